@@ -3,7 +3,6 @@
  * Files, pipes, terminals and sockets are all streams, so each direction is the same relay. The
  * loop runs until neither has anything left to do. */
 #include "program.h"
-#include "relay.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,38 +32,37 @@ static void note_failure(pier_status status, const pier_stream *stream)
     exit_status = EXIT_FAILURE;
 }
 
-static void on_shut_down(void *user, const pier_result *result)
+static void on_sent(void *user, const pier_result *result)
 {
     (void)user;
     if (result->status != PIER_OK)
         note_failure(result->status, result->stream);
-}
-
-static void on_sending_ended(relay *self, pier_status status, pier_stream *stream)
-{
-    pier_op outcome = status == PIER_END ? pier_shutdown(self->to, on_shut_down, NULL) : status;
-    if (outcome > 0)
-        return;
-    note_failure((pier_status)outcome, status == PIER_END ? self->to : stream);
     /* A peer that has stopped listening may still have replied, so that is left to be read. */
-    if (stream == input)
+    if (result->stream == input)
         pier_loop_stop(loop);
 }
 
-static void on_output_ended(relay *self, pier_status status, pier_stream *stream)
+static void on_shown(void *user, const pier_result *result)
 {
-    (void)self;
-    if (status != PIER_END)
-        note_failure(status, stream);
-    if (status != PIER_END || pier_is_terminal(input))
+    (void)user;
+    if (result->status != PIER_OK)
+        note_failure(result->status, result->stream);
+    if (result->status != PIER_OK || pier_is_terminal(input))
         pier_loop_stop(loop);
     /* The stream has a duplicate, and a reader sees the end only when both are closed. */
     pier_close(output, NULL, NULL);
     fclose(stdout);
 }
 
-static relay sending = {.on_end = on_sending_ended};
-static relay showing = {.on_end = on_output_ended};
+static void relay(pier_stream *from, pier_stream *to, pier_cb *cb)
+{
+    uint32_t flags = PIER_RELAY_ONE_WAY | (to == output ? PIER_RELAY_KEEP_OPEN : 0);
+    pier_op op = pier_relay(from, to, PIER_OPTS(pier_relay_opts, .flags = flags), cb, NULL);
+    if (op < 0) {
+        note_failure((pier_status)op, from);
+        pier_loop_stop(loop);
+    }
+}
 
 static void on_connected(void *user, const pier_result *result)
 {
@@ -73,9 +71,8 @@ static void on_connected(void *user, const pier_result *result)
         note_failure(result->status, NULL);
         return;
     }
-    sending.to = showing.from = result->stream;
-    relay_start(&sending);
-    relay_start(&showing);
+    relay(input, result->stream, on_sent);
+    relay(result->stream, output, on_shown);
 }
 
 static void check_arguments(int argc, char **argv)
@@ -100,15 +97,13 @@ int main(int argc, char **argv)
     make_loop();
     require(pier_stdio(loop, PIER_STDIN, &input), EXIT_FAILURE, "standard input");
     require(pier_stdio(loop, PIER_STDOUT, &output), EXIT_FAILURE, "standard output");
-    sending.from = showing.from = input;
-    showing.to = output;
     if (argc == 3) {
-        uint16_t port = parse_port("PORT", argv[2], 1);
+        uint16_t port = (uint16_t)parse_number("PORT", argv[2], 1, UINT16_MAX);
         snprintf(peer_name, sizeof peer_name, "%.255s port %d", argv[1], port);
         require(pier_connect(loop, argv[1], port, NULL, on_connected, NULL), BAD_ARGUMENTS,
                 argv[1]);
     } else {
-        relay_start(&showing);
+        relay(input, output, on_shown);
     }
     pier_loop_run(loop);
     finish(exit_status);

@@ -6,18 +6,24 @@
  * at a time. */
 #include "server.h"
 
+#include <string.h>
+
 enum { BATCH = 64 };
 
 const char program_name[] = "pier-echo";
 
 static void receive(pier_stream *stream);
 static void receive_datagrams(pier_udp *udp);
+static pier_handler on_connection;
+static bool take_own_option(char ***argument);
 
 static server echo = {
+    .usage = " [--udp]",
     .about = "Sends back whatever it receives.",
+    .options = "  --udp              serve datagrams instead of TCP connections\n",
+    .take_option = take_own_option,
     .timeout = PIER_FOREVER,
-    .on_connection = receive,
-    .on_udp = receive_datagrams,
+    .on_connection = on_connection,
 };
 
 static void close_unless_started(pier_stream *stream, pier_op op)
@@ -48,6 +54,12 @@ static void on_received(void *user, const pier_result *result)
 static void receive(pier_stream *stream)
 {
     close_unless_started(stream, pier_recv(stream, on_received, NULL));
+}
+
+static void on_connection(void *user, pier_stream *stream)
+{
+    (void)user;
+    receive(stream);
 }
 
 static void on_answered(void *buf, const pier_result *result)
@@ -82,8 +94,16 @@ static void receive_datagrams(pier_udp *udp)
         pier_loop_stop(loop);
 }
 
+static bool take_own_option(char ***argument)
+{
+    if (strcmp(**argument, "--udp") != 0)
+        return false;
+    echo.on_udp = receive_datagrams;
+    return true;
+}
+
 int main(int argc, char **argv)
 {
     server_init(&echo, argc, argv);
-    server_run(&echo);
+    return server_run(&echo);
 }

@@ -6,9 +6,11 @@ endif
 # Linked statically, so that each can be copied to another machine alone.
 pier_echo = executable('pier-echo', 'echo.c', 'server.c', common, dependencies: static_pier_dep)
 pier_serve = executable('pier-serve', 'serve.c', 'server.c', 'http.c', common, dependencies: static_pier_dep)
-pier_cat = executable('pier-cat', 'cat.c', 'relay.c', common, dependencies: static_pier_dep)
-pier_run = executable('pier-run', 'run.c', 'relay.c', common, dependencies: static_pier_dep)
-example_programs = [pier_echo, pier_serve, pier_cat, pier_run]
+pier_cat = executable('pier-cat', 'cat.c', common, dependencies: static_pier_dep)
+pier_run = executable('pier-run', 'run.c', common, dependencies: static_pier_dep)
+pier_proxy = executable('pier-proxy', 'proxy.c', 'server.c', common, dependencies: static_pier_dep)
+pier_kv = executable('pier-kv', 'kv.c', 'commands.c', 'store.c', 'server.c', common, dependencies: static_pier_dep)
+example_programs = [pier_echo, pier_serve, pier_cat, pier_run, pier_proxy, pier_kv]
 
 # A cross build would find this machine's libcurl, or none.
 libcurl = dependency('', required: false)

@@ -1,6 +1,7 @@
 /* What every example shares. */
 #include "program.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,23 +57,24 @@ bool take_option(char ***argument, const char *name, const char **value)
     return true;
 }
 
-uint16_t parse_port(const char *subject, const char *text, int least)
+uint64_t parse_number(const char *subject, const char *text, uint64_t least, uint64_t most)
 {
     char *end;
-    long port = strtol(text, &end, 10);
-    if (end == text || *end || port < least || port > UINT16_MAX) {
-        char problem[64];
-        snprintf(problem, sizeof problem, "needs a number from %d to 65535", least);
+    long long number = strtoll(text, &end, 10);
+    if (end == text || *end || number < (long long)least || number > (long long)most) {
+        char problem[80];
+        snprintf(problem, sizeof problem, "needs a whole number from %" PRIu64 " to %" PRIu64,
+                 least, most);
         fail(BAD_ARGUMENTS, subject, problem);
     }
-    return (uint16_t)port;
+    return (uint64_t)number;
 }
 
-pier_time parse_timeout(const char *text)
+pier_time parse_timeout(const char *subject, const char *text)
 {
     char *end;
     double seconds = strtod(text, &end);
     if (end == text || *end || !(seconds >= 0 && seconds <= MAX_TIMEOUT_SECONDS))
-        fail(BAD_ARGUMENTS, "--timeout", "needs a number from 0 to 1000000");
+        fail(BAD_ARGUMENTS, subject, "needs a number from 0 to 1000000");
     return seconds > 0 ? (pier_time)(seconds * (double)PIER_SECOND) : PIER_FOREVER;
 }

@@ -10,7 +10,7 @@ enum { BAD_ARGUMENTS = 2 };
 /* Each program defines it. */
 extern const char program_name[];
 
-/* The program's one loop, from make_loop() on. That exits after an error. */
+/* The program's main loop, from make_loop() on. That exits after an error. */
 extern pier_loop *loop;
 void make_loop(void);
 
@@ -32,7 +32,7 @@ bool is_help(const char *argument);
 bool take_option(char ***argument, const char *name, const char **value);
 
 /* These fail on a bad value. A timeout of 0 is PIER_FOREVER. */
-uint16_t parse_port(const char *subject, const char *text, int least);
-pier_time parse_timeout(const char *text);
+uint64_t parse_number(const char *subject, const char *text, uint64_t least, uint64_t most);
+pier_time parse_timeout(const char *subject, const char *text);
 
 #endif

@@ -3,7 +3,6 @@
  * The loop runs until the child has ended and both of its pipes are empty. One background wait, for
  * a signal and with a deadline, is both the interrupt and the time-out. */
 #include "program.h"
-#include "relay.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +24,7 @@ static const char help[] =
 static const char *const *command;
 static pier_time timeout = PIER_FOREVER;
 static pier_trap *trap;
+static pier_stream *output, *errors;
 static pier_process *child;
 static int child_status;
 static int own_status; /* which goes before the child's, once it is set */
@@ -37,17 +37,21 @@ static void note_failure(int exit_status, const char *subject, int64_t status)
     complain(subject, pier_status_message(status));
 }
 
-static void on_relay_ended(relay *self, pier_status status, pier_stream *stream)
+static void on_relayed(void *pipe, const pier_result *result)
 {
     /* That nobody reads any more is for the child to find out, as it does from this close. */
-    if (status != PIER_END && status != PIER_RESET && status != PIER_CLOSED)
-        note_failure(FAILED, stream == self->to ? "writing the output" : "reading the output",
+    pier_status status = result->status;
+    if (status != PIER_OK && status != PIER_RESET && status != PIER_CLOSED)
+        note_failure(FAILED, result->stream == pipe ? "reading the output" : "writing the output",
                      status);
-    pier_close(self->from, NULL, NULL);
+    pier_close(pipe, NULL, NULL);
 }
 
-static relay output = {.on_end = on_relay_ended};
-static relay errors = {.on_end = on_relay_ended};
+static pier_op relay(pier_stream *pipe, pier_stream *to)
+{
+    uint32_t flags = PIER_RELAY_ONE_WAY | PIER_RELAY_KEEP_OPEN;
+    return pier_relay(pipe, to, PIER_OPTS(pier_relay_opts, .flags = flags), on_relayed, pipe);
+}
 
 static void on_patience_over(void *user, const pier_result *result)
 {
@@ -72,7 +76,7 @@ static void on_interrupted(void *user, const pier_result *result)
         return; /* the child ended by itself, and the loop is being freed */
     if (result->status == PIER_TIMED_OUT) {
         own_status = TIMED_OUT;
-        pier_write(errors.to, message, sizeof message - 1, NULL, NULL); /* printing could block */
+        pier_write(errors, message, sizeof message - 1, NULL, NULL); /* printing could block */
     } else if (result->status == PIER_OK) {
         own_status = SIGNALLED + result->signal;
     } else {
@@ -98,12 +102,11 @@ static void on_spawned(void *user, const pier_result *result)
         return;
     }
     child = result->process;
-    output.from = result->pipes[PIER_STDOUT];
-    errors.from = result->pipes[PIER_STDERR];
-    relay_start(&output);
-    relay_start(&errors);
-
-    pier_op wait = pier_process_wait(child, on_exited, NULL);
+    pier_op wait = relay(result->pipes[PIER_STDOUT], output);
+    if (wait > 0)
+        wait = relay(result->pipes[PIER_STDERR], errors);
+    if (wait > 0)
+        wait = pier_process_wait(child, on_exited, NULL);
     if (wait > 0)
         wait = pier_timeout(loop, pier_trap_wait(trap, on_interrupted, NULL), timeout);
     if (pier_background(loop, wait, true) < 0) {
@@ -126,7 +129,7 @@ static void parse_arguments(char **argument)
         }
         if (!take_option(&argument, "--timeout", &value))
             fail(BAD_ARGUMENTS, *argument, "unknown option; try --help");
-        timeout = parse_timeout(value);
+        timeout = parse_timeout("--timeout", value);
     }
     if (!*argument || !**argument)
         fail(BAD_ARGUMENTS, "COMMAND", "is missing; try --help");
@@ -137,8 +140,8 @@ int main(int argc, char **argv)
 {
     parse_arguments(argc > 0 ? argv + 1 : argv);
     make_loop();
-    require(pier_stdio(loop, PIER_STDOUT, &output.to), FAILED, "standard output");
-    require(pier_stdio(loop, PIER_STDERR, &errors.to), FAILED, "standard error");
+    require(pier_stdio(loop, PIER_STDOUT, &output), FAILED, "standard output");
+    require(pier_stdio(loop, PIER_STDERR, &errors), FAILED, "standard error");
 
     /* Before the child exists, so that no signal can leave it behind. */
     static const int signals[] = {PIER_SIGNAL_INTERRUPT, PIER_SIGNAL_TERMINATE, PIER_SIGNAL_HANGUP,

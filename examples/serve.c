@@ -16,20 +16,20 @@ enum { MAX_HEAD = 32 * 1024 };
 
 typedef struct connection {
     pier_stream *stream;
-    pier_time deadline; /* for the whole head, so that dripping it buys no time */
+    pier_buf *head; /* which `request` points into */
     http_request request;
-    uint64_t queued; /* when the client's progress was last checked */
-    size_t head_size, input_size;
-    char input[MAX_HEAD]; /* the head, and whatever came behind it */
+    pier_op watch; /* on the reply */
 } connection;
 
 const char program_name[] = "pier-serve";
 
-static void on_connection(pier_stream *stream);
+static pier_handler on_connection;
 
 static server serve = {
+    .usage = " DIR",
     .about = "Serves the files under DIR over HTTP/1.1: GET and HEAD, with one byte range.\n"
              "Symbolic links under DIR are not followed. A request's head may have 32 KiB.",
+    .options = "",
     .operand_name = "DIR",
     .timeout = 30 * PIER_SECOND,
     .on_connection = on_connection,
@@ -38,7 +38,9 @@ static server serve = {
 static void on_closed(void *user, const pier_result *result)
 {
     (void)result;
-    free(user);
+    connection *self = user;
+    pier_buf_release(self->head);
+    free(self);
 }
 
 static void drop(connection *self)
@@ -47,25 +49,28 @@ static void drop(connection *self)
 }
 
 static void await_request(connection *self);
-static void watch_reply(connection *self);
 
-/* The deadline is on a drain, not on the writes: it can pass without harm, and then a client that
- * has taken anything at all gets more time. */
 static void on_drained(void *user, const pier_result *result)
 {
     connection *self = user;
-    if (result->status == PIER_TIMED_OUT && pier_stream_queued(self->stream) < self->queued)
-        watch_reply(self);
-    else if (result->status == PIER_OK && self->request.keep_alive)
+    pier_cancel(loop, self->watch);
+    if (result->status == PIER_OK && self->request.keep_alive)
         await_request(self);
     else if (result->status != PIER_OK || pier_flush_close(self->stream, on_closed, self) < 0)
         drop(self);
 }
 
+static void on_stalled(void *user, const pier_result *result)
+{
+    if (result->status == PIER_OK)
+        drop(user);
+}
+
+/* Not a deadline: a large reply may take any time, as long as the client keeps taking it. */
 static void watch_reply(connection *self)
 {
-    self->queued = pier_stream_queued(self->stream);
-    if (pier_timeout(loop, pier_drain(self->stream, 0, on_drained, self), serve.timeout) < 0)
+    self->watch = pier_idle(self->stream, PIER_WRITES, serve.timeout, on_stalled, self);
+    if (self->watch < 0 || pier_drain(self->stream, 0, on_drained, self) < 0)
         drop(self);
 }
 
@@ -152,7 +157,7 @@ static void on_opened(void *user, const pier_result *result)
 
 static void answer(connection *self)
 {
-    int status = http_parse(self->input, self->head_size, &self->request);
+    int status = http_parse(pier_buf_data(self->head), pier_buf_size(self->head), &self->request);
     if (status != HTTP_OK) {
         refuse(self, status, status == HTTP_BAD_METHOD ? "Allow: GET, HEAD\r\n" : "");
         return;
@@ -164,52 +169,49 @@ static void answer(connection *self)
         drop(self);
 }
 
-static void on_read(void *user, const pier_result *result);
-
-static void look_for_head(connection *self, size_t searched)
+static pier_status find_head(void *context, pier_scan *scan)
 {
-    size_t room = sizeof self->input - self->input_size;
-    self->head_size = http_head_size(self->input, self->input_size, searched);
-    if (self->head_size > 0) {
-        answer(self);
-    } else if (room == 0) {
-        self->request = (http_request){.keep_alive = false};
-        refuse(self, HTTP_HEAD_TOO_LARGE, "");
-    } else {
-        pier_op read = pier_read(self->stream, self->input + self->input_size, room, on_read, self);
-        if (pier_deadline(loop, read, self->deadline) < 0)
-            drop(self);
-    }
+    (void)context;
+    scan->length = http_head_size((const char *)scan->data, scan->size, (size_t)scan->state[0]);
+    scan->state[0] = scan->size;
+    if (scan->length > 0)
+        return PIER_OK;
+    return scan->size < MAX_HEAD ? PIER_INCOMPLETE : PIER_TOO_LARGE;
 }
 
-static void on_read(void *user, const pier_result *result)
+static void on_head(void *user, const pier_result *result)
 {
     connection *self = user;
-    size_t searched = self->input_size;
-    self->input_size += (size_t)result->bytes;
+    self->head = pier_buf_retain(result->buf);
+    self->request = (http_request){.keep_alive = false};
     if (result->status == PIER_OK)
-        look_for_head(self, searched);
+        answer(self);
+    else if (result->status == PIER_TOO_LARGE)
+        refuse(self, HTTP_HEAD_TOO_LARGE, "");
     else
         drop(self);
 }
 
+/* The deadline is for the whole head, so dripping it buys no time. */
 static void await_request(connection *self)
 {
-    self->input_size -= self->head_size;
-    memmove(self->input, self->input + self->head_size, self->input_size);
-    self->deadline = serve.timeout == PIER_FOREVER ? PIER_FOREVER : pier_now(loop) + serve.timeout;
-    look_for_head(self, 0);
+    const pier_framing *heads =
+        PIER_FRAMING(PIER_FRAME_CUSTOM, .limit = MAX_HEAD, .decode = find_head);
+    pier_buf_release(self->head);
+    self->head = NULL;
+    if (pier_timeout(loop, pier_read_frame(self->stream, heads, on_head, self), serve.timeout) < 0)
+        drop(self);
 }
 
-static void on_connection(pier_stream *stream)
+static void on_connection(void *user, pier_stream *stream)
 {
-    connection *self = malloc(sizeof *self);
+    (void)user;
+    connection *self = calloc(1, sizeof *self);
     if (!self) {
         pier_close(stream, NULL, NULL);
         return;
     }
     self->stream = stream;
-    self->head_size = self->input_size = 0;
     await_request(self);
 }
 
@@ -227,5 +229,5 @@ int main(int argc, char **argv)
             serve.operand);
     pier_loop_run(loop);
     require(status, BAD_ARGUMENTS, serve.operand);
-    server_run(&serve);
+    return server_run(&serve);
 }

@@ -6,9 +6,14 @@
 #include <pier/addr.h>
 #include <pier/base.h>
 #include <pier/buf.h>
+#include <pier/bytebuf.h>
+#include <pier/chain.h>
 #include <pier/dir.h>
 #include <pier/file.h>
+#include <pier/flow.h>
+#include <pier/frame.h>
 #include <pier/fs.h>
+#include <pier/group.h>
 #include <pier/local.h>
 #include <pier/loop.h>
 #include <pier/name.h>
@@ -16,6 +21,8 @@
 #include <pier/op.h>
 #include <pier/pool.h>
 #include <pier/process.h>
+#include <pier/retry.h>
+#include <pier/server.h>
 #include <pier/signal.h>
 #include <pier/status.h>
 #include <pier/stdio.h>

@@ -129,5 +129,7 @@ if get_option('examples') and python.found()
   endforeach
 endif
 
+subdir('interop')
+
 add_test_setup('default', is_default: true, exclude_suites: 'slow')
 add_test_setup('slow')

@@ -14,6 +14,15 @@ PIER_BEGIN_DECLS
 /** Room for any host name and its terminator. */
 #define PIER_NAME_SIZE 256
 
+/** Room for any host, as people write it in UTF-8, and its terminator. */
+#define PIER_HOST_SIZE 1024
+
+/** Splits "example.org:80", "127.0.0.1:80" or "[::1]:80" into what pier_connect() takes. Without a
+ * port, as in "example.org" or "::1", that is `default_port`. PIER_BAD_ADDRESS: the host can be no
+ * name or address, or the port is no number up to 65535. Any thread. */
+PIER_API pier_status pier_host_split(const char *text, uint16_t default_port,
+                                     char host[PIER_HOST_SIZE], uint16_t *port);
+
 /** The most addresses that one look-up gives. */
 #define PIER_MAX_ADDRS 64
 

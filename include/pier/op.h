@@ -45,7 +45,7 @@ typedef struct pier_result {
     const struct pier_volume *volume; /**< The size of a file system. */
     const char *text;                 /**< A path or a host name. */
 
-    size_t count; /**< How many datagrams were sent, or items are in one of these arrays: */
+    size_t count; /**< How many datagrams or attempts, or items in one of these arrays: */
     const struct pier_addr *addrs;           /**< The addresses of a name. */
     const struct pier_interface *interfaces; /**< The addresses of this machine. */
     const struct pier_datagram *datagrams;   /**< Datagrams that came. */
@@ -53,9 +53,10 @@ typedef struct pier_result {
     const struct pier_change *changes;       /**< What a watch saw. */
     const pier_native *natives;              /**< Descriptors that came with the data. */
 
-    int64_t exit_code; /**< What a process exited with. */
-    int32_t signal;    /**< The signal that came, or that ended a process. */
-    uint32_t events;   /**< What a socket is ready for. */
+    int64_t exit_code;   /**< What a process exited with. */
+    int32_t signal;      /**< The signal that came, or that ended a process. */
+    uint32_t events;     /**< What a socket is ready for. */
+    uint64_t bytes_back; /**< How many a relay passed in its second direction. */
 } pier_result;
 
 /** The one callback type. It runs on the loop's thread, from run, step or free. */

@@ -19,6 +19,7 @@ enum {
     PIER_TIMED_OUT = -3, /**< The operation's deadline passed. */
     PIER_CLOSED = -4,    /**< The handle is closing or shut down, or the loop is being freed. */
     PIER_ABORTED = -5,   /**< Another write on the stream did not finish, so this one cannot. */
+    PIER_IDLE = -6,      /**< Nothing moved for too long. */
 
     PIER_INVALID = -10, /**< Misuse: a bad argument, or a call that the handle does not allow. */
     PIER_UNSUPPORTED = -11, /**< This platform, back end or release cannot do that. */
@@ -49,12 +50,16 @@ enum {
     PIER_BUSY = -55,          /**< Another program holds the file; or a send, the socket. */
     PIER_READ_ONLY = -56,     /**< The file system is read-only. */
     PIER_NO_SPACE = -57,      /**< The disk or the quota is full. */
-    PIER_TOO_LARGE = -58,     /**< A file or a datagram is larger than allowed. */
+    PIER_TOO_LARGE = -58,     /**< A file, a datagram or a frame is larger than allowed. */
     PIER_IO_ERROR = -59,      /**< The device failed. */
     PIER_NOT_DIRECTORY = -60, /**< The name exists, and is not a directory's. */
     PIER_NOT_EMPTY = -61,     /**< The directory has entries. */
     PIER_CROSS_DEVICE = -62,  /**< The two names are on different file systems. */
     PIER_NOT_A_LINK = -63,    /**< The name exists, and is not a symbolic link's. */
+
+    PIER_INCOMPLETE = -70, /**< More bytes are needed. */
+    PIER_BAD_FRAME = -71,  /**< The bytes break the rules of their framing. */
+    PIER_TRUNCATED = -72,  /**< The stream ended in the middle of a message. */
 
     PIER_NO_PROGRAM = -80,      /**< There is no program of that name. */
     PIER_NOT_EXECUTABLE = -81,  /**< The file is not a program that this system can run. */

@@ -16,7 +16,8 @@
 
 #include <stdatomic.h>
 
-/* A back end's state for one socket or file. Zeroed by the core; it never moves while open. */
+/* A back end's state for one socket or file. Zeroed by the core. It never moves while open, but
+ * for a TCP socket that has had no request, which may move even to another loop. */
 typedef struct pier__endpoint {
     uint64_t opaque[2];
 } pier__endpoint;
@@ -170,6 +171,13 @@ typedef struct pier__attributes {
     int64_t accessed, modified;
 } pier__attributes;
 
+/* Listeners can share a port, and its connections, where the back end `shares_ports`. */
+typedef enum pier__sharing {
+    PIER__UNSHARED,
+    PIER__FIRST_SHARE, /* the port must be free, even of listeners that share */
+    PIER__FURTHER_SHARE,
+} pier__sharing;
+
 /* What is done to a socket at once, without blocking. */
 typedef enum pier__control_kind {
     PIER__OPEN_TCP,       /* for the family of `addr` */
@@ -177,7 +185,7 @@ typedef enum pier__control_kind {
     PIER__OPEN_POLL,      /* what PIER__POLL needs to wait for `native`, on a wide endpoint */
     PIER__SET_IPV6_ONLY,  /* to `value` */
     PIER__BIND,           /* to `addr` */
-    PIER__LISTEN,         /* on `addr`, with a backlog of `value` */
+    PIER__LISTEN,         /* on `addr`, with a backlog of `value`; `option`: a pier__sharing */
     PIER__SET_PEER,       /* of a UDP socket, to `addr` */
     PIER__SET_OPTION,     /* the pier_tcp_option `option` to `value` */
     PIER__GET_OPTION,     /* the same into `value` */
@@ -189,6 +197,7 @@ typedef enum pier__control_kind {
     PIER__GET_PEER,       /* into `addr` */
     PIER__GET_UNSENT,     /* into `value`: bytes that the peer has yet to acknowledge, if known */
     PIER__RESET_ON_CLOSE, /* no arguments */
+    PIER__HANG_UP,        /* shuts both directions down */
     PIER__DETACH,         /* forgets any endpoint that has no request out, and leaves it open */
     PIER__DISCARD,        /* closes a socket or a pipe that has no request out */
 } pier__control_kind;
@@ -211,6 +220,7 @@ typedef struct pier__backend {
     /* Set by create. */
     bool prefers_send_file; /* PIER__SEND_FILE is the better way on this system */
     bool prefers_scans;     /* the system's notifications miss changes */
+    bool shares_ports;
 } pier__backend;
 
 typedef struct pier__backend_type {

@@ -87,11 +87,9 @@ static void call(direction *side, pier__request_kind kind, size_t size)
 
 static pier_status hand_over(direction *input, pier__request *request)
 {
-    size_t size = input->end - input->start;
+    size_t size = pier__at_most(input->end - input->start, request->size);
     void *into = request->data;
-    if (request->kind == PIER__READ) {
-        size = pier__at_most(size, request->size);
-    } else {
+    if (request->kind == PIER__RECEIVE) {
         request->data = pier_buf_new(input->owner->loop, size);
         into = pier_buf_data(request->data);
     }
@@ -112,9 +110,7 @@ static void serve_read(direction *input)
         answer(input, input->ending, input->task.request.os_error);
         input->ending = PIER_OK;
     } else if (!input->task.request.out) {
-        call(input, PIER__BLOCKING_READ,
-             request->kind == PIER__READ ? pier__at_most(request->size, PIER__BUF_MAX)
-                                         : PIER__BUF_MAX);
+        call(input, PIER__BLOCKING_READ, pier__at_most(request->size, PIER__BUF_MAX));
     }
 }
 

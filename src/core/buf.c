@@ -14,25 +14,38 @@ enum {
     /* Received data up to this size moves to a buffer that fits. The copy is cheap, the landing
      * area stays in the CPU's cache, and a peer cannot pin 64 KiB with each byte that it sends. */
     COPY_LIMIT = PIER__BUF_MAX / 8,
+    KEPT_BYTES = 128 * 1024, /* a cache this small is not worth waking up for */
     CACHE_LINE = 64,
 };
 static_assert(1 << (SMALLEST_SHIFT + CLASS_COUNT - 1) == PIER__BUF_MAX, "the classes end there");
 
 struct pier_buf {
-    pier__buffers *pool;
-    size_t capacity;
     union {
-        size_t size;    /* while in use */
-        pier_buf *next; /* while cached */
+        pier__buffers *pool; /* while in use */
+        pier_buf *next;      /* while cached */
     };
-    uint32_t references;
+    union {
+        void *data; /* its body, unless it is a view */
+        const void *source;
+    };
+    size_t capacity; /* of its body */
+    size_t size;
+    size_t references;
     uint32_t padding; /* between the start of the allocation and this struct */
-    _Alignas(max_align_t) unsigned char data[];
+    bool is_view;
+    _Alignas(max_align_t) unsigned char body[];
 };
+
+/* The body of a buffer whose bytes are another's, or the user's. */
+typedef struct view {
+    void (*release)(void *context);
+    void *context;
+} view;
 
 typedef struct size_class {
     pier_buf *cached;
     size_t bytes;
+    size_t unneeded; /* the least that `bytes` has been since the last trim */
 } size_class;
 
 struct pier__buffers {
@@ -40,6 +53,8 @@ struct pier__buffers {
     size_class classes[CLASS_COUNT];
     pier_buf *landing;
     size_t in_use;
+    size_t lent, lent_bytes; /* of those, the ones that are not state or the landing area */
+    size_t cached_bytes;
     bool closed;
 };
 
@@ -49,6 +64,11 @@ static unsigned class_of(size_t size)
     if (size <= 1U << SMALLEST_SHIFT)
         return 0;
     return 32U - (unsigned)__builtin_clz((uint32_t)size - 1) - SMALLEST_SHIFT;
+}
+
+static size_t capacity_of(unsigned class)
+{
+    return (size_t)1 << (SMALLEST_SHIFT + class);
 }
 
 /* The data of a large buffer starts on a cache line, where the OS copies to and from it faster. */
@@ -79,15 +99,15 @@ static void free_buf(pier_buf *buf)
                   room_for_padding(buf->capacity) + sizeof *buf + buf->capacity);
 }
 
-static pier_buf *take_from_class(pier__buffers *buffers, unsigned index)
+static pier_buf *take_cached(pier__buffers *buffers, size_class *class, size_t capacity)
 {
-    size_class *class = &buffers->classes[index];
     pier_buf *buf = class->cached;
-    if (!buf)
-        return allocate_buf(buffers, (size_t)1 << (SMALLEST_SHIFT + index));
+    PIER__UNPOISON(buf, sizeof *buf + capacity);
     class->cached = buf->next;
-    class->bytes -= buf->capacity;
-    PIER__UNPOISON(buf->data, buf->capacity);
+    buf->pool = buffers;
+    class->bytes -= capacity;
+    class->unneeded = pier__at_most(class->unneeded, class->bytes);
+    buffers->cached_bytes -= capacity;
     return buf;
 }
 
@@ -101,14 +121,64 @@ static bool put_in_class(pier__buffers *buffers, pier_buf *buf)
     buf->next = class->cached;
     class->cached = buf;
     class->bytes += buf->capacity;
-    PIER__POISON(buf->data, buf->capacity);
+    buffers->cached_bytes += buf->capacity;
+    /* All but the link, by which LeakSanitizer finds the rest of the cache. */
+    PIER__POISON(&buf->data, sizeof *buf - offsetof(pier_buf, data) + buf->capacity);
     return true;
+}
+
+static void shrink_class(pier__buffers *buffers, unsigned index, size_t kept)
+{
+    size_class *class = &buffers->classes[index];
+    while (class->bytes > kept)
+        free_buf(take_cached(buffers, class, capacity_of(index)));
+    class->unneeded = class->bytes;
 }
 
 static void free_pool_if_done(pier__buffers *buffers)
 {
     if (buffers->closed && buffers->in_use == 0)
         pier__release(&buffers->allocator, buffers, sizeof *buffers);
+}
+
+static pier_buf *take(pier__buffers *buffers, size_t size)
+{
+    pier_buf *buf;
+    if (size > PIER__BUF_MAX) {
+        buf = allocate_buf(buffers, size);
+    } else {
+        unsigned index = class_of(size);
+        size_class *class = &buffers->classes[index];
+        buf = class->cached ? take_cached(buffers, class, capacity_of(index))
+                            : allocate_buf(buffers, capacity_of(index));
+    }
+    if (!buf)
+        return NULL;
+    buf->data = buf->body;
+    buf->size = size;
+    buf->references = 1;
+    buf->is_view = false;
+    buffers->in_use++;
+    return buf;
+}
+
+static pier_buf *lend(pier_buf *buf)
+{
+    if (buf) {
+        buf->pool->lent++;
+        buf->pool->lent_bytes += buf->capacity;
+    }
+    return buf;
+}
+
+static void put_back(pier_buf *buf)
+{
+    pier__buffers *buffers = buf->pool;
+    buffers->in_use--;
+    if (put_in_class(buffers, buf))
+        return;
+    free_buf(buf);
+    free_pool_if_done(buffers);
 }
 
 pier__buffers *pier__buffers_new(const pier_allocator *allocator)
@@ -121,57 +191,119 @@ pier__buffers *pier__buffers_new(const pier_allocator *allocator)
 
 void pier__buffers_close(pier__buffers *buffers)
 {
-    pier_buf_release(buffers->landing);
-    for (unsigned i = 0; i < CLASS_COUNT; i++) {
-        while (buffers->classes[i].cached)
-            free_buf(take_from_class(buffers, i));
-    }
+    if (buffers->landing)
+        put_back(buffers->landing);
+    for (unsigned i = 0; i < CLASS_COUNT; i++)
+        shrink_class(buffers, i, 0);
     buffers->closed = true;
     free_pool_if_done(buffers);
 }
 
+bool pier__buffers_have_surplus(const pier__buffers *buffers)
+{
+    return buffers->cached_bytes > KEPT_BYTES;
+}
+
+void pier__buffers_trim(pier__buffers *buffers)
+{
+    for (unsigned i = 0; i < CLASS_COUNT; i++)
+        shrink_class(buffers, i, buffers->classes[i].bytes - buffers->classes[i].unneeded);
+}
+
+void pier__buffers_report(const pier__buffers *buffers, pier_stats *stats)
+{
+    stats->buffers = buffers->lent;
+    stats->buffer_bytes = buffers->lent_bytes;
+    stats->cached_bytes = buffers->cached_bytes;
+}
+
 pier_buf *pier__buf_new(pier__buffers *buffers, size_t size)
 {
-    pier_buf *buf = size > PIER__BUF_MAX ? allocate_buf(buffers, size)
-                                         : take_from_class(buffers, class_of(size));
+    return lend(take(buffers, size));
+}
+
+pier_buf *pier__buf_at_least(pier__buffers *buffers, size_t size)
+{
+    return pier__buf_new(buffers, size > PIER__BUF_MAX ? size : capacity_of(class_of(size)));
+}
+
+pier_buf *pier__buf_copy(pier__buffers *buffers, const void *data, size_t size)
+{
+    pier_buf *buf = pier__buf_new(buffers, size);
+    if (buf && size)
+        memcpy(buf->body, data, size);
+    return buf;
+}
+
+pier_buf *pier__buf_wrap(pier__buffers *buffers, pier_bytes bytes, void (*release)(void *context),
+                         void *context)
+{
+    pier_buf *buf = lend(take(buffers, sizeof(view)));
     if (!buf)
         return NULL;
-    buf->size = size;
-    buf->references = 1;
-    buffers->in_use++;
+    buf->is_view = true;
+    *(view *)buf->body = (view){release, context};
+    buf->source = bytes.data ? bytes.data : buf->body;
+    buf->size = bytes.size;
     return buf;
+}
+
+static void release_owner(void *owner)
+{
+    pier_buf_release(owner);
+}
+
+pier_buf *pier__buf_view(pier_buf *buf, pier_bytes bytes)
+{
+    /* A slice holds the owner of its bytes, never another slice, so releasing does not nest. */
+    const view *viewed = (const view *)buf->body;
+    pier_buf *owner = buf->is_view && viewed->release == release_owner ? viewed->context : buf;
+    pier_buf *slice = pier__buf_wrap(owner->pool, bytes, release_owner, owner);
+    if (slice)
+        owner->references++;
+    return slice;
+}
+
+bool pier__buf_is_shared(const pier_buf *buf)
+{
+    return buf->references > 1;
 }
 
 void *pier__buffers_landing(pier__buffers *buffers)
 {
     if (!buffers->landing)
-        buffers->landing = pier__buf_new(buffers, PIER__BUF_MAX);
-    return buffers->landing ? buffers->landing->data : NULL;
+        buffers->landing = take(buffers, PIER__BUF_MAX);
+    return buffers->landing ? buffers->landing->body : NULL;
 }
 
 pier_buf *pier__buffers_claim(pier__buffers *buffers, size_t size)
 {
-    pier_buf *buf = size <= COPY_LIMIT ? pier__buf_new(buffers, size) : NULL;
-    if (buf) {
-        memcpy(buf->data, buffers->landing->data, size);
-        return buf;
-    }
-    buf = buffers->landing;
+    pier_buf *buf = buffers->landing;
+    pier_buf *copy = size <= COPY_LIMIT ? pier__buf_copy(buffers, buf->body, size) : NULL;
+    if (copy)
+        return copy;
     buffers->landing = NULL;
     buf->size = size;
-    return buf;
+    return lend(buf);
 }
 
 void *pier__borrow(pier__buffers *buffers, size_t size)
 {
-    pier_buf *buf = pier__buf_new(buffers, size);
-    return buf ? buf->data : NULL;
+    pier_buf *buf = take(buffers, size);
+    return buf ? buf->body : NULL;
 }
 
 void pier__give_back(void *memory)
 {
     if (memory)
-        pier_buf_release(PIER__OWNER(memory, pier_buf, data));
+        put_back(PIER__OWNER(memory, pier_buf, body));
+}
+
+pier_buf *pier_buf_slice(pier_buf *buf, size_t offset, size_t size)
+{
+    if (!buf || offset > buf->size || size > buf->size - offset)
+        return NULL;
+    return pier__buf_view(buf, (pier_bytes){(char *)buf->data + offset, size});
 }
 
 pier_buf *pier_buf_retain(pier_buf *buf)
@@ -185,12 +317,12 @@ void pier_buf_release(pier_buf *buf)
 {
     if (!buf || --buf->references > 0)
         return;
-    pier__buffers *buffers = buf->pool;
-    buffers->in_use--;
-    if (put_in_class(buffers, buf))
-        return;
-    free_buf(buf);
-    free_pool_if_done(buffers);
+    view viewed = buf->is_view ? *(view *)buf->body : (view){NULL, NULL};
+    buf->pool->lent--;
+    buf->pool->lent_bytes -= buf->capacity;
+    put_back(buf);
+    if (viewed.release)
+        viewed.release(viewed.context);
 }
 
 void *pier_buf_data(pier_buf *buf)

@@ -4,6 +4,7 @@
 #define PIER_CORE_BUF_H
 
 #include <pier/buf.h>
+#include <pier/loop.h>
 
 /* The largest pooled buffer, and the most that one receive takes. */
 enum { PIER__BUF_MAX = 64 * 1024 };
@@ -15,7 +16,24 @@ pier__buffers *pier__buffers_new(const pier_allocator *allocator);
 /* The pool lives on until its last buffer is released. */
 void pier__buffers_close(pier__buffers *buffers);
 
+/* Whether it keeps enough for reuse that it should be trimmed from time to time. */
+bool pier__buffers_have_surplus(const pier__buffers *buffers);
+
+/* Frees what has been kept, and never needed, since the last trim. */
+void pier__buffers_trim(pier__buffers *buffers);
+
+void pier__buffers_report(const pier__buffers *buffers, pier_stats *stats);
+
+/* These return NULL without memory. */
 pier_buf *pier__buf_new(pier__buffers *buffers, size_t size);
+pier_buf *pier__buf_at_least(pier__buffers *buffers, size_t size);
+pier_buf *pier__buf_copy(pier__buffers *buffers, const void *data, size_t size);
+pier_buf *pier__buf_wrap(pier__buffers *buffers, pier_bytes bytes, void (*release)(void *context),
+                         void *context);
+/* A slice, of `bytes` that are in `buf`. */
+pier_buf *pier__buf_view(pier_buf *buf, pier_bytes bytes);
+
+bool pier__buf_is_shared(const pier_buf *buf);
 
 /* PIER__BUF_MAX bytes for a back end to receive into; NULL without memory. They stay the pool's
  * unless claimed, so an attempt that finds no data costs nothing. */

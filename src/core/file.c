@@ -41,7 +41,7 @@ pier_file *pier__file_new(pier_loop *loop, uint32_t flags)
 {
     pier_file *file = pier__borrow(loop->buffers, sizeof *file);
     if (file)
-        *file = (pier_file){.handle = {&file_type, loop}, .flags = flags};
+        *file = (pier_file){.handle = {.type = &file_type, loop}, .flags = flags};
     return file;
 }
 

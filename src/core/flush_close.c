@@ -23,14 +23,6 @@ typedef struct flush {
     int32_t os_error;
 } flush;
 
-static bool has_unsent_bytes(pier_stream *stream)
-{
-    pier__control call = {.kind = PIER__GET_UNSENT};
-    return stream->handle.sort == PIER__TCP &&
-           pier__control_run(stream->handle.loop, &stream->endpoint, &call) == PIER_OK &&
-           call.value > 0;
-}
-
 static pier_cb on_look;
 
 static void linger(flush *self, pier_loop *loop)
@@ -48,7 +40,7 @@ static void on_look(void *user, const pier_result *result)
         return;
     bool talks = discard->size > self->heard && ++self->looks < MAX_LOOKS;
     self->heard = discard->size;
-    if (talks || has_unsent_bytes(self->stream))
+    if (talks || pier__stream_unsent(self->stream) > 0)
         linger(self, result->loop);
     else
         pier_cancel(result->loop, self->discard);
@@ -59,7 +51,8 @@ static void on_discarded(void *user, const pier_result *result)
     flush *self = user;
     self->discard = 0;
     pier_cancel(result->loop, self->timer);
-    if (result->status == PIER_CLOSED && self->status == PIER_OK && has_unsent_bytes(self->stream))
+    if (result->status == PIER_CLOSED && self->status == PIER_OK &&
+        pier__stream_unsent(self->stream) > 0)
         self->status = PIER_CANCELLED;
 }
 
@@ -81,7 +74,9 @@ static void on_flushed(void *user, const pier_result *result)
 static void on_flush_closed(void *user, const pier_result *result)
 {
     flush *self = user;
-    pier__op_complete(result->loop, self->op, self->status, self->os_error);
+    bool was_cut_off = self->status == PIER_CANCELLED && !pier__op_interrupted(self->op);
+    pier__op_complete(result->loop, self->op, was_cut_off ? PIER_CLOSED : self->status,
+                      self->os_error);
 }
 
 static void interrupt_flush(pier_loop *loop, pier__op *op)
@@ -111,8 +106,9 @@ static pier_status start_flush(flush *self)
     }
     self->discard = pier__op_hide(loop, discard->id);
     pier__reads_abort(stream);
+    pier__fittings_abort(stream);
     /* Only a connection is harmed by unread input. A terminal's belongs to whoever reads next. */
-    if (stream->handle.sort == PIER__TCP || stream->handle.sort == PIER__LOCAL)
+    if (is_own && stream->handle.sort != PIER__PIPE)
         pier__reads_add(stream, discard);
     else
         pier__op_abandon(loop, discard);

@@ -11,6 +11,12 @@ void pier__handle_open(pier__handle *handle)
     handle->loop->handle_count++;
 }
 
+void pier__handle_disown(pier__handle *handle)
+{
+    pier__list_remove(&handle->loop->open_handles, &handle->link);
+    handle->loop->handle_count--;
+}
+
 pier_status pier__handle_close_when_idle(pier__handle *handle, pier_cb *cb, void *user)
 {
     if (handle->closing)

@@ -19,7 +19,10 @@ typedef struct pier__handle_type {
 } pier__handle_type;
 
 struct pier__handle {
-    const pier__handle_type *type;
+    union {
+        const pier__handle_type *type;
+        pier__handle_type *own_type; /* if it is `fitted` */
+    };
     pier_loop *loop;
     union {
         pier__link link; /* while open */
@@ -30,11 +33,15 @@ struct pier__handle {
     };
     uint32_t pins;
     bool closing;
+    bool fitted;  /* a stream with fittings */
     uint8_t sort; /* a pier__sort, for streams and listeners */
 };
 
 /* From here on it is the user's to close, or failing that the loop's. */
 void pier__handle_open(pier__handle *handle);
+
+/* Undoes that, for a handle that has no operation. */
+void pier__handle_disown(pier__handle *handle);
 
 /* Closes it once the pending operations have ended by themselves. */
 pier_status pier__handle_close_when_idle(pier__handle *handle, pier_cb *cb, void *user);

@@ -1,6 +1,7 @@
 /* Host names as text: what can be one, and Punycode (RFC 3492) for labels beyond ASCII. */
 #include "core/host.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_NAME = 253, MAX_LABEL = 63 };
@@ -167,4 +168,33 @@ bool pier__host_to_ascii(const char *host, char ascii[PIER_NAME_SIZE])
     } while (*host);
     ascii[out.length] = '\0';
     return !is_number(ascii + start);
+}
+
+static bool parse_port(const char *text, uint16_t *port)
+{
+    unsigned long value = strtoul(text, NULL, 10);
+    *port = (uint16_t)value;
+    return *text && !text[strspn(text, "0123456789")] && value <= UINT16_MAX;
+}
+
+pier_status pier_host_split(const char *text, uint16_t default_port, char host[PIER_HOST_SIZE],
+                            uint16_t *port)
+{
+    if (!text || !host || !port)
+        return PIER_INVALID;
+    *host = '\0';
+    *port = default_port;
+    /* Among the colons of an IPv6 address, only one behind its brackets has a port. */
+    const char *colon = strrchr(text, ':');
+    bool has_port = colon && (colon == strchr(text, ':') || colon[-1] == ']');
+    size_t length = has_port ? (size_t)(colon - text) : strlen(text);
+    if (length >= PIER_HOST_SIZE || (has_port && !parse_port(colon + 1, port)))
+        return PIER_BAD_ADDRESS;
+    memcpy(host, text, length);
+    host[length] = '\0';
+
+    char ascii[PIER_NAME_SIZE];
+    bool is_valid = pier_addr_parse(host, *port, &(pier_addr){0}) == PIER_OK ||
+                    pier__host_to_ascii(host, ascii);
+    return is_valid ? PIER_OK : PIER_BAD_ADDRESS;
 }

@@ -108,24 +108,31 @@ pier_status pier__listener_new(pier_loop *loop, pier__sort sort, pier_listener *
     return status;
 }
 
+pier_status pier__listen_tcp(pier_loop *loop, pier__endpoint *socket, const pier_addr *addr,
+                             const pier_tcp_opts *opts, pier__sharing sharing)
+{
+    pier__control listen = {PIER__LISTEN, sharing, .addr = *addr};
+    listen.value = opts->backlog ? (int32_t)opts->backlog : INT32_MAX;
+    return pier__tcp_open(loop, socket, addr, opts, &listen);
+}
+
 pier_status pier_listen(pier_loop *loop, const char *host, uint16_t port, const pier_tcp_opts *opts,
                         pier_listener **listener)
 {
     if (listener)
         *listener = NULL;
     pier_tcp_opts chosen;
-    pier__control listen = {.kind = PIER__LISTEN};
+    pier_addr addr;
     pier_status status = loop && listener ? pier__tcp_read_opts(&chosen, opts) : PIER_INVALID;
     if (status == PIER_OK)
-        status = pier_addr_parse(host, port, &listen.addr);
+        status = pier_addr_parse(host, port, &addr);
     if (status == PIER_OK)
         status = pier__listener_new(loop, PIER__TCP_LISTENER, listener);
     if (status != PIER_OK)
         return status;
 
     pier__resource *made = &(*listener)->resource;
-    listen.value = chosen.backlog ? (int32_t)chosen.backlog : INT32_MAX;
-    status = pier__tcp_open(loop, &made->wide.endpoint, &listen.addr, &chosen, &listen);
+    status = pier__listen_tcp(loop, &made->wide.endpoint, &addr, &chosen, PIER__UNSHARED);
     *listener = pier__resource_settle(made, status);
     return status;
 }

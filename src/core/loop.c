@@ -8,7 +8,6 @@
 #include "core/stream.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* `name` is in lower case. Not tolower(), which follows the program's locale. */
 static bool is_named(const char *text, const char *name)
@@ -61,6 +60,11 @@ static void free_foundation(pier_loop *loop)
     pier__release(&loop->allocator, loop, sizeof *loop);
 }
 
+static void trim_buffers(pier__ticker *trim)
+{
+    pier__buffers_trim(PIER__OWNER(trim, pier_loop, trim)->buffers);
+}
+
 static pier_status set_up(pier_loop *loop, const pier_loop_opts *opts)
 {
     loop->buffers = pier__buffers_new(&loop->allocator);
@@ -77,6 +81,7 @@ static pier_status set_up(pier_loop *loop, const pier_loop_opts *opts)
     loop->system = loop->backend->type->system;
     loop->resolver = opts->resolver ? *opts->resolver : (pier_resolver){0};
     loop->send_file = opts->send_file;
+    loop->trim = pier__ticker_for(trim_buffers);
     loop->pool = opts->pool ? pier__pool_share(opts->pool) : NULL;
     return PIER_OK;
 }
@@ -108,6 +113,13 @@ pier_status pier_loop_new(const pier_loop_opts *opts, pier_loop **loop)
     return status;
 }
 
+pier_status pier__loop_ensure_pool(pier_loop *loop)
+{
+    if (loop->pool)
+        return PIER_OK;
+    return pier_pool_new(PIER_OPTS(pier_pool_opts, .allocator = &loop->allocator), &loop->pool);
+}
+
 void pier__loop_destroy(pier_loop *loop)
 {
     pier_pool_free(loop->pool);
@@ -137,12 +149,24 @@ pier_buf *pier_buf_new(pier_loop *loop, size_t size)
     return loop ? pier__buf_new(loop->buffers, size) : NULL;
 }
 
+pier_buf *pier_buf_copy(pier_loop *loop, const void *data, size_t size)
+{
+    return loop && (data || !size) ? pier__buf_copy(loop->buffers, data, size) : NULL;
+}
+
+pier_buf *pier_buf_wrap(pier_loop *loop, const void *data, size_t size,
+                        void (*release)(void *context), void *context)
+{
+    if (!loop || (size && !data))
+        return NULL;
+    return pier__buf_wrap(loop->buffers, (pier_bytes){data, size}, release, context);
+}
+
 pier_status pier_loop_stats(const pier_loop *loop, pier_stats *stats)
 {
-    if (!loop || !stats || stats->size < sizeof stats->size)
+    if (!loop)
         return PIER_INVALID;
     pier_stats now = {
-        .size = stats->size < sizeof now ? stats->size : sizeof now,
         .operations = loop->op_counts[PIER__OP_FOREGROUND] + loop->op_counts[PIER__OP_BACKGROUND],
         .handles = loop->handle_count,
         .turns = loop->turns,
@@ -152,6 +176,6 @@ pier_status pier_loop_stats(const pier_loop *loop, pier_stats *stats)
     };
     if (loop->pool)
         pier__pool_report(loop->pool, &now);
-    memcpy(stats, &now, (size_t)now.size);
-    return PIER_OK;
+    pier__buffers_report(loop->buffers, &now);
+    return pier__stats_write(stats, &now, sizeof now);
 }

@@ -5,7 +5,7 @@
 #include "core/inbox.h"
 #include "core/slab.h"
 #include "core/system.h"
-#include "core/wheel.h"
+#include "core/timer.h"
 
 #include <pier/loop.h>
 
@@ -32,6 +32,9 @@ struct pier_loop {
     pier__slab ops;
     pier__list ready; /* operations that wait for their callbacks */
     size_t ready_count;
+    pier_op delivering;      /* the one whose callback is running, or 0 */
+    struct pier__op *encore; /* one that is to follow it at once */
+    bool takes_encore;
     size_t op_counts[3]; /* undelivered operations, by pier__op_role */
 
     pier__slab streams;
@@ -45,7 +48,14 @@ struct pier_loop {
 
     pier__inbox inbox;
     pier__wheel wheel;
+    pier__ticker trim; /* of the buffer pool */
 };
+
+/* All of pier_loop_free() but the last step, after which posts are still safely refused. */
+void pier__loop_wind_up(pier_loop *loop);
+
+/* Makes the loop's own pool, if it has none yet. */
+pier_status pier__loop_ensure_pool(pier_loop *loop);
 
 /* Frees a loop that has no operation or handle left. */
 void pier__loop_destroy(pier_loop *loop);

@@ -8,6 +8,8 @@
 
 #define GENERATION (INT64_C(1) << 32)
 
+enum { MAX_ENCORES = 256 };
+
 static pier__op *take_slot(pier_loop *loop)
 {
     pier__op *op = pier__slab_reuse(&loop->ops);
@@ -122,6 +124,13 @@ pier_op pier__op_hide(pier_loop *loop, pier_op id)
     return set_role(loop, id, PIER__OP_INNER);
 }
 
+void pier__op_disown(pier_loop *loop, pier_op id)
+{
+    pier__op *op = look_up(loop, set_role(loop, id, PIER__OP_FOREGROUND));
+    if (op)
+        op->cb = NULL;
+}
+
 pier_op pier_background(pier_loop *loop, pier_op op, bool background)
 {
     return set_role(loop, op, background ? PIER__OP_BACKGROUND : PIER__OP_FOREGROUND);
@@ -176,11 +185,18 @@ void pier__op_complete(pier_loop *loop, pier__op *op, pier_status status, int32_
     loop->ready_count++;
 }
 
-void pier__op_deliver(pier_loop *loop)
+void pier__op_hasten(pier_loop *loop, pier__op *op)
 {
-    pier__op *op = pier__op_of(pier__list_pop(&loop->ready));
-    assert(op && op->state == PIER__OP_COMPLETE);
+    if (!loop->takes_encore || loop->encore)
+        return;
+    pier__list_remove(&loop->ready, &op->link);
     loop->ready_count--;
+    loop->encore = op;
+}
+
+static void deliver(pier_loop *loop, pier__op *op)
+{
+    assert(op->state == PIER__OP_COMPLETE);
     loop->op_counts[op->role]--;
     loop->completed += op->role != PIER__OP_INNER;
     op->state = PIER__OP_UNUSED; /* its id is stale from here on */
@@ -190,9 +206,24 @@ void pier__op_deliver(pier_loop *loop)
             .status = op->status, .os_error = op->os_error, .op = op->id, .loop = loop};
         if (op->type->describe)
             op->type->describe(op, &result);
+        loop->delivering = op->id;
         op->cb(op->user, &result);
+        loop->delivering = 0;
     }
     if (op->type->release)
         op->type->release(op);
     free_slot(loop, op);
+}
+
+size_t pier__op_deliver(pier_loop *loop)
+{
+    size_t count = 0;
+    loop->ready_count--;
+    for (pier__op *op = pier__op_of(pier__list_pop(&loop->ready)); op; op = loop->encore) {
+        loop->encore = NULL;
+        loop->takes_encore = ++count <= MAX_ENCORES;
+        deliver(loop, op);
+    }
+    loop->takes_encore = false;
+    return count;
 }

@@ -80,6 +80,10 @@ pier__op *pier__op_find(const pier_loop *loop, pier_op id);
 /* Makes an operation, if it did start, an inner one. Returns `id`. */
 pier_op pier__op_hide(pier_loop *loop, pier_op id);
 
+/* Lets an inner operation, if it has not been delivered, go on as an ordinary one with no callback.
+ */
+void pier__op_disown(pier_loop *loop, pier_op id);
+
 /* Interrupts a pending operation and tells its type. */
 void pier__op_interrupt(pier_loop *loop, pier__op *op, pier_status reason);
 
@@ -89,8 +93,13 @@ void pier__op_interrupt_queue(pier_loop *loop, const pier__list *queue, pier_sta
 /* For an interrupted operation, PIER_CANCELLED stands for the reason it was interrupted. */
 void pier__op_complete(pier_loop *loop, pier__op *op, pier_status status, int32_t os_error);
 
-/* Runs the callback of the first ready operation. */
-void pier__op_deliver(pier_loop *loop);
+/* Has an operation that was just completed follow the running callback at once, ahead of the others
+ * that are ready, unless that has happened too often in a row. */
+void pier__op_hasten(pier_loop *loop, pier__op *op);
+
+/* Runs the callback of the first ready operation, and of those hastened after it. Returns how many.
+ */
+size_t pier__op_deliver(pier_loop *loop);
 
 static inline pier__op *pier__op_of(pier__link *link)
 {

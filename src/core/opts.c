@@ -23,3 +23,14 @@ pier_status pier__opts_read(void *opts, size_t size, const void *given)
     memcpy(opts, given, given_size < size ? given_size : size);
     return PIER_OK;
 }
+
+pier_status pier__stats_write(void *given, const void *stats, size_t size)
+{
+    uint64_t *room = given;
+    if (!room || *room < sizeof *room)
+        return PIER_INVALID;
+    uint64_t filled = *room < size ? *room : size;
+    memcpy(given, stats, (size_t)filled);
+    *room = filled;
+    return PIER_OK;
+}

@@ -1,8 +1,11 @@
 /* Reads. Only the first in the queue has a request out, and it completes only when that request is
  * back, so bytes that beat a cancel are delivered and never dropped.
  *
- * An operation's `data` is the caller's memory, the buffer that a receive got, or a parcel. Its
- * `size` is what it asks for and, once complete, what it got. */
+ * An operation's `data` is the caller's memory, the buffer that a receive got, a parcel, or the
+ * rule of a frame. Its `size` is what it asks for and, once complete, what it got.
+ *
+ * A frame is always cut from the stream's stock. Other reads empty the stock before they go to the
+ * back end. */
 #include "core/reader.h"
 
 #include "core/request.h"
@@ -54,16 +57,28 @@ static const pier__op_type read_type = {interrupt, describe_read, NULL};
 static const pier__op_type exact_type = {interrupt, describe_read, NULL};
 static const pier__op_type receive_type = {interrupt, describe_receive, release_receive};
 static const pier__op_type discard_type = {interrupt, NULL, NULL};
+/* Once it has its frame, it becomes a receive. */
+static const pier__op_type frame_type = {interrupt, pier__stream_describe, pier__op_give_back};
 
 static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status status,
                    int32_t os_error)
 {
     pier__list_remove(&stream->reads, &op->link);
     op->size = got;
-    pier__op_complete(stream->handle.loop, op, status, os_error);
+    pier_loop *loop = stream->handle.loop;
+    pier__op_complete(loop, op, status, os_error);
+
+    pier__stock *stock = pier__stock_of(stream);
+    if (!stock)
+        return;
+    /* Only from the callback of the last, or it might overtake another read. */
+    if (stock->last_read == loop->delivering && status == PIER_OK)
+        pier__op_hasten(loop, op);
+    stock->last_read = op->id;
 }
 
 static void on_returned(pier__request *request);
+static void on_stocked(pier__request *request);
 
 static void attempt(pier_stream *stream, const pier__op *op, uint64_t got)
 {
@@ -71,6 +86,7 @@ static void attempt(pier_stream *stream, const pier__op *op, uint64_t got)
     request->returned = on_returned;
     if (op->type == &receive_type || op->type == &discard_type) {
         request->kind = PIER__RECEIVE;
+        request->size = PIER__BUF_MAX;
     } else if (op->type == &parcel_type) {
         request->kind = PIER__RECEIVE_NATIVES;
         request->data = op->data;
@@ -82,6 +98,92 @@ static void attempt(pier_stream *stream, const pier__op *op, uint64_t got)
     pier__stream_submit(stream, request);
 }
 
+/* Gives a read that has `got` bytes so far to the back end. */
+static void go_on(pier_stream *stream, pier__op *op, uint64_t got)
+{
+    if (stream->read_end == PIER_OK)
+        attempt(stream, op, got);
+    else
+        finish(stream, op, got, stream->read_end, 0);
+}
+
+static void finish_with(pier_stream *stream, pier__op *op, pier_buf *buf)
+{
+    if (op->type == &parcel_type) {
+        ((pier__parcel *)op->data)->buf = buf;
+    } else {
+        pier__give_back(op->data); /* a frame's rule */
+        op->type = &receive_type;
+        op->data = buf;
+    }
+    finish(stream, op, pier_buf_size(buf), PIER_OK, 0);
+}
+
+static void draw_into_memory(pier_stream *stream, pier__backlog *backlog, pier__op *op)
+{
+    size_t got = pier__backlog_take(backlog, op->data, (size_t)op->size);
+    if (op->type == &read_type || got == op->size)
+        finish(stream, op, got, PIER_OK, 0);
+    else if (pier__op_interrupted(op))
+        finish(stream, op, got, PIER_CANCELLED, 0);
+    else
+        go_on(stream, op, got);
+}
+
+/* Serves a read from the stock. PIER_INCOMPLETE: the stock needs more. PIER__AGAIN: it has no part
+ * in this read. */
+static pier_status draw(pier_stream *stream, pier__stock *stock, pier__op *op)
+{
+    pier_buf *buf = NULL;
+    pier_status status = stock->purge(stock);
+    if (status == PIER_INCOMPLETE)
+        return status;
+    if (status == PIER_OK && op->type == &frame_type) {
+        status = stock->cut(stock, &op->data, stream->read_end == PIER_END, &buf);
+    } else if (status == PIER_OK) {
+        if (pier__backlog_size(&stock->backlog) == 0)
+            return PIER__AGAIN;
+        if (op->type == &read_type || op->type == &exact_type) {
+            draw_into_memory(stream, &stock->backlog, op);
+            return PIER_OK;
+        }
+        buf = pier__backlog_take_front(&stock->backlog);
+        status = buf ? PIER_OK : PIER_NO_MEMORY;
+    }
+    if (status == PIER_INCOMPLETE)
+        return status;
+    if (status == PIER_OK)
+        finish_with(stream, op, buf);
+    else
+        finish(stream, op, 0, status, 0);
+    return PIER_OK;
+}
+
+static void restock(pier_stream *stream, pier__stock *stock, pier__op *op)
+{
+    pier_status status = stream->read_end;
+    if (status == PIER_OK && !pier__backlog_prepare(&stock->backlog))
+        status = PIER_NO_MEMORY;
+    if (status != PIER_OK) {
+        finish(stream, op, 0, status, 0);
+        return;
+    }
+    stream->request.returned = on_stocked;
+    stream->request.kind = PIER__RECEIVE;
+    stream->request.size = PIER__BUF_MAX;
+    pier__stream_submit(stream, &stream->request);
+}
+
+static void begin(pier_stream *stream, pier__op *op)
+{
+    pier__stock *stock = op->type == &discard_type ? NULL : pier__stock_of(stream);
+    pier_status status = stock ? draw(stream, stock, op) : PIER__AGAIN;
+    if (status == PIER__AGAIN)
+        go_on(stream, op, 0);
+    else if (status == PIER_INCOMPLETE)
+        restock(stream, stock, op);
+}
+
 static void serve(pier_stream *stream)
 {
     for (pier__op *op; !stream->request.out && (op = pier__op_of(stream->reads.first));) {
@@ -89,10 +191,8 @@ static void serve(pier_stream *stream)
             finish(stream, op, 0, PIER_CANCELLED, 0);
         else if (op->type == &exact_type && op->size == 0)
             finish(stream, op, 0, PIER_OK, 0);
-        else if (stream->read_end != PIER_OK)
-            finish(stream, op, 0, stream->read_end, 0);
         else
-            attempt(stream, op, 0);
+            begin(stream, op);
     }
 }
 
@@ -117,14 +217,42 @@ static pier_status take_status(pier_stream *stream, pier_status status)
     /* The OS reports a reset once. If a write got it, this is no clean end. */
     if (status == PIER_END && pier__is_disconnection(stream->write_end))
         status = stream->write_end;
-    if (!pier__will_pass(status))
+    if (stream->read_end == PIER_CLOSED && status != PIER_OK)
+        return PIER_CLOSED; /* it was severed, which is no end of the peer's */
+    if (status != PIER_OK && !pier__will_pass(status))
         stream->read_end = (int16_t)status;
     return status;
+}
+
+static bool is_kept(pier_stream *stream, pier__request *request)
+{
+    pier__valve *valve = pier__valve_of(stream);
+    return valve && valve->keeps(valve, request);
+}
+
+static void on_stocked(pier__request *request)
+{
+    pier_stream *stream = PIER__OWNER(request, pier_stream, request);
+    if (is_kept(stream, request))
+        return;
+    pier__stock *stock = pier__stock_of(stream);
+    pier__op *op = pier__op_of(stream->reads.first);
+    if (request->bytes > 0)
+        pier__backlog_add(&stock->backlog, request->data);
+    pier_status status = take_status(stream, request->status);
+    int32_t os_error = request->os_error;
+
+    /* Even for a read that is interrupted, since its frame may have come in time. */
+    if (draw(stream, stock, op) != PIER_OK && status != PIER_OK)
+        finish(stream, op, 0, status, os_error);
+    serve(stream);
 }
 
 static void on_returned(pier__request *request)
 {
     pier_stream *stream = PIER__OWNER(request, pier_stream, request);
+    if (is_kept(stream, request))
+        return;
     pier__op *op = pier__op_of(stream->reads.first);
     uint64_t got = take_bytes(op, request);
     pier_status status = take_status(stream, request->status);
@@ -197,6 +325,14 @@ pier_op pier_read_exactly(pier_stream *stream, void *into, size_t size, pier_cb 
 pier_op pier_recv(pier_stream *stream, pier_cb *cb, void *user)
 {
     return start(stream, &receive_type, NULL, 0, cb, user);
+}
+
+pier_op pier__read_frame(pier_stream *stream, void *rule, pier_cb *cb, void *user)
+{
+    pier_op id = start(stream, &frame_type, rule, 0, cb, user);
+    if (id < 0)
+        pier__give_back(rule);
+    return id;
 }
 
 pier_op pier_recv_natives(pier_stream *stream, pier_cb *cb, void *user)

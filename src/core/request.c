@@ -49,6 +49,13 @@ void pier__task_submit(pier_loop *loop, pier__task *task)
     pier__request_submit(loop, task->endpoint, &task->request);
 }
 
+void pier__task_send(pier_loop *loop, pier__task *task, void (*returned)(pier__request *))
+{
+    task->request.returned = returned;
+    task->request.out = true;
+    pier__inbox_return_task(&loop->inbox, task);
+}
+
 static pier_pool *pool_of(const pier_loop *loop, const pier__task *task)
 {
     return task->pool ? task->pool : loop->pool;
@@ -73,19 +80,12 @@ bool pier__task_abandon(pier_loop *loop, pier__task *task)
            pier__pool_abandon(pool_of(loop, task), task);
 }
 
-static pier_status ensure_pool(pier_loop *loop)
-{
-    if (loop->pool)
-        return PIER_OK;
-    return pier_pool_new(PIER_OPTS(pier_pool_opts, .allocator = &loop->allocator), &loop->pool);
-}
-
 static void send_to_pool(pier_loop *loop, pier__list blocked)
 {
     pier__list batch = {0};
     for (pier__link *link; (link = pier__list_pop(&blocked));) {
         pier__task *task = PIER__OWNER(link, pier__task, link);
-        pier_status status = task->pool ? PIER_OK : ensure_pool(loop);
+        pier_status status = task->pool ? PIER_OK : pier__loop_ensure_pool(loop);
         pier__request_fail(&task->request, atomic_load(&task->cancelled) ? PIER_CANCELLED : status,
                            0);
         pier__list alone = {0};

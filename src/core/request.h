@@ -36,6 +36,10 @@ void pier__task_recall(pier_loop *loop, pier__task *task);
  * thread calls its `discard`, perhaps at once. */
 bool pier__task_abandon(pier_loop *loop, pier__task *task);
 
+/* Has `returned` called on the loop's thread, from a collect. Any thread. Unlike a post it cannot
+ * fail, but the loop does not wait for it: the sender must know that the loop will run. */
+void pier__task_send(pier_loop *loop, pier__task *task, void (*returned)(pier__request *));
+
 /* Returns a bounded number of requests to their makers. False if there were none. */
 bool pier__requests_collect(pier_loop *loop);
 

@@ -65,7 +65,7 @@ pier_status pier__resource_new(pier_loop *loop, const pier__resource_type *type,
     if (!memory)
         return PIER_NO_MEMORY;
     pier__resource *made = memset(memory, 0, type->size);
-    made->handle = (pier__handle){&handle_type, loop};
+    made->handle = (pier__handle){.type = &handle_type, loop};
     made->type = type;
     made->queue.type = &type->queue;
     memcpy(resource, &memory, sizeof memory);

@@ -18,6 +18,9 @@ enum {
     TIMERS_PER_PASS = 1024,
 };
 
+/* Pooled memory goes back when it has not been needed from one trim to the next. */
+#define TRIM_PERIOD PIER_SECOND
+
 static bool must_return(const pier_loop *loop)
 {
     return loop->state == PIER__LOOP_DOOMED ||
@@ -25,8 +28,10 @@ static bool must_return(const pier_loop *loop)
 }
 
 /* When the loop next has something to do, if the OS brings nothing: 0 for now. */
-static pier_time next_duty(const pier_loop *loop)
+static pier_time next_duty(pier_loop *loop)
 {
+    if (loop->trim.alarm.at == PIER_FOREVER && pier__buffers_have_surplus(loop->buffers))
+        pier__wheel_set(&loop->wheel, &loop->trim.alarm, pier__from_now(loop, TRIM_PERIOD));
     if (loop->ready_count > 0 || !pier__list_empty(&loop->answered) ||
         !pier__list_empty(&loop->writers) || pier__inbox_has_posts(&loop->inbox))
         return 0;
@@ -50,10 +55,10 @@ static void wait_for_events(pier_loop *loop, pier_time until)
 /* Runs what is ready now. What those callbacks make ready waits for the next turn. */
 static bool run_callbacks(pier_loop *loop)
 {
-    size_t ops = pier__at_most(loop->ready_count, CALLBACKS_PER_TURN);
+    size_t ops = loop->ready_count;
     size_t posts = pier__at_most(pier__inbox_take_posts(&loop->inbox), POSTS_PER_TURN);
-    for (size_t i = 0; i < ops; i++)
-        pier__op_deliver(loop);
+    for (size_t i = 0, called = 0; i < ops && called < CALLBACKS_PER_TURN; i++)
+        called += pier__op_deliver(loop);
     for (size_t i = 0; i < posts; i++) {
         pier__post post = pier__inbox_next_post(&loop->inbox);
         pier__loop_notify(loop, post.cb, post.user);
@@ -101,7 +106,7 @@ static void interrupt_everything(pier_loop *loop)
 }
 
 /* Handles stay open until every callback has run, since any of those may still close one. */
-static void tear_down(pier_loop *loop)
+void pier__loop_wind_up(pier_loop *loop)
 {
     loop->state = PIER__LOOP_FREEING;
     pier__inbox_refuse_posts(&loop->inbox);
@@ -111,6 +116,11 @@ static void tear_down(pier_loop *loop)
     while (!pier__list_empty(&loop->open_handles))
         pier__handle_close(PIER__OWNER(loop->open_handles.first, pier__handle, link), NULL, NULL);
     run_until_quiet(loop);
+}
+
+static void tear_down(pier_loop *loop)
+{
+    pier__loop_wind_up(loop);
     pier__loop_destroy(loop);
 }
 

@@ -61,6 +61,8 @@ static void attempt(pier__writer *writer, pier__op *op)
 {
     transfer *self = op->data;
     uint64_t rest = op->size - writer->sent;
+    const pier__valve *valve = pier__valve_of(self->stream);
+    self->direct &= !valve || !valve->bounds_sends;
     if (rest == 0) {
         pier__writer_advance(writer, 0, PIER_OK, 0);
     } else if (self->direct) {

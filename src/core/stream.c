@@ -10,6 +10,7 @@ static void abort_stream(pier__handle *handle)
 {
     pier__reads_abort(pier__stream_of(handle));
     pier__writes_abort(pier__stream_of(handle));
+    pier__fittings_abort(pier__stream_of(handle));
 }
 
 static void on_released(pier__request *request)
@@ -22,7 +23,7 @@ static void release_stream(pier__handle *handle)
     pier_stream *stream = pier__stream_of(handle);
     stream->request.kind = PIER__CLOSE;
     stream->request.returned = on_released;
-    pier__stream_submit(stream, &stream->request);
+    pier__stream_pass(stream, &stream->request);
 }
 
 static void free_stream(pier__handle *handle)
@@ -40,7 +41,7 @@ pier_stream *pier__stream_new(pier_loop *loop, pier__sort sort)
     if (!stream)
         return NULL;
     PIER__UNPOISON(stream, sizeof *stream);
-    *stream = (pier_stream){.handle = {&stream_type, loop, .sort = (uint8_t)sort},
+    *stream = (pier_stream){.handle = {.type = &stream_type, loop, .sort = (uint8_t)sort},
                             .cap = PIER_DEFAULT_CAP};
     return stream;
 }
@@ -55,6 +56,7 @@ pier_stream *pier__pipe_end_new(pier_loop *loop, bool reads)
 
 void pier__stream_free(pier_stream *stream)
 {
+    pier__fittings_free(stream);
     pier__slab_put(&stream->handle.loop->streams, stream);
     PIER__POISON((char *)stream + sizeof(void *), sizeof *stream - sizeof(void *));
 }
@@ -68,6 +70,39 @@ pier_stream *pier__stream_settle(pier_stream *stream, pier_status status)
     if (stream)
         pier__stream_free(stream);
     return NULL;
+}
+
+void pier__stream_describe(const pier__op *op, pier_result *result)
+{
+    result->stream = pier__stream_of(op->handle);
+}
+
+void pier__stream_sever(pier_stream *stream)
+{
+    pier__handle_abort(&stream->handle);
+    if (stream->handle.closing)
+        return;
+    stream->read_end = stream->write_end = PIER_CLOSED;
+    /* It fails only if the connection is gone already. */
+    if (stream->handle.sort == PIER__TCP)
+        pier__control_run(stream->handle.loop, &stream->endpoint,
+                          &(pier__control){.kind = PIER__HANG_UP});
+}
+
+pier__endpoint pier__stream_depart(pier_stream *stream)
+{
+    pier__endpoint endpoint = stream->endpoint;
+    pier__handle_disown(&stream->handle);
+    pier__stream_free(stream);
+    return endpoint;
+}
+
+int32_t pier__stream_unsent(pier_stream *stream)
+{
+    pier__control call = {.kind = PIER__GET_UNSENT};
+    bool known = stream->handle.sort == PIER__TCP &&
+                 pier__control_run(stream->handle.loop, &stream->endpoint, &call) == PIER_OK;
+    return known ? call.value : -1;
 }
 
 pier_loop *pier_stream_loop(const pier_stream *stream)

@@ -2,23 +2,16 @@
 #ifndef PIER_CORE_STREAM_H
 #define PIER_CORE_STREAM_H
 
-#include "core/handle.h"
+#include "core/fittings.h"
 #include "core/request.h"
 
 #include <pier/stream.h>
-
-/* Serves a stream's requests in the back end's place, and by its rules. */
-typedef struct pier__carrier {
-    /* Each leads to one pier__request_answer(). It is gone once it has answered PIER__CLOSE. */
-    void (*submit)(struct pier__carrier *carrier, pier__request *request);
-    void (*recall)(struct pier__carrier *carrier, pier__request *request);
-} pier__carrier;
 
 struct pier_stream {
     pier__handle handle;
     union {
         pier__endpoint endpoint;
-        pier__carrier *carrier; /* if it is of the sort PIER__BLOCKING */
+        pier__carrier *carrier; /* if pier__stream_is_carried() */
     };
     pier__request request;       /* the first read's; in the end, the close's */
     pier__list reads;            /* operations, in order */
@@ -37,21 +30,74 @@ void pier__stream_free(pier_stream *stream);
 /* Opens its handle if `status` is PIER_OK and returns it; else frees it. NULL is ignored. */
 pier_stream *pier__stream_settle(pier_stream *stream, pier_status status);
 
-static inline void pier__stream_submit(pier_stream *stream, pier__request *request)
+/* A `describe` for an operation that fills nothing but its stream. */
+void pier__stream_describe(const pier__op *op, pier_result *result);
+
+/* Ends what is pending with PIER_CLOSED, and lets no more bytes move. It stays open. */
+void pier__stream_sever(pier_stream *stream);
+
+/* Frees a stream that has just been accepted, and returns its socket for any loop of that back end
+ * to take up. */
+pier__endpoint pier__stream_depart(pier_stream *stream);
+
+/* Only for a stream that is `fitted`. */
+static inline pier__fittings *pier__fittings_of(const pier_stream *stream)
 {
-    if (stream->handle.sort == PIER__BLOCKING)
+    return PIER__OWNER(stream->handle.own_type, pier__fittings, type);
+}
+
+static inline pier__valve *pier__valve_of(const pier_stream *stream)
+{
+    return stream->handle.fitted ? pier__fittings_of(stream)->valve : NULL;
+}
+
+static inline pier__stock *pier__stock_of(const pier_stream *stream)
+{
+    return stream->handle.fitted ? pier__fittings_of(stream)->stock : NULL;
+}
+
+static inline bool pier__stream_is_carried(const pier_stream *stream)
+{
+    return stream->handle.sort == PIER__BLOCKING || stream->handle.sort == PIER__MEMORY;
+}
+
+/* These two go past the valve. */
+static inline void pier__stream_pass(pier_stream *stream, pier__request *request)
+{
+    if (pier__stream_is_carried(stream))
         stream->carrier->submit(stream->carrier, request);
     else
         pier__request_submit(stream->handle.loop, &stream->endpoint, request);
 }
 
-static inline void pier__stream_recall(pier_stream *stream, pier__request *request)
+static inline void pier__stream_pass_recall(pier_stream *stream, pier__request *request)
 {
-    if (stream->handle.sort == PIER__BLOCKING)
+    if (pier__stream_is_carried(stream))
         stream->carrier->recall(stream->carrier, request);
     else
         pier__request_recall(stream->handle.loop, &stream->endpoint, request);
 }
+
+static inline void pier__stream_submit(pier_stream *stream, pier__request *request)
+{
+    pier__valve *valve = pier__valve_of(stream);
+    if (valve)
+        valve->carrier.submit(&valve->carrier, request);
+    else
+        pier__stream_pass(stream, request);
+}
+
+static inline void pier__stream_recall(pier_stream *stream, pier__request *request)
+{
+    pier__valve *valve = pier__valve_of(stream);
+    if (valve)
+        valve->carrier.recall(&valve->carrier, request);
+    else
+        pier__stream_pass_recall(stream, request);
+}
+
+/* How many bytes the OS has taken that the peer has not, or -1 if it cannot say. */
+int32_t pier__stream_unsent(pier_stream *stream);
 
 static inline bool pier__stream_passes_natives(const pier_stream *stream)
 {

@@ -83,6 +83,7 @@ typedef enum pier__sort {
     PIER__LOCAL,
     PIER__PIPE,
     PIER__BLOCKING, /* a stream that only blocking calls can serve */
+    PIER__MEMORY,
     PIER__TCP_LISTENER,
     PIER__LOCAL_LISTENER,
     PIER__UDP,

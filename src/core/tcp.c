@@ -6,6 +6,8 @@
 #include "core/request.h"
 #include "core/stream.h"
 
+#include <stdio.h>
+
 pier_status pier__tcp_read_opts(pier_tcp_opts *opts, const pier_tcp_opts *given)
 {
     pier_status status = pier__opts_read(opts, sizeof *opts, given);
@@ -24,6 +26,22 @@ pier_status pier__tcp_read_opts(pier_tcp_opts *opts, const pier_tcp_opts *given)
     if (opts->source)
         opts->family = opts->source->family;
     return PIER_OK;
+}
+
+pier_status pier__tcp_target_read(pier__tcp_target *target, const char *host, uint16_t port,
+                                  const pier_tcp_opts *opts)
+{
+    pier_status status = pier__tcp_read_opts(&target->opts, opts);
+    if (status != PIER_OK)
+        return status;
+    target->opts.size = sizeof target->opts;
+    if (target->opts.source) {
+        target->source = *target->opts.source;
+        target->opts.source = &target->source;
+    }
+    target->port = port;
+    int length = snprintf(target->host, sizeof target->host, "%s", host);
+    return (size_t)length < sizeof target->host ? PIER_OK : PIER_BAD_ADDRESS;
 }
 
 static pier_status set_option(pier_loop *loop, pier__endpoint *endpoint, pier_tcp_option option,

@@ -7,6 +7,17 @@
 /* Checks and copies the options of a listen or a connect. A source address sets the family. */
 pier_status pier__tcp_read_opts(pier_tcp_opts *opts, const pier_tcp_opts *given);
 
+/* A copy of the arguments of a connect by name. It must not move. */
+typedef struct pier__tcp_target {
+    pier_tcp_opts opts;
+    pier_addr source;
+    char host[PIER_HOST_SIZE];
+    uint16_t port;
+} pier__tcp_target;
+
+pier_status pier__tcp_target_read(pier__tcp_target *target, const char *host, uint16_t port,
+                                  const pier_tcp_opts *opts);
+
 /* Opens a socket of the family of `addr`, applies the options, and then does `last` if there is
  * one. After a failure nothing is open, and pier_loop_os_error() has the code. */
 pier_status pier__tcp_open(pier_loop *loop, pier__endpoint *endpoint, const pier_addr *addr,

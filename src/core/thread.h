@@ -1,4 +1,4 @@
-/* Threads and locks, which each platform defines. */
+/* Threads and locks, which each platform defines, with pier_cores(). */
 #ifndef PIER_CORE_THREAD_H
 #define PIER_CORE_THREAD_H
 

@@ -4,6 +4,12 @@
 
 #include "core/op.h"
 
+#include <assert.h>
+
+static_assert(offsetof(pier__op, type) - offsetof(pier__op, alarm) ==
+                  offsetof(pier__ticker, no_type),
+              "an alarm tells whose it is");
+
 static void interrupt_timer(pier_loop *loop, pier__op *op)
 {
     pier__op_complete(loop, op, PIER_CANCELLED, 0);
@@ -22,16 +28,24 @@ pier_time pier__from_now(const pier_loop *loop, pier_time after)
     if (after == PIER_FOREVER)
         return PIER_FOREVER;
     /* The clock is read afresh: counting from the start of the turn would fire early. */
-    pier_time now = pier_now(loop);
-    if (after <= 0)
-        return now;
-    return after < PIER_FOREVER - now ? now + after : PIER_FOREVER;
+    return pier__later(pier_now(loop), after > 0 ? after : 0);
+}
+
+void pier__ticker_set(pier_loop *loop, pier__ticker *ticker, pier_time at)
+{
+    pier__loop_stir(loop);
+    pier__wheel_set(&loop->wheel, &ticker->alarm, at);
 }
 
 void pier__timers_expire(pier_loop *loop, size_t limit)
 {
     pier__wheel_advance(&loop->wheel, pier_now(loop));
     for (pier__alarm *alarm; limit > 0 && (alarm = pier__wheel_pop(&loop->wheel)); limit--) {
+        pier__ticker *ticker = PIER__OWNER(alarm, pier__ticker, alarm);
+        if (!ticker->no_type) {
+            ticker->ring(ticker);
+            continue;
+        }
         pier__op *op = PIER__OWNER(alarm, pier__op, alarm);
         if (op->type == &timer_type && op->due <= op->deadline)
             pier__op_complete(loop, op, PIER_OK, 0);

@@ -110,6 +110,26 @@ static pier__piece_range vector_pieces(const pier__op *op, uint64_t sent, pier_b
     return pier__pieces_from(op->data, sent);
 }
 
+/* The buffers that a write of spans holds. */
+typedef struct holding {
+    pier__pieces *pieces; /* in the same memory, behind `bufs` */
+    pier_buf *bufs[];
+} holding;
+
+static pier__piece_range span_pieces(const pier__op *op, uint64_t sent, pier_bytes *room)
+{
+    (void)room;
+    return pier__pieces_from(((holding *)op->data)->pieces, sent);
+}
+
+static void release_spans(pier__op *op)
+{
+    holding *held = op->data;
+    for (size_t i = 0; i < held->pieces->count; i++)
+        pier_buf_release(held->bufs[i]);
+    pier__give_back(held);
+}
+
 static void release_buffer(pier__op *op)
 {
     pier_buf_release(op->data);
@@ -132,6 +152,12 @@ static const pier__write_type vector_type = {
     .attempt = attempt,
     .is_memory = true,
     .pieces = vector_pieces,
+};
+static const pier__write_type spans_type = {
+    .op = {pier__write_interrupt, pier__write_describe, release_spans},
+    .attempt = attempt,
+    .is_memory = true,
+    .pieces = span_pieces,
 };
 
 /* Queues a new write with `data`, which is NULL if there was no memory for it. */
@@ -177,10 +203,7 @@ pier_op pier_write_copy(pier_stream *stream, const void *data, size_t size, pier
     pier_status status = pier__write_new(stream, &buffer_type, size, cb, user, &op);
     if (status != PIER_OK)
         return status;
-    pier_buf *copy = pier__buf_new(stream->handle.loop->buffers, size);
-    if (copy && size)
-        memcpy(pier_buf_data(copy), data, size);
-    return add_with(stream, op, copy);
+    return add_with(stream, op, pier__buf_copy(stream->handle.loop->buffers, data, size));
 }
 
 pier_op pier_write_buf(pier_stream *stream, pier_buf *buf, pier_cb *cb, void *user)
@@ -190,6 +213,37 @@ pier_op pier_write_buf(pier_stream *stream, pier_buf *buf, pier_cb *cb, void *us
     pier__op *op;
     pier_status status = pier__write_new(stream, &buffer_type, pier_buf_size(buf), cb, user, &op);
     return status == PIER_OK ? add_with(stream, op, pier_buf_retain(buf)) : status;
+}
+
+static holding *hold(pier__buffers *buffers, const pier__span *spans, size_t count)
+{
+    size_t slots = count + count % 2; /* so that what follows is aligned on 32-bit systems too */
+    size_t head = sizeof(uint64_t) + slots * sizeof(void *);
+    holding *held = pier__borrow(buffers, head + sizeof(pier__pieces) + count * sizeof(pier_bytes));
+    if (!held)
+        return NULL;
+    pier__pieces *pieces = held->pieces = (void *)((char *)held + head);
+    *pieces = (pier__pieces){0};
+    for (size_t i = 0; i < count; i++) {
+        if (spans[i].size == 0)
+            continue;
+        held->bufs[pieces->count] = pier_buf_retain(spans[i].buf);
+        pieces->items[pieces->count++] = (pier_bytes){spans[i].data, spans[i].size};
+    }
+    return held;
+}
+
+pier_op pier__write_spans(pier_stream *stream, const pier__span *spans, size_t count, pier_cb *cb,
+                          void *user)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += spans[i].size;
+    pier__op *op;
+    pier_status status = pier__write_new(stream, &spans_type, size, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    return add_with(stream, op, hold(stream->handle.loop->buffers, spans, count));
 }
 
 /* The descriptors go with the first byte, so these are never gathered with other writes. */

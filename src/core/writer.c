@@ -105,11 +105,6 @@ static void interrupt_drain(pier_loop *loop, pier__op *op)
     pier__op_complete(loop, op, PIER_CANCELLED, 0);
 }
 
-static void describe_stream(const pier__op *op, pier_result *result)
-{
-    result->stream = pier__stream_of(op->handle);
-}
-
 static void attempt_shutdown(pier__writer *writer, pier__op *op);
 
 static void attempt_nothing(pier__writer *writer, pier__op *op)
@@ -118,12 +113,12 @@ static void attempt_nothing(pier__writer *writer, pier__op *op)
     pier__writer_advance(writer, 0, PIER_OK, 0);
 }
 
-static const pier__op_type drain_type = {interrupt_drain, describe_stream, NULL};
-static const pier__write_type shutdown_type = {.op = {pier__write_interrupt, describe_stream, NULL},
-                                               .attempt = attempt_shutdown};
+static const pier__op_type drain_type = {interrupt_drain, pier__stream_describe, NULL};
+static const pier__write_type shutdown_type = {
+    .op = {pier__write_interrupt, pier__stream_describe, NULL}, .attempt = attempt_shutdown};
 /* A shutdown with nothing left to do: it completes as soon as it is first. */
 static const pier__write_type spent_shutdown_type = {
-    .op = {pier__write_interrupt, describe_stream, NULL}, .attempt = attempt_nothing};
+    .op = {pier__write_interrupt, pier__stream_describe, NULL}, .attempt = attempt_nothing};
 
 static void count_sent(pier__writer *writer, uint64_t bytes)
 {
@@ -151,6 +146,9 @@ void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status stat
                           int32_t os_error)
 {
     assert(writer->state != PIER__WRITER_SCHEDULED);
+    pier__valve *valve = pier__valve_of(writer->stream);
+    if (valve && bytes > 0)
+        valve->sent(valve, bytes);
     if (bytes > 0 || status == PIER_OK)
         count_sent(writer, bytes);
 
@@ -261,7 +259,7 @@ void pier__writes_abort(pier_stream *stream)
 
 void pier__write_describe(const pier__op *op, pier_result *result)
 {
-    describe_stream(op, result);
+    pier__stream_describe(op, result);
     result->bytes = op->size;
 }
 

@@ -56,6 +56,10 @@ pier_status pier__write_new(pier_stream *stream, const pier__write_type *type, u
 /* Queues a write and returns its id. Without memory it releases and abandons it. */
 pier_op pier__write_add(pier_stream *stream, pier__op *op);
 
+/* Writes spans as one, with references of its own. A span with no buffer is borrowed. */
+pier_op pier__write_spans(pier_stream *stream, const pier__span *spans, size_t count, pier_cb *cb,
+                          void *user);
+
 void pier__write_interrupt(pier_loop *loop, pier__op *op);
 void pier__write_describe(const pier__op *op, pier_result *result);
 

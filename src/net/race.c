@@ -10,8 +10,6 @@
 #include <pier/stream.h>
 #include <pier/timer.h>
 
-#include <stdio.h>
-
 #define RESOLUTION_DELAY (50 * PIER_MILLISECOND)
 
 enum { DEFAULT_ATTEMPT_MS = 250, MAX_ADDRS = 2 * PIER_MAX_ADDRS };
@@ -19,10 +17,7 @@ enum { DEFAULT_ATTEMPT_MS = 250, MAX_ADDRS = 2 * PIER_MAX_ADDRS };
 typedef struct race {
     pier_loop *loop;
     pier__op *op;
-    pier_tcp_opts opts;
-    pier_addr source;
-    char host[4 * PIER_NAME_SIZE];
-    uint16_t port;
+    pier__tcp_target target;
 
     pier_op lookup, ipv4_delay, ipv4_lookup, lead; /* each is 0 unless it is under way */
     size_t pending;                                /* inner operations, attempts included */
@@ -110,11 +105,11 @@ static void attempt_next(race *self)
     for (size_t i; !self->lead && (i = choose_next(self)) < self->count;) {
         self->last_family = self->addrs[i].family;
         self->attempts[i] =
-            pier_connect_addr(self->loop, &self->addrs[i], &self->opts, on_attempt, self);
+            pier_connect_addr(self->loop, &self->addrs[i], &self->target.opts, on_attempt, self);
         self->last_attempt = self->attempts[i];
         if (track(self, self->attempts[i]))
             self->lead =
-                track(self, pier_timer(self->loop, self->opts.attempt_ms * PIER_MILLISECOND,
+                track(self, pier_timer(self->loop, self->target.opts.attempt_ms * PIER_MILLISECOND,
                                        on_lead_over, self));
     }
 }
@@ -181,8 +176,9 @@ static void on_answer_late(void *user, const pier_result *result)
     race *self = user;
     self->ipv4_delay = 0;
     if (result->status == PIER_OK && self->lookup && !is_over(self))
-        self->ipv4_lookup = track(
-            self, pier_resolve(self->loop, self->host, self->port, PIER_IPV4, on_resolved, self));
+        self->ipv4_lookup =
+            track(self, pier_resolve(self->loop, self->target.host, self->target.port, PIER_IPV4,
+                                     on_resolved, self));
     step_ended(self);
 }
 
@@ -200,14 +196,15 @@ static void describe(const pier__op *op, pier_result *result)
 
 static const pier__op_type race_type = {interrupt, describe, pier__op_give_back};
 
-static pier_status begin(race *self, const char *host)
+static pier_status begin(race *self)
 {
+    pier__tcp_target *to = &self->target;
+    to->opts.attempt_ms = to->opts.attempt_ms ? to->opts.attempt_ms : DEFAULT_ATTEMPT_MS;
     self->lookup = track(
-        self, pier_resolve(self->loop, host, self->port, self->opts.family, on_resolved, self));
+        self, pier_resolve(self->loop, to->host, to->port, to->opts.family, on_resolved, self));
     if (!self->lookup)
         return self->failure;
-    snprintf(self->host, sizeof self->host, "%s", host); /* a valid name fits */
-    if (!self->opts.family)
+    if (!to->opts.family)
         self->ipv4_delay =
             track(self, pier_timer(self->loop, RESOLUTION_DELAY, on_answer_late, self));
     return PIER_OK;
@@ -222,25 +219,18 @@ pier_op pier_connect(pier_loop *loop, const char *host, uint16_t port, const pie
     if (pier_addr_parse(host, port, &addr) == PIER_OK)
         return pier_connect_addr(loop, &addr, opts, cb, user);
 
-    pier_tcp_opts chosen;
     pier__op *op;
-    pier_status status = pier__tcp_read_opts(&chosen, opts);
-    if (status == PIER_OK)
-        status = pier__op_new(loop, &race_type, cb, user, &op);
+    pier_status status = pier__op_new(loop, &race_type, cb, user, &op);
     if (status == PIER_OK)
         status = pier__op_borrow(loop, op, sizeof(race));
     if (status != PIER_OK)
         return status;
 
     race *self = op->data;
-    *self = (race){.loop = loop, .op = op, .opts = chosen, .port = port};
-    self->opts.size = sizeof self->opts;
-    self->opts.attempt_ms = chosen.attempt_ms ? chosen.attempt_ms : DEFAULT_ATTEMPT_MS;
-    if (chosen.source) {
-        self->source = *chosen.source;
-        self->opts.source = &self->source;
-    }
-    status = begin(self, host);
+    *self = (race){.loop = loop, .op = op};
+    status = pier__tcp_target_read(&self->target, host, port, opts);
+    if (status == PIER_OK)
+        status = begin(self);
     if (status == PIER_OK)
         return op->id;
     pier__give_back(self);

@@ -125,6 +125,7 @@ static pier_status create(pier__backend *backend)
 {
     epoll_backend *self = (epoll_backend *)backend;
     backend->prefers_send_file = pier__kernel.sends_files;
+    backend->shares_ports = pier__kernel.spreads_connections;
     self->readiness.watch = watch;
     self->readiness.forget = forget;
     self->waker = self->timer = -1;

@@ -12,8 +12,9 @@
 
 typedef struct pier__kernel_traits {
     bool sends_files, has_abstract_names;
-    int search_flags; /* open a directory only to find names in it */
-    int share_option; /* lets UDP sockets share a port */
+    bool spreads_connections; /* among listeners with SO_REUSEPORT */
+    int search_flags;         /* open a directory only to find names in it */
+    int share_option;         /* lets UDP sockets share a port */
 } pier__kernel_traits;
 
 extern const pier__kernel_traits pier__kernel;
@@ -37,6 +38,9 @@ ssize_t pier__send_file(int socket, int file, off_t offset, size_t size);
 ssize_t pier__copy_range(int from, int to, off_t offset, size_t size);
 int pier__sync(int fd, bool data_only);
 int pier__rename_exclusive(const char *from, const char *to);
+
+/* How many cores this process may use. */
+long pier__available_cores(void);
 
 /* A descriptor that becomes readable when the child has ended. */
 int pier__open_process(pid_t id);

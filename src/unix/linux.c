@@ -3,7 +3,9 @@
 #include "unix/kernel.h"
 #include "unix/tables.h"
 
+#include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
@@ -25,6 +27,7 @@ const pier__system pier__unix_system = {
 const pier__kernel_traits pier__kernel = {
     .sends_files = true,
     .has_abstract_names = true,
+    .spreads_connections = true,
     .search_flags = O_PATH | O_DIRECTORY,
     .share_option = SO_REUSEADDR,
 };
@@ -112,4 +115,27 @@ int pier__rename_exclusive(const char *from, const char *to)
 int pier__open_process(pid_t id)
 {
     return (int)syscall(SYS_pidfd_open, id, 0);
+}
+
+/* A container's share of the CPUs, rounded up; or 0. The file has "QUOTA PERIOD", or "max ...". */
+static long cores_in_quota(void)
+{
+    char text[64] = "";
+    int fd = open("/sys/fs/cgroup/cpu.max", O_RDONLY | O_CLOEXEC);
+    bool has_text = fd >= 0 && read(fd, text, sizeof text - 1) > 0;
+    pier__close_if_open(fd);
+    char *rest;
+    long quota = strtol(text, &rest, 10);
+    long period = strtol(rest, NULL, 10);
+    return has_text && quota > 0 && period > 0 ? (quota - 1) / period + 1 : 0;
+}
+
+long pier__available_cores(void)
+{
+    cpu_set_t allowed;
+    long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                     ? CPU_COUNT(&allowed)
+                     : sysconf(_SC_NPROCESSORS_ONLN);
+    long quota = cores_in_quota();
+    return quota > 0 && quota < cores ? quota : cores;
 }

@@ -160,3 +160,8 @@ int pier__open_process(pid_t id)
     (void)id;
     return unsupported();
 }
+
+long pier__available_cores(void)
+{
+    return sysconf(_SC_NPROCESSORS_ONLN);
+}

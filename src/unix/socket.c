@@ -22,14 +22,25 @@ static bool open_udp(pier__descriptor *self, int family, bool shared)
     return true;
 }
 
+/* The first to share a port says so only once it is bound, or it would join another program's. */
+static bool try_port(int fd, pier__control *call)
+{
+    if (call->kind == PIER__BIND || call->option == PIER__UNSHARED)
+        return pier__socket_control(fd, call);
+    return pier__socket_set(fd, SOL_SOCKET, PIER__SO_OWN_PORT, 1) &&
+           pier__socket_set(fd, SOL_SOCKET, SO_REUSEPORT, call->option == PIER__FURTHER_SHARE) &&
+           pier__socket_control(fd, &(pier__control){PIER__BIND, .addr = call->addr}) &&
+           pier__socket_set(fd, SOL_SOCKET, SO_REUSEPORT, 1) && listen(fd, call->value) == 0;
+}
+
 static bool take_port(const pier__descriptor *self, pier__control *call)
 {
-    if (pier__socket_control(self->fd, call))
+    if (try_port(self->fd, call))
         return true;
     if (errno != EADDRINUSE)
         return false;
     pier__nursery_await();
-    bool taken = pier__socket_control(self->fd, call);
+    bool taken = try_port(self->fd, call);
     errno = EADDRINUSE;
     return taken;
 }

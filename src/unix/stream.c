@@ -42,7 +42,7 @@ bool pier__stream_try_receive(pier__descriptor *stream, pier__request *request,
         request->status = PIER_NO_MEMORY;
         return true;
     }
-    bool answered = pier__stream_try_read(stream, request, landing, PIER__BUF_MAX);
+    bool answered = pier__stream_try_read(stream, request, landing, request->size);
     if (request->bytes > 0)
         request->data = pier__buffers_claim(buffers, request->bytes);
     return answered;

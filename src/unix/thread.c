@@ -2,6 +2,9 @@
 #include "core/thread.h"
 
 #include "unix/crash.h"
+#include "unix/kernel.h"
+
+#include <pier/group.h>
 
 #include <assert.h>
 #include <pthread.h>
@@ -133,4 +136,10 @@ void pier__thread_join(pier__thread *thread)
 void pier__thread_detach(pier__thread *thread)
 {
     pthread_detach(*(pthread_t *)&thread->opaque);
+}
+
+size_t pier_cores(void)
+{
+    long cores = pier__available_cores();
+    return cores > 0 ? (size_t)cores : 1;
 }

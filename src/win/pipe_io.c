@@ -81,7 +81,7 @@ static void cancel(pier__port *port, pier__object *pipe, pier__request *request)
 }
 
 /* Reads what has come, without the port and without waiting. */
-static DWORD read_now(pier__port *port, const pier__object *pipe, void *into, DWORD *count)
+static DWORD read_now(pier__port *port, const pier__object *pipe, pier_space into, DWORD *count)
 {
     if (!port->event)
         port->event = CreateEventW(NULL, TRUE, FALSE, NULL);
@@ -90,7 +90,7 @@ static DWORD read_now(pier__port *port, const pier__object *pipe, void *into, DW
     /* An event with its low bit set keeps the completion away from the port. */
     OVERLAPPED overlapped = {.hEvent = (HANDLE)((uintptr_t)port->event | 1)};
     DWORD error =
-        pier__error_unless(ReadFile(pipe->handle, into, PIER__BUF_MAX, NULL, &overlapped));
+        pier__error_unless(ReadFile(pipe->handle, into.data, (DWORD)into.size, NULL, &overlapped));
     if (error == ERROR_IO_PENDING)
         CancelIoEx(pipe->handle, &overlapped);
     else if (error && error != ERROR_MORE_DATA)
@@ -121,7 +121,7 @@ static void conclude_receive(pier__port *port, const pier__object *pipe, pier__r
         return;
     }
     DWORD count = 0;
-    pier__fail(request, read_now(port, pipe, landing, &count));
+    pier__fail(request, read_now(port, pipe, (pier_space){landing, request->size}, &count));
     request->bytes = count;
     conclude_read(pipe, request);
     if (count > 0)

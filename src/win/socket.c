@@ -290,8 +290,8 @@ static void conclude_receive(pier__object *self, pier__request *request, pier__b
             request->status = PIER_NO_MEMORY;
         return;
     }
-    take(self, request, landing, PIER__BUF_MAX);
-    self->has_more = request->bytes == PIER__BUF_MAX;
+    take(self, request, landing, request->size);
+    self->has_more = request->bytes == request->size;
     if (request->bytes > 0)
         request->data = pier__buffers_claim(buffers, request->bytes);
 }

@@ -1,6 +1,8 @@
 /* Threads and locks on Windows. */
 #include "core/thread.h"
 
+#include <pier/group.h>
+
 #include <assert.h>
 #include <process.h>
 #include <windows.h>
@@ -83,4 +85,16 @@ void pier__thread_join(pier__thread *thread)
 void pier__thread_detach(pier__thread *thread)
 {
     CloseHandle((HANDLE)(uintptr_t)thread->opaque);
+}
+
+size_t pier_cores(void)
+{
+    DWORD_PTR allowed;
+    DWORD_PTR all;
+    /* A mask covers one group of processors, so it counts only if it has been narrowed. */
+    bool is_narrowed =
+        GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all) && allowed != all;
+    DWORD cores = is_narrowed ? (DWORD)__builtin_popcountll(allowed)
+                              : GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
+    return cores > 0 ? cores : 1;
 }

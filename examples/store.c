@@ -1,0 +1,107 @@
+/* A chained hash table that doubles when it is full. */
+#include "store.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_CAPACITY = 1024 };
+
+typedef struct entry {
+    struct entry *next;
+    pier_buf *value;
+    size_t key_size;
+    unsigned char key[];
+} entry;
+
+static entry *first_buckets[FIRST_CAPACITY];
+static entry **buckets = first_buckets;
+static size_t count, capacity = FIRST_CAPACITY;
+
+/* FNV-1a, which is quick and no defence against keys that were chosen to collide. */
+static size_t hash(const unsigned char *key, size_t size)
+{
+    uint64_t sum = UINT64_C(14695981039346656037);
+    for (size_t i = 0; i < size; i++)
+        sum = (sum ^ key[i]) * UINT64_C(1099511628211);
+    return (size_t)(sum ^ sum >> 32);
+}
+
+/* The link to its entry, or the NULL at the end of its bucket. */
+static entry **find(pier_buf *key)
+{
+    const unsigned char *bytes = pier_buf_data(key);
+    size_t size = pier_buf_size(key);
+    entry **link = &buckets[hash(bytes, size) & (capacity - 1)];
+    while (*link && ((*link)->key_size != size || memcmp((*link)->key, bytes, size) != 0))
+        link = &(*link)->next;
+    return link;
+}
+
+static void grow(void)
+{
+    entry **larger = calloc(2 * capacity, sizeof(entry *));
+    if (!larger)
+        return; /* it only gets slower */
+    for (size_t i = 0; i < capacity; i++) {
+        for (entry *each; (each = buckets[i]);) {
+            entry **bucket = &larger[hash(each->key, each->key_size) & (2 * capacity - 1)];
+            buckets[i] = each->next;
+            each->next = *bucket;
+            *bucket = each;
+        }
+    }
+    if (buckets != first_buckets)
+        free(buckets);
+    buckets = larger;
+    capacity *= 2;
+}
+
+static bool unlink_entry(entry **link)
+{
+    entry *gone = *link;
+    if (!gone)
+        return false;
+    *link = gone->next;
+    pier_buf_release(gone->value);
+    free(gone);
+    count--;
+    return true;
+}
+
+pier_buf *store_get(pier_buf *key)
+{
+    const entry *found = *find(key);
+    return found ? found->value : NULL;
+}
+
+bool store_set(pier_buf *key, pier_buf *value)
+{
+    entry **link = find(key);
+    if (value && !*link && (*link = calloc(1, sizeof **link + pier_buf_size(key)))) {
+        (*link)->key_size = pier_buf_size(key);
+        memcpy((*link)->key, pier_buf_data(key), pier_buf_size(key));
+        count++;
+    }
+    if (!value || !*link) {
+        pier_buf_release(value);
+        return false;
+    }
+    pier_buf_release((*link)->value);
+    (*link)->value = value;
+    if (count > capacity)
+        grow();
+    return true;
+}
+
+bool store_remove(pier_buf *key)
+{
+    return unlink_entry(find(key));
+}
+
+void store_clear(void)
+{
+    for (size_t i = 0; i < capacity; i++) {
+        while (unlink_entry(&buckets[i])) {
+        }
+    }
+}

@@ -1,0 +1,19 @@
+/* pier-kv's data: a hash table from bytes to buffers. */
+#ifndef STORE_H
+#define STORE_H
+
+#include <pier.h>
+
+/* The value stays the store's. NULL if there is none. */
+pier_buf *store_get(pier_buf *key);
+
+/* Takes over the reference to `value`, which may be NULL for lack of memory. False without memory.
+ */
+bool store_set(pier_buf *key, pier_buf *value);
+
+/* Returns whether it was there. */
+bool store_remove(pier_buf *key);
+
+void store_clear(void);
+
+#endif

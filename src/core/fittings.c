@@ -1,0 +1,93 @@
+/* Tying things to a stream. */
+#include "core/stream.h"
+
+static bool ensure_fittings(pier_stream *stream)
+{
+    if (stream->handle.fitted)
+        return true;
+    pier__fittings *made = pier__borrow(stream->handle.loop->buffers, sizeof *made);
+    if (!made)
+        return false;
+    *made = (pier__fittings){*stream->handle.type};
+    stream->handle.own_type = &made->type;
+    stream->handle.fitted = true;
+    return true;
+}
+
+pier_status pier__fitting_add(pier__fitting *fitting, pier_stream *stream)
+{
+    if (stream->handle.closing)
+        return PIER_CLOSED;
+    if (!ensure_fittings(stream))
+        return PIER_NO_MEMORY;
+    fitting->stream = stream;
+    pier__list_push(&pier__fittings_of(stream)->all, &fitting->link);
+    if (fitting->op)
+        pier__handle_pin(&stream->handle);
+    return PIER_OK;
+}
+
+void pier__fitting_remove(pier__fitting *fitting)
+{
+    pier_stream *stream = fitting->stream;
+    if (!stream)
+        return;
+    fitting->stream = NULL;
+    pier__list_remove(&pier__fittings_of(stream)->all, &fitting->link);
+    if (fitting->op)
+        pier__handle_unpin(&stream->handle);
+}
+
+pier__fitting *pier__fitting_next(const pier_stream *stream, const pier__fitting *last)
+{
+    if (!stream->handle.fitted)
+        return NULL;
+    const pier__list *all = &pier__fittings_of(stream)->all;
+    pier__link *link = last ? pier__list_next(all, &last->link) : all->first;
+    return link ? PIER__OWNER(link, pier__fitting, link) : NULL;
+}
+
+pier_status pier__fitted_op_new(pier_stream *stream, const pier__op_type *type, size_t size,
+                                pier_cb *cb, void *user, pier__op **op)
+{
+    pier_loop *loop = stream->handle.loop;
+    pier_status status = pier__op_new_on(&stream->handle, type, cb, user, op);
+    if (status == PIER_OK)
+        status = pier__op_borrow(loop, *op, size);
+    if (status != PIER_OK)
+        return status;
+    pier__fitting *fitting = (*op)->data;
+    *fitting = (pier__fitting){.op = *op};
+    status = pier__fitting_add(fitting, stream);
+    if (status != PIER_OK) {
+        pier__give_back(fitting);
+        pier__op_abandon(loop, *op);
+    }
+    return status;
+}
+
+void pier__fitted_op_release(pier__op *op)
+{
+    pier__fitting_remove(op->data);
+    pier__give_back(op->data);
+}
+
+void pier__fittings_abort(pier_stream *stream)
+{
+    for (pier__fitting *each = NULL; (each = pier__fitting_next(stream, each));) {
+        if (each->op)
+            pier__op_interrupt(stream->handle.loop, each->op, PIER_CLOSED);
+    }
+}
+
+void pier__fittings_free(pier_stream *stream)
+{
+    if (!stream->handle.fitted)
+        return;
+    pier__fittings *fittings = pier__fittings_of(stream);
+    for (pier__link *link; (link = pier__list_pop(&fittings->all));) {
+        pier__fitting *fitting = PIER__OWNER(link, pier__fitting, link);
+        fitting->free(fitting);
+    }
+    pier__give_back(fittings);
+}

@@ -1,0 +1,71 @@
+/* What only some streams need. It takes the place of the handle's type, so that the others do not
+ * pay for it. */
+#ifndef PIER_CORE_FITTINGS_H
+#define PIER_CORE_FITTINGS_H
+
+#include "core/backlog.h"
+#include "core/op.h"
+
+/* Serves a stream's requests in the back end's place, and by its rules. */
+typedef struct pier__carrier {
+    /* Each leads to one pier__request_answer(). It is gone once it has answered PIER__CLOSE. */
+    void (*submit)(struct pier__carrier *carrier, pier__request *request);
+    void (*recall)(struct pier__carrier *carrier, pier__request *request);
+} pier__carrier;
+
+/* Stands between a stream and what carries it, and may hold requests up or cut them down. */
+typedef struct pier__valve {
+    pier__carrier carrier; /* gets every request and recall, and passes them on */
+    /* Sees each input request come back. If it keeps one, it answers it again later. */
+    bool (*keeps)(struct pier__valve *valve, pier__request *request);
+    void (*sent)(struct pier__valve *valve, uint64_t bytes);
+    bool bounds_sends; /* so file ranges must not go around it */
+} pier__valve;
+
+/* Input that was read ahead, and what cuts it into frames. */
+typedef struct pier__stock {
+    pier__backlog backlog;
+    /* Drops what is left of a frame that is being skipped. PIER_INCOMPLETE: there is more. */
+    pier_status (*purge)(struct pier__stock *stock);
+    /* Takes the next frame. It takes over `*rule`, or goes on with the last if that is NULL.
+     * PIER_INCOMPLETE: more must come; which it never says if the input has `ended`. */
+    pier_status (*cut)(struct pier__stock *stock, void **rule, bool ended, pier_buf **frame);
+    pier_op last_read; /* the last to complete */
+} pier__stock;
+
+/* Something that is tied to a stream: either an operation, or state. */
+typedef struct pier__fitting {
+    pier__link link;
+    pier_stream *stream;
+    pier__op *op; /* is interrupted when the stream closes, and pins it until removed */
+    void (*free)(struct pier__fitting *fitting); /* is called when the stream is freed */
+} pier__fitting;
+
+typedef struct pier__fittings {
+    pier__handle_type type;
+    pier__list all;
+    pier__valve *valve; /* these two may be NULL */
+    pier__stock *stock;
+} pier__fittings;
+
+/* Ties a fitting, whose `op` or `free` is set, to a stream. PIER_CLOSED, PIER_NO_MEMORY. */
+pier_status pier__fitting_add(pier__fitting *fitting, pier_stream *stream);
+
+/* One that was never added is ignored, if it was zeroed. */
+void pier__fitting_remove(pier__fitting *fitting);
+
+/* The stream's first fitting, or the one after `last`; NULL if there is none. */
+pier__fitting *pier__fitting_next(const pier_stream *stream, const pier__fitting *last);
+
+/* Makes an operation that a close of the stream interrupts. Its `data` is `size` bytes that begin
+ * with its fitting, and its type's `release` is the next function. */
+pier_status pier__fitted_op_new(pier_stream *stream, const pier__op_type *type, size_t size,
+                                pier_cb *cb, void *user, pier__op **op);
+void pier__fitted_op_release(pier__op *op);
+
+/* Ends their operations with PIER_CLOSED. */
+void pier__fittings_abort(pier_stream *stream);
+
+void pier__fittings_free(pier_stream *stream);
+
+#endif

@@ -1,0 +1,193 @@
+/* Loop groups. Each loop ends on its own thread, but its memory stays until all have, so that the
+ * last callbacks of one can still post to another. */
+#include "net/group.h"
+
+#include "core/memory.h"
+#include "core/request.h"
+#include "net/gentle.h"
+
+typedef struct worker {
+    pier_group *group;
+    pier_loop *loop;
+    pier__thread thread;
+    pier__task message; /* to the worker, to quit; and back to the home, when it has */
+    bool quits;
+} worker;
+
+struct pier_group {
+    pier__handle handle;
+    pier__list tenants; /* each pins the handle */
+    bool is_open;
+    size_t count, running;
+    worker workers[];
+};
+
+static size_t size_for(size_t count)
+{
+    return sizeof(pier_group) + count * sizeof(worker);
+}
+
+static void on_quit(pier__request *request)
+{
+    worker *self = PIER__OWNER(request, worker, message.request);
+    self->quits = true;
+    pier_loop_stop(self->loop);
+}
+
+static void on_worker_done(pier__request *request)
+{
+    worker *done = PIER__OWNER(request, worker, message.request);
+    pier__thread_join(&done->thread); /* it has nothing left to do but return */
+    if (--done->group->running == 0)
+        pier__handle_finish(&done->group->handle);
+}
+
+static void work(pier__thread *thread)
+{
+    worker *self = PIER__OWNER(thread, worker, thread);
+    while (!self->quits)
+        pier_loop_step(self->loop, PIER_FOREVER);
+    pier__loop_wind_up(self->loop);
+    if (self->group->is_open)
+        pier__task_send(self->group->handle.loop, &self->message, on_worker_done);
+}
+
+static void release_group(pier__handle *handle)
+{
+    pier_group *group = PIER__OWNER(handle, pier_group, handle);
+    for (size_t i = 0; i < group->running; i++)
+        pier__task_send(group->workers[i].loop, &group->workers[i].message, on_quit);
+}
+
+static void free_group(pier__handle *handle)
+{
+    pier_group *group = PIER__OWNER(handle, pier_group, handle);
+    for (size_t i = 0; i < group->count && group->workers[i].loop; i++)
+        pier__loop_destroy(group->workers[i].loop);
+    pier__release(&handle->loop->allocator, group, size_for(group->count));
+}
+
+static const pier__handle_type group_type = {NULL, release_group, free_group};
+
+static pier_status start_worker(pier_group *group, worker *self)
+{
+    pier_loop *home = group->handle.loop;
+    *self = (worker){group, .thread.main = work};
+    pier_status status = pier_loop_new(
+        PIER_OPTS(pier_loop_opts, .send_file = home->send_file, .backend = pier_loop_backend(home),
+                  .allocator = &home->allocator, .pool = home->pool, .resolver = &home->resolver),
+        &self->loop);
+    if (status != PIER_OK)
+        return status;
+    int32_t os_error = pier__thread_start(&self->thread);
+    if (os_error) {
+        home->os_error = os_error;
+        return PIER_NO_THREADS;
+    }
+    group->running++;
+    return PIER_OK;
+}
+
+pier_status pier_group_new(pier_loop *home, size_t count, pier_group **group)
+{
+    if (group)
+        *group = NULL;
+    if (!home || !group)
+        return PIER_INVALID;
+    if (home->state == PIER__LOOP_FREEING)
+        return PIER_CLOSED;
+    if (count > PIER_MAX_LOOPS)
+        return PIER_LIMIT;
+    count = count ? count : pier__at_most(pier_cores(), PIER_MAX_LOOPS);
+    pier_status status = pier__loop_ensure_pool(home);
+    if (status != PIER_OK)
+        return status;
+    pier_group *made = pier__allocate_zeroed(&home->allocator, size_for(count));
+    if (!made)
+        return PIER_NO_MEMORY;
+
+    made->handle = (pier__handle){.type = &group_type, home};
+    made->count = count;
+    for (size_t i = 0; i < count && status == PIER_OK; i++)
+        status = start_worker(made, &made->workers[i]);
+    if (status == PIER_OK) {
+        made->is_open = true;
+        pier__handle_open(&made->handle);
+        *group = made;
+        return PIER_OK;
+    }
+    release_group(&made->handle);
+    for (size_t i = 0; i < made->running; i++)
+        pier__thread_join(&made->workers[i].thread);
+    free_group(&made->handle);
+    return status;
+}
+
+size_t pier_group_size(const pier_group *group)
+{
+    return group ? group->count : 0;
+}
+
+pier_loop *pier_group_loop(const pier_group *group, size_t index)
+{
+    return index < pier_group_size(group) ? group->workers[index].loop : NULL;
+}
+
+size_t pier_group_index(const pier_group *group, const pier_loop *loop)
+{
+    size_t index = 0;
+    while (index < pier_group_size(group) && group->workers[index].loop != loop)
+        index++;
+    return index;
+}
+
+pier_status pier__group_check(const pier_group *group, const pier_loop *loop)
+{
+    if (group->handle.loop != loop)
+        return PIER_INVALID;
+    return group->handle.closing ? PIER_CLOSED : PIER_OK;
+}
+
+void pier__group_enter(pier_group *group, pier__tenant *tenant)
+{
+    pier__list_push(&group->tenants, &tenant->link);
+    pier__handle_pin(&group->handle);
+}
+
+void pier__group_leave(pier_group *group, pier__tenant *tenant)
+{
+    pier__list_remove(&group->tenants, &tenant->link);
+    pier__handle_unpin(&group->handle);
+}
+
+static bool evict_tenants(pier_group *group, bool at_once)
+{
+    bool cut_any = false;
+    const pier__list *all = &group->tenants;
+    for (pier__link *link = all->first; link; link = pier__list_next(all, link)) {
+        pier__tenant *tenant = PIER__OWNER(link, pier__tenant, link);
+        cut_any |= tenant->evict(tenant, at_once);
+    }
+    return cut_any;
+}
+
+pier_status pier_group_close(pier_group *group, pier_cb *cb, void *user)
+{
+    pier_status status = pier__handle_close(group ? &group->handle : NULL, cb, user);
+    if (status == PIER_OK)
+        evict_tenants(group, true);
+    return status;
+}
+
+static bool cut_off(pier__handle *handle)
+{
+    return evict_tenants(PIER__OWNER(handle, pier_group, handle), true);
+}
+
+pier_op pier_group_shutdown(pier_group *group, pier_cb *cb, void *user)
+{
+    pier_op id = group ? pier__close_gently(&group->handle, cut_off, cb, user) : PIER_INVALID;
+    if (id > 0)
+        evict_tenants(group, false);
+    return id;
+}

@@ -1,0 +1,362 @@
+/* A stream's meter.
+ *
+ * Output is paid for before it leaves. Input is paid for once it has come, and kept from the reader
+ * until then: paying first would tie a shared limiter's tokens up in connections that are silent.
+ * A recall never waits for tokens. The debt stays, and holds up the next request. */
+#include "net/meter.h"
+
+#include "core/memory.h"
+#include "core/writer.h"
+#include "net/limiter.h"
+
+enum { INPUT, OUTPUT, SIDES };
+enum { OWN, SHARED, LIMITERS };
+
+/* Where the OS does not say how much of a send has left, movement shows in steps of this. */
+enum { WATCHED_SEND = 64 * 1024 };
+
+typedef enum stage {
+    OPEN,
+    HOLDING_REQUEST,
+    HOLDING_ANSWER,
+    RECALLED, /* from beyond the valve, so its answer is not held */
+    ANSWERED, /* by the valve itself */
+} stage;
+
+typedef struct side {
+    struct meter *meter;
+    pier_limiter *limiters[LIMITERS]; /* each may be NULL */
+    uint64_t tickets[LIMITERS];
+    bool owes[LIMITERS]; /* that ticket is not known to be due */
+    stage stage;
+    pier__request *held;
+    pier__ticker ticker;
+    uint64_t credit; /* output: claimed and not yet sent */
+    pier_time moved;
+} side;
+
+typedef struct meter {
+    pier__valve valve;
+    pier__fitting fitting;
+    side sides[SIDES];
+    bool watches_output;
+    /* At the last look: what the OS had not sent (-1: it does not say), and what it took since. */
+    int32_t unsent;
+    uint64_t taken;
+} meter;
+
+static meter *meter_of(pier__valve *valve)
+{
+    return PIER__OWNER(valve, meter, valve);
+}
+
+static pier_loop *loop_of(const side *self)
+{
+    return self->meter->fitting.stream->handle.loop;
+}
+
+static bool is_paced(const side *self)
+{
+    return self->limiters[OWN] || self->limiters[SHARED];
+}
+
+static bool is_holding(const side *self)
+{
+    return self->stage == HOLDING_REQUEST || self->stage == HOLDING_ANSWER;
+}
+
+static bool is_send(const pier__request *request)
+{
+    return request->kind == PIER__SEND || request->kind == PIER__SEND_NATIVES;
+}
+
+static side *side_of(meter *self, const pier__request *request)
+{
+    return &self->sides[request == &self->fitting.stream->request ? INPUT : OUTPUT];
+}
+
+/* Cuts a request down to `most` bytes, and returns how many it has then. */
+static uint64_t trim(pier__request *request, uint64_t most)
+{
+    if (request->kind == PIER__RECEIVE_NATIVES)
+        return 0; /* it has no size to cut, and is paid for all the same */
+    if (!is_send(request))
+        return request->size = most < request->size ? (uint32_t)most : request->size;
+
+    bool is_parcel = request->kind == PIER__SEND_NATIVES;
+    pier_bytes *pieces = is_parcel ? &((pier__parcel *)request->data)->piece : request->data;
+    uint32_t count = 0;
+    uint64_t size = 0;
+    for (; count < (is_parcel ? 1 : request->size) && size < most; count++) {
+        if (pieces[count].size > most - size)
+            pieces[count].size = (size_t)(most - size);
+        size += pieces[count].size;
+    }
+    request->size = count;
+    return size;
+}
+
+static uint64_t portion_of(side *self, pier_time now)
+{
+    uint64_t least = UINT64_MAX;
+    for (size_t i = 0; i < LIMITERS; i++) {
+        uint64_t portion =
+            self->limiters[i] ? pier__limiter_portion(self->limiters[i], now) : least;
+        least = portion < least ? portion : least;
+    }
+    return least;
+}
+
+static void claim(side *self, uint64_t bytes, pier_time now)
+{
+    for (size_t i = 0; i < LIMITERS; i++) {
+        self->owes[i] = self->limiters[i] != NULL;
+        if (self->owes[i])
+            self->tickets[i] = pier__limiter_claim(self->limiters[i], bytes, now);
+    }
+}
+
+/* If a ticket is not yet due, sets the ticker for it. */
+static bool must_wait(side *self, pier_time now)
+{
+    for (size_t i = 0; i < LIMITERS; i++) {
+        pier_time wait =
+            self->owes[i] ? pier__limiter_wait(self->limiters[i], self->tickets[i], now) : 0;
+        self->owes[i] = wait > 0;
+        if (wait > 0) {
+            pier__ticker_set(loop_of(self), &self->ticker, now + wait);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void pace(side *self, pier__request *request)
+{
+    pier_time now = pier_now(loop_of(self));
+    if (!is_send(request)) {
+        trim(request, portion_of(self, now));
+    } else if (self->credit > 0) {
+        trim(request, self->credit);
+    } else {
+        self->credit = trim(request, portion_of(self, now));
+        claim(self, self->credit, now);
+    }
+    if (must_wait(self, now)) {
+        pier__request_begin(request);
+        self->stage = HOLDING_REQUEST;
+        self->held = request;
+    }
+}
+
+static void submit(pier__carrier *carrier, pier__request *request)
+{
+    meter *self = meter_of(PIER__OWNER(carrier, pier__valve, carrier));
+    side *way = side_of(self, request);
+    way->stage = OPEN;
+    if (is_send(request) && self->watches_output && self->unsent < 0)
+        trim(request, WATCHED_SEND);
+    if (is_paced(way) && request->kind != PIER__SHUTDOWN)
+        pace(way, request);
+    if (way->stage == OPEN)
+        pier__stream_pass(self->fitting.stream, request);
+}
+
+/* A request that was never passed on comes back with no bytes, and no harm done. */
+static void answer_held(side *self)
+{
+    pier__ticker_set(loop_of(self), &self->ticker, PIER_FOREVER);
+    pier__request_answer(loop_of(self), self->held);
+    self->stage = ANSWERED;
+}
+
+static void on_tick(pier__ticker *ticker)
+{
+    side *self = PIER__OWNER(ticker, side, ticker);
+    self->moved = pier_now(loop_of(self));
+    if (must_wait(self, self->moved))
+        return;
+    if (self->stage == HOLDING_ANSWER) {
+        answer_held(self);
+    } else {
+        self->held->out = false;
+        submit(&self->meter->valve.carrier, self->held);
+    }
+}
+
+static void recall(pier__carrier *carrier, pier__request *request)
+{
+    meter *self = meter_of(PIER__OWNER(carrier, pier__valve, carrier));
+    side *way = side_of(self, request);
+    if (is_holding(way)) {
+        answer_held(way);
+    } else if (way->stage != ANSWERED) {
+        way->stage = RECALLED;
+        pier__stream_pass_recall(self->fitting.stream, request);
+    }
+}
+
+static bool keeps(pier__valve *valve, pier__request *request)
+{
+    side *input = &meter_of(valve)->sides[INPUT];
+    if (request->bytes == 0 || input->stage == ANSWERED)
+        return false;
+    input->moved = pier_now(loop_of(input));
+    claim(input, request->bytes, input->moved);
+    if (input->stage == RECALLED || !must_wait(input, input->moved))
+        return false;
+    request->out = true;
+    input->stage = HOLDING_ANSWER;
+    input->held = request;
+    return true;
+}
+
+static void sent(pier__valve *valve, uint64_t bytes)
+{
+    side *output = &meter_of(valve)->sides[OUTPUT];
+    output->moved = pier_now(loop_of(output));
+    output->credit -= bytes < output->credit ? bytes : output->credit;
+    output->meter->taken += bytes;
+}
+
+static void refund(side *self)
+{
+    for (size_t i = 0; i < LIMITERS && self->credit > 0; i++) {
+        if (self->limiters[i])
+            pier__limiter_refund(self->limiters[i], self->credit);
+        self->owes[i] = false;
+    }
+    self->credit = 0;
+}
+
+static void free_meter(pier__fitting *fitting)
+{
+    meter *self = PIER__OWNER(fitting, meter, fitting);
+    for (side *way = self->sides; way < self->sides + SIDES; way++) {
+        assert(!is_holding(way));
+        refund(way);
+        pier_limiter_free(way->limiters[OWN]);
+        pier_limiter_free(way->limiters[SHARED]);
+    }
+    pier__give_back(self);
+}
+
+static pier_status ensure_meter(pier_stream *stream, uint32_t directions)
+{
+    if (!stream || !pier__are_directions(directions))
+        return PIER_INVALID;
+    if (stream->handle.closing)
+        return PIER_CLOSED;
+    if (pier__valve_of(stream))
+        return PIER_OK;
+    meter *self = pier__borrow(stream->handle.loop->buffers, sizeof *self);
+    if (!self)
+        return PIER_NO_MEMORY;
+    *self = (meter){{{submit, recall}, keeps, sent}, .fitting.free = free_meter};
+    self->sides[INPUT] = self->sides[OUTPUT] = (side){self, .ticker = pier__ticker_for(on_tick)};
+    pier_status status = pier__fitting_add(&self->fitting, stream);
+    if (status == PIER_OK)
+        pier__fittings_of(stream)->valve = &self->valve;
+    else
+        pier__give_back(self);
+    return status;
+}
+
+static void settle_bounds(meter *self)
+{
+    self->valve.bounds_sends =
+        is_paced(&self->sides[OUTPUT]) || (self->watches_output && self->unsent < 0);
+}
+
+static void replace_limiter(pier_stream *stream, size_t which_side, size_t which,
+                            pier_limiter *limiter)
+{
+    meter *self = meter_of(pier__valve_of(stream));
+    side *way = &self->sides[which_side];
+    refund(way);
+    pier_limiter_free(way->limiters[which]);
+    way->limiters[which] = limiter;
+    way->owes[which] = false;
+    settle_bounds(self);
+    if (is_holding(way))
+        pier__ticker_set(loop_of(way), &way->ticker, 0);
+}
+
+static bool includes(uint32_t directions, size_t which_side)
+{
+    return directions & (which_side == INPUT ? PIER_READS : PIER_WRITES);
+}
+
+pier_status pier_stream_set_limiter(pier_stream *stream, uint32_t directions, pier_limiter *limiter)
+{
+    pier_status status = ensure_meter(stream, directions);
+    for (size_t i = 0; i < SIDES && status == PIER_OK; i++) {
+        if (includes(directions, i))
+            replace_limiter(stream, i, SHARED, pier__limiter_share(limiter));
+    }
+    return status;
+}
+
+pier_status pier_stream_set_rate(pier_stream *stream, uint32_t directions, uint64_t rate)
+{
+    pier_status status = ensure_meter(stream, directions);
+    if (status != PIER_OK)
+        return status;
+    /* A bucket that is there stays, or each change of rate would bring a new burst. */
+    const side *sides = meter_of(pier__valve_of(stream))->sides;
+    pier_limiter *made[SIDES] = {NULL, NULL};
+    for (size_t i = 0; i < SIDES && status == PIER_OK; i++) {
+        if (includes(directions, i) && rate > 0 && !sides[i].limiters[OWN])
+            status = pier_limiter_new(stream->handle.loop, rate, NULL, &made[i]);
+    }
+    for (size_t i = 0; i < SIDES; i++) {
+        if (status != PIER_OK)
+            pier_limiter_free(made[i]);
+        else if (includes(directions, i) && (made[i] || rate == 0))
+            replace_limiter(stream, i, OWN, made[i]);
+        else if (includes(directions, i))
+            status = pier_limiter_set_rate(sides[i].limiters[OWN], rate);
+    }
+    return status;
+}
+
+pier_status pier__meter_watch(pier_stream *stream, uint32_t directions)
+{
+    pier_status status = ensure_meter(stream, directions);
+    if (status != PIER_OK)
+        return status;
+    meter *self = meter_of(pier__valve_of(stream));
+    if (includes(directions, OUTPUT) && !self->watches_output) {
+        self->watches_output = true;
+        self->unsent = pier__stream_unsent(stream);
+        self->taken = 0;
+        settle_bounds(self);
+    }
+    return PIER_OK;
+}
+
+/* The OS may hold megabytes, and take no more until much of that has left. */
+static void look_at_unsent(meter *self, pier_time now)
+{
+    if (self->unsent < 0 || (self->unsent == 0 && self->taken == 0))
+        return;
+    int32_t unsent = pier__stream_unsent(self->fitting.stream);
+    if (self->unsent > 0 && (uint64_t)unsent < (uint64_t)self->unsent + self->taken)
+        self->sides[OUTPUT].moved = now;
+    self->unsent = unsent;
+    self->taken = 0;
+}
+
+pier_time pier__meter_last_move(pier_stream *stream, uint32_t directions, pier_time now)
+{
+    meter *self = meter_of(pier__valve_of(stream));
+    if (includes(directions, OUTPUT))
+        look_at_unsent(self, now);
+    pier_time last = 0;
+    for (size_t i = 0; i < SIDES; i++) {
+        pier_time moved = is_holding(&self->sides[i]) ? now : self->sides[i].moved;
+        if (includes(directions, i) && moved > last)
+            last = moved;
+    }
+    return last;
+}

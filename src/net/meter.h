@@ -1,0 +1,18 @@
+/* The valve that notes when a stream's bytes move, and holds them to its rate limits. */
+#ifndef PIER_NET_METER_H
+#define PIER_NET_METER_H
+
+#include <pier/flow.h>
+
+static inline bool pier__are_directions(uint32_t directions)
+{
+    return directions > 0 && directions <= PIER_BOTH;
+}
+
+/* Starts noting when bytes move in `directions`. PIER_CLOSED, PIER_NO_MEMORY. */
+pier_status pier__meter_watch(pier_stream *stream, uint32_t directions);
+
+/* When they last did, or 0. What the peer takes from the OS is seen only by asking often. */
+pier_time pier__meter_last_move(pier_stream *stream, uint32_t directions, pier_time now);
+
+#endif

@@ -1,0 +1,149 @@
+/* Connecting again and again, as inner operations under one id. */
+#include "core/op.h"
+#include "core/opts.h"
+#include "core/tcp.h"
+
+#include <pier/retry.h>
+
+#define DEFAULT_FIRST (100 * PIER_MILLISECOND)
+#define DEFAULT_LONGEST (30 * PIER_SECOND)
+
+enum { DEFAULT_ATTEMPTS = 10, NO_GROWTH = 100, DEFAULT_GROWTH = 200 };
+
+typedef struct series {
+    pier_loop *loop;
+    pier__op *op;
+    pier__tcp_target target;
+    pier_retry_opts opts;
+    pier__ticker pause;
+    pier_op attempt; /* 0 during a pause */
+    uint32_t count;
+    pier_stream *stream;
+} series;
+
+static pier_status read_opts(pier_retry_opts *opts, const pier_retry_opts *given)
+{
+    pier_status status = pier__opts_read(opts, sizeof *opts, given);
+    if (status != PIER_OK)
+        return status;
+    if (opts->first < 0 || opts->longest < 0 || opts->timeout < 0 ||
+        (opts->growth && opts->growth < NO_GROWTH))
+        return PIER_INVALID;
+    opts->attempts = opts->attempts ? opts->attempts : DEFAULT_ATTEMPTS;
+    opts->growth = opts->growth ? opts->growth : DEFAULT_GROWTH;
+    opts->first = opts->first ? opts->first : DEFAULT_FIRST;
+    opts->timeout = opts->timeout ? opts->timeout : PIER_FOREVER;
+    if (opts->longest == 0)
+        opts->longest = opts->first > DEFAULT_LONGEST ? opts->first : DEFAULT_LONGEST;
+    return pier__check_flags(opts->flags, PIER_RETRY_NO_JITTER);
+}
+
+static pier_time pause_after(pier_loop *loop, const pier_retry_opts *opts, uint32_t failures)
+{
+    double grown = (double)opts->first;
+    double factor = (double)opts->growth / NO_GROWTH;
+    for (uint32_t steps = failures - 1; steps > 0; steps /= 2) {
+        grown *= steps % 2 ? factor : 1;
+        factor *= factor;
+    }
+    pier_time pause = grown < (double)opts->longest ? (pier_time)grown : opts->longest;
+
+    uint64_t chance = 0; /* which stays so if the system has none to give */
+    if (!(opts->flags & PIER_RETRY_NO_JITTER))
+        loop->system->fs->random(&(pier__caller){loop->backend}, &chance, sizeof chance);
+    return pause - (pier_time)(chance % ((uint64_t)pause / 2 + 1));
+}
+
+pier_time pier_retry_pause(pier_loop *loop, const pier_retry_opts *retry, uint32_t failures)
+{
+    pier_retry_opts opts;
+    pier_status status = loop && failures > 0 ? read_opts(&opts, retry) : PIER_INVALID;
+    return status == PIER_OK ? pause_after(loop, &opts, failures) : status;
+}
+
+static bool is_worth_another(const series *self, pier_status failure)
+{
+    return failure != PIER_DENIED && failure != PIER_UNSUPPORTED && failure != PIER_CLOSED &&
+           (self->count < self->opts.attempts || self->opts.attempts == PIER_RETRY_FOREVER);
+}
+
+static void attempt_ended(series *self, pier_status status, int32_t os_error)
+{
+    self->attempt = 0;
+    if (status != PIER_OK && pier__op_interrupted(self->op))
+        pier__op_complete(self->loop, self->op, PIER_CANCELLED, 0);
+    else if (status == PIER_OK || !is_worth_another(self, status))
+        pier__op_complete(self->loop, self->op, status, os_error);
+    else
+        pier__ticker_set(
+            self->loop, &self->pause,
+            pier__from_now(self->loop, pause_after(self->loop, &self->opts, self->count)));
+}
+
+static void on_attempt(void *user, const pier_result *result)
+{
+    series *self = user;
+    self->stream = result->stream;
+    attempt_ended(self, result->status == PIER_TIMED_OUT ? PIER_NO_RESPONSE : result->status,
+                  result->os_error);
+}
+
+static pier_op attempt(series *self)
+{
+    self->count += self->count < UINT32_MAX;
+    self->attempt = pier_connect(self->loop, self->target.host, self->target.port,
+                                 &self->target.opts, on_attempt, self);
+    return pier_timeout(self->loop, pier__op_hide(self->loop, self->attempt), self->opts.timeout);
+}
+
+static void on_pause_over(pier__ticker *pause)
+{
+    series *self = PIER__OWNER(pause, series, pause);
+    pier_op id = attempt(self);
+    if (id < 0)
+        attempt_ended(self, (pier_status)id, 0);
+}
+
+static void interrupt(pier_loop *loop, pier__op *op)
+{
+    series *self = op->data;
+    pier__ticker_set(loop, &self->pause, PIER_FOREVER);
+    if (self->attempt)
+        pier_cancel(loop, self->attempt);
+    else
+        pier__op_complete(loop, op, PIER_CANCELLED, 0);
+}
+
+static void describe(const pier__op *op, pier_result *result)
+{
+    const series *self = op->data;
+    result->stream = self->stream;
+    result->count = self->count;
+}
+
+static const pier__op_type retry_type = {interrupt, describe, pier__op_give_back};
+
+pier_op pier_connect_retry(pier_loop *loop, const char *host, uint16_t port,
+                           const pier_tcp_opts *opts, const pier_retry_opts *retry, pier_cb *cb,
+                           void *user)
+{
+    pier__op *op;
+    pier_status status =
+        loop && host && cb ? pier__op_new(loop, &retry_type, cb, user, &op) : PIER_INVALID;
+    if (status == PIER_OK)
+        status = pier__op_borrow(loop, op, sizeof(series));
+    if (status != PIER_OK)
+        return status;
+
+    series *self = op->data;
+    *self = (series){.loop = loop, .op = op, .pause = pier__ticker_for(on_pause_over)};
+    status = read_opts(&self->opts, retry);
+    if (status == PIER_OK)
+        status = pier__tcp_target_read(&self->target, host, port, opts);
+    pier_op first = status == PIER_OK ? attempt(self) : status;
+    if (first > 0)
+        return op->id;
+    pier__give_back(self);
+    pier__op_abandon(loop, op);
+    return first;
+}
