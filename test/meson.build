@@ -27,13 +27,16 @@ test_env = {'WINEPATH': meson.project_build_root() / 'src'}
 # 3 GiB of memory, so it runs only when asked for.
 topics = {
   'adopt': ['threads'],
+  'buffers': [],
   'cancel': ['threads'],
   'close': ['threads'],
   'command': ['threads'],
+  'decoder': [],
   'dir': ['threads'],
   'embed': ['threads'],
   'file': ['threads'],
   'file_modes': ['threads'],
+  'frames': [],
   'fs': ['threads'],
   'fs_life': ['threads'],
   'fs_names': ['threads'],
@@ -112,7 +115,7 @@ endforeach
 
 python = find_program('python3', native: true, required: false)
 if get_option('examples') and python.found()
-  foreach script : ['servers', 'tools'] + (libcurl.found() ? ['fetch'] : [])
+  foreach script : ['kv', 'proxy', 'servers', 'tools'] + (libcurl.found() ? ['fetch'] : [])
     test(
       script,
       python,

@@ -1,0 +1,467 @@
+/* Framings, without a socket: what each gives, however its input is cut. */
+#include "fixture.h"
+
+#include <stdio.h>
+
+#define BYTES(literal) ((pier_bytes){literal, sizeof(literal) - 1})
+
+enum { STORY_SIZE = 64 * 1024 };
+
+/* All that a decoder gave: "[frame]" and "<STATUS>". */
+typedef struct story {
+    char text[STORY_SIZE];
+    size_t size;
+    bool is_over;
+} story;
+
+static void tell(story *self, const char *opening, const void *data, size_t size)
+{
+    assert_true(self->size + size + 3 < STORY_SIZE);
+    self->text[self->size++] = opening[0];
+    for (size_t i = 0; i < size; i++, self->size++)
+        self->text[self->size] = (char)(((const char *)data)[i] ? ((const char *)data)[i] : '0');
+    self->text[self->size++] = opening[1];
+    self->text[self->size] = '\0';
+}
+
+static void tell_status(story *self, pier_status status)
+{
+    const char *name = pier_status_name(status) + strlen("PIER_");
+    tell(self, "<>", name, strlen(name));
+}
+
+static void feed(pier_decoder *decoder, const void *data, size_t size)
+{
+    pier_buf *piece = pier_buf_copy(loop, data, size);
+    assert_true(pier_decoder_feed(decoder, piece) == PIER_OK);
+    pier_buf_release(piece);
+}
+
+static void drain(pier_decoder *decoder, const pier_framing *framing, story *self)
+{
+    pier_buf *frame;
+    for (pier_status status; !self->is_over;) {
+        if ((status = pier_decoder_next(decoder, framing, &frame)) == PIER_INCOMPLETE)
+            return;
+        if (status == PIER_OK)
+            tell(self, "[]", pier_buf_data(frame), pier_buf_size(frame));
+        else
+            tell_status(self, status);
+        self->is_over = status != PIER_OK &&
+                        (status != PIER_TOO_LARGE || !(framing->flags & PIER_FRAME_DISCARD));
+        pier_buf_release(frame);
+    }
+}
+
+/* The pieces have `first` bytes, and then up to `others` each. */
+static const char *decode(const pier_framing *framing, pier_bytes input, size_t first, size_t others)
+{
+    static story told;
+    told.size = told.is_over = 0;
+    pier_decoder *decoder = pier_decoder_new(loop);
+    for (size_t at = 0, size = first; at < input.size; at += size, size = others) {
+        size = size < input.size - at ? size : input.size - at;
+        feed(decoder, (const char *)input.data + at, size);
+        drain(decoder, framing, &told);
+    }
+    pier_decoder_end(decoder);
+    drain(decoder, framing, &told);
+    pier_decoder_free(decoder);
+    return told.text;
+}
+
+static void expect(const pier_framing *framing, pier_bytes input, const char *expected)
+{
+    for (size_t first = 0; first <= input.size; first++) {
+        for (size_t others = 1; others <= 3; others++)
+            assert_string_equal(decode(framing, input, first, others), expected);
+        assert_string_equal(decode(framing, input, first, SIZE_MAX), expected);
+    }
+    assert_int_equal(stats().buffers, 0);
+}
+
+TEST(lines_end_in_lf_or_crlf_and_the_last_may_have_no_ending)
+{
+    pier_bytes input = BYTES("a\nb\r\n\n\r\nc\rd\r\r\nlast");
+    expect(PIER_FRAMING(PIER_FRAME_LINE), input, "[a][b][][][c\rd\r][last]<END>");
+    expect(PIER_FRAMING(PIER_FRAME_LINE, .flags = PIER_FRAME_KEEP_END), input,
+           "[a\n][b\r\n][\n][\r\n][c\rd\r\r\n][last]<END>");
+    expect(PIER_FRAMING(PIER_FRAME_LINE, .flags = PIER_FRAME_NEED_END), BYTES("a\nlast\r"),
+           "[a]<TRUNCATED>");
+    expect(PIER_FRAMING(PIER_FRAME_LINE), BYTES(""), "<END>");
+}
+
+TEST(a_line_may_reach_the_limit_whatever_its_ending_but_not_pass_it)
+{
+    pier_bytes input = BYTES("ab\nabc\nabc\r\nabcd\nabc\r\r\nabcdefgh\r\nok\nabcd");
+    expect(PIER_FRAMING(PIER_FRAME_LINE, .limit = 3), input, "[ab][abc][abc]<TOO_LARGE>");
+    expect(PIER_FRAMING(PIER_FRAME_LINE, .limit = 3, .flags = PIER_FRAME_DISCARD), input,
+           "[ab][abc][abc]<TOO_LARGE><TOO_LARGE><TOO_LARGE>[ok]<TOO_LARGE><END>");
+}
+
+TEST(a_delimiter_may_be_any_bytes_and_may_overlap_itself)
+{
+    expect(PIER_FRAMING(PIER_FRAME_DELIMITED, .delimiter = "aab"), BYTES("aaabaabxaaaa"),
+           "[a][][xaaaa]<END>");
+    expect(PIER_FRAMING(PIER_FRAME_DELIMITED, .delimiter = "", .delimiter_size = 1),
+           BYTES("one\0two\r\0"), "[one][two\r]<END>");
+    expect(PIER_FRAMING(PIER_FRAME_DELIMITED, .delimiter = "--=", .limit = 2,
+                        .flags = PIER_FRAME_DISCARD),
+           BYTES("----=-----=ab--=abcdef--"), "[--]<TOO_LARGE>[ab]<TOO_LARGE><END>");
+}
+
+TEST(fixed_and_varint_frames_have_their_sizes)
+{
+    expect(PIER_FRAMING(PIER_FRAME_FIXED, .length = 3), BYTES("abcdefg"), "[abc][def]<TRUNCATED>");
+    expect(PIER_FRAMING(PIER_FRAME_VARINT), BYTES("\2hi\0\x83\x80\0abc"), "[hi][][abc]<END>");
+    expect(PIER_FRAMING(PIER_FRAME_VARINT), BYTES("\1x\x80"), "[x]<TRUNCATED>");
+    expect(PIER_FRAMING(PIER_FRAME_VARINT), BYTES("\xff\xff\xff\xff\x0f"), "<TOO_LARGE>");
+    expect(PIER_FRAMING(PIER_FRAME_VARINT), BYTES("\xff\xff\xff\xff\x10"), "<BAD_FRAME>");
+    expect(PIER_FRAMING(PIER_FRAME_VARINT), BYTES("\x80\x80\x80\x80\x80\0"), "<BAD_FRAME>");
+}
+
+TEST(a_length_field_has_an_offset_a_width_an_order_an_adjustment_and_a_strip)
+{
+    expect(PIER_FRAMING(PIER_FRAME_LENGTH), BYTES("\0\0\0\2hi"), "[000\2hi]<END>");
+    expect(PIER_FRAMING(PIER_FRAME_LENGTH, .width = 2, .strip = 2), BYTES("\0\2hi\0\0\0"),
+           "[hi][]<TRUNCATED>");
+    expect(PIER_FRAMING(PIER_FRAME_LENGTH, .width = 3, .order = PIER_LITTLE_ENDIAN, .strip = 3,
+                        .adjustment = -3),
+           BYTES("\5\0\0hi\3\0\0"), "[hi][]<END>");
+    expect(PIER_FRAMING(PIER_FRAME_LENGTH, .offset = 1, .width = 1, .adjustment = 2, .strip = 3),
+           BYTES("T\1..xU\0.,"), "[.x][,]<END>");
+}
+
+static pier_status first_status(const pier_framing *framing, pier_bytes header)
+{
+    pier_decoder *decoder = pier_decoder_new(loop);
+    feed(decoder, header.data, header.size);
+    size_t before = bytes_allocated();
+    pier_buf *frame;
+    pier_status status = pier_decoder_next(decoder, framing, &frame);
+    assert_true(bytes_allocated() < before + KIB);
+    assert_null(frame);
+    pier_decoder_free(decoder);
+    return status;
+}
+
+TEST(a_bad_length_is_an_error_once_its_header_is_seen_and_a_large_one_allocates_nothing)
+{
+    const pier_framing *plain = PIER_FRAMING(PIER_FRAME_LENGTH, .strip = 4);
+    assert_status(first_status(plain, BYTES("\1\0\0\0")), PIER_INCOMPLETE);
+    assert_status(first_status(plain, BYTES("\1\0\0\1")), PIER_TOO_LARGE);
+    assert_status(first_status(plain, BYTES("\xff\xff\xff\xff")), PIER_TOO_LARGE);
+    for (int32_t adjustment = -8; adjustment <= 8; adjustment++)
+        assert_status(
+            first_status(PIER_FRAMING(PIER_FRAME_LENGTH, .width = 8, .adjustment = adjustment),
+                         BYTES("\xff\xff\xff\xff\xff\xff\xff\xff")),
+            PIER_TOO_LARGE);
+    assert_status(first_status(PIER_FRAMING(PIER_FRAME_LENGTH, .adjustment = -4), BYTES("\0\0\0\3")),
+                  PIER_BAD_FRAME);
+    assert_status(first_status(PIER_FRAMING(PIER_FRAME_LENGTH, .strip = 6), BYTES("\0\0\0\1")),
+                  PIER_BAD_FRAME);
+    assert_status(first_status(PIER_FRAMING(PIER_FRAME_LINE, .limit = 3), BYTES("abcd")),
+                  PIER_TOO_LARGE);
+}
+
+TEST(discarding_recovers_from_an_oversized_frame_but_not_from_a_malformed_one)
+{
+    const pier_framing *framing =
+        PIER_FRAMING(PIER_FRAME_LENGTH, .flags = PIER_FRAME_DISCARD, .limit = 2, .width = 1,
+                     .adjustment = -1, .strip = 1);
+    expect(framing, BYTES("\2x\6\1\1\1\1\1\3yz\0\2x"), "[x]<TOO_LARGE>[yz]<BAD_FRAME>");
+    expect(framing, BYTES("\7xy"), "<TOO_LARGE><END>");
+}
+
+TEST(a_framing_that_makes_no_sense_is_refused)
+{
+    const struct {
+        const pier_framing *framing;
+        pier_status status;
+    } cases[] = {
+        {PIER_FRAMING(0), PIER_INVALID},
+        {PIER_FRAMING(99), PIER_UNSUPPORTED},
+        {PIER_FRAMING(PIER_FRAME_LINE, .flags = 1 << 20), PIER_UNSUPPORTED},
+        {PIER_FRAMING(PIER_FRAME_LINE, .limit = PIER_MAX_FRAME + 1), PIER_LIMIT},
+        {PIER_FRAMING(PIER_FRAME_FIXED, .length = 5, .limit = 4), PIER_LIMIT},
+        {PIER_FRAMING(PIER_FRAME_DELIMITED), PIER_INVALID},
+        {PIER_FRAMING(PIER_FRAME_DELIMITED, .delimiter = ""), PIER_INVALID},
+        {PIER_FRAMING(PIER_FRAME_DELIMITED, .delimiter = "", .delimiter_size = 257), PIER_LIMIT},
+        {PIER_FRAMING(PIER_FRAME_LENGTH, .width = 9), PIER_INVALID},
+        {PIER_FRAMING(PIER_FRAME_LENGTH, .order = 2), PIER_INVALID},
+        {PIER_FRAMING(PIER_FRAME_LENGTH, .offset = UINT32_MAX), PIER_LIMIT},
+        {PIER_FRAMING(PIER_FRAME_CUSTOM), PIER_INVALID},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_status(first_status(cases[i].framing, BYTES("x")), cases[i].status);
+}
+
+/* Netstrings, such as "5:hello,". It counts the bytes that it looks at. */
+static pier_status scan_netstring(void *looks, pier_scan *scan)
+{
+    uint64_t *at = &scan->state[0];
+    uint64_t *size = &scan->state[1];
+    for (; *at < scan->size; ++*at, ++*(size_t *)looks) {
+        uint8_t byte = scan->data[*at];
+        if (byte == ':') {
+            scan->head = (uint32_t)*at + 1;
+            scan->tail = 1;
+            scan->length = scan->head + *size + 1;
+            return PIER_OK;
+        }
+        if (byte < '0' || byte > '9')
+            return PIER_BAD_FRAME;
+        *size = *size * 10 + (uint64_t)(byte - '0');
+    }
+    return PIER_INCOMPLETE;
+}
+
+static pier_status scan_to_the_end(void *context, pier_scan *scan)
+{
+    (void)context;
+    scan->length = scan->size;
+    return scan->ended ? PIER_OK : PIER_INCOMPLETE;
+}
+
+TEST(a_decoder_of_ones_own_gets_the_same_limits_and_recovery)
+{
+    size_t looks = 0;
+    const pier_framing *netstrings =
+        PIER_FRAMING(PIER_FRAME_CUSTOM, .flags = PIER_FRAME_DISCARD, .limit = 5,
+                     .decode = scan_netstring, .context = &looks);
+    expect(netstrings, BYTES("5:hello,0:,11:far too big,2:ok,?"),
+           "[hello][]<TOO_LARGE>[ok]<BAD_FRAME>");
+    expect(netstrings, BYTES("12"), "<TRUNCATED>");
+    expect(PIER_FRAMING(PIER_FRAME_CUSTOM, .decode = scan_to_the_end), BYTES("all of it"),
+           "[all of it]<END>");
+
+    /* A head that never ends is given up at the same point, and each byte is looked at once. */
+    size_t size = 2 * PIER_MAX_FRAME_HEAD;
+    char *zeros = memset(scratch(size), '0', size);
+    zeros[size - 2] = ':';
+    for (size_t piece = 1; piece <= size; piece *= 2) {
+        looks = 0;
+        const pier_framing *endless = PIER_FRAMING(PIER_FRAME_CUSTOM, .limit = 5,
+                                                   .decode = scan_netstring, .context = &looks);
+        assert_string_equal(decode(endless, (pier_bytes){zeros, size}, piece, piece), "<TOO_LARGE>");
+        assert_int_equal(looks, 5 + PIER_MAX_FRAME_HEAD);
+    }
+}
+
+static pier_buf *next(pier_decoder *decoder, const pier_framing *framing, const char *expected)
+{
+    pier_buf *frame;
+    assert_status(pier_decoder_next(decoder, framing, &frame), PIER_OK);
+    assert_int_equal(pier_buf_size(frame), strlen(expected));
+    assert_memory_equal(pier_buf_data(frame), expected, strlen(expected));
+    record(NULL, &(pier_result){.op = *new_tag(), .buf = frame});
+    pier_buf_release(frame);
+    return frame;
+}
+
+TEST(a_frame_that_came_in_one_piece_is_not_copied_even_behind_one_that_did_not)
+{
+    const pier_framing *line = PIER_FRAMING(PIER_FRAME_LINE);
+    static const char first[] = "one\ntw";
+    static const char second[] = "o\nthree\nraw";
+    pier_buf *pieces[] = {pier_buf_wrap(loop, first, strlen(first), NULL, NULL),
+                          pier_buf_wrap(loop, second, strlen(second), NULL, NULL)};
+    pier_decoder *decoder = pier_decoder_new(loop);
+    pier_decoder_feed(decoder, pieces[0]);
+    assert_ptr_equal(pier_buf_data(next(decoder, line, "one")), first);
+    pier_decoder_feed(decoder, pieces[1]);
+    next(decoder, line, "two");
+    assert_ptr_equal(pier_buf_data(next(decoder, line, "three")), second + 2);
+    next(decoder, PIER_FRAMING(PIER_FRAME_FIXED), "");
+    assert_ptr_equal(pier_buf_data(next(decoder, NULL, "raw")), second + 8);
+    pier_decoder_end(decoder);
+    assert_status(pier_decoder_feed(decoder, pieces[0]), PIER_CLOSED);
+    pier_decoder_free(decoder);
+    pier_buf_release(pieces[0]);
+    pier_buf_release(pieces[1]);
+}
+
+/* In quadratic time these would take hours. */
+TEST(a_long_frame_that_comes_byte_by_byte_takes_linear_time)
+{
+    char delimiter[PIER_MAX_DELIMITER + 1] = {0};
+    memset(delimiter, '-', 8);
+    delimiter[8] = '\n';
+    const pier_framing *framings[] = {PIER_FRAMING(PIER_FRAME_LINE),
+                                      PIER_FRAMING(PIER_FRAME_DELIMITED, .delimiter = delimiter)};
+    pier_buf *dash = pier_buf_copy(loop, "-", 1);
+    for (size_t i = 0; i < COUNT_OF(framings); i++) {
+        pier_decoder *decoder = pier_decoder_new(loop);
+        pier_buf *frame;
+        size_t before = allocations();
+        for (size_t fed = 0; fed < MIB; fed++) {
+            pier_decoder_feed(decoder, dash);
+            assert_true(pier_decoder_next(decoder, framings[i], &frame) == PIER_INCOMPLETE);
+        }
+        feed(decoder, "\n", 1);
+        assert_status(pier_decoder_next(decoder, framings[i], &frame), PIER_OK);
+        assert_int_equal(pier_buf_size(frame), i == 0 ? MIB : MIB - 8);
+        assert_in_range(allocations() - before, 1, 30);
+        pier_buf_release(frame);
+        pier_decoder_free(decoder);
+    }
+    pier_buf_release(dash);
+}
+
+static pier_framing some_framing(uint64_t *seed)
+{
+    static const char *const delimiters[] = {"a", "ab", "aab", "aba", "\r\n\r\n"};
+    pier_framing framing = {sizeof framing, 1 + random_below(seed, PIER_FRAME_VARINT)};
+    framing.flags = random_below(seed, 2) ? PIER_FRAME_CRLF : 0;
+    framing.limit = 1 + random_below(seed, 700);
+    framing.length = 1 + random_below(seed, framing.limit < 4 ? framing.limit : 4);
+    framing.offset = random_below(seed, 3);
+    framing.width = 1 + random_below(seed, 8);
+    framing.order = random_below(seed, 2);
+    framing.adjustment = (int32_t)random_below(seed, 7) - 3;
+    framing.strip = framing.offset + framing.width;
+    framing.delimiter = delimiters[random_below(seed, COUNT_OF(delimiters))];
+    return framing;
+}
+
+static void fill_randomly(uint64_t *seed, char *bytes, size_t size, uint32_t plainness)
+{
+    static const char awkward[] = "ab\r\n\0\1\2\x80\xff";
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (char)(random_below(seed, plainness) ? 'x' : awkward[random_below(seed, 9)]);
+}
+
+typedef struct message {
+    pier_framing framing;
+    char data[800];
+    size_t size;
+} message;
+
+/* Returns how many messages have been read now. */
+static size_t read_back(pier_decoder *decoder, const message *sent, size_t read, size_t count)
+{
+    for (pier_buf *frame; read < count; read++) {
+        const message *expected = &sent[read];
+        pier_status status = pier_decoder_next(decoder, &expected->framing, &frame);
+        if (status == PIER_INCOMPLETE || status == PIER_NO_MEMORY)
+            break;
+        assert_status(status, PIER_OK);
+        size_t ahead = expected->framing.kind == PIER_FRAME_LENGTH ? expected->framing.offset : 0;
+        assert_int_equal(pier_buf_size(frame), expected->size - ahead);
+        assert_memory_equal(pier_buf_data(frame), expected->data + ahead, expected->size - ahead);
+        pier_buf_release(frame);
+    }
+    return read;
+}
+
+TEST(whatever_can_be_written_is_read_back_as_the_framing_changes_and_memory_fails)
+{
+    enum { MESSAGES = 40 };
+    message *sent = scratch(MESSAGES * sizeof *sent);
+    size_t refused = 0;
+    for (uint64_t first_seed = 0; first_seed < 200; first_seed++) {
+        uint64_t seed = first_seed;
+        replace_loop((pier_loop_opts){0});
+        pier_bytebuf *wire = pier_bytebuf_new(loop, 0);
+        pier_bytebuf *one = pier_bytebuf_new(loop, 0);
+        for (message *made = sent; made < sent + MESSAGES; pier_bytebuf_clear(one)) {
+            made->framing = some_framing(&seed);
+            made->size = random_below(&seed, random_below(&seed, 4) ? 6 : sizeof made->data);
+            fill_randomly(&seed, made->data, made->size, 1 + (uint32_t)made->size / 2);
+            bool fits = pier_bytebuf_put_frame(one, &made->framing, made->data, made->size) == PIER_OK;
+            pier_bytebuf_put(wire, pier_bytebuf_data(one), pier_bytebuf_size(one));
+            made += fits;
+            refused += !fits;
+        }
+
+        pier_decoder *decoder = pier_decoder_new(loop);
+        size_t read = 0;
+        for (pier_buf *piece; pier_bytebuf_size(wire) > 0; pier_buf_release(piece)) {
+            size_t size = 1 + random_below(&seed, random_below(&seed, 3) ? 8 : 2000);
+            size_t left = pier_bytebuf_size(wire);
+            pier_bytebuf_take(wire, size < left ? size : left, &piece);
+            assert_status(pier_decoder_feed(decoder, piece), PIER_OK);
+            fail_allocations_after(random_below(&seed, 4) ? SIZE_MAX : 0);
+            if (random_below(&seed, 5))
+                read = read_back(decoder, sent, read, MESSAGES);
+            allow_allocations();
+        }
+        assert_int_equal(read_back(decoder, sent, read, MESSAGES), MESSAGES);
+        pier_decoder_free(decoder);
+        pier_bytebuf_free(one);
+        pier_bytebuf_free(wire);
+    }
+    assert_true(refused > 0);
+}
+
+TEST(any_bytes_give_the_same_frames_and_errors_however_they_are_cut)
+{
+    char input[1500];
+    char *whole = scratch(STORY_SIZE);
+    for (uint64_t first_seed = 0; first_seed < 1500; first_seed++) {
+        uint64_t seed = first_seed;
+        pier_framing framing = some_framing(&seed);
+        framing.flags = random_below(&seed, PIER_FRAME_CRLF) | (random_below(&seed, 4) > 0);
+        framing.limit = 4 + random_below(&seed, random_below(&seed, 2) ? 8 : 400);
+        framing.width = 1 + random_below(&seed, 2);
+        framing.strip = random_below(&seed, 4);
+        pier_bytes bytes = {input, random_below(&seed, sizeof input)};
+        fill_randomly(&seed, input, bytes.size, 1 + random_below(&seed, 3) * 20);
+        snprintf(whole, STORY_SIZE, "%s", decode(&framing, bytes, SIZE_MAX, 0));
+        for (uint32_t most = 1; most < 1000; most *= 9)
+            assert_string_equal(
+                decode(&framing, bytes, random_below(&seed, 50), 1 + random_below(&seed, most)),
+                whole);
+    }
+}
+
+static pier_status put_frame(const pier_framing *framing, pier_bytes data)
+{
+    pier_bytebuf *out = pier_bytebuf_new(loop, 0);
+    pier_status status = pier_bytebuf_put_frame(out, framing, data.data, data.size);
+    assert_true(status == PIER_OK || pier_bytebuf_size(out) == 0);
+    pier_bytebuf_free(out);
+    return status;
+}
+
+TEST(what_would_not_be_read_back_as_one_frame_is_not_written)
+{
+    const pier_framing *line = PIER_FRAMING(PIER_FRAME_LINE, .limit = 8);
+    assert_status(put_frame(line, BYTES("one\ntwo")), PIER_BAD_FRAME);
+    assert_status(put_frame(line, BYTES("one\r")), PIER_BAD_FRAME);
+    assert_status(put_frame(line, BYTES("123456789")), PIER_TOO_LARGE);
+    assert_status(put_frame(PIER_FRAMING(PIER_FRAME_LINE, .flags = PIER_FRAME_CRLF), BYTES("one\r")),
+                  PIER_OK);
+    const pier_framing *blank_line = PIER_FRAMING(PIER_FRAME_DELIMITED, .delimiter = "\r\n\r\n");
+    assert_status(put_frame(blank_line, BYTES("one\r\n")), PIER_BAD_FRAME);
+    assert_status(put_frame(blank_line, BYTES("one\r\n\r")), PIER_OK);
+    assert_status(put_frame(PIER_FRAMING(PIER_FRAME_FIXED, .length = 2), BYTES("one")),
+                  PIER_BAD_FRAME);
+    const pier_framing *narrow = PIER_FRAMING(PIER_FRAME_LENGTH, .offset = 1, .width = 1);
+    assert_status(put_frame(narrow, (pier_bytes){scratch(256), 256}), PIER_OK);
+    assert_status(put_frame(narrow, (pier_bytes){scratch(257), 257}), PIER_TOO_LARGE);
+    assert_status(put_frame(narrow, BYTES("")), PIER_BAD_FRAME);
+    assert_status(put_frame(PIER_FRAMING(PIER_FRAME_CUSTOM, .decode = scan_to_the_end), BYTES("x")),
+                  PIER_INVALID);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(lines_end_in_lf_or_crlf_and_the_last_may_have_no_ending),
+        CASE(a_line_may_reach_the_limit_whatever_its_ending_but_not_pass_it),
+        CASE(a_delimiter_may_be_any_bytes_and_may_overlap_itself),
+        CASE(fixed_and_varint_frames_have_their_sizes),
+        CASE(a_length_field_has_an_offset_a_width_an_order_an_adjustment_and_a_strip),
+        CASE(a_bad_length_is_an_error_once_its_header_is_seen_and_a_large_one_allocates_nothing),
+        CASE(discarding_recovers_from_an_oversized_frame_but_not_from_a_malformed_one),
+        CASE(a_framing_that_makes_no_sense_is_refused),
+        CASE(a_decoder_of_ones_own_gets_the_same_limits_and_recovery),
+        CASE(a_frame_that_came_in_one_piece_is_not_copied_even_behind_one_that_did_not),
+        CASE(a_long_frame_that_comes_byte_by_byte_takes_linear_time),
+        CASE(whatever_can_be_written_is_read_back_as_the_framing_changes_and_memory_fails),
+        CASE(any_bytes_give_the_same_frames_and_errors_however_they_are_cut),
+        CASE(what_would_not_be_read_back_as_one_frame_is_not_written),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
