@@ -7,6 +7,7 @@ import os
 import pathlib
 import re
 import select
+import signal
 import socket
 import struct
 import subprocess
@@ -19,6 +20,7 @@ LAUNCHER = sys.argv[2:]
 BACKEND = "iocp" if LAUNCHER else os.environ.get("PIER_BACKEND")
 MIB = 1024 * 1024
 PATIENCE = 60
+LISTENING = "0A"  # in /proc/net/tcp
 
 
 def command(name, *arguments):
@@ -28,6 +30,21 @@ def command(name, *arguments):
 def run(name, *arguments, **environment):
     return subprocess.run(command(name, *arguments), capture_output=True, text=True,
                           timeout=PATIENCE, env={**os.environ, **environment}, check=False)
+
+
+def skip(reason):
+    print(f"\nskipped: {reason}", flush=True)  # a line that ci/test counts
+    raise unittest.SkipTest(reason)
+
+
+def skip_without(missing):
+    """Skips for lack of other people's software, which is a failure where ci/test has installed it."""
+    if not missing:
+        return
+    reason = "there is no " + ", ".join(missing)
+    if os.environ.get("PIER_TEST_REQUIRE_TOOLS"):
+        raise AssertionError(reason)
+    skip(reason)
 
 
 def eventually(condition):
@@ -71,6 +88,16 @@ class Server:
         self.process.kill()
         self.process.communicate()
 
+    def interrupt(self):
+        """Wine makes a Ctrl+C of it."""
+        self.process.send_signal(signal.SIGINT)
+
+    def check_exit(self):
+        """Has it end in order, which is when a sanitizer looks for leaks."""
+        self.interrupt()
+        if self.process.wait(PATIENCE) != 0:
+            raise AssertionError(f"the server's exit status was {self.process.returncode}")
+
     def connect(self):
         return socket.create_connection((self.host, self.port), timeout=PATIENCE)
 
@@ -78,17 +105,28 @@ class Server:
         pages = pathlib.Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
         return int(pages) * os.sysconf("SC_PAGE_SIZE")
 
+    def states(self):
+        """The TCP state of each socket that the server has open on its port."""
+        rows = [row.split() for row in pathlib.Path("/proc/net/tcp").read_text().splitlines()[1:]]
+        return [row[3] for row in rows if row[1].endswith(f":{self.port:04X}") and row[9] != "0"]
+
     def sockets(self):
         """How many connections the server has not yet closed."""
-        rows = [row.split() for row in pathlib.Path("/proc/net/tcp").read_text().splitlines()[1:]]
-        return sum(row[1].endswith(f":{self.port:04X}") and row[3] != "0A" and row[9] != "0"
-                   for row in rows)
+        return sum(state != LISTENING for state in self.states())
+
+    def is_listening(self):
+        return LISTENING in self.states()
 
 
 class Case(unittest.TestCase):
     def start(self, name, *arguments):
         server = Server(name, *arguments)
         self.addCleanup(server.stop)
+        return server
+
+    def start_checked(self, name, *arguments):
+        server = self.start(name, *arguments)
+        self.addCleanup(server.check_exit)
         return server
 
     def connect(self, server):
