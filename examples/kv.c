@@ -35,6 +35,7 @@ static server kv = {
              "A request may have 512 MiB in 1048576 words, or 64 KiB if it is one line.",
     .options = "",
     .timeout = PIER_FOREVER,
+    .grace = PIER_SECOND,
     .on_connection = on_connection,
 };
 
@@ -195,6 +196,12 @@ static void on_idle(void *user, const pier_result *result)
         pier_close(result->stream, on_closed, user);
 }
 
+static void on_shutdown(void *user, const pier_result *result)
+{
+    if (result->status == PIER_OK)
+        hang_up(user, "");
+}
+
 static void on_connection(void *user, pier_stream *stream)
 {
     (void)user;
@@ -205,8 +212,10 @@ static void on_connection(void *user, pier_stream *stream)
     }
     self->stream = stream;
     pier_stream_set_cap(stream, PIER_NO_CAP); /* one reply may be larger; answer() bounds them */
-    if (kv.timeout == PIER_FOREVER ||
-        !has_failed(self, pier_idle(stream, PIER_BOTH, kv.timeout, on_idle, self)))
+    pier_op watch = pier_await_server_shutdown(stream, on_shutdown, self);
+    if (watch > 0 && kv.timeout != PIER_FOREVER)
+        watch = pier_idle(stream, PIER_BOTH, kv.timeout, on_idle, self);
+    if (!has_failed(self, watch))
         read_frame(self, &line, on_request);
 }
 

@@ -41,7 +41,9 @@ topics = {
   'fs_life': ['threads'],
   'fs_names': ['threads'],
   'fs_stage': ['threads'],
+  'group': ['threads'],
   'huge': ['slow'],
+  'idle': [],
   'local': ['threads'],
   'loop': ['threads'],
   'names': ['threads'],
@@ -50,10 +52,14 @@ topics = {
   'pool': ['threads'],
   'process': ['threads'],
   'race': ['threads'],
+  'rate': ['threads'],
   'read': [],
   'readiness': [],
+  'relay': [],
   'resources': ['threads'],
+  'retry': [],
   'send_file': ['threads'],
+  'server': ['threads'],
   'spawning': ['threads'],
   'stdio': ['threads'],
   'tcp': [],
@@ -88,6 +94,16 @@ wheel = executable(
   dependencies: [cmocka, static_pier_dep],
 )
 programs += [[wheel, ['unit']]]
+
+if get_option('b_sanitize').contains('address')
+  poison = executable(
+    'poison',
+    'unit/poison.c',
+    include_directories: support_headers,
+    dependencies: [cmocka, shared_pier_dep],
+  )
+  programs += [[poison, ['unit']]]
+endif
 
 if windows
   win_path = executable(

@@ -36,6 +36,10 @@ PIER_API uint64_t pier_load_uint(const void *data, size_t width, pier_order orde
 /** Writes the low `width` bytes of `value`. A width above 8 writes nothing. Any thread. */
 PIER_API void pier_store_uint(void *into, uint64_t value, size_t width, pier_order order);
 
+/** Reads an integer as protobuf writes it: 7 bits a byte, the lowest first. Returns how many of the
+ * `size` bytes it has, or PIER_INCOMPLETE, or PIER_BAD_FRAME beyond 64 bits. Any thread. */
+PIER_API int pier_load_varint(const void *data, size_t size, uint64_t *value);
+
 /** A buffer that grows. */
 typedef struct pier_bytebuf pier_bytebuf;
 
@@ -76,7 +80,7 @@ PIER_API pier_status pier_bytebuf_put_uint(pier_bytebuf *bytebuf, uint64_t value
 PIER_API pier_status pier_bytebuf_put_int(pier_bytebuf *bytebuf, int64_t value, size_t width,
                                           pier_order order);
 
-/** Adds an integer as protobuf writes it: 7 bits a byte, the lowest first. */
+/** Adds an integer as protobuf writes it. */
 PIER_API pier_status pier_bytebuf_put_varint(pier_bytebuf *bytebuf, uint64_t value);
 
 /** Adds text as printf() makes it, with no terminator. No argument may point into the buffer. */
@@ -94,7 +98,7 @@ PIER_API pier_status pier_bytebuf_get_uint(pier_bytebuf *bytebuf, size_t width, 
 PIER_API pier_status pier_bytebuf_get_int(pier_bytebuf *bytebuf, size_t width, pier_order order,
                                           int64_t *value);
 
-/** Gets an integer as protobuf writes it. PIER_BAD_FRAME: it has more than 64 bits. */
+/** Gets an integer as pier_load_varint() reads it. */
 PIER_API pier_status pier_bytebuf_get_varint(pier_bytebuf *bytebuf, uint64_t *value);
 
 /** Gets `size` bytes, without copying them, as a buffer that the caller releases. On failure

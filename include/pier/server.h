@@ -56,9 +56,10 @@ typedef struct pier_server_stats {
 /** Fills `*stats`, whose `size` the caller has set. */
 PIER_API pier_status pier_server_count(pier_server *server, pier_server_stats *stats);
 
-/** Stops accepting, and cuts off the connections: each peer sees the end, pending operations end
- * with PIER_CLOSED, and no more bytes move. The streams are still their handler's to close. When
- * `cb` runs, the port is free and the handler will not run again. Otherwise as pier_close(). */
+/** Stops accepting, and cuts off the connections: each is reset, so that no peer takes a part
+ * for the whole, and its operations end with PIER_CLOSED. The streams are still their handler's to
+ * close. When `cb` runs, the port is free and the handler will not run again. Otherwise as
+ * pier_close(). */
 PIER_API pier_status pier_server_close(pier_server *server, pier_cb *cb, void *user);
 
 /** Stops accepting, and closes the server once its connections have closed. Give it a deadline:

@@ -197,7 +197,6 @@ typedef enum pier__control_kind {
     PIER__GET_PEER,       /* into `addr` */
     PIER__GET_UNSENT,     /* into `value`: bytes that the peer has yet to acknowledge, if known */
     PIER__RESET_ON_CLOSE, /* no arguments */
-    PIER__HANG_UP,        /* shuts both directions down */
     PIER__DETACH,         /* forgets any endpoint that has no request out, and leaves it open */
     PIER__DISCARD,        /* closes a socket or a pipe that has no request out */
 } pier__control_kind;

@@ -145,7 +145,8 @@ static pier_native native_of(const pier__handle *handle, const pier__endpoint *e
 
 pier_native pier_stream_native(const pier_stream *stream)
 {
-    if (!stream || stream->handle.closing || stream->handle.sort == PIER__MEMORY)
+    if (!stream || stream->handle.closing || stream->handle.sort == PIER__MEMORY ||
+        stream->handle.sort == PIER__SEVERED)
         return PIER_NO_NATIVE;
     return native_of(&stream->handle, stream->handle.sort == PIER__BLOCKING
                                           ? pier__blocking_endpoint(stream)

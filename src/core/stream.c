@@ -23,7 +23,12 @@ static void release_stream(pier__handle *handle)
     pier_stream *stream = pier__stream_of(handle);
     stream->request.kind = PIER__CLOSE;
     stream->request.returned = on_released;
-    pier__stream_pass(stream, &stream->request);
+    if (handle->sort != PIER__SEVERED) {
+        pier__stream_pass(stream, &stream->request);
+        return;
+    }
+    pier__request_begin(&stream->request);
+    pier__request_answer(handle->loop, &stream->request);
 }
 
 static void free_stream(pier__handle *handle)
@@ -77,16 +82,28 @@ void pier__stream_describe(const pier__op *op, pier_result *result)
     result->stream = pier__stream_of(op->handle);
 }
 
-void pier__stream_sever(pier_stream *stream)
+static void reset_on_close(pier_stream *stream)
 {
-    pier__handle_abort(&stream->handle);
-    if (stream->handle.closing)
-        return;
-    stream->read_end = stream->write_end = PIER_CLOSED;
     /* It fails only if the connection is gone already. */
     if (stream->handle.sort == PIER__TCP)
         pier__control_run(stream->handle.loop, &stream->endpoint,
-                          &(pier__control){.kind = PIER__HANG_UP});
+                          &(pier__control){.kind = PIER__RESET_ON_CLOSE});
+}
+
+bool pier__stream_sever(pier_stream *stream)
+{
+    assert(stream->handle.sort == PIER__TCP);
+    /* One that is closing with all written has nothing to warn of, and a reset could undo that. */
+    if (!stream->handle.closing || stream->writer)
+        reset_on_close(stream);
+    pier__handle_abort(&stream->handle);
+    stream->read_end = stream->write_end = PIER_CLOSED;
+    if (stream->handle.closing || stream->request.out || stream->writer)
+        return false;
+    pier__control_run(stream->handle.loop, &stream->endpoint,
+                      &(pier__control){.kind = PIER__DISCARD});
+    stream->handle.sort = PIER__SEVERED;
+    return true;
 }
 
 pier__endpoint pier__stream_depart(pier_stream *stream)
@@ -117,9 +134,7 @@ pier_status pier_close(pier_stream *stream, pier_cb *cb, void *user)
 
 pier_status pier_reset(pier_stream *stream, pier_cb *cb, void *user)
 {
-    /* It fails only if the connection is gone already. */
-    if (stream && !stream->handle.closing && stream->handle.sort == PIER__TCP)
-        pier__control_run(stream->handle.loop, &stream->endpoint,
-                          &(pier__control){.kind = PIER__RESET_ON_CLOSE});
+    if (stream && !stream->handle.closing)
+        reset_on_close(stream);
     return pier_close(stream, cb, user);
 }

@@ -33,8 +33,9 @@ pier_stream *pier__stream_settle(pier_stream *stream, pier_status status);
 /* A `describe` for an operation that fills nothing but its stream. */
 void pier__stream_describe(const pier__op *op, pier_result *result);
 
-/* Ends what is pending with PIER_CLOSED, and lets no more bytes move. It stays open. */
-void pier__stream_sever(pier_stream *stream);
+/* Ends what is pending on a TCP stream with PIER_CLOSED, and resets the connection, but leaves the
+ * handle to its owner. False: the OS still has a request, so call it again unless it is freed. */
+bool pier__stream_sever(pier_stream *stream);
 
 /* Frees a stream that has just been accepted, and returns its socket for any loop of that back end
  * to take up. */

@@ -105,6 +105,8 @@ pier_status pier__socket_address(pier_loop *loop, pier__endpoint *endpoint,
 
 static pier_status check_stream(const pier_stream *stream, bool arguments_are_valid)
 {
+    if (stream && stream->handle.sort == PIER__SEVERED)
+        return PIER_CLOSED;
     if (!stream || stream->handle.sort != PIER__TCP || !arguments_are_valid)
         return PIER_INVALID;
     return stream->handle.closing ? PIER_CLOSED : PIER_OK;

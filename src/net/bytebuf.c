@@ -198,10 +198,8 @@ pier_status pier_bytebuf_get_int(pier_bytebuf *bytebuf, size_t width, pier_order
 
 pier_status pier_bytebuf_get_varint(pier_bytebuf *bytebuf, uint64_t *value)
 {
-    if (!bytebuf || !value)
-        return PIER_INVALID;
-    *value = 0;
-    int size = pier__varint_load(bytebuf->bytes.data, bytebuf->bytes.size, 64, value);
+    int size =
+        bytebuf ? pier_load_varint(bytebuf->bytes.data, bytebuf->bytes.size, value) : PIER_INVALID;
     return size < 0 ? size : pier_bytebuf_get(bytebuf, NULL, (size_t)size);
 }
 

@@ -46,3 +46,11 @@ int pier__varint_load(const uint8_t *data, size_t size, unsigned bits, uint64_t 
     }
     return PIER_INCOMPLETE;
 }
+
+int pier_load_varint(const void *data, size_t size, uint64_t *value)
+{
+    if (!value || (size && !data))
+        return PIER_INVALID;
+    *value = 0;
+    return pier__varint_load(data, size, 64, value);
+}

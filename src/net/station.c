@@ -9,6 +9,7 @@
 #include "core/stream.h"
 
 #define PAUSE_WITHOUT_MEMORY (50 * PIER_MILLISECOND)
+#define PAUSE_FOR_RECALLS (5 * PIER_MILLISECOND)
 
 enum { CONNECTIONS_PER_TURN = 64 };
 
@@ -145,11 +146,17 @@ static void cut_off_all(pier__station *self)
         discard_socket(self, &each->socket);
         end_connection(each);
     }
-    for (connection *each; (each = connection_of(pier__list_pop(&self->connections)));) {
-        pier__stream_sever(each->fitting.stream);
-        pier__fitting_remove(&each->fitting);
-        end_connection(each);
+    pier__list all = pier__list_take(&self->connections);
+    for (connection *each; (each = connection_of(pier__list_pop(&all)));) {
+        if (pier__stream_sever(each->fitting.stream)) {
+            pier__fitting_remove(&each->fitting);
+            end_connection(each);
+        } else {
+            pier__list_push(&self->connections, &each->link);
+        }
     }
+    if (!pier__list_empty(&self->connections))
+        pier__ticker_set(self->loop, &self->retry, pier__from_now(self->loop, PAUSE_FOR_RECALLS));
 }
 
 static void interrupt_notice(pier_loop *loop, pier__op *op)

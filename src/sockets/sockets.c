@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { FIRST_OPTION = PIER_TCP_NO_DELAY, BOTH_DIRECTIONS = 2 /* SHUT_RDWR, or SD_BOTH */ };
+enum { FIRST_OPTION = PIER_TCP_NO_DELAY };
 
 static const struct {
     int level, name;
@@ -125,8 +125,6 @@ bool pier__socket_control(pier__socket socket, pier__control *call)
         return pier__udp_set_membership(socket, call);
     case PIER__MULTICAST_VIA:
         return pier__udp_set_multicast_via(socket, call);
-    case PIER__HANG_UP:
-        return shutdown(socket, BOTH_DIRECTIONS) == 0;
     case PIER__RESET_ON_CLOSE:
         return !setsockopt(socket, SOL_SOCKET, SO_LINGER, (const void *)&no_linger,
                            sizeof no_linger);

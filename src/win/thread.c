@@ -94,7 +94,8 @@ size_t pier_cores(void)
     /* A mask covers one group of processors, so it counts only if it has been narrowed. */
     bool is_narrowed =
         GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all) && allowed != all;
-    DWORD cores = is_narrowed ? (DWORD)__builtin_popcountll(allowed)
-                              : GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
+    DWORD cores = is_narrowed ? 0 : GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
+    for (; is_narrowed && allowed; allowed &= allowed - 1) /* a built-in would need libgcc's DLL */
+        cores++;
     return cores > 0 ? cores : 1;
 }

@@ -54,7 +54,8 @@ static void drain(pier_decoder *decoder, const pier_framing *framing, story *sel
 }
 
 /* The pieces have `first` bytes, and then up to `others` each. */
-static const char *decode(const pier_framing *framing, pier_bytes input, size_t first, size_t others)
+static const char *decode(const pier_framing *framing, pier_bytes input, size_t first,
+                          size_t others)
 {
     static story told;
     told.size = told.is_over = 0;
@@ -156,8 +157,9 @@ TEST(a_bad_length_is_an_error_once_its_header_is_seen_and_a_large_one_allocates_
             first_status(PIER_FRAMING(PIER_FRAME_LENGTH, .width = 8, .adjustment = adjustment),
                          BYTES("\xff\xff\xff\xff\xff\xff\xff\xff")),
             PIER_TOO_LARGE);
-    assert_status(first_status(PIER_FRAMING(PIER_FRAME_LENGTH, .adjustment = -4), BYTES("\0\0\0\3")),
-                  PIER_BAD_FRAME);
+    assert_status(
+        first_status(PIER_FRAMING(PIER_FRAME_LENGTH, .adjustment = -4), BYTES("\0\0\0\3")),
+        PIER_BAD_FRAME);
     assert_status(first_status(PIER_FRAMING(PIER_FRAME_LENGTH, .strip = 6), BYTES("\0\0\0\1")),
                   PIER_BAD_FRAME);
     assert_status(first_status(PIER_FRAMING(PIER_FRAME_LINE, .limit = 3), BYTES("abcd")),
@@ -243,7 +245,8 @@ TEST(a_decoder_of_ones_own_gets_the_same_limits_and_recovery)
         looks = 0;
         const pier_framing *endless = PIER_FRAMING(PIER_FRAME_CUSTOM, .limit = 5,
                                                    .decode = scan_netstring, .context = &looks);
-        assert_string_equal(decode(endless, (pier_bytes){zeros, size}, piece, piece), "<TOO_LARGE>");
+        assert_string_equal(decode(endless, (pier_bytes){zeros, size}, piece, piece),
+                            "<TOO_LARGE>");
         assert_int_equal(looks, 5 + PIER_MAX_FRAME_HEAD);
     }
 }
@@ -368,7 +371,8 @@ TEST(whatever_can_be_written_is_read_back_as_the_framing_changes_and_memory_fail
             made->framing = some_framing(&seed);
             made->size = random_below(&seed, random_below(&seed, 4) ? 6 : sizeof made->data);
             fill_randomly(&seed, made->data, made->size, 1 + (uint32_t)made->size / 2);
-            bool fits = pier_bytebuf_put_frame(one, &made->framing, made->data, made->size) == PIER_OK;
+            bool fits =
+                pier_bytebuf_put_frame(one, &made->framing, made->data, made->size) == PIER_OK;
             pier_bytebuf_put(wire, pier_bytebuf_data(one), pier_bytebuf_size(one));
             made += fits;
             refused += !fits;
@@ -430,8 +434,9 @@ TEST(what_would_not_be_read_back_as_one_frame_is_not_written)
     assert_status(put_frame(line, BYTES("one\ntwo")), PIER_BAD_FRAME);
     assert_status(put_frame(line, BYTES("one\r")), PIER_BAD_FRAME);
     assert_status(put_frame(line, BYTES("123456789")), PIER_TOO_LARGE);
-    assert_status(put_frame(PIER_FRAMING(PIER_FRAME_LINE, .flags = PIER_FRAME_CRLF), BYTES("one\r")),
-                  PIER_OK);
+    assert_status(
+        put_frame(PIER_FRAMING(PIER_FRAME_LINE, .flags = PIER_FRAME_CRLF), BYTES("one\r")),
+        PIER_OK);
     const pier_framing *blank_line = PIER_FRAMING(PIER_FRAME_DELIMITED, .delimiter = "\r\n\r\n");
     assert_status(put_frame(blank_line, BYTES("one\r\n")), PIER_BAD_FRAME);
     assert_status(put_frame(blank_line, BYTES("one\r\n\r")), PIER_OK);

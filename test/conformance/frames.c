@@ -84,8 +84,9 @@ TEST(a_frame_read_that_ends_early_or_fails_takes_nothing_from_the_stream)
     expect_frame(ends.server, &line, "half a line");
 
     for (int i = 0; i < 2; i++)
-        await_status(pier_read_frame(ends.server, PIER_FRAMING(PIER_FRAME_LINE, .limit = 3), RECORD),
-                     PIER_TOO_LARGE);
+        await_status(
+            pier_read_frame(ends.server, PIER_FRAMING(PIER_FRAME_LINE, .limit = 3), RECORD),
+            PIER_TOO_LARGE);
     expect_frame(ends.server, &line, "too long");
     await_status(pier_read_frame(ends.server, &sized, RECORD), PIER_TRUNCATED);
     const pier_result *rest =

@@ -36,7 +36,7 @@ const pier_datagram *expect_datagram(pier_udp *udp, const char *text);
 
 /* What the resolver does with one kind of question. Set it up before it is asked. */
 typedef struct answer {
-    pier_status status;
+    _Atomic pier_status status;
     size_t count;
     pier_addr addrs[PIER_MAX_ADDRS];
     const char *name;

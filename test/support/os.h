@@ -25,6 +25,9 @@ extern const bool os_keeps_data_after_reset;
 /* Whether it can say how many bytes a TCP peer has yet to acknowledge. */
 extern const bool os_counts_unsent_bytes;
 
+/* Whether several listeners can share the connections of a port. */
+extern const bool os_spreads_connections;
+
 pier_time os_clock(void);
 void os_sleep(pier_time duration);
 void os_set_backend_variable(const char *value);

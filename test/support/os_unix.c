@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 const bool os_counts_unsent_bytes = true;
+const bool os_spreads_connections = !TEST_PORTABLE;
 const char *const os_backend = TEST_PORTABLE ? "poll" : "epoll";
 const char *const os_foreign_backend = "iocp";
 const char *const os_null_device = "/dev/null";

@@ -13,6 +13,7 @@
 #include <winternl.h>
 
 const bool os_counts_unsent_bytes = false;
+const bool os_spreads_connections = false;
 const char *const os_backend = "iocp";
 const char *const os_foreign_backend = "epoll";
 const char *const os_null_device = "NUL";

@@ -1,0 +1,154 @@
+/* Noticing that a stream stands still. */
+#include "fixture.h"
+
+/* Long enough that a loaded machine does not pass for an idle peer. */
+#define PERIOD PIER_SECOND
+
+TEST(a_silent_stream_is_idle_after_the_period_and_not_before)
+{
+    pair ends = connect_pair();
+    for (uint32_t directions = PIER_READS; directions <= PIER_BOTH; directions++) {
+        pier_time start = os_clock();
+        assert_ptr_equal(await_ok(pier_idle(ends.server, directions, 50 * MS, RECORD))->stream,
+                         ends.server);
+        assert_true(os_clock() - start >= 50 * MS);
+    }
+    pier_idle(ends.server, PIER_BOTH, PIER_FOREVER, RECORD);
+    assert_loop_sleeps();
+}
+
+TEST(part_of_a_frame_is_movement_for_reads_and_both_but_not_for_writes)
+{
+    pair ends = connect_pair();
+    pier_op frame = pier_read_frame(ends.server, PIER_FRAMING(PIER_FRAME_LINE), RECORD);
+    pier_op reads = pier_idle(ends.server, PIER_READS, PERIOD, RECORD);
+    pier_op writes = pier_idle(ends.server, PIER_WRITES, PERIOD, RECORD);
+    pier_op both = pier_idle(ends.server, PIER_BOTH, PERIOD, RECORD);
+    pier_op peers_reads = pier_idle(ends.client, PIER_READS, PERIOD, RECORD);
+    pier_op peers_writes = pier_idle(ends.client, PIER_WRITES, PERIOD, RECORD);
+    pier_time last = 0;
+    for (int after = 0; after < 5; after += outcome_of(writes) && outcome_of(peers_reads)) {
+        last = os_clock();
+        send_text(ends.client, "x");
+        run_for(20 * MS);
+    }
+    await_ok(writes);
+    await_ok(peers_reads);
+    assert_true(!outcome_of(reads) && !outcome_of(both) && !outcome_of(peers_writes));
+    await_ok(reads);
+    assert_true(os_clock() - last >= PERIOD);
+    await_ok(both);
+    await_ok(peers_writes);
+    assert_null(outcome_of(frame));
+}
+
+/* Takes 64 KiB every `pause` for two periods, and then no more. */
+static void check_slow_drain(pair ends, pier_op write, pier_time pause)
+{
+    pier_op idle = pier_idle(ends.client, PIER_WRITES, PERIOD, RECORD);
+    uint8_t *into = scratch(64 * KIB);
+    for (pier_time until = os_clock() + 2 * PERIOD; os_clock() < until; run_for(pause))
+        await_ok(pier_read_exactly(ends.server, into, 64 * KIB, RECORD));
+    assert_null(outcome_of(idle));
+    await_ok(idle);
+    assert_null(outcome_of(write));
+}
+
+TEST(one_large_write_that_drains_slowly_is_not_idle_until_it_stops)
+{
+    pair ends = connect_narrow_pair();
+    check_slow_drain(ends, stall(ends.client), 40 * MS);
+}
+
+TEST(a_file_that_drains_slowly_is_not_idle_until_it_stops)
+{
+    replace_loop((pier_loop_opts){.send_file = PIER_SEND_FILE_DIRECT});
+    make_file("large", scratch(STALLING_SIZE), STALLING_SIZE);
+    pier_file *file = open_file("large", PIER_FILE_READ);
+    pair ends = connect_narrow_pair();
+    check_slow_drain(ends, pier_send_file(ends.client, file, 0, STALLING_SIZE, RECORD), 40 * MS);
+}
+
+TEST(what_the_peer_takes_from_a_large_buffer_in_the_os_is_movement)
+{
+    SKIP_UNLESS(os_counts_unsent_bytes, "this platform does not say what the peer has taken");
+    pier_listener *listener =
+        listen_on("127.0.0.1", PIER_OPTS(pier_tcp_opts, .receive_buffer = 64 * KIB));
+    pair ends = connect_to(listener, "127.0.0.1", NULL);
+    pier_op write = pier_write(ends.client, scratch(32 * MIB), 32 * MIB, RECORD);
+    check_slow_drain(ends, write, 150 * MS);
+}
+
+TEST(waiting_for_a_rate_limit_is_not_being_idle)
+{
+    pair ends = connect_pair();
+    pier_stream_set_rate(ends.client, PIER_WRITES, 1);
+    pier_op write =
+        pier_write(ends.client, "a minute's worth, or nearly so, at one a second", 47, RECORD);
+    pier_op idle = pier_idle(ends.client, PIER_BOTH, 100 * MS, RECORD);
+    run_for(400 * MS);
+    assert_null(outcome_of(idle));
+    pier_cancel(loop, write);
+    await_ok(idle);
+}
+
+static void send_heartbeat(void *beats, const pier_result *result)
+{
+    if (result->status != PIER_OK)
+        return;
+    ++*(size_t *)beats;
+    pier_write(result->stream, "ping\n", 5, NULL, NULL);
+    pier_idle(result->stream, PIER_WRITES, 20 * MS, send_heartbeat, beats);
+}
+
+TEST(a_heartbeat_goes_out_once_in_each_silent_period)
+{
+    static size_t beats;
+    pair ends = connect_pair();
+    pier_time start = os_clock();
+    pier_idle(ends.client, PIER_WRITES, 20 * MS, send_heartbeat, &beats);
+    expect_text(ends.server, "ping\nping\nping\n");
+    assert_in_range(beats, 3, (uint64_t)((os_clock() - start) / (20 * MS)));
+}
+
+TEST(an_idle_wait_ends_by_a_cancel_a_deadline_or_any_close)
+{
+    pair ends = connect_pair();
+    pier_op cancelled = pier_idle(ends.server, PIER_READS, PATIENCE, RECORD);
+    pier_cancel(loop, cancelled);
+    await_status(cancelled, PIER_CANCELLED);
+    await_status(pier_timeout(loop, pier_idle(ends.server, PIER_BOTH, PATIENCE, RECORD), MS),
+                 PIER_TIMED_OUT);
+
+    pier_op flushed = pier_idle(ends.server, PIER_READS, PATIENCE, RECORD);
+    pier_op closed = pier_idle(ends.client, PIER_WRITES, PATIENCE, RECORD);
+    pier_op flush = pier_flush_close(ends.server, RECORD);
+    assert_status(pier_idle(ends.server, PIER_READS, MS, RECORD), PIER_CLOSED);
+    close_stream(ends.client);
+    assert_status(outcome_of(closed)->result.status, PIER_CLOSED);
+    assert_before(flushed, flush);
+    await_status(flushed, PIER_CLOSED);
+
+    pier_stream *stream = connect_pair().server;
+    assert_status(pier_idle(stream, 0, MS, RECORD), PIER_INVALID);
+    assert_status(pier_idle(stream, PIER_BOTH + 1, MS, RECORD), PIER_INVALID);
+    assert_status(pier_idle(stream, PIER_BOTH, 0, RECORD), PIER_INVALID);
+    pier_op freed = pier_idle(stream, PIER_BOTH, PATIENCE, RECORD);
+    free_loop();
+    await_status(freed, PIER_CLOSED);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(a_silent_stream_is_idle_after_the_period_and_not_before),
+        CASE(part_of_a_frame_is_movement_for_reads_and_both_but_not_for_writes),
+        CASE(one_large_write_that_drains_slowly_is_not_idle_until_it_stops),
+        CASE(a_file_that_drains_slowly_is_not_idle_until_it_stops),
+        CASE(what_the_peer_takes_from_a_large_buffer_in_the_os_is_movement),
+        CASE(waiting_for_a_rate_limit_is_not_being_idle),
+        CASE(a_heartbeat_goes_out_once_in_each_silent_period),
+        CASE(an_idle_wait_ends_by_a_cancel_a_deadline_or_any_close),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
