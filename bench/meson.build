@@ -18,3 +18,6 @@ executable(
   c_args: os_args,
   dependencies: [shared_pier_dep, libuv.as_system()],
 )
+
+# For servers/rates.py.
+executable('pier-paced', 'paced.c', 'measure.c', c_args: os_args, dependencies: shared_pier_dep)
