@@ -14,7 +14,9 @@ enum {
     MAX_LINE = 64 * 1024,
     MAX_WORDS = 1024 * 1024,
     MAX_REQUEST = 512 * 1024 * 1024,
-    MAX_QUEUED = 256 * 1024, /* of replies, before a client's requests have to wait */
+    /* A client's requests have to wait beyond these bytes of replies, or this many. */
+    MAX_QUEUED = 256 * 1024,
+    MAX_REPLIES = 1024,
     FEW_WORDS = 4,
 };
 
@@ -23,6 +25,7 @@ typedef struct connection {
     pier_buf **words;
     size_t count, capacity;
     int64_t words_left, bytes_left;
+    size_t replies; /* since the queue was last empty */
 } connection;
 
 const char program_name[] = "pier-kv";
@@ -102,11 +105,12 @@ static void on_drained(void *user, const pier_result *result)
 
 static void answer(connection *self)
 {
+    self->replies = pier_stream_queued(self->stream) > 0 ? self->replies + 1 : 1;
     bool replied = self->count == 0 || run_command(self->stream, self->words, self->count);
     forget_words(self);
     if (!replied)
         hang_up(self, "");
-    else if (pier_stream_queued(self->stream) > MAX_QUEUED)
+    else if (pier_stream_queued(self->stream) > MAX_QUEUED || self->replies >= MAX_REPLIES)
         has_failed(self, pier_drain(self->stream, 0, on_drained, self));
     else
         read_frame(self, &line, on_request);

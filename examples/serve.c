@@ -56,7 +56,8 @@ static void on_drained(void *user, const pier_result *result)
     pier_cancel(loop, self->watch);
     if (result->status == PIER_OK && self->request.keep_alive)
         await_request(self);
-    else if (result->status != PIER_OK || pier_flush_close(self->stream, on_closed, self) < 0)
+    else if (result->status != PIER_OK ||
+             pier_timeout(loop, pier_flush_close(self->stream, on_closed, self), serve.timeout) < 0)
         drop(self);
 }
 

@@ -16,8 +16,9 @@ PIER_API pier_buf *pier_buf_new(pier_loop *loop, size_t size);
 PIER_API pier_buf *pier_buf_copy(pier_loop *loop, const void *data, size_t size);
 
 /** Makes a buffer of the caller's own memory, which pier never changes. The last release calls
- * `release`, if there is one, with `context`; until then the memory must last. After a failure
- * it is not called. */
+ * `release`, if there is one, with `context`; until then the memory must last. After a failure it
+ * is not called. It is no callback: it runs inside whatever drops that reference, so it may call
+ * only pier_buf_release() and what is marked "any thread". */
 PIER_API pier_buf *pier_buf_wrap(pier_loop *loop, const void *data, size_t size,
                                  void (*release)(void *context), void *context);
 

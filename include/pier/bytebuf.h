@@ -6,7 +6,8 @@
  * pier_bytebuf_clear(). So a message never has a hole, and only its last call needs checking.
  * PIER_LIMIT: the buffer would pass its limit.
  *
- * A get that fails takes nothing. PIER_INCOMPLETE: there are too few bytes. */
+ * A get that fails takes nothing and does not affect the next, so check each. PIER_INCOMPLETE:
+ * there are too few bytes. To look at a message before it is whole, use pier_bytebuf_data(). */
 #ifndef PIER_BYTEBUF_H
 #define PIER_BYTEBUF_H
 

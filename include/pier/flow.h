@@ -15,11 +15,13 @@ enum {
 };
 
 /** Completes with PIER_OK once no byte has moved in `directions` for `after`, counting from now at
- * the earliest. Fills `stream`. Several may be pending.
+ * the earliest. Fills `stream`. Several may be pending, and any close ends them, pier_flush_close()
+ * too.
  *
  * Part of a read, a frame or a write is movement, and so is waiting for a rate limit. Input moves
  * only while a read is pending. Output moves when the OS takes it, and where the OS tells, also
- * when the peer does; that is seen up to a quarter of `after` late. */
+ * when the peer does; that is looked at four times in `after`, so it may be a quarter of that out.
+ */
 PIER_API pier_op pier_idle(pier_stream *stream, uint32_t directions, pier_time after, pier_cb *cb,
                            void *user);
 
@@ -28,7 +30,9 @@ PIER_API pier_op pier_idle(pier_stream *stream, uint32_t directions, pier_time a
 
 /** Limits each of `directions` to `rate` bytes a second (0: no limit), with a burst of a tenth of
  * that. Reads and writes then take longer, and are otherwise the same. It counts bytes as they
- * cross to and from the OS, and does not hold back what is there already. */
+ * cross to and from the OS, and does not hold back what is there already. A stream can get one
+ * request of up to 64 KiB ahead, by a cancelled read or a send that had to wait for its peer, and
+ * makes up for that afterwards. */
 PIER_API pier_status pier_stream_set_rate(pier_stream *stream, uint32_t directions, uint64_t rate);
 
 /** A token bucket that streams of any loops share, served in the order that they ask. */
@@ -79,9 +83,12 @@ typedef struct pier_relay_opts {
  *
  * It completes when each direction has ended and all is written. Fills `bytes` with what it passed
  * to `second`, `bytes_back` with what it passed to `first`, and `stream` with the one that failed,
- * if one did. After a write has failed, a reply from that stream is still passed on.
+ * if one did. After a write has failed, a reply from that stream is still passed on, and meanwhile
+ * what was meant for it is discarded.
  *
- * If it ends early it drops nothing: what it has read stays queued, as a write with no callback. */
+ * If it is cancelled, late or idle it drops nothing: what it has read stays queued, as a write with
+ * no callback. If there is no memory for a write, that ends the write side as any failed write
+ * does. */
 PIER_API pier_op pier_relay(pier_stream *first, pier_stream *second, const pier_relay_opts *opts,
                             pier_cb *cb, void *user);
 

@@ -2,8 +2,9 @@
  * Frames: cutting a stream of bytes into messages, and writing such messages.
  *
  * Each read names its own framing, so a protocol may follow a line with a count of bytes, or go
- * back to pier_recv(): what was received beyond a frame is kept for the next read of any kind. The
- * frames and the errors are the same however the bytes are cut on their way. */
+ * back to pier_recv(): what was received beyond a frame is kept for the next read of any kind,
+ * though not descriptors that came with it. The frames and the errors are the same however the
+ * bytes are cut on their way. */
 #ifndef PIER_FRAME_H
 #define PIER_FRAME_H
 
@@ -26,8 +27,8 @@ enum {
     /** A frame over the limit is reported and then skipped, and the next read begins after it.
      * Default: it stays, so the same read fails again. */
     PIER_FRAME_DISCARD = 1 << 0,
-    /** A read leaves the line ending or the delimiter on the frame. */
-    PIER_FRAME_KEEP_END = 1 << 1,
+    /** A read leaves the line ending, the delimiter or the header on the frame. */
+    PIER_FRAME_KEEP_MARKS = 1 << 1,
     /** A last frame without its line ending or delimiter is PIER_TRUNCATED. Default: a frame. */
     PIER_FRAME_NEED_END = 1 << 2,
     /** A write ends a line with CRLF. Default: LF. */
@@ -42,7 +43,7 @@ enum {
 /** What a pier_decode_fn is shown of one frame, and its answer. Later releases append fields. */
 typedef struct pier_scan {
     const uint8_t *data; /**< The bytes from the frame's start, perhaps beyond its end. */
-    size_t size;         /**< How many: at least 1, and more than last time unless `ended`. */
+    size_t size;         /**< How many: at least 1, and no fewer than last time. */
     bool ended;          /**< The stream has ended, and these are all. */
     /** The decoder's own, kept from call to call and zero for a new frame. Note here how far it
      * has looked, and its time will be linear. */
@@ -57,26 +58,28 @@ typedef struct pier_scan {
  * least 1; or PIER_INCOMPLETE to see more; or a failure for the read, such as PIER_BAD_FRAME. It is
  * no callback: it may run inside the call that starts a read, and may call only what is marked "any
  * thread". If it cannot tell from the limit and PIER_MAX_FRAME_HEAD more, that is PIER_TOO_LARGE,
- * and the frame cannot be skipped. */
+ * which it may also say itself. Such a frame cannot be skipped without a `length`, so with
+ * PIER_FRAME_DISCARD it is PIER_BAD_FRAME. */
 typedef pier_status pier_decode_fn(void *context, pier_scan *scan);
 
 /** How frames are marked. Every call copies it, with its delimiter. See PIER_FRAMING.
  *
  * With PIER_FRAME_LENGTH a frame has `offset` + `width` + the field's value + `adjustment` bytes in
- * the stream, and a read gives all but the first `strip` of them. */
+ * the stream, and a read gives all but the first `strip` of them: by default, those behind the
+ * field. */
 typedef struct pier_framing {
     uint32_t size;  /**< sizeof(pier_framing). */
     uint32_t kind;  /**< A PIER_FRAME_ kind. It has no default. */
     uint32_t flags; /**< PIER_FRAME_ flags. */
-    /** The most bytes of a frame, not counting its ending or what is stripped. Default:
+    /** The most bytes of a frame, not counting its marks, even if they are kept. Default:
      * PIER_DEFAULT_FRAME_LIMIT. */
     uint32_t limit;
-    uint32_t length;        /**< Fixed: the size, which may be 0. */
-    uint32_t offset;        /**< Length: bytes ahead of the field. */
-    uint32_t width;         /**< Length: the field's bytes, from 1 to 8. Default: 4. */
-    uint32_t order;         /**< Length: a pier_order. Default: PIER_BIG_ENDIAN. */
-    int32_t adjustment;     /**< Length: such as -4, for a field of 4 bytes that counts itself. */
-    uint32_t strip;         /**< Length: bytes to drop from the front. Default: none. */
+    uint32_t length;    /**< Fixed: the size, which may be 0. */
+    uint32_t offset;    /**< Length: bytes ahead of the field. */
+    uint32_t width;     /**< Length: the field's bytes, from 1 to 8. Default: 4. */
+    uint32_t order;     /**< Length: a pier_order. Default: PIER_BIG_ENDIAN. */
+    int32_t adjustment; /**< Length: such as -4, for a field of 4 bytes that counts itself. */
+    uint32_t strip;     /**< Length: bytes to drop from the front. Default: `offset` + `width`. */
     const void *delimiter;  /**< Delimited: its bytes. */
     size_t delimiter_size;  /**< Delimited: how many. Default: those up to a zero byte. */
     pier_decode_fn *decode; /**< Custom: the decoder. */
@@ -101,7 +104,7 @@ PIER_API pier_op pier_read_frame(pier_stream *stream, const pier_framing *framin
 /** Writes `data`, which is borrowed until the callback, as one frame. A length field goes after its
  * first `offset` bytes. The result's `bytes` counts what the framing adds.
  *
- * What would not be read back as that frame is refused, and the stream is unharmed.
+ * What would not be read as one frame is refused, and the stream is unharmed.
  * PIER_TOO_LARGE: over the limit, or too much for the field. PIER_BAD_FRAME: not the fixed size,
  * too short for its header, holding its own delimiter, or ending in CR ahead of a bare LF. */
 PIER_API pier_op pier_write_frame(pier_stream *stream, const pier_framing *framing,

@@ -84,8 +84,8 @@ typedef struct pier_stats {
     pier_time idle;        /**< Time spent waiting so far. */
     uint64_t pool_backlog; /**< Calls and jobs, of any loop, that wait for a pool thread now. */
     uint64_t pool_threads; /**< Threads that the pool has now. */
-    /** Buffers that the program or pier holds now. With no stream open, these are the program's,
-     * so a figure that keeps growing is a leak. */
+    /** Buffers, chains, growing buffers and decoders that the program or pier holds now. With no
+     * stream open, these are the program's, so a figure that keeps growing is a leak. */
     uint64_t buffers;
     uint64_t buffer_bytes; /**< The memory of those. */
     uint64_t cached_bytes; /**< Memory that the pool keeps for reuse. */

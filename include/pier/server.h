@@ -18,8 +18,9 @@ typedef void pier_handler(void *user, pier_stream *stream);
 /** Flags of pier_server_opts. */
 enum {
     /** Each loop of the group accepts for itself, and the OS spreads the connections by a hash.
-     * PIER_UNSUPPORTED except on Linux. Default: the server's loop accepts, and gives each
-     * connection to the loop that has the fewest. */
+     * Another program of the same user can then join the port by SO_REUSEPORT. PIER_UNSUPPORTED
+     * except on Linux. Default: the server's loop accepts, and gives each connection to the loop
+     * that has the fewest. */
     PIER_SERVE_EVERY_LOOP = 1 << 0,
 };
 
@@ -40,7 +41,8 @@ PIER_API pier_status pier_serve(pier_loop *loop, const char *host, uint16_t port
                                 const pier_server_opts *opts, pier_handler *handler, void *user,
                                 pier_server **server);
 
-/** The address that a server is bound to, with the port that it was given. */
+/** The address that a server is bound to, with the port that it was given. This and the next: any
+ * thread, until the callback of what closes the server or its group. */
 PIER_API pier_status pier_server_addr(const pier_server *server, pier_addr *addr);
 
 /** A server's counters. Later releases append fields. */
@@ -57,9 +59,9 @@ typedef struct pier_server_stats {
 PIER_API pier_status pier_server_count(pier_server *server, pier_server_stats *stats);
 
 /** Stops accepting, and cuts off the connections: each is reset, so that no peer takes a part
- * for the whole, and its operations end with PIER_CLOSED. The streams are still their handler's to
- * close. When `cb` runs, the port is free and the handler will not run again. Otherwise as
- * pier_close(). */
+ * for the whole, and its operations end with PIER_CLOSED. So do later reads, and later writes with
+ * PIER_ABORTED. The streams are still their handler's to close. When `cb` runs, the port is free
+ * and the handler will not run again. Otherwise as pier_close(). */
 PIER_API pier_status pier_server_close(pier_server *server, pier_cb *cb, void *user);
 
 /** Stops accepting, and closes the server once its connections have closed. Give it a deadline:

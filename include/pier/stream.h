@@ -2,8 +2,9 @@
  * Streams: reading, writing and closing. Every operation here but the closes fills `stream`.
  *
  * Reads are served one at a time, in the order started. After PIER_END, or a failure of the
- * connection (PIER_RESET, PIER_NO_RESPONSE, PIER_UNREACHABLE), every later read gets the same. A
- * read that was cancelled or timed out leaves the stream usable.
+ * connection (PIER_RESET, PIER_NO_RESPONSE, PIER_UNREACHABLE), every later read gets the same, once
+ * what a frame read has left is used up. A read that was cancelled or timed out leaves the stream
+ * usable.
  *
  * Writes leave whole and in order, and those queued in one turn leave together. A write is done
  * when the OS has taken it; it fills `bytes` with how much that was. One that fails, is cancelled

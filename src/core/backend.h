@@ -29,7 +29,8 @@ typedef struct pier__wide_endpoint {
 } pier__wide_endpoint;
 
 typedef enum pier__request_kind {
-    /* On a socket or a pipe. At most one for input and one for output is out at a time. */
+    /* On a socket or a pipe. At most one for input and one for output is out at a time. The `size`
+       of input may be lowered while it is out, which a back end is free to miss. */
     PIER__ACCEPT,          /* a pier__tcp_request, on a wide endpoint */
     PIER__READ,            /* up to `size` bytes into `data`; PIER_END at the end */
     PIER__RECEIVE,         /* the same into a pooled buffer, left in `data` if `bytes` is not 0 */

@@ -9,8 +9,8 @@
 static bool copy_to_pile(pier__backlog *self, size_t most)
 {
     size_t size = pier__at_most(most, self->fresh.size - self->overlap);
-    if (size > 0 &&
-        !pier__span_append(self->buffers, &self->pile, self->fresh.data + self->overlap, size))
+    if (size > 0 && !pier__span_append(self->buffers, &self->pile, self->fresh.data + self->overlap,
+                                       size, self->expected))
         return false;
     self->overlap += size;
     return true;

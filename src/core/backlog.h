@@ -12,6 +12,7 @@ typedef struct pier__backlog {
     /* The end of the pile is a copy of this much of `fresh`. So a frame that follows one that was
      * pieced together is still found where it came. */
     size_t overlap;
+    size_t expected;   /* the most that the pile should need */
     uint64_t position; /* bytes taken so far */
 } pier__backlog;
 

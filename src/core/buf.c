@@ -32,7 +32,7 @@ struct pier_buf {
     size_t size;
     size_t references;
     uint32_t padding; /* between the start of the allocation and this struct */
-    bool is_view;
+    bool is_view, is_lent;
     _Alignas(max_align_t) unsigned char body[];
 };
 
@@ -157,7 +157,7 @@ static pier_buf *take(pier__buffers *buffers, size_t size)
     buf->data = buf->body;
     buf->size = size;
     buf->references = 1;
-    buf->is_view = false;
+    buf->is_view = buf->is_lent = false;
     buffers->in_use++;
     return buf;
 }
@@ -165,6 +165,7 @@ static pier_buf *take(pier__buffers *buffers, size_t size)
 static pier_buf *lend(pier_buf *buf)
 {
     if (buf) {
+        buf->is_lent = true;
         buf->pool->lent++;
         buf->pool->lent_bytes += buf->capacity;
     }
@@ -175,6 +176,10 @@ static void put_back(pier_buf *buf)
 {
     pier__buffers *buffers = buf->pool;
     buffers->in_use--;
+    if (buf->is_lent) {
+        buffers->lent--;
+        buffers->lent_bytes -= buf->capacity;
+    }
     if (put_in_class(buffers, buf))
         return;
     free_buf(buf);
@@ -293,6 +298,11 @@ void *pier__borrow(pier__buffers *buffers, size_t size)
     return buf ? buf->body : NULL;
 }
 
+void *pier__borrow_for_user(pier__buffers *buffers, size_t size)
+{
+    return pier_buf_data(pier__buf_new(buffers, size));
+}
+
 void pier__give_back(void *memory)
 {
     if (memory)
@@ -318,8 +328,6 @@ void pier_buf_release(pier_buf *buf)
     if (!buf || --buf->references > 0)
         return;
     view viewed = buf->is_view ? *(view *)buf->body : (view){NULL, NULL};
-    buf->pool->lent--;
-    buf->pool->lent_bytes -= buf->capacity;
     put_back(buf);
     if (viewed.release)
         viewed.release(viewed.context);

@@ -45,6 +45,9 @@ pier_buf *pier__buffers_claim(pier__buffers *buffers, size_t size);
 /* Pooled memory for a struct, not zeroed; NULL without memory. */
 void *pier__borrow(pier__buffers *buffers, size_t size);
 
+/* The same for what the user frees, so that the statistics count it. */
+void *pier__borrow_for_user(pier__buffers *buffers, size_t size);
+
 /* NULL is ignored. */
 void pier__give_back(void *memory);
 

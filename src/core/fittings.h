@@ -19,7 +19,7 @@ typedef struct pier__valve {
     /* Sees each input request come back. If it keeps one, it answers it again later. */
     bool (*keeps)(struct pier__valve *valve, pier__request *request);
     void (*sent)(struct pier__valve *valve, uint64_t bytes);
-    bool bounds_sends; /* so file ranges must not go around it */
+    uint32_t file_step; /* the most of a file that the OS may send at once, past the valve */
 } pier__valve;
 
 /* Input that was read ahead, and what cuts it into frames. */

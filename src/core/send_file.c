@@ -1,6 +1,7 @@
 /* A file range in a stream's write queue. The OS sends it directly where it can; otherwise each
  * part is read into a pooled buffer and sent from there. */
 #include "core/file.h"
+#include "core/memory.h"
 #include "core/request.h"
 #include "core/writer.h"
 
@@ -62,13 +63,14 @@ static void attempt(pier__writer *writer, pier__op *op)
     transfer *self = op->data;
     uint64_t rest = op->size - writer->sent;
     const pier__valve *valve = pier__valve_of(self->stream);
-    self->direct &= !valve || !valve->bounds_sends;
+    size_t step = pier__at_most(valve ? valve->file_step : UINT32_MAX, MAX_DIRECT_ATTEMPT);
+    self->direct &= step > 0;
     if (rest == 0) {
         pier__writer_advance(writer, 0, PIER_OK, 0);
     } else if (self->direct) {
         self->stream->handle.loop->sends++;
         submit(self, PIER__SEND_FILE, &self->stream->endpoint,
-               rest < MAX_DIRECT_ATTEMPT ? (uint32_t)rest : MAX_DIRECT_ATTEMPT);
+               (uint32_t)(rest < step ? rest : step));
     } else if (writer->sent < self->buf_end) {
         pier__piece_from(pier_buf_data(self->buf), self->buf_end - self->buf_start,
                          writer->sent - self->buf_start, &writer->piece);

@@ -1,6 +1,8 @@
 /* Runs of bytes that grow at their end and shrink at their front. */
 #include "core/span.h"
 
+#include "core/memory.h"
+
 #include <string.h>
 
 pier_buf *pier__span_slice(pier__buffers *buffers, const pier__span *span, size_t offset,
@@ -11,7 +13,7 @@ pier_buf *pier__span_slice(pier__buffers *buffers, const pier__span *span, size_
     return pier__buf_view(span->buf, (pier_bytes){span->data + offset, size});
 }
 
-static bool make_room(pier__buffers *buffers, pier__span *span, size_t more)
+static bool make_room(pier__buffers *buffers, pier__span *span, size_t more, size_t expected)
 {
     uint8_t *start = pier_buf_data(span->buf);
     size_t ahead = span->buf ? (size_t)(span->data - start) : 0;
@@ -24,6 +26,9 @@ static bool make_room(pier__buffers *buffers, pier__span *span, size_t more)
         return true;
     }
     size_t growth = more > span->size ? more : span->size;
+    /* Not for a queue, which would then move with every few bytes. */
+    if (ahead == 0 && span->size <= expected && more <= expected - span->size)
+        growth = pier__at_most(growth, expected - span->size);
     pier_buf *larger =
         growth <= SIZE_MAX - span->size ? pier__buf_at_least(buffers, span->size + growth) : NULL;
     if (!larger)
@@ -36,17 +41,18 @@ static bool make_room(pier__buffers *buffers, pier__span *span, size_t more)
     return true;
 }
 
-uint8_t *pier__span_extend(pier__buffers *buffers, pier__span *span, size_t more)
+uint8_t *pier__span_extend(pier__buffers *buffers, pier__span *span, size_t more, size_t expected)
 {
-    if (!make_room(buffers, span, more))
+    if (!make_room(buffers, span, more, expected))
         return NULL;
     span->size += more;
     return span->data + span->size - more;
 }
 
-bool pier__span_append(pier__buffers *buffers, pier__span *span, const void *data, size_t size)
+bool pier__span_append(pier__buffers *buffers, pier__span *span, const void *data, size_t size,
+                       size_t expected)
 {
-    uint8_t *end = pier__span_extend(buffers, span, size);
+    uint8_t *end = pier__span_extend(buffers, span, size, expected);
     if (end)
         memcpy(end, data, size);
     return end != NULL;

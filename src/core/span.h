@@ -42,10 +42,11 @@ pier_buf *pier__span_slice(pier__buffers *buffers, const pier__span *span, size_
 
 /* Adds `more` unset bytes, at least 1, and returns them; or NULL, without memory. It is only for a
  * span that got all its bytes this way. It takes amortized linear time, and spares the bytes that
- * slices show. */
-uint8_t *pier__span_extend(pier__buffers *buffers, pier__span *span, size_t more);
+ * slices show. It leaves no room for growing beyond the size that is `expected`. */
+uint8_t *pier__span_extend(pier__buffers *buffers, pier__span *span, size_t more, size_t expected);
 
 /* The same, with a copy of `data`. */
-bool pier__span_append(pier__buffers *buffers, pier__span *span, const void *data, size_t size);
+bool pier__span_append(pier__buffers *buffers, pier__span *span, const void *data, size_t size,
+                       size_t expected);
 
 #endif

@@ -97,7 +97,8 @@ bool pier__stream_sever(pier_stream *stream)
     if (!stream->handle.closing || stream->writer)
         reset_on_close(stream);
     pier__handle_abort(&stream->handle);
-    stream->read_end = stream->write_end = PIER_CLOSED;
+    stream->read_end = PIER_CLOSED;
+    stream->write_end = PIER_ABORTED;
     if (stream->handle.closing || stream->request.out || stream->writer)
         return false;
     pier__control_run(stream->handle.loop, &stream->endpoint,

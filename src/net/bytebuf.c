@@ -20,8 +20,9 @@ struct pier_bytebuf {
 
 pier_bytebuf *pier_bytebuf_new(pier_loop *loop, size_t limit)
 {
-    pier_bytebuf *made =
-        loop && limit <= PIER_MAX_BYTEBUF ? pier__borrow(loop->buffers, sizeof *made) : NULL;
+    pier_bytebuf *made = loop && limit <= PIER_MAX_BYTEBUF
+                             ? pier__borrow_for_user(loop->buffers, sizeof *made)
+                             : NULL;
     if (made)
         *made = (pier_bytebuf){loop->buffers, .limit = limit ? limit : PIER_MAX_BYTEBUF};
     return made;
@@ -80,7 +81,7 @@ pier_status pier_bytebuf_extend(pier_bytebuf *bytebuf, size_t size, void **space
         return failure_of(bytebuf);
     if (size > bytebuf->limit - bytebuf->bytes.size)
         return pier__bytebuf_fail(bytebuf, PIER_LIMIT);
-    *space = pier__span_extend(bytebuf->buffers, &bytebuf->bytes, size);
+    *space = pier__span_extend(bytebuf->buffers, &bytebuf->bytes, size, bytebuf->limit);
     return *space ? PIER_OK : pier__bytebuf_fail(bytebuf, PIER_NO_MEMORY);
 }
 

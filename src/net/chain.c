@@ -72,7 +72,7 @@ static pier_status check_range(const pier_chain *chain, size_t offset, size_t si
 
 pier_chain *pier_chain_new(pier_loop *loop)
 {
-    pier_chain *chain = loop ? pier__borrow(loop->buffers, sizeof *chain) : NULL;
+    pier_chain *chain = loop ? pier__borrow_for_user(loop->buffers, sizeof *chain) : NULL;
     if (chain)
         *chain = (pier_chain){loop->buffers};
     return chain;

@@ -51,10 +51,10 @@ static pier_status make_rule(pier__buffers *buffers, const pier_framing *given, 
     return PIER_OK;
 }
 
-static bool are_alike(const pier_framing *a, const pier_framing *b)
+static bool search_alike(const pier_framing *a, const pier_framing *b)
 {
-    return memcmp(a, b, offsetof(pier_framing, delimiter)) == 0 && a->decode == b->decode &&
-           a->context == b->context && a->delimiter_size == b->delimiter_size &&
+    return a->kind == b->kind && a->decode == b->decode && a->context == b->context &&
+           a->delimiter_size == b->delimiter_size &&
            memcmp(a->delimiter, b->delimiter, a->delimiter_size) == 0;
 }
 
@@ -67,12 +67,15 @@ static void start_afresh(pier_decoder *self)
 
 static void take_rule(pier_decoder *self, rule *next)
 {
-    bool goes_on = self->rule && self->start == self->stock.backlog.position &&
-                   are_alike(&self->rule->framing, &next->framing);
+    const pier_framing *last = self->rule ? &self->rule->framing : NULL;
+    bool goes_on =
+        last && self->start == self->stock.backlog.position && search_alike(last, &next->framing);
+    if (goes_on && self->progress == SCANNING)
+        self->scan.size = 0; /* it keeps its place, but is asked again */
+    else if (!goes_on || memcmp(last, &next->framing, offsetof(pier_framing, delimiter)) != 0)
+        start_afresh(self);
     pier__give_back(self->rule);
     self->rule = next;
-    if (!goes_on)
-        start_afresh(self);
 }
 
 static pier_status skip_to_delimiter(pier__backlog *backlog, const pier_framing *framing)
@@ -114,6 +117,7 @@ static pier_status measure(pier_decoder *self, bool ended)
     pier__backlog *backlog = &self->stock.backlog;
     const pier_framing *framing = &self->rule->framing;
     pier_scan *scan = &self->scan;
+    backlog->expected = (size_t)framing->limit + PIER_MAX_FRAME_HEAD + PIER__BUF_MAX;
     for (;;) {
         const pier__span *front = pier__backlog_front(backlog);
         bool is_all = front->size == pier__backlog_size(backlog);
@@ -132,7 +136,7 @@ static pier_status measure(pier_decoder *self, bool ended)
     }
 }
 
-static void give_up(pier_decoder *self, pier_status failure)
+static pier_status give_up(pier_decoder *self, pier_status failure)
 {
     const pier_framing *framing = &self->rule->framing;
     bool discards = failure == PIER_TOO_LARGE && (framing->flags & PIER_FRAME_DISCARD);
@@ -142,6 +146,8 @@ static void give_up(pier_decoder *self, pier_status failure)
         self->progress = SKIPPING_TO_DELIMITER;
     else
         start_afresh(self);
+    /* A reader that expects it to be skipped would ask again for ever. */
+    return discards && self->progress == SCANNING ? PIER_BAD_FRAME : failure;
 }
 
 static pier_status take_frame(pier_decoder *self, pier_buf **frame)
@@ -149,12 +155,15 @@ static pier_status take_frame(pier_decoder *self, pier_buf **frame)
     pier__backlog *backlog = &self->stock.backlog;
     const pier_scan *scan = &self->scan;
     size_t length = (size_t)scan->length;
+    backlog->expected = length;
     if (pier__backlog_size(backlog) < length)
         return PIER_INCOMPLETE;
     if (!pier__backlog_join(backlog, length))
         return PIER_NO_MEMORY;
-    *frame = pier__span_slice(backlog->buffers, pier__backlog_front(backlog), scan->head,
-                              length - scan->head - scan->tail);
+    bool keeps_marks = self->rule->framing.flags & PIER_FRAME_KEEP_MARKS;
+    *frame = pier__span_slice(backlog->buffers, pier__backlog_front(backlog),
+                              keeps_marks ? 0 : scan->head,
+                              keeps_marks ? length : length - scan->head - scan->tail);
     if (!*frame)
         return PIER_NO_MEMORY;
     pier__backlog_take(backlog, NULL, length);
@@ -173,19 +182,25 @@ static pier_status cut(pier__stock *stock, void **next_rule, bool ended, pier_bu
         self->progress = MEASURED;
         status = take_frame(self, frame);
     } else if (status != PIER_INCOMPLETE) {
-        give_up(self, status);
+        status = give_up(self, status);
     }
     if (status != PIER_INCOMPLETE || !ended)
         return status;
     return pier__backlog_size(&stock->backlog) > 0 ? PIER_TRUNCATED : PIER_END;
 }
 
+static pier_decoder *set_up(pier_decoder *made, pier__buffers *buffers)
+{
+    if (made)
+        *made = (pier_decoder){.stock = {{buffers}, purge, cut, .last_read = -1}};
+    return made;
+}
+
 pier_decoder *pier_decoder_new(pier_loop *loop)
 {
-    pier_decoder *made = loop ? pier__borrow(loop->buffers, sizeof *made) : NULL;
-    if (made)
-        *made = (pier_decoder){.stock = {{loop->buffers}, purge, cut, .last_read = -1}};
-    return made;
+    if (!loop)
+        return NULL;
+    return set_up(pier__borrow_for_user(loop->buffers, sizeof(pier_decoder)), loop->buffers);
 }
 
 void pier_decoder_free(pier_decoder *decoder)
@@ -251,7 +266,8 @@ static void free_with_stream(pier__fitting *fitting)
 
 static pier_status fit_decoder(pier_stream *stream)
 {
-    pier_decoder *decoder = pier_decoder_new(stream->handle.loop);
+    pier__buffers *buffers = stream->handle.loop->buffers;
+    pier_decoder *decoder = set_up(pier__borrow(buffers, sizeof *decoder), buffers);
     if (!decoder)
         return PIER_NO_MEMORY;
     decoder->fitting.free = free_with_stream;

@@ -1,4 +1,4 @@
-/* Writing frames. Whatever a read of the same framing would not give back is refused. */
+/* Writing frames. Whatever a read of the same framing would not take for one frame is refused. */
 #include "core/memory.h"
 #include "core/writer.h"
 #include "net/bytebuf.h"
@@ -74,12 +74,12 @@ static pier_status plan(const pier_framing *given, const void *data, size_t size
     *frame = (envelope){data ? data : "", size, .ending = {"", 0}};
     if (framing.kind == PIER_FRAME_CUSTOM)
         return PIER_INVALID;
-    if (framing.kind == PIER_FRAME_FIXED)
-        return size == framing.length ? PIER_OK : PIER_BAD_FRAME;
     if (framing.kind == PIER_FRAME_LENGTH)
         return plan_field(&framing, frame);
     if (size > framing.limit)
         return PIER_TOO_LARGE;
+    if (framing.kind == PIER_FRAME_FIXED)
+        return size == framing.length ? PIER_OK : PIER_BAD_FRAME;
     if (pier__is_delimited(&framing))
         return plan_ending(&framing, frame);
     frame->field_size = pier__varint_store(frame->field, size);

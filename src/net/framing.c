@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    KNOWN_FLAGS = PIER_FRAME_DISCARD | PIER_FRAME_KEEP_END | PIER_FRAME_NEED_END | PIER_FRAME_CRLF,
+    KNOWN_FLAGS =
+        PIER_FRAME_DISCARD | PIER_FRAME_KEEP_MARKS | PIER_FRAME_NEED_END | PIER_FRAME_CRLF,
     DEFAULT_WIDTH = 4,
 };
 
@@ -31,6 +32,8 @@ static pier_status settle_field(pier_framing *framing)
         return PIER_INVALID;
     bool fits = framing->offset <= PIER_MAX_FRAME_HEAD - framing->width &&
                 framing->strip <= PIER_MAX_FRAME_HEAD;
+    if (framing->strip == 0)
+        framing->strip = framing->offset + framing->width;
     return fits ? PIER_OK : PIER_LIMIT;
 }
 
@@ -53,14 +56,14 @@ pier_status pier__framing_read(pier_framing *framing, const pier_framing *given)
     switch (framing->kind) {
     case 0:
         return PIER_INVALID;
-    case PIER_FRAME_FIXED:
-        return framing->length <= framing->limit ? PIER_OK : PIER_LIMIT;
+
     case PIER_FRAME_DELIMITED:
         return settle_delimiter(framing);
     case PIER_FRAME_LENGTH:
         return settle_field(framing);
     case PIER_FRAME_CUSTOM:
         return framing->decode ? PIER_OK : PIER_INVALID;
+    case PIER_FRAME_FIXED:
     case PIER_FRAME_LINE:
     case PIER_FRAME_VARINT:
         return PIER_OK;
@@ -99,7 +102,7 @@ static pier_status scan_delimited(const pier_framing *framing, pier_scan *scan)
         return PIER_TOO_LARGE;
     if (!found && (!scan->ended || (framing->flags & PIER_FRAME_NEED_END)))
         return PIER_INCOMPLETE;
-    scan->tail = framing->flags & PIER_FRAME_KEEP_END ? 0 : (uint32_t)(scan->length - content);
+    scan->tail = (uint32_t)(scan->length - content);
     return PIER_OK;
 }
 
@@ -138,10 +141,12 @@ static pier_status scan_custom(const pier_framing *framing, pier_scan *scan)
     scan->ended &= !is_full;
     scan->size = pier__at_most(scan->size, most);
 
+    scan->length = scan->head = scan->tail = 0;
     pier_status status = framing->decode(framing->context, scan);
     if (status == PIER_OK)
         return scan->length > 0 ? PIER_OK : PIER_INVALID;
-    scan->length = 0;
+    if (status != PIER_TOO_LARGE)
+        scan->length = 0;
     if (status > 0 || status < INT16_MIN)
         return PIER_INVALID;
     return status == PIER_INCOMPLETE && is_full ? PIER_TOO_LARGE : status;

@@ -17,6 +17,7 @@ typedef struct worker {
 struct pier_group {
     pier__handle handle;
     pier__list tenants; /* each pins the handle */
+    pier__list former_tenants;
     bool is_open;
     size_t count, running;
     worker workers[];
@@ -62,6 +63,10 @@ static void release_group(pier__handle *handle)
 static void free_group(pier__handle *handle)
 {
     pier_group *group = PIER__OWNER(handle, pier_group, handle);
+    for (pier__link *link; (link = pier__list_pop(&group->former_tenants));) {
+        pier__tenant *tenant = PIER__OWNER(link, pier__tenant, link);
+        tenant->free(tenant);
+    }
     for (size_t i = 0; i < group->count && group->workers[i].loop; i++)
         pier__loop_destroy(group->workers[i].loop);
     pier__release(&handle->loop->allocator, group, size_for(group->count));
@@ -157,6 +162,10 @@ void pier__group_enter(pier_group *group, pier__tenant *tenant)
 void pier__group_leave(pier_group *group, pier__tenant *tenant)
 {
     pier__list_remove(&group->tenants, &tenant->link);
+    if (group->handle.closing)
+        pier__list_push(&group->former_tenants, &tenant->link);
+    else
+        tenant->free(tenant);
     pier__handle_unpin(&group->handle);
 }
 

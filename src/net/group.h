@@ -11,6 +11,9 @@ typedef struct pier__tenant {
     pier__link link;
     /* Has it close, at once or when its work is done. Returns whether work was cut off. */
     bool (*evict)(struct pier__tenant *tenant, bool at_once);
+    /* Once it has left: at once, or with the group if that is closing, since the user cannot
+     * tell when an evicted tenant goes. */
+    void (*free)(struct pier__tenant *tenant);
 } pier__tenant;
 
 /* PIER_OK if the group is open and `loop` is its home. */

@@ -4,6 +4,8 @@
 #include "core/stream.h"
 #include "net/meter.h"
 
+#define PAUSE_FOR_PROBE PIER_MILLISECOND
+
 enum { LOOKS_AT_OUTPUT = 4 }; /* in each period */
 
 typedef struct idle {
@@ -29,6 +31,14 @@ static void look_at(idle *self, pier_stream *stream, pier_time now)
     self->since = moved > self->since ? moved : self->since;
 }
 
+static bool is_sure(idle *self)
+{
+    pier_time until = self->since + self->after;
+    return !(self->directions & PIER_READS) ||
+           (pier__meter_has_seen_input(self->fitting.stream, until) &&
+            pier__meter_has_seen_input(self->other, until));
+}
+
 static void on_tick(pier__ticker *ticker)
 {
     idle *self = PIER__OWNER(ticker, idle, ticker);
@@ -37,10 +47,12 @@ static void on_tick(pier__ticker *ticker)
     look_at(self, self->fitting.stream, now);
     if (self->other != self->fitting.stream)
         look_at(self, self->other, now);
-    if (now - self->since >= self->after)
+    if (now - self->since < self->after)
+        set_next_look(self, now);
+    else if (is_sure(self))
         pier__op_complete(loop, self->fitting.op, PIER_OK, 0);
     else
-        set_next_look(self, now);
+        pier__ticker_set(loop, &self->ticker, now + PAUSE_FOR_PROBE);
 }
 
 static void interrupt(pier_loop *loop, pier__op *op)

@@ -16,6 +16,7 @@ enum {
     /* Behind a queue of this many, portions shrink so that everybody's turn comes sooner. */
     SHORT_QUEUE = 5,
     LEAST_PORTION = 512,
+    LARGEST_PORTION = 64 * 1024,
 };
 
 struct pier_limiter {
@@ -122,17 +123,28 @@ void pier_limiter_free(pier_limiter *limiter)
     pier__release(&limiter->allocator, limiter, sizeof *limiter);
 }
 
-uint64_t pier__limiter_portion(pier_limiter *limiter, pier_time now)
+static uint64_t lesser(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static uint64_t greater(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+uint64_t pier__limiter_portion(pier_limiter *limiter, uint64_t last, pier_time now)
 {
     lock_at(limiter, now);
-    uint64_t full = (limiter->rate - 1) / PORTIONS_PER_SECOND + 1;
-    full = full < limiter->burst ? full : limiter->burst;
+    uint64_t full = lesser((limiter->rate - 1) / PORTIONS_PER_SECOND + 1, limiter->burst);
     int64_t queues = shortfall(limiter, limiter->claimed) / (int64_t)(SHORT_QUEUE * full);
+    uint64_t even_share = limiter->burst / atomic_load(&limiter->shares);
     pier__mutex_unlock(&limiter->lock);
 
-    uint64_t least = full < LEAST_PORTION ? full : LEAST_PORTION;
-    uint64_t portion = queues > 1 ? full / (uint64_t)queues : full;
-    return portion > least ? portion : least;
+    /* The requests of quiet streams may all be answered at once, so they share one burst. */
+    uint64_t portion =
+        lesser(greater(even_share, 2 * last), queues > 1 ? full / (uint64_t)queues : full);
+    return lesser(greater(portion, LEAST_PORTION), lesser(full, LARGEST_PORTION));
 }
 
 uint64_t pier__limiter_claim(pier_limiter *limiter, uint64_t bytes, pier_time now)

@@ -39,7 +39,7 @@ static void try_send(end *self)
     const pier_bytes *pieces = send->source;
     for (uint32_t i = 0; i < send->size && held->size < CAPACITY && status == PIER_OK; i++) {
         size_t share = pier__at_most(pieces[i].size, CAPACITY - held->size);
-        if (pier__span_append(self->pair->loop->buffers, held, pieces[i].data, share))
+        if (pier__span_append(self->pair->loop->buffers, held, pieces[i].data, share, CAPACITY))
             send->bytes += (uint32_t)share;
         else
             status = PIER_NO_MEMORY;

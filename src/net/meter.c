@@ -9,6 +9,9 @@
 #include "core/writer.h"
 #include "net/limiter.h"
 
+/* A send that took longer waited for its peer, and the tokens that it had are out of date. */
+#define PROMPT (100 * PIER_MILLISECOND)
+
 enum { INPUT, OUTPUT, SIDES };
 enum { OWN, SHARED, LIMITERS };
 
@@ -19,6 +22,7 @@ typedef enum stage {
     OPEN,
     HOLDING_REQUEST,
     HOLDING_ANSWER,
+    PROBING,  /* recalled by the meter, to see whether input has come */
     RECALLED, /* from beyond the valve, so its answer is not held */
     ANSWERED, /* by the valve itself */
 } stage;
@@ -32,7 +36,9 @@ typedef struct side {
     pier__request *held;
     pier__ticker ticker;
     uint64_t credit; /* output: claimed and not yet sent */
+    uint64_t last;   /* the bytes of the last request that had any */
     pier_time moved;
+    pier_time asked; /* when output was passed on, or input probed */
 } side;
 
 typedef struct meter {
@@ -101,7 +107,7 @@ static uint64_t portion_of(side *self, pier_time now)
     uint64_t least = UINT64_MAX;
     for (size_t i = 0; i < LIMITERS; i++) {
         uint64_t portion =
-            self->limiters[i] ? pier__limiter_portion(self->limiters[i], now) : least;
+            self->limiters[i] ? pier__limiter_portion(self->limiters[i], self->last, now) : least;
         least = portion < least ? portion : least;
     }
     return least;
@@ -146,6 +152,8 @@ static void pace(side *self, pier__request *request)
         pier__request_begin(request);
         self->stage = HOLDING_REQUEST;
         self->held = request;
+    } else if (is_send(request)) {
+        self->asked = now;
     }
 }
 
@@ -199,8 +207,11 @@ static void recall(pier__carrier *carrier, pier__request *request)
 static bool keeps(pier__valve *valve, pier__request *request)
 {
     side *input = &meter_of(valve)->sides[INPUT];
+    if (input->stage == PROBING && request->status == PIER_CANCELLED)
+        pier__request_fail(request, PIER_OK, 0); /* so the reader asks again */
     if (request->bytes == 0 || input->stage == ANSWERED)
         return false;
+    input->last = request->bytes;
     input->moved = pier_now(loop_of(input));
     claim(input, request->bytes, input->moved);
     if (input->stage == RECALLED || !must_wait(input, input->moved))
@@ -211,14 +222,6 @@ static bool keeps(pier__valve *valve, pier__request *request)
     return true;
 }
 
-static void sent(pier__valve *valve, uint64_t bytes)
-{
-    side *output = &meter_of(valve)->sides[OUTPUT];
-    output->moved = pier_now(loop_of(output));
-    output->credit -= bytes < output->credit ? bytes : output->credit;
-    output->meter->taken += bytes;
-}
-
 static void refund(side *self)
 {
     for (size_t i = 0; i < LIMITERS && self->credit > 0; i++) {
@@ -227,6 +230,20 @@ static void refund(side *self)
         self->owes[i] = false;
     }
     self->credit = 0;
+}
+
+static void sent(pier__valve *valve, uint64_t bytes)
+{
+    side *output = &meter_of(valve)->sides[OUTPUT];
+    output->moved = pier_now(loop_of(output));
+    output->meter->taken += bytes;
+    output->last = bytes;
+    if (bytes <= output->credit && output->moved - output->asked <= PROMPT) {
+        output->credit -= bytes;
+    } else if (output->credit > 0) {
+        refund(output);
+        claim(output, bytes, output->moved);
+    }
 }
 
 static void free_meter(pier__fitting *fitting)
@@ -252,7 +269,7 @@ static pier_status ensure_meter(pier_stream *stream, uint32_t directions)
     meter *self = pier__borrow(stream->handle.loop->buffers, sizeof *self);
     if (!self)
         return PIER_NO_MEMORY;
-    *self = (meter){{{submit, recall}, keeps, sent}, .fitting.free = free_meter};
+    *self = (meter){{{submit, recall}, keeps, sent, UINT32_MAX}, .fitting.free = free_meter};
     self->sides[INPUT] = self->sides[OUTPUT] = (side){self, .ticker = pier__ticker_for(on_tick)};
     pier_status status = pier__fitting_add(&self->fitting, stream);
     if (status == PIER_OK)
@@ -264,8 +281,16 @@ static pier_status ensure_meter(pier_stream *stream, uint32_t directions)
 
 static void settle_bounds(meter *self)
 {
-    self->valve.bounds_sends =
-        is_paced(&self->sides[OUTPUT]) || (self->watches_output && self->unsent < 0);
+    uint32_t watched_step = self->watches_output && self->unsent < 0 ? WATCHED_SEND : UINT32_MAX;
+    self->valve.file_step = is_paced(&self->sides[OUTPUT]) ? 0 : watched_step;
+}
+
+/* A new limit holds for a read that is pending too. */
+static void trim_pending_read(pier_stream *stream)
+{
+    side *input = &meter_of(pier__valve_of(stream))->sides[INPUT];
+    if (stream->request.out && input->stage == OPEN)
+        trim(&stream->request, portion_of(input, pier_now(stream->handle.loop)));
 }
 
 static void replace_limiter(pier_stream *stream, size_t which_side, size_t which,
@@ -276,7 +301,10 @@ static void replace_limiter(pier_stream *stream, size_t which_side, size_t which
     refund(way);
     pier_limiter_free(way->limiters[which]);
     way->limiters[which] = limiter;
-    way->owes[which] = false;
+    /* A newcomer joins the end of the queue, or it could take a read that nobody has paid for. */
+    way->owes[which] = limiter != NULL;
+    if (limiter)
+        way->tickets[which] = pier__limiter_claim(limiter, 0, pier_now(stream->handle.loop));
     settle_bounds(self);
     if (is_holding(way))
         pier__ticker_set(loop_of(way), &way->ticker, 0);
@@ -294,6 +322,8 @@ pier_status pier_stream_set_limiter(pier_stream *stream, uint32_t directions, pi
         if (includes(directions, i))
             replace_limiter(stream, i, SHARED, pier__limiter_share(limiter));
     }
+    if (status == PIER_OK)
+        trim_pending_read(stream);
     return status;
 }
 
@@ -317,6 +347,7 @@ pier_status pier_stream_set_rate(pier_stream *stream, uint32_t directions, uint6
         else if (includes(directions, i))
             status = pier_limiter_set_rate(sides[i].limiters[OWN], rate);
     }
+    trim_pending_read(stream);
     return status;
 }
 
@@ -359,4 +390,18 @@ pier_time pier__meter_last_move(pier_stream *stream, uint32_t directions, pier_t
             last = moved;
     }
     return last;
+}
+
+/* A busy loop may not have got round to input that came in time, but a recall always brings it. */
+bool pier__meter_has_seen_input(pier_stream *stream, pier_time until)
+{
+    side *input = &meter_of(pier__valve_of(stream))->sides[INPUT];
+    if (!stream->request.out || pier__stream_is_carried(stream))
+        return true;
+    if (input->stage == OPEN && input->asked < until) {
+        input->stage = PROBING;
+        input->asked = pier_now(stream->handle.loop);
+        pier__stream_pass_recall(stream, &stream->request);
+    }
+    return input->stage != PROBING;
 }

@@ -15,4 +15,7 @@ pier_status pier__meter_watch(pier_stream *stream, uint32_t directions);
 /* When they last did, or 0. What the peer takes from the OS is seen only by asking often. */
 pier_time pier__meter_last_move(pier_stream *stream, uint32_t directions, pier_time now);
 
+/* Whether that knows of all input up to the instant `until`. If not, it soon will. */
+bool pier__meter_has_seen_input(pier_stream *stream, pier_time until);
+
 #endif

@@ -1,7 +1,12 @@
 /* The relay. Each lane receives, writes that buffer, and receives again only when it has left. */
 #include "core/opts.h"
-#include "core/stream.h"
+#include "core/writer.h"
 #include "net/idle.h"
+
+/* Bulk data costs less in larger reads than receives are. Those need their buffer while they wait,
+ * so a lane that falls silent goes back to receiving. */
+enum { BULK_SIZE = 256 * 1024 };
+#define BULK_PATIENCE (100 * PIER_MILLISECOND)
 
 typedef struct lane {
     pier__fitting fitting; /* on the stream that it reads */
@@ -9,6 +14,8 @@ typedef struct lane {
     pier_stream *to;
     pier_op receive, write; /* each is 0 unless it is under way; a shutdown is a write */
     uint64_t bytes, writing;
+    pier_buf *bulk; /* NULL unless it reads into this */
+    bool discards;  /* since its write failed */
 } lane;
 
 typedef struct relay {
@@ -49,12 +56,18 @@ static void stop(relay *self)
     }
 }
 
+static bool is_carrying(const lane *self)
+{
+    return self->write || (self->receive && !self->discards);
+}
+
 static void complete_if_over(relay *self)
 {
-    for (size_t i = 0; i < 2; i++) {
-        if (self->lanes[i].receive || self->lanes[i].write)
-            return;
-    }
+    if (is_carrying(&self->lanes[0]) || is_carrying(&self->lanes[1]))
+        return;
+    stop(self);
+    if (self->lanes[0].receive || self->lanes[1].receive)
+        return;
     pier_cancel(self->loop, self->idle);
     pier__op_disown(self->loop, self->idle);
     pier__op_complete(self->loop, self->op, self->status, self->os_error);
@@ -62,15 +75,39 @@ static void complete_if_over(relay *self)
 
 static pier_cb on_received;
 
-static void receive(lane *self)
+/* `last` is how many bytes came last time. */
+static void receive(lane *self, uint64_t last)
 {
     pier_stream *from = self->fitting.stream;
-    pier_op id = pier__op_hide(self->relay->loop, pier_recv(from, on_received, self));
+    pier_loop *loop = self->relay->loop;
+    if (self->relay->stopped)
+        return;
+    if (last < PIER__BUF_MAX) {
+        pier_buf_release(self->bulk);
+        self->bulk = NULL;
+    } else if (!self->bulk) {
+        self->bulk = pier_buf_new(loop, BULK_SIZE);
+    }
+    pier_op id = self->bulk
+                     ? pier_read(from, pier_buf_data(self->bulk), BULK_SIZE, on_received, self)
+                     : pier_recv(from, on_received, self);
+    pier_timeout(loop, pier__op_hide(loop, id), self->bulk ? BULK_PATIENCE : PIER_FOREVER);
     self->receive = id > 0 ? id : 0;
     if (id < 0) {
         note_failure(self->relay, from, (pier_status)id, 0);
         stop(self->relay);
     }
+}
+
+/* The other lane goes on, since a peer that has stopped listening may still have replied. This one
+ * must read on meanwhile, since its own peer may not take that reply until it has sent everything.
+ */
+static void write_failed(lane *self, pier_status status, int32_t os_error)
+{
+    note_failure(self->relay, self->to, status, os_error);
+    self->discards = true;
+    if (self->writing > 0 && is_carrying(&self->relay->lanes[self == self->relay->lanes]))
+        receive(self, 0);
 }
 
 static void on_written(void *user, const pier_result *result)
@@ -79,30 +116,36 @@ static void on_written(void *user, const pier_result *result)
     bool was_shutdown = self->writing == 0;
     self->write = 0;
     self->bytes -= self->writing - result->bytes;
-    /* The other lane goes on: a peer that has stopped listening may still have replied. */
     if (result->status != PIER_OK && !(was_shutdown && result->status == PIER_UNSUPPORTED))
-        note_failure(self->relay, self->to, result->status, result->os_error);
+        write_failed(self, result->status, result->os_error);
     else if (!was_shutdown)
-        receive(self);
+        receive(self, self->writing);
     complete_if_over(self->relay);
 }
 
-/* Passes on a buffer, or with NULL the end. */
-static void pass_on(lane *self, pier_buf *buf)
+/* Passes on the bytes of a read, or if it has none, the end. */
+static void pass_on(lane *self, const pier_result *read)
 {
+    pier_stream *to = self->to;
+    const pier__span bytes = {self->bulk, {.source = read->data}, (size_t)read->bytes};
     /* The cap is for queues that run away. A relay adds one buffer, and must not drop it. */
-    uint32_t cap = self->to->cap;
-    self->to->cap = UINT32_MAX;
-    pier_op id = buf ? pier_write_buf(self->to, buf, on_written, self)
-                     : pier_shutdown(self->to, on_written, self);
-    self->to->cap = cap;
-    if (id < 0) {
-        note_failure(self->relay, self->to, (pier_status)id, 0);
-        return;
+    uint32_t cap = to->cap;
+    to->cap = UINT32_MAX;
+    pier_op id = read->bytes == 0 ? pier_shutdown(to, on_written, self)
+                 : read->buf      ? pier_write_buf(to, read->buf, on_written, self)
+                                  : pier__write_spans(to, &bytes, 1, on_written, self);
+    to->cap = cap;
+    self->writing = read->bytes;
+    if (id == PIER_CLOSED) {
+        write_failed(self, PIER_CLOSED, 0);
+    } else if (id < 0) {
+        to->write_end = PIER_ABORTED; /* or a later write would leave a hole */
+        note_failure(self->relay, to, (pier_status)id, 0);
+        stop(self->relay);
+    } else {
+        self->write = pier__op_hide(self->relay->loop, id);
+        self->bytes += self->writing;
     }
-    self->write = pier__op_hide(self->relay->loop, id);
-    self->writing = pier_buf_size(buf);
-    self->bytes += self->writing;
     if (self->relay->stopped)
         let_go(self->relay, &self->write);
 }
@@ -111,14 +154,15 @@ static void on_received(void *user, const pier_result *result)
 {
     lane *self = user;
     relay *whole = self->relay;
+    pier_status status = result->status;
     self->receive = 0;
-    if (result->status == PIER_OK) {
-        pass_on(self, result->buf);
-    } else if (result->status != PIER_END) {
-        note_failure(whole, result->stream, result->status, result->os_error);
+    if (status == PIER_TIMED_OUT || (status == PIER_OK && self->discards)) {
+        receive(self, 0);
+    } else if (status != PIER_OK && status != PIER_END) {
+        note_failure(whole, result->stream, status, result->os_error);
         stop(whole);
-    } else if (!(whole->flags & PIER_RELAY_KEEP_OPEN)) {
-        pass_on(self, NULL);
+    } else if (status == PIER_OK || !(self->discards || (whole->flags & PIER_RELAY_KEEP_OPEN))) {
+        pass_on(self, result);
     }
     complete_if_over(whole);
 }
@@ -154,8 +198,10 @@ static void describe(const pier__op *op, pier_result *result)
 static void release(pier__op *op)
 {
     relay *self = op->data;
-    pier__fitting_remove(&self->lanes[0].fitting);
-    pier__fitting_remove(&self->lanes[1].fitting);
+    for (size_t i = 0; i < 2; i++) {
+        pier_buf_release(self->lanes[i].bulk);
+        pier__fitting_remove(&self->lanes[i].fitting);
+    }
     pier__give_back(self);
 }
 
@@ -210,9 +256,9 @@ pier_op pier_relay(pier_stream *first, pier_stream *second, const pier_relay_opt
         pier__op_abandon(loop, op);
         return status;
     }
-    receive(&self->lanes[0]);
-    if (!self->stopped && !(chosen.flags & PIER_RELAY_ONE_WAY))
-        receive(&self->lanes[1]);
+    receive(&self->lanes[0], 0);
+    if (!(chosen.flags & PIER_RELAY_ONE_WAY))
+        receive(&self->lanes[1], 0);
     complete_if_over(self);
     return op->id;
 }

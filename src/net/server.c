@@ -76,7 +76,13 @@ static void free_server(pier__handle *handle)
     pier_server *server = server_of(handle);
     if (server->group)
         pier__group_leave(server->group, &server->tenant);
-    free_memory(server);
+    else
+        free_memory(server);
+}
+
+static void free_tenant(pier__tenant *tenant)
+{
+    free_memory(PIER__OWNER(tenant, pier_server, tenant));
 }
 
 static void ignore_interrupt(pier_loop *loop, pier__op *op)
@@ -111,7 +117,7 @@ static pier_server *new_server(pier_loop *loop, const pier_server_opts *opts)
     }
     server->handle = (pier__handle){.type = &server_type, loop};
     server->group = opts->group;
-    server->tenant.evict = evict;
+    server->tenant = (pier__tenant){.evict = evict, .free = free_tenant};
     server->limit = opts->limit ? opts->limit : UINT64_MAX;
     server->spreads = opts->group && !(opts->flags & PIER_SERVE_EVERY_LOOP);
     server->station_count = server->awaited = count;

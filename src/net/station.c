@@ -36,6 +36,13 @@ static void discard_socket(const pier__station *station, pier__endpoint *socket)
     pier__control_run(station->loop, socket, &(pier__control){.kind = PIER__DISCARD});
 }
 
+static void turn_away(const pier__station *station, connection *unserved)
+{
+    pier__control_run(station->loop, &unserved->socket,
+                      &(pier__control){.kind = PIER__RESET_ON_CLOSE});
+    discard_socket(station, &unserved->socket);
+}
+
 static void nudge_self(pier__station *self)
 {
     pier__mutex_lock(&self->server->lock);
@@ -143,7 +150,7 @@ static void serve_landed(pier__station *self)
 static void cut_off_all(pier__station *self)
 {
     for (connection *each; (each = connection_of(pier__list_pop(&self->landed)));) {
-        discard_socket(self, &each->socket);
+        turn_away(self, each);
         end_connection(each);
     }
     pier__list all = pier__list_take(&self->connections);
@@ -289,7 +296,7 @@ static void tend(pier__station *self)
     } else {
         pier__station_shut_door(self);
         if (held) {
-            discard_socket(self, &held->socket);
+            turn_away(self, held);
             free_connection(self, held);
         }
     }

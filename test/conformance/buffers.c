@@ -212,6 +212,7 @@ TEST(chains_do_as_an_array_would_whatever_is_done_to_them_even_without_memory)
 {
     const uint8_t *pattern = patterned(64 * KIB);
     model expected[] = {{scratch(MODEL_SIZE)}, {scratch(MODEL_SIZE)}};
+    size_t starved = 0;
     for (uint64_t first_seed = 0; first_seed < SEEDS; first_seed++) {
         replace_loop((pier_loop_opts){0});
         uint64_t seed = first_seed;
@@ -228,12 +229,13 @@ TEST(chains_do_as_an_array_would_whatever_is_done_to_them_even_without_memory)
             assert_chain_is(chains[0], &expected[0]);
             assert_chain_is(chains[1], &expected[1]);
         }
-        allow_allocations();
+        starved += allow_allocations();
         pier_chain_free(chains[0]);
         pier_chain_free(chains[1]);
         pier_buf_release(source);
         assert_int_equal(stats().buffers, 0);
     }
+    assert_true(starved > 0);
 }
 
 TEST(a_chain_copies_only_what_is_taken_across_its_pieces)
@@ -350,6 +352,13 @@ TEST(a_message_with_a_put_that_failed_is_never_sent)
     assert_status(pier_write_bytebuf(ends.client, out, RECORD), PIER_LIMIT);
     assert_int_equal(pier_bytebuf_size(out), 200);
 
+    pier_bytebuf_free(out);
+    out = pier_bytebuf_new(loop, 0);
+    fail_allocations_after(0);
+    assert_status(pier_bytebuf_put(out, scratch(MIB), MIB), PIER_NO_MEMORY);
+    assert_true(allow_allocations());
+    assert_status(pier_write_bytebuf(ends.client, out, RECORD), PIER_NO_MEMORY);
+
     pier_bytebuf_clear(out);
     pier_bytebuf_printf(out, "%s %zu", "size", (size_t)12);
     assert_status(pier_write_bytebuf(NULL, out, RECORD), PIER_INVALID);
@@ -412,7 +421,7 @@ TEST(a_growing_buffer_does_as_an_array_would_and_never_changes_what_was_taken)
         }
         pier_buf_release(last.taken);
         pier_bytebuf_get(bytebuf, NULL, expected.size);
-        assert_int_equal(stats().buffers, 0);
+        assert_int_equal(stats().buffers, 1); /* itself */
         pier_bytebuf_free(bytebuf);
     }
 }

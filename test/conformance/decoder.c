@@ -85,7 +85,7 @@ TEST(lines_end_in_lf_or_crlf_and_the_last_may_have_no_ending)
 {
     pier_bytes input = BYTES("a\nb\r\n\n\r\nc\rd\r\r\nlast");
     expect(PIER_FRAMING(PIER_FRAME_LINE), input, "[a][b][][][c\rd\r][last]<END>");
-    expect(PIER_FRAMING(PIER_FRAME_LINE, .flags = PIER_FRAME_KEEP_END), input,
+    expect(PIER_FRAMING(PIER_FRAME_LINE, .flags = PIER_FRAME_KEEP_MARKS), input,
            "[a\n][b\r\n][\n][\r\n][c\rd\r\r\n][last]<END>");
     expect(PIER_FRAMING(PIER_FRAME_LINE, .flags = PIER_FRAME_NEED_END), BYTES("a\nlast\r"),
            "[a]<TRUNCATED>");
@@ -114,6 +114,7 @@ TEST(a_delimiter_may_be_any_bytes_and_may_overlap_itself)
 TEST(fixed_and_varint_frames_have_their_sizes)
 {
     expect(PIER_FRAMING(PIER_FRAME_FIXED, .length = 3), BYTES("abcdefg"), "[abc][def]<TRUNCATED>");
+    expect(PIER_FRAMING(PIER_FRAME_FIXED, .length = 3, .limit = 2), BYTES("abc"), "<TOO_LARGE>");
     expect(PIER_FRAMING(PIER_FRAME_VARINT), BYTES("\2hi\0\x83\x80\0abc"), "[hi][][abc]<END>");
     expect(PIER_FRAMING(PIER_FRAME_VARINT), BYTES("\1x\x80"), "[x]<TRUNCATED>");
     expect(PIER_FRAMING(PIER_FRAME_VARINT), BYTES("\xff\xff\xff\xff\x0f"), "<TOO_LARGE>");
@@ -123,7 +124,9 @@ TEST(fixed_and_varint_frames_have_their_sizes)
 
 TEST(a_length_field_has_an_offset_a_width_an_order_an_adjustment_and_a_strip)
 {
-    expect(PIER_FRAMING(PIER_FRAME_LENGTH), BYTES("\0\0\0\2hi"), "[000\2hi]<END>");
+    expect(PIER_FRAMING(PIER_FRAME_LENGTH), BYTES("\0\0\0\2hi"), "[hi]<END>");
+    expect(PIER_FRAMING(PIER_FRAME_LENGTH, .flags = PIER_FRAME_KEEP_MARKS, .limit = 2, .offset = 1),
+           BYTES("T\0\0\0\2hi"), "[T000\2hi]<END>");
     expect(PIER_FRAMING(PIER_FRAME_LENGTH, .width = 2, .strip = 2), BYTES("\0\2hi\0\0\0"),
            "[hi][]<TRUNCATED>");
     expect(PIER_FRAMING(PIER_FRAME_LENGTH, .width = 3, .order = PIER_LITTLE_ENDIAN, .strip = 3,
@@ -185,7 +188,6 @@ TEST(a_framing_that_makes_no_sense_is_refused)
         {PIER_FRAMING(99), PIER_UNSUPPORTED},
         {PIER_FRAMING(PIER_FRAME_LINE, .flags = 1 << 20), PIER_UNSUPPORTED},
         {PIER_FRAMING(PIER_FRAME_LINE, .limit = PIER_MAX_FRAME + 1), PIER_LIMIT},
-        {PIER_FRAMING(PIER_FRAME_FIXED, .length = 5, .limit = 4), PIER_LIMIT},
         {PIER_FRAMING(PIER_FRAME_DELIMITED), PIER_INVALID},
         {PIER_FRAMING(PIER_FRAME_DELIMITED, .delimiter = ""), PIER_INVALID},
         {PIER_FRAMING(PIER_FRAME_DELIMITED, .delimiter = "", .delimiter_size = 257), PIER_LIMIT},
@@ -362,6 +364,7 @@ TEST(whatever_can_be_written_is_read_back_as_the_framing_changes_and_memory_fail
     enum { MESSAGES = 40 };
     message *sent = scratch(MESSAGES * sizeof *sent);
     size_t refused = 0;
+    size_t starved = 0;
     for (uint64_t first_seed = 0; first_seed < 200; first_seed++) {
         uint64_t seed = first_seed;
         replace_loop((pier_loop_opts){0});
@@ -388,14 +391,14 @@ TEST(whatever_can_be_written_is_read_back_as_the_framing_changes_and_memory_fail
             fail_allocations_after(random_below(&seed, 4) ? SIZE_MAX : 0);
             if (random_below(&seed, 5))
                 read = read_back(decoder, sent, read, MESSAGES);
-            allow_allocations();
+            starved += allow_allocations();
         }
         assert_int_equal(read_back(decoder, sent, read, MESSAGES), MESSAGES);
         pier_decoder_free(decoder);
         pier_bytebuf_free(one);
         pier_bytebuf_free(wire);
     }
-    assert_true(refused > 0);
+    assert_true(refused > 0 && starved > 0);
 }
 
 TEST(any_bytes_give_the_same_frames_and_errors_however_they_are_cut)
@@ -450,6 +453,70 @@ TEST(what_would_not_be_read_back_as_one_frame_is_not_written)
                   PIER_INVALID);
 }
 
+/* Up to the byte that the context has, and no further than 4 bytes. */
+static pier_status scan_for_byte(void *byte, pier_scan *scan)
+{
+    const uint8_t *found = memchr(scan->data, *(char *)byte, scan->size);
+    scan->length = found ? (uint64_t)(found - scan->data) + 1 : 0;
+    if (found)
+        return scan->length <= 4 ? PIER_OK : PIER_TOO_LARGE;
+    return scan->size < 4 ? PIER_INCOMPLETE : PIER_TOO_LARGE;
+}
+
+TEST(a_frame_is_skipped_only_if_its_end_is_known_and_is_otherwise_no_reason_to_read_on)
+{
+    char byte = ';';
+    const pier_framing *framing = PIER_FRAMING(PIER_FRAME_CUSTOM, .flags = PIER_FRAME_DISCARD,
+                                               .decode = scan_for_byte, .context = &byte);
+    assert_string_equal(decode(framing, BYTES("too long;ok;endless"), SIZE_MAX, 0),
+                        "<TOO_LARGE>[ok;]<BAD_FRAME>");
+}
+
+TEST(each_read_asks_the_decoder_anew_and_a_new_limit_does_not_restart_a_search)
+{
+    char byte = ';';
+    const pier_framing *framing =
+        PIER_FRAMING(PIER_FRAME_CUSTOM, .decode = scan_for_byte, .context = &byte);
+    pier_decoder *decoder = pier_decoder_new(loop);
+    pier_buf *frame;
+    feed(decoder, "0,", 2);
+    assert_status(pier_decoder_next(decoder, framing, &frame), PIER_INCOMPLETE);
+    byte = ',';
+    next(decoder, framing, "0,");
+
+    size_t looks = 0;
+    for (uint32_t limit = 1; limit <= 100; limit++) {
+        feed(decoder, "0", 1);
+        framing = PIER_FRAMING(PIER_FRAME_CUSTOM, .limit = limit, .decode = scan_netstring,
+                               .context = &looks);
+        assert_status(pier_decoder_next(decoder, framing, &frame), PIER_INCOMPLETE);
+    }
+    assert_int_equal(looks, 100);
+    pier_decoder_free(decoder);
+}
+
+TEST(a_frame_of_a_known_length_and_a_full_growing_buffer_take_no_more_than_their_size)
+{
+    enum { PIECE = 64 * 1024, PIECES = 16 };
+    pier_decoder *decoder = pier_decoder_new(loop);
+    pier_bytebuf *bytebuf = pier_bytebuf_new(loop, PIECES * PIECE + 4);
+    uint8_t *zeros = scratch(PIECE);
+    pier_buf *frame;
+    feed(decoder, "\0\x10\0\0", 4);
+    pier_bytebuf_put(bytebuf, zeros, 4);
+    for (int i = 0; i < PIECES; i++) {
+        assert_status(pier_decoder_next(decoder, PIER_FRAMING(PIER_FRAME_LENGTH), &frame),
+                      PIER_INCOMPLETE);
+        feed(decoder, zeros, PIECE);
+        assert_status(pier_bytebuf_put(bytebuf, zeros, PIECE), PIER_OK);
+    }
+    assert_status(pier_decoder_next(decoder, PIER_FRAMING(PIER_FRAME_LENGTH), &frame), PIER_OK);
+    assert_in_range(stats().buffer_bytes, 2 * MIB, 2 * MIB + KIB);
+    pier_buf_release(frame);
+    pier_decoder_free(decoder);
+    pier_bytebuf_free(bytebuf);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -467,6 +534,9 @@ int main(void)
         CASE(whatever_can_be_written_is_read_back_as_the_framing_changes_and_memory_fails),
         CASE(any_bytes_give_the_same_frames_and_errors_however_they_are_cut),
         CASE(what_would_not_be_read_back_as_one_frame_is_not_written),
+        CASE(a_frame_is_skipped_only_if_its_end_is_known_and_is_otherwise_no_reason_to_read_on),
+        CASE(each_read_asks_the_decoder_anew_and_a_new_limit_does_not_restart_a_search),
+        CASE(a_frame_of_a_known_length_and_a_full_growing_buffer_take_no_more_than_their_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

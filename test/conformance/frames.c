@@ -288,6 +288,7 @@ TEST(reads_of_every_kind_that_are_cancelled_or_lack_memory_at_random_join_up_exa
     uint8_t *data = patterned(TOTAL);
     uint8_t *into = scratch(100000);
     uint64_t seed = 1;
+    size_t starved = 0;
     for (size_t sent = 0, got = 0; got < TOTAL; forget_outcomes()) {
         size_t more = random_below(&seed, random_below(&seed, 8) ? 500 : 60000);
         more = more < TOTAL - sent ? more : TOTAL - sent;
@@ -298,7 +299,7 @@ TEST(reads_of_every_kind_that_are_cancelled_or_lack_memory_at_random_join_up_exa
         for (uint32_t steps = random_below(&seed, 3); steps > 0; steps--)
             pier_loop_step(loop, 0);
         pier_cancel(loop, read);
-        allow_allocations();
+        starved += allow_allocations();
         if (read == PIER_NO_MEMORY)
             continue;
         const pier_result *result = await(read);
@@ -307,6 +308,7 @@ TEST(reads_of_every_kind_that_are_cancelled_or_lack_memory_at_random_join_up_exa
         assert_pattern(result->data, (size_t)result->bytes, got);
         got += (size_t)result->bytes;
     }
+    assert_true(starved > 0);
 }
 
 TEST(a_frame_read_needs_a_stream_a_framing_and_a_callback)
@@ -317,6 +319,30 @@ TEST(a_frame_read_needs_a_stream_a_framing_and_a_callback)
     assert_status(pier_read_frame(ends.server, &line, NULL, NULL), PIER_INVALID);
     assert_status(pier_write_frame(ends.server, &line, NULL, 1, RECORD), PIER_INVALID);
     assert_status(pier_write_frame_buf(ends.server, &line, NULL, RECORD), PIER_INVALID);
+}
+
+TEST(one_input_cut_at_every_offset_by_a_cancelled_read_gives_the_same_frames_and_errors)
+{
+    static const char input[] = "ab\r\nabc\r\nabcd\r\nabcdefg\nok\n";
+    static const char *const frames[] = {"ab", "abc", NULL, NULL, "ok"};
+    const pier_framing *framing =
+        PIER_FRAMING(PIER_FRAME_LINE, .flags = PIER_FRAME_DISCARD, .limit = 3);
+    pair ends;
+    pier_memory_pair(loop, &ends.client, &ends.server);
+    for (size_t cut = 0; cut < sizeof input; cut++) {
+        await_ok(pier_write(ends.client, input, cut, RECORD));
+        for (size_t i = 0; i < COUNT_OF(frames); i++) {
+            const pier_result *read =
+                await(pier_timeout(loop, pier_read_frame(ends.server, framing, RECORD), MS));
+            if (read->status == PIER_TIMED_OUT) {
+                send_text(ends.client, input + cut);
+                read = await(pier_read_frame(ends.server, framing, RECORD));
+            }
+            assert_status(read->status, frames[i] ? PIER_OK : PIER_TOO_LARGE);
+            if (frames[i])
+                assert_frame(read, frames[i]);
+        }
+    }
 }
 
 int main(void)
@@ -336,6 +362,7 @@ int main(void)
         CASE(closing_ends_the_frame_reads_in_order_and_frees_what_was_read_ahead),
         CASE(reads_of_every_kind_that_are_cancelled_or_lack_memory_at_random_join_up_exactly),
         CASE(a_frame_read_needs_a_stream_a_framing_and_a_callback),
+        CASE(one_input_cut_at_every_offset_by_a_cancelled_read_gives_the_same_frames_and_errors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

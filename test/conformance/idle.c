@@ -138,6 +138,28 @@ TEST(an_idle_wait_ends_by_a_cancel_a_deadline_or_any_close)
     await_status(freed, PIER_CLOSED);
 }
 
+TEST(input_that_came_in_time_counts_though_the_loop_was_too_busy_to_read_it)
+{
+    enum { STREAMS = 100 };
+    pair pairs[STREAMS];
+    pier_op waits[STREAMS];
+    pier_op reads[STREAMS];
+    for (size_t i = 0; i < STREAMS; i++)
+        pairs[i] = connect_pair();
+    for (size_t i = 0; i < STREAMS; i++) {
+        reads[i] = pier_recv(pairs[i].server, RECORD);
+        waits[i] = pier_idle(pairs[i].server, PIER_READS, 50 * MS, RECORD);
+        pier_write(pairs[i].client, "x", 1, NULL, NULL);
+    }
+    pier_time start = os_clock();
+    os_sleep(60 * MS);
+    for (size_t i = 0; i < STREAMS; i++) {
+        assert_before(reads[i], waits[i]);
+        await_ok(reads[i]);
+    }
+    assert_true(os_clock() - start >= 110 * MS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +171,7 @@ int main(void)
         CASE(waiting_for_a_rate_limit_is_not_being_idle),
         CASE(a_heartbeat_goes_out_once_in_each_silent_period),
         CASE(an_idle_wait_ends_by_a_cancel_a_deadline_or_any_close),
+        CASE(input_that_came_in_time_counts_though_the_loop_was_too_busy_to_read_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -275,6 +275,71 @@ TEST(a_rate_or_a_direction_that_makes_no_sense_is_refused)
     assert_status(pier_stream_set_rate(stream, PIER_BOTH, 1), PIER_CLOSED);
 }
 
+TEST(a_new_limit_holds_for_a_read_that_is_pending)
+{
+    pair ends = connect_pair();
+    pier_op read = pier_recv(ends.server, RECORD);
+    pier_loop_step(loop, 0);
+    pier_stream_set_rate(ends.server, PIER_READS, 100);
+    send_pattern(ends.client, 60000);
+    assert_in_range(await_ok(read)->bytes, 1, 10);
+}
+
+TEST(a_crowd_that_speaks_at_once_gets_about_one_burst_and_newcomers_wait_behind_it)
+{
+    enum { CROWD = 100 };
+    pier_limiter *limiter = new_limiter(RATE, 0);
+    pair pairs[CROWD + 1];
+    pier_op reads[CROWD];
+    for (size_t i = 0; i <= CROWD; i++)
+        pier_memory_pair(loop, &pairs[i].client, &pairs[i].server);
+    for (size_t i = 0; i < CROWD; i++)
+        pier_stream_set_limiter(pairs[i].server, PIER_READS, limiter);
+    for (size_t i = 0; i < CROWD; i++) {
+        reads[i] = pier_recv(pairs[i].server, RECORD);
+        send_pattern(pairs[i].client, 60000);
+    }
+    uint64_t total = 0;
+    for (size_t i = 0; i < CROWD; i++)
+        total += await_ok(reads[i])->bytes;
+    assert_in_range(total, CROWD, RATE / 10);
+
+    pier_limiter_set_rate(limiter, 1);
+    for (size_t i = 0; i < CROWD; i++)
+        await(pier_timeout(loop, pier_recv(pairs[i].server, RECORD), MS));
+    pier_stream_set_limiter(pairs[CROWD].server, PIER_READS, limiter);
+    send_pattern(pairs[CROWD].client, 100);
+    await_status(pier_timeout(loop, pier_recv(pairs[CROWD].server, RECORD), 20 * MS),
+                 PIER_TIMED_OUT);
+    pier_limiter_free(limiter);
+}
+
+TEST(sends_that_waited_for_their_peers_are_paid_for_when_they_leave)
+{
+    enum { STREAMS = 20 };
+    pier_limiter *limiter = new_limiter(100 * RATE, 64 * KIB);
+    pair pairs[STREAMS + 1];
+    for (size_t i = 0; i <= STREAMS; i++) {
+        pier_memory_pair(loop, &pairs[i].client, &pairs[i].server);
+        await_ok(
+            pier_write(pairs[i].client, scratch(64 * KIB), i < STREAMS ? 64 * KIB : 0, RECORD));
+        pier_stream_set_limiter(pairs[i].client, PIER_WRITES, limiter);
+    }
+    for (size_t i = 0; i < STREAMS; i++)
+        pier_write(pairs[i].client, scratch(1000), 1000, NULL, NULL);
+    run_for(200 * MS);
+
+    pier_limiter_set_rate(limiter, 1); /* whose burst is still 64 KiB */
+    for (size_t i = 0; i < STREAMS; i++)
+        await_ok(
+            pier_read_exactly(pairs[i].server, scratch(64 * KIB + 1000), 64 * KIB + 1000, RECORD));
+    pier_op write = pier_write(pairs[STREAMS].client, scratch(50000), 50000, RECORD);
+    RUN_UNTIL(pier_stream_queued(pairs[STREAMS].client) <= 50000 - (64 * KIB - STREAMS * 1000));
+    run_for(100 * MS);
+    assert_null(outcome_of(write));
+    pier_limiter_free(limiter);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -289,6 +354,9 @@ int main(void)
         CASE(closing_does_not_wait_for_tokens_and_gives_back_those_that_were_claimed),
         CASE(a_limiter_holds_across_the_loops_of_a_group),
         CASE(a_rate_or_a_direction_that_makes_no_sense_is_refused),
+        CASE(a_new_limit_holds_for_a_read_that_is_pending),
+        CASE(a_crowd_that_speaks_at_once_gets_about_one_burst_and_newcomers_wait_behind_it),
+        CASE(sends_that_waited_for_their_peers_are_paid_for_when_they_leave),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -54,7 +54,7 @@ TEST(a_reader_that_stops_holds_the_sender_up_and_not_the_other_direction)
         run_for(100 * MS);
         assert_loop_sleeps();
         assert_null(outcome_of(write));
-        assert_true(bytes_allocated() < before + 640 * KIB);
+        assert_true(bytes_allocated() < before + MIB);
         send_text(way.right, "still here");
         expect_text(way.left, "still here");
     }
@@ -257,6 +257,50 @@ TEST(running_out_of_memory_at_any_point_is_a_status_and_leaks_nothing)
     assert_true(successes > 15);
 }
 
+TEST(a_peer_that_dies_while_both_directions_are_held_up_does_not_hang_it)
+{
+    route way = relay_between(memory_pair, NULL);
+    pier_op upload = stall(way.left);
+    stall(way.right);
+    run_for(20 * MS);
+    close_stream(way.right);
+    await_ok(upload);
+    pier_read_exactly(way.left, scratch(STALLING_SIZE), STALLING_SIZE, RECORD);
+    assert_ptr_equal(await_status(way.relay, PIER_RESET)->stream, way.second);
+}
+
+TEST(without_memory_for_a_write_it_ends_and_leaves_no_hole)
+{
+    size_t refused = 0;
+    for (size_t successes = 0; successes < 8; successes++) {
+        replace_loop((pier_loop_opts){0});
+        route way = relay_between(memory_pair, NULL);
+        pier_write(way.left, "request", 7, NULL, NULL);
+        pier_write(way.right, "x", 1, NULL, NULL);
+        fail_allocations_after(successes);
+        for (int step = 0; step < 4; step++)
+            pier_loop_step(loop, 0);
+        allow_allocations();
+        pier_cancel(loop, way.relay);
+        const pier_result *done = await(way.relay);
+        if (done->status != PIER_NO_MEMORY || done->stream != way.second || done->bytes > 0)
+            continue;
+        refused += await(pier_write(way.second, "next", 4, RECORD))->status == PIER_ABORTED;
+    }
+    assert_true(refused > 0);
+}
+
+TEST(a_relay_that_has_carried_bulk_holds_no_buffer_once_it_is_silent)
+{
+    route way = relay_between(memory_pair, NULL);
+    pier_write(way.left, patterned(MIB), MIB, NULL, NULL);
+    assert_pattern(await_ok(pier_read_exactly(way.right, scratch(MIB), MIB, RECORD))->data, MIB, 0);
+    assert_true(stats().buffer_bytes >= 256 * KIB);
+    RUN_UNTIL(stats().buffers == 0);
+    send_text(way.left, "more");
+    expect_text(way.right, "more");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -273,6 +317,9 @@ int main(void)
         CASE(a_memory_pair_has_no_descriptor_and_holds_64_kib_each_way),
         CASE(a_memory_pair_carries_files_and_flushes_past_input_that_nobody_reads),
         CASE(running_out_of_memory_at_any_point_is_a_status_and_leaks_nothing),
+        CASE(a_peer_that_dies_while_both_directions_are_held_up_does_not_hang_it),
+        CASE(without_memory_for_a_write_it_ends_and_leaves_no_hole),
+        CASE(a_relay_that_has_carried_bulk_holds_no_buffer_once_it_is_silent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

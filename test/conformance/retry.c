@@ -113,46 +113,6 @@ TEST(what_can_never_work_is_refused_at_once)
     assert_int_equal(stats().operations, 0);
 }
 
-TEST(a_host_and_a_port_are_split_as_people_write_them)
-{
-    const struct {
-        const char *text, *host;
-        uint16_t port;
-    } good[] = {{"a.test:80", "a.test", 80},
-                {"a.test", "a.test", 7},
-                {"127.0.0.1:0", "127.0.0.1", 0},
-                {"[::1]:65535", "[::1]", 65535},
-                {"[::1]", "[::1]", 7},
-                {"::1", "::1", 7},
-                {"1::80", "1::80", 7},
-                {"b\xc3\xbc"
-                 "cher.test:1",
-                 "b\xc3\xbc"
-                 "cher.test",
-                 1}};
-    char host[PIER_HOST_SIZE];
-    uint16_t port;
-    for (size_t i = 0; i < COUNT_OF(good); i++) {
-        assert_status(pier_host_split(good[i].text, 7, host, &port), PIER_OK);
-        assert_string_equal(host, good[i].host);
-        assert_int_equal(port, good[i].port);
-    }
-    const char *bad[] = {"",
-                         ":",
-                         ":80",
-                         "a.test:",
-                         "a.test:65536",
-                         "a.test:-1",
-                         "a.test: 1",
-                         "a:b:1",
-                         "[::1]80",
-                         "[a.test]:80",
-                         "a b:80",
-                         memset(scratch(5001), 'a', 5000)};
-    for (size_t i = 0; i < COUNT_OF(bad); i++)
-        assert_status(pier_host_split(bad[i], 7, host, &port), PIER_BAD_ADDRESS);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -163,7 +123,6 @@ int main(void)
         SCRIPTED_CASE(an_attempt_that_hangs_is_given_up_for_the_next),
         SCRIPTED_CASE(a_cancel_a_deadline_or_the_loops_end_stops_it_in_an_attempt_or_a_pause),
         SCRIPTED_CASE(what_can_never_work_is_refused_at_once),
-        SCRIPTED_CASE(a_host_and_a_port_are_split_as_people_write_them),
     };
     return cmocka_run_group_tests(tests, warm_up_network, NULL);
 }

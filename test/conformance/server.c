@@ -35,7 +35,7 @@ static void echo(void *user, pier_stream *stream)
     served[pier_group_index(group, pier_stream_loop(stream))]++;
     const pier_relay_opts *one_way = PIER_OPTS(pier_relay_opts, .flags = PIER_RELAY_ONE_WAY);
     if (pier_relay(stream, stream, one_way, on_echoed, stream) < 0)
-        pier_close(stream, NULL, NULL);
+        faults++;
 }
 
 static pier_status try_serving(shape which, pier_server_opts opts, pier_handler *handler,
@@ -85,12 +85,6 @@ static pier_server_stats counted(void)
     pier_server_stats now = {.size = sizeof now};
     assert_status(pier_server_count(server, &now), PIER_OK);
     return now;
-}
-
-static void expect_no_more(pier_stream *client)
-{
-    pier_status status = await(pier_recv(client, RECORD))->status;
-    assert_true(status == PIER_END || status == PIER_RESET);
 }
 
 static void await_port_closed(void)
@@ -203,7 +197,7 @@ TEST(a_shutdown_stops_accepting_and_waits_for_the_connections)
         assert_status(pier_server_shutdown(server, RECORD), PIER_CLOSED);
         assert_status(pier_server_close(server, NULL, NULL), PIER_CLOSED);
         await_port_closed();
-        expect_no_more(waiting);
+        await_status(pier_recv(waiting, RECORD), PIER_RESET);
         for (size_t i = 0; i < COUNT_OF(clients); i++) {
             check_echo(clients[i]);
             assert_null(outcome_of(shutdown));
@@ -291,10 +285,11 @@ TEST(a_stream_that_is_cut_off_moves_no_more_bytes_and_is_still_its_handlers_to_c
     assert_status(pier_tcp_peer_addr(kept, &(pier_addr){0}), PIER_CLOSED);
     await_status(pier_recv(kept, RECORD), PIER_CLOSED);
     await_status(pier_read_frame(kept, PIER_FRAMING(PIER_FRAME_LINE), RECORD), PIER_CLOSED);
-    assert_status(pier_write(kept, "x", 1, RECORD), PIER_CLOSED);
+    await_status(pier_write(kept, "x", 1, RECORD), PIER_ABORTED);
+    await_status(pier_drain(kept, 0, RECORD), PIER_ABORTED);
     assert_status(pier_await_server_shutdown(kept, RECORD), PIER_CLOSED);
     assert_status(pier_await_server_shutdown(client, RECORD), PIER_INVALID);
-    close_stream(kept);
+    await_status(pier_flush_close(kept, RECORD), PIER_ABORTED);
 }
 
 TEST(a_flush_that_is_cut_off_says_so_at_both_ends)
@@ -344,6 +339,10 @@ TEST(connections_can_hear_of_a_shutdown_and_a_groups_then_joins_its_threads)
             expect_text(clients[i], "goodbye");
             close_stream(clients[i]);
         }
+        while (!outcome_of(shutdown) && group) {
+            assert_int_equal(counted().accepted, COUNT_OF(clients));
+            pier_loop_step(loop, 0);
+        }
         await_ok(shutdown);
         assert_int_equal(stats().handles, 0);
         assert_int_equal(faults, 0);
@@ -359,7 +358,7 @@ static void close_own_server(void *user, pier_stream *stream)
 TEST(a_handler_may_close_its_server_and_a_loop_may_be_freed_at_any_moment)
 {
     serve(ONE_LOOP, (pier_server_opts){0}, close_own_server);
-    expect_no_more(dial());
+    await_status(pier_recv(dial(), RECORD), PIER_RESET);
     assert_status(pier_loop_run(loop), PIER_OK);
 
     for (int steps = 0; steps < 6; steps++) {
@@ -371,7 +370,7 @@ TEST(a_handler_may_close_its_server_and_a_loop_may_be_freed_at_any_moment)
             if (steps % 2)
                 pier_server_shutdown(server, RECORD);
             free_loop();
-            assert_in_range(ended, 0, served[0] + served[1] + served[2]);
+            assert_int_equal(ended, served[0] + served[1] + served[2]);
             assert_int_equal(bytes_allocated(), 0);
         }
     }

@@ -42,7 +42,7 @@ def skip_without(missing):
     if not missing:
         return
     reason = "there is no " + ", ".join(missing)
-    if os.environ.get("PIER_TEST_REQUIRE_TOOLS"):
+    if os.environ.get("PIER_REQUIRE_TEST_TOOLS"):
         raise AssertionError(reason)
     skip(reason)
 

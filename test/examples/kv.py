@@ -226,6 +226,14 @@ class Program(Case):
         reset(greedy)
         eventually(lambda: server.sockets() == 1)
 
+    def test_tiny_replies_that_are_never_read_take_little_memory(self):
+        server = self.start_checked("pier-kv")
+        greedy = self.connect(server)
+        self.ping(greedy)
+        before = server.memory()
+        flood(greedy, b"DEL a\n" * 10000)
+        self.assertLess(server.memory() - before, 8 * MIB)
+
     def test_a_size_that_is_only_announced_takes_no_memory(self):
         server = self.start_checked("pier-kv")
         before = server.memory()

@@ -236,6 +236,17 @@ class Serve(Case):
             return False
         eventually(dropped)
 
+    def test_a_client_that_never_takes_a_small_last_reply_is_dropped(self):
+        (self.root / "small").write_bytes(bytes(30000))
+        server = self.start("pier-serve", str(self.root), "--timeout", "0.3")
+        with socket.socket() as connection:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+            connection.settimeout(PATIENCE)
+            connection.connect((server.host, server.port))
+            connection.sendall(b"GET /small HTTP/1.0\r\n\r\n")
+            self.assertEqual(connection.recv(4), b"HTTP")
+            eventually(lambda: server.sockets() == 0)
+
     def test_a_client_that_stops_reading_is_dropped_and_a_slow_one_is_not(self):
         server = self.start("pier-serve", str(self.root), "--timeout", "1.5")
         stalled, slow = self.connect(server), self.connect(server)

@@ -237,7 +237,7 @@ static void apply_setting(const char *argument)
     if (is_setting(argument, "crlf"))
         framing.flags |= value ? PIER_FRAME_CRLF : 0;
     else if (is_setting(argument, "keep_end"))
-        framing.flags |= value ? PIER_FRAME_KEEP_END : 0;
+        framing.flags |= value ? PIER_FRAME_KEEP_MARKS : 0;
     else if (is_setting(argument, "little_endian"))
         framing.order = value ? PIER_LITTLE_ENDIAN : PIER_BIG_ENDIAN;
     else if (is_setting(argument, "offset"))
@@ -246,6 +246,8 @@ static void apply_setting(const char *argument)
         framing.width = (uint32_t)value;
     else if (is_setting(argument, "adjustment"))
         framing.adjustment = (int32_t)value;
+    else if (is_setting(argument, "strip") && value == 0)
+        framing.flags |= PIER_FRAME_KEEP_MARKS;
     else if (is_setting(argument, "strip"))
         framing.strip = (uint32_t)value;
     else
