@@ -3,26 +3,10 @@
 #include "store.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { NUMBER_SIZE = sizeof "$-9223372036854775808\r\n" };
-
-bool parse_integer(const char *text, size_t size, int64_t *value)
-{
-    bool is_negative = size > 1 && *text == '-';
-    if (size == 0 || (text[is_negative] == '0' && size > 1))
-        return false;
-    *value = 0;
-    for (size_t i = is_negative; i < size; i++) {
-        int digit = text[i] - '0';
-        if (digit < 0 || digit > 9 || __builtin_mul_overflow(*value, 10, value) ||
-            __builtin_add_overflow(*value, is_negative ? -digit : digit, value))
-            return false;
-    }
-    return true;
-}
 
 /* `text` is a literal, so it can be borrowed. */
 static bool reply(pier_stream *stream, const char *text)
@@ -30,98 +14,128 @@ static bool reply(pier_stream *stream, const char *text)
     return pier_write(stream, text, strlen(text), NULL, NULL) > 0;
 }
 
+/* Writes a line such as ":-12" at the end of `room`. printf() would double the cost of a request.
+ */
+static pier_bytes number_line(char room[NUMBER_SIZE], char type, int64_t number)
+{
+    char *start = room + NUMBER_SIZE;
+    *--start = '\n';
+    *--start = '\r';
+    for (int64_t rest = number; rest != 0 || *start == '\r'; rest /= 10)
+        *--start = (char)('0' + llabs(rest % 10));
+    if (number < 0)
+        *--start = '-';
+    *--start = type;
+    return (pier_bytes){start, (size_t)(room + NUMBER_SIZE - start)};
+}
+
 static bool reply_number(pier_stream *stream, char type, int64_t number)
 {
-    char text[NUMBER_SIZE];
-    int size = snprintf(text, sizeof text, "%c%" PRId64 "\r\n", type, number);
-    return pier_write_copy(stream, text, (size_t)size, NULL, NULL) > 0;
+    char room[NUMBER_SIZE];
+    pier_bytes line = number_line(room, type, number);
+    return pier_write_copy(stream, line.data, line.size, NULL, NULL) > 0;
+}
+
+/* A value is kept as the reply that GET gives, which so needs no copy. NULL without memory. */
+static pier_buf *make_value(pier_stream *stream, pier_bytes bytes)
+{
+    char room[NUMBER_SIZE];
+    pier_bytes head = number_line(room, '$', (int64_t)bytes.size);
+    pier_buf *value = pier_buf_new(pier_stream_loop(stream), head.size + bytes.size + 2);
+    if (value) {
+        char *into = memcpy(pier_buf_data(value), head.data, head.size);
+        memcpy(into + head.size, bytes.data, bytes.size);
+        into[head.size + bytes.size] = '\r';
+        into[head.size + bytes.size + 1] = '\n';
+    }
+    return value;
+}
+
+static pier_bytes bytes_of(pier_buf *value)
+{
+    const char *text = pier_buf_data(value);
+    return next_word(&(request){text, text + pier_buf_size(value)});
+}
+
+static bool run_ping(pier_stream *stream, request *words)
+{
+    if (words->count == 1)
+        return reply(stream, "+PONG\r\n");
+    pier_buf *value = make_value(stream, next_word(words));
+    bool replied = pier_write_buf(stream, value, NULL, NULL) > 0;
+    pier_buf_release(value);
+    return replied;
 }
 
 /* The write holds the value, so its key can be set or deleted meanwhile. */
-static bool reply_value(pier_stream *stream, pier_buf *value)
+static bool run_get(pier_stream *stream, request *words)
 {
-    if (!value)
-        return reply(stream, "$-1\r\n");
-    return reply_number(stream, '$', (int64_t)pier_buf_size(value)) &&
-           pier_write_buf(stream, value, NULL, NULL) > 0 && reply(stream, "\r\n");
+    pier_buf *value = store_get(next_word(words));
+    return value ? pier_write_buf(stream, value, NULL, NULL) > 0 : reply(stream, "$-1\r\n");
 }
 
-/* A copy, since a word is a slice and would keep all that came with it. */
-static bool set(pier_stream *stream, pier_buf *key, const void *value, size_t size)
+static bool run_set(pier_stream *stream, request *words)
 {
-    return store_set(key, pier_buf_copy(pier_stream_loop(stream), value, size));
-}
-
-static bool run_ping(pier_stream *stream, pier_buf *const *words, size_t count)
-{
-    return count == 1 ? reply(stream, "+PONG\r\n") : reply_value(stream, words[1]);
-}
-
-static bool run_get(pier_stream *stream, pier_buf *const *words, size_t count)
-{
-    (void)count;
-    return reply_value(stream, store_get(words[1]));
-}
-
-static bool run_set(pier_stream *stream, pier_buf *const *words, size_t count)
-{
-    if (count > 3)
+    if (words->count > 3)
         return reply(stream, "-ERR SET takes no options here\r\n");
-    bool stored = set(stream, words[1], pier_buf_data(words[2]), pier_buf_size(words[2]));
+    pier_bytes key = next_word(words);
+    bool stored = store_set(key, make_value(stream, next_word(words)));
     return reply(stream, stored ? "+OK\r\n" : "-OOM out of memory\r\n");
 }
 
-static bool run_del(pier_stream *stream, pier_buf *const *words, size_t count)
+static bool run_del(pier_stream *stream, request *words)
 {
     int64_t removed = 0;
-    for (size_t i = 1; i < count; i++)
-        removed += store_remove(words[i]);
+    for (size_t i = 1; i < words->count; i++)
+        removed += store_remove(next_word(words));
     return reply_number(stream, ':', removed);
 }
 
-static bool run_incr(pier_stream *stream, pier_buf *const *words, size_t count)
+static bool run_incr(pier_stream *stream, request *words)
 {
-    (void)count;
-    pier_buf *old = store_get(words[1]);
-    int64_t number = 0;
-    if (old && !parse_integer(pier_buf_data(old), pier_buf_size(old), &number))
+    pier_bytes key = next_word(words);
+    pier_buf *value = store_get(key);
+    pier_bytes old = value ? bytes_of(value) : (pier_bytes){"0", 1};
+    int64_t number;
+    if (!parse_integer(old.data, old.size, &number))
         return reply(stream, "-ERR value is not an integer or out of range\r\n");
     if (number == INT64_MAX)
         return reply(stream, "-ERR increment or decrement would overflow\r\n");
-    char text[NUMBER_SIZE];
-    int size = snprintf(text, sizeof text, ":%" PRId64 "\r\n", number + 1);
-    if (!set(stream, words[1], text + 1, (size_t)size - strlen(":\r\n")))
+    char room[NUMBER_SIZE];
+    pier_bytes line = number_line(room, ':', number + 1);
+    pier_bytes digits = {(const char *)line.data + 1, line.size - strlen(":\r\n")};
+    if (!store_set(key, make_value(stream, digits)))
         return reply(stream, "-OOM out of memory\r\n");
-    return pier_write_copy(stream, text, (size_t)size, NULL, NULL) > 0;
+    return reply_number(stream, ':', number + 1);
 }
 
 static const struct command {
     const char *name;
     size_t least, most; /* words, with the name */
-    bool (*run)(pier_stream *stream, pier_buf *const *words, size_t count);
+    bool (*run)(pier_stream *stream, request *words);
 } commands[] = {
     {"get", 2, 2, run_get},   {"set", 3, SIZE_MAX, run_set}, {"del", 2, SIZE_MAX, run_del},
     {"incr", 2, 2, run_incr}, {"ping", 1, 2, run_ping},
 };
 
-static bool is_named(pier_buf *word, const char *name)
+static bool is_named(pier_bytes word, const char *name)
 {
-    const unsigned char *letters = pier_buf_data(word);
-    size_t size = pier_buf_size(word);
+    const unsigned char *letters = word.data;
     size_t i = 0;
-    while (i < size && name[i] && tolower(letters[i]) == name[i])
+    while (i < word.size && name[i] && tolower(letters[i]) == name[i])
         i++;
-    return i == size && !name[i];
+    return i == word.size && !name[i];
 }
 
-bool run_command(pier_stream *stream, pier_buf *const *words, size_t count)
+bool run_command(pier_stream *stream, request *words)
 {
+    pier_bytes name = next_word(words);
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
-        if (!is_named(words[0], commands[i].name))
+        if (!is_named(name, commands[i].name))
             continue;
-        if (count < commands[i].least || count > commands[i].most)
+        if (words->count < commands[i].least || words->count > commands[i].most)
             return reply(stream, "-ERR wrong number of arguments\r\n");
-        return commands[i].run(stream, words, count);
+        return commands[i].run(stream, words);
     }
     return reply(stream, "-ERR unknown command; there are PING, SET, GET, DEL and INCR\r\n");
 }

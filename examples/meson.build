@@ -9,7 +9,7 @@ pier_serve = executable('pier-serve', 'serve.c', 'server.c', 'http.c', common, d
 pier_cat = executable('pier-cat', 'cat.c', common, dependencies: static_pier_dep)
 pier_run = executable('pier-run', 'run.c', common, dependencies: static_pier_dep)
 pier_proxy = executable('pier-proxy', 'proxy.c', 'server.c', common, dependencies: static_pier_dep)
-pier_kv = executable('pier-kv', 'kv.c', 'commands.c', 'store.c', 'server.c', common, dependencies: static_pier_dep)
+pier_kv = executable('pier-kv', 'kv.c', 'commands.c', 'request.c', 'store.c', 'server.c', common, dependencies: static_pier_dep)
 example_programs = [pier_echo, pier_serve, pier_cat, pier_run, pier_proxy, pier_kv]
 
 # A cross build would find this machine's libcurl, or none.

@@ -27,12 +27,11 @@ static size_t hash(const unsigned char *key, size_t size)
 }
 
 /* The link to its entry, or the NULL at the end of its bucket. */
-static entry **find(pier_buf *key)
+static entry **find(pier_bytes key)
 {
-    const unsigned char *bytes = pier_buf_data(key);
-    size_t size = pier_buf_size(key);
-    entry **link = &buckets[hash(bytes, size) & (capacity - 1)];
-    while (*link && ((*link)->key_size != size || memcmp((*link)->key, bytes, size) != 0))
+    entry **link = &buckets[hash(key.data, key.size) & (capacity - 1)];
+    while (*link &&
+           ((*link)->key_size != key.size || memcmp((*link)->key, key.data, key.size) != 0))
         link = &(*link)->next;
     return link;
 }
@@ -68,18 +67,18 @@ static bool unlink_entry(entry **link)
     return true;
 }
 
-pier_buf *store_get(pier_buf *key)
+pier_buf *store_get(pier_bytes key)
 {
     const entry *found = *find(key);
     return found ? found->value : NULL;
 }
 
-bool store_set(pier_buf *key, pier_buf *value)
+bool store_set(pier_bytes key, pier_buf *value)
 {
     entry **link = find(key);
-    if (value && !*link && (*link = calloc(1, sizeof **link + pier_buf_size(key)))) {
-        (*link)->key_size = pier_buf_size(key);
-        memcpy((*link)->key, pier_buf_data(key), pier_buf_size(key));
+    if (value && !*link && (*link = calloc(1, sizeof **link + key.size))) {
+        (*link)->key_size = key.size;
+        memcpy((*link)->key, key.data, key.size);
         count++;
     }
     if (!value || !*link) {
@@ -93,7 +92,7 @@ bool store_set(pier_buf *key, pier_buf *value)
     return true;
 }
 
-bool store_remove(pier_buf *key)
+bool store_remove(pier_bytes key)
 {
     return unlink_entry(find(key));
 }

@@ -5,14 +5,14 @@
 #include <pier.h>
 
 /* The value stays the store's. NULL if there is none. */
-pier_buf *store_get(pier_buf *key);
+pier_buf *store_get(pier_bytes key);
 
 /* Takes over the reference to `value`, which may be NULL for lack of memory. False without memory.
  */
-bool store_set(pier_buf *key, pier_buf *value);
+bool store_set(pier_bytes key, pier_buf *value);
 
 /* Returns whether it was there. */
-bool store_remove(pier_buf *key);
+bool store_remove(pier_bytes key);
 
 void store_clear(void);
 

@@ -9,15 +9,17 @@
 
 enum {
     SMALLEST_SHIFT = 6,
-    CLASS_COUNT = 11,
+    CLASS_COUNT = 13,
     CLASS_CACHE_BYTES = 1024 * 1024, /* what one class keeps for reuse */
-    /* Received data up to this size moves to a buffer that fits. The copy is cheap, the landing
-     * area stays in the CPU's cache, and a peer cannot pin 64 KiB with each byte that it sends. */
-    COPY_LIMIT = PIER__BUF_MAX / 8,
+    /* Received data that fills no more than this part of the landing area moves to a buffer that
+     * fits. The copy is cheap, the area stays in the CPU's cache, and a peer cannot pin all of it
+     * with each byte that it sends. */
+    COPIED_PART = 8,
+    LARGEST_UNALIGNED = 8 * 1024,
     KEPT_BYTES = 128 * 1024, /* a cache this small is not worth waking up for */
     CACHE_LINE = 64,
 };
-static_assert(1 << (SMALLEST_SHIFT + CLASS_COUNT - 1) == PIER__BUF_MAX, "the classes end there");
+static_assert(1 << (SMALLEST_SHIFT + CLASS_COUNT - 1) == PIER__BULK_MAX, "the classes end there");
 
 struct pier_buf {
     union {
@@ -60,7 +62,7 @@ struct pier__buffers {
 
 static unsigned class_of(size_t size)
 {
-    assert(size <= PIER__BUF_MAX);
+    assert(size <= PIER__BULK_MAX);
     if (size <= 1U << SMALLEST_SHIFT)
         return 0;
     return 32U - (unsigned)__builtin_clz((uint32_t)size - 1) - SMALLEST_SHIFT;
@@ -74,7 +76,7 @@ static size_t capacity_of(unsigned class)
 /* The data of a large buffer starts on a cache line, where the OS copies to and from it faster. */
 static size_t room_for_padding(size_t capacity)
 {
-    return capacity > COPY_LIMIT ? CACHE_LINE : 0;
+    return capacity > LARGEST_UNALIGNED ? CACHE_LINE : 0;
 }
 
 static pier_buf *allocate_buf(pier__buffers *buffers, size_t capacity)
@@ -113,7 +115,7 @@ static pier_buf *take_cached(pier__buffers *buffers, size_class *class, size_t c
 
 static bool put_in_class(pier__buffers *buffers, pier_buf *buf)
 {
-    if (buffers->closed || buf->capacity > PIER__BUF_MAX)
+    if (buffers->closed || buf->capacity > PIER__BULK_MAX)
         return false;
     size_class *class = &buffers->classes[class_of(buf->capacity)];
     if (class->bytes >= CLASS_CACHE_BYTES)
@@ -144,7 +146,7 @@ static void free_pool_if_done(pier__buffers *buffers)
 static pier_buf *take(pier__buffers *buffers, size_t size)
 {
     pier_buf *buf;
-    if (size > PIER__BUF_MAX) {
+    if (size > PIER__BULK_MAX) {
         buf = allocate_buf(buffers, size);
     } else {
         unsigned index = class_of(size);
@@ -229,7 +231,7 @@ pier_buf *pier__buf_new(pier__buffers *buffers, size_t size)
 
 pier_buf *pier__buf_at_least(pier__buffers *buffers, size_t size)
 {
-    return pier__buf_new(buffers, size > PIER__BUF_MAX ? size : capacity_of(class_of(size)));
+    return pier__buf_new(buffers, size > PIER__BULK_MAX ? size : capacity_of(class_of(size)));
 }
 
 pier_buf *pier__buf_copy(pier__buffers *buffers, const void *data, size_t size)
@@ -274,17 +276,22 @@ bool pier__buf_is_shared(const pier_buf *buf)
     return buf->references > 1;
 }
 
-void *pier__buffers_landing(pier__buffers *buffers)
+void *pier__buffers_landing(pier__buffers *buffers, size_t size)
 {
-    if (!buffers->landing)
-        buffers->landing = take(buffers, PIER__BUF_MAX);
+    size_t capacity = size > PIER__BUF_MAX ? PIER__BULK_MAX : PIER__BUF_MAX;
+    if (!buffers->landing || buffers->landing->capacity != capacity) {
+        if (buffers->landing)
+            put_back(buffers->landing);
+        buffers->landing = take(buffers, capacity);
+    }
     return buffers->landing ? buffers->landing->body : NULL;
 }
 
 pier_buf *pier__buffers_claim(pier__buffers *buffers, size_t size)
 {
     pier_buf *buf = buffers->landing;
-    pier_buf *copy = size <= COPY_LIMIT ? pier__buf_copy(buffers, buf->body, size) : NULL;
+    pier_buf *copy =
+        size <= buf->capacity / COPIED_PART ? pier__buf_copy(buffers, buf->body, size) : NULL;
     if (copy)
         return copy;
     buffers->landing = NULL;

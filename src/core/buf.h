@@ -6,8 +6,8 @@
 #include <pier/buf.h>
 #include <pier/loop.h>
 
-/* The largest pooled buffer, and the most that one receive takes. */
-enum { PIER__BUF_MAX = 64 * 1024 };
+/* The most that an ordinary receive takes; and a bulk one, which is the largest pooled buffer. */
+enum { PIER__BUF_MAX = 64 * 1024, PIER__BULK_MAX = 256 * 1024 };
 
 typedef struct pier__buffers pier__buffers;
 
@@ -35,11 +35,11 @@ pier_buf *pier__buf_view(pier_buf *buf, pier_bytes bytes);
 
 bool pier__buf_is_shared(const pier_buf *buf);
 
-/* PIER__BUF_MAX bytes for a back end to receive into; NULL without memory. They stay the pool's
- * unless claimed, so an attempt that finds no data costs nothing. */
-void *pier__buffers_landing(pier__buffers *buffers);
+/* At least `size` bytes, up to PIER__BULK_MAX, for a back end to receive into; NULL without memory.
+ * They stay the pool's unless claimed, so an attempt that finds no data costs nothing. */
+void *pier__buffers_landing(pier__buffers *buffers, size_t size);
 
-/* The first `size` bytes of the landing area as a buffer. Cannot fail. */
+/* The first `size` bytes of the last landing area as a buffer. Cannot fail. */
 pier_buf *pier__buffers_claim(pier__buffers *buffers, size_t size);
 
 /* Pooled memory for a struct, not zeroed; NULL without memory. */

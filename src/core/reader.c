@@ -86,7 +86,7 @@ static void attempt(pier_stream *stream, const pier__op *op, uint64_t got)
     request->returned = on_returned;
     if (op->type == &receive_type || op->type == &discard_type) {
         request->kind = PIER__RECEIVE;
-        request->size = PIER__BUF_MAX;
+        request->size = op->type == &receive_type ? (uint32_t)op->size : PIER__BUF_MAX;
     } else if (op->type == &parcel_type) {
         request->kind = PIER__RECEIVE_NATIVES;
         request->data = op->data;
@@ -300,7 +300,7 @@ pier_status pier__discard_new(pier_stream *stream, pier_cb *cb, void *user, pier
 static pier_op start(pier_stream *stream, const pier__op_type *type, void *into, size_t size,
                      pier_cb *cb, void *user)
 {
-    if (!stream || !cb || (size && !into))
+    if (!stream || !cb || (size && !into && type != &receive_type))
         return PIER_INVALID;
     pier__op *op;
     pier_status status = pier__op_new_on(&stream->handle, type, cb, user, &op);
@@ -324,7 +324,12 @@ pier_op pier_read_exactly(pier_stream *stream, void *into, size_t size, pier_cb 
 
 pier_op pier_recv(pier_stream *stream, pier_cb *cb, void *user)
 {
-    return start(stream, &receive_type, NULL, 0, cb, user);
+    return start(stream, &receive_type, NULL, PIER__BUF_MAX, cb, user);
+}
+
+pier_op pier__recv_bulk(pier_stream *stream, pier_cb *cb, void *user)
+{
+    return start(stream, &receive_type, NULL, PIER__BULK_MAX, cb, user);
 }
 
 pier_op pier__read_frame(pier_stream *stream, void *rule, pier_cb *cb, void *user)

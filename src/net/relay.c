@@ -1,12 +1,7 @@
 /* The relay. Each lane receives, writes that buffer, and receives again only when it has left. */
 #include "core/opts.h"
-#include "core/writer.h"
+#include "core/reader.h"
 #include "net/idle.h"
-
-/* Bulk data costs less in larger reads than receives are. Those need their buffer while they wait,
- * so a lane that falls silent goes back to receiving. */
-enum { BULK_SIZE = 256 * 1024 };
-#define BULK_PATIENCE (100 * PIER_MILLISECOND)
 
 typedef struct lane {
     pier__fitting fitting; /* on the stream that it reads */
@@ -14,8 +9,7 @@ typedef struct lane {
     pier_stream *to;
     pier_op receive, write; /* each is 0 unless it is under way; a shutdown is a write */
     uint64_t bytes, writing;
-    pier_buf *bulk; /* NULL unless it reads into this */
-    bool discards;  /* since its write failed */
+    bool discards; /* since its write failed */
 } lane;
 
 typedef struct relay {
@@ -75,23 +69,15 @@ static void complete_if_over(relay *self)
 
 static pier_cb on_received;
 
-/* `last` is how many bytes came last time. */
+/* `last` is how many bytes came last time. Bulk data costs less in larger receives. */
 static void receive(lane *self, uint64_t last)
 {
     pier_stream *from = self->fitting.stream;
     pier_loop *loop = self->relay->loop;
     if (self->relay->stopped)
         return;
-    if (last < PIER__BUF_MAX) {
-        pier_buf_release(self->bulk);
-        self->bulk = NULL;
-    } else if (!self->bulk) {
-        self->bulk = pier_buf_new(loop, BULK_SIZE);
-    }
-    pier_op id = self->bulk
-                     ? pier_read(from, pier_buf_data(self->bulk), BULK_SIZE, on_received, self)
-                     : pier_recv(from, on_received, self);
-    pier_timeout(loop, pier__op_hide(loop, id), self->bulk ? BULK_PATIENCE : PIER_FOREVER);
+    pier_op id = pier__op_hide(
+        loop, (last < PIER__BUF_MAX ? pier_recv : pier__recv_bulk)(from, on_received, self));
     self->receive = id > 0 ? id : 0;
     if (id < 0) {
         note_failure(self->relay, from, (pier_status)id, 0);
@@ -123,19 +109,17 @@ static void on_written(void *user, const pier_result *result)
     complete_if_over(self->relay);
 }
 
-/* Passes on the bytes of a read, or if it has none, the end. */
-static void pass_on(lane *self, const pier_result *read)
+/* Passes on a buffer, or with NULL the end. */
+static void pass_on(lane *self, pier_buf *buf)
 {
     pier_stream *to = self->to;
-    const pier__span bytes = {self->bulk, {.source = read->data}, (size_t)read->bytes};
     /* The cap is for queues that run away. A relay adds one buffer, and must not drop it. */
     uint32_t cap = to->cap;
     to->cap = UINT32_MAX;
-    pier_op id = read->bytes == 0 ? pier_shutdown(to, on_written, self)
-                 : read->buf      ? pier_write_buf(to, read->buf, on_written, self)
-                                  : pier__write_spans(to, &bytes, 1, on_written, self);
+    pier_op id =
+        buf ? pier_write_buf(to, buf, on_written, self) : pier_shutdown(to, on_written, self);
     to->cap = cap;
-    self->writing = read->bytes;
+    self->writing = pier_buf_size(buf);
     if (id == PIER_CLOSED) {
         write_failed(self, PIER_CLOSED, 0);
     } else if (id < 0) {
@@ -156,13 +140,13 @@ static void on_received(void *user, const pier_result *result)
     relay *whole = self->relay;
     pier_status status = result->status;
     self->receive = 0;
-    if (status == PIER_TIMED_OUT || (status == PIER_OK && self->discards)) {
+    if (status == PIER_OK && self->discards) {
         receive(self, 0);
     } else if (status != PIER_OK && status != PIER_END) {
         note_failure(whole, result->stream, status, result->os_error);
         stop(whole);
     } else if (status == PIER_OK || !(self->discards || (whole->flags & PIER_RELAY_KEEP_OPEN))) {
-        pass_on(self, result);
+        pass_on(self, result->buf);
     }
     complete_if_over(whole);
 }
@@ -198,10 +182,8 @@ static void describe(const pier__op *op, pier_result *result)
 static void release(pier__op *op)
 {
     relay *self = op->data;
-    for (size_t i = 0; i < 2; i++) {
-        pier_buf_release(self->lanes[i].bulk);
-        pier__fitting_remove(&self->lanes[i].fitting);
-    }
+    pier__fitting_remove(&self->lanes[0].fitting);
+    pier__fitting_remove(&self->lanes[1].fitting);
     pier__give_back(self);
 }
 

@@ -143,7 +143,7 @@ static bool receive_one(udp_socket *self, struct iovec into, pier_datagram *data
 
 static bool receive_pooled(udp_socket *self, pier__buffers *buffers, pier_datagram *datagram)
 {
-    struct iovec landing = {pier__buffers_landing(buffers), PIER__BUF_MAX};
+    struct iovec landing = {pier__buffers_landing(buffers, PIER__BUF_MAX), PIER__BUF_MAX};
     errno = ENOMEM;
     if (!landing.iov_base || !receive_one(self, landing, datagram))
         return false;

@@ -59,7 +59,7 @@ static void unpack(struct msghdr *message, pier__parcel *parcel)
 bool pier__parcel_try_receive(pier__descriptor *socket, pier__request *request,
                               pier__buffers *buffers)
 {
-    struct iovec landing = {pier__buffers_landing(buffers), PIER__BUF_MAX};
+    struct iovec landing = {pier__buffers_landing(buffers, PIER__BUF_MAX), PIER__BUF_MAX};
     if (!landing.iov_base) {
         request->status = PIER_NO_MEMORY;
         return true;

@@ -191,7 +191,7 @@ static DWORD receive_one(const datagram_socket *self, pier_space into, pier_data
 static DWORD receive_pooled(const datagram_socket *self, pier__buffers *buffers,
                             pier_datagram *datagram)
 {
-    pier_space landing = {pier__buffers_landing(buffers), PIER__BUF_MAX};
+    pier_space landing = {pier__buffers_landing(buffers, PIER__BUF_MAX), PIER__BUF_MAX};
     DWORD error = landing.data ? receive_one(self, landing, datagram) : ERROR_NOT_ENOUGH_MEMORY;
     if (error)
         return error;

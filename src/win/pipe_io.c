@@ -115,7 +115,7 @@ static void conclude_receive(pier__port *port, const pier__object *pipe, pier__r
     conclude_read(pipe, request);
     if (request->status != PIER_OK)
         return;
-    void *landing = pier__buffers_landing(port->buffers);
+    void *landing = pier__buffers_landing(port->buffers, request->size);
     if (!landing) {
         request->status = PIER_NO_MEMORY;
         return;

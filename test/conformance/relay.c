@@ -295,7 +295,6 @@ TEST(a_relay_that_has_carried_bulk_holds_no_buffer_once_it_is_silent)
     route way = relay_between(memory_pair, NULL);
     pier_write(way.left, patterned(MIB), MIB, NULL, NULL);
     assert_pattern(await_ok(pier_read_exactly(way.right, scratch(MIB), MIB, RECORD))->data, MIB, 0);
-    assert_true(stats().buffer_bytes >= 256 * KIB);
     RUN_UNTIL(stats().buffers == 0);
     send_text(way.left, "more");
     expect_text(way.right, "more");
