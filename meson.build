@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   meson_version: '>=0.61',
-  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'b_ndebug=if-release'],
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'b_ndebug=if-release', 'default_library=both'],
 )
 
 cc = meson.get_compiler('c')

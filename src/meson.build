@@ -158,8 +158,6 @@ library_settings = {
   'gnu_symbol_visibility': 'hidden',
 }
 
-# Compiled twice, so that a program or DLL that takes in the static library exports none of it.
-static_pier = static_library('pier', sources, c_args: library_args, kwargs: library_settings)
 shared_pier = shared_library(
   'pier',
   sources,
@@ -168,6 +166,14 @@ shared_pier = shared_library(
   link_args: windows ? [] : cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
   kwargs: library_settings,
 )
+
+# The static library is compiled apart, so that a program or DLL that takes it in exports none of it.
+# A build that is to give only the shared one needs it just for its own programs.
+if get_option('default_library') == 'shared'
+  static_pier = static_library('pier-objects', objects: shared_pier.extract_all_objects(recursive: false), dependencies: os_deps)
+else
+  static_pier = static_library('pier', sources, c_args: library_args, kwargs: library_settings)
+endif
 
 static_pier_dep = declare_dependency(include_directories: public_headers, link_with: static_pier)
 shared_pier_dep = declare_dependency(include_directories: public_headers, link_with: shared_pier)

@@ -83,6 +83,7 @@ foreach topic, suites : topics
     include_directories: support_headers,
     link_with: support,
     dependencies: [cmocka, shared_pier_dep],
+    override_options: ['optimization=0'], # they take longer to optimize than to run
   )
   programs += [[program, ['conformance'] + suites]]
 endforeach

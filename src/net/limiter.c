@@ -29,6 +29,7 @@ struct pier_limiter {
     uint64_t supplied, claimed; /* they may wrap around */
     double fraction;            /* of a byte, beyond `supplied` */
     pier_time updated;
+    pier_time was_full; /* when it was last seen to be */
 };
 
 static pier_status check_rate(uint64_t rate)
@@ -65,6 +66,7 @@ static void lock_at(pier_limiter *self, pier_time now)
     if (now > self->updated) {
         supply(self, (double)(now - self->updated) * (double)self->rate / (double)PIER_SECOND);
         self->updated = now;
+        self->was_full = self->supplied == self->claimed + self->burst ? now : self->was_full;
     }
 }
 
@@ -164,6 +166,14 @@ pier_time pier__limiter_wait(pier_limiter *limiter, uint64_t ticket, pier_time n
     if (missing <= 0)
         return 0;
     return wait < (double)LONGEST_WAIT ? (pier_time)wait + 1 : LONGEST_WAIT;
+}
+
+bool pier__limiter_was_full(pier_limiter *limiter, pier_time since, pier_time now)
+{
+    lock_at(limiter, now);
+    bool was_full = limiter->was_full > since;
+    pier__mutex_unlock(&limiter->lock);
+    return was_full;
 }
 
 void pier__limiter_refund(pier_limiter *limiter, uint64_t bytes)

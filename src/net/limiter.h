@@ -16,6 +16,9 @@ uint64_t pier__limiter_claim(pier_limiter *limiter, uint64_t bytes, pier_time no
 /* 0 if the ticket is due, or else how long to wait before asking again. */
 pier_time pier__limiter_wait(pier_limiter *limiter, uint64_t ticket, pier_time now);
 
+/* Whether it has been full after `since`, and so has forgotten the claims before that. */
+bool pier__limiter_was_full(pier_limiter *limiter, pier_time since, pier_time now);
+
 /* For bytes that were claimed and will not move. */
 void pier__limiter_refund(pier_limiter *limiter, uint64_t bytes);
 

@@ -9,7 +9,7 @@
 #include "core/writer.h"
 #include "net/limiter.h"
 
-/* A send that took longer waited for its peer, and the tokens that it had are out of date. */
+/* A send that took longer waited for its peer, and its tokens may be out of date. */
 #define PROMPT (100 * PIER_MILLISECOND)
 
 enum { INPUT, OUTPUT, SIDES };
@@ -54,6 +54,14 @@ typedef struct meter {
 static meter *meter_of(pier__valve *valve)
 {
     return PIER__OWNER(valve, meter, valve);
+}
+
+/* For a stream that has one. */
+static meter *meter_on(const pier_stream *stream)
+{
+    pier__valve *valve = pier__valve_of(stream);
+    assert(valve);
+    return meter_of(valve);
 }
 
 static pier_loop *loop_of(const side *self)
@@ -238,11 +246,13 @@ static void sent(pier__valve *valve, uint64_t bytes)
     output->moved = pier_now(loop_of(output));
     output->meter->taken += bytes;
     output->last = bytes;
-    if (bytes <= output->credit && output->moved - output->asked <= PROMPT) {
-        output->credit -= bytes;
-    } else if (output->credit > 0) {
-        refund(output);
-        claim(output, bytes, output->moved);
+    output->credit -= bytes < output->credit ? bytes : output->credit;
+    if (output->moved - output->asked <= PROMPT)
+        return;
+    for (size_t i = 0; i < LIMITERS; i++) {
+        pier_limiter *limiter = output->limiters[i];
+        if (limiter && pier__limiter_was_full(limiter, output->asked, output->moved))
+            pier__limiter_claim(limiter, bytes + output->credit, output->moved);
     }
 }
 
@@ -288,7 +298,7 @@ static void settle_bounds(meter *self)
 /* A new limit holds for a read that is pending too. */
 static void trim_pending_read(pier_stream *stream)
 {
-    side *input = &meter_of(pier__valve_of(stream))->sides[INPUT];
+    side *input = &meter_on(stream)->sides[INPUT];
     if (stream->request.out && input->stage == OPEN)
         trim(&stream->request, portion_of(input, pier_now(stream->handle.loop)));
 }
@@ -296,7 +306,7 @@ static void trim_pending_read(pier_stream *stream)
 static void replace_limiter(pier_stream *stream, size_t which_side, size_t which,
                             pier_limiter *limiter)
 {
-    meter *self = meter_of(pier__valve_of(stream));
+    meter *self = meter_on(stream);
     side *way = &self->sides[which_side];
     refund(way);
     pier_limiter_free(way->limiters[which]);
@@ -333,7 +343,7 @@ pier_status pier_stream_set_rate(pier_stream *stream, uint32_t directions, uint6
     if (status != PIER_OK)
         return status;
     /* A bucket that is there stays, or each change of rate would bring a new burst. */
-    const side *sides = meter_of(pier__valve_of(stream))->sides;
+    const side *sides = meter_on(stream)->sides;
     pier_limiter *made[SIDES] = {NULL, NULL};
     for (size_t i = 0; i < SIDES && status == PIER_OK; i++) {
         if (includes(directions, i) && rate > 0 && !sides[i].limiters[OWN])
@@ -356,7 +366,7 @@ pier_status pier__meter_watch(pier_stream *stream, uint32_t directions)
     pier_status status = ensure_meter(stream, directions);
     if (status != PIER_OK)
         return status;
-    meter *self = meter_of(pier__valve_of(stream));
+    meter *self = meter_on(stream);
     if (includes(directions, OUTPUT) && !self->watches_output) {
         self->watches_output = true;
         self->unsent = pier__stream_unsent(stream);
@@ -380,7 +390,7 @@ static void look_at_unsent(meter *self, pier_time now)
 
 pier_time pier__meter_last_move(pier_stream *stream, uint32_t directions, pier_time now)
 {
-    meter *self = meter_of(pier__valve_of(stream));
+    meter *self = meter_on(stream);
     if (includes(directions, OUTPUT))
         look_at_unsent(self, now);
     pier_time last = 0;
@@ -395,7 +405,7 @@ pier_time pier__meter_last_move(pier_stream *stream, uint32_t directions, pier_t
 /* A busy loop may not have got round to input that came in time, but a recall always brings it. */
 bool pier__meter_has_seen_input(pier_stream *stream, pier_time until)
 {
-    side *input = &meter_of(pier__valve_of(stream))->sides[INPUT];
+    side *input = &meter_on(stream)->sides[INPUT];
     if (!stream->request.out || pier__stream_is_carried(stream))
         return true;
     if (input->stage == OPEN && input->asked < until) {

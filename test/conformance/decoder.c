@@ -241,8 +241,9 @@ TEST(a_decoder_of_ones_own_gets_the_same_limits_and_recovery)
 
     /* A head that never ends is given up at the same point, and each byte is looked at once. */
     size_t size = 2 * PIER_MAX_FRAME_HEAD;
-    char *zeros = memset(scratch(size), '0', size);
-    zeros[size - 2] = ':';
+    char *zeros = scratch(size);
+    for (size_t i = 0; i < size; i++)
+        zeros[i] = i == size - 2 ? ':' : '0';
     for (size_t piece = 1; piece <= size; piece *= 2) {
         looks = 0;
         const pier_framing *endless = PIER_FRAMING(PIER_FRAME_CUSTOM, .limit = 5,

@@ -316,8 +316,8 @@ TEST(a_crowd_that_speaks_at_once_gets_about_one_burst_and_newcomers_wait_behind_
 
 TEST(sends_that_waited_for_their_peers_are_paid_for_when_they_leave)
 {
-    enum { STREAMS = 20 };
-    pier_limiter *limiter = new_limiter(100 * RATE, 64 * KIB);
+    enum { STREAMS = 20, LATE = 500, SPARE = 100, SLOW = 100 };
+    pier_limiter *limiter = new_limiter(PIER_MAX_RATE, STREAMS * LATE + SPARE);
     pair pairs[STREAMS + 1];
     for (size_t i = 0; i <= STREAMS; i++) {
         pier_memory_pair(loop, &pairs[i].client, &pairs[i].server);
@@ -325,19 +325,25 @@ TEST(sends_that_waited_for_their_peers_are_paid_for_when_they_leave)
             pier_write(pairs[i].client, scratch(64 * KIB), i < STREAMS ? 64 * KIB : 0, RECORD));
         pier_stream_set_limiter(pairs[i].client, PIER_WRITES, limiter);
     }
-    for (size_t i = 0; i < STREAMS; i++)
-        pier_write(pairs[i].client, scratch(1000), 1000, NULL, NULL);
-    run_for(200 * MS);
-
-    pier_limiter_set_rate(limiter, 1); /* whose burst is still 64 KiB */
-    for (size_t i = 0; i < STREAMS; i++)
-        await_ok(
-            pier_read_exactly(pairs[i].server, scratch(64 * KIB + 1000), 64 * KIB + 1000, RECORD));
-    pier_op write = pier_write(pairs[STREAMS].client, scratch(50000), 50000, RECORD);
-    RUN_UNTIL(pier_stream_queued(pairs[STREAMS].client) <= 50000 - (64 * KIB - STREAMS * 1000));
-    run_for(100 * MS);
-    assert_null(outcome_of(write));
     pier_limiter_free(limiter);
+    for (size_t i = 0; i < STREAMS; i++)
+        pier_write(pairs[i].client, scratch(LATE), LATE, NULL, NULL);
+    run_for(MS);
+    run_for(200 * MS);
+    send_text(pairs[STREAMS].client, "x"); /* by which the bucket is seen to be full */
+
+    pier_time start = os_clock();
+    pier_limiter_set_rate(limiter, SLOW);
+    for (size_t i = 0; i < STREAMS; i++) {
+        await_ok(
+            pier_read_exactly(pairs[i].server, scratch(64 * KIB + LATE), 64 * KIB + LATE, RECORD));
+        await_ok(pier_drain(pairs[i].client, 0, RECORD));
+    }
+    const pier_result *write = await_status(
+        pier_timeout(loop, pier_write(pairs[STREAMS].client, scratch(MIB), MIB, RECORD), 200 * MS),
+        PIER_TIMED_OUT);
+    assert_in_range(write->bytes, 0,
+                    SPARE + 1 + (uint64_t)((os_clock() - start) * SLOW / PIER_SECOND));
 }
 
 int main(void)

@@ -378,21 +378,19 @@ TEST(a_handler_may_close_its_server_and_a_loop_may_be_freed_at_any_moment)
 
 TEST(without_descriptors_accepting_backs_off_and_resumes)
 {
-    IN_EACH_SHAPE(which, echo, .limit = 1) {
-        pier_stream *first = check_echo(dial());
-        pier_stream *clients[] = {dial(), dial(), dial(), dial(), dial(), dial(), dial(), dial()};
-        SKIP_UNLESS(os_forbid_new_descriptors(), "this platform has no limit on handles to set");
+    IN_EACH_SHAPE(which, echo, 0) {
         pier_time start = os_clock();
-        pier_shutdown(first, NULL, NULL);
-        for (size_t i = 0; i < COUNT_OF(clients); i++)
-            pier_shutdown(clients[i], NULL, NULL);
-        RUN_UNTIL(counted().failures >= 3);
-        assert_status(counted().last_failure, PIER_NO_DESCRIPTORS);
-        uint64_t failures = counted().failures;
-        assert_in_range(failures, 3, LOOPS * (1 + (uint64_t)((os_clock() - start) / (50 * MS))));
+        SKIP_UNLESS(os_allow_one_more_descriptor(), "this platform has no limit on handles to set");
+        /* An accept that finds nothing has the last descriptor for a moment. */
+        pier_stream *client;
+        RUN_UNTIL((client = await(pier_connect_addr(loop, &addr, NULL, RECORD))->stream));
+        RUN_UNTIL(counted().failures >= 4);
+        pier_server_stats during = counted();
+        assert_status(during.last_failure, PIER_NO_DESCRIPTORS);
+        assert_in_range(during.failures, 4,
+                        LOOPS * (1 + (uint64_t)((os_clock() - start) / (50 * MS))));
         os_restore_limits();
-        for (size_t i = 0; i < COUNT_OF(clients); i++)
-            await_status(pier_recv(clients[i], RECORD), PIER_END);
+        check_echo(client);
     }
 }
 

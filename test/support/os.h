@@ -45,6 +45,7 @@ size_t os_count_inheritable(void);
 
 /* Each of these lasts until os_restore_limits(). */
 bool os_forbid_new_descriptors(void);
+bool os_allow_one_more_descriptor(void);
 bool os_forbid_new_threads(void);
 bool os_limit_file_size(uint64_t size);
 void os_restore_limits(void);

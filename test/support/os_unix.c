@@ -150,6 +150,13 @@ bool os_forbid_new_descriptors(void)
     return lower_limit(RLIMIT_NOFILE, 1);
 }
 
+bool os_allow_one_more_descriptor(void)
+{
+    int lowest_free = open("/dev/null", O_RDONLY);
+    close(lowest_free);
+    return lower_limit(RLIMIT_NOFILE, (rlim_t)lowest_free + 1);
+}
+
 bool os_limit_file_size(uint64_t size)
 {
     return lower_limit(RLIMIT_FSIZE, size);
