@@ -72,7 +72,10 @@ configure() {
     local directory=$build/$1
     shift
     local recipe="${CC:-} ${PKG_CONFIG_PATH:-} $*"
-    [[ $(cat "$directory/recipe" 2>/dev/null) != "$recipe" ]] || return 0
+    if [[ $(cat "$directory/recipe" 2>/dev/null) == "$recipe" ]]; then
+        quietly ninja -C "$directory" build.ninja # brings its list of sources up to date
+        return
+    fi
     rm -rf "$directory"
     quietly meson setup "$directory" "$root" "$@" || return
     echo "$recipe" >"$directory/recipe"

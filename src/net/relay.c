@@ -77,7 +77,7 @@ static void receive(lane *self, uint64_t last)
     if (self->relay->stopped)
         return;
     pier_op id = pier__op_hide(
-        loop, (last < PIER__BUF_MAX ? pier_recv : pier__recv_bulk)(from, on_received, self));
+        loop, (last <= PIER__BUF_MAX / 2 ? pier_recv : pier__recv_bulk)(from, on_received, self));
     self->receive = id > 0 ? id : 0;
     if (id < 0) {
         note_failure(self->relay, from, (pier_status)id, 0);
