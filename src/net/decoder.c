@@ -70,6 +70,10 @@ static void take_rule(pier_decoder *self, rule *next)
     const pier_framing *last = self->rule ? &self->rule->framing : NULL;
     bool goes_on =
         last && self->start == self->stock.backlog.position && search_alike(last, &next->framing);
+    /* A user's decoder would be shown less than it has seen. */
+    if (goes_on && last->kind == PIER_FRAME_CUSTOM && next->framing.limit < last->limit)
+        goes_on = pier__backlog_size(&self->stock.backlog) <=
+                  (size_t)next->framing.limit + PIER_MAX_FRAME_HEAD;
     if (goes_on && self->progress == SCANNING)
         self->scan.size = 0; /* it keeps its place, but is asked again */
     else if (!goes_on || memcmp(last, &next->framing, offsetof(pier_framing, delimiter)) != 0)

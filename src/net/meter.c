@@ -246,13 +246,14 @@ static void sent(pier__valve *valve, uint64_t bytes)
     output->moved = pier_now(loop_of(output));
     output->meter->taken += bytes;
     output->last = bytes;
-    output->credit -= bytes < output->credit ? bytes : output->credit;
+    uint64_t prepaid = output->credit; /* none, for a send that is older than the limit */
+    output->credit -= bytes < prepaid ? bytes : prepaid;
     if (output->moved - output->asked <= PROMPT)
         return;
     for (size_t i = 0; i < LIMITERS; i++) {
         pier_limiter *limiter = output->limiters[i];
         if (limiter && pier__limiter_was_full(limiter, output->asked, output->moved))
-            pier__limiter_claim(limiter, bytes + output->credit, output->moved);
+            pier__limiter_claim(limiter, prepaid, output->moved);
     }
 }
 

@@ -123,7 +123,8 @@ static void pass_on(lane *self, pier_buf *buf)
     if (id == PIER_CLOSED) {
         write_failed(self, PIER_CLOSED, 0);
     } else if (id < 0) {
-        to->write_end = PIER_ABORTED; /* or a later write would leave a hole */
+        if (to->write_end == PIER_OK)
+            to->write_end = PIER_ABORTED; /* or a later write would leave a hole */
         note_failure(self->relay, to, (pier_status)id, 0);
         stop(self->relay);
     } else {

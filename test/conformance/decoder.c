@@ -518,6 +518,26 @@ TEST(a_frame_of_a_known_length_and_a_full_growing_buffer_take_no_more_than_their
     pier_bytebuf_free(bytebuf);
 }
 
+static pier_status note_sizes(void *context, pier_scan *scan)
+{
+    (void)context;
+    assert_true(scan->size >= scan->state[0]);
+    scan->state[0] = scan->size;
+    return PIER_INCOMPLETE;
+}
+
+TEST(a_decoder_is_never_shown_less_of_a_frame_than_it_has_seen)
+{
+    pier_decoder *decoder = pier_decoder_new(loop);
+    pier_framing framing = {sizeof framing, PIER_FRAME_CUSTOM, .decode = note_sizes};
+    pier_buf *frame;
+    feed(decoder, scratch(MIB), MIB);
+    assert_status(pier_decoder_next(decoder, &framing, &frame), PIER_INCOMPLETE);
+    framing.limit = 100;
+    assert_status(pier_decoder_next(decoder, &framing, &frame), PIER_TOO_LARGE);
+    pier_decoder_free(decoder);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -538,6 +558,7 @@ int main(void)
         CASE(a_frame_is_skipped_only_if_its_end_is_known_and_is_otherwise_no_reason_to_read_on),
         CASE(each_read_asks_the_decoder_anew_and_a_new_limit_does_not_restart_a_search),
         CASE(a_frame_of_a_known_length_and_a_full_growing_buffer_take_no_more_than_their_size),
+        CASE(a_decoder_is_never_shown_less_of_a_frame_than_it_has_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

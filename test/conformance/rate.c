@@ -346,6 +346,20 @@ TEST(sends_that_waited_for_their_peers_are_paid_for_when_they_leave)
                     SPARE + 1 + (uint64_t)((os_clock() - start) * SLOW / PIER_SECOND));
 }
 
+TEST(a_send_that_is_older_than_the_limit_costs_the_others_nothing)
+{
+    pier_limiter *limiter = new_limiter(100, 0);
+    pair pairs[2];
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        pier_memory_pair(loop, &pairs[i].client, &pairs[i].server);
+    stall(pairs[0].client);
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        pier_stream_set_limiter(pairs[i].client, PIER_WRITES, limiter);
+    pier_limiter_free(limiter);
+    await_ok(pier_read_exactly(pairs[0].server, scratch(128 * KIB), 128 * KIB, RECORD));
+    send_text(pairs[1].client, "x");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -363,6 +377,7 @@ int main(void)
         CASE(a_new_limit_holds_for_a_read_that_is_pending),
         CASE(a_crowd_that_speaks_at_once_gets_about_one_burst_and_newcomers_wait_behind_it),
         CASE(sends_that_waited_for_their_peers_are_paid_for_when_they_leave),
+        CASE(a_send_that_is_older_than_the_limit_costs_the_others_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

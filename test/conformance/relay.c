@@ -271,23 +271,22 @@ TEST(a_peer_that_dies_while_both_directions_are_held_up_does_not_hang_it)
 
 TEST(without_memory_for_a_write_it_ends_and_leaves_no_hole)
 {
-    size_t refused = 0;
-    for (size_t successes = 0; successes < 8; successes++) {
-        replace_loop((pier_loop_opts){0});
-        route way = relay_between(memory_pair, NULL);
-        pier_write(way.left, "request", 7, NULL, NULL);
-        pier_write(way.right, "x", 1, NULL, NULL);
-        fail_allocations_after(successes);
-        for (int step = 0; step < 4; step++)
-            pier_loop_step(loop, 0);
-        allow_allocations();
-        pier_cancel(loop, way.relay);
-        const pier_result *done = await(way.relay);
-        if (done->status != PIER_NO_MEMORY || done->stream != way.second || done->bytes > 0)
-            continue;
-        refused += await(pier_write(way.second, "next", 4, RECORD))->status == PIER_ABORTED;
+    pair near = memory_pair();
+    pair far = memory_pair();
+    send_text(near.client, "request");
+    pier_op relay = pier_relay(near.server, far.client, NULL, RECORD);
+    fail_allocations_after(0);
+    pier_buf *hoard[32];
+    size_t count = 0;
+    for (size_t size = 128; size <= 512; size *= 2) {
+        while (count < COUNT_OF(hoard) && (hoard[count] = pier_buf_new(loop, size)))
+            count++;
     }
-    assert_true(refused > 0);
+    assert_ptr_equal(await_status(relay, PIER_NO_MEMORY)->stream, far.client);
+    allow_allocations();
+    while (count > 0)
+        pier_buf_release(hoard[--count]);
+    await_status(pier_write(far.client, "next", 4, RECORD), PIER_ABORTED);
 }
 
 TEST(a_relay_that_has_carried_bulk_holds_no_buffer_once_it_is_silent)
