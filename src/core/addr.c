@@ -45,11 +45,11 @@ void pier__addr_unmap(pier_addr *addr)
     *addr = plain;
 }
 
-static bool parse_scope(const char *text, uint32_t *scope)
+bool pier__parse_decimal(const char *text, uint32_t most, uint32_t *number)
 {
     unsigned long long value = strtoull(text, NULL, 10);
-    *scope = (uint32_t)value;
-    return *text && !text[strspn(text, "0123456789")] && value <= UINT32_MAX;
+    *number = (uint32_t)value;
+    return *text && !text[strspn(text, "0123456789")] && value <= most;
 }
 
 static bool parse_ipv6(char *text, pier_addr *addr)
@@ -62,7 +62,8 @@ static bool parse_ipv6(char *text, pier_addr *addr)
     char *percent = strchr(text, '%');
     if (percent)
         *percent = '\0';
-    return (!percent || parse_scope(percent + 1, &addr->scope)) && pier__ip_parse(text, addr);
+    return (!percent || pier__parse_decimal(percent + 1, UINT32_MAX, &addr->scope)) &&
+           pier__ip_parse(text, addr);
 }
 
 pier_status pier_addr_parse(const char *host, uint16_t port, pier_addr *addr)

@@ -38,4 +38,7 @@ void pier__addr_unmap(pier_addr *addr);
 bool pier__ip_parse(const char *text, pier_addr *addr);
 bool pier__ip_format(const pier_addr *addr, char text[PIER__IP_TEXT_SIZE]);
 
+/* Reads text that is all digits, as a port or a scope is. */
+bool pier__parse_decimal(const char *text, uint32_t most, uint32_t *number);
+
 #endif

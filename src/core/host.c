@@ -1,7 +1,8 @@
 /* Host names as text: what can be one, and Punycode (RFC 3492) for labels beyond ASCII. */
 #include "core/host.h"
 
-#include <stdlib.h>
+#include "core/addr.h"
+
 #include <string.h>
 
 enum { MAX_NAME = 253, MAX_LABEL = 63 };
@@ -170,13 +171,6 @@ bool pier__host_to_ascii(const char *host, char ascii[PIER_NAME_SIZE])
     return !is_number(ascii + start);
 }
 
-static bool parse_port(const char *text, uint16_t *port)
-{
-    unsigned long value = strtoul(text, NULL, 10);
-    *port = (uint16_t)value;
-    return *text && !text[strspn(text, "0123456789")] && value <= UINT16_MAX;
-}
-
 pier_status pier_host_split(const char *text, uint16_t default_port, char host[PIER_HOST_SIZE],
                             uint16_t *port)
 {
@@ -188,8 +182,11 @@ pier_status pier_host_split(const char *text, uint16_t default_port, char host[P
     const char *colon = strrchr(text, ':');
     bool has_port = colon && (colon == strchr(text, ':') || colon[-1] == ']');
     size_t length = has_port ? (size_t)(colon - text) : strlen(text);
-    if (length >= PIER_HOST_SIZE || (has_port && !parse_port(colon + 1, port)))
+    uint32_t number = default_port;
+    if (length >= PIER_HOST_SIZE ||
+        (has_port && !pier__parse_decimal(colon + 1, UINT16_MAX, &number)))
         return PIER_BAD_ADDRESS;
+    *port = (uint16_t)number;
     memcpy(host, text, length);
     host[length] = '\0';
 

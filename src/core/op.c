@@ -160,6 +160,11 @@ void pier__op_interrupt(pier_loop *loop, pier__op *op, pier_status reason)
         op->type->interrupt(loop, op);
 }
 
+void pier__op_end_at_once(pier_loop *loop, pier__op *op)
+{
+    pier__op_complete(loop, op, PIER_CANCELLED, 0);
+}
+
 void pier__op_interrupt_queue(pier_loop *loop, const pier__list *queue, pier_status reason)
 {
     for (pier__link *link = queue->first; link; link = pier__list_next(queue, link))

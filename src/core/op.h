@@ -87,6 +87,9 @@ void pier__op_disown(pier_loop *loop, pier_op id);
 /* Interrupts a pending operation and tells its type. */
 void pier__op_interrupt(pier_loop *loop, pier__op *op, pier_status reason);
 
+/* An `interrupt` for operations that have nothing to call back or wait for. */
+void pier__op_end_at_once(pier_loop *loop, pier__op *op);
+
 /* Interrupts a whole queue without telling the types: the caller completes them, in order. */
 void pier__op_interrupt_queue(pier_loop *loop, const pier__list *queue, pier_status reason);
 

@@ -300,7 +300,7 @@ pier_status pier__discard_new(pier_stream *stream, pier_cb *cb, void *user, pier
 static pier_op start(pier_stream *stream, const pier__op_type *type, void *into, size_t size,
                      pier_cb *cb, void *user)
 {
-    if (!stream || !cb || (size && !into && type != &receive_type))
+    if (!stream || !cb)
         return PIER_INVALID;
     pier__op *op;
     pier_status status = pier__op_new_on(&stream->handle, type, cb, user, &op);
@@ -314,12 +314,12 @@ static pier_op start(pier_stream *stream, const pier__op_type *type, void *into,
 
 pier_op pier_read(pier_stream *stream, void *into, size_t size, pier_cb *cb, void *user)
 {
-    return size ? start(stream, &read_type, into, size, cb, user) : PIER_INVALID;
+    return size && into ? start(stream, &read_type, into, size, cb, user) : PIER_INVALID;
 }
 
 pier_op pier_read_exactly(pier_stream *stream, void *into, size_t size, pier_cb *cb, void *user)
 {
-    return start(stream, &exact_type, into, size, cb, user);
+    return into || !size ? start(stream, &exact_type, into, size, cb, user) : PIER_INVALID;
 }
 
 pier_op pier_recv(pier_stream *stream, pier_cb *cb, void *user)

@@ -10,12 +10,7 @@ static_assert(offsetof(pier__op, type) - offsetof(pier__op, alarm) ==
                   offsetof(pier__ticker, no_type),
               "an alarm tells whose it is");
 
-static void interrupt_timer(pier_loop *loop, pier__op *op)
-{
-    pier__op_complete(loop, op, PIER_CANCELLED, 0);
-}
-
-static const pier__op_type timer_type = {.interrupt = interrupt_timer};
+static const pier__op_type timer_type = {.interrupt = pier__op_end_at_once};
 
 static void arm_timer(pier_loop *loop, pier__op *timer)
 {

@@ -1,6 +1,5 @@
 /* Cutting frames from a backlog, for a stream or for the user. The work on a frame outlasts a read
  * that gives up on it, so that no byte is looked at again and again. */
-#include "core/memory.h"
 #include "core/reader.h"
 #include "net/framing.h"
 

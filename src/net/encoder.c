@@ -1,5 +1,4 @@
 /* Writing frames. Whatever a read of the same framing would not take for one frame is refused. */
-#include "core/memory.h"
 #include "core/writer.h"
 #include "net/bytebuf.h"
 #include "net/framing.h"

@@ -5,7 +5,6 @@
  * A recall never waits for tokens. The debt stays, and holds up the next request. */
 #include "net/meter.h"
 
-#include "core/memory.h"
 #include "core/writer.h"
 #include "net/limiter.h"
 
@@ -77,6 +76,11 @@ static bool is_paced(const side *self)
 static bool is_holding(const side *self)
 {
     return self->stage == HOLDING_REQUEST || self->stage == HOLDING_ANSWER;
+}
+
+static bool sends_in_steps(const meter *self)
+{
+    return self->watches_output && self->unsent < 0;
 }
 
 static bool is_send(const pier__request *request)
@@ -170,7 +174,7 @@ static void submit(pier__carrier *carrier, pier__request *request)
     meter *self = meter_of(PIER__OWNER(carrier, pier__valve, carrier));
     side *way = side_of(self, request);
     way->stage = OPEN;
-    if (is_send(request) && self->watches_output && self->unsent < 0)
+    if (is_send(request) && sends_in_steps(self))
         trim(request, WATCHED_SEND);
     if (is_paced(way) && request->kind != PIER__SHUTDOWN)
         pace(way, request);
@@ -271,7 +275,7 @@ static void free_meter(pier__fitting *fitting)
 
 static pier_status ensure_meter(pier_stream *stream, uint32_t directions)
 {
-    if (!stream || !pier__are_directions(directions))
+    if (!stream || directions == 0 || directions > PIER_BOTH)
         return PIER_INVALID;
     if (stream->handle.closing)
         return PIER_CLOSED;
@@ -292,7 +296,7 @@ static pier_status ensure_meter(pier_stream *stream, uint32_t directions)
 
 static void settle_bounds(meter *self)
 {
-    uint32_t watched_step = self->watches_output && self->unsent < 0 ? WATCHED_SEND : UINT32_MAX;
+    uint32_t watched_step = sends_in_steps(self) ? WATCHED_SEND : UINT32_MAX;
     self->valve.file_step = is_paced(&self->sides[OUTPUT]) ? 0 : watched_step;
 }
 

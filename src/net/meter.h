@@ -4,11 +4,6 @@
 
 #include <pier/flow.h>
 
-static inline bool pier__are_directions(uint32_t directions)
-{
-    return directions > 0 && directions <= PIER_BOTH;
-}
-
 /* Starts noting when bytes move in `directions`. PIER_CLOSED, PIER_NO_MEMORY. */
 pier_status pier__meter_watch(pier_stream *stream, uint32_t directions);
 

@@ -166,12 +166,7 @@ static void cut_off_all(pier__station *self)
         pier__ticker_set(self->loop, &self->retry, pier__from_now(self->loop, PAUSE_FOR_RECALLS));
 }
 
-static void interrupt_notice(pier_loop *loop, pier__op *op)
-{
-    pier__op_complete(loop, op, PIER_CANCELLED, 0);
-}
-
-static const pier__op_type notice_type = {interrupt_notice, pier__stream_describe,
+static const pier__op_type notice_type = {pier__op_end_at_once, pier__stream_describe,
                                           pier__fitted_op_release};
 
 static void give_notice(pier__station *self)
