@@ -58,6 +58,10 @@ typedef struct pier_passage {
     pier_layer_work work; /**< For `handshake`: fill it to pause for work on the pool. Since 1.1. */
     /** For `handshake`: the `data` of the work that has just been done, or NULL. Since 1.1. */
     void *work_done;
+    /** For `handshake`: set it with PIER_OK if the peer is going to send more of the handshake
+     * without being asked, as a TLS 1.3 server sends tickets. A close then waits for that input,
+     * which would otherwise reset the connection; see pier_wrap(). Since 1.1. */
+    bool expects_more;
 } pier_passage;
 
 /** One step of a layer. It is no callback: it runs on the loop's thread, but inside whichever call

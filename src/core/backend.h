@@ -92,7 +92,8 @@ struct pier__request {
         void *spare; /* this and `status` are the back end's, until it has an answer */
     };
     int16_t status;
-    bool out; /* the core's */
+    bool out : 1;       /* the core's */
+    bool withdrawn : 1; /* for `cancel`: nobody wants its input, so do not look for any */
     /* The question, and its arguments as the kind describes them. */
     uint8_t kind;
     uint32_t size;
@@ -205,7 +206,8 @@ typedef enum pier__control_kind {
     PIER__MULTICAST_VIA,  /* `via`; `addr` has the family */
     PIER__GET_LOCAL,      /* into `addr` */
     PIER__GET_PEER,       /* into `addr` */
-    PIER__GET_UNSENT,     /* into `value`: bytes that the peer has yet to acknowledge, if known */
+    PIER__GET_UNSENT,     /* into `value`: bytes that the peer has not acknowledged, if known */
+    PIER__TAKE_FAILURE,   /* fails with an error of the connection that no request has had yet */
     PIER__RESET_ON_CLOSE, /* no arguments */
     PIER__DETACH,         /* forgets any endpoint that has no request out, and leaves it open */
     PIER__DISCARD,        /* closes a socket or a pipe that has no request out */

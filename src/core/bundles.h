@@ -1,4 +1,5 @@
-/* Datagrams that have been received and not yet asked for, because the OS gave several as one. */
+/* Datagrams that have been received and not yet asked for, because the OS gave several as one,
+ * or because their receive was overdue. */
 #ifndef PIER_CORE_BUNDLES_H
 #define PIER_CORE_BUNDLES_H
 
@@ -6,6 +7,7 @@
 
 typedef struct pier__bundles {
     pier_datagram items[PIER__MAX_BUNDLED];
+    pier_datagram *more; /* pooled room that takes the place of `items`, or NULL */
     size_t first, count;
 } pier__bundles;
 
@@ -13,6 +15,9 @@ static inline bool pier__bundles_empty(const pier__bundles *bundles)
 {
     return bundles->first == bundles->count;
 }
+
+/* Makes room for `count` in one that is empty. False without memory. */
+bool pier__bundles_reserve(pier__bundles *bundles, pier__buffers *buffers, size_t count);
 
 /* Takes over a bundle or a plain datagram, with its buffer. */
 void pier__bundles_add(pier__bundles *bundles, const pier_datagram *bundle);

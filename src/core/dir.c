@@ -20,6 +20,7 @@ struct pier_dir {
     pier__resource resource;
     pier__directory *directory;
     batch *filling;
+    batch *unread; /* what was filled for an overdue read, or NULL */
     /* What ended the listing, kept until the entries before it have been delivered. */
     pier_status end;
     int32_t os_error;
@@ -46,23 +47,41 @@ static pier_status fill(pier__chore *chore)
     return into->count > 0 ? PIER_OK : dir->end;
 }
 
+static void on_filled(pier__request *request)
+{
+    pier_dir *dir = pier__resource_of_request(request);
+    pier__op *op = pier__queue_first(&dir->resource.queue);
+    if (pier__op_is_overdue(op) && request->status == PIER_OK) {
+        dir->unread = op->data;
+        op->data = NULL;
+    }
+    if (pier__op_is_overdue(op))
+        request->status = PIER_CANCELLED;
+    pier__resource_conclude(request);
+}
+
 static void attempt(pier__queue *queue, pier__op *first)
 {
     pier_dir *dir = pier__resource_of_queue(queue);
     dir->filling = first->data;
-    if (dir->end == PIER_OK)
-        pier__chore_submit(first->handle->loop, &dir->resource.chore, fill,
-                           pier__resource_conclude);
-    else
+    if (dir->unread) {
+        pier__give_back(first->data);
+        first->data = dir->unread;
+        dir->unread = NULL;
+        pier__queue_conclude(queue, PIER_OK, 0);
+    } else if (dir->end == PIER_OK) {
+        pier__chore_submit(first->handle->loop, &dir->resource.chore, fill, on_filled);
+    } else {
         pier__queue_conclude(queue, dir->end, dir->os_error);
+    }
 }
 
 static void describe_read(const pier__op *op, pier_result *result)
 {
     const batch *self = op->data;
     result->dir = pier__resource_of_op(op);
-    result->entries = self->count ? self->entries : NULL;
-    result->count = self->count;
+    result->count = self ? self->count : 0;
+    result->entries = result->count ? self->entries : NULL;
 }
 
 static const pier__op_type read_type = {pier__queue_interrupt, describe_read, pier__op_give_back};
@@ -78,8 +97,16 @@ static void dispose(pier__resource *resource)
         PIER__OWNER(resource, pier_dir, resource)->directory);
 }
 
-static const pier__resource_type dir_type = {
-    sizeof(pier_dir), {attempt, pier__resource_recall}, dispose, .dispose_blocks = true};
+static void drop_unread(pier__resource *resource)
+{
+    pier__give_back(PIER__OWNER(resource, pier_dir, resource)->unread);
+}
+
+static const pier__resource_type dir_type = {sizeof(pier_dir),
+                                             {attempt, pier__resource_recall},
+                                             dispose,
+                                             .dispose_blocks = true,
+                                             .drop_input = drop_unread};
 
 pier_status pier_dir_close(pier_dir *dir, pier_cb *cb, void *user)
 {

@@ -116,6 +116,17 @@ void pier__fittings_abort(pier_stream *stream)
     }
 }
 
+void pier__fittings_disown(pier_stream *stream)
+{
+    for (pier__fitting *each = pier__fitting_next(stream, NULL), *next; each; each = next) {
+        next = pier__fitting_next(stream, each);
+        if (each->is_owners) {
+            pier__fitting_remove(each);
+            each->free(each);
+        }
+    }
+}
+
 void pier__fittings_free(pier_stream *stream)
 {
     if (!stream->handle.fitted)

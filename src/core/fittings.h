@@ -33,6 +33,8 @@ typedef struct pier__valve {
     /* Sees each input request come back. If it keeps one, it answers it again later. */
     bool (*keeps)(struct pier__valve *valve, pier__request *request);
     void (*sent)(struct pier__valve *valve, uint64_t bytes);
+    /* Input has moved without a request: out of the stock, or into a layer below. */
+    void (*heard)(struct pier__valve *valve);
     uint32_t file_step; /* the most of a file that the OS may send at once, past the valve */
 } pier__valve;
 
@@ -42,7 +44,8 @@ typedef struct pier__stock {
     /* Drops what is left of a frame that is being skipped. PIER_INCOMPLETE: there is more. */
     pier_status (*purge)(struct pier__stock *stock);
     /* Takes the next frame. It takes over `*rule`, or goes on with the last if that is NULL.
-     * PIER_INCOMPLETE: more must come; which it never says if the input has `ended`. */
+     * PIER_INCOMPLETE: more must come; which it never says if the input has `ended`.
+     * It is NULL until the stream reads a frame. */
     pier_status (*cut)(struct pier__stock *stock, void **rule, bool ended, pier_buf **frame);
     pier_op last_read; /* the last to complete */
 } pier__stock;
@@ -53,7 +56,8 @@ typedef struct pier__fitting {
     pier_stream *stream;
     pier__op *op; /* is interrupted when the stream closes, and pins it until removed */
     void (*free)(struct pier__fitting *fitting); /* is called when the stream is freed */
-    bool moves_bytes;                            /* its operation reads and writes the stream */
+    bool is_owners;   /* state that ends when the stream's owner has closed it */
+    bool moves_bytes; /* its operation reads and writes the stream */
 } pier__fitting;
 
 typedef struct pier__fittings {
@@ -61,7 +65,8 @@ typedef struct pier__fittings {
     pier__list all;
     pier__valve *valve; /* these three may be NULL */
     pier__stock *stock;
-    pier_stream *above; /* the stream of the layer that covers this one */
+    pier_stream *above;  /* the stream of the layer that covers this one */
+    uint64_t mark_bytes; /* how much of what that layer has written is end marks */
 } pier__fittings;
 
 /* Ties a fitting, whose `op` or `free` is set, to a stream. PIER_CLOSED, PIER_NO_MEMORY. */
@@ -85,6 +90,9 @@ void pier__stream_uncover(pier_stream *stream);
 
 /* Ends their operations with PIER_CLOSED. */
 void pier__fittings_abort(pier_stream *stream);
+
+/* Frees the state that `is_owners`, for a covered stream that outlasts its layer's close. */
+void pier__fittings_disown(pier_stream *stream);
 
 void pier__fittings_free(pier_stream *stream);
 

@@ -1,83 +1,132 @@
 /* Flush-then-close. It is two inner operations: a shutdown behind the queued writes, and a read
- * that discards. They pin the closing stream, which so closes by itself when both are over. */
+ * that discards. The flush pins the closing stream until both are over and it knows what became of
+ * the last bytes. */
 #include "core/op.h"
 #include "core/reader.h"
 #include "core/writer.h"
 
-#include <pier/timer.h>
-
 /* A flushed stream waits for the peer to end its side, and looks this often whether to go on. */
 #define LINGER (2 * PIER_SECOND)
+
+/* No event tells of an acknowledgement, so once input has ended the OS is asked at these pauses. */
+#define FIRST_PAUSE PIER_MILLISECOND
+#define LONGEST_PAUSE (128 * PIER_MILLISECOND)
 
 /* For how many looks a peer keeps it waiting just by talking. */
 enum { MAX_LOOKS = 15 };
 
 typedef struct flush {
+    pier__fitting fitting;
+    pier__ticker ticker;
     pier_stream *stream;
     pier__op *op;
-    pier_op discard; /* 0 once it is over */
-    pier_op timer;
-    uint64_t heard; /* by the last look */
+    pier_op shutdown, discard; /* each is 0 once it is over */
+    uint64_t heard;            /* by the last look */
     unsigned looks;
+    pier_time pause;
     pier_status status;
     int32_t os_error;
 } flush;
 
-static pier_cb on_look;
-
-static void linger(flush *self, pier_loop *loop)
+static void look_after(flush *self, pier_time pause)
 {
-    self->timer = pier__op_hide(loop, pier_timer(loop, LINGER, on_look, self));
-    if (self->timer < 0)
-        pier_timeout(loop, self->discard, LINGER);
+    pier_loop *loop = self->stream->handle.loop;
+    pier__ticker_set(loop, &self->ticker, pier__from_now(loop, pause));
 }
 
-static void on_look(void *user, const pier_result *result)
+/* With no read pending, nothing else would hear of a failure. */
+static void ask_for_failure(flush *self, pier_stream *socket)
 {
-    flush *self = user;
-    const pier__op *discard = pier__op_find(result->loop, self->discard);
-    if (!discard)
+    pier__control call = {.kind = PIER__TAKE_FAILURE};
+    pier_status status = pier__control_run(socket->handle.loop, &socket->endpoint, &call);
+    if (status != PIER_OK && pier__stream_note_failure(socket, status) == status)
+        self->os_error = call.os_error;
+}
+
+/* The status of a flush whose writes have all succeeded, or PIER__AGAIN if it is too early to say.
+ */
+static pier_status judge(flush *self)
+{
+    pier_stream *bottom = pier__stream_bottom(self->stream);
+    int32_t unsent = pier__stream_unsent_payload(bottom);
+    if (unsent == 0)
+        return PIER_OK;
+    if (unsent > 0 && bottom->handle.failure == PIER_OK)
+        ask_for_failure(self, bottom);
+    /* A layer forgives a shutdown that fails straight after its end mark, which caused that. */
+    bool is_forgiven = unsent < 0 && bottom != self->stream && bottom->write_end == PIER_RESET;
+    if (bottom->handle.failure != PIER_OK && !is_forgiven)
+        return bottom->handle.failure;
+    if (unsent < 0)
+        return PIER_OK;
+    return pier__op_interrupted(self->op) ? PIER_CANCELLED : PIER__AGAIN;
+}
+
+static void close_if_over(flush *self)
+{
+    if (self->shutdown || self->discard || !self->fitting.stream)
         return;
+    pier_status status = self->status == PIER_OK ? judge(self) : self->status;
+    if (status == PIER__AGAIN) {
+        look_after(self, self->pause);
+        self->pause = self->pause < LONGEST_PAUSE ? 2 * self->pause : LONGEST_PAUSE;
+        return;
+    }
+    self->status = status;
+    look_after(self, PIER_FOREVER);
+    pier__fitting_remove(&self->fitting);
+}
+
+static void on_look(pier__ticker *ticker)
+{
+    flush *self = PIER__OWNER(ticker, flush, ticker);
+    pier_loop *loop = self->stream->handle.loop;
+    const pier__op *discard = pier__op_find(loop, self->discard);
+    if (!discard) {
+        close_if_over(self);
+        return;
+    }
     bool talks = discard->size > self->heard && ++self->looks < MAX_LOOKS;
     self->heard = discard->size;
     if (talks || pier__stream_unsent(self->stream) > 0)
-        linger(self, result->loop);
+        look_after(self, LINGER);
     else
-        pier_cancel(result->loop, self->discard);
+        pier_cancel(loop, self->discard);
 }
 
 static void on_discarded(void *user, const pier_result *result)
 {
     flush *self = user;
     self->discard = 0;
-    pier_cancel(result->loop, self->timer);
-    if (result->status == PIER_CLOSED && self->status == PIER_OK &&
-        pier__stream_unsent(self->stream) > 0)
-        self->status = PIER_CANCELLED;
+    if (self->status == PIER_OK)
+        self->os_error = result->os_error;
+    close_if_over(self);
 }
 
 static void on_flushed(void *user, const pier_result *result)
 {
     flush *self = user;
+    self->shutdown = 0;
     /* On a stream that has no write side, or cannot half-close, all has been sent too. */
-    bool flushed = result->status == PIER_INVALID || result->status == PIER_UNSUPPORTED;
-    if (!flushed) {
-        self->status = result->status == PIER_CLOSED ? PIER_CANCELLED : result->status;
+    pier_status status = result->status;
+    if (status != PIER_OK && status != PIER_INVALID && status != PIER_UNSUPPORTED) {
+        self->status = status == PIER_CLOSED ? PIER_CANCELLED : status;
         self->os_error = result->os_error;
     }
     /* Writes ahead of one that failed go on, and the peer may not read until it has written. */
-    if (result->status == PIER_OK && pier__op_find(result->loop, self->discard))
-        linger(self, result->loop);
+    if (status == PIER_OK)
+        look_after(self, LINGER);
     else if (!self->stream->writer)
         pier_cancel(result->loop, self->discard);
+    close_if_over(self);
 }
 
-static void on_flush_closed(void *user, const pier_result *result)
+static void on_closed(void *user, const pier_result *result)
 {
     flush *self = user;
     bool was_cut_off = self->status == PIER_CANCELLED && !pier__op_interrupted(self->op);
     pier__op_complete(result->loop, self->op, was_cut_off ? PIER_CLOSED : self->status,
-                      self->os_error);
+                      self->status == PIER_OK ? 0 : self->os_error);
 }
 
 static void interrupt_flush(pier_loop *loop, pier__op *op)
@@ -85,6 +134,9 @@ static void interrupt_flush(pier_loop *loop, pier__op *op)
     (void)loop;
     flush *self = op->data;
     pier__handle_abort(&self->stream->handle);
+    /* Not at once: the stream's fittings may be in the middle of being aborted. */
+    if (self->fitting.stream)
+        look_after(self, 0);
 }
 
 static const pier__op_type flush_type = {.interrupt = interrupt_flush,
@@ -99,31 +151,43 @@ static void read_past_end_marks(pier_stream *stream)
     }
 }
 
+/* Ends the stream's other operations, and starts `discard` or abandons it. */
+static void take_over_input(flush *self, pier__op *discard)
+{
+    pier_stream *stream = self->stream;
+    pier__reads_abort(stream);
+    self->fitting.op = NULL; /* so that the flush itself is spared */
+    pier__fittings_abort(stream);
+    self->fitting.op = self->op;
+    read_past_end_marks(stream);
+    /* Only a connection is harmed by unread input. A terminal's belongs to whoever reads next. */
+    pier__sort sort = pier__stream_bottom(stream)->handle.sort;
+    if (sort == PIER__BLOCKING || sort == PIER__PIPE) {
+        pier__op_abandon(stream->handle.loop, discard);
+        return;
+    }
+    self->discard = pier__op_hide(stream->handle.loop, discard->id);
+    pier__reads_add(stream, discard);
+}
+
 static pier_status start_flush(flush *self)
 {
     pier_stream *stream = self->stream;
     pier_loop *loop = stream->handle.loop;
     pier__op *discard;
-    pier_status status = pier__discard_new(stream, on_discarded, self, &discard);
+    pier_status status = pier__fitting_add(&self->fitting, stream);
+    if (status == PIER_OK)
+        status = pier__discard_new(stream, on_discarded, self, &discard);
     if (status != PIER_OK)
         return status;
-    pier_op shutdown = pier__op_hide(
+    self->shutdown = pier__op_hide(
         loop, pier__writes_end(stream, pier__flush_tells_peer(stream), on_flushed, self));
-    if (shutdown < 0) {
+    if (self->shutdown < 0) {
         pier__op_abandon(loop, discard);
-        return (pier_status)shutdown;
+        return (pier_status)self->shutdown;
     }
-    self->discard = pier__op_hide(loop, discard->id);
-    pier__reads_abort(stream);
-    pier__fittings_abort(stream);
-    read_past_end_marks(stream);
-    /* Only a connection is harmed by unread input. A terminal's belongs to whoever reads next. */
-    pier__sort sort = pier__stream_bottom(stream)->handle.sort;
-    if (sort != PIER__BLOCKING && sort != PIER__PIPE)
-        pier__reads_add(stream, discard);
-    else
-        pier__op_abandon(loop, discard);
-    return pier__handle_close_when_idle(&stream->handle, on_flush_closed, self);
+    take_over_input(self, discard);
+    return pier__handle_close_when_idle(&stream->handle, on_closed, self);
 }
 
 pier_op pier_flush_close(pier_stream *stream, pier_cb *cb, void *user)
@@ -139,10 +203,11 @@ pier_op pier_flush_close(pier_stream *stream, pier_cb *cb, void *user)
         return status;
 
     flush *self = op->data;
-    *self = (flush){.stream = stream, .op = op};
+    *self = (flush){{.op = op}, pier__ticker_for(on_look), stream, op, .pause = FIRST_PAUSE};
     status = start_flush(self);
     if (status == PIER_OK)
         return op->id;
+    pier__fitting_remove(&self->fitting);
     pier__give_back(self);
     pier__op_abandon(loop, op);
     return status;

@@ -32,10 +32,12 @@ struct pier__handle {
         };
     };
     uint32_t pins;
-    bool closing;
-    bool fitted;  /* a stream with fittings */
-    bool covered; /* a stream that a layer has taken over; it is in no list */
-    uint8_t sort; /* a pier__sort, for streams and listeners */
+    bool closing : 1;
+    bool covered : 1;      /* a stream that a layer has taken over; it is in no list */
+    bool fitted : 1;       /* a stream with fittings */
+    bool defers_reads : 1; /* a stream whose first read has yet to begin */
+    uint8_t sort;          /* a pier__sort, for streams and listeners */
+    int16_t failure;       /* PIER_OK, or what ended a stream's connection in both directions */
 };
 
 /* From here on it is the user's to close, or failing that the loop's. */

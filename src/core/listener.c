@@ -14,12 +14,18 @@ static void on_accepted(pier__request *request)
     pier_listener *listener = PIER__OWNER(request, pier_listener, call.request);
     /* A client that gave up before its turn is not the listener's failure: take the next. */
     pier_status status = request->status == PIER_RESET ? PIER__AGAIN : request->status;
-    pier_stream *stream = pier__queue_first(&listener->resource.queue)->data;
-    if (status == PIER_OK)
+    pier__op *op = pier__queue_first(&listener->resource.queue);
+    pier_stream *stream = op->data;
+    if (status == PIER_OK && pier__op_is_overdue(op)) {
+        listener->unclaimed = stream;
+        op->data = NULL;
+    } else if (status == PIER_OK) {
         pier__handle_open(&stream->handle);
-    else if (status != PIER__AGAIN && status != PIER_CANCELLED)
+    } else if (status != PIER__AGAIN && status != PIER_CANCELLED) {
         listener->paused_until = pier__from_now(stream->handle.loop, PAUSE_AFTER_FAILURE);
-    pier__queue_conclude(&listener->resource.queue, status, request->os_error);
+    }
+    pier__queue_conclude(&listener->resource.queue,
+                         pier__op_is_overdue(op) ? PIER_CANCELLED : status, request->os_error);
 }
 
 static void on_pause_over(void *user, const pier_result *result)
@@ -36,6 +42,13 @@ static void attempt(pier__queue *queue, pier__op *first)
     pier_listener *listener = pier__resource_of_queue(queue);
     pier_stream *stream = first->data;
     pier_loop *loop = stream->handle.loop;
+    if (listener->unclaimed) {
+        pier__stream_free(stream);
+        first->data = pier__stream_settle(listener->unclaimed, PIER_OK);
+        listener->unclaimed = NULL;
+        pier__queue_conclude(queue, PIER_OK, 0);
+        return;
+    }
     if (listener->paused_until) {
         listener->pause = pier__op_hide(
             loop, pier_timer_at(loop, listener->paused_until, on_pause_over, listener));
@@ -52,6 +65,7 @@ static void recall(pier__queue *queue)
     pier_listener *listener = pier__resource_of_queue(queue);
     pier_loop *loop = listener->resource.handle.loop;
     pier_cancel(loop, listener->pause);
+    listener->call.request.withdrawn = pier__op_is_overdue(pier__queue_first(queue));
     pier__request_recall(loop, &listener->resource.wide.endpoint, &listener->call.request);
 }
 
@@ -63,7 +77,7 @@ static void describe_accept(const pier__op *op, pier_result *result)
 
 static void release_accept(pier__op *op)
 {
-    if (op->status != PIER_OK)
+    if (op->status != PIER_OK && op->data)
         pier__stream_free(op->data);
 }
 
@@ -92,10 +106,21 @@ static void dispose_local(pier__resource *resource)
     resource->handle.loop->system->local->stop_listening(&resource->wide);
 }
 
+/* The client is reset, as those are that wait in the OS's backlog. */
+static void drop_unclaimed(pier__resource *resource)
+{
+    pier_stream *stream = PIER__OWNER(resource, pier_listener, resource)->unclaimed;
+    if (stream)
+        pier_reset(pier__stream_settle(stream, PIER_OK), NULL, NULL);
+}
+
 static const pier__resource_type tcp_type = {
-    sizeof(pier_listener), {attempt, recall}, pier__resource_discard};
-static const pier__resource_type local_type = {
-    sizeof(pier_listener), {attempt, recall}, dispose_local, .dispose_blocks = true};
+    sizeof(pier_listener), {attempt, recall}, pier__resource_discard, .drop_input = drop_unclaimed};
+static const pier__resource_type local_type = {sizeof(pier_listener),
+                                               {attempt, recall},
+                                               dispose_local,
+                                               .dispose_blocks = true,
+                                               .drop_input = drop_unclaimed};
 
 pier_status pier__listener_new(pier_loop *loop, pier__sort sort, pier_listener **listener)
 {

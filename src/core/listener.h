@@ -8,7 +8,8 @@ struct pier_listener {
     pier__resource resource;
     pier__tcp_request call; /* the first accept's */
     pier_time paused_until;
-    pier_op pause; /* the timer that the first accept is waiting for, or 0 */
+    pier_op pause;          /* the timer that the first accept is waiting for, or 0 */
+    pier_stream *unclaimed; /* a connection that came for an overdue accept, or NULL */
 };
 
 /* As pier__resource_new(). */

@@ -42,6 +42,10 @@ struct pier_loop {
     size_t handle_count, closing_count;
     pier__list writers;  /* those with something to send at the end of the turn */
     pier__list answered; /* requests that the core has answered itself */
+    pier__list deferred; /* see defer.h */
+    pier__list slice_waiters;
+    pier_time slice_used; /* see time_slice.h */
+    int64_t post_debt;    /* operations that posts have started, less the callbacks since */
 
     uint64_t completed, turns, waits, sends;
     pier_time idle;

@@ -4,6 +4,8 @@
  * and stay below 2^31, so an id cut down to an int is still positive, and matches nothing. */
 #include "core/op.h"
 
+#include "core/defer.h"
+
 #include <assert.h>
 
 #define GENERATION (INT64_C(1) << 32)
@@ -160,6 +162,18 @@ void pier__op_interrupt(pier_loop *loop, pier__op *op, pier_status reason)
         op->type->interrupt(loop, op);
 }
 
+void pier__op_time_out_now(pier_loop *loop, pier_op id)
+{
+    pier__op *op = look_up(loop, id);
+    if (op && mark_interrupted(loop, op, PIER_TIMED_OUT)) {
+        op->state = PIER__OP_OVERDUE;
+        op->type->interrupt(loop, op);
+    } else if (op && op->state == PIER__OP_COMPLETE && op->type->only_waits &&
+               op->status == PIER_OK) {
+        op->status = PIER_TIMED_OUT;
+    }
+}
+
 void pier__op_end_at_once(pier_loop *loop, pier__op *op)
 {
     pier__op_complete(loop, op, PIER_CANCELLED, 0);
@@ -180,7 +194,7 @@ void pier_cancel(pier_loop *loop, pier_op op)
 
 void pier__op_complete(pier_loop *loop, pier__op *op, pier_status status, int32_t os_error)
 {
-    assert(op->state == PIER__OP_PENDING || op->state == PIER__OP_INTERRUPTED);
+    assert(op->state == PIER__OP_PENDING || pier__op_interrupted(op));
     if (status != PIER_CANCELLED || !pier__op_interrupted(op))
         op->status = (int16_t)status;
     op->os_error = status == PIER_CANCELLED ? 0 : os_error;
@@ -213,6 +227,7 @@ static void deliver(pier_loop *loop, pier__op *op)
             op->type->describe(op, &result);
         loop->delivering = op->id;
         op->cb(op->user, &result);
+        pier__defer_run_all(loop);
         loop->delivering = 0;
     }
     if (op->type->release)

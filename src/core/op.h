@@ -16,12 +16,17 @@ typedef struct pier__op_type {
     void (*describe)(const pier__op *op, pier_result *result);
     /* Optional: lets go of what the operation holds, after its callback. */
     void (*release)(pier__op *op);
+    /* It only waits for a state, so its success can be withheld and nothing is lost. */
+    bool only_waits;
 } pier__op_type;
 
 typedef enum pier__op_state {
     PIER__OP_UNUSED,
     PIER__OP_PENDING,
     PIER__OP_INTERRUPTED, /* still pending, and `status` says why it should end */
+    /* Interrupted by a deadline that had already passed when it was set. A read, accept or wait
+     * then takes no input: what its request still brings is kept for the next operation. */
+    PIER__OP_OVERDUE,
     PIER__OP_COMPLETE,
 } pier__op_state;
 
@@ -87,6 +92,9 @@ void pier__op_disown(pier_loop *loop, pier_op id);
 /* Interrupts a pending operation and tells its type. */
 void pier__op_interrupt(pier_loop *loop, pier__op *op, pier_status reason);
 
+/* Makes the operation with that id overdue, unless it has been interrupted or has its result. */
+void pier__op_time_out_now(pier_loop *loop, pier_op id);
+
 /* An `interrupt` for operations that have nothing to call back or wait for. */
 void pier__op_end_at_once(pier_loop *loop, pier__op *op);
 
@@ -109,9 +117,14 @@ static inline pier__op *pier__op_of(pier__link *link)
     return link ? PIER__OWNER(link, pier__op, link) : NULL;
 }
 
+static inline bool pier__op_is_overdue(const pier__op *op)
+{
+    return op->state == PIER__OP_OVERDUE;
+}
+
 static inline bool pier__op_interrupted(const pier__op *op)
 {
-    return op->state == PIER__OP_INTERRUPTED;
+    return op->state == PIER__OP_INTERRUPTED || pier__op_is_overdue(op);
 }
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef PIER_CORE_QUEUE_H
 #define PIER_CORE_QUEUE_H
 
+#include "core/defer.h"
 #include "core/op.h"
 
 typedef struct pier__queue pier__queue;
@@ -12,12 +13,16 @@ typedef struct pier__queue_type {
     void (*attempt)(pier__queue *queue, pier__op *first);
     /* Hurries that. */
     void (*recall)(pier__queue *queue);
+    /* Its operations take no input, so they can begin inside the call that starts them. The others
+     * wait until the callback has returned, since a deadline that has passed may follow. */
+    bool is_output;
 } pier__queue_type;
 
 struct pier__queue {
     const pier__queue_type *type;
     pier__list ops;
-    bool attempting, serving;
+    pier__deferred start;
+    bool attempting, serving, is_deferred;
 };
 
 /* Takes an operation on a handle, whose type has pier__queue_interrupt(). Returns its id. */

@@ -5,9 +5,13 @@
  * rule of a frame. Its `size` is what it asks for and, once complete, what it got.
  *
  * A frame is always cut from the stream's stock. Other reads empty the stock before they go to the
- * back end. */
+ * back end.
+ *
+ * No read completes inside the call that starts it, since a deadline that has passed may follow. */
 #include "core/reader.h"
 
+#include "core/defer.h"
+#include "core/read_ahead.h"
 #include "core/request.h"
 
 #include <pier/local.h>
@@ -71,6 +75,9 @@ static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status 
     pier__stock *stock = pier__stock_of(stream);
     if (!stock)
         return;
+    pier__valve *valve = pier__valve_of(stream);
+    if (valve && (got > 0 || status == PIER_OK))
+        valve->heard(valve);
     /* Only from the callback of the last, or it might overtake another read. */
     if (stock->last_read == loop->delivering && status == PIER_OK)
         pier__op_hasten(loop, op);
@@ -176,6 +183,10 @@ static void restock(pier_stream *stream, pier__stock *stock, pier__op *op)
 
 static void begin(pier_stream *stream, pier__op *op)
 {
+    if (op->type == &exact_type && op->size == 0) {
+        finish(stream, op, 0, PIER_OK, 0);
+        return;
+    }
     pier__stock *stock = op->type == &discard_type ? NULL : pier__stock_of(stream);
     pier_status status = stock ? draw(stream, stock, op) : PIER__AGAIN;
     if (status == PIER__AGAIN)
@@ -189,8 +200,6 @@ static void serve(pier_stream *stream)
     for (pier__op *op; !stream->request.out && (op = pier__op_of(stream->reads.first));) {
         if (pier__op_interrupted(op))
             finish(stream, op, 0, PIER_CANCELLED, 0);
-        else if (op->type == &exact_type && op->size == 0)
-            finish(stream, op, 0, PIER_OK, 0);
         else
             begin(stream, op);
     }
@@ -214,12 +223,12 @@ static uint64_t take_bytes(pier__op *op, const pier__request *request)
 
 static pier_status take_status(pier_stream *stream, pier_status status)
 {
-    /* The OS reports a reset once. If a write got it, this is no clean end. */
-    if (status == PIER_END && pier__is_disconnection(stream->write_end))
-        status = stream->write_end;
-    if (stream->read_end == PIER_CLOSED && status != PIER_OK)
+    if (status == PIER_OK)
+        return PIER_OK;
+    if (stream->read_end == PIER_CLOSED)
         return PIER_CLOSED; /* it was severed, which is no end of the peer's */
-    if (status != PIER_OK && !pier__will_pass(status))
+    status = pier__stream_note_failure(stream, status);
+    if (!pier__will_pass(status))
         stream->read_end = (int16_t)status;
     return status;
 }
@@ -243,9 +252,29 @@ static void on_stocked(pier__request *request)
     int32_t os_error = request->os_error;
 
     /* Even for a read that is interrupted, since its frame may have come in time. */
-    if (draw(stream, stock, op) != PIER_OK && status != PIER_OK)
+    if (!pier__op_is_overdue(op) && draw(stream, stock, op) != PIER_OK && status != PIER_OK)
         finish(stream, op, 0, status, os_error);
     serve(stream);
+}
+
+/* Keeps the `got` bytes of an overdue read for the next. Without memory they stay its own. */
+static bool put_back(pier_stream *stream, pier__op *op, uint64_t got)
+{
+    if (got == 0)
+        return true;
+    if (op->type == &parcel_type)
+        return false; /* it had them before it was withdrawn, and a stock keeps no descriptors */
+    bool is_pooled = op->type == &receive_type;
+    pier_buf *input = is_pooled
+                          ? pier_buf_retain(op->data)
+                          : pier__buf_copy(stream->handle.loop->buffers, op->data, (size_t)got);
+    bool is_kept = input && pier__stream_put_back(stream, input);
+    pier_buf_release(input);
+    if (is_kept && is_pooled) {
+        pier_buf_release(op->data);
+        op->data = NULL;
+    }
+    return is_kept;
 }
 
 static void on_returned(pier__request *request)
@@ -257,7 +286,9 @@ static void on_returned(pier__request *request)
     uint64_t got = take_bytes(op, request);
     pier_status status = take_status(stream, request->status);
 
-    if (op->type == &exact_type ? got == op->size : got > 0)
+    if (pier__op_is_overdue(op) && put_back(stream, op, got))
+        finish(stream, op, 0, PIER_CANCELLED, 0);
+    else if (op->type == &exact_type ? got == op->size : got > 0)
         finish(stream, op, got, status == PIER_NO_DESCRIPTORS ? status : PIER_OK, 0);
     else if (status != PIER_OK)
         finish(stream, op, got, status, request->os_error);
@@ -268,18 +299,55 @@ static void on_returned(pier__request *request)
     serve(stream);
 }
 
+/* The request is not in use until the first read begins. */
+static pier__deferred *deferral_of(pier_stream *stream)
+{
+    static_assert(sizeof(pier__deferred) <= sizeof stream->request.scratch, "it fits a request");
+    return (pier__deferred *)stream->request.scratch;
+}
+
+static void on_deferred(pier__deferred *deferred)
+{
+    pier_stream *stream = PIER__OWNER(deferred, pier_stream, request.scratch);
+    stream->handle.defers_reads = false;
+    serve(stream);
+}
+
+/* Returns whether the reads were deferred. */
+static bool stop_deferring(pier_stream *stream)
+{
+    if (!stream->handle.defers_reads)
+        return false;
+    stream->handle.defers_reads = false;
+    pier__defer_cancel(stream->handle.loop, deferral_of(stream));
+    return true;
+}
+
 static void interrupt(pier_loop *loop, pier__op *op)
 {
     (void)loop;
     pier_stream *stream = pier__stream_of(op->handle);
-    if (stream->reads.first == &op->link)
-        pier__stream_recall(stream, &stream->request);
-    else
+    bool is_first = stream->reads.first == &op->link;
+    if (!is_first || (stream->handle.defers_reads && pier__op_is_overdue(op))) {
         finish(stream, op, 0, PIER_CANCELLED, 0);
+        if (pier__list_empty(&stream->reads))
+            stop_deferring(stream);
+        return;
+    }
+    if (stop_deferring(stream))
+        begin(stream, op); /* input that has come beats a cancel */
+    if (op->state == PIER__OP_COMPLETE) {
+        serve(stream);
+        return;
+    }
+    stream->request.withdrawn = pier__op_is_overdue(op);
+    pier__stream_recall(stream, &stream->request);
 }
 
 void pier__reads_abort(pier_stream *stream)
 {
+    if (stop_deferring(stream))
+        serve(stream);
     if (pier__list_empty(&stream->reads))
         return;
     pier__op_interrupt_queue(stream->handle.loop, &stream->reads, PIER_CLOSED);
@@ -288,8 +356,16 @@ void pier__reads_abort(pier_stream *stream)
 
 void pier__reads_add(pier_stream *stream, pier__op *op)
 {
+    bool is_first = pier__list_empty(&stream->reads);
     pier__list_push(&stream->reads, &op->link);
-    serve(stream);
+    if (!is_first)
+        return;
+    if (!pier__stock_of(stream) && stream->read_end == PIER_OK && op->size > 0) {
+        attempt(stream, op, 0);
+        return;
+    }
+    stream->handle.defers_reads = true;
+    pier__defer(stream->handle.loop, deferral_of(stream), on_deferred);
 }
 
 pier_status pier__discard_new(pier_stream *stream, pier_cb *cb, void *user, pier__op **op)

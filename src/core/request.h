@@ -12,6 +12,7 @@ static inline void pier__request_begin(pier__request *request)
 {
     assert(!request->out);
     request->out = true;
+    request->withdrawn = false;
     request->status = PIER_OK;
     request->os_error = 0;
     request->bytes = 0;

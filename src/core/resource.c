@@ -37,6 +37,8 @@ static void on_disposed(pier__request *request)
 static void release_resource(pier__handle *handle)
 {
     pier__resource *resource = resource_of(handle);
+    if (resource->type->drop_input)
+        resource->type->drop_input(resource);
     pier__control_run(handle->loop, &resource->wide.endpoint,
                       &(pier__control){.kind = PIER__DETACH});
     if (resource->type->dispose_blocks) {

@@ -16,6 +16,9 @@ typedef struct pier__resource_type {
     bool dispose_blocks;
     /* Optional: ends the operations that are not in its queue. */
     void (*abort)(pier__resource *resource);
+    /* Optional: drops the input that it has kept for a next operation. It runs on the loop's
+     * thread, before `dispose`. */
+    void (*drop_input)(pier__resource *resource);
 } pier__resource_type;
 
 struct pier__resource {

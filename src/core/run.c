@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "core/op.h"
 #include "core/request.h"
+#include "core/time_slice.h"
 #include "core/timer.h"
 #include "core/writer.h"
 
@@ -16,6 +17,10 @@ enum {
     CALLBACKS_PER_TURN = 1024,
     POSTS_PER_PASS = 4096,
     TIMERS_PER_PASS = 1024,
+    /* How far posts may run ahead of the operations that they start. */
+    MAX_POST_DEBT = 4096,
+    /* A turn with this many callbacks may have taken long enough for a timer to come due. */
+    LONG_TURN = 8,
 };
 
 /* Pooled memory goes back when it has not been needed from one trim to the next. */
@@ -34,7 +39,8 @@ static pier_time next_duty(pier_loop *loop)
     if (loop->trim.alarm.at == PIER_FOREVER && pier__buffers_have_surplus(loop->buffers))
         pier__wheel_set(&loop->wheel, &loop->trim.alarm, pier__from_now(loop, TRIM_PERIOD));
     if (loop->ready_count > 0 || !pier__list_empty(&loop->answered) ||
-        !pier__list_empty(&loop->writers) || !pier__inbox_doze(&loop->inbox))
+        !pier__list_empty(&loop->writers) || !pier__list_empty(&loop->deferred) ||
+        !pier__list_empty(&loop->slice_waiters) || !pier__inbox_doze(&loop->inbox))
         return 0;
     bool is_stopped = loop->state != PIER__LOOP_FREEING && atomic_load(&loop->inbox.stopped);
     return is_stopped ? 0 : pier__wheel_next(&loop->wheel);
@@ -55,51 +61,80 @@ static void wait_for_events(pier_loop *loop, pier_time until)
         loop->idle += pier_now(loop) - before;
 }
 
-static void run_posts(pier_loop *loop, size_t count)
+static int64_t count_operations(const pier_loop *loop)
+{
+    return (int64_t)(loop->op_counts[PIER__OP_FOREGROUND] + loop->op_counts[PIER__OP_BACKGROUND] +
+                     loop->op_counts[PIER__OP_INNER]);
+}
+
+/* One post can start many operations. So while the loop cannot keep up, posts start operations no
+ * faster than callbacks end them. Returns whether any post ran. */
+static bool run_posts(pier_loop *loop, size_t count)
 {
     const pier_result result = {.loop = loop};
-    loop->completed += count;
-    while (count--) {
+    size_t ran = 0;
+    for (; ran < count && loop->post_debt < MAX_POST_DEBT; ran++) {
+        int64_t before = count_operations(loop);
         pier__post post = pier__inbox_take_post(&loop->inbox);
         post.cb(post.user, &result);
+        loop->post_debt += count_operations(loop) - before;
     }
+    loop->completed += ran;
+    return ran > 0;
 }
 
-/* Runs what is ready now. What those callbacks make ready waits for the next turn. */
-static bool run_callbacks(pier_loop *loop, size_t posts)
+/* Runs what is ready now, and returns how many callbacks that was. What those callbacks make ready
+ * waits for the next turn. */
+static size_t run_callbacks(pier_loop *loop)
 {
-    size_t ops = loop->ready_count;
-    for (size_t i = 0, called = 0; i < ops && called < CALLBACKS_PER_TURN; i++)
+    size_t called = 0;
+    for (size_t ops = loop->ready_count; ops > 0 && called < CALLBACKS_PER_TURN; ops--)
         called += pier__op_deliver(loop);
-    if (posts > 0)
-        run_posts(loop, posts);
-    return ops + posts > 0;
+    /* The turn counts as one too, so that posts go on beside work that has no callbacks. */
+    if (loop->post_debt > 0)
+        loop->post_debt -= (int64_t)called + 1;
+    return called;
 }
 
-static bool send_writes(pier_loop *loop)
+/* Starts the I/O that callbacks have asked for. Returns whether there was any. */
+static bool end_turn(pier_loop *loop)
 {
-    bool any = pier__writers_flush(loop);
+    bool any = !pier__list_empty(&loop->deferred);
+    pier__defer_run_all(loop);
+    any |= pier__writers_flush(loop);
     if (loop->backend->type->flush)
         loop->backend->type->flush(loop->backend);
     return any;
 }
 
+static bool is_timer_due(pier_loop *loop)
+{
+    return loop->wheel.count > 0 && pier__wheel_next(&loop->wheel) <= pier_now(loop);
+}
+
 static void pass(pier_loop *loop, pier_time until)
 {
-    send_writes(loop); /* for writes that were started outside the loop */
+    end_turn(loop); /* for operations that were started outside the loop */
     wait_for_events(loop, until);
     size_t posts = pier__at_most(pier__inbox_count_posts(&loop->inbox), POSTS_PER_PASS);
+    if (loop->slice_used > 0)
+        pier__time_slice_renew(loop);
 
     for (int turn = 0; turn < TURNS_PER_PASS; turn++) {
         bool collected = pier__requests_collect(loop);
-        if (turn == 0 && loop->wheel.count > 0)
+        if (turn == 0 && loop->wheel.count > 0) {
+            pier__defer_run_all(loop);
             pier__timers_expire(loop, TIMERS_PER_PASS);
-        bool called = run_callbacks(loop, turn == 0 ? posts : 0);
-        bool sent = send_writes(loop);
-        if (!collected && !called && !sent)
+        }
+        size_t called = run_callbacks(loop);
+        bool posted = turn == 0 && posts > 0 && run_posts(loop, posts);
+        bool started = end_turn(loop);
+        if (!collected && called == 0 && !posted && !started) {
+            loop->post_debt = 0; /* what posts have started waits for the outside world */
             return;
+        }
         loop->turns++;
-        if (must_return(loop))
+        if (must_return(loop) || (called >= LONG_TURN && is_timer_due(loop)))
             return;
     }
 }

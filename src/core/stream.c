@@ -138,6 +138,37 @@ int32_t pier__stream_unsent(pier_stream *stream)
     return known && held <= (uint64_t)(INT32_MAX - call.value) ? call.value + (int32_t)held : -1;
 }
 
+int32_t pier__stream_unsent_payload(pier_stream *stream)
+{
+    int32_t unsent = pier__stream_unsent(stream);
+    if (unsent <= 0)
+        return unsent;
+    uint64_t ending = stream->write_end == PIER_CLOSED; /* TCP counts its FIN as a byte */
+    ending += stream->handle.fitted ? pier__fittings_of(stream)->mark_bytes : 0;
+    return (uint64_t)unsent > ending ? unsent - (int32_t)ending : 0;
+}
+
+static bool ends_connection(const pier_stream *stream, pier_status status)
+{
+    if (stream->handle.sort == PIER__LAYERED)
+        return false; /* a layer's own failure ends one direction */
+    if (stream->handle.sort != PIER__TCP)
+        return pier__is_disconnection(status);
+    /* Routers and firewalls can end a TCP connection with almost any error. */
+    return status != PIER_END && status != PIER_INVALID && status != PIER_ABORTED &&
+           status != PIER_CLOSED && !pier__will_pass(status);
+}
+
+pier_status pier__stream_note_failure(pier_stream *stream, pier_status status)
+{
+    if (stream->handle.failure == PIER_OK && ends_connection(stream, status)) {
+        for (pier_stream *each = stream; each; each = pier__stream_above(each))
+            each->handle.failure = (int16_t)status;
+    }
+    bool is_aftermath = status == PIER_END || ends_connection(stream, status);
+    return is_aftermath && stream->handle.failure != PIER_OK ? stream->handle.failure : status;
+}
+
 pier_loop *pier_stream_loop(const pier_stream *stream)
 {
     return stream ? stream->handle.loop : NULL;

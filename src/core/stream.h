@@ -129,6 +129,9 @@ static inline void pier__stream_recall(pier_stream *stream, pier__request *reque
  */
 int32_t pier__stream_unsent(pier_stream *stream);
 
+/* The same for a stream at the bottom, without the end marks of its layers and its own end. */
+int32_t pier__stream_unsent_payload(pier_stream *stream);
+
 static inline bool pier__stream_passes_natives(const pier_stream *stream)
 {
     return stream->handle.sort == PIER__LOCAL && stream->handle.loop->system->local->passes_natives;
@@ -139,10 +142,15 @@ static inline pier_stream *pier__stream_of(pier__handle *handle)
     return PIER__OWNER(handle, pier_stream, handle);
 }
 
-/* Whether a status means that the connection is gone in both directions. */
+/* Whether a status means that the connection is gone in both directions, whoever reports it. */
 static inline bool pier__is_disconnection(pier_status status)
 {
     return status == PIER_RESET || status == PIER_NO_RESPONSE || status == PIER_UNREACHABLE;
 }
+
+/* Takes the status of a read, send or shutdown that did not succeed, and returns the one to report.
+ * The OS reports the failure of a connection once, and afterwards gives reads an end and writes a
+ * reset. So the stream and its layers remember the first failure, which replaces those. */
+pier_status pier__stream_note_failure(pier_stream *stream, pier_status status);
 
 #endif

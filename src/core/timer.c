@@ -85,22 +85,34 @@ bool pier_timer_move(pier_loop *loop, pier_op timer, pier_time after)
     return loop && pier_timer_move_to(loop, timer, pier__from_now(loop, after));
 }
 
+static void set_deadline(pier_loop *loop, pier_op id, pier_time at)
+{
+    pier__op *op = pier__op_find(loop, id);
+    if (!op)
+        return;
+    pier__loop_stir(loop);
+    if (op->type == &timer_type) {
+        op->deadline = at;
+        arm_timer(loop, op);
+    } else {
+        pier__wheel_set(&loop->wheel, &op->alarm, at);
+    }
+}
+
 pier_op pier_deadline(pier_loop *loop, pier_op op, pier_time at)
 {
-    pier__op *found = pier__op_find(loop, op);
-    if (!found)
-        return op;
-    pier__loop_stir(loop);
-    if (found->type == &timer_type) {
-        found->deadline = at;
-        arm_timer(loop, found);
-    } else {
-        pier__wheel_set(&loop->wheel, &found->alarm, at);
-    }
+    if (loop && op > 0 && at <= pier_now(loop))
+        pier__op_time_out_now(loop, op);
+    else
+        set_deadline(loop, op, at);
     return op;
 }
 
 pier_op pier_timeout(pier_loop *loop, pier_op op, pier_time after)
 {
-    return loop && op > 0 ? pier_deadline(loop, op, pier__from_now(loop, after)) : op;
+    if (after < 0)
+        pier__op_time_out_now(loop, op);
+    else if (loop && op > 0)
+        set_deadline(loop, op, pier__from_now(loop, after));
+    return op;
 }

@@ -71,13 +71,27 @@ static bool is_link_local(const pier_addr *addr)
     return addr->family == PIER_IPV6 && addr->ip[0] == 0xfe && (addr->ip[1] & 0xc0) == 0x80;
 }
 
+/* Readies the socket to keep what an overdue receive has brought. False without memory. */
+static bool prepare_to_keep(pier_udp *udp, batch *self)
+{
+    pier__buffers *buffers = udp->resource.handle.loop->buffers;
+    if (udp->receiving.request.kind == PIER__RECEIVE_FROM)
+        return pier__bundles_reserve(&udp->bundles, buffers, udp->receiving.count);
+    pier_datagram *only = self->datagrams;
+    only->buf = pier__buf_copy(buffers, only->data, only->size);
+    if (only->buf)
+        only->data = pier_buf_data(only->buf);
+    return only->buf != NULL;
+}
+
 static void on_received(pier__request *request)
 {
     pier_udp *udp = PIER__OWNER(request, pier_udp, receiving.request);
     pier__op *op = pier__queue_first(&udp->resource.queue);
     batch *self = op->data;
     size_t count = udp->receiving.count;
-    if (count == 0) {
+    bool keeps = pier__op_is_overdue(op) && (count == 0 || prepare_to_keep(udp, self));
+    if (count == 0 && !keeps) {
         pier__queue_conclude(&udp->resource.queue, request->status, request->os_error);
         return;
     }
@@ -92,12 +106,12 @@ static void on_received(pier__request *request)
         pier__addr_unmap(&each->local);
         if (is_link_local(&each->local))
             each->local.scope = each->interface_index;
-        if (is_for_memory || each->reserved || self->done < i)
+        if (keeps || is_for_memory || each->reserved || self->done < i)
             pier__bundles_add(&udp->bundles, each);
         else
             self->done++;
     }
-    pier__queue_conclude(&udp->resource.queue, draw(udp, op), 0);
+    pier__queue_conclude(&udp->resource.queue, keeps ? PIER_CANCELLED : draw(udp, op), 0);
 }
 
 static void attempt_receive(pier__queue *queue, pier__op *first)
@@ -155,6 +169,7 @@ static void recall(pier__queue *queue)
 {
     pier_udp *udp = pier__resource_of_op(pier__queue_first(queue));
     pier__wide_request *call = queue == &udp->sends ? &udp->sending : &udp->receiving;
+    call->request.withdrawn = pier__op_is_overdue(pier__queue_first(queue));
     pier__request_recall(udp->resource.handle.loop, &udp->resource.wide.endpoint, &call->request);
 }
 
@@ -170,7 +185,7 @@ static void dispose(pier__resource *resource)
     pier__bundles_clear(&PIER__OWNER(resource, pier_udp, resource)->bundles);
 }
 
-static const pier__queue_type sends_type = {attempt_send, recall};
+static const pier__queue_type sends_type = {attempt_send, recall, .is_output = true};
 static const pier__resource_type udp_type = {
     sizeof(pier_udp), {attempt_receive, recall}, dispose, .abort = abort_sends};
 

@@ -24,6 +24,7 @@ struct pier_watch {
     pier_status end; /* what has ended it for good */
     bool unfinished; /* the last collect was cut short, so the next cannot wait for news */
     pier__changes *collecting;
+    pier__changes unread; /* what was collected for an overdue read */
 
     pier__snapshot snapshot;
     pier_time interval, scan_took, next_scan;
@@ -61,6 +62,17 @@ static void plan_scan(pier_watch *watch)
         pier__from_now(loop_of(watch), rest > watch->interval ? rest : watch->interval);
 }
 
+static bool has_any(const pier__changes *changes)
+{
+    return changes->count > 0 || changes->lost;
+}
+
+static void move_changes(pier__changes *to, pier__changes *from)
+{
+    *to = *from;
+    *from = (pier__changes){0};
+}
+
 static void on_collected(pier__request *request)
 {
     pier_watch *watch = pier__resource_of_request(request);
@@ -70,10 +82,15 @@ static void on_collected(pier__request *request)
     /* A scan starts afresh each time, but a notifier that has failed has missed something. */
     if (status == PIER_END || status == PIER_LIMIT || (watch->notifier && !watch->unfinished))
         watch->end = status;
-    if (watch->collecting->count > 0 || watch->collecting->lost)
+    if (pier__op_is_overdue(pier__queue_first(&watch->resource.queue))) {
+        if (has_any(watch->collecting))
+            move_changes(&watch->unread, watch->collecting);
+        pier__queue_conclude(&watch->resource.queue, PIER_CANCELLED, 0);
+    } else if (has_any(watch->collecting)) {
         pier__queue_conclude(&watch->resource.queue, PIER_OK, 0);
-    else
+    } else {
         pier__resource_retry(request);
+    }
 }
 
 static void after_waiting(pier_watch *watch, pier_status status, int32_t os_error)
@@ -107,6 +124,11 @@ static void attempt(pier__queue *queue, pier__op *first)
 {
     pier_watch *watch = pier__resource_of_queue(queue);
     pier_loop *loop = loop_of(watch);
+    if (has_any(&watch->unread)) {
+        move_changes(first->data, &watch->unread);
+        pier__queue_conclude(queue, PIER_OK, 0);
+        return;
+    }
     watch->collecting = first->data;
     watch->collecting->only = watch->only;
     pier__caller caller = {loop->backend};
@@ -160,6 +182,7 @@ static void dispose(pier__resource *resource)
     if (watch->notifier)
         watch->notifier->close(&resource->wide);
     pier__snapshot_free(&watch->snapshot);
+    pier__changes_free(&watch->unread);
     free(watch->directory);
     free(watch->only);
 }

@@ -25,7 +25,10 @@ static pier__op *first_write(const pier__writer *writer)
 /* What new writes and drains get: PIER_OK, or why the write side failed. */
 static pier_status failure_of(const pier_stream *stream)
 {
-    return stream->write_end == PIER_CLOSED ? PIER_OK : stream->write_end;
+    if (stream->write_end != PIER_OK && stream->write_end != PIER_CLOSED)
+        return stream->write_end;
+    /* Writes that are queued meet the connection's failure themselves, and so keep their order. */
+    return stream->writer ? PIER_OK : stream->handle.failure;
 }
 
 static uint64_t charge_of(const pier__write_type *type, uint64_t size)
@@ -56,7 +59,8 @@ static void finish(pier__writer *writer, pier__op *op, pier_status status, int32
 /* Ends the write side at `op`, which met `status`. */
 static void fail_from(pier__writer *writer, pier__op *op, pier_status status, int32_t os_error)
 {
-    pier_status behind = pier__is_disconnection(status) ? status : PIER_ABORTED;
+    bool is_lasting = status == writer->stream->handle.failure || pier__is_disconnection(status);
+    pier_status behind = is_lasting ? status : PIER_ABORTED;
     writer->stream->write_end = (int16_t)behind;
     if (status == PIER_CANCELLED)
         status = PIER_ABORTED;
@@ -121,7 +125,8 @@ static void attempt_nothing(pier__writer *writer, pier__op *op)
     pier__writer_advance(writer, 0, PIER_OK, 0);
 }
 
-static const pier__op_type drain_type = {interrupt_drain, pier__stream_describe, NULL};
+static const pier__op_type drain_type = {interrupt_drain, pier__stream_describe,
+                                         .only_waits = true};
 static const pier__write_type shutdown_type = {
     .op = {pier__write_interrupt, pier__stream_describe, NULL}, .attempt = attempt_shutdown};
 /* A shutdown with nothing left to do: it completes as soon as it is first. */
@@ -180,9 +185,13 @@ static void on_returned(pier__request *request)
     pier__writer *writer = PIER__OWNER(request, pier__writer, request);
     pier__give_back(writer->staging);
     writer->staging = NULL;
-    if (request->kind == PIER__SHUTDOWN && request->status == PIER_OK)
+    pier_status status = request->status;
+    if (status != PIER_OK)
+        status = pier__stream_note_failure(writer->stream, status);
+    else if (request->kind == PIER__SHUTDOWN)
         first_write(writer)->type = &spent_shutdown_type.op;
-    pier__writer_advance(writer, request->bytes, request->status, request->os_error);
+    pier__writer_advance(writer, request->bytes, status,
+                         status == request->status ? request->os_error : 0);
 }
 
 void pier__writer_send(pier__writer *writer, pier_bytes *pieces, size_t count)

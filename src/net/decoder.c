@@ -1,5 +1,6 @@
 /* Cutting frames from a backlog, for a stream or for the user. The work on a frame outlasts a read
  * that gives up on it, so that no byte is looked at again and again. */
+#include "core/read_ahead.h"
 #include "core/reader.h"
 #include "net/framing.h"
 
@@ -276,7 +277,7 @@ static pier_status fit_decoder(pier_stream *stream)
     decoder->fitting.free = free_with_stream;
     pier_status status = pier__fitting_add(&decoder->fitting, stream);
     if (status == PIER_OK)
-        pier__fittings_of(stream)->stock = &decoder->stock;
+        pier__stream_set_stock(stream, &decoder->stock);
     else
         pier_decoder_free(decoder);
     return status;
@@ -287,7 +288,8 @@ pier_op pier_read_frame(pier_stream *stream, const pier_framing *framing, pier_c
     if (!stream)
         return PIER_INVALID;
     rule *made;
-    pier_status status = pier__stock_of(stream) ? PIER_OK : fit_decoder(stream);
+    const pier__stock *stock = pier__stock_of(stream);
+    pier_status status = stock && stock->cut ? PIER_OK : fit_decoder(stream);
     if (status == PIER_OK)
         status = make_rule(stream->handle.loop->buffers, framing, &made);
     return status == PIER_OK ? pier__read_frame(stream, made, cb, user) : status;

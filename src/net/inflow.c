@@ -8,14 +8,37 @@ enum { LEAST_STEP = 256 };
 
 static_assert(PIER_LAYER_ROOM == PIER__BUF_MAX, "a landing area has that room");
 
+/* Part of a record is movement too, for the streams above, though it gives them no byte yet. */
+static void report_movement(const pier_stream *above)
+{
+    for (; above; above = pier__stream_above(above)) {
+        pier__valve *valve = pier__valve_of(above);
+        if (valve)
+            valve->heard(valve);
+    }
+}
+
+static void take_input(pier__layer *self, pier_buf *input)
+{
+    pier__inflow *in = &self->in;
+    if (in->late == PIER__LATE_INPUT_EXPECTED)
+        in->late = PIER__LATE_INPUT_BEGUN;
+    if (self->phase > PIER__OPEN) {
+        in->discarded += pier_buf_size(input);
+        return;
+    }
+    pier__backlog_add(&in->coded, pier_buf_retain(input));
+    report_movement(self->above);
+}
+
 static void on_received(void *user, const pier_result *result)
 {
     pier__layer *self = user;
     pier__inflow *in = &self->in;
     in->receive = 0;
-    if (result->status == PIER_OK && self->phase <= PIER__OPEN)
-        pier__backlog_add(&in->coded, pier_buf_retain(result->buf));
-    else if (result->status != PIER_OK && result->status != PIER_CANCELLED)
+    if (result->status == PIER_OK)
+        take_input(self, result->buf);
+    else if (result->status != PIER_CANCELLED)
         in->below = (pier__verdict){result->status, result->os_error};
     pier__layer_advance(self);
 }
@@ -109,7 +132,12 @@ static pier__verdict step_handshake(pier__layer *self)
     pier__inflow *in = &self->in;
     pier_passage passage = {.work_done = in->work_data};
     in->work_data = NULL;
+    pier_time start = pier_now(self->loop);
     pier__verdict verdict = step(self, self->hooks.handshake, &passage);
+    pier__time_slice_charge(self->loop, start);
+    if (verdict.status == PIER_OK && passage.expects_more && self->phase == PIER__OPENING)
+        in->late =
+            pier__backlog_size(&in->coded) > 0 ? PIER__LATE_INPUT_BEGUN : PIER__LATE_INPUT_EXPECTED;
     if (!passage.work.run)
         return verdict;
     if (verdict.status != PIER_INCOMPLETE) {
@@ -132,10 +160,29 @@ static bool pauses_input(const pier__inflow *in)
            (in->below.status == PIER_END || pier__backlog_size(&in->coded) >= PIER_LAYER_ROOM);
 }
 
+static void on_slice(pier__deferred *slice)
+{
+    pier__layer *self = PIER__OWNER(slice, pier__layer, in.slice);
+    self->in.awaits_slice = false;
+    pier__layer_advance(self);
+}
+
+/* A step can take milliseconds, and thousands may be due at once. One that follows work on the pool
+ * cannot wait, since the work's data is about to be freed. */
+static bool has_slice(pier__layer *self)
+{
+    pier__inflow *in = &self->in;
+    if (!in->awaits_slice && !in->work_data)
+        in->awaits_slice = !pier__time_slice_request(self->loop, &in->slice, on_slice);
+    return !in->awaits_slice;
+}
+
 pier__verdict pier__inflow_shake(pier__layer *self)
 {
     pier_status news;
     while ((news = self->in.work ? PIER_INCOMPLETE : find_news(&self->in)) == PIER_OK) {
+        if (!has_slice(self))
+            return (pier__verdict){PIER_INCOMPLETE};
         pier__verdict verdict = step_handshake(self);
         if (verdict.status == PIER_END)
             verdict.status = PIER_TRUNCATED;
@@ -168,6 +215,8 @@ static pier_status decode(pier__layer *self)
     pier__verdict verdict = step(self, self->hooks.decode, &passage);
     if (verdict.status != PIER_OK && verdict.status != PIER_INCOMPLETE)
         in->end = verdict;
+    if (passage.made > 0)
+        in->late = PIER__NO_LATE_INPUT;
     if (is_direct)
         read->bytes = (uint32_t)passage.made;
     else if (passage.made > 0)
@@ -224,10 +273,22 @@ void pier__inflow_recall(pier__layer *self)
     pier_cancel(self->loop, self->in.receive);
 }
 
-void pier__inflow_sweep(pier__layer *self)
+void pier__inflow_stop(pier__layer *self)
 {
-    pier__sort sort = pier__stream_bottom(self->cover.below)->handle.sort;
-    if (!self->in.receive && (sort == PIER__TCP || sort == PIER__LOCAL))
+    pier__inflow *in = &self->in;
+    self->shakes = false;
+    if (in->awaits_slice)
+        pier__time_slice_cancel(self->loop, &in->slice);
+    in->awaits_slice = false;
+    pier_cancel(self->loop, in->work);
+    pier__span_clear(&in->plain);
+    pier__backlog_take(&in->coded, NULL, SIZE_MAX);
+}
+
+bool pier__inflow_discard(pier__layer *self)
+{
+    /* Without memory a receive would fail again at once. */
+    if (!self->in.receive && self->in.below.status != PIER_NO_MEMORY)
         receive(self);
-    pier_cancel(self->loop, self->in.receive);
+    return self->in.receive != 0;
 }

@@ -1,17 +1,17 @@
-/* The life of a layer: opening, standing in for a back end, and parting.
- *
- * A close cannot wait for the peer, and an end mark cannot leave while the OS's buffer is full. So
- * a layer that is held up answers the close, and goes on alone for a while, as a closed socket does
- * in the OS. */
+/* The life of a layer: opening, and standing in for a back end. layer_close.c has its end. */
 #include "net/layer.h"
 
 #include "core/memory.h"
 #include "core/opts.h"
 
+#include <pier/server.h>
+
 #include <string.h>
 
 #define PAUSE (10 * PIER_MILLISECOND)
-#define LINGER (5 * PIER_SECOND)
+
+/* How long a handshake may go on once its server is shutting down. */
+#define GRACE_AT_SHUTDOWN (100 * PIER_MILLISECOND)
 
 static pier_status shake_nothing(void *state, pier_passage *passage)
 {
@@ -50,11 +50,10 @@ pier_status pier__layer_read(pier_layer *hooks, const pier_layer *given)
     return status == PIER_OK ? pier__check_flags(hooks->flags, 0) : status;
 }
 
-static pier_op limit_time(pier__layer *self, pier_op below)
+pier_op pier__layer_limit_time(pier__layer *self, pier_op below)
 {
-    if (self->loop->state == PIER__LOOP_FREEING)
-        return pier_timeout(self->loop, below, PIER__LAST_CHANCE);
-    return self->phase == PIER__PARTING ? pier_deadline(self->loop, below, self->give_up) : below;
+    bool is_freeing = self->loop->state == PIER__LOOP_FREEING;
+    return is_freeing ? pier_timeout(self->loop, below, PIER__LAST_CHANCE) : below;
 }
 
 pier_op pier__layer_below(pier__layer *self, pier__layer_start *start)
@@ -68,7 +67,7 @@ pier_op pier__layer_below(pier__layer *self, pier__layer_start *start)
     pier_op id = pier__op_hide(loop, start(self, self->cover.below));
     below->covered = true;
     loop->state = state;
-    return limit_time(self, id);
+    return pier__layer_limit_time(self, id);
 }
 
 void pier__layer_try_later(pier__layer *self)
@@ -76,68 +75,38 @@ void pier__layer_try_later(pier__layer *self)
     pier__ticker_set(self->loop, &self->ticker, pier__from_now(self->loop, PAUSE));
 }
 
-static void answer_close(pier__layer *self)
-{
-    if (self->phase != PIER__LEAVING)
-        pier__fittings_of(self->cover.below)->above = NULL;
-    pier__layer_answer(self, &self->closing, (pier__verdict){PIER_OK});
-}
-
 static void on_tick(pier__ticker *ticker)
 {
     pier__layer *self = PIER__OWNER(ticker, pier__layer, ticker);
-    if (self->closing && self->phase == PIER__PARTING)
-        answer_close(self);
+    bool is_hurried = self->phase == PIER__OPENING && self->give_up > 0;
+    if (self->phase > PIER__OPEN)
+        pier__layer_look_at_close(self);
+    else if (is_hurried && pier_now(self->loop) >= self->give_up)
+        pier__op_interrupt(self->loop, self->opening, PIER_CLOSED);
+    else if (is_hurried)
+        pier__layer_try_later(self);
     pier__layer_advance(self);
 }
 
-static void start_parting(pier__layer *self)
+/* Nobody has the stream yet who could take leave, and a silent peer would hold the server up. */
+static void on_server_shutdown(void *user, const pier_result *result)
 {
-    self->phase = PIER__PARTING;
-    self->shakes = false;
-    pier_cancel(self->loop, self->in.work);
-    self->hooks.free(self->state);
-    pier__span_clear(&self->in.plain);
-    pier__backlog_take(&self->in.coded, NULL, SIZE_MAX);
-    pier__fittings_abort(self->cover.below);
-    self->give_up = pier__from_now(self->loop, LINGER);
-    limit_time(self, self->out.write);
+    pier__layer *self = user;
+    if (result->status != PIER_OK || self->phase != PIER__OPENING)
+        return;
+    self->give_up = pier__from_now(self->loop, GRACE_AT_SHUTDOWN);
     pier__layer_try_later(self);
 }
 
-static void on_left(void *user, const pier_result *result)
+static pier_op wait_for_server_shutdown(pier__layer *self, pier_stream *below)
 {
-    pier__layer *self = user;
-    if (self->closing)
-        answer_close(self);
-    if (self->opening) {
-        pier__stream_free(self->above);
-        pier__op_complete(result->loop, self->opening, self->refusal.status,
-                          self->refusal.os_error);
-    }
-    pier__give_back(self);
-}
-
-/* Input that nobody has read makes the OS reset a connection at its close, and drop what it has not
- * sent. Below a layer that may be just the peer's end mark, which no reader could have known of. */
-static void part(pier__layer *self)
-{
-    if (self->phase == PIER__PARTING && pier__outflow_is_flushed(&self->out)) {
-        self->phase = PIER__SWEEPING;
-        pier__inflow_sweep(self);
-    }
-    if (self->phase != PIER__SWEEPING || self->in.receive || self->in.work)
-        return;
-    self->phase = PIER__LEAVING;
-    pier__ticker_set(self->loop, &self->ticker, PIER_FOREVER);
-    pier__stream_uncover(self->cover.below);
-    (self->cover.resets ? pier_reset : pier_close)(self->cover.below, on_left, self);
+    return pier_wait_for_shutdown(below, on_server_shutdown, self);
 }
 
 static void refuse(pier__layer *self, pier__verdict why)
 {
     self->refusal = why;
-    start_parting(self);
+    pier__layer_start_parting(self);
 }
 
 void pier__layer_end_handshake(pier__layer *self, pier__verdict verdict)
@@ -159,13 +128,17 @@ static void shake(pier__layer *self)
         pier__layer_end_handshake(self, verdict);
 }
 
-/* The handshake is over when its last bytes have left too. */
+/* The handshake is over when its last bytes have left too. They do not matter to a peer that has
+ * sent its data and gone. */
 static void open_if_ready(pier__layer *self)
 {
-    if (self->out.end.status != PIER_OK) {
+    bool has_last_words = !self->shakes && self->out.end.status == PIER_RESET &&
+                          pier__backlog_size(&self->in.coded) > 0;
+    if (self->out.end.status != PIER_OK && !has_last_words) {
         refuse(self, self->out.end);
     } else if (!self->shakes && pier__outflow_is_flushed(&self->out)) {
         self->phase = PIER__OPEN;
+        pier_cancel(self->loop, self->notice);
         self->opening->data = pier__stream_settle(self->above, PIER_OK);
         pier__op_complete(self->loop, self->opening, PIER_OK, 0);
         self->opening = NULL;
@@ -181,17 +154,12 @@ void pier__layer_advance(pier__layer *self)
     if (self->phase == PIER__OPENING)
         open_if_ready(self);
     if (self->phase > PIER__OPEN)
-        part(self);
-}
-
-static pier__layer *layer_of(pier__carrier *carrier)
-{
-    return PIER__OWNER(carrier, pier__layer, cover.carrier);
+        pier__layer_part(self);
 }
 
 static void submit(pier__carrier *carrier, pier__request *request)
 {
-    pier__layer *self = layer_of(carrier);
+    pier__layer *self = pier__layer_of(carrier);
     pier__request_begin(request);
     if (request->kind == PIER__READ || request->kind == PIER__RECEIVE) {
         self->in.request = request;
@@ -202,14 +170,14 @@ static void submit(pier__carrier *carrier, pier__request *request)
         if (self->cover.resets)
             pier__outflow_cut(self, (pier__verdict){PIER_CLOSED});
         pier__outflow_finish(self);
-        start_parting(self);
+        pier__layer_start_parting(self);
     }
     pier__layer_advance(self);
 }
 
 static void recall(pier__carrier *carrier, pier__request *request)
 {
-    pier__layer *self = layer_of(carrier);
+    pier__layer *self = pier__layer_of(carrier);
     if (request == self->out.request) {
         pier__outflow_recall(self);
     } else if (request == self->in.request) {
@@ -243,6 +211,7 @@ static pier_status set_up(pier__layer *self, pier_stream *below)
         return PIER_NO_MEMORY;
     self->above->carrier = &self->cover.carrier;
     self->above->cap = below->cap;
+    self->above->handle.failure = below->handle.failure;
     pier_status status = pier__stream_cover(below, self->above);
     if (status == PIER_OK && (status = pier__outflow_follow(self)) != PIER_OK)
         pier__stream_uncover(below);
@@ -297,6 +266,8 @@ pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pie
         return status;
     }
     pier__layer_advance(self);
+    if (self->phase == PIER__OPENING)
+        self->notice = pier__layer_below(self, wait_for_server_shutdown);
     return op->id;
 }
 
@@ -306,7 +277,7 @@ void *pier_layer_state(const pier_stream *stream, const pier_layer *layer)
     if (!stream || stream->handle.closing || !layer || pier__layer_read(&hooks, layer) != PIER_OK)
         return NULL;
     for (; stream->handle.sort == PIER__LAYERED; stream = pier__stream_below(stream)) {
-        const pier__layer *each = layer_of(stream->carrier);
+        const pier__layer *each = pier__layer_of(stream->carrier);
         if (memcmp(&each->hooks, &hooks, sizeof hooks) == 0)
             return each->state;
     }

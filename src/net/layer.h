@@ -4,6 +4,7 @@
 #define PIER_NET_LAYER_H
 
 #include "core/stream.h"
+#include "core/time_slice.h"
 #include "net/bytebuf.h"
 
 #include <pier/layer.h>
@@ -13,6 +14,13 @@ typedef struct pier__verdict {
     int32_t os_error;
 } pier__verdict;
 
+/* The part of a handshake that the peer sends after the layer has opened. */
+typedef enum pier__late_input {
+    PIER__NO_LATE_INPUT, /* none is expected, or data has come, which follows it */
+    PIER__LATE_INPUT_EXPECTED,
+    PIER__LATE_INPUT_BEGUN,
+} pier__late_input;
+
 /* From the peer, through `handshake` and `decode`, to the reads. */
 typedef struct pier__inflow {
     pier__request *request; /* from above, or NULL */
@@ -20,10 +28,14 @@ typedef struct pier__inflow {
     pier_op work;           /* that the handshake has paused for, or 0 */
     void *work_data;        /* for the handshake's next step, which is in that work's callback */
     pier__backlog coded;
-    size_t unused;       /* of that, what the layer left in its last step */
-    pier__span plain;    /* what the last read had no room for */
-    pier__verdict below; /* how the last receive failed, until that is reported */
-    pier__verdict end;   /* PIER_OK, or what follows `plain` */
+    size_t unused;        /* of that, what the layer left in its last step */
+    pier__span plain;     /* what the last read had no room for */
+    pier__verdict below;  /* how the last receive failed, until that is reported */
+    pier__verdict end;    /* PIER_OK, or what follows `plain` */
+    pier__deferred slice; /* the handshake's place in the queue for a time slice */
+    pier__late_input late;
+    uint64_t discarded; /* bytes, since the close */
+    bool awaits_slice;
     bool is_recalled;
     bool is_starved; /* the layer needs more than it was shown */
     bool saw_end;    /* it was told that there is no more */
@@ -36,15 +48,26 @@ typedef struct pier__outflow {
     pier_bytebuf wire;      /* what is to follow that */
     pier__verdict end;      /* PIER_OK, or why nothing more can be sent */
     enum { PIER__FLOWING, PIER__FINISHED, PIER__SHUT } stage;
-    bool is_cut; /* bytes were dropped, so not even a reply may follow */
+    bool is_cut;         /* bytes were dropped, so not even a reply may follow */
+    bool has_payload;    /* some of the user's bytes have been encoded */
+    pier_time last_sent; /* when the stream below last took any */
 } pier__outflow;
+
+/* What a closed layer waits for. */
+typedef struct pier__linger {
+    pier_time pause;            /* until the next look */
+    uint64_t unsent;            /* at the last look */
+    pier_time late_until;       /* the end of the wait for late input, or 0 */
+    pier_time keeps_loop_until; /* the end of the part of that which keeps the loop busy, or 0 */
+} pier__linger;
 
 typedef enum pier__layer_phase {
     PIER__OPENING,
     PIER__OPEN,
-    PIER__PARTING,  /* the last bytes are leaving */
-    PIER__SWEEPING, /* input is being thrown away */
-    PIER__LEAVING,  /* the stream below is closing */
+    PIER__PARTING,   /* the last bytes are leaving */
+    PIER__LINGERING, /* they are with the OS, and input is thrown away as it comes */
+    PIER__SWEEPING,  /* the input that has come is being thrown away */
+    PIER__LEAVING,   /* the stream below is closing */
 } pier__layer_phase;
 
 typedef struct pier__layer {
@@ -57,13 +80,20 @@ typedef struct pier__layer {
     pier__inflow in;
     pier__outflow out;
     pier__ticker ticker;
-    pier_time give_up; /* on parting */
+    pier_time give_up; /* on the last bytes; or on a handshake, or else 0 */
+    pier__linger linger;
+    pier_op notice; /* the opening's wait for a shutdown of the server */
 
     pier_stream *above;     /* the user's, once `opening` has succeeded */
     pier__op *opening;      /* until it is complete */
     pier__verdict refusal;  /* why that is failing */
     pier__request *closing; /* until it is answered */
 } pier__layer;
+
+static inline pier__layer *pier__layer_of(pier__carrier *carrier)
+{
+    return PIER__OWNER(carrier, pier__layer, cover.carrier);
+}
 
 /* layer.c */
 
@@ -84,6 +114,18 @@ typedef pier_op pier__layer_start(pier__layer *self, pier_stream *below);
 /* Starts an inner operation on the stream below, as nobody else may. */
 pier_op pier__layer_below(pier__layer *self, pier__layer_start *start);
 
+/* Gives such an operation only a moment if the loop is being freed. Returns its id. */
+pier_op pier__layer_limit_time(pier__layer *self, pier_op below);
+
+/* layer_close.c */
+
+/* Frees the layer's state, and begins to send what is left on the wire. */
+void pier__layer_start_parting(pier__layer *self);
+
+/* These take a layer that is parting on: after each event, and at each ring of its ticker. */
+void pier__layer_part(pier__layer *self);
+void pier__layer_look_at_close(pier__layer *self);
+
 /* layer_work.c */
 
 /* Starts an inner operation that runs `work` on the pool, and frees it after the callback. It
@@ -101,8 +143,11 @@ pier__verdict pier__inflow_shake(pier__layer *self);
 void pier__inflow_serve(pier__layer *self);
 void pier__inflow_recall(pier__layer *self);
 
-/* Takes in what has come, without waiting. `receive` is 0 when that is over. */
-void pier__inflow_sweep(pier__layer *self);
+/* Ends the handshake's turn for good, and drops the input that is held. */
+void pier__inflow_stop(pier__layer *self);
+
+/* After that, receives once and throws the input away. Returns whether a receive is pending. */
+bool pier__inflow_discard(pier__layer *self);
 
 /* outflow.c */
 
@@ -114,6 +159,9 @@ pier_status pier__outflow_follow(pier__layer *self);
 
 /* Puts the end mark on the wire, if it can do that at once. */
 void pier__outflow_finish(pier__layer *self);
+
+/* Shuts the stream below down, once the wire is flushed. */
+void pier__outflow_shut_down(pier__layer *self);
 
 /* Sends nothing more. */
 void pier__outflow_cut(pier__layer *self, pier__verdict why);

@@ -234,6 +234,12 @@ static bool keeps(pier__valve *valve, pier__request *request)
     return true;
 }
 
+static void heard(pier__valve *valve)
+{
+    side *input = &meter_of(valve)->sides[INPUT];
+    input->moved = pier_now(loop_of(input));
+}
+
 static void refund(side *self)
 {
     for (size_t i = 0; i < LIMITERS && self->credit > 0; i++) {
@@ -284,7 +290,7 @@ static pier_status ensure_meter(pier_stream *stream, uint32_t directions)
     meter *self = pier__borrow(stream->handle.loop->buffers, sizeof *self);
     if (!self)
         return PIER_NO_MEMORY;
-    *self = (meter){{{submit, recall}, keeps, sent, UINT32_MAX}, .fitting.free = free_meter};
+    *self = (meter){{{submit, recall}, keeps, sent, heard, UINT32_MAX}, .fitting.free = free_meter};
     self->sides[INPUT] = self->sides[OUTPUT] = (side){self, .ticker = pier__ticker_for(on_tick)};
     pier_status status = pier__fitting_add(&self->fitting, stream);
     if (status == PIER_OK)
@@ -393,6 +399,16 @@ static void look_at_unsent(meter *self, pier_time now)
     self->taken = 0;
 }
 
+/* A limit that was set before a layer went on holds the stream up too. */
+static bool waits_for_limit(const pier_stream *stream, size_t which_side)
+{
+    for (; stream; stream = pier__stream_below(stream)) {
+        if (pier__valve_of(stream) && is_holding(&meter_on(stream)->sides[which_side]))
+            return true;
+    }
+    return false;
+}
+
 pier_time pier__meter_last_move(pier_stream *stream, uint32_t directions, pier_time now)
 {
     meter *self = meter_on(stream);
@@ -400,7 +416,7 @@ pier_time pier__meter_last_move(pier_stream *stream, uint32_t directions, pier_t
         look_at_unsent(self, now);
     pier_time last = 0;
     for (size_t i = 0; i < SIDES; i++) {
-        pier_time moved = is_holding(&self->sides[i]) ? now : self->sides[i].moved;
+        pier_time moved = waits_for_limit(stream, i) ? now : self->sides[i].moved;
         if (includes(directions, i) && moved > last)
             last = moved;
     }

@@ -86,6 +86,7 @@ static void encode(pier__layer *self, pier__request *send)
         if (!step(self, self->hooks.encode, run))
             break;
         send->bytes += (uint32_t)run.size;
+        self->out.has_payload = true;
     }
 }
 
@@ -119,6 +120,8 @@ static void on_written(void *user, const pier_result *result)
 {
     pier__layer *self = user;
     self->out.write = 0;
+    if (self->out.stage == PIER__FLOWING)
+        self->out.last_sent = pier_now(self->loop);
     /* A peer that has had everything and closed resets the connection over the end mark. */
     bool was_only_the_mark =
         self->out.stage == PIER__SHUT && self->hooks.finish && result->status == PIER_RESET;
@@ -128,9 +131,21 @@ static void on_written(void *user, const pier_result *result)
     pier__layer_advance(self);
 }
 
+/* Whether all that is still to be sent is its own end mark, or that of a layer above. */
+static bool is_ending(const pier__layer *self)
+{
+    return self->out.stage != PIER__FLOWING ||
+           (self->phase == PIER__OPEN && self->above->handle.fitted &&
+            pier__fittings_of(self->above)->mark_bytes > 0);
+}
+
 static pier_op start_write(pier__layer *self, pier_stream *below)
 {
-    return pier_write_bytebuf(below, &self->out.wire, on_written, self);
+    size_t size = self->out.wire.bytes.size;
+    pier_op id = pier_write_bytebuf(below, &self->out.wire, on_written, self);
+    if (id > 0 && is_ending(self))
+        pier__fittings_of(below)->mark_bytes += size;
+    return id;
 }
 
 static pier_op start_shutdown(pier__layer *self, pier_stream *below)
@@ -165,6 +180,12 @@ static bool pass_down(pier__layer *self, pier__layer_start *start)
     else
         fail(self, (pier__verdict){(pier_status)id});
     return id > 0 || self->out.wire.bytes.size > 0;
+}
+
+void pier__outflow_shut_down(pier__layer *self)
+{
+    if (self->out.stage != PIER__SHUT && self->out.end.status == PIER_OK)
+        pass_down(self, start_shutdown);
 }
 
 void pier__outflow_serve(pier__layer *self)

@@ -125,7 +125,7 @@ static pier_stream *make_stream(pier__station *self, connection *arrived)
     if (!stream)
         return NULL;
     stream->endpoint = arrived->socket;
-    arrived->fitting = (pier__fitting){.free = on_stream_freed};
+    arrived->fitting = (pier__fitting){.free = on_stream_freed, .is_owners = true};
     return pier__stream_settle(stream, pier__fitting_add(&arrived->fitting, stream));
 }
 
@@ -167,7 +167,7 @@ static void cut_off_all(pier__station *self)
 }
 
 static const pier__op_type notice_type = {pier__op_end_at_once, pier__stream_describe,
-                                          pier__fitted_op_release};
+                                          pier__fitted_op_release, .only_waits = true};
 
 static void notify(const pier_stream *stream)
 {

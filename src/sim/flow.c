@@ -61,6 +61,7 @@ void pier__sim_flow_fail(pier__sim_socket *socket, pier_status status)
         return;
     }
     socket->failure = status;
+    socket->lost += socket->outgoing.size;
     consume(&socket->outgoing, socket->outgoing.size);
     pier__sim_unpair(socket);
     pier__sim_socket_serve(socket);

@@ -281,8 +281,11 @@ static pier_status configure(pier__sim_socket *socket, pier__control *call)
         call->addr = socket->remote;
         return socket->failure || !socket->remote.family ? PIER_RESET : PIER_OK;
     case PIER__GET_UNSENT:
-        call->value = (int32_t)socket->outgoing.size;
+        call->value =
+            (int32_t)(socket->outgoing.size + socket->lost) + (socket->ending == PIER__SIM_ENDING);
         return PIER_OK;
+    case PIER__TAKE_FAILURE:
+        return socket->failure;
     case PIER__RESET_ON_CLOSE:
         socket->resets_on_close = true;
         return PIER_OK;

@@ -61,6 +61,7 @@ struct pier__sim_socket {
     pier__sim_socket *peer; /* NULL once that is gone */
     pier__sim_bytes incoming, outgoing;
     size_t in_flight; /* of the outgoing bytes */
+    size_t lost;      /* those that were outgoing when it failed */
     pier__sim_ending ending;
     bool peer_has_ended;
     pier__event transmit, probe;

@@ -121,6 +121,8 @@ static pier_status handshake(void *state, pier_passage *passage)
     /* A TLS 1.2 session serves again, and OpenSSL does not announce one that was resumed. */
     if (SSL_version(self->ssl) == TLS1_2_VERSION)
         keep_session(self, SSL_get_session(self->ssl));
+    else
+        passage->expects_more = !SSL_is_server(self->ssl); /* tickets */
     rest(self);
     return PIER_OK;
 }

@@ -91,6 +91,12 @@ int pier__receive_messages(int socket, pier__message *messages, unsigned count)
 int pier__unsent_bytes(int socket)
 {
     int bytes;
+#if defined(SO_NWRITE) || defined(FIONWRITE)
+    /* These systems empty the buffer of a connection that has failed, so its count says nothing. */
+    struct sockaddr_storage peer;
+    if (getpeername(socket, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) != 0)
+        return -1;
+#endif
 #if defined(SO_NWRITE)
     socklen_t size = sizeof bytes;
     return getsockopt(socket, SOL_SOCKET, SO_NWRITE, &bytes, &size) == 0 ? bytes : -1;

@@ -229,7 +229,7 @@ static bool finds_input(pier__readiness *self, pier__request *request)
 {
     if (!takes_input(request) && request->kind != PIER__POLL && request->kind != PIER__AWAIT)
         return false;
-    if (!attempt_again(self, request))
+    if (request->withdrawn || !attempt_again(self, request))
         return false;
     return request->bytes > 0 || !pier__is_shortage(request->status);
 }

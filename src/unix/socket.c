@@ -48,6 +48,14 @@ static bool take_port(const pier__descriptor *self, pier__control *call)
     return taken;
 }
 
+/* The connection's pending error, which only one call is told of; or 0. */
+static int take_error(const pier__descriptor *self)
+{
+    int error = 0;
+    socklen_t size = sizeof error;
+    return getsockopt(self->fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+}
+
 static bool configure(pier__descriptor *self, pier__control *call)
 {
     switch (call->kind) {
@@ -62,6 +70,9 @@ static bool configure(pier__descriptor *self, pier__control *call)
     case PIER__GET_UNSENT:
         call->value = pier__unsent_bytes(self->fd);
         return call->value >= 0;
+    case PIER__TAKE_FAILURE:
+        errno = take_error(self);
+        return errno == 0;
     case PIER__SET_OPTION:
         if (call->option == PIER_TCP_KEEP_ALIVE && call->value > 0 &&
             !pier__socket_set(self->fd, IPPROTO_TCP, TCP_KEEPIDLE, call->value))
@@ -94,10 +105,7 @@ bool pier__socket_connect(pier__descriptor *socket, pier__request *request)
 
 bool pier__socket_finish_connect(pier__descriptor *socket, pier__request *request)
 {
-    int error = 0;
-    socklen_t size = sizeof error;
-    if (getsockopt(socket->fd, SOL_SOCKET, SO_ERROR, &error, &size) != 0)
-        error = errno;
+    int error = take_error(socket);
     if (error)
         pier__fail(request, error);
     return true;

@@ -86,7 +86,8 @@ bool pier__stream_note_sent(pier__descriptor *stream, pier__request *request, ss
         request->bytes = (uint32_t)sent;
         return true;
     }
-    if (errno == ECONNRESET || errno == ETIMEDOUT || errno == EHOSTUNREACH)
+    /* EPIPE is what follows a real end, or an error that another call has taken. */
+    if (errno != EAGAIN && errno != EINTR && errno != EPIPE && !stream->is_pipe)
         stream->suspect = true;
     return pier__fail_unless_waiting(request);
 }

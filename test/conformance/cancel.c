@@ -48,7 +48,7 @@ TEST(a_deadline_can_be_moved_and_cleared)
     pier_op receive = pier_timeout(loop, pier_recv(ends.server, RECORD), 0);
     pier_timeout(loop, receive, 3600 * PIER_SECOND);
     run_for(10 * MS);
-    pier_deadline(loop, receive, 0);
+    pier_timeout(loop, receive, 0);
     pier_deadline(loop, receive, PIER_FOREVER);
     run_for(10 * MS);
     assert_null(outcome_of(receive));

@@ -1,0 +1,196 @@
+/* The end of a layer: sending its last bytes, lingering, and closing the stream below.
+ *
+ * A close cannot wait for the peer. So a layer that is held up answers the close, and goes on alone
+ * for a while, as a closed socket does in the OS.
+ *
+ * Input that meets a closed socket makes the OS reset the connection, and drop what it has not
+ * sent. Below a layer that input may be nothing that a reader could have known of, such as the
+ * peer's end mark or a session ticket. So the socket lingers, and discards input, for as long as a
+ * reset could still destroy data. */
+#include "net/layer.h"
+
+#define FIRST_PAUSE (10 * PIER_MILLISECOND)
+#define LONGEST_PAUSE (250 * PIER_MILLISECOND)
+
+/* How long the last bytes may stand still. Where the OS does not say what is unsent, it is also how
+ * long they are taken to need. */
+#define LINGER (5 * PIER_SECOND)
+
+/* How long the socket stays open for the peer's late handshake messages: until the first has come,
+ * and then for the others. */
+#define WAIT_FOR_LATE_INPUT (30 * PIER_SECOND)
+#define WAIT_FOR_MORE_LATE_INPUT (250 * PIER_MILLISECOND)
+
+/* A peer that sends more than this is sending data, and should learn that nobody reads it. */
+enum { MAX_DISCARDED = 64 * 1024 };
+
+static void answer_close(pier__layer *self)
+{
+    if (!self->closing)
+        return;
+    if (self->phase != PIER__LEAVING)
+        pier__fittings_of(self->cover.below)->above = NULL;
+    pier__layer_answer(self, &self->closing, (pier__verdict){PIER_OK});
+}
+
+/* Late input is sure to come, so a program that ended now would lose data. The loop stays busy. */
+static void keep_loop_until(pier__layer *self, pier_time until)
+{
+    pier__linger *linger = &self->linger;
+    self->loop->closing_count -= linger->keeps_loop_until > 0;
+    linger->keeps_loop_until = until;
+    self->loop->closing_count += until > 0;
+}
+
+/* What has yet to leave, as far as that is known. Only a change in it has a meaning. */
+static uint64_t count_unsent(pier_stream *below)
+{
+    int32_t unsent = pier__stream_unsent(below);
+    return pier_stream_queued(below) + (unsent > 0 ? (uint64_t)unsent : 0);
+}
+
+static void look_later(pier__layer *self, pier_time now)
+{
+    pier__linger *linger = &self->linger;
+    pier__ticker_set(self->loop, &self->ticker, now + linger->pause);
+    linger->pause = 2 * linger->pause < LONGEST_PAUSE ? 2 * linger->pause : LONGEST_PAUSE;
+}
+
+/* Only the lowest layer lingers, for the sake of all. */
+static void settle_late_input(pier__layer *self, pier_time now)
+{
+    pier_stream *below = self->cover.below;
+    pier__sort sort = below->handle.sort;
+    if (!self->out.has_payload || self->cover.resets || sort == PIER__PIPE ||
+        sort == PIER__BLOCKING)
+        self->in.late = PIER__NO_LATE_INPUT;
+    if (self->in.late == PIER__NO_LATE_INPUT)
+        return;
+    if (sort == PIER__LAYERED) {
+        pier__layer_of(below->carrier)->in.late = self->in.late;
+        self->in.late = PIER__NO_LATE_INPUT;
+        return;
+    }
+    self->linger.late_until = now + WAIT_FOR_LATE_INPUT;
+    keep_loop_until(self, now + LINGER);
+}
+
+void pier__layer_start_parting(pier__layer *self)
+{
+    pier_time now = pier_now(self->loop);
+    self->phase = PIER__PARTING;
+    pier__inflow_stop(self);
+    self->hooks.free(self->state);
+    pier__fittings_abort(self->cover.below);
+    self->give_up = now + LINGER;
+    self->linger.pause = FIRST_PAUSE;
+    settle_late_input(self, now);
+    pier__layer_limit_time(self, self->out.write);
+    look_later(self, now);
+}
+
+void pier__layer_look_at_close(pier__layer *self)
+{
+    pier_time now = pier_now(self->loop);
+    uint64_t unsent = count_unsent(self->cover.below);
+    if (unsent < self->linger.unsent)
+        self->give_up = now + LINGER;
+    self->linger.unsent = unsent;
+    if (self->phase == PIER__PARTING) {
+        answer_close(self);
+        self->out.last_sent = now;
+        if (now >= self->give_up)
+            pier_timeout(self->loop, self->out.write, 0);
+    }
+    look_later(self, now);
+}
+
+static bool awaits_late_input(pier__layer *self, pier_time now)
+{
+    pier__linger *linger = &self->linger;
+    if (self->in.late == PIER__LATE_INPUT_BEGUN && linger->late_until > 0) {
+        linger->late_until = now + WAIT_FOR_MORE_LATE_INPUT;
+        keep_loop_until(self, linger->late_until);
+        self->in.late = PIER__NO_LATE_INPUT;
+    }
+    if (now >= linger->keeps_loop_until)
+        keep_loop_until(self, 0);
+    return now < linger->late_until;
+}
+
+static bool has_unsent_payload(pier__layer *self, pier_time now)
+{
+    pier_stream *below = self->cover.below;
+    if (below->handle.sort != PIER__TCP || !self->out.has_payload || now >= self->give_up)
+        return false;
+    int32_t unsent = pier__stream_unsent_payload(below);
+    return unsent < 0 ? now < self->out.last_sent + LINGER : unsent > 0;
+}
+
+/* Has input discarded for as long as it could destroy data by meeting a closed socket. Returns
+ * whether that is still so. */
+static bool guard_against_reset(pier__layer *self)
+{
+    pier_time now = pier_now(self->loop);
+    const pier_stream *below = self->cover.below;
+    bool may_get_input = below->read_end == PIER_OK && below->handle.failure == PIER_OK &&
+                         self->in.discarded <= MAX_DISCARDED && !self->cover.resets;
+    bool is_at_risk =
+        may_get_input && (awaits_late_input(self, now) || has_unsent_payload(self, now));
+    bool has_time = self->loop->state != PIER__LOOP_FREEING || self->linger.keeps_loop_until > 0;
+    if (is_at_risk && has_time && pier__inflow_discard(self))
+        return true;
+    self->linger.late_until = 0;
+    keep_loop_until(self, 0);
+    return false;
+}
+
+static void on_left(void *user, const pier_result *result)
+{
+    pier__layer *self = user;
+    answer_close(self);
+    if (self->opening) {
+        pier__stream_free(self->above);
+        pier__op_complete(result->loop, self->opening, self->refusal.status,
+                          self->refusal.os_error);
+    }
+    pier__give_back(self);
+}
+
+/* For the program and its server, the connection is over. */
+static void start_lingering(pier__layer *self)
+{
+    self->phase = PIER__LINGERING;
+    pier__outflow_shut_down(self);
+    answer_close(self);
+    pier__fittings_disown(self->cover.below);
+}
+
+/* Takes in what has come, so that the close finds no unread input. */
+static void start_sweeping(pier__layer *self)
+{
+    self->phase = PIER__SWEEPING;
+    pier__sort sort = self->cover.below->handle.sort;
+    if (sort == PIER__TCP || sort == PIER__LOCAL)
+        pier__inflow_discard(self);
+    pier_cancel(self->loop, self->in.receive);
+}
+
+void pier__layer_part(pier__layer *self)
+{
+    if (self->phase <= PIER__LINGERING) {
+        bool lingers = guard_against_reset(self);
+        if (self->phase == PIER__PARTING && !pier__outflow_is_flushed(&self->out))
+            return;
+        if (!lingers)
+            start_sweeping(self);
+        else if (self->phase == PIER__PARTING)
+            start_lingering(self);
+    }
+    if (self->phase != PIER__SWEEPING || self->in.receive || self->in.work || self->out.write)
+        return;
+    self->phase = PIER__LEAVING;
+    pier__ticker_set(self->loop, &self->ticker, PIER_FOREVER);
+    pier__stream_uncover(self->cover.below);
+    (self->cover.resets ? pier_reset : pier_close)(self->cover.below, on_left, self);
+}
