@@ -169,7 +169,7 @@ void pier__op_time_out_now(pier_loop *loop, pier_op id)
         op->state = PIER__OP_OVERDUE;
         op->type->interrupt(loop, op);
     } else if (op && op->state == PIER__OP_COMPLETE && op->type->only_waits &&
-               op->status == PIER_OK) {
+               op->status != PIER_CANCELLED && op->status != PIER_CLOSED) {
         op->status = PIER_TIMED_OUT;
     }
 }

@@ -16,7 +16,7 @@ typedef struct pier__op_type {
     void (*describe)(const pier__op *op, pier_result *result);
     /* Optional: lets go of what the operation holds, after its callback. */
     void (*release)(pier__op *op);
-    /* It only waits for a state, so its success can be withheld and nothing is lost. */
+    /* It only waits for a state, so its result can be withheld and nothing is lost. */
     bool only_waits;
 } pier__op_type;
 

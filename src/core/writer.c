@@ -25,10 +25,8 @@ static pier__op *first_write(const pier__writer *writer)
 /* What new writes and drains get: PIER_OK, or why the write side failed. */
 static pier_status failure_of(const pier_stream *stream)
 {
-    if (stream->write_end != PIER_OK && stream->write_end != PIER_CLOSED)
-        return stream->write_end;
-    /* Writes that are queued meet the connection's failure themselves, and so keep their order. */
-    return stream->writer ? PIER_OK : stream->handle.failure;
+    bool has_failed = stream->write_end != PIER_OK && stream->write_end != PIER_CLOSED;
+    return has_failed ? stream->write_end : stream->handle.failure;
 }
 
 static uint64_t charge_of(const pier__write_type *type, uint64_t size)
@@ -325,7 +323,9 @@ static pier__writer *new_writer(pier_stream *stream)
 pier_op pier__write_add(pier_stream *stream, pier__op *op)
 {
     pier_loop *loop = stream->handle.loop;
-    if (failure_of(stream) != PIER_OK) {
+    /* Queued writes have yet to meet a failure that a read has found, and keep their order. */
+    bool follows_others = stream->writer && failure_of(stream) != stream->write_end;
+    if (failure_of(stream) != PIER_OK && !follows_others) {
         op->size = 0;
         pier__op_complete(loop, op, failure_of(stream), 0);
         return op->id;

@@ -179,7 +179,8 @@ static void check_load(operation *op, const pier_result *result)
 /* clang-format on */
 static const operation_type open_type = FILE_CALL("open", check_open, change_allows);
 static const operation_type load_type = FILE_CALL("load", check_load, query_allows);
-static const operation_type read_type = FILE_CALL("file read", check_read, read_allows, FILE_QUERY);
+static const operation_type read_type =
+    FILE_CALL("file read", check_read, read_allows, FILE_QUERY, .waits = true);
 static const operation_type stat_type = FILE_CALL("stat", check_stat, query_allows, FILE_QUERY);
 static const operation_type sync_type = FILE_CALL("sync", check_sync, change_allows, FILE_CHANGE);
 static const operation_type write_type =

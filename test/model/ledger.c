@@ -82,6 +82,12 @@ bool started(operation *op, pier_op id, pier_status excuse)
          (unsigned long)op->size, id < 0 ? pier_status_name(id) : "started");
     check_start(op->on, id < 0 ? (pier_status)id : PIER_OK, excuse);
     enter(op, id);
+    /* An early end of one write ends them all, so most are spared. */
+    if (id > 0 && one_in(op->type->lane == OUTPUT ? 100 : 16)) {
+        note("deadline of #%u: past", op->number);
+        op->was_late = op->began_overdue = true;
+        pier_deadline(world.loop, id, pier_now(world.loop));
+    }
     return id >= 0;
 }
 
@@ -117,6 +123,13 @@ static bool may_be_closed(const operation *op)
     if (op->on && op->on->state == FLUSHING)
         return op->type->lane == INPUT || may_be_interrupted(op->on->closer);
     return op->on && op->on->state == CLOSING;
+}
+
+static void check_overdue(const operation *op, const pier_result *result)
+{
+    if (op->began_overdue && (op->type->lane == INPUT || op->type->waits))
+        REQUIRE(result->status == PIER_TIMED_OUT && result->bytes == 0 && result->count == 0,
+                "a deadline that has passed ends a read, accept or wait, which takes no input");
 }
 
 static void check_status(const operation *op, pier_status status)
@@ -156,6 +169,7 @@ void on_result(void *user, const pier_result *result)
     REQUIRE(result->op == op->id && result->loop == world.loop, "a result names its operation");
     REQUIRE(result->status != PIER_OK || result->os_error == 0, "success has no OS error");
     check_status(op, result->status);
+    check_overdue(op, result);
     strike_off(op, result->status);
 
     world.in_callback = true;
@@ -260,6 +274,8 @@ static void set_deadline(void)
     if (!op)
         return;
     pier_time after = one_in(4) ? DISTANT : roll_delay();
+    if (one_in(5))
+        after = -1 - after % DISTANT;
     bool clears = one_in(6);
     note("deadline of #%u: %ld us", op->number, clears ? -1 : (long)(after % DISTANT / 1000));
     pier_time at = clears ? PIER_FOREVER : pier_now(world.loop) + after;

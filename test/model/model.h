@@ -41,6 +41,7 @@ typedef struct operation_type {
     lane lane;
     bool has_no_id;
     bool ends_unaided; /* it completes whatever the program does next */
+    bool waits;        /* it is a wait, or takes input outside the INPUT lane */
 } operation_type;
 
 typedef enum operation_state { STARTING, REFUSED, PENDING, DONE } operation_state;
@@ -56,7 +57,8 @@ struct operation {
     pier_status status; /* once it is done */
 
     bool is_cancelled, is_background;
-    bool was_late; /* for an earlier deadline */
+    bool was_late;      /* for an earlier deadline */
+    bool began_overdue; /* it was given a deadline that had passed as soon as it had started */
     pier_time deadline;
 
     uint8_t *memory; /* lent to pier; spoilt and freed in the callback */

@@ -29,8 +29,9 @@ static bool read_allows(const operation *op, pier_status status)
 
 static void check_turn(const operation *op, const pier_result *result)
 {
-    const end *self = (const end *)op->on;
+    end *self = (end *)op->on;
     REQUIRE(result->stream == self->stream, "a result names its stream");
+    check_failure(self, op, result);
     if (is_interruption(result->status) && result->bytes == 0)
         return;
     REQUIRE(!is_overtaking(op, INPUT), "reads are served in order");

@@ -47,6 +47,18 @@ bool may_see_truncation(const end *self)
     return self->layers > 0 && may_be_alone(self);
 }
 
+void check_failure(end *self, const operation *op, const pier_result *result)
+{
+    bool is_later = self->reset_before > 0 && op->number >= self->reset_before;
+    if (is_later && op->type->lane == INPUT)
+        REQUIRE(result->status != PIER_END || self->read_end == PIER_END,
+                "a connection that has failed does not come to a clean end");
+    else if (is_later)
+        REQUIRE(result->status != PIER_OK, "nothing is sent on a connection that has failed");
+    if (result->status == PIER_RESET && self->reset_before == 0)
+        self->reset_before = world.newest->number + 1;
+}
+
 end *new_end(pier_stream *stream, unsigned layers)
 {
     REQUIRE(stream && pier_stream_loop(stream) == world.loop, "success brings a stream");
@@ -151,6 +163,7 @@ static void check_flush(operation *op, const pier_result *result)
 {
     end *self = op->subject;
     mark_closed(&self->handle);
+    check_failure(self, op, result);
     REQUIRE(result->status != PIER_OK || self->taken == self->tape_size,
             "a flush succeeds only if everything was sent");
 }

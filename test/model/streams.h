@@ -25,7 +25,8 @@ typedef struct end {
 
     size_t received;
     pier_status read_end;
-    size_t ended_before; /* if not 0, a read has said that the peer wrote less than this */
+    unsigned reset_before; /* if not 0, the first operation to start after one reported a reset */
+    size_t ended_before;   /* if not 0, a read has said that the peer wrote less than this */
 } end;
 
 enum { MAX_STREAMS = 6 };
@@ -40,6 +41,8 @@ bool may_have_left(const end *self);
 bool may_see_end(const end *self);
 bool may_see_reset(const end *self);
 bool may_see_truncation(const end *self);
+/* Sees the result of any operation on the stream, for what it says about the connection. */
+void check_failure(end *self, const operation *op, const pier_result *result);
 
 /* tcp.c. Whether the other end of a connection that has no `peer` may have gone. */
 bool may_be_forsaken(const end *self);

@@ -55,6 +55,7 @@ static void check_write(operation *op, const pier_result *result)
     } else if (result->status != PIER_CANCELLED && result->status != PIER_TIMED_OUT) {
         REQUIRE(!ahead || ahead->state == DONE, "writes fail in order");
     }
+    check_failure(self, op, result);
     self->taken += (size_t)result->bytes;
     if (result->status != PIER_OK && !is_behind_failure)
         self->first_failure = op;
@@ -237,10 +238,11 @@ static void check_drain(operation *op, const pier_result *result)
     uint64_t queued = 0;
     for (const operation *ahead = op->subject; ahead; ahead = ahead->subject)
         queued += ahead->state == PENDING && ahead != oldest ? ahead->offset : 0;
+    check_failure((end *)op->on, op, result);
     REQUIRE(result->status != PIER_OK || queued <= op->size, "a drain waits for its mark");
 }
 
-static const operation_type drain_type = {"drain", check_drain, write_allows};
+static const operation_type drain_type = {"drain", check_drain, write_allows, .waits = true};
 
 static void drain(void)
 {
