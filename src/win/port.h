@@ -3,7 +3,7 @@
 #ifndef PIER_WIN_PORT_H
 #define PIER_WIN_PORT_H
 
-#include "win/hash.h"
+#include "core/hash.h"
 #include "win/object.h"
 
 #include <winternl.h>

@@ -1,5 +1,5 @@
 /* An intrusive hash table with chaining. */
-#include "win/hash.h"
+#include "core/hash.h"
 
 #include <string.h>
 

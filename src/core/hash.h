@@ -1,7 +1,7 @@
 /* An intrusive hash table, keyed by an address or a handle. An entry costs one pointer, and adding
  * one cannot fail: without memory for more buckets, the chains only get longer. */
-#ifndef PIER_WIN_HASH_H
-#define PIER_WIN_HASH_H
+#ifndef PIER_CORE_HASH_H
+#define PIER_CORE_HASH_H
 
 #include "core/buf.h"
 
