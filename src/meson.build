@@ -180,6 +180,7 @@ else
     'unix/open.c',
     'unix/parcel.c',
     'unix/poll.c',
+    'unix/polled.c',
     'unix/process.c',
     'unix/readiness.c',
     'unix/socket.c',

@@ -64,7 +64,7 @@ enum {
 /** Waits, once, until a socket that stays the caller's is ready for one of `events`. On success
  * fills `events`; with PIER_BROKEN come all that were asked for. Several may wait on one socket.
  * Cancel the wait before closing the socket; there is no need to await the callback. On POSIX it
- * may be any descriptor. PIER_INVALID: it is none. */
+ * may be any descriptor, and the wait opens no other. PIER_INVALID: it is none. */
 PIER_API pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb *cb,
                            void *user);
 

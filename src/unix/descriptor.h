@@ -17,9 +17,10 @@ typedef struct pier__descriptor {
     unsigned is_local : 1, is_pipe : 1; /* a stream with neither is TCP */
     unsigned registered : 1;            /* with the poller */
     unsigned drained : 1;               /* a read would find nothing, until the poller says so */
-    unsigned eventful : 1; /* it has hung up or had urgent data: a short read proves nothing */
-    unsigned suspect : 1;  /* a send may have taken the error that tells a reset from an end */
-    unsigned : 2;
+    unsigned eventful : 1;  /* it has hung up or had urgent data: a short read proves nothing */
+    unsigned suspect : 1;   /* a send may have taken the error that tells a reset from an end */
+    unsigned is_polled : 1; /* it is other code's, and only waited for; see polled.h */
+    unsigned : 1;
     unsigned slot : PIER__SLOT_BITS; /* the back end's own */
     pier__list parked;               /* requests that wait for readiness */
 } pier__descriptor;

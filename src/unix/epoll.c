@@ -1,9 +1,13 @@
 /* The epoll back end. A descriptor is registered once, edge-triggered and for both directions, when
- * a request first parks on it. */
+ * a request first parks on it.
+ *
+ * epoll takes a descriptor only once. So if pier_poll() waits on one that is registered as pier's
+ * own, its waits are served by that registration, and they inherit it when pier lets go. */
 #include "unix/epoll.h"
 
 #include "unix/error.h"
 #include "unix/kernel.h"
+#include "unix/polled.h"
 #include "unix/tables.h"
 
 #include <poll.h>
@@ -11,7 +15,10 @@
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
 
-enum { EVENTS_PER_WAIT = 256 };
+enum { EVENTS_PER_WAIT = 256, ALL_EVENTS = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI };
+
+/* The `slot` of a polled descriptor says whose registration serves it. */
+enum { BORROWED, ITS_OWN };
 
 static_assert(EPOLLIN == POLLIN && EPOLLOUT == POLLOUT && EPOLLERR == POLLERR &&
                   EPOLLHUP == POLLHUP,
@@ -19,20 +26,44 @@ static_assert(EPOLLIN == POLLIN && EPOLLOUT == POLLOUT && EPOLLERR == POLLERR &&
 
 static bool add(const pier__epoll *self, int fd, uint32_t events, void *tag)
 {
-    struct epoll_event event = {.events = events | EPOLLET, .data.ptr = tag};
+    struct epoll_event event = {.events = events | EPOLLET, .data.u64 = (uintptr_t)tag};
     return fd >= 0 && epoll_ctl(self->epoll, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+/* A tag is an address, which is even, or else the number of a polled descriptor, made odd. */
+static bool enrol(const pier__epoll *self, int operation, const pier__descriptor *descriptor)
+{
+    uint64_t tag = descriptor->is_polled ? 2 * (uint64_t)descriptor->fd + 1 : (uintptr_t)descriptor;
+    struct epoll_event event = {.events = ALL_EVENTS | EPOLLET, .data.u64 = tag};
+    return epoll_ctl(self->epoll, operation, descriptor->fd, &event) == 0;
 }
 
 static bool watch(pier__readiness *readiness, pier__descriptor *descriptor)
 {
-    return add((pier__epoll *)readiness, descriptor->fd, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI,
-               descriptor);
+    const pier__epoll *self = (pier__epoll *)readiness;
+    bool is_added = enrol(self, EPOLL_CTL_ADD, descriptor);
+    if (!is_added && errno != EEXIST)
+        return false;
+    if (descriptor->is_polled) {
+        descriptor->slot = is_added ? ITS_OWN : BORROWED;
+        return true;
+    }
+    pier__descriptor *polled = pier__polled_find(readiness, descriptor->fd);
+    if (polled)
+        polled->slot = BORROWED;
+    return is_added || enrol(self, EPOLL_CTL_MOD, descriptor);
 }
 
 /* Closing is not enough: a duplicate, as in a forked child, would keep its events coming. */
 static void forget(pier__readiness *readiness, pier__descriptor *descriptor)
 {
-    epoll_ctl(((pier__epoll *)readiness)->epoll, EPOLL_CTL_DEL, descriptor->fd, NULL);
+    const pier__epoll *self = (pier__epoll *)readiness;
+    pier__descriptor *heir =
+        descriptor->is_polled ? NULL : pier__polled_find(readiness, descriptor->fd);
+    if (heir && enrol(self, EPOLL_CTL_MOD, heir))
+        heir->slot = ITS_OWN;
+    else if (!descriptor->is_polled || descriptor->slot == ITS_OWN)
+        epoll_ctl(self->epoll, EPOLL_CTL_DEL, descriptor->fd, NULL);
 }
 
 static void on_edge(pier__epoll *self, pier__descriptor *descriptor, uint32_t events)
@@ -42,6 +73,8 @@ static void on_edge(pier__epoll *self, pier__descriptor *descriptor, uint32_t ev
         events |= EPOLLIN;
     }
     pier__readiness_report(&self->readiness, descriptor, (int)events);
+    if (self->readiness.polled.count > 0)
+        pier__polled_check(&self->readiness, descriptor->fd);
 }
 
 /* A timerfd has no slack and no rounding to milliseconds. It is only ever brought forward: when
@@ -73,10 +106,14 @@ void pier__epoll_collect(pier__epoll *self, bool sleeps)
         count = epoll_wait(self->epoll, events, EVENTS_PER_WAIT, sleeps ? -1 : 0);
     while (count < 0 && errno == EINTR);
     for (int i = 0; i < count; i++) {
-        if (events[i].data.ptr == &self->timer)
+        uintptr_t tag = (uintptr_t)events[i].data.u64;
+        if (tag % 2)
+            pier__polled_check(&self->readiness, (int)(tag / 2));
+        else if (tag == (uintptr_t)&self->timer)
             self->timer_due = PIER_FOREVER;
-        else if (events[i].data.ptr != &self->waker)
-            on_edge(self, events[i].data.ptr, events[i].events);
+        else if (tag != (uintptr_t)&self->waker)
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel carries it as a number */
+            on_edge(self, (pier__descriptor *)tag, events[i].events);
     }
 }
 
@@ -112,7 +149,8 @@ void pier__epoll_park(pier__backend *backend, pier_time until)
 
 static void destroy(pier__backend *backend)
 {
-    const pier__epoll *self = (pier__epoll *)backend;
+    pier__epoll *self = (pier__epoll *)backend;
+    pier__polled_destroy(&self->readiness);
     pier__close_if_open(self->timer);
     pier__close_if_open(self->waker);
     pier__close_if_open(self->epoll);
@@ -137,6 +175,7 @@ static pier_status create(pier__backend *backend)
     backend->shares_ports = pier__kernel.spreads_connections;
     self->readiness.watch = watch;
     self->readiness.forget = forget;
+    pier__polled_init(&self->readiness);
     self->waker = self->timer = -1;
     self->timer_due = PIER_FOREVER;
     if (open_descriptors(self))

@@ -4,7 +4,7 @@
 #include "unix/bell.h"
 #include "unix/error.h"
 #include "unix/kernel.h"
-#include "unix/readiness.h"
+#include "unix/polled.h"
 #include "unix/tables.h"
 
 #include <poll.h>
@@ -108,6 +108,14 @@ static void return_to_duty(poll_backend *self)
     prepare_questions(self);
 }
 
+static void report(poll_backend *self, pier__descriptor *descriptor, const struct pollfd *answer)
+{
+    if (descriptor->is_polled)
+        pier__polled_report(&self->readiness, descriptor, answer->revents);
+    else
+        pier__readiness_report(&self->readiness, descriptor, answer->revents);
+}
+
 static void wait_for_events(pier__backend *backend, pier_time until)
 {
     poll_backend *self = (poll_backend *)backend;
@@ -116,10 +124,10 @@ static void wait_for_events(pier__backend *backend, pier_time until)
         return;
     if (self->questions[0].revents)
         pier__bell_silence(&self->waker);
-    for (uint32_t slot = 1; slot < self->count; slot++) {
+    /* From the last, because a report may give a slot up, and the last then moves into it. */
+    for (uint32_t slot = self->count - 1; slot > 0; slot--) {
         if (self->questions[slot].revents)
-            pier__readiness_report(&self->readiness, self->descriptors[slot],
-                                   self->questions[slot].revents);
+            report(self, self->descriptors[slot], &self->questions[slot]);
     }
 }
 
@@ -172,6 +180,7 @@ static void destroy(pier__backend *backend)
         pier__bell_close(&self->waitable);
     pier__sentry_dismiss(&self->sentry);
     pier__bell_close(&self->waker);
+    pier__polled_destroy(&self->readiness);
     free(self->descriptors);
     free(self->questions);
 }
@@ -183,6 +192,7 @@ static pier_status create(pier__backend *backend)
     backend->shares_ports = pier__kernel.spreads_connections;
     self->readiness.watch = watch;
     self->readiness.forget = forget;
+    pier__polled_init(&self->readiness);
     self->count = 1;
     if (!pier__bell_open(&self->waker))
         return pier__status_of(errno);

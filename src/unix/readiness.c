@@ -8,10 +8,9 @@
 #include "unix/error.h"
 #include "unix/file.h"
 #include "unix/parcel.h"
+#include "unix/polled.h"
 #include "unix/socket.h"
 #include "unix/stream.h"
-
-#include <pier/native.h>
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -33,38 +32,26 @@ static short wanted_by(const pier__request *request)
     if (takes_input(request) || request->kind == PIER__AWAIT ||
         request->kind == PIER__BLOCKING_READ)
         return POLLIN;
-    if (request->kind != PIER__POLL)
-        return POLLOUT;
-    uint32_t events = ((const pier__wide_request *)request)->events;
-    return (short)((events & PIER_READABLE ? POLLIN : 0) | (events & PIER_WRITABLE ? POLLOUT : 0));
+    return POLLOUT;
 }
 
-/* Those of the events that the request waits for which hold now, and any trouble. If it cannot
- * tell, it fails the request and returns -1: parked, that might wait for an edge that has passed.
- */
+int pier__readiness_look(int fd, short events)
+{
+    struct pollfd question = {.fd = fd, .events = events};
+    int count;
+    do
+        count = poll(&question, 1, 0);
+    while (count < 0 && errno == EINTR);
+    return count < 0 ? -1 : question.revents;
+}
+
+/* If it cannot tell, it fails the request: parked, that might wait for an edge that has passed. */
 static int look(const pier__descriptor *descriptor, pier__request *request)
 {
-    struct pollfd question = {.fd = descriptor->fd, .events = wanted_by(request)};
-    while (poll(&question, 1, 0) < 0) {
-        if (errno != EINTR) {
-            pier__fail(request, errno);
-            return -1;
-        }
-    }
-    return question.revents;
-}
-
-static bool try_poll(const pier__descriptor *descriptor, pier__wide_request *request)
-{
-    int events = look(descriptor, &request->request);
+    int events = pier__readiness_look(descriptor->fd, wanted_by(request));
     if (events < 0)
-        return true;
-    if (events & (POLLERR | POLLHUP | POLLNVAL))
-        request->events |= PIER_BROKEN;
-    else if (events)
-        request->events =
-            (events & POLLIN ? PIER_READABLE : 0U) | (events & POLLOUT ? PIER_WRITABLE : 0U);
-    return events != 0;
+        pier__fail(request, errno);
+    return events;
 }
 
 /* A thread gets such a call only once it should not block for long. */
@@ -113,7 +100,7 @@ bool pier__readiness_attempt(pier__readiness *self, pier__descriptor *descriptor
     case PIER__SEND_TO:
         return pier__datagram_try_send(descriptor, (pier__wide_request *)request);
     case PIER__POLL:
-        return try_poll(descriptor, (pier__wide_request *)request);
+        return pier__polled_try(request);
     case PIER__AWAIT:
         return look(descriptor, request) != 0;
     case PIER__FILE_OPEN:
@@ -136,6 +123,10 @@ static bool attempt_again(pier__readiness *self, pier__request *request)
 
 static void park(pier__readiness *self, pier__descriptor *descriptor, pier__request *request)
 {
+    if (request->kind == PIER__POLL) {
+        pier__polled_park(self, request);
+        return;
+    }
     if (self->hold && self->hold(self, descriptor, request))
         return;
     if (!descriptor->registered)
@@ -152,8 +143,12 @@ void pier__readiness_detach(pier__readiness *self, pier__descriptor *descriptor)
     descriptor->registered = false;
 }
 
+/* A pier_poll() on one of pier's own descriptors ends when pier closes that. */
 static void discard(pier__readiness *self, pier__descriptor *descriptor)
 {
+    pier__descriptor *polled = pier__polled_find(self, descriptor->fd);
+    if (polled)
+        pier__polled_report(self, polled, POLLNVAL);
     pier__readiness_detach(self, descriptor);
     pier__close_if_open(descriptor->fd);
     descriptor->fd = -1;
@@ -227,7 +222,7 @@ void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
 /* A shortage says nothing about whether input has come. */
 static bool finds_input(pier__readiness *self, pier__request *request)
 {
-    if (!takes_input(request) && request->kind != PIER__POLL && request->kind != PIER__AWAIT)
+    if (!takes_input(request) && request->kind != PIER__AWAIT)
         return false;
     if (request->withdrawn || !attempt_again(self, request))
         return false;
@@ -239,15 +234,14 @@ void pier__readiness_cancel(pier__backend *backend, pier__endpoint *endpoint,
 {
     (void)endpoint;
     pier__readiness *self = (pier__readiness *)backend;
-    if (pier__progress_of(request)->list != &self->answered) {
-        pier__list_remove(pier__progress_of(request)->list, &pier__progress_of(request)->link);
-        if (!finds_input(self, request))
-            pier__request_fail(request, PIER_CANCELLED, 0);
-        pier__requests_put(&self->answered, request);
-    }
-    /* The owner may close its socket now, and the duplicate must not keep that open. */
+    if (pier__progress_of(request)->list == &self->answered)
+        return;
+    pier__list_remove(pier__progress_of(request)->list, &pier__progress_of(request)->link);
     if (request->kind == PIER__POLL)
-        discard(self, pier__progress_of(request)->descriptor);
+        pier__polled_cancel(self, request);
+    else if (!finds_input(self, request))
+        pier__request_fail(request, PIER_CANCELLED, 0);
+    pier__requests_put(&self->answered, request);
 }
 
 static pier__request *run_next(pier__readiness *self)
@@ -276,6 +270,8 @@ pier__request *pier__readiness_reap(pier__backend *backend)
 
 short pier__readiness_wanted(const pier__descriptor *descriptor)
 {
+    if (descriptor->is_polled)
+        return pier__polled_wanted(descriptor);
     const pier__list *parked = &descriptor->parked;
     int events = 0;
     for (pier__link *link = parked->first; link; link = pier__list_next(parked, link))
@@ -296,24 +292,20 @@ void pier__readiness_report(pier__readiness *self, pier__descriptor *descriptor,
                            request);
 }
 
+void pier__readiness_fail_all(pier__readiness *self, pier__list *requests, int error)
+{
+    for (pier__request *request; (request = pier__request_of(pier__list_pop(requests)));) {
+        pier__fail(request, error);
+        pier__requests_put(&self->answered, request);
+    }
+}
+
 pier_time pier__readiness_now(const pier__backend *backend)
 {
     (void)backend;
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return time.tv_sec * PIER_SECOND + time.tv_nsec;
-}
-
-/* A duplicate gives each wait a registration of its own, which the owner's close cannot upset. */
-static pier_status open_poll(pier__descriptor *descriptor, pier__control *call)
-{
-    if (call->native != (int)call->native)
-        return PIER_INVALID;
-    descriptor->fd = fcntl((int)call->native, F_DUPFD_CLOEXEC, 0);
-    if (descriptor->fd >= 0)
-        return PIER_OK;
-    call->os_error = errno;
-    return errno == EINVAL ? PIER_NO_DESCRIPTORS : pier__status_of(errno);
 }
 
 pier_status pier__readiness_control(pier__backend *backend, pier__endpoint *endpoint,
@@ -323,12 +315,13 @@ pier_status pier__readiness_control(pier__backend *backend, pier__endpoint *endp
     pier__descriptor *descriptor = pier__descriptor_of(endpoint);
     switch (call->kind) {
     case PIER__OPEN_POLL:
-        return open_poll(descriptor, call);
+        return pier__polled_open(descriptor, call);
     case PIER__DETACH:
         pier__readiness_detach(self, descriptor);
         return PIER_OK;
     case PIER__DISCARD:
-        discard(self, descriptor);
+        if (!descriptor->is_polled)
+            discard(self, descriptor);
         return PIER_OK;
     default:
         return pier__socket_configure(descriptor, call);

@@ -2,6 +2,7 @@
 #ifndef PIER_UNIX_READINESS_H
 #define PIER_UNIX_READINESS_H
 
+#include "core/hash.h"
 #include "unix/open.h"
 
 /* The start of such a back end's state. */
@@ -22,6 +23,7 @@ typedef struct pier__readiness {
     pier__list runnable, answered;
     uint32_t streak; /* of reaps at which both lists had requests */
     pier__disks disks;
+    pier__hash polled; /* see polled.h */
 } pier__readiness;
 
 /* In a request's scratch. */
@@ -63,6 +65,12 @@ static inline bool pier__readiness_is_idle(const pier__readiness *self)
 /* Events are poll()'s bits. These are the ones that the descriptor's parked requests wait for. */
 short pier__readiness_wanted(const pier__descriptor *descriptor);
 void pier__readiness_report(pier__readiness *self, pier__descriptor *descriptor, int events);
+
+/* Those of `events` that hold now, and any trouble. Returns -1, with errno, if it cannot tell. */
+int pier__readiness_look(int fd, short events);
+
+/* Answers every request on the list with that errno value. */
+void pier__readiness_fail_all(pier__readiness *self, pier__list *requests, int error);
 
 /* Answers the request and returns true, or returns false if it has to wait. */
 bool pier__readiness_attempt(pier__readiness *self, pier__descriptor *descriptor,

@@ -161,6 +161,112 @@ TEST(a_cancelled_wait_does_not_keep_the_socket_open)
     }
 }
 
+TEST(a_wait_needs_no_descriptor_of_its_own)
+{
+    link_up ends = connect_foreign();
+    SKIP_UNLESS(os_allow_one_more_descriptor(), "descriptors have no limit here");
+    pier_op first = begin_waiting(ends.theirs, PIER_READABLE);
+    pier_op second = begin_waiting(ends.theirs, PIER_READABLE);
+    send_text(ends.ours, "x");
+    await_ok(first);
+    await_ok(second);
+}
+
+TEST(thousands_of_waits_share_a_socket_and_an_event_ends_only_those_that_it_is_for)
+{
+    enum { COUNT = 3000 };
+    link_up ends = connect_foreign();
+    foreign_fill(ends.theirs);
+    pier_op *polls = scratch(COUNT * sizeof *polls);
+    const uint32_t wanted[] = {PIER_READABLE, PIER_WRITABLE, BOTH};
+    begin_waiting(ends.theirs, PIER_READABLE);
+    size_t descriptors = os_count_descriptors();
+    for (size_t i = 0; i < COUNT; i++)
+        polls[i] = pier_poll(loop, ends.theirs, wanted[i % 3], RECORD);
+    assert_loop_sleeps();
+    assert_int_equal(os_count_descriptors(), descriptors);
+
+    send_text(ends.ours, "x");
+    for (size_t i = 0; i < COUNT; i++) {
+        if (wanted[i % 3] & PIER_READABLE)
+            assert_int_equal(await_ok(polls[i])->events, PIER_READABLE);
+    }
+    for (size_t i = 1; i < COUNT; i += 3) {
+        pier_cancel(loop, polls[i]);
+        await_status(polls[i], PIER_CANCELLED);
+    }
+}
+
+TEST(a_wait_on_a_socket_of_piers_own_and_its_reads_do_not_disturb_each_other)
+{
+    for (int reads_first = 0; reads_first < 2; reads_first++) {
+        pair ends = connect_pair();
+        pier_native socket = pier_stream_native(ends.server);
+        char byte;
+        if (reads_first)
+            await_status(pier_timeout(loop, pier_read(ends.server, &byte, 1, RECORD), MS),
+                         PIER_TIMED_OUT);
+        pier_op poll = begin_waiting(socket, PIER_READABLE);
+        pier_op read = pier_read(ends.server, &byte, 1, RECORD);
+        assert_loop_sleeps();
+        send_text(ends.client, "ab");
+        await_ok(read);
+        assert_int_equal(await_ok(poll)->events, PIER_READABLE);
+        expect_text(ends.server, "b");
+
+        poll = begin_waiting(socket, PIER_READABLE);
+        await_status(pier_timeout(loop, pier_recv(ends.server, RECORD), MS), PIER_TIMED_OUT);
+        send_text(ends.client, "c");
+        assert_int_equal(await_ok(poll)->events, PIER_READABLE);
+        expect_text(ends.server, "c");
+
+        read = pier_read(ends.server, &byte, 1, RECORD);
+        pier_cancel(loop, begin_waiting(socket, PIER_READABLE));
+        send_text(ends.client, "d");
+        await_ok(read);
+    }
+}
+
+TEST(a_wait_on_a_stream_that_pier_closes_is_broken)
+{
+    link_up ends = connect_foreign();
+    pier_op poll = begin_waiting(pier_stream_native(ends.ours), PIER_READABLE);
+    close_stream(ends.ours);
+    assert_int_equal(await_ok(poll)->events, PIER_READABLE | PIER_BROKEN);
+}
+
+TEST(events_of_a_socket_that_was_closed_too_early_reach_no_other_wait)
+{
+    pier_udp *sender = open_udp(HOST, NULL);
+    for (int cancels = 0; cancels < 2; cancels++) {
+        pier_native old = foreign_udp();
+        pier_native copy = os_duplicate_native(old);
+        SKIP_UNLESS(copy != PIER_NO_NATIVE, "sockets are not duplicated here");
+        pier_op stale = begin_waiting(old, PIER_READABLE);
+        pier_native_close(loop, give_away(old));
+        if (cancels) {
+            pier_cancel(loop, stale);
+            await_status(stale, PIER_CANCELLED);
+        }
+        pier_native fresh = foreign_udp();
+        assert_int_equal(fresh, old);
+        pier_op poll = begin_waiting(fresh, PIER_READABLE);
+        await_ok(pier_udp_send(sender, "x", 1, addr_of(HOST, foreign_port(copy)), RECORD));
+        assert_loop_sleeps();
+        assert_null(outcome_of(poll));
+        pier_udp_send(sender, "x", 1, addr_of(HOST, foreign_port(fresh)), NULL, NULL);
+        assert_int_equal(await_ok(poll)->events, PIER_READABLE);
+        pier_native_close(loop, copy);
+    }
+}
+
+TEST(a_regular_file_is_always_ready)
+{
+    SKIP_UNLESS(os_has_unix_sockets, "only sockets can be waited for here");
+    make_file("file", "x", 1);
+    assert_int_equal(events_of(pier_file_native(open_file("file", PIER_FILE_READ)), BOTH), BOTH);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +279,12 @@ int main(void)
         FOREIGN_CASE(freeing_the_loop_ends_a_wait_and_leaves_the_socket_open),
         FOREIGN_CASE(misuse_of_a_wait_is_refused),
         FOREIGN_CASE(a_cancelled_wait_does_not_keep_the_socket_open),
+        FOREIGN_CASE(a_wait_needs_no_descriptor_of_its_own),
+        FOREIGN_CASE(thousands_of_waits_share_a_socket_and_an_event_ends_only_those_that_it_is_for),
+        FOREIGN_CASE(a_wait_on_a_socket_of_piers_own_and_its_reads_do_not_disturb_each_other),
+        FOREIGN_CASE(a_wait_on_a_stream_that_pier_closes_is_broken),
+        FOREIGN_CASE(events_of_a_socket_that_was_closed_too_early_reach_no_other_wait),
+        FOREIGN_CASE(a_regular_file_is_always_ready),
     };
     return cmocka_run_group_tests(tests, warm_up_network, NULL);
 }

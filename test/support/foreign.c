@@ -122,6 +122,7 @@ pier_native give_away(pier_native socket)
 
 int foreign_tear_down(void **state)
 {
+    os_restore_limits();
     replace_loop((pier_loop_opts){0});
     while (kept_count > 0)
         pier_native_close(loop, kept[--kept_count]);
