@@ -105,6 +105,8 @@ void pier__epoll_collect(pier__epoll *self, bool sleeps)
     do
         count = epoll_wait(self->epoll, events, EVENTS_PER_WAIT, sleeps ? -1 : 0);
     while (count < 0 && errno == EINTR);
+    if (count < 0)
+        pier__readiness_nap();
     for (int i = 0; i < count; i++) {
         uintptr_t tag = (uintptr_t)events[i].data.u64;
         if (tag % 2)

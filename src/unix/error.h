@@ -23,6 +23,15 @@ static inline bool pier__fail_unless_waiting(pier__request *request)
     return true;
 }
 
+/* errno after poll() has failed. EINVAL is for more entries than the limit on descriptors, and
+ * EAGAIN for a kernel without memory. */
+static inline int pier__poll_error(void)
+{
+    if (errno == EINVAL)
+        return EMFILE;
+    return errno == EAGAIN ? ENOMEM : errno;
+}
+
 /* Notes errno for the caller, and returns its status. */
 static inline pier_status pier__failure(pier__caller *caller)
 {

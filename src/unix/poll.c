@@ -1,5 +1,8 @@
 /* The poll back end, for any POSIX system. Each wait asks about every descriptor that has a parked
- * request, so its cost grows with their number. */
+ * request, so its cost grows with their number.
+ *
+ * poll() refuses a list that is longer than RLIMIT_NOFILE, or on macOS than 10,240, and any list
+ * when the kernel is short of memory. The list is then asked about in parts, with naps between. */
 #include "core/sentry.h"
 #include "unix/bell.h"
 #include "unix/error.h"
@@ -10,7 +13,10 @@
 #include <poll.h>
 #include <stdlib.h>
 
-enum { FIRST_CAPACITY = 64, NAP_MS = 1 };
+enum { FIRST_CAPACITY = 64, LONGEST_NAP_MS = 32 };
+
+/* In place of a question's `fd`, once poll() has refused it even alone. */
+enum { REFUSED = -1 };
 
 typedef struct poll_backend {
     pier__readiness readiness;
@@ -19,6 +25,7 @@ typedef struct poll_backend {
     pier__descriptor **descriptors;
     uint32_t count, capacity;
     pier__bell waker;
+    int refusal; /* the errno of the questions that are REFUSED */
 
     /* Once exposed. While it is posted, the sentry has the questions. */
     pier__sentry sentry;
@@ -90,14 +97,49 @@ static void prepare_questions(poll_backend *self)
     }
 }
 
-/* Returns whether there are events. */
+/* Halves the parts until poll() takes them. Returns whether there is anything to report. */
+static bool ask_in_parts(poll_backend *self)
+{
+    bool has_news = false;
+    for (uint32_t first = 0, size = self->count; first < self->count;) {
+        size = size < self->count - first ? size : self->count - first;
+        int count = poll(self->questions + first, size, 0);
+        if (count >= 0) {
+            has_news |= count > 0;
+            first += size;
+        } else if (errno != EINTR && size > 1) {
+            size = (size + 1) / 2;
+        } else if (errno != EINTR) {
+            self->refusal = pier__poll_error();
+            has_news |= first > 0; /* no request waits for the waker */
+            self->questions[first++] = (struct pollfd){.fd = REFUSED};
+        }
+    }
+    return has_news;
+}
+
+/* A wake ends it early. Returns false if it could not, so the loop must look for itself. */
+static bool nap(poll_backend *self, int milliseconds)
+{
+    if (self->questions[0].fd != REFUSED && poll(self->questions, 1, milliseconds) >= 0)
+        return true;
+    pier__readiness_nap();
+    return false;
+}
+
+/* Returns whether there is anything to report. */
 static bool ask(poll_backend *self, pier_time until)
 {
-    int count =
-        poll(self->questions, self->count, pier__milliseconds_until(&self->readiness.base, until));
-    if (count < 0 && errno != EINTR && until > 0)
-        poll(NULL, 0, NAP_MS); /* the kernel is short of memory: do not spin */
-    return count > 0;
+    for (int nap_ms = 1;; nap_ms = nap_ms < LONGEST_NAP_MS ? 2 * nap_ms : nap_ms) {
+        int timeout = pier__milliseconds_until(&self->readiness.base, until);
+        int count = poll(self->questions, self->count, timeout);
+        if (count >= 0 || errno == EINTR)
+            return count > 0;
+        if (ask_in_parts(self))
+            return true;
+        if (timeout == 0 || !nap(self, nap_ms < timeout ? nap_ms : timeout))
+            return false;
+    }
 }
 
 static void return_to_duty(poll_backend *self)
@@ -110,7 +152,11 @@ static void return_to_duty(poll_backend *self)
 
 static void report(poll_backend *self, pier__descriptor *descriptor, const struct pollfd *answer)
 {
-    if (descriptor->is_polled)
+    if (answer->fd == REFUSED && descriptor->is_polled)
+        pier__polled_fail(&self->readiness, descriptor, self->refusal);
+    else if (answer->fd == REFUSED)
+        pier__readiness_fail_all(&self->readiness, &descriptor->parked, self->refusal);
+    else if (descriptor->is_polled)
         pier__polled_report(&self->readiness, descriptor, answer->revents);
     else
         pier__readiness_report(&self->readiness, descriptor, answer->revents);
@@ -126,7 +172,7 @@ static void wait_for_events(pier__backend *backend, pier_time until)
         pier__bell_silence(&self->waker);
     /* From the last, because a report may give a slot up, and the last then moves into it. */
     for (uint32_t slot = self->count - 1; slot > 0; slot--) {
-        if (self->questions[slot].revents)
+        if (self->questions[slot].revents || self->questions[slot].fd == REFUSED)
             report(self, self->descriptors[slot], &self->questions[slot]);
     }
 }

@@ -42,7 +42,15 @@ int pier__readiness_look(int fd, short events)
     do
         count = poll(&question, 1, 0);
     while (count < 0 && errno == EINTR);
-    return count < 0 ? -1 : question.revents;
+    if (count >= 0)
+        return question.revents;
+    errno = pier__poll_error();
+    return -1;
+}
+
+void pier__readiness_nap(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 10 * PIER_MILLISECOND}, NULL);
 }
 
 /* If it cannot tell, it fails the request: parked, that might wait for an edge that has passed. */

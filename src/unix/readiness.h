@@ -69,6 +69,9 @@ void pier__readiness_report(pier__readiness *self, pier__descriptor *descriptor,
 /* Those of `events` that hold now, and any trouble. Returns -1, with errno, if it cannot tell. */
 int pier__readiness_look(int fd, short events);
 
+/* Stands in for a wait that has failed, so that the loop does not spin. */
+void pier__readiness_nap(void);
+
 /* Answers every request on the list with that errno value. */
 void pier__readiness_fail_all(pier__readiness *self, pier__list *requests, int error);
 

@@ -65,7 +65,8 @@ void pier__ring_retire(pier__uring *self)
     pier__feeds_on_retired(self);
 }
 
-static void dispatch(pier__uring *self, const struct io_uring_cqe *done)
+/* Returns false if the ring cannot wait for epoll, since asking it again would spin. */
+static bool dispatch(pier__uring *self, const struct io_uring_cqe *done)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel carries it as a number */
     void *subject = (void *)(uintptr_t)(done->user_data & ~(uint64_t)PIER__TAG_MASK);
@@ -81,7 +82,9 @@ static void dispatch(pier__uring *self, const struct io_uring_cqe *done)
         break;
     default:
         self->polls_epoll = false;
+        return done->res >= 0 || done->res == -ECANCELED;
     }
+    return true;
 }
 
 /* Every completion is taken in before anything else happens, so whatever the kernel has read from a
@@ -100,7 +103,7 @@ static void enter(pier__uring *self, int (*call)(struct io_uring *uring))
     const struct io_uring_cqe *done;
     io_uring_for_each_cqe(uring, head, done)
     {
-        dispatch(self, done);
+        works &= dispatch(self, done);
         count++;
     }
     io_uring_cq_advance(uring, count);

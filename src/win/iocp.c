@@ -16,7 +16,7 @@
 #include "win/timer.h"
 #include "win/wine.h"
 
-enum { PACKETS_PER_WAIT = 256 };
+enum { PACKETS_PER_WAIT = 256, NAP_MS = 10 };
 
 /* A port cannot be waited on without taking a packet from it. So while another event loop drives
  * this one, a sentry takes the first packet, keeps it, and signals an event. */
@@ -151,9 +151,11 @@ static ULONG take_packets(const iocp_backend *self, OVERLAPPED_ENTRY *packets, U
                           DWORD timeout)
 {
     ULONG count;
-    return GetQueuedCompletionStatusEx(self->port.handle, packets, most, &count, timeout, FALSE)
-               ? count
-               : 0;
+    if (GetQueuedCompletionStatusEx(self->port.handle, packets, most, &count, timeout, FALSE))
+        return count;
+    if (GetLastError() != WAIT_TIMEOUT) /* the loop must not spin while the wait fails */
+        Sleep(timeout < NAP_MS ? timeout : NAP_MS);
+    return 0;
 }
 
 static void receive(iocp_backend *self, const OVERLAPPED_ENTRY *packet)

@@ -267,6 +267,47 @@ TEST(a_regular_file_is_always_ready)
     assert_int_equal(events_of(pier_file_native(open_file("file", PIER_FILE_READ)), BOTH), BOTH);
 }
 
+TEST(input_and_posts_arrive_while_more_sockets_wait_than_the_limit_on_descriptors)
+{
+    pair ends[9];
+    pier_op receives[COUNT_OF(ends)];
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        ends[i] = connect_pair();
+        receives[i] = pier_recv(ends[i].server, RECORD);
+    }
+    link_up other = connect_foreign();
+    pier_op poll = begin_waiting(other.theirs, PIER_READABLE);
+    SKIP_UNLESS(os_forbid_new_descriptors(), "descriptors have no limit here");
+    assert_loop_sleeps();
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        send_text(ends[i].client, "x");
+        await_ok(receives[i]);
+    }
+    send_text(other.ours, "x");
+    await_ok(poll);
+    pier_op *posted = new_tag();
+    pier_post(loop, record_tagged, posted);
+    await_ok(*posted);
+}
+
+TEST(what_the_os_refuses_to_wait_for_fails_and_the_loop_goes_on)
+{
+    pair ends = connect_pair();
+    pier_op receive = pier_recv(ends.server, RECORD);
+    pier_native udp = foreign_udp();
+    assert_loop_sleeps();
+    SKIP_UNLESS(os_allow_no_descriptors(), "descriptors have no limit here");
+    await_status(pier_poll(loop, udp, PIER_READABLE, RECORD), PIER_NO_DESCRIPTORS);
+    await_ok(pier_timer(loop, MS, RECORD));
+    send_text(ends.client, "x");
+    bool needs_poll = strcmp(pier_loop_backend(loop), "poll") == 0;
+    await_status(receive, needs_poll ? PIER_NO_DESCRIPTORS : PIER_OK);
+    assert_loop_sleeps();
+    os_restore_limits();
+    if (needs_poll)
+        expect_text(ends.server, "x");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -285,6 +326,8 @@ int main(void)
         FOREIGN_CASE(a_wait_on_a_stream_that_pier_closes_is_broken),
         FOREIGN_CASE(events_of_a_socket_that_was_closed_too_early_reach_no_other_wait),
         FOREIGN_CASE(a_regular_file_is_always_ready),
+        FOREIGN_CASE(input_and_posts_arrive_while_more_sockets_wait_than_the_limit_on_descriptors),
+        FOREIGN_CASE(what_the_os_refuses_to_wait_for_fails_and_the_loop_goes_on),
     };
     return cmocka_run_group_tests(tests, warm_up_network, NULL);
 }

@@ -55,6 +55,7 @@ size_t os_count_inheritable(void);
 
 /* Each of these lasts until os_restore_limits(). */
 bool os_forbid_new_descriptors(void);
+bool os_allow_no_descriptors(void); /* as a sandbox does; then poll() takes not even one */
 bool os_allow_one_more_descriptor(void);
 bool os_forbid_new_threads(void);
 bool os_limit_file_size(uint64_t size);

@@ -171,6 +171,11 @@ bool os_forbid_new_descriptors(void)
     return lower_limit(RLIMIT_NOFILE, 1);
 }
 
+bool os_allow_no_descriptors(void)
+{
+    return lower_limit(RLIMIT_NOFILE, 0);
+}
+
 bool os_allow_one_more_descriptor(void)
 {
     int lowest_free = open("/dev/null", O_RDONLY);

@@ -138,6 +138,11 @@ size_t os_count_inheritable(void)
     return find_handles(is_inheritable, NULL);
 }
 
+bool os_allow_no_descriptors(void)
+{
+    return false;
+}
+
 bool os_allow_one_more_descriptor(void)
 {
     return false;
