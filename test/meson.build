@@ -42,9 +42,12 @@ topics = {
   'cancel_open': ['threads'],
   'close': ['streams', 'threads'],
   'command': ['threads'],
+  'deadline': ['streams', 'threads'],
   'decoder': [],
   'dir': ['threads'],
   'embed': ['threads'],
+  'failure': ['streams'],
+  'fairness': ['ring', 'threads'],
   'file': ['threads'],
   'file_modes': ['ring', 'threads'],
   'frames': ['streams'],
@@ -92,7 +95,7 @@ topics = {
 # These take several seconds each. They start first, and `ci/test quick` leaves them out.
 lengthy = ['idle', 'layer_close', 'race', 'watch_end']
 stacks = ['blocks']
-tls_topics = {'tls_handshake': [], 'tls_settings': ['threads'], 'tls_stream': []}
+tls_topics = {'tls_close': ['threads'], 'tls_handshake': [], 'tls_settings': ['threads'], 'tls_stream': []}
 python = find_program('python3', native: true, required: false)
 if openssl.found()
   stacks += ['tls', 'both']
@@ -165,6 +168,18 @@ leaks = executable(
   dependencies: [cmocka, os_deps, tested],
 )
 programs += [[leaks, ['unit']]]
+
+if not windows
+  errors = executable(
+    'errors',
+    'unit/errors_unix.c',
+    c_args: os_args,
+    include_directories: support_headers,
+    link_with: support,
+    dependencies: [cmocka, tested],
+  )
+  programs += [[errors, ['unit', 'streams']]]
+endif
 
 if get_option('b_sanitize').contains('address')
   poison = executable(

@@ -109,6 +109,15 @@ static inline void pier__request_fail(pier__request *request, pier_status status
     request->os_error = os_error;
 }
 
+/* Whether a request takes input from many peers, one at a time. If it waited its turn behind every
+ * busy connection, all those peers would share one turn. So a back end lets it go ahead, though for
+ * no more than every other reap. */
+static inline bool pier__serves_many_peers(const pier__request *request)
+{
+    return request->kind == PIER__ACCEPT || request->kind == PIER__READ_FROM ||
+           request->kind == PIER__RECEIVE_FROM;
+}
+
 typedef struct pier__tcp_request {
     pier__request request;
     pier_addr peer;           /* connect: where to */

@@ -197,6 +197,7 @@ static void release(pier__op *op)
 }
 
 static const pier__op_type call_type = {interrupt, describe, release};
+static const pier__op_type read_type = {interrupt, describe, release, .only_looks = true};
 
 /* What the user asked for. */
 typedef struct order {
@@ -260,7 +261,8 @@ static pier_op start(pier_file *file, order what, pier_cb *cb, void *user)
         return PIER_NO_MEMORY;
 
     pier__op *op;
-    status = pier__op_new_on(&file->handle, &call_type, cb, user, &op);
+    status = pier__op_new_on(&file->handle, what.kind == PIER__FILE_READ ? &read_type : &call_type,
+                             cb, user, &op);
     if (status == PIER_OK)
         status = pier__op_borrow(loop, op, sizeof(call));
     if (status != PIER_OK) {

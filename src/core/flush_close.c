@@ -109,7 +109,9 @@ static void on_flushed(void *user, const pier_result *result)
     self->shutdown = 0;
     /* On a stream that has no write side, or cannot half-close, all has been sent too. */
     pier_status status = result->status;
-    if (status != PIER_OK && status != PIER_INVALID && status != PIER_UNSUPPORTED) {
+    bool needs_no_shutdown = (status == PIER_INVALID || status == PIER_UNSUPPORTED) &&
+                             status != self->stream->handle.failure;
+    if (status != PIER_OK && !needs_no_shutdown) {
         self->status = status == PIER_CLOSED ? PIER_CANCELLED : status;
         self->os_error = result->os_error;
     }

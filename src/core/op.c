@@ -168,9 +168,10 @@ void pier__op_time_out_now(pier_loop *loop, pier_op id)
     if (op && mark_interrupted(loop, op, PIER_TIMED_OUT)) {
         op->state = PIER__OP_OVERDUE;
         op->type->interrupt(loop, op);
-    } else if (op && op->state == PIER__OP_COMPLETE && op->type->only_waits &&
+    } else if (op && op->state == PIER__OP_COMPLETE && op->type->only_looks &&
                op->status != PIER_CANCELLED && op->status != PIER_CLOSED) {
         op->status = PIER_TIMED_OUT;
+        op->os_error = 0;
     }
 }
 
@@ -195,6 +196,8 @@ void pier_cancel(pier_loop *loop, pier_op op)
 void pier__op_complete(pier_loop *loop, pier__op *op, pier_status status, int32_t os_error)
 {
     assert(op->state == PIER__OP_PENDING || pier__op_interrupted(op));
+    if (pier__op_is_overdue(op) && op->type->only_looks)
+        status = PIER_CANCELLED;
     if (status != PIER_CANCELLED || !pier__op_interrupted(op))
         op->status = (int16_t)status;
     op->os_error = status == PIER_CANCELLED ? 0 : os_error;

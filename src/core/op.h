@@ -16,8 +16,8 @@ typedef struct pier__op_type {
     void (*describe)(const pier__op *op, pier_result *result);
     /* Optional: lets go of what the operation holds, after its callback. */
     void (*release)(pier__op *op);
-    /* It only waits for a state, so its result can be withheld and nothing is lost. */
-    bool only_waits;
+    /* A read or a wait that uses nothing up, so its result can be withheld if it is overdue. */
+    bool only_looks;
 } pier__op_type;
 
 typedef enum pier__op_state {

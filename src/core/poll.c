@@ -40,7 +40,8 @@ static void describe(const pier__op *op, pier_result *result)
                                                          : self->call.events & self->wanted;
 }
 
-static const pier__op_type poll_type = {interrupt, describe, pier__op_give_back};
+static const pier__op_type poll_type = {interrupt, describe, pier__op_give_back,
+                                        .only_looks = true};
 
 pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb *cb, void *user)
 {

@@ -1,11 +1,15 @@
 /* The round trip of a request. */
 #include "core/request.h"
 
+#include "core/memory.h"
 #include "core/pool.h"
 
 /* What one turn takes from the back end. Short turns keep the bytes that were read in the CPU's
  * cache until they are written. */
 enum { REQUESTS_PER_TURN = 64, INPUT_BYTES_PER_TURN = 64 * 1024 };
+/* The next accept starts only in the last one's callback, so an accept brings the turn's end near.
+ */
+enum { REQUESTS_AFTER_ACCEPT = 8 };
 /* Jobs only pass through to the pool, which is cheap, and waking its threads is not. */
 enum { JOBS_PER_TURN = 1024 };
 
@@ -120,8 +124,8 @@ static bool is_input(const pier__request *request)
 static bool collect_from_backend(pier_loop *loop)
 {
     pier__list blocked = {0};
-    size_t count = 0, jobs = 0, input = 0;
-    while (count < REQUESTS_PER_TURN && input < INPUT_BYTES_PER_TURN && jobs < JOBS_PER_TURN) {
+    size_t count = 0, most = REQUESTS_PER_TURN, jobs = 0, input = 0;
+    while (count < most && input < INPUT_BYTES_PER_TURN && jobs < JOBS_PER_TURN) {
         pier__request *request = loop->backend->type->reap(loop->backend);
         if (!request)
             break;
@@ -134,6 +138,8 @@ static bool collect_from_backend(pier_loop *loop)
             continue;
         }
         count++;
+        if (request->kind == PIER__ACCEPT)
+            most = pier__at_most(most, count + REQUESTS_AFTER_ACCEPT);
         input += is_input(request) ? request->bytes : 0;
         hand_back(request);
     }

@@ -71,13 +71,16 @@ static bool is_link_local(const pier_addr *addr)
     return addr->family == PIER_IPV6 && addr->ip[0] == 0xfe && (addr->ip[1] & 0xc0) == 0x80;
 }
 
-/* Readies the socket to keep what an overdue receive has brought. False without memory. */
+/* Readies the socket to keep what an overdue receive has brought. False without memory, or if the
+ * OS has already cut the datagram down to the size of that read. */
 static bool prepare_to_keep(pier_udp *udp, batch *self)
 {
     pier__buffers *buffers = udp->resource.handle.loop->buffers;
     if (udp->receiving.request.kind == PIER__RECEIVE_FROM)
         return pier__bundles_reserve(&udp->bundles, buffers, udp->receiving.count);
     pier_datagram *only = self->datagrams;
+    if (only->flags & PIER_DATAGRAM_TRUNCATED)
+        return false;
     only->buf = pier__buf_copy(buffers, only->data, only->size);
     if (only->buf)
         only->data = pier_buf_data(only->buf);

@@ -124,7 +124,7 @@ static void attempt_nothing(pier__writer *writer, pier__op *op)
 }
 
 static const pier__op_type drain_type = {interrupt_drain, pier__stream_describe,
-                                         .only_waits = true};
+                                         .only_looks = true};
 static const pier__write_type shutdown_type = {
     .op = {pier__write_interrupt, pier__stream_describe, NULL}, .attempt = attempt_shutdown};
 /* A shutdown with nothing left to do: it completes as soon as it is first. */

@@ -167,7 +167,7 @@ static void cut_off_all(pier__station *self)
 }
 
 static const pier__op_type notice_type = {pier__op_end_at_once, pier__stream_describe,
-                                          pier__fitted_op_release, .only_waits = true};
+                                          pier__fitted_op_release, .only_looks = true};
 
 static void notify(const pier_stream *stream)
 {

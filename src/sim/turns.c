@@ -103,7 +103,8 @@ void pier__sim_answer(pier__sim_loop *loop, pier__request *request)
 {
     pier__link *link = (pier__link *)request->scratch;
     pier__list_push(&loop->answered, link);
-    if (pier__sim_tosses(loop->base.host->sim, PIER_SIM_REORDER))
+    if (pier__sim_tosses(loop->base.host->sim, PIER_SIM_REORDER) ||
+        pier__serves_many_peers(request))
         loop->answered.first = link; /* the list is a ring */
     rouse(loop);
 }

@@ -175,6 +175,11 @@ static void shut_down(pier__readiness *self, pier__descriptor *descriptor, pier_
         pier__fail(request, errno);
 }
 
+static pier__list *run_list_for(pier__readiness *self, const pier__request *request)
+{
+    return pier__serves_many_peers(request) ? &self->urgent : &self->runnable;
+}
+
 void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
                             pier__request *request)
 {
@@ -192,7 +197,7 @@ void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
     case PIER__READ_FROM:
     case PIER__RECEIVE_FROM:
         waits = descriptor->drained;
-        next = &self->runnable;
+        next = run_list_for(self, request);
         break;
     case PIER__FILE_OPEN:
     case PIER__FILE_READ:
@@ -252,9 +257,9 @@ void pier__readiness_cancel(pier__backend *backend, pier__endpoint *endpoint,
     pier__requests_put(&self->answered, request);
 }
 
-static pier__request *run_next(pier__readiness *self)
+static pier__request *run_next(pier__readiness *self, pier__list *list)
 {
-    for (pier__request *request; (request = pier__request_of(pier__list_pop(&self->runnable)));) {
+    for (pier__request *request; (request = pier__request_of(pier__list_pop(list)));) {
         if (attempt_again(self, request))
             return request;
         park(self, pier__progress_of(request)->descriptor, request);
@@ -262,18 +267,30 @@ static pier__request *run_next(pier__readiness *self)
     return NULL;
 }
 
-/* Reads happen here, one at a time, so that the core decides how much a turn takes in. */
-pier__request *pier__readiness_reap(pier__backend *backend)
+static pier__request *reap_in_turn(pier__readiness *self)
 {
-    pier__readiness *self = (pier__readiness *)backend;
     bool has_answers = !pier__list_empty(&self->answered);
     if (pier__list_empty(&self->runnable))
         self->streak = 0;
     else if (has_answers)
         self->streak = (self->streak + 1) % ROUND;
 
-    pier__request *request = !has_answers || self->streak >= ANSWERS_FIRST ? run_next(self) : NULL;
+    pier__request *request =
+        !has_answers || self->streak >= ANSWERS_FIRST ? run_next(self, &self->runnable) : NULL;
     return request ? request : pier__request_of(pier__list_pop(&self->answered));
+}
+
+/* Reads happen here, one at a time, so that the core decides how much a turn takes in. */
+pier__request *pier__readiness_reap(pier__backend *backend)
+{
+    pier__readiness *self = (pier__readiness *)backend;
+    if (pier__list_empty(&self->urgent))
+        return reap_in_turn(self);
+    pier__request *request = self->urgent_went_last ? reap_in_turn(self) : NULL;
+    self->urgent_went_last = !request;
+    if (!request)
+        request = run_next(self, &self->urgent);
+    return request ? request : reap_in_turn(self);
 }
 
 short pier__readiness_wanted(const pier__descriptor *descriptor)
@@ -296,7 +313,8 @@ void pier__readiness_report(pier__readiness *self, pier__descriptor *descriptor,
 
     pier__list parked = pier__list_take(&descriptor->parked);
     for (pier__request *request; (request = pier__request_of(pier__list_pop(&parked)));)
-        pier__requests_put(events & wanted_by(request) ? &self->runnable : &descriptor->parked,
+        pier__requests_put(events & wanted_by(request) ? run_list_for(self, request)
+                                                       : &descriptor->parked,
                            request);
 }
 

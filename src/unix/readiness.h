@@ -21,6 +21,8 @@ typedef struct pier__readiness {
                  pier__request *request);
 
     pier__list runnable, answered;
+    pier__list urgent; /* the runnable requests that serve many peers */
+    bool urgent_went_last;
     uint32_t streak; /* of reaps at which both lists had requests */
     pier__disks disks;
     pier__hash polled; /* see polled.h */
@@ -59,7 +61,8 @@ static inline pier__request *pier__request_of(pier__link *link)
 
 static inline bool pier__readiness_is_idle(const pier__readiness *self)
 {
-    return pier__list_empty(&self->runnable) && pier__list_empty(&self->answered);
+    return pier__list_empty(&self->runnable) && pier__list_empty(&self->urgent) &&
+           pier__list_empty(&self->answered);
 }
 
 /* Events are poll()'s bits. These are the ones that the descriptor's parked requests wait for. */

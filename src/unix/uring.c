@@ -33,8 +33,10 @@ static void submit(pier__backend *backend, pier__endpoint *endpoint, pier__reque
 /* What the disk has begun is waited for, as it is on the pool; and a close cannot be hurried. */
 static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
 {
-    if (pier__progress_of(request)->list != &((pier__uring *)backend)->transferring &&
-        request->kind != PIER__CLOSE)
+    pier__uring *self = (pier__uring *)backend;
+    if (request->withdrawn)
+        pier__feed_stop_waiting(self, request);
+    if (pier__progress_of(request)->list != &self->transferring && request->kind != PIER__CLOSE)
         pier__readiness_cancel(backend, endpoint, request);
 }
 

@@ -108,6 +108,9 @@ bool pier__feed_attempt(pier__readiness *readiness, pier__descriptor *descriptor
 bool pier__feed_hold(pier__readiness *readiness, pier__descriptor *descriptor,
                      pier__request *request);
 
+/* For a request that leaves without an attempt. Any input that has come stays for the next. */
+void pier__feed_stop_waiting(pier__uring *self, pier__request *request);
+
 /* Takes a close over, and returns true, if the kernel still has the socket. */
 bool pier__feed_hold_close(pier__uring *self, pier__descriptor *descriptor, pier__request *close);
 

@@ -287,6 +287,16 @@ static bool is_tcp_input(const pier__descriptor *descriptor, const pier__request
            !descriptor->is_local && !descriptor->is_pipe;
 }
 
+void pier__feed_stop_waiting(pier__uring *self, pier__request *request)
+{
+    pier__descriptor *descriptor = pier__progress_of(request)->descriptor;
+    if (!is_tcp_input(descriptor, request))
+        return;
+    if (!descriptor->registered)
+        feed_of(descriptor)->waiter = NULL;
+    lapse(self, feed_of(descriptor));
+}
+
 bool pier__feed_attempt(pier__readiness *readiness, pier__descriptor *descriptor,
                         pier__request *request)
 {
@@ -294,9 +304,7 @@ bool pier__feed_attempt(pier__readiness *readiness, pier__descriptor *descriptor
     feed *stream = feed_of(descriptor);
     if (!is_tcp_input(descriptor, request))
         return pier__readiness_attempt(readiness, descriptor, request);
-    if (!descriptor->registered)
-        stream->waiter = NULL;
-    lapse(self, stream);
+    pier__feed_stop_waiting(self, request);
 
     if (stream->first) {
         serve(self, stream, request);

@@ -85,6 +85,12 @@ static pier__request *reap(pier__backend *backend)
     return request;
 }
 
+static void end_turn(pier__backend *backend)
+{
+    if (pier__port_has_finished(port_of(backend)))
+        pier__port_look_at_accepts(port_of(backend));
+}
+
 static DWORD discard(pier__object *object)
 {
     if (object->role == PIER__AS_SOCKET || object->role == PIER__AS_DATAGRAMS)
@@ -306,6 +312,7 @@ static const pier__backend_type iocp_type = {
     .now = now,
     .control = control,
     .submit = submit,
+    .flush = end_turn,
     .cancel = cancel,
     .wait = wait_for_packets,
     .reap = reap,

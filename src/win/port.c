@@ -3,6 +3,8 @@
 
 #include "win/error.h"
 
+#include <string.h>
+
 static pier__request *request_of_link(void **link)
 {
     return PIER__OWNER(link, pier__request, spare);
@@ -43,16 +45,25 @@ void pier__port_finish(pier__port *port, pier__object *object, pier__request *re
     pier__ticket *ticket = pier__ticket_of(request);
     *ticket = (pier__ticket){.object = object};
     bool is_sent = request->kind == PIER__SEND && request->bytes > 0;
-    pier__list_push(is_sent ? &port->sent : &port->finished, &ticket->link);
+    pier__list *list = pier__serves_many_peers(request) ? &port->urgent : &port->finished;
+    pier__list_push(is_sent ? &port->sent : list, &ticket->link);
 }
 
-pier__ticket *pier__port_take_finished(pier__port *port)
+static pier__link *take_in_turn(pier__port *port)
 {
     port->sent_goes_first = !port->sent_goes_first;
     pier__link *link = pier__list_pop(port->sent_goes_first ? &port->sent : &port->finished);
     if (!link)
         link = pier__list_pop(port->sent_goes_first ? &port->finished : &port->sent);
-    return (pier__ticket *)link;
+    return link;
+}
+
+pier__ticket *pier__port_take_finished(pier__port *port)
+{
+    bool is_its_turn = !port->urgent_went_last && !pier__list_empty(&port->urgent);
+    pier__link *link = is_its_turn ? NULL : take_in_turn(port);
+    port->urgent_went_last = !link;
+    return (pier__ticket *)(link ? link : pier__list_pop(&port->urgent));
 }
 
 HANDLE pier__port_event(pier__port *port)
@@ -89,11 +100,29 @@ static void finish_call(pier__port *port, pier__object *object, pier__request *r
     pier__port_finish(port, object, request);
 }
 
+/* A listener has one request, so it keeps one entry. The least recent entry makes way. */
+static void watch_accept(pier__port *port, pier__object *listener, OVERLAPPED *overlapped)
+{
+    size_t old = 0;
+    while (old < PIER__WATCHED_ACCEPTS - 1 && port->accepts[old].lpOverlapped != overlapped)
+        old++;
+    memmove(port->accepts + 1, port->accepts, old * sizeof *port->accepts);
+    port->accepts[0] = (OVERLAPPED_ENTRY){(ULONG_PTR)listener, overlapped};
+}
+
+void pier__port_look_at_accepts(pier__port *port)
+{
+    for (size_t i = 0; i < PIER__WATCHED_ACCEPTS && port->accepts[i].lpOverlapped; i++)
+        pier__port_receive(port, &port->accepts[i]);
+}
+
 void pier__port_started(pier__port *port, pier__object *object, pier__request *request, DWORD error)
 {
     if (error == ERROR_IO_PENDING || (!error && !object->skips_port)) {
         request->status = tag_of((ULONG_PTR)object);
         pier__hash_add(&port->pending, &request->spare);
+        if (request->kind == PIER__ACCEPT)
+            watch_accept(port, object, pier__overlapped_of(request));
     } else {
         finish_call(port, object, request, error,
                     error ? 0 : pier__overlapped_of(request)->InternalHigh);

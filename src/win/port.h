@@ -25,6 +25,8 @@ typedef struct pier__tcp_provider {
     bool has_real_sockets; /* its sockets are the kernel's own handles */
 } pier__tcp_provider;
 
+enum { PIER__WATCHED_ACCEPTS = 8 };
+
 typedef struct pier__port {
     HANDLE handle;
     pier__buffers *buffers;
@@ -34,6 +36,10 @@ typedef struct pier__port {
      * for each connection, so they take turns with it. */
     pier__list sent;
     bool sent_goes_first;
+    pier__list urgent; /* finished requests that serve many peers */
+    bool urgent_went_last;
+    /* The packets that the latest accepts are going to cause; see pier__port_look_at_accepts(). */
+    OVERLAPPED_ENTRY accepts[PIER__WATCHED_ACCEPTS];
 
     /* The drivers' own. */
     pier__hash polls;                /* the AFD polls, by socket */
@@ -84,7 +90,8 @@ void pier__port_finish(pier__port *port, pier__object *object, pier__request *re
 
 static inline bool pier__port_has_finished(const pier__port *port)
 {
-    return !pier__list_empty(&port->finished) || !pier__list_empty(&port->sent);
+    return !pier__list_empty(&port->finished) || !pier__list_empty(&port->sent) ||
+           !pier__list_empty(&port->urgent);
 }
 
 /* The next finished request, or NULL. */
@@ -100,6 +107,10 @@ DWORD pier__port_prepare(pier__port *port, pier__object *object, pier__request *
 /* Takes what that call returned, and finishes the request unless a packet will. */
 void pier__port_started(pier__port *port, pier__object *object, pier__request *request,
                         DWORD error);
+
+/* Finishes the accepts that have ended, although their packets are still behind those of all the
+ * busy connections. When such a packet does come, it is ignored as a foreign one is. */
+void pier__port_look_at_accepts(pier__port *port);
 
 /* A driver's `cancel` for such calls. */
 void pier__port_cancel(pier__port *port, pier__object *object, pier__request *request);

@@ -160,6 +160,56 @@ TEST(input_that_came_in_time_counts_though_the_loop_was_too_busy_to_read_it)
     assert_true(os_clock() - start >= 110 * MS);
 }
 
+static pier_status wait_for_a_whole_record(void *state, pier_passage *passage)
+{
+    (void)state;
+    (void)passage;
+    return PIER_INCOMPLETE;
+}
+
+TEST(input_that_was_read_ahead_is_movement_when_a_read_takes_it)
+{
+    enum { LINES = 10000 };
+    static const char line[] = "ab\n";
+    pair ends = connect_pair();
+    char *text = scratch(LINES * 3 + 1);
+    for (size_t i = 0; i < LINES; i++)
+        memcpy(text + 3 * i, line, sizeof line);
+    send_text(ends.client, text);
+    const pier_framing *lines = PIER_FRAMING(PIER_FRAME_LINE);
+    await_ok(pier_read_frame(ends.server, lines, RECORD));
+
+    for (int by_frames = 0; by_frames < 2; by_frames++) {
+        pier_op idle = pier_idle(ends.server, PIER_READS, PERIOD, RECORD);
+        for (pier_time until = os_clock() + PERIOD * 3 / 2; os_clock() < until; run_for(20 * MS))
+            await_ok(by_frames ? pier_read_frame(ends.server, lines, RECORD)
+                               : pier_read_exactly(ends.server, scratch(3), 3, RECORD));
+        assert_null(outcome_of(idle));
+    }
+}
+
+TEST(part_of_a_layers_record_is_movement_and_so_is_a_limit_below_the_layer)
+{
+    pair trickling = connect_pair();
+    const pier_layer *records = PIER_OPTS(pier_layer, .decode = wait_for_a_whole_record);
+    pier_stream *reader = await_ok(pier_wrap(trickling.server, records, NULL, RECORD))->stream;
+    pier_op read = pier_recv(reader, RECORD);
+    pier_op reads = pier_idle(reader, PIER_READS, PERIOD, RECORD);
+
+    pier_stream *limited = connect_pair().client;
+    assert_status(pier_stream_set_rate(limited, PIER_WRITES, 1), PIER_OK);
+    limited = await_ok(pier_wrap(limited, records, NULL, RECORD))->stream;
+    pier_op write = pier_write(limited, patterned(KIB), KIB, RECORD);
+    pier_op writes = pier_idle(limited, PIER_WRITES, PERIOD / 2, RECORD);
+
+    for (pier_time until = os_clock() + PERIOD * 3 / 2; os_clock() < until; run_for(20 * MS))
+        send_text(trickling.client, "x");
+    assert_true(!outcome_of(read) && !outcome_of(write));
+    assert_null(outcome_of(reads));
+    assert_null(outcome_of(writes));
+    await_ok(reads);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -172,6 +222,8 @@ int main(void)
         CASE(a_heartbeat_goes_out_once_in_each_silent_period),
         CASE(an_idle_wait_ends_by_a_cancel_a_deadline_or_any_close),
         CASE(input_that_came_in_time_counts_though_the_loop_was_too_busy_to_read_it),
+        CASE(input_that_was_read_ahead_is_movement_when_a_read_takes_it),
+        CASE(part_of_a_layers_record_is_movement_and_so_is_a_limit_below_the_layer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

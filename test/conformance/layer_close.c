@@ -45,6 +45,51 @@ TEST(an_end_mark_that_nobody_has_read_does_not_cost_the_reply)
     }
 }
 
+TEST(an_end_mark_that_comes_after_the_close_does_not_cost_the_reply)
+{
+    for (size_t depth = 1; depth <= 2; depth++) {
+        pair ends = stacked_pair(depth);
+        pier_tcp_set(ends.server, PIER_TCP_SEND_BUFFER, 200 * KIB);
+        await_ok(pier_write(ends.server, patterned(320 * KIB), 320 * KIB, RECORD));
+        close_stream(ends.server);
+        assert_false(pier_loop_busy(loop));
+        await_ok(pier_shutdown(ends.client, RECORD));
+        assert_int_equal(expect_pattern_until(ends.client, 0, PIER_END), 320 * KIB);
+    }
+}
+
+TEST(a_closed_layer_resets_a_peer_that_goes_on_sending_and_leaves_when_the_peer_does)
+{
+    size_t descriptors = os_count_descriptors();
+    for (int peer_sends = 0; peer_sends < 2; peer_sends++) {
+        pair ends = stacked_pair(1);
+        pier_tcp_set(ends.server, PIER_TCP_SEND_BUFFER, 200 * KIB);
+        await_ok(pier_write(ends.server, patterned(320 * KIB), 320 * KIB, RECORD));
+        close_stream(ends.server);
+        assert_int_equal(os_count_descriptors(), descriptors + 2);
+        if (peer_sends)
+            await_status(pier_write(ends.client, patterned(STALLING_SIZE), STALLING_SIZE, RECORD),
+                         PIER_RESET);
+        close_stream(ends.client);
+        RUN_UNTIL(os_count_descriptors() == descriptors);
+    }
+}
+
+TEST(the_last_bytes_go_on_for_as_long_as_a_slow_peer_takes_them)
+{
+    pair bare = memory_pair();
+    const pier_layer *unmarked = PIER_OPTS(pier_layer, .flags = 0);
+    pier_stream *client = await_ok(pier_wrap(bare.client, unmarked, NULL, RECORD))->stream;
+    pier_op write = stall(client);
+    close_stream(client);
+    /* The layer holds 48 KiB, which take longer at this rate than they may stand still. */
+    pier_stream_set_rate(bare.server, PIER_READS, 7 * KIB);
+    await_ok(pier_read_exactly(bare.server, scratch(48 * KIB), 48 * KIB, RECORD));
+    pier_stream_set_rate(bare.server, PIER_READS, 0);
+    assert_int_equal(48 * KIB + expect_pattern_until(bare.server, 48 * KIB, PIER_END),
+                     await_status(write, PIER_CLOSED)->bytes);
+}
+
 TEST(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted)
 {
     pier_loop *other;
@@ -195,6 +240,44 @@ TEST(a_server_gives_notice_through_layers_and_waits_for_their_close)
     await_status(pier_recv(ends.client, RECORD), PIER_END);
 }
 
+TEST(a_handshake_does_not_hold_up_a_servers_shutdown)
+{
+    for (int begins_later = 0; begins_later < 2; begins_later++) {
+        pier_server *server;
+        pair ends = with_blocks(connect_to_server(&server));
+        pier_op shutdown = begins_later ? pier_server_shutdown(server, RECORD) : 0;
+        run_for(MS);
+        pier_op handshake = wrap_in_blocks(ends.server);
+        await_ok(shutdown ? shutdown : pier_server_shutdown(server, RECORD));
+        await_status(handshake, PIER_CLOSED);
+    }
+}
+
+TEST(a_handshake_whose_input_has_come_outlasts_the_start_of_a_shutdown)
+{
+    pier_server *server;
+    pair ends = connect_to_server(&server);
+    pier_op greeted = wrap_in_blocks(ends.client);
+    run_for(20 * MS);
+    pier_op shutdown = pier_server_shutdown(server, RECORD);
+    pier_stream *served = await_ok(wrap_in_blocks(ends.server))->stream;
+    run_for(200 * MS);
+    send_text(await_ok(greeted)->stream, "request");
+    expect_text(served, "request");
+    assert_null(outcome_of(shutdown));
+}
+
+TEST(a_server_does_not_count_or_reset_a_connection_that_only_lingers)
+{
+    pier_server *server;
+    pair ends = with_blocks(connect_to_server(&server));
+    pier_tcp_set(ends.server, PIER_TCP_SEND_BUFFER, 200 * KIB);
+    await_ok(pier_write(ends.server, patterned(100000), 100000, RECORD));
+    close_stream(ends.server);
+    await_ok(pier_timeout(loop, pier_server_shutdown(server, RECORD), 0));
+    assert_int_equal(expect_pattern_until(ends.client, 0, PIER_END), 100000);
+}
+
 static void close_both(void *server, const pier_result *result)
 {
     pier_close(result->stream, NULL, NULL);
@@ -279,6 +362,9 @@ int main(void)
         CASE(a_close_that_nothing_holds_up_has_closed_what_is_below_when_it_calls_back),
         CASE(a_close_does_not_wait_for_a_peer_that_never_reads_and_lingers_only_for_a_while),
         CASE(an_end_mark_that_nobody_has_read_does_not_cost_the_reply),
+        CASE(an_end_mark_that_comes_after_the_close_does_not_cost_the_reply),
+        CASE(a_closed_layer_resets_a_peer_that_goes_on_sending_and_leaves_when_the_peer_does),
+        CASE(the_last_bytes_go_on_for_as_long_as_a_slow_peer_takes_them),
         CASE(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted),
         PATIENT_CASE(flush_then_close_of_a_standard_stream_waits_for_the_mark),
         CASE(a_reset_sends_no_end_mark_even_where_it_is_a_plain_close),
@@ -286,6 +372,9 @@ int main(void)
         CASE(freeing_a_loop_waits_for_no_layer_that_is_held_up),
         CASE(what_waits_on_the_old_stream_ends_before_the_close),
         CASE(a_server_gives_notice_through_layers_and_waits_for_their_close),
+        CASE(a_handshake_does_not_hold_up_a_servers_shutdown),
+        CASE(a_handshake_whose_input_has_come_outlasts_the_start_of_a_shutdown),
+        CASE(a_server_does_not_count_or_reset_a_connection_that_only_lingers),
         CASE(closing_a_server_spares_a_stream_that_is_closing_with_all_written),
         CASE(a_server_cuts_off_through_layers),
         CASE(a_server_cuts_off_a_handshake_and_a_close_that_lingers),

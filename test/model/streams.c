@@ -50,10 +50,8 @@ bool may_see_truncation(const end *self)
 void check_failure(end *self, const operation *op, const pier_result *result)
 {
     bool is_later = self->reset_before > 0 && op->number >= self->reset_before;
-    if (is_later && op->type->lane == INPUT)
-        REQUIRE(result->status != PIER_END || self->read_end == PIER_END,
-                "a connection that has failed does not come to a clean end");
-    else if (is_later)
+    /* Reads may still get what came before the failure, and that includes the peer's end. */
+    if (is_later && op->type->lane != INPUT)
         REQUIRE(result->status != PIER_OK, "nothing is sent on a connection that has failed");
     if (result->status == PIER_RESET && self->reset_before == 0)
         self->reset_before = world.newest->number + 1;

@@ -1,0 +1,136 @@
+/* What operations say once a connection has failed, and what a flush says of its last bytes. */
+#include "layers.h"
+
+/* It fits the sender's buffer and not the receiver's. */
+#define REPLY_SIZE (320 * KIB)
+
+static pair pair_with_reply_unsent(void)
+{
+    pair ends = connect_narrow_pair();
+    pier_tcp_set(ends.server, PIER_TCP_SEND_BUFFER, 200 * KIB);
+    await_ok(pier_write(ends.server, patterned(REPLY_SIZE), REPLY_SIZE, RECORD));
+    return ends;
+}
+
+static void expect_every_operation_to_fail(pier_stream *stream)
+{
+    await_status(pier_drain(stream, 0, RECORD), PIER_RESET);
+    await_status(pier_write(stream, "", 0, RECORD), PIER_RESET);
+    await_status(pier_write(stream, "x", 1, RECORD), PIER_RESET);
+    await_status(pier_recv(stream, RECORD), PIER_RESET);
+    await_status(pier_read_frame(stream, PIER_FRAMING(PIER_FRAME_LINE), RECORD), PIER_RESET);
+    await_status(pier_shutdown(stream, RECORD), PIER_RESET);
+    stream = await_ok(pier_wrap(stream, PIER_OPTS(pier_layer, .flags = 0), NULL, RECORD))->stream;
+    await_status(pier_drain(stream, 0, RECORD), PIER_RESET);
+    await_status(pier_flush_close(stream, RECORD), PIER_RESET);
+}
+
+TEST(a_failure_that_a_read_has_met_reaches_every_later_operation)
+{
+    pair ends = connect_pair();
+    reset_stream(ends.client);
+    await_status(pier_recv(ends.server, RECORD), PIER_RESET);
+    expect_every_operation_to_fail(ends.server);
+}
+
+TEST(a_failure_that_a_write_has_met_reaches_every_later_operation)
+{
+    pair ends = connect_narrow_pair();
+    pier_op write = stall(ends.server);
+    reset_stream(ends.client);
+    await_status(write, PIER_RESET);
+    expect_every_operation_to_fail(ends.server);
+}
+
+TEST(a_flush_fails_if_the_peer_resets_with_the_reply_unsent)
+{
+    pair ends = pair_with_reply_unsent();
+    pier_op close = pier_flush_close(ends.server, RECORD);
+    run_for(50 * MS);
+    reset_stream(ends.client);
+    await_status(close, PIER_RESET);
+}
+
+TEST(a_flush_fails_if_the_peer_closes_with_the_reply_unsent)
+{
+    pair ends = pair_with_reply_unsent();
+    pier_op close = pier_flush_close(ends.server, RECORD);
+    run_for(50 * MS);
+    close_stream(ends.client);
+    await_status(close, PIER_RESET);
+}
+
+TEST(a_flush_waits_for_a_peer_that_has_ended_its_side_to_take_the_reply)
+{
+    SKIP_UNLESS(os_counts_unsent_bytes, "the OS does not say what is unsent");
+    enum { READS, RESETS, STALLS, FATES };
+    static const pier_status statuses[] = {PIER_OK, PIER_RESET, PIER_TIMED_OUT};
+    for (int fate = 0; fate < FATES; fate++) {
+        pair ends = pair_with_reply_unsent();
+        await_ok(pier_shutdown(ends.client, RECORD));
+        pier_op close = pier_flush_close(ends.server, RECORD);
+        run_for(300 * MS);
+        assert_loop_sleeps();
+        assert_null(outcome_of(close));
+        if (fate == READS)
+            assert_int_equal(expect_pattern_until(ends.client, 0, PIER_END), REPLY_SIZE);
+        else if (fate == RESETS)
+            reset_stream(ends.client);
+        else
+            pier_timeout(loop, close, 0);
+        await_status(close, statuses[fate]);
+    }
+}
+
+TEST(a_flush_succeeds_if_the_peer_had_everything_when_it_reset)
+{
+    SKIP_UNLESS(os_counts_unsent_bytes, "the OS does not say what is unsent");
+    pair ends = connect_pair();
+    pier_write(ends.server, "reply", 5, NULL, NULL);
+    pier_op close = pier_flush_close(ends.server, RECORD);
+    expect_text(ends.client, "reply");
+    send_text(ends.client, "thanks"); /* which carries the acknowledgement */
+    reset_stream(ends.client);
+    await_ok(close);
+}
+
+TEST(a_flush_succeeds_if_the_peer_has_read_the_reply_and_closed_first)
+{
+    for (int has_read_the_end = 0; has_read_the_end < 2; has_read_the_end++) {
+        pair ends = connect_pair();
+        send_text(ends.server, "reply");
+        expect_text(ends.client, "reply");
+        close_stream(ends.client);
+        run_for(20 * MS);
+        if (has_read_the_end)
+            await_status(pier_recv(ends.server, RECORD), PIER_END);
+        await_ok(pier_flush_close(ends.server, RECORD));
+    }
+}
+
+TEST(a_flush_fails_if_the_peer_had_closed_before_the_reply)
+{
+    SKIP_UNLESS(os_counts_unsent_bytes, "the OS does not say what is unsent");
+    pair ends = connect_pair();
+    send_text(ends.server, "?");
+    expect_text(ends.client, "?");
+    close_stream(ends.client);
+    await_status(pier_recv(ends.server, RECORD), PIER_END);
+    pier_write(ends.server, "reply", 5, NULL, NULL);
+    await_status(pier_flush_close(ends.server, RECORD), PIER_RESET);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(a_failure_that_a_read_has_met_reaches_every_later_operation),
+        CASE(a_failure_that_a_write_has_met_reaches_every_later_operation),
+        CASE(a_flush_fails_if_the_peer_resets_with_the_reply_unsent),
+        CASE(a_flush_fails_if_the_peer_closes_with_the_reply_unsent),
+        CASE(a_flush_waits_for_a_peer_that_has_ended_its_side_to_take_the_reply),
+        CASE(a_flush_succeeds_if_the_peer_had_everything_when_it_reset),
+        CASE(a_flush_succeeds_if_the_peer_has_read_the_reply_and_closed_first),
+        CASE(a_flush_fails_if_the_peer_had_closed_before_the_reply),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
