@@ -65,8 +65,9 @@ typedef struct pier__fittings {
     pier__list all;
     pier__valve *valve; /* these three may be NULL */
     pier__stock *stock;
-    pier_stream *above;  /* the stream of the layer that covers this one */
-    uint64_t mark_bytes; /* how much of what that layer has written is end marks */
+    pier_stream *above;    /* the stream of the layer that covers this one */
+    uint64_t mark_bytes;   /* how much of what that layer has written is end marks */
+    bool peer_ended_first; /* that layer had met the peer's mark when its own shutdown was done */
 } pier__fittings;
 
 /* Ties a fitting, whose `op` or `free` is set, to a stream. PIER_CLOSED, PIER_NO_MEMORY. */

@@ -23,6 +23,7 @@ typedef struct flush {
     pier_op shutdown, discard; /* each is 0 once it is over */
     uint64_t heard;            /* by the last look */
     unsigned looks;
+    bool had_read_end; /* when the flush began */
     pier_time pause;
     pier_status status;
     int32_t os_error;
@@ -43,6 +44,14 @@ static void ask_for_failure(flush *self, pier_stream *socket)
         self->os_error = call.os_error;
 }
 
+/* A peer that has had everything and closed first answers a layer's end mark with a reset. Where
+ * the OS does not say what is unsent, the order of the two ends is all there is to go by. */
+static bool answers_own_mark(const flush *self, const pier_stream *bottom)
+{
+    return bottom != self->stream && bottom->handle.failure == PIER_RESET &&
+           (self->had_read_end || pier__fittings_of(bottom)->peer_ended_first);
+}
+
 /* The status of a flush whose writes have all succeeded, or PIER__AGAIN if it is too early to say.
  */
 static pier_status judge(flush *self)
@@ -53,9 +62,7 @@ static pier_status judge(flush *self)
         return PIER_OK;
     if (unsent > 0 && bottom->handle.failure == PIER_OK)
         ask_for_failure(self, bottom);
-    /* A layer forgives a shutdown that fails straight after its end mark, which caused that. */
-    bool is_forgiven = unsent < 0 && bottom != self->stream && bottom->write_end == PIER_RESET;
-    if (bottom->handle.failure != PIER_OK && !is_forgiven)
+    if (bottom->handle.failure != PIER_OK && (unsent > 0 || !answers_own_mark(self, bottom)))
         return bottom->handle.failure;
     if (unsent < 0)
         return PIER_OK;
@@ -161,6 +168,7 @@ static void take_over_input(flush *self, pier__op *discard)
     self->fitting.op = NULL; /* so that the flush itself is spared */
     pier__fittings_abort(stream);
     self->fitting.op = self->op;
+    self->had_read_end = stream->read_end == PIER_END;
     read_past_end_marks(stream);
     /* Only a connection is harmed by unread input. A terminal's belongs to whoever reads next. */
     pier__sort sort = pier__stream_bottom(stream)->handle.sort;

@@ -122,6 +122,8 @@ static void on_written(void *user, const pier_result *result)
     self->out.write = 0;
     if (self->out.stage == PIER__FLOWING)
         self->out.last_sent = pier_now(self->loop);
+    if (self->out.stage == PIER__SHUT)
+        pier__fittings_of(self->cover.below)->peer_ended_first = self->in.end.status == PIER_END;
     /* A peer that has had everything and closed resets the connection over the end mark. */
     bool was_only_the_mark =
         self->out.stage == PIER__SHUT && self->hooks.finish && result->status == PIER_RESET;

@@ -96,7 +96,10 @@ TEST(a_flush_succeeds_if_the_peer_had_everything_when_it_reset)
 
 TEST(a_flush_succeeds_if_the_peer_has_read_the_reply_and_closed_first)
 {
-    for (int has_read_the_end = 0; has_read_the_end < 2; has_read_the_end++) {
+    /* The upper of two marks brings a reset before the lower has left. Only a count can then tell.
+     */
+    int first = !os_counts_unsent_bytes && layer_count() > 1;
+    for (int has_read_the_end = first; has_read_the_end < 2; has_read_the_end++) {
         pair ends = connect_pair();
         send_text(ends.server, "reply");
         expect_text(ends.client, "reply");

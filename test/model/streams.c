@@ -53,7 +53,9 @@ void check_failure(end *self, const operation *op, const pier_result *result)
     /* Reads may still get what came before the failure, and that includes the peer's end. */
     if (is_later && op->type->lane != INPUT)
         REQUIRE(result->status != PIER_OK, "nothing is sent on a connection that has failed");
-    if (result->status == PIER_RESET && self->reset_before == 0)
+    /* An operation of no bytes may yet succeed along with the writes that it is queued behind. */
+    if (result->status == PIER_RESET && self->reset_before == 0 &&
+        !first_pending(&self->handle, OUTPUT))
         self->reset_before = world.newest->number + 1;
 }
 

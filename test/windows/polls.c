@@ -73,6 +73,7 @@ TEST(thousands_of_sockets_are_spread_over_many_handles_and_leave_none_behind)
     size_t handles = os_count_descriptors();
     for (size_t i = 0; i < SOCKETS; i++)
         receives[i] = pier_udp_recv(sockets[i], 1, RECORD);
+    pier_loop_step(loop, 0);
     assert_int_equal(polls->pending, SOCKETS);
 
     for (size_t i = 0; i < SOCKETS; i += SOCKETS / WOKEN) {
@@ -95,6 +96,7 @@ TEST(freeing_the_loop_waits_until_the_kernel_has_let_go_of_every_poll)
     const poll_counts *polls = count_polls();
     pier_udp_recv(open_udp(HOST, NULL), 1, RECORD);
     pier_poll(loop, foreign_udp(), PIER_READABLE, RECORD);
+    pier_loop_step(loop, 0);
     assert_int_equal(polls->pending, 2);
     free_loop();
     assert_int_equal(polls->pending, 0);
