@@ -21,12 +21,14 @@ enum {
 /** Options for pier_listen(), whose connections inherit them, and pier_connect(). See PIER_OPTS.
  * Counts and sizes go up to INT32_MAX, and the OS may round or cap them. */
 typedef struct pier_tcp_opts {
-    uint32_t size;               /**< sizeof(pier_tcp_opts). */
-    uint32_t flags;              /**< PIER_TCP_DELAY, PIER_TCP_IPV6_ONLY. */
-    uint32_t keep_alive_seconds; /**< The silence before the OS probes. Default: it never does. */
-    uint32_t send_buffer;        /**< The OS's buffer, in bytes. Default: the OS tunes it. */
-    uint32_t receive_buffer;     /**< Likewise. */
-    uint32_t backlog;            /**< Listen: connections that may wait. Default: the OS's most. */
+    uint32_t size;  /**< sizeof(pier_tcp_opts). */
+    uint32_t flags; /**< PIER_TCP_DELAY, PIER_TCP_IPV6_ONLY. */
+    /** The silence before the OS probes the peer. It sends 10 probes, one second apart. If none is
+     * answered, the connection fails with PIER_NO_RESPONSE. Default: it never probes. */
+    uint32_t keep_alive_seconds;
+    uint32_t send_buffer;    /**< The OS's buffer, in bytes. Default: the OS tunes it. */
+    uint32_t receive_buffer; /**< Likewise. */
+    uint32_t backlog;        /**< Listen: connections that may wait. Default: the OS's most. */
     uint32_t family;   /**< Connect: use only PIER_IPV4 or PIER_IPV6 addresses. Default: both. */
     uint32_t reserved; /**< Zero. */
     pier_time lead;    /**< Connect: an address's lead over the next. Default: 250 ms. */

@@ -198,6 +198,11 @@ typedef enum pier__sharing {
     PIER__FURTHER_SHARE,
 } pier__sharing;
 
+/* Once a connection with keep-alive has been silent for its time, the OS sends this many probes,
+ * this many seconds apart, before it gives the peer up. Before Windows 10 version 1703 the count
+ * cannot be set, and is this one. */
+enum { PIER__KEEP_ALIVE_PROBES = 10, PIER__KEEP_ALIVE_INTERVAL = 1 };
+
 /* What is done to a socket at once, on the loop's thread. */
 typedef enum pier__control_kind {
     PIER__OPEN_TCP,       /* for the family of `addr` */

@@ -65,6 +65,7 @@ struct pier__sim_socket {
     pier__sim_ending ending;
     bool peer_has_ended;
     pier__event transmit, probe;
+    uint8_t unanswered_probes;
     pier_time stuck_for; /* since the first try that got no answer */
 };
 

@@ -116,10 +116,14 @@ static bool is_out_of_reach(const pier__sim_socket *socket)
 static void on_probe(pier__event *probe)
 {
     pier__sim_socket *socket = PIER__OWNER(probe, pier__sim_socket, probe);
-    if (is_out_of_reach(socket))
+    if (socket->unanswered_probes == PIER__KEEP_ALIVE_PROBES) {
         pier__sim_flow_fail(socket, PIER_NO_RESPONSE);
-    else if (!socket->peer)
+    } else if (is_out_of_reach(socket)) {
+        socket->unanswered_probes++;
+        pier__event_set(socket->host->sim, probe, PIER__KEEP_ALIVE_INTERVAL * PIER_SECOND);
+    } else if (!socket->peer) {
         pier__sim_flow_fail(socket, PIER_RESET);
+    }
 }
 
 /* Only a probe that may fail is sent, so that a quiet simulation comes to rest. */
@@ -130,6 +134,8 @@ void pier__sim_tcp_suspect(pier__sim_socket *socket)
     pier_time idle = pier__sim_tcp_option(socket, PIER_TCP_KEEP_ALIVE) * PIER_SECOND;
     bool is_lost = is_out_of_reach(socket) || (!socket->peer && !socket->peer_has_ended);
     socket->probe.fire = on_probe;
-    if (!idle || !is_lost || !pier__event_is_set(&socket->probe))
-        pier__event_set(socket->host->sim, &socket->probe, idle && is_lost ? idle : PIER_FOREVER);
+    if (idle && is_lost && pier__event_is_set(&socket->probe))
+        return;
+    socket->unanswered_probes = 0;
+    pier__event_set(socket->host->sim, &socket->probe, idle && is_lost ? idle : PIER_FOREVER);
 }

@@ -56,6 +56,13 @@ static int take_error(const pier__descriptor *self)
     return getsockopt(self->fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
 }
 
+static bool time_probes(int fd, int32_t idle_seconds)
+{
+    return pier__socket_set(fd, IPPROTO_TCP, TCP_KEEPINTVL, PIER__KEEP_ALIVE_INTERVAL) &&
+           pier__socket_set(fd, IPPROTO_TCP, TCP_KEEPCNT, PIER__KEEP_ALIVE_PROBES) &&
+           pier__socket_set(fd, IPPROTO_TCP, TCP_KEEPIDLE, idle_seconds);
+}
+
 static bool configure(pier__descriptor *self, pier__control *call)
 {
     switch (call->kind) {
@@ -75,7 +82,7 @@ static bool configure(pier__descriptor *self, pier__control *call)
         return errno == 0;
     case PIER__SET_OPTION:
         if (call->option == PIER_TCP_KEEP_ALIVE && call->value > 0 &&
-            !pier__socket_set(self->fd, IPPROTO_TCP, TCP_KEEPIDLE, call->value))
+            !time_probes(self->fd, call->value))
             return false;
         return pier__socket_control(self->fd, call);
     default:

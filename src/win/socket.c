@@ -7,7 +7,10 @@
 /* Windows cuts a plain backlog down to the first of these, and a hinted one to the second. */
 enum { MAX_PLAIN_BACKLOG = 200, MAX_HINTED_BACKLOG = 65535 };
 
-/* MinGW-w64 10 lacks it. */
+/* MinGW-w64 10 lacks them. */
+#ifndef TCP_KEEPCNT
+#define TCP_KEEPCNT 16
+#endif
 #ifndef SOMAXCONN_HINT
 #define SOMAXCONN_HINT(backlog) (-(backlog))
 #endif
@@ -105,14 +108,22 @@ DWORD pier__socket_adopt(pier__object *socket, SOCKET native)
     return 0;
 }
 
+/* TCP_KEEPIDLE came only with Windows 10 version 1709, and TCP_KEEPCNT with 1703. Wine 8 lacks
+ * both. */
+static bool time_probes(SOCKET socket, uint16_t idle_seconds)
+{
+    struct tcp_keepalive values = {1, idle_seconds * 1000UL, PIER__KEEP_ALIVE_INTERVAL * 1000UL};
+    DWORD size;
+    return WSAIoctl(socket, SIO_KEEPALIVE_VALS, &values, sizeof values, NULL, 0, &size, NULL,
+                    NULL) == 0 &&
+           (pier__socket_set(socket, IPPROTO_TCP, TCP_KEEPCNT, PIER__KEEP_ALIVE_PROBES) ||
+            !pier__ran_short(GetLastError()));
+}
+
 static bool set_keep_alive(SOCKET socket, uint16_t seconds)
 {
-    /* TCP_KEEPIDLE came only with Windows 10 1709, and Wine lacks it. */
-    struct tcp_keepalive values = {1, seconds * 1000UL, 1000};
-    DWORD size;
     return pier__socket_set(socket, SOL_SOCKET, SO_KEEPALIVE, seconds > 0) &&
-           (seconds == 0 || WSAIoctl(socket, SIO_KEEPALIVE_VALS, &values, sizeof values, NULL, 0,
-                                     &size, NULL, NULL) == 0);
+           (seconds == 0 || time_probes(socket, seconds));
 }
 
 static int32_t hinted(int32_t backlog)

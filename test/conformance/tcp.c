@@ -1,5 +1,5 @@
 /* Listening, connecting, addresses and options. */
-#include "fixture.h"
+#include "foreign.h"
 
 static void skip_without_ipv6(void)
 {
@@ -266,6 +266,23 @@ TEST(urgent_data_does_not_stall_the_bytes_behind_it)
     assert_string_equal(into, "beforeafter");
 }
 
+TEST(keep_alive_sends_ten_probes_a_second_apart_however_it_was_set)
+{
+    NOT_SIMULATED("the simulator's own tests time its probes");
+    const pier_tcp_opts *opts = PIER_OPTS(pier_tcp_opts, .keep_alive_seconds = 7);
+    pair ends = connect_to(listen_on("127.0.0.1", opts), "127.0.0.1", opts);
+    pier_stream *streams[] = {ends.client, ends.server, connect_pair().client};
+    assert_status(pier_tcp_set(streams[2], PIER_TCP_KEEP_ALIVE, 7), PIER_OK);
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        probe_schedule schedule = {0};
+        SKIP_UNLESS(foreign_probe_schedule(pier_stream_native(streams[i]), &schedule),
+                    "the OS does not tell when it probes");
+        assert_int_equal(schedule.idle_seconds, 7);
+        assert_int_equal(schedule.interval_seconds, 1);
+        assert_int_equal(schedule.count, 10);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -287,6 +304,7 @@ int main(void)
         CASE(options_can_be_changed_on_a_live_connection),
         CASE(bad_tcp_arguments_are_refused_without_a_callback),
         CASE(urgent_data_does_not_stall_the_bytes_behind_it),
+        CASE(keep_alive_sends_ten_probes_a_second_apart_however_it_was_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -91,6 +91,20 @@ TEST(keep_alive_finds_a_cut_but_not_one_that_has_healed)
     await_status(receive, PIER_NO_RESPONSE);
 }
 
+TEST(keep_alive_gives_a_peer_up_after_ten_probes_a_second_apart)
+{
+    SIMULATE(0);
+    pier_op receive = pier_recv(
+        connect_across(PIER_OPTS(pier_tcp_opts, .keep_alive_seconds = 30)).client, RECORD);
+    pier_sim_cut(near_host, NULL);
+    run_for(38 * PIER_SECOND);
+    pier_sim_heal(near_host, NULL);
+    assert_status(pier_sim_run(sim, PIER_FOREVER), PIER_IDLE);
+    assert_null(outcome_of(receive));
+    pier_sim_cut(near_host, NULL);
+    assert_in_range(time_until(receive, PIER_NO_RESPONSE), 40 * PIER_SECOND, 41 * PIER_SECOND - 1);
+}
+
 /* Sends the pattern across, and returns in how many receives it came. */
 static size_t transfer(uint32_t faults, uint64_t seed, pier_status *end)
 {
@@ -262,6 +276,7 @@ int main(void)
         SIM_CASE(across_a_lasting_cut_tcp_gives_up_and_the_peer_learns_when_it_next_sends),
         SIM_CASE(a_crash_is_silent_until_the_peer_sends_or_keeps_alive),
         SIM_CASE(keep_alive_finds_a_cut_but_not_one_that_has_healed),
+        SIM_CASE(keep_alive_gives_a_peer_up_after_ten_probes_a_second_apart),
         SIM_CASE(bytes_come_in_pieces_or_connections_reset_only_if_that_is_asked_for),
         SIM_CASE(a_late_cancel_can_lose_to_bytes_that_were_still_on_their_way),
         SIM_CASE(results_of_different_handles_overtake_each_other),

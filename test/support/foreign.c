@@ -7,6 +7,11 @@
 #include <sddl.h>
 #include <ws2tcpip.h>
 
+/* MinGW-w64 10 lacks them. */
+#ifndef TCP_KEEPCNT
+enum { TCP_KEEPIDLE = 3, TCP_KEEPCNT = 16, TCP_KEEPINTVL = 17 };
+#endif
+
 typedef SOCKET os_socket;
 const bool os_has_unix_sockets = false;
 const bool os_has_abstract_names = false;
@@ -58,6 +63,7 @@ bool os_admits_strangers(const char *name, pier_native client)
 #else
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -208,4 +214,17 @@ void foreign_fill(pier_native socket)
         while (send((os_socket)socket, bytes, 16 * KIB, 0) > 0)
             took = true;
     }
+}
+
+static bool get_option(pier_native socket, int level, int name, void *value, socklen_t size)
+{
+    return getsockopt((os_socket)socket, level, name, value, &size) == 0;
+}
+
+bool foreign_probe_schedule(pier_native socket, probe_schedule *schedule)
+{
+    return get_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, &schedule->idle_seconds, sizeof(int)) &&
+           get_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, &schedule->interval_seconds,
+                      sizeof(int)) &&
+           get_option(socket, IPPROTO_TCP, TCP_KEEPCNT, &schedule->count, sizeof(int));
 }

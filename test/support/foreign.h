@@ -20,6 +20,12 @@ void foreign_expect(pier_native socket, const char *text);
 /* Sends until the OS takes no more. */
 void foreign_fill(pier_native socket);
 
+/* Keep-alive as the OS has it for a socket. False if the OS does not tell. */
+typedef struct probe_schedule {
+    int idle_seconds, interval_seconds, count;
+} probe_schedule;
+bool foreign_probe_schedule(pier_native socket, probe_schedule *schedule);
+
 int foreign_tear_down(void **state);
 #define FOREIGN_CASE(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, foreign_tear_down)
 
