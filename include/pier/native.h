@@ -11,13 +11,17 @@ PIER_BEGIN_DECLS
  * On success the stream owns `native`, and children will not inherit it. A socket becomes
  * non-blocking; anything else keeps its flags and is served as pier_stdio() describes.
  *
+ * A TCP socket gets pier's defaults: Nagle's algorithm and SO_LINGER are turned off, and on POSIX
+ * so are TCP_CORK and SO_RCVLOWAT. Its keep-alive and its buffer sizes stay as they are.
+ *
  * On failure, for this and the next three, the handle is NULL and `native` is still the caller's.
  * PIER_INVALID: it is not of that kind. A Windows socket must be overlapped, as socket() makes it,
  * and never have been on a completion port. There, adopting a synchronous two-way pipe waits for
  * any call that others have under way on it, and so does closing one. */
 PIER_API pier_status pier_adopt_stream(pier_loop *loop, pier_native native, pier_stream **stream);
 
-/** Makes a listener of a TCP or Unix socket that listens. Closing it removes no file. */
+/** Makes a listener of a TCP or Unix socket that listens. Closing it removes no file. Each TCP
+ * connection that it accepts gets pier's defaults, as in pier_adopt_stream(). */
 PIER_API pier_status pier_adopt_listener(pier_loop *loop, pier_native native,
                                          pier_listener **listener);
 

@@ -214,6 +214,7 @@ typedef enum pier__control_kind {
     PIER__SET_PEER,       /* of a UDP socket, to `addr`; `value` is its own port */
     PIER__SET_OPTION,     /* the pier_tcp_option `option` to `value` */
     PIER__GET_OPTION,     /* the same into `value` */
+    PIER__RESET_OPTIONS,  /* undoes those that hold bytes back or change what a close does */
     PIER__SET_UDP_OPTION, /* the pier_udp_option `option` to `value`; `addr` has the family */
     PIER__GET_UDP_OPTION, /* the same into `value` */
     PIER__JOIN,           /* the group `addr` on `via`, for `source`; if `value` is 0, leave it */

@@ -16,6 +16,8 @@ static void on_accepted(pier__request *request)
     pier_status status = request->status == PIER_RESET ? PIER__AGAIN : request->status;
     pier__op *op = pier__queue_first(&listener->resource.queue);
     pier_stream *stream = op->data;
+    if (status == PIER_OK && listener->is_adopted_tcp) /* no connection is dropped if this fails */
+        pier__tcp_apply_defaults(stream->handle.loop, &stream->endpoint);
     if (status == PIER_OK && pier__op_is_overdue(op)) {
         listener->unclaimed = stream;
         op->data = NULL;

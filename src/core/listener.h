@@ -10,6 +10,7 @@ struct pier_listener {
     pier_time paused_until;
     pier_op pause;          /* the timer that the first accept is waiting for, or 0 */
     pier_stream *unclaimed; /* a connection that came for an overdue accept, or NULL */
+    bool is_adopted_tcp;    /* so a connection may have been made before pier set its options */
 };
 
 /* As pier__resource_new(). */

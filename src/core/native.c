@@ -2,6 +2,7 @@
 #include "core/blocking.h"
 #include "core/file.h"
 #include "core/listener.h"
+#include "core/tcp.h"
 #include "core/udp.h"
 
 #include <pier/native.h>
@@ -20,8 +21,10 @@ static pier_status adopt(pier_loop *loop, pier__endpoint *endpoint, pier_native 
                          pier__nature nature)
 {
     pier__caller caller = {loop->backend};
-    return pier__call_ended(loop, &caller,
-                            loop->system->natives->adopt(&caller, endpoint, native, nature));
+    pier_status status = pier__call_ended(
+        loop, &caller, loop->system->natives->adopt(&caller, endpoint, native, nature));
+    bool is_tcp = nature.sort == PIER__TCP || nature.sort == PIER__TCP_LISTENER;
+    return status == PIER_OK && is_tcp ? pier__tcp_apply_defaults(loop, endpoint) : status;
 }
 
 static pier_status make_stream(pier_loop *loop, pier_native native, pier__nature nature,
@@ -92,6 +95,7 @@ pier_status pier_adopt_listener(pier_loop *loop, pier_native native, pier_listen
         status = pier__listener_new(loop, nature.sort, listener);
     if (status != PIER_OK)
         return status;
+    (*listener)->is_adopted_tcp = nature.sort == PIER__TCP_LISTENER;
     status = adopt(loop, &(*listener)->resource.wide.endpoint, native, nature);
     *listener = pier__resource_settle(&(*listener)->resource, status);
     return status;

@@ -93,6 +93,15 @@ pier_status pier__tcp_open(pier_loop *loop, pier__endpoint *endpoint, const pier
     return status;
 }
 
+/* Some systems refuse options on a connection that has broken, which its first read will report. */
+pier_status pier__tcp_apply_defaults(pier_loop *loop, pier__endpoint *endpoint)
+{
+    pier_status status = set_option(loop, endpoint, PIER_TCP_NO_DELAY, 1);
+    if (!pier__is_shortage(status))
+        status = pier__control_run(loop, endpoint, &(pier__control){.kind = PIER__RESET_OPTIONS});
+    return pier__is_shortage(status) ? status : PIER_OK;
+}
+
 pier_status pier__socket_address(pier_loop *loop, pier__endpoint *endpoint,
                                  pier__control_kind which, pier_addr *addr)
 {

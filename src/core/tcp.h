@@ -23,6 +23,10 @@ pier_status pier__tcp_target_read(pier__tcp_target *target, const char *host, ui
 pier_status pier__tcp_open(pier_loop *loop, pier__endpoint *endpoint, const pier_addr *addr,
                            const pier_tcp_opts *opts, const pier__control *last);
 
+/* Gives a socket that other code made the options of one that pier makes. Its keep-alive and its
+ * buffers stay as they are. It fails only for a shortage. */
+pier_status pier__tcp_apply_defaults(pier_loop *loop, pier__endpoint *endpoint);
+
 /* For UDP too. */
 pier_status pier__socket_address(pier_loop *loop, pier__endpoint *endpoint,
                                  pier__control_kind which, pier_addr *addr);

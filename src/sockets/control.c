@@ -21,10 +21,14 @@ static bool set_or_get_option(pier__socket socket, pier__control *call)
                                           : pier__socket_get(socket, level, name, &call->value);
 }
 
+static bool set_linger(pier__socket socket, bool resets_on_close)
+{
+    const struct linger linger = {.l_onoff = resets_on_close, .l_linger = 0};
+    return !setsockopt(socket, SOL_SOCKET, SO_LINGER, (const void *)&linger, sizeof linger);
+}
+
 bool pier__socket_control(pier__socket socket, pier__control *call)
 {
-    static const struct linger no_linger = {.l_onoff = 1, .l_linger = 0};
-
     switch (call->kind) {
     case PIER__SET_IPV6_ONLY:
         return pier__socket_set(socket, IPPROTO_IPV6, IPV6_V6ONLY, call->value);
@@ -47,9 +51,9 @@ bool pier__socket_control(pier__socket socket, pier__control *call)
         return pier__udp_set_membership(socket, call);
     case PIER__MULTICAST_VIA:
         return pier__udp_set_multicast_via(socket, call);
+    case PIER__RESET_OPTIONS:
     case PIER__RESET_ON_CLOSE:
-        return !setsockopt(socket, SOL_SOCKET, SO_LINGER, (const void *)&no_linger,
-                           sizeof no_linger);
+        return set_linger(socket, call->kind == PIER__RESET_ON_CLOSE);
     default:
         return pier__socket_locate(socket, call);
     }

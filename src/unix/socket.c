@@ -10,6 +10,9 @@
 #ifndef TCP_KEEPIDLE
 #define TCP_KEEPIDLE TCP_KEEPALIVE /* macOS */
 #endif
+#ifndef TCP_CORK
+#define TCP_CORK TCP_NOPUSH /* macOS and the BSDs */
+#endif
 
 static bool open_udp(pier__descriptor *self, int family, bool shared)
 {
@@ -80,6 +83,10 @@ static bool configure(pier__descriptor *self, pier__control *call)
     case PIER__TAKE_FAILURE:
         errno = take_error(self);
         return errno == 0;
+    case PIER__RESET_OPTIONS:
+        return pier__socket_control(self->fd, call) &&
+               pier__socket_set(self->fd, SOL_SOCKET, SO_RCVLOWAT, 1) &&
+               pier__socket_set(self->fd, IPPROTO_TCP, TCP_CORK, 0);
     case PIER__SET_OPTION:
         if (call->option == PIER_TCP_KEEP_ALIVE && call->value > 0 &&
             !time_probes(self->fd, call->value))

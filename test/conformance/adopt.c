@@ -162,6 +162,34 @@ TEST(an_adopted_file_appends_or_is_refused_and_never_overwrites)
     expect_text_in("file", status == PIER_OK ? "precious!" : "precious");
 }
 
+static void expect_defaults(pier_stream *stream)
+{
+    uint32_t no_delay = 0;
+    assert_status(pier_tcp_get(stream, PIER_TCP_NO_DELAY, &no_delay), PIER_OK);
+    assert_int_equal(no_delay, 1);
+    assert_false(foreign_has_odd_options(pier_stream_native(stream)));
+}
+
+TEST(an_adopted_connection_gets_piers_defaults)
+{
+    pier_native socket = give_away(foreign_client(port_of(listen_on(HOST, NULL))));
+    foreign_set_odd_options(socket);
+    pier_stream *client;
+    assert_status(pier_adopt_stream(loop, socket, &client), PIER_OK);
+    expect_defaults(client);
+}
+
+TEST(connections_of_an_adopted_listener_get_piers_defaults_even_if_they_came_first)
+{
+    pier_native socket = give_away(foreign_listener());
+    foreign_set_odd_options(socket);
+    foreign_client(foreign_port(socket));
+    pier_listener *listener;
+    assert_status(pier_adopt_listener(loop, socket, &listener), PIER_OK);
+    expect_defaults(await_ok(pier_accept(listener, RECORD))->stream);
+    expect_defaults(connect_to(listener, HOST, NULL).server);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +203,8 @@ int main(void)
         FOREIGN_CASE(without_memory_a_socket_stays_the_callers),
         FOREIGN_CASE(a_handle_has_its_object_until_it_is_closing),
         FOREIGN_CASE(an_adopted_file_appends_or_is_refused_and_never_overwrites),
+        FOREIGN_CASE(an_adopted_connection_gets_piers_defaults),
+        FOREIGN_CASE(connections_of_an_adopted_listener_get_piers_defaults_even_if_they_came_first),
     };
     return cmocka_run_group_tests(tests, warm_up_network, NULL);
 }

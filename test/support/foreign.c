@@ -228,3 +228,30 @@ bool foreign_probe_schedule(pier_native socket, probe_schedule *schedule)
                       sizeof(int)) &&
            get_option(socket, IPPROTO_TCP, TCP_KEEPCNT, &schedule->count, sizeof(int));
 }
+
+void foreign_set_odd_options(pier_native socket)
+{
+    const struct linger linger = {1, 0};
+    assert_int_equal(
+        setsockopt((os_socket)socket, SOL_SOCKET, SO_LINGER, (const void *)&linger, sizeof linger),
+        0);
+#ifdef TCP_CORK
+    assert_int_equal(setsockopt((os_socket)socket, IPPROTO_TCP, TCP_CORK, &(int){1}, sizeof(int)),
+                     0);
+    assert_int_equal(
+        setsockopt((os_socket)socket, SOL_SOCKET, SO_RCVLOWAT, &(int){100}, sizeof(int)), 0);
+#endif
+}
+
+bool foreign_has_odd_options(pier_native socket)
+{
+    struct linger linger = {0};
+    int corks = 0;
+    int low_water = 1;
+    assert_true(get_option(socket, SOL_SOCKET, SO_LINGER, &linger, sizeof linger));
+#ifdef TCP_CORK
+    assert_true(get_option(socket, IPPROTO_TCP, TCP_CORK, &corks, sizeof corks));
+    assert_true(get_option(socket, SOL_SOCKET, SO_RCVLOWAT, &low_water, sizeof low_water));
+#endif
+    return linger.l_onoff || corks || low_water > 1;
+}

@@ -20,6 +20,10 @@ void foreign_expect(pier_native socket, const char *text);
 /* Sends until the OS takes no more. */
 void foreign_fill(pier_native socket);
 
+/* Has a close reset the connection. Where the OS can, it also holds small reads and writes back. */
+void foreign_set_odd_options(pier_native socket);
+bool foreign_has_odd_options(pier_native socket);
+
 /* Keep-alive as the OS has it for a socket. False if the OS does not tell. */
 typedef struct probe_schedule {
     int idle_seconds, interval_seconds, count;
