@@ -181,6 +181,15 @@ if not windows
   programs += [[errors, ['unit', 'streams']]]
 endif
 
+lanes = executable(
+  'lanes',
+  'unit/lanes.c',
+  include_directories: [support_headers, private_headers],
+  link_with: support,
+  dependencies: [cmocka, tested],
+)
+programs += [[lanes, ['unit', 'threads']]]
+
 if get_option('b_sanitize').contains('address')
   poison = executable(
     'poison',

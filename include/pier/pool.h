@@ -1,8 +1,18 @@
 /** @file
  * The thread pool, which runs file calls, look-ups and the program's own jobs. Threads start on
- * demand and retire when idle. One is always kept free for file calls and one for jobs, so that
- * neither can starve the other, and look-ups have threads of their own. The work that a layer's
- * handshake pauses for (pier_layer_work) counts as a look-up. */
+ * demand and retire when idle. Each kind of work has threads that no other kind can take:
+ *
+ * - Short file calls and jobs share `threads`, and one is always kept for each of the two.
+ * - Slow file work has up to `threads` more: syncs, truncations, writes of over 1 MiB, the scans of
+ *   a watch, and small copies, replacements and tree removals.
+ * - So has long file work: copying or replacing over 4 MiB, freeing over 32 MiB, going through over
+ *   1,024 directory entries, and waiting for a busy file on Windows.
+ * - So have spawns.
+ * - Look-ups have up to `lookup_threads`, and so has the work that a layer's handshake pauses for
+ *   (pier_layer_work).
+ *
+ * While no thread can be started, work whose kind has no thread ends with PIER_NO_THREADS rather
+ * than wait behind a kind that may take long. */
 #ifndef PIER_POOL_H
 #define PIER_POOL_H
 
@@ -16,8 +26,8 @@ PIER_BEGIN_DECLS
 /** Options for pier_pool_new(). See PIER_OPTS. */
 typedef struct pier_pool_opts {
     uint32_t size;           /**< sizeof(pier_pool_opts). */
-    uint32_t threads;        /**< The most for file calls and jobs, at least 2. Default: 4. */
-    uint32_t lookup_threads; /**< The most for look-ups, beside those. Default: 4. */
+    uint32_t threads;        /**< For each kind of work above; at least 2. Default: 4. */
+    uint32_t lookup_threads; /**< For look-ups, and for handshakes. Default: 4. */
     uint32_t reserved;       /**< Zero. */
     /** A thread retires after this long without work, or after 24 days. Default: 10 s. */
     pier_time idle;

@@ -6,15 +6,15 @@ static void on_returned(pier__request *request)
     pier__op_complete(self->loop, self->op, request->status, request->os_error);
 }
 
-void pier__abandonable_submit(pier_loop *loop, pier__op *op, void (*perform)(pier__task *),
-                              void (*discard)(pier__task *))
+void pier__abandonable_submit(pier_loop *loop, pier__op *op, pier__lane lane,
+                              void (*perform)(pier__task *), void (*discard)(pier__task *))
 {
     pier__abandonable *self = op->data;
     self->loop = loop;
     self->op = op;
     pier__task_init(&self->task, NULL, on_returned);
     self->task.request.kind = PIER__WORK;
-    self->task.lane = PIER__WAITING_LANE;
+    self->task.lane = (uint8_t)lane;
     self->task.perform = perform;
     self->task.discard = discard;
     pier__task_submit(loop, &self->task);

@@ -14,8 +14,8 @@ typedef struct pier__abandonable {
 } pier__abandonable;
 
 /* Has the pool call `perform`, and completes `op` with the status of the task's request. */
-void pier__abandonable_submit(pier_loop *loop, pier__op *op, void (*perform)(pier__task *),
-                              void (*discard)(pier__task *));
+void pier__abandonable_submit(pier_loop *loop, pier__op *op, pier__lane lane,
+                              void (*perform)(pier__task *), void (*discard)(pier__task *));
 
 /* The operation's `interrupt`. If it leaves the memory to `discard`, `data` becomes NULL. */
 void pier__abandonable_interrupt(pier_loop *loop, pier__op *op);

@@ -70,8 +70,9 @@ typedef enum pier__request_kind {
 
 /* Statuses that never leave the library. */
 enum {
-    PIER__BLOCKS = 1, /* it cannot be done without blocking: call `perform` on a thread */
-    PIER__AGAIN = 2,  /* nothing yet: ask again */
+    PIER__BLOCKS = 1,   /* it cannot be done without blocking: call `perform` on a thread */
+    PIER__AGAIN = 2,    /* nothing yet: ask again */
+    PIER__TOO_LONG = 3, /* a task that `is_brief` has found that it is not: perform it again */
 };
 
 /* The most pieces in a request: Linux's IOV_MAX, and what Wine takes. None is empty. */
@@ -146,13 +147,29 @@ typedef struct pier__parcel {
     pier_native natives[]; /* to receive: room for PIER_MAX_NATIVES */
 } pier__parcel;
 
-/* The pool keeps threads for each of these. */
+/* The pool keeps threads for each of these, so that work in one never holds up another. */
 typedef enum pier__lane {
-    PIER__FILE_LANE,
+    PIER__FILE_LANE, /* calls that do a small, bounded amount of work */
+    PIER__SLOW_LANE, /* syncs, large writes, and work whose size is not known yet */
+    PIER__LONG_LANE, /* what has been PIER__TOO_LONG for the first two */
+    PIER__SPAWN_LANE,
     PIER__JOB_LANE,
-    PIER__WAITING_LANE, /* calls that may never return, and can be abandoned */
+    PIER__WAITING_LANE,   /* calls that may never return, and can be abandoned */
+    PIER__HANDSHAKE_LANE, /* likewise, for layers */
     PIER__LANE_COUNT,
 } pier__lane;
+
+static inline bool pier__can_be_abandoned(pier__lane lane)
+{
+    return lane >= PIER__WAITING_LANE;
+}
+
+/* Brief work copies, frees and visits no more than this. Each takes some milliseconds. */
+enum {
+    PIER__BRIEF_COPY_BYTES = 4 * 1024 * 1024,
+    PIER__BRIEF_FREE_BYTES = 32 * 1024 * 1024,
+    PIER__BRIEF_ENTRIES = 1024,
+};
 
 /* A request that may have to wait for a pool thread. */
 typedef struct pier__task {
@@ -166,8 +183,10 @@ typedef struct pier__task {
     pier__link link;
     atomic_bool cancelled;
     uint8_t lane;
-    bool pooled; /* it has left the back end for the pool */
-    bool queued; /* it waits for a thread; under the pool's lock */
+    bool pooled;     /* it has left the back end for the pool */
+    bool queued;     /* it waits for a thread; under the pool's lock */
+    bool is_brief;   /* its thread is one for short work, so it may answer PIER__TOO_LONG */
+    uint16_t worker; /* the pool's thread that last took it */
 } pier__task;
 
 typedef struct pier__file_request {

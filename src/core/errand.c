@@ -9,15 +9,17 @@
 static void perform(pier__task *task)
 {
     pier__chore *chore = PIER__OWNER(task, pier__chore, task);
+    chore->caller.is_brief = task->is_brief;
     pier_status status = chore->run(chore);
     pier__request_fail(&task->request, status, status < PIER_END ? chore->caller.os_error : 0);
 }
 
-void pier__chore_submit(pier_loop *loop, pier__chore *chore, pier__chore_fn *run,
-                        void (*returned)(pier__request *))
+void pier__chore_submit_to(pier_loop *loop, pier__lane lane, pier__chore *chore,
+                           pier__chore_fn *run, void (*returned)(pier__request *))
 {
     pier__task_init(&chore->task, NULL, returned);
     chore->task.request.kind = PIER__WORK;
+    chore->task.lane = (uint8_t)lane;
     chore->task.perform = perform;
     chore->caller = (pier__caller){loop->backend, &chore->task.cancelled};
     chore->run = run;
@@ -67,7 +69,8 @@ static void on_returned(pier__request *request)
 
 pier_op pier__errand_start(pier__errand *errand)
 {
-    pier__chore_submit(errand->loop, &errand->chore, type_of(errand)->run, on_returned);
+    pier__chore_submit_to(errand->loop, errand->lane, &errand->chore, type_of(errand)->run,
+                          on_returned);
     return errand->op->id;
 }
 

@@ -14,9 +14,16 @@ struct pier__chore {
     pier__chore_fn *run;
 };
 
-/* What `run` returns, and the code that it leaves in the caller, become the request's answer. */
-void pier__chore_submit(pier_loop *loop, pier__chore *chore, pier__chore_fn *run,
-                        void (*returned)(pier__request *));
+/* What `run` returns, and the code that it leaves in the caller, become the request's answer. After
+ * PIER__TOO_LONG, it is run again on another thread. */
+void pier__chore_submit_to(pier_loop *loop, pier__lane lane, pier__chore *chore,
+                           pier__chore_fn *run, void (*returned)(pier__request *));
+
+static inline void pier__chore_submit(pier_loop *loop, pier__chore *chore, pier__chore_fn *run,
+                                      void (*returned)(pier__request *))
+{
+    pier__chore_submit_to(loop, PIER__FILE_LANE, chore, run, returned);
+}
 
 /* The start of an operation's `data`. */
 typedef struct pier__errand {
@@ -24,6 +31,7 @@ typedef struct pier__errand {
     pier_loop *loop;
     pier__op *op;
     char *path, *other; /* copies, or NULL */
+    pier__lane lane;
 } pier__errand;
 
 typedef struct pier__errand_type {

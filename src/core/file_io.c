@@ -10,6 +10,7 @@
 
 /* A cached read runs on the loop's thread, so its attempts are small. */
 enum { MAX_READ_ATTEMPT = 256 * 1024, MAX_WRITE_ATTEMPT = 8 * 1024 * 1024 };
+enum { MAX_QUICK_WRITE = 1024 * 1024 };
 
 static_assert(sizeof(pier_space) == sizeof(pier_bytes) &&
                   offsetof(pier_space, size) == offsetof(pier_bytes, size),
@@ -82,8 +83,15 @@ static void choose_pieces(call *self)
     request->size = count ? count : 1;
 }
 
+static bool is_slow(const call *self)
+{
+    return changes_contents(self) &&
+           (!is_transfer(self) || self->op->size - self->done > MAX_QUICK_WRITE);
+}
+
 static void attempt(call *self)
 {
+    self->file.task.lane = is_slow(self) ? PIER__SLOW_LANE : PIER__FILE_LANE;
     if (is_transfer(self))
         choose_pieces(self);
     pier__task_submit(self->op->handle->loop, &self->file.task);

@@ -62,6 +62,7 @@ pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *p
         pier__give_back(call->file);
         return status;
     }
+    made->errand.lane = call->lane;
     made->work = call->work;
     made->retries = call->retries;
     made->flags = call->flags;
@@ -84,10 +85,10 @@ static pier_op ask(pier_loop *loop, pier__fs_work *work, uint32_t flags, const c
 static pier_op start_with_two(pier_loop *loop, pier__fs_work *work, uint32_t flags,
                               const char *path, const char *other, pier_cb *cb, void *user)
 {
-    if (!other)
-        return PIER_INVALID;
-    return pier__fs_start(loop, &(pier__fs_call){.work = work, .flags = flags}, path, other, cb,
-                          user);
+    pier__fs_call call = {.work = work,
+                          .lane = flags & PIER_FS_DURABLE ? PIER__SLOW_LANE : PIER__FILE_LANE,
+                          .flags = flags};
+    return other ? pier__fs_start(loop, &call, path, other, cb, user) : PIER_INVALID;
 }
 
 static pier__place place_of(const pier__fs_call *call)
@@ -237,14 +238,12 @@ static pier_status unless_directory(pier__caller *caller, const char *path, pier
 static pier_status remove_file(pier__caller *caller, pier__fs_call *call)
 {
     const char *path = call->errand.path;
-    return unless_directory(caller, path,
-                            pier__fs(caller)->remove(caller, (pier__place){path}, false));
+    return unless_directory(caller, path, pier__fs_remove(caller, (pier__place){path}, false));
 }
 
 pier_op pier_fs_unlink(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    pier__fs_call call = {.work = remove_file, .retries = true};
-    return pier__fs_start(loop, &call, path, NULL, cb, user);
+    return pier__fs_start(loop, &(pier__fs_call){.work = remove_file}, path, NULL, cb, user);
 }
 
 /* As own_type_of(), for when a shortage must not pass for there being nothing. */
@@ -271,6 +270,8 @@ static pier_status rename_once(pier__caller *caller, const char *from, const cha
         return PIER_EXISTS;
     if (target && (source == PIER_TYPE_DIRECTORY) != (target == PIER_TYPE_DIRECTORY))
         return target == PIER_TYPE_DIRECTORY ? PIER_IS_DIRECTORY : PIER_NOT_DIRECTORY;
+    if (target == PIER_TYPE_FILE && pier__fs_is_slow_to_free(caller, (pier__place){to}))
+        return PIER__TOO_LONG;
     status = pier__fs(caller)->rename(caller, from, to, exclusive);
     return status == PIER_EXISTS && !exclusive ? PIER_NOT_EMPTY : status;
 }

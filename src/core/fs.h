@@ -10,6 +10,7 @@ typedef pier_status pier__fs_work(pier__caller *caller, pier__fs_call *call);
 struct pier__fs_call {
     pier__errand errand;
     pier__fs_work *work;
+    pier__lane lane;
     bool retries; /* the work is one step, which is repeated while a file is busy */
 
     /* The arguments, beside the errand's paths. */
@@ -40,7 +41,8 @@ typedef struct pier__fs_retry {
 } pier__fs_retry;
 
 /* Whether to repeat a step that ended with `*status`. If so it has paused. A cancel during the
- * pause changes the status to PIER_CANCELLED. */
+ * pause changes the status to PIER_CANCELLED. After a few pauses, brief work gets PIER__TOO_LONG.
+ */
 bool pier__fs_retries(pier__caller *caller, pier__fs_retry *retry, pier_status *status);
 
 /* Evaluates `step` until its status is final, and leaves that in `status`. */

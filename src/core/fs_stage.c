@@ -252,6 +252,9 @@ static pier_status copy_access(pier__caller *caller, const stage *self)
 
 static pier_status replace(pier__caller *caller, pier__fs_call *call)
 {
+    if (caller->is_brief && call->data.size > PIER__BRIEF_COPY_BYTES)
+        return PIER__TOO_LONG;
+    call->bytes = 0;
     stage self = {0};
     pier_status status = begin_stage(caller, &self, call->errand.path, call->attributes.mode);
     if (status == PIER_OK && self.old.type && pier__fs(caller)->copy_access)
@@ -274,8 +277,10 @@ pier_op pier_fs_replace(pier_loop *loop, const char *path, const void *data, siz
 {
     if ((size && !data) || mode > PIER__MAX_MODE)
         return PIER_INVALID;
-    pier__fs_call call = {
-        .work = replace, .attributes.mode = mode ? mode : PIER__DEFAULT_MODE, .data = {data, size}};
+    pier__fs_call call = {.work = replace,
+                          .lane = PIER__SLOW_LANE,
+                          .attributes.mode = mode ? mode : PIER__DEFAULT_MODE,
+                          .data = {data, size}};
     return pier__fs_start(loop, &call, path, NULL, cb, user);
 }
 
@@ -310,7 +315,10 @@ static pier_status copy(pier__caller *caller, pier__fs_call *call)
         return status;
     bool exclusive = call->flags & PIER_FS_EXCLUSIVE;
     stage self = {0};
+    call->bytes = 0;
     status = check_regular(open.stat.type);
+    if (status == PIER_OK && caller->is_brief && open.stat.size > PIER__BRIEF_COPY_BYTES)
+        status = PIER__TOO_LONG;
     if (status == PIER_OK && exclusive &&
         pier__fs_type_of(caller, (pier__place){call->errand.other}))
         status = PIER_EXISTS;
@@ -334,5 +342,6 @@ pier_op pier_fs_copy(pier_loop *loop, const char *from, const char *to, uint32_t
     pier_status status = to ? pier__check_flags(flags, PIER_FS_EXCLUSIVE) : PIER_INVALID;
     if (status != PIER_OK)
         return status;
-    return pier__fs_start(loop, &(pier__fs_call){.work = copy, .flags = flags}, from, to, cb, user);
+    pier__fs_call call = {.work = copy, .lane = PIER__SLOW_LANE, .flags = flags};
+    return pier__fs_start(loop, &call, from, to, cb, user);
 }

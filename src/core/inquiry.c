@@ -31,6 +31,14 @@ pier_status pier__fs_look(pier__caller *caller, pier__place place, pier_stat *st
     return status;
 }
 
+bool pier__fs_is_slow_to_free(const pier__caller *caller, pier__place place)
+{
+    pier__caller aside = *caller;
+    pier_stat stat;
+    return caller->is_brief && pier__fs(caller)->stat(&aside, place, &stat) == PIER_OK &&
+           stat.size > PIER__BRIEF_FREE_BYTES;
+}
+
 pier_status pier__fs_check_presence(pier__caller *caller, const char *path, uint64_t device,
                                     uint64_t inode)
 {

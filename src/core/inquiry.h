@@ -14,6 +14,9 @@ pier_status pier__fs_check_directory(const pier__caller *caller, const char *pat
 /* A stat that leaves the caller's error as it is, but for a shortage. */
 pier_status pier__fs_look(pier__caller *caller, pier__place place, pier_stat *stat);
 
+/* Whether the caller is brief, and freeing the contents of that file would take too long. */
+bool pier__fs_is_slow_to_free(const pier__caller *caller, pier__place place);
+
 /* PIER_END if the path no longer leads to that file, else PIER_OK; or a shortage. */
 pier_status pier__fs_check_presence(pier__caller *caller, const char *path, uint64_t device,
                                     uint64_t inode);

@@ -84,7 +84,7 @@ static pier_op start(pier_loop *loop, const lookup *question, pier_cb *cb, void 
         pier__op_complete(loop, op, self->count ? PIER_OK : PIER_UNKNOWN_HOST, 0);
         return op->id;
     }
-    pier__abandonable_submit(loop, op, perform, discard);
+    pier__abandonable_submit(loop, op, PIER__WAITING_LANE, perform, discard);
     return op->id;
 }
 

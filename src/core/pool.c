@@ -1,6 +1,9 @@
 /* The thread pool. Each kind of work has a lane, and work that hangs in one never holds up another.
- * File calls and jobs share their threads, but neither may take the last from a lane that has none.
- * Calls that only wait have an allowance of their own. */
+ * Short file calls and jobs share an allowance of threads, but neither may take the last from the
+ * other. Every other lane has an allowance of its own.
+ *
+ * The size of some work shows only once it has begun. If that is too long for its lane, it stops
+ * and begins again in the lane for long work. */
 #include "core/pool.h"
 
 #include "core/inbox.h"
@@ -10,7 +13,10 @@
 #define DEFAULT_IDLE (10 * PIER_SECOND)
 
 enum { DEFAULT_THREADS = 4 };
-enum { LANE_COUNT = PIER__LANE_COUNT, SHARING_LANES = PIER__WAITING_LANE };
+enum { LANE_COUNT = PIER__LANE_COUNT, SHARING_LANES = 2 };
+
+/* While no thread can be started, a lane waits behind this many tasks of others at most. */
+enum { MAX_OVERTAKING = 1024 };
 
 /* Who answers for a task that a thread is performing. */
 enum {
@@ -37,7 +43,7 @@ typedef struct worker {
 
 struct pier_pool {
     pier_allocator allocator;
-    uint32_t max_sharing, max_waiting, max_threads, idle_ms;
+    uint32_t allowances[LANE_COUNT], max_threads, idle_ms;
 
     pier__mutex lock; /* guards all below */
     pier__condition work_arrived;
@@ -45,7 +51,9 @@ struct pier_pool {
     pier__list queues[LANE_COUNT];
     load load;
     uint32_t threads, sleepers;
-    bool is_rousing; /* a sleeper has been signalled, and none has come yet */
+    int32_t thread_error; /* the OS's, if the last attempt to start a thread failed */
+    uint32_t overtaking;  /* brief tasks that have begun meanwhile */
+    bool is_rousing;      /* a sleeper has been signalled, and none has come yet */
     worker workers[];
 };
 
@@ -54,21 +62,38 @@ static size_t size_of_pool(uint32_t threads)
     return sizeof(pier_pool) + threads * sizeof(worker);
 }
 
-/* The lane that a free thread should serve, or -1. Of two that share, the one with fewer threads
- * goes first. */
+static uint32_t count_free_threads(const pier_pool *pool)
+{
+    uint32_t count = pool->threads;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        count -= pool->load.running[lane];
+    return count;
+}
+
+static bool may_take_thread(const pier_pool *pool, const load *now, int lane)
+{
+    uint32_t taken = now->running[lane];
+    if (taken == 0)
+        return true;
+    if (pool->thread_error && !now->running[PIER__FILE_LANE] && count_free_threads(pool) <= 1)
+        return false; /* the last is kept for short calls */
+    if (lane == PIER__FILE_LANE || lane == PIER__JOB_LANE) {
+        uint32_t other = now->running[lane == PIER__FILE_LANE ? PIER__JOB_LANE : PIER__FILE_LANE];
+        taken += other ? other : 1;
+    }
+    return taken < pool->allowances[lane];
+}
+
+/* The lane that a free thread should serve, or -1. The one with the fewest threads goes first. */
 static int choose_lane(const pier_pool *pool, const load *now)
 {
-    if (now->waiting[PIER__WAITING_LANE] && now->running[PIER__WAITING_LANE] < pool->max_waiting)
-        return PIER__WAITING_LANE;
-    uint32_t spoken_for = 0;
     int chosen = -1;
-    for (int lane = 0; lane < SHARING_LANES; lane++) {
-        spoken_for += now->running[lane] ? now->running[lane] : 1;
-        if (now->waiting[lane] && (chosen < 0 || now->running[lane] < now->running[chosen]))
+    for (int lane = 0; lane < LANE_COUNT; lane++) {
+        if (now->waiting[lane] && (chosen < 0 || now->running[lane] < now->running[chosen]) &&
+            may_take_thread(pool, now, lane))
             chosen = lane;
     }
-    return chosen >= 0 && (now->running[chosen] == 0 || spoken_for < pool->max_sharing) ? chosen
-                                                                                        : -1;
+    return chosen;
 }
 
 static uint32_t count_startable(const pier_pool *pool)
@@ -82,12 +107,11 @@ static uint32_t count_startable(const pier_pool *pool)
     return count;
 }
 
-static uint32_t count_free_threads(const pier_pool *pool)
+static void enqueue(pier_pool *pool, pier__task *task)
 {
-    uint32_t count = pool->threads;
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        count -= pool->load.running[lane];
-    return count;
+    pier__list_push(&pool->queues[task->lane], &task->link);
+    pool->load.waiting[task->lane]++;
+    task->queued = true;
 }
 
 static pier__task *dequeue(pier_pool *pool, pier__link *link)
@@ -115,6 +139,21 @@ static bool must_rouse(pier_pool *pool)
     return true;
 }
 
+static void find_threads(pier_pool *pool);
+
+/* A cancel that came while the task ran could not withdraw it. */
+static void move_to_long_lane(pier_pool *pool, pier__task *task)
+{
+    if (atomic_load(&task->cancelled)) {
+        turn_away(task, PIER_CANCELLED, 0);
+        return;
+    }
+    pier__request_fail(&task->request, PIER_OK, 0);
+    task->lane = PIER__LONG_LANE;
+    enqueue(pool, task);
+    find_threads(pool);
+}
+
 /* Returns false, and does not take the lock again, if the pool has gone meanwhile. */
 static bool run_first_of(worker *self, int lane)
 {
@@ -123,17 +162,25 @@ static bool run_first_of(worker *self, int lane)
     atomic_int claim = OWNED;
     self->task = task;
     self->claim = &claim;
+    task->worker = (uint16_t)(self - pool->workers);
     pool->load.running[lane]++;
+    if (pool->thread_error) {
+        pool->overtaking = lane < PIER__LONG_LANE ? pool->overtaking + 1 : 0;
+        find_threads(pool);
+    }
     if (must_rouse(pool))
         pier__condition_signal(&pool->work_arrived);
     pier__mutex_unlock(&pool->lock);
 
+    task->is_brief = lane < PIER__LONG_LANE;
     task->perform(task);
+    task->is_brief = false;
+    bool is_too_long = lane < PIER__LONG_LANE && task->request.status == PIER__TOO_LONG;
     int owner = atomic_exchange(&claim, FINISHED);
-    if (owner == OWNED)
-        pier__inbox_return_task(task->inbox, task);
-    else
+    if (owner != OWNED)
         task->discard(task);
+    else if (!is_too_long)
+        pier__inbox_return_task(task->inbox, task);
     if (owner == DISOWNED)
         return false; /* NOLINT(clang-analyzer-core.StackAddressEscape): `self` has been freed */
 
@@ -141,6 +188,8 @@ static bool run_first_of(worker *self, int lane)
     self->task = NULL;
     self->claim = NULL;
     pool->load.running[lane]--;
+    if (is_too_long)
+        move_to_long_lane(pool, task);
     return true;
 }
 
@@ -194,8 +243,20 @@ static int32_t add_thread(pier_pool *pool)
     return error;
 }
 
+/* pier's own work may wait for a thread that makes short calls, since that is soon free. Long work
+ * may also wait behind slow work, where it began. */
+static bool may_wait_for_another_lane(const pier_pool *pool, int lane)
+{
+    if (lane == PIER__FILE_LANE || lane >= PIER__JOB_LANE || pool->overtaking >= MAX_OVERTAKING)
+        return false;
+    const load *now = &pool->load;
+    bool is_served = now->running[PIER__FILE_LANE] || now->waiting[PIER__FILE_LANE];
+    return is_served || (lane == PIER__LONG_LANE &&
+                         (now->running[PIER__SLOW_LANE] || now->waiting[PIER__SLOW_LANE]));
+}
+
 /* With no thread to be had, a lane that has none could wait for ever: its tasks fail instead. */
-static void fail_unserved_lanes(pier_pool *pool, int32_t os_error)
+static void fail_unserved_lanes(pier_pool *pool)
 {
     uint32_t free_threads = count_free_threads(pool);
     for (int lane = 0; lane < LANE_COUNT; lane++) {
@@ -205,27 +266,39 @@ static void fail_unserved_lanes(pier_pool *pool, int32_t os_error)
             free_threads--;
             continue;
         }
-        while (pool->load.waiting[lane])
-            turn_away(dequeue(pool, pool->queues[lane].first), PIER_NO_THREADS, os_error);
+        while (pool->load.waiting[lane] && !may_wait_for_another_lane(pool, lane))
+            turn_away(dequeue(pool, pool->queues[lane].first), PIER_NO_THREADS, pool->thread_error);
     }
+    pool->overtaking %= MAX_OVERTAKING;
+}
+
+/* Starts a thread for each task that may begin now and has none. After a failure it also wants one
+ * to spare for short calls, and so finds out whether the shortage is over. */
+static void find_threads(pier_pool *pool)
+{
+    int32_t error = pool->thread_error;
+    pool->thread_error = 0;
+    const load *now = &pool->load;
+    bool wants_spare = error && !now->running[PIER__FILE_LANE] && !now->waiting[PIER__FILE_LANE];
+    uint32_t wanted = count_startable(pool) + wants_spare;
+    bool has_failed = false;
+    while (!has_failed && count_free_threads(pool) < wanted && pool->threads < pool->max_threads) {
+        error = add_thread(pool);
+        has_failed = error != 0;
+    }
+    pool->thread_error = error;
+    if (has_failed)
+        fail_unserved_lanes(pool);
+    else
+        pool->overtaking = 0;
 }
 
 void pier__pool_submit(pier_pool *pool, pier__list tasks)
 {
     pier__mutex_lock(&pool->lock);
-    for (pier__link *link; (link = pier__list_pop(&tasks));) {
-        pier__task *task = PIER__OWNER(link, pier__task, link);
-        pier__list_push(&pool->queues[task->lane], link);
-        pool->load.waiting[task->lane]++;
-        task->queued = true;
-    }
-
-    uint32_t startable = count_startable(pool);
-    int32_t error = 0;
-    while (!error && count_free_threads(pool) < startable)
-        error = add_thread(pool);
-    if (error)
-        fail_unserved_lanes(pool, error);
+    for (pier__link *link; (link = pier__list_pop(&tasks));)
+        enqueue(pool, PIER__OWNER(link, pier__task, link));
+    find_threads(pool);
     bool rouses = must_rouse(pool);
     pier__mutex_unlock(&pool->lock);
 
@@ -243,11 +316,9 @@ void pier__pool_withdraw(pier_pool *pool, pier__task *task)
 
 bool pier__pool_abandon(pier_pool *pool, pier__task *task)
 {
-    bool abandoned = false;
     pier__mutex_lock(&pool->lock);
-    for (uint32_t i = 0; i < pool->max_threads && !abandoned; i++)
-        abandoned =
-            pool->workers[i].task == task && pass_claim(&pool->workers[i], OWNED, ABANDONED);
+    const worker *last = &pool->workers[task->worker];
+    bool abandoned = last->task == task && pass_claim(last, OWNED, ABANDONED);
     pier__mutex_unlock(&pool->lock);
     return abandoned;
 }
@@ -288,6 +359,11 @@ static pier_status read_opts(pier_pool_opts *opts, const pier_pool_opts *given)
                                                                                        : PIER_OK;
 }
 
+static uint32_t allowance_of(const pier_pool_opts *opts, int lane)
+{
+    return pier__can_be_abandoned((pier__lane)lane) ? opts->lookup_threads : opts->threads;
+}
+
 pier_status pier_pool_new(const pier_pool_opts *opts, pier_pool **pool)
 {
     if (!pool)
@@ -301,15 +377,17 @@ pier_status pier_pool_new(const pier_pool_opts *opts, pier_pool **pool)
     if (status != PIER_OK)
         return status;
 
-    uint32_t threads = chosen.threads + chosen.lookup_threads;
+    uint32_t threads = 0;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        threads += lane == PIER__JOB_LANE ? 0 : allowance_of(&chosen, lane);
     pier_pool *made = pier__allocate_zeroed(&allocator, size_of_pool(threads));
     if (!made || !pier__monitor_init(&made->lock, &made->work_arrived)) {
         pier__release(&allocator, made, size_of_pool(threads));
         return PIER_NO_MEMORY;
     }
     made->allocator = allocator;
-    made->max_sharing = chosen.threads;
-    made->max_waiting = chosen.lookup_threads;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        made->allowances[lane] = allowance_of(&chosen, lane);
     made->max_threads = threads;
     pier_time idle_ms = (chosen.idle - 1) / PIER_MILLISECOND + 1;
     made->idle_ms = idle_ms < INT32_MAX ? (uint32_t)idle_ms : INT32_MAX;

@@ -45,7 +45,8 @@ void pier__task_init(pier__task *task, pier__endpoint *endpoint, void (*returned
     task->perform = perform_in_backend;
     task->pool = NULL;
     task->lane = PIER__FILE_LANE;
-    task->queued = false;
+    task->queued = task->is_brief = false;
+    task->worker = 0;
     atomic_init(&task->cancelled, false);
 }
 
@@ -81,7 +82,7 @@ void pier__task_recall(pier_loop *loop, pier__task *task)
 
 bool pier__task_abandon(pier_loop *loop, pier__task *task)
 {
-    assert(task->lane == PIER__WAITING_LANE);
+    assert(pier__can_be_abandoned(task->lane));
     pier__task_recall(loop, task);
     return task->request.out && task->pooled && pool_of(loop, task) &&
            pier__pool_abandon(pool_of(loop, task), task);

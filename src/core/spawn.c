@@ -218,6 +218,7 @@ pier_op pier_spawn(pier_loop *loop, const char *const *arguments, const pier_spa
     if (status != PIER_OK)
         return status;
     status = prepare(self, arguments, &chosen);
+    self->errand.lane = PIER__SPAWN_LANE;
     if (status == PIER_OK)
         return pier__errand_start(&self->errand);
     return pier__errand_refuse(&self->errand, settle(&self->errand, status));

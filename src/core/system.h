@@ -15,7 +15,16 @@ typedef struct pier__caller {
     pier__backend *backend;
     const atomic_bool *cancelled; /* on a pool thread */
     int32_t os_error;
+    bool is_brief;      /* as its task: it may end with PIER__TOO_LONG if it can then begin again */
+    uint32_t entries;   /* of directories, that it has visited */
+    uint32_t paused_ms; /* for a busy file, before it ended with PIER__TOO_LONG */
 } pier__caller;
+
+/* Counts an entry of a directory, and returns whether the work is too long for its thread. */
+static inline bool pier__is_one_entry_too_many(pier__caller *caller)
+{
+    return caller->is_brief && ++caller->entries > PIER__BRIEF_ENTRIES;
+}
 
 typedef struct pier__directory pier__directory;
 

@@ -72,6 +72,8 @@ static pier_status step(pier__walk *walk)
     }
     if (status != PIER_OK)
         return status;
+    if (pier__is_one_entry_too_many(walk->caller))
+        return PIER__TOO_LONG;
     walk->levels[walk->depth - 1].name = entry.name;
     if (entry.type != PIER_TYPE_DIRECTORY || !walk->recursive)
         return visit(walk, entry.type);

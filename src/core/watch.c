@@ -101,7 +101,8 @@ static void after_waiting(pier_watch *watch, pier_status status, int32_t os_erro
             queue, status == PIER_OK || status == PIER_CLOSED ? PIER__AGAIN : status, os_error);
         return;
     }
-    pier__chore_submit(loop_of(watch), &watch->resource.chore, collect, on_collected);
+    pier__chore_submit_to(loop_of(watch), watch->notifier ? PIER__FILE_LANE : PIER__SLOW_LANE,
+                          &watch->resource.chore, collect, on_collected);
 }
 
 static void on_news(pier__request *request)
@@ -238,7 +239,9 @@ static pier_status begin(pier__caller *caller, pier_watch *watch, uint32_t flags
 static pier_status run_open(pier__chore *chore)
 {
     opening *self = PIER__OWNER(chore, opening, errand.chore);
-    pier_status status = locate(&chore->caller, self->watch, self->errand.path);
+    pier_status status = self->watch->directory /* from a run that was too long */
+                             ? PIER_OK
+                             : locate(&chore->caller, self->watch, self->errand.path);
     return status == PIER_OK ? begin(&chore->caller, self->watch, self->flags) : status;
 }
 
@@ -292,6 +295,7 @@ pier_op pier_watch_open(pier_loop *loop, const char *path, const pier_watch_opts
     status = pier__resource_new(loop, &watch_type, &self->watch);
     if (status != PIER_OK)
         return pier__errand_refuse(&self->errand, status);
+    self->errand.lane = PIER__SLOW_LANE;
     self->flags = chosen.flags;
     self->watch->recursive = chosen.flags & PIER_WATCH_RECURSIVE;
     self->watch->interval = chosen.interval ? chosen.interval : DEFAULT_INTERVAL;

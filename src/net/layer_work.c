@@ -50,6 +50,6 @@ pier_op pier__layer_work_start(pier_loop *loop, const pier_layer_work *work, pie
     }
     *self = (work_task){.work = *work};
     op->data = self;
-    pier__abandonable_submit(loop, op, perform, discard);
+    pier__abandonable_submit(loop, op, PIER__HANDSHAKE_LANE, perform, discard);
     return pier__op_hide(loop, op->id);
 }

@@ -74,11 +74,12 @@ void pier__sim_task_submit(pier__sim_loop *loop, pier__task *task)
     schedule(task, on_begun, at - sim->now);
 }
 
-/* One that has begun is waited for, but for a look-up. */
+/* One that has begun is waited for, unless it can be abandoned. */
 void pier__sim_task_cancel(pier__sim_loop *loop, pier__task *task)
 {
     pier__event *event = event_of(task);
-    if (!pier__event_is_set(event) || (event->fire == on_done && task->lane != PIER__WAITING_LANE))
+    if (!pier__event_is_set(event) ||
+        (event->fire == on_done && !pier__can_be_abandoned(task->lane)))
         return;
     pier__event_set(loop->base.host->sim, event, PIER_FOREVER);
     turn_away(task, PIER_CANCELLED);

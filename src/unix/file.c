@@ -126,12 +126,30 @@ static void call_and_answer(int fd, pier__request *request)
         request->bytes = (uint32_t)count;
 }
 
+/* Whether an open would empty a large file, or a close would be the end of one. */
+static bool frees_much(const pier__task *task)
+{
+    const pier__open *open = task->request.source;
+    pier_stat stat;
+    bool frees =
+        task->request.kind == PIER__FILE_CLOSE
+            ? pier__describe(pier__open_file_of(task->endpoint)->fd, NULL, 0, &stat) == 0 &&
+                  stat.links == 0
+            : task->request.kind == PIER__FILE_OPEN && (open->flags & PIER_FILE_TRUNCATE) &&
+                  !open->beneath && pier__describe(AT_FDCWD, open->path, 0, &stat) == 0;
+    return frees && stat.size > PIER__BRIEF_FREE_BYTES;
+}
+
 void pier__file_perform(pier__disks *disks, pier__task *task)
 {
     pier__descriptor *descriptor = pier__descriptor_of(task->endpoint);
     pier__request *request = &task->request;
     int error;
 
+    if (task->is_brief && frees_much(task)) {
+        request->status = PIER__TOO_LONG;
+        return;
+    }
     switch (request->kind) {
     case PIER__FILE_OPEN:
         error = pier__file_open(disks, request->data, pier__open_file_of(task->endpoint));

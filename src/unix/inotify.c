@@ -51,6 +51,8 @@ typedef struct watch {
     state state;
     uint32_t survey;
     agenda *todo;
+    char *put_aside; /* the events behind one whose survey was too long, or NULL */
+    size_t put_aside_size;
     post *posts; /* by number; the kernel counts up, so new ones go at the end */
     size_t count, capacity, vacant;
 } watch;
@@ -118,10 +120,19 @@ static void compact(watch *self)
     self->vacant = 0;
 }
 
+static bool put_on_agenda(agenda *todo, int number)
+{
+    int *numbers = pier__with_room(todo->numbers, todo->count, &todo->capacity, sizeof *numbers);
+    if (!numbers)
+        return false;
+    todo->numbers = numbers;
+    todo->numbers[todo->count++] = number;
+    return true;
+}
+
 /* Watches the directory at `path`, which this takes, and puts it on the agenda. */
 static pier_status enlist(pier__caller *caller, watch *self, char *path)
 {
-    agenda *todo = self->todo;
     char *whole = path ? pier__concatenate(self->root, "/", path) : NULL;
     if (!whole) {
         free(path);
@@ -133,9 +144,7 @@ static pier_status enlist(pier__caller *caller, watch *self, char *path)
     pier_status status = pier__checked(caller, number);
     free(whole);
 
-    int *numbers = pier__with_room(todo->numbers, todo->count, &todo->capacity, sizeof *numbers);
-    todo->numbers = numbers ? numbers : todo->numbers;
-    post *place = status == PIER_OK && numbers ? find_or_add(self, number) : NULL;
+    post *place = status == PIER_OK ? find_or_add(self, number) : NULL;
     if (!place || place->survey == self->survey) { /* a bind mount can lead in a circle */
         free(path);
         return status == PIER_OK && !place ? PIER_NO_MEMORY : status;
@@ -143,8 +152,7 @@ static pier_status enlist(pier__caller *caller, watch *self, char *path)
     vacate(self, place);
     *place = (post){number, self->survey, path};
     self->vacant--;
-    todo->numbers[todo->count++] = number;
-    return PIER_OK;
+    return put_on_agenda(self->todo, number) ? PIER_OK : PIER_NO_MEMORY;
 }
 
 /* For a subdirectory. One that has gone, or is closed to this process, is passed over. */
@@ -168,7 +176,9 @@ static pier_status look_into(pier__caller *caller, watch *self, const char *path
         return tolerate(status);
 
     for (pier_entry entry; status == PIER_OK;) {
-        status = pier__directory_next(caller, directory, &entry);
+        status = pier__is_one_entry_too_many(caller)
+                     ? PIER__TOO_LONG
+                     : pier__directory_next(caller, directory, &entry);
         if (status == PIER_OK && entry.type == PIER_TYPE_DIRECTORY)
             status = tolerate(enlist(caller, self, pier__concatenate(path, entry.name, "/")));
     }
@@ -190,7 +200,10 @@ static pier_status finish_survey(pier__caller *caller, watch *self)
     agenda *todo = self->todo;
     pier_status status = PIER_OK;
     while (status == PIER_OK && self->recursive && todo->count > 0) {
-        status = look_into(caller, self, find(self, todo->numbers[--todo->count])->path);
+        int number = todo->numbers[--todo->count];
+        status = look_into(caller, self, find(self, number)->path);
+        if (status == PIER__TOO_LONG && !put_on_agenda(todo, number))
+            status = PIER_NO_MEMORY;
         if (status == PIER_OK && todo->count > 0 && pier__is_cancelled(caller))
             status = PIER_CANCELLED;
     }
@@ -209,7 +222,7 @@ static pier_status survey_again(pier__caller *caller, watch *self, pier__changes
     pier_status status = self->state == STALE ? begin_survey(caller, self, strdup("")) : PIER_OK;
     status = tolerate(status == PIER_OK ? finish_survey(caller, self) : status);
     if (status != PIER_OK) {
-        self->state = status == PIER_CANCELLED ? SURVEYING : STALE;
+        self->state = status == PIER_CANCELLED || status == PIER__TOO_LONG ? SURVEYING : STALE;
         return status;
     }
     self->state = CURRENT;
@@ -260,25 +273,63 @@ static pier_status note(pier__caller *caller, watch *self, const struct inotify_
     return tolerate(survey(caller, self, path));
 }
 
+static pier_status put_aside(watch *self, const char *events, size_t size)
+{
+    self->put_aside = malloc(size + 1);
+    if (!self->put_aside) {
+        self->state = STALE;
+        return PIER_NO_MEMORY;
+    }
+    memcpy(self->put_aside, events, size);
+    self->put_aside_size = size;
+    return PIER__TOO_LONG;
+}
+
 /* Once it is stale, the events that have come are of no use, and are dropped. */
+static pier_status note_all(pier__caller *caller, watch *self, pier_bytes events, size_t *looks,
+                            pier__changes *changes)
+{
+    pier_status status = PIER_OK;
+    for (size_t at = 0; self->state == CURRENT && at < events.size;) {
+        const struct inotify_event *event = (const void *)((const char *)events.data + at);
+        at += sizeof *event + event->len;
+        if ((event->mask & IN_ISDIR) && (event->mask & IN_MOVED_FROM))
+            *looks += self->count;
+        status = note(caller, self, event, changes);
+        if (status == PIER__TOO_LONG)
+            return put_aside(self, (const char *)events.data + at, events.size - at);
+        if (status != PIER_OK || (event->mask & IN_Q_OVERFLOW) || *looks > LOOKS_PER_COLLECT)
+            self->state = STALE;
+    }
+    return status;
+}
+
+/* Finishes the survey that was too long, and then the events behind it. If the read has ended in
+ * between, the program knows of a directory that was not watched yet, so events have been lost. */
+static pier_status resume(pier__caller *caller, watch *self, size_t *looks, pier__changes *changes)
+{
+    bool is_same_read = changes->count > 0 || changes->lost;
+    pier_status status = is_same_read ? tolerate(finish_survey(caller, self)) : PIER_OK;
+    char *events = self->put_aside;
+    self->put_aside = NULL;
+    if (status == PIER_OK && is_same_read)
+        status = note_all(caller, self, (pier_bytes){events, self->put_aside_size}, looks, changes);
+    else
+        self->state = STALE;
+    free(events);
+    return status;
+}
+
 static pier_status read_events(pier__caller *caller, watch *self, pier__changes *changes)
 {
     _Alignas(struct inotify_event) char events[32 * 1024];
-    pier_status status = PIER_OK;
     size_t looks = 0;
+    pier_status status = self->put_aside ? resume(caller, self, &looks, changes) : PIER_OK;
     for (int reads = 0; status == PIER_OK && reads < READS_PER_COLLECT; reads++) {
         ssize_t size = read(self->descriptor.fd, events, sizeof events);
         if (size <= 0)
             break;
-        for (size_t at = 0; self->state == CURRENT && at < (size_t)size;) {
-            const struct inotify_event *event = (const void *)(events + at);
-            at += sizeof *event + event->len;
-            if ((event->mask & IN_ISDIR) && (event->mask & IN_MOVED_FROM))
-                looks += self->count;
-            status = note(caller, self, event, changes);
-            if (status != PIER_OK || (event->mask & IN_Q_OVERFLOW) || looks > LOOKS_PER_COLLECT)
-                self->state = STALE;
-        }
+        status = note_all(caller, self, (pier_bytes){events, (size_t)size}, &looks, changes);
     }
     return status;
 }
@@ -308,6 +359,7 @@ static void close_watch(pier__wide_endpoint *endpoint)
     if (self->todo)
         free(self->todo->numbers);
     free(self->todo);
+    free(self->put_aside);
     free(self->root);
     *self = (watch){0};
 }

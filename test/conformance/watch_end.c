@@ -164,6 +164,26 @@ TEST(a_large_tree_that_moves_in_is_watched_even_if_every_read_is_soon_given_up)
     await_change(watch, CREATED, "guest/7/file");
 }
 
+TEST(no_change_is_lost_behind_a_large_tree_that_moves_in)
+{
+    SKIP_UNLESS(way == PIER_WATCH_NOTIFY && os_files().notifies_of_all,
+                "a scan tells of every name in such a tree, and Wine misses it");
+    make_directory("root");
+    make_directory("guest");
+    for (size_t i = 0; i < 1100; i++)
+        assert_true(os_make_directory(path_of(numbered("guest/", i))));
+    pier_watch *watch = watch_of("root", PIER_WATCH_RECURSIVE);
+    move("guest", "root/guest");
+    touch("root/behind");
+    await_change(watch, CREATED, "guest");
+    await_change(watch, CREATED, "behind");
+    for (size_t i = 0; i < 1100; i += 50) {
+        const char *name = text_of(numbered("guest/", i), "/file");
+        touch(text_of("root/", name));
+        await_change(watch, CREATED, name);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +195,7 @@ int main(void)
         FILES_CASE(a_watch_ends_rather_than_go_blind_when_a_directory_above_it_moves),
         FILES_CASE(a_watch_goes_on_after_a_lack_of_descriptors),
         FILES_CASE(a_large_tree_that_moves_in_is_watched_even_if_every_read_is_soon_given_up),
+        FILES_CASE(no_change_is_lost_behind_a_large_tree_that_moves_in),
     };
     return RUN_IN_BOTH_WAYS(tests);
 }
