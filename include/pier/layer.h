@@ -21,7 +21,7 @@ PIER_BEGIN_DECLS
 /** A call that may block, such as a fetch from the network, for which a handshake pauses.
  *
  * To ask for one, `handshake` fills `work` in its passage and returns PIER_INCOMPLETE. pier calls
- * `run` on one of the pool's threads for look-ups. Then it calls `handshake` again, with `data` in
+ * `run` on one of the pool's threads for such work. Then it calls `handshake` again, with `data` in
  * `work_done`, and after that it calls `free`.
  *
  * A handshake that ends early does not wait for `run`, which may therefore outlast the layer and

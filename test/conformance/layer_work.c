@@ -1,5 +1,5 @@
 /* A handshake that pauses for work on the pool. */
-#include "fixture.h"
+#include "network.h"
 
 #include <stdatomic.h>
 
@@ -186,7 +186,7 @@ static pier_status succeed(void *user, const pier_job *job)
     return PIER_OK;
 }
 
-TEST(work_that_blocks_holds_up_no_file_call_or_job_and_what_is_queued_can_be_cancelled)
+TEST(work_that_blocks_holds_up_no_file_call_job_or_look_up_and_what_is_queued_can_be_cancelled)
 {
     NEEDS_THREADS();
     tally *counts = new_tally(true);
@@ -197,6 +197,7 @@ TEST(work_that_blocks_holds_up_no_file_call_or_job_and_what_is_queued_can_be_can
     make_file("file", "data", 4);
     expect_file("file", "data", 4);
     await_ok(pier_job_start(loop, succeed, RECORD));
+    await_ok(pier_resolve(loop, "localhost", 80, 0, RECORD));
 
     size_t last = COUNT_OF(ops) - 1;
     pier_cancel(loop, ops[last]);
@@ -298,12 +299,13 @@ int main(void)
         CASE(output_leaves_during_the_work_and_input_and_its_end_are_kept_for_afterwards),
         CASE(a_peer_that_floods_during_the_work_is_held_back_and_loses_nothing),
         CASE(a_cancel_a_deadline_a_reset_and_freeing_the_loop_do_not_wait_for_the_work),
-        CASE(work_that_blocks_holds_up_no_file_call_or_job_and_what_is_queued_can_be_cancelled),
+        CASE(
+            work_that_blocks_holds_up_no_file_call_job_or_look_up_and_what_is_queued_can_be_cancelled),
         CASE(work_that_races_a_cancel_is_freed_once),
         CASE(a_write_waits_for_the_work_of_a_second_handshake_and_a_close_does_not),
         CASE(work_that_comes_with_another_status_is_freed_and_never_run),
         CASE(without_a_thread_the_handshake_says_so),
         CASE(running_out_of_memory_at_any_point_is_a_status_and_leaks_nothing),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, warm_up_network, NULL);
 }
