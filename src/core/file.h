@@ -10,6 +10,7 @@ struct pier_file {
     pier__endpoint endpoint;
     uint32_t flags;
     pier__list waiting; /* operations that have not begun, in order */
+    pier__list changes; /* those of them that change the contents */
     size_t running;     /* any number of reads, or one change */
     bool changing;
     const struct pier__op *failed; /* the latest change that did, until it is released */

@@ -19,7 +19,8 @@ static_assert(sizeof(pier_space) == sizeof(pier_bytes) &&
 typedef struct call {
     pier__file_request file;
     pier__op *op;
-    pier_buf *buf; /* that a write holds */
+    pier_buf *buf;          /* that a write holds */
+    pier__link change_link; /* in the file's `changes` */
     bool begun;
     union {
         struct {                  /* a transfer of the operation's `size` bytes */
@@ -97,13 +98,27 @@ static void attempt(call *self)
     pier__task_submit(self->op->handle->loop, &self->file.task);
 }
 
+static void start_waiting(pier_file *file, call *self)
+{
+    pier__list_push(&file->waiting, &self->op->link);
+    if (changes_contents(self))
+        pier__list_push(&file->changes, &self->change_link);
+}
+
+static void stop_waiting(pier_file *file, call *self)
+{
+    pier__list_remove(&file->waiting, &self->op->link);
+    if (changes_contents(self))
+        pier__list_remove(&file->changes, &self->change_link);
+}
+
 static void admit(pier_file *file)
 {
     for (pier__op *op; (op = pier__op_of(file->waiting.first));) {
         call *next = op->data;
         if (file->running > 0 && (file->changing || is_change(next)))
             return;
-        pier__list_remove(&file->waiting, &op->link);
+        stop_waiting(file, next);
         if (is_transfer(next) && op->size == 0) {
             pier__op_complete(file->handle.loop, op, PIER_OK, 0);
             continue;
@@ -115,17 +130,15 @@ static void admit(pier_file *file)
     }
 }
 
-/* A change has been completed with a failure. `link` is the first operation behind it. */
+/* A change has been completed with a failure. `link` is the first change behind it. */
 static void abort_behind(pier_file *file, const pier__op *failed, pier__link *link)
 {
     file->failed = failed;
     while (link) {
-        pier__op *op = pier__op_of(link);
-        link = pier__list_next(&file->waiting, link);
-        if (changes_contents(op->data)) {
-            pier__list_remove(&file->waiting, &op->link);
-            pier__op_complete(file->handle.loop, op, PIER_ABORTED, 0);
-        }
+        call *behind = PIER__OWNER(link, call, change_link);
+        link = pier__list_next(&file->changes, link);
+        stop_waiting(file, behind);
+        pier__op_complete(file->handle.loop, behind->op, PIER_ABORTED, 0);
     }
 }
 
@@ -159,7 +172,7 @@ static void on_returned(pier__request *request)
     pier__op_complete(file->handle.loop, self->op, status,
                       status == PIER_OK ? 0 : request->os_error);
     if (status != PIER_OK && changes_contents(self))
-        abort_behind(file, self->op, file->waiting.first);
+        abort_behind(file, self->op, file->changes.first);
     file->running--;
     admit(file);
 }
@@ -172,8 +185,9 @@ static void interrupt(pier_loop *loop, pier__op *op)
         pier__task_recall(loop, &self->file.task);
         return;
     }
-    pier__link *behind = pier__list_next(&file->waiting, &op->link);
-    pier__list_remove(&file->waiting, &op->link);
+    pier__link *behind =
+        changes_contents(self) ? pier__list_next(&file->changes, &self->change_link) : NULL;
+    stop_waiting(file, self);
     pier__op_complete(loop, op, PIER_CANCELLED, 0);
     if (changes_contents(self))
         abort_behind(file, op, behind);
@@ -295,7 +309,7 @@ static pier_op start(pier_file *file, order what, pier_cb *cb, void *user)
     if (changes_contents(self) && has_untold_failure(file)) {
         pier__op_complete(loop, op, PIER_ABORTED, 0);
     } else {
-        pier__list_push(&file->waiting, &op->link);
+        start_waiting(file, self);
         admit(file);
     }
     return op->id;
