@@ -17,10 +17,9 @@ typedef void pier_handler(void *user, pier_stream *stream);
 
 /** Flags of pier_server_opts. */
 enum {
-    /** Each loop of the group accepts for itself, and the OS spreads the connections by a hash.
-     * Another program of the same user can then join the port by SO_REUSEPORT. PIER_UNSUPPORTED
-     * except on Linux. Default: the server's loop accepts, and gives each connection to the loop
-     * that has the fewest. */
+    /** Each loop of the group accepts from the listening socket, and keeps the connection unless it
+     * has clearly more of them than another loop. PIER_UNSUPPORTED except on Linux. Default: the
+     * server's loop accepts, and gives each connection to the loop that has the fewest. */
     PIER_SERVE_EVERY_LOOP = 1 << 0,
 };
 

@@ -34,7 +34,7 @@ typedef enum pier__request_kind {
     PIER__ACCEPT,          /* a pier__tcp_request, on a wide endpoint */
     PIER__READ,            /* up to `size` bytes into `data`; PIER_END at the end */
     PIER__RECEIVE,         /* the same into a pooled buffer, left in `data` if `bytes` is not 0 */
-    PIER__RECEIVE_NATIVES, /* the same into the pier__parcel at `data` */
+    PIER__RECEIVE_NATIVES, /* the same, but `data` is a pooled pier__parcel that has the buffer */
     PIER__CONNECT,         /* a pier__tcp_request */
     PIER__SEND,            /* the `size` pier_bytes at `data` */
     PIER__SEND_NATIVES,    /* the pier__parcel at `data` */
@@ -141,10 +141,11 @@ enum { PIER__MAX_BUNDLED = 8 };
 
 /* Bytes with descriptors. */
 typedef struct pier__parcel {
-    pier_bytes piece; /* to send */
-    pier_buf *buf;    /* received */
+    pier_bytes piece;  /* to send */
+    pier_buf *buf;     /* received */
+    bool is_cut_short; /* there was no room for some of the descriptors that came */
     size_t count;
-    pier_native natives[]; /* to receive: room for PIER_MAX_NATIVES */
+    pier_native natives[];
 } pier__parcel;
 
 /* The pool keeps threads for each of these, so that work in one never holds up another. */
@@ -210,13 +211,6 @@ typedef struct pier__attributes {
     int64_t accessed, modified;
 } pier__attributes;
 
-/* Listeners can share a port, and its connections, where the back end `shares_ports`. */
-typedef enum pier__sharing {
-    PIER__UNSHARED,
-    PIER__FIRST_SHARE, /* the port must be free, even of listeners that share */
-    PIER__FURTHER_SHARE,
-} pier__sharing;
-
 /* Once a connection with keep-alive has been silent for its time, the OS sends this many probes,
  * this many seconds apart, before it gives the peer up. Before Windows 10 version 1703 the count
  * cannot be set, and is this one. */
@@ -229,7 +223,8 @@ typedef enum pier__control_kind {
     PIER__OPEN_POLL,      /* what PIER__POLL needs to wait for `native`, on a wide endpoint */
     PIER__SET_IPV6_ONLY,  /* to `value` */
     PIER__BIND,           /* to `addr` */
-    PIER__LISTEN,         /* on `addr`, with a backlog of `value`; `option`: a pier__sharing */
+    PIER__LISTEN,         /* on `addr`, with a backlog of `value` */
+    PIER__SHARE_LISTENER, /* opens it as another loop's reference to `listener` */
     PIER__SET_PEER,       /* of a UDP socket, to `addr`; `value` is its own port */
     PIER__SET_OPTION,     /* the pier_tcp_option `option` to `value` */
     PIER__GET_OPTION,     /* the same into `value` */
@@ -254,6 +249,7 @@ typedef struct pier__control {
     pier_addr addr;
     const pier_interface *via; /* may be NULL */
     const pier_addr *source;   /* may be NULL */
+    pier__endpoint *listener;
     pier_native native;
     int32_t os_error; /* the answer, after a failure */
 } pier__control;
@@ -270,9 +266,9 @@ typedef struct pier__backend {
     /* Set by create. */
     bool prefers_send_file; /* PIER__SEND_FILE is the better way on this system */
     bool prefers_scans;     /* the system's notifications miss changes */
-    bool shares_ports;
-    bool drives_loops; /* it gives loops their turns, so those of a group need no threads */
-    uint8_t cores;     /* 0 for the real machine's */
+    bool shares_listeners;  /* PIER__SHARE_LISTENER works */
+    bool drives_loops;      /* it gives loops their turns, so those of a group need no threads */
+    uint8_t cores;          /* 0 for the real machine's */
 } pier__backend;
 
 typedef struct pier__backend_type {

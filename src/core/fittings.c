@@ -1,5 +1,6 @@
 /* Tying things to a stream. */
 #include "core/memory.h"
+#include "core/read_ahead.h"
 #include "core/stream.h"
 
 #include <string.h>
@@ -37,6 +38,11 @@ pier_status pier__fitting_add(pier__fitting *fitting, pier_stream *stream)
 {
     if (stream->handle.closing || stream->handle.covered)
         return pier__handle_refusal(&stream->handle);
+    return pier__fitting_attach(fitting, stream);
+}
+
+pier_status pier__fitting_attach(pier__fitting *fitting, pier_stream *stream)
+{
     if (!ensure_fittings(stream))
         return PIER_NO_MEMORY;
     fitting->stream = stream;
@@ -101,6 +107,11 @@ pier_status pier__stream_cover(pier_stream *stream, pier_stream *above)
     return PIER_OK;
 }
 
+pier_time pier__last_chance(const pier_stream *covered)
+{
+    return pier__fittings_of(covered)->owes_write ? 5 * PIER_SECOND : 10 * PIER_MILLISECOND;
+}
+
 void pier__stream_uncover(pier_stream *stream)
 {
     pier__fittings_of(stream)->above = NULL;
@@ -132,6 +143,7 @@ void pier__fittings_free(pier_stream *stream)
     if (!stream->handle.fitted)
         return;
     pier__fittings *fittings = pier__fittings_of(stream);
+    pier__stream_close_natives(stream);
     for (pier__link *link; (link = pier__list_pop(&fittings->all));) {
         pier__fitting *fitting = PIER__OWNER(link, pier__fitting, link);
         fitting->free(fitting);

@@ -24,8 +24,8 @@ typedef struct pier__cover {
     bool discards; /* in a flush-then-close: what follows the end of its input */
 } pier__cover;
 
-/* How long a layer's operations get while the loop is being freed. */
-#define PIER__LAST_CHANCE (10 * PIER_MILLISECOND)
+/* How long an operation on a covered stream gets while the loop is being freed. */
+pier_time pier__last_chance(const pier_stream *covered);
 
 /* Stands between a stream and what carries it, and may hold requests up or cut them down. */
 typedef struct pier__valve {
@@ -65,13 +65,19 @@ typedef struct pier__fittings {
     pier__list all;
     pier__valve *valve; /* these three may be NULL */
     pier__stock *stock;
-    pier_stream *above;    /* the stream of the layer that covers this one */
+    pier_stream *above;           /* the stream of the layer that covers this one */
+    struct pier__parcel *natives; /* descriptors that came with input in the stock, or NULL */
+    uint64_t natives_end;         /* the stock's position after that input */
+    bool owes_write;       /* a layer above holds bytes of a write that it has reported as done */
     uint64_t mark_bytes;   /* how much of what that layer has written is end marks */
     bool peer_ended_first; /* that layer had met the peer's mark when its own shutdown was done */
 } pier__fittings;
 
 /* Ties a fitting, whose `op` or `free` is set, to a stream. PIER_CLOSED, PIER_NO_MEMORY. */
 pier_status pier__fitting_add(pier__fitting *fitting, pier_stream *stream);
+
+/* The same for state, on a stream that may be closing or covered. PIER_NO_MEMORY. */
+pier_status pier__fitting_attach(pier__fitting *fitting, pier_stream *stream);
 
 /* One that was never added is ignored, if it was zeroed. */
 void pier__fitting_remove(pier__fitting *fitting);

@@ -136,9 +136,9 @@ pier_status pier__listener_new(pier_loop *loop, pier__sort sort, pier_listener *
 }
 
 pier_status pier__listen_tcp(pier_loop *loop, pier__endpoint *socket, const pier_addr *addr,
-                             const pier_tcp_opts *opts, pier__sharing sharing)
+                             const pier_tcp_opts *opts)
 {
-    pier__control listen = {PIER__LISTEN, sharing, .addr = *addr};
+    pier__control listen = {PIER__LISTEN, .addr = *addr};
     listen.value = opts->backlog ? (int32_t)opts->backlog : INT32_MAX;
     return pier__tcp_open(loop, socket, addr, opts, &listen);
 }
@@ -159,7 +159,7 @@ pier_status pier_listen(pier_loop *loop, const char *host, uint16_t port, const 
         return status;
 
     pier__resource *made = &(*listener)->resource;
-    status = pier__listen_tcp(loop, &made->wide.endpoint, &addr, &chosen, PIER__UNSHARED);
+    status = pier__listen_tcp(loop, &made->wide.endpoint, &addr, &chosen);
     *listener = pier__resource_settle(made, status);
     return status;
 }

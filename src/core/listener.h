@@ -18,6 +18,6 @@ pier_status pier__listener_new(pier_loop *loop, pier__sort sort, pier_listener *
 
 /* Opens a socket that listens. `opts` have been read. */
 pier_status pier__listen_tcp(pier_loop *loop, pier__endpoint *socket, const pier_addr *addr,
-                             const pier_tcp_opts *opts, pier__sharing sharing);
+                             const pier_tcp_opts *opts);
 
 #endif

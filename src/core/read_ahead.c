@@ -1,4 +1,4 @@
-/* Putting input back into a stream, for its next read. */
+/* Keeping input for a stream's next read: bytes that are put back, and descriptors. */
 #include "core/read_ahead.h"
 
 #include "core/stream.h"
@@ -29,7 +29,7 @@ static pier__stock *add_stock(pier_stream *stream)
     if (!made)
         return NULL;
     *made = (plain_stock){{{buffers}, purge_nothing, .last_read = -1}, {.free = free_stock}};
-    if (pier__fitting_add(&made->fitting, stream) != PIER_OK) {
+    if (pier__fitting_attach(&made->fitting, stream) != PIER_OK) {
         pier__give_back(made);
         return NULL;
     }
@@ -52,12 +52,47 @@ void pier__stream_set_stock(pier_stream *stream, pier__stock *stock)
 
 bool pier__stream_put_back(pier_stream *stream, pier_buf *input)
 {
-    if (stream->handle.closing)
-        return true; /* there is no next read */
     pier__stock *stock = pier__stock_of(stream) ? pier__stock_of(stream) : add_stock(stream);
     if (!stock)
         return false;
     assert(pier__backlog_size(&stock->backlog) == 0);
     pier__backlog_add(&stock->backlog, pier_buf_retain(input));
     return true;
+}
+
+pier__parcel *pier__stream_take_natives(pier_stream *stream)
+{
+    pier__parcel *parcel = pier__fittings_of(stream)->natives;
+    pier__fittings_of(stream)->natives = NULL;
+    return parcel;
+}
+
+void pier__stream_close_natives(pier_stream *stream)
+{
+    pier__parcel *parcel = pier__stream_take_natives(stream);
+    for (size_t i = 0; parcel && i < parcel->count; i++)
+        stream->handle.loop->system->natives->close(parcel->natives[i]);
+    pier__give_back(parcel);
+}
+
+void pier__stream_close_passed_natives(pier_stream *stream)
+{
+    const pier__fittings *fittings = pier__fittings_of(stream);
+    if (fittings->natives && fittings->stock->backlog.position >= fittings->natives_end)
+        pier__stream_close_natives(stream);
+}
+
+void pier__stream_keep_natives(pier_stream *stream, pier__parcel *parcel)
+{
+    if (parcel->count == 0 && !parcel->is_cut_short) {
+        pier__give_back(parcel);
+        return;
+    }
+    /* A frame has needed all the input of the earlier ones. Keeping them too would have no bound.
+     */
+    pier__stream_close_natives(stream);
+    pier__fittings *fittings = pier__fittings_of(stream);
+    const pier__backlog *backlog = &fittings->stock->backlog;
+    fittings->natives = parcel;
+    fittings->natives_end = backlog->position + pier__backlog_size(backlog);
 }

@@ -1,7 +1,7 @@
 /* Reads. Only the first in the queue has a request out, and it completes only when that request is
  * back, so bytes that beat a cancel are delivered and never dropped.
  *
- * An operation's `data` is the caller's memory, the buffer that a receive got, a parcel, or the
+ * An operation's `data` is the caller's memory, the buffer or the parcel that a receive got, or the
  * rule of a frame. Its `size` is what it asks for and, once complete, what it got.
  *
  * A frame is always cut from the stream's stock. Other reads empty the stock before they go to the
@@ -56,6 +56,8 @@ static void release_parcel(pier__op *op)
     pier__give_back(parcel);
 }
 
+/* A receive that takes descriptors too. It becomes one of the next type, or a plain receive. */
+static const pier__op_type natives_type = {interrupt, pier__stream_describe, NULL};
 static const pier__op_type parcel_type = {interrupt, describe_parcel, release_parcel};
 static const pier__op_type read_type = {interrupt, describe_read, NULL};
 static const pier__op_type exact_type = {interrupt, describe_read, NULL};
@@ -75,6 +77,7 @@ static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status 
     pier__stock *stock = pier__stock_of(stream);
     if (!stock)
         return;
+    pier__stream_close_passed_natives(stream);
     pier__valve *valve = pier__valve_of(stream);
     if (valve && (got > 0 || status == PIER_OK))
         valve->heard(valve);
@@ -82,6 +85,12 @@ static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status 
     if (stock->last_read == loop->delivering && status == PIER_OK)
         pier__op_hasten(loop, op);
     stock->last_read = op->id;
+}
+
+static pier_status status_of_success(const pier__op *op)
+{
+    const pier__parcel *parcel = op->type == &parcel_type ? op->data : NULL;
+    return parcel && parcel->is_cut_short ? PIER_NO_DESCRIPTORS : PIER_OK;
 }
 
 static void on_returned(pier__request *request);
@@ -94,9 +103,9 @@ static void attempt(pier_stream *stream, const pier__op *op, uint64_t got)
     if (op->type == &receive_type || op->type == &discard_type) {
         request->kind = PIER__RECEIVE;
         request->size = op->type == &receive_type ? (uint32_t)op->size : PIER__BUF_MAX;
-    } else if (op->type == &parcel_type) {
+    } else if (op->type == &natives_type) {
         request->kind = PIER__RECEIVE_NATIVES;
-        request->data = op->data;
+        request->size = PIER__BUF_MAX;
     } else {
         request->kind = PIER__READ;
         request->data = (char *)op->data + got;
@@ -116,14 +125,13 @@ static void go_on(pier_stream *stream, pier__op *op, uint64_t got)
 
 static void finish_with(pier_stream *stream, pier__op *op, pier_buf *buf)
 {
-    if (op->type == &parcel_type) {
-        ((pier__parcel *)op->data)->buf = buf;
-    } else {
-        pier__give_back(op->data); /* a frame's rule */
-        op->type = &receive_type;
-        op->data = buf;
-    }
-    finish(stream, op, pier_buf_size(buf), PIER_OK, 0);
+    pier__parcel *parcel = op->type == &natives_type ? pier__stream_take_natives(stream) : NULL;
+    pier__give_back(op->data); /* a frame's rule */
+    op->type = parcel ? &parcel_type : &receive_type;
+    op->data = parcel ? (void *)parcel : buf;
+    if (parcel)
+        parcel->buf = buf;
+    finish(stream, op, pier_buf_size(buf), status_of_success(op), 0);
 }
 
 static void draw_into_memory(pier_stream *stream, pier__backlog *backlog, pier__op *op)
@@ -176,7 +184,8 @@ static void restock(pier_stream *stream, pier__stock *stock, pier__op *op)
         return;
     }
     stream->request.returned = on_stocked;
-    stream->request.kind = PIER__RECEIVE;
+    stream->request.kind =
+        pier__stream_passes_natives(stream) ? PIER__RECEIVE_NATIVES : PIER__RECEIVE;
     stream->request.size = PIER__BUF_MAX;
     pier__stream_submit(stream, &stream->request);
 }
@@ -210,13 +219,15 @@ static uint64_t take_bytes(pier__op *op, const pier__request *request)
 {
     if (request->kind == PIER__READ)
         return (uint64_t)((char *)request->data - (char *)op->data) + request->bytes;
-    if (request->bytes == 0 || op->type == &parcel_type)
-        return request->bytes;
+    if (request->bytes == 0)
+        return 0;
     if (op->type == &discard_type) {
         pier_buf_release(request->data);
         op->size += request->bytes;
         return 0;
     }
+    if (op->type == &natives_type)
+        op->type = &parcel_type;
     op->data = request->data;
     return request->bytes;
 }
@@ -246,8 +257,11 @@ static void on_stocked(pier__request *request)
         return;
     pier__stock *stock = pier__stock_of(stream);
     pier__op *op = pier__op_of(stream->reads.first);
+    pier__parcel *parcel = request->kind == PIER__RECEIVE_NATIVES ? request->data : NULL;
     if (request->bytes > 0)
-        pier__backlog_add(&stock->backlog, request->data);
+        pier__backlog_add(&stock->backlog, parcel ? parcel->buf : request->data);
+    if (request->bytes > 0 && parcel)
+        pier__stream_keep_natives(stream, parcel);
     pier_status status = take_status(stream, request->status);
     int32_t os_error = request->os_error;
 
@@ -257,24 +271,32 @@ static void on_stocked(pier__request *request)
     serve(stream);
 }
 
-/* Keeps the `got` bytes of an overdue read for the next. Without memory they stay its own. */
+/* The `got` bytes of a read as a buffer, with a reference for the caller. NULL without memory. */
+static pier_buf *input_of(const pier__op *op, uint64_t got)
+{
+    if (op->type == &parcel_type)
+        return pier_buf_retain(((pier__parcel *)op->data)->buf);
+    if (op->type == &receive_type)
+        return pier_buf_retain(op->data);
+    return pier__buf_copy(op->handle->loop->buffers, op->data, (size_t)got);
+}
+
+/* Keeps the `got` bytes of an overdue read for the next. If that fails they stay its own. */
 static bool put_back(pier_stream *stream, pier__op *op, uint64_t got)
 {
     if (got == 0)
         return true;
-    if (op->type == &parcel_type)
-        return false; /* it had them before it was withdrawn, and a stock keeps no descriptors */
-    bool is_pooled = op->type == &receive_type;
-    pier_buf *input = is_pooled
-                          ? pier_buf_retain(op->data)
-                          : pier__buf_copy(stream->handle.loop->buffers, op->data, (size_t)got);
+    pier_buf *input = input_of(op, got);
     bool is_kept = input && pier__stream_put_back(stream, input);
     pier_buf_release(input);
-    if (is_kept && is_pooled) {
-        pier_buf_release(op->data);
-        op->data = NULL;
-    }
-    return is_kept;
+    if (!is_kept || op->type == &read_type || op->type == &exact_type)
+        return is_kept;
+    if (op->type == &parcel_type)
+        pier__stream_keep_natives(stream, op->data);
+    pier_buf_release(input); /* the operation's own reference */
+    op->type = &receive_type;
+    op->data = NULL;
+    return true;
 }
 
 static void on_returned(pier__request *request)
@@ -289,7 +311,7 @@ static void on_returned(pier__request *request)
     if (pier__op_is_overdue(op) && put_back(stream, op, got))
         finish(stream, op, 0, PIER_CANCELLED, 0);
     else if (op->type == &exact_type ? got == op->size : got > 0)
-        finish(stream, op, got, status == PIER_NO_DESCRIPTORS ? status : PIER_OK, 0);
+        finish(stream, op, got, status_of_success(op), 0);
     else if (status != PIER_OK)
         finish(stream, op, got, status, request->os_error);
     else if (pier__op_interrupted(op))
@@ -422,13 +444,5 @@ pier_op pier_recv_natives(pier_stream *stream, pier_cb *cb, void *user)
         return PIER_INVALID;
     if (!pier__stream_passes_natives(stream))
         return PIER_UNSUPPORTED;
-    pier__parcel *parcel = pier__borrow(stream->handle.loop->buffers,
-                                        sizeof *parcel + PIER_MAX_NATIVES * sizeof(pier_native));
-    if (!parcel)
-        return PIER_NO_MEMORY;
-    *parcel = (pier__parcel){.buf = NULL};
-    pier_op id = start(stream, &parcel_type, parcel, 0, cb, user);
-    if (id < 0)
-        pier__give_back(parcel);
-    return id;
+    return start(stream, &natives_type, NULL, PIER__BUF_MAX, cb, user);
 }

@@ -156,7 +156,7 @@ static void interrupt_everything(pier_loop *loop)
         pier__op *op = pier__slab_at(&loop->ops, slot);
         bool is_covered = op->state == PIER__OP_PENDING && op->handle && op->handle->covered;
         if (is_covered && op->role == PIER__OP_INNER)
-            pier_timeout(loop, op->id, PIER__LAST_CHANCE);
+            pier_timeout(loop, op->id, pier__last_chance(pier__stream_of(op->handle)));
         else if (is_covered || !op->handle)
             pier__op_interrupt(loop, op, PIER_CLOSED);
     }

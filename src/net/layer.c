@@ -53,7 +53,8 @@ pier_status pier__layer_read(pier_layer *hooks, const pier_layer *given)
 pier_op pier__layer_limit_time(pier__layer *self, pier_op below)
 {
     bool is_freeing = self->loop->state == PIER__LOOP_FREEING;
-    return is_freeing ? pier_timeout(self->loop, below, PIER__LAST_CHANCE) : below;
+    return is_freeing ? pier_timeout(self->loop, below, pier__last_chance(self->cover.below))
+                      : below;
 }
 
 pier_op pier__layer_below(pier__layer *self, pier__layer_start *start)

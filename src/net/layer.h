@@ -49,16 +49,18 @@ typedef struct pier__outflow {
     pier__verdict end;      /* PIER_OK, or why nothing more can be sent */
     enum { PIER__FLOWING, PIER__FINISHED, PIER__SHUT } stage;
     bool is_cut;         /* bytes were dropped, so not even a reply may follow */
+    bool owes_write;     /* `write` has bytes of a write that was ended early and still succeeded */
     bool has_payload;    /* some of the user's bytes have been encoded */
     pier_time last_sent; /* when the stream below last took any */
 } pier__outflow;
 
 /* What a closed layer waits for. */
 typedef struct pier__linger {
-    pier_time pause;            /* until the next look */
-    uint64_t unsent;            /* at the last look */
-    pier_time late_until;       /* the end of the wait for late input, or 0 */
-    pier_time keeps_loop_until; /* the end of the part of that which keeps the loop busy, or 0 */
+    pier_time pause;                 /* until the next look */
+    uint64_t unsent;                 /* at the last look */
+    pier_time late_until;            /* the end of the wait for late input, or 0 */
+    pier_time late_keeps_loop_until; /* the end of the part of that which keeps the loop busy */
+    bool keeps_loop;
 } pier__linger;
 
 typedef enum pier__layer_phase {

@@ -33,13 +33,13 @@ static void answer_close(pier__layer *self)
     pier__layer_answer(self, &self->closing, (pier__verdict){PIER_OK});
 }
 
-/* Late input is sure to come, so a program that ended now would lose data. The loop stays busy. */
-static void keep_loop_until(pier__layer *self, pier_time until)
+/* A program that ended now would lose data that it was told is written, so the loop stays busy. */
+static void update_keeps_loop(pier__layer *self, pier_time now)
 {
     pier__linger *linger = &self->linger;
-    self->loop->closing_count -= linger->keeps_loop_until > 0;
-    linger->keeps_loop_until = until;
-    self->loop->closing_count += until > 0;
+    self->loop->closing_count -= linger->keeps_loop;
+    linger->keeps_loop = self->out.owes_write || now < linger->late_keeps_loop_until;
+    self->loop->closing_count += linger->keeps_loop;
 }
 
 /* What has yet to leave, as far as that is known. Only a change in it has a meaning. */
@@ -72,7 +72,7 @@ static void settle_late_input(pier__layer *self, pier_time now)
         return;
     }
     self->linger.late_until = now + WAIT_FOR_LATE_INPUT;
-    keep_loop_until(self, now + LINGER);
+    self->linger.late_keeps_loop_until = now + LINGER;
 }
 
 void pier__layer_start_parting(pier__layer *self)
@@ -109,12 +109,9 @@ static bool awaits_late_input(pier__layer *self, pier_time now)
 {
     pier__linger *linger = &self->linger;
     if (self->in.late == PIER__LATE_INPUT_BEGUN && linger->late_until > 0) {
-        linger->late_until = now + WAIT_FOR_MORE_LATE_INPUT;
-        keep_loop_until(self, linger->late_until);
+        linger->late_until = linger->late_keeps_loop_until = now + WAIT_FOR_MORE_LATE_INPUT;
         self->in.late = PIER__NO_LATE_INPUT;
     }
-    if (now >= linger->keeps_loop_until)
-        keep_loop_until(self, 0);
     return now < linger->late_until;
 }
 
@@ -137,12 +134,13 @@ static bool guard_against_reset(pier__layer *self)
                          self->in.discarded <= MAX_DISCARDED && !self->cover.resets;
     bool is_at_risk =
         may_get_input && (awaits_late_input(self, now) || has_unsent_payload(self, now));
-    bool has_time = self->loop->state != PIER__LOOP_FREEING || self->linger.keeps_loop_until > 0;
-    if (is_at_risk && has_time && pier__inflow_discard(self))
-        return true;
-    self->linger.late_until = 0;
-    keep_loop_until(self, 0);
-    return false;
+    bool has_time =
+        self->loop->state != PIER__LOOP_FREEING || now < self->linger.late_keeps_loop_until;
+    bool guards = is_at_risk && has_time && pier__inflow_discard(self);
+    if (!guards)
+        self->linger.late_until = self->linger.late_keeps_loop_until = 0;
+    update_keeps_loop(self, now);
+    return guards;
 }
 
 static void on_left(void *user, const pier_result *result)

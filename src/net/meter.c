@@ -96,8 +96,6 @@ static side *side_of(meter *self, const pier__request *request)
 /* Cuts a request down to `most` bytes, and returns how many it has then. */
 static uint64_t trim(pier__request *request, uint64_t most)
 {
-    if (request->kind == PIER__RECEIVE_NATIVES)
-        return 0; /* it has no size to cut, and is paid for all the same */
     if (!is_send(request))
         return request->size = most < request->size ? (uint32_t)most : request->size;
 

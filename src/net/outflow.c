@@ -116,10 +116,19 @@ static void fail(pier__layer *self, pier__verdict why)
         self->out.request->bytes = 0;
 }
 
+static void set_owes_write(pier__layer *self, bool owes)
+{
+    self->out.owes_write = owes;
+    for (pier_stream *each = self->cover.below; each; each = pier__stream_below(each))
+        pier__fittings_of(each)->owes_write = owes;
+}
+
 static void on_written(void *user, const pier_result *result)
 {
     pier__layer *self = user;
     self->out.write = 0;
+    if (self->out.owes_write)
+        set_owes_write(self, false);
     if (self->out.stage == PIER__FLOWING)
         self->out.last_sent = pier_now(self->loop);
     if (self->out.stage == PIER__SHUT)
@@ -219,6 +228,10 @@ void pier__outflow_recall(pier__layer *self)
     pier__outflow *out = &self->out;
     if (out->write && !pier__op_find(self->loop, out->write) && out->request->bytes > 0)
         return; /* its result is on the way */
+    const pier__writer *writer = self->above->writer;
+    uint64_t rest_of_first = pier__op_of(writer->writes.first)->size - writer->sent;
+    if (out->request->bytes > 0 && out->request->bytes >= rest_of_first)
+        set_owes_write(self, true);
     /* A send that comes back with no status and no bytes spares the writes ahead. */
     pier_status status = out->request->kind == PIER__SHUTDOWN ? PIER_CANCELLED : PIER_OK;
     pier__layer_answer(self, &out->request, (pier__verdict){status});

@@ -102,7 +102,7 @@ static pier_status read_opts(const pier_loop *loop, pier_server_opts *opts,
         status = pier__check_flags(opts->flags, PIER_SERVE_EVERY_LOOP);
     if (status != PIER_OK || !opts->group)
         return status;
-    if ((opts->flags & PIER_SERVE_EVERY_LOOP) && !loop->backend->shares_ports)
+    if ((opts->flags & PIER_SERVE_EVERY_LOOP) && !loop->backend->shares_listeners)
         return PIER_UNSUPPORTED;
     return pier__group_check(opts->group, loop);
 }
@@ -135,17 +135,18 @@ static pier_status bind_doors(pier_server *server, const pier_tcp_opts *tcp)
     pier__station *first = &server->stations[shares ? 1 : 0];
     size_t count = shares ? pier_group_size(server->group) : 1;
 
-    pier_status status = PIER_OK;
-    for (size_t i = 0; i < count && status == PIER_OK; i++) {
-        pier__sharing sharing = i == 0 ? PIER__FIRST_SHARE : PIER__FURTHER_SHARE;
-        status = pier__listen_tcp(loop, &first[i].socket, &server->addr, tcp,
-                                  shares ? sharing : PIER__UNSHARED);
-        if (status != PIER_OK)
-            break;
-        first[i].door = PIER__DOOR_BOUND;
-        pier_addr bound;
-        status = pier__socket_address(loop, &first[i].socket, PIER__GET_LOCAL, &bound);
-        server->addr.port = bound.port;
+    pier_status status = pier__listen_tcp(loop, &first->socket, &server->addr, tcp);
+    if (status != PIER_OK)
+        return status;
+    first->door = PIER__DOOR_BOUND;
+    pier_addr bound;
+    status = pier__socket_address(loop, &first->socket, PIER__GET_LOCAL, &bound);
+    server->addr.port = bound.port;
+    for (size_t i = 1; i < count && status == PIER_OK; i++) {
+        status =
+            pier__control_run(loop, &first[i].socket,
+                              &(pier__control){PIER__SHARE_LISTENER, .listener = &first->socket});
+        first[i].door = status == PIER_OK ? PIER__DOOR_BOUND : PIER__NO_DOOR;
     }
     for (size_t i = 0; i < count && status != PIER_OK; i++) {
         if (first[i].door == PIER__DOOR_BOUND)

@@ -13,6 +13,9 @@
 
 enum { CONNECTIONS_PER_TURN = 64 };
 
+/* How many connections a loop may have beyond the others' before that counts as an imbalance. */
+enum { LEAD = 2 };
+
 /* It is allocated on one thread and freed on another, so it is not from a loop's pool. */
 typedef struct pier__connection {
     pier__fitting fitting;
@@ -79,11 +82,23 @@ static pier__station *least_loaded(pier_server *server)
     return &server->stations[1 + best];
 }
 
+/* Under the lock. The OS favours the same idle loop again and again, so one that accepts for itself
+ * hands connections on once it is well ahead of another. */
+static pier__station *choose_station(pier__station *origin)
+{
+    pier_server *server = origin->server;
+    if (!server->group || (!server->spreads && origin->load <= LEAD))
+        return origin;
+    pier__station *least = least_loaded(server);
+    bool keeps = !server->spreads && origin->load <= least->load + least->load / 4 + LEAD;
+    return keeps ? origin : least;
+}
+
 /* Under the lock. Gives a connection that `origin` accepted to the station that is to serve it. */
 static pier__station *admit(pier__station *origin, connection *accepted)
 {
     pier_server *server = origin->server;
-    accepted->station = server->spreads ? least_loaded(server) : origin;
+    accepted->station = choose_station(origin);
     accepted->station->load++;
     pier__list_push(&accepted->station->arrivals, &accepted->link);
     server->stats.connections++;

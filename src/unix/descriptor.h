@@ -20,7 +20,7 @@ typedef struct pier__descriptor {
     unsigned eventful : 1;  /* it has hung up or had urgent data: a short read proves nothing */
     unsigned suspect : 1;   /* a send may have taken the error that tells a reset from an end */
     unsigned is_polled : 1; /* it is other code's, and only waited for; see polled.h */
-    unsigned : 1;
+    unsigned is_shared : 1; /* a listener that other loops accept from too */
     unsigned slot : PIER__SLOT_BITS; /* the back end's own */
     pier__list parked;               /* requests that wait for readiness */
 } pier__descriptor;

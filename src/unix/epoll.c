@@ -34,7 +34,8 @@ static bool add(const pier__epoll *self, int fd, uint32_t events, void *tag)
 static bool enrol(const pier__epoll *self, int operation, const pier__descriptor *descriptor)
 {
     uint64_t tag = descriptor->is_polled ? 2 * (uint64_t)descriptor->fd + 1 : (uintptr_t)descriptor;
-    struct epoll_event event = {.events = ALL_EVENTS | EPOLLET, .data.u64 = tag};
+    uint32_t events = descriptor->is_shared ? EPOLLIN | EPOLLEXCLUSIVE : ALL_EVENTS;
+    struct epoll_event event = {.events = events | EPOLLET, .data.u64 = tag};
     return epoll_ctl(self->epoll, operation, descriptor->fd, &event) == 0;
 }
 
@@ -174,7 +175,7 @@ static pier_status create(pier__backend *backend)
 {
     pier__epoll *self = (pier__epoll *)backend;
     backend->prefers_send_file = pier__kernel.sends_files;
-    backend->shares_ports = pier__kernel.spreads_connections;
+    backend->shares_listeners = pier__kernel.shares_listeners;
     self->readiness.watch = watch;
     self->readiness.forget = forget;
     pier__polled_init(&self->readiness);

@@ -13,9 +13,9 @@
 
 typedef struct pier__kernel_traits {
     bool sends_files, has_abstract_names;
-    bool spreads_connections; /* among listeners with SO_REUSEPORT */
-    int search_flags;         /* open a directory only to find names in it */
-    int share_option;         /* lets UDP sockets share a port */
+    bool shares_listeners; /* among loops, of which a connection wakes only one */
+    int search_flags;      /* open a directory only to find names in it */
+    int share_option;      /* lets UDP sockets share a port */
     /* Of UDP: has a message cut into datagrams; and lets datagrams come as one message. Or 0. */
     int segment_option, bundle_option;
 } pier__kernel_traits;

@@ -59,11 +59,11 @@ static void unpack(struct msghdr *message, pier__parcel *parcel)
     }
 }
 
-bool pier__parcel_try_receive(pier__descriptor *socket, pier__request *request,
-                              pier__buffers *buffers)
+static bool receive_into(pier__parcel *parcel, pier__descriptor *socket, pier__request *request,
+                         pier__buffers *buffers)
 {
-    struct iovec landing = {pier__buffers_landing(buffers, PIER__BUF_MAX), PIER__BUF_MAX};
-    if (!landing.iov_base) {
+    struct iovec landing = {pier__buffers_landing(buffers, request->size), request->size};
+    if (!landing.iov_base || !parcel) {
         request->status = PIER_NO_MEMORY;
         return true;
     }
@@ -81,11 +81,21 @@ bool pier__parcel_try_receive(pier__descriptor *socket, pier__request *request,
         return true;
     }
 
-    pier__parcel *parcel = request->data;
+    request->data = parcel;
     request->bytes = (uint32_t)got;
     parcel->buf = pier__buffers_claim(buffers, request->bytes);
     unpack(&message, parcel);
-    if (message.msg_flags & MSG_CTRUNC)
-        request->status = PIER_NO_DESCRIPTORS;
+    parcel->is_cut_short = message.msg_flags & MSG_CTRUNC;
     return true;
+}
+
+bool pier__parcel_try_receive(pier__descriptor *socket, pier__request *request,
+                              pier__buffers *buffers)
+{
+    pier__parcel *parcel =
+        pier__borrow(buffers, sizeof *parcel + PIER_MAX_NATIVES * sizeof(pier_native));
+    bool is_answered = receive_into(parcel, socket, request, buffers);
+    if (request->bytes == 0)
+        pier__give_back(parcel);
+    return is_answered;
 }

@@ -235,7 +235,7 @@ static pier_status create(pier__backend *backend)
 {
     poll_backend *self = (poll_backend *)backend;
     backend->prefers_send_file = pier__kernel.sends_files;
-    backend->shares_ports = pier__kernel.spreads_connections;
+    backend->shares_listeners = pier__kernel.shares_listeners;
     self->readiness.watch = watch;
     self->readiness.forget = forget;
     pier__polled_init(&self->readiness);

@@ -28,27 +28,24 @@ static bool open_udp(pier__descriptor *self, int family, bool shared)
     return false;
 }
 
-/* The first to share a port says so only once it is bound, or it would join another program's. */
-static bool try_port(int fd, pier__control *call)
-{
-    if (call->kind == PIER__BIND || call->option == PIER__UNSHARED)
-        return pier__socket_control(fd, call);
-    return pier__socket_set(fd, SOL_SOCKET, PIER__SO_OWN_PORT, 1) &&
-           pier__socket_set(fd, SOL_SOCKET, SO_REUSEPORT, call->option == PIER__FURTHER_SHARE) &&
-           pier__socket_control(fd, &(pier__control){PIER__BIND, .addr = call->addr}) &&
-           pier__socket_set(fd, SOL_SOCKET, SO_REUSEPORT, 1) && listen(fd, call->value) == 0;
-}
-
 static bool take_port(const pier__descriptor *self, pier__control *call)
 {
-    if (try_port(self->fd, call))
+    if (pier__socket_control(self->fd, call))
         return true;
     if (errno != EADDRINUSE)
         return false;
     pier__nursery_await();
-    bool taken = try_port(self->fd, call);
+    bool taken = pier__socket_control(self->fd, call);
     errno = EADDRINUSE;
     return taken;
+}
+
+/* Not by SO_REUSEPORT, which would let any other program of this user join the port. */
+static bool share_listener(pier__descriptor *self, pier__descriptor *listener)
+{
+    self->fd = fcntl(listener->fd, F_DUPFD_CLOEXEC, 0);
+    self->is_shared = listener->is_shared = true;
+    return self->fd >= 0;
 }
 
 /* The connection's pending error, which only one call is told of; or 0. */
@@ -77,6 +74,8 @@ static bool configure(pier__descriptor *self, pier__control *call)
     case PIER__BIND:
     case PIER__LISTEN:
         return take_port(self, call);
+    case PIER__SHARE_LISTENER:
+        return share_listener(self, pier__descriptor_of(call->listener));
     case PIER__GET_UNSENT:
         call->value = pier__unsent_bytes(self->fd);
         return call->value >= 0;

@@ -90,6 +90,72 @@ TEST(the_last_bytes_go_on_for_as_long_as_a_slow_peer_takes_them)
                      await_status(write, PIER_CLOSED)->bytes);
 }
 
+typedef struct slow_reader {
+    pier_loop *loop;
+    pier_listener *listener;
+    uint64_t bytes;
+    pier_status end;
+} slow_reader;
+
+static void count_bytes(void *user, const pier_result *result)
+{
+    slow_reader *self = user;
+    self->bytes += result->bytes;
+    self->end = result->status;
+    if (result->status == PIER_OK)
+        pier_recv(result->stream, count_bytes, self);
+}
+
+static void read_after_a_pause(void *user)
+{
+    slow_reader *self = user;
+    os_sleep(200 * MS);
+    pier_accept(self->listener, count_bytes, self);
+    pier_loop_run(self->loop);
+    pier_loop_free(self->loop);
+}
+
+TEST(a_write_that_succeeds_at_the_close_arrives_although_the_loop_is_freed)
+{
+    NEEDS_THREADS();
+    enum { PIECE = 32 * 1024 };
+    const pier_tcp_opts *narrow =
+        PIER_OPTS(pier_tcp_opts, .send_buffer = 128 * KIB, .receive_buffer = 128 * KIB);
+    for (int way = 0; way < 4; way++) {
+        replace_loop((pier_loop_opts){0});
+        slow_reader peer = {NULL};
+        assert_status(pier_loop_new(NULL, &peer.loop), PIER_OK);
+        assert_status(pier_listen(peer.loop, "127.0.0.1", 0, narrow, &peer.listener), PIER_OK);
+        pier_stream *client =
+            await_ok(pier_connect(loop, "127.0.0.1", port_of(peer.listener), narrow, RECORD))
+                ->stream;
+        for (int depth = 0; depth <= way % 2; depth++)
+            client = await_ok(pier_wrap(client, PIER_OPTS(pier_layer, .flags = 0), NULL, RECORD))
+                         ->stream;
+
+        /* Until the OS takes no more, and the layer holds the last write. */
+        uint64_t written = 0;
+        pier_op write;
+        do {
+            write = pier_write(client, patterned(PIECE), PIECE, RECORD);
+            written += PIECE;
+            for (pier_time until = os_clock() + 100 * MS; !outcome_of(write) && os_clock() < until;)
+                pier_loop_step(loop, MS);
+        } while (outcome_of(write));
+
+        os_thread *thread = os_thread_start(read_after_a_pause, &peer);
+        if (way >= 2) {
+            pier_close(client, NULL, NULL);
+            pier_loop_run(loop);
+        }
+        free_loop();
+        os_thread_join(thread);
+        await_ok(write);
+        assert_int_equal(peer.bytes, written);
+        assert_status(peer.end, PIER_END);
+    }
+}
+
 TEST(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted)
 {
     pier_loop *other;
@@ -365,6 +431,7 @@ int main(void)
         CASE(an_end_mark_that_comes_after_the_close_does_not_cost_the_reply),
         CASE(a_closed_layer_resets_a_peer_that_goes_on_sending_and_leaves_when_the_peer_does),
         CASE(the_last_bytes_go_on_for_as_long_as_a_slow_peer_takes_them),
+        CASE(a_write_that_succeeds_at_the_close_arrives_although_the_loop_is_freed),
         CASE(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted),
         PATIENT_CASE(flush_then_close_of_a_standard_stream_waits_for_the_mark),
         CASE(a_reset_sends_no_end_mark_even_where_it_is_a_plain_close),

@@ -93,6 +93,53 @@ TEST(bytes_behind_descriptors_do_not_wait_for_more_traffic)
     assert_int_equal(os_count_descriptors(), descriptors); /* plain reads have closed them */
 }
 
+static void read_line(pier_stream *stream)
+{
+    await_ok(pier_read_frame(stream, PIER_FRAMING(PIER_FRAME_LINE), RECORD));
+}
+
+TEST(descriptors_that_a_frame_has_read_ahead_stay_with_their_bytes)
+{
+    NEEDS_UNIX_SOCKETS();
+    const pier_native *sent = natives_of_file(2);
+    enum { TAKEN, PASSED, CLOSED, FATES };
+    for (int fate = 0; fate < FATES; fate++) {
+        size_t descriptors = os_count_descriptors();
+        pair ends = make_pair();
+        send_text(ends.client, "one\ntwo\n");
+        await_ok(pier_write_natives(ends.client, "x\n", 2, sent, 2, RECORD));
+        read_line(ends.server);
+        read_line(ends.server);
+        if (fate == TAKEN) {
+            const pier_result *got = await_ok(pier_recv_natives(ends.server, RECORD));
+            assert_memory_equal(got->data, "x\n", 2);
+            assert_int_equal(got->count, 2);
+            close_natives(got);
+        } else if (fate == PASSED) {
+            read_line(ends.server);
+            assert_int_equal(os_count_descriptors(), descriptors + 2);
+            send_text(ends.client, "y");
+            assert_int_equal(await_ok(pier_recv_natives(ends.server, RECORD))->count, 0);
+        }
+        close_stream(ends.client);
+        close_stream(ends.server);
+        assert_int_equal(os_count_descriptors(), descriptors);
+    }
+}
+
+TEST(an_unfinished_frame_does_not_collect_descriptors)
+{
+    NEEDS_UNIX_SOCKETS();
+    pair ends = make_pair();
+    const pier_native *sent = natives_of_file(3);
+    size_t descriptors = os_count_descriptors();
+    pier_read_frame(ends.server, PIER_FRAMING(PIER_FRAME_LINE), RECORD);
+    for (int i = 0; i < 20; i++)
+        await_ok(pier_write_natives(ends.client, "x", 1, sent, 3, RECORD));
+    assert_loop_sleeps();
+    assert_int_equal(os_count_descriptors(), descriptors + 3);
+}
+
 TEST(without_room_for_descriptors_the_bytes_still_come)
 {
     NEEDS_UNIX_SOCKETS();
@@ -139,6 +186,8 @@ int main(void)
         CASE(a_connection_and_a_file_can_be_passed_on_and_used),
         CASE(descriptors_come_once_and_in_order_with_the_bytes_of_a_large_write),
         CASE(bytes_behind_descriptors_do_not_wait_for_more_traffic),
+        CASE(descriptors_that_a_frame_has_read_ahead_stay_with_their_bytes),
+        CASE(an_unfinished_frame_does_not_collect_descriptors),
         CASE(without_room_for_descriptors_the_bytes_still_come),
         CASE(misuse_of_passing_is_refused),
         CASE(only_a_unix_socket_passes_descriptors),

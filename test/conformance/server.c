@@ -1,6 +1,6 @@
 /* Servers, in each of their shapes. Their threads only count, since a failed assertion must be on
  * the test's own. */
-#include "fixture.h"
+#include "foreign.h"
 
 #include <stdatomic.h>
 
@@ -107,7 +107,7 @@ TEST(connections_are_spread_over_the_loops_and_each_stays_on_its_thread)
         assert_int_equal(counted().connections, CLIENTS);
         assert_int_equal(served[LOOPS], 0);
         for (size_t i = 0; group && i < LOOPS; i++)
-            assert_in_range(served[i], which == ACCEPTOR ? CLIENTS / LOOPS : 1, CLIENTS);
+            assert_in_range(served[i], CLIENTS / LOOPS / (which == ACCEPTOR ? 1 : 2), CLIENTS);
         for (size_t i = 0; i < CLIENTS; i++)
             pier_close(check_echo(clients[i]), NULL, NULL);
         RUN_UNTIL(counted().connections == 0);
@@ -156,6 +156,15 @@ TEST(connections_inherit_the_options_and_the_port_cannot_be_taken)
                       PIER_ADDRESS_IN_USE);
         assert_null(server);
         assert_int_equal(os_count_descriptors(), descriptors);
+    }
+}
+
+TEST(another_program_cannot_join_the_port)
+{
+    NOT_SIMULATED("it has no other code's sockets");
+    IN_EACH_SHAPE(which, echo, 0) {
+        assert_false(foreign_can_share(addr.port));
+        check_echo(dial());
     }
 }
 
@@ -448,6 +457,7 @@ int main(void)
         CASE(connections_are_spread_over_the_loops_and_each_stays_on_its_thread),
         CASE(an_acceptor_feeds_the_loop_that_has_the_fewest),
         CASE(connections_inherit_the_options_and_the_port_cannot_be_taken),
+        FOREIGN_CASE(another_program_cannot_join_the_port),
         CASE(at_the_limit_connections_wait_and_each_close_lets_one_in),
         CASE(a_shutdown_stops_accepting_and_waits_for_the_connections),
         CASE(a_deadline_or_a_close_cuts_off_the_rest),

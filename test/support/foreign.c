@@ -157,6 +157,17 @@ pier_native foreign_listener(void)
     return (pier_native)socket;
 }
 
+bool foreign_can_share(uint16_t port)
+{
+    os_socket socket = make(SOCK_STREAM);
+    const int on = 1;
+    assert_int_equal(setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, (const void *)&on, sizeof on), 0);
+#ifdef SO_REUSEPORT
+    assert_int_equal(setsockopt(socket, SOL_SOCKET, SO_REUSEPORT, &on, sizeof on), 0);
+#endif
+    return bind(socket, loopback(port), sizeof(struct sockaddr_in)) == 0;
+}
+
 pier_native foreign_udp(void)
 {
     return (pier_native)make_bound(SOCK_DGRAM);

@@ -9,6 +9,8 @@ pier_native foreign_listener(void);
 pier_native foreign_udp(void);
 pier_native foreign_unconnected(void);
 pier_native foreign_client(uint16_t port);
+/* Whether a server that asks to share the port, in every way that the OS has, can bind to it. */
+bool foreign_can_share(uint16_t port);
 /* Its connect has only begun. */
 pier_native foreign_connecting(uint16_t port);
 /* Returns `socket`, which is now the caller's. */
