@@ -18,8 +18,9 @@ enum {
  * the earliest. Fills `stream`. Several may be pending, and any close ends them, pier_flush_close()
  * too.
  *
- * Part of a read, a frame or a write is movement, and so is waiting for a rate limit. Input moves
- * only while a read is pending. Output moves when the OS takes it, and where the OS tells, also
+ * Part of a read, a frame, a write or a layer's record is movement, and so is waiting for a rate
+ * limit. Input moves only when it is read, from the OS or from what a frame read has read ahead.
+ * Output moves when the OS takes it, and where the OS tells, also
  * when the peer does; that is looked at four times in `after`, so it may be a quarter of that out.
  */
 PIER_API pier_op pier_idle(pier_stream *stream, uint32_t directions, pier_time after, pier_cb *cb,

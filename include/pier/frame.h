@@ -3,7 +3,7 @@
  *
  * Each read names its own framing, so a protocol may follow a line with a count of bytes, or go
  * back to pier_recv(): what was received beyond a frame is kept for the next read of any kind,
- * though not descriptors that came with it. The frames and the errors are the same however the
+ * with any descriptors that came with it. The frames and the errors are the same however the
  * bytes are cut on their way. */
 #ifndef PIER_FRAME_H
 #define PIER_FRAME_H

@@ -98,7 +98,8 @@ typedef struct pier_layer {
 
 /** Puts a layer on `stream`, and completes once its handshake is over. On success fills `stream`
  * with the new stream, which the caller closes. PIER_TRUNCATED: the peer ended in the handshake.
- * Give it a deadline, since a peer may never answer.
+ * PIER_CLOSED: the server that accepted the stream is shutting down, and the handshake did not end
+ * within 100 ms. Give it a deadline, since a peer may never answer.
  *
  * Once started it owns `state` and the old stream, and a failure frees the one and closes the
  * other. The caller must not use the old stream again; while that exists, operations and closes on
@@ -110,7 +111,12 @@ typedef struct pier_layer {
  *
  * The layer is to the new stream what the OS's buffer is to a socket. A write is done when the OS
  * has all of it; but if it is ended early, the bytes that the layer has encoded count as taken, and
- * still leave. After a close they and the end mark get 5 seconds to do so, in the background. */
+ * still leave.
+ *
+ * The callback of a close does not wait for the peer. The stream below stays open in the background
+ * while those bytes and the end mark leave, and discards input that would otherwise reset the
+ * connection. It keeps the loop busy, and holds up pier_loop_free(), only if a write that succeeded
+ * would otherwise be lost, and for no more than 5 seconds without progress. */
 PIER_API pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pier_cb *cb,
                            void *user);
 

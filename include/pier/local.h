@@ -59,8 +59,9 @@ PIER_API pier_op pier_write_natives(pier_stream *stream, const void *data, size_
                                     void *user);
 
 /** As pier_recv(), and fills `natives` and `count` with any descriptors that came, which the caller
- * adopts or closes. Every other read closes those that it meets. PIER_NO_DESCRIPTORS comes with the
- * data and those that there was room for. Refused as pier_write_natives() is. */
+ * adopts or closes. Any other read closes the descriptors of the bytes that it takes.
+ * PIER_NO_DESCRIPTORS comes with the data and those that there was room for. Refused as
+ * pier_write_natives() is. */
 PIER_API pier_op pier_recv_natives(pier_stream *stream, pier_cb *cb, void *user);
 
 PIER_END_DECLS

@@ -49,7 +49,8 @@ PIER_API pier_status pier_loop_new(const pier_loop_opts *opts, pier_loop **loop)
 
 /** Frees a loop, whatever is outstanding. Pending operations end with PIER_CLOSED and their
  * callbacks run; those may close handles but can start nothing. Then the handles still open are
- * closed. It waits for running jobs and file calls, and for the operations of open files.
+ * closed. It waits for running jobs and file calls, and for the operations of open files. It also
+ * waits, for up to 5 seconds at a time, if data written through a layer would otherwise be lost.
  *
  * From a callback, it takes effect when the run or step in progress returns. No other thread may
  * begin a post or a stop once this has been called. NULL is ignored. */
@@ -75,8 +76,9 @@ PIER_API bool pier_loop_busy(const pier_loop *loop);
 #define PIER_MAX_POSTS 16777216
 
 /** Has `cb` called once on the loop's thread, with PIER_OK, even if the loop is freed first. One
- * thread's posts arrive in order. A post has no id, and it fails as a start function does.
- * Any thread. To keep a loop running for posts to come, start a timer of PIER_FOREVER. */
+ * thread's posts arrive in order. While the loop cannot keep up, it runs posts no faster than it
+ * completes the operations that they start. A post has no id, and it fails as a start function
+ * does. Any thread. To keep a loop running for posts to come, start a timer of PIER_FOREVER. */
 PIER_API pier_status pier_post(pier_loop *loop, pier_cb *cb, void *user);
 
 /** Reads the loop's monotonic clock. The value is fresh on every call. */

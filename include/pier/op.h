@@ -67,14 +67,21 @@ typedef void pier_cb(void *user, const pier_result *result);
 PIER_API void pier_cancel(pier_loop *loop, pier_op op);
 
 /** Sets or moves an operation's deadline to `after` from now; PIER_FOREVER clears it. When it
- * passes, the operation is cancelled with PIER_TIMED_OUT. Cannot fail. Returns `op`, so that it
- * can wrap a start function without hiding a refusal:
+ * passes, the operation is cancelled with PIER_TIMED_OUT, unless its input has come by then. So
+ * with 0 a read takes what is there. A negative time is a deadline that has already passed, as
+ * pier_deadline() describes. Cannot fail. Returns `op`, so that it can wrap a start function
+ * without hiding a refusal:
  *
  *     if (pier_timeout(loop, pier_recv(stream, on_data, conn), 30 * PIER_SECOND) < 0) ...
  */
 PIER_API pier_op pier_timeout(pier_loop *loop, pier_op op, pier_time after);
 
-/** As pier_timeout(), for an instant on the clock of pier_now(). */
+/** As pier_timeout(), for an instant on the clock of pier_now(). Several steps can share one.
+ *
+ * If `at` is not in the future, the operation is ended at once, and a later call cannot change
+ * that. A read, accept or wait then ends with PIER_TIMED_OUT even if input is ready, and that input
+ * stays for the next operation. Any other operation is cancelled, and reports what it really did.
+ * An operation that the loop has already completed, and whose callback is due, keeps its result. */
 PIER_API pier_op pier_deadline(pier_loop *loop, pier_op op, pier_time at);
 
 /** Marks an operation as background, or takes the mark off. A background operation runs as any

@@ -63,9 +63,10 @@ PIER_API pier_status pier_server_get_stats(pier_server *server, pier_server_stat
  * and the handler will not run again. Otherwise as pier_close(). */
 PIER_API pier_status pier_server_close(pier_server *server, pier_cb *cb, void *user);
 
-/** Stops accepting, and closes the server once its connections have closed. Give it a deadline:
- * that, or a cancel, cuts off the rest as pier_server_close() does, and is then its status. If it
- * is refused, the server is as it was. */
+/** Stops accepting, and closes the server once its connections have closed. A layer's handshake
+ * that is still waiting after 100 ms ends with PIER_CLOSED. Give the shutdown a deadline: that, or
+ * a cancel, cuts off the rest as pier_server_close() does, and is then its status. If it is
+ * refused, the server is as it was. */
 PIER_API pier_op pier_server_shutdown(pier_server *server, pier_cb *cb, void *user);
 
 /** Completes when the server that accepted `stream` is shutting down, so that a connection can

@@ -1,10 +1,14 @@
 /** @file
  * Streams: reading, writing and closing. Every operation here but the closes fills `stream`.
  *
- * Reads are served one at a time, in the order started. After PIER_END, or a failure of the
- * connection (PIER_RESET, PIER_NO_RESPONSE, PIER_UNREACHABLE), every later read gets the same, once
- * what a frame read has left is used up. A read that was cancelled or timed out leaves the stream
- * usable.
+ * Reads are served one at a time, in the order started. After PIER_END every later read gets the
+ * same, once what a frame read has left is used up. A read that was cancelled or timed out leaves
+ * the stream usable.
+ *
+ * A stream remembers how its connection failed, such as with PIER_RESET, PIER_NO_RESPONSE,
+ * PIER_UNREACHABLE or a firewall's PIER_DENIED. Whichever operation met that first, every later
+ * write, drain, shutdown and flush gets the same status. So does every read, after the input that
+ * came before the failure. Only the first of them has `os_error`.
  *
  * Writes leave whole and in order, and those queued in one turn leave together. A write is done
  * when the OS has taken it; it fills `bytes` with how much that was. One that fails, is cancelled
@@ -101,12 +105,17 @@ PIER_API pier_status pier_close(pier_stream *stream, pier_cb *cb, void *user);
 PIER_API pier_status pier_reset(pier_stream *stream, pier_cb *cb, void *user);
 
 /** Sends what is queued, then closes. Pending reads end with PIER_CLOSED. Unread input would make
- * the OS reset the connection and destroy the last reply, so input is discarded until the peer ends
- * its side, or has had all that was sent and is silent for 2 seconds. Talking keeps it open for 30.
+ * the OS reset the connection and destroy the last reply, so input is discarded. The stream closes
+ * once the peer has acknowledged all that was sent, and has also ended its side or been silent for
+ * 2 seconds. If the peer keeps sending, pier closes the stream after 30 seconds.
  *
- * Once started it closes the stream whatever happens, and its callback is the last; the status
- * says whether everything was sent. Give it a deadline, since a peer may never read; only that or
- * pier_cancel() cuts it short. If it is refused, the stream is as it was. */
+ * Once started it closes the stream whatever happens, and its callback is the last. Give it a
+ * deadline, since a peer may never read; only that or pier_cancel() cuts it short. If it is
+ * refused, the stream is as it was.
+ *
+ * PIER_OK means that everything was sent. If the connection fails first, that failure is the
+ * status. Windows does not say what the peer has acknowledged, and neither does a local stream, so
+ * there the peer's end or its silence is taken for that, and any reset is a failure. */
 PIER_API pier_op pier_flush_close(pier_stream *stream, pier_cb *cb, void *user);
 
 PIER_END_DECLS

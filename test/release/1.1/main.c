@@ -17,6 +17,7 @@ FIELD(pier_layer_work, data, 16);
 HOLDS(sizeof(pier_passage) >= 96, "pier_passage");
 FIELD(pier_passage, work, 64);
 FIELD(pier_passage, work_done, 88);
+FIELD(pier_passage, expects_more, 96);
 
 _Static_assert(PIER_SIGNAL_RESIZE == 28, "PIER_SIGNAL_RESIZE");
 
