@@ -95,7 +95,7 @@ topics = {
 # These take several seconds each. They start first, and `ci/test quick` leaves them out.
 lengthy = ['idle', 'layer_close', 'race', 'watch_end']
 stacks = ['blocks']
-tls_topics = {'tls_close': ['threads'], 'tls_handshake': [], 'tls_settings': ['threads'], 'tls_stream': []}
+tls_topics = {'tls_exit': [], 'tls_handshake': [], 'tls_names': [], 'tls_pem': [], 'tls_sessions': [], 'tls_settings': ['threads'], 'tls_stream': []}
 python = find_program('python3', native: true, required: false)
 if openssl.found()
   stacks += ['tls', 'both']
@@ -109,7 +109,7 @@ endif
 
 # The simulator is a platform too: its file, linked first, stands in for the real one's. It has none
 # of what these topics are about. It is the same code everywhere, so a cross build leaves this out.
-unsimulated = ['adopt', 'command', 'embed', 'huge', 'local', 'parcel', 'pool', 'process', 'readiness', 'spawning', 'stdio', 'terminal', 'tls_settings', 'trap']
+unsimulated = ['adopt', 'command', 'embed', 'huge', 'local', 'parcel', 'pool', 'process', 'readiness', 'spawning', 'stdio', 'terminal', 'tls_exit', 'tls_names', 'tls_pem', 'tls_settings', 'trap']
 os_sim = static_library(
   'os_sim',
   'support/os_sim.c',

@@ -32,6 +32,9 @@ typedef struct pier_tls pier_tls;
 #define PIER_MAX_IDENTITIES 65536 /**< The most identities of one server. */
 #define PIER_MAX_PROTOCOLS 32     /**< The most protocols, each of 1 to 255 bytes. */
 
+/** Room for the `reason` of pier_tls_opts and its terminator. Since 1.1. */
+#define PIER_TLS_REASON_SIZE 512
+
 /** Text in PEM form. Set one of `path`, `text` and `data`; all zero means that there is none. */
 typedef struct pier_pem {
     const char *path; /**< A file that has it. */
@@ -86,6 +89,10 @@ typedef struct pier_tls_opts {
     void *context; /**< Passed to `configure`. */
     /** If set, `*culprit` is pointed to the pier_pem that a failure is about, or else is NULL. */
     const pier_pem **culprit;
+    /** If set, it must have room for PIER_TLS_REASON_SIZE bytes. It receives the cause of a failure
+     * as text for people, such as "roots.pem: line 31: the certificate is damaged". On success it
+     * receives the empty string. Since 1.1. */
+    char *reason;
 } pier_tls_opts;
 
 /** Makes the settings of a client, which the caller frees. On failure `*tls` is NULL:

@@ -3,6 +3,7 @@
 #include "tls/connection.h"
 
 #include "tls/failure.h"
+#include "tls/names.h"
 
 #include <openssl/err.h>
 
@@ -53,20 +54,20 @@ static long control_wire(BIO *bio, int command, long number, void *pointer)
 static BIO_METHOD *new_wire(void)
 {
     BIO_METHOD *method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "pier");
-    if (method) {
-        BIO_meth_set_read_ex(method, read_wire);
-        BIO_meth_set_write_ex(method, write_wire);
-        BIO_meth_set_ctrl(method, control_wire);
-    }
-    return method;
+    if (method && BIO_meth_set_read_ex(method, read_wire) &&
+        BIO_meth_set_write_ex(method, write_wire) && BIO_meth_set_ctrl(method, control_wire))
+        return method;
+    BIO_meth_free(method);
+    return NULL;
 }
 
 static void keep_session(pier__connection *self, SSL_SESSION *session)
 {
-    if (self->origin && self->tickets < MAX_TICKETS && SSL_SESSION_is_resumable(session) &&
-        pier__session_limit(session, self->ssl)) {
+    if (self->settings->sessions && self->tickets < MAX_TICKETS &&
+        SSL_SESSION_is_resumable(session) &&
+        pier__session_limit(session, self->ssl, (pier_bytes){0})) {
         self->tickets++;
-        pier__sessions_keep(self->settings->sessions, self->origin, session);
+        pier__sessions_keep(self->settings->sessions, self->host, self->port, session);
     }
 }
 
@@ -77,7 +78,22 @@ static int take_ticket(SSL *ssl, SSL_SESSION *session)
     return 0; /* it stays OpenSSL's */
 }
 
-const pier__hooks pier__connection_hooks = {new_wire, take_ticket};
+static int choose_identity(SSL *ssl, int *alert, void *unused)
+{
+    (void)unused;
+    const pier__connection *self = SSL_get_app_data(ssl);
+    const char *asked = SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name);
+    char normal[PIER_NAME_SIZE];
+    const char *name = self->host;
+    if (asked)
+        name = pier__name_of_host(asked, normal) == PIER_OK ? normal : NULL;
+    if (pier__hosts_serve(&self->settings->hosts, name, ssl))
+        return SSL_TLSEXT_ERR_OK;
+    *alert = SSL_AD_INTERNAL_ERROR;
+    return SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+const pier__hooks pier__connection_hooks = {new_wire, take_ticket, choose_identity};
 
 /* Begins a step. False if the connection has failed. */
 static bool enter(pier__connection *self, pier_passage *passage, bool has_input)
@@ -175,7 +191,7 @@ static void free_connection(void *state)
     pier__connection *self = state;
     SSL_free(self->ssl);
     pier__settings_release(self->settings);
-    OPENSSL_free(self->origin);
+    OPENSSL_free(self->host);
     OPENSSL_free(self->protocol);
     OPENSSL_free(self->peer);
     OPENSSL_free(self->certificate);

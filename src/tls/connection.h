@@ -9,8 +9,12 @@
 typedef struct pier__connection {
     SSL *ssl;
     pier__settings *settings; /* one share */
-    char *origin;             /* what a client's sessions are kept under; may be NULL */
-    unsigned tickets;         /* that have come */
+    /* In the normal form of tls/names.h. On a client it is the server's name. On a server it is
+     * the address that the client connected to, or NULL if no choice depends on that. */
+    char *host;
+    uint16_t port;      /* on a client: the server's, or 0 */
+    unsigned tickets;   /* on a client: how many have come */
+    pier_time began_at; /* on a server */
 
     /* During a step. */
     pier_passage *passage;

@@ -1,106 +1,261 @@
-/* Reading certificates and keys. */
+/* Decoding certificates and keys. */
 #include "tls/credentials.h"
 
-#include <pier/buf.h>
-#include <pier/file.h>
-#include <pier/loop.h>
+#include "tls/failure.h"
 
-#include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/x509v3.h>
 
+#include <errno.h>
 #include <string.h>
 
-typedef struct loading {
-    pier_status status;
-    pier_buf *text;
-} loading;
-
-static void on_loaded(void *user, const pier_result *result)
+/* After a call of OpenSSL's that has failed. */
+static pier_status refuse(pier__reader *reader, const char *why)
 {
-    *(loading *)user = (loading){result->status, pier_buf_retain(result->buf)};
+    return pier__refuse(reader, pier__no_memory_or(PIER_BAD_CREDENTIAL), why);
 }
 
-/* Through a loop of its own, so that paths and their statuses are as everywhere else in pier. */
-static loading load(const char *path)
+static bool is_certificate(const pier__block *block)
 {
-    pier_loop *loop;
-    loading done = {pier_loop_new(PIER_OPTS(pier_loop_opts, .backend = "default"), &loop)};
-    if (done.status != PIER_OK)
-        return done;
-    pier_op op = pier_file_load(loop, path, PIER_MAX_PEM, NULL, on_loaded, &done);
-    if (op < 0)
-        done.status = (pier_status)op;
-    pier_loop_run(loop);
-    pier_loop_free(loop);
-    return done;
+    return strcmp(block->label, PEM_STRING_X509) == 0 ||
+           strcmp(block->label, PEM_STRING_X509_OLD) == 0 ||
+           strcmp(block->label, PEM_STRING_X509_TRUSTED) == 0;
 }
 
-typedef pier_status parser(BIO *text, const char *password, void *result);
-
-static pier_status parse(const pier_pem *pem, parser *parse_text, const char *password,
-                         void *result)
+/* Whether it is of a kind that is known to hold no certificate. A URI names a key in hardware. */
+static bool can_be_passed_over(const pier__block *block)
 {
-    if (!!pem->path + !!pem->text + !!pem->data != 1 || (pem->size && !pem->data))
-        return PIER_INVALID;
-    loading file = pem->path ? load(pem->path) : (loading){PIER_OK};
-    if (file.status != PIER_OK)
-        return file.status;
-    pier_bytes bytes = {pier_buf_data(file.text), pier_buf_size(file.text)};
-    if (pem->text)
-        bytes = (pier_bytes){pem->text, strlen(pem->text)};
-    if (pem->data)
-        bytes = (pier_bytes){pem->data, pem->size};
-    if (bytes.size > PIER_MAX_PEM)
-        return PIER_TOO_LARGE;
+    return strstr(block->label, " KEY") || strstr(block->label, "PARAMETERS") ||
+           strstr(block->label, " REQUEST") || strstr(block->label, " URI");
+}
 
-    BIO *text = BIO_new_mem_buf(bytes.data, (int)bytes.size);
-    pier_status status = text ? parse_text(text, password, result) : PIER_NO_MEMORY;
-    BIO_free(text);
-    if (file.text)
-        OPENSSL_cleanse(pier_buf_data(file.text), bytes.size);
-    pier_buf_release(file.text);
+/* Whether every build of OpenSSL can decode a key of its type. */
+static bool has_common_key_type(const X509 *certificate)
+{
+    X509_ALGOR *algorithm;
+    if (!X509_PUBKEY_get0_param(NULL, NULL, NULL, &algorithm, X509_get_X509_PUBKEY(certificate)))
+        return false;
+    const ASN1_OBJECT *type;
+    const void *parameter;
+    int parameter_type;
+    X509_ALGOR_get0(&type, &parameter_type, &parameter, algorithm);
+    int curve = parameter_type == V_ASN1_OBJECT ? OBJ_obj2nid(parameter) : NID_undef;
+    return OBJ_obj2nid(type) == NID_rsaEncryption || curve == NID_X9_62_prime256v1 ||
+           curve == NID_secp384r1;
+}
+
+/* OpenSSL decodes a certificate even if it could not decode the key, for damage or for lack of
+ * memory. Such a root would be in the store, and vouch for nothing. */
+static bool has_lost_its_key(const X509 *certificate)
+{
+    return !X509_get0_pubkey(certificate) && has_common_key_type(certificate);
+}
+
+/* PEM has no checksum, but a root's own signature is one. A system's policy may forbid checking a
+ * signature with an older digest than these. */
+static bool fails_its_own_signature(X509 *certificate)
+{
+    int digest;
+    EVP_PKEY *key = X509_get0_pubkey(certificate);
+    return key && X509_check_ca(certificate) > 0 && X509_self_signed(certificate, 0) == 1 &&
+           X509_get_signature_info(certificate, &digest, NULL, NULL, NULL) &&
+           (digest == NID_sha256 || digest == NID_sha384 || digest == NID_sha512) &&
+           X509_verify(certificate, key) != 1;
+}
+
+typedef struct collection {
+    pier__certificates *certificates; /* NULL for the system's, which are only counted */
+    X509_STORE *store;                /* may be NULL */
+    size_t count;
+} collection;
+
+/* The system has too many roots to verify at each start, and one odd root among them must not stop
+ * every program. OpenSSL decodes the extensions once, and for good marks the certificate as invalid
+ * if that fails. Only errno then shows a lack of memory. */
+static pier_status check_certificate(pier__reader *reader, X509 *certificate, bool is_users_trust)
+{
+    if (has_lost_its_key(certificate))
+        return refuse(reader, "the certificate's public key is damaged");
+    errno = 0;
+    bool is_invalid = X509_get_extension_flags(certificate) & EXFLAG_INVALID;
+    if (is_invalid && errno == ENOMEM)
+        return pier__refuse(reader, PIER_NO_MEMORY, NULL);
+    if (is_users_trust && is_invalid)
+        return refuse(reader, "the certificate's extensions are damaged");
+    if (is_users_trust && fails_its_own_signature(certificate))
+        return refuse(reader, "the certificate is damaged: its own signature does not match");
+    return PIER_OK;
+}
+
+static pier_status keep_certificate(pier__reader *reader, collection *into, X509 *certificate)
+{
+    pier_status status = check_certificate(reader, certificate, into->store && into->certificates);
+    if (status != PIER_OK)
+        return status;
+    if ((into->store && !X509_STORE_add_cert(into->store, certificate)) ||
+        (into->certificates &&
+         !X509_add_cert(into->certificates, certificate, X509_ADD_FLAG_UP_REF)))
+        return pier__refuse(reader, PIER_NO_MEMORY, NULL);
+    into->count++;
+    return PIER_OK;
+}
+
+static pier_status collect_certificate(pier__reader *reader, const pier__block *block,
+                                       collection *into)
+{
+    const unsigned char *at = block->data;
+    X509 *certificate = d2i_X509_AUX(NULL, &at, block->size);
+    pier_status status = certificate && at == block->data + block->size
+                             ? keep_certificate(reader, into, certificate)
+                             : refuse(reader, "the certificate is damaged");
+    X509_free(certificate);
     return status;
 }
 
-/* OpenSSL's own would ask at the terminal. */
-static int give_password(char *into, int room, int encrypts, void *password)
+static pier_status collect_revocation_list(pier__reader *reader, const pier__block *block,
+                                           X509_STORE *store)
 {
-    (void)encrypts;
-    const char *text = *(const char **)password;
-    size_t size = text ? strlen(text) : SIZE_MAX;
-    if (size >= (size_t)room)
-        return -1;
-    memcpy(into, text, size + 1);
-    return (int)size;
+    const unsigned char *at = block->data;
+    X509_CRL *list = d2i_X509_CRL(NULL, &at, block->size);
+    if (!list)
+        return refuse(reader, "the revocation list is damaged");
+    bool is_added = X509_STORE_add_crl(store, list);
+    X509_CRL_free(list);
+    return is_added ? PIER_OK : pier__refuse(reader, PIER_NO_MEMORY, NULL);
 }
 
-static pier_status parse_certificates(BIO *text, const char *password, void *all)
+static pier_status collect(pier__reader *reader, const pier__block *block, void *context)
 {
-    for (X509 *next; (next = PEM_read_bio_X509_AUX(text, NULL, give_password, &password));) {
-        if (!sk_X509_push(all, next)) {
-            X509_free(next);
-            return PIER_NO_MEMORY;
-        }
-    }
-    bool is_at_end = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
-    return is_at_end && sk_X509_num(all) > 0 ? PIER_OK : PIER_BAD_CREDENTIAL;
+    collection *into = context;
+    if (is_certificate(block))
+        return collect_certificate(reader, block, into);
+    if (strcmp(block->label, PEM_STRING_X509_CRL) == 0)
+        return into->store ? collect_revocation_list(reader, block, into->store) : PIER_OK;
+    if (can_be_passed_over(block))
+        return PIER_OK;
+    return pier__refuse(reader, PIER_BAD_CREDENTIAL,
+                        strstr(block->label, "PKCS")
+                            ? "this PKCS block must be converted to CERTIFICATE blocks"
+                            : "the block's label is not that of a certificate or a key");
 }
 
-static pier_status parse_key(BIO *text, const char *password, void *key)
+pier_status pier__certificates_read(pier__reader *reader, const pier_pem *pem, X509_STORE *store,
+                                    pier__certificates **certificates)
 {
-    return PEM_read_bio_PrivateKey(text, key, give_password, &password) ? PIER_OK
-                                                                        : PIER_BAD_CREDENTIAL;
-}
-
-pier_status pier__certificates_read(const pier_pem *pem, pier__certificates **certificates)
-{
-    *certificates = sk_X509_new_null();
-    return *certificates ? parse(pem, parse_certificates, NULL, *certificates) : PIER_NO_MEMORY;
+    collection all = { *certificates = sk_X509_new_null(), store};
+    reader->culprit = pem;
+    pier_status status =
+        all.certificates ? pier__pem_visit(reader, pem, collect, &all) : PIER_NO_MEMORY;
+    if (status == PIER_OK && all.count == 0)
+        return pier__refuse(reader, PIER_BAD_CREDENTIAL, "there is no certificate in PEM form");
+    return status;
 }
 
 void pier__certificates_free(pier__certificates *certificates)
 {
     sk_X509_pop_free(certificates, X509_free);
+}
+
+pier_status pier__roots_read(pier__reader *reader, const char *path, X509_STORE *store,
+                             size_t *count)
+{
+    collection all = {.store = store};
+    pier_status status = pier__pem_visit(reader, &(pier_pem){.path = path}, collect, &all);
+    *count += all.count;
+    return status;
+}
+
+typedef struct key_search {
+    BIO *blocks; /* those that may be the key, as regular PEM */
+    bool has_key_block;
+    const char *password;
+    bool is_encrypted;
+} key_search;
+
+/* OpenSSL knows the forms of key, and those of its providers, only by their PEM. */
+static pier_status copy_key_block(pier__reader *reader, const pier__block *block, void *context)
+{
+    key_search *search = context;
+    search->has_key_block |= strstr(block->label, "PRIVATE KEY") != NULL;
+    if (is_certificate(block) ||
+        PEM_write_bio(search->blocks, block->label, block->headers, block->data, block->size) > 0)
+        return PIER_OK;
+    return pier__refuse(reader, PIER_NO_MEMORY, NULL);
+}
+
+/* OpenSSL's own would ask at the terminal. */
+static int give_password(char *into, int room, int encrypts, void *context)
+{
+    (void)encrypts;
+    key_search *search = context;
+    search->is_encrypted = true;
+    size_t size = search->password ? strlen(search->password) : SIZE_MAX;
+    if (size >= (size_t)room)
+        return -1;
+    memcpy(into, search->password, size + 1);
+    return (int)size;
+}
+
+static const char *why_no_key(const key_search *search)
+{
+    if (search->is_encrypted)
+        return search->password ? "the password is wrong, or the key is damaged"
+                                : "the key is encrypted, and there is no password";
+    return search->has_key_block ? "the key is damaged, or of a type that OpenSSL does not know"
+                                 : "there is no private key in PEM form";
+}
+
+/* A BIO that is only read can be rewound, as OpenSSL needs for its second way to decode a key. */
+static pier_status decode_key(pier__reader *reader, key_search *search, EVP_PKEY **key)
+{
+    char *data;
+    long size = BIO_get_mem_data(search->blocks, &data);
+    BIO *text = BIO_new_mem_buf(size > 0 ? data : "", (int)size);
+    if (!text)
+        return PIER_NO_MEMORY;
+    *key = PEM_read_bio_PrivateKey(text, NULL, give_password, search);
+    BIO_free(text);
+    return *key ? PIER_OK : refuse(reader, why_no_key(search));
+}
+
+static pier_status read_key(pier__reader *reader, const pier_pem *pem, const char *password,
+                            EVP_PKEY **key)
+{
+    key_search search = {BIO_new(BIO_s_mem()), .password = password};
+    reader->culprit = pem;
+    pier_status status =
+        search.blocks ? pier__pem_visit(reader, pem, copy_key_block, &search) : PIER_NO_MEMORY;
+    if (status == PIER_OK)
+        status = decode_key(reader, &search, key);
+    BIO_free(search.blocks);
+    return status;
+}
+
+pier_status pier__identity_read(pier__reader *reader, const pier_identity *given,
+                                pier__identity *identity)
+{
+    reader->culprit = &given->certificate;
+    if (given->reserved)
+        return PIER_UNSUPPORTED;
+    pier_status status =
+        pier__certificates_read(reader, &given->certificate, NULL, &identity->chain);
+    if (status != PIER_OK)
+        return status;
+    identity->certificate = sk_X509_shift(identity->chain);
+
+    status = read_key(reader, pier__pem_is_set(&given->key) ? &given->key : &given->certificate,
+                      given->password, &identity->key);
+    if (status != PIER_OK || X509_check_private_key(identity->certificate, identity->key) == 1)
+        return status;
+    return pier__refuse(reader, pier__no_memory_or(PIER_KEY_MISMATCH),
+                        "the key is not that of the first certificate");
+}
+
+void pier__identity_clear(pier__identity *identity)
+{
+    X509_free(identity->certificate);
+    pier__certificates_free(identity->chain);
+    EVP_PKEY_free(identity->key);
 }
 
 bool pier__identity_use(const pier__identity *identity, SSL *ssl)
@@ -115,32 +270,5 @@ pier_status pier__identity_try(const pier__identity *identity, SSL_CTX *native)
         return PIER_NO_MEMORY;
     bool is_usable = pier__identity_use(identity, ssl);
     SSL_free(ssl);
-    return is_usable ? PIER_OK : PIER_BAD_CREDENTIAL;
-}
-
-pier_status pier__identity_read(pier__identity *identity, const pier_identity *given,
-                                const pier_pem **culprit)
-{
-    *culprit = &given->certificate;
-    if (given->reserved)
-        return PIER_UNSUPPORTED;
-    pier_status status = pier__certificates_read(*culprit, &identity->chain);
-    if (status != PIER_OK)
-        return status;
-    identity->certificate = sk_X509_shift(identity->chain);
-
-    if (pier__pem_is_set(&given->key))
-        *culprit = &given->key;
-    status = parse(*culprit, parse_key, given->password, &identity->key);
-    if (status != PIER_OK)
-        return status;
-    return X509_check_private_key(identity->certificate, identity->key) == 1 ? PIER_OK
-                                                                             : PIER_KEY_MISMATCH;
-}
-
-void pier__identity_clear(pier__identity *identity)
-{
-    X509_free(identity->certificate);
-    pier__certificates_free(identity->chain);
-    EVP_PKEY_free(identity->key);
+    return is_usable ? PIER_OK : pier__no_memory_or(PIER_BAD_CREDENTIAL);
 }

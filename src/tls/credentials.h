@@ -1,8 +1,8 @@
-/* Certificates and keys, read from PEM. */
+/* Certificates and keys, read from PEM. A failure leaves its reason in the reader. */
 #ifndef PIER_TLS_CREDENTIALS_H
 #define PIER_TLS_CREDENTIALS_H
 
-#include <pier/tls.h>
+#include "tls/pem.h"
 
 #include <openssl/ssl.h>
 
@@ -14,19 +14,21 @@ typedef struct pier__identity {
     EVP_PKEY *key;
 } pier__identity;
 
-static inline bool pier__pem_is_set(const pier_pem *pem)
-{
-    return pem->path || pem->text || pem->data || pem->size;
-}
-
-/* At least one. The caller frees them, even after a failure. */
-pier_status pier__certificates_read(const pier_pem *pem, pier__certificates **certificates);
+/* Reads the certificates of a text that the user gave, which must have at least one. The caller
+ * frees them, even after a failure. If there is a `store`, they go into it too, and so do the
+ * text's revocation lists. */
+pier_status pier__certificates_read(pier__reader *reader, const pier_pem *pem, X509_STORE *store,
+                                    pier__certificates **certificates);
 void pier__certificates_free(pier__certificates *certificates);
 
-/* Fills a zeroed identity, which the caller clears even after a failure. `*culprit` is the text
- * that it came to last. */
-pier_status pier__identity_read(pier__identity *identity, const pier_identity *given,
-                                const pier_pem **culprit);
+/* Adds what a file of the system's has to `store`, and the number of its certificates to `*count`.
+ */
+pier_status pier__roots_read(pier__reader *reader, const char *path, X509_STORE *store,
+                             size_t *count);
+
+/* Fills a zeroed identity, which the caller clears even after a failure. */
+pier_status pier__identity_read(pier__reader *reader, const pier_identity *given,
+                                pier__identity *identity);
 void pier__identity_clear(pier__identity *identity);
 
 /* OpenSSL refuses a weak certificate only when it is put to use. */

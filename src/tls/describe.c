@@ -29,9 +29,10 @@ static bool note_peer(pier__connection *self)
         return true;
     if (!self->peer)
         self->peer = subject_of(certificate);
-    if (!self->certificate)
-        self->certificate_size = (size_t)i2d_X509(certificate, &self->certificate);
-    return self->peer && self->certificate;
+    int size = self->certificate ? 0 : i2d_X509(certificate, &self->certificate);
+    if (size > 0)
+        self->certificate_size = (size_t)size;
+    return self->peer && self->certificate_size > 0;
 }
 
 static bool note_protocol(pier__connection *self)

@@ -92,3 +92,12 @@ pier_status pier__tls_failure(const SSL *ssl, int32_t *code)
     ERR_clear_error();
     return status;
 }
+
+pier_status pier__no_memory_or(pier_status status)
+{
+    for (unsigned long error; (error = ERR_get_error());) {
+        if (ERR_GET_REASON(error) == ERR_R_MALLOC_FAILURE)
+            status = PIER_NO_MEMORY;
+    }
+    return status;
+}

@@ -9,4 +9,8 @@
 /* Why the last call on `ssl` failed for good. It empties the thread's queue of errors. */
 pier_status pier__tls_failure(const SSL *ssl, int32_t *code);
 
+/* After any other call has failed: PIER_NO_MEMORY if OpenSSL gives that as a cause, and else
+ * `status`. It empties the queue too. */
+pier_status pier__no_memory_or(pier_status status);
+
 #endif

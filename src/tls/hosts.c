@@ -1,62 +1,41 @@
 /* Choosing a certificate by name, in a time that hardly grows with their number. */
 #include "tls/hosts.h"
 
-#include <pier/name.h>
+#include "tls/names.h"
 
-#include <openssl/x509v3.h>
-
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* The name under which the table has the identities for all hosts that it does not know. */
+#define ANY_OTHER ""
+
 typedef struct pier__host {
-    char *name; /* in lower case */
+    char *name; /* in normal form */
     const pier__identity *identity;
 } host;
 
-/* Not by tolower(), which follows the locale. */
-static void lower(char *name)
-{
-    for (; *name; name++)
-        *name = (char)(*name >= 'A' && *name <= 'Z' ? *name - 'A' + 'a' : *name);
-}
+typedef struct addition {
+    pier__hosts *hosts;
+    const pier__identity *identity;
+} addition;
 
-static bool add(pier__hosts *hosts, const pier__identity *identity, const ASN1_STRING *name)
+static pier_status add(void *context, const char *name)
 {
+    const addition *adding = context;
+    pier__hosts *hosts = adding->hosts;
     /* It is full whenever its count is a power of two. */
     if ((hosts->count & (hosts->count - 1)) == 0) {
         host *larger = OPENSSL_realloc(hosts->sorted, (2 * hosts->count + 1) * sizeof *larger);
         if (!larger)
-            return false;
+            return PIER_NO_MEMORY;
         hosts->sorted = larger;
     }
-    char *copy = OPENSSL_strndup((const char *)ASN1_STRING_get0_data(name),
-                                 (size_t)ASN1_STRING_length(name));
+    char *copy = OPENSSL_strdup(name);
     if (!copy)
-        return false;
-    lower(copy);
-    hosts->sorted[hosts->count++] = (host){copy, identity};
-    return true;
-}
-
-/* The common name counts only in a certificate that has no others, as it does for a client. */
-static bool add_names(pier__hosts *hosts, const pier__identity *identity)
-{
-    size_t before = hosts->count;
-    bool is_added = true;
-    GENERAL_NAMES *names =
-        X509_get_ext_d2i(identity->certificate, NID_subject_alt_name, NULL, NULL);
-    for (int i = 0; i < sk_GENERAL_NAME_num(names) && is_added; i++) {
-        const GENERAL_NAME *name = sk_GENERAL_NAME_value(names, i);
-        is_added = name->type != GEN_DNS || add(hosts, identity, name->d.dNSName);
-    }
-    GENERAL_NAMES_free(names);
-
-    const X509_NAME *subject = X509_get_subject_name(identity->certificate);
-    int common = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
-    if (!is_added || hosts->count > before || common < 0)
-        return is_added;
-    return add(hosts, identity, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, common)));
+        return PIER_NO_MEMORY;
+    hosts->sorted[hosts->count++] = (host){copy, adding->identity};
+    hosts->has_addresses |= adding->identity != hosts->first && pier__name_is_address(name);
+    return PIER_OK;
 }
 
 static int by_name(const void *first, const void *second)
@@ -73,15 +52,41 @@ static int by_name_and_rank(const void *first, const void *second)
     return order ? order : (one < other) - (one > other);
 }
 
-pier_status pier__hosts_index(pier__hosts *hosts, const pier__identity *identities, size_t count)
+static void sort_from(pier__hosts *hosts, size_t start)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (!add_names(hosts, &identities[i]))
-            return PIER_NO_MEMORY;
-    }
-    if (hosts->count > 0)
-        qsort(hosts->sorted, hosts->count, sizeof(host), by_name_and_rank);
-    return PIER_OK;
+    if (hosts->count > start)
+        qsort(hosts->sorted + start, hosts->count - start, sizeof(host), by_name_and_rank);
+}
+
+/* Whether the names from `start` on are those of the first identity. Both runs are sorted. */
+static bool has_names_of_first(const pier__hosts *hosts, size_t start)
+{
+    bool is_same = hosts->count - start == hosts->first_count;
+    for (size_t i = 0; is_same && i < hosts->first_count; i++)
+        is_same = by_name(&hosts->sorted[i], &hosts->sorted[start + i]) == 0;
+    return is_same;
+}
+
+/* An identity with the very names of the first is the same site with another type of key. So it
+ * also serves the clients that the first serves by default. */
+pier_status pier__hosts_add(pier__hosts *hosts, const pier__identity *identity)
+{
+    addition adding = {hosts, identity};
+    size_t start = hosts->count;
+    if (!hosts->first)
+        hosts->first = identity;
+    pier_status status = pier__names_visit(identity->certificate, 0, add, &adding);
+    if (status != PIER_OK)
+        return status;
+    sort_from(hosts, start);
+    if (identity == hosts->first)
+        hosts->first_count = hosts->count;
+    return has_names_of_first(hosts, start) ? add(&adding, ANY_OTHER) : PIER_OK;
+}
+
+void pier__hosts_sort(pier__hosts *hosts)
+{
+    sort_from(hosts, 0);
 }
 
 void pier__hosts_clear(pier__hosts *hosts)
@@ -91,32 +96,33 @@ void pier__hosts_clear(pier__hosts *hosts)
     OPENSSL_free(hosts->sorted);
 }
 
-static int serve_exactly(const pier__hosts *hosts, host wanted, SSL *ssl)
+static int compare_with_name(const void *name, const void *entry)
 {
-    const host *found = bsearch(&wanted, hosts->sorted, hosts->count, sizeof(host), by_name);
-    if (!found)
-        return 0;
-    while (found > hosts->sorted && by_name(found - 1, &wanted) == 0)
-        found--;
-    int count = 0;
-    for (; found < hosts->sorted + hosts->count && by_name(found, &wanted) == 0; found++, count++) {
-        if (!pier__identity_use(found->identity, ssl))
-            return -1;
-    }
-    return count;
+    return strcmp(name, ((const host *)entry)->name);
 }
 
-int pier__hosts_serve(const pier__hosts *hosts, const char *name, SSL *ssl)
+static const host *find(const pier__hosts *hosts, const char *name)
 {
-    if (hosts->count == 0 || !name)
-        return 0;
-    char text[PIER_NAME_SIZE];
-    snprintf(text, sizeof text, "%s", name);
-    lower(text);
-    int count = serve_exactly(hosts, (host){text}, ssl);
-    char *dot = strchr(text, '.');
-    if (count != 0 || !dot || dot == text)
-        return count;
-    dot[-1] = '*';
-    return serve_exactly(hosts, (host){dot - 1}, ssl);
+    return bsearch(name, hosts->sorted, hosts->count, sizeof(host), compare_with_name);
+}
+
+bool pier__hosts_serve(const pier__hosts *hosts, const char *name, SSL *ssl)
+{
+    if (hosts->count == 0)
+        return true;
+    char wildcard[PIER_NAME_SIZE];
+    const host *found = name ? find(hosts, name) : NULL;
+    if (!found && name && pier__wildcard_for(name, wildcard))
+        found = find(hosts, wildcard);
+    if (!found)
+        found = find(hosts, ANY_OTHER);
+
+    const host *each = found;
+    while (each > hosts->sorted && by_name(each - 1, found) == 0)
+        each--;
+    for (; each < hosts->sorted + hosts->count && by_name(each, found) == 0; each++) {
+        if (!pier__identity_use(each->identity, ssl))
+            return false;
+    }
+    return true;
 }

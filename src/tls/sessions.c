@@ -10,10 +10,17 @@
 enum { PLACES = 256, DAY = 24 * 60 * 60 };
 
 typedef struct place {
-    char *origin;
+    char *host;
+    uint16_t port;
     SSL_SESSION *session;
     uint64_t number; /* in the order that they came; 0 for an empty place */
 } place;
+
+/* Only as much of `name` as is used goes into the session. */
+typedef struct note {
+    int64_t expiry;
+    char name[TLSEXT_MAXLEN_host_name];
+} note;
 
 struct pier__sessions {
     CRYPTO_RWLOCK *lock;
@@ -21,56 +28,43 @@ struct pier__sessions {
     place places[PLACES];
 };
 
-bool pier__session_limit(SSL_SESSION *session, SSL *ssl)
+bool pier__session_limit(SSL_SESSION *session, SSL *ssl, pier_bytes name)
 {
     if (SSL_session_reused(ssl))
         return true;
+    note made = {INT64_MAX};
+    if (name.size > sizeof made.name)
+        return false;
+    if (name.size > 0)
+        memcpy(made.name, name.data, name.size);
     const STACK_OF(X509) *chain = SSL_get0_verified_chain(ssl);
-    int64_t expiry = INT64_MAX;
     for (int i = 0; i < sk_X509_num(chain); i++) {
-        int days = 0;
-        int seconds = 0;
-        int64_t end = time(NULL);
-        ASN1_TIME_diff(&days, &seconds, NULL, X509_get0_notAfter(sk_X509_value(chain, i)));
-        end += (int64_t)days * DAY + seconds;
-        expiry = end < expiry ? end : expiry;
+        int days;
+        int seconds;
+        int64_t end = time(NULL); /* if the date cannot be read, the session is never resumed */
+        if (ASN1_TIME_diff(&days, &seconds, NULL, X509_get0_notAfter(sk_X509_value(chain, i))))
+            end += (int64_t)days * DAY + seconds;
+        made.expiry = end < made.expiry ? end : made.expiry;
     }
-    return SSL_SESSION_set1_ticket_appdata(session, &expiry, sizeof expiry);
+    return SSL_SESSION_set1_ticket_appdata(session, &made, offsetof(note, name) + name.size);
 }
 
-static bool is_current(SSL_SESSION *session)
+bool pier__session_is_usable(SSL_SESSION *session, pier_bytes name)
 {
-    void *note;
+    void *data;
     size_t size;
-    int64_t expiry = 0;
-    if (session && SSL_SESSION_get0_ticket_appdata(session, &note, &size) && size == sizeof expiry)
-        memcpy(&expiry, note, size);
-    return time(NULL) < expiry;
-}
-
-static int issue_ticket(SSL *ssl, void *unused)
-{
-    (void)unused;
-    return pier__session_limit(SSL_get0_session(ssl), ssl);
-}
-
-static SSL_TICKET_RETURN judge_ticket(SSL *ssl, SSL_SESSION *session, const unsigned char *key,
-                                      size_t key_size, SSL_TICKET_STATUS status, void *unused)
-{
-    (void)ssl, (void)key, (void)key_size, (void)unused;
-    if (!is_current(session))
-        return SSL_TICKET_RETURN_IGNORE_RENEW;
-    return status == SSL_TICKET_SUCCESS ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;
-}
-
-void pier__tickets_limit(SSL_CTX *native)
-{
-    SSL_CTX_set_session_ticket_cb(native, issue_ticket, judge_ticket, NULL);
+    note kept;
+    if (!session || !SSL_SESSION_get0_ticket_appdata(session, &data, &size) ||
+        size != offsetof(note, name) + name.size || size > sizeof kept)
+        return false;
+    memcpy(&kept, data, size);
+    return time(NULL) < kept.expiry &&
+           (name.size == 0 || memcmp(kept.name, name.data, name.size) == 0);
 }
 
 static void clear(place gone)
 {
-    OPENSSL_free(gone.origin);
+    OPENSSL_free(gone.host);
     SSL_SESSION_free(gone.session);
 }
 
@@ -94,10 +88,11 @@ void pier__sessions_free(pier__sessions *sessions)
 }
 
 /* A copy, since OpenSSL spoils the session of a connection that ends with no shutdown. */
-void pier__sessions_keep(pier__sessions *sessions, const char *origin, const SSL_SESSION *session)
+void pier__sessions_keep(pier__sessions *sessions, const char *host, uint16_t port,
+                         const SSL_SESSION *session)
 {
-    place made = {OPENSSL_strdup(origin), SSL_SESSION_dup(session)};
-    if (!made.origin || !made.session || !CRYPTO_THREAD_write_lock(sessions->lock)) {
+    place made = {OPENSSL_strdup(host), port, SSL_SESSION_dup(session)};
+    if (!made.host || !made.session || !CRYPTO_THREAD_write_lock(sessions->lock)) {
         clear(made);
         return;
     }
@@ -111,20 +106,24 @@ void pier__sessions_keep(pier__sessions *sessions, const char *origin, const SSL
     clear(gone);
 }
 
-SSL_SESSION *pier__sessions_take(pier__sessions *sessions, const char *origin)
+SSL_SESSION *pier__sessions_take(pier__sessions *sessions, const char *host, uint16_t port)
 {
     if (!CRYPTO_THREAD_write_lock(sessions->lock))
         return NULL;
     place none = {0};
     place *newest = &none;
     for (place *each = sessions->places; each < sessions->places + PLACES; each++) {
-        if (each->number > newest->number && strcmp(each->origin, origin) == 0)
+        if (each->number > newest->number && each->port == port && strcmp(each->host, host) == 0)
             newest = each;
     }
     place taken = *newest;
     *newest = (place){0};
     CRYPTO_THREAD_unlock(sessions->lock);
-    SSL_SESSION *session = is_current(taken.session) ? taken.session : NULL;
-    clear((place){taken.origin, session ? NULL : taken.session});
+    SSL_SESSION *session = NULL;
+    if (pier__session_is_usable(taken.session, (pier_bytes){0})) {
+        session = taken.session;
+        taken.session = NULL;
+    }
+    clear(taken);
     return session;
 }

@@ -1,11 +1,11 @@
-/* How long a session may be resumed; and a client's, by the host and port that gave them. Any
+/* When a session may be resumed; and a client's, by the host and port that gave them. Any
  * thread. */
 #ifndef PIER_TLS_SESSIONS_H
 #define PIER_TLS_SESSIONS_H
 
-#include <openssl/ssl.h>
+#include <pier/base.h>
 
-#include <stdbool.h>
+#include <openssl/ssl.h>
 
 typedef struct pier__sessions pier__sessions;
 
@@ -16,17 +16,19 @@ pier__sessions *pier__sessions_new(void);
 void pier__sessions_free(pier__sessions *sessions);
 
 /* Keeps a copy, if there is memory for it, perhaps in the place of the oldest. */
-void pier__sessions_keep(pier__sessions *sessions, const char *origin, const SSL_SESSION *session);
+void pier__sessions_keep(pier__sessions *sessions, const char *host, uint16_t port,
+                         const SSL_SESSION *session);
 
 /* Removes the newest, and gives it to the caller; NULL if there is none, or it has expired. A
  * TLS 1.3 ticket that was used twice would show an onlooker that the connections belong together.
  */
-SSL_SESSION *pier__sessions_take(pier__sessions *sessions, const char *origin);
+SSL_SESSION *pier__sessions_take(pier__sessions *sessions, const char *host, uint16_t port);
 
-/* Notes, in a session that `ssl` has made, when the peer's certificates expire. */
-bool pier__session_limit(SSL_SESSION *session, SSL *ssl);
+/* Notes, in a session that `ssl` has made, when the peer's certificates expire and which server
+ * name it is for. A client gives no name, since it keeps its sessions by name. */
+bool pier__session_limit(SSL_SESSION *session, SSL *ssl, pier_bytes name);
 
-/* Has a server ignore the tickets whose sessions have expired. */
-void pier__tickets_limit(SSL_CTX *native);
+/* Whether that note lets the session be resumed now, under `name`. The session may be NULL. */
+bool pier__session_is_usable(SSL_SESSION *session, pier_bytes name);
 
 #endif

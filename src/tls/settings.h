@@ -5,6 +5,7 @@
 
 #include "tls/hosts.h"
 #include "tls/sessions.h"
+#include "tls/tickets.h"
 
 #include <stdatomic.h>
 
@@ -19,15 +20,17 @@ typedef struct pier__settings {
     pier__identity *identities;
     size_t identity_count;
     pier__hosts hosts;
-    pier__sessions *sessions; /* a client's, if it resumes */
-    uint8_t *protocols;       /* each behind its length, as they are sent */
+    pier__sessions *sessions;       /* a client's, if it resumes */
+    pier__ticket_keys *ticket_keys; /* a server's, if it resumes */
+    uint8_t *protocols;             /* each behind its length, as they are sent */
     size_t protocols_size;
 } pier__settings;
 
 /* How OpenSSL reaches the connections that will have the settings. */
 typedef struct pier__hooks {
     BIO_METHOD *(*new_wire)(void); /* the kind of BIO for their passages; NULL without memory */
-    int (*take_ticket)(SSL *ssl, SSL_SESSION *session); /* its callback for a new session */
+    int (*take_ticket)(SSL *ssl, SSL_SESSION *session);         /* its callback for a new session */
+    int (*choose_identity)(SSL *ssl, int *alert, void *unused); /* and for the server name */
 } pier__hooks;
 
 pier_status pier__settings_new(const pier_tls_opts *given, bool is_server, const pier__hooks *hooks,

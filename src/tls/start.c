@@ -1,12 +1,12 @@
 /* Making a connection, and putting it on a stream. */
 #include "tls/connection.h"
+#include "tls/names.h"
 
-#include <pier/name.h>
+#include <pier/loop.h>
 #include <pier/stream.h>
 
 #include <openssl/err.h>
 
-#include <stdio.h>
 #include <string.h>
 
 /* These leave what there is of the connection in `*made`, even after a failure. */
@@ -29,56 +29,77 @@ static pier_status make(pier_tls *tls, bool is_server, pier__connection **made)
     return SSL_set_app_data(self->ssl, self) ? PIER_OK : PIER_NO_MEMORY;
 }
 
-/* Says what the server's certificate must be for, and leaves that in `name`. */
-static pier_status expect_host(SSL *ssl, const char *host, char name[PIER_NAME_SIZE])
+/* pier__verify() checks the name by pier's own rule. OpenSSL is told it too, so that it is still
+ * checked if `configure` replaces that callback. OpenSSL 4 does not take every name, such as "a" or
+ * "a-.test"; then it gets a reserved one, which no server has. */
+static bool tell_openssl(SSL *ssl, const char *host, const char *name)
 {
+    static const char reserved[] = "no-such-host.invalid";
+    X509_VERIFY_PARAM *rules = SSL_get0_param(ssl);
     pier_addr addr;
-    if (pier_addr_parse(host, 0, &addr) == PIER_OK) {
-        pier_addr_format(&addr, name);
-        size_t size = addr.family == PIER_IPV4 ? 4 : sizeof addr.ip;
-        return X509_VERIFY_PARAM_set1_ip(SSL_get0_param(ssl), addr.ip, size) ? PIER_OK
-                                                                             : PIER_NO_MEMORY;
-    }
-    pier_status status = pier_host_to_ascii(host, name);
+    if (pier_addr_parse(host, 0, &addr) == PIER_OK)
+        return X509_VERIFY_PARAM_set1_ip(rules, addr.ip,
+                                         addr.family == PIER_IPV4 ? 4 : sizeof addr.ip);
+    return X509_VERIFY_PARAM_set1_host(rules, name, strlen(name)) ||
+           X509_VERIFY_PARAM_set1_host(rules, reserved, strlen(reserved));
+}
+
+/* Says what the server's certificate must be for. An address is not sent as a server name. */
+static pier_status expect_host(pier__connection *self, const char *host)
+{
+    char name[PIER_NAME_SIZE];
+    pier_status status = pier__name_of_host(host, name);
     if (status != PIER_OK)
         return status;
-    char *last = name + strlen(name) - 1;
-    if (*last == '.')
-        *last = '\0';
-    return X509_VERIFY_PARAM_set1_host(SSL_get0_param(ssl), name, 0) &&
-                   SSL_set_tlsext_host_name(ssl, name)
-               ? PIER_OK
-               : PIER_NO_MEMORY;
+    self->host = OPENSSL_strdup(name);
+    if (!self->host || !tell_openssl(self->ssl, host, name))
+        return PIER_NO_MEMORY;
+    ERR_clear_error();
+    if (pier__name_is_address(name) || SSL_set_tlsext_host_name(self->ssl, name))
+        return PIER_OK;
+    unsigned long error = ERR_peek_last_error();
+    return error && !ERR_COMMON_ERROR(error) ? PIER_BAD_ADDRESS : PIER_NO_MEMORY;
 }
 
 /* A resumed session shows no certificate, so it must be one that this very name has vouched for. */
-static pier_status resume(pier__connection *self, const char *name, uint16_t port)
+static pier_status resume(pier__connection *self)
 {
-    char origin[PIER_NAME_SIZE + sizeof " 65535"];
-    snprintf(origin, sizeof origin, "%s %d", name, port);
-    self->origin = OPENSSL_strdup(origin);
-    if (!self->origin)
-        return PIER_NO_MEMORY;
-    SSL_SESSION *session = pier__sessions_take(self->settings->sessions, origin);
-    if (session)
-        SSL_set_session(self->ssl, session);
+    SSL_SESSION *session = pier__sessions_take(self->settings->sessions, self->host, self->port);
+    bool is_set = !session || SSL_set_session(self->ssl, session);
     SSL_SESSION_free(session);
-    return PIER_OK;
+    return is_set ? PIER_OK : PIER_NO_MEMORY;
 }
 
 static pier_status make_client(pier_tls *tls, const char *host, uint16_t port,
                                pier__connection **made)
 {
-    char name[PIER_NAME_SIZE];
     pier_status status = make(tls, false, made);
     pier__connection *self = *made;
     if (status == PIER_OK)
-        status = expect_host(self->ssl, host, name);
+        status = expect_host(self, host);
     if (status != PIER_OK)
         return status;
+    self->port = port;
     if (self->settings->identities && !pier__identity_use(self->settings->identities, self->ssl))
         return PIER_NO_MEMORY;
-    return self->settings->sessions ? resume(self, name, port) : PIER_OK;
+    return self->settings->sessions ? resume(self) : PIER_OK;
+}
+
+/* The steps of a layer cannot ask the loop or the stream, so this notes what they will need. */
+static pier_status make_server(pier_tls *tls, pier_stream *stream, pier__connection **made)
+{
+    pier_status status = make(tls, true, made);
+    pier__connection *self = *made;
+    if (status != PIER_OK || !stream)
+        return status;
+    self->began_at = pier_now(pier_stream_loop(stream));
+    pier_addr local;
+    if (!self->settings->hosts.has_addresses || pier_tcp_local_addr(stream, &local) != PIER_OK)
+        return PIER_OK;
+    char name[PIER_NAME_SIZE];
+    pier__name_of_address(local, name);
+    self->host = OPENSSL_strdup(name);
+    return self->host ? PIER_OK : PIER_NO_MEMORY;
 }
 
 /* A layer that has started may have failed and been freed already, so its deadline is read first.
@@ -129,6 +150,6 @@ pier_op pier_tls_start(pier_stream *stream, pier_tls *tls, const char *host, pie
 pier_op pier_tls_accept(pier_stream *stream, pier_tls *tls, pier_cb *cb, void *user)
 {
     pier__connection *self;
-    pier_status status = make(tls, true, &self);
+    pier_status status = make_server(tls, stream, &self);
     return wrap(stream, self, status, cb, user);
 }

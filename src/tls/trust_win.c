@@ -4,26 +4,10 @@
  *
  * No root is ever added to the SSL_CTX's store, where it would count as the user's own trust. */
 #include "tls/chain_win.h"
-#include "tls/connection.h"
+#include "tls/failure.h"
 #include "tls/verify.h"
 
 #include <openssl/err.h>
-
-static pier__connection *connection_of(X509_STORE_CTX *check)
-{
-    return SSL_get_app_data(
-        X509_STORE_CTX_get_ex_data(check, SSL_get_ex_data_X509_STORE_CTX_idx()));
-}
-
-/* Ends the handshake with a status that says nothing about the peer. */
-static int fail(X509_STORE_CTX *check, pier_status status, int32_t os_error)
-{
-    pier__connection *connection = connection_of(check);
-    connection->failure = status;
-    connection->failure_code = os_error;
-    X509_STORE_CTX_set_error(check, X509_V_ERR_UNSPECIFIED);
-    return 0;
-}
 
 static int ignore_names(int is_valid, X509_STORE_CTX *trial)
 {
@@ -82,8 +66,7 @@ static pier_status decode_chain(const pier__chain_query *query, pier__certificat
         const unsigned char *encoded = element.data;
         X509 *decoded = d2i_X509(NULL, &encoded, (long)element.size);
         if (!decoded)
-            return ERR_GET_REASON(ERR_peek_error()) == ERR_R_MALLOC_FAILURE ? PIER_NO_MEMORY
-                                                                            : PIER_UNTRUSTED;
+            return pier__no_memory_or(PIER_UNTRUSTED);
         if (!sk_X509_push(path, decoded)) {
             X509_free(decoded);
             return PIER_NO_MEMORY;
@@ -100,7 +83,7 @@ static int verify_path(X509_STORE_CTX *check, pier__certificates *path)
     pier__certificates *root = sk_X509_new_null();
     if (!root || !sk_X509_push(root, sk_X509_value(path, sk_X509_num(path) - 1))) {
         sk_X509_free(root);
-        return fail(check, PIER_NO_MEMORY, 0);
+        return pier__verify_fail(check, PIER_NO_MEMORY, 0);
     }
     X509_STORE_CTX_set0_untrusted(check, path);
     X509_STORE_CTX_set0_trusted_stack(check, root);
@@ -111,22 +94,13 @@ static int verify_path(X509_STORE_CTX *check, pier__certificates *path)
     return result;
 }
 
-/* Reports a fault that only Windows sees as OpenSSL reports its own: to the verify callback. */
-static int reject(X509_STORE_CTX *check)
-{
-    X509_STORE_CTX_set_error(check, X509_V_ERR_CERT_REJECTED);
-    X509_STORE_CTX_set_error_depth(check, 0);
-    X509_STORE_CTX_set_current_cert(check, X509_STORE_CTX_get0_cert(check));
-    return X509_STORE_CTX_get_verify_cb(check)(0, check) > 0;
-}
-
 /* Without a root from Windows, OpenSSL verifies against the user's own trust and names the fault.
  */
 static int conclude(X509_STORE_CTX *check, const pier__chain_query *query)
 {
     pier__chain_answer answer = pier__chain_query_answer(query);
     if (answer.status != PIER_OK)
-        return fail(check, answer.status, answer.os_error);
+        return pier__verify_fail(check, answer.status, answer.os_error);
     if (answer.trust == PIER__CHAIN_UNTRUSTED)
         return pier__verify(check, NULL);
 
@@ -134,9 +108,11 @@ static int conclude(X509_STORE_CTX *check, const pier__chain_query *query)
     pier_status status = path ? decode_chain(query, path) : PIER_NO_MEMORY;
     int result;
     if (status == PIER_OK)
-        result = verify_path(check, path) && (answer.trust == PIER__CHAIN_TRUSTED || reject(check));
+        result = verify_path(check, path) && (answer.trust == PIER__CHAIN_TRUSTED ||
+                                              pier__verify_reject(check, X509_V_ERR_CERT_REJECTED));
     else
-        result = status == PIER_UNTRUSTED ? pier__verify(check, NULL) : fail(check, status, 0);
+        result = status == PIER_UNTRUSTED ? pier__verify(check, NULL)
+                                          : pier__verify_fail(check, status, 0);
     pier__certificates_free(path);
     return result;
 }
@@ -151,7 +127,7 @@ static bool is_in_handshake_step(const pier__connection *connection)
 static int verify_with_windows(X509_STORE_CTX *check, void *unused)
 {
     (void)unused;
-    const pier__connection *connection = connection_of(check);
+    const pier__connection *connection = pier__connection_of(check);
     pier_passage *passage = connection->passage;
     if (passage->work_done)
         return conclude(check, passage->work_done);
@@ -162,7 +138,7 @@ static int verify_with_windows(X509_STORE_CTX *check, void *unused)
         return pier__verify(check, NULL);
     pier__chain_query *query = status == PIER_UNTRUSTED ? new_query(check) : NULL;
     if (!query)
-        return fail(check, PIER_NO_MEMORY, 0);
+        return pier__verify_fail(check, PIER_NO_MEMORY, 0);
 
     pier__chain_query_cache(query);
     if (pier__chain_query_answer(query).is_miss && is_in_handshake_step(connection) &&
@@ -175,10 +151,15 @@ static int verify_with_windows(X509_STORE_CTX *check, void *unused)
     return result;
 }
 
-void pier__trust_system(pier__settings *settings)
+/* Nothing is copied here, so nothing can be missed. Windows may fetch roots even if it has none. */
+pier_status pier__trust_system(pier__settings *settings, pier__reader *reader, bool is_only_trust)
 {
+    (void)reader, (void)is_only_trust;
     X509_STORE *store = SSL_CTX_get_cert_store(settings->native);
-    settings->system_store = X509_STORE_up_ref(store) ? store : NULL;
+    if (!X509_STORE_up_ref(store))
+        return PIER_NO_MEMORY;
+    settings->system_store = store;
     SSL_CTX_set_cert_verify_callback(settings->native, verify_with_windows, NULL);
     pier__chain_engine_load();
+    return PIER_OK;
 }

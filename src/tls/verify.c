@@ -1,25 +1,88 @@
 /* The checks of a peer's certificates that are the same on every platform. */
 #include "tls/verify.h"
 
+#include "tls/names.h"
+
 #include <openssl/x509v3.h>
 
-/* The common name is taken for a host's only where nothing says otherwise: the certificate has no
- * other names, and no issuer is held to certain ones, which OpenSSL checks only in part for it. */
+#include <string.h>
+
+pier__connection *pier__connection_of(X509_STORE_CTX *check)
+{
+    return SSL_get_app_data(
+        X509_STORE_CTX_get_ex_data(check, SSL_get_ex_data_X509_STORE_CTX_idx()));
+}
+
+int pier__verify_fail(X509_STORE_CTX *check, pier_status status, int32_t os_error)
+{
+    pier__connection *connection = pier__connection_of(check);
+    connection->failure = status;
+    connection->failure_code = os_error;
+    X509_STORE_CTX_set_error(check, X509_V_ERR_UNSPECIFIED);
+    return 0;
+}
+
+int pier__verify_reject(X509_STORE_CTX *check, int error)
+{
+    X509_STORE_CTX_set_error(check, error);
+    X509_STORE_CTX_set_error_depth(check, 0);
+    X509_STORE_CTX_set_current_cert(check, X509_STORE_CTX_get0_cert(check));
+    return X509_STORE_CTX_get_verify_cb(check)(0, check) > 0;
+}
+
+/* OpenSSL checks name constraints only in part for a common name, and it would not see that
+ * "a.test." is the excluded "a.test". So such names do not count under a constrained issuer. */
+static unsigned names_left_out(const pier__certificates *chain, unsigned host_flags)
+{
+    for (int i = 0; i < sk_X509_num(chain); i++) {
+        if (X509_get_ext_by_NID(sk_X509_value(chain, i), NID_name_constraints, -1) >= 0)
+            return PIER__NO_COMMON_NAME | PIER__NO_FINAL_DOT;
+    }
+    return host_flags & X509_CHECK_FLAG_NEVER_CHECK_SUBJECT ? PIER__NO_COMMON_NAME : 0;
+}
+
+typedef struct search {
+    const char *host;
+    char wildcard[PIER_NAME_SIZE]; /* may be empty */
+} search;
+
+static pier_status end_at_match(void *context, const char *name)
+{
+    const search *wanted = context;
+    return strcmp(name, wanted->host) == 0 || strcmp(name, wanted->wildcard) == 0 ? PIER_END
+                                                                                  : PIER_OK;
+}
+
+static int verify_name(X509_STORE_CTX *check, const pier__connection *connection)
+{
+    unsigned host_flags = X509_VERIFY_PARAM_get_hostflags(SSL_get0_param(connection->ssl));
+    search wanted = {connection->host};
+    if (!(host_flags & X509_CHECK_FLAG_NO_WILDCARDS))
+        pier__wildcard_for(wanted.host, wanted.wildcard);
+    pier_status status = pier__names_visit(
+        X509_STORE_CTX_get0_cert(check),
+        names_left_out(X509_STORE_CTX_get0_chain(check), host_flags), end_at_match, &wanted);
+    if (status == PIER_END)
+        return 1;
+    if (status == PIER_NO_MEMORY)
+        return pier__verify_fail(check, status, 0);
+    return pier__verify_reject(check, pier__name_is_address(wanted.host)
+                                          ? X509_V_ERR_IP_ADDRESS_MISMATCH
+                                          : X509_V_ERR_HOSTNAME_MISMATCH);
+}
+
+/* X509_verify_cert() gives a negative result for an internal error, which a callback may not. */
 int pier__verify(X509_STORE_CTX *check, void *unused)
 {
     (void)unused;
-    int result = X509_verify_cert(check);
-    const char *host = X509_VERIFY_PARAM_get0_host(X509_STORE_CTX_get0_param(check), 0);
-    X509 *leaf = X509_STORE_CTX_get0_cert(check);
-    if (result <= 0 || !host ||
-        X509_check_host(leaf, host, 0, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT, NULL) == 1)
-        return result > 0; /* an internal error is negative, which a callback may not return */
+    const pier__connection *connection = pier__connection_of(check);
+    if (SSL_is_server(connection->ssl))
+        return X509_verify_cert(check) > 0;
 
-    const pier__certificates *chain = X509_STORE_CTX_get0_chain(check);
-    bool counts = X509_get_ext_by_NID(leaf, NID_subject_alt_name, -1) < 0;
-    for (int i = 0; i < sk_X509_num(chain); i++)
-        counts &= X509_get_ext_by_NID(sk_X509_value(chain, i), NID_name_constraints, -1) < 0;
-    if (!counts)
-        X509_STORE_CTX_set_error(check, X509_V_ERR_HOSTNAME_MISMATCH);
-    return counts;
+    /* pier's rule for names takes the place of OpenSSL's. */
+    X509_VERIFY_PARAM *rules = X509_STORE_CTX_get0_param(check);
+    if (!(pier__name_is_address(connection->host) ? X509_VERIFY_PARAM_set1_ip(rules, NULL, 0)
+                                                  : X509_VERIFY_PARAM_set1_host(rules, NULL, 0)))
+        return pier__verify_fail(check, PIER_NO_MEMORY, 0);
+    return X509_verify_cert(check) > 0 && verify_name(check, connection);
 }

@@ -3,11 +3,6 @@
 
 #include <openssl/ssl.h>
 
-static const uint32_t versions[] = {PIER_TLS_ONLY_1_2, PIER_TLS_ONLY_1_3};
-
-#define IN_EACH_VERSION(version)                                                                   \
-    for (const uint32_t *version = versions; version < versions + COUNT_OF(versions); version++)
-
 TEST(one_call_connects_by_name_or_address_and_checks_the_chain)
 {
     pier_identity root = ISSUE("root");
@@ -107,13 +102,6 @@ TEST(names_match_however_people_write_them)
     send_text(stream, "still the caller's");
 }
 
-static pier_status take_only_rsa(void *context, void *native)
-{
-    (void)context;
-    char list[] = "rsa_pss_rsae_sha256";
-    return SSL_CTX_set1_sigalgs_list(native, list) ? PIER_OK : PIER_INVALID;
-}
-
 TEST(a_server_shows_the_certificate_for_the_name_then_a_wildcard_then_its_first)
 {
     const pier_identity all[] = {ISSUE("first", "DNS:first.test"),
@@ -152,11 +140,6 @@ TEST(the_server_chooses_the_protocol_by_its_own_order)
     assert_null(
         info_of(shake_ok(CLIENT(.trust = own.certificate), "a.test", server).server).protocol);
     assert_null(info_of(shake_ok(client, "a.test", SERVER(AS(&own))).client).protocol);
-}
-
-static pier_status take_suite(void *name, void *native)
-{
-    return SSL_CTX_set_ciphersuites(native, name) ? PIER_OK : PIER_INVALID;
 }
 
 static pier_status take_old_suite(void *name, void *native)
@@ -253,110 +236,11 @@ TEST(a_server_with_trust_of_its_own_lets_in_only_clients_that_it_trusts)
     }
 }
 
-static pier_tls_info visit(pier_listener *listener, pier_tls *client, const char *host,
-                           pier_tls *server)
-{
-    pair ends = check_exchange(
-        await_pair(shake(connect_to(listener, "127.0.0.1", NULL), client, host, server)));
-    assert_int_equal(info_of(ends.client).resumed, info_of(ends.server).resumed);
-    return info_of(ends.server);
-}
-
-TEST(a_session_is_resumed_only_with_its_own_host_port_and_settings)
-{
-    pier_identity own = ISSUE("a", "DNS:a.test,DNS:b.test");
-    pier_identity member = ISSUE("member", .is_leaf = true);
-    const pier_tls_opts serving = {sizeof serving, AS(&own), .trust = member.certificate};
-    pier_listener *listener = listen_on("127.0.0.1", NULL);
-    IN_EACH_VERSION(version) {
-        pier_tls *server = new_server(serving);
-        pier_tls *client = CLIENT(AS(&member), .trust = own.certificate, .flags = *version);
-        assert_false(visit(listener, client, "a.test", server).resumed);
-        for (int i = 0; i < 4; i++) {
-            pier_tls_info again = visit(listener, client, "a.test", server);
-            assert_true(again.resumed);
-            assert_string_equal(again.peer, "CN=member");
-        }
-        assert_false(visit(listener, client, "b.test", server).resumed);
-        assert_false(visit(listen_on("127.0.0.1", NULL), client, "a.test", server).resumed);
-        await_status(
-            shake(connect_to(listener, "127.0.0.1", NULL), client, "c.test", server).client,
-            PIER_WRONG_NAME);
-        assert_status(pier_tls_update(server, &serving), PIER_OK);
-        assert_false(visit(listener, client, "a.test", server).resumed);
-        assert_true(visit(listener, client, "a.test", server).resumed);
-
-        pier_tls *forgetful_server = SERVER(AS(&own), .flags = PIER_TLS_NO_RESUMPTION);
-        pier_tls *forgetful = CLIENT(AS(&member), .trust = own.certificate,
-                                     .flags = *version | PIER_TLS_NO_RESUMPTION);
-        for (int i = 0; i < 2; i++) {
-            assert_false(visit(listener, client, "b.test", forgetful_server).resumed);
-            assert_false(visit(listener, forgetful, "a.test", server).resumed);
-        }
-    }
-}
-
-TEST(no_session_outlasts_a_certificate_of_the_peers)
-{
-    NOT_SIMULATED("OpenSSL reads the real date");
-    time_t end = time(NULL) + 6;
-    pier_identity root = ISSUE("root");
-    pier_identity fading = ISSUE("fading", .issuer = &root, .ends_at = end);
-    const pier_identity all[] = {ISSUE("a", "DNS:a.test", .issuer = &root),
-                                 ISSUE("a", "DNS:a.test", .issuer = &fading)};
-    pier_listener *listener = listen_on("127.0.0.1", NULL);
-    pier_tls *clients[4];
-    pier_tls *servers[4];
-    for (size_t i = 0; i < 4; i++) {
-        clients[i] = CLIENT(AS(&all[i % 2]), .trust = root.certificate, .flags = versions[i / 2]);
-        servers[i] = SERVER(AS(&all[1 - i % 2]), .trust = root.certificate);
-        visit(listener, clients[i], "a.test", servers[i]);
-        assert_true(visit(listener, clients[i], "a.test", servers[i]).resumed);
-        assert_true(visit(listener, clients[i], "a.test", servers[i]).resumed);
-    }
-    RUN_UNTIL(time(NULL) > end);
-    for (size_t i = 0; i < 4; i++) {
-        handshakes both =
-            shake(connect_to(listener, "127.0.0.1", NULL), clients[i], "a.test", servers[i]);
-        await_status(i % 2 ? both.server : both.client, PIER_EXPIRED);
-    }
-}
-
-TEST(a_session_that_is_offered_does_not_change_what_a_failure_is_called)
-{
-    static char other[] = "TLS_AES_128_CCM_SHA256";
-    pier_identity own = ISSUE("a", "DNS:a.test");
-    pier_listener *listener = listen_on("127.0.0.1", NULL);
-    pier_tls *client = CLIENT(.trust = own.certificate, .flags = PIER_TLS_ONLY_1_3);
-    visit(listener, client, "a.test", SERVER(AS(&own)));
-    pier_tls *server = SERVER(AS(&own), .configure = take_suite, .context = other);
-    await_status(shake(connect_to(listener, "127.0.0.1", NULL), client, "a.test", server).client,
-                 PIER_NO_PROTOCOL);
-}
-
-static void ask_for_a_path(const SSL *ssl, int where, int value)
-{
-    (void)value;
-    char name[] = "../../etc";
-    union {
-        const SSL *given;
-        SSL *own;
-    } connection = {ssl};
-    if (where & SSL_CB_HANDSHAKE_START)
-        SSL_set_tlsext_host_name(connection.own, name);
-}
-
-static pier_status be_devious(void *context, void *native)
-{
-    (void)context;
-    SSL_CTX_set_info_callback(native, ask_for_a_path);
-    return PIER_OK;
-}
-
 TEST(a_server_is_told_no_name_that_is_not_a_hosts)
 {
     pier_identity own = ISSUE("a", "DNS:a.test");
-    pier_tls *client = CLIENT(.trust = own.certificate, .configure = be_devious);
+    pier_tls *client = CLIENT(.trust = own.certificate, .configure = send_other_name);
+    other_name = "../../etc";
     assert_null(info_of(shake_ok(client, "a.test", SERVER(AS(&own))).server).server_name);
 }
 
@@ -459,9 +343,6 @@ int main(void)
         CASE(the_server_chooses_the_protocol_by_its_own_order),
         CASE(no_shared_version_cipher_or_protocol_is_one_status_on_both_sides),
         CASE(a_server_with_trust_of_its_own_lets_in_only_clients_that_it_trusts),
-        CASE(a_session_is_resumed_only_with_its_own_host_port_and_settings),
-        CASE(no_session_outlasts_a_certificate_of_the_peers),
-        CASE(a_session_that_is_offered_does_not_change_what_a_failure_is_called),
         CASE(a_server_is_told_no_name_that_is_not_a_hosts),
         CASE(garbage_is_refused_at_once_and_silence_at_the_deadline_and_an_end_is_cut_short),
         CASE(one_deadline_covers_a_connect_and_a_server_that_never_answers),

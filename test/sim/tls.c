@@ -22,10 +22,48 @@ TEST(with_signatures_of_one_size_a_seed_has_one_history)
     }
 }
 
+static bool resumes(pier_tls *client, pier_tls *server)
+{
+    pair ends = check_exchange(await_pair(shake(memory_pair(), client, "a.test", server)));
+    return info_of(ends.server).resumed;
+}
+
+static void pass_minutes(pier_time minutes)
+{
+    await_ok(pier_timer(loop, minutes * 60 * PIER_SECOND, RECORD));
+}
+
+/* OpenSSL dates sessions by the real clock, so here only the end of a key can refuse a ticket. */
+TEST(a_ticket_key_issues_tickets_for_two_hours_and_opens_them_for_two_more)
+{
+    pier_identity identity = ISSUE("a", "DNS:a.test");
+    IN_EACH_VERSION(version) {
+        SIMULATE(.seed = 1);
+        pier_tls *server = SERVER(AS(&identity));
+        pier_tls *clients[4];
+        for (size_t i = 0; i < COUNT_OF(clients); i++)
+            clients[i] = CLIENT(.trust = identity.certificate, .flags = *version);
+        assert_false(resumes(clients[0], server));
+        pass_minutes(119);
+        assert_false(resumes(clients[1], server));
+        pass_minutes(2);
+        assert_false(resumes(clients[2], server));
+        assert_false(resumes(clients[3], server));
+        pass_minutes(118);
+        assert_true(resumes(clients[0], server));
+        pass_minutes(1);
+        assert_false(resumes(clients[1], server));
+        assert_true(resumes(clients[2], server));
+        pass_minutes(24 * 60);
+        assert_false(resumes(clients[3], server));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SIM_CASE(with_signatures_of_one_size_a_seed_has_one_history),
+        SIM_CASE(a_ticket_key_issues_tickets_for_two_hours_and_opens_them_for_two_more),
     };
     return cmocka_run_group_tests(tests, set_up_for_tls, NULL);
 }

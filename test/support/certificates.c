@@ -3,12 +3,14 @@
 
 #include <openssl/ec.h>
 #include <openssl/pem.h>
+#include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
 enum { DAY = 24 * 3600, VALID_DAYS = 10, P256_BYTES = 32 };
 
-/* Frees `bio`. */
-static pier_pem pem_from(BIO *bio)
+const uint32_t versions[2] = {PIER_TLS_ONLY_1_2, PIER_TLS_ONLY_1_3};
+
+pier_pem pem_from(BIO *bio)
 {
     char *data;
     size_t size = (size_t)BIO_get_mem_data(bio, &data);
@@ -24,6 +26,27 @@ static void extend(X509 *certificate, int nid, const char *value)
     X509_EXTENSION_free(extension);
 }
 
+static void add_common_name(X509_NAME *subject, const char *text, bool is_wide)
+{
+    ASN1_STRING *value = NULL;
+    int type = ASN1_mbstring_copy(&value, (const unsigned char *)text, -1, MBSTRING_UTF8,
+                                  is_wide ? B_ASN1_BMPSTRING : B_ASN1_UTF8STRING);
+    assert_true(type > 0 && X509_NAME_add_entry_by_NID(subject, NID_commonName, type,
+                                                       ASN1_STRING_get0_data(value),
+                                                       ASN1_STRING_length(value), -1, 0));
+    ASN1_STRING_free(value);
+}
+
+static void set_subject(X509 *certificate, const request *wanted)
+{
+    X509_NAME *subject = X509_NAME_new();
+    if (wanted->earlier_subject)
+        add_common_name(subject, wanted->earlier_subject, false);
+    add_common_name(subject, wanted->subject, wanted->is_subject_wide);
+    assert_true(X509_set_subject_name(certificate, subject));
+    X509_NAME_free(subject);
+}
+
 static X509 *draft(const request *wanted, EVP_PKEY *key)
 {
     static long serial;
@@ -34,8 +57,7 @@ static X509 *draft(const request *wanted, EVP_PKEY *key)
     X509_gmtime_adj(X509_getm_notAfter(made), (wanted->begins_in_days - 1 + VALID_DAYS) * DAY);
     if (wanted->ends_at)
         ASN1_TIME_set(X509_getm_notAfter(made), wanted->ends_at);
-    X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_UTF8,
-                               (const unsigned char *)wanted->subject, -1, -1, 0);
+    set_subject(made, wanted);
     X509_set_pubkey(made, key);
     if (wanted->names)
         extend(made, NID_subject_alt_name, wanted->names);
@@ -143,6 +165,35 @@ pier_tls *new_client(pier_tls_opts opts)
 pier_tls *new_server(pier_tls_opts opts)
 {
     return new_tls(pier_tls_server_new, opts);
+}
+
+pier_status take_only_rsa(void *context, void *native)
+{
+    (void)context;
+    char list[] = "rsa_pss_rsae_sha256";
+    return SSL_CTX_set1_sigalgs_list(native, list) ? PIER_OK : PIER_INVALID;
+}
+
+pier_status take_suite(void *name, void *native)
+{
+    return SSL_CTX_set_ciphersuites(native, name) ? PIER_OK : PIER_INVALID;
+}
+
+const char *other_name;
+
+static void replace_name(const SSL *ssl, int where, int value)
+{
+    (void)value;
+    if (where & SSL_CB_HANDSHAKE_START)
+        SSL_ctrl((SSL *)(uintptr_t)ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
+                 (void *)(uintptr_t)other_name);
+}
+
+pier_status send_other_name(void *context, void *native)
+{
+    (void)context;
+    SSL_CTX_set_info_callback(native, replace_name);
+    return PIER_OK;
 }
 
 handshakes shake(pair ends, pier_tls *client, const char *host, pier_tls *server)

@@ -4,6 +4,8 @@
 
 #include "layers.h"
 
+#include <openssl/types.h>
+
 #include <time.h>
 
 /* The group set-up of a topic that uses TLS. */
@@ -23,11 +25,16 @@ typedef struct request {
     const char *constraints;     /* as in "permitted;DNS:a.test" */
     time_t ends_at;              /* instead of after 10 days */
     const pier_identity *key_of; /* instead of a new key, as for cross-signing */
+    const char *earlier_subject; /* a further common name, before `subject` */
+    bool is_subject_wide;        /* in UTF-16, as some of Windows' tools write it */
 } request;
 
 /* Its `certificate` is followed by the issuer's, unless that is a root. */
 pier_identity issue(request wanted);
 #define ISSUE(...) issue((request){__VA_ARGS__})
+
+/* Frees `bio`. */
+pier_pem pem_from(BIO *bio);
 
 /* These last until the loop has been freed. */
 pier_tls *new_client(pier_tls_opts opts);
@@ -35,6 +42,17 @@ pier_tls *new_server(pier_tls_opts opts);
 #define CLIENT(...) new_client((pier_tls_opts){__VA_ARGS__})
 #define SERVER(...) new_server((pier_tls_opts){__VA_ARGS__})
 #define AS(identity) .identities = (identity), .identity_count = 1
+
+extern const uint32_t versions[2];
+#define IN_EACH_VERSION(version)                                                                   \
+    for (const uint32_t *version = versions; version < versions + COUNT_OF(versions); version++)
+
+/* For `configure`. */
+pier_status take_only_rsa(void *context, void *native);
+pier_status take_suite(void *name, void *native);
+/* The client sends `other_name` as the server name, or none for NULL. */
+pier_status send_other_name(void *context, void *native);
+extern const char *other_name;
 
 typedef struct handshakes {
     pier_op client, server;

@@ -13,11 +13,6 @@
 /* Of the default pool. */
 enum { LOOKUP_THREADS = 4 };
 
-static const uint32_t versions[] = {PIER_TLS_ONLY_1_2, PIER_TLS_ONLY_1_3};
-
-#define IN_EACH_VERSION(version)                                                                   \
-    for (const uint32_t *version = versions; version < versions + COUNT_OF(versions); version++)
-
 /* What pier has asked of the engine in this test. A fetch is a call that may use the network. */
 static struct {
     DWORD loop_thread;

@@ -1,6 +1,7 @@
 /* A program that was written for release 1.1, and uses the API that it added. It must go on
  * compiling and running as it is, so it shares no code with the other tests. */
 #include <pier.h>
+#include <pier/tls.h>
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,9 @@ HOLDS(sizeof(pier_passage) >= 96, "pier_passage");
 FIELD(pier_passage, work, 64);
 FIELD(pier_passage, work_done, 88);
 FIELD(pier_passage, expects_more, 96);
+
+FIELD(pier_tls_opts, reason, 96);
+_Static_assert(PIER_TLS_REASON_SIZE == 512, "PIER_TLS_REASON_SIZE");
 
 _Static_assert(PIER_SIGNAL_RESIZE == 28, "PIER_SIGNAL_RESIZE");
 

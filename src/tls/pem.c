@@ -1,0 +1,248 @@
+/* Finding the blocks in PEM text as editors, shells and joined files leave it.
+ *
+ * OpenSSL's reader takes whatever it does not recognize for a comment, so one stray byte before a
+ * BEGIN line drops a certificate in silence. Here the encoding and the white space do not matter,
+ * and the remains of a block in the text between blocks are a fault. */
+#include "tls/pem.h"
+
+#include <pier/buf.h>
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+
+#include <stdio.h>
+#include <string.h>
+
+#define DASHES "-----"
+#define BEGIN DASHES "BEGIN "
+#define BLANKS " \t"
+#define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+
+enum { LABEL_SIZE = 64, HEADERS_SIZE = 256, BASE64_LINE = 64 };
+
+typedef struct scanner {
+    pier__reader *reader; /* its `line` is that of `at` */
+    char *at;
+    unsigned char *decoded; /* has room for the whole text */
+} scanner;
+
+static pier_status refuse(const scanner *self, const char *why)
+{
+    return pier__refuse(self->reader, PIER_BAD_CREDENTIAL, why);
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static void advance(scanner *self, size_t count)
+{
+    for (; count > 0; count--)
+        self->reader->line += *self->at++ == '\n';
+}
+
+/* Copies `bytes` as a string with LF line ends. All that matters in PEM is ASCII. So leaving out
+ * zero bytes decodes UTF-16 in both byte orders, even where it is joined to UTF-8. Also left out
+ * are the bytes of byte order marks, of no-break spaces, and the Ctrl-Z that `copy` appends.
+ * Returns false at a run of zero bytes that no encoding explains, as a crash leaves in a file. */
+static bool copy_as_ascii(pier_bytes bytes, char *text)
+{
+    enum { MAX_ZEROS = 3 };
+    size_t zeros = 0;
+    char previous = '\0';
+    for (size_t i = 0; i < bytes.size; i++) {
+        char byte = ((const char *)bytes.data)[i];
+        zeros = byte ? 0 : zeros + 1;
+        if (zeros > MAX_ZEROS)
+            return false;
+        if (!byte || strchr("\xEF\xBB\xBF\xFE\xFF\xC2\xA0\x1A", byte))
+            continue;
+        if (byte == '\r')
+            *text++ = '\n';
+        else if (byte != '\n' || previous != '\r')
+            *text++ = byte;
+        previous = byte;
+    }
+    *text = '\0';
+    return true;
+}
+
+/* A certificate or an RSA key in DER form begins as a sequence with a length of two bytes. */
+static bool has_der(const char *line)
+{
+    const char *start = strstr(line, "\x30\x82");
+    return start && start[2] > 0 && start[2] < ' ';
+}
+
+/* What is wrong with a line between blocks, or NULL. In base64 such DER begins with "MI". */
+static const char *fault_of_line(const char *line, bool is_cut_short)
+{
+    if (*line == '#')
+        return NULL;
+    if (has_der(line))
+        return "this is binary DER, which must be converted to PEM";
+    if (strstr(line, "--BEGIN") || strstr(line, "CERTIFICATE--") || strstr(line, "--END"))
+        return "this BEGIN or END line is damaged, or belongs to no block";
+    if (starts_with(line, "MI") && strspn(line, BASE64) >= BASE64_LINE)
+        return "the BEGIN line before this base64 is missing or damaged";
+    if (is_cut_short && *line && starts_with(BEGIN, line))
+        return "the text ends in the middle of a BEGIN line";
+    return NULL;
+}
+
+static pier_status pass_line(scanner *self)
+{
+    size_t size = strcspn(self->at, "\n");
+    char end = self->at[size];
+    self->at[size] = '\0';
+    const char *fault = fault_of_line(self->at, !end);
+    self->at[size] = end;
+    if (fault)
+        return refuse(self, fault);
+    advance(self, size);
+    return PIER_OK;
+}
+
+static pier_status read_label(scanner *self, char label[LABEL_SIZE])
+{
+    advance(self, strlen(BEGIN));
+    const char *end = strstr(self->at, DASHES);
+    size_t size = end ? (size_t)(end - self->at) : SIZE_MAX;
+    if (size >= LABEL_SIZE || memchr(self->at, '\n', size))
+        return refuse(self, "this BEGIN line is damaged");
+    memcpy(label, self->at, size);
+    label[size] = '\0';
+    advance(self, size + strlen(DASHES));
+    return PIER_OK;
+}
+
+static pier_status read_headers(scanner *self, char headers[HEADERS_SIZE])
+{
+    for (size_t used = 0;;) {
+        advance(self, strspn(self->at, BLANKS "\n"));
+        headers[used] = '\0';
+        if (!starts_with(self->at, "Proc-Type:") && !starts_with(self->at, "DEK-Info:"))
+            return PIER_OK;
+        size_t size = strcspn(self->at, "\n");
+        if (used + size + 1 >= HEADERS_SIZE)
+            return refuse(self, "this header is too long");
+        memcpy(headers + used, self->at, size);
+        used += size;
+        headers[used++] = '\n';
+        advance(self, size);
+    }
+}
+
+static pier_status read_end(scanner *self, const char *label)
+{
+    char end[LABEL_SIZE + sizeof DASHES "END " DASHES];
+    snprintf(end, sizeof end, DASHES "END %s" DASHES, label);
+    if (starts_with(self->at, end)) {
+        advance(self, strlen(end));
+        return PIER_OK;
+    }
+    return refuse(self, !*self->at || starts_with(self->at, "--")
+                            ? "the block's END line is missing or damaged"
+                            : "the block has a character that is not base64");
+}
+
+static pier_status decode(const scanner *self, const char *base64, size_t size, long *decoded_size)
+{
+    EVP_ENCODE_CTX *decoder = EVP_ENCODE_CTX_new();
+    if (!decoder)
+        return pier__refuse(self->reader, PIER_NO_MEMORY, NULL);
+    int most = 0;
+    int rest = 0;
+    EVP_DecodeInit(decoder);
+    bool is_decoded = EVP_DecodeUpdate(decoder, self->decoded, &most, (const unsigned char *)base64,
+                                       (int)size) >= 0 &&
+                      EVP_DecodeFinal(decoder, self->decoded + most, &rest) >= 0;
+    EVP_ENCODE_CTX_free(decoder);
+    *decoded_size = most + rest;
+    return is_decoded && *decoded_size > 0 ? PIER_OK : refuse(self, "the block is damaged");
+}
+
+static pier_status read_block(scanner *self, pier__block_visitor *visit, void *context)
+{
+    char label[LABEL_SIZE];
+    char headers[HEADERS_SIZE];
+    size_t first_line = self->reader->line;
+    pier_status status = read_label(self, label);
+    if (status == PIER_OK)
+        status = read_headers(self, headers);
+    if (status != PIER_OK)
+        return status;
+    const char *base64 = self->at;
+    size_t size = strspn(base64, BASE64 BLANKS "\n");
+    advance(self, size);
+    status = read_end(self, label);
+    if (status != PIER_OK)
+        return status;
+
+    size_t last_line = self->reader->line;
+    self->reader->line = first_line;
+    pier__block block = {label, headers, self->decoded};
+    status = decode(self, base64, size, &block.size);
+    if (status == PIER_OK)
+        status = visit(self->reader, &block, context);
+    self->reader->line = last_line;
+    return status;
+}
+
+static pier_status scan(scanner *self, pier__block_visitor *visit, void *context)
+{
+    pier_status status = PIER_OK;
+    for (self->reader->line = 1; status == PIER_OK && *self->at;) {
+        advance(self, strspn(self->at, BLANKS "\n"));
+        status = starts_with(self->at, BEGIN) ? read_block(self, visit, context) : pass_line(self);
+    }
+    self->reader->line = 0;
+    return status;
+}
+
+static pier_status visit_bytes(pier__reader *reader, pier_bytes bytes, pier__block_visitor *visit,
+                               void *context)
+{
+    size_t room = bytes.size + 1;
+    char *text = OPENSSL_malloc(2 * room);
+    if (!text)
+        return pier__refuse(reader, PIER_NO_MEMORY, NULL);
+    scanner self = {reader, text, (unsigned char *)text + room};
+    pier_status status =
+        copy_as_ascii(bytes, text)
+            ? scan(&self, visit, context)
+            : refuse(&self, "this has a run of zero bytes, so it is damaged or is not PEM text");
+    OPENSSL_clear_free(text, 2 * room);
+    return status;
+}
+
+static pier_status visit_file(pier__reader *reader, pier__block_visitor *visit, void *context)
+{
+    pier_buf *file = NULL;
+    pier_status status = pier__reader_load(reader, reader->path, &file);
+    pier_bytes bytes = {pier_buf_data(file), pier_buf_size(file)};
+    status = status == PIER_OK ? visit_bytes(reader, bytes, visit, context)
+                               : pier__refuse(reader, status, NULL);
+    if (file)
+        OPENSSL_cleanse(pier_buf_data(file), bytes.size);
+    pier_buf_release(file);
+    return status;
+}
+
+pier_status pier__pem_visit(pier__reader *reader, const pier_pem *pem, pier__block_visitor *visit,
+                            void *context)
+{
+    reader->path = pem->path;
+    if (!!pem->path + !!pem->text + !!pem->data != 1 || (pem->size && !pem->data))
+        return pier__refuse(reader, PIER_INVALID, "set one of path, text, and data with size");
+    if (pem->path)
+        return visit_file(reader, visit, context);
+    const char *text = pem->text ? pem->text : pem->data;
+    size_t size = pem->text ? strlen(text) : pem->size;
+    if (size > PIER_MAX_PEM)
+        return pier__refuse(reader, PIER_TOO_LARGE, NULL);
+    while (size > 0 && !text[size - 1]) /* the unused end of an array */
+        size--;
+    return visit_bytes(reader, (pier_bytes){text, size}, visit, context);
+}

@@ -1,0 +1,30 @@
+/* The blocks of a text in PEM form (RFC 7468). */
+#ifndef PIER_TLS_PEM_H
+#define PIER_TLS_PEM_H
+
+#include "tls/reader.h"
+
+/* It is lent for one visit. */
+typedef struct pier__block {
+    const char *label;   /* such as "CERTIFICATE" */
+    const char *headers; /* the lines that say how an old form of key is encrypted; may be empty */
+    const unsigned char *data;
+    long size;
+} pier__block;
+
+/* A visitor that fails gives its reason to pier__refuse(). That ends the visits. */
+typedef pier_status pier__block_visitor(pier__reader *reader, const pier__block *block,
+                                        void *context);
+
+static inline bool pier__pem_is_set(const pier_pem *pem)
+{
+    return pem->path || pem->text || pem->data || pem->size;
+}
+
+/* Visits every block, or refuses the text: no block is passed over. Afterwards the reader's place
+ * is the text as a whole. PIER_BAD_CREDENTIAL, PIER_TOO_LARGE, PIER_INVALID, PIER_NO_MEMORY, or a
+ * status of pier_file_load(). */
+pier_status pier__pem_visit(pier__reader *reader, const pier_pem *pem, pier__block_visitor *visit,
+                            void *context);
+
+#endif

@@ -1,0 +1,176 @@
+/* Session tickets. Whoever gets a key can read the TLS 1.2 sessions in its tickets, so a key is
+ * kept no longer than they need: it issues tickets for one lifetime of a session, and opens them
+ * for one more. Handshakes do the rotating, since settings belong to no loop and have no timer. */
+#include "tls/tickets.h"
+
+#include "tls/connection.h"
+
+#include <openssl/core_names.h>
+#include <openssl/rand.h>
+
+#include <string.h>
+
+enum {
+    KEY_NAME_SIZE = 16,
+    SECRET_SIZE = 32,
+    IV_SIZE = 16,
+    MAX_LIFETIME = 7 * 24 * 60 * 60, /* in seconds, by RFC 8446 */
+};
+
+/* Also the layout for SSL_CTX_get_tlsext_ticket_keys(). */
+typedef struct secrets {
+    uint8_t name[KEY_NAME_SIZE];
+    uint8_t for_mac[SECRET_SIZE];
+    uint8_t for_cipher[SECRET_SIZE];
+} secrets;
+
+typedef struct key {
+    secrets secrets;
+    pier_time made_at;
+    bool exists;
+} key;
+
+struct pier__ticket_keys {
+    CRYPTO_RWLOCK *lock;
+    key current, previous;
+    secrets unused; /* OpenSSL's own, only to notice if the user replaces them */
+};
+
+static pier_time lifetime_of(const SSL_CTX *native)
+{
+    long seconds = SSL_CTX_get_timeout(native);
+    return (seconds > 0 && seconds < MAX_LIFETIME ? seconds : MAX_LIFETIME) * PIER_SECOND;
+}
+
+/* Under the lock. Returns false if there are no random numbers. */
+static bool rotate(pier__ticket_keys *keys, pier_time now, pier_time lifetime)
+{
+    if (!keys->current.exists || now - keys->current.made_at >= lifetime) {
+        keys->previous = keys->current;
+        keys->current.made_at = now;
+        keys->current.exists =
+            RAND_priv_bytes((uint8_t *)&keys->current.secrets, sizeof(secrets)) == 1;
+    }
+    if (now - keys->previous.made_at >= 2 * lifetime)
+        OPENSSL_cleanse(&keys->previous, sizeof keys->previous);
+    return keys->current.exists;
+}
+
+static bool is_named(const key *candidate, const uint8_t *name)
+{
+    return candidate->exists && memcmp(candidate->secrets.name, name, KEY_NAME_SIZE) == 0;
+}
+
+/* Copies the key with that name, or for NULL the current one. Returns false if there is none. */
+static bool find_key(const pier__connection *connection, const uint8_t *name, secrets *found)
+{
+    pier__ticket_keys *keys = connection->settings->ticket_keys;
+    if (!CRYPTO_THREAD_write_lock(keys->lock))
+        return false;
+    bool is_found = rotate(keys, connection->began_at, lifetime_of(connection->settings->native));
+    if (!name || is_named(&keys->current, name))
+        *found = keys->current.secrets;
+    else if (is_named(&keys->previous, name))
+        *found = keys->previous.secrets;
+    else
+        is_found = false;
+    CRYPTO_THREAD_unlock(keys->lock);
+    return is_found;
+}
+
+static bool use_key(const secrets *with, const uint8_t *iv, EVP_CIPHER_CTX *cipher,
+                    EVP_MAC_CTX *mac, int issues)
+{
+    char digest[] = "SHA256";
+    const OSSL_PARAM parameters[] = {
+        OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest, 0),
+        OSSL_PARAM_construct_end()};
+    return EVP_MAC_init(mac, with->for_mac, SECRET_SIZE, parameters) &&
+           EVP_CipherInit_ex(cipher, EVP_aes_256_cbc(), NULL, with->for_cipher, iv, issues);
+}
+
+/* The callback for SSL_CTX_set_tlsext_ticket_key_evp_cb(). A TLS 1.3 client uses a ticket once, so
+ * it needs another. */
+static int give_key(SSL *ssl, unsigned char *name, unsigned char *iv, EVP_CIPHER_CTX *cipher,
+                    EVP_MAC_CTX *mac, int issues)
+{
+    enum { FAILED = -1, UNKNOWN, READY, READY_AND_RENEW };
+    secrets found;
+    bool is_found = find_key(SSL_get_app_data(ssl), issues ? NULL : name, &found);
+    if (is_found && issues)
+        memcpy(name, found.name, KEY_NAME_SIZE);
+    bool is_ready = is_found && (!issues || RAND_bytes(iv, IV_SIZE) == 1) &&
+                    use_key(&found, iv, cipher, mac, issues);
+    OPENSSL_cleanse(&found, sizeof found);
+    if (!is_ready)
+        return is_found || issues ? FAILED : UNKNOWN;
+    return !issues && SSL_version(ssl) == TLS1_3_VERSION ? READY_AND_RENEW : READY;
+}
+
+/* What a session is tied to: the server name, or without one the address that chose the identity.
+ */
+static pier_bytes name_or_address(const SSL *ssl, pier_bytes name)
+{
+    const char *address = ((const pier__connection *)SSL_get_app_data(ssl))->host;
+    return name.size == 0 && address ? (pier_bytes){address, strlen(address)} : name;
+}
+
+static int issue_ticket(SSL *ssl, void *unused)
+{
+    (void)unused;
+    const char *name = SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name);
+    return pier__session_limit(SSL_get0_session(ssl), ssl,
+                               name_or_address(ssl, (pier_bytes){name, name ? strlen(name) : 0}));
+}
+
+/* OpenSSL judges a ticket before it parses the server name, so this takes that from the hello. The
+ * extension is a list of one name, and OpenSSL ends the handshake later if it is anything else. */
+static pier_bytes name_in_hello(SSL *ssl)
+{
+    enum { BEFORE_NAME = 5 }; /* the list's length, the name's type, and its length */
+    const unsigned char *extension;
+    size_t size;
+    if (!SSL_client_hello_get0_ext(ssl, TLSEXT_TYPE_server_name, &extension, &size) ||
+        size <= BEFORE_NAME)
+        return (pier_bytes){0};
+    return (pier_bytes){extension + BEFORE_NAME, size - BEFORE_NAME};
+}
+
+static SSL_TICKET_RETURN judge_ticket(SSL *ssl, SSL_SESSION *session, const unsigned char *name,
+                                      size_t name_size, SSL_TICKET_STATUS status, void *unused)
+{
+    (void)name, (void)name_size, (void)unused;
+    if (!pier__session_is_usable(session, name_or_address(ssl, name_in_hello(ssl))))
+        return SSL_TICKET_RETURN_IGNORE_RENEW;
+    return status == SSL_TICKET_SUCCESS ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;
+}
+
+pier_status pier__tickets_set_up(SSL_CTX *native, pier__ticket_keys **keys)
+{
+    static const uint8_t purpose[] = "pier";
+    pier__ticket_keys *made = *keys = OPENSSL_zalloc(sizeof *made);
+    bool is_set_up = made && (made->lock = CRYPTO_THREAD_lock_new()) &&
+                     SSL_CTX_get_tlsext_ticket_keys(native, &made->unused, sizeof made->unused) &&
+                     SSL_CTX_set_session_id_context(native, purpose, sizeof purpose) &&
+                     SSL_CTX_set_session_ticket_cb(native, issue_ticket, judge_ticket, NULL) &&
+                     SSL_CTX_set_tlsext_ticket_key_evp_cb(native, give_key);
+    return is_set_up ? PIER_OK : PIER_NO_MEMORY;
+}
+
+pier_status pier__tickets_yield(SSL_CTX *native, pier__ticket_keys *keys)
+{
+    secrets now;
+    bool is_done = SSL_CTX_get_tlsext_ticket_keys(native, &now, sizeof now) &&
+                   (memcmp(&now, &keys->unused, sizeof now) == 0 ||
+                    SSL_CTX_set_tlsext_ticket_key_evp_cb(native, NULL));
+    OPENSSL_cleanse(&now, sizeof now);
+    return is_done ? PIER_OK : PIER_OS_ERROR;
+}
+
+void pier__ticket_keys_free(pier__ticket_keys *keys)
+{
+    if (!keys)
+        return;
+    CRYPTO_THREAD_lock_free(keys->lock);
+    OPENSSL_clear_free(keys, sizeof *keys);
+}
