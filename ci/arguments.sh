@@ -2,7 +2,7 @@
 # The command line of ci/test. Source it after common.sh, and call read_arguments in the project's root.
 
 back_ends=(epoll io_uring poll windows)
-further_builds=(portable asan tsan)
+further_builds=(portable asan tsan newest_openssl)
 background_checks=(format manual fuzz elsewhere tidy) # they use the time that tests spend waiting
 checks=(warnings histories abi package "${background_checks[@]}")
 

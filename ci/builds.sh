@@ -7,7 +7,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 shared_only=-Ddefault_library=shared
 strict=("$shared_only" -Dstrict=true -Dwerror=true)
 sanitized=("$shared_only" -Db_lundef=false -Doptimization=1 -Ddebug=false)
-test_packages=(libcmocka-dev python3 libssl-dev liburing-dev)
+asan=('-Db_sanitize=address,undefined' '-Dc_args=-g1 -fno-sanitize-recover=all')
+test_packages=(libcmocka-dev python3 libssl-dev ca-certificates liburing-dev)
 declare -A prepared=()
 
 # prepare NAME... runs each prepare_NAME once. A name without such a function needs nothing.
@@ -71,7 +72,20 @@ prepare_portable() {
 
 prepare_asan() {
     need "${test_packages[@]}"
-    configure asan "${sanitized[@]}" -Db_sanitize=address,undefined '-Dc_args=-g1 -fno-sanitize-recover=all'
+    configure asan "${sanitized[@]}" "${asan[@]}"
+}
+
+# Leaves NEWEST_OPENSSL empty if it cannot be had.
+prepare_newest_openssl() {
+    need "${test_packages[@]}"
+    if [[ -z ${NEWEST_OPENSSL:-} ]]; then
+        from_conda_forge openssl-newest 'openssl>=4'
+        NEWEST_OPENSSL=$build/openssl-newest
+        [[ -e $NEWEST_OPENSSL/lib/pkgconfig/openssl.pc ]] || NEWEST_OPENSSL=
+    fi
+    [[ -n $NEWEST_OPENSSL ]] || return 0
+    configure newest_openssl "${sanitized[@]}" "${asan[@]}" -Dstrict=true -Dwerror=true -Doptimization=0 \
+        -Dexamples=false -Dio_uring=disabled -Dtls=enabled "-Dpkg_config_path=$NEWEST_OPENSSL/lib/pkgconfig"
 }
 
 prepare_tsan() {
