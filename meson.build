@@ -92,7 +92,7 @@ endif
 summary(
   {
     'back ends': backends,
-    'pier-tls (needs OpenSSL 3)': openssl.found(),
+    'pier-tls (needs OpenSSL 3 or 4)': openssl.found(),
     'examples': examples,
     'their --zlib (needs zlib)': zlib.found(),
     'tests (need cmocka)': cmocka.found(),

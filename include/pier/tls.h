@@ -1,7 +1,8 @@
 /** @file
  * TLS 1.2 and 1.3, as a layer (see pier/layer.h). These functions are in a library of their own,
- * pier-tls, which needs OpenSSL 3. Its memory comes from OpenSSL's allocator, not the loop's, and
- * on Windows also from malloc.
+ * pier-tls, which needs OpenSSL 3.0 to 4.0. Its memory comes from OpenSSL's allocator, not the
+ * loop's, and on Windows also from malloc. It asks OpenSSL not to clean up in exit(), so that a
+ * process can exit while other threads use TLS.
  *
  * A handshake can end with PIER_UNTRUSTED, PIER_EXPIRED, PIER_WRONG_NAME, PIER_NO_CERTIFICATE,
  * PIER_NO_PROTOCOL, PIER_REJECTED, PIER_BAD_TLS, PIER_TRUNCATED, or a failure of the connection.
@@ -35,7 +36,10 @@ typedef struct pier_tls pier_tls;
 /** Room for the `reason` of pier_tls_opts and its terminator. Since 1.1. */
 #define PIER_TLS_REASON_SIZE 512
 
-/** Text in PEM form. Set one of `path`, `text` and `data`; all zero means that there is none. */
+/** Text in PEM form. Set one of `path`, `text` and `data`; all zero means that there is none.
+ *
+ * The text may be in UTF-8 or UTF-16, with any byte order marks, line ends and white space. pier
+ * loads all of its blocks, or refuses it with PIER_BAD_CREDENTIAL. */
 typedef struct pier_pem {
     const char *path; /**< A file that has it. */
     const char *text; /**< Or the text itself, up to its terminator. */
@@ -69,8 +73,9 @@ typedef struct pier_tls_opts {
     uint32_t flags; /**< PIER_TLS_ flags. */
     /** The deadline that a handshake starts with; pier_timeout() moves it. Default: 30 s. */
     pier_time timeout;
-    /** A client may have one. A server needs one, and shows that whose certificate has the name
-     * that the client asks for, or else a wildcard for it, or else the first. */
+    /** A client may have one. A server needs at least one. It shows the identity whose certificate
+     * has the name that the client asks for, or else a wildcard for it, or else the first. If the
+     * client sends no name, the address that it connected to takes the place of the name. */
     const pier_identity *identities;
     size_t identity_count; /**< How many those are. */
     /** The certificates that the peer's must be, or lead to. A client's default is the system's
@@ -95,12 +100,20 @@ typedef struct pier_tls_opts {
     char *reason;
 } pier_tls_opts;
 
-/** Makes the settings of a client, which the caller frees. On failure `*tls` is NULL:
- * PIER_BAD_CREDENTIAL, PIER_KEY_MISMATCH, PIER_TOO_LARGE, or a status of pier_file_open().
+/** Makes the settings of a client, which the caller frees. On failure `*tls` is NULL.
  *
  * It reads every file here, so that no handshake waits for a disk. It reads the system's roots too,
  * or on Windows has CryptoAPI load its stores. That blocks: call it before the loop runs, or in a
- * job. Any thread. */
+ * job. Any thread.
+ *
+ * @par Errors
+ * The options `culprit` and `reason` say more.
+ * - PIER_BAD_CREDENTIAL: a certificate or a key is missing, damaged, locked or weak. That includes
+ *   the files of the system's roots.
+ * - PIER_KEY_MISMATCH: the key is not that of the first certificate.
+ * - PIER_NOT_FOUND: a file does not exist, or the client needs the system's roots and it has none.
+ * - PIER_TOO_LARGE: a text has more than PIER_MAX_PEM bytes.
+ * - PIER_NO_MEMORY, PIER_NO_DESCRIPTORS, PIER_NO_THREADS, or another status of pier_file_open(). */
 PIER_TLS_API pier_status pier_tls_client_new(const pier_tls_opts *opts, pier_tls **tls);
 
 /** The same for a server. */
@@ -122,7 +135,8 @@ PIER_TLS_API pier_op pier_tls_connect(pier_loop *loop, pier_tls *tls, const char
                                       void *user);
 
 /** Shakes hands as a client on a stream that is open, even one that has carried plain text. It
- * takes the stream over as pier_wrap() does. PIER_BAD_ADDRESS: `host` can be no name or address. */
+ * takes the stream over as pier_wrap() does. PIER_BAD_ADDRESS: `host` can be no name or address, or
+ * OpenSSL refuses to send it as the server name. */
 PIER_TLS_API pier_op pier_tls_start(pier_stream *stream, pier_tls *tls, const char *host,
                                     pier_cb *cb, void *user);
 

@@ -9,10 +9,12 @@
 #include <errno.h>
 #include <string.h>
 
-/* After a call of OpenSSL's that has failed. */
+/* After OpenSSL has failed to decode something. Its decoders report many a failed allocation as
+ * damage, and then only errno tells them apart. So errno is cleared before each is called. */
 static pier_status refuse(pier__reader *reader, const char *why)
 {
-    return pier__refuse(reader, pier__no_memory_or(PIER_BAD_CREDENTIAL), why);
+    pier_status status = errno == ENOMEM ? PIER_NO_MEMORY : PIER_BAD_CREDENTIAL;
+    return pier__refuse(reader, pier__no_memory_or(status), why);
 }
 
 static bool is_certificate(const pier__block *block)
@@ -44,11 +46,12 @@ static bool has_common_key_type(const X509 *certificate)
            curve == NID_secp384r1;
 }
 
-/* OpenSSL decodes a certificate even if it could not decode the key, for damage or for lack of
- * memory. Such a root would be in the store, and vouch for nothing. */
+/* OpenSSL decodes a certificate even if damage or a lack of memory has left it with no key, or with
+ * a key of no size. Such a root would be in the store, and vouch for nothing. */
 static bool has_lost_its_key(const X509 *certificate)
 {
-    return !X509_get0_pubkey(certificate) && has_common_key_type(certificate);
+    const EVP_PKEY *key = X509_get0_pubkey(certificate);
+    return (!key || EVP_PKEY_get_bits(key) <= 0) && has_common_key_type(certificate);
 }
 
 /* PEM has no checksum, but a root's own signature is one. A system's policy may forbid checking a
@@ -70,17 +73,13 @@ typedef struct collection {
 } collection;
 
 /* The system has too many roots to verify at each start, and one odd root among them must not stop
- * every program. OpenSSL decodes the extensions once, and for good marks the certificate as invalid
- * if that fails. Only errno then shows a lack of memory. */
+ * every program. OpenSSL decodes the extensions once, and marks a failure for good. */
 static pier_status check_certificate(pier__reader *reader, X509 *certificate, bool is_users_trust)
 {
     if (has_lost_its_key(certificate))
         return refuse(reader, "the certificate's public key is damaged");
-    errno = 0;
-    bool is_invalid = X509_get_extension_flags(certificate) & EXFLAG_INVALID;
-    if (is_invalid && errno == ENOMEM)
-        return pier__refuse(reader, PIER_NO_MEMORY, NULL);
-    if (is_users_trust && is_invalid)
+    if ((X509_get_extension_flags(certificate) & EXFLAG_INVALID) &&
+        (is_users_trust || errno == ENOMEM))
         return refuse(reader, "the certificate's extensions are damaged");
     if (is_users_trust && fails_its_own_signature(certificate))
         return refuse(reader, "the certificate is damaged: its own signature does not match");
@@ -104,6 +103,7 @@ static pier_status collect_certificate(pier__reader *reader, const pier__block *
                                        collection *into)
 {
     const unsigned char *at = block->data;
+    errno = 0;
     X509 *certificate = d2i_X509_AUX(NULL, &at, block->size);
     pier_status status = certificate && at == block->data + block->size
                              ? keep_certificate(reader, into, certificate)
@@ -116,6 +116,7 @@ static pier_status collect_revocation_list(pier__reader *reader, const pier__blo
                                            X509_STORE *store)
 {
     const unsigned char *at = block->data;
+    errno = 0;
     X509_CRL *list = d2i_X509_CRL(NULL, &at, block->size);
     if (!list)
         return refuse(reader, "the revocation list is damaged");
@@ -213,6 +214,7 @@ static pier_status decode_key(pier__reader *reader, key_search *search, EVP_PKEY
     BIO *text = BIO_new_mem_buf(size > 0 ? data : "", (int)size);
     if (!text)
         return PIER_NO_MEMORY;
+    errno = 0;
     *key = PEM_read_bio_PrivateKey(text, NULL, give_password, search);
     BIO_free(text);
     return *key ? PIER_OK : refuse(reader, why_no_key(search));
