@@ -5,8 +5,6 @@
 
 #include <openssl/pem.h>
 
-#include <stdio.h>
-
 #define BOM "\xEF\xBB\xBF"
 #define BEGIN "-----BEGIN CERTIFICATE-----\n"
 #define END "-----END CERTIFICATE-----\n"
@@ -61,6 +59,11 @@ static pier_pem join(const char *first, const style *one, const char *second, co
     save(&at, first, one);
     save(&at, second, other);
     return (pier_pem){.data = data, .size = (size_t)(at - data)};
+}
+
+static const char *part_of(const char *text, size_t size)
+{
+    return memcpy(scratch(size + 1), text, size);
 }
 
 static pier_pem in_file(const char *name, pier_pem pem)
@@ -122,9 +125,8 @@ TEST(a_whole_chain_and_its_key_are_loaded_however_they_were_saved)
     pier_identity root = ISSUE("root");
     pier_identity middle = ISSUE("middle", .issuer = &root);
     pier_identity own = ISSUE("a", "DNS:a.test", .issuer = &middle);
-    char *leaf = scratch(strlen(own.certificate.text));
-    memcpy(leaf, own.certificate.text,
-           strlen(own.certificate.text) - strlen(middle.certificate.text));
+    const char *chain = own.certificate.text;
+    const char *leaf = part_of(chain, strlen(chain) - strlen(middle.certificate.text));
     const char *keys[] = {own.key.text, in_old_form(&own, "secret")};
     pier_tls *client = CLIENT(.trust = root.certificate, .flags = PIER_TLS_NO_RESUMPTION);
     for (size_t i = 0; i < 2 * COUNT_OF(styles); i++) {
@@ -159,13 +161,7 @@ static const char *replaced(const char *text, const char *old, const char *new)
 {
     const char *at = strstr(text, old);
     assert_non_null(at);
-    char *before = memcpy(scratch(strlen(text) + 1), text, (size_t)(at - text));
-    return text_of(text_of(before, new), at + strlen(old));
-}
-
-static const char *part_of(const char *text, size_t size)
-{
-    return memcpy(scratch(size + 1), text, size);
+    return text_of(text_of(part_of(text, (size_t)(at - text)), new), at + strlen(old));
 }
 
 /* Returns the reason. */
