@@ -1,6 +1,7 @@
 /* The files that TLS needs. */
 #include "credentials.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 bool credentials_take_option(credentials *self, char ***argument)
@@ -16,6 +17,16 @@ bool credentials_take_option(credentials *self, char ***argument)
     return true;
 }
 
+void credentials_complain(const credentials *self, const char *subject, pier_status status)
+{
+    /* The reason has the line of a damaged file, and names a file of the system's. */
+    bool adds = *self->reason && (status == PIER_BAD_CREDENTIAL || !self->culprit);
+    char problem[2 * PIER_TLS_REASON_SIZE];
+    snprintf(problem, sizeof problem, "%s%s%s%s", pier_status_message(status), adds ? " (" : "",
+             adds ? self->reason : "", adds ? ")" : "");
+    complain(self->culprit ? self->culprit->path : subject, problem);
+}
+
 pier_tls *credentials_load(credentials *self, tls_maker *make, const char *option)
 {
     if (self->identity.certificate.path) {
@@ -26,13 +37,15 @@ pier_tls *credentials_load(credentials *self, tls_maker *make, const char *optio
     }
     self->opts.size = sizeof self->opts;
     self->opts.culprit = &self->culprit;
+    self->opts.reason = self->reason;
 
     pier_tls *tls;
     pier_status status = make(&self->opts, &tls);
-    if (self->culprit)
-        require(status, BAD_ARGUMENTS, self->culprit->path);
-    if (status == PIER_UNSUPPORTED)
+    if (status == PIER_UNSUPPORTED && !self->culprit)
         fail(BAD_ARGUMENTS, option, "needs a build with OpenSSL");
-    require(status, EXIT_FAILURE, option);
+    if (status != PIER_OK) {
+        credentials_complain(self, option, status);
+        finish(self->culprit ? BAD_ARGUMENTS : EXIT_FAILURE);
+    }
     return tls;
 }

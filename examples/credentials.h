@@ -10,6 +10,7 @@ typedef struct credentials {
     pier_identity identity;
     pier_tls_opts opts;
     const pier_pem *culprit;
+    char reason[PIER_TLS_REASON_SIZE];
 } credentials;
 
 /* Takes --cert, --key or the trust option, as take_option() does. */
@@ -21,5 +22,8 @@ typedef pier_status tls_maker(const pier_tls_opts *opts, pier_tls **tls);
  * caller frees the result. Exits after an error, which it lays on `option` if no file is at fault.
  */
 pier_tls *credentials_load(credentials *self, tls_maker *make, const char *option);
+
+/* Says why the files were refused, in one line. That names `subject` if no file is at fault. */
+void credentials_complain(const credentials *self, const char *subject, pier_status status);
 
 #endif

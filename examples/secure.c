@@ -49,8 +49,9 @@ static void end_reload(int64_t status)
     if (status == PIER_CLOSED || status == PIER_CANCELLED)
         return; /* the server is ending */
     if (status != PIER_OK)
-        complain(files.culprit ? files.culprit->path : "reloading", pier_status_message(status));
+        credentials_complain(&files, "reloading", (pier_status)status);
     files.culprit = NULL;
+    *files.reason = '\0';
     pier_trap_wait(hangups, on_hangup, NULL);
 }
 

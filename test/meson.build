@@ -95,7 +95,16 @@ topics = {
 # These take several seconds each. They start first, and `ci/test quick` leaves them out.
 lengthy = ['idle', 'layer_close', 'race', 'watch_end']
 stacks = ['blocks']
-tls_topics = {'tls_exit': [], 'tls_handshake': [], 'tls_names': [], 'tls_pem': [], 'tls_sessions': [], 'tls_settings': ['threads'], 'tls_stream': []}
+tls_topics = {
+  'tls_close': ['threads'],
+  'tls_exit': [],
+  'tls_handshake': [],
+  'tls_names': [],
+  'tls_pem': [],
+  'tls_sessions': [],
+  'tls_settings': ['threads'],
+  'tls_stream': [],
+}
 python = find_program('python3', native: true, required: false)
 if openssl.found()
   stacks += ['tls', 'both']

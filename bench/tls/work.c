@@ -22,16 +22,18 @@ static X509 *certify(EVP_PKEY *key)
     X509_EXTENSION *host =
         X509V3_EXT_conf_nid(NULL, NULL, NID_subject_alt_name, "DNS:" SERVER_NAME);
     require(key && certificate && host, "making a key");
-    X509_NAME *name = X509_get_subject_name(certificate);
-    require(X509_set_version(certificate, X509_VERSION_3) &&
+    X509_NAME *name = X509_NAME_new();
+    require(name && X509_set_version(certificate, X509_VERSION_3) &&
                 ASN1_INTEGER_set(X509_get_serialNumber(certificate), 1) &&
                 X509_gmtime_adj(X509_getm_notBefore(certificate), -DAY) &&
                 X509_gmtime_adj(X509_getm_notAfter(certificate), DAY) &&
                 X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC, (const uint8_t *)SERVER_NAME,
                                            -1, -1, 0) &&
+                X509_set_subject_name(certificate, name) &&
                 X509_set_issuer_name(certificate, name) && X509_set_pubkey(certificate, key) &&
                 X509_add_ext(certificate, host, -1) && X509_sign(certificate, key, EVP_sha256()),
             "making a certificate");
+    X509_NAME_free(name);
     X509_EXTENSION_free(host);
     return certificate;
 }
