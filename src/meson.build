@@ -51,6 +51,7 @@ sources = files(
   'core/slab.c',
   'core/span.c',
   'core/spawn.c',
+  'core/splay.c',
   'core/status.c',
   'core/stream.c',
   'core/tcp.c',

@@ -160,13 +160,15 @@ foreach topic : ['disk', 'network', 'world'] + (openssl.found() ? ['tls'] : [])
   programs += [[program, topic == 'world' ? ['simulator', 'threads'] : ['simulator']]]
 endforeach
 
-wheel = executable(
-  'wheel',
-  'unit/wheel.c',
-  include_directories: [support_headers, private_headers],
-  dependencies: [cmocka, static_pier_dep],
-)
-programs += [[wheel, ['unit']]]
+foreach part : ['splay', 'wheel']
+  program = executable(
+    part,
+    'unit' / part + '.c',
+    include_directories: [support_headers, private_headers],
+    dependencies: [cmocka, static_pier_dep],
+  )
+  programs += [[program, ['unit']]]
+endforeach
 
 leaks = executable(
   'leaks',
