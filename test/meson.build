@@ -38,6 +38,7 @@ test_env = {'WINEPATH': ';'.join(dll_paths)}
 topics = {
   'adopt': ['threads'],
   'buffers': [],
+  'bursts': [],
   'cancel': ['streams', 'threads'],
   'cancel_open': ['threads'],
   'close': ['streams', 'threads'],
@@ -93,7 +94,7 @@ topics = {
   'write': ['streams'],
 }
 # These take several seconds each. They start first, and `ci/test quick` leaves them out.
-lengthy = ['idle', 'layer_close', 'race', 'watch_end']
+lengthy = ['bursts', 'idle', 'layer_close', 'race', 'watch_end']
 stacks = ['blocks']
 tls_topics = {
   'tls_close': ['threads'],

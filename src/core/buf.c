@@ -50,7 +50,7 @@ typedef struct size_class {
 } size_class;
 
 struct pier__buffers {
-    pier_allocator allocator;
+    pier__footprint footprint;
     size_class classes[CLASS_COUNT];
     pier_buf *landing;
     size_t in_use;
@@ -83,7 +83,7 @@ static pier_buf *allocate_buf(pier__buffers *buffers, size_t capacity)
     size_t room = room_for_padding(capacity);
     if (capacity > PTRDIFF_MAX - sizeof(pier_buf) - room)
         return NULL;
-    char *memory = pier__allocate(&buffers->allocator, room + sizeof(pier_buf) + capacity);
+    char *memory = pier__footprint_allocate(&buffers->footprint, room + sizeof(pier_buf) + capacity);
     if (!memory)
         return NULL;
     size_t padding = room ? room - ((uintptr_t)memory + sizeof(pier_buf)) % PIER__CACHE_LINE : 0;
@@ -96,7 +96,7 @@ static pier_buf *allocate_buf(pier__buffers *buffers, size_t capacity)
 
 static void free_buf(pier_buf *buf)
 {
-    pier__release(&buf->pool->allocator, (char *)buf - buf->padding,
+    pier__footprint_release(&buf->pool->footprint, (char *)buf - buf->padding,
                   room_for_padding(buf->capacity) + sizeof *buf + buf->capacity);
 }
 
@@ -139,7 +139,7 @@ static void shrink_class(pier__buffers *buffers, unsigned index, size_t kept)
 static void free_pool_if_done(pier__buffers *buffers)
 {
     if (buffers->closed && buffers->in_use == 0)
-        pier__release(&buffers->allocator, buffers, sizeof *buffers);
+        pier__release(&buffers->footprint.allocator, buffers, sizeof *buffers);
 }
 
 static pier_buf *take(pier__buffers *buffers, size_t size)
@@ -191,7 +191,7 @@ pier__buffers *pier__buffers_new(const pier_allocator *allocator)
 {
     pier__buffers *buffers = pier__allocate_zeroed(allocator, sizeof *buffers);
     if (buffers)
-        buffers->allocator = *allocator;
+        buffers->footprint.allocator = *allocator;
     return buffers;
 }
 
@@ -207,7 +207,12 @@ void pier__buffers_close(pier__buffers *buffers)
 
 bool pier__buffers_have_surplus(const pier__buffers *buffers)
 {
-    return buffers->cached_bytes > KEPT_BYTES;
+    return buffers->cached_bytes > KEPT_BYTES || buffers->footprint.bytes < buffers->footprint.ebb;
+}
+
+pier__footprint *pier__buffers_footprint(pier__buffers *buffers)
+{
+    return &buffers->footprint;
 }
 
 void pier__buffers_trim(pier__buffers *buffers)

@@ -16,8 +16,11 @@ pier__buffers *pier__buffers_new(const pier_allocator *allocator);
 /* The pool lives on until its last buffer is released. */
 void pier__buffers_close(pier__buffers *buffers);
 
-/* Whether it keeps enough for reuse that it should be trimmed from time to time. */
+/* Whether it should be trimmed: it keeps much for reuse, or a burst may be over. */
 bool pier__buffers_have_surplus(const pier__buffers *buffers);
+
+/* The count of the loop's memory. The pool keeps it, because buffers may outlive the loop. */
+struct pier__footprint *pier__buffers_footprint(pier__buffers *buffers);
 
 /* Frees what has been kept, and never needed, since the last trim. */
 void pier__buffers_trim(pier__buffers *buffers);

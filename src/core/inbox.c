@@ -31,6 +31,8 @@ static pier_status add_page(pier__inbox *inbox)
 
 static void turn_page(pier__inbox *inbox)
 {
+    pier__footprint_note(pier__buffers_footprint(inbox->backend->buffers),
+                         pier__inbox_count_posts(inbox) * sizeof(pier__post));
     pier__post_page *done = inbox->reading;
     inbox->reading = done ? done->next : inbox->first_page;
     atomic_store(&inbox->page_start, inbox->taken);

@@ -2,14 +2,18 @@
  * go. */
 #include "core/loop.h"
 
+#include "core/heap.h"
 #include "core/memory.h"
 #include "core/op.h"
 #include "core/opts.h"
 #include "core/pool.h"
 #include "core/stream.h"
+#include "core/trim.h"
 
 #include <assert.h>
 #include <stdlib.h>
+
+static const pier__slab_type stream_slots = {sizeof(pier_stream), .limit = (size_t)1 << 31};
 
 static pier_status create_backend(pier_loop *loop, const pier__backend_type *type,
                                   pier_sim_host *host, bool may_fall_back)
@@ -63,11 +67,6 @@ static void free_foundation(pier_loop *loop)
     pier__release(&loop->allocator, loop, sizeof *loop);
 }
 
-static void trim_buffers(pier__ticker *trim)
-{
-    pier__buffers_trim(PIER__OWNER(trim, pier_loop, trim)->buffers);
-}
-
 static pier_status set_up(pier_loop *loop, const pier_loop_opts *opts)
 {
     loop->buffers = pier__buffers_new(&loop->allocator);
@@ -79,13 +78,14 @@ static pier_status set_up(pier_loop *loop, const pier_loop_opts *opts)
     if (!pier__inbox_init(&loop->inbox, loop->backend, &loop->allocator))
         return PIER_NO_MEMORY;
 
-    loop->ops.item_size = sizeof(pier__op);
-    loop->streams.item_size = sizeof(pier_stream);
+    pier__footprint *footprint = pier__buffers_footprint(loop->buffers);
+    loop->ops = (pier__slab){.type = &pier__op_slots, footprint};
+    loop->streams = (pier__slab){.type = &stream_slots, footprint};
     loop->system = loop->backend->type->system;
     loop->resolver = opts->resolver ? *opts->resolver : (pier_resolver){0};
     loop->send_file = opts->send_file;
     loop->flags = opts->flags;
-    loop->trim = pier__ticker_for(trim_buffers);
+    pier__trim_init(loop);
     loop->pool = opts->pool ? pier__pool_share(opts->pool) : NULL;
     return PIER_OK;
 }
@@ -129,10 +129,13 @@ void pier__loop_destroy(pier_loop *loop)
 {
     pier_pool_free(loop->pool);
     pier__inbox_destroy(&loop->inbox);
-    pier__slab_destroy(&loop->ops, &loop->allocator);
+    pier__slab_destroy(&loop->ops);
     assert(pier__slab_in_use(&loop->streams) == 0); /* a leak here is one that no tool sees */
-    pier__slab_destroy(&loop->streams, &loop->allocator);
+    pier__slab_destroy(&loop->streams);
+    bool trims_heap = pier__footprint_ends_in_burst(pier__buffers_footprint(loop->buffers));
     free_foundation(loop);
+    if (trims_heap)
+        pier__heap_trim();
 }
 
 pier_time pier_now(const pier_loop *loop)

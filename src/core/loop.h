@@ -57,7 +57,8 @@ struct pier_loop {
 
     pier__inbox inbox;
     pier__wheel wheel;
-    pier__ticker trim; /* of the buffer pool */
+    pier__ticker trim; /* see trim.h */
+    bool trim_sweeps;  /* the trim is in its second half */
 };
 
 /* Makes the loop's own pool, if it has none yet. */

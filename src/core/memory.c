@@ -1,8 +1,12 @@
-/* The allocator hooks. */
+/* The allocator hooks, and a count of what a loop holds. */
 #include "core/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* A burst is over when the need has fallen by this part of the peak, and by this many bytes. A
+ * smaller fall is not worth a walk over the heap. */
+enum { BURST_PART = 4, LEAST_BURST = 1024 * 1024 };
 
 static void *default_allocate(void *context, size_t size)
 {
@@ -57,4 +61,58 @@ void *pier__with_room(void *items, size_t count, size_t *capacity, size_t item_s
     if (grown)
         *capacity = larger;
     return grown;
+}
+
+static void set_peak(pier__footprint *footprint, size_t peak)
+{
+    size_t fall = peak / BURST_PART > LEAST_BURST ? peak / BURST_PART : LEAST_BURST;
+    footprint->peak = peak;
+    footprint->ebb = peak - pier__at_most(fall, peak);
+}
+
+void pier__footprint_note(pier__footprint *footprint, size_t size)
+{
+    if (footprint->bytes + size > footprint->recent_peak)
+        footprint->recent_peak = footprint->bytes + size;
+    if (footprint->recent_peak > footprint->peak)
+        set_peak(footprint, footprint->recent_peak);
+}
+
+void *pier__footprint_allocate(pier__footprint *footprint, size_t size)
+{
+    void *memory = pier__allocate(&footprint->allocator, size);
+    footprint->bytes += memory ? size : 0;
+    pier__footprint_note(footprint, 0);
+    return memory;
+}
+
+void pier__footprint_release(pier__footprint *footprint, void *memory, size_t size)
+{
+    footprint->bytes -= size;
+    pier__release(&footprint->allocator, memory, size);
+}
+
+void pier__footprint_discount(pier__footprint *footprint, size_t size)
+{
+    footprint->recent_peak -= size;
+}
+
+/* A program with an allocator of its own decides what becomes of free memory. */
+static bool uses_heap(const pier__footprint *footprint)
+{
+    return footprint->allocator.release == default_release;
+}
+
+bool pier__footprint_end_period(pier__footprint *footprint)
+{
+    bool is_over = footprint->recent_peak < footprint->ebb;
+    if (is_over)
+        set_peak(footprint, footprint->recent_peak);
+    footprint->recent_peak = footprint->bytes;
+    return is_over && uses_heap(footprint);
+}
+
+bool pier__footprint_ends_in_burst(const pier__footprint *footprint)
+{
+    return footprint->ebb > 0 && uses_heap(footprint);
 }

@@ -1,4 +1,5 @@
-/* The allocator hooks, and marks that let AddressSanitizer see into pooled memory. */
+/* The allocator hooks, a count of what a loop holds, and marks that let AddressSanitizer see into
+ * pooled memory. */
 #ifndef PIER_CORE_MEMORY_H
 #define PIER_CORE_MEMORY_H
 
@@ -42,6 +43,31 @@ void *pier__grow(const pier_allocator *allocator, void *memory, size_t size, siz
 /* For an array from malloc, as pool threads keep. Returns it with room for one more than `count`,
  * or NULL, and then keeps it. */
 void *pier__with_room(void *items, size_t count, size_t *capacity, size_t item_size);
+
+/* How much memory a loop holds in buffers and slabs, and how much it has held. That tells when a
+ * burst is over. A period lasts from one trim to the next. */
+typedef struct pier__footprint {
+    pier_allocator allocator;
+    size_t bytes;
+    size_t recent_peak; /* the most that was needed in this period */
+    size_t peak;        /* the most since the last burst ended */
+    size_t ebb;         /* a burst is over if less than this is needed */
+} pier__footprint;
+
+void *pier__footprint_allocate(pier__footprint *footprint, size_t size);
+void pier__footprint_release(pier__footprint *footprint, void *memory, size_t size);
+
+/* Notes that the loop holds `size` more bytes at this moment, which it does not count. */
+void pier__footprint_note(pier__footprint *footprint, size_t size);
+
+/* Notes that `size` bytes, which have just been released, were not needed in this period. */
+void pier__footprint_discount(pier__footprint *footprint, size_t size);
+
+/* Returns true if a burst is over, and its memory has gone back to the C library's heap. */
+bool pier__footprint_end_period(pier__footprint *footprint);
+
+/* Whether freeing all that is left would end such a burst. */
+bool pier__footprint_ends_in_burst(const pier__footprint *footprint);
 
 static inline size_t pier__at_most(size_t size, size_t limit)
 {

@@ -12,19 +12,20 @@
 
 enum { MAX_ENCORES = 256 };
 
-static pier__op *take_slot(pier_loop *loop)
+static void prepare_slot(void *item, size_t index, uint32_t generation)
 {
-    pier__op *op = pier__slab_reuse(&loop->ops);
-    if (!op) {
-        op = pier__slab_extend(&loop->ops, &loop->allocator);
-        if (!op)
-            return NULL;
-        op->id = (pier_op)loop->ops.count;
-        op->alarm.at = PIER_FOREVER;
-    }
-    op->id += GENERATION;
-    return op;
+    pier__op *op = item;
+    op->id = generation * GENERATION + (pier_op)index + 1;
+    op->alarm.at = PIER_FOREVER;
 }
+
+static uint32_t generation_of(const void *item)
+{
+    return (uint32_t)(((const pier__op *)item)->id / GENERATION);
+}
+
+const pier__slab_type pier__op_slots = {sizeof(pier__op), PIER_MAX_OPS, prepare_slot,
+                                        generation_of};
 
 static void free_slot(pier_loop *loop, pier__op *op)
 {
@@ -42,12 +43,12 @@ pier_status pier__op_new(pier_loop *loop, const pier__op_type *type, pier_cb *cb
 {
     if (loop->state == PIER__LOOP_FREEING)
         return PIER_CLOSED;
-    if (!loop->ops.unused && loop->ops.count == PIER_MAX_OPS)
-        return PIER_LIMIT;
-    pier__op *made = take_slot(loop);
-    if (!made)
-        return PIER_NO_MEMORY;
+    pier_status status = pier__slab_reserve(&loop->ops);
+    if (status != PIER_OK)
+        return status;
 
+    pier__op *made = pier__slab_take(&loop->ops);
+    made->id += GENERATION;
     made->type = type;
     made->cb = cb;
     made->user = user;
@@ -97,10 +98,9 @@ void pier__op_abandon(pier_loop *loop, pier__op *op)
 
 static pier__op *look_up(const pier_loop *loop, pier_op id)
 {
-    size_t slot = (size_t)(id % GENERATION);
-    if (!loop || id <= 0 || slot == 0 || slot > loop->ops.count)
+    pier__op *op = loop && id > 0 ? pier__slab_at(&loop->ops, (size_t)(id % GENERATION) - 1) : NULL;
+    if (!op)
         return NULL;
-    pier__op *op = pier__slab_at(&loop->ops, slot - 1);
     return op->id == id && op->state != PIER__OP_UNUSED ? op : NULL;
 }
 

@@ -64,6 +64,9 @@ struct pier__op {
     };
 };
 
+/* The type of a loop's slab of operations. */
+extern const pier__slab_type pier__op_slots;
+
 /* Makes a pending operation on a loop, or on a handle that is open. */
 pier_status pier__op_new(pier_loop *loop, const pier__op_type *type, pier_cb *cb, void *user,
                          pier__op **op);

@@ -8,6 +8,7 @@
 #include "core/request.h"
 #include "core/time_slice.h"
 #include "core/timer.h"
+#include "core/trim.h"
 #include "core/writer.h"
 
 #include <pier/native.h>
@@ -23,9 +24,6 @@ enum {
     LONG_TURN = 8,
 };
 
-/* Pooled memory goes back when it has not been needed from one trim to the next. */
-#define TRIM_PERIOD PIER_SECOND
-
 static bool must_return(const pier_loop *loop)
 {
     return loop->state == PIER__LOOP_DOOMED ||
@@ -36,8 +34,7 @@ static bool must_return(const pier_loop *loop)
  * threads wake it. */
 static pier_time next_duty(pier_loop *loop)
 {
-    if (loop->trim.alarm.at == PIER_FOREVER && pier__buffers_have_surplus(loop->buffers))
-        pier__wheel_set(&loop->wheel, &loop->trim.alarm, pier__from_now(loop, TRIM_PERIOD));
+    pier__trim_if_surplus(loop);
     if (loop->ready_count > 0 || !pier__list_empty(&loop->answered) ||
         !pier__list_empty(&loop->writers) || !pier__list_empty(&loop->deferred) ||
         !pier__list_empty(&loop->slice_waiters) || !pier__inbox_doze(&loop->inbox))
@@ -152,8 +149,10 @@ static void interrupt_everything(pier_loop *loop)
     for (pier__link *link = handles->first; link; link = pier__list_next(handles, link))
         pier__handle_abort(PIER__OWNER(link, pier__handle, link));
 
-    for (size_t slot = 0; slot < loop->ops.count; slot++) {
+    for (size_t slot = 0; slot < pier__slab_extent(&loop->ops); slot++) {
         pier__op *op = pier__slab_at(&loop->ops, slot);
+        if (!op)
+            continue;
         bool is_covered = op->state == PIER__OP_PENDING && op->handle && op->handle->covered;
         if (is_covered && op->role == PIER__OP_INNER)
             pier_timeout(loop, op->id, pier__last_chance(pier__stream_of(op->handle)));

@@ -40,11 +40,9 @@ static const pier__handle_type stream_type = {abort_stream, release_stream, free
 
 pier_stream *pier__stream_new(pier_loop *loop, pier__sort sort)
 {
-    pier_stream *stream = pier__slab_reuse(&loop->streams);
-    if (!stream)
-        stream = pier__slab_extend(&loop->streams, &loop->allocator);
-    if (!stream)
+    if (pier__slab_reserve(&loop->streams) != PIER_OK)
         return NULL;
+    pier_stream *stream = pier__slab_take(&loop->streams);
     PIER__UNPOISON(stream, sizeof *stream);
     *stream = (pier_stream){.handle = {.type = &stream_type, loop, .sort = (uint8_t)sort},
                             .cap = PIER_DEFAULT_CAP};

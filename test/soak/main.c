@@ -31,21 +31,6 @@ typedef struct quarter {
     tally at_end;
 } quarter;
 
-/* 0 where the OS does not say. Under Wine the file would be that of Wine's server. */
-static uint64_t resident_bytes(void)
-{
-    static const char label[] = "VmRSS:";
-    FILE *file = os_is_wine() ? NULL : fopen("/proc/self/status", "r");
-    uint64_t bytes = 0;
-    for (char line[256]; file && fgets(line, sizeof line, file);) {
-        if (strncmp(line, label, sizeof label - 1) == 0)
-            bytes = strtoull(line + sizeof label - 1, NULL, 10) * KIB;
-    }
-    if (file)
-        fclose(file);
-    return bytes;
-}
-
 /* Descriptors are counted as if every slot were connected, so that churn hides no leak. A handle
  * that leaked with its descriptor is found at the end. */
 static void take_sample(quarter *into, bool is_first)
@@ -54,7 +39,8 @@ static void take_sample(quarter *into, bool is_first)
         continue;
     pier_loop_stats now = stats();
     uint64_t when_full = 2 * asked.connections + LISTENERS;
-    const uint64_t sample[GAUGES] = {bytes_allocated() - now.cached_bytes, resident_bytes(),
+    const uint64_t sample[GAUGES] = {bytes_allocated() - now.cached_bytes,
+                                     os_is_wine() ? 0 : os_resident_bytes(),
                                      os_count_descriptors() + when_full - now.handles};
     for (size_t i = 0; i < GAUGES; i++) {
         if (is_first || sample[i] < into->lowest[i])

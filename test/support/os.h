@@ -53,6 +53,9 @@ void os_thread_join(os_thread *thread);
 size_t os_count_descriptors(void);
 size_t os_count_inheritable(void);
 
+/* How much of the process is in RAM. 0 if that is not known. */
+size_t os_resident_bytes(void);
+
 /* Each of these lasts until os_restore_limits(). */
 bool os_forbid_new_descriptors(void);
 bool os_allow_no_descriptors(void); /* as a sandbox does; then poll() takes not even one */

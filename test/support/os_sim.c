@@ -61,6 +61,11 @@ void os_sleep(pier_time duration)
     os_host()->sim->now += duration;
 }
 
+size_t os_resident_bytes(void)
+{
+    return 0;
+}
+
 size_t os_count_descriptors(void)
 {
     return DESCRIPTORS - os_host()->descriptors_left - withheld_descriptors;

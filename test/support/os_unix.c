@@ -79,6 +79,20 @@ void os_sleep(pier_time duration)
     nanosleep(&(struct timespec){duration / PIER_SECOND, duration % PIER_SECOND}, NULL);
 }
 
+size_t os_resident_bytes(void)
+{
+    static const char label[] = "VmRSS:";
+    size_t bytes = 0;
+    FILE *file = fopen("/proc/self/status", "r");
+    for (char line[256]; file && fgets(line, sizeof line, file);) {
+        if (strncmp(line, label, sizeof label - 1) == 0)
+            bytes = (size_t)strtoull(line + sizeof label - 1, NULL, 10) * 1024;
+    }
+    if (file)
+        fclose(file);
+    return bytes;
+}
+
 void os_set_backend_variable(const char *value)
 {
     setenv("PIER_BACKEND", value, 1);

@@ -15,6 +15,8 @@
 #include <winioctl.h>
 #include <winternl.h>
 
+#include <psapi.h> /* after windows.h */
+
 const bool os_counts_unsent_bytes = false;
 const bool os_spreads_connections = false;
 const char *const os_backend = "iocp";
@@ -82,6 +84,13 @@ int64_t os_date(void)
 void os_sleep(pier_time duration)
 {
     Sleep((DWORD)(duration / PIER_MILLISECOND));
+}
+
+size_t os_resident_bytes(void)
+{
+    PROCESS_MEMORY_COUNTERS counters;
+    bool is_known = K32GetProcessMemoryInfo(GetCurrentProcess(), &counters, sizeof counters);
+    return is_known ? counters.WorkingSetSize : 0;
 }
 
 void os_set_backend_variable(const char *value)

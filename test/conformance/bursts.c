@@ -1,0 +1,210 @@
+/* The memory of a burst goes back. That takes two seconds, so one test has many kinds of burst. */
+#include "fixture.h"
+
+enum { MANY = 100000, STREAMS = 10000 };
+
+/* What a loop may keep: its receive buffer, a small cache, and its tables of blocks. */
+#define KEPT (512 * KIB)
+
+static size_t calls;
+
+static void count_call(void *user, const pier_result *result)
+{
+    (void)user;
+    (void)result;
+    calls++;
+}
+
+static void await_calls(size_t count)
+{
+    RUN_UNTIL(calls == count);
+    calls = 0;
+}
+
+static void burst_of_timers(void)
+{
+    for (size_t i = 0; i < MANY; i++)
+        assert_true(pier_timer(loop, 0, count_call, NULL) > 0);
+    await_calls(MANY);
+}
+
+static void burst_of_posts(void)
+{
+    for (size_t i = 0; i < MANY; i++)
+        assert_status(pier_post(loop, count_call, NULL), PIER_OK);
+    await_calls(MANY);
+}
+
+static void burst_of_streams(void)
+{
+    pair *all = scratch(STREAMS * sizeof *all);
+    for (size_t i = 0; i < STREAMS; i++) {
+        all[i] = memory_pair();
+        pier_read_frame(all[i].server, PIER_OPTS(pier_framing, PIER_FRAME_LINE), count_call, NULL);
+        pier_write(all[i].client, "one\ntw", 6, NULL, NULL);
+    }
+    await_calls(STREAMS);
+    for (size_t i = 0; i < STREAMS; i++) {
+        pier_close(all[i].client, NULL, NULL);
+        pier_close(all[i].server, count_call, NULL);
+    }
+    await_calls(STREAMS);
+}
+
+static void burst_of_copied_writes(size_t count, size_t size)
+{
+    pair ends = connect_narrow_pair();
+    const uint8_t *data = patterned(size);
+    for (size_t i = 0; i < count; i++)
+        assert_true(pier_write_copy(ends.client, data, size, count_call, NULL) > 0);
+    close_stream(ends.client);
+    close_stream(ends.server);
+    await_calls(count);
+}
+
+static pier_status do_nothing(void *user, const pier_job *job)
+{
+    (void)user;
+    (void)job;
+    return PIER_OK;
+}
+
+static void burst_of_jobs(void)
+{
+    for (size_t i = 0; i < STREAMS; i++)
+        assert_true(pier_job_start(loop, do_nothing, count_call, NULL) > 0);
+    await_calls(STREAMS);
+}
+
+TEST(the_memory_of_every_kind_of_burst_goes_back_and_then_the_loop_sleeps)
+{
+    size_t before = bytes_allocated();
+    burst_of_timers();
+    burst_of_posts();
+    burst_of_streams();
+    burst_of_copied_writes(MANY, 10);
+    burst_of_copied_writes(10000, 2000);
+    burst_of_copied_writes(20, MIB);
+    burst_of_jobs();
+    assert_true(bytes_allocated() > before + 10 * MIB);
+    RUN_UNTIL(bytes_allocated() < before + KEPT);
+    assert_loop_sleeps();
+}
+
+TEST(operations_that_outlive_a_burst_go_on_and_the_ids_of_the_others_stay_stale)
+{
+    enum { SURVIVORS = 10 };
+    size_t before = bytes_allocated();
+    pier_op *old = scratch(MANY * sizeof *old);
+    pier_op survivors[SURVIVORS];
+    for (size_t i = 0; i < MANY; i++) {
+        old[i] = pier_timer(loop, 0, count_call, NULL);
+        if (i % (MANY / SURVIVORS) == 0)
+            survivors[i / (MANY / SURVIVORS)] = pier_timer(loop, PIER_FOREVER, RECORD);
+    }
+    await_calls(MANY);
+    RUN_UNTIL(bytes_allocated() < before + KEPT);
+
+    for (size_t i = 0; i < MANY; i++)
+        assert_false(pier_timer_move(loop, old[i], 0));
+    for (size_t i = 0; i < MANY; i++)
+        assert_true(pier_timer(loop, PIER_FOREVER, NULL, NULL) > 0);
+    for (size_t i = 0; i < MANY; i++)
+        assert_false(pier_timer_move(loop, old[i], 0));
+    for (size_t i = 0; i < SURVIVORS; i++) {
+        assert_true(pier_timer_move(loop, survivors[i], 0));
+        await_ok(survivors[i]);
+    }
+}
+
+static void use_timers(size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        pier_timer(loop, 0, count_call, NULL);
+    await_calls(count);
+}
+
+TEST(work_that_goes_on_after_a_burst_allocates_nothing_while_the_rest_goes_back)
+{
+    enum { STEADY = 2000 };
+    size_t before = bytes_allocated();
+    burst_of_timers();
+    size_t made = allocations();
+    for (pier_time give_up = os_clock() + PATIENCE; bytes_allocated() > before + KEPT;) {
+        assert_true(os_clock() < give_up);
+        use_timers(STEADY);
+        pier_loop_step(loop, 10 * MS);
+    }
+    use_timers(STEADY);
+    assert_int_equal(allocations(), made);
+}
+
+TEST(a_loop_that_has_freed_blocks_of_operations_ends_those_that_are_left)
+{
+    size_t before = bytes_allocated();
+    for (size_t i = 0; i < MANY; i++)
+        pier_timer(loop, 0, count_call, NULL);
+    pier_op last = pier_timer(loop, PIER_FOREVER, RECORD);
+    await_calls(MANY);
+    RUN_UNTIL(bytes_allocated() < before + KEPT);
+    free_loop();
+    await_status(last, PIER_CLOSED);
+}
+
+static void release_buffer(void *buf)
+{
+    pier_buf_release(buf);
+}
+
+/* Returns what may stay resident of it. A buffer from the end of the burst outlives it, and so
+ * keeps a heap from shrinking at its top. */
+static size_t make_resident_burst(void)
+{
+    enum { COUNT = 30000, SIZE = 2000 };
+    free_loop();
+    assert_status(pier_loop_new(ON_THIS_HOST, &loop), PIER_OK);
+    size_t before = os_resident_bytes();
+    pair ends = memory_pair();
+    const uint8_t *data = patterned(SIZE);
+    for (size_t i = 0; i < COUNT; i++)
+        assert_true(pier_write_copy(ends.client, data, SIZE, count_call, NULL) > 0);
+    at_end_of_test(release_buffer, pier_buf_new(loop, 3 * (size_t)SIZE));
+    assert_true(os_resident_bytes() > before + (size_t)COUNT * SIZE / 2);
+    pier_close(ends.client, NULL, NULL);
+    await_calls(COUNT);
+    return before + (size_t)COUNT * SIZE / 3;
+}
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define NEEDS_RESIDENT_SIZE() SKIP_UNLESS(false, "a sanitizer has replaced the C library's heap")
+#else
+#define NEEDS_RESIDENT_SIZE() SKIP_UNLESS(os_resident_bytes() > 0, "the resident size is not known")
+#endif
+
+TEST(with_the_default_allocator_a_burst_stops_being_resident)
+{
+    NEEDS_RESIDENT_SIZE();
+    size_t allowed = make_resident_burst();
+    RUN_UNTIL(os_resident_bytes() < allowed);
+}
+
+TEST(with_the_default_allocator_a_burst_stops_being_resident_when_its_loop_is_freed)
+{
+    NEEDS_RESIDENT_SIZE();
+    size_t allowed = make_resident_burst();
+    free_loop();
+    assert_in_range(os_resident_bytes(), 0, allowed);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(with_the_default_allocator_a_burst_stops_being_resident),
+        CASE(with_the_default_allocator_a_burst_stops_being_resident_when_its_loop_is_freed),
+        CASE(the_memory_of_every_kind_of_burst_goes_back_and_then_the_loop_sleeps),
+        CASE(operations_that_outlive_a_burst_go_on_and_the_ids_of_the_others_stay_stale),
+        CASE(work_that_goes_on_after_a_burst_allocates_nothing_while_the_rest_goes_back),
+        CASE(a_loop_that_has_freed_blocks_of_operations_ends_those_that_are_left),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
