@@ -32,7 +32,8 @@ PIER_API size_t pier_chain_size(const pier_chain *chain);
 /** The piece at `index`, valid until the chain changes. Only a piece past the last is empty. */
 PIER_API pier_bytes pier_chain_piece(const pier_chain *chain, size_t index);
 
-/** Copies `size` bytes, from `offset` on, into `into`. The chain keeps them. */
+/** Copies `size` bytes, from `offset` on, into `into`. The chain keeps them. The time to
+ * find `offset` grows with the logarithm of the number of pieces. */
 PIER_API pier_status pier_chain_peek(const pier_chain *chain, size_t offset, void *into,
                                      size_t size);
 

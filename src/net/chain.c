@@ -1,4 +1,5 @@
-/* Chains. The pieces lie in the middle of an array, so that either end can grow. */
+/* Chains. The pieces lie in the middle of an array, so that either end can grow. Each
+ * byte has a position that stays the same while it is in the chain, so a binary search finds it. */
 #include "core/memory.h"
 #include "core/writer.h"
 
@@ -6,12 +7,19 @@
 
 #include <string.h>
 
-enum { LEAST_MARGIN = 4 };
+enum {
+    LEAST_MARGIN = 4,
+    /* An array with more places than this shrinks when only this part of them is in use. */
+    KEPT_CAPACITY = 256,
+    SPARSE_PART = 16,
+};
 
 struct pier_chain {
     pier__buffers *buffers;
     pier__span *array; /* NULL while it is empty */
+    size_t *ends;      /* in the same memory: the position behind each piece */
     size_t first, count, capacity;
+    size_t origin; /* the position of the first byte; positions wrap around */
     size_t size;
 };
 
@@ -20,33 +28,69 @@ static pier__span *piece_at(const pier_chain *chain, size_t index)
     return &chain->array[chain->first + index];
 }
 
+/* The offset behind a piece. */
+static size_t end_of(const pier_chain *chain, size_t index)
+{
+    return chain->ends[chain->first + index] - chain->origin;
+}
+
+/* The index of the piece that has the byte at `offset`; or else the number of pieces. */
+static size_t index_of(const pier_chain *chain, size_t offset)
+{
+    size_t low = 0;
+    for (size_t high = chain->count > 0 && offset < end_of(chain, 0) ? 0 : chain->count;
+         low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (end_of(chain, middle) <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Moves to a new array, with room for `ahead` more pieces at the front and `behind` at the end. */
+static bool relocate(pier_chain *chain, size_t ahead, size_t behind)
+{
+    size_t count = chain->count + ahead + behind;
+    size_t margin = count / 2 + LEAST_MARGIN;
+    size_t capacity = count + 2 * margin;
+    pier__span *array = pier__borrow(chain->buffers, capacity * (sizeof *array + sizeof(size_t)));
+    if (!array)
+        return false;
+    size_t *ends = (size_t *)(array + capacity);
+    size_t first = margin + ahead;
+    if (chain->count > 0) {
+        memcpy(array + first, piece_at(chain, 0), chain->count * sizeof *array);
+        memcpy(ends + first, chain->ends + chain->first, chain->count * sizeof *ends);
+    }
+    pier__give_back(chain->array);
+    chain->array = array;
+    chain->ends = ends;
+    chain->first = first;
+    chain->capacity = capacity;
+    return true;
+}
+
 /* For `ahead` more pieces at the front and `behind` at the end, with `size` bytes in them. */
 static pier_status make_room(pier_chain *chain, size_t ahead, size_t behind, size_t size)
 {
-    size_t count = chain->count + ahead + behind;
-    if (count > PIER_MAX_PIECES || size > PTRDIFF_MAX - chain->size)
+    if (chain->count + ahead + behind > PIER_MAX_PIECES || size > PTRDIFF_MAX - chain->size)
         return PIER_LIMIT;
     if (ahead <= chain->first && chain->first + chain->count + behind <= chain->capacity)
         return PIER_OK;
-    size_t margin = count / 2 + LEAST_MARGIN;
-    pier__span *array = pier__borrow(chain->buffers, (count + 2 * margin) * sizeof *array);
-    if (!array)
-        return PIER_NO_MEMORY;
-    if (chain->count > 0)
-        memcpy(array + margin + ahead, piece_at(chain, 0), chain->count * sizeof *array);
-    pier__give_back(chain->array);
-    chain->array = array;
-    chain->first = margin + ahead;
-    chain->capacity = count + 2 * margin;
-    return PIER_OK;
+    return relocate(chain, ahead, behind) ? PIER_OK : PIER_NO_MEMORY;
 }
 
-static void put_at(pier_chain *chain, size_t index, pier__span piece)
+static void put(pier_chain *chain, pier__span piece, bool at_front)
 {
     pier_buf_retain(piece.buf);
-    *piece_at(chain, index) = piece;
-    chain->count++;
     chain->size += piece.size;
+    size_t place = at_front ? --chain->first : chain->first + chain->count;
+    chain->array[place] = piece;
+    chain->ends[place] = at_front ? chain->origin : chain->origin + chain->size;
+    chain->origin -= at_front ? piece.size : 0;
+    chain->count++;
 }
 
 static pier_status add(pier_chain *chain, pier_buf *buf, bool at_front)
@@ -56,11 +100,9 @@ static pier_status add(pier_chain *chain, pier_buf *buf, bool at_front)
     if (pier_buf_size(buf) == 0)
         return PIER_OK;
     pier_status status = make_room(chain, at_front, !at_front, pier_buf_size(buf));
-    if (status != PIER_OK)
-        return status;
-    chain->first -= at_front;
-    put_at(chain, at_front ? 0 : chain->count, pier__span_of(buf));
-    return PIER_OK;
+    if (status == PIER_OK)
+        put(chain, pier__span_of(buf), at_front);
+    return status;
 }
 
 static pier_status check_range(const pier_chain *chain, size_t offset, size_t size)
@@ -109,15 +151,16 @@ pier_bytes pier_chain_piece(const pier_chain *chain, size_t index)
 pier_status pier_chain_peek(const pier_chain *chain, size_t offset, void *into, size_t size)
 {
     pier_status status = into || !size ? check_range(chain, offset, size) : PIER_INVALID;
-    for (size_t i = 0, copied = 0; status == PIER_OK && copied < size; i++) {
+    if (status != PIER_OK)
+        return status;
+    for (size_t i = index_of(chain, offset), copied = 0; copied < size; i++) {
         const pier__span *piece = piece_at(chain, i);
-        size_t passed = pier__at_most(offset, piece->size);
-        size_t share = pier__at_most(piece->size - passed, size - copied);
-        memcpy((char *)into + copied, piece->data + passed, share);
-        offset -= passed;
+        size_t rest = end_of(chain, i) - (offset + copied);
+        size_t share = pier__at_most(rest, size - copied);
+        memcpy((char *)into + copied, piece->data + piece->size - rest, share);
         copied += share;
     }
-    return status;
+    return PIER_OK;
 }
 
 pier_status pier_chain_skip(pier_chain *chain, size_t size)
@@ -130,6 +173,7 @@ pier_status pier_chain_skip(pier_chain *chain, size_t size)
         size_t share = pier__at_most(size, piece->size);
         size -= share;
         chain->size -= share;
+        chain->origin += share;
         if (share == piece->size) {
             chain->first++;
             chain->count--;
@@ -139,6 +183,8 @@ pier_status pier_chain_skip(pier_chain *chain, size_t size)
     if (chain->count == 0) {
         pier__give_back(chain->array);
         *chain = (pier_chain){chain->buffers};
+    } else if (chain->capacity > KEPT_CAPACITY && chain->count < chain->capacity / SPARSE_PART) {
+        relocate(chain, 0, 0); /* without memory, the large array serves as well */
     }
     return PIER_OK;
 }
@@ -176,7 +222,7 @@ pier_status pier_chain_move(pier_chain *chain, size_t size, pier_chain *to)
         pier__span piece = *piece_at(chain, i);
         piece.size = pier__at_most(piece.size, left);
         left -= piece.size;
-        put_at(to, to->count, piece);
+        put(to, piece, false);
     }
     return pier_chain_skip(chain, size);
 }
