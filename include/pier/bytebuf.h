@@ -58,7 +58,7 @@ PIER_API void pier_bytebuf_free(pier_bytebuf *bytebuf);
 PIER_API void pier_bytebuf_clear(pier_bytebuf *bytebuf);
 
 /** The bytes that have not been got, which may be changed in place. Valid until the next call that
- * puts or gets. NULL if there are none. */
+ * puts, gets or takes. NULL if there are none. */
 PIER_API void *pier_bytebuf_data(pier_bytebuf *bytebuf);
 
 /** How many those are. */

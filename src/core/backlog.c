@@ -49,6 +49,7 @@ size_t pier__backlog_take(pier__backlog *backlog, void *into, size_t size)
 
     if (from_pile < only_piled) {
         pier__span_skip(&backlog->pile, from_pile);
+        pier__span_fit(backlog->buffers, &backlog->pile);
     } else if (only_piled > 0) {
         pier__span_clear(&backlog->pile);
         backlog->overlap = 0;

@@ -7,6 +7,9 @@
  * buckets. New entries go first, so a busy connection is found before the idle ones. */
 enum { MAX_LOAD = 8 };
 
+/* A table with more buckets than this halves them when it has fewer entries than buckets. */
+enum { KEPT_BUCKETS = 512 };
+
 static void **bucket_of(const pier__hash *table, uintptr_t key)
 {
     /* Fibonacci hashing: the low bits of aligned addresses and of handles are all alike. */
@@ -27,16 +30,16 @@ static void free_buckets(const pier__hash *table, void **buckets)
         pier__give_back((void *)buckets);
 }
 
-static void grow(pier__hash *table)
+static void resize(pier__hash *table, size_t bucket_count)
 {
     void **old = table->buckets;
     size_t old_count = table->bucket_count;
-    size_t size = 2 * old_count * sizeof *old;
-    void *larger = pier__borrow(table->buffers, size);
-    if (!larger)
+    size_t size = bucket_count * sizeof *old;
+    void *buckets = pier__borrow(table->buffers, size);
+    if (!buckets)
         return;
-    table->buckets = (void **)memset(larger, 0, size);
-    table->bucket_count = 2 * old_count;
+    table->buckets = (void **)memset(buckets, 0, size);
+    table->bucket_count = bucket_count;
     for (size_t i = 0; i < old_count; i++) {
         for (void **link; (link = (void **)old[i]);) {
             old[i] = *link;
@@ -70,7 +73,7 @@ void **pier__hash_find(const pier__hash *table, uintptr_t key)
 void pier__hash_add(pier__hash *table, void **link)
 {
     if (++table->count > MAX_LOAD * table->bucket_count)
-        grow(table);
+        resize(table, 2 * table->bucket_count);
     push(table, link);
 }
 
@@ -80,5 +83,6 @@ void pier__hash_remove(pier__hash *table, void **link)
     while (*before != (void *)link)
         before = (void **)*before;
     *before = *link;
-    table->count--;
+    if (--table->count < table->bucket_count && table->bucket_count > KEPT_BUCKETS)
+        resize(table, table->bucket_count / 2);
 }

@@ -5,12 +5,27 @@
 
 #include <string.h>
 
+enum { SPARSE_PART = 16 };
+
 pier_buf *pier__span_slice(pier__buffers *buffers, const pier__span *span, size_t offset,
                            size_t size)
 {
     if (size == 0)
         return pier__buf_new(buffers, 0);
     return pier__buf_view(span->buf, (pier_bytes){span->data + offset, size});
+}
+
+static bool relocate(pier__buffers *buffers, pier__span *span, size_t capacity)
+{
+    pier_buf *other = pier__buf_at_least(buffers, capacity);
+    if (!other)
+        return false;
+    if (span->size > 0)
+        memcpy(pier_buf_data(other), span->data, span->size);
+    pier_buf_release(span->buf);
+    span->buf = other;
+    span->data = pier_buf_data(other);
+    return true;
 }
 
 static bool make_room(pier__buffers *buffers, pier__span *span, size_t more, size_t expected)
@@ -29,16 +44,7 @@ static bool make_room(pier__buffers *buffers, pier__span *span, size_t more, siz
     /* Not for a queue, which would then move with every few bytes. */
     if (ahead == 0 && span->size <= expected && more <= expected - span->size)
         growth = pier__at_most(growth, expected - span->size);
-    pier_buf *larger =
-        growth <= SIZE_MAX - span->size ? pier__buf_at_least(buffers, span->size + growth) : NULL;
-    if (!larger)
-        return false;
-    if (span->size > 0)
-        memcpy(pier_buf_data(larger), span->data, span->size);
-    pier_buf_release(span->buf);
-    span->buf = larger;
-    span->data = pier_buf_data(larger);
-    return true;
+    return growth <= SIZE_MAX - span->size && relocate(buffers, span, span->size + growth);
 }
 
 uint8_t *pier__span_extend(pier__buffers *buffers, pier__span *span, size_t more, size_t expected)
@@ -56,4 +62,11 @@ bool pier__span_append(pier__buffers *buffers, pier__span *span, const void *dat
     if (end)
         memcpy(end, data, size);
     return end != NULL;
+}
+
+void pier__span_fit(pier__buffers *buffers, pier__span *span)
+{
+    size_t capacity = pier_buf_size(span->buf);
+    if (capacity > PIER__BULK_MAX && span->size < capacity / SPARSE_PART)
+        relocate(buffers, span, 2 * span->size); /* without memory, the large one serves as well */
 }

@@ -49,4 +49,8 @@ uint8_t *pier__span_extend(pier__buffers *buffers, pier__span *span, size_t more
 bool pier__span_append(pier__buffers *buffers, pier__span *span, const void *data, size_t size,
                        size_t expected);
 
+/* For such a span after a skip. If little is left of a buffer that is too large for the pool, that
+ * moves to a smaller one, so that a few bytes do not keep the memory of a burst. */
+void pier__span_fit(pier__buffers *buffers, pier__span *span);
+
 #endif

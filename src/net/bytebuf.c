@@ -172,6 +172,7 @@ pier_status pier_bytebuf_get(pier_bytebuf *bytebuf, void *into, size_t size)
     if (into && size)
         memcpy(into, bytebuf->bytes.data, size);
     pier__span_skip(&bytebuf->bytes, size);
+    pier__span_fit(bytebuf->buffers, &bytebuf->bytes);
     return PIER_OK;
 }
 

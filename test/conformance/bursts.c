@@ -151,6 +151,56 @@ TEST(a_loop_that_has_freed_blocks_of_operations_ends_those_that_are_left)
     await_status(last, PIER_CLOSED);
 }
 
+TEST(a_growing_buffer_that_is_almost_emptied_keeps_little)
+{
+    const uint8_t *data = patterned(8 * MIB);
+    pier_bytebuf *bytebuf = pier_bytebuf_new(loop, 0);
+    assert_status(pier_bytebuf_put(bytebuf, data, 8 * MIB), PIER_OK);
+    while (pier_bytebuf_size(bytebuf) > KIB)
+        assert_status(pier_bytebuf_get(bytebuf, NULL, KIB), PIER_OK);
+    assert_in_range(stats().buffer_bytes, KIB, KEPT);
+    assert_pattern(pier_bytebuf_data(bytebuf), KIB, 8 * MIB - KIB);
+    pier_bytebuf_free(bytebuf);
+}
+
+TEST(a_decoder_that_has_only_a_part_of_a_frame_left_keeps_little)
+{
+    enum { PIECE = 64 * 1024, PIECES = 128, FRAME = 1000 };
+    const uint8_t *data = patterned((size_t)PIECES * PIECE);
+    pier_decoder *decoder = pier_decoder_new(loop);
+    for (size_t i = 0; i <= PIECES; i++) {
+        pier_buf *piece =
+            pier_buf_wrap(loop, data + i % PIECES * PIECE, i < PIECES ? PIECE : 1, NULL, NULL);
+        assert_status(pier_decoder_feed(decoder, piece), PIER_OK);
+        pier_buf_release(piece);
+    }
+    const pier_framing *fixed = PIER_OPTS(pier_framing, PIER_FRAME_FIXED, .length = FRAME);
+    size_t offset = 0;
+    for (pier_buf *frame; pier_decoder_next(decoder, fixed, &frame) == PIER_OK; offset += FRAME) {
+        assert_pattern(pier_buf_data(frame), FRAME, offset);
+        pier_buf_release(frame);
+    }
+    assert_int_equal(offset / FRAME, PIECES * PIECE / FRAME);
+    assert_in_range(stats().buffer_bytes, 1, KEPT);
+    pier_decoder_free(decoder);
+}
+
+TEST(a_chain_that_is_almost_emptied_keeps_little)
+{
+    pier_chain *chain = pier_chain_new(loop);
+    pier_buf *piece = pier_buf_copy(loop, "ab", 2);
+    size_t before = bytes_allocated();
+    for (size_t i = 0; i < MANY; i++)
+        assert_status(pier_chain_append(chain, piece), PIER_OK);
+    pier_buf_release(piece);
+    assert_status(pier_chain_skip(chain, 2 * MANY - 3), PIER_OK);
+    assert_in_range(bytes_allocated() - stats().cached_bytes, 0, before + 4 * KIB);
+    char left[3];
+    assert_status(pier_chain_peek(chain, 0, left, 3), PIER_OK);
+    assert_memory_equal(left, "bab", 3);
+    pier_chain_free(chain);
+}
+
 static void release_buffer(void *buf)
 {
     pier_buf_release(buf);
@@ -205,6 +255,9 @@ int main(void)
         CASE(operations_that_outlive_a_burst_go_on_and_the_ids_of_the_others_stay_stale),
         CASE(work_that_goes_on_after_a_burst_allocates_nothing_while_the_rest_goes_back),
         CASE(a_loop_that_has_freed_blocks_of_operations_ends_those_that_are_left),
+        CASE(a_growing_buffer_that_is_almost_emptied_keeps_little),
+        CASE(a_decoder_that_has_only_a_part_of_a_frame_left_keeps_little),
+        CASE(a_chain_that_is_almost_emptied_keeps_little),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
