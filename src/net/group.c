@@ -154,10 +154,8 @@ pier_loop *pier_group_loop(const pier_group *group, size_t index)
 
 size_t pier_group_index(const pier_group *group, const pier_loop *loop)
 {
-    size_t index = 0;
-    while (index < pier_group_size(group) && group->workers[index].loop != loop)
-        index++;
-    return index;
+    const worker *its = loop && loop->ended == on_ended ? loop->owner : NULL;
+    return its && its->group == group ? (size_t)(its - group->workers) : pier_group_size(group);
 }
 
 pier_status pier__group_check(const pier_group *group, const pier_loop *loop)
