@@ -5,6 +5,7 @@
 #include "core/bundles.h"
 #include "core/request.h"
 #include "core/resource.h"
+#include "core/splay.h"
 
 struct pier_udp {
     pier__resource resource;
@@ -13,7 +14,7 @@ struct pier_udp {
     uint16_t family;
     uint16_t port;  /* its own, once a connect has needed it */
     pier_addr peer; /* all zero unless it is connected */
-    struct pier__membership *memberships;
+    pier__splay memberships;
     pier__bundles bundles;
     bool may_get_bundles;
     /* A failure that came after the datagrams of a batch, kept for the next receive. */

@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-typedef struct pier__membership {
-    struct pier__membership *next;
+typedef struct membership {
+    pier__link node;
     pier_addr group, source; /* the source is all zero for anyone */
     uint32_t via;            /* 0 if the OS chose */
 } membership;
@@ -38,29 +38,33 @@ static pier_status read_arguments(const pier_udp *udp, const pier_addr *group,
         return PIER_INVALID;
     if (source && (source->family != udp->family || pier__addr_is_multicast(source)))
         return PIER_INVALID;
-    *into = (membership){NULL, *group, source ? *source : (pier_addr){0}, key_of(udp, via)};
+    *into = (membership){.group = *group, source ? *source : (pier_addr){0}, key_of(udp, via)};
     into->group.port = into->source.port = 0;
     return PIER_OK;
 }
 
-static bool have_same_source(const membership *one, const membership *other)
+static int by_group(const void *key, const pier__link *node)
 {
-    return memcmp(&one->source, &other->source, sizeof one->source) == 0;
+    const membership *one = key;
+    const membership *other = (const membership *)node;
+    int order = memcmp(&one->group, &other->group, sizeof one->group);
+    return order ? order : pier__compare_numbers(one->via, other->via);
 }
 
-static bool overlap(const membership *one, const membership *other)
+static int by_group_and_source(const void *key, const pier__link *node)
 {
-    return memcmp(&one->group, &other->group, sizeof one->group) == 0 && one->via == other->via &&
-           (!one->source.family || !other->source.family || have_same_source(one, other));
+    const membership *one = key;
+    int order = by_group(key, node);
+    return order ? order
+                 : memcmp(&one->source, &((const membership *)node)->source, sizeof one->source);
 }
 
-/* The link to the first that overlaps with `wanted`, or else the last link, which is NULL. */
-static membership **find(pier_udp *udp, const membership *wanted)
+/* A group is joined either once for anyone, or once for each of some sources. */
+static bool overlaps(pier_udp *udp, const membership *wanted)
 {
-    membership **link = &udp->memberships;
-    while (*link && !overlap(*link, wanted))
-        link = &(*link)->next;
-    return link;
+    const membership *some = (membership *)pier__splay_find(&udp->memberships, by_group, wanted);
+    return some && (!some->source.family || !wanted->source.family ||
+                    pier__splay_find(&udp->memberships, by_group_and_source, wanted));
 }
 
 static pier_status tell_os(pier_udp *udp, const membership *which, const pier_interface *via,
@@ -78,8 +82,7 @@ pier_status pier_udp_join(pier_udp *udp, const pier_addr *group, const pier_inte
     pier_status status = read_arguments(udp, group, via, source, &wanted);
     if (status != PIER_OK)
         return status;
-    membership **link = find(udp, &wanted);
-    if (*link)
+    if (overlaps(udp, &wanted))
         return PIER_ADDRESS_IN_USE;
     membership *made = pier__borrow(udp->resource.handle.loop->buffers, sizeof *made);
     if (!made)
@@ -87,17 +90,10 @@ pier_status pier_udp_join(pier_udp *udp, const pier_addr *group, const pier_inte
     *made = wanted;
     status = tell_os(udp, made, via, true);
     if (status == PIER_OK)
-        *link = made;
+        pier__splay_add(&udp->memberships, by_group_and_source, made, &made->node);
     else
         pier__give_back(made);
     return status;
-}
-
-static void forget(membership **link)
-{
-    membership *gone = *link;
-    *link = gone->next;
-    pier__give_back(gone);
 }
 
 pier_status pier_udp_leave(pier_udp *udp, const pier_addr *group, const pier_interface *via,
@@ -107,17 +103,17 @@ pier_status pier_udp_leave(pier_udp *udp, const pier_addr *group, const pier_int
     pier_status status = read_arguments(udp, group, via, source, &wanted);
     if (status != PIER_OK)
         return status;
-    membership **link = find(udp, &wanted);
-    if (!*link || !have_same_source(*link, &wanted))
+    if (!pier__splay_find(&udp->memberships, by_group_and_source, &wanted))
         return PIER_ADDRESS_UNAVAILABLE;
-    forget(link); /* also if the OS objects, as it may once the interface has gone */
+    /* Also if the OS objects, as it may once the interface has gone. */
+    pier__give_back(pier__splay_remove(&udp->memberships, by_group_and_source, &wanted));
     return tell_os(udp, &wanted, via, false);
 }
 
 void pier__udp_forget_groups(pier_udp *udp)
 {
-    while (udp->memberships)
-        forget(&udp->memberships);
+    while (!pier__splay_empty(&udp->memberships))
+        pier__give_back(pier__splay_pop(&udp->memberships));
 }
 
 pier_status pier_udp_multicast_via(pier_udp *udp, const pier_interface *via)
