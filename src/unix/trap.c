@@ -15,6 +15,7 @@ typedef struct trap {
     _Atomic uint64_t signals;
     _Atomic uint64_t caught;
     struct trap *_Atomic next;
+    struct trap *_Atomic *place; /* what points to this trap */
 } trap;
 PIER__FITS_WIDE_ENDPOINT(trap);
 
@@ -23,6 +24,7 @@ static trap *_Atomic traps;
 static atomic_int handlers_running;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t installed;
+static size_t trap_counts[PIER_MAX_SIGNAL + 1]; /* how many traps want each signal */
 static struct sigaction former[PIER_MAX_SIGNAL + 1];
 
 static void on_signal(int signal)
@@ -36,11 +38,15 @@ static void on_signal(int signal)
     handlers_running--;
 }
 
-static uint64_t signals_wanted_without(const trap *leaving)
+/* Counts a trap in or out, and returns the signals that any trap wants then. */
+static uint64_t count_trap(uint64_t signals, bool is_opening)
 {
     uint64_t wanted = 0;
-    for (const trap *each = traps; each; each = each->next)
-        wanted |= each == leaving ? 0 : each->signals;
+    for (int signal = 1; signal <= PIER_MAX_SIGNAL; signal++) {
+        if (signals & pier__signal_bit(signal))
+            trap_counts[signal] += is_opening ? 1 : (size_t)-1;
+        wanted |= trap_counts[signal] > 0 ? pier__signal_bit(signal) : 0;
+    }
     return wanted;
 }
 
@@ -66,11 +72,11 @@ static void close_trap(pier__wide_endpoint *endpoint)
 {
     trap *self = (trap *)endpoint;
     pthread_mutex_lock(&lock);
-    install(signals_wanted_without(self));
-    trap *_Atomic *place = &traps;
-    while (*place != self)
-        place = &(*place)->next;
-    *place = self->next;
+    install(count_trap(self->signals, false));
+    trap *next = self->next;
+    *self->place = next;
+    if (next)
+        next->place = self->place;
     pthread_mutex_unlock(&lock);
 
     while (handlers_running > 0) /* one on another thread may still be at this trap */
@@ -87,11 +93,17 @@ static pier_status open_trap(pier__caller *caller, pier__wide_endpoint *endpoint
     self->signals = signals;
 
     pthread_mutex_lock(&lock);
-    self->next = traps;
+    trap *next = traps;
+    self->next = next;
+    self->place = &traps;
+    if (next)
+        next->place = &self->next;
     traps = self;
-    bool catches = install(installed | signals);
-    if (!catches)
+    bool catches = install(count_trap(signals, true));
+    if (!catches) {
+        count_trap(signals, false);
         self->signals = 0;
+    }
     pthread_mutex_unlock(&lock);
     if (!catches)
         close_trap(endpoint);
