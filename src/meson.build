@@ -83,6 +83,7 @@ sources = files(
   'net/layer_connect.c',
   'net/layer_work.c',
   'net/limiter.c',
+  'net/limiter_queue.c',
   'net/memory_pair.c',
   'net/meter.c',
   'net/outflow.c',

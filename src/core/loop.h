@@ -44,8 +44,10 @@ struct pier_loop {
     pier__list answered; /* requests that the core has answered itself */
     pier__list deferred; /* see defer.h */
     pier__list slice_waiters;
-    pier_time slice_used; /* see time_slice.h */
-    int64_t post_debt;    /* operations that posts have started, less the callbacks since */
+    pier_time slice_used;        /* see time_slice.h */
+    int64_t post_debt;           /* operations that posts have started, less the callbacks since */
+    pier__splay limiter_waiters; /* see net/limiter_queue.h */
+    uint64_t serial;             /* numbers what joins a tree, so that equals keep their order */
 
     uint64_t completed, turns, waits, sends;
     pier_time idle;

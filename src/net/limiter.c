@@ -7,7 +7,8 @@
 #include "core/memory.h"
 #include "core/opts.h"
 
-/* Waiters ask again this often, since a new rate or a refund may have moved their turn. */
+/* The first waiter of a loop asks again this often, since a new rate or a refund may have moved
+ * their turn. */
 #define LONGEST_WAIT (100 * PIER_MILLISECOND)
 
 enum {

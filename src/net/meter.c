@@ -7,6 +7,7 @@
 
 #include "core/writer.h"
 #include "net/limiter.h"
+#include "net/limiter_queue.h"
 
 /* A send that took longer waited for its peer, and its tokens may be out of date. */
 #define PROMPT (100 * PIER_MILLISECOND)
@@ -34,6 +35,7 @@ typedef struct side {
     stage stage;
     pier__request *held;
     pier__ticker ticker;
+    pier__limiter_waiter waiter;
     uint64_t credit; /* output: claimed and not yet sent */
     uint64_t last;   /* the bytes of the last request that had any */
     pier_time moved;
@@ -132,17 +134,15 @@ static void claim(side *self, uint64_t bytes, pier_time now)
     }
 }
 
-/* If a ticket is not yet due, sets the ticker for it. */
+/* If a ticket is not yet due, has the ticker ring for it. */
 static bool must_wait(side *self, pier_time now)
 {
     for (size_t i = 0; i < LIMITERS; i++) {
-        pier_time wait =
-            self->owes[i] ? pier__limiter_wait(self->limiters[i], self->tickets[i], now) : 0;
-        self->owes[i] = wait > 0;
-        if (wait > 0) {
-            pier__ticker_set(loop_of(self), &self->ticker, now + wait);
+        self->owes[i] =
+            self->owes[i] && pier__limiter_await(loop_of(self), &self->waiter, &self->ticker,
+                                                 self->limiters[i], self->tickets[i], now);
+        if (self->owes[i])
             return true;
-        }
     }
     return false;
 }
@@ -183,6 +183,7 @@ static void submit(pier__carrier *carrier, pier__request *request)
 /* A request that was never passed on comes back with no bytes, and no harm done. */
 static void answer_held(side *self)
 {
+    pier__limiter_leave(loop_of(self), &self->waiter);
     pier__ticker_set(loop_of(self), &self->ticker, PIER_FOREVER);
     pier__request_answer(loop_of(self), self->held);
     self->stage = ANSWERED;
@@ -318,6 +319,7 @@ static void replace_limiter(pier_stream *stream, size_t which_side, size_t which
     meter *self = meter_on(stream);
     side *way = &self->sides[which_side];
     refund(way);
+    pier__limiter_leave(stream->handle.loop, &way->waiter);
     pier_limiter_free(way->limiters[which]);
     way->limiters[which] = limiter;
     /* A newcomer joins the end of the queue, or it could take a read that nobody has paid for. */
