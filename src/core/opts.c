@@ -40,11 +40,11 @@ static int lower_case(char letter)
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
-bool pier__same_word(const char *one, const char *other)
+int pier__compare_words(const char *one, const char *other)
 {
     while (*one && lower_case(*one) == lower_case(*other)) {
         one++;
         other++;
     }
-    return *one == *other;
+    return lower_case(*one) - lower_case(*other);
 }

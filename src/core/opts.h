@@ -10,8 +10,13 @@ pier_status pier__opts_read(void *opts, size_t size, const void *given);
 /* Copies as much of `stats`, which has `size` bytes, as `given` says that it has room for. */
 pier_status pier__stats_write(void *given, const void *stats, size_t size);
 
-/* Whether two texts differ at most in the case of ASCII letters, whatever the locale. */
-bool pier__same_word(const char *one, const char *other);
+/* As strcmp(), but it ignores the case of ASCII letters, whatever the locale. */
+int pier__compare_words(const char *one, const char *other);
+
+static inline bool pier__same_word(const char *one, const char *other)
+{
+    return pier__compare_words(one, other) == 0;
+}
 
 /* PIER_OK, or PIER_UNSUPPORTED if `flags` has more than the `known` ones. */
 static inline pier_status pier__check_flags(uint32_t flags, uint32_t known)

@@ -8,13 +8,14 @@
 typedef struct pier__sim_loop {
     pier__backend base;
     uint64_t serial;
-    pier__link link;
+    pier__link link, host_link, entered_link, held_link;
     pier__list answered;
     pier_time last_job; /* when that begins */
 
     pier__event turn;
     bool is_stepped; /* by the simulation, now */
     bool is_waiting; /* in a call of its owner's */
+    bool is_entered; /* it is among the simulation's `entered` */
     bool is_held;    /* its turn waits for a group's loop to wind up */
 
     /* Under the simulation's lock. */

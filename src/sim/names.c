@@ -61,13 +61,20 @@ static void copy_undotted(char copy[PIER_NAME_SIZE], const char *name)
     copy[length] = '\0';
 }
 
-static pier_sim_host *host_named(const pier_sim *sim, const char *name)
+static int by_name(const void *name, const pier__link *node)
 {
-    for (size_t i = 0; i < sim->host_count; i++) {
-        if (pier__same_word(name, sim->hosts[i]->name))
-            return sim->hosts[i];
-    }
-    return NULL;
+    return pier__compare_words(name, PIER__CONST_OWNER(node, pier_sim_host, by_name)->name);
+}
+
+static pier_sim_host *host_named(pier_sim *sim, const char *name)
+{
+    pier__link *found = pier__splay_find(&sim->hosts_by_name, by_name, name);
+    return found ? PIER__OWNER(found, pier_sim_host, by_name) : NULL;
+}
+
+void pier__sim_publish_name(pier_sim_host *host)
+{
+    pier__splay_add(&host->sim->hosts_by_name, by_name, host->name, &host->by_name);
 }
 
 pier_status pier__sim_name_host(pier_sim_host *host, const char *name)

@@ -18,13 +18,79 @@ static bool is_wildcard(const pier_addr *addr)
     return memcmp(addr->ip, (pier_addr){0}.ip, sizeof addr->ip) == 0;
 }
 
-static bool has_port(const pier__list *sockets, uint16_t port)
+/* On one port, sockets of each kind lie together. */
+typedef enum kind { STREAM, DATAGRAMS, SHARED_DATAGRAMS } kind;
+
+/* A group of the bound sockets of a host, which a search walks. */
+typedef struct binding {
+    uint16_t port;
+    kind kind;
+    const pier_addr *peer; /* of datagram sockets, and all zero if they have none. NULL for any. */
+} binding;
+
+static const pier_addr no_peer;
+
+static binding binding_of(const pier__sim_socket *socket)
 {
-    for (const pier__sim_socket *each = NULL; (each = next_in(sockets, each));) {
-        if (each->local.port == port)
-            return true;
-    }
-    return false;
+    if (socket->role != PIER__SIM_DATAGRAMS)
+        return (binding){socket->local.port, STREAM, &no_peer};
+    return (binding){socket->local.port, socket->is_shared ? SHARED_DATAGRAMS : DATAGRAMS,
+                     &socket->remote};
+}
+
+static int compare_bindings(binding one, binding other)
+{
+    if (one.port != other.port || one.kind != other.kind)
+        return one.port != other.port ? one.port - other.port : (int)one.kind - (int)other.kind;
+    return one.peer ? memcmp(one.peer, other.peer, sizeof *one.peer) : 0;
+}
+
+/* Has a group come before all of its own sockets. */
+static int by_binding(const void *group, const pier__link *node)
+{
+    binding its = binding_of(PIER__CONST_OWNER(node, pier__sim_socket, by_port));
+    return compare_bindings(*(const binding *)group, its) <= 0 ? -1 : 1;
+}
+
+/* In a group, the socket that gets a datagram is first: the oldest if they have a peer, and else
+ * the newest. */
+static int by_precedence(const void *key, const pier__link *node)
+{
+    const pier__sim_socket *one = key;
+    const pier__sim_socket *other = PIER__CONST_OWNER(node, pier__sim_socket, by_port);
+    int order = compare_bindings(binding_of(one), binding_of(other));
+    int age = pier__compare_numbers(one->number, other->number);
+    return order ? order : binding_of(one).peer->family ? age : -age;
+}
+
+/* The first socket of a group, or the one behind `after`. NULL if there is none. */
+static pier__sim_socket *next_bound(pier_sim_host *host, binding group,
+                                    const pier__sim_socket *after)
+{
+    pier__link *node = after ? pier__splay_after(&host->ports, by_precedence, after)
+                             : pier__splay_seek(&host->ports, by_binding, &group);
+    pier__sim_socket *found = node ? PIER__OWNER(node, pier__sim_socket, by_port) : NULL;
+    return found && compare_bindings(group, binding_of(found)) == 0 ? found : NULL;
+}
+
+static bool is_bound(pier_sim_host *host, uint16_t port)
+{
+    pier__link *node = pier__splay_seek(&host->ports, by_binding, &(binding){port, STREAM});
+    return node && PIER__OWNER(node, pier__sim_socket, by_port)->local.port == port;
+}
+
+void pier__sim_unbind(pier__sim_socket *socket)
+{
+    if (socket->list == &socket->host->bound)
+        pier__splay_remove(&socket->host->ports, by_precedence, socket);
+}
+
+void pier__sim_set_peer(pier__sim_socket *socket, const pier_addr *peer)
+{
+    pier__sim_unbind(socket);
+    socket->remote = *peer;
+    if (socket->list == &socket->host->bound)
+        pier__splay_add(&socket->host->ports, by_precedence, socket, &socket->by_port);
 }
 
 static void mark_taken(pier_sim_host *host, const pier__list *sockets)
@@ -49,7 +115,7 @@ uint16_t pier__sim_free_port(pier_sim_host *host)
             mark_taken(host, &host->connected);
         }
         uint16_t port = (uint16_t)(FIRST_FREE_PORT + index);
-        if (!(host->taken_ports[index / 8] >> index % 8 & 1) && !has_port(&host->bound, port))
+        if (!(host->taken_ports[index / 8] >> index % 8 & 1) && !is_bound(host, port))
             return port;
     }
     return 0;
@@ -66,11 +132,22 @@ static bool covers(const pier__sim_socket *socket, const pier_addr *addr)
     return own->family == addr->family && memcmp(own->ip, addr->ip, sizeof own->ip) == 0;
 }
 
-static bool clash(const pier__sim_socket *one, const pier__sim_socket *other)
+static bool clashes_with(const pier__sim_socket *socket, kind others)
 {
-    return (one->role == PIER__SIM_DATAGRAMS) == (other->role == PIER__SIM_DATAGRAMS) &&
-           !(one->is_shared && other->is_shared) &&
-           (covers(one, &other->local) || covers(other, &one->local));
+    binding group = {socket->local.port, others};
+    for (const pier__sim_socket *each = NULL; (each = next_bound(socket->host, group, each));) {
+        if (covers(each, &socket->local) || covers(socket, &each->local))
+            return true;
+    }
+    return false;
+}
+
+static bool clashes(const pier__sim_socket *socket)
+{
+    if (socket->role != PIER__SIM_DATAGRAMS)
+        return clashes_with(socket, STREAM);
+    return clashes_with(socket, DATAGRAMS) ||
+           (!socket->is_shared && clashes_with(socket, SHARED_DATAGRAMS));
 }
 
 static pier_status take_address(pier__sim_socket *socket)
@@ -84,10 +161,9 @@ static pier_status take_address(pier__sim_socket *socket)
         socket->local.port = pier__sim_free_port(host);
     if (!socket->local.port)
         return PIER_ADDRESS_UNAVAILABLE;
-    for (const pier__sim_socket *each = NULL; (each = next_in(&host->bound, each));) {
-        if (clash(each, socket))
-            return PIER_ADDRESS_IN_USE;
-    }
+    if (clashes(socket))
+        return PIER_ADDRESS_IN_USE;
+    pier__splay_add(&host->ports, by_precedence, socket, &socket->by_port);
     pier__list_remove(socket->list, &socket->link);
     socket->list = &host->bound;
     pier__list_push(socket->list, &socket->link);
@@ -123,15 +199,29 @@ pier_status pier__sim_route(const pier__sim_socket *socket, const pier_addr *to,
     return *far_host && has_family && !is_confined ? PIER_OK : PIER_UNREACHABLE;
 }
 
-pier__sim_socket *pier__sim_find_socket(const pier_sim_host *host, pier__sim_role role,
+static pier__sim_socket *find_in(pier_sim_host *host, binding group, pier__sim_role role,
+                                 const pier_addr *to)
+{
+    pier__sim_socket *each = next_bound(host, group, NULL);
+    while (each && (each->role != role || !covers(each, to)))
+        each = next_bound(host, group, each);
+    return each;
+}
+
+pier__sim_socket *pier__sim_find_socket(pier_sim_host *host, pier__sim_role role,
                                         const pier_addr *from, const pier_addr *to)
 {
+    if (role != PIER__SIM_DATAGRAMS)
+        return find_in(host, (binding){to->port, STREAM}, role, to);
+    const binding groups[] = {
+        {to->port, DATAGRAMS, from},
+        {to->port, SHARED_DATAGRAMS, from},
+        {to->port, DATAGRAMS, &no_peer},
+        {to->port, SHARED_DATAGRAMS, &no_peer},
+    };
     pier__sim_socket *found = NULL;
-    for (pier__sim_socket *each = NULL; (each = next_in(&host->bound, each));) {
-        bool hears = !each->remote.family || memcmp(&each->remote, from, sizeof *from) == 0;
-        if (each->role == role && hears && covers(each, to) && (!found || !found->remote.family))
-            found = each;
-    }
+    for (size_t i = 0; !found && i < sizeof groups / sizeof *groups; i++)
+        found = find_in(host, groups[i], role, to);
     return found;
 }
 

@@ -78,6 +78,7 @@ void pier__sim_unpair(pier__sim_socket *socket)
 
 static void unplug(pier__sim_socket *socket)
 {
+    pier__sim_unbind(socket);
     if (socket->list)
         pier__list_remove(socket->list, &socket->link);
     socket->list = NULL;
@@ -109,6 +110,7 @@ static void vanish(pier__list *sockets)
 
 void pier__sim_sockets_vanish(pier_sim_host *host)
 {
+    host->ports = (pier__splay){0};
     vanish(&host->bound);
     vanish(&host->connected);
 }
@@ -231,7 +233,7 @@ static pier_status set_peer(pier__sim_socket *socket, pier_addr peer)
     pier__addr_unmap(&peer);
     pier_status status = pier__sim_route(socket, &peer, &source, &far_host);
     if (status == PIER_OK)
-        socket->remote = peer;
+        pier__sim_set_peer(socket, &peer);
     return status;
 }
 

@@ -39,7 +39,8 @@ enum { PIER__SIM_OPTIONS = 6 };
 
 struct pier__sim_socket {
     pier__link link;
-    pier__list *list; /* one of its host's; NULL after a crash */
+    pier__list *list;   /* one of its host's; NULL after a crash */
+    pier__link by_port; /* while that list is of the bound ones */
     pier_sim_host *host;
     uint32_t number;
     pier__sim_role role;
@@ -107,6 +108,12 @@ void pier__sim_sockets_vanish(pier_sim_host *host);
 
 pier_status pier__sim_bind(pier__sim_socket *socket, const pier_addr *addr);
 
+/* Frees its port, if it has bound one. The caller takes it out of its list. */
+void pier__sim_unbind(pier__sim_socket *socket);
+
+/* For a datagram socket. */
+void pier__sim_set_peer(pier__sim_socket *socket, const pier_addr *peer);
+
 /* Finds the host at `to`, and the address that it would see, with the socket's port. */
 pier_status pier__sim_route(const pier__sim_socket *socket, const pier_addr *to, pier_addr *from,
                             pier_sim_host **far_host);
@@ -115,7 +122,7 @@ pier_status pier__sim_route(const pier__sim_socket *socket, const pier_addr *to,
 uint16_t pier__sim_free_port(pier_sim_host *host);
 
 /* The socket in that role which takes what comes from `from` to `to`, or NULL. */
-pier__sim_socket *pier__sim_find_socket(const pier_sim_host *host, pier__sim_role role,
+pier__sim_socket *pier__sim_find_socket(pier_sim_host *host, pier__sim_role role,
                                         const pier_addr *from, const pier_addr *to);
 
 /* pier__sim_tcp_suspect() for both ends of all its connections. */

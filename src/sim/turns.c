@@ -10,10 +10,23 @@
 
 enum { REAL_WAIT_MS = 60000 };
 
-static pier__sim_loop *next_loop(const pier_sim *sim, const pier__sim_loop *after)
+static pier__sim_loop *next_on(const pier_sim_host *host, const pier__sim_loop *after)
 {
-    pier__link *link = after ? pier__list_next(&sim->loops, &after->link) : sim->loops.first;
-    return link ? PIER__OWNER(link, pier__sim_loop, link) : NULL;
+    pier__link *link = after ? pier__list_next(&host->loops, &after->host_link) : host->loops.first;
+    return link ? PIER__OWNER(link, pier__sim_loop, host_link) : NULL;
+}
+
+static int held_by_age(const void *loop, const pier__link *node)
+{
+    return pier__compare_numbers(((const pier__sim_loop *)loop)->serial,
+                                 PIER__CONST_OWNER(node, pier__sim_loop, held_link)->serial);
+}
+
+/* So that it does not matter which of two real threads came first. */
+static int woken_by_age(const void *loop, const pier__link *node)
+{
+    return pier__compare_numbers(((const pier__sim_loop *)loop)->serial,
+                                 PIER__CONST_OWNER(node, pier__sim_loop, wake)->serial);
 }
 
 static void set_turn(pier__sim_loop *self, pier_time at)
@@ -41,14 +54,20 @@ static bool must_hold(const pier__sim_loop *self)
     return beneath && !(self->base.loop->ended && self->serial > beneath->serial);
 }
 
+static void hold_turn(pier__sim_loop *self)
+{
+    if (!self->is_held)
+        pier__splay_add(&self->base.host->sim->held, held_by_age, self, &self->held_link);
+    self->is_held = true;
+}
+
 static void release_turns(pier_sim *sim)
 {
-    for (pier__sim_loop *each = NULL; sim->holds_turns && (each = next_loop(sim, each));) {
-        if (each->is_held)
-            rouse(each);
+    for (pier__link *link; (link = pier__splay_pop(&sim->held));) {
+        pier__sim_loop *each = PIER__OWNER(link, pier__sim_loop, held_link);
         each->is_held = false;
+        rouse(each);
     }
-    sim->holds_turns = false;
 }
 
 static void on_turn(pier__event *turn)
@@ -61,7 +80,7 @@ static void on_turn(pier__event *turn)
     } else if (self->is_waiting) {
         self->is_waiting = false;
     } else if (must_hold(self)) {
-        self->is_held = host->sim->holds_turns = true;
+        hold_turn(self);
     } else if (self->base.loop->state == PIER__LOOP_IDLE && (!is_dead || host->mourners > 0)) {
         self->is_stepped = true;
         pier_loop_step(self->base.loop, 0); /* which may free it */
@@ -74,6 +93,7 @@ void pier__sim_join(pier__sim_loop *loop)
     sim->shares++;
     loop->serial = ++sim->loops_made;
     pier__list_push(&sim->loops, &loop->link);
+    pier__list_push(&loop->base.host->loops, &loop->host_link);
     loop->base.loop->exposed = true;
     loop->turn = pier__event_for(on_turn);
     set_turn(loop, 0);
@@ -84,19 +104,24 @@ void pier__sim_leave(pier__sim_loop *loop)
     pier_sim *sim = loop->base.host->sim;
     pier__event_set(sim, &loop->turn, PIER_FOREVER);
     pier__list_remove(&sim->loops, &loop->link);
+    pier__list_remove(&loop->base.host->loops, &loop->host_link);
+    if (loop->is_entered)
+        pier__list_remove(&sim->entered, &loop->entered_link);
+    if (loop->is_held)
+        pier__splay_remove(&sim->held, held_by_age, loop);
     if (sim->last_busy == loop)
         sim->last_busy = NULL;
     pier__mutex_lock(&sim->lock);
     if (loop->is_woken)
-        pier__list_remove(&sim->wakes, &loop->wake);
+        pier__splay_remove(&sim->wakes, woken_by_age, loop);
     pier__mutex_unlock(&sim->lock);
     pier_sim_free(sim);
 }
 
 void pier__sim_crash_loops(const pier_sim_host *host)
 {
-    for (pier__sim_loop *each = NULL; (each = next_loop(host->sim, each));)
-        each->base.has_crashed |= each->base.host == host;
+    for (pier__sim_loop *each = NULL; (each = next_on(host, each));)
+        each->base.has_crashed = true;
 }
 
 void pier__sim_answer(pier__sim_loop *loop, pier__request *request)
@@ -121,25 +146,13 @@ static pier__sim_loop *woken_loop(pier__link *wake)
     return PIER__OWNER(wake, pier__sim_loop, wake);
 }
 
-/* In the order of age, so that it does not matter which of two real threads came first. */
-static void add_wake(pier__list *wakes, pier__sim_loop *loop)
-{
-    pier__list rest = *wakes; /* the list is a ring, and a push goes before `first` */
-    bool is_oldest = !rest.first || woken_loop(rest.first)->serial > loop->serial;
-    while (!is_oldest && woken_loop(rest.first->previous)->serial > loop->serial)
-        rest.first = rest.first->previous;
-    pier__list_push(&rest, &loop->wake);
-    if (is_oldest)
-        wakes->first = &loop->wake;
-}
-
 void pier__sim_wake(pier__backend *backend)
 {
     pier__sim_loop *self = (pier__sim_loop *)backend;
     pier_sim *sim = self->base.host->sim;
     pier__mutex_lock(&sim->lock);
     if (!self->is_woken)
-        add_wake(&sim->wakes, self);
+        pier__splay_add(&sim->wakes, woken_by_age, self, &self->wake);
     self->is_woken = true;
     atomic_store(&sim->has_wakes, true);
     pier__condition_signal(&sim->woken);
@@ -152,7 +165,7 @@ static bool advance(pier_sim *sim)
     if (atomic_load(&sim->has_wakes)) {
         pier__mutex_lock(&sim->lock);
         atomic_store(&sim->has_wakes, false);
-        for (pier__link *wake; (wake = pier__list_pop(&sim->wakes));) {
+        for (pier__link *wake; (wake = pier__splay_pop(&sim->wakes));) {
             woken_loop(wake)->is_woken = false;
             rouse(woken_loop(wake));
         }
@@ -173,8 +186,8 @@ static void await_thread(pier_sim *sim)
 static void begin_mourning(const pier__sim_loop *self)
 {
     self->base.host->mourners++;
-    for (pier__sim_loop *each = NULL; (each = next_loop(self->base.host->sim, each));) {
-        if (each != self && each->base.host == self->base.host && pier__sim_is_dead(each))
+    for (pier__sim_loop *each = NULL; (each = next_on(self->base.host, each));) {
+        if (each != self && pier__sim_is_dead(each))
             rouse(each);
     }
 }
@@ -183,6 +196,9 @@ void pier__sim_wait(pier__backend *backend, pier_time until)
 {
     pier__sim_loop *self = (pier__sim_loop *)backend;
     pier_sim *sim = self->base.host->sim;
+    if (!self->is_entered)
+        pier__list_push(&sim->entered, &self->entered_link);
+    self->is_entered = true;
     if (self->is_stepped && backend->loop->state != PIER__LOOP_FREEING)
         return;
     bool mourns = pier__sim_is_dead(self);
@@ -217,11 +233,14 @@ static bool is_any_busy(pier_sim *sim)
     return false;
 }
 
-static bool is_any_running(const pier_sim *sim)
+/* A loop waits before it runs any callback, and so is among the `entered`. */
+static bool is_any_running(pier_sim *sim)
 {
-    for (pier__sim_loop *each = NULL; (each = next_loop(sim, each));) {
+    for (; sim->entered.first; pier__list_pop(&sim->entered)) {
+        pier__sim_loop *each = PIER__OWNER(sim->entered.first, pier__sim_loop, entered_link);
         if (each->base.loop->state != PIER__LOOP_IDLE)
             return true;
+        each->is_entered = false;
     }
     return false;
 }

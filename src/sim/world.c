@@ -88,6 +88,7 @@ pier_status pier_sim_add_host(pier_sim *sim, const char *name, const pier_sim_ho
         free(made);
         return PIER_NO_MEMORY;
     }
+    pier__sim_publish_name(made);
     *host = hosts[sim->host_count++] = made;
     return PIER_OK;
 }
@@ -164,10 +165,10 @@ static pier_status set_cut(pier_sim_host *host, pier_sim_host *other, bool cuts)
         set_shuns(host, other, cuts);
     else
         memset(host->cuts, cuts ? UINT8_MAX : 0, sizeof host->cuts);
-    for (size_t i = 0; i < sim->host_count; i++) {
-        if (!cuts && (!other || sim->hosts[i] == other))
-            set_shuns(sim->hosts[i], host, false);
-    }
+    if (!cuts && other)
+        set_shuns(other, host, false);
+    for (size_t i = 0; !cuts && !other && i < sim->host_count; i++)
+        set_shuns(sim->hosts[i], host, false);
     pier__sim_tcp_suspect_all(host);
     return PIER_OK;
 }

@@ -5,6 +5,7 @@
 #ifndef PIER_SIM_WORLD_H
 #define PIER_SIM_WORLD_H
 
+#include "core/splay.h"
 #include "core/thread.h"
 #include "core/wheel.h"
 
@@ -27,18 +28,20 @@ struct pier_sim {
 
     pier_sim_host **hosts;
     size_t host_count, host_capacity;
-    pier__list loops; /* oldest first */
+    pier__splay hosts_by_name;
+    pier__list loops;   /* oldest first */
+    pier__list entered; /* the loops that may be in a call of their own */
     uint64_t loops_made;
     struct pier__sim_loop *winding_up; /* the innermost loop of a group that is doing so */
-    bool holds_turns;
-    bool is_running;                  /* in pier_sim_run() */
-    struct pier__sim_loop *last_busy; /* or NULL */
-    pier__list datagrams;             /* on their way */
+    pier__splay held;                  /* the loops whose turns wait for that, oldest first */
+    bool is_running;                   /* in pier_sim_run() */
+    struct pier__sim_loop *last_busy;  /* or NULL */
+    pier__list datagrams;              /* on their way */
 
     /* Real threads may post to a loop. */
     pier__mutex lock;
     pier__condition woken;
-    pier__list wakes; /* of loops, oldest first */
+    pier__splay wakes; /* of loops, oldest first */
     atomic_bool has_wakes;
 
     pier_time now;
@@ -51,14 +54,17 @@ enum { PIER__SIM_FREE_PORTS = 28232 };
 struct pier_sim_host {
     pier_sim *sim;
     char name[PIER_NAME_SIZE];
-    uint32_t number; /* from 1 */
-    size_t mourners; /* loops from before a crash that are being run or freed */
+    pier__link by_name;
+    uint32_t number;  /* from 1 */
+    pier__list loops; /* oldest first */
+    size_t mourners;  /* loops from before a crash that are being run or freed */
     pier_time paused_until;
     uint8_t cuts[PIER_MAX_SIM_HOSTS / 8]; /* a bit for each other host */
     uint32_t descriptors_left;
 
     pier__list bound;     /* sockets that took a port of their own */
     pier__list connected; /* and the rest */
+    pier__splay ports;    /* the bound ones again, by port */
     uint32_t next_port;   /* counted from the first free one, as these bits are */
     uint8_t taken_ports[PIER__SIM_FREE_PORTS / 8]; /* when `next_port` was last 0 */
     struct pier__sim_disk *disk;
