@@ -46,10 +46,16 @@ static void free_node(pier__sim_node *node)
 {
     if (node->stat.type == PIER_TYPE_FILE)
         pier__sim_pages_free(node);
-    for (size_t i = 0; node->names && i < node->count; i++)
-        free(node->names[i]);
-    free(node->names);
+    while (!pier__splay_empty(&node->names))
+        free(pier__sim_name_of(pier__splay_pop(&node->names)));
     free(node);
+}
+
+void pier__sim_node_recount(pier__sim_node *node)
+{
+    uint64_t gone = node->stat.links == 0 && node->descriptors == 0 ? node->page_count : 0;
+    node->disk->gone_pages += gone - node->gone_pages;
+    node->gone_pages = gone;
 }
 
 void pier__sim_node_release(pier__sim_node *node)
@@ -67,6 +73,7 @@ pier_status pier__sim_node_open(pier__sim_node *node)
     node->disk->host->descriptors_left--;
     node->references++;
     node->descriptors++;
+    pier__sim_node_recount(node);
     return PIER_OK;
 }
 
@@ -74,6 +81,7 @@ void pier__sim_node_close(pier__sim_node *node)
 {
     node->disk->host->descriptors_left++;
     node->descriptors--;
+    pier__sim_node_recount(node);
     pier__sim_node_release(node);
 }
 
@@ -182,12 +190,6 @@ pier_status pier__sim_disk_has_room(pier__sim_disk *disk)
 
 uint64_t pier__sim_disk_unused(const pier__sim_disk *disk)
 {
-    uint64_t used = disk->used_pages;
-    for (pier__link *link = disk->nodes.first; link; link = pier__list_next(&disk->nodes, link)) {
-        const pier__sim_node *node = PIER__OWNER(link, pier__sim_node, link);
-        bool is_gone = node->stat.links == 0 && node->descriptors == 0;
-        for (size_t i = 0; is_gone && node->pages && i < node->count; i++)
-            used -= node->pages[i].current != NULL;
-    }
+    uint64_t used = disk->used_pages - disk->gone_pages;
     return disk->pages > used ? disk->pages - used : 0;
 }

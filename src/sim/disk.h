@@ -9,13 +9,8 @@
 
 enum { PIER__SIM_PAGE = 4096, PIER__SIM_NAME_SIZE = 256, PIER__SIM_PATH_SIZE = 4096 };
 
-/* Each is NULL for zeros. They are the same while the page is synced. */
-typedef struct pier__sim_page {
-    uint64_t index;
-    uint8_t *current, *stored;
-} pier__sim_page;
-
 typedef struct pier__sim_name {
+    pier__link link;
     struct pier__sim_node *node;
     char text[];
 } pier__sim_name;
@@ -27,15 +22,19 @@ typedef struct pier__sim_node {
     size_t descriptors;
     pier_stat stat;
 
-    /* A file's pages by their index, or a directory's names in order. */
-    size_t count, capacity;
-    pier__sim_page *pages;
-    pier__sim_name **names;
-
+    /* A file's. */
+    pier__splay pages;    /* those that take room, by their index */
+    pier__splay unsynced; /* those that have changed since the last sync, also to nothing */
+    uint64_t page_count;
+    uint64_t gone_pages; /* its share of the disk's */
     uint64_t stored_size;
-    size_t first_unsynced;         /* no page before this one is */
-    struct pier__sim_node *parent; /* a directory's */
-    char target[];                 /* a link's */
+
+    /* A directory's. */
+    pier__splay names;
+    struct pier__sim_node *parent;
+    const pier__sim_name *name; /* its own, in the parent */
+
+    char target[]; /* a link's */
 } pier__sim_node;
 
 typedef struct pier__sim_disk {
@@ -43,6 +42,7 @@ typedef struct pier__sim_disk {
     pier__list nodes;
     pier__sim_node *root;
     uint64_t pages, used_pages;
+    uint64_t gone_pages; /* the used ones of files that only the journal keeps */
     pier_time full_until;
     struct pier__sim_change *journal;
     size_t journal_count, journal_capacity;
@@ -85,6 +85,9 @@ void pier__sim_change(pier__sim_node *node, const pier__attributes *to);
 pier_status pier__sim_node_open(pier__sim_node *node);
 void pier__sim_node_close(pier__sim_node *node);
 
+/* For after a change of its links, its descriptors or its number of pages. */
+void pier__sim_node_recount(pier__sim_node *node);
+
 void pier__sim_node_release(pier__sim_node *node);
 
 /* tree.c */
@@ -104,8 +107,13 @@ pier_status pier__sim_find(pier__sim_node *start, const char *path, pier__sim_li
 pier_status pier__sim_find_node(pier__sim_node *start, const char *path, pier__sim_links links,
                                 pier__sim_spot *spot);
 
-/* How many of a directory's names come before `text`. */
-size_t pier__sim_rank(const pier__sim_node *directory, const char *text);
+/* Orders the names of a directory. The key is a text. */
+pier__compare_fn pier__sim_by_text;
+
+static inline pier__sim_name *pier__sim_name_of(pier__link *link)
+{
+    return link ? PIER__OWNER(link, pier__sim_name, link) : NULL;
+}
 
 /* journal.c */
 
@@ -122,7 +130,7 @@ void pier__sim_journal_recover(pier__sim_disk *disk, size_t kept);
 /* pages.c */
 
 /* Within the file's size. */
-void pier__sim_pages_read(const pier__sim_node *file, uint64_t offset, pier_space into);
+void pier__sim_pages_read(pier__sim_node *file, uint64_t offset, pier_space into);
 /* Adds how much was written to `*written`, also after a failure. */
 pier_status pier__sim_pages_write(pier__sim_node *file, uint64_t offset, pier_bytes bytes,
                                   uint32_t *written);

@@ -57,7 +57,7 @@ static size_t portion_of(const pier__sim_node *file, const pier__request *reques
     return pier__sim_portion(file->disk->host->sim, size);
 }
 
-static pier_status read_file(const pier__sim_node *file, pier__request *request, uint64_t offset)
+static pier_status read_file(pier__sim_node *file, pier__request *request, uint64_t offset)
 {
     if (offset >= file->stat.size)
         return PIER_END;

@@ -103,14 +103,6 @@ static pier_status measure(pier__caller *caller, const char *path, pier_volume *
     return check_access(caller, path, 0);
 }
 
-static const char *name_of(const pier__sim_node *directory)
-{
-    pier__sim_name *const *name = directory->parent->names;
-    while ((*name)->node != directory)
-        name++;
-    return (*name)->text;
-}
-
 /* Writes a slash and a name so that they end at `*start`. False if they do not fit. */
 static bool prepend(char **start, const char *limit, const char *name)
 {
@@ -135,7 +127,7 @@ static pier_status real_path(pier__caller *caller, const char *path, char **real
     bool fits = !spot.directory || prepend(&start, text, spot.name);
     for (const pier__sim_node *each = spot.directory ? spot.directory : spot.node;
          fits && each != each->parent; each = each->parent)
-        fits = prepend(&start, text, name_of(each));
+        fits = prepend(&start, text, each->name->text);
     return fits ? give_text(*start ? start : "/", real) : PIER_BAD_NAME;
 }
 
@@ -177,7 +169,7 @@ static pier_status check_removal(const pier__sim_spot *spot, bool is_directory)
         return is_directory ? PIER_NOT_DIRECTORY : PIER_IS_DIRECTORY;
     if (!spot->directory)
         return PIER_INVALID;
-    return is_directory && spot->node->count > 0 ? PIER_NOT_EMPTY : PIER_OK;
+    return is_directory && !pier__splay_empty(&spot->node->names) ? PIER_NOT_EMPTY : PIER_OK;
 }
 
 static pier_status remove_name(pier__caller *caller, pier__place place, bool is_directory)
@@ -272,12 +264,10 @@ static pier_status open_directory(pier__caller *caller, pier__place place, pier_
 static pier_status next_entry(pier__caller *caller, pier__directory *directory, pier_entry *entry)
 {
     (void)caller;
-    const pier__sim_node *node = directory->node;
-    size_t rank = pier__sim_rank(node, directory->last);
-    rank += rank < node->count && strcmp(node->names[rank]->text, directory->last) == 0;
-    if (rank == node->count)
+    const pier__sim_name *name = pier__sim_name_of(
+        pier__splay_after(&directory->node->names, pier__sim_by_text, directory->last));
+    if (!name)
         return PIER_END;
-    const pier__sim_name *name = node->names[rank];
     *entry = (pier_entry){.name = memcpy(directory->last, name->text, strlen(name->text) + 1),
                           .type = name->node->stat.type};
     return PIER_OK;

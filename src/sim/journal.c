@@ -1,5 +1,5 @@
 /* Changing names, in steps that a crash can undo. Undoing needs no memory: a change keeps the names
- * that it took away, and a directory's array never shrinks. */
+ * that it took away. */
 #include "core/memory.h"
 #include "sim/disk.h"
 
@@ -14,8 +14,10 @@ typedef struct pier__sim_change {
     pier__sim_name *taken, *replaced, *given;
 } change;
 
+/* For after a node has gained or lost a name in the directory. */
 static void touch(pier__sim_node *directory, pier__sim_node *node)
 {
+    pier__sim_node_recount(node);
     directory->stat.modified = directory->stat.changed = node->stat.changed =
         pier__sim_disk_time(node->disk);
 }
@@ -24,10 +26,8 @@ static void insert(pier__sim_node *directory, pier__sim_name *name)
 {
     if (!name)
         return;
-    size_t rank = pier__sim_rank(directory, name->text);
-    pier__sim_name **place = directory->names + rank;
-    memmove(place + 1, place, (directory->count++ - rank) * sizeof(void *));
-    *place = name;
+    pier__splay_add(&directory->names, pier__sim_by_text, name->text, &name->link);
+    name->node->name = name;
     name->node->stat.links++;
     name->node->parent = directory;
     touch(directory, name->node);
@@ -35,10 +35,8 @@ static void insert(pier__sim_node *directory, pier__sim_name *name)
 
 static pier__sim_name *extract(pier__sim_node *directory, const char *text)
 {
-    size_t rank = pier__sim_rank(directory, text);
-    pier__sim_name **place = directory->names + rank;
-    pier__sim_name *name = *place;
-    memmove(place, place + 1, (--directory->count - rank) * sizeof(void *));
+    pier__sim_name *name = PIER__OWNER(
+        pier__splay_remove(&directory->names, pier__sim_by_text, text), pier__sim_name, link);
     name->node->stat.links--;
     touch(directory, name->node);
     return name;
@@ -51,15 +49,9 @@ static void free_name(pier__sim_name *name)
     free(name);
 }
 
-/* Also makes room for it in the directory. NULL without memory. */
+/* NULL without memory. */
 static pier__sim_name *new_name(pier__sim_node *node, const pier__sim_spot *spot)
 {
-    pier__sim_node *directory = spot->directory;
-    pier__sim_name **names =
-        pier__with_room(directory->names, directory->count, &directory->capacity, sizeof(void *));
-    if (!names)
-        return NULL;
-    directory->names = names;
     size_t size = strlen(spot->name) + 1;
     pier__sim_name *made = malloc(sizeof *made + size);
     if (made) {

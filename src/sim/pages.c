@@ -5,60 +5,80 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How many of its pages come before the one with that index. */
-static size_t rank_of(const pier__sim_node *file, uint64_t index)
+/* It is among its file's `pages` while it has current bytes, and is freed when it is in neither
+ * tree. */
+typedef struct page {
+    pier__link link, unsynced_link;
+    uint64_t index;
+    uint8_t *current, *stored; /* each is NULL for zeros; they are the same while it is synced */
+    bool is_unsynced;
+} page;
+
+static int by_index(const void *index, const pier__link *node)
 {
-    size_t low = 0;
-    for (size_t high = file->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (file->pages[middle].index < index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return pier__compare_numbers(*(const uint64_t *)index,
+                                 PIER__CONST_OWNER(node, page, link)->index);
 }
 
-static const uint8_t *bytes_of(const pier__sim_node *file, uint64_t index)
+static int unsynced_by_index(const void *index, const pier__link *node)
 {
-    size_t rank = rank_of(file, index);
-    return rank < file->count && file->pages[rank].index == index ? file->pages[rank].current
-                                                                  : NULL;
+    return by_index(index, &PIER__CONST_OWNER(node, page, unsynced_link)->link);
 }
 
-static void set_current(pier__sim_node *file, size_t rank, uint8_t *bytes)
+static page *page_of(pier__link *link)
 {
-    pier__sim_page *page = &file->pages[rank];
-    file->disk->used_pages += bytes != NULL;
-    file->disk->used_pages -= page->current != NULL;
-    if (page->current != page->stored && page->current != bytes)
-        free(page->current);
-    page->current = bytes;
-    file->first_unsynced = pier__at_most(file->first_unsynced, rank);
+    return link ? PIER__OWNER(link, page, link) : NULL;
+}
+
+static page *unsynced_page_of(pier__link *link)
+{
+    return link ? PIER__OWNER(link, page, unsynced_link) : NULL;
+}
+
+static const uint8_t *bytes_of(pier__sim_node *file, uint64_t index)
+{
+    const page *found = page_of(pier__splay_find(&file->pages, by_index, &index));
+    return found ? found->current : NULL;
+}
+
+static void set_current(pier__sim_node *file, page *self, uint8_t *bytes)
+{
+    if (bytes && !self->current)
+        pier__splay_add(&file->pages, by_index, &self->index, &self->link);
+    if (!bytes && self->current)
+        pier__splay_remove(&file->pages, by_index, &self->index);
+    if (!self->is_unsynced)
+        pier__splay_add(&file->unsynced, unsynced_by_index, &self->index, &self->unsynced_link);
+    self->is_unsynced = true;
+
+    uint64_t more = (uint64_t)(bytes != NULL) - (self->current != NULL);
+    file->disk->used_pages += more;
+    file->page_count += more;
+    pier__sim_node_recount(file);
+    if (self->current != self->stored && self->current != bytes)
+        free(self->current);
+    self->current = bytes;
 }
 
 /* Gives a page's bytes, in memory that is not also the stored ones'. NULL without memory. */
 static uint8_t *to_change(pier__sim_node *file, uint64_t index)
 {
-    size_t rank = rank_of(file, index);
-    if (rank == file->count || file->pages[rank].index != index) {
-        pier__sim_page *pages =
-            pier__with_room(file->pages, file->count, &file->capacity, sizeof *pages);
-        if (!pages)
-            return NULL;
-        memmove(pages + rank + 1, pages + rank, (file->count++ - rank) * sizeof *pages);
-        pages[rank] = (pier__sim_page){index};
-        file->pages = pages;
-        file->first_unsynced = pier__at_most(file->first_unsynced, rank);
-    }
-    const pier__sim_page *page = &file->pages[rank];
-    if (page->current && page->current != page->stored)
-        return page->current;
+    page *self = page_of(pier__splay_find(&file->pages, by_index, &index));
+    if (!self)
+        self = unsynced_page_of(pier__splay_find(&file->unsynced, unsynced_by_index, &index));
+    if (self && self->current && self->current != self->stored)
+        return self->current;
     uint8_t *copy = calloc(1, PIER__SIM_PAGE);
-    if (copy && page->current)
-        memcpy(copy, page->current, PIER__SIM_PAGE);
-    if (copy)
-        set_current(file, rank, copy);
+    if (copy && !self)
+        self = calloc(1, sizeof *self);
+    if (!copy || !self) {
+        free(copy);
+        return NULL;
+    }
+    self->index = index;
+    if (self->current)
+        memcpy(copy, self->current, PIER__SIM_PAGE);
+    set_current(file, self, copy);
     return copy;
 }
 
@@ -67,7 +87,7 @@ static void touch(pier__sim_node *file)
     file->stat.modified = file->stat.changed = pier__sim_disk_time(file->disk);
 }
 
-void pier__sim_pages_read(const pier__sim_node *file, uint64_t offset, pier_space into)
+void pier__sim_pages_read(pier__sim_node *file, uint64_t offset, pier_space into)
 {
     for (size_t done = 0, part; done < into.size; done += part, offset += part) {
         const uint8_t *bytes = bytes_of(file, offset / PIER__SIM_PAGE);
@@ -86,12 +106,12 @@ pier_status pier__sim_pages_write(pier__sim_node *file, uint64_t offset, pier_by
     for (size_t done = 0, part; done < bytes.size; done += part) {
         uint64_t index = offset / PIER__SIM_PAGE;
         pier_status status = bytes_of(file, index) ? PIER_OK : pier__sim_disk_has_room(file->disk);
-        uint8_t *page = status == PIER_OK ? to_change(file, index) : NULL;
-        if (!page)
+        uint8_t *into = status == PIER_OK ? to_change(file, index) : NULL;
+        if (!into)
             return status == PIER_OK ? PIER_NO_MEMORY : status;
         size_t start = (size_t)(offset % PIER__SIM_PAGE);
         part = pier__at_most(bytes.size - done, PIER__SIM_PAGE - start);
-        memcpy(page + start, (const uint8_t *)bytes.data + done, part);
+        memcpy(into + start, (const uint8_t *)bytes.data + done, part);
         *written += (uint32_t)part;
         offset += part;
         file->stat.size = offset > file->stat.size ? offset : file->stat.size;
@@ -104,13 +124,13 @@ pier_status pier__sim_pages_write(pier__sim_node *file, uint64_t offset, pier_by
 static void cut(pier__sim_node *file, uint64_t size)
 {
     size_t kept = (size_t)(size % PIER__SIM_PAGE);
-    for (size_t rank = rank_of(file, size / PIER__SIM_PAGE); rank < file->count; rank++) {
-        const pier__sim_page *page = &file->pages[rank];
-        if (page->index != size / PIER__SIM_PAGE || kept == 0)
-            set_current(file, rank, NULL);
-        else if (page->current)
-            memset(page->current + kept, 0, PIER__SIM_PAGE - kept);
-    }
+    uint64_t last = size / PIER__SIM_PAGE;
+    page *part = kept > 0 ? page_of(pier__splay_find(&file->pages, by_index, &last)) : NULL;
+    if (part)
+        memset(part->current + kept, 0, PIER__SIM_PAGE - kept);
+    uint64_t first_gone = last + (kept > 0);
+    for (page *gone; (gone = page_of(pier__splay_seek(&file->pages, by_index, &first_gone)));)
+        set_current(file, gone, NULL);
     file->stat.size = size;
 }
 
@@ -126,11 +146,13 @@ pier_status pier__sim_pages_resize(pier__sim_node *file, uint64_t size)
 
 void pier__sim_pages_sync(pier__sim_node *file)
 {
-    for (; file->first_unsynced < file->count; file->first_unsynced++) {
-        pier__sim_page *page = &file->pages[file->first_unsynced];
-        if (page->stored != page->current)
-            free(page->stored);
-        page->stored = page->current;
+    for (page *each; (each = unsynced_page_of(pier__splay_pop(&file->unsynced)));) {
+        if (each->stored != each->current)
+            free(each->stored);
+        each->stored = each->current;
+        each->is_unsynced = false;
+        if (!each->current)
+            free(each);
     }
     file->stored_size = file->stat.size;
 }
@@ -138,9 +160,11 @@ void pier__sim_pages_sync(pier__sim_node *file)
 void pier__sim_pages_crash(pier__sim_node *file)
 {
     pier_sim *sim = file->disk->host->sim;
-    for (size_t rank = file->first_unsynced; rank < file->count; rank++) {
+    for (page *each = unsynced_page_of(pier__splay_first(&file->unsynced)); each;
+         each = unsynced_page_of(
+             pier__splay_after(&file->unsynced, unsynced_by_index, &each->index))) {
         if (!pier__sim_tosses(sim, PIER_SIM_TORN_WRITES))
-            set_current(file, rank, file->pages[rank].stored);
+            set_current(file, each, each->stored);
     }
     cut(file, pier__sim_tosses(sim, PIER_SIM_TORN_WRITES) ? file->stat.size : file->stored_size);
     pier__sim_pages_sync(file);
@@ -150,5 +174,4 @@ void pier__sim_pages_free(pier__sim_node *file)
 {
     cut(file, 0);
     pier__sim_pages_sync(file);
-    free(file->pages);
 }

@@ -6,17 +6,9 @@
 
 enum { MAX_LINKS = 40 };
 
-size_t pier__sim_rank(const pier__sim_node *directory, const char *text)
+int pier__sim_by_text(const void *key, const pier__link *node)
 {
-    size_t low = 0;
-    for (size_t high = directory->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(directory->names[middle]->text, text) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return strcmp(key, PIER__CONST_OWNER(node, pier__sim_name, link)->text);
 }
 
 /* Moves a spot on by one name. */
@@ -34,10 +26,10 @@ static pier_status step(pier__sim_spot *spot, const char *name, size_t length)
         spot->node = length == 1 ? directory : directory->parent;
         return PIER_OK;
     }
-    size_t rank = pier__sim_rank(directory, spot->name);
-    bool exists = rank < directory->count && strcmp(directory->names[rank]->text, spot->name) == 0;
+    const pier__sim_name *found =
+        pier__sim_name_of(pier__splay_find(&directory->names, pier__sim_by_text, spot->name));
     spot->directory = directory;
-    spot->node = exists ? directory->names[rank]->node : NULL;
+    spot->node = found ? found->node : NULL;
     return PIER_OK;
 }
 
