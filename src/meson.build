@@ -9,6 +9,7 @@ sources = files(
   'core/command.c',
   'core/connect.c',
   'core/dir.c',
+  'core/drain.c',
   'core/errand.c',
   'core/file.c',
   'core/file_io.c',

@@ -61,6 +61,9 @@ struct pier__op {
         struct {
             pier_time due, deadline;
         };
+        struct {
+            uint64_t mark, serial;
+        };
     };
 };
 

@@ -72,24 +72,20 @@ static void fail_from(pier__writer *writer, pier__op *op, pier_status status, in
     }
 }
 
-/* With room for more writes too, or a writer that was refused for their number would spin. */
-static bool is_drained(const pier__writer *writer, uint64_t low)
+/* No drain completes without this, or a writer that was refused for their number would spin. */
+static bool has_room_for_writes(const pier__writer *writer)
 {
-    return !writer || (writer->queued <= low && writer->count <= PIER_MAX_QUEUED_WRITES / 2);
+    return writer->count <= PIER_MAX_QUEUED_WRITES / 2;
 }
 
-static void settle_drains(pier__writer *writer)
+static inline void settle_drains(pier__writer *writer)
 {
+    if (pier__drains_empty(&writer->drains))
+        return;
     pier_status failure = failure_of(writer->stream);
-    pier__list drains = pier__list_take(&writer->drains);
-    for (pier__op *op; (op = pier__op_of(pier__list_pop(&drains)));) {
-        if (pier__op_interrupted(op))
-            pier__op_complete(loop_of(writer), op, PIER_CANCELLED, 0);
-        else if (failure != PIER_OK || is_drained(writer, op->size))
-            pier__op_complete(loop_of(writer), op, failure, 0);
-        else
-            pier__list_push(&writer->drains, &op->link);
-    }
+    if (failure != PIER_OK || has_room_for_writes(writer))
+        pier__drains_complete(loop_of(writer), &writer->drains,
+                              failure == PIER_OK ? writer->queued : 0, failure);
 }
 
 static void schedule(pier__writer *writer)
@@ -100,7 +96,7 @@ static void schedule(pier__writer *writer)
 
 static void retire(pier__writer *writer)
 {
-    assert(writer->queued == 0 && writer->held == 0 && pier__list_empty(&writer->drains));
+    assert(writer->queued == 0 && writer->held == 0 && pier__drains_empty(&writer->drains));
     pier_stream *stream = writer->stream;
     stream->writer = NULL;
     pier__give_back(writer);
@@ -111,7 +107,7 @@ static void retire(pier__writer *writer)
 
 static void interrupt_drain(pier_loop *loop, pier__op *op)
 {
-    pier__list_remove(&pier__stream_of(op->handle)->writer->drains, &op->link);
+    pier__drains_remove(&pier__stream_of(op->handle)->writer->drains, op);
     pier__op_complete(loop, op, PIER_CANCELLED, 0);
 }
 
@@ -266,7 +262,7 @@ void pier__writes_abort(pier_stream *stream)
     if (!writer)
         return;
     pier__op_interrupt_queue(stream->handle.loop, &writer->writes, PIER_CLOSED);
-    pier__op_interrupt_queue(stream->handle.loop, &writer->drains, PIER_CLOSED);
+    pier__drains_abort(stream->handle.loop, &writer->drains);
     pier__write_interrupt(stream->handle.loop, first_write(writer));
 }
 
@@ -310,7 +306,8 @@ static pier__writer *new_writer(pier_stream *stream)
         return NULL;
     /* Field by field: this runs for every message, and most of a writer needs no value yet. */
     writer->stream = stream;
-    writer->writes = writer->drains = (pier__list){0};
+    writer->writes = (pier__list){0};
+    writer->drains = (pier__drains){0};
     writer->sent = writer->queued = writer->held = writer->count = 0;
     writer->request.returned = on_returned;
     writer->request.out = false;
@@ -369,11 +366,12 @@ pier_op pier_drain(pier_stream *stream, uint64_t low, pier_cb *cb, void *user)
     pier_status status = pier__op_new_on(&stream->handle, &drain_type, cb, user, &op);
     if (status != PIER_OK)
         return status;
-    op->size = low;
-    if (failure_of(stream) != PIER_OK || is_drained(stream->writer, low))
+    pier__writer *writer = stream->writer;
+    if (failure_of(stream) != PIER_OK || !writer ||
+        (writer->queued <= low && has_room_for_writes(writer)))
         pier__op_complete(stream->handle.loop, op, failure_of(stream), 0);
     else
-        pier__list_push(&stream->writer->drains, &op->link);
+        pier__drains_add(stream->handle.loop, &writer->drains, op, low);
     return op->id;
 }
 

@@ -3,6 +3,7 @@
 #ifndef PIER_CORE_WRITER_H
 #define PIER_CORE_WRITER_H
 
+#include "core/drain.h"
 #include "core/op.h"
 #include "core/pieces.h"
 #include "core/stream.h"
@@ -36,7 +37,7 @@ struct pier__writer {
     pier__writer_state state;
     pier__link link;
     pier__list writes; /* never empty */
-    pier__list drains;
+    pier__drains drains;
     uint64_t sent;   /* of the first write */
     uint64_t queued; /* of all, not yet sent */
     uint64_t held;   /* the part of that which is memory */
