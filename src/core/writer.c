@@ -49,6 +49,7 @@ static void finish(pier__writer *writer, pier__op *op, pier_status status, int32
     }
     count_out(writer, op, op->size - sent);
     writer->count--;
+    writer->interrupted -= pier__op_interrupted(op);
     op->size = sent;
     pier__list_remove(&writer->writes, &op->link);
     pier__op_complete(loop_of(writer), op, status, os_error);
@@ -141,12 +142,14 @@ static void count_sent(pier__writer *writer, uint64_t bytes)
     assert(bytes == 0);
 }
 
+/* It searches from the back, and so passes only writes that are about to fail. */
 static pier__op *first_interrupted(const pier__writer *writer)
 {
-    pier__op *op = first_write(writer);
-    while (op && !pier__op_interrupted(op))
-        op = pier__write_after(writer, op);
-    return op;
+    pier__link *link = writer->writes.first;
+    for (uint64_t left = writer->interrupted; left > 0;
+         left -= pier__op_interrupted(pier__op_of(link)))
+        link = link->previous;
+    return writer->interrupted > 0 ? pier__op_of(link) : NULL;
 }
 
 void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status status,
@@ -242,6 +245,7 @@ static void recall(pier__writer *writer)
 void pier__write_interrupt(pier_loop *loop, pier__op *op)
 {
     pier__writer *writer = pier__stream_of(op->handle)->writer;
+    writer->interrupted++;
     if (writer->state == PIER__WRITER_RECALLED)
         return;
     if (is_with_the_os(writer, op)) {
@@ -263,6 +267,7 @@ void pier__writes_abort(pier_stream *stream)
         return;
     pier__op_interrupt_queue(stream->handle.loop, &writer->writes, PIER_CLOSED);
     pier__drains_abort(stream->handle.loop, &writer->drains);
+    writer->interrupted = writer->count - 1; /* and the first, which this counts */
     pier__write_interrupt(stream->handle.loop, first_write(writer));
 }
 
@@ -308,7 +313,7 @@ static pier__writer *new_writer(pier_stream *stream)
     writer->stream = stream;
     writer->writes = (pier__list){0};
     writer->drains = (pier__drains){0};
-    writer->sent = writer->queued = writer->held = writer->count = 0;
+    writer->sent = writer->queued = writer->held = writer->count = writer->interrupted = 0;
     writer->request.returned = on_returned;
     writer->request.out = false;
     writer->staging = NULL;

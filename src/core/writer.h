@@ -38,10 +38,11 @@ struct pier__writer {
     pier__link link;
     pier__list writes; /* never empty */
     pier__drains drains;
-    uint64_t sent;   /* of the first write */
-    uint64_t queued; /* of all, not yet sent */
-    uint64_t held;   /* the part of that which is memory */
-    uint64_t count;  /* of writes */
+    uint64_t sent;        /* of the first write */
+    uint64_t queued;      /* of all, not yet sent */
+    uint64_t held;        /* the part of that which is memory */
+    uint64_t count;       /* of writes */
+    uint64_t interrupted; /* of those, how many wait for the recall to end them */
 
     /* While sending. */
     pier__op *reach; /* the last write that the request borrows from */
