@@ -1,4 +1,8 @@
-/* Writes from memory, and gathering a queue of them into one request. */
+/* Writes from memory, and gathering a queue of them into one request.
+ *
+ * What a transport does not take is gathered again for the next request. So the amount that is
+ * gathered, the window, follows what the transport takes. */
+#include "core/memory.h"
 #include "core/writer.h"
 
 #include <pier/local.h>
@@ -10,6 +14,8 @@ enum {
      * of it takes, and thousands of small writes still fit one call. */
     SMALL_PIECE = 512,
     MAX_COPIED_BYTES = 48 * 1024,
+    LEAST_WINDOW = 16,
+    WINDOW_GROWTH = 4,
 };
 
 /* A request in the making. It is gathered twice: without memory, to measure; then for good. */
@@ -46,12 +52,15 @@ static bool add_piece(batch *self, pier_bytes piece)
 /* Gathers from the first write on, up to the first that is not memory. */
 static void gather(pier__writer *writer, pier__op *op, batch *self)
 {
+    size_t empty_writes = 0; /* each counts as a byte */
     for (uint64_t sent = writer->sent; op && pier__write_type_of(op)->pieces; sent = 0) {
         pier_bytes room;
         pier__piece_range rest = pier__write_type_of(op)->pieces(op, sent, &room);
         writer->reach = op;
+        if (rest.count == 0 && self->bytes + ++empty_writes >= writer->window)
+            return;
         for (size_t i = 0; i < rest.count; i++) {
-            if (!add_piece(self, rest.items[i]))
+            if (!add_piece(self, rest.items[i]) || self->bytes + empty_writes >= writer->window)
                 return;
         }
         op = pier__write_after(writer, op);
@@ -72,8 +81,23 @@ static bool send_gathered(pier__writer *writer, pier__op *first)
     }
     batch filled = {.pieces = writer->staging, .copies = (char *)writer->staging + array_size};
     gather(writer, first, &filled);
+    writer->gathered = filled.bytes;
     pier__writer_send(writer, filled.pieces, filled.count);
     return true;
+}
+
+/* It shrinks by halves, so that one short send does not slow a fast connection down. */
+void pier__gathered_send_end(pier__writer *writer)
+{
+    pier__give_back(writer->staging);
+    writer->staging = NULL;
+    size_t taken = writer->request.bytes;
+    size_t half = pier__at_most(writer->window, writer->gathered) / 2;
+    size_t window = taken == writer->gathered ? WINDOW_GROWTH * writer->window
+                    : 2 * taken > half        ? 2 * taken
+                                              : half;
+    writer->window =
+        window < LEAST_WINDOW ? LEAST_WINDOW : pier__at_most(window, PIER__MAX_SEND_BYTES);
 }
 
 static void attempt(pier__writer *writer, pier__op *first)

@@ -180,8 +180,8 @@ void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status stat
 static void on_returned(pier__request *request)
 {
     pier__writer *writer = PIER__OWNER(request, pier__writer, request);
-    pier__give_back(writer->staging);
-    writer->staging = NULL;
+    if (writer->staging)
+        pier__gathered_send_end(writer);
     pier_status status = request->status;
     if (status != PIER_OK)
         status = pier__stream_note_failure(writer->stream, status);
@@ -314,6 +314,7 @@ static pier__writer *new_writer(pier_stream *stream)
     writer->writes = (pier__list){0};
     writer->drains = (pier__drains){0};
     writer->sent = writer->queued = writer->held = writer->count = writer->interrupted = 0;
+    writer->window = PIER__MAX_SEND_BYTES;
     writer->request.returned = on_returned;
     writer->request.out = false;
     writer->staging = NULL;

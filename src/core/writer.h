@@ -43,12 +43,14 @@ struct pier__writer {
     uint64_t held;        /* the part of that which is memory */
     uint64_t count;       /* of writes */
     uint64_t interrupted; /* of those, how many wait for the recall to end them */
+    size_t window;        /* gathering stops at the first piece that reaches this many bytes */
 
     /* While sending. */
     pier__op *reach; /* the last write that the request borrows from */
     pier__request request;
     pier_bytes piece; /* a request's only piece */
     void *staging;    /* or pooled memory for several */
+    size_t gathered;  /* the bytes of those */
 };
 
 /* Makes a write of `size` bytes, if the stream takes it. The caller sets its `data`, and then
@@ -68,6 +70,9 @@ void pier__write_describe(const pier__op *op, pier_result *result);
 
 /* Sends `count` pieces by the writer's own request. They must last until it is back. */
 void pier__writer_send(pier__writer *writer, pier_bytes *pieces, size_t count);
+
+/* For a request with `staging` that is back: frees that, and fits the window to what was taken. */
+void pier__gathered_send_end(pier__writer *writer);
 
 /* Ends an attempt, which sent `bytes`. The writer may be gone afterwards. */
 void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status status,
