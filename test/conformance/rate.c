@@ -165,6 +165,32 @@ TEST(a_stream_that_waits_follows_a_new_rate_or_none)
     }
 }
 
+TEST(a_whole_queue_follows_a_new_rate_also_when_its_first_streams_have_left)
+{
+    enum { STREAMS = 6 };
+    pier_limiter *limiter = new_limiter(1, 0);
+    pier_stream *streams[STREAMS];
+    pier_op writes[STREAMS];
+    for (size_t i = 0; i < STREAMS; i++) {
+        streams[i] = memory_pair().client;
+        pier_stream_set_limiter(streams[i], PIER_WRITES, limiter);
+        writes[i] = pier_write(streams[i], patterned(1000), 1000, RECORD);
+    }
+    run_for(30 * MS);
+    pier_cancel(loop, writes[1]);
+    pier_stream_set_limiter(streams[2], PIER_WRITES, NULL);
+    pier_close(streams[0], NULL, NULL);
+    await_status(writes[0], PIER_CLOSED);
+    await_status(writes[1], PIER_CANCELLED);
+    await_ok(writes[2]);
+    assert_null(outcome_of(writes[3]));
+
+    pier_limiter_set_rate(limiter, 100 * RATE);
+    for (size_t i = 3; i < STREAMS; i++)
+        await_ok(writes[i]);
+    pier_limiter_free(limiter);
+}
+
 TEST(cancelling_a_read_does_not_wait_for_tokens_and_neither_loses_bytes_nor_gains_them)
 {
     pair ends = connect_pair();
@@ -370,6 +396,7 @@ int main(void)
         CASE(streams_share_a_limiter_in_turns_and_silent_ones_take_nothing_from_it),
         CASE(the_lower_of_a_streams_own_rate_and_its_limiters_holds),
         CASE(a_stream_that_waits_follows_a_new_rate_or_none),
+        CASE(a_whole_queue_follows_a_new_rate_also_when_its_first_streams_have_left),
         CASE(cancelling_a_read_does_not_wait_for_tokens_and_neither_loses_bytes_nor_gains_them),
         CASE(cancelling_a_write_that_waits_for_tokens_spares_those_ahead_of_it),
         CASE(closing_does_not_wait_for_tokens_and_gives_back_those_that_were_claimed),

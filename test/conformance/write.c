@@ -158,6 +158,45 @@ TEST(tiny_writes_count_towards_the_cap_as_what_they_are)
     assert_status(pier_write(stream, "x", 1, NULL, NULL), PIER_QUEUE_FULL);
 }
 
+TEST(drains_complete_by_their_marks_and_those_that_complete_together_keep_their_order)
+{
+    const uint64_t marks[] = {2, 30, 0, 50, 30, 1, 40};
+    pier_op drains[COUNT_OF(marks)];
+    pair ends = memory_pair();
+    pier_op write = pier_write(ends.client, patterned(64 * KIB + 100), 64 * KIB + 100, RECORD);
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        drains[i] = pier_drain(ends.client, marks[i], RECORD);
+    RUN_UNTIL(pier_stream_queued(ends.client) == 100);
+
+    await_ok(pier_read_exactly(ends.server, scratch(70), 70, RECORD));
+    assert_before(drains[1], drains[3]);
+    assert_before(drains[3], drains[4]);
+    assert_before(drains[4], drains[6]);
+    assert_status(outcome_of(drains[6])->result.status, PIER_OK);
+    assert_null(outcome_of(drains[0]));
+
+    pier_close(ends.client, NULL, NULL);
+    assert_before(write, drains[0]);
+    assert_before(drains[0], drains[2]);
+    assert_before(drains[2], drains[5]);
+    await_status(drains[5], PIER_CLOSED);
+}
+
+TEST(small_writes_leave_together_again_once_a_slow_reader_has_become_fast)
+{
+    enum { COUNT = 100000, SIZE = 8 };
+    pair ends = memory_pair();
+    const uint8_t *data = patterned((size_t)COUNT * SIZE);
+    for (size_t i = 0; i < COUNT; i++)
+        assert_true(pier_write(ends.client, data + i * SIZE, SIZE, NULL, NULL) > 0);
+    pier_shutdown(ends.client, NULL, NULL);
+    for (size_t i = 0; i < 100; i++)
+        assert_pattern(await_ok(pier_read_exactly(ends.server, scratch(1), 1, RECORD))->data, 1, i);
+    uint64_t before = stats().sends;
+    assert_int_equal(expect_pattern_until(ends.server, 100, PIER_END), COUNT * SIZE - 100);
+    assert_in_range(stats().sends - before, 1, 50);
+}
+
 TEST(the_cap_bounds_the_number_of_writes_and_a_drain_waits_for_room)
 {
     pier_stream *stream = connect_narrow_pair().client;
@@ -360,6 +399,8 @@ int main(void)
         CASE(the_queued_figure_falls_as_the_peer_reads_and_drains_follow_it),
         CASE(the_cap_refuses_a_write_and_leaves_the_stream_whole),
         CASE(tiny_writes_count_towards_the_cap_as_what_they_are),
+        CASE(drains_complete_by_their_marks_and_those_that_complete_together_keep_their_order),
+        CASE(small_writes_leave_together_again_once_a_slow_reader_has_become_fast),
         CASE(the_cap_bounds_the_number_of_writes_and_a_drain_waits_for_room),
         CASE(busy_writers_do_not_shut_a_reader_out),
         CASE(a_stream_is_capped_unless_told_otherwise),
