@@ -22,7 +22,7 @@ topic_of() {
     directory=${directory%/*}
     case $1 in
     test/faults/rewire.py) echo imports ;;
-    test/sim/* | test/windows/*) echo "${directory}_${file%.*}" ;;
+    test/growth/* | test/sim/* | test/windows/*) echo "${directory}_${file%.*}" ;;
     test/faults/* | test/model/* | test/soak/* | test/release/*) echo "$directory" ;;
     test/unit/leaks_*) echo leaks ;;
     *) echo "${file%.*}" ;;
@@ -31,7 +31,7 @@ topic_of() {
 
 # This reads the sources, so that a wrong name is refused before anything is installed or built.
 find_name() {
-    local file candidates=(test/{conformance,unit,sim,windows,faults,model,soak}/*.c
+    local file candidates=(test/{conformance,unit,growth,sim,windows,faults,model,soak}/*.c
         test/{examples,faults,interop,release}/*.py)
     for file in "${candidates[@]}"; do
         [[ $(topic_of "$file") != "$name" ]] || sources+=("$file")

@@ -28,7 +28,7 @@ def flags_by_source(build: pathlib.Path) -> dict[str, list[str]]:
             words = shlex.split(entry["command"])
             first_flag = next(i for i, word in enumerate(words) if word.startswith("-"))
             flags = words[first_flag:words.index("-MD")]
-            found[entry["file"]] = [flag for flag in flags if flag not in GCC_ONLY] + FOR_CLANG
+            found.setdefault(entry["file"], [flag for flag in flags if flag not in GCC_ONLY] + FOR_CLANG)
     return found
 
 

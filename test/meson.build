@@ -236,6 +236,8 @@ if windows
   subdir('windows')
 endif
 
+subdir('growth')
+
 # Every test is also in a suite that has its topic's name, so `--suite cancel` runs all forms of it.
 foreach program : programs
   name = program[0].name()

@@ -4,12 +4,12 @@
 # below, which names the suites to take, is turned round.
 kinds = [
   'conformance', 'unit', 'over_blocks', 'over_tls', 'over_both', 'on_sim', 'on_sim_over_layers',
-  'simulator', 'examples', 'faults', 'imports', 'interop', 'model', 'release', 'soak',
+  'simulator', 'examples', 'faults', 'growth', 'imports', 'interop', 'model', 'release', 'soak',
 ]
 basic = ['conformance', 'unit']
 whole_library = ['faults', 'imports', 'model', 'release', 'soak']
 # Layers, the simulator and the codecs are the same code on every back end, so they run once a platform.
-once = ['over_blocks', 'over_tls', 'over_both', 'on_sim_over_layers', 'simulator', 'interop']
+once = ['over_blocks', 'over_tls', 'over_both', 'on_sim_over_layers', 'simulator', 'interop', 'growth']
 
 on_io_uring = {'PIER_BACKEND': 'io_uring'}
 on_poll = {'PIER_BACKEND': 'poll'}
