@@ -28,7 +28,9 @@ static pier_handler on_connection;
 static server serve = {
     .usage = " DIR" SECURE_USAGE,
     .about = "Serves the files under DIR over HTTP/1.1: GET and HEAD, with one byte range.\n"
-             "Symbolic links under DIR are not followed. A request's head may have 32 KiB.",
+             "Symbolic links under DIR are not followed. A request's head may have 32 KiB.\n"
+             "To update a file, rename a new one over it: a change in place can reach replies "
+             "under way.",
     .options = SECURE_OPTIONS,
     .take_option = secure_take_option,
     .operand_name = "DIR",
@@ -173,7 +175,9 @@ static void answer(connection *self)
     }
     /* `beneath` is what keeps a stranger's path inside the directory, on every platform. */
     const pier_file_opts *opts = PIER_OPTS(pier_file_opts, .beneath = serve.operand);
-    pier_op open = pier_file_open(loop, self->request.path, PIER_FILE_READ, opts, on_opened, self);
+    /* The promise allows zero-copy. A file must be updated by a rename, not rewritten in place. */
+    uint32_t flags = PIER_FILE_READ | PIER_FILE_UNCHANGING;
+    pier_op open = pier_file_open(loop, self->request.path, flags, opts, on_opened, self);
     if (pier_timeout(loop, open, serve.timeout) < 0)
         drop(self);
 }

@@ -27,6 +27,12 @@ enum {
     /** Bypass the OS's cache. Offsets, sizes and memory must be multiples of
      * PIER_DIRECT_ALIGNMENT. Not for appends or pier_send_file(). */
     PIER_FILE_DIRECT = 1 << 6,
+    /** A promise that no program writes to or truncates a range that pier_send_file() has been
+     * given, until the peer has received it. That can be long after the callback. Renaming,
+     * replacing or removing the file is safe. pier then sends it without a copy where that is
+     * faster and a cancel stays exact: on Linux, for over 64 KiB to a plain TCP stream. Elsewhere,
+     * and with PIER_SEND_FILE_BUFFERED, it has no effect. Since 1.1. */
+    PIER_FILE_UNCHANGING = 1 << 7,
 };
 
 /** What direct I/O is aligned to, in bytes. */

@@ -10,14 +10,15 @@ PIER_BEGIN_DECLS
 
 /** How pier_send_file() moves bytes. */
 enum {
-    /** Directly where that is faster and safe, else buffered. On Windows it is always buffered. */
+    /** Through pooled buffers, except for a file that was opened with PIER_FILE_UNCHANGING. */
     PIER_SEND_FILE_AUTO = 0,
-    /** By sendfile or TransmitFile, if the file allows it. If Windows has to cut a TransmitFile
+    /** By sendfile or TransmitFile, if the file allows it. This makes the promise of
+     * PIER_FILE_UNCHANGING for every file. If Windows has to cut a TransmitFile
      * short, for a cancel, a deadline or a close, the peer may have up to 2 MiB more than `bytes`,
      * and the connection may be reset. Its client editions run only two such calls at a time, so
      * two peers that do not read hold up all others. */
     PIER_SEND_FILE_DIRECT = 1,
-    PIER_SEND_FILE_BUFFERED = 2, /**< Through pooled buffers. */
+    PIER_SEND_FILE_BUFFERED = 2, /**< Always through pooled buffers. */
 };
 
 /** Flags for a loop. */

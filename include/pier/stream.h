@@ -58,9 +58,9 @@ PIER_API pier_op pier_write_buf(pier_stream *stream, pier_buf *buf, pier_cb *cb,
 
 /** Writes `size` bytes of `file` from `offset`, in order with the stream's other writes. The file
  * must be readable and of the same loop. It may be closed at once: its close waits for this. It
- * does not wait for the file's own writes, and the OS may read the range until the peer has it, so
- * leave that as it is. PIER_END: the file ended first, which ends the write side as any failed
- * write does. */
+ * does not wait for the file's own writes. The bytes are copied, so a change to the file after the
+ * callback does not reach the peer; PIER_FILE_UNCHANGING trades that for speed. PIER_END: the file
+ * ended first, which ends the write side as any failed write does. */
 PIER_API pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t offset,
                                 uint64_t size, pier_cb *cb, void *user);
 

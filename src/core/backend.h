@@ -264,7 +264,7 @@ typedef struct pier__backend {
     bool may_fall_back;  /* it was not asked for by name */
     bool has_crashed;    /* with its simulated host */
     /* Set by create. */
-    bool prefers_send_file; /* PIER__SEND_FILE is the better way on this system */
+    bool prefers_send_file; /* PIER__SEND_FILE is faster here, and its cancel is exact */
     bool prefers_scans;     /* the system's notifications miss changes */
     bool shares_listeners;  /* PIER__SHARE_LISTENER works */
     bool drives_loops;      /* it gives loops their turns, so those of a group need no threads */

@@ -10,7 +10,8 @@
 
 enum {
     KNOWN_FLAGS = PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_APPEND | PIER_FILE_CREATE |
-                  PIER_FILE_EXCLUSIVE | PIER_FILE_TRUNCATE | PIER_FILE_DIRECT,
+                  PIER_FILE_EXCLUSIVE | PIER_FILE_TRUNCATE | PIER_FILE_DIRECT |
+                  PIER_FILE_UNCHANGING,
 };
 
 static void on_released(pier__request *request)
@@ -192,7 +193,7 @@ pier_op pier_file_open(pier_loop *loop, const char *path, uint32_t flags,
         .path = memcpy(self->text, path, path_size),
         .beneath =
             chosen.beneath ? memcpy(self->text + path_size, chosen.beneath, beneath_size) : NULL,
-        .flags = flags,
+        .flags = flags & ~(uint32_t)PIER_FILE_UNCHANGING, /* which is nothing to the OS */
         .mode = chosen.mode ? chosen.mode : PIER__DEFAULT_MODE,
     };
     begin_open(loop, self);

@@ -1,11 +1,16 @@
-/* A file range in a stream's write queue. The OS sends it directly where it can; otherwise each
- * part is read into a pooled buffer and sent from there. */
+/* A file range in a stream's write queue. Each part is read into a pooled buffer and sent from
+ * there. The OS sends it directly only if the program has promised not to change the file, because
+ * the socket then refers to the file's pages until the peer has them. */
 #include "core/file.h"
 #include "core/memory.h"
 #include "core/request.h"
 #include "core/writer.h"
 
-enum { MAX_DIRECT_ATTEMPT = 2 * 1024 * 1024 };
+enum {
+    MAX_DIRECT_ATTEMPT = 2 * 1024 * 1024,
+    SHORT_RANGE = 1024 * 1024, /* which a socket's own buffer soon takes whole */
+    FEW_BUFFER_BYTES = 3 * PIER__BULK_MAX,
+};
 
 typedef struct transfer {
     pier__file_request call;
@@ -43,11 +48,28 @@ static void submit(transfer *self, pier__request_kind kind, pier__endpoint *endp
     pier__task_submit(self->stream->handle.loop, &self->call.task);
 }
 
+/* Large parts take fewer calls, and fewer trips to the pool. They are used only while the loop has
+ * few buffers out, so that the buffer cache can supply them and slow peers cannot pin many. The
+ * peer of a long range first has to show that it reads. */
+static size_t size_of_next_part(const transfer *self, uint64_t sent, uint64_t rest)
+{
+    size_t most = self->buf ? pier_buf_size(self->buf) : PIER__BUF_MAX;
+    if (rest > most && most < PIER__BULK_MAX && self->stream->handle.sort == PIER__TCP &&
+        (sent + rest <= SHORT_RANGE || sent >= SHORT_RANGE)) {
+        pier_loop_stats stats;
+        pier__buffers_report(self->stream->handle.loop->buffers, &stats);
+        most = stats.buffer_bytes <= FEW_BUFFER_BYTES ? PIER__BULK_MAX : most;
+    }
+    return rest < most ? (size_t)rest : most;
+}
+
 static void fill_buffer(transfer *self, pier__writer *writer, uint64_t rest)
 {
-    size_t size = rest < PIER__BUF_MAX ? (size_t)rest : PIER__BUF_MAX;
-    if (!self->buf)
+    size_t size = size_of_next_part(self, writer->sent, rest);
+    if (!self->buf || size > pier_buf_size(self->buf)) {
+        pier_buf_release(self->buf);
         self->buf = pier_buf_new(self->stream->handle.loop, size);
+    }
     if (!self->buf) {
         pier__writer_advance(writer, 0, PIER_NO_MEMORY, 0);
         return;
@@ -108,7 +130,7 @@ static const pier__write_type transfer_type = {
     .recall = recall,
 };
 
-static bool goes_directly(const pier_stream *stream, uint64_t size)
+static bool goes_directly(const pier_stream *stream, const pier_file *file, uint64_t size)
 {
     const pier_loop *loop = stream->handle.loop;
     if (stream->handle.sort != PIER__TCP)
@@ -116,7 +138,8 @@ static bool goes_directly(const pier_stream *stream, uint64_t size)
     if (loop->send_file != PIER_SEND_FILE_AUTO)
         return loop->send_file == PIER_SEND_FILE_DIRECT;
     /* What fits one buffer is quicker through it: a cached read needs no thread. */
-    return loop->backend->prefers_send_file && size > PIER__BUF_MAX;
+    return (file->flags & PIER_FILE_UNCHANGING) && loop->backend->prefers_send_file &&
+           size > PIER__BUF_MAX;
 }
 
 pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t offset, uint64_t size,
@@ -143,7 +166,7 @@ pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t offset, ui
                        .stream = stream,
                        .file = file,
                        .offset = offset,
-                       .direct = goes_directly(stream, size)};
+                       .direct = goes_directly(stream, file, size)};
     pier__task_init(&self->call.task, NULL, on_returned);
     pier__handle_pin(&file->handle);
     return pier__write_add(stream, op);

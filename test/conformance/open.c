@@ -256,6 +256,7 @@ TEST(a_cached_file_is_loaded_with_no_thread_but_a_deleted_one_is_closed_on_the_p
                             "text");
         assert_string_equal(await_ok(pier_file_load(loop, "small", 9, confined, RECORD))->data,
                             "text");
+        close_file(open_file("small", PIER_FILE_READ | PIER_FILE_UNCHANGING));
     }
     pier_file *file = open_file("small", PIER_FILE_READ);
     assert_true(os_remove(path_of("small")));

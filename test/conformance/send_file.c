@@ -1,13 +1,13 @@
 /* Sending a file to a stream. Every test runs once for each way that the bytes can go. */
 #include "fixture.h"
 
-static uint32_t mode;
+static uint32_t mode, promise;
 
 static pier_file *open_patterned(size_t size)
 {
     replace_loop((pier_loop_opts){.send_file = mode});
     make_file("file", patterned(size), size);
-    return open_file("file", PIER_FILE_READ);
+    return open_file("file", PIER_FILE_READ | promise);
 }
 
 /* The peer gets what a range that was ended early has counted. PIER_SEND_FILE_DIRECT on Windows
@@ -74,7 +74,8 @@ TEST(one_file_goes_to_several_streams_and_closes_after_the_last)
 TEST(a_range_can_lie_beyond_4_gib)
 {
     replace_loop((pier_loop_opts){.send_file = mode});
-    pier_file *file = open_file("sparse", PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_CREATE);
+    pier_file *file =
+        open_file("sparse", promise | PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_CREATE);
     SKIP_UNLESS(os_make_sparse(path_of("sparse")), "this file system has no sparse files");
     await_ok(pier_file_write(file, patterned(200 * KIB), 200 * KIB, 5 * GIB, RECORD));
     pair ends = connect_pair();
@@ -98,6 +99,12 @@ TEST(a_file_that_ends_early_ends_the_write_side)
     assert_pattern(into, 100 * KIB, 0);
 }
 
+static void run_until_stalled(void)
+{
+    for (uint64_t turns = 0; turns != stats().turns; pier_loop_step(loop, 50 * MS))
+        turns = stats().turns;
+}
+
 TEST(a_stalled_range_costs_no_turns_little_memory_and_ends_at_its_deadline)
 {
     pier_file *file = open_patterned(STALLING_SIZE);
@@ -106,8 +113,7 @@ TEST(a_stalled_range_costs_no_turns_little_memory_and_ends_at_its_deadline)
     pier_stream_set_cap(ends.client, KIB);
     pier_op send = pier_send_file(ends.client, file, 0, STALLING_SIZE, RECORD);
     pier_op behind = pier_write(ends.client, "under cap", 9, RECORD);
-    for (uint64_t turns = 0; turns != stats().turns; pier_loop_step(loop, 50 * MS))
-        turns = stats().turns;
+    run_until_stalled();
     assert_true(bytes_allocated() - before < 100 * KIB + LAYER_MEMORY);
 
     uint64_t sent = await_status(pier_timeout(loop, send, 0), PIER_TIMED_OUT)->bytes;
@@ -184,6 +190,45 @@ TEST(bad_ranges_are_refused_without_a_callback)
     assert_status(pier_send_file(stream, file, 0, 1, RECORD), PIER_CLOSED);
 }
 
+TEST(a_change_to_the_file_after_the_callback_does_not_reach_the_peer)
+{
+    enum { SIZE = 100 * KIB };
+    const uint32_t ways[][2] = {{PIER_SEND_FILE_AUTO, 0},
+                                {PIER_SEND_FILE_BUFFERED, PIER_FILE_UNCHANGING}};
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        replace_loop((pier_loop_opts){.send_file = ways[i][0]});
+        pier_file *file =
+            open_file("file", PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_CREATE | ways[i][1]);
+        await_ok(pier_file_write(file, patterned(SIZE), SIZE, 0, RECORD));
+        pair ends = connect_narrow_pair();
+        await_ok(pier_send_file(ends.client, file, 0, SIZE, RECORD));
+        await_ok(pier_file_write(file, scratch(SIZE), SIZE, 0, RECORD));
+        pier_shutdown(ends.client, NULL, NULL);
+        assert_int_equal(expect_pattern_until(ends.server, 0, PIER_END), SIZE);
+    }
+}
+
+TEST(an_unchanging_file_is_sent_without_a_buffer_where_the_os_does_that_well)
+{
+    SKIP_UNLESS(layer_count() == 0, "a layer has buffers of its own");
+    make_file("file", patterned(STALLING_SIZE), STALLING_SIZE);
+    pier_file *file = open_file("file", PIER_FILE_READ | PIER_FILE_UNCHANGING);
+    pier_send_file(connect_narrow_pair().client, file, 0, STALLING_SIZE, RECORD);
+    run_until_stalled();
+    assert_int_equal(stats().buffers, os_sends_files_without_copying ? 0 : 1);
+}
+
+TEST(many_stalled_ranges_hold_one_small_buffer_each)
+{
+    enum { COUNT = 24 };
+    make_file("file", patterned(MIB), MIB);
+    pier_file *file = open_file("file", PIER_FILE_READ);
+    for (size_t i = 0; i < COUNT; i++)
+        pier_send_file(connect_narrow_pair().client, file, 0, MIB, RECORD);
+    run_until_stalled();
+    assert_in_range(stats().buffer_bytes, 0, MIB + COUNT * (64 * KIB + LAYER_MEMORY));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,10 +243,19 @@ int main(void)
         CASE(an_end_after_a_range_is_still_the_end),
         CASE(bad_ranges_are_refused_without_a_callback),
     };
+    const struct CMUnitTest choices[] = {
+        CASE(a_change_to_the_file_after_the_callback_does_not_reach_the_peer),
+        CASE(an_unchanging_file_is_sent_without_a_buffer_where_the_os_does_that_well),
+        CASE(many_stalled_ranges_hold_one_small_buffer_each),
+    };
     int failures = 0;
     for (mode = PIER_SEND_FILE_AUTO; mode <= PIER_SEND_FILE_BUFFERED; mode++) {
         print_message("send_file = %u\n", (unsigned)mode);
         failures += cmocka_run_group_tests(tests, NULL, NULL);
     }
-    return failures;
+    mode = PIER_SEND_FILE_AUTO;
+    promise = PIER_FILE_UNCHANGING;
+    print_message("send_file = %u, with PIER_FILE_UNCHANGING\n", (unsigned)mode);
+    failures += cmocka_run_group_tests(tests, NULL, NULL);
+    return failures + cmocka_run_group_tests(choices, NULL, NULL);
 }

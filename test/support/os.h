@@ -29,6 +29,9 @@ extern const bool os_keeps_data_after_reset;
 /* Whether it can say how many bytes a TCP peer has yet to acknowledge. */
 extern const bool os_counts_unsent_bytes;
 
+/* Whether a file with PIER_FILE_UNCHANGING is sent directly. */
+extern const bool os_sends_files_without_copying;
+
 /* Whether a file that is sent directly has an exact count after a cancel. TransmitFile has none. */
 bool os_counts_direct_file_sends(void);
 

@@ -16,6 +16,7 @@ const char *const os_script_text = "";
 const bool os_keeps_data_after_reset = true;
 const bool os_counts_unsent_bytes = true;
 const bool os_spreads_connections = false;
+const bool os_sends_files_without_copying = false;
 const bool os_bundles_datagrams = false;
 const char *const os_null_device = "/dev/null";
 

@@ -26,6 +26,7 @@
 
 const bool os_counts_unsent_bytes = true;
 const bool os_spreads_connections = !TEST_PORTABLE;
+const bool os_sends_files_without_copying = !TEST_PORTABLE;
 const char *const os_backend = TEST_PORTABLE ? "poll" : "epoll";
 const char *const os_foreign_backend = "iocp";
 const char *const os_null_device = "/dev/null";

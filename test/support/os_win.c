@@ -19,6 +19,7 @@
 
 const bool os_counts_unsent_bytes = false;
 const bool os_spreads_connections = false;
+const bool os_sends_files_without_copying = false;
 const char *const os_backend = "iocp";
 const char *const os_foreign_backend = "epoll";
 const char *const os_null_device = "NUL";

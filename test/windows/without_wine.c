@@ -128,7 +128,7 @@ static pier_file *open_to_send(uint32_t mode, size_t size)
     files_transmitted = transmit_error = 0;
     os_remove(path_of("file"));
     make_file("file", patterned(size), size);
-    return open_file("file", PIER_FILE_READ);
+    return open_file("file", PIER_FILE_READ | PIER_FILE_UNCHANGING); /* which is not enough here */
 }
 
 TEST(only_a_loop_that_asks_for_it_uses_transmit_file)
