@@ -41,6 +41,7 @@ sources = files(
   'core/pool.c',
   'core/process.c',
   'core/queue.c',
+  'core/random.c',
   'core/read_ahead.c',
   'core/reader.c',
   'core/request.c',

@@ -70,6 +70,7 @@ topics = {
   'pool': ['threads'],
   'process': ['threads'],
   'race': ['threads'],
+  'random': [],
   'rate': ['streams', 'threads'],
   'read': ['streams'],
   'readiness': [],

@@ -85,6 +85,13 @@ PIER_API pier_status pier_post(pier_loop *loop, pier_cb *cb, void *user);
 /** Reads the loop's monotonic clock. The value is fresh on every call. */
 PIER_API pier_time pier_now(const pier_loop *loop);
 
+/** Fills `size` bytes from the system's cryptographic random source, as for the key of a hash
+ * table. A simulated loop draws them from its simulation's seed instead. It does not block, except
+ * on a system that has only just booted. Since 1.1.
+ *
+ * @return PIER_OK, PIER_INVALID, or the status of the OS's failure. */
+PIER_API pier_status pier_random(pier_loop *loop, void *into, size_t size);
+
 /** The name of the back end that the loop runs. The text is static. */
 PIER_API const char *pier_loop_backend(const pier_loop *loop);
 

@@ -76,6 +76,7 @@ int main(void)
     pier_loop *loop;
     CHECK(pier_loop_new(NULL, &loop) == PIER_OK);
     tour_layer_work(loop);
+    CHECK(pier_random(loop, &(uint64_t){0}, sizeof(uint64_t)) == PIER_OK);
     pier_loop_free(loop);
     puts("toured");
     return EXIT_SUCCESS;
