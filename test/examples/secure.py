@@ -131,7 +131,7 @@ class CommandLine(Secure):
             ([*serve, "--cert", good, "--key", junk], "junk: not a usable"),
             ([*serve, "--cert", good, "--key", FILES.key("client")], "client.key: the key does not match"),
             (["pier-echo", *FILES.options("server"), "--client-ca", junk], "junk: not a usable"),
-            ([*cat, "--ca", write_file("cut", "\n-----BEGIN CERTIFICATE-----\nAAAA\n")], "cut: line 2: "),
+            ([*cat, "--ca", write_file("cut", "\n-----BEGIN CERTIFICATE-----\nAAAA\n")], "cut: line 4: "),
             ([*cat, "--ca", "missing"], "missing: no such file"),
             ([*cat, "--ca", ROOT, "--cert", good, "--key", FILES.key("client")], "client.key: the key"))
 
