@@ -116,6 +116,7 @@ static void on_connection(void *user, pier_stream *stream)
 int main(int argc, char **argv)
 {
     server_init(&kv, argc, argv);
+    require(store_init(loop), EXIT_FAILURE, "random bytes");
     int exit_status = server_run(&kv);
     store_clear();
     return exit_status;

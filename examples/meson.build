@@ -21,7 +21,7 @@ pier_serve = executable('pier-serve', 'serve.c', 'secure.c', 'server.c', 'http.c
 pier_cat = executable('pier-cat', 'cat.c', common, dependencies: [with_tls, with_zlib])
 pier_run = executable('pier-run', 'run.c', common, dependencies: static_pier_dep)
 pier_proxy = executable('pier-proxy', 'proxy.c', 'server.c', common, dependencies: static_pier_dep)
-pier_kv = executable('pier-kv', 'kv.c', 'commands.c', 'request.c', 'store.c', 'server.c', common, dependencies: static_pier_dep)
+pier_kv = executable('pier-kv', 'kv.c', 'commands.c', 'request.c', 'siphash.c', 'store.c', 'server.c', common, dependencies: static_pier_dep)
 pier_sim = executable('pier-sim', 'sim.c', 'ledger.c', 'ledger_client.c', 'ledger_server.c', common, dependencies: static_pier_dep)
 example_programs = [pier_echo, pier_serve, pier_cat, pier_run, pier_proxy, pier_kv, pier_sim]
 

@@ -1,6 +1,8 @@
 /* A chained hash table that doubles when it is full. */
 #include "store.h"
 
+#include "siphash.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,13 +19,18 @@ static entry *first_buckets[FIRST_CAPACITY];
 static entry **buckets = first_buckets;
 static size_t count, capacity = FIRST_CAPACITY;
 
-/* FNV-1a, which is quick and no defence against keys that were chosen to collide. */
-static size_t hash(const unsigned char *key, size_t size)
+/* Clients choose the keys. With a hash that they could compute, they could put all in one bucket.
+ */
+static siphash_key secret;
+
+pier_status store_init(pier_loop *source)
 {
-    uint64_t sum = UINT64_C(14695981039346656037);
-    for (size_t i = 0; i < size; i++)
-        sum = (sum ^ key[i]) * UINT64_C(1099511628211);
-    return (size_t)(sum ^ sum >> 32);
+    return pier_random(source, &secret, sizeof secret);
+}
+
+static size_t hash(const void *key, size_t size)
+{
+    return (size_t)siphash(&secret, key, size);
 }
 
 /* The link to its entry, or the NULL at the end of its bucket. */

@@ -4,6 +4,9 @@
 
 #include <pier.h>
 
+/* Chooses the secret of the hash. Call it once, before anything is stored. */
+pier_status store_init(pier_loop *source);
+
 /* The value stays the store's. NULL if there is none. */
 pier_buf *store_get(pier_bytes key);
 

@@ -194,6 +194,15 @@ if not windows
   programs += [[errors, ['unit', 'streams']]]
 endif
 
+siphash = executable(
+  'siphash',
+  'unit/siphash.c',
+  '../examples/siphash.c',
+  include_directories: [support_headers, include_directories('../examples')],
+  dependencies: cmocka,
+)
+programs += [[siphash, ['unit']]]
+
 lanes = executable(
   'lanes',
   'unit/lanes.c',

@@ -42,7 +42,7 @@ shared_parts = {'decoder': framing, 'encoder': framing, 'kv': framing, 'win_comm
 own_parts = {
   'address': files('../../src/core/addr.c', '../../src/core/host.c'),
   'http': files('../../examples/http.c'),
-  'kv': files('../../examples/commands.c', '../../examples/request.c', '../../examples/store.c'),
+  'kv': files('../../examples/commands.c', '../../examples/request.c', '../../examples/siphash.c', '../../examples/store.c'),
 }
 
 foreach name : targets
