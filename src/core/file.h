@@ -32,6 +32,12 @@ static inline pier_file *pier__file_of(pier__handle *handle)
     return PIER__OWNER(handle, pier_file, handle);
 }
 
+/* Whether a change is running, or waits to begin. */
+static inline bool pier__file_is_changing(const pier_file *file)
+{
+    return (file->running > 0 && file->changing) || !pier__list_empty(&file->changes);
+}
+
 /* Whether every byte of a range has an offset that the OS can take. */
 static inline bool pier__range_fits(uint64_t offset, uint64_t size)
 {

@@ -19,6 +19,10 @@ typedef struct transfer {
     uint64_t offset;
     bool direct;
 
+    /* An empty read of the file, which ends after the changes that were started before it. */
+    pier_op barrier;
+    bool waits_for_barrier;
+
     pier_buf *buf; /* holds the bytes of the range from `buf_start` up to `buf_end` */
     uint64_t buf_start, buf_end;
     pier_bytes space;
@@ -35,8 +39,22 @@ static void on_returned(pier__request *request)
         self->direct = false;
         pier__writer_advance(writer, 0, PIER_OK, 0);
     } else {
-        pier__writer_advance(writer, request->bytes, request->status, request->os_error);
+        /* The OS does not say whether an error is the file's or the socket's. */
+        pier_status status = request->status;
+        if (status != PIER_OK && status != PIER_IO_ERROR)
+            status = pier__stream_note_failure(self->stream, status);
+        pier__writer_advance(writer, request->bytes, status,
+                             status == request->status ? request->os_error : 0);
     }
+}
+
+static void on_barrier(void *user, const pier_result *result)
+{
+    (void)result;
+    transfer *self = user;
+    self->barrier = 0;
+    if (self->waits_for_barrier)
+        pier__writer_advance(self->stream->writer, 0, PIER_OK, 0);
 }
 
 static void submit(transfer *self, pier__request_kind kind, pier__endpoint *endpoint, uint32_t size)
@@ -89,6 +107,8 @@ static void attempt(pier__writer *writer, pier__op *op)
     self->direct &= step > 0;
     if (rest == 0) {
         pier__writer_advance(writer, 0, PIER_OK, 0);
+    } else if (self->barrier) {
+        self->waits_for_barrier = true;
     } else if (self->direct) {
         self->stream->handle.loop->sends++;
         submit(self, PIER__SEND_FILE, &self->stream->endpoint,
@@ -107,6 +127,7 @@ static void recall(pier_loop *loop, pier__op *op)
     transfer *self = op->data;
     if (self->call.task.request.out)
         pier__task_recall(loop, &self->call.task);
+    pier_cancel(loop, self->barrier);
 }
 
 static void describe(const pier__op *op, pier_result *result)
@@ -119,6 +140,7 @@ static void describe(const pier__op *op, pier_result *result)
 static void release(pier__op *op)
 {
     transfer *self = op->data;
+    pier__op_disown(self->file->handle.loop, self->barrier);
     pier__handle_unpin(&self->file->handle);
     pier_buf_release(self->buf);
     pier__give_back(self);
@@ -167,6 +189,14 @@ pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t offset, ui
                        .file = file,
                        .offset = offset,
                        .direct = goes_directly(stream, file, size)};
+    if (pier__file_is_changing(file))
+        self->barrier = pier__op_hide(loop, pier_file_read(file, NULL, 0, 0, on_barrier, self));
+    if (self->barrier < 0) {
+        status = (pier_status)self->barrier;
+        pier__give_back(self);
+        pier__op_abandon(loop, op);
+        return status;
+    }
     pier__task_init(&self->call.task, NULL, on_returned);
     pier__handle_pin(&file->handle);
     return pier__write_add(stream, op);

@@ -10,6 +10,12 @@ static pier_file *open_patterned(size_t size)
     return open_file("file", PIER_FILE_READ | promise);
 }
 
+static pier_file *open_empty(void)
+{
+    replace_loop((pier_loop_opts){.send_file = mode});
+    return open_file("file", promise | PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_CREATE);
+}
+
 /* The peer gets what a range that was ended early has counted. PIER_SEND_FILE_DIRECT on Windows
  * promises less: a prefix of up to 2 MiB more, and then the end or a reset. */
 static void expect_cut_range(pier_stream *peer, uint64_t counted)
@@ -73,15 +79,48 @@ TEST(one_file_goes_to_several_streams_and_closes_after_the_last)
 
 TEST(a_range_can_lie_beyond_4_gib)
 {
-    replace_loop((pier_loop_opts){.send_file = mode});
-    pier_file *file =
-        open_file("sparse", promise | PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_CREATE);
-    SKIP_UNLESS(os_make_sparse(path_of("sparse")), "this file system has no sparse files");
+    pier_file *file = open_empty();
+    SKIP_UNLESS(os_make_sparse(path_of("file")), "this file system has no sparse files");
     await_ok(pier_file_write(file, patterned(200 * KIB), 200 * KIB, 5 * GIB, RECORD));
     pair ends = connect_pair();
     pier_send_file(ends.client, file, 5 * GIB + 1, 100 * KIB, NULL, NULL);
     pier_shutdown(ends.client, NULL, NULL);
     assert_int_equal(expect_pattern_until(ends.server, 1, PIER_END), 100 * KIB);
+}
+
+TEST(a_range_has_what_the_earlier_writes_to_its_file_put_there)
+{
+    enum { PART = 100 * KIB, PARTS = 20, SIZE = PARTS * PART };
+    pier_file *file = open_empty();
+    pair ends = connect_pair();
+    const uint8_t *data = patterned(SIZE);
+    for (size_t offset = SIZE; offset > 0; offset -= PART)
+        pier_file_write(file, data + offset - PART, PART, offset - PART, NULL, NULL);
+    pier_op send = pier_send_file(ends.client, file, 0, SIZE, RECORD);
+    pier_file_close(file, NULL, NULL);
+    pier_shutdown(ends.client, NULL, NULL);
+    assert_int_equal(expect_pattern_until(ends.server, 0, PIER_END), SIZE);
+    await_ok(send);
+}
+
+TEST(a_range_that_waits_for_writes_to_its_file_can_be_ended_and_they_go_on)
+{
+    pier_file *file = open_empty();
+    for (int way = 0; way < 4; way++) {
+        pair ends = connect_pair();
+        pier_op write = 0;
+        for (size_t i = 0; i < 100; i++)
+            write = pier_file_write(file, "x", 1, i, RECORD);
+        pier_op send = pier_send_file(ends.client, file, 0, 100, RECORD);
+        if (way & 1)
+            pier_loop_step(loop, 0);
+        if (way & 2)
+            pier_cancel(loop, send);
+        else
+            pier_close(ends.client, NULL, NULL);
+        assert_int_equal(await_status(send, way & 2 ? PIER_CANCELLED : PIER_CLOSED)->bytes, 0);
+        await_ok(write);
+    }
 }
 
 TEST(a_file_that_ends_early_ends_the_write_side)
@@ -235,6 +274,8 @@ int main(void)
         CASE(ranges_go_out_in_order_with_the_writes_around_them),
         CASE(one_file_goes_to_several_streams_and_closes_after_the_last),
         CASE(a_range_can_lie_beyond_4_gib),
+        CASE(a_range_has_what_the_earlier_writes_to_its_file_put_there),
+        CASE(a_range_that_waits_for_writes_to_its_file_can_be_ended_and_they_go_on),
         CASE(a_file_that_ends_early_ends_the_write_side),
         CASE(a_stalled_range_costs_no_turns_little_memory_and_ends_at_its_deadline),
         CASE(a_range_can_be_ended_at_any_moment),
