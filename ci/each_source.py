@@ -22,7 +22,7 @@ FOR_CLANG = ["-Wno-enum-float-conversion"]
 
 def flags_by_source(build: pathlib.Path) -> dict[str, list[str]]:
     """A source that is compiled twice, as the library's are, counts once."""
-    found = {}
+    found: dict[str, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         if entry["file"].endswith(".c") and "subprojects" not in pathlib.Path(entry["file"]).parts:
             words = shlex.split(entry["command"])

@@ -40,8 +40,8 @@ FAULTS = [
           "            count_out(writer, op, 1), writer->sent++;\n"
           "        if (writer->sent < op->size)\n            break;", "write"),
     Fault("A cancelled accept leaks its stream", "listener.c",
-          "    if (op->status != PIER_OK)\n",
-          "    if (op->status != PIER_OK && op->status != PIER_CANCELLED)\n", "cancel_open"),
+          "PIER_OK && op->data)\n",
+          "PIER_OK && op->status != PIER_CANCELLED && op->data)\n", "cancel_open"),
 ]
 
 LONGEST_RUN = 90

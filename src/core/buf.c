@@ -83,7 +83,8 @@ static pier_buf *allocate_buf(pier__buffers *buffers, size_t capacity)
     size_t room = room_for_padding(capacity);
     if (capacity > PTRDIFF_MAX - sizeof(pier_buf) - room)
         return NULL;
-    char *memory = pier__footprint_allocate(&buffers->footprint, room + sizeof(pier_buf) + capacity);
+    char *memory =
+        pier__footprint_allocate(&buffers->footprint, room + sizeof(pier_buf) + capacity);
     if (!memory)
         return NULL;
     size_t padding = room ? room - ((uintptr_t)memory + sizeof(pier_buf)) % PIER__CACHE_LINE : 0;
@@ -97,7 +98,7 @@ static pier_buf *allocate_buf(pier__buffers *buffers, size_t capacity)
 static void free_buf(pier_buf *buf)
 {
     pier__footprint_release(&buf->pool->footprint, (char *)buf - buf->padding,
-                  room_for_padding(buf->capacity) + sizeof *buf + buf->capacity);
+                            room_for_padding(buf->capacity) + sizeof *buf + buf->capacity);
 }
 
 static pier_buf *take_cached(pier__buffers *buffers, size_class *class, size_t capacity)

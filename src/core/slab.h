@@ -46,7 +46,7 @@ typedef struct pier__slab {
 /* Adds items to `unused`, which is empty. PIER_LIMIT, PIER_NO_MEMORY. */
 pier_status pier__slab_refill(pier__slab *slab);
 
-/* The two halves of a trim. Each does a bounded part of its work, and returns true if it is done. */
+/* The two halves of a trim. Each does a bounded part of its work, and says if it is done. */
 bool pier__slab_free_idle(pier__slab *slab);
 bool pier__slab_sweep(pier__slab *slab);
 

@@ -101,7 +101,9 @@ static void set_deadline(pier_loop *loop, pier_op id, pier_time at)
 
 pier_op pier_deadline(pier_loop *loop, pier_op op, pier_time at)
 {
-    if (loop && op > 0 && at <= pier_now(loop))
+    if (!loop || op <= 0)
+        return op;
+    if (at <= pier_now(loop))
         pier__op_time_out_now(loop, op);
     else
         set_deadline(loop, op, at);

@@ -72,6 +72,14 @@ static bool step(pier__layer *self, pier_layer_fn *hook, pier_bytes input)
     return status == PIER_OK;
 }
 
+/* Tells each layer of `stream` that it carries the user's bytes, and not only handshakes and marks.
+ */
+static void note_payload(const pier_stream *stream)
+{
+    for (; stream->handle.sort == PIER__LAYERED; stream = pier__stream_below(stream))
+        pier__layer_of(stream->carrier)->out.has_payload = true;
+}
+
 /* The memory is taken first, while it can still be waited for. */
 static void encode(pier__layer *self, pier__request *send)
 {
@@ -86,8 +94,9 @@ static void encode(pier__layer *self, pier__request *send)
         if (!step(self, self->hooks.encode, run))
             break;
         send->bytes += (uint32_t)run.size;
-        self->out.has_payload = true;
     }
+    if (send->bytes > 0 && !self->above->handle.covered)
+        note_payload(self->above);
 }
 
 void pier__outflow_finish(pier__layer *self)
@@ -175,7 +184,10 @@ static pier_op start_drain(pier__layer *self, pier_stream *below)
 
 pier_status pier__outflow_follow(pier__layer *self)
 {
-    pier_op id = self->cover.below->writer ? pier__layer_below(self, start_drain) : 0;
+    if (!self->cover.below->writer)
+        return PIER_OK;
+    note_payload(self->cover.below);
+    pier_op id = pier__layer_below(self, start_drain);
     self->out.write = id > 0 ? id : 0;
     return id < 0 ? (pier_status)id : PIER_OK;
 }

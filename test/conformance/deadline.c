@@ -301,17 +301,20 @@ TEST(overdue_waits_for_signals_children_and_sockets_time_out)
         0);
 }
 
-static void keep_stream(void *kept, pier_stream *stream)
+static pier_stream *accepted;
+
+static void keep_stream(void *user, pier_stream *stream)
 {
-    *(pier_stream **)kept = stream;
+    (void)user;
+    accepted = stream;
 }
 
 TEST(overdue_waits_for_a_state_that_already_holds_time_out)
 {
     pier_server *server;
-    pier_stream *accepted = NULL;
     pier_addr addr;
-    assert_status(pier_serve(loop, HOST, 0, NULL, keep_stream, &accepted, &server), PIER_OK);
+    accepted = NULL;
+    assert_status(pier_serve(loop, HOST, 0, NULL, keep_stream, NULL, &server), PIER_OK);
     pier_server_addr(server, &addr);
     await_ok(pier_connect_addr(loop, &addr, NULL, RECORD));
     RUN_UNTIL(accepted);
