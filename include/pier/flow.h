@@ -94,7 +94,8 @@ PIER_API pier_op pier_relay(pier_stream *first, pier_stream *second, const pier_
                             pier_cb *cb, void *user);
 
 /** Makes two streams that are joined in memory, with no descriptor, and behave as a pair of local
- * sockets. Each direction holds 64 KiB. The caller closes both. On failure both are NULL. */
+ * sockets. Each direction holds 64 KiB. If one is closed with input unread, the other gets
+ * PIER_RESET. The caller closes both. On failure both are NULL. */
 PIER_API pier_status pier_memory_pair(pier_loop *loop, pier_stream **first, pier_stream **second);
 
 PIER_END_DECLS

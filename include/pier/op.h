@@ -81,7 +81,8 @@ PIER_API pier_op pier_timeout(pier_loop *loop, pier_op op, pier_time after);
  * If `at` is not in the future, the operation is ended at once, and a later call cannot change
  * that. A read, accept or wait then ends with PIER_TIMED_OUT even if input is ready, and that input
  * stays for the next operation. Any other operation is cancelled, and reports what it really did.
- * An operation that the loop has already completed, and whose callback is due, keeps its result. */
+ * An operation that the loop has already completed, and whose callback is due, keeps its result if
+ * that has used anything up. A drain, a poll, a file read or a wait for shutdown has not. */
 PIER_API pier_op pier_deadline(pier_loop *loop, pier_op op, pier_time at);
 
 /** Marks an operation as background, or takes the mark off. A background operation runs as any

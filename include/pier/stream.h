@@ -2,8 +2,8 @@
  * Streams: reading, writing and closing. Every operation here but the closes fills `stream`.
  *
  * Reads are served one at a time, in the order started. After PIER_END every later read gets the
- * same, once what a frame read has left is used up. A read that was cancelled or timed out leaves
- * the stream usable.
+ * same, even if the connection then fails, once what a frame read has left is used up. A read that
+ * was cancelled or timed out leaves the stream usable.
  *
  * A stream remembers how its connection failed, such as with PIER_RESET, PIER_NO_RESPONSE,
  * PIER_UNREACHABLE or a firewall's PIER_DENIED. Whichever operation met that first, every later
@@ -58,10 +58,10 @@ PIER_API pier_op pier_write_buf(pier_stream *stream, pier_buf *buf, pier_cb *cb,
 
 /** Writes `size` bytes of `file` from `offset`, in order with the stream's other writes. The file
  * must be readable and of the same loop. It may be closed at once: its close waits for this. The
- * range is read after the writes that were started on `file` before this call. The bytes are
- * copied, so a change to the file after the callback does not reach the peer; PIER_FILE_UNCHANGING
- * trades that for speed. PIER_END: the file ended first, which ends the write side as any failed
- * write does. */
+ * range is read after the writes that were started on `file` before this call, and if one of those
+ * fails, this fails with PIER_ABORTED. The bytes are copied, so a change to the file after the
+ * callback does not reach the peer; PIER_FILE_UNCHANGING trades that for speed. PIER_END: the file
+ * ended first, which ends the write side as any failed write does. */
 PIER_API pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t offset,
                                 uint64_t size, pier_cb *cb, void *user);
 
@@ -115,8 +115,9 @@ PIER_API pier_status pier_reset(pier_stream *stream, pier_cb *cb, void *user);
  * refused, the stream is as it was.
  *
  * PIER_OK means that everything was sent. If the connection fails first, that failure is the
- * status. Windows does not say what the peer has acknowledged, and neither does a local stream, so
- * there the peer's end or its silence is taken for that, and any reset is a failure. */
+ * status, and so is a TLS peer's PIER_REJECTED. Windows does not say what the peer has
+ * acknowledged, and neither does a local stream, so there the peer's end or its silence is taken
+ * for that, and any reset is a failure. */
 PIER_API pier_op pier_flush_close(pier_stream *stream, pier_cb *cb, void *user);
 
 PIER_END_DECLS

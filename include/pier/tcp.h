@@ -24,7 +24,8 @@ typedef struct pier_tcp_opts {
     uint32_t size;  /**< sizeof(pier_tcp_opts). */
     uint32_t flags; /**< PIER_TCP_DELAY, PIER_TCP_IPV6_ONLY. */
     /** The silence before the OS probes the peer. It sends 10 probes, one second apart. If none is
-     * answered, the connection fails with PIER_NO_RESPONSE. Default: it never probes. */
+     * answered, the connection fails with PIER_NO_RESPONSE. It does not probe while written data is
+     * unacknowledged: its own limit on retransmissions applies then. Default: it never probes. */
     uint32_t keep_alive_seconds;
     uint32_t send_buffer;    /**< The OS's buffer, in bytes. Default: the OS tunes it. */
     uint32_t receive_buffer; /**< Likewise. */

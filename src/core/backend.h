@@ -8,7 +8,7 @@
 #define PIER_CORE_BACKEND_H
 
 #include "core/buf.h"
-#include "core/list.h"
+#include "core/fair_queue.h"
 
 #include <pier/file.h>
 #include <pier/tcp.h>
@@ -110,13 +110,12 @@ static inline void pier__request_fail(pier__request *request, pier_status status
     request->os_error = os_error;
 }
 
-/* Whether a request takes input from many peers, one at a time. If it waited its turn behind every
- * busy connection, all those peers would share one turn. So a back end lets it go ahead, though for
- * no more than every other reap. */
-static inline bool pier__serves_many_peers(const pier__request *request)
+/* A back end hands finished requests back by these classes, in rotation. */
+static inline pier__work_class pier__class_of(const pier__request *request)
 {
-    return request->kind == PIER__ACCEPT || request->kind == PIER__READ_FROM ||
-           request->kind == PIER__RECEIVE_FROM;
+    if (request->kind == PIER__READ_FROM || request->kind == PIER__RECEIVE_FROM)
+        return PIER__DATAGRAMS;
+    return request->kind == PIER__ACCEPT ? PIER__ACCEPTS : PIER__ORDINARY;
 }
 
 typedef struct pier__tcp_request {

@@ -27,15 +27,13 @@ pier_file *pier__file_new(pier_loop *loop, uint32_t flags);
 /* Opens its handle if `status` is PIER_OK and returns it; else frees it and returns NULL. */
 pier_file *pier__file_settle(pier_file *file, pier_status status);
 
+/* Starts an empty write, which ends after the file's earlier changes, and with PIER_ABORTED if one
+ * of those fails. Returns 0 if there are none. */
+pier_op pier__file_barrier(pier_file *file, pier_cb *cb, void *user);
+
 static inline pier_file *pier__file_of(pier__handle *handle)
 {
     return PIER__OWNER(handle, pier_file, handle);
-}
-
-/* Whether a change is running, or waits to begin. */
-static inline bool pier__file_is_changing(const pier_file *file)
-{
-    return (file->running > 0 && file->changing) || !pier__list_empty(&file->changes);
 }
 
 /* Whether every byte of a range has an offset that the OS can take. */

@@ -315,6 +315,15 @@ static pier_op start(pier_file *file, order what, pier_cb *cb, void *user)
     return op->id;
 }
 
+pier_op pier__file_barrier(pier_file *file, pier_cb *cb, void *user)
+{
+    bool is_changing = (file->running > 0 && file->changing) || !pier__list_empty(&file->changes);
+    if (!is_changing && !has_untold_failure(file))
+        return 0;
+    pier__request_kind kind = file->flags & PIER_FILE_WRITE ? PIER__FILE_WRITE : PIER__FILE_APPEND;
+    return start(file, (order){.kind = kind}, cb, user);
+}
+
 pier_op pier_file_read(pier_file *file, void *into, size_t size, uint64_t offset, pier_cb *cb,
                        void *user)
 {

@@ -105,8 +105,10 @@ static void on_discarded(void *user, const pier_result *result)
 {
     flush *self = user;
     self->discard = 0;
-    if (self->status == PIER_OK)
+    if (self->status == PIER_OK || result->status == PIER_REJECTED)
         self->os_error = result->os_error;
+    if (result->status == PIER_REJECTED)
+        self->status = PIER_REJECTED;
     close_if_over(self);
 }
 
@@ -118,7 +120,7 @@ static void on_flushed(void *user, const pier_result *result)
     pier_status status = result->status;
     bool needs_no_shutdown = (status == PIER_INVALID || status == PIER_UNSUPPORTED) &&
                              status != self->stream->handle.failure;
-    if (status != PIER_OK && !needs_no_shutdown) {
+    if (status != PIER_OK && !needs_no_shutdown && self->status == PIER_OK) {
         self->status = status == PIER_CLOSED ? PIER_CANCELLED : status;
         self->os_error = result->os_error;
     }

@@ -83,7 +83,8 @@ static void release_accept(pier__op *op)
         pier__stream_free(op->data);
 }
 
-static const pier__op_type accept_type = {pier__queue_interrupt, describe_accept, release_accept};
+static const pier__op_type accept_type = {pier__queue_interrupt, describe_accept, release_accept,
+                                          .work_class = PIER__ACCEPTS};
 
 pier_op pier_accept(pier_listener *listener, pier_cb *cb, void *user)
 {

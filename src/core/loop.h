@@ -30,7 +30,7 @@ struct pier_loop {
     int32_t os_error;
 
     pier__slab ops;
-    pier__list ready; /* operations that wait for their callbacks */
+    pier__fair_queue ready; /* operations that wait for their callbacks */
     size_t ready_count;
     pier_op delivering;      /* the one whose callback is running, or 0 */
     struct pier__op *encore; /* one that is to follow it at once */
@@ -40,6 +40,8 @@ struct pier_loop {
     pier__slab streams;
     pier__list open_handles;
     size_t handle_count, closing_count;
+    size_t
+        lingering_count; /* closed streams that keep the loop busy, each with an inner operation */
     pier__list writers;  /* those with something to send at the end of the turn */
     pier__list answered; /* requests that the core has answered itself */
     pier__list deferred; /* see defer.h */

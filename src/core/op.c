@@ -203,7 +203,7 @@ void pier__op_complete(pier_loop *loop, pier__op *op, pier_status status, int32_
     op->os_error = status == PIER_CANCELLED ? 0 : os_error;
     op->state = PIER__OP_COMPLETE;
     disarm(loop, op);
-    pier__list_push(&loop->ready, &op->link);
+    pier__list_push(&loop->ready.classes[op->type->work_class], &op->link);
     loop->ready_count++;
 }
 
@@ -211,7 +211,7 @@ void pier__op_hasten(pier_loop *loop, pier__op *op)
 {
     if (!loop->takes_encore || loop->encore)
         return;
-    pier__list_remove(&loop->ready, &op->link);
+    pier__list_remove(&loop->ready.classes[op->type->work_class], &op->link);
     loop->ready_count--;
     loop->encore = op;
 }
@@ -242,7 +242,7 @@ size_t pier__op_deliver(pier_loop *loop)
 {
     size_t count = 0;
     loop->ready_count--;
-    for (pier__op *op = pier__op_of(pier__list_pop(&loop->ready)); op; op = loop->encore) {
+    for (pier__op *op = pier__op_of(pier__fair_queue_pop(&loop->ready)); op; op = loop->encore) {
         loop->encore = NULL;
         loop->takes_encore = ++count <= MAX_ENCORES;
         deliver(loop, op);

@@ -18,6 +18,7 @@ typedef struct pier__op_type {
     void (*release)(pier__op *op);
     /* A read or a wait that uses nothing up, so its result can be withheld if it is overdue. */
     bool only_looks;
+    pier__work_class work_class; /* of its callback */
 } pier__op_type;
 
 typedef enum pier__op_state {

@@ -16,6 +16,8 @@
 enum {
     TURNS_PER_PASS = 8,
     CALLBACKS_PER_TURN = 1024,
+    /* A listener or a datagram socket has one callback in a turn, so such turns are short. */
+    CALLBACKS_PER_URGENT_TURN = 64,
     POSTS_PER_PASS = 4096,
     TIMERS_PER_PASS = 1024,
     /* How far posts may run ahead of the operations that they start. */
@@ -84,12 +86,13 @@ static bool run_posts(pier_loop *loop, size_t count)
  * waits for the next turn. */
 static size_t run_callbacks(pier_loop *loop)
 {
+    size_t most =
+        pier__fair_queue_has_urgent(&loop->ready) ? CALLBACKS_PER_URGENT_TURN : CALLBACKS_PER_TURN;
     size_t called = 0;
-    for (size_t ops = loop->ready_count; ops > 0 && called < CALLBACKS_PER_TURN; ops--)
+    for (size_t ops = loop->ready_count; ops > 0 && called < most; ops--)
         called += pier__op_deliver(loop);
-    /* The turn counts as one too, so that posts go on beside work that has no callbacks. */
     if (loop->post_debt > 0)
-        loop->post_debt -= (int64_t)called + 1;
+        loop->post_debt -= (int64_t)called;
     return called;
 }
 
@@ -109,14 +112,11 @@ static bool is_timer_due(pier_loop *loop)
     return loop->wheel.count > 0 && pier__wheel_next(&loop->wheel) <= pier_now(loop);
 }
 
-static void pass(pier_loop *loop, pier_time until)
+/* Returns whether any post ran. */
+static bool take_turns(pier_loop *loop)
 {
-    end_turn(loop); /* for operations that were started outside the loop */
-    wait_for_events(loop, until);
     size_t posts = pier__at_most(pier__inbox_count_posts(&loop->inbox), POSTS_PER_PASS);
-    if (loop->slice_used > 0)
-        pier__time_slice_renew(loop);
-
+    bool any_posted = false;
     for (int turn = 0; turn < TURNS_PER_PASS; turn++) {
         bool collected = pier__requests_collect(loop);
         if (turn == 0 && loop->wheel.count > 0) {
@@ -125,22 +125,41 @@ static void pass(pier_loop *loop, pier_time until)
         }
         size_t called = run_callbacks(loop);
         bool posted = turn == 0 && posts > 0 && run_posts(loop, posts);
+        any_posted |= posted;
         bool started = end_turn(loop);
         if (!collected && called == 0 && !posted && !started) {
             loop->post_debt = 0; /* what posts have started waits for the outside world */
-            return;
+            break;
         }
         loop->turns++;
         if (must_return(loop) || (called >= LONG_TURN && is_timer_due(loop)))
-            return;
+            break;
     }
+    return any_posted;
 }
 
-static void run_until_quiet(pier_loop *loop)
+static void pass(pier_loop *loop, pier_time until)
 {
-    while (pier_loop_busy(loop) || loop->op_counts[PIER__OP_BACKGROUND] > 0 ||
-           loop->op_counts[PIER__OP_INNER] > 0)
-        pass(loop, PIER_FOREVER);
+    end_turn(loop); /* for operations that were started outside the loop */
+    wait_for_events(loop, until);
+    if (loop->slice_used > 0)
+        pier__time_slice_renew(loop);
+    int64_t pending = count_operations(loop);
+    /* A backlog shrinks while no post runs. If nothing shrinks, posts have no reason to wait. */
+    if (!take_turns(loop) && count_operations(loop) >= pending)
+        loop->post_debt = 0;
+}
+
+static bool has_callbacks_to_come(const pier_loop *loop)
+{
+    return loop->op_counts[PIER__OP_FOREGROUND] > 0 || loop->closing_count > 0 ||
+           pier__inbox_count_posts(&loop->inbox) > 0;
+}
+
+static bool only_lingers(const pier_loop *loop)
+{
+    return !has_callbacks_to_come(loop) && loop->op_counts[PIER__OP_BACKGROUND] == 0 &&
+           loop->op_counts[PIER__OP_INNER] <= loop->lingering_count;
 }
 
 static void interrupt_everything(pier_loop *loop)
@@ -161,17 +180,23 @@ static void interrupt_everything(pier_loop *loop)
     }
 }
 
-/* Handles stay open until every callback has run, since any of those may still close one. */
+/* Handles stay open until every callback has run, since any of those may still close one. They do
+ * not wait for streams that linger, whose peers they may be. */
 static void wind_up(pier_loop *loop)
 {
     loop->state = PIER__LOOP_FREEING;
     pier__inbox_refuse_posts(&loop->inbox);
     interrupt_everything(loop);
-    run_until_quiet(loop);
+    while (!only_lingers(loop))
+        pass(loop, PIER_FOREVER);
 
-    while (!pier__list_empty(&loop->open_handles))
-        pier__handle_close(PIER__OWNER(loop->open_handles.first, pier__handle, link), NULL, NULL);
-    run_until_quiet(loop);
+    for (;; pass(loop, PIER_FOREVER)) {
+        while (!pier__list_empty(&loop->open_handles))
+            pier__handle_close(PIER__OWNER(loop->open_handles.first, pier__handle, link), NULL,
+                               NULL);
+        if (only_lingers(loop) && loop->lingering_count == 0)
+            return;
+    }
 }
 
 static void tear_down(pier_loop *loop)
@@ -269,8 +294,7 @@ void pier_loop_free(pier_loop *loop)
 
 bool pier_loop_busy(const pier_loop *loop)
 {
-    return loop && (loop->op_counts[PIER__OP_FOREGROUND] > 0 || loop->closing_count > 0 ||
-                    pier__inbox_count_posts(&loop->inbox) > 0);
+    return loop && (has_callbacks_to_come(loop) || loop->lingering_count > 0);
 }
 
 void pier_loop_stop(pier_loop *loop)

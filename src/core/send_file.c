@@ -19,9 +19,9 @@ typedef struct transfer {
     uint64_t offset;
     bool direct;
 
-    /* An empty read of the file, which ends after the changes that were started before it. */
-    pier_op barrier;
+    pier_op barrier; /* behind the file's earlier changes, or 0 */
     bool waits_for_barrier;
+    bool is_aborted; /* one of those changes failed */
 
     pier_buf *buf; /* holds the bytes of the range from `buf_start` up to `buf_end` */
     uint64_t buf_start, buf_end;
@@ -48,13 +48,23 @@ static void on_returned(pier__request *request)
     }
 }
 
+/* An empty read comes back, and so the writer goes on. */
+static void stop_waiting(pier_loop *loop, transfer *self)
+{
+    if (!self->waits_for_barrier)
+        return;
+    self->waits_for_barrier = false;
+    self->call.task.request.kind = PIER__FILE_READ;
+    pier__request_begin(&self->call.task.request);
+    pier__request_answer(loop, &self->call.task.request);
+}
+
 static void on_barrier(void *user, const pier_result *result)
 {
-    (void)result;
     transfer *self = user;
     self->barrier = 0;
-    if (self->waits_for_barrier)
-        pier__writer_advance(self->stream->writer, 0, PIER_OK, 0);
+    self->is_aborted = result->status != PIER_OK;
+    stop_waiting(result->loop, self);
 }
 
 static void submit(transfer *self, pier__request_kind kind, pier__endpoint *endpoint, uint32_t size)
@@ -109,6 +119,8 @@ static void attempt(pier__writer *writer, pier__op *op)
         pier__writer_advance(writer, 0, PIER_OK, 0);
     } else if (self->barrier) {
         self->waits_for_barrier = true;
+    } else if (self->is_aborted) {
+        pier__writer_advance(writer, 0, PIER_ABORTED, 0);
     } else if (self->direct) {
         self->stream->handle.loop->sends++;
         submit(self, PIER__SEND_FILE, &self->stream->endpoint,
@@ -125,9 +137,9 @@ static void attempt(pier__writer *writer, pier__op *op)
 static void recall(pier_loop *loop, pier__op *op)
 {
     transfer *self = op->data;
-    if (self->call.task.request.out)
+    if (self->call.task.endpoint) /* else it has not got past the barrier */
         pier__task_recall(loop, &self->call.task);
-    pier_cancel(loop, self->barrier);
+    stop_waiting(loop, self);
 }
 
 static void describe(const pier__op *op, pier_result *result)
@@ -189,8 +201,7 @@ pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t offset, ui
                        .file = file,
                        .offset = offset,
                        .direct = goes_directly(stream, file, size)};
-    if (pier__file_is_changing(file))
-        self->barrier = pier__op_hide(loop, pier_file_read(file, NULL, 0, 0, on_barrier, self));
+    self->barrier = pier__op_hide(loop, pier__file_barrier(file, on_barrier, self));
     if (self->barrier < 0) {
         status = (pier_status)self->barrier;
         pier__give_back(self);

@@ -148,8 +148,8 @@ int32_t pier__stream_unsent_payload(pier_stream *stream)
 
 static bool ends_connection(const pier_stream *stream, pier_status status)
 {
-    if (stream->handle.sort == PIER__LAYERED)
-        return false; /* a layer's own failure ends one direction */
+    if (stream->handle.sort == PIER__LAYERED) /* a layer's own failure ends only one direction */
+        return status != PIER_OK && status == pier__stream_below(stream)->handle.failure;
     if (stream->handle.sort != PIER__TCP)
         return pier__is_disconnection(status);
     /* Routers and firewalls can end a TCP connection with almost any error. */
@@ -157,11 +157,23 @@ static bool ends_connection(const pier_stream *stream, pier_status status)
            status != PIER_CLOSED && !pier__will_pass(status);
 }
 
+/* A peer that has had everything and closed answers a layer's end mark with a reset. That is no
+ * news for the streams above: their writes are over, and the layer knows whether their input was
+ * whole. */
+static bool may_be_reset_over_mark(const pier_stream *stream, pier_status status)
+{
+    return status == PIER_RESET && stream->handle.fitted &&
+           pier__fittings_of(stream)->mark_bytes > 0;
+}
+
 pier_status pier__stream_note_failure(pier_stream *stream, pier_status status)
 {
     if (stream->handle.failure == PIER_OK && ends_connection(stream, status)) {
-        for (pier_stream *each = stream; each; each = pier__stream_above(each))
+        for (pier_stream *each = stream; each; each = pier__stream_above(each)) {
             each->handle.failure = (int16_t)status;
+            if (may_be_reset_over_mark(each, status))
+                break;
+        }
     }
     bool is_aftermath = status == PIER_END || ends_connection(stream, status);
     return is_aftermath && stream->handle.failure != PIER_OK ? stream->handle.failure : status;

@@ -37,10 +37,10 @@ static void release_receive(pier__op *op)
 }
 
 static const pier__op_type send_type = {pier__queue_interrupt, describe_send, pier__op_give_back};
-static const pier__op_type read_type = {pier__queue_interrupt, describe_receive,
-                                        pier__op_give_back};
-static const pier__op_type receive_type = {pier__queue_interrupt, describe_receive,
-                                           release_receive};
+static const pier__op_type read_type = {pier__queue_interrupt, describe_receive, pier__op_give_back,
+                                        .work_class = PIER__DATAGRAMS};
+static const pier__op_type receive_type = {pier__queue_interrupt, describe_receive, release_receive,
+                                           .work_class = PIER__DATAGRAMS};
 
 static void submit(pier_udp *udp, pier__wide_request *call, pier__request_kind kind, batch *rest)
 {

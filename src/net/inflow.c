@@ -215,8 +215,10 @@ static pier_status decode(pier__layer *self)
     pier__verdict verdict = step(self, self->hooks.decode, &passage);
     if (verdict.status != PIER_OK && verdict.status != PIER_INCOMPLETE)
         in->end = verdict;
-    if (passage.made > 0)
+    if (passage.made > 0) {
         in->late = PIER__NO_LATE_INPUT;
+        self->out.unanswered = 0;
+    }
     if (is_direct)
         read->bytes = (uint32_t)passage.made;
     else if (passage.made > 0)
@@ -237,8 +239,9 @@ static pier__verdict fill_read(pier__layer *self)
     while (in->request->bytes == 0) {
         if (in->plain.size > 0)
             return (pier__verdict){pier__carrier_fill(self->loop, in->request, &in->plain)};
-        if (in->end.status != PIER_OK)
-            return self->cover.discards ? discard(self) : in->end;
+        if (in->end.status != PIER_OK) /* even a flush must hear that the peer refused its data */
+            return self->cover.discards && in->end.status != PIER_REJECTED ? discard(self)
+                                                                           : in->end;
         if (self->shakes)
             return (pier__verdict){PIER_INCOMPLETE};
         pier_status status = find_news(in);

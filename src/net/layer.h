@@ -51,6 +51,7 @@ typedef struct pier__outflow {
     bool is_cut;         /* bytes were dropped, so not even a reply may follow */
     bool owes_write;     /* `write` has bytes of a write that was ended early and still succeeded */
     bool has_payload;    /* some of the user's bytes have been encoded */
+    uint64_t unanswered; /* bytes encoded since the layer last decoded any */
     pier_time last_sent; /* when the stream below last took any */
 } pier__outflow;
 
@@ -58,8 +59,10 @@ typedef struct pier__outflow {
 typedef struct pier__linger {
     pier_time pause;                 /* until the next look */
     uint64_t unsent;                 /* at the last look */
+    pier_time moved;                 /* when that last fell */
     pier_time late_until;            /* the end of the wait for late input, or 0 */
     pier_time late_keeps_loop_until; /* the end of the part of that which keeps the loop busy */
+    bool is_whole;                   /* no write was cut short */
     bool keeps_loop;
 } pier__linger;
 
@@ -82,7 +85,7 @@ typedef struct pier__layer {
     pier__inflow in;
     pier__outflow out;
     pier__ticker ticker;
-    pier_time give_up; /* on the last bytes; or on a handshake, or else 0 */
+    pier_time give_up; /* on a handshake, or 0 */
     pier__linger linger;
     pier_op notice; /* the opening's wait for a shutdown of the server */
 

@@ -12,9 +12,17 @@
 #define FIRST_PAUSE (10 * PIER_MILLISECOND)
 #define LONGEST_PAUSE (250 * PIER_MILLISECOND)
 
-/* How long the last bytes may stand still. Where the OS does not say what is unsent, it is also how
- * long they are taken to need. */
+/* How long the last bytes may stand still. The end of a program waits for them only for the shorter
+ * time, and so do the bytes of a write that has failed. */
 #define LINGER (5 * PIER_SECOND)
+#define LONG_LINGER (60 * PIER_SECOND)
+
+/* Where the OS does not say what is unsent, this much is taken to fit the peer's window, and so to
+ * leave even while the peer does not read. */
+enum { LEAST_WINDOW = 64 * 1024 };
+
+/* A message of this size has left at once, and waits only for a delayed acknowledgement. */
+enum { SHORT_MESSAGE = 4 * 1024 };
 
 /* How long the socket stays open for the peer's late handshake messages: until the first has come,
  * and then for the others. */
@@ -33,13 +41,12 @@ static void answer_close(pier__layer *self)
     pier__layer_answer(self, &self->closing, (pier__verdict){PIER_OK});
 }
 
-/* A program that ended now would lose data that it was told is written, so the loop stays busy. */
-static void update_keeps_loop(pier__layer *self, pier_time now)
+/* While a program that ended would lose data that it was told is written, the loop stays busy. */
+static void keep_loop_busy(pier__layer *self, bool keeps)
 {
-    pier__linger *linger = &self->linger;
-    self->loop->closing_count -= linger->keeps_loop;
-    linger->keeps_loop = self->out.owes_write || now < linger->late_keeps_loop_until;
-    self->loop->closing_count += linger->keeps_loop;
+    self->loop->lingering_count -= self->linger.keeps_loop;
+    self->linger.keeps_loop = keeps;
+    self->loop->lingering_count += keeps;
 }
 
 /* What has yet to leave, as far as that is known. Only a change in it has a meaning. */
@@ -82,7 +89,8 @@ void pier__layer_start_parting(pier__layer *self)
     pier__inflow_stop(self);
     self->hooks.free(self->state);
     pier__fittings_abort(self->cover.below);
-    self->give_up = now + LINGER;
+    self->linger.moved = now;
+    self->linger.is_whole = self->above->write_end != PIER_ABORTED;
     self->linger.pause = FIRST_PAUSE;
     settle_late_input(self, now);
     pier__layer_limit_time(self, self->out.write);
@@ -94,12 +102,12 @@ void pier__layer_look_at_close(pier__layer *self)
     pier_time now = pier_now(self->loop);
     uint64_t unsent = count_unsent(self->cover.below);
     if (unsent < self->linger.unsent)
-        self->give_up = now + LINGER;
+        self->linger.moved = now;
     self->linger.unsent = unsent;
     if (self->phase == PIER__PARTING) {
         answer_close(self);
         self->out.last_sent = now;
-        if (now >= self->give_up)
+        if (now >= self->linger.moved + (self->out.owes_write ? LONG_LINGER : LINGER))
             pier_timeout(self->loop, self->out.write, 0);
     }
     look_later(self, now);
@@ -115,13 +123,20 @@ static bool awaits_late_input(pier__layer *self, pier_time now)
     return now < linger->late_until;
 }
 
-static bool has_unsent_payload(pier__layer *self, pier_time now)
+typedef enum unsent_payload { NONE, UNLIKELY, LIKELY } unsent_payload;
+
+static unsent_payload find_unsent_payload(pier__layer *self, pier_time now)
 {
     pier_stream *below = self->cover.below;
-    if (below->handle.sort != PIER__TCP || !self->out.has_payload || now >= self->give_up)
-        return false;
+    if (below->handle.sort != PIER__TCP || !self->out.has_payload ||
+        now >= self->linger.moved + LONG_LINGER)
+        return NONE;
     int32_t unsent = pier__stream_unsent_payload(below);
-    return unsent < 0 ? now < self->out.last_sent + LINGER : unsent > 0;
+    if (unsent > 0)
+        return unsent > SHORT_MESSAGE || self->out.unanswered > SHORT_MESSAGE ? LIKELY : UNLIKELY;
+    if (unsent < 0 && self->out.unanswered > LEAST_WINDOW)
+        return LIKELY;
+    return unsent < 0 && now < self->out.last_sent + LINGER ? UNLIKELY : NONE;
 }
 
 /* Has input discarded for as long as it could destroy data by meeting a closed socket. Returns
@@ -129,17 +144,20 @@ static bool has_unsent_payload(pier__layer *self, pier_time now)
 static bool guard_against_reset(pier__layer *self)
 {
     pier_time now = pier_now(self->loop);
+    pier__linger *linger = &self->linger;
     const pier_stream *below = self->cover.below;
     bool may_get_input = below->read_end == PIER_OK && below->handle.failure == PIER_OK &&
                          self->in.discarded <= MAX_DISCARDED && !self->cover.resets;
-    bool is_at_risk =
-        may_get_input && (awaits_late_input(self, now) || has_unsent_payload(self, now));
-    bool has_time =
-        self->loop->state != PIER__LOOP_FREEING || now < self->linger.late_keeps_loop_until;
-    bool guards = is_at_risk && has_time && pier__inflow_discard(self);
+    unsent_payload unsent = may_get_input ? find_unsent_payload(self, now) : NONE;
+    bool is_at_risk = may_get_input && (awaits_late_input(self, now) || unsent != NONE);
+    bool is_moving = now < linger->moved + LINGER;
+    bool delays_exit =
+        now < linger->late_keeps_loop_until || (unsent == LIKELY && linger->is_whole && is_moving);
+    bool guards = is_at_risk && (delays_exit || self->loop->state != PIER__LOOP_FREEING) &&
+                  pier__inflow_discard(self);
     if (!guards)
-        self->linger.late_until = self->linger.late_keeps_loop_until = 0;
-    update_keeps_loop(self, now);
+        linger->late_until = linger->late_keeps_loop_until = 0;
+    keep_loop_busy(self, (guards && delays_exit) || (self->out.owes_write && is_moving));
     return guards;
 }
 
@@ -169,7 +187,7 @@ static void start_sweeping(pier__layer *self)
 {
     self->phase = PIER__SWEEPING;
     pier__sort sort = self->cover.below->handle.sort;
-    if (sort == PIER__TCP || sort == PIER__LOCAL)
+    if (sort == PIER__TCP || sort == PIER__LOCAL || sort == PIER__MEMORY)
         pier__inflow_discard(self);
     pier_cancel(self->loop, self->in.receive);
 }

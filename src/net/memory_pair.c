@@ -13,6 +13,7 @@ typedef struct end {
     pier__span input;
     pier__request *read, *send; /* those that wait, or NULL */
     bool has_ended, is_closed;  /* its output; all of it */
+    bool dropped_input;         /* it was closed with input unread */
 } end;
 
 typedef struct pair {
@@ -50,7 +51,7 @@ static void try_read(end *self)
     if (self->read && self->input.size > 0)
         answer(self, &self->read, pier__carrier_fill(self->pair->loop, self->read, &self->input));
     else if (self->read && self->peer->has_ended)
-        answer(self, &self->read, PIER_END);
+        answer(self, &self->read, self->peer->dropped_input ? PIER_RESET : PIER_END);
 }
 
 static void move_bytes(end *from)
@@ -71,6 +72,7 @@ static void submit(pier__carrier *carrier, pier__request *request)
     } else {
         self->has_ended = true;
         self->is_closed = request->kind == PIER__CLOSE;
+        self->dropped_input = self->is_closed && self->input.size > 0;
         pier__request_answer(self->pair->loop, request);
     }
     if (self->is_closed)

@@ -95,6 +95,7 @@ static void encode(pier__layer *self, pier__request *send)
             break;
         send->bytes += (uint32_t)run.size;
     }
+    self->out.unanswered += send->bytes;
     if (send->bytes > 0 && !self->above->handle.covered)
         note_payload(self->above);
 }

@@ -66,7 +66,7 @@ static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__reque
 
 static pier__request *reap(pier__backend *backend)
 {
-    pier__link *link = pier__list_pop(&((pier__sim_loop *)backend)->answered);
+    pier__link *link = pier__fair_queue_pop(&((pier__sim_loop *)backend)->answered);
     return link ? PIER__OWNER(link, pier__request, scratch) : NULL;
 }
 

@@ -223,7 +223,7 @@ pier_status pier__sim_try_send(pier__sim_socket *socket, pier__request *request)
 pier_status pier__sim_try_shutdown(pier__sim_socket *socket)
 {
     pier__sim_socket_log(socket, "shuts down", 0, NULL, socket->failure);
-    if (socket->ending == PIER__SIM_OPEN)
+    if (socket->ending == PIER__SIM_OPEN && socket->failure == PIER_OK)
         socket->ending = PIER__SIM_ENDING;
     pier__sim_flow_kick(socket);
     return socket->failure;

@@ -9,7 +9,7 @@ typedef struct pier__sim_loop {
     pier__backend base;
     uint64_t serial;
     pier__link link, host_link, entered_link, held_link;
-    pier__list answered;
+    pier__fair_queue answered;
     pier_time last_job; /* when that begins */
 
     pier__event turn;

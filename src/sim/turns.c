@@ -127,10 +127,10 @@ void pier__sim_crash_loops(const pier_sim_host *host)
 void pier__sim_answer(pier__sim_loop *loop, pier__request *request)
 {
     pier__link *link = (pier__link *)request->scratch;
-    pier__list_push(&loop->answered, link);
-    if (pier__sim_tosses(loop->base.host->sim, PIER_SIM_REORDER) ||
-        pier__serves_many_peers(request))
-        loop->answered.first = link; /* the list is a ring */
+    pier__list *list = &loop->answered.classes[pier__class_of(request)];
+    pier__list_push(list, link);
+    if (pier__sim_tosses(loop->base.host->sim, PIER_SIM_REORDER))
+        list->first = link; /* the list is a ring */
     rouse(loop);
 }
 
@@ -138,7 +138,7 @@ void pier__sim_park(pier__backend *backend, pier_time until)
 {
     pier__sim_loop *self = (pier__sim_loop *)backend;
     self->is_stepped = false;
-    set_turn(self, pier__list_empty(&self->answered) ? until : 0);
+    set_turn(self, pier__fair_queue_empty(&self->answered) ? until : 0);
 }
 
 static pier__sim_loop *woken_loop(pier__link *wake)

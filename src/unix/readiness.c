@@ -175,11 +175,6 @@ static void shut_down(pier__readiness *self, pier__descriptor *descriptor, pier_
         pier__fail(request, errno);
 }
 
-static pier__list *run_list_for(pier__readiness *self, const pier__request *request)
-{
-    return pier__serves_many_peers(request) ? &self->urgent : &self->runnable;
-}
-
 void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
                             pier__request *request)
 {
@@ -197,7 +192,7 @@ void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
     case PIER__READ_FROM:
     case PIER__RECEIVE_FROM:
         waits = descriptor->drained;
-        next = run_list_for(self, request);
+        next = pier__run_list(self, request);
         break;
     case PIER__FILE_OPEN:
     case PIER__FILE_READ:
@@ -205,7 +200,7 @@ void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
     case PIER__POLL:
     case PIER__AWAIT:
     case PIER__BLOCKING_READ:
-        next = &self->runnable;
+        next = pier__run_list(self, request);
         break;
     case PIER__CONNECT:
         waits = !pier__socket_connect(descriptor, request);
@@ -267,16 +262,17 @@ static pier__request *run_next(pier__readiness *self, pier__list *list)
     return NULL;
 }
 
-static pier__request *reap_in_turn(pier__readiness *self)
+static pier__request *reap_ordinary(pier__readiness *self)
 {
+    pier__list *runnable = &self->runnable.classes[PIER__ORDINARY];
     bool has_answers = !pier__list_empty(&self->answered);
-    if (pier__list_empty(&self->runnable))
+    if (pier__list_empty(runnable))
         self->streak = 0;
     else if (has_answers)
         self->streak = (self->streak + 1) % ROUND;
 
     pier__request *request =
-        !has_answers || self->streak >= ANSWERS_FIRST ? run_next(self, &self->runnable) : NULL;
+        !has_answers || self->streak >= ANSWERS_FIRST ? run_next(self, runnable) : NULL;
     return request ? request : pier__request_of(pier__list_pop(&self->answered));
 }
 
@@ -284,13 +280,15 @@ static pier__request *reap_in_turn(pier__readiness *self)
 pier__request *pier__readiness_reap(pier__backend *backend)
 {
     pier__readiness *self = (pier__readiness *)backend;
-    if (pier__list_empty(&self->urgent))
-        return reap_in_turn(self);
-    pier__request *request = self->urgent_went_last ? reap_in_turn(self) : NULL;
-    self->urgent_went_last = !request;
-    if (!request)
-        request = run_next(self, &self->urgent);
-    return request ? request : reap_in_turn(self);
+    while (pier__fair_queue_has_urgent(&self->runnable)) {
+        pier__work_class next = pier__fair_queue_rotate(&self->runnable);
+        pier__request *request = next == PIER__ORDINARY
+                                     ? reap_ordinary(self)
+                                     : run_next(self, &self->runnable.classes[next]);
+        if (request)
+            return request;
+    }
+    return reap_ordinary(self);
 }
 
 short pier__readiness_wanted(const pier__descriptor *descriptor)
@@ -313,7 +311,7 @@ void pier__readiness_report(pier__readiness *self, pier__descriptor *descriptor,
 
     pier__list parked = pier__list_take(&descriptor->parked);
     for (pier__request *request; (request = pier__request_of(pier__list_pop(&parked)));)
-        pier__requests_put(events & wanted_by(request) ? run_list_for(self, request)
+        pier__requests_put(events & wanted_by(request) ? pier__run_list(self, request)
                                                        : &descriptor->parked,
                            request);
 }

@@ -20,10 +20,9 @@ typedef struct pier__readiness {
     bool (*hold)(struct pier__readiness *self, pier__descriptor *descriptor,
                  pier__request *request);
 
-    pier__list runnable, answered;
-    pier__list urgent; /* the runnable requests that serve many peers */
-    bool urgent_went_last;
-    uint32_t streak; /* of reaps at which both lists had requests */
+    pier__fair_queue runnable;
+    pier__list answered;
+    uint32_t streak; /* of reaps at which both had ordinary requests */
     pier__disks disks;
     pier__hash polled; /* see polled.h */
 } pier__readiness;
@@ -54,6 +53,12 @@ static inline void pier__requests_move(pier__list *list, pier__request *request)
     pier__requests_put(list, request);
 }
 
+/* The list for a request that is to be attempted. */
+static inline pier__list *pier__run_list(pier__readiness *self, const pier__request *request)
+{
+    return &self->runnable.classes[pier__class_of(request)];
+}
+
 static inline pier__request *pier__request_of(pier__link *link)
 {
     return link ? PIER__OWNER(link, pier__request, scratch) : NULL;
@@ -61,8 +66,7 @@ static inline pier__request *pier__request_of(pier__link *link)
 
 static inline bool pier__readiness_is_idle(const pier__readiness *self)
 {
-    return pier__list_empty(&self->runnable) && pier__list_empty(&self->urgent) &&
-           pier__list_empty(&self->answered);
+    return pier__fair_queue_empty(&self->runnable) && pier__list_empty(&self->answered);
 }
 
 /* Events are poll()'s bits. These are the ones that the descriptor's parked requests wait for. */

@@ -7,6 +7,8 @@
 #include "unix/kernel.h"
 #include "unix/nursery.h"
 
+#include <poll.h>
+
 #ifndef TCP_KEEPIDLE
 #define TCP_KEEPIDLE TCP_KEEPALIVE /* macOS */
 #endif
@@ -56,6 +58,13 @@ static int take_error(const pier__descriptor *self)
     return getsockopt(self->fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
 }
 
+/* SO_ERROR alone would also give errors that the connection outlives, such as a missing route. */
+static bool has_failed(const pier__descriptor *self)
+{
+    struct pollfd question = {.fd = self->fd};
+    return poll(&question, 1, 0) != 0 && question.revents != POLLHUP;
+}
+
 static bool time_probes(int fd, int32_t idle_seconds)
 {
     return pier__socket_set(fd, IPPROTO_TCP, TCP_KEEPINTVL, PIER__KEEP_ALIVE_INTERVAL) &&
@@ -80,7 +89,7 @@ static bool configure(pier__descriptor *self, pier__control *call)
         call->value = pier__unsent_bytes(self->fd);
         return call->value >= 0;
     case PIER__TAKE_FAILURE:
-        errno = take_error(self);
+        errno = has_failed(self) ? take_error(self) : 0;
         return errno == 0;
     case PIER__RESET_OPTIONS:
         return pier__socket_control(self->fd, call) &&

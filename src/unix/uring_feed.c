@@ -229,7 +229,7 @@ static void wake_waiter(pier__uring *self, feed *stream)
     assert(request);
     stream->waiter = NULL;
     if (request->kind != PIER__CLOSE) {
-        pier__requests_move(&readiness->runnable, request);
+        pier__requests_move(pier__run_list(readiness, request), request);
         return;
     }
     pier__list_remove(&self->feeds.listening, &pier__progress_of(request)->link);
@@ -355,7 +355,8 @@ bool pier__feed_hold(pier__readiness *readiness, pier__descriptor *descriptor,
     hand_to_epoll(self, stream);
     if (!is_tcp_input(descriptor, request))
         return false;
-    pier__requests_put(&readiness->runnable, request); /* stopping may have brought input */
+    pier__requests_put(pier__run_list(readiness, request),
+                       request); /* stopping may have brought input */
     return true;
 }
 

@@ -41,12 +41,17 @@ typedef struct afd_handle {
 
 enum { POLLS_PER_HANDLE = 64 };
 
+/* A socket's waiters are kept by the events that they want, so that a packet visits no others. The
+ * few that have a timeout are kept apart, and so are those that have joined since the poll began.
+ */
+enum { TIMED = 0, JOINED = (PIER_READABLE | PIER_WRITABLE) + 1, WAITER_LISTS };
+
 /* It exists from a socket's first wait for as long as a packet is to come. */
 typedef struct socket_poll {
     void *hash_link;
     SOCKET socket;
     afd_handle *through;
-    pier__list waiters;
+    pier__list waiters[WAITER_LISTS];
     pier__afd_interest asked;
     bool is_cancelled;
     IO_STATUS_BLOCK outcome;
@@ -157,14 +162,25 @@ static void remove_poll(pier__port *port, socket_poll *poll)
         remove_handle(port, through);
 }
 
-static pier__ticket *first_waiter(const socket_poll *poll)
+static pier__list *list_of(socket_poll *poll, const pier__ticket *waiter)
 {
-    return (pier__ticket *)poll->waiters.first;
+    if (!waiter->is_polled)
+        return &poll->waiters[JOINED];
+    return &poll->waiters[waiter->timeout_ms ? TIMED : waiter->wanted];
 }
 
-static pier__ticket *waiter_after(const socket_poll *poll, const pier__ticket *waiter)
+/* Any of its waiters, or NULL. */
+static pier__ticket *first_waiter(const socket_poll *poll)
 {
-    return (pier__ticket *)pier__list_next(&poll->waiters, &waiter->link);
+    pier__link *first = NULL;
+    for (size_t i = 0; !first && i < WAITER_LISTS; i++)
+        first = poll->waiters[i].first;
+    return (pier__ticket *)first;
+}
+
+static pier__ticket *waiter_after(socket_poll *poll, const pier__ticket *waiter)
+{
+    return (pier__ticket *)pier__list_next(list_of(poll, waiter), &waiter->link);
 }
 
 static void finish(pier__port *port, pier__list *waiters, pier__ticket *waiter, DWORD error)
@@ -174,7 +190,7 @@ static void finish(pier__port *port, pier__list *waiters, pier__ticket *waiter, 
     pier__fail(request, error);
     waiter->is_waiting = false;
     pier__list_remove(waiters, &waiter->link);
-    pier__list_push(&port->finished, &waiter->link);
+    pier__list_push(&port->finished.classes[pier__class_of(request)], &waiter->link);
 }
 
 /* Adds what a waiter needs. Returns whether that is more than was asked. */
@@ -211,13 +227,18 @@ static void begin(pier__port *port, socket_poll *poll)
 {
     poll->asked = (pier__afd_interest){poll->socket};
     poll->is_cancelled = false;
-    for (pier__ticket *waiter = first_waiter(poll); waiter; waiter = waiter_after(poll, waiter)) {
-        widen(&poll->asked, waiter);
+    for (pier__ticket *waiter; (waiter = (pier__ticket *)pier__list_pop(&poll->waiters[JOINED]));) {
         waiter->is_polled = true;
+        pier__list_push(list_of(poll, waiter), &waiter->link);
+    }
+    for (size_t i = 0; i < JOINED; i++) {
+        for (pier__ticket *waiter = (pier__ticket *)poll->waiters[i].first; waiter;
+             waiter = i == TIMED ? waiter_after(poll, waiter) : NULL)
+            widen(&poll->asked, waiter);
     }
     DWORD error = first_waiter(poll) ? call_driver(poll) : 0;
-    while (error && first_waiter(poll))
-        finish(port, &poll->waiters, first_waiter(poll), error);
+    for (pier__ticket *waiter; error && (waiter = first_waiter(poll));)
+        finish(port, list_of(poll, waiter), waiter, error);
     if (!first_waiter(poll))
         remove_poll(port, poll);
 }
@@ -246,7 +267,7 @@ void pier__afd_wait(pier__port *port, pier__object *object, pier__request *reque
                              .timeout_ms = interest.timeout_ms,
                              .is_waiting = true};
     request->spare = poll;
-    pier__list_push(poll ? &poll->waiters : &port->starved, &waiter->link);
+    pier__list_push(poll ? &poll->waiters[JOINED] : &port->starved, &waiter->link);
     if (!poll)
         return;
     if (is_new)
@@ -261,8 +282,8 @@ void pier__afd_cancel(pier__port *port, pier__object *object, pier__request *req
     if (!pier__ticket_of(request)->is_waiting)
         return;
     socket_poll *poll = request->spare;
-    finish(port, poll ? &poll->waiters : &port->starved, pier__ticket_of(request),
-           ERROR_OPERATION_ABORTED);
+    pier__ticket *waiter = pier__ticket_of(request);
+    finish(port, poll ? list_of(poll, waiter) : &port->starved, waiter, ERROR_OPERATION_ABORTED);
     if (poll && !first_waiter(poll))
         cancel_poll(poll);
 }
@@ -296,13 +317,16 @@ void pier__afd_receive(pier__port *port, const OVERLAPPED_ENTRY *packet)
     if (error == ERROR_OPERATION_ABORTED)
         error = 0;
     uint32_t came = events_of(poll);
-    for (pier__ticket *waiter = first_waiter(poll), *next; waiter; waiter = next) {
-        next = waiter_after(poll, waiter);
-        if (!waiter->is_polled)
-            continue;
-        waiter->came = (uint8_t)(came & (waiter->wanted | PIER_BROKEN));
-        if (error || waiter->came || (waiter->timeout_ms && !came))
-            finish(port, &poll->waiters, waiter, error);
+    for (size_t i = 0; i < JOINED; i++) {
+        for (pier__ticket *waiter = (pier__ticket *)poll->waiters[i].first, *next; waiter;
+             waiter = next) {
+            next = waiter_after(poll, waiter);
+            waiter->came = (uint8_t)(came & (waiter->wanted | PIER_BROKEN));
+            if (error || waiter->came || (waiter->timeout_ms && !came))
+                finish(port, &poll->waiters[i], waiter, error);
+            else if (i != TIMED)
+                break;
+        }
     }
     begin(port, poll);
 }

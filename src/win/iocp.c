@@ -87,8 +87,7 @@ static pier__request *reap(pier__backend *backend)
 
 static void end_turn(pier__backend *backend)
 {
-    if (pier__port_has_finished(port_of(backend)))
-        pier__port_look_at_accepts(port_of(backend));
+    pier__port_look_at_accepts(port_of(backend));
 }
 
 static DWORD discard(pier__object *object)

@@ -45,25 +45,17 @@ void pier__port_finish(pier__port *port, pier__object *object, pier__request *re
     pier__ticket *ticket = pier__ticket_of(request);
     *ticket = (pier__ticket){.object = object};
     bool is_sent = request->kind == PIER__SEND && request->bytes > 0;
-    pier__list *list = pier__serves_many_peers(request) ? &port->urgent : &port->finished;
-    pier__list_push(is_sent ? &port->sent : list, &ticket->link);
-}
-
-static pier__link *take_in_turn(pier__port *port)
-{
-    port->sent_goes_first = !port->sent_goes_first;
-    pier__link *link = pier__list_pop(port->sent_goes_first ? &port->sent : &port->finished);
-    if (!link)
-        link = pier__list_pop(port->sent_goes_first ? &port->finished : &port->sent);
-    return link;
+    pier__list_push(is_sent ? &port->sent : &port->finished.classes[pier__class_of(request)],
+                    &ticket->link);
 }
 
 pier__ticket *pier__port_take_finished(pier__port *port)
 {
-    bool is_its_turn = !port->urgent_went_last && !pier__list_empty(&port->urgent);
-    pier__link *link = is_its_turn ? NULL : take_in_turn(port);
-    port->urgent_went_last = !link;
-    return (pier__ticket *)(link ? link : pier__list_pop(&port->urgent));
+    port->sent_goes_first = !port->sent_goes_first;
+    bool takes_sent = !pier__list_empty(&port->sent) &&
+                      (port->sent_goes_first || pier__fair_queue_empty(&port->finished));
+    return (pier__ticket *)(takes_sent ? pier__list_pop(&port->sent)
+                                       : pier__fair_queue_pop(&port->finished));
 }
 
 HANDLE pier__port_event(pier__port *port)

@@ -31,13 +31,11 @@ typedef struct pier__port {
     HANDLE handle;
     pier__buffers *buffers;
     pier__hash pending; /* the requests that wait for a packet, by the address of the OVERLAPPED */
-    pier__list finished;
+    pier__fair_queue finished;
     /* Sends that succeeded at once. Behind all the input that has come, they would hold a buffer
      * for each connection, so they take turns with it. */
     pier__list sent;
     bool sent_goes_first;
-    pier__list urgent; /* finished requests that serve many peers */
-    bool urgent_went_last;
     /* The packets that the latest accepts are going to cause; see pier__port_look_at_accepts(). */
     OVERLAPPED_ENTRY accepts[PIER__WATCHED_ACCEPTS];
 
@@ -90,8 +88,7 @@ void pier__port_finish(pier__port *port, pier__object *object, pier__request *re
 
 static inline bool pier__port_has_finished(const pier__port *port)
 {
-    return !pier__list_empty(&port->finished) || !pier__list_empty(&port->sent) ||
-           !pier__list_empty(&port->urgent);
+    return !pier__fair_queue_empty(&port->finished) || !pier__list_empty(&port->sent);
 }
 
 /* The next finished request, or NULL. */

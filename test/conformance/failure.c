@@ -111,6 +111,31 @@ TEST(a_flush_succeeds_if_the_peer_has_read_the_reply_and_closed_first)
     }
 }
 
+TEST(a_shutdown_after_the_peer_has_replied_and_closed_leaves_the_end_an_end)
+{
+    pair ends = connect_pair();
+    send_text(ends.client, "request");
+    expect_text(ends.server, "request");
+    send_text(ends.server, "reply");
+    close_stream(ends.server);
+    expect_text(ends.client, "reply");
+    run_for(300 * MS);
+    await_ok(pier_shutdown(ends.client, RECORD));
+    await_status(pier_recv(ends.client, RECORD), PIER_END);
+    await_ok(pier_flush_close(ends.client, RECORD));
+}
+
+TEST(a_memory_pair_tells_of_a_peer_that_closed_with_input_unread)
+{
+    for (int flushes = 0; flushes < 2; flushes++) {
+        pair ends = memory_pair();
+        send_text(ends.client, "unread");
+        pier_op waiting = (flushes ? pier_flush_close : pier_recv)(ends.client, RECORD);
+        close_stream(ends.server);
+        await_status(waiting, PIER_RESET);
+    }
+}
+
 TEST(a_flush_fails_if_the_peer_had_closed_before_the_reply)
 {
     SKIP_UNLESS(os_counts_unsent_bytes, "the OS does not say what is unsent");
@@ -133,6 +158,8 @@ int main(void)
         CASE(a_flush_waits_for_a_peer_that_has_ended_its_side_to_take_the_reply),
         CASE(a_flush_succeeds_if_the_peer_had_everything_when_it_reset),
         CASE(a_flush_succeeds_if_the_peer_has_read_the_reply_and_closed_first),
+        CASE(a_shutdown_after_the_peer_has_replied_and_closed_leaves_the_end_an_end),
+        CASE(a_memory_pair_tells_of_a_peer_that_closed_with_input_unread),
         CASE(a_flush_fails_if_the_peer_had_closed_before_the_reply),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

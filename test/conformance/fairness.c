@@ -65,8 +65,11 @@ static void start_endless_timers(void *user, const pier_result *result)
     ++*(size_t *)user;
 }
 
+static size_t messages;
+
 static void come_again(void *user, const pier_result *result)
 {
+    messages++;
     if (result->status == PIER_OK)
         pier_drain(result->stream, 0, come_again, user);
 }
@@ -77,12 +80,13 @@ TEST(posts_go_on_beside_endless_work_although_their_operations_never_end)
     pier_drain(memory_pair().client, 0, come_again, NULL);
     for (int i = 0; i < 3; i++)
         pier_post(loop, start_endless_timers, &handled);
+    messages = 0;
     RUN_UNTIL(handled == 3);
+    assert_in_range(messages, 0, 100);
 }
 
 /* Connections that always have a message waiting. */
 enum { BUSY = 400, NEWCOMERS = 40 };
-static size_t messages;
 
 static void bounce(void *user, const pier_result *result)
 {
@@ -109,25 +113,72 @@ static void start_busy_connections(void)
     messages = 0;
 }
 
-static size_t served;
+/* Work that needs nothing of the back end, as frames from read-ahead do not. */
+static void start_busy_callbacks(void)
+{
+    pier_stream *stream = memory_pair().client;
+    for (size_t i = 0; i < (size_t)10 * BUSY; i++)
+        pier_drain(stream, 0, come_again, NULL);
+    messages = 0;
+}
+
+static void send_to_self_and_receive(void *own, const pier_result *result)
+{
+    if (result->status != PIER_OK)
+        return;
+    messages++;
+    pier_udp_send(result->udp, "x", 1, own, NULL, NULL);
+    pier_udp_recv(result->udp, 1, send_to_self_and_receive, own);
+}
+
+static void start_busy_datagram_sockets(void)
+{
+    for (size_t i = 0; i < BUSY; i++) {
+        pier_udp *udp = open_udp(HOST, NULL);
+        pier_addr *own = memcpy(scratch(sizeof *own), addr_of_socket(udp), sizeof *own);
+        for (int each = 0; each < 2; each++)
+            send_to_self_and_receive(own, &(pier_result){.udp = udp});
+    }
+    messages = 0;
+    RUN_UNTIL(messages > (size_t)2 * BUSY);
+    messages = 0;
+}
+
+static size_t served, messages_when_served;
 
 static void accept_next(void *user, const pier_result *result)
 {
     assert_status(result->status, PIER_OK);
     if (++served < NEWCOMERS)
         pier_accept(result->listener, accept_next, user);
+    messages_when_served = messages;
 }
 
-TEST(busy_connections_do_not_starve_accepts)
+static void check_accepts_beside(void (*start_busy_work)(void))
 {
     pier_listener *listener = listen_on(HOST, NULL);
     for (size_t i = 0; i < NEWCOMERS; i++)
         await_ok(pier_connect(loop, HOST, port_of(listener), NULL, RECORD));
-    start_busy_connections();
+    start_busy_work();
     served = 0;
     pier_accept(listener, accept_next, NULL);
     RUN_UNTIL(served == NEWCOMERS);
-    assert_in_range(messages, 0, NEWCOMERS * BUSY / 4);
+    assert_in_range(messages_when_served, 0, NEWCOMERS * BUSY / 4);
+}
+
+TEST(busy_connections_do_not_starve_accepts)
+{
+    check_accepts_beside(start_busy_connections);
+}
+
+TEST(busy_datagram_sockets_do_not_starve_accepts)
+{
+    check_accepts_beside(start_busy_datagram_sockets);
+}
+
+TEST(callbacks_that_are_always_ready_do_not_starve_accepts)
+{
+    check_accepts_beside(start_busy_callbacks);
 }
 
 static void receive_next(void *user, const pier_result *result)
@@ -135,36 +186,34 @@ static void receive_next(void *user, const pier_result *result)
     assert_status(result->status, PIER_OK);
     if (++served < NEWCOMERS)
         pier_udp_recv(result->udp, 1, receive_next, user);
+    messages_when_served = messages;
 }
 
-TEST(busy_connections_do_not_starve_a_datagram_socket)
+static void check_datagrams_beside(void (*start_busy_work)(void))
 {
     pier_udp *udp = open_udp(HOST, NULL);
     for (size_t i = 0; i < NEWCOMERS; i++)
         send_datagram(udp, "question", HOST, udp);
-    start_busy_connections();
+    start_busy_work();
     served = 0;
     pier_udp_recv(udp, 1, receive_next, NULL);
     RUN_UNTIL(served == NEWCOMERS);
-    assert_in_range(messages, 0, NEWCOMERS * BUSY / 4);
+    assert_in_range(messages_when_served, 0, NEWCOMERS * BUSY / 4);
 }
 
-static void count_and_receive(void *user, const pier_result *result)
+TEST(busy_connections_do_not_starve_a_datagram_socket)
 {
-    if (result->status != PIER_OK)
-        return;
-    pier_udp_send(result->udp, "x", 1, user, NULL, NULL);
-    pier_udp_recv(result->udp, 1, count_and_receive, user);
+    check_datagrams_beside(start_busy_connections);
+}
+
+TEST(callbacks_that_are_always_ready_do_not_starve_a_datagram_socket)
+{
+    check_datagrams_beside(start_busy_callbacks);
 }
 
 TEST(busy_datagram_sockets_do_not_starve_a_connection)
 {
-    for (int i = 0; i < 100; i++) {
-        pier_udp *udp = open_udp(HOST, NULL);
-        pier_addr *own = memcpy(scratch(sizeof *own), addr_of_socket(udp), sizeof *own);
-        for (int each = 0; each < 2; each++)
-            count_and_receive(own, &(pier_result){.udp = udp});
-    }
+    start_busy_datagram_sockets();
     pair ends = connect_pair();
     send_text(ends.client, "heard");
     expect_text(ends.server, "heard");
@@ -270,7 +319,10 @@ int main(void)
         CASE(posts_do_not_outrun_the_operations_that_they_start),
         CASE(posts_go_on_beside_endless_work_although_their_operations_never_end),
         CASE(busy_connections_do_not_starve_accepts),
+        CASE(busy_datagram_sockets_do_not_starve_accepts),
+        CASE(callbacks_that_are_always_ready_do_not_starve_accepts),
         CASE(busy_connections_do_not_starve_a_datagram_socket),
+        CASE(callbacks_that_are_always_ready_do_not_starve_a_datagram_socket),
         CASE(busy_datagram_sockets_do_not_starve_a_connection),
         CASE(a_storm_of_handshakes_does_not_delay_timers_and_each_has_its_turn),
         CASE(handshakes_that_wait_for_their_turn_can_be_cancelled_or_freed),

@@ -52,10 +52,23 @@ TEST(an_end_mark_that_comes_after_the_close_does_not_cost_the_reply)
         pier_tcp_set(ends.server, PIER_TCP_SEND_BUFFER, 200 * KIB);
         await_ok(pier_write(ends.server, patterned(320 * KIB), 320 * KIB, RECORD));
         close_stream(ends.server);
-        assert_false(pier_loop_busy(loop));
+        assert_true(pier_loop_busy(loop)); /* so that the program does not exit meanwhile */
         await_ok(pier_shutdown(ends.client, RECORD));
         assert_int_equal(expect_pattern_until(ends.client, 0, PIER_END), 320 * KIB);
+        RUN_UNTIL(!pier_loop_busy(loop));
     }
+}
+
+TEST(a_peer_that_pauses_holds_up_the_loop_only_for_a_while_and_still_gets_the_reply)
+{
+    pair ends = stacked_pair(1);
+    pier_tcp_set(ends.server, PIER_TCP_SEND_BUFFER, 200 * KIB);
+    await_ok(pier_write(ends.server, patterned(320 * KIB), 320 * KIB, RECORD));
+    close_stream(ends.server);
+    RUN_UNTIL(!pier_loop_busy(loop));
+    run_for(500 * MS);
+    await_ok(pier_shutdown(ends.client, RECORD));
+    assert_int_equal(expect_pattern_until(ends.client, 0, PIER_END), 320 * KIB);
 }
 
 TEST(a_closed_layer_resets_a_peer_that_goes_on_sending_and_leaves_when_the_peer_does)
@@ -154,6 +167,41 @@ TEST(a_write_that_succeeds_at_the_close_arrives_although_the_loop_is_freed)
         assert_int_equal(peer.bytes, written);
         assert_status(peer.end, PIER_END);
     }
+}
+
+static void mark_and_read(void *user, const pier_result *result)
+{
+    pier_write(result->stream, "a mark", 6, NULL, NULL);
+    pier_stream_set_rate(result->stream, PIER_READS, MIB);
+    count_bytes(user, result);
+}
+
+static void mark_and_read_after_a_pause(void *user)
+{
+    slow_reader *self = user;
+    os_sleep(200 * MS);
+    pier_accept(self->listener, mark_and_read, self);
+    pier_loop_run(self->loop);
+    pier_loop_free(self->loop);
+}
+
+TEST(a_reply_outlasts_the_freeing_of_its_loop_and_the_peers_late_end_mark)
+{
+    NEEDS_THREADS();
+    slow_reader peer = {NULL};
+    assert_status(pier_loop_new(NULL, &peer.loop), PIER_OK);
+    const pier_tcp_opts *opts =
+        PIER_OPTS(pier_tcp_opts, .send_buffer = 200 * KIB, .receive_buffer = 16 * KIB);
+    assert_status(pier_listen(peer.loop, "127.0.0.1", 0, opts, &peer.listener), PIER_OK);
+    pier_stream *stream =
+        await_ok(pier_connect(loop, "127.0.0.1", port_of(peer.listener), opts, RECORD))->stream;
+    stream = await_ok(pier_wrap(stream, PIER_OPTS(pier_layer, .flags = 0), NULL, RECORD))->stream;
+    await_ok(pier_write(stream, patterned(200 * KIB), 200 * KIB, RECORD));
+    os_thread *thread = os_thread_start(mark_and_read_after_a_pause, &peer);
+    free_loop();
+    os_thread_join(thread);
+    assert_int_equal(peer.bytes, 200 * KIB);
+    assert_status(peer.end, PIER_END);
 }
 
 TEST(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted)
@@ -429,9 +477,11 @@ int main(void)
         CASE(a_close_does_not_wait_for_a_peer_that_never_reads_and_lingers_only_for_a_while),
         CASE(an_end_mark_that_nobody_has_read_does_not_cost_the_reply),
         CASE(an_end_mark_that_comes_after_the_close_does_not_cost_the_reply),
+        CASE(a_peer_that_pauses_holds_up_the_loop_only_for_a_while_and_still_gets_the_reply),
         CASE(a_closed_layer_resets_a_peer_that_goes_on_sending_and_leaves_when_the_peer_does),
         CASE(the_last_bytes_go_on_for_as_long_as_a_slow_peer_takes_them),
         CASE(a_write_that_succeeds_at_the_close_arrives_although_the_loop_is_freed),
+        CASE(a_reply_outlasts_the_freeing_of_its_loop_and_the_peers_late_end_mark),
         CASE(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted),
         PATIENT_CASE(flush_then_close_of_a_standard_stream_waits_for_the_mark),
         CASE(a_reset_sends_no_end_mark_even_where_it_is_a_plain_close),

@@ -123,6 +123,23 @@ TEST(a_range_that_waits_for_writes_to_its_file_can_be_ended_and_they_go_on)
     }
 }
 
+TEST(a_range_is_not_sent_if_an_earlier_write_to_its_file_fails)
+{
+    pier_file *file = open_empty();
+    await_ok(pier_file_write(file, "old", 3, 0, RECORD));
+    for (int fails_first = 0; fails_first < 2; fails_first++) {
+        pair ends = connect_pair();
+        pier_file_sync(file, NULL, NULL);
+        pier_op write = pier_file_write(file, "new", 3, 0, RECORD);
+        if (fails_first)
+            pier_cancel(loop, write);
+        pier_op send = pier_send_file(ends.client, file, 0, 3, RECORD);
+        pier_cancel(loop, write);
+        await_status(write, PIER_CANCELLED);
+        assert_int_equal(await_status(send, PIER_ABORTED)->bytes, 0);
+    }
+}
+
 TEST(a_file_that_ends_early_ends_the_write_side)
 {
     pier_file *file = open_patterned(100 * KIB);
@@ -276,6 +293,7 @@ int main(void)
         CASE(a_range_can_lie_beyond_4_gib),
         CASE(a_range_has_what_the_earlier_writes_to_its_file_put_there),
         CASE(a_range_that_waits_for_writes_to_its_file_can_be_ended_and_they_go_on),
+        CASE(a_range_is_not_sent_if_an_earlier_write_to_its_file_fails),
         CASE(a_file_that_ends_early_ends_the_write_side),
         CASE(a_stalled_range_costs_no_turns_little_memory_and_ends_at_its_deadline),
         CASE(a_range_can_be_ended_at_any_moment),

@@ -155,6 +155,16 @@ TEST(a_client_waits_only_a_while_for_a_server_that_stays_open)
     await_status(pier_recv(ends.server, RECORD), PIER_END);
 }
 
+TEST(a_flush_tells_that_the_server_has_refused_the_client)
+{
+    pier_identity own = ISSUE("server", "DNS:localhost");
+    handshakes both = shake(connect_pair(), CLIENT(.trust = own.certificate), "localhost",
+                            SERVER(AS(&own), .trust = own.certificate));
+    pier_stream *refused = await_ok(both.client)->stream;
+    await_status(both.server, PIER_NO_CERTIFICATE);
+    await_status(pier_flush_close(refused, RECORD), PIER_REJECTED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +172,7 @@ int main(void)
         CASE(an_upload_arrives_on_every_kind_of_stream),
         CASE(a_client_that_has_heard_from_its_server_or_sent_nothing_does_not_keep_the_loop_busy),
         CASE(a_client_waits_only_a_while_for_a_server_that_stays_open),
+        CASE(a_flush_tells_that_the_server_has_refused_the_client),
     };
     return cmocka_run_group_tests(tests, set_up_for_tls, NULL);
 }
