@@ -51,7 +51,7 @@ PIER_API pier_status pier_loop_new(const pier_loop_opts *opts, pier_loop **loop)
 /** Frees a loop, whatever is outstanding. Pending operations end with PIER_CLOSED and their
  * callbacks run; those may close handles but can start nothing. Then the handles still open are
  * closed. It waits for running jobs and file calls, and for the operations of open files. It also
- * waits, for up to 5 seconds at a time, if data written through a layer would otherwise be lost.
+ * waits for a while if data written through a layer would otherwise be lost; see pier_wrap().
  *
  * From a callback, it takes effect when the run or step in progress returns. No other thread may
  * begin a post or a stop once this has been called. NULL is ignored. */

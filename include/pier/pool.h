@@ -3,8 +3,8 @@
  * demand and retire when idle. Each kind of work has threads that no other kind can take:
  *
  * - Short file calls and jobs share `threads`, and one is always kept for each of the two.
- * - Slow file work has up to `threads` more: syncs, truncations, writes of over 1 MiB, the scans of
- *   a watch, and small copies, replacements and tree removals.
+ * - Syncs, truncations, writes of over 1 MiB and small replacements have up to `threads` more.
+ * - So have small copies and tree removals, and the scans of a watch.
  * - So has long file work: copying or replacing over 4 MiB, freeing over 32 MiB, going through over
  *   1,024 directory entries, and waiting for a busy file on Windows.
  * - So have spawns.

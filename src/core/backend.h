@@ -150,8 +150,9 @@ typedef struct pier__parcel {
 /* The pool keeps threads for each of these, so that work in one never holds up another. */
 typedef enum pier__lane {
     PIER__FILE_LANE, /* calls that do a small, bounded amount of work */
-    PIER__SLOW_LANE, /* syncs, large writes, and work whose size is not known yet */
-    PIER__LONG_LANE, /* what has been PIER__TOO_LONG for the first two */
+    PIER__SYNC_LANE, /* what waits for the disk to write: syncs, truncations and large writes */
+    PIER__SLOW_LANE, /* work whose size is not known yet */
+    PIER__LONG_LANE, /* what has been PIER__TOO_LONG for the first three */
     PIER__SPAWN_LANE,
     PIER__JOB_LANE,
     PIER__WAITING_LANE,   /* calls that may never return, and can be abandoned */

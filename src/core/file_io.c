@@ -92,7 +92,7 @@ static bool is_slow(const call *self)
 
 static void attempt(call *self)
 {
-    self->file.task.lane = is_slow(self) ? PIER__SLOW_LANE : PIER__FILE_LANE;
+    self->file.task.lane = is_slow(self) ? PIER__SYNC_LANE : PIER__FILE_LANE;
     if (is_transfer(self))
         choose_pieces(self);
     pier__task_submit(self->op->handle->loop, &self->file.task);

@@ -86,7 +86,7 @@ static pier_op start_with_two(pier_loop *loop, pier__fs_work *work, uint32_t fla
                               const char *path, const char *other, pier_cb *cb, void *user)
 {
     pier__fs_call call = {.work = work,
-                          .lane = flags & PIER_FS_DURABLE ? PIER__SLOW_LANE : PIER__FILE_LANE,
+                          .lane = flags & PIER_FS_DURABLE ? PIER__SYNC_LANE : PIER__FILE_LANE,
                           .flags = flags};
     return other ? pier__fs_start(loop, &call, path, other, cb, user) : PIER_INVALID;
 }

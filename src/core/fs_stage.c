@@ -278,7 +278,7 @@ pier_op pier_fs_replace(pier_loop *loop, const char *path, const void *data, siz
     if ((size && !data) || mode > PIER__MAX_MODE)
         return PIER_INVALID;
     pier__fs_call call = {.work = replace,
-                          .lane = PIER__SLOW_LANE,
+                          .lane = PIER__SYNC_LANE,
                           .attributes.mode = mode ? mode : PIER__DEFAULT_MODE,
                           .data = {data, size}};
     return pier__fs_start(loop, &call, path, NULL, cb, user);

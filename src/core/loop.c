@@ -2,7 +2,6 @@
  * go. */
 #include "core/loop.h"
 
-#include "core/heap.h"
 #include "core/memory.h"
 #include "core/op.h"
 #include "core/opts.h"
@@ -132,10 +131,9 @@ void pier__loop_destroy(pier_loop *loop)
     pier__slab_destroy(&loop->ops);
     assert(pier__slab_in_use(&loop->streams) == 0); /* a leak here is one that no tool sees */
     pier__slab_destroy(&loop->streams);
-    bool trims_heap = pier__footprint_ends_in_burst(pier__buffers_footprint(loop->buffers));
+    size_t burst = pier__footprint_last_burst(pier__buffers_footprint(loop->buffers));
     free_foundation(loop);
-    if (trims_heap)
-        pier__heap_trim();
+    pier__trim_heap_after(burst);
 }
 
 pier_time pier_now(const pier_loop *loop)

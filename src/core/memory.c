@@ -103,16 +103,17 @@ static bool uses_heap(const pier__footprint *footprint)
     return footprint->allocator.release == default_release;
 }
 
-bool pier__footprint_end_period(pier__footprint *footprint)
+size_t pier__footprint_end_period(pier__footprint *footprint)
 {
-    bool is_over = footprint->recent_peak < footprint->ebb;
-    if (is_over)
+    size_t fall =
+        footprint->recent_peak < footprint->ebb ? footprint->peak - footprint->recent_peak : 0;
+    if (fall > 0)
         set_peak(footprint, footprint->recent_peak);
     footprint->recent_peak = footprint->bytes;
-    return is_over && uses_heap(footprint);
+    return uses_heap(footprint) ? fall : 0;
 }
 
-bool pier__footprint_ends_in_burst(const pier__footprint *footprint)
+size_t pier__footprint_last_burst(const pier__footprint *footprint)
 {
-    return footprint->ebb > 0 && uses_heap(footprint);
+    return footprint->ebb > 0 && uses_heap(footprint) ? footprint->peak : 0;
 }

@@ -63,11 +63,11 @@ void pier__footprint_note(pier__footprint *footprint, size_t size);
 /* Notes that `size` bytes, which have just been released, were not needed in this period. */
 void pier__footprint_discount(pier__footprint *footprint, size_t size);
 
-/* Returns true if a burst is over, and its memory has gone back to the C library's heap. */
-bool pier__footprint_end_period(pier__footprint *footprint);
+/* If a burst is over, returns how many bytes of it have gone back to the C library's heap. */
+size_t pier__footprint_end_period(pier__footprint *footprint);
 
-/* Whether freeing all that is left would end such a burst. */
-bool pier__footprint_ends_in_burst(const pier__footprint *footprint);
+/* The same, for freeing all that is left. */
+size_t pier__footprint_last_burst(const pier__footprint *footprint);
 
 static inline size_t pier__at_most(size_t size, size_t limit)
 {

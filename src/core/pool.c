@@ -244,15 +244,17 @@ static int32_t add_thread(pier_pool *pool)
 }
 
 /* pier's own work may wait for a thread that makes short calls, since that is soon free. Long work
- * may also wait behind slow work, where it began. */
+ * may also wait behind the other file work, where it began. */
 static bool may_wait_for_another_lane(const pier_pool *pool, int lane)
 {
     if (lane == PIER__FILE_LANE || lane >= PIER__JOB_LANE || pool->overtaking >= MAX_OVERTAKING)
         return false;
-    const load *now = &pool->load;
-    bool is_served = now->running[PIER__FILE_LANE] || now->waiting[PIER__FILE_LANE];
-    return is_served || (lane == PIER__LONG_LANE &&
-                         (now->running[PIER__SLOW_LANE] || now->waiting[PIER__SLOW_LANE]));
+    int last = lane == PIER__LONG_LANE ? PIER__SLOW_LANE : PIER__FILE_LANE;
+    for (int other = PIER__FILE_LANE; other <= last; other++) {
+        if (pool->load.running[other] || pool->load.waiting[other])
+            return true;
+    }
+    return false;
 }
 
 /* With no thread to be had, a lane that has none could wait for ever: its tasks fail instead. */

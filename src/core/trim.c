@@ -4,7 +4,27 @@
 
 #include "core/heap.h"
 
+#include <time.h>
+
 #define TRIM_PERIOD PIER_SECOND
+
+/* Trimming the heap takes time in proportion to all of it, so it must promise to gain this part.
+ * What loops free within the same few seconds counts together, as a group's bursts end together. */
+enum { LEAST_GAIN_PART = 8, TALLY_SECONDS = 4 };
+
+void pier__trim_heap_after(size_t freed)
+{
+    static atomic_size_t tally, tally_period;
+    if (freed == 0)
+        return;
+    size_t period = (size_t)(time(NULL) / TALLY_SECONDS);
+    if (atomic_exchange(&tally_period, period) != period)
+        atomic_store(&tally, 0);
+    if (atomic_fetch_add(&tally, freed) + freed >= pier__resident_bytes() / LEAST_GAIN_PART) {
+        atomic_store(&tally, 0);
+        pier__heap_trim();
+    }
+}
 
 /* Returns true if it is done. */
 static bool free_unneeded(pier_loop *loop)
@@ -15,8 +35,8 @@ static bool free_unneeded(pier_loop *loop)
     if (is_done)
         pier__buffers_trim(loop->buffers);
     pier__footprint_discount(footprint, before - footprint->bytes);
-    if (is_done && pier__footprint_end_period(footprint))
-        pier__heap_trim();
+    if (is_done)
+        pier__trim_heap_after(pier__footprint_end_period(footprint));
     return is_done;
 }
 

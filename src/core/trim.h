@@ -7,6 +7,10 @@
 
 void pier__trim_init(pier_loop *loop);
 
+/* Notes that a burst has left `freed` bytes in the C library's heap, and has the heap give its free
+ * pages back if that is worth the time. Any thread. */
+void pier__trim_heap_after(size_t freed);
+
 /* Schedules a trim for a loop that has none scheduled. */
 void pier__trim_schedule(pier_loop *loop);
 

@@ -63,7 +63,7 @@ typedef struct pier__linger {
     pier_time late_until;            /* the end of the wait for late input, or 0 */
     pier_time late_keeps_loop_until; /* the end of the part of that which keeps the loop busy */
     bool is_whole;                   /* no write was cut short */
-    bool keeps_loop;
+    bool keeps_loop, holds_callback;
 } pier__linger;
 
 typedef enum pier__layer_phase {

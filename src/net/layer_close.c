@@ -105,7 +105,8 @@ void pier__layer_look_at_close(pier__layer *self)
         self->linger.moved = now;
     self->linger.unsent = unsent;
     if (self->phase == PIER__PARTING) {
-        answer_close(self);
+        if (!self->linger.holds_callback)
+            answer_close(self);
         self->out.last_sent = now;
         if (now >= self->linger.moved + (self->out.owes_write ? LONG_LINGER : LINGER))
             pier_timeout(self->loop, self->out.write, 0);
@@ -151,12 +152,15 @@ static bool guard_against_reset(pier__layer *self)
     unsent_payload unsent = may_get_input ? find_unsent_payload(self, now) : NONE;
     bool is_at_risk = may_get_input && (awaits_late_input(self, now) || unsent != NONE);
     bool is_moving = now < linger->moved + LINGER;
-    bool delays_exit =
-        now < linger->late_keeps_loop_until || (unsent == LIKELY && linger->is_whole && is_moving);
+    bool has_data_to_lose = unsent == LIKELY && linger->is_whole;
+    bool delays_exit = now < linger->late_keeps_loop_until ||
+                       (has_data_to_lose && (is_moving || now < linger->late_until));
     bool guards = is_at_risk && (delays_exit || self->loop->state != PIER__LOOP_FREEING) &&
                   pier__inflow_discard(self);
     if (!guards)
         linger->late_until = linger->late_keeps_loop_until = 0;
+    /* Late input is sure to come, and a program may exit in its close callback. */
+    linger->holds_callback = has_data_to_lose && now < linger->late_keeps_loop_until;
     keep_loop_busy(self, (guards && delays_exit) || (self->out.owes_write && is_moving));
     return guards;
 }
@@ -196,7 +200,7 @@ void pier__layer_part(pier__layer *self)
 {
     if (self->phase <= PIER__LINGERING) {
         bool lingers = guard_against_reset(self);
-        if (self->phase == PIER__PARTING && !pier__outflow_is_flushed(&self->out))
+        if (self->phase == PIER__PARTING && (!pier__outflow_is_flushed(&self->out) || self->linger.holds_callback))
             return;
         if (!lingers)
             start_sweeping(self);

@@ -3,6 +3,7 @@
 #include "core/inquiry.h"
 #include "core/memory.h"
 #include "core/path.h"
+#include "core/splay.h"
 #include "core/walk.h"
 #include "unix/descriptor.h"
 #include "unix/error.h"
@@ -19,15 +20,21 @@ enum {
     ALTERED = IN_MODIFY | IN_ATTRIB,
     MASK = APPEARED | VANISHED | ALTERED | IN_MOVE_SELF | IN_ONLYDIR | IN_EXCL_UNLINK,
     READS_PER_COLLECT = 32,
-    /* Following a directory's move looks at every post. Past this many, one survey is cheaper. */
-    LOOKS_PER_COLLECT = 1 << 22,
 };
+
+/* Finds a post by its path, so that a directory's move visits only those beneath it. */
+typedef struct index_entry {
+    pier__link node;
+    const char *path;
+    int number;
+} index_entry;
 
 /* A watched directory. */
 typedef struct post {
     int number;
-    uint32_t survey; /* the last that came by */
-    char *path;      /* from the root: "", or ending in "/"; NULL once it is no longer watched */
+    uint32_t survey;    /* the last that came by */
+    char *path;         /* from the root: "", or ending in "/"; NULL once it is no longer watched */
+    index_entry *entry; /* while it has a path */
 } post;
 
 /* The numbers of directories that a survey has yet to look into. */
@@ -55,6 +62,7 @@ typedef struct watch {
     size_t put_aside_size;
     post *posts; /* by number; the kernel counts up, so new ones go at the end */
     size_t count, capacity, vacant;
+    pier__splay by_path;
 } watch;
 PIER__FITS_WIDE_ENDPOINT(watch);
 
@@ -93,9 +101,20 @@ static post *find_or_add(watch *self, int number)
     return &posts[at];
 }
 
+static int by_path(const void *key, const pier__link *node)
+{
+    const index_entry *one = key;
+    const index_entry *other = (const index_entry *)node;
+    int order = strcmp(one->path, other->path);
+    return order ? order : pier__compare_numbers((uint64_t)one->number, (uint64_t)other->number);
+}
+
 static void vacate(watch *self, post *gone)
 {
-    self->vacant += gone->path != NULL;
+    if (!gone->path)
+        return;
+    self->vacant++;
+    free(pier__splay_remove(&self->by_path, by_path, gone->entry));
     free(gone->path);
     gone->path = NULL;
 }
@@ -133,8 +152,10 @@ static bool put_on_agenda(agenda *todo, int number)
 /* Watches the directory at `path`, which this takes, and puts it on the agenda. */
 static pier_status enlist(pier__caller *caller, watch *self, char *path)
 {
-    char *whole = path ? pier__concatenate(self->root, "/", path) : NULL;
+    index_entry *entry = path ? malloc(sizeof *entry) : NULL;
+    char *whole = entry ? pier__concatenate(self->root, "/", path) : NULL;
     if (!whole) {
+        free(entry);
         free(path);
         return PIER_NO_MEMORY;
     }
@@ -146,11 +167,14 @@ static pier_status enlist(pier__caller *caller, watch *self, char *path)
 
     post *place = status == PIER_OK ? find_or_add(self, number) : NULL;
     if (!place || place->survey == self->survey) { /* a bind mount can lead in a circle */
+        free(entry);
         free(path);
         return status == PIER_OK && !place ? PIER_NO_MEMORY : status;
     }
     vacate(self, place);
-    *place = (post){number, self->survey, path};
+    *place = (post){number, self->survey, path, entry};
+    *entry = (index_entry){.path = path, number};
+    pier__splay_add(&self->by_path, by_path, entry, &entry->node);
     self->vacant--;
     return put_on_agenda(self->todo, number) ? PIER_OK : PIER_NO_MEMORY;
 }
@@ -238,10 +262,11 @@ static pier_status survey_again(pier__caller *caller, watch *self, pier__changes
 static void withdraw_tree(watch *self, const char *path)
 {
     size_t length = strlen(path);
-    for (size_t i = 0; i < self->count; i++) {
-        if (self->posts[i].path && !strncmp(self->posts[i].path, path, length))
-            withdraw(self, &self->posts[i]);
-    }
+    const index_entry start = {.path = path};
+    for (const index_entry *next;
+         (next = (index_entry *)pier__splay_seek(&self->by_path, by_path, &start)) &&
+         strncmp(next->path, path, length) == 0;)
+        withdraw(self, find(self, next->number));
 }
 
 static uint32_t kind_of(uint32_t mask)
@@ -286,19 +311,17 @@ static pier_status put_aside(watch *self, const char *events, size_t size)
 }
 
 /* Once it is stale, the events that have come are of no use, and are dropped. */
-static pier_status note_all(pier__caller *caller, watch *self, pier_bytes events, size_t *looks,
+static pier_status note_all(pier__caller *caller, watch *self, pier_bytes events,
                             pier__changes *changes)
 {
     pier_status status = PIER_OK;
     for (size_t at = 0; self->state == CURRENT && at < events.size;) {
         const struct inotify_event *event = (const void *)((const char *)events.data + at);
         at += sizeof *event + event->len;
-        if ((event->mask & IN_ISDIR) && (event->mask & IN_MOVED_FROM))
-            *looks += self->count;
         status = note(caller, self, event, changes);
         if (status == PIER__TOO_LONG)
             return put_aside(self, (const char *)events.data + at, events.size - at);
-        if (status != PIER_OK || (event->mask & IN_Q_OVERFLOW) || *looks > LOOKS_PER_COLLECT)
+        if (status != PIER_OK || (event->mask & IN_Q_OVERFLOW))
             self->state = STALE;
     }
     return status;
@@ -306,14 +329,14 @@ static pier_status note_all(pier__caller *caller, watch *self, pier_bytes events
 
 /* Finishes the survey that was too long, and then the events behind it. If the read has ended in
  * between, the program knows of a directory that was not watched yet, so events have been lost. */
-static pier_status resume(pier__caller *caller, watch *self, size_t *looks, pier__changes *changes)
+static pier_status resume(pier__caller *caller, watch *self, pier__changes *changes)
 {
     bool is_same_read = changes->count > 0 || changes->lost;
     pier_status status = is_same_read ? tolerate(finish_survey(caller, self)) : PIER_OK;
     char *events = self->put_aside;
     self->put_aside = NULL;
     if (status == PIER_OK && is_same_read)
-        status = note_all(caller, self, (pier_bytes){events, self->put_aside_size}, looks, changes);
+        status = note_all(caller, self, (pier_bytes){events, self->put_aside_size}, changes);
     else
         self->state = STALE;
     free(events);
@@ -323,13 +346,12 @@ static pier_status resume(pier__caller *caller, watch *self, size_t *looks, pier
 static pier_status read_events(pier__caller *caller, watch *self, pier__changes *changes)
 {
     _Alignas(struct inotify_event) char events[32 * 1024];
-    size_t looks = 0;
-    pier_status status = self->put_aside ? resume(caller, self, &looks, changes) : PIER_OK;
+    pier_status status = self->put_aside ? resume(caller, self, changes) : PIER_OK;
     for (int reads = 0; status == PIER_OK && reads < READS_PER_COLLECT; reads++) {
         ssize_t size = read(self->descriptor.fd, events, sizeof events);
         if (size <= 0)
             break;
-        status = note_all(caller, self, (pier_bytes){events, (size_t)size}, &looks, changes);
+        status = note_all(caller, self, (pier_bytes){events, (size_t)size}, changes);
     }
     return status;
 }
@@ -354,7 +376,7 @@ static void close_watch(pier__wide_endpoint *endpoint)
     watch *self = (watch *)endpoint;
     close(self->descriptor.fd);
     for (size_t i = 0; i < self->count; i++)
-        free(self->posts[i].path);
+        vacate(self, &self->posts[i]);
     free(self->posts);
     if (self->todo)
         free(self->todo->numbers);

@@ -5,6 +5,7 @@
 #include "win/wine.h"
 
 #include <malloc.h>
+#include <psapi.h>
 
 /* HeapOptimizeResources and its argument are missing from older MinGW-w64 headers. */
 enum { OPTIMIZE_RESOURCES = 3, OPTIMIZE_VERSION = 1 };
@@ -30,6 +31,13 @@ static void discard_free_blocks(HANDLE heap)
             discard_inner_pages(entry.lpData, entry.cbData);
     }
     HeapUnlock(heap);
+}
+
+size_t pier__resident_bytes(void)
+{
+    PROCESS_MEMORY_COUNTERS counters;
+    bool is_known = K32GetProcessMemoryInfo(GetCurrentProcess(), &counters, sizeof counters);
+    return is_known ? counters.WorkingSetSize : 0;
 }
 
 void pier__heap_trim(void)

@@ -1,6 +1,8 @@
 /* The memory of a burst goes back. That takes two seconds, so one test has many kinds of burst. */
 #include "fixture.h"
 
+#include <stdlib.h>
+
 enum { MANY = 100000, STREAMS = 10000 };
 
 /* What a loop may keep: its receive buffer, a small cache, and its tables of blocks. */
@@ -246,11 +248,37 @@ TEST(with_the_default_allocator_a_burst_stops_being_resident_when_its_loop_is_fr
     assert_in_range(os_resident_bytes(), 0, allowed);
 }
 
+/* Going through a large heap holds the loop up, and would release the holes that this test leaves.
+ */
+TEST(a_small_burst_does_not_make_the_loop_go_through_a_large_heap)
+{
+    NEEDS_RESIDENT_SIZE();
+    enum { BLOCKS = 4096, SIZE = 32 * 1024 };
+    free_loop();
+    void **blocks = scratch(BLOCKS * sizeof *blocks);
+    for (size_t i = 0; i < BLOCKS; i++) {
+        blocks[i] = malloc(SIZE);
+        assert_non_null(blocks[i]);
+        memset(blocks[i], 1, SIZE);
+    }
+    for (size_t i = 0; i < BLOCKS; i += 2)
+        free(blocks[i]);
+    size_t before = os_resident_bytes();
+    assert_status(pier_loop_new(ON_THIS_HOST, &loop), PIER_OK);
+    pier_buf_release(pier_buf_new(loop, 2 * MIB));
+    free_loop();
+    size_t after = os_resident_bytes();
+    for (size_t i = 1; i < BLOCKS; i += 2)
+        free(blocks[i]);
+    assert_true(after + (size_t)BLOCKS * SIZE / 8 > before);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(with_the_default_allocator_a_burst_stops_being_resident),
         CASE(with_the_default_allocator_a_burst_stops_being_resident_when_its_loop_is_freed),
+        CASE(a_small_burst_does_not_make_the_loop_go_through_a_large_heap),
         CASE(the_memory_of_every_kind_of_burst_goes_back_and_then_the_loop_sleeps),
         CASE(operations_that_outlive_a_burst_go_on_and_the_ids_of_the_others_stay_stale),
         CASE(work_that_goes_on_after_a_burst_allocates_nothing_while_the_rest_goes_back),

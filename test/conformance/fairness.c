@@ -87,6 +87,7 @@ TEST(posts_go_on_beside_endless_work_although_their_operations_never_end)
 
 /* Connections that always have a message waiting. */
 enum { BUSY = 400, NEWCOMERS = 40 };
+static size_t messages_per_round;
 
 static void bounce(void *user, const pier_result *result)
 {
@@ -109,7 +110,8 @@ static void start_busy_connections(void)
         pier_recv(pairs[i].server, bounce, NULL);
     }
     messages = 0;
-    RUN_UNTIL(messages > (size_t)2 * BUSY);
+    messages_per_round = BUSY;
+    RUN_UNTIL(messages > 2 * messages_per_round);
     messages = 0;
 }
 
@@ -117,7 +119,8 @@ static void start_busy_connections(void)
 static void start_busy_callbacks(void)
 {
     pier_stream *stream = memory_pair().client;
-    for (size_t i = 0; i < (size_t)10 * BUSY; i++)
+    messages_per_round = 20000;
+    for (size_t i = 0; i < messages_per_round; i++)
         pier_drain(stream, 0, come_again, NULL);
     messages = 0;
 }
@@ -140,7 +143,8 @@ static void start_busy_datagram_sockets(void)
             send_to_self_and_receive(own, &(pier_result){.udp = udp});
     }
     messages = 0;
-    RUN_UNTIL(messages > (size_t)2 * BUSY);
+    messages_per_round = BUSY;
+    RUN_UNTIL(messages > 2 * messages_per_round);
     messages = 0;
 }
 
@@ -163,7 +167,7 @@ static void check_accepts_beside(void (*start_busy_work)(void))
     served = 0;
     pier_accept(listener, accept_next, NULL);
     RUN_UNTIL(served == NEWCOMERS);
-    assert_in_range(messages_when_served, 0, NEWCOMERS * BUSY / 4);
+    assert_in_range(messages_when_served, 0, NEWCOMERS * messages_per_round / 4);
 }
 
 TEST(busy_connections_do_not_starve_accepts)
@@ -198,7 +202,7 @@ static void check_datagrams_beside(void (*start_busy_work)(void))
     served = 0;
     pier_udp_recv(udp, 1, receive_next, NULL);
     RUN_UNTIL(served == NEWCOMERS);
-    assert_in_range(messages_when_served, 0, NEWCOMERS * BUSY / 4);
+    assert_in_range(messages_when_served, 0, NEWCOMERS * messages_per_round / 4);
 }
 
 TEST(busy_connections_do_not_starve_a_datagram_socket)

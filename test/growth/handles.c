@@ -3,6 +3,8 @@
 #include "files.h"
 #include "simulation.h"
 
+#include <stdio.h>
+
 static void do_nothing(void)
 {
 }
@@ -243,6 +245,45 @@ TEST(multicast_groups_cost_in_step_with_their_number)
     assert_linear_in_any_order(join_and_leave_groups, 20);
 }
 
+static void move_watched_directories(size_t count)
+{
+    const char *root = numbered("tree", count);
+    make_directory(root);
+    char from[64], to[64];
+    for (size_t i = 0; i < count; i++) {
+        snprintf(from, sizeof from, "%s/old%zu", root, i);
+        make_directory(from);
+    }
+    const pier_watch_opts *opts = PIER_OPTS(pier_watch_opts, .flags = PIER_WATCH_RECURSIVE);
+    pier_watch *watch = await_ok(pier_watch_open(loop, path_of(root), opts, RECORD))->watch;
+    count_from_here();
+    for (size_t i = 0; i < count; i++) {
+        snprintf(from, sizeof from, "%s/old%zu", root, i);
+        snprintf(to, sizeof to, "%s/new%zu", root, i);
+        await_ok(pier_fs_rename(loop, path_of(from), path_of(to), 0, RECORD));
+        await_ok(pier_watch_read(watch, RECORD));
+    }
+}
+
+TEST(moves_under_a_watch_cost_in_step_with_their_number)
+{
+    assert_linear(move_watched_directories, 100);
+}
+
+static void poll_beside_other_waits(size_t count)
+{
+    pier_native socket = pier_stream_native(connect_pair().client);
+    for (size_t i = 0; i < count; i++)
+        pier_poll(loop, socket, PIER_READABLE, record, NULL);
+    for (size_t i = 0; i < count; i++)
+        await_ok(pier_poll(loop, socket, PIER_WRITABLE, RECORD));
+}
+
+TEST(a_poll_costs_the_same_beside_other_waits_on_its_socket)
+{
+    assert_linear(poll_beside_other_waits, 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -252,6 +293,8 @@ int main(void)
         CASE(jobs_that_are_interrupted_cost_in_step_with_their_number),
         SIM_CASE(a_server_costs_in_step_with_its_connections_and_their_waits),
         SIM_CASE(a_group_costs_in_step_with_its_loops),
+        CASE(moves_under_a_watch_cost_in_step_with_their_number),
+        CASE(a_poll_costs_the_same_beside_other_waits_on_its_socket),
         CASE(traps_cost_in_step_with_their_number),
         CASE(multicast_groups_cost_in_step_with_their_number),
     };

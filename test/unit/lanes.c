@@ -142,7 +142,10 @@ static void do_short_work(void)
 
 static void do_slow_work(void)
 {
-    await_ok(pier_fs_replace(loop, path_of("slow"), "text", 4, 0, RECORD));
+    if (hindered == SYNCS)
+        make_text("slow", "text");
+    else
+        await_ok(pier_fs_replace(loop, path_of("slow"), "text", 4, 0, RECORD));
     await_ok(pier_fs_copy(loop, path_of("slow"), path_of("copied"), 0, RECORD));
     await_ok(pier_fs_remove_tree(loop, path_of("copied"), RECORD));
 }
@@ -233,7 +236,7 @@ TEST(syncs_and_large_writes_hold_up_no_short_work)
         for (size_t i = 0; i < COUNT; i++)
             ops[i] = which == SYNCS ? pier_file_sync(files[i], RECORD)
                                     : pier_file_write(files[i], data, 2 * MIB, 0, RECORD);
-        check_beside(ops, which, false, PIER_OK);
+        check_beside(ops, which, which == SYNCS, PIER_OK);
     }
 }
 
