@@ -119,7 +119,7 @@ static void start_busy_connections(void)
 static void start_busy_callbacks(void)
 {
     pier_stream *stream = memory_pair().client;
-    messages_per_round = 20000;
+    messages_per_round = 100000; /* an accept on Windows takes as long as thousands of these */
     for (size_t i = 0; i < messages_per_round; i++)
         pier_drain(stream, 0, come_again, NULL);
     messages = 0;

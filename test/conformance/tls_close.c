@@ -23,15 +23,23 @@ typedef struct uploader {
     size_t size;
     bool is_stacked, only_frees;
     _Atomic pier_status written;
-    atomic_bool has_secured, has_closed;
+    atomic_bool has_secured, has_closed, has_tickets, closed_before_tickets;
 } uploader;
+
+/* A program may exit here. */
+static void on_closed(void *user, const pier_result *result)
+{
+    (void)result;
+    uploader *self = user;
+    self->closed_before_tickets = !self->has_tickets;
+}
 
 static void on_written(void *user, const pier_result *result)
 {
     uploader *self = user;
     self->written = result->status;
     if (!self->only_frees)
-        pier_close(result->stream, NULL, NULL);
+        pier_close(result->stream, on_closed, self);
     self->has_closed = true;
 }
 
@@ -75,11 +83,11 @@ static pier_status pass_through(pier_passage *passage)
 static pier_status delay_the_last_flight(void *user, pier_passage *passage)
 {
     uploader *peer = user;
-    if (peer->has_secured && peer->port) {
+    if (peer->has_secured && !peer->has_tickets) {
         for (pier_time give_up = os_clock() + PATIENCE; !peer->has_closed && os_clock() < give_up;)
             os_sleep(MS);
         os_sleep(100 * MS);
-        peer->port = 0;
+        peer->has_tickets = true;
     }
     return pass_through(passage);
 }
@@ -105,6 +113,7 @@ TEST(an_upload_arrives_although_its_program_ends_before_the_tickets_come)
         assert_int_equal(expect_pattern_until(stream, 0, PIER_END), peer->size);
         close_stream(stream);
         os_thread_join(thread);
+        assert_true(peer->size < UPLOAD_SIZE || !peer->closed_before_tickets);
         assert_status(peer->written, PIER_OK);
     }
 }

@@ -143,12 +143,20 @@ TEST(a_sooner_timer_overtakes_the_one_that_the_loop_has_waited_for)
     assert_null(outcome_of(distant));
 }
 
+static pier_status nap(void *user, const pier_job *job)
+{
+    (void)user;
+    (void)job;
+    os_sleep(100 * MS);
+    return PIER_OK;
+}
+
 /* The performance counter goes on while the machine sleeps. A waitable timer does not. */
 TEST(a_timer_from_before_the_machine_slept_does_not_hold_up_a_new_one)
 {
     begin(true);
     WRAP_IMPORT(QueryPerformanceCounter, read_counter);
-    connect_pair(); /* its waits set the timer for PATIENCE */
+    await_ok(pier_job_start(loop, nap, RECORD)); /* this wait sets the timer for PATIENCE */
     assert_true(system_state.timers_set > 0);
 
     LARGE_INTEGER frequency;
