@@ -113,7 +113,8 @@ static inline void pier__request_fail(pier__request *request, pier_status status
 /* A back end hands finished requests back by these classes, in rotation. */
 static inline pier__work_class pier__class_of(const pier__request *request)
 {
-    if (request->kind == PIER__READ_FROM || request->kind == PIER__RECEIVE_FROM)
+    if (request->kind == PIER__READ_FROM || request->kind == PIER__RECEIVE_FROM ||
+        request->kind == PIER__SEND_TO)
         return PIER__DATAGRAMS;
     return request->kind == PIER__ACCEPT ? PIER__ACCEPTS : PIER__ORDINARY;
 }

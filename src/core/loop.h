@@ -32,6 +32,7 @@ struct pier_loop {
     pier__slab ops;
     pier__fair_queue ready; /* operations that wait for their callbacks */
     size_t ready_count;
+    size_t ordinary_first;   /* how many ordinary callbacks come before the next urgent one */
     pier_op delivering;      /* the one whose callback is running, or 0 */
     struct pier__op *encore; /* one that is to follow it at once */
     bool takes_encore;

@@ -12,6 +12,9 @@
 
 enum { MAX_ENCORES = 256 };
 
+/* How many urgent callbacks run while all that are ready have their turn. */
+enum { URGENT_PER_ROUND = 64 };
+
 static void prepare_slot(void *item, size_t index, uint32_t generation)
 {
     pier__op *op = item;
@@ -238,11 +241,26 @@ static void deliver(pier_loop *loop, pier__op *op)
     free_slot(loop, op);
 }
 
+/* An urgent callback may start any amount of ordinary work. So the more of that is ready, the more
+ * of it runs before the next urgent one, and a flood of datagrams cannot pile it up without end. */
+static pier__op *take_ready(pier_loop *loop)
+{
+    loop->ready_count--;
+    pier__list *ordinary = &loop->ready.classes[PIER__ORDINARY];
+    if (loop->ordinary_first > 0 && !pier__list_empty(ordinary)) {
+        loop->ordinary_first--;
+        return pier__op_of(pier__list_pop(ordinary));
+    }
+    pier__op *op = pier__op_of(pier__fair_queue_pop(&loop->ready));
+    if (op->type->work_class != PIER__ORDINARY)
+        loop->ordinary_first = loop->ready_count / URGENT_PER_ROUND;
+    return op;
+}
+
 size_t pier__op_deliver(pier_loop *loop)
 {
     size_t count = 0;
-    loop->ready_count--;
-    for (pier__op *op = pier__op_of(pier__fair_queue_pop(&loop->ready)); op; op = loop->encore) {
+    for (pier__op *op = take_ready(loop); op; op = loop->encore) {
         loop->encore = NULL;
         loop->takes_encore = ++count <= MAX_ENCORES;
         deliver(loop, op);

@@ -223,6 +223,31 @@ TEST(busy_datagram_sockets_do_not_starve_a_connection)
     expect_text(ends.server, "heard");
 }
 
+static void fan_out(void *own, const pier_result *result)
+{
+    if (result->status == PIER_OK && served++ < (size_t)10 * BUSY) {
+        for (size_t i = 0; i < 200; i++)
+            pier_drain(posts.streams[0], 0, NULL, NULL);
+        uint64_t pending = stats().operations;
+        posts.most_pending = pending > posts.most_pending ? pending : posts.most_pending;
+        pier_udp_send(result->udp, "x", 1, own, NULL, NULL);
+        pier_udp_recv(result->udp, 1, fan_out, own);
+    }
+}
+
+TEST(datagrams_do_not_outrun_the_operations_that_they_start)
+{
+    posts.streams[0] = memory_pair().client;
+    posts.most_pending = served = 0;
+    for (size_t i = 0; i < 20; i++) {
+        pier_udp *udp = open_udp(HOST, NULL);
+        fan_out(memcpy(scratch(sizeof(pier_addr)), addr_of_socket(udp), sizeof(pier_addr)),
+                &(pier_result){.udp = udp});
+    }
+    RUN_UNTIL(served >= (size_t)10 * BUSY);
+    assert_in_range(posts.most_pending, 1, 30000);
+}
+
 /* Slow work, and a timer that notes the most of it between two of its rings. */
 static struct {
     size_t done, at_last_ring, most;
@@ -328,6 +353,7 @@ int main(void)
         CASE(busy_connections_do_not_starve_a_datagram_socket),
         CASE(callbacks_that_are_always_ready_do_not_starve_a_datagram_socket),
         CASE(busy_datagram_sockets_do_not_starve_a_connection),
+        CASE(datagrams_do_not_outrun_the_operations_that_they_start),
         CASE(a_storm_of_handshakes_does_not_delay_timers_and_each_has_its_turn),
         CASE(handshakes_that_wait_for_their_turn_can_be_cancelled_or_freed),
         CASE(slow_callbacks_delay_a_timer_by_no_more_than_two_turns),
