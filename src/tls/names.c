@@ -77,8 +77,8 @@ static bool name_of_pattern(const char *pattern, unsigned left_out, char name[PI
     return name_of_domain(example, normal) == PIER_OK && pier__wildcard_for(normal, name);
 }
 
-static bool name_of_alternative(const GENERAL_NAME *alternative, unsigned left_out,
-                                char name[PIER_NAME_SIZE])
+bool pier__name_of_alternative(const GENERAL_NAME *alternative, unsigned left_out,
+                               char name[PIER_NAME_SIZE])
 {
     if (alternative->type != GEN_DNS && alternative->type != GEN_IPADD)
         return false;
@@ -103,7 +103,7 @@ static pier_status visit_alternatives(const X509 *certificate, unsigned left_out
     pier_status status = all ? PIER_OK : pier__no_memory_or(PIER_BAD_CREDENTIAL);
     for (int i = 0; status == PIER_OK && i < sk_GENERAL_NAME_num(all); i++) {
         char name[PIER_NAME_SIZE];
-        if (name_of_alternative(sk_GENERAL_NAME_value(all, i), left_out, name))
+        if (pier__name_of_alternative(sk_GENERAL_NAME_value(all, i), left_out, name))
             status = visit(context, name);
     }
     GENERAL_NAMES_free(all);

@@ -7,7 +7,7 @@
 
 #include <pier/name.h>
 
-#include <openssl/x509.h>
+#include <openssl/x509v3.h>
 
 /* A DNS name becomes lower-case ASCII with no final dot. PIER_BAD_ADDRESS, PIER_INVALID. */
 pier_status pier__name_of_host(const char *host, char name[PIER_NAME_SIZE]);
@@ -24,6 +24,10 @@ enum {
     PIER__NO_COMMON_NAME = 1 << 0,
     PIER__NO_FINAL_DOT = 1 << 1, /* names that the certificate spells with one */
 };
+
+/* Returns false if `alternative` is for no host. */
+bool pier__name_of_alternative(const GENERAL_NAME *alternative, unsigned left_out,
+                               char name[PIER_NAME_SIZE]);
 
 /* Any status but PIER_OK ends the visits, and is their result. */
 typedef pier_status pier__name_visitor(void *context, const char *name);

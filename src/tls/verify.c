@@ -1,6 +1,7 @@
 /* The checks of a peer's certificates that are the same on every platform. */
 #include "tls/verify.h"
 
+#include "tls/failure.h"
 #include "tls/names.h"
 
 #include <openssl/x509v3.h>
@@ -41,6 +42,35 @@ static unsigned names_left_out(const pier__certificates *chain, unsigned host_fl
     return host_flags & X509_CHECK_FLAG_NEVER_CHECK_SUBJECT ? PIER__NO_COMMON_NAME : 0;
 }
 
+static bool is_subtree_of_host(const GENERAL_SUBTREE *subtree, const char *host)
+{
+    char name[PIER_NAME_SIZE];
+    return subtree->base->type == GEN_DNS && pier__name_of_alternative(subtree->base, 0, name) &&
+           strcmp(name, host) == 0;
+}
+
+/* OpenSSL compares name constraints with a wildcard's text, and so does not see that "*.a.test"
+ * stands for the excluded "secret.a.test". PIER_UNTRUSTED, PIER_NO_MEMORY. */
+static pier_status check_exclusions(const pier__certificates *chain, const char *host)
+{
+    pier_status status = PIER_OK;
+    for (int i = 1; status == PIER_OK && i < sk_X509_num(chain); i++) {
+        int found;
+        NAME_CONSTRAINTS *constraints =
+            X509_get_ext_d2i(sk_X509_value(chain, i), NID_name_constraints, &found, NULL);
+        if (!constraints && found != -1)
+            return pier__no_memory_or(PIER_UNTRUSTED);
+        for (int j = 0; constraints && j < sk_GENERAL_SUBTREE_num(constraints->excludedSubtrees);
+             j++) {
+            if (is_subtree_of_host(sk_GENERAL_SUBTREE_value(constraints->excludedSubtrees, j),
+                                   host))
+                status = PIER_UNTRUSTED;
+        }
+        NAME_CONSTRAINTS_free(constraints);
+    }
+    return status;
+}
+
 typedef struct search {
     const char *host;
     char wildcard[PIER_NAME_SIZE]; /* may be empty */
@@ -62,10 +92,13 @@ static int verify_name(X509_STORE_CTX *check, const pier__connection *connection
     pier_status status = pier__names_visit(
         X509_STORE_CTX_get0_cert(check),
         names_left_out(X509_STORE_CTX_get0_chain(check), host_flags), end_at_match, &wanted);
-    if (status == PIER_END)
-        return 1;
+    bool has_name = status == PIER_END;
+    if (has_name)
+        status = check_exclusions(X509_STORE_CTX_get0_chain(check), wanted.host);
     if (status == PIER_NO_MEMORY)
         return pier__verify_fail(check, status, 0);
+    if (has_name)
+        return status == PIER_OK || pier__verify_reject(check, X509_V_ERR_EXCLUDED_VIOLATION);
     return pier__verify_reject(check, pier__name_is_address(wanted.host)
                                           ? X509_V_ERR_IP_ADDRESS_MISMATCH
                                           : X509_V_ERR_HOSTNAME_MISMATCH);

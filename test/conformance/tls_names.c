@@ -167,6 +167,19 @@ TEST(a_final_dot_does_not_get_a_name_past_its_issuers_constraints)
     assert_status(outcome_for(client, "my_site.b.test", &allowed), PIER_OK);
 }
 
+TEST(a_wildcard_does_not_stand_for_a_host_that_an_issuer_excludes)
+{
+    pier_identity root = ISSUE("pier test root", .constraints = "excluded;DNS:Secret.a.test");
+    pier_identity middle = ISSUE("middle", .issuer = &root);
+    pier_identity own = ISSUE("a", "DNS:*.a.test", .issuer = &middle);
+    trust_in_system(&root, 0, true);
+    pier_tls *const clients[] = {CLIENT(.trust = root.certificate), CLIENT(0)};
+    for (size_t i = 0; i < COUNT_OF(clients); i++)
+        assert_status(outcome_for(clients[i], "secret.a.test", &own), PIER_UNTRUSTED);
+    trust_in_system(&root, 0, false);
+    assert_status(outcome_for(clients[0], "no-secret.a.test", &own), PIER_OK);
+}
+
 static int verify_with_openssl(X509_STORE_CTX *check, void *unused)
 {
     (void)unused;
@@ -234,6 +247,7 @@ int main(void)
         CASE(without_a_server_name_a_server_chooses_by_the_address_that_was_connected_to),
         CASE(the_default_site_has_each_type_of_key_for_clients_that_send_no_known_name),
         CASE(a_final_dot_does_not_get_a_name_past_its_issuers_constraints),
+        CASE(a_wildcard_does_not_stand_for_a_host_that_an_issuer_excludes),
         CASE(the_name_is_still_checked_if_configure_replaces_the_verification),
         CASE(a_verify_callback_and_the_host_flags_of_configure_apply_to_names),
     };
