@@ -3,7 +3,10 @@
 
 #include "tls/failure.h"
 
+#include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/rsa.h>
+#include <openssl/sha.h>
 #include <openssl/x509v3.h>
 
 #include <errno.h>
@@ -22,13 +25,6 @@ static bool is_certificate(const pier__block *block)
     return strcmp(block->label, PEM_STRING_X509) == 0 ||
            strcmp(block->label, PEM_STRING_X509_OLD) == 0 ||
            strcmp(block->label, PEM_STRING_X509_TRUSTED) == 0;
-}
-
-/* Whether it is of a kind that is known to hold no certificate. A URI names a key in hardware. */
-static bool can_be_passed_over(const pier__block *block)
-{
-    return strstr(block->label, " KEY") || strstr(block->label, "PARAMETERS") ||
-           strstr(block->label, " REQUEST") || strstr(block->label, " URI");
 }
 
 /* Whether every build of OpenSSL can decode a key of its type. */
@@ -54,16 +50,58 @@ static bool has_lost_its_key(const X509 *certificate)
     return (!key || EVP_PKEY_get_bits(key) <= 0) && has_common_key_type(certificate);
 }
 
-/* PEM has no checksum, but a root's own signature is one. A system's policy may forbid checking a
- * signature with an older digest than these. */
+/* Only with the signer's RSA key does a signature decrypt to valid padding, whatever was signed. */
+static bool has_signature_of(const X509 *certificate, EVP_PKEY *rsa_key)
+{
+    const ASN1_BIT_STRING *signature;
+    X509_get0_signature(&signature, NULL, certificate);
+    unsigned char digest[OPENSSL_RSA_MAX_MODULUS_BITS / 8];
+    size_t size = sizeof digest;
+    EVP_PKEY_CTX *context = EVP_PKEY_CTX_new(rsa_key, NULL);
+    bool has = context && EVP_PKEY_verify_recover_init(context) > 0 &&
+               EVP_PKEY_verify_recover(context, digest, &size, ASN1_STRING_get0_data(signature),
+                                       (size_t)ASN1_STRING_length(signature)) > 0;
+    EVP_PKEY_CTX_free(context);
+    return has;
+}
+
+/* The usual key identifier is the SHA-1 of the key, so a match also shows that the key is intact.
+ */
+static bool is_digest_of_key(const ASN1_OCTET_STRING *identifier, const X509 *certificate)
+{
+    unsigned char digest[SHA_DIGEST_LENGTH];
+    return identifier && ASN1_STRING_length(identifier) == SHA_DIGEST_LENGTH &&
+           X509_pubkey_digest(certificate, EVP_sha1(), digest, NULL) &&
+           memcmp(digest, ASN1_STRING_get0_data(identifier), sizeof digest) == 0;
+}
+
+/* For a certificate whose signature does not match its own key. Equal names do not prove much of
+ * an authority, which may sign its new key with its old one. So there they count only if the key
+ * may be damaged. A damaged EC key does not decode. */
+static bool was_self_signed(X509 *certificate, EVP_PKEY *key)
+{
+    bool is_rsa = EVP_PKEY_is_a(key, "RSA");
+    if (is_rsa && has_signature_of(certificate, key))
+        return true;
+    const ASN1_OCTET_STRING *own = X509_get0_subject_key_id(certificate);
+    const ASN1_OCTET_STRING *signer = X509_get0_authority_key_id(certificate);
+    if (signer)
+        return (own && ASN1_OCTET_STRING_cmp(own, signer) == 0) ||
+               is_digest_of_key(signer, certificate);
+    if (X509_NAME_cmp(X509_get_subject_name(certificate), X509_get_issuer_name(certificate)) != 0)
+        return false;
+    return !X509_check_ca(certificate) || (is_rsa && !is_digest_of_key(own, certificate));
+}
+
+/* PEM has no checksum, but a certificate's own signature is one. A system's policy may forbid
+ * checking a signature with an older digest than these. */
 static bool fails_its_own_signature(X509 *certificate)
 {
     int digest;
     EVP_PKEY *key = X509_get0_pubkey(certificate);
-    return key && X509_check_ca(certificate) > 0 && X509_self_signed(certificate, 0) == 1 &&
-           X509_get_signature_info(certificate, &digest, NULL, NULL, NULL) &&
+    return key && X509_get_signature_info(certificate, &digest, NULL, NULL, NULL) &&
            (digest == NID_sha256 || digest == NID_sha384 || digest == NID_sha512) &&
-           X509_verify(certificate, key) != 1;
+           X509_verify(certificate, key) != 1 && was_self_signed(certificate, key);
 }
 
 typedef struct collection {
@@ -83,6 +121,7 @@ static pier_status check_certificate(pier__reader *reader, X509 *certificate, bo
         return refuse(reader, "the certificate's extensions are damaged");
     if (is_users_trust && fails_its_own_signature(certificate))
         return refuse(reader, "the certificate is damaged: its own signature does not match");
+    ERR_clear_error(); /* of a signature that another key has made */
     return PIER_OK;
 }
 
@@ -125,6 +164,23 @@ static pier_status collect_revocation_list(pier__reader *reader, const pier__blo
     return is_added ? PIER_OK : pier__refuse(reader, PIER_NO_MEMORY, NULL);
 }
 
+/* A block of any other kind is ignored, unless certificates would be lost with it. */
+static pier_status pass_over(pier__reader *reader, const pier__block *block)
+{
+    if (strstr(block->label, "PKCS7") || strstr(block->label, "PKCS #7") ||
+        strstr(block->label, "PKCS12") || strcmp(block->label, PEM_STRING_CMS) == 0)
+        return pier__refuse(reader, PIER_BAD_CREDENTIAL,
+                            "this PKCS block must be converted to CERTIFICATE blocks");
+    const unsigned char *at = block->data;
+    errno = 0;
+    X509 *certificate = d2i_X509(NULL, &at, block->size);
+    if (!certificate && errno != ENOMEM && pier__no_memory_or(PIER_OK) == PIER_OK)
+        return PIER_OK;
+    pier_status status = certificate ? PIER_BAD_CREDENTIAL : PIER_NO_MEMORY;
+    X509_free(certificate);
+    return pier__refuse(reader, status, "this certificate's label is not CERTIFICATE");
+}
+
 static pier_status collect(pier__reader *reader, const pier__block *block, void *context)
 {
     collection *into = context;
@@ -132,12 +188,7 @@ static pier_status collect(pier__reader *reader, const pier__block *block, void 
         return collect_certificate(reader, block, into);
     if (strcmp(block->label, PEM_STRING_X509_CRL) == 0)
         return into->store ? collect_revocation_list(reader, block, into->store) : PIER_OK;
-    if (can_be_passed_over(block))
-        return PIER_OK;
-    return pier__refuse(reader, PIER_BAD_CREDENTIAL,
-                        strstr(block->label, "PKCS")
-                            ? "this PKCS block must be converted to CERTIFICATE blocks"
-                            : "the block's label is not that of a certificate or a key");
+    return pass_over(reader, block);
 }
 
 pier_status pier__certificates_read(pier__reader *reader, const pier_pem *pem, X509_STORE *store,
@@ -157,11 +208,14 @@ void pier__certificates_free(pier__certificates *certificates)
     sk_X509_pop_free(certificates, X509_free);
 }
 
-pier_status pier__roots_read(pier__reader *reader, const char *path, X509_STORE *store,
-                             size_t *count)
+pier_status pier__roots_read(pier__reader *reader, const char *path, const pier_bytes *contents,
+                             X509_STORE *store, size_t *count)
 {
     collection all = {.store = store};
-    pier_status status = pier__pem_visit(reader, &(pier_pem){.path = path}, collect, &all);
+    reader->path = path;
+    pier_status status = contents
+                             ? pier__pem_visit_bytes(reader, *contents, collect, &all)
+                             : pier__pem_visit(reader, &(pier_pem){.path = path}, collect, &all);
     *count += all.count;
     return status;
 }

@@ -15,6 +15,7 @@
 
 #define DASHES "-----"
 #define BEGIN DASHES "BEGIN "
+#define BEGIN_IN_BASE64 "LS0tLS1CRUdJTi"
 #define BLANKS " \t"
 #define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 
@@ -24,6 +25,7 @@ typedef struct scanner {
     pier__reader *reader; /* its `line` is that of `at` */
     char *at;
     unsigned char *decoded; /* has room for the whole text */
+    size_t end_line;        /* where the latest block ended */
 } scanner;
 
 static pier_status refuse(const scanner *self, const char *why)
@@ -45,7 +47,8 @@ static void advance(scanner *self, size_t count)
 /* Copies `bytes` as a string with LF line ends. All that matters in PEM is ASCII. So leaving out
  * zero bytes decodes UTF-16 in both byte orders, even where it is joined to UTF-8. Also left out
  * are the bytes of byte order marks, of no-break spaces, and the Ctrl-Z that `copy` appends.
- * Returns false at a run of zero bytes that no encoding explains, as a crash leaves in a file. */
+ * Returns false at a run of zero bytes that no encoding explains, as a crash leaves in a file. At
+ * the end such a run is padding, and a block that it cuts short has no END line. */
 static bool copy_as_ascii(pier_bytes bytes, char *text)
 {
     enum { MAX_ZEROS = 3 };
@@ -53,9 +56,9 @@ static bool copy_as_ascii(pier_bytes bytes, char *text)
     char previous = '\0';
     for (size_t i = 0; i < bytes.size; i++) {
         char byte = ((const char *)bytes.data)[i];
-        zeros = byte ? 0 : zeros + 1;
-        if (zeros > MAX_ZEROS)
+        if (byte && zeros > MAX_ZEROS)
             return false;
+        zeros = byte ? 0 : zeros + 1;
         if (!byte || strchr("\xEF\xBB\xBF\xFE\xFF\xC2\xA0\x1A", byte))
             continue;
         if (byte == '\r')
@@ -68,26 +71,64 @@ static bool copy_as_ascii(pier_bytes bytes, char *text)
     return true;
 }
 
-/* A certificate or an RSA key in DER form begins as a sequence with a length of two bytes. */
+/* A certificate or an RSA key in DER form begins as a sequence with a length of two bytes. A small
+ * certificate has a length of one byte, which the copy may have left out, and then a sequence. */
 static bool has_der(const char *line)
 {
-    const char *start = strstr(line, "\x30\x82");
-    return start && start[2] > 0 && start[2] < ' ';
+    const char *large = strstr(line, "\x30\x82");
+    const char *small = strstr(line, "\x30\x81");
+    return (large && large[2] > 0 && large[2] < ' ') ||
+           (small && small[small[2] & 0x80 ? 3 : 2] == '\x30');
 }
 
-/* What is wrong with a line between blocks, or NULL. In base64 such DER begins with "MI". */
-static const char *fault_of_line(const char *line, bool is_cut_short)
+/* In base64 such DER begins with "MI". */
+static bool starts_with_base64_der(const char *text)
 {
-    if (*line == '#')
-        return NULL;
+    return starts_with(text, "MI") && strspn(text, BASE64) >= BASE64_LINE;
+}
+
+/* Whether a BEGIN line and its base64 are both in this text. */
+static bool has_folded_block(const char *text)
+{
+    for (text = strstr(text, BEGIN); text; text = strstr(text + 1, "MI")) {
+        if (starts_with_base64_der(text))
+            return true;
+    }
+    return false;
+}
+
+/* With any other label, the line is a banner. */
+static bool is_damaged_boundary(const char *line)
+{
+    return (strstr(line, "--BEGIN") || strstr(line, "--END")) &&
+           (strstr(line, "CERTIFICATE--") || strstr(line, "CRL--") || strstr(line, "PKCS7--") ||
+            strstr(line, "PRIVATE KEY--"));
+}
+
+/* Where line ends have become spaces, a comment runs on over the blocks after it. A block is
+ * disabled on purpose only if nothing but the comment's mark is before it on its line. */
+static bool hides_block(const char *comment, bool starts_line)
+{
+    const char *text = comment + strspn(comment, "#" BLANKS);
+    return has_folded_block(starts_line && *text ? text + 1 : text);
+}
+
+/* What is wrong with a line between blocks, or with the rest of a block's last line; or NULL. */
+static const char *fault_of_line(const char *line, bool is_whole)
+{
     if (has_der(line))
         return "this is binary DER, which must be converted to PEM";
-    if (strstr(line, "--BEGIN") || strstr(line, "CERTIFICATE--") || strstr(line, "--END"))
+    if (*line == '#')
+        return hides_block(line, is_whole) ? "a comment runs into a block; a line end is missing"
+                                           : NULL;
+    if (is_damaged_boundary(line))
         return "this BEGIN or END line is damaged, or belongs to no block";
-    if (starts_with(line, "MI") && strspn(line, BASE64) >= BASE64_LINE)
+    if (starts_with_base64_der(line))
         return "the BEGIN line before this base64 is missing or damaged";
-    if (is_cut_short && *line && starts_with(BEGIN, line))
-        return "the text ends in the middle of a BEGIN line";
+    if (strstr(line, BEGIN_IN_BASE64))
+        return "this is PEM that was encoded in base64 again, and must be decoded";
+    if (strlen(line) > strlen(DASHES) && starts_with(BEGIN, line))
+        return "this BEGIN line is cut short";
     return NULL;
 }
 
@@ -96,7 +137,7 @@ static pier_status pass_line(scanner *self)
     size_t size = strcspn(self->at, "\n");
     char end = self->at[size];
     self->at[size] = '\0';
-    const char *fault = fault_of_line(self->at, !end);
+    const char *fault = fault_of_line(self->at, self->reader->line != self->end_line);
     self->at[size] = end;
     if (fault)
         return refuse(self, fault);
@@ -180,13 +221,13 @@ static pier_status read_block(scanner *self, pier__block_visitor *visit, void *c
     if (status != PIER_OK)
         return status;
 
-    size_t last_line = self->reader->line;
+    self->end_line = self->reader->line;
     self->reader->line = first_line;
     pier__block block = {label, headers, self->decoded};
     status = decode(self, base64, size, &block.size);
     if (status == PIER_OK)
         status = visit(self->reader, &block, context);
-    self->reader->line = last_line;
+    self->reader->line = self->end_line;
     return status;
 }
 
@@ -201,8 +242,8 @@ static pier_status scan(scanner *self, pier__block_visitor *visit, void *context
     return status;
 }
 
-static pier_status visit_bytes(pier__reader *reader, pier_bytes bytes, pier__block_visitor *visit,
-                               void *context)
+pier_status pier__pem_visit_bytes(pier__reader *reader, pier_bytes bytes,
+                                  pier__block_visitor *visit, void *context)
 {
     size_t room = bytes.size + 1;
     char *text = OPENSSL_malloc(2 * room);
@@ -222,7 +263,7 @@ static pier_status visit_file(pier__reader *reader, pier__block_visitor *visit, 
     pier_buf *file = NULL;
     pier_status status = pier__reader_load(reader, reader->path, &file);
     pier_bytes bytes = {pier_buf_data(file), pier_buf_size(file)};
-    status = status == PIER_OK ? visit_bytes(reader, bytes, visit, context)
+    status = status == PIER_OK ? pier__pem_visit_bytes(reader, bytes, visit, context)
                                : pier__refuse(reader, status, NULL);
     if (file)
         OPENSSL_cleanse(pier_buf_data(file), bytes.size);
@@ -242,7 +283,5 @@ pier_status pier__pem_visit(pier__reader *reader, const pier_pem *pem, pier__blo
     size_t size = pem->text ? strlen(text) : pem->size;
     if (size > PIER_MAX_PEM)
         return pier__refuse(reader, PIER_TOO_LARGE, NULL);
-    while (size > 0 && !text[size - 1]) /* the unused end of an array */
-        size--;
-    return visit_bytes(reader, (pier_bytes){text, size}, visit, context);
+    return pier__pem_visit_bytes(reader, (pier_bytes){text, size}, visit, context);
 }

@@ -5,10 +5,14 @@
 
 #include <pier/dir.h>
 
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { MAX_HASHED_FILES = 65536 }; /* in one directory */
 
@@ -16,7 +20,7 @@ enum { MAX_HASHED_FILES = 65536 }; /* in one directory */
 typedef struct source {
     const char *chosen; /* by its variable; else NULL */
     size_t roots;
-    bool is_missing; /* or one of the list is */
+    bool is_missing; /* one of the list is */
 } source;
 
 /* Only what `openssl rehash` has linked counts: eight hexadecimal digits, a dot and a number. */
@@ -28,6 +32,28 @@ static bool is_hash(const char *name)
     return digits > 0 && !name[9 + digits];
 }
 
+static bool is_named_as_certificate(const char *name)
+{
+    const char *ending = strrchr(name, '.');
+    return ending && (strcmp(ending, ".crt") == 0 || strcmp(ending, ".pem") == 0 ||
+                      strcmp(ending, ".cer") == 0);
+}
+
+static bool is_same_file(const char *directory, const char *name, const char *other)
+{
+    char path[PATH_MAX];
+    struct stat one;
+    struct stat two;
+    return (size_t)snprintf(path, sizeof path, "%s/%s", directory, name) < sizeof path &&
+           stat(path, &one) == 0 && stat(other, &two) == 0 && one.st_dev == two.st_dev &&
+           one.st_ino == two.st_ino;
+}
+
+static const char *path_of_file(const source *file)
+{
+    return file->chosen ? file->chosen : X509_get_default_cert_file();
+}
+
 static bool is_absence(pier_status status)
 {
     return status == PIER_NOT_FOUND || status == PIER_NOT_DIRECTORY;
@@ -35,11 +61,21 @@ static bool is_absence(pier_status status)
 
 typedef struct listing {
     STACK_OF(OPENSSL_STRING) * names;
+    const char *path;
+    const source *file;
+    bool has_unhashed; /* a file that is named as a certificate */
+    bool has_the_file; /* one of those is `file` */
     pier_status status;
 } listing;
 
-static pier_status note_name(const listing *self, const char *name)
+static pier_status note_name(listing *self, const char *name)
 {
+    if (is_named_as_certificate(name)) {
+        self->has_unhashed = true;
+        self->has_the_file |= is_same_file(self->path, name, path_of_file(self->file));
+    }
+    if (!is_hash(name))
+        return PIER_OK;
     if (sk_OPENSSL_STRING_num(self->names) == MAX_HASHED_FILES)
         return PIER_LIMIT;
     char *copy = OPENSSL_strdup(name);
@@ -54,10 +90,8 @@ static void on_listed(void *user, const pier_result *result)
 {
     listing *self = user;
     pier_status status = result->status;
-    for (size_t i = 0; status == PIER_OK && i < result->count; i++) {
-        if (is_hash(result->entries[i].name))
-            status = note_name(self, result->entries[i].name);
-    }
+    for (size_t i = 0; status == PIER_OK && i < result->count; i++)
+        status = note_name(self, result->entries[i].name);
     pier_op next = status == PIER_OK ? pier_dir_read(result->dir, on_listed, self) : status;
     if (next > 0)
         return;
@@ -66,12 +100,12 @@ static void on_listed(void *user, const pier_result *result)
         pier_dir_close(result->dir, NULL, NULL);
 }
 
-static pier_status list_hashes(pier__reader *reader, const char *path, listing *into)
+static pier_status list_hashes(pier__reader *reader, listing *into)
 {
     pier_status status = into->names ? pier__reader_open(reader) : PIER_NO_MEMORY;
     if (status != PIER_OK)
         return status;
-    pier_op op = pier_dir_open(reader->loop, path, on_listed, into);
+    pier_op op = pier_dir_open(reader->loop, into->path, on_listed, into);
     status = op < 0 ? (pier_status)op : pier__reader_run(reader);
     return status == PIER_OK ? into->status : status;
 }
@@ -83,7 +117,7 @@ static pier_status add_hashed_file(pier__reader *reader, const char *directory, 
     char path[PATH_MAX];
     size_t before = from->roots;
     pier_status status = (size_t)snprintf(path, sizeof path, "%s/%s", directory, name) < sizeof path
-                             ? pier__roots_read(reader, path, store, &from->roots)
+                             ? pier__roots_read(reader, path, NULL, store, &from->roots)
                              : pier__refuse(reader, PIER_BAD_NAME, NULL);
     if (status == PIER_OK && from->roots == before)
         status = pier__refuse(reader, PIER_BAD_CREDENTIAL, "there is no certificate in PEM form");
@@ -96,68 +130,117 @@ static void free_name(char *name)
     OPENSSL_free(name);
 }
 
-static pier_status add_directory(pier__reader *reader, const char *path, X509_STORE *store,
-                                 source *from)
+/* For a chosen directory that gave no root. Some systems keep only their bundle in it. */
+static pier_status check_unused(pier__reader *reader, const listing *found)
 {
-    listing hashes = {sk_OPENSSL_STRING_new_null()};
-    reader->path = path;
-    pier_status status = list_hashes(reader, path, &hashes);
-    if (status != PIER_OK)
-        pier__refuse(reader, status, NULL);
-    for (int i = 0; status == PIER_OK && i < sk_OPENSSL_STRING_num(hashes.names); i++)
-        status =
-            add_hashed_file(reader, path, sk_OPENSSL_STRING_value(hashes.names, i), store, from);
-    sk_OPENSSL_STRING_pop_free(hashes.names, free_name);
-    return status;
+    if (found->has_the_file || (!found->has_unhashed && sk_OPENSSL_STRING_num(found->names) == 0))
+        return PIER_OK;
+    return pier__refuse(reader, PIER_BAD_CREDENTIAL,
+                        "SSL_CERT_DIR names a directory where no hashed name leads to a "
+                        "certificate; run `openssl rehash` on it");
 }
 
-/* Few systems have both the file and the directory, so one that is missing is only noted. */
-static pier_status allow_absence(pier_status status, source *from)
+static pier_status add_directory(pier__reader *reader, const char *path, X509_STORE *store,
+                                 source *from, const source *file)
 {
+    listing found = {sk_OPENSSL_STRING_new_null(), path, file};
+    size_t before = from->roots;
+    reader->path = path;
+    pier_status status = list_hashes(reader, &found);
+    if (status != PIER_OK)
+        pier__refuse(reader, status, NULL);
+    for (int i = 0; status == PIER_OK && i < sk_OPENSSL_STRING_num(found.names); i++)
+        status =
+            add_hashed_file(reader, path, sk_OPENSSL_STRING_value(found.names, i), store, from);
+    if (status == PIER_OK && from->chosen && from->roots == before)
+        status = check_unused(reader, &found);
+    sk_OPENSSL_STRING_pop_free(found.names, free_name);
     from->is_missing |= is_absence(status);
     return is_absence(status) ? PIER_OK : status;
 }
 
-static pier_status add_directories(pier__reader *reader, X509_STORE *store, source *from)
+static pier_status add_directories(pier__reader *reader, X509_STORE *store, source *from,
+                                   const source *file)
 {
     char *paths = OPENSSL_strdup(from->chosen ? from->chosen : X509_get_default_cert_dir());
     pier_status status = paths ? PIER_OK : pier__refuse(reader, PIER_NO_MEMORY, NULL);
     char *rest = paths;
     for (const char *path; status == PIER_OK && (path = strsep(&rest, ":"));) {
         if (*path)
-            status = allow_absence(add_directory(reader, path, store, from), from);
+            status = add_directory(reader, path, store, from, file);
     }
     OPENSSL_free(paths);
     reader->path = NULL;
     return status;
 }
 
-static pier_status add_file(pier__reader *reader, X509_STORE *store, source *from)
+/* `text` has room for one byte more than the limit. */
+static pier_status read_pipe(const char *path, char *text, size_t *size)
 {
-    const char *path = from->chosen ? from->chosen : X509_get_default_cert_file();
-    return *path ? allow_absence(pier__roots_read(reader, path, store, &from->roots), from)
-                 : PIER_OK;
+    int fd;
+    do
+        fd = open(path, O_RDONLY | O_CLOEXEC);
+    while (fd < 0 && errno == EINTR);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+        return PIER_NO_DESCRIPTORS;
+    if (fd < 0)
+        return errno == EACCES ? PIER_DENIED : PIER_OS_ERROR;
+    ssize_t count;
+    do {
+        count = read(fd, text + *size, PIER_MAX_PEM + 1 - *size);
+        *size += count > 0 ? (size_t)count : 0;
+    } while (*size <= PIER_MAX_PEM && (count > 0 || (count < 0 && errno == EINTR)));
+    close(fd);
+    if (count < 0)
+        return PIER_OS_ERROR;
+    return *size > PIER_MAX_PEM ? PIER_TOO_LARGE : PIER_OK;
 }
 
-/* To trust one place alone, people point the other variable at nothing. Any other variable that
- * leads nowhere is a mistake, which the roots of the default places would hide. */
+/* A loop reads files by position, which a pipe such as /dev/stdin does not have. */
+static pier_status add_pipe(pier__reader *reader, const char *path, X509_STORE *store, source *from)
+{
+    char *text = OPENSSL_malloc(PIER_MAX_PEM + 1);
+    size_t size = 0;
+    reader->path = path;
+    pier_status status = text ? read_pipe(path, text, &size) : PIER_NO_MEMORY;
+    status = status == PIER_OK
+                 ? pier__roots_read(reader, path, &(pier_bytes){text, size}, store, &from->roots)
+                 : pier__refuse(reader, status, NULL);
+    OPENSSL_clear_free(text, size);
+    return status;
+}
+
+/* Few systems have both the default file and the default directory. A chosen file without roots is
+ * a mistake, which the directories' roots would hide, unless it is a usual way to say "none". */
+static pier_status add_file(pier__reader *reader, X509_STORE *store, source *from)
+{
+    const char *path = path_of_file(from);
+    if (!*path || strcmp(path, "/dev/null") == 0)
+        return PIER_OK;
+    struct stat info;
+    pier_status status = stat(path, &info) == 0 && S_ISFIFO(info.st_mode)
+                             ? add_pipe(reader, path, store, from)
+                             : pier__roots_read(reader, path, NULL, store, &from->roots);
+    if (is_absence(status))
+        return from->chosen ? pier__refuse(reader, PIER_NOT_FOUND,
+                                           "SSL_CERT_FILE names a file that does not exist")
+                            : PIER_OK;
+    if (status == PIER_OK && from->chosen && from->roots == 0)
+        return pier__refuse(reader, PIER_BAD_CREDENTIAL,
+                            "SSL_CERT_FILE names a file with no certificate");
+    return status;
+}
+
+/* To trust one file alone, people point SSL_CERT_DIR at a directory that does not exist. Without
+ * such a file that is a mistake, which the roots of the default file would hide. */
 static pier_status check_choice(pier__reader *reader, const source *file, const source *directories)
 {
-    if ((file->chosen && file->roots > 0) || (directories->chosen && directories->roots > 0))
+    if (!directories->chosen || !directories->is_missing || directories->roots > 0 ||
+        (file->chosen && file->roots > 0))
         return PIER_OK;
-    if (file->chosen && *file->chosen) {
-        reader->path = file->chosen;
-        return file->is_missing ? pier__refuse(reader, PIER_NOT_FOUND,
-                                               "SSL_CERT_FILE names a file that does not exist")
-                                : pier__refuse(reader, PIER_BAD_CREDENTIAL,
-                                               "SSL_CERT_FILE names a file with no certificate");
-    }
-    if (directories->chosen && directories->is_missing) {
-        reader->path = directories->chosen;
-        return pier__refuse(reader, PIER_NOT_FOUND,
-                            "SSL_CERT_DIR names a directory that does not exist");
-    }
-    return PIER_OK;
+    reader->path = directories->chosen;
+    return pier__refuse(reader, PIER_NOT_FOUND,
+                        "SSL_CERT_DIR names a directory that does not exist");
 }
 
 static const char *variable(const char *name)
@@ -172,7 +255,7 @@ pier_status pier__trust_system(pier__settings *settings, pier__reader *reader, b
     source directories = {variable(X509_get_default_cert_dir_env())};
     pier_status status = add_file(reader, store, &file);
     if (status == PIER_OK)
-        status = add_directories(reader, store, &directories);
+        status = add_directories(reader, store, &directories, &file);
     if (status == PIER_OK)
         status = check_choice(reader, &file, &directories);
     if (status != PIER_OK)

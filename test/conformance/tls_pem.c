@@ -4,6 +4,7 @@
 #include "files.h"
 
 #include <openssl/pem.h>
+#include <openssl/x509v3.h>
 
 #define BOM "\xEF\xBB\xBF"
 #define BEGIN "-----BEGIN CERTIFICATE-----\n"
@@ -138,23 +139,41 @@ TEST(a_whole_chain_and_its_key_are_loaded_however_they_were_saved)
     }
 }
 
-TEST(a_text_on_one_line_or_in_a_larger_array_is_loaded)
+TEST(a_text_on_one_line_or_padded_with_zeros_is_loaded)
 {
     site at = new_site("root");
     pier_pem flat = join(ISSUE("other").certificate.text, &(style){"", " ", " "}, at.text,
                          &(style){"", "", ""});
     flat.size += 100;
     assert_status(visit(CLIENT(.trust = flat), at.server), PIER_OK);
+    assert_status(visit(CLIENT(.trust = in_file("padded", flat)), at.server), PIER_OK);
 }
 
 TEST(a_root_that_is_commented_out_is_not_trusted)
 {
     site on = new_site("on");
     site off = new_site("off");
-    pier_tls *client =
-        CLIENT(.trust = join(off.text, &(style){"# ", "\n#", "\n"}, on.text, styles));
-    assert_status(visit(client, on.server), PIER_OK);
-    assert_status(visit(client, off.server), PIER_UNTRUSTED);
+    const style ways[] = {{"# ", "\n#", "\n"}, {"  ## ", " ", "\n"}};
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        pier_tls *client = CLIENT(.trust = join(off.text, &ways[i], on.text, styles));
+        assert_status(visit(client, on.server), PIER_OK);
+        assert_status(visit(client, off.server), PIER_UNTRUSTED);
+    }
+}
+
+TEST(banners_and_blocks_of_other_kinds_are_ignored)
+{
+    site at = new_site("root");
+    const char *const others[] = {
+        "---",
+        "------BEGIN corporate roots------\n------END corporate roots------\n",
+        "-----ROOT CERTIFICATE-----\n",
+        "# Each root begins with " BEGIN,
+        "-----BEGIN OpenVPN Static key V1-----\nabcdabcd\n-----END OpenVPN Static key V1-----\n",
+        "-----BEGIN OCSP RESPONSE-----\nMAMKAQY=\n-----END OCSP RESPONSE-----\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_status(visit(CLIENT(.trust.text = text_of(at.text, others[i])), at.server), PIER_OK);
 }
 
 static const char *replaced(const char *text, const char *old, const char *new)
@@ -181,6 +200,25 @@ static void expect_in(const char *text, const char *part)
         fail_msg("\"%s\" lacks \"%s\"", text, part);
 }
 
+static const char *relabelled(const char *text, const char *label)
+{
+    return replaced(replaced(text, "CERTIFICATE", label), "CERTIFICATE", label);
+}
+
+TEST(a_comment_that_has_lost_its_line_end_and_runs_into_a_block_is_refused)
+{
+    const char *one = ISSUE("one").certificate.text;
+    const char *other = ISSUE("other").certificate.text;
+    const pier_pem all[] = {
+        join(one, &(style){"", " ", " "}, other, &(style){"# Other ", " ", "\n"}),
+        join(one, &(style){"", " ", " "}, other, &(style){"#### ", " ", "\n"}),
+        join(one, styles, other, &(style){"# Other ", " ", "\n"}),
+        join(one, &(style){"# ", " # ", " "}, other, &(style){"", " ", "\n"}),
+    };
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        expect_in(refusal((pier_tls_opts){.trust = all[i]}, PIER_BAD_CREDENTIAL, NULL), "comment");
+}
+
 TEST(a_damaged_block_is_refused_with_its_file_its_line_and_the_cause)
 {
     const char *good = ISSUE("good").certificate.text;
@@ -201,7 +239,13 @@ TEST(a_damaged_block_is_refused_with_its_file_its_line_and_the_cause)
         {replaced(root, "\n", "\\n"), "line 1", "not base64"},
         {BEGIN END, "line 1", "block is damaged"},
         {"-----BEGIN PKCS7-----\nAAAA\n-----END PKCS7-----\n", "line 1", "converted"},
-        {"-----BEGIN CERTIFCATE-----\nAAAA\n-----END CERTIFCATE-----\n", "line 1", "label"},
+        {relabelled(root, "CERTIFCATE"), "line 1", "label"},
+        {relabelled(root, "PUBLIC KEY"), "line 1", "label"},
+        {"-----BEG\n", "line 1", "cut short"},
+        {"LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUI=\n", "line 1", "base64 again"},
+        {"\x30\x81\xE0\x30\x81\x93\n", "line 1", "DER"},
+        {"\x30\x81\xEF\x30\x81\xA2\n", "line 1", "DER"},
+        {"# Root\x30\x82\x01\x10\n", "line 1", "DER"},
         {"\n\x30\x82\x01\x10\x30\x81\n", "line 2", "DER"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -217,12 +261,15 @@ TEST(a_file_that_is_cut_short_or_zeroed_anywhere_in_its_last_block_is_refused)
 {
     const char *good = ISSUE("good").certificate.text;
     const char *both = text_of(good, ISSUE("root").certificate.text);
-    for (size_t size = strlen(good) + 1; size < strlen(both) - 1; size += size % 7 + 1)
-        refusal((pier_tls_opts){.trust = {.data = both, .size = size}}, PIER_BAD_CREDENTIAL, NULL);
-    pier_pem zeroed = {.data = memcpy(scratch(4096), good, strlen(good)), .size = 4096};
-    expect_in(
-        refusal((pier_tls_opts){.trust = in_file("roots", zeroed)}, PIER_BAD_CREDENTIAL, NULL),
-        "zero bytes");
+    size_t first = strlen(good) + strlen("-----B");
+    for (size_t size = first; size < strlen(both) - 1; size += size % 7 + 1) {
+        pier_pem cut = {.data = memcpy(scratch(size + 8), both, size), .size = size + size % 2 * 8};
+        refusal((pier_tls_opts){.trust = cut}, PIER_BAD_CREDENTIAL, NULL);
+    }
+    char *data = memcpy(scratch(strlen(both) + 1), both, strlen(both) + 1);
+    memset(data, 0, strlen(good));
+    pier_pem zeroed = in_file("roots", (pier_pem){.data = data, .size = strlen(both)});
+    expect_in(refusal((pier_tls_opts){.trust = zeroed}, PIER_BAD_CREDENTIAL, NULL), "zero bytes");
 }
 
 /* The text of a certificate with one bit changed, so many bytes after the start of `part`. */
@@ -246,6 +293,40 @@ static pier_pem with_flipped_bit(const char *text, pier_bytes part, size_t offse
     return pem_from(out);
 }
 
+/* The certificate with key identifiers, as `signer` signs it. Only a root can name its signer. */
+static const char *with_identifiers(const pier_identity *identity, const pier_identity *signer,
+                                    bool names_signer)
+{
+    BIO *text = BIO_new_mem_buf(text_of(identity->certificate.text, signer->key.text), -1);
+    BIO *out = BIO_new(BIO_s_mem());
+    X509 *made = PEM_read_bio_X509(text, NULL, NULL, NULL);
+    EVP_PKEY *key = PEM_read_bio_PrivateKey(text, NULL, NULL, NULL);
+    AUTHORITY_KEYID *id = AUTHORITY_KEYID_new();
+    unsigned char digest[SHA_DIGEST_LENGTH];
+    id->keyid = ASN1_OCTET_STRING_new();
+    assert_true(X509_pubkey_digest(made, EVP_sha1(), digest, NULL) &&
+                ASN1_OCTET_STRING_set(id->keyid, digest, sizeof digest) &&
+                X509_add1_ext_i2d(made, NID_subject_key_identifier, id->keyid, 0, 0));
+    assert_true(!names_signer || X509_add1_ext_i2d(made, NID_authority_key_identifier, id, 0, 0));
+    assert_true(X509_sign(made, key, EVP_sha256()) > 0 && PEM_write_bio_X509(out, made));
+    AUTHORITY_KEYID_free(id);
+    EVP_PKEY_free(key);
+    X509_free(made);
+    BIO_free(text);
+    return pem_from(out).text;
+}
+
+TEST(an_authoritys_new_key_that_its_old_key_has_signed_is_trusted)
+{
+    for (unsigned rsa_bits = 0; rsa_bits <= 2048; rsa_bits += 2048) {
+        pier_identity old = ISSUE("root", .rsa_bits = rsa_bits);
+        pier_identity new = ISSUE("root", .issuer = &old, .rsa_bits = rsa_bits);
+        pier_identity own = ISSUE("a", "DNS:a.test", .issuer = &new);
+        const char *link = rsa_bits ? with_identifiers(&new, &old, false) : new.certificate.text;
+        assert_status(visit(CLIENT(.trust.text = link), SERVER(AS(&own))), PIER_OK);
+    }
+}
+
 TEST(a_root_that_decodes_but_has_a_changed_bit_is_refused)
 {
     const pier_bytes ec_point = {"\x03\x42\x00\x04", 4};
@@ -253,7 +334,16 @@ TEST(a_root_that_decodes_but_has_a_changed_bit_is_refused)
     const pier_bytes basic_constraints = {"\x04\x05\x30\x03\x01\x01\xFF", 7};
     const char *ec = ISSUE("root").certificate.text;
     const char *rsa = ISSUE("root", .rsa_bits = 2048).certificate.text;
+    const pier_bytes name = {"root", 4};
+    const pier_bytes host = {"a.test", 6};
+    const pier_bytes own_identifier = {"\x04\x16\x04\x14", 4};
+    pier_identity root = ISSUE("root");
+    const char *identified = with_identifiers(&root, &root, true);
     const pier_pem all[] = {with_flipped_bit(ec, ec_point, 20),
+                            with_flipped_bit(rsa, name, 0),
+                            with_flipped_bit(identified, name, 0),
+                            with_flipped_bit(identified, own_identifier, 10),
+                            with_flipped_bit(ISSUE("a", "DNS:a.test").certificate.text, host, 0),
                             with_flipped_bit(ec, basic_constraints, 3),
                             with_flipped_bit(rsa, rsa_modulus, 20)};
     for (size_t i = 0; i < COUNT_OF(all); i++)
@@ -309,10 +399,13 @@ TEST(the_systems_file_and_directories_are_loaded_whole_or_refused)
     site one = new_site("one");
     site other = new_site("other");
     make_directory("hashed");
+    make_text("hashed/11111111.0", ISSUE("third").certificate.text);
     assert_true(make_symlink("removed.pem", "hashed/00000000.0"));
     const char *const names[] = {"roots.pem", "hashed/0123abcd.0"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        set_system_places("roots.pem", "hashed");
+        set_system_places("roots.pem", NULL);
+        if (i > 0)
+            os_set_variable("SSL_CERT_FILE", "/dev/null");
         os_set_variable("SSL_CERT_DIR", text_of(text_of(path_of("none"), "::"), path_of("hashed")));
         in_file(names[i], join(one.text, &styles[2], other.text, &styles[2]));
         pier_tls *client = CLIENT(0);
@@ -334,9 +427,11 @@ TEST(a_variable_that_leads_to_no_root_and_a_system_without_any_are_refused)
     site at = new_site("root");
     make_text("page.html", "<h1>Not found</h1>\n");
     make_directory("empty");
-    set_system_places("none", NULL);
+    make_directory("hashed");
+    make_text("hashed/0123abcd.0", at.text);
+    set_system_places("none", "hashed");
     expect_in(refusal((pier_tls_opts){0}, PIER_NOT_FOUND, NULL), "SSL_CERT_FILE");
-    set_system_places("page.html", NULL);
+    set_system_places("page.html", "hashed");
     expect_in(refusal((pier_tls_opts){0}, PIER_BAD_CREDENTIAL, NULL), "SSL_CERT_FILE");
     set_system_places(NULL, "none");
     expect_in(refusal((pier_tls_opts){0}, PIER_NOT_FOUND, NULL), "SSL_CERT_DIR");
@@ -346,6 +441,40 @@ TEST(a_variable_that_leads_to_no_root_and_a_system_without_any_are_refused)
     expect_in(refusal((pier_tls_opts){0}, PIER_NOT_FOUND, NULL), "no root certificates");
     pier_tls *client = CLIENT(.trust = at.root.certificate, .flags = PIER_TLS_SYSTEM_TRUST);
     assert_status(visit(client, at.server), PIER_OK);
+}
+
+TEST(a_chosen_directory_that_needs_a_rehash_is_refused_unless_it_holds_the_chosen_file)
+{
+    NEEDS_ROOTS_IN_FILES();
+    site at = new_site("root");
+    make_text("roots.pem", at.text);
+    make_directory("certs");
+    set_system_places("roots.pem", "certs");
+    assert_status(visit(CLIENT(0), at.server), PIER_OK);
+
+    assert_true(make_symlink("removed.pem", "certs/00000000.0"));
+    expect_in(refusal((pier_tls_opts){0}, PIER_BAD_CREDENTIAL, NULL), "openssl rehash");
+    assert_true(os_remove(path_of("certs/00000000.0")));
+    make_text("certs/other.crt", ISSUE("other").certificate.text);
+    expect_in(refusal((pier_tls_opts){0}, PIER_BAD_CREDENTIAL, NULL), "openssl rehash");
+
+    assert_true(make_symlink("../roots.pem", "certs/ca-bundle.crt"));
+    assert_status(visit(CLIENT(0), at.server), PIER_OK);
+}
+
+TEST(the_systems_file_can_be_a_pipe_which_gives_its_roots_once)
+{
+    NEEDS_ROOTS_IN_FILES();
+    site at = new_site("root");
+    pier_stream *reader, *writer;
+    assert_status(pier_pipe(loop, &reader, &writer), PIER_OK);
+    send_text(writer, at.text);
+    close_stream(writer);
+    set_system_places(NULL, NULL);
+    os_set_variable("SSL_CERT_FILE", numbered("/dev/fd/", (size_t)pier_stream_native(reader)));
+    assert_status(visit(CLIENT(0), at.server), PIER_OK);
+    expect_in(refusal((pier_tls_opts){0}, PIER_BAD_CREDENTIAL, NULL), "no certificate");
+    close_stream(reader);
 }
 
 TEST(an_update_without_descriptors_fails_or_keeps_all_trust_and_handshakes_need_none)
@@ -369,14 +498,19 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(every_root_of_joined_files_is_trusted_however_each_was_saved),
         CASE(a_whole_chain_and_its_key_are_loaded_however_they_were_saved),
-        CASE(a_text_on_one_line_or_in_a_larger_array_is_loaded),
+        CASE(a_text_on_one_line_or_padded_with_zeros_is_loaded),
         CASE(a_root_that_is_commented_out_is_not_trusted),
+        CASE(banners_and_blocks_of_other_kinds_are_ignored),
+        CASE(a_comment_that_has_lost_its_line_end_and_runs_into_a_block_is_refused),
         CASE(a_damaged_block_is_refused_with_its_file_its_line_and_the_cause),
         CASE(a_file_that_is_cut_short_or_zeroed_anywhere_in_its_last_block_is_refused),
+        CASE(an_authoritys_new_key_that_its_old_key_has_signed_is_trusted),
         CASE(a_root_that_decodes_but_has_a_changed_bit_is_refused),
         CASE(the_reason_tells_the_faults_of_an_identity_apart_and_is_empty_after_a_success),
         CASE(the_systems_file_and_directories_are_loaded_whole_or_refused),
         CASE(a_variable_that_leads_to_no_root_and_a_system_without_any_are_refused),
+        CASE(a_chosen_directory_that_needs_a_rehash_is_refused_unless_it_holds_the_chosen_file),
+        CASE(the_systems_file_can_be_a_pipe_which_gives_its_roots_once),
         CASE(an_update_without_descriptors_fails_or_keeps_all_trust_and_handshakes_need_none),
     };
     return cmocka_run_group_tests(tests, set_up_for_system_trust, NULL);
