@@ -168,7 +168,7 @@ TEST(banners_and_blocks_of_other_kinds_are_ignored)
         "---",
         "------BEGIN corporate roots------\n------END corporate roots------\n",
         "-----ROOT CERTIFICATE-----\n",
-        "# Each root begins with " BEGIN,
+        "# Each root begins with -----BEGIN CERTIFICATE-----\n",
         "-----BEGIN OpenVPN Static key V1-----\nabcdabcd\n-----END OpenVPN Static key V1-----\n",
         "-----BEGIN OCSP RESPONSE-----\nMAMKAQY=\n-----END OCSP RESPONSE-----\n",
     };
