@@ -143,7 +143,8 @@ static void settle(void)
     while (!settle_handles())
         step_until(give_up, "all that was written arrives, and every close completes");
 
-    start_endless_timer();
+    while (start_endless_timer()->began_overdue)
+        continue;
     for (size_t i = 0; i < world.pending_count; i++) {
         world.pending[i]->is_background = true;
         pier_background(world.loop, world.pending[i]->id, true);
