@@ -113,10 +113,12 @@ typedef struct pier_layer {
  * has all of it; but if it is ended early, the bytes that the layer has encoded count as taken, and
  * still leave.
  *
- * The callback of a close does not wait for the peer to read, though it waits up to 5 seconds for input that `expects_more` announced, if that input could destroy written data. The stream below stays open in the background
- * while those bytes and the end mark leave, and discards input that would otherwise reset the
- * connection. It keeps the loop busy, and holds up pier_loop_free(), only if a write that succeeded
- * would otherwise be lost, and for no more than 5 seconds without progress, or 30 while announced input is still to come. */
+ * The callback of a close does not wait for the peer to read, though it waits up to 5 seconds for
+ * input that `expects_more` announced, if that input could destroy written data. The stream below
+ * stays open in the background while those bytes and the end mark leave, and discards input that
+ * would otherwise reset the connection. It keeps the loop busy, and holds up pier_loop_free(), only
+ * if a write that succeeded would otherwise be lost, and for no more than 5 seconds without
+ * progress, or 30 while announced input is still to come. */
 PIER_API pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pier_cb *cb,
                            void *user);
 

@@ -2,8 +2,8 @@
  * Streams: reading, writing and closing. Every operation here but the closes fills `stream`.
  *
  * Reads are served one at a time, in the order started. After PIER_END every later read gets the
- * same, even if the connection then fails, once what a frame read has left is used up. A read that
- * was cancelled or timed out leaves the stream usable.
+ * same, once what a frame read has left is used up. A later failure does not change that. A read
+ * that was cancelled or timed out leaves the stream usable.
  *
  * A stream remembers how its connection failed, such as with PIER_RESET, PIER_NO_RESPONSE,
  * PIER_UNREACHABLE or a firewall's PIER_DENIED. Whichever operation met that first, every later

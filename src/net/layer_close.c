@@ -200,7 +200,8 @@ void pier__layer_part(pier__layer *self)
 {
     if (self->phase <= PIER__LINGERING) {
         bool lingers = guard_against_reset(self);
-        if (self->phase == PIER__PARTING && (!pier__outflow_is_flushed(&self->out) || self->linger.holds_callback))
+        if (self->phase == PIER__PARTING &&
+            (!pier__outflow_is_flushed(&self->out) || self->linger.holds_callback))
             return;
         if (!lingers)
             start_sweeping(self);
