@@ -42,7 +42,8 @@ PIER_API size_t pier_group_index(const pier_group *group, const pier_loop *loop)
 PIER_API pier_status pier_group_close(pier_group *group, pier_cb *cb, void *user);
 
 /** As pier_group_close(), but the servers end as by pier_server_shutdown(), with this operation's
- * deadline and status. If it is refused, the group is as it was. */
+ * deadline and status. The deadline also ends the loops' waits for closed layers; see pier_wrap().
+ * If it is refused, the group is as it was. */
 PIER_API pier_op pier_group_shutdown(pier_group *group, pier_cb *cb, void *user);
 
 PIER_END_DECLS

@@ -58,10 +58,10 @@ PIER_API pier_op pier_write_buf(pier_stream *stream, pier_buf *buf, pier_cb *cb,
 
 /** Writes `size` bytes of `file` from `offset`, in order with the stream's other writes. The file
  * must be readable and of the same loop. It may be closed at once: its close waits for this. The
- * range is read after the writes that were started on `file` before this call, and if one of those
- * fails, this fails with PIER_ABORTED. The bytes are copied, so a change to the file after the
- * callback does not reach the peer; PIER_FILE_UNCHANGING trades that for speed. PIER_END: the file
- * ended first, which ends the write side as any failed write does. */
+ * range is read after the writes, truncations and syncs that were started on `file` before this
+ * call, and if one of those fails, this fails with PIER_ABORTED. The bytes are copied, so a change
+ * to the file after the callback does not reach the peer; PIER_FILE_UNCHANGING trades that for
+ * speed. PIER_END: the file ended first, which ends the write side as any failed write does. */
 PIER_API pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t offset,
                                 uint64_t size, pier_cb *cb, void *user);
 

@@ -41,8 +41,10 @@ struct pier_loop {
     pier__slab streams;
     pier__list open_handles;
     size_t handle_count, closing_count;
-    size_t
-        lingering_count; /* closed streams that keep the loop busy, each with an inner operation */
+    /* Closed streams that keep the loop busy, each with an inner operation. A group's home reads
+     * the count, and sets the flag when its shutdown is cut short. */
+    atomic_size_t lingering_count;
+    atomic_bool is_hurried;
     pier__list writers;  /* those with something to send at the end of the turn */
     pier__list answered; /* requests that the core has answered itself */
     pier__list deferred; /* see defer.h */

@@ -22,6 +22,7 @@ enum {
     TIMERS_PER_PASS = 1024,
     /* How far posts may run ahead of the operations that they start. */
     MAX_POST_DEBT = 4096,
+    BUSY_PASS = 512, /* callbacks */
     /* A turn with this many callbacks may have taken long enough for a timer to come due. */
     LONG_TURN = 8,
 };
@@ -145,8 +146,11 @@ static void pass(pier_loop *loop, pier_time until)
     if (loop->slice_used > 0)
         pier__time_slice_renew(loop);
     int64_t pending = count_operations(loop);
-    /* A backlog shrinks while no post runs. If nothing shrinks, posts have no reason to wait. */
-    if (!take_turns(loop) && count_operations(loop) >= pending)
+    uint64_t completed = loop->completed;
+    /* While no post runs, a backlog shrinks or causes many callbacks. Without one, none need wait.
+     */
+    if (!take_turns(loop) && count_operations(loop) >= pending &&
+        loop->completed - completed < BUSY_PASS)
         loop->post_debt = 0;
 }
 

@@ -202,7 +202,13 @@ pier_status pier_group_close(pier_group *group, pier_cb *cb, void *user)
 
 static bool cut_off(pier__handle *handle)
 {
-    return evict_tenants(PIER__OWNER(handle, pier_group, handle), true);
+    pier_group *group = PIER__OWNER(handle, pier_group, handle);
+    bool cut_any = false;
+    for (size_t i = 0; i < group->count; i++) {
+        cut_any |= group->workers[i].loop->lingering_count > 0;
+        group->workers[i].loop->is_hurried = true;
+    }
+    return evict_tenants(group, true) || cut_any;
 }
 
 pier_op pier_group_shutdown(pier_group *group, pier_cb *cb, void *user)

@@ -62,7 +62,7 @@ typedef struct pier__linger {
     pier_time moved;                 /* when that last fell */
     pier_time late_until;            /* the end of the wait for late input, or 0 */
     pier_time late_keeps_loop_until; /* the end of the part of that which keeps the loop busy */
-    bool is_whole;                   /* no write was cut short */
+    bool seems_sent; /* no write was cut short, and no flush will say what became of them */
     bool keeps_loop, holds_callback;
 } pier__linger;
 

@@ -44,9 +44,9 @@ static void answer_close(pier__layer *self)
 /* While a program that ended would lose data that it was told is written, the loop stays busy. */
 static void keep_loop_busy(pier__layer *self, bool keeps)
 {
-    self->loop->lingering_count -= self->linger.keeps_loop;
+    if (keeps != self->linger.keeps_loop)
+        self->loop->lingering_count += keeps ? 1 : (size_t)-1;
     self->linger.keeps_loop = keeps;
-    self->loop->lingering_count += keeps;
 }
 
 /* What has yet to leave, as far as that is known. Only a change in it has a meaning. */
@@ -90,7 +90,7 @@ void pier__layer_start_parting(pier__layer *self)
     self->hooks.free(self->state);
     pier__fittings_abort(self->cover.below);
     self->linger.moved = now;
-    self->linger.is_whole = self->above->write_end != PIER_ABORTED;
+    self->linger.seems_sent = self->above->write_end != PIER_ABORTED && !self->cover.discards;
     self->linger.pause = FIRST_PAUSE;
     settle_late_input(self, now);
     pier__layer_limit_time(self, self->out.write);
@@ -108,8 +108,12 @@ void pier__layer_look_at_close(pier__layer *self)
         if (!self->linger.holds_callback)
             answer_close(self);
         self->out.last_sent = now;
-        if (now >= self->linger.moved + (self->out.owes_write ? LONG_LINGER : LINGER))
+        bool is_patient = self->out.owes_write && self->loop->state != PIER__LOOP_FREEING;
+        if (self->loop->is_hurried ||
+            now >= self->linger.moved + (is_patient ? LONG_LINGER : LINGER))
             pier_timeout(self->loop, self->out.write, 0);
+        else if (now >= self->linger.moved + LINGER) /* its server need not wait as long */
+            pier__fittings_disown(self->cover.below);
     }
     look_later(self, now);
 }
@@ -148,11 +152,12 @@ static bool guard_against_reset(pier__layer *self)
     pier__linger *linger = &self->linger;
     const pier_stream *below = self->cover.below;
     bool may_get_input = below->read_end == PIER_OK && below->handle.failure == PIER_OK &&
-                         self->in.discarded <= MAX_DISCARDED && !self->cover.resets;
+                         self->in.discarded <= MAX_DISCARDED && !self->cover.resets &&
+                         !self->loop->is_hurried;
     unsent_payload unsent = may_get_input ? find_unsent_payload(self, now) : NONE;
     bool is_at_risk = may_get_input && (awaits_late_input(self, now) || unsent != NONE);
     bool is_moving = now < linger->moved + LINGER;
-    bool has_data_to_lose = unsent == LIKELY && linger->is_whole;
+    bool has_data_to_lose = unsent == LIKELY && linger->seems_sent;
     bool delays_exit = now < linger->late_keeps_loop_until ||
                        (has_data_to_lose && (is_moving || now < linger->late_until));
     bool guards = is_at_risk && (delays_exit || self->loop->state != PIER__LOOP_FREEING) &&

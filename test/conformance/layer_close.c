@@ -2,6 +2,8 @@
 #include "children.h"
 #include "layers.h"
 
+#include <stdatomic.h>
+
 static pair stacked_pair(size_t depth)
 {
     pair ends = connect_narrow_pair();
@@ -392,6 +394,50 @@ TEST(a_server_does_not_count_or_reset_a_connection_that_only_lingers)
     assert_int_equal(expect_pattern_until(ends.client, 0, PIER_END), 100000);
 }
 
+static atomic_bool has_replied;
+
+static void note_reply(void *user, const pier_result *result)
+{
+    (void)user;
+    has_replied = result->status == PIER_OK;
+}
+
+static void close_after_reply(void *user, const pier_result *result)
+{
+    pier_close(result->stream, note_reply, user);
+}
+
+static void reply(void *data, const pier_result *result)
+{
+    pier_write(result->stream, data, 200 * KIB, close_after_reply, NULL);
+}
+
+static void wrap_and_reply(void *data, pier_stream *stream)
+{
+    pier_tcp_set(stream, PIER_TCP_SEND_BUFFER, 200 * KIB);
+    pier_wrap(stream, PIER_OPTS(pier_layer, .flags = 0), NULL, reply, data);
+}
+
+TEST(the_deadline_of_a_groups_shutdown_ends_the_wait_for_a_closed_layer)
+{
+    NOT_SIMULATED("with one thread, a home has no turn while one of its loops is being freed");
+    pier_group *group;
+    pier_server *server;
+    pier_addr addr;
+    assert_status(pier_group_open(loop, 1, &group), PIER_OK);
+    assert_status(pier_serve(loop, "127.0.0.1", 0, PIER_OPTS(pier_server_opts, .group = group),
+                             wrap_and_reply, scratch(200 * KIB), &server),
+                  PIER_OK);
+    pier_server_addr(server, &addr);
+    has_replied = false;
+    await_ok(pier_connect_addr(loop, &addr, PIER_OPTS(pier_tcp_opts, .receive_buffer = 16 * KIB),
+                               RECORD));
+    RUN_UNTIL(has_replied);
+    pier_time start = os_clock();
+    await_status(pier_timeout(loop, pier_group_shutdown(group, RECORD), 100 * MS), PIER_TIMED_OUT);
+    assert_true(os_clock() - start < 4 * PIER_SECOND); /* less than a close may linger */
+}
+
 static void close_both(void *server, const pier_result *result)
 {
     pier_close(result->stream, NULL, NULL);
@@ -492,6 +538,7 @@ int main(void)
         CASE(a_handshake_does_not_hold_up_a_servers_shutdown),
         CASE(a_handshake_whose_input_has_come_outlasts_the_start_of_a_shutdown),
         CASE(a_server_does_not_count_or_reset_a_connection_that_only_lingers),
+        CASE(the_deadline_of_a_groups_shutdown_ends_the_wait_for_a_closed_layer),
         CASE(closing_a_server_spares_a_stream_that_is_closing_with_all_written),
         CASE(a_server_cuts_off_through_layers),
         CASE(a_server_cuts_off_a_handshake_and_a_close_that_lingers),

@@ -164,6 +164,24 @@ TEST(a_client_waits_only_a_while_for_a_server_that_stays_open)
     await_status(pier_recv(ends.server, RECORD), PIER_END);
 }
 
+TEST(a_flush_that_is_cancelled_does_not_wait_for_tickets)
+{
+    pier_identity own = ISSUE("server", "DNS:localhost");
+    pair bare = connect_narrow_pair();
+    pier_tcp_set(bare.client, PIER_TCP_SEND_BUFFER, 200 * KIB);
+    handshakes both = shake(bare, CLIENT(.trust = own.certificate), "localhost",
+                            SERVER(AS(&own), .flags = PIER_TLS_NO_RESUMPTION));
+    pier_stream *stream = await_ok(both.client)->stream;
+    await_ok(both.server);
+    await_ok(pier_write(stream, patterned(UPLOAD_SIZE), UPLOAD_SIZE, RECORD));
+    pier_op flush = pier_flush_close(stream, RECORD);
+    run_for(50 * MS);
+    pier_cancel(loop, flush);
+    run_for(500 * MS);
+    assert_non_null(outcome_of(flush));
+    await_status(flush, PIER_CANCELLED);
+}
+
 TEST(a_flush_tells_that_the_server_has_refused_the_client)
 {
     pier_identity own = ISSUE("server", "DNS:localhost");
@@ -181,6 +199,7 @@ int main(void)
         CASE(an_upload_arrives_on_every_kind_of_stream),
         CASE(a_client_that_has_heard_from_its_server_or_sent_nothing_does_not_keep_the_loop_busy),
         CASE(a_client_waits_only_a_while_for_a_server_that_stays_open),
+        CASE(a_flush_that_is_cancelled_does_not_wait_for_tickets),
         CASE(a_flush_tells_that_the_server_has_refused_the_client),
     };
     return cmocka_run_group_tests(tests, set_up_for_tls, NULL);
