@@ -23,7 +23,8 @@ typedef struct flush {
     pier_op shutdown, discard; /* each is 0 once it is over */
     uint64_t heard;            /* by the last look */
     unsigned looks;
-    bool had_read_end; /* when the flush began */
+    bool had_read_end;  /* when the flush began */
+    bool was_impatient; /* it was cut short before the peer had ended or fallen silent */
     pier_time pause;
     pier_status status;
     int32_t os_error;
@@ -65,7 +66,7 @@ static pier_status judge(flush *self)
     if (bottom->handle.failure != PIER_OK && (unsent > 0 || !answers_own_mark(self, bottom)))
         return bottom->handle.failure;
     if (unsent < 0)
-        return PIER_OK;
+        return self->was_impatient && bottom->handle.sort == PIER__TCP ? PIER_CANCELLED : PIER_OK;
     return pier__op_interrupted(self->op) ? PIER_CANCELLED : PIER__AGAIN;
 }
 
@@ -105,6 +106,7 @@ static void on_discarded(void *user, const pier_result *result)
 {
     flush *self = user;
     self->discard = 0;
+    self->was_impatient = result->status == PIER_CLOSED;
     if (self->status == PIER_OK || result->status == PIER_REJECTED)
         self->os_error = result->os_error;
     if (result->status == PIER_REJECTED)

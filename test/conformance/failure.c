@@ -60,6 +60,13 @@ TEST(a_flush_fails_if_the_peer_closes_with_the_reply_unsent)
     await_status(close, PIER_RESET);
 }
 
+TEST(a_flush_that_is_late_with_the_reply_unsent_times_out)
+{
+    pair ends = pair_with_reply_unsent();
+    await_status(pier_timeout(loop, pier_flush_close(ends.server, RECORD), 50 * MS),
+                 PIER_TIMED_OUT);
+}
+
 TEST(a_flush_waits_for_a_peer_that_has_ended_its_side_to_take_the_reply)
 {
     SKIP_UNLESS(os_counts_unsent_bytes, "the OS does not say what is unsent");
@@ -155,6 +162,7 @@ int main(void)
         CASE(a_failure_that_a_write_has_met_reaches_every_later_operation),
         CASE(a_flush_fails_if_the_peer_resets_with_the_reply_unsent),
         CASE(a_flush_fails_if_the_peer_closes_with_the_reply_unsent),
+        CASE(a_flush_that_is_late_with_the_reply_unsent_times_out),
         CASE(a_flush_waits_for_a_peer_that_has_ended_its_side_to_take_the_reply),
         CASE(a_flush_succeeds_if_the_peer_had_everything_when_it_reset),
         CASE(a_flush_succeeds_if_the_peer_has_read_the_reply_and_closed_first),
