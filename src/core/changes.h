@@ -16,6 +16,12 @@ typedef struct pier__changes {
 void pier__changes_add(pier__changes *changes, uint32_t kind, const char *directory,
                        const char *name);
 
+/* Whether there is anything to report. */
+static inline bool pier__changes_any(const pier__changes *changes)
+{
+    return changes->count > 0 || changes->lost;
+}
+
 void pier__changes_lose(pier__changes *changes);
 void pier__changes_free(pier__changes *changes);
 

@@ -38,13 +38,10 @@ static void on_returned(pier__request *request)
     } else if (request->status == PIER_UNSUPPORTED) {
         self->direct = false;
         pier__writer_advance(writer, 0, PIER_OK, 0);
+    } else if (request->status == PIER_IO_ERROR) { /* the only error that is surely the file's */
+        pier__writer_advance(writer, request->bytes, request->status, request->os_error);
     } else {
-        /* The OS does not say whether an error is the file's or the socket's. */
-        pier_status status = request->status;
-        if (status != PIER_OK && status != PIER_IO_ERROR)
-            status = pier__stream_note_failure(self->stream, status);
-        pier__writer_advance(writer, request->bytes, status,
-                             status == request->status ? request->os_error : 0);
+        pier__writer_conclude(writer, request);
     }
 }
 

@@ -62,11 +62,6 @@ static void plan_scan(pier_watch *watch)
         pier__from_now(loop_of(watch), rest > watch->interval ? rest : watch->interval);
 }
 
-static bool has_any(const pier__changes *changes)
-{
-    return changes->count > 0 || changes->lost;
-}
-
 static void move_changes(pier__changes *to, pier__changes *from)
 {
     *to = *from;
@@ -83,10 +78,10 @@ static void on_collected(pier__request *request)
     if (status == PIER_END || status == PIER_LIMIT || (watch->notifier && !watch->unfinished))
         watch->end = status;
     if (pier__op_is_overdue(pier__queue_first(&watch->resource.queue))) {
-        if (has_any(watch->collecting))
+        if (pier__changes_any(watch->collecting))
             move_changes(&watch->unread, watch->collecting);
         pier__queue_conclude(&watch->resource.queue, PIER_CANCELLED, 0);
-    } else if (has_any(watch->collecting)) {
+    } else if (pier__changes_any(watch->collecting)) {
         pier__queue_conclude(&watch->resource.queue, PIER_OK, 0);
     } else {
         pier__resource_retry(request);
@@ -125,7 +120,7 @@ static void attempt(pier__queue *queue, pier__op *first)
 {
     pier_watch *watch = pier__resource_of_queue(queue);
     pier_loop *loop = loop_of(watch);
-    if (has_any(&watch->unread)) {
+    if (pier__changes_any(&watch->unread)) {
         move_changes(first->data, &watch->unread);
         pier__queue_conclude(queue, PIER_OK, 0);
         return;

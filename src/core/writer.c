@@ -177,18 +177,23 @@ void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status stat
         retire(writer);
 }
 
+void pier__writer_conclude(pier__writer *writer, const pier__request *request)
+{
+    pier_status status = request->status;
+    if (status != PIER_OK)
+        status = pier__stream_note_failure(writer->stream, status);
+    pier__writer_advance(writer, request->bytes, status,
+                         status == request->status ? request->os_error : 0);
+}
+
 static void on_returned(pier__request *request)
 {
     pier__writer *writer = PIER__OWNER(request, pier__writer, request);
     if (writer->staging)
         pier__gathered_send_end(writer);
-    pier_status status = request->status;
-    if (status != PIER_OK)
-        status = pier__stream_note_failure(writer->stream, status);
-    else if (request->kind == PIER__SHUTDOWN)
+    if (request->kind == PIER__SHUTDOWN && request->status == PIER_OK)
         first_write(writer)->type = &spent_shutdown_type.op;
-    pier__writer_advance(writer, request->bytes, status,
-                         status == request->status ? request->os_error : 0);
+    pier__writer_conclude(writer, request);
 }
 
 void pier__writer_send(pier__writer *writer, pier_bytes *pieces, size_t count)

@@ -74,6 +74,10 @@ void pier__writer_send(pier__writer *writer, pier_bytes *pieces, size_t count);
 /* For a request with `staging` that is back: frees that, and fits the window to what was taken. */
 void pier__gathered_send_end(pier__writer *writer);
 
+/* As pier__writer_advance(), with the answer of a request on the stream. A failure of the
+ * connection is remembered. */
+void pier__writer_conclude(pier__writer *writer, const pier__request *request);
+
 /* Ends an attempt, which sent `bytes`. The writer may be gone afterwards. */
 void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status status,
                           int32_t os_error);

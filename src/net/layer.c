@@ -79,12 +79,12 @@ void pier__layer_try_later(pier__layer *self)
 static void on_tick(pier__ticker *ticker)
 {
     pier__layer *self = PIER__OWNER(ticker, pier__layer, ticker);
-    bool is_hurried = self->phase == PIER__OPENING && self->give_up > 0;
+    bool is_in_grace = self->phase == PIER__OPENING && self->give_up > 0;
     if (self->phase > PIER__OPEN)
         pier__layer_look_at_close(self);
-    else if (is_hurried && pier_now(self->loop) >= self->give_up)
+    else if (is_in_grace && pier_now(self->loop) >= self->give_up)
         pier__op_interrupt(self->loop, self->opening, PIER_CLOSED);
-    else if (is_hurried)
+    else if (is_in_grace)
         pier__layer_try_later(self);
     pier__layer_advance(self);
 }

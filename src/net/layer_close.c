@@ -1,7 +1,7 @@
 /* The end of a layer: sending its last bytes, lingering, and closing the stream below.
  *
- * A close cannot wait for the peer. So a layer that is held up answers the close, and goes on alone
- * for a while, as a closed socket does in the OS.
+ * A close cannot wait for the peer to read. So a layer that is held up answers the close, and goes
+ * on alone for a while, as a closed socket does in the OS.
  *
  * Input that meets a closed socket makes the OS reset the connection, and drop what it has not
  * sent. Below a layer that input may be nothing that a reader could have known of, such as the

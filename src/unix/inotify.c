@@ -331,7 +331,7 @@ static pier_status note_all(pier__caller *caller, watch *self, pier_bytes events
  * between, the program knows of a directory that was not watched yet, so events have been lost. */
 static pier_status resume(pier__caller *caller, watch *self, pier__changes *changes)
 {
-    bool is_same_read = changes->count > 0 || changes->lost;
+    bool is_same_read = pier__changes_any(changes);
     pier_status status = is_same_read ? tolerate(finish_survey(caller, self)) : PIER_OK;
     char *events = self->put_aside;
     self->put_aside = NULL;

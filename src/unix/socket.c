@@ -6,6 +6,7 @@
 #include "unix/error.h"
 #include "unix/kernel.h"
 #include "unix/nursery.h"
+#include "unix/readiness.h"
 
 #include <poll.h>
 
@@ -61,8 +62,8 @@ static int take_error(const pier__descriptor *self)
 /* SO_ERROR alone would also give errors that the connection outlives, such as a missing route. */
 static bool has_failed(const pier__descriptor *self)
 {
-    struct pollfd question = {.fd = self->fd};
-    return poll(&question, 1, 0) != 0 && question.revents != POLLHUP;
+    int trouble = pier__readiness_look(self->fd, 0);
+    return trouble != 0 && trouble != POLLHUP;
 }
 
 static bool time_probes(int fd, int32_t idle_seconds)

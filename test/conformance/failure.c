@@ -42,22 +42,23 @@ TEST(a_failure_that_a_write_has_met_reaches_every_later_operation)
     expect_every_operation_to_fail(ends.server);
 }
 
-TEST(a_flush_fails_if_the_peer_resets_with_the_reply_unsent)
+static void check_flush_when_peer_leaves(bool resets)
 {
     pair ends = pair_with_reply_unsent();
     pier_op close = pier_flush_close(ends.server, RECORD);
     run_for(50 * MS);
-    reset_stream(ends.client);
+    (resets ? reset_stream : close_stream)(ends.client);
     await_status(close, PIER_RESET);
+}
+
+TEST(a_flush_fails_if_the_peer_resets_with_the_reply_unsent)
+{
+    check_flush_when_peer_leaves(true);
 }
 
 TEST(a_flush_fails_if_the_peer_closes_with_the_reply_unsent)
 {
-    pair ends = pair_with_reply_unsent();
-    pier_op close = pier_flush_close(ends.server, RECORD);
-    run_for(50 * MS);
-    close_stream(ends.client);
-    await_status(close, PIER_RESET);
+    check_flush_when_peer_leaves(false);
 }
 
 TEST(a_flush_that_is_late_with_the_reply_unsent_times_out)
