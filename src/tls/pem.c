@@ -26,6 +26,7 @@ typedef struct scanner {
     char *at;
     unsigned char *decoded; /* has room for the whole text */
     size_t end_line;        /* where the latest block ended */
+    bool may_have_der;
 } scanner;
 
 static pier_status refuse(const scanner *self, const char *why)
@@ -69,6 +70,14 @@ static bool copy_as_ascii(pier_bytes bytes, char *text)
     }
     *text = '\0';
     return true;
+}
+
+/* A comment in UTF-16 can have the bytes that DER begins with. But a certificate also has object
+ * identifiers, of X.500 or of the USA's arc, and a bare RSA key has a version and then a number. */
+static bool has_der_contents(const char *text)
+{
+    return strstr(text, "\x06\x03\x55") || strstr(text, "\x2A\x86\x48") ||
+           strstr(text, "\x02\x01\x02");
 }
 
 /* A certificate or an RSA key in DER form begins as a sequence with a length of two bytes. A small
@@ -116,8 +125,6 @@ static bool hides_block(const char *comment, bool starts_line)
 /* What is wrong with a line between blocks, or with the rest of a block's last line; or NULL. */
 static const char *fault_of_line(const char *line, bool is_whole)
 {
-    if (has_der(line))
-        return "this is binary DER, which must be converted to PEM";
     if (*line == '#')
         return hides_block(line, is_whole) ? "a comment runs into a block; a line end is missing"
                                            : NULL;
@@ -137,7 +144,9 @@ static pier_status pass_line(scanner *self)
     size_t size = strcspn(self->at, "\n");
     char end = self->at[size];
     self->at[size] = '\0';
-    const char *fault = fault_of_line(self->at, self->reader->line != self->end_line);
+    const char *fault = self->may_have_der && has_der(self->at)
+                            ? "this is binary DER, which must be converted to PEM"
+                            : fault_of_line(self->at, self->reader->line != self->end_line);
     self->at[size] = end;
     if (fault)
         return refuse(self, fault);
@@ -234,6 +243,7 @@ static pier_status read_block(scanner *self, pier__block_visitor *visit, void *c
 static pier_status scan(scanner *self, pier__block_visitor *visit, void *context)
 {
     pier_status status = PIER_OK;
+    self->may_have_der = has_der_contents(self->at);
     for (self->reader->line = 1; status == PIER_OK && *self->at;) {
         advance(self, strspn(self->at, BLANKS "\n"));
         status = starts_with(self->at, BEGIN) ? read_block(self, visit, context) : pass_line(self);

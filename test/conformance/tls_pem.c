@@ -176,6 +176,27 @@ TEST(banners_and_blocks_of_other_kinds_are_ignored)
         assert_status(visit(CLIENT(.trust.text = text_of(at.text, others[i])), at.server), PIER_OK);
 }
 
+/* Among the code units are the bytes of line ends, and those that DER begins with. */
+TEST(a_comment_in_utf_16_is_ignored_whatever_its_script)
+{
+    enum { FIRST = 0x2E80, LAST = 0x9FFF, UNITS_PER_LINE = 16 };
+    site at = new_site("root");
+    for (size_t high = 0; high < 2; high++) {
+        const style *how = &(style){"", "\n", "\n", 2, high == 0};
+        char *data = scratch((size_t)4 * LAST);
+        char *end = data;
+        for (unsigned unit = FIRST; unit <= LAST; unit++, end += 2) {
+            if (unit % UNITS_PER_LINE == 0)
+                put(&end, "\n# ", 3, how);
+            end[high] = (char)(unit >> 8);
+            end[1 - high] = (char)unit;
+        }
+        save(&end, text_of("\n", at.text), how);
+        pier_tls *client = CLIENT(.trust = {.data = data, .size = (size_t)(end - data)});
+        assert_status(visit(client, at.server), PIER_OK);
+    }
+}
+
 static const char *replaced(const char *text, const char *old, const char *new)
 {
     const char *at = strstr(text, old);
@@ -243,10 +264,10 @@ TEST(a_damaged_block_is_refused_with_its_file_its_line_and_the_cause)
         {relabelled(root, "PUBLIC KEY"), "line 1", "label"},
         {"-----BEG\n", "line 1", "cut short"},
         {"LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUI=\n", "line 1", "base64 again"},
-        {"\x30\x81\xE0\x30\x81\x93\n", "line 1", "DER"},
-        {"\x30\x81\xEF\x30\x81\xA2\n", "line 1", "DER"},
-        {"# Root\x30\x82\x01\x10\n", "line 1", "DER"},
-        {"\n\x30\x82\x01\x10\x30\x81\n", "line 2", "DER"},
+        {"\x30\x81\xE0\x30\x81\x93\n\x06\x03\x55\x04\n", "line 1", "DER"},
+        {"\x30\x81\xEF\x30\x81\xA2\x06\x03\x55\x04\n", "line 1", "DER"},
+        {"# Root\x30\x82\x01\x10\x06\x09\x2A\x86\x48\n", "line 1", "DER"},
+        {"\n\x30\x82\x04\xA4\x02\x01\x02\x82\n", "line 2", "DER"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *name = numbered("roots", i);
@@ -501,6 +522,7 @@ int main(void)
         CASE(a_text_on_one_line_or_padded_with_zeros_is_loaded),
         CASE(a_root_that_is_commented_out_is_not_trusted),
         CASE(banners_and_blocks_of_other_kinds_are_ignored),
+        CASE(a_comment_in_utf_16_is_ignored_whatever_its_script),
         CASE(a_comment_that_has_lost_its_line_end_and_runs_into_a_block_is_refused),
         CASE(a_damaged_block_is_refused_with_its_file_its_line_and_the_cause),
         CASE(a_file_that_is_cut_short_or_zeroed_anywhere_in_its_last_block_is_refused),
