@@ -297,6 +297,8 @@ typedef struct pier__backend_type {
     void (*wait)(pier__backend *backend, pier_time until);
     /* The next request to hand back, or NULL. It never sleeps. */
     pier__request *(*reap)(pier__backend *backend);
+    /* Hands a PIER__SEND_TO back out of turn, and returns true, if it has its answer. */
+    bool (*reap_early)(pier__backend *backend, pier__endpoint *endpoint, pier__request *request);
 
     /* For another event loop to wait on. It may be asked for again. */
     pier_status (*expose)(pier__backend *backend, pier_native *waitable);

@@ -5,6 +5,7 @@
 #include "core/op.h"
 
 #include "core/defer.h"
+#include "core/memory.h"
 
 #include <assert.h>
 
@@ -241,8 +242,6 @@ static void deliver(pier_loop *loop, pier__op *op)
     free_slot(loop, op);
 }
 
-/* An urgent callback may start any amount of ordinary work. So the more of that is ready, the more
- * of it runs before the next urgent one, and a flood of datagrams cannot pile it up without end. */
 static pier__op *take_ready(pier_loop *loop)
 {
     loop->ready_count--;
@@ -251,20 +250,32 @@ static pier__op *take_ready(pier_loop *loop)
         loop->ordinary_first--;
         return pier__op_of(pier__list_pop(ordinary));
     }
-    pier__op *op = pier__op_of(pier__fair_queue_pop(&loop->ready));
-    if (op->type->work_class != PIER__ORDINARY)
-        loop->ordinary_first = loop->ready_count / URGENT_PER_ROUND;
-    return op;
+    return pier__op_of(pier__fair_queue_pop(&loop->ready));
+}
+
+/* An urgent callback may start any amount of ordinary work. So before the next one, as many
+ * ordinary callbacks run as it has added operations, and a share of all that are ready. A flood of
+ * datagrams thus cannot pile them up. */
+static void pace_urgent(pier_loop *loop, size_t ops_before)
+{
+    size_t ops = pier__slab_in_use(&loop->ops);
+    loop->ordinary_first =
+        ops - pier__at_most(ops_before, ops) + loop->ready_count / URGENT_PER_ROUND;
 }
 
 size_t pier__op_deliver(pier_loop *loop)
 {
     size_t count = 0;
-    for (pier__op *op = take_ready(loop); op; op = loop->encore) {
+    pier__op *op = take_ready(loop);
+    bool is_urgent = op->type->work_class != PIER__ORDINARY;
+    size_t ops_before = is_urgent ? pier__slab_in_use(&loop->ops) : 0;
+    for (; op; op = loop->encore) {
         loop->encore = NULL;
         loop->takes_encore = ++count <= MAX_ENCORES;
         deliver(loop, op);
     }
     loop->takes_encore = false;
+    if (is_urgent)
+        pace_urgent(loop, ops_before);
     return count;
 }

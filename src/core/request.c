@@ -115,6 +115,14 @@ static void hand_back(pier__request *request)
     request->returned(request);
 }
 
+bool pier__request_collect_early(pier_loop *loop, pier__endpoint *endpoint, pier__request *request)
+{
+    if (!request->out || !loop->backend->type->reap_early(loop->backend, endpoint, request))
+        return false;
+    hand_back(request);
+    return true;
+}
+
 static bool is_input(const pier__request *request)
 {
     return request->kind == PIER__READ || request->kind == PIER__RECEIVE ||

@@ -24,6 +24,9 @@ void pier__request_submit(pier_loop *loop, pier__endpoint *endpoint, pier__reque
 /* Hurries it back, if it is out. */
 void pier__request_recall(pier_loop *loop, pier__endpoint *endpoint, pier__request *request);
 
+/* Has a PIER__SEND_TO returned now, if it is out and has its answer. Returns whether it did. */
+bool pier__request_collect_early(pier_loop *loop, pier__endpoint *endpoint, pier__request *request);
+
 /* Answers a request that the core serves itself. It too comes back from a later collect. */
 void pier__request_answer(pier_loop *loop, pier__request *request);
 

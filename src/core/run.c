@@ -77,6 +77,7 @@ static bool run_posts(pier_loop *loop, size_t count)
         int64_t before = count_operations(loop);
         pier__post post = pier__inbox_take_post(&loop->inbox);
         post.cb(post.user, &result);
+        pier__defer_run_all(loop);
         loop->post_debt += count_operations(loop) - before;
     }
     loop->completed += ran;

@@ -11,6 +11,8 @@ struct pier_udp {
     pier__resource resource;
     pier__queue sends;
     pier__wide_request receiving, sending;
+    pier__deferred catch_up; /* is deferred while its count is not 0 */
+    size_t catch_up_count;   /* of datagrams */
     uint16_t family;
     uint16_t port;  /* its own, once a connect has needed it */
     pier_addr peer; /* all zero unless it is connected */

@@ -1,9 +1,13 @@
 /* Sending and receiving datagrams. An operation's `data` is a batch. */
 #include "core/addr.h"
+#include "core/memory.h"
 #include "core/request.h"
 #include "core/udp.h"
 
 #include <string.h>
+
+/* The most datagrams that are sent out of turn between two callbacks. */
+enum { MAX_CATCH_UP = 1024 };
 
 typedef struct batch {
     pier_space into; /* for a read */
@@ -36,7 +40,39 @@ static void release_receive(pier__op *op)
     pier__give_back(self);
 }
 
-static const pier__op_type send_type = {pier__queue_interrupt, describe_send, pier__op_give_back};
+static void catch_up(pier__deferred *deferred)
+{
+    pier_udp *udp = PIER__OWNER(deferred, pier_udp, catch_up);
+    size_t left = pier__at_most(udp->catch_up_count, MAX_CATCH_UP);
+    udp->catch_up_count = 0;
+    while (left > 0 &&
+           pier__request_collect_early(udp->resource.handle.loop, &udp->resource.wide.endpoint,
+                                       &udp->sending.request))
+        left -= pier__at_most(udp->sending.count > 0 ? udp->sending.count : 1, left);
+}
+
+/* A turn collects few requests, and each send is one. Sends would thus pile up in their queue,
+ * where the loop cannot see that it is behind. So for each send that is started or delivered, the
+ * queue moves on by as much, unless the socket is full. Its callbacks then slow posts and receives
+ * down. */
+static void keep_pace_with(const pier__op *send)
+{
+    pier_udp *udp = pier__resource_of_op(send);
+    size_t count = ((const batch *)send->data)->count;
+    if (count == 0 || !pier__queue_first(&udp->sends))
+        return;
+    if (udp->catch_up_count == 0)
+        pier__defer(udp->resource.handle.loop, &udp->catch_up, catch_up);
+    udp->catch_up_count += count;
+}
+
+static void release_send(pier__op *op)
+{
+    keep_pace_with(op);
+    pier__op_give_back(op);
+}
+
+static const pier__op_type send_type = {pier__queue_interrupt, describe_send, release_send};
 static const pier__op_type read_type = {pier__queue_interrupt, describe_receive, pier__op_give_back,
                                         .work_class = PIER__DATAGRAMS};
 static const pier__op_type receive_type = {pier__queue_interrupt, describe_receive, release_receive,
@@ -287,6 +323,7 @@ pier_op pier_udp_send_batch(pier_udp *udp, const pier_datagram *datagrams, size_
             return PIER_INVALID;
         }
     }
+    keep_pace_with(op);
     return pier__queue_add(&udp->sends, op);
 }
 

@@ -70,6 +70,15 @@ static pier__request *reap(pier__backend *backend)
     return link ? PIER__OWNER(link, pier__request, scratch) : NULL;
 }
 
+static bool reap_early(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
+{
+    if (pier__sim_socket_holds(endpoint, request))
+        return false;
+    pier__list_remove(&((pier__sim_loop *)backend)->answered.classes[pier__class_of(request)],
+                      (pier__link *)request->scratch);
+    return true;
+}
+
 static pier_status expose(pier__backend *backend, pier_native *waitable)
 {
     (void)backend;
@@ -90,6 +99,7 @@ const pier__backend_type pier__sim_type = {
     .cancel = cancel,
     .wait = pier__sim_wait,
     .reap = reap,
+    .reap_early = reap_early,
     .expose = expose,
     .park = pier__sim_park,
     .wake = pier__sim_wake,

@@ -189,11 +189,19 @@ void pier__sim_socket_submit(pier__sim_loop *loop, pier__endpoint *endpoint, pie
     serve(side);
 }
 
-void pier__sim_socket_cancel(pier__endpoint *endpoint, const pier__request *request)
+bool pier__sim_socket_holds(pier__endpoint *endpoint, const pier__request *request)
 {
     pier__sim_socket *socket = *pier__sim_socket_in(endpoint);
-    pier__sim_side *side = socket ? side_for(socket, request) : NULL;
-    if (!side || side->request != request || pier__event_is_set(&side->cancel))
+    return socket && side_for(socket, request)->request == request;
+}
+
+void pier__sim_socket_cancel(pier__endpoint *endpoint, const pier__request *request)
+{
+    if (!pier__sim_socket_holds(endpoint, request))
+        return;
+    pier__sim_socket *socket = *pier__sim_socket_in(endpoint);
+    pier__sim_side *side = side_for(socket, request);
+    if (pier__event_is_set(&side->cancel))
         return;
     pier_sim *sim = socket->host->sim;
     bool is_late = pier__sim_tosses(sim, PIER_SIM_LATE_CANCELS);

@@ -89,6 +89,9 @@ void pier__sim_socket_submit(pier__sim_loop *loop, pier__endpoint *endpoint,
                              pier__request *request);
 void pier__sim_socket_cancel(pier__endpoint *endpoint, const pier__request *request);
 
+/* Whether a request that was submitted still waits for its answer. */
+bool pier__sim_socket_holds(pier__endpoint *endpoint, const pier__request *request);
+
 /* NULL without memory. */
 pier__sim_socket *pier__sim_socket_new(pier_sim_host *host, uint16_t family, pier__sim_role role);
 void pier__sim_socket_free(pier__sim_socket *socket);

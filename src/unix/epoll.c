@@ -200,6 +200,7 @@ const pier__backend_type pier__epoll_type = {
     .cancel = pier__readiness_cancel,
     .wait = wait_for_events,
     .reap = pier__readiness_reap,
+    .reap_early = pier__readiness_reap_early,
     .expose = expose,
     .park = pier__epoll_park,
     .wake = pier__epoll_wake,

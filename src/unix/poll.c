@@ -260,6 +260,7 @@ const pier__backend_type pier__poll_type = {
     .cancel = pier__readiness_cancel,
     .wait = wait_for_events,
     .reap = pier__readiness_reap,
+    .reap_early = pier__readiness_reap_early,
     .expose = expose,
     .park = park,
     .wake = wake,

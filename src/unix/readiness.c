@@ -291,6 +291,17 @@ pier__request *pier__readiness_reap(pier__backend *backend)
     return reap_ordinary(self);
 }
 
+bool pier__readiness_reap_early(pier__backend *backend, pier__endpoint *endpoint,
+                                pier__request *request)
+{
+    (void)endpoint;
+    pier__readiness *self = (pier__readiness *)backend;
+    if (pier__progress_of(request)->list != &self->answered)
+        return false;
+    pier__list_remove(&self->answered, &pier__progress_of(request)->link);
+    return true;
+}
+
 short pier__readiness_wanted(const pier__descriptor *descriptor)
 {
     if (descriptor->is_polled)

@@ -96,6 +96,8 @@ void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
 void pier__readiness_cancel(pier__backend *backend, pier__endpoint *endpoint,
                             pier__request *request);
 pier__request *pier__readiness_reap(pier__backend *backend);
+bool pier__readiness_reap_early(pier__backend *backend, pier__endpoint *endpoint,
+                                pier__request *request);
 void pier__readiness_perform(pier__backend *backend, pier__task *task);
 
 #endif

@@ -134,6 +134,7 @@ const pier__backend_type pier__uring_type = {
     .cancel = cancel,
     .wait = wait_for_events,
     .reap = pier__readiness_reap,
+    .reap_early = pier__readiness_reap_early,
     .expose = expose,
     .park = park,
     .wake = pier__epoll_wake,

@@ -85,6 +85,16 @@ static pier__request *reap(pier__backend *backend)
     return request;
 }
 
+static bool reap_early(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
+{
+    (void)endpoint;
+    pier__ticket *ticket = pier__ticket_of(request);
+    if (ticket->wanted) /* it has had to wait, so its answer is not known until it is reaped */
+        return false;
+    pier__list_remove(&port_of(backend)->finished.classes[pier__class_of(request)], &ticket->link);
+    return true;
+}
+
 static void end_turn(pier__backend *backend)
 {
     pier__port_look_at_accepts(port_of(backend));
@@ -315,6 +325,7 @@ static const pier__backend_type iocp_type = {
     .cancel = cancel,
     .wait = wait_for_packets,
     .reap = reap,
+    .reap_early = reap_early,
     .expose = expose,
     .park = park,
     .wake = wake,

@@ -248,6 +248,44 @@ TEST(datagrams_do_not_outrun_the_operations_that_they_start)
     assert_in_range(posts.most_pending, 1, 30000);
 }
 
+enum { CAUSES = 400 };
+static const pier_addr *sink;
+
+static void start_datagram(size_t index)
+{
+    (void)index;
+    assert_true(pier_udp_send(posts.udp, "x", 1, sink, NULL, NULL) > 0);
+}
+
+static void reply_to_many(void *own, const pier_result *result)
+{
+    if (result->status != PIER_OK || posts.handled >= (size_t)2 * CAUSES)
+        return;
+    on_post(NULL, result);
+    pier_udp_send(result->udp, "x", 1, own, NULL, NULL);
+    pier_udp_recv(result->udp, 1, reply_to_many, own);
+}
+
+TEST(neither_posts_nor_datagrams_outrun_the_datagrams_that_they_send)
+{
+    sink = addr_of_socket(open_udp(HOST, NULL));
+    posts.udp = open_udp(HOST, NULL);
+    posts.start = start_datagram;
+    posts.handled = posts.most_pending = 0;
+    start_busy_connections();
+    for (size_t i = 0; i < CAUSES; i++)
+        assert_status(pier_post(loop, on_post, NULL), PIER_OK);
+    RUN_UNTIL(posts.handled == CAUSES);
+
+    for (size_t i = 0; i < 8; i++) {
+        pier_udp *udp = open_udp(HOST, NULL);
+        reply_to_many(memcpy(scratch(sizeof(pier_addr)), addr_of_socket(udp), sizeof(pier_addr)),
+                      &(pier_result){.udp = udp});
+    }
+    RUN_UNTIL(posts.handled >= (size_t)2 * CAUSES);
+    assert_in_range(posts.most_pending, 1, CAUSES * OPERATIONS_PER_POST / 2);
+}
+
 /* Slow work, and a timer that notes the most of it between two of its rings. */
 static struct {
     size_t done, at_last_ring, most;
@@ -354,6 +392,7 @@ int main(void)
         CASE(callbacks_that_are_always_ready_do_not_starve_a_datagram_socket),
         CASE(busy_datagram_sockets_do_not_starve_a_connection),
         CASE(datagrams_do_not_outrun_the_operations_that_they_start),
+        CASE(neither_posts_nor_datagrams_outrun_the_datagrams_that_they_send),
         CASE(a_storm_of_handshakes_does_not_delay_timers_and_each_has_its_turn),
         CASE(handshakes_that_wait_for_their_turn_can_be_cancelled_or_freed),
         CASE(slow_callbacks_delay_a_timer_by_no_more_than_two_turns),
