@@ -62,6 +62,9 @@ typedef struct pier_passage {
      * without being asked, as a TLS 1.3 server sends tickets. A close then waits for that input,
      * which would otherwise reset the connection; see pier_wrap(). Since 1.1. */
     bool expects_more;
+    /** Set it with a failure that ends both directions, as a damaged TLS record does. Every later
+     * operation on the stream then gets that failure, drains included. Since 1.1. */
+    bool is_fatal;
 } pier_passage;
 
 /** One step of a layer. It is no callback: it runs on the loop's thread, but inside whichever call
@@ -117,8 +120,9 @@ typedef struct pier_layer {
  * input that `expects_more` announced, if that input could destroy written data. The stream below
  * stays open in the background while those bytes and the end mark leave, and discards input that
  * would otherwise reset the connection. It keeps the loop busy, and holds up pier_loop_free(), only
- * if a write that succeeded would otherwise be lost, and for no more than 5 seconds without
- * progress, or 30 while announced input is still to come. */
+ * if a write that succeeded could otherwise be lost, and for no more than 5 seconds without
+ * progress, or 30 while announced input is still to come. After pier_flush_close() has called
+ * back, it does neither. */
 PIER_API pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pier_cb *cb,
                            void *user);
 

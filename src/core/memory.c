@@ -78,17 +78,27 @@ void pier__footprint_note(pier__footprint *footprint, size_t size)
         set_peak(footprint, footprint->recent_peak);
 }
 
+void pier__footprint_add(pier__footprint *footprint, size_t size)
+{
+    footprint->bytes += size;
+    pier__footprint_note(footprint, 0);
+}
+
+void pier__footprint_subtract(pier__footprint *footprint, size_t size)
+{
+    footprint->bytes -= size;
+}
+
 void *pier__footprint_allocate(pier__footprint *footprint, size_t size)
 {
     void *memory = pier__allocate(&footprint->allocator, size);
-    footprint->bytes += memory ? size : 0;
-    pier__footprint_note(footprint, 0);
+    pier__footprint_add(footprint, memory ? size : 0);
     return memory;
 }
 
 void pier__footprint_release(pier__footprint *footprint, void *memory, size_t size)
 {
-    footprint->bytes -= size;
+    pier__footprint_subtract(footprint, size);
     pier__release(&footprint->allocator, memory, size);
 }
 

@@ -57,6 +57,11 @@ typedef struct pier__footprint {
 void *pier__footprint_allocate(pier__footprint *footprint, size_t size);
 void pier__footprint_release(pier__footprint *footprint, void *memory, size_t size);
 
+/* Counts memory that other code has taken from the heap on the loop's behalf, or stops counting it.
+ */
+void pier__footprint_add(pier__footprint *footprint, size_t size);
+void pier__footprint_subtract(pier__footprint *footprint, size_t size);
+
 /* Notes that the loop holds `size` more bytes at this moment, which it does not count. */
 void pier__footprint_note(pier__footprint *footprint, size_t size);
 

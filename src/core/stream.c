@@ -148,7 +148,7 @@ int32_t pier__stream_unsent_payload(pier_stream *stream)
 
 static bool ends_connection(const pier_stream *stream, pier_status status)
 {
-    if (stream->handle.sort == PIER__LAYERED) /* a layer's own failure ends only one direction */
+    if (stream->handle.sort == PIER__LAYERED) /* a layer says which of its own failures do */
         return status != PIER_OK && status == pier__stream_below(stream)->handle.failure;
     if (stream->handle.sort != PIER__TCP)
         return pier__is_disconnection(status);
@@ -166,15 +166,19 @@ static bool may_be_reset_over_mark(const pier_stream *stream, pier_status status
            pier__fittings_of(stream)->mark_bytes > 0;
 }
 
+void pier__stream_fail(pier_stream *stream, pier_status status)
+{
+    for (; stream && stream->handle.failure == PIER_OK; stream = pier__stream_above(stream)) {
+        stream->handle.failure = (int16_t)status;
+        if (may_be_reset_over_mark(stream, status))
+            break;
+    }
+}
+
 pier_status pier__stream_note_failure(pier_stream *stream, pier_status status)
 {
-    if (stream->handle.failure == PIER_OK && ends_connection(stream, status)) {
-        for (pier_stream *each = stream; each; each = pier__stream_above(each)) {
-            each->handle.failure = (int16_t)status;
-            if (may_be_reset_over_mark(each, status))
-                break;
-        }
-    }
+    if (ends_connection(stream, status))
+        pier__stream_fail(stream, status);
     bool is_aftermath = status == PIER_END || ends_connection(stream, status);
     return is_aftermath && stream->handle.failure != PIER_OK ? stream->handle.failure : status;
 }

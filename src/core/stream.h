@@ -148,6 +148,9 @@ static inline bool pier__is_disconnection(pier_status status)
     return status == PIER_RESET || status == PIER_NO_RESPONSE || status == PIER_UNREACHABLE;
 }
 
+/* Ends a stream and those above it in both directions, unless it has failed already. */
+void pier__stream_fail(pier_stream *stream, pier_status status);
+
 /* Takes the status of a read, send or shutdown that did not succeed, and returns the one to report.
  * The OS reports the failure of a connection once, and afterwards gives reads an end and writes a
  * reset. So the stream and its layers remember the first failure, which replaces those. */

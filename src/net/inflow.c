@@ -215,9 +215,11 @@ static pier_status decode(pier__layer *self)
     pier__verdict verdict = step(self, self->hooks.decode, &passage);
     if (verdict.status != PIER_OK && verdict.status != PIER_INCOMPLETE)
         in->end = verdict;
+    if (passage.is_fatal && in->end.status != PIER_OK && in->end.status != PIER_END)
+        pier__layer_fail(self, verdict);
     if (passage.made > 0) {
         in->late = PIER__NO_LATE_INPUT;
-        self->out.unanswered = 0;
+        self->out.unanswered = self->out.unanswered_done = 0;
     }
     if (is_direct)
         read->bytes = (uint32_t)passage.made;

@@ -110,6 +110,15 @@ static void refuse(pier__layer *self, pier__verdict why)
     pier__layer_start_parting(self);
 }
 
+void pier__layer_fail(pier__layer *self, pier__verdict why)
+{
+    if (self->in.end.status == PIER_OK)
+        self->in.end = why;
+    if (self->out.end.status == PIER_OK)
+        self->out.end = why;
+    pier__stream_fail(self->above, why.status);
+}
+
 void pier__layer_end_handshake(pier__layer *self, pier__verdict verdict)
 {
     self->shakes = false;
@@ -119,7 +128,7 @@ void pier__layer_end_handshake(pier__layer *self, pier__verdict verdict)
     if (self->phase == PIER__OPENING)
         refuse(self, verdict);
     else
-        self->in.end = self->out.end = verdict;
+        pier__layer_fail(self, verdict);
 }
 
 static void shake(pier__layer *self)
@@ -266,6 +275,7 @@ pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pie
         pier__op_abandon(loop, op);
         return status;
     }
+    pier__footprint_add(pier__buffers_footprint(loop->buffers), PIER__LAYER_STATE_SIZE);
     pier__layer_advance(self);
     if (self->phase == PIER__OPENING)
         self->notice = pier__layer_below(self, wait_for_server_shutdown);

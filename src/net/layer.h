@@ -9,6 +9,10 @@
 
 #include <pier/layer.h>
 
+/* What a layer's own state is taken to hold of the heap, so that the loop sees a burst of
+ * connections end. It is about what OpenSSL holds for one. */
+enum { PIER__LAYER_STATE_SIZE = 16 * 1024 };
+
 typedef struct pier__verdict {
     pier_status status;
     int32_t os_error;
@@ -48,11 +52,14 @@ typedef struct pier__outflow {
     pier_bytebuf wire;      /* what is to follow that */
     pier__verdict end;      /* PIER_OK, or why nothing more can be sent */
     enum { PIER__FLOWING, PIER__FINISHED, PIER__SHUT } stage;
-    bool is_cut;         /* bytes were dropped, so not even a reply may follow */
-    bool owes_write;     /* `write` has bytes of a write that was ended early and still succeeded */
-    bool has_payload;    /* some of the user's bytes have been encoded */
-    uint64_t unanswered; /* bytes encoded since the layer last decoded any */
-    pier_time last_sent; /* when the stream below last took any */
+    bool is_cut;      /* bytes were dropped, so not even a reply may follow */
+    bool owes_write;  /* `write` has bytes of a write that was ended early and still succeeded */
+    bool ends_write;  /* `write`, or else `wire`, has the last byte of one of the user's writes */
+    uint64_t tail;    /* what the stream below has taken since the last `write` that had one */
+    bool has_payload; /* some of the user's bytes have been encoded */
+    uint64_t unanswered;      /* bytes encoded since the layer last decoded any */
+    uint64_t unanswered_done; /* those of them up to the last batch that ended a write */
+    pier_time last_sent;      /* when the stream below last took any */
 } pier__outflow;
 
 /* What a closed layer waits for. */
@@ -62,7 +69,8 @@ typedef struct pier__linger {
     pier_time moved;                 /* when that last fell */
     pier_time late_until;            /* the end of the wait for late input, or 0 */
     pier_time late_keeps_loop_until; /* the end of the part of that which keeps the loop busy */
-    bool seems_sent; /* no write was cut short, and no flush will say what became of them */
+    bool is_flush_over; /* a flush has said what became of the data, so nothing need wait for it */
+    bool can_delay_reset; /* it only tells of lost bytes, and must not cost earlier writes */
     bool keeps_loop, holds_callback;
 } pier__linger;
 
@@ -107,6 +115,9 @@ pier_status pier__layer_read(pier_layer *hooks, const pier_layer *given);
 
 /* Does all that can be done now. It follows every event. */
 void pier__layer_advance(pier__layer *self);
+
+/* Ends both directions of an open layer. What has been decoded can still be read. */
+void pier__layer_fail(pier__layer *self, pier__verdict why);
 
 /* Takes the turn from `handshake`. A failure ends the opening, or else both directions. */
 void pier__layer_end_handshake(pier__layer *self, pier__verdict verdict);
@@ -167,6 +178,9 @@ void pier__outflow_finish(pier__layer *self);
 
 /* Shuts the stream below down, once the wire is flushed. */
 void pier__outflow_shut_down(pier__layer *self);
+
+/* Notes whether the wire still holds bytes of a write that has been reported as done. */
+void pier__outflow_set_owes_write(pier__layer *self, bool owes);
 
 /* Sends nothing more. */
 void pier__outflow_cut(pier__layer *self, pier__verdict why);

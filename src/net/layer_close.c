@@ -7,6 +7,8 @@
  * sent. Below a layer that input may be nothing that a reader could have known of, such as the
  * peer's end mark or a session ticket. So the socket lingers, and discards input, for as long as a
  * reset could still destroy data. */
+#include "core/memory.h"
+#include "core/writer.h"
 #include "net/layer.h"
 
 #define FIRST_PAUSE (10 * PIER_MILLISECOND)
@@ -82,16 +84,32 @@ static void settle_late_input(pier__layer *self, pier_time now)
     self->linger.late_keeps_loop_until = now + LINGER;
 }
 
+/* The waits of a flush are bounded by its deadline, so none may follow it. One that the freeing of
+ * the loop has cut short is a plain close. */
+static void settle_flush(pier__layer *self)
+{
+    if (!self->cover.discards || self->loop->state == PIER__LOOP_FREEING)
+        return;
+    for (pier__layer *each = self;; each = pier__layer_of(each->cover.below->carrier)) {
+        each->linger.is_flush_over = true;
+        each->out.ends_write = false;
+        pier__outflow_set_owes_write(each, false);
+        if (each->cover.below->handle.sort != PIER__LAYERED)
+            return;
+    }
+}
+
 void pier__layer_start_parting(pier__layer *self)
 {
     pier_time now = pier_now(self->loop);
     self->phase = PIER__PARTING;
     pier__inflow_stop(self);
     self->hooks.free(self->state);
+    pier__footprint_subtract(pier__buffers_footprint(self->loop->buffers), PIER__LAYER_STATE_SIZE);
     pier__fittings_abort(self->cover.below);
     self->linger.moved = now;
-    self->linger.seems_sent = self->above->write_end != PIER_ABORTED && !self->cover.discards;
     self->linger.pause = FIRST_PAUSE;
+    settle_flush(self);
     settle_late_input(self, now);
     pier__layer_limit_time(self, self->out.write);
     look_later(self, now);
@@ -128,7 +146,16 @@ static bool awaits_late_input(pier__layer *self, pier_time now)
     return now < linger->late_until;
 }
 
+/* Only bytes of writes that succeeded are LIKELY. The program knows that a later one was cut short.
+ */
 typedef enum unsent_payload { NONE, UNLIKELY, LIKELY } unsent_payload;
+
+/* How much of what the stream below has taken follows the last write that succeeded. */
+static uint64_t count_tail(const pier__layer *self)
+{
+    const pier__writer *writer = self->cover.below->writer;
+    return self->out.ends_write ? 0 : self->out.tail + (writer ? writer->sent : 0);
+}
 
 static unsent_payload find_unsent_payload(pier__layer *self, pier_time now)
 {
@@ -137,31 +164,37 @@ static unsent_payload find_unsent_payload(pier__layer *self, pier_time now)
         now >= self->linger.moved + LONG_LINGER)
         return NONE;
     int32_t unsent = pier__stream_unsent_payload(below);
-    if (unsent > 0)
-        return unsent > SHORT_MESSAGE || self->out.unanswered > SHORT_MESSAGE ? LIKELY : UNLIKELY;
+    if (unsent > 0) {
+        int64_t owed = pier__stream_unsent(below) - (int64_t)count_tail(self);
+        bool is_long = owed > SHORT_MESSAGE || self->out.unanswered_done > SHORT_MESSAGE;
+        return owed > 0 && is_long ? LIKELY : UNLIKELY;
+    }
     if (unsent < 0 && self->out.unanswered > LEAST_WINDOW)
-        return LIKELY;
+        return self->out.unanswered_done > LEAST_WINDOW ? LIKELY : UNLIKELY;
     return unsent < 0 && now < self->out.last_sent + LINGER ? UNLIKELY : NONE;
 }
 
-/* Has input discarded for as long as it could destroy data by meeting a closed socket. Returns
- * whether that is still so. */
+/* Keeps the socket open, and has its input discarded, for as long as a reset could destroy data.
+ * Returns whether that is still so. */
 static bool guard_against_reset(pier__layer *self)
 {
     pier_time now = pier_now(self->loop);
     pier__linger *linger = &self->linger;
     const pier_stream *below = self->cover.below;
-    bool may_get_input = below->read_end == PIER_OK && below->handle.failure == PIER_OK &&
-                         self->in.discarded <= MAX_DISCARDED && !self->cover.resets &&
-                         !self->loop->is_hurried;
-    unsent_payload unsent = may_get_input ? find_unsent_payload(self, now) : NONE;
-    bool is_at_risk = may_get_input && (awaits_late_input(self, now) || unsent != NONE);
+    bool has_input = below->read_end == PIER_OK;
+    bool may_wait = (self->cover.resets ? linger->can_delay_reset : has_input) &&
+                    below->handle.failure == PIER_OK && self->in.discarded <= MAX_DISCARDED &&
+                    !self->loop->is_hurried;
+    unsent_payload unsent = may_wait ? find_unsent_payload(self, now) : NONE;
+    bool has_data_to_lose = unsent == LIKELY && !linger->is_flush_over;
+    bool is_at_risk = self->cover.resets
+                          ? has_data_to_lose
+                          : may_wait && (awaits_late_input(self, now) || unsent != NONE);
     bool is_moving = now < linger->moved + LINGER;
-    bool has_data_to_lose = unsent == LIKELY && linger->seems_sent;
-    bool delays_exit = now < linger->late_keeps_loop_until ||
+    bool delays_exit = (now < linger->late_keeps_loop_until && !linger->is_flush_over) ||
                        (has_data_to_lose && (is_moving || now < linger->late_until));
     bool guards = is_at_risk && (delays_exit || self->loop->state != PIER__LOOP_FREEING) &&
-                  pier__inflow_discard(self);
+                  (!has_input || pier__inflow_discard(self));
     if (!guards)
         linger->late_until = linger->late_keeps_loop_until = 0;
     /* Late input is sure to come, and a program may exit in its close callback. */
@@ -218,5 +251,7 @@ void pier__layer_part(pier__layer *self)
     self->phase = PIER__LEAVING;
     pier__ticker_set(self->loop, &self->ticker, PIER_FOREVER);
     pier__stream_uncover(self->cover.below);
+    if (self->cover.below->handle.sort == PIER__LAYERED && self->linger.can_delay_reset)
+        pier__layer_of(self->cover.below->carrier)->linger.can_delay_reset = true;
     (self->cover.resets ? pier_reset : pier_close)(self->cover.below, on_left, self);
 }

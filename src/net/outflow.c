@@ -68,6 +68,8 @@ static bool step(pier__layer *self, pier_layer_fn *hook, pier_bytes input)
         pier__layer_try_later(self);
     } else if (status != PIER_OK) {
         self->out.end = (pier__verdict){status < 0 ? status : PIER_INVALID, passage.os_error};
+        if (passage.is_fatal)
+            pier__layer_fail(self, self->out.end);
     }
     return status == PIER_OK;
 }
@@ -78,6 +80,19 @@ static void note_payload(const pier_stream *stream)
 {
     for (; stream->handle.sort == PIER__LAYERED; stream = pier__stream_below(stream))
         pier__layer_of(stream->carrier)->out.has_payload = true;
+}
+
+/* Whether the first `size` bytes of a send on `stream` finish a write of the user's. */
+static bool ends_write(const pier_stream *stream, size_t size)
+{
+    const pier__writer *writer = stream->writer;
+    if (size == 0 || size < pier__op_of(writer->writes.first)->size - writer->sent)
+        return false;
+    if (!stream->handle.covered)
+        return true;
+    const pier_stream *above = pier__stream_above(stream); /* NULL once that has closed */
+    return above ? pier__layer_of(above->carrier)->out.ends_write
+                 : pier__fittings_of(stream)->owes_write;
 }
 
 /* The memory is taken first, while it can still be waited for. */
@@ -96,6 +111,9 @@ static void encode(pier__layer *self, pier__request *send)
         send->bytes += (uint32_t)run.size;
     }
     self->out.unanswered += send->bytes;
+    self->out.ends_write = ends_write(self->above, send->bytes);
+    if (self->out.ends_write)
+        self->out.unanswered_done = self->out.unanswered;
     if (send->bytes > 0 && !self->above->handle.covered)
         note_payload(self->above);
 }
@@ -120,13 +138,14 @@ static void settle(pier__layer *self)
 static void fail(pier__layer *self, pier__verdict why)
 {
     /* With no write to fail and no mark to miss, only a reset can say that bytes were lost. */
-    self->cover.resets |= !self->out.request && !self->hooks.finish && !self->opening;
+    if (!self->out.request && !self->hooks.finish && !self->opening && !self->cover.resets)
+        self->cover.resets = self->linger.can_delay_reset = true;
     pier__outflow_cut(self, why);
     if (self->out.request)
         self->out.request->bytes = 0;
 }
 
-static void set_owes_write(pier__layer *self, bool owes)
+void pier__outflow_set_owes_write(pier__layer *self, bool owes)
 {
     self->out.owes_write = owes;
     for (pier_stream *each = self->cover.below; each; each = pier__stream_below(each))
@@ -137,8 +156,10 @@ static void on_written(void *user, const pier_result *result)
 {
     pier__layer *self = user;
     self->out.write = 0;
+    self->out.tail = self->out.ends_write ? 0 : self->out.tail + result->bytes;
+    self->out.ends_write = false;
     if (self->out.owes_write)
-        set_owes_write(self, false);
+        pier__outflow_set_owes_write(self, false);
     if (self->out.stage == PIER__FLOWING)
         self->out.last_sent = pier_now(self->loop);
     if (self->out.stage == PIER__SHUT)
@@ -188,6 +209,7 @@ pier_status pier__outflow_follow(pier__layer *self)
     if (!self->cover.below->writer)
         return PIER_OK;
     note_payload(self->cover.below);
+    self->out.ends_write = true;
     pier_op id = pier__layer_below(self, start_drain);
     self->out.write = id > 0 ? id : 0;
     return id < 0 ? (pier_status)id : PIER_OK;
@@ -241,10 +263,8 @@ void pier__outflow_recall(pier__layer *self)
     pier__outflow *out = &self->out;
     if (out->write && !pier__op_find(self->loop, out->write) && out->request->bytes > 0)
         return; /* its result is on the way */
-    const pier__writer *writer = self->above->writer;
-    uint64_t rest_of_first = pier__op_of(writer->writes.first)->size - writer->sent;
-    if (out->request->bytes > 0 && out->request->bytes >= rest_of_first)
-        set_owes_write(self, true);
+    if (out->request->bytes > 0 && out->ends_write)
+        pier__outflow_set_owes_write(self, true);
     /* A send that comes back with no status and no bytes spares the writes ahead. */
     pier_status status = out->request->kind == PIER__SHUTDOWN ? PIER_CANCELLED : PIER_OK;
     pier__layer_answer(self, &out->request, (pier__verdict){status});

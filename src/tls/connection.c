@@ -117,6 +117,7 @@ static pier_status why_not(pier__connection *self, int result)
     }
     ERR_clear_error();
     self->passage->os_error = self->failure_code;
+    self->passage->is_fatal = true;
     return self->failure;
 }
 

@@ -248,6 +248,32 @@ TEST(with_the_default_allocator_a_burst_stops_being_resident_when_its_loop_is_fr
     assert_in_range(os_resident_bytes(), 0, allowed);
 }
 
+/* A layer's state, such as OpenSSL's, is many times what the loop itself holds for a connection. */
+TEST(with_the_default_allocator_a_burst_of_layers_stops_being_resident)
+{
+    NEEDS_RESIDENT_SIZE();
+    enum { COUNT = 3000, SIZE = 24 * 1024 };
+    free_loop();
+    assert_status(pier_loop_new(ON_THIS_HOST, &loop), PIER_OK);
+    size_t before = os_resident_bytes();
+    pair *all = scratch(COUNT * sizeof *all);
+    for (size_t i = 0; i < COUNT; i++) {
+        void *own = malloc(SIZE);
+        assert_non_null(own);
+        memset(own, 1, SIZE);
+        all[i] = memory_pair();
+        all[i].client =
+            await_ok(pier_wrap(all[i].client, PIER_OPTS(pier_layer, .free = free), own, RECORD))
+                ->stream;
+    }
+    assert_true(os_resident_bytes() > before + (size_t)COUNT * SIZE / 2);
+    for (size_t i = 0; i < COUNT - 1; i++) {
+        pier_close(all[i].client, NULL, NULL);
+        pier_close(all[i].server, NULL, NULL);
+    }
+    RUN_UNTIL(os_resident_bytes() < before + (size_t)COUNT * SIZE / 3);
+}
+
 /* Going through a large heap holds the loop up, and would release the holes that this test leaves.
  */
 TEST(a_small_burst_does_not_make_the_loop_go_through_a_large_heap)
@@ -278,6 +304,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(with_the_default_allocator_a_burst_stops_being_resident),
         CASE(with_the_default_allocator_a_burst_stops_being_resident_when_its_loop_is_freed),
+        CASE(with_the_default_allocator_a_burst_of_layers_stops_being_resident),
         CASE(a_small_burst_does_not_make_the_loop_go_through_a_large_heap),
         CASE(the_memory_of_every_kind_of_burst_goes_back_and_then_the_loop_sleeps),
         CASE(operations_that_outlive_a_burst_go_on_and_the_ids_of_the_others_stay_stale),

@@ -187,9 +187,10 @@ static void mark_and_read_after_a_pause(void *user)
     pier_loop_free(self->loop);
 }
 
-TEST(a_reply_outlasts_the_freeing_of_its_loop_and_the_peers_late_end_mark)
+/* Returns what the peer has read. */
+static slow_reader reply_and_free_loop(int depth, bool cuts_a_write)
 {
-    NEEDS_THREADS();
+    replace_loop((pier_loop_opts){0});
     slow_reader peer = {NULL};
     assert_status(pier_loop_new(NULL, &peer.loop), PIER_OK);
     const pier_tcp_opts *opts =
@@ -197,13 +198,33 @@ TEST(a_reply_outlasts_the_freeing_of_its_loop_and_the_peers_late_end_mark)
     assert_status(pier_listen(peer.loop, "127.0.0.1", 0, opts, &peer.listener), PIER_OK);
     pier_stream *stream =
         await_ok(pier_connect(loop, "127.0.0.1", port_of(peer.listener), opts, RECORD))->stream;
-    stream = await_ok(pier_wrap(stream, PIER_OPTS(pier_layer, .flags = 0), NULL, RECORD))->stream;
+    for (; depth > 0; depth--)
+        stream =
+            await_ok(pier_wrap(stream, PIER_OPTS(pier_layer, .flags = 0), NULL, RECORD))->stream;
     await_ok(pier_write(stream, patterned(200 * KIB), 200 * KIB, RECORD));
+    if (cuts_a_write) {
+        stall(stream);
+        run_for(50 * MS);
+    }
     os_thread *thread = os_thread_start(mark_and_read_after_a_pause, &peer);
     free_loop();
     os_thread_join(thread);
+    return peer;
+}
+
+TEST(a_reply_outlasts_the_freeing_of_its_loop_and_the_peers_late_end_mark)
+{
+    NEEDS_THREADS();
+    slow_reader peer = reply_and_free_loop(1, false);
     assert_int_equal(peer.bytes, 200 * KIB);
     assert_status(peer.end, PIER_END);
+}
+
+TEST(a_write_that_is_cut_short_does_not_cost_the_one_that_succeeded_before_it)
+{
+    NEEDS_THREADS();
+    for (int depth = 1; depth <= 2; depth++)
+        assert_in_range(reply_and_free_loop(depth, true).bytes, 200 * KIB, STALLING_SIZE);
 }
 
 TEST(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted)
@@ -228,6 +249,23 @@ TEST(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted)
         await(pier_timeout(loop, pier_accept(listener, RECORD), PIER_SECOND));
     if (accepted->stream) /* Windows drops a connection that was reset before it was accepted */
         expect_pattern_until(accepted->stream, 0, PIER_RESET);
+}
+
+TEST(no_wait_for_a_closed_layer_outlasts_the_deadline_of_a_flush)
+{
+    enum { PIECE = 1000 };
+    const uint8_t *data = patterned(PIECE);
+    for (size_t depth = 1; depth <= 2; depth++) {
+        pair ends = stacked_pair(depth);
+        for (size_t i = 0; i < STALLING_SIZE / PIECE; i++)
+            assert_true(pier_write(ends.client, data, PIECE, NULL, NULL) > 0);
+        await_status(pier_timeout(loop, pier_flush_close(ends.client, RECORD), 100 * MS),
+                     PIER_TIMED_OUT);
+        assert_false(pier_loop_busy(loop));
+    }
+    pier_time start = os_clock();
+    free_loop();
+    assert_true(os_clock() - start < 4 * PIER_SECOND); /* less than a close may linger */
 }
 
 static pier_status put_large_mark(void *state, pier_passage *passage)
@@ -528,7 +566,9 @@ int main(void)
         CASE(the_last_bytes_go_on_for_as_long_as_a_slow_peer_takes_them),
         CASE(a_write_that_succeeds_at_the_close_arrives_although_the_loop_is_freed),
         CASE(a_reply_outlasts_the_freeing_of_its_loop_and_the_peers_late_end_mark),
+        CASE(a_write_that_is_cut_short_does_not_cost_the_one_that_succeeded_before_it),
         CASE(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted),
+        CASE(no_wait_for_a_closed_layer_outlasts_the_deadline_of_a_flush),
         PATIENT_CASE(flush_then_close_of_a_standard_stream_waits_for_the_mark),
         CASE(a_reset_sends_no_end_mark_even_where_it_is_a_plain_close),
         CASE(freeing_a_loop_sends_the_end_marks_that_can_leave),

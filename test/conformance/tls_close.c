@@ -182,6 +182,17 @@ TEST(a_flush_that_is_cancelled_does_not_wait_for_tickets)
     await_status(flush, PIER_CANCELLED);
 }
 
+TEST(a_flush_that_has_ended_leaves_no_wait_for_tickets)
+{
+    pier_identity own = ISSUE("server", "DNS:localhost");
+    pair ends = shake_ok(CLIENT(.trust = own.certificate), "localhost",
+                         SERVER(AS(&own), .flags = PIER_TLS_NO_RESUMPTION));
+    send_text(ends.client, "last");
+    await(pier_timeout(loop, pier_flush_close(ends.client, RECORD), 100 * MS));
+    assert_false(pier_loop_busy(loop));
+    expect_text(ends.server, "last");
+}
+
 TEST(a_flush_tells_that_the_server_has_refused_the_client)
 {
     pier_identity own = ISSUE("server", "DNS:localhost");
@@ -200,6 +211,7 @@ int main(void)
         CASE(a_client_that_has_heard_from_its_server_or_sent_nothing_does_not_keep_the_loop_busy),
         CASE(a_client_waits_only_a_while_for_a_server_that_stays_open),
         CASE(a_flush_that_is_cancelled_does_not_wait_for_tickets),
+        CASE(a_flush_that_has_ended_leaves_no_wait_for_tickets),
         CASE(a_flush_tells_that_the_server_has_refused_the_client),
     };
     return cmocka_run_group_tests(tests, set_up_for_tls, NULL);

@@ -104,6 +104,16 @@ TEST(each_direction_ends_by_itself_in_tls_1_2_too)
     assert_int_equal(expect_pattern_until(ends.client, 0, PIER_END), MIB);
 }
 
+static void expect_lasting_failure(pier_stream *stream, pier_status failure)
+{
+    for (int round = 0; round < 2; round++) {
+        await_status(pier_drain(stream, 0, RECORD), failure);
+        await_status(pier_write(stream, "", 0, RECORD), failure);
+        await_status(pier_write(stream, "x", 1, RECORD), failure);
+        await_status(pier_recv(stream, RECORD), failure);
+    }
+}
+
 TEST(a_record_that_is_changed_or_repeated_ends_both_directions_and_the_peer_is_told)
 {
     for (int repeats = 0; repeats < 2; repeats++) {
@@ -119,11 +129,12 @@ TEST(a_record_that_is_changed_or_repeated_ends_both_directions_and_the_peer_is_t
         assert_int_equal(
             await_status(pier_read_exactly(way.server, scratch(5), 5, RECORD), PIER_BAD_TLS)->bytes,
             4);
-        await_status(pier_write(way.server, "x", 1, RECORD), PIER_BAD_TLS);
+        expect_lasting_failure(way.server, PIER_BAD_TLS);
         close_stream(way.server);
         pier_relay(way.back, way.front, PIER_OPTS(pier_relay_opts, .flags = PIER_RELAY_ONE_WAY),
                    NULL, NULL);
         await_status(pier_recv(way.client, RECORD), PIER_REJECTED);
+        expect_lasting_failure(way.client, PIER_REJECTED);
     }
 }
 

@@ -19,6 +19,7 @@ HOLDS(sizeof(pier_passage) >= 96, "pier_passage");
 FIELD(pier_passage, work, 64);
 FIELD(pier_passage, work_done, 88);
 FIELD(pier_passage, expects_more, 96);
+FIELD(pier_passage, is_fatal, 97);
 
 FIELD(pier_tls_opts, reason, 96);
 _Static_assert(PIER_TLS_REASON_SIZE == 512, "PIER_TLS_REASON_SIZE");
