@@ -45,9 +45,10 @@ struct pier_loop {
      * the count, and sets the flag when its shutdown is cut short. */
     atomic_size_t lingering_count;
     atomic_bool is_hurried;
-    pier__list writers;  /* those with something to send at the end of the turn */
-    pier__list answered; /* requests that the core has answered itself */
-    pier__list deferred; /* see defer.h */
+    pier__list writers;     /* those with something to send at the end of the turn */
+    pier__list udp_senders; /* sockets with several sends queued, and not known to be full */
+    pier__list answered;    /* requests that the core has answered itself */
+    pier__list deferred;    /* see defer.h */
     pier__list slice_waiters;
     pier_time slice_used;        /* see time_slice.h */
     int64_t post_debt;           /* operations that posts have started, less the callbacks since */

@@ -9,6 +9,7 @@
 #include "core/time_slice.h"
 #include "core/timer.h"
 #include "core/trim.h"
+#include "core/udp.h"
 #include "core/writer.h"
 
 #include <pier/native.h>
@@ -77,11 +78,16 @@ static bool run_posts(pier_loop *loop, size_t count)
         int64_t before = count_operations(loop);
         pier__post post = pier__inbox_take_post(&loop->inbox);
         post.cb(post.user, &result);
-        pier__defer_run_all(loop);
         loop->post_debt += count_operations(loop) - before;
     }
     loop->completed += ran;
     return ran > 0;
+}
+
+static void pay_post_debt(pier_loop *loop, size_t operations)
+{
+    if (loop->post_debt > 0)
+        loop->post_debt -= (int64_t)operations;
 }
 
 /* Runs what is ready now, and returns how many callbacks that was. What those callbacks make ready
@@ -90,11 +96,13 @@ static size_t run_callbacks(pier_loop *loop)
 {
     size_t most =
         pier__fair_queue_has_urgent(&loop->ready) ? CALLBACKS_PER_URGENT_TURN : CALLBACKS_PER_TURN;
+    /* While datagrams wait to be sent, only sending them lets more posts run. */
+    bool pays_debt = pier__list_empty(&loop->udp_senders);
     size_t called = 0;
     for (size_t ops = loop->ready_count; ops > 0 && called < most; ops--)
         called += pier__op_deliver(loop);
-    if (loop->post_debt > 0)
-        loop->post_debt -= (int64_t)called;
+    if (pays_debt)
+        pay_post_debt(loop, called);
     return called;
 }
 
@@ -104,6 +112,12 @@ static bool end_turn(pier_loop *loop)
     bool any = !pier__list_empty(&loop->deferred);
     pier__defer_run_all(loop);
     any |= pier__writers_flush(loop);
+    if (!pier__list_empty(&loop->udp_senders)) {
+        size_t sends = pier__udp_catch_up(loop);
+        if (!pier__list_empty(&loop->udp_senders))
+            pay_post_debt(loop, sends);
+        any |= sends > 0;
+    }
     if (loop->backend->type->flush)
         loop->backend->type->flush(loop->backend);
     return any;

@@ -11,8 +11,8 @@ struct pier_udp {
     pier__resource resource;
     pier__queue sends;
     pier__wide_request receiving, sending;
-    pier__deferred catch_up; /* is deferred while its count is not 0 */
-    size_t catch_up_count;   /* of datagrams */
+    pier__link sender_link; /* among the loop's `udp_senders`, while it `is_behind` */
+    bool is_behind;
     uint16_t family;
     uint16_t port;  /* its own, once a connect has needed it */
     pier_addr peer; /* all zero unless it is connected */
@@ -31,6 +31,11 @@ static inline pier_status pier__udp_control(pier_udp *udp, pier__control *call)
 {
     return pier__control_run(udp->resource.handle.loop, &udp->resource.wide.endpoint, call);
 }
+
+/* A turn collects few requests, and each send is one, so sends would pile up where the loop cannot
+ * see them. This moves their queues on, in rotation, for a bounded while or until the sockets are
+ * full. Returns how many requests that took. */
+size_t pier__udp_catch_up(pier_loop *loop);
 
 /* For a socket that has been closed, which left them. */
 void pier__udp_forget_groups(pier_udp *udp);

@@ -1,13 +1,13 @@
 /* Sending and receiving datagrams. An operation's `data` is a batch. */
 #include "core/addr.h"
-#include "core/memory.h"
 #include "core/request.h"
 #include "core/udp.h"
 
 #include <string.h>
 
-/* The most datagrams that are sent out of turn between two callbacks. */
-enum { MAX_CATCH_UP = 1024 };
+/* A turn catches up on this many requests. It goes on to this many datagrams, unless so many
+ * callbacks are ready that further ones would only delay those of other work. */
+enum { CATCH_UP_REQUESTS = 128, CATCH_UP_DATAGRAMS = 1024, CATCH_UP_READY = 1024 };
 
 typedef struct batch {
     pier_space into; /* for a read */
@@ -40,39 +40,7 @@ static void release_receive(pier__op *op)
     pier__give_back(self);
 }
 
-static void catch_up(pier__deferred *deferred)
-{
-    pier_udp *udp = PIER__OWNER(deferred, pier_udp, catch_up);
-    size_t left = pier__at_most(udp->catch_up_count, MAX_CATCH_UP);
-    udp->catch_up_count = 0;
-    while (left > 0 &&
-           pier__request_collect_early(udp->resource.handle.loop, &udp->resource.wide.endpoint,
-                                       &udp->sending.request))
-        left -= pier__at_most(udp->sending.count > 0 ? udp->sending.count : 1, left);
-}
-
-/* A turn collects few requests, and each send is one. Sends would thus pile up in their queue,
- * where the loop cannot see that it is behind. So for each send that is started or delivered, the
- * queue moves on by as much, unless the socket is full. Its callbacks then slow posts and receives
- * down. */
-static void keep_pace_with(const pier__op *send)
-{
-    pier_udp *udp = pier__resource_of_op(send);
-    size_t count = ((const batch *)send->data)->count;
-    if (count == 0 || !pier__queue_first(&udp->sends))
-        return;
-    if (udp->catch_up_count == 0)
-        pier__defer(udp->resource.handle.loop, &udp->catch_up, catch_up);
-    udp->catch_up_count += count;
-}
-
-static void release_send(pier__op *op)
-{
-    keep_pace_with(op);
-    pier__op_give_back(op);
-}
-
-static const pier__op_type send_type = {pier__queue_interrupt, describe_send, release_send};
+static const pier__op_type send_type = {pier__queue_interrupt, describe_send, pier__op_give_back};
 static const pier__op_type read_type = {pier__queue_interrupt, describe_receive, pier__op_give_back,
                                         .work_class = PIER__DATAGRAMS};
 static const pier__op_type receive_type = {pier__queue_interrupt, describe_receive, release_receive,
@@ -183,6 +151,33 @@ static bool drop_source(pier_datagram *datagram, pier_status failure)
     return true;
 }
 
+static void note_backlog(pier_udp *udp)
+{
+    const pier__list *sends = &udp->sends.ops;
+    if (udp->is_behind || pier__list_empty(sends) || !pier__list_next(sends, sends->first))
+        return;
+    udp->is_behind = true;
+    pier__list_push(&udp->resource.handle.loop->udp_senders, &udp->sender_link);
+}
+
+size_t pier__udp_catch_up(pier_loop *loop)
+{
+    size_t requests = 0, datagrams = 0;
+    while (!pier__list_empty(&loop->udp_senders) &&
+           (requests < CATCH_UP_REQUESTS ||
+            (datagrams < CATCH_UP_DATAGRAMS && loop->ready_count < CATCH_UP_READY))) {
+        pier_udp *udp = PIER__OWNER(pier__list_pop(&loop->udp_senders), pier_udp, sender_link);
+        udp->is_behind = false;
+        size_t size = udp->sending.request.size;
+        if (pier__request_collect_early(loop, &udp->resource.wide.endpoint,
+                                        &udp->sending.request)) {
+            requests++;
+            datagrams += size;
+        }
+    }
+    return requests;
+}
+
 static void on_sent(pier__request *request)
 {
     pier_udp *udp = PIER__OWNER(request, pier_udp, sending.request);
@@ -192,6 +187,7 @@ static void on_sent(pier__request *request)
         self->done < self->count &&
         (request->status == PIER_OK || drop_source(&self->datagrams[self->done], request->status));
     pier__queue_conclude(&udp->sends, goes_on ? PIER__AGAIN : request->status, request->os_error);
+    note_backlog(udp);
 }
 
 static void attempt_send(pier__queue *queue, pier__op *first)
@@ -219,9 +215,12 @@ static void abort_sends(pier__resource *resource)
 
 static void dispose(pier__resource *resource)
 {
+    pier_udp *udp = PIER__OWNER(resource, pier_udp, resource);
+    if (udp->is_behind)
+        pier__list_remove(&resource->handle.loop->udp_senders, &udp->sender_link);
     pier__resource_discard(resource);
-    pier__udp_forget_groups(PIER__OWNER(resource, pier_udp, resource));
-    pier__bundles_clear(&PIER__OWNER(resource, pier_udp, resource)->bundles);
+    pier__udp_forget_groups(udp);
+    pier__bundles_clear(&udp->bundles);
 }
 
 static const pier__queue_type sends_type = {attempt_send, recall, .is_output = true};
@@ -323,8 +322,9 @@ pier_op pier_udp_send_batch(pier_udp *udp, const pier_datagram *datagrams, size_
             return PIER_INVALID;
         }
     }
-    keep_pace_with(op);
-    return pier__queue_add(&udp->sends, op);
+    pier_op id = pier__queue_add(&udp->sends, op);
+    note_backlog(udp);
+    return id;
 }
 
 pier_op pier_udp_send(pier_udp *udp, const void *data, size_t size, const pier_addr *peer,

@@ -315,6 +315,32 @@ static size_t ring_until_done(size_t count)
     return slow.most;
 }
 
+enum { BATCH = 32, BATCHES = 1000 };
+static size_t batches_left;
+
+static void send_batch_again(void *batch, const pier_result *result)
+{
+    slow.done += result->count;
+    if (batches_left > 0) {
+        batches_left--;
+        assert_true(pier_udp_send_batch(result->udp, batch, BATCH, send_batch_again, batch) > 0);
+    }
+}
+
+TEST(a_deep_queue_of_datagrams_does_not_delay_timers)
+{
+    NOT_SIMULATED("no time passes while a loop has work");
+    pier_udp *udp = open_udp(HOST, NULL);
+    const pier_addr *to = addr_of_socket(open_udp(HOST, NULL));
+    pier_datagram *batch = scratch(BATCH * sizeof *batch);
+    for (size_t i = 0; i < BATCH; i++)
+        batch[i] = (pier_datagram){"", 0, *to};
+    batches_left = (size_t)2 * BATCHES;
+    for (size_t i = 0; i < BATCHES; i++)
+        send_batch_again(batch, &(pier_result){.udp = udp});
+    assert_in_range(ring_until_done((size_t)2 * BATCHES * BATCH), 1, BATCHES * BATCH * 2 / 3);
+}
+
 static pier_status shake_slowly(void *state, pier_passage *passage)
 {
     (void)state;
@@ -393,6 +419,7 @@ int main(void)
         CASE(busy_datagram_sockets_do_not_starve_a_connection),
         CASE(datagrams_do_not_outrun_the_operations_that_they_start),
         CASE(neither_posts_nor_datagrams_outrun_the_datagrams_that_they_send),
+        CASE(a_deep_queue_of_datagrams_does_not_delay_timers),
         CASE(a_storm_of_handshakes_does_not_delay_timers_and_each_has_its_turn),
         CASE(handshakes_that_wait_for_their_turn_can_be_cancelled_or_freed),
         CASE(slow_callbacks_delay_a_timer_by_no_more_than_two_turns),
