@@ -70,9 +70,9 @@ typedef struct pier_passage {
 /** One step of a layer. It is no callback: it runs on the loop's thread, but inside whichever call
  * needs it, so of pier it may call only the puts on `wire` and what is marked "any thread".
  *
- * Any status that is not named for it ends that direction, and is what its operations get from then
- * on. `used` and `made` count all the same, and `wire` is still sent. So does a put that fails end
- * the write side. */
+ * Any status that is not named for it ends that direction, or both with `is_fatal`, and is what its
+ * operations get from then on. `used` and `made` count all the same, and `wire` is still sent. So
+ * does a put that fails end the write side. */
 typedef pier_status pier_layer_fn(void *state, pier_passage *passage);
 
 /** A layer. Each of its functions is optional. It is an option struct; see PIER_OPTS. */
@@ -121,8 +121,8 @@ typedef struct pier_layer {
  * stays open in the background while those bytes and the end mark leave, and discards input that
  * would otherwise reset the connection. It keeps the loop busy, and holds up pier_loop_free(), only
  * if a write that succeeded could otherwise be lost, and for no more than 5 seconds without
- * progress, or 30 while announced input is still to come. After pier_flush_close() has called
- * back, it does neither. */
+ * progress, or 30 while announced input is still to come. After a pier_flush_close() that has
+ * succeeded, timed out or been cancelled, it does neither. */
 PIER_API pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pier_cb *cb,
                            void *user);
 

@@ -109,7 +109,9 @@ pier_status pier__stream_cover(pier_stream *stream, pier_stream *above)
 
 pier_time pier__last_chance(const pier_stream *covered)
 {
-    return pier__fittings_of(covered)->owes_write ? 5 * PIER_SECOND : 10 * PIER_MILLISECOND;
+    const pier__fittings *fittings = pier__fittings_of(covered);
+    return fittings->owes_write && !fittings->is_flush_over ? 5 * PIER_SECOND
+                                                            : 10 * PIER_MILLISECOND;
 }
 
 void pier__stream_uncover(pier_stream *stream)

@@ -69,6 +69,7 @@ typedef struct pier__fittings {
     struct pier__parcel *natives; /* descriptors that came with input in the stock, or NULL */
     uint64_t natives_end;         /* the stock's position after that input */
     bool owes_write;       /* a layer above holds bytes of a write that it has reported as done */
+    bool is_flush_over;    /* a flush above has succeeded, or the program has given up on it */
     uint64_t mark_bytes;   /* how much of what that layer has written is end marks */
     bool peer_ended_first; /* that layer had met the peer's mark when its own shutdown was done */
 } pier__fittings;

@@ -70,6 +70,15 @@ static pier_status judge(flush *self)
     return pier__op_interrupted(self->op) ? PIER_CANCELLED : PIER__AGAIN;
 }
 
+/* After a success, a deadline or a cancel, no layer keeps the loop waiting. A flush that has failed
+ * by itself, or that the freeing of the loop has ended, is a plain close. */
+static void release_layers(const flush *self)
+{
+    bool is_given_up = pier__op_interrupted(self->op) && self->op->status != PIER_CLOSED;
+    for (pier_stream *each = self->stream; (each = pier__stream_below(each));)
+        pier__fittings_of(each)->is_flush_over = self->status == PIER_OK || is_given_up;
+}
+
 static void close_if_over(flush *self)
 {
     if (self->shutdown || self->discard || !self->fitting.stream)
@@ -81,6 +90,7 @@ static void close_if_over(flush *self)
         return;
     }
     self->status = status;
+    release_layers(self);
     look_after(self, PIER_FOREVER);
     pier__fitting_remove(&self->fitting);
 }

@@ -69,7 +69,6 @@ typedef struct pier__linger {
     pier_time moved;                 /* when that last fell */
     pier_time late_until;            /* the end of the wait for late input, or 0 */
     pier_time late_keeps_loop_until; /* the end of the part of that which keeps the loop busy */
-    bool is_flush_over; /* a flush has said what became of the data, so nothing need wait for it */
     bool can_delay_reset; /* it only tells of lost bytes, and must not cost earlier writes */
     bool keeps_loop, holds_callback;
 } pier__linger;
@@ -178,9 +177,6 @@ void pier__outflow_finish(pier__layer *self);
 
 /* Shuts the stream below down, once the wire is flushed. */
 void pier__outflow_shut_down(pier__layer *self);
-
-/* Notes whether the wire still holds bytes of a write that has been reported as done. */
-void pier__outflow_set_owes_write(pier__layer *self, bool owes);
 
 /* Sends nothing more. */
 void pier__outflow_cut(pier__layer *self, pier__verdict why);

@@ -84,21 +84,6 @@ static void settle_late_input(pier__layer *self, pier_time now)
     self->linger.late_keeps_loop_until = now + LINGER;
 }
 
-/* The waits of a flush are bounded by its deadline, so none may follow it. One that the freeing of
- * the loop has cut short is a plain close. */
-static void settle_flush(pier__layer *self)
-{
-    if (!self->cover.discards || self->loop->state == PIER__LOOP_FREEING)
-        return;
-    for (pier__layer *each = self;; each = pier__layer_of(each->cover.below->carrier)) {
-        each->linger.is_flush_over = true;
-        each->out.ends_write = false;
-        pier__outflow_set_owes_write(each, false);
-        if (each->cover.below->handle.sort != PIER__LAYERED)
-            return;
-    }
-}
-
 void pier__layer_start_parting(pier__layer *self)
 {
     pier_time now = pier_now(self->loop);
@@ -109,7 +94,6 @@ void pier__layer_start_parting(pier__layer *self)
     pier__fittings_abort(self->cover.below);
     self->linger.moved = now;
     self->linger.pause = FIRST_PAUSE;
-    settle_flush(self);
     settle_late_input(self, now);
     pier__layer_limit_time(self, self->out.write);
     look_later(self, now);
@@ -181,17 +165,18 @@ static bool guard_against_reset(pier__layer *self)
     pier_time now = pier_now(self->loop);
     pier__linger *linger = &self->linger;
     const pier_stream *below = self->cover.below;
+    bool is_flush_over = pier__fittings_of(below)->is_flush_over;
     bool has_input = below->read_end == PIER_OK;
     bool may_wait = (self->cover.resets ? linger->can_delay_reset : has_input) &&
                     below->handle.failure == PIER_OK && self->in.discarded <= MAX_DISCARDED &&
                     !self->loop->is_hurried;
     unsent_payload unsent = may_wait ? find_unsent_payload(self, now) : NONE;
-    bool has_data_to_lose = unsent == LIKELY && !linger->is_flush_over;
+    bool has_data_to_lose = unsent == LIKELY && !is_flush_over;
     bool is_at_risk = self->cover.resets
                           ? has_data_to_lose
                           : may_wait && (awaits_late_input(self, now) || unsent != NONE);
     bool is_moving = now < linger->moved + LINGER;
-    bool delays_exit = (now < linger->late_keeps_loop_until && !linger->is_flush_over) ||
+    bool delays_exit = (now < linger->late_keeps_loop_until && !is_flush_over) ||
                        (has_data_to_lose && (is_moving || now < linger->late_until));
     bool guards = is_at_risk && (delays_exit || self->loop->state != PIER__LOOP_FREEING) &&
                   (!has_input || pier__inflow_discard(self));
@@ -199,7 +184,8 @@ static bool guard_against_reset(pier__layer *self)
         linger->late_until = linger->late_keeps_loop_until = 0;
     /* Late input is sure to come, and a program may exit in its close callback. */
     linger->holds_callback = has_data_to_lose && now < linger->late_keeps_loop_until;
-    keep_loop_busy(self, (guards && delays_exit) || (self->out.owes_write && is_moving));
+    keep_loop_busy(self, (guards && delays_exit) ||
+                             (self->out.owes_write && is_moving && !is_flush_over));
     return guards;
 }
 

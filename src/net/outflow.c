@@ -68,8 +68,10 @@ static bool step(pier__layer *self, pier_layer_fn *hook, pier_bytes input)
         pier__layer_try_later(self);
     } else if (status != PIER_OK) {
         self->out.end = (pier__verdict){status < 0 ? status : PIER_INVALID, passage.os_error};
-        if (passage.is_fatal)
+        if (passage.is_fatal) {
             pier__layer_fail(self, self->out.end);
+            pier__inflow_serve(self);
+        }
     }
     return status == PIER_OK;
 }
@@ -145,7 +147,7 @@ static void fail(pier__layer *self, pier__verdict why)
         self->out.request->bytes = 0;
 }
 
-void pier__outflow_set_owes_write(pier__layer *self, bool owes)
+static void set_owes_write(pier__layer *self, bool owes)
 {
     self->out.owes_write = owes;
     for (pier_stream *each = self->cover.below; each; each = pier__stream_below(each))
@@ -159,7 +161,7 @@ static void on_written(void *user, const pier_result *result)
     self->out.tail = self->out.ends_write ? 0 : self->out.tail + result->bytes;
     self->out.ends_write = false;
     if (self->out.owes_write)
-        pier__outflow_set_owes_write(self, false);
+        set_owes_write(self, false);
     if (self->out.stage == PIER__FLOWING)
         self->out.last_sent = pier_now(self->loop);
     if (self->out.stage == PIER__SHUT)
@@ -264,7 +266,7 @@ void pier__outflow_recall(pier__layer *self)
     if (out->write && !pier__op_find(self->loop, out->write) && out->request->bytes > 0)
         return; /* its result is on the way */
     if (out->request->bytes > 0 && out->ends_write)
-        pier__outflow_set_owes_write(self, true);
+        set_owes_write(self, true);
     /* A send that comes back with no status and no bytes spares the writes ahead. */
     pier_status status = out->request->kind == PIER__SHUTDOWN ? PIER_CANCELLED : PIER_OK;
     pier__layer_answer(self, &out->request, (pier__verdict){status});

@@ -317,6 +317,29 @@ TEST(a_failure_ends_its_own_direction_for_good_after_what_was_made)
     await_status(pier_write(stream, "x", 1, RECORD), PIER_ABORTED);
 }
 
+static pier_status fail_fatally(void *state, pier_passage *passage)
+{
+    (void)state;
+    passage->is_fatal = true;
+    return PIER_BAD_FRAME;
+}
+
+TEST(a_fatal_failure_ends_both_directions_and_the_layers_above)
+{
+    const pier_layer *failing[] = {LAYER(.decode = fail_fatally), LAYER(.encode = fail_fatally)};
+    for (size_t way = 0; way < 4; way++) {
+        pier_stream *stream = wrap(connect_pair().server, failing[way % 2], NULL);
+        if (way >= 2)
+            stream = wrap(stream, LAYER(.flags = 0), NULL);
+        pier_op read = pier_recv(stream, RECORD);
+        run_for(10 * MS);
+        await_status(pier_write(stream, "x", 1, RECORD), PIER_BAD_FRAME);
+        await_status(read, PIER_BAD_FRAME);
+        await_status(pier_drain(stream, 0, RECORD), PIER_BAD_FRAME);
+        await_status(pier_flush_close(stream, RECORD), PIER_BAD_FRAME);
+    }
+}
+
 static pier_status overreach(void *state, pier_passage *passage)
 {
     *(state ? &passage->used : &passage->made) = SIZE_MAX;
@@ -503,6 +526,7 @@ int main(void)
         CASE(a_stream_in_a_relay_cannot_be_wrapped_even_while_it_has_no_read),
         CASE(a_failed_handshake_sends_its_last_words_closes_the_stream_and_frees_the_state),
         CASE(a_failure_ends_its_own_direction_for_good_after_what_was_made),
+        CASE(a_fatal_failure_ends_both_directions_and_the_layers_above),
         CASE(a_layer_that_breaks_the_rules_gets_a_status),
         CASE(a_write_waits_while_the_layer_shakes_hands_again),
         CASE(freeing_a_loop_reads_no_further_for_a_second_handshake),

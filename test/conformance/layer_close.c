@@ -251,14 +251,26 @@ TEST(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted)
         expect_pattern_until(accepted->stream, 0, PIER_RESET);
 }
 
+/* Returns those that are pending once the stream has stalled, and then 0. */
+static const pier_op *stall_with_small_writes(pier_stream *stream)
+{
+    enum { PIECE = 4096, COUNT = STALLING_SIZE / PIECE };
+    const uint8_t *data = patterned(STALLING_SIZE);
+    pier_op *writes = scratch((COUNT + 1) * sizeof *writes);
+    for (size_t i = 0; i < COUNT; i++)
+        writes[i] = pier_write(stream, data + i * PIECE, PIECE, RECORD);
+    for (uint64_t queued = 0; queued != pier_stream_queued(stream); run_for(100 * MS))
+        queued = pier_stream_queued(stream);
+    while (outcome_of(*writes))
+        writes++;
+    return writes;
+}
+
 TEST(no_wait_for_a_closed_layer_outlasts_the_deadline_of_a_flush)
 {
-    enum { PIECE = 1000 };
-    const uint8_t *data = patterned(PIECE);
     for (size_t depth = 1; depth <= 2; depth++) {
         pair ends = stacked_pair(depth);
-        for (size_t i = 0; i < STALLING_SIZE / PIECE; i++)
-            assert_true(pier_write(ends.client, data, PIECE, NULL, NULL) > 0);
+        stall_with_small_writes(ends.client);
         await_status(pier_timeout(loop, pier_flush_close(ends.client, RECORD), 100 * MS),
                      PIER_TIMED_OUT);
         assert_false(pier_loop_busy(loop));
@@ -266,6 +278,19 @@ TEST(no_wait_for_a_closed_layer_outlasts_the_deadline_of_a_flush)
     pier_time start = os_clock();
     free_loop();
     assert_true(os_clock() - start < 4 * PIER_SECOND); /* less than a close may linger */
+}
+
+TEST(a_flush_that_fails_by_itself_keeps_the_loop_busy_for_the_writes_that_succeeded)
+{
+    pair ends = with_blocks(memory_pair());
+    const pier_op *pending = stall_with_small_writes(ends.client);
+    pier_op flush = pier_flush_close(ends.client, RECORD);
+    for (const pier_op *each = pending; *each; each++)
+        pier_cancel(loop, *each);
+    await_ok(*pending);
+    await_status(flush, PIER_ABORTED);
+    assert_true(pier_loop_busy(loop));
+    assert_true(expect_pattern_until(ends.server, 0, PIER_END) > 64 * KIB);
 }
 
 static pier_status put_large_mark(void *state, pier_passage *passage)
@@ -569,6 +594,7 @@ int main(void)
         CASE(a_write_that_is_cut_short_does_not_cost_the_one_that_succeeded_before_it),
         CASE(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted),
         CASE(no_wait_for_a_closed_layer_outlasts_the_deadline_of_a_flush),
+        CASE(a_flush_that_fails_by_itself_keeps_the_loop_busy_for_the_writes_that_succeeded),
         PATIENT_CASE(flush_then_close_of_a_standard_stream_waits_for_the_mark),
         CASE(a_reset_sends_no_end_mark_even_where_it_is_a_plain_close),
         CASE(freeing_a_loop_sends_the_end_marks_that_can_leave),
