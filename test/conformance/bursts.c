@@ -248,6 +248,14 @@ TEST(with_the_default_allocator_a_burst_stops_being_resident_when_its_loop_is_fr
     assert_in_range(os_resident_bytes(), 0, allowed);
 }
 
+/* A recorded outcome would stay in the heap between every two states. */
+static void keep_stream(void *kept, const pier_result *result)
+{
+    assert_status(result->status, PIER_OK);
+    *(pier_stream **)kept = result->stream;
+    calls++;
+}
+
 /* A layer's state, such as OpenSSL's, is many times what the loop itself holds for a connection. */
 TEST(with_the_default_allocator_a_burst_of_layers_stops_being_resident)
 {
@@ -262,9 +270,9 @@ TEST(with_the_default_allocator_a_burst_of_layers_stops_being_resident)
         assert_non_null(own);
         memset(own, 1, SIZE);
         all[i] = memory_pair();
-        all[i].client =
-            await_ok(pier_wrap(all[i].client, PIER_OPTS(pier_layer, .free = free), own, RECORD))
-                ->stream;
+        pier_wrap(all[i].client, PIER_OPTS(pier_layer, .free = free), own, keep_stream,
+                  &all[i].client);
+        await_calls(1);
     }
     assert_true(os_resident_bytes() > before + (size_t)COUNT * SIZE / 2);
     for (size_t i = 0; i < COUNT - 1; i++) {
