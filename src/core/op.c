@@ -5,7 +5,6 @@
 #include "core/op.h"
 
 #include "core/defer.h"
-#include "core/memory.h"
 
 #include <assert.h>
 
@@ -256,11 +255,10 @@ static pier__op *take_ready(pier_loop *loop)
 /* An urgent callback may start any amount of ordinary work. So before the next one, as many
  * ordinary callbacks run as it has added operations, and a share of all that are ready. A flood of
  * datagrams thus cannot pile them up. */
-static void pace_urgent(pier_loop *loop, size_t ops_before)
+static void pace_urgent(pier_loop *loop, int64_t ops_before)
 {
-    size_t ops = pier__slab_in_use(&loop->ops);
-    loop->ordinary_first =
-        ops - pier__at_most(ops_before, ops) + loop->ready_count / URGENT_PER_ROUND;
+    int64_t added = pier__op_count(loop) - ops_before;
+    loop->ordinary_first = (added > 0 ? (size_t)added : 0) + loop->ready_count / URGENT_PER_ROUND;
 }
 
 size_t pier__op_deliver(pier_loop *loop)
@@ -268,7 +266,7 @@ size_t pier__op_deliver(pier_loop *loop)
     size_t count = 0;
     pier__op *op = take_ready(loop);
     bool is_urgent = op->type->work_class != PIER__ORDINARY;
-    size_t ops_before = is_urgent ? pier__slab_in_use(&loop->ops) : 0;
+    int64_t ops_before = is_urgent ? pier__op_count(loop) : 0;
     for (; op; op = loop->encore) {
         loop->encore = NULL;
         loop->takes_encore = ++count <= MAX_ENCORES;

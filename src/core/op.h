@@ -119,6 +119,13 @@ void pier__op_hasten(pier_loop *loop, pier__op *op);
  */
 size_t pier__op_deliver(pier_loop *loop);
 
+/* How many operations have yet to be delivered. */
+static inline int64_t pier__op_count(const pier_loop *loop)
+{
+    return (int64_t)(loop->op_counts[PIER__OP_FOREGROUND] + loop->op_counts[PIER__OP_BACKGROUND] +
+                     loop->op_counts[PIER__OP_INNER]);
+}
+
 static inline pier__op *pier__op_of(pier__link *link)
 {
     return link ? PIER__OWNER(link, pier__op, link) : NULL;

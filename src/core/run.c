@@ -62,12 +62,6 @@ static void wait_for_events(pier_loop *loop, pier_time until)
         loop->idle += pier_now(loop) - before;
 }
 
-static int64_t count_operations(const pier_loop *loop)
-{
-    return (int64_t)(loop->op_counts[PIER__OP_FOREGROUND] + loop->op_counts[PIER__OP_BACKGROUND] +
-                     loop->op_counts[PIER__OP_INNER]);
-}
-
 /* One post can start many operations. So while the loop cannot keep up, posts start operations no
  * faster than callbacks end them. Returns whether any post ran. */
 static bool run_posts(pier_loop *loop, size_t count)
@@ -75,10 +69,10 @@ static bool run_posts(pier_loop *loop, size_t count)
     const pier_result result = {.loop = loop};
     size_t ran = 0;
     for (; ran < count && loop->post_debt < MAX_POST_DEBT; ran++) {
-        int64_t before = count_operations(loop);
+        int64_t before = pier__op_count(loop);
         pier__post post = pier__inbox_take_post(&loop->inbox);
         post.cb(post.user, &result);
-        loop->post_debt += count_operations(loop) - before;
+        loop->post_debt += pier__op_count(loop) - before;
     }
     loop->completed += ran;
     return ran > 0;
@@ -160,11 +154,11 @@ static void pass(pier_loop *loop, pier_time until)
     wait_for_events(loop, until);
     if (loop->slice_used > 0)
         pier__time_slice_renew(loop);
-    int64_t pending = count_operations(loop);
+    int64_t pending = pier__op_count(loop);
     uint64_t completed = loop->completed;
     /* While no post runs, a backlog shrinks or causes many callbacks. Without one, none need wait.
      */
-    if (!take_turns(loop) && count_operations(loop) >= pending &&
+    if (!take_turns(loop) && pier__op_count(loop) >= pending &&
         loop->completed - completed < BUSY_PASS)
         loop->post_debt = 0;
 }
