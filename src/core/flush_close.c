@@ -58,7 +58,7 @@ static bool answers_own_mark(const flush *self, const pier_stream *bottom)
 static pier_status judge(flush *self)
 {
     pier_stream *bottom = pier__stream_bottom(self->stream);
-    int32_t unsent = pier__stream_unsent_payload(bottom);
+    int32_t unsent = pier__stream_unsent_payload(bottom, pier__stream_unsent(bottom));
     if (unsent == 0)
         return PIER_OK;
     if (unsent > 0 && bottom->handle.failure == PIER_OK)

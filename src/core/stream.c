@@ -136,9 +136,8 @@ int32_t pier__stream_unsent(pier_stream *stream)
     return known && held <= (uint64_t)(INT32_MAX - call.value) ? call.value + (int32_t)held : -1;
 }
 
-int32_t pier__stream_unsent_payload(pier_stream *stream)
+int32_t pier__stream_unsent_payload(const pier_stream *stream, int32_t unsent)
 {
-    int32_t unsent = pier__stream_unsent(stream);
     if (unsent <= 0)
         return unsent;
     uint64_t ending = stream->write_end == PIER_CLOSED; /* TCP counts its FIN as a byte */

@@ -129,8 +129,9 @@ static inline void pier__stream_recall(pier_stream *stream, pier__request *reque
  */
 int32_t pier__stream_unsent(pier_stream *stream);
 
-/* The same for a stream at the bottom, without the end marks of its layers and its own end. */
-int32_t pier__stream_unsent_payload(pier_stream *stream);
+/* Takes that count for a stream at the bottom, and leaves out its layers' end marks and its own
+ * end. */
+int32_t pier__stream_unsent_payload(const pier_stream *stream, int32_t unsent);
 
 static inline bool pier__stream_passes_natives(const pier_stream *stream)
 {

@@ -147,9 +147,9 @@ static unsent_payload find_unsent_payload(pier__layer *self, pier_time now)
     if (below->handle.sort != PIER__TCP || !self->out.has_payload ||
         now >= self->linger.moved + LONG_LINGER)
         return NONE;
-    int32_t unsent = pier__stream_unsent_payload(below);
-    if (unsent > 0) {
-        int64_t owed = pier__stream_unsent(below) - (int64_t)count_tail(self);
+    int32_t unsent = pier__stream_unsent(below);
+    if (pier__stream_unsent_payload(below, unsent) > 0) {
+        int64_t owed = unsent - (int64_t)count_tail(self);
         bool is_long = owed > SHORT_MESSAGE || self->out.unanswered_done > SHORT_MESSAGE;
         return owed > 0 && is_long ? LIKELY : UNLIKELY;
     }
