@@ -61,6 +61,7 @@ topics = {
   'idle': ['streams'],
   'layer': [],
   'layer_close': ['ring', 'threads'],
+  'layer_server': ['ring', 'threads'],
   'layer_work': ['ring', 'threads'],
   'local': ['threads'],
   'loop': ['threads'],
