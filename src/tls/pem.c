@@ -243,7 +243,6 @@ static pier_status read_block(scanner *self, pier__block_visitor *visit, void *c
 static pier_status scan(scanner *self, pier__block_visitor *visit, void *context)
 {
     pier_status status = PIER_OK;
-    self->may_have_der = has_der_contents(self->at);
     for (self->reader->line = 1; status == PIER_OK && *self->at;) {
         advance(self, strspn(self->at, BLANKS "\n"));
         status = starts_with(self->at, BEGIN) ? read_block(self, visit, context) : pass_line(self);
@@ -260,8 +259,11 @@ pier_status pier__pem_visit_bytes(pier__reader *reader, pier_bytes bytes,
     if (!text)
         return pier__refuse(reader, PIER_NO_MEMORY, NULL);
     scanner self = {reader, text, (unsigned char *)text + room};
+    bool is_text = copy_as_ascii(bytes, text);
+    bool may_be_utf16 = bytes.size > 0 && memchr(bytes.data, 0, bytes.size);
+    self.may_have_der = is_text && (!may_be_utf16 || has_der_contents(text));
     pier_status status =
-        copy_as_ascii(bytes, text)
+        is_text
             ? scan(&self, visit, context)
             : refuse(&self, "this has a run of zero bytes, so it is damaged or is not PEM text");
     OPENSSL_clear_free(text, 2 * room);

@@ -264,10 +264,10 @@ TEST(a_damaged_block_is_refused_with_its_file_its_line_and_the_cause)
         {relabelled(root, "PUBLIC KEY"), "line 1", "label"},
         {"-----BEG\n", "line 1", "cut short"},
         {"LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUI=\n", "line 1", "base64 again"},
-        {"\x30\x81\xE0\x30\x81\x93\n\x06\x03\x55\x04\n", "line 1", "DER"},
-        {"\x30\x81\xEF\x30\x81\xA2\x06\x03\x55\x04\n", "line 1", "DER"},
-        {"# Root\x30\x82\x01\x10\x06\x09\x2A\x86\x48\n", "line 1", "DER"},
-        {"\n\x30\x82\x04\xA4\x02\x01\x02\x82\n", "line 2", "DER"},
+        {"\x30\x81\xE0\x30\x81\x93\n", "line 1", "DER"},
+        {"\x30\x81\xEF\x30\x81\xA2\n", "line 1", "DER"},
+        {"# Root\x30\x82\x01\x10\n", "line 1", "DER"},
+        {"\n\x30\x82\x01\x10\x30\x81\n", "line 2", "DER"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *name = numbered("roots", i);
@@ -275,6 +275,26 @@ TEST(a_damaged_block_is_refused_with_its_file_its_line_and_the_cause)
         const char *reason = refusal((pier_tls_opts){.trust = file}, PIER_BAD_CREDENTIAL, NULL);
         expect_in(reason, text_of(text_of(name, ": "), cases[i][1]));
         expect_in(reason, cases[i][2]);
+    }
+}
+
+TEST(a_whole_certificate_in_der_is_refused_after_text_however_that_was_saved)
+{
+    const char *good = ISSUE("good").certificate.text;
+    BIO *in = BIO_new_mem_buf(ISSUE("root").certificate.text, -1);
+    X509 *root = PEM_read_bio_X509(in, NULL, NULL, NULL);
+    BIO_free(in);
+    unsigned char *der = scratch(4 * KIB);
+    int size = i2d_X509(root, &(unsigned char *){der});
+    X509_free(root);
+    assert_true(size > 0);
+    for (size_t i = 0; i < COUNT_OF(styles); i++) {
+        char *data = scratch(4 * strlen(good) + (size_t)size);
+        char *end = data;
+        save(&end, good, &styles[i]);
+        put(&end, (const char *)der, (size_t)size, &styles[0]);
+        pier_pem both = {.data = data, .size = (size_t)(end - data)};
+        expect_in(refusal((pier_tls_opts){.trust = both}, PIER_BAD_CREDENTIAL, NULL), "DER");
     }
 }
 
@@ -525,6 +545,7 @@ int main(void)
         CASE(a_comment_in_utf_16_is_ignored_whatever_its_script),
         CASE(a_comment_that_has_lost_its_line_end_and_runs_into_a_block_is_refused),
         CASE(a_damaged_block_is_refused_with_its_file_its_line_and_the_cause),
+        CASE(a_whole_certificate_in_der_is_refused_after_text_however_that_was_saved),
         CASE(a_file_that_is_cut_short_or_zeroed_anywhere_in_its_last_block_is_refused),
         CASE(an_authoritys_new_key_that_its_old_key_has_signed_is_trusted),
         CASE(a_root_that_decodes_but_has_a_changed_bit_is_refused),
