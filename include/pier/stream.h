@@ -18,7 +18,8 @@
  * The `bytes` of a write that was ended early is exactly what the peer can get, with three
  * exceptions: a standard stream (see pier_stdio()), another program's Windows pipe (see
  * pier_local_connect()) and PIER_SEND_FILE_DIRECT on Windows. On the first two, writes ahead that
- * were in one call with it are aborted too. */
+ * were in one call with it are aborted too. Under a layer it includes bytes that the layer still
+ * holds, which a close gives only a limited time to leave; see pier_wrap(). */
 #ifndef PIER_STREAM_H
 #define PIER_STREAM_H
 
