@@ -13,33 +13,33 @@ import sys
 Fault = collections.namedtuple("Fault", "name file right wrong topic")
 
 FAULTS = [
-    Fault("A timed-out operation gets no callback", "op.c",
+    Fault("A timed-out operation gets no callback", "loop/op.c",
           "    if (op->cb) {", "    if (op->cb && op->status != PIER_TIMED_OUT) {", "cancel"),
-    Fault("A close calls back twice", "handle.c",
+    Fault("A close calls back twice", "loop/handle.c",
           "    if (cb)\n", "    for (int i = 0; cb && i < 2; i++)\n", "close"),
-    Fault("A timer for the past calls back inside its start", "timer.c",
+    Fault("A timer for the past calls back inside its start", "loop/timer.c",
           "    return loop ? pier_timer_at(",
           "    if (loop && cb && after <= 0)\n"
           "        return cb(user, &(pier_result){.op = 1, .loop = loop}), 1;\n"
           "    return loop ? pier_timer_at(", "timer"),
-    Fault("A timer fires 200 microseconds early", "timer.c",
+    Fault("A timer fires 200 microseconds early", "loop/timer.c",
           "pier_time now = pier_now(loop);", "pier_time now = pier_now(loop) + 200000;", "timer"),
-    Fault("Bytes that beat a cancel are lost", "reader.c",
+    Fault("Bytes that beat a cancel are lost", "stream/reader.c",
           "got == op->size : got > 0)", "got == op->size : got > 0 && !pier__op_interrupted(op))", "cancel"),
-    Fault("A stale id reaches the slot's next operation", "op.c",
+    Fault("A stale id reaches the slot's next operation", "loop/op.c",
           "return op->id == id && op->state", "return op->state", "cancel"),
-    Fault("A handle is freed before its last operation", "handle.c",
+    Fault("A handle is freed before its last operation", "loop/handle.c",
           "    if (handle->pins == 0)\n        handle->type->release(handle);",
           "    if (handle->pins <= 1) {\n        handle->pins = 0;\n"
           "        handle->type->release(handle);\n    }", "close"),
-    Fault("Writes go on behind one that failed", "writer.c",
+    Fault("Writes go on behind one that failed", "stream/writer.c",
           "    writer->stream->write_end = (int16_t)behind;\n", "", "write"),
-    Fault("A short write counts one byte too many", "writer.c",
+    Fault("A short write counts one byte too many", "stream/writer.c",
           "        if (writer->sent < op->size)\n            break;",
           "        if (writer->sent + 1 < op->size && share > 0)\n"
           "            count_out(writer, op, 1), writer->sent++;\n"
           "        if (writer->sent < op->size)\n            break;", "write"),
-    Fault("A cancelled accept leaks its stream", "listener.c",
+    Fault("A cancelled accept leaks its stream", "net/listener.c",
           "PIER_OK && op->data)\n",
           "PIER_OK && op->status != PIER_CANCELLED && op->data)\n", "cancel_open"),
 ]
@@ -74,7 +74,7 @@ def judge(topics):
 
 
 def is_caught(fault):
-    source = tree / "src/core" / fault.file
+    source = tree / "src" / fault.file
     text = source.read_text()
     if text.count(fault.right) != 1:
         sys.exit(f'{fault.file} has changed: find a new place for "{fault.name}"')

@@ -1,7 +1,7 @@
 /* Connecting again and again, as inner operations under one id. */
-#include "core/op.h"
-#include "core/opts.h"
-#include "core/tcp.h"
+#include "base/opts.h"
+#include "loop/op.h"
+#include "net/tcp.h"
 
 #include <pier/retry.h>
 

@@ -1,5 +1,5 @@
 /* Requests on files. */
-#include "core/memory.h"
+#include "base/memory.h"
 #include "sim/disk.h"
 
 typedef struct open_file {

@@ -1,6 +1,6 @@
 /* The bytes of a TCP connection. Each side has one delivery on its way at a time, of all that it
  * had to send when that left. Bytes stay with the sender until they arrive. */
-#include "core/memory.h"
+#include "base/memory.h"
 #include "sim/names.h"
 #include "sim/socket.h"
 

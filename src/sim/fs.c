@@ -1,6 +1,6 @@
 /* The file system, by path. The current directory is the root, and permission bits forbid nothing.
  */
-#include "core/path.h"
+#include "base/path.h"
 #include "sim/disk.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Changing names, in steps that a crash can undo. Undoing needs no memory: a change keeps the names
  * that it took away. */
-#include "core/memory.h"
+#include "base/memory.h"
 #include "sim/disk.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef PIER_SIM_LOOP_H
 #define PIER_SIM_LOOP_H
 
-#include "core/system.h"
+#include "backend/system.h"
 #include "sim/world.h"
 
 typedef struct pier__sim_loop {

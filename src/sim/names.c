@@ -1,8 +1,8 @@
 /* The hosts' names and addresses, and the resolver that knows them. */
 #include "sim/names.h"
 
-#include "core/addr.h"
-#include "core/opts.h"
+#include "base/addr.h"
+#include "base/opts.h"
 #include "sim/loop.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The bytes of a file, as they are and as they were last synced. Bytes past its size are zero. */
-#include "core/memory.h"
+#include "base/memory.h"
 #include "sim/disk.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Which socket has which address. */
-#include "core/addr.h"
+#include "base/addr.h"
 #include "sim/names.h"
 #include "sim/socket.h"
 

@@ -1,7 +1,7 @@
 /* The life of a socket, its options, and its requests while they wait. */
 #include "sim/socket.h"
 
-#include "core/addr.h"
+#include "base/addr.h"
 #include "sim/names.h"
 
 #include <assert.h>

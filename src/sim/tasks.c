@@ -2,7 +2,7 @@
  * answered at a later one. Its event is in its request's scratch. */
 #include "sim/loop.h"
 
-#include "core/inbox.h"
+#include "loop/inbox.h"
 
 #include <assert.h>
 

@@ -1,8 +1,8 @@
 /* Whose turn it is. The simulation drives its loops as any other event loop would: each parks with
  * the time of its next duty, and is stepped by an event. A loop that its owner runs instead fires
  * the events itself while it waits, until its own comes up. */
-#include "core/loop.h"
-#include "core/timer.h"
+#include "loop/loop.h"
+#include "loop/timer.h"
 #include "sim/loop.h"
 
 /* What a turn takes, so that time passes even for a loop that never sleeps. */

@@ -1,6 +1,6 @@
 /* Datagrams. Each takes its own time on the way, so delays reorder them. */
-#include "core/addr.h"
-#include "core/memory.h"
+#include "base/addr.h"
+#include "base/memory.h"
 #include "sim/names.h"
 #include "sim/socket.h"
 

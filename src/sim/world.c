@@ -1,8 +1,8 @@
 /* Making a simulation and its hosts, and doing things to them. */
 #include "sim/world.h"
 
-#include "core/memory.h"
-#include "core/opts.h"
+#include "base/memory.h"
+#include "base/opts.h"
 #include "sim/disk.h"
 #include "sim/names.h"
 #include "sim/socket.h"

@@ -5,9 +5,9 @@
 #ifndef PIER_SIM_WORLD_H
 #define PIER_SIM_WORLD_H
 
-#include "core/splay.h"
-#include "core/thread.h"
-#include "core/wheel.h"
+#include "base/splay.h"
+#include "base/thread.h"
+#include "base/wheel.h"
 
 #include <pier/name.h>
 #include <pier/sim.h>

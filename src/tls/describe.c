@@ -1,6 +1,6 @@
 /* What a handshake settled. The texts are made when they are first asked for, so that a connection
  * that nobody asks about does not pay for them. */
-#include "core/opts.h"
+#include "base/opts.h"
 #include "tls/connection.h"
 
 #include <pier/name.h>

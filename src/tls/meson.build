@@ -29,7 +29,7 @@ tls_settings = {
 shared_tls = shared_library(
   'pier-tls',
   tls_sources,
-  '../core/opts.c',
+  '../base/opts.c',
   c_args: os_args + ['-DPIER_TLS_API=' + export],
   link_args: stays_loaded,
   link_with: shared_pier,

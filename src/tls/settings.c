@@ -1,7 +1,7 @@
 /* From options to an SSL_CTX. */
 #include "tls/settings.h"
 
-#include "core/opts.h"
+#include "base/opts.h"
 #include "tls/failure.h"
 #include "tls/startup.h"
 #include "tls/verify.h"

@@ -1,5 +1,5 @@
 /* Descriptors that come from other code, or go to it. */
-#include "sockets/sockets.h"
+#include "backend/sockets/sockets.h"
 #include "unix/blocking.h"
 #include "unix/datagram.h"
 #include "unix/error.h"

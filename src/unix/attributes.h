@@ -6,7 +6,7 @@
 #ifndef PIER_UNIX_ATTRIBUTES_H
 #define PIER_UNIX_ATTRIBUTES_H
 
-#include "core/system.h"
+#include "backend/system.h"
 
 #include <errno.h>
 

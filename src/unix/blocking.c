@@ -7,7 +7,7 @@
 
 #include "unix/error.h"
 #include "unix/kernel.h"
-#include "unix/readiness.h"
+#include "unix/reactor.h"
 #include "unix/terminal.h"
 
 #include <limits.h>

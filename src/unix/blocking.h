@@ -2,7 +2,7 @@
 #ifndef PIER_UNIX_BLOCKING_H
 #define PIER_UNIX_BLOCKING_H
 
-#include "core/system.h"
+#include "backend/system.h"
 #include "unix/descriptor.h"
 
 typedef enum pier__medium {

@@ -2,7 +2,7 @@
 #ifndef PIER_UNIX_DATAGRAM_H
 #define PIER_UNIX_DATAGRAM_H
 
-#include "sockets/sockets.h"
+#include "backend/sockets/sockets.h"
 #include "unix/descriptor.h"
 
 typedef struct pier__udp_socket {

@@ -1,5 +1,5 @@
 /* Receiving datagrams without blocking, several in one call. */
-#include "core/memory.h"
+#include "base/memory.h"
 #include "unix/ancillary.h"
 #include "unix/datagram.h"
 #include "unix/error.h"

@@ -2,7 +2,7 @@
 #ifndef PIER_UNIX_DESCRIPTOR_H
 #define PIER_UNIX_DESCRIPTOR_H
 
-#include "core/backend.h"
+#include "backend/backend.h"
 
 #include <assert.h>
 #include <fcntl.h>

@@ -7,7 +7,7 @@
 
 #include "unix/error.h"
 #include "unix/kernel.h"
-#include "unix/polled.h"
+#include "unix/readiness_wait.h"
 #include "unix/tables.h"
 
 #include <poll.h>

@@ -2,7 +2,7 @@
 #ifndef PIER_UNIX_EPOLL_H
 #define PIER_UNIX_EPOLL_H
 
-#include "unix/readiness.h"
+#include "unix/reactor.h"
 
 typedef struct pier__epoll {
     pier__readiness readiness;

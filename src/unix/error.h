@@ -2,7 +2,7 @@
 #ifndef PIER_UNIX_ERROR_H
 #define PIER_UNIX_ERROR_H
 
-#include "core/system.h"
+#include "backend/system.h"
 
 #include <errno.h>
 

@@ -4,7 +4,7 @@
 
 #include "unix/disposition.h"
 #include "unix/kernel.h"
-#include "unix/nursery.h"
+#include "unix/pending_spawns.h"
 #include "unix/process_lock.h"
 
 #include <dirent.h>

@@ -2,7 +2,7 @@
 #ifndef PIER_UNIX_EXEC_H
 #define PIER_UNIX_EXEC_H
 
-#include "core/system.h"
+#include "backend/system.h"
 
 #include <sys/types.h>
 

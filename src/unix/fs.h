@@ -2,7 +2,7 @@
 #ifndef PIER_UNIX_FS_H
 #define PIER_UNIX_FS_H
 
-#include "core/system.h"
+#include "backend/system.h"
 
 /* contents.c */
 pier_status pier__unix_open_any(pier__caller *caller, pier__open *open, pier__endpoint *file);

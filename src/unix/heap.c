@@ -1,6 +1,6 @@
 /* Trimming the heap. glibc gives back only the free memory at the top of its heap, unless it is
  * asked. The allocators of musl, macOS and the BSDs give back free pages anywhere. */
-#include "core/heap.h"
+#include "base/heap.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

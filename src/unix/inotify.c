@@ -1,8 +1,8 @@
 /* Notifications by inotify, with the mount table beside it: inotify says nothing of a mount. One
  * epoll descriptor stands for both. */
-#include "core/splay.h"
-#include "core/thread.h"
-#include "core/watch_calls.h"
+#include "backend/watch_calls.h"
+#include "base/splay.h"
+#include "base/thread.h"
 #include "unix/descriptor.h"
 #include "unix/error.h"
 #include "unix/open.h"

@@ -1,6 +1,6 @@
 /* This machine's addresses. */
-#include "sockets/names.h"
-#include "sockets/sockets.h"
+#include "backend/sockets/names.h"
+#include "backend/sockets/sockets.h"
 #include "unix/error.h"
 
 #include <ifaddrs.h>

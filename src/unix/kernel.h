@@ -5,7 +5,7 @@
 #ifndef PIER_UNIX_KERNEL_H
 #define PIER_UNIX_KERNEL_H
 
-#include "core/system.h"
+#include "backend/system.h"
 #include "unix/descriptor.h"
 
 #include <errno.h>

@@ -4,8 +4,8 @@
 #include "unix/error.h"
 #include "unix/exec.h"
 #include "unix/kernel.h"
-#include "unix/nursery.h"
 #include "unix/open.h"
+#include "unix/pending_spawns.h"
 #include "unix/stream.h"
 
 enum { STANDARD_COUNT = 3 };

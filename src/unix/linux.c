@@ -1,5 +1,5 @@
 /* Linux's own calls, and the older ones that stand in where a sandbox refuses them. */
-#include "sockets/names.h"
+#include "backend/sockets/names.h"
 #include "unix/kernel.h"
 #include "unix/open.h"
 #include "unix/tables.h"

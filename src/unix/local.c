@@ -1,7 +1,7 @@
 /* Unix sockets by name, and pairs of streams. */
 #include "unix/error.h"
 #include "unix/kernel.h"
-#include "unix/nursery.h"
+#include "unix/pending_spawns.h"
 #include "unix/stream.h"
 #include "unix/tables.h"
 

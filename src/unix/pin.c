@@ -1,5 +1,5 @@
 /* Keeping code loaded, with the dynamic linker. */
-#include "core/pin.h"
+#include "base/pin.h"
 
 #include <dlfcn.h>
 

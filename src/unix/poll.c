@@ -3,11 +3,11 @@
  *
  * poll() refuses a list that is longer than RLIMIT_NOFILE, or on macOS than 10,240, and any list
  * when the kernel is short of memory. The list is then asked about in parts, with naps between. */
-#include "core/sentry.h"
-#include "unix/bell.h"
+#include "backend/embed_thread.h"
 #include "unix/error.h"
 #include "unix/kernel.h"
-#include "unix/polled.h"
+#include "unix/readiness_wait.h"
+#include "unix/self_pipe.h"
 #include "unix/tables.h"
 
 #include <poll.h>

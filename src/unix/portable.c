@@ -1,5 +1,5 @@
 /* What stands in for Linux's own calls elsewhere. */
-#include "sockets/names.h"
+#include "backend/sockets/names.h"
 #include "unix/kernel.h"
 #include "unix/tables.h"
 

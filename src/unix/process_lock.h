@@ -4,7 +4,7 @@
 #ifndef PIER_UNIX_PROCESS_LOCK_H
 #define PIER_UNIX_PROCESS_LOCK_H
 
-#include "core/thread.h"
+#include "base/thread.h"
 
 #include <signal.h>
 

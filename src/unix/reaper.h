@@ -3,7 +3,7 @@
 #ifndef PIER_UNIX_REAPER_H
 #define PIER_UNIX_REAPER_H
 
-#include "core/system.h"
+#include "backend/system.h"
 
 #include <sys/types.h>
 

@@ -1,12 +1,12 @@
 /* Setting sockets up, connecting and accepting, without blocking. */
 #include "unix/socket.h"
 
-#include "sockets/sockets.h"
+#include "backend/sockets/sockets.h"
 #include "unix/datagram.h"
 #include "unix/error.h"
 #include "unix/kernel.h"
-#include "unix/nursery.h"
-#include "unix/readiness.h"
+#include "unix/pending_spawns.h"
+#include "unix/reactor.h"
 
 #include <poll.h>
 

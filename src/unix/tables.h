@@ -2,7 +2,7 @@
 #ifndef PIER_UNIX_TABLES_H
 #define PIER_UNIX_TABLES_H
 
-#include "core/system.h"
+#include "backend/system.h"
 
 extern const pier__backend_type pier__uring_type, pier__epoll_type, pier__poll_type;
 

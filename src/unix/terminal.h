@@ -2,7 +2,7 @@
 #ifndef PIER_UNIX_TERMINAL_H
 #define PIER_UNIX_TERMINAL_H
 
-#include "core/system.h"
+#include "backend/system.h"
 
 /* Opens a terminal again, non-blocking, as a description that no other process shares. Returns -1
  * if that is refused, or would have side effects. */

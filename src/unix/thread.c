@@ -1,5 +1,5 @@
 /* Threads and condition variables on pthreads. */
-#include "core/thread.h"
+#include "base/thread.h"
 
 #include "unix/crash.h"
 #include "unix/kernel.h"

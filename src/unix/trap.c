@@ -1,11 +1,11 @@
 /* Catching signals. A handler, unlike signalfd, needs no other thread of the program to block them.
  * Signals belong to the process, so this state is shared by all loops. */
-#include "unix/bell.h"
 #include "unix/descriptor.h"
 #include "unix/disposition.h"
 #include "unix/error.h"
 #include "unix/exec.h"
 #include "unix/process_lock.h"
+#include "unix/self_pipe.h"
 #include "unix/tables.h"
 
 #include <sched.h>

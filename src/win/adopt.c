@@ -1,5 +1,5 @@
 /* Handles that others made: finding out what one is, and taking it over. */
-#include "sockets/sockets.h"
+#include "backend/sockets/sockets.h"
 #include "win/blocking.h"
 #include "win/datagram.h"
 #include "win/error.h"

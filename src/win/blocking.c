@@ -2,8 +2,8 @@
  * none joins the port: a thread makes each call and waits for it. */
 #include "win/blocking.h"
 
+#include "win/console_line.h"
 #include "win/error.h"
-#include "win/line.h"
 #include "win/nt.h"
 #include "win/wine.h"
 

@@ -5,7 +5,7 @@
 
 #include "native.h"
 
-#include "core/system.h"
+#include "backend/system.h"
 #include "win/console.h"
 
 /* Keeps `handle` in the endpoint's pier__object, and touches nothing else of that. */

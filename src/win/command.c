@@ -2,9 +2,9 @@
  * argument is quoted for whoever will do that: the C runtime, or cmd.exe. */
 #include "win/command.h"
 
-#include "win/batch.h"
+#include "win/batch_file.h"
 #include "win/error.h"
-#include "win/text.h"
+#include "win/utf16.h"
 #include "win/wine.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "native.h"
 
-#include "core/system.h"
+#include "backend/system.h"
 
 /* Each is from malloc. */
 typedef struct pier__wide_command {

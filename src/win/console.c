@@ -2,9 +2,9 @@
  * code page, which belongs to every process on the console. */
 #include "win/console.h"
 
+#include "win/console_keys.h"
+#include "win/console_line.h"
 #include "win/error.h"
-#include "win/keys.h"
-#include "win/line.h"
 #include "win/trap.h"
 
 #include <string.h>

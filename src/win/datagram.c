@@ -2,7 +2,7 @@
  * would hold a buffer while it waits, and a cancel of one can lose a datagram. */
 #include "win/datagram.h"
 
-#include "sockets/udp.h"
+#include "backend/sockets/udp.h"
 #include "win/afd.h"
 #include "win/error.h"
 #include "win/socket.h"

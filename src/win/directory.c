@@ -2,7 +2,7 @@
 #include "win/error.h"
 #include "win/fs.h"
 #include "win/metadata.h"
-#include "win/place.h"
+#include "win/path_at.h"
 #include "win/wine.h"
 
 #include <stdlib.h>

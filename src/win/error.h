@@ -4,7 +4,7 @@
 
 #include "native.h"
 
-#include "core/system.h"
+#include "backend/system.h"
 
 /* MinGW-w64 10 lacks these. */
 #ifndef ERROR_DIRECTORY_NOT_SUPPORTED

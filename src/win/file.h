@@ -2,7 +2,7 @@
 #ifndef PIER_WIN_FILE_H
 #define PIER_WIN_FILE_H
 
-#include "core/system.h"
+#include "backend/system.h"
 #include "win/object.h"
 
 /* Begins an overlapped read into the first piece. Returns 0, ERROR_IO_PENDING or an error. */

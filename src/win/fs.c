@@ -3,7 +3,7 @@
 
 #include "win/error.h"
 #include "win/metadata.h"
-#include "win/place.h"
+#include "win/path_at.h"
 #include "win/system.h"
 #include "win/wine.h"
 

@@ -4,7 +4,7 @@
 
 #include "native.h"
 
-#include "core/system.h"
+#include "backend/system.h"
 
 /* contents.c */
 pier_status pier__win_open_any(pier__caller *caller, pier__open *open, pier__endpoint *file);

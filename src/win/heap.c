@@ -1,6 +1,6 @@
 /* Trimming the heap. Windows decommits large free blocks by itself, but its low-fragmentation heap
  * keeps caches of small ones until it is asked. */
-#include "core/heap.h"
+#include "base/heap.h"
 
 #include "win/wine.h"
 

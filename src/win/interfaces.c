@@ -1,8 +1,8 @@
 /* This machine's addresses, from the IP helper. */
-#include "sockets/names.h"
-#include "sockets/sockets.h"
+#include "backend/sockets/names.h"
+#include "backend/sockets/sockets.h"
 #include "win/error.h"
-#include "win/text.h"
+#include "win/utf16.h"
 
 #include <iphlpapi.h>
 #include <stdlib.h>

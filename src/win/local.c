@@ -5,11 +5,11 @@
  * and which stream an instance becomes is not known until it is accepted. */
 #include "win/local.h"
 
-#include "win/await.h"
 #include "win/error.h"
+#include "win/object_wait.h"
 #include "win/pipe.h"
 #include "win/system.h"
-#include "win/text.h"
+#include "win/utf16.h"
 
 #include <pier/local.h>
 

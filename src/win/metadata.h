@@ -4,7 +4,7 @@
 
 #include "native.h"
 
-#include "core/backend.h"
+#include "backend/backend.h"
 
 /* A PIER_TYPE_ value. `tag` counts only for a reparse point. */
 uint32_t pier__file_type(DWORD attributes, DWORD tag);

@@ -4,7 +4,7 @@
 
 #include "native.h"
 
-#include "core/backend.h"
+#include "backend/backend.h"
 
 #include <assert.h>
 

@@ -2,7 +2,7 @@
 #ifndef PIER_WIN_PATH_H
 #define PIER_WIN_PATH_H
 
-#include "win/text.h"
+#include "win/utf16.h"
 
 #include <stdbool.h>
 

@@ -1,5 +1,5 @@
 /* Keeping code loaded, with the loader. */
-#include "core/pin.h"
+#include "base/pin.h"
 
 #include <windows.h>
 

@@ -2,7 +2,7 @@
 #ifndef PIER_WIN_PIPE_H
 #define PIER_WIN_PIPE_H
 
-#include "core/system.h"
+#include "backend/system.h"
 #include "win/object.h"
 
 /* The most that one write gives a pipe, and the buffer that each direction of pier's pipes has.

@@ -5,7 +5,7 @@
  * neither a success nor an error. */
 #include "win/pipe_io.h"
 
-#include "core/memory.h"
+#include "base/memory.h"
 #include "win/error.h"
 #include "win/pipe.h"
 

@@ -3,7 +3,7 @@
 #ifndef PIER_WIN_PORT_H
 #define PIER_WIN_PORT_H
 
-#include "core/hash.h"
+#include "backend/hash.h"
 #include "win/object.h"
 
 #include <winternl.h>

@@ -1,11 +1,11 @@
 /* Child processes. A tree is a job object, which the child is created in. */
-#include "win/await.h"
-#include "win/bequest.h"
 #include "win/command.h"
 #include "win/error.h"
+#include "win/inherited_handles.h"
+#include "win/object_wait.h"
 #include "win/system.h"
-#include "win/text.h"
 #include "win/trap.h"
+#include "win/utf16.h"
 
 #include <stdlib.h>
 #include <wchar.h>

@@ -3,7 +3,7 @@
 #include "win/error.h"
 #include "win/fs.h"
 #include "win/object.h"
-#include "win/place.h"
+#include "win/path_at.h"
 
 #include <stdlib.h>
 #include <string.h>

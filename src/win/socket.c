@@ -1,7 +1,7 @@
 /* Stream sockets and their listeners: making, setting and closing them. */
 #include "win/socket.h"
 
-#include "sockets/sockets.h"
+#include "backend/sockets/sockets.h"
 #include "win/error.h"
 
 /* Windows cuts a plain backlog down to the first of these, and a hinted one to the second. */

@@ -2,8 +2,8 @@
  * overlapped call. */
 #include "win/socket_io.h"
 
-#include "core/addr.h"
-#include "sockets/sockets.h"
+#include "backend/sockets/sockets.h"
+#include "base/addr.h"
 #include "win/error.h"
 #include "win/socket.h"
 #include "win/version.h"

@@ -1,7 +1,7 @@
 /* Sending on stream sockets. No send is ever left pending in the kernel: if Windows cancels one, it
  * does not say how much has left, and may reset the connection. So a send is a non-blocking call,
  * and what waits while the socket is full is an AFD poll, which is safe to cancel. */
-#include "core/memory.h"
+#include "base/memory.h"
 #include "win/afd.h"
 #include "win/error.h"
 #include "win/socket_io.h"

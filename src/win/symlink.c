@@ -1,8 +1,8 @@
 /* Symbolic links, and junctions, which read like them. */
-#include "core/inquiry.h"
+#include "backend/stat_helpers.h"
 #include "win/error.h"
 #include "win/fs.h"
-#include "win/place.h"
+#include "win/path_at.h"
 #include "win/system.h"
 #include "win/wine.h"
 

@@ -2,7 +2,7 @@
 #ifndef PIER_WIN_SYSTEM_H
 #define PIER_WIN_SYSTEM_H
 
-#include "core/system.h"
+#include "backend/system.h"
 
 extern const pier__fs_calls pier__win_fs;
 extern const struct pier__watch_calls pier__win_watches;

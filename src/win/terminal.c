@@ -2,8 +2,8 @@
 #include "win/terminal.h"
 
 #include "win/blocking.h"
+#include "win/console_line.h"
 #include "win/error.h"
-#include "win/line.h"
 #include "win/object.h"
 
 enum {

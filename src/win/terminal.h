@@ -2,7 +2,7 @@
 #ifndef PIER_WIN_TERMINAL_H
 #define PIER_WIN_TERMINAL_H
 
-#include "core/system.h"
+#include "backend/system.h"
 
 extern const pier__terminal_calls pier__win_terminals;
 

@@ -1,5 +1,5 @@
 /* Threads and locks on Windows. */
-#include "core/thread.h"
+#include "base/thread.h"
 
 #include <pier/group.h>
 

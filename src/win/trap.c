@@ -2,8 +2,8 @@
  * event, and gives it no context, so the process has one list of traps. */
 #include "win/trap.h"
 
-#include "win/await.h"
 #include "win/error.h"
+#include "win/object_wait.h"
 #include "win/system.h"
 
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* Lower case and composition by Windows' own calls, which work on UTF-16. */
-#include "core/unicode.h"
+#include "net/idna_map.h"
 
 #include "native.h"
 

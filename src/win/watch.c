@@ -4,13 +4,13 @@
  * Windows cancels a call whose thread ends, and pool threads do. So the calls are made on the
  * loop's thread. Between two calls the kernel keeps the changes, up to the size of the first call's
  * buffer. When a call ends, a wait thread of the system puts its mark on the queue's ready list. */
-#include "core/path.h"
-#include "core/splay.h"
-#include "core/watch_calls.h"
-#include "win/await.h"
+#include "backend/watch_calls.h"
+#include "base/path.h"
+#include "base/splay.h"
 #include "win/error.h"
 #include "win/metadata.h"
 #include "win/nt.h"
+#include "win/object_wait.h"
 #include "win/system.h"
 
 #include <stdatomic.h>

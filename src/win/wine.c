@@ -1,7 +1,7 @@
 /* Where Wine would break the contract. */
 #include "win/wine.h"
 
-#include "sockets/sockets.h"
+#include "backend/sockets/sockets.h"
 #include "win/error.h"
 #include "win/nt.h"
 #include "win/version.h"

@@ -2,7 +2,7 @@
  * name's Punycode decodes to a spelling of the same name. Nothing is looked up. */
 #include "fuzz.h"
 
-#include "core/unicode.h"
+#include "net/idna_map.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

@@ -24,23 +24,23 @@ fuzz_args = os_args + sanitizers + ['-O1', '-g', '-fno-strict-aliasing']
 framing = static_library(
   'fuzzed-framing',
   'frames.c',
-  files('../../src/core/backlog.c', '../../src/core/buf.c', '../../src/core/memory.c', '../../src/core/span.c'),
-  files('../../src/net/bytebuf.c', '../../src/net/decoder.c', '../../src/net/encoder.c', '../../src/net/framing.c'),
-  files('../../src/net/integers.c'),
+  files('../../src/buf/input_buffer.c', '../../src/buf/buf.c', '../../src/base/memory.c', '../../src/buf/span.c'),
+  files('../../src/buf/bytebuf.c', '../../src/stream/frame/decoder.c', '../../src/stream/frame/encoder.c', '../../src/stream/frame/framing.c'),
+  files('../../src/buf/integers.c'),
   c_args: fuzz_args,
   kwargs: fuzz_settings + on_request,
 )
 windows_text = static_library(
   'fuzzed-windows',
   'win32.c',
-  files('../../src/win/command.c', '../../src/win/path.c', '../../src/win/text.c'),
+  files('../../src/win/command.c', '../../src/win/path.c', '../../src/win/utf16.c'),
   c_args: fuzz_args + ['-include', meson.current_source_dir() / 'win32.h'],
   kwargs: fuzz_settings + on_request,
 )
 
 shared_parts = {'decoder': framing, 'encoder': framing, 'kv': framing, 'win_command': windows_text, 'win_path': windows_text}
 own_parts = {
-  'address': files('../../src/core/addr.c', '../../src/core/host.c', '../../src/core/unicode.c'),
+  'address': files('../../src/base/addr.c', '../../src/net/host_name.c', '../../src/net/idna_map.c'),
   'http': files('../../examples/http.c'),
   'kv': files('../../examples/commands.c', '../../examples/request.c', '../../examples/siphash.c', '../../examples/store.c'),
 }

@@ -2,7 +2,7 @@
 #include "win32.h"
 
 #include "fuzz.h"
-#include "win/batch.h"
+#include "win/batch_file.h"
 #include "win/error.h"
 
 /* pier gives it only ".", a root without a directory, or one name. */

@@ -1,4 +1,4 @@
-/* As much of Windows as src/win/text.c, path.c and command.c use, so that they can be fuzzed where
+/* As much of Windows as src/win/utf16.c, path.c and command.c use, so that they can be fuzzed where
  * libFuzzer runs. The compiler includes it first, in the place of win/native.h and win/wine.h. A
  * WCHAR is wider here than there, but holds the same UTF-16 units. */
 #ifndef TEST_FUZZ_WIN32_H

@@ -1,6 +1,6 @@
 /* The simulator as a platform. Where the other platforms go past pier to the OS, this goes to the
  * simulated host's own calls. One host serves all the tests of a program. */
-#include "core/loop.h"
+#include "loop/loop.h"
 #include "sim/world.h"
 
 #include "files.h"

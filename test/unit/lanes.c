@@ -1,7 +1,7 @@
 /* No kind of long work on the pool holds up short work. The back end's calls are wrapped, so that
  * long work stays on its thread until the test lets it go. */
-#include "core/loop.h"
-#include "core/system.h"
+#include "backend/system.h"
+#include "loop/loop.h"
 
 #include "files.h"
 

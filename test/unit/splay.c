@@ -1,5 +1,5 @@
 /* The splay tree, against an array of flags. */
-#include "core/splay.h"
+#include "base/splay.h"
 #include "check.h"
 
 enum { KEYS = 300 };

@@ -1,7 +1,7 @@
 /* What is particular to the io_uring back end. A seccomp filter cannot be taken off, so each test
  * has a process of its own. With --probe, it only says whether the back end works here. */
-#include "unix/uring.h"
-#include "core/loop.h"
+#include "unix/uring/uring.h"
+#include "loop/loop.h"
 
 #include "fixture.h"
 

@@ -1,7 +1,7 @@
 /* What happens in the middle of a watch's survey. The seam's call that makes a mark is wrapped, so
  * that a test can act at each point of the survey in turn. */
-#include "core/loop.h"
-#include "core/watch_calls.h"
+#include "backend/watch_calls.h"
+#include "loop/loop.h"
 
 #include "watching.h"
 

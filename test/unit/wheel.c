@@ -1,5 +1,5 @@
 /* The timing wheel, against the plainest model of it, on clocks that real tests cannot wait for. */
-#include "core/wheel.h"
+#include "base/wheel.h"
 #include "check.h"
 
 #include <string.h>

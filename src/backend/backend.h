@@ -1,0 +1,335 @@
+/* The seam between the core and a back end.
+ *
+ * A back end makes one attempt at a request and hands it back exactly once, through `reap`. The
+ * attempt may be short, even empty; the core then asks again. Queues, deadlines, retries and close
+ * order are the core's. A back end never calls user code. system.h has the rest of the seam: the
+ * plain calls that need no waiting, or only a thread. */
+#ifndef PIER_BACKEND_BACKEND_H
+#define PIER_BACKEND_BACKEND_H
+
+#include "base/fair_queue.h"
+#include "buf/buf.h"
+
+#include <pier/file.h>
+#include <pier/tcp.h>
+#include <pier/udp.h>
+
+#include <stdatomic.h>
+
+/* A back end's state for one socket or file. Zeroed by the core. It never moves while open, but
+ * for a TCP socket that has had no request, which may move even to another loop. */
+typedef struct pier__endpoint {
+    uint64_t opaque[2];
+} pier__endpoint;
+
+/* The same with more room, for all that is not a plain stream or a file. */
+typedef struct pier__wide_endpoint {
+    pier__endpoint endpoint;
+    uint64_t more[16];
+} pier__wide_endpoint;
+
+typedef enum pier__request_kind {
+    /* On a socket or a pipe. At most one for input and one for output is out at a time. The `size`
+       of input may be lowered while it is out, which a back end is free to miss. */
+    PIER__ACCEPT,          /* a pier__tcp_request, on a wide endpoint */
+    PIER__READ,            /* up to `size` bytes into `data`; PIER_END at the end */
+    PIER__RECEIVE,         /* the same into a pooled buffer, left in `data` if `bytes` is not 0 */
+    PIER__RECEIVE_NATIVES, /* the same, but `data` is a pooled pier__parcel that has the buffer */
+    PIER__CONNECT,         /* a pier__tcp_request */
+    PIER__SEND,            /* the `size` pier_bytes at `data` */
+    PIER__SEND_NATIVES,    /* the pier__parcel at `data` */
+    PIER__SHUTDOWN,        /* of the sending side */
+    PIER__CLOSE,           /* with nothing else out; cannot fail */
+
+    /* These are a pier__wide_request. */
+    PIER__READ_FROM,    /* one datagram into `into`, described in the pier_datagram at `data` */
+    PIER__RECEIVE_FROM, /* up to `size` into pooled buffers, described in those at `data` */
+    PIER__SEND_TO,      /* the `size` pier_datagram at `data` */
+    PIER__POLL,         /* waits for `events`, and leaves there those that came */
+
+    PIER__AWAIT, /* waits until a process, a trap or a queue of file events may have news */
+
+    /* These are a pier__file_request, and may come back as PIER__BLOCKS. */
+    PIER__SEND_FILE,     /* `size` bytes at `offset` of `file`; PIER_UNSUPPORTED if it cannot */
+    PIER__FILE_OPEN,     /* the pier__open at `data`, into the task's endpoint */
+    PIER__FILE_READ,     /* into the `size` pieces at `data`, from `offset`; PIER_END at the end */
+    PIER__FILE_WRITE,    /* from the `size` pieces at `data`, at `offset` */
+    PIER__FILE_APPEND,   /* from the one piece at `data` */
+    PIER__FILE_STAT,     /* into the pier_stat at `data` */
+    PIER__FILE_CHANGE,   /* to the pier__attributes at `data` */
+    PIER__FILE_TRUNCATE, /* to `offset` bytes */
+    PIER__FILE_SYNC,
+    PIER__FILE_SYNC_DATA,
+    PIER__FILE_CLOSE,
+
+    /* These are a pier__task; the back end only decides when it comes back as PIER__BLOCKS. */
+    PIER__BLOCKING_READ,  /* about `size` bytes into `data`, which has room for PIER__BUF_MAX */
+    PIER__BLOCKING_WRITE, /* up to `size` bytes from `data` */
+    PIER__WORK,           /* which the core performs itself */
+} pier__request_kind;
+
+/* Statuses that never leave the library. */
+enum {
+    PIER__BLOCKS = 1,   /* it cannot be done without blocking: call `perform` on a thread */
+    PIER__AGAIN = 2,    /* nothing yet: ask again */
+    PIER__TOO_LONG = 3, /* a task that `is_brief` has found that it is not: perform it again */
+    PIER__HAS_PEER = 4, /* a task would wait for another process: perform it in the pipes' lane */
+};
+
+/* The most pieces in a request: Linux's IOV_MAX, and what Wine takes. None is empty. */
+enum { PIER__MAX_REQUEST_PIECES = 1024 };
+
+typedef struct pier__request pier__request;
+struct pier__request {
+    /* The back end's, from submit until reap; an OVERLAPPED fits. */
+    uint64_t scratch[4];
+    /* The core's. */
+    void (*returned)(pier__request *request);
+    /* The answer. `bytes` counts even when `status` is a failure. */
+    union {
+        struct {
+            int32_t os_error;
+            uint32_t bytes;
+        };
+        void *spare; /* this and `status` are the back end's, until it has an answer */
+    };
+    int16_t status;
+    bool out : 1;       /* the core's */
+    bool withdrawn : 1; /* for `cancel`: nobody wants its input, so do not look for any */
+    /* The question, and its arguments as the kind describes them. */
+    uint8_t kind;
+    uint32_t size;
+    union {
+        void *data;
+        const void *source; /* the same, where it is only read */
+    };
+};
+
+static inline void pier__request_fail(pier__request *request, pier_status status, int32_t os_error)
+{
+    request->status = (int16_t)status;
+    request->os_error = os_error;
+}
+
+/* A back end hands finished requests back by these classes, in rotation. */
+static inline pier__work_class pier__class_of(const pier__request *request)
+{
+    if (request->kind == PIER__READ_FROM || request->kind == PIER__RECEIVE_FROM ||
+        request->kind == PIER__SEND_TO)
+        return PIER__DATAGRAMS;
+    return request->kind == PIER__ACCEPT ? PIER__ACCEPTS : PIER__ORDINARY;
+}
+
+typedef struct pier__tcp_request {
+    pier__request request;
+    pier_addr peer;           /* connect: where to */
+    pier__endpoint *accepted; /* accept: zeroed, and open if the request succeeds */
+    uint64_t scratch[12];     /* the back end's: two socket addresses fit */
+} pier__tcp_request;
+
+typedef struct pier__wide_request {
+    pier__request request;
+    pier_space into;
+    uint32_t count; /* the answer: how many datagrams; it counts even when `status` is a failure */
+    uint32_t events;
+    uint64_t scratch[4]; /* the back end's */
+} pier__wide_request;
+
+/* Once a socket has been adopted or had a PIER__RECEIVE_FROM for more than one, a datagram that it
+ * receives may be a bundle of several, each of `reserved` bytes but for the last. A request then
+ * brings no more than this many from the first bundle on. */
+enum { PIER__MAX_BUNDLED = 8 };
+
+/* Bytes with descriptors. */
+typedef struct pier__parcel {
+    pier_bytes piece;  /* to send */
+    pier_buf *buf;     /* received */
+    bool is_cut_short; /* there was no room for some of the descriptors that came */
+    size_t count;
+    pier_native natives[];
+} pier__parcel;
+
+/* The pool keeps threads for each of these, so that work in one never holds up another. */
+typedef enum pier__lane {
+    PIER__FILE_LANE, /* calls that do a small, bounded amount of work */
+    PIER__SYNC_LANE, /* what waits for the disk to write: syncs, truncations and large writes */
+    PIER__SLOW_LANE, /* work whose size is not known yet */
+    PIER__LONG_LANE, /* what has been PIER__TOO_LONG for the first three */
+    PIER__PIPE_LANE, /* what has been PIER__HAS_PEER */
+    PIER__SPAWN_LANE,
+    PIER__JOB_LANE,
+    PIER__WAITING_LANE,   /* calls that may never return, and can be abandoned */
+    PIER__HANDSHAKE_LANE, /* likewise, for layers */
+    PIER__LANE_COUNT,
+} pier__lane;
+
+static inline bool pier__can_be_abandoned(pier__lane lane)
+{
+    return lane >= PIER__WAITING_LANE;
+}
+
+/* Brief work copies, frees and visits no more than this. Each takes some milliseconds. */
+enum {
+    PIER__BRIEF_COPY_BYTES = 4 * 1024 * 1024,
+    PIER__BRIEF_FREE_BYTES = 32 * 1024 * 1024,
+    PIER__BRIEF_ENTRIES = 1024,
+};
+
+/* A request that may have to wait for a pool thread. */
+typedef struct pier__task {
+    pier__request request;
+    pier__endpoint *endpoint;
+    /* The rest is the core's. */
+    void (*perform)(struct pier__task *task);
+    void (*discard)(struct pier__task *task); /* on its thread, if it was abandoned */
+    struct pier__inbox *inbox;
+    pier_pool *pool; /* NULL: the loop's */
+    pier__link link;
+    atomic_bool cancelled;
+    uint8_t lane;
+    bool pooled;     /* it has left the back end for the pool */
+    bool queued;     /* it waits for a thread; under the pool's lock */
+    bool is_brief;   /* its thread is one for short work, so it may answer PIER__TOO_LONG */
+    uint16_t worker; /* the pool's thread that last took it */
+} pier__task;
+
+typedef struct pier__file_request {
+    pier__task task;
+    uint64_t offset;
+    const pier__endpoint *file; /* what PIER__SEND_FILE sends */
+} pier__file_request;
+
+typedef struct pier__open {
+    const char *path;
+    const char *beneath; /* if set, `path` is one or more names joined by "/", none "." or "..", and
+                            perhaps a last "/" */
+    uint32_t flags, mode;
+    pier_stat stat;     /* the answer */
+    uint64_t room;      /* an answer of `open_any`, or 0: what the file takes on its disk */
+    bool takes_streams; /* a pipe is opened too, without waiting for its other end */
+    bool is_stream;     /* the answer, if so: it has no offsets, or its reads may wait for ever */
+} pier__open;
+
+/* One change of a file's metadata. */
+typedef struct pier__attributes {
+    enum { PIER__SET_MODE, PIER__SET_OWNER, PIER__SET_TIMES } which;
+    uint32_t mode, owner, group;
+    int64_t accessed, modified;
+} pier__attributes;
+
+/* Once a connection with keep-alive has been silent for its time, the OS sends this many probes,
+ * this many seconds apart, before it gives the peer up. Before Windows 10 version 1703 the count
+ * cannot be set, and is this one. */
+enum { PIER__KEEP_ALIVE_PROBES = 10, PIER__KEEP_ALIVE_INTERVAL = 1 };
+
+/* What is done to a socket at once, on the loop's thread. */
+typedef enum pier__control_kind {
+    PIER__OPEN_TCP,       /* for the family of `addr` */
+    PIER__OPEN_UDP,       /* likewise; `value` says whether it shares its port */
+    PIER__OPEN_POLL,      /* what PIER__POLL needs to wait for `native`, on a wide endpoint */
+    PIER__SET_IPV6_ONLY,  /* to `value` */
+    PIER__BIND,           /* to `addr` */
+    PIER__LISTEN,         /* on `addr`, with a backlog of `value` */
+    PIER__SHARE_LISTENER, /* opens it as another loop's reference to `listener` */
+    PIER__SET_PEER,       /* of a UDP socket, to `addr`; `value` is its own port */
+    PIER__SET_OPTION,     /* the pier_tcp_option `option` to `value` */
+    PIER__GET_OPTION,     /* the same into `value` */
+    PIER__RESET_OPTIONS,  /* undoes those that hold bytes back or change what a close does */
+    PIER__SET_UDP_OPTION, /* the pier_udp_option `option` to `value`; `addr` has the family */
+    PIER__GET_UDP_OPTION, /* the same into `value` */
+    PIER__JOIN,           /* the group `addr` on `via`, for `source`; if `value` is 0, leave it */
+    PIER__MULTICAST_VIA,  /* `via`; `addr` has the family */
+    PIER__GET_LOCAL,      /* into `addr` */
+    PIER__GET_PEER,       /* into `addr` */
+    PIER__GET_UNSENT,     /* into `value`: bytes that the peer has not acknowledged, if known */
+    PIER__TAKE_FAILURE,   /* fails with an error of the connection that no request has had yet */
+    PIER__RESET_ON_CLOSE, /* no arguments */
+    PIER__DETACH,         /* forgets any endpoint that has no request out, and leaves it open */
+    PIER__DISCARD,        /* closes a socket or a pipe that has no request out */
+} pier__control_kind;
+
+typedef struct pier__control {
+    pier__control_kind kind;
+    uint32_t option;
+    int32_t value;
+    pier_addr addr;
+    const pier_interface *via; /* may be NULL */
+    const pier_addr *source;   /* may be NULL */
+    pier__endpoint *listener;
+    pier_native native;
+    int32_t os_error; /* the answer, after a failure */
+} pier__control;
+
+/* The start of each back end's own state. */
+typedef struct pier__backend {
+    const struct pier__backend_type *type;
+    pier__buffers *buffers;
+    pier_loop *loop;
+    pier_sim_host *host; /* NULL on a real machine */
+    const char *name;    /* its type's, unless it has fallen back on another */
+    bool may_fall_back;  /* it was not asked for by name */
+    bool has_crashed;    /* with its simulated host */
+    /* Set by create. */
+    bool prefers_send_file; /* PIER__SEND_FILE is faster here, and its cancel is exact */
+    bool prefers_scans;     /* the system's notifications miss changes */
+    bool shares_listeners;  /* PIER__SHARE_LISTENER works */
+    bool drives_loops;      /* it gives loops their turns, so those of a group need no threads */
+    uint8_t cores;          /* 0 for the real machine's */
+} pier__backend;
+
+typedef struct pier__backend_type {
+    const char *name;
+    size_t size; /* of its state, which the core allocates and zeroes */
+    const struct pier__system *system;
+    enum { PIER__BY_DEFAULT, PIER__BY_AUTO, PIER__ONLY_BY_NAME } taken;
+
+    pier_status (*create)(pier__backend *backend);
+    void (*destroy)(pier__backend *backend);
+    /* Optional: in the child of a fork(), closes the child's copies of the back end's own
+     * descriptors, and changes its `type` to one that does nothing. Without it the loop goes on. */
+    void (*after_fork)(pier__backend *backend);
+    pier_time (*now)(const pier__backend *backend);
+    pier_status (*control)(pier__backend *backend, pier__endpoint *endpoint, pier__control *call);
+
+    /* Takes a request, whose answer is zeroed. A send leaves now or at the `flush`; the rest may
+     * wait for `reap`. */
+    void (*submit)(pier__backend *backend, pier__endpoint *endpoint, pier__request *request);
+    /* Optional: ends a turn, for a back end that gives the OS its requests in batches. */
+    void (*flush)(pier__backend *backend);
+    /* Hurries a submitted request back: with PIER_CANCELLED, unless it has a result. Input
+     * that has come counts as one, so a deadline never beats what arrived in time. A send of which
+     * more than `bytes` may have left comes back with PIER_ABORTED instead. */
+    void (*cancel)(pier__backend *backend, pier__endpoint *endpoint, pier__request *request);
+    /* Asks the OS for events. With nothing to reap it may sleep until the instant `until` (0: not
+     * at all) or a wake, and may return sooner. */
+    void (*wait)(pier__backend *backend, pier_time until);
+    /* The next request to hand back, or NULL. It never sleeps. */
+    pier__request *(*reap)(pier__backend *backend);
+    /* Hands a PIER__SEND_TO back out of turn, and returns true, if it has its answer. */
+    bool (*reap_early)(pier__backend *backend, pier__endpoint *endpoint, pier__request *request);
+
+    /* For another event loop to wait on. It may be asked for again. */
+    pier_status (*expose)(pier__backend *backend, pier_native *waitable);
+    /* From now until the next wait, that is signalled if a wait for `until` would have returned. */
+    void (*park)(pier__backend *backend, pier_time until);
+
+    /* Ends the wait in progress, or else the next. Any thread. */
+    void (*wake)(pier__backend *backend);
+    /* Does a request that came back as PIER__BLOCKS. Any thread. For a blocking read or write,
+     * `backend` is NULL, since the loop may be gone. */
+    void (*perform)(pier__backend *backend, pier__task *task);
+} pier__backend_type;
+
+/* The back ends of this build, the fastest first, then NULL. Each platform defines it. */
+extern const pier__backend_type *const pier__backend_types[];
+extern const pier__backend_type pier__sim_type; /* the last of every platform's */
+
+/* The time-out for a wait in milliseconds, rounded up so that it does not end before `until`. */
+static inline int32_t pier__milliseconds_until(const pier__backend *backend, pier_time until)
+{
+    pier_time left = until > 0 ? until - backend->type->now(backend) : 0;
+    int64_t rounded_up = left > 0 ? (left - 1) / PIER_MILLISECOND + 1 : 0;
+    return rounded_up < INT32_MAX ? (int32_t)rounded_up : INT32_MAX;
+}
+
+#endif

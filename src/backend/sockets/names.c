@@ -1,0 +1,102 @@
+/* Look-ups through getaddrinfo and getnameinfo. One may outlast its loop, so each keeps the socket
+ * library loaded for itself. */
+#include "backend/sockets/names.h"
+
+#include "backend/sockets/sockets.h"
+#include "base/addr.h"
+
+#include <errno.h>
+
+/* EAI_SYSTEM leaves the reason in errno. */
+static bool is_due_to(int error, int reason)
+{
+#ifdef EAI_SYSTEM
+    return error == EAI_SYSTEM && errno == reason;
+#else
+    (void)error, (void)reason;
+    return false;
+#endif
+}
+
+/* errno must have been cleared before the look-up. */
+static pier_status status_of(int error)
+{
+    /* A table, because some of these are equal on some systems. */
+    static const int no_such_name[] = {
+        EAI_NONAME,
+#ifdef EAI_NODATA
+        EAI_NODATA,
+#endif
+#ifdef EAI_ADDRFAMILY
+        EAI_ADDRFAMILY,
+#endif
+#ifdef WSANO_DATA
+        WSANO_DATA,
+#endif
+    };
+    if (error == 0)
+        return PIER_OK;
+    /* glibc calls any name unknown if it had no descriptor to read its configuration with. */
+    if (errno == EMFILE || errno == ENFILE)
+        return PIER_LOOKUP_FAILED;
+    for (size_t i = 0; i < sizeof no_such_name / sizeof *no_such_name; i++) {
+        if (error == no_such_name[i])
+            return PIER_UNKNOWN_HOST;
+    }
+    return error == EAI_MEMORY || is_due_to(error, ENOMEM) ? PIER_NO_MEMORY : PIER_LOOKUP_FAILED;
+}
+
+static size_t collect(const struct addrinfo *found, pier_addr addrs[PIER_MAX_ADDRS])
+{
+    size_t count = 0;
+    for (; found && count < PIER_MAX_ADDRS; found = found->ai_next) {
+        pier_addr addr = pier__addr_from((const void *)found->ai_addr);
+        if (addr.family)
+            count = pier__addrs_add(addrs, count, &addr);
+    }
+    return count;
+}
+
+pier_status pier__system_resolve(void *context, const char *name, uint32_t family,
+                                 pier_addr addrs[PIER_MAX_ADDRS], size_t *count)
+{
+    (void)context;
+    /* Without AI_ADDRCONFIG, which hides "localhost" from a machine that has no network. The
+     * resolver puts addresses that have no route last anyway. */
+    struct addrinfo hints = {.ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
+    if (family)
+        hints.ai_family = family == PIER_IPV6 ? AF_INET6 : AF_INET;
+    /* A hosts file has this name only without the dot, and DNS is not to be asked (RFC 6761). */
+    if (strcmp(name, "localhost.") == 0)
+        name = "localhost";
+    if (!pier__sockets_begin())
+        return PIER_LOOKUP_FAILED;
+    struct addrinfo *found;
+    int error;
+    do {
+        errno = 0;
+        error = getaddrinfo(name, NULL, &hints, &found);
+    } while (is_due_to(error, EINTR));
+    if (!error) {
+        *count = collect(found, addrs);
+        freeaddrinfo(found);
+    }
+    pier__sockets_end();
+    return status_of(error);
+}
+
+pier_status pier__system_reverse(void *context, const pier_addr *addr, char name[PIER_NAME_SIZE])
+{
+    (void)context;
+    pier__sockaddr native;
+    socklen_t size = pier__sockaddr_from(addr, &native);
+    if (!pier__sockets_begin())
+        return PIER_LOOKUP_FAILED;
+    int error;
+    do {
+        errno = 0;
+        error = getnameinfo(&native.any, size, name, PIER_NAME_SIZE, NULL, 0, NI_NAMEREQD);
+    } while (is_due_to(error, EINTR));
+    pier__sockets_end();
+    return status_of(error);
+}

@@ -1,0 +1,15 @@
+/* The controls that only a datagram socket has. */
+#ifndef PIER_BACKEND_SOCKETS_UDP_H
+#define PIER_BACKEND_SOCKETS_UDP_H
+
+#include "backend/sockets/sockets.h"
+
+/* These return false with the OS's error still set. */
+bool pier__udp_forget_peer(pier__socket socket, uint16_t own_port);
+bool pier__udp_set_peer(pier__socket socket, const pier_addr *peer);
+bool pier__udp_set_option(pier__socket socket, const pier__control *call);
+bool pier__udp_get_option(pier__socket socket, pier__control *call);
+bool pier__udp_set_membership(pier__socket socket, const pier__control *call);
+bool pier__udp_set_multicast_via(pier__socket socket, const pier__control *call);
+
+#endif

@@ -1,0 +1,61 @@
+/* What a path leads to. */
+#include "backend/stat_helpers.h"
+
+#include "base/path.h"
+
+#include <stdlib.h>
+
+uint32_t pier__fs_type_of(const pier__caller *caller, pier__place place)
+{
+    pier__caller aside = *caller;
+    pier_stat stat;
+    return pier__fs(caller)->stat(&aside, place, &stat) == PIER_OK ? stat.type : 0;
+}
+
+pier_status pier__fs_check_directory(const pier__caller *caller, const char *path)
+{
+    pier__caller aside = *caller;
+    pier_stat stat;
+    pier_status status = pier__fs(caller)->stat(&aside, (pier__place){path, true}, &stat);
+    if (status == PIER_OK && stat.type == PIER_TYPE_DIRECTORY)
+        return PIER_OK;
+    return pier__is_shortage(status) ? status : PIER_NOT_DIRECTORY;
+}
+
+pier_status pier__fs_look(pier__caller *caller, pier__place place, pier_stat *stat)
+{
+    pier__caller aside = *caller;
+    pier_status status = pier__fs(caller)->stat(&aside, place, stat);
+    if (pier__is_shortage(status))
+        caller->os_error = aside.os_error;
+    return status;
+}
+
+bool pier__fs_is_slow_to_free(const pier__caller *caller, pier__place place)
+{
+    pier__caller aside = *caller;
+    pier_stat stat;
+    return caller->is_brief && pier__fs(caller)->stat(&aside, place, &stat) == PIER_OK &&
+           stat.size > PIER__BRIEF_FREE_BYTES;
+}
+
+/* From the real directory, since Windows takes ".." out of a path by its text alone. */
+pier_status pier__fs_link_destination(pier__caller *caller, const char *path, const char *text,
+                                      char **destination)
+{
+    const pier__fs_calls *fs = pier__fs(caller);
+    char *parent = pier__path_parent(fs, path);
+    char *real = NULL;
+    pier_status status = parent ? fs->real_path(caller, parent, &real) : PIER_NO_MEMORY;
+    free(parent);
+    *destination = NULL;
+    if (status != PIER_OK)
+        return status;
+    size_t root = fs->root_length(text);
+    if (root == 1) /* the root of the link's own drive */
+        real[fs->root_length(real)] = '\0';
+    *destination =
+        root > 1 ? pier__path_join(fs, "", text) : pier__path_join(fs, real, text + root);
+    free(real);
+    return *destination ? PIER_OK : PIER_NO_MEMORY;
+}

@@ -1,0 +1,152 @@
+/* The blocks of a slab: making them, returning items to them, and freeing them. */
+#include "base/slab.h"
+
+#include <assert.h>
+#include <string.h>
+
+/* What one call of a trim does at most. Either takes about a millisecond. */
+enum { ITEMS_PER_SWEEP = 16384, BLOCKS_PER_FREE = 256 };
+
+enum { FIRST_TABLE_CAPACITY = 8 };
+
+typedef struct block {
+    pier__link node; /* in `by_address` */
+    pier__link link; /* in `partial` or `idle`, while it has items back */
+    void *returned;  /* items, chained through their first word */
+    uint32_t returned_count;
+    uint32_t entry;
+    _Alignas(max_align_t) char items[];
+} block;
+
+static size_t size_of_block(const pier__slab *slab)
+{
+    return sizeof(block) + PIER__SLAB_BLOCK_ITEMS * slab->type->item_size;
+}
+
+static int by_address(const void *address, const pier__link *node)
+{
+    return pier__compare_numbers((uintptr_t)node, (uintptr_t)address); /* the highest first */
+}
+
+static block *block_of(pier__slab *slab, const void *item)
+{
+    return PIER__OWNER(pier__splay_seek(&slab->by_address, by_address, item), block, node);
+}
+
+static pier_status add_vacant_entry(pier__slab *slab)
+{
+    if (pier__slab_extent(slab) == slab->type->limit)
+        return PIER_LIMIT;
+    size_t count = slab->entry_count;
+    if (count == slab->table_capacity) {
+        size_t capacity = count ? 2 * count : FIRST_TABLE_CAPACITY;
+        pier__slab_entry *table = pier__grow(&slab->footprint->allocator, slab->table,
+                                             count * sizeof *table, capacity * sizeof *table);
+        if (!table)
+            return PIER_NO_MEMORY;
+        slab->table = table;
+        slab->table_capacity = capacity;
+    }
+    slab->table[count] = (pier__slab_entry){0};
+    slab->first_vacant = (uint32_t)++slab->entry_count;
+    return PIER_OK;
+}
+
+static pier_status add_block(pier__slab *slab)
+{
+    pier_status status = slab->first_vacant ? PIER_OK : add_vacant_entry(slab);
+    if (status != PIER_OK)
+        return status;
+    block *made = pier__footprint_allocate(slab->footprint, size_of_block(slab));
+    if (!made)
+        return PIER_NO_MEMORY;
+    memset(made, 0, size_of_block(slab));
+    made->entry = slab->first_vacant - 1;
+    pier__slab_entry *entry = &slab->table[made->entry];
+    slab->first_vacant = entry->next_vacant;
+    entry->items = made->items;
+    pier__splay_add(&slab->by_address, by_address, &made->node, &made->node);
+    slab->block_count++;
+
+    for (size_t i = PIER__SLAB_BLOCK_ITEMS; i-- > 0;) {
+        void *item = made->items + i * slab->type->item_size;
+        if (slab->type->prepare)
+            slab->type->prepare(item, (size_t)made->entry * PIER__SLAB_BLOCK_ITEMS + i,
+                                entry->generation);
+        pier__slab_put(slab, item);
+    }
+    return PIER_OK;
+}
+
+pier_status pier__slab_refill(pier__slab *slab)
+{
+    assert(!slab->unused);
+    /* Blocks that are in use come first, so that the idle ones can be freed. */
+    pier__link *link =
+        pier__list_pop(pier__list_empty(&slab->partial) ? &slab->idle : &slab->partial);
+    if (!link)
+        return add_block(slab);
+    block *chosen = PIER__OWNER(link, block, link);
+    slab->unused = chosen->returned;
+    chosen->returned = NULL;
+    chosen->returned_count = 0;
+    return PIER_OK;
+}
+
+static void free_block(pier__slab *slab, block *gone)
+{
+    pier__slab_entry *entry = &slab->table[gone->entry];
+    for (size_t i = 0; slab->type->generation_of && i < PIER__SLAB_BLOCK_ITEMS; i++) {
+        uint32_t generation = slab->type->generation_of(gone->items + i * slab->type->item_size);
+        entry->generation = generation > entry->generation ? generation : entry->generation;
+    }
+    entry->items = NULL;
+    entry->next_vacant = slab->first_vacant;
+    slab->first_vacant = gone->entry + 1;
+    slab->block_count--;
+    slab->available -= PIER__SLAB_BLOCK_ITEMS;
+    pier__splay_remove(&slab->by_address, by_address, &gone->node);
+    pier__footprint_release(slab->footprint, gone, size_of_block(slab));
+}
+
+bool pier__slab_free_idle(pier__slab *slab)
+{
+    for (size_t count = 0; count < BLOCKS_PER_FREE && !pier__list_empty(&slab->idle); count++)
+        free_block(slab, PIER__OWNER(pier__list_pop(&slab->idle), block, link));
+    return pier__list_empty(&slab->idle);
+}
+
+static void return_to_block(pier__slab *slab, void *item)
+{
+    block *home = block_of(slab, item);
+    *(void **)item = home->returned;
+    home->returned = item;
+    if (++home->returned_count == 1) {
+        pier__list_push(&slab->partial, &home->link);
+    } else if (home->returned_count == PIER__SLAB_BLOCK_ITEMS) {
+        pier__list_remove(&slab->partial, &home->link);
+        pier__list_push(&slab->idle, &home->link);
+    }
+}
+
+bool pier__slab_sweep(pier__slab *slab)
+{
+    for (size_t count = 0; count < ITEMS_PER_SWEEP && slab->unused; count++) {
+        void *item = slab->unused;
+        slab->unused = *(void **)item;
+        return_to_block(slab, item);
+    }
+    return !slab->unused;
+}
+
+void pier__slab_destroy(pier__slab *slab)
+{
+    for (size_t i = 0; i < slab->entry_count; i++) {
+        if (slab->table[i].items)
+            pier__footprint_release(slab->footprint,
+                                    PIER__OWNER(slab->table[i].items, block, items),
+                                    size_of_block(slab));
+    }
+    pier__release(&slab->footprint->allocator, slab->table,
+                  slab->table_capacity * sizeof *slab->table);
+}

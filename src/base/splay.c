@@ -1,0 +1,119 @@
+/* The splay tree of Sleator and Tarjan, splayed from the top down. A node's `previous` is the
+ * subtree of the keys before its own, and its `next` is the subtree of those after. */
+#include "base/splay.h"
+
+#include <assert.h>
+
+static pier__link **child_of(pier__link *node, bool is_after)
+{
+    return is_after ? &node->next : &node->previous;
+}
+
+/* Makes the node with `key` the root of a subtree that is not empty. If there is no such node, the
+ * root is a neighbour of `key`. Returns how `key` compares with the root. */
+static int splay(pier__link **root, pier__compare_fn *compare, const void *key)
+{
+    /* The nodes that the search has passed, as two trees: those before the key, and those after. */
+    pier__link *passed[2];
+    pier__link **open_ends[2] = {&passed[0], &passed[1]};
+    pier__link *node = *root;
+    int order = compare(key, node);
+    while (order != 0 && *child_of(node, order > 0)) {
+        bool way = order > 0;
+        pier__link *child = *child_of(node, way);
+        order = compare(key, child);
+        if (order != 0 && (order > 0) == way && *child_of(child, way)) {
+            /* Two steps the same way: this rotation is what keeps paths short. */
+            *child_of(node, way) = *child_of(child, !way);
+            *child_of(child, !way) = node;
+            node = child;
+            child = *child_of(node, way);
+            order = compare(key, child);
+        }
+        *open_ends[!way] = node;
+        open_ends[!way] = child_of(node, way);
+        node = child;
+    }
+    *open_ends[0] = node->previous;
+    *open_ends[1] = node->next;
+    *node = (pier__link){.previous = passed[0], .next = passed[1]};
+    *root = node;
+    return order;
+}
+
+void pier__splay_add(pier__splay *tree, pier__compare_fn *compare, const void *key,
+                     pier__link *node)
+{
+    *node = (pier__link){0};
+    if (tree->root) {
+        int order = splay(&tree->root, compare, key);
+        assert(order != 0);
+        bool way = order > 0;
+        *child_of(node, way) = *child_of(tree->root, way);
+        *child_of(node, !way) = tree->root;
+        *child_of(tree->root, way) = NULL;
+    }
+    tree->root = node;
+}
+
+static int before_all(const void *key, const pier__link *node)
+{
+    (void)key;
+    (void)node;
+    return -1;
+}
+
+static pier__link *raise_first(pier__link **root)
+{
+    if (*root)
+        splay(root, before_all, NULL);
+    return *root;
+}
+
+static pier__link *remove_root(pier__splay *tree)
+{
+    pier__link *gone = tree->root;
+    tree->root = gone->previous ? gone->previous : gone->next;
+    if (gone->previous && gone->next) {
+        tree->root = raise_first(&gone->next);
+        tree->root->previous = gone->previous;
+    }
+    return gone;
+}
+
+pier__link *pier__splay_find(pier__splay *tree, pier__compare_fn *compare, const void *key)
+{
+    return tree->root && splay(&tree->root, compare, key) == 0 ? tree->root : NULL;
+}
+
+pier__link *pier__splay_remove(pier__splay *tree, pier__compare_fn *compare, const void *key)
+{
+    pier__link *found = pier__splay_find(tree, compare, key);
+    assert(found);
+    remove_root(tree);
+    return found;
+}
+
+pier__link *pier__splay_seek(pier__splay *tree, pier__compare_fn *compare, const void *key)
+{
+    if (!tree->root || splay(&tree->root, compare, key) <= 0)
+        return tree->root;
+    return raise_first(&tree->root->next);
+}
+
+pier__link *pier__splay_after(pier__splay *tree, pier__compare_fn *compare, const void *key)
+{
+    if (!tree->root || splay(&tree->root, compare, key) < 0)
+        return tree->root;
+    return raise_first(&tree->root->next);
+}
+
+pier__link *pier__splay_first(pier__splay *tree)
+{
+    return raise_first(&tree->root);
+}
+
+pier__link *pier__splay_pop(pier__splay *tree)
+{
+    return raise_first(&tree->root) ? remove_root(tree) : NULL;
+}

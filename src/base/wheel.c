@@ -1,0 +1,149 @@
+/* The timing wheel. Read a time as digits in base 64: an alarm sits on the level of the highest
+ * digit in which it differs from the wheel's position, in the slot of its own digit there. So lower
+ * levels are always earlier, and an alarm's place follows from its time alone. The position only
+ * ever moves into the first occupied slot, whose alarms then spread over the levels below; no
+ * other alarm's place changes.
+ *
+ * A slot has several lists. Walking a long list is one cache miss after another, and those of
+ * several overlap. */
+#include "base/wheel.h"
+
+#include <assert.h>
+
+typedef struct place {
+    unsigned level, digit;
+} place;
+
+static place place_of(const pier__wheel *wheel, pier_time at)
+{
+    assert(at > wheel->position);
+    unsigned highest_bit = 63U - (unsigned)__builtin_clzll((uint64_t)(at ^ wheel->position));
+    unsigned level = highest_bit / PIER__WHEEL_DIGIT_BITS;
+    return (place){level, (unsigned)(at >> (level * PIER__WHEEL_DIGIT_BITS)) % PIER__WHEEL_SLOTS};
+}
+
+static pier__list *strand_of(pier__wheel_slot *slot, pier_time at)
+{
+    uint64_t mixed = (uint64_t)at * UINT64_C(0x9E3779B97F4A7C15); /* times are often round */
+    return &slot->strands[mixed / (UINT64_MAX / PIER__WHEEL_STRANDS + 1)];
+}
+
+static bool is_empty(const pier__wheel_slot *slot)
+{
+    for (size_t i = 0; i < PIER__WHEEL_STRANDS; i++) {
+        if (!pier__list_empty(&slot->strands[i]))
+            return false;
+    }
+    return true;
+}
+
+static void insert(pier__wheel *wheel, pier__alarm *alarm)
+{
+    if (alarm->at <= wheel->position) {
+        pier__list_push(&wheel->due, &alarm->link);
+        return;
+    }
+    place where = place_of(wheel, alarm->at);
+    pier__wheel_slot *slot = &wheel->slots[where.level][where.digit];
+    if (is_empty(slot) || alarm->at < slot->earliest)
+        slot->earliest = alarm->at;
+    pier__list_push(strand_of(slot, alarm->at), &alarm->link);
+    wheel->occupied[where.level] |= UINT64_C(1) << where.digit;
+}
+
+static void extract(pier__wheel *wheel, pier__alarm *alarm)
+{
+    if (alarm->at <= wheel->position) {
+        pier__list_remove(&wheel->due, &alarm->link);
+        return;
+    }
+    place where = place_of(wheel, alarm->at);
+    pier__wheel_slot *slot = &wheel->slots[where.level][where.digit];
+    pier__list_remove(strand_of(slot, alarm->at), &alarm->link);
+    if (is_empty(slot))
+        wheel->occupied[where.level] &= ~(UINT64_C(1) << where.digit);
+}
+
+static bool find_first_occupied(const pier__wheel *wheel, place *first)
+{
+    for (unsigned level = 0; level < PIER__WHEEL_LEVELS; level++) {
+        if (wheel->occupied[level]) {
+            *first = (place){level, (unsigned)__builtin_ctzll(wheel->occupied[level])};
+            return true;
+        }
+    }
+    return false;
+}
+
+void pier__wheel_set(pier__wheel *wheel, pier__alarm *alarm, pier_time at)
+{
+    if (alarm->at != PIER_FOREVER) {
+        extract(wheel, alarm);
+        wheel->count--;
+    }
+    alarm->at = at;
+    if (at != PIER_FOREVER) {
+        insert(wheel, alarm);
+        wheel->count++;
+    }
+}
+
+static void spread(pier__wheel *wheel, pier__wheel_slot *slot)
+{
+    pier__wheel_slot left = *slot;
+    pier__wheel_slot whole = left;
+    *slot = (pier__wheel_slot){0};
+    while (!is_empty(&left)) {
+        for (size_t i = 0; i < PIER__WHEEL_STRANDS; i++) {
+            pier__link *link = left.strands[i].first;
+            if (!link)
+                continue;
+            left.strands[i].first = pier__list_next(&whole.strands[i], link);
+            __builtin_prefetch(link->next);
+            __builtin_prefetch(&PIER__OWNER(link->next, pier__alarm, link)->at);
+            insert(wheel, PIER__OWNER(link, pier__alarm, link));
+        }
+    }
+}
+
+/* One slot at a time, so that its alarms are still in the CPU's cache when they come out. */
+static bool advance(pier__wheel *wheel, pier_time now)
+{
+    place first;
+    if (!find_first_occupied(wheel, &first))
+        return false;
+    pier__wheel_slot *slot = &wheel->slots[first.level][first.digit];
+    if (slot->earliest > now)
+        return false;
+    wheel->position = slot->earliest;
+    wheel->occupied[first.level] &= ~(UINT64_C(1) << first.digit);
+    spread(wheel, slot);
+    return true;
+}
+
+void pier__wheel_catch_up(pier__wheel *wheel, pier_time now)
+{
+    while (!pier__list_empty(&wheel->due) && advance(wheel, now)) {
+    }
+}
+
+pier__alarm *pier__wheel_pop(pier__wheel *wheel, pier_time now)
+{
+    while (pier__list_empty(&wheel->due)) {
+        if (!advance(wheel, now))
+            return NULL;
+    }
+    pier__alarm *alarm = PIER__OWNER(wheel->due.first, pier__alarm, link);
+    pier__wheel_set(wheel, alarm, PIER_FOREVER);
+    return alarm;
+}
+
+pier_time pier__wheel_next(const pier__wheel *wheel)
+{
+    if (wheel->count == 0)
+        return PIER_FOREVER;
+    place first;
+    if (!pier__list_empty(&wheel->due) || !find_first_occupied(wheel, &first))
+        return wheel->position;
+    return wheel->slots[first.level][first.digit].earliest;
+}

@@ -1,0 +1,376 @@
+/* Reference-counted buffers, pooled in size classes that are powers of two. */
+#include "buf/buf.h"
+
+#include "base/list.h"
+#include "base/memory.h"
+
+#include <assert.h>
+#include <string.h>
+
+enum {
+    SMALLEST_SHIFT = 6,
+    CLASS_COUNT = 13,
+    CLASS_CACHE_BYTES = 1024 * 1024, /* what one class keeps for reuse */
+    /* Received data that fills no more than this part of the landing area moves to a buffer that
+     * fits. The copy is cheap, the area stays in the CPU's cache, and a peer cannot pin all of it
+     * with each byte that it sends. */
+    COPIED_PART = 8,
+    LARGEST_UNALIGNED = 8 * 1024,
+    KEPT_BYTES = 128 * 1024, /* a cache this small is not worth waking up for */
+};
+static_assert(1 << (SMALLEST_SHIFT + CLASS_COUNT - 1) == PIER__BULK_MAX, "the classes end there");
+
+struct pier_buf {
+    union {
+        pier__buffers *pool; /* while in use */
+        pier_buf *next;      /* while cached */
+    };
+    union {
+        void *data; /* its body, unless it is a view */
+        const void *source;
+    };
+    size_t capacity; /* of its body */
+    size_t size;
+    size_t references;
+    uint32_t padding; /* between the start of the allocation and this struct */
+    bool is_view, is_lent;
+    _Alignas(max_align_t) unsigned char body[];
+};
+
+/* The body of a buffer whose bytes are another's, or the user's. */
+typedef struct view {
+    void (*release)(void *context);
+    void *context;
+} view;
+
+typedef struct size_class {
+    pier_buf *cached;
+    size_t bytes;
+    size_t unneeded; /* the least that `bytes` has been since the last trim */
+} size_class;
+
+struct pier__buffers {
+    pier__footprint footprint;
+    size_class classes[CLASS_COUNT];
+    pier_buf *landing;
+    size_t in_use;
+    size_t lent, lent_bytes; /* of those, the ones that are not state or the landing area */
+    size_t cached_bytes;
+    bool closed;
+};
+
+static unsigned class_of(size_t size)
+{
+    assert(size <= PIER__BULK_MAX);
+    if (size <= 1U << SMALLEST_SHIFT)
+        return 0;
+    return 32U - (unsigned)__builtin_clz((uint32_t)size - 1) - SMALLEST_SHIFT;
+}
+
+static size_t capacity_of(unsigned class)
+{
+    return (size_t)1 << (SMALLEST_SHIFT + class);
+}
+
+/* The data of a large buffer starts on a cache line, where the OS copies to and from it faster. */
+static size_t room_for_padding(size_t capacity)
+{
+    return capacity > LARGEST_UNALIGNED ? PIER__CACHE_LINE : 0;
+}
+
+static pier_buf *allocate_buf(pier__buffers *buffers, size_t capacity)
+{
+    size_t room = room_for_padding(capacity);
+    if (capacity > PTRDIFF_MAX - sizeof(pier_buf) - room)
+        return NULL;
+    char *memory =
+        pier__footprint_allocate(&buffers->footprint, room + sizeof(pier_buf) + capacity);
+    if (!memory)
+        return NULL;
+    size_t padding = room ? room - ((uintptr_t)memory + sizeof(pier_buf)) % PIER__CACHE_LINE : 0;
+    pier_buf *buf = (void *)(memory + padding);
+    buf->pool = buffers;
+    buf->capacity = capacity;
+    buf->padding = (uint32_t)padding;
+    return buf;
+}
+
+static void free_buf(pier_buf *buf)
+{
+    pier__footprint_release(&buf->pool->footprint, (char *)buf - buf->padding,
+                            room_for_padding(buf->capacity) + sizeof *buf + buf->capacity);
+}
+
+static pier_buf *take_cached(pier__buffers *buffers, size_class *class, size_t capacity)
+{
+    pier_buf *buf = class->cached;
+    PIER__UNPOISON(buf, sizeof *buf + capacity);
+    class->cached = buf->next;
+    buf->pool = buffers;
+    class->bytes -= capacity;
+    class->unneeded = pier__at_most(class->unneeded, class->bytes);
+    buffers->cached_bytes -= capacity;
+    return buf;
+}
+
+static bool put_in_class(pier__buffers *buffers, pier_buf *buf)
+{
+    if (buffers->closed || buf->capacity > PIER__BULK_MAX)
+        return false;
+    size_class *class = &buffers->classes[class_of(buf->capacity)];
+    if (class->bytes >= CLASS_CACHE_BYTES)
+        return false;
+    buf->next = class->cached;
+    class->cached = buf;
+    class->bytes += buf->capacity;
+    buffers->cached_bytes += buf->capacity;
+    /* All but the link, by which LeakSanitizer finds the rest of the cache. */
+    PIER__POISON(&buf->data, sizeof *buf - offsetof(pier_buf, data) + buf->capacity);
+    return true;
+}
+
+static void shrink_class(pier__buffers *buffers, unsigned index, size_t kept)
+{
+    size_class *class = &buffers->classes[index];
+    while (class->bytes > kept)
+        free_buf(take_cached(buffers, class, capacity_of(index)));
+    class->unneeded = class->bytes;
+}
+
+static void free_pool_if_done(pier__buffers *buffers)
+{
+    if (buffers->closed && buffers->in_use == 0)
+        pier__release(&buffers->footprint.allocator, buffers, sizeof *buffers);
+}
+
+static pier_buf *take(pier__buffers *buffers, size_t size)
+{
+    pier_buf *buf;
+    if (size > PIER__BULK_MAX) {
+        buf = allocate_buf(buffers, size);
+    } else {
+        unsigned index = class_of(size);
+        size_class *class = &buffers->classes[index];
+        buf = class->cached ? take_cached(buffers, class, capacity_of(index))
+                            : allocate_buf(buffers, capacity_of(index));
+    }
+    if (!buf)
+        return NULL;
+    buf->data = buf->body;
+    buf->size = size;
+    buf->references = 1;
+    buf->is_view = buf->is_lent = false;
+    buffers->in_use++;
+    return buf;
+}
+
+static pier_buf *lend(pier_buf *buf)
+{
+    if (buf) {
+        buf->is_lent = true;
+        buf->pool->lent++;
+        buf->pool->lent_bytes += buf->capacity;
+    }
+    return buf;
+}
+
+static void put_back(pier_buf *buf)
+{
+    pier__buffers *buffers = buf->pool;
+    buffers->in_use--;
+    if (buf->is_lent) {
+        buffers->lent--;
+        buffers->lent_bytes -= buf->capacity;
+    }
+    if (put_in_class(buffers, buf))
+        return;
+    free_buf(buf);
+    free_pool_if_done(buffers);
+}
+
+pier__buffers *pier__buffers_new(const pier_allocator *allocator)
+{
+    pier__buffers *buffers = pier__allocate_zeroed(allocator, sizeof *buffers);
+    if (buffers)
+        buffers->footprint.allocator = *allocator;
+    return buffers;
+}
+
+void pier__buffers_close(pier__buffers *buffers)
+{
+    if (buffers->landing)
+        put_back(buffers->landing);
+    for (unsigned i = 0; i < CLASS_COUNT; i++)
+        shrink_class(buffers, i, 0);
+    buffers->closed = true;
+    free_pool_if_done(buffers);
+}
+
+bool pier__buffers_have_surplus(const pier__buffers *buffers)
+{
+    return buffers->cached_bytes > KEPT_BYTES || buffers->footprint.bytes < buffers->footprint.ebb;
+}
+
+pier__footprint *pier__buffers_footprint(pier__buffers *buffers)
+{
+    return &buffers->footprint;
+}
+
+void pier__buffers_trim(pier__buffers *buffers)
+{
+    for (unsigned i = 0; i < CLASS_COUNT; i++)
+        shrink_class(buffers, i, buffers->classes[i].bytes - buffers->classes[i].unneeded);
+}
+
+void pier__buffers_report(const pier__buffers *buffers, pier_loop_stats *stats)
+{
+    stats->buffers = buffers->lent;
+    stats->buffer_bytes = buffers->lent_bytes;
+    stats->cached_bytes = buffers->cached_bytes;
+}
+
+pier_buf *pier__buf_new(pier__buffers *buffers, size_t size)
+{
+    return lend(take(buffers, size));
+}
+
+pier_buf *pier__buf_at_least(pier__buffers *buffers, size_t size)
+{
+    return pier__buf_new(buffers, size > PIER__BULK_MAX ? size : capacity_of(class_of(size)));
+}
+
+pier_buf *pier__buf_copy(pier__buffers *buffers, const void *data, size_t size)
+{
+    pier_buf *buf = pier__buf_new(buffers, size);
+    if (buf && size)
+        memcpy(buf->body, data, size);
+    return buf;
+}
+
+pier_buf *pier__buf_wrap(pier__buffers *buffers, pier_bytes bytes, void (*release)(void *context),
+                         void *context)
+{
+    pier_buf *buf = lend(take(buffers, sizeof(view)));
+    if (!buf)
+        return NULL;
+    buf->is_view = true;
+    *(view *)buf->body = (view){release, context};
+    buf->source = bytes.data ? bytes.data : buf->body;
+    buf->size = bytes.size;
+    return buf;
+}
+
+static void release_owner(void *owner)
+{
+    pier_buf_release(owner);
+}
+
+pier_buf *pier__buf_view(pier_buf *buf, pier_bytes bytes)
+{
+    /* A slice holds the owner of its bytes, never another slice, so releasing does not nest. */
+    const view *viewed = (const view *)buf->body;
+    pier_buf *owner = buf->is_view && viewed->release == release_owner ? viewed->context : buf;
+    pier_buf *slice = pier__buf_wrap(owner->pool, bytes, release_owner, owner);
+    if (slice)
+        owner->references++;
+    return slice;
+}
+
+bool pier__buf_is_shared(const pier_buf *buf)
+{
+    return buf->references > 1;
+}
+
+void *pier__buffers_landing(pier__buffers *buffers, size_t size)
+{
+    size_t capacity = size > PIER__BUF_MAX ? PIER__BULK_MAX : PIER__BUF_MAX;
+    if (!buffers->landing || buffers->landing->capacity != capacity) {
+        if (buffers->landing)
+            put_back(buffers->landing);
+        buffers->landing = take(buffers, capacity);
+    }
+    return buffers->landing ? buffers->landing->body : NULL;
+}
+
+static pier_buf *copy_if_little(pier_buf *area, size_t size)
+{
+    return size <= area->capacity / COPIED_PART ? pier__buf_copy(area->pool, area->body, size)
+                                                : NULL;
+}
+
+pier_buf *pier__buffers_claim(pier__buffers *buffers, size_t size)
+{
+    pier_buf *buf = buffers->landing;
+    pier_buf *copy = copy_if_little(buf, size);
+    if (copy)
+        return copy;
+    buffers->landing = NULL;
+    buf->size = size;
+    return lend(buf);
+}
+
+pier_buf *pier__buf_fit(pier_buf *area, size_t size)
+{
+    pier_buf *copy = copy_if_little(area, size);
+    area->size = size;
+    if (copy)
+        put_back(area);
+    return copy ? copy : area;
+}
+
+void *pier__borrow(pier__buffers *buffers, size_t size)
+{
+    pier_buf *buf = take(buffers, size);
+    return buf ? buf->body : NULL;
+}
+
+void *pier__borrow_for_user(pier__buffers *buffers, size_t size)
+{
+    return pier_buf_data(pier__buf_new(buffers, size));
+}
+
+void pier__give_back(void *memory)
+{
+    if (memory)
+        put_back(PIER__OWNER(memory, pier_buf, body));
+}
+
+pier_buf *pier_buf_slice(pier_buf *buf, size_t offset, size_t size)
+{
+    if (!buf || offset > buf->size || size > buf->size - offset)
+        return NULL;
+    return pier__buf_view(buf, (pier_bytes){(char *)buf->data + offset, size});
+}
+
+pier_buf *pier_buf_retain(pier_buf *buf)
+{
+    if (buf)
+        buf->references++;
+    return buf;
+}
+
+void pier_buf_release(pier_buf *buf)
+{
+    if (!buf || --buf->references > 0)
+        return;
+    view viewed = buf->is_view ? *(view *)buf->body : (view){NULL, NULL};
+    put_back(buf);
+    if (viewed.release)
+        viewed.release(viewed.context);
+}
+
+void *pier_buf_data(pier_buf *buf)
+{
+    return buf ? buf->data : NULL;
+}
+
+size_t pier_buf_size(const pier_buf *buf)
+{
+    return buf ? buf->size : 0;
+}
+
+void pier_buf_truncate(pier_buf *buf, size_t size)
+{
+    if (buf && size < buf->size)
+        buf->size = size;
+}

@@ -1,0 +1,23 @@
+/* What other files need of a growing buffer. */
+#ifndef PIER_BUF_BYTEBUF_H
+#define PIER_BUF_BYTEBUF_H
+
+#include "buf/span.h"
+
+#include <pier/bytebuf.h>
+
+struct pier_bytebuf {
+    pier__buffers *buffers;
+    pier__span bytes;
+    size_t limit;
+    pier_status failure;
+};
+
+/* Takes the memory for `size` more bytes, at least 1. It is held even while the buffer is empty,
+ * until that is cleared. False, and no failure, if there is none. */
+bool pier__bytebuf_reserve(pier_bytebuf *bytebuf, size_t size);
+
+/* Records that a put failed. Returns the first failure. */
+pier_status pier__bytebuf_fail(pier_bytebuf *bytebuf, pier_status status);
+
+#endif

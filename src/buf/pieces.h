@@ -1,0 +1,39 @@
+/* The library's copy of a vectored operation's array, and its place in it. */
+#ifndef PIER_BUF_PIECES_H
+#define PIER_BUF_PIECES_H
+
+#include "buf/buf.h"
+
+#include <pier/status.h>
+
+typedef struct pier__pieces {
+    uint64_t position; /* bytes passed so far */
+    size_t next, count;
+    pier_bytes items[]; /* none is empty */
+} pier__pieces;
+
+typedef struct pier__piece_range {
+    const pier_bytes *items;
+    size_t count;
+} pier__piece_range;
+
+/* Checks the user's array and adds up its sizes. */
+pier_status pier__pieces_measure(const pier_bytes *items, size_t count, uint64_t *total);
+
+/* Returns a copy for pier__give_back(), or NULL without memory. */
+pier__pieces *pier__pieces_copy(pier__buffers *buffers, const pier_bytes *items, size_t count);
+
+/* Moves forward to byte `position`, and returns the pieces from there on. */
+pier__piece_range pier__pieces_from(pier__pieces *pieces, uint64_t position);
+
+/* The same for one run of memory, whose rest it puts in `*room`. */
+static inline pier__piece_range pier__piece_from(const void *data, uint64_t size, uint64_t position,
+                                                 pier_bytes *room)
+{
+    if (position == size)
+        return (pier__piece_range){room, 0};
+    *room = (pier_bytes){(const char *)data + position, (size_t)(size - position)};
+    return (pier__piece_range){room, 1};
+}
+
+#endif

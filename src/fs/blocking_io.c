@@ -1,0 +1,70 @@
+/* File requests that work on the pool performs on its own thread. */
+#include "fs/blocking_io.h"
+
+static pier_status perform(pier__caller *caller, pier__endpoint *file, pier__file_request *call)
+{
+    call->task.endpoint = file;
+    caller->backend->type->perform(caller->backend, &call->task);
+    if (call->task.request.status != PIER_OK)
+        caller->os_error = call->task.request.os_error;
+    return call->task.request.status;
+}
+
+pier_status pier__io_call(pier__caller *caller, pier__endpoint *file, pier__request_kind kind,
+                          void *data)
+{
+    pier__file_request call = {.task.request = {.kind = (uint8_t)kind, .data = data}};
+    return perform(caller, file, &call);
+}
+
+pier_status pier__io_truncate(pier__caller *caller, pier__endpoint *file, uint64_t size)
+{
+    pier__file_request call = {.task.request.kind = PIER__FILE_TRUNCATE, .offset = size};
+    return perform(caller, file, &call);
+}
+
+void pier__io_close(const pier__caller *caller, pier__endpoint *file)
+{
+    pier__caller aside = *caller;
+    pier__io_call(&aside, file, PIER__FILE_CLOSE, NULL);
+}
+
+static pier_status transfer(pier__caller *caller, pier__cursor *cursor, pier__request_kind kind,
+                            pier_bytes piece)
+{
+    if (pier__is_cancelled(caller))
+        return PIER_CANCELLED;
+    const pier__fs_calls *fs = pier__fs(caller);
+    if (!cursor->is_sequential || !fs->transfer) {
+        pier__file_request call = {
+            .task.request = {.kind = (uint8_t)kind, .size = 1, .data = &piece},
+            .offset = cursor->offset};
+        pier_status status = perform(caller, cursor->file, &call);
+        cursor->offset += call.task.request.bytes;
+        /* Some of the kernel's own files are regular, and yet refuse offsets. */
+        if (status != PIER_NOT_A_FILE || !fs->transfer || cursor->offset > 0)
+            return status;
+        cursor->is_sequential = true;
+    }
+    size_t moved = 0;
+    pier_status status = fs->transfer(caller, cursor->file, kind, piece, &moved);
+    cursor->offset += moved;
+    return status;
+}
+
+pier_status pier__io_read(pier__caller *caller, pier__cursor *from, pier_space into)
+{
+    return transfer(caller, from, PIER__FILE_READ, (pier_bytes){into.data, into.size});
+}
+
+pier_status pier__io_write(pier__caller *caller, pier__cursor *to, pier_bytes data)
+{
+    pier_status status = PIER_OK;
+    for (uint64_t start = to->offset, done;
+         status == PIER_OK && (done = to->offset - start) < data.size;) {
+        size_t size = data.size - done < PIER__IO_STEP ? (size_t)(data.size - done) : PIER__IO_STEP;
+        status = transfer(caller, to, PIER__FILE_WRITE,
+                          (pier_bytes){(const char *)data.data + done, size});
+    }
+    return status;
+}

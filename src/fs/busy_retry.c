@@ -1,0 +1,62 @@
+/* Trying again while a file is busy. On Windows a virus scanner or an indexer opens each file that
+ * has changed, and until it lets go the file cannot be removed, renamed or replaced. */
+#include "backend/stat_helpers.h"
+#include "fs/fs.h"
+
+/* The pauses double from 1 ms. The longest is also the longest delay of a cancel. */
+enum { LONGEST_PAUSE_MS = 32, BRIEF_PAUSES_MS = 7, ALL_PAUSES_MS = 2000 };
+
+bool pier__fs_retries(pier__caller *caller, pier__fs_retry *retry, pier_status *status)
+{
+    const pier__fs_calls *fs = pier__fs(caller);
+    if (*status == PIER_BUSY && retry->paused_ms == 0) {
+        retry->paused_ms = caller->paused_ms;
+        caller->paused_ms = 0;
+    }
+    uint32_t left = ALL_PAUSES_MS - retry->paused_ms;
+    if (*status != PIER_BUSY || !fs->pause || left == 0)
+        return false;
+    if (caller->is_brief && retry->paused_ms >= BRIEF_PAUSES_MS) {
+        caller->paused_ms = retry->paused_ms;
+        *status = PIER__TOO_LONG;
+        return false;
+    }
+    uint32_t pause = retry->paused_ms < LONGEST_PAUSE_MS ? retry->paused_ms + 1 : LONGEST_PAUSE_MS;
+    pause = pause < left ? pause : left;
+    fs->pause(pause);
+    retry->paused_ms += pause;
+    if (pier__is_cancelled(caller))
+        *status = PIER_CANCELLED;
+    return *status == PIER_BUSY;
+}
+
+pier_status pier__fs_remove(pier__caller *caller, pier__place place, bool is_directory)
+{
+    if (!is_directory && pier__fs_is_slow_to_free(caller, place))
+        return PIER__TOO_LONG;
+    pier_status status;
+    PIER__FS_RETRY(caller, status, pier__fs(caller)->remove(caller, place, is_directory));
+    return status;
+}
+
+/* For steps that follow a change, and that a cancel must therefore not leave out. */
+static pier__caller without_cancel(const pier__caller *caller)
+{
+    static const atomic_bool never;
+    return (pier__caller){caller->backend, &never};
+}
+
+void pier__fs_discard(const pier__caller *caller, const char *path)
+{
+    pier__caller aside = without_cancel(caller);
+    pier__fs_remove(&aside, (pier__place){path}, false);
+}
+
+pier_status pier__fs_sync_directory(pier__caller *caller, const char *path)
+{
+    pier__caller aside = without_cancel(caller);
+    pier_status status;
+    PIER__FS_RETRY(&aside, status, pier__fs(caller)->sync_directory(&aside, path));
+    caller->os_error = aside.os_error;
+    return status;
+}

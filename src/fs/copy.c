@@ -1,0 +1,323 @@
+/* Copying a file. The copy is staged and renamed if the result is then the same as that of writing
+ * to the target, and otherwise it is written in place. */
+#include "backend/stat_helpers.h"
+#include "base/opts.h"
+#include "fs/copy_contents.h"
+#include "fs/fs.h"
+#include "fs/staged_file.h"
+
+enum { PERMISSIONS = 0777 };
+
+typedef struct open_file {
+    pier__endpoint endpoint;
+    pier_stat stat;
+    uint64_t room; /* on its disk, or 0 if that is not known */
+    bool is_open;
+    pier__unshared unshared;
+} open_file;
+
+typedef struct copy {
+    pier__caller *caller;
+    const char *to;
+    bool exclusive;
+    open_file source, target;
+    bool target_exists;
+    pier__stage stage;
+    pier__cursor written;
+} copy;
+
+static void close_file(const pier__caller *caller, open_file *file)
+{
+    pier__unshared_end(&file->unshared);
+    if (file->is_open)
+        pier__io_close(caller, &file->endpoint);
+    *file = (open_file){0};
+}
+
+static pier_status take_opened(const pier__caller *caller, open_file *file, const pier__open *open,
+                               pier_status status)
+{
+    file->is_open = status == PIER_OK;
+    file->stat = open->stat;
+    file->room = open->room;
+    if (file->is_open)
+        pier__unshared_begin(&file->unshared, caller, &file->endpoint);
+    return status;
+}
+
+/* Anything but a regular file can make its user wait, and cannot be read a second time. */
+static pier_status open_existing(pier__caller *caller, open_file *file, const char *path,
+                                 uint32_t flags)
+{
+    const pier__fs_calls *fs = pier__fs(caller);
+    pier__open open = {path, .flags = flags};
+    pier_status status;
+    PIER__FS_RETRY(caller, status,
+                   fs->open_any ? fs->open_any(caller, &open, &file->endpoint)
+                                : pier__io_call(caller, &file->endpoint, PIER__FILE_OPEN, &open));
+    if (take_opened(caller, file, &open, status) != PIER_OK || open.stat.type == PIER_TYPE_FILE)
+        return status;
+    if (open.stat.type == PIER_TYPE_DIRECTORY)
+        return PIER_IS_DIRECTORY;
+    return caller->may_wait || !fs->open_any ? PIER_OK : PIER__HAS_PEER;
+}
+
+/* Devices on Windows, and the files of some network drives, all have the number 0. */
+static bool is_same_file(const pier_stat *one, const pier_stat *other)
+{
+    return one->device == other->device && one->inode == other->inode &&
+           (one->inode || (one->type == PIER_TYPE_FILE && one->created == other->created &&
+                           one->modified == other->modified && one->size == other->size));
+}
+
+/* The open asks the OS whether the target may be written to. The source is described afterwards,
+ * because an overlay file system can give a file another identity at that open. */
+static pier_status open_target(copy *self)
+{
+    pier__caller *caller = self->caller;
+    pier_stat source;
+    pier_status status = open_existing(caller, &self->target, self->to, PIER_FILE_WRITE);
+    if (status == PIER_OK)
+        status = pier__io_call(caller, &self->source.endpoint, PIER__FILE_STAT, &source);
+    if (status != PIER_OK || !is_same_file(&source, &self->target.stat))
+        return status;
+    caller->os_error = 0;
+    return PIER_INVALID;
+}
+
+/* For a new file, which the umask may have left with fewer bits. The mode of a pipe or a device
+ * says nothing of who may have its contents. FAT refuses most modes. */
+static pier_status give_mode_of_source(copy *self, pier__endpoint *file)
+{
+    pier__caller *caller = self->caller;
+    const pier__fs_calls *fs = pier__fs(caller);
+    if (self->source.stat.type != PIER_TYPE_FILE)
+        return PIER_OK;
+    bool has_acl = false;
+    pier_status status = fs->has_default_acl && self->stage.directory
+                             ? fs->has_default_acl(caller, self->stage.directory, &has_acl)
+                             : PIER_OK;
+    pier__attributes to = {PIER__SET_MODE, .mode = self->source.stat.mode & PERMISSIONS};
+    if (status == PIER_OK && !has_acl)
+        status = pier__io_call(caller, file, PIER__FILE_CHANGE, &to);
+    return status == PIER_DENIED || status == PIER_UNSUPPORTED ? PIER_OK : status;
+}
+
+static pier_status create_target(copy *self)
+{
+    pier__open open = {self->to, .flags = PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE,
+                       .mode = self->source.stat.mode & PERMISSIONS};
+    pier_status status =
+        pier__io_call(self->caller, &self->target.endpoint, PIER__FILE_OPEN, &open);
+    take_opened(self->caller, &self->target, &open, status);
+    return status == PIER_OK ? give_mode_of_source(self, &self->target.endpoint) : status;
+}
+
+static pier_status empty_target(pier__caller *caller, open_file *target)
+{
+    if (caller->is_brief && target->stat.size > PIER__BRIEF_FREE_BYTES)
+        return PIER__TOO_LONG;
+    if (pier__is_cancelled(caller))
+        return PIER_CANCELLED;
+    /* The OS leaves the set-ID bits to a privileged writer. It drops them for any other, who may
+     * not be allowed to change the mode. */
+    pier__attributes to = {PIER__SET_MODE, .mode = pier__mode_after_write(target->stat.mode)};
+    pier_status status = to.mode == target->stat.mode
+                             ? PIER_OK
+                             : pier__io_call(caller, &target->endpoint, PIER__FILE_CHANGE, &to);
+    return pier__is_shortage(status) ? status : pier__io_truncate(caller, &target->endpoint, 0);
+}
+
+/* The process at a pipe's other end may read the target before it writes anything. */
+static pier_status await_input(pier__caller *caller, pier__endpoint *pipe)
+{
+    pier_status status = pier__fs(caller)->transfer(caller, pipe, PIER__FILE_READ,
+                                                    (pier_bytes){&(char){0}, 0}, &(size_t){0});
+    return status == PIER_END ? PIER_OK : status;
+}
+
+/* The target is open. */
+static pier_status write_in_place(copy *self, pier__endpoint *from, const pier_stat *source)
+{
+    bool is_regular = self->target.stat.type == PIER_TYPE_FILE;
+    pier_status status =
+        is_regular && source->type == PIER_TYPE_PIPE ? await_input(self->caller, from) : PIER_OK;
+    if (status == PIER_OK && is_regular)
+        status = empty_target(self->caller, &self->target);
+    self->written = (pier__cursor){&self->target.endpoint, .is_sequential = !is_regular};
+    return status == PIER_OK ? pier__copy_contents(self->caller, from, source, &self->written)
+                             : status;
+}
+
+/* Whether a failure to stage or to rename says nothing about writing to the target. */
+static bool is_refusal(pier_status status)
+{
+    return status == PIER_DENIED || status == PIER_READ_ONLY || status == PIER_BUSY ||
+           status == PIER_NOT_FOUND || status == PIER_BAD_NAME || status == PIER_UNSUPPORTED ||
+           status == PIER_CROSS_DEVICE || status == PIER_INVALID;
+}
+
+/* A source that cannot be read again has left its contents in the staged file. */
+static pier_status fall_back_in_place(copy *self)
+{
+    pier_status status = self->target_exists ? open_target(self) : create_target(self);
+    if (status != PIER_OK)
+        return status;
+    if (self->stage.made.is_open && self->written.file) {
+        pier_stat staged = {.type = PIER_TYPE_FILE, .size = self->written.offset};
+        return write_in_place(self, &self->stage.made.file, &staged);
+    }
+    pier__stage_end(self->caller, &self->stage);
+    return write_in_place(self, &self->source.endpoint, &self->source.stat);
+}
+
+/* Whether what has not been staged would fit in the room that the open target takes. */
+static pier_status check_rest_fits(copy *self)
+{
+    pier__caller *caller = self->caller;
+    pier__extent rest = {self->written.offset, self->source.stat.size};
+    uint64_t needed = 0;
+    uint64_t freed = self->target.room;
+    pier_status status = pier__measure_data(caller, &self->source.endpoint, rest, &needed);
+    if (status == PIER_OK && !freed)
+        status = pier__measure_data(caller, &self->target.endpoint,
+                                    (pier__extent){0, self->target.stat.size}, &freed);
+    if (status != PIER_OK || needed > freed)
+        return status == PIER_OK ? PIER_NO_SPACE : status;
+    /* A file can have more than its size says. */
+    pier__cursor beyond = {&self->source.endpoint,
+                           .offset =
+                               (rest.end > rest.start ? rest.end : rest.start) + freed - needed};
+    status = pier__io_read(caller, &beyond, (pier_space){&(char){0}, 1});
+    return status == PIER_END ? PIER_OK : PIER_NO_SPACE;
+}
+
+/* The disk has no room for both files. The target is given up only if that makes enough. */
+static pier_status reuse_room_of_target(copy *self)
+{
+    pier__caller *caller = self->caller;
+    int32_t os_error = caller->os_error;
+    pier__stage_end(caller, &self->stage);
+    pier_status status = open_target(self);
+    if (status == PIER_OK)
+        status = check_rest_fits(self);
+    if (status == PIER_NO_SPACE)
+        caller->os_error = os_error;
+    return status == PIER_OK ? write_in_place(self, &self->source.endpoint, &self->source.stat)
+                             : status;
+}
+
+/* Gives PIER_UNSUPPORTED if a rename would not have the effect of a write. */
+static pier_status begin_stage(copy *self)
+{
+    pier__stage *stage = &self->stage;
+    pier_status status = pier__stage_find_target(self->caller, stage, self->to);
+    if (status == PIER_OK && stage->is_descriptor)
+        return PIER_UNSUPPORTED;
+    if (status == PIER_OK)
+        status = pier__stage_begin(self->caller, stage, self->source.stat.mode & PERMISSIONS);
+    if (status == PIER_OK && !stage->made.old.type)
+        status = give_mode_of_source(self, &stage->made.file);
+    return status == PIER_OK && !stage->made.is_exact ? PIER_UNSUPPORTED : status;
+}
+
+/* Gives PIER_UNSUPPORTED if a rename would undo a change to the target's rights, attributes or
+ * names that was made during the copy. A write is no such change, and neither is another file's
+ * rename. The target is open, so no other file can have got its number. */
+static pier_status check_target_unchanged(copy *self)
+{
+    const pier_stat *old = &self->stage.made.old;
+    pier_stat now;
+    if (!self->target.is_open || !is_same_file(old, &self->target.stat) ||
+        pier__fs_look(self->caller, (pier__place){self->stage.made.target}, &now) != PIER_OK)
+        return PIER_OK;
+    bool differs = pier__mode_after_write(now.mode) != old->mode || now.owner != old->owner ||
+                   now.group != old->group ||
+                   (now.changed != old->changed && now.changed != now.modified);
+    return differs && now.links > 0 && is_same_file(&now, old) ? PIER_UNSUPPORTED : PIER_OK;
+}
+
+static pier_status rename_over_target(copy *self)
+{
+    pier_status status = check_target_unchanged(self);
+    close_file(self->caller, &self->target); /* not every system can replace an open file */
+    return status == PIER_OK ? pier__stage_commit(self->caller, &self->stage, self->exclusive)
+                             : status;
+}
+
+static pier_status stage_and_rename(copy *self)
+{
+    pier__caller *caller = self->caller;
+    bool is_regular = self->source.stat.type == PIER_TYPE_FILE;
+    pier_status status = begin_stage(self);
+    /* A disk that has no room for another name may have some for contents. */
+    bool is_refused = self->target_exists ? is_refusal(status) || status == PIER_NO_SPACE
+                                          : is_refusal(status) && status != PIER_NOT_FOUND;
+    if (status == PIER_OK) {
+        self->written = (pier__cursor){&self->stage.made.file};
+        status =
+            pier__copy_contents(caller, &self->source.endpoint, &self->source.stat, &self->written);
+    }
+    if (is_regular)
+        pier__stage_close(caller, &self->stage);
+    if (status == PIER_OK) {
+        status = rename_over_target(self);
+        is_refused = is_refusal(status);
+    }
+    close_file(caller, &self->target);
+    if (is_refused)
+        return fall_back_in_place(self);
+    bool may_reuse_room = status == PIER_NO_SPACE && is_regular && self->target_exists;
+    return may_reuse_room ? reuse_room_of_target(self) : status;
+}
+
+/* A dangling link may be someone's trap, so no file is made at its end. */
+static pier_status check_name_is_free(copy *self)
+{
+    pier_stat stat;
+    pier_status status = pier__fs_look(self->caller, (pier__place){self->to}, &stat);
+    if (status != PIER_OK)
+        return pier__is_shortage(status) ? status : PIER_OK;
+    if (self->exclusive)
+        return PIER_EXISTS;
+    return stat.type == PIER_TYPE_LINK ? PIER_NOT_FOUND : PIER_OK;
+}
+
+static pier_status copy_to_target(copy *self)
+{
+    if (self->caller->is_brief && self->source.stat.size > PIER__BRIEF_COPY_BYTES)
+        return PIER__TOO_LONG;
+    pier_status status = self->exclusive ? PIER_NOT_FOUND : open_target(self);
+    self->target_exists = status == PIER_OK;
+    if (status == PIER_NOT_FOUND)
+        status = check_name_is_free(self);
+    if (status != PIER_OK)
+        return status;
+    const pier_stat *target = &self->target.stat;
+    if (self->target_exists && (target->type != PIER_TYPE_FILE || target->links > 1))
+        return write_in_place(self, &self->source.endpoint, &self->source.stat);
+    return stage_and_rename(self);
+}
+
+static pier_status copy_file(pier__caller *caller, pier__fs_call *call)
+{
+    copy self = {caller, call->errand.other, .exclusive = call->flags & PIER_FS_EXCLUSIVE};
+    pier_status status = open_existing(caller, &self.source, call->errand.path, PIER_FILE_READ);
+    if (status == PIER_OK)
+        status = copy_to_target(&self);
+    close_file(caller, &self.source);
+    close_file(caller, &self.target);
+    pier__stage_end(caller, &self.stage);
+    call->bytes = self.written.offset;
+    return status;
+}
+
+pier_op pier_fs_copy(pier_loop *loop, const char *from, const char *to, uint32_t flags, pier_cb *cb,
+                     void *user)
+{
+    pier_status status = to ? pier__check_flags(flags, PIER_FS_EXCLUSIVE) : PIER_INVALID;
+    if (status != PIER_OK)
+        return status;
+    pier__fs_call call = {.work = copy_file, .lane = PIER__SLOW_LANE, .flags = flags};
+    return pier__fs_start(loop, &call, from, to, cb, user);
+}

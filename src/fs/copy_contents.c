@@ -1,0 +1,119 @@
+/* Copying the contents of one open file to another. Only a read can tell where a source ends: the
+ * kernel's own files and devices report sizes that mean nothing, and any file may grow or shrink.
+ */
+#include "fs/copy_contents.h"
+
+#include <stdlib.h>
+
+enum {
+    BUFFER_SIZE = 256 * 1024,
+    BLOCK_SIZE = 4096,                   /* in which most file systems give out room */
+    MOST_BEYOND_SIZE = 64 * 1024 * 1024, /* then a source counts as endless */
+};
+
+typedef struct copier {
+    pier__caller *caller;
+    pier__cursor from, *to;
+    void *buffer;
+    bool asks_os; /* to copy, until it first copies nothing */
+    bool has_holes;
+} copier;
+
+static uint64_t least(uint64_t one, uint64_t other)
+{
+    return one < other ? one : other;
+}
+
+static pier_status copy_some(copier *self, uint64_t most)
+{
+    pier__caller *caller = self->caller;
+    uint64_t start = self->from.offset;
+    if (self->asks_os && !pier__is_cancelled(caller)) {
+        size_t copied = pier__fs(caller)->copy_range(self->from.file, self->to->file, start,
+                                                     (size_t)least(most, PIER__IO_STEP));
+        self->from.offset = self->to->offset = start + copied;
+        self->asks_os = copied > 0;
+        return PIER_OK;
+    }
+    pier_space space = {self->buffer, (size_t)least(most, BUFFER_SIZE)};
+    pier_status status = pier__io_read(caller, &self->from, space);
+    pier_bytes got = {self->buffer, (size_t)(self->from.offset - start)};
+    return status == PIER_OK ? pier__io_write(caller, self->to, got) : status;
+}
+
+/* Lengthens the target, since nothing may be written after the hole. */
+static pier_status skip_hole(copier *self, uint64_t end)
+{
+    const pier__fs_calls *fs = pier__fs(self->caller);
+    pier_status status = PIER_OK;
+    if (!self->has_holes && fs->allow_holes)
+        status = fs->allow_holes(self->caller, self->to->file);
+    self->has_holes = true;
+    if (status == PIER_OK)
+        status = pier__io_truncate(self->caller, self->to->file, end);
+    if (status == PIER_OK)
+        self->from.offset = self->to->offset = end;
+    return status;
+}
+
+/* Gives PIER_END at the source's end, and PIER_OK if it has got as far as `limit`. Holes are looked
+ * for up to `sparse_end`. */
+static pier_status copy_extents(copier *self, uint64_t sparse_end, uint64_t limit)
+{
+    pier__caller *caller = self->caller;
+    pier_status status = PIER_OK;
+    while (status == PIER_OK && self->from.offset < limit) {
+        pier__extent data = {self->from.offset, UINT64_MAX};
+        if (data.start < sparse_end)
+            status = pier__fs(caller)->find_data(caller, self->from.file, data.start, &data);
+        if (status == PIER_OK && data.start > self->from.offset)
+            status = skip_hole(self, data.start);
+        while (status == PIER_OK && self->from.offset < least(data.end, limit))
+            status = copy_some(self, data.end - self->from.offset);
+    }
+    return status;
+}
+
+/* The copy of a file that keeps growing has all that the file had at first, so it is complete. */
+static pier_status check_growth(pier__caller *caller, pier__endpoint *file, const pier_stat *before)
+{
+    pier_stat now;
+    pier_status status = pier__io_call(caller, file, PIER__FILE_STAT, &now);
+    if (status != PIER_OK || now.size > before->size)
+        return status;
+    caller->os_error = 0;
+    return PIER_TOO_LARGE;
+}
+
+pier_status pier__copy_contents(pier__caller *caller, pier__endpoint *from, const pier_stat *source,
+                                pier__cursor *to)
+{
+    bool is_regular = source->type == PIER_TYPE_FILE;
+    bool has_extents = is_regular && source->size > 0 && !to->is_sequential;
+    copier self = {caller, .from = {from, .is_sequential = !is_regular}, .to = to,
+                   .buffer = malloc(BUFFER_SIZE),
+                   .asks_os = has_extents && pier__fs(caller)->copy_range};
+    if (!self.buffer)
+        return PIER_NO_MEMORY;
+    uint64_t limit =
+        source->type == PIER_TYPE_PIPE ? UINT64_MAX : source->size + MOST_BEYOND_SIZE + 1;
+    pier_status status = copy_extents(&self, has_extents ? source->size : 0, limit);
+    free(self.buffer);
+    if (status == PIER_OK)
+        return check_growth(caller, from, source);
+    return status == PIER_END ? PIER_OK : status;
+}
+
+pier_status pier__measure_data(pier__caller *caller, pier__endpoint *file, pier__extent range,
+                               uint64_t *bytes)
+{
+    *bytes = 0;
+    for (pier__extent data = {.end = range.start}; data.end < range.end;) {
+        pier_status status = pier__fs(caller)->find_data(caller, file, data.end, &data);
+        if (status != PIER_OK)
+            return status;
+        uint64_t size = least(data.end, range.end) - least(data.start, range.end);
+        *bytes += (size + BLOCK_SIZE - 1) / BLOCK_SIZE * BLOCK_SIZE;
+    }
+    return PIER_OK;
+}

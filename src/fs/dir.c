@@ -1,0 +1,156 @@
+/* Listing a directory. A read's `data` is its batch, which a pool thread fills. */
+#include "backend/walk.h"
+#include "loop/resource.h"
+
+#include <string.h>
+
+enum {
+    BATCH_ENTRIES = 1024,
+    BATCH_TEXT = 44 * 1024,
+    LONGEST_NAME = 1024, /* with its terminator; macOS has the longest */
+};
+
+typedef struct batch {
+    size_t count;
+    pier_entry entries[BATCH_ENTRIES];
+    char text[BATCH_TEXT];
+} batch;
+
+struct pier_dir {
+    pier__resource resource;
+    pier__directory *directory;
+    batch *filling;
+    batch *unread; /* what was filled for an overdue read, or NULL */
+    /* What ended the listing, kept until the entries before it have been delivered. */
+    pier_status end;
+    int32_t os_error;
+};
+
+static pier_status fill(pier__chore *chore)
+{
+    pier_dir *dir = pier__resource_of_chore(chore);
+    batch *into = dir->filling;
+    for (size_t used = 0; into->count < BATCH_ENTRIES && used + LONGEST_NAME <= BATCH_TEXT;) {
+        pier_entry entry;
+        dir->end = pier__directory_next(&chore->caller, dir->directory, &entry);
+        size_t size = dir->end == PIER_OK ? strlen(entry.name) + 1 : 0;
+        if (size > LONGEST_NAME)
+            dir->end = PIER_BAD_NAME;
+        if (dir->end != PIER_OK) {
+            dir->os_error = dir->end == PIER_END ? 0 : chore->caller.os_error;
+            break;
+        }
+        entry.name = memcpy(into->text + used, entry.name, size);
+        into->entries[into->count++] = entry;
+        used += size;
+    }
+    return into->count > 0 ? PIER_OK : dir->end;
+}
+
+static void on_filled(pier__request *request)
+{
+    pier_dir *dir = pier__resource_of_request(request);
+    pier__op *op = pier__queue_first(&dir->resource.queue);
+    if (pier__op_is_overdue(op) && request->status == PIER_OK) {
+        dir->unread = op->data;
+        op->data = NULL;
+    }
+    if (pier__op_is_overdue(op))
+        request->status = PIER_CANCELLED;
+    pier__resource_conclude(request);
+}
+
+static void attempt(pier__queue *queue, pier__op *first)
+{
+    pier_dir *dir = pier__resource_of_queue(queue);
+    dir->filling = first->data;
+    if (dir->unread) {
+        pier__give_back(first->data);
+        first->data = dir->unread;
+        dir->unread = NULL;
+        pier__queue_conclude(queue, PIER_OK, 0);
+    } else if (dir->end == PIER_OK) {
+        pier__chore_submit(first->handle->loop, &dir->resource.chore, fill, on_filled);
+    } else {
+        pier__queue_conclude(queue, dir->end, dir->os_error);
+    }
+}
+
+static void describe_read(const pier__op *op, pier_result *result)
+{
+    const batch *self = op->data;
+    result->dir = pier__resource_of_op(op);
+    result->count = self ? self->count : 0;
+    result->entries = result->count ? self->entries : NULL;
+}
+
+static const pier__op_type read_type = {pier__queue_interrupt, describe_read, pier__op_give_back};
+
+pier_op pier_dir_read(pier_dir *dir, pier_cb *cb, void *user)
+{
+    return pier__resource_start(dir, &read_type, sizeof(batch), cb, user);
+}
+
+static void dispose(pier__resource *resource)
+{
+    resource->handle.loop->system->fs->close_directory(
+        PIER__OWNER(resource, pier_dir, resource)->directory);
+}
+
+static void drop_unread(pier__resource *resource)
+{
+    pier__give_back(PIER__OWNER(resource, pier_dir, resource)->unread);
+}
+
+static const pier__resource_type dir_type = {sizeof(pier_dir),
+                                             {attempt, pier__resource_recall},
+                                             dispose,
+                                             .dispose_blocks = true,
+                                             .drop_input = drop_unread};
+
+pier_status pier_dir_close(pier_dir *dir, pier_cb *cb, void *user)
+{
+    return pier__resource_close(dir, cb, user);
+}
+
+typedef struct opening {
+    pier__errand errand;
+    pier_dir *dir;
+} opening;
+
+static pier_status run_open(pier__chore *chore)
+{
+    opening *self = PIER__OWNER(chore, opening, errand.chore);
+    return pier__directory_open(&chore->caller, (pier__place){self->errand.path, true},
+                                &self->dir->directory);
+}
+
+static pier_status settle_open(pier__errand *errand, pier_status status)
+{
+    opening *self = PIER__OWNER(errand, opening, errand);
+    self->dir = pier__resource_settle(&self->dir->resource, status);
+    return status;
+}
+
+static void describe_open(const pier__op *op, pier_result *result)
+{
+    result->dir = ((const opening *)op->data)->dir;
+}
+
+static const pier__errand_type open_type = {
+    {pier__errand_interrupt, describe_open, pier__op_give_back},
+    sizeof(opening),
+    run_open,
+    settle_open};
+
+pier_op pier_dir_open(pier_loop *loop, const char *path, pier_cb *cb, void *user)
+{
+    opening *self;
+    pier_status status =
+        path && cb ? pier__errand_new(loop, &open_type, path, NULL, cb, user, &self) : PIER_INVALID;
+    if (status != PIER_OK)
+        return status;
+    status = pier__resource_new(loop, &dir_type, &self->dir);
+    return status == PIER_OK ? pier__errand_start(&self->errand)
+                             : pier__errand_refuse(&self->errand, status);
+}

@@ -1,0 +1,255 @@
+/* Opening and closing files. */
+#include "fs/file.h"
+
+#include "base/opts.h"
+#include "base/path.h"
+#include "loop/fork.h"
+#include "loop/op.h"
+#include "stream/stream.h"
+
+#include <pier/native.h>
+
+#include <string.h>
+
+enum {
+    KNOWN_FLAGS = PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_APPEND | PIER_FILE_CREATE |
+                  PIER_FILE_EXCLUSIVE | PIER_FILE_TRUNCATE | PIER_FILE_DIRECT |
+                  PIER_FILE_UNCHANGING,
+};
+
+static void on_released(pier__request *request)
+{
+    pier_file *file = PIER__OWNER(request, pier_file, closing.task.request);
+    /* Close cannot fail. If the pool has no thread for it, the loop blocks. */
+    pier__backend *backend = file->handle.loop->backend;
+    if (request->status != PIER_OK)
+        backend->type->perform(backend, &file->closing.task);
+    pier__handle_finish(&file->handle);
+}
+
+static void release_file(pier__handle *handle)
+{
+    pier_file *file = pier__file_of(handle);
+    pier__task_init(&file->closing.task, &file->endpoint, on_released);
+    file->closing.task.request.kind = PIER__FILE_CLOSE;
+    pier__task_submit(handle->loop, &file->closing.task);
+}
+
+static void free_file(pier__handle *handle)
+{
+    pier__give_back(pier__file_of(handle));
+}
+
+static void close_copy(pier__handle *handle)
+{
+    pier__endpoint_close_copy(handle->loop, &pier__file_of(handle)->endpoint);
+}
+
+static const pier__handle_type file_type = {NULL, release_file, free_file, close_copy};
+
+pier_file *pier__file_new(pier_loop *loop, uint32_t flags)
+{
+    pier_file *file = pier__borrow(loop->buffers, sizeof *file);
+    if (file)
+        *file = (pier_file){.handle = {.type = &file_type, loop}, .flags = flags};
+    return file;
+}
+
+pier_file *pier__file_settle(pier_file *file, pier_status status)
+{
+    if (status != PIER_OK) {
+        pier__give_back(file);
+        return NULL;
+    }
+    pier__handle_open(&file->handle);
+    return file;
+}
+
+pier_status pier_file_close(pier_file *file, pier_cb *cb, void *user)
+{
+    return pier__handle_close(file ? &file->handle : NULL, cb, user);
+}
+
+typedef struct opening {
+    pier__file_request call;
+    pier__open arguments;
+    pier__op *op;
+    pier_file *file; /* made beforehand, so that an opened file is never dropped */
+    pier_stream *stream;
+    char text[]; /* the path, then the directory */
+} opening;
+
+static void finish_open(opening *self, pier_status status, int32_t os_error)
+{
+    pier_loop *loop = self->file->handle.loop;
+    self->file = pier__file_settle(self->file, status);
+    pier__op_complete(loop, self->op, status, os_error);
+}
+
+/* No other process shares this end, so the loop can read it without a thread. */
+static pier_status adopt_pipe(pier_loop *loop, pier_native native, pier_stream **stream)
+{
+    pier_stream *made = pier__pipe_end_new(loop, true);
+    pier__caller caller = {loop->backend};
+    pier__nature nature = {PIER__PIPE, .readable = true};
+    pier_status status =
+        made ? loop->system->natives->adopt(&caller, &made->endpoint, native, nature)
+             : PIER_NO_MEMORY;
+    *stream = pier__stream_settle(made, status);
+    return status;
+}
+
+static void finish_as_stream(opening *self)
+{
+    pier_loop *loop = self->file->handle.loop;
+    pier_native native = pier_file_native(self->file);
+    pier__give_back(self->file);
+    self->file = NULL;
+    pier_status status = self->arguments.stat.type == PIER_TYPE_PIPE
+                             ? adopt_pipe(loop, native, &self->stream)
+                             : pier_adopt_stream(loop, native, &self->stream);
+    if (status != PIER_OK)
+        pier_native_close(loop, native);
+    pier__op_complete(loop, self->op, status, 0);
+}
+
+static void on_opened(pier__request *request)
+{
+    opening *self = PIER__OWNER(request, opening, call.task.request);
+    if (request->status == PIER_OK && self->arguments.is_stream)
+        finish_as_stream(self);
+    else
+        finish_open(self, request->status, request->os_error);
+}
+
+static void interrupt_open(pier_loop *loop, pier__op *op)
+{
+    opening *self = op->data;
+    pier__task_recall(loop, &self->call.task);
+}
+
+static void describe_open(const pier__op *op, pier_result *result)
+{
+    opening *self = op->data;
+    result->file = self->file;
+    result->stream = self->stream;
+    result->stat = self->file ? &self->arguments.stat : NULL;
+}
+
+static const pier__op_type open_type = {interrupt_open, describe_open, pier__op_give_back};
+
+/* Reduces a confined path to plain names, in place. A "/" at its end stays. */
+static pier_status confine(char *path)
+{
+    if (*path == '/')
+        return PIER_DENIED;
+    char *end = path;
+    bool ends_in_name = false;
+    for (const char *name = path; *name; name += strspn(name, "/")) {
+        size_t length = strcspn(name, "/");
+        if (length == 2 && name[0] == '.' && name[1] == '.')
+            return PIER_DENIED;
+        bool is_name = length != 1 || name[0] != '.';
+        ends_in_name = is_name && !name[length];
+        if (is_name) {
+            if (end != path)
+                *end++ = '/';
+            end = (char *)memmove(end, name, length) + length;
+        }
+        name += length;
+    }
+    if (end != path && !ends_in_name)
+        *end++ = '/';
+    *end = '\0';
+    return end == path ? PIER_IS_DIRECTORY : PIER_OK;
+}
+
+pier_status pier__file_check_flags(uint32_t flags)
+{
+    bool changes = flags & (PIER_FILE_WRITE | PIER_FILE_APPEND);
+    if (flags & ~(uint32_t)KNOWN_FLAGS)
+        return PIER_UNSUPPORTED;
+    if (!changes && (!(flags & PIER_FILE_READ) || (flags & PIER_FILE_TRUNCATE)))
+        return PIER_INVALID;
+    if ((flags & PIER_FILE_APPEND) && (flags & (PIER_FILE_WRITE | PIER_FILE_DIRECT)))
+        return PIER_INVALID;
+    return PIER_OK;
+}
+
+/* A Windows device, such as "\\.\NUL", is all root and no directory. */
+static bool names_directory(const pier__fs_calls *fs, const char *path)
+{
+    size_t length = strlen(path);
+    bool is_bare_root =
+        fs->root_length(path) == length && pier__path_name_end(fs, path, length) == length;
+    return !is_bare_root && !pier__path_ends_in_name(fs, path);
+}
+
+static void begin_open(pier_loop *loop, opening *self)
+{
+    pier_status status = self->arguments.beneath ? confine(self->text) : PIER_OK;
+    if (status != PIER_OK) {
+        finish_open(self, status, 0);
+        return;
+    }
+    /* Such a path names a directory or nothing, so there is nothing to create. */
+    if (names_directory(loop->system->fs, self->text))
+        self->arguments.flags = PIER_FILE_READ;
+    pier__task_init(&self->call.task, &self->file->endpoint, on_opened);
+    self->call.task.request.kind = PIER__FILE_OPEN;
+    self->call.task.request.data = &self->arguments;
+    pier__task_submit(loop, &self->call.task);
+}
+
+static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, bool takes_streams,
+                          const pier_file_opts *opts, pier_cb *cb, void *user)
+{
+    pier_file_opts chosen;
+    pier_status status =
+        loop && path && cb ? pier__opts_read(&chosen, sizeof chosen, opts) : PIER_INVALID;
+    if (status == PIER_OK)
+        status = chosen.mode > PIER__MAX_MODE ? PIER_INVALID : pier__file_check_flags(flags);
+    if (status != PIER_OK)
+        return status;
+    size_t path_size = pier__path_size(path);
+    size_t beneath_size = pier__path_size(chosen.beneath ? chosen.beneath : "");
+    if (!path_size || !beneath_size)
+        return PIER_LIMIT;
+
+    pier_file *file = pier__file_new(loop, flags);
+    pier__op *op;
+    status = file ? pier__op_new(loop, &open_type, cb, user, &op) : PIER_NO_MEMORY;
+    if (status == PIER_OK)
+        status = pier__op_borrow(loop, op, sizeof(opening) + path_size + beneath_size);
+    if (status != PIER_OK) {
+        pier__give_back(file);
+        return status;
+    }
+
+    opening *self = op->data;
+    self->op = op;
+    self->file = file;
+    self->stream = NULL;
+    self->arguments = (pier__open){
+        .path = memcpy(self->text, path, path_size),
+        .beneath =
+            chosen.beneath ? memcpy(self->text + path_size, chosen.beneath, beneath_size) : NULL,
+        .flags = flags & ~(uint32_t)PIER_FILE_UNCHANGING, /* which is nothing to the OS */
+        .mode = chosen.mode ? chosen.mode : PIER__DEFAULT_MODE,
+        .takes_streams = takes_streams && !chosen.beneath,
+    };
+    begin_open(loop, self);
+    return op->id;
+}
+
+pier_op pier_file_open(pier_loop *loop, const char *path, uint32_t flags,
+                       const pier_file_opts *opts, pier_cb *cb, void *user)
+{
+    return start_open(loop, path, flags, false, opts, cb, user);
+}
+
+pier_op pier__file_open_source(pier_loop *loop, const char *path, const pier_file_opts *opts,
+                               pier_cb *cb, void *user)
+{
+    return start_open(loop, path, PIER_FILE_READ, true, opts, cb, user);
+}

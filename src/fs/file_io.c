@@ -1,0 +1,417 @@
+/* The operations of an open file. They begin in the order started: any number of reads together,
+ * or one change alone. A transfer goes on, attempt by attempt, until it is whole. What ends one
+ * change of the contents early ends those behind it, up to its callback. */
+#include "buf/pieces.h"
+#include "fs/file.h"
+#include "loop/op.h"
+#include "loop/request.h"
+
+#include <assert.h>
+
+/* A cached read runs on the loop's thread, so its attempts are small. */
+enum { MAX_READ_ATTEMPT = 256 * 1024, MAX_WRITE_ATTEMPT = 8 * 1024 * 1024 };
+enum { MAX_QUICK_WRITE = 1024 * 1024 };
+
+static_assert(sizeof(pier_space) == sizeof(pier_bytes) &&
+                  offsetof(pier_space, size) == offsetof(pier_bytes, size),
+              "reads and writes share their pieces");
+
+typedef struct call {
+    pier__file_request file;
+    pier__op *op;
+    pier_buf *buf;          /* that a write holds */
+    pier__link change_link; /* in the file's `changes` */
+    bool begun;
+    union {
+        struct {                  /* a transfer of the operation's `size` bytes */
+            const void *memory;   /* in one run, */
+            pier__pieces *pieces; /* or in several */
+            pier_bytes piece;
+            uint64_t done;
+        };
+        pier_stat stat;
+        pier__attributes attributes;
+    };
+} call;
+
+static pier__request_kind kind_of(const call *self)
+{
+    return self->file.task.request.kind;
+}
+
+static bool is_transfer(const call *self)
+{
+    return kind_of(self) == PIER__FILE_READ || kind_of(self) == PIER__FILE_WRITE ||
+           kind_of(self) == PIER__FILE_APPEND;
+}
+
+static bool is_change(const call *self)
+{
+    return kind_of(self) != PIER__FILE_READ && kind_of(self) != PIER__FILE_STAT;
+}
+
+/* A sync is one too. */
+static bool changes_contents(const call *self)
+{
+    return is_change(self) && kind_of(self) != PIER__FILE_CHANGE;
+}
+
+static bool is_direct(const pier_file *file)
+{
+    return file->flags & PIER_FILE_DIRECT;
+}
+
+static bool is_aligned(uint64_t value)
+{
+    return value % PIER_DIRECT_ALIGNMENT == 0;
+}
+
+/* Points the request at as many of the remaining pieces as one attempt takes. */
+static void choose_pieces(call *self)
+{
+    pier__piece_range rest =
+        self->pieces ? pier__pieces_from(self->pieces, self->done)
+                     : pier__piece_from(self->memory, self->op->size, self->done, &self->piece);
+    size_t room = is_change(self) ? MAX_WRITE_ATTEMPT : MAX_READ_ATTEMPT;
+    uint32_t count = 0;
+    while (count < rest.count && count < PIER__MAX_REQUEST_PIECES && rest.items[count].size <= room)
+        room -= rest.items[count++].size;
+
+    pier__request *request = &self->file.task.request;
+    if (count == 0)
+        self->piece = (pier_bytes){rest.items[0].data, room};
+    request->source = count ? rest.items : &self->piece;
+    request->size = count ? count : 1;
+}
+
+static bool is_slow(const call *self)
+{
+    return changes_contents(self) &&
+           (!is_transfer(self) || self->op->size - self->done > MAX_QUICK_WRITE);
+}
+
+static void attempt(call *self)
+{
+    self->file.task.lane = is_slow(self) ? PIER__SYNC_LANE : PIER__FILE_LANE;
+    if (is_transfer(self))
+        choose_pieces(self);
+    pier__task_submit(self->op->handle->loop, &self->file.task);
+}
+
+static void start_waiting(pier_file *file, call *self)
+{
+    pier__list_push(&file->waiting, &self->op->link);
+    if (changes_contents(self))
+        pier__list_push(&file->changes, &self->change_link);
+}
+
+static void stop_waiting(pier_file *file, call *self)
+{
+    pier__list_remove(&file->waiting, &self->op->link);
+    if (changes_contents(self))
+        pier__list_remove(&file->changes, &self->change_link);
+}
+
+static void admit(pier_file *file)
+{
+    for (pier__op *op; (op = pier__op_of(file->waiting.first));) {
+        call *next = op->data;
+        if (file->running > 0 && (file->changing || is_change(next)))
+            return;
+        stop_waiting(file, next);
+        if (is_transfer(next) && op->size == 0) {
+            pier__op_complete(file->handle.loop, op, PIER_OK, 0);
+            continue;
+        }
+        file->running++;
+        file->changing = is_change(next);
+        next->begun = true;
+        attempt(next);
+    }
+}
+
+/* A change has been completed with a failure. `link` is the first change behind it. */
+static void abort_behind(pier_file *file, const pier__op *failed, pier__link *link)
+{
+    file->failed = failed;
+    while (link) {
+        call *behind = PIER__OWNER(link, call, change_link);
+        link = pier__list_next(&file->changes, link);
+        stop_waiting(file, behind);
+        pier__op_complete(file->handle.loop, behind->op, PIER_ABORTED, 0);
+    }
+}
+
+static bool has_untold_failure(const pier_file *file)
+{
+    return file->failed && file->failed->state == PIER__OP_COMPLETE;
+}
+
+static void on_returned(pier__request *request)
+{
+    call *self = PIER__OWNER(request, call, file.task.request);
+    pier_file *file = pier__file_of(self->op->handle);
+    pier_status status = request->status;
+
+    if (is_transfer(self)) {
+        self->done += request->bytes;
+        self->file.offset += request->bytes;
+        /* A direct read that ends off its alignment has met the end, and could not ask again. */
+        if (status == PIER_OK && kind_of(self) == PIER__FILE_READ && is_direct(file) &&
+            !is_aligned(self->done))
+            status = PIER_END;
+        if (self->done == self->op->size || (status == PIER_END && self->done > 0)) {
+            status = PIER_OK;
+        } else if (status == PIER_OK && pier__op_interrupted(self->op)) {
+            status = PIER_CANCELLED;
+        } else if (status == PIER_OK) {
+            attempt(self);
+            return;
+        }
+    }
+    pier__op_complete(file->handle.loop, self->op, status,
+                      status == PIER_OK ? 0 : request->os_error);
+    if (status != PIER_OK && changes_contents(self))
+        abort_behind(file, self->op, file->changes.first);
+    file->running--;
+    admit(file);
+}
+
+static void interrupt(pier_loop *loop, pier__op *op)
+{
+    call *self = op->data;
+    pier_file *file = pier__file_of(op->handle);
+    if (self->begun) {
+        pier__task_recall(loop, &self->file.task);
+        return;
+    }
+    pier__link *behind =
+        changes_contents(self) ? pier__list_next(&file->changes, &self->change_link) : NULL;
+    stop_waiting(file, self);
+    pier__op_complete(loop, op, PIER_CANCELLED, 0);
+    if (changes_contents(self))
+        abort_behind(file, op, behind);
+    admit(file);
+}
+
+static void describe(const pier__op *op, pier_result *result)
+{
+    const call *self = op->data;
+    result->file = pier__file_of(op->handle);
+    if (is_transfer(self))
+        result->bytes = self->done;
+    if (kind_of(self) == PIER__FILE_READ)
+        result->data = self->memory;
+    if (kind_of(self) == PIER__FILE_STAT && result->status == PIER_OK)
+        result->stat = &self->stat;
+}
+
+static void release(pier__op *op)
+{
+    call *self = op->data;
+    pier_file *file = pier__file_of(op->handle);
+    if (file->failed == op)
+        file->failed = NULL;
+    if (is_transfer(self))
+        pier__give_back(self->pieces);
+    pier_buf_release(self->buf);
+    pier__give_back(self);
+}
+
+static const pier__op_type call_type = {interrupt, describe, release};
+static const pier__op_type read_type = {interrupt, describe, release, .only_looks = true};
+
+/* What the user asked for. */
+typedef struct order {
+    pier__request_kind kind;
+    uint64_t offset, size;
+    const void *memory;
+    pier_buf *buf; /* that `memory` is in */
+    const pier_bytes *pieces;
+    size_t count;
+    const pier__attributes *attributes;
+} order;
+
+static bool is_allowed(const pier_file *file, pier__request_kind kind)
+{
+    switch (kind) {
+    case PIER__FILE_STAT:
+        return true;
+    case PIER__FILE_READ:
+        return file->flags & PIER_FILE_READ;
+    case PIER__FILE_WRITE:
+        return file->flags & PIER_FILE_WRITE;
+    case PIER__FILE_APPEND:
+        return file->flags & PIER_FILE_APPEND;
+    default:
+        return file->flags & (PIER_FILE_WRITE | PIER_FILE_APPEND);
+    }
+}
+
+static bool suits_direct_io(const order *what)
+{
+    uint64_t bits = what->offset | what->size | (uintptr_t)what->memory;
+    for (size_t i = 0; i < what->count; i++)
+        bits |= what->pieces[i].size | (uintptr_t)what->pieces[i].data;
+    return what->size == 0 || is_aligned(bits);
+}
+
+static pier_status check(const pier_file *file, order *what, pier_cb *cb)
+{
+    bool delivers = what->kind == PIER__FILE_READ || what->kind == PIER__FILE_STAT;
+    if (!file || !is_allowed(file, what->kind) || (delivers && !cb) ||
+        (what->size && !what->memory))
+        return PIER_INVALID;
+    pier_status status =
+        what->count ? pier__pieces_measure(what->pieces, what->count, &what->size) : PIER_OK;
+    if (status == PIER_OK && !pier__range_fits(what->offset, what->size))
+        return PIER_LIMIT;
+    if (status == PIER_OK && is_direct(file) && !suits_direct_io(what))
+        return PIER_INVALID;
+    return status;
+}
+
+static pier_op start(pier_file *file, order what, pier_cb *cb, void *user)
+{
+    pier_status status = check(file, &what, cb);
+    if (status != PIER_OK)
+        return status;
+    pier_loop *loop = file->handle.loop;
+    pier__pieces *pieces =
+        what.count ? pier__pieces_copy(loop->buffers, what.pieces, what.count) : NULL;
+    if (what.count && !pieces)
+        return PIER_NO_MEMORY;
+
+    pier__op *op;
+    status = pier__op_new_on(&file->handle, what.kind == PIER__FILE_READ ? &read_type : &call_type,
+                             cb, user, &op);
+    if (status == PIER_OK)
+        status = pier__op_borrow(loop, op, sizeof(call));
+    if (status != PIER_OK) {
+        pier__give_back(pieces);
+        return status;
+    }
+
+    call *self = op->data;
+    pier__task_init(&self->file.task, &file->endpoint, on_returned);
+    self->file.task.request.kind = (uint8_t)what.kind;
+    self->file.task.request.data = &self->stat;
+    self->file.offset = what.offset;
+    self->op = op;
+    self->buf = what.buf ? pier_buf_retain(what.buf) : NULL;
+    self->begun = false;
+    self->memory = what.memory;
+    self->pieces = pieces;
+    self->done = 0;
+    if (what.attributes)
+        self->attributes = *what.attributes;
+    op->size = what.size;
+    if (changes_contents(self) && has_untold_failure(file)) {
+        pier__op_complete(loop, op, PIER_ABORTED, 0);
+    } else {
+        start_waiting(file, self);
+        admit(file);
+    }
+    return op->id;
+}
+
+pier_op pier__file_barrier(pier_file *file, pier_cb *cb, void *user)
+{
+    bool is_changing = (file->running > 0 && file->changing) || !pier__list_empty(&file->changes);
+    if (!is_changing && !has_untold_failure(file))
+        return 0;
+    pier__request_kind kind = file->flags & PIER_FILE_WRITE ? PIER__FILE_WRITE : PIER__FILE_APPEND;
+    return start(file, (order){.kind = kind}, cb, user);
+}
+
+pier_op pier_file_read(pier_file *file, void *into, size_t size, uint64_t offset, pier_cb *cb,
+                       void *user)
+{
+    return start(file, (order){PIER__FILE_READ, offset, .size = size, .memory = into}, cb, user);
+}
+
+pier_op pier_file_readv(pier_file *file, const pier_space *pieces, size_t count, uint64_t offset,
+                        pier_cb *cb, void *user)
+{
+    order what = {PIER__FILE_READ, offset, .pieces = (const pier_bytes *)pieces, .count = count};
+    return start(file, what, cb, user);
+}
+
+pier_op pier_file_write(pier_file *file, const void *data, size_t size, uint64_t offset,
+                        pier_cb *cb, void *user)
+{
+    return start(file, (order){PIER__FILE_WRITE, offset, .size = size, .memory = data}, cb, user);
+}
+
+pier_op pier_file_writev(pier_file *file, const pier_bytes *pieces, size_t count, uint64_t offset,
+                         pier_cb *cb, void *user)
+{
+    order what = {PIER__FILE_WRITE, offset, .pieces = pieces, .count = count};
+    return start(file, what, cb, user);
+}
+
+pier_op pier_file_append(pier_file *file, const void *data, size_t size, pier_cb *cb, void *user)
+{
+    return start(file, (order){PIER__FILE_APPEND, .size = size, .memory = data}, cb, user);
+}
+
+static pier_op start_with_buf(pier_file *file, pier__request_kind kind, pier_buf *buf,
+                              uint64_t offset, pier_cb *cb, void *user)
+{
+    if (!buf)
+        return PIER_INVALID;
+    return start(file, (order){kind, offset, pier_buf_size(buf), pier_buf_data(buf), buf}, cb,
+                 user);
+}
+
+pier_op pier_file_write_buf(pier_file *file, pier_buf *buf, uint64_t offset, pier_cb *cb,
+                            void *user)
+{
+    return start_with_buf(file, PIER__FILE_WRITE, buf, offset, cb, user);
+}
+
+pier_op pier_file_append_buf(pier_file *file, pier_buf *buf, pier_cb *cb, void *user)
+{
+    return start_with_buf(file, PIER__FILE_APPEND, buf, 0, cb, user);
+}
+
+pier_op pier_file_stat(pier_file *file, pier_cb *cb, void *user)
+{
+    return start(file, (order){.kind = PIER__FILE_STAT}, cb, user);
+}
+
+pier_op pier_file_truncate(pier_file *file, uint64_t size, pier_cb *cb, void *user)
+{
+    return start(file, (order){PIER__FILE_TRUNCATE, .offset = size}, cb, user);
+}
+
+pier_op pier_file_sync(pier_file *file, pier_cb *cb, void *user)
+{
+    return start(file, (order){.kind = PIER__FILE_SYNC}, cb, user);
+}
+
+pier_op pier_file_sync_data(pier_file *file, pier_cb *cb, void *user)
+{
+    return start(file, (order){.kind = PIER__FILE_SYNC_DATA}, cb, user);
+}
+
+pier_op pier_file_chmod(pier_file *file, uint32_t mode, pier_cb *cb, void *user)
+{
+    if (mode > PIER__MAX_MODE)
+        return PIER_INVALID;
+    pier__attributes to = {PIER__SET_MODE, .mode = mode};
+    return start(file, (order){PIER__FILE_CHANGE, .attributes = &to}, cb, user);
+}
+
+pier_op pier_file_chown(pier_file *file, uint32_t owner, uint32_t group, pier_cb *cb, void *user)
+{
+    pier__attributes to = {PIER__SET_OWNER, .owner = owner, .group = group};
+    return start(file, (order){PIER__FILE_CHANGE, .attributes = &to}, cb, user);
+}
+
+pier_op pier_file_set_times(pier_file *file, int64_t accessed, int64_t modified, pier_cb *cb,
+                            void *user)
+{
+    pier__attributes to = {PIER__SET_TIMES, .accessed = accessed, .modified = modified};
+    return start(file, (order){PIER__FILE_CHANGE, .attributes = &to}, cb, user);
+}

@@ -1,0 +1,393 @@
+/* Operations on paths that take one call, or a few. Systems disagree on why a call failed, so where
+ * that depends on what a name is, it is looked at afterwards. */
+#include "fs/fs.h"
+
+#include "backend/stat_helpers.h"
+#include "base/opts.h"
+#include "base/path.h"
+#include "fs/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DIRECTORY_MODE = 0777 };
+
+static pier_status run(pier__chore *chore)
+{
+    pier__fs_call *call = PIER__OWNER(chore, pier__fs_call, errand.chore);
+    if (!call->retries)
+        return call->work(&chore->caller, call);
+    pier_status status;
+    PIER__FS_RETRY(&chore->caller, status, call->work(&chore->caller, call));
+    return status;
+}
+
+static pier_status settle(pier__errand *errand, pier_status status)
+{
+    pier__fs_call *call = PIER__OWNER(errand, pier__fs_call, errand);
+    if (call->file)
+        call->file = pier__file_settle(call->file, status);
+    return status;
+}
+
+static void describe(const pier__op *op, pier_result *result)
+{
+    const pier__fs_call *call = op->data;
+    if (result->status != PIER_OK)
+        return;
+    result->stat = call->stat;
+    result->volume = call->volume;
+    result->text = call->text;
+    result->bytes = call->bytes;
+    result->file = call->file;
+}
+
+static void release(pier__op *op)
+{
+    pier__fs_call *call = op->data;
+    free(call->text);
+    pier__give_back(call);
+}
+
+static const pier__errand_type call_type = {
+    {pier__errand_interrupt, describe, release}, sizeof(pier__fs_call), run, settle};
+
+pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *path,
+                       const char *other, pier_cb *cb, void *user)
+{
+    pier__fs_call *made;
+    pier_status status =
+        path ? pier__errand_new(loop, &call_type, path, other, cb, user, &made) : PIER_INVALID;
+    if (status != PIER_OK) {
+        pier__give_back(call->file);
+        return status;
+    }
+    made->errand.lane = call->lane;
+    made->work = call->work;
+    made->retries = call->retries;
+    made->flags = call->flags;
+    made->attributes = call->attributes;
+    made->data = call->data;
+    made->file = call->file;
+    return pier__errand_start(&made->errand);
+}
+
+/* For work that delivers something. */
+static pier_op ask(pier_loop *loop, pier__fs_work *work, uint32_t flags, const char *path,
+                   pier_cb *cb, void *user)
+{
+    if (!cb)
+        return PIER_INVALID;
+    return pier__fs_start(loop, &(pier__fs_call){.work = work, .flags = flags}, path, NULL, cb,
+                          user);
+}
+
+static pier_op start_with_two(pier_loop *loop, pier__fs_work *work, uint32_t flags,
+                              const char *path, const char *other, pier_cb *cb, void *user)
+{
+    pier__fs_call call = {.work = work,
+                          .lane = flags & PIER_FS_DURABLE ? PIER__SYNC_LANE : PIER__FILE_LANE,
+                          .flags = flags};
+    return other ? pier__fs_start(loop, &call, path, other, cb, user) : PIER_INVALID;
+}
+
+static pier__place place_of(const pier__fs_call *call)
+{
+    return (pier__place){call->errand.path, !(call->flags & PIER_FS_NO_FOLLOW)};
+}
+
+static uint32_t own_type_of(const pier__caller *caller, const char *path)
+{
+    return pier__fs_type_of(caller, (pier__place){path});
+}
+
+static pier_status get_stat(pier__caller *caller, pier__fs_call *call)
+{
+    call->stat = &call->room.stat;
+    return pier__fs(caller)->stat(caller, place_of(call), &call->room.stat);
+}
+
+pier_op pier_fs_stat(pier_loop *loop, const char *path, pier_cb *cb, void *user)
+{
+    return ask(loop, get_stat, 0, path, cb, user);
+}
+
+pier_op pier_fs_lstat(pier_loop *loop, const char *path, pier_cb *cb, void *user)
+{
+    return ask(loop, get_stat, PIER_FS_NO_FOLLOW, path, cb, user);
+}
+
+static pier_status check_access(pier__caller *caller, pier__fs_call *call)
+{
+    return pier__fs(caller)->access(caller, call->errand.path, call->flags);
+}
+
+pier_op pier_fs_access(pier_loop *loop, const char *path, uint32_t rights, pier_cb *cb, void *user)
+{
+    pier_status status =
+        pier__check_flags(rights, PIER_MAY_READ | PIER_MAY_WRITE | PIER_MAY_EXECUTE);
+    return status == PIER_OK ? ask(loop, check_access, rights, path, cb, user) : status;
+}
+
+static pier_status get_real_path(pier__caller *caller, pier__fs_call *call)
+{
+    return pier__fs(caller)->real_path(caller, call->errand.path, &call->text);
+}
+
+pier_op pier_fs_real_path(pier_loop *loop, const char *path, pier_cb *cb, void *user)
+{
+    return ask(loop, get_real_path, 0, path, cb, user);
+}
+
+static pier_status get_volume(pier__caller *caller, pier__fs_call *call)
+{
+    call->volume = &call->room.volume;
+    return pier__fs(caller)->volume(caller, call->errand.path, &call->room.volume);
+}
+
+pier_op pier_fs_volume(pier_loop *loop, const char *path, pier_cb *cb, void *user)
+{
+    return ask(loop, get_volume, 0, path, cb, user);
+}
+
+static pier_status read_link(pier__caller *caller, pier__fs_call *call)
+{
+    pier_status status = pier__fs(caller)->read_link(caller, call->errand.path, &call->text);
+    uint32_t type = status == PIER_OK ? 0 : own_type_of(caller, call->errand.path);
+    return type && type != PIER_TYPE_LINK ? PIER_NOT_A_LINK : status;
+}
+
+pier_op pier_fs_read_link(pier_loop *loop, const char *path, pier_cb *cb, void *user)
+{
+    return ask(loop, read_link, 0, path, cb, user);
+}
+
+/* Whatever the umask, the owner must be able to make the next directory in a parent. */
+static pier_status open_to_owner(pier__caller *caller, const char *path)
+{
+    enum { WRITE_AND_SEARCH = 0300 };
+    pier_stat stat;
+    pier_status status = pier__fs(caller)->stat(caller, (pier__place){path}, &stat);
+    if (status != PIER_OK || (stat.mode & WRITE_AND_SEARCH) == WRITE_AND_SEARCH)
+        return status;
+    pier__attributes to = {PIER__SET_MODE, .mode = stat.mode | WRITE_AND_SEARCH};
+    return pier__fs(caller)->change(caller, (pier__place){path}, &to);
+}
+
+/* Makes the directory that the first `length` bytes of the path name, unless there is one. */
+static pier_status ensure_directory(pier__caller *caller, char *path, size_t length, uint32_t mode,
+                                    bool is_parent)
+{
+    char kept = path[length];
+    path[length] = '\0';
+    pier_status status = pier__fs(caller)->mkdir(caller, path, mode);
+    pier_status found = status == PIER_OK ? PIER_OK : pier__fs_check_directory(caller, path);
+    if (status == PIER_OK && is_parent)
+        found = open_to_owner(caller, path);
+    path[length] = kept;
+    return found == PIER_NOT_DIRECTORY ? status : found;
+}
+
+/* Goes back to the last directory that exists, and from there forward. */
+static pier_status make_with_parents(pier__caller *caller, char *path, uint32_t mode)
+{
+    const pier__fs_calls *fs = pier__fs(caller);
+    size_t whole = pier__path_name_end(fs, path, strlen(path));
+    size_t length = whole;
+    pier_status status = ensure_directory(caller, path, strlen(path), mode, false);
+    while (status == PIER_NOT_FOUND) {
+        length = pier__path_name_start(fs, path, length);
+        if (length <= fs->root_length(path))
+            return status;
+        status = ensure_directory(caller, path, length, DIRECTORY_MODE, true);
+    }
+    while (status == PIER_OK && length < whole) {
+        length += strspn(path + length, fs->separators);
+        length += strcspn(path + length, fs->separators);
+        status = ensure_directory(caller, path, length, length < whole ? DIRECTORY_MODE : mode,
+                                  length < whole);
+    }
+    return status == PIER_EXISTS && length < whole ? PIER_NOT_FOUND : status;
+}
+
+static pier_status make_directory(pier__caller *caller, pier__fs_call *call)
+{
+    if (call->flags & PIER_FS_PARENTS)
+        return make_with_parents(caller, call->errand.path, call->attributes.mode);
+    pier_status status = pier__fs(caller)->mkdir(caller, call->errand.path, call->attributes.mode);
+    return status != PIER_OK && own_type_of(caller, call->errand.path) ? PIER_EXISTS : status;
+}
+
+pier_op pier_fs_mkdir(pier_loop *loop, const char *path, uint32_t mode, uint32_t flags, pier_cb *cb,
+                      void *user)
+{
+    pier__fs_call call = {.work = make_directory,
+                          .retries = true,
+                          .flags = flags,
+                          .attributes.mode = mode ? mode : DIRECTORY_MODE};
+    pier_status status =
+        mode > PIER__MAX_MODE ? PIER_INVALID : pier__check_flags(flags, PIER_FS_PARENTS);
+    return status == PIER_OK ? pier__fs_start(loop, &call, path, NULL, cb, user) : status;
+}
+
+static pier_status remove_directory(pier__caller *caller, pier__fs_call *call)
+{
+    pier_status status = pier__fs(caller)->remove(caller, (pier__place){call->errand.path}, true);
+    uint32_t type = status == PIER_OK ? 0 : own_type_of(caller, call->errand.path);
+    if (type && type != PIER_TYPE_DIRECTORY)
+        return PIER_NOT_DIRECTORY;
+    return status == PIER_EXISTS ? PIER_NOT_EMPTY : status;
+}
+
+pier_op pier_fs_rmdir(pier_loop *loop, const char *path, pier_cb *cb, void *user)
+{
+    pier__fs_call call = {.work = remove_directory, .retries = true};
+    return pier__fs_start(loop, &call, path, NULL, cb, user);
+}
+
+static pier_status unless_directory(pier__caller *caller, const char *path, pier_status status)
+{
+    bool is_directory = status != PIER_OK && own_type_of(caller, path) == PIER_TYPE_DIRECTORY;
+    return is_directory ? PIER_IS_DIRECTORY : status;
+}
+
+static pier_status remove_file(pier__caller *caller, pier__fs_call *call)
+{
+    const char *path = call->errand.path;
+    return unless_directory(caller, path, pier__fs_remove(caller, (pier__place){path}, false));
+}
+
+pier_op pier_fs_unlink(pier_loop *loop, const char *path, pier_cb *cb, void *user)
+{
+    return pier__fs_start(loop, &(pier__fs_call){.work = remove_file}, path, NULL, cb, user);
+}
+
+/* As own_type_of(), for when a shortage must not pass for there being nothing. */
+static pier_status find_own_type(pier__caller *caller, const char *path, uint32_t *type)
+{
+    pier_stat stat;
+    pier_status status = pier__fs_look(caller, (pier__place){path}, &stat);
+    *type = status == PIER_OK ? stat.type : 0;
+    return pier__is_shortage(status) ? status : PIER_OK;
+}
+
+static pier_status rename_once(pier__caller *caller, const char *from, const char *to,
+                               bool exclusive)
+{
+    /* Asked first, since Windows would let a directory replace a file, and any name itself. */
+    uint32_t source;
+    uint32_t target = 0;
+    pier_status status = find_own_type(caller, from, &source);
+    if (source)
+        status = find_own_type(caller, to, &target);
+    if (status != PIER_OK)
+        return status;
+    if (target && exclusive)
+        return PIER_EXISTS;
+    if (target && (source == PIER_TYPE_DIRECTORY) != (target == PIER_TYPE_DIRECTORY))
+        return target == PIER_TYPE_DIRECTORY ? PIER_IS_DIRECTORY : PIER_NOT_DIRECTORY;
+    if (target == PIER_TYPE_FILE && pier__fs_is_slow_to_free(caller, (pier__place){to}))
+        return PIER__TOO_LONG;
+    status = pier__fs(caller)->rename(caller, from, to, exclusive);
+    return status == PIER_EXISTS && !exclusive ? PIER_NOT_EMPTY : status;
+}
+
+pier_status pier__fs_rename(pier__caller *caller, const char *from, const char *to, bool exclusive)
+{
+    pier_status status;
+    PIER__FS_RETRY(caller, status, rename_once(caller, from, to, exclusive));
+    return status;
+}
+
+/* The new name's directory first, so that a crash cannot leave the file with neither. */
+static pier_status rename_durably(pier__caller *caller, const char *from, const char *to,
+                                  bool exclusive)
+{
+    const pier__fs_calls *fs = pier__fs(caller);
+    char *left = pier__path_parent(fs, from);
+    char *entered = pier__path_parent(fs, to);
+    pier_status status =
+        left && entered ? pier__fs_rename(caller, from, to, exclusive) : PIER_NO_MEMORY;
+    if (status == PIER_OK)
+        status = pier__fs_sync_directory(caller, entered);
+    if (status == PIER_OK && strcmp(left, entered) != 0)
+        status = pier__fs_sync_directory(caller, left);
+    free(left);
+    free(entered);
+    return status;
+}
+
+static pier_status rename_path(pier__caller *caller, pier__fs_call *call)
+{
+    return (call->flags & PIER_FS_DURABLE ? rename_durably : pier__fs_rename)(
+        caller, call->errand.path, call->errand.other, call->flags & PIER_FS_EXCLUSIVE);
+}
+
+pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *to, uint32_t flags,
+                       pier_cb *cb, void *user)
+{
+    pier_status status = pier__check_flags(flags, PIER_FS_EXCLUSIVE | PIER_FS_DURABLE);
+    return status == PIER_OK ? start_with_two(loop, rename_path, flags, from, to, cb, user)
+                             : status;
+}
+
+static pier_status make_link(pier__caller *caller, pier__fs_call *call)
+{
+    const char *existing = call->errand.path;
+    pier_status status;
+    PIER__FS_RETRY(caller, status, pier__fs(caller)->link(caller, existing, call->errand.other));
+    return unless_directory(caller, existing, status);
+}
+
+pier_op pier_fs_link(pier_loop *loop, const char *existing, const char *path, pier_cb *cb,
+                     void *user)
+{
+    return start_with_two(loop, make_link, 0, existing, path, cb, user);
+}
+
+static pier_status make_symlink(pier__caller *caller, pier__fs_call *call)
+{
+    pier_status status;
+    PIER__FS_RETRY(caller, status,
+                   pier__fs(caller)->symlink(caller, call->errand.path, call->errand.other));
+    return status;
+}
+
+pier_op pier_fs_symlink(pier_loop *loop, const char *target, const char *path, pier_cb *cb,
+                        void *user)
+{
+    return start_with_two(loop, make_symlink, 0, target, path, cb, user);
+}
+
+static pier_status change_attributes(pier__caller *caller, pier__fs_call *call)
+{
+    return pier__fs(caller)->change(caller, place_of(call), &call->attributes);
+}
+
+static pier_op change(pier_loop *loop, const char *path, pier__attributes to, uint32_t flags,
+                      pier_cb *cb, void *user)
+{
+    pier__fs_call call = {.work = change_attributes, .flags = flags, .attributes = to};
+    pier_status status =
+        to.mode > PIER__MAX_MODE ? PIER_INVALID : pier__check_flags(flags, PIER_FS_NO_FOLLOW);
+    return status == PIER_OK ? pier__fs_start(loop, &call, path, NULL, cb, user) : status;
+}
+
+pier_op pier_fs_chmod(pier_loop *loop, const char *path, uint32_t mode, pier_cb *cb, void *user)
+{
+    return change(loop, path, (pier__attributes){PIER__SET_MODE, .mode = mode}, 0, cb, user);
+}
+
+pier_op pier_fs_chown(pier_loop *loop, const char *path, uint32_t owner, uint32_t group,
+                      uint32_t flags, pier_cb *cb, void *user)
+{
+    pier__attributes to = {PIER__SET_OWNER, .owner = owner, .group = group};
+    return change(loop, path, to, flags, cb, user);
+}
+
+pier_op pier_fs_set_times(pier_loop *loop, const char *path, int64_t accessed, int64_t modified,
+                          uint32_t flags, pier_cb *cb, void *user)
+{
+    pier__attributes to = {PIER__SET_TIMES, .accessed = accessed, .modified = modified};
+    return change(loop, path, to, flags, cb, user);
+}

@@ -1,0 +1,114 @@
+/* Removing a tree. As with `rm -rf`, a name that cannot be removed does not keep the others. */
+#include "backend/stat_helpers.h"
+#include "backend/walk.h"
+#include "base/path.h"
+#include "fs/fs.h"
+
+#include <string.h>
+
+/* Some systems leave entries out of a listing that is being emptied. Another pass gets those. */
+enum { MAX_PASSES = 32 };
+
+typedef struct removal {
+    pier__walk walk;
+    bool gave_up; /* on a name that stayed busy, so no other is waited for */
+    /* Of the pass under way. Its first failure is the cause of those in the directories above. */
+    bool progressed;
+    pier_status failure;
+    int32_t os_error;
+} removal;
+
+static pier_status remove_name(removal *self, pier__place place, bool is_directory)
+{
+    pier__caller *caller = self->walk.caller;
+    pier_status status = self->gave_up ? pier__fs(caller)->remove(caller, place, is_directory)
+                                       : pier__fs_remove(caller, place, is_directory);
+    self->progressed |= status == PIER_OK;
+    self->gave_up |= status == PIER_BUSY;
+    return status == PIER_EXISTS ? PIER_NOT_EMPTY : status;
+}
+
+/* A directory that cannot be listed may be empty, and can then be removed all the same. */
+static pier_status remove_entry(pier__walk *walk, pier__place place, uint32_t type)
+{
+    removal *self = PIER__OWNER(walk, removal, walk);
+    if (walk->skipped == PIER_BUSY && !self->gave_up)
+        return PIER_BUSY;
+    int32_t listing_error = walk->skipped == PIER_LIMIT ? 0 : walk->caller->os_error;
+    pier_status status = walk->skipped == PIER_LIMIT
+                             ? PIER_LIMIT
+                             : remove_name(self, place, type == PIER_TYPE_DIRECTORY);
+    if (status == PIER_OK || status == PIER_NOT_FOUND || pier__ends_walk(status))
+        return status;
+    if (self->failure == PIER_OK) {
+        self->failure = walk->skipped != PIER_OK ? walk->skipped : status;
+        self->os_error = walk->skipped != PIER_OK ? listing_error : walk->caller->os_error;
+    }
+    return PIER_OK;
+}
+
+static pier_status walk_once(removal *self, pier__place root)
+{
+    self->failure = PIER_OK;
+    return pier__walk_run(&self->walk, root);
+}
+
+/* Each removal has retries of its own. These are for a directory that is too busy to be listed. */
+static pier_status remove_contents(removal *self, pier__place root)
+{
+    pier_status status = PIER_BUSY;
+    if (!self->gave_up)
+        PIER__FS_RETRY(self->walk.caller, status, walk_once(self, root));
+    if (status != PIER_BUSY)
+        return status;
+    self->gave_up = true;
+    return walk_once(self, root);
+}
+
+static pier_status remove_directory(pier__caller *caller, pier__place root)
+{
+    removal self = {.walk = {caller, remove_entry, .recursive = true, .skips_failures = true}};
+    for (int pass = 1;; pass++) {
+        self.progressed = false;
+        pier_status status = self.walk.skipped = remove_contents(&self, root);
+        if (!pier__ends_walk(status))
+            status = remove_entry(&self.walk, root, PIER_TYPE_DIRECTORY);
+        if (status != PIER_OK || self.failure == PIER_OK)
+            return status;
+        if (!self.progressed || pass == MAX_PASSES) {
+            caller->os_error = self.os_error;
+            return self.failure;
+        }
+    }
+}
+
+static pier_status remove_tree(pier__caller *caller, pier__fs_call *call)
+{
+    const pier__fs_calls *fs = pier__fs(caller);
+    char *path = call->errand.path;
+    pier__place root = {path};
+    if (!*path)
+        return PIER_NOT_FOUND;
+    /* With a separator at its end, a link's name would stand for its target. */
+    size_t length = pier__path_name_end(fs, path, strlen(path));
+    bool names_directory = path[length] != '\0';
+    path[length] = '\0';
+    if (!pier__path_ends_in_name(fs, path))
+        return PIER_INVALID;
+
+    pier_stat stat;
+    pier_status status = fs->stat(caller, root, &stat);
+    if (status == PIER_OK && stat.type == PIER_TYPE_DIRECTORY)
+        return remove_directory(caller, root);
+    if (status == PIER_OK && names_directory)
+        status = pier__fs_check_directory(caller, path);
+    if (status == PIER_OK)
+        return pier__fs_remove(caller, root, false);
+    return status == PIER_NOT_DIRECTORY ? PIER_NOT_FOUND : status;
+}
+
+pier_op pier_fs_remove_tree(pier_loop *loop, const char *path, pier_cb *cb, void *user)
+{
+    return pier__fs_start(loop, &(pier__fs_call){.work = remove_tree, .lane = PIER__SLOW_LANE},
+                          path, NULL, cb, user);
+}

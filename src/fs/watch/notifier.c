@@ -1,0 +1,298 @@
+/* Sharing the OS's queue of events among the watches of a loop. */
+#include "fs/watch/notifier.h"
+
+#include "base/splay.h"
+#include "base/thread.h"
+#include "loop/request.h"
+#include "loop/resource.h"
+
+#include <string.h>
+
+/* How often the queue is read while the back end lacks the memory to wait for it. */
+#define RETRY_INTERVAL (50 * PIER_MILLISECOND)
+
+/* Its handle is opened only to be closed, so that the loop waits for the close and the user never
+ * sees it otherwise. */
+struct pier__notifier {
+    pier__resource resource;
+    const pier__watch_calls *calls;
+    pier__ticker retry;
+    pier__list mailboxes;
+    atomic_size_t received; /* how many events have been sorted */
+
+    pier__mutex lock;          /* never held across a call that blocks */
+    pier__splay subscriptions; /* under the lock */
+};
+
+/* Subscriptions are ordered by these fields, so the receivers of an event are neighbours. */
+typedef struct key {
+    const pier__watch_calls *calls;
+    uint64_t mark;
+    const char *name; /* NULL, which comes first, for all entries */
+    const pier__subscription *subscription;
+} key;
+
+static pier_loop *loop_of(const pier__notifier *self)
+{
+    return self->resource.handle.loop;
+}
+
+static key key_of(const pier__notifier *self, const pier__subscription *subscription)
+{
+    const char *name = subscription->interest == PIER__FOR_ENTRIES ? NULL : subscription->name;
+    return (key){self->calls, subscription->mark, name, subscription};
+}
+
+static int compare_names(const key *sought, const pier__subscription *other)
+{
+    bool has_name = other->interest != PIER__FOR_ENTRIES;
+    if (!sought->name || !has_name)
+        return (sought->name != NULL) - has_name;
+    return sought->calls->compare_names ? sought->calls->compare_names(sought->name, other->name)
+                                        : strcmp(sought->name, other->name);
+}
+
+static int compare(const void *wanted, const pier__link *node)
+{
+    const key *sought = wanted;
+    const pier__subscription *other = PIER__CONST_OWNER(node, pier__subscription, node);
+    int order = pier__compare_numbers(sought->mark, other->mark);
+    if (order == 0)
+        order = compare_names(sought, other);
+    return order ? order : pier__compare_numbers((uintptr_t)sought->subscription, (uintptr_t)other);
+}
+
+static void post(pier__mailbox *mailbox, uint32_t news)
+{
+    if (news & ~atomic_fetch_or(&mailbox->news, news))
+        mailbox->wake(mailbox);
+}
+
+static void post_to_all(pier__notifier *self, uint32_t news)
+{
+    const pier__list *all = &self->mailboxes;
+    for (pier__link *link = all->first; link; link = pier__list_next(all, link))
+        post(PIER__OWNER(link, pier__mailbox, link), news);
+}
+
+static uint32_t add_entry(const pier__subscription *to, const pier__notice *notice)
+{
+    /* A directory's parent reports it, but not if the directory is the root of a mount. */
+    bool is_itself = !*notice->name;
+    if (is_itself && (notice->kind != PIER__NOTICE_METADATA || !*to->name))
+        return 0;
+    uint32_t kind = notice->kind;
+    if (is_itself || notice->is_directory)
+        kind |= PIER__ENTRY_IS_DIRECTORY;
+    pier__changes_add(&to->mailbox->entries, kind, to->name, notice->name);
+    return PIER__NEWS_ENTRIES;
+}
+
+static uint32_t news_of(const pier__subscription *to, const pier__notice *notice)
+{
+    if (notice->kind == PIER__NOTICE_MARK_LOST)
+        return to->interest == PIER__FOR_ROUTE ? PIER__NEWS_RECHECK : PIER__NEWS_LOST;
+    if (to->interest == PIER__FOR_ENTRIES)
+        return add_entry(to, notice);
+    if (notice->may_be_alias)
+        return PIER__NEWS_RECHECK;
+    uint32_t written = to->interest == PIER__FOR_FILE ? PIER__NEWS_WRITTEN : 0;
+    switch (notice->kind) {
+    case PIER__NOTICE_CREATED:
+        return written | PIER__NEWS_MOVED;
+    case PIER__NOTICE_REMOVED:
+        return PIER__NEWS_MOVED;
+    case PIER__NOTICE_METADATA:
+        return written | PIER__NEWS_RECHECK;
+    default:
+        return written;
+    }
+}
+
+/* To those that subscribe to `name` on the notice's mark, or else to all from that name on. */
+static void deliver(pier__notifier *self, const pier__notice *notice, const char *name, bool to_all)
+{
+    const key first = {self->calls, notice->mark, name};
+    pier__link *node = pier__splay_seek(&self->subscriptions, compare, &first);
+    while (node) {
+        const pier__subscription *to = PIER__OWNER(node, pier__subscription, node);
+        if (to->mark != notice->mark || (!to_all && compare_names(&first, to) != 0))
+            return;
+        post(to->mailbox, news_of(to, notice));
+        const key last = key_of(self, to);
+        node = pier__splay_after(&self->subscriptions, compare, &last);
+    }
+}
+
+static void receive(void *context, const pier__notice *notice)
+{
+    pier__notifier *self = context;
+    if (notice->kind == PIER__NOTICE_OVERFLOW || notice->kind == PIER__NOTICE_MOUNTS) {
+        post_to_all(self,
+                    notice->kind == PIER__NOTICE_MOUNTS ? PIER__NEWS_RECHECK : PIER__NEWS_LOST);
+        return;
+    }
+    bool to_all = notice->kind == PIER__NOTICE_MARK_LOST || notice->may_be_alias;
+    pier__mutex_lock(&self->lock);
+    self->received++;
+    deliver(self, notice, NULL, to_all);
+    if (!to_all)
+        deliver(self, notice, notice->name, false);
+    pier__mutex_unlock(&self->lock);
+}
+
+void pier__notifier_drain(pier__notifier *notifier)
+{
+    notifier->calls->read(&notifier->resource.wide, receive, notifier);
+}
+
+static void on_events(pier__request *request);
+
+static void await_events(pier__notifier *self)
+{
+    pier__handle_pin(&self->resource.handle);
+    pier__resource_await(&self->resource, on_events);
+}
+
+static void on_events(pier__request *request)
+{
+    pier__notifier *self = pier__resource_of_request(request);
+    if (!self->resource.handle.closing) {
+        pier__notifier_drain(self);
+        if (request->status == PIER_OK)
+            await_events(self);
+        else
+            pier__ticker_set(loop_of(self), &self->retry,
+                             pier__from_now(loop_of(self), RETRY_INTERVAL));
+    }
+    pier__handle_unpin(&self->resource.handle);
+}
+
+static void on_retry(pier__ticker *ticker)
+{
+    await_events(PIER__OWNER(ticker, pier__notifier, retry));
+}
+
+static void cancel_await(pier__resource *resource)
+{
+    pier__resource_recall(&resource->queue);
+}
+
+static void dispose(pier__resource *resource)
+{
+    pier__notifier *self = PIER__OWNER(resource, pier__notifier, resource);
+    self->calls->close(&resource->wide);
+    pier__mutex_destroy(&self->lock);
+}
+
+static const pier__resource_type notifier_type = {sizeof(pier__notifier), .dispose = dispose,
+                                                  .dispose_blocks = true, .abort = cancel_await};
+
+static pier_status set_up(pier__caller *caller, pier__notifier *self)
+{
+    self->calls = pier__system_of(caller)->watches;
+    self->retry = pier__ticker_for(on_retry);
+    if (!pier__mutex_init(&self->lock))
+        return PIER_NO_MEMORY;
+    pier_status status = self->calls->open(caller, &self->resource.wide);
+    if (status != PIER_OK)
+        pier__mutex_destroy(&self->lock);
+    return status;
+}
+
+static pier_status open_notifier(pier__caller *caller, pier_loop *loop)
+{
+    pier__notifier *self;
+    pier_status status = pier__resource_new(loop, &notifier_type, &self);
+    if (status != PIER_OK)
+        return status;
+    status = set_up(caller, self);
+    if (status != PIER_OK) {
+        pier__give_back(self);
+        return status;
+    }
+    loop->notifier = self;
+    await_events(self);
+    return PIER_OK;
+}
+
+pier_status pier__notifier_join(pier__caller *caller, pier__mailbox *mailbox)
+{
+    pier_loop *loop = caller->backend->loop;
+    pier_status status = loop->notifier ? PIER_OK : open_notifier(caller, loop);
+    if (status != PIER_OK)
+        return status;
+    mailbox->notifier = loop->notifier;
+    pier__list_push(&loop->notifier->mailboxes, &mailbox->link);
+    loop->notified_watches++;
+    return PIER_OK;
+}
+
+void pier__notifier_leave(pier__mailbox *mailbox)
+{
+    pier__notifier *self = mailbox->notifier;
+    if (!self)
+        return;
+    mailbox->notifier = NULL;
+    pier__list_remove(&self->mailboxes, &mailbox->link);
+    loop_of(self)->notified_watches--;
+    if (!pier__list_empty(&self->mailboxes))
+        return;
+    loop_of(self)->notifier = NULL;
+    pier__ticker_set(loop_of(self), &self->retry, PIER_FOREVER);
+    pier__handle_open(&self->resource.handle);
+    pier__resource_close(self, NULL, NULL);
+}
+
+/* In one step, so that no event falls between the old mark and the new. */
+static void replace_mark(pier__subscription *subscription, uint64_t mark)
+{
+    pier__notifier *self = subscription->mailbox->notifier;
+    const key old = key_of(self, subscription);
+    pier__mutex_lock(&self->lock);
+    if (old.mark)
+        pier__splay_remove(&self->subscriptions, compare, &old);
+    subscription->mark = mark;
+    const key new = key_of(self, subscription);
+    if (mark)
+        pier__splay_add(&self->subscriptions, compare, &new, &subscription->node);
+    pier__mutex_unlock(&self->lock);
+    if (old.mark)
+        self->calls->unmark(&self->resource.wide, old.mark);
+}
+
+/* The loop drops an event that comes between the mark and the subscription. If that was a file's
+ * own removal, nothing would ever tell that the mark is on a file that has lost the name. So after
+ * any event, the path is marked until it gives the same mark twice. */
+pier_status pier__subscribe(pier__caller *caller, pier__subscription *subscription,
+                            const char *path, pier__mark_scope scope)
+{
+    pier__notifier *self = subscription->mailbox->notifier;
+    bool is_of_itself = scope == PIER__MARK_SELF || scope == PIER__MARK_CONTENTS;
+    for (;;) {
+        size_t received = self->received;
+        uint64_t former = subscription->mark;
+        uint64_t mark;
+        pier_status status = self->calls->mark(caller, &self->resource.wide, path, scope, &mark);
+        if (status != PIER_OK)
+            return status;
+        replace_mark(subscription, mark);
+        if (!is_of_itself || mark == former || self->received == received)
+            return PIER_OK;
+    }
+}
+
+void pier__unsubscribe(pier__subscription *subscription)
+{
+    if (subscription->mark)
+        replace_mark(subscription, 0);
+}
+
+uint32_t pier__mailbox_take(pier__mailbox *mailbox, pier__changes *entries)
+{
+    pier__mutex_lock(&mailbox->notifier->lock);
+    *entries = pier__changes_take(&mailbox->entries);
+    uint32_t news = atomic_exchange(&mailbox->news, 0);
+    pier__mutex_unlock(&mailbox->notifier->lock);
+    return entries->lost ? news | PIER__NEWS_LOST : news;
+}

@@ -1,0 +1,169 @@
+/* Resolving a path name by name, with a subscription to each. */
+#include "fs/watch/route.h"
+
+#include "backend/stat_helpers.h"
+#include "base/path.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Linux follows 40 links in one path, and Windows 63. */
+enum { MAX_LINKS = 63 };
+
+typedef struct step {
+    pier__link link;
+    pier__subscription subscription;
+    char name[];
+} step;
+
+void pier__route_free(pier__route *route)
+{
+    for (pier__link *link; (link = pier__list_pop(&route->steps));) {
+        step *each = PIER__OWNER(link, step, link);
+        pier__unsubscribe(&each->subscription);
+        free(each);
+    }
+}
+
+static pier_status add_step(pier__caller *caller, pier__route *route, pier__interest interest,
+                            const char *path, const char *name, pier__mark_scope scope)
+{
+    size_t size = strlen(name) + 1;
+    step *added = malloc(sizeof *added + size);
+    if (!added)
+        return PIER_NO_MEMORY;
+    memcpy(added->name, name, size);
+    added->subscription = (pier__subscription){.mailbox = route->mailbox, interest, added->name};
+    pier_status status = pier__subscribe(caller, &added->subscription, path, scope);
+    if (status == PIER_OK) {
+        pier__list_push(&route->steps, &added->link);
+    } else {
+        pier__unsubscribe(&added->subscription);
+        free(added);
+    }
+    return status;
+}
+
+static pier_status add_step_in_parent(pier__caller *caller, pier__route *route,
+                                      pier__interest interest, const char *path,
+                                      pier__mark_scope scope)
+{
+    const pier__watch_calls *calls = pier__system_of(caller)->watches;
+    const char *name = path + pier__path_name_start(pier__fs(caller), path, strlen(path));
+    char *parent = pier__path_parent(pier__fs(caller), path);
+    char *usual = NULL;
+    pier_status status = parent ? PIER_OK : PIER_NO_MEMORY;
+    if (status == PIER_OK && calls->long_name)
+        status = calls->long_name(caller, parent, name, &usual);
+    if (status == PIER_OK)
+        status = add_step(caller, route, interest, parent, usual ? usual : name, scope);
+    free(usual);
+    free(parent);
+    return status;
+}
+
+/* A mark on the file itself is the first choice: it hears the file by all of its names, and nothing
+ * of a busy parent such as /tmp. The last name needs its parent too, which alone tells that the
+ * name is made again, or that a directory is removed while it is in use. */
+static pier_status subscribe(pier__caller *caller, pier__route *route, const char *path,
+                             bool is_last)
+{
+    bool is_file = is_last && route->ends_in_file;
+    pier__interest interest = is_file ? PIER__FOR_FILE : PIER__FOR_ROUTE;
+    pier_status own = add_step(caller, route, interest, path, "",
+                               is_file ? PIER__MARK_CONTENTS : PIER__MARK_SELF);
+    if (pier__is_shortage(own) || (own == PIER_OK && !is_last))
+        return own;
+    /* Such a system does not tell of mounts, so the path is checked at intervals anyway. That is
+     * soon enough for a plain directory on the way, which Windows does not even let move. */
+    if (own == PIER_UNSUPPORTED) {
+        route->has_gap = true;
+        if (!is_last && pier__fs_type_of(caller, (pier__place){path}) == PIER_TYPE_DIRECTORY)
+            return PIER_OK;
+    }
+    bool misses_writes = is_file && own != PIER_OK;
+    pier_status parents = add_step_in_parent(caller, route, interest, path,
+                                             misses_writes ? PIER__MARK_ENTRIES : PIER__MARK_NAMES);
+    route->has_gap |= misses_writes || parents != PIER_OK;
+    bool cannot_notify = misses_writes && (parents == PIER_UNSUPPORTED || parents == PIER_LIMIT);
+    return pier__is_shortage(parents) || cannot_notify ? parents : PIER_OK;
+}
+
+/* Gives where the link leads. The OS may follow a link that cannot be read, which is a gap. */
+static pier_status read_link(pier__caller *caller, pier__route *route, const char *path,
+                             char **destination)
+{
+    char *text;
+    pier_status status = pier__fs(caller)->read_link(caller, path, &text);
+    if (status == PIER_OK) {
+        status = pier__fs_link_destination(caller, path, text, destination);
+        free(text);
+    }
+    if (status == PIER_OK || pier__is_shortage(status))
+        return status;
+    route->has_gap = true;
+    return pier__fs(caller)->stat(caller, (pier__place){path, true}, &route->end);
+}
+
+/* Visits the last name of `path`. If that is a link, leaves its destination. */
+static pier_status visit(pier__caller *caller, pier__route *route, const char *path, bool is_last,
+                         char **destination)
+{
+    bool subscribes = route->mailbox && pier__path_ends_in_name(pier__fs(caller), path);
+    pier_status status = subscribes ? subscribe(caller, route, path, is_last) : PIER_OK;
+    if (status == PIER_OK)
+        status = pier__fs(caller)->stat(caller, (pier__place){path}, &route->end);
+    if (status == PIER_OK && route->end.type == PIER_TYPE_LINK)
+        status = read_link(caller, route, path, destination);
+    if (pier__is_absence(status))
+        return is_last ? PIER_NOT_FOUND : PIER_END;
+    bool leads_on = is_last || *destination || route->end.type == PIER_TYPE_DIRECTORY;
+    return status == PIER_OK && !leads_on ? PIER_END : status;
+}
+
+/* Past separators, and names that are ".". */
+static char *next_name(const pier__fs_calls *fs, char *text)
+{
+    for (;; text++) {
+        text += strspn(text, fs->separators);
+        if (*text != '.' || strcspn(text, fs->separators) != 1)
+            return text;
+    }
+}
+
+/* Goes along `path` as far as the first link. If there is one, `next` is the path without it. */
+static pier_status trace_to_link(pier__caller *caller, pier__route *route, char *path, char **next)
+{
+    const pier__fs_calls *fs = pier__fs(caller);
+    char *destination = NULL;
+    char *rest = next_name(fs, path + fs->root_length(path));
+    pier_status status = PIER_OK;
+    route->end = (pier_stat){0};
+    while (status == PIER_OK && *rest && !destination) {
+        char *end = rest + strcspn(rest, fs->separators);
+        rest = next_name(fs, end);
+        char separator = *end;
+        *end = '\0';
+        status = visit(caller, route, path, !*rest, &destination);
+        *end = separator;
+    }
+    *next = destination ? pier__path_join(fs, destination, rest) : NULL;
+    if (destination && !*next)
+        status = PIER_NO_MEMORY;
+    free(destination);
+    return status;
+}
+
+pier_status pier__route_trace(pier__caller *caller, pier__route *route, const char *path)
+{
+    char *current = pier__concatenate(path, "", "");
+    pier_status status = current ? PIER_OK : PIER_NO_MEMORY;
+    for (int links = 0; current; links++) {
+        char *next = NULL;
+        status = links > MAX_LINKS ? PIER_END : trace_to_link(caller, route, current, &next);
+        free(current);
+        current = next;
+    }
+    route->has_gap |= status != PIER_OK;
+    return status;
+}

@@ -1,0 +1,333 @@
+/* Finding what a watched path leads to, and what has changed there. */
+#include "fs/watch/target.h"
+
+#include "backend/stat_helpers.h"
+#include "base/path.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROUTE_NEWS = PIER__NEWS_RECHECK | PIER__NEWS_MOVED | PIER__NEWS_LOST };
+
+static bool is_same_file(const pier__version *one, const pier__version *other)
+{
+    return one->device == other->device && one->inode == other->inode;
+}
+
+static bool differ(const pier__lookup_result *one, const pier__lookup_result *other)
+{
+    return one->presence != other->presence ||
+           pier__versions_differ(&one->version, &other->version);
+}
+
+static pier_status check_listable(pier__caller *caller, const char *path)
+{
+    pier__directory *opened;
+    pier_status status =
+        pier__fs(caller)->open_directory(caller, (pier__place){path, true}, &opened);
+    if (status == PIER_OK)
+        pier__fs(caller)->close_directory(opened);
+    return status;
+}
+
+/* PIER_NOT_FOUND for a file that is missing from its directory, and PIER_END for no directory. */
+static pier_status stat_target(pier__caller *caller, const pier__watch_target *self,
+                               pier_stat *stat)
+{
+    pier_status status = pier__fs(caller)->stat(caller, (pier__place){self->path, true}, stat);
+    bool is_absent = pier__is_absence(status) || status == PIER_BAD_NAME;
+    if (self->name && is_absent) {
+        status = pier__route_trace(caller, &(pier__route){0}, self->path);
+        return status == PIER_OK ? PIER_NOT_FOUND : status;
+    }
+    if (self->name || (status != PIER_OK && !is_absent))
+        return status;
+    if (is_absent || stat->type != PIER_TYPE_DIRECTORY)
+        return PIER_END;
+    status = check_listable(caller, self->path);
+    return pier__is_absence(status) ? PIER_END : status;
+}
+
+static pier_status remember_directory(pier__caller *caller, pier__watch_target *self)
+{
+    char *real;
+    pier_status status = pier__fs(caller)->real_path(caller, self->path, &real);
+    if (status != PIER_OK)
+        return status;
+    if (self->name)
+        real[pier__path_name_start(pier__fs(caller), real, strlen(real))] = '\0';
+    free(self->directory);
+    self->directory = real;
+    return PIER_OK;
+}
+
+/* Fails only for a shortage. If the path leads to no directory and the last one is still in its
+ * place, then a link is being switched, which may take any time. */
+static pier_status look_up(pier__caller *caller, pier__watch_target *self, pier__lookup_result *now)
+{
+    pier_stat stat;
+    pier_status status = stat_target(caller, self, &stat);
+    if (status == PIER_END && self->directory &&
+        pier__fs_type_of(caller, (pier__place){self->directory}) == PIER_TYPE_DIRECTORY)
+        status = PIER_NOT_FOUND;
+    if (status == PIER_OK)
+        *now = (pier__lookup_result){PIER__PRESENT, pier__version_of(&stat)};
+    else if (status == PIER_NOT_FOUND || status == PIER_END)
+        *now = (pier__lookup_result){status == PIER_END ? PIER__NO_DIRECTORY : PIER__MISSING};
+    else
+        *now = (pier__lookup_result){PIER__INACCESSIBLE};
+    bool may_have_moved = !self->directory || !is_same_file(&now->version, &self->last.version) ||
+                          (self->news & ROUTE_NEWS) || (self->scans && !self->name);
+    if (status == PIER_OK && may_have_moved)
+        status = remember_directory(caller, self);
+    return pier__is_shortage(status) ? status : PIER_OK;
+}
+
+/* The new route is made before the old one goes, so the marks that both have are kept. A route that
+ * has been closed to the process stays, since its marks go on working. */
+static pier_status retrace(pier__caller *caller, pier__watch_target *self)
+{
+    pier__route route = {&self->mailbox, .ends_in_file = self->name != NULL};
+    pier_status status = pier__route_trace(caller, &route, self->path);
+    bool has_failed =
+        pier__is_shortage(status) || status == PIER_LIMIT || status == PIER_UNSUPPORTED;
+    if (has_failed || status == PIER_DENIED) {
+        pier__route_free(&route);
+        self->route.has_gap = true;
+    } else {
+        pier__route_free(&self->route);
+        self->route = route;
+    }
+    return has_failed ? status : PIER_OK;
+}
+
+/* Looks the path up, and keeps the route true. It adds to the news what only the look has shown. */
+static pier_status follow_path(pier__caller *caller, pier__watch_target *self,
+                               pier__lookup_result *now)
+{
+    if (!(self->news & ROUTE_NEWS)) {
+        *now = self->last;
+        bool must_look = self->name || pier__watch_target_is_periodic(self);
+        pier_status status = must_look ? look_up(caller, self, now) : PIER_OK;
+        if (status != PIER_OK || (now->presence == self->last.presence &&
+                                  is_same_file(&now->version, &self->last.version)))
+            return status;
+        self->news |= PIER__NEWS_RECHECK;
+    }
+    pier_status status = retrace(caller, self);
+    if (status == PIER_OK)
+        status = look_up(caller, self, now);
+    if (status != PIER_OK)
+        return status;
+    /* Some links do not lead where their text says, such as those in /proc. */
+    const pier__version end = pier__version_of(&self->route.end);
+    self->route.has_gap |= end.type && !is_same_file(&end, &now->version);
+    return PIER_OK;
+}
+
+static void report_file(pier__watch_target *self, const pier__lookup_result *now)
+{
+    bool was_closed = self->last.presence == PIER__INACCESSIBLE;
+    bool is_closed = now->presence == PIER__INACCESSIBLE;
+    bool was_there = was_closed || self->last.presence == PIER__PRESENT;
+    bool is_there = is_closed || now->presence == PIER__PRESENT;
+    uint32_t kind = was_there ? PIER_CHANGE_MODIFIED : PIER_CHANGE_CREATED;
+    if ((self->news & PIER__NEWS_LOST) || was_closed != is_closed)
+        pier__changes_lose(&self->changes);
+    else if ((self->news & PIER__NEWS_WRITTEN) ||
+             pier__versions_differ(&self->last.version, &now->version))
+        pier__changes_add(&self->changes, is_there ? kind : PIER_CHANGE_REMOVED, "", self->name);
+}
+
+/* Reports a loss if what the program knows of the directory is out of date as a whole. */
+static bool report_directory(pier__watch_target *self, const pier__lookup_result *now)
+{
+    bool is_replaced = differ(now, &self->last) || (self->news & PIER__NEWS_MOVED);
+    bool is_lost =
+        (self->news & PIER__NEWS_LOST) || (is_replaced && now->presence != PIER__NO_DIRECTORY);
+    if (is_lost)
+        pier__changes_lose(&self->changes);
+    return is_lost;
+}
+
+static pier_status plan_survey(pier__caller *caller, pier__watch_target *self,
+                               const pier__lookup_result *now, const pier__changes *entries)
+{
+    bool is_present = now->presence == PIER__PRESENT;
+    if (report_directory(self, now) && is_present)
+        return pier__watch_tree_restart(&self->tree);
+    if ((self->news & PIER__NEWS_RECHECK) && is_present)
+        pier__watch_tree_recheck(&self->tree);
+    if (now->presence == PIER__MISSING) {
+        pier__watch_tree_free(&self->tree);
+        return PIER_OK;
+    }
+    return pier__watch_tree_apply(caller, &self->tree, entries, now->presence == PIER__NO_DIRECTORY,
+                                  &self->changes);
+}
+
+static pier_status take_news(pier__caller *caller, pier__watch_target *self)
+{
+    pier__changes entries;
+    pier__lookup_result now;
+    self->news |= pier__mailbox_take(&self->mailbox, &entries) & ~(uint32_t)PIER__NEWS_ENTRIES;
+    pier_status status = follow_path(caller, self, &now);
+    if (status == PIER_OK && self->name)
+        report_file(self, &now);
+    else if (status == PIER_OK)
+        status = plan_survey(caller, self, &now, &entries);
+    pier__changes_free(&entries);
+    if (status == PIER_OK) {
+        self->last = now;
+        self->news = 0;
+    }
+    return status;
+}
+
+/* A survey that was interrupted is finished before any more news is taken, so that a stream of
+ * events cannot keep its changes from being delivered. */
+static pier_status update_by_notification(pier__caller *caller, pier__watch_target *self)
+{
+    bool resumes = pier__watch_tree_has_work(&self->tree);
+    pier_status status = resumes ? PIER_OK : take_news(caller, self);
+    if (status == PIER_OK)
+        status = pier__watch_tree_survey(caller, &self->tree, &self->changes);
+    if (status != PIER_OK && status != PIER_CANCELLED && status != PIER__TOO_LONG) {
+        pier__watch_tree_free(&self->tree);
+        self->news |= PIER__NEWS_LOST;
+    }
+    return status;
+}
+
+static pier_status scan_directory(pier__caller *caller, pier__watch_target *self,
+                                  const pier__lookup_result *now)
+{
+    bool is_lost = report_directory(self, now);
+    if (now->presence == PIER__NO_DIRECTORY)
+        pier__snapshot_remove_all(&self->snapshot, &self->changes);
+    if (now->presence != PIER__PRESENT)
+        return PIER_OK;
+    return pier__scan(caller, &self->snapshot, self->path, self->recursive,
+                      is_lost ? NULL : &self->changes);
+}
+
+static pier_status update_by_scan(pier__caller *caller, pier__watch_target *self)
+{
+    pier__lookup_result now;
+    pier_status status = look_up(caller, self, &now);
+    if (status == PIER_OK && self->name)
+        report_file(self, &now);
+    else if (status == PIER_OK)
+        status = scan_directory(caller, self, &now);
+    if (status == PIER_OK) {
+        self->last = now;
+        self->news = 0;
+    }
+    return status;
+}
+
+static pier_status update(pier__caller *caller, pier__watch_target *self)
+{
+    if (self->scans)
+        return update_by_scan(caller, self);
+    pier_status status = update_by_notification(caller, self);
+    if ((status != PIER_LIMIT && status != PIER_UNSUPPORTED) || !self->may_scan)
+        return status;
+    pier__watch_target_stop(self);
+    self->scans = true;
+    return update_by_scan(caller, self);
+}
+
+/* If the directory went or was closed just after the look, the next look will show that. */
+pier_status pier__watch_target_update(pier__caller *caller, pier__watch_target *self)
+{
+    pier_status status = update(caller, self);
+    return pier__is_absence(status) || status == PIER_DENIED ? PIER__AGAIN : status;
+}
+
+/* How much of a path depends on the current directory or drive: a root of up to two characters, and
+ * then any names that are "." or "..". */
+static size_t relative_length(const pier__fs_calls *fs, const char *path)
+{
+    size_t length = fs->root_length(path);
+    for (size_t name; (name = strcspn(path + length, fs->separators)) > 0 &&
+                      strncmp(path + length, "..", name) == 0;)
+        length += name + strspn(path + length + name, fs->separators);
+    return length;
+}
+
+static pier_status make_absolute(pier__caller *caller, const char *path, char **absolute)
+{
+    const pier__fs_calls *fs = pier__fs(caller);
+    char *text = pier__concatenate(path, "", "");
+    if (!text || fs->root_length(path) > 2) {
+        *absolute = text;
+        return text ? PIER_OK : PIER_NO_MEMORY;
+    }
+    size_t length = relative_length(fs, path);
+    text[length] = '\0';
+    char *start;
+    pier_status status = fs->real_path(caller, length ? text : ".", &start);
+    free(text);
+    if (status != PIER_OK)
+        return status;
+    *absolute = pier__path_join(fs, start, path + length);
+    free(start);
+    return *absolute ? PIER_OK : PIER_NO_MEMORY;
+}
+
+static pier_status find_name(pier__caller *caller, pier__watch_target *self)
+{
+    const pier__fs_calls *fs = pier__fs(caller);
+    char *real;
+    pier_status status = fs->real_path(caller, self->path, &real);
+    if (status != PIER_OK)
+        return status;
+    self->name = pier__concatenate(real + pier__path_name_start(fs, real, strlen(real)), "", "");
+    free(real);
+    return self->name ? PIER_OK : PIER_NO_MEMORY;
+}
+
+/* A path can work from the current directory and not from the root, and the watch needs both. */
+static pier_status locate(pier__caller *caller, pier__watch_target *self, const char *path)
+{
+    pier_stat stat;
+    pier_status status = pier__fs(caller)->stat(caller, (pier__place){path, true}, &stat);
+    if (status == PIER_OK)
+        status = make_absolute(caller, path, &self->path);
+    if (status == PIER_OK)
+        status = stat.type == PIER_TYPE_DIRECTORY ? check_listable(caller, self->path)
+                                                  : find_name(caller, self);
+    self->tree = (pier__watch_tree){&self->mailbox, self->path, self->recursive};
+    self->news = PIER__NEWS_LOST;
+    return status;
+}
+
+/* The first update is one after a loss, which nobody is told of. */
+pier_status pier__watch_target_open(pier__caller *caller, pier__watch_target *self,
+                                    const char *path)
+{
+    pier_status status = self->path ? PIER_OK : locate(caller, self, path);
+    if (status == PIER_OK)
+        status = update(caller, self);
+    pier__changes_free(&self->changes);
+    return status;
+}
+
+void pier__watch_target_stop(pier__watch_target *self)
+{
+    pier__route_free(&self->route);
+    pier__watch_tree_free(&self->tree);
+    pier__snapshot_free(&self->snapshot);
+    pier__changes_free(&self->mailbox.entries); /* no subscription is left to add to them */
+}
+
+void pier__watch_target_free(pier__watch_target *self)
+{
+    pier__watch_target_stop(self);
+    pier__changes_free(&self->changes);
+    free(self->path);
+    free(self->name);
+    free(self->directory);
+    self->path = self->name = self->directory = NULL;
+}

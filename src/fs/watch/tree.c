@@ -1,0 +1,317 @@
+/* Keeping a subscription to each directory of a tree.
+ *
+ * A directory is known by its path, so one that is in the tree twice has two subscriptions. Each is
+ * marked before it is listed, and whatever has a name that came or went is surveyed anew. So a
+ * rename during a survey is put right by its own event. */
+#include "fs/watch/tree.h"
+
+#include "backend/walk.h"
+#include "base/path.h"
+#include "fs/watch/route.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum state {
+    UNVISITED,
+    REMOVED,  /* likewise, and its name went; after an exchange, another directory has the name */
+    UNLISTED, /* marked */
+    LISTED,
+    DENIED, /* it keeps any mark that it had, which goes on working */
+} state;
+
+typedef struct directory {
+    pier__link node, work_link;
+    pier__subscription subscription;
+    state state;
+    bool is_planned;
+    char path[]; /* from the root: "", or ending in "/" */
+} directory;
+
+/* The start of a text, as a key. */
+typedef struct prefix {
+    const char *text;
+    size_t length;
+} prefix;
+
+static int compare(const void *key, const pier__link *node)
+{
+    const prefix *sought = key;
+    const char *path = PIER__CONST_OWNER(node, directory, node)->path;
+    int order = strncmp(sought->text, path, sought->length);
+    return order ? order : -(path[sought->length] != '\0');
+}
+
+static prefix key_of(const char *path)
+{
+    return (prefix){path, strlen(path)};
+}
+
+static directory *find(pier__watch_tree *tree, prefix key)
+{
+    pier__link *node = pier__splay_find(&tree->directories, compare, &key);
+    return node ? PIER__OWNER(node, directory, node) : NULL;
+}
+
+/* The directory that follows `last` in order, if it is below `top`. */
+static directory *next_below(pier__watch_tree *tree, const directory *top, const directory *last)
+{
+    const prefix key = key_of(last->path);
+    pier__link *node = pier__splay_after(&tree->directories, compare, &key);
+    directory *next = node ? PIER__OWNER(node, directory, node) : NULL;
+    return next && strncmp(next->path, top->path, strlen(top->path)) == 0 ? next : NULL;
+}
+
+static void plan(pier__watch_tree *tree, directory *self)
+{
+    if (!self->is_planned)
+        pier__list_push(&tree->work, &self->work_link);
+    self->is_planned = true;
+}
+
+/* The work list is empty when planning begins, so all below a planned directory are planned. */
+static void plan_subtree(pier__watch_tree *tree, directory *top)
+{
+    if (!top || top->is_planned)
+        return;
+    for (directory *each = top; each; each = next_below(tree, top, each))
+        plan(tree, each);
+}
+
+static void forget_one(pier__watch_tree *tree, directory *self)
+{
+    const prefix key = key_of(self->path);
+    pier__splay_remove(&tree->directories, compare, &key);
+    if (self->is_planned)
+        pier__list_remove(&tree->work, &self->work_link);
+    pier__unsubscribe(&self->subscription);
+    free(self);
+}
+
+static void forget_below(pier__watch_tree *tree, const directory *top)
+{
+    for (directory *each; (each = next_below(tree, top, top));)
+        forget_one(tree, each);
+}
+
+static void forget(pier__watch_tree *tree, directory *top)
+{
+    if (!top)
+        return;
+    forget_below(tree, top);
+    forget_one(tree, top);
+}
+
+static pier_status add(pier__watch_tree *tree, const char *path, state first_state)
+{
+    const prefix key = key_of(path);
+    directory *added = calloc(1, sizeof *added + key.length + 1);
+    if (!added)
+        return PIER_NO_MEMORY;
+    memcpy(added->path, path, key.length + 1);
+    added->subscription =
+        (pier__subscription){.mailbox = tree->mailbox, PIER__FOR_ENTRIES, added->path};
+    added->state = first_state;
+    pier__splay_add(&tree->directories, compare, &key, &added->node);
+    plan(tree, added);
+    return PIER_OK;
+}
+
+void pier__watch_tree_free(pier__watch_tree *tree)
+{
+    forget(tree, find(tree, key_of("")));
+}
+
+/* The marks stay. Each removal is an event, so many would overflow the queue and cause the next
+ * restart. */
+pier_status pier__watch_tree_restart(pier__watch_tree *tree)
+{
+    directory *root = find(tree, key_of(""));
+    for (directory *each = root; each; each = next_below(tree, root, each)) {
+        each->state = UNLISTED;
+        plan(tree, each);
+    }
+    return root ? PIER_OK : add(tree, "", UNVISITED);
+}
+
+void pier__watch_tree_recheck(pier__watch_tree *tree)
+{
+    plan_subtree(tree, find(tree, key_of("")));
+}
+
+static bool marks_each_directory(const pier__caller *caller, const pier__watch_tree *tree)
+{
+    return tree->recursive && !pier__system_of(caller)->watches->marks_trees;
+}
+
+static pier_status add_subdirectory(pier__watch_tree *tree, const directory *parent,
+                                    const char *name)
+{
+    char *path = pier__concatenate(parent->path, name, "/");
+    pier_status status = path ? PIER_OK : PIER_NO_MEMORY;
+    if (path && !find(tree, key_of(path)))
+        status = add(tree, path, UNVISITED);
+    free(path);
+    return status;
+}
+
+static pier_status list(pier__caller *caller, pier__watch_tree *tree, const directory *self,
+                        const char *path)
+{
+    pier__directory *opened;
+    pier_status status = pier__directory_open(caller, (pier__place){path}, &opened);
+    if (status != PIER_OK)
+        return status;
+    for (pier_entry entry; status == PIER_OK;) {
+        status = pier__is_one_entry_too_many(caller) ? PIER__TOO_LONG
+                                                     : pier__directory_next(caller, opened, &entry);
+        if (status == PIER_OK && entry.type == PIER_TYPE_DIRECTORY)
+            status = add_subdirectory(tree, self, entry.name);
+    }
+    pier__fs(caller)->close_directory(opened);
+    return status == PIER_END ? PIER_OK : status;
+}
+
+/* If the path leads to another directory than before, or to one that was closed, then nobody has
+ * been told what is in it. */
+static pier_status mark(pier__caller *caller, pier__watch_tree *tree, directory *self,
+                        const char *path, pier__changes *changes)
+{
+    bool is_whole_tree = tree->recursive && !marks_each_directory(caller, tree);
+    uint64_t old_mark = self->subscription.mark;
+    pier_status status = pier__subscribe(caller, &self->subscription, path,
+                                         is_whole_tree ? PIER__MARK_TREE : PIER__MARK_ENTRIES);
+    bool is_another = self->subscription.mark != old_mark;
+    if (status != PIER_OK || (!is_another && self->state != DENIED))
+        return status;
+    if (is_another)
+        forget_below(tree, self);
+    if (self->state != UNVISITED && self->state != REMOVED)
+        pier__changes_lose(changes);
+    self->state = UNLISTED;
+    return PIER_OK;
+}
+
+static pier_status visit(pier__caller *caller, pier__watch_tree *tree, directory *self,
+                         pier__changes *changes)
+{
+    char *path = pier__path_join(pier__fs(caller), tree->root, self->path);
+    if (!path)
+        return PIER_NO_MEMORY;
+    /* With a separator at its end, a link is followed. That is right for the root alone. */
+    if (*self->path)
+        path[strlen(path) - 1] = '\0';
+    pier_status status = mark(caller, tree, self, path, changes);
+    if (status == PIER_OK && self->state == UNLISTED && marks_each_directory(caller, tree))
+        status = list(caller, tree, self, path);
+    free(path);
+    return status;
+}
+
+/* Takes a directory off the work list, unless the failure of its visit stops the survey. */
+static pier_status conclude(pier__watch_tree *tree, directory *self, pier_status status,
+                            pier__changes *changes)
+{
+    if (status != PIER_OK && !*self->path)
+        return status;
+    if (pier__is_absence(status)) {
+        forget(tree, self);
+        return PIER_OK;
+    }
+    if (status != PIER_OK && status != PIER_DENIED)
+        return status == PIER_BAD_NAME ? PIER_LIMIT : status;
+    if (status == PIER_DENIED && self->state == LISTED)
+        pier__changes_lose(changes);
+    self->state = status == PIER_OK ? LISTED : DENIED;
+    self->is_planned = false;
+    pier__list_remove(&tree->work, &self->work_link);
+    return PIER_OK;
+}
+
+pier_status pier__watch_tree_survey(pier__caller *caller, pier__watch_tree *tree,
+                                    pier__changes *changes)
+{
+    pier_status status = PIER_OK;
+    while (status == PIER_OK && pier__watch_tree_has_work(tree)) {
+        if (pier__is_one_entry_too_many(caller))
+            return PIER__TOO_LONG;
+        directory *next = PIER__OWNER(tree->work.first, directory, work_link);
+        status = conclude(tree, next, visit(caller, tree, next, changes), changes);
+        if (status == PIER_OK && pier__watch_tree_has_work(tree) && pier__is_cancelled(caller))
+            return PIER_CANCELLED;
+    }
+    return status;
+}
+
+/* A directory that has moved sends events under its old path until its move has been applied. */
+static bool is_in_tree(pier__watch_tree *tree, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    const directory *parent = find(tree, (prefix){path, slash ? (size_t)(slash - path) + 1 : 0});
+    return parent && parent->state != REMOVED;
+}
+
+static pier_status apply_to_directory(pier__watch_tree *tree, const char *name, uint32_t kind)
+{
+    char *path = pier__concatenate(name, "/", "");
+    if (!path)
+        return PIER_NO_MEMORY;
+    directory *known = find(tree, key_of(path));
+    pier_status status = PIER_OK;
+    if (kind == PIER__NOTICE_CREATED || kind == PIER__NOTICE_REMOVED) {
+        forget(tree, known);
+        status = add(tree, path, kind == PIER__NOTICE_REMOVED ? REMOVED : UNVISITED);
+    } else {
+        plan_subtree(tree, known);
+    }
+    free(path);
+    return status;
+}
+
+static pier_status report(pier__caller *caller, const pier__watch_tree *tree, const char *path,
+                          uint32_t kind, pier__changes *changes)
+{
+    static const uint32_t change_of[] = {[PIER__NOTICE_CREATED] = PIER_CHANGE_CREATED,
+                                         [PIER__NOTICE_REMOVED] = PIER_CHANGE_REMOVED,
+                                         [PIER__NOTICE_WRITTEN] = PIER_CHANGE_MODIFIED,
+                                         [PIER__NOTICE_METADATA] = PIER_CHANGE_MODIFIED};
+    const pier__watch_calls *calls = pier__system_of(caller)->watches;
+    char *usual = NULL;
+    pier_status status =
+        calls->long_name ? calls->long_name(caller, tree->root, path, &usual) : PIER_OK;
+    pier__changes_add(changes, change_of[kind], "", usual ? usual : path);
+    free(usual);
+    return status;
+}
+
+static pier_status apply(pier__caller *caller, pier__watch_tree *tree, const pier_change *entry,
+                         pier__changes *changes)
+{
+    char *path = pier__concatenate(entry->path, "", "");
+    if (!path)
+        return PIER_NO_MEMORY;
+    path[pier__path_name_end(pier__fs(caller), path, strlen(path))] = '\0';
+    uint32_t kind = entry->kind & ~(uint32_t)PIER__ENTRY_IS_DIRECTORY;
+    bool descends = marks_each_directory(caller, tree);
+    pier_status status = PIER_OK;
+    if (!descends || is_in_tree(tree, path)) {
+        status = report(caller, tree, path, kind, changes);
+        if (status == PIER_OK && descends && (entry->kind & PIER__ENTRY_IS_DIRECTORY))
+            status = apply_to_directory(tree, path, kind);
+    }
+    free(path);
+    return status;
+}
+
+pier_status pier__watch_tree_apply(pier__caller *caller, pier__watch_tree *tree,
+                                   const pier__changes *entries, bool is_gone,
+                                   pier__changes *changes)
+{
+    pier_status status = PIER_OK;
+    for (size_t i = 0; status == PIER_OK && i < entries->count; i++) {
+        const pier_change *entry = &entries->items[i];
+        if (!is_gone || (entry->kind & ~(uint32_t)PIER__ENTRY_IS_DIRECTORY) == PIER__NOTICE_REMOVED)
+            status = apply(caller, tree, entry, changes);
+    }
+    return status;
+}

@@ -1,0 +1,379 @@
+/* A watch's handle and its reads. A read waits until the mailbox has news or a look is due, and
+ * then has the pool update the watch's target. */
+#include "base/opts.h"
+#include "fs/watch/target.h"
+#include "loop/request.h"
+#include "loop/resource.h"
+#include "loop/timer.h"
+
+#define DEFAULT_INTERVAL (250 * PIER_MILLISECOND)
+
+/* A link or a directory is often replaced in two steps, and on Windows it must be. So a watch ends
+ * only if its path has led to no directory for this long. */
+#define GRACE_PERIOD (250 * PIER_MILLISECOND)
+
+/* The first is about ten times the cost of the cheapest look, with its trip to the pool. */
+#define REST_PER_SCANNING_WATCH (200 * PIER_MICROSECOND)
+#define REST_PER_NOTIFIED_WATCH PIER_MILLISECOND
+
+enum { REST_PER_SCAN = 9, LOOKS_PER_GRACE_PERIOD = 5 };
+
+typedef enum state {
+    IDLE,
+    INTERRUPTED, /* the last update was cancelled, so the next need not wait */
+    FAILED,      /* the last update failed, so the next waits for `due` in spite of news */
+    READY,       /* the target's changes are for the next read */
+} state;
+
+struct pier_watch {
+    pier__resource resource;
+    pier__watch_target target; /* the pool's, while the chore is out */
+    state state;
+    pier_status end; /* what has ended it for good */
+
+    bool is_waiting;  /* a read waits for news or for `due` */
+    bool is_periodic; /* it is counted in the loop's `periodic_watches` */
+    pier_time interval, update_took;
+    pier_time due;         /* of the next update, if no news comes */
+    pier_time ends_at;     /* while the path leads to no directory; else PIER_FOREVER */
+    bool has_second_grace; /* `ends_at` has been put off once */
+    pier_time recheck_at;  /* until then, news that only asks for a recheck waits */
+    pier__ticker ticker;
+};
+
+static pier_loop *loop_of(const pier_watch *watch)
+{
+    return watch->resource.handle.loop;
+}
+
+static pier_time shorter_of(pier_time one, pier_time other)
+{
+    return one < other ? one : other;
+}
+
+static pier_time longer_of(pier_time one, pier_time other)
+{
+    return one > other ? one : other;
+}
+
+static bool is_final(pier_status status)
+{
+    return status == PIER_END || status == PIER_LIMIT || status == PIER_UNSUPPORTED;
+}
+
+/* If no read was pending for a while, the directory may have come and gone meanwhile. So the grace
+ * period begins again, but only once, or a program that reads rarely would never get the end. */
+static void track_absence(pier_watch *watch, pier_time now)
+{
+    bool is_new = watch->ends_at == PIER_FOREVER;
+    bool is_late = !is_new && !watch->has_second_grace && now - watch->due > GRACE_PERIOD;
+    if (watch->target.last.presence != PIER__NO_DIRECTORY) {
+        watch->ends_at = PIER_FOREVER;
+    } else if (is_new || is_late) {
+        watch->ends_at = pier__later(now, GRACE_PERIOD);
+        watch->has_second_grace = is_late;
+    }
+}
+
+/* Timed here, on the pool, so that a wait for a thread or for a busy loop does not count. */
+static pier_status run_update(pier__chore *chore)
+{
+    pier_watch *watch = pier__resource_of_chore(chore);
+    const pier__backend *backend = chore->caller.backend;
+    pier_time began = backend->type->now(backend);
+    pier_status status = pier__watch_target_update(&chore->caller, &watch->target);
+    watch->update_took = backend->type->now(backend) - began;
+
+    track_absence(watch, began);
+    if (status == PIER_OK && began >= watch->ends_at)
+        status = PIER_END;
+    if (is_final(status))
+        pier__watch_target_stop(&watch->target);
+    return status;
+}
+
+static void set_periodic(pier_watch *watch, bool is_periodic)
+{
+    loop_of(watch)->periodic_watches += (size_t)is_periodic - (size_t)watch->is_periodic;
+    watch->is_periodic = is_periodic;
+}
+
+/* One long scan, or many short ones, take about a tenth of the time at most. A watch that has
+ * notifications only looks for what they miss, so it takes less. */
+static pier_time rest_of(const pier_watch *watch)
+{
+    bool scans = watch->target.scans;
+    pier_time rest =
+        scans ? longer_of(watch->interval, watch->update_took * REST_PER_SCAN) : DEFAULT_INTERVAL;
+    if (watch->state == FAILED && !scans)
+        rest = shorter_of(rest, watch->interval);
+    else if (watch->state != FAILED && watch->ends_at != PIER_FOREVER)
+        rest = shorter_of(rest, GRACE_PERIOD / LOOKS_PER_GRACE_PERIOD);
+    pier_time watches = (pier_time)loop_of(watch)->periodic_watches;
+    return longer_of(rest, watches * (scans ? REST_PER_SCANNING_WATCH : REST_PER_NOTIFIED_WATCH));
+}
+
+/* Adds an eighth at most, so that the looks of many watches fall together. Waking the loop and a
+ * pool thread costs several times what a look does. */
+static pier_time rounded_from_now(const pier_loop *loop, pier_time rest)
+{
+    pier_time unit = 1;
+    while (unit <= rest / 16)
+        unit *= 2;
+    pier_time due = pier__from_now(loop, rest);
+    return pier__later(due, unit - 1 - due % unit);
+}
+
+static void plan_update(pier_watch *watch)
+{
+    bool is_periodic = watch->state == FAILED || pier__watch_target_is_periodic(&watch->target);
+    set_periodic(watch, is_periodic && watch->end == PIER_OK);
+    watch->due = is_periodic ? rounded_from_now(loop_of(watch), rest_of(watch)) : PIER_FOREVER;
+    if (watch->target.scans)
+        pier__notifier_leave(&watch->target.mailbox);
+}
+
+static state state_after(const pier_watch *watch, pier_status status)
+{
+    if (status == PIER_OK || status == PIER_END)
+        return pier__changes_any(&watch->target.changes) ? READY : IDLE;
+    return status == PIER_CANCELLED && !watch->target.scans ? INTERRUPTED : FAILED;
+}
+
+static void deliver(pier_watch *watch, pier__op *read)
+{
+    *(pier__changes *)read->data = pier__changes_take(&watch->target.changes);
+    watch->state = IDLE;
+    pier__queue_conclude(&watch->resource.queue, PIER_OK, 0);
+}
+
+static void on_updated(pier__request *request)
+{
+    pier_watch *watch = pier__resource_of_request(request);
+    pier__queue *queue = &watch->resource.queue;
+    pier_status status = request->status;
+    if (is_final(status))
+        watch->end = status;
+    watch->state = state_after(watch, status);
+    plan_update(watch);
+
+    pier__op *read = pier__queue_first(queue);
+    if (watch->state == READY && !pier__op_is_overdue(read))
+        deliver(watch, read);
+    else if (status == PIER_OK || pier__op_is_overdue(read))
+        pier__queue_conclude(queue, PIER__AGAIN, 0);
+    else
+        pier__queue_conclude(queue, status, request->os_error);
+}
+
+static uint32_t news_of(const pier_watch *watch)
+{
+    return watch->target.scans ? 0 : atomic_load(&watch->target.mailbox.news);
+}
+
+/* Setting a directory's times asks every watch below it for a recheck, as a mount does. A series of
+ * those must not cost the square of their number, so with many watches it is spaced out. */
+static pier_time time_of_update(const pier_watch *watch)
+{
+    uint32_t news = watch->state == FAILED ? 0 : news_of(watch);
+    if (watch->state == INTERRUPTED || (news & ~(uint32_t)PIER__NEWS_RECHECK))
+        return 0;
+    return news ? shorter_of(watch->due, watch->recheck_at) : watch->due;
+}
+
+static void start_update(pier_watch *watch)
+{
+    pier_loop *loop = loop_of(watch);
+    if (news_of(watch) & PIER__NEWS_RECHECK)
+        watch->recheck_at =
+            pier__from_now(loop, (pier_time)loop->notified_watches * REST_PER_SCANNING_WATCH);
+    pier__chore_submit_to(loop, watch->target.scans ? PIER__SLOW_LANE : PIER__FILE_LANE,
+                          &watch->resource.chore, run_update, on_updated);
+}
+
+static void attempt(pier__queue *queue, pier__op *first)
+{
+    pier_watch *watch = pier__resource_of_queue(queue);
+    if (watch->state == READY) {
+        deliver(watch, first);
+    } else if (watch->end != PIER_OK) {
+        pier__queue_conclude(queue, watch->end, 0);
+    } else if (time_of_update(watch) <= pier_now(loop_of(watch))) {
+        start_update(watch);
+    } else {
+        watch->is_waiting = true;
+        pier__ticker_set(loop_of(watch), &watch->ticker, time_of_update(watch));
+    }
+}
+
+/* Leads to another attempt, unless the read has been interrupted. */
+static void stop_waiting(pier_watch *watch)
+{
+    if (!watch->is_waiting)
+        return;
+    watch->is_waiting = false;
+    pier__ticker_set(loop_of(watch), &watch->ticker, PIER_FOREVER);
+    pier__queue_conclude(&watch->resource.queue, PIER__AGAIN, 0);
+}
+
+static void on_news(pier__mailbox *mailbox)
+{
+    stop_waiting(PIER__OWNER(mailbox, pier_watch, target.mailbox));
+}
+
+static void on_due(pier__ticker *ticker)
+{
+    stop_waiting(PIER__OWNER(ticker, pier_watch, ticker));
+}
+
+static void recall(pier__queue *queue)
+{
+    pier_watch *watch = pier__resource_of_queue(queue);
+    if (watch->is_waiting)
+        stop_waiting(watch);
+    else
+        pier__resource_recall(queue);
+}
+
+static void describe_read(const pier__op *op, pier_result *result)
+{
+    static const pier_change lost = {"", PIER_CHANGE_LOST};
+    const pier__changes *changes = op->data;
+    result->watch = pier__resource_of_op(op);
+    result->changes = changes->lost ? &lost : changes->items;
+    result->count = changes->lost ? 1 : changes->count;
+}
+
+static void release_read(pier__op *op)
+{
+    pier__changes_free(op->data);
+    pier__give_back(op->data);
+}
+
+static const pier__op_type read_type = {pier__queue_interrupt, describe_read, release_read};
+
+pier_op pier_watch_read(pier_watch *watch, pier_cb *cb, void *user)
+{
+    return pier__resource_start(watch, &read_type, sizeof(pier__changes), cb, user);
+}
+
+static void dispose(pier__resource *resource)
+{
+    pier__watch_target_free(&PIER__OWNER(resource, pier_watch, resource)->target);
+}
+
+static void leave(pier__resource *resource)
+{
+    pier_watch *watch = PIER__OWNER(resource, pier_watch, resource);
+    set_periodic(watch, false);
+    pier__notifier_leave(&watch->target.mailbox);
+}
+
+static const pier__resource_type watch_type = {
+    sizeof(pier_watch), {attempt, recall}, dispose, .dispose_blocks = true, .leave = leave};
+
+pier_status pier_watch_close(pier_watch *watch, pier_cb *cb, void *user)
+{
+    return pier__resource_close(watch, cb, user);
+}
+
+typedef struct opening {
+    pier__errand errand;
+    pier_watch *watch;
+    pier_status refusal; /* why it could not join the notifier, which the callback is told */
+    int32_t os_error;
+} opening;
+
+static pier_status run_open(pier__chore *chore)
+{
+    opening *self = PIER__OWNER(chore, opening, errand.chore);
+    pier__watch_target *target = &self->watch->target;
+    chore->caller.os_error = self->os_error;
+    pier_status status = self->refusal;
+    if (status == PIER_OK)
+        status = pier__watch_target_open(&chore->caller, target, self->errand.path);
+    if (status != PIER_OK && status != PIER__TOO_LONG)
+        pier__watch_target_free(target);
+    return status;
+}
+
+static pier_status settle_open(pier__errand *errand, pier_status status)
+{
+    opening *self = PIER__OWNER(errand, opening, errand);
+    pier__resource *resource = &self->watch->resource;
+    if (status == PIER_OK) {
+        plan_update(self->watch);
+    } else {
+        dispose(resource);
+        leave(resource);
+    }
+    self->watch = pier__resource_settle(resource, status);
+    return status;
+}
+
+static void describe_open(const pier__op *op, pier_result *result)
+{
+    result->watch = ((const opening *)op->data)->watch;
+}
+
+static const pier__errand_type open_type = {
+    {pier__errand_interrupt, describe_open, pier__op_give_back},
+    sizeof(opening),
+    run_open,
+    settle_open};
+
+static pier_status read_opts(pier_watch_opts *opts, const pier_watch_opts *given)
+{
+    const uint32_t ways = PIER_WATCH_SCAN | PIER_WATCH_NOTIFY;
+    pier_status status = pier__opts_read(opts, sizeof *opts, given);
+    if (status != PIER_OK)
+        return status;
+    if (opts->interval < 0)
+        return PIER_INVALID;
+    if (opts->flags & ~(ways | PIER_WATCH_RECURSIVE))
+        return PIER_UNSUPPORTED;
+    return (opts->flags & ways) == ways ? PIER_INVALID : PIER_OK;
+}
+
+/* Joins the loop's notifier, or else has the watch scan if it may. */
+static void choose_method(pier_loop *loop, opening *self, uint32_t flags)
+{
+    pier__watch_target *target = &self->watch->target;
+    pier__caller caller = {loop->backend};
+    target->may_scan = !(flags & PIER_WATCH_NOTIFY);
+    bool prefers_scans = (flags & PIER_WATCH_SCAN) || loop->backend->prefers_scans;
+    pier_status status = PIER_UNSUPPORTED;
+    if (pier__system_of(&caller)->watches && !(prefers_scans && target->may_scan))
+        status = pier__notifier_join(&caller, &target->mailbox);
+    target->scans = target->may_scan && (status == PIER_UNSUPPORTED || status == PIER_LIMIT);
+    if (status == PIER_OK) {
+        pier__notifier_drain(target->mailbox.notifier);
+    } else if (!target->scans) {
+        self->refusal = status;
+        self->os_error = caller.os_error;
+    }
+}
+
+pier_op pier_watch_open(pier_loop *loop, const char *path, const pier_watch_opts *opts, pier_cb *cb,
+                        void *user)
+{
+    pier_watch_opts chosen;
+    opening *self;
+    pier_status status = path && cb ? read_opts(&chosen, opts) : PIER_INVALID;
+    if (status == PIER_OK)
+        status = pier__errand_new(loop, &open_type, path, NULL, cb, user, &self);
+    if (status != PIER_OK)
+        return status;
+    status = pier__resource_new(loop, &watch_type, &self->watch);
+    if (status != PIER_OK)
+        return pier__errand_refuse(&self->errand, status);
+    pier_watch *watch = self->watch;
+    watch->interval = chosen.interval ? chosen.interval : DEFAULT_INTERVAL;
+    watch->ends_at = PIER_FOREVER;
+    watch->ticker = pier__ticker_for(on_due);
+    watch->target.recursive = chosen.flags & PIER_WATCH_RECURSIVE;
+    watch->target.mailbox.wake = on_news;
+    choose_method(loop, self, chosen.flags);
+    self->errand.lane = PIER__SLOW_LANE;
+    return pier__errand_start(&self->errand);
+}

@@ -1,0 +1,62 @@
+/* A loop in the child of a fork(). Its operations are the parent's: to go on with them would take
+ * the parent's input, or write its output twice. So the loop refuses all work and runs no callback.
+ *
+ * Its memory is never freed, because pool threads may have been half way through changing it. Those
+ * pages are shared with the parent, and cost the child nothing. */
+#include "loop/fork.h"
+
+#include "loop/loop.h"
+
+void pier__loop_after_fork(pier__mutex *inbox_lock)
+{
+    pier_loop *loop = PIER__OWNER(inbox_lock, pier_loop, inbox.lock);
+    if (!loop->backend->type->after_fork)
+        return;
+    loop->backend->type->after_fork(loop->backend);
+    loop->state = PIER__LOOP_INHERITED;
+    loop->inbox.refusal = PIER_FORKED;
+}
+
+void pier__handle_close_inherited(pier__handle *handle)
+{
+    if (handle->type->close_copy)
+        handle->type->close_copy(handle);
+    pier__handle_disown(handle);
+    handle->closing = true;
+}
+
+void pier__loop_free_inherited(pier_loop *loop)
+{
+    while (!pier__list_empty(&loop->open_handles))
+        pier__handle_close_inherited(PIER__OWNER(loop->open_handles.first, pier__handle, link));
+    pier__loop_release_pool(loop);
+}
+
+void pier__endpoint_close_copy(const pier_loop *loop, const pier__endpoint *endpoint)
+{
+    loop->system->natives->close(loop->system->natives->native_of(endpoint));
+}
+
+static bool close_unshared(pier__fork_hook *hook)
+{
+    pier__unshared *self = PIER__OWNER(hook, pier__unshared, hook);
+    self->natives->close(self->natives->native_of(self->endpoint));
+    self->endpoint = NULL;
+    return false;
+}
+
+void pier__unshared_begin(pier__unshared *self, const pier__caller *caller,
+                          const pier__endpoint *endpoint)
+{
+    if (!caller->backend->type->after_fork)
+        return;
+    *self = (pier__unshared){{.run = close_unshared}, pier__system_of(caller)->natives, endpoint};
+    pier__fork_hook_add(&self->hook);
+}
+
+void pier__unshared_end(pier__unshared *self)
+{
+    if (self->endpoint)
+        pier__fork_hook_remove(&self->hook);
+    self->endpoint = NULL;
+}

@@ -1,0 +1,69 @@
+/* The order of closing. */
+#include "loop/handle.h"
+
+#include "loop/fork.h"
+#include "loop/loop.h"
+
+#include <assert.h>
+
+void pier__handle_open(pier__handle *handle)
+{
+    pier__list_push(&handle->loop->open_handles, &handle->link);
+    handle->loop->handle_count++;
+}
+
+void pier__handle_disown(pier__handle *handle)
+{
+    pier__list_remove(&handle->loop->open_handles, &handle->link);
+    handle->loop->handle_count--;
+}
+
+pier_status pier__handle_close_when_idle(pier__handle *handle, pier_cb *cb, void *user)
+{
+    if (handle->closing || handle->covered)
+        return pier__handle_refusal(handle);
+    if (pier__loop_is_inherited(handle->loop)) {
+        pier__handle_close_inherited(handle);
+        return PIER_FORKED;
+    }
+    pier__list_remove(&handle->loop->open_handles, &handle->link);
+    handle->loop->closing_count++;
+    handle->closing = true;
+    handle->cb = cb;
+    handle->user = user;
+    pier__loop_stir(handle->loop);
+    if (handle->pins == 0)
+        handle->type->release(handle);
+    return PIER_OK;
+}
+
+pier_status pier__handle_close(pier__handle *handle, pier_cb *cb, void *user)
+{
+    if (!handle)
+        return PIER_INVALID;
+    pier_status status = pier__handle_close_when_idle(handle, cb, user);
+    if (status == PIER_OK)
+        pier__handle_abort(handle);
+    return status;
+}
+
+void pier__handle_abort(pier__handle *handle)
+{
+    if (handle->pins > 0 && handle->type->abort)
+        handle->type->abort(handle);
+}
+
+void pier__handle_finish(pier__handle *handle)
+{
+    assert(handle->closing && handle->pins == 0);
+    pier_loop *loop = handle->loop;
+    pier_cb *cb = handle->cb;
+    void *user = handle->user;
+
+    handle->type->free(handle);
+    loop->handle_count--;
+    loop->closing_count--;
+    loop->completed++;
+    if (cb)
+        cb(user, &(pier_result){.loop = loop});
+}

@@ -1,0 +1,137 @@
+/* The door into a loop from other threads.
+ *
+ * Senders take the lock. The loop reads posts without it, up to the count that they publish, so
+ * that a busy loop never holds a sender up.
+ *
+ * Only the first arrival after the loop has dozed wakes it. That is done under the lock: what
+ * has arrived may make the loop's owner free it at once, and destroy waits on the lock for the
+ * sender to leave. */
+#include "loop/inbox.h"
+
+#include <pier/loop.h>
+
+static void free_page(pier__inbox *inbox, pier__post_page *page)
+{
+    pier__release(inbox->allocator, page, sizeof *page);
+}
+
+static pier_status add_page(pier__inbox *inbox)
+{
+    if (inbox->written - atomic_load(&inbox->page_start) > PIER_MAX_POSTS)
+        return PIER_LIMIT;
+    pier__post_page *page = atomic_exchange(&inbox->spare, NULL);
+    if (!page)
+        page = pier__allocate(inbox->allocator, sizeof *page);
+    if (!page)
+        return PIER_NO_MEMORY;
+    *(inbox->writing ? &inbox->writing->next : &inbox->first_page) = page;
+    inbox->writing = page;
+    return PIER_OK;
+}
+
+static void turn_page(pier__inbox *inbox)
+{
+    pier__footprint_note(pier__buffers_footprint(inbox->backend->buffers),
+                         pier__inbox_count_posts(inbox) * sizeof(pier__post));
+    pier__post_page *done = inbox->reading;
+    inbox->reading = done ? done->next : inbox->first_page;
+    atomic_store(&inbox->page_start, inbox->taken);
+    free_page(inbox, atomic_exchange(&inbox->spare, done));
+}
+
+static void wake_and_unlock(pier__inbox *inbox)
+{
+    if (atomic_load_explicit(&inbox->wants_wake, memory_order_relaxed)) {
+        atomic_store_explicit(&inbox->wants_wake, false, memory_order_relaxed);
+        inbox->backend->type->wake(inbox->backend);
+    }
+    pier__mutex_unlock(&inbox->lock);
+}
+
+bool pier__inbox_init(pier__inbox *inbox, pier__backend *backend, const pier_allocator *allocator)
+{
+    inbox->backend = backend;
+    inbox->allocator = allocator;
+    return pier__mutex_init(&inbox->lock);
+}
+
+void pier__inbox_destroy(pier__inbox *inbox)
+{
+    pier__mutex_lock(&inbox->lock);
+    pier__mutex_unlock(&inbox->lock);
+    pier__mutex_destroy(&inbox->lock);
+    free_page(inbox, inbox->reading); /* every post has run, so it is the last */
+    free_page(inbox, atomic_load(&inbox->spare));
+}
+
+pier_status pier__inbox_post(pier__inbox *inbox, pier__post post)
+{
+    pier__mutex_lock(&inbox->lock);
+    size_t index = inbox->written % PIER__POSTS_PER_PAGE;
+    pier_status status = inbox->refusal == PIER_OK && index == 0 ? add_page(inbox) : inbox->refusal;
+    if (status == PIER_OK) {
+        inbox->writing->posts[index] = post;
+        atomic_store_explicit(&inbox->posted, ++inbox->written, memory_order_release);
+    }
+    wake_and_unlock(inbox);
+    return status;
+}
+
+void pier__inbox_return_task(pier__inbox *inbox, pier__task *task)
+{
+    pier__mutex_lock(&inbox->lock);
+    if (pier__list_empty(&inbox->tasks))
+        atomic_store_explicit(&inbox->has_tasks, true, memory_order_relaxed);
+    pier__list_push(&inbox->tasks, &task->link);
+    wake_and_unlock(inbox);
+}
+
+void pier__inbox_stop(pier__inbox *inbox)
+{
+    pier__mutex_lock(&inbox->lock);
+    atomic_store(&inbox->stopped, true);
+    wake_and_unlock(inbox);
+}
+
+void pier__inbox_refuse_posts(pier__inbox *inbox)
+{
+    pier__mutex_lock(&inbox->lock);
+    inbox->refusal = PIER_CLOSED;
+    pier__mutex_unlock(&inbox->lock);
+}
+
+pier__list pier__inbox_take_tasks(pier__inbox *inbox)
+{
+    if (!atomic_load(&inbox->has_tasks))
+        return (pier__list){0};
+    pier__mutex_lock(&inbox->lock);
+    pier__list tasks = pier__list_take(&inbox->tasks);
+    atomic_store_explicit(&inbox->has_tasks, false, memory_order_relaxed);
+    pier__mutex_unlock(&inbox->lock);
+    return tasks;
+}
+
+pier__post pier__inbox_take_post(pier__inbox *inbox)
+{
+    if (inbox->taken % PIER__POSTS_PER_PAGE == 0)
+        turn_page(inbox);
+    return inbox->reading->posts[inbox->taken++ % PIER__POSTS_PER_PAGE];
+}
+
+static bool is_empty(const pier__inbox *inbox)
+{
+    return pier__inbox_count_posts(inbox) == 0 && !atomic_load(&inbox->has_tasks);
+}
+
+bool pier__inbox_doze(pier__inbox *inbox)
+{
+    if (!is_empty(inbox))
+        return false;
+    if (atomic_load(&inbox->wants_wake)) /* nothing has come since the last time */
+        return true;
+    pier__mutex_lock(&inbox->lock);
+    bool dozes = is_empty(inbox);
+    atomic_store_explicit(&inbox->wants_wake, dozes, memory_order_relaxed);
+    pier__mutex_unlock(&inbox->lock);
+    return dozes;
+}

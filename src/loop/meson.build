@@ -1,0 +1,20 @@
+# The event loop: operations, turns, timers, handles and the thread pool.
+sources += files(
+  'abandonable.c',
+  'fork.c',
+  'handle.c',
+  'inbox.c',
+  'job.c',
+  'loop.c',
+  'op.c',
+  'op_queue.c',
+  'pool.c',
+  'random.c',
+  'request.c',
+  'resource.c',
+  'run.c',
+  'time_slice.c',
+  'timer.c',
+  'trim.c',
+  'work.c',
+)

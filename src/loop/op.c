@@ -1,0 +1,281 @@
+/* The life of an operation, and its id.
+ *
+ * An id is a generation in the high 32 bits and a slot number in the low ones. Both count from 1
+ * and stay below 2^31, so an id cut down to an int is still positive, and matches nothing. */
+#include "loop/op.h"
+
+#include "loop/defer.h"
+
+#include <assert.h>
+
+#define GENERATION (INT64_C(1) << 32)
+
+enum { MAX_ENCORES = 256 };
+
+/* How many urgent callbacks run while all that are ready have their turn. */
+enum { URGENT_PER_ROUND = 64 };
+
+static void prepare_slot(void *item, size_t index, uint32_t generation)
+{
+    pier__op *op = item;
+    op->id = generation * GENERATION + (pier_op)index + 1;
+    op->alarm.at = PIER_FOREVER;
+}
+
+static uint32_t generation_of(const void *item)
+{
+    return (uint32_t)(((const pier__op *)item)->id / GENERATION);
+}
+
+const pier__slab_type pier__op_slots = {sizeof(pier__op), PIER_MAX_OPS, prepare_slot,
+                                        generation_of};
+
+static void free_slot(pier_loop *loop, pier__op *op)
+{
+    pier__handle *handle = op->handle;
+    op->state = PIER__OP_UNUSED;
+    /* A slot that has used up its generations is retired, so that no id ever comes again. */
+    if (op->id / GENERATION < INT32_MAX)
+        pier__slab_put(&loop->ops, op);
+    if (handle)
+        pier__handle_unpin(handle);
+}
+
+pier_status pier__op_new(pier_loop *loop, const pier__op_type *type, pier_cb *cb, void *user,
+                         pier__op **op)
+{
+    pier_status status = pier__loop_check(loop);
+    if (status == PIER_OK)
+        status = pier__slab_reserve(&loop->ops);
+    if (status != PIER_OK)
+        return status;
+
+    pier__op *made = pier__slab_take(&loop->ops);
+    made->id += GENERATION;
+    made->type = type;
+    made->cb = cb;
+    made->user = user;
+    made->handle = NULL;
+    made->state = PIER__OP_PENDING;
+    made->role = PIER__OP_FOREGROUND;
+    made->data = NULL;
+    made->size = 0;
+    loop->op_counts[PIER__OP_FOREGROUND]++;
+    pier__loop_stir(loop);
+    *op = made;
+    return PIER_OK;
+}
+
+pier_status pier__op_new_on(pier__handle *handle, const pier__op_type *type, pier_cb *cb,
+                            void *user, pier__op **op)
+{
+    if (handle->closing || handle->covered)
+        return pier__handle_refusal(handle);
+    pier_status status = pier__op_new(handle->loop, type, cb, user, op);
+    if (status == PIER_OK) {
+        (*op)->handle = handle;
+        pier__handle_pin(handle);
+    }
+    return status;
+}
+
+pier_status pier__op_borrow(pier_loop *loop, pier__op *op, size_t size)
+{
+    op->data = pier__borrow(loop->buffers, size);
+    if (op->data)
+        return PIER_OK;
+    pier__op_abandon(loop, op);
+    return PIER_NO_MEMORY;
+}
+
+void pier__op_give_back(pier__op *op)
+{
+    pier__give_back(op->data);
+}
+
+void pier__op_abandon(pier_loop *loop, pier__op *op)
+{
+    loop->op_counts[op->role]--;
+    free_slot(loop, op);
+}
+
+static pier__op *look_up(const pier_loop *loop, pier_op id)
+{
+    pier__op *op = loop && id > 0 ? pier__slab_at(&loop->ops, (size_t)(id % GENERATION) - 1) : NULL;
+    if (!op)
+        return NULL;
+    return op->id == id && op->state != PIER__OP_UNUSED ? op : NULL;
+}
+
+pier__op *pier__op_find(const pier_loop *loop, pier_op id)
+{
+    pier__op *op = look_up(loop, id);
+    return op && op->state == PIER__OP_PENDING ? op : NULL;
+}
+
+static pier_op set_role(pier_loop *loop, pier_op id, pier__op_role role)
+{
+    pier__op *op = look_up(loop, id);
+    if (op) {
+        loop->op_counts[op->role]--;
+        loop->op_counts[role]++;
+        op->role = (uint8_t)role;
+    }
+    return id;
+}
+
+pier_op pier__op_hide(pier_loop *loop, pier_op id)
+{
+    return set_role(loop, id, PIER__OP_INNER);
+}
+
+void pier__op_disown(pier_loop *loop, pier_op id)
+{
+    pier__op *op = look_up(loop, set_role(loop, id, PIER__OP_FOREGROUND));
+    if (op)
+        op->cb = NULL;
+}
+
+pier_op pier_background(pier_loop *loop, pier_op op, bool background)
+{
+    return set_role(loop, op, background ? PIER__OP_BACKGROUND : PIER__OP_FOREGROUND);
+}
+
+static void disarm(pier_loop *loop, pier__op *op)
+{
+    if (op->alarm.at != PIER_FOREVER)
+        pier__wheel_set(&loop->wheel, &op->alarm, PIER_FOREVER);
+}
+
+/* The first reason stands. */
+static bool mark_interrupted(pier_loop *loop, pier__op *op, pier_status reason)
+{
+    if (op->state != PIER__OP_PENDING || pier__loop_is_inherited(loop))
+        return false;
+    op->state = PIER__OP_INTERRUPTED;
+    op->status = (int16_t)reason;
+    disarm(loop, op);
+    pier__loop_stir(loop);
+    return true;
+}
+
+void pier__op_interrupt(pier_loop *loop, pier__op *op, pier_status reason)
+{
+    if (mark_interrupted(loop, op, reason))
+        op->type->interrupt(loop, op);
+}
+
+void pier__op_time_out_now(pier_loop *loop, pier_op id)
+{
+    pier__op *op = look_up(loop, id);
+    if (op && mark_interrupted(loop, op, PIER_TIMED_OUT)) {
+        op->state = PIER__OP_OVERDUE;
+        op->type->interrupt(loop, op);
+    } else if (op && op->state == PIER__OP_COMPLETE && op->type->only_looks &&
+               op->status != PIER_CANCELLED && op->status != PIER_CLOSED) {
+        op->status = PIER_TIMED_OUT;
+        op->os_error = 0;
+    }
+}
+
+void pier__op_end_at_once(pier_loop *loop, pier__op *op)
+{
+    pier__op_complete(loop, op, PIER_CANCELLED, 0);
+}
+
+void pier__op_interrupt_queue(pier_loop *loop, const pier__list *queue, pier_status reason)
+{
+    for (pier__link *link = queue->first; link; link = pier__list_next(queue, link))
+        mark_interrupted(loop, pier__op_of(link), reason);
+}
+
+void pier_cancel(pier_loop *loop, pier_op op)
+{
+    pier__op *found = pier__op_find(loop, op);
+    if (found)
+        pier__op_interrupt(loop, found, PIER_CANCELLED);
+}
+
+void pier__op_complete(pier_loop *loop, pier__op *op, pier_status status, int32_t os_error)
+{
+    assert(op->state == PIER__OP_PENDING || pier__op_interrupted(op));
+    if (pier__op_is_overdue(op) && op->type->only_looks)
+        status = PIER_CANCELLED;
+    if (status != PIER_CANCELLED || !pier__op_interrupted(op))
+        op->status = (int16_t)status;
+    op->os_error = status == PIER_CANCELLED ? 0 : os_error;
+    op->state = PIER__OP_COMPLETE;
+    disarm(loop, op);
+    pier__list_push(&loop->ready.classes[op->type->work_class], &op->link);
+    loop->ready_count++;
+}
+
+void pier__op_hasten(pier_loop *loop, pier__op *op)
+{
+    if (!loop->takes_encore || loop->encore)
+        return;
+    pier__list_remove(&loop->ready.classes[op->type->work_class], &op->link);
+    loop->ready_count--;
+    loop->encore = op;
+}
+
+static void deliver(pier_loop *loop, pier__op *op)
+{
+    assert(op->state == PIER__OP_COMPLETE);
+    loop->op_counts[op->role]--;
+    loop->completed += op->role != PIER__OP_INNER;
+    op->state = PIER__OP_UNUSED; /* its id is stale from here on */
+
+    if (op->cb) {
+        pier_result result = {
+            .status = op->status, .os_error = op->os_error, .op = op->id, .loop = loop};
+        if (op->type->describe)
+            op->type->describe(op, &result);
+        loop->delivering = op->id;
+        op->cb(op->user, &result);
+        if (pier__loop_is_inherited(loop))
+            return;
+        pier__defer_run_all(loop);
+        loop->delivering = 0;
+    }
+    if (op->type->release)
+        op->type->release(op);
+    free_slot(loop, op);
+}
+
+static pier__op *take_ready(pier_loop *loop)
+{
+    loop->ready_count--;
+    pier__list *ordinary = &loop->ready.classes[PIER__ORDINARY];
+    if (loop->ordinary_first > 0 && !pier__list_empty(ordinary)) {
+        loop->ordinary_first--;
+        return pier__op_of(pier__list_pop(ordinary));
+    }
+    return pier__op_of(pier__fair_queue_pop(&loop->ready));
+}
+
+/* An urgent callback may start any amount of ordinary work. So before the next one, as many
+ * ordinary callbacks run as it has added operations, and a share of all that are ready. A flood of
+ * datagrams thus cannot pile them up. */
+static void pace_urgent(pier_loop *loop, int64_t ops_before)
+{
+    int64_t added = pier__op_count(loop) - ops_before;
+    loop->ordinary_first = (added > 0 ? (size_t)added : 0) + loop->ready_count / URGENT_PER_ROUND;
+}
+
+size_t pier__op_deliver(pier_loop *loop)
+{
+    size_t count = 0;
+    pier__op *op = take_ready(loop);
+    bool is_urgent = op->type->work_class != PIER__ORDINARY;
+    int64_t ops_before = is_urgent ? pier__op_count(loop) : 0;
+    for (; op && !pier__loop_is_inherited(loop); op = loop->encore) {
+        loop->encore = NULL;
+        loop->takes_encore = ++count <= MAX_ENCORES;
+        deliver(loop, op);
+    }
+    loop->takes_encore = false;
+    if (is_urgent)
+        pace_urgent(loop, ops_before);
+    return count;
+}

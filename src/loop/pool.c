@@ -1,0 +1,454 @@
+/* The thread pool. Each kind of work has a lane, and work that hangs in one never holds up another.
+ * Short file calls and jobs share an allowance of threads, but neither may take the last from the
+ * other. Every other lane has an allowance of its own.
+ *
+ * The size of some work shows only once it has begun. If that is too long for its lane, it stops
+ * and begins again in the lane for long work. Work that meets a pipe moves likewise. */
+#include "loop/pool.h"
+
+#include "base/memory.h"
+#include "base/opts.h"
+#include "loop/inbox.h"
+
+#include <string.h>
+
+#define DEFAULT_IDLE (10 * PIER_SECOND)
+
+enum { DEFAULT_THREADS = 4 };
+
+/* These threads mostly wait, and one may wait for what another is to write. */
+enum { PIPE_THREADS = 64 };
+enum { LANE_COUNT = PIER__LANE_COUNT, SHARING_LANES = 2 };
+
+/* While no thread can be started, a lane waits behind this many tasks of others at most. */
+enum { MAX_OVERTAKING = 1024 };
+
+/* Who answers for a task that a thread is performing. */
+enum {
+    OWNED,     /* its loop */
+    ABANDONED, /* its thread */
+    DISOWNED,  /* its thread, which no longer has a pool */
+    FINISHED,
+};
+
+/* The counts that decide who runs next; apart from the queues, so that a copy can look ahead. */
+typedef struct load {
+    size_t waiting[LANE_COUNT];
+    uint32_t running[LANE_COUNT];
+} load;
+
+typedef struct worker {
+    pier__thread thread;
+    pier_pool *pool;
+    const pier__task *task; /* while it performs one */
+    atomic_int *claim; /* on that task. It is on the thread's stack, which outlasts the pool. */
+    bool live;         /* it has not retired */
+    bool joinable;     /* it was started and not yet joined; the thread itself never touches this */
+} worker;
+
+struct pier_pool {
+    pier_allocator allocator;
+    uint32_t allowances[LANE_COUNT], max_threads, idle_ms;
+
+    pier__mutex lock; /* guards all below */
+    pier__condition work_arrived;
+    size_t shares;
+    /* From here on, all is zero in a new pool. */
+    pier__list queues[LANE_COUNT];
+    load load;
+    uint32_t threads, sleepers;
+    int32_t thread_error; /* the OS's, if the last attempt to start a thread failed */
+    uint32_t overtaking;  /* brief tasks that have begun meanwhile */
+    bool is_rousing;      /* a sleeper has been signalled, and none has come yet */
+    worker workers[];
+};
+
+static size_t size_of_pool(uint32_t threads)
+{
+    return sizeof(pier_pool) + threads * sizeof(worker);
+}
+
+static uint32_t count_free_threads(const pier_pool *pool)
+{
+    uint32_t count = pool->threads;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        count -= pool->load.running[lane];
+    return count;
+}
+
+static bool may_take_thread(const pier_pool *pool, const load *now, int lane)
+{
+    uint32_t taken = now->running[lane];
+    if (taken == 0)
+        return true;
+    if (pool->thread_error && !now->running[PIER__FILE_LANE] && count_free_threads(pool) <= 1)
+        return false; /* the last is kept for short calls */
+    if (lane == PIER__FILE_LANE || lane == PIER__JOB_LANE) {
+        uint32_t other = now->running[lane == PIER__FILE_LANE ? PIER__JOB_LANE : PIER__FILE_LANE];
+        taken += other ? other : 1;
+    }
+    return taken < pool->allowances[lane];
+}
+
+/* The lane that a free thread should serve, or -1. The one with the fewest threads goes first. */
+static int choose_lane(const pier_pool *pool, const load *now)
+{
+    int chosen = -1;
+    for (int lane = 0; lane < LANE_COUNT; lane++) {
+        if (now->waiting[lane] && (chosen < 0 || now->running[lane] < now->running[chosen]) &&
+            may_take_thread(pool, now, lane))
+            chosen = lane;
+    }
+    return chosen;
+}
+
+static uint32_t count_startable(const pier_pool *pool)
+{
+    load ahead = pool->load;
+    uint32_t count = 0;
+    for (int lane; (lane = choose_lane(pool, &ahead)) >= 0; count++) {
+        ahead.waiting[lane]--;
+        ahead.running[lane]++;
+    }
+    return count;
+}
+
+static void enqueue(pier_pool *pool, pier__task *task)
+{
+    pier__list_push(&pool->queues[task->lane], &task->link);
+    pool->load.waiting[task->lane]++;
+    task->queued = true;
+}
+
+static pier__task *dequeue(pier_pool *pool, pier__link *link)
+{
+    pier__task *task = PIER__OWNER(link, pier__task, link);
+    pier__list_remove(&pool->queues[task->lane], link);
+    pool->load.waiting[task->lane]--;
+    task->queued = false;
+    return task;
+}
+
+static void turn_away(pier__task *task, pier_status status, int32_t os_error)
+{
+    pier__request_fail(&task->request, status, os_error);
+    pier__inbox_return_task(task->inbox, task);
+}
+
+/* Whether to signal a sleeper. They are roused one by one, each by the one before if work is left:
+ * a wake-up costs more than many a task. */
+static bool must_rouse(pier_pool *pool)
+{
+    if (pool->is_rousing || !pool->sleepers || choose_lane(pool, &pool->load) < 0)
+        return false;
+    pool->is_rousing = true;
+    return true;
+}
+
+static void find_threads(pier_pool *pool);
+
+/* A cancel that came while the task ran could not withdraw it. */
+static void move_to_lane(pier_pool *pool, pier__task *task, pier__lane lane)
+{
+    if (atomic_load(&task->cancelled)) {
+        turn_away(task, PIER_CANCELLED, 0);
+        return;
+    }
+    pier__request_fail(&task->request, PIER_OK, 0);
+    task->lane = (uint8_t)lane;
+    enqueue(pool, task);
+    find_threads(pool);
+}
+
+/* Returns false, without the lock, if the thread no longer belongs to the pool. */
+static bool run_first_of(worker *self, int lane)
+{
+    pier_pool *pool = self->pool;
+    pier__task *task = dequeue(pool, pool->queues[lane].first);
+    atomic_int claim = OWNED;
+    self->task = task;
+    self->claim = &claim;
+    task->worker = (uint16_t)(self - pool->workers);
+    pool->load.running[lane]++;
+    if (pool->thread_error) {
+        pool->overtaking = lane < PIER__LONG_LANE ? pool->overtaking + 1 : 0;
+        find_threads(pool);
+    }
+    if (must_rouse(pool))
+        pier__condition_signal(&pool->work_arrived);
+    pier__mutex_unlock(&pool->lock);
+
+    task->is_brief = lane < PIER__LONG_LANE;
+    task->perform(task);
+    task->is_brief = false;
+    bool has_peer = lane < PIER__PIPE_LANE && task->request.status == PIER__HAS_PEER;
+    bool moves = has_peer || (lane < PIER__LONG_LANE && task->request.status == PIER__TOO_LONG);
+    int owner = atomic_exchange(&claim, FINISHED);
+    if (owner != OWNED)
+        task->discard(task);
+    else if (!moves)
+        pier__inbox_return_task(task->inbox, task);
+    if (owner == DISOWNED)
+        return false; /* NOLINT(clang-analyzer-core.StackAddressEscape): `self` has been freed */
+
+    pier__mutex_lock(&pool->lock);
+    if (!self->live) { /* a job has forked, and this is the child */
+        pier__mutex_unlock(&pool->lock);
+        return false;
+    }
+    self->task = NULL;
+    self->claim = NULL;
+    pool->load.running[lane]--;
+    if (moves)
+        move_to_lane(pool, task, has_peer ? PIER__PIPE_LANE : PIER__LONG_LANE);
+    return true;
+}
+
+static bool pass_claim(const worker *thread, int from, int to)
+{
+    return thread->claim && atomic_compare_exchange_strong(thread->claim, &from, to);
+}
+
+static void work(pier__thread *thread)
+{
+    worker *self = PIER__OWNER(thread, worker, thread);
+    pier_pool *pool = self->pool;
+    bool bored = false;
+
+    pier__mutex_lock(&pool->lock);
+    for (;;) {
+        int lane = choose_lane(pool, &pool->load);
+        if (lane >= 0) {
+            if (!run_first_of(self, lane))
+                return;
+            bored = false;
+        } else if (bored || pool->shares == 0) {
+            break;
+        } else {
+            pool->sleepers++;
+            bored = !pier__condition_wait(&pool->work_arrived, &pool->lock, pool->idle_ms);
+            pool->sleepers--;
+            pool->is_rousing = false;
+        }
+    }
+    self->live = false;
+    pool->threads--;
+    pier__mutex_unlock(&pool->lock);
+}
+
+/* Returns 0, or the OS's error. */
+static int32_t add_thread(pier_pool *pool)
+{
+    worker *slot = pool->workers;
+    while (slot->live)
+        slot++;
+    if (slot->joinable)
+        pier__thread_join(&slot->thread);
+
+    *slot = (worker){.thread.main = work, .pool = pool};
+    int32_t error = pier__thread_start(&slot->thread);
+    if (!error) {
+        slot->live = slot->joinable = true;
+        pool->threads++;
+    }
+    return error;
+}
+
+/* pier's own work may wait for a thread that makes short calls, since that is soon free. Long work
+ * may also wait behind the other file work, where it began. */
+static bool may_wait_for_another_lane(const pier_pool *pool, int lane)
+{
+    if (lane == PIER__FILE_LANE || lane >= PIER__JOB_LANE || pool->overtaking >= MAX_OVERTAKING)
+        return false;
+    int last = lane == PIER__LONG_LANE ? PIER__SLOW_LANE : PIER__FILE_LANE;
+    for (int other = PIER__FILE_LANE; other <= last; other++) {
+        if (pool->load.running[other] || pool->load.waiting[other])
+            return true;
+    }
+    return false;
+}
+
+/* With no thread to be had, a lane that has none could wait for ever: its tasks fail instead. */
+static void fail_unserved_lanes(pier_pool *pool)
+{
+    uint32_t free_threads = count_free_threads(pool);
+    for (int lane = 0; lane < LANE_COUNT; lane++) {
+        if (pool->load.running[lane] || !pool->load.waiting[lane])
+            continue;
+        if (free_threads) {
+            free_threads--;
+            continue;
+        }
+        while (pool->load.waiting[lane] && !may_wait_for_another_lane(pool, lane))
+            turn_away(dequeue(pool, pool->queues[lane].first), PIER_NO_THREADS, pool->thread_error);
+    }
+    pool->overtaking %= MAX_OVERTAKING;
+}
+
+/* Starts a thread for each task that may begin now and has none. After a failure it also wants one
+ * to spare for short calls, and so finds out whether the shortage is over. */
+static void find_threads(pier_pool *pool)
+{
+    int32_t error = pool->thread_error;
+    pool->thread_error = 0;
+    const load *now = &pool->load;
+    bool wants_spare = error && !now->running[PIER__FILE_LANE] && !now->waiting[PIER__FILE_LANE];
+    uint32_t wanted = count_startable(pool) + wants_spare;
+    bool has_failed = false;
+    while (!has_failed && count_free_threads(pool) < wanted && pool->threads < pool->max_threads) {
+        error = add_thread(pool);
+        has_failed = error != 0;
+    }
+    pool->thread_error = error;
+    if (has_failed)
+        fail_unserved_lanes(pool);
+    else
+        pool->overtaking = 0;
+}
+
+void pier__pool_submit(pier_pool *pool, pier__list tasks)
+{
+    pier__mutex_lock(&pool->lock);
+    for (pier__link *link; (link = pier__list_pop(&tasks));)
+        enqueue(pool, PIER__OWNER(link, pier__task, link));
+    find_threads(pool);
+    bool rouses = must_rouse(pool);
+    pier__mutex_unlock(&pool->lock);
+
+    if (rouses)
+        pier__condition_signal(&pool->work_arrived);
+}
+
+void pier__pool_withdraw(pier_pool *pool, pier__task *task)
+{
+    pier__mutex_lock(&pool->lock);
+    if (task->queued)
+        turn_away(dequeue(pool, &task->link), PIER_CANCELLED, 0);
+    pier__mutex_unlock(&pool->lock);
+}
+
+bool pier__pool_abandon(pier_pool *pool, pier__task *task)
+{
+    pier__mutex_lock(&pool->lock);
+    const worker *last = &pool->workers[task->worker];
+    bool abandoned = last->task == task && pass_claim(last, OWNED, ABANDONED);
+    pier__mutex_unlock(&pool->lock);
+    return abandoned;
+}
+
+void pier__pool_report(pier_pool *pool, pier_loop_stats *stats)
+{
+    pier__mutex_lock(&pool->lock);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        stats->pool_backlog += pool->load.waiting[lane];
+    stats->pool_threads = pool->threads;
+    pier__mutex_unlock(&pool->lock);
+}
+
+pier_pool *pier__pool_share(pier_pool *pool)
+{
+    pier__mutex_lock(&pool->lock);
+    pool->shares++;
+    pier__mutex_unlock(&pool->lock);
+    return pool;
+}
+
+/* The child has none of the threads, and the tasks are those of the parent's loops. */
+static void start_afresh(pier__mutex *lock)
+{
+    pier_pool *pool = PIER__OWNER(lock, pier_pool, lock);
+    memset(pool->queues, 0, size_of_pool(pool->max_threads) - offsetof(pier_pool, queues));
+    pier__condition_init(&pool->work_arrived);
+}
+
+static pier_status read_opts(pier_pool_opts *opts, const pier_pool_opts *given)
+{
+    pier_status status = pier__opts_read(opts, sizeof *opts, given);
+    if (status != PIER_OK)
+        return status;
+    if (!opts->lookup_threads)
+        opts->lookup_threads = DEFAULT_THREADS;
+    if (!opts->threads)
+        opts->threads = DEFAULT_THREADS;
+    if (!opts->idle)
+        opts->idle = DEFAULT_IDLE;
+    if (opts->reserved)
+        return PIER_UNSUPPORTED;
+    if (opts->threads < SHARING_LANES || opts->idle < 0)
+        return PIER_INVALID;
+    return opts->threads > PIER_MAX_THREADS || opts->lookup_threads > PIER_MAX_THREADS ? PIER_LIMIT
+                                                                                       : PIER_OK;
+}
+
+static uint32_t allowance_of(const pier_pool_opts *opts, int lane)
+{
+    if (lane == PIER__PIPE_LANE)
+        return PIPE_THREADS;
+    return pier__can_be_abandoned((pier__lane)lane) ? opts->lookup_threads : opts->threads;
+}
+
+pier_status pier_pool_new(const pier_pool_opts *opts, pier_pool **pool)
+{
+    if (!pool)
+        return PIER_INVALID;
+    *pool = NULL;
+    pier_pool_opts chosen;
+    pier_allocator allocator;
+    pier_status status = read_opts(&chosen, opts);
+    if (status == PIER_OK)
+        status = pier__allocator_init(&allocator, chosen.allocator);
+    if (status != PIER_OK)
+        return status;
+
+    uint32_t threads = 0;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        threads += lane == PIER__JOB_LANE ? 0 : allowance_of(&chosen, lane);
+    pier_pool *made = pier__allocate_zeroed(&allocator, size_of_pool(threads));
+    if (!made || !pier__monitor_init(&made->lock, &made->work_arrived)) {
+        pier__release(&allocator, made, size_of_pool(threads));
+        return PIER_NO_MEMORY;
+    }
+    made->allocator = allocator;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        made->allowances[lane] = allowance_of(&chosen, lane);
+    made->max_threads = threads;
+    pier_time idle_ms = (chosen.idle - 1) / PIER_MILLISECOND + 1;
+    made->idle_ms = idle_ms < INT32_MAX ? (uint32_t)idle_ms : INT32_MAX;
+    made->shares = 1;
+    made->lock.after_fork = start_afresh;
+    *pool = made;
+    return PIER_OK;
+}
+
+/* A call that was given up on may never return, so its thread is not waited for. */
+static void disown_stuck_threads(pier_pool *pool)
+{
+    for (uint32_t i = 0; i < pool->max_threads; i++) {
+        if (pass_claim(&pool->workers[i], ABANDONED, DISOWNED)) {
+            pier__thread_detach(&pool->workers[i].thread);
+            pool->workers[i].joinable = false;
+        }
+    }
+}
+
+void pier_pool_free(pier_pool *pool)
+{
+    if (!pool)
+        return;
+    pier__mutex_lock(&pool->lock);
+    bool last = --pool->shares == 0;
+    if (last)
+        disown_stuck_threads(pool);
+    pier__mutex_unlock(&pool->lock);
+    if (!last)
+        return;
+
+    pier__condition_broadcast(&pool->work_arrived);
+    for (uint32_t i = 0; i < pool->max_threads; i++) {
+        if (pool->workers[i].joinable)
+            pier__thread_join(&pool->workers[i].thread);
+    }
+    pier__condition_destroy(&pool->work_arrived);
+    pier__mutex_destroy(&pool->lock);
+    pier__release(&pool->allocator, pool, size_of_pool(pool->max_threads));
+}

@@ -1,0 +1,19 @@
+/* Random bytes from the system, or from a simulation's seed. */
+#include "base/memory.h"
+#include "loop/request.h"
+
+/* The most that getentropy() gives. */
+enum { BYTES_PER_CALL = 256 };
+
+pier_status pier_random(pier_loop *loop, void *into, size_t size)
+{
+    if (!loop || (size && !into))
+        return PIER_INVALID;
+    pier__caller caller = {loop->backend};
+    pier_status status = PIER_OK;
+    for (size_t done = 0, part; status == PIER_OK && done < size; done += part) {
+        part = pier__at_most(size - done, BYTES_PER_CALL);
+        status = loop->system->fs->random(&caller, (char *)into + done, part);
+    }
+    return pier__call_ended(loop, &caller, status);
+}

@@ -1,0 +1,202 @@
+/* The round trip of a request. */
+#include "loop/request.h"
+
+#include "base/memory.h"
+#include "base/pin.h"
+#include "loop/pool.h"
+
+/* What one turn takes from the back end. Short turns keep the bytes that were read in the CPU's
+ * cache until they are written. */
+enum { REQUESTS_PER_TURN = 64, INPUT_BYTES_PER_TURN = 64 * 1024 };
+/* The next accept starts only in the last one's callback, so an accept brings the turn's end near.
+ */
+enum { REQUESTS_AFTER_ACCEPT = 8 };
+/* Jobs only pass through to the pool, which is cheap, and waking its threads is not. */
+enum { JOBS_PER_TURN = 1024 };
+
+void pier__request_submit(pier_loop *loop, pier__endpoint *endpoint, pier__request *request)
+{
+    pier__request_begin(request);
+    loop->backend->type->submit(loop->backend, endpoint, request);
+}
+
+void pier__request_recall(pier_loop *loop, pier__endpoint *endpoint, pier__request *request)
+{
+    if (request->out)
+        loop->backend->type->cancel(loop->backend, endpoint, request);
+}
+
+void pier__request_answer(pier_loop *loop, pier__request *request)
+{
+    assert(request->out);
+    pier__list_push(&loop->answered, (pier__link *)request->scratch);
+}
+
+static void perform_in_backend(pier__task *task)
+{
+    pier__backend *backend = task->inbox->backend;
+    backend->type->perform(backend, task);
+}
+
+void pier__task_init(pier__task *task, pier__endpoint *endpoint, void (*returned)(pier__request *))
+{
+    task->request.returned = returned;
+    task->request.out = false;
+    task->endpoint = endpoint;
+    task->perform = perform_in_backend;
+    task->pool = NULL;
+    task->lane = PIER__FILE_LANE;
+    task->queued = task->is_brief = false;
+    task->worker = 0;
+    atomic_init(&task->cancelled, false);
+}
+
+void pier__task_submit(pier_loop *loop, pier__task *task)
+{
+    if (pier__can_be_abandoned(task->lane))
+        pier__pin_self();
+    task->inbox = &loop->inbox;
+    task->pooled = false;
+    pier__request_submit(loop, task->endpoint, &task->request);
+}
+
+void pier__task_send(pier_loop *loop, pier__task *task, void (*returned)(pier__request *))
+{
+    task->request.returned = returned;
+    task->request.out = true;
+    pier__inbox_return_task(&loop->inbox, task);
+}
+
+static pier_pool *pool_of(const pier_loop *loop, const pier__task *task)
+{
+    return task->pool ? task->pool : loop->pool;
+}
+
+void pier__task_recall(pier_loop *loop, pier__task *task)
+{
+    atomic_store(&task->cancelled, true);
+    if (!task->request.out)
+        return;
+    if (!task->pooled)
+        pier__request_recall(loop, task->endpoint, &task->request);
+    else if (pool_of(loop, task))
+        pier__pool_withdraw(pool_of(loop, task), task);
+}
+
+bool pier__task_abandon(pier_loop *loop, pier__task *task)
+{
+    assert(pier__can_be_abandoned(task->lane));
+    pier__task_recall(loop, task);
+    return task->request.out && task->pooled && pool_of(loop, task) &&
+           pier__pool_abandon(pool_of(loop, task), task);
+}
+
+static void send_to_pool(pier_loop *loop, pier__list blocked)
+{
+    pier__list batch = {0};
+    for (pier__link *link; (link = pier__list_pop(&blocked));) {
+        pier__task *task = PIER__OWNER(link, pier__task, link);
+        pier_status status = task->pool ? PIER_OK : pier__loop_ensure_pool(loop);
+        pier__request_fail(&task->request, atomic_load(&task->cancelled) ? PIER_CANCELLED : status,
+                           0);
+        pier__list alone = {0};
+        if (task->request.status == PIER_OK)
+            pier__list_push(task->pool ? &alone : &batch, link);
+        else
+            pier__inbox_return_task(&loop->inbox, task);
+        if (!pier__list_empty(&alone))
+            pier__pool_submit(task->pool, alone);
+    }
+    if (!pier__list_empty(&batch))
+        pier__pool_submit(loop->pool, batch);
+}
+
+static void hand_back(const pier_loop *loop, pier__request *request)
+{
+    assert(request->out);
+    request->out = false;
+    if (!pier__loop_is_inherited(loop)) /* a close callback may have forked */
+        request->returned(request);
+}
+
+bool pier__request_collect_early(pier_loop *loop, pier__endpoint *endpoint, pier__request *request)
+{
+    if (!request->out || !loop->backend->type->reap_early(loop->backend, endpoint, request))
+        return false;
+    hand_back(loop, request);
+    return true;
+}
+
+static bool is_input(const pier__request *request)
+{
+    return request->kind == PIER__READ || request->kind == PIER__RECEIVE ||
+           request->kind == PIER__RECEIVE_NATIVES || request->kind == PIER__RECEIVE_FROM ||
+           request->kind == PIER__FILE_READ;
+}
+
+static bool collect_from_backend(pier_loop *loop)
+{
+    pier__list blocked = {0};
+    size_t count = 0, most = REQUESTS_PER_TURN, jobs = 0, input = 0;
+    while (count < most && input < INPUT_BYTES_PER_TURN && jobs < JOBS_PER_TURN) {
+        pier__request *request = loop->backend->type->reap(loop->backend);
+        if (!request)
+            break;
+        if (request->status == PIER__BLOCKS) {
+            pier__task *task = PIER__OWNER(request, pier__task, request);
+            task->pooled = true;
+            pier__list_push(&blocked, &task->link);
+            jobs += request->kind == PIER__WORK;
+            count += request->kind != PIER__WORK;
+            continue;
+        }
+        count++;
+        if (request->kind == PIER__ACCEPT)
+            most = pier__at_most(most, count + REQUESTS_AFTER_ACCEPT);
+        input += is_input(request) ? request->bytes : 0;
+        hand_back(loop, request);
+    }
+    if (!pier__list_empty(&blocked) && !pier__loop_is_inherited(loop))
+        send_to_pool(loop, blocked);
+    return count + jobs > 0;
+}
+
+static bool collect_from_pool(pier_loop *loop)
+{
+    pier__list tasks = pier__inbox_take_tasks(&loop->inbox);
+    bool any = !pier__list_empty(&tasks);
+    for (pier__link *link; (link = pier__list_pop(&tasks));)
+        hand_back(loop, &PIER__OWNER(link, pier__task, link)->request);
+    return any;
+}
+
+static bool collect_answered(pier_loop *loop)
+{
+    pier__list requests = pier__list_take(&loop->answered);
+    bool any = !pier__list_empty(&requests);
+    for (pier__link *link; (link = pier__list_pop(&requests));)
+        hand_back(loop, PIER__OWNER(link, pier__request, scratch));
+    return any;
+}
+
+bool pier__requests_collect(pier_loop *loop)
+{
+    bool any = collect_from_pool(loop);
+    any |= collect_from_backend(loop);
+    return collect_answered(loop) || any;
+}
+
+pier_status pier__control_run(pier_loop *loop, pier__endpoint *endpoint, pier__control *call)
+{
+    pier_status status = loop->backend->type->control(loop->backend, endpoint, call);
+    if (status != PIER_OK)
+        loop->os_error = call->os_error;
+    return status;
+}
+
+pier_status pier__call_ended(pier_loop *loop, const pier__caller *caller, pier_status status)
+{
+    if (status != PIER_OK)
+        loop->os_error = caller->os_error;
+    return status;
+}

@@ -1,0 +1,120 @@
+/* Timers and deadlines. Each operation has one alarm: its deadline or, for a timer, the earlier of
+ * its deadline and its due time. */
+#include "loop/timer.h"
+
+#include "loop/op.h"
+
+#include <assert.h>
+
+static_assert(offsetof(pier__op, type) - offsetof(pier__op, alarm) ==
+                  offsetof(pier__ticker, no_type),
+              "an alarm tells whose it is");
+
+static const pier__op_type timer_type = {.interrupt = pier__op_end_at_once};
+
+static void arm_timer(pier_loop *loop, pier__op *timer)
+{
+    pier__wheel_set(&loop->wheel, &timer->alarm,
+                    timer->due < timer->deadline ? timer->due : timer->deadline);
+}
+
+pier_time pier__from_now(const pier_loop *loop, pier_time after)
+{
+    if (after == PIER_FOREVER)
+        return PIER_FOREVER;
+    /* The clock is read afresh: counting from the start of the turn would fire early. */
+    return pier__later(pier_now(loop), after > 0 ? after : 0);
+}
+
+void pier__ticker_set(pier_loop *loop, pier__ticker *ticker, pier_time at)
+{
+    pier__loop_stir(loop);
+    pier__wheel_set(&loop->wheel, &ticker->alarm, at);
+}
+
+void pier__timers_expire(pier_loop *loop, size_t limit)
+{
+    pier_time now = pier_now(loop);
+    pier__wheel_catch_up(&loop->wheel, now);
+    for (pier__alarm *alarm; limit > 0 && (alarm = pier__wheel_pop(&loop->wheel, now)); limit--) {
+        pier__ticker *ticker = PIER__OWNER(alarm, pier__ticker, alarm);
+        if (!ticker->no_type) {
+            ticker->ring(ticker);
+            continue;
+        }
+        pier__op *op = PIER__OWNER(alarm, pier__op, alarm);
+        if (op->type == &timer_type && op->due <= op->deadline)
+            pier__op_complete(loop, op, PIER_OK, 0);
+        else
+            pier__op_interrupt(loop, op, PIER_TIMED_OUT);
+    }
+}
+
+pier_op pier_timer_at(pier_loop *loop, pier_time at, pier_cb *cb, void *user)
+{
+    if (!loop)
+        return PIER_INVALID;
+    pier__op *timer;
+    pier_status status = pier__op_new(loop, &timer_type, cb, user, &timer);
+    if (status != PIER_OK)
+        return status;
+    timer->due = at;
+    timer->deadline = PIER_FOREVER;
+    arm_timer(loop, timer);
+    return timer->id;
+}
+
+pier_op pier_timer(pier_loop *loop, pier_time after, pier_cb *cb, void *user)
+{
+    return loop ? pier_timer_at(loop, pier__from_now(loop, after), cb, user) : PIER_INVALID;
+}
+
+bool pier_timer_move_to(pier_loop *loop, pier_op timer, pier_time at)
+{
+    pier__op *op = pier__op_find(loop, timer);
+    if (!op || op->type != &timer_type)
+        return false;
+    op->due = at;
+    pier__loop_stir(loop);
+    arm_timer(loop, op);
+    return true;
+}
+
+bool pier_timer_move(pier_loop *loop, pier_op timer, pier_time after)
+{
+    return loop && pier_timer_move_to(loop, timer, pier__from_now(loop, after));
+}
+
+static void set_deadline(pier_loop *loop, pier_op id, pier_time at)
+{
+    pier__op *op = pier__op_find(loop, id);
+    if (!op)
+        return;
+    pier__loop_stir(loop);
+    if (op->type == &timer_type) {
+        op->deadline = at;
+        arm_timer(loop, op);
+    } else {
+        pier__wheel_set(&loop->wheel, &op->alarm, at);
+    }
+}
+
+pier_op pier_deadline(pier_loop *loop, pier_op op, pier_time at)
+{
+    if (!loop || op <= 0)
+        return op;
+    if (at <= pier_now(loop))
+        pier__op_time_out_now(loop, op);
+    else
+        set_deadline(loop, op, at);
+    return op;
+}
+
+pier_op pier_timeout(pier_loop *loop, pier_op op, pier_time after)
+{
+    if (after < 0)
+        pier__op_time_out_now(loop, op);
+    else if (loop && op > 0)
+        set_deadline(loop, op, pier__from_now(loop, after));
+    return op;
+}

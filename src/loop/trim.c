@@ -1,0 +1,62 @@
+/* A trim frees what the last one found idle and nothing has taken since. Then it sweeps the slabs,
+ * to find what is idle now. It goes in steps, so that millions of items hold nothing up. */
+#include "loop/trim.h"
+
+#include "base/heap.h"
+
+#include <time.h>
+
+#define TRIM_PERIOD PIER_SECOND
+
+/* Trimming the heap takes time in proportion to all of it, so it must promise to gain this part.
+ * What loops free within the same few seconds counts together, as a group's bursts end together. */
+enum { LEAST_GAIN_PART = 8, TALLY_SECONDS = 4 };
+
+void pier__trim_heap_after(size_t freed)
+{
+    static atomic_size_t tally, tally_period;
+    if (freed == 0)
+        return;
+    size_t period = (size_t)(time(NULL) / TALLY_SECONDS);
+    if (atomic_exchange(&tally_period, period) != period)
+        atomic_store(&tally, 0);
+    if (atomic_fetch_add(&tally, freed) + freed >= pier__resident_bytes() / LEAST_GAIN_PART) {
+        atomic_store(&tally, 0);
+        pier__heap_trim();
+    }
+}
+
+/* Returns true if it is done. */
+static bool free_unneeded(pier_loop *loop)
+{
+    pier__footprint *footprint = pier__buffers_footprint(loop->buffers);
+    size_t before = footprint->bytes;
+    bool is_done = pier__slab_free_idle(&loop->ops) && pier__slab_free_idle(&loop->streams);
+    if (is_done)
+        pier__buffers_trim(loop->buffers);
+    pier__footprint_discount(footprint, before - footprint->bytes);
+    if (is_done)
+        pier__trim_heap_after(pier__footprint_end_period(footprint));
+    return is_done;
+}
+
+static void step(pier__ticker *ticker)
+{
+    pier_loop *loop = PIER__OWNER(ticker, pier_loop, trim);
+    if (!loop->trim_sweeps)
+        loop->trim_sweeps = free_unneeded(loop);
+    if (loop->trim_sweeps && pier__slab_sweep(&loop->ops) && pier__slab_sweep(&loop->streams))
+        loop->trim_sweeps = false;
+    else
+        pier__ticker_set(loop, ticker, pier__from_now(loop, 1)); /* in the next pass */
+}
+
+void pier__trim_init(pier_loop *loop)
+{
+    loop->trim = pier__ticker_for(step);
+}
+
+void pier__trim_schedule(pier_loop *loop)
+{
+    pier__wheel_set(&loop->wheel, &loop->trim.alarm, pier__from_now(loop, TRIM_PERIOD));
+}

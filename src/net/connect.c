@@ -1,0 +1,95 @@
+/* Connecting to one address. */
+#include "base/addr.h"
+#include "loop/op.h"
+#include "net/tcp.h"
+#include "stream/stream.h"
+
+typedef struct connecting {
+    pier__tcp_request call;
+    pier__op *op;
+    pier_stream *stream;
+} connecting;
+
+static void fail(connecting *self, pier_status status, int32_t os_error)
+{
+    pier_loop *loop = self->stream->handle.loop;
+    pier__stream_free(self->stream);
+    self->stream = NULL;
+    pier__op_complete(loop, self->op, status, os_error);
+}
+
+static void on_returned(pier__request *request)
+{
+    connecting *self = PIER__OWNER(request, connecting, call.request);
+    pier_stream *stream = self->stream;
+    if (request->status == PIER_OK) {
+        pier__handle_open(&stream->handle);
+        pier__op_complete(stream->handle.loop, self->op, PIER_OK, 0);
+        return;
+    }
+    pier__control_run(stream->handle.loop, &stream->endpoint,
+                      &(pier__control){.kind = PIER__DISCARD});
+    fail(self, request->status, request->os_error);
+}
+
+static void interrupt(pier_loop *loop, pier__op *op)
+{
+    connecting *self = op->data;
+    pier__request_recall(loop, &self->stream->endpoint, &self->call.request);
+}
+
+static void describe(const pier__op *op, pier_result *result)
+{
+    const connecting *self = op->data;
+    result->stream = self->stream;
+}
+
+static const pier__op_type connect_type = {interrupt, describe, pier__op_give_back};
+
+static void begin(pier_loop *loop, connecting *self, const pier_tcp_opts *opts)
+{
+    pier__control bind = {.kind = PIER__BIND};
+    if (opts->source)
+        bind.addr = *opts->source;
+    pier_status status = pier__tcp_open(loop, &self->stream->endpoint, &self->call.peer, opts,
+                                        opts->source ? &bind : NULL);
+    if (status == PIER_OK)
+        pier__request_submit(loop, &self->stream->endpoint, &self->call.request);
+    else
+        fail(self, status, loop->os_error);
+}
+
+pier_op pier_connect_addr(pier_loop *loop, const pier_addr *addr, const pier_tcp_opts *opts,
+                          pier_cb *cb, void *user)
+{
+    if (!loop || !cb || !pier__addr_is_valid(addr) || addr->port == 0)
+        return PIER_INVALID;
+    pier_tcp_opts chosen;
+    pier_status status = pier__tcp_read_opts(&chosen, opts);
+    if (status != PIER_OK)
+        return status;
+    pier_addr peer = *addr;
+    pier__addr_unmap(&peer);
+    if (chosen.family && chosen.family != peer.family)
+        return PIER_INVALID;
+    pier__addr_aim_wildcard(&peer);
+
+    pier_stream *stream = pier__stream_new(loop, PIER__TCP);
+    if (!stream)
+        return PIER_NO_MEMORY;
+    pier__op *op;
+    status = pier__op_new(loop, &connect_type, cb, user, &op);
+    if (status == PIER_OK)
+        status = pier__op_borrow(loop, op, sizeof(connecting));
+    if (status != PIER_OK) {
+        pier__stream_free(stream);
+        return status;
+    }
+
+    connecting *self = op->data;
+    *self = (connecting){.call.peer = peer, .op = op, .stream = stream};
+    self->call.request.kind = PIER__CONNECT;
+    self->call.request.returned = on_returned;
+    begin(loop, self, &chosen);
+    return op->id;
+}

@@ -1,0 +1,240 @@
+/* Connecting by name: a race among its addresses, after RFC 8305, as inner operations under one id.
+ *
+ * The RFC asks for each family separately, so that a lost IPv6 answer holds nothing up. Asked that
+ * way, the system's resolver would pass over a hosts file that names only the other family. So the
+ * first question is for both, and one for IPv4 alone follows if the answer is late. */
+#include "base/addr.h"
+#include "loop/op.h"
+#include "net/tcp.h"
+
+#include <pier/stream.h>
+#include <pier/timer.h>
+
+#define RESOLUTION_DELAY (50 * PIER_MILLISECOND)
+
+#define DEFAULT_LEAD (250 * PIER_MILLISECOND)
+
+enum { MAX_ADDRS = 2 * PIER_MAX_ADDRS };
+
+typedef struct race {
+    pier_loop *loop;
+    pier__op *op;
+    pier__tcp_target target;
+
+    pier_op lookup, ipv4_delay, ipv4_lookup, lead; /* each is 0 unless it is under way */
+    size_t pending;                                /* inner operations, attempts included */
+
+    pier_addr addrs[MAX_ADDRS];
+    pier_op attempts[MAX_ADDRS]; /* 0 for an address that has not had its turn */
+    size_t count;
+    pier_op last_attempt;
+    uint16_t last_family;
+
+    pier_stream *winner;
+    pier_status failure;
+    int32_t os_error;
+} race;
+
+/* The failure to report is the first that says most about the peer. */
+static int weight_of(pier_status failure)
+{
+    switch (failure) {
+    case PIER_OK:
+    case PIER_CANCELLED:
+        return 0;
+    case PIER_UNKNOWN_HOST:
+    case PIER_LOOKUP_FAILED:
+        return 1;
+    case PIER_UNREACHABLE:
+    case PIER_UNSUPPORTED:
+    case PIER_ADDRESS_UNAVAILABLE:
+        return 2; /* as for a family that this machine has no route for */
+    default:
+        return 3;
+    }
+}
+
+static void note_failure(race *self, pier_status status, int32_t os_error)
+{
+    if (weight_of(status) > weight_of(self->failure)) {
+        self->failure = status;
+        self->os_error = os_error;
+    }
+}
+
+static pier_op track(race *self, pier_op inner)
+{
+    if (inner < 0) {
+        note_failure(self, (pier_status)inner, 0);
+        return 0;
+    }
+    self->pending++;
+    return pier__op_hide(self->loop, inner);
+}
+
+static bool is_over(const race *self)
+{
+    return self->winner || pier__op_interrupted(self->op);
+}
+
+static void call_off(race *self)
+{
+    const pier_op steps[] = {self->lookup, self->ipv4_delay, self->ipv4_lookup, self->lead};
+    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
+        pier_cancel(self->loop, steps[i]);
+    for (size_t i = 0; i < self->count; i++)
+        pier_cancel(self->loop, self->attempts[i]);
+}
+
+/* The first address that is left, of the other family if there is one; or `count`. */
+static size_t choose_next(const race *self)
+{
+    size_t chosen = self->count;
+    for (size_t i = 0; i < self->count; i++) {
+        if (self->attempts[i])
+            continue;
+        if (self->addrs[i].family != self->last_family)
+            return i;
+        chosen = chosen < i ? chosen : i;
+    }
+    return chosen;
+}
+
+static pier_cb on_attempt, on_lead_over;
+
+static void attempt_next(race *self)
+{
+    for (size_t i; !self->lead && (i = choose_next(self)) < self->count;) {
+        self->last_family = self->addrs[i].family;
+        self->attempts[i] =
+            pier_connect_addr(self->loop, &self->addrs[i], &self->target.opts, on_attempt, self);
+        self->last_attempt = self->attempts[i];
+        if (track(self, self->attempts[i]))
+            self->lead =
+                track(self, pier_timer(self->loop, self->target.opts.lead, on_lead_over, self));
+    }
+}
+
+static void step_ended(race *self)
+{
+    self->pending--;
+    if (!is_over(self))
+        attempt_next(self);
+    if (self->pending > 0)
+        return;
+    if (self->winner)
+        pier__op_complete(self->loop, self->op, PIER_OK, 0);
+    else if (pier__op_interrupted(self->op))
+        pier__op_complete(self->loop, self->op, PIER_CANCELLED, 0);
+    else
+        pier__op_complete(self->loop, self->op, self->failure, self->os_error);
+}
+
+static void on_attempt(void *user, const pier_result *result)
+{
+    race *self = user;
+    if (result->status != PIER_OK) {
+        note_failure(self, result->status, result->os_error);
+        if (result->op == self->last_attempt)
+            pier_cancel(self->loop, self->lead); /* the next need not wait */
+    } else if (self->winner) {
+        pier_close(result->stream, NULL, NULL);
+    } else {
+        self->winner = result->stream;
+        call_off(self);
+    }
+    step_ended(self);
+}
+
+static void on_lead_over(void *user, const pier_result *result)
+{
+    (void)result;
+    race *self = user;
+    self->lead = 0;
+    step_ended(self);
+}
+
+static void on_resolved(void *user, const pier_result *result)
+{
+    race *self = user;
+    for (size_t i = 0; i < result->count; i++)
+        self->count = pier__addrs_add(self->addrs, self->count, &result->addrs[i]);
+    if (result->op == self->lookup) {
+        /* Only this one's failure counts: the other knows nothing of IPv6. */
+        note_failure(self, result->status, result->os_error);
+        pier_cancel(self->loop, self->ipv4_delay);
+        if (result->status != PIER_LOOKUP_FAILED)
+            pier_cancel(self->loop, self->ipv4_lookup);
+        self->lookup = 0;
+    } else {
+        self->ipv4_lookup = 0;
+    }
+    step_ended(self);
+}
+
+static void on_answer_late(void *user, const pier_result *result)
+{
+    race *self = user;
+    self->ipv4_delay = 0;
+    if (result->status == PIER_OK && self->lookup && !is_over(self))
+        self->ipv4_lookup =
+            track(self, pier_resolve(self->loop, self->target.host, self->target.port, PIER_IPV4,
+                                     on_resolved, self));
+    step_ended(self);
+}
+
+static void interrupt(pier_loop *loop, pier__op *op)
+{
+    (void)loop;
+    call_off(op->data);
+}
+
+static void describe(const pier__op *op, pier_result *result)
+{
+    const race *self = op->data;
+    result->stream = self->winner;
+}
+
+static const pier__op_type race_type = {interrupt, describe, pier__op_give_back};
+
+static pier_status begin(race *self)
+{
+    pier__tcp_target *to = &self->target;
+    to->opts.lead = to->opts.lead ? to->opts.lead : DEFAULT_LEAD;
+    self->lookup = track(
+        self, pier_resolve(self->loop, to->host, to->port, to->opts.family, on_resolved, self));
+    if (!self->lookup)
+        return self->failure;
+    if (!to->opts.family)
+        self->ipv4_delay =
+            track(self, pier_timer(self->loop, RESOLUTION_DELAY, on_answer_late, self));
+    return PIER_OK;
+}
+
+pier_op pier_connect(pier_loop *loop, const char *host, uint16_t port, const pier_tcp_opts *opts,
+                     pier_cb *cb, void *user)
+{
+    if (!loop || !host || !cb || port == 0)
+        return PIER_INVALID;
+    pier_addr addr;
+    if (pier__addr_parse(loop->system->names->find_interface, host, port, &addr) == PIER_OK)
+        return pier_connect_addr(loop, &addr, opts, cb, user);
+
+    pier__op *op;
+    pier_status status = pier__op_new(loop, &race_type, cb, user, &op);
+    if (status == PIER_OK)
+        status = pier__op_borrow(loop, op, sizeof(race));
+    if (status != PIER_OK)
+        return status;
+
+    race *self = op->data;
+    *self = (race){.loop = loop, .op = op};
+    status = pier__tcp_target_read(&self->target, host, port, opts);
+    if (status == PIER_OK)
+        status = begin(self);
+    if (status == PIER_OK)
+        return op->id;
+    pier__give_back(self);
+    pier__op_abandon(loop, op);
+    return status;
+}

@@ -1,0 +1,183 @@
+/* Mapping the characters of a host name. The system changes their case and composes them. This file
+ * has what is particular to names, for which Windows' IdnToAscii() cannot serve: it turns a sharp s
+ * into "ss", which is another domain. */
+#include "net/idna_map.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* Soft hyphens, zero-width spaces, variation selectors and byte order marks, as a paste brings. */
+static const pier__point_range invisible[] = {{0xAD, 0xAD},     {0x34F, 0x34F},    {0x180B, 0x180F},
+                                              {0x200B, 0x200B}, {0x2060, 0x2064},  {0xFE00, 0xFE0F},
+                                              {0xFEFF, 0xFEFF}, {0xE0100, 0xE01EF}};
+
+/* Controls, spaces, private characters, and the blocks of compatibility forms, such as ligatures,
+ * superscripts and circled letters. Taken as they stand, those would make another name. */
+static const pier__point_range refused[] = {
+    {0x80, 0xA0},       {0xA8, 0xA8},       {0xAF, 0xAF},       {0xB2, 0xB5},
+    {0xB8, 0xBA},       {0xBC, 0xBE},       {0x13F, 0x140},     {0x149, 0x149},
+    {0x1C4, 0x1CC},     {0x1F1, 0x1F3},     {0x2B0, 0x2B8},     {0x2D8, 0x2E4},
+    {0x340, 0x341},     {0x343, 0x345},     {0x374, 0x374},     {0x37A, 0x37A},
+    {0x37E, 0x37E},     {0x384, 0x385},     {0x387, 0x387},     {0x3D0, 0x3D6},
+    {0x3F0, 0x3F2},     {0x3F5, 0x3F5},     {0x3F9, 0x3F9},     {0x675, 0x678},
+    {0xEDC, 0xEDD},     {0xF0C, 0xF0C},     {0xF43, 0xF43},     {0xF4D, 0xF4D},
+    {0xF52, 0xF52},     {0xF57, 0xF57},     {0xF5C, 0xF5C},     {0xF69, 0xF69},
+    {0xF73, 0xF73},     {0xF75, 0xF79},     {0xF81, 0xF81},     {0xF93, 0xF93},
+    {0xF9D, 0xF9D},     {0xFA2, 0xFA2},     {0xFA7, 0xFA7},     {0xFAC, 0xFAC},
+    {0xFB9, 0xFB9},     {0x10FC, 0x10FC},   {0x115F, 0x1160},   {0x1680, 0x1680},
+    {0x17B4, 0x17B5},   {0x1C80, 0x1C88},   {0x1D2C, 0x1D6A},   {0x1D78, 0x1D78},
+    {0x1D9B, 0x1DBF},   {0x1E9A, 0x1E9B},   {0x1F7D, 0x1FAF},   {0x1FB2, 0x1FB4},
+    {0x1FB7, 0x1FB7},   {0x1FBB, 0x1FC4},   {0x1FC7, 0x1FC7},   {0x1FC9, 0x1FC9},
+    {0x1FCB, 0x1FCF},   {0x1FD3, 0x1FD3},   {0x1FDB, 0x1FDF},   {0x1FE3, 0x1FE3},
+    {0x1FEB, 0x1FEB},   {0x1FED, 0x1FF4},   {0x1FF7, 0x1FF7},   {0x1FF9, 0x1FF9},
+    {0x1FFB, 0x200A},   {0x200E, 0x20A8},   {0x2100, 0x217F},   {0x2189, 0x2189},
+    {0x222C, 0x2230},   {0x2329, 0x232A},   {0x2460, 0x24EA},   {0x2A0C, 0x2A0C},
+    {0x2A74, 0x2A76},   {0x2ADC, 0x2ADC},   {0x2C7C, 0x2C7D},   {0x2D6F, 0x2D6F},
+    {0x2E9F, 0x2E9F},   {0x2EF3, 0x3000},   {0x3036, 0x303A},   {0x309B, 0x309C},
+    {0x309F, 0x309F},   {0x30FF, 0x30FF},   {0x3131, 0x319F},   {0x3200, 0x33FF},
+    {0xA69C, 0xA69D},   {0xA770, 0xA770},   {0xA7F2, 0xA7F4},   {0xA7F8, 0xA7F9},
+    {0xAB5C, 0xAB5F},   {0xAB69, 0xAB69},   {0xE000, 0xFA0D},   {0xFA10, 0xFA10},
+    {0xFA12, 0xFA12},   {0xFA15, 0xFA1E},   {0xFA20, 0xFA20},   {0xFA22, 0xFA22},
+    {0xFA25, 0xFA26},   {0xFA2A, 0xFFFF},   {0x10781, 0x107BA}, {0x1BCA0, 0x1BCA3},
+    {0x1D15E, 0x1D164}, {0x1D173, 0x1D17A}, {0x1D1BB, 0x1D1C0}, {0x1D400, 0x1D7FF},
+    {0x1EE00, 0x1EEFF}, {0x1F100, 0x1F190}, {0x1F200, 0x1F251}, {0x1FBF0, 0x1FBF9},
+    {0x2F800, 0x2FA1F}, {0xE0000, 0x10FFFF}};
+
+/* Characters that keyboards and documents have, and that a name spells otherwise. */
+static const struct {
+    uint16_t typed, plain[4];
+} respelt[] = {
+    /* The Turkish dotted capital, the capital sharp s and the ideographic full stops. */
+    {0x130, u"i\u0307"},
+    {0x1E9E, u"\u00DF"},
+    {0x3002, u"."},
+    {0xFF61, u"."},
+    /* Ordinals, the long s, and the signs for micro, ohm, kelvin and angstrom. */
+    {0xAA, u"a"},
+    {0xBA, u"o"},
+    {0x17F, u"s"},
+    {0xB5, u"\u03BC"},
+    {0x2126, u"\u03C9"},
+    {0x212A, u"k"},
+    {0x212B, u"\u00E5"},
+    /* Ligatures. */
+    {0x132, u"ij"},
+    {0x133, u"ij"},
+    {0x587, u"\u0565\u0582"},
+    {0xFB00, u"ff"},
+    {0xFB01, u"fi"},
+    {0xFB02, u"fl"},
+    {0xFB03, u"ffi"},
+    {0xFB04, u"ffl"},
+    {0xFB05, u"st"},
+    {0xFB06, u"st"},
+    /* Greek vowels with an oxia. */
+    {0x1F71, u"\u03AC"},
+    {0x1F73, u"\u03AD"},
+    {0x1F75, u"\u03AE"},
+    {0x1F77, u"\u03AF"},
+    {0x1F79, u"\u03CC"},
+    {0x1F7B, u"\u03CD"},
+    {0x1F7D, u"\u03CE"},
+    /* Indic letters with a nukta, and the vowel "am" of Thai and of Lao. */
+    {0x958, u"\u0915\u093C"},
+    {0x959, u"\u0916\u093C"},
+    {0x95A, u"\u0917\u093C"},
+    {0x95B, u"\u091C\u093C"},
+    {0x95C, u"\u0921\u093C"},
+    {0x95D, u"\u0922\u093C"},
+    {0x95E, u"\u092B\u093C"},
+    {0x95F, u"\u092F\u093C"},
+    {0x9DC, u"\u09A1\u09BC"},
+    {0x9DD, u"\u09A2\u09BC"},
+    {0x9DF, u"\u09AF\u09BC"},
+    {0xA33, u"\u0A32\u0A3C"},
+    {0xA36, u"\u0A38\u0A3C"},
+    {0xA59, u"\u0A16\u0A3C"},
+    {0xA5A, u"\u0A17\u0A3C"},
+    {0xA5B, u"\u0A1C\u0A3C"},
+    {0xA5E, u"\u0A2B\u0A3C"},
+    {0xB5C, u"\u0B21\u0B3C"},
+    {0xB5D, u"\u0B22\u0B3C"},
+    {0xE33, u"\u0E4D\u0E32"},
+    {0xEB3, u"\u0ECD\u0EB2"},
+};
+
+enum { BEYOND_ASCII = 0x80, FULL_WIDTH_FIRST = 0xFF01, FULL_WIDTH_LAST = 0xFF5E };
+enum { HALF_WIDTH_FIRST = 0xFF65, HALF_WIDTH_LAST = 0xFF9F };
+
+/* What the half-width forms stand for. */
+static const uint16_t katakana[] =
+    u"・ヲァィゥェォャュョッーアイウエオカキクケコサシスセソタチツテトナニヌネノハヒフヘホマミムメ"
+    u"モヤユヨラリルレロワン\u3099\u309A";
+
+/* Returns the next code point, or 0 for broken UTF-8. */
+static uint32_t decode(const char **text)
+{
+    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+    uint32_t lead = (uint8_t)(*(*text)++);
+    if (lead < 0x80)
+        return lead;
+    if (lead < 0xC0 || lead >= 0xF8)
+        return 0;
+    unsigned more = 1U + (lead >= 0xE0) + (lead >= 0xF0);
+    uint32_t point = lead & (0x3FU >> more);
+    for (unsigned i = 0; i < more; i++) {
+        if ((**text & 0xC0) != 0x80)
+            return 0;
+        point = point << 6 | ((uint8_t)(*(*text)++) & 0x3FU);
+    }
+    return point >= least[more] && point <= 0x10FFFF && point >> 11 != 0xD800 >> 11 ? point : 0;
+}
+
+static uint32_t in_usual_width(uint32_t point)
+{
+    if (point >= FULL_WIDTH_FIRST && point <= FULL_WIDTH_LAST)
+        return point - FULL_WIDTH_FIRST + '!';
+    bool is_half = point >= HALF_WIDTH_FIRST && point <= HALF_WIDTH_LAST;
+    return is_half ? katakana[point - HALF_WIDTH_FIRST] : point;
+}
+
+static bool append(pier__points *text, uint32_t point)
+{
+    if (point < BEYOND_ASCII) {
+        text->at[text->count++] = point >= 'A' && point <= 'Z' ? point + 'a' - 'A' : point;
+        return true;
+    }
+    for (size_t i = 0; i < COUNT_OF(respelt); i++) {
+        if (point != respelt[i].typed)
+            continue;
+        for (const uint16_t *each = respelt[i].plain; *each; each++)
+            text->at[text->count++] = *each;
+        return true;
+    }
+    if (pier__point_is_among(point, invisible, COUNT_OF(invisible)))
+        return true;
+    text->at[text->count++] = point;
+    return !pier__point_is_among(point, refused, COUNT_OF(refused));
+}
+
+/* Names have Cherokee in capitals, as they did before that script was given small letters. */
+static uint32_t raise_cherokee(uint32_t point)
+{
+    if (point >= 0xAB70 && point <= 0xABBF)
+        return point - 0xAB70 + 0x13A0;
+    return point >= 0x13F8 && point <= 0x13FD ? point - 0x13F8 + 0x13F0 : point;
+}
+
+pier_status pier__unicode_map(const char *text, pier__points *into)
+{
+    bool is_ascii = true;
+    into->count = 0;
+    while (*text) {
+        uint32_t point = decode(&text);
+        if (!point || !append(into, in_usual_width(point)))
+            return PIER_BAD_ADDRESS;
+        is_ascii &= point < BEYOND_ASCII;
+    }
+    if (is_ascii || into->count == 0)
+        return PIER_OK;
+    pier_status status = pier__unicode_normalise(into);
+    for (size_t i = 0; i < into->count; i++)
+        into->at[i] = raise_cherokee(into->at[i]);
+    return status;
+}

@@ -1,0 +1,182 @@
+/* Accepting, and listening on TCP. An accept has its stream as its `data` from the start, so a
+ * connection is never dropped for lack of memory. */
+#include "net/listener.h"
+
+#include "loop/timer.h"
+#include "net/tcp.h"
+#include "stream/stream.h"
+
+/* A connection that could not be accepted is still waiting, so trying again at once would spin. */
+#define PAUSE_AFTER_FAILURE (50 * PIER_MILLISECOND)
+
+static void on_accepted(pier__request *request)
+{
+    pier_listener *listener = PIER__OWNER(request, pier_listener, call.request);
+    /* A client that gave up before its turn is not the listener's failure: take the next. */
+    pier_status status = request->status == PIER_RESET ? PIER__AGAIN : request->status;
+    pier__op *op = pier__queue_first(&listener->resource.queue);
+    pier_stream *stream = op->data;
+    if (status == PIER_OK && listener->is_adopted_tcp) /* no connection is dropped if this fails */
+        pier__tcp_apply_defaults(stream->handle.loop, &stream->endpoint);
+    if (status == PIER_OK && pier__op_is_overdue(op)) {
+        listener->unclaimed = stream;
+        op->data = NULL;
+    } else if (status == PIER_OK) {
+        pier__handle_open(&stream->handle);
+    } else if (status != PIER__AGAIN && status != PIER_CANCELLED) {
+        listener->paused_until = pier__from_now(stream->handle.loop, PAUSE_AFTER_FAILURE);
+    }
+    pier__queue_conclude(&listener->resource.queue,
+                         pier__op_is_overdue(op) ? PIER_CANCELLED : status, request->os_error);
+}
+
+static void on_pause_over(void *user, const pier_result *result)
+{
+    pier_listener *listener = user;
+    listener->pause = 0;
+    if (result->status == PIER_OK)
+        listener->paused_until = 0;
+    pier__queue_conclude(&listener->resource.queue, PIER__AGAIN, 0);
+}
+
+static void attempt(pier__queue *queue, pier__op *first)
+{
+    pier_listener *listener = pier__resource_of_queue(queue);
+    pier_stream *stream = first->data;
+    pier_loop *loop = stream->handle.loop;
+    if (listener->unclaimed) {
+        pier__stream_free(stream);
+        first->data = pier__stream_settle(listener->unclaimed, PIER_OK);
+        listener->unclaimed = NULL;
+        pier__queue_conclude(queue, PIER_OK, 0);
+        return;
+    }
+    if (listener->paused_until) {
+        listener->pause = pier__op_hide(
+            loop, pier_timer_at(loop, listener->paused_until, on_pause_over, listener));
+        if (listener->pause > 0)
+            return;
+    }
+    stream->endpoint = (pier__endpoint){{0}};
+    listener->call.accepted = &stream->endpoint;
+    pier__request_submit(loop, &listener->resource.wide.endpoint, &listener->call.request);
+}
+
+static void recall(pier__queue *queue)
+{
+    pier_listener *listener = pier__resource_of_queue(queue);
+    pier_loop *loop = listener->resource.handle.loop;
+    pier_cancel(loop, listener->pause);
+    listener->call.request.withdrawn = pier__op_is_overdue(pier__queue_first(queue));
+    pier__request_recall(loop, &listener->resource.wide.endpoint, &listener->call.request);
+}
+
+static void describe_accept(const pier__op *op, pier_result *result)
+{
+    result->listener = pier__resource_of_op(op);
+    result->stream = op->status == PIER_OK ? op->data : NULL;
+}
+
+static void release_accept(pier__op *op)
+{
+    if (op->status != PIER_OK && op->data)
+        pier__stream_free(op->data);
+}
+
+static const pier__op_type accept_type = {pier__queue_interrupt, describe_accept, release_accept,
+                                          .work_class = PIER__ACCEPTS};
+
+pier_op pier_accept(pier_listener *listener, pier_cb *cb, void *user)
+{
+    if (!listener || !cb)
+        return PIER_INVALID;
+    pier__handle *handle = &listener->resource.handle;
+    pier__op *op;
+    pier_status status = pier__op_new_on(handle, &accept_type, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    op->data = pier__stream_new(handle->loop,
+                                handle->sort == PIER__TCP_LISTENER ? PIER__TCP : PIER__LOCAL);
+    if (!op->data) {
+        pier__op_abandon(handle->loop, op);
+        return PIER_NO_MEMORY;
+    }
+    return pier__queue_add(&listener->resource.queue, op);
+}
+
+static void dispose_local(pier__resource *resource)
+{
+    resource->handle.loop->system->local->stop_listening(&resource->wide);
+}
+
+/* The client is reset, as those are that wait in the OS's backlog. */
+static void drop_unclaimed(pier__resource *resource)
+{
+    pier_stream *stream = PIER__OWNER(resource, pier_listener, resource)->unclaimed;
+    if (stream)
+        pier_reset(pier__stream_settle(stream, PIER_OK), NULL, NULL);
+}
+
+static const pier__resource_type tcp_type = {sizeof(pier_listener),
+                                             {attempt, recall},
+                                             pier__resource_discard,
+                                             .is_socket = true,
+                                             .drop_input = drop_unclaimed};
+static const pier__resource_type local_type = {sizeof(pier_listener), {attempt, recall},
+                                               dispose_local,         .dispose_blocks = true,
+                                               .is_socket = true,     .drop_input = drop_unclaimed};
+
+pier_status pier__listener_new(pier_loop *loop, pier__sort sort, pier_listener **listener)
+{
+    pier_status status =
+        pier__resource_new(loop, sort == PIER__TCP_LISTENER ? &tcp_type : &local_type, listener);
+    if (status == PIER_OK) {
+        (*listener)->resource.handle.sort = (uint8_t)sort;
+        (*listener)->call.request = (pier__request){.returned = on_accepted, .kind = PIER__ACCEPT};
+    }
+    return status;
+}
+
+pier_status pier__listen_tcp(pier_loop *loop, pier__endpoint *socket, const pier_addr *addr,
+                             const pier_tcp_opts *opts)
+{
+    pier__control listen = {PIER__LISTEN, .addr = *addr};
+    listen.value = opts->backlog ? (int32_t)opts->backlog : INT32_MAX;
+    return pier__tcp_open(loop, socket, addr, opts, &listen);
+}
+
+pier_status pier_listen(pier_loop *loop, const char *host, uint16_t port, const pier_tcp_opts *opts,
+                        pier_listener **listener)
+{
+    if (listener)
+        *listener = NULL;
+    pier_tcp_opts chosen;
+    pier_addr addr;
+    pier_status status = loop && listener ? pier__tcp_read_opts(&chosen, opts) : PIER_INVALID;
+    if (status == PIER_OK)
+        status = pier__addr_parse(loop->system->names->find_interface, host, port, &addr);
+    if (status == PIER_OK)
+        status = pier__listener_new(loop, PIER__TCP_LISTENER, listener);
+    if (status != PIER_OK)
+        return status;
+
+    pier__resource *made = &(*listener)->resource;
+    status = pier__listen_tcp(loop, &made->wide.endpoint, &addr, &chosen);
+    *listener = pier__resource_settle(made, status);
+    return status;
+}
+
+pier_status pier_listener_close(pier_listener *listener, pier_cb *cb, void *user)
+{
+    return pier__resource_close(listener, cb, user);
+}
+
+pier_status pier_listener_addr(pier_listener *listener, pier_addr *addr)
+{
+    pier_status status = pier__resource_check(
+        listener, addr && listener && listener->resource.handle.sort == PIER__TCP_LISTENER);
+    if (status != PIER_OK)
+        return status;
+    return pier__socket_address(listener->resource.handle.loop, &listener->resource.wide.endpoint,
+                                PIER__GET_LOCAL, addr);
+}

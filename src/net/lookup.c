@@ -1,0 +1,135 @@
+/* Name look-ups. A resolver cannot be recalled, so an interrupted look-up is abandoned. */
+#include "base/addr.h"
+#include "base/pin.h"
+#include "loop/abandonable.h"
+
+#include <stdlib.h>
+
+typedef struct lookup {
+    pier__abandonable base;
+    pier_resolver resolver; /* with only the function to call */
+    pier_status answer;     /* if there is no such function */
+    uint32_t family;
+    uint16_t port;
+    char name[PIER_NAME_SIZE];
+    size_t count;
+    pier_addr addrs[PIER_MAX_ADDRS];
+} lookup;
+
+static pier_status find_addrs(lookup *self)
+{
+    size_t found = 0;
+    pier_status status = self->resolver.resolve(self->resolver.context, self->name, self->family,
+                                                self->addrs, &found);
+    for (size_t i = 0; status == PIER_OK && i < found && i < PIER_MAX_ADDRS; i++) {
+        pier_addr addr = self->addrs[i];
+        pier__addr_unmap(&addr);
+        addr.port = self->port;
+        if (pier__addr_is_valid(&addr) && (!self->family || addr.family == self->family))
+            self->count = pier__addrs_add(self->addrs, self->count, &addr);
+    }
+    return status == PIER_OK && self->count == 0 ? PIER_UNKNOWN_HOST : status;
+}
+
+static pier_status find_name(lookup *self)
+{
+    pier_status status = self->resolver.reverse(self->resolver.context, self->addrs, self->name);
+    self->name[PIER_NAME_SIZE - 1] = '\0';
+    return status == PIER_OK && !*self->name ? PIER_UNKNOWN_HOST : status;
+}
+
+static void perform(pier__task *task)
+{
+    lookup *self = PIER__OWNER(task, lookup, base.task);
+    pier_status status = self->resolver.resolve ? find_addrs(self) : find_name(self);
+    /* Any other status of a hook's would claim something about the operation that is not so. */
+    if (status != PIER_OK && status != PIER_UNKNOWN_HOST && status != PIER_NO_MEMORY)
+        status = PIER_LOOKUP_FAILED;
+    pier__request_fail(&task->request, status, 0);
+}
+
+static void discard(pier__task *task)
+{
+    free(PIER__OWNER(task, lookup, base.task));
+}
+
+static void describe(const pier__op *op, pier_result *result)
+{
+    const lookup *self = op->data;
+    if (result->status != PIER_OK)
+        return;
+    result->count = self->count;
+    result->addrs = self->count ? self->addrs : NULL;
+    result->text = self->count ? NULL : self->name;
+}
+
+static void release(pier__op *op)
+{
+    free(op->data);
+}
+
+static const pier__op_type lookup_type = {pier__abandonable_interrupt, describe, release};
+
+/* Starts a copy of `question`. One that has no resolver has its answer already. */
+static pier_op start(pier_loop *loop, const lookup *question, pier_cb *cb, void *user)
+{
+    lookup *self = malloc(sizeof *self);
+    pier__op *op;
+    pier_status status = self ? pier__op_new(loop, &lookup_type, cb, user, &op) : PIER_NO_MEMORY;
+    if (status != PIER_OK) {
+        free(self);
+        return status;
+    }
+    *self = *question;
+    op->data = self;
+    if (!self->resolver.resolve && !self->resolver.reverse) {
+        pier__op_complete(loop, op, self->answer, 0);
+        return op->id;
+    }
+    PIER__PIN(self->resolver.resolve);
+    PIER__PIN(self->resolver.reverse);
+    pier__abandonable_submit(loop, op, PIER__WAITING_LANE, perform, discard);
+    return op->id;
+}
+
+static pier_resolver system_resolver(const pier_loop *loop)
+{
+    pier_resolver resolver = loop->system->names->resolver;
+    resolver.context = loop->backend;
+    return resolver;
+}
+
+pier_op pier_resolve(pier_loop *loop, const char *host, uint16_t port, uint32_t family, pier_cb *cb,
+                     void *user)
+{
+    if (!loop || !host || !cb || !pier__is_family_or_any(family))
+        return PIER_INVALID;
+    lookup question = {.family = family, .port = port};
+    question.answer =
+        pier__addr_parse(loop->system->names->find_interface, host, port, question.addrs);
+    if (question.answer == PIER_OK) {
+        question.count = !family || family == question.addrs->family;
+        question.answer = question.count ? PIER_OK : PIER_UNKNOWN_HOST;
+        return start(loop, &question, cb, user);
+    }
+    if (question.answer == PIER_BAD_ADDRESS)
+        question.answer = pier_host_to_ascii(host, question.name);
+    if (question.answer == PIER_BAD_ADDRESS)
+        return PIER_BAD_ADDRESS;
+    if (question.answer == PIER_OK) {
+        question.resolver = loop->resolver.resolve ? loop->resolver : system_resolver(loop);
+        question.resolver.reverse = NULL;
+    }
+    return start(loop, &question, cb, user);
+}
+
+pier_op pier_resolve_reverse(pier_loop *loop, const pier_addr *addr, pier_cb *cb, void *user)
+{
+    if (!loop || !cb || !pier__addr_is_valid(addr))
+        return PIER_INVALID;
+    lookup question = {.addrs = {*addr}};
+    pier__addr_unmap(question.addrs);
+    question.resolver = loop->resolver.reverse ? loop->resolver : system_resolver(loop);
+    question.resolver.resolve = NULL;
+    return start(loop, &question, cb, user);
+}

@@ -1,0 +1,20 @@
+# TCP, UDP, host names and local sockets.
+sources += files(
+  'adopt.c',
+  'connect.c',
+  'connect_wrap.c',
+  'gro_queue.c',
+  'happy_eyeballs.c',
+  'host_name.c',
+  'idna_map.c',
+  'interfaces.c',
+  'listener.c',
+  'local.c',
+  'lookup.c',
+  'readiness_wait.c',
+  'retry.c',
+  'tcp.c',
+  'udp.c',
+  'udp_io.c',
+  'udp_multicast.c',
+)

@@ -1,0 +1,69 @@
+/* Waiting for the readiness of a socket that is someone else's. */
+#include "loop/op.h"
+#include "loop/request.h"
+
+#include <pier/native.h>
+
+typedef struct polling {
+    pier__wide_request call;
+    pier__wide_endpoint wide;
+    pier_loop *loop;
+    pier__op *op;
+    uint32_t wanted;
+} polling;
+
+static void on_returned(pier__request *request)
+{
+    polling *self = PIER__OWNER(request, polling, call.request);
+    pier_status status = request->status;
+    if (status == PIER__AGAIN && !pier__op_interrupted(self->op)) {
+        self->call.events = self->wanted;
+        pier__request_submit(self->loop, &self->wide.endpoint, request);
+        return;
+    }
+    pier__control_run(self->loop, &self->wide.endpoint, &(pier__control){.kind = PIER__DISCARD});
+    pier__op_complete(self->loop, self->op, status == PIER__AGAIN ? PIER_CANCELLED : status,
+                      request->os_error);
+}
+
+static void interrupt(pier_loop *loop, pier__op *op)
+{
+    polling *self = op->data;
+    pier__request_recall(loop, &self->wide.endpoint, &self->call.request);
+}
+
+static void describe(const pier__op *op, pier_result *result)
+{
+    const polling *self = op->data;
+    if (result->status == PIER_OK)
+        result->events = self->call.events & PIER_BROKEN ? self->wanted | PIER_BROKEN
+                                                         : self->call.events & self->wanted;
+}
+
+static const pier__op_type poll_type = {interrupt, describe, pier__op_give_back,
+                                        .only_looks = true};
+
+pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb *cb, void *user)
+{
+    if (!loop || !cb || !events || (events & ~(uint32_t)(PIER_READABLE | PIER_WRITABLE)))
+        return PIER_INVALID;
+    pier__op *op;
+    pier_status status = pier__op_new(loop, &poll_type, cb, user, &op);
+    if (status == PIER_OK)
+        status = pier__op_borrow(loop, op, sizeof(polling));
+    if (status != PIER_OK)
+        return status;
+
+    polling *self = op->data;
+    *self = (polling){.call = {{.returned = on_returned, .kind = PIER__POLL}, .events = events},
+                      .loop = loop,
+                      .op = op,
+                      .wanted = events};
+    pier__control open = {PIER__OPEN_POLL, .native = socket};
+    status = pier__control_run(loop, &self->wide.endpoint, &open);
+    if (status == PIER_OK)
+        pier__request_submit(loop, &self->wide.endpoint, &self->call.request);
+    else
+        pier__op_complete(loop, op, status, open.os_error);
+    return op->id;
+}

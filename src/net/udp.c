@@ -1,0 +1,165 @@
+/* Opening a datagram socket, its addresses and its options. */
+#include "net/udp.h"
+
+#include "base/addr.h"
+#include "base/opts.h"
+#include "net/tcp.h"
+
+static pier_status open_socket(pier_udp *udp, const pier_addr *addr, uint32_t flags)
+{
+    pier_status status = pier__udp_control(
+        udp,
+        &(pier__control){PIER__OPEN_UDP, .value = (flags & PIER_UDP_SHARED) != 0, .addr = *addr});
+    if (status != PIER_OK)
+        return status;
+    if (addr->family == PIER_IPV6)
+        status = pier__udp_control(
+            udp, &(pier__control){PIER__SET_IPV6_ONLY, .value = (flags & PIER_UDP_IPV6_ONLY) != 0});
+    if (status == PIER_OK)
+        status = pier__udp_control(udp, &(pier__control){PIER__BIND, .addr = *addr});
+    if (status != PIER_OK)
+        pier__resource_discard(&udp->resource);
+    udp->family = addr->family;
+    return status;
+}
+
+pier_status pier_udp_open(pier_loop *loop, const char *host, uint16_t port,
+                          const pier_udp_opts *opts, pier_udp **udp)
+{
+    if (udp)
+        *udp = NULL;
+    pier_udp_opts chosen;
+    pier_addr addr;
+    pier_status status = loop && udp ? pier__opts_read(&chosen, sizeof chosen, opts) : PIER_INVALID;
+    if (status == PIER_OK)
+        status = pier__check_flags(chosen.flags, PIER_UDP_SHARED | PIER_UDP_IPV6_ONLY);
+    if (status == PIER_OK)
+        status = pier__addr_parse(loop->system->names->find_interface, host, port, &addr);
+    if (status == PIER_OK)
+        status = pier__udp_new(loop, udp);
+    if (status != PIER_OK)
+        return status;
+    status = open_socket(*udp, &addr, chosen.flags);
+    *udp = pier__resource_settle(&(*udp)->resource, status);
+    return status;
+}
+
+static pier_status learn_own_address(pier_udp *udp)
+{
+    pier__control local = {.kind = PIER__GET_LOCAL};
+    pier_status status = pier__udp_control(udp, &local);
+    if (status == PIER_OK) {
+        udp->family = local.addr.family;
+        udp->port = local.addr.port;
+    }
+    return status;
+}
+
+pier_status pier__udp_learn_addresses(pier_udp *udp)
+{
+    pier__control peer = {.kind = PIER__GET_PEER};
+    pier_status status = pier__udp_control(udp, &peer);
+    if (status == PIER_OK)
+        udp->peer = peer.addr;
+    pier__addr_unmap(&udp->peer);
+    return pier__is_shortage(status) ? status : learn_own_address(udp);
+}
+
+pier_status pier_udp_close(pier_udp *udp, pier_cb *cb, void *user)
+{
+    return pier__resource_close(udp, cb, user);
+}
+
+/* The OS lets go of the old peer before it looks at the new one. */
+static void restore_peer(pier_udp *udp)
+{
+    pier_loop *loop = udp->resource.handle.loop;
+    int32_t os_error = loop->os_error;
+    pier__control call = {PIER__SET_PEER, .value = udp->port, .addr = udp->peer};
+    if (pier__udp_aim(udp, &call.addr) && pier__udp_control(udp, &call) != PIER_OK)
+        udp->peer = (pier_addr){0};
+    loop->os_error = os_error;
+}
+
+pier_status pier_udp_connect(pier_udp *udp, const pier_addr *peer)
+{
+    pier_status status = pier__resource_check(udp, peer != NULL);
+    if (status != PIER_OK)
+        return status;
+    pier__control call = {PIER__SET_PEER, .addr = *peer};
+    if (!pier__udp_aim(udp, &call.addr))
+        return PIER_INVALID;
+    if (pier__queue_first(&udp->sends))
+        return PIER_BUSY;
+    status = udp->port ? PIER_OK : learn_own_address(udp);
+    if (status != PIER_OK)
+        return status;
+    call.value = udp->port;
+    status = pier__udp_control(udp, &call);
+    if (status == PIER_OK) {
+        udp->peer = call.addr;
+        pier__addr_unmap(&udp->peer);
+    } else {
+        restore_peer(udp);
+    }
+    return status;
+}
+
+pier_status pier_udp_local_addr(pier_udp *udp, pier_addr *addr)
+{
+    pier_status status = pier__resource_check(udp, addr != NULL);
+    if (status != PIER_OK)
+        return status;
+    return pier__socket_address(udp->resource.handle.loop, &udp->resource.wide.endpoint,
+                                PIER__GET_LOCAL, addr);
+}
+
+pier_status pier_udp_peer_addr(pier_udp *udp, pier_addr *addr)
+{
+    pier_status status = pier__resource_check(udp, addr && udp && udp->peer.family);
+    if (status == PIER_OK)
+        *addr = udp->peer;
+    return status;
+}
+
+static pier_status check_value(pier_udp_option option, uint32_t value)
+{
+    switch (option) {
+    case PIER_UDP_BROADCAST:
+    case PIER_UDP_MULTICAST_LOOP:
+        return value <= 1 ? PIER_OK : PIER_INVALID;
+    case PIER_UDP_TTL:
+        return value >= 1 && value <= UINT8_MAX ? PIER_OK : PIER_INVALID;
+    case PIER_UDP_MULTICAST_TTL:
+        return value <= UINT8_MAX ? PIER_OK : PIER_INVALID;
+    case PIER_UDP_SEND_BUFFER:
+    case PIER_UDP_RECEIVE_BUFFER:
+        return value >= 1 && value <= INT32_MAX ? PIER_OK : PIER_INVALID;
+    }
+    return PIER_UNSUPPORTED;
+}
+
+pier_status pier_udp_set(pier_udp *udp, pier_udp_option option, uint32_t value)
+{
+    pier_status status = pier__resource_check(udp, true);
+    if (status == PIER_OK)
+        status = check_value(option, value);
+    if (status != PIER_OK)
+        return status;
+    return pier__udp_control(
+        udp, &(pier__control){PIER__SET_UDP_OPTION, option, (int32_t)value, {udp->family}});
+}
+
+pier_status pier_udp_get(pier_udp *udp, pier_udp_option option, uint32_t *value)
+{
+    pier_status status = pier__resource_check(udp, value != NULL);
+    if (status == PIER_OK)
+        status = check_value(option, 1);
+    if (status != PIER_OK)
+        return status;
+    pier__control call = {PIER__GET_UDP_OPTION, option, .addr = {udp->family}};
+    status = pier__udp_control(udp, &call);
+    bool is_switch = check_value(option, 2) != PIER_OK;
+    *value = is_switch ? call.value != 0 : (uint32_t)call.value;
+    return status;
+}

@@ -1,0 +1,335 @@
+/* Sending and receiving datagrams. An operation's `data` is a batch. */
+#include "base/addr.h"
+#include "loop/request.h"
+#include "net/udp.h"
+
+#include <string.h>
+
+/* A turn catches up on this many requests. It goes on to this many datagrams, unless so many
+ * callbacks are ready that further ones would only delay those of other work. */
+enum { CATCH_UP_REQUESTS = 128, CATCH_UP_DATAGRAMS = 1024, CATCH_UP_READY = 1024 };
+
+typedef struct batch {
+    pier_space into; /* for a read */
+    size_t count, done;
+    pier_datagram datagrams[];
+} batch;
+
+static void describe_send(const pier__op *op, pier_result *result)
+{
+    const batch *self = op->data;
+    result->udp = pier__resource_of_op(op);
+    result->count = self->done;
+    for (size_t i = 0; i < self->done; i++)
+        result->bytes += self->datagrams[i].size;
+}
+
+static void describe_receive(const pier__op *op, pier_result *result)
+{
+    const batch *self = op->data;
+    describe_send(op, result);
+    result->datagrams = self->done ? self->datagrams : NULL;
+    result->data = self->done ? self->into.data : NULL;
+}
+
+static void release_receive(pier__op *op)
+{
+    batch *self = op->data;
+    for (size_t i = 0; i < self->done; i++)
+        pier_buf_release(self->datagrams[i].buf);
+    pier__give_back(self);
+}
+
+static const pier__op_type send_type = {pier__queue_interrupt, describe_send, pier__op_give_back};
+static const pier__op_type read_type = {pier__queue_interrupt, describe_receive, pier__op_give_back,
+                                        .work_class = PIER__DATAGRAMS};
+static const pier__op_type receive_type = {pier__queue_interrupt, describe_receive, release_receive,
+                                           .work_class = PIER__DATAGRAMS};
+
+static void submit(pier_udp *udp, pier__wide_request *call, pier__request_kind kind, batch *rest)
+{
+    call->request.kind = (uint8_t)kind;
+    call->request.data = rest->datagrams + rest->done;
+    call->request.size = (uint32_t)(rest->count - rest->done);
+    call->into = rest->into;
+    call->count = 0;
+    pier__request_submit(udp->resource.handle.loop, &udp->resource.wide.endpoint, &call->request);
+}
+
+/* Adds what has been received already. */
+static pier_status draw(pier_udp *udp, const pier__op *op)
+{
+    batch *self = op->data;
+    for (; self->done < self->count && !pier__bundles_empty(&udp->bundles); self->done++) {
+        pier_datagram *next = &self->datagrams[self->done];
+        if (op->type == &read_type)
+            pier__bundles_read(&udp->bundles, self->into, next);
+        else if (!pier__bundles_take(&udp->bundles, next))
+            break;
+    }
+    return self->done > 0 ? PIER_OK : PIER_NO_MEMORY;
+}
+
+static bool is_link_local(const pier_addr *addr)
+{
+    return addr->family == PIER_IPV6 && addr->ip[0] == 0xfe && (addr->ip[1] & 0xc0) == 0x80;
+}
+
+/* Readies the socket to keep what an overdue receive has brought. False without memory, or if the
+ * OS has already cut the datagram down to the size of that read. */
+static bool prepare_to_keep(pier_udp *udp, batch *self)
+{
+    pier__buffers *buffers = udp->resource.handle.loop->buffers;
+    if (udp->receiving.request.kind == PIER__RECEIVE_FROM)
+        return pier__bundles_reserve(&udp->bundles, buffers, udp->receiving.count);
+    pier_datagram *only = self->datagrams;
+    if (only->flags & PIER_DATAGRAM_TRUNCATED)
+        return false;
+    only->buf = pier__buf_copy(buffers, only->data, only->size);
+    if (only->buf)
+        only->data = pier_buf_data(only->buf);
+    return only->buf != NULL;
+}
+
+static void on_received(pier__request *request)
+{
+    pier_udp *udp = PIER__OWNER(request, pier_udp, receiving.request);
+    pier__op *op = pier__queue_first(&udp->resource.queue);
+    batch *self = op->data;
+    size_t count = udp->receiving.count;
+    bool keeps = pier__op_is_overdue(op) && (count == 0 || prepare_to_keep(udp, self));
+    if (count == 0 && !keeps) {
+        pier__queue_conclude(&udp->resource.queue, request->status, request->os_error);
+        return;
+    }
+    if (request->os_error && request->status != PIER_CANCELLED) {
+        udp->failure = request->status;
+        udp->os_error = request->os_error;
+    }
+    bool is_for_memory = op->type == &read_type && request->kind == PIER__RECEIVE_FROM;
+    for (size_t i = 0; i < count; i++) {
+        pier_datagram *each = &self->datagrams[i];
+        pier__addr_unmap(&each->peer);
+        pier__addr_unmap(&each->local);
+        if (is_link_local(&each->local))
+            each->local.scope = each->interface_index;
+        if (keeps || is_for_memory || each->reserved || self->done < i)
+            pier__bundles_add(&udp->bundles, each);
+        else
+            self->done++;
+    }
+    pier__queue_conclude(&udp->resource.queue, keeps ? PIER_CANCELLED : draw(udp, op), 0);
+}
+
+static void attempt_receive(pier__queue *queue, pier__op *first)
+{
+    pier_udp *udp = pier__resource_of_queue(queue);
+    batch *self = first->data;
+    if (!pier__bundles_empty(&udp->bundles)) {
+        pier__queue_conclude(queue, draw(udp, first), 0);
+        return;
+    }
+    pier_status failure = udp->failure;
+    udp->failure = PIER_OK;
+    udp->may_get_bundles |= self->count > 1;
+    bool is_direct = first->type == &read_type && !udp->may_get_bundles;
+    if (failure != PIER_OK)
+        pier__queue_conclude(queue, failure, udp->os_error);
+    else
+        submit(udp, &udp->receiving, is_direct ? PIER__READ_FROM : PIER__RECEIVE_FROM, self);
+}
+
+/* A reply cannot come from the broadcast address that its question went to. Only the OS knows which
+ * addresses those are, so once it has refused one, it is left to choose. */
+static bool drop_source(pier_datagram *datagram, pier_status failure)
+{
+    bool is_reply = datagram->interface_index && datagram->local.family;
+    if (!is_reply || (failure != PIER_INVALID && failure != PIER_ADDRESS_UNAVAILABLE &&
+                      failure != PIER_UNREACHABLE))
+        return false;
+    datagram->local = (pier_addr){0};
+    return true;
+}
+
+static void note_backlog(pier_udp *udp)
+{
+    const pier__list *sends = &udp->sends.ops;
+    if (udp->is_behind || pier__list_empty(sends) || !pier__list_next(sends, sends->first))
+        return;
+    udp->is_behind = true;
+    pier__list_push(&udp->resource.handle.loop->udp_senders, &udp->sender_link);
+}
+
+size_t pier__udp_catch_up(pier_loop *loop)
+{
+    size_t requests = 0, datagrams = 0;
+    while (!pier__list_empty(&loop->udp_senders) &&
+           (requests < CATCH_UP_REQUESTS ||
+            (datagrams < CATCH_UP_DATAGRAMS && loop->ready_count < CATCH_UP_READY))) {
+        pier_udp *udp = PIER__OWNER(pier__list_pop(&loop->udp_senders), pier_udp, sender_link);
+        udp->is_behind = false;
+        size_t size = udp->sending.request.size;
+        if (pier__request_collect_early(loop, &udp->resource.wide.endpoint,
+                                        &udp->sending.request)) {
+            requests++;
+            datagrams += size;
+        }
+    }
+    return requests;
+}
+
+static void on_sent(pier__request *request)
+{
+    pier_udp *udp = PIER__OWNER(request, pier_udp, sending.request);
+    batch *self = pier__queue_first(&udp->sends)->data;
+    self->done += udp->sending.count;
+    bool goes_on =
+        self->done < self->count &&
+        (request->status == PIER_OK || drop_source(&self->datagrams[self->done], request->status));
+    pier__queue_conclude(&udp->sends, goes_on ? PIER__AGAIN : request->status, request->os_error);
+    note_backlog(udp);
+}
+
+static void attempt_send(pier__queue *queue, pier__op *first)
+{
+    pier_udp *udp = PIER__OWNER(queue, pier_udp, sends);
+    batch *self = first->data;
+    if (self->count == 0)
+        pier__queue_conclude(queue, PIER_OK, 0);
+    else
+        submit(udp, &udp->sending, PIER__SEND_TO, self);
+}
+
+static void recall(pier__queue *queue)
+{
+    pier_udp *udp = pier__resource_of_op(pier__queue_first(queue));
+    pier__wide_request *call = queue == &udp->sends ? &udp->sending : &udp->receiving;
+    call->request.withdrawn = pier__op_is_overdue(pier__queue_first(queue));
+    pier__request_recall(udp->resource.handle.loop, &udp->resource.wide.endpoint, &call->request);
+}
+
+static void abort_sends(pier__resource *resource)
+{
+    pier__queue_abort(resource->handle.loop, &PIER__OWNER(resource, pier_udp, resource)->sends);
+}
+
+static void dispose(pier__resource *resource)
+{
+    pier_udp *udp = PIER__OWNER(resource, pier_udp, resource);
+    if (udp->is_behind)
+        pier__list_remove(&resource->handle.loop->udp_senders, &udp->sender_link);
+    pier__resource_discard(resource);
+    pier__udp_forget_groups(udp);
+    pier__bundles_clear(&udp->bundles);
+}
+
+static const pier__queue_type sends_type = {attempt_send, recall, .is_output = true};
+static const pier__resource_type udp_type = {
+    sizeof(pier_udp), {attempt_receive, recall}, dispose, .is_socket = true, .abort = abort_sends};
+
+pier_status pier__udp_new(pier_loop *loop, pier_udp **udp)
+{
+    pier_status status = pier__resource_new(loop, &udp_type, udp);
+    if (status == PIER_OK) {
+        (*udp)->sends.type = &sends_type;
+        (*udp)->receiving.request.returned = on_received;
+        (*udp)->sending.request.returned = on_sent;
+    }
+    return status;
+}
+
+static pier_status new_op(pier_udp *udp, const pier__op_type *type, size_t count, pier_cb *cb,
+                          void *user, pier__op **op)
+{
+    if (count > PIER_MAX_DATAGRAMS)
+        return PIER_LIMIT;
+    pier_status status = pier__op_new_on(&udp->resource.handle, type, cb, user, op);
+    if (status == PIER_OK)
+        status = pier__op_borrow(udp->resource.handle.loop, *op,
+                                 sizeof(batch) + count * sizeof(pier_datagram));
+    if (status == PIER_OK)
+        *(batch *)(*op)->data = (batch){.count = count};
+    return status;
+}
+
+static pier_op receive(pier_udp *udp, const pier__op_type *type, pier_space into, size_t most,
+                       pier_cb *cb, void *user)
+{
+    if (!udp || !cb || most == 0 || (into.size && !into.data))
+        return PIER_INVALID;
+    pier__op *op;
+    pier_status status = new_op(udp, type, most, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    ((batch *)op->data)->into =
+        (pier_space){into.data, into.size < PIER__BUF_MAX ? into.size : PIER__BUF_MAX};
+    return pier__queue_add(&udp->resource.queue, op);
+}
+
+pier_op pier_udp_read(pier_udp *udp, void *into, size_t size, pier_cb *cb, void *user)
+{
+    return receive(udp, &read_type, (pier_space){into, size}, 1, cb, user);
+}
+
+pier_op pier_udp_recv(pier_udp *udp, size_t most, pier_cb *cb, void *user)
+{
+    return receive(udp, &receive_type, (pier_space){NULL, 0}, most, cb, user);
+}
+
+bool pier__udp_aim(const pier_udp *udp, pier_addr *peer)
+{
+    if (!pier__addr_is_valid(peer) || peer->port == 0)
+        return false;
+    pier__addr_unmap(peer);
+    pier__addr_aim_wildcard(peer);
+    if (udp->family == PIER_IPV6)
+        pier__addr_map(peer);
+    return peer->family == udp->family;
+}
+
+/* Checks a datagram, and leaves it with no peer if the socket has one. */
+static bool prepare(const pier_udp *udp, pier_datagram *datagram)
+{
+    if ((datagram->size && !datagram->data) || datagram->reserved ||
+        !pier__is_family_or_any(datagram->local.family))
+        return false;
+    pier_addr peer = datagram->peer.family ? datagram->peer : udp->peer;
+    if (!pier__udp_aim(udp, &peer))
+        return false;
+    datagram->peer = udp->peer.family ? (pier_addr){0} : peer;
+    pier__addr_unmap(&peer);
+    pier__addr_unmap(&datagram->local);
+    if (pier__addr_is_multicast(&datagram->local))
+        datagram->local = (pier_addr){0};
+    return (!udp->peer.family || memcmp(&peer, &udp->peer, sizeof peer) == 0) &&
+           (!datagram->local.family || datagram->local.family == peer.family);
+}
+
+pier_op pier_udp_send_batch(pier_udp *udp, const pier_datagram *datagrams, size_t count,
+                            pier_cb *cb, void *user)
+{
+    pier__op *op;
+    pier_status status =
+        udp && (datagrams || !count) ? new_op(udp, &send_type, count, cb, user, &op) : PIER_INVALID;
+    if (status != PIER_OK)
+        return status;
+    batch *self = op->data;
+    for (size_t i = 0; i < count; i++) {
+        self->datagrams[i] = datagrams[i];
+        if (!prepare(udp, &self->datagrams[i])) {
+            pier__give_back(self);
+            pier__op_abandon(udp->resource.handle.loop, op);
+            return PIER_INVALID;
+        }
+    }
+    pier_op id = pier__queue_add(&udp->sends, op);
+    note_backlog(udp);
+    return id;
+}
+
+pier_op pier_udp_send(pier_udp *udp, const void *data, size_t size, const pier_addr *peer,
+                      pier_cb *cb, void *user)
+{
+    pier_datagram datagram = {data, size, peer ? *peer : (pier_addr){0}};
+    return pier_udp_send_batch(udp, &datagram, 1, cb, user);
+}

@@ -1,0 +1,241 @@
+/* Working out what a child runs, and with which variables. */
+#include "process/command.h"
+
+#include "backend/stat_helpers.h"
+#include "base/path.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct variable {
+    char *text;
+    ptrdiff_t order; /* of two with one name, the higher counts */
+    const pier__process_calls *system;
+} variable;
+
+/* A name may begin with "=", as those of Windows' directories for each drive do. */
+static size_t name_length(const char *text)
+{
+    return *text ? 1 + strcspn(text + 1, "=") : 0;
+}
+
+static bool has_value(const char *text)
+{
+    return text[name_length(text)] != '\0';
+}
+
+static int compare_names(const pier__process_calls *system, const char *one, const char *other)
+{
+    size_t one_size = name_length(one);
+    size_t other_size = name_length(other);
+    if (system->compare_names)
+        return system->compare_names(one, one_size, other, other_size);
+    int order = memcmp(one, other, one_size < other_size ? one_size : other_size);
+    return order ? order : (one_size > other_size) - (one_size < other_size);
+}
+
+static int compare_variables(const void *first, const void *second)
+{
+    const variable *one = first;
+    const variable *other = second;
+    int order = compare_names(one->system, one->text, other->text);
+    return order ? order : (one->order > other->order) - (one->order < other->order);
+}
+
+static bool is_essential(const pier__process_calls *system, const char *text)
+{
+    return system->essential_variable &&
+           compare_names(system, text, system->essential_variable) == 0;
+}
+
+char **pier__make_environment(const pier__process_calls *system, char *inherited, bool clear,
+                              char *pwd, char **changes)
+{
+    size_t most = 2;
+    for (const char *text = inherited; *text; text += strlen(text) + 1)
+        most++;
+    for (char **change = changes; *change; change++)
+        most++;
+    variable *all = calloc(most, sizeof *all);
+    char **environment = all ? calloc(most, sizeof *environment) : NULL;
+    if (!environment) {
+        free(all);
+        return NULL;
+    }
+
+    size_t count = 0;
+    /* Of inherited twins the first counts, since that is the one that getenv() and setenv() use. */
+    for (char *text = inherited; *text; text += strlen(text) + 1) {
+        all[count] = (variable){text, -1 - (ptrdiff_t)count, system};
+        count += has_value(text) && (!clear || is_essential(system, text));
+    }
+    if (pwd)
+        all[count++] = (variable){pwd, 0, system};
+    for (; *changes; changes++, count++)
+        all[count] = (variable){*changes, 1 + (ptrdiff_t)count, system};
+    qsort(all, count, sizeof *all, compare_variables);
+
+    for (size_t i = 0, kept = 0; i < count; i++) {
+        bool is_last = i + 1 == count || compare_names(system, all[i].text, all[i + 1].text) != 0;
+        if (is_last && has_value(all[i].text))
+            environment[kept++] = all[i].text;
+    }
+    free(all);
+    return environment;
+}
+
+/* NULL if it is not set. */
+static const char *value_of(const pier__process_calls *system, const char *inherited,
+                            const char *name)
+{
+    for (const char *text = inherited; *text; text += strlen(text) + 1) {
+        if (has_value(text) && compare_names(system, text, name) == 0)
+            return text + name_length(text) + 1;
+    }
+    return NULL;
+}
+
+/* Leaves `*real` NULL if the path leads nowhere, which is no failure. */
+static pier_status try_real_path(const pier__caller *caller, const char *path, char **real)
+{
+    pier__caller aside = *caller;
+    pier_status status = pier__fs(caller)->real_path(&aside, path, real);
+    if (status != PIER_OK)
+        *real = NULL;
+    return pier__is_shortage(status) ? status : PIER_OK;
+}
+
+/* As in a shell, a PWD that is true stays as it is spelt, with its links. A directory that has no
+ * name any more gets none. */
+pier_status pier__correct_pwd(pier__caller *caller, const char *directory, const char *inherited,
+                              char **change)
+{
+    const char *pwd = value_of(pier__system_of(caller)->processes, inherited, "PWD");
+    if (!pwd)
+        return PIER_OK;
+    char *real = NULL;
+    char *claimed = NULL;
+    pier_status status = try_real_path(caller, directory ? directory : ".", &real);
+    if (real && pier__fs(caller)->root_length(pwd))
+        status = try_real_path(caller, pwd, &claimed);
+    if (status == PIER_OK && !(claimed && strcmp(claimed, real) == 0)) {
+        *change = pier__concatenate("PWD", real ? "=" : "", real ? real : "");
+        status = *change ? PIER_OK : PIER_NO_MEMORY;
+    }
+    free(claimed);
+    free(real);
+    return status;
+}
+
+typedef struct search {
+    pier__caller *caller;
+    const char *base; /* the child's directory, or NULL if no path leads there from both sides */
+    char *found;
+    pier_status failure;
+} search;
+
+/* A shortage ends the search: passing over a program because of one could start another. */
+static void try_file(search *self, const char *stem, const char *ending)
+{
+    const pier__fs_calls *fs = pier__fs(self->caller);
+    char *path = pier__concatenate(stem, ending, "");
+    pier_stat stat;
+    pier_status status =
+        path ? fs->stat(self->caller, (pier__place){path, true}, &stat) : PIER_NO_MEMORY;
+    if (status == PIER_OK && stat.type == PIER_TYPE_FILE) {
+        status = fs->access(self->caller, path, PIER_MAY_EXECUTE);
+        if (status == PIER_OK) {
+            self->found = path;
+            return;
+        }
+        self->failure = PIER_DENIED;
+    }
+    if (pier__is_shortage(status))
+        self->failure = status;
+    free(path);
+}
+
+static bool goes_on(const search *self)
+{
+    return !self->found && !pier__is_shortage(self->failure);
+}
+
+/* Where programs have endings, a file with none is no program, and must not hide one that is. */
+static void try_path(search *self, const char *path)
+{
+    const pier__fs_calls *fs = pier__fs(self->caller);
+    const char *const *endings = pier__system_of(self->caller)->processes->endings;
+    if (path && !self->base && !fs->root_length(path))
+        return;
+    char *stem = path ? pier__path_join(fs, fs->root_length(path) ? "" : self->base, path) : NULL;
+    if (!stem) {
+        self->failure = PIER_NO_MEMORY;
+        return;
+    }
+    if (!*endings || strchr(stem + pier__path_name_start(fs, stem, strlen(stem)), '.'))
+        try_file(self, stem, "");
+    for (; *endings && goes_on(self); endings++)
+        try_file(self, stem, *endings);
+    free(stem);
+}
+
+/* An empty entry is skipped: it would mean the current directory, and is mostly a stray separator.
+ */
+static void try_search_path(search *self, const char *name, const char *inherited)
+{
+    const pier__process_calls *system = pier__system_of(self->caller)->processes;
+    const char *given = value_of(system, inherited, "PATH");
+    char *entries = pier__concatenate(given ? given : system->default_search_path,
+                                      system->search_separator, "");
+    if (!entries)
+        self->failure = PIER_NO_MEMORY;
+    for (char *entry = entries, *end;
+         goes_on(self) && (end = strchr(entry, *system->search_separator)); entry = end + 1) {
+        bool is_quoted = end - entry >= 2 && entry[0] == '"' && end[-1] == '"';
+        end[is_quoted ? -1 : 0] = '\0';
+        if (!entry[is_quoted])
+            continue;
+        char *path = pier__path_join(pier__fs(self->caller), entry + is_quoted, name);
+        try_path(self, path);
+        free(path);
+    }
+    free(entries);
+}
+
+/* A process can work in a directory that has been deleted, or that lies in one that it may not
+ * search. Then only relative paths lead there. */
+static pier_status find_base(pier__caller *caller, const char *directory, char **base)
+{
+    pier_status status = pier__fs(caller)->real_path(caller, directory ? directory : ".", base);
+    if (status == PIER_OK)
+        status = pier__fs_check_directory(caller, *base);
+    if (status == PIER_OK || pier__is_shortage(status))
+        return status;
+    free(*base);
+    *base = NULL;
+    if (directory) {
+        pier_status second = pier__fs_check_directory(caller, directory);
+        return second == PIER_NOT_DIRECTORY ? status : second;
+    }
+    *base = pier__concatenate(".", "", "");
+    return *base ? PIER_OK : PIER_NO_MEMORY;
+}
+
+pier_status pier__find_program(pier__caller *caller, const char *name, const char *directory,
+                               const char *inherited, char **path)
+{
+    char *base = NULL;
+    pier_status status = find_base(caller, directory, &base);
+    if (status == PIER_OK) {
+        search self = {caller, base, .failure = PIER_NO_PROGRAM};
+        if (strpbrk(name, pier__fs(caller)->separators) || pier__fs(caller)->root_length(name))
+            try_path(&self, name);
+        else if (*name)
+            try_search_path(&self, name, inherited);
+        *path = self.found;
+        status = self.found ? PIER_OK : self.failure;
+        caller->os_error = 0;
+    }
+    free(base);
+    return status;
+}

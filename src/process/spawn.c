@@ -1,0 +1,240 @@
+/* Starting a child: checking and copying what the caller gave, for the pool to act on. */
+#include "base/opts.h"
+#include "base/path.h"
+#include "base/pin.h"
+#include "loop/fork.h"
+#include "process/command.h"
+#include "process/process.h"
+#include "stream/stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    KNOWN_FLAGS =
+        PIER_SPAWN_TREE | PIER_SPAWN_DETACHED | PIER_SPAWN_HIDDEN | PIER_SPAWN_CLEAR_ENVIRONMENT
+};
+
+/* The errand's paths are the program's name and the directory. */
+typedef struct spawning {
+    pier__errand errand;
+    pier__command command;
+    char **changes; /* to the environment */
+    void *copies;   /* what those two point into */
+    char *inherited;
+    pier_process *process;
+    pier_stream *pipes[3];
+    pier__unshared unshared[3]; /* the pipes, until the loop has them */
+} spawning;
+
+static pier_status run(pier__chore *chore)
+{
+    spawning *self = PIER__OWNER(chore, spawning, errand.chore);
+    pier__caller *caller = &chore->caller;
+    pier__command *command = &self->command;
+    char *program = NULL;
+    char *pwd = NULL;
+    pier_status status = pier__find_program(caller, self->errand.path, self->errand.other,
+                                            self->inherited, &program);
+    bool clears = command->flags & PIER_SPAWN_CLEAR_ENVIRONMENT;
+    if (status == PIER_OK && !clears)
+        status = pier__correct_pwd(caller, self->errand.other, self->inherited, &pwd);
+    if (status == PIER_OK) {
+        const pier__process_calls *system = pier__system_of(caller)->processes;
+        command->program = program;
+        command->environment =
+            pier__make_environment(system, self->inherited, clears, pwd, self->changes);
+        if (!command->environment)
+            status = PIER_NO_MEMORY;
+        else if (pier__is_cancelled(caller))
+            status = PIER_CANCELLED;
+        else
+            status =
+                system->spawn(caller, &self->process->resource.wide, command, &self->process->id);
+    }
+    for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
+        if (status == PIER_OK && command->pipes[which])
+            pier__unshared_begin(&self->unshared[which], caller, command->pipes[which]);
+    }
+    free(command->environment);
+    free(pwd);
+    free(program);
+    return status;
+}
+
+static pier_status settle(pier__errand *errand, pier_status status)
+{
+    spawning *self = PIER__OWNER(errand, spawning, errand);
+    if (self->process)
+        self->process = pier__resource_settle(&self->process->resource, status);
+    for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
+        pier__unshared_end(&self->unshared[which]);
+        self->pipes[which] = pier__stream_settle(self->pipes[which], status);
+    }
+    return status;
+}
+
+static void describe(const pier__op *op, pier_result *result)
+{
+    const spawning *self = op->data;
+    result->process = self->process;
+    result->pipes = self->process ? self->pipes : NULL;
+}
+
+static void release(pier__op *op)
+{
+    spawning *self = op->data;
+    free(self->inherited);
+    pier__give_back(self->copies);
+    pier__give_back(self);
+}
+
+static const pier__errand_type spawn_type = {
+    {pier__errand_interrupt, describe, release}, sizeof(spawning), run, settle};
+
+/* Memory is laid out twice: without `start`, to measure; then for good. */
+typedef struct arena {
+    char *start;
+    size_t used;
+} arena;
+
+static void *place(arena *self, const void *data, size_t size, size_t alignment)
+{
+    self->used += (alignment - self->used % alignment) % alignment;
+    char *at = self->start ? self->start + self->used : NULL;
+    self->used += size;
+    return at && data ? memcpy(at, data, size) : at;
+}
+
+static char **place_list(arena *self, const char *const *list)
+{
+    size_t count = 0;
+    while (list && list[count])
+        count++;
+    char **copy = place(self, NULL, (count + 1) * sizeof *copy, sizeof *copy);
+    for (size_t i = 0; i <= count; i++) {
+        char *text = i < count ? place(self, list[i], strlen(list[i]) + 1, 1) : NULL;
+        if (copy)
+            copy[i] = text;
+    }
+    return copy;
+}
+
+static bool names_a_file(const pier_redirect *redirect)
+{
+    return redirect->to == PIER_TO_FILE || redirect->to == PIER_TO_FILE_END;
+}
+
+static void lay_out(arena *memory, spawning *self, const char *const *arguments,
+                    const pier_spawn_opts *opts)
+{
+    pier__command *command = &self->command;
+    *command = (pier__command){
+        .directory = self->errand.other,
+        .flags = opts->flags,
+        .redirects = {opts->input, opts->output, opts->errors},
+        .extra_count = opts->extra_count,
+    };
+    command->extras =
+        place(memory, opts->extras, opts->extra_count * sizeof *opts->extras, sizeof *opts->extras);
+    command->arguments = place_list(memory, arguments);
+    self->changes = place_list(memory, opts->environment);
+    for (pier_redirect *each = command->redirects; each < command->redirects + 3; each++)
+        each->path =
+            names_a_file(each) ? place(memory, each->path, strlen(each->path) + 1, 1) : NULL;
+}
+
+static pier_status prepare(spawning *self, const char *const *arguments,
+                           const pier_spawn_opts *opts)
+{
+    pier_loop *loop = self->errand.loop;
+    arena memory = {0};
+    lay_out(&memory, self, arguments, opts);
+    self->copies = pier__borrow(loop->buffers, memory.used);
+    if (!self->copies)
+        return PIER_NO_MEMORY;
+    lay_out(&(arena){self->copies}, self, arguments, opts);
+
+    for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
+        if (self->command.redirects[which].to != PIER_TO_PIPE)
+            continue;
+        self->pipes[which] = pier__pipe_end_new(loop, which != PIER_STDIN);
+        if (!self->pipes[which])
+            return PIER_NO_MEMORY;
+        self->command.pipes[which] = &self->pipes[which]->endpoint;
+    }
+    /* Now, since the program may go on to change its environment. */
+    pier__caller caller = {loop->backend};
+    pier_status status = loop->system->processes->environment(&caller, &self->inherited);
+    if (status == PIER_OK)
+        status = pier__process_new(loop, &self->process);
+    if (status == PIER_OK)
+        self->process->has_tree = opts->flags & PIER_SPAWN_TREE;
+    return status;
+}
+
+static pier_status check_redirect(const pier_redirect *redirect, int which)
+{
+    if (redirect->to > PIER_TO_OUTPUT || redirect->reserved)
+        return PIER_UNSUPPORTED;
+    if ((redirect->to == PIER_TO_OUTPUT && which != PIER_STDERR) ||
+        (redirect->to == PIER_TO_FILE_END && which == PIER_STDIN) ||
+        (names_a_file(redirect) && !redirect->path))
+        return PIER_INVALID;
+    return names_a_file(redirect) && !pier__path_size(redirect->path) ? PIER_LIMIT : PIER_OK;
+}
+
+/* Takes a list's bytes from `*room`. False if they do not fit. */
+static bool fits(const char *const *list, size_t *room)
+{
+    for (; list && *list; list++) {
+        const char *end = memchr(*list, '\0', *room);
+        if (!end)
+            return false;
+        *room -= (size_t)(end - *list) + 1;
+    }
+    return true;
+}
+
+static pier_status check(const char *const *arguments, const pier_spawn_opts *opts)
+{
+    size_t room = PIER_MAX_COMMAND;
+    if (opts->flags & ~(uint32_t)KNOWN_FLAGS)
+        return PIER_UNSUPPORTED;
+    if (opts->extra_count > PIER_MAX_EXTRAS || !fits(arguments, &room) ||
+        !fits(opts->environment, &room))
+        return PIER_LIMIT;
+    if (opts->extra_count && !opts->extras)
+        return PIER_INVALID;
+    for (const char *const *change = opts->environment; change && *change; change++) {
+        if (**change == '\0' || **change == '=')
+            return PIER_INVALID;
+    }
+    pier_status status = check_redirect(&opts->input, PIER_STDIN);
+    if (status == PIER_OK)
+        status = check_redirect(&opts->output, PIER_STDOUT);
+    return status == PIER_OK ? check_redirect(&opts->errors, PIER_STDERR) : status;
+}
+
+pier_op pier_spawn(pier_loop *loop, const char *const *arguments, const pier_spawn_opts *opts,
+                   pier_cb *cb, void *user)
+{
+    pier_spawn_opts chosen;
+    pier_status status = arguments && *arguments && cb
+                             ? pier__opts_read(&chosen, sizeof chosen, opts)
+                             : PIER_INVALID;
+    if (status == PIER_OK)
+        status = check(arguments, &chosen);
+    spawning *self;
+    if (status == PIER_OK)
+        status = pier__errand_new(loop, &spawn_type, chosen.program ? chosen.program : *arguments,
+                                  chosen.directory, cb, user, &self);
+    if (status != PIER_OK)
+        return status;
+    pier__pin_self(); /* for the reaper */
+    status = prepare(self, arguments, &chosen);
+    self->errand.lane = PIER__SPAWN_LANE;
+    if (status == PIER_OK)
+        return pier__errand_start(&self->errand);
+    return pier__errand_refuse(&self->errand, settle(&self->errand, status));
+}

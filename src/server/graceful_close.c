@@ -1,0 +1,46 @@
+/* Closing gently. */
+#include "server/graceful_close.h"
+
+#include "loop/op.h"
+
+typedef struct closing {
+    pier__handle *handle;
+    pier__cut_off_fn *cut_off;
+    pier_status status;
+} closing;
+
+static void on_closed(void *user, const pier_result *result)
+{
+    pier__op *op = user;
+    pier__op_complete(result->loop, op, ((closing *)op->data)->status, 0);
+}
+
+static void interrupt(pier_loop *loop, pier__op *op)
+{
+    (void)loop;
+    closing *self = op->data;
+    if (self->cut_off(self->handle))
+        self->status = PIER_CANCELLED;
+}
+
+static const pier__op_type closing_type = {interrupt, NULL, pier__op_give_back};
+
+pier_op pier__close_gently(pier__handle *handle, pier__cut_off_fn *cut_off, pier_cb *cb, void *user)
+{
+    pier__op *op;
+    pier_status status =
+        handle->closing ? PIER_CLOSED : pier__op_new(handle->loop, &closing_type, cb, user, &op);
+    if (status == PIER_OK)
+        status = pier__op_borrow(handle->loop, op, sizeof(closing));
+    if (status != PIER_OK)
+        return status;
+    *(closing *)op->data = (closing){handle, cut_off, PIER_OK};
+    pier__handle_close_when_idle(handle, on_closed, op);
+    return op->id;
+}
+
+void pier__gentle_abort(pier__handle *handle)
+{
+    if (handle->closing && handle->cb == on_closed)
+        pier__op_interrupt(handle->loop, handle->user, PIER_CLOSED);
+}

@@ -1,0 +1,231 @@
+/* Loop groups. Each loop ends on its own thread, but its memory stays until all have, so that the
+ * last callbacks of one can still post to another. On a simulated host they need no threads: the
+ * simulation gives them their turns. */
+#include "server/group.h"
+
+#include "base/memory.h"
+#include "loop/request.h"
+#include "server/graceful_close.h"
+
+typedef struct worker {
+    pier_group *group;
+    pier_loop *loop;
+    pier__thread thread;
+    pier__task message; /* to the worker, to quit; and back to the home, when it has */
+} worker;
+
+struct pier_group {
+    pier__handle handle;
+    pier__list tenants; /* each pins the handle */
+    pier__list former_tenants;
+    bool is_open;
+    size_t count, running;
+    worker workers[];
+};
+
+static size_t size_for(size_t count)
+{
+    return sizeof(pier_group) + count * sizeof(worker);
+}
+
+static bool has_threads(const pier_group *group)
+{
+    return !group->handle.loop->backend->drives_loops;
+}
+
+static void on_quit(pier__request *request)
+{
+    pier_loop_free(PIER__OWNER(request, worker, message.request)->loop);
+}
+
+static void on_worker_done(pier__request *request)
+{
+    worker *done = PIER__OWNER(request, worker, message.request);
+    if (has_threads(done->group))
+        pier__thread_join(&done->thread); /* it has nothing left to do but return */
+    if (--done->group->running == 0)
+        pier__handle_finish(&done->group->handle);
+}
+
+static void on_ended(void *owner)
+{
+    worker *self = owner;
+    if (self->group->is_open)
+        pier__task_send(self->group->handle.loop, &self->message, on_worker_done);
+}
+
+static void work(pier__thread *thread)
+{
+    pier_loop *loop = PIER__OWNER(thread, worker, thread)->loop;
+    pier_status status;
+    do
+        status = pier_loop_step(loop, PIER_FOREVER);
+    while (status != PIER_CLOSED && status != PIER_FORKED);
+}
+
+static void release_group(pier__handle *handle)
+{
+    pier_group *group = PIER__OWNER(handle, pier_group, handle);
+    for (size_t i = 0; i < group->running; i++)
+        pier__task_send(group->workers[i].loop, &group->workers[i].message, on_quit);
+}
+
+static void free_group(pier__handle *handle)
+{
+    pier_group *group = PIER__OWNER(handle, pier_group, handle);
+    for (pier__link *link; (link = pier__list_pop(&group->former_tenants));) {
+        pier__tenant *tenant = PIER__OWNER(link, pier__tenant, link);
+        tenant->free(tenant);
+    }
+    for (size_t i = 0; i < group->count && group->workers[i].loop; i++)
+        pier__loop_destroy(group->workers[i].loop);
+    pier__release(&handle->loop->allocator, group, size_for(group->count));
+}
+
+/* Other threads were running these loops, so their lists of handles cannot be trusted. */
+static void close_copy(pier__handle *handle)
+{
+    pier_group *group = PIER__OWNER(handle, pier_group, handle);
+    for (size_t i = 0; i < group->count; i++)
+        pier__loop_release_pool(group->workers[i].loop);
+}
+
+static const pier__handle_type group_type = {NULL, release_group, free_group, close_copy};
+
+static pier_status start_worker(pier_group *group, worker *self)
+{
+    pier_loop *home = group->handle.loop;
+    *self = (worker){group, .thread.main = work};
+    const char *backend = home->backend->may_fall_back ? "auto" : pier_loop_backend(home);
+    pier_status status = pier_loop_new(
+        PIER_OPTS(pier_loop_opts, .send_file = home->send_file, .flags = home->flags,
+                  .backend = backend, .allocator = &home->allocator, .host = home->backend->host,
+                  .pool = home->pool, .resolver = &home->resolver),
+        &self->loop);
+    if (status != PIER_OK)
+        return status;
+    self->loop->ended = on_ended;
+    self->loop->owner = self;
+    int32_t os_error = has_threads(group) ? pier__thread_start(&self->thread) : 0;
+    if (os_error) {
+        home->os_error = os_error;
+        return PIER_NO_THREADS;
+    }
+    group->running++;
+    return PIER_OK;
+}
+
+pier_status pier_group_open(pier_loop *home, size_t count, pier_group **group)
+{
+    if (group)
+        *group = NULL;
+    if (!home || !group)
+        return PIER_INVALID;
+    pier_status status = home->backend->has_crashed ? PIER_CLOSED : pier__loop_check(home);
+    if (status != PIER_OK)
+        return status;
+    if (count > PIER_MAX_LOOPS)
+        return PIER_LIMIT;
+    if (count == 0)
+        count = pier__at_most(home->backend->cores ? home->backend->cores : pier_cores(),
+                              PIER_MAX_LOOPS);
+    status = pier__loop_ensure_pool(home);
+    if (status != PIER_OK)
+        return status;
+    pier_group *made = pier__allocate_zeroed(&home->allocator, size_for(count));
+    if (!made)
+        return PIER_NO_MEMORY;
+
+    made->handle = (pier__handle){.type = &group_type, home};
+    made->count = count;
+    for (size_t i = 0; i < count && status == PIER_OK; i++)
+        status = start_worker(made, &made->workers[i]);
+    if (status == PIER_OK) {
+        made->is_open = true;
+        pier__handle_open(&made->handle);
+        *group = made;
+        return PIER_OK;
+    }
+    release_group(&made->handle);
+    for (size_t i = 0; has_threads(made) && i < made->running; i++)
+        pier__thread_join(&made->workers[i].thread);
+    free_group(&made->handle);
+    return status;
+}
+
+size_t pier_group_size(const pier_group *group)
+{
+    return group ? group->count : 0;
+}
+
+pier_loop *pier_group_loop(const pier_group *group, size_t index)
+{
+    return index < pier_group_size(group) ? group->workers[index].loop : NULL;
+}
+
+size_t pier_group_index(const pier_group *group, const pier_loop *loop)
+{
+    const worker *its = loop && loop->ended == on_ended ? loop->owner : NULL;
+    return its && its->group == group ? (size_t)(its - group->workers) : pier_group_size(group);
+}
+
+pier_status pier__group_check(const pier_group *group, const pier_loop *loop)
+{
+    if (group->handle.loop != loop)
+        return PIER_INVALID;
+    return group->handle.closing ? PIER_CLOSED : PIER_OK;
+}
+
+void pier__group_enter(pier_group *group, pier__tenant *tenant)
+{
+    pier__list_push(&group->tenants, &tenant->link);
+    pier__handle_pin(&group->handle);
+}
+
+void pier__group_leave(pier_group *group, pier__tenant *tenant)
+{
+    pier__list_remove(&group->tenants, &tenant->link);
+    if (group->handle.closing)
+        pier__list_push(&group->former_tenants, &tenant->link);
+    else
+        tenant->free(tenant);
+    pier__handle_unpin(&group->handle);
+}
+
+static bool evict_tenants(pier_group *group, bool at_once)
+{
+    bool cut_any = false;
+    const pier__list *all = &group->tenants;
+    for (pier__link *link = all->first; link; link = pier__list_next(all, link)) {
+        pier__tenant *tenant = PIER__OWNER(link, pier__tenant, link);
+        cut_any |= tenant->evict(tenant, at_once);
+    }
+    return cut_any;
+}
+
+pier_status pier_group_close(pier_group *group, pier_cb *cb, void *user)
+{
+    pier_status status = pier__handle_close(group ? &group->handle : NULL, cb, user);
+    if (status == PIER_OK)
+        evict_tenants(group, true);
+    return status;
+}
+
+static bool cut_off(pier__handle *handle)
+{
+    pier_group *group = PIER__OWNER(handle, pier_group, handle);
+    bool cut_any = false;
+    for (size_t i = 0; i < group->count; i++) {
+        cut_any |= group->workers[i].loop->lingering_count > 0;
+        group->workers[i].loop->is_hurried = true;
+    }
+    return evict_tenants(group, true) || cut_any;
+}
+
+pier_op pier_group_shutdown(pier_group *group, pier_cb *cb, void *user)
+{
+    pier_op id = group ? pier__close_gently(&group->handle, cut_off, cb, user) : PIER_INVALID;
+    if (id > 0)
+        evict_tenants(group, false);
+    return id;
+}

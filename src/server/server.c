@@ -1,0 +1,254 @@
+/* A server as its owner sees it: binding its port, and ending it. station.c does the serving. */
+#include "server/server.h"
+
+#include "base/memory.h"
+#include "base/opts.h"
+#include "loop/fork.h"
+#include "loop/request.h"
+#include "net/listener.h"
+#include "net/tcp.h"
+#include "server/graceful_close.h"
+
+static size_t size_for(size_t station_count)
+{
+    return sizeof(pier_server) + station_count * sizeof(pier__station);
+}
+
+static pier_server *server_of(pier__handle *handle)
+{
+    return PIER__OWNER(handle, pier_server, handle);
+}
+
+/* Returns whether it still had connections. */
+static bool enter_phase(pier_server *server, pier__phase phase)
+{
+    pier__mutex_lock(&server->lock);
+    bool has_connections = server->stats.connections > 0;
+    server->phase = phase > server->phase ? phase : server->phase;
+    for (size_t i = 0; i < server->station_count; i++)
+        pier__station_nudge(&server->stations[i]);
+    pier__mutex_unlock(&server->lock);
+
+    /* At once, since a loop that is being freed would close the listener itself. */
+    pier__station_shut_door(&server->stations[0]);
+    pier__op *keeper = server->keeper;
+    server->keeper = NULL;
+    if (keeper)
+        pier__op_complete(server->handle.loop, keeper, PIER_OK, 0);
+    return has_connections;
+}
+
+static bool cut_off(pier__handle *handle)
+{
+    return enter_phase(server_of(handle), PIER__CUT_OFF);
+}
+
+static void abort_server(pier__handle *handle)
+{
+    cut_off(handle);
+}
+
+static bool evict(pier__tenant *tenant, bool at_once)
+{
+    pier_server *server = PIER__OWNER(tenant, pier_server, tenant);
+    pier__handle_close_when_idle(&server->handle, NULL, NULL);
+    if (at_once)
+        pier__gentle_abort(&server->handle);
+    return enter_phase(server, at_once ? PIER__CUT_OFF : PIER__DRAINING);
+}
+
+static void release_server(pier__handle *handle)
+{
+    pier_server *server = server_of(handle);
+    pier__mutex_lock(&server->lock);
+    server->awaited--;
+    pier__station_nudge(&server->stations[0]);
+    pier__mutex_unlock(&server->lock);
+}
+
+static void free_memory(pier_server *server)
+{
+    pier__mutex_destroy(&server->lock);
+    pier__release(&server->handle.loop->allocator, server, size_for(server->station_count));
+}
+
+static void free_server(pier__handle *handle)
+{
+    pier_server *server = server_of(handle);
+    if (server->group)
+        pier__group_leave(server->group, &server->tenant);
+    else
+        free_memory(server);
+}
+
+static void free_tenant(pier__tenant *tenant)
+{
+    free_memory(PIER__OWNER(tenant, pier_server, tenant));
+}
+
+static void ignore_interrupt(pier_loop *loop, pier__op *op)
+{
+    (void)loop;
+    (void)op;
+}
+
+static void close_copy(pier__handle *handle)
+{
+    pier_server *server = server_of(handle);
+    for (size_t i = 0; i < server->station_count; i++) {
+        const pier__station *station = &server->stations[i];
+        if (station->door == PIER__DOOR_BOUND)
+            pier__endpoint_close_copy(handle->loop, &station->socket);
+        else if (station->door == PIER__DOOR_OPEN)
+            pier_listener_close(station->listener, NULL, NULL);
+    }
+}
+
+static const pier__handle_type server_type = {abort_server, release_server, free_server,
+                                              close_copy};
+static const pier__op_type keeper_type = {.interrupt = ignore_interrupt};
+
+static pier_status read_opts(const pier_loop *loop, pier_server_opts *opts,
+                             const pier_server_opts *given)
+{
+    pier_status status = pier__opts_read(opts, sizeof *opts, given);
+    if (status == PIER_OK)
+        status = pier__check_flags(opts->flags, PIER_SERVE_EVERY_LOOP);
+    if (status != PIER_OK || !opts->group)
+        return status;
+    if ((opts->flags & PIER_SERVE_EVERY_LOOP) && !loop->backend->shares_listeners)
+        return PIER_UNSUPPORTED;
+    return pier__group_check(opts->group, loop);
+}
+
+static pier_server *new_server(pier_loop *loop, const pier_server_opts *opts)
+{
+    size_t count = 1 + pier_group_size(opts->group);
+    pier_server *server = pier__allocate_zeroed(&loop->allocator, size_for(count));
+    if (!server || !pier__mutex_init(&server->lock)) {
+        pier__release(&loop->allocator, server, size_for(count));
+        return NULL;
+    }
+    server->handle = (pier__handle){.type = &server_type, loop};
+    server->group = opts->group;
+    server->tenant = (pier__tenant){.evict = evict, .free = free_tenant};
+    server->limit = opts->limit ? opts->limit : UINT64_MAX;
+    server->spreads = opts->group && !(opts->flags & PIER_SERVE_EVERY_LOOP);
+    server->station_count = server->awaited = count;
+    for (size_t i = 0; i < count; i++)
+        pier__station_init(&server->stations[i], server,
+                           i ? pier_group_loop(opts->group, i - 1) : loop);
+    return server;
+}
+
+/* All sockets are made here, so that a failure is known before any connection is served. */
+static pier_status bind_doors(pier_server *server, const pier_tcp_opts *tcp)
+{
+    pier_loop *loop = server->handle.loop;
+    bool shares = server->group && !server->spreads;
+    pier__station *first = &server->stations[shares ? 1 : 0];
+    size_t count = shares ? pier_group_size(server->group) : 1;
+
+    pier_status status = pier__listen_tcp(loop, &first->socket, &server->addr, tcp);
+    if (status != PIER_OK)
+        return status;
+    first->door = PIER__DOOR_BOUND;
+    pier_addr bound;
+    status = pier__socket_address(loop, &first->socket, PIER__GET_LOCAL, &bound);
+    server->addr.port = bound.port;
+    for (size_t i = 1; i < count && status == PIER_OK; i++) {
+        status =
+            pier__control_run(loop, &first[i].socket,
+                              &(pier__control){PIER__SHARE_LISTENER, .listener = &first->socket});
+        first[i].door = status == PIER_OK ? PIER__DOOR_BOUND : PIER__NO_DOOR;
+    }
+    for (size_t i = 0; i < count && status != PIER_OK; i++) {
+        if (first[i].door == PIER__DOOR_BOUND)
+            pier__control_run(loop, &first[i].socket, &(pier__control){.kind = PIER__DISCARD});
+    }
+    return status;
+}
+
+static pier_status start(pier_server *server, const pier_tcp_opts *tcp)
+{
+    pier_status status =
+        pier__op_new_on(&server->handle, &keeper_type, NULL, NULL, &server->keeper);
+    if (status != PIER_OK)
+        return status;
+    status = bind_doors(server, tcp);
+    if (status != PIER_OK) {
+        pier__op_abandon(server->handle.loop, server->keeper);
+        return status;
+    }
+    pier__handle_open(&server->handle);
+    if (server->group)
+        pier__group_enter(server->group, &server->tenant);
+    return PIER_OK;
+}
+
+pier_status pier_serve(pier_loop *loop, const char *host, uint16_t port,
+                       const pier_server_opts *opts, pier_handler *handler, void *user,
+                       pier_server **server)
+{
+    if (server)
+        *server = NULL;
+    pier_server_opts chosen;
+    pier_tcp_opts tcp;
+    pier_addr addr;
+    pier_status status = loop && handler && server ? read_opts(loop, &chosen, opts) : PIER_INVALID;
+    if (status == PIER_OK)
+        status = pier__tcp_read_opts(&tcp, chosen.tcp);
+    if (status == PIER_OK)
+        status = pier__addr_parse(loop->system->names->find_interface, host, port, &addr);
+    if (status != PIER_OK)
+        return status;
+
+    pier_server *made = new_server(loop, &chosen);
+    if (!made)
+        return PIER_NO_MEMORY;
+    made->addr = addr;
+    made->handler = handler;
+    made->user = user;
+    status = start(made, &tcp);
+    if (status != PIER_OK) {
+        free_memory(made);
+        return status;
+    }
+    *server = made; /* before any handler can run */
+    pier__mutex_lock(&made->lock);
+    for (size_t i = 0; i < made->station_count; i++)
+        pier__station_nudge(&made->stations[i]);
+    pier__mutex_unlock(&made->lock);
+    return PIER_OK;
+}
+
+pier_status pier_server_addr(const pier_server *server, pier_addr *addr)
+{
+    if (!server || !addr)
+        return PIER_INVALID;
+    *addr = server->addr;
+    return PIER_OK;
+}
+
+pier_status pier_server_get_stats(pier_server *server, pier_server_stats *stats)
+{
+    if (!server)
+        return PIER_INVALID;
+    pier__mutex_lock(&server->lock);
+    pier_status status = pier__stats_write(stats, &server->stats, sizeof server->stats);
+    pier__mutex_unlock(&server->lock);
+    return status;
+}
+
+pier_status pier_server_close(pier_server *server, pier_cb *cb, void *user)
+{
+    return pier__handle_close(server ? &server->handle : NULL, cb, user);
+}
+
+pier_op pier_server_shutdown(pier_server *server, pier_cb *cb, void *user)
+{
+    pier_op id = server ? pier__close_gently(&server->handle, cut_off, cb, user) : PIER_INVALID;
+    if (id > 0)
+        enter_phase(server, PIER__DRAINING);
+    return id;
+}

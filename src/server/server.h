@@ -1,0 +1,78 @@
+/* The state of a server. It has a station on each loop that it uses, which accepts connections,
+ * serves them, or both. Stations tell each other nothing directly: they change what is under the
+ * lock and nudge, and a station that is nudged looks at what there is to do. A nudge needs no
+ * memory, so none is ever lost. */
+#ifndef PIER_SERVER_SERVER_H
+#define PIER_SERVER_SERVER_H
+
+#include "server/group.h"
+
+#include <pier/server.h>
+
+typedef enum pier__phase {
+    PIER__SERVING,
+    PIER__DRAINING, /* no longer accepting */
+    PIER__CUT_OFF,
+} pier__phase;
+
+typedef enum pier__door {
+    PIER__NO_DOOR,    /* it does not accept, or no longer */
+    PIER__DOOR_BOUND, /* `socket` listens, and is no handle yet */
+    PIER__DOOR_OPEN,
+    PIER__DOOR_CLOSING,
+} pier__door;
+
+typedef struct pier__station {
+    pier_server *server;
+    pier_loop *loop;
+    pier__task nudge;
+
+    /* Under the lock. */
+    bool nudged, has_left;
+    size_t load;                   /* connections that it was given and that have not ended */
+    pier__list arrivals;           /* those of them that it has yet to pick up */
+    struct pier__connection *held; /* one that it accepted, and that is over the limit */
+    pier__link holding;
+
+    /* Its own. */
+    pier__phase heeded;
+    pier__door door;
+    pier__endpoint socket;
+    pier_listener *listener;
+    struct pier__connection *next; /* for the accept that is pending */
+    pier__list landed;             /* connections that have no stream yet */
+    pier__list connections;
+    pier__ticker retry;
+} pier__station;
+
+struct pier_server {
+    pier__handle handle;
+    pier__op *keeper; /* keeps the loop busy; NULL once it is closing */
+    pier_group *group;
+    pier__tenant tenant;
+    pier_addr addr;
+    pier_handler *handler;
+    void *user;
+    uint64_t limit;
+    bool spreads; /* the first station accepts for the others */
+    size_t station_count;
+
+    pier__mutex lock;
+    pier__phase phase;
+    pier_server_stats stats;
+    pier__list holders; /* stations with a connection held, the first to be served first */
+    size_t last_chosen;
+    size_t awaited; /* the other stations and the handle's release, which the first outlasts */
+
+    pier__station stations[]; /* the first is on the handle's loop */
+};
+
+void pier__station_init(pier__station *station, pier_server *server, pier_loop *loop);
+
+/* Under the lock. */
+void pier__station_nudge(pier__station *station);
+
+/* Stops accepting. On the station's thread. */
+void pier__station_shut_door(pier__station *station);
+
+#endif

@@ -1,0 +1,23 @@
+# The simulator, a deterministic back end that does not use the OS.
+sources += files(
+  'backend.c',
+  'disk.c',
+  'events.c',
+  'file.c',
+  'flow.c',
+  'fs.c',
+  'history.c',
+  'journal.c',
+  'names.c',
+  'pages.c',
+  'ports.c',
+  'prng.c',
+  'socket.c',
+  'system.c',
+  'tasks.c',
+  'tcp.c',
+  'tree.c',
+  'turns.c',
+  'udp.c',
+  'world.c',
+)

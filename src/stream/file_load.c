@@ -1,0 +1,184 @@
+/* Reading all that a path leads to: an open, reads and a close, as inner operations under one id.
+ * The size that a file states is only a hint. It is 0 in /proc, and a page in /sys. */
+#include "base/memory.h"
+#include "fs/file.h"
+#include "loop/op.h"
+
+#include <pier/stream.h>
+
+#include <string.h>
+
+enum {
+    BLOCK = 4096,
+    /* A value in /proc/sys ends at any offset but 0, so the first read must have room for it all.
+     */
+    SIZELESS_READ = 128 * 1024,
+    /* Up to this, a stated size may be no more than the size of a kernel's buffer. */
+    LARGEST_NOMINAL_SIZE = 128 * 1024,
+};
+
+typedef struct load {
+    pier_loop *loop;
+    pier__op *op;
+    pier_op step; /* the inner operation under way */
+    pier_file *file;
+    pier_stream *stream; /* in place of the file */
+    pier_buf *buf;       /* it has room for more than `size`, if only for the terminator */
+    size_t size, limit;
+    pier_status status;
+    int32_t os_error;
+} load;
+
+static void on_closed(void *user, const pier_result *result)
+{
+    load *self = user;
+    pier__op_complete(result->loop, self->op, self->status, self->os_error);
+}
+
+static void finish(load *self, pier_status status, int32_t os_error)
+{
+    self->status = status;
+    self->os_error = os_error;
+    if (self->file)
+        pier_file_close(self->file, on_closed, self);
+    else if (self->stream)
+        pier_close(self->stream, on_closed, self);
+    else
+        pier__op_complete(self->loop, self->op, status, os_error);
+}
+
+/* Without memory, it keeps the old buffer and returns false. */
+static bool resize(load *self, size_t capacity)
+{
+    pier_buf *other = pier_buf_new(self->loop, capacity);
+    if (!other)
+        return false;
+    if (self->buf) {
+        memcpy(pier_buf_data(other), pier_buf_data(self->buf), self->size);
+        /* A program that loads a secret can wipe only the buffer that it gets. */
+        memset(pier_buf_data(self->buf), 0, self->size);
+    }
+    pier_buf_release(self->buf);
+    self->buf = other;
+    return true;
+}
+
+static void succeed(load *self)
+{
+    /* The program may keep the buffer, so a few bytes should not pin a large one. */
+    if (self->size < pier_buf_size(self->buf) / 4)
+        resize(self, self->size + 1);
+    ((char *)pier_buf_data(self->buf))[self->size] = '\0';
+    pier_buf_truncate(self->buf, self->size);
+    finish(self, PIER_OK, 0);
+}
+
+static void on_read(void *user, const pier_result *result);
+
+static void read_on(load *self, size_t capacity)
+{
+    if (pier__op_interrupted(self->op)) {
+        finish(self, PIER_CANCELLED, 0);
+        return;
+    }
+    if (capacity > pier_buf_size(self->buf) && !resize(self, capacity)) {
+        finish(self, PIER_NO_MEMORY, 0);
+        return;
+    }
+    char *into = (char *)pier_buf_data(self->buf) + self->size;
+    size_t room = capacity - self->size;
+    self->step = pier__op_hide(
+        self->loop, self->file ? pier_file_read(self->file, into, room, self->size, on_read, self)
+                               : pier_read(self->stream, into, room, on_read, self));
+    if (self->step < 0)
+        finish(self, (pier_status)self->step, 0);
+}
+
+/* Twice as much, up to the first block beyond the limit. Some files are read only in whole units.
+ */
+static size_t larger_capacity(const load *self)
+{
+    size_t wanted = self->size < self->limit / 2 ? 2 * self->size - 1 : self->limit;
+    return wanted - wanted % BLOCK + BLOCK;
+}
+
+static void on_read(void *user, const pier_result *result)
+{
+    load *self = user;
+    self->size += (size_t)result->bytes;
+    size_t capacity = pier_buf_size(self->buf);
+    bool has_ended = result->status == PIER_END || (self->file && self->size < capacity);
+    if (result->status != PIER_OK && result->status != PIER_END)
+        finish(self, result->status, result->os_error);
+    else if (self->size > self->limit)
+        finish(self, PIER_TOO_LARGE, 0);
+    else if (!has_ended)
+        read_on(self, self->size < capacity ? capacity : larger_capacity(self));
+    /* A cancel makes a last attempt to read, and a FIFO that has had no writer then seems to end.
+     */
+    else if (self->stream && self->size == 0 && pier__op_interrupted(self->op))
+        finish(self, PIER_CANCELLED, 0);
+    else
+        succeed(self);
+}
+
+static void on_opened(void *user, const pier_result *result)
+{
+    load *self = user;
+    self->file = result->file;
+    self->stream = result->stream;
+    if (result->status != PIER_OK)
+        finish(self, result->status, result->os_error);
+    else if (self->stream)
+        read_on(self, BLOCK);
+    else if (result->stat->size > self->limit && result->stat->size > LARGEST_NOMINAL_SIZE)
+        finish(self, PIER_TOO_LARGE, 0);
+    else
+        read_on(self, result->stat->size ? (size_t)result->stat->size + 1 : SIZELESS_READ);
+}
+
+static void interrupt(pier_loop *loop, pier__op *op)
+{
+    const load *self = op->data;
+    pier_cancel(loop, self->step);
+}
+
+static void describe(const pier__op *op, pier_result *result)
+{
+    const load *self = op->data;
+    if (result->status != PIER_OK)
+        return;
+    result->buf = self->buf;
+    result->data = pier_buf_data(self->buf);
+    result->bytes = self->size;
+}
+
+static void release(pier__op *op)
+{
+    load *self = op->data;
+    pier_buf_release(self->buf);
+    pier__give_back(self);
+}
+
+static const pier__op_type load_type = {interrupt, describe, release};
+
+pier_op pier_file_load(pier_loop *loop, const char *path, size_t limit, const pier_file_opts *opts,
+                       pier_cb *cb, void *user)
+{
+    pier__op *op;
+    pier_status status = loop && cb ? pier__op_new(loop, &load_type, cb, user, &op) : PIER_INVALID;
+    if (status == PIER_OK)
+        status = pier__op_borrow(loop, op, sizeof(load));
+    if (status != PIER_OK)
+        return status;
+
+    load *self = op->data;
+    *self = (load){.loop = loop, .op = op, .limit = pier__at_most(limit, PTRDIFF_MAX - BLOCK)};
+    pier_op open = pier__file_open_source(loop, path, opts, on_opened, self);
+    self->step = pier__op_hide(loop, open);
+    if (open > 0)
+        return op->id;
+    release(op);
+    pier__op_abandon(loop, op);
+    return open;
+}

@@ -1,0 +1,90 @@
+/* Idle detection. Traffic only notes the time; the wait looks at that when it might be over. */
+#include "stream/flow/idle.h"
+
+#include "stream/stream.h"
+#include "stream/throttle.h"
+
+#define PAUSE_FOR_PROBE PIER_MILLISECOND
+
+enum { LOOKS_AT_OUTPUT = 4 }; /* in each period */
+
+typedef struct idle {
+    pier__fitting fitting;
+    pier__ticker ticker;
+    pier_stream *other; /* may be the same */
+    uint32_t directions;
+    pier_time after, since;
+} idle;
+
+static void set_next_look(idle *self, pier_time now)
+{
+    pier_time at = pier__later(self->since, self->after);
+    pier_time sooner = pier__later(now, self->after / LOOKS_AT_OUTPUT + 1);
+    if ((self->directions & PIER_WRITES) && sooner < at)
+        at = sooner;
+    pier__ticker_set(self->other->handle.loop, &self->ticker, at);
+}
+
+static void look_at(idle *self, pier_stream *stream, pier_time now)
+{
+    pier_time moved = pier__meter_last_move(stream, self->directions, now);
+    self->since = moved > self->since ? moved : self->since;
+}
+
+static bool is_sure(idle *self)
+{
+    pier_time until = self->since + self->after;
+    return !(self->directions & PIER_READS) ||
+           (pier__meter_has_seen_input(self->fitting.stream, until) &&
+            pier__meter_has_seen_input(self->other, until));
+}
+
+static void on_tick(pier__ticker *ticker)
+{
+    idle *self = PIER__OWNER(ticker, idle, ticker);
+    pier_loop *loop = self->other->handle.loop;
+    pier_time now = pier_now(loop);
+    look_at(self, self->fitting.stream, now);
+    if (self->other != self->fitting.stream)
+        look_at(self, self->other, now);
+    if (now - self->since < self->after)
+        set_next_look(self, now);
+    else if (is_sure(self))
+        pier__op_complete(loop, self->fitting.op, PIER_OK, 0);
+    else
+        pier__ticker_set(loop, &self->ticker, now + PAUSE_FOR_PROBE);
+}
+
+static void interrupt(pier_loop *loop, pier__op *op)
+{
+    idle *self = op->data;
+    pier__ticker_set(loop, &self->ticker, PIER_FOREVER);
+    pier__op_complete(loop, op, PIER_CANCELLED, 0);
+}
+
+static const pier__op_type idle_type = {interrupt, pier__stream_describe, pier__fitted_op_release};
+
+pier_op pier__idle_together(pier_stream *stream, pier_stream *other, uint32_t directions,
+                            pier_time after, pier_cb *cb, void *user)
+{
+    pier__op *op;
+    pier_status status = after > 0 ? pier__meter_watch(stream, directions) : PIER_INVALID;
+    if (status == PIER_OK)
+        status = pier__meter_watch(other, directions);
+    if (status == PIER_OK)
+        status = pier__fitted_op_new(stream, &idle_type, sizeof(idle), cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+
+    idle *self = op->data;
+    pier_time now = pier_now(stream->handle.loop);
+    *self = (idle){self->fitting, pier__ticker_for(on_tick), other, directions, after, now};
+    set_next_look(self, now);
+    return op->id;
+}
+
+pier_op pier_idle(pier_stream *stream, uint32_t directions, pier_time after, pier_cb *cb,
+                  void *user)
+{
+    return pier__idle_together(stream, stream, directions, after, cb, user);
+}

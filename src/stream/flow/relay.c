@@ -1,0 +1,247 @@
+/* The relay. Each lane receives, writes that buffer, and receives again only when it has left. */
+#include "base/opts.h"
+#include "stream/flow/idle.h"
+#include "stream/reader.h"
+
+typedef struct lane {
+    pier__fitting fitting; /* on the stream that it reads */
+    struct relay *relay;
+    pier_stream *to;
+    pier_op receive, write; /* each is 0 unless it is under way; a shutdown is a write */
+    uint64_t bytes, writing;
+    bool discards; /* since its write failed */
+} lane;
+
+typedef struct relay {
+    lane lanes[2];
+    pier__op *op;
+    pier_loop *loop;
+    uint32_t flags;
+    pier_op idle;
+    bool stopped;
+    /* The first failure. */
+    pier_status status;
+    int32_t os_error;
+    pier_stream *culprit;
+} relay;
+
+static void note_failure(relay *self, pier_stream *culprit, pier_status status, int32_t os_error)
+{
+    if (self->status != PIER_OK || self->stopped)
+        return;
+    self->status = status;
+    self->os_error = os_error;
+    self->culprit = culprit;
+}
+
+static void let_go(relay *self, pier_op *inner)
+{
+    pier__op_disown(self->loop, *inner);
+    *inner = 0;
+}
+
+/* Cancelling a write would end the write side, and drop what was read. */
+static void stop(relay *self)
+{
+    self->stopped = true;
+    for (size_t i = 0; i < 2; i++) {
+        pier_cancel(self->loop, self->lanes[i].receive);
+        let_go(self, &self->lanes[i].write);
+    }
+}
+
+static bool is_carrying(const lane *self)
+{
+    return self->write || (self->receive && !self->discards);
+}
+
+static void complete_if_over(relay *self)
+{
+    if (is_carrying(&self->lanes[0]) || is_carrying(&self->lanes[1]))
+        return;
+    stop(self);
+    if (self->lanes[0].receive || self->lanes[1].receive)
+        return;
+    pier_cancel(self->loop, self->idle);
+    pier__op_disown(self->loop, self->idle);
+    pier__op_complete(self->loop, self->op, self->status, self->os_error);
+}
+
+static pier_cb on_received;
+
+/* `last` is how many bytes came last time. Bulk data costs less in larger receives. */
+static void receive(lane *self, uint64_t last)
+{
+    pier_stream *from = self->fitting.stream;
+    pier_loop *loop = self->relay->loop;
+    if (self->relay->stopped)
+        return;
+    pier_op id = pier__op_hide(
+        loop, (last <= PIER__BUF_MAX / 2 ? pier_recv : pier__recv_bulk)(from, on_received, self));
+    self->receive = id > 0 ? id : 0;
+    if (id < 0) {
+        note_failure(self->relay, from, (pier_status)id, 0);
+        stop(self->relay);
+    }
+}
+
+/* The other lane goes on, since a peer that has stopped listening may still have replied. This one
+ * must read on meanwhile, since its own peer may not take that reply until it has sent everything.
+ */
+static void write_failed(lane *self, pier_status status, int32_t os_error)
+{
+    note_failure(self->relay, self->to, status, os_error);
+    self->discards = true;
+    if (self->writing > 0 && is_carrying(&self->relay->lanes[self == self->relay->lanes]))
+        receive(self, 0);
+}
+
+static void on_written(void *user, const pier_result *result)
+{
+    lane *self = user;
+    bool was_shutdown = self->writing == 0;
+    self->write = 0;
+    self->bytes -= self->writing - result->bytes;
+    if (result->status != PIER_OK && !(was_shutdown && result->status == PIER_UNSUPPORTED))
+        write_failed(self, result->status, result->os_error);
+    else if (!was_shutdown)
+        receive(self, self->writing);
+    complete_if_over(self->relay);
+}
+
+/* Passes on a buffer, or with NULL the end. */
+static void pass_on(lane *self, pier_buf *buf)
+{
+    pier_stream *to = self->to;
+    /* The cap is for queues that run away. A relay adds one buffer, and must not drop it. */
+    uint32_t cap = to->cap;
+    to->cap = UINT32_MAX;
+    pier_op id =
+        buf ? pier_write_buf(to, buf, on_written, self) : pier_shutdown(to, on_written, self);
+    to->cap = cap;
+    self->writing = pier_buf_size(buf);
+    if (id == PIER_CLOSED) {
+        write_failed(self, PIER_CLOSED, 0);
+    } else if (id < 0) {
+        if (to->write_end == PIER_OK)
+            to->write_end = PIER_ABORTED; /* or a later write would leave a hole */
+        note_failure(self->relay, to, (pier_status)id, 0);
+        stop(self->relay);
+    } else {
+        self->write = pier__op_hide(self->relay->loop, id);
+        self->bytes += self->writing;
+    }
+    if (self->relay->stopped)
+        let_go(self->relay, &self->write);
+}
+
+static void on_received(void *user, const pier_result *result)
+{
+    lane *self = user;
+    relay *whole = self->relay;
+    pier_status status = result->status;
+    self->receive = 0;
+    if (status == PIER_OK && self->discards) {
+        receive(self, 0);
+    } else if (status != PIER_OK && status != PIER_END) {
+        note_failure(whole, result->stream, status, result->os_error);
+        stop(whole);
+    } else if (status == PIER_OK || !(self->discards || (whole->flags & PIER_RELAY_KEEP_OPEN))) {
+        pass_on(self, result->buf);
+    }
+    complete_if_over(whole);
+}
+
+static void end_early(relay *self, pier_status status)
+{
+    note_failure(self, NULL, status, 0);
+    stop(self);
+    complete_if_over(self);
+}
+
+static void on_idle(void *user, const pier_result *result)
+{
+    relay *self = user;
+    self->idle = 0;
+    end_early(self, result->status == PIER_OK ? PIER_IDLE : result->status);
+}
+
+static void interrupt(pier_loop *loop, pier__op *op)
+{
+    (void)loop;
+    end_early(op->data, PIER_CANCELLED);
+}
+
+static void describe(const pier__op *op, pier_result *result)
+{
+    const relay *self = op->data;
+    result->bytes = self->lanes[0].bytes;
+    result->bytes_back = self->lanes[1].bytes;
+    result->stream = self->culprit;
+}
+
+static void release(pier__op *op)
+{
+    relay *self = op->data;
+    pier__fitting_remove(&self->lanes[0].fitting);
+    pier__fitting_remove(&self->lanes[1].fitting);
+    pier__give_back(self);
+}
+
+static const pier__op_type relay_type = {interrupt, describe, release};
+
+static pier_status read_opts(pier_relay_opts *opts, const pier_relay_opts *given,
+                             bool is_one_stream)
+{
+    pier_status status = pier__opts_read(opts, sizeof *opts, given);
+    if (status != PIER_OK)
+        return status;
+    if (opts->idle < 0 || (is_one_stream && !(opts->flags & PIER_RELAY_ONE_WAY)))
+        return PIER_INVALID;
+    return pier__check_flags(opts->flags, PIER_RELAY_ONE_WAY | PIER_RELAY_KEEP_OPEN);
+}
+
+static pier_status set_up(relay *self, pier_stream *first, pier_stream *second, pier_time idle)
+{
+    self->lanes[0] = (lane){{.op = self->op, .moves_bytes = true}, self, second};
+    self->lanes[1] = (lane){{.op = self->op, .moves_bytes = true}, self, first};
+    pier_status status = pier__fitting_add(&self->lanes[0].fitting, first);
+    if (status == PIER_OK)
+        status = pier__fitting_add(&self->lanes[1].fitting, second);
+    if (status != PIER_OK || idle == 0)
+        return status;
+    self->idle = pier__op_hide(self->loop,
+                               pier__idle_together(first, second, PIER_BOTH, idle, on_idle, self));
+    return self->idle > 0 ? PIER_OK : (pier_status)self->idle;
+}
+
+pier_op pier_relay(pier_stream *first, pier_stream *second, const pier_relay_opts *opts,
+                   pier_cb *cb, void *user)
+{
+    if (!first || !second || first->handle.loop != second->handle.loop)
+        return PIER_INVALID;
+    pier_loop *loop = first->handle.loop;
+    pier_relay_opts chosen;
+    pier__op *op;
+    pier_status status = read_opts(&chosen, opts, first == second);
+    if (status == PIER_OK)
+        status = pier__op_new(loop, &relay_type, cb, user, &op);
+    if (status == PIER_OK)
+        status = pier__op_borrow(loop, op, sizeof(relay));
+    if (status != PIER_OK)
+        return status;
+
+    relay *self = op->data;
+    *self = (relay){.op = op, .loop = loop, .flags = chosen.flags};
+    status = set_up(self, first, second, chosen.idle);
+    if (status != PIER_OK) {
+        release(op);
+        pier__op_abandon(loop, op);
+        return status;
+    }
+    receive(&self->lanes[0], 0);
+    if (!(chosen.flags & PIER_RELAY_ONE_WAY))
+        receive(&self->lanes[1], 0);
+    complete_if_over(self);
+    return op->id;
+}

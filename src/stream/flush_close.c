@@ -1,0 +1,238 @@
+/* Flush-then-close. It is two inner operations: a shutdown behind the queued writes, and a read
+ * that discards. The flush pins the closing stream until both are over and it knows what became of
+ * the last bytes. */
+#include "loop/op.h"
+#include "stream/reader.h"
+#include "stream/writer.h"
+
+/* A flushed stream waits for the peer to end its side, and looks this often whether to go on. */
+#define LINGER (2 * PIER_SECOND)
+
+/* No event tells of an acknowledgement, so once input has ended the OS is asked at these pauses. */
+#define FIRST_PAUSE PIER_MILLISECOND
+#define LONGEST_PAUSE (128 * PIER_MILLISECOND)
+
+/* For how many looks a peer keeps it waiting just by talking. */
+enum { MAX_LOOKS = 15 };
+
+typedef struct flush {
+    pier__fitting fitting;
+    pier__ticker ticker;
+    pier_stream *stream;
+    pier__op *op;
+    pier_op shutdown, discard; /* each is 0 once it is over */
+    uint64_t heard;            /* by the last look */
+    unsigned looks;
+    bool had_read_end;  /* when the flush began */
+    bool was_impatient; /* it was cut short before the peer had ended or fallen silent */
+    pier_time pause;
+    pier_status status;
+    int32_t os_error;
+} flush;
+
+static void look_after(flush *self, pier_time pause)
+{
+    pier_loop *loop = self->stream->handle.loop;
+    pier__ticker_set(loop, &self->ticker, pier__from_now(loop, pause));
+}
+
+/* With no read pending, nothing else would hear of a failure. */
+static void ask_for_failure(flush *self, pier_stream *socket)
+{
+    pier__control call = {.kind = PIER__TAKE_FAILURE};
+    pier_status status = pier__control_run(socket->handle.loop, &socket->endpoint, &call);
+    if (status != PIER_OK && pier__stream_note_failure(socket, status) == status)
+        self->os_error = call.os_error;
+}
+
+/* A peer that has had everything and closed first answers a layer's end mark with a reset. Where
+ * the OS does not say what is unsent, the order of the two ends is all there is to go by. */
+static bool answers_own_mark(const flush *self, const pier_stream *bottom)
+{
+    return bottom != self->stream && bottom->handle.failure == PIER_RESET &&
+           (self->had_read_end || pier__fittings_of(bottom)->peer_ended_first);
+}
+
+/* The status of a flush whose writes have all succeeded, or PIER__AGAIN if it is too early to say.
+ */
+static pier_status judge(flush *self)
+{
+    pier_stream *bottom = pier__stream_bottom(self->stream);
+    int32_t unsent = pier__stream_unsent_payload(bottom, pier__stream_unsent(bottom));
+    if (unsent == 0)
+        return PIER_OK;
+    if (unsent > 0 && bottom->handle.failure == PIER_OK)
+        ask_for_failure(self, bottom);
+    if (bottom->handle.failure != PIER_OK && (unsent > 0 || !answers_own_mark(self, bottom)))
+        return bottom->handle.failure;
+    if (unsent < 0)
+        return self->was_impatient && bottom->handle.sort == PIER__TCP ? PIER_CANCELLED : PIER_OK;
+    return pier__op_interrupted(self->op) ? PIER_CANCELLED : PIER__AGAIN;
+}
+
+/* After a success, a deadline or a cancel, no layer keeps the loop waiting. A flush that has failed
+ * by itself, or that the freeing of the loop has ended, is a plain close. */
+static void release_layers(const flush *self)
+{
+    bool is_given_up = pier__op_interrupted(self->op) && self->op->status != PIER_CLOSED;
+    for (pier_stream *each = self->stream; (each = pier__stream_below(each));)
+        pier__fittings_of(each)->is_flush_over = self->status == PIER_OK || is_given_up;
+}
+
+static void close_if_over(flush *self)
+{
+    if (self->shutdown || self->discard || !self->fitting.stream)
+        return;
+    pier_status status = self->status == PIER_OK ? judge(self) : self->status;
+    if (status == PIER__AGAIN) {
+        look_after(self, self->pause);
+        self->pause = self->pause < LONGEST_PAUSE ? 2 * self->pause : LONGEST_PAUSE;
+        return;
+    }
+    self->status = status;
+    release_layers(self);
+    look_after(self, PIER_FOREVER);
+    pier__fitting_remove(&self->fitting);
+}
+
+static void on_look(pier__ticker *ticker)
+{
+    flush *self = PIER__OWNER(ticker, flush, ticker);
+    pier_loop *loop = self->stream->handle.loop;
+    const pier__op *discard = pier__op_find(loop, self->discard);
+    if (!discard) {
+        close_if_over(self);
+        return;
+    }
+    bool talks = discard->size > self->heard && ++self->looks < MAX_LOOKS;
+    self->heard = discard->size;
+    if (talks || pier__stream_unsent(self->stream) > 0)
+        look_after(self, LINGER);
+    else
+        pier_cancel(loop, self->discard);
+}
+
+static void on_discarded(void *user, const pier_result *result)
+{
+    flush *self = user;
+    self->discard = 0;
+    self->was_impatient = result->status == PIER_CLOSED;
+    if (self->status == PIER_OK || result->status == PIER_REJECTED)
+        self->os_error = result->os_error;
+    if (result->status == PIER_REJECTED)
+        self->status = PIER_REJECTED;
+    close_if_over(self);
+}
+
+static void on_flushed(void *user, const pier_result *result)
+{
+    flush *self = user;
+    self->shutdown = 0;
+    /* On a stream that has no write side, or cannot half-close, all has been sent too. */
+    pier_status status = result->status;
+    bool needs_no_shutdown = (status == PIER_INVALID || status == PIER_UNSUPPORTED) &&
+                             status != self->stream->handle.failure;
+    if (status != PIER_OK && !needs_no_shutdown && self->status == PIER_OK) {
+        self->status = status == PIER_CLOSED ? PIER_CANCELLED : status;
+        self->os_error = result->os_error;
+    }
+    /* Writes ahead of one that failed go on, and the peer may not read until it has written. */
+    if (status == PIER_OK)
+        look_after(self, LINGER);
+    else if (!self->stream->writer)
+        pier_cancel(result->loop, self->discard);
+    close_if_over(self);
+}
+
+static void on_closed(void *user, const pier_result *result)
+{
+    flush *self = user;
+    bool was_cut_off = self->status == PIER_CANCELLED && !pier__op_interrupted(self->op);
+    pier__op_complete(result->loop, self->op, was_cut_off ? PIER_CLOSED : self->status,
+                      self->status == PIER_OK ? 0 : self->os_error);
+}
+
+static void interrupt_flush(pier_loop *loop, pier__op *op)
+{
+    (void)loop;
+    flush *self = op->data;
+    pier__handle_abort(&self->stream->handle);
+    /* Not at once: the stream's fittings may be in the middle of being aborted. */
+    if (self->fitting.stream)
+        look_after(self, 0);
+}
+
+static const pier__op_type flush_type = {.interrupt = interrupt_flush,
+                                         .release = pier__op_give_back};
+
+/* A layer's input ends at its mark, and the marks of those below it are yet to come. */
+static void read_past_end_marks(pier_stream *stream)
+{
+    for (; stream->handle.sort == PIER__LAYERED; stream = pier__stream_below(stream)) {
+        pier__cover_of(stream)->discards = true;
+        stream->read_end = PIER_OK;
+    }
+}
+
+/* Ends the stream's other operations, and starts `discard` or abandons it. */
+static void take_over_input(flush *self, pier__op *discard)
+{
+    pier_stream *stream = self->stream;
+    pier__reads_abort(stream);
+    self->fitting.op = NULL; /* so that the flush itself is spared */
+    pier__fittings_abort(stream);
+    self->fitting.op = self->op;
+    self->had_read_end = stream->read_end == PIER_END;
+    read_past_end_marks(stream);
+    /* Only a connection is harmed by unread input. A terminal's belongs to whoever reads next. */
+    pier__sort sort = pier__stream_bottom(stream)->handle.sort;
+    if (sort == PIER__BLOCKING || sort == PIER__PIPE) {
+        pier__op_abandon(stream->handle.loop, discard);
+        return;
+    }
+    self->discard = pier__op_hide(stream->handle.loop, discard->id);
+    pier__reads_add(stream, discard);
+}
+
+static pier_status start_flush(flush *self)
+{
+    pier_stream *stream = self->stream;
+    pier_loop *loop = stream->handle.loop;
+    pier__op *discard;
+    pier_status status = pier__fitting_add(&self->fitting, stream);
+    if (status == PIER_OK)
+        status = pier__discard_new(stream, on_discarded, self, &discard);
+    if (status != PIER_OK)
+        return status;
+    self->shutdown = pier__op_hide(
+        loop, pier__writes_end(stream, pier__flush_tells_peer(stream), on_flushed, self));
+    if (self->shutdown < 0) {
+        pier__op_abandon(loop, discard);
+        return (pier_status)self->shutdown;
+    }
+    take_over_input(self, discard);
+    return pier__handle_close_when_idle(&stream->handle, on_closed, self);
+}
+
+pier_op pier_flush_close(pier_stream *stream, pier_cb *cb, void *user)
+{
+    if (!stream)
+        return PIER_INVALID;
+    pier_loop *loop = stream->handle.loop;
+    pier__op *op;
+    pier_status status = pier__op_new(loop, &flush_type, cb, user, &op);
+    if (status == PIER_OK)
+        status = pier__op_borrow(loop, op, sizeof(flush));
+    if (status != PIER_OK)
+        return status;
+
+    flush *self = op->data;
+    *self = (flush){{.op = op}, pier__ticker_for(on_look), stream, op, .pause = FIRST_PAUSE};
+    status = start_flush(self);
+    if (status == PIER_OK)
+        return op->id;
+    pier__fitting_remove(&self->fitting);
+    pier__give_back(self);
+    pier__op_abandon(loop, op);
+    return status;
+}

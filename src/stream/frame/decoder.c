@@ -1,0 +1,296 @@
+/* Cutting frames from a backlog, for a stream or for the user. The work on a frame outlasts a read
+ * that gives up on it, so that no byte is looked at again and again. */
+#include "stream/frame/framing.h"
+#include "stream/read_ahead.h"
+#include "stream/reader.h"
+
+#include <string.h>
+
+/* A framing that is not sure of its frame is shown twice as much, and at least this much more. */
+enum { LEAST_STEP = 256 };
+
+typedef struct rule {
+    pier_framing framing;
+    uint8_t delimiter[];
+} rule;
+
+typedef enum progress {
+    SCANNING,
+    MEASURED,              /* `scan` has the answer */
+    SKIPPING_BYTES,        /* `scan.length` more of them */
+    SKIPPING_TO_DELIMITER, /* and that too */
+} progress;
+
+struct pier_decoder {
+    pier__stock stock;
+    pier__fitting fitting; /* if it is a stream's */
+    rule *rule;            /* the last one used */
+    progress progress;
+    bool ended;     /* if it is the user's */
+    uint64_t start; /* where in the input the frame of `scan` is */
+    pier_scan scan;
+};
+
+static pier_decoder *decoder_of(pier__stock *stock)
+{
+    return PIER__OWNER(stock, pier_decoder, stock);
+}
+
+static pier_status make_rule(pier__buffers *buffers, const pier_framing *given, rule **made)
+{
+    pier_framing framing;
+    pier_status status = pier__framing_read(&framing, given);
+    if (status != PIER_OK)
+        return status;
+    *made = pier__borrow(buffers, sizeof **made + framing.delimiter_size);
+    if (!*made)
+        return PIER_NO_MEMORY;
+    (*made)->framing = framing;
+    (*made)->framing.delimiter =
+        memcpy((*made)->delimiter, framing.delimiter, framing.delimiter_size);
+    return PIER_OK;
+}
+
+static bool search_alike(const pier_framing *a, const pier_framing *b)
+{
+    return a->kind == b->kind && a->decode == b->decode && a->context == b->context &&
+           a->delimiter_size == b->delimiter_size &&
+           memcmp(a->delimiter, b->delimiter, a->delimiter_size) == 0;
+}
+
+static void start_afresh(pier_decoder *self)
+{
+    self->progress = SCANNING;
+    self->start = self->stock.backlog.position;
+    self->scan = (pier_scan){0};
+}
+
+static void take_rule(pier_decoder *self, rule *next)
+{
+    const pier_framing *last = self->rule ? &self->rule->framing : NULL;
+    bool goes_on =
+        last && self->start == self->stock.backlog.position && search_alike(last, &next->framing);
+    /* A user's decoder would be shown less than it has seen. */
+    if (goes_on && last->kind == PIER_FRAME_CUSTOM && next->framing.limit < last->limit)
+        goes_on = pier__backlog_size(&self->stock.backlog) <=
+                  (size_t)next->framing.limit + PIER_MAX_FRAME_HEAD;
+    if (goes_on && self->progress == SCANNING)
+        self->scan.size = 0; /* it keeps its place, but is asked again */
+    else if (!goes_on || memcmp(last, &next->framing, offsetof(pier_framing, delimiter)) != 0)
+        start_afresh(self);
+    pier__give_back(self->rule);
+    self->rule = next;
+}
+
+static pier_status skip_to_delimiter(pier__backlog *backlog, const pier_framing *framing)
+{
+    for (;;) {
+        const pier__span *front = pier__backlog_front(backlog);
+        size_t at = pier__find_delimiter(framing, front->data, front->size);
+        bool found = front->size - at >= framing->delimiter_size;
+        bool saw_all = front->size == pier__backlog_size(backlog);
+        pier__backlog_take(backlog, NULL, found ? at + framing->delimiter_size : at);
+        if (found || saw_all)
+            return found ? PIER_OK : PIER_INCOMPLETE;
+        if (!pier__backlog_join(backlog, 2 * framing->delimiter_size))
+            return PIER_NO_MEMORY;
+    }
+}
+
+static pier_status purge(pier__stock *stock)
+{
+    pier_decoder *self = decoder_of(stock);
+    pier_status status;
+    if (self->progress == SKIPPING_BYTES) {
+        size_t most = self->scan.length < SIZE_MAX ? (size_t)self->scan.length : SIZE_MAX;
+        self->scan.length -= pier__backlog_take(&stock->backlog, NULL, most);
+        status = self->scan.length > 0 ? PIER_INCOMPLETE : PIER_OK;
+    } else if (self->progress == SKIPPING_TO_DELIMITER) {
+        status = skip_to_delimiter(&stock->backlog, &self->rule->framing);
+    } else {
+        return PIER_OK;
+    }
+    if (status == PIER_OK)
+        start_afresh(self);
+    return status;
+}
+
+/* Shows the framing more and more of the backlog, until it can say how long the frame is. */
+static pier_status measure(pier_decoder *self, bool ended)
+{
+    pier__backlog *backlog = &self->stock.backlog;
+    const pier_framing *framing = &self->rule->framing;
+    pier_scan *scan = &self->scan;
+    backlog->expected = (size_t)framing->limit + PIER_MAX_FRAME_HEAD + PIER__BUF_MAX;
+    for (;;) {
+        const pier__span *front = pier__backlog_front(backlog);
+        bool is_all = front->size == pier__backlog_size(backlog);
+        bool is_news = front->size > scan->size || (ended && is_all && front->size > 0);
+        pier_status status = PIER_INCOMPLETE;
+        if (is_news || framing->kind == PIER_FRAME_FIXED) {
+            scan->data = front->data;
+            scan->size = front->size;
+            scan->ended = ended && is_all;
+            status = pier__framing_scan(framing, scan);
+        }
+        if (status != PIER_INCOMPLETE || is_all)
+            return status;
+        if (!pier__backlog_join(backlog, 2 * front->size + LEAST_STEP))
+            return PIER_NO_MEMORY;
+    }
+}
+
+static pier_status give_up(pier_decoder *self, pier_status failure)
+{
+    const pier_framing *framing = &self->rule->framing;
+    bool discards = failure == PIER_TOO_LARGE && (framing->flags & PIER_FRAME_DISCARD);
+    if (discards && self->scan.length > 0)
+        self->progress = SKIPPING_BYTES;
+    else if (discards && pier__is_delimited(framing))
+        self->progress = SKIPPING_TO_DELIMITER;
+    else
+        start_afresh(self);
+    /* A reader that expects it to be skipped would ask again for ever. */
+    return discards && self->progress == SCANNING ? PIER_BAD_FRAME : failure;
+}
+
+static pier_status take_frame(pier_decoder *self, pier_buf **frame)
+{
+    pier__backlog *backlog = &self->stock.backlog;
+    const pier_scan *scan = &self->scan;
+    size_t length = (size_t)scan->length;
+    backlog->expected = length;
+    if (pier__backlog_size(backlog) < length)
+        return PIER_INCOMPLETE;
+    if (!pier__backlog_join(backlog, length))
+        return PIER_NO_MEMORY;
+    bool keeps_marks = self->rule->framing.flags & PIER_FRAME_KEEP_MARKS;
+    *frame = pier__span_slice(backlog->buffers, pier__backlog_front(backlog),
+                              keeps_marks ? 0 : scan->head,
+                              keeps_marks ? length : length - scan->head - scan->tail);
+    if (!*frame)
+        return PIER_NO_MEMORY;
+    pier__backlog_take(backlog, NULL, length);
+    return PIER_OK;
+}
+
+static pier_status cut(pier__stock *stock, void **next_rule, bool ended, pier_buf **frame)
+{
+    pier_decoder *self = decoder_of(stock);
+    if (*next_rule)
+        take_rule(self, *next_rule);
+    *next_rule = NULL;
+
+    pier_status status = self->progress == MEASURED ? PIER_OK : measure(self, ended);
+    if (status == PIER_OK) {
+        self->progress = MEASURED;
+        status = take_frame(self, frame);
+    } else if (status != PIER_INCOMPLETE) {
+        status = give_up(self, status);
+    }
+    if (status != PIER_INCOMPLETE || !ended)
+        return status;
+    return pier__backlog_size(&stock->backlog) > 0 ? PIER_TRUNCATED : PIER_END;
+}
+
+static pier_decoder *set_up(pier_decoder *made, pier__buffers *buffers)
+{
+    if (made)
+        *made = (pier_decoder){.stock = {{buffers}, purge, cut, .last_read = -1}};
+    return made;
+}
+
+pier_decoder *pier_decoder_new(pier_loop *loop)
+{
+    if (!loop)
+        return NULL;
+    return set_up(pier__borrow_for_user(loop->buffers, sizeof(pier_decoder)), loop->buffers);
+}
+
+void pier_decoder_free(pier_decoder *decoder)
+{
+    if (!decoder)
+        return;
+    pier__backlog_take(&decoder->stock.backlog, NULL, SIZE_MAX);
+    pier__give_back(decoder->rule);
+    pier__give_back(decoder);
+}
+
+pier_status pier_decoder_feed(pier_decoder *decoder, pier_buf *buf)
+{
+    if (!decoder || !buf)
+        return PIER_INVALID;
+    if (decoder->ended)
+        return PIER_CLOSED;
+    if (pier_buf_size(buf) == 0)
+        return PIER_OK;
+    if (!pier__backlog_prepare(&decoder->stock.backlog))
+        return PIER_NO_MEMORY;
+    pier__backlog_add(&decoder->stock.backlog, pier_buf_retain(buf));
+    return PIER_OK;
+}
+
+void pier_decoder_end(pier_decoder *decoder)
+{
+    if (decoder)
+        decoder->ended = true;
+}
+
+static pier_status take_raw(pier__backlog *backlog, pier_buf **bytes)
+{
+    if (pier__backlog_size(backlog) == 0)
+        return PIER_INCOMPLETE;
+    *bytes = pier__backlog_take_front(backlog);
+    return *bytes ? PIER_OK : PIER_NO_MEMORY;
+}
+
+pier_status pier_decoder_next(pier_decoder *decoder, const pier_framing *framing, pier_buf **frame)
+{
+    if (frame)
+        *frame = NULL;
+    if (!decoder || !frame)
+        return PIER_INVALID;
+    pier__stock *stock = &decoder->stock;
+    rule *made = NULL;
+    pier_status status = framing ? make_rule(stock->backlog.buffers, framing, &made) : PIER_OK;
+    void *unused = made;
+    if (status == PIER_OK)
+        status = purge(stock);
+    if (status == PIER_OK)
+        status =
+            made ? cut(stock, &unused, decoder->ended, frame) : take_raw(&stock->backlog, frame);
+    pier__give_back(unused);
+    return status == PIER_INCOMPLETE && decoder->ended ? PIER_END : status;
+}
+
+static void free_with_stream(pier__fitting *fitting)
+{
+    pier_decoder_free(PIER__OWNER(fitting, pier_decoder, fitting));
+}
+
+static pier_status fit_decoder(pier_stream *stream)
+{
+    pier__buffers *buffers = stream->handle.loop->buffers;
+    pier_decoder *decoder = set_up(pier__borrow(buffers, sizeof *decoder), buffers);
+    if (!decoder)
+        return PIER_NO_MEMORY;
+    decoder->fitting.free = free_with_stream;
+    pier_status status = pier__fitting_add(&decoder->fitting, stream);
+    if (status == PIER_OK)
+        pier__stream_set_stock(stream, &decoder->stock);
+    else
+        pier_decoder_free(decoder);
+    return status;
+}
+
+pier_op pier_read_frame(pier_stream *stream, const pier_framing *framing, pier_cb *cb, void *user)
+{
+    if (!stream)
+        return PIER_INVALID;
+    rule *made;
+    const pier__stock *stock = pier__stock_of(stream);
+    pier_status status = stock && stock->cut ? PIER_OK : fit_decoder(stream);
+    if (status == PIER_OK)
+        status = make_rule(stream->handle.loop->buffers, framing, &made);
+    return status == PIER_OK ? pier__read_frame(stream, made, cb, user) : status;
+}

@@ -1,0 +1,243 @@
+/* The end of a layer: sending its last bytes, lingering, and closing the stream below.
+ *
+ * A close cannot wait for the peer to read. So a layer that is held up answers the close, and goes
+ * on alone for a while, as a closed socket does in the OS.
+ *
+ * Input that meets a closed socket makes the OS reset the connection, and drop what it has not
+ * sent. Below a layer that input may be nothing that a reader could have known of, such as the
+ * peer's end mark or a session ticket. So the socket lingers, and discards input, for as long as a
+ * reset could still destroy data. */
+#include "base/memory.h"
+#include "stream/layer/layer.h"
+#include "stream/writer.h"
+
+#define FIRST_PAUSE (10 * PIER_MILLISECOND)
+#define LONGEST_PAUSE (250 * PIER_MILLISECOND)
+
+/* How long the last bytes may stand still. The end of a program waits for them only for the shorter
+ * time, and so do the bytes of a write that has failed. */
+#define LINGER (5 * PIER_SECOND)
+#define LONG_LINGER (60 * PIER_SECOND)
+
+/* Where the OS does not say what is unsent, this much is taken to fit the peer's window, and so to
+ * leave even while the peer does not read. */
+enum { LEAST_WINDOW = 64 * 1024 };
+
+/* A message of this size has left at once, and waits only for a delayed acknowledgement. */
+enum { SHORT_MESSAGE = 4 * 1024 };
+
+/* How long the socket stays open for the peer's late handshake messages: until the first has come,
+ * and then for the others. */
+#define WAIT_FOR_LATE_INPUT (30 * PIER_SECOND)
+#define WAIT_FOR_MORE_LATE_INPUT (250 * PIER_MILLISECOND)
+
+/* A peer that sends more than this is sending data, and should learn that nobody reads it. */
+enum { MAX_DISCARDED = 64 * 1024 };
+
+static void answer_close(pier__layer *self)
+{
+    if (!self->closing)
+        return;
+    if (self->phase != PIER__LEAVING)
+        pier__fittings_of(self->cover.below)->above = NULL;
+    pier__layer_answer(self, &self->closing, (pier__verdict){PIER_OK});
+}
+
+/* While a program that ended would lose data that it was told is written, the loop stays busy. */
+static void keep_loop_busy(pier__layer *self, bool keeps)
+{
+    if (keeps != self->linger.keeps_loop)
+        self->loop->lingering_count += keeps ? 1 : (size_t)-1;
+    self->linger.keeps_loop = keeps;
+}
+
+/* What has yet to leave, as far as that is known. Only a change in it has a meaning. */
+static uint64_t count_unsent(pier_stream *below)
+{
+    int32_t unsent = pier__stream_unsent(below);
+    return pier_stream_queued(below) + (unsent > 0 ? (uint64_t)unsent : 0);
+}
+
+static void look_later(pier__layer *self, pier_time now)
+{
+    pier__linger *linger = &self->linger;
+    pier__ticker_set(self->loop, &self->ticker, now + linger->pause);
+    linger->pause = 2 * linger->pause < LONGEST_PAUSE ? 2 * linger->pause : LONGEST_PAUSE;
+}
+
+/* Only the lowest layer lingers, for the sake of all. */
+static void settle_late_input(pier__layer *self, pier_time now)
+{
+    pier_stream *below = self->cover.below;
+    pier__sort sort = below->handle.sort;
+    if (!self->out.has_payload || self->cover.resets || sort == PIER__PIPE ||
+        sort == PIER__BLOCKING)
+        self->in.late = PIER__NO_LATE_INPUT;
+    if (self->in.late == PIER__NO_LATE_INPUT)
+        return;
+    if (sort == PIER__LAYERED) {
+        pier__layer_of(below->carrier)->in.late = self->in.late;
+        self->in.late = PIER__NO_LATE_INPUT;
+        return;
+    }
+    self->linger.late_until = now + WAIT_FOR_LATE_INPUT;
+    self->linger.late_keeps_loop_until = now + LINGER;
+}
+
+void pier__layer_start_parting(pier__layer *self)
+{
+    pier_time now = pier_now(self->loop);
+    self->phase = PIER__PARTING;
+    pier__inflow_stop(self);
+    self->hooks.free(self->state);
+    pier__footprint_subtract(pier__buffers_footprint(self->loop->buffers), PIER__LAYER_STATE_SIZE);
+    pier__fittings_abort(self->cover.below);
+    self->linger.moved = now;
+    self->linger.pause = FIRST_PAUSE;
+    settle_late_input(self, now);
+    pier__layer_limit_time(self, self->out.write);
+    look_later(self, now);
+}
+
+void pier__layer_look_at_close(pier__layer *self)
+{
+    pier_time now = pier_now(self->loop);
+    uint64_t unsent = count_unsent(self->cover.below);
+    if (unsent < self->linger.unsent)
+        self->linger.moved = now;
+    self->linger.unsent = unsent;
+    if (self->phase == PIER__PARTING) {
+        if (!self->linger.holds_callback)
+            answer_close(self);
+        self->out.last_sent = now;
+        bool is_patient = self->out.owes_write && self->loop->state != PIER__LOOP_FREEING;
+        if (self->loop->is_hurried ||
+            now >= self->linger.moved + (is_patient ? LONG_LINGER : LINGER))
+            pier_timeout(self->loop, self->out.write, 0);
+        else if (now >= self->linger.moved + LINGER) /* its server need not wait as long */
+            pier__fittings_disown(self->cover.below);
+    }
+    look_later(self, now);
+}
+
+static bool awaits_late_input(pier__layer *self, pier_time now)
+{
+    pier__linger *linger = &self->linger;
+    if (self->in.late == PIER__LATE_INPUT_BEGUN && linger->late_until > 0) {
+        linger->late_until = linger->late_keeps_loop_until = now + WAIT_FOR_MORE_LATE_INPUT;
+        self->in.late = PIER__NO_LATE_INPUT;
+    }
+    return now < linger->late_until;
+}
+
+/* Only bytes of writes that succeeded are LIKELY. The program knows that a later one was cut short.
+ */
+typedef enum unsent_payload { NONE, UNLIKELY, LIKELY } unsent_payload;
+
+/* How much of what the stream below has taken follows the last write that succeeded. */
+static uint64_t count_tail(const pier__layer *self)
+{
+    const pier__writer *writer = self->cover.below->writer;
+    return self->out.ends_write ? 0 : self->out.tail + (writer ? writer->sent : 0);
+}
+
+static unsent_payload find_unsent_payload(pier__layer *self, pier_time now)
+{
+    pier_stream *below = self->cover.below;
+    if (below->handle.sort != PIER__TCP || !self->out.has_payload ||
+        now >= self->linger.moved + LONG_LINGER)
+        return NONE;
+    int32_t unsent = pier__stream_unsent(below);
+    if (pier__stream_unsent_payload(below, unsent) > 0) {
+        int64_t owed = unsent - (int64_t)count_tail(self);
+        bool is_long = owed > SHORT_MESSAGE || self->out.unanswered_done > SHORT_MESSAGE;
+        return owed > 0 && is_long ? LIKELY : UNLIKELY;
+    }
+    if (unsent < 0 && self->out.unanswered > LEAST_WINDOW)
+        return self->out.unanswered_done > LEAST_WINDOW ? LIKELY : UNLIKELY;
+    return unsent < 0 && now < self->out.last_sent + LINGER ? UNLIKELY : NONE;
+}
+
+/* Keeps the socket open, and has its input discarded, for as long as a reset could destroy data.
+ * Returns whether that is still so. */
+static bool guard_against_reset(pier__layer *self)
+{
+    pier_time now = pier_now(self->loop);
+    pier__linger *linger = &self->linger;
+    const pier_stream *below = self->cover.below;
+    bool is_flush_over = pier__fittings_of(below)->is_flush_over;
+    bool has_input = below->read_end == PIER_OK;
+    bool may_wait = (self->cover.resets ? linger->can_delay_reset : has_input) &&
+                    below->handle.failure == PIER_OK && self->in.discarded <= MAX_DISCARDED &&
+                    !self->loop->is_hurried;
+    unsent_payload unsent = may_wait ? find_unsent_payload(self, now) : NONE;
+    bool has_data_to_lose = unsent == LIKELY && !is_flush_over;
+    bool is_at_risk = self->cover.resets
+                          ? has_data_to_lose
+                          : may_wait && (awaits_late_input(self, now) || unsent != NONE);
+    bool is_moving = now < linger->moved + LINGER;
+    bool delays_exit = (now < linger->late_keeps_loop_until && !is_flush_over) ||
+                       (has_data_to_lose && (is_moving || now < linger->late_until));
+    bool guards = is_at_risk && (delays_exit || self->loop->state != PIER__LOOP_FREEING) &&
+                  (!has_input || pier__inflow_discard(self));
+    if (!guards)
+        linger->late_until = linger->late_keeps_loop_until = 0;
+    /* Late input is sure to come, and a program may exit in its close callback. */
+    linger->holds_callback = has_data_to_lose && now < linger->late_keeps_loop_until;
+    keep_loop_busy(self, (guards && delays_exit) ||
+                             (self->out.owes_write && is_moving && !is_flush_over));
+    return guards;
+}
+
+static void on_left(void *user, const pier_result *result)
+{
+    pier__layer *self = user;
+    answer_close(self);
+    if (self->opening) {
+        pier__stream_free(self->above);
+        pier__op_complete(result->loop, self->opening, self->refusal.status,
+                          self->refusal.os_error);
+    }
+    pier__give_back(self);
+}
+
+/* For the program and its server, the connection is over. */
+static void start_lingering(pier__layer *self)
+{
+    self->phase = PIER__LINGERING;
+    pier__outflow_shut_down(self);
+    answer_close(self);
+    pier__fittings_disown(self->cover.below);
+}
+
+/* Takes in what has come, so that the close finds no unread input. */
+static void start_sweeping(pier__layer *self)
+{
+    self->phase = PIER__SWEEPING;
+    pier__sort sort = self->cover.below->handle.sort;
+    if (sort == PIER__TCP || sort == PIER__LOCAL || sort == PIER__MEMORY)
+        pier__inflow_discard(self);
+    pier_cancel(self->loop, self->in.receive);
+}
+
+void pier__layer_part(pier__layer *self)
+{
+    if (self->phase <= PIER__LINGERING) {
+        bool lingers = guard_against_reset(self);
+        if (self->phase == PIER__PARTING &&
+            (!pier__outflow_is_flushed(&self->out) || self->linger.holds_callback))
+            return;
+        if (!lingers)
+            start_sweeping(self);
+        else if (self->phase == PIER__PARTING)
+            start_lingering(self);
+    }
+    if (self->phase != PIER__SWEEPING || self->in.receive || self->in.work || self->out.write)
+        return;
+    self->phase = PIER__LEAVING;
+    pier__ticker_set(self->loop, &self->ticker, PIER_FOREVER);
+    pier__stream_uncover(self->cover.below);
+    if (self->cover.below->handle.sort == PIER__LAYERED && self->linger.can_delay_reset)
+        pier__layer_of(self->cover.below->carrier)->linger.can_delay_reset = true;
+    (self->cover.resets ? pier_reset : pier_close)(self->cover.below, on_left, self);
+}

@@ -1,0 +1,296 @@
+/* The life of a layer: opening, and standing in for a back end. layer_close.c has its end. */
+#include "stream/layer/layer.h"
+
+#include "base/memory.h"
+#include "base/opts.h"
+
+#include <pier/server.h>
+
+#include <string.h>
+
+#define PAUSE (10 * PIER_MILLISECOND)
+
+/* How long a handshake may go on once its server is shutting down. */
+#define GRACE_AT_SHUTDOWN (100 * PIER_MILLISECOND)
+
+static pier_status shake_nothing(void *state, pier_passage *passage)
+{
+    (void)state;
+    (void)passage;
+    return PIER_OK;
+}
+
+static pier_status encode_as_it_is(void *state, pier_passage *passage)
+{
+    (void)state;
+    return pier_bytebuf_put(passage->wire, passage->input.data, passage->input.size);
+}
+
+static pier_status decode_as_it_is(void *state, pier_passage *passage)
+{
+    (void)state;
+    passage->used = passage->made = pier__at_most(passage->input.size, passage->output.size);
+    memcpy(passage->output.data, passage->input.data, passage->made);
+    return PIER_OK;
+}
+
+static void free_nothing(void *state)
+{
+    (void)state;
+}
+
+pier_status pier__layer_read(pier_layer *hooks, const pier_layer *given)
+{
+    pier_status status = pier__opts_read(hooks, sizeof *hooks, given);
+    hooks->size = sizeof *hooks;
+    hooks->handshake = hooks->handshake ? hooks->handshake : shake_nothing;
+    hooks->encode = hooks->encode ? hooks->encode : encode_as_it_is;
+    hooks->decode = hooks->decode ? hooks->decode : decode_as_it_is;
+    hooks->free = hooks->free ? hooks->free : free_nothing;
+    return status == PIER_OK ? pier__check_flags(hooks->flags, 0) : status;
+}
+
+pier_op pier__layer_limit_time(pier__layer *self, pier_op below)
+{
+    bool is_freeing = self->loop->state == PIER__LOOP_FREEING;
+    return is_freeing ? pier_timeout(self->loop, below, pier__last_chance(self->cover.below))
+                      : below;
+}
+
+pier_op pier__layer_below(pier__layer *self, pier__layer_start *start)
+{
+    pier_loop *loop = self->loop;
+    pier__handle *below = &self->cover.below->handle;
+    /* Even a loop that is being freed sends the end mark, if that takes no time. */
+    pier__loop_state state = loop->state;
+    loop->state = PIER__LOOP_RUNNING;
+    below->covered = false;
+    pier_op id = pier__op_hide(loop, start(self, self->cover.below));
+    below->covered = true;
+    loop->state = state;
+    return pier__layer_limit_time(self, id);
+}
+
+void pier__layer_try_later(pier__layer *self)
+{
+    pier__ticker_set(self->loop, &self->ticker, pier__from_now(self->loop, PAUSE));
+}
+
+static void on_tick(pier__ticker *ticker)
+{
+    pier__layer *self = PIER__OWNER(ticker, pier__layer, ticker);
+    bool is_in_grace = self->phase == PIER__OPENING && self->give_up > 0;
+    if (self->phase > PIER__OPEN)
+        pier__layer_look_at_close(self);
+    else if (is_in_grace && pier_now(self->loop) >= self->give_up)
+        pier__op_interrupt(self->loop, self->opening, PIER_CLOSED);
+    else if (is_in_grace)
+        pier__layer_try_later(self);
+    pier__layer_advance(self);
+}
+
+/* Nobody has the stream yet who could take leave, and a silent peer would hold the server up. */
+static void on_server_shutdown(void *user, const pier_result *result)
+{
+    pier__layer *self = user;
+    if (result->status != PIER_OK || self->phase != PIER__OPENING)
+        return;
+    self->give_up = pier__from_now(self->loop, GRACE_AT_SHUTDOWN);
+    pier__layer_try_later(self);
+}
+
+static pier_op wait_for_server_shutdown(pier__layer *self, pier_stream *below)
+{
+    return pier_wait_for_shutdown(below, on_server_shutdown, self);
+}
+
+static void refuse(pier__layer *self, pier__verdict why)
+{
+    self->refusal = why;
+    pier__layer_start_parting(self);
+}
+
+void pier__layer_fail(pier__layer *self, pier__verdict why)
+{
+    if (self->in.end.status == PIER_OK)
+        self->in.end = why;
+    if (self->out.end.status == PIER_OK)
+        self->out.end = why;
+    pier__stream_fail(self->above, why.status);
+}
+
+void pier__layer_end_handshake(pier__layer *self, pier__verdict verdict)
+{
+    self->shakes = false;
+    if (verdict.status == PIER_OK)
+        return;
+    pier_cancel(self->loop, self->in.work);
+    if (self->phase == PIER__OPENING)
+        refuse(self, verdict);
+    else
+        pier__layer_fail(self, verdict);
+}
+
+static void shake(pier__layer *self)
+{
+    pier__verdict verdict = pier__inflow_shake(self);
+    if (verdict.status != PIER_INCOMPLETE)
+        pier__layer_end_handshake(self, verdict);
+}
+
+/* The handshake is over when its last bytes have left too. They do not matter to a peer that has
+ * sent its data and gone. */
+static void open_if_ready(pier__layer *self)
+{
+    bool has_last_words = !self->shakes && self->out.end.status == PIER_RESET &&
+                          pier__backlog_size(&self->in.coded) > 0;
+    if (self->out.end.status != PIER_OK && !has_last_words) {
+        refuse(self, self->out.end);
+    } else if (!self->shakes && pier__outflow_is_flushed(&self->out)) {
+        self->phase = PIER__OPEN;
+        pier_cancel(self->loop, self->notice);
+        self->opening->data = pier__stream_settle(self->above, PIER_OK);
+        pier__op_complete(self->loop, self->opening, PIER_OK, 0);
+        self->opening = NULL;
+    }
+}
+
+void pier__layer_advance(pier__layer *self)
+{
+    if (self->shakes)
+        shake(self);
+    pier__inflow_serve(self);
+    pier__outflow_serve(self);
+    if (self->phase == PIER__OPENING)
+        open_if_ready(self);
+    if (self->phase > PIER__OPEN)
+        pier__layer_part(self);
+}
+
+static void submit(pier__carrier *carrier, pier__request *request)
+{
+    pier__layer *self = pier__layer_of(carrier);
+    pier__request_begin(request);
+    if (request->kind == PIER__READ || request->kind == PIER__RECEIVE) {
+        self->in.request = request;
+    } else if (request->kind != PIER__CLOSE) {
+        self->out.request = request;
+    } else {
+        self->closing = request;
+        if (self->cover.resets)
+            pier__outflow_cut(self, (pier__verdict){PIER_CLOSED});
+        pier__outflow_finish(self);
+        pier__layer_start_parting(self);
+    }
+    pier__layer_advance(self);
+}
+
+static void recall(pier__carrier *carrier, pier__request *request)
+{
+    pier__layer *self = pier__layer_of(carrier);
+    if (request == self->out.request) {
+        pier__outflow_recall(self);
+    } else if (request == self->in.request) {
+        pier__inflow_recall(self);
+        pier__layer_advance(self);
+    }
+}
+
+static void interrupt_opening(pier_loop *loop, pier__op *op)
+{
+    (void)loop;
+    pier__layer *self = op->data;
+    pier__outflow_cut(self, (pier__verdict){PIER_CANCELLED});
+    if (self->phase == PIER__OPENING)
+        refuse(self, (pier__verdict){PIER_CANCELLED});
+    pier__layer_advance(self);
+}
+
+/* Its `data` is the layer and, once it has succeeded, the stream. */
+static void describe_opening(const pier__op *op, pier_result *result)
+{
+    result->stream = op->status == PIER_OK ? op->data : NULL;
+}
+
+static const pier__op_type opening_type = {interrupt_opening, describe_opening, NULL};
+
+static pier_status set_up(pier__layer *self, pier_stream *below)
+{
+    self->above = pier__stream_new(self->loop, PIER__LAYERED);
+    if (!self->above)
+        return PIER_NO_MEMORY;
+    self->above->carrier = &self->cover.carrier;
+    self->above->cap = below->cap;
+    self->above->handle.failure = below->handle.failure;
+    pier_status status = pier__stream_cover(below, self->above);
+    if (status == PIER_OK && (status = pier__outflow_follow(self)) != PIER_OK)
+        pier__stream_uncover(below);
+    if (status != PIER_OK)
+        pier__stream_free(self->above);
+    return status;
+}
+
+static bool is_in_use(const pier_stream *stream)
+{
+    for (pier__fitting *each = NULL; (each = pier__fitting_next(stream, each));) {
+        if (each->moves_bytes && pier__op_find(stream->handle.loop, each->op->id))
+            return true;
+    }
+    return !pier__list_empty(&stream->reads);
+}
+
+pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pier_cb *cb,
+                  void *user)
+{
+    if (!stream || stream->handle.covered || !layer || !cb)
+        return PIER_INVALID;
+    if (stream->handle.closing)
+        return PIER_CLOSED;
+    if (is_in_use(stream))
+        return PIER_BUSY;
+    pier_loop *loop = stream->handle.loop;
+    pier_layer hooks;
+    pier__op *op;
+    pier_status status = pier__layer_read(&hooks, layer);
+    if (status == PIER_OK)
+        status = pier__op_new(loop, &opening_type, cb, user, &op);
+    if (status == PIER_OK)
+        status = pier__op_borrow(loop, op, sizeof(pier__layer));
+    if (status != PIER_OK)
+        return status;
+
+    pier__layer *self = op->data;
+    *self = (pier__layer){{{submit, recall}, stream},
+                          loop,
+                          hooks,
+                          state,
+                          .shakes = true,
+                          .in.coded = {loop->buffers, .expected = SIZE_MAX},
+                          .out.wire = {loop->buffers, .limit = PIER_MAX_BYTEBUF},
+                          .ticker = pier__ticker_for(on_tick),
+                          .opening = op};
+    status = set_up(self, stream);
+    if (status != PIER_OK) {
+        pier__give_back(self);
+        pier__op_abandon(loop, op);
+        return status;
+    }
+    pier__footprint_add(pier__buffers_footprint(loop->buffers), PIER__LAYER_STATE_SIZE);
+    pier__layer_advance(self);
+    if (self->phase == PIER__OPENING)
+        self->notice = pier__layer_below(self, wait_for_server_shutdown);
+    return op->id;
+}
+
+void *pier_layer_state(const pier_stream *stream, const pier_layer *layer)
+{
+    pier_layer hooks;
+    if (!stream || stream->handle.closing || !layer || pier__layer_read(&hooks, layer) != PIER_OK)
+        return NULL;
+    for (; stream->handle.sort == PIER__LAYERED; stream = pier__stream_below(stream)) {
+        const pier__layer *each = pier__layer_of(stream->carrier);
+        if (memcmp(&each->hooks, &hooks, sizeof hooks) == 0)
+            return each->state;
+    }
+    return NULL;
+}

@@ -1,0 +1,273 @@
+/* A layer's output. A send is encoded only when the last has left, and is answered when it has left
+ * too, so no more than one batch is ever held.
+ *
+ * What is encoded cannot be taken back, since the layer's state has moved on. So it counts as sent,
+ * and its write below is never cancelled for the sake of a write above. */
+#include "base/memory.h"
+#include "stream/layer/layer.h"
+#include "stream/writer.h"
+
+#include <string.h>
+
+enum {
+    /* With room to spare for what the layer adds, a batch fills a pooled buffer of 128 KiB. */
+    BATCH = 7 * PIER_LAYER_RUN,
+    SPARE_PART = 16,
+    SPARE_BYTES = 128,
+};
+
+typedef struct cursor {
+    const pier_bytes *piece;
+    size_t offset, left;
+} cursor;
+
+static size_t batch_size(const pier__request *send)
+{
+    const pier_bytes *pieces = send->source;
+    size_t size = 0;
+    for (uint32_t i = 0; i < send->size && size < BATCH; i++)
+        size += pieces[i].size;
+    return pier__at_most(size, BATCH);
+}
+
+/* A run that is in several pieces is joined in `room`. */
+static pier_bytes next_run(cursor *at, char *room)
+{
+    size_t size = pier__at_most(at->left, PIER_LAYER_RUN);
+    bool is_joined = at->piece->size - at->offset < size;
+    pier_bytes run = {is_joined ? room : (const char *)at->piece->data + at->offset, size};
+    for (size_t got = 0, share; got < size; got += share) {
+        share = pier__at_most(size - got, at->piece->size - at->offset);
+        if (is_joined)
+            memcpy(room + got, (const char *)at->piece->data + at->offset, share);
+        at->offset += share;
+        if (at->offset == at->piece->size)
+            *at = (cursor){at->piece + 1, 0, at->left};
+    }
+    at->left -= size;
+    return run;
+}
+
+void pier__outflow_cut(pier__layer *self, pier__verdict why)
+{
+    if (self->out.end.status == PIER_OK)
+        self->out.end = why;
+    self->out.is_cut = true;
+    pier_cancel(self->loop, self->out.write);
+    pier_bytebuf_clear(&self->out.wire);
+}
+
+/* Returns whether the layer did what it was asked. */
+static bool step(pier__layer *self, pier_layer_fn *hook, pier_bytes input)
+{
+    pier_passage passage = {input, .wire = &self->out.wire};
+    pier_status status = hook(self->state, &passage);
+    if (status == PIER_INCOMPLETE) {
+        self->shakes = true;
+        self->in.is_starved = false;
+        pier__layer_try_later(self);
+    } else if (status != PIER_OK) {
+        self->out.end = (pier__verdict){status < 0 ? status : PIER_INVALID, passage.os_error};
+        if (passage.is_fatal) {
+            pier__layer_fail(self, self->out.end);
+            pier__inflow_serve(self);
+        }
+    }
+    return status == PIER_OK;
+}
+
+/* Tells each layer of `stream` that it carries the user's bytes, and not only handshakes and marks.
+ */
+static void note_payload(const pier_stream *stream)
+{
+    for (; stream->handle.sort == PIER__LAYERED; stream = pier__stream_below(stream))
+        pier__layer_of(stream->carrier)->out.has_payload = true;
+}
+
+/* Whether the first `size` bytes of a send on `stream` finish a write of the user's. */
+static bool ends_write(const pier_stream *stream, size_t size)
+{
+    const pier__writer *writer = stream->writer;
+    if (size == 0 || size < pier__op_of(writer->writes.first)->size - writer->sent)
+        return false;
+    if (!stream->handle.covered)
+        return true;
+    const pier_stream *above = pier__stream_above(stream); /* NULL once that has closed */
+    return above ? pier__layer_of(above->carrier)->out.ends_write
+                 : pier__fittings_of(stream)->owes_write;
+}
+
+/* The memory is taken first, while it can still be waited for. */
+static void encode(pier__layer *self, pier__request *send)
+{
+    cursor at = {send->source, 0, batch_size(send)};
+    if (!pier__bytebuf_reserve(&self->out.wire, at.left + at.left / SPARE_PART + SPARE_BYTES)) {
+        pier__layer_try_later(self);
+        return;
+    }
+    char room[PIER_LAYER_RUN];
+    while (at.left > 0) {
+        pier_bytes run = next_run(&at, room);
+        if (!step(self, self->hooks.encode, run))
+            break;
+        send->bytes += (uint32_t)run.size;
+    }
+    self->out.unanswered += send->bytes;
+    self->out.ends_write = ends_write(self->above, send->bytes);
+    if (self->out.ends_write)
+        self->out.unanswered_done = self->out.unanswered;
+    if (send->bytes > 0 && !self->above->handle.covered)
+        note_payload(self->above);
+}
+
+void pier__outflow_finish(pier__layer *self)
+{
+    pier__outflow *out = &self->out;
+    if (out->stage == PIER__FLOWING && out->end.status == PIER_OK && !self->shakes &&
+        (!self->hooks.finish || step(self, self->hooks.finish, (pier_bytes){"", 0})))
+        out->stage = PIER__FINISHED;
+}
+
+/* Answers a request that the stream below has finished with. */
+static void settle(pier__layer *self)
+{
+    pier__outflow *out = &self->out;
+    if (out->request &&
+        (out->request->bytes > 0 || out->stage == PIER__SHUT || out->end.status != PIER_OK))
+        pier__layer_answer(self, &out->request, out->end);
+}
+
+static void fail(pier__layer *self, pier__verdict why)
+{
+    /* With no write to fail and no mark to miss, only a reset can say that bytes were lost. */
+    if (!self->out.request && !self->hooks.finish && !self->opening && !self->cover.resets)
+        self->cover.resets = self->linger.can_delay_reset = true;
+    pier__outflow_cut(self, why);
+    if (self->out.request)
+        self->out.request->bytes = 0;
+}
+
+static void set_owes_write(pier__layer *self, bool owes)
+{
+    self->out.owes_write = owes;
+    for (pier_stream *each = self->cover.below; each; each = pier__stream_below(each))
+        pier__fittings_of(each)->owes_write = owes;
+}
+
+static void on_written(void *user, const pier_result *result)
+{
+    pier__layer *self = user;
+    self->out.write = 0;
+    self->out.tail = self->out.ends_write ? 0 : self->out.tail + result->bytes;
+    self->out.ends_write = false;
+    if (self->out.owes_write)
+        set_owes_write(self, false);
+    if (self->out.stage == PIER__FLOWING)
+        self->out.last_sent = pier_now(self->loop);
+    if (self->out.stage == PIER__SHUT)
+        pier__fittings_of(self->cover.below)->peer_ended_first = self->in.end.status == PIER_END;
+    /* A peer that has had everything and closed resets the connection over the end mark. */
+    bool was_only_the_mark =
+        self->out.stage == PIER__SHUT && self->hooks.finish && result->status == PIER_RESET;
+    if (result->status != PIER_OK && !was_only_the_mark)
+        fail(self, (pier__verdict){result->status, result->os_error});
+    settle(self);
+    pier__layer_advance(self);
+}
+
+/* Whether all that is still to be sent is its own end mark, or that of a layer above. */
+static bool is_ending(const pier__layer *self)
+{
+    return self->out.stage != PIER__FLOWING ||
+           (self->phase == PIER__OPEN && self->above->handle.fitted &&
+            pier__fittings_of(self->above)->mark_bytes > 0);
+}
+
+static pier_op start_write(pier__layer *self, pier_stream *below)
+{
+    size_t size = self->out.wire.bytes.size;
+    pier_op id = pier_write_bytebuf(below, &self->out.wire, on_written, self);
+    if (id > 0 && is_ending(self))
+        pier__fittings_of(below)->mark_bytes += size;
+    return id;
+}
+
+static pier_op start_shutdown(pier__layer *self, pier_stream *below)
+{
+    bool tells_peer = !self->cover.discards || pier__flush_tells_peer(below);
+    pier_op id = pier__writes_end(below, tells_peer, on_written, self);
+    if (id > 0)
+        self->out.stage = PIER__SHUT;
+    return id;
+}
+
+static pier_op start_drain(pier__layer *self, pier_stream *below)
+{
+    return pier_drain(below, 0, on_written, self);
+}
+
+pier_status pier__outflow_follow(pier__layer *self)
+{
+    if (!self->cover.below->writer)
+        return PIER_OK;
+    note_payload(self->cover.below);
+    self->out.ends_write = true;
+    pier_op id = pier__layer_below(self, start_drain);
+    self->out.write = id > 0 ? id : 0;
+    return id < 0 ? (pier_status)id : PIER_OK;
+}
+
+/* Returns whether there is something to wait for. */
+static bool pass_down(pier__layer *self, pier__layer_start *start)
+{
+    pier_op id = pier__layer_below(self, start);
+    if (id > 0)
+        self->out.write = id;
+    else if (id == PIER_NO_MEMORY && self->phase <= PIER__OPEN)
+        pier__layer_try_later(self);
+    else
+        fail(self, (pier__verdict){(pier_status)id});
+    return id > 0 || self->out.wire.bytes.size > 0;
+}
+
+void pier__outflow_shut_down(pier__layer *self)
+{
+    if (self->out.stage != PIER__SHUT && self->out.end.status == PIER_OK)
+        pass_down(self, start_shutdown);
+}
+
+void pier__outflow_serve(pier__layer *self)
+{
+    pier__outflow *out = &self->out;
+    if (out->write)
+        return;
+    pier__request *request = out->request;
+    bool shuts_down = request && request->kind == PIER__SHUTDOWN;
+    if (shuts_down)
+        pier__outflow_finish(self);
+    else if (request && request->bytes == 0 && out->end.status == PIER_OK && !self->shakes)
+        encode(self, request);
+
+    if (out->wire.failure != PIER_OK)
+        fail(self, (pier__verdict){out->wire.failure});
+    if (out->wire.bytes.size == 0 || out->stage == PIER__SHUT || out->is_cut)
+        pier_bytebuf_clear(&out->wire);
+    else if (pass_down(self, start_write))
+        return;
+    if (shuts_down && out->stage == PIER__FINISHED && out->end.status == PIER_OK &&
+        pass_down(self, start_shutdown))
+        return;
+    settle(self);
+}
+
+void pier__outflow_recall(pier__layer *self)
+{
+    pier__outflow *out = &self->out;
+    if (out->write && !pier__op_find(self->loop, out->write) && out->request->bytes > 0)
+        return; /* its result is on the way */
+    if (out->request->bytes > 0 && out->ends_write)
+        set_owes_write(self, true);
+    /* A send that comes back with no status and no bytes spares the writes ahead. */
+    pier_status status = out->request->kind == PIER__SHUTDOWN ? PIER_CANCELLED : PIER_OK;
+    pier__layer_answer(self, &out->request, (pier__verdict){status});
+}

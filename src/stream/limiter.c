@@ -1,0 +1,185 @@
+/* A token bucket, kept as two totals: the bytes that time has supplied, and those that streams have
+ * claimed. A claim's ticket is the second total after it, and is due when the first gets there. So
+ * streams are served in order though they are on many threads, and none needs waking by another. */
+#include "stream/limiter.h"
+
+#include "base/memory.h"
+#include "base/opts.h"
+#include "loop/loop.h"
+
+/* The first waiter of a loop asks again this often, since a new rate or a refund may have moved
+ * their turn. */
+#define LONGEST_WAIT (100 * PIER_MILLISECOND)
+
+enum {
+    BURSTS_PER_SECOND = 10,
+    PORTIONS_PER_SECOND = 50,
+    /* Behind a queue of this many, portions shrink so that everybody's turn comes sooner. */
+    SHORT_QUEUE = 5,
+    LEAST_PORTION = 512,
+    LARGEST_PORTION = 64 * 1024,
+};
+
+struct pier_limiter {
+    pier_allocator allocator;
+    atomic_size_t shares;
+    uint64_t chosen_burst; /* 0: it follows the rate */
+
+    pier__mutex lock;
+    uint64_t rate, burst;
+    uint64_t supplied, claimed; /* they may wrap around */
+    double fraction;            /* of a byte, beyond `supplied` */
+    pier_time updated;
+    pier_time was_full; /* when it was last seen to be */
+};
+
+static pier_status check_rate(uint64_t rate)
+{
+    if (rate == 0)
+        return PIER_INVALID;
+    return rate <= PIER_MAX_RATE ? PIER_OK : PIER_LIMIT;
+}
+
+static void take_rate(pier_limiter *self, uint64_t rate)
+{
+    self->rate = rate;
+    self->burst = self->chosen_burst ? self->chosen_burst : (rate - 1) / BURSTS_PER_SECOND + 1;
+}
+
+/* How far `total` is beyond what has been supplied; below 0 if there are tokens to spare. */
+static int64_t shortfall(const pier_limiter *self, uint64_t total)
+{
+    return (int64_t)(total - self->supplied);
+}
+
+static void supply(pier_limiter *self, double bytes)
+{
+    bytes += self->fraction;
+    bool fills = bytes >= (double)shortfall(self, self->claimed + self->burst);
+    self->supplied = fills ? self->claimed + self->burst : self->supplied + (uint64_t)bytes;
+    self->fraction = fills ? 0 : bytes - (double)(uint64_t)bytes;
+}
+
+/* Another thread may have read the clock later and come sooner. */
+static void lock_at(pier_limiter *self, pier_time now)
+{
+    pier__mutex_lock(&self->lock);
+    if (now > self->updated) {
+        supply(self, (double)(now - self->updated) * (double)self->rate / (double)PIER_SECOND);
+        self->updated = now;
+        self->was_full = self->supplied == self->claimed + self->burst ? now : self->was_full;
+    }
+}
+
+pier_status pier_limiter_new(pier_loop *loop, uint64_t rate, const pier_limiter_opts *opts,
+                             pier_limiter **limiter)
+{
+    if (limiter)
+        *limiter = NULL;
+    pier_limiter_opts chosen;
+    pier_status status = loop && limiter ? check_rate(rate) : PIER_INVALID;
+    if (status == PIER_OK)
+        status = pier__opts_read(&chosen, sizeof chosen, opts);
+    if (status == PIER_OK)
+        status = chosen.burst <= PIER_MAX_RATE ? pier__check_flags(chosen.flags, 0) : PIER_LIMIT;
+    if (status != PIER_OK)
+        return status;
+
+    pier_limiter *made = pier__allocate_zeroed(&loop->allocator, sizeof *made);
+    if (!made || !pier__mutex_init(&made->lock)) {
+        pier__release(&loop->allocator, made, sizeof *made);
+        return PIER_NO_MEMORY;
+    }
+    made->allocator = loop->allocator;
+    atomic_init(&made->shares, 1);
+    made->chosen_burst = chosen.burst;
+    take_rate(made, rate);
+    made->supplied = made->burst;
+    made->updated = pier_now(loop);
+    *limiter = made;
+    return PIER_OK;
+}
+
+pier_status pier_limiter_set_rate(pier_limiter *limiter, uint64_t rate)
+{
+    pier_status status = limiter ? check_rate(rate) : PIER_INVALID;
+    if (status != PIER_OK)
+        return status;
+    pier__mutex_lock(&limiter->lock);
+    take_rate(limiter, rate);
+    pier__mutex_unlock(&limiter->lock);
+    return PIER_OK;
+}
+
+pier_limiter *pier__limiter_share(pier_limiter *limiter)
+{
+    if (limiter)
+        atomic_fetch_add(&limiter->shares, 1);
+    return limiter;
+}
+
+void pier_limiter_free(pier_limiter *limiter)
+{
+    if (!limiter || atomic_fetch_sub(&limiter->shares, 1) > 1)
+        return;
+    pier__mutex_destroy(&limiter->lock);
+    pier__release(&limiter->allocator, limiter, sizeof *limiter);
+}
+
+static uint64_t lesser(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static uint64_t greater(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+uint64_t pier__limiter_portion(pier_limiter *limiter, uint64_t last, pier_time now)
+{
+    lock_at(limiter, now);
+    uint64_t full = lesser((limiter->rate - 1) / PORTIONS_PER_SECOND + 1, limiter->burst);
+    int64_t queues = shortfall(limiter, limiter->claimed) / (int64_t)(SHORT_QUEUE * full);
+    uint64_t even_share = limiter->burst / atomic_load(&limiter->shares);
+    pier__mutex_unlock(&limiter->lock);
+
+    /* The requests of quiet streams may all be answered at once, so they share one burst. */
+    uint64_t portion =
+        lesser(greater(even_share, 2 * last), queues > 1 ? full / (uint64_t)queues : full);
+    return lesser(greater(portion, LEAST_PORTION), lesser(full, LARGEST_PORTION));
+}
+
+uint64_t pier__limiter_claim(pier_limiter *limiter, uint64_t bytes, pier_time now)
+{
+    lock_at(limiter, now);
+    uint64_t ticket = limiter->claimed += bytes;
+    pier__mutex_unlock(&limiter->lock);
+    return ticket;
+}
+
+pier_time pier__limiter_wait(pier_limiter *limiter, uint64_t ticket, pier_time now)
+{
+    lock_at(limiter, now);
+    double missing = (double)shortfall(limiter, ticket) - limiter->fraction;
+    double wait = missing * (double)PIER_SECOND / (double)limiter->rate;
+    pier__mutex_unlock(&limiter->lock);
+    if (missing <= 0)
+        return 0;
+    return wait < (double)LONGEST_WAIT ? (pier_time)wait + 1 : LONGEST_WAIT;
+}
+
+bool pier__limiter_was_full(pier_limiter *limiter, pier_time since, pier_time now)
+{
+    lock_at(limiter, now);
+    bool was_full = limiter->was_full > since;
+    pier__mutex_unlock(&limiter->lock);
+    return was_full;
+}
+
+void pier__limiter_refund(pier_limiter *limiter, uint64_t bytes)
+{
+    pier__mutex_lock(&limiter->lock);
+    supply(limiter, (double)bytes);
+    pier__mutex_unlock(&limiter->lock);
+}

@@ -1,0 +1,211 @@
+/* A file range in a stream's write queue. Each part is read into a pooled buffer and sent from
+ * there. The OS sends it directly only if the program has promised not to change the file, because
+ * the socket then refers to the file's pages until the peer has them. */
+#include "base/memory.h"
+#include "fs/file.h"
+#include "loop/request.h"
+#include "stream/writer.h"
+
+enum {
+    MAX_DIRECT_ATTEMPT = 2 * 1024 * 1024,
+    SHORT_RANGE = 1024 * 1024, /* which a socket's own buffer soon takes whole */
+    FEW_BUFFER_BYTES = 3 * PIER__BULK_MAX,
+};
+
+typedef struct transfer {
+    pier__file_request call;
+    pier_stream *stream;
+    pier_file *file; /* pinned */
+    uint64_t offset;
+    bool direct;
+
+    pier_op barrier; /* behind the file's earlier changes, or 0 */
+    bool waits_for_barrier;
+    bool is_aborted; /* one of those changes failed */
+
+    pier_buf *buf; /* holds the bytes of the range from `buf_start` up to `buf_end` */
+    uint64_t buf_start, buf_end;
+    pier_bytes space;
+} transfer;
+
+static void on_returned(pier__request *request)
+{
+    transfer *self = PIER__OWNER(request, transfer, call.task.request);
+    pier__writer *writer = self->stream->writer;
+    if (request->kind == PIER__FILE_READ) {
+        self->buf_end += request->bytes;
+        pier__writer_advance(writer, 0, request->status, request->os_error);
+    } else if (request->status == PIER_UNSUPPORTED) {
+        self->direct = false;
+        pier__writer_advance(writer, 0, PIER_OK, 0);
+    } else if (request->status == PIER_IO_ERROR) { /* the only error that is surely the file's */
+        pier__writer_advance(writer, request->bytes, request->status, request->os_error);
+    } else {
+        pier__writer_conclude(writer, request);
+    }
+}
+
+/* An empty read comes back, and so the writer goes on. */
+static void stop_waiting(pier_loop *loop, transfer *self)
+{
+    if (!self->waits_for_barrier)
+        return;
+    self->waits_for_barrier = false;
+    self->call.task.request.kind = PIER__FILE_READ;
+    pier__request_begin(&self->call.task.request);
+    pier__request_answer(loop, &self->call.task.request);
+}
+
+static void on_barrier(void *user, const pier_result *result)
+{
+    transfer *self = user;
+    self->barrier = 0;
+    self->is_aborted = result->status != PIER_OK;
+    stop_waiting(result->loop, self);
+}
+
+static void submit(transfer *self, pier__request_kind kind, pier__endpoint *endpoint, uint32_t size)
+{
+    self->call.task.endpoint = endpoint;
+    self->call.task.request.kind = (uint8_t)kind;
+    self->call.task.request.size = size;
+    self->call.offset = self->offset + self->stream->writer->sent;
+    pier__task_submit(self->stream->handle.loop, &self->call.task);
+}
+
+/* Large parts take fewer calls, and fewer trips to the pool. They are used only while the loop has
+ * few buffers out, so that the buffer cache can supply them and slow peers cannot pin many. The
+ * peer of a long range first has to show that it reads. */
+static size_t size_of_next_part(const transfer *self, uint64_t sent, uint64_t rest)
+{
+    size_t most = self->buf ? pier_buf_size(self->buf) : PIER__BUF_MAX;
+    if (rest > most && most < PIER__BULK_MAX && self->stream->handle.sort == PIER__TCP &&
+        (sent + rest <= SHORT_RANGE || sent >= SHORT_RANGE)) {
+        pier_loop_stats stats;
+        pier__buffers_report(self->stream->handle.loop->buffers, &stats);
+        most = stats.buffer_bytes <= FEW_BUFFER_BYTES ? PIER__BULK_MAX : most;
+    }
+    return rest < most ? (size_t)rest : most;
+}
+
+static void fill_buffer(transfer *self, pier__writer *writer, uint64_t rest)
+{
+    size_t size = size_of_next_part(self, writer->sent, rest);
+    if (!self->buf || size > pier_buf_size(self->buf)) {
+        pier_buf_release(self->buf);
+        self->buf = pier_buf_new(self->stream->handle.loop, size);
+    }
+    if (!self->buf) {
+        pier__writer_advance(writer, 0, PIER_NO_MEMORY, 0);
+        return;
+    }
+    self->buf_start = self->buf_end = writer->sent;
+    self->space = (pier_bytes){pier_buf_data(self->buf), size};
+    self->call.task.request.data = &self->space;
+    submit(self, PIER__FILE_READ, &self->file->endpoint, 1);
+}
+
+static void attempt(pier__writer *writer, pier__op *op)
+{
+    transfer *self = op->data;
+    uint64_t rest = op->size - writer->sent;
+    const pier__valve *valve = pier__valve_of(self->stream);
+    size_t step = pier__at_most(valve ? valve->file_step : UINT32_MAX, MAX_DIRECT_ATTEMPT);
+    self->direct &= step > 0;
+    if (rest == 0) {
+        pier__writer_advance(writer, 0, PIER_OK, 0);
+    } else if (self->barrier) {
+        self->waits_for_barrier = true;
+    } else if (self->is_aborted) {
+        pier__writer_advance(writer, 0, PIER_ABORTED, 0);
+    } else if (self->direct) {
+        self->stream->handle.loop->sends++;
+        submit(self, PIER__SEND_FILE, &self->stream->endpoint,
+               (uint32_t)(rest < step ? rest : step));
+    } else if (writer->sent < self->buf_end) {
+        pier__piece_from(pier_buf_data(self->buf), self->buf_end - self->buf_start,
+                         writer->sent - self->buf_start, &writer->piece);
+        pier__writer_send(writer, &writer->piece, 1);
+    } else {
+        fill_buffer(self, writer, rest);
+    }
+}
+
+static void recall(pier_loop *loop, pier__op *op)
+{
+    transfer *self = op->data;
+    if (self->call.task.endpoint) /* else it has not got past the barrier */
+        pier__task_recall(loop, &self->call.task);
+    stop_waiting(loop, self);
+}
+
+static void describe(const pier__op *op, pier_result *result)
+{
+    const transfer *self = op->data;
+    pier__write_describe(op, result);
+    result->file = self->file;
+}
+
+static void release(pier__op *op)
+{
+    transfer *self = op->data;
+    pier__op_disown(self->file->handle.loop, self->barrier);
+    pier__handle_unpin(&self->file->handle);
+    pier_buf_release(self->buf);
+    pier__give_back(self);
+}
+
+static const pier__write_type transfer_type = {
+    .op = {pier__write_interrupt, describe, release},
+    .attempt = attempt,
+    .recall = recall,
+};
+
+static bool goes_directly(const pier_stream *stream, const pier_file *file, uint64_t size)
+{
+    const pier_loop *loop = stream->handle.loop;
+    if (stream->handle.sort != PIER__TCP)
+        return false;
+    if (loop->send_file != PIER_SEND_FILE_AUTO)
+        return loop->send_file == PIER_SEND_FILE_DIRECT;
+    /* What fits one buffer is quicker through it: a cached read needs no thread. */
+    return (file->flags & PIER_FILE_UNCHANGING) && loop->backend->prefers_send_file &&
+           size > PIER__BUF_MAX;
+}
+
+pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t offset, uint64_t size,
+                       pier_cb *cb, void *user)
+{
+    if (!stream || !file || file->handle.loop != stream->handle.loop ||
+        !(file->flags & PIER_FILE_READ) || (file->flags & PIER_FILE_DIRECT))
+        return PIER_INVALID;
+    if (file->handle.closing)
+        return PIER_CLOSED;
+    if (!pier__range_fits(offset, size))
+        return PIER_LIMIT;
+
+    pier_loop *loop = stream->handle.loop;
+    pier__op *op;
+    pier_status status = pier__write_new(stream, &transfer_type, size, cb, user, &op);
+    if (status == PIER_OK)
+        status = pier__op_borrow(loop, op, sizeof(transfer));
+    if (status != PIER_OK)
+        return status;
+
+    transfer *self = op->data;
+    *self = (transfer){.call.file = &file->endpoint,
+                       .stream = stream,
+                       .file = file,
+                       .offset = offset,
+                       .direct = goes_directly(stream, file, size)};
+    self->barrier = pier__op_hide(loop, pier__file_barrier(file, on_barrier, self));
+    if (self->barrier < 0) {
+        status = (pier_status)self->barrier;
+        pier__give_back(self);
+        pier__op_abandon(loop, op);
+        return status;
+    }
+    pier__task_init(&self->call.task, NULL, on_returned);
+    pier__handle_pin(&file->handle);
+    return pier__write_add(stream, op);
+}

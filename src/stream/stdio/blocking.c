@@ -1,0 +1,363 @@
+/* Streams that only blocking calls can serve. Each direction makes them on a thread of the stream's
+ * own. A cancel or a close waits a short time for the call, to learn what it has moved. But a call
+ * can be stuck, as on a dead file server. So it works on memory of its own, and can be given up on:
+ * a read's bytes are kept for the next read, and a close leaves the call behind. That is why all
+ * this comes from malloc. */
+#include "stream/stdio/blocking.h"
+
+#include "base/memory.h"
+#include "loop/work.h"
+#include "stream/stdio/terminal.h"
+
+#include <pier/pool.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+/* An interrupt can miss a call that is just beginning, so it is repeated, for half a second. */
+#define INTERRUPT_PAUSE (10 * PIER_MILLISECOND)
+enum { MAX_INTERRUPTS = 50 };
+
+typedef struct direction {
+    pier__task task;
+    struct blocking *owner;
+    pier__request *waiting; /* the stream's request, until it is answered */
+    bool is_recalled;       /* that request ends with the present call */
+    pier__ticker ticker;
+    unsigned interrupts; /* of the present call */
+    bool abandoned;
+    size_t start, end;  /* input: the bytes that no read has taken yet */
+    pier_status ending; /* input: what came after them */
+    char *bytes;
+} direction;
+
+typedef struct blocking {
+    pier__carrier carrier;
+    pier_loop *loop;
+    pier_pool *pool;
+    const pier__backend_type *backend_type;
+    const pier__native_calls *natives;
+    pier__wide_endpoint wide;
+    direction input, output;
+    pier__terminal terminal;
+
+    pier__request *close;
+    pier__chore closing;
+    atomic_int users; /* the stream, and each abandoned call */
+    char room[2][PIER__BUF_MAX];
+} blocking;
+
+static blocking *blocking_of(pier__carrier *carrier)
+{
+    return PIER__OWNER(carrier, blocking, carrier);
+}
+
+static void answer(direction *side, pier_status status, int32_t os_error)
+{
+    pier__request_fail(side->waiting, status, os_error);
+    pier__request_answer(side->owner->loop, side->waiting);
+    side->waiting = NULL;
+    side->is_recalled = false;
+}
+
+static void close_native(blocking *self)
+{
+    self->natives->close_blocking(&self->wide);
+}
+
+static void leave(blocking *self)
+{
+    if (atomic_fetch_sub(&self->users, 1) == 1) {
+        close_native(self);
+        free(self);
+    }
+}
+
+static void discard(pier__task *task)
+{
+    leave(PIER__OWNER(task, direction, task)->owner);
+}
+
+static void perform(pier__task *task)
+{
+    PIER__OWNER(task, direction, task)->owner->backend_type->perform(NULL, task);
+}
+
+static void on_returned(pier__request *request);
+
+static void call(direction *side, pier__request_kind kind, size_t size)
+{
+    blocking *self = side->owner;
+    pier__task_init(&side->task, &self->wide.endpoint, on_returned);
+    side->task.request.kind = (uint8_t)kind;
+    side->task.request.data = side->bytes;
+    side->task.request.size = (uint32_t)size;
+    side->task.perform = perform;
+    side->task.discard = discard;
+    side->task.pool = self->pool;
+    side->task.lane = PIER__WAITING_LANE;
+    side->interrupts = 0;
+    pier__task_submit(self->loop, &side->task);
+}
+
+static pier_status hand_over(direction *input, pier__request *request)
+{
+    size_t size = pier__at_most(input->end - input->start, request->size);
+    void *into = request->data;
+    if (request->kind == PIER__RECEIVE) {
+        request->data = pier_buf_new(input->owner->loop, size);
+        into = pier_buf_data(request->data);
+    }
+    if (!into)
+        return PIER_NO_MEMORY;
+    memcpy(into, input->bytes + input->start, size);
+    input->start += size;
+    request->bytes = (uint32_t)size;
+    return PIER_OK;
+}
+
+static void serve_read(direction *input)
+{
+    pier__request *request = input->waiting;
+    if (input->start < input->end) {
+        answer(input, hand_over(input, request), 0);
+    } else if (input->ending != PIER_OK) {
+        answer(input, input->ending, input->task.request.os_error);
+        input->ending = PIER_OK;
+    } else if (input->is_recalled) {
+        answer(input, PIER_CANCELLED, 0);
+    } else if (!input->task.request.out) {
+        call(input, PIER__BLOCKING_READ, pier__at_most(request->size, PIER__BUF_MAX));
+    }
+}
+
+static void serve_write(direction *output)
+{
+    const pier_bytes *pieces = output->waiting->source;
+    size_t size = 0;
+    for (uint32_t i = 0; i < output->waiting->size && size < PIER__BUF_MAX; i++) {
+        size_t share = pier__at_most(pieces[i].size, PIER__BUF_MAX - size);
+        memcpy(output->bytes + size, pieces[i].data, share);
+        size += share;
+    }
+    call(output, PIER__BLOCKING_WRITE, size);
+}
+
+static pier_status run_close(pier__chore *chore)
+{
+    close_native(PIER__OWNER(chore, blocking, closing));
+    return PIER_OK;
+}
+
+static void on_closed(pier__request *request)
+{
+    blocking *self = PIER__OWNER(request, blocking, closing.task.request);
+    if (request->status != PIER_OK)
+        close_native(self); /* there is no thread for it */
+    pier__request_answer(self->loop, self->close);
+    free(self);
+}
+
+static bool is_expected_back(const direction *side)
+{
+    return !side->abandoned && side->task.request.out;
+}
+
+static void close_when_quiet(blocking *self)
+{
+    if (is_expected_back(&self->input) || is_expected_back(&self->output))
+        return;
+    pier__control_run(self->loop, &self->wide.endpoint, &(pier__control){.kind = PIER__DETACH});
+    pier_pool_free(self->pool);
+    if (self->input.abandoned || self->output.abandoned) {
+        pier__request_answer(self->loop, self->close);
+        leave(self);
+    } else {
+        pier__chore_submit(self->loop, &self->closing, run_close, on_closed);
+    }
+}
+
+static void on_returned(pier__request *request)
+{
+    direction *side = PIER__OWNER(request, direction, task.request);
+    blocking *self = side->owner;
+    pier__ticker_set(self->loop, &side->ticker, PIER_FOREVER);
+    if (self->close) {
+        close_when_quiet(self);
+    } else if (side == &self->input) {
+        side->start = 0;
+        side->end = request->bytes;
+        side->ending = request->status == PIER_CANCELLED ? PIER_OK : request->status;
+        if (side->waiting)
+            serve_read(side);
+    } else if (side->waiting) {
+        side->waiting->bytes = request->bytes;
+        answer(side, request->status, request->os_error);
+    }
+}
+
+static void abandon_call(direction *side)
+{
+    atomic_fetch_add(&side->owner->users, 1);
+    side->abandoned = pier__task_abandon(side->owner->loop, &side->task);
+    if (!side->abandoned)
+        atomic_fetch_sub(&side->owner->users, 1);
+}
+
+/* Hurries the call back, and gives up on one that stays out. */
+static void interrupt_call(direction *side)
+{
+    blocking *self = side->owner;
+    pier__task_recall(self->loop, &side->task);
+    bool may_return = !side->task.pooled || !self->natives->interrupt ||
+                      self->natives->interrupt(&side->task, self->close != NULL);
+    bool waits = may_return && side->interrupts < MAX_INTERRUPTS;
+    side->interrupts += waits;
+    pier__ticker_set(self->loop, &side->ticker,
+                     waits ? pier__from_now(self->loop, INTERRUPT_PAUSE) : PIER_FOREVER);
+    if (!waits && self->close)
+        abandon_call(side);
+    else if (!waits)
+        answer(side, side == &self->input ? PIER_CANCELLED : PIER_ABORTED, 0);
+}
+
+static void on_still_out(pier__ticker *ticker)
+{
+    direction *side = PIER__OWNER(ticker, direction, ticker);
+    interrupt_call(side);
+    if (side->owner->close)
+        close_when_quiet(side->owner);
+}
+
+static void begin_close(blocking *self, pier__request *request)
+{
+    self->close = request;
+    pier__terminal_release(&self->terminal);
+    if (self->input.task.request.out)
+        interrupt_call(&self->input);
+    if (self->output.task.request.out)
+        interrupt_call(&self->output);
+    close_when_quiet(self);
+}
+
+static void submit(pier__carrier *carrier, pier__request *request)
+{
+    blocking *self = blocking_of(carrier);
+    if (request->kind == PIER__SHUTDOWN) {
+        pier__request_submit(self->loop, &self->wide.endpoint, request);
+        return;
+    }
+    pier__request_begin(request);
+    if (request->kind == PIER__CLOSE) {
+        begin_close(self, request);
+    } else if (request->kind == PIER__SEND) {
+        self->output.waiting = request;
+        serve_write(&self->output);
+    } else {
+        self->input.waiting = request;
+        serve_read(&self->input);
+    }
+}
+
+static void recall(pier__carrier *carrier, pier__request *request)
+{
+    blocking *self = blocking_of(carrier);
+    direction *side = request == self->input.waiting ? &self->input : &self->output;
+    if (request != side->waiting || side->is_recalled)
+        return;
+    side->is_recalled = true;
+    interrupt_call(side);
+}
+
+pier_status pier__blocking_adopt(pier_stream *stream, pier__caller *caller, pier_native native,
+                                 pier__nature nature)
+{
+    pier_loop *loop = stream->handle.loop;
+    blocking *self = malloc(sizeof *self);
+    if (!self)
+        return PIER_NO_MEMORY;
+    memset(self, 0, offsetof(blocking, room));
+    self->carrier = (pier__carrier){submit, recall};
+    self->loop = loop;
+    self->backend_type = loop->backend->type;
+    self->natives = loop->system->natives;
+    self->input.owner = self->output.owner = self;
+    self->input.bytes = self->room[0];
+    self->output.bytes = self->room[1];
+    self->input.ticker = self->output.ticker = pier__ticker_for(on_still_out);
+    self->terminal = (pier__terminal){loop, &self->wide};
+    atomic_init(&self->users, 1);
+
+    pier_status status = pier_pool_new(
+        PIER_OPTS(pier_pool_opts, .lookup_threads = 2, .allocator = &loop->allocator), &self->pool);
+    if (status == PIER_OK)
+        status = self->natives->adopt(caller, &self->wide.endpoint, native, nature);
+    if (status == PIER_OK) {
+        stream->carrier = &self->carrier;
+    } else {
+        pier_pool_free(self->pool);
+        free(self);
+    }
+    return status;
+}
+
+const pier__endpoint *pier__blocking_endpoint(const pier_stream *stream)
+{
+    return &blocking_of(stream->carrier)->wide.endpoint;
+}
+
+bool pier__blocking_is_terminal(const pier_stream *stream)
+{
+    if (stream->handle.sort != PIER__BLOCKING)
+        return false;
+    blocking *self = blocking_of(stream->carrier);
+    uint32_t unused;
+    return self->natives->terminals->size(&(pier__caller){0}, &self->wide, &unused, &unused) !=
+           PIER_NOT_A_TERMINAL;
+}
+
+void pier__blocking_release_terminal(pier_stream *stream)
+{
+    if (stream->handle.sort == PIER__BLOCKING)
+        pier__terminal_release(&blocking_of(stream->carrier)->terminal);
+}
+
+void pier__blocking_close_copy(pier_stream *stream)
+{
+    close_native(blocking_of(stream->carrier));
+}
+
+pier_status pier_terminal_size(pier_stream *stream, uint32_t *columns, uint32_t *rows)
+{
+    if (!stream || !columns || !rows)
+        return PIER_INVALID;
+    *columns = *rows = 0;
+    if (pier__loop_is_inherited(stream->handle.loop))
+        return PIER_FORKED;
+    if (stream->handle.closing)
+        return PIER_CLOSED;
+    if (stream->handle.sort != PIER__BLOCKING)
+        return PIER_NOT_A_TERMINAL;
+    blocking *self = blocking_of(stream->carrier);
+    pier__caller caller = {self->loop->backend};
+    return pier__call_ended(self->loop, &caller,
+                            self->natives->terminals->size(&caller, &self->wide, columns, rows));
+}
+
+static pier_status check_terminal(pier_stream *stream)
+{
+    uint32_t unused;
+    return pier_terminal_size(stream, &unused, &unused);
+}
+
+bool pier_is_terminal(pier_stream *stream)
+{
+    return check_terminal(stream) == PIER_OK;
+}
+
+pier_status pier_terminal_set_raw(pier_stream *stream, bool raw)
+{
+    pier_status status = check_terminal(stream);
+    return status == PIER_OK ? pier__terminal_set_raw(&blocking_of(stream->carrier)->terminal, raw)
+                             : status;
+}

@@ -1,0 +1,5 @@
+# Standard streams and terminals.
+sources += files(
+  'blocking.c',
+  'terminal.c',
+)

@@ -1,0 +1,174 @@
+/* The streams that hold a terminal in raw mode, for the whole process. The mode itself is always
+ * read from the terminal, since any other program can change it. All that is kept here is what to
+ * restore, and who still needs raw mode. */
+#include "stream/stdio/terminal.h"
+
+#include "base/splay.h"
+#include "loop/request.h"
+
+#include <stdlib.h>
+
+/* The system's, once any stream has asked to change a mode. Their lock guards `holders`. */
+static const pier__terminal_calls *_Atomic calls;
+
+static struct {
+    pier__splay tree; /* by terminal */
+    bool releases_at_exit;
+} holders;
+
+typedef struct key {
+    uint64_t id;
+    uintptr_t holder;
+} key;
+
+static key key_of(const pier__terminal *terminal)
+{
+    return (key){terminal->id, (uintptr_t)terminal};
+}
+
+static int compare(const void *wanted, const pier__link *node)
+{
+    const key *one = wanted;
+    key other = key_of(PIER__CONST_OWNER(node, pier__terminal, link));
+    return one->id != other.id ? pier__compare_numbers(one->id, other.id)
+                               : pier__compare_numbers(one->holder, other.holder);
+}
+
+static pier__terminal *holder_at(pier__link *link)
+{
+    return link ? PIER__OWNER(link, pier__terminal, link) : NULL;
+}
+
+/* NULL if the terminal has none. */
+static pier__terminal *any_holder_of(uint64_t id)
+{
+    pier__terminal *found = holder_at(pier__splay_seek(&holders.tree, compare, &(key){id}));
+    return found && found->id == id ? found : NULL;
+}
+
+static void remove_holder(pier__terminal *holder)
+{
+    key its = key_of(holder);
+    pier__splay_remove(&holders.tree, compare, &its);
+    holder->holds_raw = false;
+}
+
+/* The modes that a parent has set are the parent's to restore, so a forked child holds none. */
+static void lock(void)
+{
+    bool has_forked = calls->lock();
+    while (has_forked && !pier__splay_empty(&holders.tree))
+        remove_holder(holder_at(holders.tree.root));
+}
+
+static void release(pier__terminal *holder)
+{
+    remove_holder(holder);
+    if (!any_holder_of(holder->id))
+        calls->restore(&(pier__caller){0}, holder->stream, &holder->saved);
+}
+
+/* NULL stands for every loop. */
+static void release_all_of(const pier_loop *loop)
+{
+    for (pier__terminal *each = holder_at(pier__splay_first(&holders.tree)); each;) {
+        key its = key_of(each);
+        if (!loop || each->loop == loop)
+            release(each);
+        each = holder_at(pier__splay_after(&holders.tree, compare, &its));
+    }
+}
+
+/* A later exit handler may turn raw mode on again, which then registers this one again. */
+static void release_at_exit(void)
+{
+    lock();
+    release_all_of(NULL);
+    holders.releases_at_exit = false;
+    calls->unlock();
+}
+
+/* A mode that was not cooked was another program's, which has since put the terminal back. */
+static void replace_uncooked(uint64_t id, const pier__terminal_mode *mode)
+{
+    for (pier__terminal *each = any_holder_of(id); each && each->id == id;) {
+        key its = key_of(each);
+        if (!each->saved.is_cooked)
+            each->saved = *mode;
+        each = holder_at(pier__splay_after(&holders.tree, compare, &its));
+    }
+}
+
+static pier_status enter_raw(pier__caller *caller, pier__terminal *terminal)
+{
+    if (!holders.releases_at_exit && atexit(release_at_exit) != 0)
+        return PIER_NO_MEMORY;
+    holders.releases_at_exit = true;
+
+    pier__terminal_mode before;
+    pier_status status = calls->make_raw(caller, terminal->stream, &before);
+    if (status == PIER_OK && before.is_cooked)
+        replace_uncooked(terminal->id, &before);
+    if (status != PIER_OK || terminal->holds_raw)
+        return status;
+    const pier__terminal *other = any_holder_of(terminal->id);
+    terminal->saved = other ? other->saved : before;
+    terminal->holds_raw = true;
+    key its = key_of(terminal);
+    pier__splay_add(&holders.tree, compare, &its, &terminal->link);
+    return PIER_OK;
+}
+
+/* If another program made the terminal raw, there is no saved mode that would end that. */
+static pier_status leave_raw(pier__caller *caller, const pier__terminal *terminal)
+{
+    pier__terminal *holder = any_holder_of(terminal->id);
+    pier_status status = holder && !holder->saved.is_raw
+                             ? calls->restore(caller, terminal->stream, &holder->saved)
+                             : calls->make_cooked(caller, terminal->stream);
+    for (; holder && status == PIER_OK; holder = any_holder_of(terminal->id))
+        remove_holder(holder);
+    return status;
+}
+
+static pier_status change_mode(pier__caller *caller, pier__terminal *terminal, bool raw)
+{
+    pier_status status = PIER_OK;
+    if (!terminal->id)
+        status = calls->identify(caller, terminal->stream, &terminal->id);
+    if (status == PIER_OK && terminal->id && raw && calls->await_foreground)
+        status = calls->await_foreground(caller, terminal->stream);
+    if (status != PIER_OK || !terminal->id)
+        return status;
+    lock();
+    status = raw ? enter_raw(caller, terminal) : leave_raw(caller, terminal);
+    calls->unlock();
+    return status;
+}
+
+pier_status pier__terminal_set_raw(pier__terminal *terminal, bool raw)
+{
+    pier_loop *loop = terminal->loop;
+    pier__caller caller = {loop->backend};
+    calls = loop->system->natives->terminals;
+    return pier__call_ended(loop, &caller, change_mode(&caller, terminal, raw));
+}
+
+void pier__terminal_release(pier__terminal *terminal)
+{
+    if (!terminal->id)
+        return;
+    lock();
+    if (terminal->holds_raw)
+        release(terminal);
+    calls->unlock();
+}
+
+void pier__terminals_release(const pier_loop *loop)
+{
+    if (!calls)
+        return;
+    lock();
+    release_all_of(loop);
+    calls->unlock();
+}

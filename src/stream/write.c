@@ -1,0 +1,317 @@
+/* Writes from memory, and gathering a queue of them into one request.
+ *
+ * What a transport does not take is gathered again for the next request. So the amount that is
+ * gathered, the window, follows what the transport takes. */
+#include "base/memory.h"
+#include "stream/writer.h"
+
+#include <pier/local.h>
+
+#include <string.h>
+
+enum {
+    /* Neighbours up to this size are copied together: the OS spends longer on a piece than a copy
+     * of it takes, and thousands of small writes still fit one call. */
+    SMALL_PIECE = 512,
+    MAX_COPIED_BYTES = 48 * 1024,
+    LEAST_WINDOW = 16,
+    WINDOW_GROWTH = 4,
+};
+
+/* A request in the making. It is gathered twice: without memory, to measure; then for good. */
+typedef struct batch {
+    pier_bytes *pieces;
+    char *copies;
+    size_t count, copied, bytes;
+    bool ends_in_copy;
+} batch;
+
+/* Adds as much of a piece as fits, and returns whether there is room for more. */
+static bool add_piece(batch *self, pier_bytes piece)
+{
+    if (piece.size > PIER__MAX_SEND_BYTES - self->bytes)
+        piece.size = PIER__MAX_SEND_BYTES - self->bytes;
+    bool copy = piece.size <= SMALL_PIECE && self->copied + piece.size <= MAX_COPIED_BYTES;
+    bool joins = copy && self->ends_in_copy;
+
+    if (self->pieces) {
+        if (copy)
+            piece.data = memcpy(self->copies + self->copied, piece.data, piece.size);
+        if (joins)
+            self->pieces[self->count - 1].size += piece.size;
+        else
+            self->pieces[self->count] = piece;
+    }
+    self->count += !joins;
+    self->copied += copy ? piece.size : 0;
+    self->bytes += piece.size;
+    self->ends_in_copy = copy;
+    return self->bytes < PIER__MAX_SEND_BYTES && self->count < PIER__MAX_REQUEST_PIECES;
+}
+
+/* Gathers from the first write on, up to the first that is not memory. */
+static void gather(pier__writer *writer, pier__op *op, batch *self)
+{
+    size_t empty_writes = 0; /* each counts as a byte */
+    for (uint64_t sent = writer->sent; op && pier__write_type_of(op)->pieces; sent = 0) {
+        pier_bytes room;
+        pier__piece_range rest = pier__write_type_of(op)->pieces(op, sent, &room);
+        writer->reach = op;
+        if (rest.count == 0 && self->bytes + ++empty_writes >= writer->window)
+            return;
+        for (size_t i = 0; i < rest.count; i++) {
+            if (!add_piece(self, rest.items[i]) || self->bytes + empty_writes >= writer->window)
+                return;
+        }
+        op = pier__write_after(writer, op);
+    }
+}
+
+static bool send_gathered(pier__writer *writer, pier__op *first)
+{
+    batch measure = {0};
+    gather(writer, first, &measure);
+    size_t array_size = measure.count * sizeof(pier_bytes);
+    if (measure.count > 0)
+        writer->staging =
+            pier__borrow(writer->stream->handle.loop->buffers, array_size + measure.copied);
+    if (!writer->staging) {
+        writer->reach = first;
+        return false;
+    }
+    batch filled = {.pieces = writer->staging, .copies = (char *)writer->staging + array_size};
+    gather(writer, first, &filled);
+    writer->gathered = filled.bytes;
+    pier__writer_send(writer, filled.pieces, filled.count);
+    return true;
+}
+
+/* It shrinks by halves, so that one short send does not slow a fast connection down. */
+void pier__gathered_send_end(pier__writer *writer)
+{
+    pier__give_back(writer->staging);
+    writer->staging = NULL;
+    size_t taken = writer->request.bytes;
+    size_t half = pier__at_most(writer->window, writer->gathered) / 2;
+    size_t window = taken == writer->gathered ? WINDOW_GROWTH * writer->window
+                    : 2 * taken > half        ? 2 * taken
+                                              : half;
+    writer->window =
+        window < LEAST_WINDOW ? LEAST_WINDOW : pier__at_most(window, PIER__MAX_SEND_BYTES);
+}
+
+static void attempt(pier__writer *writer, pier__op *first)
+{
+    pier_bytes room;
+    pier__piece_range rest = pier__write_type_of(first)->pieces(first, writer->sent, &room);
+    if (rest.count == 0) {
+        pier__writer_advance(writer, 0, PIER_OK, 0);
+        return;
+    }
+    if ((rest.count > 1 || pier__write_after(writer, first)) && send_gathered(writer, first))
+        return;
+
+    /* One piece needs no memory, so writes go on even when there is none. */
+    writer->piece = rest.items[0];
+    if (writer->piece.size > PIER__MAX_SEND_BYTES)
+        writer->piece.size = PIER__MAX_SEND_BYTES;
+    pier__writer_send(writer, &writer->piece, 1);
+}
+
+static pier__piece_range borrowed_pieces(const pier__op *op, uint64_t sent, pier_bytes *room)
+{
+    return pier__piece_from(op->source, op->size, sent, room);
+}
+
+static pier__piece_range buffer_pieces(const pier__op *op, uint64_t sent, pier_bytes *room)
+{
+    return pier__piece_from(pier_buf_data(op->data), op->size, sent, room);
+}
+
+static pier__piece_range vector_pieces(const pier__op *op, uint64_t sent, pier_bytes *room)
+{
+    (void)room;
+    return pier__pieces_from(op->data, sent);
+}
+
+/* The buffers that a write of spans holds. */
+typedef struct holding {
+    pier__pieces *pieces; /* in the same memory, behind `bufs` */
+    pier_buf *bufs[];
+} holding;
+
+static pier__piece_range span_pieces(const pier__op *op, uint64_t sent, pier_bytes *room)
+{
+    (void)room;
+    return pier__pieces_from(((holding *)op->data)->pieces, sent);
+}
+
+static void release_spans(pier__op *op)
+{
+    holding *held = op->data;
+    for (size_t i = 0; i < held->pieces->count; i++)
+        pier_buf_release(held->bufs[i]);
+    pier__give_back(held);
+}
+
+static void release_buffer(pier__op *op)
+{
+    pier_buf_release(op->data);
+}
+
+static const pier__write_type borrowed_type = {
+    .op = {pier__write_interrupt, pier__write_describe, NULL},
+    .attempt = attempt,
+    .is_memory = true,
+    .pieces = borrowed_pieces,
+};
+static const pier__write_type buffer_type = {
+    .op = {pier__write_interrupt, pier__write_describe, release_buffer},
+    .attempt = attempt,
+    .is_memory = true,
+    .pieces = buffer_pieces,
+};
+static const pier__write_type vector_type = {
+    .op = {pier__write_interrupt, pier__write_describe, pier__op_give_back},
+    .attempt = attempt,
+    .is_memory = true,
+    .pieces = vector_pieces,
+};
+static const pier__write_type spans_type = {
+    .op = {pier__write_interrupt, pier__write_describe, release_spans},
+    .attempt = attempt,
+    .is_memory = true,
+    .pieces = span_pieces,
+};
+
+/* Queues a new write with `data`, which is NULL if there was no memory for it. */
+static pier_op add_with(pier_stream *stream, pier__op *op, void *data)
+{
+    op->data = data;
+    if (data)
+        return pier__write_add(stream, op);
+    pier__op_abandon(stream->handle.loop, op);
+    return PIER_NO_MEMORY;
+}
+
+pier_op pier_write(pier_stream *stream, const void *data, size_t size, pier_cb *cb, void *user)
+{
+    if (!stream || (size && !data))
+        return PIER_INVALID;
+    pier__op *op;
+    pier_status status = pier__write_new(stream, &borrowed_type, size, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    op->source = data;
+    return pier__write_add(stream, op);
+}
+
+pier_op pier_writev(pier_stream *stream, const pier_bytes *pieces, size_t count, pier_cb *cb,
+                    void *user)
+{
+    uint64_t size;
+    pier__op *op;
+    pier_status status = stream ? pier__pieces_measure(pieces, count, &size) : PIER_INVALID;
+    if (status == PIER_OK)
+        status = pier__write_new(stream, &vector_type, size, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    return add_with(stream, op, pier__pieces_copy(stream->handle.loop->buffers, pieces, count));
+}
+
+pier_op pier_write_copy(pier_stream *stream, const void *data, size_t size, pier_cb *cb, void *user)
+{
+    if (!stream || (size && !data))
+        return PIER_INVALID;
+    pier__op *op;
+    pier_status status = pier__write_new(stream, &buffer_type, size, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    return add_with(stream, op, pier__buf_copy(stream->handle.loop->buffers, data, size));
+}
+
+pier_op pier_write_buf(pier_stream *stream, pier_buf *buf, pier_cb *cb, void *user)
+{
+    if (!stream || !buf)
+        return PIER_INVALID;
+    pier__op *op;
+    pier_status status = pier__write_new(stream, &buffer_type, pier_buf_size(buf), cb, user, &op);
+    return status == PIER_OK ? add_with(stream, op, pier_buf_retain(buf)) : status;
+}
+
+static holding *hold(pier__buffers *buffers, const pier__span *spans, size_t count)
+{
+    size_t slots = count + count % 2; /* so that what follows is aligned on 32-bit systems too */
+    size_t head = sizeof(uint64_t) + slots * sizeof(void *);
+    holding *held = pier__borrow(buffers, head + sizeof(pier__pieces) + count * sizeof(pier_bytes));
+    if (!held)
+        return NULL;
+    pier__pieces *pieces = held->pieces = (void *)((char *)held + head);
+    *pieces = (pier__pieces){0};
+    for (size_t i = 0; i < count; i++) {
+        if (spans[i].size == 0)
+            continue;
+        held->bufs[pieces->count] = pier_buf_retain(spans[i].buf);
+        pieces->items[pieces->count++] = (pier_bytes){spans[i].data, spans[i].size};
+    }
+    return held;
+}
+
+pier_op pier__write_spans(pier_stream *stream, const pier__span *spans, size_t count, pier_cb *cb,
+                          void *user)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += spans[i].size;
+    pier__op *op;
+    pier_status status = pier__write_new(stream, &spans_type, size, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    return add_with(stream, op, hold(stream->handle.loop->buffers, spans, count));
+}
+
+/* The descriptors go with the first byte, so these are never gathered with other writes. */
+static void attempt_parcel(pier__writer *writer, pier__op *op)
+{
+    pier__parcel *parcel = op->data;
+    pier__piece_from(parcel->piece.data, op->size, writer->sent, &writer->piece);
+    if (writer->piece.size > PIER__MAX_SEND_BYTES)
+        writer->piece.size = PIER__MAX_SEND_BYTES;
+    if (writer->sent > 0 || parcel->count == 0) {
+        pier__writer_send(writer, &writer->piece, 1);
+        return;
+    }
+    parcel->piece = writer->piece;
+    writer->request.kind = PIER__SEND_NATIVES;
+    writer->request.data = parcel;
+    writer->stream->handle.loop->sends++;
+    pier__stream_submit(writer->stream, &writer->request);
+}
+
+static const pier__write_type parcel_type = {
+    .op = {pier__write_interrupt, pier__write_describe, pier__op_give_back},
+    .attempt = attempt_parcel,
+    .is_memory = true,
+};
+
+pier_op pier_write_natives(pier_stream *stream, const void *data, size_t size,
+                           const pier_native *natives, size_t count, pier_cb *cb, void *user)
+{
+    if (!stream || !data || !size || (count && !natives))
+        return PIER_INVALID;
+    if (!pier__stream_passes_natives(stream))
+        return PIER_UNSUPPORTED;
+    if (count > PIER_MAX_NATIVES)
+        return PIER_LIMIT;
+    pier__op *op;
+    pier_status status = pier__write_new(stream, &parcel_type, size, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    pier__parcel *parcel =
+        pier__borrow(stream->handle.loop->buffers, sizeof *parcel + count * sizeof *natives);
+    if (parcel)
+        *parcel = (pier__parcel){.piece = {data, size}, .count = count};
+    if (parcel && count)
+        memcpy(parcel->natives, natives, count * sizeof *natives);
+    return add_with(stream, op, parcel);
+}

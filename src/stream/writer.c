@@ -1,0 +1,402 @@
+/* The write queue: whole writes, in order, and never a hole. Whatever ends one write early ends
+ * all that are behind it. */
+#include "stream/writer.h"
+
+#include "stream/reader.h"
+
+#include <assert.h>
+
+enum {
+    /* What one turn sends, so that a broadcast to thousands of streams holds nothing up. */
+    WRITERS_PER_TURN = 1024,
+    BYTES_PER_TURN = 4 * 1024 * 1024,
+};
+
+static pier_loop *loop_of(const pier__writer *writer)
+{
+    return writer->stream->handle.loop;
+}
+
+static pier__op *first_write(const pier__writer *writer)
+{
+    return pier__op_of(writer->writes.first);
+}
+
+/* What new writes and drains get: PIER_OK, or why the write side failed. */
+static pier_status failure_of(const pier_stream *stream)
+{
+    bool has_failed = stream->write_end != PIER_OK && stream->write_end != PIER_CLOSED;
+    return has_failed ? stream->write_end : stream->handle.failure;
+}
+
+static uint64_t charge_of(const pier__write_type *type, uint64_t size)
+{
+    return type->is_memory ? size : 0;
+}
+
+static void count_out(pier__writer *writer, const pier__op *op, uint64_t bytes)
+{
+    writer->queued -= bytes;
+    writer->held -= charge_of(pier__write_type_of(op), bytes);
+}
+
+static void finish(pier__writer *writer, pier__op *op, pier_status status, int32_t os_error)
+{
+    uint64_t sent = 0;
+    if (op == first_write(writer)) {
+        sent = writer->sent;
+        writer->sent = 0;
+    }
+    count_out(writer, op, op->size - sent);
+    writer->count--;
+    writer->interrupted -= pier__op_interrupted(op);
+    op->size = sent;
+    pier__list_remove(&writer->writes, &op->link);
+    pier__op_complete(loop_of(writer), op, status, os_error);
+}
+
+/* Ends the write side at `op`, which met `status`. */
+static void fail_from(pier__writer *writer, pier__op *op, pier_status status, int32_t os_error)
+{
+    bool is_lasting = status == writer->stream->handle.failure || pier__is_disconnection(status);
+    pier_status behind = is_lasting ? status : PIER_ABORTED;
+    writer->stream->write_end = (int16_t)behind;
+    if (status == PIER_CANCELLED)
+        status = PIER_ABORTED;
+
+    while (op) {
+        pier__op *next = pier__write_after(writer, op);
+        finish(writer, op, pier__op_interrupted(op) ? PIER_CANCELLED : status, os_error);
+        op = next;
+        status = behind;
+        os_error = 0;
+    }
+}
+
+/* No drain completes without this, or a writer that was refused for their number would spin. */
+static bool has_room_for_writes(const pier__writer *writer)
+{
+    return writer->count <= PIER_MAX_QUEUED_WRITES / 2;
+}
+
+static inline void settle_drains(pier__writer *writer)
+{
+    if (pier__drains_empty(&writer->drains))
+        return;
+    pier_status failure = failure_of(writer->stream);
+    if (failure != PIER_OK || has_room_for_writes(writer))
+        pier__drains_complete(loop_of(writer), &writer->drains,
+                              failure == PIER_OK ? writer->queued : 0, failure);
+}
+
+static void schedule(pier__writer *writer)
+{
+    writer->state = PIER__WRITER_SCHEDULED;
+    pier__list_push(&loop_of(writer)->writers, &writer->link);
+}
+
+static void retire(pier__writer *writer)
+{
+    assert(writer->queued == 0 && writer->held == 0 && pier__drains_empty(&writer->drains));
+    pier_stream *stream = writer->stream;
+    stream->writer = NULL;
+    pier__give_back(writer);
+    /* A flush that has failed discards input only for the sake of the writes that were left. */
+    if (stream->handle.closing && failure_of(stream) != PIER_OK)
+        pier__reads_abort(stream);
+}
+
+static void interrupt_drain(pier_loop *loop, pier__op *op)
+{
+    pier__drains_remove(&pier__stream_of(op->handle)->writer->drains, op);
+    pier__op_complete(loop, op, PIER_CANCELLED, 0);
+}
+
+static void attempt_shutdown(pier__writer *writer, pier__op *op);
+
+static void attempt_nothing(pier__writer *writer, pier__op *op)
+{
+    (void)op;
+    pier__writer_advance(writer, 0, PIER_OK, 0);
+}
+
+static const pier__op_type drain_type = {interrupt_drain, pier__stream_describe,
+                                         .only_looks = true};
+static const pier__write_type shutdown_type = {
+    .op = {pier__write_interrupt, pier__stream_describe, NULL}, .attempt = attempt_shutdown};
+/* A shutdown with nothing left to do: it completes as soon as it is first. */
+static const pier__write_type spent_shutdown_type = {
+    .op = {pier__write_interrupt, pier__stream_describe, NULL}, .attempt = attempt_nothing};
+
+static void count_sent(pier__writer *writer, uint64_t bytes)
+{
+    for (pier__op *op; (op = first_write(writer)) && op->type != &shutdown_type.op;) {
+        uint64_t share = op->size - writer->sent < bytes ? op->size - writer->sent : bytes;
+        count_out(writer, op, share);
+        writer->sent += share;
+        bytes -= share;
+        if (writer->sent < op->size)
+            break;
+        finish(writer, op, PIER_OK, 0);
+    }
+    assert(bytes == 0);
+}
+
+/* It searches from the back, and so passes only writes that are about to fail. */
+static pier__op *first_interrupted(const pier__writer *writer)
+{
+    pier__link *link = writer->writes.first;
+    for (uint64_t left = writer->interrupted; left > 0;
+         left -= pier__op_interrupted(pier__op_of(link)))
+        link = link->previous;
+    return writer->interrupted > 0 ? pier__op_of(link) : NULL;
+}
+
+void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status status,
+                          int32_t os_error)
+{
+    assert(writer->state != PIER__WRITER_SCHEDULED);
+    pier__valve *valve = pier__valve_of(writer->stream);
+    if (valve && bytes > 0)
+        valve->sent(valve, bytes);
+    if (bytes > 0 || status == PIER_OK)
+        count_sent(writer, bytes);
+
+    /* A request that was cancelled has an exact count, so the writes ahead can go on from there. */
+    bool is_sound = status == PIER_OK || status == PIER_CANCELLED;
+    pier__op *failed = status == PIER_OK ? NULL : first_write(writer);
+    if (is_sound && writer->state == PIER__WRITER_RECALLED)
+        failed = first_interrupted(writer);
+    if (failed)
+        fail_from(writer, failed, is_sound ? PIER_CANCELLED : status, os_error);
+
+    settle_drains(writer);
+    if (first_write(writer))
+        schedule(writer);
+    else
+        retire(writer);
+}
+
+void pier__writer_conclude(pier__writer *writer, const pier__request *request)
+{
+    pier_status status = request->status;
+    if (status != PIER_OK)
+        status = pier__stream_note_failure(writer->stream, status);
+    pier__writer_advance(writer, request->bytes, status,
+                         status == request->status ? request->os_error : 0);
+}
+
+static void on_returned(pier__request *request)
+{
+    pier__writer *writer = PIER__OWNER(request, pier__writer, request);
+    if (writer->staging)
+        pier__gathered_send_end(writer);
+    if (request->kind == PIER__SHUTDOWN && request->status == PIER_OK)
+        first_write(writer)->type = &spent_shutdown_type.op;
+    pier__writer_conclude(writer, request);
+}
+
+void pier__writer_send(pier__writer *writer, pier_bytes *pieces, size_t count)
+{
+    assert(count > 0 && count <= PIER__MAX_REQUEST_PIECES);
+    writer->request.kind = PIER__SEND;
+    writer->request.data = pieces;
+    writer->request.size = (uint32_t)count;
+    loop_of(writer)->sends += writer->stream->handle.sort != PIER__LAYERED;
+    pier__stream_submit(writer->stream, &writer->request);
+}
+
+static void attempt_shutdown(pier__writer *writer, pier__op *op)
+{
+    (void)op;
+    writer->request.kind = PIER__SHUTDOWN;
+    pier__stream_submit(writer->stream, &writer->request);
+}
+
+bool pier__writers_flush(pier_loop *loop)
+{
+    bool any = !pier__list_empty(&loop->writers);
+    uint64_t bytes = 0;
+    for (size_t count = 0;
+         count < WRITERS_PER_TURN && bytes < BYTES_PER_TURN && !pier__list_empty(&loop->writers);
+         count++) {
+        pier__writer *writer = PIER__OWNER(pier__list_pop(&loop->writers), pier__writer, link);
+        bytes += writer->held < PIER__MAX_SEND_BYTES ? writer->held : PIER__MAX_SEND_BYTES;
+        writer->state = PIER__WRITER_SENDING;
+        writer->reach = first_write(writer);
+        pier__write_type_of(writer->reach)->attempt(writer, writer->reach);
+    }
+    return any;
+}
+
+static bool is_with_the_os(const pier__writer *writer, const pier__op *op)
+{
+    if (writer->state == PIER__WRITER_SCHEDULED)
+        return false;
+    while (op && op != writer->reach)
+        op = pier__write_after(writer, op);
+    return op != NULL;
+}
+
+static void recall(pier__writer *writer)
+{
+    pier__op *first = first_write(writer);
+    writer->state = PIER__WRITER_RECALLED;
+    pier__stream_recall(writer->stream, &writer->request);
+    if (pier__write_type_of(first)->recall)
+        pier__write_type_of(first)->recall(loop_of(writer), first);
+}
+
+void pier__write_interrupt(pier_loop *loop, pier__op *op)
+{
+    pier__writer *writer = pier__stream_of(op->handle)->writer;
+    writer->interrupted++;
+    if (writer->state == PIER__WRITER_RECALLED)
+        return;
+    if (is_with_the_os(writer, op)) {
+        recall(writer);
+        return;
+    }
+    fail_from(writer, op, PIER_CANCELLED, 0);
+    settle_drains(writer);
+    if (!first_write(writer)) {
+        pier__list_remove(&loop->writers, &writer->link);
+        retire(writer);
+    }
+}
+
+void pier__writes_abort(pier_stream *stream)
+{
+    pier__writer *writer = stream->writer;
+    if (!writer)
+        return;
+    pier__op_interrupt_queue(stream->handle.loop, &writer->writes, PIER_CLOSED);
+    pier__drains_abort(stream->handle.loop, &writer->drains);
+    writer->interrupted = writer->count - 1; /* and the first, which this counts */
+    pier__write_interrupt(stream->handle.loop, first_write(writer));
+}
+
+void pier__write_describe(const pier__op *op, pier_result *result)
+{
+    pier__stream_describe(op, result);
+    result->bytes = op->size;
+}
+
+/* A shutdown is always admitted: a full queue must not keep a stream from being flushed. */
+static bool exceeds_cap(const pier_stream *stream, const pier__write_type *type, uint64_t size)
+{
+    const pier__writer *writer = stream->writer;
+    if (!writer || stream->cap == UINT32_MAX || type == &shutdown_type ||
+        type == &spent_shutdown_type)
+        return false;
+    return writer->count >= PIER_MAX_QUEUED_WRITES ||
+           writer->held + charge_of(type, size) > stream->cap;
+}
+
+pier_status pier__write_new(pier_stream *stream, const pier__write_type *type, uint64_t size,
+                            pier_cb *cb, void *user, pier__op **op)
+{
+    if (stream->handle.closing ||
+        (stream->write_end == PIER_CLOSED && type != &spent_shutdown_type))
+        return PIER_CLOSED;
+    if (size > INT64_MAX - pier_stream_queued(stream))
+        return PIER_LIMIT;
+    if (exceeds_cap(stream, type, size))
+        return PIER_QUEUE_FULL;
+    pier_status status = pier__op_new_on(&stream->handle, &type->op, cb, user, op);
+    if (status == PIER_OK)
+        (*op)->size = size;
+    return status;
+}
+
+static pier__writer *new_writer(pier_stream *stream)
+{
+    pier__writer *writer = pier__borrow(stream->handle.loop->buffers, sizeof *writer);
+    if (!writer)
+        return NULL;
+    /* Field by field: this runs for every message, and most of a writer needs no value yet. */
+    writer->stream = stream;
+    writer->writes = (pier__list){0};
+    writer->drains = (pier__drains){0};
+    writer->sent = writer->queued = writer->held = writer->count = writer->interrupted = 0;
+    writer->window = PIER__MAX_SEND_BYTES;
+    writer->request.returned = on_returned;
+    writer->request.out = false;
+    writer->staging = NULL;
+    stream->writer = writer;
+    schedule(writer);
+    return writer;
+}
+
+pier_op pier__write_add(pier_stream *stream, pier__op *op)
+{
+    pier_loop *loop = stream->handle.loop;
+    /* Queued writes have yet to meet a failure that a read has found, and keep their order. */
+    bool follows_others = stream->writer && failure_of(stream) != stream->write_end;
+    if (failure_of(stream) != PIER_OK && !follows_others) {
+        op->size = 0;
+        pier__op_complete(loop, op, failure_of(stream), 0);
+        return op->id;
+    }
+    pier__writer *writer = stream->writer ? stream->writer : new_writer(stream);
+    if (!writer) {
+        if (op->type->release)
+            op->type->release(op);
+        pier__op_abandon(loop, op);
+        return PIER_NO_MEMORY;
+    }
+    pier__list_push(&writer->writes, &op->link);
+    writer->count++;
+    writer->queued += op->size;
+    writer->held += charge_of(pier__write_type_of(op), op->size);
+    return op->id;
+}
+
+pier_op pier__writes_end(pier_stream *stream, bool tells_peer, pier_cb *cb, void *user)
+{
+    pier__op *op;
+    bool silent = !tells_peer || stream->write_end == PIER_CLOSED;
+    pier_status status =
+        pier__write_new(stream, silent ? &spent_shutdown_type : &shutdown_type, 0, cb, user, &op);
+    pier_op id = status == PIER_OK ? pier__write_add(stream, op) : status;
+    if (id > 0 && stream->write_end == PIER_OK)
+        stream->write_end = PIER_CLOSED;
+    return id;
+}
+
+pier_op pier_shutdown(pier_stream *stream, pier_cb *cb, void *user)
+{
+    return stream ? pier__writes_end(stream, true, cb, user) : PIER_INVALID;
+}
+
+pier_op pier_drain(pier_stream *stream, uint64_t low, pier_cb *cb, void *user)
+{
+    if (!stream)
+        return PIER_INVALID;
+    pier__op *op;
+    pier_status status = pier__op_new_on(&stream->handle, &drain_type, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    pier__writer *writer = stream->writer;
+    if (failure_of(stream) != PIER_OK || !writer ||
+        (writer->queued <= low && has_room_for_writes(writer)))
+        pier__op_complete(stream->handle.loop, op, failure_of(stream), 0);
+    else
+        pier__drains_add(stream->handle.loop, &writer->drains, op, low);
+    return op->id;
+}
+
+uint64_t pier_stream_queued(const pier_stream *stream)
+{
+    return stream && stream->writer ? stream->writer->queued : 0;
+}
+
+pier_status pier_stream_set_cap(pier_stream *stream, uint64_t cap)
+{
+    if (!stream)
+        return PIER_INVALID;
+    if (cap > UINT32_MAX && cap != PIER_NO_CAP)
+        return PIER_LIMIT;
+    stream->cap = (uint32_t)cap;
+    return PIER_OK;
+}

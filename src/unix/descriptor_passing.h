@@ -1,0 +1,12 @@
+/* Passing descriptors over a Unix socket. These answer the request and return true, or return
+ * false if it has to wait for readiness. */
+#ifndef PIER_UNIX_DESCRIPTOR_PASSING_H
+#define PIER_UNIX_DESCRIPTOR_PASSING_H
+
+#include "unix/descriptor.h"
+
+bool pier__parcel_try_send(const pier__descriptor *socket, pier__request *request);
+bool pier__parcel_try_receive(pier__descriptor *socket, pier__request *request,
+                              pier__buffers *buffers);
+
+#endif

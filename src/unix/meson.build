@@ -1,0 +1,48 @@
+# The POSIX back ends, epoll and poll, and the POSIX system calls.
+sources += files(
+  'adopt.c',
+  'blocking.c',
+  'contents.c',
+  'datagram.c',
+  'datagram_receive.c',
+  'datagram_send.c',
+  'descriptor_passing.c',
+  'disposition.c',
+  'error.c',
+  'exec.c',
+  'file.c',
+  'fork_backend.c',
+  'fs.c',
+  'heap.c',
+  'interfaces.c',
+  'launch.c',
+  'local.c',
+  'mutex.c',
+  'open.c',
+  'pending_spawns.c',
+  'pin.c',
+  'poll.c',
+  'process.c',
+  'process_lock.c',
+  'reactor.c',
+  'readiness_wait.c',
+  'reaper.c',
+  'replacement.c',
+  'self_pipe.c',
+  'socket.c',
+  'stat.c',
+  'stream.c',
+  'terminal.c',
+  'thread.c',
+  'trap.c',
+  'unicode.c',
+)
+sources += files(host_machine.system() == 'linux' ? 'attributes_linux.c' : 'attributes_bsd.c')
+sources += portable ? files('portable.c') : files('epoll.c', 'inotify.c', 'linux.c')
+
+if cc.has_function('posix_spawn_file_actions_addclosefrom_np')
+  library_args += '-DPIER_HAVE_SPAWN_CLOSEFROM'
+endif
+if liburing.found()
+  subdir('uring')
+endif

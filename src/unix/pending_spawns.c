@@ -1,0 +1,86 @@
+/* The children that are being started. Descriptors belong to the process, so there is one list. */
+#include "unix/pending_spawns.h"
+
+#include "unix/kernel.h"
+#include "unix/process_lock.h"
+
+#include <errno.h>
+#include <time.h>
+
+enum { PAUSE_NANOSECONDS = 100000, MAX_PAUSES = 6000 };
+
+/* Under the process lock. */
+static pier__list infants; /* the oldest first */
+static uint64_t entered;
+static pier__list pipes;
+
+void pier__nursery_enter(pier__infant *infant)
+{
+    pier__process_lock();
+    infant->number = entered++;
+    pier__list_push(&infants, &infant->link);
+    pier__process_unlock();
+}
+
+void pier__nursery_leave(pier__infant *infant)
+{
+    pier__process_lock();
+    pier__list_remove(&infants, &infant->link);
+    pier__process_unlock();
+}
+
+static bool has_one_before(uint64_t number)
+{
+    return infants.first && PIER__OWNER(infants.first, pier__infant, link)->number < number;
+}
+
+void pier__nursery_await(void)
+{
+    int error = errno;
+    pier__process_lock();
+    uint64_t next = entered;
+    for (int pauses = 0; pauses < MAX_PAUSES && has_one_before(next); pauses++) {
+        pier__process_unlock();
+        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+        pier__process_lock();
+    }
+    pier__process_unlock();
+    errno = error;
+}
+
+bool pier__pending_pipe_open(pier__pending_pipe *pipe)
+{
+    pier__process_lock();
+    pipe->thread = pthread_self();
+    pipe->is_open = pier__new_pipe(pipe->ends) == 0;
+    int error = errno;
+    if (pipe->is_open)
+        pier__list_push(&pipes, &pipe->link);
+    pier__process_unlock();
+    errno = error;
+    return pipe->is_open;
+}
+
+int pier__pending_pipe_take(pier__pending_pipe *pipe, int kept)
+{
+    if (!pipe->is_open)
+        return -1;
+    pier__process_lock();
+    pier__list_remove(&pipes, &pipe->link);
+    close(pipe->ends[!kept]);
+    pier__process_unlock();
+    return pipe->ends[kept];
+}
+
+/* The threads that were starting children are gone, but their stacks can still be read. */
+void pier__nursery_after_fork(void)
+{
+    infants = (pier__list){0};
+    for (pier__link *link; (link = pier__list_pop(&pipes));) {
+        const pier__pending_pipe *pipe = PIER__OWNER(link, pier__pending_pipe, link);
+        if (pthread_equal(pipe->thread, pthread_self()))
+            continue; /* this is the pipe's own child, on a system whose vfork() is a fork() */
+        close(pipe->ends[0]);
+        close(pipe->ends[1]);
+    }
+}

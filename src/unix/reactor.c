@@ -1,0 +1,372 @@
+/* Completion on top of readiness. A request is tried, parked if it would block, and tried again
+ * after an event. Events turn into runnable requests before any callback runs, so none can outlive
+ * its descriptor. */
+#include "unix/reactor.h"
+
+#include "unix/blocking.h"
+#include "unix/datagram.h"
+#include "unix/descriptor_passing.h"
+#include "unix/error.h"
+#include "unix/file.h"
+#include "unix/readiness_wait.h"
+#include "unix/socket.h"
+#include "unix/stream.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <time.h>
+
+/* Answers go first, since they cost no call. But busy writers make them without end, so of every
+ * ROUND reaps, those after the first ANSWERS_FIRST go to requests that are still to be tried. */
+enum { ANSWERS_FIRST = 128, ROUND = 192 };
+
+static bool takes_input(const pier__request *request)
+{
+    return request->kind == PIER__RECEIVE || request->kind == PIER__READ ||
+           request->kind == PIER__ACCEPT || request->kind == PIER__RECEIVE_NATIVES ||
+           request->kind == PIER__READ_FROM || request->kind == PIER__RECEIVE_FROM;
+}
+
+static short wanted_by(const pier__request *request)
+{
+    if (takes_input(request) || request->kind == PIER__AWAIT ||
+        request->kind == PIER__BLOCKING_READ)
+        return POLLIN;
+    return POLLOUT;
+}
+
+int pier__readiness_look(int fd, short events)
+{
+    struct pollfd question = {.fd = fd, .events = events};
+    int count;
+    do
+        count = poll(&question, 1, 0);
+    while (count < 0 && errno == EINTR);
+    if (count >= 0)
+        return question.revents;
+    errno = pier__poll_error();
+    return -1;
+}
+
+void pier__readiness_nap(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 10 * PIER_MILLISECOND}, NULL);
+}
+
+/* If it cannot tell, it fails the request: parked, that might wait for an edge that has passed. */
+static int look(const pier__descriptor *descriptor, pier__request *request)
+{
+    int events = pier__readiness_look(descriptor->fd, wanted_by(request));
+    if (events < 0)
+        pier__fail(request, errno);
+    return events;
+}
+
+/* A thread gets such a call only once it should not block for long. */
+static bool try_handing_over(const pier__descriptor *descriptor, pier__request *request)
+{
+    int events = look(descriptor, request);
+    if (events > 0)
+        request->status = PIER__BLOCKS;
+    return events != 0;
+}
+
+static bool try_send_file(pier__descriptor *descriptor, pier__request *request)
+{
+    if (descriptor->is_pipe) {
+        request->status = PIER_UNSUPPORTED;
+        return true;
+    }
+    descriptor->suspect = !descriptor->is_local; /* a short count hides the error */
+    return try_handing_over(descriptor, request);
+}
+
+bool pier__readiness_attempt(pier__readiness *self, pier__descriptor *descriptor,
+                             pier__request *request)
+{
+    pier__buffers *buffers = self->base.buffers;
+    switch (request->kind) {
+    case PIER__RECEIVE:
+        return pier__stream_try_receive(descriptor, request, buffers);
+    case PIER__READ:
+        return pier__stream_try_read(descriptor, request, request->data, request->size);
+    case PIER__SEND:
+        return pier__stream_try_send(descriptor, request);
+    case PIER__SEND_FILE:
+        return try_send_file(descriptor, request);
+    case PIER__ACCEPT:
+        return pier__socket_try_accept(descriptor, request);
+    case PIER__CONNECT:
+        return pier__socket_finish_connect(descriptor, request);
+    case PIER__RECEIVE_NATIVES:
+        return pier__parcel_try_receive(descriptor, request, buffers);
+    case PIER__SEND_NATIVES:
+        return pier__parcel_try_send(descriptor, request);
+    case PIER__READ_FROM:
+    case PIER__RECEIVE_FROM:
+        return pier__datagram_try_receive(descriptor, (pier__wide_request *)request, buffers);
+    case PIER__SEND_TO:
+        return pier__datagram_try_send(descriptor, (pier__wide_request *)request);
+    case PIER__POLL:
+        return pier__polled_try(request);
+    case PIER__AWAIT:
+        return look(descriptor, request) != 0;
+    case PIER__FILE_OPEN:
+    case PIER__FILE_READ:
+    case PIER__FILE_CLOSE:
+        pier__file_try(&self->disks, pier__open_file_of(descriptor), request);
+        return true;
+    default:
+        assert(request->kind == PIER__BLOCKING_READ || request->kind == PIER__BLOCKING_WRITE);
+        return try_handing_over(descriptor, request);
+    }
+}
+
+static bool attempt_again(pier__readiness *self, pier__request *request)
+{
+    pier__descriptor *descriptor = pier__progress_of(request)->descriptor;
+    return self->attempt ? self->attempt(self, descriptor, request)
+                         : pier__readiness_attempt(self, descriptor, request);
+}
+
+static void park(pier__readiness *self, pier__descriptor *descriptor, pier__request *request)
+{
+    if (request->kind == PIER__POLL) {
+        pier__polled_park(self, request);
+        return;
+    }
+    if (self->hold && self->hold(self, descriptor, request))
+        return;
+    if (!descriptor->registered)
+        descriptor->registered = self->watch(self, descriptor);
+    if (!descriptor->registered) /* ENOMEM, or ENOSPC for the kernel's limit on watches */
+        pier__request_fail(request, PIER_NO_MEMORY, errno);
+    pier__requests_put(descriptor->registered ? &descriptor->parked : &self->answered, request);
+}
+
+void pier__readiness_detach(pier__readiness *self, pier__descriptor *descriptor)
+{
+    if (descriptor->registered)
+        self->forget(self, descriptor);
+    descriptor->registered = false;
+}
+
+/* A pier_poll() on one of pier's own descriptors ends when pier closes that. */
+static void discard(pier__readiness *self, pier__descriptor *descriptor)
+{
+    pier__descriptor *polled = pier__polled_find(self, descriptor->fd);
+    if (polled)
+        pier__polled_report(self, polled, POLLNVAL);
+    pier__readiness_detach(self, descriptor);
+    pier__close_if_open(descriptor->fd);
+    descriptor->fd = -1;
+}
+
+/* A pipe can only be ended by closing it. */
+static void shut_down(pier__readiness *self, pier__descriptor *descriptor, pier__request *request)
+{
+    if (descriptor->is_pipe)
+        discard(self, descriptor);
+    else if (shutdown(descriptor->fd, SHUT_WR) == 0)
+        descriptor->suspect = false;
+    else if (errno == ENOTSOCK)
+        pier__request_fail(request, pier__blocking_shutdown_status(descriptor->fd), 0);
+    else
+        pier__fail(request, errno);
+}
+
+void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
+                            pier__request *request)
+{
+    pier__readiness *self = (pier__readiness *)backend;
+    pier__descriptor *descriptor = pier__descriptor_of(endpoint);
+    pier__progress_of(request)->descriptor = descriptor;
+    bool waits = false;
+    pier__list *next = &self->answered;
+
+    switch (request->kind) {
+    case PIER__ACCEPT:
+    case PIER__READ:
+    case PIER__RECEIVE:
+    case PIER__RECEIVE_NATIVES:
+    case PIER__READ_FROM:
+    case PIER__RECEIVE_FROM:
+        waits = descriptor->drained;
+        next = pier__run_list(self, request);
+        break;
+    case PIER__FILE_OPEN:
+    case PIER__FILE_READ:
+    case PIER__FILE_CLOSE:
+    case PIER__POLL:
+    case PIER__AWAIT:
+    case PIER__BLOCKING_READ:
+        next = pier__run_list(self, request);
+        break;
+    case PIER__CONNECT:
+        waits = !pier__socket_connect(descriptor, request);
+        break;
+    case PIER__SEND:
+    case PIER__SEND_NATIVES:
+    case PIER__SEND_TO:
+    case PIER__SEND_FILE:
+    case PIER__BLOCKING_WRITE:
+        waits = !pier__readiness_attempt(self, descriptor, request);
+        break;
+    case PIER__SHUTDOWN:
+        shut_down(self, descriptor, request);
+        break;
+    case PIER__CLOSE:
+        discard(self, descriptor);
+        break;
+    default:
+        request->status = PIER__BLOCKS;
+    }
+    if (waits)
+        park(self, descriptor, request);
+    else
+        pier__requests_put(next, request);
+}
+
+/* A shortage says nothing about whether input has come. */
+static bool finds_input(pier__readiness *self, pier__request *request)
+{
+    if (!takes_input(request) && request->kind != PIER__AWAIT)
+        return false;
+    if (request->withdrawn || !attempt_again(self, request))
+        return false;
+    return request->bytes > 0 || !pier__is_shortage(request->status);
+}
+
+void pier__readiness_cancel(pier__backend *backend, pier__endpoint *endpoint,
+                            pier__request *request)
+{
+    (void)endpoint;
+    pier__readiness *self = (pier__readiness *)backend;
+    if (pier__progress_of(request)->list == &self->answered)
+        return;
+    pier__list_remove(pier__progress_of(request)->list, &pier__progress_of(request)->link);
+    if (request->kind == PIER__POLL)
+        pier__polled_cancel(self, request);
+    else if (!finds_input(self, request))
+        pier__request_fail(request, PIER_CANCELLED, 0);
+    pier__requests_put(&self->answered, request);
+}
+
+static pier__request *run_next(pier__readiness *self, pier__list *list)
+{
+    for (pier__request *request; (request = pier__request_of(pier__list_pop(list)));) {
+        if (attempt_again(self, request))
+            return request;
+        park(self, pier__progress_of(request)->descriptor, request);
+    }
+    return NULL;
+}
+
+static pier__request *reap_ordinary(pier__readiness *self)
+{
+    pier__list *runnable = &self->runnable.classes[PIER__ORDINARY];
+    bool has_answers = !pier__list_empty(&self->answered);
+    if (pier__list_empty(runnable))
+        self->streak = 0;
+    else if (has_answers)
+        self->streak = (self->streak + 1) % ROUND;
+
+    pier__request *request =
+        !has_answers || self->streak >= ANSWERS_FIRST ? run_next(self, runnable) : NULL;
+    return request ? request : pier__request_of(pier__list_pop(&self->answered));
+}
+
+/* Reads happen here, one at a time, so that the core decides how much a turn takes in. */
+pier__request *pier__readiness_reap(pier__backend *backend)
+{
+    pier__readiness *self = (pier__readiness *)backend;
+    while (pier__fair_queue_has_urgent(&self->runnable)) {
+        pier__work_class next = pier__fair_queue_rotate(&self->runnable);
+        pier__request *request = next == PIER__ORDINARY
+                                     ? reap_ordinary(self)
+                                     : run_next(self, &self->runnable.classes[next]);
+        if (request)
+            return request;
+    }
+    return reap_ordinary(self);
+}
+
+bool pier__readiness_reap_early(pier__backend *backend, pier__endpoint *endpoint,
+                                pier__request *request)
+{
+    (void)endpoint;
+    pier__readiness *self = (pier__readiness *)backend;
+    if (pier__progress_of(request)->list != &self->answered)
+        return false;
+    pier__list_remove(&self->answered, &pier__progress_of(request)->link);
+    return true;
+}
+
+short pier__readiness_wanted(const pier__descriptor *descriptor)
+{
+    if (descriptor->is_polled)
+        return pier__polled_wanted(descriptor);
+    const pier__list *parked = &descriptor->parked;
+    int events = 0;
+    for (pier__link *link = parked->first; link; link = pier__list_next(parked, link))
+        events |= wanted_by(pier__request_of(link));
+    return (short)events;
+}
+
+void pier__readiness_report(pier__readiness *self, pier__descriptor *descriptor, int events)
+{
+    if (events & (POLLERR | POLLHUP | POLLNVAL))
+        events |= POLLIN | POLLOUT;
+    if (events & POLLIN)
+        descriptor->drained = false;
+
+    pier__list parked = pier__list_take(&descriptor->parked);
+    for (pier__request *request; (request = pier__request_of(pier__list_pop(&parked)));)
+        pier__requests_put(events & wanted_by(request) ? pier__run_list(self, request)
+                                                       : &descriptor->parked,
+                           request);
+}
+
+void pier__readiness_fail_all(pier__readiness *self, pier__list *requests, int error)
+{
+    for (pier__request *request; (request = pier__request_of(pier__list_pop(requests)));) {
+        pier__fail(request, error);
+        pier__requests_put(&self->answered, request);
+    }
+}
+
+pier_time pier__readiness_now(const pier__backend *backend)
+{
+    (void)backend;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * PIER_SECOND + time.tv_nsec;
+}
+
+pier_status pier__readiness_control(pier__backend *backend, pier__endpoint *endpoint,
+                                    pier__control *call)
+{
+    pier__readiness *self = (pier__readiness *)backend;
+    pier__descriptor *descriptor = pier__descriptor_of(endpoint);
+    switch (call->kind) {
+    case PIER__OPEN_POLL:
+        return pier__polled_open(descriptor, call);
+    case PIER__DETACH:
+        pier__readiness_detach(self, descriptor);
+        return PIER_OK;
+    case PIER__DISCARD:
+        if (!descriptor->is_polled)
+            discard(self, descriptor);
+        return PIER_OK;
+    default:
+        return pier__socket_configure(descriptor, call);
+    }
+}
+
+void pier__readiness_perform(pier__backend *backend, pier__task *task)
+{
+    if (task->request.kind == PIER__BLOCKING_READ || task->request.kind == PIER__BLOCKING_WRITE)
+        pier__blocking_perform(task);
+    else
+        pier__file_perform(&((pier__readiness *)backend)->disks, task);
+}

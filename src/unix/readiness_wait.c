@@ -1,0 +1,172 @@
+/* The PIER__POLL requests that wait on other code's descriptors. */
+#include "unix/readiness_wait.h"
+
+#include "unix/error.h"
+
+#include <pier/native.h>
+
+#include <poll.h>
+
+enum { EITHER = PIER_READABLE | PIER_WRITABLE, TROUBLE = POLLERR | POLLHUP | POLLNVAL };
+
+/* It exists for as long as a request waits on the descriptor. */
+typedef struct polled {
+    pier__descriptor descriptor;
+    void *hash_link;
+    pier__list waits[EITHER + 1]; /* by what they ask for, so that an event visits no other wait */
+} polled;
+
+static short poll_bits_of(uint32_t events)
+{
+    return (short)((events & PIER_READABLE ? POLLIN : 0) | (events & PIER_WRITABLE ? POLLOUT : 0));
+}
+
+static uint32_t *events_of(pier__request *request)
+{
+    return &((pier__wide_request *)request)->events;
+}
+
+static int fd_of(pier__request *request)
+{
+    return pier__progress_of(request)->descriptor->fd;
+}
+
+static uintptr_t key_of(void **link)
+{
+    return (uintptr_t)PIER__OWNER(link, polled, hash_link)->descriptor.fd;
+}
+
+void pier__polled_init(pier__readiness *self)
+{
+    pier__hash_init(&self->polled, self->base.buffers, key_of);
+}
+
+void pier__polled_destroy(pier__readiness *self)
+{
+    assert(self->polled.count == 0);
+    pier__hash_destroy(&self->polled);
+}
+
+pier__descriptor *pier__polled_find(const pier__readiness *self, int fd)
+{
+    void **link = self->polled.count > 0 ? pier__hash_find(&self->polled, (uintptr_t)fd) : NULL;
+    return link ? &PIER__OWNER(link, polled, hash_link)->descriptor : NULL;
+}
+
+/* Returns NULL without memory. */
+static pier__descriptor *find_or_add(pier__readiness *self, int fd)
+{
+    pier__descriptor *found = pier__polled_find(self, fd);
+    polled *added = found ? NULL : pier__borrow(self->base.buffers, sizeof *added);
+    if (!added)
+        return found;
+    *added = (polled){.descriptor = {.fd = fd, .is_polled = true}};
+    pier__hash_add(&self->polled, &added->hash_link);
+    return &added->descriptor;
+}
+
+short pier__polled_wanted(const pier__descriptor *descriptor)
+{
+    uint32_t wanted = 0;
+    for (uint32_t asked = 1; asked <= EITHER; asked++)
+        wanted |= pier__list_empty(&((const polled *)descriptor)->waits[asked]) ? 0 : asked;
+    return poll_bits_of(wanted);
+}
+
+static void free_if_unwanted(pier__readiness *self, pier__descriptor *descriptor)
+{
+    if (pier__polled_wanted(descriptor))
+        return;
+    pier__readiness_detach(self, descriptor);
+    pier__hash_remove(&self->polled, &((polled *)descriptor)->hash_link);
+    pier__give_back(descriptor);
+}
+
+static void answer(pier__request *request, int events)
+{
+    *events_of(request) = (events & POLLIN ? PIER_READABLE : 0U) |
+                          (events & POLLOUT ? PIER_WRITABLE : 0U) |
+                          (events & TROUBLE ? PIER_BROKEN : 0U);
+}
+
+void pier__polled_report(pier__readiness *self, pier__descriptor *descriptor, int events)
+{
+    for (uint32_t asked = 1; asked <= EITHER; asked++) {
+        pier__list *waits = &((polled *)descriptor)->waits[asked];
+        while (events & (poll_bits_of(asked) | TROUBLE) && !pier__list_empty(waits)) {
+            pier__request *request = pier__request_of(waits->first);
+            answer(request, events);
+            pier__requests_move(&self->answered, request);
+        }
+    }
+    free_if_unwanted(self, descriptor);
+}
+
+void pier__polled_fail(pier__readiness *self, pier__descriptor *descriptor, int error)
+{
+    for (uint32_t asked = 1; asked <= EITHER; asked++)
+        pier__readiness_fail_all(self, &((polled *)descriptor)->waits[asked], error);
+    free_if_unwanted(self, descriptor);
+}
+
+void pier__polled_check(pier__readiness *self, int fd)
+{
+    pier__descriptor *descriptor = pier__polled_find(self, fd);
+    if (!descriptor)
+        return;
+    int events = pier__readiness_look(fd, pier__polled_wanted(descriptor));
+    if (events < 0)
+        pier__polled_fail(self, descriptor, errno);
+    else
+        pier__polled_report(self, descriptor, events);
+}
+
+pier_status pier__polled_open(pier__descriptor *own, pier__control *call)
+{
+    *own = (pier__descriptor){.fd = (int)call->native, .is_polled = true};
+    if (own->fd != call->native)
+        return PIER_INVALID;
+    if (fcntl(own->fd, F_GETFD) >= 0)
+        return PIER_OK;
+    call->os_error = errno;
+    return pier__status_of(call->os_error);
+}
+
+bool pier__polled_try(pier__request *request)
+{
+    int events = pier__readiness_look(fd_of(request), poll_bits_of(*events_of(request)));
+    if (events < 0)
+        pier__fail(request, errno);
+    else if (events > 0)
+        answer(request, events);
+    return events != 0;
+}
+
+/* Each wait renews the registration, since the number may belong to another file by now. */
+void pier__polled_park(pier__readiness *self, pier__request *request)
+{
+    pier__descriptor *descriptor = find_or_add(self, fd_of(request));
+    if (!descriptor) {
+        request->status = PIER_NO_MEMORY;
+        pier__requests_put(&self->answered, request);
+        return;
+    }
+    pier__requests_put(&((polled *)descriptor)->waits[*events_of(request)], request);
+    pier__readiness_detach(self, descriptor);
+    descriptor->registered = self->watch(self, descriptor);
+    if (!descriptor->registered) /* ENOSPC is the kernel's limit on watches */
+        pier__polled_fail(self, descriptor, errno == ENOSPC ? ENOMEM : errno);
+}
+
+/* The owner may close the descriptor as soon as this returns, so the poller forgets it now. */
+void pier__polled_cancel(pier__readiness *self, pier__request *request)
+{
+    int events = pier__readiness_look(fd_of(request), poll_bits_of(*events_of(request)));
+    if (events > 0 && !(events & POLLNVAL))
+        answer(request, events);
+    else
+        request->status = PIER_CANCELLED;
+    pier__descriptor *descriptor = pier__polled_find(self, fd_of(request));
+    if (descriptor)
+        free_if_unwanted(self, descriptor);
+}

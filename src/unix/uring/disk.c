@@ -1,0 +1,95 @@
+/* Direct reads and writes, queued with the disk itself. One that would have to wait for anything
+ * else, or that fails, goes to the pool, so the kernel starts no thread and the statuses are the
+ * same. */
+#include "unix/uring/uring.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+
+enum { DEPTH = 128 };
+
+int pier__disk_open(pier__uring *self)
+{
+    int error = pier__ring_open_for_disk(self, DEPTH);
+    if (error)
+        return error;
+    return pier__epoll_wake_on(&self->epoll, self->disk.uring.ring_fd) ? 0 : ENOMEM;
+}
+
+/* A write beyond that limit raises SIGXFSZ on its thread, and only the pool's threads block it. */
+static bool limits_file_size(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+}
+
+bool pier__disk_add(pier__uring *self, pier__request *transfer)
+{
+    if (!pier__open_file_of(pier__progress_of(transfer)->descriptor)->is_direct ||
+        (transfer->kind == PIER__FILE_WRITE && limits_file_size()))
+        return false;
+    pier__requests_put(&self->transfers, transfer);
+    return true;
+}
+
+static void answer(pier__uring *self, pier__request *transfer, int result)
+{
+    if (result > 0)
+        transfer->bytes = (uint32_t)result;
+    else
+        transfer->status = PIER__BLOCKS;
+    pier__requests_move(&self->epoll.readiness.answered, transfer);
+}
+
+static void take_completions(pier__uring *self)
+{
+    struct io_uring_cqe *done;
+    while (self->transferring_count > 0 && io_uring_peek_cqe(&self->disk.uring, &done) == 0) {
+        answer(self, io_uring_cqe_get_data(done), done->res);
+        io_uring_cqe_seen(&self->disk.uring, done);
+        self->transferring_count--;
+    }
+}
+
+static void prepare(struct io_uring_sqe *entry, pier__request *transfer)
+{
+    io_uring_prep_rw(transfer->kind == PIER__FILE_READ ? IORING_OP_READV : IORING_OP_WRITEV, entry,
+                     pier__progress_of(transfer)->descriptor->fd, transfer->data, transfer->size,
+                     ((pier__file_request *)transfer)->offset);
+    entry->rw_flags = RWF_NOWAIT;
+    io_uring_sqe_set_data(entry, transfer);
+}
+
+/* A ring that has failed keeps the entries that it did not take, and is never entered again. */
+static bool has_failed(const pier__uring *self)
+{
+    return io_uring_sq_ready(&self->disk.uring) > 0;
+}
+
+static void start_transfers(pier__uring *self)
+{
+    struct io_uring *uring = &self->disk.uring;
+    size_t count = 0;
+    for (pier__link *link = self->transfers.first; link && self->transferring_count + count < DEPTH;
+         link = pier__list_next(&self->transfers, link), count++)
+        prepare(io_uring_get_sqe(uring), pier__request_of(link));
+    pier__ring_works(self, &self->disk, io_uring_submit(uring));
+    for (count -= io_uring_sq_ready(uring); count > 0; count--, self->transferring_count++)
+        pier__requests_move(&self->transferring, pier__request_of(self->transfers.first));
+}
+
+void pier__disk_advance(pier__uring *self)
+{
+    take_completions(self);
+    if (pier__list_empty(&self->transfers))
+        return;
+    if (!has_failed(self))
+        start_transfers(self);
+    for (pier__request *transfer;
+         has_failed(self) && (transfer = pier__request_of(pier__list_pop(&self->transfers)));) {
+        if (!pier__ring_refuses(self, transfer))
+            pier__readiness_submit(&self->epoll.readiness.base,
+                                   (pier__endpoint *)pier__progress_of(transfer)->descriptor,
+                                   transfer);
+    }
+}

@@ -1,0 +1,374 @@
+/* Small TCP input. A stream whose receive has to wait is fed by a multishot receive, in place of
+ * being watched by epoll. That fills chunks, which all streams share and the receive copies out.
+ *
+ * The multishot stays armed from one receive to the next. But if none has followed by the time that
+ * the kernel is let read again, it is stopped first, so nothing is read that was not asked for. And
+ * it ends after a few chunks, so no stream can take them all. */
+#include "base/memory.h"
+#include "unix/error.h"
+#include "unix/uring/uring.h"
+
+#include <assert.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    MULTISHOT_BYTES = 8 * 1024,
+    SMALLEST_FED_RECEIVE = MULTISHOT_BYTES + PIER__CHUNK_SIZE, /* which takes all that it read */
+    /* Larger input is cheaper through epoll and one plain call. A stream stays there until this
+     * many receives in a row were small. */
+    LARGEST_SMALL_INPUT = 2 * PIER__CHUNK_SIZE,
+    BULK_SPELL = 15,
+    MAX_KEPT_ERROR = 127,
+};
+
+/* A descriptor, with its `slot` spelled out. One that is armed is not `registered`. */
+typedef struct pier__feed {
+    int fd;
+    unsigned : 32 - PIER__SLOT_BITS;
+    unsigned armed : 1, stopping : 1;
+    unsigned bulk : 4;     /* what is left of its spell */
+    unsigned first : 11;   /* the number of the chunk that is next to be read, from 1 */
+    unsigned error : 7;    /* what follows the chunks */
+    pier__request *waiter; /* in the place of `parked`: a receive or the close, or NULL */
+} feed;
+static_assert(sizeof(feed) == sizeof(pier__descriptor), "a feed is a descriptor");
+
+typedef struct chunk {
+    uint16_t next, start, end;
+} chunk;
+
+typedef struct pier__chunks {
+    struct io_uring_buf offered[PIER__CHUNKS]; /* first, as the kernel wants it on a page */
+    char data[PIER__CHUNKS][PIER__CHUNK_SIZE];
+    chunk filled[1 + PIER__CHUNKS];
+} chunks;
+
+static feed *feed_of(pier__descriptor *descriptor)
+{
+    return (feed *)descriptor;
+}
+
+static bool is_armed(const pier__uring *self, const feed *stream)
+{
+    return stream->armed && self->sockets.is_open;
+}
+
+static void offer(chunks *all, unsigned number)
+{
+    struct io_uring_buf_ring *ring = (void *)all->offered;
+    io_uring_buf_ring_add(ring, all->data[number - 1], PIER__CHUNK_SIZE, (uint16_t)number,
+                          PIER__CHUNKS - 1, 0);
+    io_uring_buf_ring_advance(ring, 1);
+}
+
+static void prepare_multishot(struct io_uring_sqe *entry, int fd)
+{
+    io_uring_prep_recv_multishot(entry, fd, NULL, 0, 0);
+    entry->flags |= IOSQE_BUFFER_SELECT;
+    entry->buf_group = 0;
+    entry->file_index = MULTISHOT_BYTES; /* `optlen`, in the headers that know of this limit */
+}
+
+/* A kernel that knows of the limit gets as far as the descriptor. Returns 0, or an errno value. */
+static int probe(struct io_uring *uring, bool *has_limit)
+{
+    struct io_uring_cqe *done;
+    prepare_multishot(io_uring_get_sqe(uring), -1);
+    int result = io_uring_submit(uring);
+    if (result >= 0)
+        result = io_uring_wait_cqe(uring, &done);
+    if (result < 0)
+        return -result;
+    *has_limit = done->res == -EBADF;
+    io_uring_cqe_seen(uring, done);
+    return 0;
+}
+
+int pier__feeds_open(pier__uring *self)
+{
+    bool has_limit = false;
+    int error = probe(&self->disk.uring, &has_limit);
+    chunks *all =
+        error ? NULL
+              : mmap(NULL, sizeof *all, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (!all || all == MAP_FAILED)
+        return error ? error : ENOMEM;
+    self->feeds.chunks = all;
+    self->feeds.is_offered = has_limit;
+    for (unsigned number = 1; number <= PIER__CHUNKS; number++)
+        offer(all, number);
+    struct io_uring_buf_reg group = {.ring_addr = (uintptr_t)all->offered,
+                                     .ring_entries = PIER__CHUNKS};
+    return -io_uring_register_buf_ring(&self->sockets.uring, &group, 0);
+}
+
+void pier__feeds_close(pier__feeds *feeds)
+{
+    if (feeds->chunks)
+        munmap(feeds->chunks, sizeof *feeds->chunks);
+}
+
+/* Chunks. */
+
+static void set_first(feed *stream, unsigned number)
+{
+    stream->first = number & (2U * PIER__CHUNKS - 1);
+}
+
+static void append(chunks *all, feed *stream, unsigned number, uint16_t size)
+{
+    all->filled[number] = (chunk){.end = size};
+    if (!stream->first) {
+        set_first(stream, number);
+        return;
+    }
+    chunk *last = &all->filled[stream->first];
+    while (last->next)
+        last = &all->filled[last->next];
+    last->next = (uint16_t)number;
+}
+
+static size_t size_of_input(const chunks *all, const feed *stream)
+{
+    size_t size = 0;
+    for (unsigned number = stream->first; number; number = all->filled[number].next)
+        size += (size_t)(all->filled[number].end - all->filled[number].start);
+    return size;
+}
+
+/* With `into` NULL, it drops the bytes. */
+static void take_input(chunks *all, feed *stream, char *into, size_t size)
+{
+    for (size_t done = 0, share; done < size; done += share) {
+        unsigned number = stream->first;
+        chunk *first = &all->filled[number];
+        share = pier__at_most(size - done, (size_t)(first->end - first->start));
+        if (into)
+            memcpy(into + done, all->data[number - 1] + first->start, share);
+        first->start = (uint16_t)(first->start + share);
+        if (first->start == first->end) {
+            set_first(stream, first->next);
+            offer(all, number);
+        }
+    }
+}
+
+static void drop_input(chunks *all, feed *stream)
+{
+    take_input(all, stream, NULL, size_of_input(all, stream));
+}
+
+static void serve(pier__uring *self, feed *stream, pier__request *request)
+{
+    size_t size = pier__at_most(size_of_input(self->feeds.chunks, stream), request->size);
+    char *into = request->data;
+    if (request->kind == PIER__RECEIVE) {
+        request->data = pier__buf_new(self->epoll.readiness.base.buffers, size);
+        into = pier_buf_data(request->data);
+    }
+    if (!into) {
+        request->status = PIER_NO_MEMORY;
+        return;
+    }
+    take_input(self->feeds.chunks, stream, into, size);
+    request->bytes = (uint32_t)size;
+}
+
+/* Arming and stopping. */
+
+static void lapse(pier__uring *self, feed *stream)
+{
+    if (is_armed(self, stream) && self->feeds.lapsed_count == PIER__MAX_LAPSED)
+        pier__ring_exchange(self, false);
+    if (is_armed(self, stream))
+        self->feeds.lapsed[self->feeds.lapsed_count++] = stream;
+}
+
+static void cancel_multishot(pier__uring *self, feed *stream)
+{
+    struct io_uring_sqe *entry = pier__ring_entry(self);
+    io_uring_prep_cancel64(entry, (uintptr_t)stream | PIER__TAG_INPUT, 0);
+    entry->flags |= IOSQE_CQE_SKIP_SUCCESS;
+    pier__ring_tag(entry, PIER__TAG_STOP, stream);
+    stream->stopping = true;
+}
+
+/* It was between two of its runs. */
+void pier__feed_on_missed_stop(pier__uring *self, feed *stream)
+{
+    if (stream->armed)
+        cancel_multishot(self, stream);
+}
+
+bool pier__feeds_prepare(pier__uring *self)
+{
+    pier__feeds *feeds = &self->feeds;
+    for (; feeds->lapsed_count > 0; feeds->lapsed_count--) {
+        feed *stream = feeds->lapsed[feeds->lapsed_count - 1];
+        if (!stream->stopping && (!stream->waiter || stream->waiter->kind == PIER__CLOSE))
+            cancel_multishot(self, stream);
+    }
+    while (!pier__list_empty(&feeds->unarmed) && io_uring_sq_space_left(&self->sockets.uring) > 0) {
+        pier__request *receive = pier__request_of(feeds->unarmed.first);
+        feed *stream = feed_of(pier__progress_of(receive)->descriptor);
+        struct io_uring_sqe *entry = pier__ring_entry(self);
+        prepare_multishot(entry, stream->fd);
+        pier__ring_tag(entry, PIER__TAG_INPUT, stream);
+        stream->armed = true;
+        feeds->armed_count++;
+        pier__requests_move(&feeds->listening, receive);
+    }
+    return pier__list_empty(&feeds->unarmed);
+}
+
+static void wake_waiter(pier__uring *self, feed *stream)
+{
+    pier__readiness *readiness = &self->epoll.readiness;
+    pier__request *request = stream->waiter;
+    assert(request);
+    stream->waiter = NULL;
+    if (request->kind != PIER__CLOSE) {
+        pier__requests_move(pier__run_list(readiness, request), request);
+        return;
+    }
+    pier__list_remove(&self->feeds.listening, &pier__progress_of(request)->link);
+    drop_input(self->feeds.chunks, stream);
+    pier__readiness_submit(&readiness->base, (pier__endpoint *)stream, request);
+}
+
+/* When there is no chunk, or the input has ended, a plain call finds out what there is. */
+void pier__feed_on_input(pier__uring *self, feed *stream, int result, uint32_t flags)
+{
+    unsigned number = flags & IORING_CQE_F_BUFFER ? flags >> IORING_CQE_BUFFER_SHIFT : 0;
+    if (result > 0)
+        append(self->feeds.chunks, stream, number, (uint16_t)result);
+    else if (number)
+        offer(self->feeds.chunks, number);
+    if (result < 0 && result != -ENOBUFS && result != -ECANCELED)
+        stream->error = (-result <= MAX_KEPT_ERROR ? (unsigned)-result : EIO) & MAX_KEPT_ERROR;
+    if (result == -ENOBUFS) /* which it says even with no input, and would say again at once */
+        stream->bulk = BULK_SPELL;
+    if (!(flags & IORING_CQE_F_MORE)) {
+        stream->armed = stream->stopping = false;
+        self->feeds.armed_count--;
+    }
+    ((pier__descriptor *)stream)->drained = false;
+    if (stream->waiter && (stream->waiter->kind != PIER__CLOSE || !stream->armed))
+        wake_waiter(self, stream);
+}
+
+void pier__feeds_on_retired(pier__uring *self)
+{
+    pier__feeds *feeds = &self->feeds;
+    feeds->armed_count = feeds->lapsed_count = 0;
+    for (pier__link *link; (link = feeds->listening.first) || (link = feeds->unarmed.first);)
+        wake_waiter(self, feed_of(pier__progress_of(pier__request_of(link))->descriptor));
+}
+
+static void stop(pier__uring *self, feed *stream)
+{
+    lapse(self, stream);
+    while (is_armed(self, stream))
+        pier__ring_exchange(self, false);
+}
+
+void pier__feed_end(pier__uring *self, pier__descriptor *descriptor)
+{
+    stop(self, feed_of(descriptor));
+    drop_input(self->feeds.chunks, feed_of(descriptor));
+}
+
+/* Requests. */
+
+static bool is_tcp_input(const pier__descriptor *descriptor, const pier__request *request)
+{
+    return (request->kind == PIER__RECEIVE || request->kind == PIER__READ) &&
+           !descriptor->is_local && !descriptor->is_pipe;
+}
+
+void pier__feed_stop_waiting(pier__uring *self, pier__request *request)
+{
+    pier__descriptor *descriptor = pier__progress_of(request)->descriptor;
+    if (!is_tcp_input(descriptor, request))
+        return;
+    if (!descriptor->registered)
+        feed_of(descriptor)->waiter = NULL;
+    lapse(self, feed_of(descriptor));
+}
+
+bool pier__feed_attempt(pier__readiness *readiness, pier__descriptor *descriptor,
+                        pier__request *request)
+{
+    pier__uring *self = (pier__uring *)readiness;
+    feed *stream = feed_of(descriptor);
+    if (!is_tcp_input(descriptor, request))
+        return pier__readiness_attempt(readiness, descriptor, request);
+    pier__feed_stop_waiting(self, request);
+
+    if (stream->first) {
+        serve(self, stream, request);
+        descriptor->drained = !stream->first && !stream->error && is_armed(self, stream);
+    } else if (stream->error) {
+        pier__fail(request, stream->error);
+        stream->error = 0;
+    } else if (!pier__readiness_attempt(readiness, descriptor, request)) {
+        return false;
+    }
+    if (request->bytes > LARGEST_SMALL_INPUT)
+        stream->bulk = BULK_SPELL;
+    else if (stream->bulk > 0)
+        stream->bulk--;
+    return true;
+}
+
+static bool suits_feeding(pier__descriptor *descriptor, const pier__request *request)
+{
+    return is_tcp_input(descriptor, request) && request->size >= SMALLEST_FED_RECEIVE &&
+           feed_of(descriptor)->bulk == 0 && pier__list_empty(&descriptor->parked);
+}
+
+/* Before a request on a stream that is being fed is parked. It may be the receive itself. */
+static void hand_to_epoll(pier__uring *self, feed *stream)
+{
+    if (stream->waiter)
+        wake_waiter(self, stream);
+    stream->bulk = BULK_SPELL;
+    stop(self, stream);
+}
+
+bool pier__feed_hold(pier__readiness *readiness, pier__descriptor *descriptor,
+                     pier__request *request)
+{
+    pier__uring *self = (pier__uring *)readiness;
+    feed *stream = feed_of(descriptor);
+    if (suits_feeding(descriptor, request) && pier__ring_refuses(self, request))
+        return true;
+    if (suits_feeding(descriptor, request) && self->feeds.is_offered && self->sockets.is_open) {
+        pier__readiness_detach(readiness, descriptor);
+        stream->waiter = request;
+        pier__requests_put(stream->armed ? &self->feeds.listening : &self->feeds.unarmed, request);
+        return true;
+    }
+    if (descriptor->registered || (!stream->waiter && !is_armed(self, stream)))
+        return false;
+    hand_to_epoll(self, stream);
+    if (!is_tcp_input(descriptor, request))
+        return false;
+    pier__requests_put(pier__run_list(readiness, request),
+                       request); /* stopping may have brought input */
+    return true;
+}
+
+bool pier__feed_hold_close(pier__uring *self, pier__descriptor *descriptor, pier__request *close)
+{
+    feed *stream = feed_of(descriptor);
+    lapse(self, stream);
+    if (!is_armed(self, stream)) {
+        drop_input(self->feeds.chunks, stream);
+        return false;
+    }
+    stream->waiter = close;
+    pier__requests_put(&self->feeds.listening, close);
+    return true;
+}

@@ -1,0 +1,132 @@
+/* Entering the rings, and doing without them when that fails. */
+#include "unix/error.h"
+#include "unix/tables.h"
+#include "unix/uring/uring.h"
+
+enum { COMPLETIONS = 2 * PIER__CHUNKS };
+
+static int open_ring(pier__ring *ring, unsigned entries, struct io_uring_params *params)
+{
+    params->flags |= IORING_SETUP_SUBMIT_ALL;
+    int result = io_uring_queue_init_params(entries, &ring->uring, params);
+    ring->is_open = result == 0;
+    return -result;
+}
+
+int pier__ring_open_for_sockets(pier__uring *self)
+{
+    struct io_uring_params params = {
+        .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_R_DISABLED |
+                 IORING_SETUP_CQSIZE,
+        .cq_entries = COMPLETIONS,
+    };
+    return open_ring(&self->sockets, PIER__RING_ENTRIES, &params);
+}
+
+/* A transfer outlasts a turn, and the next may be another thread's, so this ring has no owner. */
+int pier__ring_open_for_disk(pier__uring *self, unsigned entries)
+{
+    return open_ring(&self->disk, entries,
+                     &(struct io_uring_params){.flags = IORING_SETUP_COOP_TASKRUN});
+}
+
+void pier__ring_close(pier__ring *ring)
+{
+    if (ring->is_open)
+        io_uring_queue_exit(&ring->uring);
+    ring->is_open = false;
+}
+
+/* Other failures, such as the loop's having moved to another thread, cost only speed. */
+bool pier__ring_works(pier__uring *self, const pier__ring *ring, int result)
+{
+    pier__backend *backend = &self->epoll.readiness.base;
+    bool is_forbidden = result == -EPERM || result == -EACCES || result == -ENOSYS;
+    if (is_forbidden && backend->may_fall_back)
+        backend->name = pier__epoll_type.name;
+    else if (is_forbidden)
+        self->refusal = -result;
+    return (result >= 0 || result == -EINTR) && io_uring_sq_ready(&ring->uring) == 0;
+}
+
+bool pier__ring_refuses(pier__uring *self, pier__request *request)
+{
+    if (!self->refusal)
+        return false;
+    pier__fail(request, self->refusal);
+    pier__requests_put(&self->epoll.readiness.answered, request);
+    return true;
+}
+
+void pier__ring_retire(pier__uring *self)
+{
+    pier__ring_close(&self->sockets);
+    self->polls_epoll = false;
+    pier__feeds_on_retired(self);
+}
+
+/* Returns false if the ring cannot wait for epoll, since asking it again would spin. */
+static bool dispatch(pier__uring *self, const struct io_uring_cqe *done)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel carries it as a number */
+    void *subject = (void *)(uintptr_t)(done->user_data & ~(uint64_t)PIER__TAG_MASK);
+    switch (done->user_data & PIER__TAG_MASK) {
+    case PIER__TAG_INPUT:
+        pier__feed_on_input(self, subject, done->res, done->flags);
+        break;
+    case PIER__TAG_SEND:
+        pier__send_on_done(self, subject, done->res);
+        break;
+    case PIER__TAG_STOP:
+        pier__feed_on_missed_stop(self, subject);
+        break;
+    default:
+        self->polls_epoll = false;
+        return done->res >= 0 || done->res == -ECANCELED;
+    }
+    return true;
+}
+
+/* Every completion is taken in before anything else happens, so whatever the kernel has read from a
+ * socket is known, and a plain call may read on from there. */
+static void enter(pier__uring *self, int (*call)(struct io_uring *uring))
+{
+    struct io_uring *uring = &self->sockets.uring;
+    int result = 0;
+    if (!self->has_owner)
+        result = io_uring_register((unsigned)uring->ring_fd, IORING_REGISTER_ENABLE_RINGS, NULL, 0);
+    self->has_owner = true;
+    bool works = pier__ring_works(self, &self->sockets, result < 0 ? result : call(uring));
+
+    unsigned head;
+    unsigned count = 0;
+    const struct io_uring_cqe *done;
+    io_uring_for_each_cqe(uring, head, done)
+    {
+        works &= dispatch(self, done);
+        count++;
+    }
+    io_uring_cq_advance(uring, count);
+    if (!works)
+        pier__ring_retire(self);
+}
+
+void pier__ring_submit(pier__uring *self)
+{
+    enter(self, io_uring_submit);
+}
+
+static int submit_and_sleep(struct io_uring *uring)
+{
+    return io_uring_submit_and_wait(uring, 1);
+}
+
+void pier__ring_exchange(pier__uring *self, bool sleeps)
+{
+    const struct io_uring *uring = &self->sockets.uring;
+    bool is_prepared = pier__feeds_prepare(self);
+    enter(self, sleeps && is_prepared ? submit_and_sleep : io_uring_submit_and_get_events);
+    while (self->sockets.is_open &&
+           (io_uring_sq_ready(uring) > 0 || io_uring_cq_has_overflow(uring)))
+        enter(self, io_uring_submit_and_get_events);
+}

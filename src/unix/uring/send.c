@@ -1,0 +1,56 @@
+/* A turn's small sends, in one call. None may wait, so all are done when that returns. */
+#include "unix/stream.h"
+#include "unix/uring/uring.h"
+
+#include <errno.h>
+
+/* Beside the copying of a larger one, a call of its own is nothing. */
+enum { LARGEST_BATCHED = 2048 };
+
+bool pier__sends_add(pier__uring *self, pier__descriptor *descriptor, pier__request *send)
+{
+    const pier_bytes *piece = send->source;
+    if (descriptor->is_pipe || send->size != 1 || piece->size > LARGEST_BATCHED)
+        return false;
+    pier__requests_put(&self->sends, send);
+    return true;
+}
+
+/* One that has found no room stays on the list. */
+void pier__send_on_done(pier__uring *self, pier__request *send, int result)
+{
+    errno = -result;
+    if (pier__stream_note_sent(pier__progress_of(send)->descriptor, send, result))
+        pier__requests_move(&self->epoll.readiness.answered, send);
+}
+
+/* Returns the send after the last that fitted, or NULL. */
+static pier__link *submit_batch(pier__uring *self, pier__link *link)
+{
+    for (; link && io_uring_sq_space_left(&self->sockets.uring) > 0;
+         link = pier__list_next(&self->sends, link)) {
+        pier__request *send = pier__request_of(link);
+        const pier_bytes *piece = send->source;
+        struct io_uring_sqe *entry = pier__ring_entry(self);
+        io_uring_prep_send(entry, pier__progress_of(send)->descriptor->fd, piece->data, piece->size,
+                           MSG_DONTWAIT | MSG_NOSIGNAL);
+        pier__ring_tag(entry, PIER__TAG_SEND, send);
+    }
+    pier__ring_submit(self);
+    return link;
+}
+
+void pier__sends_flush(pier__uring *self)
+{
+    pier__link *next = self->sends.first;
+    if (next && next->next != next) {
+        while (next && self->sockets.is_open)
+            next = submit_batch(self, next);
+    }
+    /* A lone send is cheaper by a plain call. */
+    for (pier__request *send; (send = pier__request_of(pier__list_pop(&self->sends)));) {
+        if (!pier__ring_refuses(self, send))
+            pier__readiness_submit(&self->epoll.readiness.base,
+                                   (pier__endpoint *)pier__progress_of(send)->descriptor, send);
+    }
+}

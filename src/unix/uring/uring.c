@@ -1,0 +1,150 @@
+/* The io_uring back end's side of the seam. What is not for a ring goes to epoll's. */
+#include "unix/uring/uring.h"
+
+#include "unix/error.h"
+#include "unix/kernel.h"
+#include "unix/tables.h"
+
+#include <poll.h>
+
+static bool goes_to_ring(pier__uring *self, pier__descriptor *descriptor, pier__request *request)
+{
+    switch (request->kind) {
+    case PIER__SEND:
+        return pier__sends_add(self, descriptor, request);
+    case PIER__CLOSE:
+        return pier__feed_hold_close(self, descriptor, request);
+    case PIER__FILE_READ:
+    case PIER__FILE_WRITE:
+        return pier__disk_add(self, request);
+    default:
+        return false;
+    }
+}
+
+static void submit(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
+{
+    pier__descriptor *descriptor = pier__descriptor_of(endpoint);
+    pier__progress_of(request)->descriptor = descriptor;
+    if (!goes_to_ring((pier__uring *)backend, descriptor, request))
+        pier__readiness_submit(backend, endpoint, request);
+}
+
+/* What the disk has begun is waited for, as it is on the pool; and a close cannot be hurried. */
+static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
+{
+    pier__uring *self = (pier__uring *)backend;
+    if (request->withdrawn)
+        pier__feed_stop_waiting(self, request);
+    if (pier__progress_of(request)->list != &self->transferring && request->kind != PIER__CLOSE)
+        pier__readiness_cancel(backend, endpoint, request);
+}
+
+static pier_status control(pier__backend *backend, pier__endpoint *endpoint, pier__control *call)
+{
+    if (call->kind == PIER__DETACH || call->kind == PIER__DISCARD)
+        pier__feed_end((pier__uring *)backend, pier__descriptor_of(endpoint));
+    return pier__readiness_control(backend, endpoint, call);
+}
+
+static void flush(pier__backend *backend)
+{
+    pier__sends_flush((pier__uring *)backend);
+    pier__disk_advance((pier__uring *)backend);
+}
+
+static void poll_epoll(pier__uring *self)
+{
+    struct io_uring_sqe *entry = pier__ring_entry(self);
+    io_uring_prep_poll_add(entry, self->epoll.epoll, POLLIN);
+    pier__ring_tag(entry, PIER__TAG_EPOLL, NULL);
+    self->polls_epoll = true;
+}
+
+/* While the ring has input to wait for, it waits for the epoll descriptor too. */
+static void wait_for_events(pier__backend *backend, pier_time until)
+{
+    pier__uring *self = (pier__uring *)backend;
+    bool sleeps = pier__epoll_may_sleep(&self->epoll, until);
+    if (self->feeds.armed_count == 0 && pier__list_empty(&self->feeds.unarmed)) {
+        pier__epoll_collect(&self->epoll, sleeps);
+    } else {
+        if (!self->polls_epoll)
+            poll_epoll(self);
+        pier__ring_exchange(self, sleeps);
+        if (!self->polls_epoll)
+            pier__epoll_collect(&self->epoll, false);
+    }
+    pier__disk_advance(self);
+}
+
+/* Another event loop could not wait for input that is read only inside this one. */
+static pier_status expose(pier__backend *backend, pier_native *waitable)
+{
+    pier__ring_retire((pier__uring *)backend);
+    return pier__epoll_type.expose(backend, waitable);
+}
+
+static void park(pier__backend *backend, pier_time until)
+{
+    flush(backend);
+    pier__epoll_park(backend, until);
+}
+
+static void destroy(pier__backend *backend)
+{
+    pier__uring *self = (pier__uring *)backend;
+    pier__ring_close(&self->sockets);
+    pier__ring_close(&self->disk);
+    pier__feeds_close(&self->feeds);
+    pier__epoll_type.destroy(backend);
+}
+
+static void after_fork(pier__backend *backend)
+{
+    pier__ring_close(&((pier__uring *)backend)->sockets);
+    pier__ring_close(&((pier__uring *)backend)->disk);
+    pier__epoll_type.after_fork(backend);
+}
+
+static pier_status create(pier__backend *backend)
+{
+    pier__uring *self = (pier__uring *)backend;
+    pier_status status = pier__epoll_type.create(backend);
+    if (status != PIER_OK)
+        return status;
+    self->epoll.readiness.attempt = pier__feed_attempt;
+    self->epoll.readiness.hold = pier__feed_hold;
+
+    int error = pier__disk_open(self);
+    if (!error)
+        error = pier__ring_open_for_sockets(self);
+    if (!error)
+        error = pier__feeds_open(self);
+    if (!error)
+        return PIER_OK;
+    destroy(backend);
+    return error == EINVAL ? PIER_UNSUPPORTED : pier__status_of(error); /* a flag that it lacks */
+}
+
+const pier__backend_type pier__uring_type = {
+    .name = "io_uring",
+    .size = sizeof(pier__uring),
+    .system = &pier__unix_system,
+    .taken = PIER__BY_AUTO,
+    .create = create,
+    .destroy = destroy,
+    .after_fork = after_fork,
+    .now = pier__readiness_now,
+    .control = control,
+    .submit = submit,
+    .flush = flush,
+    .cancel = cancel,
+    .wait = wait_for_events,
+    .reap = pier__readiness_reap,
+    .reap_early = pier__readiness_reap_early,
+    .expose = expose,
+    .park = park,
+    .wake = pier__epoll_wake,
+    .perform = pier__readiness_perform,
+};

@@ -1,0 +1,145 @@
+/* The io_uring back end. It is epoll's, with rings for what they do faster:
+ *
+ *   uring_feed.c   small TCP input, by multishot receives into provided buffers
+ *   uring_send.c   a turn's small sends, in one call
+ *   uring_disk.c   direct file I/O, with no thread
+ *
+ * The ring for sockets defers its work, so the kernel touches a socket only while the loop is in
+ * it. No request on a socket is ever left with the kernel, and a cancel is as prompt as on epoll.
+ */
+#ifndef PIER_UNIX_URING_URING_H
+#define PIER_UNIX_URING_URING_H
+
+#include "unix/epoll.h"
+
+#include <liburing.h>
+
+enum {
+    PIER__RING_ENTRIES = 512,
+    PIER__MAX_LAPSED = PIER__RING_ENTRIES / 2,
+    PIER__CHUNKS = 1024,
+    PIER__CHUNK_SIZE =
+        17 * 64, /* an odd number of cache lines, so that they spread over the cache */
+};
+
+/* The low bits of a completion's data, which is otherwise a pointer. */
+typedef enum pier__tag {
+    PIER__TAG_EPOLL, /* the epoll descriptor has events */
+    PIER__TAG_SEND,  /* with a request */
+    PIER__TAG_INPUT, /* with a feed */
+    PIER__TAG_STOP,  /* with a feed whose receive could not be cancelled */
+    PIER__TAG_MASK = 3,
+} pier__tag;
+
+typedef struct pier__ring {
+    struct io_uring uring;
+    bool is_open;
+} pier__ring;
+
+typedef struct pier__feeds {
+    bool is_offered; /* the kernel can bound a multishot receive */
+    struct pier__chunks *chunks;
+    pier__list unarmed;   /* receives that wait for a multishot to be started */
+    pier__list listening; /* requests that wait for one to have news */
+    size_t armed_count;
+    struct pier__feed *lapsed[PIER__MAX_LAPSED]; /* armed, and perhaps with no receive any more */
+    size_t lapsed_count;
+} pier__feeds;
+
+typedef struct pier__uring {
+    pier__epoll epoll;
+    int refusal; /* the errno with which the system has forbidden a back end that may not fall back
+                  */
+
+    pier__ring sockets;
+    bool has_owner;   /* the one thread that may enter that ring */
+    bool polls_epoll; /* until that has events */
+    pier__feeds feeds;
+    pier__list sends;
+
+    pier__ring disk;
+    pier__list transfers, transferring;
+    size_t transferring_count;
+} pier__uring;
+
+/* uring_ring.c */
+
+/* These return 0, or an errno value. A ring for sockets belongs to the first thread to enter it. */
+int pier__ring_open_for_sockets(pier__uring *self);
+int pier__ring_open_for_disk(pier__uring *self, unsigned entries);
+void pier__ring_close(pier__ring *ring);
+
+/* Judges what entering a ring has returned. False: it is not to be entered again. */
+bool pier__ring_works(pier__uring *self, const pier__ring *ring, int result);
+
+/* Submits the entries of the ring for sockets, and takes in what has completed. No input is read.
+ */
+void pier__ring_submit(pier__uring *self);
+
+/* The same, with input. It returns once there is something, or at once. */
+void pier__ring_exchange(pier__uring *self, bool sleeps);
+
+/* Leaves the sockets to epoll for good. */
+void pier__ring_retire(pier__uring *self);
+
+/* Fails a request that was meant for a ring, and returns true, if there is a `refusal`. */
+bool pier__ring_refuses(pier__uring *self, pier__request *request);
+
+/* The caller knows that there is room, and tags it once it is filled. */
+static inline struct io_uring_sqe *pier__ring_entry(pier__uring *self)
+{
+    return io_uring_get_sqe(&self->sockets.uring);
+}
+
+static inline void pier__ring_tag(struct io_uring_sqe *entry, pier__tag tag, void *subject)
+{
+    io_uring_sqe_set_data64(entry, (uintptr_t)subject | tag);
+}
+
+/* uring_feed.c */
+
+/* Returns 0, or an errno value. */
+int pier__feeds_open(pier__uring *self);
+void pier__feeds_close(pier__feeds *feeds);
+
+/* The `attempt` and the `hold` of a pier__readiness. */
+bool pier__feed_attempt(pier__readiness *readiness, pier__descriptor *descriptor,
+                        pier__request *request);
+bool pier__feed_hold(pier__readiness *readiness, pier__descriptor *descriptor,
+                     pier__request *request);
+
+/* For a request that leaves without an attempt. Any input that has come stays for the next. */
+void pier__feed_stop_waiting(pier__uring *self, pier__request *request);
+
+/* Takes a close over, and returns true, if the kernel still has the socket. */
+bool pier__feed_hold_close(pier__uring *self, pier__descriptor *descriptor, pier__request *close);
+
+/* Has the kernel let go of a descriptor with no request, and drops its input. */
+void pier__feed_end(pier__uring *self, pier__descriptor *descriptor);
+
+/* Makes the entries that must come before any input is read. False if some did not fit. */
+bool pier__feeds_prepare(pier__uring *self);
+
+void pier__feed_on_input(pier__uring *self, struct pier__feed *stream, int result, uint32_t flags);
+void pier__feed_on_missed_stop(pier__uring *self, struct pier__feed *stream);
+void pier__feeds_on_retired(pier__uring *self);
+
+/* uring_send.c */
+
+/* Takes a send over until the next flush, and returns true, if it is one for a batch. */
+bool pier__sends_add(pier__uring *self, pier__descriptor *descriptor, pier__request *send);
+void pier__sends_flush(pier__uring *self);
+void pier__send_on_done(pier__uring *self, pier__request *send, int result);
+
+/* uring_disk.c */
+
+/* Returns 0, or an errno value. */
+int pier__disk_open(pier__uring *self);
+
+/* Takes a file's read or write over, and returns true, if it is direct. */
+bool pier__disk_add(pier__uring *self, pier__request *transfer);
+
+/* Answers the transfers that are done, and starts those that there is room for. */
+void pier__disk_advance(pier__uring *self);
+
+#endif

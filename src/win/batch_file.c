@@ -1,0 +1,244 @@
+/* Whether a batch file passes a caret on unchanged. cmd.exe keeps a caret that is in quotes, so
+ * %*, %1 and "%~1" are right. It drops one that is not, as in %~1 and "%1", or that shares a line
+ * with a delayed expansion. CALL doubles it, and after SET or FOR it cannot be followed. In doubt,
+ * the answer is no. Batch files that this one may give its arguments to are read too. */
+#include "win/batch_file.h"
+
+#include "win/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+enum { MAX_SIZE = 256 * 1024, MAX_FILES = 32 };
+
+/* The batch files that get the arguments. Only short paths work with cmd.exe. */
+typedef struct chain {
+    size_t count;
+    WCHAR paths[MAX_FILES][MAX_PATH];
+} chain;
+
+/* What is known of the line so far. */
+typedef struct scanner {
+    const char *at;
+    const char *word;     /* where the word at hand began */
+    const char *next;     /* the batch file that the command names, or NULL */
+    const char *next_end; /* of that name */
+    bool in_quotes;
+    bool escaped;     /* the last character was a caret that applies to the next */
+    bool is_indirect; /* the command is CALL, SET or FOR */
+    bool is_set;      /* the command is SET */
+    bool uses_argument, has_delayed_expansion;
+} scanner;
+
+static bool is_in(char character, const char *set)
+{
+    return character && strchr(set, character);
+}
+
+static bool begins_with(const char *text, const char *word, const char *followers)
+{
+    return _strnicmp(text, word, strlen(word)) == 0 && is_in(text[strlen(word)], followers);
+}
+
+static bool begins_indirect_command(const char *text)
+{
+    static const char ends[] = " \t,;=:/\"%^";
+    return begins_with(text, "call", ends) || begins_with(text, "set", ends) ||
+           begins_with(text, "for", ends);
+}
+
+/* `text` follows a percent sign. If it names an argument, or with 0 the file itself, this returns
+ * where its "*" or digit is. Otherwise NULL. */
+static const char *find_parameter(const char *text)
+{
+    if (*text == '~') {
+        text += 1 + strspn(text + 1, "adfnpstxzADFNPSTXZ");
+        if (*text == '$') {
+            text += strcspn(text, ":\n");
+            text += *text == ':';
+        }
+    }
+    return is_in(*text, "*0123456789") ? text : NULL;
+}
+
+/* Goes past a percent sign and what it expands. Returns false if that could change a caret. */
+static bool scan_expansion(scanner *self)
+{
+    const char *name = self->at + 1;
+    bool is_deferred = *name == '%'; /* CALL would expand it */
+    const char *parameter = find_parameter(name + is_deferred);
+    bool escaped = self->escaped;
+    self->escaped = false;
+    if (!parameter) {
+        const char *end = name + strcspn(name, "%\n");
+        self->at = *end == '%' ? end + 1 : name;
+        return true;
+    }
+    self->at = parameter + 1;
+    if (*parameter == '0')
+        return true;
+    self->uses_argument = true;
+    bool loses_quotes = *name == '~';
+    return !is_deferred && !self->is_indirect && !escaped && self->in_quotes == loses_quotes;
+}
+
+static void scan_character(scanner *self)
+{
+    const char *at = self->at++;
+    bool is_syntax = !self->in_quotes && !self->escaped;
+    self->has_delayed_expansion |= *at == '!';
+    self->is_indirect |= at == self->word && begins_indirect_command(at);
+    self->is_set |= at == self->word && begins_with(at, "set", " \t");
+    if (begins_with(at, ".cmd", "\" \t") || begins_with(at, ".bat", "\" \t")) {
+        self->next = self->word;
+        self->next_end = at + strlen(".cmd");
+    }
+    bool is_redirection = at > self->word && is_in(at[-1], "<>"); /* as in 2>&1 */
+    if (is_syntax && is_in(*at, "&|") && !is_redirection)
+        self->is_indirect = self->is_set = false;
+    /* The last of these ends a byte order mark. */
+    if (!self->in_quotes && is_in(*at, " \t\n,;=@(&|\xBF"))
+        self->word = self->at;
+    self->in_quotes ^= *at == '"' && !self->escaped;
+    self->escaped = is_syntax && *at == '^';
+}
+
+static const char own_directory[] = "%~dp0";
+
+static bool is_beside_script(const char *name)
+{
+    return _strnicmp(name, own_directory, strlen(own_directory)) == 0;
+}
+
+static bool is_full_path(const char *name)
+{
+    return name[0] && name[1] == ':' && name[2] == '\\';
+}
+
+/* Adds the batch file that `from` names, with `ending` appended, unless it is known. Returns false
+ * if the name depends on a variable, a search or a code page, or if there is no room. */
+static bool add_file(chain *files, const WCHAR *from, const char *name, const char *end,
+                     const WCHAR *ending)
+{
+    WCHAR path[MAX_PATH];
+    size_t length = 0;
+    name += *name == '"';
+    if (is_beside_script(name)) {
+        name += strlen(own_directory);
+        for (size_t i = 0; from[i]; i++)
+            length = from[i] == L'\\' ? i + 1 : length;
+        wmemcpy(path, from, length);
+    } else if (!is_full_path(name)) {
+        return false;
+    }
+    for (; name < end; name++) {
+        if (length + wcslen(ending) + 1 >= MAX_PATH || (unsigned char)*name >= 0x80 ||
+            is_in(*name, "%^"))
+            return false;
+        path[length] = (WCHAR)*name;
+        length += *name != '"';
+    }
+    if (length + wcslen(ending) >= MAX_PATH)
+        return false;
+    wcscpy(path + length, ending);
+    for (size_t i = 0; i < files->count; i++) {
+        if (wcscmp(files->paths[i], path) == 0)
+            return true;
+    }
+    if (files->count == MAX_FILES)
+        return false;
+    wcscpy(files->paths[files->count++], path);
+    return true;
+}
+
+/* At the end of a word. A batch file can also be run by a path without its ending, or by a variable
+ * that is set to it. Returns false if such a file cannot be read. */
+static bool add_hidden_files(chain *files, const WCHAR *from, const scanner *self)
+{
+    const char *name = self->word + (*self->word == '"');
+    const char *end = self->at - (self->at > name && self->at[-1] == '"');
+    const char *equals = self->is_set ? memchr(name, '=', (size_t)(end - name)) : NULL;
+    name = equals ? equals + 1 : name;
+    const char *ending = end;
+    while (ending > name && !is_in(ending[-1], ".\\"))
+        ending--;
+    if (ending > name && ending[-1] == '.') {
+        bool is_script =
+            end - ending == 3 && (!_strnicmp(ending, "cmd", 3) || !_strnicmp(ending, "bat", 3));
+        return !self->is_set || !is_script || add_file(files, from, name, end, L"");
+    }
+    if (!is_beside_script(name) && !is_full_path(name))
+        return true;
+    return memchr(name + 1, '%', (size_t)(end - name - 1)) ||
+           (add_file(files, from, name, end, L".cmd") && add_file(files, from, name, end, L".bat"));
+}
+
+static bool keeps_carets(chain *files, const WCHAR *path, const char *text)
+{
+    for (scanner self = {text, text}; *self.at;) {
+        bool ends_word = !self.in_quotes && self.at > self.word && is_in(*self.at, " \t\r\n&|)<>");
+        if (ends_word && !add_hidden_files(files, path, &self))
+            return false;
+        if (*self.at == '\r')
+            self.at++;
+        else if (*self.at == '\n' && !self.escaped)
+            self = (scanner){self.at + 1, self.at + 1};
+        else if (*self.at != '%')
+            scan_character(&self);
+        else if (!scan_expansion(&self))
+            return false;
+        if (!self.uses_argument)
+            continue;
+        if (self.has_delayed_expansion ||
+            (self.next && !add_file(files, path, self.next, self.next_end, L"")))
+            return false;
+        self.next = NULL;
+    }
+    return true;
+}
+
+/* Reads up to one byte more than MAX_SIZE, which shows that the file is too long. */
+static DWORD load(const WCHAR *path, char *text, DWORD *size)
+{
+    HANDLE file =
+        CreateFileW(path, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
+                    NULL, OPEN_EXISTING, 0, NULL);
+    if (file == INVALID_HANDLE_VALUE)
+        return GetLastError();
+    DWORD error = pier__error_unless(ReadFile(file, text, MAX_SIZE + 1, size, NULL));
+    CloseHandle(file);
+    return error;
+}
+
+/* A file that is not there changes nothing: a wrapper may try several, and some names are guesses.
+ */
+static pier_status check_file(pier__caller *caller, chain *files, const WCHAR *path)
+{
+    char *text = calloc(MAX_SIZE + 2, 1);
+    if (!text)
+        return PIER_NO_MEMORY;
+    DWORD size = 0;
+    DWORD error = load(path, text, &size);
+    pier_status status = error ? pier__status_of(error) : PIER_OK;
+    if (status == PIER_NOT_FOUND || status == PIER_BAD_NAME)
+        status = PIER_OK;
+    else if (error)
+        status = pier__ran_short(error) ? pier__answer(caller, error) : PIER_UNSAFE_ARGUMENT;
+    if (!error && (size > MAX_SIZE || strlen(text) != size || !keeps_carets(files, path, text)))
+        status = PIER_UNSAFE_ARGUMENT;
+    free(text);
+    return status;
+}
+
+pier_status pier__batch_check_carets(pier__caller *caller, const WCHAR *path)
+{
+    chain files = {1};
+    if (wcslen(path) >= MAX_PATH)
+        return PIER_UNSAFE_ARGUMENT;
+    wmemcpy(files.paths[0], path, wcslen(path));
+    pier_status status = PIER_OK;
+    for (size_t i = 0; status == PIER_OK && i < files.count; i++)
+        status = check_file(caller, &files, files.paths[i]);
+    return status;
+}

@@ -1,0 +1,145 @@
+/* The handles that a child inherits. Its standard streams are duplicates that last for one spawn,
+ * so that no flag of the program's own handles changes. */
+#include "win/inherited_handles.h"
+
+#include "win/error.h"
+#include "win/path.h"
+#include "win/pipe.h"
+
+static bool is_handle(HANDLE handle)
+{
+    DWORD flags;
+    /* Small negative values stand for this process and its thread. */
+    return (intptr_t)handle > 0 && GetHandleInformation(handle, &flags);
+}
+
+static DWORD duplicate(HANDLE handle, HANDLE *copy)
+{
+    if (!is_handle(handle))
+        return ERROR_INVALID_HANDLE;
+    HANDLE self = GetCurrentProcess();
+    return pier__error_unless(
+        DuplicateHandle(self, handle, self, copy, 0, TRUE, DUPLICATE_SAME_ACCESS));
+}
+
+/* A stream that this process lacks, the child lacks too. */
+static DWORD share(HANDLE handle, HANDLE *copy)
+{
+    return is_handle(handle) ? duplicate(handle, copy) : 0;
+}
+
+/* The handle is synchronous, as programs expect of a standard stream. */
+static DWORD open_wide(const WCHAR *path, DWORD access, DWORD disposition, HANDLE *handle)
+{
+    SECURITY_ATTRIBUTES inheritable = {sizeof inheritable, NULL, TRUE};
+    HANDLE file = CreateFileW(path, access | FILE_READ_ATTRIBUTES,
+                              FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, &inheritable,
+                              disposition, FILE_ATTRIBUTE_NORMAL, NULL);
+    if (file != INVALID_HANDLE_VALUE) {
+        *handle = file;
+        return 0;
+    }
+    DWORD error = GetLastError();
+    DWORD attributes = error == ERROR_ACCESS_DENIED ? GetFileAttributesW(path) : 0;
+    return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY)
+               ? ERROR_DIRECTORY_NOT_SUPPORTED
+               : error;
+}
+
+static DWORD open_file(const pier_redirect *redirect, bool reads, HANDLE *handle)
+{
+    pier__path path;
+    DWORD error = pier__path_absolute(&path, redirect->path);
+    if (error)
+        return error;
+    pier__path_for_win32(&path);
+    if (reads)
+        return open_wide(path.text, GENERIC_READ, OPEN_EXISTING, handle);
+    /* Without the right to write elsewhere, each write goes to the end. */
+    if (redirect->to == PIER_TO_FILE_END)
+        return open_wide(path.text, FILE_GENERIC_WRITE & ~(DWORD)FILE_WRITE_DATA, OPEN_ALWAYS,
+                         handle);
+    /* Not CREATE_ALWAYS, which refuses a hidden file and drops attributes and streams. */
+    error = open_wide(path.text, GENERIC_WRITE, OPEN_ALWAYS, handle);
+    return error || GetFileType(*handle) != FILE_TYPE_DISK
+               ? error
+               : pier__error_unless(SetEndOfFile(*handle));
+}
+
+static pier_status open_pipe(pier__caller *caller, pier__endpoint *ours, int which,
+                             pier__bequest *bequest)
+{
+    HANDLE theirs;
+    pier_status status = pier__pipe_for_child(caller, ours, &theirs, which == PIER_STDIN);
+    if (status != PIER_OK)
+        return status;
+    bequest->standard[which] = theirs;
+    bequest->piped[which] = true;
+    return pier__answer(caller, pier__error_unless(SetHandleInformation(theirs, HANDLE_FLAG_INHERIT,
+                                                                        HANDLE_FLAG_INHERIT)));
+}
+
+static pier_status open_standard(pier__caller *caller, const pier__command *command, int which,
+                                 pier__bequest *bequest)
+{
+    static const DWORD ids[] = {STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE};
+    const pier_redirect *redirect = &command->redirects[which];
+    HANDLE *handle = &bequest->standard[which];
+    bool reads = which == PIER_STDIN;
+    switch (redirect->to) {
+    case PIER_TO_PARENT:
+        return pier__answer(caller, share(GetStdHandle(ids[which]), handle));
+    case PIER_TO_NOTHING:
+        return pier__answer(
+            caller, open_wide(L"NUL", reads ? GENERIC_READ : GENERIC_WRITE, OPEN_EXISTING, handle));
+    case PIER_TO_PIPE:
+        return open_pipe(caller, command->pipes[which], which, bequest);
+    case PIER_TO_NATIVE:
+        return pier__answer(caller, duplicate((HANDLE)redirect->native, handle));
+    case PIER_TO_OUTPUT:
+        return pier__answer(caller, share(bequest->standard[PIER_STDOUT], handle));
+    default:
+        return pier__answer(caller, open_file(redirect, reads, handle));
+    }
+}
+
+/* Windows refuses a list that has a handle twice. */
+static void include(pier__bequest *bequest, HANDLE handle)
+{
+    for (size_t i = 0; i < bequest->count; i++) {
+        if (bequest->all[i] == handle)
+            return;
+    }
+    bequest->all[bequest->count++] = handle;
+}
+
+pier_status pier__bequest_begin(pier__caller *caller, const pier__command *command,
+                                pier__bequest *bequest)
+{
+    *bequest = (pier__bequest){0};
+    for (size_t i = 0; i < command->extra_count; i++) {
+        HANDLE extra = (HANDLE)command->extras[i];
+        DWORD flags;
+        if ((intptr_t)extra <= 0 || !GetHandleInformation(extra, &flags) ||
+            !(flags & HANDLE_FLAG_INHERIT))
+            return pier__answer(caller, ERROR_INVALID_HANDLE);
+        include(bequest, extra);
+    }
+    pier_status status = PIER_OK;
+    for (int which = PIER_STDIN; status == PIER_OK && which <= PIER_STDERR; which++) {
+        status = open_standard(caller, command, which, bequest);
+        if (bequest->standard[which])
+            include(bequest, bequest->standard[which]);
+    }
+    return status;
+}
+
+void pier__bequest_end(pier__bequest *bequest, const pier__command *command, bool started)
+{
+    for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
+        if (bequest->standard[which])
+            CloseHandle(bequest->standard[which]);
+        if (bequest->piped[which] && !started)
+            pier__pipe_close(command->pipes[which]);
+    }
+}

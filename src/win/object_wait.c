@@ -1,0 +1,52 @@
+/* Waiting for a kernel object. The system's own wait threads do that, many objects to a thread, and
+ * tell the port. */
+#include "win/object_wait.h"
+
+#include "win/error.h"
+
+static void CALLBACK on_signalled(void *argument, BOOLEAN timed_out)
+{
+    (void)timed_out;
+    pier__awaitable *self = argument;
+    pier__request *request = atomic_exchange(&self->request, NULL);
+    if (request)
+        pier__port_post(self->port, request);
+}
+
+static void submit(pier__port *port, pier__object *object, pier__request *request)
+{
+    pier__awaitable *self = (pier__awaitable *)object;
+    *pier__ticket_of(request) = (pier__ticket){.object = object};
+    self->port = port->handle;
+    atomic_store(&self->request, request);
+    if (RegisterWaitForSingleObject(&self->registration, self->signal, on_signalled, self, INFINITE,
+                                    WT_EXECUTEONLYONCE | WT_EXECUTEINWAITTHREAD))
+        return;
+    pier__fail(request, GetLastError());
+    self->registration = NULL;
+    atomic_store(&self->request, NULL);
+    pier__port_finish(port, object, request);
+}
+
+static void cancel(pier__port *port, pier__object *object, pier__request *request)
+{
+    pier__awaitable *self = (pier__awaitable *)object;
+    if (!atomic_exchange(&self->request, NULL))
+        return;
+    /* The wait thread may just not have run yet. */
+    if (WaitForSingleObject(self->signal, 0) != WAIT_OBJECT_0)
+        request->status = PIER_CANCELLED;
+    pier__port_finish(port, object, request);
+}
+
+/* This returns only when the callback, which is short, is not running and never will. */
+static void conclude(pier__port *port, pier__object *object, pier__request *request)
+{
+    (void)port, (void)request;
+    pier__awaitable *self = (pier__awaitable *)object;
+    if (self->registration)
+        UnregisterWaitEx(self->registration, INVALID_HANDLE_VALUE);
+    self->registration = NULL;
+}
+
+const pier__driver pier__await_driver = {submit, cancel, conclude};

@@ -1,0 +1,12 @@
+/* Waiting for the readiness of a socket that is other code's. */
+#ifndef PIER_WIN_READINESS_WAIT_H
+#define PIER_WIN_READINESS_WAIT_H
+
+#include "win/port.h"
+
+/* PIER__OPEN_POLL. Returns 0 or an error. */
+DWORD pier__poll_open(pier__object *polled, pier_native native);
+
+extern const pier__driver pier__poll_driver;
+
+#endif
