@@ -1,6 +1,6 @@
 /* Listing a directory. A read's `data` is its batch, which a pool thread fills. */
 #include "backend/walk.h"
-#include "loop/resource.h"
+#include "loop/queued_handle.h"
 
 #include <string.h>
 

@@ -11,7 +11,7 @@ sources += files(
   'pool.c',
   'random.c',
   'request.c',
-  'resource.c',
+  'queued_handle.c',
   'run.c',
   'time_slice.c',
   'timer.c',

@@ -2,7 +2,7 @@
 #ifndef PIER_NET_LISTENER_H
 #define PIER_NET_LISTENER_H
 
-#include "loop/resource.h"
+#include "loop/queued_handle.h"
 
 struct pier_listener {
     pier__resource resource;

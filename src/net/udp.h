@@ -4,7 +4,7 @@
 
 #include "base/splay.h"
 #include "loop/request.h"
-#include "loop/resource.h"
+#include "loop/queued_handle.h"
 #include "net/gro_queue.h"
 
 struct pier_udp {

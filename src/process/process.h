@@ -2,7 +2,7 @@
 #ifndef PIER_PROCESS_PROCESS_H
 #define PIER_PROCESS_PROCESS_H
 
-#include "loop/resource.h"
+#include "loop/queued_handle.h"
 
 struct pier_process {
     pier__resource resource;

@@ -1,7 +1,7 @@
 /* Catching signals. A wait's `data` is the signal that it got. */
 #include "base/pin.h"
 #include "loop/request.h"
-#include "loop/resource.h"
+#include "loop/queued_handle.h"
 
 struct pier_trap {
     pier__resource resource;

@@ -3,7 +3,7 @@
 #include "base/opts.h"
 #include "fs/watch/target.h"
 #include "loop/request.h"
-#include "loop/resource.h"
+#include "loop/queued_handle.h"
 #include "loop/timer.h"
 
 #define DEFAULT_INTERVAL (250 * PIER_MILLISECOND)

@@ -1,5 +1,5 @@
 /* The life of a handle with one queue. */
-#include "loop/resource.h"
+#include "loop/queued_handle.h"
 
 #include "loop/fork.h"
 #include "loop/request.h"
