@@ -23,10 +23,10 @@ typedef struct pier__endpoint {
 } pier__endpoint;
 
 /* The same with more room, for all that is not a plain stream or a file. */
-typedef struct pier__wide_endpoint {
+typedef struct pier__large_endpoint {
     pier__endpoint endpoint;
     uint64_t more[16];
-} pier__wide_endpoint;
+} pier__large_endpoint;
 
 typedef enum pier__request_kind {
     /* On a socket or a pipe. At most one for input and one for output is out at a time. The `size`
@@ -34,35 +34,36 @@ typedef enum pier__request_kind {
     PIER__ACCEPT,          /* a pier__tcp_request, on a wide endpoint */
     PIER__READ,            /* up to `size` bytes into `data`; PIER_END at the end */
     PIER__RECEIVE,         /* the same into a pooled buffer, left in `data` if `bytes` is not 0 */
-    PIER__RECEIVE_NATIVES, /* the same, but `data` is a pooled pier__parcel that has the buffer */
+    PIER__RECEIVE_NATIVES, /* the same, but `data` is a pooled pier__descriptor_message that has the
+                              buffer */
     PIER__CONNECT,         /* a pier__tcp_request */
     PIER__SEND,            /* the `size` pier_bytes at `data` */
-    PIER__SEND_NATIVES,    /* the pier__parcel at `data` */
+    PIER__SEND_NATIVES,    /* the pier__descriptor_message at `data` */
     PIER__SHUTDOWN,        /* of the sending side */
     PIER__CLOSE,           /* with nothing else out; cannot fail */
 
-    /* These are a pier__wide_request. */
+    /* These are a pier__large_request. */
     PIER__READ_FROM,    /* one datagram into `into`, described in the pier_datagram at `data` */
     PIER__RECEIVE_FROM, /* up to `size` into pooled buffers, described in those at `data` */
     PIER__SEND_TO,      /* the `size` pier_datagram at `data` */
-    PIER__POLL,         /* waits for `events`, and leaves there those that came */
+    PIER__WAIT_READY,   /* waits for `events`, and leaves there those that came */
 
-    PIER__AWAIT, /* waits until a process, a trap or a queue of file events may have news */
+    PIER__WAIT_EVENT, /* waits until a process, a trap or a queue of file events may have news */
 
-    /* These are a pier__file_request, and may come back as PIER__BLOCKS. */
-    PIER__SEND_FILE,     /* `size` bytes at `offset` of `file`; PIER_UNSUPPORTED if it cannot */
-    PIER__FILE_OPEN,     /* the pier__open at `data`, into the task's endpoint */
-    PIER__FILE_READ,     /* into the `size` pieces at `data`, from `offset`; PIER_END at the end */
-    PIER__FILE_WRITE,    /* from the `size` pieces at `data`, at `offset` */
-    PIER__FILE_APPEND,   /* from the one piece at `data` */
-    PIER__FILE_STAT,     /* into the pier_stat at `data` */
-    PIER__FILE_CHANGE,   /* to the pier__attributes at `data` */
-    PIER__FILE_TRUNCATE, /* to `offset` bytes */
+    /* These are a pier__file_request, and may come back as PIER__WOULD_BLOCK. */
+    PIER__SEND_FILE,   /* `size` bytes at `offset` of `file`; PIER_UNSUPPORTED if it cannot */
+    PIER__FILE_OPEN,   /* the pier__open_args at `data`, into the task's endpoint */
+    PIER__FILE_READ,   /* into the `size` pieces at `data`, from `offset`; PIER_END at the end */
+    PIER__FILE_WRITE,  /* from the `size` pieces at `data`, at `offset` */
+    PIER__FILE_APPEND, /* from the one piece at `data` */
+    PIER__FILE_STAT,   /* into the pier_stat at `data` */
+    PIER__FILE_SET_ATTRIBUTES, /* to the pier__attributes at `data` */
+    PIER__FILE_TRUNCATE,       /* to `offset` bytes */
     PIER__FILE_SYNC,
     PIER__FILE_SYNC_DATA,
     PIER__FILE_CLOSE,
 
-    /* These are a pier__task; the back end only decides when it comes back as PIER__BLOCKS. */
+    /* These are a pier__task; the back end only decides when it comes back as PIER__WOULD_BLOCK. */
     PIER__BLOCKING_READ,  /* about `size` bytes into `data`, which has room for PIER__BUF_MAX */
     PIER__BLOCKING_WRITE, /* up to `size` bytes from `data` */
     PIER__WORK,           /* which the core performs itself */
@@ -70,10 +71,11 @@ typedef enum pier__request_kind {
 
 /* Statuses that never leave the library. */
 enum {
-    PIER__BLOCKS = 1,   /* it cannot be done without blocking: call `perform` on a thread */
-    PIER__AGAIN = 2,    /* nothing yet: ask again */
-    PIER__TOO_LONG = 3, /* a task that `is_brief` has found that it is not: perform it again */
-    PIER__HAS_PEER = 4, /* a task would wait for another process: perform it in the pipes' lane */
+    PIER__WOULD_BLOCK = 1, /* it cannot be done without blocking: call `perform` on a thread */
+    PIER__AGAIN = 2,       /* nothing yet: ask again */
+    PIER__TOO_LONG = 3,    /* a task that `is_brief` has found that it is not: perform it again */
+    PIER__NEEDS_PIPE_LANE =
+        4, /* a task would wait for another process: perform it in the pipes' lane */
 };
 
 /* The most pieces in a request: Linux's IOV_MAX, and what Wine takes. None is empty. */
@@ -84,7 +86,7 @@ struct pier__request {
     /* The back end's, from submit until reap; an OVERLAPPED fits. */
     uint64_t scratch[4];
     /* The core's. */
-    void (*returned)(pier__request *request);
+    void (*on_complete)(pier__request *request);
     /* The answer. `bytes` counts even when `status` is a failure. */
     union {
         struct {
@@ -94,8 +96,8 @@ struct pier__request {
         void *spare; /* this and `status` are the back end's, until it has an answer */
     };
     int16_t status;
-    bool out : 1;       /* the core's */
-    bool withdrawn : 1; /* for `cancel`: nobody wants its input, so do not look for any */
+    bool in_flight : 1;         /* the core's */
+    bool is_input_unwanted : 1; /* for `cancel`: nobody wants its input, so do not look for any */
     /* The question, and its arguments as the kind describes them. */
     uint8_t kind;
     uint32_t size;
@@ -105,14 +107,15 @@ struct pier__request {
     };
 };
 
-static inline void pier__request_fail(pier__request *request, pier_status status, int32_t os_error)
+static inline void pier__request_set_status(pier__request *request, pier_status status,
+                                            int32_t os_error)
 {
     request->status = (int16_t)status;
     request->os_error = os_error;
 }
 
 /* A back end hands finished requests back by these classes, in rotation. */
-static inline pier__work_class pier__class_of(const pier__request *request)
+static inline pier__fairness_class pier__class_of(const pier__request *request)
 {
     if (request->kind == PIER__READ_FROM || request->kind == PIER__RECEIVE_FROM ||
         request->kind == PIER__SEND_TO)
@@ -127,27 +130,27 @@ typedef struct pier__tcp_request {
     uint64_t scratch[12];     /* the back end's: two socket addresses fit */
 } pier__tcp_request;
 
-typedef struct pier__wide_request {
+typedef struct pier__large_request {
     pier__request request;
     pier_space into;
     uint32_t count; /* the answer: how many datagrams; it counts even when `status` is a failure */
     uint32_t events;
     uint64_t scratch[4]; /* the back end's */
-} pier__wide_request;
+} pier__large_request;
 
 /* Once a socket has been adopted or had a PIER__RECEIVE_FROM for more than one, a datagram that it
  * receives may be a bundle of several, each of `reserved` bytes but for the last. A request then
  * brings no more than this many from the first bundle on. */
-enum { PIER__MAX_BUNDLED = 8 };
+enum { PIER__MAX_GRO_PACKETS = 8 };
 
 /* Bytes with descriptors. */
-typedef struct pier__parcel {
+typedef struct pier__descriptor_message {
     pier_bytes piece;  /* to send */
     pier_buf *buf;     /* received */
     bool is_cut_short; /* there was no room for some of the descriptors that came */
     size_t count;
     pier_native natives[];
-} pier__parcel;
+} pier__descriptor_message;
 
 /* The pool keeps threads for each of these, so that work in one never holds up another. */
 typedef enum pier__lane {
@@ -155,7 +158,7 @@ typedef enum pier__lane {
     PIER__SYNC_LANE, /* what waits for the disk to write: syncs, truncations and large writes */
     PIER__SLOW_LANE, /* work whose size is not known yet */
     PIER__LONG_LANE, /* what has been PIER__TOO_LONG for the first three */
-    PIER__PIPE_LANE, /* what has been PIER__HAS_PEER */
+    PIER__PIPE_LANE, /* what has been PIER__NEEDS_PIPE_LANE */
     PIER__SPAWN_LANE,
     PIER__JOB_LANE,
     PIER__WAITING_LANE,   /* calls that may never return, and can be abandoned */
@@ -187,10 +190,10 @@ typedef struct pier__task {
     pier__link link;
     atomic_bool cancelled;
     uint8_t lane;
-    bool pooled;     /* it has left the back end for the pool */
-    bool queued;     /* it waits for a thread; under the pool's lock */
-    bool is_brief;   /* its thread is one for short work, so it may answer PIER__TOO_LONG */
-    uint16_t worker; /* the pool's thread that last took it */
+    bool pooled;           /* it has left the back end for the pool */
+    bool queued;           /* it waits for a thread; under the pool's lock */
+    bool is_brief;         /* its thread is one for short work, so it may answer PIER__TOO_LONG */
+    uint16_t thread_index; /* the pool's thread that last took it */
 } pier__task;
 
 typedef struct pier__file_request {
@@ -199,7 +202,7 @@ typedef struct pier__file_request {
     const pier__endpoint *file; /* what PIER__SEND_FILE sends */
 } pier__file_request;
 
-typedef struct pier__open {
+typedef struct pier__open_args {
     const char *path;
     const char *beneath; /* if set, `path` is one or more names joined by "/", none "." or "..", and
                             perhaps a last "/" */
@@ -208,7 +211,7 @@ typedef struct pier__open {
     uint64_t room;      /* an answer of `open_any`, or 0: what the file takes on its disk */
     bool takes_streams; /* a pipe is opened too, without waiting for its other end */
     bool is_stream;     /* the answer, if so: it has no offsets, or its reads may wait for ever */
-} pier__open;
+} pier__open_args;
 
 /* One change of a file's metadata. */
 typedef struct pier__attributes {
@@ -224,19 +227,20 @@ enum { PIER__KEEP_ALIVE_PROBES = 10, PIER__KEEP_ALIVE_INTERVAL = 1 };
 
 /* What is done to a socket at once, on the loop's thread. */
 typedef enum pier__control_kind {
-    PIER__OPEN_TCP,       /* for the family of `addr` */
-    PIER__OPEN_UDP,       /* likewise; `value` says whether it shares its port */
-    PIER__OPEN_POLL,      /* what PIER__POLL needs to wait for `native`, on a wide endpoint */
-    PIER__SET_IPV6_ONLY,  /* to `value` */
-    PIER__BIND,           /* to `addr` */
-    PIER__LISTEN,         /* on `addr`, with a backlog of `value` */
-    PIER__SHARE_LISTENER, /* opens it as another loop's reference to `listener` */
-    PIER__SET_PEER,       /* of a UDP socket, to `addr`; `value` is its own port */
-    PIER__SET_OPTION,     /* the pier_tcp_option `option` to `value` */
-    PIER__GET_OPTION,     /* the same into `value` */
-    PIER__RESET_OPTIONS,  /* undoes those that hold bytes back or change what a close does */
-    PIER__SET_UDP_OPTION, /* the pier_udp_option `option` to `value`; `addr` has the family */
-    PIER__GET_UDP_OPTION, /* the same into `value` */
+    PIER__OPEN_TCP,            /* for the family of `addr` */
+    PIER__OPEN_UDP,            /* likewise; `value` says whether it shares its port */
+    PIER__OPEN_READINESS_WAIT, /* what PIER__WAIT_READY needs to wait for `native`, on a wide
+                                  endpoint */
+    PIER__SET_IPV6_ONLY,       /* to `value` */
+    PIER__BIND,                /* to `addr` */
+    PIER__LISTEN,              /* on `addr`, with a backlog of `value` */
+    PIER__SHARE_LISTENER,      /* opens it as another loop's reference to `listener` */
+    PIER__SET_PEER,            /* of a UDP socket, to `addr`; `value` is its own port */
+    PIER__SET_OPTION,          /* the pier_tcp_option `option` to `value` */
+    PIER__GET_OPTION,          /* the same into `value` */
+    PIER__RESET_OPTIONS,       /* undoes those that hold bytes back or change what a close does */
+    PIER__SET_UDP_OPTION,      /* the pier_udp_option `option` to `value`; `addr` has the family */
+    PIER__GET_UDP_OPTION,      /* the same into `value` */
     PIER__JOIN,           /* the group `addr` on `via`, for `source`; if `value` is 0, leave it */
     PIER__MULTICAST_VIA,  /* `via`; `addr` has the family */
     PIER__GET_LOCAL,      /* into `addr` */
@@ -309,13 +313,13 @@ typedef struct pier__backend_type {
     bool (*reap_early)(pier__backend *backend, pier__endpoint *endpoint, pier__request *request);
 
     /* For another event loop to wait on. It may be asked for again. */
-    pier_status (*expose)(pier__backend *backend, pier_native *waitable);
+    pier_status (*get_waitable)(pier__backend *backend, pier_native *waitable);
     /* From now until the next wait, that is signalled if a wait for `until` would have returned. */
     void (*park)(pier__backend *backend, pier_time until);
 
     /* Ends the wait in progress, or else the next. Any thread. */
     void (*wake)(pier__backend *backend);
-    /* Does a request that came back as PIER__BLOCKS. Any thread. For a blocking read or write,
+    /* Does a request that came back as PIER__WOULD_BLOCK. Any thread. For a blocking read or write,
      * `backend` is NULL, since the loop may be gone. */
     void (*perform)(pier__backend *backend, pier__task *task);
 } pier__backend_type;

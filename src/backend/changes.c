@@ -28,7 +28,7 @@ static bool make_room(pier__changes *changes)
     if (changes->count == MAX_CHANGES || changes->bytes > MAX_BYTES)
         return false;
     pier_change *items =
-        pier__with_room(changes->items, changes->count, &changes->capacity, sizeof *items);
+        pier__array_reserve(changes->items, changes->count, &changes->capacity, sizeof *items);
     if (items)
         changes->items = items;
     return items != NULL;

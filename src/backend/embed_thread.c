@@ -1,73 +1,73 @@
 /* A thread that waits in a back end's place. */
 #include "backend/embed_thread.h"
 
-static void await_change(pier__sentry *sentry)
+static void await_change(pier__embed_thread *embed_thread)
 {
-    pier__condition_wait(&sentry->changed, &sentry->lock, INT32_MAX);
+    pier__condition_wait(&embed_thread->changed, &embed_thread->lock, INT32_MAX);
 }
 
 static void serve(pier__thread *thread)
 {
-    pier__sentry *sentry = PIER__OWNER(thread, pier__sentry, thread);
-    pier__mutex_lock(&sentry->lock);
-    while (!sentry->dismissed) {
-        if (!sentry->watching) {
-            await_change(sentry);
+    pier__embed_thread *embed_thread = PIER__CONTAINER_OF(thread, pier__embed_thread, thread);
+    pier__mutex_lock(&embed_thread->lock);
+    while (!embed_thread->dismissed) {
+        if (!embed_thread->watching) {
+            await_change(embed_thread);
             continue;
         }
-        pier__mutex_unlock(&sentry->lock);
-        sentry->keep_watch(sentry);
-        pier__mutex_lock(&sentry->lock);
-        sentry->watching = false;
-        pier__condition_broadcast(&sentry->changed);
+        pier__mutex_unlock(&embed_thread->lock);
+        embed_thread->wait_for_events(embed_thread);
+        pier__mutex_lock(&embed_thread->lock);
+        embed_thread->watching = false;
+        pier__condition_broadcast(&embed_thread->changed);
     }
-    pier__mutex_unlock(&sentry->lock);
+    pier__mutex_unlock(&embed_thread->lock);
 }
 
-pier_status pier__sentry_start(pier__sentry *sentry)
+pier_status pier__embed_thread_start(pier__embed_thread *embed_thread)
 {
-    if (!pier__monitor_init(&sentry->lock, &sentry->changed))
+    if (!pier__monitor_init(&embed_thread->lock, &embed_thread->changed))
         return PIER_NO_MEMORY;
-    sentry->thread.main = serve;
-    sentry->started = pier__thread_start(&sentry->thread) == 0;
-    if (sentry->started)
+    embed_thread->thread.main = serve;
+    embed_thread->started = pier__thread_start(&embed_thread->thread) == 0;
+    if (embed_thread->started)
         return PIER_OK;
-    pier__condition_destroy(&sentry->changed);
-    pier__mutex_destroy(&sentry->lock);
+    pier__condition_destroy(&embed_thread->changed);
+    pier__mutex_destroy(&embed_thread->lock);
     return PIER_NO_THREADS;
 }
 
-static void announce(pier__sentry *sentry, bool *order)
+static void announce(pier__embed_thread *embed_thread, bool *order)
 {
-    pier__mutex_lock(&sentry->lock);
+    pier__mutex_lock(&embed_thread->lock);
     *order = true;
-    pier__condition_broadcast(&sentry->changed);
-    pier__mutex_unlock(&sentry->lock);
+    pier__condition_broadcast(&embed_thread->changed);
+    pier__mutex_unlock(&embed_thread->lock);
 }
 
-void pier__sentry_post(pier__sentry *sentry)
+void pier__embed_thread_arm(pier__embed_thread *embed_thread)
 {
-    sentry->posted = true;
-    announce(sentry, &sentry->watching);
+    embed_thread->posted = true;
+    announce(embed_thread, &embed_thread->watching);
 }
 
-void pier__sentry_relieve(pier__sentry *sentry, pier__backend *backend)
+void pier__embed_thread_disarm(pier__embed_thread *embed_thread, pier__backend *backend)
 {
-    pier__mutex_lock(&sentry->lock);
-    if (sentry->watching)
+    pier__mutex_lock(&embed_thread->lock);
+    if (embed_thread->watching)
         backend->type->wake(backend);
-    while (sentry->watching)
-        await_change(sentry);
-    pier__mutex_unlock(&sentry->lock);
-    sentry->posted = false;
+    while (embed_thread->watching)
+        await_change(embed_thread);
+    pier__mutex_unlock(&embed_thread->lock);
+    embed_thread->posted = false;
 }
 
-void pier__sentry_dismiss(pier__sentry *sentry)
+void pier__embed_thread_stop(pier__embed_thread *embed_thread)
 {
-    if (!sentry->started)
+    if (!embed_thread->started)
         return;
-    announce(sentry, &sentry->dismissed);
-    pier__thread_join(&sentry->thread);
-    pier__condition_destroy(&sentry->changed);
-    pier__mutex_destroy(&sentry->lock);
+    announce(embed_thread, &embed_thread->dismissed);
+    pier__thread_join(&embed_thread->thread);
+    pier__condition_destroy(&embed_thread->changed);
+    pier__mutex_destroy(&embed_thread->lock);
 }

@@ -6,26 +6,26 @@
 #include "backend/backend.h"
 #include "base/thread.h"
 
-typedef struct pier__sentry {
+typedef struct pier__embed_thread {
     /* Set by the back end. Waits for events, and then signals the waitable. A wake ends it. */
-    void (*keep_watch)(struct pier__sentry *sentry);
+    void (*wait_for_events)(struct pier__embed_thread *embed_thread);
 
     pier__thread thread;
     pier__mutex lock;
     pier__condition changed;
     bool watching, dismissed; /* under the lock */
     bool started, posted;     /* the loop's own */
-} pier__sentry;
+} pier__embed_thread;
 
-pier_status pier__sentry_start(pier__sentry *sentry);
+pier_status pier__embed_thread_start(pier__embed_thread *embed_thread);
 
 /* Has it keep watch once. */
-void pier__sentry_post(pier__sentry *sentry);
+void pier__embed_thread_arm(pier__embed_thread *embed_thread);
 
 /* Returns once it is no longer watching; it wakes the back end if need be. */
-void pier__sentry_relieve(pier__sentry *sentry, pier__backend *backend);
+void pier__embed_thread_disarm(pier__embed_thread *embed_thread, pier__backend *backend);
 
 /* For one that has been relieved, or never started. */
-void pier__sentry_dismiss(pier__sentry *sentry);
+void pier__embed_thread_stop(pier__embed_thread *embed_thread);
 
 #endif

@@ -27,7 +27,7 @@ static void push(const pier__hash *table, void **link)
 static void free_buckets(const pier__hash *table, void **buckets)
 {
     if (buckets != table->first_buckets)
-        pier__give_back((void *)buckets);
+        pier__pooled_free((void *)buckets);
 }
 
 static void resize(pier__hash *table, size_t bucket_count)
@@ -35,7 +35,7 @@ static void resize(pier__hash *table, size_t bucket_count)
     void **old = table->buckets;
     size_t old_count = table->bucket_count;
     size_t size = bucket_count * sizeof *old;
-    void *buckets = pier__borrow(table->buffers, size);
+    void *buckets = pier__pooled_alloc(table->buffers, size);
     if (!buckets)
         return;
     table->buckets = (void **)memset(buckets, 0, size);

@@ -17,7 +17,7 @@ typedef struct pier__caller {
     const atomic_bool *cancelled; /* on a pool thread */
     int32_t os_error;
     bool is_brief;      /* as its task: it may end with PIER__TOO_LONG if it can then begin again */
-    bool may_wait;      /* for a pipe's other end; else it ends with PIER__HAS_PEER */
+    bool may_wait;      /* for a pipe's other end; else it ends with PIER__NEEDS_PIPE_LANE */
     uint32_t entries;   /* of directories, that it has visited */
     uint32_t paused_ms; /* for a busy file, before it ended with PIER__TOO_LONG */
 } pier__caller;
@@ -30,11 +30,11 @@ static inline bool pier__is_one_entry_too_many(pier__caller *caller)
 
 typedef struct pier__directory pier__directory;
 
-typedef struct pier__place {
+typedef struct pier__path_at {
     const char *path;
     bool follow;                /* a symbolic link at its end */
     pier__directory *directory; /* if set, `path` is a name in this */
-} pier__place;
+} pier__path_at;
 
 /* A new file that is to be renamed over a regular file. */
 typedef struct pier__replacement {
@@ -59,15 +59,15 @@ typedef struct pier__fs_calls {
     pier_status (*temp_root)(pier__caller *caller, char **path);
     pier_status (*random)(pier__caller *caller, void *into, size_t size);
 
-    pier_status (*stat)(pier__caller *caller, pier__place place, pier_stat *stat);
-    pier_status (*change)(pier__caller *caller, pier__place place, const pier__attributes *to);
+    pier_status (*stat)(pier__caller *caller, pier__path_at path_at, pier_stat *stat);
+    pier_status (*change)(pier__caller *caller, pier__path_at path_at, const pier__attributes *to);
     pier_status (*access)(pier__caller *caller, const char *path, uint32_t rights);
     pier_status (*volume)(pier__caller *caller, const char *path, pier_volume *volume);
     pier_status (*real_path)(pier__caller *caller, const char *path, char **real);
     pier_status (*read_link)(pier__caller *caller, const char *path, char **target);
 
     pier_status (*mkdir)(pier__caller *caller, const char *path, uint32_t mode);
-    pier_status (*remove)(pier__caller *caller, pier__place place, bool is_directory);
+    pier_status (*remove)(pier__caller *caller, pier__path_at path_at, bool is_directory);
     pier_status (*rename)(pier__caller *caller, const char *from, const char *to, bool exclusive);
     pier_status (*link)(pier__caller *caller, const char *existing, const char *path);
     pier_status (*symlink)(pier__caller *caller, const char *target, const char *path);
@@ -82,9 +82,9 @@ typedef struct pier__fs_calls {
      * attributes. Nobody can open it meanwhile who could not open the target. PIER_DENIED if
      * someone would gain or lose access, or an attribute would be lost. */
     pier_status (*make_replacement)(pier__caller *caller, pier__replacement *made);
-    /* Optional: as PIER__FILE_OPEN to read or to write, but it opens a pipe too. PIER__HAS_PEER
-     * comes before a pipe is touched. */
-    pier_status (*open_any)(pier__caller *caller, pier__open *open, pier__endpoint *file);
+    /* Optional: as PIER__FILE_OPEN to read or to write, but it opens a pipe too.
+     * PIER__NEEDS_PIPE_LANE comes before a pipe is touched. */
+    pier_status (*open_any)(pier__caller *caller, pier__open_args *open, pier__endpoint *file);
     /* With `open_any`: reads or writes the next bytes of a file that has no offsets. Both calls
      * wait for as long as it takes, but end soon after a cancel. */
     pier_status (*transfer)(pier__caller *caller, pier__endpoint *file, pier__request_kind kind,
@@ -98,7 +98,7 @@ typedef struct pier__fs_calls {
     /* Optional: copies up to `size` bytes at `offset` inside the OS. Returns 0 if it cannot. */
     size_t (*copy_range)(pier__endpoint *from, pier__endpoint *to, uint64_t offset, size_t size);
 
-    pier_status (*open_directory)(pier__caller *caller, pier__place place,
+    pier_status (*open_directory)(pier__caller *caller, pier__path_at path_at,
                                   pier__directory **opened);
     /* The name lasts until the next call. It may be "." or ".."; the type is 0 if not known. */
     pier_status (*next_entry)(pier__caller *caller, pier__directory *directory, pier_entry *entry);
@@ -118,9 +118,9 @@ typedef struct pier__name_calls {
 typedef struct pier__local_calls {
     bool passes_natives;
     /* These three block. A connect gives PIER__AGAIN while the backlog is full. */
-    pier_status (*listen)(pier__caller *caller, pier__wide_endpoint *listener, const char *name,
+    pier_status (*listen)(pier__caller *caller, pier__large_endpoint *listener, const char *name,
                           uint32_t flags);
-    void (*stop_listening)(pier__wide_endpoint *listener);
+    void (*stop_listening)(pier__large_endpoint *listener);
     pier_status (*connect)(pier__caller *caller, pier__endpoint *stream, const char *name,
                            uint32_t flags);
     /* Unless it is `duplex`, the first end reads and the second writes. */
@@ -128,25 +128,25 @@ typedef struct pier__local_calls {
 } pier__local_calls;
 
 /* What is behind a handle. */
-typedef enum pier__sort {
-    PIER__TCP,
-    PIER__LOCAL,
-    PIER__PIPE,
-    PIER__BLOCKING, /* a stream that only blocking calls can serve */
-    PIER__MEMORY,
-    PIER__LAYERED,
-    PIER__SEVERED, /* a stream whose socket has been closed under it */
-    PIER__TCP_LISTENER,
-    PIER__LOCAL_LISTENER,
-    PIER__UDP,
-    PIER__FILE,
-} pier__sort;
+typedef enum pier__handle_kind {
+    PIER__KIND_TCP,
+    PIER__KIND_LOCAL,
+    PIER__KIND_PIPE,
+    PIER__KIND_BLOCKING, /* a stream that only blocking calls can serve */
+    PIER__KIND_MEMORY,
+    PIER__KIND_LAYERED,
+    PIER__KIND_FORCE_CLOSED, /* a stream whose socket has been closed under it */
+    PIER__KIND_TCP_LISTENER,
+    PIER__KIND_LOCAL_LISTENER,
+    PIER__KIND_UDP,
+    PIER__KIND_FILE,
+} pier__handle_kind;
 
-typedef struct pier__nature {
-    pier__sort sort;
+typedef struct pier__handle_info {
+    pier__handle_kind kind;
     bool readable, writable;
-    bool places, appends; /* for a file: where its writes can go */
-} pier__nature;
+    bool allows_positioned_writes, allows_appends; /* for a file: where its writes can go */
+} pier__handle_info;
 
 /* Those of a terminal's settings that raw mode changes. */
 typedef struct pier__terminal_mode {
@@ -155,42 +155,42 @@ typedef struct pier__terminal_mode {
     bool is_cooked; /* it edits lines and echoes them */
 } pier__terminal_mode;
 
-/* For the endpoints of PIER__BLOCKING streams. */
+/* For the endpoints of PIER__KIND_BLOCKING streams. */
 typedef struct pier__terminal_calls {
     /* PIER_NOT_A_TERMINAL unless it is one. The other calls take only terminals. */
-    pier_status (*size)(pier__caller *caller, pier__wide_endpoint *stream, uint32_t *columns,
+    pier_status (*size)(pier__caller *caller, pier__large_endpoint *stream, uint32_t *columns,
                         uint32_t *rows);
     /* Streams that share a mode get the same id. It stays 0 if raw mode means nothing to one. */
-    pier_status (*identify)(pier__caller *caller, pier__wide_endpoint *stream, uint64_t *id);
+    pier_status (*identify)(pier__caller *caller, pier__large_endpoint *stream, uint64_t *id);
     /* Optional: has job control stop the process for as long as it is in the background. */
-    pier_status (*await_foreground)(pier__caller *caller, pier__wide_endpoint *stream);
+    pier_status (*await_foreground)(pier__caller *caller, pier__large_endpoint *stream);
 
     /* One lock for the process. In the child of a fork it is free, and its first taker gets true.
      */
     bool (*lock)(void);
     void (*unlock)(void);
     /* These need the lock, and change only the settings that raw mode is about. Any thread. */
-    pier_status (*make_raw)(pier__caller *caller, pier__wide_endpoint *stream,
+    pier_status (*make_raw)(pier__caller *caller, pier__large_endpoint *stream,
                             pier__terminal_mode *before);
     /* It leaves alone each setting that somebody has changed from its raw value. */
-    pier_status (*restore)(pier__caller *caller, pier__wide_endpoint *stream,
+    pier_status (*restore)(pier__caller *caller, pier__large_endpoint *stream,
                            const pier__terminal_mode *mode);
     /* Gives the usual settings to a terminal that does not edit lines. */
-    pier_status (*make_cooked)(pier__caller *caller, pier__wide_endpoint *stream);
+    pier_status (*make_cooked)(pier__caller *caller, pier__large_endpoint *stream);
 } pier__terminal_calls;
 
 typedef struct pier__native_calls {
     /* Changes nothing. */
-    pier_status (*examine)(pier__caller *caller, pier_native native, pier__nature *nature);
-    /* The endpoint is wide for PIER__BLOCKING and for listeners. A PIER__PIPE is one that
+    pier_status (*examine)(pier__caller *caller, pier_native native, pier__handle_info *info);
+    /* The endpoint is wide for PIER__KIND_BLOCKING and for listeners. A PIER__KIND_PIPE is one that
      * PIER__FILE_OPEN has opened for reading. */
     pier_status (*adopt)(pier__caller *caller, pier__endpoint *endpoint, pier_native native,
-                         pier__nature nature);
+                         pier__handle_info info);
     pier_native (*native_of)(const pier__endpoint *endpoint);
     pier_status (*duplicate_standard)(pier__caller *caller, int which, pier_native *native);
     pier_status (*pipe)(pier__caller *caller, pier_native ends[2]);
-    void (*close)(pier_native native);                   /* any thread */
-    void (*close_blocking)(pier__wide_endpoint *stream); /* any thread */
+    void (*close)(pier_native native);                    /* any thread */
+    void (*close_blocking)(pier__large_endpoint *stream); /* any thread */
     /* Optional: tries to end a PIER__BLOCKING_ request that a thread is performing. It may be
      * called again. False: the request is known to go on. */
     bool (*interrupt)(pier__task *task, bool is_closing);
@@ -215,7 +215,7 @@ typedef struct pier__exit {
 } pier__exit;
 
 /* Says, on any thread, that a child has ended. */
-typedef void pier__exit_notice(pier__wide_endpoint *process);
+typedef void pier__exit_callback(pier__large_endpoint *process);
 
 typedef struct pier__process_calls {
     /* How this system finds programs and variables. */
@@ -227,23 +227,23 @@ typedef struct pier__process_calls {
 
     /* This process's variables, each with its terminator, and then an empty one. */
     pier_status (*environment)(pier__caller *caller, char **block);
-    pier_status (*spawn)(pier__caller *caller, pier__wide_endpoint *process,
+    pier_status (*spawn)(pier__caller *caller, pier__large_endpoint *process,
                          const pier__command *command, int64_t *id); /* blocks */
     /* PIER__AGAIN while it runs. */
-    pier_status (*outcome)(pier__caller *caller, pier__wide_endpoint *process, pier__exit *exit);
-    /* Optional: whether PIER__AWAIT cannot wait for this child. Then a notice is set instead, which
-     * is called once. NULL withdraws it, and returns false if it has been called already. */
-    bool (*needs_notice)(const pier__wide_endpoint *process);
-    bool (*set_notice)(pier__wide_endpoint *process, pier__exit_notice *notice);
-    pier_status (*kill)(pier__caller *caller, pier__wide_endpoint *process, int signal, bool tree);
-    void (*release)(pier__wide_endpoint *process);
+    pier_status (*outcome)(pier__caller *caller, pier__large_endpoint *process, pier__exit *exit);
+    /* Optional: whether PIER__WAIT_EVENT cannot wait for this child. Then a notice is set instead,
+     * which is called once. NULL withdraws it, and returns false if it has been called already. */
+    bool (*needs_exit_callback)(const pier__large_endpoint *process);
+    bool (*set_exit_callback)(pier__large_endpoint *process, pier__exit_callback *notice);
+    pier_status (*kill)(pier__caller *caller, pier__large_endpoint *process, int signal, bool tree);
+    void (*release)(pier__large_endpoint *process);
 } pier__process_calls;
 
 /* A set of signals has signal N in bit N - 1. */
 typedef struct pier__trap_calls {
-    pier_status (*open)(pier__caller *caller, pier__wide_endpoint *trap, uint64_t signals);
-    uint64_t (*take)(pier__wide_endpoint *trap); /* those that have come since the last call */
-    void (*close)(pier__wide_endpoint *trap);
+    pier_status (*open)(pier__caller *caller, pier__large_endpoint *trap, uint64_t signals);
+    uint64_t (*take)(pier__large_endpoint *trap); /* those that have come since the last call */
+    void (*close)(pier__large_endpoint *trap);
 } pier__trap_calls;
 
 /* Such a failure says nothing about what was asked, so it must never pass for an answer. */

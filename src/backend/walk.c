@@ -17,10 +17,11 @@ typedef struct pier__saved_entries {
     char text[];
 } saved_entries;
 
-pier_status pier__directory_open(pier__caller *caller, pier__place place, pier__directory **opened)
+pier_status pier__directory_open(pier__caller *caller, pier__path_at path_at,
+                                 pier__directory **opened)
 {
-    pier_status status = pier__fs(caller)->open_directory(caller, place, opened);
-    uint32_t type = status == PIER_OK ? 0 : pier__fs_type_of(caller, place);
+    pier_status status = pier__fs(caller)->open_directory(caller, path_at, opened);
+    uint32_t type = status == PIER_OK ? 0 : pier__fs_type_of(caller, path_at);
     return type && type != PIER_TYPE_DIRECTORY ? PIER_NOT_DIRECTORY : status;
 }
 
@@ -38,7 +39,7 @@ pier_status pier__directory_next(pier__caller *caller, pier__directory *director
             return PIER_OK;
         pier_stat stat;
         status =
-            pier__fs(caller)->stat(caller, (pier__place){entry->name, false, directory}, &stat);
+            pier__fs(caller)->stat(caller, (pier__path_at){entry->name, false, directory}, &stat);
         entry->type = status == PIER_OK ? stat.type : 0;
         if (status != PIER_NOT_FOUND)
             return pier__is_shortage(status) ? status : PIER_OK;
@@ -115,9 +116,9 @@ static pier_status close_shallowest(pier__walk *walk)
     return status;
 }
 
-static pier__place place_in(const level *at)
+static pier__path_at place_in(const level *at)
 {
-    return (pier__place){at->name, false, at->directory};
+    return (pier__path_at){at->name, false, at->directory};
 }
 
 /* Opens a level below the root, from the entry at hand in the level above, which stays open. */
@@ -215,7 +216,7 @@ static pier_status step(pier__walk *walk)
                                                                 : visit(walk, entry.type, PIER_OK);
 }
 
-pier_status pier__walk_run(pier__walk *walk, pier__place root)
+pier_status pier__walk_run(pier__walk *walk, pier__path_at root)
 {
     walk->levels[0] = (level){0};
     walk->first_open = 1;

@@ -5,7 +5,8 @@
 #include "backend/system.h"
 
 /* Opens a directory, with the same statuses on every system. */
-pier_status pier__directory_open(pier__caller *caller, pier__place place, pier__directory **opened);
+pier_status pier__directory_open(pier__caller *caller, pier__path_at path_at,
+                                 pier__directory **opened);
 
 /* The next entry, and never "." or "..". Its type is 0 if that cannot be found out. */
 pier_status pier__directory_next(pier__caller *caller, pier__directory *directory,
@@ -18,7 +19,7 @@ typedef struct pier__walk pier__walk;
 struct pier__walk {
     pier__caller *caller;
     /* For each entry; for a directory, after all that is in it. */
-    pier_status (*visit)(pier__walk *walk, pier__place place, uint32_t type);
+    pier_status (*visit)(pier__walk *walk, pier__path_at path_at, uint32_t type);
     bool recursive;
     bool skips_denied;   /* a subdirectory that cannot be opened counts as empty */
     bool skips_failures; /* likewise after any failure that is not pier__ends_walk() */
@@ -42,7 +43,7 @@ static inline bool pier__ends_walk(pier_status status)
 }
 
 /* Visits what is in `root`. What vanishes meanwhile is no failure. */
-pier_status pier__walk_run(pier__walk *walk, pier__place root);
+pier_status pier__walk_run(pier__walk *walk, pier__path_at root);
 
 /* The path of the entry at hand from the root, with "/" between names, from malloc. */
 char *pier__walk_path(const pier__walk *walk);

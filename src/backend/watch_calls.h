@@ -40,19 +40,19 @@ typedef void pier__notice_fn(void *context, const pier__notice *notice);
 typedef struct pier__watch_calls {
     bool marks_trees;
 
-    /* These two run on the loop's thread. A PIER__AWAIT on the queue waits for events, and `read`
-     * passes on a bounded number of them. */
-    pier_status (*open)(pier__caller *caller, pier__wide_endpoint *queue);
-    void (*read)(pier__wide_endpoint *queue, pier__notice_fn *receive, void *context);
+    /* These two run on the loop's thread. A PIER__WAIT_EVENT on the queue waits for events, and
+     * `read` passes on a bounded number of them. */
+    pier_status (*open)(pier__caller *caller, pier__large_endpoint *queue);
+    void (*read)(pier__large_endpoint *queue, pier__notice_fn *receive, void *context);
     /* Blocks. The queue has no mark left. */
-    void (*close)(pier__wide_endpoint *queue);
+    void (*close)(pier__large_endpoint *queue);
 
     /* These two block, and several threads may call them at once. Marks are counted by reference:
      * while one is held and works, the same file and scope give the same number, which is not 0.
      * PIER_LIMIT: the OS allows no more marks. */
-    pier_status (*mark)(pier__caller *caller, pier__wide_endpoint *queue, const char *path,
+    pier_status (*mark)(pier__caller *caller, pier__large_endpoint *queue, const char *path,
                         pier__mark_scope scope, uint64_t *mark);
-    void (*unmark)(pier__wide_endpoint *queue, uint64_t mark);
+    void (*unmark)(pier__large_endpoint *queue, uint64_t mark);
 
     /* Optional: orders two names, where that is not done by their bytes. */
     int (*compare_names)(const char *one, const char *other);

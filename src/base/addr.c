@@ -21,7 +21,7 @@ size_t pier__addrs_add(pier_addr *addrs, size_t count, const pier_addr *addr)
     return count + 1;
 }
 
-void pier__addr_aim_wildcard(pier_addr *peer)
+void pier__addr_wildcard_to_loopback(pier_addr *peer)
 {
     static const uint8_t any[sizeof peer->ip];
     if (memcmp(peer->ip, any, sizeof any) == 0)

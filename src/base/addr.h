@@ -35,7 +35,7 @@ static inline bool pier__is_family_or_any(uint32_t family)
 size_t pier__addrs_add(pier_addr *addrs, size_t count, const pier_addr *addr);
 
 /* As a peer, "any address" means this machine. POSIX systems take it so; Windows needs telling. */
-void pier__addr_aim_wildcard(pier_addr *peer);
+void pier__addr_wildcard_to_loopback(pier_addr *peer);
 
 /* Turns an IPv4 address into the IPv4-mapped IPv6 one. */
 void pier__addr_map(pier_addr *addr);

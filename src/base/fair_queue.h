@@ -7,12 +7,12 @@
 
 #include "base/list.h"
 
-typedef enum pier__work_class {
+typedef enum pier__fairness_class {
     PIER__ORDINARY,
     PIER__ACCEPTS,
     PIER__DATAGRAMS,
     PIER__CLASS_COUNT,
-} pier__work_class;
+} pier__fairness_class;
 
 typedef struct pier__fair_queue {
     pier__list classes[PIER__CLASS_COUNT];
@@ -33,7 +33,7 @@ static inline bool pier__fair_queue_empty(const pier__fair_queue *queue)
 
 /* Returns the next class to serve. That is an urgent one that has work, or else the ordinary one,
  * which may be empty. */
-static inline pier__work_class pier__fair_queue_rotate(pier__fair_queue *queue)
+static inline pier__fairness_class pier__fair_queue_rotate(pier__fair_queue *queue)
 {
     if (!pier__fair_queue_has_urgent(queue))
         return queue->current = PIER__ORDINARY;

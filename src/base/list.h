@@ -15,9 +15,9 @@ typedef struct pier__list {
 } pier__list;
 
 /* The struct that has `*pointer` as its `member`. */
-#define PIER__OWNER(pointer, type, member)                                                         \
+#define PIER__CONTAINER_OF(pointer, type, member)                                                  \
     ((type *)(void *)((char *)(pointer) - (offsetof(type, member))))
-#define PIER__CONST_OWNER(pointer, type, member)                                                   \
+#define PIER__CONST_CONTAINER_OF(pointer, type, member)                                            \
     ((const type *)(const void *)((const char *)(pointer) - (offsetof(type, member))))
 
 static inline bool pier__list_empty(const pier__list *list)

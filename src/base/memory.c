@@ -33,7 +33,7 @@ void *pier__allocate_zeroed(const pier_allocator *allocator, size_t size)
     return memory ? memset(memory, 0, size) : NULL;
 }
 
-void pier__release(const pier_allocator *allocator, void *memory, size_t size)
+void pier__deallocate(const pier_allocator *allocator, void *memory, size_t size)
 {
     if (!memory)
         return;
@@ -41,17 +41,17 @@ void pier__release(const pier_allocator *allocator, void *memory, size_t size)
     allocator->release(allocator->context, memory, size);
 }
 
-void *pier__grow(const pier_allocator *allocator, void *memory, size_t size, size_t new_size)
+void *pier__reallocate(const pier_allocator *allocator, void *memory, size_t size, size_t new_size)
 {
     void *larger = pier__allocate(allocator, new_size);
     if (larger && memory) {
         memcpy(larger, memory, size);
-        pier__release(allocator, memory, size);
+        pier__deallocate(allocator, memory, size);
     }
     return larger;
 }
 
-void *pier__with_room(void *items, size_t count, size_t *capacity, size_t item_size)
+void *pier__array_reserve(void *items, size_t count, size_t *capacity, size_t item_size)
 {
     enum { FIRST_CAPACITY = 16 };
     if (count < *capacity)
@@ -67,7 +67,7 @@ static void set_peak(pier__footprint *footprint, size_t peak)
 {
     size_t fall = peak / BURST_PART > LEAST_BURST ? peak / BURST_PART : LEAST_BURST;
     footprint->peak = peak;
-    footprint->ebb = peak - pier__at_most(fall, peak);
+    footprint->ebb = peak - pier__min_size(fall, peak);
 }
 
 void pier__footprint_note(pier__footprint *footprint, size_t size)
@@ -99,7 +99,7 @@ void *pier__footprint_allocate(pier__footprint *footprint, size_t size)
 void pier__footprint_release(pier__footprint *footprint, void *memory, size_t size)
 {
     pier__footprint_subtract(footprint, size);
-    pier__release(&footprint->allocator, memory, size);
+    pier__deallocate(&footprint->allocator, memory, size);
 }
 
 void pier__footprint_discount(pier__footprint *footprint, size_t size)

@@ -35,14 +35,14 @@ static inline void *pier__allocate(const pier_allocator *allocator, size_t size)
 void *pier__allocate_zeroed(const pier_allocator *allocator, size_t size);
 
 /* NULL is ignored. `memory` may be what holds `allocator`. */
-void pier__release(const pier_allocator *allocator, void *memory, size_t size);
+void pier__deallocate(const pier_allocator *allocator, void *memory, size_t size);
 
 /* Moves `memory` into a larger block. Returns NULL, and keeps `memory`, if there is none. */
-void *pier__grow(const pier_allocator *allocator, void *memory, size_t size, size_t new_size);
+void *pier__reallocate(const pier_allocator *allocator, void *memory, size_t size, size_t new_size);
 
 /* For an array from malloc, as pool threads keep. Returns it with room for one more than `count`,
  * or NULL, and then keeps it. */
-void *pier__with_room(void *items, size_t count, size_t *capacity, size_t item_size);
+void *pier__array_reserve(void *items, size_t count, size_t *capacity, size_t item_size);
 
 /* How much memory a loop holds in buffers and slabs, and how much it has held. That tells when a
  * burst is over. A period lasts from one trim to the next. */
@@ -74,7 +74,7 @@ size_t pier__footprint_end_period(pier__footprint *footprint);
 /* The same, for freeing all that is left. */
 size_t pier__footprint_last_burst(const pier__footprint *footprint);
 
-static inline size_t pier__at_most(size_t size, size_t limit)
+static inline size_t pier__min_size(size_t size, size_t limit)
 {
     return size < limit ? size : limit;
 }

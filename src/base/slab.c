@@ -30,7 +30,7 @@ static int by_address(const void *address, const pier__link *node)
 
 static block *block_of(pier__slab *slab, const void *item)
 {
-    return PIER__OWNER(pier__splay_seek(&slab->by_address, by_address, item), block, node);
+    return PIER__CONTAINER_OF(pier__splay_seek(&slab->by_address, by_address, item), block, node);
 }
 
 static pier_status add_vacant_entry(pier__slab *slab)
@@ -40,8 +40,8 @@ static pier_status add_vacant_entry(pier__slab *slab)
     size_t count = slab->entry_count;
     if (count == slab->table_capacity) {
         size_t capacity = count ? 2 * count : FIRST_TABLE_CAPACITY;
-        pier__slab_entry *table = pier__grow(&slab->footprint->allocator, slab->table,
-                                             count * sizeof *table, capacity * sizeof *table);
+        pier__slab_entry *table = pier__reallocate(&slab->footprint->allocator, slab->table,
+                                                   count * sizeof *table, capacity * sizeof *table);
         if (!table)
             return PIER_NO_MEMORY;
         slab->table = table;
@@ -86,7 +86,7 @@ pier_status pier__slab_refill(pier__slab *slab)
         pier__list_pop(pier__list_empty(&slab->partial) ? &slab->idle : &slab->partial);
     if (!link)
         return add_block(slab);
-    block *chosen = PIER__OWNER(link, block, link);
+    block *chosen = PIER__CONTAINER_OF(link, block, link);
     slab->unused = chosen->returned;
     chosen->returned = NULL;
     chosen->returned_count = 0;
@@ -112,7 +112,7 @@ static void free_block(pier__slab *slab, block *gone)
 bool pier__slab_free_idle(pier__slab *slab)
 {
     for (size_t count = 0; count < BLOCKS_PER_FREE && !pier__list_empty(&slab->idle); count++)
-        free_block(slab, PIER__OWNER(pier__list_pop(&slab->idle), block, link));
+        free_block(slab, PIER__CONTAINER_OF(pier__list_pop(&slab->idle), block, link));
     return pier__list_empty(&slab->idle);
 }
 
@@ -144,9 +144,9 @@ void pier__slab_destroy(pier__slab *slab)
     for (size_t i = 0; i < slab->entry_count; i++) {
         if (slab->table[i].items)
             pier__footprint_release(slab->footprint,
-                                    PIER__OWNER(slab->table[i].items, block, items),
+                                    PIER__CONTAINER_OF(slab->table[i].items, block, items),
                                     size_of_block(slab));
     }
-    pier__release(&slab->footprint->allocator, slab->table,
-                  slab->table_capacity * sizeof *slab->table);
+    pier__deallocate(&slab->footprint->allocator, slab->table,
+                     slab->table_capacity * sizeof *slab->table);
 }

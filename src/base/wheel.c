@@ -100,8 +100,8 @@ static void spread(pier__wheel *wheel, pier__wheel_slot *slot)
                 continue;
             left.strands[i].first = pier__list_next(&whole.strands[i], link);
             __builtin_prefetch(link->next);
-            __builtin_prefetch(&PIER__OWNER(link->next, pier__alarm, link)->at);
-            insert(wheel, PIER__OWNER(link, pier__alarm, link));
+            __builtin_prefetch(&PIER__CONTAINER_OF(link->next, pier__alarm, link)->at);
+            insert(wheel, PIER__CONTAINER_OF(link, pier__alarm, link));
         }
     }
 }
@@ -133,7 +133,7 @@ pier__alarm *pier__wheel_pop(pier__wheel *wheel, pier_time now)
         if (!advance(wheel, now))
             return NULL;
     }
-    pier__alarm *alarm = PIER__OWNER(wheel->due.first, pier__alarm, link);
+    pier__alarm *alarm = PIER__CONTAINER_OF(wheel->due.first, pier__alarm, link);
     pier__wheel_set(wheel, alarm, PIER_FOREVER);
     return alarm;
 }

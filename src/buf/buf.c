@@ -108,7 +108,7 @@ static pier_buf *take_cached(pier__buffers *buffers, size_class *class, size_t c
     class->cached = buf->next;
     buf->pool = buffers;
     class->bytes -= capacity;
-    class->unneeded = pier__at_most(class->unneeded, class->bytes);
+    class->unneeded = pier__min_size(class->unneeded, class->bytes);
     buffers->cached_bytes -= capacity;
     return buf;
 }
@@ -140,7 +140,7 @@ static void shrink_class(pier__buffers *buffers, unsigned index, size_t kept)
 static void free_pool_if_done(pier__buffers *buffers)
 {
     if (buffers->closed && buffers->in_use == 0)
-        pier__release(&buffers->footprint.allocator, buffers, sizeof *buffers);
+        pier__deallocate(&buffers->footprint.allocator, buffers, sizeof *buffers);
 }
 
 static pier_buf *take(pier__buffers *buffers, size_t size)
@@ -281,7 +281,7 @@ bool pier__buf_is_shared(const pier_buf *buf)
     return buf->references > 1;
 }
 
-void *pier__buffers_landing(pier__buffers *buffers, size_t size)
+void *pier__buffers_receive_area(pier__buffers *buffers, size_t size)
 {
     size_t capacity = size > PIER__BUF_MAX ? PIER__BULK_MAX : PIER__BUF_MAX;
     if (!buffers->landing || buffers->landing->capacity != capacity) {
@@ -318,21 +318,21 @@ pier_buf *pier__buf_fit(pier_buf *area, size_t size)
     return copy ? copy : area;
 }
 
-void *pier__borrow(pier__buffers *buffers, size_t size)
+void *pier__pooled_alloc(pier__buffers *buffers, size_t size)
 {
     pier_buf *buf = take(buffers, size);
     return buf ? buf->body : NULL;
 }
 
-void *pier__borrow_for_user(pier__buffers *buffers, size_t size)
+void *pier__pooled_alloc_for_user(pier__buffers *buffers, size_t size)
 {
     return pier_buf_data(pier__buf_new(buffers, size));
 }
 
-void pier__give_back(void *memory)
+void pier__pooled_free(void *memory)
 {
     if (memory)
-        put_back(PIER__OWNER(memory, pier_buf, body));
+        put_back(PIER__CONTAINER_OF(memory, pier_buf, body));
 }
 
 pier_buf *pier_buf_slice(pier_buf *buf, size_t offset, size_t size)

@@ -40,7 +40,7 @@ bool pier__buf_is_shared(const pier_buf *buf);
 
 /* At least `size` bytes, up to PIER__BULK_MAX, for a back end to receive into; NULL without memory.
  * They stay the pool's unless claimed, so an attempt that finds no data costs nothing. */
-void *pier__buffers_landing(pier__buffers *buffers, size_t size);
+void *pier__buffers_receive_area(pier__buffers *buffers, size_t size);
 
 /* The first `size` bytes of the last landing area as a buffer. Cannot fail. */
 pier_buf *pier__buffers_claim(pier__buffers *buffers, size_t size);
@@ -49,12 +49,12 @@ pier_buf *pier__buffers_claim(pier__buffers *buffers, size_t size);
 pier_buf *pier__buf_fit(pier_buf *area, size_t size);
 
 /* Pooled memory for a struct, not zeroed; NULL without memory. */
-void *pier__borrow(pier__buffers *buffers, size_t size);
+void *pier__pooled_alloc(pier__buffers *buffers, size_t size);
 
 /* The same for what the user frees, so that the statistics count it. */
-void *pier__borrow_for_user(pier__buffers *buffers, size_t size);
+void *pier__pooled_alloc_for_user(pier__buffers *buffers, size_t size);
 
 /* NULL is ignored. */
-void pier__give_back(void *memory);
+void pier__pooled_free(void *memory);
 
 #endif

@@ -13,7 +13,7 @@
 pier_bytebuf *pier_bytebuf_new(pier_loop *loop, size_t limit)
 {
     pier_bytebuf *made = loop && limit <= PIER_MAX_BYTEBUF
-                             ? pier__borrow_for_user(loop->buffers, sizeof *made)
+                             ? pier__pooled_alloc_for_user(loop->buffers, sizeof *made)
                              : NULL;
     if (made)
         *made = (pier_bytebuf){loop->buffers, .limit = limit ? limit : PIER_MAX_BYTEBUF};
@@ -23,7 +23,7 @@ pier_bytebuf *pier_bytebuf_new(pier_loop *loop, size_t limit)
 void pier_bytebuf_free(pier_bytebuf *bytebuf)
 {
     pier_bytebuf_clear(bytebuf);
-    pier__give_back(bytebuf);
+    pier__pooled_free(bytebuf);
 }
 
 void pier_bytebuf_clear(pier_bytebuf *bytebuf)

@@ -55,7 +55,8 @@ static bool relocate(pier_chain *chain, size_t ahead, size_t behind)
     size_t count = chain->count + ahead + behind;
     size_t margin = count / 2 + LEAST_MARGIN;
     size_t capacity = count + 2 * margin;
-    pier__span *array = pier__borrow(chain->buffers, capacity * (sizeof *array + sizeof(size_t)));
+    pier__span *array =
+        pier__pooled_alloc(chain->buffers, capacity * (sizeof *array + sizeof(size_t)));
     if (!array)
         return false;
     size_t *ends = (size_t *)(array + capacity);
@@ -64,7 +65,7 @@ static bool relocate(pier_chain *chain, size_t ahead, size_t behind)
         memcpy(array + first, piece_at(chain, 0), chain->count * sizeof *array);
         memcpy(ends + first, chain->ends + chain->first, chain->count * sizeof *ends);
     }
-    pier__give_back(chain->array);
+    pier__pooled_free(chain->array);
     chain->array = array;
     chain->ends = ends;
     chain->first = first;
@@ -114,7 +115,7 @@ static pier_status check_range(const pier_chain *chain, size_t offset, size_t si
 
 pier_chain *pier_chain_new(pier_loop *loop)
 {
-    pier_chain *chain = loop ? pier__borrow_for_user(loop->buffers, sizeof *chain) : NULL;
+    pier_chain *chain = loop ? pier__pooled_alloc_for_user(loop->buffers, sizeof *chain) : NULL;
     if (chain)
         *chain = (pier_chain){loop->buffers};
     return chain;
@@ -123,7 +124,7 @@ pier_chain *pier_chain_new(pier_loop *loop)
 void pier_chain_free(pier_chain *chain)
 {
     pier_chain_skip(chain, pier_chain_size(chain));
-    pier__give_back(chain);
+    pier__pooled_free(chain);
 }
 
 pier_status pier_chain_append(pier_chain *chain, pier_buf *buf)
@@ -156,7 +157,7 @@ pier_status pier_chain_peek(const pier_chain *chain, size_t offset, void *into, 
     for (size_t i = index_of(chain, offset), copied = 0; copied < size; i++) {
         const pier__span *piece = piece_at(chain, i);
         size_t rest = end_of(chain, i) - (offset + copied);
-        size_t share = pier__at_most(rest, size - copied);
+        size_t share = pier__min_size(rest, size - copied);
         memcpy((char *)into + copied, piece->data + piece->size - rest, share);
         copied += share;
     }
@@ -170,7 +171,7 @@ pier_status pier_chain_skip(pier_chain *chain, size_t size)
         return status;
     while (size > 0) {
         pier__span *piece = piece_at(chain, 0);
-        size_t share = pier__at_most(size, piece->size);
+        size_t share = pier__min_size(size, piece->size);
         size -= share;
         chain->size -= share;
         chain->origin += share;
@@ -181,7 +182,7 @@ pier_status pier_chain_skip(pier_chain *chain, size_t size)
         pier__span_skip(piece, share);
     }
     if (chain->count == 0) {
-        pier__give_back(chain->array);
+        pier__pooled_free(chain->array);
         *chain = (pier_chain){chain->buffers};
     } else if (chain->capacity > KEPT_CAPACITY && chain->count < chain->capacity / SPARSE_PART) {
         relocate(chain, 0, 0); /* without memory, the large array serves as well */
@@ -220,7 +221,7 @@ pier_status pier_chain_move(pier_chain *chain, size_t size, pier_chain *to)
 
     for (size_t i = 0, left = size; i < count; i++) {
         pier__span piece = *piece_at(chain, i);
-        piece.size = pier__at_most(piece.size, left);
+        piece.size = pier__min_size(piece.size, left);
         left -= piece.size;
         put(to, piece, false);
     }

@@ -5,7 +5,7 @@
 
 #include "buf/span.h"
 
-typedef struct pier__backlog {
+typedef struct pier__input_buffer {
     pier__buffers *buffers;
     pier__span pile;  /* the first bytes, if they had to be copied */
     pier__span fresh; /* the last piece */
@@ -14,33 +14,33 @@ typedef struct pier__backlog {
     size_t overlap;
     size_t expected;   /* the most that the pile should need */
     uint64_t position; /* bytes taken so far */
-} pier__backlog;
+} pier__input_buffer;
 
-static inline size_t pier__backlog_size(const pier__backlog *backlog)
+static inline size_t pier__input_buffer_size(const pier__input_buffer *buffer)
 {
-    return backlog->pile.size + backlog->fresh.size - backlog->overlap;
+    return buffer->pile.size + buffer->fresh.size - buffer->overlap;
 }
 
 /* The first run of bytes. It is empty only if the backlog is. */
-static inline const pier__span *pier__backlog_front(const pier__backlog *backlog)
+static inline const pier__span *pier__input_buffer_front(const pier__input_buffer *buffer)
 {
-    return backlog->pile.size > 0 ? &backlog->pile : &backlog->fresh;
+    return buffer->pile.size > 0 ? &buffer->pile : &buffer->fresh;
 }
 
 /* Makes the front at least `size` long, or else all that there is. False without memory. */
-bool pier__backlog_join(pier__backlog *backlog, size_t size);
+bool pier__input_buffer_join(pier__input_buffer *buffer, size_t size);
 
 /* Makes way for another piece. False without memory. */
-bool pier__backlog_prepare(pier__backlog *backlog);
+bool pier__input_buffer_prepare(pier__input_buffer *buffer);
 
 /* Adds a piece once it is prepared, and takes its reference over. */
-void pier__backlog_add(pier__backlog *backlog, pier_buf *piece);
+void pier__input_buffer_add(pier__input_buffer *buffer, pier_buf *piece);
 
 /* Removes up to `size` bytes, and returns how many. They are copied to `into` unless that is NULL.
  */
-size_t pier__backlog_take(pier__backlog *backlog, void *into, size_t size);
+size_t pier__input_buffer_take(pier__input_buffer *buffer, void *into, size_t size);
 
 /* Removes the front, which is not empty, as a slice. NULL without memory. */
-pier_buf *pier__backlog_take_front(pier__backlog *backlog);
+pier_buf *pier__input_buffer_take_front(pier__input_buffer *buffer);
 
 #endif

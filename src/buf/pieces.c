@@ -20,7 +20,7 @@ pier_status pier__pieces_measure(const pier_bytes *items, size_t count, uint64_t
 
 pier__pieces *pier__pieces_copy(pier__buffers *buffers, const pier_bytes *items, size_t count)
 {
-    pier__pieces *pieces = pier__borrow(buffers, sizeof *pieces + count * sizeof *items);
+    pier__pieces *pieces = pier__pooled_alloc(buffers, sizeof *pieces + count * sizeof *items);
     if (!pieces)
         return NULL;
     pieces->position = 0;

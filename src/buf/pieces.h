@@ -20,7 +20,7 @@ typedef struct pier__piece_range {
 /* Checks the user's array and adds up its sizes. */
 pier_status pier__pieces_measure(const pier_bytes *items, size_t count, uint64_t *total);
 
-/* Returns a copy for pier__give_back(), or NULL without memory. */
+/* Returns a copy for pier__pooled_free(), or NULL without memory. */
 pier__pieces *pier__pieces_copy(pier__buffers *buffers, const pier_bytes *items, size_t count);
 
 /* Moves forward to byte `position`, and returns the pieces from there on. */

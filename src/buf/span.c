@@ -43,7 +43,7 @@ static bool make_room(pier__buffers *buffers, pier__span *span, size_t more, siz
     size_t growth = more > span->size ? more : span->size;
     /* Not for a queue, which would then move with every few bytes. */
     if (ahead == 0 && span->size <= expected && more <= expected - span->size)
-        growth = pier__at_most(growth, expected - span->size);
+        growth = pier__min_size(growth, expected - span->size);
     return growth <= SIZE_MAX - span->size && relocate(buffers, span, span->size + growth);
 }
 

@@ -30,12 +30,12 @@ bool pier__fs_retries(pier__caller *caller, pier__fs_retry *retry, pier_status *
     return *status == PIER_BUSY;
 }
 
-pier_status pier__fs_remove(pier__caller *caller, pier__place place, bool is_directory)
+pier_status pier__fs_remove(pier__caller *caller, pier__path_at path_at, bool is_directory)
 {
-    if (!is_directory && pier__fs_is_slow_to_free(caller, place))
+    if (!is_directory && pier__fs_is_slow_to_free(caller, path_at))
         return PIER__TOO_LONG;
     pier_status status;
-    PIER__FS_RETRY(caller, status, pier__fs(caller)->remove(caller, place, is_directory));
+    PIER__FS_RETRY(caller, status, pier__fs(caller)->remove(caller, path_at, is_directory));
     return status;
 }
 
@@ -49,7 +49,7 @@ static pier__caller without_cancel(const pier__caller *caller)
 void pier__fs_discard(const pier__caller *caller, const char *path)
 {
     pier__caller aside = without_cancel(caller);
-    pier__fs_remove(&aside, (pier__place){path}, false);
+    pier__fs_remove(&aside, (pier__path_at){path}, false);
 }
 
 pier_status pier__fs_sync_directory(pier__caller *caller, const char *path)

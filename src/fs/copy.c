@@ -13,7 +13,7 @@ typedef struct open_file {
     pier_stat stat;
     uint64_t room; /* on its disk, or 0 if that is not known */
     bool is_open;
-    pier__unshared unshared;
+    pier__close_on_fork close_on_fork;
 } open_file;
 
 typedef struct copy {
@@ -28,20 +28,20 @@ typedef struct copy {
 
 static void close_file(const pier__caller *caller, open_file *file)
 {
-    pier__unshared_end(&file->unshared);
+    pier__close_on_fork_end(&file->close_on_fork);
     if (file->is_open)
         pier__io_close(caller, &file->endpoint);
     *file = (open_file){0};
 }
 
-static pier_status take_opened(const pier__caller *caller, open_file *file, const pier__open *open,
-                               pier_status status)
+static pier_status take_opened(const pier__caller *caller, open_file *file,
+                               const pier__open_args *open, pier_status status)
 {
     file->is_open = status == PIER_OK;
     file->stat = open->stat;
     file->room = open->room;
     if (file->is_open)
-        pier__unshared_begin(&file->unshared, caller, &file->endpoint);
+        pier__close_on_fork_begin(&file->close_on_fork, caller, &file->endpoint);
     return status;
 }
 
@@ -50,7 +50,7 @@ static pier_status open_existing(pier__caller *caller, open_file *file, const ch
                                  uint32_t flags)
 {
     const pier__fs_calls *fs = pier__fs(caller);
-    pier__open open = {path, .flags = flags};
+    pier__open_args open = {path, .flags = flags};
     pier_status status;
     PIER__FS_RETRY(caller, status,
                    fs->open_any ? fs->open_any(caller, &open, &file->endpoint)
@@ -59,7 +59,7 @@ static pier_status open_existing(pier__caller *caller, open_file *file, const ch
         return status;
     if (open.stat.type == PIER_TYPE_DIRECTORY)
         return PIER_IS_DIRECTORY;
-    return caller->may_wait || !fs->open_any ? PIER_OK : PIER__HAS_PEER;
+    return caller->may_wait || !fs->open_any ? PIER_OK : PIER__NEEDS_PIPE_LANE;
 }
 
 /* Devices on Windows, and the files of some network drives, all have the number 0. */
@@ -99,14 +99,14 @@ static pier_status give_mode_of_source(copy *self, pier__endpoint *file)
                              : PIER_OK;
     pier__attributes to = {PIER__SET_MODE, .mode = self->source.stat.mode & PERMISSIONS};
     if (status == PIER_OK && !has_acl)
-        status = pier__io_call(caller, file, PIER__FILE_CHANGE, &to);
+        status = pier__io_call(caller, file, PIER__FILE_SET_ATTRIBUTES, &to);
     return status == PIER_DENIED || status == PIER_UNSUPPORTED ? PIER_OK : status;
 }
 
 static pier_status create_target(copy *self)
 {
-    pier__open open = {self->to, .flags = PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE,
-                       .mode = self->source.stat.mode & PERMISSIONS};
+    pier__open_args open = {self->to, .flags = PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE,
+                            .mode = self->source.stat.mode & PERMISSIONS};
     pier_status status =
         pier__io_call(self->caller, &self->target.endpoint, PIER__FILE_OPEN, &open);
     take_opened(self->caller, &self->target, &open, status);
@@ -122,9 +122,10 @@ static pier_status empty_target(pier__caller *caller, open_file *target)
     /* The OS leaves the set-ID bits to a privileged writer. It drops them for any other, who may
      * not be allowed to change the mode. */
     pier__attributes to = {PIER__SET_MODE, .mode = pier__mode_after_write(target->stat.mode)};
-    pier_status status = to.mode == target->stat.mode
-                             ? PIER_OK
-                             : pier__io_call(caller, &target->endpoint, PIER__FILE_CHANGE, &to);
+    pier_status status =
+        to.mode == target->stat.mode
+            ? PIER_OK
+            : pier__io_call(caller, &target->endpoint, PIER__FILE_SET_ATTRIBUTES, &to);
     return pier__is_shortage(status) ? status : pier__io_truncate(caller, &target->endpoint, 0);
 }
 
@@ -229,7 +230,8 @@ static pier_status check_target_unchanged(copy *self)
     const pier_stat *old = &self->stage.made.old;
     pier_stat now;
     if (!self->target.is_open || !is_same_file(old, &self->target.stat) ||
-        pier__fs_look(self->caller, (pier__place){self->stage.made.target}, &now) != PIER_OK)
+        pier__fs_stat_quietly(self->caller, (pier__path_at){self->stage.made.target}, &now) !=
+            PIER_OK)
         return PIER_OK;
     bool differs = pier__mode_after_write(now.mode) != old->mode || now.owner != old->owner ||
                    now.group != old->group ||
@@ -275,7 +277,7 @@ static pier_status stage_and_rename(copy *self)
 static pier_status check_name_is_free(copy *self)
 {
     pier_stat stat;
-    pier_status status = pier__fs_look(self->caller, (pier__place){self->to}, &stat);
+    pier_status status = pier__fs_stat_quietly(self->caller, (pier__path_at){self->to}, &stat);
     if (status != PIER_OK)
         return pier__is_shortage(status) ? status : PIER_OK;
     if (self->exclusive)

@@ -17,7 +17,7 @@ typedef struct batch {
 } batch;
 
 struct pier_dir {
-    pier__resource resource;
+    pier__queued_handle base;
     pier__directory *directory;
     batch *filling;
     batch *unread; /* what was filled for an overdue read, or NULL */
@@ -28,7 +28,7 @@ struct pier_dir {
 
 static pier_status fill(pier__chore *chore)
 {
-    pier_dir *dir = pier__resource_of_chore(chore);
+    pier_dir *dir = pier__queued_handle_of_chore(chore);
     batch *into = dir->filling;
     for (size_t used = 0; into->count < BATCH_ENTRIES && used + LONGEST_NAME <= BATCH_TEXT;) {
         pier_entry entry;
@@ -49,68 +49,69 @@ static pier_status fill(pier__chore *chore)
 
 static void on_filled(pier__request *request)
 {
-    pier_dir *dir = pier__resource_of_request(request);
-    pier__op *op = pier__queue_first(&dir->resource.queue);
+    pier_dir *dir = pier__queued_handle_of_request(request);
+    pier__op *op = pier__op_queue_first(&dir->base.queue);
     if (pier__op_is_overdue(op) && request->status == PIER_OK) {
         dir->unread = op->data;
         op->data = NULL;
     }
     if (pier__op_is_overdue(op))
         request->status = PIER_CANCELLED;
-    pier__resource_conclude(request);
+    pier__queued_handle_end_attempt(request);
 }
 
-static void attempt(pier__queue *queue, pier__op *first)
+static void attempt(pier__op_queue *queue, pier__op *first)
 {
-    pier_dir *dir = pier__resource_of_queue(queue);
+    pier_dir *dir = pier__queued_handle_of_queue(queue);
     dir->filling = first->data;
     if (dir->unread) {
-        pier__give_back(first->data);
+        pier__pooled_free(first->data);
         first->data = dir->unread;
         dir->unread = NULL;
-        pier__queue_conclude(queue, PIER_OK, 0);
+        pier__op_queue_end_attempt(queue, PIER_OK, 0);
     } else if (dir->end == PIER_OK) {
-        pier__chore_submit(first->handle->loop, &dir->resource.chore, fill, on_filled);
+        pier__chore_submit(first->handle->loop, &dir->base.chore, fill, on_filled);
     } else {
-        pier__queue_conclude(queue, dir->end, dir->os_error);
+        pier__op_queue_end_attempt(queue, dir->end, dir->os_error);
     }
 }
 
 static void describe_read(const pier__op *op, pier_result *result)
 {
     const batch *self = op->data;
-    result->dir = pier__resource_of_op(op);
+    result->dir = pier__queued_handle_of_op(op);
     result->count = self ? self->count : 0;
     result->entries = result->count ? self->entries : NULL;
 }
 
-static const pier__op_type read_type = {pier__queue_interrupt, describe_read, pier__op_give_back};
+static const pier__op_type read_type = {pier__op_queue_interrupt, describe_read,
+                                        pier__op_give_back};
 
 pier_op pier_dir_read(pier_dir *dir, pier_cb *cb, void *user)
 {
-    return pier__resource_start(dir, &read_type, sizeof(batch), cb, user);
+    return pier__queued_handle_start(dir, &read_type, sizeof(batch), cb, user);
 }
 
-static void dispose(pier__resource *resource)
+static void dispose(pier__queued_handle *base)
 {
-    resource->handle.loop->system->fs->close_directory(
-        PIER__OWNER(resource, pier_dir, resource)->directory);
+    base->handle.loop->system->fs->close_directory(
+        PIER__CONTAINER_OF(base, pier_dir, base)->directory);
 }
 
-static void drop_unread(pier__resource *resource)
+static void drop_unread(pier__queued_handle *base)
 {
-    pier__give_back(PIER__OWNER(resource, pier_dir, resource)->unread);
+    pier__pooled_free(PIER__CONTAINER_OF(base, pier_dir, base)->unread);
 }
 
-static const pier__resource_type dir_type = {sizeof(pier_dir),
-                                             {attempt, pier__resource_recall},
-                                             dispose,
-                                             .dispose_blocks = true,
-                                             .drop_input = drop_unread};
+static const pier__queued_handle_type dir_type = {sizeof(pier_dir),
+                                                  {attempt, pier__queued_handle_cancel},
+                                                  dispose,
+                                                  .dispose_blocks = true,
+                                                  .drop_input = drop_unread};
 
 pier_status pier_dir_close(pier_dir *dir, pier_cb *cb, void *user)
 {
-    return pier__resource_close(dir, cb, user);
+    return pier__queued_handle_close(dir, cb, user);
 }
 
 typedef struct opening {
@@ -120,15 +121,15 @@ typedef struct opening {
 
 static pier_status run_open(pier__chore *chore)
 {
-    opening *self = PIER__OWNER(chore, opening, errand.chore);
-    return pier__directory_open(&chore->caller, (pier__place){self->errand.path, true},
+    opening *self = PIER__CONTAINER_OF(chore, opening, errand.chore);
+    return pier__directory_open(&chore->caller, (pier__path_at){self->errand.path, true},
                                 &self->dir->directory);
 }
 
 static pier_status settle_open(pier__errand *errand, pier_status status)
 {
-    opening *self = PIER__OWNER(errand, opening, errand);
-    self->dir = pier__resource_settle(&self->dir->resource, status);
+    opening *self = PIER__CONTAINER_OF(errand, opening, errand);
+    self->dir = pier__queued_handle_open_or_free(&self->dir->base, status);
     return status;
 }
 
@@ -150,7 +151,7 @@ pier_op pier_dir_open(pier_loop *loop, const char *path, pier_cb *cb, void *user
         path && cb ? pier__errand_new(loop, &open_type, path, NULL, cb, user, &self) : PIER_INVALID;
     if (status != PIER_OK)
         return status;
-    status = pier__resource_new(loop, &dir_type, &self->dir);
+    status = pier__queued_handle_new(loop, &dir_type, &self->dir);
     return status == PIER_OK ? pier__errand_start(&self->errand)
                              : pier__errand_refuse(&self->errand, status);
 }

@@ -19,12 +19,12 @@ enum {
 
 static void on_released(pier__request *request)
 {
-    pier_file *file = PIER__OWNER(request, pier_file, closing.task.request);
+    pier_file *file = PIER__CONTAINER_OF(request, pier_file, closing.task.request);
     /* Close cannot fail. If the pool has no thread for it, the loop blocks. */
     pier__backend *backend = file->handle.loop->backend;
     if (request->status != PIER_OK)
         backend->type->perform(backend, &file->closing.task);
-    pier__handle_finish(&file->handle);
+    pier__handle_finish_close(&file->handle);
 }
 
 static void release_file(pier__handle *handle)
@@ -37,28 +37,28 @@ static void release_file(pier__handle *handle)
 
 static void free_file(pier__handle *handle)
 {
-    pier__give_back(pier__file_of(handle));
+    pier__pooled_free(pier__file_of(handle));
 }
 
-static void close_copy(pier__handle *handle)
+static void close_after_fork(pier__handle *handle)
 {
-    pier__endpoint_close_copy(handle->loop, &pier__file_of(handle)->endpoint);
+    pier__endpoint_close_after_fork(handle->loop, &pier__file_of(handle)->endpoint);
 }
 
-static const pier__handle_type file_type = {NULL, release_file, free_file, close_copy};
+static const pier__handle_type file_type = {NULL, release_file, free_file, close_after_fork};
 
 pier_file *pier__file_new(pier_loop *loop, uint32_t flags)
 {
-    pier_file *file = pier__borrow(loop->buffers, sizeof *file);
+    pier_file *file = pier__pooled_alloc(loop->buffers, sizeof *file);
     if (file)
         *file = (pier_file){.handle = {.type = &file_type, loop}, .flags = flags};
     return file;
 }
 
-pier_file *pier__file_settle(pier_file *file, pier_status status)
+pier_file *pier__file_open_or_free(pier_file *file, pier_status status)
 {
     if (status != PIER_OK) {
-        pier__give_back(file);
+        pier__pooled_free(file);
         return NULL;
     }
     pier__handle_open(&file->handle);
@@ -72,7 +72,7 @@ pier_status pier_file_close(pier_file *file, pier_cb *cb, void *user)
 
 typedef struct opening {
     pier__file_request call;
-    pier__open arguments;
+    pier__open_args arguments;
     pier__op *op;
     pier_file *file; /* made beforehand, so that an opened file is never dropped */
     pier_stream *stream;
@@ -82,7 +82,7 @@ typedef struct opening {
 static void finish_open(opening *self, pier_status status, int32_t os_error)
 {
     pier_loop *loop = self->file->handle.loop;
-    self->file = pier__file_settle(self->file, status);
+    self->file = pier__file_open_or_free(self->file, status);
     pier__op_complete(loop, self->op, status, os_error);
 }
 
@@ -91,11 +91,10 @@ static pier_status adopt_pipe(pier_loop *loop, pier_native native, pier_stream *
 {
     pier_stream *made = pier__pipe_end_new(loop, true);
     pier__caller caller = {loop->backend};
-    pier__nature nature = {PIER__PIPE, .readable = true};
-    pier_status status =
-        made ? loop->system->natives->adopt(&caller, &made->endpoint, native, nature)
-             : PIER_NO_MEMORY;
-    *stream = pier__stream_settle(made, status);
+    pier__handle_info info = {PIER__KIND_PIPE, .readable = true};
+    pier_status status = made ? loop->system->natives->adopt(&caller, &made->endpoint, native, info)
+                              : PIER_NO_MEMORY;
+    *stream = pier__stream_open_or_free(made, status);
     return status;
 }
 
@@ -103,7 +102,7 @@ static void finish_as_stream(opening *self)
 {
     pier_loop *loop = self->file->handle.loop;
     pier_native native = pier_file_native(self->file);
-    pier__give_back(self->file);
+    pier__pooled_free(self->file);
     self->file = NULL;
     pier_status status = self->arguments.stat.type == PIER_TYPE_PIPE
                              ? adopt_pipe(loop, native, &self->stream)
@@ -115,7 +114,7 @@ static void finish_as_stream(opening *self)
 
 static void on_opened(pier__request *request)
 {
-    opening *self = PIER__OWNER(request, opening, call.task.request);
+    opening *self = PIER__CONTAINER_OF(request, opening, call.task.request);
     if (request->status == PIER_OK && self->arguments.is_stream)
         finish_as_stream(self);
     else
@@ -125,7 +124,7 @@ static void on_opened(pier__request *request)
 static void interrupt_open(pier_loop *loop, pier__op *op)
 {
     opening *self = op->data;
-    pier__task_recall(loop, &self->call.task);
+    pier__task_cancel(loop, &self->call.task);
 }
 
 static void describe_open(const pier__op *op, pier_result *result)
@@ -222,7 +221,7 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
     if (status == PIER_OK)
         status = pier__op_borrow(loop, op, sizeof(opening) + path_size + beneath_size);
     if (status != PIER_OK) {
-        pier__give_back(file);
+        pier__pooled_free(file);
         return status;
     }
 
@@ -230,7 +229,7 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
     self->op = op;
     self->file = file;
     self->stream = NULL;
-    self->arguments = (pier__open){
+    self->arguments = (pier__open_args){
         .path = memcpy(self->text, path, path_size),
         .beneath =
             chosen.beneath ? memcpy(self->text + path_size, chosen.beneath, beneath_size) : NULL,

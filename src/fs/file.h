@@ -25,7 +25,7 @@ pier_status pier__file_check_flags(uint32_t flags);
 pier_file *pier__file_new(pier_loop *loop, uint32_t flags);
 
 /* Opens its handle if `status` is PIER_OK and returns it; else frees it and returns NULL. */
-pier_file *pier__file_settle(pier_file *file, pier_status status);
+pier_file *pier__file_open_or_free(pier_file *file, pier_status status);
 
 /* As pier_file_open() for reading, but a pipe or a device is delivered as `stream`, not as `file`.
  * A confined open gives only files, so that no stranger's path can make it wait. */
@@ -38,7 +38,7 @@ pier_op pier__file_barrier(pier_file *file, pier_cb *cb, void *user);
 
 static inline pier_file *pier__file_of(pier__handle *handle)
 {
-    return PIER__OWNER(handle, pier_file, handle);
+    return PIER__CONTAINER_OF(handle, pier_file, handle);
 }
 
 /* Whether every byte of a range has an offset that the OS can take. */

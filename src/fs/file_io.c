@@ -53,7 +53,7 @@ static bool is_change(const call *self)
 /* A sync is one too. */
 static bool changes_contents(const call *self)
 {
-    return is_change(self) && kind_of(self) != PIER__FILE_CHANGE;
+    return is_change(self) && kind_of(self) != PIER__FILE_SET_ATTRIBUTES;
 }
 
 static bool is_direct(const pier_file *file)
@@ -135,7 +135,7 @@ static void abort_behind(pier_file *file, const pier__op *failed, pier__link *li
 {
     file->failed = failed;
     while (link) {
-        call *behind = PIER__OWNER(link, call, change_link);
+        call *behind = PIER__CONTAINER_OF(link, call, change_link);
         link = pier__list_next(&file->changes, link);
         stop_waiting(file, behind);
         pier__op_complete(file->handle.loop, behind->op, PIER_ABORTED, 0);
@@ -149,7 +149,7 @@ static bool has_untold_failure(const pier_file *file)
 
 static void on_returned(pier__request *request)
 {
-    call *self = PIER__OWNER(request, call, file.task.request);
+    call *self = PIER__CONTAINER_OF(request, call, file.task.request);
     pier_file *file = pier__file_of(self->op->handle);
     pier_status status = request->status;
 
@@ -182,7 +182,7 @@ static void interrupt(pier_loop *loop, pier__op *op)
     call *self = op->data;
     pier_file *file = pier__file_of(op->handle);
     if (self->begun) {
-        pier__task_recall(loop, &self->file.task);
+        pier__task_cancel(loop, &self->file.task);
         return;
     }
     pier__link *behind =
@@ -213,13 +213,13 @@ static void release(pier__op *op)
     if (file->failed == op)
         file->failed = NULL;
     if (is_transfer(self))
-        pier__give_back(self->pieces);
+        pier__pooled_free(self->pieces);
     pier_buf_release(self->buf);
-    pier__give_back(self);
+    pier__pooled_free(self);
 }
 
 static const pier__op_type call_type = {interrupt, describe, release};
-static const pier__op_type read_type = {interrupt, describe, release, .only_looks = true};
+static const pier__op_type read_type = {interrupt, describe, release, .consumes_nothing = true};
 
 /* What the user asked for. */
 typedef struct order {
@@ -288,7 +288,7 @@ static pier_op start(pier_file *file, order what, pier_cb *cb, void *user)
     if (status == PIER_OK)
         status = pier__op_borrow(loop, op, sizeof(call));
     if (status != PIER_OK) {
-        pier__give_back(pieces);
+        pier__pooled_free(pieces);
         return status;
     }
 
@@ -400,18 +400,18 @@ pier_op pier_file_chmod(pier_file *file, uint32_t mode, pier_cb *cb, void *user)
     if (mode > PIER__MAX_MODE)
         return PIER_INVALID;
     pier__attributes to = {PIER__SET_MODE, .mode = mode};
-    return start(file, (order){PIER__FILE_CHANGE, .attributes = &to}, cb, user);
+    return start(file, (order){PIER__FILE_SET_ATTRIBUTES, .attributes = &to}, cb, user);
 }
 
 pier_op pier_file_chown(pier_file *file, uint32_t owner, uint32_t group, pier_cb *cb, void *user)
 {
     pier__attributes to = {PIER__SET_OWNER, .owner = owner, .group = group};
-    return start(file, (order){PIER__FILE_CHANGE, .attributes = &to}, cb, user);
+    return start(file, (order){PIER__FILE_SET_ATTRIBUTES, .attributes = &to}, cb, user);
 }
 
 pier_op pier_file_set_times(pier_file *file, int64_t accessed, int64_t modified, pier_cb *cb,
                             void *user)
 {
     pier__attributes to = {PIER__SET_TIMES, .accessed = accessed, .modified = modified};
-    return start(file, (order){PIER__FILE_CHANGE, .attributes = &to}, cb, user);
+    return start(file, (order){PIER__FILE_SET_ATTRIBUTES, .attributes = &to}, cb, user);
 }

@@ -14,7 +14,7 @@ enum { DIRECTORY_MODE = 0777 };
 
 static pier_status run(pier__chore *chore)
 {
-    pier__fs_call *call = PIER__OWNER(chore, pier__fs_call, errand.chore);
+    pier__fs_call *call = PIER__CONTAINER_OF(chore, pier__fs_call, errand.chore);
     if (!call->retries)
         return call->work(&chore->caller, call);
     pier_status status;
@@ -24,9 +24,9 @@ static pier_status run(pier__chore *chore)
 
 static pier_status settle(pier__errand *errand, pier_status status)
 {
-    pier__fs_call *call = PIER__OWNER(errand, pier__fs_call, errand);
+    pier__fs_call *call = PIER__CONTAINER_OF(errand, pier__fs_call, errand);
     if (call->file)
-        call->file = pier__file_settle(call->file, status);
+        call->file = pier__file_open_or_free(call->file, status);
     return status;
 }
 
@@ -46,7 +46,7 @@ static void release(pier__op *op)
 {
     pier__fs_call *call = op->data;
     free(call->text);
-    pier__give_back(call);
+    pier__pooled_free(call);
 }
 
 static const pier__errand_type call_type = {
@@ -59,7 +59,7 @@ pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *p
     pier_status status =
         path ? pier__errand_new(loop, &call_type, path, other, cb, user, &made) : PIER_INVALID;
     if (status != PIER_OK) {
-        pier__give_back(call->file);
+        pier__pooled_free(call->file);
         return status;
     }
     made->errand.lane = call->lane;
@@ -91,14 +91,14 @@ static pier_op start_with_two(pier_loop *loop, pier__fs_work *work, uint32_t fla
     return other ? pier__fs_start(loop, &call, path, other, cb, user) : PIER_INVALID;
 }
 
-static pier__place place_of(const pier__fs_call *call)
+static pier__path_at place_of(const pier__fs_call *call)
 {
-    return (pier__place){call->errand.path, !(call->flags & PIER_FS_NO_FOLLOW)};
+    return (pier__path_at){call->errand.path, !(call->flags & PIER_FS_NO_FOLLOW)};
 }
 
 static uint32_t own_type_of(const pier__caller *caller, const char *path)
 {
-    return pier__fs_type_of(caller, (pier__place){path});
+    return pier__fs_type_of(caller, (pier__path_at){path});
 }
 
 static pier_status get_stat(pier__caller *caller, pier__fs_call *call)
@@ -167,11 +167,11 @@ static pier_status open_to_owner(pier__caller *caller, const char *path)
 {
     enum { WRITE_AND_SEARCH = 0300 };
     pier_stat stat;
-    pier_status status = pier__fs(caller)->stat(caller, (pier__place){path}, &stat);
+    pier_status status = pier__fs(caller)->stat(caller, (pier__path_at){path}, &stat);
     if (status != PIER_OK || (stat.mode & WRITE_AND_SEARCH) == WRITE_AND_SEARCH)
         return status;
     pier__attributes to = {PIER__SET_MODE, .mode = stat.mode | WRITE_AND_SEARCH};
-    return pier__fs(caller)->change(caller, (pier__place){path}, &to);
+    return pier__fs(caller)->change(caller, (pier__path_at){path}, &to);
 }
 
 /* Makes the directory that the first `length` bytes of the path name, unless there is one. */
@@ -232,7 +232,7 @@ pier_op pier_fs_mkdir(pier_loop *loop, const char *path, uint32_t mode, uint32_t
 
 static pier_status remove_directory(pier__caller *caller, pier__fs_call *call)
 {
-    pier_status status = pier__fs(caller)->remove(caller, (pier__place){call->errand.path}, true);
+    pier_status status = pier__fs(caller)->remove(caller, (pier__path_at){call->errand.path}, true);
     uint32_t type = status == PIER_OK ? 0 : own_type_of(caller, call->errand.path);
     if (type && type != PIER_TYPE_DIRECTORY)
         return PIER_NOT_DIRECTORY;
@@ -254,7 +254,7 @@ static pier_status unless_directory(pier__caller *caller, const char *path, pier
 static pier_status remove_file(pier__caller *caller, pier__fs_call *call)
 {
     const char *path = call->errand.path;
-    return unless_directory(caller, path, pier__fs_remove(caller, (pier__place){path}, false));
+    return unless_directory(caller, path, pier__fs_remove(caller, (pier__path_at){path}, false));
 }
 
 pier_op pier_fs_unlink(pier_loop *loop, const char *path, pier_cb *cb, void *user)
@@ -266,7 +266,7 @@ pier_op pier_fs_unlink(pier_loop *loop, const char *path, pier_cb *cb, void *use
 static pier_status find_own_type(pier__caller *caller, const char *path, uint32_t *type)
 {
     pier_stat stat;
-    pier_status status = pier__fs_look(caller, (pier__place){path}, &stat);
+    pier_status status = pier__fs_stat_quietly(caller, (pier__path_at){path}, &stat);
     *type = status == PIER_OK ? stat.type : 0;
     return pier__is_shortage(status) ? status : PIER_OK;
 }
@@ -286,7 +286,7 @@ static pier_status rename_once(pier__caller *caller, const char *from, const cha
         return PIER_EXISTS;
     if (target && (source == PIER_TYPE_DIRECTORY) != (target == PIER_TYPE_DIRECTORY))
         return target == PIER_TYPE_DIRECTORY ? PIER_IS_DIRECTORY : PIER_NOT_DIRECTORY;
-    if (target == PIER_TYPE_FILE && pier__fs_is_slow_to_free(caller, (pier__place){to}))
+    if (target == PIER_TYPE_FILE && pier__fs_is_slow_to_free(caller, (pier__path_at){to}))
         return PIER__TOO_LONG;
     status = pier__fs(caller)->rename(caller, from, to, exclusive);
     return status == PIER_EXISTS && !exclusive ? PIER_NOT_EMPTY : status;

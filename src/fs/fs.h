@@ -56,7 +56,7 @@ bool pier__fs_retries(pier__caller *caller, pier__fs_retry *retry, pier_status *
 
 /* These retry while a file is busy. A rename has the same statuses on every system. */
 pier_status pier__fs_rename(pier__caller *caller, const char *from, const char *to, bool exclusive);
-pier_status pier__fs_remove(pier__caller *caller, pier__place place, bool is_directory);
+pier_status pier__fs_remove(pier__caller *caller, pier__path_at path_at, bool is_directory);
 
 /* These retry too, and go on after a cancel. The first removes a temporary file if it can, and
  * leaves the caller's error as it is. */

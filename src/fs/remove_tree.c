@@ -18,26 +18,26 @@ typedef struct removal {
     int32_t os_error;
 } removal;
 
-static pier_status remove_name(removal *self, pier__place place, bool is_directory)
+static pier_status remove_name(removal *self, pier__path_at path_at, bool is_directory)
 {
     pier__caller *caller = self->walk.caller;
-    pier_status status = self->gave_up ? pier__fs(caller)->remove(caller, place, is_directory)
-                                       : pier__fs_remove(caller, place, is_directory);
+    pier_status status = self->gave_up ? pier__fs(caller)->remove(caller, path_at, is_directory)
+                                       : pier__fs_remove(caller, path_at, is_directory);
     self->progressed |= status == PIER_OK;
     self->gave_up |= status == PIER_BUSY;
     return status == PIER_EXISTS ? PIER_NOT_EMPTY : status;
 }
 
 /* A directory that cannot be listed may be empty, and can then be removed all the same. */
-static pier_status remove_entry(pier__walk *walk, pier__place place, uint32_t type)
+static pier_status remove_entry(pier__walk *walk, pier__path_at path_at, uint32_t type)
 {
-    removal *self = PIER__OWNER(walk, removal, walk);
+    removal *self = PIER__CONTAINER_OF(walk, removal, walk);
     if (walk->skipped == PIER_BUSY && !self->gave_up)
         return PIER_BUSY;
     int32_t listing_error = walk->skipped == PIER_LIMIT ? 0 : walk->caller->os_error;
     pier_status status = walk->skipped == PIER_LIMIT
                              ? PIER_LIMIT
-                             : remove_name(self, place, type == PIER_TYPE_DIRECTORY);
+                             : remove_name(self, path_at, type == PIER_TYPE_DIRECTORY);
     if (status == PIER_OK || status == PIER_NOT_FOUND || pier__ends_walk(status))
         return status;
     if (self->failure == PIER_OK) {
@@ -47,14 +47,14 @@ static pier_status remove_entry(pier__walk *walk, pier__place place, uint32_t ty
     return PIER_OK;
 }
 
-static pier_status walk_once(removal *self, pier__place root)
+static pier_status walk_once(removal *self, pier__path_at root)
 {
     self->failure = PIER_OK;
     return pier__walk_run(&self->walk, root);
 }
 
 /* Each removal has retries of its own. These are for a directory that is too busy to be listed. */
-static pier_status remove_contents(removal *self, pier__place root)
+static pier_status remove_contents(removal *self, pier__path_at root)
 {
     pier_status status = PIER_BUSY;
     if (!self->gave_up)
@@ -65,7 +65,7 @@ static pier_status remove_contents(removal *self, pier__place root)
     return walk_once(self, root);
 }
 
-static pier_status remove_directory(pier__caller *caller, pier__place root)
+static pier_status remove_directory(pier__caller *caller, pier__path_at root)
 {
     removal self = {.walk = {caller, remove_entry, .recursive = true, .skips_failures = true}};
     for (int pass = 1;; pass++) {
@@ -86,7 +86,7 @@ static pier_status remove_tree(pier__caller *caller, pier__fs_call *call)
 {
     const pier__fs_calls *fs = pier__fs(caller);
     char *path = call->errand.path;
-    pier__place root = {path};
+    pier__path_at root = {path};
     if (!*path)
         return PIER_NOT_FOUND;
     /* With a separator at its end, a link's name would stand for its target. */

@@ -13,9 +13,9 @@
 enum { MAX_LINKS = 40, SHORT_NAME_ATTEMPTS = 256 };
 
 /* A name that is free has a stat of zeros. */
-static pier_status look(pier__caller *caller, pier__place place, pier_stat *stat)
+static pier_status look(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
 {
-    pier_status status = pier__fs(caller)->stat(caller, place, stat);
+    pier_status status = pier__fs(caller)->stat(caller, path_at, stat);
     if (status != PIER_NOT_FOUND)
         return status;
     *stat = (pier_stat){0};
@@ -52,7 +52,7 @@ static pier_status follow_link(pier__caller *caller, pier__stage *self, pier_sta
     made->target = NULL;
     pier_status status = pier__fs(caller)->read_link(caller, link, &text);
     if (status == PIER_OK)
-        status = look(caller, (pier__place){link, true}, reached);
+        status = look(caller, (pier__path_at){link, true}, reached);
     if (status == PIER_OK)
         status = check_regular(reached->type);
     if (status == PIER_OK)
@@ -71,7 +71,7 @@ static pier_status follow_links(pier__caller *caller, pier__stage *self)
     pier__replacement *made = &self->made;
     pier_stat reached = {0};
     for (int links = 0; links <= MAX_LINKS; links++) {
-        pier_status status = look(caller, (pier__place){made->target}, &made->old);
+        pier_status status = look(caller, (pier__path_at){made->target}, &made->old);
         if (status != PIER_OK)
             return status;
         if (made->old.type != PIER_TYPE_LINK) {
@@ -102,7 +102,7 @@ pier_status pier__stage_find_target(pier__caller *caller, pier__stage *self, con
 
 void pier__stage_close(const pier__caller *caller, pier__stage *self)
 {
-    pier__unshared_end(&self->unshared);
+    pier__close_on_fork_end(&self->close_on_fork);
     if (self->made.is_open)
         pier__io_close(caller, &self->made.file);
     self->made.is_open = false;
@@ -132,8 +132,8 @@ static pier_status make_file(pier__caller *caller, pier__stage *self, uint32_t n
     if (made->old.type) {
         PIER__FS_RETRY(caller, status, make_replacement(caller, self));
         /* A target that has been removed meanwhile has nothing to pass on. */
-        if (status != PIER_NOT_FOUND ||
-            pier__fs_look(caller, (pier__place){made->target}, &(pier_stat){0}) != PIER_NOT_FOUND)
+        if (status != PIER_NOT_FOUND || pier__fs_stat_quietly(caller, (pier__path_at){made->target},
+                                                              &(pier_stat){0}) != PIER_NOT_FOUND)
             return status;
         made->old = (pier_stat){0};
     }
@@ -156,7 +156,7 @@ static pier_status make_file_with_short_name(pier__caller *caller, pier__stage *
         pier_stat taken;
         pier_status status = pier__fs_random_path(caller, self->directory, "", length, &made->path);
         if (status == PIER_OK)
-            status = look(caller, (pier__place){made->path}, &taken);
+            status = look(caller, (pier__path_at){made->path}, &taken);
         if (status == PIER_OK && (taken.type || strcmp(made->path, made->target) == 0))
             continue;
         if (status == PIER_OK)
@@ -181,7 +181,7 @@ pier_status pier__stage_begin(pier__caller *caller, pier__stage *self, uint32_t 
     if (status == PIER_BAD_NAME)
         status = make_file_with_short_name(caller, self, new_mode);
     if (status == PIER_OK)
-        pier__unshared_begin(&self->unshared, caller, &self->made.file);
+        pier__close_on_fork_begin(&self->close_on_fork, caller, &self->made.file);
     return status;
 }
 

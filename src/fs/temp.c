@@ -29,8 +29,8 @@ pier_status pier__fs_random_path(pier__caller *caller, const char *directory, co
 pier_status pier__fs_create(pier__caller *caller, const char *path, uint32_t mode,
                             pier__endpoint *file)
 {
-    pier__open open = {path, .flags = PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE,
-                       .mode = mode};
+    pier__open_args open = {path, .flags = PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE,
+                            .mode = mode};
     pier_status status = pier__io_call(caller, file, PIER__FILE_OPEN, &open);
     /* An open can run short after it has made the file, and nobody else knows this name. */
     if (pier__is_shortage(status))

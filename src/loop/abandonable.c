@@ -2,7 +2,7 @@
 
 static void on_returned(pier__request *request)
 {
-    pier__abandonable *self = PIER__OWNER(request, pier__abandonable, task.request);
+    pier__abandonable *self = PIER__CONTAINER_OF(request, pier__abandonable, task.request);
     pier__op_complete(self->loop, self->op, request->status, request->os_error);
 }
 

@@ -26,7 +26,7 @@ static inline void pier__defer_cancel(pier_loop *loop, pier__deferred *deferred)
 static inline void pier__defer_run_all(pier_loop *loop)
 {
     for (pier__link *link; (link = pier__list_pop(&loop->deferred));) {
-        pier__deferred *deferred = PIER__OWNER(link, pier__deferred, link);
+        pier__deferred *deferred = PIER__CONTAINER_OF(link, pier__deferred, link);
         deferred->run(deferred);
     }
 }

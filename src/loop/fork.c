@@ -9,7 +9,7 @@
 
 void pier__loop_after_fork(pier__mutex *inbox_lock)
 {
-    pier_loop *loop = PIER__OWNER(inbox_lock, pier_loop, inbox.lock);
+    pier_loop *loop = PIER__CONTAINER_OF(inbox_lock, pier_loop, inbox.lock);
     if (!loop->backend->type->after_fork)
         return;
     loop->backend->type->after_fork(loop->backend);
@@ -19,42 +19,44 @@ void pier__loop_after_fork(pier__mutex *inbox_lock)
 
 void pier__handle_close_inherited(pier__handle *handle)
 {
-    if (handle->type->close_copy)
-        handle->type->close_copy(handle);
-    pier__handle_disown(handle);
+    if (handle->type->close_after_fork)
+        handle->type->close_after_fork(handle);
+    pier__handle_unregister(handle);
     handle->closing = true;
 }
 
 void pier__loop_free_inherited(pier_loop *loop)
 {
     while (!pier__list_empty(&loop->open_handles))
-        pier__handle_close_inherited(PIER__OWNER(loop->open_handles.first, pier__handle, link));
+        pier__handle_close_inherited(
+            PIER__CONTAINER_OF(loop->open_handles.first, pier__handle, link));
     pier__loop_release_pool(loop);
 }
 
-void pier__endpoint_close_copy(const pier_loop *loop, const pier__endpoint *endpoint)
+void pier__endpoint_close_after_fork(const pier_loop *loop, const pier__endpoint *endpoint)
 {
     loop->system->natives->close(loop->system->natives->native_of(endpoint));
 }
 
-static bool close_unshared(pier__fork_hook *hook)
+static bool close_close_on_fork(pier__fork_hook *hook)
 {
-    pier__unshared *self = PIER__OWNER(hook, pier__unshared, hook);
+    pier__close_on_fork *self = PIER__CONTAINER_OF(hook, pier__close_on_fork, hook);
     self->natives->close(self->natives->native_of(self->endpoint));
     self->endpoint = NULL;
     return false;
 }
 
-void pier__unshared_begin(pier__unshared *self, const pier__caller *caller,
-                          const pier__endpoint *endpoint)
+void pier__close_on_fork_begin(pier__close_on_fork *self, const pier__caller *caller,
+                               const pier__endpoint *endpoint)
 {
     if (!caller->backend->type->after_fork)
         return;
-    *self = (pier__unshared){{.run = close_unshared}, pier__system_of(caller)->natives, endpoint};
+    *self = (pier__close_on_fork){
+        {.run = close_close_on_fork}, pier__system_of(caller)->natives, endpoint};
     pier__fork_hook_add(&self->hook);
 }
 
-void pier__unshared_end(pier__unshared *self)
+void pier__close_on_fork_end(pier__close_on_fork *self)
 {
     if (self->endpoint)
         pier__fork_hook_remove(&self->hook);

@@ -14,21 +14,21 @@ void pier__loop_after_fork(pier__mutex *inbox_lock);
 void pier__handle_close_inherited(pier__handle *handle);
 void pier__loop_free_inherited(pier_loop *loop);
 
-/* For a handle type's `close_copy`. */
-void pier__endpoint_close_copy(const pier_loop *loop, const pier__endpoint *endpoint);
+/* For a handle type's `close_after_fork`. */
+void pier__endpoint_close_after_fork(const pier_loop *loop, const pier__endpoint *endpoint);
 
 /* An endpoint that work in progress holds, and that is behind no open handle. The child of a fork()
  * has no way to close it, so its copy is closed at the fork. Otherwise the reader of a pipe would
  * wait for the end in vain, and a program that was just written could not be run. */
-typedef struct pier__unshared {
+typedef struct pier__close_on_fork {
     pier__fork_hook hook;
     const pier__native_calls *natives;
     const pier__endpoint *endpoint; /* NULL outside a begin and an end */
-} pier__unshared;
+} pier__close_on_fork;
 
 /* The endpoint is open from the begin to the end. An end with no begin does nothing. Any thread. */
-void pier__unshared_begin(pier__unshared *self, const pier__caller *caller,
-                          const pier__endpoint *endpoint);
-void pier__unshared_end(pier__unshared *self);
+void pier__close_on_fork_begin(pier__close_on_fork *self, const pier__caller *caller,
+                               const pier__endpoint *endpoint);
+void pier__close_on_fork_end(pier__close_on_fork *self);
 
 #endif

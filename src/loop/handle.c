@@ -12,7 +12,7 @@ void pier__handle_open(pier__handle *handle)
     handle->loop->handle_count++;
 }
 
-void pier__handle_disown(pier__handle *handle)
+void pier__handle_unregister(pier__handle *handle)
 {
     pier__list_remove(&handle->loop->open_handles, &handle->link);
     handle->loop->handle_count--;
@@ -31,8 +31,8 @@ pier_status pier__handle_close_when_idle(pier__handle *handle, pier_cb *cb, void
     handle->closing = true;
     handle->cb = cb;
     handle->user = user;
-    pier__loop_stir(handle->loop);
-    if (handle->pins == 0)
+    pier__loop_wake_if_parked(handle->loop);
+    if (handle->use_count == 0)
         handle->type->release(handle);
     return PIER_OK;
 }
@@ -49,13 +49,13 @@ pier_status pier__handle_close(pier__handle *handle, pier_cb *cb, void *user)
 
 void pier__handle_abort(pier__handle *handle)
 {
-    if (handle->pins > 0 && handle->type->abort)
+    if (handle->use_count > 0 && handle->type->abort)
         handle->type->abort(handle);
 }
 
-void pier__handle_finish(pier__handle *handle)
+void pier__handle_finish_close(pier__handle *handle)
 {
-    assert(handle->closing && handle->pins == 0);
+    assert(handle->closing && handle->use_count == 0);
     pier_loop *loop = handle->loop;
     pier_cb *cb = handle->cb;
     void *user = handle->user;

@@ -13,17 +13,17 @@ typedef struct pier__handle pier__handle;
 typedef struct pier__handle_type {
     /* Optional: ends the pending operations with PIER_CLOSED, in order. May be called again. */
     void (*abort)(pier__handle *handle);
-    /* Starts the request that closes it, whose return calls pier__handle_finish(). */
+    /* Starts the request that closes it, whose return calls pier__handle_finish_close(). */
     void (*release)(pier__handle *handle);
     void (*free)(pier__handle *handle);
     /* Optional: in the child of a fork(), lets go of the child's share of what it holds. */
-    void (*close_copy)(pier__handle *handle);
+    void (*close_after_fork)(pier__handle *handle);
 } pier__handle_type;
 
 struct pier__handle {
     union {
         const pier__handle_type *type;
-        pier__handle_type *own_type; /* if it is `fitted` */
+        pier__handle_type *own_type; /* if it is `is_extended` */
     };
     pier_loop *loop;
     union {
@@ -33,12 +33,12 @@ struct pier__handle {
             void *user;
         };
     };
-    uint32_t pins;
+    uint32_t use_count;
     bool closing : 1;
     bool covered : 1;      /* a stream that a layer has taken over; it is in no list */
-    bool fitted : 1;       /* a stream with fittings */
+    bool is_extended : 1;  /* a stream with fittings */
     bool defers_reads : 1; /* a stream whose first read has yet to begin */
-    uint8_t sort;          /* a pier__sort, for streams and listeners */
+    uint8_t kind;          /* a pier__handle_kind, for streams and listeners */
     int16_t failure;       /* PIER_OK, or what ended a stream's connection in both directions */
 };
 
@@ -46,7 +46,7 @@ struct pier__handle {
 void pier__handle_open(pier__handle *handle);
 
 /* Undoes that, for a handle that has no operation. */
-void pier__handle_disown(pier__handle *handle);
+void pier__handle_unregister(pier__handle *handle);
 
 /* Closes it once the pending operations have ended by themselves. */
 pier_status pier__handle_close_when_idle(pier__handle *handle, pier_cb *cb, void *user);
@@ -55,7 +55,7 @@ pier_status pier__handle_close_when_idle(pier__handle *handle, pier_cb *cb, void
 pier_status pier__handle_close(pier__handle *handle, pier_cb *cb, void *user);
 
 void pier__handle_abort(pier__handle *handle);
-void pier__handle_finish(pier__handle *handle);
+void pier__handle_finish_close(pier__handle *handle);
 
 /* Why a handle that is `closing` or `covered` takes nothing new. */
 static inline pier_status pier__handle_refusal(const pier__handle *handle)
@@ -63,14 +63,14 @@ static inline pier_status pier__handle_refusal(const pier__handle *handle)
     return handle->covered ? PIER_INVALID : PIER_CLOSED;
 }
 
-static inline void pier__handle_pin(pier__handle *handle)
+static inline void pier__handle_retain(pier__handle *handle)
 {
-    handle->pins++;
+    handle->use_count++;
 }
 
-static inline void pier__handle_unpin(pier__handle *handle)
+static inline void pier__handle_release(pier__handle *handle)
 {
-    if (--handle->pins == 0 && handle->closing)
+    if (--handle->use_count == 0 && handle->closing)
         handle->type->release(handle);
 }
 

@@ -12,7 +12,7 @@
 
 static void free_page(pier__inbox *inbox, pier__post_page *page)
 {
-    pier__release(inbox->allocator, page, sizeof *page);
+    pier__deallocate(inbox->allocator, page, sizeof *page);
 }
 
 static pier_status add_page(pier__inbox *inbox)
@@ -123,15 +123,15 @@ static bool is_empty(const pier__inbox *inbox)
     return pier__inbox_count_posts(inbox) == 0 && !atomic_load(&inbox->has_tasks);
 }
 
-bool pier__inbox_doze(pier__inbox *inbox)
+bool pier__inbox_prepare_to_sleep(pier__inbox *inbox)
 {
     if (!is_empty(inbox))
         return false;
     if (atomic_load(&inbox->wants_wake)) /* nothing has come since the last time */
         return true;
     pier__mutex_lock(&inbox->lock);
-    bool dozes = is_empty(inbox);
-    atomic_store_explicit(&inbox->wants_wake, dozes, memory_order_relaxed);
+    bool may_sleep = is_empty(inbox);
+    atomic_store_explicit(&inbox->wants_wake, may_sleep, memory_order_relaxed);
     pier__mutex_unlock(&inbox->lock);
-    return dozes;
+    return may_sleep;
 }

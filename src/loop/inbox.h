@@ -59,7 +59,7 @@ void pier__inbox_refuse_posts(pier__inbox *inbox);
 pier__list pier__inbox_take_tasks(pier__inbox *inbox);
 pier__post pier__inbox_take_post(pier__inbox *inbox);
 /* Has the next arrival wake the back end. Returns false if a post or a task is waiting. */
-bool pier__inbox_doze(pier__inbox *inbox);
+bool pier__inbox_prepare_to_sleep(pier__inbox *inbox);
 
 static inline size_t pier__inbox_count_posts(const pier__inbox *inbox)
 {

@@ -15,22 +15,22 @@ struct pier_job {
 
 static void perform(pier__task *task)
 {
-    pier_job *job = PIER__OWNER(task, pier_job, task);
+    pier_job *job = PIER__CONTAINER_OF(task, pier_job, task);
     job->returned = job->work(job->user, job);
     if (job->returned == PIER_CANCELLED)
-        pier__request_fail(&task->request, PIER_CANCELLED, 0);
+        pier__request_set_status(&task->request, PIER_CANCELLED, 0);
 }
 
 static void on_returned(pier__request *request)
 {
-    pier_job *job = PIER__OWNER(request, pier_job, task.request);
+    pier_job *job = PIER__CONTAINER_OF(request, pier_job, task.request);
     pier__op_complete(job->loop, job->op, request->status, request->os_error);
 }
 
 static void interrupt(pier_loop *loop, pier__op *op)
 {
     pier_job *job = op->data;
-    pier__task_recall(loop, &job->task);
+    pier__task_cancel(loop, &job->task);
 }
 
 static void describe(const pier__op *op, pier_result *result)

@@ -31,7 +31,7 @@ static pier_status create_backend(pier_loop *loop, const pier__backend_type *typ
     if (status == PIER_OK)
         loop->backend = backend;
     else
-        pier__release(&loop->allocator, backend, type->size);
+        pier__deallocate(&loop->allocator, backend, type->size);
     return status;
 }
 
@@ -60,11 +60,11 @@ static void free_foundation(pier_loop *loop)
 {
     if (loop->backend) {
         loop->backend->type->destroy(loop->backend);
-        pier__release(&loop->allocator, loop->backend, loop->backend->type->size);
+        pier__deallocate(&loop->allocator, loop->backend, loop->backend->type->size);
     }
     if (loop->buffers)
         pier__buffers_close(loop->buffers);
-    pier__release(&loop->allocator, loop, sizeof *loop);
+    pier__deallocate(&loop->allocator, loop, sizeof *loop);
 }
 
 static pier_status set_up(pier_loop *loop, const pier_loop_opts *opts)

@@ -12,15 +12,15 @@
 typedef enum pier__loop_state {
     PIER__LOOP_IDLE,
     PIER__LOOP_RUNNING,
-    PIER__LOOP_DOOMED,    /* running, and a callback has asked to free it */
-    PIER__LOOP_FREEING,   /* delivering its last callbacks; nothing can start */
-    PIER__LOOP_INHERITED, /* through a fork(), so it does nothing; see fork.c */
+    PIER__LOOP_FREE_REQUESTED, /* running, and a callback has asked to free it */
+    PIER__LOOP_FREEING,        /* delivering its last callbacks; nothing can start */
+    PIER__LOOP_INHERITED,      /* through a fork(), so it does nothing; see fork.c */
 } pier__loop_state;
 
 struct pier_loop {
     pier__loop_state state;
-    bool exposed; /* another event loop drives it */
-    bool parked;  /* and is waiting, with no reason yet to step this one */
+    bool is_embedded; /* another event loop drives it */
+    bool is_parked;   /* and is waiting, with no reason yet to step this one */
     pier__backend *backend;
     const pier__system *system;
     pier__buffers *buffers;
@@ -33,10 +33,10 @@ struct pier_loop {
     pier__slab ops;
     pier__fair_queue ready; /* operations that wait for their callbacks */
     size_t ready_count;
-    size_t ordinary_first;   /* how many ordinary callbacks come before the next urgent one */
-    pier_op delivering;      /* the one whose callback is running, or 0 */
-    struct pier__op *encore; /* one that is to follow it at once */
-    bool takes_encore;
+    size_t ordinary_first;     /* how many ordinary callbacks come before the next urgent one */
+    pier_op delivering;        /* the one whose callback is running, or 0 */
+    struct pier__op *run_next; /* one that is to follow it at once */
+    bool allows_run_next;
     size_t op_counts[3]; /* undelivered operations, by pier__op_role */
 
     pier__slab streams;
@@ -45,11 +45,11 @@ struct pier_loop {
     /* Closed streams that keep the loop busy, each with an inner operation. A group's home reads
      * the count, and sets the flag when its shutdown is cut short. */
     atomic_size_t lingering_count;
-    atomic_bool is_hurried;
-    pier__list writers;     /* those with something to send at the end of the turn */
-    pier__list udp_senders; /* sockets with several sends queued, and not known to be full */
-    pier__list answered;    /* requests that the core has answered itself */
-    pier__list deferred;    /* see defer.h */
+    atomic_bool skips_lingering;
+    pier__list writers;            /* those with something to send at the end of the turn */
+    pier__list udp_senders;        /* sockets with several sends queued, and not known to be full */
+    pier__list completed_requests; /* requests that the core has answered itself */
+    pier__list deferred;           /* see defer.h */
     pier__list slice_waiters;
     pier_time slice_used;        /* see time_slice.h */
     int64_t post_debt;           /* operations that posts have started, less the callbacks since */
@@ -70,8 +70,8 @@ struct pier_loop {
 
     pier__inbox inbox;
     pier__wheel wheel;
-    pier__ticker trim; /* see trim.h */
-    bool trim_sweeps;  /* the trim is in its second half */
+    pier__timer trim; /* see trim.h */
+    bool trim_sweeps; /* the trim is in its second half */
 };
 
 /* Makes the loop's own pool, if it has none yet. */
@@ -97,10 +97,10 @@ static inline pier_status pier__loop_check(const pier_loop *loop)
 }
 
 /* For whatever gives the loop new work or an earlier alarm: tells the event loop that drives it. */
-static inline void pier__loop_stir(pier_loop *loop)
+static inline void pier__loop_wake_if_parked(pier_loop *loop)
 {
-    if (loop->parked) {
-        loop->parked = false;
+    if (loop->is_parked) {
+        loop->is_parked = false;
         loop->backend->type->wake(loop->backend);
     }
 }

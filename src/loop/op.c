@@ -10,7 +10,7 @@
 
 #define GENERATION (INT64_C(1) << 32)
 
-enum { MAX_ENCORES = 256 };
+enum { MAX_RUN_NEXT_CHAIN = 256 };
 
 /* How many urgent callbacks run while all that are ready have their turn. */
 enum { URGENT_PER_ROUND = 64 };
@@ -38,7 +38,7 @@ static void free_slot(pier_loop *loop, pier__op *op)
     if (op->id / GENERATION < INT32_MAX)
         pier__slab_put(&loop->ops, op);
     if (handle)
-        pier__handle_unpin(handle);
+        pier__handle_release(handle);
 }
 
 pier_status pier__op_new(pier_loop *loop, const pier__op_type *type, pier_cb *cb, void *user,
@@ -61,7 +61,7 @@ pier_status pier__op_new(pier_loop *loop, const pier__op_type *type, pier_cb *cb
     made->data = NULL;
     made->size = 0;
     loop->op_counts[PIER__OP_FOREGROUND]++;
-    pier__loop_stir(loop);
+    pier__loop_wake_if_parked(loop);
     *op = made;
     return PIER_OK;
 }
@@ -74,14 +74,14 @@ pier_status pier__op_new_on(pier__handle *handle, const pier__op_type *type, pie
     pier_status status = pier__op_new(handle->loop, type, cb, user, op);
     if (status == PIER_OK) {
         (*op)->handle = handle;
-        pier__handle_pin(handle);
+        pier__handle_retain(handle);
     }
     return status;
 }
 
 pier_status pier__op_borrow(pier_loop *loop, pier__op *op, size_t size)
 {
-    op->data = pier__borrow(loop->buffers, size);
+    op->data = pier__pooled_alloc(loop->buffers, size);
     if (op->data)
         return PIER_OK;
     pier__op_abandon(loop, op);
@@ -90,7 +90,7 @@ pier_status pier__op_borrow(pier_loop *loop, pier__op *op, size_t size)
 
 void pier__op_give_back(pier__op *op)
 {
-    pier__give_back(op->data);
+    pier__pooled_free(op->data);
 }
 
 void pier__op_abandon(pier_loop *loop, pier__op *op)
@@ -124,12 +124,12 @@ static pier_op set_role(pier_loop *loop, pier_op id, pier__op_role role)
     return id;
 }
 
-pier_op pier__op_hide(pier_loop *loop, pier_op id)
+pier_op pier__op_make_inner(pier_loop *loop, pier_op id)
 {
     return set_role(loop, id, PIER__OP_INNER);
 }
 
-void pier__op_disown(pier_loop *loop, pier_op id)
+void pier__op_detach(pier_loop *loop, pier_op id)
 {
     pier__op *op = look_up(loop, set_role(loop, id, PIER__OP_FOREGROUND));
     if (op)
@@ -155,7 +155,7 @@ static bool mark_interrupted(pier_loop *loop, pier__op *op, pier_status reason)
     op->state = PIER__OP_INTERRUPTED;
     op->status = (int16_t)reason;
     disarm(loop, op);
-    pier__loop_stir(loop);
+    pier__loop_wake_if_parked(loop);
     return true;
 }
 
@@ -171,14 +171,14 @@ void pier__op_time_out_now(pier_loop *loop, pier_op id)
     if (op && mark_interrupted(loop, op, PIER_TIMED_OUT)) {
         op->state = PIER__OP_OVERDUE;
         op->type->interrupt(loop, op);
-    } else if (op && op->state == PIER__OP_COMPLETE && op->type->only_looks &&
+    } else if (op && op->state == PIER__OP_COMPLETE && op->type->consumes_nothing &&
                op->status != PIER_CANCELLED && op->status != PIER_CLOSED) {
         op->status = PIER_TIMED_OUT;
         op->os_error = 0;
     }
 }
 
-void pier__op_end_at_once(pier_loop *loop, pier__op *op)
+void pier__op_complete_cancelled(pier_loop *loop, pier__op *op)
 {
     pier__op_complete(loop, op, PIER_CANCELLED, 0);
 }
@@ -199,24 +199,24 @@ void pier_cancel(pier_loop *loop, pier_op op)
 void pier__op_complete(pier_loop *loop, pier__op *op, pier_status status, int32_t os_error)
 {
     assert(op->state == PIER__OP_PENDING || pier__op_interrupted(op));
-    if (pier__op_is_overdue(op) && op->type->only_looks)
+    if (pier__op_is_overdue(op) && op->type->consumes_nothing)
         status = PIER_CANCELLED;
     if (status != PIER_CANCELLED || !pier__op_interrupted(op))
         op->status = (int16_t)status;
     op->os_error = status == PIER_CANCELLED ? 0 : os_error;
     op->state = PIER__OP_COMPLETE;
     disarm(loop, op);
-    pier__list_push(&loop->ready.classes[op->type->work_class], &op->link);
+    pier__list_push(&loop->ready.classes[op->type->fairness_class], &op->link);
     loop->ready_count++;
 }
 
-void pier__op_hasten(pier_loop *loop, pier__op *op)
+void pier__op_run_next(pier_loop *loop, pier__op *op)
 {
-    if (!loop->takes_encore || loop->encore)
+    if (!loop->allows_run_next || loop->run_next)
         return;
-    pier__list_remove(&loop->ready.classes[op->type->work_class], &op->link);
+    pier__list_remove(&loop->ready.classes[op->type->fairness_class], &op->link);
     loop->ready_count--;
-    loop->encore = op;
+    loop->run_next = op;
 }
 
 static void deliver(pier_loop *loop, pier__op *op)
@@ -267,14 +267,14 @@ size_t pier__op_deliver(pier_loop *loop)
 {
     size_t count = 0;
     pier__op *op = take_ready(loop);
-    bool is_urgent = op->type->work_class != PIER__ORDINARY;
+    bool is_urgent = op->type->fairness_class != PIER__ORDINARY;
     int64_t ops_before = is_urgent ? pier__op_count(loop) : 0;
-    for (; op && !pier__loop_is_inherited(loop); op = loop->encore) {
-        loop->encore = NULL;
-        loop->takes_encore = ++count <= MAX_ENCORES;
+    for (; op && !pier__loop_is_inherited(loop); op = loop->run_next) {
+        loop->run_next = NULL;
+        loop->allows_run_next = ++count <= MAX_RUN_NEXT_CHAIN;
         deliver(loop, op);
     }
-    loop->takes_encore = false;
+    loop->allows_run_next = false;
     if (is_urgent)
         pace_urgent(loop, ops_before);
     return count;

@@ -17,8 +17,8 @@ typedef struct pier__op_type {
     /* Optional: lets go of what the operation holds, after its callback. */
     void (*release)(pier__op *op);
     /* A read or a wait that uses nothing up, so its result can be withheld if it is overdue. */
-    bool only_looks;
-    pier__work_class work_class; /* of its callback */
+    bool consumes_nothing;
+    pier__fairness_class fairness_class; /* of its callback */
 } pier__op_type;
 
 typedef enum pier__op_state {
@@ -56,7 +56,7 @@ struct pier__op {
             };
             union {
                 uint64_t size;
-                struct pier__queue *queue;
+                struct pier__op_queue *queue;
             };
         };
         struct {
@@ -90,11 +90,11 @@ void pier__op_abandon(pier_loop *loop, pier__op *op);
 pier__op *pier__op_find(const pier_loop *loop, pier_op id);
 
 /* Makes an operation, if it did start, an inner one. Returns `id`. */
-pier_op pier__op_hide(pier_loop *loop, pier_op id);
+pier_op pier__op_make_inner(pier_loop *loop, pier_op id);
 
 /* Lets an inner operation, if it has not been delivered, go on as an ordinary one with no callback.
  */
-void pier__op_disown(pier_loop *loop, pier_op id);
+void pier__op_detach(pier_loop *loop, pier_op id);
 
 /* Interrupts a pending operation and tells its type. */
 void pier__op_interrupt(pier_loop *loop, pier__op *op, pier_status reason);
@@ -103,7 +103,7 @@ void pier__op_interrupt(pier_loop *loop, pier__op *op, pier_status reason);
 void pier__op_time_out_now(pier_loop *loop, pier_op id);
 
 /* An `interrupt` for operations that have nothing to call back or wait for. */
-void pier__op_end_at_once(pier_loop *loop, pier__op *op);
+void pier__op_complete_cancelled(pier_loop *loop, pier__op *op);
 
 /* Interrupts a whole queue without telling the types: the caller completes them, in order. */
 void pier__op_interrupt_queue(pier_loop *loop, const pier__list *queue, pier_status reason);
@@ -113,7 +113,7 @@ void pier__op_complete(pier_loop *loop, pier__op *op, pier_status status, int32_
 
 /* Has an operation that was just completed follow the running callback at once, ahead of the others
  * that are ready, unless that has happened too often in a row. */
-void pier__op_hasten(pier_loop *loop, pier__op *op);
+void pier__op_run_next(pier_loop *loop, pier__op *op);
 
 /* Runs the callback of the first ready operation, and of those hastened after it. Returns how many.
  */
@@ -128,7 +128,7 @@ static inline int64_t pier__op_count(const pier_loop *loop)
 
 static inline pier__op *pier__op_of(pier__link *link)
 {
-    return link ? PIER__OWNER(link, pier__op, link) : NULL;
+    return link ? PIER__CONTAINER_OF(link, pier__op, link) : NULL;
 }
 
 static inline bool pier__op_is_overdue(const pier__op *op)

@@ -3,24 +3,24 @@
 
 #include <assert.h>
 
-static void finish(pier__queue *queue, pier__op *op, pier_status status, int32_t os_error)
+static void finish(pier__op_queue *queue, pier__op *op, pier_status status, int32_t os_error)
 {
     pier__list_remove(&queue->ops, &op->link);
     pier__op_complete(op->handle->loop, op, status, os_error);
 }
 
-static void attempt(pier__queue *queue, pier__op *first)
+static void attempt(pier__op_queue *queue, pier__op *first)
 {
     queue->attempting = true;
     queue->type->attempt(queue, first);
 }
 
-static void serve(pier__queue *queue)
+static void serve(pier__op_queue *queue)
 {
     if (queue->serving)
         return; /* an attempt concluded at once, and the loop below goes on */
     queue->serving = true;
-    for (pier__op *op; !queue->attempting && (op = pier__queue_first(queue));) {
+    for (pier__op *op; !queue->attempting && (op = pier__op_queue_first(queue));) {
         if (pier__op_interrupted(op))
             finish(queue, op, PIER_CANCELLED, 0);
         else
@@ -31,13 +31,13 @@ static void serve(pier__queue *queue)
 
 static void on_deferred(pier__deferred *start)
 {
-    pier__queue *queue = PIER__OWNER(start, pier__queue, start);
+    pier__op_queue *queue = PIER__CONTAINER_OF(start, pier__op_queue, start);
     queue->is_deferred = false;
     serve(queue);
 }
 
 /* Returns whether the queue was deferred. */
-static bool stop_deferring(pier_loop *loop, pier__queue *queue)
+static bool stop_deferring(pier_loop *loop, pier__op_queue *queue)
 {
     if (!queue->is_deferred)
         return false;
@@ -46,32 +46,32 @@ static bool stop_deferring(pier_loop *loop, pier__queue *queue)
     return true;
 }
 
-pier_op pier__queue_add(pier__queue *queue, pier__op *op)
+pier_op pier__op_queue_add(pier__op_queue *queue, pier__op *op)
 {
     op->queue = queue;
     pier__list_push(&queue->ops, &op->link);
     if (queue->type->is_output) {
         serve(queue);
-    } else if (op == pier__queue_first(queue)) {
+    } else if (op == pier__op_queue_first(queue)) {
         queue->is_deferred = true;
         pier__defer(op->handle->loop, &queue->start, on_deferred);
     }
     return op->id;
 }
 
-void pier__queue_conclude(pier__queue *queue, pier_status status, int32_t os_error)
+void pier__op_queue_end_attempt(pier__op_queue *queue, pier_status status, int32_t os_error)
 {
     assert(queue->attempting);
     queue->attempting = false;
     if (status != PIER__AGAIN)
-        finish(queue, pier__queue_first(queue), status, os_error);
+        finish(queue, pier__op_queue_first(queue), status, os_error);
     serve(queue);
 }
 
-void pier__queue_interrupt(pier_loop *loop, pier__op *op)
+void pier__op_queue_interrupt(pier_loop *loop, pier__op *op)
 {
-    pier__queue *queue = op->queue;
-    if (op != pier__queue_first(queue) || (queue->is_deferred && pier__op_is_overdue(op))) {
+    pier__op_queue *queue = op->queue;
+    if (op != pier__op_queue_first(queue) || (queue->is_deferred && pier__op_is_overdue(op))) {
         finish(queue, op, PIER_CANCELLED, 0);
         if (pier__list_empty(&queue->ops))
             stop_deferring(loop, queue);
@@ -80,14 +80,14 @@ void pier__queue_interrupt(pier_loop *loop, pier__op *op)
     if (stop_deferring(loop, queue))
         attempt(queue, op); /* input that has come beats a cancel */
     if (op->state != PIER__OP_COMPLETE)
-        queue->type->recall(queue);
+        queue->type->cancel(queue);
 }
 
-void pier__queue_abort(pier_loop *loop, pier__queue *queue)
+void pier__op_queue_abort(pier_loop *loop, pier__op_queue *queue)
 {
     if (stop_deferring(loop, queue))
         serve(queue);
     pier__op_interrupt_queue(loop, &queue->ops, PIER_CLOSED);
     if (queue->attempting)
-        queue->type->recall(queue);
+        queue->type->cancel(queue);
 }

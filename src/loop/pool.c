@@ -37,14 +37,14 @@ typedef struct load {
     uint32_t running[LANE_COUNT];
 } load;
 
-typedef struct worker {
+typedef struct pool_thread {
     pier__thread thread;
     pier_pool *pool;
     const pier__task *task; /* while it performs one */
     atomic_int *claim; /* on that task. It is on the thread's stack, which outlasts the pool. */
     bool live;         /* it has not retired */
     bool joinable;     /* it was started and not yet joined; the thread itself never touches this */
-} worker;
+} pool_thread;
 
 struct pier_pool {
     pier_allocator allocator;
@@ -60,12 +60,12 @@ struct pier_pool {
     int32_t thread_error; /* the OS's, if the last attempt to start a thread failed */
     uint32_t overtaking;  /* brief tasks that have begun meanwhile */
     bool is_rousing;      /* a sleeper has been signalled, and none has come yet */
-    worker workers[];
+    pool_thread pool_threads[];
 };
 
 static size_t size_of_pool(uint32_t threads)
 {
-    return sizeof(pier_pool) + threads * sizeof(worker);
+    return sizeof(pier_pool) + threads * sizeof(pool_thread);
 }
 
 static uint32_t count_free_threads(const pier_pool *pool)
@@ -122,7 +122,7 @@ static void enqueue(pier_pool *pool, pier__task *task)
 
 static pier__task *dequeue(pier_pool *pool, pier__link *link)
 {
-    pier__task *task = PIER__OWNER(link, pier__task, link);
+    pier__task *task = PIER__CONTAINER_OF(link, pier__task, link);
     pier__list_remove(&pool->queues[task->lane], link);
     pool->load.waiting[task->lane]--;
     task->queued = false;
@@ -131,7 +131,7 @@ static pier__task *dequeue(pier_pool *pool, pier__link *link)
 
 static void turn_away(pier__task *task, pier_status status, int32_t os_error)
 {
-    pier__request_fail(&task->request, status, os_error);
+    pier__request_set_status(&task->request, status, os_error);
     pier__inbox_return_task(task->inbox, task);
 }
 
@@ -154,21 +154,21 @@ static void move_to_lane(pier_pool *pool, pier__task *task, pier__lane lane)
         turn_away(task, PIER_CANCELLED, 0);
         return;
     }
-    pier__request_fail(&task->request, PIER_OK, 0);
+    pier__request_set_status(&task->request, PIER_OK, 0);
     task->lane = (uint8_t)lane;
     enqueue(pool, task);
     find_threads(pool);
 }
 
 /* Returns false, without the lock, if the thread no longer belongs to the pool. */
-static bool run_first_of(worker *self, int lane)
+static bool run_first_of(pool_thread *self, int lane)
 {
     pier_pool *pool = self->pool;
     pier__task *task = dequeue(pool, pool->queues[lane].first);
     atomic_int claim = OWNED;
     self->task = task;
     self->claim = &claim;
-    task->worker = (uint16_t)(self - pool->workers);
+    task->thread_index = (uint16_t)(self - pool->pool_threads);
     pool->load.running[lane]++;
     if (pool->thread_error) {
         pool->overtaking = lane < PIER__LONG_LANE ? pool->overtaking + 1 : 0;
@@ -181,7 +181,7 @@ static bool run_first_of(worker *self, int lane)
     task->is_brief = lane < PIER__LONG_LANE;
     task->perform(task);
     task->is_brief = false;
-    bool has_peer = lane < PIER__PIPE_LANE && task->request.status == PIER__HAS_PEER;
+    bool has_peer = lane < PIER__PIPE_LANE && task->request.status == PIER__NEEDS_PIPE_LANE;
     bool moves = has_peer || (lane < PIER__LONG_LANE && task->request.status == PIER__TOO_LONG);
     int owner = atomic_exchange(&claim, FINISHED);
     if (owner != OWNED)
@@ -204,14 +204,14 @@ static bool run_first_of(worker *self, int lane)
     return true;
 }
 
-static bool pass_claim(const worker *thread, int from, int to)
+static bool pass_claim(const pool_thread *thread, int from, int to)
 {
     return thread->claim && atomic_compare_exchange_strong(thread->claim, &from, to);
 }
 
 static void work(pier__thread *thread)
 {
-    worker *self = PIER__OWNER(thread, worker, thread);
+    pool_thread *self = PIER__CONTAINER_OF(thread, pool_thread, thread);
     pier_pool *pool = self->pool;
     bool bored = false;
 
@@ -239,13 +239,13 @@ static void work(pier__thread *thread)
 /* Returns 0, or the OS's error. */
 static int32_t add_thread(pier_pool *pool)
 {
-    worker *slot = pool->workers;
+    pool_thread *slot = pool->pool_threads;
     while (slot->live)
         slot++;
     if (slot->joinable)
         pier__thread_join(&slot->thread);
 
-    *slot = (worker){.thread.main = work, .pool = pool};
+    *slot = (pool_thread){.thread.main = work, .pool = pool};
     int32_t error = pier__thread_start(&slot->thread);
     if (!error) {
         slot->live = slot->joinable = true;
@@ -310,7 +310,7 @@ void pier__pool_submit(pier_pool *pool, pier__list tasks)
 {
     pier__mutex_lock(&pool->lock);
     for (pier__link *link; (link = pier__list_pop(&tasks));)
-        enqueue(pool, PIER__OWNER(link, pier__task, link));
+        enqueue(pool, PIER__CONTAINER_OF(link, pier__task, link));
     find_threads(pool);
     bool rouses = must_rouse(pool);
     pier__mutex_unlock(&pool->lock);
@@ -330,7 +330,7 @@ void pier__pool_withdraw(pier_pool *pool, pier__task *task)
 bool pier__pool_abandon(pier_pool *pool, pier__task *task)
 {
     pier__mutex_lock(&pool->lock);
-    const worker *last = &pool->workers[task->worker];
+    const pool_thread *last = &pool->pool_threads[task->thread_index];
     bool abandoned = last->task == task && pass_claim(last, OWNED, ABANDONED);
     pier__mutex_unlock(&pool->lock);
     return abandoned;
@@ -356,7 +356,7 @@ pier_pool *pier__pool_share(pier_pool *pool)
 /* The child has none of the threads, and the tasks are those of the parent's loops. */
 static void start_afresh(pier__mutex *lock)
 {
-    pier_pool *pool = PIER__OWNER(lock, pier_pool, lock);
+    pier_pool *pool = PIER__CONTAINER_OF(lock, pier_pool, lock);
     memset(pool->queues, 0, size_of_pool(pool->max_threads) - offsetof(pier_pool, queues));
     pier__condition_init(&pool->work_arrived);
 }
@@ -405,7 +405,7 @@ pier_status pier_pool_new(const pier_pool_opts *opts, pier_pool **pool)
         threads += lane == PIER__JOB_LANE ? 0 : allowance_of(&chosen, lane);
     pier_pool *made = pier__allocate_zeroed(&allocator, size_of_pool(threads));
     if (!made || !pier__monitor_init(&made->lock, &made->work_arrived)) {
-        pier__release(&allocator, made, size_of_pool(threads));
+        pier__deallocate(&allocator, made, size_of_pool(threads));
         return PIER_NO_MEMORY;
     }
     made->allocator = allocator;
@@ -424,9 +424,9 @@ pier_status pier_pool_new(const pier_pool_opts *opts, pier_pool **pool)
 static void disown_stuck_threads(pier_pool *pool)
 {
     for (uint32_t i = 0; i < pool->max_threads; i++) {
-        if (pass_claim(&pool->workers[i], ABANDONED, DISOWNED)) {
-            pier__thread_detach(&pool->workers[i].thread);
-            pool->workers[i].joinable = false;
+        if (pass_claim(&pool->pool_threads[i], ABANDONED, DISOWNED)) {
+            pier__thread_detach(&pool->pool_threads[i].thread);
+            pool->pool_threads[i].joinable = false;
         }
     }
 }
@@ -445,10 +445,10 @@ void pier_pool_free(pier_pool *pool)
 
     pier__condition_broadcast(&pool->work_arrived);
     for (uint32_t i = 0; i < pool->max_threads; i++) {
-        if (pool->workers[i].joinable)
-            pier__thread_join(&pool->workers[i].thread);
+        if (pool->pool_threads[i].joinable)
+            pier__thread_join(&pool->pool_threads[i].thread);
     }
     pier__condition_destroy(&pool->work_arrived);
     pier__mutex_destroy(&pool->lock);
-    pier__release(&pool->allocator, pool, size_of_pool(pool->max_threads));
+    pier__deallocate(&pool->allocator, pool, size_of_pool(pool->max_threads));
 }

@@ -6,100 +6,100 @@
 
 #include <string.h>
 
-static pier__resource *resource_of(pier__handle *handle)
+static pier__queued_handle *base_of(pier__handle *handle)
 {
-    return PIER__OWNER(handle, pier__resource, handle);
+    return PIER__CONTAINER_OF(handle, pier__queued_handle, handle);
 }
 
 static void abort_resource(pier__handle *handle)
 {
-    pier__resource *resource = resource_of(handle);
-    pier__queue_abort(handle->loop, &resource->queue);
-    if (resource->type->abort)
-        resource->type->abort(resource);
+    pier__queued_handle *base = base_of(handle);
+    pier__op_queue_abort(handle->loop, &base->queue);
+    if (base->type->abort)
+        base->type->abort(base);
 }
 
 static pier_status dispose(pier__chore *chore)
 {
-    pier__resource *resource = pier__resource_of_chore(chore);
-    resource->type->dispose(resource);
+    pier__queued_handle *base = pier__queued_handle_of_chore(chore);
+    base->type->dispose(base);
     return PIER_OK;
 }
 
 static void on_disposed(pier__request *request)
 {
-    pier__resource *resource = pier__resource_of_request(request);
+    pier__queued_handle *base = pier__queued_handle_of_request(request);
     /* Close cannot fail: if the pool has no thread for it, the loop blocks. */
     if (request->status != PIER_OK)
-        resource->type->dispose(resource);
-    if (resource->type->leave)
-        resource->type->leave(resource);
-    pier__handle_finish(&resource->handle);
+        base->type->dispose(base);
+    if (base->type->leave)
+        base->type->leave(base);
+    pier__handle_finish_close(&base->handle);
 }
 
 static void release_resource(pier__handle *handle)
 {
-    pier__resource *resource = resource_of(handle);
-    if (resource->type->drop_input)
-        resource->type->drop_input(resource);
-    pier__control_run(handle->loop, &resource->wide.endpoint,
-                      &(pier__control){.kind = PIER__DETACH});
-    if (resource->type->dispose_blocks) {
-        pier__chore_submit(handle->loop, &resource->chore, dispose, on_disposed);
+    pier__queued_handle *base = base_of(handle);
+    if (base->type->drop_input)
+        base->type->drop_input(base);
+    pier__control_run(handle->loop, &base->large.endpoint, &(pier__control){.kind = PIER__DETACH});
+    if (base->type->dispose_blocks) {
+        pier__chore_submit(handle->loop, &base->chore, dispose, on_disposed);
         return;
     }
-    resource->type->dispose(resource);
-    pier__request *request = &resource->chore.task.request;
-    request->returned = on_disposed;
+    base->type->dispose(base);
+    pier__request *request = &base->chore.task.request;
+    request->on_complete = on_disposed;
     pier__request_begin(request);
-    pier__request_answer(handle->loop, request);
+    pier__request_complete(handle->loop, request);
 }
 
 static void free_resource(pier__handle *handle)
 {
-    pier__give_back(resource_of(handle));
+    pier__pooled_free(base_of(handle));
 }
 
-static void close_copy(pier__handle *handle)
+static void close_after_fork(pier__handle *handle)
 {
-    const pier__resource *resource = resource_of(handle);
-    if (resource->type->is_socket)
-        pier__endpoint_close_copy(handle->loop, &resource->wide.endpoint);
+    const pier__queued_handle *base = base_of(handle);
+    if (base->type->is_socket)
+        pier__endpoint_close_after_fork(handle->loop, &base->large.endpoint);
 }
 
 static const pier__handle_type handle_type = {abort_resource, release_resource, free_resource,
-                                              close_copy};
+                                              close_after_fork};
 
-pier_status pier__resource_new(pier_loop *loop, const pier__resource_type *type, void *resource)
+pier_status pier__queued_handle_new(pier_loop *loop, const pier__queued_handle_type *type,
+                                    void *base)
 {
     pier_status status = pier__loop_check(loop);
     if (status != PIER_OK)
         return status;
-    void *memory = pier__borrow(loop->buffers, type->size);
+    void *memory = pier__pooled_alloc(loop->buffers, type->size);
     if (!memory)
         return PIER_NO_MEMORY;
-    pier__resource *made = memset(memory, 0, type->size);
+    pier__queued_handle *made = memset(memory, 0, type->size);
     made->handle = (pier__handle){.type = &handle_type, loop};
     made->type = type;
     made->queue.type = &type->queue;
-    memcpy(resource, &memory, sizeof memory);
+    memcpy(base, &memory, sizeof memory);
     return PIER_OK;
 }
 
-void *pier__resource_settle(pier__resource *resource, pier_status status)
+void *pier__queued_handle_open_or_free(pier__queued_handle *base, pier_status status)
 {
     if (status != PIER_OK) {
-        pier__give_back(resource);
+        pier__pooled_free(base);
         return NULL;
     }
-    pier__handle_open(&resource->handle);
-    return resource;
+    pier__handle_open(&base->handle);
+    return base;
 }
 
-pier_op pier__resource_start(void *resource, const pier__op_type *type, size_t size, pier_cb *cb,
-                             void *user)
+pier_op pier__queued_handle_start(void *base, const pier__op_type *type, size_t size, pier_cb *cb,
+                                  void *user)
 {
-    pier__resource *self = resource;
+    pier__queued_handle *self = base;
     pier__op *op;
     pier_status status =
         self && cb ? pier__op_new_on(&self->handle, type, cb, user, &op) : PIER_INVALID;
@@ -108,43 +108,43 @@ pier_op pier__resource_start(void *resource, const pier__op_type *type, size_t s
     if (status != PIER_OK)
         return status;
     memset(op->data, 0, size);
-    return pier__queue_add(&self->queue, op);
+    return pier__op_queue_add(&self->queue, op);
 }
 
-void pier__resource_await(pier__resource *resource, void (*returned)(pier__request *))
+void pier__queued_handle_wait_event(pier__queued_handle *base, void (*on_complete)(pier__request *))
 {
-    pier__task *task = &resource->chore.task;
-    pier__task_init(task, &resource->wide.endpoint, returned);
-    task->request.kind = PIER__AWAIT;
-    pier__task_submit(resource->handle.loop, task);
+    pier__task *task = &base->chore.task;
+    pier__task_init(task, &base->large.endpoint, on_complete);
+    task->request.kind = PIER__WAIT_EVENT;
+    pier__task_submit(base->handle.loop, task);
 }
 
-void pier__resource_conclude(pier__request *request)
+void pier__queued_handle_end_attempt(pier__request *request)
 {
-    pier__resource *resource = pier__resource_of_request(request);
-    pier__queue_conclude(&resource->queue, request->status, request->os_error);
+    pier__queued_handle *base = pier__queued_handle_of_request(request);
+    pier__op_queue_end_attempt(&base->queue, request->status, request->os_error);
 }
 
-void pier__resource_retry(pier__request *request)
+void pier__queued_handle_retry(pier__request *request)
 {
     if (request->status == PIER_OK)
         request->status = PIER__AGAIN;
-    pier__resource_conclude(request);
+    pier__queued_handle_end_attempt(request);
 }
 
-void pier__resource_recall(pier__queue *queue)
+void pier__queued_handle_cancel(pier__op_queue *queue)
 {
-    pier__resource *resource = pier__resource_of_queue(queue);
-    pier__task_recall(resource->handle.loop, &resource->chore.task);
+    pier__queued_handle *base = pier__queued_handle_of_queue(queue);
+    pier__task_cancel(base->handle.loop, &base->chore.task);
 }
 
-void pier__resource_discard(pier__resource *resource)
+void pier__queued_handle_discard(pier__queued_handle *base)
 {
-    pier__control_run(resource->handle.loop, &resource->wide.endpoint,
+    pier__control_run(base->handle.loop, &base->large.endpoint,
                       &(pier__control){.kind = PIER__DISCARD});
 }
 
-pier_status pier__resource_close(void *resource, pier_cb *cb, void *user)
+pier_status pier__queued_handle_close(void *base, pier_cb *cb, void *user)
 {
-    return pier__handle_close(resource ? &((pier__resource *)resource)->handle : NULL, cb, user);
+    return pier__handle_close(base ? &((pier__queued_handle *)base)->handle : NULL, cb, user);
 }

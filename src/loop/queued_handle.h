@@ -1,96 +1,98 @@
 /* A handle with one queue of operations: a listener, a datagram socket, a directory, a process, a
  * trap or a watch. Each begins with this. */
-#ifndef PIER_LOOP_RESOURCE_H
-#define PIER_LOOP_RESOURCE_H
+#ifndef PIER_LOOP_QUEUED_HANDLE_H
+#define PIER_LOOP_QUEUED_HANDLE_H
 
 #include "loop/op_queue.h"
 #include "loop/work.h"
 
-typedef struct pier__resource pier__resource;
+typedef struct pier__queued_handle pier__queued_handle;
 
-typedef struct pier__resource_type {
+typedef struct pier__queued_handle_type {
     size_t size; /* of the struct that begins with the resource */
-    pier__queue_type queue;
+    pier__op_queue_type queue;
     /* Gives what it holds back to the OS. */
-    void (*dispose)(pier__resource *resource);
+    void (*dispose)(pier__queued_handle *base);
     bool dispose_blocks;
     bool is_socket; /* so the child of a fork() can close its copy */
     /* Optional: ends the operations that are not in its queue. */
-    void (*abort)(pier__resource *resource);
+    void (*abort)(pier__queued_handle *base);
     /* Optional: drops the input that it has kept for a next operation. It runs on the loop's
      * thread, before `dispose`. */
-    void (*drop_input)(pier__resource *resource);
+    void (*drop_input)(pier__queued_handle *base);
     /* Optional: lets go of what it shares with other handles. It runs on the loop's thread, after
      * `dispose`. */
-    void (*leave)(pier__resource *resource);
-} pier__resource_type;
+    void (*leave)(pier__queued_handle *base);
+} pier__queued_handle_type;
 
-struct pier__resource {
+struct pier__queued_handle {
     pier__handle handle;
-    const pier__resource_type *type;
-    pier__wide_endpoint wide;
-    pier__queue queue;
+    const pier__queued_handle_type *type;
+    pier__large_endpoint large;
+    pier__op_queue queue;
     pier__chore chore; /* the first operation's; in the end, the close's */
 };
 
-/* Makes one, zeroed, and leaves it in `*resource`. It ends by pier__give_back(), unless its handle
- * gets opened. */
-pier_status pier__resource_new(pier_loop *loop, const pier__resource_type *type, void *resource);
+/* Makes one, zeroed, and leaves it in `*resource`. It ends by pier__pooled_free(), unless its
+ * handle gets opened. */
+pier_status pier__queued_handle_new(pier_loop *loop, const pier__queued_handle_type *type,
+                                    void *base);
 
 /* Opens its handle if `status` is PIER_OK and returns it; else frees it and returns NULL. */
-void *pier__resource_settle(pier__resource *resource, pier_status status);
+void *pier__queued_handle_open_or_free(pier__queued_handle *base, pier_status status);
 
 /* Queues an operation with `size` zeroed bytes as its `data`. NULL is PIER_INVALID. */
-pier_op pier__resource_start(void *resource, const pier__op_type *type, size_t size, pier_cb *cb,
-                             void *user);
+pier_op pier__queued_handle_start(void *base, const pier__op_type *type, size_t size, pier_cb *cb,
+                                  void *user);
 
 /* For an attempt: waits for news by the chore's request. */
-void pier__resource_await(pier__resource *resource, void (*returned)(pier__request *));
+void pier__queued_handle_wait_event(pier__queued_handle *base,
+                                    void (*on_complete)(pier__request *));
 
-/* A `returned` for the chore's request: concludes the attempt with its answer. */
-void pier__resource_conclude(pier__request *request);
+/* A `on_complete` for the chore's request: concludes the attempt with its answer. */
+void pier__queued_handle_end_attempt(pier__request *request);
 
 /* The same, but success leads to another attempt. */
-void pier__resource_retry(pier__request *request);
+void pier__queued_handle_retry(pier__request *request);
 
-/* A queue's `recall` for the chore's request. */
-void pier__resource_recall(pier__queue *queue);
+/* A queue's `cancel` for the chore's request. */
+void pier__queued_handle_cancel(pier__op_queue *queue);
 
 /* A `dispose` for a socket. */
-void pier__resource_discard(pier__resource *resource);
+void pier__queued_handle_discard(pier__queued_handle *base);
 
-pier_status pier__resource_close(void *resource, pier_cb *cb, void *user);
+pier_status pier__queued_handle_close(void *base, pier_cb *cb, void *user);
 
 /* PIER_OK if it is open and `arguments_are_valid`. */
-static inline pier_status pier__resource_check(const void *resource, bool arguments_are_valid)
+static inline pier_status pier__queued_handle_check(const void *base, bool arguments_are_valid)
 {
-    if (!resource || !arguments_are_valid)
+    if (!base || !arguments_are_valid)
         return PIER_INVALID;
-    const pier__handle *handle = &((const pier__resource *)resource)->handle;
+    const pier__handle *handle = &((const pier__queued_handle *)base)->handle;
     if (pier__loop_is_inherited(handle->loop))
         return PIER_FORKED;
     return handle->closing ? PIER_CLOSED : PIER_OK;
 }
 
 /* These give the struct that begins with the resource. */
-static inline void *pier__resource_of_queue(pier__queue *queue)
+static inline void *pier__queued_handle_of_queue(pier__op_queue *queue)
 {
-    return PIER__OWNER(queue, pier__resource, queue);
+    return PIER__CONTAINER_OF(queue, pier__queued_handle, queue);
 }
 
-static inline void *pier__resource_of_request(pier__request *request)
+static inline void *pier__queued_handle_of_request(pier__request *request)
 {
-    return PIER__OWNER(request, pier__resource, chore.task.request);
+    return PIER__CONTAINER_OF(request, pier__queued_handle, chore.task.request);
 }
 
-static inline void *pier__resource_of_chore(pier__chore *chore)
+static inline void *pier__queued_handle_of_chore(pier__chore *chore)
 {
-    return PIER__OWNER(chore, pier__resource, chore);
+    return PIER__CONTAINER_OF(chore, pier__queued_handle, chore);
 }
 
-static inline void *pier__resource_of_op(const pier__op *op)
+static inline void *pier__queued_handle_of_op(const pier__op *op)
 {
-    return PIER__OWNER(op->handle, pier__resource, handle);
+    return PIER__CONTAINER_OF(op->handle, pier__queued_handle, handle);
 }
 
 #endif

@@ -20,16 +20,16 @@ void pier__request_submit(pier_loop *loop, pier__endpoint *endpoint, pier__reque
     loop->backend->type->submit(loop->backend, endpoint, request);
 }
 
-void pier__request_recall(pier_loop *loop, pier__endpoint *endpoint, pier__request *request)
+void pier__request_cancel(pier_loop *loop, pier__endpoint *endpoint, pier__request *request)
 {
-    if (request->out)
+    if (request->in_flight)
         loop->backend->type->cancel(loop->backend, endpoint, request);
 }
 
-void pier__request_answer(pier_loop *loop, pier__request *request)
+void pier__request_complete(pier_loop *loop, pier__request *request)
 {
-    assert(request->out);
-    pier__list_push(&loop->answered, (pier__link *)request->scratch);
+    assert(request->in_flight);
+    pier__list_push(&loop->completed_requests, (pier__link *)request->scratch);
 }
 
 static void perform_in_backend(pier__task *task)
@@ -38,16 +38,17 @@ static void perform_in_backend(pier__task *task)
     backend->type->perform(backend, task);
 }
 
-void pier__task_init(pier__task *task, pier__endpoint *endpoint, void (*returned)(pier__request *))
+void pier__task_init(pier__task *task, pier__endpoint *endpoint,
+                     void (*on_complete)(pier__request *))
 {
-    task->request.returned = returned;
-    task->request.out = false;
+    task->request.on_complete = on_complete;
+    task->request.in_flight = false;
     task->endpoint = endpoint;
     task->perform = perform_in_backend;
     task->pool = NULL;
     task->lane = PIER__FILE_LANE;
     task->queued = task->is_brief = false;
-    task->worker = 0;
+    task->thread_index = 0;
     atomic_init(&task->cancelled, false);
 }
 
@@ -60,10 +61,10 @@ void pier__task_submit(pier_loop *loop, pier__task *task)
     pier__request_submit(loop, task->endpoint, &task->request);
 }
 
-void pier__task_send(pier_loop *loop, pier__task *task, void (*returned)(pier__request *))
+void pier__task_send(pier_loop *loop, pier__task *task, void (*on_complete)(pier__request *))
 {
-    task->request.returned = returned;
-    task->request.out = true;
+    task->request.on_complete = on_complete;
+    task->request.in_flight = true;
     pier__inbox_return_task(&loop->inbox, task);
 }
 
@@ -72,13 +73,13 @@ static pier_pool *pool_of(const pier_loop *loop, const pier__task *task)
     return task->pool ? task->pool : loop->pool;
 }
 
-void pier__task_recall(pier_loop *loop, pier__task *task)
+void pier__task_cancel(pier_loop *loop, pier__task *task)
 {
     atomic_store(&task->cancelled, true);
-    if (!task->request.out)
+    if (!task->request.in_flight)
         return;
     if (!task->pooled)
-        pier__request_recall(loop, task->endpoint, &task->request);
+        pier__request_cancel(loop, task->endpoint, &task->request);
     else if (pool_of(loop, task))
         pier__pool_withdraw(pool_of(loop, task), task);
 }
@@ -86,8 +87,8 @@ void pier__task_recall(pier_loop *loop, pier__task *task)
 bool pier__task_abandon(pier_loop *loop, pier__task *task)
 {
     assert(pier__can_be_abandoned(task->lane));
-    pier__task_recall(loop, task);
-    return task->request.out && task->pooled && pool_of(loop, task) &&
+    pier__task_cancel(loop, task);
+    return task->request.in_flight && task->pooled && pool_of(loop, task) &&
            pier__pool_abandon(pool_of(loop, task), task);
 }
 
@@ -95,10 +96,10 @@ static void send_to_pool(pier_loop *loop, pier__list blocked)
 {
     pier__list batch = {0};
     for (pier__link *link; (link = pier__list_pop(&blocked));) {
-        pier__task *task = PIER__OWNER(link, pier__task, link);
+        pier__task *task = PIER__CONTAINER_OF(link, pier__task, link);
         pier_status status = task->pool ? PIER_OK : pier__loop_ensure_pool(loop);
-        pier__request_fail(&task->request, atomic_load(&task->cancelled) ? PIER_CANCELLED : status,
-                           0);
+        pier__request_set_status(&task->request,
+                                 atomic_load(&task->cancelled) ? PIER_CANCELLED : status, 0);
         pier__list alone = {0};
         if (task->request.status == PIER_OK)
             pier__list_push(task->pool ? &alone : &batch, link);
@@ -113,15 +114,15 @@ static void send_to_pool(pier_loop *loop, pier__list blocked)
 
 static void hand_back(const pier_loop *loop, pier__request *request)
 {
-    assert(request->out);
-    request->out = false;
+    assert(request->in_flight);
+    request->in_flight = false;
     if (!pier__loop_is_inherited(loop)) /* a close callback may have forked */
-        request->returned(request);
+        request->on_complete(request);
 }
 
 bool pier__request_collect_early(pier_loop *loop, pier__endpoint *endpoint, pier__request *request)
 {
-    if (!request->out || !loop->backend->type->reap_early(loop->backend, endpoint, request))
+    if (!request->in_flight || !loop->backend->type->reap_early(loop->backend, endpoint, request))
         return false;
     hand_back(loop, request);
     return true;
@@ -142,8 +143,8 @@ static bool collect_from_backend(pier_loop *loop)
         pier__request *request = loop->backend->type->reap(loop->backend);
         if (!request)
             break;
-        if (request->status == PIER__BLOCKS) {
-            pier__task *task = PIER__OWNER(request, pier__task, request);
+        if (request->status == PIER__WOULD_BLOCK) {
+            pier__task *task = PIER__CONTAINER_OF(request, pier__task, request);
             task->pooled = true;
             pier__list_push(&blocked, &task->link);
             jobs += request->kind == PIER__WORK;
@@ -152,7 +153,7 @@ static bool collect_from_backend(pier_loop *loop)
         }
         count++;
         if (request->kind == PIER__ACCEPT)
-            most = pier__at_most(most, count + REQUESTS_AFTER_ACCEPT);
+            most = pier__min_size(most, count + REQUESTS_AFTER_ACCEPT);
         input += is_input(request) ? request->bytes : 0;
         hand_back(loop, request);
     }
@@ -166,16 +167,16 @@ static bool collect_from_pool(pier_loop *loop)
     pier__list tasks = pier__inbox_take_tasks(&loop->inbox);
     bool any = !pier__list_empty(&tasks);
     for (pier__link *link; (link = pier__list_pop(&tasks));)
-        hand_back(loop, &PIER__OWNER(link, pier__task, link)->request);
+        hand_back(loop, &PIER__CONTAINER_OF(link, pier__task, link)->request);
     return any;
 }
 
-static bool collect_answered(pier_loop *loop)
+static bool collect_completed(pier_loop *loop)
 {
-    pier__list requests = pier__list_take(&loop->answered);
+    pier__list requests = pier__list_take(&loop->completed_requests);
     bool any = !pier__list_empty(&requests);
     for (pier__link *link; (link = pier__list_pop(&requests));)
-        hand_back(loop, PIER__OWNER(link, pier__request, scratch));
+        hand_back(loop, PIER__CONTAINER_OF(link, pier__request, scratch));
     return any;
 }
 
@@ -183,7 +184,7 @@ bool pier__requests_collect(pier_loop *loop)
 {
     bool any = collect_from_pool(loop);
     any |= collect_from_backend(loop);
-    return collect_answered(loop) || any;
+    return collect_completed(loop) || any;
 }
 
 pier_status pier__control_run(pier_loop *loop, pier__endpoint *endpoint, pier__control *call)
@@ -194,7 +195,7 @@ pier_status pier__control_run(pier_loop *loop, pier__endpoint *endpoint, pier__c
     return status;
 }
 
-pier_status pier__call_ended(pier_loop *loop, const pier__caller *caller, pier_status status)
+pier_status pier__save_os_error(pier_loop *loop, const pier__caller *caller, pier_status status)
 {
     if (status != PIER_OK)
         loop->os_error = caller->os_error;

@@ -10,39 +10,40 @@
 /* Marks a request as out, with no answer yet. */
 static inline void pier__request_begin(pier__request *request)
 {
-    assert(!request->out);
-    request->out = true;
-    request->withdrawn = false;
+    assert(!request->in_flight);
+    request->in_flight = true;
+    request->is_input_unwanted = false;
     request->status = PIER_OK;
     request->os_error = 0;
     request->bytes = 0;
 }
 
-/* Its `returned` is called once, from a later pier__requests_collect(). */
+/* Its `on_complete` is called once, from a later pier__requests_collect(). */
 void pier__request_submit(pier_loop *loop, pier__endpoint *endpoint, pier__request *request);
 
 /* Hurries it back, if it is out. */
-void pier__request_recall(pier_loop *loop, pier__endpoint *endpoint, pier__request *request);
+void pier__request_cancel(pier_loop *loop, pier__endpoint *endpoint, pier__request *request);
 
 /* Has a PIER__SEND_TO returned now, if it is out and has its answer. Returns whether it did. */
 bool pier__request_collect_early(pier_loop *loop, pier__endpoint *endpoint, pier__request *request);
 
 /* Answers a request that the core serves itself. It too comes back from a later collect. */
-void pier__request_answer(pier_loop *loop, pier__request *request);
+void pier__request_complete(pier_loop *loop, pier__request *request);
 
-void pier__task_init(pier__task *task, pier__endpoint *endpoint, void (*returned)(pier__request *));
+void pier__task_init(pier__task *task, pier__endpoint *endpoint,
+                     void (*on_complete)(pier__request *));
 void pier__task_submit(pier_loop *loop, pier__task *task);
 
 /* Hurries it back, if it is out. It never reaches a thread after this. */
-void pier__task_recall(pier_loop *loop, pier__task *task);
+void pier__task_cancel(pier_loop *loop, pier__task *task);
 
 /* As a recall, but if a thread is performing it, it never comes back: that returns true, and the
  * thread calls its `discard`, perhaps at once. */
 bool pier__task_abandon(pier_loop *loop, pier__task *task);
 
-/* Has `returned` called on the loop's thread, from a collect. Any thread. Unlike a post it cannot
- * fail, but the loop does not wait for it: the sender must know that the loop will run. */
-void pier__task_send(pier_loop *loop, pier__task *task, void (*returned)(pier__request *));
+/* Has `on_complete` called on the loop's thread, from a collect. Any thread. Unlike a post it
+ * cannot fail, but the loop does not wait for it: the sender must know that the loop will run. */
+void pier__task_send(pier_loop *loop, pier__task *task, void (*on_complete)(pier__request *));
 
 /* Returns a bounded number of requests to their makers. False if there were none. */
 bool pier__requests_collect(pier_loop *loop);
@@ -52,10 +53,10 @@ pier_status pier__control_run(pier_loop *loop, pier__endpoint *endpoint, pier__c
 
 /* For a plain call on the loop's thread: keeps its failure's code likewise, and returns `status`.
  */
-pier_status pier__call_ended(pier_loop *loop, const pier__caller *caller, pier_status status);
+pier_status pier__save_os_error(pier_loop *loop, const pier__caller *caller, pier_status status);
 
 /* Whether an answer says nothing about the handle, so that a later request may succeed. */
-static inline bool pier__will_pass(pier_status status)
+static inline bool pier__is_transient(pier_status status)
 {
     return status == PIER_CANCELLED || status == PIER_NO_MEMORY || status == PIER_NO_DESCRIPTORS ||
            status == PIER_NO_THREADS;

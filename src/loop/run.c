@@ -32,18 +32,18 @@ enum {
 
 static bool must_return(const pier_loop *loop)
 {
-    return loop->state == PIER__LOOP_DOOMED || pier__loop_is_inherited(loop) ||
+    return loop->state == PIER__LOOP_FREE_REQUESTED || pier__loop_is_inherited(loop) ||
            (loop->state == PIER__LOOP_RUNNING && atomic_load(&loop->inbox.stopped));
 }
 
 /* When the loop next has something to do, if the OS brings nothing: 0 for now. Until then, other
  * threads wake it. */
-static pier_time next_duty(pier_loop *loop)
+static pier_time next_wake_time(pier_loop *loop)
 {
     pier__trim_if_surplus(loop);
-    if (loop->ready_count > 0 || !pier__list_empty(&loop->answered) ||
+    if (loop->ready_count > 0 || !pier__list_empty(&loop->completed_requests) ||
         !pier__list_empty(&loop->writers) || !pier__list_empty(&loop->deferred) ||
-        !pier__list_empty(&loop->slice_waiters) || !pier__inbox_doze(&loop->inbox))
+        !pier__list_empty(&loop->slice_waiters) || !pier__inbox_prepare_to_sleep(&loop->inbox))
         return 0;
     bool is_stopped = loop->state != PIER__LOOP_FREEING && atomic_load(&loop->inbox.stopped);
     return is_stopped ? 0 : pier__wheel_next(&loop->wheel);
@@ -51,9 +51,9 @@ static pier_time next_duty(pier_loop *loop)
 
 static void wait_for_events(pier_loop *loop, pier_time until)
 {
-    pier_time duty = next_duty(loop);
-    if (duty < until)
-        until = duty;
+    pier_time wake_time = next_wake_time(loop);
+    if (wake_time < until)
+        until = wake_time;
 
     bool is_timed = until > 0 && loop->flags & PIER_LOOP_MEASURE_IDLE;
     pier_time before = is_timed || (until > 0 && until < PIER_FOREVER) ? pier_now(loop) : 0;
@@ -129,7 +129,7 @@ static bool is_timer_due(pier_loop *loop)
 /* Returns whether any post ran. */
 static bool take_turns(pier_loop *loop)
 {
-    size_t posts = pier__at_most(pier__inbox_count_posts(&loop->inbox), POSTS_PER_PASS);
+    size_t posts = pier__min_size(pier__inbox_count_posts(&loop->inbox), POSTS_PER_PASS);
     bool any_posted = false;
     for (int turn = 0; turn < TURNS_PER_PASS; turn++) {
         bool collected = pier__requests_collect(loop);
@@ -183,7 +183,7 @@ static void interrupt_everything(pier_loop *loop)
 {
     const pier__list *handles = &loop->open_handles;
     for (pier__link *link = handles->first; link; link = pier__list_next(handles, link))
-        pier__handle_abort(PIER__OWNER(link, pier__handle, link));
+        pier__handle_abort(PIER__CONTAINER_OF(link, pier__handle, link));
 
     for (size_t slot = 0; slot < pier__slab_extent(&loop->ops); slot++) {
         pier__op *op = pier__slab_at(&loop->ops, slot);
@@ -191,7 +191,7 @@ static void interrupt_everything(pier_loop *loop)
             continue;
         bool is_covered = op->state == PIER__OP_PENDING && op->handle && op->handle->covered;
         if (is_covered && op->role == PIER__OP_INNER)
-            pier_timeout(loop, op->id, pier__last_chance(pier__stream_of(op->handle)));
+            pier_timeout(loop, op->id, pier__layer_grace_period(pier__stream_of(op->handle)));
         else if (is_covered || !op->handle)
             pier__op_interrupt(loop, op, PIER_CLOSED);
     }
@@ -209,8 +209,8 @@ static void wind_up(pier_loop *loop)
 
     for (; !pier__loop_is_inherited(loop); pass(loop, PIER_FOREVER)) {
         while (!pier__list_empty(&loop->open_handles))
-            pier__handle_close(PIER__OWNER(loop->open_handles.first, pier__handle, link), NULL,
-                               NULL);
+            pier__handle_close(PIER__CONTAINER_OF(loop->open_handles.first, pier__handle, link),
+                               NULL, NULL);
         if (only_lingers(loop) && loop->lingering_count == 0)
             return;
     }
@@ -229,8 +229,8 @@ static void tear_down(pier_loop *loop)
 
 static void park(pier_loop *loop)
 {
-    loop->parked = true;
-    loop->backend->type->park(loop->backend, next_duty(loop));
+    loop->is_parked = true;
+    loop->backend->type->park(loop->backend, next_wake_time(loop));
 }
 
 static pier_status enter(pier_loop *loop)
@@ -238,7 +238,7 @@ static pier_status enter(pier_loop *loop)
     if (!loop || loop->state != PIER__LOOP_IDLE)
         return loop && pier__loop_is_inherited(loop) ? PIER_FORKED : PIER_INVALID;
     loop->state = PIER__LOOP_RUNNING;
-    loop->parked = false;
+    loop->is_parked = false;
     return PIER_OK;
 }
 
@@ -246,12 +246,12 @@ static pier_status leave(pier_loop *loop)
 {
     if (pier__loop_is_inherited(loop))
         return PIER_FORKED;
-    if (loop->state == PIER__LOOP_DOOMED) {
+    if (loop->state == PIER__LOOP_FREE_REQUESTED) {
         tear_down(loop);
         return PIER_CLOSED;
     }
     loop->state = PIER__LOOP_IDLE;
-    if (loop->exposed)
+    if (loop->is_embedded)
         park(loop);
     return PIER_OK;
 }
@@ -299,10 +299,10 @@ pier_status pier_loop_waitable(pier_loop *loop, pier_native *waitable)
     *waitable = PIER_NO_NATIVE;
     if (pier__loop_is_inherited(loop))
         return PIER_FORKED;
-    pier_status status = loop->backend->type->expose(loop->backend, waitable);
-    if (status != PIER_OK || loop->exposed)
+    pier_status status = loop->backend->type->get_waitable(loop->backend, waitable);
+    if (status != PIER_OK || loop->is_embedded)
         return status;
-    loop->exposed = true;
+    loop->is_embedded = true;
     if (loop->state == PIER__LOOP_IDLE)
         park(loop);
     return PIER_OK;
@@ -315,8 +315,8 @@ void pier_loop_free(pier_loop *loop)
     if (loop && loop->state == PIER__LOOP_IDLE) {
         tear_down(loop);
     } else if (loop && loop->state == PIER__LOOP_RUNNING) {
-        loop->state = PIER__LOOP_DOOMED;
-        pier__loop_stir(loop);
+        loop->state = PIER__LOOP_FREE_REQUESTED;
+        pier__loop_wake_if_parked(loop);
     } else if (loop && pier__loop_is_inherited(loop)) {
         pier__loop_free_inherited(loop);
     }

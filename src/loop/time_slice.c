@@ -28,7 +28,7 @@ void pier__time_slice_renew(pier_loop *loop)
     loop->slice_used = 0;
     while (loop->slice_used < SLICE && !pier__list_empty(&loop->slice_waiters)) {
         pier__link *link = pier__list_pop(&loop->slice_waiters);
-        pier__deferred *waiter = PIER__OWNER(link, pier__deferred, link);
+        pier__deferred *waiter = PIER__CONTAINER_OF(link, pier__deferred, link);
         waiter->run(waiter);
     }
 }

@@ -7,10 +7,10 @@
 #include <assert.h>
 
 static_assert(offsetof(pier__op, type) - offsetof(pier__op, alarm) ==
-                  offsetof(pier__ticker, no_type),
+                  offsetof(pier__timer, no_type),
               "an alarm tells whose it is");
 
-static const pier__op_type timer_type = {.interrupt = pier__op_end_at_once};
+static const pier__op_type timer_type = {.interrupt = pier__op_complete_cancelled};
 
 static void arm_timer(pier_loop *loop, pier__op *timer)
 {
@@ -23,13 +23,13 @@ pier_time pier__from_now(const pier_loop *loop, pier_time after)
     if (after == PIER_FOREVER)
         return PIER_FOREVER;
     /* The clock is read afresh: counting from the start of the turn would fire early. */
-    return pier__later(pier_now(loop), after > 0 ? after : 0);
+    return pier__time_add(pier_now(loop), after > 0 ? after : 0);
 }
 
-void pier__ticker_set(pier_loop *loop, pier__ticker *ticker, pier_time at)
+void pier__timer_set(pier_loop *loop, pier__timer *timer, pier_time at)
 {
-    pier__loop_stir(loop);
-    pier__wheel_set(&loop->wheel, &ticker->alarm, at);
+    pier__loop_wake_if_parked(loop);
+    pier__wheel_set(&loop->wheel, &timer->alarm, at);
 }
 
 void pier__timers_expire(pier_loop *loop, size_t limit)
@@ -37,12 +37,12 @@ void pier__timers_expire(pier_loop *loop, size_t limit)
     pier_time now = pier_now(loop);
     pier__wheel_catch_up(&loop->wheel, now);
     for (pier__alarm *alarm; limit > 0 && (alarm = pier__wheel_pop(&loop->wheel, now)); limit--) {
-        pier__ticker *ticker = PIER__OWNER(alarm, pier__ticker, alarm);
-        if (!ticker->no_type) {
-            ticker->ring(ticker);
+        pier__timer *timer = PIER__CONTAINER_OF(alarm, pier__timer, alarm);
+        if (!timer->no_type) {
+            timer->on_expired(timer);
             continue;
         }
-        pier__op *op = PIER__OWNER(alarm, pier__op, alarm);
+        pier__op *op = PIER__CONTAINER_OF(alarm, pier__op, alarm);
         if (op->type == &timer_type && op->due <= op->deadline)
             pier__op_complete(loop, op, PIER_OK, 0);
         else
@@ -75,7 +75,7 @@ bool pier_timer_move_to(pier_loop *loop, pier_op timer, pier_time at)
     if (!op || op->type != &timer_type)
         return false;
     op->due = at;
-    pier__loop_stir(loop);
+    pier__loop_wake_if_parked(loop);
     arm_timer(loop, op);
     return true;
 }
@@ -90,7 +90,7 @@ static void set_deadline(pier_loop *loop, pier_op id, pier_time at)
     pier__op *op = pier__op_find(loop, id);
     if (!op)
         return;
-    pier__loop_stir(loop);
+    pier__loop_wake_if_parked(loop);
     if (op->type == &timer_type) {
         op->deadline = at;
         arm_timer(loop, op);

@@ -11,22 +11,22 @@ pier_time pier__from_now(const pier_loop *loop, pier_time after);
 
 /* A timer inside the state that it serves. Setting it cannot fail, clearing it leaves no callback
  * to wait for, and it does not keep the loop running. */
-typedef struct pier__ticker {
+typedef struct pier__timer {
     pier__alarm alarm;
     const void *no_type; /* where an operation's alarm is followed by its type */
-    void (*ring)(struct pier__ticker *ticker);
-} pier__ticker;
+    void (*on_expired)(struct pier__timer *timer);
+} pier__timer;
 
-static inline pier__ticker pier__ticker_for(void (*ring)(pier__ticker *ticker))
+static inline pier__timer pier__timer_for(void (*on_expired)(pier__timer *timer))
 {
-    return (pier__ticker){.alarm.at = PIER_FOREVER, .ring = ring};
+    return (pier__timer){.alarm.at = PIER_FOREVER, .on_expired = on_expired};
 }
 
 /* Has it ring once, at the instant `at`; PIER_FOREVER clears it. */
-void pier__ticker_set(pier_loop *loop, pier__ticker *ticker, pier_time at);
+void pier__timer_set(pier_loop *loop, pier__timer *timer, pier_time at);
 
 /* The instant `after` from `start`, saturated at PIER_FOREVER. Neither is negative. */
-static inline pier_time pier__later(pier_time start, pier_time after)
+static inline pier_time pier__time_add(pier_time start, pier_time after)
 {
     return after < PIER_FOREVER - start ? start + after : PIER_FOREVER;
 }

@@ -40,20 +40,20 @@ static bool free_unneeded(pier_loop *loop)
     return is_done;
 }
 
-static void step(pier__ticker *ticker)
+static void step(pier__timer *timer)
 {
-    pier_loop *loop = PIER__OWNER(ticker, pier_loop, trim);
+    pier_loop *loop = PIER__CONTAINER_OF(timer, pier_loop, trim);
     if (!loop->trim_sweeps)
         loop->trim_sweeps = free_unneeded(loop);
     if (loop->trim_sweeps && pier__slab_sweep(&loop->ops) && pier__slab_sweep(&loop->streams))
         loop->trim_sweeps = false;
     else
-        pier__ticker_set(loop, ticker, pier__from_now(loop, 1)); /* in the next pass */
+        pier__timer_set(loop, timer, pier__from_now(loop, 1)); /* in the next pass */
 }
 
 void pier__trim_init(pier_loop *loop)
 {
-    loop->trim = pier__ticker_for(step);
+    loop->trim = pier__timer_for(step);
 }
 
 void pier__trim_schedule(pier_loop *loop)

@@ -8,17 +8,18 @@
 
 static void perform(pier__task *task)
 {
-    pier__chore *chore = PIER__OWNER(task, pier__chore, task);
+    pier__chore *chore = PIER__CONTAINER_OF(task, pier__chore, task);
     chore->caller.is_brief = task->is_brief;
     chore->caller.may_wait = task->lane == PIER__PIPE_LANE;
     pier_status status = chore->run(chore);
-    pier__request_fail(&task->request, status, status < PIER_END ? chore->caller.os_error : 0);
+    pier__request_set_status(&task->request, status,
+                             status < PIER_END ? chore->caller.os_error : 0);
 }
 
 void pier__chore_submit_to(pier_loop *loop, pier__lane lane, pier__chore *chore,
-                           pier__chore_fn *run, void (*returned)(pier__request *))
+                           pier__chore_fn *run, void (*on_complete)(pier__request *))
 {
-    pier__task_init(&chore->task, NULL, returned);
+    pier__task_init(&chore->task, NULL, on_complete);
     chore->task.request.kind = PIER__WORK;
     chore->task.lane = (uint8_t)lane;
     chore->task.perform = perform;
@@ -60,7 +61,7 @@ static const pier__errand_type *type_of(const pier__errand *errand)
 
 static void on_returned(pier__request *request)
 {
-    pier__errand *errand = PIER__OWNER(request, pier__errand, chore.task.request);
+    pier__errand *errand = PIER__CONTAINER_OF(request, pier__errand, chore.task.request);
     pier_status status = request->status;
     if (type_of(errand)->settle)
         status = type_of(errand)->settle(errand, status);
@@ -87,5 +88,5 @@ pier_op pier__errand_refuse(pier__errand *errand, pier_status status)
 void pier__errand_interrupt(pier_loop *loop, pier__op *op)
 {
     pier__errand *errand = op->data;
-    pier__task_recall(loop, &errand->chore.task);
+    pier__task_cancel(loop, &errand->chore.task);
 }

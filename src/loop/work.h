@@ -17,12 +17,12 @@ struct pier__chore {
 /* What `run` returns, and the code that it leaves in the caller, become the request's answer. After
  * PIER__TOO_LONG, it is run again on another thread. */
 void pier__chore_submit_to(pier_loop *loop, pier__lane lane, pier__chore *chore,
-                           pier__chore_fn *run, void (*returned)(pier__request *));
+                           pier__chore_fn *run, void (*on_complete)(pier__request *));
 
 static inline void pier__chore_submit(pier_loop *loop, pier__chore *chore, pier__chore_fn *run,
-                                      void (*returned)(pier__request *))
+                                      void (*on_complete)(pier__request *))
 {
-    pier__chore_submit_to(loop, PIER__FILE_LANE, chore, run, returned);
+    pier__chore_submit_to(loop, PIER__FILE_LANE, chore, run, on_complete);
 }
 
 /* The start of an operation's `data`. */

@@ -20,7 +20,7 @@ static void fail(connecting *self, pier_status status, int32_t os_error)
 
 static void on_returned(pier__request *request)
 {
-    connecting *self = PIER__OWNER(request, connecting, call.request);
+    connecting *self = PIER__CONTAINER_OF(request, connecting, call.request);
     pier_stream *stream = self->stream;
     if (request->status == PIER_OK) {
         pier__handle_open(&stream->handle);
@@ -35,7 +35,7 @@ static void on_returned(pier__request *request)
 static void interrupt(pier_loop *loop, pier__op *op)
 {
     connecting *self = op->data;
-    pier__request_recall(loop, &self->stream->endpoint, &self->call.request);
+    pier__request_cancel(loop, &self->stream->endpoint, &self->call.request);
 }
 
 static void describe(const pier__op *op, pier_result *result)
@@ -72,9 +72,9 @@ pier_op pier_connect_addr(pier_loop *loop, const pier_addr *addr, const pier_tcp
     pier__addr_unmap(&peer);
     if (chosen.family && chosen.family != peer.family)
         return PIER_INVALID;
-    pier__addr_aim_wildcard(&peer);
+    pier__addr_wildcard_to_loopback(&peer);
 
-    pier_stream *stream = pier__stream_new(loop, PIER__TCP);
+    pier_stream *stream = pier__stream_new(loop, PIER__KIND_TCP);
     if (!stream)
         return PIER_NO_MEMORY;
     pier__op *op;
@@ -89,7 +89,7 @@ pier_op pier_connect_addr(pier_loop *loop, const pier_addr *addr, const pier_tcp
     connecting *self = op->data;
     *self = (connecting){.call.peer = peer, .op = op, .stream = stream};
     self->call.request.kind = PIER__CONNECT;
-    self->call.request.returned = on_returned;
+    self->call.request.on_complete = on_returned;
     begin(loop, self, &chosen);
     return op->id;
 }

@@ -24,7 +24,7 @@ static void on_connected(void *user, const pier_result *result)
         self->step = pier__op_interrupted(self->op)
                          ? PIER_CANCELLED
                          : pier_wrap(result->stream, &self->hooks, self->state, on_wrapped, self);
-    if (pier__op_hide(result->loop, self->step) > 0)
+    if (pier__op_make_inner(result->loop, self->step) > 0)
         return;
     pier_close(result->stream, NULL, NULL);
     self->hooks.free(self->state);
@@ -58,11 +58,12 @@ pier_op pier_connect_wrap(pier_loop *loop, const char *host, uint16_t port,
         return status;
 
     approach *self = op->data;
-    pier_op connect = pier__op_hide(loop, pier_connect(loop, host, port, opts, on_connected, self));
+    pier_op connect =
+        pier__op_make_inner(loop, pier_connect(loop, host, port, opts, on_connected, self));
     *self = (approach){op, hooks, state, connect};
     if (connect > 0)
         return op->id;
-    pier__give_back(self);
+    pier__pooled_free(self);
     pier__op_abandon(loop, op);
     return connect;
 }

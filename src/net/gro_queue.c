@@ -6,76 +6,76 @@
 #include <assert.h>
 #include <string.h>
 
-static pier_datagram *item_at(pier__bundles *bundles, size_t index)
+static pier_datagram *item_at(pier__gro_queue *queue, size_t index)
 {
-    return &(bundles->more ? bundles->more : bundles->items)[index];
+    return &(queue->more ? queue->more : queue->items)[index];
 }
 
-bool pier__bundles_reserve(pier__bundles *bundles, pier__buffers *buffers, size_t count)
+bool pier__gro_queue_reserve(pier__gro_queue *queue, pier__buffers *buffers, size_t count)
 {
-    assert(pier__bundles_empty(bundles) && !bundles->more);
-    if (count <= PIER__MAX_BUNDLED)
+    assert(pier__gro_queue_empty(queue) && !queue->more);
+    if (count <= PIER__MAX_GRO_PACKETS)
         return true;
-    bundles->more = pier__borrow(buffers, count * sizeof *bundles->more);
-    return bundles->more != NULL;
+    queue->more = pier__pooled_alloc(buffers, count * sizeof *queue->more);
+    return queue->more != NULL;
 }
 
-void pier__bundles_add(pier__bundles *bundles, const pier_datagram *bundle)
+void pier__gro_queue_add(pier__gro_queue *queue, const pier_datagram *packet)
 {
-    if (pier__bundles_empty(bundles))
-        bundles->first = bundles->count = 0;
-    assert(bundles->more || bundles->count < PIER__MAX_BUNDLED);
-    *item_at(bundles, bundles->count++) = *bundle;
+    if (pier__gro_queue_empty(queue))
+        queue->first = queue->count = 0;
+    assert(queue->more || queue->count < PIER__MAX_GRO_PACKETS);
+    *item_at(queue, queue->count++) = *packet;
 }
 
-static pier_datagram peek(pier__bundles *bundles)
+static pier_datagram peek(pier__gro_queue *queue)
 {
-    pier_datagram next = *item_at(bundles, bundles->first);
+    pier_datagram next = *item_at(queue, queue->first);
     if (next.reserved)
-        next.size = pier__at_most(next.size, (size_t)next.reserved);
+        next.size = pier__min_size(next.size, (size_t)next.reserved);
     next.reserved = 0;
     return next;
 }
 
-static void drop(pier__bundles *bundles, size_t size)
+static void drop(pier__gro_queue *queue, size_t size)
 {
-    pier_datagram *bundle = item_at(bundles, bundles->first);
-    bundle->data = (const char *)bundle->data + size;
-    bundle->size -= size;
-    if (bundle->size == 0) {
-        pier_buf_release(bundle->buf);
-        bundles->first++;
+    pier_datagram *packet = item_at(queue, queue->first);
+    packet->data = (const char *)packet->data + size;
+    packet->size -= size;
+    if (packet->size == 0) {
+        pier_buf_release(packet->buf);
+        queue->first++;
     }
-    if (pier__bundles_empty(bundles)) {
-        pier__give_back(bundles->more);
-        bundles->more = NULL;
+    if (pier__gro_queue_empty(queue)) {
+        pier__pooled_free(queue->more);
+        queue->more = NULL;
     }
 }
 
-bool pier__bundles_take(pier__bundles *bundles, pier_datagram *datagram)
+bool pier__gro_queue_take(pier__gro_queue *queue, pier_datagram *datagram)
 {
-    *datagram = peek(bundles);
+    *datagram = peek(queue);
     datagram->buf = pier__buf_view(datagram->buf, (pier_bytes){datagram->data, datagram->size});
     if (datagram->buf)
-        drop(bundles, datagram->size);
+        drop(queue, datagram->size);
     return datagram->buf != NULL;
 }
 
-void pier__bundles_read(pier__bundles *bundles, pier_space into, pier_datagram *datagram)
+void pier__gro_queue_read(pier__gro_queue *queue, pier_space into, pier_datagram *datagram)
 {
-    *datagram = peek(bundles);
+    *datagram = peek(queue);
     size_t whole = datagram->size;
-    datagram->size = pier__at_most(whole, into.size);
+    datagram->size = pier__min_size(whole, into.size);
     datagram->flags |= whole > into.size ? PIER_DATAGRAM_TRUNCATED : 0;
     if (datagram->size > 0)
         memcpy(into.data, datagram->data, datagram->size);
     datagram->data = into.data;
     datagram->buf = NULL;
-    drop(bundles, whole);
+    drop(queue, whole);
 }
 
-void pier__bundles_clear(pier__bundles *bundles)
+void pier__gro_queue_clear(pier__gro_queue *queue)
 {
-    while (!pier__bundles_empty(bundles))
-        drop(bundles, item_at(bundles, bundles->first)->size);
+    while (!pier__gro_queue_empty(queue))
+        drop(queue, item_at(queue, queue->first)->size);
 }

@@ -5,27 +5,27 @@
 
 #include "backend/backend.h"
 
-typedef struct pier__bundles {
-    pier_datagram items[PIER__MAX_BUNDLED];
+typedef struct pier__gro_queue {
+    pier_datagram items[PIER__MAX_GRO_PACKETS];
     pier_datagram *more; /* pooled room that takes the place of `items`, or NULL */
     size_t first, count;
-} pier__bundles;
+} pier__gro_queue;
 
-static inline bool pier__bundles_empty(const pier__bundles *bundles)
+static inline bool pier__gro_queue_empty(const pier__gro_queue *queue)
 {
-    return bundles->first == bundles->count;
+    return queue->first == queue->count;
 }
 
 /* Makes room for `count` in one that is empty. False without memory. */
-bool pier__bundles_reserve(pier__bundles *bundles, pier__buffers *buffers, size_t count);
+bool pier__gro_queue_reserve(pier__gro_queue *queue, pier__buffers *buffers, size_t count);
 
 /* Takes over a bundle or a plain datagram, with its buffer. */
-void pier__bundles_add(pier__bundles *bundles, const pier_datagram *bundle);
+void pier__gro_queue_add(pier__gro_queue *queue, const pier_datagram *packet);
 
 /* These take the next datagram: with a buffer, which fails without memory; or into `into`. */
-bool pier__bundles_take(pier__bundles *bundles, pier_datagram *datagram);
-void pier__bundles_read(pier__bundles *bundles, pier_space into, pier_datagram *datagram);
+bool pier__gro_queue_take(pier__gro_queue *queue, pier_datagram *datagram);
+void pier__gro_queue_read(pier__gro_queue *queue, pier_space into, pier_datagram *datagram);
 
-void pier__bundles_clear(pier__bundles *bundles);
+void pier__gro_queue_clear(pier__gro_queue *queue);
 
 #endif

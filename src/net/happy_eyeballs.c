@@ -16,7 +16,7 @@
 
 enum { MAX_ADDRS = 2 * PIER_MAX_ADDRS };
 
-typedef struct race {
+typedef struct happy_eyeballs {
     pier_loop *loop;
     pier__op *op;
     pier__tcp_target target;
@@ -33,7 +33,7 @@ typedef struct race {
     pier_stream *winner;
     pier_status failure;
     int32_t os_error;
-} race;
+} happy_eyeballs;
 
 /* The failure to report is the first that says most about the peer. */
 static int weight_of(pier_status failure)
@@ -54,7 +54,7 @@ static int weight_of(pier_status failure)
     }
 }
 
-static void note_failure(race *self, pier_status status, int32_t os_error)
+static void note_failure(happy_eyeballs *self, pier_status status, int32_t os_error)
 {
     if (weight_of(status) > weight_of(self->failure)) {
         self->failure = status;
@@ -62,22 +62,22 @@ static void note_failure(race *self, pier_status status, int32_t os_error)
     }
 }
 
-static pier_op track(race *self, pier_op inner)
+static pier_op track(happy_eyeballs *self, pier_op inner)
 {
     if (inner < 0) {
         note_failure(self, (pier_status)inner, 0);
         return 0;
     }
     self->pending++;
-    return pier__op_hide(self->loop, inner);
+    return pier__op_make_inner(self->loop, inner);
 }
 
-static bool is_over(const race *self)
+static bool is_over(const happy_eyeballs *self)
 {
     return self->winner || pier__op_interrupted(self->op);
 }
 
-static void call_off(race *self)
+static void call_off(happy_eyeballs *self)
 {
     const pier_op steps[] = {self->lookup, self->ipv4_delay, self->ipv4_lookup, self->lead};
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
@@ -87,7 +87,7 @@ static void call_off(race *self)
 }
 
 /* The first address that is left, of the other family if there is one; or `count`. */
-static size_t choose_next(const race *self)
+static size_t choose_next(const happy_eyeballs *self)
 {
     size_t chosen = self->count;
     for (size_t i = 0; i < self->count; i++) {
@@ -102,7 +102,7 @@ static size_t choose_next(const race *self)
 
 static pier_cb on_attempt, on_lead_over;
 
-static void attempt_next(race *self)
+static void attempt_next(happy_eyeballs *self)
 {
     for (size_t i; !self->lead && (i = choose_next(self)) < self->count;) {
         self->last_family = self->addrs[i].family;
@@ -115,7 +115,7 @@ static void attempt_next(race *self)
     }
 }
 
-static void step_ended(race *self)
+static void step_ended(happy_eyeballs *self)
 {
     self->pending--;
     if (!is_over(self))
@@ -132,7 +132,7 @@ static void step_ended(race *self)
 
 static void on_attempt(void *user, const pier_result *result)
 {
-    race *self = user;
+    happy_eyeballs *self = user;
     if (result->status != PIER_OK) {
         note_failure(self, result->status, result->os_error);
         if (result->op == self->last_attempt)
@@ -149,14 +149,14 @@ static void on_attempt(void *user, const pier_result *result)
 static void on_lead_over(void *user, const pier_result *result)
 {
     (void)result;
-    race *self = user;
+    happy_eyeballs *self = user;
     self->lead = 0;
     step_ended(self);
 }
 
 static void on_resolved(void *user, const pier_result *result)
 {
-    race *self = user;
+    happy_eyeballs *self = user;
     for (size_t i = 0; i < result->count; i++)
         self->count = pier__addrs_add(self->addrs, self->count, &result->addrs[i]);
     if (result->op == self->lookup) {
@@ -174,7 +174,7 @@ static void on_resolved(void *user, const pier_result *result)
 
 static void on_answer_late(void *user, const pier_result *result)
 {
-    race *self = user;
+    happy_eyeballs *self = user;
     self->ipv4_delay = 0;
     if (result->status == PIER_OK && self->lookup && !is_over(self))
         self->ipv4_lookup =
@@ -191,13 +191,13 @@ static void interrupt(pier_loop *loop, pier__op *op)
 
 static void describe(const pier__op *op, pier_result *result)
 {
-    const race *self = op->data;
+    const happy_eyeballs *self = op->data;
     result->stream = self->winner;
 }
 
-static const pier__op_type race_type = {interrupt, describe, pier__op_give_back};
+static const pier__op_type happy_eyeballs_type = {interrupt, describe, pier__op_give_back};
 
-static pier_status begin(race *self)
+static pier_status begin(happy_eyeballs *self)
 {
     pier__tcp_target *to = &self->target;
     to->opts.lead = to->opts.lead ? to->opts.lead : DEFAULT_LEAD;
@@ -221,20 +221,20 @@ pier_op pier_connect(pier_loop *loop, const char *host, uint16_t port, const pie
         return pier_connect_addr(loop, &addr, opts, cb, user);
 
     pier__op *op;
-    pier_status status = pier__op_new(loop, &race_type, cb, user, &op);
+    pier_status status = pier__op_new(loop, &happy_eyeballs_type, cb, user, &op);
     if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(race));
+        status = pier__op_borrow(loop, op, sizeof(happy_eyeballs));
     if (status != PIER_OK)
         return status;
 
-    race *self = op->data;
-    *self = (race){.loop = loop, .op = op};
+    happy_eyeballs *self = op->data;
+    *self = (happy_eyeballs){.loop = loop, .op = op};
     status = pier__tcp_target_read(&self->target, host, port, opts);
     if (status == PIER_OK)
         status = begin(self);
     if (status == PIER_OK)
         return op->id;
-    pier__give_back(self);
+    pier__pooled_free(self);
     pier__op_abandon(loop, op);
     return status;
 }

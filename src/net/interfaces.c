@@ -11,7 +11,7 @@ typedef struct listing {
 
 static pier_status run(pier__chore *chore)
 {
-    listing *self = PIER__OWNER(chore, listing, errand.chore);
+    listing *self = PIER__CONTAINER_OF(chore, listing, errand.chore);
     return pier__system_of(&chore->caller)
         ->names->interfaces(&chore->caller, &self->all, &self->count);
 }
@@ -27,7 +27,7 @@ static void release(pier__op *op)
 {
     listing *self = op->data;
     free(self->all);
-    pier__give_back(self);
+    pier__pooled_free(self);
 }
 
 static const pier__errand_type listing_type = {

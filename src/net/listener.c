@@ -11,10 +11,10 @@
 
 static void on_accepted(pier__request *request)
 {
-    pier_listener *listener = PIER__OWNER(request, pier_listener, call.request);
+    pier_listener *listener = PIER__CONTAINER_OF(request, pier_listener, call.request);
     /* A client that gave up before its turn is not the listener's failure: take the next. */
     pier_status status = request->status == PIER_RESET ? PIER__AGAIN : request->status;
-    pier__op *op = pier__queue_first(&listener->resource.queue);
+    pier__op *op = pier__op_queue_first(&listener->base.queue);
     pier_stream *stream = op->data;
     if (status == PIER_OK && listener->is_adopted_tcp) /* no connection is dropped if this fails */
         pier__tcp_apply_defaults(stream->handle.loop, &stream->endpoint);
@@ -26,8 +26,9 @@ static void on_accepted(pier__request *request)
     } else if (status != PIER__AGAIN && status != PIER_CANCELLED) {
         listener->paused_until = pier__from_now(stream->handle.loop, PAUSE_AFTER_FAILURE);
     }
-    pier__queue_conclude(&listener->resource.queue,
-                         pier__op_is_overdue(op) ? PIER_CANCELLED : status, request->os_error);
+    pier__op_queue_end_attempt(&listener->base.queue,
+                               pier__op_is_overdue(op) ? PIER_CANCELLED : status,
+                               request->os_error);
 }
 
 static void on_pause_over(void *user, const pier_result *result)
@@ -36,44 +37,44 @@ static void on_pause_over(void *user, const pier_result *result)
     listener->pause = 0;
     if (result->status == PIER_OK)
         listener->paused_until = 0;
-    pier__queue_conclude(&listener->resource.queue, PIER__AGAIN, 0);
+    pier__op_queue_end_attempt(&listener->base.queue, PIER__AGAIN, 0);
 }
 
-static void attempt(pier__queue *queue, pier__op *first)
+static void attempt(pier__op_queue *queue, pier__op *first)
 {
-    pier_listener *listener = pier__resource_of_queue(queue);
+    pier_listener *listener = pier__queued_handle_of_queue(queue);
     pier_stream *stream = first->data;
     pier_loop *loop = stream->handle.loop;
     if (listener->unclaimed) {
         pier__stream_free(stream);
-        first->data = pier__stream_settle(listener->unclaimed, PIER_OK);
+        first->data = pier__stream_open_or_free(listener->unclaimed, PIER_OK);
         listener->unclaimed = NULL;
-        pier__queue_conclude(queue, PIER_OK, 0);
+        pier__op_queue_end_attempt(queue, PIER_OK, 0);
         return;
     }
     if (listener->paused_until) {
-        listener->pause = pier__op_hide(
+        listener->pause = pier__op_make_inner(
             loop, pier_timer_at(loop, listener->paused_until, on_pause_over, listener));
         if (listener->pause > 0)
             return;
     }
     stream->endpoint = (pier__endpoint){{0}};
     listener->call.accepted = &stream->endpoint;
-    pier__request_submit(loop, &listener->resource.wide.endpoint, &listener->call.request);
+    pier__request_submit(loop, &listener->base.large.endpoint, &listener->call.request);
 }
 
-static void recall(pier__queue *queue)
+static void cancel(pier__op_queue *queue)
 {
-    pier_listener *listener = pier__resource_of_queue(queue);
-    pier_loop *loop = listener->resource.handle.loop;
+    pier_listener *listener = pier__queued_handle_of_queue(queue);
+    pier_loop *loop = listener->base.handle.loop;
     pier_cancel(loop, listener->pause);
-    listener->call.request.withdrawn = pier__op_is_overdue(pier__queue_first(queue));
-    pier__request_recall(loop, &listener->resource.wide.endpoint, &listener->call.request);
+    listener->call.request.is_input_unwanted = pier__op_is_overdue(pier__op_queue_first(queue));
+    pier__request_cancel(loop, &listener->base.large.endpoint, &listener->call.request);
 }
 
 static void describe_accept(const pier__op *op, pier_result *result)
 {
-    result->listener = pier__resource_of_op(op);
+    result->listener = pier__queued_handle_of_op(op);
     result->stream = op->status == PIER_OK ? op->data : NULL;
 }
 
@@ -83,56 +84,57 @@ static void release_accept(pier__op *op)
         pier__stream_free(op->data);
 }
 
-static const pier__op_type accept_type = {pier__queue_interrupt, describe_accept, release_accept,
-                                          .work_class = PIER__ACCEPTS};
+static const pier__op_type accept_type = {pier__op_queue_interrupt, describe_accept, release_accept,
+                                          .fairness_class = PIER__ACCEPTS};
 
 pier_op pier_accept(pier_listener *listener, pier_cb *cb, void *user)
 {
     if (!listener || !cb)
         return PIER_INVALID;
-    pier__handle *handle = &listener->resource.handle;
+    pier__handle *handle = &listener->base.handle;
     pier__op *op;
     pier_status status = pier__op_new_on(handle, &accept_type, cb, user, &op);
     if (status != PIER_OK)
         return status;
-    op->data = pier__stream_new(handle->loop,
-                                handle->sort == PIER__TCP_LISTENER ? PIER__TCP : PIER__LOCAL);
+    op->data = pier__stream_new(
+        handle->loop, handle->kind == PIER__KIND_TCP_LISTENER ? PIER__KIND_TCP : PIER__KIND_LOCAL);
     if (!op->data) {
         pier__op_abandon(handle->loop, op);
         return PIER_NO_MEMORY;
     }
-    return pier__queue_add(&listener->resource.queue, op);
+    return pier__op_queue_add(&listener->base.queue, op);
 }
 
-static void dispose_local(pier__resource *resource)
+static void dispose_local(pier__queued_handle *base)
 {
-    resource->handle.loop->system->local->stop_listening(&resource->wide);
+    base->handle.loop->system->local->stop_listening(&base->large);
 }
 
 /* The client is reset, as those are that wait in the OS's backlog. */
-static void drop_unclaimed(pier__resource *resource)
+static void drop_unclaimed(pier__queued_handle *base)
 {
-    pier_stream *stream = PIER__OWNER(resource, pier_listener, resource)->unclaimed;
+    pier_stream *stream = PIER__CONTAINER_OF(base, pier_listener, base)->unclaimed;
     if (stream)
-        pier_reset(pier__stream_settle(stream, PIER_OK), NULL, NULL);
+        pier_reset(pier__stream_open_or_free(stream, PIER_OK), NULL, NULL);
 }
 
-static const pier__resource_type tcp_type = {sizeof(pier_listener),
-                                             {attempt, recall},
-                                             pier__resource_discard,
-                                             .is_socket = true,
-                                             .drop_input = drop_unclaimed};
-static const pier__resource_type local_type = {sizeof(pier_listener), {attempt, recall},
-                                               dispose_local,         .dispose_blocks = true,
-                                               .is_socket = true,     .drop_input = drop_unclaimed};
+static const pier__queued_handle_type tcp_type = {sizeof(pier_listener),
+                                                  {attempt, cancel},
+                                                  pier__queued_handle_discard,
+                                                  .is_socket = true,
+                                                  .drop_input = drop_unclaimed};
+static const pier__queued_handle_type local_type = {
+    sizeof(pier_listener),  {attempt, cancel}, dispose_local,
+    .dispose_blocks = true, .is_socket = true, .drop_input = drop_unclaimed};
 
-pier_status pier__listener_new(pier_loop *loop, pier__sort sort, pier_listener **listener)
+pier_status pier__listener_new(pier_loop *loop, pier__handle_kind kind, pier_listener **listener)
 {
-    pier_status status =
-        pier__resource_new(loop, sort == PIER__TCP_LISTENER ? &tcp_type : &local_type, listener);
+    pier_status status = pier__queued_handle_new(
+        loop, kind == PIER__KIND_TCP_LISTENER ? &tcp_type : &local_type, listener);
     if (status == PIER_OK) {
-        (*listener)->resource.handle.sort = (uint8_t)sort;
-        (*listener)->call.request = (pier__request){.returned = on_accepted, .kind = PIER__ACCEPT};
+        (*listener)->base.handle.kind = (uint8_t)kind;
+        (*listener)->call.request =
+            (pier__request){.on_complete = on_accepted, .kind = PIER__ACCEPT};
     }
     return status;
 }
@@ -156,27 +158,27 @@ pier_status pier_listen(pier_loop *loop, const char *host, uint16_t port, const 
     if (status == PIER_OK)
         status = pier__addr_parse(loop->system->names->find_interface, host, port, &addr);
     if (status == PIER_OK)
-        status = pier__listener_new(loop, PIER__TCP_LISTENER, listener);
+        status = pier__listener_new(loop, PIER__KIND_TCP_LISTENER, listener);
     if (status != PIER_OK)
         return status;
 
-    pier__resource *made = &(*listener)->resource;
-    status = pier__listen_tcp(loop, &made->wide.endpoint, &addr, &chosen);
-    *listener = pier__resource_settle(made, status);
+    pier__queued_handle *made = &(*listener)->base;
+    status = pier__listen_tcp(loop, &made->large.endpoint, &addr, &chosen);
+    *listener = pier__queued_handle_open_or_free(made, status);
     return status;
 }
 
 pier_status pier_listener_close(pier_listener *listener, pier_cb *cb, void *user)
 {
-    return pier__resource_close(listener, cb, user);
+    return pier__queued_handle_close(listener, cb, user);
 }
 
 pier_status pier_listener_addr(pier_listener *listener, pier_addr *addr)
 {
-    pier_status status = pier__resource_check(
-        listener, addr && listener && listener->resource.handle.sort == PIER__TCP_LISTENER);
+    pier_status status = pier__queued_handle_check(
+        listener, addr && listener && listener->base.handle.kind == PIER__KIND_TCP_LISTENER);
     if (status != PIER_OK)
         return status;
-    return pier__socket_address(listener->resource.handle.loop, &listener->resource.wide.endpoint,
+    return pier__socket_address(listener->base.handle.loop, &listener->base.large.endpoint,
                                 PIER__GET_LOCAL, addr);
 }

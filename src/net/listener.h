@@ -5,7 +5,7 @@
 #include "loop/queued_handle.h"
 
 struct pier_listener {
-    pier__resource resource;
+    pier__queued_handle base;
     pier__tcp_request call; /* the first accept's */
     pier_time paused_until;
     pier_op pause;          /* the timer that the first accept is waiting for, or 0 */
@@ -14,7 +14,7 @@ struct pier_listener {
 };
 
 /* As pier__resource_new(). */
-pier_status pier__listener_new(pier_loop *loop, pier__sort sort, pier_listener **listener);
+pier_status pier__listener_new(pier_loop *loop, pier__handle_kind kind, pier_listener **listener);
 
 /* Opens a socket that listens. `opts` have been read. */
 pier_status pier__listen_tcp(pier_loop *loop, pier__endpoint *socket, const pier_addr *addr,

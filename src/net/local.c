@@ -21,7 +21,7 @@ typedef struct local {
 
 static local *local_of(pier__chore *chore)
 {
-    return PIER__OWNER(chore, local, errand.chore);
+    return PIER__CONTAINER_OF(chore, local, errand.chore);
 }
 
 static void describe(const pier__op *op, pier_result *result)
@@ -37,14 +37,14 @@ static pier_status run_listen(pier__chore *chore)
     if (!*self->errand.path)
         return PIER_BAD_NAME;
     return pier__system_of(&chore->caller)
-        ->local->listen(&chore->caller, &self->listener->resource.wide, self->errand.path,
+        ->local->listen(&chore->caller, &self->listener->base.large, self->errand.path,
                         self->flags);
 }
 
 static pier_status settle_listen(pier__errand *errand, pier_status status)
 {
     local *self = local_of(&errand->chore);
-    self->listener = pier__resource_settle(&self->listener->resource, status);
+    self->listener = pier__queued_handle_open_or_free(&self->listener->base, status);
     return status;
 }
 
@@ -67,7 +67,7 @@ static void on_pause_over(void *user, const pier_result *result)
         pier__errand_start(&self->errand);
         return;
     }
-    self->stream = pier__stream_settle(self->stream, PIER_CANCELLED);
+    self->stream = pier__stream_open_or_free(self->stream, PIER_CANCELLED);
     pier__op_complete(result->loop, self->errand.op, PIER_CANCELLED, 0);
 }
 
@@ -77,14 +77,14 @@ static pier_status settle_connect(pier__errand *errand, pier_status status)
     if (status == PIER__AGAIN && pier__op_interrupted(errand->op))
         status = PIER_CANCELLED;
     if (status == PIER__AGAIN) {
-        self->timer =
-            pier__op_hide(errand->loop, pier_timer(errand->loop, self->pause, on_pause_over, self));
+        self->timer = pier__op_make_inner(
+            errand->loop, pier_timer(errand->loop, self->pause, on_pause_over, self));
         self->pause *= self->pause < LONGEST_PAUSE ? 2 : 1;
         if (self->timer > 0)
             return PIER__AGAIN;
         status = (pier_status)self->timer;
     }
-    self->stream = pier__stream_settle(self->stream, status);
+    self->stream = pier__stream_open_or_free(self->stream, status);
     return status;
 }
 
@@ -119,9 +119,9 @@ static pier_op start(pier_loop *loop, const pier__errand_type *type, const char 
     self->flags = chosen.flags;
     self->pause = FIRST_PAUSE;
     if (type == &listen_type) {
-        status = pier__listener_new(loop, PIER__LOCAL_LISTENER, &self->listener);
+        status = pier__listener_new(loop, PIER__KIND_LOCAL_LISTENER, &self->listener);
     } else {
-        self->stream = pier__stream_new(loop, PIER__LOCAL);
+        self->stream = pier__stream_new(loop, PIER__KIND_LOCAL);
         status = self->stream ? PIER_OK : PIER_NO_MEMORY;
     }
     return status == PIER_OK ? pier__errand_start(&self->errand)
@@ -140,7 +140,7 @@ pier_op pier_local_connect(pier_loop *loop, const char *name, const pier_local_o
     return start(loop, &connect_type, name, opts, cb, user);
 }
 
-static pier_status make_pair(pier_loop *loop, pier__sort sort, pier_stream **first,
+static pier_status make_pair(pier_loop *loop, pier__handle_kind kind, pier_stream **first,
                              pier_stream **second)
 {
     if (!loop || !first || !second)
@@ -149,25 +149,26 @@ static pier_status make_pair(pier_loop *loop, pier__sort sort, pier_stream **fir
     if (pier__loop_check(loop) != PIER_OK)
         return pier__loop_check(loop);
     pier_stream *one =
-        sort == PIER__PIPE ? pier__pipe_end_new(loop, true) : pier__stream_new(loop, sort);
+        kind == PIER__KIND_PIPE ? pier__pipe_end_new(loop, true) : pier__stream_new(loop, kind);
     pier_stream *other =
-        sort == PIER__PIPE ? pier__pipe_end_new(loop, false) : pier__stream_new(loop, sort);
+        kind == PIER__KIND_PIPE ? pier__pipe_end_new(loop, false) : pier__stream_new(loop, kind);
     pier__caller caller = {loop->backend};
     pier_status status = PIER_NO_MEMORY;
     if (one && other)
-        status = loop->system->local->pair(
-            &caller, (pier__endpoint *[]){&one->endpoint, &other->endpoint}, sort == PIER__LOCAL);
-    *first = pier__stream_settle(one, status);
-    *second = pier__stream_settle(other, status);
-    return pier__call_ended(loop, &caller, status);
+        status = loop->system->local->pair(&caller,
+                                           (pier__endpoint *[]){&one->endpoint, &other->endpoint},
+                                           kind == PIER__KIND_LOCAL);
+    *first = pier__stream_open_or_free(one, status);
+    *second = pier__stream_open_or_free(other, status);
+    return pier__save_os_error(loop, &caller, status);
 }
 
 pier_status pier_local_pair(pier_loop *loop, pier_stream **one, pier_stream **other)
 {
-    return make_pair(loop, PIER__LOCAL, one, other);
+    return make_pair(loop, PIER__KIND_LOCAL, one, other);
 }
 
 pier_status pier_pipe(pier_loop *loop, pier_stream **reader, pier_stream **writer)
 {
-    return make_pair(loop, PIER__PIPE, reader, writer);
+    return make_pair(loop, PIER__KIND_PIPE, reader, writer);
 }

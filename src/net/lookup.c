@@ -40,17 +40,17 @@ static pier_status find_name(lookup *self)
 
 static void perform(pier__task *task)
 {
-    lookup *self = PIER__OWNER(task, lookup, base.task);
+    lookup *self = PIER__CONTAINER_OF(task, lookup, base.task);
     pier_status status = self->resolver.resolve ? find_addrs(self) : find_name(self);
     /* Any other status of a hook's would claim something about the operation that is not so. */
     if (status != PIER_OK && status != PIER_UNKNOWN_HOST && status != PIER_NO_MEMORY)
         status = PIER_LOOKUP_FAILED;
-    pier__request_fail(&task->request, status, 0);
+    pier__request_set_status(&task->request, status, 0);
 }
 
 static void discard(pier__task *task)
 {
-    free(PIER__OWNER(task, lookup, base.task));
+    free(PIER__CONTAINER_OF(task, lookup, base.task));
 }
 
 static void describe(const pier__op *op, pier_result *result)

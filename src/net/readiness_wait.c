@@ -5,8 +5,8 @@
 #include <pier/native.h>
 
 typedef struct polling {
-    pier__wide_request call;
-    pier__wide_endpoint wide;
+    pier__large_request call;
+    pier__large_endpoint large;
     pier_loop *loop;
     pier__op *op;
     uint32_t wanted;
@@ -14,14 +14,14 @@ typedef struct polling {
 
 static void on_returned(pier__request *request)
 {
-    polling *self = PIER__OWNER(request, polling, call.request);
+    polling *self = PIER__CONTAINER_OF(request, polling, call.request);
     pier_status status = request->status;
     if (status == PIER__AGAIN && !pier__op_interrupted(self->op)) {
         self->call.events = self->wanted;
-        pier__request_submit(self->loop, &self->wide.endpoint, request);
+        pier__request_submit(self->loop, &self->large.endpoint, request);
         return;
     }
-    pier__control_run(self->loop, &self->wide.endpoint, &(pier__control){.kind = PIER__DISCARD});
+    pier__control_run(self->loop, &self->large.endpoint, &(pier__control){.kind = PIER__DISCARD});
     pier__op_complete(self->loop, self->op, status == PIER__AGAIN ? PIER_CANCELLED : status,
                       request->os_error);
 }
@@ -29,7 +29,7 @@ static void on_returned(pier__request *request)
 static void interrupt(pier_loop *loop, pier__op *op)
 {
     polling *self = op->data;
-    pier__request_recall(loop, &self->wide.endpoint, &self->call.request);
+    pier__request_cancel(loop, &self->large.endpoint, &self->call.request);
 }
 
 static void describe(const pier__op *op, pier_result *result)
@@ -41,7 +41,7 @@ static void describe(const pier__op *op, pier_result *result)
 }
 
 static const pier__op_type poll_type = {interrupt, describe, pier__op_give_back,
-                                        .only_looks = true};
+                                        .consumes_nothing = true};
 
 pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb *cb, void *user)
 {
@@ -55,14 +55,15 @@ pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb 
         return status;
 
     polling *self = op->data;
-    *self = (polling){.call = {{.returned = on_returned, .kind = PIER__POLL}, .events = events},
-                      .loop = loop,
-                      .op = op,
-                      .wanted = events};
-    pier__control open = {PIER__OPEN_POLL, .native = socket};
-    status = pier__control_run(loop, &self->wide.endpoint, &open);
+    *self = (polling){
+        .call = {{.on_complete = on_returned, .kind = PIER__WAIT_READY}, .events = events},
+        .loop = loop,
+        .op = op,
+        .wanted = events};
+    pier__control open = {PIER__OPEN_READINESS_WAIT, .native = socket};
+    status = pier__control_run(loop, &self->large.endpoint, &open);
     if (status == PIER_OK)
-        pier__request_submit(loop, &self->wide.endpoint, &self->call.request);
+        pier__request_submit(loop, &self->large.endpoint, &self->call.request);
     else
         pier__op_complete(loop, op, status, open.os_error);
     return op->id;

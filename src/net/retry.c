@@ -15,7 +15,7 @@ typedef struct series {
     pier__op *op;
     pier__tcp_target target;
     pier_retry_opts opts;
-    pier__ticker pause;
+    pier__timer pause;
     pier_op attempt; /* 0 during a pause */
     uint32_t count;
     pier_stream *stream;
@@ -48,10 +48,10 @@ static pier_time pause_after(pier_loop *loop, const pier_retry_opts *opts, uint3
     }
     pier_time pause = grown < (double)opts->longest ? (pier_time)grown : opts->longest;
 
-    uint64_t chance = 0; /* which stays so if the system has none to give */
+    uint64_t prng = 0; /* which stays so if the system has none to give */
     if (!(opts->flags & PIER_RETRY_NO_JITTER))
-        loop->system->fs->random(&(pier__caller){loop->backend}, &chance, sizeof chance);
-    return pause - (pier_time)(chance % ((uint64_t)pause / 2 + 1));
+        loop->system->fs->random(&(pier__caller){loop->backend}, &prng, sizeof prng);
+    return pause - (pier_time)(prng % ((uint64_t)pause / 2 + 1));
 }
 
 pier_time pier_retry_pause(pier_loop *loop, const pier_retry_opts *retry, uint32_t failures)
@@ -75,7 +75,7 @@ static void attempt_ended(series *self, pier_status status, int32_t os_error)
     else if (status == PIER_OK || !is_worth_another(self, status))
         pier__op_complete(self->loop, self->op, status, os_error);
     else
-        pier__ticker_set(
+        pier__timer_set(
             self->loop, &self->pause,
             pier__from_now(self->loop, pause_after(self->loop, &self->opts, self->count)));
 }
@@ -93,12 +93,13 @@ static pier_op attempt(series *self)
     self->count += self->count < UINT32_MAX;
     self->attempt = pier_connect(self->loop, self->target.host, self->target.port,
                                  &self->target.opts, on_attempt, self);
-    return pier_timeout(self->loop, pier__op_hide(self->loop, self->attempt), self->opts.timeout);
+    return pier_timeout(self->loop, pier__op_make_inner(self->loop, self->attempt),
+                        self->opts.timeout);
 }
 
-static void on_pause_over(pier__ticker *pause)
+static void on_pause_over(pier__timer *pause)
 {
-    series *self = PIER__OWNER(pause, series, pause);
+    series *self = PIER__CONTAINER_OF(pause, series, pause);
     pier_op id = attempt(self);
     if (id < 0)
         attempt_ended(self, (pier_status)id, 0);
@@ -107,7 +108,7 @@ static void on_pause_over(pier__ticker *pause)
 static void interrupt(pier_loop *loop, pier__op *op)
 {
     series *self = op->data;
-    pier__ticker_set(loop, &self->pause, PIER_FOREVER);
+    pier__timer_set(loop, &self->pause, PIER_FOREVER);
     if (self->attempt)
         pier_cancel(loop, self->attempt);
     else
@@ -136,14 +137,14 @@ pier_op pier_connect_retry(pier_loop *loop, const char *host, uint16_t port,
         return status;
 
     series *self = op->data;
-    *self = (series){.loop = loop, .op = op, .pause = pier__ticker_for(on_pause_over)};
+    *self = (series){.loop = loop, .op = op, .pause = pier__timer_for(on_pause_over)};
     status = read_opts(&self->opts, retry);
     if (status == PIER_OK)
         status = pier__tcp_target_read(&self->target, host, port, opts);
     pier_op first = status == PIER_OK ? attempt(self) : status;
     if (first > 0)
         return op->id;
-    pier__give_back(self);
+    pier__pooled_free(self);
     pier__op_abandon(loop, op);
     return first;
 }

@@ -118,12 +118,12 @@ static pier_status find_socket(pier_stream **stream, bool arguments_are_valid)
     if (!*stream)
         return PIER_INVALID;
     bool is_closing = (*stream)->handle.closing;
-    if (is_closing && (*stream)->handle.sort == PIER__LAYERED)
+    if (is_closing && (*stream)->handle.kind == PIER__KIND_LAYERED)
         return PIER_CLOSED;
     *stream = pier__stream_bottom(*stream);
-    if ((*stream)->handle.sort == PIER__SEVERED)
+    if ((*stream)->handle.kind == PIER__KIND_FORCE_CLOSED)
         return PIER_CLOSED;
-    if ((*stream)->handle.sort != PIER__TCP || !arguments_are_valid)
+    if ((*stream)->handle.kind != PIER__KIND_TCP || !arguments_are_valid)
         return PIER_INVALID;
     return is_closing ? PIER_CLOSED : PIER_OK;
 }

@@ -18,7 +18,7 @@ static pier_status open_socket(pier_udp *udp, const pier_addr *addr, uint32_t fl
     if (status == PIER_OK)
         status = pier__udp_control(udp, &(pier__control){PIER__BIND, .addr = *addr});
     if (status != PIER_OK)
-        pier__resource_discard(&udp->resource);
+        pier__queued_handle_discard(&udp->base);
     udp->family = addr->family;
     return status;
 }
@@ -40,7 +40,7 @@ pier_status pier_udp_open(pier_loop *loop, const char *host, uint16_t port,
     if (status != PIER_OK)
         return status;
     status = open_socket(*udp, &addr, chosen.flags);
-    *udp = pier__resource_settle(&(*udp)->resource, status);
+    *udp = pier__queued_handle_open_or_free(&(*udp)->base, status);
     return status;
 }
 
@@ -67,29 +67,29 @@ pier_status pier__udp_learn_addresses(pier_udp *udp)
 
 pier_status pier_udp_close(pier_udp *udp, pier_cb *cb, void *user)
 {
-    return pier__resource_close(udp, cb, user);
+    return pier__queued_handle_close(udp, cb, user);
 }
 
 /* The OS lets go of the old peer before it looks at the new one. */
 static void restore_peer(pier_udp *udp)
 {
-    pier_loop *loop = udp->resource.handle.loop;
+    pier_loop *loop = udp->base.handle.loop;
     int32_t os_error = loop->os_error;
     pier__control call = {PIER__SET_PEER, .value = udp->port, .addr = udp->peer};
-    if (pier__udp_aim(udp, &call.addr) && pier__udp_control(udp, &call) != PIER_OK)
+    if (pier__udp_normalise_peer(udp, &call.addr) && pier__udp_control(udp, &call) != PIER_OK)
         udp->peer = (pier_addr){0};
     loop->os_error = os_error;
 }
 
 pier_status pier_udp_connect(pier_udp *udp, const pier_addr *peer)
 {
-    pier_status status = pier__resource_check(udp, peer != NULL);
+    pier_status status = pier__queued_handle_check(udp, peer != NULL);
     if (status != PIER_OK)
         return status;
     pier__control call = {PIER__SET_PEER, .addr = *peer};
-    if (!pier__udp_aim(udp, &call.addr))
+    if (!pier__udp_normalise_peer(udp, &call.addr))
         return PIER_INVALID;
-    if (pier__queue_first(&udp->sends))
+    if (pier__op_queue_first(&udp->sends))
         return PIER_BUSY;
     status = udp->port ? PIER_OK : learn_own_address(udp);
     if (status != PIER_OK)
@@ -107,16 +107,16 @@ pier_status pier_udp_connect(pier_udp *udp, const pier_addr *peer)
 
 pier_status pier_udp_local_addr(pier_udp *udp, pier_addr *addr)
 {
-    pier_status status = pier__resource_check(udp, addr != NULL);
+    pier_status status = pier__queued_handle_check(udp, addr != NULL);
     if (status != PIER_OK)
         return status;
-    return pier__socket_address(udp->resource.handle.loop, &udp->resource.wide.endpoint,
-                                PIER__GET_LOCAL, addr);
+    return pier__socket_address(udp->base.handle.loop, &udp->base.large.endpoint, PIER__GET_LOCAL,
+                                addr);
 }
 
 pier_status pier_udp_peer_addr(pier_udp *udp, pier_addr *addr)
 {
-    pier_status status = pier__resource_check(udp, addr && udp && udp->peer.family);
+    pier_status status = pier__queued_handle_check(udp, addr && udp && udp->peer.family);
     if (status == PIER_OK)
         *addr = udp->peer;
     return status;
@@ -141,7 +141,7 @@ static pier_status check_value(pier_udp_option option, uint32_t value)
 
 pier_status pier_udp_set(pier_udp *udp, pier_udp_option option, uint32_t value)
 {
-    pier_status status = pier__resource_check(udp, true);
+    pier_status status = pier__queued_handle_check(udp, true);
     if (status == PIER_OK)
         status = check_value(option, value);
     if (status != PIER_OK)
@@ -152,7 +152,7 @@ pier_status pier_udp_set(pier_udp *udp, pier_udp_option option, uint32_t value)
 
 pier_status pier_udp_get(pier_udp *udp, pier_udp_option option, uint32_t *value)
 {
-    pier_status status = pier__resource_check(udp, value != NULL);
+    pier_status status = pier__queued_handle_check(udp, value != NULL);
     if (status == PIER_OK)
         status = check_value(option, 1);
     if (status != PIER_OK)

@@ -3,22 +3,22 @@
 #define PIER_NET_UDP_H
 
 #include "base/splay.h"
-#include "loop/request.h"
 #include "loop/queued_handle.h"
+#include "loop/request.h"
 #include "net/gro_queue.h"
 
 struct pier_udp {
-    pier__resource resource;
-    pier__queue sends;
-    pier__wide_request receiving, sending;
+    pier__queued_handle base;
+    pier__op_queue sends;
+    pier__large_request receiving, sending;
     pier__link sender_link; /* among the loop's `udp_senders`, while it `is_behind` */
     bool is_behind;
     uint16_t family;
     uint16_t port;  /* its own, once a connect has needed it */
     pier_addr peer; /* all zero unless it is connected */
     pier__splay memberships;
-    pier__bundles bundles;
-    bool may_get_bundles;
+    pier__gro_queue gro_queue;
+    bool may_get_gro_packets;
     /* A failure that came after the datagrams of a batch, kept for the next receive. */
     pier_status failure;
     int32_t os_error;
@@ -29,7 +29,7 @@ pier_status pier__udp_new(pier_loop *loop, pier_udp **udp);
 
 static inline pier_status pier__udp_control(pier_udp *udp, pier__control *call)
 {
-    return pier__control_run(udp->resource.handle.loop, &udp->resource.wide.endpoint, call);
+    return pier__control_run(udp->base.handle.loop, &udp->base.large.endpoint, call);
 }
 
 /* A turn collects few requests, and each send is one, so sends would pile up where the loop cannot
@@ -44,6 +44,6 @@ void pier__udp_forget_groups(pier_udp *udp);
 pier_status pier__udp_learn_addresses(pier_udp *udp);
 
 /* Makes a peer's address one that the socket takes. False if it cannot reach that family. */
-bool pier__udp_aim(const pier_udp *udp, pier_addr *peer);
+bool pier__udp_normalise_peer(const pier_udp *udp, pier_addr *peer);
 
 #endif

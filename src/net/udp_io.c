@@ -18,7 +18,7 @@ typedef struct batch {
 static void describe_send(const pier__op *op, pier_result *result)
 {
     const batch *self = op->data;
-    result->udp = pier__resource_of_op(op);
+    result->udp = pier__queued_handle_of_op(op);
     result->count = self->done;
     for (size_t i = 0; i < self->done; i++)
         result->bytes += self->datagrams[i].size;
@@ -37,34 +37,35 @@ static void release_receive(pier__op *op)
     batch *self = op->data;
     for (size_t i = 0; i < self->done; i++)
         pier_buf_release(self->datagrams[i].buf);
-    pier__give_back(self);
+    pier__pooled_free(self);
 }
 
-static const pier__op_type send_type = {pier__queue_interrupt, describe_send, pier__op_give_back};
-static const pier__op_type read_type = {pier__queue_interrupt, describe_receive, pier__op_give_back,
-                                        .work_class = PIER__DATAGRAMS};
-static const pier__op_type receive_type = {pier__queue_interrupt, describe_receive, release_receive,
-                                           .work_class = PIER__DATAGRAMS};
+static const pier__op_type send_type = {pier__op_queue_interrupt, describe_send,
+                                        pier__op_give_back};
+static const pier__op_type read_type = {pier__op_queue_interrupt, describe_receive,
+                                        pier__op_give_back, .fairness_class = PIER__DATAGRAMS};
+static const pier__op_type receive_type = {pier__op_queue_interrupt, describe_receive,
+                                           release_receive, .fairness_class = PIER__DATAGRAMS};
 
-static void submit(pier_udp *udp, pier__wide_request *call, pier__request_kind kind, batch *rest)
+static void submit(pier_udp *udp, pier__large_request *call, pier__request_kind kind, batch *rest)
 {
     call->request.kind = (uint8_t)kind;
     call->request.data = rest->datagrams + rest->done;
     call->request.size = (uint32_t)(rest->count - rest->done);
     call->into = rest->into;
     call->count = 0;
-    pier__request_submit(udp->resource.handle.loop, &udp->resource.wide.endpoint, &call->request);
+    pier__request_submit(udp->base.handle.loop, &udp->base.large.endpoint, &call->request);
 }
 
 /* Adds what has been received already. */
 static pier_status draw(pier_udp *udp, const pier__op *op)
 {
     batch *self = op->data;
-    for (; self->done < self->count && !pier__bundles_empty(&udp->bundles); self->done++) {
+    for (; self->done < self->count && !pier__gro_queue_empty(&udp->gro_queue); self->done++) {
         pier_datagram *next = &self->datagrams[self->done];
         if (op->type == &read_type)
-            pier__bundles_read(&udp->bundles, self->into, next);
-        else if (!pier__bundles_take(&udp->bundles, next))
+            pier__gro_queue_read(&udp->gro_queue, self->into, next);
+        else if (!pier__gro_queue_take(&udp->gro_queue, next))
             break;
     }
     return self->done > 0 ? PIER_OK : PIER_NO_MEMORY;
@@ -79,9 +80,9 @@ static bool is_link_local(const pier_addr *addr)
  * OS has already cut the datagram down to the size of that read. */
 static bool prepare_to_keep(pier_udp *udp, batch *self)
 {
-    pier__buffers *buffers = udp->resource.handle.loop->buffers;
+    pier__buffers *buffers = udp->base.handle.loop->buffers;
     if (udp->receiving.request.kind == PIER__RECEIVE_FROM)
-        return pier__bundles_reserve(&udp->bundles, buffers, udp->receiving.count);
+        return pier__gro_queue_reserve(&udp->gro_queue, buffers, udp->receiving.count);
     pier_datagram *only = self->datagrams;
     if (only->flags & PIER_DATAGRAM_TRUNCATED)
         return false;
@@ -93,13 +94,13 @@ static bool prepare_to_keep(pier_udp *udp, batch *self)
 
 static void on_received(pier__request *request)
 {
-    pier_udp *udp = PIER__OWNER(request, pier_udp, receiving.request);
-    pier__op *op = pier__queue_first(&udp->resource.queue);
+    pier_udp *udp = PIER__CONTAINER_OF(request, pier_udp, receiving.request);
+    pier__op *op = pier__op_queue_first(&udp->base.queue);
     batch *self = op->data;
     size_t count = udp->receiving.count;
     bool keeps = pier__op_is_overdue(op) && (count == 0 || prepare_to_keep(udp, self));
     if (count == 0 && !keeps) {
-        pier__queue_conclude(&udp->resource.queue, request->status, request->os_error);
+        pier__op_queue_end_attempt(&udp->base.queue, request->status, request->os_error);
         return;
     }
     if (request->os_error && request->status != PIER_CANCELLED) {
@@ -114,27 +115,27 @@ static void on_received(pier__request *request)
         if (is_link_local(&each->local))
             each->local.scope = each->interface_index;
         if (keeps || is_for_memory || each->reserved || self->done < i)
-            pier__bundles_add(&udp->bundles, each);
+            pier__gro_queue_add(&udp->gro_queue, each);
         else
             self->done++;
     }
-    pier__queue_conclude(&udp->resource.queue, keeps ? PIER_CANCELLED : draw(udp, op), 0);
+    pier__op_queue_end_attempt(&udp->base.queue, keeps ? PIER_CANCELLED : draw(udp, op), 0);
 }
 
-static void attempt_receive(pier__queue *queue, pier__op *first)
+static void attempt_receive(pier__op_queue *queue, pier__op *first)
 {
-    pier_udp *udp = pier__resource_of_queue(queue);
+    pier_udp *udp = pier__queued_handle_of_queue(queue);
     batch *self = first->data;
-    if (!pier__bundles_empty(&udp->bundles)) {
-        pier__queue_conclude(queue, draw(udp, first), 0);
+    if (!pier__gro_queue_empty(&udp->gro_queue)) {
+        pier__op_queue_end_attempt(queue, draw(udp, first), 0);
         return;
     }
     pier_status failure = udp->failure;
     udp->failure = PIER_OK;
-    udp->may_get_bundles |= self->count > 1;
-    bool is_direct = first->type == &read_type && !udp->may_get_bundles;
+    udp->may_get_gro_packets |= self->count > 1;
+    bool is_direct = first->type == &read_type && !udp->may_get_gro_packets;
     if (failure != PIER_OK)
-        pier__queue_conclude(queue, failure, udp->os_error);
+        pier__op_queue_end_attempt(queue, failure, udp->os_error);
     else
         submit(udp, &udp->receiving, is_direct ? PIER__READ_FROM : PIER__RECEIVE_FROM, self);
 }
@@ -151,13 +152,13 @@ static bool drop_source(pier_datagram *datagram, pier_status failure)
     return true;
 }
 
-static void note_backlog(pier_udp *udp)
+static void note_if_behind(pier_udp *udp)
 {
     const pier__list *sends = &udp->sends.ops;
     if (udp->is_behind || pier__list_empty(sends) || !pier__list_next(sends, sends->first))
         return;
     udp->is_behind = true;
-    pier__list_push(&udp->resource.handle.loop->udp_senders, &udp->sender_link);
+    pier__list_push(&udp->base.handle.loop->udp_senders, &udp->sender_link);
 }
 
 size_t pier__udp_catch_up(pier_loop *loop)
@@ -166,11 +167,11 @@ size_t pier__udp_catch_up(pier_loop *loop)
     while (!pier__list_empty(&loop->udp_senders) &&
            (requests < CATCH_UP_REQUESTS ||
             (datagrams < CATCH_UP_DATAGRAMS && loop->ready_count < CATCH_UP_READY))) {
-        pier_udp *udp = PIER__OWNER(pier__list_pop(&loop->udp_senders), pier_udp, sender_link);
+        pier_udp *udp =
+            PIER__CONTAINER_OF(pier__list_pop(&loop->udp_senders), pier_udp, sender_link);
         udp->is_behind = false;
         size_t size = udp->sending.request.size;
-        if (pier__request_collect_early(loop, &udp->resource.wide.endpoint,
-                                        &udp->sending.request)) {
+        if (pier__request_collect_early(loop, &udp->base.large.endpoint, &udp->sending.request)) {
             requests++;
             datagrams += size;
         }
@@ -180,60 +181,61 @@ size_t pier__udp_catch_up(pier_loop *loop)
 
 static void on_sent(pier__request *request)
 {
-    pier_udp *udp = PIER__OWNER(request, pier_udp, sending.request);
-    batch *self = pier__queue_first(&udp->sends)->data;
+    pier_udp *udp = PIER__CONTAINER_OF(request, pier_udp, sending.request);
+    batch *self = pier__op_queue_first(&udp->sends)->data;
     self->done += udp->sending.count;
     bool goes_on =
         self->done < self->count &&
         (request->status == PIER_OK || drop_source(&self->datagrams[self->done], request->status));
-    pier__queue_conclude(&udp->sends, goes_on ? PIER__AGAIN : request->status, request->os_error);
-    note_backlog(udp);
+    pier__op_queue_end_attempt(&udp->sends, goes_on ? PIER__AGAIN : request->status,
+                               request->os_error);
+    note_if_behind(udp);
 }
 
-static void attempt_send(pier__queue *queue, pier__op *first)
+static void attempt_send(pier__op_queue *queue, pier__op *first)
 {
-    pier_udp *udp = PIER__OWNER(queue, pier_udp, sends);
+    pier_udp *udp = PIER__CONTAINER_OF(queue, pier_udp, sends);
     batch *self = first->data;
     if (self->count == 0)
-        pier__queue_conclude(queue, PIER_OK, 0);
+        pier__op_queue_end_attempt(queue, PIER_OK, 0);
     else
         submit(udp, &udp->sending, PIER__SEND_TO, self);
 }
 
-static void recall(pier__queue *queue)
+static void cancel(pier__op_queue *queue)
 {
-    pier_udp *udp = pier__resource_of_op(pier__queue_first(queue));
-    pier__wide_request *call = queue == &udp->sends ? &udp->sending : &udp->receiving;
-    call->request.withdrawn = pier__op_is_overdue(pier__queue_first(queue));
-    pier__request_recall(udp->resource.handle.loop, &udp->resource.wide.endpoint, &call->request);
+    pier_udp *udp = pier__queued_handle_of_op(pier__op_queue_first(queue));
+    pier__large_request *call = queue == &udp->sends ? &udp->sending : &udp->receiving;
+    call->request.is_input_unwanted = pier__op_is_overdue(pier__op_queue_first(queue));
+    pier__request_cancel(udp->base.handle.loop, &udp->base.large.endpoint, &call->request);
 }
 
-static void abort_sends(pier__resource *resource)
+static void abort_sends(pier__queued_handle *base)
 {
-    pier__queue_abort(resource->handle.loop, &PIER__OWNER(resource, pier_udp, resource)->sends);
+    pier__op_queue_abort(base->handle.loop, &PIER__CONTAINER_OF(base, pier_udp, base)->sends);
 }
 
-static void dispose(pier__resource *resource)
+static void dispose(pier__queued_handle *base)
 {
-    pier_udp *udp = PIER__OWNER(resource, pier_udp, resource);
+    pier_udp *udp = PIER__CONTAINER_OF(base, pier_udp, base);
     if (udp->is_behind)
-        pier__list_remove(&resource->handle.loop->udp_senders, &udp->sender_link);
-    pier__resource_discard(resource);
+        pier__list_remove(&base->handle.loop->udp_senders, &udp->sender_link);
+    pier__queued_handle_discard(base);
     pier__udp_forget_groups(udp);
-    pier__bundles_clear(&udp->bundles);
+    pier__gro_queue_clear(&udp->gro_queue);
 }
 
-static const pier__queue_type sends_type = {attempt_send, recall, .is_output = true};
-static const pier__resource_type udp_type = {
-    sizeof(pier_udp), {attempt_receive, recall}, dispose, .is_socket = true, .abort = abort_sends};
+static const pier__op_queue_type sends_type = {attempt_send, cancel, .is_output = true};
+static const pier__queued_handle_type udp_type = {
+    sizeof(pier_udp), {attempt_receive, cancel}, dispose, .is_socket = true, .abort = abort_sends};
 
 pier_status pier__udp_new(pier_loop *loop, pier_udp **udp)
 {
-    pier_status status = pier__resource_new(loop, &udp_type, udp);
+    pier_status status = pier__queued_handle_new(loop, &udp_type, udp);
     if (status == PIER_OK) {
         (*udp)->sends.type = &sends_type;
-        (*udp)->receiving.request.returned = on_received;
-        (*udp)->sending.request.returned = on_sent;
+        (*udp)->receiving.request.on_complete = on_received;
+        (*udp)->sending.request.on_complete = on_sent;
     }
     return status;
 }
@@ -243,9 +245,9 @@ static pier_status new_op(pier_udp *udp, const pier__op_type *type, size_t count
 {
     if (count > PIER_MAX_DATAGRAMS)
         return PIER_LIMIT;
-    pier_status status = pier__op_new_on(&udp->resource.handle, type, cb, user, op);
+    pier_status status = pier__op_new_on(&udp->base.handle, type, cb, user, op);
     if (status == PIER_OK)
-        status = pier__op_borrow(udp->resource.handle.loop, *op,
+        status = pier__op_borrow(udp->base.handle.loop, *op,
                                  sizeof(batch) + count * sizeof(pier_datagram));
     if (status == PIER_OK)
         *(batch *)(*op)->data = (batch){.count = count};
@@ -263,7 +265,7 @@ static pier_op receive(pier_udp *udp, const pier__op_type *type, pier_space into
         return status;
     ((batch *)op->data)->into =
         (pier_space){into.data, into.size < PIER__BUF_MAX ? into.size : PIER__BUF_MAX};
-    return pier__queue_add(&udp->resource.queue, op);
+    return pier__op_queue_add(&udp->base.queue, op);
 }
 
 pier_op pier_udp_read(pier_udp *udp, void *into, size_t size, pier_cb *cb, void *user)
@@ -276,12 +278,12 @@ pier_op pier_udp_recv(pier_udp *udp, size_t most, pier_cb *cb, void *user)
     return receive(udp, &receive_type, (pier_space){NULL, 0}, most, cb, user);
 }
 
-bool pier__udp_aim(const pier_udp *udp, pier_addr *peer)
+bool pier__udp_normalise_peer(const pier_udp *udp, pier_addr *peer)
 {
     if (!pier__addr_is_valid(peer) || peer->port == 0)
         return false;
     pier__addr_unmap(peer);
-    pier__addr_aim_wildcard(peer);
+    pier__addr_wildcard_to_loopback(peer);
     if (udp->family == PIER_IPV6)
         pier__addr_map(peer);
     return peer->family == udp->family;
@@ -294,7 +296,7 @@ static bool prepare(const pier_udp *udp, pier_datagram *datagram)
         !pier__is_family_or_any(datagram->local.family))
         return false;
     pier_addr peer = datagram->peer.family ? datagram->peer : udp->peer;
-    if (!pier__udp_aim(udp, &peer))
+    if (!pier__udp_normalise_peer(udp, &peer))
         return false;
     datagram->peer = udp->peer.family ? (pier_addr){0} : peer;
     pier__addr_unmap(&peer);
@@ -317,13 +319,13 @@ pier_op pier_udp_send_batch(pier_udp *udp, const pier_datagram *datagrams, size_
     for (size_t i = 0; i < count; i++) {
         self->datagrams[i] = datagrams[i];
         if (!prepare(udp, &self->datagrams[i])) {
-            pier__give_back(self);
-            pier__op_abandon(udp->resource.handle.loop, op);
+            pier__pooled_free(self);
+            pier__op_abandon(udp->base.handle.loop, op);
             return PIER_INVALID;
         }
     }
-    pier_op id = pier__queue_add(&udp->sends, op);
-    note_backlog(udp);
+    pier_op id = pier__op_queue_add(&udp->sends, op);
+    note_if_behind(udp);
     return id;
 }
 

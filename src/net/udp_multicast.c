@@ -31,7 +31,7 @@ static pier_status read_arguments(const pier_udp *udp, const pier_addr *group,
                                   const pier_interface *via, const pier_addr *source,
                                   membership *into)
 {
-    pier_status status = pier__resource_check(udp, group != NULL);
+    pier_status status = pier__queued_handle_check(udp, group != NULL);
     if (status != PIER_OK)
         return status;
     if (group->family != udp->family || !pier__addr_is_multicast(group) || !can_use(udp, via))
@@ -90,7 +90,7 @@ pier_status pier_udp_join(pier_udp *udp, const pier_addr *group, const pier_inte
         return status;
     if (overlaps(udp, &wanted))
         return PIER_ADDRESS_IN_USE;
-    membership *made = pier__borrow(udp->resource.handle.loop->buffers, sizeof *made);
+    membership *made = pier__pooled_alloc(udp->base.handle.loop->buffers, sizeof *made);
     if (!made)
         return PIER_NO_MEMORY;
     *made = wanted;
@@ -98,7 +98,7 @@ pier_status pier_udp_join(pier_udp *udp, const pier_addr *group, const pier_inte
     if (status == PIER_OK)
         pier__splay_add(&udp->memberships, by_group_and_source, made, &made->node);
     else
-        pier__give_back(made);
+        pier__pooled_free(made);
     return status;
 }
 
@@ -112,19 +112,19 @@ pier_status pier_udp_leave(pier_udp *udp, const pier_addr *group, const pier_int
     if (!pier__splay_find(&udp->memberships, by_group_and_source, &wanted))
         return PIER_ADDRESS_UNAVAILABLE;
     /* Also if the OS objects, as it may once the interface has gone. */
-    pier__give_back(pier__splay_remove(&udp->memberships, by_group_and_source, &wanted));
+    pier__pooled_free(pier__splay_remove(&udp->memberships, by_group_and_source, &wanted));
     return tell_os(udp, &wanted, via, false);
 }
 
 void pier__udp_forget_groups(pier_udp *udp)
 {
     while (!pier__splay_empty(&udp->memberships))
-        pier__give_back(pier__splay_pop(&udp->memberships));
+        pier__pooled_free(pier__splay_pop(&udp->memberships));
 }
 
 pier_status pier_udp_multicast_via(pier_udp *udp, const pier_interface *via)
 {
-    pier_status status = pier__resource_check(udp, udp && can_use(udp, via));
+    pier_status status = pier__queued_handle_check(udp, udp && can_use(udp, via));
     if (status != PIER_OK)
         return status;
     return pier__udp_control(

@@ -141,7 +141,7 @@ static void try_file(search *self, const char *stem, const char *ending)
     char *path = pier__concatenate(stem, ending, "");
     pier_stat stat;
     pier_status status =
-        path ? fs->stat(self->caller, (pier__place){path, true}, &stat) : PIER_NO_MEMORY;
+        path ? fs->stat(self->caller, (pier__path_at){path, true}, &stat) : PIER_NO_MEMORY;
     if (status == PIER_OK && stat.type == PIER_TYPE_FILE) {
         status = fs->access(self->caller, path, PIER_MAY_EXECUTE);
         if (status == PIER_OK) {

@@ -5,104 +5,104 @@
 
 static const pier__process_calls *calls_of(const pier_process *process)
 {
-    return process->resource.handle.loop->system->processes;
+    return process->base.handle.loop->system->processes;
 }
 
-static bool needs_notice(const pier_process *process)
+static bool needs_exit_callback(const pier_process *process)
 {
     const pier__process_calls *calls = calls_of(process);
-    return calls->needs_notice && calls->needs_notice(&process->resource.wide);
+    return calls->needs_exit_callback && calls->needs_exit_callback(&process->base.large);
 }
 
 /* Concludes the first wait, unless the child still runs. Returns whether it did. */
 static bool conclude_if_ended(pier_process *process)
 {
-    pier__resource *resource = &process->resource;
-    pier__caller caller = {resource->handle.loop->backend};
-    pier__exit *exit = pier__queue_first(&resource->queue)->data;
-    pier_status status = calls_of(process)->outcome(&caller, &resource->wide, exit);
+    pier__queued_handle *base = &process->base;
+    pier__caller caller = {base->handle.loop->backend};
+    pier__exit *exit = pier__op_queue_first(&base->queue)->data;
+    pier_status status = calls_of(process)->outcome(&caller, &base->large, exit);
     if (status != PIER__AGAIN)
-        pier__queue_conclude(&resource->queue, status, caller.os_error);
+        pier__op_queue_end_attempt(&base->queue, status, caller.os_error);
     return status != PIER__AGAIN;
 }
 
 /* It looks also for a wait that was interrupted, since a notice may be later than the exit. */
 static void on_news(pier__request *request)
 {
-    if (request->status != PIER_OK || !conclude_if_ended(pier__resource_of_request(request)))
-        pier__resource_retry(request);
+    if (request->status != PIER_OK || !conclude_if_ended(pier__queued_handle_of_request(request)))
+        pier__queued_handle_retry(request);
 }
 
-static void on_notice(pier__wide_endpoint *endpoint)
+static void on_notice(pier__large_endpoint *endpoint)
 {
-    pier__resource *resource = PIER__OWNER(endpoint, pier__resource, wide);
-    pier__inbox_return_task(&resource->handle.loop->inbox, &resource->chore.task);
+    pier__queued_handle *base = PIER__CONTAINER_OF(endpoint, pier__queued_handle, large);
+    pier__inbox_return_task(&base->handle.loop->inbox, &base->chore.task);
 }
 
-static void attempt(pier__queue *queue, pier__op *first)
+static void attempt(pier__op_queue *queue, pier__op *first)
 {
     (void)first;
-    pier_process *process = pier__resource_of_queue(queue);
-    pier__resource *resource = &process->resource;
+    pier_process *process = pier__queued_handle_of_queue(queue);
+    pier__queued_handle *base = &process->base;
     if (conclude_if_ended(process))
         return;
-    if (!needs_notice(process)) {
-        pier__resource_await(resource, on_news);
+    if (!needs_exit_callback(process)) {
+        pier__queued_handle_wait_event(base, on_news);
         return;
     }
-    pier__task_init(&resource->chore.task, &resource->wide.endpoint, on_news);
-    pier__request_begin(&resource->chore.task.request);
-    calls_of(process)->set_notice(&resource->wide, on_notice);
+    pier__task_init(&base->chore.task, &base->large.endpoint, on_news);
+    pier__request_begin(&base->chore.task.request);
+    calls_of(process)->set_exit_callback(&base->large, on_notice);
 }
 
-static void recall(pier__queue *queue)
+static void cancel(pier__op_queue *queue)
 {
-    pier_process *process = pier__resource_of_queue(queue);
-    pier__resource *resource = &process->resource;
-    if (!needs_notice(process))
-        pier__resource_recall(queue);
-    else if (calls_of(process)->set_notice(&resource->wide, NULL))
-        pier__request_answer(resource->handle.loop, &resource->chore.task.request);
+    pier_process *process = pier__queued_handle_of_queue(queue);
+    pier__queued_handle *base = &process->base;
+    if (!needs_exit_callback(process))
+        pier__queued_handle_cancel(queue);
+    else if (calls_of(process)->set_exit_callback(&base->large, NULL))
+        pier__request_complete(base->handle.loop, &base->chore.task.request);
 }
 
 static void describe(const pier__op *op, pier_result *result)
 {
     const pier__exit *exit = op->data;
-    result->process = pier__resource_of_op(op);
+    result->process = pier__queued_handle_of_op(op);
     result->exit_code = result->status == PIER_OK ? exit->code : -1;
     result->signal = exit->signal;
 }
 
-static void dispose(pier__resource *resource)
+static void dispose(pier__queued_handle *base)
 {
-    resource->handle.loop->system->processes->release(&resource->wide);
+    base->handle.loop->system->processes->release(&base->large);
 }
 
-static const pier__op_type wait_type = {pier__queue_interrupt, describe, pier__op_give_back};
-static const pier__resource_type process_type = {sizeof(pier_process), {attempt, recall}, dispose};
+static const pier__op_type wait_type = {pier__op_queue_interrupt, describe, pier__op_give_back};
+static const pier__queued_handle_type process_type = {
+    sizeof(pier_process), {attempt, cancel}, dispose};
 
 pier_status pier__process_new(pier_loop *loop, pier_process **process)
 {
-    return pier__resource_new(loop, &process_type, process);
+    return pier__queued_handle_new(loop, &process_type, process);
 }
 
 pier_op pier_process_wait(pier_process *process, pier_cb *cb, void *user)
 {
-    return pier__resource_start(process, &wait_type, sizeof(pier__exit), cb, user);
+    return pier__queued_handle_start(process, &wait_type, sizeof(pier__exit), cb, user);
 }
 
 static pier_status send_signal(pier_process *process, int signal, bool tree)
 {
     pier_status status =
-        pier__resource_check(process, process && signal >= 1 && signal <= PIER_MAX_SIGNAL &&
-                                          (!tree || process->has_tree));
+        pier__queued_handle_check(process, process && signal >= 1 && signal <= PIER_MAX_SIGNAL &&
+                                               (!tree || process->has_tree));
     if (status != PIER_OK)
         return status;
-    pier_loop *loop = process->resource.handle.loop;
+    pier_loop *loop = process->base.handle.loop;
     pier__caller caller = {loop->backend};
-    return pier__call_ended(
-        loop, &caller,
-        loop->system->processes->kill(&caller, &process->resource.wide, signal, tree));
+    return pier__save_os_error(
+        loop, &caller, loop->system->processes->kill(&caller, &process->base.large, signal, tree));
 }
 
 pier_status pier_process_kill(pier_process *process, int signal)
@@ -122,5 +122,5 @@ int64_t pier_process_id(const pier_process *process)
 
 pier_status pier_process_close(pier_process *process, pier_cb *cb, void *user)
 {
-    return pier__resource_close(process, cb, user);
+    return pier__queued_handle_close(process, cb, user);
 }

@@ -5,7 +5,7 @@
 #include "loop/queued_handle.h"
 
 struct pier_process {
-    pier__resource resource;
+    pier__queued_handle base;
     int64_t id;
     bool has_tree;
 };

@@ -24,12 +24,12 @@ typedef struct spawning {
     char *inherited;
     pier_process *process;
     pier_stream *pipes[3];
-    pier__unshared unshared[3]; /* the pipes, until the loop has them */
+    pier__close_on_fork close_on_fork[3]; /* the pipes, until the loop has them */
 } spawning;
 
 static pier_status run(pier__chore *chore)
 {
-    spawning *self = PIER__OWNER(chore, spawning, errand.chore);
+    spawning *self = PIER__CONTAINER_OF(chore, spawning, errand.chore);
     pier__caller *caller = &chore->caller;
     pier__command *command = &self->command;
     char *program = NULL;
@@ -49,12 +49,11 @@ static pier_status run(pier__chore *chore)
         else if (pier__is_cancelled(caller))
             status = PIER_CANCELLED;
         else
-            status =
-                system->spawn(caller, &self->process->resource.wide, command, &self->process->id);
+            status = system->spawn(caller, &self->process->base.large, command, &self->process->id);
     }
     for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
         if (status == PIER_OK && command->pipes[which])
-            pier__unshared_begin(&self->unshared[which], caller, command->pipes[which]);
+            pier__close_on_fork_begin(&self->close_on_fork[which], caller, command->pipes[which]);
     }
     free(command->environment);
     free(pwd);
@@ -64,12 +63,12 @@ static pier_status run(pier__chore *chore)
 
 static pier_status settle(pier__errand *errand, pier_status status)
 {
-    spawning *self = PIER__OWNER(errand, spawning, errand);
+    spawning *self = PIER__CONTAINER_OF(errand, spawning, errand);
     if (self->process)
-        self->process = pier__resource_settle(&self->process->resource, status);
+        self->process = pier__queued_handle_open_or_free(&self->process->base, status);
     for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
-        pier__unshared_end(&self->unshared[which]);
-        self->pipes[which] = pier__stream_settle(self->pipes[which], status);
+        pier__close_on_fork_end(&self->close_on_fork[which]);
+        self->pipes[which] = pier__stream_open_or_free(self->pipes[which], status);
     }
     return status;
 }
@@ -85,8 +84,8 @@ static void release(pier__op *op)
 {
     spawning *self = op->data;
     free(self->inherited);
-    pier__give_back(self->copies);
-    pier__give_back(self);
+    pier__pooled_free(self->copies);
+    pier__pooled_free(self);
 }
 
 static const pier__errand_type spawn_type = {
@@ -150,7 +149,7 @@ static pier_status prepare(spawning *self, const char *const *arguments,
     pier_loop *loop = self->errand.loop;
     arena memory = {0};
     lay_out(&memory, self, arguments, opts);
-    self->copies = pier__borrow(loop->buffers, memory.used);
+    self->copies = pier__pooled_alloc(loop->buffers, memory.used);
     if (!self->copies)
         return PIER_NO_MEMORY;
     lay_out(&(arena){self->copies}, self, arguments, opts);

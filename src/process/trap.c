@@ -1,10 +1,10 @@
 /* Catching signals. A wait's `data` is the signal that it got. */
 #include "base/pin.h"
-#include "loop/request.h"
 #include "loop/queued_handle.h"
+#include "loop/request.h"
 
 struct pier_trap {
-    pier__resource resource;
+    pier__queued_handle base;
     uint64_t caught; /* and not yet delivered */
     int latest;      /* the signal that was delivered last */
 };
@@ -19,34 +19,34 @@ static int choose_signal(const pier_trap *trap)
     return signal;
 }
 
-static void attempt(pier__queue *queue, pier__op *first)
+static void attempt(pier__op_queue *queue, pier__op *first)
 {
-    pier_trap *trap = pier__resource_of_queue(queue);
-    trap->caught |= first->handle->loop->system->traps->take(&trap->resource.wide);
+    pier_trap *trap = pier__queued_handle_of_queue(queue);
+    trap->caught |= first->handle->loop->system->traps->take(&trap->base.large);
     if (!trap->caught) {
-        pier__resource_await(&trap->resource, pier__resource_retry);
+        pier__queued_handle_wait_event(&trap->base, pier__queued_handle_retry);
         return;
     }
     trap->latest = choose_signal(trap);
     trap->caught &= ~pier__signal_bit(trap->latest);
     *(int *)first->data = trap->latest;
-    pier__queue_conclude(queue, PIER_OK, 0);
+    pier__op_queue_end_attempt(queue, PIER_OK, 0);
 }
 
 static void describe(const pier__op *op, pier_result *result)
 {
-    result->trap = pier__resource_of_op(op);
+    result->trap = pier__queued_handle_of_op(op);
     result->signal = *(const int *)op->data;
 }
 
-static void dispose(pier__resource *resource)
+static void dispose(pier__queued_handle *base)
 {
-    resource->handle.loop->system->traps->close(&resource->wide);
+    base->handle.loop->system->traps->close(&base->large);
 }
 
-static const pier__op_type wait_type = {pier__queue_interrupt, describe, pier__op_give_back};
-static const pier__resource_type trap_type = {
-    sizeof(pier_trap), {attempt, pier__resource_recall}, dispose};
+static const pier__op_type wait_type = {pier__op_queue_interrupt, describe, pier__op_give_back};
+static const pier__queued_handle_type trap_type = {
+    sizeof(pier_trap), {attempt, pier__queued_handle_cancel}, dispose};
 
 pier_status pier_trap_open(pier_loop *loop, const int *numbers, size_t count, pier_trap **trap)
 {
@@ -60,22 +60,22 @@ pier_status pier_trap_open(pier_loop *loop, const int *numbers, size_t count, pi
             return PIER_INVALID;
         signals |= pier__signal_bit(numbers[i]);
     }
-    pier_status status = pier__resource_new(loop, &trap_type, trap);
+    pier_status status = pier__queued_handle_new(loop, &trap_type, trap);
     if (status != PIER_OK)
         return status;
     pier__pin_self(); /* the program may save the handler, and call it later */
     pier__caller caller = {loop->backend};
-    status = loop->system->traps->open(&caller, &(*trap)->resource.wide, signals);
-    *trap = pier__resource_settle(&(*trap)->resource, status);
-    return pier__call_ended(loop, &caller, status);
+    status = loop->system->traps->open(&caller, &(*trap)->base.large, signals);
+    *trap = pier__queued_handle_open_or_free(&(*trap)->base, status);
+    return pier__save_os_error(loop, &caller, status);
 }
 
 pier_op pier_trap_wait(pier_trap *trap, pier_cb *cb, void *user)
 {
-    return pier__resource_start(trap, &wait_type, sizeof(int), cb, user);
+    return pier__queued_handle_start(trap, &wait_type, sizeof(int), cb, user);
 }
 
 pier_status pier_trap_close(pier_trap *trap, pier_cb *cb, void *user)
 {
-    return pier__resource_close(trap, cb, user);
+    return pier__queued_handle_close(trap, cb, user);
 }

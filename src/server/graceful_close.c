@@ -25,7 +25,8 @@ static void interrupt(pier_loop *loop, pier__op *op)
 
 static const pier__op_type closing_type = {interrupt, NULL, pier__op_give_back};
 
-pier_op pier__close_gently(pier__handle *handle, pier__cut_off_fn *cut_off, pier_cb *cb, void *user)
+pier_op pier__graceful_close(pier__handle *handle, pier__cut_off_fn *cut_off, pier_cb *cb,
+                             void *user)
 {
     pier__op *op;
     pier_status status =
@@ -39,7 +40,7 @@ pier_op pier__close_gently(pier__handle *handle, pier__cut_off_fn *cut_off, pier
     return op->id;
 }
 
-void pier__gentle_abort(pier__handle *handle)
+void pier__graceful_close_abort(pier__handle *handle)
 {
     if (handle->closing && handle->cb == on_closed)
         pier__op_interrupt(handle->loop, handle->user, PIER_CLOSED);

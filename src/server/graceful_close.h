@@ -9,10 +9,10 @@ typedef bool pier__cut_off_fn(pier__handle *handle);
 
 /* Closes `handle` when it is idle. An interrupt calls `cut_off`, and is the operation's status only
  * if that found work. If it is refused, the handle is as it was. */
-pier_op pier__close_gently(pier__handle *handle, pier__cut_off_fn *cut_off, pier_cb *cb,
-                           void *user);
+pier_op pier__graceful_close(pier__handle *handle, pier__cut_off_fn *cut_off, pier_cb *cb,
+                             void *user);
 
 /* Interrupts that operation with PIER_CLOSED, if it is what is closing `handle`. */
-void pier__gentle_abort(pier__handle *handle);
+void pier__graceful_close_abort(pier__handle *handle);
 
 #endif

@@ -7,25 +7,25 @@
 #include "loop/request.h"
 #include "server/graceful_close.h"
 
-typedef struct worker {
+typedef struct loop_thread {
     pier_group *group;
     pier_loop *loop;
     pier__thread thread;
     pier__task message; /* to the worker, to quit; and back to the home, when it has */
-} worker;
+} loop_thread;
 
 struct pier_group {
     pier__handle handle;
-    pier__list tenants; /* each pins the handle */
-    pier__list former_tenants;
+    pier__list members; /* each pins the handle */
+    pier__list former_members;
     bool is_open;
     size_t count, running;
-    worker workers[];
+    loop_thread threads[];
 };
 
 static size_t size_for(size_t count)
 {
-    return sizeof(pier_group) + count * sizeof(worker);
+    return sizeof(pier_group) + count * sizeof(loop_thread);
 }
 
 static bool has_threads(const pier_group *group)
@@ -35,28 +35,28 @@ static bool has_threads(const pier_group *group)
 
 static void on_quit(pier__request *request)
 {
-    pier_loop_free(PIER__OWNER(request, worker, message.request)->loop);
+    pier_loop_free(PIER__CONTAINER_OF(request, loop_thread, message.request)->loop);
 }
 
-static void on_worker_done(pier__request *request)
+static void on_loop_thread_done(pier__request *request)
 {
-    worker *done = PIER__OWNER(request, worker, message.request);
+    loop_thread *done = PIER__CONTAINER_OF(request, loop_thread, message.request);
     if (has_threads(done->group))
         pier__thread_join(&done->thread); /* it has nothing left to do but return */
     if (--done->group->running == 0)
-        pier__handle_finish(&done->group->handle);
+        pier__handle_finish_close(&done->group->handle);
 }
 
 static void on_ended(void *owner)
 {
-    worker *self = owner;
+    loop_thread *self = owner;
     if (self->group->is_open)
-        pier__task_send(self->group->handle.loop, &self->message, on_worker_done);
+        pier__task_send(self->group->handle.loop, &self->message, on_loop_thread_done);
 }
 
 static void work(pier__thread *thread)
 {
-    pier_loop *loop = PIER__OWNER(thread, worker, thread)->loop;
+    pier_loop *loop = PIER__CONTAINER_OF(thread, loop_thread, thread)->loop;
     pier_status status;
     do
         status = pier_loop_step(loop, PIER_FOREVER);
@@ -65,37 +65,37 @@ static void work(pier__thread *thread)
 
 static void release_group(pier__handle *handle)
 {
-    pier_group *group = PIER__OWNER(handle, pier_group, handle);
+    pier_group *group = PIER__CONTAINER_OF(handle, pier_group, handle);
     for (size_t i = 0; i < group->running; i++)
-        pier__task_send(group->workers[i].loop, &group->workers[i].message, on_quit);
+        pier__task_send(group->threads[i].loop, &group->threads[i].message, on_quit);
 }
 
 static void free_group(pier__handle *handle)
 {
-    pier_group *group = PIER__OWNER(handle, pier_group, handle);
-    for (pier__link *link; (link = pier__list_pop(&group->former_tenants));) {
-        pier__tenant *tenant = PIER__OWNER(link, pier__tenant, link);
-        tenant->free(tenant);
+    pier_group *group = PIER__CONTAINER_OF(handle, pier_group, handle);
+    for (pier__link *link; (link = pier__list_pop(&group->former_members));) {
+        pier__member *member = PIER__CONTAINER_OF(link, pier__member, link);
+        member->free(member);
     }
-    for (size_t i = 0; i < group->count && group->workers[i].loop; i++)
-        pier__loop_destroy(group->workers[i].loop);
-    pier__release(&handle->loop->allocator, group, size_for(group->count));
+    for (size_t i = 0; i < group->count && group->threads[i].loop; i++)
+        pier__loop_destroy(group->threads[i].loop);
+    pier__deallocate(&handle->loop->allocator, group, size_for(group->count));
 }
 
 /* Other threads were running these loops, so their lists of handles cannot be trusted. */
-static void close_copy(pier__handle *handle)
+static void close_after_fork(pier__handle *handle)
 {
-    pier_group *group = PIER__OWNER(handle, pier_group, handle);
+    pier_group *group = PIER__CONTAINER_OF(handle, pier_group, handle);
     for (size_t i = 0; i < group->count; i++)
-        pier__loop_release_pool(group->workers[i].loop);
+        pier__loop_release_pool(group->threads[i].loop);
 }
 
-static const pier__handle_type group_type = {NULL, release_group, free_group, close_copy};
+static const pier__handle_type group_type = {NULL, release_group, free_group, close_after_fork};
 
-static pier_status start_worker(pier_group *group, worker *self)
+static pier_status start_loop_thread(pier_group *group, loop_thread *self)
 {
     pier_loop *home = group->handle.loop;
-    *self = (worker){group, .thread.main = work};
+    *self = (loop_thread){group, .thread.main = work};
     const char *backend = home->backend->may_fall_back ? "auto" : pier_loop_backend(home);
     pier_status status = pier_loop_new(
         PIER_OPTS(pier_loop_opts, .send_file = home->send_file, .flags = home->flags,
@@ -127,8 +127,8 @@ pier_status pier_group_open(pier_loop *home, size_t count, pier_group **group)
     if (count > PIER_MAX_LOOPS)
         return PIER_LIMIT;
     if (count == 0)
-        count = pier__at_most(home->backend->cores ? home->backend->cores : pier_cores(),
-                              PIER_MAX_LOOPS);
+        count = pier__min_size(home->backend->cores ? home->backend->cores : pier_cores(),
+                               PIER_MAX_LOOPS);
     status = pier__loop_ensure_pool(home);
     if (status != PIER_OK)
         return status;
@@ -139,7 +139,7 @@ pier_status pier_group_open(pier_loop *home, size_t count, pier_group **group)
     made->handle = (pier__handle){.type = &group_type, home};
     made->count = count;
     for (size_t i = 0; i < count && status == PIER_OK; i++)
-        status = start_worker(made, &made->workers[i]);
+        status = start_loop_thread(made, &made->threads[i]);
     if (status == PIER_OK) {
         made->is_open = true;
         pier__handle_open(&made->handle);
@@ -148,7 +148,7 @@ pier_status pier_group_open(pier_loop *home, size_t count, pier_group **group)
     }
     release_group(&made->handle);
     for (size_t i = 0; has_threads(made) && i < made->running; i++)
-        pier__thread_join(&made->workers[i].thread);
+        pier__thread_join(&made->threads[i].thread);
     free_group(&made->handle);
     return status;
 }
@@ -160,13 +160,13 @@ size_t pier_group_size(const pier_group *group)
 
 pier_loop *pier_group_loop(const pier_group *group, size_t index)
 {
-    return index < pier_group_size(group) ? group->workers[index].loop : NULL;
+    return index < pier_group_size(group) ? group->threads[index].loop : NULL;
 }
 
 size_t pier_group_index(const pier_group *group, const pier_loop *loop)
 {
-    const worker *its = loop && loop->ended == on_ended ? loop->owner : NULL;
-    return its && its->group == group ? (size_t)(its - group->workers) : pier_group_size(group);
+    const loop_thread *its = loop && loop->ended == on_ended ? loop->owner : NULL;
+    return its && its->group == group ? (size_t)(its - group->threads) : pier_group_size(group);
 }
 
 pier_status pier__group_check(const pier_group *group, const pier_loop *loop)
@@ -176,29 +176,29 @@ pier_status pier__group_check(const pier_group *group, const pier_loop *loop)
     return group->handle.closing ? PIER_CLOSED : PIER_OK;
 }
 
-void pier__group_enter(pier_group *group, pier__tenant *tenant)
+void pier__group_enter(pier_group *group, pier__member *member)
 {
-    pier__list_push(&group->tenants, &tenant->link);
-    pier__handle_pin(&group->handle);
+    pier__list_push(&group->members, &member->link);
+    pier__handle_retain(&group->handle);
 }
 
-void pier__group_leave(pier_group *group, pier__tenant *tenant)
+void pier__group_leave(pier_group *group, pier__member *member)
 {
-    pier__list_remove(&group->tenants, &tenant->link);
+    pier__list_remove(&group->members, &member->link);
     if (group->handle.closing)
-        pier__list_push(&group->former_tenants, &tenant->link);
+        pier__list_push(&group->former_members, &member->link);
     else
-        tenant->free(tenant);
-    pier__handle_unpin(&group->handle);
+        member->free(member);
+    pier__handle_release(&group->handle);
 }
 
-static bool evict_tenants(pier_group *group, bool at_once)
+static bool evict_members(pier_group *group, bool at_once)
 {
     bool cut_any = false;
-    const pier__list *all = &group->tenants;
+    const pier__list *all = &group->members;
     for (pier__link *link = all->first; link; link = pier__list_next(all, link)) {
-        pier__tenant *tenant = PIER__OWNER(link, pier__tenant, link);
-        cut_any |= tenant->evict(tenant, at_once);
+        pier__member *member = PIER__CONTAINER_OF(link, pier__member, link);
+        cut_any |= member->evict(member, at_once);
     }
     return cut_any;
 }
@@ -207,25 +207,25 @@ pier_status pier_group_close(pier_group *group, pier_cb *cb, void *user)
 {
     pier_status status = pier__handle_close(group ? &group->handle : NULL, cb, user);
     if (status == PIER_OK)
-        evict_tenants(group, true);
+        evict_members(group, true);
     return status;
 }
 
 static bool cut_off(pier__handle *handle)
 {
-    pier_group *group = PIER__OWNER(handle, pier_group, handle);
+    pier_group *group = PIER__CONTAINER_OF(handle, pier_group, handle);
     bool cut_any = false;
     for (size_t i = 0; i < group->count; i++) {
-        cut_any |= group->workers[i].loop->lingering_count > 0;
-        group->workers[i].loop->is_hurried = true;
+        cut_any |= group->threads[i].loop->lingering_count > 0;
+        group->threads[i].loop->skips_lingering = true;
     }
-    return evict_tenants(group, true) || cut_any;
+    return evict_members(group, true) || cut_any;
 }
 
 pier_op pier_group_shutdown(pier_group *group, pier_cb *cb, void *user)
 {
-    pier_op id = group ? pier__close_gently(&group->handle, cut_off, cb, user) : PIER_INVALID;
+    pier_op id = group ? pier__graceful_close(&group->handle, cut_off, cb, user) : PIER_INVALID;
     if (id > 0)
-        evict_tenants(group, false);
+        evict_members(group, false);
     return id;
 }

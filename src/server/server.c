@@ -9,14 +9,14 @@
 #include "net/tcp.h"
 #include "server/graceful_close.h"
 
-static size_t size_for(size_t station_count)
+static size_t size_for(size_t worker_count)
 {
-    return sizeof(pier_server) + station_count * sizeof(pier__station);
+    return sizeof(pier_server) + worker_count * sizeof(pier__worker);
 }
 
 static pier_server *server_of(pier__handle *handle)
 {
-    return PIER__OWNER(handle, pier_server, handle);
+    return PIER__CONTAINER_OF(handle, pier_server, handle);
 }
 
 /* Returns whether it still had connections. */
@@ -25,12 +25,12 @@ static bool enter_phase(pier_server *server, pier__phase phase)
     pier__mutex_lock(&server->lock);
     bool has_connections = server->stats.connections > 0;
     server->phase = phase > server->phase ? phase : server->phase;
-    for (size_t i = 0; i < server->station_count; i++)
-        pier__station_nudge(&server->stations[i]);
+    for (size_t i = 0; i < server->worker_count; i++)
+        pier__worker_notify(&server->workers[i]);
     pier__mutex_unlock(&server->lock);
 
     /* At once, since a loop that is being freed would close the listener itself. */
-    pier__station_shut_door(&server->stations[0]);
+    pier__worker_stop_listening(&server->workers[0]);
     pier__op *keeper = server->keeper;
     server->keeper = NULL;
     if (keeper)
@@ -48,12 +48,12 @@ static void abort_server(pier__handle *handle)
     cut_off(handle);
 }
 
-static bool evict(pier__tenant *tenant, bool at_once)
+static bool evict(pier__member *member, bool at_once)
 {
-    pier_server *server = PIER__OWNER(tenant, pier_server, tenant);
+    pier_server *server = PIER__CONTAINER_OF(member, pier_server, member);
     pier__handle_close_when_idle(&server->handle, NULL, NULL);
     if (at_once)
-        pier__gentle_abort(&server->handle);
+        pier__graceful_close_abort(&server->handle);
     return enter_phase(server, at_once ? PIER__CUT_OFF : PIER__DRAINING);
 }
 
@@ -62,28 +62,28 @@ static void release_server(pier__handle *handle)
     pier_server *server = server_of(handle);
     pier__mutex_lock(&server->lock);
     server->awaited--;
-    pier__station_nudge(&server->stations[0]);
+    pier__worker_notify(&server->workers[0]);
     pier__mutex_unlock(&server->lock);
 }
 
 static void free_memory(pier_server *server)
 {
     pier__mutex_destroy(&server->lock);
-    pier__release(&server->handle.loop->allocator, server, size_for(server->station_count));
+    pier__deallocate(&server->handle.loop->allocator, server, size_for(server->worker_count));
 }
 
 static void free_server(pier__handle *handle)
 {
     pier_server *server = server_of(handle);
     if (server->group)
-        pier__group_leave(server->group, &server->tenant);
+        pier__group_leave(server->group, &server->member);
     else
         free_memory(server);
 }
 
-static void free_tenant(pier__tenant *tenant)
+static void free_member(pier__member *member)
 {
-    free_memory(PIER__OWNER(tenant, pier_server, tenant));
+    free_memory(PIER__CONTAINER_OF(member, pier_server, member));
 }
 
 static void ignore_interrupt(pier_loop *loop, pier__op *op)
@@ -92,20 +92,20 @@ static void ignore_interrupt(pier_loop *loop, pier__op *op)
     (void)op;
 }
 
-static void close_copy(pier__handle *handle)
+static void close_after_fork(pier__handle *handle)
 {
     pier_server *server = server_of(handle);
-    for (size_t i = 0; i < server->station_count; i++) {
-        const pier__station *station = &server->stations[i];
-        if (station->door == PIER__DOOR_BOUND)
-            pier__endpoint_close_copy(handle->loop, &station->socket);
-        else if (station->door == PIER__DOOR_OPEN)
-            pier_listener_close(station->listener, NULL, NULL);
+    for (size_t i = 0; i < server->worker_count; i++) {
+        const pier__worker *worker = &server->workers[i];
+        if (worker->listen_state == PIER__LISTEN_BOUND)
+            pier__endpoint_close_after_fork(handle->loop, &worker->socket);
+        else if (worker->listen_state == PIER__LISTEN_OPEN)
+            pier_listener_close(worker->listener, NULL, NULL);
     }
 }
 
 static const pier__handle_type server_type = {abort_server, release_server, free_server,
-                                              close_copy};
+                                              close_after_fork};
 static const pier__op_type keeper_type = {.interrupt = ignore_interrupt};
 
 static pier_status read_opts(const pier_loop *loop, pier_server_opts *opts,
@@ -126,33 +126,33 @@ static pier_server *new_server(pier_loop *loop, const pier_server_opts *opts)
     size_t count = 1 + pier_group_size(opts->group);
     pier_server *server = pier__allocate_zeroed(&loop->allocator, size_for(count));
     if (!server || !pier__mutex_init(&server->lock)) {
-        pier__release(&loop->allocator, server, size_for(count));
+        pier__deallocate(&loop->allocator, server, size_for(count));
         return NULL;
     }
     server->handle = (pier__handle){.type = &server_type, loop};
     server->group = opts->group;
-    server->tenant = (pier__tenant){.evict = evict, .free = free_tenant};
+    server->member = (pier__member){.evict = evict, .free = free_member};
     server->limit = opts->limit ? opts->limit : UINT64_MAX;
     server->spreads = opts->group && !(opts->flags & PIER_SERVE_EVERY_LOOP);
-    server->station_count = server->awaited = count;
+    server->worker_count = server->awaited = count;
     for (size_t i = 0; i < count; i++)
-        pier__station_init(&server->stations[i], server,
-                           i ? pier_group_loop(opts->group, i - 1) : loop);
+        pier__worker_init(&server->workers[i], server,
+                          i ? pier_group_loop(opts->group, i - 1) : loop);
     return server;
 }
 
 /* All sockets are made here, so that a failure is known before any connection is served. */
-static pier_status bind_doors(pier_server *server, const pier_tcp_opts *tcp)
+static pier_status bind_listeners(pier_server *server, const pier_tcp_opts *tcp)
 {
     pier_loop *loop = server->handle.loop;
     bool shares = server->group && !server->spreads;
-    pier__station *first = &server->stations[shares ? 1 : 0];
+    pier__worker *first = &server->workers[shares ? 1 : 0];
     size_t count = shares ? pier_group_size(server->group) : 1;
 
     pier_status status = pier__listen_tcp(loop, &first->socket, &server->addr, tcp);
     if (status != PIER_OK)
         return status;
-    first->door = PIER__DOOR_BOUND;
+    first->listen_state = PIER__LISTEN_BOUND;
     pier_addr bound;
     status = pier__socket_address(loop, &first->socket, PIER__GET_LOCAL, &bound);
     server->addr.port = bound.port;
@@ -160,10 +160,10 @@ static pier_status bind_doors(pier_server *server, const pier_tcp_opts *tcp)
         status =
             pier__control_run(loop, &first[i].socket,
                               &(pier__control){PIER__SHARE_LISTENER, .listener = &first->socket});
-        first[i].door = status == PIER_OK ? PIER__DOOR_BOUND : PIER__NO_DOOR;
+        first[i].listen_state = status == PIER_OK ? PIER__LISTEN_BOUND : PIER__NOT_LISTENING;
     }
     for (size_t i = 0; i < count && status != PIER_OK; i++) {
-        if (first[i].door == PIER__DOOR_BOUND)
+        if (first[i].listen_state == PIER__LISTEN_BOUND)
             pier__control_run(loop, &first[i].socket, &(pier__control){.kind = PIER__DISCARD});
     }
     return status;
@@ -175,14 +175,14 @@ static pier_status start(pier_server *server, const pier_tcp_opts *tcp)
         pier__op_new_on(&server->handle, &keeper_type, NULL, NULL, &server->keeper);
     if (status != PIER_OK)
         return status;
-    status = bind_doors(server, tcp);
+    status = bind_listeners(server, tcp);
     if (status != PIER_OK) {
         pier__op_abandon(server->handle.loop, server->keeper);
         return status;
     }
     pier__handle_open(&server->handle);
     if (server->group)
-        pier__group_enter(server->group, &server->tenant);
+        pier__group_enter(server->group, &server->member);
     return PIER_OK;
 }
 
@@ -216,8 +216,8 @@ pier_status pier_serve(pier_loop *loop, const char *host, uint16_t port,
     }
     *server = made; /* before any handler can run */
     pier__mutex_lock(&made->lock);
-    for (size_t i = 0; i < made->station_count; i++)
-        pier__station_nudge(&made->stations[i]);
+    for (size_t i = 0; i < made->worker_count; i++)
+        pier__worker_notify(&made->workers[i]);
     pier__mutex_unlock(&made->lock);
     return PIER_OK;
 }
@@ -247,7 +247,7 @@ pier_status pier_server_close(pier_server *server, pier_cb *cb, void *user)
 
 pier_op pier_server_shutdown(pier_server *server, pier_cb *cb, void *user)
 {
-    pier_op id = server ? pier__close_gently(&server->handle, cut_off, cb, user) : PIER_INVALID;
+    pier_op id = server ? pier__graceful_close(&server->handle, cut_off, cb, user) : PIER_INVALID;
     if (id > 0)
         enter_phase(server, PIER__DRAINING);
     return id;

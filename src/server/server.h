@@ -15,20 +15,20 @@ typedef enum pier__phase {
     PIER__CUT_OFF,
 } pier__phase;
 
-typedef enum pier__door {
-    PIER__NO_DOOR,    /* it does not accept, or no longer */
-    PIER__DOOR_BOUND, /* `socket` listens, and is no handle yet */
-    PIER__DOOR_OPEN,
-    PIER__DOOR_CLOSING,
-} pier__door;
+typedef enum pier__listen_state {
+    PIER__NOT_LISTENING, /* it does not accept, or no longer */
+    PIER__LISTEN_BOUND,  /* `socket` listens, and is no handle yet */
+    PIER__LISTEN_OPEN,
+    PIER__LISTEN_CLOSING,
+} pier__listen_state;
 
-typedef struct pier__station {
+typedef struct pier__worker {
     pier_server *server;
     pier_loop *loop;
-    pier__task nudge;
+    pier__task notify;
 
     /* Under the lock. */
-    bool nudged, has_left;
+    bool notified, has_left;
     size_t load;                   /* connections that it was given and that have not ended */
     pier__list arrivals;           /* those of them that it has yet to pick up */
     struct pier__connection *held; /* one that it accepted, and that is over the limit */
@@ -36,26 +36,26 @@ typedef struct pier__station {
 
     /* Its own. */
     pier__phase heeded;
-    pier__door door;
+    pier__listen_state listen_state;
     pier__endpoint socket;
     pier_listener *listener;
     struct pier__connection *next; /* for the accept that is pending */
     pier__list landed;             /* connections that have no stream yet */
     pier__list connections;
-    pier__ticker retry;
-} pier__station;
+    pier__timer retry;
+} pier__worker;
 
 struct pier_server {
     pier__handle handle;
     pier__op *keeper; /* keeps the loop busy; NULL once it is closing */
     pier_group *group;
-    pier__tenant tenant;
+    pier__member member;
     pier_addr addr;
     pier_handler *handler;
     void *user;
     uint64_t limit;
     bool spreads; /* the first station accepts for the others */
-    size_t station_count;
+    size_t worker_count;
 
     pier__mutex lock;
     pier__phase phase;
@@ -64,15 +64,15 @@ struct pier_server {
     size_t last_chosen;
     size_t awaited; /* the other stations and the handle's release, which the first outlasts */
 
-    pier__station stations[]; /* the first is on the handle's loop */
+    pier__worker workers[]; /* the first is on the handle's loop */
 };
 
-void pier__station_init(pier__station *station, pier_server *server, pier_loop *loop);
+void pier__worker_init(pier__worker *worker, pier_server *server, pier_loop *loop);
 
 /* Under the lock. */
-void pier__station_nudge(pier__station *station);
+void pier__worker_notify(pier__worker *worker);
 
 /* Stops accepting. On the station's thread. */
-void pier__station_shut_door(pier__station *station);
+void pier__worker_stop_listening(pier__worker *worker);
 
 #endif

@@ -67,7 +67,7 @@ static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__reque
 static pier__request *reap(pier__backend *backend)
 {
     pier__link *link = pier__fair_queue_pop(&((pier__sim_loop *)backend)->answered);
-    return link ? PIER__OWNER(link, pier__request, scratch) : NULL;
+    return link ? PIER__CONTAINER_OF(link, pier__request, scratch) : NULL;
 }
 
 static bool reap_early(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
@@ -79,7 +79,7 @@ static bool reap_early(pier__backend *backend, pier__endpoint *endpoint, pier__r
     return true;
 }
 
-static pier_status expose(pier__backend *backend, pier_native *waitable)
+static pier_status get_waitable(pier__backend *backend, pier_native *waitable)
 {
     (void)backend;
     *waitable = PIER_NO_NATIVE;
@@ -100,7 +100,7 @@ const pier__backend_type pier__sim_type = {
     .wait = pier__sim_wait,
     .reap = reap,
     .reap_early = reap_early,
-    .expose = expose,
+    .get_waitable = get_waitable,
     .park = pier__sim_park,
     .wake = pier__sim_wake,
     .perform = pier__sim_perform,

@@ -154,7 +154,7 @@ void pier__sim_disk_free(pier__sim_disk *disk)
 {
     pier__sim_journal_commit(disk);
     for (pier__link *link; (link = pier__list_pop(&disk->nodes));)
-        free_node(PIER__OWNER(link, pier__sim_node, link));
+        free_node(PIER__CONTAINER_OF(link, pier__sim_node, link));
     free(disk->journal);
     free(disk);
 }
@@ -166,7 +166,7 @@ void pier__sim_disk_crash(pier__sim_disk *disk)
     pier__sim_journal_recover(disk,
                               tears ? (size_t)pier_sim_random(sim, disk->journal_count + 1) : 0);
     for (pier__link *link = disk->nodes.first; link; link = pier__list_next(&disk->nodes, link)) {
-        pier__sim_node *node = PIER__OWNER(link, pier__sim_node, link);
+        pier__sim_node *node = PIER__CONTAINER_OF(link, pier__sim_node, link);
         if (node->stat.type == PIER_TYPE_FILE)
             pier__sim_pages_crash(node);
     }

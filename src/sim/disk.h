@@ -112,7 +112,7 @@ pier__compare_fn pier__sim_by_text;
 
 static inline pier__sim_name *pier__sim_name_of(pier__link *link)
 {
-    return link ? PIER__OWNER(link, pier__sim_name, link) : NULL;
+    return link ? PIER__CONTAINER_OF(link, pier__sim_name, link) : NULL;
 }
 
 /* journal.c */

@@ -11,7 +11,7 @@ void pier__event_set(pier_sim *sim, pier__event *event, pier_time after)
         event->alarm.at = PIER_FOREVER;
     }
     pier__wheel_set(&sim->events, &event->alarm,
-                    after ? pier__later(sim->now, after) : PIER_FOREVER);
+                    after ? pier__time_add(sim->now, after) : PIER_FOREVER);
     if (after == 0) {
         event->alarm.at = AT_ONCE;
         pier__list_push(&sim->immediate, &event->alarm.link);
@@ -21,7 +21,7 @@ void pier__event_set(pier_sim *sim, pier__event *event, pier_time after)
 void pier__events_settle(pier_sim *sim)
 {
     while (!pier__list_empty(&sim->immediate)) {
-        pier__event *event = PIER__OWNER(sim->immediate.first, pier__event, alarm.link);
+        pier__event *event = PIER__CONTAINER_OF(sim->immediate.first, pier__event, alarm.link);
         pier__event_set(sim, event, PIER_FOREVER);
         event->fire(event);
     }
@@ -35,7 +35,7 @@ bool pier__events_advance(pier_sim *sim)
             return false;
         sim->now = pier__wheel_next(&sim->events);
     }
-    pier__event *event = PIER__OWNER(alarm, pier__event, alarm);
+    pier__event *event = PIER__CONTAINER_OF(alarm, pier__event, alarm);
     event->fire(event);
     pier__events_settle(sim);
     return true;

@@ -17,7 +17,7 @@ pier__sim_node *pier__sim_node_of(pier__endpoint *file)
     return open_file_in(file)->node;
 }
 
-static pier_status locate(pier__sim_disk *disk, const pier__open *open, pier__sim_spot *spot)
+static pier_status locate(pier__sim_disk *disk, const pier__open_args *open, pier__sim_spot *spot)
 {
     if (!open->beneath) {
         bool is_exclusive = open->flags & PIER_FILE_EXCLUSIVE;
@@ -29,7 +29,7 @@ static pier_status locate(pier__sim_disk *disk, const pier__open *open, pier__si
                              : status;
 }
 
-static pier_status open_path(pier__sim_disk *disk, pier__open *open, open_file *file)
+static pier_status open_path(pier__sim_disk *disk, pier__open_args *open, open_file *file)
 {
     pier__sim_spot spot;
     pier_status status =
@@ -69,7 +69,7 @@ static pier_status read_file(pier__sim_node *file, pier__request *request, uint6
     size_t size = portion_of(file, request);
     size = size < file->stat.size - offset ? size : (size_t)(file->stat.size - offset);
     for (const pier_space *piece = request->source; request->bytes < size; piece++) {
-        pier_space part = {piece->data, pier__at_most(piece->size, size - request->bytes)};
+        pier_space part = {piece->data, pier__min_size(piece->size, size - request->bytes)};
         pier__sim_pages_read(file, offset + request->bytes, part);
         request->bytes += (uint32_t)part.size;
     }
@@ -84,7 +84,7 @@ static pier_status write_file(pier__sim_node *file, pier__request *request, uint
     pier_status status = size <= INT64_MAX - offset ? PIER_OK : PIER_TOO_LARGE;
     for (const pier_bytes *piece = request->source; status == PIER_OK && request->bytes < size;
          piece++) {
-        pier_bytes part = {piece->data, pier__at_most(piece->size, size - request->bytes)};
+        pier_bytes part = {piece->data, pier__min_size(piece->size, size - request->bytes)};
         status = pier__sim_pages_write(file, offset + request->bytes, part, &request->bytes);
     }
     return status;
@@ -103,7 +103,7 @@ static pier_status call(pier__sim_node *file, pier__request *request)
     case PIER__FILE_STAT:
         *(pier_stat *)request->data = file->stat;
         return PIER_OK;
-    case PIER__FILE_CHANGE:
+    case PIER__FILE_SET_ATTRIBUTES:
         pier__sim_change(file, request->source);
         return PIER_OK;
     case PIER__FILE_TRUNCATE:
@@ -121,7 +121,7 @@ void pier__sim_perform(pier__backend *backend, pier__task *task)
     static const char *const verbs[] = {
         [PIER__FILE_OPEN] = "opens",          [PIER__FILE_READ] = "reads",
         [PIER__FILE_WRITE] = "writes",        [PIER__FILE_APPEND] = "appends",
-        [PIER__FILE_STAT] = "is examined",    [PIER__FILE_CHANGE] = "is changed",
+        [PIER__FILE_STAT] = "is examined",    [PIER__FILE_SET_ATTRIBUTES] = "is changed",
         [PIER__FILE_TRUNCATE] = "is resized", [PIER__FILE_SYNC] = "syncs",
         [PIER__FILE_SYNC_DATA] = "syncs",     [PIER__FILE_CLOSE] = "closes",
     };
@@ -130,7 +130,7 @@ void pier__sim_perform(pier__backend *backend, pier__task *task)
     open_file *file = open_file_in(task->endpoint);
     pier__sim_entry entry = {"file", .verb = verbs[request->kind]};
     if (request->kind == PIER__FILE_OPEN) {
-        entry.text = ((const pier__open *)request->source)->path;
+        entry.text = ((const pier__open_args *)request->source)->path;
         entry.status = open_path(disk, request->data, file);
     } else if (request->kind != PIER__FILE_CLOSE) {
         entry.status = pier__sim_disk_enter(disk);
@@ -140,7 +140,7 @@ void pier__sim_perform(pier__backend *backend, pier__task *task)
     entry.number = is_open ? (uint32_t)file->node->stat.inode : 0;
     entry.bytes = request->bytes;
     pier__sim_log(backend->host, entry);
-    pier__request_fail(request, entry.status, pier__sim_code_for(entry.status));
+    pier__request_set_status(request, entry.status, pier__sim_code_for(entry.status));
     if (request->kind == PIER__FILE_CLOSE)
         pier__sim_node_close(file->node);
 }

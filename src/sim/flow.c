@@ -85,7 +85,7 @@ void pier__sim_flow_retry(pier__sim_socket *socket, pier_time patience)
 static bool deliver(pier__sim_socket *from, size_t most)
 {
     pier__sim_socket *to = from->peer;
-    size_t size = to->is_owned ? pier__at_most(most, room_in(to, &to->incoming)) : 0;
+    size_t size = to->is_owned ? pier__min_size(most, room_in(to, &to->incoming)) : 0;
     if (size == 0 || !make_room(&to->incoming, size))
         return size == 0;
     append(&to->incoming, from->outgoing.memory + from->outgoing.start, size);
@@ -130,7 +130,7 @@ static void arrive(pier__sim_socket *socket)
 
 static void on_transmit(pier__event *transmit)
 {
-    pier__sim_socket *socket = PIER__OWNER(transmit, pier__sim_socket, transmit);
+    pier__sim_socket *socket = PIER__CONTAINER_OF(transmit, pier__sim_socket, transmit);
     const pier__sim_socket *peer = socket->peer;
     bool is_cut = pier__sim_is_cut(socket->host, socket->far_host);
     bool has_bytes = socket->outgoing.size > 0;
@@ -184,7 +184,7 @@ pier_status pier__sim_try_read(pier__sim_socket *socket, pier__request *request)
         return status;
     }
     size_t size =
-        pier__sim_portion(socket->host->sim, pier__at_most(incoming->size, request->size));
+        pier__sim_portion(socket->host->sim, pier__min_size(incoming->size, request->size));
     const uint8_t *data = incoming->memory + incoming->start;
     if (request->kind == PIER__READ)
         memcpy(request->data, data, size);
@@ -207,11 +207,11 @@ pier_status pier__sim_try_send(pier__sim_socket *socket, pier__request *request)
     size_t size = 0;
     for (size_t i = 0; i < request->size; i++)
         size += piece[i].size;
-    size = pier__sim_portion(socket->host->sim, pier__at_most(size, room));
+    size = pier__sim_portion(socket->host->sim, pier__min_size(size, room));
     if (!make_room(&socket->outgoing, size))
         return PIER_NO_MEMORY;
     for (size_t left = size, part; left > 0; left -= part, piece++) {
-        part = pier__at_most(piece->size, left);
+        part = pier__min_size(piece->size, left);
         append(&socket->outgoing, piece->data, part);
     }
     request->bytes = (uint32_t)size;

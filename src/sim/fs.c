@@ -24,17 +24,17 @@ static pier_status logged(pier__caller *caller, const char *verb, const char *pa
     return status;
 }
 
-static pier__sim_node *start_of(const pier__caller *caller, pier__place place)
+static pier__sim_node *start_of(const pier__caller *caller, pier__path_at path_at)
 {
-    return place.directory ? place.directory->node : disk_of(caller)->root;
+    return path_at.directory ? path_at.directory->node : disk_of(caller)->root;
 }
 
-static pier_status find_place(pier__caller *caller, pier__place place, pier__sim_spot *spot)
+static pier_status find_place(pier__caller *caller, pier__path_at path_at, pier__sim_spot *spot)
 {
     pier_status status =
-        pier__sim_find_node(start_of(caller, place), place.path,
-                            place.follow ? PIER__SIM_FOLLOW : PIER__SIM_FOLLOW_IF_SLASHED, spot);
-    return logged(caller, "finds", place.path, status);
+        pier__sim_find_node(start_of(caller, path_at), path_at.path,
+                            path_at.follow ? PIER__SIM_FOLLOW : PIER__SIM_FOLLOW_IF_SLASHED, spot);
+    return logged(caller, "finds", path_at.path, status);
 }
 
 static pier_status find_name(const pier__caller *caller, const char *path, pier__sim_spot *spot)
@@ -66,19 +66,19 @@ static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
     return PIER_OK;
 }
 
-static pier_status describe(pier__caller *caller, pier__place place, pier_stat *stat)
+static pier_status describe(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
 {
     pier__sim_spot spot;
-    pier_status status = find_place(caller, place, &spot);
+    pier_status status = find_place(caller, path_at, &spot);
     if (status == PIER_OK)
         *stat = spot.node->stat;
     return status;
 }
 
-static pier_status change(pier__caller *caller, pier__place place, const pier__attributes *to)
+static pier_status change(pier__caller *caller, pier__path_at path_at, const pier__attributes *to)
 {
     pier__sim_spot spot;
-    pier_status status = find_place(caller, place, &spot);
+    pier_status status = find_place(caller, path_at, &spot);
     if (status == PIER_OK)
         pier__sim_change(spot.node, to);
     return status;
@@ -88,7 +88,7 @@ static pier_status change(pier__caller *caller, pier__place place, const pier__a
 static pier_status check_access(pier__caller *caller, const char *path, uint32_t rights)
 {
     pier_stat stat;
-    pier_status status = describe(caller, (pier__place){path, true}, &stat);
+    pier_status status = describe(caller, (pier__path_at){path, true}, &stat);
     if (status != PIER_OK || !(rights & PIER_MAY_EXECUTE))
         return status;
     return stat.type == PIER_TYPE_DIRECTORY || stat.mode & 0111 ? PIER_OK : PIER_DENIED;
@@ -119,7 +119,7 @@ static bool prepend(char **start, const char *limit, const char *name)
 static pier_status real_path(pier__caller *caller, const char *path, char **real)
 {
     pier__sim_spot spot;
-    pier_status status = find_place(caller, (pier__place){path, true}, &spot);
+    pier_status status = find_place(caller, (pier__path_at){path, true}, &spot);
     if (status != PIER_OK)
         return status;
     char text[PIER__SIM_PATH_SIZE] = "";
@@ -134,7 +134,7 @@ static pier_status real_path(pier__caller *caller, const char *path, char **real
 static pier_status read_link(pier__caller *caller, const char *path, char **target)
 {
     pier__sim_spot spot;
-    pier_status status = find_place(caller, (pier__place){path}, &spot);
+    pier_status status = find_place(caller, (pier__path_at){path}, &spot);
     if (status != PIER_OK)
         return status;
     return spot.node->stat.type == PIER_TYPE_LINK ? give_text(spot.node->target, target)
@@ -172,14 +172,14 @@ static pier_status check_removal(const pier__sim_spot *spot, bool is_directory)
     return is_directory && !pier__splay_empty(&spot->node->names) ? PIER_NOT_EMPTY : PIER_OK;
 }
 
-static pier_status remove_name(pier__caller *caller, pier__place place, bool is_directory)
+static pier_status remove_name(pier__caller *caller, pier__path_at path_at, bool is_directory)
 {
     pier__sim_spot spot;
     pier_status status =
-        pier__sim_find_node(start_of(caller, place), place.path, PIER__SIM_KEEP_LAST, &spot);
+        pier__sim_find_node(start_of(caller, path_at), path_at.path, PIER__SIM_KEEP_LAST, &spot);
     if (status == PIER_OK)
         status = check_removal(&spot, is_directory);
-    return logged(caller, "removes", place.path,
+    return logged(caller, "removes", path_at.path,
                   status == PIER_OK ? pier__sim_relink(spot.node, &spot, NULL) : status);
 }
 
@@ -246,7 +246,8 @@ static pier_status sync_directory(pier__caller *caller, const char *path)
 
 static pier_status make_replacement(pier__caller *caller, pier__replacement *made)
 {
-    pier__open open = {made->path, .flags = PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE};
+    pier__open_args open = {made->path,
+                            .flags = PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE};
     pier__file_request call = {
         .task = {.request = {.kind = PIER__FILE_OPEN, .data = &open}, .endpoint = &made->file}};
     caller->backend->type->perform(caller->backend, &call.task);
@@ -269,10 +270,11 @@ static pier_status find_data(pier__caller *caller, pier__endpoint *file, uint64_
     return PIER_OK;
 }
 
-static pier_status open_directory(pier__caller *caller, pier__place place, pier__directory **opened)
+static pier_status open_directory(pier__caller *caller, pier__path_at path_at,
+                                  pier__directory **opened)
 {
     pier__sim_spot spot;
-    pier_status status = find_place(caller, place, &spot);
+    pier_status status = find_place(caller, path_at, &spot);
     if (status != PIER_OK || spot.node->stat.type != PIER_TYPE_DIRECTORY)
         return status == PIER_OK ? PIER_NOT_DIRECTORY : status;
     pier__directory *made = calloc(1, sizeof *made);

@@ -35,7 +35,7 @@ static void insert(pier__sim_node *directory, pier__sim_name *name)
 
 static pier__sim_name *extract(pier__sim_node *directory, const char *text)
 {
-    pier__sim_name *name = PIER__OWNER(
+    pier__sim_name *name = PIER__CONTAINER_OF(
         pier__splay_remove(&directory->names, pier__sim_by_text, text), pier__sim_name, link);
     name->node->stat.links--;
     touch(directory, name->node);
@@ -68,8 +68,8 @@ pier_status pier__sim_relink(pier__sim_node *node, const pier__sim_spot *from,
     pier__sim_disk *disk = node->disk;
     if (disk->journal_count == MAX_UNCOMMITTED)
         pier__sim_journal_commit(disk);
-    change *journal = pier__with_room(disk->journal, disk->journal_count, &disk->journal_capacity,
-                                      sizeof *journal);
+    change *journal = pier__array_reserve(disk->journal, disk->journal_count,
+                                          &disk->journal_capacity, sizeof *journal);
     if (!journal)
         return PIER_NO_MEMORY;
     disk->journal = journal;

@@ -66,13 +66,13 @@ static void copy_undotted(char copy[PIER_NAME_SIZE], const char *name)
 
 static int by_name(const void *name, const pier__link *node)
 {
-    return pier__compare_words(name, PIER__CONST_OWNER(node, pier_sim_host, by_name)->name);
+    return pier__compare_words(name, PIER__CONST_CONTAINER_OF(node, pier_sim_host, by_name)->name);
 }
 
 static pier_sim_host *host_named(pier_sim *sim, const char *name)
 {
     pier__link *found = pier__splay_find(&sim->hosts_by_name, by_name, name);
-    return found ? PIER__OWNER(found, pier_sim_host, by_name) : NULL;
+    return found ? PIER__CONTAINER_OF(found, pier_sim_host, by_name) : NULL;
 }
 
 void pier__sim_publish_name(pier_sim_host *host)

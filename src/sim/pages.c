@@ -17,22 +17,22 @@ typedef struct page {
 static int by_index(const void *index, const pier__link *node)
 {
     return pier__compare_numbers(*(const uint64_t *)index,
-                                 PIER__CONST_OWNER(node, page, link)->index);
+                                 PIER__CONST_CONTAINER_OF(node, page, link)->index);
 }
 
 static int unsynced_by_index(const void *index, const pier__link *node)
 {
-    return by_index(index, &PIER__CONST_OWNER(node, page, unsynced_link)->link);
+    return by_index(index, &PIER__CONST_CONTAINER_OF(node, page, unsynced_link)->link);
 }
 
 static page *page_of(pier__link *link)
 {
-    return link ? PIER__OWNER(link, page, link) : NULL;
+    return link ? PIER__CONTAINER_OF(link, page, link) : NULL;
 }
 
 static page *unsynced_page_of(pier__link *link)
 {
-    return link ? PIER__OWNER(link, page, unsynced_link) : NULL;
+    return link ? PIER__CONTAINER_OF(link, page, unsynced_link) : NULL;
 }
 
 static const uint8_t *bytes_of(pier__sim_node *file, uint64_t index)
@@ -105,7 +105,7 @@ void pier__sim_pages_read(pier__sim_node *file, uint64_t offset, pier_space into
     for (size_t done = 0, part; done < into.size; done += part, offset += part) {
         const uint8_t *bytes = bytes_of(file, offset / PIER__SIM_PAGE);
         size_t start = (size_t)(offset % PIER__SIM_PAGE);
-        part = pier__at_most(into.size - done, PIER__SIM_PAGE - start);
+        part = pier__min_size(into.size - done, PIER__SIM_PAGE - start);
         if (bytes)
             memcpy((uint8_t *)into.data + done, bytes + start, part);
         else
@@ -123,7 +123,7 @@ pier_status pier__sim_pages_write(pier__sim_node *file, uint64_t offset, pier_by
         if (!into)
             return status == PIER_OK ? PIER_NO_MEMORY : status;
         size_t start = (size_t)(offset % PIER__SIM_PAGE);
-        part = pier__at_most(bytes.size - done, PIER__SIM_PAGE - start);
+        part = pier__min_size(bytes.size - done, PIER__SIM_PAGE - start);
         memcpy(into + start, (const uint8_t *)bytes.data + done, part);
         *written += (uint32_t)part;
         offset += part;

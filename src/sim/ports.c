@@ -10,7 +10,7 @@ enum { FIRST_FREE_PORT = 32768 };
 static pier__sim_socket *next_in(const pier__list *sockets, const pier__sim_socket *after)
 {
     pier__link *link = after ? pier__list_next(sockets, &after->link) : sockets->first;
-    return link ? PIER__OWNER(link, pier__sim_socket, link) : NULL;
+    return link ? PIER__CONTAINER_OF(link, pier__sim_socket, link) : NULL;
 }
 
 static bool is_wildcard(const pier_addr *addr)
@@ -48,7 +48,7 @@ static int compare_bindings(binding one, binding other)
 /* Has a group come before all of its own sockets. */
 static int by_binding(const void *group, const pier__link *node)
 {
-    binding its = binding_of(PIER__CONST_OWNER(node, pier__sim_socket, by_port));
+    binding its = binding_of(PIER__CONST_CONTAINER_OF(node, pier__sim_socket, by_port));
     return compare_bindings(*(const binding *)group, its) <= 0 ? -1 : 1;
 }
 
@@ -57,7 +57,7 @@ static int by_binding(const void *group, const pier__link *node)
 static int by_precedence(const void *key, const pier__link *node)
 {
     const pier__sim_socket *one = key;
-    const pier__sim_socket *other = PIER__CONST_OWNER(node, pier__sim_socket, by_port);
+    const pier__sim_socket *other = PIER__CONST_CONTAINER_OF(node, pier__sim_socket, by_port);
     int order = compare_bindings(binding_of(one), binding_of(other));
     int age = pier__compare_numbers(one->number, other->number);
     return order ? order : binding_of(one).peer->family ? age : -age;
@@ -69,14 +69,14 @@ static pier__sim_socket *next_bound(pier_sim_host *host, binding group,
 {
     pier__link *node = after ? pier__splay_after(&host->ports, by_precedence, after)
                              : pier__splay_seek(&host->ports, by_binding, &group);
-    pier__sim_socket *found = node ? PIER__OWNER(node, pier__sim_socket, by_port) : NULL;
+    pier__sim_socket *found = node ? PIER__CONTAINER_OF(node, pier__sim_socket, by_port) : NULL;
     return found && compare_bindings(group, binding_of(found)) == 0 ? found : NULL;
 }
 
 static bool is_bound(pier_sim_host *host, uint16_t port)
 {
     pier__link *node = pier__splay_seek(&host->ports, by_binding, &(binding){port, STREAM});
-    return node && PIER__OWNER(node, pier__sim_socket, by_port)->local.port == port;
+    return node && PIER__CONTAINER_OF(node, pier__sim_socket, by_port)->local.port == port;
 }
 
 void pier__sim_unbind(pier__sim_socket *socket)

@@ -6,7 +6,7 @@ enum { MOST_DOUBLINGS = 10 };
 /* SplitMix64, for which neighbouring seeds are as good as any. */
 static uint64_t draw(pier_sim *sim)
 {
-    uint64_t bits = sim->chance += UINT64_C(0x9E3779B97F4A7C15);
+    uint64_t bits = sim->prng += UINT64_C(0x9E3779B97F4A7C15);
     bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
     bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
     return bits ^ bits >> 31;

@@ -23,14 +23,14 @@ void pier__sim_socket_log(const pier__sim_socket *socket, const char *verb, size
 static void answer(pier__sim_side *side, pier_status status)
 {
     pier__event_set(side->socket->host->sim, &side->cancel, PIER_FOREVER);
-    pier__request_fail(side->request, status, pier__sim_code_for(status));
+    pier__request_set_status(side->request, status, pier__sim_code_for(status));
     pier__sim_answer(side->loop, side->request);
     side->request = NULL;
 }
 
 static void on_cancel(pier__event *cancel)
 {
-    pier__sim_side *side = PIER__OWNER(cancel, pier__sim_side, cancel);
+    pier__sim_side *side = PIER__CONTAINER_OF(cancel, pier__sim_side, cancel);
     pier__sim_socket_log(side->socket, side == &side->socket->input ? "input" : "output", 0, NULL,
                          PIER_CANCELLED);
     if (side->request->kind == PIER__CONNECT)
@@ -99,7 +99,7 @@ void pier__sim_socket_free(pier__sim_socket *socket)
 static void vanish(pier__list *sockets)
 {
     for (pier__link *link; (link = pier__list_pop(sockets));) {
-        pier__sim_socket *socket = PIER__OWNER(link, pier__sim_socket, link);
+        pier__sim_socket *socket = PIER__CONTAINER_OF(link, pier__sim_socket, link);
         socket->list = NULL;
         unplug(socket);
         socket->failure = PIER_CLOSED;
@@ -147,9 +147,9 @@ static pier_status try_request(pier__sim_socket *socket, pier__request *request)
         return pier__sim_try_shutdown(socket);
     case PIER__READ_FROM:
     case PIER__RECEIVE_FROM:
-        return pier__sim_try_receive_from(socket, (pier__wide_request *)request);
+        return pier__sim_try_receive_from(socket, (pier__large_request *)request);
     case PIER__SEND_TO:
-        return pier__sim_try_send_to(socket, (pier__wide_request *)request);
+        return pier__sim_try_send_to(socket, (pier__large_request *)request);
     default:
         return PIER_UNSUPPORTED;
     }
@@ -315,6 +315,7 @@ pier_status pier__sim_socket_control(pier__sim_loop *loop, pier__endpoint *endpo
         return PIER_CLOSED;
     if (call->kind == PIER__OPEN_TCP || call->kind == PIER__OPEN_UDP)
         return open_socket(loop->base.host, endpoint, call);
-    return call->kind == PIER__OPEN_POLL ? PIER_UNSUPPORTED
-                                         : configure(*pier__sim_socket_in(endpoint), call);
+    return call->kind == PIER__OPEN_READINESS_WAIT
+               ? PIER_UNSUPPORTED
+               : configure(*pier__sim_socket_in(endpoint), call);
 }

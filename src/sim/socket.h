@@ -162,8 +162,8 @@ void pier__sim_flow_retry(pier__sim_socket *socket, pier_time patience);
 
 /* udp.c */
 
-pier_status pier__sim_try_receive_from(pier__sim_socket *socket, pier__wide_request *request);
-pier_status pier__sim_try_send_to(pier__sim_socket *socket, pier__wide_request *request);
+pier_status pier__sim_try_receive_from(pier__sim_socket *socket, pier__large_request *request);
+pier_status pier__sim_try_send_to(pier__sim_socket *socket, pier__large_request *request);
 void pier__sim_udp_drop(pier__sim_socket *socket);
 void pier__sim_udp_drop_all(pier_sim *sim);
 

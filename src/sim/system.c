@@ -4,7 +4,7 @@
 
 /* NOLINTBEGIN(readability-non-const-parameter): the tables give the types */
 
-static pier_status no_listener(pier__caller *caller, pier__wide_endpoint *listener,
+static pier_status no_listener(pier__caller *caller, pier__large_endpoint *listener,
                                const char *name, uint32_t flags)
 {
     (void)caller, (void)listener, (void)name, (void)flags;
@@ -24,9 +24,9 @@ static pier_status no_pair(pier__caller *caller, pier__endpoint *const ends[2], 
     return PIER_UNSUPPORTED;
 }
 
-static pier_status no_nature(pier__caller *caller, pier_native native, pier__nature *nature)
+static pier_status no_nature(pier__caller *caller, pier_native native, pier__handle_info *info)
 {
-    (void)caller, (void)native, (void)nature;
+    (void)caller, (void)native, (void)info;
     return PIER_UNSUPPORTED;
 }
 
@@ -59,7 +59,7 @@ static pier_status no_environment(pier__caller *caller, char **block)
     return PIER_UNSUPPORTED;
 }
 
-static pier_status no_trap(pier__caller *caller, pier__wide_endpoint *trap, uint64_t signals)
+static pier_status no_trap(pier__caller *caller, pier__large_endpoint *trap, uint64_t signals)
 {
     (void)caller, (void)trap, (void)signals;
     return PIER_UNSUPPORTED;

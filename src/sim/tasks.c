@@ -18,7 +18,7 @@ static pier__event *event_of(pier__task *task)
 
 static pier__task *task_of(pier__event *event)
 {
-    return PIER__OWNER(event, pier__task, request.scratch);
+    return PIER__CONTAINER_OF(event, pier__task, request.scratch);
 }
 
 static pier__sim_loop *loop_of(const pier__task *task)
@@ -34,7 +34,7 @@ static void schedule(pier__task *task, void (*fire)(pier__event *), pier_time af
 
 static void turn_away(pier__task *task, pier_status status)
 {
-    pier__request_fail(&task->request, status, 0);
+    pier__request_set_status(&task->request, status, 0);
     pier__sim_answer(loop_of(task), &task->request);
 }
 

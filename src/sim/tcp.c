@@ -26,7 +26,7 @@ static void join(pier__sim_socket *client, pier__sim_socket *server, pier__sim_s
 /* A full backlog gives no answer, as on Linux. */
 static void on_knock(pier__event *transmit)
 {
-    pier__sim_socket *client = PIER__OWNER(transmit, pier__sim_socket, transmit);
+    pier__sim_socket *client = PIER__CONTAINER_OF(transmit, pier__sim_socket, transmit);
     pier_sim_host *far_host = client->far_host;
     bool is_cut = pier__sim_is_cut(client->host, far_host);
     pier__sim_socket *listener =
@@ -73,7 +73,7 @@ pier_status pier__sim_try_connect(pier__sim_socket *socket, const pier__request 
 static pier__sim_socket *take_arrival(pier__sim_socket *listener)
 {
     listener->room++;
-    return PIER__OWNER(pier__list_pop(&listener->arrivals), pier__sim_socket, queued);
+    return PIER__CONTAINER_OF(pier__list_pop(&listener->arrivals), pier__sim_socket, queued);
 }
 
 pier_status pier__sim_try_accept(pier__sim_socket *listener, const pier__request *request)
@@ -115,7 +115,7 @@ static bool is_out_of_reach(const pier__sim_socket *socket)
 
 static void on_probe(pier__event *probe)
 {
-    pier__sim_socket *socket = PIER__OWNER(probe, pier__sim_socket, probe);
+    pier__sim_socket *socket = PIER__CONTAINER_OF(probe, pier__sim_socket, probe);
     if (socket->unanswered_probes == PIER__KEEP_ALIVE_PROBES) {
         pier__sim_flow_fail(socket, PIER_NO_RESPONSE);
     } else if (is_out_of_reach(socket)) {

@@ -8,7 +8,7 @@ enum { MAX_LINKS = 40 };
 
 int pier__sim_by_text(const void *key, const pier__link *node)
 {
-    return strcmp(key, PIER__CONST_OWNER(node, pier__sim_name, link)->text);
+    return strcmp(key, PIER__CONST_CONTAINER_OF(node, pier__sim_name, link)->text);
 }
 
 /* Moves a spot on by one name. */

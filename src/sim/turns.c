@@ -13,20 +13,20 @@ enum { REAL_WAIT_MS = 60000 };
 static pier__sim_loop *next_on(const pier_sim_host *host, const pier__sim_loop *after)
 {
     pier__link *link = after ? pier__list_next(&host->loops, &after->host_link) : host->loops.first;
-    return link ? PIER__OWNER(link, pier__sim_loop, host_link) : NULL;
+    return link ? PIER__CONTAINER_OF(link, pier__sim_loop, host_link) : NULL;
 }
 
 static int held_by_age(const void *loop, const pier__link *node)
 {
     return pier__compare_numbers(((const pier__sim_loop *)loop)->serial,
-                                 PIER__CONST_OWNER(node, pier__sim_loop, held_link)->serial);
+                                 PIER__CONST_CONTAINER_OF(node, pier__sim_loop, held_link)->serial);
 }
 
 /* So that it does not matter which of two real threads came first. */
 static int woken_by_age(const void *loop, const pier__link *node)
 {
     return pier__compare_numbers(((const pier__sim_loop *)loop)->serial,
-                                 PIER__CONST_OWNER(node, pier__sim_loop, wake)->serial);
+                                 PIER__CONST_CONTAINER_OF(node, pier__sim_loop, wake)->serial);
 }
 
 static void set_turn(pier__sim_loop *self, pier_time at)
@@ -36,7 +36,7 @@ static void set_turn(pier__sim_loop *self, pier_time at)
     pier__event_set(sim, &self->turn,
                     after && at > PIER__SIM_HORIZON
                         ? PIER_FOREVER
-                        : pier__later(after, pier__sim_delay(sim, TURN_TIME) + 1));
+                        : pier__time_add(after, pier__sim_delay(sim, TURN_TIME) + 1));
 }
 
 static void rouse(pier__sim_loop *self)
@@ -64,7 +64,7 @@ static void hold_turn(pier__sim_loop *self)
 static void release_turns(pier_sim *sim)
 {
     for (pier__link *link; (link = pier__splay_pop(&sim->held));) {
-        pier__sim_loop *each = PIER__OWNER(link, pier__sim_loop, held_link);
+        pier__sim_loop *each = PIER__CONTAINER_OF(link, pier__sim_loop, held_link);
         each->is_held = false;
         rouse(each);
     }
@@ -72,7 +72,7 @@ static void release_turns(pier_sim *sim)
 
 static void on_turn(pier__event *turn)
 {
-    pier__sim_loop *self = PIER__OWNER(turn, pier__sim_loop, turn);
+    pier__sim_loop *self = PIER__CONTAINER_OF(turn, pier__sim_loop, turn);
     const pier_sim_host *host = self->base.host;
     bool is_dead = pier__sim_is_dead(self);
     if (!is_dead && host->paused_until > host->sim->now) {
@@ -94,7 +94,7 @@ void pier__sim_join(pier__sim_loop *loop)
     loop->serial = ++sim->loops_made;
     pier__list_push(&sim->loops, &loop->link);
     pier__list_push(&loop->base.host->loops, &loop->host_link);
-    loop->base.loop->exposed = true;
+    loop->base.loop->is_embedded = true;
     loop->turn = pier__event_for(on_turn);
     set_turn(loop, 0);
 }
@@ -143,7 +143,7 @@ void pier__sim_park(pier__backend *backend, pier_time until)
 
 static pier__sim_loop *woken_loop(pier__link *wake)
 {
-    return PIER__OWNER(wake, pier__sim_loop, wake);
+    return PIER__CONTAINER_OF(wake, pier__sim_loop, wake);
 }
 
 void pier__sim_wake(pier__backend *backend)
@@ -208,14 +208,14 @@ void pier__sim_wait(pier__backend *backend, pier_time until)
     if (backend->loop->ended)
         sim->winding_up = self;
     pier__sim_park(backend, until);
-    self->is_waiting = backend->loop->parked = true;
+    self->is_waiting = backend->loop->is_parked = true;
     while (self->is_waiting) {
         if (!advance(sim))
             await_thread(sim);
     }
     sim->winding_up = beneath;
     release_turns(sim);
-    backend->loop->parked = false;
+    backend->loop->is_parked = false;
     self->base.host->mourners -= mourns;
 }
 
@@ -224,7 +224,7 @@ static bool is_any_busy(pier_sim *sim)
 {
     pier__list ring = {sim->last_busy ? &sim->last_busy->link : sim->loops.first};
     for (pier__link *link = ring.first; link; link = pier__list_next(&ring, link)) {
-        pier__sim_loop *each = PIER__OWNER(link, pier__sim_loop, link);
+        pier__sim_loop *each = PIER__CONTAINER_OF(link, pier__sim_loop, link);
         if (!pier__sim_is_dead(each) && pier_loop_busy(each->base.loop)) {
             sim->last_busy = each;
             return true;
@@ -237,7 +237,7 @@ static bool is_any_busy(pier_sim *sim)
 static bool is_any_running(pier_sim *sim)
 {
     for (; sim->entered.first; pier__list_pop(&sim->entered)) {
-        pier__sim_loop *each = PIER__OWNER(sim->entered.first, pier__sim_loop, entered_link);
+        pier__sim_loop *each = PIER__CONTAINER_OF(sim->entered.first, pier__sim_loop, entered_link);
         if (each->base.loop->state != PIER__LOOP_IDLE)
             return true;
         each->is_entered = false;

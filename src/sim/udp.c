@@ -25,7 +25,7 @@ typedef struct packet {
 static void drop(pier__list *packets)
 {
     for (pier__link *link; (link = pier__list_pop(packets));) {
-        packet *gone = PIER__OWNER(link, packet, link);
+        packet *gone = PIER__CONTAINER_OF(link, packet, link);
         pier__event_set(gone->sender->sim, &gone->arrival, PIER_FOREVER);
         free(gone);
     }
@@ -60,7 +60,7 @@ static bool has_room(const pier__sim_socket *socket)
 
 static void on_arrival(pier__event *arrival)
 {
-    packet *self = PIER__OWNER(arrival, packet, arrival);
+    packet *self = PIER__CONTAINER_OF(arrival, packet, arrival);
     pier_sim *sim = self->sender->sim;
     pier__list_remove(&sim->datagrams, &self->link);
     bool is_lost =
@@ -126,7 +126,7 @@ static pier_status take_failure(pier__sim_socket *socket)
     return failure;
 }
 
-pier_status pier__sim_try_send_to(pier__sim_socket *socket, pier__wide_request *request)
+pier_status pier__sim_try_send_to(pier__sim_socket *socket, pier__large_request *request)
 {
     const pier_datagram *next = request->request.source;
     size_t count = pier__sim_portion(socket->host->sim, request->request.size);
@@ -142,10 +142,10 @@ pier_status pier__sim_try_send_to(pier__sim_socket *socket, pier__wide_request *
 }
 
 /* False without memory. */
-static bool receive_one(pier__sim_socket *socket, const pier__wide_request *request,
+static bool receive_one(pier__sim_socket *socket, const pier__large_request *request,
                         pier_datagram *into)
 {
-    packet *first = PIER__OWNER(socket->arrivals.first, packet, link);
+    packet *first = PIER__CONTAINER_OF(socket->arrivals.first, packet, link);
     *into = (pier_datagram){request->into.data, first->size, first->from, first->to};
     into->interface_index =
         pier__addr_is_loopback(&first->to) ? PIER__SIM_LOOPBACK_INDEX : PIER__SIM_NETWORK_INDEX;
@@ -155,7 +155,7 @@ static bool receive_one(pier__sim_socket *socket, const pier__wide_request *requ
             return false;
         into->data = pier_buf_data(into->buf);
     } else {
-        into->size = pier__at_most(first->size, request->into.size);
+        into->size = pier__min_size(first->size, request->into.size);
         into->flags = into->size < first->size ? PIER_DATAGRAM_TRUNCATED : 0;
         if (into->size > 0)
             memcpy(request->into.data, first->data, into->size);
@@ -167,7 +167,7 @@ static bool receive_one(pier__sim_socket *socket, const pier__wide_request *requ
     return true;
 }
 
-pier_status pier__sim_try_receive_from(pier__sim_socket *socket, pier__wide_request *request)
+pier_status pier__sim_try_receive_from(pier__sim_socket *socket, pier__large_request *request)
 {
     if (socket->failure || pier__list_empty(&socket->arrivals))
         return socket->failure ? take_failure(socket) : PIER__AGAIN;

@@ -34,7 +34,7 @@ pier_status pier_sim_new(const pier_sim_opts *opts, pier_sim **sim)
     chosen.odds = chosen.odds ? chosen.odds : DEFAULT_ODDS;
     made->opts = chosen;
     made->shares = 1;
-    made->chance = chosen.seed;
+    made->prng = chosen.seed;
     made->now = PIER__SIM_START;
     *sim = made;
     return PIER_OK;
@@ -73,7 +73,7 @@ pier_status pier_sim_add_host(pier_sim *sim, const char *name, const pier_sim_ho
     if (status != PIER_OK)
         return status;
     pier_sim_host **hosts =
-        pier__with_room(sim->hosts, sim->host_count, &sim->host_capacity, sizeof(void *));
+        pier__array_reserve(sim->hosts, sim->host_count, &sim->host_capacity, sizeof(void *));
     if (!hosts)
         return PIER_NO_MEMORY;
     sim->hosts = hosts;

@@ -23,7 +23,7 @@ typedef struct pier__event {
 struct pier_sim {
     pier_sim_opts opts;
     size_t shares; /* the user's, each loop's, and each run's that is in progress */
-    uint64_t chance, digest;
+    uint64_t prng, digest;
     uint32_t last_number; /* of the loops, sockets and files so far */
 
     pier_sim_host **hosts;

@@ -3,7 +3,7 @@
 
 static const pier__op *drain_at(const pier__link *node)
 {
-    return PIER__CONST_OWNER(node, pier__op, link);
+    return PIER__CONST_CONTAINER_OF(node, pier__op, link);
 }
 
 static int by_start(const void *op, const pier__link *node)

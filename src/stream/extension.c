@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-pier_status pier__carrier_fill(pier_loop *loop, pier__request *read, pier__span *input)
+pier_status pier__transport_fill(pier_loop *loop, pier__request *read, pier__span *input)
 {
-    size_t size = pier__at_most(input->size, read->size);
+    size_t size = pier__min_size(input->size, read->size);
     if (read->kind == PIER__READ)
         memcpy(read->data, input->data, size);
     else if (size == pier_buf_size(input->buf))
@@ -21,59 +21,59 @@ pier_status pier__carrier_fill(pier_loop *loop, pier__request *read, pier__span 
     return PIER_OK;
 }
 
-static bool ensure_fittings(pier_stream *stream)
+static bool ensure_extension(pier_stream *stream)
 {
-    if (stream->handle.fitted)
+    if (stream->handle.is_extended)
         return true;
-    pier__fittings *made = pier__borrow(stream->handle.loop->buffers, sizeof *made);
+    pier__stream_extension *made = pier__pooled_alloc(stream->handle.loop->buffers, sizeof *made);
     if (!made)
         return false;
-    *made = (pier__fittings){*stream->handle.type};
+    *made = (pier__stream_extension){*stream->handle.type};
     stream->handle.own_type = &made->type;
-    stream->handle.fitted = true;
+    stream->handle.is_extended = true;
     return true;
 }
 
-pier_status pier__fitting_add(pier__fitting *fitting, pier_stream *stream)
+pier_status pier__attachment_add(pier__attachment *attachment, pier_stream *stream)
 {
     if (stream->handle.closing || stream->handle.covered)
         return pier__handle_refusal(&stream->handle);
-    return pier__fitting_attach(fitting, stream);
+    return pier__attachment_add_unchecked(attachment, stream);
 }
 
-pier_status pier__fitting_attach(pier__fitting *fitting, pier_stream *stream)
+pier_status pier__attachment_add_unchecked(pier__attachment *attachment, pier_stream *stream)
 {
-    if (!ensure_fittings(stream))
+    if (!ensure_extension(stream))
         return PIER_NO_MEMORY;
-    fitting->stream = stream;
-    pier__list_push(&pier__fittings_of(stream)->all, &fitting->link);
-    if (fitting->op)
-        pier__handle_pin(&stream->handle);
+    attachment->stream = stream;
+    pier__list_push(&pier__extension_of(stream)->all, &attachment->link);
+    if (attachment->op)
+        pier__handle_retain(&stream->handle);
     return PIER_OK;
 }
 
-void pier__fitting_remove(pier__fitting *fitting)
+void pier__attachment_remove(pier__attachment *attachment)
 {
-    pier_stream *stream = fitting->stream;
+    pier_stream *stream = attachment->stream;
     if (!stream)
         return;
-    fitting->stream = NULL;
-    pier__list_remove(&pier__fittings_of(stream)->all, &fitting->link);
-    if (fitting->op)
-        pier__handle_unpin(&stream->handle);
+    attachment->stream = NULL;
+    pier__list_remove(&pier__extension_of(stream)->all, &attachment->link);
+    if (attachment->op)
+        pier__handle_release(&stream->handle);
 }
 
-pier__fitting *pier__fitting_next(const pier_stream *stream, const pier__fitting *last)
+pier__attachment *pier__attachment_next(const pier_stream *stream, const pier__attachment *last)
 {
-    if (!stream->handle.fitted)
+    if (!stream->handle.is_extended)
         return NULL;
-    const pier__list *all = &pier__fittings_of(stream)->all;
+    const pier__list *all = &pier__extension_of(stream)->all;
     pier__link *link = last ? pier__list_next(all, &last->link) : all->first;
-    return link ? PIER__OWNER(link, pier__fitting, link) : NULL;
+    return link ? PIER__CONTAINER_OF(link, pier__attachment, link) : NULL;
 }
 
-pier_status pier__fitted_op_new(pier_stream *stream, const pier__op_type *type, size_t size,
-                                pier_cb *cb, void *user, pier__op **op)
+pier_status pier__attached_op_new(pier_stream *stream, const pier__op_type *type, size_t size,
+                                  pier_cb *cb, void *user, pier__op **op)
 {
     pier_loop *loop = stream->handle.loop;
     pier_status status = pier__op_new_on(&stream->handle, type, cb, user, op);
@@ -81,74 +81,74 @@ pier_status pier__fitted_op_new(pier_stream *stream, const pier__op_type *type, 
         status = pier__op_borrow(loop, *op, size);
     if (status != PIER_OK)
         return status;
-    pier__fitting *fitting = (*op)->data;
-    *fitting = (pier__fitting){.op = *op};
-    status = pier__fitting_add(fitting, stream);
+    pier__attachment *attachment = (*op)->data;
+    *attachment = (pier__attachment){.op = *op};
+    status = pier__attachment_add(attachment, stream);
     if (status != PIER_OK) {
-        pier__give_back(fitting);
+        pier__pooled_free(attachment);
         pier__op_abandon(loop, *op);
     }
     return status;
 }
 
-void pier__fitted_op_release(pier__op *op)
+void pier__attached_op_release(pier__op *op)
 {
-    pier__fitting_remove(op->data);
-    pier__give_back(op->data);
+    pier__attachment_remove(op->data);
+    pier__pooled_free(op->data);
 }
 
 pier_status pier__stream_cover(pier_stream *stream, pier_stream *above)
 {
-    if (!ensure_fittings(stream))
+    if (!ensure_extension(stream))
         return PIER_NO_MEMORY;
-    pier__fittings_of(stream)->above = above;
-    pier__handle_disown(&stream->handle);
+    pier__extension_of(stream)->above = above;
+    pier__handle_unregister(&stream->handle);
     stream->handle.covered = true;
     return PIER_OK;
 }
 
-pier_time pier__last_chance(const pier_stream *covered)
+pier_time pier__layer_grace_period(const pier_stream *covered)
 {
-    const pier__fittings *fittings = pier__fittings_of(covered);
-    return fittings->owes_write && !fittings->is_flush_over ? 5 * PIER_SECOND
-                                                            : 10 * PIER_MILLISECOND;
+    const pier__stream_extension *extension = pier__extension_of(covered);
+    return extension->owes_write && !extension->is_flush_over ? 5 * PIER_SECOND
+                                                              : 10 * PIER_MILLISECOND;
 }
 
 void pier__stream_uncover(pier_stream *stream)
 {
-    pier__fittings_of(stream)->above = NULL;
+    pier__extension_of(stream)->above = NULL;
     stream->handle.covered = false;
     pier__handle_open(&stream->handle);
 }
 
-void pier__fittings_abort(pier_stream *stream)
+void pier__attachments_abort(pier_stream *stream)
 {
-    for (pier__fitting *each = NULL; (each = pier__fitting_next(stream, each));) {
+    for (pier__attachment *each = NULL; (each = pier__attachment_next(stream, each));) {
         if (each->op)
             pier__op_interrupt(stream->handle.loop, each->op, PIER_CLOSED);
     }
 }
 
-void pier__fittings_disown(pier_stream *stream)
+void pier__attachments_end_ownership(pier_stream *stream)
 {
-    for (pier__fitting *each = pier__fitting_next(stream, NULL), *next; each; each = next) {
-        next = pier__fitting_next(stream, each);
+    for (pier__attachment *each = pier__attachment_next(stream, NULL), *next; each; each = next) {
+        next = pier__attachment_next(stream, each);
         if (each->is_owners) {
-            pier__fitting_remove(each);
+            pier__attachment_remove(each);
             each->free(each);
         }
     }
 }
 
-void pier__fittings_free(pier_stream *stream)
+void pier__extension_free(pier_stream *stream)
 {
-    if (!stream->handle.fitted)
+    if (!stream->handle.is_extended)
         return;
-    pier__fittings *fittings = pier__fittings_of(stream);
+    pier__stream_extension *extension = pier__extension_of(stream);
     pier__stream_close_natives(stream);
-    for (pier__link *link; (link = pier__list_pop(&fittings->all));) {
-        pier__fitting *fitting = PIER__OWNER(link, pier__fitting, link);
-        fitting->free(fitting);
+    for (pier__link *link; (link = pier__list_pop(&extension->all));) {
+        pier__attachment *attachment = PIER__CONTAINER_OF(link, pier__attachment, link);
+        attachment->free(attachment);
     }
-    pier__give_back(fittings);
+    pier__pooled_free(extension);
 }

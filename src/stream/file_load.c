@@ -87,7 +87,7 @@ static void read_on(load *self, size_t capacity)
     }
     char *into = (char *)pier_buf_data(self->buf) + self->size;
     size_t room = capacity - self->size;
-    self->step = pier__op_hide(
+    self->step = pier__op_make_inner(
         self->loop, self->file ? pier_file_read(self->file, into, room, self->size, on_read, self)
                                : pier_read(self->stream, into, room, on_read, self));
     if (self->step < 0)
@@ -157,7 +157,7 @@ static void release(pier__op *op)
 {
     load *self = op->data;
     pier_buf_release(self->buf);
-    pier__give_back(self);
+    pier__pooled_free(self);
 }
 
 static const pier__op_type load_type = {interrupt, describe, release};
@@ -173,9 +173,9 @@ pier_op pier_file_load(pier_loop *loop, const char *path, size_t limit, const pi
         return status;
 
     load *self = op->data;
-    *self = (load){.loop = loop, .op = op, .limit = pier__at_most(limit, PTRDIFF_MAX - BLOCK)};
+    *self = (load){.loop = loop, .op = op, .limit = pier__min_size(limit, PTRDIFF_MAX - BLOCK)};
     pier_op open = pier__file_open_source(loop, path, opts, on_opened, self);
-    self->step = pier__op_hide(loop, open);
+    self->step = pier__op_make_inner(loop, open);
     if (open > 0)
         return op->id;
     release(op);

@@ -16,8 +16,8 @@
 enum { MAX_LOOKS = 15 };
 
 typedef struct flush {
-    pier__fitting fitting;
-    pier__ticker ticker;
+    pier__attachment attachment;
+    pier__timer timer;
     pier_stream *stream;
     pier__op *op;
     pier_op shutdown, discard; /* each is 0 once it is over */
@@ -33,7 +33,7 @@ typedef struct flush {
 static void look_after(flush *self, pier_time pause)
 {
     pier_loop *loop = self->stream->handle.loop;
-    pier__ticker_set(loop, &self->ticker, pier__from_now(loop, pause));
+    pier__timer_set(loop, &self->timer, pier__from_now(loop, pause));
 }
 
 /* With no read pending, nothing else would hear of a failure. */
@@ -50,7 +50,7 @@ static void ask_for_failure(flush *self, pier_stream *socket)
 static bool answers_own_mark(const flush *self, const pier_stream *bottom)
 {
     return bottom != self->stream && bottom->handle.failure == PIER_RESET &&
-           (self->had_read_end || pier__fittings_of(bottom)->peer_ended_first);
+           (self->had_read_end || pier__extension_of(bottom)->peer_ended_first);
 }
 
 /* The status of a flush whose writes have all succeeded, or PIER__AGAIN if it is too early to say.
@@ -66,7 +66,8 @@ static pier_status judge(flush *self)
     if (bottom->handle.failure != PIER_OK && (unsent > 0 || !answers_own_mark(self, bottom)))
         return bottom->handle.failure;
     if (unsent < 0)
-        return self->was_impatient && bottom->handle.sort == PIER__TCP ? PIER_CANCELLED : PIER_OK;
+        return self->was_impatient && bottom->handle.kind == PIER__KIND_TCP ? PIER_CANCELLED
+                                                                            : PIER_OK;
     return pier__op_interrupted(self->op) ? PIER_CANCELLED : PIER__AGAIN;
 }
 
@@ -76,12 +77,12 @@ static void release_layers(const flush *self)
 {
     bool is_given_up = pier__op_interrupted(self->op) && self->op->status != PIER_CLOSED;
     for (pier_stream *each = self->stream; (each = pier__stream_below(each));)
-        pier__fittings_of(each)->is_flush_over = self->status == PIER_OK || is_given_up;
+        pier__extension_of(each)->is_flush_over = self->status == PIER_OK || is_given_up;
 }
 
 static void close_if_over(flush *self)
 {
-    if (self->shutdown || self->discard || !self->fitting.stream)
+    if (self->shutdown || self->discard || !self->attachment.stream)
         return;
     pier_status status = self->status == PIER_OK ? judge(self) : self->status;
     if (status == PIER__AGAIN) {
@@ -92,12 +93,12 @@ static void close_if_over(flush *self)
     self->status = status;
     release_layers(self);
     look_after(self, PIER_FOREVER);
-    pier__fitting_remove(&self->fitting);
+    pier__attachment_remove(&self->attachment);
 }
 
-static void on_look(pier__ticker *ticker)
+static void on_look(pier__timer *timer)
 {
-    flush *self = PIER__OWNER(ticker, flush, ticker);
+    flush *self = PIER__CONTAINER_OF(timer, flush, timer);
     pier_loop *loop = self->stream->handle.loop;
     const pier__op *discard = pier__op_find(loop, self->discard);
     if (!discard) {
@@ -158,7 +159,7 @@ static void interrupt_flush(pier_loop *loop, pier__op *op)
     flush *self = op->data;
     pier__handle_abort(&self->stream->handle);
     /* Not at once: the stream's fittings may be in the middle of being aborted. */
-    if (self->fitting.stream)
+    if (self->attachment.stream)
         look_after(self, 0);
 }
 
@@ -168,7 +169,7 @@ static const pier__op_type flush_type = {.interrupt = interrupt_flush,
 /* A layer's input ends at its mark, and the marks of those below it are yet to come. */
 static void read_past_end_marks(pier_stream *stream)
 {
-    for (; stream->handle.sort == PIER__LAYERED; stream = pier__stream_below(stream)) {
+    for (; stream->handle.kind == PIER__KIND_LAYERED; stream = pier__stream_below(stream)) {
         pier__cover_of(stream)->discards = true;
         stream->read_end = PIER_OK;
     }
@@ -179,18 +180,18 @@ static void take_over_input(flush *self, pier__op *discard)
 {
     pier_stream *stream = self->stream;
     pier__reads_abort(stream);
-    self->fitting.op = NULL; /* so that the flush itself is spared */
-    pier__fittings_abort(stream);
-    self->fitting.op = self->op;
+    self->attachment.op = NULL; /* so that the flush itself is spared */
+    pier__attachments_abort(stream);
+    self->attachment.op = self->op;
     self->had_read_end = stream->read_end == PIER_END;
     read_past_end_marks(stream);
     /* Only a connection is harmed by unread input. A terminal's belongs to whoever reads next. */
-    pier__sort sort = pier__stream_bottom(stream)->handle.sort;
-    if (sort == PIER__BLOCKING || sort == PIER__PIPE) {
+    pier__handle_kind kind = pier__stream_bottom(stream)->handle.kind;
+    if (kind == PIER__KIND_BLOCKING || kind == PIER__KIND_PIPE) {
         pier__op_abandon(stream->handle.loop, discard);
         return;
     }
-    self->discard = pier__op_hide(stream->handle.loop, discard->id);
+    self->discard = pier__op_make_inner(stream->handle.loop, discard->id);
     pier__reads_add(stream, discard);
 }
 
@@ -199,12 +200,12 @@ static pier_status start_flush(flush *self)
     pier_stream *stream = self->stream;
     pier_loop *loop = stream->handle.loop;
     pier__op *discard;
-    pier_status status = pier__fitting_add(&self->fitting, stream);
+    pier_status status = pier__attachment_add(&self->attachment, stream);
     if (status == PIER_OK)
         status = pier__discard_new(stream, on_discarded, self, &discard);
     if (status != PIER_OK)
         return status;
-    self->shutdown = pier__op_hide(
+    self->shutdown = pier__op_make_inner(
         loop, pier__writes_end(stream, pier__flush_tells_peer(stream), on_flushed, self));
     if (self->shutdown < 0) {
         pier__op_abandon(loop, discard);
@@ -227,12 +228,12 @@ pier_op pier_flush_close(pier_stream *stream, pier_cb *cb, void *user)
         return status;
 
     flush *self = op->data;
-    *self = (flush){{.op = op}, pier__ticker_for(on_look), stream, op, .pause = FIRST_PAUSE};
+    *self = (flush){{.op = op}, pier__timer_for(on_look), stream, op, .pause = FIRST_PAUSE};
     status = start_flush(self);
     if (status == PIER_OK)
         return op->id;
-    pier__fitting_remove(&self->fitting);
-    pier__give_back(self);
+    pier__attachment_remove(&self->attachment);
+    pier__pooled_free(self);
     pier__op_abandon(loop, op);
     return status;
 }

@@ -87,7 +87,7 @@ pier_status pier_limiter_new(pier_loop *loop, uint64_t rate, const pier_limiter_
 
     pier_limiter *made = pier__allocate_zeroed(&loop->allocator, sizeof *made);
     if (!made || !pier__mutex_init(&made->lock)) {
-        pier__release(&loop->allocator, made, sizeof *made);
+        pier__deallocate(&loop->allocator, made, sizeof *made);
         return PIER_NO_MEMORY;
     }
     made->allocator = loop->allocator;
@@ -123,7 +123,7 @@ void pier_limiter_free(pier_limiter *limiter)
     if (!limiter || atomic_fetch_sub(&limiter->shares, 1) > 1)
         return;
     pier__mutex_destroy(&limiter->lock);
-    pier__release(&limiter->allocator, limiter, sizeof *limiter);
+    pier__deallocate(&limiter->allocator, limiter, sizeof *limiter);
 }
 
 static uint64_t lesser(uint64_t a, uint64_t b)

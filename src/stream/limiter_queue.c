@@ -41,14 +41,13 @@ void pier__limiter_leave(pier_loop *loop, pier__limiter_waiter *waiter)
     pier__splay_remove(&loop->limiter_waiters, by_turn, waiter);
     waiter->limiter = NULL;
     pier__limiter_waiter *first = first_at(loop, limiter);
-    if (first && first->ticker->alarm.at == PIER_FOREVER) {
+    if (first && first->timer->alarm.at == PIER_FOREVER) {
         pier_time now = pier_now(loop);
-        pier__ticker_set(loop, first->ticker,
-                         now + pier__limiter_wait(limiter, first->ticket, now));
+        pier__timer_set(loop, first->timer, now + pier__limiter_wait(limiter, first->ticket, now));
     }
 }
 
-bool pier__limiter_await(pier_loop *loop, pier__limiter_waiter *waiter, pier__ticker *ticker,
+bool pier__limiter_await(pier_loop *loop, pier__limiter_waiter *waiter, pier__timer *timer,
                          pier_limiter *limiter, uint64_t ticket, pier_time now)
 {
     pier_time wait = pier__limiter_wait(limiter, ticket, now);
@@ -57,10 +56,10 @@ bool pier__limiter_await(pier_loop *loop, pier__limiter_waiter *waiter, pier__ti
     if (wait == 0)
         return false;
     if (!waiter->limiter) {
-        *waiter = (pier__limiter_waiter){.limiter = limiter, ticket, ++loop->serial, ticker};
+        *waiter = (pier__limiter_waiter){.limiter = limiter, ticket, ++loop->serial, timer};
         pier__splay_add(&loop->limiter_waiters, by_turn, waiter, &waiter->node);
     }
     if (first_at(loop, limiter) == waiter)
-        pier__ticker_set(loop, ticker, now + wait);
+        pier__timer_set(loop, timer, now + wait);
     return true;
 }

@@ -13,12 +13,12 @@ typedef struct pier__limiter_waiter {
     pier__link node;
     pier_limiter *limiter; /* NULL unless it is in a queue */
     uint64_t ticket, serial;
-    pier__ticker *ticker;
+    pier__timer *timer;
 } pier__limiter_waiter;
 
-/* Returns false if the ticket is due. Otherwise the waiter is in the limiter's queue, and `ticker`
+/* Returns false if the ticket is due. Otherwise the waiter is in the limiter's queue, and `timer`
  * rings when it is time to call this again. */
-bool pier__limiter_await(pier_loop *loop, pier__limiter_waiter *waiter, pier__ticker *ticker,
+bool pier__limiter_await(pier_loop *loop, pier__limiter_waiter *waiter, pier__timer *timer,
                          pier_limiter *limiter, uint64_t ticket, pier_time now);
 
 /* Takes a waiter out of its queue, if it is in one. Its ticker is left as it is. */

@@ -7,7 +7,7 @@
 enum { CAPACITY = 64 * 1024 };
 
 typedef struct end {
-    pier__carrier carrier;
+    pier__transport transport;
     struct pair *pair;
     struct end *peer;
     pier__span input;
@@ -23,8 +23,8 @@ typedef struct pair {
 
 static void answer(end *self, pier__request **waiting, pier_status status)
 {
-    pier__request_fail(*waiting, status, 0);
-    pier__request_answer(self->pair->loop, *waiting);
+    pier__request_set_status(*waiting, status, 0);
+    pier__request_complete(self->pair->loop, *waiting);
     *waiting = NULL;
 }
 
@@ -37,7 +37,7 @@ static void try_send(end *self)
     pier_status status = self->peer->is_closed ? PIER_RESET : PIER_OK;
     const pier_bytes *pieces = send->source;
     for (uint32_t i = 0; i < send->size && held->size < CAPACITY && status == PIER_OK; i++) {
-        size_t share = pier__at_most(pieces[i].size, CAPACITY - held->size);
+        size_t share = pier__min_size(pieces[i].size, CAPACITY - held->size);
         if (pier__span_append(self->pair->loop->buffers, held, pieces[i].data, share, CAPACITY))
             send->bytes += (uint32_t)share;
         else
@@ -49,7 +49,7 @@ static void try_send(end *self)
 static void try_read(end *self)
 {
     if (self->read && self->input.size > 0)
-        answer(self, &self->read, pier__carrier_fill(self->pair->loop, self->read, &self->input));
+        answer(self, &self->read, pier__transport_fill(self->pair->loop, self->read, &self->input));
     else if (self->read && self->peer->has_ended)
         answer(self, &self->read, self->peer->dropped_input ? PIER_RESET : PIER_END);
 }
@@ -61,9 +61,9 @@ static void move_bytes(end *from)
     try_send(from);
 }
 
-static void submit(pier__carrier *carrier, pier__request *request)
+static void submit(pier__transport *transport, pier__request *request)
 {
-    end *self = PIER__OWNER(carrier, end, carrier);
+    end *self = PIER__CONTAINER_OF(transport, end, transport);
     pier__request_begin(request);
     if (request->kind == PIER__SEND) {
         self->send = request;
@@ -73,19 +73,19 @@ static void submit(pier__carrier *carrier, pier__request *request)
         self->has_ended = true;
         self->is_closed = request->kind == PIER__CLOSE;
         self->dropped_input = self->is_closed && self->input.size > 0;
-        pier__request_answer(self->pair->loop, request);
+        pier__request_complete(self->pair->loop, request);
     }
     if (self->is_closed)
         pier__span_clear(&self->input);
     move_bytes(self);
     move_bytes(self->peer);
     if (self->is_closed && self->peer->is_closed)
-        pier__give_back(self->pair);
+        pier__pooled_free(self->pair);
 }
 
-static void recall(pier__carrier *carrier, pier__request *request)
+static void cancel(pier__transport *transport, pier__request *request)
 {
-    end *self = PIER__OWNER(carrier, end, carrier);
+    end *self = PIER__CONTAINER_OF(transport, end, transport);
     if (request == self->read)
         answer(self, &self->read, PIER_CANCELLED);
     else if (request == self->send)
@@ -103,16 +103,16 @@ pier_status pier_memory_pair(pier_loop *loop, pier_stream **first, pier_stream *
     if (pier__loop_check(loop) != PIER_OK)
         return pier__loop_check(loop);
 
-    pier_stream *streams[] = {pier__stream_new(loop, PIER__MEMORY),
-                              pier__stream_new(loop, PIER__MEMORY)};
-    pair *made = streams[0] && streams[1] ? pier__borrow(loop->buffers, sizeof *made) : NULL;
+    pier_stream *streams[] = {pier__stream_new(loop, PIER__KIND_MEMORY),
+                              pier__stream_new(loop, PIER__KIND_MEMORY)};
+    pair *made = streams[0] && streams[1] ? pier__pooled_alloc(loop->buffers, sizeof *made) : NULL;
     for (size_t i = 0; made && i < 2; i++) {
         made->loop = loop;
-        made->ends[i] = (end){{submit, recall}, made, &made->ends[1 - i]};
-        streams[i]->carrier = &made->ends[i].carrier;
+        made->ends[i] = (end){{submit, cancel}, made, &made->ends[1 - i]};
+        streams[i]->transport = &made->ends[i].transport;
     }
     pier_status status = made ? PIER_OK : PIER_NO_MEMORY;
-    *first = pier__stream_settle(streams[0], status);
-    *second = pier__stream_settle(streams[1], status);
+    *first = pier__stream_open_or_free(streams[0], status);
+    *second = pier__stream_open_or_free(streams[1], status);
     return status;
 }

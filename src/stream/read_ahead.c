@@ -4,95 +4,97 @@
 #include "stream/stream.h"
 
 /* The read-ahead of a stream that has not read a frame. */
-typedef struct plain_stock {
-    pier__stock stock;
-    pier__fitting fitting;
-} plain_stock;
+typedef struct plain_read_ahead {
+    pier__read_ahead read_ahead;
+    pier__attachment attachment;
+} plain_read_ahead;
 
-static pier_status purge_nothing(pier__stock *stock)
+static pier_status purge_nothing(pier__read_ahead *read_ahead)
 {
-    (void)stock;
+    (void)read_ahead;
     return PIER_OK;
 }
 
-static void free_stock(pier__fitting *fitting)
+static void free_read_ahead(pier__attachment *attachment)
 {
-    plain_stock *self = PIER__OWNER(fitting, plain_stock, fitting);
-    pier__backlog_take(&self->stock.backlog, NULL, SIZE_MAX);
-    pier__give_back(self);
+    plain_read_ahead *self = PIER__CONTAINER_OF(attachment, plain_read_ahead, attachment);
+    pier__input_buffer_take(&self->read_ahead.buffer, NULL, SIZE_MAX);
+    pier__pooled_free(self);
 }
 
-static pier__stock *add_stock(pier_stream *stream)
+static pier__read_ahead *add_read_ahead(pier_stream *stream)
 {
     pier__buffers *buffers = stream->handle.loop->buffers;
-    plain_stock *made = pier__borrow(buffers, sizeof *made);
+    plain_read_ahead *made = pier__pooled_alloc(buffers, sizeof *made);
     if (!made)
         return NULL;
-    *made = (plain_stock){{{buffers}, purge_nothing, .last_read = -1}, {.free = free_stock}};
-    if (pier__fitting_attach(&made->fitting, stream) != PIER_OK) {
-        pier__give_back(made);
+    *made =
+        (plain_read_ahead){{{buffers}, purge_nothing, .last_read = -1}, {.free = free_read_ahead}};
+    if (pier__attachment_add_unchecked(&made->attachment, stream) != PIER_OK) {
+        pier__pooled_free(made);
         return NULL;
     }
-    pier__stream_set_stock(stream, &made->stock);
-    return &made->stock;
+    pier__stream_set_read_ahead(stream, &made->read_ahead);
+    return &made->read_ahead;
 }
 
-void pier__stream_set_stock(pier_stream *stream, pier__stock *stock)
+void pier__stream_set_read_ahead(pier_stream *stream, pier__read_ahead *read_ahead)
 {
-    pier__stock *old = pier__stock_of(stream);
-    pier__fittings_of(stream)->stock = stock;
+    pier__read_ahead *old = pier__read_ahead_of(stream);
+    pier__extension_of(stream)->read_ahead = read_ahead;
     if (!old)
         return;
     assert(!old->cut);
-    stock->backlog = old->backlog;
-    plain_stock *replaced = PIER__OWNER(old, plain_stock, stock);
-    pier__fitting_remove(&replaced->fitting);
-    pier__give_back(replaced);
+    read_ahead->buffer = old->buffer;
+    plain_read_ahead *replaced = PIER__CONTAINER_OF(old, plain_read_ahead, read_ahead);
+    pier__attachment_remove(&replaced->attachment);
+    pier__pooled_free(replaced);
 }
 
 bool pier__stream_put_back(pier_stream *stream, pier_buf *input)
 {
-    pier__stock *stock = pier__stock_of(stream) ? pier__stock_of(stream) : add_stock(stream);
-    if (!stock)
+    pier__read_ahead *read_ahead =
+        pier__read_ahead_of(stream) ? pier__read_ahead_of(stream) : add_read_ahead(stream);
+    if (!read_ahead)
         return false;
-    assert(pier__backlog_size(&stock->backlog) == 0);
-    pier__backlog_add(&stock->backlog, pier_buf_retain(input));
+    assert(pier__input_buffer_size(&read_ahead->buffer) == 0);
+    pier__input_buffer_add(&read_ahead->buffer, pier_buf_retain(input));
     return true;
 }
 
-pier__parcel *pier__stream_take_natives(pier_stream *stream)
+pier__descriptor_message *pier__stream_take_natives(pier_stream *stream)
 {
-    pier__parcel *parcel = pier__fittings_of(stream)->natives;
-    pier__fittings_of(stream)->natives = NULL;
-    return parcel;
+    pier__descriptor_message *message = pier__extension_of(stream)->natives;
+    pier__extension_of(stream)->natives = NULL;
+    return message;
 }
 
 void pier__stream_close_natives(pier_stream *stream)
 {
-    pier__parcel *parcel = pier__stream_take_natives(stream);
-    for (size_t i = 0; parcel && i < parcel->count; i++)
-        stream->handle.loop->system->natives->close(parcel->natives[i]);
-    pier__give_back(parcel);
+    pier__descriptor_message *message = pier__stream_take_natives(stream);
+    for (size_t i = 0; message && i < message->count; i++)
+        stream->handle.loop->system->natives->close(message->natives[i]);
+    pier__pooled_free(message);
 }
 
 void pier__stream_close_passed_natives(pier_stream *stream)
 {
-    const pier__fittings *fittings = pier__fittings_of(stream);
-    if (fittings->natives && fittings->stock->backlog.position >= fittings->natives_end)
+    const pier__stream_extension *extension = pier__extension_of(stream);
+    if (extension->natives && extension->read_ahead->buffer.position >= extension->natives_end)
         pier__stream_close_natives(stream);
 }
 
-void pier__stream_keep_natives(pier_stream *stream, pier__parcel *parcel)
+void pier__stream_keep_natives(pier_stream *stream, pier__descriptor_message *message)
 {
-    if (parcel->count == 0 && !parcel->is_cut_short) {
-        pier__give_back(parcel);
+    if (message->count == 0 && !message->is_cut_short) {
+        pier__pooled_free(message);
         return;
     }
     /* A frame has needed all the input of the earlier ones. Keeping them too would have no bound.
      */
     pier__stream_close_natives(stream);
-    pier__fittings *fittings = pier__fittings_of(stream);
-    const pier__backlog *backlog = &fittings->stock->backlog;
-    fittings->natives = parcel;
-    fittings->natives_end = backlog->position + pier__backlog_size(backlog);
+    pier__stream_extension *extension = pier__extension_of(stream);
+    const pier__input_buffer *buffer = &extension->read_ahead->buffer;
+    extension->natives = message;
+    extension->natives_end = buffer->position + pier__input_buffer_size(buffer);
 }

@@ -39,26 +39,26 @@ static void release_receive(pier__op *op)
     pier_buf_release(op->data);
 }
 
-static void describe_parcel(const pier__op *op, pier_result *result)
+static void describe_message(const pier__op *op, pier_result *result)
 {
-    const pier__parcel *parcel = op->data;
+    const pier__descriptor_message *message = op->data;
     describe_read(op, result);
-    result->buf = parcel->buf;
-    result->data = pier_buf_data(parcel->buf);
-    result->natives = parcel->count ? parcel->natives : NULL;
-    result->count = parcel->count;
+    result->buf = message->buf;
+    result->data = pier_buf_data(message->buf);
+    result->natives = message->count ? message->natives : NULL;
+    result->count = message->count;
 }
 
-static void release_parcel(pier__op *op)
+static void release_message(pier__op *op)
 {
-    pier__parcel *parcel = op->data;
-    pier_buf_release(parcel->buf);
-    pier__give_back(parcel);
+    pier__descriptor_message *message = op->data;
+    pier_buf_release(message->buf);
+    pier__pooled_free(message);
 }
 
 /* A receive that takes descriptors too. It becomes one of the next type, or a plain receive. */
 static const pier__op_type natives_type = {interrupt, pier__stream_describe, NULL};
-static const pier__op_type parcel_type = {interrupt, describe_parcel, release_parcel};
+static const pier__op_type message_type = {interrupt, describe_message, release_message};
 static const pier__op_type read_type = {interrupt, describe_read, NULL};
 static const pier__op_type exact_type = {interrupt, describe_read, NULL};
 static const pier__op_type receive_type = {interrupt, describe_receive, release_receive};
@@ -74,32 +74,32 @@ static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status 
     pier_loop *loop = stream->handle.loop;
     pier__op_complete(loop, op, status, os_error);
 
-    pier__stock *stock = pier__stock_of(stream);
-    if (!stock)
+    pier__read_ahead *read_ahead = pier__read_ahead_of(stream);
+    if (!read_ahead)
         return;
     pier__stream_close_passed_natives(stream);
     pier__valve *valve = pier__valve_of(stream);
     if (valve && (got > 0 || status == PIER_OK))
         valve->heard(valve);
     /* Only from the callback of the last, or it might overtake another read. */
-    if (stock->last_read == loop->delivering && status == PIER_OK)
-        pier__op_hasten(loop, op);
-    stock->last_read = op->id;
+    if (read_ahead->last_read == loop->delivering && status == PIER_OK)
+        pier__op_run_next(loop, op);
+    read_ahead->last_read = op->id;
 }
 
 static pier_status status_of_success(const pier__op *op)
 {
-    const pier__parcel *parcel = op->type == &parcel_type ? op->data : NULL;
-    return parcel && parcel->is_cut_short ? PIER_NO_DESCRIPTORS : PIER_OK;
+    const pier__descriptor_message *message = op->type == &message_type ? op->data : NULL;
+    return message && message->is_cut_short ? PIER_NO_DESCRIPTORS : PIER_OK;
 }
 
 static void on_returned(pier__request *request);
-static void on_stocked(pier__request *request);
+static void on_refilled(pier__request *request);
 
 static void attempt(pier_stream *stream, const pier__op *op, uint64_t got)
 {
     pier__request *request = &stream->request;
-    request->returned = on_returned;
+    request->on_complete = on_returned;
     if (op->type == &receive_type || op->type == &discard_type) {
         request->kind = PIER__RECEIVE;
         request->size = op->type == &receive_type ? (uint32_t)op->size : PIER__BUF_MAX;
@@ -125,18 +125,19 @@ static void go_on(pier_stream *stream, pier__op *op, uint64_t got)
 
 static void finish_with(pier_stream *stream, pier__op *op, pier_buf *buf)
 {
-    pier__parcel *parcel = op->type == &natives_type ? pier__stream_take_natives(stream) : NULL;
-    pier__give_back(op->data); /* a frame's rule */
-    op->type = parcel ? &parcel_type : &receive_type;
-    op->data = parcel ? (void *)parcel : buf;
-    if (parcel)
-        parcel->buf = buf;
+    pier__descriptor_message *message =
+        op->type == &natives_type ? pier__stream_take_natives(stream) : NULL;
+    pier__pooled_free(op->data); /* a frame's rule */
+    op->type = message ? &message_type : &receive_type;
+    op->data = message ? (void *)message : buf;
+    if (message)
+        message->buf = buf;
     finish(stream, op, pier_buf_size(buf), status_of_success(op), 0);
 }
 
-static void draw_into_memory(pier_stream *stream, pier__backlog *backlog, pier__op *op)
+static void draw_into_memory(pier_stream *stream, pier__input_buffer *buffer, pier__op *op)
 {
-    size_t got = pier__backlog_take(backlog, op->data, (size_t)op->size);
+    size_t got = pier__input_buffer_take(buffer, op->data, (size_t)op->size);
     if (op->type == &read_type || got == op->size)
         finish(stream, op, got, PIER_OK, 0);
     else if (pier__op_interrupted(op))
@@ -147,22 +148,22 @@ static void draw_into_memory(pier_stream *stream, pier__backlog *backlog, pier__
 
 /* Serves a read from the stock. PIER_INCOMPLETE: the stock needs more. PIER__AGAIN: it has no part
  * in this read. */
-static pier_status draw(pier_stream *stream, pier__stock *stock, pier__op *op)
+static pier_status draw(pier_stream *stream, pier__read_ahead *read_ahead, pier__op *op)
 {
     pier_buf *buf = NULL;
-    pier_status status = stock->purge(stock);
+    pier_status status = read_ahead->purge(read_ahead);
     if (status == PIER_INCOMPLETE)
         return status;
     if (status == PIER_OK && op->type == &frame_type) {
-        status = stock->cut(stock, &op->data, stream->read_end == PIER_END, &buf);
+        status = read_ahead->cut(read_ahead, &op->data, stream->read_end == PIER_END, &buf);
     } else if (status == PIER_OK) {
-        if (pier__backlog_size(&stock->backlog) == 0)
+        if (pier__input_buffer_size(&read_ahead->buffer) == 0)
             return PIER__AGAIN;
         if (op->type == &read_type || op->type == &exact_type) {
-            draw_into_memory(stream, &stock->backlog, op);
+            draw_into_memory(stream, &read_ahead->buffer, op);
             return PIER_OK;
         }
-        buf = pier__backlog_take_front(&stock->backlog);
+        buf = pier__input_buffer_take_front(&read_ahead->buffer);
         status = buf ? PIER_OK : PIER_NO_MEMORY;
     }
     if (status == PIER_INCOMPLETE)
@@ -174,16 +175,16 @@ static pier_status draw(pier_stream *stream, pier__stock *stock, pier__op *op)
     return PIER_OK;
 }
 
-static void restock(pier_stream *stream, pier__stock *stock, pier__op *op)
+static void refill_read_ahead(pier_stream *stream, pier__read_ahead *read_ahead, pier__op *op)
 {
     pier_status status = stream->read_end;
-    if (status == PIER_OK && !pier__backlog_prepare(&stock->backlog))
+    if (status == PIER_OK && !pier__input_buffer_prepare(&read_ahead->buffer))
         status = PIER_NO_MEMORY;
     if (status != PIER_OK) {
         finish(stream, op, 0, status, 0);
         return;
     }
-    stream->request.returned = on_stocked;
+    stream->request.on_complete = on_refilled;
     stream->request.kind =
         pier__stream_passes_natives(stream) ? PIER__RECEIVE_NATIVES : PIER__RECEIVE;
     stream->request.size = PIER__BUF_MAX;
@@ -196,17 +197,17 @@ static void begin(pier_stream *stream, pier__op *op)
         finish(stream, op, 0, PIER_OK, 0);
         return;
     }
-    pier__stock *stock = op->type == &discard_type ? NULL : pier__stock_of(stream);
-    pier_status status = stock ? draw(stream, stock, op) : PIER__AGAIN;
+    pier__read_ahead *read_ahead = op->type == &discard_type ? NULL : pier__read_ahead_of(stream);
+    pier_status status = read_ahead ? draw(stream, read_ahead, op) : PIER__AGAIN;
     if (status == PIER__AGAIN)
         go_on(stream, op, 0);
     else if (status == PIER_INCOMPLETE)
-        restock(stream, stock, op);
+        refill_read_ahead(stream, read_ahead, op);
 }
 
 static void serve(pier_stream *stream)
 {
-    for (pier__op *op; !stream->request.out && (op = pier__op_of(stream->reads.first));) {
+    for (pier__op *op; !stream->request.in_flight && (op = pier__op_of(stream->reads.first));) {
         if (pier__op_interrupted(op))
             finish(stream, op, 0, PIER_CANCELLED, 0);
         else
@@ -227,7 +228,7 @@ static uint64_t take_bytes(pier__op *op, const pier__request *request)
         return 0;
     }
     if (op->type == &natives_type)
-        op->type = &parcel_type;
+        op->type = &message_type;
     op->data = request->data;
     return request->bytes;
 }
@@ -239,7 +240,7 @@ static pier_status take_status(pier_stream *stream, pier_status status)
     if (stream->read_end == PIER_CLOSED)
         return PIER_CLOSED; /* it was severed, which is no end of the peer's */
     status = pier__stream_note_failure(stream, status);
-    if (!pier__will_pass(status))
+    if (!pier__is_transient(status))
         stream->read_end = (int16_t)status;
     return status;
 }
@@ -250,23 +251,24 @@ static bool is_kept(pier_stream *stream, pier__request *request)
     return valve && valve->keeps(valve, request);
 }
 
-static void on_stocked(pier__request *request)
+static void on_refilled(pier__request *request)
 {
-    pier_stream *stream = PIER__OWNER(request, pier_stream, request);
+    pier_stream *stream = PIER__CONTAINER_OF(request, pier_stream, request);
     if (is_kept(stream, request))
         return;
-    pier__stock *stock = pier__stock_of(stream);
+    pier__read_ahead *read_ahead = pier__read_ahead_of(stream);
     pier__op *op = pier__op_of(stream->reads.first);
-    pier__parcel *parcel = request->kind == PIER__RECEIVE_NATIVES ? request->data : NULL;
+    pier__descriptor_message *message =
+        request->kind == PIER__RECEIVE_NATIVES ? request->data : NULL;
     if (request->bytes > 0)
-        pier__backlog_add(&stock->backlog, parcel ? parcel->buf : request->data);
-    if (request->bytes > 0 && parcel)
-        pier__stream_keep_natives(stream, parcel);
+        pier__input_buffer_add(&read_ahead->buffer, message ? message->buf : request->data);
+    if (request->bytes > 0 && message)
+        pier__stream_keep_natives(stream, message);
     pier_status status = take_status(stream, request->status);
     int32_t os_error = request->os_error;
 
     /* Even for a read that is interrupted, since its frame may have come in time. */
-    if (!pier__op_is_overdue(op) && draw(stream, stock, op) != PIER_OK && status != PIER_OK)
+    if (!pier__op_is_overdue(op) && draw(stream, read_ahead, op) != PIER_OK && status != PIER_OK)
         finish(stream, op, 0, status, os_error);
     serve(stream);
 }
@@ -274,8 +276,8 @@ static void on_stocked(pier__request *request)
 /* The `got` bytes of a read as a buffer, with a reference for the caller. NULL without memory. */
 static pier_buf *input_of(const pier__op *op, uint64_t got)
 {
-    if (op->type == &parcel_type)
-        return pier_buf_retain(((pier__parcel *)op->data)->buf);
+    if (op->type == &message_type)
+        return pier_buf_retain(((pier__descriptor_message *)op->data)->buf);
     if (op->type == &receive_type)
         return pier_buf_retain(op->data);
     return pier__buf_copy(op->handle->loop->buffers, op->data, (size_t)got);
@@ -291,7 +293,7 @@ static bool put_back(pier_stream *stream, pier__op *op, uint64_t got)
     pier_buf_release(input);
     if (!is_kept || op->type == &read_type || op->type == &exact_type)
         return is_kept;
-    if (op->type == &parcel_type)
+    if (op->type == &message_type)
         pier__stream_keep_natives(stream, op->data);
     pier_buf_release(input); /* the operation's own reference */
     op->type = &receive_type;
@@ -301,7 +303,7 @@ static bool put_back(pier_stream *stream, pier__op *op, uint64_t got)
 
 static void on_returned(pier__request *request)
 {
-    pier_stream *stream = PIER__OWNER(request, pier_stream, request);
+    pier_stream *stream = PIER__CONTAINER_OF(request, pier_stream, request);
     if (is_kept(stream, request))
         return;
     pier__op *op = pier__op_of(stream->reads.first);
@@ -330,7 +332,7 @@ static pier__deferred *deferral_of(pier_stream *stream)
 
 static void on_deferred(pier__deferred *deferred)
 {
-    pier_stream *stream = PIER__OWNER(deferred, pier_stream, request.scratch);
+    pier_stream *stream = PIER__CONTAINER_OF(deferred, pier_stream, request.scratch);
     stream->handle.defers_reads = false;
     serve(stream);
 }
@@ -362,8 +364,8 @@ static void interrupt(pier_loop *loop, pier__op *op)
         serve(stream);
         return;
     }
-    stream->request.withdrawn = pier__op_is_overdue(op);
-    pier__stream_recall(stream, &stream->request);
+    stream->request.is_input_unwanted = pier__op_is_overdue(op);
+    pier__stream_cancel(stream, &stream->request);
 }
 
 void pier__reads_abort(pier_stream *stream)
@@ -373,7 +375,7 @@ void pier__reads_abort(pier_stream *stream)
     if (pier__list_empty(&stream->reads))
         return;
     pier__op_interrupt_queue(stream->handle.loop, &stream->reads, PIER_CLOSED);
-    pier__stream_recall(stream, &stream->request);
+    pier__stream_cancel(stream, &stream->request);
 }
 
 void pier__reads_add(pier_stream *stream, pier__op *op)
@@ -382,7 +384,7 @@ void pier__reads_add(pier_stream *stream, pier__op *op)
     pier__list_push(&stream->reads, &op->link);
     if (!is_first)
         return;
-    if (!pier__stock_of(stream) && stream->read_end == PIER_OK && op->size > 0) {
+    if (!pier__read_ahead_of(stream) && stream->read_end == PIER_OK && op->size > 0) {
         attempt(stream, op, 0);
         return;
     }
@@ -434,7 +436,7 @@ pier_op pier__read_frame(pier_stream *stream, void *rule, pier_cb *cb, void *use
 {
     pier_op id = start(stream, &frame_type, rule, 0, cb, user);
     if (id < 0)
-        pier__give_back(rule);
+        pier__pooled_free(rule);
     return id;
 }
 

@@ -30,7 +30,7 @@ typedef struct transfer {
 
 static void on_returned(pier__request *request)
 {
-    transfer *self = PIER__OWNER(request, transfer, call.task.request);
+    transfer *self = PIER__CONTAINER_OF(request, transfer, call.task.request);
     pier__writer *writer = self->stream->writer;
     if (request->kind == PIER__FILE_READ) {
         self->buf_end += request->bytes;
@@ -53,7 +53,7 @@ static void stop_waiting(pier_loop *loop, transfer *self)
     self->waits_for_barrier = false;
     self->call.task.request.kind = PIER__FILE_READ;
     pier__request_begin(&self->call.task.request);
-    pier__request_answer(loop, &self->call.task.request);
+    pier__request_complete(loop, &self->call.task.request);
 }
 
 static void on_barrier(void *user, const pier_result *result)
@@ -79,7 +79,7 @@ static void submit(transfer *self, pier__request_kind kind, pier__endpoint *endp
 static size_t size_of_next_part(const transfer *self, uint64_t sent, uint64_t rest)
 {
     size_t most = self->buf ? pier_buf_size(self->buf) : PIER__BUF_MAX;
-    if (rest > most && most < PIER__BULK_MAX && self->stream->handle.sort == PIER__TCP &&
+    if (rest > most && most < PIER__BULK_MAX && self->stream->handle.kind == PIER__KIND_TCP &&
         (sent + rest <= SHORT_RANGE || sent >= SHORT_RANGE)) {
         pier_loop_stats stats;
         pier__buffers_report(self->stream->handle.loop->buffers, &stats);
@@ -110,7 +110,7 @@ static void attempt(pier__writer *writer, pier__op *op)
     transfer *self = op->data;
     uint64_t rest = op->size - writer->sent;
     const pier__valve *valve = pier__valve_of(self->stream);
-    size_t step = pier__at_most(valve ? valve->file_step : UINT32_MAX, MAX_DIRECT_ATTEMPT);
+    size_t step = pier__min_size(valve ? valve->file_step : UINT32_MAX, MAX_DIRECT_ATTEMPT);
     self->direct &= step > 0;
     if (rest == 0) {
         pier__writer_advance(writer, 0, PIER_OK, 0);
@@ -131,11 +131,11 @@ static void attempt(pier__writer *writer, pier__op *op)
     }
 }
 
-static void recall(pier_loop *loop, pier__op *op)
+static void cancel(pier_loop *loop, pier__op *op)
 {
     transfer *self = op->data;
     if (self->call.task.endpoint) /* else it has not got past the barrier */
-        pier__task_recall(loop, &self->call.task);
+        pier__task_cancel(loop, &self->call.task);
     stop_waiting(loop, self);
 }
 
@@ -149,22 +149,22 @@ static void describe(const pier__op *op, pier_result *result)
 static void release(pier__op *op)
 {
     transfer *self = op->data;
-    pier__op_disown(self->file->handle.loop, self->barrier);
-    pier__handle_unpin(&self->file->handle);
+    pier__op_detach(self->file->handle.loop, self->barrier);
+    pier__handle_release(&self->file->handle);
     pier_buf_release(self->buf);
-    pier__give_back(self);
+    pier__pooled_free(self);
 }
 
 static const pier__write_type transfer_type = {
     .op = {pier__write_interrupt, describe, release},
     .attempt = attempt,
-    .recall = recall,
+    .cancel = cancel,
 };
 
 static bool goes_directly(const pier_stream *stream, const pier_file *file, uint64_t size)
 {
     const pier_loop *loop = stream->handle.loop;
-    if (stream->handle.sort != PIER__TCP)
+    if (stream->handle.kind != PIER__KIND_TCP)
         return false;
     if (loop->send_file != PIER_SEND_FILE_AUTO)
         return loop->send_file == PIER_SEND_FILE_DIRECT;
@@ -198,14 +198,14 @@ pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t offset, ui
                        .file = file,
                        .offset = offset,
                        .direct = goes_directly(stream, file, size)};
-    self->barrier = pier__op_hide(loop, pier__file_barrier(file, on_barrier, self));
+    self->barrier = pier__op_make_inner(loop, pier__file_barrier(file, on_barrier, self));
     if (self->barrier < 0) {
         status = (pier_status)self->barrier;
-        pier__give_back(self);
+        pier__pooled_free(self);
         pier__op_abandon(loop, op);
         return status;
     }
     pier__task_init(&self->call.task, NULL, on_returned);
-    pier__handle_pin(&file->handle);
+    pier__handle_retain(&file->handle);
     return pier__write_add(stream, op);
 }

@@ -13,25 +13,25 @@ static void abort_stream(pier__handle *handle)
 {
     pier__reads_abort(pier__stream_of(handle));
     pier__writes_abort(pier__stream_of(handle));
-    pier__fittings_abort(pier__stream_of(handle));
+    pier__attachments_abort(pier__stream_of(handle));
 }
 
 static void on_released(pier__request *request)
 {
-    pier__handle_finish(&PIER__OWNER(request, pier_stream, request)->handle);
+    pier__handle_finish_close(&PIER__CONTAINER_OF(request, pier_stream, request)->handle);
 }
 
 static void release_stream(pier__handle *handle)
 {
     pier_stream *stream = pier__stream_of(handle);
     stream->request.kind = PIER__CLOSE;
-    stream->request.returned = on_released;
-    if (handle->sort != PIER__SEVERED) {
+    stream->request.on_complete = on_released;
+    if (handle->kind != PIER__KIND_FORCE_CLOSED) {
         pier__stream_pass(stream, &stream->request);
         return;
     }
     pier__request_begin(&stream->request);
-    pier__request_answer(handle->loop, &stream->request);
+    pier__request_complete(handle->loop, &stream->request);
 }
 
 static void free_stream(pier__handle *handle)
@@ -39,33 +39,33 @@ static void free_stream(pier__handle *handle)
     pier__stream_free(pier__stream_of(handle));
 }
 
-static void close_copy(pier__handle *handle)
+static void close_after_fork(pier__handle *handle)
 {
     pier_stream *stream = pier__stream_of(handle);
     pier_stream *bottom = pier__stream_bottom(stream);
-    if (bottom->handle.sort == PIER__BLOCKING)
-        pier__blocking_close_copy(bottom);
+    if (bottom->handle.kind == PIER__KIND_BLOCKING)
+        pier__blocking_close_after_fork(bottom);
     else
         pier_native_close(handle->loop, pier_stream_native(stream));
 }
 
 static const pier__handle_type stream_type = {abort_stream, release_stream, free_stream,
-                                              close_copy};
+                                              close_after_fork};
 
-pier_stream *pier__stream_new(pier_loop *loop, pier__sort sort)
+pier_stream *pier__stream_new(pier_loop *loop, pier__handle_kind kind)
 {
     if (pier__slab_reserve(&loop->streams) != PIER_OK)
         return NULL;
     pier_stream *stream = pier__slab_take(&loop->streams);
     PIER__UNPOISON(stream, sizeof *stream);
-    *stream = (pier_stream){.handle = {.type = &stream_type, loop, .sort = (uint8_t)sort},
+    *stream = (pier_stream){.handle = {.type = &stream_type, loop, .kind = (uint8_t)kind},
                             .cap = PIER_DEFAULT_CAP};
     return stream;
 }
 
 pier_stream *pier__pipe_end_new(pier_loop *loop, bool reads)
 {
-    pier_stream *stream = pier__stream_new(loop, PIER__PIPE);
+    pier_stream *stream = pier__stream_new(loop, PIER__KIND_PIPE);
     if (stream)
         *(reads ? &stream->write_end : &stream->read_end) = PIER_INVALID;
     return stream;
@@ -73,12 +73,12 @@ pier_stream *pier__pipe_end_new(pier_loop *loop, bool reads)
 
 void pier__stream_free(pier_stream *stream)
 {
-    pier__fittings_free(stream);
+    pier__extension_free(stream);
     pier__slab_put(&stream->handle.loop->streams, stream);
     PIER__POISON((char *)stream + sizeof(void *), sizeof *stream - sizeof(void *));
 }
 
-pier_stream *pier__stream_settle(pier_stream *stream, pier_status status)
+pier_stream *pier__stream_open_or_free(pier_stream *stream, pier_status status)
 {
     if (stream && status == PIER_OK) {
         pier__handle_open(&stream->handle);
@@ -96,17 +96,17 @@ void pier__stream_describe(const pier__op *op, pier_result *result)
 
 static void reset_on_close(pier_stream *stream)
 {
-    if (stream->handle.sort == PIER__LAYERED)
+    if (stream->handle.kind == PIER__KIND_LAYERED)
         pier__cover_of(stream)->resets = true;
     /* It fails only if the connection is gone already. */
-    if (stream->handle.sort == PIER__TCP)
+    if (stream->handle.kind == PIER__KIND_TCP)
         pier__control_run(stream->handle.loop, &stream->endpoint,
                           &(pier__control){.kind = PIER__RESET_ON_CLOSE});
 }
 
-bool pier__stream_sever(pier_stream *stream)
+bool pier__stream_force_close(pier_stream *stream)
 {
-    assert(stream->handle.sort == PIER__TCP);
+    assert(stream->handle.kind == PIER__KIND_TCP);
     pier_stream *top = stream;
     while (pier__stream_above(top))
         top = pier__stream_above(top);
@@ -123,18 +123,18 @@ bool pier__stream_sever(pier_stream *stream)
         pier__handle_abort(&each->handle);
     stream->read_end = PIER_CLOSED;
     stream->write_end = PIER_ABORTED;
-    if (stream->handle.closing || stream->request.out || stream->writer)
+    if (stream->handle.closing || stream->request.in_flight || stream->writer)
         return false;
     pier__control_run(stream->handle.loop, &stream->endpoint,
                       &(pier__control){.kind = PIER__DISCARD});
-    stream->handle.sort = PIER__SEVERED;
+    stream->handle.kind = PIER__KIND_FORCE_CLOSED;
     return true;
 }
 
-pier__endpoint pier__stream_depart(pier_stream *stream)
+pier__endpoint pier__stream_take_socket(pier_stream *stream)
 {
     pier__endpoint endpoint = stream->endpoint;
-    pier__handle_disown(&stream->handle);
+    pier__handle_unregister(&stream->handle);
     pier__stream_free(stream);
     return endpoint;
 }
@@ -145,7 +145,7 @@ int32_t pier__stream_unsent(pier_stream *stream)
     for (pier_stream *below; (below = pier__stream_below(stream)); stream = below)
         held += pier_stream_queued(below);
     pier__control call = {.kind = PIER__GET_UNSENT};
-    bool known = stream->handle.sort == PIER__TCP &&
+    bool known = stream->handle.kind == PIER__KIND_TCP &&
                  pier__control_run(stream->handle.loop, &stream->endpoint, &call) == PIER_OK;
     return known && held <= (uint64_t)(INT32_MAX - call.value) ? call.value + (int32_t)held : -1;
 }
@@ -155,19 +155,20 @@ int32_t pier__stream_unsent_payload(const pier_stream *stream, int32_t unsent)
     if (unsent <= 0)
         return unsent;
     uint64_t ending = stream->write_end == PIER_CLOSED; /* TCP counts its FIN as a byte */
-    ending += stream->handle.fitted ? pier__fittings_of(stream)->mark_bytes : 0;
+    ending += stream->handle.is_extended ? pier__extension_of(stream)->mark_bytes : 0;
     return (uint64_t)unsent > ending ? unsent - (int32_t)ending : 0;
 }
 
 static bool ends_connection(const pier_stream *stream, pier_status status)
 {
-    if (stream->handle.sort == PIER__LAYERED) /* a layer says which of its own failures do */
+    if (stream->handle.kind == PIER__KIND_LAYERED) /* a layer says which of its own failures do */
         return status != PIER_OK && status == pier__stream_below(stream)->handle.failure;
-    if (stream->handle.sort != PIER__TCP) /* a hang-up is the usual end of a terminal's input */
+    if (stream->handle.kind !=
+        PIER__KIND_TCP) /* a hang-up is the usual end of a terminal's input */
         return pier__is_disconnection(status) && !pier__blocking_is_terminal(stream);
     /* Routers and firewalls can end a TCP connection with almost any error. */
     return status != PIER_END && status != PIER_INVALID && status != PIER_ABORTED &&
-           status != PIER_CLOSED && !pier__will_pass(status);
+           status != PIER_CLOSED && !pier__is_transient(status);
 }
 
 /* A peer that has had everything and closed answers a layer's end mark with a reset. That is no
@@ -175,8 +176,8 @@ static bool ends_connection(const pier_stream *stream, pier_status status)
  * whole. */
 static bool may_be_reset_over_mark(const pier_stream *stream, pier_status status)
 {
-    return status == PIER_RESET && stream->handle.fitted &&
-           pier__fittings_of(stream)->mark_bytes > 0;
+    return status == PIER_RESET && stream->handle.is_extended &&
+           pier__extension_of(stream)->mark_bytes > 0;
 }
 
 void pier__stream_fail(pier_stream *stream, pier_status status)

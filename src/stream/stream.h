@@ -11,7 +11,7 @@ struct pier_stream {
     pier__handle handle;
     union {
         pier__endpoint endpoint;
-        pier__carrier *carrier; /* if pier__stream_is_carried() */
+        pier__transport *transport; /* if pier__stream_has_transport() */
     };
     pier__request request;       /* the first read's; in the end, the close's */
     pier__list reads;            /* operations, in order */
@@ -23,12 +23,12 @@ struct pier_stream {
 };
 
 /* A stream with no socket yet. It ends by pier__stream_free(), unless its handle gets opened. */
-pier_stream *pier__stream_new(pier_loop *loop, pier__sort sort);
+pier_stream *pier__stream_new(pier_loop *loop, pier__handle_kind kind);
 pier_stream *pier__pipe_end_new(pier_loop *loop, bool reads);
 void pier__stream_free(pier_stream *stream);
 
 /* Opens its handle if `status` is PIER_OK and returns it; else frees it. NULL is ignored. */
-pier_stream *pier__stream_settle(pier_stream *stream, pier_status status);
+pier_stream *pier__stream_open_or_free(pier_stream *stream, pier_status status);
 
 /* A `describe` for an operation that fills nothing but its stream. */
 void pier__stream_describe(const pier__op *op, pier_result *result);
@@ -36,55 +36,55 @@ void pier__stream_describe(const pier__op *op, pier_result *result);
 /* Ends what is pending on a TCP stream and its layers with PIER_CLOSED, and resets the connection,
  * but leaves the handle to its owner. False: the OS still has a request, so call it again unless it
  * is freed. */
-bool pier__stream_sever(pier_stream *stream);
+bool pier__stream_force_close(pier_stream *stream);
 
 /* Frees a stream that has just been accepted, and returns its socket for any loop of that back end
  * to take up. */
-pier__endpoint pier__stream_depart(pier_stream *stream);
+pier__endpoint pier__stream_take_socket(pier_stream *stream);
 
-/* Only for a stream that is `fitted`. */
-static inline pier__fittings *pier__fittings_of(const pier_stream *stream)
+/* Only for a stream that is `is_extended`. */
+static inline pier__stream_extension *pier__extension_of(const pier_stream *stream)
 {
-    return PIER__OWNER(stream->handle.own_type, pier__fittings, type);
+    return PIER__CONTAINER_OF(stream->handle.own_type, pier__stream_extension, type);
 }
 
 static inline pier__valve *pier__valve_of(const pier_stream *stream)
 {
-    return stream->handle.fitted ? pier__fittings_of(stream)->valve : NULL;
+    return stream->handle.is_extended ? pier__extension_of(stream)->valve : NULL;
 }
 
-static inline pier__stock *pier__stock_of(const pier_stream *stream)
+static inline pier__read_ahead *pier__read_ahead_of(const pier_stream *stream)
 {
-    return stream->handle.fitted ? pier__fittings_of(stream)->stock : NULL;
+    return stream->handle.is_extended ? pier__extension_of(stream)->read_ahead : NULL;
 }
 
-static inline bool pier__stream_is_carried(const pier_stream *stream)
+static inline bool pier__stream_has_transport(const pier_stream *stream)
 {
-    return stream->handle.sort == PIER__BLOCKING || stream->handle.sort == PIER__MEMORY ||
-           stream->handle.sort == PIER__LAYERED;
+    return stream->handle.kind == PIER__KIND_BLOCKING || stream->handle.kind == PIER__KIND_MEMORY ||
+           stream->handle.kind == PIER__KIND_LAYERED;
 }
 
-/* Only for a stream that is PIER__LAYERED. */
+/* Only for a stream that is PIER__KIND_LAYERED. */
 static inline pier__cover *pier__cover_of(const pier_stream *stream)
 {
-    return PIER__OWNER(stream->carrier, pier__cover, carrier);
+    return PIER__CONTAINER_OF(stream->transport, pier__cover, transport);
 }
 
 /* The neighbours of a stream among layers. NULL if there is none. */
 static inline pier_stream *pier__stream_below(const pier_stream *stream)
 {
-    return stream->handle.sort == PIER__LAYERED ? pier__cover_of(stream)->below : NULL;
+    return stream->handle.kind == PIER__KIND_LAYERED ? pier__cover_of(stream)->below : NULL;
 }
 
 static inline pier_stream *pier__stream_above(const pier_stream *stream)
 {
-    return stream->handle.fitted ? pier__fittings_of(stream)->above : NULL;
+    return stream->handle.is_extended ? pier__extension_of(stream)->above : NULL;
 }
 
 /* What is under all its layers, which may be the stream itself. Not once its close has begun. */
 static inline pier_stream *pier__stream_bottom(pier_stream *stream)
 {
-    while (stream->handle.sort == PIER__LAYERED)
+    while (stream->handle.kind == PIER__KIND_LAYERED)
         stream = pier__stream_below(stream);
     return stream;
 }
@@ -92,36 +92,36 @@ static inline pier_stream *pier__stream_bottom(pier_stream *stream)
 /* These two go past the valve. */
 static inline void pier__stream_pass(pier_stream *stream, pier__request *request)
 {
-    if (pier__stream_is_carried(stream))
-        stream->carrier->submit(stream->carrier, request);
+    if (pier__stream_has_transport(stream))
+        stream->transport->submit(stream->transport, request);
     else
         pier__request_submit(stream->handle.loop, &stream->endpoint, request);
 }
 
-static inline void pier__stream_pass_recall(pier_stream *stream, pier__request *request)
+static inline void pier__stream_pass_cancel(pier_stream *stream, pier__request *request)
 {
-    if (pier__stream_is_carried(stream))
-        stream->carrier->recall(stream->carrier, request);
+    if (pier__stream_has_transport(stream))
+        stream->transport->cancel(stream->transport, request);
     else
-        pier__request_recall(stream->handle.loop, &stream->endpoint, request);
+        pier__request_cancel(stream->handle.loop, &stream->endpoint, request);
 }
 
 static inline void pier__stream_submit(pier_stream *stream, pier__request *request)
 {
     pier__valve *valve = pier__valve_of(stream);
     if (valve)
-        valve->carrier.submit(&valve->carrier, request);
+        valve->transport.submit(&valve->transport, request);
     else
         pier__stream_pass(stream, request);
 }
 
-static inline void pier__stream_recall(pier_stream *stream, pier__request *request)
+static inline void pier__stream_cancel(pier_stream *stream, pier__request *request)
 {
     pier__valve *valve = pier__valve_of(stream);
     if (valve)
-        valve->carrier.recall(&valve->carrier, request);
+        valve->transport.cancel(&valve->transport, request);
     else
-        pier__stream_pass_recall(stream, request);
+        pier__stream_pass_cancel(stream, request);
 }
 
 /* How many bytes the OS and the layers have taken that the peer has not, or -1 if the OS cannot
@@ -135,12 +135,13 @@ int32_t pier__stream_unsent_payload(const pier_stream *stream, int32_t unsent);
 
 static inline bool pier__stream_passes_natives(const pier_stream *stream)
 {
-    return stream->handle.sort == PIER__LOCAL && stream->handle.loop->system->local->passes_natives;
+    return stream->handle.kind == PIER__KIND_LOCAL &&
+           stream->handle.loop->system->local->passes_natives;
 }
 
 static inline pier_stream *pier__stream_of(pier__handle *handle)
 {
-    return PIER__OWNER(handle, pier_stream, handle);
+    return PIER__CONTAINER_OF(handle, pier_stream, handle);
 }
 
 /* Whether a status means that the connection is gone in both directions, whoever reports it. */

@@ -22,9 +22,9 @@ typedef enum stage {
     OPEN,
     HOLDING_REQUEST,
     HOLDING_ANSWER,
-    PROBING,  /* recalled by the meter, to see whether input has come */
-    RECALLED, /* from beyond the valve, so its answer is not held */
-    ANSWERED, /* by the valve itself */
+    PROBING,   /* recalled by the meter, to see whether input has come */
+    CANCELLED, /* from beyond the valve, so its answer is not held */
+    ANSWERED,  /* by the valve itself */
 } stage;
 
 typedef struct side {
@@ -34,7 +34,7 @@ typedef struct side {
     bool owes[LIMITERS]; /* that ticket is not known to be due */
     stage stage;
     pier__request *held;
-    pier__ticker ticker;
+    pier__timer timer;
     pier__limiter_waiter waiter;
     uint64_t credit; /* output: claimed and not yet sent */
     uint64_t last;   /* the bytes of the last request that had any */
@@ -44,7 +44,7 @@ typedef struct side {
 
 typedef struct meter {
     pier__valve valve;
-    pier__fitting fitting;
+    pier__attachment attachment;
     side sides[SIDES];
     bool watches_output;
     /* At the last look: what the OS had not sent (-1: it does not say), and what it took since. */
@@ -54,7 +54,7 @@ typedef struct meter {
 
 static meter *meter_of(pier__valve *valve)
 {
-    return PIER__OWNER(valve, meter, valve);
+    return PIER__CONTAINER_OF(valve, meter, valve);
 }
 
 /* For a stream that has one. */
@@ -67,7 +67,7 @@ static meter *meter_on(const pier_stream *stream)
 
 static pier_loop *loop_of(const side *self)
 {
-    return self->meter->fitting.stream->handle.loop;
+    return self->meter->attachment.stream->handle.loop;
 }
 
 static bool is_paced(const side *self)
@@ -92,7 +92,7 @@ static bool is_send(const pier__request *request)
 
 static side *side_of(meter *self, const pier__request *request)
 {
-    return &self->sides[request == &self->fitting.stream->request ? INPUT : OUTPUT];
+    return &self->sides[request == &self->attachment.stream->request ? INPUT : OUTPUT];
 }
 
 /* Cuts a request down to `most` bytes, and returns how many it has then. */
@@ -101,11 +101,12 @@ static uint64_t trim(pier__request *request, uint64_t most)
     if (!is_send(request))
         return request->size = most < request->size ? (uint32_t)most : request->size;
 
-    bool is_parcel = request->kind == PIER__SEND_NATIVES;
-    pier_bytes *pieces = is_parcel ? &((pier__parcel *)request->data)->piece : request->data;
+    bool is_message = request->kind == PIER__SEND_NATIVES;
+    pier_bytes *pieces =
+        is_message ? &((pier__descriptor_message *)request->data)->piece : request->data;
     uint32_t count = 0;
     uint64_t size = 0;
-    for (; count < (is_parcel ? 1 : request->size) && size < most; count++) {
+    for (; count < (is_message ? 1 : request->size) && size < most; count++) {
         if (pieces[count].size > most - size)
             pieces[count].size = (size_t)(most - size);
         size += pieces[count].size;
@@ -139,7 +140,7 @@ static bool must_wait(side *self, pier_time now)
 {
     for (size_t i = 0; i < LIMITERS; i++) {
         self->owes[i] =
-            self->owes[i] && pier__limiter_await(loop_of(self), &self->waiter, &self->ticker,
+            self->owes[i] && pier__limiter_await(loop_of(self), &self->waiter, &self->timer,
                                                  self->limiters[i], self->tickets[i], now);
         if (self->owes[i])
             return true;
@@ -167,9 +168,9 @@ static void pace(side *self, pier__request *request)
     }
 }
 
-static void submit(pier__carrier *carrier, pier__request *request)
+static void submit(pier__transport *transport, pier__request *request)
 {
-    meter *self = meter_of(PIER__OWNER(carrier, pier__valve, carrier));
+    meter *self = meter_of(PIER__CONTAINER_OF(transport, pier__valve, transport));
     side *way = side_of(self, request);
     way->stage = OPEN;
     if (is_send(request) && sends_in_steps(self))
@@ -177,41 +178,41 @@ static void submit(pier__carrier *carrier, pier__request *request)
     if (is_paced(way) && request->kind != PIER__SHUTDOWN)
         pace(way, request);
     if (way->stage == OPEN)
-        pier__stream_pass(self->fitting.stream, request);
+        pier__stream_pass(self->attachment.stream, request);
 }
 
 /* A request that was never passed on comes back with no bytes, and no harm done. */
 static void answer_held(side *self)
 {
     pier__limiter_leave(loop_of(self), &self->waiter);
-    pier__ticker_set(loop_of(self), &self->ticker, PIER_FOREVER);
-    pier__request_answer(loop_of(self), self->held);
+    pier__timer_set(loop_of(self), &self->timer, PIER_FOREVER);
+    pier__request_complete(loop_of(self), self->held);
     self->stage = ANSWERED;
 }
 
-static void on_tick(pier__ticker *ticker)
+static void on_tick(pier__timer *timer)
 {
-    side *self = PIER__OWNER(ticker, side, ticker);
+    side *self = PIER__CONTAINER_OF(timer, side, timer);
     self->moved = pier_now(loop_of(self));
     if (must_wait(self, self->moved))
         return;
     if (self->stage == HOLDING_ANSWER) {
         answer_held(self);
     } else {
-        self->held->out = false;
-        submit(&self->meter->valve.carrier, self->held);
+        self->held->in_flight = false;
+        submit(&self->meter->valve.transport, self->held);
     }
 }
 
-static void recall(pier__carrier *carrier, pier__request *request)
+static void cancel(pier__transport *transport, pier__request *request)
 {
-    meter *self = meter_of(PIER__OWNER(carrier, pier__valve, carrier));
+    meter *self = meter_of(PIER__CONTAINER_OF(transport, pier__valve, transport));
     side *way = side_of(self, request);
     if (is_holding(way)) {
         answer_held(way);
     } else if (way->stage != ANSWERED) {
-        way->stage = RECALLED;
-        pier__stream_pass_recall(self->fitting.stream, request);
+        way->stage = CANCELLED;
+        pier__stream_pass_cancel(self->attachment.stream, request);
     }
 }
 
@@ -219,15 +220,15 @@ static bool keeps(pier__valve *valve, pier__request *request)
 {
     side *input = &meter_of(valve)->sides[INPUT];
     if (input->stage == PROBING && request->status == PIER_CANCELLED)
-        pier__request_fail(request, PIER_OK, 0); /* so the reader asks again */
+        pier__request_set_status(request, PIER_OK, 0); /* so the reader asks again */
     if (request->bytes == 0 || input->stage == ANSWERED)
         return false;
     input->last = request->bytes;
     input->moved = pier_now(loop_of(input));
     claim(input, request->bytes, input->moved);
-    if (input->stage == RECALLED || !must_wait(input, input->moved))
+    if (input->stage == CANCELLED || !must_wait(input, input->moved))
         return false;
-    request->out = true;
+    request->in_flight = true;
     input->stage = HOLDING_ANSWER;
     input->held = request;
     return true;
@@ -266,16 +267,16 @@ static void sent(pier__valve *valve, uint64_t bytes)
     }
 }
 
-static void free_meter(pier__fitting *fitting)
+static void free_meter(pier__attachment *attachment)
 {
-    meter *self = PIER__OWNER(fitting, meter, fitting);
+    meter *self = PIER__CONTAINER_OF(attachment, meter, attachment);
     for (side *way = self->sides; way < self->sides + SIDES; way++) {
         assert(!is_holding(way));
         refund(way);
         pier_limiter_free(way->limiters[OWN]);
         pier_limiter_free(way->limiters[SHARED]);
     }
-    pier__give_back(self);
+    pier__pooled_free(self);
 }
 
 static pier_status ensure_meter(pier_stream *stream, uint32_t directions)
@@ -286,16 +287,17 @@ static pier_status ensure_meter(pier_stream *stream, uint32_t directions)
         return PIER_CLOSED;
     if (pier__valve_of(stream))
         return PIER_OK;
-    meter *self = pier__borrow(stream->handle.loop->buffers, sizeof *self);
+    meter *self = pier__pooled_alloc(stream->handle.loop->buffers, sizeof *self);
     if (!self)
         return PIER_NO_MEMORY;
-    *self = (meter){{{submit, recall}, keeps, sent, heard, UINT32_MAX}, .fitting.free = free_meter};
-    self->sides[INPUT] = self->sides[OUTPUT] = (side){self, .ticker = pier__ticker_for(on_tick)};
-    pier_status status = pier__fitting_add(&self->fitting, stream);
+    *self =
+        (meter){{{submit, cancel}, keeps, sent, heard, UINT32_MAX}, .attachment.free = free_meter};
+    self->sides[INPUT] = self->sides[OUTPUT] = (side){self, .timer = pier__timer_for(on_tick)};
+    pier_status status = pier__attachment_add(&self->attachment, stream);
     if (status == PIER_OK)
-        pier__fittings_of(stream)->valve = &self->valve;
+        pier__extension_of(stream)->valve = &self->valve;
     else
-        pier__give_back(self);
+        pier__pooled_free(self);
     return status;
 }
 
@@ -309,7 +311,7 @@ static void settle_bounds(meter *self)
 static void trim_pending_read(pier_stream *stream)
 {
     side *input = &meter_on(stream)->sides[INPUT];
-    if (stream->request.out && input->stage == OPEN)
+    if (stream->request.in_flight && input->stage == OPEN)
         trim(&stream->request, portion_of(input, pier_now(stream->handle.loop)));
 }
 
@@ -328,7 +330,7 @@ static void replace_limiter(pier_stream *stream, size_t which_side, size_t which
         way->tickets[which] = pier__limiter_claim(limiter, 0, pier_now(stream->handle.loop));
     settle_bounds(self);
     if (is_holding(way))
-        pier__ticker_set(loop_of(way), &way->ticker, 0);
+        pier__timer_set(loop_of(way), &way->timer, 0);
 }
 
 static bool includes(uint32_t directions, size_t which_side)
@@ -392,7 +394,7 @@ static void look_at_unsent(meter *self, pier_time now)
 {
     if (self->unsent < 0 || (self->unsent == 0 && self->taken == 0))
         return;
-    int32_t unsent = pier__stream_unsent(self->fitting.stream);
+    int32_t unsent = pier__stream_unsent(self->attachment.stream);
     if (self->unsent > 0 && (uint64_t)unsent < (uint64_t)self->unsent + self->taken)
         self->sides[OUTPUT].moved = now;
     self->unsent = unsent;
@@ -427,12 +429,12 @@ pier_time pier__meter_last_move(pier_stream *stream, uint32_t directions, pier_t
 bool pier__meter_has_seen_input(pier_stream *stream, pier_time until)
 {
     side *input = &meter_on(stream)->sides[INPUT];
-    if (!stream->request.out || pier__stream_is_carried(pier__stream_bottom(stream)))
+    if (!stream->request.in_flight || pier__stream_has_transport(pier__stream_bottom(stream)))
         return true;
     if (input->stage == OPEN && input->asked < until) {
         input->stage = PROBING;
         input->asked = pier_now(stream->handle.loop);
-        pier__stream_pass_recall(stream, &stream->request);
+        pier__stream_pass_cancel(stream, &stream->request);
     }
     return input->stage != PROBING;
 }

@@ -74,7 +74,7 @@ static bool send_gathered(pier__writer *writer, pier__op *first)
     size_t array_size = measure.count * sizeof(pier_bytes);
     if (measure.count > 0)
         writer->staging =
-            pier__borrow(writer->stream->handle.loop->buffers, array_size + measure.copied);
+            pier__pooled_alloc(writer->stream->handle.loop->buffers, array_size + measure.copied);
     if (!writer->staging) {
         writer->reach = first;
         return false;
@@ -89,15 +89,15 @@ static bool send_gathered(pier__writer *writer, pier__op *first)
 /* It shrinks by halves, so that one short send does not slow a fast connection down. */
 void pier__gathered_send_end(pier__writer *writer)
 {
-    pier__give_back(writer->staging);
+    pier__pooled_free(writer->staging);
     writer->staging = NULL;
     size_t taken = writer->request.bytes;
-    size_t half = pier__at_most(writer->window, writer->gathered) / 2;
+    size_t half = pier__min_size(writer->window, writer->gathered) / 2;
     size_t window = taken == writer->gathered ? WINDOW_GROWTH * writer->window
                     : 2 * taken > half        ? 2 * taken
                                               : half;
     writer->window =
-        window < LEAST_WINDOW ? LEAST_WINDOW : pier__at_most(window, PIER__MAX_SEND_BYTES);
+        window < LEAST_WINDOW ? LEAST_WINDOW : pier__min_size(window, PIER__MAX_SEND_BYTES);
 }
 
 static void attempt(pier__writer *writer, pier__op *first)
@@ -151,7 +151,7 @@ static void release_spans(pier__op *op)
     holding *held = op->data;
     for (size_t i = 0; i < held->pieces->count; i++)
         pier_buf_release(held->bufs[i]);
-    pier__give_back(held);
+    pier__pooled_free(held);
 }
 
 static void release_buffer(pier__op *op)
@@ -243,7 +243,8 @@ static holding *hold(pier__buffers *buffers, const pier__span *spans, size_t cou
 {
     size_t slots = count + count % 2; /* so that what follows is aligned on 32-bit systems too */
     size_t head = sizeof(uint64_t) + slots * sizeof(void *);
-    holding *held = pier__borrow(buffers, head + sizeof(pier__pieces) + count * sizeof(pier_bytes));
+    holding *held =
+        pier__pooled_alloc(buffers, head + sizeof(pier__pieces) + count * sizeof(pier_bytes));
     if (!held)
         return NULL;
     pier__pieces *pieces = held->pieces = (void *)((char *)held + head);
@@ -271,26 +272,26 @@ pier_op pier__write_spans(pier_stream *stream, const pier__span *spans, size_t c
 }
 
 /* The descriptors go with the first byte, so these are never gathered with other writes. */
-static void attempt_parcel(pier__writer *writer, pier__op *op)
+static void attempt_message(pier__writer *writer, pier__op *op)
 {
-    pier__parcel *parcel = op->data;
-    pier__piece_from(parcel->piece.data, op->size, writer->sent, &writer->piece);
+    pier__descriptor_message *message = op->data;
+    pier__piece_from(message->piece.data, op->size, writer->sent, &writer->piece);
     if (writer->piece.size > PIER__MAX_SEND_BYTES)
         writer->piece.size = PIER__MAX_SEND_BYTES;
-    if (writer->sent > 0 || parcel->count == 0) {
+    if (writer->sent > 0 || message->count == 0) {
         pier__writer_send(writer, &writer->piece, 1);
         return;
     }
-    parcel->piece = writer->piece;
+    message->piece = writer->piece;
     writer->request.kind = PIER__SEND_NATIVES;
-    writer->request.data = parcel;
+    writer->request.data = message;
     writer->stream->handle.loop->sends++;
     pier__stream_submit(writer->stream, &writer->request);
 }
 
-static const pier__write_type parcel_type = {
+static const pier__write_type message_type = {
     .op = {pier__write_interrupt, pier__write_describe, pier__op_give_back},
-    .attempt = attempt_parcel,
+    .attempt = attempt_message,
     .is_memory = true,
 };
 
@@ -304,14 +305,14 @@ pier_op pier_write_natives(pier_stream *stream, const void *data, size_t size,
     if (count > PIER_MAX_NATIVES)
         return PIER_LIMIT;
     pier__op *op;
-    pier_status status = pier__write_new(stream, &parcel_type, size, cb, user, &op);
+    pier_status status = pier__write_new(stream, &message_type, size, cb, user, &op);
     if (status != PIER_OK)
         return status;
-    pier__parcel *parcel =
-        pier__borrow(stream->handle.loop->buffers, sizeof *parcel + count * sizeof *natives);
-    if (parcel)
-        *parcel = (pier__parcel){.piece = {data, size}, .count = count};
-    if (parcel && count)
-        memcpy(parcel->natives, natives, count * sizeof *natives);
-    return add_with(stream, op, parcel);
+    pier__descriptor_message *message =
+        pier__pooled_alloc(stream->handle.loop->buffers, sizeof *message + count * sizeof *natives);
+    if (message)
+        *message = (pier__descriptor_message){.piece = {data, size}, .count = count};
+    if (message && count)
+        memcpy(message->natives, natives, count * sizeof *natives);
+    return add_with(stream, op, message);
 }

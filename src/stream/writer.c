@@ -100,7 +100,7 @@ static void retire(pier__writer *writer)
     assert(writer->queued == 0 && writer->held == 0 && pier__drains_empty(&writer->drains));
     pier_stream *stream = writer->stream;
     stream->writer = NULL;
-    pier__give_back(writer);
+    pier__pooled_free(writer);
     /* A flush that has failed discards input only for the sake of the writes that were left. */
     if (stream->handle.closing && failure_of(stream) != PIER_OK)
         pier__reads_abort(stream);
@@ -121,7 +121,7 @@ static void attempt_nothing(pier__writer *writer, pier__op *op)
 }
 
 static const pier__op_type drain_type = {interrupt_drain, pier__stream_describe,
-                                         .only_looks = true};
+                                         .consumes_nothing = true};
 static const pier__write_type shutdown_type = {
     .op = {pier__write_interrupt, pier__stream_describe, NULL}, .attempt = attempt_shutdown};
 /* A shutdown with nothing left to do: it completes as soon as it is first. */
@@ -165,7 +165,7 @@ void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status stat
     /* A request that was cancelled has an exact count, so the writes ahead can go on from there. */
     bool is_sound = status == PIER_OK || status == PIER_CANCELLED;
     pier__op *failed = status == PIER_OK ? NULL : first_write(writer);
-    if (is_sound && writer->state == PIER__WRITER_RECALLED)
+    if (is_sound && writer->state == PIER__WRITER_CANCELLED)
         failed = first_interrupted(writer);
     if (failed)
         fail_from(writer, failed, is_sound ? PIER_CANCELLED : status, os_error);
@@ -188,7 +188,7 @@ void pier__writer_conclude(pier__writer *writer, const pier__request *request)
 
 static void on_returned(pier__request *request)
 {
-    pier__writer *writer = PIER__OWNER(request, pier__writer, request);
+    pier__writer *writer = PIER__CONTAINER_OF(request, pier__writer, request);
     if (writer->staging)
         pier__gathered_send_end(writer);
     if (request->kind == PIER__SHUTDOWN && request->status == PIER_OK)
@@ -202,7 +202,7 @@ void pier__writer_send(pier__writer *writer, pier_bytes *pieces, size_t count)
     writer->request.kind = PIER__SEND;
     writer->request.data = pieces;
     writer->request.size = (uint32_t)count;
-    loop_of(writer)->sends += writer->stream->handle.sort != PIER__LAYERED;
+    loop_of(writer)->sends += writer->stream->handle.kind != PIER__KIND_LAYERED;
     pier__stream_submit(writer->stream, &writer->request);
 }
 
@@ -220,7 +220,8 @@ bool pier__writers_flush(pier_loop *loop)
     for (size_t count = 0;
          count < WRITERS_PER_TURN && bytes < BYTES_PER_TURN && !pier__list_empty(&loop->writers);
          count++) {
-        pier__writer *writer = PIER__OWNER(pier__list_pop(&loop->writers), pier__writer, link);
+        pier__writer *writer =
+            PIER__CONTAINER_OF(pier__list_pop(&loop->writers), pier__writer, link);
         bytes += writer->held < PIER__MAX_SEND_BYTES ? writer->held : PIER__MAX_SEND_BYTES;
         writer->state = PIER__WRITER_SENDING;
         writer->reach = first_write(writer);
@@ -238,23 +239,23 @@ static bool is_with_the_os(const pier__writer *writer, const pier__op *op)
     return op != NULL;
 }
 
-static void recall(pier__writer *writer)
+static void cancel(pier__writer *writer)
 {
     pier__op *first = first_write(writer);
-    writer->state = PIER__WRITER_RECALLED;
-    pier__stream_recall(writer->stream, &writer->request);
-    if (pier__write_type_of(first)->recall)
-        pier__write_type_of(first)->recall(loop_of(writer), first);
+    writer->state = PIER__WRITER_CANCELLED;
+    pier__stream_cancel(writer->stream, &writer->request);
+    if (pier__write_type_of(first)->cancel)
+        pier__write_type_of(first)->cancel(loop_of(writer), first);
 }
 
 void pier__write_interrupt(pier_loop *loop, pier__op *op)
 {
     pier__writer *writer = pier__stream_of(op->handle)->writer;
     writer->interrupted++;
-    if (writer->state == PIER__WRITER_RECALLED)
+    if (writer->state == PIER__WRITER_CANCELLED)
         return;
     if (is_with_the_os(writer, op)) {
-        recall(writer);
+        cancel(writer);
         return;
     }
     fail_from(writer, op, PIER_CANCELLED, 0);
@@ -311,7 +312,7 @@ pier_status pier__write_new(pier_stream *stream, const pier__write_type *type, u
 
 static pier__writer *new_writer(pier_stream *stream)
 {
-    pier__writer *writer = pier__borrow(stream->handle.loop->buffers, sizeof *writer);
+    pier__writer *writer = pier__pooled_alloc(stream->handle.loop->buffers, sizeof *writer);
     if (!writer)
         return NULL;
     /* Field by field: this runs for every message, and most of a writer needs no value yet. */
@@ -320,8 +321,8 @@ static pier__writer *new_writer(pier_stream *stream)
     writer->drains = (pier__drains){0};
     writer->sent = writer->queued = writer->held = writer->count = writer->interrupted = 0;
     writer->window = PIER__MAX_SEND_BYTES;
-    writer->request.returned = on_returned;
-    writer->request.out = false;
+    writer->request.on_complete = on_returned;
+    writer->request.in_flight = false;
     writer->staging = NULL;
     stream->writer = writer;
     schedule(writer);

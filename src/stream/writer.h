@@ -19,7 +19,7 @@ typedef struct pier__write_type {
      * to one pier__writer_advance(). */
     void (*attempt)(pier__writer *writer, pier__op *op);
     /* Optional: hurries back a request of the type's own. */
-    void (*recall)(pier_loop *loop, pier__op *op);
+    void (*cancel)(pier_loop *loop, pier__op *op);
     bool is_memory; /* and so counts towards the cap */
     /* For memory that can be gathered: the pieces from byte `sent` on. It may use `*room` to hold
      * one. */
@@ -29,7 +29,7 @@ typedef struct pier__write_type {
 typedef enum pier__writer_state {
     PIER__WRITER_SCHEDULED, /* on the loop's list, for the end of the turn */
     PIER__WRITER_SENDING,
-    PIER__WRITER_RECALLED, /* sending, and some write has been interrupted */
+    PIER__WRITER_CANCELLED, /* sending, and some write has been interrupted */
 } pier__writer_state;
 
 struct pier__writer {
@@ -89,7 +89,7 @@ pier_op pier__writes_end(pier_stream *stream, bool tells_peer, pier_cb *cb, void
 /* Whether a flush-then-close shuts the stream down. That would end a shared socket for everyone. */
 static inline bool pier__flush_tells_peer(const pier_stream *stream)
 {
-    return stream->handle.sort != PIER__BLOCKING;
+    return stream->handle.kind != PIER__KIND_BLOCKING;
 }
 
 /* Ends the pending writes with PIER_CLOSED, in order. */

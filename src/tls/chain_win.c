@@ -124,10 +124,10 @@ static DWORD check_distrust_under_wine(const CERT_SIMPLE_CHAIN *path)
     for (DWORD i = 0; !found && i < path->cElement; i++)
         found = CertFindCertificateInStore(store, X509_ASN_ENCODING, 0, CERT_FIND_EXISTING,
                                            path->rgpElement[i]->pCertContext, NULL);
-    DWORD verdict = found ? (DWORD)TRUST_E_EXPLICIT_DISTRUST : 0;
+    DWORD error = found ? (DWORD)TRUST_E_EXPLICIT_DISTRUST : 0;
     CertFreeCertificateContext(found);
     CertCloseStore(store, 0);
-    return verdict;
+    return error;
 }
 
 static pier__chain_answer judge(const CERT_CHAIN_CONTEXT *chain)

@@ -22,21 +22,21 @@ static pier_status unanswered(pier__caller *caller)
     return pier__is_shortage(pier__status_of(errno)) ? pier__failure(caller) : PIER_INVALID;
 }
 
-static pier_status examine_stream(pier__caller *caller, int fd, bool is_ip, pier__sort *sort)
+static pier_status examine_stream(pier__caller *caller, int fd, bool is_ip, pier__handle_kind *sort)
 {
     struct sockaddr_storage peer;
     if (getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0) {
-        *sort = is_ip ? PIER__TCP : PIER__LOCAL;
+        *sort = is_ip ? PIER__KIND_TCP : PIER__KIND_LOCAL;
         return PIER_OK;
     }
     int32_t listens;
     if (errno != ENOTCONN || !pier__socket_get(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens))
         return unanswered(caller);
-    *sort = is_ip ? PIER__TCP_LISTENER : PIER__LOCAL_LISTENER;
+    *sort = is_ip ? PIER__KIND_TCP_LISTENER : PIER__KIND_LOCAL_LISTENER;
     return listens ? PIER_OK : PIER_INVALID;
 }
 
-static pier_status examine_socket(pier__caller *caller, int fd, pier__sort *sort)
+static pier_status examine_socket(pier__caller *caller, int fd, pier__handle_kind *sort)
 {
     int family = family_of(fd);
     int32_t type;
@@ -45,33 +45,33 @@ static pier_status examine_socket(pier__caller *caller, int fd, pier__sort *sort
     bool is_ip = family == AF_INET || family == AF_INET6;
     if (type == SOCK_STREAM && (is_ip || family == AF_UNIX))
         return examine_stream(caller, fd, is_ip, sort);
-    *sort = PIER__UDP;
+    *sort = PIER__KIND_UDP;
     return is_ip && type == SOCK_DGRAM ? PIER_OK : PIER_INVALID;
 }
 
-static pier_status examine(pier__caller *caller, pier_native native, pier__nature *nature)
+static pier_status examine(pier__caller *caller, pier_native native, pier__handle_info *info)
 {
     int fd = (int)native;
-    struct stat info;
+    struct stat stat;
     if (fd != native)
         return PIER_INVALID;
-    if (fstat(fd, &info) != 0)
+    if (fstat(fd, &stat) != 0)
         return pier__failure(caller);
     int flags = fcntl(fd, F_GETFL);
-    nature->readable = (flags & O_ACCMODE) != O_WRONLY;
-    nature->writable = (flags & O_ACCMODE) != O_RDONLY;
-    nature->places = nature->writable && !(flags & O_APPEND);
-    nature->appends = nature->writable && (flags & O_APPEND);
+    info->readable = (flags & O_ACCMODE) != O_WRONLY;
+    info->writable = (flags & O_ACCMODE) != O_RDONLY;
+    info->allows_positioned_writes = info->writable && !(flags & O_APPEND);
+    info->allows_appends = info->writable && (flags & O_APPEND);
 
-    switch (pier__type_of(info.st_mode)) {
+    switch (pier__type_of(stat.st_mode)) {
     case PIER_TYPE_SOCKET:
-        return examine_socket(caller, fd, &nature->sort);
+        return examine_socket(caller, fd, &info->kind);
     case PIER_TYPE_PIPE:
-        nature->sort = PIER__BLOCKING;
+        info->kind = PIER__KIND_BLOCKING;
         return PIER_OK;
     case PIER_TYPE_FILE:
     case PIER_TYPE_DEVICE:
-        nature->sort = isatty(fd) ? PIER__BLOCKING : PIER__FILE;
+        info->kind = isatty(fd) ? PIER__KIND_BLOCKING : PIER__KIND_FILE;
         return PIER_OK;
     default:
         return PIER_INVALID;
@@ -85,28 +85,28 @@ static bool prepare_udp(int fd)
 }
 
 static pier_status adopt(pier__caller *caller, pier__endpoint *endpoint, pier_native native,
-                         pier__nature nature)
+                         pier__handle_info info)
 {
     int fd = (int)native;
     pier__descriptor *descriptor = pier__descriptor_of(endpoint);
-    if (nature.sort == PIER__UDP && !prepare_udp(fd))
+    if (info.kind == PIER__KIND_UDP && !prepare_udp(fd))
         return pier__failure(caller);
-    if (nature.sort == PIER__BLOCKING && !pier__blocking_take(endpoint, fd, nature))
+    if (info.kind == PIER__KIND_BLOCKING && !pier__blocking_take(endpoint, fd, info))
         return pier__failure(caller);
     fcntl(fd, F_SETFD, FD_CLOEXEC); /* it fails only for a descriptor that is not open */
     descriptor->fd = fd;
-    descriptor->is_local = nature.sort == PIER__LOCAL || nature.sort == PIER__LOCAL_LISTENER;
+    descriptor->is_local = info.kind == PIER__KIND_LOCAL || info.kind == PIER__KIND_LOCAL_LISTENER;
 
     /* Until its first writer comes, a FIFO reads as ended, but is not reported as ready. */
-    if (nature.sort == PIER__PIPE)
+    if (info.kind == PIER__KIND_PIPE)
         descriptor->is_pipe = descriptor->drained = true;
-    if (nature.sort == PIER__FILE)
+    if (info.kind == PIER__KIND_FILE)
         *pier__open_file_of(endpoint) = (pier__open_file){fd, pier__file_is_direct(fd)};
-    else if (nature.sort != PIER__BLOCKING)
+    else if (info.kind != PIER__KIND_BLOCKING)
         pier__set_blocking(fd, false);
     /* Its other holders may have asked for bundles, or may not understand them. */
-    if (nature.sort == PIER__UDP)
-        ((pier__udp_socket *)descriptor)->takes_bundles = true;
+    if (info.kind == PIER__KIND_UDP)
+        ((pier__udp_socket *)descriptor)->takes_gro_queue = true;
     return PIER_OK;
 }
 

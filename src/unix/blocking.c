@@ -22,26 +22,26 @@ enum { TERMINAL_ROOM = 256 };
 enum { TERMINAL_ROOM = 1 };
 #endif
 
-bool pier__blocking_take(pier__endpoint *endpoint, int fd, pier__nature nature)
+bool pier__blocking_take(pier__endpoint *endpoint, int fd, pier__handle_info info)
 {
     pier__shared_stream *self = pier__shared_stream_of(endpoint);
-    struct stat info;
-    if (fstat(fd, &info) != 0)
+    struct stat stat;
+    if (fstat(fd, &stat) != 0)
         return false;
     bool is_terminal = isatty(fd) || errno == EIO; /* that is one that has hung up */
-    self->medium = S_ISFIFO(info.st_mode)   ? PIER__MEDIUM_PIPE
-                   : S_ISSOCK(info.st_mode) ? PIER__MEDIUM_SOCKET
+    self->medium = S_ISFIFO(stat.st_mode)   ? PIER__MEDIUM_PIPE
+                   : S_ISSOCK(stat.st_mode) ? PIER__MEDIUM_SOCKET
                    : is_terminal            ? PIER__MEDIUM_TERMINAL
                                             : PIER__MEDIUM_FILE;
     self->reopened = self->medium == PIER__MEDIUM_TERMINAL ? pier__terminal_reopen(fd) : -1;
-    self->reads = nature.readable;
+    self->reads = info.readable;
     self->descriptor.fd = fd;
     /* Such a pipe is shut down by closing it. */
-    self->descriptor.is_pipe = self->medium == PIER__MEDIUM_PIPE && !nature.readable;
+    self->descriptor.is_pipe = self->medium == PIER__MEDIUM_PIPE && !info.readable;
     return true;
 }
 
-void pier__blocking_close(pier__wide_endpoint *stream)
+void pier__blocking_close(pier__large_endpoint *stream)
 {
     const pier__shared_stream *self = pier__shared_stream_of(stream);
     pier__close_if_open(self->reopened);
@@ -50,10 +50,10 @@ void pier__blocking_close(pier__wide_endpoint *stream)
 
 pier_status pier__blocking_shutdown_status(int fd)
 {
-    struct stat info;
-    if (fstat(fd, &info) != 0)
+    struct stat stat;
+    if (fstat(fd, &stat) != 0)
         return pier__status_of(errno);
-    return isatty(fd) || S_ISFIFO(info.st_mode) ? PIER_UNSUPPORTED : PIER_OK;
+    return isatty(fd) || S_ISFIFO(stat.st_mode) ? PIER_UNSUPPORTED : PIER_OK;
 }
 
 /* With these blocked, a job in the background would get an error from its terminal, not a stop. */
@@ -69,7 +69,7 @@ static void obey_job_control(void)
 /* Returns poll()'s events, or -1 with errno set. EAGAIN: there are none. */
 static int look(const pier__shared_stream *self, short wanted)
 {
-    int events = pier__readiness_look(self->descriptor.fd, wanted);
+    int events = pier__reactor_look(self->descriptor.fd, wanted);
     if (events == 0)
         errno = EAGAIN;
     return events ? events : -1;
@@ -146,7 +146,7 @@ void pier__blocking_perform(pier__task *task)
     else if (count == 0)
         request->status = reads ? PIER_END : PIER_NO_SPACE;
     else if (errno == EIO && is_terminal) /* its other side has gone */
-        pier__request_fail(request, reads ? PIER_END : PIER_RESET, EIO);
+        pier__request_set_status(request, reads ? PIER_END : PIER_RESET, EIO);
     else
         pier__fail_unless_waiting(request);
 }

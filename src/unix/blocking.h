@@ -19,7 +19,7 @@ typedef struct pier__shared_stream {
     int reopened; /* see pier__terminal_reopen(); or -1 */
     bool reads;
 } pier__shared_stream;
-PIER__FITS_WIDE_ENDPOINT(pier__shared_stream);
+PIER__FITS_LARGE_ENDPOINT(pier__shared_stream);
 
 static inline pier__shared_stream *pier__shared_stream_of(void *endpoint)
 {
@@ -27,13 +27,13 @@ static inline pier__shared_stream *pier__shared_stream_of(void *endpoint)
 }
 
 /* The endpoint is wide. Returns false, with errno set, on failure. */
-bool pier__blocking_take(pier__endpoint *endpoint, int fd, pier__nature nature);
+bool pier__blocking_take(pier__endpoint *endpoint, int fd, pier__handle_info info);
 
 /* For a shutdown of what is no socket. A file has nobody to tell. */
 pier_status pier__blocking_shutdown_status(int fd);
 
 /* The seam's functions. */
 void pier__blocking_perform(pier__task *task);
-void pier__blocking_close(pier__wide_endpoint *stream);
+void pier__blocking_close(pier__large_endpoint *stream);
 
 #endif

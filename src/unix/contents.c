@@ -16,7 +16,7 @@ static int fd_of(pier__endpoint *file)
 
 /* Nothing tells when a FIFO gets a reader or a lease is given up, and a blocking open could not be
  * cancelled. So the open is repeated. */
-static pier_status open_when_ready(pier__caller *caller, const pier__open *open, int *fd)
+static pier_status open_when_ready(pier__caller *caller, const pier__open_args *open, int *fd)
 {
     int flags = O_NOCTTY | O_NONBLOCK | (open->flags & PIER_FILE_WRITE ? O_WRONLY : O_RDONLY);
     while ((*fd = pier__open_at(AT_FDCWD, open->path, flags, 0)) < 0) {
@@ -32,7 +32,7 @@ static pier_status open_when_ready(pier__caller *caller, const pier__open *open,
 }
 
 /* The stat of a disk has no size, and a target's room matters if its disk is full. */
-static int describe_with_size(int fd, pier__open *open)
+static int describe_with_size(int fd, pier__open_args *open)
 {
     enum { BYTES_PER_BLOCK = 512 };
     pier_stat *stat = &open->stat;
@@ -51,13 +51,13 @@ static int describe_with_size(int fd, pier__open *open)
     return (int)lseek(fd, 0, SEEK_SET);
 }
 
-pier_status pier__unix_open_any(pier__caller *caller, pier__open *open, pier__endpoint *file)
+pier_status pier__unix_open_any(pier__caller *caller, pier__open_args *open, pier__endpoint *file)
 {
     if (pier__describe(AT_FDCWD, open->path, 0, &open->stat) != 0)
         return pier__failure(caller);
     uint32_t type = open->stat.type;
     if (!caller->may_wait && (type == PIER_TYPE_PIPE || type == PIER_TYPE_DEVICE))
-        return PIER__HAS_PEER;
+        return PIER__NEEDS_PIPE_LANE;
     int fd;
     pier_status status = open_when_ready(caller, open, &fd);
     if (status == PIER_OK)

@@ -7,13 +7,13 @@
 
 typedef struct pier__udp_socket {
     pier__descriptor descriptor;
-    pier_addr bound;    /* from the first receive on */
-    bool takes_bundles; /* or may do so; it is not asked to again */
-    uint8_t reach;      /* how many messages one call is to ask for, less one */
+    pier_addr bound;      /* from the first receive on */
+    bool takes_gro_queue; /* or may do so; it is not asked to again */
+    uint8_t reach;        /* how many messages one call is to ask for, less one */
     bool knows_segments;
     uint32_t largest_segment; /* that it may be able to send in a bundle; 0 if it sends none */
 } pier__udp_socket;
-PIER__FITS_WIDE_ENDPOINT(pier__udp_socket);
+PIER__FITS_LARGE_ENDPOINT(pier__udp_socket);
 
 /* What a message has beside its bytes. The room is for the packet information, and for what the
  * owner of the socket may have asked for. */
@@ -32,8 +32,8 @@ bool pier__datagram_prepare(int fd, int family);
 
 /* These answer the request and return true, or return false if it has to wait for readiness. The
  * descriptor is a wide endpoint's. */
-bool pier__datagram_try_receive(pier__descriptor *descriptor, pier__wide_request *request,
+bool pier__datagram_try_receive(pier__descriptor *descriptor, pier__large_request *request,
                                 pier__buffers *buffers);
-bool pier__datagram_try_send(pier__descriptor *descriptor, pier__wide_request *request);
+bool pier__datagram_try_send(pier__descriptor *descriptor, pier__large_request *request);
 
 #endif

@@ -9,8 +9,8 @@
 static int receive(pier__udp_socket *self, struct iovec *spaces, unsigned count,
                    pier_datagram *datagrams)
 {
-    pier__message messages[PIER__MAX_BUNDLED];
-    pier__envelope envelopes[PIER__MAX_BUNDLED];
+    pier__message messages[PIER__MAX_GRO_PACKETS];
+    pier__envelope envelopes[PIER__MAX_GRO_PACKETS];
     for (unsigned i = 0; i < count; i++) {
         envelopes[i].peer = (pier__sockaddr){.v6 = {0}};
         messages[i].header = (struct msghdr){
@@ -31,8 +31,8 @@ static int receive(pier__udp_socket *self, struct iovec *spaces, unsigned count,
     for (unsigned i = 0; got > 0 && i < count && i < (unsigned)got; i++) {
         struct msghdr *header = &messages[i].header;
         int segment = 0;
-        if (self->takes_bundles)
-            pier__read_attached(header, IPPROTO_UDP, pier__kernel.bundle_option, &segment,
+        if (self->takes_gro_queue)
+            pier__read_attached(header, IPPROTO_UDP, pier__kernel.gro_option, &segment,
                                 sizeof segment);
         datagrams[i] = (pier_datagram){
             .data = spaces[i].iov_base,
@@ -50,8 +50,8 @@ static int receive(pier__udp_socket *self, struct iovec *spaces, unsigned count,
 static int receive_pooled(pier__udp_socket *self, pier__buffers *buffers, pier_datagram *datagrams,
                           size_t most)
 {
-    pier_buf *areas[PIER__MAX_BUNDLED];
-    struct iovec spaces[PIER__MAX_BUNDLED];
+    pier_buf *areas[PIER__MAX_GRO_PACKETS];
+    struct iovec spaces[PIER__MAX_GRO_PACKETS];
     unsigned count = 0;
     for (; count < most && count <= self->reach &&
            (areas[count] = pier__buf_new(buffers, PIER__BUF_MAX));
@@ -73,16 +73,16 @@ static int receive_pooled(pier__udp_socket *self, pier__buffers *buffers, pier_d
     return got;
 }
 
-static void ask_for_bundles(pier__udp_socket *self)
+static void ask_for_gro_queue(pier__udp_socket *self)
 {
-    if (!self->takes_bundles && pier__kernel.bundle_option) {
-        pier__socket_set(self->descriptor.fd, IPPROTO_UDP, pier__kernel.bundle_option, 1);
-        self->takes_bundles = true;
+    if (!self->takes_gro_queue && pier__kernel.gro_option) {
+        pier__socket_set(self->descriptor.fd, IPPROTO_UDP, pier__kernel.gro_option, 1);
+        self->takes_gro_queue = true;
     }
 }
 
 /* Returns whether one of them is a bundle. */
-static bool count_in(pier__wide_request *request, int count)
+static bool count_in(pier__large_request *request, int count)
 {
     const pier_datagram *datagrams = request->request.data;
     bool has_bundle = false;
@@ -101,7 +101,7 @@ static bool knows_own_address(pier__udp_socket *self)
     return self->bound.family != 0;
 }
 
-bool pier__datagram_try_receive(pier__descriptor *descriptor, pier__wide_request *request,
+bool pier__datagram_try_receive(pier__descriptor *descriptor, pier__large_request *request,
                                 pier__buffers *buffers)
 {
     pier__udp_socket *self = (pier__udp_socket *)descriptor;
@@ -112,7 +112,7 @@ bool pier__datagram_try_receive(pier__descriptor *descriptor, pier__wide_request
     if (!knows_own_address(self))
         return pier__fail_unless_waiting(&request->request);
     if (most > 1)
-        ask_for_bundles(self);
+        ask_for_gro_queue(self);
 
     int got;
     do
@@ -124,7 +124,7 @@ bool pier__datagram_try_receive(pier__descriptor *descriptor, pier__wide_request
 
     if (request->count == 0)
         return pier__fail_unless_waiting(&request->request);
-    self->reach = (uint8_t)(pier__at_most(request->count, PIER__MAX_BUNDLED) - 1);
+    self->reach = (uint8_t)(pier__min_size(request->count, PIER__MAX_GRO_PACKETS) - 1);
     /* What has come is handed back before anything waits. */
     if (got < 0 && errno != EAGAIN && errno != ENOMEM)
         pier__fail(&request->request, errno);

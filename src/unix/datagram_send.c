@@ -22,8 +22,8 @@ typedef struct call {
 /* A kernel that does not know the option would ignore it, and send a bundle whole. */
 static uint32_t largest_segment(pier__udp_socket *self)
 {
-    if (!self->knows_segments && pier__kernel.segment_option &&
-        getsockopt(self->descriptor.fd, IPPROTO_UDP, pier__kernel.segment_option, &(int){0},
+    if (!self->knows_segments && pier__kernel.gso_option &&
+        getsockopt(self->descriptor.fd, IPPROTO_UDP, pier__kernel.gso_option, &(int){0},
                    &(socklen_t){sizeof(int)}) == 0)
         self->largest_segment = MAX_BUNDLE_BYTES;
     self->knows_segments = true;
@@ -65,7 +65,7 @@ static void add_message(call *self, const pier_datagram *first, pier_bytes *piec
     if (first->local.family)
         pier__datagram_attach_source(header, &first->local);
     if (count > 1)
-        pier__attach(header, IPPROTO_UDP, pier__kernel.segment_option,
+        pier__attach(header, IPPROTO_UDP, pier__kernel.gso_option,
                      &(uint16_t){(uint16_t)first->size}, sizeof(uint16_t));
 }
 
@@ -110,7 +110,7 @@ static size_t send_or_fall_back(pier__udp_socket *self, const pier_datagram *dat
     return sent;
 }
 
-bool pier__datagram_try_send(pier__descriptor *descriptor, pier__wide_request *request)
+bool pier__datagram_try_send(pier__descriptor *descriptor, pier__large_request *request)
 {
     const pier_datagram *datagrams = request->request.source;
     for (request->count = 0; request->count < request->request.size;) {

@@ -39,8 +39,8 @@ static_assert(sizeof(pier_bytes) == sizeof(struct iovec) &&
               "pieces go to the OS as they are");
 
 /* For a type that begins with a descriptor. */
-#define PIER__FITS_WIDE_ENDPOINT(type)                                                             \
-    static_assert(sizeof(type) <= sizeof(pier__wide_endpoint), #type " fits a wide endpoint")
+#define PIER__FITS_LARGE_ENDPOINT(type)                                                            \
+    static_assert(sizeof(type) <= sizeof(pier__large_endpoint), #type " fits a wide endpoint")
 
 static inline pier__descriptor *pier__descriptor_of(pier__endpoint *endpoint)
 {

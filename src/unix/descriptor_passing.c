@@ -17,62 +17,62 @@ typedef struct envelope {
     _Alignas(struct cmsghdr) char room[sizeof(int[2][PIER_MAX_NATIVES])];
 } envelope;
 
-bool pier__parcel_try_send(const pier__descriptor *socket, pier__request *request)
+bool pier__descriptors_try_send(const pier__descriptor *socket, pier__request *request)
 {
-    pier__parcel *parcel = request->data;
+    pier__descriptor_message *message = request->data;
     int fds[PIER_MAX_NATIVES];
-    for (size_t i = 0; i < parcel->count; i++)
-        fds[i] = parcel->natives[i] == (int)parcel->natives[i] ? (int)parcel->natives[i] : -1;
+    for (size_t i = 0; i < message->count; i++)
+        fds[i] = message->natives[i] == (int)message->natives[i] ? (int)message->natives[i] : -1;
 
     envelope control;
-    struct msghdr message = {.msg_iov = (struct iovec *)&parcel->piece, .msg_iovlen = 1};
-    if (parcel->count > 0) { /* the BSDs refuse a control buffer with nothing in it */
-        message.msg_control = &control;
-        pier__attach(&message, SOL_SOCKET, SCM_RIGHTS, fds,
-                     (uint16_t)(parcel->count * sizeof *fds));
+    struct msghdr header = {.msg_iov = (struct iovec *)&message->piece, .msg_iovlen = 1};
+    if (message->count > 0) { /* the BSDs refuse a control buffer with nothing in it */
+        header.msg_control = &control;
+        pier__attach(&header, SOL_SOCKET, SCM_RIGHTS, fds,
+                     (uint16_t)(message->count * sizeof *fds));
     }
-    ssize_t sent = sendmsg(socket->fd, &message, MSG_NOSIGNAL);
+    ssize_t sent = sendmsg(socket->fd, &header, MSG_NOSIGNAL);
     if (sent >= 0)
         request->bytes = (uint32_t)sent;
     else if (errno == ETOOMANYREFS) /* more are in flight than a process may have open */
-        pier__request_fail(request, PIER_NO_DESCRIPTORS, errno);
+        pier__request_set_status(request, PIER_NO_DESCRIPTORS, errno);
     else
         return pier__fail_unless_waiting(request);
     return true;
 }
 
-static void unpack(struct msghdr *message, pier__parcel *parcel)
+static void unpack(struct msghdr *header, pier__descriptor_message *message)
 {
-    struct cmsghdr *header = pier__attached(message, SOL_SOCKET, SCM_RIGHTS);
-    size_t count = header ? (header->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
-    parcel->count = 0;
+    struct cmsghdr *cmsg = pier__attached(header, SOL_SOCKET, SCM_RIGHTS);
+    size_t count = cmsg ? (cmsg->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
+    message->count = 0;
     for (size_t i = 0; i < count; i++) {
         int fd;
-        memcpy(&fd, CMSG_DATA(header) + i * sizeof fd, sizeof fd);
+        memcpy(&fd, CMSG_DATA(cmsg) + i * sizeof fd, sizeof fd);
         if (i < PIER_MAX_NATIVES) {
             fcntl(fd, F_SETFD, FD_CLOEXEC);
-            parcel->natives[parcel->count++] = fd;
+            message->natives[message->count++] = fd;
         } else {
             close(fd);
-            message->msg_flags |= MSG_CTRUNC;
+            header->msg_flags |= MSG_CTRUNC;
         }
     }
 }
 
-static bool receive_into(pier__parcel *parcel, pier__descriptor *socket, pier__request *request,
-                         pier__buffers *buffers)
+static bool receive_into(pier__descriptor_message *message, pier__descriptor *socket,
+                         pier__request *request, pier__buffers *buffers)
 {
-    struct iovec landing = {pier__buffers_landing(buffers, request->size), request->size};
-    if (!landing.iov_base || !parcel) {
+    struct iovec landing = {pier__buffers_receive_area(buffers, request->size), request->size};
+    if (!landing.iov_base || !message) {
         request->status = PIER_NO_MEMORY;
         return true;
     }
     envelope control;
-    struct msghdr message = {.msg_iov = &landing,
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof control};
-    ssize_t got = recvmsg(socket->fd, &message, MSG_CMSG_CLOEXEC);
+    struct msghdr header = {.msg_iov = &landing,
+                            .msg_iovlen = 1,
+                            .msg_control = &control,
+                            .msg_controllen = sizeof control};
+    ssize_t got = recvmsg(socket->fd, &header, MSG_CMSG_CLOEXEC);
     socket->drained = got < 0 && errno == EAGAIN;
     if (got < 0)
         return pier__fail_unless_waiting(request);
@@ -81,21 +81,21 @@ static bool receive_into(pier__parcel *parcel, pier__descriptor *socket, pier__r
         return true;
     }
 
-    request->data = parcel;
+    request->data = message;
     request->bytes = (uint32_t)got;
-    parcel->buf = pier__buffers_claim(buffers, request->bytes);
-    unpack(&message, parcel);
-    parcel->is_cut_short = message.msg_flags & MSG_CTRUNC;
+    message->buf = pier__buffers_claim(buffers, request->bytes);
+    unpack(&header, message);
+    message->is_cut_short = header.msg_flags & MSG_CTRUNC;
     return true;
 }
 
-bool pier__parcel_try_receive(pier__descriptor *socket, pier__request *request,
-                              pier__buffers *buffers)
+bool pier__descriptors_try_receive(pier__descriptor *socket, pier__request *request,
+                                   pier__buffers *buffers)
 {
-    pier__parcel *parcel =
-        pier__borrow(buffers, sizeof *parcel + PIER_MAX_NATIVES * sizeof(pier_native));
-    bool is_answered = receive_into(parcel, socket, request, buffers);
+    pier__descriptor_message *message =
+        pier__pooled_alloc(buffers, sizeof *message + PIER_MAX_NATIVES * sizeof(pier_native));
+    bool is_answered = receive_into(message, socket, request, buffers);
     if (request->bytes == 0)
-        pier__give_back(parcel);
+        pier__pooled_free(message);
     return is_answered;
 }

@@ -5,8 +5,8 @@
 
 #include "unix/descriptor.h"
 
-bool pier__parcel_try_send(const pier__descriptor *socket, pier__request *request);
-bool pier__parcel_try_receive(pier__descriptor *socket, pier__request *request,
-                              pier__buffers *buffers);
+bool pier__descriptors_try_send(const pier__descriptor *socket, pier__request *request);
+bool pier__descriptors_try_receive(pier__descriptor *socket, pier__request *request,
+                                   pier__buffers *buffers);
 
 #endif

@@ -39,9 +39,9 @@ static bool enrol(const pier__epoll *self, int operation, const pier__descriptor
     return epoll_ctl(self->epoll, operation, descriptor->fd, &event) == 0;
 }
 
-static bool watch(pier__readiness *readiness, pier__descriptor *descriptor)
+static bool watch(pier__reactor *reactor, pier__descriptor *descriptor)
 {
-    const pier__epoll *self = (pier__epoll *)readiness;
+    const pier__epoll *self = (pier__epoll *)reactor;
     bool is_added = enrol(self, EPOLL_CTL_ADD, descriptor);
     if (!is_added && errno != EEXIST)
         return false;
@@ -49,18 +49,18 @@ static bool watch(pier__readiness *readiness, pier__descriptor *descriptor)
         descriptor->slot = is_added ? ITS_OWN : BORROWED;
         return true;
     }
-    pier__descriptor *polled = pier__polled_find(readiness, descriptor->fd);
+    pier__descriptor *polled = pier__readiness_waits_find(reactor, descriptor->fd);
     if (polled)
         polled->slot = BORROWED;
     return is_added || enrol(self, EPOLL_CTL_MOD, descriptor);
 }
 
 /* Closing is not enough: a duplicate, as in a forked child, would keep its events coming. */
-static void forget(pier__readiness *readiness, pier__descriptor *descriptor)
+static void forget(pier__reactor *reactor, pier__descriptor *descriptor)
 {
-    const pier__epoll *self = (pier__epoll *)readiness;
+    const pier__epoll *self = (pier__epoll *)reactor;
     pier__descriptor *heir =
-        descriptor->is_polled ? NULL : pier__polled_find(readiness, descriptor->fd);
+        descriptor->is_polled ? NULL : pier__readiness_waits_find(reactor, descriptor->fd);
     if (heir && enrol(self, EPOLL_CTL_MOD, heir))
         heir->slot = ITS_OWN;
     else if (!descriptor->is_polled || descriptor->slot == ITS_OWN)
@@ -73,9 +73,9 @@ static void on_edge(pier__epoll *self, pier__descriptor *descriptor, uint32_t ev
         descriptor->eventful = true;
         events |= EPOLLIN;
     }
-    pier__readiness_report(&self->readiness, descriptor, (int)events);
-    if (self->readiness.polled.count > 0)
-        pier__polled_check(&self->readiness, descriptor->fd);
+    pier__reactor_report(&self->reactor, descriptor, (int)events);
+    if (self->reactor.polled.count > 0)
+        pier__readiness_waits_check(&self->reactor, descriptor->fd);
 }
 
 /* A timerfd has no slack and no rounding to milliseconds. It is only ever brought forward: when
@@ -92,7 +92,7 @@ static void wake_by(pier__epoll *self, pier_time until)
 
 bool pier__epoll_may_sleep(pier__epoll *self, pier_time until)
 {
-    bool sleeps = until > 0 && pier__readiness_is_idle(&self->readiness);
+    bool sleeps = until > 0 && pier__reactor_is_idle(&self->reactor);
     if (sleeps)
         wake_by(self, until);
     return sleeps;
@@ -107,11 +107,11 @@ void pier__epoll_collect(pier__epoll *self, bool sleeps)
         count = epoll_wait(self->epoll, events, EVENTS_PER_WAIT, sleeps ? -1 : 0);
     while (count < 0 && errno == EINTR);
     if (count < 0)
-        pier__readiness_nap();
+        pier__reactor_nap();
     for (int i = 0; i < count; i++) {
         uintptr_t tag = (uintptr_t)events[i].data.u64;
         if (tag % 2)
-            pier__polled_check(&self->readiness, (int)(tag / 2));
+            pier__readiness_waits_check(&self->reactor, (int)(tag / 2));
         else if (tag == (uintptr_t)&self->timer)
             self->timer_due = PIER_FOREVER;
         else if (tag != (uintptr_t)&self->waker)
@@ -138,7 +138,7 @@ void pier__epoll_wake(pier__backend *backend)
 }
 
 /* An epoll descriptor is readable while it has events. */
-static pier_status expose(pier__backend *backend, pier_native *waitable)
+static pier_status get_waitable(pier__backend *backend, pier_native *waitable)
 {
     *waitable = ((pier__epoll *)backend)->epoll;
     return PIER_OK;
@@ -159,7 +159,7 @@ static void close_descriptors(const pier__epoll *self)
 
 static void destroy(pier__backend *backend)
 {
-    pier__polled_destroy((pier__readiness *)backend);
+    pier__readiness_waits_destroy((pier__reactor *)backend);
     close_descriptors((pier__epoll *)backend);
 }
 
@@ -186,9 +186,9 @@ static pier_status create(pier__backend *backend)
     pier__epoll *self = (pier__epoll *)backend;
     backend->prefers_send_file = pier__kernel.sends_files;
     backend->shares_listeners = pier__kernel.shares_listeners;
-    self->readiness.watch = watch;
-    self->readiness.forget = forget;
-    pier__polled_init(&self->readiness);
+    self->reactor.watch = watch;
+    self->reactor.forget = forget;
+    pier__readiness_waits_init(&self->reactor);
     self->waker = self->timer = -1;
     self->timer_due = PIER_FOREVER;
     if (open_descriptors(self))
@@ -205,15 +205,15 @@ const pier__backend_type pier__epoll_type = {
     .create = create,
     .destroy = destroy,
     .after_fork = after_fork,
-    .now = pier__readiness_now,
-    .control = pier__readiness_control,
-    .submit = pier__readiness_submit,
-    .cancel = pier__readiness_cancel,
+    .now = pier__reactor_now,
+    .control = pier__reactor_control,
+    .submit = pier__reactor_submit,
+    .cancel = pier__reactor_cancel,
     .wait = wait_for_events,
-    .reap = pier__readiness_reap,
-    .reap_early = pier__readiness_reap_early,
-    .expose = expose,
+    .reap = pier__reactor_reap,
+    .reap_early = pier__reactor_reap_early,
+    .get_waitable = get_waitable,
     .park = pier__epoll_park,
     .wake = pier__epoll_wake,
-    .perform = pier__readiness_perform,
+    .perform = pier__reactor_perform,
 };

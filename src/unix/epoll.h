@@ -5,7 +5,7 @@
 #include "unix/reactor.h"
 
 typedef struct pier__epoll {
-    pier__readiness readiness;
+    pier__reactor reactor;
     int epoll;
     /* Both are edge-triggered and never read. Their addresses tag their events. */
     int waker, timer;

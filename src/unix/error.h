@@ -10,7 +10,7 @@ pier_status pier__status_of(int error);
 
 static inline void pier__fail(pier__request *request, int error)
 {
-    pier__request_fail(request, pier__status_of(error), error);
+    pier__request_set_status(request, pier__status_of(error), error);
 }
 
 /* Answers with errno and returns true, unless that says to wait. EINTR makes an empty attempt. */

@@ -193,7 +193,7 @@ void pier__exec_add_hangup_trap(void)
 {
     hangup_traps++;
     if (ignores_hangup())
-        pier__nursery_await();
+        pier__pending_spawns_wait();
 }
 
 void pier__exec_remove_hangup_trap(void)
@@ -204,10 +204,10 @@ void pier__exec_remove_hangup_trap(void)
 int pier__exec_child(const pier__command *command, const int *sources, int count, pid_t *id)
 {
     const plan self = {command, sources, count};
-    pier__infant infant;
-    pier__nursery_enter(&infant);
+    pier__pending_spawn pending_spawn;
+    pier__pending_spawns_add(&pending_spawn);
     int error =
         hangup_traps > 0 && ignores_hangup() ? spawn_ignoring_hangup(&self, id) : spawn(&self, id);
-    pier__nursery_leave(&infant);
+    pier__pending_spawns_remove(&pending_spawn);
     return error;
 }

@@ -53,7 +53,7 @@ static bool try_close(const pier__open_file *file)
 
 void pier__file_try(const pier__disks *disks, pier__open_file *file, pier__request *request)
 {
-    request->status = PIER__BLOCKS;
+    request->status = PIER__WOULD_BLOCK;
     if (request->kind == PIER__FILE_READ)
         try_read(file, request);
     else if (request->kind == PIER__FILE_OPEN ? pier__file_try_open(disks, request->data, file)
@@ -125,7 +125,7 @@ static ssize_t call(int fd, pier__request *request)
         return writev(fd, request->data, (int)request->size);
     case PIER__FILE_STAT:
         return pier__describe(fd, NULL, 0, request->data);
-    case PIER__FILE_CHANGE:
+    case PIER__FILE_SET_ATTRIBUTES:
         return pier__file_change(fd, NULL, 0, request->source);
     case PIER__FILE_TRUNCATE:
         return ftruncate(fd, offset_of(request));
@@ -144,7 +144,7 @@ static bool await_room(int fd, pier__task *task, int paused_ms)
     if (waits && atomic_load(&task->cancelled))
         task->request.status = PIER_CANCELLED;
     else if (waits && task->lane != PIER__PIPE_LANE)
-        task->request.status = PIER__HAS_PEER;
+        task->request.status = PIER__NEEDS_PIPE_LANE;
     else if (waits)
         poll(&(struct pollfd){fd, POLLOUT}, 1, ROOM_PAUSE_MS);
     return waits && task->request.status == PIER_OK;
@@ -174,7 +174,7 @@ static void call_and_answer(int fd, pier__task *task)
 /* Whether an open would empty a large file, or a close would be the end of one. */
 static bool frees_much(const pier__task *task)
 {
-    const pier__open *open = task->request.source;
+    const pier__open_args *open = task->request.source;
     pier_stat stat;
     bool frees =
         task->request.kind == PIER__FILE_CLOSE

@@ -4,7 +4,7 @@
 
 #include "unix/open.h"
 
-/* Answers an open, a read or a close from the OS's caches, or with PIER__BLOCKS. */
+/* Answers an open, a read or a close from the OS's caches, or with PIER__WOULD_BLOCK. */
 void pier__file_try(const pier__disks *disks, pier__open_file *file, pier__request *request);
 
 /* As fchmodat() and its kin, or with a NULL `path` as fchmod() and its kin. */

@@ -41,7 +41,7 @@ static void ignore_wake(pier__backend *backend)
 
 const pier__backend_type pier__inherited_type = {
     .system = &pier__unix_system,
-    .now = pier__readiness_now,
+    .now = pier__reactor_now,
     .control = refuse_control,
     .submit = ignore_request,
     .cancel = ignore_request,

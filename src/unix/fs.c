@@ -20,14 +20,14 @@ static DIR *stream_of(pier__directory *directory)
     return (DIR *)directory;
 }
 
-static int base_of(pier__place place)
+static int base_of(pier__path_at path_at)
 {
-    return place.directory ? dirfd(stream_of(place.directory)) : AT_FDCWD;
+    return path_at.directory ? dirfd(stream_of(path_at.directory)) : AT_FDCWD;
 }
 
-static int flags_of(pier__place place)
+static int flags_of(pier__path_at path_at)
 {
-    return place.follow ? 0 : AT_SYMLINK_NOFOLLOW;
+    return path_at.follow ? 0 : AT_SYMLINK_NOFOLLOW;
 }
 
 static pier_status give_text(pier__caller *caller, char *made, char **text)
@@ -52,15 +52,16 @@ static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
     return pier__checked(caller, pier__get_entropy(into, size));
 }
 
-static pier_status describe(pier__caller *caller, pier__place place, pier_stat *stat)
-{
-    return pier__checked(caller, pier__describe(base_of(place), place.path, flags_of(place), stat));
-}
-
-static pier_status change(pier__caller *caller, pier__place place, const pier__attributes *to)
+static pier_status describe(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
 {
     return pier__checked(caller,
-                         pier__file_change(base_of(place), place.path, flags_of(place), to));
+                         pier__describe(base_of(path_at), path_at.path, flags_of(path_at), stat));
+}
+
+static pier_status change(pier__caller *caller, pier__path_at path_at, const pier__attributes *to)
+{
+    return pier__checked(caller,
+                         pier__file_change(base_of(path_at), path_at.path, flags_of(path_at), to));
 }
 
 static pier_status check_access(pier__caller *caller, const char *path, uint32_t rights)
@@ -105,10 +106,10 @@ static pier_status make_directory(pier__caller *caller, const char *path, uint32
     return pier__checked(caller, mkdir(path, (mode_t)mode));
 }
 
-static pier_status remove_name(pier__caller *caller, pier__place place, bool is_directory)
+static pier_status remove_name(pier__caller *caller, pier__path_at path_at, bool is_directory)
 {
     return pier__checked(caller,
-                         unlinkat(base_of(place), place.path, is_directory ? AT_REMOVEDIR : 0));
+                         unlinkat(base_of(path_at), path_at.path, is_directory ? AT_REMOVEDIR : 0));
 }
 
 /* Takes the new name first, by a call that fails if it exists, and renames over that. */
@@ -197,10 +198,11 @@ static pier_status has_default_acl(pier__caller *caller, const char *directory, 
     return pier__checked(caller, pier__has_default_acl(directory, has));
 }
 
-static pier_status open_directory(pier__caller *caller, pier__place place, pier__directory **opened)
+static pier_status open_directory(pier__caller *caller, pier__path_at path_at,
+                                  pier__directory **opened)
 {
-    int fd = pier__open_at(base_of(place), place.path,
-                           O_RDONLY | O_DIRECTORY | (place.follow ? 0 : O_NOFOLLOW), 0);
+    int fd = pier__open_at(base_of(path_at), path_at.path,
+                           O_RDONLY | O_DIRECTORY | (path_at.follow ? 0 : O_NOFOLLOW), 0);
     DIR *stream = fd >= 0 ? fdopendir(fd) : NULL;
     *opened = (pier__directory *)stream;
     if (stream)

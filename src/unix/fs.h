@@ -5,7 +5,7 @@
 #include "backend/system.h"
 
 /* contents.c */
-pier_status pier__unix_open_any(pier__caller *caller, pier__open *open, pier__endpoint *file);
+pier_status pier__unix_open_any(pier__caller *caller, pier__open_args *open, pier__endpoint *file);
 pier_status pier__unix_transfer(pier__caller *caller, pier__endpoint *file, pier__request_kind kind,
                                 pier_bytes piece, size_t *moved);
 pier_status pier__unix_find_data(pier__caller *caller, pier__endpoint *file, uint64_t offset,

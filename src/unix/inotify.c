@@ -34,17 +34,17 @@ typedef struct queue {
     pier__splay marks;            /* under the lock */
     atomic_uint_fast64_t removed; /* how many marks have been removed */
 } queue;
-PIER__FITS_WIDE_ENDPOINT(queue);
+PIER__FITS_LARGE_ENDPOINT(queue);
 
 static int compare(const void *number, const pier__link *node)
 {
-    return *(const int *)number - PIER__CONST_OWNER(node, counted_mark, node)->number;
+    return *(const int *)number - PIER__CONST_CONTAINER_OF(node, counted_mark, node)->number;
 }
 
 static counted_mark *find(queue *self, int number)
 {
     pier__link *node = pier__splay_find(&self->marks, compare, &number);
-    return node ? PIER__OWNER(node, counted_mark, node) : NULL;
+    return node ? PIER__CONTAINER_OF(node, counted_mark, node) : NULL;
 }
 
 /* Under the lock. inotify_rm_watch() takes no path, so it does not wait for a disk. */
@@ -70,7 +70,7 @@ static bool hold(queue *self, int number)
     return mark != NULL;
 }
 
-static void unmark(pier__wide_endpoint *endpoint, uint64_t mark)
+static void unmark(pier__large_endpoint *endpoint, uint64_t mark)
 {
     queue *self = (queue *)endpoint;
     int number = (int)mark;
@@ -108,7 +108,7 @@ static pier_status add_and_hold(pier__caller *caller, queue *self, const char *p
 /* Adding may wait for a disk, so it is done without the lock. Another thread may then remove the
  * mark before this one has counted it. So if any mark was removed meanwhile, a second add shows
  * whether this one is still there. */
-static pier_status mark_path(pier__caller *caller, pier__wide_endpoint *endpoint, const char *path,
+static pier_status mark_path(pier__caller *caller, pier__large_endpoint *endpoint, const char *path,
                              pier__mark_scope scope, uint64_t *mark)
 {
     queue *self = (queue *)endpoint;
@@ -160,7 +160,7 @@ static bool have_mounts_changed(const queue *self)
     return (count > 0 && ready[0].data.fd == self->mounts) || count > 1;
 }
 
-static void read_events(pier__wide_endpoint *endpoint, pier__notice_fn *receive, void *context)
+static void read_events(pier__large_endpoint *endpoint, pier__notice_fn *receive, void *context)
 {
     const queue *self = (queue *)endpoint;
     if (have_mounts_changed(self))
@@ -180,13 +180,13 @@ static void close_once(int *fd)
 /* It also closes the copies that the child of a fork() has. */
 static void close_descriptors(pier__mutex *lock)
 {
-    queue *self = PIER__OWNER(lock, queue, lock);
+    queue *self = PIER__CONTAINER_OF(lock, queue, lock);
     close_once(&self->epoll.fd);
     close_once(&self->mounts);
     close_once(&self->inotify);
 }
 
-static void close_queue(pier__wide_endpoint *endpoint)
+static void close_queue(pier__large_endpoint *endpoint)
 {
     queue *self = (queue *)endpoint;
     close_descriptors(&self->lock);
@@ -228,7 +228,7 @@ static pier_status open_descriptors(pier__caller *caller, queue *self)
     return status == PIER_OK ? open_mounts(caller, self) : status;
 }
 
-static pier_status open_queue(pier__caller *caller, pier__wide_endpoint *endpoint)
+static pier_status open_queue(pier__caller *caller, pier__large_endpoint *endpoint)
 {
     queue *self = (queue *)endpoint;
     self->epoll.fd = self->inotify = self->mounts = -1;

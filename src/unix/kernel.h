@@ -19,7 +19,7 @@ typedef struct pier__kernel_traits {
     int search_flags;      /* open a directory only to find names in it */
     int share_option;      /* lets UDP sockets share a port */
     /* Of UDP: has a message cut into datagrams; and lets datagrams come as one message. Or 0. */
-    int segment_option, bundle_option;
+    int gso_option, gro_option;
 } pier__kernel_traits;
 
 extern const pier__kernel_traits pier__kernel;

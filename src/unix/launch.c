@@ -106,7 +106,7 @@ static pier_status plan_and_start(pier__caller *caller, launch *self, pid_t *id)
     }
     caller->os_error = pier__exec_child(self->command, self->sources, self->given, id);
     if (caller->os_error == ETXTBSY) {
-        pier__nursery_await();
+        pier__pending_spawns_wait();
         caller->os_error = pier__exec_child(self->command, self->sources, self->given, id);
     }
     switch (caller->os_error) {

@@ -48,8 +48,8 @@ const pier__kernel_traits pier__kernel = {
     .shares_listeners = true,
     .search_flags = O_PATH | O_DIRECTORY,
     .share_option = SO_REUSEADDR,
-    .segment_option = UDP_SEGMENT,
-    .bundle_option = UDP_GRO,
+    .gso_option = UDP_SEGMENT,
+    .gro_option = UDP_GRO,
 };
 
 int pier__new_socket(int family, int type)

@@ -19,7 +19,7 @@ typedef struct local_listener {
     dev_t device;
     ino_t inode;
 } local_listener;
-PIER__FITS_WIDE_ENDPOINT(local_listener);
+PIER__FITS_LARGE_ENDPOINT(local_listener);
 
 typedef struct address {
     union {
@@ -66,7 +66,7 @@ static int take_name(int fd, const address *addr)
         return 0;
     if (errno != EADDRINUSE)
         return -1;
-    pier__nursery_await();
+    pier__pending_spawns_wait();
     if (is_stale(addr))
         unlink(addr->local.sun_path);
     return bind(fd, &addr->any, addr->size);
@@ -89,7 +89,7 @@ static pier_status own_file(pier__caller *caller, local_listener *self, const ch
     return status;
 }
 
-static void stop_listening(pier__wide_endpoint *listener)
+static void stop_listening(pier__large_endpoint *listener)
 {
     local_listener *self = (local_listener *)listener;
     struct stat info;
@@ -101,7 +101,7 @@ static void stop_listening(pier__wide_endpoint *listener)
     close(self->descriptor.fd);
 }
 
-static pier_status listen_on(pier__caller *caller, pier__wide_endpoint *listener, const char *name,
+static pier_status listen_on(pier__caller *caller, pier__large_endpoint *listener, const char *name,
                              uint32_t flags)
 {
     local_listener *self = (local_listener *)listener;

@@ -9,7 +9,7 @@ static_assert(sizeof(pthread_mutex_t) <= sizeof((pier__mutex){0}.opaque), "a mut
 
 static bool reset_in_child(pier__fork_hook *hook)
 {
-    pier__mutex *mutex = PIER__OWNER(hook, pier__mutex, hook);
+    pier__mutex *mutex = PIER__CONTAINER_OF(hook, pier__mutex, hook);
     pthread_mutex_init((pthread_mutex_t *)mutex, NULL);
     if (mutex->after_fork)
         mutex->after_fork(mutex);

@@ -47,7 +47,7 @@ static int open_at(int directory, const char *path, int flags, uint32_t mode)
 
 /* Opening a FIFO only to refuse it would wake a process that waits at its other end, and then cut
  * that process off. So this looks first. */
-static int open_last_name(int directory, const char *path, const pier__open *arguments)
+static int open_last_name(int directory, const char *path, const pier__open_args *arguments)
 {
     int flags = native_flags(arguments->flags) | (arguments->beneath ? O_NOFOLLOW : 0);
     struct stat info;
@@ -60,7 +60,7 @@ static int open_last_name(int directory, const char *path, const pier__open *arg
 
 /* Opens the name that is the first `length` bytes of `rest`. */
 static int open_unless_link(int directory, const char *rest, size_t length,
-                            const pier__open *arguments)
+                            const pier__open_args *arguments)
 {
     char name[PATH_MAX];
     if (length >= sizeof name)
@@ -79,7 +79,7 @@ static int open_unless_link(int directory, const char *rest, size_t length,
 }
 
 /* One name at a time, each from its parent's descriptor, so that no link can be slipped in. */
-static int open_beneath(const pier__open *arguments)
+static int open_beneath(const pier__open_args *arguments)
 {
     int fd = open_at(AT_FDCWD, arguments->beneath, pier__kernel.search_flags, 0);
     for (const char *rest = arguments->path; fd >= 0 && *rest;) {
@@ -92,7 +92,7 @@ static int open_beneath(const pier__open *arguments)
     return fd;
 }
 
-static int open_path(const pier__open *arguments)
+static int open_path(const pier__open_args *arguments)
 {
     const char *path = arguments->path;
     if (arguments->beneath)
@@ -104,7 +104,7 @@ static int open_path(const pier__open *arguments)
 }
 
 /* Returns 0, or an errno value. */
-static int check_type(int fd, pier__open *arguments)
+static int check_type(int fd, pier__open_args *arguments)
 {
     if (pier__describe(fd, NULL, 0, &arguments->stat) != 0)
         return errno;
@@ -145,7 +145,8 @@ static int open_if_local(const pier__disks *disks, int root, const char *path)
     return is_local ? pier__open_cached(root, path, native_flags(PIER_FILE_READ), confined) : -1;
 }
 
-bool pier__file_try_open(const pier__disks *disks, pier__open *arguments, pier__open_file *file)
+bool pier__file_try_open(const pier__disks *disks, pier__open_args *arguments,
+                         pier__open_file *file)
 {
     if (arguments->flags != PIER_FILE_READ || atomic_load(&disks->count) == 0)
         return false;
@@ -162,7 +163,7 @@ bool pier__file_try_open(const pier__disks *disks, pier__open *arguments, pier__
     return true;
 }
 
-int pier__file_open(pier__disks *disks, pier__open *arguments, pier__open_file *file)
+int pier__file_open(pier__disks *disks, pier__open_args *arguments, pier__open_file *file)
 {
     bool direct = arguments->flags & PIER_FILE_DIRECT;
     int fd = open_path(arguments);

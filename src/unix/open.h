@@ -13,10 +13,11 @@ typedef struct pier__disks {
 } pier__disks;
 
 /* Opens a file and returns true, if that is sure to need no waiting. */
-bool pier__file_try_open(const pier__disks *disks, pier__open *arguments, pier__open_file *file);
+bool pier__file_try_open(const pier__disks *disks, pier__open_args *arguments,
+                         pier__open_file *file);
 
 /* It blocks. Returns 0, or an errno value. */
-int pier__file_open(pier__disks *disks, pier__open *arguments, pier__open_file *file);
+int pier__file_open(pier__disks *disks, pier__open_args *arguments, pier__open_file *file);
 
 /* As openat(), but never interrupted, and not for children to inherit. */
 int pier__open_at(int directory, const char *path, int flags, uint32_t mode);

@@ -10,31 +10,32 @@
 enum { PAUSE_NANOSECONDS = 100000, MAX_PAUSES = 6000 };
 
 /* Under the process lock. */
-static pier__list infants; /* the oldest first */
+static pier__list pending_spawns; /* the oldest first */
 static uint64_t entered;
 static pier__list pipes;
 
-void pier__nursery_enter(pier__infant *infant)
+void pier__pending_spawns_add(pier__pending_spawn *pending_spawn)
 {
     pier__process_lock();
-    infant->number = entered++;
-    pier__list_push(&infants, &infant->link);
+    pending_spawn->number = entered++;
+    pier__list_push(&pending_spawns, &pending_spawn->link);
     pier__process_unlock();
 }
 
-void pier__nursery_leave(pier__infant *infant)
+void pier__pending_spawns_remove(pier__pending_spawn *pending_spawn)
 {
     pier__process_lock();
-    pier__list_remove(&infants, &infant->link);
+    pier__list_remove(&pending_spawns, &pending_spawn->link);
     pier__process_unlock();
 }
 
 static bool has_one_before(uint64_t number)
 {
-    return infants.first && PIER__OWNER(infants.first, pier__infant, link)->number < number;
+    return pending_spawns.first &&
+           PIER__CONTAINER_OF(pending_spawns.first, pier__pending_spawn, link)->number < number;
 }
 
-void pier__nursery_await(void)
+void pier__pending_spawns_wait(void)
 {
     int error = errno;
     pier__process_lock();
@@ -73,11 +74,11 @@ int pier__pending_pipe_take(pier__pending_pipe *pipe, int kept)
 }
 
 /* The threads that were starting children are gone, but their stacks can still be read. */
-void pier__nursery_after_fork(void)
+void pier__pending_spawns_after_fork(void)
 {
-    infants = (pier__list){0};
+    pending_spawns = (pier__list){0};
     for (pier__link *link; (link = pier__list_pop(&pipes));) {
-        const pier__pending_pipe *pipe = PIER__OWNER(link, pier__pending_pipe, link);
+        const pier__pending_pipe *pipe = PIER__CONTAINER_OF(link, pier__pending_pipe, link);
         if (pthread_equal(pipe->thread, pthread_self()))
             continue; /* this is the pipe's own child, on a system whose vfork() is a fork() */
         close(pipe->ends[0]);

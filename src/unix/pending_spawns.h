@@ -8,17 +8,17 @@
 #include <pthread.h>
 #include <stdint.h>
 
-typedef struct pier__infant {
+typedef struct pier__pending_spawn {
     pier__link link;
     uint64_t number;
-} pier__infant;
+} pier__pending_spawn;
 
 /* Around each posix_spawn(). */
-void pier__nursery_enter(pier__infant *infant);
-void pier__nursery_leave(pier__infant *infant);
+void pier__pending_spawns_add(pier__pending_spawn *pending_spawn);
+void pier__pending_spawns_remove(pier__pending_spawn *pending_spawn);
 
 /* Waits until those that are being started now have left, or for about a second. Keeps errno. */
-void pier__nursery_await(void);
+void pier__pending_spawns_wait(void);
 
 /* A pipe for a child that is being started. A process that is forked meanwhile does not keep it:
  * it could never close it, and the pipe's reader would wait for the end in vain. */

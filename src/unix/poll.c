@@ -19,24 +19,24 @@ enum { FIRST_CAPACITY = 64, LONGEST_NAP_MS = 32 };
 enum { REFUSED = -1 };
 
 typedef struct poll_backend {
-    pier__readiness readiness;
+    pier__reactor reactor;
     /* Side by side. Slot 0 is the waker's. */
     struct pollfd *questions;
     pier__descriptor **descriptors;
     uint32_t count, capacity;
-    pier__bell waker;
+    pier__self_pipe waker;
     int refusal; /* the errno of the questions that are REFUSED */
 
     /* Once exposed. While it is posted, the sentry has the questions. */
-    pier__sentry sentry;
-    pier__bell waitable;
+    pier__embed_thread embed_thread;
+    pier__self_pipe waitable;
     pier_time watch_until;
 } poll_backend;
 
 static void take_over(poll_backend *self)
 {
-    if (self->sentry.posted)
-        pier__sentry_relieve(&self->sentry, &self->readiness.base);
+    if (self->embed_thread.posted)
+        pier__embed_thread_disarm(&self->embed_thread, &self->reactor.base);
 }
 
 static bool grow(poll_backend *self)
@@ -64,9 +64,9 @@ static void place(poll_backend *self, pier__descriptor *descriptor, uint32_t slo
     descriptor->slot = slot & ((1U << PIER__SLOT_BITS) - 1);
 }
 
-static bool watch(pier__readiness *readiness, pier__descriptor *descriptor)
+static bool watch(pier__reactor *reactor, pier__descriptor *descriptor)
 {
-    poll_backend *self = (poll_backend *)readiness;
+    poll_backend *self = (poll_backend *)reactor;
     take_over(self);
     if (self->count == self->capacity && !grow(self))
         return false;
@@ -74,9 +74,9 @@ static bool watch(pier__readiness *readiness, pier__descriptor *descriptor)
     return true;
 }
 
-static void forget(pier__readiness *readiness, pier__descriptor *descriptor)
+static void forget(pier__reactor *reactor, pier__descriptor *descriptor)
 {
-    poll_backend *self = (poll_backend *)readiness;
+    poll_backend *self = (poll_backend *)reactor;
     take_over(self);
     place(self, self->descriptors[--self->count], descriptor->slot);
 }
@@ -84,14 +84,14 @@ static void forget(pier__readiness *readiness, pier__descriptor *descriptor)
 /* poll() reports a hang-up whatever it is asked, so idle descriptors have to go. */
 static void prepare_questions(poll_backend *self)
 {
-    self->questions[0] = (struct pollfd){.fd = self->waker.ear, .events = POLLIN};
+    self->questions[0] = (struct pollfd){.fd = self->waker.read_end, .events = POLLIN};
     for (uint32_t slot = 1; slot < self->count;) {
         pier__descriptor *descriptor = self->descriptors[slot];
-        short events = pier__readiness_wanted(descriptor);
+        short events = pier__reactor_wanted(descriptor);
         if (events) {
             self->questions[slot++] = (struct pollfd){.fd = descriptor->fd, .events = events};
         } else {
-            forget(&self->readiness, descriptor);
+            forget(&self->reactor, descriptor);
             descriptor->registered = false;
         }
     }
@@ -123,7 +123,7 @@ static bool nap(poll_backend *self, int milliseconds)
 {
     if (self->questions[0].fd != REFUSED && poll(self->questions, 1, milliseconds) >= 0)
         return true;
-    pier__readiness_nap();
+    pier__reactor_nap();
     return false;
 }
 
@@ -131,7 +131,7 @@ static bool nap(poll_backend *self, int milliseconds)
 static bool ask(poll_backend *self, pier_time until)
 {
     for (int nap_ms = 1;; nap_ms = nap_ms < LONGEST_NAP_MS ? 2 * nap_ms : nap_ms) {
-        int timeout = pier__milliseconds_until(&self->readiness.base, until);
+        int timeout = pier__milliseconds_until(&self->reactor.base, until);
         int count = poll(self->questions, self->count, timeout);
         if (count >= 0 || errno == EINTR)
             return count > 0;
@@ -145,31 +145,31 @@ static bool ask(poll_backend *self, pier_time until)
 static void return_to_duty(poll_backend *self)
 {
     take_over(self);
-    if (self->sentry.started)
-        pier__bell_silence(&self->waitable);
+    if (self->embed_thread.started)
+        pier__self_pipe_drain(&self->waitable);
     prepare_questions(self);
 }
 
 static void report(poll_backend *self, pier__descriptor *descriptor, const struct pollfd *answer)
 {
     if (answer->fd == REFUSED && descriptor->is_polled)
-        pier__polled_fail(&self->readiness, descriptor, self->refusal);
+        pier__readiness_waits_fail(&self->reactor, descriptor, self->refusal);
     else if (answer->fd == REFUSED)
-        pier__readiness_fail_all(&self->readiness, &descriptor->parked, self->refusal);
+        pier__reactor_fail_all(&self->reactor, &descriptor->parked, self->refusal);
     else if (descriptor->is_polled)
-        pier__polled_report(&self->readiness, descriptor, answer->revents);
+        pier__readiness_waits_report(&self->reactor, descriptor, answer->revents);
     else
-        pier__readiness_report(&self->readiness, descriptor, answer->revents);
+        pier__reactor_report(&self->reactor, descriptor, answer->revents);
 }
 
 static void wait_for_events(pier__backend *backend, pier_time until)
 {
     poll_backend *self = (poll_backend *)backend;
     return_to_duty(self);
-    if (!ask(self, pier__readiness_is_idle(&self->readiness) ? until : 0))
+    if (!ask(self, pier__reactor_is_idle(&self->reactor) ? until : 0))
         return;
     if (self->questions[0].revents)
-        pier__bell_silence(&self->waker);
+        pier__self_pipe_drain(&self->waker);
     /* From the last, because a report may give a slot up, and the last then moves into it. */
     for (uint32_t slot = self->count - 1; slot > 0; slot--) {
         if (self->questions[slot].revents || self->questions[slot].fd == REFUSED)
@@ -179,31 +179,31 @@ static void wait_for_events(pier__backend *backend, pier_time until)
 
 static void wake(pier__backend *backend)
 {
-    pier__bell_ring(&((poll_backend *)backend)->waker);
+    pier__self_pipe_signal(&((poll_backend *)backend)->waker);
 }
 
 /* It takes no event away: the next wait finds them all again. */
-static void keep_watch(pier__sentry *sentry)
+static void wait_while_embedded(pier__embed_thread *embed_thread)
 {
-    poll_backend *self = PIER__OWNER(sentry, poll_backend, sentry);
+    poll_backend *self = PIER__CONTAINER_OF(embed_thread, poll_backend, embed_thread);
     ask(self, self->watch_until);
-    pier__bell_ring(&self->waitable);
+    pier__self_pipe_signal(&self->waitable);
 }
 
-static pier_status expose(pier__backend *backend, pier_native *waitable)
+static pier_status get_waitable(pier__backend *backend, pier_native *waitable)
 {
     poll_backend *self = (poll_backend *)backend;
-    if (!self->sentry.started) {
-        if (!pier__bell_open(&self->waitable))
+    if (!self->embed_thread.started) {
+        if (!pier__self_pipe_open(&self->waitable))
             return pier__status_of(errno);
-        self->sentry.keep_watch = keep_watch;
-        pier_status status = pier__sentry_start(&self->sentry);
+        self->embed_thread.wait_for_events = wait_while_embedded;
+        pier_status status = pier__embed_thread_start(&self->embed_thread);
         if (status != PIER_OK) {
-            pier__bell_close(&self->waitable);
+            pier__self_pipe_close(&self->waitable);
             return status;
         }
     }
-    *waitable = self->waitable.ear;
+    *waitable = self->waitable.read_end;
     return PIER_OK;
 }
 
@@ -212,17 +212,17 @@ static void park(pier__backend *backend, pier_time until)
     poll_backend *self = (poll_backend *)backend;
     return_to_duty(self);
     self->watch_until = until;
-    if (until > 0 && pier__readiness_is_idle(&self->readiness))
-        pier__sentry_post(&self->sentry);
+    if (until > 0 && pier__reactor_is_idle(&self->reactor))
+        pier__embed_thread_arm(&self->embed_thread);
     else
-        pier__bell_ring(&self->waitable);
+        pier__self_pipe_signal(&self->waitable);
 }
 
 static void close_pipes(const poll_backend *self)
 {
-    if (self->sentry.started)
-        pier__bell_close(&self->waitable);
-    pier__bell_close(&self->waker);
+    if (self->embed_thread.started)
+        pier__self_pipe_close(&self->waitable);
+    pier__self_pipe_close(&self->waker);
 }
 
 static void after_fork(pier__backend *backend)
@@ -235,9 +235,9 @@ static void destroy(pier__backend *backend)
 {
     poll_backend *self = (poll_backend *)backend;
     take_over(self);
-    pier__sentry_dismiss(&self->sentry);
+    pier__embed_thread_stop(&self->embed_thread);
     close_pipes(self);
-    pier__polled_destroy(&self->readiness);
+    pier__readiness_waits_destroy(&self->reactor);
     free(self->descriptors);
     free(self->questions);
 }
@@ -247,11 +247,11 @@ static pier_status create(pier__backend *backend)
     poll_backend *self = (poll_backend *)backend;
     backend->prefers_send_file = pier__kernel.sends_files;
     backend->shares_listeners = pier__kernel.shares_listeners;
-    self->readiness.watch = watch;
-    self->readiness.forget = forget;
-    pier__polled_init(&self->readiness);
+    self->reactor.watch = watch;
+    self->reactor.forget = forget;
+    pier__readiness_waits_init(&self->reactor);
     self->count = 1;
-    if (!pier__bell_open(&self->waker))
+    if (!pier__self_pipe_open(&self->waker))
         return pier__status_of(errno);
     if (grow(self))
         return PIER_OK;
@@ -266,15 +266,15 @@ const pier__backend_type pier__poll_type = {
     .create = create,
     .destroy = destroy,
     .after_fork = after_fork,
-    .now = pier__readiness_now,
-    .control = pier__readiness_control,
-    .submit = pier__readiness_submit,
-    .cancel = pier__readiness_cancel,
+    .now = pier__reactor_now,
+    .control = pier__reactor_control,
+    .submit = pier__reactor_submit,
+    .cancel = pier__reactor_cancel,
     .wait = wait_for_events,
-    .reap = pier__readiness_reap,
-    .reap_early = pier__readiness_reap_early,
-    .expose = expose,
+    .reap = pier__reactor_reap,
+    .reap_early = pier__reactor_reap_early,
+    .get_waitable = get_waitable,
     .park = park,
     .wake = wake,
-    .perform = pier__readiness_perform,
+    .perform = pier__reactor_perform,
 };

@@ -21,7 +21,7 @@ typedef struct process {
     pid_t id;
     pier__child *child;
 } process;
-PIER__FITS_WIDE_ENDPOINT(process);
+PIER__FITS_LARGE_ENDPOINT(process);
 
 static pier_status copy_environment(pier__caller *caller, char **block)
 {
@@ -39,7 +39,7 @@ static pier_status copy_environment(pier__caller *caller, char **block)
     return PIER_OK;
 }
 
-static pier_status spawn(pier__caller *caller, pier__wide_endpoint *endpoint,
+static pier_status spawn(pier__caller *caller, pier__large_endpoint *endpoint,
                          const pier__command *command, int64_t *id)
 {
     process *self = (process *)endpoint;
@@ -55,7 +55,7 @@ static pier_status spawn(pier__caller *caller, pier__wide_endpoint *endpoint,
     return status;
 }
 
-static pier_status outcome(pier__caller *caller, pier__wide_endpoint *endpoint, pier__exit *exit)
+static pier_status outcome(pier__caller *caller, pier__large_endpoint *endpoint, pier__exit *exit)
 {
     pier__child_state state = pier__child_look(((process *)endpoint)->child);
     *exit = state.exit;
@@ -67,17 +67,17 @@ static pier_status outcome(pier__caller *caller, pier__wide_endpoint *endpoint, 
     return PIER_OS_ERROR;
 }
 
-static bool needs_notice(const pier__wide_endpoint *endpoint)
+static bool needs_exit_callback(const pier__large_endpoint *endpoint)
 {
     return ((const process *)endpoint)->descriptor.fd < 0;
 }
 
-static bool set_notice(pier__wide_endpoint *endpoint, pier__exit_notice *notice)
+static bool set_exit_callback(pier__large_endpoint *endpoint, pier__exit_callback *notice)
 {
-    return pier__child_set_notice(((process *)endpoint)->child, notice, endpoint);
+    return pier__child_set_exit_callback(((process *)endpoint)->child, notice, endpoint);
 }
 
-static pier_status send_signal(pier__caller *caller, pier__wide_endpoint *endpoint, int signal,
+static pier_status send_signal(pier__caller *caller, pier__large_endpoint *endpoint, int signal,
                                bool tree)
 {
     const process *self = (process *)endpoint;
@@ -93,7 +93,7 @@ static pier_status send_signal(pier__caller *caller, pier__wide_endpoint *endpoi
     return errno == EPERM && state.has_exit ? PIER_OK : pier__failure(caller);
 }
 
-static void release(pier__wide_endpoint *endpoint)
+static void release(pier__large_endpoint *endpoint)
 {
     pier__child_let_go(((process *)endpoint)->child);
 }
@@ -105,8 +105,8 @@ const pier__process_calls pier__unix_processes = {
     .environment = copy_environment,
     .spawn = spawn,
     .outcome = outcome,
-    .needs_notice = needs_notice,
-    .set_notice = set_notice,
+    .needs_exit_callback = needs_exit_callback,
+    .set_exit_callback = set_exit_callback,
     .kill = send_signal,
     .release = release,
 };

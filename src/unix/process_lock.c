@@ -39,12 +39,12 @@ static void after_fork_in_child(void)
     pier__list all = fork_hooks;
     fork_hooks = (pier__list){0};
     for (pier__link *link; (link = pier__list_pop(&all));) {
-        pier__fork_hook *hook = PIER__OWNER(link, pier__fork_hook, link);
+        pier__fork_hook *hook = PIER__CONTAINER_OF(link, pier__fork_hook, link);
         if (hook->run(hook))
             pier__list_push(&fork_hooks, link);
     }
     pier__dispositions_after_fork();
-    pier__nursery_after_fork();
+    pier__pending_spawns_after_fork();
     pier__reaper_after_fork();
     pier__terminals_after_fork();
     pier__traps_after_fork(&owners_mask);

@@ -23,7 +23,7 @@ void pier__process_lock_yield(void);
 /* These make the child of a fork() as if pier had never run there. They run under the lock and with
  * signals blocked. `mask` is the signal mask that the thread gets afterwards. */
 void pier__dispositions_after_fork(void);
-void pier__nursery_after_fork(void);
+void pier__pending_spawns_after_fork(void);
 void pier__reaper_after_fork(void);
 void pier__terminals_after_fork(void);
 void pier__traps_after_fork(sigset_t *mask);

@@ -29,13 +29,13 @@ static bool takes_input(const pier__request *request)
 
 static short wanted_by(const pier__request *request)
 {
-    if (takes_input(request) || request->kind == PIER__AWAIT ||
+    if (takes_input(request) || request->kind == PIER__WAIT_EVENT ||
         request->kind == PIER__BLOCKING_READ)
         return POLLIN;
     return POLLOUT;
 }
 
-int pier__readiness_look(int fd, short events)
+int pier__reactor_look(int fd, short events)
 {
     struct pollfd question = {.fd = fd, .events = events};
     int count;
@@ -48,7 +48,7 @@ int pier__readiness_look(int fd, short events)
     return -1;
 }
 
-void pier__readiness_nap(void)
+void pier__reactor_nap(void)
 {
     nanosleep(&(struct timespec){.tv_nsec = 10 * PIER_MILLISECOND}, NULL);
 }
@@ -56,7 +56,7 @@ void pier__readiness_nap(void)
 /* If it cannot tell, it fails the request: parked, that might wait for an edge that has passed. */
 static int look(const pier__descriptor *descriptor, pier__request *request)
 {
-    int events = pier__readiness_look(descriptor->fd, wanted_by(request));
+    int events = pier__reactor_look(descriptor->fd, wanted_by(request));
     if (events < 0)
         pier__fail(request, errno);
     return events;
@@ -67,7 +67,7 @@ static bool try_handing_over(const pier__descriptor *descriptor, pier__request *
 {
     int events = look(descriptor, request);
     if (events > 0)
-        request->status = PIER__BLOCKS;
+        request->status = PIER__WOULD_BLOCK;
     return events != 0;
 }
 
@@ -81,8 +81,8 @@ static bool try_send_file(pier__descriptor *descriptor, pier__request *request)
     return try_handing_over(descriptor, request);
 }
 
-bool pier__readiness_attempt(pier__readiness *self, pier__descriptor *descriptor,
-                             pier__request *request)
+bool pier__reactor_attempt(pier__reactor *self, pier__descriptor *descriptor,
+                           pier__request *request)
 {
     pier__buffers *buffers = self->base.buffers;
     switch (request->kind) {
@@ -99,17 +99,17 @@ bool pier__readiness_attempt(pier__readiness *self, pier__descriptor *descriptor
     case PIER__CONNECT:
         return pier__socket_finish_connect(descriptor, request);
     case PIER__RECEIVE_NATIVES:
-        return pier__parcel_try_receive(descriptor, request, buffers);
+        return pier__descriptors_try_receive(descriptor, request, buffers);
     case PIER__SEND_NATIVES:
-        return pier__parcel_try_send(descriptor, request);
+        return pier__descriptors_try_send(descriptor, request);
     case PIER__READ_FROM:
     case PIER__RECEIVE_FROM:
-        return pier__datagram_try_receive(descriptor, (pier__wide_request *)request, buffers);
+        return pier__datagram_try_receive(descriptor, (pier__large_request *)request, buffers);
     case PIER__SEND_TO:
-        return pier__datagram_try_send(descriptor, (pier__wide_request *)request);
-    case PIER__POLL:
-        return pier__polled_try(request);
-    case PIER__AWAIT:
+        return pier__datagram_try_send(descriptor, (pier__large_request *)request);
+    case PIER__WAIT_READY:
+        return pier__readiness_waits_try(request);
+    case PIER__WAIT_EVENT:
         return look(descriptor, request) != 0;
     case PIER__FILE_OPEN:
     case PIER__FILE_READ:
@@ -122,17 +122,17 @@ bool pier__readiness_attempt(pier__readiness *self, pier__descriptor *descriptor
     }
 }
 
-static bool attempt_again(pier__readiness *self, pier__request *request)
+static bool attempt_again(pier__reactor *self, pier__request *request)
 {
     pier__descriptor *descriptor = pier__progress_of(request)->descriptor;
     return self->attempt ? self->attempt(self, descriptor, request)
-                         : pier__readiness_attempt(self, descriptor, request);
+                         : pier__reactor_attempt(self, descriptor, request);
 }
 
-static void park(pier__readiness *self, pier__descriptor *descriptor, pier__request *request)
+static void park(pier__reactor *self, pier__descriptor *descriptor, pier__request *request)
 {
-    if (request->kind == PIER__POLL) {
-        pier__polled_park(self, request);
+    if (request->kind == PIER__WAIT_READY) {
+        pier__readiness_waits_park(self, request);
         return;
     }
     if (self->hold && self->hold(self, descriptor, request))
@@ -140,11 +140,11 @@ static void park(pier__readiness *self, pier__descriptor *descriptor, pier__requ
     if (!descriptor->registered)
         descriptor->registered = self->watch(self, descriptor);
     if (!descriptor->registered) /* ENOMEM, or ENOSPC for the kernel's limit on watches */
-        pier__request_fail(request, PIER_NO_MEMORY, errno);
+        pier__request_set_status(request, PIER_NO_MEMORY, errno);
     pier__requests_put(descriptor->registered ? &descriptor->parked : &self->answered, request);
 }
 
-void pier__readiness_detach(pier__readiness *self, pier__descriptor *descriptor)
+void pier__reactor_detach(pier__reactor *self, pier__descriptor *descriptor)
 {
     if (descriptor->registered)
         self->forget(self, descriptor);
@@ -152,33 +152,32 @@ void pier__readiness_detach(pier__readiness *self, pier__descriptor *descriptor)
 }
 
 /* A pier_poll() on one of pier's own descriptors ends when pier closes that. */
-static void discard(pier__readiness *self, pier__descriptor *descriptor)
+static void discard(pier__reactor *self, pier__descriptor *descriptor)
 {
-    pier__descriptor *polled = pier__polled_find(self, descriptor->fd);
+    pier__descriptor *polled = pier__readiness_waits_find(self, descriptor->fd);
     if (polled)
-        pier__polled_report(self, polled, POLLNVAL);
-    pier__readiness_detach(self, descriptor);
+        pier__readiness_waits_report(self, polled, POLLNVAL);
+    pier__reactor_detach(self, descriptor);
     pier__close_if_open(descriptor->fd);
     descriptor->fd = -1;
 }
 
 /* A pipe can only be ended by closing it. */
-static void shut_down(pier__readiness *self, pier__descriptor *descriptor, pier__request *request)
+static void shut_down(pier__reactor *self, pier__descriptor *descriptor, pier__request *request)
 {
     if (descriptor->is_pipe)
         discard(self, descriptor);
     else if (shutdown(descriptor->fd, SHUT_WR) == 0)
         descriptor->suspect = false;
     else if (errno == ENOTSOCK)
-        pier__request_fail(request, pier__blocking_shutdown_status(descriptor->fd), 0);
+        pier__request_set_status(request, pier__blocking_shutdown_status(descriptor->fd), 0);
     else
         pier__fail(request, errno);
 }
 
-void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
-                            pier__request *request)
+void pier__reactor_submit(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
 {
-    pier__readiness *self = (pier__readiness *)backend;
+    pier__reactor *self = (pier__reactor *)backend;
     pier__descriptor *descriptor = pier__descriptor_of(endpoint);
     pier__progress_of(request)->descriptor = descriptor;
     bool waits = false;
@@ -197,8 +196,8 @@ void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
     case PIER__FILE_OPEN:
     case PIER__FILE_READ:
     case PIER__FILE_CLOSE:
-    case PIER__POLL:
-    case PIER__AWAIT:
+    case PIER__WAIT_READY:
+    case PIER__WAIT_EVENT:
     case PIER__BLOCKING_READ:
         next = pier__run_list(self, request);
         break;
@@ -210,7 +209,7 @@ void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
     case PIER__SEND_TO:
     case PIER__SEND_FILE:
     case PIER__BLOCKING_WRITE:
-        waits = !pier__readiness_attempt(self, descriptor, request);
+        waits = !pier__reactor_attempt(self, descriptor, request);
         break;
     case PIER__SHUTDOWN:
         shut_down(self, descriptor, request);
@@ -219,7 +218,7 @@ void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
         discard(self, descriptor);
         break;
     default:
-        request->status = PIER__BLOCKS;
+        request->status = PIER__WOULD_BLOCK;
     }
     if (waits)
         park(self, descriptor, request);
@@ -228,31 +227,30 @@ void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
 }
 
 /* A shortage says nothing about whether input has come. */
-static bool finds_input(pier__readiness *self, pier__request *request)
+static bool finds_input(pier__reactor *self, pier__request *request)
 {
-    if (!takes_input(request) && request->kind != PIER__AWAIT)
+    if (!takes_input(request) && request->kind != PIER__WAIT_EVENT)
         return false;
-    if (request->withdrawn || !attempt_again(self, request))
+    if (request->is_input_unwanted || !attempt_again(self, request))
         return false;
     return request->bytes > 0 || !pier__is_shortage(request->status);
 }
 
-void pier__readiness_cancel(pier__backend *backend, pier__endpoint *endpoint,
-                            pier__request *request)
+void pier__reactor_cancel(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
 {
     (void)endpoint;
-    pier__readiness *self = (pier__readiness *)backend;
+    pier__reactor *self = (pier__reactor *)backend;
     if (pier__progress_of(request)->list == &self->answered)
         return;
     pier__list_remove(pier__progress_of(request)->list, &pier__progress_of(request)->link);
-    if (request->kind == PIER__POLL)
-        pier__polled_cancel(self, request);
+    if (request->kind == PIER__WAIT_READY)
+        pier__readiness_waits_cancel(self, request);
     else if (!finds_input(self, request))
-        pier__request_fail(request, PIER_CANCELLED, 0);
+        pier__request_set_status(request, PIER_CANCELLED, 0);
     pier__requests_put(&self->answered, request);
 }
 
-static pier__request *run_next(pier__readiness *self, pier__list *list)
+static pier__request *run_next(pier__reactor *self, pier__list *list)
 {
     for (pier__request *request; (request = pier__request_of(pier__list_pop(list)));) {
         if (attempt_again(self, request))
@@ -262,7 +260,7 @@ static pier__request *run_next(pier__readiness *self, pier__list *list)
     return NULL;
 }
 
-static pier__request *reap_ordinary(pier__readiness *self)
+static pier__request *reap_ordinary(pier__reactor *self)
 {
     pier__list *runnable = &self->runnable.classes[PIER__ORDINARY];
     bool has_answers = !pier__list_empty(&self->answered);
@@ -277,11 +275,11 @@ static pier__request *reap_ordinary(pier__readiness *self)
 }
 
 /* Reads happen here, one at a time, so that the core decides how much a turn takes in. */
-pier__request *pier__readiness_reap(pier__backend *backend)
+pier__request *pier__reactor_reap(pier__backend *backend)
 {
-    pier__readiness *self = (pier__readiness *)backend;
+    pier__reactor *self = (pier__reactor *)backend;
     while (pier__fair_queue_has_urgent(&self->runnable)) {
-        pier__work_class next = pier__fair_queue_rotate(&self->runnable);
+        pier__fairness_class next = pier__fair_queue_rotate(&self->runnable);
         pier__request *request = next == PIER__ORDINARY
                                      ? reap_ordinary(self)
                                      : run_next(self, &self->runnable.classes[next]);
@@ -291,21 +289,21 @@ pier__request *pier__readiness_reap(pier__backend *backend)
     return reap_ordinary(self);
 }
 
-bool pier__readiness_reap_early(pier__backend *backend, pier__endpoint *endpoint,
-                                pier__request *request)
+bool pier__reactor_reap_early(pier__backend *backend, pier__endpoint *endpoint,
+                              pier__request *request)
 {
     (void)endpoint;
-    pier__readiness *self = (pier__readiness *)backend;
+    pier__reactor *self = (pier__reactor *)backend;
     if (pier__progress_of(request)->list != &self->answered)
         return false;
     pier__list_remove(&self->answered, &pier__progress_of(request)->link);
     return true;
 }
 
-short pier__readiness_wanted(const pier__descriptor *descriptor)
+short pier__reactor_wanted(const pier__descriptor *descriptor)
 {
     if (descriptor->is_polled)
-        return pier__polled_wanted(descriptor);
+        return pier__readiness_waits_wanted(descriptor);
     const pier__list *parked = &descriptor->parked;
     int events = 0;
     for (pier__link *link = parked->first; link; link = pier__list_next(parked, link))
@@ -313,7 +311,7 @@ short pier__readiness_wanted(const pier__descriptor *descriptor)
     return (short)events;
 }
 
-void pier__readiness_report(pier__readiness *self, pier__descriptor *descriptor, int events)
+void pier__reactor_report(pier__reactor *self, pier__descriptor *descriptor, int events)
 {
     if (events & (POLLERR | POLLHUP | POLLNVAL))
         events |= POLLIN | POLLOUT;
@@ -327,7 +325,7 @@ void pier__readiness_report(pier__readiness *self, pier__descriptor *descriptor,
                            request);
 }
 
-void pier__readiness_fail_all(pier__readiness *self, pier__list *requests, int error)
+void pier__reactor_fail_all(pier__reactor *self, pier__list *requests, int error)
 {
     for (pier__request *request; (request = pier__request_of(pier__list_pop(requests)));) {
         pier__fail(request, error);
@@ -335,7 +333,7 @@ void pier__readiness_fail_all(pier__readiness *self, pier__list *requests, int e
     }
 }
 
-pier_time pier__readiness_now(const pier__backend *backend)
+pier_time pier__reactor_now(const pier__backend *backend)
 {
     (void)backend;
     struct timespec time;
@@ -343,16 +341,16 @@ pier_time pier__readiness_now(const pier__backend *backend)
     return time.tv_sec * PIER_SECOND + time.tv_nsec;
 }
 
-pier_status pier__readiness_control(pier__backend *backend, pier__endpoint *endpoint,
-                                    pier__control *call)
+pier_status pier__reactor_control(pier__backend *backend, pier__endpoint *endpoint,
+                                  pier__control *call)
 {
-    pier__readiness *self = (pier__readiness *)backend;
+    pier__reactor *self = (pier__reactor *)backend;
     pier__descriptor *descriptor = pier__descriptor_of(endpoint);
     switch (call->kind) {
-    case PIER__OPEN_POLL:
-        return pier__polled_open(descriptor, call);
+    case PIER__OPEN_READINESS_WAIT:
+        return pier__readiness_waits_open(descriptor, call);
     case PIER__DETACH:
-        pier__readiness_detach(self, descriptor);
+        pier__reactor_detach(self, descriptor);
         return PIER_OK;
     case PIER__DISCARD:
         if (!descriptor->is_polled)
@@ -363,10 +361,10 @@ pier_status pier__readiness_control(pier__backend *backend, pier__endpoint *endp
     }
 }
 
-void pier__readiness_perform(pier__backend *backend, pier__task *task)
+void pier__reactor_perform(pier__backend *backend, pier__task *task)
 {
     if (task->request.kind == PIER__BLOCKING_READ || task->request.kind == PIER__BLOCKING_WRITE)
         pier__blocking_perform(task);
     else
-        pier__file_perform(&((pier__readiness *)backend)->disks, task);
+        pier__file_perform(&((pier__reactor *)backend)->disks, task);
 }

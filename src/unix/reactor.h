@@ -6,26 +6,25 @@
 #include "unix/open.h"
 
 /* The start of such a back end's state. */
-typedef struct pier__readiness {
+typedef struct pier__reactor {
     pier__backend base;
     /* Has the descriptor's events reported until it is forgotten. False, with errno, if it can't.
      */
-    bool (*watch)(struct pier__readiness *self, pier__descriptor *descriptor);
-    void (*forget)(struct pier__readiness *self, pier__descriptor *descriptor);
+    bool (*watch)(struct pier__reactor *self, pier__descriptor *descriptor);
+    void (*forget)(struct pier__reactor *self, pier__descriptor *descriptor);
     /* Optional, for a back end that also has other ways. The first takes the place of
      * pier__readiness_attempt() for a request that has waited. The second sees each request that is
      * about to be parked, and returns true if it takes it over. */
-    bool (*attempt)(struct pier__readiness *self, pier__descriptor *descriptor,
+    bool (*attempt)(struct pier__reactor *self, pier__descriptor *descriptor,
                     pier__request *request);
-    bool (*hold)(struct pier__readiness *self, pier__descriptor *descriptor,
-                 pier__request *request);
+    bool (*hold)(struct pier__reactor *self, pier__descriptor *descriptor, pier__request *request);
 
     pier__fair_queue runnable;
     pier__list answered;
     uint32_t streak; /* of reaps at which both had ordinary requests */
     pier__disks disks;
     pier__hash polled; /* see polled.h */
-} pier__readiness;
+} pier__reactor;
 
 /* In a request's scratch. */
 typedef struct pier__progress {
@@ -54,50 +53,48 @@ static inline void pier__requests_move(pier__list *list, pier__request *request)
 }
 
 /* The list for a request that is to be attempted. */
-static inline pier__list *pier__run_list(pier__readiness *self, const pier__request *request)
+static inline pier__list *pier__run_list(pier__reactor *self, const pier__request *request)
 {
     return &self->runnable.classes[pier__class_of(request)];
 }
 
 static inline pier__request *pier__request_of(pier__link *link)
 {
-    return link ? PIER__OWNER(link, pier__request, scratch) : NULL;
+    return link ? PIER__CONTAINER_OF(link, pier__request, scratch) : NULL;
 }
 
-static inline bool pier__readiness_is_idle(const pier__readiness *self)
+static inline bool pier__reactor_is_idle(const pier__reactor *self)
 {
     return pier__fair_queue_empty(&self->runnable) && pier__list_empty(&self->answered);
 }
 
 /* Events are poll()'s bits. These are the ones that the descriptor's parked requests wait for. */
-short pier__readiness_wanted(const pier__descriptor *descriptor);
-void pier__readiness_report(pier__readiness *self, pier__descriptor *descriptor, int events);
+short pier__reactor_wanted(const pier__descriptor *descriptor);
+void pier__reactor_report(pier__reactor *self, pier__descriptor *descriptor, int events);
 
 /* Those of `events` that hold now, and any trouble. Returns -1, with errno, if it cannot tell. */
-int pier__readiness_look(int fd, short events);
+int pier__reactor_look(int fd, short events);
 
 /* Stands in for a wait that has failed, so that the loop does not spin. */
-void pier__readiness_nap(void);
+void pier__reactor_nap(void);
 
 /* Answers every request on the list with that errno value. */
-void pier__readiness_fail_all(pier__readiness *self, pier__list *requests, int error);
+void pier__reactor_fail_all(pier__reactor *self, pier__list *requests, int error);
 
 /* Answers the request and returns true, or returns false if it has to wait. */
-bool pier__readiness_attempt(pier__readiness *self, pier__descriptor *descriptor,
-                             pier__request *request);
-void pier__readiness_detach(pier__readiness *self, pier__descriptor *descriptor);
+bool pier__reactor_attempt(pier__reactor *self, pier__descriptor *descriptor,
+                           pier__request *request);
+void pier__reactor_detach(pier__reactor *self, pier__descriptor *descriptor);
 
 /* The seam's functions. */
-pier_time pier__readiness_now(const pier__backend *backend);
-pier_status pier__readiness_control(pier__backend *backend, pier__endpoint *endpoint,
-                                    pier__control *call);
-void pier__readiness_submit(pier__backend *backend, pier__endpoint *endpoint,
-                            pier__request *request);
-void pier__readiness_cancel(pier__backend *backend, pier__endpoint *endpoint,
-                            pier__request *request);
-pier__request *pier__readiness_reap(pier__backend *backend);
-bool pier__readiness_reap_early(pier__backend *backend, pier__endpoint *endpoint,
-                                pier__request *request);
-void pier__readiness_perform(pier__backend *backend, pier__task *task);
+pier_time pier__reactor_now(const pier__backend *backend);
+pier_status pier__reactor_control(pier__backend *backend, pier__endpoint *endpoint,
+                                  pier__control *call);
+void pier__reactor_submit(pier__backend *backend, pier__endpoint *endpoint, pier__request *request);
+void pier__reactor_cancel(pier__backend *backend, pier__endpoint *endpoint, pier__request *request);
+pier__request *pier__reactor_reap(pier__backend *backend);
+bool pier__reactor_reap_early(pier__backend *backend, pier__endpoint *endpoint,
+                              pier__request *request);
+void pier__reactor_perform(pier__backend *backend, pier__task *task);
 
 #endif

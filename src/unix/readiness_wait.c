@@ -1,4 +1,4 @@
-/* The PIER__POLL requests that wait on other code's descriptors. */
+/* The PIER__WAIT_READY requests that wait on other code's descriptors. */
 #include "unix/readiness_wait.h"
 
 #include "unix/error.h"
@@ -23,7 +23,7 @@ static short poll_bits_of(uint32_t events)
 
 static uint32_t *events_of(pier__request *request)
 {
-    return &((pier__wide_request *)request)->events;
+    return &((pier__large_request *)request)->events;
 }
 
 static int fd_of(pier__request *request)
@@ -33,31 +33,31 @@ static int fd_of(pier__request *request)
 
 static uintptr_t key_of(void **link)
 {
-    return (uintptr_t)PIER__OWNER(link, polled, hash_link)->descriptor.fd;
+    return (uintptr_t)PIER__CONTAINER_OF(link, polled, hash_link)->descriptor.fd;
 }
 
-void pier__polled_init(pier__readiness *self)
+void pier__readiness_waits_init(pier__reactor *self)
 {
     pier__hash_init(&self->polled, self->base.buffers, key_of);
 }
 
-void pier__polled_destroy(pier__readiness *self)
+void pier__readiness_waits_destroy(pier__reactor *self)
 {
     assert(self->polled.count == 0);
     pier__hash_destroy(&self->polled);
 }
 
-pier__descriptor *pier__polled_find(const pier__readiness *self, int fd)
+pier__descriptor *pier__readiness_waits_find(const pier__reactor *self, int fd)
 {
     void **link = self->polled.count > 0 ? pier__hash_find(&self->polled, (uintptr_t)fd) : NULL;
-    return link ? &PIER__OWNER(link, polled, hash_link)->descriptor : NULL;
+    return link ? &PIER__CONTAINER_OF(link, polled, hash_link)->descriptor : NULL;
 }
 
 /* Returns NULL without memory. */
-static pier__descriptor *find_or_add(pier__readiness *self, int fd)
+static pier__descriptor *find_or_add(pier__reactor *self, int fd)
 {
-    pier__descriptor *found = pier__polled_find(self, fd);
-    polled *added = found ? NULL : pier__borrow(self->base.buffers, sizeof *added);
+    pier__descriptor *found = pier__readiness_waits_find(self, fd);
+    polled *added = found ? NULL : pier__pooled_alloc(self->base.buffers, sizeof *added);
     if (!added)
         return found;
     *added = (polled){.descriptor = {.fd = fd, .is_polled = true}};
@@ -65,7 +65,7 @@ static pier__descriptor *find_or_add(pier__readiness *self, int fd)
     return &added->descriptor;
 }
 
-short pier__polled_wanted(const pier__descriptor *descriptor)
+short pier__readiness_waits_wanted(const pier__descriptor *descriptor)
 {
     uint32_t wanted = 0;
     for (uint32_t asked = 1; asked <= EITHER; asked++)
@@ -73,13 +73,13 @@ short pier__polled_wanted(const pier__descriptor *descriptor)
     return poll_bits_of(wanted);
 }
 
-static void free_if_unwanted(pier__readiness *self, pier__descriptor *descriptor)
+static void free_if_unwanted(pier__reactor *self, pier__descriptor *descriptor)
 {
-    if (pier__polled_wanted(descriptor))
+    if (pier__readiness_waits_wanted(descriptor))
         return;
-    pier__readiness_detach(self, descriptor);
+    pier__reactor_detach(self, descriptor);
     pier__hash_remove(&self->polled, &((polled *)descriptor)->hash_link);
-    pier__give_back(descriptor);
+    pier__pooled_free(descriptor);
 }
 
 static void answer(pier__request *request, int events)
@@ -89,7 +89,7 @@ static void answer(pier__request *request, int events)
                           (events & TROUBLE ? PIER_BROKEN : 0U);
 }
 
-void pier__polled_report(pier__readiness *self, pier__descriptor *descriptor, int events)
+void pier__readiness_waits_report(pier__reactor *self, pier__descriptor *descriptor, int events)
 {
     for (uint32_t asked = 1; asked <= EITHER; asked++) {
         pier__list *waits = &((polled *)descriptor)->waits[asked];
@@ -102,26 +102,26 @@ void pier__polled_report(pier__readiness *self, pier__descriptor *descriptor, in
     free_if_unwanted(self, descriptor);
 }
 
-void pier__polled_fail(pier__readiness *self, pier__descriptor *descriptor, int error)
+void pier__readiness_waits_fail(pier__reactor *self, pier__descriptor *descriptor, int error)
 {
     for (uint32_t asked = 1; asked <= EITHER; asked++)
-        pier__readiness_fail_all(self, &((polled *)descriptor)->waits[asked], error);
+        pier__reactor_fail_all(self, &((polled *)descriptor)->waits[asked], error);
     free_if_unwanted(self, descriptor);
 }
 
-void pier__polled_check(pier__readiness *self, int fd)
+void pier__readiness_waits_check(pier__reactor *self, int fd)
 {
-    pier__descriptor *descriptor = pier__polled_find(self, fd);
+    pier__descriptor *descriptor = pier__readiness_waits_find(self, fd);
     if (!descriptor)
         return;
-    int events = pier__readiness_look(fd, pier__polled_wanted(descriptor));
+    int events = pier__reactor_look(fd, pier__readiness_waits_wanted(descriptor));
     if (events < 0)
-        pier__polled_fail(self, descriptor, errno);
+        pier__readiness_waits_fail(self, descriptor, errno);
     else
-        pier__polled_report(self, descriptor, events);
+        pier__readiness_waits_report(self, descriptor, events);
 }
 
-pier_status pier__polled_open(pier__descriptor *own, pier__control *call)
+pier_status pier__readiness_waits_open(pier__descriptor *own, pier__control *call)
 {
     *own = (pier__descriptor){.fd = (int)call->native, .is_polled = true};
     if (own->fd != call->native)
@@ -132,9 +132,9 @@ pier_status pier__polled_open(pier__descriptor *own, pier__control *call)
     return pier__status_of(call->os_error);
 }
 
-bool pier__polled_try(pier__request *request)
+bool pier__readiness_waits_try(pier__request *request)
 {
-    int events = pier__readiness_look(fd_of(request), poll_bits_of(*events_of(request)));
+    int events = pier__reactor_look(fd_of(request), poll_bits_of(*events_of(request)));
     if (events < 0)
         pier__fail(request, errno);
     else if (events > 0)
@@ -143,7 +143,7 @@ bool pier__polled_try(pier__request *request)
 }
 
 /* Each wait renews the registration, since the number may belong to another file by now. */
-void pier__polled_park(pier__readiness *self, pier__request *request)
+void pier__readiness_waits_park(pier__reactor *self, pier__request *request)
 {
     pier__descriptor *descriptor = find_or_add(self, fd_of(request));
     if (!descriptor) {
@@ -152,21 +152,21 @@ void pier__polled_park(pier__readiness *self, pier__request *request)
         return;
     }
     pier__requests_put(&((polled *)descriptor)->waits[*events_of(request)], request);
-    pier__readiness_detach(self, descriptor);
+    pier__reactor_detach(self, descriptor);
     descriptor->registered = self->watch(self, descriptor);
     if (!descriptor->registered) /* ENOSPC is the kernel's limit on watches */
-        pier__polled_fail(self, descriptor, errno == ENOSPC ? ENOMEM : errno);
+        pier__readiness_waits_fail(self, descriptor, errno == ENOSPC ? ENOMEM : errno);
 }
 
 /* The owner may close the descriptor as soon as this returns, so the poller forgets it now. */
-void pier__polled_cancel(pier__readiness *self, pier__request *request)
+void pier__readiness_waits_cancel(pier__reactor *self, pier__request *request)
 {
-    int events = pier__readiness_look(fd_of(request), poll_bits_of(*events_of(request)));
+    int events = pier__reactor_look(fd_of(request), poll_bits_of(*events_of(request)));
     if (events > 0 && !(events & POLLNVAL))
         answer(request, events);
     else
         request->status = PIER_CANCELLED;
-    pier__descriptor *descriptor = pier__polled_find(self, fd_of(request));
+    pier__descriptor *descriptor = pier__readiness_waits_find(self, fd_of(request));
     if (descriptor)
         free_if_unwanted(self, descriptor);
 }

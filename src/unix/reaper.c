@@ -28,8 +28,8 @@ struct pier__child {
     int pidfd;       /* or -1 */
     bool is_polled, is_let_go;
     pier__child_state state;
-    pier__exit_notice *notice;
-    pier__wide_endpoint *process;
+    pier__exit_callback *notice;
+    pier__large_endpoint *process;
 };
 
 /* Under the process lock, as every child is. */
@@ -99,7 +99,7 @@ static void forget(pier__child *self)
 /* A zombie is polled too, so that pier learns in time if other code frees its number. */
 static void poll_next(void)
 {
-    pier__child *self = PIER__OWNER(reaper.polled.first, pier__child, link);
+    pier__child *self = PIER__CONTAINER_OF(reaper.polled.first, pier__child, link);
     reaper.polled.first = self->link.next;
     look(self, self->is_let_go ? 0 : WNOWAIT);
     if (has_ended(self) && self->is_let_go) {
@@ -228,8 +228,8 @@ pier__child_state pier__child_look(pier__child *self)
     return state;
 }
 
-bool pier__child_set_notice(pier__child *self, pier__exit_notice *notice,
-                            pier__wide_endpoint *process)
+bool pier__child_set_exit_callback(pier__child *self, pier__exit_callback *notice,
+                                   pier__large_endpoint *process)
 {
     pier__process_lock();
     bool had_one = self->notice != NULL;
@@ -260,6 +260,6 @@ void pier__child_let_go(pier__child *self)
 void pier__reaper_after_fork(void)
 {
     for (pier__link *link; (link = pier__list_pop(&reaper.others));)
-        close_pidfd(PIER__OWNER(link, pier__child, link));
+        close_pidfd(PIER__CONTAINER_OF(link, pier__child, link));
     reaper = (struct reaper){0};
 }

@@ -24,9 +24,9 @@ typedef struct pier__child_state {
 
 pier__child_state pier__child_look(pier__child *self);
 
-/* For a child with no descriptor: the seam's `set_notice`. */
-bool pier__child_set_notice(pier__child *self, pier__exit_notice *notice,
-                            pier__wide_endpoint *process);
+/* For a child with no descriptor: the seam's `set_exit_callback`. */
+bool pier__child_set_exit_callback(pier__child *self, pier__exit_callback *notice,
+                                   pier__large_endpoint *process);
 
 /* Frees it: at once if it has ended or was never started, and else when it has been reaped. */
 void pier__child_let_go(pier__child *self);

@@ -5,36 +5,37 @@
 
 #include <errno.h>
 
-bool pier__bell_open(pier__bell *bell)
+bool pier__self_pipe_open(pier__self_pipe *self_pipe)
 {
     int ends[2];
     if (pier__new_pipe(ends) != 0)
         return false;
     pier__set_blocking(ends[0], false);
     pier__set_blocking(ends[1], false);
-    *bell = (pier__bell){ends[0], ends[1]};
+    *self_pipe = (pier__self_pipe){ends[0], ends[1]};
     return true;
 }
 
-void pier__bell_close(const pier__bell *bell)
+void pier__self_pipe_close(const pier__self_pipe *self_pipe)
 {
-    close(bell->rope);
-    close(bell->ear);
+    close(self_pipe->write_end);
+    close(self_pipe->read_end);
 }
 
-void pier__bell_ring(const pier__bell *bell)
+void pier__self_pipe_signal(const pier__self_pipe *self_pipe)
 {
     int before = errno;
-    while (write(bell->rope, "", 1) < 0 && errno == EINTR) { /* a full pipe is ringing already */
+    while (write(self_pipe->write_end, "", 1) < 0 &&
+           errno == EINTR) { /* a full pipe is ringing already */
     }
     errno = before;
 }
 
-void pier__bell_silence(const pier__bell *bell)
+void pier__self_pipe_drain(const pier__self_pipe *self_pipe)
 {
     char rings[256];
     ssize_t got;
     do
-        got = read(bell->ear, rings, sizeof rings);
+        got = read(self_pipe->read_end, rings, sizeof rings);
     while (got == sizeof rings || (got < 0 && errno == EINTR));
 }

@@ -4,16 +4,16 @@
 
 #include <stdbool.h>
 
-typedef struct pier__bell {
-    int ear, rope; /* the ends to wait on and to write to */
-} pier__bell;
+typedef struct pier__self_pipe {
+    int read_end, write_end; /* the ends to wait on and to write to */
+} pier__self_pipe;
 
 /* False, with errno set, on failure. */
-bool pier__bell_open(pier__bell *bell);
-void pier__bell_close(const pier__bell *bell);
+bool pier__self_pipe_open(pier__self_pipe *self_pipe);
+void pier__self_pipe_close(const pier__self_pipe *self_pipe);
 
 /* Safe in a signal handler: it leaves errno alone. */
-void pier__bell_ring(const pier__bell *bell);
-void pier__bell_silence(const pier__bell *bell);
+void pier__self_pipe_signal(const pier__self_pipe *self_pipe);
+void pier__self_pipe_drain(const pier__self_pipe *self_pipe);
 
 #endif

@@ -37,7 +37,7 @@ static bool take_port(const pier__descriptor *self, pier__control *call)
         return true;
     if (errno != EADDRINUSE)
         return false;
-    pier__nursery_await();
+    pier__pending_spawns_wait();
     bool taken = pier__socket_control(self->fd, call);
     errno = EADDRINUSE;
     return taken;
@@ -62,7 +62,7 @@ static int take_error(const pier__descriptor *self)
 /* SO_ERROR alone would also give errors that the connection outlives, such as a missing route. */
 static bool has_failed(const pier__descriptor *self)
 {
-    int trouble = pier__readiness_look(self->fd, 0);
+    int trouble = pier__reactor_look(self->fd, 0);
     return trouble != 0 && trouble != POLLHUP;
 }
 

@@ -37,7 +37,7 @@ bool pier__stream_try_read(pier__descriptor *stream, pier__request *request, voi
 bool pier__stream_try_receive(pier__descriptor *stream, pier__request *request,
                               pier__buffers *buffers)
 {
-    void *landing = pier__buffers_landing(buffers, request->size);
+    void *landing = pier__buffers_receive_area(buffers, request->size);
     if (!landing) {
         request->status = PIER_NO_MEMORY;
         return true;

@@ -27,7 +27,7 @@ static_assert(sizeof(settings) <= sizeof((pier__terminal_mode){0}.opaque), "sett
 
 static const settings raw_settings = {.control = CS8, .least = 1};
 
-static int fd_of(pier__wide_endpoint *stream)
+static int fd_of(pier__large_endpoint *stream)
 {
     return pier__descriptor_of(&stream->endpoint)->fd;
 }
@@ -67,7 +67,7 @@ int pier__terminal_reopen(int fd)
                                                                    : -1;
 }
 
-static pier_status get_size(pier__caller *caller, pier__wide_endpoint *stream, uint32_t *columns,
+static pier_status get_size(pier__caller *caller, pier__large_endpoint *stream, uint32_t *columns,
                             uint32_t *rows)
 {
     struct winsize size;
@@ -96,7 +96,7 @@ static bool find_file_system(const struct stat *node, uint64_t *file_system)
     return true;
 }
 
-static pier_status identify(pier__caller *caller, pier__wide_endpoint *stream, uint64_t *id)
+static pier_status identify(pier__caller *caller, pier__large_endpoint *stream, uint64_t *id)
 {
     struct stat info;
     uint64_t file_system;
@@ -114,7 +114,7 @@ static pier_status identify(pier__caller *caller, pier__wide_endpoint *stream, u
 
 /* Until then the terminal has the foreground job's mode, which is not the one to save. tcdrain()
  * obeys job control, and changes nothing. */
-static pier_status await_foreground(pier__caller *caller, pier__wide_endpoint *stream)
+static pier_status await_foreground(pier__caller *caller, pier__large_endpoint *stream)
 {
     int fd = fd_of(stream);
     if (!is_in_background(fd))
@@ -148,7 +148,7 @@ static pier_status apply(pier__caller *caller, int fd, struct termios *modes, se
     return pier__checked(caller, tcsetattr(fd, TCSANOW, modes));
 }
 
-static pier_status make_raw(pier__caller *caller, pier__wide_endpoint *stream,
+static pier_status make_raw(pier__caller *caller, pier__large_endpoint *stream,
                             pier__terminal_mode *before)
 {
     struct termios modes;
@@ -173,7 +173,7 @@ static tcflag_t restored(tcflag_t present, tcflag_t raw, tcflag_t saved)
 }
 
 /* A job that has been moved to the background has left the mode to the shell and its next job. */
-static pier_status restore(pier__caller *caller, pier__wide_endpoint *stream,
+static pier_status restore(pier__caller *caller, pier__large_endpoint *stream,
                            const pier__terminal_mode *mode)
 {
     const settings *saved = (const settings *)mode->opaque;
@@ -196,7 +196,7 @@ static pier_status restore(pier__caller *caller, pier__wide_endpoint *stream,
 }
 
 /* Other programs' raw modes also turn the processing of output off. */
-static pier_status make_cooked(pier__caller *caller, pier__wide_endpoint *stream)
+static pier_status make_cooked(pier__caller *caller, pier__large_endpoint *stream)
 {
     struct termios modes;
     int fd = fd_of(stream);

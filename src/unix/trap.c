@@ -13,14 +13,14 @@
 
 typedef struct trap {
     pier__descriptor descriptor; /* the self-pipe's read end */
-    pier__bell bell;
+    pier__self_pipe self_pipe;
     _Atomic uint64_t signals;
     _Atomic uint64_t caught;
     uint64_t thread; /* the number of the thread that has unblocked its signals, or 0 */
     struct trap *_Atomic next;
     struct trap *_Atomic *place; /* what points to this trap */
 } trap;
-PIER__FITS_WIDE_ENDPOINT(trap);
+PIER__FITS_LARGE_ENDPOINT(trap);
 
 /* Handlers only read the list. All else is done under the process lock. */
 static trap *_Atomic traps;
@@ -32,7 +32,7 @@ static void on_signal(int signal)
     handlers_running++;
     for (trap *each = traps; each; each = each->next) {
         if ((each->signals & bit) && !(atomic_fetch_or(&each->caught, bit) & bit))
-            pier__bell_ring(&each->bell);
+            pier__self_pipe_signal(&each->self_pipe);
     }
     handlers_running--;
 }
@@ -85,7 +85,7 @@ static void block_signals_again(const trap *self)
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
 }
 
-static void close_trap(pier__wide_endpoint *endpoint)
+static void close_trap(pier__large_endpoint *endpoint)
 {
     trap *self = (trap *)endpoint;
     block_signals_again(self); /* first, since the former disposition may end the process */
@@ -104,7 +104,7 @@ static void close_trap(pier__wide_endpoint *endpoint)
 
     while (handlers_running > 0) /* one on another thread may still be at this trap */
         sched_yield();
-    pier__bell_close(&self->bell);
+    pier__self_pipe_close(&self->self_pipe);
 }
 
 /* If one cannot be caught, the trap is left with those before it. */
@@ -120,12 +120,12 @@ static bool catch_signals(trap *self)
     return true;
 }
 
-static pier_status open_trap(pier__caller *caller, pier__wide_endpoint *endpoint, uint64_t signals)
+static pier_status open_trap(pier__caller *caller, pier__large_endpoint *endpoint, uint64_t signals)
 {
     trap *self = (trap *)endpoint;
-    if (!pier__bell_open(&self->bell))
+    if (!pier__self_pipe_open(&self->self_pipe))
         return pier__failure(caller);
-    self->descriptor.fd = self->bell.ear;
+    self->descriptor.fd = self->self_pipe.read_end;
     self->signals = signals;
     if (signals & pier__signal_bit(SIGHUP))
         pier__exec_add_hangup_trap();
@@ -147,18 +147,18 @@ static pier_status open_trap(pier__caller *caller, pier__wide_endpoint *endpoint
     return PIER_OK;
 }
 
-static uint64_t take(pier__wide_endpoint *endpoint)
+static uint64_t take(pier__large_endpoint *endpoint)
 {
     trap *self = (trap *)endpoint;
     unblock_signals(self); /* the loop may have been handed to another thread */
-    pier__bell_silence(&self->bell);
+    pier__self_pipe_drain(&self->self_pipe);
     return atomic_exchange(&self->caught, 0);
 }
 
 void pier__traps_after_fork(sigset_t *mask)
 {
     for (const trap *each = traps; each; each = each->next)
-        pier__bell_close(&each->bell);
+        pier__self_pipe_close(&each->self_pipe);
     traps = NULL;
     handlers_running = 0;
     for (int signal = 1; signal <= PIER_MAX_SIGNAL; signal++) {

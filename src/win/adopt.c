@@ -42,22 +42,22 @@ static bool is_connected(SOCKET socket)
 }
 
 static pier_status examine_socket(SOCKET socket, const WSAPROTOCOL_INFOW *provider,
-                                  pier__nature *nature)
+                                  pier__handle_info *info)
 {
     bool is_ip = provider->iAddressFamily == AF_INET || provider->iAddressFamily == AF_INET6;
     bool is_stream = provider->iSocketType == SOCK_STREAM;
-    *nature = (pier__nature){.readable = true, .writable = true};
+    *info = (pier__handle_info){.readable = true, .writable = true};
     if (is_synchronous(socket) || (!is_ip && provider->iAddressFamily != AF_UNIX))
         return PIER_INVALID;
     if (is_stream && is_listening(socket)) {
-        nature->sort = PIER__TCP_LISTENER;
+        info->kind = PIER__KIND_TCP_LISTENER;
         return is_ip ? PIER_OK : PIER_UNSUPPORTED;
     }
     if (is_stream) {
-        nature->sort = is_ip ? PIER__TCP : PIER__LOCAL;
+        info->kind = is_ip ? PIER__KIND_TCP : PIER__KIND_LOCAL;
         return is_connected(socket) ? PIER_OK : PIER_INVALID;
     }
-    nature->sort = PIER__UDP;
+    info->kind = PIER__KIND_UDP;
     return provider->iSocketType == SOCK_DGRAM && is_bound(socket) ? PIER_OK : PIER_INVALID;
 }
 
@@ -70,7 +70,7 @@ static pier_status refuse_directory(pier__caller *caller, HANDLE handle)
     return pier__ran_short(error) ? pier__answer(caller, error) : PIER_OK;
 }
 
-static pier_status examine_handle(pier__caller *caller, HANDLE handle, pier__nature *nature)
+static pier_status examine_handle(pier__caller *caller, HANDLE handle, pier__handle_info *info)
 {
     DWORD type = GetFileType(handle);
     if (type == FILE_TYPE_UNKNOWN)
@@ -81,9 +81,9 @@ static pier_status examine_handle(pier__caller *caller, HANDLE handle, pier__nat
     ACCESS_MASK access = pier__nt_granted(handle);
     /* On a pipe, the bit for appending is the right to make instances. */
     bool writable = access & (FILE_WRITE_DATA | (type == FILE_TYPE_DISK ? FILE_APPEND_DATA : 0));
-    *nature = (pier__nature){type == FILE_TYPE_DISK ? PIER__FILE : PIER__BLOCKING,
-                             access & FILE_READ_DATA, writable, .places = access & FILE_WRITE_DATA,
-                             .appends = writable};
+    *info = (pier__handle_info){
+        type == FILE_TYPE_DISK ? PIER__KIND_FILE : PIER__KIND_BLOCKING, access & FILE_READ_DATA,
+        writable, .allows_positioned_writes = access & FILE_WRITE_DATA, .allows_appends = writable};
     return PIER_OK;
 }
 
@@ -97,30 +97,30 @@ static bool may_be_socket(HANDLE handle)
            (type == FILE_TYPE_PIPE && (pier__nt_granted(handle) & both) == both);
 }
 
-static pier_status examine(pier__caller *caller, pier_native native, pier__nature *nature)
+static pier_status examine(pier__caller *caller, pier_native native, pier__handle_info *info)
 {
     /* Negative values stand for this process, its standard streams and the like. */
     if (native <= 0)
         return PIER_INVALID;
     WSAPROTOCOL_INFOW provider;
     if (may_be_socket((HANDLE)native) && pier__socket_describe((SOCKET)native, &provider))
-        return examine_socket((SOCKET)native, &provider, nature);
-    return examine_handle(caller, (HANDLE)native, nature);
+        return examine_socket((SOCKET)native, &provider, info);
+    return examine_handle(caller, (HANDLE)native, info);
 }
 
 static pier_status take_over(pier__caller *caller, pier__endpoint *endpoint, pier_native native,
-                             pier__sort sort)
+                             pier__handle_kind kind)
 {
     pier__object *object = pier__object_of(endpoint);
-    switch (sort) {
-    case PIER__FILE:
+    switch (kind) {
+    case PIER__KIND_FILE:
         return pier__file_adopt(caller, endpoint, (HANDLE)native);
-    case PIER__BLOCKING:
-        return pier__blocking_take(caller, (pier__wide_endpoint *)endpoint, (HANDLE)native);
-    case PIER__PIPE:
+    case PIER__KIND_BLOCKING:
+        return pier__blocking_take(caller, (pier__large_endpoint *)endpoint, (HANDLE)native);
+    case PIER__KIND_PIPE:
         *object = (pier__object){.handle = (HANDLE)native, .role = PIER__AS_PIPE, .one_way = true};
         return PIER_OK;
-    case PIER__UDP:
+    case PIER__KIND_UDP:
         return pier__answer(caller, pier__datagram_adopt(object, (SOCKET)native));
     default:
         return pier__answer(caller, pier__socket_adopt(object, (SOCKET)native));
@@ -128,9 +128,9 @@ static pier_status take_over(pier__caller *caller, pier__endpoint *endpoint, pie
 }
 
 static pier_status adopt(pier__caller *caller, pier__endpoint *endpoint, pier_native native,
-                         pier__nature nature)
+                         pier__handle_info info)
 {
-    pier_status status = take_over(caller, endpoint, native, nature.sort);
+    pier_status status = take_over(caller, endpoint, native, info.kind);
     /* It fails only for a layered provider's socket, which is no handle to inherit. */
     if (status == PIER_OK)
         SetHandleInformation((HANDLE)native, HANDLE_FLAG_INHERIT, 0);
@@ -182,7 +182,7 @@ static void close_native(pier_native native)
         CloseHandle((HANDLE)native);
 }
 
-static void close_blocking(pier__wide_endpoint *stream)
+static void close_blocking(pier__large_endpoint *stream)
 {
     pier_native native = native_of(&stream->endpoint);
     if (native != PIER_NO_NATIVE)

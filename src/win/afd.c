@@ -95,10 +95,10 @@ static DWORD open_driver(const pier__port *port, HANDLE *handle)
 static DWORD add_handle(pier__port *port)
 {
     HANDLE handle;
-    afd_handle *added = pier__borrow(port->buffers, sizeof *added);
+    afd_handle *added = pier__pooled_alloc(port->buffers, sizeof *added);
     DWORD error = added ? open_driver(port, &handle) : ERROR_NOT_ENOUGH_MEMORY;
     if (error) {
-        pier__give_back(added);
+        pier__pooled_free(added);
         return error;
     }
     *added = (afd_handle){.handle = handle};
@@ -111,17 +111,17 @@ static void remove_handle(pier__port *port, afd_handle *idle)
     assert(idle->polls == 0);
     pier__list_remove(&port->afd_handles, &idle->link);
     CloseHandle(idle->handle);
-    pier__give_back(idle);
+    pier__pooled_free(idle);
 }
 
 static afd_handle *first_handle(const pier__port *port)
 {
-    return PIER__OWNER(port->afd_handles.first, afd_handle, link);
+    return PIER__CONTAINER_OF(port->afd_handles.first, afd_handle, link);
 }
 
 static socket_poll *poll_of(void **link)
 {
-    return PIER__OWNER(link, socket_poll, hash_link);
+    return PIER__CONTAINER_OF(link, socket_poll, hash_link);
 }
 
 static uintptr_t socket_of(void **link)
@@ -140,7 +140,7 @@ static DWORD add_poll(pier__port *port, SOCKET socket, socket_poll **added)
     DWORD error = pier__list_empty(&port->afd_handles) ? add_handle(port) : 0;
     if (error)
         return error;
-    socket_poll *poll = *added = pier__borrow(port->buffers, sizeof *poll);
+    socket_poll *poll = *added = pier__pooled_alloc(port->buffers, sizeof *poll);
     if (!poll)
         return ERROR_NOT_ENOUGH_MEMORY;
     *poll = (socket_poll){.socket = socket, .through = first_handle(port)};
@@ -155,7 +155,7 @@ static void remove_poll(pier__port *port, socket_poll *poll)
 {
     afd_handle *through = poll->through;
     pier__hash_remove(&port->polls, &poll->hash_link);
-    pier__give_back(poll);
+    pier__pooled_free(poll);
     if (through->polls-- == POLLS_PER_HANDLE)
         pier__list_push(&port->afd_handles, &through->link);
     if (through->polls == 0 && through != first_handle(port))

@@ -30,14 +30,14 @@ typedef struct blocking {
     OVERLAPPED *read, *write;
 } blocking;
 
-static_assert(sizeof(blocking) <= sizeof(pier__wide_endpoint), "it fits a wide endpoint");
+static_assert(sizeof(blocking) <= sizeof(pier__large_endpoint), "it fits a wide endpoint");
 
 static blocking *blocking_of(pier__endpoint *endpoint)
 {
     return (blocking *)endpoint;
 }
 
-pier_status pier__blocking_take(pier__caller *caller, pier__wide_endpoint *stream, HANDLE handle)
+pier_status pier__blocking_take(pier__caller *caller, pier__large_endpoint *stream, HANDLE handle)
 {
     blocking *self = blocking_of(&stream->endpoint);
     DWORD type = GetFileType(handle);
@@ -201,7 +201,7 @@ void pier__blocking_perform(pier__task *task)
     bool is_made = !atomic_load(&task->cancelled);
     pier__fail(&task->request, is_made ? make_call(self, task, &call) : ERROR_OPERATION_ABORTED);
     if (is_made && slot == &self->write && task->request.status == PIER_CANCELLED)
-        pier__request_fail(&task->request, PIER_ABORTED, 0); /* Windows gives no count */
+        pier__request_set_status(&task->request, PIER_ABORTED, 0); /* Windows gives no count */
     announce(self, slot, NULL);
     CloseHandle(event);
 }
@@ -240,12 +240,12 @@ void pier__blocking_shutdown(pier__endpoint *endpoint, pier__request *request)
 {
     blocking *self = blocking_of(endpoint);
     if (self->medium == CONSOLE)
-        pier__request_fail(request, PIER_UNSUPPORTED, 0);
+        pier__request_set_status(request, PIER_UNSUPPORTED, 0);
     else if (self->medium == PIPE)
         pier__fail(request, shut_down_pipe(self));
 }
 
-pier__console *pier__blocking_console(pier__wide_endpoint *stream)
+pier__console *pier__blocking_console(pier__large_endpoint *stream)
 {
     blocking *self = blocking_of(&stream->endpoint);
     return self->medium == CONSOLE ? &self->console : NULL;

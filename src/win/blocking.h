@@ -9,7 +9,7 @@
 #include "win/console.h"
 
 /* Keeps `handle` in the endpoint's pier__object, and touches nothing else of that. */
-pier_status pier__blocking_take(pier__caller *caller, pier__wide_endpoint *stream, HANDLE handle);
+pier_status pier__blocking_take(pier__caller *caller, pier__large_endpoint *stream, HANDLE handle);
 
 /* Does a PIER__BLOCKING_READ or a PIER__BLOCKING_WRITE. Any thread; the loop may be gone. */
 void pier__blocking_perform(pier__task *task);
@@ -21,6 +21,6 @@ void pier__blocking_shutdown(pier__endpoint *endpoint, pier__request *request);
 bool pier__blocking_interrupt(pier__task *task, bool is_closing);
 
 /* NULL if the stream is no console. */
-pier__console *pier__blocking_console(pier__wide_endpoint *stream);
+pier__console *pier__blocking_console(pier__large_endpoint *stream);
 
 #endif

@@ -65,13 +65,13 @@ static DWORD take_records(pier__console *console, HANDLE handle, DWORD wanted, t
 static DWORD read_keys(pier__console *console, HANDLE handle, const INPUT_RECORD *records,
                        DWORD count, DWORD wanted, typed *text)
 {
-    DWORD fitting = 0;
-    for (DWORD units = text->count; fitting < count; fitting++) {
-        units += pier__keystroke_of(&records[fitting]).times;
-        if (units > wanted && fitting > 0)
+    DWORD attachment = 0;
+    for (DWORD units = text->count; attachment < count; attachment++) {
+        units += pier__keystroke_of(&records[attachment]).times;
+        if (units > wanted && attachment > 0)
             break;
     }
-    return take_records(console, handle, fitting, text);
+    return take_records(console, handle, attachment, text);
 }
 
 /* As on a POSIX terminal, a line ends in "\n" alone. Returns how many units are left. */

@@ -15,16 +15,16 @@ static HANDLE handle_of(pier__endpoint *file)
     return pier__object_of(file)->handle;
 }
 
-pier_status pier__win_open_any(pier__caller *caller, pier__open *open, pier__endpoint *file)
+pier_status pier__win_open_any(pier__caller *caller, pier__open_args *open, pier__endpoint *file)
 {
-    const pier__manner how = {open->flags & PIER_FILE_WRITE ? FILE_GENERIC_WRITE
-                                                            : FILE_GENERIC_READ,
-                              FILE_OPEN, FILE_NON_DIRECTORY_FILE};
+    const pier__open_params how = {open->flags & PIER_FILE_WRITE ? FILE_GENERIC_WRITE
+                                                                 : FILE_GENERIC_READ,
+                                   FILE_OPEN, FILE_NON_DIRECTORY_FILE};
     pier__path path;
     HANDLE handle;
     DWORD error = pier__path_absolute(&path, open->path);
     if (!error && !caller->may_wait && pier__path_is_pipe(&path))
-        return PIER__HAS_PEER;
+        return PIER__NEEDS_PIPE_LANE;
     if (!error)
         error = pier__nt_open(NULL, &path, how, &handle);
     if (error)

@@ -24,7 +24,7 @@ typedef struct datagram_socket {
     pier_addr local; /* what it is bound to */
     pier__refusal_watch refusals;
 } datagram_socket;
-static_assert(sizeof(datagram_socket) <= sizeof(pier__wide_endpoint), "it fits an endpoint");
+static_assert(sizeof(datagram_socket) <= sizeof(pier__large_endpoint), "it fits an endpoint");
 
 /* A control message with packet information. Its data and its end are aligned as its header is. */
 typedef struct packet_information {
@@ -208,7 +208,7 @@ static DWORD receive_one(const datagram_socket *self, pier_space into, pier_data
 static DWORD receive_pooled(const datagram_socket *self, pier__buffers *buffers,
                             pier_datagram *datagram)
 {
-    pier_space landing = {pier__buffers_landing(buffers, PIER__BUF_MAX), PIER__BUF_MAX};
+    pier_space landing = {pier__buffers_receive_area(buffers, PIER__BUF_MAX), PIER__BUF_MAX};
     DWORD error = landing.data ? receive_one(self, landing, datagram) : ERROR_NOT_ENOUGH_MEMORY;
     if (error)
         return error;
@@ -258,7 +258,7 @@ static DWORD send_one(const datagram_socket *self, const pier_datagram *datagram
 }
 
 static DWORD transfer_one(pier__port *port, const datagram_socket *self,
-                          const pier__wide_request *call, pier_datagram *datagram)
+                          const pier__large_request *call, pier_datagram *datagram)
 {
     if (call->request.kind == PIER__SEND_TO)
         return send_one(self, datagram);
@@ -268,7 +268,7 @@ static DWORD transfer_one(pier__port *port, const datagram_socket *self,
 }
 
 /* Returns whether that answered the request. */
-static bool attempt(pier__port *port, datagram_socket *self, pier__wide_request *call)
+static bool attempt(pier__port *port, datagram_socket *self, pier__large_request *call)
 {
     pier__request *request = &call->request;
     pier_datagram *datagrams = request->data;
@@ -294,7 +294,7 @@ static bool attempt(pier__port *port, datagram_socket *self, pier__wide_request 
 static void submit(pier__port *port, pier__object *socket, pier__request *request)
 {
     datagram_socket *self = (datagram_socket *)socket;
-    if (attempt(port, self, (pier__wide_request *)request)) {
+    if (attempt(port, self, (pier__large_request *)request)) {
         pier__port_finish(port, socket, request);
         return;
     }
@@ -319,9 +319,9 @@ static void conclude(pier__port *port, pier__object *socket, pier__request *requ
     }
     bool is_ready = request->status == PIER_OK;
     bool may_have_input = request->status == PIER_CANCELLED && ticket->wanted == PIER_READABLE;
-    if ((is_ready || may_have_input) && !attempt(port, self, (pier__wide_request *)request) &&
+    if ((is_ready || may_have_input) && !attempt(port, self, (pier__large_request *)request) &&
         is_ready)
-        pier__request_fail(request, PIER__AGAIN, 0);
+        pier__request_set_status(request, PIER__AGAIN, 0);
 }
 
 const pier__driver pier__datagram_driver = {submit, pier__afd_cancel, conclude};

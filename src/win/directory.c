@@ -17,11 +17,11 @@ struct pier__directory {
     uint64_t records[RECORDS_SIZE / sizeof(uint64_t)];
 };
 
-pier_status pier__win_open_directory(pier__caller *caller, pier__place place,
+pier_status pier__win_open_directory(pier__caller *caller, pier__path_at path_at,
                                      pier__directory **opened)
 {
     pier__node node;
-    DWORD error = pier__node_open(place, FILE_LIST_DIRECTORY, &node);
+    DWORD error = pier__node_open(path_at, FILE_LIST_DIRECTORY, &node);
     if (error)
         return pier__answer(caller, error);
     bool is_directory = node.type == PIER_TYPE_DIRECTORY;
@@ -77,8 +77,8 @@ static DWORD check_deleted(HANDLE directory, const char *name)
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return 0;
     bool is_wine = pier__is_wine();
-    pier__manner how = {is_wine ? DELETE : 0, FILE_OPEN, FILE_OPEN_REPARSE_POINT,
-                        .unshared = is_wine};
+    pier__open_params how = {is_wine ? DELETE : 0, FILE_OPEN, FILE_OPEN_REPARSE_POINT,
+                             .is_exclusive = is_wine};
     pier__path path;
     DWORD error = pier__path_relative(&path, name);
     if (!error)

@@ -45,7 +45,7 @@ static inline pier_status pier__answer(pier__caller *caller, DWORD error)
 static inline void pier__fail(pier__request *request, DWORD error)
 {
     pier_status status = error ? pier__status_of(error) : PIER_OK;
-    pier__request_fail(request, status, status == PIER_END ? 0 : (int32_t)error);
+    pier__request_set_status(request, status, status == PIER_END ? 0 : (int32_t)error);
 }
 
 #endif

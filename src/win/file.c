@@ -82,7 +82,7 @@ static DWORD perform(pier__object *file, pier__request *request)
         return pier__file_open(request->data, file);
     case PIER__FILE_STAT:
         return pier__file_describe(file->handle, request->data, NULL);
-    case PIER__FILE_CHANGE:
+    case PIER__FILE_SET_ATTRIBUTES:
         return pier__file_change(file->handle, request->data);
     case PIER__FILE_TRUNCATE:
         return pier__file_resize(file->handle, offset_of(request));

@@ -38,21 +38,21 @@ static pier_status close_with(pier__caller *caller, HANDLE handle, DWORD error)
     return pier__answer(caller, error);
 }
 
-static pier_status get_stat(pier__caller *caller, pier__place place, pier_stat *stat)
+static pier_status get_stat(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
 {
     HANDLE file;
-    DWORD error = pier__place_open(place, 0, &file);
+    DWORD error = pier__path_at_open(path_at, 0, &file);
     if (error)
         return pier__answer(caller, error);
     return close_with(caller, file, pier__file_describe(file, stat, NULL));
 }
 
-static pier_status change(pier__caller *caller, pier__place place, const pier__attributes *to)
+static pier_status change(pier__caller *caller, pier__path_at path_at, const pier__attributes *to)
 {
     HANDLE file;
     DWORD error = to->which == PIER__SET_OWNER
                       ? ERROR_NOT_SUPPORTED
-                      : pier__place_open(place, pier__wine_attribute_access(), &file);
+                      : pier__path_at_open(path_at, pier__wine_attribute_access(), &file);
     if (error)
         return pier__answer(caller, error);
     return close_with(caller, file, pier__file_change(file, to));
@@ -65,7 +65,7 @@ static pier_status check_access(pier__caller *caller, const char *path, uint32_t
                          (rights & PIER_MAY_WRITE ? FILE_WRITE_DATA : 0U) |
                          (rights & PIER_MAY_EXECUTE ? FILE_EXECUTE : 0U);
     HANDLE file;
-    DWORD error = pier__place_open((pier__place){path, true}, access, &file);
+    DWORD error = pier__path_at_open((pier__path_at){path, true}, access, &file);
     /* Sharing is looked at after the rights. */
     if (error)
         return pier__answer(caller, error == ERROR_SHARING_VIOLATION ? 0 : error);
@@ -75,7 +75,7 @@ static pier_status check_access(pier__caller *caller, const char *path, uint32_t
 static pier_status measure_volume(pier__caller *caller, const char *path, pier_volume *volume)
 {
     HANDLE file;
-    DWORD error = pier__place_open((pier__place){path, true}, 0, &file);
+    DWORD error = pier__path_at_open((pier__path_at){path, true}, 0, &file);
     if (error)
         return pier__answer(caller, error);
     IO_STATUS_BLOCK outcome;
@@ -113,7 +113,7 @@ static DWORD find_final_path(HANDLE file, pier__path *path)
 static pier_status real_path(pier__caller *caller, const char *path, char **real)
 {
     HANDLE file;
-    DWORD error = pier__place_open((pier__place){path, true}, 0, &file);
+    DWORD error = pier__path_at_open((pier__path_at){path, true}, 0, &file);
     if (error)
         return pier__answer(caller, error);
     pier__path final;
@@ -129,7 +129,7 @@ static pier_status real_path(pier__caller *caller, const char *path, char **real
 static pier_status sync_directory(pier__caller *caller, const char *path)
 {
     HANDLE directory;
-    DWORD error = pier__place_open((pier__place){path, true}, FILE_ADD_FILE, &directory);
+    DWORD error = pier__path_at_open((pier__path_at){path, true}, FILE_ADD_FILE, &directory);
     if (!error) {
         error = pier__error_unless(FlushFileBuffers(directory));
         CloseHandle(directory);

@@ -7,7 +7,7 @@
 #include "backend/system.h"
 
 /* contents.c */
-pier_status pier__win_open_any(pier__caller *caller, pier__open *open, pier__endpoint *file);
+pier_status pier__win_open_any(pier__caller *caller, pier__open_args *open, pier__endpoint *file);
 pier_status pier__win_transfer(pier__caller *caller, pier__endpoint *file, pier__request_kind kind,
                                pier_bytes piece, size_t *moved);
 pier_status pier__win_find_data(pier__caller *caller, pier__endpoint *file, uint64_t offset,
@@ -19,7 +19,7 @@ pier_status pier__win_allow_holes(pier__caller *caller, pier__endpoint *file);
 DWORD pier__file_control(HANDLE file, DWORD code, pier_space input, void *output, DWORD *size);
 
 /* directory.c */
-pier_status pier__win_open_directory(pier__caller *caller, pier__place place,
+pier_status pier__win_open_directory(pier__caller *caller, pier__path_at path_at,
                                      pier__directory **opened);
 pier_status pier__win_next_entry(pier__caller *caller, pier__directory *directory,
                                  pier_entry *entry);
@@ -31,7 +31,7 @@ DWORD pier__explain_not_empty(HANDLE handle);
 
 /* rename.c */
 pier_status pier__win_mkdir(pier__caller *caller, const char *path, uint32_t mode);
-pier_status pier__win_remove(pier__caller *caller, pier__place place, bool is_directory);
+pier_status pier__win_remove(pier__caller *caller, pier__path_at path_at, bool is_directory);
 pier_status pier__win_rename(pier__caller *caller, const char *from, const char *to,
                              bool exclusive);
 pier_status pier__win_link(pier__caller *caller, const char *existing, const char *path);

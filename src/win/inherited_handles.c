@@ -67,24 +67,24 @@ static DWORD open_file(const pier_redirect *redirect, bool reads, HANDLE *handle
 }
 
 static pier_status open_pipe(pier__caller *caller, pier__endpoint *ours, int which,
-                             pier__bequest *bequest)
+                             pier__inherited_handles *inherited_handles)
 {
     HANDLE theirs;
     pier_status status = pier__pipe_for_child(caller, ours, &theirs, which == PIER_STDIN);
     if (status != PIER_OK)
         return status;
-    bequest->standard[which] = theirs;
-    bequest->piped[which] = true;
+    inherited_handles->standard[which] = theirs;
+    inherited_handles->piped[which] = true;
     return pier__answer(caller, pier__error_unless(SetHandleInformation(theirs, HANDLE_FLAG_INHERIT,
                                                                         HANDLE_FLAG_INHERIT)));
 }
 
 static pier_status open_standard(pier__caller *caller, const pier__command *command, int which,
-                                 pier__bequest *bequest)
+                                 pier__inherited_handles *inherited_handles)
 {
     static const DWORD ids[] = {STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE};
     const pier_redirect *redirect = &command->redirects[which];
-    HANDLE *handle = &bequest->standard[which];
+    HANDLE *handle = &inherited_handles->standard[which];
     bool reads = which == PIER_STDIN;
     switch (redirect->to) {
     case PIER_TO_PARENT:
@@ -93,53 +93,54 @@ static pier_status open_standard(pier__caller *caller, const pier__command *comm
         return pier__answer(
             caller, open_wide(L"NUL", reads ? GENERIC_READ : GENERIC_WRITE, OPEN_EXISTING, handle));
     case PIER_TO_PIPE:
-        return open_pipe(caller, command->pipes[which], which, bequest);
+        return open_pipe(caller, command->pipes[which], which, inherited_handles);
     case PIER_TO_NATIVE:
         return pier__answer(caller, duplicate((HANDLE)redirect->native, handle));
     case PIER_TO_OUTPUT:
-        return pier__answer(caller, share(bequest->standard[PIER_STDOUT], handle));
+        return pier__answer(caller, share(inherited_handles->standard[PIER_STDOUT], handle));
     default:
         return pier__answer(caller, open_file(redirect, reads, handle));
     }
 }
 
 /* Windows refuses a list that has a handle twice. */
-static void include(pier__bequest *bequest, HANDLE handle)
+static void include(pier__inherited_handles *inherited_handles, HANDLE handle)
 {
-    for (size_t i = 0; i < bequest->count; i++) {
-        if (bequest->all[i] == handle)
+    for (size_t i = 0; i < inherited_handles->count; i++) {
+        if (inherited_handles->all[i] == handle)
             return;
     }
-    bequest->all[bequest->count++] = handle;
+    inherited_handles->all[inherited_handles->count++] = handle;
 }
 
-pier_status pier__bequest_begin(pier__caller *caller, const pier__command *command,
-                                pier__bequest *bequest)
+pier_status pier__inherited_handles_begin(pier__caller *caller, const pier__command *command,
+                                          pier__inherited_handles *inherited_handles)
 {
-    *bequest = (pier__bequest){0};
+    *inherited_handles = (pier__inherited_handles){0};
     for (size_t i = 0; i < command->extra_count; i++) {
         HANDLE extra = (HANDLE)command->extras[i];
         DWORD flags;
         if ((intptr_t)extra <= 0 || !GetHandleInformation(extra, &flags) ||
             !(flags & HANDLE_FLAG_INHERIT))
             return pier__answer(caller, ERROR_INVALID_HANDLE);
-        include(bequest, extra);
+        include(inherited_handles, extra);
     }
     pier_status status = PIER_OK;
     for (int which = PIER_STDIN; status == PIER_OK && which <= PIER_STDERR; which++) {
-        status = open_standard(caller, command, which, bequest);
-        if (bequest->standard[which])
-            include(bequest, bequest->standard[which]);
+        status = open_standard(caller, command, which, inherited_handles);
+        if (inherited_handles->standard[which])
+            include(inherited_handles, inherited_handles->standard[which]);
     }
     return status;
 }
 
-void pier__bequest_end(pier__bequest *bequest, const pier__command *command, bool started)
+void pier__inherited_handles_end(pier__inherited_handles *inherited_handles,
+                                 const pier__command *command, bool started)
 {
     for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
-        if (bequest->standard[which])
-            CloseHandle(bequest->standard[which]);
-        if (bequest->piped[which] && !started)
+        if (inherited_handles->standard[which])
+            CloseHandle(inherited_handles->standard[which]);
+        if (inherited_handles->piped[which] && !started)
             pier__pipe_close(command->pipes[which]);
     }
 }

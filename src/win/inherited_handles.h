@@ -6,18 +6,20 @@
 
 #include "backend/system.h"
 
-typedef struct pier__bequest {
+typedef struct pier__inherited_handles {
     HANDLE standard[3]; /* made for the child; NULL where it gets no such stream */
     bool piped[3];      /* the command's endpoint is open */
     size_t count;
     HANDLE all[3 + PIER_MAX_EXTRAS]; /* each once, and each inheritable */
-} pier__bequest;
+} pier__inherited_handles;
 
-/* Opens what the command asks for. It blocks. pier__bequest_end() follows, after a failure too. */
-pier_status pier__bequest_begin(pier__caller *caller, const pier__command *command,
-                                pier__bequest *bequest);
+/* Opens what the command asks for. It blocks. pier__inherited_handles_end() follows, after a
+ * failure too. */
+pier_status pier__inherited_handles_begin(pier__caller *caller, const pier__command *command,
+                                          pier__inherited_handles *inherited_handles);
 
 /* Closes the child's ends in this process, and the command's pipes as well unless it `started`. */
-void pier__bequest_end(pier__bequest *bequest, const pier__command *command, bool started);
+void pier__inherited_handles_end(pier__inherited_handles *inherited_handles,
+                                 const pier__command *command, bool started);
 
 #endif

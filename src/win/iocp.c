@@ -21,7 +21,7 @@ enum { PACKETS_PER_WAIT = 256, NAP_MS = 10 };
 /* A port cannot be waited on without taking a packet from it. So while another event loop drives
  * this one, a sentry takes the first packet, keeps it, and signals an event. */
 typedef struct exposure {
-    pier__sentry sentry;
+    pier__embed_thread embed_thread;
     HANDLE event;
     bool parked;
     DWORD timeout;
@@ -53,7 +53,7 @@ static const pier__driver *driver_of(const pier__object *object, const pier__req
         [PIER__AS_PIPE] = &pier__pipe_driver,
         [PIER__AS_PIPE_LISTENER] = &pier__pipe_listener_driver,
     };
-    if (request->kind == PIER__AWAIT)
+    if (request->kind == PIER__WAIT_EVENT)
         return &pier__await_driver;
     if (request->kind == PIER__SEND && object->role == PIER__AS_SOCKET)
         return &pier__socket_send_driver;
@@ -115,7 +115,7 @@ static DWORD configure(pier__port *port, pier__object *object, pier__control *ca
         return 0; /* the port knows of nothing but requests */
     if (call->kind == PIER__DISCARD)
         return discard(object);
-    if (call->kind == PIER__OPEN_POLL)
+    if (call->kind == PIER__OPEN_READINESS_WAIT)
         return pier__poll_open(object, call->native);
     if (call->kind == PIER__OPEN_UDP || object->role == PIER__AS_DATAGRAMS)
         return pier__datagram_configure(object, call);
@@ -197,8 +197,8 @@ static void receive(iocp_backend *self, const OVERLAPPED_ENTRY *packet)
 static bool unpark(iocp_backend *self)
 {
     exposure *outside = &self->exposure;
-    if (outside->sentry.posted)
-        pier__sentry_relieve(&outside->sentry, &self->base);
+    if (outside->embed_thread.posted)
+        pier__embed_thread_disarm(&outside->embed_thread, &self->base);
     ResetEvent(outside->event);
     bool had_packet = outside->has_packet;
     outside->parked = outside->has_packet = false;
@@ -229,23 +229,24 @@ static void wake(pier__backend *backend)
     pier__port_post(port_of(backend)->handle, NULL);
 }
 
-static void keep_watch(pier__sentry *sentry)
+static void wait_for_events(pier__embed_thread *embed_thread)
 {
-    iocp_backend *self = PIER__OWNER(sentry, iocp_backend, exposure.sentry);
+    iocp_backend *self = PIER__CONTAINER_OF(embed_thread, iocp_backend, exposure.embed_thread);
     exposure *outside = &self->exposure;
     outside->has_packet = take_packets(self, &outside->packet, 1, outside->timeout) > 0;
     SetEvent(outside->event);
 }
 
-static pier_status expose(pier__backend *backend, pier_native *waitable)
+static pier_status get_waitable(pier__backend *backend, pier_native *waitable)
 {
     exposure *outside = &((iocp_backend *)backend)->exposure;
     if (!outside->event)
         outside->event = CreateEventW(NULL, TRUE, FALSE, NULL);
     if (!outside->event)
         return pier__status_of(GetLastError());
-    outside->sentry.keep_watch = keep_watch;
-    pier_status status = outside->sentry.started ? PIER_OK : pier__sentry_start(&outside->sentry);
+    outside->embed_thread.wait_for_events = wait_for_events;
+    pier_status status =
+        outside->embed_thread.started ? PIER_OK : pier__embed_thread_start(&outside->embed_thread);
     if (status == PIER_OK)
         *waitable = (pier_native)outside->event;
     return status;
@@ -263,7 +264,7 @@ static void park(pier__backend *backend, pier_time until)
         return;
     }
     outside->timeout = timeout;
-    pier__sentry_post(&outside->sentry);
+    pier__embed_thread_arm(&outside->embed_thread);
 }
 
 static void destroy(pier__backend *backend)
@@ -271,7 +272,7 @@ static void destroy(pier__backend *backend)
     iocp_backend *self = (iocp_backend *)backend;
     if (self->exposure.parked)
         unpark(self);
-    pier__sentry_dismiss(&self->exposure.sentry);
+    pier__embed_thread_stop(&self->exposure.embed_thread);
     if (self->exposure.event)
         CloseHandle(self->exposure.event);
     while (pier__afd_is_busy(&self->port))
@@ -326,7 +327,7 @@ static const pier__backend_type iocp_type = {
     .wait = wait_for_packets,
     .reap = reap,
     .reap_early = reap_early,
-    .expose = expose,
+    .get_waitable = get_waitable,
     .park = park,
     .wake = wake,
     .perform = pier__perform_task,

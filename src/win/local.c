@@ -35,7 +35,7 @@ typedef struct listener {
     pier__awaitable awaitable; /* its signal: some instance has news */
     backlog *backlog;
 } listener;
-static_assert(sizeof(listener) <= sizeof(pier__wide_endpoint), "it fits an endpoint");
+static_assert(sizeof(listener) <= sizeof(pier__large_endpoint), "it fits an endpoint");
 
 static bool is_separator(WCHAR character)
 {
@@ -89,7 +89,7 @@ static void close_instance(instance *slot, HANDLE signal)
     CloseHandle(slot->pipe);
 }
 
-static void stop_listening(pier__wide_endpoint *endpoint)
+static void stop_listening(pier__large_endpoint *endpoint)
 {
     listener *self = (listener *)endpoint;
     for (size_t i = 0; i < INSTANCES && self->backlog->instances[i].pipe; i++)
@@ -115,7 +115,7 @@ static DWORD open_listener(listener *self, const char *name, bool is_public)
     return error;
 }
 
-static pier_status listen_on(pier__caller *caller, pier__wide_endpoint *endpoint, const char *name,
+static pier_status listen_on(pier__caller *caller, pier__large_endpoint *endpoint, const char *name,
                              uint32_t flags)
 {
     if (flags & PIER_LOCAL_ABSTRACT)

@@ -87,8 +87,8 @@ static DWORD copy_bytes(const pier__caller *caller, HANDLE from, HANDLE to)
 static DWORD copy_stream(const pier__caller *caller, HANDLE from, HANDLE to,
                          const FILE_STREAM_INFO *stream)
 {
-    const pier__manner reading = {FILE_READ_DATA, FILE_OPEN, FILE_SYNCHRONOUS_IO_NONALERT};
-    const pier__manner writing = {FILE_WRITE_DATA, FILE_CREATE, FILE_SYNCHRONOUS_IO_NONALERT};
+    const pier__open_params reading = {FILE_READ_DATA, FILE_OPEN, FILE_SYNCHRONOUS_IO_NONALERT};
+    const pier__open_params writing = {FILE_WRITE_DATA, FILE_CREATE, FILE_SYNCHRONOUS_IO_NONALERT};
     pier__path name;
     name.names_directory = false;
     name.length = stream->StreamNameLength / sizeof(WCHAR);

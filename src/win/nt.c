@@ -38,7 +38,8 @@ bool pier__nt_lacks(DWORD error)
            error == ERROR_NOT_SUPPORTED || error == ERROR_CALL_NOT_IMPLEMENTED;
 }
 
-static DWORD create(HANDLE from, const WCHAR *text, size_t length, pier__manner how, HANDLE *handle)
+static DWORD create(HANDLE from, const WCHAR *text, size_t length, pier__open_params how,
+                    HANDLE *handle)
 {
     USHORT size = (USHORT)(length * sizeof(WCHAR));
     UNICODE_STRING name = {size, size, (WCHAR *)(uintptr_t)text};
@@ -48,7 +49,7 @@ static DWORD create(HANDLE from, const WCHAR *text, size_t length, pier__manner 
         .ObjectName = &name,
         .Attributes = OBJ_CASE_INSENSITIVE | (how.refuses_links ? NT_DONT_REPARSE : 0),
     };
-    ULONG sharing = how.unshared ? 0 : FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+    ULONG sharing = how.is_exclusive ? 0 : FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
     if (how.shares_only_name)
         sharing = FILE_SHARE_DELETE;
     IO_STATUS_BLOCK outcome;
@@ -57,14 +58,14 @@ static DWORD create(HANDLE from, const WCHAR *text, size_t length, pier__manner 
                                        how.disposition, how.options, NULL, 0));
 }
 
-DWORD pier__nt_open(HANDLE directory, const pier__path *path, pier__manner how, HANDLE *handle)
+DWORD pier__nt_open(HANDLE directory, const pier__path *path, pier__open_params how, HANDLE *handle)
 {
     if (path->names_directory)
         how.options = (how.options & ~(ULONG)FILE_NON_DIRECTORY_FILE) | FILE_DIRECTORY_FILE;
     return create(directory, path->text, path->length, how, handle);
 }
 
-DWORD pier__nt_try_open(HANDLE directory, const pier__path *path, pier__manner how)
+DWORD pier__nt_try_open(HANDLE directory, const pier__path *path, pier__open_params how)
 {
     HANDLE handle;
     DWORD error = pier__nt_open(directory, path, how, &handle);
@@ -75,7 +76,8 @@ DWORD pier__nt_try_open(HANDLE directory, const pier__path *path, pier__manner h
 
 DWORD pier__nt_reopen(HANDLE handle, ACCESS_MASK access, HANDLE *other)
 {
-    pier__manner how = {access, FILE_OPEN, FILE_SYNCHRONOUS_IO_NONALERT | FILE_OPEN_REPARSE_POINT};
+    pier__open_params how = {access, FILE_OPEN,
+                             FILE_SYNCHRONOUS_IO_NONALERT | FILE_OPEN_REPARSE_POINT};
     return create(handle, L"", 0, how, other);
 }
 

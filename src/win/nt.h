@@ -8,14 +8,14 @@
 
 #include <winternl.h>
 
-typedef struct pier__manner {
+typedef struct pier__open_params {
     ACCESS_MASK access;
     ULONG disposition, options;
     ULONG attributes; /* of a new file */
     bool refuses_links;
-    bool unshared;         /* the open fails if the file is open already */
+    bool is_exclusive;     /* the open fails if the file is open already */
     bool shares_only_name; /* others may rename and delete the file, but not read or write it */
-} pier__manner;
+} pier__open_params;
 
 DWORD pier__nt_error(NTSTATUS status);
 
@@ -24,10 +24,11 @@ bool pier__nt_lacks(DWORD error);
 
 /* `directory` is NULL for an absolute path. The handle is not inherited, and others may write,
  * rename and delete, as on POSIX. */
-DWORD pier__nt_open(HANDLE directory, const pier__path *path, pier__manner how, HANDLE *handle);
+DWORD pier__nt_open(HANDLE directory, const pier__path *path, pier__open_params how,
+                    HANDLE *handle);
 
 /* The same for a caller that needs no handle: it closes that at once. */
-DWORD pier__nt_try_open(HANDLE directory, const pier__path *path, pier__manner how);
+DWORD pier__nt_try_open(HANDLE directory, const pier__path *path, pier__open_params how);
 
 /* A further handle, synchronous and with other rights, for what `handle` is open on. */
 DWORD pier__nt_reopen(HANDLE handle, ACCESS_MASK access, HANDLE *other);

@@ -10,7 +10,7 @@
 
 /* Which driver serves an object's requests. */
 typedef enum pier__role {
-    PIER__AS_PLAIN, /* a file, a blocking stream, or whatever gets only PIER__AWAIT */
+    PIER__AS_PLAIN, /* a file, a blocking stream, or whatever gets only PIER__WAIT_EVENT */
     PIER__AS_SOCKET,
     PIER__AS_DATAGRAMS,
     PIER__AS_POLLED,

@@ -1,10 +1,11 @@
-/* PIER__AWAIT: waiting for a kernel object to be signalled. */
+/* PIER__WAIT_EVENT: waiting for a kernel object to be signalled. */
 #ifndef PIER_WIN_OBJECT_WAIT_H
 #define PIER_WIN_OBJECT_WAIT_H
 
 #include "win/port.h"
 
-/* The start of every wide endpoint that gets PIER__AWAIT. The rest of the endpoint is its owner's.
+/* The start of every wide endpoint that gets PIER__WAIT_EVENT. The rest of the endpoint is its
+ * owner's.
  */
 typedef struct pier__awaitable {
     pier__object object; /* the back end leaves `handle` to the owner */

@@ -6,10 +6,10 @@
 #include "win/nt.h"
 #include "win/wine.h"
 
-static pier__manner manner_of(const pier__open *arguments)
+static pier__open_params manner_of(const pier__open_args *arguments)
 {
     uint32_t flags = arguments->flags;
-    pier__manner how = {
+    pier__open_params how = {
         .disposition = flags & PIER_FILE_CREATE ? FILE_OPEN_IF : FILE_OPEN,
         .options = FILE_NON_DIRECTORY_FILE,
         .attributes = arguments->mode & 0200 ? FILE_ATTRIBUTE_NORMAL : FILE_ATTRIBUTE_READONLY,
@@ -32,9 +32,9 @@ static pier__manner manner_of(const pier__open *arguments)
     return how;
 }
 
-static DWORD open_beneath(const pier__open *arguments, pier__path *path, HANDLE *file)
+static DWORD open_beneath(const pier__open_args *arguments, pier__path *path, HANDLE *file)
 {
-    const pier__manner as_directory = {FILE_TRAVERSE, FILE_OPEN, FILE_DIRECTORY_FILE};
+    const pier__open_params as_directory = {FILE_TRAVERSE, FILE_OPEN, FILE_DIRECTORY_FILE};
     HANDLE directory;
     DWORD error = pier__nt_open(NULL, path, as_directory, &directory);
     if (error)
@@ -64,17 +64,17 @@ static bool is_local(HANDLE file)
 /* Windows cannot be asked to read only what is cached, and makes the caller of an overlapped read
  * wait once its few threads for cache misses are busy. So only a read that bypasses the cache is
  * sure not to block, and only if the bytes lie on a local disk as they are. */
-static bool never_blocks(const pier__open *arguments, HANDLE file, DWORD attributes)
+static bool never_blocks(const pier__open_args *arguments, HANDLE file, DWORD attributes)
 {
-    enum { RECALL_ON_DATA_ACCESS = 0x400000 }; /* a cloud's placeholder; MinGW-w64 10 lacks it */
+    enum { CANCEL_ON_DATA_ACCESS = 0x400000 }; /* a cloud's placeholder; MinGW-w64 10 lacks it */
     const DWORD transformed = FILE_ATTRIBUTE_COMPRESSED | FILE_ATTRIBUTE_ENCRYPTED |
                               FILE_ATTRIBUTE_REPARSE_POINT | FILE_ATTRIBUTE_OFFLINE |
-                              RECALL_ON_DATA_ACCESS;
+                              CANCEL_ON_DATA_ACCESS;
     return (arguments->flags & PIER_FILE_DIRECT) && arguments->stat.type == PIER_TYPE_FILE &&
            !(attributes & transformed) && !pier__wine_blocks_on_direct_reads() && is_local(file);
 }
 
-static DWORD prepare(pier__open *arguments, pier__object *file)
+static DWORD prepare(pier__open_args *arguments, pier__object *file)
 {
     DWORD attributes = 0;
     DWORD error = pier__file_describe(file->handle, &arguments->stat, &attributes);
@@ -97,7 +97,7 @@ static DWORD prepare(pier__open *arguments, pier__object *file)
     return error;
 }
 
-DWORD pier__file_open(pier__open *arguments, pier__object *file)
+DWORD pier__file_open(pier__open_args *arguments, pier__object *file)
 {
     pier__path path;
     DWORD error =

@@ -4,6 +4,6 @@
 
 #include "win/object.h"
 
-DWORD pier__file_open(pier__open *arguments, pier__object *file);
+DWORD pier__file_open(pier__open_args *arguments, pier__object *file);
 
 #endif

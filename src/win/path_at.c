@@ -5,10 +5,10 @@
 #include "win/metadata.h"
 #include "win/wine.h"
 
-static DWORD convert(pier__path *path, pier__place place)
+static DWORD convert(pier__path *path, pier__path_at path_at)
 {
-    return place.directory ? pier__path_relative(path, place.path)
-                           : pier__path_absolute(path, place.path);
+    return path_at.directory ? pier__path_relative(path, path_at.path)
+                             : pier__path_absolute(path, path_at.path);
 }
 
 static DWORD refuse_link(HANDLE handle)
@@ -21,12 +21,12 @@ static DWORD refuse_link(HANDLE handle)
     return error || type == PIER_TYPE_LINK ? ERROR_CANT_ACCESS_FILE : 0;
 }
 
-static DWORD open_path(pier__place place, const pier__path *path, ACCESS_MASK access,
+static DWORD open_path(pier__path_at path_at, const pier__path *path, ACCESS_MASK access,
                        HANDLE *handle)
 {
-    HANDLE directory = pier__directory_handle(place.directory);
-    pier__manner how = {access, FILE_OPEN, FILE_SYNCHRONOUS_IO_NONALERT};
-    if (place.follow) {
+    HANDLE directory = pier__directory_handle(path_at.directory);
+    pier__open_params how = {access, FILE_OPEN, FILE_SYNCHRONOUS_IO_NONALERT};
+    if (path_at.follow) {
         DWORD error = pier__nt_open(directory, path, how, handle);
         /* A socket, or a Store program's alias, is a reparse point that cannot be followed. */
         if (error != ERROR_CANT_ACCESS_FILE)
@@ -34,7 +34,7 @@ static DWORD open_path(pier__place place, const pier__path *path, ACCESS_MASK ac
     }
     how.options |= FILE_OPEN_REPARSE_POINT;
     DWORD error = pier__nt_open(directory, path, how, handle);
-    if (error || !place.follow)
+    if (error || !path_at.follow)
         return error;
     error = refuse_link(*handle);
     if (error)
@@ -42,31 +42,31 @@ static DWORD open_path(pier__place place, const pier__path *path, ACCESS_MASK ac
     return error;
 }
 
-DWORD pier__place_open(pier__place place, ACCESS_MASK access, HANDLE *handle)
+DWORD pier__path_at_open(pier__path_at path_at, ACCESS_MASK access, HANDLE *handle)
 {
     pier__path path;
-    DWORD error = convert(&path, place);
+    DWORD error = convert(&path, path_at);
     if (error)
         return error;
-    place.follow |= path.names_directory;
-    return open_path(place, &path, access, handle);
+    path_at.follow |= path.names_directory;
+    return open_path(path_at, &path, access, handle);
 }
 
-DWORD pier__node_open(pier__place place, ACCESS_MASK access, pier__node *node)
+DWORD pier__node_open(pier__path_at path_at, ACCESS_MASK access, pier__node *node)
 {
     pier__path path;
-    DWORD error = convert(&path, place);
+    DWORD error = convert(&path, path_at);
     if (!error)
-        error = open_path(place, &path, access, &node->handle);
+        error = open_path(path_at, &path, access, &node->handle);
     if (error)
         return error;
     error = pier__file_classify(node->handle, &node->type, &node->attributes);
     if (!error && path.names_directory && node->type != PIER_TYPE_DIRECTORY)
         error = ERROR_DIRECTORY;
     /* Wine has opened the link's target, and has no way to the link itself. */
-    if (!error && !place.follow)
-        error = pier__wine_refuse_link(pier__directory_handle(place.directory), &path, node->handle,
-                                       ERROR_NOT_SUPPORTED);
+    if (!error && !path_at.follow)
+        error = pier__wine_refuse_link(pier__directory_handle(path_at.directory), &path,
+                                       node->handle, ERROR_NOT_SUPPORTED);
     if (error)
         CloseHandle(node->handle);
     return error;

@@ -7,7 +7,7 @@
 #include "win/nt.h"
 
 /* A separator at the path's end leads through a link, as on POSIX. */
-DWORD pier__place_open(pier__place place, ACCESS_MASK access, HANDLE *handle);
+DWORD pier__path_at_open(pier__path_at path_at, ACCESS_MASK access, HANDLE *handle);
 
 typedef struct pier__node {
     HANDLE handle;
@@ -17,7 +17,7 @@ typedef struct pier__node {
 
 /* For what must never reach through a link unless `place.follow` says so: removing, renaming and
  * listing. */
-DWORD pier__node_open(pier__place place, ACCESS_MASK access, pier__node *node);
+DWORD pier__node_open(pier__path_at path_at, ACCESS_MASK access, pier__node *node);
 
 /* The start of a pier__directory. */
 static inline HANDLE pier__directory_handle(const pier__directory *directory)

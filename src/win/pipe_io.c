@@ -22,10 +22,10 @@ static pier_bytes gather(pier__buffers *buffers, pier__request *request)
     uint32_t count = 1;
     for (; count < request->size && size + pieces[count].size <= PIER__MAX_PIPE_WRITE; count++)
         size += pieces[count].size;
-    char *copy = count > 1 ? pier__borrow(buffers, size) : NULL;
+    char *copy = count > 1 ? pier__pooled_alloc(buffers, size) : NULL;
     request->data = copy;
     if (!copy)
-        return (pier_bytes){pieces[0].data, pier__at_most(pieces[0].size, PIER__MAX_PIPE_WRITE)};
+        return (pier_bytes){pieces[0].data, pier__min_size(pieces[0].size, PIER__MAX_PIPE_WRITE)};
     for (uint32_t i = 0; i < count; copy += pieces[i++].size)
         memcpy(copy, pieces[i].data, pieces[i].size);
     return (pier_bytes){request->data, size};
@@ -121,7 +121,7 @@ static void conclude_receive(pier__port *port, pier__object *pipe, pier__request
         conclude_read(pipe, request);
     if (request->status != PIER_OK)
         return;
-    void *landing = pier__buffers_landing(port->buffers, request->size);
+    void *landing = pier__buffers_receive_area(port->buffers, request->size);
     if (!landing) {
         request->status = PIER_NO_MEMORY;
         return;
@@ -136,9 +136,9 @@ static void conclude_receive(pier__port *port, pier__object *pipe, pier__request
 
 static void conclude_write(const pier__object *pipe, pier__request *request)
 {
-    pier__give_back(request->data);
+    pier__pooled_free(request->data);
     if (request->status == PIER_CANCELLED && pipe->is_narrow)
-        pier__request_fail(request, PIER_ABORTED, 0); /* the peer may have read a part */
+        pier__request_set_status(request, PIER_ABORTED, 0); /* the peer may have read a part */
 }
 
 static void conclude(pier__port *port, pier__object *pipe, pier__request *request)

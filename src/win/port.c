@@ -7,7 +7,7 @@
 
 static pier__request *request_of_link(void **link)
 {
-    return PIER__OWNER(link, pier__request, spare);
+    return PIER__CONTAINER_OF(link, pier__request, spare);
 }
 
 static uintptr_t address_of_overlapped(void **link)

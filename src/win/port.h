@@ -76,7 +76,7 @@ static inline pier__ticket *pier__ticket_of(pier__request *request)
 
 static inline pier__request *pier__request_of(pier__ticket *ticket)
 {
-    return PIER__OWNER(ticket, pier__request, scratch);
+    return PIER__CONTAINER_OF(ticket, pier__request, scratch);
 }
 
 /* Returns 0 or an error. */

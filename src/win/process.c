@@ -19,7 +19,7 @@ typedef struct process {
     uint64_t signals_sent;     /* while it ran */
 } process;
 
-static_assert(sizeof(process) <= sizeof(pier__wide_endpoint), "a process fits a wide endpoint");
+static_assert(sizeof(process) <= sizeof(pier__large_endpoint), "a process fits a wide endpoint");
 
 static pier_status copy_environment(pier__caller *caller, char **block)
 {
@@ -70,8 +70,9 @@ static bool add_handles(LPPROC_THREAD_ATTRIBUTE_LIST list, DWORD_PTR attribute, 
 /* The handle list keeps the child from every other inheritable handle, such as those of a spawn
  * that is under way on another thread. The job list saves suspending the child until it has joined,
  * which would last for good if this process died meanwhile. `job` may be NULL. */
-static DWORD create(const pier__wide_command *wide, uint32_t flags, pier__bequest *bequest,
-                    HANDLE job, PROCESS_INFORMATION *made)
+static DWORD create(const pier__wide_command *wide, uint32_t flags,
+                    pier__inherited_handles *inherited_handles, HANDLE job,
+                    PROCESS_INFORMATION *made)
 {
     enum { ATTRIBUTES = 2 };
     STARTUPINFOEXW start = {.StartupInfo = {
@@ -79,9 +80,9 @@ static DWORD create(const pier__wide_command *wide, uint32_t flags, pier__beques
                                 .dwFlags = STARTF_USESTDHANDLES |
                                            (flags & PIER_SPAWN_HIDDEN ? STARTF_USESHOWWINDOW : 0),
                                 .wShowWindow = SW_HIDE,
-                                .hStdInput = bequest->standard[PIER_STDIN],
-                                .hStdOutput = bequest->standard[PIER_STDOUT],
-                                .hStdError = bequest->standard[PIER_STDERR],
+                                .hStdInput = inherited_handles->standard[PIER_STDIN],
+                                .hStdOutput = inherited_handles->standard[PIER_STDOUT],
+                                .hStdError = inherited_handles->standard[PIER_STDERR],
                             }};
     SIZE_T size = 0;
     InitializeProcThreadAttributeList(NULL, ATTRIBUTES, 0, &size);
@@ -92,10 +93,10 @@ static DWORD create(const pier__wide_command *wide, uint32_t flags, pier__beques
         return ERROR_NOT_ENOUGH_MEMORY;
     }
 
-    bool inherits = bequest->count > 0;
+    bool inherits = inherited_handles->count > 0;
     DWORD error = pier__error_unless(
-        add_handles(start.lpAttributeList, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, bequest->all,
-                    bequest->count) &&
+        add_handles(start.lpAttributeList, PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
+                    inherited_handles->all, inherited_handles->count) &&
         add_handles(start.lpAttributeList, PROC_THREAD_ATTRIBUTE_JOB_LIST, &job, job ? 1 : 0));
     if (!error) {
         /* A file that cannot be loaded is to be a status, not a message box. */
@@ -125,7 +126,7 @@ static DWORD make_job(HANDLE *job)
         SetInformationJobObject(*job, JobObjectExtendedLimitInformation, &limits, sizeof limits));
 }
 
-static void release(pier__wide_endpoint *endpoint)
+static void release(pier__large_endpoint *endpoint)
 {
     const process *self = (process *)endpoint;
     CloseHandle(self->awaitable.signal);
@@ -133,17 +134,18 @@ static void release(pier__wide_endpoint *endpoint)
         CloseHandle(self->job);
 }
 
-static pier_status start(pier__caller *caller, pier__wide_endpoint *endpoint,
+static pier_status start(pier__caller *caller, pier__large_endpoint *endpoint,
                          const pier__command *command, const pier__wide_command *wide, int64_t *id)
 {
     process *self = (process *)endpoint;
-    pier__bequest bequest;
+    pier__inherited_handles inherited_handles;
     PROCESS_INFORMATION made = {0};
-    pier_status status = pier__bequest_begin(caller, command, &bequest);
+    pier_status status = pier__inherited_handles_begin(caller, command, &inherited_handles);
     if (status == PIER_OK && (command->flags & PIER_SPAWN_TREE))
         status = pier__answer(caller, make_job(&self->job));
     if (status == PIER_OK) {
-        status = pier__answer(caller, create(wide, command->flags, &bequest, self->job, &made));
+        status = pier__answer(caller,
+                              create(wide, command->flags, &inherited_handles, self->job, &made));
         if (status == PIER_NOT_FOUND && caller->os_error != ERROR_DIRECTORY)
             status = PIER_NO_PROGRAM; /* it has gone since it was found */
     }
@@ -154,11 +156,11 @@ static pier_status start(pier__caller *caller, pier__wide_endpoint *endpoint,
     } else if (self->job) {
         CloseHandle(self->job);
     }
-    pier__bequest_end(&bequest, command, status == PIER_OK);
+    pier__inherited_handles_end(&inherited_handles, command, status == PIER_OK);
     return status;
 }
 
-static pier_status spawn(pier__caller *caller, pier__wide_endpoint *endpoint,
+static pier_status spawn(pier__caller *caller, pier__large_endpoint *endpoint,
                          const pier__command *command, int64_t *id)
 {
     pier__wide_command wide = {0};
@@ -175,7 +177,7 @@ static bool has_ended(const process *self)
     return WaitForSingleObject(self->awaitable.signal, 0) == WAIT_OBJECT_0;
 }
 
-static pier_status outcome(pier__caller *caller, pier__wide_endpoint *endpoint, pier__exit *exit)
+static pier_status outcome(pier__caller *caller, pier__large_endpoint *endpoint, pier__exit *exit)
 {
     const process *self = (process *)endpoint;
     DWORD code;
@@ -190,7 +192,7 @@ static pier_status outcome(pier__caller *caller, pier__wide_endpoint *endpoint, 
     return PIER_OK;
 }
 
-static pier_status send_signal(pier__caller *caller, pier__wide_endpoint *endpoint, int signal,
+static pier_status send_signal(pier__caller *caller, pier__large_endpoint *endpoint, int signal,
                                bool tree)
 {
     process *self = (process *)endpoint;

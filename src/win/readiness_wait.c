@@ -1,4 +1,4 @@
-/* PIER__POLL, by the socket's AFD poll. */
+/* PIER__WAIT_READY, by the socket's AFD poll. */
 #include "win/readiness_wait.h"
 
 #include "win/afd.h"
@@ -14,7 +14,7 @@ DWORD pier__poll_open(pier__object *polled, pier_native native)
 
 static void submit(pier__port *port, pier__object *polled, pier__request *request)
 {
-    uint32_t events = ((pier__wide_request *)request)->events;
+    uint32_t events = ((pier__large_request *)request)->events;
     pier__afd_wait(port, polled, request, (pier__afd_interest){polled->socket, events});
 }
 
@@ -45,7 +45,7 @@ static void cancel(pier__port *port, pier__object *polled, pier__request *reques
 static void conclude(pier__port *port, pier__object *polled, pier__request *request)
 {
     (void)port, (void)polled;
-    ((pier__wide_request *)request)->events = pier__ticket_of(request)->came;
+    ((pier__large_request *)request)->events = pier__ticket_of(request)->came;
 }
 
 const pier__driver pier__poll_driver = {submit, cancel, conclude};

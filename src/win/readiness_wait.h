@@ -4,7 +4,7 @@
 
 #include "win/port.h"
 
-/* PIER__OPEN_POLL. Returns 0 or an error. */
+/* PIER__OPEN_READINESS_WAIT. Returns 0 or an error. */
 DWORD pier__poll_open(pier__object *polled, pier_native native);
 
 extern const pier__driver pier__poll_driver;

@@ -50,7 +50,7 @@ static DWORD busy_if_deleted(DWORD error)
 static DWORD explain_collision(const pier__path *path, DWORD error)
 {
     if (error == ERROR_ALREADY_EXISTS) {
-        const pier__manner how = {0, FILE_OPEN, FILE_OPEN_REPARSE_POINT};
+        const pier__open_params how = {0, FILE_OPEN, FILE_OPEN_REPARSE_POINT};
         DWORD found = pier__nt_try_open(NULL, path, how);
         if (found == ERROR_DELETE_PENDING || found == ERROR_FILE_NOT_FOUND)
             return ERROR_SHARING_VIOLATION;
@@ -60,8 +60,8 @@ static DWORD explain_collision(const pier__path *path, DWORD error)
 
 static DWORD make_directory(const pier__path *path)
 {
-    const pier__manner how = {0, FILE_CREATE, FILE_DIRECTORY_FILE | FILE_OPEN_REPARSE_POINT,
-                              FILE_ATTRIBUTE_NORMAL};
+    const pier__open_params how = {0, FILE_CREATE, FILE_DIRECTORY_FILE | FILE_OPEN_REPARSE_POINT,
+                                   FILE_ATTRIBUTE_NORMAL};
     return pier__nt_try_open(NULL, path, how);
 }
 
@@ -112,10 +112,10 @@ static DWORD remove_node(const pier__node *node)
     return error == ERROR_DIR_NOT_EMPTY ? pier__explain_not_empty(node->handle) : error;
 }
 
-pier_status pier__win_remove(pier__caller *caller, pier__place place, bool is_directory)
+pier_status pier__win_remove(pier__caller *caller, pier__path_at path_at, bool is_directory)
 {
     pier__node node;
-    DWORD error = pier__node_open(place, DELETE, &node);
+    DWORD error = pier__node_open(path_at, DELETE, &node);
     if (error)
         return pier__answer(caller, error);
     if (is_directory == (node.type == PIER_TYPE_DIRECTORY))
@@ -151,7 +151,7 @@ static DWORD explain_denial(const move *self, DWORD error)
     if (error != ERROR_ACCESS_DENIED)
         return error;
     bool is_directory = self->source.attributes & FILE_ATTRIBUTE_DIRECTORY;
-    pier__manner how = {is_directory ? FILE_ADD_SUBDIRECTORY : FILE_ADD_FILE, FILE_OPEN};
+    pier__open_params how = {is_directory ? FILE_ADD_SUBDIRECTORY : FILE_ADD_FILE, FILE_OPEN};
     pier__path path = self->path;
     if (!pier__path_ascend(&path))
         return ERROR_ACCESS_DENIED;
@@ -185,7 +185,7 @@ static DWORD replace_read_only(const move *self, const pier__node *target)
     CloseHandle(writer);
     error = attempt(self);
     if (error &&
-        !pier__place_open((pier__place){self->to}, pier__wine_attribute_access(), &writer)) {
+        !pier__path_at_open((pier__path_at){self->to}, pier__wine_attribute_access(), &writer)) {
         pier__file_set_attributes(writer, target->attributes);
         CloseHandle(writer);
     }
@@ -197,7 +197,7 @@ static DWORD overcome_denial(const move *self)
 {
     pier__node target;
     DWORD error = self->exclusive ? ERROR_FILE_NOT_FOUND
-                                  : pier__node_open((pier__place){self->to}, DELETE, &target);
+                                  : pier__node_open((pier__path_at){self->to}, DELETE, &target);
     if (error && error != ERROR_FILE_NOT_FOUND && error != ERROR_DELETE_PENDING)
         return error;
     if (error)
@@ -236,7 +236,7 @@ pier_status pier__win_rename(pier__caller *caller, const char *from, const char 
     self.exclusive = exclusive;
     DWORD error = pier__path_absolute(&self.path, to);
     if (!error)
-        error = pier__node_open((pier__place){from}, DELETE, &self.source);
+        error = pier__node_open((pier__path_at){from}, DELETE, &self.source);
     if (error)
         return pier__answer(caller, error);
     error = check_nesting(&self, from);
@@ -254,7 +254,7 @@ pier_status pier__win_link(pier__caller *caller, const char *existing, const cha
     pier__node node;
     DWORD error = pier__path_absolute(&converted, path);
     if (!error)
-        error = pier__node_open((pier__place){existing}, pier__wine_attribute_access(), &node);
+        error = pier__node_open((pier__path_at){existing}, pier__wine_attribute_access(), &node);
     if (error)
         return pier__answer(caller, error);
     error = explain_collision(&converted, give_name(&node, &converted, FileLinkInformation, 0));

@@ -181,7 +181,7 @@ static DWORD keep_all(const pier__caller *caller, pier__replacement *made, file 
 /* It has its directory's list at first, so it is not shared for reading. */
 static DWORD create(pier__replacement *made, const file *old, file *new)
 {
-    pier__manner how = {
+    pier__open_params how = {
         .access = GENERIC_READ | GENERIC_WRITE | WRITE_DAC | WRITE_OWNER,
         .disposition = FILE_CREATE,
         .options = FILE_OPEN_REPARSE_POINT,
@@ -210,8 +210,8 @@ pier_status pier__win_make_replacement(pier__caller *caller, pier__replacement *
     if (!old)
         return pier__answer(caller, ERROR_NOT_ENOUGH_MEMORY);
     file *new = old + 1;
-    DWORD error = pier__place_open((pier__place){made->target, true},
-                                   READ_CONTROL | DELETE | FILE_READ_EA, &old->handle);
+    DWORD error = pier__path_at_open((pier__path_at){made->target, true},
+                                     READ_CONTROL | DELETE | FILE_READ_EA, &old->handle);
     if (!error) {
         error = describe(old);
         if (!error)

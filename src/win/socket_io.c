@@ -142,7 +142,7 @@ static void take(const pier__object *self, pier__request *request, void *into, u
 
 static void conclude_receive(pier__object *self, pier__request *request, pier__buffers *buffers)
 {
-    void *landing = pier__buffers_landing(buffers, request->size);
+    void *landing = pier__buffers_receive_area(buffers, request->size);
     if (!landing) {
         if (request->status == PIER_OK)
             request->status = PIER_NO_MEMORY;

@@ -19,7 +19,7 @@ static DWORD try_send(pier__port *port, const pier__object *self, pier__request 
     DWORD count = 0;
     for (size_t room = MAX_SEND; count < request->size && room > 0; room -= buffers[count++].len)
         buffers[count] =
-            (WSABUF){(ULONG)pier__at_most(pieces[count].size, room), pieces[count].data};
+            (WSABUF){(ULONG)pier__min_size(pieces[count].size, room), pieces[count].data};
     DWORD sent = 0;
     DWORD error;
     if (pier__wine_overstates_sends()) {

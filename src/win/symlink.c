@@ -38,7 +38,7 @@ static DWORD find_target(const reparse_point *point, size_t size, char **target)
 pier_status pier__win_read_link(pier__caller *caller, const char *path, char **target)
 {
     HANDLE link;
-    DWORD error = pier__place_open((pier__place){path}, 0, &link);
+    DWORD error = pier__path_at_open((pier__path_at){path}, 0, &link);
     if (error)
         return pier__answer(caller, error);
     reparse_point point;
@@ -59,7 +59,7 @@ static DWORD find_kind(const pier__caller *caller, const char *target, const cha
     if (status != PIER_OK)
         return status == PIER_NO_MEMORY ? ERROR_NOT_ENOUGH_MEMORY : (DWORD)aside.os_error;
     pier_stat stat;
-    status = pier__win_fs.stat(&aside, (pier__place){seen, true}, &stat);
+    status = pier__win_fs.stat(&aside, (pier__path_at){seen, true}, &stat);
     free(seen);
     bool is_directory = status == PIER_OK && stat.type == PIER_TYPE_DIRECTORY;
     *flags = is_directory ? SYMBOLIC_LINK_FLAG_DIRECTORY : 0;
@@ -96,7 +96,7 @@ static DWORD make_link(const WCHAR *path, const WCHAR *target, DWORD flags)
 static bool waits_to_be_deleted(const char *path)
 {
     HANDLE handle;
-    DWORD error = pier__place_open((pier__place){path}, 0, &handle);
+    DWORD error = pier__path_at_open((pier__path_at){path}, 0, &handle);
     if (!error)
         CloseHandle(handle);
     return error == ERROR_DELETE_PENDING;

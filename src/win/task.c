@@ -21,7 +21,7 @@ static void submit(pier__port *port, pier__object *object, pier__request *reques
     if (request->kind == PIER__SHUTDOWN)
         pier__blocking_shutdown((pier__endpoint *)object, request);
     else
-        request->status = PIER__BLOCKS;
+        request->status = PIER__WOULD_BLOCK;
     pier__port_finish(port, object, request);
 }
 

@@ -12,17 +12,17 @@ enum {
     RAW_OUTPUT = ENABLE_PROCESSED_OUTPUT | ENABLE_VIRTUAL_TERMINAL_PROCESSING,
 };
 
-static HANDLE handle_of(pier__wide_endpoint *stream)
+static HANDLE handle_of(pier__large_endpoint *stream)
 {
     return pier__object_of(&stream->endpoint)->handle;
 }
 
-static bool is_input(pier__wide_endpoint *stream)
+static bool is_input(pier__large_endpoint *stream)
 {
     return pier__blocking_console(stream)->is_input;
 }
 
-static pier_status get_size(pier__caller *caller, pier__wide_endpoint *stream, uint32_t *columns,
+static pier_status get_size(pier__caller *caller, pier__large_endpoint *stream, uint32_t *columns,
                             uint32_t *rows)
 {
     const pier__console *console = pier__blocking_console(stream);
@@ -32,7 +32,7 @@ static pier_status get_size(pier__caller *caller, pier__wide_endpoint *stream, u
 }
 
 /* A process has one console, and no call tells its screen buffers apart. */
-static pier_status identify(pier__caller *caller, pier__wide_endpoint *stream, uint64_t *id)
+static pier_status identify(pier__caller *caller, pier__large_endpoint *stream, uint64_t *id)
 {
     (void)caller;
     *id = is_input(stream) ? 1 : 2;
@@ -46,7 +46,7 @@ static bool lock(void)
 }
 
 /* Gives the flags that raw mode changes the values that they have in `wanted`. */
-static DWORD apply(pier__wide_endpoint *stream, DWORD wanted, DWORD *before)
+static DWORD apply(pier__large_endpoint *stream, DWORD wanted, DWORD *before)
 {
     HANDLE handle = handle_of(stream);
     DWORD flags = is_input(stream) ? COOKED_INPUT | RAW_INPUT : RAW_OUTPUT;
@@ -64,7 +64,7 @@ static DWORD apply(pier__wide_endpoint *stream, DWORD wanted, DWORD *before)
     return ERROR_NOT_SUPPORTED;
 }
 
-static pier_status make_raw(pier__caller *caller, pier__wide_endpoint *stream,
+static pier_status make_raw(pier__caller *caller, pier__large_endpoint *stream,
                             pier__terminal_mode *before)
 {
     DWORD mode = 0;
@@ -76,7 +76,7 @@ static pier_status make_raw(pier__caller *caller, pier__wide_endpoint *stream,
     return pier__answer(caller, error);
 }
 
-static pier_status restore(pier__caller *caller, pier__wide_endpoint *stream,
+static pier_status restore(pier__caller *caller, pier__large_endpoint *stream,
                            const pier__terminal_mode *mode)
 {
     DWORD present;
@@ -88,7 +88,7 @@ static pier_status restore(pier__caller *caller, pier__wide_endpoint *stream,
 }
 
 /* Many consoles obey escape sequences from the start, so the screen's mode stays. */
-static pier_status make_cooked(pier__caller *caller, pier__wide_endpoint *stream)
+static pier_status make_cooked(pier__caller *caller, pier__large_endpoint *stream)
 {
     DWORD mode;
     if (!GetConsoleMode(handle_of(stream), &mode))

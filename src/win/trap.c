@@ -16,7 +16,7 @@ typedef struct trap {
     uint64_t caught; /* under the list's lock */
 } trap;
 
-static_assert(sizeof(trap) <= sizeof(pier__wide_endpoint), "a trap fits a wide endpoint");
+static_assert(sizeof(trap) <= sizeof(pier__large_endpoint), "a trap fits a wide endpoint");
 
 static struct {
     /* Windows may hold a lock of its own while it calls the handler, and takes the same one to add
@@ -36,7 +36,7 @@ static bool deliver(int signal)
 {
     bool wanted = false;
     for (pier__link *link = traps.list.first; link; link = pier__list_next(&traps.list, link)) {
-        trap *each = PIER__OWNER(link, trap, link);
+        trap *each = PIER__CONTAINER_OF(link, trap, link);
         if (each->wanted & pier__signal_bit(signal)) {
             each->caught |= pier__signal_bit(signal);
             SetEvent(each->awaitable.signal);
@@ -121,7 +121,7 @@ static bool wants_ctrl_c(const trap *self)
     return self->wanted & pier__signal_bit(PIER_SIGNAL_INTERRUPT);
 }
 
-static pier_status open_trap(pier__caller *caller, pier__wide_endpoint *endpoint, uint64_t signals)
+static pier_status open_trap(pier__caller *caller, pier__large_endpoint *endpoint, uint64_t signals)
 {
     uint64_t known = pier__signal_bit(PIER_SIGNAL_HANGUP) |
                      pier__signal_bit(PIER_SIGNAL_INTERRUPT) | pier__signal_bit(PIER_SIGNAL_QUIT) |
@@ -152,7 +152,7 @@ static pier_status open_trap(pier__caller *caller, pier__wide_endpoint *endpoint
     return pier__answer(caller, error);
 }
 
-static uint64_t take(pier__wide_endpoint *endpoint)
+static uint64_t take(pier__large_endpoint *endpoint)
 {
     trap *self = (trap *)endpoint;
     AcquireSRWLockExclusive(&traps.lock);
@@ -163,7 +163,7 @@ static uint64_t take(pier__wide_endpoint *endpoint)
     return caught;
 }
 
-static void close_trap(pier__wide_endpoint *endpoint)
+static void close_trap(pier__large_endpoint *endpoint)
 {
     trap *self = (trap *)endpoint;
     if (wants_ctrl_c(self))

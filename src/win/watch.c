@@ -35,7 +35,7 @@ typedef struct queue {
     pier__list ready;
 } queue;
 
-static_assert(sizeof(queue) <= sizeof(pier__wide_endpoint), "it fits an endpoint");
+static_assert(sizeof(queue) <= sizeof(pier__large_endpoint), "it fits an endpoint");
 
 typedef struct identity {
     uint64_t device, inode, scope;
@@ -59,7 +59,8 @@ typedef struct directory_mark {
 
 static int compare(const void *key, const pier__link *node)
 {
-    return memcmp(key, &PIER__CONST_OWNER(node, directory_mark, node)->identity, sizeof(identity));
+    return memcmp(key, &PIER__CONST_CONTAINER_OF(node, directory_mark, node)->identity,
+                  sizeof(identity));
 }
 
 /* Under the lock. */
@@ -135,7 +136,7 @@ static void free_mark(directory_mark *self)
 
 static DWORD open_directory(directory_mark *self, const char *text)
 {
-    const pier__manner how = {FILE_LIST_DIRECTORY, FILE_OPEN, FILE_DIRECTORY_FILE};
+    const pier__open_params how = {FILE_LIST_DIRECTORY, FILE_OPEN, FILE_DIRECTORY_FILE};
     pier__path path;
     HANDLE directory;
     DWORD error = pier__path_absolute(&path, text);
@@ -175,7 +176,7 @@ static directory_mark *share(directory_mark *candidate)
     queue *owner = candidate->queue;
     AcquireSRWLockExclusive(&owner->lock);
     pier__link *node = pier__splay_find(&owner->shared, compare, &candidate->identity);
-    directory_mark *found = node ? PIER__OWNER(node, directory_mark, node) : NULL;
+    directory_mark *found = node ? PIER__CONTAINER_OF(node, directory_mark, node) : NULL;
     if (!found && candidate->wait) {
         found = candidate;
         found->is_shared = true;
@@ -188,7 +189,7 @@ static directory_mark *share(directory_mark *candidate)
     return found;
 }
 
-static pier_status mark_path(pier__caller *caller, pier__wide_endpoint *endpoint, const char *path,
+static pier_status mark_path(pier__caller *caller, pier__large_endpoint *endpoint, const char *path,
                              pier__mark_scope scope, uint64_t *mark)
 {
     if (scope == PIER__MARK_SELF || scope == PIER__MARK_CONTENTS)
@@ -211,7 +212,7 @@ static pier_status mark_path(pier__caller *caller, pier__wide_endpoint *endpoint
     return pier__answer(caller, error);
 }
 
-static void unmark(pier__wide_endpoint *endpoint, uint64_t mark)
+static void unmark(pier__large_endpoint *endpoint, uint64_t mark)
 {
     queue *owner = (queue *)endpoint;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the core carries it as a number */
@@ -306,13 +307,13 @@ static void serve(directory_mark *self, pier__notice_fn *receive, void *context)
         receive(context, &(pier__notice){PIER__NOTICE_MARK_LOST, (uintptr_t)self, ""});
 }
 
-static void read_events(pier__wide_endpoint *endpoint, pier__notice_fn *receive, void *context)
+static void read_events(pier__large_endpoint *endpoint, pier__notice_fn *receive, void *context)
 {
     queue *self = (queue *)endpoint;
     AcquireSRWLockExclusive(&self->lock);
     for (int count = 0; count < MARKS_PER_TURN && !pier__list_empty(&self->ready); count++) {
         directory_mark *next =
-            PIER__OWNER(pier__list_pop(&self->ready), directory_mark, ready_link);
+            PIER__CONTAINER_OF(pier__list_pop(&self->ready), directory_mark, ready_link);
         next->is_ready = false;
         serve(next, receive, context);
     }
@@ -321,7 +322,7 @@ static void read_events(pier__wide_endpoint *endpoint, pier__notice_fn *receive,
     ReleaseSRWLockExclusive(&self->lock);
 }
 
-static pier_status open_queue(pier__caller *caller, pier__wide_endpoint *endpoint)
+static pier_status open_queue(pier__caller *caller, pier__large_endpoint *endpoint)
 {
     queue *self = (queue *)endpoint;
     InitializeSRWLock(&self->lock);
@@ -329,7 +330,7 @@ static pier_status open_queue(pier__caller *caller, pier__wide_endpoint *endpoin
     return pier__answer(caller, self->awaitable.signal ? 0 : GetLastError());
 }
 
-static void close_queue(pier__wide_endpoint *endpoint)
+static void close_queue(pier__large_endpoint *endpoint)
 {
     CloseHandle(((queue *)endpoint)->awaitable.signal);
 }

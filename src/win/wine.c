@@ -76,7 +76,7 @@ static DWORD check_last_name(const pier__path *path, HANDLE file)
     if (start == 0)
         return 0;
     HANDLE directory;
-    DWORD error = pier__nt_open(NULL, &parent, (pier__manner){0, FILE_OPEN}, &directory);
+    DWORD error = pier__nt_open(NULL, &parent, (pier__open_params){0, FILE_OPEN}, &directory);
     if (error)
         return error;
     error = check_place(directory, path->text + start, path->length - start, file);

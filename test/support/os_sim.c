@@ -148,7 +148,7 @@ bool os_make_junction(const char *target, const char *path)
 
 bool os_remove(const char *path)
 {
-    return CALL(remove, (pier__place){path}, false);
+    return CALL(remove, (pier__path_at){path}, false);
 }
 
 bool os_remove_junction(const char *path)
@@ -158,7 +158,7 @@ bool os_remove_junction(const char *path)
 
 bool os_remove_directory(const char *path)
 {
-    return CALL(remove, (pier__place){path}, true);
+    return CALL(remove, (pier__path_at){path}, true);
 }
 
 bool os_replace(const char *from, const char *to)
@@ -176,7 +176,7 @@ static bool perform(pier__endpoint *file, pier__request_kind kind, void *data)
 bool os_make_empty(const char *path)
 {
     pier__endpoint file = {{0}};
-    pier__open open = {path, .flags = PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE, .mode = 0666};
+    pier__open_args open = {path, .flags = PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE, .mode = 0666};
     os_sleep(PIER_MICROSECOND);
     return perform(&file, PIER__FILE_OPEN, &open) && perform(&file, PIER__FILE_CLOSE, NULL);
 }
@@ -184,7 +184,7 @@ bool os_make_empty(const char *path)
 bool os_touch(const char *path)
 {
     pier__endpoint file = {{0}};
-    pier__open open = {path, .flags = PIER_FILE_APPEND | PIER_FILE_CREATE, .mode = 0666};
+    pier__open_args open = {path, .flags = PIER_FILE_APPEND | PIER_FILE_CREATE, .mode = 0666};
     os_sleep(PIER_MICROSECOND);
     if (!perform(&file, PIER__FILE_OPEN, &open))
         return false;
@@ -194,13 +194,13 @@ bool os_touch(const char *path)
 
 bool os_make_private(const char *path)
 {
-    return CALL(change, (pier__place){path}, &(pier__attributes){PIER__SET_MODE, .mode = 0600});
+    return CALL(change, (pier__path_at){path}, &(pier__attributes){PIER__SET_MODE, .mode = 0600});
 }
 
 bool os_is_private(const char *path)
 {
     pier_stat stat;
-    return CALL(stat, (pier__place){path}, &stat) && stat.mode == 0600;
+    return CALL(stat, (pier__path_at){path}, &stat) && stat.mode == 0600;
 }
 
 const char *os_respell(const char *path, size_t index)

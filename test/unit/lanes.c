@@ -40,7 +40,8 @@ static void perform(pier__backend *backend, pier__task *task)
     real->perform(backend, task);
 }
 
-static pier_status open_directory(pier__caller *caller, pier__place place, pier__directory **opened)
+static pier_status open_directory(pier__caller *caller, pier__path_at place,
+                                  pier__directory **opened)
 {
     entries_listed = strstr(place.path, "crowded") ? 0 : MANY_ENTRIES + 2;
     return real->system->fs->open_directory(caller, place, opened);
@@ -58,14 +59,14 @@ static pier_status next_entry(pier__caller *caller, pier__directory *directory, 
     return real->system->fs->next_entry(caller, directory, entry);
 }
 
-static pier_status remove_name(pier__caller *caller, pier__place place, bool is_directory)
+static pier_status remove_name(pier__caller *caller, pier__path_at place, bool is_directory)
 {
     if (strstr(place.path, "huge"))
         hold_if(REMOVALS);
     return real->system->fs->remove(caller, place, is_directory);
 }
 
-static pier_status spawn(pier__caller *caller, pier__wide_endpoint *process,
+static pier_status spawn(pier__caller *caller, pier__large_endpoint *process,
                          const pier__command *command, int64_t *id)
 {
     (void)caller, (void)process, (void)command;

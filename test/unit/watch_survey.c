@@ -20,7 +20,7 @@ static const char *from, *to;
 static atomic_bool replaces_marked_file;
 static _Atomic uint64_t highest_mark;
 
-static pier_status mark(pier__caller *caller, pier__wide_endpoint *queue, const char *path,
+static pier_status mark(pier__caller *caller, pier__large_endpoint *queue, const char *path,
                         pier__mark_scope scope, uint64_t *number)
 {
     pier_status status = scope == PIER__MARK_ENTRIES && countdown-- == 0 ? action() : PIER_OK;

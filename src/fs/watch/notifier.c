@@ -3,8 +3,8 @@
 
 #include "base/splay.h"
 #include "base/thread.h"
-#include "loop/request.h"
 #include "loop/queued_handle.h"
+#include "loop/request.h"
 
 #include <string.h>
 
@@ -14,9 +14,9 @@
 /* Its handle is opened only to be closed, so that the loop waits for the close and the user never
  * sees it otherwise. */
 struct pier__notifier {
-    pier__resource resource;
+    pier__queued_handle base;
     const pier__watch_calls *calls;
-    pier__ticker retry;
+    pier__timer retry;
     pier__list mailboxes;
     atomic_size_t received; /* how many events have been sorted */
 
@@ -34,7 +34,7 @@ typedef struct key {
 
 static pier_loop *loop_of(const pier__notifier *self)
 {
-    return self->resource.handle.loop;
+    return self->base.handle.loop;
 }
 
 static key key_of(const pier__notifier *self, const pier__subscription *subscription)
@@ -55,7 +55,7 @@ static int compare_names(const key *sought, const pier__subscription *other)
 static int compare(const void *wanted, const pier__link *node)
 {
     const key *sought = wanted;
-    const pier__subscription *other = PIER__CONST_OWNER(node, pier__subscription, node);
+    const pier__subscription *other = PIER__CONST_CONTAINER_OF(node, pier__subscription, node);
     int order = pier__compare_numbers(sought->mark, other->mark);
     if (order == 0)
         order = compare_names(sought, other);
@@ -72,7 +72,7 @@ static void post_to_all(pier__notifier *self, uint32_t news)
 {
     const pier__list *all = &self->mailboxes;
     for (pier__link *link = all->first; link; link = pier__list_next(all, link))
-        post(PIER__OWNER(link, pier__mailbox, link), news);
+        post(PIER__CONTAINER_OF(link, pier__mailbox, link), news);
 }
 
 static uint32_t add_entry(const pier__subscription *to, const pier__notice *notice)
@@ -115,7 +115,7 @@ static void deliver(pier__notifier *self, const pier__notice *notice, const char
     const key first = {self->calls, notice->mark, name};
     pier__link *node = pier__splay_seek(&self->subscriptions, compare, &first);
     while (node) {
-        const pier__subscription *to = PIER__OWNER(node, pier__subscription, node);
+        const pier__subscription *to = PIER__CONTAINER_OF(node, pier__subscription, node);
         if (to->mark != notice->mark || (!to_all && compare_names(&first, to) != 0))
             return;
         post(to->mailbox, news_of(to, notice));
@@ -143,58 +143,58 @@ static void receive(void *context, const pier__notice *notice)
 
 void pier__notifier_drain(pier__notifier *notifier)
 {
-    notifier->calls->read(&notifier->resource.wide, receive, notifier);
+    notifier->calls->read(&notifier->base.large, receive, notifier);
 }
 
 static void on_events(pier__request *request);
 
 static void await_events(pier__notifier *self)
 {
-    pier__handle_pin(&self->resource.handle);
-    pier__resource_await(&self->resource, on_events);
+    pier__handle_retain(&self->base.handle);
+    pier__queued_handle_wait_event(&self->base, on_events);
 }
 
 static void on_events(pier__request *request)
 {
-    pier__notifier *self = pier__resource_of_request(request);
-    if (!self->resource.handle.closing) {
+    pier__notifier *self = pier__queued_handle_of_request(request);
+    if (!self->base.handle.closing) {
         pier__notifier_drain(self);
         if (request->status == PIER_OK)
             await_events(self);
         else
-            pier__ticker_set(loop_of(self), &self->retry,
-                             pier__from_now(loop_of(self), RETRY_INTERVAL));
+            pier__timer_set(loop_of(self), &self->retry,
+                            pier__from_now(loop_of(self), RETRY_INTERVAL));
     }
-    pier__handle_unpin(&self->resource.handle);
+    pier__handle_release(&self->base.handle);
 }
 
-static void on_retry(pier__ticker *ticker)
+static void on_retry(pier__timer *timer)
 {
-    await_events(PIER__OWNER(ticker, pier__notifier, retry));
+    await_events(PIER__CONTAINER_OF(timer, pier__notifier, retry));
 }
 
-static void cancel_await(pier__resource *resource)
+static void cancel_await(pier__queued_handle *base)
 {
-    pier__resource_recall(&resource->queue);
+    pier__queued_handle_cancel(&base->queue);
 }
 
-static void dispose(pier__resource *resource)
+static void dispose(pier__queued_handle *base)
 {
-    pier__notifier *self = PIER__OWNER(resource, pier__notifier, resource);
-    self->calls->close(&resource->wide);
+    pier__notifier *self = PIER__CONTAINER_OF(base, pier__notifier, base);
+    self->calls->close(&base->large);
     pier__mutex_destroy(&self->lock);
 }
 
-static const pier__resource_type notifier_type = {sizeof(pier__notifier), .dispose = dispose,
-                                                  .dispose_blocks = true, .abort = cancel_await};
+static const pier__queued_handle_type notifier_type = {
+    sizeof(pier__notifier), .dispose = dispose, .dispose_blocks = true, .abort = cancel_await};
 
 static pier_status set_up(pier__caller *caller, pier__notifier *self)
 {
     self->calls = pier__system_of(caller)->watches;
-    self->retry = pier__ticker_for(on_retry);
+    self->retry = pier__timer_for(on_retry);
     if (!pier__mutex_init(&self->lock))
         return PIER_NO_MEMORY;
-    pier_status status = self->calls->open(caller, &self->resource.wide);
+    pier_status status = self->calls->open(caller, &self->base.large);
     if (status != PIER_OK)
         pier__mutex_destroy(&self->lock);
     return status;
@@ -203,12 +203,12 @@ static pier_status set_up(pier__caller *caller, pier__notifier *self)
 static pier_status open_notifier(pier__caller *caller, pier_loop *loop)
 {
     pier__notifier *self;
-    pier_status status = pier__resource_new(loop, &notifier_type, &self);
+    pier_status status = pier__queued_handle_new(loop, &notifier_type, &self);
     if (status != PIER_OK)
         return status;
     status = set_up(caller, self);
     if (status != PIER_OK) {
-        pier__give_back(self);
+        pier__pooled_free(self);
         return status;
     }
     loop->notifier = self;
@@ -239,9 +239,9 @@ void pier__notifier_leave(pier__mailbox *mailbox)
     if (!pier__list_empty(&self->mailboxes))
         return;
     loop_of(self)->notifier = NULL;
-    pier__ticker_set(loop_of(self), &self->retry, PIER_FOREVER);
-    pier__handle_open(&self->resource.handle);
-    pier__resource_close(self, NULL, NULL);
+    pier__timer_set(loop_of(self), &self->retry, PIER_FOREVER);
+    pier__handle_open(&self->base.handle);
+    pier__queued_handle_close(self, NULL, NULL);
 }
 
 /* In one step, so that no event falls between the old mark and the new. */
@@ -258,7 +258,7 @@ static void replace_mark(pier__subscription *subscription, uint64_t mark)
         pier__splay_add(&self->subscriptions, compare, &new, &subscription->node);
     pier__mutex_unlock(&self->lock);
     if (old.mark)
-        self->calls->unmark(&self->resource.wide, old.mark);
+        self->calls->unmark(&self->base.large, old.mark);
 }
 
 /* The loop drops an event that comes between the mark and the subscription. If that was a file's
@@ -273,7 +273,7 @@ pier_status pier__subscribe(pier__caller *caller, pier__subscription *subscripti
         size_t received = self->received;
         uint64_t former = subscription->mark;
         uint64_t mark;
-        pier_status status = self->calls->mark(caller, &self->resource.wide, path, scope, &mark);
+        pier_status status = self->calls->mark(caller, &self->base.large, path, scope, &mark);
         if (status != PIER_OK)
             return status;
         replace_mark(subscription, mark);

@@ -19,7 +19,7 @@ typedef struct step {
 void pier__route_free(pier__route *route)
 {
     for (pier__link *link; (link = pier__list_pop(&route->steps));) {
-        step *each = PIER__OWNER(link, step, link);
+        step *each = PIER__CONTAINER_OF(link, step, link);
         pier__unsubscribe(&each->subscription);
         free(each);
     }
@@ -78,7 +78,7 @@ static pier_status subscribe(pier__caller *caller, pier__route *route, const cha
      * soon enough for a plain directory on the way, which Windows does not even let move. */
     if (own == PIER_UNSUPPORTED) {
         route->has_gap = true;
-        if (!is_last && pier__fs_type_of(caller, (pier__place){path}) == PIER_TYPE_DIRECTORY)
+        if (!is_last && pier__fs_type_of(caller, (pier__path_at){path}) == PIER_TYPE_DIRECTORY)
             return PIER_OK;
     }
     bool misses_writes = is_file && own != PIER_OK;
@@ -102,7 +102,7 @@ static pier_status read_link(pier__caller *caller, pier__route *route, const cha
     if (status == PIER_OK || pier__is_shortage(status))
         return status;
     route->has_gap = true;
-    return pier__fs(caller)->stat(caller, (pier__place){path, true}, &route->end);
+    return pier__fs(caller)->stat(caller, (pier__path_at){path, true}, &route->end);
 }
 
 /* Visits the last name of `path`. If that is a link, leaves its destination. */
@@ -112,7 +112,7 @@ static pier_status visit(pier__caller *caller, pier__route *route, const char *p
     bool subscribes = route->mailbox && pier__path_ends_in_name(pier__fs(caller), path);
     pier_status status = subscribes ? subscribe(caller, route, path, is_last) : PIER_OK;
     if (status == PIER_OK)
-        status = pier__fs(caller)->stat(caller, (pier__place){path}, &route->end);
+        status = pier__fs(caller)->stat(caller, (pier__path_at){path}, &route->end);
     if (status == PIER_OK && route->end.type == PIER_TYPE_LINK)
         status = read_link(caller, route, path, destination);
     if (pier__is_absence(status))

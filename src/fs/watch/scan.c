@@ -10,7 +10,7 @@
 
 typedef struct pier__snapshot_entry {
     char *path;
-    pier__version version;
+    pier__stat_signature version;
 } entry;
 
 typedef struct scan {
@@ -18,10 +18,10 @@ typedef struct scan {
     pier__snapshot seen;
 } scan;
 
-pier__version pier__version_of(const pier_stat *stat)
+pier__stat_signature pier__stat_signature_of(const pier_stat *stat)
 {
-    pier__version version = {stat->type,  stat->mode,   stat->owner,
-                             stat->group, stat->device, stat->inode};
+    pier__stat_signature version = {stat->type,  stat->mode,   stat->owner,
+                                    stat->group, stat->device, stat->inode};
     /* A directory's times and size follow its entries, which speak for themselves. */
     if (stat->type != PIER_TYPE_DIRECTORY) {
         version.size = stat->size;
@@ -31,7 +31,8 @@ pier__version pier__version_of(const pier_stat *stat)
     return version;
 }
 
-bool pier__versions_differ(const pier__version *one, const pier__version *other)
+bool pier__stat_signatures_differ(const pier__stat_signature *one,
+                                  const pier__stat_signature *other)
 {
     return memcmp(one, other, sizeof *one) != 0;
 }
@@ -47,27 +48,27 @@ void pier__snapshot_free(pier__snapshot *snapshot)
 /* Takes over `path`, which is NULL if there was no memory for it. */
 static pier_status add(pier__snapshot *snapshot, char *path, const pier_stat *stat)
 {
-    entry *items =
-        path ? pier__with_room(snapshot->items, snapshot->count, &snapshot->capacity, sizeof *items)
-             : NULL;
+    entry *items = path ? pier__array_reserve(snapshot->items, snapshot->count, &snapshot->capacity,
+                                              sizeof *items)
+                        : NULL;
     if (!items) {
         free(path);
         return PIER_NO_MEMORY;
     }
     snapshot->items = items;
-    snapshot->items[snapshot->count++] = (entry){path, pier__version_of(stat)};
+    snapshot->items[snapshot->count++] = (entry){path, pier__stat_signature_of(stat)};
     return PIER_OK;
 }
 
-static pier_status add_entry(pier__walk *walk, pier__place place, uint32_t type)
+static pier_status add_entry(pier__walk *walk, pier__path_at path_at, uint32_t type)
 {
     pier_stat stat;
-    pier_status status = pier__fs(walk->caller)->stat(walk->caller, place, &stat);
+    pier_status status = pier__fs(walk->caller)->stat(walk->caller, path_at, &stat);
     if (status == PIER_DENIED || status == PIER_BUSY || status == PIER_BAD_NAME)
         stat = (pier_stat){.type = type};
     else if (status != PIER_OK)
         return status;
-    return add(&PIER__OWNER(walk, scan, walk)->seen, pier__walk_path(walk), &stat);
+    return add(&PIER__CONTAINER_OF(walk, scan, walk)->seen, pier__walk_path(walk), &stat);
 }
 
 static int compare_paths(const void *one, const void *other)
@@ -88,7 +89,7 @@ static void add_differences(const pier__snapshot *old, const pier__snapshot *new
             pier__changes_add(changes, PIER_CHANGE_REMOVED, "", old->items[i].path);
         else if (order > 0)
             pier__changes_add(changes, PIER_CHANGE_CREATED, "", new->items[j].path);
-        else if (pier__versions_differ(&old->items[i].version, &new->items[j].version))
+        else if (pier__stat_signatures_differ(&old->items[i].version, &new->items[j].version))
             pier__changes_add(changes, PIER_CHANGE_MODIFIED, "", new->items[j].path);
         i += order <= 0;
         j += order >= 0;
@@ -99,7 +100,7 @@ pier_status pier__scan(pier__caller *caller, pier__snapshot *snapshot, const cha
                        bool recursive, pier__changes *changes)
 {
     scan self = {.walk = {caller, add_entry, recursive, .skips_denied = true}};
-    pier_status status = pier__walk_run(&self.walk, (pier__place){directory, true});
+    pier_status status = pier__walk_run(&self.walk, (pier__path_at){directory, true});
     if (status != PIER_OK) {
         pier__snapshot_free(&self.seen);
         return status;

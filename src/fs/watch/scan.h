@@ -6,14 +6,15 @@
 #include "backend/system.h"
 
 /* The part of a file's metadata that shows a change. It has no padding. */
-typedef struct pier__version {
+typedef struct pier__stat_signature {
     uint32_t type, mode, owner, group;
     uint64_t device, inode, size;
     int64_t modified, changed;
-} pier__version;
+} pier__stat_signature;
 
-pier__version pier__version_of(const pier_stat *stat);
-bool pier__versions_differ(const pier__version *one, const pier__version *other);
+pier__stat_signature pier__stat_signature_of(const pier_stat *stat);
+bool pier__stat_signatures_differ(const pier__stat_signature *one,
+                                  const pier__stat_signature *other);
 
 /* What a directory held. */
 typedef struct pier__snapshot {

@@ -9,7 +9,7 @@
 
 enum { ROUTE_NEWS = PIER__NEWS_RECHECK | PIER__NEWS_MOVED | PIER__NEWS_LOST };
 
-static bool is_same_file(const pier__version *one, const pier__version *other)
+static bool is_same_file(const pier__stat_signature *one, const pier__stat_signature *other)
 {
     return one->device == other->device && one->inode == other->inode;
 }
@@ -17,14 +17,14 @@ static bool is_same_file(const pier__version *one, const pier__version *other)
 static bool differ(const pier__lookup_result *one, const pier__lookup_result *other)
 {
     return one->presence != other->presence ||
-           pier__versions_differ(&one->version, &other->version);
+           pier__stat_signatures_differ(&one->version, &other->version);
 }
 
 static pier_status check_listable(pier__caller *caller, const char *path)
 {
     pier__directory *opened;
     pier_status status =
-        pier__fs(caller)->open_directory(caller, (pier__place){path, true}, &opened);
+        pier__fs(caller)->open_directory(caller, (pier__path_at){path, true}, &opened);
     if (status == PIER_OK)
         pier__fs(caller)->close_directory(opened);
     return status;
@@ -34,7 +34,7 @@ static pier_status check_listable(pier__caller *caller, const char *path)
 static pier_status stat_target(pier__caller *caller, const pier__watch_target *self,
                                pier_stat *stat)
 {
-    pier_status status = pier__fs(caller)->stat(caller, (pier__place){self->path, true}, stat);
+    pier_status status = pier__fs(caller)->stat(caller, (pier__path_at){self->path, true}, stat);
     bool is_absent = pier__is_absence(status) || status == PIER_BAD_NAME;
     if (self->name && is_absent) {
         status = pier__route_trace(caller, &(pier__route){0}, self->path);
@@ -68,10 +68,10 @@ static pier_status look_up(pier__caller *caller, pier__watch_target *self, pier_
     pier_stat stat;
     pier_status status = stat_target(caller, self, &stat);
     if (status == PIER_END && self->directory &&
-        pier__fs_type_of(caller, (pier__place){self->directory}) == PIER_TYPE_DIRECTORY)
+        pier__fs_type_of(caller, (pier__path_at){self->directory}) == PIER_TYPE_DIRECTORY)
         status = PIER_NOT_FOUND;
     if (status == PIER_OK)
-        *now = (pier__lookup_result){PIER__PRESENT, pier__version_of(&stat)};
+        *now = (pier__lookup_result){PIER__PRESENT, pier__stat_signature_of(&stat)};
     else if (status == PIER_NOT_FOUND || status == PIER_END)
         *now = (pier__lookup_result){status == PIER_END ? PIER__NO_DIRECTORY : PIER__MISSING};
     else
@@ -120,7 +120,7 @@ static pier_status follow_path(pier__caller *caller, pier__watch_target *self,
     if (status != PIER_OK)
         return status;
     /* Some links do not lead where their text says, such as those in /proc. */
-    const pier__version end = pier__version_of(&self->route.end);
+    const pier__stat_signature end = pier__stat_signature_of(&self->route.end);
     self->route.has_gap |= end.type && !is_same_file(&end, &now->version);
     return PIER_OK;
 }
@@ -135,7 +135,7 @@ static void report_file(pier__watch_target *self, const pier__lookup_result *now
     if ((self->news & PIER__NEWS_LOST) || was_closed != is_closed)
         pier__changes_lose(&self->changes);
     else if ((self->news & PIER__NEWS_WRITTEN) ||
-             pier__versions_differ(&self->last.version, &now->version))
+             pier__stat_signatures_differ(&self->last.version, &now->version))
         pier__changes_add(&self->changes, is_there ? kind : PIER_CHANGE_REMOVED, "", self->name);
 }
 
@@ -292,7 +292,7 @@ static pier_status find_name(pier__caller *caller, pier__watch_target *self)
 static pier_status locate(pier__caller *caller, pier__watch_target *self, const char *path)
 {
     pier_stat stat;
-    pier_status status = pier__fs(caller)->stat(caller, (pier__place){path, true}, &stat);
+    pier_status status = pier__fs(caller)->stat(caller, (pier__path_at){path, true}, &stat);
     if (status == PIER_OK)
         status = make_absolute(caller, path, &self->path);
     if (status == PIER_OK)

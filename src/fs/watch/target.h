@@ -17,7 +17,7 @@ typedef struct pier__lookup_result {
         PIER__NO_DIRECTORY, /* the watched directory, or the file's, is not there */
         PIER__INACCESSIBLE,
     } presence;
-    pier__version version; /* zeros unless it is present */
+    pier__stat_signature version; /* zeros unless it is present */
 } pier__lookup_result;
 
 typedef struct pier__watch_target {

@@ -37,7 +37,7 @@ typedef struct prefix {
 static int compare(const void *key, const pier__link *node)
 {
     const prefix *sought = key;
-    const char *path = PIER__CONST_OWNER(node, directory, node)->path;
+    const char *path = PIER__CONST_CONTAINER_OF(node, directory, node)->path;
     int order = strncmp(sought->text, path, sought->length);
     return order ? order : -(path[sought->length] != '\0');
 }
@@ -50,7 +50,7 @@ static prefix key_of(const char *path)
 static directory *find(pier__watch_tree *tree, prefix key)
 {
     pier__link *node = pier__splay_find(&tree->directories, compare, &key);
-    return node ? PIER__OWNER(node, directory, node) : NULL;
+    return node ? PIER__CONTAINER_OF(node, directory, node) : NULL;
 }
 
 /* The directory that follows `last` in order, if it is below `top`. */
@@ -58,7 +58,7 @@ static directory *next_below(pier__watch_tree *tree, const directory *top, const
 {
     const prefix key = key_of(last->path);
     pier__link *node = pier__splay_after(&tree->directories, compare, &key);
-    directory *next = node ? PIER__OWNER(node, directory, node) : NULL;
+    directory *next = node ? PIER__CONTAINER_OF(node, directory, node) : NULL;
     return next && strncmp(next->path, top->path, strlen(top->path)) == 0 ? next : NULL;
 }
 
@@ -159,7 +159,7 @@ static pier_status list(pier__caller *caller, pier__watch_tree *tree, const dire
                         const char *path)
 {
     pier__directory *opened;
-    pier_status status = pier__directory_open(caller, (pier__place){path}, &opened);
+    pier_status status = pier__directory_open(caller, (pier__path_at){path}, &opened);
     if (status != PIER_OK)
         return status;
     for (pier_entry entry; status == PIER_OK;) {
@@ -235,7 +235,7 @@ pier_status pier__watch_tree_survey(pier__caller *caller, pier__watch_tree *tree
     while (status == PIER_OK && pier__watch_tree_has_work(tree)) {
         if (pier__is_one_entry_too_many(caller))
             return PIER__TOO_LONG;
-        directory *next = PIER__OWNER(tree->work.first, directory, work_link);
+        directory *next = PIER__CONTAINER_OF(tree->work.first, directory, work_link);
         status = conclude(tree, next, visit(caller, tree, next, changes), changes);
         if (status == PIER_OK && pier__watch_tree_has_work(tree) && pier__is_cancelled(caller))
             return PIER_CANCELLED;

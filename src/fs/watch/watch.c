@@ -2,8 +2,8 @@
  * then has the pool update the watch's target. */
 #include "base/opts.h"
 #include "fs/watch/target.h"
-#include "loop/request.h"
 #include "loop/queued_handle.h"
+#include "loop/request.h"
 #include "loop/timer.h"
 
 #define DEFAULT_INTERVAL (250 * PIER_MILLISECOND)
@@ -26,7 +26,7 @@ typedef enum state {
 } state;
 
 struct pier_watch {
-    pier__resource resource;
+    pier__queued_handle base;
     pier__watch_target target; /* the pool's, while the chore is out */
     state state;
     pier_status end; /* what has ended it for good */
@@ -38,12 +38,12 @@ struct pier_watch {
     pier_time ends_at;     /* while the path leads to no directory; else PIER_FOREVER */
     bool has_second_grace; /* `ends_at` has been put off once */
     pier_time recheck_at;  /* until then, news that only asks for a recheck waits */
-    pier__ticker ticker;
+    pier__timer timer;
 };
 
 static pier_loop *loop_of(const pier_watch *watch)
 {
-    return watch->resource.handle.loop;
+    return watch->base.handle.loop;
 }
 
 static pier_time shorter_of(pier_time one, pier_time other)
@@ -70,7 +70,7 @@ static void track_absence(pier_watch *watch, pier_time now)
     if (watch->target.last.presence != PIER__NO_DIRECTORY) {
         watch->ends_at = PIER_FOREVER;
     } else if (is_new || is_late) {
-        watch->ends_at = pier__later(now, GRACE_PERIOD);
+        watch->ends_at = pier__time_add(now, GRACE_PERIOD);
         watch->has_second_grace = is_late;
     }
 }
@@ -78,7 +78,7 @@ static void track_absence(pier_watch *watch, pier_time now)
 /* Timed here, on the pool, so that a wait for a thread or for a busy loop does not count. */
 static pier_status run_update(pier__chore *chore)
 {
-    pier_watch *watch = pier__resource_of_chore(chore);
+    pier_watch *watch = pier__queued_handle_of_chore(chore);
     const pier__backend *backend = chore->caller.backend;
     pier_time began = backend->type->now(backend);
     pier_status status = pier__watch_target_update(&chore->caller, &watch->target);
@@ -121,7 +121,7 @@ static pier_time rounded_from_now(const pier_loop *loop, pier_time rest)
     while (unit <= rest / 16)
         unit *= 2;
     pier_time due = pier__from_now(loop, rest);
-    return pier__later(due, unit - 1 - due % unit);
+    return pier__time_add(due, unit - 1 - due % unit);
 }
 
 static void plan_update(pier_watch *watch)
@@ -144,26 +144,26 @@ static void deliver(pier_watch *watch, pier__op *read)
 {
     *(pier__changes *)read->data = pier__changes_take(&watch->target.changes);
     watch->state = IDLE;
-    pier__queue_conclude(&watch->resource.queue, PIER_OK, 0);
+    pier__op_queue_end_attempt(&watch->base.queue, PIER_OK, 0);
 }
 
 static void on_updated(pier__request *request)
 {
-    pier_watch *watch = pier__resource_of_request(request);
-    pier__queue *queue = &watch->resource.queue;
+    pier_watch *watch = pier__queued_handle_of_request(request);
+    pier__op_queue *queue = &watch->base.queue;
     pier_status status = request->status;
     if (is_final(status))
         watch->end = status;
     watch->state = state_after(watch, status);
     plan_update(watch);
 
-    pier__op *read = pier__queue_first(queue);
+    pier__op *read = pier__op_queue_first(queue);
     if (watch->state == READY && !pier__op_is_overdue(read))
         deliver(watch, read);
     else if (status == PIER_OK || pier__op_is_overdue(read))
-        pier__queue_conclude(queue, PIER__AGAIN, 0);
+        pier__op_queue_end_attempt(queue, PIER__AGAIN, 0);
     else
-        pier__queue_conclude(queue, status, request->os_error);
+        pier__op_queue_end_attempt(queue, status, request->os_error);
 }
 
 static uint32_t news_of(const pier_watch *watch)
@@ -188,21 +188,21 @@ static void start_update(pier_watch *watch)
         watch->recheck_at =
             pier__from_now(loop, (pier_time)loop->notified_watches * REST_PER_SCANNING_WATCH);
     pier__chore_submit_to(loop, watch->target.scans ? PIER__SLOW_LANE : PIER__FILE_LANE,
-                          &watch->resource.chore, run_update, on_updated);
+                          &watch->base.chore, run_update, on_updated);
 }
 
-static void attempt(pier__queue *queue, pier__op *first)
+static void attempt(pier__op_queue *queue, pier__op *first)
 {
-    pier_watch *watch = pier__resource_of_queue(queue);
+    pier_watch *watch = pier__queued_handle_of_queue(queue);
     if (watch->state == READY) {
         deliver(watch, first);
     } else if (watch->end != PIER_OK) {
-        pier__queue_conclude(queue, watch->end, 0);
+        pier__op_queue_end_attempt(queue, watch->end, 0);
     } else if (time_of_update(watch) <= pier_now(loop_of(watch))) {
         start_update(watch);
     } else {
         watch->is_waiting = true;
-        pier__ticker_set(loop_of(watch), &watch->ticker, time_of_update(watch));
+        pier__timer_set(loop_of(watch), &watch->timer, time_of_update(watch));
     }
 }
 
@@ -212,34 +212,34 @@ static void stop_waiting(pier_watch *watch)
     if (!watch->is_waiting)
         return;
     watch->is_waiting = false;
-    pier__ticker_set(loop_of(watch), &watch->ticker, PIER_FOREVER);
-    pier__queue_conclude(&watch->resource.queue, PIER__AGAIN, 0);
+    pier__timer_set(loop_of(watch), &watch->timer, PIER_FOREVER);
+    pier__op_queue_end_attempt(&watch->base.queue, PIER__AGAIN, 0);
 }
 
 static void on_news(pier__mailbox *mailbox)
 {
-    stop_waiting(PIER__OWNER(mailbox, pier_watch, target.mailbox));
+    stop_waiting(PIER__CONTAINER_OF(mailbox, pier_watch, target.mailbox));
 }
 
-static void on_due(pier__ticker *ticker)
+static void on_due(pier__timer *timer)
 {
-    stop_waiting(PIER__OWNER(ticker, pier_watch, ticker));
+    stop_waiting(PIER__CONTAINER_OF(timer, pier_watch, timer));
 }
 
-static void recall(pier__queue *queue)
+static void cancel(pier__op_queue *queue)
 {
-    pier_watch *watch = pier__resource_of_queue(queue);
+    pier_watch *watch = pier__queued_handle_of_queue(queue);
     if (watch->is_waiting)
         stop_waiting(watch);
     else
-        pier__resource_recall(queue);
+        pier__queued_handle_cancel(queue);
 }
 
 static void describe_read(const pier__op *op, pier_result *result)
 {
     static const pier_change lost = {"", PIER_CHANGE_LOST};
     const pier__changes *changes = op->data;
-    result->watch = pier__resource_of_op(op);
+    result->watch = pier__queued_handle_of_op(op);
     result->changes = changes->lost ? &lost : changes->items;
     result->count = changes->lost ? 1 : changes->count;
 }
@@ -247,34 +247,34 @@ static void describe_read(const pier__op *op, pier_result *result)
 static void release_read(pier__op *op)
 {
     pier__changes_free(op->data);
-    pier__give_back(op->data);
+    pier__pooled_free(op->data);
 }
 
-static const pier__op_type read_type = {pier__queue_interrupt, describe_read, release_read};
+static const pier__op_type read_type = {pier__op_queue_interrupt, describe_read, release_read};
 
 pier_op pier_watch_read(pier_watch *watch, pier_cb *cb, void *user)
 {
-    return pier__resource_start(watch, &read_type, sizeof(pier__changes), cb, user);
+    return pier__queued_handle_start(watch, &read_type, sizeof(pier__changes), cb, user);
 }
 
-static void dispose(pier__resource *resource)
+static void dispose(pier__queued_handle *base)
 {
-    pier__watch_target_free(&PIER__OWNER(resource, pier_watch, resource)->target);
+    pier__watch_target_free(&PIER__CONTAINER_OF(base, pier_watch, base)->target);
 }
 
-static void leave(pier__resource *resource)
+static void leave(pier__queued_handle *base)
 {
-    pier_watch *watch = PIER__OWNER(resource, pier_watch, resource);
+    pier_watch *watch = PIER__CONTAINER_OF(base, pier_watch, base);
     set_periodic(watch, false);
     pier__notifier_leave(&watch->target.mailbox);
 }
 
-static const pier__resource_type watch_type = {
-    sizeof(pier_watch), {attempt, recall}, dispose, .dispose_blocks = true, .leave = leave};
+static const pier__queued_handle_type watch_type = {
+    sizeof(pier_watch), {attempt, cancel}, dispose, .dispose_blocks = true, .leave = leave};
 
 pier_status pier_watch_close(pier_watch *watch, pier_cb *cb, void *user)
 {
-    return pier__resource_close(watch, cb, user);
+    return pier__queued_handle_close(watch, cb, user);
 }
 
 typedef struct opening {
@@ -286,7 +286,7 @@ typedef struct opening {
 
 static pier_status run_open(pier__chore *chore)
 {
-    opening *self = PIER__OWNER(chore, opening, errand.chore);
+    opening *self = PIER__CONTAINER_OF(chore, opening, errand.chore);
     pier__watch_target *target = &self->watch->target;
     chore->caller.os_error = self->os_error;
     pier_status status = self->refusal;
@@ -299,15 +299,15 @@ static pier_status run_open(pier__chore *chore)
 
 static pier_status settle_open(pier__errand *errand, pier_status status)
 {
-    opening *self = PIER__OWNER(errand, opening, errand);
-    pier__resource *resource = &self->watch->resource;
+    opening *self = PIER__CONTAINER_OF(errand, opening, errand);
+    pier__queued_handle *base = &self->watch->base;
     if (status == PIER_OK) {
         plan_update(self->watch);
     } else {
-        dispose(resource);
-        leave(resource);
+        dispose(base);
+        leave(base);
     }
-    self->watch = pier__resource_settle(resource, status);
+    self->watch = pier__queued_handle_open_or_free(base, status);
     return status;
 }
 
@@ -364,13 +364,13 @@ pier_op pier_watch_open(pier_loop *loop, const char *path, const pier_watch_opts
         status = pier__errand_new(loop, &open_type, path, NULL, cb, user, &self);
     if (status != PIER_OK)
         return status;
-    status = pier__resource_new(loop, &watch_type, &self->watch);
+    status = pier__queued_handle_new(loop, &watch_type, &self->watch);
     if (status != PIER_OK)
         return pier__errand_refuse(&self->errand, status);
     pier_watch *watch = self->watch;
     watch->interval = chosen.interval ? chosen.interval : DEFAULT_INTERVAL;
     watch->ends_at = PIER_FOREVER;
-    watch->ticker = pier__ticker_for(on_due);
+    watch->timer = pier__timer_for(on_due);
     watch->target.recursive = chosen.flags & PIER_WATCH_RECURSIVE;
     watch->target.mailbox.wake = on_news;
     choose_method(loop, self, chosen.flags);

@@ -9,8 +9,8 @@
 enum { LOOKS_AT_OUTPUT = 4 }; /* in each period */
 
 typedef struct idle {
-    pier__fitting fitting;
-    pier__ticker ticker;
+    pier__attachment attachment;
+    pier__timer timer;
     pier_stream *other; /* may be the same */
     uint32_t directions;
     pier_time after, since;
@@ -18,11 +18,11 @@ typedef struct idle {
 
 static void set_next_look(idle *self, pier_time now)
 {
-    pier_time at = pier__later(self->since, self->after);
-    pier_time sooner = pier__later(now, self->after / LOOKS_AT_OUTPUT + 1);
+    pier_time at = pier__time_add(self->since, self->after);
+    pier_time sooner = pier__time_add(now, self->after / LOOKS_AT_OUTPUT + 1);
     if ((self->directions & PIER_WRITES) && sooner < at)
         at = sooner;
-    pier__ticker_set(self->other->handle.loop, &self->ticker, at);
+    pier__timer_set(self->other->handle.loop, &self->timer, at);
 }
 
 static void look_at(idle *self, pier_stream *stream, pier_time now)
@@ -35,34 +35,35 @@ static bool is_sure(idle *self)
 {
     pier_time until = self->since + self->after;
     return !(self->directions & PIER_READS) ||
-           (pier__meter_has_seen_input(self->fitting.stream, until) &&
+           (pier__meter_has_seen_input(self->attachment.stream, until) &&
             pier__meter_has_seen_input(self->other, until));
 }
 
-static void on_tick(pier__ticker *ticker)
+static void on_tick(pier__timer *timer)
 {
-    idle *self = PIER__OWNER(ticker, idle, ticker);
+    idle *self = PIER__CONTAINER_OF(timer, idle, timer);
     pier_loop *loop = self->other->handle.loop;
     pier_time now = pier_now(loop);
-    look_at(self, self->fitting.stream, now);
-    if (self->other != self->fitting.stream)
+    look_at(self, self->attachment.stream, now);
+    if (self->other != self->attachment.stream)
         look_at(self, self->other, now);
     if (now - self->since < self->after)
         set_next_look(self, now);
     else if (is_sure(self))
-        pier__op_complete(loop, self->fitting.op, PIER_OK, 0);
+        pier__op_complete(loop, self->attachment.op, PIER_OK, 0);
     else
-        pier__ticker_set(loop, &self->ticker, now + PAUSE_FOR_PROBE);
+        pier__timer_set(loop, &self->timer, now + PAUSE_FOR_PROBE);
 }
 
 static void interrupt(pier_loop *loop, pier__op *op)
 {
     idle *self = op->data;
-    pier__ticker_set(loop, &self->ticker, PIER_FOREVER);
+    pier__timer_set(loop, &self->timer, PIER_FOREVER);
     pier__op_complete(loop, op, PIER_CANCELLED, 0);
 }
 
-static const pier__op_type idle_type = {interrupt, pier__stream_describe, pier__fitted_op_release};
+static const pier__op_type idle_type = {interrupt, pier__stream_describe,
+                                        pier__attached_op_release};
 
 pier_op pier__idle_together(pier_stream *stream, pier_stream *other, uint32_t directions,
                             pier_time after, pier_cb *cb, void *user)
@@ -72,13 +73,13 @@ pier_op pier__idle_together(pier_stream *stream, pier_stream *other, uint32_t di
     if (status == PIER_OK)
         status = pier__meter_watch(other, directions);
     if (status == PIER_OK)
-        status = pier__fitted_op_new(stream, &idle_type, sizeof(idle), cb, user, &op);
+        status = pier__attached_op_new(stream, &idle_type, sizeof(idle), cb, user, &op);
     if (status != PIER_OK)
         return status;
 
     idle *self = op->data;
     pier_time now = pier_now(stream->handle.loop);
-    *self = (idle){self->fitting, pier__ticker_for(on_tick), other, directions, after, now};
+    *self = (idle){self->attachment, pier__timer_for(on_tick), other, directions, after, now};
     set_next_look(self, now);
     return op->id;
 }

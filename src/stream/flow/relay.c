@@ -3,17 +3,17 @@
 #include "stream/flow/idle.h"
 #include "stream/reader.h"
 
-typedef struct lane {
-    pier__fitting fitting; /* on the stream that it reads */
+typedef struct direction {
+    pier__attachment attachment; /* on the stream that it reads */
     struct relay *relay;
     pier_stream *to;
     pier_op receive, write; /* each is 0 unless it is under way; a shutdown is a write */
     uint64_t bytes, writing;
     bool discards; /* since its write failed */
-} lane;
+} direction;
 
 typedef struct relay {
-    lane lanes[2];
+    direction directions[2];
     pier__op *op;
     pier_loop *loop;
     uint32_t flags;
@@ -36,7 +36,7 @@ static void note_failure(relay *self, pier_stream *culprit, pier_status status, 
 
 static void let_go(relay *self, pier_op *inner)
 {
-    pier__op_disown(self->loop, *inner);
+    pier__op_detach(self->loop, *inner);
     *inner = 0;
 }
 
@@ -45,38 +45,38 @@ static void stop(relay *self)
 {
     self->stopped = true;
     for (size_t i = 0; i < 2; i++) {
-        pier_cancel(self->loop, self->lanes[i].receive);
-        let_go(self, &self->lanes[i].write);
+        pier_cancel(self->loop, self->directions[i].receive);
+        let_go(self, &self->directions[i].write);
     }
 }
 
-static bool is_carrying(const lane *self)
+static bool is_carrying(const direction *self)
 {
     return self->write || (self->receive && !self->discards);
 }
 
 static void complete_if_over(relay *self)
 {
-    if (is_carrying(&self->lanes[0]) || is_carrying(&self->lanes[1]))
+    if (is_carrying(&self->directions[0]) || is_carrying(&self->directions[1]))
         return;
     stop(self);
-    if (self->lanes[0].receive || self->lanes[1].receive)
+    if (self->directions[0].receive || self->directions[1].receive)
         return;
     pier_cancel(self->loop, self->idle);
-    pier__op_disown(self->loop, self->idle);
+    pier__op_detach(self->loop, self->idle);
     pier__op_complete(self->loop, self->op, self->status, self->os_error);
 }
 
 static pier_cb on_received;
 
 /* `last` is how many bytes came last time. Bulk data costs less in larger receives. */
-static void receive(lane *self, uint64_t last)
+static void receive(direction *self, uint64_t last)
 {
-    pier_stream *from = self->fitting.stream;
+    pier_stream *from = self->attachment.stream;
     pier_loop *loop = self->relay->loop;
     if (self->relay->stopped)
         return;
-    pier_op id = pier__op_hide(
+    pier_op id = pier__op_make_inner(
         loop, (last <= PIER__BUF_MAX / 2 ? pier_recv : pier__recv_bulk)(from, on_received, self));
     self->receive = id > 0 ? id : 0;
     if (id < 0) {
@@ -88,17 +88,17 @@ static void receive(lane *self, uint64_t last)
 /* The other lane goes on, since a peer that has stopped listening may still have replied. This one
  * must read on meanwhile, since its own peer may not take that reply until it has sent everything.
  */
-static void write_failed(lane *self, pier_status status, int32_t os_error)
+static void write_failed(direction *self, pier_status status, int32_t os_error)
 {
     note_failure(self->relay, self->to, status, os_error);
     self->discards = true;
-    if (self->writing > 0 && is_carrying(&self->relay->lanes[self == self->relay->lanes]))
+    if (self->writing > 0 && is_carrying(&self->relay->directions[self == self->relay->directions]))
         receive(self, 0);
 }
 
 static void on_written(void *user, const pier_result *result)
 {
-    lane *self = user;
+    direction *self = user;
     bool was_shutdown = self->writing == 0;
     self->write = 0;
     self->bytes -= self->writing - result->bytes;
@@ -110,7 +110,7 @@ static void on_written(void *user, const pier_result *result)
 }
 
 /* Passes on a buffer, or with NULL the end. */
-static void pass_on(lane *self, pier_buf *buf)
+static void pass_on(direction *self, pier_buf *buf)
 {
     pier_stream *to = self->to;
     /* The cap is for queues that run away. A relay adds one buffer, and must not drop it. */
@@ -128,7 +128,7 @@ static void pass_on(lane *self, pier_buf *buf)
         note_failure(self->relay, to, (pier_status)id, 0);
         stop(self->relay);
     } else {
-        self->write = pier__op_hide(self->relay->loop, id);
+        self->write = pier__op_make_inner(self->relay->loop, id);
         self->bytes += self->writing;
     }
     if (self->relay->stopped)
@@ -137,7 +137,7 @@ static void pass_on(lane *self, pier_buf *buf)
 
 static void on_received(void *user, const pier_result *result)
 {
-    lane *self = user;
+    direction *self = user;
     relay *whole = self->relay;
     pier_status status = result->status;
     self->receive = 0;
@@ -175,17 +175,17 @@ static void interrupt(pier_loop *loop, pier__op *op)
 static void describe(const pier__op *op, pier_result *result)
 {
     const relay *self = op->data;
-    result->bytes = self->lanes[0].bytes;
-    result->bytes_back = self->lanes[1].bytes;
+    result->bytes = self->directions[0].bytes;
+    result->bytes_back = self->directions[1].bytes;
     result->stream = self->culprit;
 }
 
 static void release(pier__op *op)
 {
     relay *self = op->data;
-    pier__fitting_remove(&self->lanes[0].fitting);
-    pier__fitting_remove(&self->lanes[1].fitting);
-    pier__give_back(self);
+    pier__attachment_remove(&self->directions[0].attachment);
+    pier__attachment_remove(&self->directions[1].attachment);
+    pier__pooled_free(self);
 }
 
 static const pier__op_type relay_type = {interrupt, describe, release};
@@ -203,15 +203,15 @@ static pier_status read_opts(pier_relay_opts *opts, const pier_relay_opts *given
 
 static pier_status set_up(relay *self, pier_stream *first, pier_stream *second, pier_time idle)
 {
-    self->lanes[0] = (lane){{.op = self->op, .moves_bytes = true}, self, second};
-    self->lanes[1] = (lane){{.op = self->op, .moves_bytes = true}, self, first};
-    pier_status status = pier__fitting_add(&self->lanes[0].fitting, first);
+    self->directions[0] = (direction){{.op = self->op, .moves_bytes = true}, self, second};
+    self->directions[1] = (direction){{.op = self->op, .moves_bytes = true}, self, first};
+    pier_status status = pier__attachment_add(&self->directions[0].attachment, first);
     if (status == PIER_OK)
-        status = pier__fitting_add(&self->lanes[1].fitting, second);
+        status = pier__attachment_add(&self->directions[1].attachment, second);
     if (status != PIER_OK || idle == 0)
         return status;
-    self->idle = pier__op_hide(self->loop,
-                               pier__idle_together(first, second, PIER_BOTH, idle, on_idle, self));
+    self->idle = pier__op_make_inner(
+        self->loop, pier__idle_together(first, second, PIER_BOTH, idle, on_idle, self));
     return self->idle > 0 ? PIER_OK : (pier_status)self->idle;
 }
 
@@ -239,9 +239,9 @@ pier_op pier_relay(pier_stream *first, pier_stream *second, const pier_relay_opt
         pier__op_abandon(loop, op);
         return status;
     }
-    receive(&self->lanes[0], 0);
+    receive(&self->directions[0], 0);
     if (!(chosen.flags & PIER_RELAY_ONE_WAY))
-        receive(&self->lanes[1], 0);
+        receive(&self->directions[1], 0);
     complete_if_over(self);
     return op->id;
 }

@@ -22,18 +22,18 @@ typedef enum progress {
 } progress;
 
 struct pier_decoder {
-    pier__stock stock;
-    pier__fitting fitting; /* if it is a stream's */
-    rule *rule;            /* the last one used */
+    pier__read_ahead read_ahead;
+    pier__attachment attachment; /* if it is a stream's */
+    rule *rule;                  /* the last one used */
     progress progress;
     bool ended;     /* if it is the user's */
     uint64_t start; /* where in the input the frame of `scan` is */
     pier_scan scan;
 };
 
-static pier_decoder *decoder_of(pier__stock *stock)
+static pier_decoder *decoder_of(pier__read_ahead *read_ahead)
 {
-    return PIER__OWNER(stock, pier_decoder, stock);
+    return PIER__CONTAINER_OF(read_ahead, pier_decoder, read_ahead);
 }
 
 static pier_status make_rule(pier__buffers *buffers, const pier_framing *given, rule **made)
@@ -42,7 +42,7 @@ static pier_status make_rule(pier__buffers *buffers, const pier_framing *given, 
     pier_status status = pier__framing_read(&framing, given);
     if (status != PIER_OK)
         return status;
-    *made = pier__borrow(buffers, sizeof **made + framing.delimiter_size);
+    *made = pier__pooled_alloc(buffers, sizeof **made + framing.delimiter_size);
     if (!*made)
         return PIER_NO_MEMORY;
     (*made)->framing = framing;
@@ -61,52 +61,52 @@ static bool search_alike(const pier_framing *a, const pier_framing *b)
 static void start_afresh(pier_decoder *self)
 {
     self->progress = SCANNING;
-    self->start = self->stock.backlog.position;
+    self->start = self->read_ahead.buffer.position;
     self->scan = (pier_scan){0};
 }
 
 static void take_rule(pier_decoder *self, rule *next)
 {
     const pier_framing *last = self->rule ? &self->rule->framing : NULL;
-    bool goes_on =
-        last && self->start == self->stock.backlog.position && search_alike(last, &next->framing);
+    bool goes_on = last && self->start == self->read_ahead.buffer.position &&
+                   search_alike(last, &next->framing);
     /* A user's decoder would be shown less than it has seen. */
     if (goes_on && last->kind == PIER_FRAME_CUSTOM && next->framing.limit < last->limit)
-        goes_on = pier__backlog_size(&self->stock.backlog) <=
+        goes_on = pier__input_buffer_size(&self->read_ahead.buffer) <=
                   (size_t)next->framing.limit + PIER_MAX_FRAME_HEAD;
     if (goes_on && self->progress == SCANNING)
         self->scan.size = 0; /* it keeps its place, but is asked again */
     else if (!goes_on || memcmp(last, &next->framing, offsetof(pier_framing, delimiter)) != 0)
         start_afresh(self);
-    pier__give_back(self->rule);
+    pier__pooled_free(self->rule);
     self->rule = next;
 }
 
-static pier_status skip_to_delimiter(pier__backlog *backlog, const pier_framing *framing)
+static pier_status skip_to_delimiter(pier__input_buffer *buffer, const pier_framing *framing)
 {
     for (;;) {
-        const pier__span *front = pier__backlog_front(backlog);
+        const pier__span *front = pier__input_buffer_front(buffer);
         size_t at = pier__find_delimiter(framing, front->data, front->size);
         bool found = front->size - at >= framing->delimiter_size;
-        bool saw_all = front->size == pier__backlog_size(backlog);
-        pier__backlog_take(backlog, NULL, found ? at + framing->delimiter_size : at);
+        bool saw_all = front->size == pier__input_buffer_size(buffer);
+        pier__input_buffer_take(buffer, NULL, found ? at + framing->delimiter_size : at);
         if (found || saw_all)
             return found ? PIER_OK : PIER_INCOMPLETE;
-        if (!pier__backlog_join(backlog, 2 * framing->delimiter_size))
+        if (!pier__input_buffer_join(buffer, 2 * framing->delimiter_size))
             return PIER_NO_MEMORY;
     }
 }
 
-static pier_status purge(pier__stock *stock)
+static pier_status purge(pier__read_ahead *read_ahead)
 {
-    pier_decoder *self = decoder_of(stock);
+    pier_decoder *self = decoder_of(read_ahead);
     pier_status status;
     if (self->progress == SKIPPING_BYTES) {
         size_t most = self->scan.length < SIZE_MAX ? (size_t)self->scan.length : SIZE_MAX;
-        self->scan.length -= pier__backlog_take(&stock->backlog, NULL, most);
+        self->scan.length -= pier__input_buffer_take(&read_ahead->buffer, NULL, most);
         status = self->scan.length > 0 ? PIER_INCOMPLETE : PIER_OK;
     } else if (self->progress == SKIPPING_TO_DELIMITER) {
-        status = skip_to_delimiter(&stock->backlog, &self->rule->framing);
+        status = skip_to_delimiter(&read_ahead->buffer, &self->rule->framing);
     } else {
         return PIER_OK;
     }
@@ -118,13 +118,13 @@ static pier_status purge(pier__stock *stock)
 /* Shows the framing more and more of the backlog, until it can say how long the frame is. */
 static pier_status measure(pier_decoder *self, bool ended)
 {
-    pier__backlog *backlog = &self->stock.backlog;
+    pier__input_buffer *buffer = &self->read_ahead.buffer;
     const pier_framing *framing = &self->rule->framing;
     pier_scan *scan = &self->scan;
-    backlog->expected = (size_t)framing->limit + PIER_MAX_FRAME_HEAD + PIER__BUF_MAX;
+    buffer->expected = (size_t)framing->limit + PIER_MAX_FRAME_HEAD + PIER__BUF_MAX;
     for (;;) {
-        const pier__span *front = pier__backlog_front(backlog);
-        bool is_all = front->size == pier__backlog_size(backlog);
+        const pier__span *front = pier__input_buffer_front(buffer);
+        bool is_all = front->size == pier__input_buffer_size(buffer);
         bool is_news = front->size > scan->size || (ended && is_all && front->size > 0);
         pier_status status = PIER_INCOMPLETE;
         if (is_news || framing->kind == PIER_FRAME_FIXED) {
@@ -135,7 +135,7 @@ static pier_status measure(pier_decoder *self, bool ended)
         }
         if (status != PIER_INCOMPLETE || is_all)
             return status;
-        if (!pier__backlog_join(backlog, 2 * front->size + LEAST_STEP))
+        if (!pier__input_buffer_join(buffer, 2 * front->size + LEAST_STEP))
             return PIER_NO_MEMORY;
     }
 }
@@ -156,27 +156,27 @@ static pier_status give_up(pier_decoder *self, pier_status failure)
 
 static pier_status take_frame(pier_decoder *self, pier_buf **frame)
 {
-    pier__backlog *backlog = &self->stock.backlog;
+    pier__input_buffer *buffer = &self->read_ahead.buffer;
     const pier_scan *scan = &self->scan;
     size_t length = (size_t)scan->length;
-    backlog->expected = length;
-    if (pier__backlog_size(backlog) < length)
+    buffer->expected = length;
+    if (pier__input_buffer_size(buffer) < length)
         return PIER_INCOMPLETE;
-    if (!pier__backlog_join(backlog, length))
+    if (!pier__input_buffer_join(buffer, length))
         return PIER_NO_MEMORY;
     bool keeps_marks = self->rule->framing.flags & PIER_FRAME_KEEP_MARKS;
-    *frame = pier__span_slice(backlog->buffers, pier__backlog_front(backlog),
+    *frame = pier__span_slice(buffer->buffers, pier__input_buffer_front(buffer),
                               keeps_marks ? 0 : scan->head,
                               keeps_marks ? length : length - scan->head - scan->tail);
     if (!*frame)
         return PIER_NO_MEMORY;
-    pier__backlog_take(backlog, NULL, length);
+    pier__input_buffer_take(buffer, NULL, length);
     return PIER_OK;
 }
 
-static pier_status cut(pier__stock *stock, void **next_rule, bool ended, pier_buf **frame)
+static pier_status cut(pier__read_ahead *read_ahead, void **next_rule, bool ended, pier_buf **frame)
 {
-    pier_decoder *self = decoder_of(stock);
+    pier_decoder *self = decoder_of(read_ahead);
     if (*next_rule)
         take_rule(self, *next_rule);
     *next_rule = NULL;
@@ -190,13 +190,13 @@ static pier_status cut(pier__stock *stock, void **next_rule, bool ended, pier_bu
     }
     if (status != PIER_INCOMPLETE || !ended)
         return status;
-    return pier__backlog_size(&stock->backlog) > 0 ? PIER_TRUNCATED : PIER_END;
+    return pier__input_buffer_size(&read_ahead->buffer) > 0 ? PIER_TRUNCATED : PIER_END;
 }
 
 static pier_decoder *set_up(pier_decoder *made, pier__buffers *buffers)
 {
     if (made)
-        *made = (pier_decoder){.stock = {{buffers}, purge, cut, .last_read = -1}};
+        *made = (pier_decoder){.read_ahead = {{buffers}, purge, cut, .last_read = -1}};
     return made;
 }
 
@@ -204,16 +204,16 @@ pier_decoder *pier_decoder_new(pier_loop *loop)
 {
     if (!loop)
         return NULL;
-    return set_up(pier__borrow_for_user(loop->buffers, sizeof(pier_decoder)), loop->buffers);
+    return set_up(pier__pooled_alloc_for_user(loop->buffers, sizeof(pier_decoder)), loop->buffers);
 }
 
 void pier_decoder_free(pier_decoder *decoder)
 {
     if (!decoder)
         return;
-    pier__backlog_take(&decoder->stock.backlog, NULL, SIZE_MAX);
-    pier__give_back(decoder->rule);
-    pier__give_back(decoder);
+    pier__input_buffer_take(&decoder->read_ahead.buffer, NULL, SIZE_MAX);
+    pier__pooled_free(decoder->rule);
+    pier__pooled_free(decoder);
 }
 
 pier_status pier_decoder_feed(pier_decoder *decoder, pier_buf *buf)
@@ -224,9 +224,9 @@ pier_status pier_decoder_feed(pier_decoder *decoder, pier_buf *buf)
         return PIER_CLOSED;
     if (pier_buf_size(buf) == 0)
         return PIER_OK;
-    if (!pier__backlog_prepare(&decoder->stock.backlog))
+    if (!pier__input_buffer_prepare(&decoder->read_ahead.buffer))
         return PIER_NO_MEMORY;
-    pier__backlog_add(&decoder->stock.backlog, pier_buf_retain(buf));
+    pier__input_buffer_add(&decoder->read_ahead.buffer, pier_buf_retain(buf));
     return PIER_OK;
 }
 
@@ -236,11 +236,11 @@ void pier_decoder_end(pier_decoder *decoder)
         decoder->ended = true;
 }
 
-static pier_status take_raw(pier__backlog *backlog, pier_buf **bytes)
+static pier_status take_raw(pier__input_buffer *buffer, pier_buf **bytes)
 {
-    if (pier__backlog_size(backlog) == 0)
+    if (pier__input_buffer_size(buffer) == 0)
         return PIER_INCOMPLETE;
-    *bytes = pier__backlog_take_front(backlog);
+    *bytes = pier__input_buffer_take_front(buffer);
     return *bytes ? PIER_OK : PIER_NO_MEMORY;
 }
 
@@ -250,34 +250,34 @@ pier_status pier_decoder_next(pier_decoder *decoder, const pier_framing *framing
         *frame = NULL;
     if (!decoder || !frame)
         return PIER_INVALID;
-    pier__stock *stock = &decoder->stock;
+    pier__read_ahead *read_ahead = &decoder->read_ahead;
     rule *made = NULL;
-    pier_status status = framing ? make_rule(stock->backlog.buffers, framing, &made) : PIER_OK;
+    pier_status status = framing ? make_rule(read_ahead->buffer.buffers, framing, &made) : PIER_OK;
     void *unused = made;
     if (status == PIER_OK)
-        status = purge(stock);
+        status = purge(read_ahead);
     if (status == PIER_OK)
-        status =
-            made ? cut(stock, &unused, decoder->ended, frame) : take_raw(&stock->backlog, frame);
-    pier__give_back(unused);
+        status = made ? cut(read_ahead, &unused, decoder->ended, frame)
+                      : take_raw(&read_ahead->buffer, frame);
+    pier__pooled_free(unused);
     return status == PIER_INCOMPLETE && decoder->ended ? PIER_END : status;
 }
 
-static void free_with_stream(pier__fitting *fitting)
+static void free_with_stream(pier__attachment *attachment)
 {
-    pier_decoder_free(PIER__OWNER(fitting, pier_decoder, fitting));
+    pier_decoder_free(PIER__CONTAINER_OF(attachment, pier_decoder, attachment));
 }
 
 static pier_status fit_decoder(pier_stream *stream)
 {
     pier__buffers *buffers = stream->handle.loop->buffers;
-    pier_decoder *decoder = set_up(pier__borrow(buffers, sizeof *decoder), buffers);
+    pier_decoder *decoder = set_up(pier__pooled_alloc(buffers, sizeof *decoder), buffers);
     if (!decoder)
         return PIER_NO_MEMORY;
-    decoder->fitting.free = free_with_stream;
-    pier_status status = pier__fitting_add(&decoder->fitting, stream);
+    decoder->attachment.free = free_with_stream;
+    pier_status status = pier__attachment_add(&decoder->attachment, stream);
     if (status == PIER_OK)
-        pier__stream_set_stock(stream, &decoder->stock);
+        pier__stream_set_read_ahead(stream, &decoder->read_ahead);
     else
         pier_decoder_free(decoder);
     return status;
@@ -288,8 +288,8 @@ pier_op pier_read_frame(pier_stream *stream, const pier_framing *framing, pier_c
     if (!stream)
         return PIER_INVALID;
     rule *made;
-    const pier__stock *stock = pier__stock_of(stream);
-    pier_status status = stock && stock->cut ? PIER_OK : fit_decoder(stream);
+    const pier__read_ahead *read_ahead = pier__read_ahead_of(stream);
+    pier_status status = read_ahead && read_ahead->cut ? PIER_OK : fit_decoder(stream);
     if (status == PIER_OK)
         status = make_rule(stream->handle.loop->buffers, framing, &made);
     return status == PIER_OK ? pier__read_frame(stream, made, cb, user) : status;

@@ -80,7 +80,7 @@ size_t pier__find_delimiter(const pier_framing *framing, const uint8_t *data, si
         if (!first)
             break;
         at = (size_t)(first - data);
-        size_t shown = pier__at_most(framing->delimiter_size, size - at);
+        size_t shown = pier__min_size(framing->delimiter_size, size - at);
         if (shown == 1 || memcmp(first, delimiter, shown) == 0)
             return at;
     }
@@ -140,7 +140,7 @@ static pier_status scan_custom(const pier_framing *framing, pier_scan *scan)
     size_t most = (size_t)framing->limit + PIER_MAX_FRAME_HEAD;
     bool is_full = scan->size >= most;
     scan->ended &= !is_full;
-    scan->size = pier__at_most(scan->size, most);
+    scan->size = pier__min_size(scan->size, most);
 
     scan->length = scan->head = scan->tail = 0;
     pier_status status = framing->decode(framing->context, scan);

@@ -38,9 +38,9 @@ static void answer_close(pier__layer *self)
 {
     if (!self->closing)
         return;
-    if (self->phase != PIER__LEAVING)
-        pier__fittings_of(self->cover.below)->above = NULL;
-    pier__layer_answer(self, &self->closing, (pier__verdict){PIER_OK});
+    if (self->phase != PIER__LAYER_CLOSING)
+        pier__extension_of(self->cover.below)->above = NULL;
+    pier__layer_answer(self, &self->closing, (pier__error){PIER_OK});
 }
 
 /* While a program that ended would lose data that it was told is written, the loop stays busy. */
@@ -61,7 +61,7 @@ static uint64_t count_unsent(pier_stream *below)
 static void look_later(pier__layer *self, pier_time now)
 {
     pier__linger *linger = &self->linger;
-    pier__ticker_set(self->loop, &self->ticker, now + linger->pause);
+    pier__timer_set(self->loop, &self->timer, now + linger->pause);
     linger->pause = 2 * linger->pause < LONGEST_PAUSE ? 2 * linger->pause : LONGEST_PAUSE;
 }
 
@@ -69,14 +69,14 @@ static void look_later(pier__layer *self, pier_time now)
 static void settle_late_input(pier__layer *self, pier_time now)
 {
     pier_stream *below = self->cover.below;
-    pier__sort sort = below->handle.sort;
-    if (!self->out.has_payload || self->cover.resets || sort == PIER__PIPE ||
-        sort == PIER__BLOCKING)
+    pier__handle_kind kind = below->handle.kind;
+    if (!self->out.has_payload || self->cover.resets || kind == PIER__KIND_PIPE ||
+        kind == PIER__KIND_BLOCKING)
         self->in.late = PIER__NO_LATE_INPUT;
     if (self->in.late == PIER__NO_LATE_INPUT)
         return;
-    if (sort == PIER__LAYERED) {
-        pier__layer_of(below->carrier)->in.late = self->in.late;
+    if (kind == PIER__KIND_LAYERED) {
+        pier__layer_of(below->transport)->in.late = self->in.late;
         self->in.late = PIER__NO_LATE_INPUT;
         return;
     }
@@ -84,14 +84,14 @@ static void settle_late_input(pier__layer *self, pier_time now)
     self->linger.late_keeps_loop_until = now + LINGER;
 }
 
-void pier__layer_start_parting(pier__layer *self)
+void pier__layer_begin_close(pier__layer *self)
 {
     pier_time now = pier_now(self->loop);
-    self->phase = PIER__PARTING;
-    pier__inflow_stop(self);
+    self->phase = PIER__LAYER_FLUSHING;
+    pier__layer_input_stop(self);
     self->hooks.free(self->state);
     pier__footprint_subtract(pier__buffers_footprint(self->loop->buffers), PIER__LAYER_STATE_SIZE);
-    pier__fittings_abort(self->cover.below);
+    pier__attachments_abort(self->cover.below);
     self->linger.moved = now;
     self->linger.pause = FIRST_PAUSE;
     settle_late_input(self, now);
@@ -99,23 +99,23 @@ void pier__layer_start_parting(pier__layer *self)
     look_later(self, now);
 }
 
-void pier__layer_look_at_close(pier__layer *self)
+void pier__layer_on_close_timer(pier__layer *self)
 {
     pier_time now = pier_now(self->loop);
     uint64_t unsent = count_unsent(self->cover.below);
     if (unsent < self->linger.unsent)
         self->linger.moved = now;
     self->linger.unsent = unsent;
-    if (self->phase == PIER__PARTING) {
+    if (self->phase == PIER__LAYER_FLUSHING) {
         if (!self->linger.holds_callback)
             answer_close(self);
         self->out.last_sent = now;
         bool is_patient = self->out.owes_write && self->loop->state != PIER__LOOP_FREEING;
-        if (self->loop->is_hurried ||
+        if (self->loop->skips_lingering ||
             now >= self->linger.moved + (is_patient ? LONG_LINGER : LINGER))
             pier_timeout(self->loop, self->out.write, 0);
         else if (now >= self->linger.moved + LINGER) /* its server need not wait as long */
-            pier__fittings_disown(self->cover.below);
+            pier__attachments_end_ownership(self->cover.below);
     }
     look_later(self, now);
 }
@@ -144,7 +144,7 @@ static uint64_t count_tail(const pier__layer *self)
 static unsent_payload find_unsent_payload(pier__layer *self, pier_time now)
 {
     pier_stream *below = self->cover.below;
-    if (below->handle.sort != PIER__TCP || !self->out.has_payload ||
+    if (below->handle.kind != PIER__KIND_TCP || !self->out.has_payload ||
         now >= self->linger.moved + LONG_LINGER)
         return NONE;
     int32_t unsent = pier__stream_unsent(below);
@@ -165,11 +165,11 @@ static bool guard_against_reset(pier__layer *self)
     pier_time now = pier_now(self->loop);
     pier__linger *linger = &self->linger;
     const pier_stream *below = self->cover.below;
-    bool is_flush_over = pier__fittings_of(below)->is_flush_over;
+    bool is_flush_over = pier__extension_of(below)->is_flush_over;
     bool has_input = below->read_end == PIER_OK;
     bool may_wait = (self->cover.resets ? linger->can_delay_reset : has_input) &&
                     below->handle.failure == PIER_OK && self->in.discarded <= MAX_DISCARDED &&
-                    !self->loop->is_hurried;
+                    !self->loop->skips_lingering;
     unsent_payload unsent = may_wait ? find_unsent_payload(self, now) : NONE;
     bool has_data_to_lose = unsent == LIKELY && !is_flush_over;
     bool is_at_risk = self->cover.resets
@@ -179,7 +179,7 @@ static bool guard_against_reset(pier__layer *self)
     bool delays_exit = (now < linger->late_keeps_loop_until && !is_flush_over) ||
                        (has_data_to_lose && (is_moving || now < linger->late_until));
     bool guards = is_at_risk && (delays_exit || self->loop->state != PIER__LOOP_FREEING) &&
-                  (!has_input || pier__inflow_discard(self));
+                  (!has_input || pier__layer_input_discard(self));
     if (!guards)
         linger->late_until = linger->late_keeps_loop_until = 0;
     /* Late input is sure to come, and a program may exit in its close callback. */
@@ -198,46 +198,47 @@ static void on_left(void *user, const pier_result *result)
         pier__op_complete(result->loop, self->opening, self->refusal.status,
                           self->refusal.os_error);
     }
-    pier__give_back(self);
+    pier__pooled_free(self);
 }
 
 /* For the program and its server, the connection is over. */
 static void start_lingering(pier__layer *self)
 {
-    self->phase = PIER__LINGERING;
-    pier__outflow_shut_down(self);
+    self->phase = PIER__LAYER_LINGERING;
+    pier__layer_output_shut_down(self);
     answer_close(self);
-    pier__fittings_disown(self->cover.below);
+    pier__attachments_end_ownership(self->cover.below);
 }
 
 /* Takes in what has come, so that the close finds no unread input. */
-static void start_sweeping(pier__layer *self)
+static void start_discarding(pier__layer *self)
 {
-    self->phase = PIER__SWEEPING;
-    pier__sort sort = self->cover.below->handle.sort;
-    if (sort == PIER__TCP || sort == PIER__LOCAL || sort == PIER__MEMORY)
-        pier__inflow_discard(self);
+    self->phase = PIER__LAYER_DISCARDING;
+    pier__handle_kind kind = self->cover.below->handle.kind;
+    if (kind == PIER__KIND_TCP || kind == PIER__KIND_LOCAL || kind == PIER__KIND_MEMORY)
+        pier__layer_input_discard(self);
     pier_cancel(self->loop, self->in.receive);
 }
 
-void pier__layer_part(pier__layer *self)
+void pier__layer_advance_close(pier__layer *self)
 {
-    if (self->phase <= PIER__LINGERING) {
+    if (self->phase <= PIER__LAYER_LINGERING) {
         bool lingers = guard_against_reset(self);
-        if (self->phase == PIER__PARTING &&
-            (!pier__outflow_is_flushed(&self->out) || self->linger.holds_callback))
+        if (self->phase == PIER__LAYER_FLUSHING &&
+            (!pier__layer_output_is_flushed(&self->out) || self->linger.holds_callback))
             return;
         if (!lingers)
-            start_sweeping(self);
-        else if (self->phase == PIER__PARTING)
+            start_discarding(self);
+        else if (self->phase == PIER__LAYER_FLUSHING)
             start_lingering(self);
     }
-    if (self->phase != PIER__SWEEPING || self->in.receive || self->in.work || self->out.write)
+    if (self->phase != PIER__LAYER_DISCARDING || self->in.receive || self->in.work ||
+        self->out.write)
         return;
-    self->phase = PIER__LEAVING;
-    pier__ticker_set(self->loop, &self->ticker, PIER_FOREVER);
+    self->phase = PIER__LAYER_CLOSING;
+    pier__timer_set(self->loop, &self->timer, PIER_FOREVER);
     pier__stream_uncover(self->cover.below);
-    if (self->cover.below->handle.sort == PIER__LAYERED && self->linger.can_delay_reset)
-        pier__layer_of(self->cover.below->carrier)->linger.can_delay_reset = true;
+    if (self->cover.below->handle.kind == PIER__KIND_LAYERED && self->linger.can_delay_reset)
+        pier__layer_of(self->cover.below->transport)->linger.can_delay_reset = true;
     (self->cover.resets ? pier_reset : pier_close)(self->cover.below, on_left, self);
 }

@@ -20,26 +20,26 @@ static void report_movement(const pier_stream *above)
 
 static void take_input(pier__layer *self, pier_buf *input)
 {
-    pier__inflow *in = &self->in;
+    pier__layer_input *in = &self->in;
     if (in->late == PIER__LATE_INPUT_EXPECTED)
         in->late = PIER__LATE_INPUT_BEGUN;
-    if (self->phase > PIER__OPEN) {
+    if (self->phase > PIER__LAYER_OPEN) {
         in->discarded += pier_buf_size(input);
         return;
     }
-    pier__backlog_add(&in->coded, pier_buf_retain(input));
+    pier__input_buffer_add(&in->coded, pier_buf_retain(input));
     report_movement(self->above);
 }
 
 static void on_received(void *user, const pier_result *result)
 {
     pier__layer *self = user;
-    pier__inflow *in = &self->in;
+    pier__layer_input *in = &self->in;
     in->receive = 0;
     if (result->status == PIER_OK)
         take_input(self, result->buf);
     else if (result->status != PIER_CANCELLED)
-        in->below = (pier__verdict){result->status, result->os_error};
+        in->below = (pier__error){result->status, result->os_error};
     pier__layer_advance(self);
 }
 
@@ -56,28 +56,28 @@ static pier_status receive(pier__layer *self)
 }
 
 /* For a layer that has done what it can. PIER_INCOMPLETE: input is on its way. */
-static pier__verdict fetch(pier__layer *self)
+static pier__error fetch(pier__layer *self)
 {
-    pier__inflow *in = &self->in;
-    pier__verdict below = in->below;
-    in->below = (pier__verdict){PIER_OK}; /* the stream below repeats what is lasting */
-    if (below.status == PIER_END && (self->shakes || self->hooks.finish || in->unused > 0))
-        return (pier__verdict){PIER_TRUNCATED};
+    pier__layer_input *in = &self->in;
+    pier__error below = in->below;
+    in->below = (pier__error){PIER_OK}; /* the stream below repeats what is lasting */
+    if (below.status == PIER_END && (self->is_handshaking || self->hooks.finish || in->unused > 0))
+        return (pier__error){PIER_TRUNCATED};
     if (below.status != PIER_OK)
         return below;
-    if (in->receive || (in->is_recalled && !self->shakes))
-        return (pier__verdict){PIER_INCOMPLETE};
-    return (pier__verdict){pier__backlog_prepare(&in->coded) ? receive(self) : PIER_NO_MEMORY};
+    if (in->receive || (in->is_cancelled && !self->is_handshaking))
+        return (pier__error){PIER_INCOMPLETE};
+    return (pier__error){pier__input_buffer_prepare(&in->coded) ? receive(self) : PIER_NO_MEMORY};
 }
 
 /* Calls the layer with the front of the input, in a passage that has the rest of what it needs. */
-static pier__verdict step(pier__layer *self, pier_layer_fn *hook, pier_passage *passage)
+static pier__error step(pier__layer *self, pier_layer_fn *hook, pier_passage *passage)
 {
-    pier__inflow *in = &self->in;
-    const pier__span *front = pier__backlog_front(&in->coded);
+    pier__layer_input *in = &self->in;
+    const pier__span *front = pier__input_buffer_front(&in->coded);
     size_t shown = front->size;
     size_t replies = self->out.wire.bytes.size;
-    in->saw_end = in->below.status == PIER_END && shown == pier__backlog_size(&in->coded);
+    in->saw_end = in->below.status == PIER_END && shown == pier__input_buffer_size(&in->coded);
     size_t room = passage->output.size;
     passage->input = (pier_bytes){shown ? front->source : "", shown};
     passage->wire = &self->out.wire;
@@ -85,12 +85,12 @@ static pier__verdict step(pier__layer *self, pier_layer_fn *hook, pier_passage *
     pier_status status = hook(self->state, passage);
     if (status > 0 || passage->used > shown || passage->made > room) {
         passage->made = 0;
-        return (pier__verdict){PIER_INVALID};
+        return (pier__error){PIER_INVALID};
     }
 
-    pier__backlog_take(&in->coded, NULL, passage->used);
+    pier__input_buffer_take(&in->coded, NULL, passage->used);
     in->unused = shown - passage->used;
-    if (status == PIER_OK && !self->shakes && passage->used + passage->made == 0)
+    if (status == PIER_OK && !self->is_handshaking && passage->used + passage->made == 0)
         status = PIER_INCOMPLETE;
     in->is_starved = status == PIER_INCOMPLETE;
     if (in->is_starved && in->unused > PIER_LAYER_HELD)
@@ -98,71 +98,72 @@ static pier__verdict step(pier__layer *self, pier_layer_fn *hook, pier_passage *
     /* A peer that asks for replies and takes none must not make them pile up. */
     if (replies > PIER_LAYER_HELD && self->out.wire.bytes.size > replies)
         status = PIER_QUEUE_FULL;
-    return (pier__verdict){status, passage->os_error};
+    return (pier__error){status, passage->os_error};
 }
 
 /* PIER_OK: the layer has not yet been shown all that there is, and that is now at the front. */
-static pier_status find_news(pier__inflow *in)
+static pier_status find_news(pier__layer_input *in)
 {
     if (!in->is_starved)
         return PIER_OK;
-    if (pier__backlog_size(&in->coded) == in->unused &&
+    if (pier__input_buffer_size(&in->coded) == in->unused &&
         (in->below.status != PIER_END || in->saw_end))
         return PIER_INCOMPLETE;
-    return pier__backlog_join(&in->coded, 2 * in->unused + LEAST_STEP) ? PIER_OK : PIER_NO_MEMORY;
+    return pier__input_buffer_join(&in->coded, 2 * in->unused + LEAST_STEP) ? PIER_OK
+                                                                            : PIER_NO_MEMORY;
 }
 
 static void on_work_done(void *user, const pier_result *result)
 {
     pier__layer *self = user;
-    pier__inflow *in = &self->in;
+    pier__layer_input *in = &self->in;
     in->work = 0;
-    if (self->shakes && result->status == PIER_OK) {
+    if (self->is_handshaking && result->status == PIER_OK) {
         pier_cancel(self->loop, in->receive); /* the handshake may need no more input */
         in->is_starved = false;
-    } else if (self->shakes) {
-        pier__layer_end_handshake(self, (pier__verdict){result->status, result->os_error});
+    } else if (self->is_handshaking) {
+        pier__layer_end_handshake(self, (pier__error){result->status, result->os_error});
     }
     pier__layer_advance(self);
 }
 
 /* One call of `handshake`. Starts the work that it asks for. */
-static pier__verdict step_handshake(pier__layer *self)
+static pier__error step_handshake(pier__layer *self)
 {
-    pier__inflow *in = &self->in;
+    pier__layer_input *in = &self->in;
     pier_passage passage = {.work_done = in->work_data};
     in->work_data = NULL;
     pier_time start = pier_now(self->loop);
-    pier__verdict verdict = step(self, self->hooks.handshake, &passage);
+    pier__error error = step(self, self->hooks.handshake, &passage);
     pier__time_slice_charge(self->loop, start);
-    if (verdict.status == PIER_OK && passage.expects_more && self->phase == PIER__OPENING)
-        in->late =
-            pier__backlog_size(&in->coded) > 0 ? PIER__LATE_INPUT_BEGUN : PIER__LATE_INPUT_EXPECTED;
+    if (error.status == PIER_OK && passage.expects_more && self->phase == PIER__LAYER_OPENING)
+        in->late = pier__input_buffer_size(&in->coded) > 0 ? PIER__LATE_INPUT_BEGUN
+                                                           : PIER__LATE_INPUT_EXPECTED;
     if (!passage.work.run)
-        return verdict;
-    if (verdict.status != PIER_INCOMPLETE) {
+        return error;
+    if (error.status != PIER_INCOMPLETE) {
         pier__layer_work_free(&passage.work);
-        return verdict;
+        return error;
     }
     pier_op id = pier__layer_work_start(self->loop, &passage.work, on_work_done, self);
     if (id < 0)
-        return (pier__verdict){(pier_status)id};
+        return (pier__error){(pier_status)id};
     in->work = id;
     in->work_data = passage.work.data;
-    return verdict;
+    return error;
 }
 
 /* While the work is pending, input is received only to notice a reset. The end of the input is kept
  * for later, since the peer may have sent all that the handshake needs. */
-static bool pauses_input(const pier__inflow *in)
+static bool pauses_input(const pier__layer_input *in)
 {
     return in->work &&
-           (in->below.status == PIER_END || pier__backlog_size(&in->coded) >= PIER_LAYER_ROOM);
+           (in->below.status == PIER_END || pier__input_buffer_size(&in->coded) >= PIER_LAYER_ROOM);
 }
 
 static void on_slice(pier__deferred *slice)
 {
-    pier__layer *self = PIER__OWNER(slice, pier__layer, in.slice);
+    pier__layer *self = PIER__CONTAINER_OF(slice, pier__layer, in.slice);
     self->in.awaits_slice = false;
     pier__layer_advance(self);
 }
@@ -171,52 +172,52 @@ static void on_slice(pier__deferred *slice)
  * cannot wait, since the work's data is about to be freed. */
 static bool has_slice(pier__layer *self)
 {
-    pier__inflow *in = &self->in;
+    pier__layer_input *in = &self->in;
     if (!in->awaits_slice && !in->work_data)
         in->awaits_slice = !pier__time_slice_request(self->loop, &in->slice, on_slice);
     return !in->awaits_slice;
 }
 
-pier__verdict pier__inflow_shake(pier__layer *self)
+pier__error pier__layer_input_handshake(pier__layer *self)
 {
     pier_status news;
     while ((news = self->in.work ? PIER_INCOMPLETE : find_news(&self->in)) == PIER_OK) {
         if (!has_slice(self))
-            return (pier__verdict){PIER_INCOMPLETE};
-        pier__verdict verdict = step_handshake(self);
-        if (verdict.status == PIER_END)
-            verdict.status = PIER_TRUNCATED;
-        if (verdict.status != PIER_INCOMPLETE)
-            return verdict;
+            return (pier__error){PIER_INCOMPLETE};
+        pier__error error = step_handshake(self);
+        if (error.status == PIER_END)
+            error.status = PIER_TRUNCATED;
+        if (error.status != PIER_INCOMPLETE)
+            return error;
     }
     /* Or a peer that kept talking would hold the free up. */
     if (self->loop->state == PIER__LOOP_FREEING)
-        return (pier__verdict){PIER_CLOSED};
+        return (pier__error){PIER_CLOSED};
     if (pauses_input(&self->in))
-        return (pier__verdict){PIER_INCOMPLETE};
-    pier__verdict verdict = news == PIER_INCOMPLETE ? fetch(self) : (pier__verdict){news};
-    if (verdict.status != PIER_NO_MEMORY || self->opening)
-        return verdict;
+        return (pier__error){PIER_INCOMPLETE};
+    pier__error error = news == PIER_INCOMPLETE ? fetch(self) : (pier__error){news};
+    if (error.status != PIER_NO_MEMORY || self->opening)
+        return error;
     pier__layer_try_later(self);
-    return (pier__verdict){PIER_INCOMPLETE};
+    return (pier__error){PIER_INCOMPLETE};
 }
 
 /* One step: straight into the reader's memory if that has the room, and else into `plain`. */
 static pier_status decode(pier__layer *self)
 {
-    pier__inflow *in = &self->in;
+    pier__layer_input *in = &self->in;
     pier__request *read = in->request;
     bool is_direct = read->kind == PIER__READ && read->size >= PIER_LAYER_ROOM;
     void *room =
-        is_direct ? read->data : pier__buffers_landing(self->loop->buffers, PIER_LAYER_ROOM);
+        is_direct ? read->data : pier__buffers_receive_area(self->loop->buffers, PIER_LAYER_ROOM);
     if (!room)
         return PIER_NO_MEMORY;
     pier_passage passage = {.output = {room, PIER_LAYER_ROOM}};
-    pier__verdict verdict = step(self, self->hooks.decode, &passage);
-    if (verdict.status != PIER_OK && verdict.status != PIER_INCOMPLETE)
-        in->end = verdict;
+    pier__error error = step(self, self->hooks.decode, &passage);
+    if (error.status != PIER_OK && error.status != PIER_INCOMPLETE)
+        in->end = error;
     if (passage.is_fatal && in->end.status != PIER_OK && in->end.status != PIER_END)
-        pier__layer_fail(self, verdict);
+        pier__layer_fail(self, error);
     if (passage.made > 0) {
         in->late = PIER__NO_LATE_INPUT;
         self->out.unanswered = self->out.unanswered_done = 0;
@@ -228,69 +229,70 @@ static pier_status decode(pier__layer *self)
     return PIER_OK;
 }
 
-static pier__verdict discard(pier__layer *self)
+static pier__error discard(pier__layer *self)
 {
-    pier__backlog_take(&self->in.coded, NULL, SIZE_MAX);
+    pier__input_buffer_take(&self->in.coded, NULL, SIZE_MAX);
     return fetch(self);
 }
 
 /* The answer to the read. PIER_INCOMPLETE: there is none yet. */
-static pier__verdict fill_read(pier__layer *self)
+static pier__error fill_read(pier__layer *self)
 {
-    pier__inflow *in = &self->in;
+    pier__layer_input *in = &self->in;
     while (in->request->bytes == 0) {
         if (in->plain.size > 0)
-            return (pier__verdict){pier__carrier_fill(self->loop, in->request, &in->plain)};
+            return (pier__error){pier__transport_fill(self->loop, in->request, &in->plain)};
         if (in->end.status != PIER_OK) /* even a flush must hear that the peer refused its data */
             return self->cover.discards && in->end.status != PIER_REJECTED ? discard(self)
                                                                            : in->end;
-        if (self->shakes)
-            return (pier__verdict){PIER_INCOMPLETE};
+        if (self->is_handshaking)
+            return (pier__error){PIER_INCOMPLETE};
         pier_status status = find_news(in);
         if (status == PIER_INCOMPLETE)
             return fetch(self);
         if (status == PIER_OK)
             status = decode(self);
         if (status != PIER_OK)
-            return (pier__verdict){status};
+            return (pier__error){status};
     }
-    return (pier__verdict){PIER_OK};
+    return (pier__error){PIER_OK};
 }
 
-void pier__inflow_serve(pier__layer *self)
+void pier__layer_input_serve(pier__layer *self)
 {
-    pier__inflow *in = &self->in;
+    pier__layer_input *in = &self->in;
     if (!in->request)
         return;
-    pier__verdict verdict = fill_read(self);
-    if (verdict.status == PIER_INCOMPLETE && in->is_recalled && (!in->receive || self->shakes))
-        verdict.status = PIER_CANCELLED;
-    if (verdict.status == PIER_INCOMPLETE)
+    pier__error error = fill_read(self);
+    if (error.status == PIER_INCOMPLETE && in->is_cancelled &&
+        (!in->receive || self->is_handshaking))
+        error.status = PIER_CANCELLED;
+    if (error.status == PIER_INCOMPLETE)
         return;
-    in->is_recalled = false;
-    pier__layer_answer(self, &in->request, verdict);
+    in->is_cancelled = false;
+    pier__layer_answer(self, &in->request, error);
 }
 
 /* The read waits for the receive to come back, since that may bring what came in time. */
-void pier__inflow_recall(pier__layer *self)
+void pier__layer_input_cancel(pier__layer *self)
 {
-    self->in.is_recalled = true;
+    self->in.is_cancelled = true;
     pier_cancel(self->loop, self->in.receive);
 }
 
-void pier__inflow_stop(pier__layer *self)
+void pier__layer_input_stop(pier__layer *self)
 {
-    pier__inflow *in = &self->in;
-    self->shakes = false;
+    pier__layer_input *in = &self->in;
+    self->is_handshaking = false;
     if (in->awaits_slice)
         pier__time_slice_cancel(self->loop, &in->slice);
     in->awaits_slice = false;
     pier_cancel(self->loop, in->work);
     pier__span_clear(&in->plain);
-    pier__backlog_take(&in->coded, NULL, SIZE_MAX);
+    pier__input_buffer_take(&in->coded, NULL, SIZE_MAX);
 }
 
-bool pier__inflow_discard(pier__layer *self)
+bool pier__layer_input_discard(pier__layer *self)
 {
     /* Without memory a receive would fail again at once. */
     if (!self->in.receive && self->in.below.status != PIER_NO_MEMORY)

@@ -13,7 +13,7 @@
 /* How long a handshake may go on once its server is shutting down. */
 #define GRACE_AT_SHUTDOWN (100 * PIER_MILLISECOND)
 
-static pier_status shake_nothing(void *state, pier_passage *passage)
+static pier_status skip_handshake(void *state, pier_passage *passage)
 {
     (void)state;
     (void)passage;
@@ -29,7 +29,7 @@ static pier_status encode_as_it_is(void *state, pier_passage *passage)
 static pier_status decode_as_it_is(void *state, pier_passage *passage)
 {
     (void)state;
-    passage->used = passage->made = pier__at_most(passage->input.size, passage->output.size);
+    passage->used = passage->made = pier__min_size(passage->input.size, passage->output.size);
     memcpy(passage->output.data, passage->input.data, passage->made);
     return PIER_OK;
 }
@@ -43,7 +43,7 @@ pier_status pier__layer_read(pier_layer *hooks, const pier_layer *given)
 {
     pier_status status = pier__opts_read(hooks, sizeof *hooks, given);
     hooks->size = sizeof *hooks;
-    hooks->handshake = hooks->handshake ? hooks->handshake : shake_nothing;
+    hooks->handshake = hooks->handshake ? hooks->handshake : skip_handshake;
     hooks->encode = hooks->encode ? hooks->encode : encode_as_it_is;
     hooks->decode = hooks->decode ? hooks->decode : decode_as_it_is;
     hooks->free = hooks->free ? hooks->free : free_nothing;
@@ -53,7 +53,7 @@ pier_status pier__layer_read(pier_layer *hooks, const pier_layer *given)
 pier_op pier__layer_limit_time(pier__layer *self, pier_op below)
 {
     bool is_freeing = self->loop->state == PIER__LOOP_FREEING;
-    return is_freeing ? pier_timeout(self->loop, below, pier__last_chance(self->cover.below))
+    return is_freeing ? pier_timeout(self->loop, below, pier__layer_grace_period(self->cover.below))
                       : below;
 }
 
@@ -65,7 +65,7 @@ pier_op pier__layer_below(pier__layer *self, pier__layer_start *start)
     pier__loop_state state = loop->state;
     loop->state = PIER__LOOP_RUNNING;
     below->covered = false;
-    pier_op id = pier__op_hide(loop, start(self, self->cover.below));
+    pier_op id = pier__op_make_inner(loop, start(self, self->cover.below));
     below->covered = true;
     loop->state = state;
     return pier__layer_limit_time(self, id);
@@ -73,15 +73,15 @@ pier_op pier__layer_below(pier__layer *self, pier__layer_start *start)
 
 void pier__layer_try_later(pier__layer *self)
 {
-    pier__ticker_set(self->loop, &self->ticker, pier__from_now(self->loop, PAUSE));
+    pier__timer_set(self->loop, &self->timer, pier__from_now(self->loop, PAUSE));
 }
 
-static void on_tick(pier__ticker *ticker)
+static void on_tick(pier__timer *timer)
 {
-    pier__layer *self = PIER__OWNER(ticker, pier__layer, ticker);
-    bool is_in_grace = self->phase == PIER__OPENING && self->give_up > 0;
-    if (self->phase > PIER__OPEN)
-        pier__layer_look_at_close(self);
+    pier__layer *self = PIER__CONTAINER_OF(timer, pier__layer, timer);
+    bool is_in_grace = self->phase == PIER__LAYER_OPENING && self->give_up > 0;
+    if (self->phase > PIER__LAYER_OPEN)
+        pier__layer_on_close_timer(self);
     else if (is_in_grace && pier_now(self->loop) >= self->give_up)
         pier__op_interrupt(self->loop, self->opening, PIER_CLOSED);
     else if (is_in_grace)
@@ -93,7 +93,7 @@ static void on_tick(pier__ticker *ticker)
 static void on_server_shutdown(void *user, const pier_result *result)
 {
     pier__layer *self = user;
-    if (result->status != PIER_OK || self->phase != PIER__OPENING)
+    if (result->status != PIER_OK || self->phase != PIER__LAYER_OPENING)
         return;
     self->give_up = pier__from_now(self->loop, GRACE_AT_SHUTDOWN);
     pier__layer_try_later(self);
@@ -104,13 +104,13 @@ static pier_op wait_for_server_shutdown(pier__layer *self, pier_stream *below)
     return pier_wait_for_shutdown(below, on_server_shutdown, self);
 }
 
-static void refuse(pier__layer *self, pier__verdict why)
+static void refuse(pier__layer *self, pier__error why)
 {
     self->refusal = why;
-    pier__layer_start_parting(self);
+    pier__layer_begin_close(self);
 }
 
-void pier__layer_fail(pier__layer *self, pier__verdict why)
+void pier__layer_fail(pier__layer *self, pier__error why)
 {
     if (self->in.end.status == PIER_OK)
         self->in.end = why;
@@ -119,37 +119,37 @@ void pier__layer_fail(pier__layer *self, pier__verdict why)
     pier__stream_fail(self->above, why.status);
 }
 
-void pier__layer_end_handshake(pier__layer *self, pier__verdict verdict)
+void pier__layer_end_handshake(pier__layer *self, pier__error error)
 {
-    self->shakes = false;
-    if (verdict.status == PIER_OK)
+    self->is_handshaking = false;
+    if (error.status == PIER_OK)
         return;
     pier_cancel(self->loop, self->in.work);
-    if (self->phase == PIER__OPENING)
-        refuse(self, verdict);
+    if (self->phase == PIER__LAYER_OPENING)
+        refuse(self, error);
     else
-        pier__layer_fail(self, verdict);
+        pier__layer_fail(self, error);
 }
 
-static void shake(pier__layer *self)
+static void run_handshake(pier__layer *self)
 {
-    pier__verdict verdict = pier__inflow_shake(self);
-    if (verdict.status != PIER_INCOMPLETE)
-        pier__layer_end_handshake(self, verdict);
+    pier__error error = pier__layer_input_handshake(self);
+    if (error.status != PIER_INCOMPLETE)
+        pier__layer_end_handshake(self, error);
 }
 
 /* The handshake is over when its last bytes have left too. They do not matter to a peer that has
  * sent its data and gone. */
 static void open_if_ready(pier__layer *self)
 {
-    bool has_last_words = !self->shakes && self->out.end.status == PIER_RESET &&
-                          pier__backlog_size(&self->in.coded) > 0;
+    bool has_last_words = !self->is_handshaking && self->out.end.status == PIER_RESET &&
+                          pier__input_buffer_size(&self->in.coded) > 0;
     if (self->out.end.status != PIER_OK && !has_last_words) {
         refuse(self, self->out.end);
-    } else if (!self->shakes && pier__outflow_is_flushed(&self->out)) {
-        self->phase = PIER__OPEN;
+    } else if (!self->is_handshaking && pier__layer_output_is_flushed(&self->out)) {
+        self->phase = PIER__LAYER_OPEN;
         pier_cancel(self->loop, self->notice);
-        self->opening->data = pier__stream_settle(self->above, PIER_OK);
+        self->opening->data = pier__stream_open_or_free(self->above, PIER_OK);
         pier__op_complete(self->loop, self->opening, PIER_OK, 0);
         self->opening = NULL;
     }
@@ -157,19 +157,19 @@ static void open_if_ready(pier__layer *self)
 
 void pier__layer_advance(pier__layer *self)
 {
-    if (self->shakes)
-        shake(self);
-    pier__inflow_serve(self);
-    pier__outflow_serve(self);
-    if (self->phase == PIER__OPENING)
+    if (self->is_handshaking)
+        run_handshake(self);
+    pier__layer_input_serve(self);
+    pier__layer_output_serve(self);
+    if (self->phase == PIER__LAYER_OPENING)
         open_if_ready(self);
-    if (self->phase > PIER__OPEN)
-        pier__layer_part(self);
+    if (self->phase > PIER__LAYER_OPEN)
+        pier__layer_advance_close(self);
 }
 
-static void submit(pier__carrier *carrier, pier__request *request)
+static void submit(pier__transport *transport, pier__request *request)
 {
-    pier__layer *self = pier__layer_of(carrier);
+    pier__layer *self = pier__layer_of(transport);
     pier__request_begin(request);
     if (request->kind == PIER__READ || request->kind == PIER__RECEIVE) {
         self->in.request = request;
@@ -178,20 +178,20 @@ static void submit(pier__carrier *carrier, pier__request *request)
     } else {
         self->closing = request;
         if (self->cover.resets)
-            pier__outflow_cut(self, (pier__verdict){PIER_CLOSED});
-        pier__outflow_finish(self);
-        pier__layer_start_parting(self);
+            pier__layer_output_cut(self, (pier__error){PIER_CLOSED});
+        pier__layer_output_finish(self);
+        pier__layer_begin_close(self);
     }
     pier__layer_advance(self);
 }
 
-static void recall(pier__carrier *carrier, pier__request *request)
+static void cancel(pier__transport *transport, pier__request *request)
 {
-    pier__layer *self = pier__layer_of(carrier);
+    pier__layer *self = pier__layer_of(transport);
     if (request == self->out.request) {
-        pier__outflow_recall(self);
+        pier__layer_output_cancel(self);
     } else if (request == self->in.request) {
-        pier__inflow_recall(self);
+        pier__layer_input_cancel(self);
         pier__layer_advance(self);
     }
 }
@@ -200,9 +200,9 @@ static void interrupt_opening(pier_loop *loop, pier__op *op)
 {
     (void)loop;
     pier__layer *self = op->data;
-    pier__outflow_cut(self, (pier__verdict){PIER_CANCELLED});
-    if (self->phase == PIER__OPENING)
-        refuse(self, (pier__verdict){PIER_CANCELLED});
+    pier__layer_output_cut(self, (pier__error){PIER_CANCELLED});
+    if (self->phase == PIER__LAYER_OPENING)
+        refuse(self, (pier__error){PIER_CANCELLED});
     pier__layer_advance(self);
 }
 
@@ -216,14 +216,14 @@ static const pier__op_type opening_type = {interrupt_opening, describe_opening, 
 
 static pier_status set_up(pier__layer *self, pier_stream *below)
 {
-    self->above = pier__stream_new(self->loop, PIER__LAYERED);
+    self->above = pier__stream_new(self->loop, PIER__KIND_LAYERED);
     if (!self->above)
         return PIER_NO_MEMORY;
-    self->above->carrier = &self->cover.carrier;
+    self->above->transport = &self->cover.transport;
     self->above->cap = below->cap;
     self->above->handle.failure = below->handle.failure;
     pier_status status = pier__stream_cover(below, self->above);
-    if (status == PIER_OK && (status = pier__outflow_follow(self)) != PIER_OK)
+    if (status == PIER_OK && (status = pier__layer_output_follow(self)) != PIER_OK)
         pier__stream_uncover(below);
     if (status != PIER_OK)
         pier__stream_free(self->above);
@@ -232,7 +232,7 @@ static pier_status set_up(pier__layer *self, pier_stream *below)
 
 static bool is_in_use(const pier_stream *stream)
 {
-    for (pier__fitting *each = NULL; (each = pier__fitting_next(stream, each));) {
+    for (pier__attachment *each = NULL; (each = pier__attachment_next(stream, each));) {
         if (each->moves_bytes && pier__op_find(stream->handle.loop, each->op->id))
             return true;
     }
@@ -260,24 +260,24 @@ pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pie
         return status;
 
     pier__layer *self = op->data;
-    *self = (pier__layer){{{submit, recall}, stream},
+    *self = (pier__layer){{{submit, cancel}, stream},
                           loop,
                           hooks,
                           state,
-                          .shakes = true,
+                          .is_handshaking = true,
                           .in.coded = {loop->buffers, .expected = SIZE_MAX},
                           .out.wire = {loop->buffers, .limit = PIER_MAX_BYTEBUF},
-                          .ticker = pier__ticker_for(on_tick),
+                          .timer = pier__timer_for(on_tick),
                           .opening = op};
     status = set_up(self, stream);
     if (status != PIER_OK) {
-        pier__give_back(self);
+        pier__pooled_free(self);
         pier__op_abandon(loop, op);
         return status;
     }
     pier__footprint_add(pier__buffers_footprint(loop->buffers), PIER__LAYER_STATE_SIZE);
     pier__layer_advance(self);
-    if (self->phase == PIER__OPENING)
+    if (self->phase == PIER__LAYER_OPENING)
         self->notice = pier__layer_below(self, wait_for_server_shutdown);
     return op->id;
 }
@@ -287,8 +287,8 @@ void *pier_layer_state(const pier_stream *stream, const pier_layer *layer)
     pier_layer hooks;
     if (!stream || stream->handle.closing || !layer || pier__layer_read(&hooks, layer) != PIER_OK)
         return NULL;
-    for (; stream->handle.sort == PIER__LAYERED; stream = pier__stream_below(stream)) {
-        const pier__layer *each = pier__layer_of(stream->carrier);
+    for (; stream->handle.kind == PIER__KIND_LAYERED; stream = pier__stream_below(stream)) {
+        const pier__layer *each = pier__layer_of(stream->transport);
         if (memcmp(&each->hooks, &hooks, sizeof hooks) == 0)
             return each->state;
     }

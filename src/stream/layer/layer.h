@@ -13,10 +13,10 @@
  * connections end. It is about what OpenSSL holds for one. */
 enum { PIER__LAYER_STATE_SIZE = 16 * 1024 };
 
-typedef struct pier__verdict {
+typedef struct pier__error {
     pier_status status;
     int32_t os_error;
-} pier__verdict;
+} pier__error;
 
 /* The part of a handshake that the peer sends after the layer has opened. */
 typedef enum pier__late_input {
@@ -26,31 +26,31 @@ typedef enum pier__late_input {
 } pier__late_input;
 
 /* From the peer, through `handshake` and `decode`, to the reads. */
-typedef struct pier__inflow {
+typedef struct pier__layer_input {
     pier__request *request; /* from above, or NULL */
     pier_op receive;        /* below, or 0 */
     pier_op work;           /* that the handshake has paused for, or 0 */
     void *work_data;        /* for the handshake's next step, which is in that work's callback */
-    pier__backlog coded;
+    pier__input_buffer coded;
     size_t unused;        /* of that, what the layer left in its last step */
     pier__span plain;     /* what the last read had no room for */
-    pier__verdict below;  /* how the last receive failed, until that is reported */
-    pier__verdict end;    /* PIER_OK, or what follows `plain` */
+    pier__error below;    /* how the last receive failed, until that is reported */
+    pier__error end;      /* PIER_OK, or what follows `plain` */
     pier__deferred slice; /* the handshake's place in the queue for a time slice */
     pier__late_input late;
     uint64_t discarded; /* bytes, since the close */
     bool awaits_slice;
-    bool is_recalled;
+    bool is_cancelled;
     bool is_starved; /* the layer needs more than it was shown */
     bool saw_end;    /* it was told that there is no more */
-} pier__inflow;
+} pier__layer_input;
 
 /* From the writes, through `encode` and `finish`, to the peer. */
-typedef struct pier__outflow {
+typedef struct pier__layer_output {
     pier__request *request; /* from above, or NULL; its `bytes` are those that are encoded */
     pier_op write;          /* below, or 0; a shutdown and a drain count as one */
     pier_bytebuf wire;      /* what is to follow that */
-    pier__verdict end;      /* PIER_OK, or why nothing more can be sent */
+    pier__error end;        /* PIER_OK, or why nothing more can be sent */
     enum { PIER__FLOWING, PIER__FINISHED, PIER__SHUT } stage;
     bool is_cut;      /* bytes were dropped, so not even a reply may follow */
     bool owes_write;  /* `write` has bytes of a write that was ended early and still succeeded */
@@ -60,7 +60,7 @@ typedef struct pier__outflow {
     uint64_t unanswered;      /* bytes encoded since the layer last decoded any */
     uint64_t unanswered_done; /* those of them up to the last batch that ended a write */
     pier_time last_sent;      /* when the stream below last took any */
-} pier__outflow;
+} pier__layer_output;
 
 /* What a closed layer waits for. */
 typedef struct pier__linger {
@@ -74,12 +74,12 @@ typedef struct pier__linger {
 } pier__linger;
 
 typedef enum pier__layer_phase {
-    PIER__OPENING,
-    PIER__OPEN,
-    PIER__PARTING,   /* the last bytes are leaving */
-    PIER__LINGERING, /* they are with the OS, and input is thrown away as it comes */
-    PIER__SWEEPING,  /* the input that has come is being thrown away */
-    PIER__LEAVING,   /* the stream below is closing */
+    PIER__LAYER_OPENING,
+    PIER__LAYER_OPEN,
+    PIER__LAYER_FLUSHING,   /* the last bytes are leaving */
+    PIER__LAYER_LINGERING,  /* they are with the OS, and input is thrown away as it comes */
+    PIER__LAYER_DISCARDING, /* the input that has come is being thrown away */
+    PIER__LAYER_CLOSING,    /* the stream below is closing */
 } pier__layer_phase;
 
 typedef struct pier__layer {
@@ -88,23 +88,23 @@ typedef struct pier__layer {
     pier_layer hooks;
     void *state;
     pier__layer_phase phase;
-    bool shakes; /* `handshake` has its turn */
-    pier__inflow in;
-    pier__outflow out;
-    pier__ticker ticker;
+    bool is_handshaking; /* `handshake` has its turn */
+    pier__layer_input in;
+    pier__layer_output out;
+    pier__timer timer;
     pier_time give_up; /* on a handshake, or 0 */
     pier__linger linger;
     pier_op notice; /* the opening's wait for a shutdown of the server */
 
     pier_stream *above;     /* the user's, once `opening` has succeeded */
     pier__op *opening;      /* until it is complete */
-    pier__verdict refusal;  /* why that is failing */
+    pier__error refusal;    /* why that is failing */
     pier__request *closing; /* until it is answered */
 } pier__layer;
 
-static inline pier__layer *pier__layer_of(pier__carrier *carrier)
+static inline pier__layer *pier__layer_of(pier__transport *transport)
 {
-    return PIER__OWNER(carrier, pier__layer, cover.carrier);
+    return PIER__CONTAINER_OF(transport, pier__layer, cover.transport);
 }
 
 /* layer.c */
@@ -116,10 +116,10 @@ pier_status pier__layer_read(pier_layer *hooks, const pier_layer *given);
 void pier__layer_advance(pier__layer *self);
 
 /* Ends both directions of an open layer. What has been decoded can still be read. */
-void pier__layer_fail(pier__layer *self, pier__verdict why);
+void pier__layer_fail(pier__layer *self, pier__error why);
 
 /* Takes the turn from `handshake`. A failure ends the opening, or else both directions. */
-void pier__layer_end_handshake(pier__layer *self, pier__verdict verdict);
+void pier__layer_end_handshake(pier__layer *self, pier__error error);
 
 /* Has it advance again after a pause. */
 void pier__layer_try_later(pier__layer *self);
@@ -135,11 +135,11 @@ pier_op pier__layer_limit_time(pier__layer *self, pier_op below);
 /* layer_close.c */
 
 /* Frees the layer's state, and begins to send what is left on the wire. */
-void pier__layer_start_parting(pier__layer *self);
+void pier__layer_begin_close(pier__layer *self);
 
 /* These take a layer that is parting on: after each event, and at each ring of its ticker. */
-void pier__layer_part(pier__layer *self);
-void pier__layer_look_at_close(pier__layer *self);
+void pier__layer_advance_close(pier__layer *self);
+void pier__layer_on_close_timer(pier__layer *self);
 
 /* layer_work.c */
 
@@ -153,44 +153,43 @@ void pier__layer_work_free(const pier_layer_work *work);
 /* inflow.c */
 
 /* Takes the handshake as far as it can go. PIER_INCOMPLETE: it waits for input, or for its work. */
-pier__verdict pier__inflow_shake(pier__layer *self);
+pier__error pier__layer_input_handshake(pier__layer *self);
 
-void pier__inflow_serve(pier__layer *self);
-void pier__inflow_recall(pier__layer *self);
+void pier__layer_input_serve(pier__layer *self);
+void pier__layer_input_cancel(pier__layer *self);
 
 /* Ends the handshake's turn for good, and drops the input that is held. */
-void pier__inflow_stop(pier__layer *self);
+void pier__layer_input_stop(pier__layer *self);
 
 /* After that, receives once and throws the input away. Returns whether a receive is pending. */
-bool pier__inflow_discard(pier__layer *self);
+bool pier__layer_input_discard(pier__layer *self);
 
 /* outflow.c */
 
-void pier__outflow_serve(pier__layer *self);
-void pier__outflow_recall(pier__layer *self);
+void pier__layer_output_serve(pier__layer *self);
+void pier__layer_output_cancel(pier__layer *self);
 
 /* Has what is on the wire wait for the writes that the stream below has already. */
-pier_status pier__outflow_follow(pier__layer *self);
+pier_status pier__layer_output_follow(pier__layer *self);
 
 /* Puts the end mark on the wire, if it can do that at once. */
-void pier__outflow_finish(pier__layer *self);
+void pier__layer_output_finish(pier__layer *self);
 
 /* Shuts the stream below down, once the wire is flushed. */
-void pier__outflow_shut_down(pier__layer *self);
+void pier__layer_output_shut_down(pier__layer *self);
 
 /* Sends nothing more. */
-void pier__outflow_cut(pier__layer *self, pier__verdict why);
+void pier__layer_output_cut(pier__layer *self, pier__error why);
 
-static inline bool pier__outflow_is_flushed(const pier__outflow *out)
+static inline bool pier__layer_output_is_flushed(const pier__layer_output *out)
 {
     return !out->write && out->wire.bytes.size == 0;
 }
 
-static inline void pier__layer_answer(pier__layer *self, pier__request **request,
-                                      pier__verdict verdict)
+static inline void pier__layer_answer(pier__layer *self, pier__request **request, pier__error error)
 {
-    pier__request_fail(*request, verdict.status, verdict.os_error);
-    pier__request_answer(self->loop, *request);
+    pier__request_set_status(*request, error.status, error.os_error);
+    pier__request_complete(self->loop, *request);
     *request = NULL;
 }
 

@@ -27,17 +27,17 @@ static size_t batch_size(const pier__request *send)
     size_t size = 0;
     for (uint32_t i = 0; i < send->size && size < BATCH; i++)
         size += pieces[i].size;
-    return pier__at_most(size, BATCH);
+    return pier__min_size(size, BATCH);
 }
 
 /* A run that is in several pieces is joined in `room`. */
 static pier_bytes next_run(cursor *at, char *room)
 {
-    size_t size = pier__at_most(at->left, PIER_LAYER_RUN);
+    size_t size = pier__min_size(at->left, PIER_LAYER_RUN);
     bool is_joined = at->piece->size - at->offset < size;
     pier_bytes run = {is_joined ? room : (const char *)at->piece->data + at->offset, size};
     for (size_t got = 0, share; got < size; got += share) {
-        share = pier__at_most(size - got, at->piece->size - at->offset);
+        share = pier__min_size(size - got, at->piece->size - at->offset);
         if (is_joined)
             memcpy(room + got, (const char *)at->piece->data + at->offset, share);
         at->offset += share;
@@ -48,7 +48,7 @@ static pier_bytes next_run(cursor *at, char *room)
     return run;
 }
 
-void pier__outflow_cut(pier__layer *self, pier__verdict why)
+void pier__layer_output_cut(pier__layer *self, pier__error why)
 {
     if (self->out.end.status == PIER_OK)
         self->out.end = why;
@@ -63,14 +63,14 @@ static bool step(pier__layer *self, pier_layer_fn *hook, pier_bytes input)
     pier_passage passage = {input, .wire = &self->out.wire};
     pier_status status = hook(self->state, &passage);
     if (status == PIER_INCOMPLETE) {
-        self->shakes = true;
+        self->is_handshaking = true;
         self->in.is_starved = false;
         pier__layer_try_later(self);
     } else if (status != PIER_OK) {
-        self->out.end = (pier__verdict){status < 0 ? status : PIER_INVALID, passage.os_error};
+        self->out.end = (pier__error){status < 0 ? status : PIER_INVALID, passage.os_error};
         if (passage.is_fatal) {
             pier__layer_fail(self, self->out.end);
-            pier__inflow_serve(self);
+            pier__layer_input_serve(self);
         }
     }
     return status == PIER_OK;
@@ -80,8 +80,8 @@ static bool step(pier__layer *self, pier_layer_fn *hook, pier_bytes input)
  */
 static void note_payload(const pier_stream *stream)
 {
-    for (; stream->handle.sort == PIER__LAYERED; stream = pier__stream_below(stream))
-        pier__layer_of(stream->carrier)->out.has_payload = true;
+    for (; stream->handle.kind == PIER__KIND_LAYERED; stream = pier__stream_below(stream))
+        pier__layer_of(stream->transport)->out.has_payload = true;
 }
 
 /* Whether the first `size` bytes of a send on `stream` finish a write of the user's. */
@@ -93,8 +93,8 @@ static bool ends_write(const pier_stream *stream, size_t size)
     if (!stream->handle.covered)
         return true;
     const pier_stream *above = pier__stream_above(stream); /* NULL once that has closed */
-    return above ? pier__layer_of(above->carrier)->out.ends_write
-                 : pier__fittings_of(stream)->owes_write;
+    return above ? pier__layer_of(above->transport)->out.ends_write
+                 : pier__extension_of(stream)->owes_write;
 }
 
 /* The memory is taken first, while it can still be waited for. */
@@ -120,10 +120,10 @@ static void encode(pier__layer *self, pier__request *send)
         note_payload(self->above);
 }
 
-void pier__outflow_finish(pier__layer *self)
+void pier__layer_output_finish(pier__layer *self)
 {
-    pier__outflow *out = &self->out;
-    if (out->stage == PIER__FLOWING && out->end.status == PIER_OK && !self->shakes &&
+    pier__layer_output *out = &self->out;
+    if (out->stage == PIER__FLOWING && out->end.status == PIER_OK && !self->is_handshaking &&
         (!self->hooks.finish || step(self, self->hooks.finish, (pier_bytes){"", 0})))
         out->stage = PIER__FINISHED;
 }
@@ -131,18 +131,18 @@ void pier__outflow_finish(pier__layer *self)
 /* Answers a request that the stream below has finished with. */
 static void settle(pier__layer *self)
 {
-    pier__outflow *out = &self->out;
+    pier__layer_output *out = &self->out;
     if (out->request &&
         (out->request->bytes > 0 || out->stage == PIER__SHUT || out->end.status != PIER_OK))
         pier__layer_answer(self, &out->request, out->end);
 }
 
-static void fail(pier__layer *self, pier__verdict why)
+static void fail(pier__layer *self, pier__error why)
 {
     /* With no write to fail and no mark to miss, only a reset can say that bytes were lost. */
     if (!self->out.request && !self->hooks.finish && !self->opening && !self->cover.resets)
         self->cover.resets = self->linger.can_delay_reset = true;
-    pier__outflow_cut(self, why);
+    pier__layer_output_cut(self, why);
     if (self->out.request)
         self->out.request->bytes = 0;
 }
@@ -151,7 +151,7 @@ static void set_owes_write(pier__layer *self, bool owes)
 {
     self->out.owes_write = owes;
     for (pier_stream *each = self->cover.below; each; each = pier__stream_below(each))
-        pier__fittings_of(each)->owes_write = owes;
+        pier__extension_of(each)->owes_write = owes;
 }
 
 static void on_written(void *user, const pier_result *result)
@@ -165,12 +165,12 @@ static void on_written(void *user, const pier_result *result)
     if (self->out.stage == PIER__FLOWING)
         self->out.last_sent = pier_now(self->loop);
     if (self->out.stage == PIER__SHUT)
-        pier__fittings_of(self->cover.below)->peer_ended_first = self->in.end.status == PIER_END;
+        pier__extension_of(self->cover.below)->peer_ended_first = self->in.end.status == PIER_END;
     /* A peer that has had everything and closed resets the connection over the end mark. */
     bool was_only_the_mark =
         self->out.stage == PIER__SHUT && self->hooks.finish && result->status == PIER_RESET;
     if (result->status != PIER_OK && !was_only_the_mark)
-        fail(self, (pier__verdict){result->status, result->os_error});
+        fail(self, (pier__error){result->status, result->os_error});
     settle(self);
     pier__layer_advance(self);
 }
@@ -179,8 +179,8 @@ static void on_written(void *user, const pier_result *result)
 static bool is_ending(const pier__layer *self)
 {
     return self->out.stage != PIER__FLOWING ||
-           (self->phase == PIER__OPEN && self->above->handle.fitted &&
-            pier__fittings_of(self->above)->mark_bytes > 0);
+           (self->phase == PIER__LAYER_OPEN && self->above->handle.is_extended &&
+            pier__extension_of(self->above)->mark_bytes > 0);
 }
 
 static pier_op start_write(pier__layer *self, pier_stream *below)
@@ -188,7 +188,7 @@ static pier_op start_write(pier__layer *self, pier_stream *below)
     size_t size = self->out.wire.bytes.size;
     pier_op id = pier_write_bytebuf(below, &self->out.wire, on_written, self);
     if (id > 0 && is_ending(self))
-        pier__fittings_of(below)->mark_bytes += size;
+        pier__extension_of(below)->mark_bytes += size;
     return id;
 }
 
@@ -206,7 +206,7 @@ static pier_op start_drain(pier__layer *self, pier_stream *below)
     return pier_drain(below, 0, on_written, self);
 }
 
-pier_status pier__outflow_follow(pier__layer *self)
+pier_status pier__layer_output_follow(pier__layer *self)
 {
     if (!self->cover.below->writer)
         return PIER_OK;
@@ -223,33 +223,33 @@ static bool pass_down(pier__layer *self, pier__layer_start *start)
     pier_op id = pier__layer_below(self, start);
     if (id > 0)
         self->out.write = id;
-    else if (id == PIER_NO_MEMORY && self->phase <= PIER__OPEN)
+    else if (id == PIER_NO_MEMORY && self->phase <= PIER__LAYER_OPEN)
         pier__layer_try_later(self);
     else
-        fail(self, (pier__verdict){(pier_status)id});
+        fail(self, (pier__error){(pier_status)id});
     return id > 0 || self->out.wire.bytes.size > 0;
 }
 
-void pier__outflow_shut_down(pier__layer *self)
+void pier__layer_output_shut_down(pier__layer *self)
 {
     if (self->out.stage != PIER__SHUT && self->out.end.status == PIER_OK)
         pass_down(self, start_shutdown);
 }
 
-void pier__outflow_serve(pier__layer *self)
+void pier__layer_output_serve(pier__layer *self)
 {
-    pier__outflow *out = &self->out;
+    pier__layer_output *out = &self->out;
     if (out->write)
         return;
     pier__request *request = out->request;
     bool shuts_down = request && request->kind == PIER__SHUTDOWN;
     if (shuts_down)
-        pier__outflow_finish(self);
-    else if (request && request->bytes == 0 && out->end.status == PIER_OK && !self->shakes)
+        pier__layer_output_finish(self);
+    else if (request && request->bytes == 0 && out->end.status == PIER_OK && !self->is_handshaking)
         encode(self, request);
 
     if (out->wire.failure != PIER_OK)
-        fail(self, (pier__verdict){out->wire.failure});
+        fail(self, (pier__error){out->wire.failure});
     if (out->wire.bytes.size == 0 || out->stage == PIER__SHUT || out->is_cut)
         pier_bytebuf_clear(&out->wire);
     else if (pass_down(self, start_write))
@@ -260,14 +260,14 @@ void pier__outflow_serve(pier__layer *self)
     settle(self);
 }
 
-void pier__outflow_recall(pier__layer *self)
+void pier__layer_output_cancel(pier__layer *self)
 {
-    pier__outflow *out = &self->out;
+    pier__layer_output *out = &self->out;
     if (out->write && !pier__op_find(self->loop, out->write) && out->request->bytes > 0)
         return; /* its result is on the way */
     if (out->request->bytes > 0 && out->ends_write)
         set_owes_write(self, true);
     /* A send that comes back with no status and no bytes spares the writes ahead. */
     pier_status status = out->request->kind == PIER__SHUTDOWN ? PIER_CANCELLED : PIER_OK;
-    pier__layer_answer(self, &out->request, (pier__verdict){status});
+    pier__layer_answer(self, &out->request, (pier__error){status});
 }

@@ -18,13 +18,13 @@ void pier__layer_work_free(const pier_layer_work *work)
 
 static void perform(pier__task *task)
 {
-    const work_task *self = PIER__OWNER(task, work_task, base.task);
+    const work_task *self = PIER__CONTAINER_OF(task, work_task, base.task);
     self->work.run(self->work.data);
 }
 
 static void discard(pier__task *task)
 {
-    work_task *self = PIER__OWNER(task, work_task, base.task);
+    work_task *self = PIER__CONTAINER_OF(task, work_task, base.task);
     pier__layer_work_free(&self->work);
     free(self);
 }
@@ -54,5 +54,5 @@ pier_op pier__layer_work_start(pier_loop *loop, const pier_layer_work *work, pie
     *self = (work_task){.work = *work};
     op->data = self;
     pier__abandonable_submit(loop, op, PIER__HANDSHAKE_LANE, perform, discard);
-    return pier__op_hide(loop, op->id);
+    return pier__op_make_inner(loop, op->id);
 }

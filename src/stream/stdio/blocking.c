@@ -22,8 +22,8 @@ typedef struct direction {
     pier__task task;
     struct blocking *owner;
     pier__request *waiting; /* the stream's request, until it is answered */
-    bool is_recalled;       /* that request ends with the present call */
-    pier__ticker ticker;
+    bool is_cancelled;      /* that request ends with the present call */
+    pier__timer timer;
     unsigned interrupts; /* of the present call */
     bool abandoned;
     size_t start, end;  /* input: the bytes that no read has taken yet */
@@ -32,12 +32,12 @@ typedef struct direction {
 } direction;
 
 typedef struct blocking {
-    pier__carrier carrier;
+    pier__transport transport;
     pier_loop *loop;
     pier_pool *pool;
     const pier__backend_type *backend_type;
     const pier__native_calls *natives;
-    pier__wide_endpoint wide;
+    pier__large_endpoint large;
     direction input, output;
     pier__terminal terminal;
 
@@ -47,22 +47,22 @@ typedef struct blocking {
     char room[2][PIER__BUF_MAX];
 } blocking;
 
-static blocking *blocking_of(pier__carrier *carrier)
+static blocking *blocking_of(pier__transport *transport)
 {
-    return PIER__OWNER(carrier, blocking, carrier);
+    return PIER__CONTAINER_OF(transport, blocking, transport);
 }
 
 static void answer(direction *side, pier_status status, int32_t os_error)
 {
-    pier__request_fail(side->waiting, status, os_error);
-    pier__request_answer(side->owner->loop, side->waiting);
+    pier__request_set_status(side->waiting, status, os_error);
+    pier__request_complete(side->owner->loop, side->waiting);
     side->waiting = NULL;
-    side->is_recalled = false;
+    side->is_cancelled = false;
 }
 
 static void close_native(blocking *self)
 {
-    self->natives->close_blocking(&self->wide);
+    self->natives->close_blocking(&self->large);
 }
 
 static void leave(blocking *self)
@@ -75,12 +75,12 @@ static void leave(blocking *self)
 
 static void discard(pier__task *task)
 {
-    leave(PIER__OWNER(task, direction, task)->owner);
+    leave(PIER__CONTAINER_OF(task, direction, task)->owner);
 }
 
 static void perform(pier__task *task)
 {
-    PIER__OWNER(task, direction, task)->owner->backend_type->perform(NULL, task);
+    PIER__CONTAINER_OF(task, direction, task)->owner->backend_type->perform(NULL, task);
 }
 
 static void on_returned(pier__request *request);
@@ -88,7 +88,7 @@ static void on_returned(pier__request *request);
 static void call(direction *side, pier__request_kind kind, size_t size)
 {
     blocking *self = side->owner;
-    pier__task_init(&side->task, &self->wide.endpoint, on_returned);
+    pier__task_init(&side->task, &self->large.endpoint, on_returned);
     side->task.request.kind = (uint8_t)kind;
     side->task.request.data = side->bytes;
     side->task.request.size = (uint32_t)size;
@@ -102,7 +102,7 @@ static void call(direction *side, pier__request_kind kind, size_t size)
 
 static pier_status hand_over(direction *input, pier__request *request)
 {
-    size_t size = pier__at_most(input->end - input->start, request->size);
+    size_t size = pier__min_size(input->end - input->start, request->size);
     void *into = request->data;
     if (request->kind == PIER__RECEIVE) {
         request->data = pier_buf_new(input->owner->loop, size);
@@ -124,10 +124,10 @@ static void serve_read(direction *input)
     } else if (input->ending != PIER_OK) {
         answer(input, input->ending, input->task.request.os_error);
         input->ending = PIER_OK;
-    } else if (input->is_recalled) {
+    } else if (input->is_cancelled) {
         answer(input, PIER_CANCELLED, 0);
-    } else if (!input->task.request.out) {
-        call(input, PIER__BLOCKING_READ, pier__at_most(request->size, PIER__BUF_MAX));
+    } else if (!input->task.request.in_flight) {
+        call(input, PIER__BLOCKING_READ, pier__min_size(request->size, PIER__BUF_MAX));
     }
 }
 
@@ -136,7 +136,7 @@ static void serve_write(direction *output)
     const pier_bytes *pieces = output->waiting->source;
     size_t size = 0;
     for (uint32_t i = 0; i < output->waiting->size && size < PIER__BUF_MAX; i++) {
-        size_t share = pier__at_most(pieces[i].size, PIER__BUF_MAX - size);
+        size_t share = pier__min_size(pieces[i].size, PIER__BUF_MAX - size);
         memcpy(output->bytes + size, pieces[i].data, share);
         size += share;
     }
@@ -145,32 +145,32 @@ static void serve_write(direction *output)
 
 static pier_status run_close(pier__chore *chore)
 {
-    close_native(PIER__OWNER(chore, blocking, closing));
+    close_native(PIER__CONTAINER_OF(chore, blocking, closing));
     return PIER_OK;
 }
 
 static void on_closed(pier__request *request)
 {
-    blocking *self = PIER__OWNER(request, blocking, closing.task.request);
+    blocking *self = PIER__CONTAINER_OF(request, blocking, closing.task.request);
     if (request->status != PIER_OK)
         close_native(self); /* there is no thread for it */
-    pier__request_answer(self->loop, self->close);
+    pier__request_complete(self->loop, self->close);
     free(self);
 }
 
 static bool is_expected_back(const direction *side)
 {
-    return !side->abandoned && side->task.request.out;
+    return !side->abandoned && side->task.request.in_flight;
 }
 
 static void close_when_quiet(blocking *self)
 {
     if (is_expected_back(&self->input) || is_expected_back(&self->output))
         return;
-    pier__control_run(self->loop, &self->wide.endpoint, &(pier__control){.kind = PIER__DETACH});
+    pier__control_run(self->loop, &self->large.endpoint, &(pier__control){.kind = PIER__DETACH});
     pier_pool_free(self->pool);
     if (self->input.abandoned || self->output.abandoned) {
-        pier__request_answer(self->loop, self->close);
+        pier__request_complete(self->loop, self->close);
         leave(self);
     } else {
         pier__chore_submit(self->loop, &self->closing, run_close, on_closed);
@@ -179,9 +179,9 @@ static void close_when_quiet(blocking *self)
 
 static void on_returned(pier__request *request)
 {
-    direction *side = PIER__OWNER(request, direction, task.request);
+    direction *side = PIER__CONTAINER_OF(request, direction, task.request);
     blocking *self = side->owner;
-    pier__ticker_set(self->loop, &side->ticker, PIER_FOREVER);
+    pier__timer_set(self->loop, &side->timer, PIER_FOREVER);
     if (self->close) {
         close_when_quiet(self);
     } else if (side == &self->input) {
@@ -208,22 +208,22 @@ static void abandon_call(direction *side)
 static void interrupt_call(direction *side)
 {
     blocking *self = side->owner;
-    pier__task_recall(self->loop, &side->task);
+    pier__task_cancel(self->loop, &side->task);
     bool may_return = !side->task.pooled || !self->natives->interrupt ||
                       self->natives->interrupt(&side->task, self->close != NULL);
     bool waits = may_return && side->interrupts < MAX_INTERRUPTS;
     side->interrupts += waits;
-    pier__ticker_set(self->loop, &side->ticker,
-                     waits ? pier__from_now(self->loop, INTERRUPT_PAUSE) : PIER_FOREVER);
+    pier__timer_set(self->loop, &side->timer,
+                    waits ? pier__from_now(self->loop, INTERRUPT_PAUSE) : PIER_FOREVER);
     if (!waits && self->close)
         abandon_call(side);
     else if (!waits)
         answer(side, side == &self->input ? PIER_CANCELLED : PIER_ABORTED, 0);
 }
 
-static void on_still_out(pier__ticker *ticker)
+static void on_still_out(pier__timer *timer)
 {
-    direction *side = PIER__OWNER(ticker, direction, ticker);
+    direction *side = PIER__CONTAINER_OF(timer, direction, timer);
     interrupt_call(side);
     if (side->owner->close)
         close_when_quiet(side->owner);
@@ -233,18 +233,18 @@ static void begin_close(blocking *self, pier__request *request)
 {
     self->close = request;
     pier__terminal_release(&self->terminal);
-    if (self->input.task.request.out)
+    if (self->input.task.request.in_flight)
         interrupt_call(&self->input);
-    if (self->output.task.request.out)
+    if (self->output.task.request.in_flight)
         interrupt_call(&self->output);
     close_when_quiet(self);
 }
 
-static void submit(pier__carrier *carrier, pier__request *request)
+static void submit(pier__transport *transport, pier__request *request)
 {
-    blocking *self = blocking_of(carrier);
+    blocking *self = blocking_of(transport);
     if (request->kind == PIER__SHUTDOWN) {
-        pier__request_submit(self->loop, &self->wide.endpoint, request);
+        pier__request_submit(self->loop, &self->large.endpoint, request);
         return;
     }
     pier__request_begin(request);
@@ -259,41 +259,41 @@ static void submit(pier__carrier *carrier, pier__request *request)
     }
 }
 
-static void recall(pier__carrier *carrier, pier__request *request)
+static void cancel(pier__transport *transport, pier__request *request)
 {
-    blocking *self = blocking_of(carrier);
+    blocking *self = blocking_of(transport);
     direction *side = request == self->input.waiting ? &self->input : &self->output;
-    if (request != side->waiting || side->is_recalled)
+    if (request != side->waiting || side->is_cancelled)
         return;
-    side->is_recalled = true;
+    side->is_cancelled = true;
     interrupt_call(side);
 }
 
 pier_status pier__blocking_adopt(pier_stream *stream, pier__caller *caller, pier_native native,
-                                 pier__nature nature)
+                                 pier__handle_info info)
 {
     pier_loop *loop = stream->handle.loop;
     blocking *self = malloc(sizeof *self);
     if (!self)
         return PIER_NO_MEMORY;
     memset(self, 0, offsetof(blocking, room));
-    self->carrier = (pier__carrier){submit, recall};
+    self->transport = (pier__transport){submit, cancel};
     self->loop = loop;
     self->backend_type = loop->backend->type;
     self->natives = loop->system->natives;
     self->input.owner = self->output.owner = self;
     self->input.bytes = self->room[0];
     self->output.bytes = self->room[1];
-    self->input.ticker = self->output.ticker = pier__ticker_for(on_still_out);
-    self->terminal = (pier__terminal){loop, &self->wide};
+    self->input.timer = self->output.timer = pier__timer_for(on_still_out);
+    self->terminal = (pier__terminal){loop, &self->large};
     atomic_init(&self->users, 1);
 
     pier_status status = pier_pool_new(
         PIER_OPTS(pier_pool_opts, .lookup_threads = 2, .allocator = &loop->allocator), &self->pool);
     if (status == PIER_OK)
-        status = self->natives->adopt(caller, &self->wide.endpoint, native, nature);
+        status = self->natives->adopt(caller, &self->large.endpoint, native, info);
     if (status == PIER_OK) {
-        stream->carrier = &self->carrier;
+        stream->transport = &self->transport;
     } else {
         pier_pool_free(self->pool);
         free(self);
@@ -303,28 +303,28 @@ pier_status pier__blocking_adopt(pier_stream *stream, pier__caller *caller, pier
 
 const pier__endpoint *pier__blocking_endpoint(const pier_stream *stream)
 {
-    return &blocking_of(stream->carrier)->wide.endpoint;
+    return &blocking_of(stream->transport)->large.endpoint;
 }
 
 bool pier__blocking_is_terminal(const pier_stream *stream)
 {
-    if (stream->handle.sort != PIER__BLOCKING)
+    if (stream->handle.kind != PIER__KIND_BLOCKING)
         return false;
-    blocking *self = blocking_of(stream->carrier);
+    blocking *self = blocking_of(stream->transport);
     uint32_t unused;
-    return self->natives->terminals->size(&(pier__caller){0}, &self->wide, &unused, &unused) !=
+    return self->natives->terminals->size(&(pier__caller){0}, &self->large, &unused, &unused) !=
            PIER_NOT_A_TERMINAL;
 }
 
 void pier__blocking_release_terminal(pier_stream *stream)
 {
-    if (stream->handle.sort == PIER__BLOCKING)
-        pier__terminal_release(&blocking_of(stream->carrier)->terminal);
+    if (stream->handle.kind == PIER__KIND_BLOCKING)
+        pier__terminal_release(&blocking_of(stream->transport)->terminal);
 }
 
-void pier__blocking_close_copy(pier_stream *stream)
+void pier__blocking_close_after_fork(pier_stream *stream)
 {
-    close_native(blocking_of(stream->carrier));
+    close_native(blocking_of(stream->transport));
 }
 
 pier_status pier_terminal_size(pier_stream *stream, uint32_t *columns, uint32_t *rows)
@@ -336,12 +336,12 @@ pier_status pier_terminal_size(pier_stream *stream, uint32_t *columns, uint32_t 
         return PIER_FORKED;
     if (stream->handle.closing)
         return PIER_CLOSED;
-    if (stream->handle.sort != PIER__BLOCKING)
+    if (stream->handle.kind != PIER__KIND_BLOCKING)
         return PIER_NOT_A_TERMINAL;
-    blocking *self = blocking_of(stream->carrier);
+    blocking *self = blocking_of(stream->transport);
     pier__caller caller = {self->loop->backend};
-    return pier__call_ended(self->loop, &caller,
-                            self->natives->terminals->size(&caller, &self->wide, columns, rows));
+    return pier__save_os_error(
+        self->loop, &caller, self->natives->terminals->size(&caller, &self->large, columns, rows));
 }
 
 static pier_status check_terminal(pier_stream *stream)
@@ -358,6 +358,7 @@ bool pier_is_terminal(pier_stream *stream)
 pier_status pier_terminal_set_raw(pier_stream *stream, bool raw)
 {
     pier_status status = check_terminal(stream);
-    return status == PIER_OK ? pier__terminal_set_raw(&blocking_of(stream->carrier)->terminal, raw)
-                             : status;
+    return status == PIER_OK
+               ? pier__terminal_set_raw(&blocking_of(stream->transport)->terminal, raw)
+               : status;
 }

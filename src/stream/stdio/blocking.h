@@ -6,7 +6,7 @@
 
 /* Makes the carrier of a stream, and has it adopt `native`. */
 pier_status pier__blocking_adopt(pier_stream *stream, pier__caller *caller, pier_native native,
-                                 pier__nature nature);
+                                 pier__handle_info info);
 
 const pier__endpoint *pier__blocking_endpoint(const pier_stream *stream);
 
@@ -18,6 +18,6 @@ bool pier__blocking_is_terminal(const pier_stream *stream);
 void pier__blocking_release_terminal(pier_stream *stream);
 
 /* In the child of a fork(), closes the child's copies of the stream's descriptors. */
-void pier__blocking_close_copy(pier_stream *stream);
+void pier__blocking_close_after_fork(pier_stream *stream);
 
 #endif

@@ -29,14 +29,14 @@ static key key_of(const pier__terminal *terminal)
 static int compare(const void *wanted, const pier__link *node)
 {
     const key *one = wanted;
-    key other = key_of(PIER__CONST_OWNER(node, pier__terminal, link));
+    key other = key_of(PIER__CONST_CONTAINER_OF(node, pier__terminal, link));
     return one->id != other.id ? pier__compare_numbers(one->id, other.id)
                                : pier__compare_numbers(one->holder, other.holder);
 }
 
 static pier__terminal *holder_at(pier__link *link)
 {
-    return link ? PIER__OWNER(link, pier__terminal, link) : NULL;
+    return link ? PIER__CONTAINER_OF(link, pier__terminal, link) : NULL;
 }
 
 /* NULL if the terminal has none. */
@@ -151,7 +151,7 @@ pier_status pier__terminal_set_raw(pier__terminal *terminal, bool raw)
     pier_loop *loop = terminal->loop;
     pier__caller caller = {loop->backend};
     calls = loop->system->natives->terminals;
-    return pier__call_ended(loop, &caller, change_mode(&caller, terminal, raw));
+    return pier__save_os_error(loop, &caller, change_mode(&caller, terminal, raw));
 }
 
 void pier__terminal_release(pier__terminal *terminal)

@@ -7,7 +7,7 @@
 /* A stream's part in its terminal's mode. Zero it, and set the first two fields. */
 typedef struct pier__terminal {
     pier_loop *loop;
-    pier__wide_endpoint *stream;
+    pier__large_endpoint *stream;
     uint64_t id; /* 0 until it is first asked to change the mode */
 
     /* These are under the terminals' lock, since other threads change them too. */

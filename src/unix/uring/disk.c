@@ -37,8 +37,8 @@ static void answer(pier__uring *self, pier__request *transfer, int result)
     if (result > 0)
         transfer->bytes = (uint32_t)result;
     else
-        transfer->status = PIER__BLOCKS;
-    pier__requests_move(&self->epoll.readiness.answered, transfer);
+        transfer->status = PIER__WOULD_BLOCK;
+    pier__requests_move(&self->epoll.reactor.answered, transfer);
 }
 
 static void take_completions(pier__uring *self)
@@ -88,8 +88,8 @@ void pier__disk_advance(pier__uring *self)
     for (pier__request *transfer;
          has_failed(self) && (transfer = pier__request_of(pier__list_pop(&self->transfers)));) {
         if (!pier__ring_refuses(self, transfer))
-            pier__readiness_submit(&self->epoll.readiness.base,
-                                   (pier__endpoint *)pier__progress_of(transfer)->descriptor,
-                                   transfer);
+            pier__reactor_submit(&self->epoll.reactor.base,
+                                 (pier__endpoint *)pier__progress_of(transfer)->descriptor,
+                                 transfer);
     }
 }

@@ -23,7 +23,7 @@ enum {
 };
 
 /* A descriptor, with its `slot` spelled out. One that is armed is not `registered`. */
-typedef struct pier__feed {
+typedef struct pier__multishot {
     int fd;
     unsigned : 32 - PIER__SLOT_BITS;
     unsigned armed : 1, stopping : 1;
@@ -31,8 +31,8 @@ typedef struct pier__feed {
     unsigned first : 11;   /* the number of the chunk that is next to be read, from 1 */
     unsigned error : 7;    /* what follows the chunks */
     pier__request *waiter; /* in the place of `parked`: a receive or the close, or NULL */
-} feed;
-static_assert(sizeof(feed) == sizeof(pier__descriptor), "a feed is a descriptor");
+} multishot;
+static_assert(sizeof(multishot) == sizeof(pier__descriptor), "a feed is a descriptor");
 
 typedef struct chunk {
     uint16_t next, start, end;
@@ -44,12 +44,12 @@ typedef struct pier__chunks {
     chunk filled[1 + PIER__CHUNKS];
 } chunks;
 
-static feed *feed_of(pier__descriptor *descriptor)
+static multishot *multishot_of(pier__descriptor *descriptor)
 {
-    return (feed *)descriptor;
+    return (multishot *)descriptor;
 }
 
-static bool is_armed(const pier__uring *self, const feed *stream)
+static bool is_armed(const pier__uring *self, const multishot *stream)
 {
     return stream->armed && self->sockets.is_open;
 }
@@ -85,7 +85,7 @@ static int probe(struct io_uring *uring, bool *has_limit)
     return 0;
 }
 
-int pier__feeds_open(pier__uring *self)
+int pier__multishots_open(pier__uring *self)
 {
     bool has_limit = false;
     int error = probe(&self->disk.uring, &has_limit);
@@ -94,8 +94,8 @@ int pier__feeds_open(pier__uring *self)
               : mmap(NULL, sizeof *all, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (!all || all == MAP_FAILED)
         return error ? error : ENOMEM;
-    self->feeds.chunks = all;
-    self->feeds.is_offered = has_limit;
+    self->multishots.chunks = all;
+    self->multishots.is_offered = has_limit;
     for (unsigned number = 1; number <= PIER__CHUNKS; number++)
         offer(all, number);
     struct io_uring_buf_reg group = {.ring_addr = (uintptr_t)all->offered,
@@ -103,20 +103,20 @@ int pier__feeds_open(pier__uring *self)
     return -io_uring_register_buf_ring(&self->sockets.uring, &group, 0);
 }
 
-void pier__feeds_close(pier__feeds *feeds)
+void pier__multishots_close(pier__multishots *multishots)
 {
-    if (feeds->chunks)
-        munmap(feeds->chunks, sizeof *feeds->chunks);
+    if (multishots->chunks)
+        munmap(multishots->chunks, sizeof *multishots->chunks);
 }
 
 /* Chunks. */
 
-static void set_first(feed *stream, unsigned number)
+static void set_first(multishot *stream, unsigned number)
 {
     stream->first = number & (2U * PIER__CHUNKS - 1);
 }
 
-static void append(chunks *all, feed *stream, unsigned number, uint16_t size)
+static void append(chunks *all, multishot *stream, unsigned number, uint16_t size)
 {
     all->filled[number] = (chunk){.end = size};
     if (!stream->first) {
@@ -129,7 +129,7 @@ static void append(chunks *all, feed *stream, unsigned number, uint16_t size)
     last->next = (uint16_t)number;
 }
 
-static size_t size_of_input(const chunks *all, const feed *stream)
+static size_t size_of_input(const chunks *all, const multishot *stream)
 {
     size_t size = 0;
     for (unsigned number = stream->first; number; number = all->filled[number].next)
@@ -138,12 +138,12 @@ static size_t size_of_input(const chunks *all, const feed *stream)
 }
 
 /* With `into` NULL, it drops the bytes. */
-static void take_input(chunks *all, feed *stream, char *into, size_t size)
+static void take_input(chunks *all, multishot *stream, char *into, size_t size)
 {
     for (size_t done = 0, share; done < size; done += share) {
         unsigned number = stream->first;
         chunk *first = &all->filled[number];
-        share = pier__at_most(size - done, (size_t)(first->end - first->start));
+        share = pier__min_size(size - done, (size_t)(first->end - first->start));
         if (into)
             memcpy(into + done, all->data[number - 1] + first->start, share);
         first->start = (uint16_t)(first->start + share);
@@ -154,38 +154,38 @@ static void take_input(chunks *all, feed *stream, char *into, size_t size)
     }
 }
 
-static void drop_input(chunks *all, feed *stream)
+static void drop_input(chunks *all, multishot *stream)
 {
     take_input(all, stream, NULL, size_of_input(all, stream));
 }
 
-static void serve(pier__uring *self, feed *stream, pier__request *request)
+static void serve(pier__uring *self, multishot *stream, pier__request *request)
 {
-    size_t size = pier__at_most(size_of_input(self->feeds.chunks, stream), request->size);
+    size_t size = pier__min_size(size_of_input(self->multishots.chunks, stream), request->size);
     char *into = request->data;
     if (request->kind == PIER__RECEIVE) {
-        request->data = pier__buf_new(self->epoll.readiness.base.buffers, size);
+        request->data = pier__buf_new(self->epoll.reactor.base.buffers, size);
         into = pier_buf_data(request->data);
     }
     if (!into) {
         request->status = PIER_NO_MEMORY;
         return;
     }
-    take_input(self->feeds.chunks, stream, into, size);
+    take_input(self->multishots.chunks, stream, into, size);
     request->bytes = (uint32_t)size;
 }
 
 /* Arming and stopping. */
 
-static void lapse(pier__uring *self, feed *stream)
+static void lapse(pier__uring *self, multishot *stream)
 {
-    if (is_armed(self, stream) && self->feeds.lapsed_count == PIER__MAX_LAPSED)
+    if (is_armed(self, stream) && self->multishots.lapsed_count == PIER__MAX_LAPSED)
         pier__ring_exchange(self, false);
     if (is_armed(self, stream))
-        self->feeds.lapsed[self->feeds.lapsed_count++] = stream;
+        self->multishots.lapsed[self->multishots.lapsed_count++] = stream;
 }
 
-static void cancel_multishot(pier__uring *self, feed *stream)
+static void cancel_multishot(pier__uring *self, multishot *stream)
 {
     struct io_uring_sqe *entry = pier__ring_entry(self);
     io_uring_prep_cancel64(entry, (uintptr_t)stream | PIER__TAG_INPUT, 0);
@@ -195,88 +195,90 @@ static void cancel_multishot(pier__uring *self, feed *stream)
 }
 
 /* It was between two of its runs. */
-void pier__feed_on_missed_stop(pier__uring *self, feed *stream)
+void pier__multishot_on_missed_stop(pier__uring *self, multishot *stream)
 {
     if (stream->armed)
         cancel_multishot(self, stream);
 }
 
-bool pier__feeds_prepare(pier__uring *self)
+bool pier__multishots_prepare(pier__uring *self)
 {
-    pier__feeds *feeds = &self->feeds;
-    for (; feeds->lapsed_count > 0; feeds->lapsed_count--) {
-        feed *stream = feeds->lapsed[feeds->lapsed_count - 1];
+    pier__multishots *multishots = &self->multishots;
+    for (; multishots->lapsed_count > 0; multishots->lapsed_count--) {
+        multishot *stream = multishots->lapsed[multishots->lapsed_count - 1];
         if (!stream->stopping && (!stream->waiter || stream->waiter->kind == PIER__CLOSE))
             cancel_multishot(self, stream);
     }
-    while (!pier__list_empty(&feeds->unarmed) && io_uring_sq_space_left(&self->sockets.uring) > 0) {
-        pier__request *receive = pier__request_of(feeds->unarmed.first);
-        feed *stream = feed_of(pier__progress_of(receive)->descriptor);
+    while (!pier__list_empty(&multishots->unarmed) &&
+           io_uring_sq_space_left(&self->sockets.uring) > 0) {
+        pier__request *receive = pier__request_of(multishots->unarmed.first);
+        multishot *stream = multishot_of(pier__progress_of(receive)->descriptor);
         struct io_uring_sqe *entry = pier__ring_entry(self);
         prepare_multishot(entry, stream->fd);
         pier__ring_tag(entry, PIER__TAG_INPUT, stream);
         stream->armed = true;
-        feeds->armed_count++;
-        pier__requests_move(&feeds->listening, receive);
+        multishots->armed_count++;
+        pier__requests_move(&multishots->listening, receive);
     }
-    return pier__list_empty(&feeds->unarmed);
+    return pier__list_empty(&multishots->unarmed);
 }
 
-static void wake_waiter(pier__uring *self, feed *stream)
+static void wake_waiter(pier__uring *self, multishot *stream)
 {
-    pier__readiness *readiness = &self->epoll.readiness;
+    pier__reactor *reactor = &self->epoll.reactor;
     pier__request *request = stream->waiter;
     assert(request);
     stream->waiter = NULL;
     if (request->kind != PIER__CLOSE) {
-        pier__requests_move(pier__run_list(readiness, request), request);
+        pier__requests_move(pier__run_list(reactor, request), request);
         return;
     }
-    pier__list_remove(&self->feeds.listening, &pier__progress_of(request)->link);
-    drop_input(self->feeds.chunks, stream);
-    pier__readiness_submit(&readiness->base, (pier__endpoint *)stream, request);
+    pier__list_remove(&self->multishots.listening, &pier__progress_of(request)->link);
+    drop_input(self->multishots.chunks, stream);
+    pier__reactor_submit(&reactor->base, (pier__endpoint *)stream, request);
 }
 
 /* When there is no chunk, or the input has ended, a plain call finds out what there is. */
-void pier__feed_on_input(pier__uring *self, feed *stream, int result, uint32_t flags)
+void pier__multishot_on_input(pier__uring *self, multishot *stream, int result, uint32_t flags)
 {
     unsigned number = flags & IORING_CQE_F_BUFFER ? flags >> IORING_CQE_BUFFER_SHIFT : 0;
     if (result > 0)
-        append(self->feeds.chunks, stream, number, (uint16_t)result);
+        append(self->multishots.chunks, stream, number, (uint16_t)result);
     else if (number)
-        offer(self->feeds.chunks, number);
+        offer(self->multishots.chunks, number);
     if (result < 0 && result != -ENOBUFS && result != -ECANCELED)
         stream->error = (-result <= MAX_KEPT_ERROR ? (unsigned)-result : EIO) & MAX_KEPT_ERROR;
     if (result == -ENOBUFS) /* which it says even with no input, and would say again at once */
         stream->bulk = BULK_SPELL;
     if (!(flags & IORING_CQE_F_MORE)) {
         stream->armed = stream->stopping = false;
-        self->feeds.armed_count--;
+        self->multishots.armed_count--;
     }
     ((pier__descriptor *)stream)->drained = false;
     if (stream->waiter && (stream->waiter->kind != PIER__CLOSE || !stream->armed))
         wake_waiter(self, stream);
 }
 
-void pier__feeds_on_retired(pier__uring *self)
+void pier__multishots_on_retired(pier__uring *self)
 {
-    pier__feeds *feeds = &self->feeds;
-    feeds->armed_count = feeds->lapsed_count = 0;
-    for (pier__link *link; (link = feeds->listening.first) || (link = feeds->unarmed.first);)
-        wake_waiter(self, feed_of(pier__progress_of(pier__request_of(link))->descriptor));
+    pier__multishots *multishots = &self->multishots;
+    multishots->armed_count = multishots->lapsed_count = 0;
+    for (pier__link *link;
+         (link = multishots->listening.first) || (link = multishots->unarmed.first);)
+        wake_waiter(self, multishot_of(pier__progress_of(pier__request_of(link))->descriptor));
 }
 
-static void stop(pier__uring *self, feed *stream)
+static void stop(pier__uring *self, multishot *stream)
 {
     lapse(self, stream);
     while (is_armed(self, stream))
         pier__ring_exchange(self, false);
 }
 
-void pier__feed_end(pier__uring *self, pier__descriptor *descriptor)
+void pier__multishot_end(pier__uring *self, pier__descriptor *descriptor)
 {
-    stop(self, feed_of(descriptor));
-    drop_input(self->feeds.chunks, feed_of(descriptor));
+    stop(self, multishot_of(descriptor));
+    drop_input(self->multishots.chunks, multishot_of(descriptor));
 }
 
 /* Requests. */
@@ -287,24 +289,24 @@ static bool is_tcp_input(const pier__descriptor *descriptor, const pier__request
            !descriptor->is_local && !descriptor->is_pipe;
 }
 
-void pier__feed_stop_waiting(pier__uring *self, pier__request *request)
+void pier__multishot_stop_waiting(pier__uring *self, pier__request *request)
 {
     pier__descriptor *descriptor = pier__progress_of(request)->descriptor;
     if (!is_tcp_input(descriptor, request))
         return;
     if (!descriptor->registered)
-        feed_of(descriptor)->waiter = NULL;
-    lapse(self, feed_of(descriptor));
+        multishot_of(descriptor)->waiter = NULL;
+    lapse(self, multishot_of(descriptor));
 }
 
-bool pier__feed_attempt(pier__readiness *readiness, pier__descriptor *descriptor,
-                        pier__request *request)
+bool pier__multishot_attempt(pier__reactor *reactor, pier__descriptor *descriptor,
+                             pier__request *request)
 {
-    pier__uring *self = (pier__uring *)readiness;
-    feed *stream = feed_of(descriptor);
+    pier__uring *self = (pier__uring *)reactor;
+    multishot *stream = multishot_of(descriptor);
     if (!is_tcp_input(descriptor, request))
-        return pier__readiness_attempt(readiness, descriptor, request);
-    pier__feed_stop_waiting(self, request);
+        return pier__reactor_attempt(reactor, descriptor, request);
+    pier__multishot_stop_waiting(self, request);
 
     if (stream->first) {
         serve(self, stream, request);
@@ -312,7 +314,7 @@ bool pier__feed_attempt(pier__readiness *readiness, pier__descriptor *descriptor
     } else if (stream->error) {
         pier__fail(request, stream->error);
         stream->error = 0;
-    } else if (!pier__readiness_attempt(readiness, descriptor, request)) {
+    } else if (!pier__reactor_attempt(reactor, descriptor, request)) {
         return false;
     }
     if (request->bytes > LARGEST_SMALL_INPUT)
@@ -325,11 +327,11 @@ bool pier__feed_attempt(pier__readiness *readiness, pier__descriptor *descriptor
 static bool suits_feeding(pier__descriptor *descriptor, const pier__request *request)
 {
     return is_tcp_input(descriptor, request) && request->size >= SMALLEST_FED_RECEIVE &&
-           feed_of(descriptor)->bulk == 0 && pier__list_empty(&descriptor->parked);
+           multishot_of(descriptor)->bulk == 0 && pier__list_empty(&descriptor->parked);
 }
 
 /* Before a request on a stream that is being fed is parked. It may be the receive itself. */
-static void hand_to_epoll(pier__uring *self, feed *stream)
+static void hand_to_epoll(pier__uring *self, multishot *stream)
 {
     if (stream->waiter)
         wake_waiter(self, stream);
@@ -337,17 +339,19 @@ static void hand_to_epoll(pier__uring *self, feed *stream)
     stop(self, stream);
 }
 
-bool pier__feed_hold(pier__readiness *readiness, pier__descriptor *descriptor,
-                     pier__request *request)
+bool pier__multishot_hold(pier__reactor *reactor, pier__descriptor *descriptor,
+                          pier__request *request)
 {
-    pier__uring *self = (pier__uring *)readiness;
-    feed *stream = feed_of(descriptor);
+    pier__uring *self = (pier__uring *)reactor;
+    multishot *stream = multishot_of(descriptor);
     if (suits_feeding(descriptor, request) && pier__ring_refuses(self, request))
         return true;
-    if (suits_feeding(descriptor, request) && self->feeds.is_offered && self->sockets.is_open) {
-        pier__readiness_detach(readiness, descriptor);
+    if (suits_feeding(descriptor, request) && self->multishots.is_offered &&
+        self->sockets.is_open) {
+        pier__reactor_detach(reactor, descriptor);
         stream->waiter = request;
-        pier__requests_put(stream->armed ? &self->feeds.listening : &self->feeds.unarmed, request);
+        pier__requests_put(stream->armed ? &self->multishots.listening : &self->multishots.unarmed,
+                           request);
         return true;
     }
     if (descriptor->registered || (!stream->waiter && !is_armed(self, stream)))
@@ -355,20 +359,21 @@ bool pier__feed_hold(pier__readiness *readiness, pier__descriptor *descriptor,
     hand_to_epoll(self, stream);
     if (!is_tcp_input(descriptor, request))
         return false;
-    pier__requests_put(pier__run_list(readiness, request),
+    pier__requests_put(pier__run_list(reactor, request),
                        request); /* stopping may have brought input */
     return true;
 }
 
-bool pier__feed_hold_close(pier__uring *self, pier__descriptor *descriptor, pier__request *close)
+bool pier__multishot_hold_close(pier__uring *self, pier__descriptor *descriptor,
+                                pier__request *close)
 {
-    feed *stream = feed_of(descriptor);
+    multishot *stream = multishot_of(descriptor);
     lapse(self, stream);
     if (!is_armed(self, stream)) {
-        drop_input(self->feeds.chunks, stream);
+        drop_input(self->multishots.chunks, stream);
         return false;
     }
     stream->waiter = close;
-    pier__requests_put(&self->feeds.listening, close);
+    pier__requests_put(&self->multishots.listening, close);
     return true;
 }

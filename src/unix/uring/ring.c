@@ -40,7 +40,7 @@ void pier__ring_close(pier__ring *ring)
 /* Other failures, such as the loop's having moved to another thread, cost only speed. */
 bool pier__ring_works(pier__uring *self, const pier__ring *ring, int result)
 {
-    pier__backend *backend = &self->epoll.readiness.base;
+    pier__backend *backend = &self->epoll.reactor.base;
     bool is_forbidden = result == -EPERM || result == -EACCES || result == -ENOSYS;
     if (is_forbidden && backend->may_fall_back)
         backend->name = pier__epoll_type.name;
@@ -54,7 +54,7 @@ bool pier__ring_refuses(pier__uring *self, pier__request *request)
     if (!self->refusal)
         return false;
     pier__fail(request, self->refusal);
-    pier__requests_put(&self->epoll.readiness.answered, request);
+    pier__requests_put(&self->epoll.reactor.answered, request);
     return true;
 }
 
@@ -62,7 +62,7 @@ void pier__ring_retire(pier__uring *self)
 {
     pier__ring_close(&self->sockets);
     self->polls_epoll = false;
-    pier__feeds_on_retired(self);
+    pier__multishots_on_retired(self);
 }
 
 /* Returns false if the ring cannot wait for epoll, since asking it again would spin. */
@@ -72,13 +72,13 @@ static bool dispatch(pier__uring *self, const struct io_uring_cqe *done)
     void *subject = (void *)(uintptr_t)(done->user_data & ~(uint64_t)PIER__TAG_MASK);
     switch (done->user_data & PIER__TAG_MASK) {
     case PIER__TAG_INPUT:
-        pier__feed_on_input(self, subject, done->res, done->flags);
+        pier__multishot_on_input(self, subject, done->res, done->flags);
         break;
     case PIER__TAG_SEND:
         pier__send_on_done(self, subject, done->res);
         break;
     case PIER__TAG_STOP:
-        pier__feed_on_missed_stop(self, subject);
+        pier__multishot_on_missed_stop(self, subject);
         break;
     default:
         self->polls_epoll = false;
@@ -124,7 +124,7 @@ static int submit_and_sleep(struct io_uring *uring)
 void pier__ring_exchange(pier__uring *self, bool sleeps)
 {
     const struct io_uring *uring = &self->sockets.uring;
-    bool is_prepared = pier__feeds_prepare(self);
+    bool is_prepared = pier__multishots_prepare(self);
     enter(self, sleeps && is_prepared ? submit_and_sleep : io_uring_submit_and_get_events);
     while (self->sockets.is_open &&
            (io_uring_sq_ready(uring) > 0 || io_uring_cq_has_overflow(uring)))

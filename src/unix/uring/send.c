@@ -21,7 +21,7 @@ void pier__send_on_done(pier__uring *self, pier__request *send, int result)
 {
     errno = -result;
     if (pier__stream_note_sent(pier__progress_of(send)->descriptor, send, result))
-        pier__requests_move(&self->epoll.readiness.answered, send);
+        pier__requests_move(&self->epoll.reactor.answered, send);
 }
 
 /* Returns the send after the last that fitted, or NULL. */
@@ -50,7 +50,7 @@ void pier__sends_flush(pier__uring *self)
     /* A lone send is cheaper by a plain call. */
     for (pier__request *send; (send = pier__request_of(pier__list_pop(&self->sends)));) {
         if (!pier__ring_refuses(self, send))
-            pier__readiness_submit(&self->epoll.readiness.base,
-                                   (pier__endpoint *)pier__progress_of(send)->descriptor, send);
+            pier__reactor_submit(&self->epoll.reactor.base,
+                                 (pier__endpoint *)pier__progress_of(send)->descriptor, send);
     }
 }

@@ -13,7 +13,7 @@ static bool goes_to_ring(pier__uring *self, pier__descriptor *descriptor, pier__
     case PIER__SEND:
         return pier__sends_add(self, descriptor, request);
     case PIER__CLOSE:
-        return pier__feed_hold_close(self, descriptor, request);
+        return pier__multishot_hold_close(self, descriptor, request);
     case PIER__FILE_READ:
     case PIER__FILE_WRITE:
         return pier__disk_add(self, request);
@@ -27,24 +27,24 @@ static void submit(pier__backend *backend, pier__endpoint *endpoint, pier__reque
     pier__descriptor *descriptor = pier__descriptor_of(endpoint);
     pier__progress_of(request)->descriptor = descriptor;
     if (!goes_to_ring((pier__uring *)backend, descriptor, request))
-        pier__readiness_submit(backend, endpoint, request);
+        pier__reactor_submit(backend, endpoint, request);
 }
 
 /* What the disk has begun is waited for, as it is on the pool; and a close cannot be hurried. */
 static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
 {
     pier__uring *self = (pier__uring *)backend;
-    if (request->withdrawn)
-        pier__feed_stop_waiting(self, request);
+    if (request->is_input_unwanted)
+        pier__multishot_stop_waiting(self, request);
     if (pier__progress_of(request)->list != &self->transferring && request->kind != PIER__CLOSE)
-        pier__readiness_cancel(backend, endpoint, request);
+        pier__reactor_cancel(backend, endpoint, request);
 }
 
 static pier_status control(pier__backend *backend, pier__endpoint *endpoint, pier__control *call)
 {
     if (call->kind == PIER__DETACH || call->kind == PIER__DISCARD)
-        pier__feed_end((pier__uring *)backend, pier__descriptor_of(endpoint));
-    return pier__readiness_control(backend, endpoint, call);
+        pier__multishot_end((pier__uring *)backend, pier__descriptor_of(endpoint));
+    return pier__reactor_control(backend, endpoint, call);
 }
 
 static void flush(pier__backend *backend)
@@ -66,7 +66,7 @@ static void wait_for_events(pier__backend *backend, pier_time until)
 {
     pier__uring *self = (pier__uring *)backend;
     bool sleeps = pier__epoll_may_sleep(&self->epoll, until);
-    if (self->feeds.armed_count == 0 && pier__list_empty(&self->feeds.unarmed)) {
+    if (self->multishots.armed_count == 0 && pier__list_empty(&self->multishots.unarmed)) {
         pier__epoll_collect(&self->epoll, sleeps);
     } else {
         if (!self->polls_epoll)
@@ -79,10 +79,10 @@ static void wait_for_events(pier__backend *backend, pier_time until)
 }
 
 /* Another event loop could not wait for input that is read only inside this one. */
-static pier_status expose(pier__backend *backend, pier_native *waitable)
+static pier_status get_waitable(pier__backend *backend, pier_native *waitable)
 {
     pier__ring_retire((pier__uring *)backend);
-    return pier__epoll_type.expose(backend, waitable);
+    return pier__epoll_type.get_waitable(backend, waitable);
 }
 
 static void park(pier__backend *backend, pier_time until)
@@ -96,7 +96,7 @@ static void destroy(pier__backend *backend)
     pier__uring *self = (pier__uring *)backend;
     pier__ring_close(&self->sockets);
     pier__ring_close(&self->disk);
-    pier__feeds_close(&self->feeds);
+    pier__multishots_close(&self->multishots);
     pier__epoll_type.destroy(backend);
 }
 
@@ -113,14 +113,14 @@ static pier_status create(pier__backend *backend)
     pier_status status = pier__epoll_type.create(backend);
     if (status != PIER_OK)
         return status;
-    self->epoll.readiness.attempt = pier__feed_attempt;
-    self->epoll.readiness.hold = pier__feed_hold;
+    self->epoll.reactor.attempt = pier__multishot_attempt;
+    self->epoll.reactor.hold = pier__multishot_hold;
 
     int error = pier__disk_open(self);
     if (!error)
         error = pier__ring_open_for_sockets(self);
     if (!error)
-        error = pier__feeds_open(self);
+        error = pier__multishots_open(self);
     if (!error)
         return PIER_OK;
     destroy(backend);
@@ -135,16 +135,16 @@ const pier__backend_type pier__uring_type = {
     .create = create,
     .destroy = destroy,
     .after_fork = after_fork,
-    .now = pier__readiness_now,
+    .now = pier__reactor_now,
     .control = control,
     .submit = submit,
     .flush = flush,
     .cancel = cancel,
     .wait = wait_for_events,
-    .reap = pier__readiness_reap,
-    .reap_early = pier__readiness_reap_early,
-    .expose = expose,
+    .reap = pier__reactor_reap,
+    .reap_early = pier__reactor_reap_early,
+    .get_waitable = get_waitable,
     .park = park,
     .wake = pier__epoll_wake,
-    .perform = pier__readiness_perform,
+    .perform = pier__reactor_perform,
 };

@@ -1,6 +1,6 @@
 /* The io_uring back end. It is epoll's, with rings for what they do faster:
  *
- *   uring_feed.c   small TCP input, by multishot receives into provided buffers
+ *   uring_multishot.c   small TCP input, by multishot receives into provided buffers
  *   uring_send.c   a turn's small sends, in one call
  *   uring_disk.c   direct file I/O, with no thread
  *
@@ -36,15 +36,16 @@ typedef struct pier__ring {
     bool is_open;
 } pier__ring;
 
-typedef struct pier__feeds {
+typedef struct pier__multishots {
     bool is_offered; /* the kernel can bound a multishot receive */
     struct pier__chunks *chunks;
     pier__list unarmed;   /* receives that wait for a multishot to be started */
     pier__list listening; /* requests that wait for one to have news */
     size_t armed_count;
-    struct pier__feed *lapsed[PIER__MAX_LAPSED]; /* armed, and perhaps with no receive any more */
+    struct pier__multishot
+        *lapsed[PIER__MAX_LAPSED]; /* armed, and perhaps with no receive any more */
     size_t lapsed_count;
-} pier__feeds;
+} pier__multishots;
 
 typedef struct pier__uring {
     pier__epoll epoll;
@@ -54,7 +55,7 @@ typedef struct pier__uring {
     pier__ring sockets;
     bool has_owner;   /* the one thread that may enter that ring */
     bool polls_epoll; /* until that has events */
-    pier__feeds feeds;
+    pier__multishots multishots;
     pier__list sends;
 
     pier__ring disk;
@@ -96,33 +97,35 @@ static inline void pier__ring_tag(struct io_uring_sqe *entry, pier__tag tag, voi
     io_uring_sqe_set_data64(entry, (uintptr_t)subject | tag);
 }
 
-/* uring_feed.c */
+/* uring_multishot.c */
 
 /* Returns 0, or an errno value. */
-int pier__feeds_open(pier__uring *self);
-void pier__feeds_close(pier__feeds *feeds);
+int pier__multishots_open(pier__uring *self);
+void pier__multishots_close(pier__multishots *multishots);
 
 /* The `attempt` and the `hold` of a pier__readiness. */
-bool pier__feed_attempt(pier__readiness *readiness, pier__descriptor *descriptor,
-                        pier__request *request);
-bool pier__feed_hold(pier__readiness *readiness, pier__descriptor *descriptor,
-                     pier__request *request);
+bool pier__multishot_attempt(pier__reactor *reactor, pier__descriptor *descriptor,
+                             pier__request *request);
+bool pier__multishot_hold(pier__reactor *reactor, pier__descriptor *descriptor,
+                          pier__request *request);
 
 /* For a request that leaves without an attempt. Any input that has come stays for the next. */
-void pier__feed_stop_waiting(pier__uring *self, pier__request *request);
+void pier__multishot_stop_waiting(pier__uring *self, pier__request *request);
 
 /* Takes a close over, and returns true, if the kernel still has the socket. */
-bool pier__feed_hold_close(pier__uring *self, pier__descriptor *descriptor, pier__request *close);
+bool pier__multishot_hold_close(pier__uring *self, pier__descriptor *descriptor,
+                                pier__request *close);
 
 /* Has the kernel let go of a descriptor with no request, and drops its input. */
-void pier__feed_end(pier__uring *self, pier__descriptor *descriptor);
+void pier__multishot_end(pier__uring *self, pier__descriptor *descriptor);
 
 /* Makes the entries that must come before any input is read. False if some did not fit. */
-bool pier__feeds_prepare(pier__uring *self);
+bool pier__multishots_prepare(pier__uring *self);
 
-void pier__feed_on_input(pier__uring *self, struct pier__feed *stream, int result, uint32_t flags);
-void pier__feed_on_missed_stop(pier__uring *self, struct pier__feed *stream);
-void pier__feeds_on_retired(pier__uring *self);
+void pier__multishot_on_input(pier__uring *self, struct pier__multishot *stream, int result,
+                              uint32_t flags);
+void pier__multishot_on_missed_stop(pier__uring *self, struct pier__multishot *stream);
+void pier__multishots_on_retired(pier__uring *self);
 
 /* uring_send.c */
 
