@@ -225,43 +225,48 @@ typedef struct pier__attributes {
  * cannot be set, and is this one. */
 enum { PIER__KEEP_ALIVE_PROBES = 10, PIER__KEEP_ALIVE_INTERVAL = 1 };
 
-/* What is done to a socket at once, on the loop's thread. */
+/* What is done to a socket at once, on the loop's thread. Each comment names the fields of
+ * pier__control that the kind uses. */
 typedef enum pier__control_kind {
     PIER__OPEN_TCP,            /* for the family of `addr` */
-    PIER__OPEN_UDP,            /* likewise; `value` says whether it shares its port */
-    PIER__OPEN_READINESS_WAIT, /* what PIER__WAIT_READY needs to wait for `native`, on a wide
-                                  endpoint */
-    PIER__SET_IPV6_ONLY,       /* to `value` */
+    PIER__OPEN_UDP,            /* for the family of `addr`, with `shares_port` */
+    PIER__OPEN_READINESS_WAIT, /* prepares a large endpoint for PIER__WAIT_READY on `native` */
+    PIER__SET_IPV6_ONLY,       /* to `is_ipv6_only` */
     PIER__BIND,                /* to `addr` */
-    PIER__LISTEN,              /* on `addr`, with a backlog of `value` */
-    PIER__SHARE_LISTENER,      /* opens it as another loop's reference to `listener` */
-    PIER__SET_PEER,            /* of a UDP socket, to `addr`; `value` is its own port */
-    PIER__SET_OPTION,          /* the pier_tcp_option `option` to `value` */
-    PIER__GET_OPTION,          /* the same into `value` */
-    PIER__RESET_OPTIONS,       /* undoes those that hold bytes back or change what a close does */
-    PIER__SET_UDP_OPTION,      /* the pier_udp_option `option` to `value`; `addr` has the family */
-    PIER__GET_UDP_OPTION,      /* the same into `value` */
-    PIER__JOIN,           /* the group `addr` on `via`, for `source`; if `value` is 0, leave it */
-    PIER__MULTICAST_VIA,  /* `via`; `addr` has the family */
-    PIER__GET_LOCAL,      /* into `addr` */
-    PIER__GET_PEER,       /* into `addr` */
-    PIER__GET_UNSENT,     /* into `value`: bytes that the peer has not acknowledged, if known */
-    PIER__TAKE_FAILURE,   /* fails with an error of the connection that no request has had yet */
-    PIER__RESET_ON_CLOSE, /* no arguments */
-    PIER__DETACH,         /* forgets any endpoint that has no request out, and leaves it open */
-    PIER__DISCARD,        /* closes a socket or a pipe that has no request out */
+    PIER__LISTEN,              /* on `addr`, with `backlog` */
+    PIER__SHARE_LISTENER,      /* opens the endpoint as another loop's reference to `listener` */
+    PIER__SET_PEER,            /* connects a UDP socket to `addr`, and keeps its `local_port` */
+    PIER__SET_OPTION,          /* sets the pier_tcp_option `option` to `value` */
+    PIER__GET_OPTION,          /* reads that option into `value` */
+    PIER__RESET_OPTIONS,  /* clears the options that delay output or change what a close does */
+    PIER__SET_UDP_OPTION, /* sets the pier_udp_option `option` to `value`; `addr` has the family */
+    PIER__GET_UDP_OPTION, /* reads that option into `value` */
+    PIER__JOIN_GROUP,     /* joins the multicast group `addr` on `via`, for `source` */
+    PIER__LEAVE_GROUP,    /* leaves it, with the same fields */
+    PIER__MULTICAST_VIA,  /* sends multicast through `via`; `addr` has the family */
+    PIER__GET_LOCAL,      /* reads the socket's address into `addr` */
+    PIER__GET_PEER,       /* reads the peer's address into `addr` */
+    PIER__GET_UNSENT,     /* reads `unsent`, or fails if the system does not report it */
+    PIER__TAKE_FAILURE,   /* fails with a connection error that no request has reported yet */
+    PIER__RESET_ON_CLOSE, /* makes the close reset the connection */
+    PIER__DETACH,  /* forgets an endpoint that has no request in flight, and leaves it open */
+    PIER__DISCARD, /* closes a socket or a pipe that has no request in flight */
 } pier__control_kind;
 
 typedef struct pier__control {
     pier__control_kind kind;
     uint32_t option;
-    int32_t value;
+    int32_t value; /* of `option` */
     pier_addr addr;
+    bool shares_port, is_ipv6_only;
+    uint16_t local_port;
+    int32_t backlog;
     const pier_interface *via; /* may be NULL */
     const pier_addr *source;   /* may be NULL */
     pier__endpoint *listener;
     pier_native native;
-    int32_t os_error; /* the answer, after a failure */
+    int32_t unsent;   /* a result: the bytes that the peer has not acknowledged */
+    int32_t os_error; /* a result, after a failure */
 } pier__control;
 
 /* The start of each back end's own state. */

@@ -44,18 +44,18 @@ pier_status pier__fs_link_destination(pier__caller *caller, const char *path, co
                                       char **destination)
 {
     const pier__fs_calls *fs = pier__fs(caller);
-    char *parent = pier__path_parent(fs, path);
+    char *parent = pier__path_parent(&fs->syntax, path);
     char *real = NULL;
     pier_status status = parent ? fs->real_path(caller, parent, &real) : PIER_NO_MEMORY;
     free(parent);
     *destination = NULL;
     if (status != PIER_OK)
         return status;
-    size_t root = fs->root_length(text);
+    size_t root = fs->syntax.root_length(text);
     if (root == 1) /* the root of the link's own drive */
-        real[fs->root_length(real)] = '\0';
-    *destination =
-        root > 1 ? pier__path_join(fs, "", text) : pier__path_join(fs, real, text + root);
+        real[fs->syntax.root_length(real)] = '\0';
+    *destination = root > 1 ? pier__path_join(&fs->syntax, "", text)
+                            : pier__path_join(&fs->syntax, real, text + root);
     free(real);
     return *destination ? PIER_OK : PIER_NO_MEMORY;
 }

@@ -6,6 +6,7 @@
 
 #include "backend/backend.h"
 #include "base/addr.h"
+#include "base/path.h"
 
 #include <pier/dir.h>
 #include <pier/fs.h>
@@ -50,14 +51,11 @@ typedef struct pier__extent {
     uint64_t start, end;
 } pier__extent;
 
-/* All of these block but the first five. */
+/* All of these functions block, except `temp_root`. */
 typedef struct pier__fs_calls {
-    const char *separators; /* the usual one first */
-    bool folds_dots;        /* ".." removes the name before it, even if that is a link */
-    /* How much of a path is a root, a drive or a share: 0 if it is relative. */
-    size_t (*root_length)(const char *path);
+    pier__path_syntax syntax;
+    bool folds_dots; /* ".." removes the name before it, even if that is a link */
     pier_status (*temp_root)(pier__caller *caller, char **path);
-    pier_status (*random)(pier__caller *caller, void *into, size_t size);
 
     pier_status (*stat)(pier__caller *caller, pier__path_at path_at, pier_stat *stat);
     pier_status (*change)(pier__caller *caller, pier__path_at path_at, const pier__attributes *to);
@@ -265,6 +263,8 @@ typedef struct pier__system {
     const pier__process_calls *processes;
     const pier__trap_calls *traps;
     const struct pier__watch_calls *watches; /* see watch_calls.h; NULL if it cannot notify */
+    /* Fills `into` with up to 256 random bytes. It does not block, and any thread may call it. */
+    pier_status (*random)(pier__caller *caller, void *into, size_t size);
 } pier__system;
 
 static inline const pier__system *pier__system_of(const pier__caller *caller)

@@ -7,6 +7,7 @@ sources += files(
   'slab.c',
   'splay.c',
   'status.c',
+  'utf8.c',
   'version.c',
   'wheel.c',
 )

@@ -1,6 +1,8 @@
 /* Paths as text. */
 #include "base/path.h"
 
+#include <pier/fs.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,49 +22,49 @@ char *pier__concatenate(const char *first, const char *second, const char *third
     return text;
 }
 
-static bool is_separator(const pier__fs_calls *fs, char character)
+static bool is_separator(const pier__path_syntax *syntax, char character)
 {
-    return strchr(fs->separators, character) != NULL;
+    return strchr(syntax->separators, character) != NULL;
 }
 
-char *pier__path_join(const pier__fs_calls *fs, const char *directory, const char *name)
+char *pier__path_join(const pier__path_syntax *syntax, const char *directory, const char *name)
 {
-    bool has_one = !*directory || is_separator(fs, directory[strlen(directory) - 1]);
-    const char separator[] = {fs->separators[0], '\0'};
+    bool has_one = !*directory || is_separator(syntax, directory[strlen(directory) - 1]);
+    const char separator[] = {syntax->separators[0], '\0'};
     return pier__concatenate(directory, has_one ? "" : separator, name);
 }
 
-size_t pier__path_name_end(const pier__fs_calls *fs, const char *path, size_t length)
+size_t pier__path_name_end(const pier__path_syntax *syntax, const char *path, size_t length)
 {
-    while (length > 0 && is_separator(fs, path[length - 1]))
+    while (length > 0 && is_separator(syntax, path[length - 1]))
         length--;
     return length;
 }
 
-size_t pier__path_name_start(const pier__fs_calls *fs, const char *path, size_t length)
+size_t pier__path_name_start(const pier__path_syntax *syntax, const char *path, size_t length)
 {
-    size_t root = fs->root_length(path);
-    length = pier__path_name_end(fs, path, length);
-    while (length > root && !is_separator(fs, path[length - 1]))
+    size_t root = syntax->root_length(path);
+    length = pier__path_name_end(syntax, path, length);
+    while (length > root && !is_separator(syntax, path[length - 1]))
         length--;
     return length > root ? length : root;
 }
 
-char *pier__path_parent(const pier__fs_calls *fs, const char *path)
+char *pier__path_parent(const pier__path_syntax *syntax, const char *path)
 {
-    size_t length = pier__path_name_start(fs, path, strlen(path));
+    size_t length = pier__path_name_start(syntax, path, strlen(path));
     /* After nothing, or a bare drive, "." is the current directory. */
-    bool is_current = length == 0 || (!is_separator(fs, path[length - 1]) && path[length]);
+    bool is_current = length == 0 || (!is_separator(syntax, path[length - 1]) && path[length]);
     char *parent = malloc(length + sizeof ".");
     if (parent)
         snprintf(parent, length + sizeof ".", "%.*s%s", (int)length, path, is_current ? "." : "");
     return parent;
 }
 
-bool pier__path_ends_in_name(const pier__fs_calls *fs, const char *path)
+bool pier__path_ends_in_name(const pier__path_syntax *syntax, const char *path)
 {
     size_t length = strlen(path);
-    const char *name = path + pier__path_name_start(fs, path, length);
-    return *name && !is_separator(fs, path[length - 1]) && strcmp(name, ".") != 0 &&
+    const char *name = path + pier__path_name_start(syntax, path, length);
+    return *name && !is_separator(syntax, path[length - 1]) && strcmp(name, ".") != 0 &&
            strcmp(name, "..") != 0;
 }

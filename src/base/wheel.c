@@ -8,6 +8,8 @@
  * several overlap. */
 #include "base/wheel.h"
 
+#include "base/builtins.h"
+
 #include <assert.h>
 
 typedef struct place {
@@ -17,7 +19,7 @@ typedef struct place {
 static place place_of(const pier__wheel *wheel, pier_time at)
 {
     assert(at > wheel->position);
-    unsigned highest_bit = 63U - (unsigned)__builtin_clzll((uint64_t)(at ^ wheel->position));
+    unsigned highest_bit = pier__highest_bit((uint64_t)(at ^ wheel->position));
     unsigned level = highest_bit / PIER__WHEEL_DIGIT_BITS;
     return (place){level, (unsigned)(at >> (level * PIER__WHEEL_DIGIT_BITS)) % PIER__WHEEL_SLOTS};
 }
@@ -68,7 +70,7 @@ static bool find_first_occupied(const pier__wheel *wheel, place *first)
 {
     for (unsigned level = 0; level < PIER__WHEEL_LEVELS; level++) {
         if (wheel->occupied[level]) {
-            *first = (place){level, (unsigned)__builtin_ctzll(wheel->occupied[level])};
+            *first = (place){level, pier__lowest_bit(wheel->occupied[level])};
             return true;
         }
     }
@@ -99,8 +101,8 @@ static void spread(pier__wheel *wheel, pier__wheel_slot *slot)
             if (!link)
                 continue;
             left.strands[i].first = pier__list_next(&whole.strands[i], link);
-            __builtin_prefetch(link->next);
-            __builtin_prefetch(&PIER__CONTAINER_OF(link->next, pier__alarm, link)->at);
+            PIER__PREFETCH(link->next);
+            PIER__PREFETCH(&PIER__CONTAINER_OF(link->next, pier__alarm, link)->at);
             insert(wheel, PIER__CONTAINER_OF(link, pier__alarm, link));
         }
     }

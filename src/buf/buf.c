@@ -1,6 +1,7 @@
 /* Reference-counted buffers, pooled in size classes that are powers of two. */
 #include "buf/buf.h"
 
+#include "base/builtins.h"
 #include "base/list.h"
 #include "base/memory.h"
 
@@ -64,7 +65,7 @@ static unsigned class_of(size_t size)
     assert(size <= PIER__BULK_MAX);
     if (size <= 1U << SMALLEST_SHIFT)
         return 0;
-    return 32U - (unsigned)__builtin_clz((uint32_t)size - 1) - SMALLEST_SHIFT;
+    return pier__highest_bit(size - 1) + 1 - SMALLEST_SHIFT;
 }
 
 static size_t capacity_of(unsigned class)

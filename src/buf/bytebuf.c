@@ -2,21 +2,17 @@
 #include "buf/bytebuf.h"
 
 #include "buf/integers.h"
-#include "loop/loop.h"
-
-#include <pier/stream.h>
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-pier_bytebuf *pier_bytebuf_new(pier_loop *loop, size_t limit)
+pier_bytebuf *pier__bytebuf_new(pier__buffers *buffers, size_t limit)
 {
-    pier_bytebuf *made = loop && limit <= PIER_MAX_BYTEBUF
-                             ? pier__pooled_alloc_for_user(loop->buffers, sizeof *made)
-                             : NULL;
+    pier_bytebuf *made =
+        limit <= PIER_MAX_BYTEBUF ? pier__pooled_alloc_for_user(buffers, sizeof *made) : NULL;
     if (made)
-        *made = (pier_bytebuf){loop->buffers, .limit = limit ? limit : PIER_MAX_BYTEBUF};
+        *made = (pier_bytebuf){buffers, .limit = limit ? limit : PIER_MAX_BYTEBUF};
     return made;
 }
 
@@ -205,7 +201,7 @@ pier_status pier_bytebuf_get_varint(pier_bytebuf *bytebuf, uint64_t *value)
     return size < 0 ? size : pier_bytebuf_get(bytebuf, NULL, (size_t)size);
 }
 
-static pier_status slice_front(pier_bytebuf *bytebuf, size_t size, pier_buf **buf)
+pier_status pier__bytebuf_slice(pier_bytebuf *bytebuf, size_t size, pier_buf **buf)
 {
     *buf = NULL;
     if (failure_of(bytebuf) != PIER_OK)
@@ -218,17 +214,6 @@ static pier_status slice_front(pier_bytebuf *bytebuf, size_t size, pier_buf **bu
 
 pier_status pier_bytebuf_take(pier_bytebuf *bytebuf, size_t size, pier_buf **buf)
 {
-    pier_status status = buf ? slice_front(bytebuf, size, buf) : PIER_INVALID;
+    pier_status status = buf ? pier__bytebuf_slice(bytebuf, size, buf) : PIER_INVALID;
     return status == PIER_OK ? pier_bytebuf_get(bytebuf, NULL, size) : status;
-}
-
-pier_op pier_write_bytebuf(pier_stream *stream, pier_bytebuf *bytebuf, pier_cb *cb, void *user)
-{
-    pier_buf *all;
-    pier_status status = slice_front(bytebuf, pier_bytebuf_size(bytebuf), &all);
-    pier_op write = status == PIER_OK ? pier_write_buf(stream, all, cb, user) : status;
-    pier_buf_release(all);
-    if (write > 0)
-        pier_bytebuf_clear(bytebuf);
-    return write;
 }

@@ -13,6 +13,12 @@ struct pier_bytebuf {
     pier_status failure;
 };
 
+/* Returns an empty buffer, or NULL without memory or if `limit` is too high. */
+pier_bytebuf *pier__bytebuf_new(pier__buffers *buffers, size_t limit);
+
+/* As pier_bytebuf_take(), but the bytes also stay in `bytebuf`. */
+pier_status pier__bytebuf_slice(pier_bytebuf *bytebuf, size_t size, pier_buf **buf);
+
 /* Takes the memory for `size` more bytes, at least 1. It is held even while the buffer is empty,
  * until that is cleared. False, and no failure, if there is none. */
 bool pier__bytebuf_reserve(pier_bytebuf *bytebuf, size_t size);

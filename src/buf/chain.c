@@ -1,9 +1,8 @@
 /* Chains. The pieces lie in the middle of an array, so that either end can grow. Each
  * byte has a position that stays the same while it is in the chain, so a binary search finds it. */
-#include "base/memory.h"
-#include "stream/writer.h"
+#include "buf/chain.h"
 
-#include <pier/chain.h>
+#include "base/memory.h"
 
 #include <string.h>
 
@@ -113,11 +112,11 @@ static pier_status check_range(const pier_chain *chain, size_t offset, size_t si
     return offset <= chain->size && size <= chain->size - offset ? PIER_OK : PIER_INCOMPLETE;
 }
 
-pier_chain *pier_chain_new(pier_loop *loop)
+pier_chain *pier__chain_new(pier__buffers *buffers)
 {
-    pier_chain *chain = loop ? pier__pooled_alloc_for_user(loop->buffers, sizeof *chain) : NULL;
+    pier_chain *chain = pier__pooled_alloc_for_user(buffers, sizeof *chain);
     if (chain)
-        *chain = (pier_chain){loop->buffers};
+        *chain = (pier_chain){buffers};
     return chain;
 }
 
@@ -228,10 +227,8 @@ pier_status pier_chain_move(pier_chain *chain, size_t size, pier_chain *to)
     return pier_chain_skip(chain, size);
 }
 
-pier_op pier_write_chain(pier_stream *stream, const pier_chain *chain, pier_cb *cb, void *user)
+const pier__span *pier__chain_spans(const pier_chain *chain, size_t *count)
 {
-    if (!stream || !chain)
-        return PIER_INVALID;
-    return pier__write_spans(stream, chain->count ? piece_at(chain, 0) : NULL, chain->count, cb,
-                             user);
+    *count = chain->count;
+    return chain->count ? piece_at(chain, 0) : NULL;
 }

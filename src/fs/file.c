@@ -179,9 +179,9 @@ pier_status pier__file_check_flags(uint32_t flags)
 static bool names_directory(const pier__fs_calls *fs, const char *path)
 {
     size_t length = strlen(path);
-    bool is_bare_root =
-        fs->root_length(path) == length && pier__path_name_end(fs, path, length) == length;
-    return !is_bare_root && !pier__path_ends_in_name(fs, path);
+    bool is_bare_root = fs->syntax.root_length(path) == length &&
+                        pier__path_name_end(&fs->syntax, path, length) == length;
+    return !is_bare_root && !pier__path_ends_in_name(&fs->syntax, path);
 }
 
 static void begin_open(pier_loop *loop, opening *self)

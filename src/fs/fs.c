@@ -192,18 +192,18 @@ static pier_status ensure_directory(pier__caller *caller, char *path, size_t len
 static pier_status make_with_parents(pier__caller *caller, char *path, uint32_t mode)
 {
     const pier__fs_calls *fs = pier__fs(caller);
-    size_t whole = pier__path_name_end(fs, path, strlen(path));
+    size_t whole = pier__path_name_end(&fs->syntax, path, strlen(path));
     size_t length = whole;
     pier_status status = ensure_directory(caller, path, strlen(path), mode, false);
     while (status == PIER_NOT_FOUND) {
-        length = pier__path_name_start(fs, path, length);
-        if (length <= fs->root_length(path))
+        length = pier__path_name_start(&fs->syntax, path, length);
+        if (length <= fs->syntax.root_length(path))
             return status;
         status = ensure_directory(caller, path, length, DIRECTORY_MODE, true);
     }
     while (status == PIER_OK && length < whole) {
-        length += strspn(path + length, fs->separators);
-        length += strcspn(path + length, fs->separators);
+        length += strspn(path + length, fs->syntax.separators);
+        length += strcspn(path + length, fs->syntax.separators);
         status = ensure_directory(caller, path, length, length < whole ? DIRECTORY_MODE : mode,
                                   length < whole);
     }
@@ -304,8 +304,8 @@ static pier_status rename_durably(pier__caller *caller, const char *from, const 
                                   bool exclusive)
 {
     const pier__fs_calls *fs = pier__fs(caller);
-    char *left = pier__path_parent(fs, from);
-    char *entered = pier__path_parent(fs, to);
+    char *left = pier__path_parent(&fs->syntax, from);
+    char *entered = pier__path_parent(&fs->syntax, to);
     pier_status status =
         left && entered ? pier__fs_rename(caller, from, to, exclusive) : PIER_NO_MEMORY;
     if (status == PIER_OK)

@@ -90,10 +90,10 @@ static pier_status remove_tree(pier__caller *caller, pier__fs_call *call)
     if (!*path)
         return PIER_NOT_FOUND;
     /* With a separator at its end, a link's name would stand for its target. */
-    size_t length = pier__path_name_end(fs, path, strlen(path));
+    size_t length = pier__path_name_end(&fs->syntax, path, strlen(path));
     bool names_directory = path[length] != '\0';
     path[length] = '\0';
-    if (!pier__path_ends_in_name(fs, path))
+    if (!pier__path_ends_in_name(&fs->syntax, path))
         return PIER_INVALID;
 
     pier_stat stat;

@@ -36,8 +36,10 @@ static pier_status find_destination(pier__caller *caller, const char *link, cons
     const pier__fs_calls *fs = pier__fs(caller);
     if (fs->folds_dots)
         return pier__fs_link_destination(caller, link, text, destination);
-    char *parent = pier__path_parent(fs, link);
-    *destination = parent ? pier__path_join(fs, fs->root_length(text) ? "" : parent, text) : NULL;
+    char *parent = pier__path_parent(&fs->syntax, link);
+    *destination =
+        parent ? pier__path_join(&fs->syntax, fs->syntax.root_length(text) ? "" : parent, text)
+               : NULL;
     free(parent);
     return *destination ? PIER_OK : PIER_NO_MEMORY;
 }
@@ -93,10 +95,10 @@ pier_status pier__stage_find_target(pier__caller *caller, pier__stage *self, con
     pier_status status = self->made.target ? follow_links(caller, self) : PIER_NO_MEMORY;
     if (status != PIER_OK)
         return status;
-    if (!pier__path_ends_in_name(fs, self->made.target))
+    if (!pier__path_ends_in_name(&fs->syntax, self->made.target))
         return PIER_NOT_FOUND;
     self->made.old.mode = pier__mode_after_write(self->made.old.mode);
-    self->directory = pier__path_parent(fs, self->made.target);
+    self->directory = pier__path_parent(&fs->syntax, self->made.target);
     return self->directory ? PIER_OK : PIER_NO_MEMORY;
 }
 
@@ -148,7 +150,7 @@ static pier_status make_file_with_short_name(pier__caller *caller, pier__stage *
 {
     pier__replacement *made = &self->made;
     const char *name = made->target;
-    name += pier__path_name_start(pier__fs(caller), name, strlen(name));
+    name += pier__path_name_start(&pier__fs(caller)->syntax, name, strlen(name));
     size_t length = strlen(name) < PIER__RANDOM_CHARACTERS ? strlen(name) : PIER__RANDOM_CHARACTERS;
     for (int attempts = 0; attempts < SHORT_NAME_ATTEMPTS; attempts++) {
         free(made->path);

@@ -15,13 +15,13 @@ pier_status pier__fs_random_path(pier__caller *caller, const char *directory, co
                                  size_t characters, char **path)
 {
     char random[PIER__RANDOM_CHARACTERS + 1] = "";
-    pier_status status = pier__fs(caller)->random(caller, random, characters);
+    pier_status status = pier__system_of(caller)->random(caller, random, characters);
     if (status != PIER_OK)
         return status;
     for (size_t i = 0; i < characters; i++)
         random[i] = "0123456789abcdefghijklmnopqrstuv"[random[i] & 31];
     char *name = pier__concatenate(prefix, random, "");
-    *path = name ? pier__path_join(pier__fs(caller), directory, name) : NULL;
+    *path = name ? pier__path_join(&pier__fs(caller)->syntax, directory, name) : NULL;
     free(name);
     return *path ? PIER_OK : PIER_NO_MEMORY;
 }

@@ -159,24 +159,6 @@ int32_t pier_loop_os_error(const pier_loop *loop)
     return loop ? loop->os_error : 0;
 }
 
-pier_buf *pier_buf_new(pier_loop *loop, size_t size)
-{
-    return loop ? pier__buf_new(loop->buffers, size) : NULL;
-}
-
-pier_buf *pier_buf_copy(pier_loop *loop, const void *data, size_t size)
-{
-    return loop && (data || !size) ? pier__buf_copy(loop->buffers, data, size) : NULL;
-}
-
-pier_buf *pier_buf_wrap(pier_loop *loop, const void *data, size_t size,
-                        void (*release)(void *context), void *context)
-{
-    if (!loop || (size && !data))
-        return NULL;
-    return pier__buf_wrap(loop->buffers, (pier_bytes){data, size}, release, context);
-}
-
 pier_status pier_loop_get_stats(const pier_loop *loop, pier_loop_stats *stats)
 {
     if (!loop)

@@ -1,6 +1,7 @@
 # The event loop: operations, turns, timers, handles and the thread pool.
 sources += files(
   'abandonable.c',
+  'buffers.c',
   'fork.c',
   'handle.c',
   'inbox.c',

@@ -13,7 +13,7 @@ pier_status pier_random(pier_loop *loop, void *into, size_t size)
     pier_status status = PIER_OK;
     for (size_t done = 0, part; status == PIER_OK && done < size; done += part) {
         part = pier__min_size(size - done, BYTES_PER_CALL);
-        status = loop->system->fs->random(&caller, (char *)into + done, part);
+        status = loop->system->random(&caller, (char *)into + done, part);
     }
     return pier__save_os_error(loop, &caller, status);
 }

@@ -3,6 +3,10 @@
  * into "ss", which is another domain. */
 #include "net/idna_map.h"
 
+#include "base/utf8.h"
+
+#include <string.h>
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* Soft hyphens, zero-width spaces, variation selectors and byte order marks, as a paste brings. */
@@ -10,8 +14,9 @@ static const pier__point_range invisible[] = {{0xAD, 0xAD},     {0x34F, 0x34F}, 
                                               {0x200B, 0x200B}, {0x2060, 0x2064},  {0xFE00, 0xFE0F},
                                               {0xFEFF, 0xFEFF}, {0xE0100, 0xE01EF}};
 
-/* Controls, spaces, private characters, and the blocks of compatibility forms, such as ligatures,
- * superscripts and circled letters. Taken as they stand, those would make another name. */
+/* Controls, spaces, surrogates, private characters, and the blocks of compatibility forms, such as
+ * ligatures, superscripts and circled letters. Taken as they stand, those would make another name.
+ */
 static const pier__point_range refused[] = {
     {0x80, 0xA0},       {0xA8, 0xA8},       {0xAF, 0xAF},       {0xB2, 0xB5},
     {0xB8, 0xBA},       {0xBC, 0xBE},       {0x13F, 0x140},     {0x149, 0x149},
@@ -35,7 +40,7 @@ static const pier__point_range refused[] = {
     {0x2E9F, 0x2E9F},   {0x2EF3, 0x3000},   {0x3036, 0x303A},   {0x309B, 0x309C},
     {0x309F, 0x309F},   {0x30FF, 0x30FF},   {0x3131, 0x319F},   {0x3200, 0x33FF},
     {0xA69C, 0xA69D},   {0xA770, 0xA770},   {0xA7F2, 0xA7F4},   {0xA7F8, 0xA7F9},
-    {0xAB5C, 0xAB5F},   {0xAB69, 0xAB69},   {0xE000, 0xFA0D},   {0xFA10, 0xFA10},
+    {0xAB5C, 0xAB5F},   {0xAB69, 0xAB69},   {0xD800, 0xFA0D},   {0xFA10, 0xFA10},
     {0xFA12, 0xFA12},   {0xFA15, 0xFA1E},   {0xFA20, 0xFA20},   {0xFA22, 0xFA22},
     {0xFA25, 0xFA26},   {0xFA2A, 0xFFFF},   {0x10781, 0x107BA}, {0x1BCA0, 0x1BCA3},
     {0x1D15E, 0x1D164}, {0x1D173, 0x1D17A}, {0x1D1BB, 0x1D1C0}, {0x1D400, 0x1D7FF},
@@ -110,25 +115,6 @@ static const uint16_t katakana[] =
     u"・ヲァィゥェォャュョッーアイウエオカキクケコサシスセソタチツテトナニヌネノハヒフヘホマミムメ"
     u"モヤユヨラリルレロワン\u3099\u309A";
 
-/* Returns the next code point, or 0 for broken UTF-8. */
-static uint32_t decode(const char **text)
-{
-    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-    uint32_t lead = (uint8_t)(*(*text)++);
-    if (lead < 0x80)
-        return lead;
-    if (lead < 0xC0 || lead >= 0xF8)
-        return 0;
-    unsigned more = 1U + (lead >= 0xE0) + (lead >= 0xF0);
-    uint32_t point = lead & (0x3FU >> more);
-    for (unsigned i = 0; i < more; i++) {
-        if ((**text & 0xC0) != 0x80)
-            return 0;
-        point = point << 6 | ((uint8_t)(*(*text)++) & 0x3FU);
-    }
-    return point >= least[more] && point <= 0x10FFFF && point >> 11 != 0xD800 >> 11 ? point : 0;
-}
-
 static uint32_t in_usual_width(uint32_t point)
 {
     if (point >= FULL_WIDTH_FIRST && point <= FULL_WIDTH_LAST)
@@ -168,9 +154,10 @@ pier_status pier__unicode_map(const char *text, pier__points *into)
 {
     bool is_ascii = true;
     into->count = 0;
-    while (*text) {
-        uint32_t point = decode(&text);
-        if (!point || !append(into, in_usual_width(point)))
+    for (size_t left = strlen(text), used; left > 0; text += used, left -= used) {
+        uint32_t point;
+        used = pier__utf8_decode(text, left, &point);
+        if (used == 0 || !append(into, in_usual_width(point)))
             return PIER_BAD_ADDRESS;
         is_ascii &= point < BEYOND_ASCII;
     }

@@ -143,7 +143,7 @@ pier_status pier__listen_tcp(pier_loop *loop, pier__endpoint *socket, const pier
                              const pier_tcp_opts *opts)
 {
     pier__control listen = {PIER__LISTEN, .addr = *addr};
-    listen.value = opts->backlog ? (int32_t)opts->backlog : INT32_MAX;
+    listen.backlog = opts->backlog ? (int32_t)opts->backlog : INT32_MAX;
     return pier__tcp_open(loop, socket, addr, opts, &listen);
 }
 

@@ -50,7 +50,7 @@ static pier_time pause_after(pier_loop *loop, const pier_retry_opts *opts, uint3
 
     uint64_t prng = 0; /* which stays so if the system has none to give */
     if (!(opts->flags & PIER_RETRY_NO_JITTER))
-        loop->system->fs->random(&(pier__caller){loop->backend}, &prng, sizeof prng);
+        loop->system->random(&(pier__caller){loop->backend}, &prng, sizeof prng);
     return pause - (pier_time)(prng % ((uint64_t)pause / 2 + 1));
 }
 

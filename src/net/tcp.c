@@ -72,7 +72,7 @@ static pier_status apply(pier_loop *loop, pier__endpoint *endpoint, const pier_a
     }
     if (addr->family != PIER_IPV6)
         return PIER_OK;
-    pier__control call = {PIER__SET_IPV6_ONLY, .value = (opts->flags & PIER_TCP_IPV6_ONLY) != 0};
+    pier__control call = {PIER__SET_IPV6_ONLY, .is_ipv6_only = opts->flags & PIER_TCP_IPV6_ONLY};
     return pier__control_run(loop, endpoint, &call);
 }
 

@@ -9,12 +9,12 @@ static pier_status open_socket(pier_udp *udp, const pier_addr *addr, uint32_t fl
 {
     pier_status status = pier__udp_control(
         udp,
-        &(pier__control){PIER__OPEN_UDP, .value = (flags & PIER_UDP_SHARED) != 0, .addr = *addr});
+        &(pier__control){PIER__OPEN_UDP, .shares_port = flags & PIER_UDP_SHARED, .addr = *addr});
     if (status != PIER_OK)
         return status;
     if (addr->family == PIER_IPV6)
         status = pier__udp_control(
-            udp, &(pier__control){PIER__SET_IPV6_ONLY, .value = (flags & PIER_UDP_IPV6_ONLY) != 0});
+            udp, &(pier__control){PIER__SET_IPV6_ONLY, .is_ipv6_only = flags & PIER_UDP_IPV6_ONLY});
     if (status == PIER_OK)
         status = pier__udp_control(udp, &(pier__control){PIER__BIND, .addr = *addr});
     if (status != PIER_OK)
@@ -75,7 +75,7 @@ static void restore_peer(pier_udp *udp)
 {
     pier_loop *loop = udp->base.handle.loop;
     int32_t os_error = loop->os_error;
-    pier__control call = {PIER__SET_PEER, .value = udp->port, .addr = udp->peer};
+    pier__control call = {PIER__SET_PEER, .local_port = udp->port, .addr = udp->peer};
     if (pier__udp_normalise_peer(udp, &call.addr) && pier__udp_control(udp, &call) != PIER_OK)
         udp->peer = (pier_addr){0};
     loop->os_error = os_error;
@@ -94,7 +94,7 @@ pier_status pier_udp_connect(pier_udp *udp, const pier_addr *peer)
     status = udp->port ? PIER_OK : learn_own_address(udp);
     if (status != PIER_OK)
         return status;
-    call.value = udp->port;
+    call.local_port = udp->port;
     status = pier__udp_control(udp, &call);
     if (status == PIER_OK) {
         udp->peer = call.addr;

@@ -77,8 +77,8 @@ static pier_status tell_os(pier_udp *udp, const membership *which, const pier_in
     if (!via && which->via)
         via = &zone;
     return pier__udp_control(
-        udp, &(pier__control){PIER__JOIN, .value = joins, .addr = which->group, .via = via,
-                              .source = which->source.family ? &which->source : NULL});
+        udp, &(pier__control){joins ? PIER__JOIN_GROUP : PIER__LEAVE_GROUP, .addr = which->group,
+                              .via = via, .source = which->source.family ? &which->source : NULL});
 }
 
 pier_status pier_udp_join(pier_udp *udp, const pier_addr *group, const pier_interface *via,

@@ -116,7 +116,7 @@ pier_status pier__correct_pwd(pier__caller *caller, const char *directory, const
     char *real = NULL;
     char *claimed = NULL;
     pier_status status = try_real_path(caller, directory ? directory : ".", &real);
-    if (real && pier__fs(caller)->root_length(pwd))
+    if (real && pier__fs(caller)->syntax.root_length(pwd))
         status = try_real_path(caller, pwd, &claimed);
     if (status == PIER_OK && !(claimed && strcmp(claimed, real) == 0)) {
         *change = pier__concatenate("PWD", real ? "=" : "", real ? real : "");
@@ -165,14 +165,16 @@ static void try_path(search *self, const char *path)
 {
     const pier__fs_calls *fs = pier__fs(self->caller);
     const char *const *endings = pier__system_of(self->caller)->processes->endings;
-    if (path && !self->base && !fs->root_length(path))
+    if (path && !self->base && !fs->syntax.root_length(path))
         return;
-    char *stem = path ? pier__path_join(fs, fs->root_length(path) ? "" : self->base, path) : NULL;
+    char *stem =
+        path ? pier__path_join(&fs->syntax, fs->syntax.root_length(path) ? "" : self->base, path)
+             : NULL;
     if (!stem) {
         self->failure = PIER_NO_MEMORY;
         return;
     }
-    if (!*endings || strchr(stem + pier__path_name_start(fs, stem, strlen(stem)), '.'))
+    if (!*endings || strchr(stem + pier__path_name_start(&fs->syntax, stem, strlen(stem)), '.'))
         try_file(self, stem, "");
     for (; *endings && goes_on(self); endings++)
         try_file(self, stem, *endings);
@@ -195,7 +197,7 @@ static void try_search_path(search *self, const char *name, const char *inherite
         end[is_quoted ? -1 : 0] = '\0';
         if (!entry[is_quoted])
             continue;
-        char *path = pier__path_join(pier__fs(self->caller), entry + is_quoted, name);
+        char *path = pier__path_join(&pier__fs(self->caller)->syntax, entry + is_quoted, name);
         try_path(self, path);
         free(path);
     }
@@ -228,7 +230,8 @@ pier_status pier__find_program(pier__caller *caller, const char *name, const cha
     pier_status status = find_base(caller, directory, &base);
     if (status == PIER_OK) {
         search self = {caller, base, .failure = PIER_NO_PROGRAM};
-        if (strpbrk(name, pier__fs(caller)->separators) || pier__fs(caller)->root_length(name))
+        if (strpbrk(name, pier__fs(caller)->syntax.separators) ||
+            pier__fs(caller)->syntax.root_length(name))
             try_path(&self, name);
         else if (*name)
             try_search_path(&self, name, inherited);

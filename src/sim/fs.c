@@ -59,13 +59,6 @@ static pier_status temp_root(pier__caller *caller, char **path)
     return give_text("/tmp", path);
 }
 
-static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        ((uint8_t *)into)[i] = (uint8_t)pier_sim_random(caller->backend->host->sim, 0);
-    return PIER_OK;
-}
-
 static pier_status describe(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
 {
     pier__sim_spot spot;
@@ -307,10 +300,9 @@ static void close_directory(pier__directory *directory)
 }
 
 const pier__fs_calls pier__sim_fs = {
-    .separators = "/",
-    .root_length = root_length,
+    .syntax.separators = "/",
+    .syntax.root_length = root_length,
     .temp_root = temp_root,
-    .random = fill_randomly,
     .stat = describe,
     .change = change,
     .access = check_access,

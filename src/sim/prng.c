@@ -1,4 +1,5 @@
 /* Every choice that a simulation makes. */
+#include "base/builtins.h"
 #include "sim/world.h"
 
 enum { MOST_DOUBLINGS = 10 };
@@ -34,7 +35,7 @@ pier_time pier__sim_delay(pier_sim *sim, pier_time usual)
 {
     if (!pier__sim_has(sim, PIER_SIM_DELAYS))
         return usual;
-    int doublings = __builtin_ctzll(draw(sim) | 1U << MOST_DOUBLINGS);
+    unsigned doublings = pier__lowest_bit(draw(sim) | 1U << MOST_DOUBLINGS);
     return usual / 2 + (pier_time)pier_sim_random(sim, (uint64_t)usual << doublings);
 }
 
@@ -43,6 +44,6 @@ size_t pier__sim_portion(pier_sim *sim, size_t size)
 {
     if (size <= 1 || !pier__sim_tosses(sim, PIER_SIM_SHORT_IO))
         return size;
-    size_t most = (size_t)2 << pier_sim_random(sim, 64U - (unsigned)__builtin_clzll(size));
+    size_t most = (size_t)2 << pier_sim_random(sim, pier__highest_bit(size) + 1);
     return 1 + (size_t)pier_sim_random(sim, most < size ? most : size);
 }

@@ -218,7 +218,7 @@ static pier_status open_socket(pier_sim_host *host, pier__endpoint *endpoint,
         host, call->addr.family, is_udp ? PIER__SIM_DATAGRAMS : PIER__SIM_UNCONNECTED);
     if (!made)
         return PIER_NO_MEMORY;
-    made->is_shared = is_udp && call->value;
+    made->is_shared = is_udp && call->shares_port;
     host->descriptors_left--;
     *pier__sim_socket_in(endpoint) = made;
     return PIER_OK;
@@ -229,7 +229,7 @@ static pier_status listen_on(pier__sim_socket *socket, const pier__control *call
     pier_status status = pier__sim_bind(socket, &call->addr);
     if (status == PIER_OK) {
         socket->role = PIER__SIM_LISTENING;
-        socket->room = 1 + (size_t)(call->value < MAX_BACKLOG ? call->value : MAX_BACKLOG);
+        socket->room = 1 + (size_t)(call->backlog < MAX_BACKLOG ? call->backlog : MAX_BACKLOG);
     }
     return status;
 }
@@ -266,7 +266,7 @@ static pier_status configure(pier__sim_socket *socket, pier__control *call)
 {
     switch (call->kind) {
     case PIER__SET_IPV6_ONLY:
-        socket->is_ipv6_only = call->value;
+        socket->is_ipv6_only = call->is_ipv6_only;
         return PIER_OK;
     case PIER__BIND:
         return pier__sim_bind(socket, &call->addr);
@@ -291,7 +291,7 @@ static pier_status configure(pier__sim_socket *socket, pier__control *call)
         call->addr = socket->remote;
         return socket->failure || !socket->remote.family ? PIER_RESET : PIER_OK;
     case PIER__GET_UNSENT:
-        call->value =
+        call->unsent =
             (int32_t)(socket->outgoing.size + socket->lost) + (socket->ending == PIER__SIM_ENDING);
         return PIER_OK;
     case PIER__TAKE_FAILURE:

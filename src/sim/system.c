@@ -67,6 +67,13 @@ static pier_status no_trap(pier__caller *caller, pier__large_endpoint *trap, uin
 
 /* NOLINTEND(readability-non-const-parameter) */
 
+static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((uint8_t *)into)[i] = (uint8_t)pier_sim_random(caller->backend->host->sim, 0);
+    return PIER_OK;
+}
+
 const pier__system pier__sim_system = {
     .fs = &pier__sim_fs,
     .names = &pier__sim_names,
@@ -79,4 +86,5 @@ const pier__system pier__sim_system = {
                                            .close = no_close},
     .processes = &(const pier__process_calls){.environment = no_environment},
     .traps = &(const pier__trap_calls){.open = no_trap},
+    .random = fill_randomly,
 };

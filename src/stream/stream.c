@@ -147,7 +147,7 @@ int32_t pier__stream_unsent(pier_stream *stream)
     pier__control call = {.kind = PIER__GET_UNSENT};
     bool known = stream->handle.kind == PIER__KIND_TCP &&
                  pier__control_run(stream->handle.loop, &stream->endpoint, &call) == PIER_OK;
-    return known && held <= (uint64_t)(INT32_MAX - call.value) ? call.value + (int32_t)held : -1;
+    return known && held <= (uint64_t)(INT32_MAX - call.unsent) ? call.unsent + (int32_t)held : -1;
 }
 
 int32_t pier__stream_unsent_payload(const pier_stream *stream, int32_t unsent)

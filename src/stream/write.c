@@ -3,6 +3,8 @@
  * What a transport does not take is gathered again for the next request. So the amount that is
  * gathered, the window, follows what the transport takes. */
 #include "base/memory.h"
+#include "buf/bytebuf.h"
+#include "buf/chain.h"
 #include "stream/writer.h"
 
 #include <pier/local.h>
@@ -269,6 +271,26 @@ pier_op pier__write_spans(pier_stream *stream, const pier__span *spans, size_t c
     if (status != PIER_OK)
         return status;
     return add_with(stream, op, hold(stream->handle.loop->buffers, spans, count));
+}
+
+pier_op pier_write_chain(pier_stream *stream, const pier_chain *chain, pier_cb *cb, void *user)
+{
+    if (!stream || !chain)
+        return PIER_INVALID;
+    size_t count;
+    const pier__span *spans = pier__chain_spans(chain, &count);
+    return pier__write_spans(stream, spans, count, cb, user);
+}
+
+pier_op pier_write_bytebuf(pier_stream *stream, pier_bytebuf *bytebuf, pier_cb *cb, void *user)
+{
+    pier_buf *all;
+    pier_status status = pier__bytebuf_slice(bytebuf, pier_bytebuf_size(bytebuf), &all);
+    pier_op write = status == PIER_OK ? pier_write_buf(stream, all, cb, user) : status;
+    pier_buf_release(all);
+    if (write > 0)
+        pier_bytebuf_clear(bytebuf);
+    return write;
 }
 
 /* The descriptors go with the first byte, so these are never gathered with other writes. */

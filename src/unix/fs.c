@@ -47,11 +47,6 @@ static pier_status temp_root(pier__caller *caller, char **path)
     return give_text(caller, strdup(chosen && *chosen ? chosen : "/tmp"), path);
 }
 
-static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
-{
-    return pier__checked(caller, pier__get_entropy(into, size));
-}
-
 static pier_status describe(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
 {
     return pier__checked(caller,
@@ -229,10 +224,9 @@ static void close_directory(pier__directory *directory)
 }
 
 const pier__fs_calls pier__unix_fs = {
-    .separators = "/",
-    .root_length = root_length,
+    .syntax.separators = "/",
+    .syntax.root_length = root_length,
     .temp_root = temp_root,
-    .random = fill_randomly,
     .stat = describe,
     .change = change,
     .access = check_access,

@@ -1,6 +1,7 @@
 /* This machine's addresses. */
 #include "backend/sockets/names.h"
 #include "backend/sockets/sockets.h"
+#include "base/builtins.h"
 #include "unix/error.h"
 
 #include <ifaddrs.h>
@@ -53,7 +54,7 @@ static uint32_t prefix_of(const struct ifaddrs *entry)
     pier_addr mask = addr_of(entry->ifa_netmask, entry->ifa_addr->sa_family);
     uint32_t bits = 0;
     for (size_t i = 0; i < sizeof mask.ip; i++)
-        bits += (uint32_t)__builtin_popcount(mask.ip[i]);
+        bits += pier__count_bits(mask.ip[i]);
     return bits;
 }
 

@@ -39,6 +39,7 @@ const pier__system pier__unix_system = {
     .natives = &pier__unix_natives,
     .processes = &pier__unix_processes,
     .traps = &pier__unix_traps,
+    .random = pier__unix_random,
     .watches = &pier__inotify_watches,
 };
 

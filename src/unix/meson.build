@@ -24,6 +24,7 @@ sources += files(
   'poll.c',
   'process.c',
   'process_lock.c',
+  'random.c',
   'reactor.c',
   'readiness_wait.c',
   'reaper.c',

@@ -80,15 +80,15 @@ static bool configure(pier__descriptor *self, pier__control *call)
         self->fd = pier__new_socket(pier__family_of(&call->addr), SOCK_STREAM);
         return self->fd >= 0;
     case PIER__OPEN_UDP:
-        return open_udp(self, pier__family_of(&call->addr), call->value);
+        return open_udp(self, pier__family_of(&call->addr), call->shares_port);
     case PIER__BIND:
     case PIER__LISTEN:
         return take_port(self, call);
     case PIER__SHARE_LISTENER:
         return share_listener(self, pier__descriptor_of(call->listener));
     case PIER__GET_UNSENT:
-        call->value = pier__unsent_bytes(self->fd);
-        return call->value >= 0;
+        call->unsent = pier__unsent_bytes(self->fd);
+        return call->unsent >= 0;
     case PIER__TAKE_FAILURE:
         errno = has_failed(self) ? take_error(self) : 0;
         return errno == 0;

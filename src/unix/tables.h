@@ -12,6 +12,8 @@ extern const pier__native_calls pier__unix_natives;
 extern const pier__process_calls pier__unix_processes;
 extern const pier__trap_calls pier__unix_traps;
 extern const struct pier__watch_calls pier__inotify_watches;
+pier_status pier__unix_random(pier__caller *caller, void *into, size_t size);
+
 /* The type that those take in the child of a fork(). */
 extern const pier__backend_type pier__inherited_type;
 

@@ -1,5 +1,5 @@
 /* Lower case by the C library. POSIX has no call that composes, so that is done here. */
-#include "net/idna_map.h"
+#include "base/unicode.h"
 
 #include "unix/error.h"
 #include "unix/open.h"

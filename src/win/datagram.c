@@ -137,7 +137,7 @@ DWORD pier__datagram_configure(pier__object *socket, pier__control *call)
 {
     datagram_socket *self = (datagram_socket *)socket;
     if (call->kind == PIER__OPEN_UDP)
-        return open_udp(self, pier__family_of(&call->addr), call->value);
+        return open_udp(self, pier__family_of(&call->addr), call->shares_port);
     if (call->kind == PIER__SET_PEER)
         return set_peer(self, call);
     if (call->kind == PIER__BIND)

@@ -7,8 +7,6 @@
 #include "win/system.h"
 #include "win/wine.h"
 
-#include <bcrypt.h>
-
 static pier_status present(pier__caller *caller, const WCHAR *text, size_t length, char **path)
 {
     *path = pier__path_present(text, length);
@@ -23,12 +21,6 @@ static pier_status temp_root(pier__caller *caller, char **path)
     if (length == 0 || length > LONGEST)
         return pier__answer(caller, length ? ERROR_FILENAME_EXCED_RANGE : GetLastError());
     return present(caller, text, length, path);
-}
-
-static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
-{
-    NTSTATUS status = BCryptGenRandom(NULL, into, (ULONG)size, BCRYPT_USE_SYSTEM_PREFERRED_RNG);
-    return pier__answer(caller, pier__nt_error(status));
 }
 
 /* Closes the handle, and answers with what was done by it. */
@@ -143,11 +135,10 @@ static void pause_thread(uint32_t milliseconds)
 }
 
 const pier__fs_calls pier__win_fs = {
-    .separators = "\\/",
+    .syntax.separators = "\\/",
     .folds_dots = true,
-    .root_length = pier__path_root_length,
+    .syntax.root_length = pier__path_root_length,
     .temp_root = temp_root,
-    .random = fill_randomly,
     .stat = get_stat,
     .change = change,
     .access = check_access,

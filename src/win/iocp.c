@@ -5,6 +5,7 @@
 #include "win/datagram.h"
 #include "win/error.h"
 #include "win/local.h"
+#include "win/nt.h"
 #include "win/object_wait.h"
 #include "win/pipe.h"
 #include "win/pipe_io.h"
@@ -15,6 +16,8 @@
 #include "win/task.h"
 #include "win/timer.h"
 #include "win/wine.h"
+
+#include <bcrypt.h>
 
 enum { PACKETS_PER_WAIT = 256, NAP_MS = 10 };
 
@@ -303,6 +306,12 @@ static pier_status create(pier__backend *backend)
     return PIER_OK;
 }
 
+static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
+{
+    NTSTATUS status = BCryptGenRandom(NULL, into, (ULONG)size, BCRYPT_USE_SYSTEM_PREFERRED_RNG);
+    return pier__answer(caller, pier__nt_error(status));
+}
+
 static const pier__system windows = {
     .fs = &pier__win_fs,
     .names = &pier__names,
@@ -311,6 +320,7 @@ static const pier__system windows = {
     .processes = &pier__win_processes,
     .traps = &pier__win_traps,
     .watches = &pier__win_watches,
+    .random = fill_randomly,
 };
 
 static const pier__backend_type iocp_type = {

@@ -1,5 +1,5 @@
 /* Lower case and composition by Windows' own calls, which work on UTF-16. */
-#include "net/idna_map.h"
+#include "base/unicode.h"
 
 #include "native.h"
 

@@ -34,13 +34,14 @@ windows_text = static_library(
   'fuzzed-windows',
   'win32.c',
   files('../../src/win/command.c', '../../src/win/path.c', '../../src/win/utf16.c'),
+  files('../../src/base/utf8.c'),
   c_args: fuzz_args + ['-include', meson.current_source_dir() / 'win32.h'],
   kwargs: fuzz_settings + on_request,
 )
 
 shared_parts = {'decoder': framing, 'encoder': framing, 'kv': framing, 'win_command': windows_text, 'win_path': windows_text}
 own_parts = {
-  'address': files('../../src/base/addr.c', '../../src/net/host_name.c', '../../src/net/idna_map.c'),
+  'address': files('../../src/base/addr.c', '../../src/net/host_name.c', '../../src/net/idna_map.c', '../../src/base/utf8.c'),
   'http': files('../../examples/http.c'),
   'kv': files('../../examples/commands.c', '../../examples/request.c', '../../examples/siphash.c', '../../examples/store.c'),
 }

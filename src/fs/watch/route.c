@@ -49,8 +49,8 @@ static pier_status add_step_in_parent(pier__caller *caller, pier__route *route,
                                       pier__mark_scope scope)
 {
     const pier__watch_calls *calls = pier__system_of(caller)->watches;
-    const char *name = path + pier__path_name_start(pier__fs(caller), path, strlen(path));
-    char *parent = pier__path_parent(pier__fs(caller), path);
+    const char *name = path + pier__path_name_start(&pier__fs(caller)->syntax, path, strlen(path));
+    char *parent = pier__path_parent(&pier__fs(caller)->syntax, path);
     char *usual = NULL;
     pier_status status = parent ? PIER_OK : PIER_NO_MEMORY;
     if (status == PIER_OK && calls->long_name)
@@ -109,7 +109,7 @@ static pier_status read_link(pier__caller *caller, pier__route *route, const cha
 static pier_status visit(pier__caller *caller, pier__route *route, const char *path, bool is_last,
                          char **destination)
 {
-    bool subscribes = route->mailbox && pier__path_ends_in_name(pier__fs(caller), path);
+    bool subscribes = route->mailbox && pier__path_ends_in_name(&pier__fs(caller)->syntax, path);
     pier_status status = subscribes ? subscribe(caller, route, path, is_last) : PIER_OK;
     if (status == PIER_OK)
         status = pier__fs(caller)->stat(caller, (pier__path_at){path}, &route->end);
@@ -125,8 +125,8 @@ static pier_status visit(pier__caller *caller, pier__route *route, const char *p
 static char *next_name(const pier__fs_calls *fs, char *text)
 {
     for (;; text++) {
-        text += strspn(text, fs->separators);
-        if (*text != '.' || strcspn(text, fs->separators) != 1)
+        text += strspn(text, fs->syntax.separators);
+        if (*text != '.' || strcspn(text, fs->syntax.separators) != 1)
             return text;
     }
 }
@@ -136,18 +136,18 @@ static pier_status trace_to_link(pier__caller *caller, pier__route *route, char 
 {
     const pier__fs_calls *fs = pier__fs(caller);
     char *destination = NULL;
-    char *rest = next_name(fs, path + fs->root_length(path));
+    char *rest = next_name(fs, path + fs->syntax.root_length(path));
     pier_status status = PIER_OK;
     route->end = (pier_stat){0};
     while (status == PIER_OK && *rest && !destination) {
-        char *end = rest + strcspn(rest, fs->separators);
+        char *end = rest + strcspn(rest, fs->syntax.separators);
         rest = next_name(fs, end);
         char separator = *end;
         *end = '\0';
         status = visit(caller, route, path, !*rest, &destination);
         *end = separator;
     }
-    *next = destination ? pier__path_join(fs, destination, rest) : NULL;
+    *next = destination ? pier__path_join(&fs->syntax, destination, rest) : NULL;
     if (destination && !*next)
         status = PIER_NO_MEMORY;
     free(destination);

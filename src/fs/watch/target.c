@@ -55,7 +55,7 @@ static pier_status remember_directory(pier__caller *caller, pier__watch_target *
     if (status != PIER_OK)
         return status;
     if (self->name)
-        real[pier__path_name_start(pier__fs(caller), real, strlen(real))] = '\0';
+        real[pier__path_name_start(&pier__fs(caller)->syntax, real, strlen(real))] = '\0';
     free(self->directory);
     self->directory = real;
     return PIER_OK;
@@ -249,10 +249,10 @@ pier_status pier__watch_target_update(pier__caller *caller, pier__watch_target *
  * then any names that are "." or "..". */
 static size_t relative_length(const pier__fs_calls *fs, const char *path)
 {
-    size_t length = fs->root_length(path);
-    for (size_t name; (name = strcspn(path + length, fs->separators)) > 0 &&
+    size_t length = fs->syntax.root_length(path);
+    for (size_t name; (name = strcspn(path + length, fs->syntax.separators)) > 0 &&
                       strncmp(path + length, "..", name) == 0;)
-        length += name + strspn(path + length + name, fs->separators);
+        length += name + strspn(path + length + name, fs->syntax.separators);
     return length;
 }
 
@@ -260,7 +260,7 @@ static pier_status make_absolute(pier__caller *caller, const char *path, char **
 {
     const pier__fs_calls *fs = pier__fs(caller);
     char *text = pier__concatenate(path, "", "");
-    if (!text || fs->root_length(path) > 2) {
+    if (!text || fs->syntax.root_length(path) > 2) {
         *absolute = text;
         return text ? PIER_OK : PIER_NO_MEMORY;
     }
@@ -271,7 +271,7 @@ static pier_status make_absolute(pier__caller *caller, const char *path, char **
     free(text);
     if (status != PIER_OK)
         return status;
-    *absolute = pier__path_join(fs, start, path + length);
+    *absolute = pier__path_join(&fs->syntax, start, path + length);
     free(start);
     return *absolute ? PIER_OK : PIER_NO_MEMORY;
 }
@@ -283,7 +283,8 @@ static pier_status find_name(pier__caller *caller, pier__watch_target *self)
     pier_status status = fs->real_path(caller, self->path, &real);
     if (status != PIER_OK)
         return status;
-    self->name = pier__concatenate(real + pier__path_name_start(fs, real, strlen(real)), "", "");
+    self->name =
+        pier__concatenate(real + pier__path_name_start(&fs->syntax, real, strlen(real)), "", "");
     free(real);
     return self->name ? PIER_OK : PIER_NO_MEMORY;
 }

@@ -195,7 +195,7 @@ static pier_status mark(pier__caller *caller, pier__watch_tree *tree, directory 
 static pier_status visit(pier__caller *caller, pier__watch_tree *tree, directory *self,
                          pier__changes *changes)
 {
-    char *path = pier__path_join(pier__fs(caller), tree->root, self->path);
+    char *path = pier__path_join(&pier__fs(caller)->syntax, tree->root, self->path);
     if (!path)
         return PIER_NO_MEMORY;
     /* With a separator at its end, a link is followed. That is right for the root alone. */
@@ -290,7 +290,7 @@ static pier_status apply(pier__caller *caller, pier__watch_tree *tree, const pie
     char *path = pier__concatenate(entry->path, "", "");
     if (!path)
         return PIER_NO_MEMORY;
-    path[pier__path_name_end(pier__fs(caller), path, strlen(path))] = '\0';
+    path[pier__path_name_end(&pier__fs(caller)->syntax, path, strlen(path))] = '\0';
     uint32_t kind = entry->kind & ~(uint32_t)PIER__ENTRY_IS_DIRECTORY;
     bool descends = marks_each_directory(caller, tree);
     pier_status status = PIER_OK;
