@@ -3,7 +3,7 @@
 #include "net/listener.h"
 #include "net/tcp.h"
 #include "net/udp.h"
-#include "stream/stdio/blocking.h"
+#include "stream/blocking.h"
 
 #include <pier/native.h>
 

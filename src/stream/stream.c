@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "loop/request.h"
 #include "stream/reader.h"
-#include "stream/stdio/blocking.h"
+#include "stream/blocking.h"
 #include "stream/writer.h"
 
 #include <pier/native.h>

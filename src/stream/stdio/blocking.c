@@ -3,7 +3,7 @@
  * can be stuck, as on a dead file server. So it works on memory of its own, and can be given up on:
  * a read's bytes are kept for the next read, and a close leaves the call behind. That is why all
  * this comes from malloc. */
-#include "stream/stdio/blocking.h"
+#include "stream/blocking.h"
 
 #include "base/memory.h"
 #include "loop/work.h"
