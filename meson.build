@@ -36,6 +36,7 @@ liburing = dependency(
   include_type: 'system',
 )
 backends += liburing.found() ? ['io_uring'] : []
+backends += get_option('sim') ? ['sim'] : []
 
 if get_option('strict')
   add_project_arguments(
@@ -78,7 +79,7 @@ cmocka_source = fs.is_dir('subprojects/cmocka-apt') ? 'cmocka-apt' : 'cmocka'
 libuv_source = fs.is_dir('subprojects/libuv-windows-apt') ? 'libuv-windows-apt' : 'libuv-windows'
 
 cmocka = dependency('', required: false)
-if get_option('tests') and not meson.is_subproject()
+if get_option('tests') and get_option('sim') and not meson.is_subproject()
   cmocka = dependency('cmocka', required: false, fallback: [cmocka_source, 'cmocka_dep'])
 endif
 if cmocka.found()
@@ -96,7 +97,7 @@ summary(
     'pier-tls (needs OpenSSL 3 or 4)': openssl.found(),
     'examples': examples,
     'their --zlib (needs zlib)': zlib.found(),
-    'tests (need cmocka)': cmocka.found(),
+    'tests (need cmocka and sim)': cmocka.found(),
     'benchmarks (need libuv)': libuv.found(),
   },
   bool_yn: true,

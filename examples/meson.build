@@ -22,8 +22,10 @@ pier_cat = executable('pier-cat', 'cat.c', common, dependencies: [with_tls, with
 pier_run = executable('pier-run', 'run.c', common, dependencies: static_pier_dep)
 pier_proxy = executable('pier-proxy', 'proxy.c', 'server.c', common, dependencies: static_pier_dep)
 pier_kv = executable('pier-kv', 'kv.c', 'commands.c', 'request.c', 'siphash.c', 'store.c', 'server.c', common, dependencies: static_pier_dep)
-pier_sim = executable('pier-sim', 'sim.c', 'ledger.c', 'ledger_client.c', 'ledger_server.c', common, dependencies: static_pier_dep)
-example_programs = [pier_echo, pier_serve, pier_cat, pier_run, pier_proxy, pier_kv, pier_sim]
+example_programs = [pier_echo, pier_serve, pier_cat, pier_run, pier_proxy, pier_kv]
+if get_option('sim')
+  example_programs += executable('pier-sim', 'sim.c', 'ledger.c', 'ledger_client.c', 'ledger_server.c', common, dependencies: static_pier_dep)
+endif
 
 # A cross build would find this machine's libcurl, or none.
 libcurl = dependency('', required: false)

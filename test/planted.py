@@ -27,11 +27,11 @@ FAULTS = [
     Fault("Bytes that beat a cancel are lost", "stream/reader.c",
           "got == op->size : got > 0)", "got == op->size : got > 0 && !pier__op_interrupted(op))", "cancel"),
     Fault("A stale id reaches the slot's next operation", "loop/op.c",
-          "return op->id == id && op->state", "return op->state", "cancel"),
+          "return pier__op_id(op) == id && op->state", "return op->state", "cancel"),
     Fault("A handle is freed before its last operation", "loop/handle.c",
-          "    if (handle->pins == 0)\n        handle->type->release(handle);",
-          "    if (handle->pins <= 1) {\n        handle->pins = 0;\n"
-          "        handle->type->release(handle);\n    }", "close"),
+          "    if (handle->use_count == 0)\n        pier__handle_type_of(handle)->close(handle);",
+          "    if (handle->use_count <= 1) {\n        handle->use_count = 0;\n"
+          "        pier__handle_type_of(handle)->close(handle);\n    }", "close"),
     Fault("Writes go on behind one that failed", "stream/writer.c",
           "    writer->stream->write_end = (int16_t)behind;\n", "", "write"),
     Fault("A short write counts one byte too many", "stream/writer.c",
@@ -40,8 +40,8 @@ FAULTS = [
           "            count_out(writer, op, 1), writer->sent++;\n"
           "        if (writer->sent < op->size)\n            break;", "write"),
     Fault("A cancelled accept leaks its stream", "net/listener.c",
-          "PIER_OK && op->data)\n",
-          "PIER_OK && op->status != PIER_CANCELLED && op->data)\n", "cancel_open"),
+          "op->data && op->status != PIER_OK)\n",
+          "op->data && op->status != PIER_OK && op->status != PIER_CANCELLED)\n", "cancel_open"),
 ]
 
 LONGEST_RUN = 90

@@ -50,7 +50,7 @@ typedef enum pier__request_kind {
 
     PIER__WAIT_EVENT, /* waits until a process, a trap or a queue of file events may have news */
 
-    /* These are a pier__file_request, and may come back as PIER__WOULD_BLOCK. */
+    /* These are a pier__work_request, and may come back as PIER__WOULD_BLOCK. */
     PIER__SEND_FILE,   /* `size` bytes at `offset` of `file`; PIER_UNSUPPORTED if it cannot */
     PIER__FILE_OPEN,   /* the pier__open_args at `data`, into the task's endpoint */
     PIER__FILE_READ,   /* into the `size` pieces at `data`, from `offset`; PIER_END at the end */
@@ -63,7 +63,7 @@ typedef enum pier__request_kind {
     PIER__FILE_SYNC_DATA,
     PIER__FILE_CLOSE,
 
-    /* These are a pier__task; the back end only decides when it comes back as PIER__WOULD_BLOCK. */
+    /* So are these, but the back end only decides when it comes back as PIER__WOULD_BLOCK. */
     PIER__BLOCKING_READ,  /* about `size` bytes into `data`, which has room for PIER__BUF_MAX */
     PIER__BLOCKING_WRITE, /* up to `size` bytes from `data` */
     PIER__WORK,           /* which the core performs itself */
@@ -106,6 +106,12 @@ struct pier__request {
         const void *source; /* the same, where it is only read */
     };
 };
+
+/* Whoever holds a request that is in flight can put it on a list, by the start of its scratch. */
+static inline pier__link *pier__link_of_request(pier__request *request)
+{
+    return (pier__link *)request->scratch;
+}
 
 static inline void pier__request_set_status(pier__request *request, pier_status status,
                                             int32_t os_error)
@@ -178,29 +184,20 @@ enum {
     PIER__BRIEF_ENTRIES = 1024,
 };
 
-/* A request that may have to wait for a pool thread. */
-typedef struct pier__task {
+/* A request that may need a pool thread. */
+typedef struct pier__work_request {
     pier__request request;
     pier__endpoint *endpoint;
-    /* The rest is the core's. */
-    void (*perform)(struct pier__task *task);
-    void (*discard)(struct pier__task *task); /* on its thread, if it was abandoned */
-    struct pier__inbox *inbox;
-    pier_pool *pool; /* NULL: the loop's */
-    pier__link link;
+    uint64_t offset;            /* in a file */
+    const pier__endpoint *file; /* the file that PIER__SEND_FILE sends */
+
+    struct pier__backend *backend;
+    void (*perform)(struct pier__work_request *work); /* what a pool thread calls */
     atomic_bool cancelled;
     uint8_t lane;
-    bool pooled;           /* it has left the back end for the pool */
-    bool queued;           /* it waits for a thread; under the pool's lock */
-    bool is_brief;         /* its thread is one for short work, so it may answer PIER__TOO_LONG */
-    uint16_t thread_index; /* the pool's thread that last took it */
-} pier__task;
-
-typedef struct pier__file_request {
-    pier__task task;
-    uint64_t offset;
-    const pier__endpoint *file; /* what PIER__SEND_FILE sends */
-} pier__file_request;
+    bool is_pooled; /* it has left the back end for the pool */
+    bool is_brief;  /* its thread is one for short work, so it may end with PIER__TOO_LONG */
+} pier__work_request;
 
 typedef struct pier__open_args {
     const char *path;
@@ -269,30 +266,51 @@ typedef struct pier__control {
     int32_t os_error; /* a result, after a failure */
 } pier__control;
 
-/* The start of each back end's own state. */
+typedef enum pier__loop_state {
+    PIER__LOOP_IDLE,
+    PIER__LOOP_RUNNING,
+    PIER__LOOP_FREE_REQUESTED, /* running, and a callback has called pier_loop_free() */
+    PIER__LOOP_FREEING,        /* delivering its last callbacks; nothing new can start */
+    PIER__LOOP_INHERITED,      /* copied into a child by fork(), so it does nothing */
+} pier__loop_state;
+
+/* The part of a loop that says who is running it. Only a back end that `drives_loops` uses this. */
+typedef struct pier__run_state {
+    pier__loop_state state;
+    bool is_embedded; /* another event loop calls pier_loop_step() */
+    bool is_parked;   /* that event loop is waiting, and has no reason yet to step this one */
+    void *owner;      /* not NULL if pier made the loop itself, for a group */
+} pier__run_state;
+
+/* The first member of each back end's own state. */
 typedef struct pier__backend {
     const struct pier__backend_type *type;
     pier__buffers *buffers;
     pier_loop *loop;
-    pier_sim_host *host; /* NULL on a real machine */
-    const char *name;    /* its type's, unless it has fallen back on another */
-    bool may_fall_back;  /* it was not asked for by name */
-    bool has_crashed;    /* with its simulated host */
-    /* Set by create. */
-    bool prefers_send_file; /* PIER__SEND_FILE is faster here, and its cancel is exact */
-    bool prefers_scans;     /* the system's notifications miss changes */
+    pier__run_state *run;
+    const char *name;   /* the type's name, unless the back end has fallen back on another */
+    bool may_fall_back; /* the program did not ask for this back end by name */
+    /* `create` sets these. */
+    bool prefers_send_file; /* PIER__SEND_FILE is faster than copying, and its cancel is exact */
+    bool prefers_scans;     /* the system's file notifications miss changes */
     bool shares_listeners;  /* PIER__SHARE_LISTENER works */
-    bool drives_loops;      /* it gives loops their turns, so those of a group need no threads */
-    uint8_t cores;          /* 0 for the real machine's */
 } pier__backend;
 
 typedef struct pier__backend_type {
     const char *name;
-    size_t size; /* of its state, which the core allocates and zeroes */
+    size_t size; /* of its state, which the loop allocates and zeroes */
     const struct pier__system *system;
-    enum { PIER__BY_DEFAULT, PIER__BY_AUTO, PIER__ONLY_BY_NAME } taken;
+    bool is_opt_in;    /* it is chosen by its name or by "auto", but not by default */
+    bool drives_loops; /* it steps its loops itself, so the loops of a group need no threads */
+    uint8_t cores;     /* the number of cores that it presents, or 0 for this machine's */
 
-    pier_status (*create)(pier__backend *backend);
+    /* These two are only for pier__virtual_backend. `is_required_by` returns whether the options
+     * can be met by this back end alone. `prepare_sibling` sets those options so that they create
+     * another loop beside this one, or returns why there can be none. */
+    bool (*is_required_by)(const pier_loop_opts *opts);
+    pier_status (*prepare_sibling)(const pier__backend *backend, pier_loop_opts *opts);
+
+    pier_status (*create)(pier__backend *backend, const pier_loop_opts *opts);
     void (*destroy)(pier__backend *backend);
     /* Optional: in the child of a fork(), closes the child's copies of the back end's own
      * descriptors, and changes its `type` to one that does nothing. Without it the loop goes on. */
@@ -326,12 +344,14 @@ typedef struct pier__backend_type {
     void (*wake)(pier__backend *backend);
     /* Does a request that came back as PIER__WOULD_BLOCK. Any thread. For a blocking read or write,
      * `backend` is NULL, since the loop may be gone. */
-    void (*perform)(pier__backend *backend, pier__task *task);
+    void (*perform)(pier__backend *backend, pier__work_request *work);
 } pier__backend_type;
 
 /* The back ends of this build, the fastest first, then NULL. Each platform defines it. */
 extern const pier__backend_type *const pier__backend_types[];
-extern const pier__backend_type pier__sim_type; /* the last of every platform's */
+
+/* A back end that does not use the OS, or NULL if the build has none. */
+extern const pier__backend_type *const pier__virtual_backend;
 
 /* The time-out for a wait in milliseconds, rounded up so that it does not end before `until`. */
 static inline int32_t pier__milliseconds_until(const pier__backend *backend, pier_time until)

@@ -191,7 +191,7 @@ typedef struct pier__native_calls {
     void (*close_blocking)(pier__large_endpoint *stream); /* any thread */
     /* Optional: tries to end a PIER__BLOCKING_ request that a thread is performing. It may be
      * called again. False: the request is known to go on. */
-    bool (*interrupt)(pier__task *task, bool is_closing);
+    bool (*interrupt)(pier__work_request *work, bool is_closing);
     const pier__terminal_calls *terminals;
 } pier__native_calls;
 

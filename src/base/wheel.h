@@ -32,6 +32,12 @@ typedef struct pier__wheel {
     pier__wheel_slot slots[PIER__WHEEL_LEVELS][PIER__WHEEL_SLOTS];
 } pier__wheel;
 
+/* The instant `after` from `start`, saturated at PIER_FOREVER. Neither is negative. */
+static inline pier_time pier__time_add(pier_time start, pier_time after)
+{
+    return after < PIER_FOREVER - start ? start + after : PIER_FOREVER;
+}
+
 /* Adds or moves an alarm; PIER_FOREVER removes it. */
 void pier__wheel_set(pier__wheel *wheel, pier__alarm *alarm, pier_time at);
 

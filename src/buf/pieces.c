@@ -18,11 +18,9 @@ pier_status pier__pieces_measure(const pier_bytes *items, size_t count, uint64_t
     return PIER_OK;
 }
 
-pier__pieces *pier__pieces_copy(pier__buffers *buffers, const pier_bytes *items, size_t count)
+pier__pieces *pier__pieces_copy(void *memory, const pier_bytes *items, size_t count)
 {
-    pier__pieces *pieces = pier__pooled_alloc(buffers, sizeof *pieces + count * sizeof *items);
-    if (!pieces)
-        return NULL;
+    pier__pieces *pieces = memory;
     pieces->position = 0;
     pieces->next = pieces->count = 0;
     for (size_t i = 0; i < count; i++) {

@@ -20,8 +20,14 @@ typedef struct pier__piece_range {
 /* Checks the user's array and adds up its sizes. */
 pier_status pier__pieces_measure(const pier_bytes *items, size_t count, uint64_t *total);
 
-/* Returns a copy for pier__pooled_free(), or NULL without memory. */
-pier__pieces *pier__pieces_copy(pier__buffers *buffers, const pier_bytes *items, size_t count);
+/* Returns the size of a pier__pieces with room for `count` items. */
+static inline size_t pier__pieces_size(size_t count)
+{
+    return sizeof(pier__pieces) + count * sizeof(pier_bytes);
+}
+
+/* Copies the items that are not empty into `memory`, which has that size, and returns it. */
+pier__pieces *pier__pieces_copy(void *memory, const pier_bytes *items, size_t count);
 
 /* Moves forward to byte `position`, and returns the pieces from there on. */
 pier__piece_range pier__pieces_from(pier__pieces *pieces, uint64_t position);

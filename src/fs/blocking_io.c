@@ -1,25 +1,25 @@
 /* File requests that work on the pool performs on its own thread. */
 #include "fs/blocking_io.h"
 
-static pier_status perform(pier__caller *caller, pier__endpoint *file, pier__file_request *call)
+static pier_status perform(pier__caller *caller, pier__endpoint *file, pier__work_request *call)
 {
-    call->task.endpoint = file;
-    caller->backend->type->perform(caller->backend, &call->task);
-    if (call->task.request.status != PIER_OK)
-        caller->os_error = call->task.request.os_error;
-    return call->task.request.status;
+    call->endpoint = file;
+    caller->backend->type->perform(caller->backend, call);
+    if (call->request.status != PIER_OK)
+        caller->os_error = call->request.os_error;
+    return call->request.status;
 }
 
 pier_status pier__io_call(pier__caller *caller, pier__endpoint *file, pier__request_kind kind,
                           void *data)
 {
-    pier__file_request call = {.task.request = {.kind = (uint8_t)kind, .data = data}};
+    pier__work_request call = {.request = {.kind = (uint8_t)kind, .data = data}};
     return perform(caller, file, &call);
 }
 
 pier_status pier__io_truncate(pier__caller *caller, pier__endpoint *file, uint64_t size)
 {
-    pier__file_request call = {.task.request.kind = PIER__FILE_TRUNCATE, .offset = size};
+    pier__work_request call = {.request.kind = PIER__FILE_TRUNCATE, .offset = size};
     return perform(caller, file, &call);
 }
 
@@ -36,11 +36,10 @@ static pier_status transfer(pier__caller *caller, pier__cursor *cursor, pier__re
         return PIER_CANCELLED;
     const pier__fs_calls *fs = pier__fs(caller);
     if (!cursor->is_sequential || !fs->transfer) {
-        pier__file_request call = {
-            .task.request = {.kind = (uint8_t)kind, .size = 1, .data = &piece},
-            .offset = cursor->offset};
+        pier__work_request call = {.request = {.kind = (uint8_t)kind, .size = 1, .data = &piece},
+                                   .offset = cursor->offset};
         pier_status status = perform(caller, cursor->file, &call);
-        cursor->offset += call.task.request.bytes;
+        cursor->offset += call.request.bytes;
         /* Some of the kernel's own files are regular, and yet refuse offsets. */
         if (status != PIER_NOT_A_FILE || !fs->transfer || cursor->offset > 0)
             return status;

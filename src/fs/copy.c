@@ -303,8 +303,8 @@ static pier_status copy_to_target(copy *self)
 
 static pier_status copy_file(pier__caller *caller, pier__fs_call *call)
 {
-    copy self = {caller, call->errand.other, .exclusive = call->flags & PIER_FS_EXCLUSIVE};
-    pier_status status = open_existing(caller, &self.source, call->errand.path, PIER_FILE_READ);
+    copy self = {caller, call->base.other, .exclusive = call->flags & PIER_FS_EXCLUSIVE};
+    pier_status status = open_existing(caller, &self.source, call->base.path, PIER_FILE_READ);
     if (status == PIER_OK)
         status = copy_to_target(&self);
     close_file(caller, &self.source);
@@ -320,6 +320,6 @@ pier_op pier_fs_copy(pier_loop *loop, const char *from, const char *to, uint32_t
     pier_status status = to ? pier__check_flags(flags, PIER_FS_EXCLUSIVE) : PIER_INVALID;
     if (status != PIER_OK)
         return status;
-    pier__fs_call call = {.work = copy_file, .lane = PIER__SLOW_LANE, .flags = flags};
+    pier__fs_call call = {.function = copy_file, .lane = PIER__SLOW_LANE, .flags = flags};
     return pier__fs_start(loop, &call, from, to, cb, user);
 }

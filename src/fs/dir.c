@@ -26,18 +26,18 @@ struct pier_dir {
     int32_t os_error;
 };
 
-static pier_status fill(pier__chore *chore)
+static pier_status fill(pier__work *work)
 {
-    pier_dir *dir = pier__queued_handle_of_chore(chore);
+    pier_dir *dir = pier__queued_handle_of_work(work);
     batch *into = dir->filling;
     for (size_t used = 0; into->count < BATCH_ENTRIES && used + LONGEST_NAME <= BATCH_TEXT;) {
         pier_entry entry;
-        dir->end = pier__directory_next(&chore->caller, dir->directory, &entry);
+        dir->end = pier__directory_next(&work->caller, dir->directory, &entry);
         size_t size = dir->end == PIER_OK ? strlen(entry.name) + 1 : 0;
         if (size > LONGEST_NAME)
             dir->end = PIER_BAD_NAME;
         if (dir->end != PIER_OK) {
-            dir->os_error = dir->end == PIER_END ? 0 : chore->caller.os_error;
+            dir->os_error = dir->end == PIER_END ? 0 : work->caller.os_error;
             break;
         }
         entry.name = memcpy(into->text + used, entry.name, size);
@@ -70,7 +70,7 @@ static void attempt(pier__op_queue *queue, pier__op *first)
         dir->unread = NULL;
         pier__op_queue_end_attempt(queue, PIER_OK, 0);
     } else if (dir->end == PIER_OK) {
-        pier__chore_submit(first->handle->loop, &dir->base.chore, fill, on_filled);
+        pier__work_run(first->handle->loop, &dir->base.work, PIER__FILE_LANE, fill, on_filled);
     } else {
         pier__op_queue_end_attempt(queue, dir->end, dir->os_error);
     }
@@ -85,11 +85,11 @@ static void describe_read(const pier__op *op, pier_result *result)
 }
 
 static const pier__op_type read_type = {pier__op_queue_interrupt, describe_read,
-                                        pier__op_give_back};
+                                        .state_size = sizeof(batch)};
 
 pier_op pier_dir_read(pier_dir *dir, pier_cb *cb, void *user)
 {
-    return pier__queued_handle_start(dir, &read_type, sizeof(batch), cb, user);
+    return pier__queued_handle_start(dir, &read_type, cb, user);
 }
 
 static void dispose(pier__queued_handle *base)
@@ -115,20 +115,20 @@ pier_status pier_dir_close(pier_dir *dir, pier_cb *cb, void *user)
 }
 
 typedef struct opening {
-    pier__errand errand;
+    pier__work_op base;
     pier_dir *dir;
 } opening;
 
-static pier_status run_open(pier__chore *chore)
+static pier_status run_open(pier__work *work)
 {
-    opening *self = PIER__CONTAINER_OF(chore, opening, errand.chore);
-    return pier__directory_open(&chore->caller, (pier__path_at){self->errand.path, true},
+    opening *self = PIER__CONTAINER_OF(work, opening, base.work);
+    return pier__directory_open(&work->caller, (pier__path_at){self->base.path, true},
                                 &self->dir->directory);
 }
 
-static pier_status settle_open(pier__errand *errand, pier_status status)
+static pier_status after_open(pier__work_op *base, pier_status status)
 {
-    opening *self = PIER__CONTAINER_OF(errand, opening, errand);
+    opening *self = PIER__CONTAINER_OF(base, opening, base);
     self->dir = pier__queued_handle_open_or_free(&self->dir->base, status);
     return status;
 }
@@ -138,20 +138,20 @@ static void describe_open(const pier__op *op, pier_result *result)
     result->dir = ((const opening *)op->data)->dir;
 }
 
-static const pier__errand_type open_type = {
-    {pier__errand_interrupt, describe_open, pier__op_give_back},
-    sizeof(opening),
-    run_open,
-    settle_open};
+static const pier__work_op_type open_type = {
+    .op = {pier__work_op_interrupt, describe_open, .state_size = sizeof(opening)},
+    .run = run_open,
+    .after_work = after_open,
+};
 
 pier_op pier_dir_open(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
     opening *self;
-    pier_status status =
-        path && cb ? pier__errand_new(loop, &open_type, path, NULL, cb, user, &self) : PIER_INVALID;
+    pier_status status = path && cb
+                             ? pier__work_op_new(loop, &open_type, path, NULL, cb, user, &self)
+                             : PIER_INVALID;
     if (status != PIER_OK)
         return status;
     status = pier__queued_handle_new(loop, &dir_type, &self->dir);
-    return status == PIER_OK ? pier__errand_start(&self->errand)
-                             : pier__errand_refuse(&self->errand, status);
+    return pier__work_op_start_or_refuse(&self->base, status);
 }

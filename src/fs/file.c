@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "loop/fork.h"
 #include "loop/op.h"
-#include "stream/stream.h"
 
 #include <pier/native.h>
 
@@ -19,20 +18,20 @@ enum {
 
 static void on_released(pier__request *request)
 {
-    pier_file *file = PIER__CONTAINER_OF(request, pier_file, closing.task.request);
+    pier_file *file = PIER__CONTAINER_OF(request, pier_file, closing.call.request);
     /* Close cannot fail. If the pool has no thread for it, the loop blocks. */
     pier__backend *backend = file->handle.loop->backend;
     if (request->status != PIER_OK)
-        backend->type->perform(backend, &file->closing.task);
+        backend->type->perform(backend, &file->closing.call);
     pier__handle_finish_close(&file->handle);
 }
 
 static void release_file(pier__handle *handle)
 {
     pier_file *file = pier__file_of(handle);
-    pier__task_init(&file->closing.task, &file->endpoint, on_released);
-    file->closing.task.request.kind = PIER__FILE_CLOSE;
-    pier__task_submit(handle->loop, &file->closing.task);
+    pier__work_init(&file->closing, &file->endpoint, on_released);
+    file->closing.call.request.kind = PIER__FILE_CLOSE;
+    pier__work_submit(handle->loop, &file->closing);
 }
 
 static void free_file(pier__handle *handle)
@@ -70,13 +69,27 @@ pier_status pier_file_close(pier_file *file, pier_cb *cb, void *user)
     return pier__handle_close(file ? &file->handle : NULL, cb, user);
 }
 
+pier_native pier_file_native(const pier_file *file)
+{
+    if (!file || file->handle.closing)
+        return PIER_NO_NATIVE;
+    return file->handle.loop->system->natives->native_of(&file->endpoint);
+}
+
+pier_native pier__file_take_native(pier_file *file)
+{
+    pier_native native = pier_file_native(file);
+    pier__handle_unregister(&file->handle);
+    pier__pooled_free(file);
+    return native;
+}
+
 typedef struct opening {
-    pier__file_request call;
+    pier__work work;
     pier__open_args arguments;
     pier__op *op;
     pier_file *file; /* made beforehand, so that an opened file is never dropped */
-    pier_stream *stream;
-    char text[]; /* the path, then the directory */
+    char text[];     /* the path, then the directory */
 } opening;
 
 static void finish_open(opening *self, pier_status status, int32_t os_error)
@@ -86,56 +99,28 @@ static void finish_open(opening *self, pier_status status, int32_t os_error)
     pier__op_complete(loop, self->op, status, os_error);
 }
 
-/* No other process shares this end, so the loop can read it without a thread. */
-static pier_status adopt_pipe(pier_loop *loop, pier_native native, pier_stream **stream)
-{
-    pier_stream *made = pier__pipe_end_new(loop, true);
-    pier__caller caller = {loop->backend};
-    pier__handle_info info = {PIER__KIND_PIPE, .readable = true};
-    pier_status status = made ? loop->system->natives->adopt(&caller, &made->endpoint, native, info)
-                              : PIER_NO_MEMORY;
-    *stream = pier__stream_open_or_free(made, status);
-    return status;
-}
-
-static void finish_as_stream(opening *self)
-{
-    pier_loop *loop = self->file->handle.loop;
-    pier_native native = pier_file_native(self->file);
-    pier__pooled_free(self->file);
-    self->file = NULL;
-    pier_status status = self->arguments.stat.type == PIER_TYPE_PIPE
-                             ? adopt_pipe(loop, native, &self->stream)
-                             : pier_adopt_stream(loop, native, &self->stream);
-    if (status != PIER_OK)
-        pier_native_close(loop, native);
-    pier__op_complete(loop, self->op, status, 0);
-}
-
 static void on_opened(pier__request *request)
 {
-    opening *self = PIER__CONTAINER_OF(request, opening, call.task.request);
-    if (request->status == PIER_OK && self->arguments.is_stream)
-        finish_as_stream(self);
-    else
-        finish_open(self, request->status, request->os_error);
+    opening *self = PIER__CONTAINER_OF(request, opening, work.call.request);
+    self->file->is_stream = self->arguments.is_stream;
+    finish_open(self, request->status, request->os_error);
 }
 
 static void interrupt_open(pier_loop *loop, pier__op *op)
 {
     opening *self = op->data;
-    pier__task_cancel(loop, &self->call.task);
+    pier__work_cancel(loop, &self->work);
 }
 
 static void describe_open(const pier__op *op, pier_result *result)
 {
     opening *self = op->data;
     result->file = self->file;
-    result->stream = self->stream;
     result->stat = self->file ? &self->arguments.stat : NULL;
 }
 
-static const pier__op_type open_type = {interrupt_open, describe_open, pier__op_give_back};
+static const pier__op_type open_type = {interrupt_open, describe_open,
+                                        .state_size = sizeof(opening)};
 
 /* Reduces a confined path to plain names, in place. A "/" at its end stays. */
 static pier_status confine(char *path)
@@ -194,10 +179,10 @@ static void begin_open(pier_loop *loop, opening *self)
     /* Such a path names a directory or nothing, so there is nothing to create. */
     if (names_directory(loop->system->fs, self->text))
         self->arguments.flags = PIER_FILE_READ;
-    pier__task_init(&self->call.task, &self->file->endpoint, on_opened);
-    self->call.task.request.kind = PIER__FILE_OPEN;
-    self->call.task.request.data = &self->arguments;
-    pier__task_submit(loop, &self->call.task);
+    pier__work_init(&self->work, &self->file->endpoint, on_opened);
+    self->work.call.request.kind = PIER__FILE_OPEN;
+    self->work.call.request.data = &self->arguments;
+    pier__work_submit(loop, &self->work);
 }
 
 static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, bool takes_streams,
@@ -217,9 +202,8 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
 
     pier_file *file = pier__file_new(loop, flags);
     pier__op *op;
-    status = file ? pier__op_new(loop, &open_type, cb, user, &op) : PIER_NO_MEMORY;
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(opening) + path_size + beneath_size);
+    status = file ? pier__op_create(loop, NULL, &open_type, path_size + beneath_size, cb, user, &op)
+                  : PIER_NO_MEMORY;
     if (status != PIER_OK) {
         pier__pooled_free(file);
         return status;
@@ -228,7 +212,6 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
     opening *self = op->data;
     self->op = op;
     self->file = file;
-    self->stream = NULL;
     self->arguments = (pier__open_args){
         .path = memcpy(self->text, path, path_size),
         .beneath =
@@ -238,7 +221,7 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
         .takes_streams = takes_streams && !chosen.beneath,
     };
     begin_open(loop, self);
-    return op->id;
+    return pier__op_id(op);
 }
 
 pier_op pier_file_open(pier_loop *loop, const char *path, uint32_t flags,

@@ -17,7 +17,7 @@ static_assert(sizeof(pier_space) == sizeof(pier_bytes) &&
               "reads and writes share their pieces");
 
 typedef struct call {
-    pier__file_request file;
+    pier__work work;
     pier__op *op;
     pier_buf *buf;          /* that a write holds */
     pier__link change_link; /* in the file's `changes` */
@@ -36,7 +36,7 @@ typedef struct call {
 
 static pier__request_kind kind_of(const call *self)
 {
-    return self->file.task.request.kind;
+    return self->work.call.request.kind;
 }
 
 static bool is_transfer(const call *self)
@@ -77,7 +77,7 @@ static void choose_pieces(call *self)
     while (count < rest.count && count < PIER__MAX_REQUEST_PIECES && rest.items[count].size <= room)
         room -= rest.items[count++].size;
 
-    pier__request *request = &self->file.task.request;
+    pier__request *request = &self->work.call.request;
     if (count == 0)
         self->piece = (pier_bytes){rest.items[0].data, room};
     request->source = count ? rest.items : &self->piece;
@@ -92,10 +92,10 @@ static bool is_slow(const call *self)
 
 static void attempt(call *self)
 {
-    self->file.task.lane = is_slow(self) ? PIER__SYNC_LANE : PIER__FILE_LANE;
+    self->work.call.lane = is_slow(self) ? PIER__SYNC_LANE : PIER__FILE_LANE;
     if (is_transfer(self))
         choose_pieces(self);
-    pier__task_submit(self->op->handle->loop, &self->file.task);
+    pier__work_submit(self->op->handle->loop, &self->work);
 }
 
 static void start_waiting(pier_file *file, call *self)
@@ -149,13 +149,13 @@ static bool has_untold_failure(const pier_file *file)
 
 static void on_returned(pier__request *request)
 {
-    call *self = PIER__CONTAINER_OF(request, call, file.task.request);
+    call *self = PIER__CONTAINER_OF(request, call, work.call.request);
     pier_file *file = pier__file_of(self->op->handle);
     pier_status status = request->status;
 
     if (is_transfer(self)) {
         self->done += request->bytes;
-        self->file.offset += request->bytes;
+        self->work.call.offset += request->bytes;
         /* A direct read that ends off its alignment has met the end, and could not ask again. */
         if (status == PIER_OK && kind_of(self) == PIER__FILE_READ && is_direct(file) &&
             !is_aligned(self->done))
@@ -182,7 +182,7 @@ static void interrupt(pier_loop *loop, pier__op *op)
     call *self = op->data;
     pier_file *file = pier__file_of(op->handle);
     if (self->begun) {
-        pier__task_cancel(loop, &self->file.task);
+        pier__work_cancel(loop, &self->work);
         return;
     }
     pier__link *behind =
@@ -212,14 +212,12 @@ static void release(pier__op *op)
     pier_file *file = pier__file_of(op->handle);
     if (file->failed == op)
         file->failed = NULL;
-    if (is_transfer(self))
-        pier__pooled_free(self->pieces);
     pier_buf_release(self->buf);
-    pier__pooled_free(self);
 }
 
-static const pier__op_type call_type = {interrupt, describe, release};
-static const pier__op_type read_type = {interrupt, describe, release, .consumes_nothing = true};
+static const pier__op_type call_type = {interrupt, describe, release, .state_size = sizeof(call)};
+static const pier__op_type read_type = {interrupt, describe, release, .consumes_nothing = true,
+                                        .state_size = sizeof(call)};
 
 /* What the user asked for. */
 typedef struct order {
@@ -277,31 +275,23 @@ static pier_op start(pier_file *file, order what, pier_cb *cb, void *user)
     if (status != PIER_OK)
         return status;
     pier_loop *loop = file->handle.loop;
-    pier__pieces *pieces =
-        what.count ? pier__pieces_copy(loop->buffers, what.pieces, what.count) : NULL;
-    if (what.count && !pieces)
-        return PIER_NO_MEMORY;
-
+    const pier__op_type *type = what.kind == PIER__FILE_READ ? &read_type : &call_type;
     pier__op *op;
-    status = pier__op_new_on(&file->handle, what.kind == PIER__FILE_READ ? &read_type : &call_type,
-                             cb, user, &op);
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(call));
-    if (status != PIER_OK) {
-        pier__pooled_free(pieces);
+    status = pier__op_create(loop, &file->handle, type,
+                             what.count ? pier__pieces_size(what.count) : 0, cb, user, &op);
+    if (status != PIER_OK)
         return status;
-    }
 
     call *self = op->data;
-    pier__task_init(&self->file.task, &file->endpoint, on_returned);
-    self->file.task.request.kind = (uint8_t)what.kind;
-    self->file.task.request.data = &self->stat;
-    self->file.offset = what.offset;
+    pier__work_init(&self->work, &file->endpoint, on_returned);
+    self->work.call.request.kind = (uint8_t)what.kind;
+    self->work.call.request.data = &self->stat;
+    self->work.call.offset = what.offset;
     self->op = op;
     self->buf = what.buf ? pier_buf_retain(what.buf) : NULL;
     self->begun = false;
     self->memory = what.memory;
-    self->pieces = pieces;
+    self->pieces = what.count ? pier__pieces_copy(self + 1, what.pieces, what.count) : NULL;
     self->done = 0;
     if (what.attributes)
         self->attributes = *what.attributes;
@@ -312,7 +302,7 @@ static pier_op start(pier_file *file, order what, pier_cb *cb, void *user)
         start_waiting(file, self);
         admit(file);
     }
-    return op->id;
+    return pier__op_id(op);
 }
 
 pier_op pier__file_barrier(pier_file *file, pier_cb *cb, void *user)

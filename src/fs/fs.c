@@ -12,19 +12,19 @@
 
 enum { DIRECTORY_MODE = 0777 };
 
-static pier_status run(pier__chore *chore)
+static pier_status run(pier__work *work)
 {
-    pier__fs_call *call = PIER__CONTAINER_OF(chore, pier__fs_call, errand.chore);
+    pier__fs_call *call = PIER__CONTAINER_OF(work, pier__fs_call, base.work);
     if (!call->retries)
-        return call->work(&chore->caller, call);
+        return call->function(&work->caller, call);
     pier_status status;
-    PIER__FS_RETRY(&chore->caller, status, call->work(&chore->caller, call));
+    PIER__FS_RETRY(&work->caller, status, call->function(&work->caller, call));
     return status;
 }
 
-static pier_status settle(pier__errand *errand, pier_status status)
+static pier_status after_work(pier__work_op *base, pier_status status)
 {
-    pier__fs_call *call = PIER__CONTAINER_OF(errand, pier__fs_call, errand);
+    pier__fs_call *call = PIER__CONTAINER_OF(base, pier__fs_call, base);
     if (call->file)
         call->file = pier__file_open_or_free(call->file, status);
     return status;
@@ -46,46 +46,48 @@ static void release(pier__op *op)
 {
     pier__fs_call *call = op->data;
     free(call->text);
-    pier__pooled_free(call);
 }
 
-static const pier__errand_type call_type = {
-    {pier__errand_interrupt, describe, release}, sizeof(pier__fs_call), run, settle};
+static const pier__work_op_type call_type = {
+    .op = {pier__work_op_interrupt, describe, release, sizeof(pier__fs_call)},
+    .run = run,
+    .after_work = after_work,
+};
 
 pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *path,
                        const char *other, pier_cb *cb, void *user)
 {
     pier__fs_call *made;
     pier_status status =
-        path ? pier__errand_new(loop, &call_type, path, other, cb, user, &made) : PIER_INVALID;
+        path ? pier__work_op_new(loop, &call_type, path, other, cb, user, &made) : PIER_INVALID;
     if (status != PIER_OK) {
         pier__pooled_free(call->file);
         return status;
     }
-    made->errand.lane = call->lane;
-    made->work = call->work;
+    made->base.lane = call->lane;
+    made->function = call->function;
     made->retries = call->retries;
     made->flags = call->flags;
     made->attributes = call->attributes;
     made->data = call->data;
     made->file = call->file;
-    return pier__errand_start(&made->errand);
+    return pier__work_op_start(&made->base);
 }
 
 /* For work that delivers something. */
-static pier_op ask(pier_loop *loop, pier__fs_work *work, uint32_t flags, const char *path,
+static pier_op ask(pier_loop *loop, pier__fs_call_fn *function, uint32_t flags, const char *path,
                    pier_cb *cb, void *user)
 {
     if (!cb)
         return PIER_INVALID;
-    return pier__fs_start(loop, &(pier__fs_call){.work = work, .flags = flags}, path, NULL, cb,
-                          user);
+    return pier__fs_start(loop, &(pier__fs_call){.function = function, .flags = flags}, path, NULL,
+                          cb, user);
 }
 
-static pier_op start_with_two(pier_loop *loop, pier__fs_work *work, uint32_t flags,
+static pier_op start_with_two(pier_loop *loop, pier__fs_call_fn *function, uint32_t flags,
                               const char *path, const char *other, pier_cb *cb, void *user)
 {
-    pier__fs_call call = {.work = work,
+    pier__fs_call call = {.function = function,
                           .lane = flags & PIER_FS_DURABLE ? PIER__SYNC_LANE : PIER__FILE_LANE,
                           .flags = flags};
     return other ? pier__fs_start(loop, &call, path, other, cb, user) : PIER_INVALID;
@@ -93,7 +95,7 @@ static pier_op start_with_two(pier_loop *loop, pier__fs_work *work, uint32_t fla
 
 static pier__path_at place_of(const pier__fs_call *call)
 {
-    return (pier__path_at){call->errand.path, !(call->flags & PIER_FS_NO_FOLLOW)};
+    return (pier__path_at){call->base.path, !(call->flags & PIER_FS_NO_FOLLOW)};
 }
 
 static uint32_t own_type_of(const pier__caller *caller, const char *path)
@@ -119,7 +121,7 @@ pier_op pier_fs_lstat(pier_loop *loop, const char *path, pier_cb *cb, void *user
 
 static pier_status check_access(pier__caller *caller, pier__fs_call *call)
 {
-    return pier__fs(caller)->access(caller, call->errand.path, call->flags);
+    return pier__fs(caller)->access(caller, call->base.path, call->flags);
 }
 
 pier_op pier_fs_access(pier_loop *loop, const char *path, uint32_t rights, pier_cb *cb, void *user)
@@ -131,7 +133,7 @@ pier_op pier_fs_access(pier_loop *loop, const char *path, uint32_t rights, pier_
 
 static pier_status get_real_path(pier__caller *caller, pier__fs_call *call)
 {
-    return pier__fs(caller)->real_path(caller, call->errand.path, &call->text);
+    return pier__fs(caller)->real_path(caller, call->base.path, &call->text);
 }
 
 pier_op pier_fs_real_path(pier_loop *loop, const char *path, pier_cb *cb, void *user)
@@ -142,7 +144,7 @@ pier_op pier_fs_real_path(pier_loop *loop, const char *path, pier_cb *cb, void *
 static pier_status get_volume(pier__caller *caller, pier__fs_call *call)
 {
     call->volume = &call->room.volume;
-    return pier__fs(caller)->volume(caller, call->errand.path, &call->room.volume);
+    return pier__fs(caller)->volume(caller, call->base.path, &call->room.volume);
 }
 
 pier_op pier_fs_volume(pier_loop *loop, const char *path, pier_cb *cb, void *user)
@@ -152,8 +154,8 @@ pier_op pier_fs_volume(pier_loop *loop, const char *path, pier_cb *cb, void *use
 
 static pier_status read_link(pier__caller *caller, pier__fs_call *call)
 {
-    pier_status status = pier__fs(caller)->read_link(caller, call->errand.path, &call->text);
-    uint32_t type = status == PIER_OK ? 0 : own_type_of(caller, call->errand.path);
+    pier_status status = pier__fs(caller)->read_link(caller, call->base.path, &call->text);
+    uint32_t type = status == PIER_OK ? 0 : own_type_of(caller, call->base.path);
     return type && type != PIER_TYPE_LINK ? PIER_NOT_A_LINK : status;
 }
 
@@ -213,15 +215,15 @@ static pier_status make_with_parents(pier__caller *caller, char *path, uint32_t 
 static pier_status make_directory(pier__caller *caller, pier__fs_call *call)
 {
     if (call->flags & PIER_FS_PARENTS)
-        return make_with_parents(caller, call->errand.path, call->attributes.mode);
-    pier_status status = pier__fs(caller)->mkdir(caller, call->errand.path, call->attributes.mode);
-    return status != PIER_OK && own_type_of(caller, call->errand.path) ? PIER_EXISTS : status;
+        return make_with_parents(caller, call->base.path, call->attributes.mode);
+    pier_status status = pier__fs(caller)->mkdir(caller, call->base.path, call->attributes.mode);
+    return status != PIER_OK && own_type_of(caller, call->base.path) ? PIER_EXISTS : status;
 }
 
 pier_op pier_fs_mkdir(pier_loop *loop, const char *path, uint32_t mode, uint32_t flags, pier_cb *cb,
                       void *user)
 {
-    pier__fs_call call = {.work = make_directory,
+    pier__fs_call call = {.function = make_directory,
                           .retries = true,
                           .flags = flags,
                           .attributes.mode = mode ? mode : DIRECTORY_MODE};
@@ -232,8 +234,8 @@ pier_op pier_fs_mkdir(pier_loop *loop, const char *path, uint32_t mode, uint32_t
 
 static pier_status remove_directory(pier__caller *caller, pier__fs_call *call)
 {
-    pier_status status = pier__fs(caller)->remove(caller, (pier__path_at){call->errand.path}, true);
-    uint32_t type = status == PIER_OK ? 0 : own_type_of(caller, call->errand.path);
+    pier_status status = pier__fs(caller)->remove(caller, (pier__path_at){call->base.path}, true);
+    uint32_t type = status == PIER_OK ? 0 : own_type_of(caller, call->base.path);
     if (type && type != PIER_TYPE_DIRECTORY)
         return PIER_NOT_DIRECTORY;
     return status == PIER_EXISTS ? PIER_NOT_EMPTY : status;
@@ -241,7 +243,7 @@ static pier_status remove_directory(pier__caller *caller, pier__fs_call *call)
 
 pier_op pier_fs_rmdir(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    pier__fs_call call = {.work = remove_directory, .retries = true};
+    pier__fs_call call = {.function = remove_directory, .retries = true};
     return pier__fs_start(loop, &call, path, NULL, cb, user);
 }
 
@@ -253,13 +255,13 @@ static pier_status unless_directory(pier__caller *caller, const char *path, pier
 
 static pier_status remove_file(pier__caller *caller, pier__fs_call *call)
 {
-    const char *path = call->errand.path;
+    const char *path = call->base.path;
     return unless_directory(caller, path, pier__fs_remove(caller, (pier__path_at){path}, false));
 }
 
 pier_op pier_fs_unlink(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return pier__fs_start(loop, &(pier__fs_call){.work = remove_file}, path, NULL, cb, user);
+    return pier__fs_start(loop, &(pier__fs_call){.function = remove_file}, path, NULL, cb, user);
 }
 
 /* As own_type_of(), for when a shortage must not pass for there being nothing. */
@@ -320,7 +322,7 @@ static pier_status rename_durably(pier__caller *caller, const char *from, const 
 static pier_status rename_path(pier__caller *caller, pier__fs_call *call)
 {
     return (call->flags & PIER_FS_DURABLE ? rename_durably : pier__fs_rename)(
-        caller, call->errand.path, call->errand.other, call->flags & PIER_FS_EXCLUSIVE);
+        caller, call->base.path, call->base.other, call->flags & PIER_FS_EXCLUSIVE);
 }
 
 pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *to, uint32_t flags,
@@ -333,9 +335,9 @@ pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *to, uint32
 
 static pier_status make_link(pier__caller *caller, pier__fs_call *call)
 {
-    const char *existing = call->errand.path;
+    const char *existing = call->base.path;
     pier_status status;
-    PIER__FS_RETRY(caller, status, pier__fs(caller)->link(caller, existing, call->errand.other));
+    PIER__FS_RETRY(caller, status, pier__fs(caller)->link(caller, existing, call->base.other));
     return unless_directory(caller, existing, status);
 }
 
@@ -349,7 +351,7 @@ static pier_status make_symlink(pier__caller *caller, pier__fs_call *call)
 {
     pier_status status;
     PIER__FS_RETRY(caller, status,
-                   pier__fs(caller)->symlink(caller, call->errand.path, call->errand.other));
+                   pier__fs(caller)->symlink(caller, call->base.path, call->base.other));
     return status;
 }
 
@@ -367,7 +369,7 @@ static pier_status change_attributes(pier__caller *caller, pier__fs_call *call)
 static pier_op change(pier_loop *loop, const char *path, pier__attributes to, uint32_t flags,
                       pier_cb *cb, void *user)
 {
-    pier__fs_call call = {.work = change_attributes, .flags = flags, .attributes = to};
+    pier__fs_call call = {.function = change_attributes, .flags = flags, .attributes = to};
     pier_status status =
         to.mode > PIER__MAX_MODE ? PIER_INVALID : pier__check_flags(flags, PIER_FS_NO_FOLLOW);
     return status == PIER_OK ? pier__fs_start(loop, &call, path, NULL, cb, user) : status;

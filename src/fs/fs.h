@@ -2,14 +2,14 @@
 #ifndef PIER_FS_FS_H
 #define PIER_FS_FS_H
 
-#include "loop/work.h"
+#include "loop/work_op.h"
 
 typedef struct pier__fs_call pier__fs_call;
-typedef pier_status pier__fs_work(pier__caller *caller, pier__fs_call *call);
+typedef pier_status pier__fs_call_fn(pier__caller *caller, pier__fs_call *call);
 
 struct pier__fs_call {
-    pier__errand errand;
-    pier__fs_work *work;
+    pier__work_op base;
+    pier__fs_call_fn *function;
     pier__lane lane;
     bool retries; /* the work is one step, which is repeated while a file is busy */
 

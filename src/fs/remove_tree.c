@@ -85,7 +85,7 @@ static pier_status remove_directory(pier__caller *caller, pier__path_at root)
 static pier_status remove_tree(pier__caller *caller, pier__fs_call *call)
 {
     const pier__fs_calls *fs = pier__fs(caller);
-    char *path = call->errand.path;
+    char *path = call->base.path;
     pier__path_at root = {path};
     if (!*path)
         return PIER_NOT_FOUND;
@@ -109,6 +109,6 @@ static pier_status remove_tree(pier__caller *caller, pier__fs_call *call)
 
 pier_op pier_fs_remove_tree(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return pier__fs_start(loop, &(pier__fs_call){.work = remove_tree, .lane = PIER__SLOW_LANE},
+    return pier__fs_start(loop, &(pier__fs_call){.function = remove_tree, .lane = PIER__SLOW_LANE},
                           path, NULL, cb, user);
 }

@@ -10,7 +10,7 @@ static pier_status replace(pier__caller *caller, pier__fs_call *call)
         return PIER__TOO_LONG;
     pier__stage stage = {0};
     pier__cursor cursor = {&stage.made.file};
-    pier_status status = pier__stage_find_target(caller, &stage, call->errand.path);
+    pier_status status = pier__stage_find_target(caller, &stage, call->base.path);
     if (status == PIER_OK)
         status = pier__stage_begin(caller, &stage, call->attributes.mode);
     if (status == PIER_OK)
@@ -32,7 +32,7 @@ pier_op pier_fs_replace(pier_loop *loop, const char *path, const void *data, siz
 {
     if ((size && !data) || mode > PIER__MAX_MODE)
         return PIER_INVALID;
-    pier__fs_call call = {.work = replace,
+    pier__fs_call call = {.function = replace,
                           .lane = PIER__SYNC_LANE,
                           .attributes.mode = mode ? mode : PIER__DEFAULT_MODE,
                           .data = {data, size}};

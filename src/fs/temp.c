@@ -40,9 +40,9 @@ pier_status pier__fs_create(pier__caller *caller, const char *path, uint32_t mod
 
 static pier_status make_temporary(pier__caller *caller, pier__fs_call *call)
 {
-    if (!*call->errand.path)
+    if (!*call->base.path)
         return PIER_NOT_FOUND;
-    pier_status status = pier__fs_random_path(caller, call->errand.path, call->errand.other,
+    pier_status status = pier__fs_random_path(caller, call->base.path, call->base.other,
                                               PIER__RANDOM_CHARACTERS, &call->text);
     if (status != PIER_OK)
         return status;
@@ -59,7 +59,7 @@ static pier_op start_temporary(pier_loop *loop, bool is_file, const char *direct
     pier__caller caller = {loop->backend};
     char *root = NULL;
     pier_op id = directory ? PIER_OK : loop->system->fs->temp_root(&caller, &root);
-    pier__fs_call call = {.work = make_temporary};
+    pier__fs_call call = {.function = make_temporary};
     if (id == PIER_OK && is_file) {
         call.file = pier__file_new(loop, PIER_FILE_READ | PIER_FILE_WRITE);
         id = call.file ? PIER_OK : PIER_NO_MEMORY;

@@ -13,16 +13,8 @@ void pier__loop_after_fork(pier__mutex *inbox_lock)
     if (!loop->backend->type->after_fork)
         return;
     loop->backend->type->after_fork(loop->backend);
-    loop->state = PIER__LOOP_INHERITED;
+    loop->run.state = PIER__LOOP_INHERITED;
     loop->inbox.refusal = PIER_FORKED;
-}
-
-void pier__handle_close_inherited(pier__handle *handle)
-{
-    if (handle->type->close_after_fork)
-        handle->type->close_after_fork(handle);
-    pier__handle_unregister(handle);
-    handle->closing = true;
 }
 
 void pier__loop_free_inherited(pier_loop *loop)

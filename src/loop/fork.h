@@ -9,9 +9,8 @@
 /* The `after_fork` of the lock of a loop's inbox. */
 void pier__loop_after_fork(pier__mutex *inbox_lock);
 
-/* These take the place of a close and of a free in the child. They close the child's copies of the
- * descriptors, and nothing else happens to the objects that the parent shares. */
-void pier__handle_close_inherited(pier__handle *handle);
+/* Takes the place of pier_loop_free() in the child. It closes the child's copies of the
+ * descriptors, and does nothing else to the objects that the parent shares. */
 void pier__loop_free_inherited(pier_loop *loop);
 
 /* For a handle type's `close_after_fork`. */

@@ -1,7 +1,6 @@
 /* The order of closing. */
 #include "loop/handle.h"
 
-#include "loop/fork.h"
 #include "loop/loop.h"
 
 #include <assert.h>
@@ -18,9 +17,17 @@ void pier__handle_unregister(pier__handle *handle)
     handle->loop->handle_count--;
 }
 
+void pier__handle_close_inherited(pier__handle *handle)
+{
+    if (pier__handle_type_of(handle)->close_after_fork)
+        pier__handle_type_of(handle)->close_after_fork(handle);
+    pier__handle_unregister(handle);
+    handle->closing = true;
+}
+
 pier_status pier__handle_close_when_idle(pier__handle *handle, pier_cb *cb, void *user)
 {
-    if (handle->closing || handle->covered)
+    if (handle->closing || handle->is_internal)
         return pier__handle_refusal(handle);
     if (pier__loop_is_inherited(handle->loop)) {
         pier__handle_close_inherited(handle);
@@ -33,7 +40,7 @@ pier_status pier__handle_close_when_idle(pier__handle *handle, pier_cb *cb, void
     handle->user = user;
     pier__loop_wake_if_parked(handle->loop);
     if (handle->use_count == 0)
-        handle->type->release(handle);
+        pier__handle_type_of(handle)->close(handle);
     return PIER_OK;
 }
 
@@ -49,8 +56,8 @@ pier_status pier__handle_close(pier__handle *handle, pier_cb *cb, void *user)
 
 void pier__handle_abort(pier__handle *handle)
 {
-    if (handle->use_count > 0 && handle->type->abort)
-        handle->type->abort(handle);
+    if (handle->use_count > 0 && pier__handle_type_of(handle)->abort)
+        pier__handle_type_of(handle)->abort(handle);
 }
 
 void pier__handle_finish_close(pier__handle *handle)
@@ -60,7 +67,7 @@ void pier__handle_finish_close(pier__handle *handle)
     pier_cb *cb = handle->cb;
     void *user = handle->user;
 
-    handle->type->free(handle);
+    pier__handle_type_of(handle)->free(handle);
     loop->handle_count--;
     loop->closing_count--;
     loop->completed++;

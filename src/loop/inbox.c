@@ -77,12 +77,12 @@ pier_status pier__inbox_post(pier__inbox *inbox, pier__post post)
     return status;
 }
 
-void pier__inbox_return_task(pier__inbox *inbox, pier__task *task)
+void pier__inbox_send(pier__inbox *inbox, pier__request *request)
 {
     pier__mutex_lock(&inbox->lock);
-    if (pier__list_empty(&inbox->tasks))
-        atomic_store_explicit(&inbox->has_tasks, true, memory_order_relaxed);
-    pier__list_push(&inbox->tasks, &task->link);
+    if (pier__list_empty(&inbox->requests))
+        atomic_store_explicit(&inbox->has_requests, true, memory_order_relaxed);
+    pier__list_push(&inbox->requests, pier__link_of_request(request));
     wake_and_unlock(inbox);
 }
 
@@ -100,15 +100,15 @@ void pier__inbox_refuse_posts(pier__inbox *inbox)
     pier__mutex_unlock(&inbox->lock);
 }
 
-pier__list pier__inbox_take_tasks(pier__inbox *inbox)
+pier__list pier__inbox_take_requests(pier__inbox *inbox)
 {
-    if (!atomic_load(&inbox->has_tasks))
+    if (!atomic_load(&inbox->has_requests))
         return (pier__list){0};
     pier__mutex_lock(&inbox->lock);
-    pier__list tasks = pier__list_take(&inbox->tasks);
-    atomic_store_explicit(&inbox->has_tasks, false, memory_order_relaxed);
+    pier__list requests = pier__list_take(&inbox->requests);
+    atomic_store_explicit(&inbox->has_requests, false, memory_order_relaxed);
     pier__mutex_unlock(&inbox->lock);
-    return tasks;
+    return requests;
 }
 
 pier__post pier__inbox_take_post(pier__inbox *inbox)
@@ -120,7 +120,7 @@ pier__post pier__inbox_take_post(pier__inbox *inbox)
 
 static bool is_empty(const pier__inbox *inbox)
 {
-    return pier__inbox_count_posts(inbox) == 0 && !atomic_load(&inbox->has_tasks);
+    return pier__inbox_count_posts(inbox) == 0 && !atomic_load(&inbox->has_requests);
 }
 
 bool pier__inbox_prepare_to_sleep(pier__inbox *inbox)

@@ -25,7 +25,7 @@ typedef struct pier__inbox {
 
     char before_lock[PIER__CACHE_LINE];
     pier__mutex lock;
-    pier__list tasks;
+    pier__list requests;
     pier__post_page *first_page, *writing;
     size_t written;
     pier_status refusal; /* of posts, or PIER_OK */
@@ -34,7 +34,7 @@ typedef struct pier__inbox {
     char before_count[PIER__CACHE_LINE];
     atomic_size_t posted;
     char before_flags[PIER__CACHE_LINE];
-    atomic_bool has_tasks, stopped, wants_wake;
+    atomic_bool has_requests, stopped, wants_wake;
 
     /* From the loop to the senders. */
     _Atomic(pier__post_page *) spare;
@@ -51,12 +51,12 @@ void pier__inbox_destroy(pier__inbox *inbox);
 
 /* From any thread. */
 pier_status pier__inbox_post(pier__inbox *inbox, pier__post post);
-void pier__inbox_return_task(pier__inbox *inbox, pier__task *task);
+void pier__inbox_send(pier__inbox *inbox, pier__request *request);
 void pier__inbox_stop(pier__inbox *inbox);
 
 /* From the loop's thread. */
 void pier__inbox_refuse_posts(pier__inbox *inbox);
-pier__list pier__inbox_take_tasks(pier__inbox *inbox);
+pier__list pier__inbox_take_requests(pier__inbox *inbox);
 pier__post pier__inbox_take_post(pier__inbox *inbox);
 /* Has the next arrival wake the back end. Returns false if a post or a task is waiting. */
 bool pier__inbox_prepare_to_sleep(pier__inbox *inbox);

@@ -1,11 +1,12 @@
 # The event loop: operations, turns, timers, handles and the thread pool.
 sources += files(
-  'abandonable.c',
   'buffers.c',
+  'end_of_turn.c',
   'fork.c',
   'handle.c',
   'inbox.c',
   'job.c',
+  'lifecycle.c',
   'loop.c',
   'op.c',
   'op_queue.c',
@@ -18,4 +19,5 @@ sources += files(
   'timer.c',
   'trim.c',
   'work.c',
+  'work_op.c',
 )

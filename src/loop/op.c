@@ -18,85 +18,70 @@ enum { URGENT_PER_ROUND = 64 };
 static void prepare_slot(void *item, size_t index, uint32_t generation)
 {
     pier__op *op = item;
-    op->id = generation * GENERATION + (pier_op)index + 1;
-    op->alarm.at = PIER_FOREVER;
+    op->timeout.op_id = generation * GENERATION + (pier_op)index + 1;
+    op->timeout.alarm.at = PIER_FOREVER;
 }
 
 static uint32_t generation_of(const void *item)
 {
-    return (uint32_t)(((const pier__op *)item)->id / GENERATION);
+    return (uint32_t)(pier__op_id(item) / GENERATION);
 }
 
 const pier__slab_type pier__op_slots = {sizeof(pier__op), PIER_MAX_OPS, prepare_slot,
                                         generation_of};
 
-static void free_slot(pier_loop *loop, pier__op *op)
+static void free_op(pier_loop *loop, pier__op *op)
 {
+    if (op->type->release)
+        op->type->release(op);
+    if (op->type->state_size)
+        pier__pooled_free(op->data);
     pier__handle *handle = op->handle;
-    op->state = PIER__OP_UNUSED;
     /* A slot that has used up its generations is retired, so that no id ever comes again. */
-    if (op->id / GENERATION < INT32_MAX)
+    if (pier__op_id(op) / GENERATION < INT32_MAX)
         pier__slab_put(&loop->ops, op);
     if (handle)
         pier__handle_release(handle);
 }
 
-pier_status pier__op_new(pier_loop *loop, const pier__op_type *type, pier_cb *cb, void *user,
-                         pier__op **op)
+pier_status pier__op_create(pier_loop *loop, pier__handle *handle, const pier__op_type *type,
+                            size_t extra, pier_cb *cb, void *user, pier__op **op)
 {
+    if (handle && (handle->closing || handle->is_internal))
+        return pier__handle_refusal(handle);
     pier_status status = pier__loop_check(loop);
     if (status == PIER_OK)
         status = pier__slab_reserve(&loop->ops);
     if (status != PIER_OK)
         return status;
+    void *state = NULL;
+    if (type->state_size && !(state = pier__pooled_alloc(loop->buffers, type->state_size + extra)))
+        return PIER_NO_MEMORY;
 
     pier__op *made = pier__slab_take(&loop->ops);
-    made->id += GENERATION;
+    made->timeout.op_id += GENERATION;
     made->type = type;
     made->cb = cb;
     made->user = user;
-    made->handle = NULL;
+    made->handle = handle;
     made->state = PIER__OP_PENDING;
     made->role = PIER__OP_FOREGROUND;
-    made->data = NULL;
+    made->data = state;
     made->size = 0;
+    if (handle)
+        pier__handle_retain(handle);
     loop->op_counts[PIER__OP_FOREGROUND]++;
     pier__loop_wake_if_parked(loop);
     *op = made;
     return PIER_OK;
 }
 
-pier_status pier__op_new_on(pier__handle *handle, const pier__op_type *type, pier_cb *cb,
-                            void *user, pier__op **op)
-{
-    if (handle->closing || handle->covered)
-        return pier__handle_refusal(handle);
-    pier_status status = pier__op_new(handle->loop, type, cb, user, op);
-    if (status == PIER_OK) {
-        (*op)->handle = handle;
-        pier__handle_retain(handle);
-    }
-    return status;
-}
-
-pier_status pier__op_borrow(pier_loop *loop, pier__op *op, size_t size)
-{
-    op->data = pier__pooled_alloc(loop->buffers, size);
-    if (op->data)
-        return PIER_OK;
-    pier__op_abandon(loop, op);
-    return PIER_NO_MEMORY;
-}
-
-void pier__op_give_back(pier__op *op)
-{
-    pier__pooled_free(op->data);
-}
-
-void pier__op_abandon(pier_loop *loop, pier__op *op)
+pier_op pier__op_refuse(pier_loop *loop, pier__op *op, pier_status status)
 {
     loop->op_counts[op->role]--;
-    free_slot(loop, op);
+    op->state = PIER__OP_UNUSED;
+    free_op(loop, op);
+    return status;
 }
 
 static pier__op *look_up(const pier_loop *loop, pier_op id)
@@ -104,7 +89,7 @@ static pier__op *look_up(const pier_loop *loop, pier_op id)
     pier__op *op = loop && id > 0 ? pier__slab_at(&loop->ops, (size_t)(id % GENERATION) - 1) : NULL;
     if (!op)
         return NULL;
-    return op->id == id && op->state != PIER__OP_UNUSED ? op : NULL;
+    return pier__op_id(op) == id && op->state != PIER__OP_UNUSED ? op : NULL;
 }
 
 pier__op *pier__op_find(const pier_loop *loop, pier_op id)
@@ -143,8 +128,8 @@ pier_op pier_background(pier_loop *loop, pier_op op, bool background)
 
 static void disarm(pier_loop *loop, pier__op *op)
 {
-    if (op->alarm.at != PIER_FOREVER)
-        pier__wheel_set(&loop->wheel, &op->alarm, PIER_FOREVER);
+    if (op->timeout.alarm.at != PIER_FOREVER)
+        pier__wheel_set(&loop->wheel, &op->timeout.alarm, PIER_FOREVER);
 }
 
 /* The first reason stands. */
@@ -228,19 +213,17 @@ static void deliver(pier_loop *loop, pier__op *op)
 
     if (op->cb) {
         pier_result result = {
-            .status = op->status, .os_error = op->os_error, .op = op->id, .loop = loop};
+            .status = op->status, .os_error = op->os_error, .op = pier__op_id(op), .loop = loop};
         if (op->type->describe)
             op->type->describe(op, &result);
-        loop->delivering = op->id;
+        loop->delivering = pier__op_id(op);
         op->cb(op->user, &result);
         if (pier__loop_is_inherited(loop))
             return;
         pier__defer_run_all(loop);
         loop->delivering = 0;
     }
-    if (op->type->release)
-        op->type->release(op);
-    free_slot(loop, op);
+    free_op(loop, op);
 }
 
 static pier__op *take_ready(pier_loop *loop)

@@ -14,8 +14,11 @@ typedef struct pier__op_type {
     void (*interrupt)(pier_loop *loop, pier__op *op);
     /* Optional: fills the fields of the result that are particular to the type. */
     void (*describe)(const pier__op *op, pier_result *result);
-    /* Optional: lets go of what the operation holds, after its callback. */
+    /* Optional: releases what the operation holds, after its callback or when it is refused. */
     void (*release)(pier__op *op);
+    /* If this is not 0, the operation's `data` is pooled memory of that size. The memory is not
+     * zeroed, and it is freed after `release`. */
+    size_t state_size;
     /* A read or a wait that uses nothing up, so its result can be withheld if it is overdue. */
     bool consumes_nothing;
     pier__fairness_class fairness_class; /* of its callback */
@@ -31,20 +34,13 @@ typedef enum pier__op_state {
     PIER__OP_COMPLETE,
 } pier__op_state;
 
-typedef enum pier__op_role {
-    PIER__OP_FOREGROUND,
-    PIER__OP_BACKGROUND,
-    PIER__OP_INNER, /* a step of another operation, which the user never sees */
-} pier__op_role;
-
 struct pier__op {
-    pier__link link; /* in its handle's queue, then in the ready queue */
-    pier__alarm alarm;
+    pier__link link;       /* in its handle's queue, then in the ready queue */
+    pier__timeout timeout; /* has its id, and its place on the timing wheel */
     const pier__op_type *type;
     pier_cb *cb;
     void *user;
     pier__handle *handle; /* pinned until after the callback; may be NULL */
-    pier_op id;
     uint8_t state, role;
     int16_t status;
     int32_t os_error;
@@ -71,20 +67,26 @@ struct pier__op {
 /* The type of a loop's slab of operations. */
 extern const pier__slab_type pier__op_slots;
 
-/* Makes a pending operation on a loop, or on a handle that is open. */
-pier_status pier__op_new(pier_loop *loop, const pier__op_type *type, pier_cb *cb, void *user,
-                         pier__op **op);
-pier_status pier__op_new_on(pier__handle *handle, const pier__op_type *type, pier_cb *cb,
-                            void *user, pier__op **op);
+/* Creates a pending operation, with `extra` bytes behind its state. `handle` may be NULL. The start
+ * function then initialises the state, and either returns the id or refuses the operation. */
+pier_status pier__op_create(pier_loop *loop, pier__handle *handle, const pier__op_type *type,
+                            size_t extra, pier_cb *cb, void *user, pier__op **op);
 
-/* Gives a new operation `size` pooled bytes as its `data`, or else abandons it. */
-pier_status pier__op_borrow(pier_loop *loop, pier__op *op, size_t size);
+/* The usual cases: an operation on a loop, which may be NULL, and one on a handle. */
+static inline pier_status pier__op_new(pier_loop *loop, const pier__op_type *type, pier_cb *cb,
+                                       void *user, pier__op **op)
+{
+    return loop ? pier__op_create(loop, NULL, type, 0, cb, user, op) : PIER_INVALID;
+}
 
-/* A `release` for operations that hold nothing but those bytes. */
-void pier__op_give_back(pier__op *op);
+static inline pier_status pier__op_new_on(pier__handle *handle, const pier__op_type *type,
+                                          pier_cb *cb, void *user, pier__op **op)
+{
+    return pier__op_create(handle->loop, handle, type, 0, cb, user, op);
+}
 
-/* Unmakes an operation that its start function is going to refuse after all. */
-void pier__op_abandon(pier_loop *loop, pier__op *op);
+/* Releases and frees an operation that will not start after all, and returns `status`. */
+pier_op pier__op_refuse(pier_loop *loop, pier__op *op, pier_status status);
 
 /* The operation with that id, if it is pending and not interrupted. */
 pier__op *pier__op_find(const pier_loop *loop, pier_op id);
@@ -118,6 +120,18 @@ void pier__op_run_next(pier_loop *loop, pier__op *op);
 /* Runs the callback of the first ready operation, and of those hastened after it. Returns how many.
  */
 size_t pier__op_deliver(pier_loop *loop);
+
+static inline pier_op pier__op_id(const pier__op *op)
+{
+    return op->timeout.op_id;
+}
+
+/* Ends a start function whose last step returned `outcome`, which is a status or an inner
+ * operation's id. Returns the id of `op`, or refuses `op` if that step failed. */
+static inline pier_op pier__op_id_or_refuse(pier_loop *loop, pier__op *op, pier_op outcome)
+{
+    return outcome >= 0 ? pier__op_id(op) : pier__op_refuse(loop, op, (pier_status)outcome);
+}
 
 /* How many operations have yet to be delivered. */
 static inline int64_t pier__op_count(const pier_loop *loop)

@@ -56,7 +56,7 @@ pier_op pier__op_queue_add(pier__op_queue *queue, pier__op *op)
         queue->is_deferred = true;
         pier__defer(op->handle->loop, &queue->start, on_deferred);
     }
-    return op->id;
+    return pier__op_id(op);
 }
 
 void pier__op_queue_end_attempt(pier__op_queue *queue, pier_status status, int32_t os_error)

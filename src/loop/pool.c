@@ -8,7 +8,6 @@
 
 #include "base/memory.h"
 #include "base/opts.h"
-#include "loop/inbox.h"
 
 #include <string.h>
 
@@ -40,7 +39,7 @@ typedef struct load {
 typedef struct pool_thread {
     pier__thread thread;
     pier_pool *pool;
-    const pier__task *task; /* while it performs one */
+    const pier__work *work; /* while it performs one */
     atomic_int *claim; /* on that task. It is on the thread's stack, which outlasts the pool. */
     bool live;         /* it has not retired */
     bool joinable;     /* it was started and not yet joined; the thread itself never touches this */
@@ -113,26 +112,26 @@ static uint32_t count_startable(const pier_pool *pool)
     return count;
 }
 
-static void enqueue(pier_pool *pool, pier__task *task)
+static void enqueue(pier_pool *pool, pier__work *work)
 {
-    pier__list_push(&pool->queues[task->lane], &task->link);
-    pool->load.waiting[task->lane]++;
-    task->queued = true;
+    pier__list_push(&pool->queues[work->call.lane], &work->link);
+    pool->load.waiting[work->call.lane]++;
+    work->is_queued = true;
 }
 
-static pier__task *dequeue(pier_pool *pool, pier__link *link)
+static pier__work *dequeue(pier_pool *pool, pier__link *link)
 {
-    pier__task *task = PIER__CONTAINER_OF(link, pier__task, link);
-    pier__list_remove(&pool->queues[task->lane], link);
-    pool->load.waiting[task->lane]--;
-    task->queued = false;
-    return task;
+    pier__work *work = PIER__CONTAINER_OF(link, pier__work, link);
+    pier__list_remove(&pool->queues[work->call.lane], link);
+    pool->load.waiting[work->call.lane]--;
+    work->is_queued = false;
+    return work;
 }
 
-static void turn_away(pier__task *task, pier_status status, int32_t os_error)
+static void turn_away(pier__work *work, pier_status status, int32_t os_error)
 {
-    pier__request_set_status(&task->request, status, os_error);
-    pier__inbox_return_task(task->inbox, task);
+    pier__request_set_status(&work->call.request, status, os_error);
+    pier__inbox_send(work->inbox, &work->call.request);
 }
 
 /* Whether to signal a sleeper. They are roused one by one, each by the one before if work is left:
@@ -148,15 +147,15 @@ static bool must_rouse(pier_pool *pool)
 static void find_threads(pier_pool *pool);
 
 /* A cancel that came while the task ran could not withdraw it. */
-static void move_to_lane(pier_pool *pool, pier__task *task, pier__lane lane)
+static void move_to_lane(pier_pool *pool, pier__work *work, pier__lane lane)
 {
-    if (atomic_load(&task->cancelled)) {
-        turn_away(task, PIER_CANCELLED, 0);
+    if (atomic_load(&work->call.cancelled)) {
+        turn_away(work, PIER_CANCELLED, 0);
         return;
     }
-    pier__request_set_status(&task->request, PIER_OK, 0);
-    task->lane = (uint8_t)lane;
-    enqueue(pool, task);
+    pier__request_set_status(&work->call.request, PIER_OK, 0);
+    work->call.lane = (uint8_t)lane;
+    enqueue(pool, work);
     find_threads(pool);
 }
 
@@ -164,11 +163,11 @@ static void move_to_lane(pier_pool *pool, pier__task *task, pier__lane lane)
 static bool run_first_of(pool_thread *self, int lane)
 {
     pier_pool *pool = self->pool;
-    pier__task *task = dequeue(pool, pool->queues[lane].first);
+    pier__work *work = dequeue(pool, pool->queues[lane].first);
     atomic_int claim = OWNED;
-    self->task = task;
+    self->work = work;
     self->claim = &claim;
-    task->thread_index = (uint16_t)(self - pool->pool_threads);
+    work->thread_index = (uint16_t)(self - pool->pool_threads);
     pool->load.running[lane]++;
     if (pool->thread_error) {
         pool->overtaking = lane < PIER__LONG_LANE ? pool->overtaking + 1 : 0;
@@ -178,16 +177,17 @@ static bool run_first_of(pool_thread *self, int lane)
         pier__condition_signal(&pool->work_arrived);
     pier__mutex_unlock(&pool->lock);
 
-    task->is_brief = lane < PIER__LONG_LANE;
-    task->perform(task);
-    task->is_brief = false;
-    bool has_peer = lane < PIER__PIPE_LANE && task->request.status == PIER__NEEDS_PIPE_LANE;
-    bool moves = has_peer || (lane < PIER__LONG_LANE && task->request.status == PIER__TOO_LONG);
+    work->call.is_brief = lane < PIER__LONG_LANE;
+    work->call.perform(&work->call);
+    work->call.is_brief = false;
+    bool has_peer = lane < PIER__PIPE_LANE && work->call.request.status == PIER__NEEDS_PIPE_LANE;
+    bool moves =
+        has_peer || (lane < PIER__LONG_LANE && work->call.request.status == PIER__TOO_LONG);
     int owner = atomic_exchange(&claim, FINISHED);
     if (owner != OWNED)
-        task->discard(task);
+        work->discard(work);
     else if (!moves)
-        pier__inbox_return_task(task->inbox, task);
+        pier__inbox_send(work->inbox, &work->call.request);
     if (owner == DISOWNED)
         return false; /* NOLINT(clang-analyzer-core.StackAddressEscape): `self` has been freed */
 
@@ -196,11 +196,11 @@ static bool run_first_of(pool_thread *self, int lane)
         pier__mutex_unlock(&pool->lock);
         return false;
     }
-    self->task = NULL;
+    self->work = NULL;
     self->claim = NULL;
     pool->load.running[lane]--;
     if (moves)
-        move_to_lane(pool, task, has_peer ? PIER__PIPE_LANE : PIER__LONG_LANE);
+        move_to_lane(pool, work, has_peer ? PIER__PIPE_LANE : PIER__LONG_LANE);
     return true;
 }
 
@@ -209,7 +209,7 @@ static bool pass_claim(const pool_thread *thread, int from, int to)
     return thread->claim && atomic_compare_exchange_strong(thread->claim, &from, to);
 }
 
-static void work(pier__thread *thread)
+static void thread_main(pier__thread *thread)
 {
     pool_thread *self = PIER__CONTAINER_OF(thread, pool_thread, thread);
     pier_pool *pool = self->pool;
@@ -245,7 +245,7 @@ static int32_t add_thread(pier_pool *pool)
     if (slot->joinable)
         pier__thread_join(&slot->thread);
 
-    *slot = (pool_thread){.thread.main = work, .pool = pool};
+    *slot = (pool_thread){.thread.main = thread_main, .pool = pool};
     int32_t error = pier__thread_start(&slot->thread);
     if (!error) {
         slot->live = slot->joinable = true;
@@ -306,11 +306,11 @@ static void find_threads(pier_pool *pool)
         pool->overtaking = 0;
 }
 
-void pier__pool_submit(pier_pool *pool, pier__list tasks)
+void pier__pool_submit(pier_pool *pool, pier__list batch)
 {
     pier__mutex_lock(&pool->lock);
-    for (pier__link *link; (link = pier__list_pop(&tasks));)
-        enqueue(pool, PIER__CONTAINER_OF(link, pier__task, link));
+    for (pier__link *link; (link = pier__list_pop(&batch));)
+        enqueue(pool, PIER__CONTAINER_OF(link, pier__work, link));
     find_threads(pool);
     bool rouses = must_rouse(pool);
     pier__mutex_unlock(&pool->lock);
@@ -319,19 +319,19 @@ void pier__pool_submit(pier_pool *pool, pier__list tasks)
         pier__condition_signal(&pool->work_arrived);
 }
 
-void pier__pool_withdraw(pier_pool *pool, pier__task *task)
+void pier__pool_withdraw(pier_pool *pool, pier__work *work)
 {
     pier__mutex_lock(&pool->lock);
-    if (task->queued)
-        turn_away(dequeue(pool, &task->link), PIER_CANCELLED, 0);
+    if (work->is_queued)
+        turn_away(dequeue(pool, &work->link), PIER_CANCELLED, 0);
     pier__mutex_unlock(&pool->lock);
 }
 
-bool pier__pool_abandon(pier_pool *pool, pier__task *task)
+bool pier__pool_abandon(pier_pool *pool, pier__work *work)
 {
     pier__mutex_lock(&pool->lock);
-    const pool_thread *last = &pool->pool_threads[task->thread_index];
-    bool abandoned = last->task == task && pass_claim(last, OWNED, ABANDONED);
+    const pool_thread *last = &pool->pool_threads[work->thread_index];
+    bool abandoned = last->work == work && pass_claim(last, OWNED, ABANDONED);
     pier__mutex_unlock(&pool->lock);
     return abandoned;
 }
@@ -387,6 +387,36 @@ static uint32_t allowance_of(const pier_pool_opts *opts, int lane)
     return pier__can_be_abandoned((pier__lane)lane) ? opts->lookup_threads : opts->threads;
 }
 
+static pier_status new_pool(const pier_allocator *allocator, const uint32_t allowances[LANE_COUNT],
+                            pier_time idle, pier_pool **pool)
+{
+    uint32_t threads = 0;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        threads += lane == PIER__JOB_LANE ? 0 : allowances[lane];
+    pier_pool *made = pier__allocate_zeroed(allocator, size_of_pool(threads));
+    if (!made || !pier__monitor_init(&made->lock, &made->work_arrived)) {
+        pier__deallocate(allocator, made, size_of_pool(threads));
+        return PIER_NO_MEMORY;
+    }
+    made->allocator = *allocator;
+    memcpy(made->allowances, allowances, sizeof made->allowances);
+    made->max_threads = threads;
+    pier_time idle_ms = (idle - 1) / PIER_MILLISECOND + 1;
+    made->idle_ms = idle_ms < INT32_MAX ? (uint32_t)idle_ms : INT32_MAX;
+    made->shares = 1;
+    made->lock.after_fork = start_afresh;
+    *pool = made;
+    return PIER_OK;
+}
+
+pier_status pier__pool_new_private(const pier_allocator *allocator, pier__lane lane,
+                                   uint32_t threads, pier_pool **pool)
+{
+    uint32_t allowances[LANE_COUNT] = {0};
+    allowances[lane] = threads;
+    return new_pool(allocator, allowances, DEFAULT_IDLE, pool);
+}
+
 pier_status pier_pool_new(const pier_pool_opts *opts, pier_pool **pool)
 {
     if (!pool)
@@ -400,24 +430,10 @@ pier_status pier_pool_new(const pier_pool_opts *opts, pier_pool **pool)
     if (status != PIER_OK)
         return status;
 
-    uint32_t threads = 0;
+    uint32_t allowances[LANE_COUNT];
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        threads += lane == PIER__JOB_LANE ? 0 : allowance_of(&chosen, lane);
-    pier_pool *made = pier__allocate_zeroed(&allocator, size_of_pool(threads));
-    if (!made || !pier__monitor_init(&made->lock, &made->work_arrived)) {
-        pier__deallocate(&allocator, made, size_of_pool(threads));
-        return PIER_NO_MEMORY;
-    }
-    made->allocator = allocator;
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        made->allowances[lane] = allowance_of(&chosen, lane);
-    made->max_threads = threads;
-    pier_time idle_ms = (chosen.idle - 1) / PIER_MILLISECOND + 1;
-    made->idle_ms = idle_ms < INT32_MAX ? (uint32_t)idle_ms : INT32_MAX;
-    made->shares = 1;
-    made->lock.after_fork = start_afresh;
-    *pool = made;
-    return PIER_OK;
+        allowances[lane] = allowance_of(&chosen, lane);
+    return new_pool(&allocator, allowances, chosen.idle, pool);
 }
 
 /* A call that was given up on may never return, so its thread is not waited for. */

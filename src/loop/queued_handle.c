@@ -19,9 +19,9 @@ static void abort_resource(pier__handle *handle)
         base->type->abort(base);
 }
 
-static pier_status dispose(pier__chore *chore)
+static pier_status dispose(pier__work *work)
 {
-    pier__queued_handle *base = pier__queued_handle_of_chore(chore);
+    pier__queued_handle *base = pier__queued_handle_of_work(work);
     base->type->dispose(base);
     return PIER_OK;
 }
@@ -44,11 +44,11 @@ static void release_resource(pier__handle *handle)
         base->type->drop_input(base);
     pier__control_run(handle->loop, &base->large.endpoint, &(pier__control){.kind = PIER__DETACH});
     if (base->type->dispose_blocks) {
-        pier__chore_submit(handle->loop, &base->chore, dispose, on_disposed);
+        pier__work_run(handle->loop, &base->work, PIER__FILE_LANE, dispose, on_disposed);
         return;
     }
     base->type->dispose(base);
-    pier__request *request = &base->chore.task.request;
+    pier__request *request = &base->work.call.request;
     request->on_complete = on_disposed;
     pier__request_begin(request);
     pier__request_complete(handle->loop, request);
@@ -96,27 +96,24 @@ void *pier__queued_handle_open_or_free(pier__queued_handle *base, pier_status st
     return base;
 }
 
-pier_op pier__queued_handle_start(void *base, const pier__op_type *type, size_t size, pier_cb *cb,
-                                  void *user)
+pier_op pier__queued_handle_start(void *base, const pier__op_type *type, pier_cb *cb, void *user)
 {
     pier__queued_handle *self = base;
     pier__op *op;
     pier_status status =
         self && cb ? pier__op_new_on(&self->handle, type, cb, user, &op) : PIER_INVALID;
-    if (status == PIER_OK)
-        status = pier__op_borrow(self->handle.loop, op, size);
     if (status != PIER_OK)
         return status;
-    memset(op->data, 0, size);
+    memset(op->data, 0, type->state_size);
     return pier__op_queue_add(&self->queue, op);
 }
 
 void pier__queued_handle_wait_event(pier__queued_handle *base, void (*on_complete)(pier__request *))
 {
-    pier__task *task = &base->chore.task;
-    pier__task_init(task, &base->large.endpoint, on_complete);
-    task->request.kind = PIER__WAIT_EVENT;
-    pier__task_submit(base->handle.loop, task);
+    pier__work *work = &base->work;
+    pier__work_init(work, &base->large.endpoint, on_complete);
+    work->call.request.kind = PIER__WAIT_EVENT;
+    pier__work_submit(base->handle.loop, work);
 }
 
 void pier__queued_handle_end_attempt(pier__request *request)
@@ -135,7 +132,7 @@ void pier__queued_handle_retry(pier__request *request)
 void pier__queued_handle_cancel(pier__op_queue *queue)
 {
     pier__queued_handle *base = pier__queued_handle_of_queue(queue);
-    pier__task_cancel(base->handle.loop, &base->chore.task);
+    pier__work_cancel(base->handle.loop, &base->work);
 }
 
 void pier__queued_handle_discard(pier__queued_handle *base)

@@ -4,7 +4,7 @@
 #define PIER_LOOP_QUEUED_HANDLE_H
 
 #include "loop/op_queue.h"
-#include "loop/work.h"
+#include "loop/work_op.h"
 
 typedef struct pier__queued_handle pier__queued_handle;
 
@@ -30,7 +30,7 @@ struct pier__queued_handle {
     const pier__queued_handle_type *type;
     pier__large_endpoint large;
     pier__op_queue queue;
-    pier__chore chore; /* the first operation's; in the end, the close's */
+    pier__work work; /* the first operation's; in the end, the close's */
 };
 
 /* Makes one, zeroed, and leaves it in `*resource`. It ends by pier__pooled_free(), unless its
@@ -41,9 +41,8 @@ pier_status pier__queued_handle_new(pier_loop *loop, const pier__queued_handle_t
 /* Opens its handle if `status` is PIER_OK and returns it; else frees it and returns NULL. */
 void *pier__queued_handle_open_or_free(pier__queued_handle *base, pier_status status);
 
-/* Queues an operation with `size` zeroed bytes as its `data`. NULL is PIER_INVALID. */
-pier_op pier__queued_handle_start(void *base, const pier__op_type *type, size_t size, pier_cb *cb,
-                                  void *user);
+/* Queues an operation and zeroes its state. NULL is PIER_INVALID. */
+pier_op pier__queued_handle_start(void *base, const pier__op_type *type, pier_cb *cb, void *user);
 
 /* For an attempt: waits for news by the chore's request. */
 void pier__queued_handle_wait_event(pier__queued_handle *base,
@@ -82,12 +81,12 @@ static inline void *pier__queued_handle_of_queue(pier__op_queue *queue)
 
 static inline void *pier__queued_handle_of_request(pier__request *request)
 {
-    return PIER__CONTAINER_OF(request, pier__queued_handle, chore.task.request);
+    return PIER__CONTAINER_OF(request, pier__queued_handle, work.call.request);
 }
 
-static inline void *pier__queued_handle_of_chore(pier__chore *chore)
+static inline void *pier__queued_handle_of_work(pier__work *work)
 {
-    return PIER__CONTAINER_OF(chore, pier__queued_handle, chore);
+    return PIER__CONTAINER_OF(work, pier__queued_handle, work);
 }
 
 static inline void *pier__queued_handle_of_op(const pier__op *op)

@@ -2,7 +2,6 @@
 #include "loop/request.h"
 
 #include "base/memory.h"
-#include "base/pin.h"
 #include "loop/pool.h"
 
 /* What one turn takes from the back end. Short turns keep the bytes that were read in the CPU's
@@ -29,84 +28,33 @@ void pier__request_cancel(pier_loop *loop, pier__endpoint *endpoint, pier__reque
 void pier__request_complete(pier_loop *loop, pier__request *request)
 {
     assert(request->in_flight);
-    pier__list_push(&loop->completed_requests, (pier__link *)request->scratch);
+    pier__list_push(&loop->completed_requests, pier__link_of_request(request));
 }
 
-static void perform_in_backend(pier__task *task)
+void pier__request_send(pier_loop *loop, pier__request *request,
+                        void (*on_complete)(pier__request *))
 {
-    pier__backend *backend = task->inbox->backend;
-    backend->type->perform(backend, task);
-}
-
-void pier__task_init(pier__task *task, pier__endpoint *endpoint,
-                     void (*on_complete)(pier__request *))
-{
-    task->request.on_complete = on_complete;
-    task->request.in_flight = false;
-    task->endpoint = endpoint;
-    task->perform = perform_in_backend;
-    task->pool = NULL;
-    task->lane = PIER__FILE_LANE;
-    task->queued = task->is_brief = false;
-    task->thread_index = 0;
-    atomic_init(&task->cancelled, false);
-}
-
-void pier__task_submit(pier_loop *loop, pier__task *task)
-{
-    if (pier__can_be_abandoned(task->lane))
-        pier__pin_self();
-    task->inbox = &loop->inbox;
-    task->pooled = false;
-    pier__request_submit(loop, task->endpoint, &task->request);
-}
-
-void pier__task_send(pier_loop *loop, pier__task *task, void (*on_complete)(pier__request *))
-{
-    task->request.on_complete = on_complete;
-    task->request.in_flight = true;
-    pier__inbox_return_task(&loop->inbox, task);
-}
-
-static pier_pool *pool_of(const pier_loop *loop, const pier__task *task)
-{
-    return task->pool ? task->pool : loop->pool;
-}
-
-void pier__task_cancel(pier_loop *loop, pier__task *task)
-{
-    atomic_store(&task->cancelled, true);
-    if (!task->request.in_flight)
-        return;
-    if (!task->pooled)
-        pier__request_cancel(loop, task->endpoint, &task->request);
-    else if (pool_of(loop, task))
-        pier__pool_withdraw(pool_of(loop, task), task);
-}
-
-bool pier__task_abandon(pier_loop *loop, pier__task *task)
-{
-    assert(pier__can_be_abandoned(task->lane));
-    pier__task_cancel(loop, task);
-    return task->request.in_flight && task->pooled && pool_of(loop, task) &&
-           pier__pool_abandon(pool_of(loop, task), task);
+    request->on_complete = on_complete;
+    request->in_flight = true;
+    pier__inbox_send(&loop->inbox, request);
 }
 
 static void send_to_pool(pier_loop *loop, pier__list blocked)
 {
     pier__list batch = {0};
     for (pier__link *link; (link = pier__list_pop(&blocked));) {
-        pier__task *task = PIER__CONTAINER_OF(link, pier__task, link);
-        pier_status status = task->pool ? PIER_OK : pier__loop_ensure_pool(loop);
-        pier__request_set_status(&task->request,
-                                 atomic_load(&task->cancelled) ? PIER_CANCELLED : status, 0);
+        pier__work *work = PIER__CONTAINER_OF(link, pier__work, link);
+        pier__request *request = &work->call.request;
+        pier_status status = work->pool ? PIER_OK : pier__loop_ensure_pool(loop);
+        pier__request_set_status(request,
+                                 atomic_load(&work->call.cancelled) ? PIER_CANCELLED : status, 0);
         pier__list alone = {0};
-        if (task->request.status == PIER_OK)
-            pier__list_push(task->pool ? &alone : &batch, link);
+        if (request->status == PIER_OK)
+            pier__list_push(work->pool ? &alone : &batch, link);
         else
-            pier__inbox_return_task(&loop->inbox, task);
+            pier__inbox_send(&loop->inbox, request);
         if (!pier__list_empty(&alone))
-            pier__pool_submit(task->pool, alone);
+            pier__pool_submit(work->pool, alone);
     }
     if (!pier__list_empty(&batch))
         pier__pool_submit(loop->pool, batch);
@@ -144,9 +92,8 @@ static bool collect_from_backend(pier_loop *loop)
         if (!request)
             break;
         if (request->status == PIER__WOULD_BLOCK) {
-            pier__task *task = PIER__CONTAINER_OF(request, pier__task, request);
-            task->pooled = true;
-            pier__list_push(&blocked, &task->link);
+            pier__work_of(request)->call.is_pooled = true;
+            pier__list_push(&blocked, &pier__work_of(request)->link);
             jobs += request->kind == PIER__WORK;
             count += request->kind != PIER__WORK;
             continue;
@@ -162,18 +109,8 @@ static bool collect_from_backend(pier_loop *loop)
     return count + jobs > 0;
 }
 
-static bool collect_from_pool(pier_loop *loop)
+static bool collect_list(const pier_loop *loop, pier__list requests)
 {
-    pier__list tasks = pier__inbox_take_tasks(&loop->inbox);
-    bool any = !pier__list_empty(&tasks);
-    for (pier__link *link; (link = pier__list_pop(&tasks));)
-        hand_back(loop, &PIER__CONTAINER_OF(link, pier__task, link)->request);
-    return any;
-}
-
-static bool collect_completed(pier_loop *loop)
-{
-    pier__list requests = pier__list_take(&loop->completed_requests);
     bool any = !pier__list_empty(&requests);
     for (pier__link *link; (link = pier__list_pop(&requests));)
         hand_back(loop, PIER__CONTAINER_OF(link, pier__request, scratch));
@@ -182,9 +119,9 @@ static bool collect_completed(pier_loop *loop)
 
 bool pier__requests_collect(pier_loop *loop)
 {
-    bool any = collect_from_pool(loop);
+    bool any = collect_list(loop, pier__inbox_take_requests(&loop->inbox));
     any |= collect_from_backend(loop);
-    return collect_completed(loop) || any;
+    return collect_list(loop, pier__list_take(&loop->completed_requests)) || any;
 }
 
 pier_status pier__control_run(pier_loop *loop, pier__endpoint *endpoint, pier__control *call)

@@ -30,20 +30,11 @@ bool pier__request_collect_early(pier_loop *loop, pier__endpoint *endpoint, pier
 /* Answers a request that the core serves itself. It too comes back from a later collect. */
 void pier__request_complete(pier_loop *loop, pier__request *request);
 
-void pier__task_init(pier__task *task, pier__endpoint *endpoint,
-                     void (*on_complete)(pier__request *));
-void pier__task_submit(pier_loop *loop, pier__task *task);
-
-/* Hurries it back, if it is out. It never reaches a thread after this. */
-void pier__task_cancel(pier_loop *loop, pier__task *task);
-
-/* As a recall, but if a thread is performing it, it never comes back: that returns true, and the
- * thread calls its `discard`, perhaps at once. */
-bool pier__task_abandon(pier_loop *loop, pier__task *task);
-
-/* Has `on_complete` called on the loop's thread, from a collect. Any thread. Unlike a post it
- * cannot fail, but the loop does not wait for it: the sender must know that the loop will run. */
-void pier__task_send(pier_loop *loop, pier__task *task, void (*on_complete)(pier__request *));
+/* Makes the loop's thread call `on_complete`, from a later pier__requests_collect(). Any thread may
+ * call this. Unlike a post it cannot fail, but the loop does not wait for it: the sender must know
+ * that the loop will run. */
+void pier__request_send(pier_loop *loop, pier__request *request,
+                        void (*on_complete)(pier__request *));
 
 /* Returns a bounded number of requests to their makers. False if there were none. */
 bool pier__requests_collect(pier_loop *loop);

@@ -4,15 +4,14 @@
  * A pass asks the OS for events once, looks at the timers and the posts once, and takes a few
  * turns. Every part has a bound, so nothing starves anything else. */
 #include "base/memory.h"
+#include "loop/end_of_turn.h"
 #include "loop/fork.h"
+#include "loop/lifecycle.h"
 #include "loop/op.h"
 #include "loop/request.h"
 #include "loop/time_slice.h"
 #include "loop/timer.h"
 #include "loop/trim.h"
-#include "net/udp.h"
-#include "stream/stdio/terminal.h"
-#include "stream/writer.h"
 
 #include <pier/native.h>
 
@@ -32,8 +31,8 @@ enum {
 
 static bool must_return(const pier_loop *loop)
 {
-    return loop->state == PIER__LOOP_FREE_REQUESTED || pier__loop_is_inherited(loop) ||
-           (loop->state == PIER__LOOP_RUNNING && atomic_load(&loop->inbox.stopped));
+    return loop->run.state == PIER__LOOP_FREE_REQUESTED || pier__loop_is_inherited(loop) ||
+           (loop->run.state == PIER__LOOP_RUNNING && atomic_load(&loop->inbox.stopped));
 }
 
 /* When the loop next has something to do, if the OS brings nothing: 0 for now. Until then, other
@@ -42,10 +41,10 @@ static pier_time next_wake_time(pier_loop *loop)
 {
     pier__trim_if_surplus(loop);
     if (loop->ready_count > 0 || !pier__list_empty(&loop->completed_requests) ||
-        !pier__list_empty(&loop->writers) || !pier__list_empty(&loop->deferred) ||
+        !pier__list_empty(&loop->end_of_turn) || !pier__list_empty(&loop->deferred) ||
         !pier__list_empty(&loop->slice_waiters) || !pier__inbox_prepare_to_sleep(&loop->inbox))
         return 0;
-    bool is_stopped = loop->state != PIER__LOOP_FREEING && atomic_load(&loop->inbox.stopped);
+    bool is_stopped = loop->run.state != PIER__LOOP_FREEING && atomic_load(&loop->inbox.stopped);
     return is_stopped ? 0 : pier__wheel_next(&loop->wheel);
 }
 
@@ -93,8 +92,8 @@ static size_t run_callbacks(pier_loop *loop)
 {
     size_t most =
         pier__fair_queue_has_urgent(&loop->ready) ? CALLBACKS_PER_URGENT_TURN : CALLBACKS_PER_TURN;
-    /* While datagrams wait to be sent, only sending them lets more posts run. */
-    bool pays_debt = pier__list_empty(&loop->udp_senders);
+    /* While an output queue is behind, only catching up with it lets more posts run. */
+    bool pays_debt = pier__list_empty(&loop->behind);
     size_t called = 0;
     for (size_t ops = loop->ready_count; ops > 0 && called < most && !pier__loop_is_inherited(loop);
          ops--)
@@ -109,10 +108,10 @@ static bool end_turn(pier_loop *loop)
 {
     bool any = !pier__list_empty(&loop->deferred);
     pier__defer_run_all(loop);
-    any |= pier__writers_flush(loop);
-    if (!pier__list_empty(&loop->udp_senders)) {
-        size_t sends = pier__udp_catch_up(loop);
-        if (!pier__list_empty(&loop->udp_senders))
+    any |= pier__turn_hooks_run(loop);
+    if (!pier__list_empty(&loop->behind)) {
+        size_t sends = pier__turn_hooks_catch_up(loop);
+        if (!pier__list_empty(&loop->behind))
             pay_post_debt(loop, sends);
         any |= sends > 0;
     }
@@ -189,19 +188,20 @@ static void interrupt_everything(pier_loop *loop)
         pier__op *op = pier__slab_at(&loop->ops, slot);
         if (!op)
             continue;
-        bool is_covered = op->state == PIER__OP_PENDING && op->handle && op->handle->covered;
-        if (is_covered && op->role == PIER__OP_INNER)
-            pier_timeout(loop, op->id, pier__layer_grace_period(pier__stream_of(op->handle)));
-        else if (is_covered || !op->handle)
+        bool is_internal = op->state == PIER__OP_PENDING && op->handle && op->handle->is_internal;
+        if (is_internal && op->role == PIER__OP_INNER)
+            pier_timeout(loop, pier__op_id(op),
+                         pier__handle_type_of(op->handle)->grace_period(op->handle));
+        else if (is_internal || !op->handle)
             pier__op_interrupt(loop, op, PIER_CLOSED);
     }
 }
 
 /* Handles stay open until every callback has run, since any of those may still close one. They do
- * not wait for streams that linger, whose peers they may be. */
+ * not wait for handles that linger, whose peers they may be. */
 static void wind_up(pier_loop *loop)
 {
-    loop->state = PIER__LOOP_FREEING;
+    loop->run.state = PIER__LOOP_FREEING;
     pier__inbox_refuse_posts(&loop->inbox);
     interrupt_everything(loop);
     while (!only_lingers(loop) && !pier__loop_is_inherited(loop))
@@ -221,24 +221,24 @@ static void tear_down(pier_loop *loop)
     wind_up(loop);
     if (pier__loop_is_inherited(loop)) /* one of the last callbacks has forked */
         pier__loop_free_inherited(loop);
-    else if (loop->ended)
-        loop->ended(loop->owner);
+    else if (loop->on_ended)
+        loop->on_ended(loop->run.owner);
     else
         pier__loop_destroy(loop);
 }
 
 static void park(pier_loop *loop)
 {
-    loop->is_parked = true;
+    loop->run.is_parked = true;
     loop->backend->type->park(loop->backend, next_wake_time(loop));
 }
 
 static pier_status enter(pier_loop *loop)
 {
-    if (!loop || loop->state != PIER__LOOP_IDLE)
+    if (!loop || loop->run.state != PIER__LOOP_IDLE)
         return loop && pier__loop_is_inherited(loop) ? PIER_FORKED : PIER_INVALID;
-    loop->state = PIER__LOOP_RUNNING;
-    loop->is_parked = false;
+    loop->run.state = PIER__LOOP_RUNNING;
+    loop->run.is_parked = false;
     return PIER_OK;
 }
 
@@ -246,12 +246,12 @@ static pier_status leave(pier_loop *loop)
 {
     if (pier__loop_is_inherited(loop))
         return PIER_FORKED;
-    if (loop->state == PIER__LOOP_FREE_REQUESTED) {
+    if (loop->run.state == PIER__LOOP_FREE_REQUESTED) {
         tear_down(loop);
         return PIER_CLOSED;
     }
-    loop->state = PIER__LOOP_IDLE;
-    if (loop->is_embedded)
+    loop->run.state = PIER__LOOP_IDLE;
+    if (loop->run.is_embedded)
         park(loop);
     return PIER_OK;
 }
@@ -300,22 +300,22 @@ pier_status pier_loop_waitable(pier_loop *loop, pier_native *waitable)
     if (pier__loop_is_inherited(loop))
         return PIER_FORKED;
     pier_status status = loop->backend->type->get_waitable(loop->backend, waitable);
-    if (status != PIER_OK || loop->is_embedded)
+    if (status != PIER_OK || loop->run.is_embedded)
         return status;
-    loop->is_embedded = true;
-    if (loop->state == PIER__LOOP_IDLE)
+    loop->run.is_embedded = true;
+    if (loop->run.state == PIER__LOOP_IDLE)
         park(loop);
     return PIER_OK;
 }
 
 void pier_loop_free(pier_loop *loop)
 {
-    if (loop) /* the process may end before the streams are closed */
-        pier__terminals_release(loop);
-    if (loop && loop->state == PIER__LOOP_IDLE) {
+    if (loop && loop->on_free_requested)
+        loop->on_free_requested(loop);
+    if (loop && loop->run.state == PIER__LOOP_IDLE) {
         tear_down(loop);
-    } else if (loop && loop->state == PIER__LOOP_RUNNING) {
-        loop->state = PIER__LOOP_FREE_REQUESTED;
+    } else if (loop && loop->run.state == PIER__LOOP_RUNNING) {
+        loop->run.state = PIER__LOOP_FREE_REQUESTED;
         pier__loop_wake_if_parked(loop);
     } else if (loop && pier__loop_is_inherited(loop)) {
         pier__loop_free_inherited(loop);

@@ -4,17 +4,11 @@
 
 #include "loop/op.h"
 
-#include <assert.h>
-
-static_assert(offsetof(pier__op, type) - offsetof(pier__op, alarm) ==
-                  offsetof(pier__timer, no_type),
-              "an alarm tells whose it is");
-
 static const pier__op_type timer_type = {.interrupt = pier__op_complete_cancelled};
 
 static void arm_timer(pier_loop *loop, pier__op *timer)
 {
-    pier__wheel_set(&loop->wheel, &timer->alarm,
+    pier__wheel_set(&loop->wheel, &timer->timeout.alarm,
                     timer->due < timer->deadline ? timer->due : timer->deadline);
 }
 
@@ -29,7 +23,7 @@ pier_time pier__from_now(const pier_loop *loop, pier_time after)
 void pier__timer_set(pier_loop *loop, pier__timer *timer, pier_time at)
 {
     pier__loop_wake_if_parked(loop);
-    pier__wheel_set(&loop->wheel, &timer->alarm, at);
+    pier__wheel_set(&loop->wheel, &timer->timeout.alarm, at);
 }
 
 void pier__timers_expire(pier_loop *loop, size_t limit)
@@ -37,12 +31,13 @@ void pier__timers_expire(pier_loop *loop, size_t limit)
     pier_time now = pier_now(loop);
     pier__wheel_catch_up(&loop->wheel, now);
     for (pier__alarm *alarm; limit > 0 && (alarm = pier__wheel_pop(&loop->wheel, now)); limit--) {
-        pier__timer *timer = PIER__CONTAINER_OF(alarm, pier__timer, alarm);
-        if (!timer->no_type) {
+        pier__timeout *timeout = PIER__CONTAINER_OF(alarm, pier__timeout, alarm);
+        if (!timeout->op_id) {
+            pier__timer *timer = PIER__CONTAINER_OF(timeout, pier__timer, timeout);
             timer->on_expired(timer);
             continue;
         }
-        pier__op *op = PIER__CONTAINER_OF(alarm, pier__op, alarm);
+        pier__op *op = PIER__CONTAINER_OF(timeout, pier__op, timeout);
         if (op->type == &timer_type && op->due <= op->deadline)
             pier__op_complete(loop, op, PIER_OK, 0);
         else
@@ -61,7 +56,7 @@ pier_op pier_timer_at(pier_loop *loop, pier_time at, pier_cb *cb, void *user)
     timer->due = at;
     timer->deadline = PIER_FOREVER;
     arm_timer(loop, timer);
-    return timer->id;
+    return pier__op_id(timer);
 }
 
 pier_op pier_timer(pier_loop *loop, pier_time after, pier_cb *cb, void *user)
@@ -95,7 +90,7 @@ static void set_deadline(pier_loop *loop, pier_op id, pier_time at)
         op->deadline = at;
         arm_timer(loop, op);
     } else {
-        pier__wheel_set(&loop->wheel, &op->alarm, at);
+        pier__wheel_set(&loop->wheel, &op->timeout.alarm, at);
     }
 }
 

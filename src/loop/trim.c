@@ -31,7 +31,7 @@ static bool free_unneeded(pier_loop *loop)
 {
     pier__footprint *footprint = pier__buffers_footprint(loop->buffers);
     size_t before = footprint->bytes;
-    bool is_done = pier__slab_free_idle(&loop->ops) && pier__slab_free_idle(&loop->streams);
+    bool is_done = pier__slab_free_idle(&loop->ops) && pier__slab_free_idle(&loop->handle_slab);
     if (is_done)
         pier__buffers_trim(loop->buffers);
     pier__footprint_discount(footprint, before - footprint->bytes);
@@ -45,10 +45,10 @@ static void step(pier__timer *timer)
     pier_loop *loop = PIER__CONTAINER_OF(timer, pier_loop, trim);
     if (!loop->trim_sweeps)
         loop->trim_sweeps = free_unneeded(loop);
-    if (loop->trim_sweeps && pier__slab_sweep(&loop->ops) && pier__slab_sweep(&loop->streams))
+    if (loop->trim_sweeps && pier__slab_sweep(&loop->ops) && pier__slab_sweep(&loop->handle_slab))
         loop->trim_sweeps = false;
     else
-        pier__timer_set(loop, timer, pier__from_now(loop, 1)); /* in the next pass */
+        pier__timer_start(loop, timer, 1); /* in the next pass */
 }
 
 void pier__trim_init(pier_loop *loop)
@@ -58,5 +58,5 @@ void pier__trim_init(pier_loop *loop)
 
 void pier__trim_schedule(pier_loop *loop)
 {
-    pier__wheel_set(&loop->wheel, &loop->trim.alarm, pier__from_now(loop, TRIM_PERIOD));
+    pier__wheel_set(&loop->wheel, &loop->trim.timeout.alarm, pier__from_now(loop, TRIM_PERIOD));
 }

@@ -3,7 +3,7 @@
 #ifndef PIER_LOOP_TRIM_H
 #define PIER_LOOP_TRIM_H
 
-#include "loop/loop.h"
+#include "loop/timer.h"
 
 void pier__trim_init(pier_loop *loop);
 
@@ -16,8 +16,8 @@ void pier__trim_schedule(pier_loop *loop);
 
 static inline void pier__trim_if_surplus(pier_loop *loop)
 {
-    if (loop->trim.alarm.at == PIER_FOREVER &&
-        (pier__slab_has_surplus(&loop->ops) || pier__slab_has_surplus(&loop->streams) ||
+    if (!pier__timer_is_set(&loop->trim) &&
+        (pier__slab_has_surplus(&loop->ops) || pier__slab_has_surplus(&loop->handle_slab) ||
          pier__buffers_have_surplus(loop->buffers)))
         pier__trim_schedule(loop);
 }

@@ -1,92 +1,79 @@
-/* The core's own blocking work. */
+/* Submitting and cancelling work for the thread pool. */
 #include "loop/work.h"
 
-#include "base/path.h"
-#include "loop/request.h"
+#include "base/pin.h"
 
-#include <string.h>
-
-static void perform(pier__task *task)
+static void perform_in_backend(pier__work_request *call)
 {
-    pier__chore *chore = PIER__CONTAINER_OF(task, pier__chore, task);
-    chore->caller.is_brief = task->is_brief;
-    chore->caller.may_wait = task->lane == PIER__PIPE_LANE;
-    pier_status status = chore->run(chore);
-    pier__request_set_status(&task->request, status,
-                             status < PIER_END ? chore->caller.os_error : 0);
+    call->backend->type->perform(call->backend, call);
 }
 
-void pier__chore_submit_to(pier_loop *loop, pier__lane lane, pier__chore *chore,
-                           pier__chore_fn *run, void (*on_complete)(pier__request *))
+void pier__work_init(pier__work *work, pier__endpoint *endpoint,
+                     void (*on_complete)(pier__request *))
 {
-    pier__task_init(&chore->task, NULL, on_complete);
-    chore->task.request.kind = PIER__WORK;
-    chore->task.lane = (uint8_t)lane;
-    chore->task.perform = perform;
-    chore->caller = (pier__caller){loop->backend, &chore->task.cancelled};
-    chore->run = run;
-    pier__task_submit(loop, &chore->task);
+    work->call.request.on_complete = on_complete;
+    work->call.request.in_flight = false;
+    work->call.endpoint = endpoint;
+    work->call.perform = perform_in_backend;
+    work->call.lane = PIER__FILE_LANE;
+    work->call.is_brief = false;
+    atomic_init(&work->call.cancelled, false);
+    work->pool = NULL;
+    work->is_queued = false;
+    work->thread_index = 0;
 }
 
-pier_status pier__errand_new(pier_loop *loop, const pier__errand_type *type, const char *path,
-                             const char *other, pier_cb *cb, void *user, void *errand)
+void pier__work_submit(pier_loop *loop, pier__work *work)
 {
-    if (!loop)
-        return PIER_INVALID;
-    size_t path_size = pier__path_size(path ? path : "");
-    size_t other_size = pier__path_size(other ? other : "");
-    if (!path_size || !other_size)
-        return PIER_LIMIT;
-    pier__op *op;
-    pier_status status = pier__op_new(loop, &type->op, cb, user, &op);
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, type->size + path_size + other_size);
-    if (status != PIER_OK)
-        return status;
-
-    pier__errand *made = memset(op->data, 0, type->size);
-    char *text = (char *)op->data + type->size;
-    made->loop = loop;
-    made->op = op;
-    made->path = path ? memcpy(text, path, path_size) : NULL;
-    made->other = other ? memcpy(text + path_size, other, other_size) : NULL;
-    memcpy(errand, &op->data, sizeof op->data);
-    return PIER_OK;
+    if (pier__can_be_abandoned(work->call.lane))
+        pier__pin_self();
+    work->inbox = &loop->inbox;
+    work->call.backend = loop->backend;
+    work->call.is_pooled = false;
+    pier__request_submit(loop, work->call.endpoint, &work->call.request);
 }
 
-static const pier__errand_type *type_of(const pier__errand *errand)
+static void perform_function(pier__work_request *call)
 {
-    return (const pier__errand_type *)errand->op->type;
+    pier__work *work = pier__work_of(&call->request);
+    work->caller.is_brief = call->is_brief;
+    work->caller.may_wait = call->lane == PIER__PIPE_LANE;
+    pier_status status = work->run(work);
+    pier__request_set_status(&call->request, status, status < PIER_END ? work->caller.os_error : 0);
 }
 
-static void on_returned(pier__request *request)
+void pier__work_run(pier_loop *loop, pier__work *work, pier__lane lane, pier__work_fn *run,
+                    void (*on_complete)(pier__request *))
 {
-    pier__errand *errand = PIER__CONTAINER_OF(request, pier__errand, chore.task.request);
-    pier_status status = request->status;
-    if (type_of(errand)->settle)
-        status = type_of(errand)->settle(errand, status);
-    if (status != PIER__AGAIN)
-        pier__op_complete(errand->loop, errand->op, status, request->os_error);
+    pier__work_init(work, NULL, on_complete);
+    work->call.request.kind = PIER__WORK;
+    work->call.lane = (uint8_t)lane;
+    work->call.perform = perform_function;
+    work->caller = (pier__caller){loop->backend, &work->call.cancelled};
+    work->run = run;
+    pier__work_submit(loop, work);
 }
 
-pier_op pier__errand_start(pier__errand *errand)
+static pier_pool *pool_of(const pier_loop *loop, const pier__work *work)
 {
-    pier__chore_submit_to(errand->loop, errand->lane, &errand->chore, type_of(errand)->run,
-                          on_returned);
-    return errand->op->id;
+    return work->pool ? work->pool : loop->pool;
 }
 
-pier_op pier__errand_refuse(pier__errand *errand, pier_status status)
+void pier__work_cancel(pier_loop *loop, pier__work *work)
 {
-    pier_loop *loop = errand->loop;
-    pier__op *op = errand->op;
-    op->type->release(op);
-    pier__op_abandon(loop, op);
-    return status;
+    atomic_store(&work->call.cancelled, true);
+    if (!work->call.request.in_flight)
+        return;
+    if (!work->call.is_pooled)
+        pier__request_cancel(loop, work->call.endpoint, &work->call.request);
+    else if (pool_of(loop, work))
+        pier__pool_withdraw(pool_of(loop, work), work);
 }
 
-void pier__errand_interrupt(pier_loop *loop, pier__op *op)
+bool pier__work_abandon(pier_loop *loop, pier__work *work)
 {
-    pier__errand *errand = op->data;
-    pier__task_cancel(loop, &errand->chore.task);
+    assert(pier__can_be_abandoned(work->call.lane));
+    pier__work_cancel(loop, work);
+    return work->call.request.in_flight && work->call.is_pooled && pool_of(loop, work) &&
+           pier__pool_abandon(pool_of(loop, work), work);
 }

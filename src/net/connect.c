@@ -2,7 +2,7 @@
 #include "base/addr.h"
 #include "loop/op.h"
 #include "net/tcp.h"
-#include "stream/stream.h"
+#include "stream/lifecycle.h"
 
 typedef struct connecting {
     pier__tcp_request call;
@@ -44,7 +44,7 @@ static void describe(const pier__op *op, pier_result *result)
     result->stream = self->stream;
 }
 
-static const pier__op_type connect_type = {interrupt, describe, pier__op_give_back};
+static const pier__op_type connect_type = {interrupt, describe, .state_size = sizeof(connecting)};
 
 static void begin(pier_loop *loop, connecting *self, const pier_tcp_opts *opts)
 {
@@ -79,8 +79,6 @@ pier_op pier_connect_addr(pier_loop *loop, const pier_addr *addr, const pier_tcp
         return PIER_NO_MEMORY;
     pier__op *op;
     status = pier__op_new(loop, &connect_type, cb, user, &op);
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(connecting));
     if (status != PIER_OK) {
         pier__stream_free(stream);
         return status;
@@ -91,5 +89,5 @@ pier_op pier_connect_addr(pier_loop *loop, const pier_addr *addr, const pier_tcp
     self->call.request.kind = PIER__CONNECT;
     self->call.request.on_complete = on_returned;
     begin(loop, self, &chosen);
-    return op->id;
+    return pier__op_id(op);
 }

@@ -41,7 +41,7 @@ static void describe(const pier__op *op, pier_result *result)
     result->stream = ((const approach *)op->data)->stream;
 }
 
-static const pier__op_type approach_type = {interrupt, describe, pier__op_give_back};
+static const pier__op_type approach_type = {interrupt, describe, .state_size = sizeof(approach)};
 
 pier_op pier_connect_wrap(pier_loop *loop, const char *host, uint16_t port,
                           const pier_tcp_opts *opts, const pier_layer *layer, void *state,
@@ -52,8 +52,6 @@ pier_op pier_connect_wrap(pier_loop *loop, const char *host, uint16_t port,
     pier_status status = loop && layer && cb ? pier__layer_read(&hooks, layer) : PIER_INVALID;
     if (status == PIER_OK)
         status = pier__op_new(loop, &approach_type, cb, user, &op);
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(approach));
     if (status != PIER_OK)
         return status;
 
@@ -61,9 +59,5 @@ pier_op pier_connect_wrap(pier_loop *loop, const char *host, uint16_t port,
     pier_op connect =
         pier__op_make_inner(loop, pier_connect(loop, host, port, opts, on_connected, self));
     *self = (approach){op, hooks, state, connect};
-    if (connect > 0)
-        return op->id;
-    pier__pooled_free(self);
-    pier__op_abandon(loop, op);
-    return connect;
+    return pier__op_id_or_refuse(loop, op, connect);
 }

@@ -5,10 +5,10 @@
  * first question is for both, and one for IPv4 alone follows if the answer is late. */
 #include "base/addr.h"
 #include "loop/op.h"
+#include "loop/timer.h"
 #include "net/tcp.h"
 
 #include <pier/stream.h>
-#include <pier/timer.h>
 
 #define RESOLUTION_DELAY (50 * PIER_MILLISECOND)
 
@@ -21,8 +21,10 @@ typedef struct happy_eyeballs {
     pier__op *op;
     pier__tcp_target target;
 
-    pier_op lookup, ipv4_delay, ipv4_lookup, lead; /* each is 0 unless it is under way */
-    size_t pending;                                /* inner operations, attempts included */
+    pier_op lookup, ipv4_lookup; /* each is 0 unless it is under way */
+    size_t pending;              /* inner operations, attempts included */
+    pier__timer ipv4_delay;      /* is set only while `lookup` is under way */
+    pier__timer lead;            /* is set only while `last_attempt` is under way */
 
     pier_addr addrs[MAX_ADDRS];
     pier_op attempts[MAX_ADDRS]; /* 0 for an address that has not had its turn */
@@ -79,9 +81,10 @@ static bool is_over(const happy_eyeballs *self)
 
 static void call_off(happy_eyeballs *self)
 {
-    const pier_op steps[] = {self->lookup, self->ipv4_delay, self->ipv4_lookup, self->lead};
-    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
-        pier_cancel(self->loop, steps[i]);
+    pier__timer_stop(self->loop, &self->ipv4_delay);
+    pier__timer_stop(self->loop, &self->lead);
+    pier_cancel(self->loop, self->lookup);
+    pier_cancel(self->loop, self->ipv4_lookup);
     for (size_t i = 0; i < self->count; i++)
         pier_cancel(self->loop, self->attempts[i]);
 }
@@ -100,18 +103,17 @@ static size_t choose_next(const happy_eyeballs *self)
     return chosen;
 }
 
-static pier_cb on_attempt, on_lead_over;
+static pier_cb on_attempt;
 
 static void attempt_next(happy_eyeballs *self)
 {
-    for (size_t i; !self->lead && (i = choose_next(self)) < self->count;) {
+    for (size_t i; !pier__timer_is_set(&self->lead) && (i = choose_next(self)) < self->count;) {
         self->last_family = self->addrs[i].family;
         self->attempts[i] =
             pier_connect_addr(self->loop, &self->addrs[i], &self->target.opts, on_attempt, self);
         self->last_attempt = self->attempts[i];
         if (track(self, self->attempts[i]))
-            self->lead =
-                track(self, pier_timer(self->loop, self->target.opts.lead, on_lead_over, self));
+            pier__timer_start(self->loop, &self->lead, self->target.opts.lead);
     }
 }
 
@@ -136,7 +138,7 @@ static void on_attempt(void *user, const pier_result *result)
     if (result->status != PIER_OK) {
         note_failure(self, result->status, result->os_error);
         if (result->op == self->last_attempt)
-            pier_cancel(self->loop, self->lead); /* the next need not wait */
+            pier__timer_stop(self->loop, &self->lead); /* the next need not wait */
     } else if (self->winner) {
         pier_close(result->stream, NULL, NULL);
     } else {
@@ -146,12 +148,17 @@ static void on_attempt(void *user, const pier_result *result)
     step_ended(self);
 }
 
-static void on_lead_over(void *user, const pier_result *result)
+/* An attempt that has completed may be the winner, so its callback decides whether another begins.
+ */
+static void on_lead_over(pier__timer *lead)
 {
-    (void)result;
-    happy_eyeballs *self = user;
-    self->lead = 0;
-    step_ended(self);
+    happy_eyeballs *self = PIER__CONTAINER_OF(lead, happy_eyeballs, lead);
+    size_t running = (pier__op_find(self->loop, self->lookup) != NULL) +
+                     (size_t)(pier__op_find(self->loop, self->ipv4_lookup) != NULL);
+    for (size_t i = 0; i < self->count; i++)
+        running += pier__op_find(self->loop, self->attempts[i]) != NULL;
+    if (running == self->pending)
+        attempt_next(self);
 }
 
 static void on_resolved(void *user, const pier_result *result)
@@ -162,7 +169,7 @@ static void on_resolved(void *user, const pier_result *result)
     if (result->op == self->lookup) {
         /* Only this one's failure counts: the other knows nothing of IPv6. */
         note_failure(self, result->status, result->os_error);
-        pier_cancel(self->loop, self->ipv4_delay);
+        pier__timer_stop(self->loop, &self->ipv4_delay);
         if (result->status != PIER_LOOKUP_FAILED)
             pier_cancel(self->loop, self->ipv4_lookup);
         self->lookup = 0;
@@ -172,15 +179,13 @@ static void on_resolved(void *user, const pier_result *result)
     step_ended(self);
 }
 
-static void on_answer_late(void *user, const pier_result *result)
+static void on_answer_late(pier__timer *delay)
 {
-    happy_eyeballs *self = user;
-    self->ipv4_delay = 0;
-    if (result->status == PIER_OK && self->lookup && !is_over(self))
+    happy_eyeballs *self = PIER__CONTAINER_OF(delay, happy_eyeballs, ipv4_delay);
+    if (pier__op_find(self->loop, self->lookup))
         self->ipv4_lookup =
             track(self, pier_resolve(self->loop, self->target.host, self->target.port, PIER_IPV4,
                                      on_resolved, self));
-    step_ended(self);
 }
 
 static void interrupt(pier_loop *loop, pier__op *op)
@@ -195,7 +200,8 @@ static void describe(const pier__op *op, pier_result *result)
     result->stream = self->winner;
 }
 
-static const pier__op_type happy_eyeballs_type = {interrupt, describe, pier__op_give_back};
+static const pier__op_type happy_eyeballs_type = {interrupt, describe,
+                                                  .state_size = sizeof(happy_eyeballs)};
 
 static pier_status begin(happy_eyeballs *self)
 {
@@ -206,8 +212,7 @@ static pier_status begin(happy_eyeballs *self)
     if (!self->lookup)
         return self->failure;
     if (!to->opts.family)
-        self->ipv4_delay =
-            track(self, pier_timer(self->loop, RESOLUTION_DELAY, on_answer_late, self));
+        pier__timer_start(self->loop, &self->ipv4_delay, RESOLUTION_DELAY);
     return PIER_OK;
 }
 
@@ -222,19 +227,14 @@ pier_op pier_connect(pier_loop *loop, const char *host, uint16_t port, const pie
 
     pier__op *op;
     pier_status status = pier__op_new(loop, &happy_eyeballs_type, cb, user, &op);
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(happy_eyeballs));
     if (status != PIER_OK)
         return status;
 
     happy_eyeballs *self = op->data;
-    *self = (happy_eyeballs){.loop = loop, .op = op};
+    *self = (happy_eyeballs){.loop = loop,
+                             .op = op,
+                             .ipv4_delay = pier__timer_for(on_answer_late),
+                             .lead = pier__timer_for(on_lead_over)};
     status = pier__tcp_target_read(&self->target, host, port, opts);
-    if (status == PIER_OK)
-        status = begin(self);
-    if (status == PIER_OK)
-        return op->id;
-    pier__pooled_free(self);
-    pier__op_abandon(loop, op);
-    return status;
+    return pier__op_id_or_refuse(loop, op, status == PIER_OK ? begin(self) : status);
 }

@@ -4,7 +4,7 @@
 
 #include "loop/timer.h"
 #include "net/tcp.h"
-#include "stream/stream.h"
+#include "stream/lifecycle.h"
 
 /* A connection that could not be accepted is still waiting, so trying again at once would spin. */
 #define PAUSE_AFTER_FAILURE (50 * PIER_MILLISECOND)
@@ -31,12 +31,10 @@ static void on_accepted(pier__request *request)
                                request->os_error);
 }
 
-static void on_pause_over(void *user, const pier_result *result)
+static void on_pause_over(pier__timer *pause)
 {
-    pier_listener *listener = user;
-    listener->pause = 0;
-    if (result->status == PIER_OK)
-        listener->paused_until = 0;
+    pier_listener *listener = PIER__CONTAINER_OF(pause, pier_listener, pause);
+    listener->paused_until = 0;
     pier__op_queue_end_attempt(&listener->base.queue, PIER__AGAIN, 0);
 }
 
@@ -53,10 +51,8 @@ static void attempt(pier__op_queue *queue, pier__op *first)
         return;
     }
     if (listener->paused_until) {
-        listener->pause = pier__op_make_inner(
-            loop, pier_timer_at(loop, listener->paused_until, on_pause_over, listener));
-        if (listener->pause > 0)
-            return;
+        pier__timer_set(loop, &listener->pause, listener->paused_until);
+        return;
     }
     stream->endpoint = (pier__endpoint){{0}};
     listener->call.accepted = &stream->endpoint;
@@ -67,7 +63,11 @@ static void cancel(pier__op_queue *queue)
 {
     pier_listener *listener = pier__queued_handle_of_queue(queue);
     pier_loop *loop = listener->base.handle.loop;
-    pier_cancel(loop, listener->pause);
+    if (pier__timer_is_set(&listener->pause)) {
+        pier__timer_stop(loop, &listener->pause);
+        pier__op_queue_end_attempt(queue, PIER__AGAIN, 0);
+        return;
+    }
     listener->call.request.is_input_unwanted = pier__op_is_overdue(pier__op_queue_first(queue));
     pier__request_cancel(loop, &listener->base.large.endpoint, &listener->call.request);
 }
@@ -80,7 +80,7 @@ static void describe_accept(const pier__op *op, pier_result *result)
 
 static void release_accept(pier__op *op)
 {
-    if (op->status != PIER_OK && op->data)
+    if (op->data && op->status != PIER_OK)
         pier__stream_free(op->data);
 }
 
@@ -98,10 +98,8 @@ pier_op pier_accept(pier_listener *listener, pier_cb *cb, void *user)
         return status;
     op->data = pier__stream_new(
         handle->loop, handle->kind == PIER__KIND_TCP_LISTENER ? PIER__KIND_TCP : PIER__KIND_LOCAL);
-    if (!op->data) {
-        pier__op_abandon(handle->loop, op);
-        return PIER_NO_MEMORY;
-    }
+    if (!op->data)
+        return pier__op_refuse(handle->loop, op, PIER_NO_MEMORY);
     return pier__op_queue_add(&listener->base.queue, op);
 }
 
@@ -133,6 +131,7 @@ pier_status pier__listener_new(pier_loop *loop, pier__handle_kind kind, pier_lis
         loop, kind == PIER__KIND_TCP_LISTENER ? &tcp_type : &local_type, listener);
     if (status == PIER_OK) {
         (*listener)->base.handle.kind = (uint8_t)kind;
+        (*listener)->pause = pier__timer_for(on_pause_over);
         (*listener)->call.request =
             (pier__request){.on_complete = on_accepted, .kind = PIER__ACCEPT};
     }

@@ -8,7 +8,7 @@ struct pier_listener {
     pier__queued_handle base;
     pier__tcp_request call; /* the first accept's */
     pier_time paused_until;
-    pier_op pause;          /* the timer that the first accept is waiting for, or 0 */
+    pier__timer pause;      /* is set while the first accept waits for `paused_until` */
     pier_stream *unclaimed; /* a connection that came for an overdue accept, or NULL */
     bool is_adopted_tcp;    /* so a connection may have been made before pier set its options */
 };

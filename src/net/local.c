@@ -1,27 +1,27 @@
 /* Streams within one machine. A name may be a file's, so listening and connecting use the pool. */
 #include "base/opts.h"
+#include "loop/timer.h"
 #include "net/listener.h"
-#include "stream/stream.h"
+#include "stream/lifecycle.h"
 
 #include <pier/local.h>
-#include <pier/timer.h>
 
 /* No system says when a full backlog has room again, so a connect asks at growing intervals. */
 #define FIRST_PAUSE PIER_MILLISECOND
 #define LONGEST_PAUSE (32 * PIER_MILLISECOND)
 
 typedef struct local {
-    pier__errand errand;
+    pier__work_op base;
     uint32_t flags;
     pier_listener *listener;
     pier_stream *stream;
-    pier_op timer;
+    pier__timer timer;
     pier_time pause;
 } local;
 
-static local *local_of(pier__chore *chore)
+static local *local_of(pier__work *work)
 {
-    return PIER__CONTAINER_OF(chore, local, errand.chore);
+    return PIER__CONTAINER_OF(work, local, base.work);
 }
 
 static void describe(const pier__op *op, pier_result *result)
@@ -31,58 +31,48 @@ static void describe(const pier__op *op, pier_result *result)
     result->stream = self->stream;
 }
 
-static pier_status run_listen(pier__chore *chore)
+static pier_status run_listen(pier__work *work)
 {
-    local *self = local_of(chore);
-    if (!*self->errand.path)
+    local *self = local_of(work);
+    if (!*self->base.path)
         return PIER_BAD_NAME;
-    return pier__system_of(&chore->caller)
-        ->local->listen(&chore->caller, &self->listener->base.large, self->errand.path,
-                        self->flags);
+    return pier__system_of(&work->caller)
+        ->local->listen(&work->caller, &self->listener->base.large, self->base.path, self->flags);
 }
 
-static pier_status settle_listen(pier__errand *errand, pier_status status)
+static pier_status after_listen(pier__work_op *base, pier_status status)
 {
-    local *self = local_of(&errand->chore);
+    local *self = local_of(&base->work);
     self->listener = pier__queued_handle_open_or_free(&self->listener->base, status);
     return status;
 }
 
-static pier_status run_connect(pier__chore *chore)
+static pier_status run_connect(pier__work *work)
 {
-    local *self = local_of(chore);
-    if (!*self->errand.path)
+    local *self = local_of(work);
+    if (!*self->base.path)
         return PIER_BAD_NAME;
-    pier_status status = pier__system_of(&chore->caller)
-                             ->local->connect(&chore->caller, &self->stream->endpoint,
-                                              self->errand.path, self->flags);
+    pier_status status =
+        pier__system_of(&work->caller)
+            ->local->connect(&work->caller, &self->stream->endpoint, self->base.path, self->flags);
     /* Windows cannot tell a name that is missing from one that nothing listens on. */
     return status == PIER_NOT_FOUND ? PIER_REFUSED : status;
 }
 
-static void on_pause_over(void *user, const pier_result *result)
+static void on_pause_over(pier__timer *timer)
 {
-    local *self = user;
-    if (result->status == PIER_OK && !pier__op_interrupted(self->errand.op)) {
-        pier__errand_start(&self->errand);
-        return;
-    }
-    self->stream = pier__stream_open_or_free(self->stream, PIER_CANCELLED);
-    pier__op_complete(result->loop, self->errand.op, PIER_CANCELLED, 0);
+    pier__work_op_start(&PIER__CONTAINER_OF(timer, local, timer)->base);
 }
 
-static pier_status settle_connect(pier__errand *errand, pier_status status)
+static pier_status after_connect(pier__work_op *base, pier_status status)
 {
-    local *self = local_of(&errand->chore);
-    if (status == PIER__AGAIN && pier__op_interrupted(errand->op))
+    local *self = local_of(&base->work);
+    if (status == PIER__AGAIN && pier__op_interrupted(base->op))
         status = PIER_CANCELLED;
     if (status == PIER__AGAIN) {
-        self->timer = pier__op_make_inner(
-            errand->loop, pier_timer(errand->loop, self->pause, on_pause_over, self));
+        pier__timer_start(base->loop, &self->timer, self->pause);
         self->pause *= self->pause < LONGEST_PAUSE ? 2 : 1;
-        if (self->timer > 0)
-            return PIER__AGAIN;
-        status = (pier_status)self->timer;
+        return PIER__AGAIN;
     }
     self->stream = pier__stream_open_or_free(self->stream, status);
     return status;
@@ -90,20 +80,27 @@ static pier_status settle_connect(pier__errand *errand, pier_status status)
 
 static void interrupt_connect(pier_loop *loop, pier__op *op)
 {
-    const local *self = op->data;
-    pier_cancel(loop, self->timer);
-    pier__errand_interrupt(loop, op);
+    local *self = op->data;
+    if (pier__timer_is_set(&self->timer)) {
+        pier__timer_stop(loop, &self->timer);
+        pier__op_complete(loop, op, after_connect(&self->base, PIER_CANCELLED), 0);
+    } else {
+        pier__work_op_interrupt(loop, op);
+    }
 }
 
-static const pier__errand_type listen_type = {
-    {pier__errand_interrupt, describe, pier__op_give_back},
-    sizeof(local),
-    run_listen,
-    settle_listen};
-static const pier__errand_type connect_type = {
-    {interrupt_connect, describe, pier__op_give_back}, sizeof(local), run_connect, settle_connect};
+static const pier__work_op_type listen_type = {
+    .op = {pier__work_op_interrupt, describe, .state_size = sizeof(local)},
+    .run = run_listen,
+    .after_work = after_listen,
+};
+static const pier__work_op_type connect_type = {
+    .op = {interrupt_connect, describe, .state_size = sizeof(local)},
+    .run = run_connect,
+    .after_work = after_connect,
+};
 
-static pier_op start(pier_loop *loop, const pier__errand_type *type, const char *name,
+static pier_op start(pier_loop *loop, const pier__work_op_type *type, const char *name,
                      const pier_local_opts *opts, pier_cb *cb, void *user)
 {
     pier_local_opts chosen;
@@ -112,20 +109,20 @@ static pier_op start(pier_loop *loop, const pier__errand_type *type, const char 
         status = pier__check_flags(chosen.flags, PIER_LOCAL_PUBLIC | PIER_LOCAL_ABSTRACT);
     local *self;
     if (status == PIER_OK)
-        status = pier__errand_new(loop, type, name, NULL, cb, user, &self);
+        status = pier__work_op_new(loop, type, name, NULL, cb, user, &self);
     if (status != PIER_OK)
         return status;
 
     self->flags = chosen.flags;
     self->pause = FIRST_PAUSE;
+    self->timer = pier__timer_for(on_pause_over);
     if (type == &listen_type) {
         status = pier__listener_new(loop, PIER__KIND_LOCAL_LISTENER, &self->listener);
     } else {
         self->stream = pier__stream_new(loop, PIER__KIND_LOCAL);
         status = self->stream ? PIER_OK : PIER_NO_MEMORY;
     }
-    return status == PIER_OK ? pier__errand_start(&self->errand)
-                             : pier__errand_refuse(&self->errand, status);
+    return pier__work_op_start_or_refuse(&self->base, status);
 }
 
 pier_op pier_local_listen(pier_loop *loop, const char *name, const pier_local_opts *opts,

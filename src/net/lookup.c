@@ -1,12 +1,10 @@
 /* Name look-ups. A resolver cannot be recalled, so an interrupted look-up is abandoned. */
 #include "base/addr.h"
 #include "base/pin.h"
-#include "loop/abandonable.h"
-
-#include <stdlib.h>
+#include "loop/work_op.h"
 
 typedef struct lookup {
-    pier__abandonable base;
+    pier__work_op base;
     pier_resolver resolver; /* with only the function to call */
     pier_status answer;     /* if there is no such function */
     uint32_t family;
@@ -38,19 +36,14 @@ static pier_status find_name(lookup *self)
     return status == PIER_OK && !*self->name ? PIER_UNKNOWN_HOST : status;
 }
 
-static void perform(pier__task *task)
+static pier_status run(pier__work *work)
 {
-    lookup *self = PIER__CONTAINER_OF(task, lookup, base.task);
+    lookup *self = PIER__CONTAINER_OF(work, lookup, base.work);
     pier_status status = self->resolver.resolve ? find_addrs(self) : find_name(self);
     /* Any other status of a hook's would claim something about the operation that is not so. */
     if (status != PIER_OK && status != PIER_UNKNOWN_HOST && status != PIER_NO_MEMORY)
         status = PIER_LOOKUP_FAILED;
-    pier__request_set_status(&task->request, status, 0);
-}
-
-static void discard(pier__task *task)
-{
-    free(PIER__CONTAINER_OF(task, lookup, base.task));
+    return status;
 }
 
 static void describe(const pier__op *op, pier_result *result)
@@ -63,33 +56,29 @@ static void describe(const pier__op *op, pier_result *result)
     result->text = self->count ? NULL : self->name;
 }
 
-static void release(pier__op *op)
-{
-    free(op->data);
-}
-
-static const pier__op_type lookup_type = {pier__abandonable_interrupt, describe, release};
+static const pier__work_op_type lookup_type = {
+    .op = {pier__work_op_interrupt, describe, pier__work_op_release},
+    .run = run,
+    .lane = PIER__WAITING_LANE,
+    .heap_size = sizeof(lookup),
+};
 
 /* Starts a copy of `question`. One that has no resolver has its answer already. */
-static pier_op start(pier_loop *loop, const lookup *question, pier_cb *cb, void *user)
+static pier_op start(pier_loop *loop, lookup *question, pier_cb *cb, void *user)
 {
-    lookup *self = malloc(sizeof *self);
-    pier__op *op;
-    pier_status status = self ? pier__op_new(loop, &lookup_type, cb, user, &op) : PIER_NO_MEMORY;
-    if (status != PIER_OK) {
-        free(self);
+    lookup *self;
+    pier_status status = pier__work_op_new(loop, &lookup_type, NULL, NULL, cb, user, &self);
+    if (status != PIER_OK)
         return status;
-    }
+    question->base = self->base;
     *self = *question;
-    op->data = self;
     if (!self->resolver.resolve && !self->resolver.reverse) {
-        pier__op_complete(loop, op, self->answer, 0);
-        return op->id;
+        pier__op_complete(loop, self->base.op, self->answer, 0);
+        return pier__op_id(self->base.op);
     }
     PIER__PIN(self->resolver.resolve);
     PIER__PIN(self->resolver.reverse);
-    pier__abandonable_submit(loop, op, PIER__WAITING_LANE, perform, discard);
-    return op->id;
+    return pier__work_op_start(&self->base);
 }
 
 static pier_resolver system_resolver(const pier_loop *loop)

@@ -40,8 +40,8 @@ static void describe(const pier__op *op, pier_result *result)
                                                          : self->call.events & self->wanted;
 }
 
-static const pier__op_type poll_type = {interrupt, describe, pier__op_give_back,
-                                        .consumes_nothing = true};
+static const pier__op_type poll_type = {interrupt, describe, .consumes_nothing = true,
+                                        .state_size = sizeof(polling)};
 
 pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb *cb, void *user)
 {
@@ -49,8 +49,6 @@ pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb 
         return PIER_INVALID;
     pier__op *op;
     pier_status status = pier__op_new(loop, &poll_type, cb, user, &op);
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(polling));
     if (status != PIER_OK)
         return status;
 
@@ -66,5 +64,5 @@ pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb 
         pier__request_submit(loop, &self->large.endpoint, &self->call.request);
     else
         pier__op_complete(loop, op, status, open.os_error);
-    return op->id;
+    return pier__op_id(op);
 }

@@ -1,6 +1,7 @@
 /* Connecting again and again, as inner operations under one id. */
 #include "base/opts.h"
 #include "loop/op.h"
+#include "loop/timer.h"
 #include "net/tcp.h"
 
 #include <pier/retry.h>
@@ -75,9 +76,8 @@ static void attempt_ended(series *self, pier_status status, int32_t os_error)
     else if (status == PIER_OK || !is_worth_another(self, status))
         pier__op_complete(self->loop, self->op, status, os_error);
     else
-        pier__timer_set(
-            self->loop, &self->pause,
-            pier__from_now(self->loop, pause_after(self->loop, &self->opts, self->count)));
+        pier__timer_start(self->loop, &self->pause,
+                          pause_after(self->loop, &self->opts, self->count));
 }
 
 static void on_attempt(void *user, const pier_result *result)
@@ -108,7 +108,7 @@ static void on_pause_over(pier__timer *pause)
 static void interrupt(pier_loop *loop, pier__op *op)
 {
     series *self = op->data;
-    pier__timer_set(loop, &self->pause, PIER_FOREVER);
+    pier__timer_stop(loop, &self->pause);
     if (self->attempt)
         pier_cancel(loop, self->attempt);
     else
@@ -122,7 +122,7 @@ static void describe(const pier__op *op, pier_result *result)
     result->count = self->count;
 }
 
-static const pier__op_type retry_type = {interrupt, describe, pier__op_give_back};
+static const pier__op_type retry_type = {interrupt, describe, .state_size = sizeof(series)};
 
 pier_op pier_connect_retry(pier_loop *loop, const char *host, uint16_t port,
                            const pier_tcp_opts *opts, const pier_retry_opts *retry, pier_cb *cb,
@@ -131,8 +131,6 @@ pier_op pier_connect_retry(pier_loop *loop, const char *host, uint16_t port,
     pier__op *op;
     pier_status status =
         loop && host && cb ? pier__op_new(loop, &retry_type, cb, user, &op) : PIER_INVALID;
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(series));
     if (status != PIER_OK)
         return status;
 
@@ -141,10 +139,5 @@ pier_op pier_connect_retry(pier_loop *loop, const char *host, uint16_t port,
     status = read_opts(&self->opts, retry);
     if (status == PIER_OK)
         status = pier__tcp_target_read(&self->target, host, port, opts);
-    pier_op first = status == PIER_OK ? attempt(self) : status;
-    if (first > 0)
-        return op->id;
-    pier__pooled_free(self);
-    pier__op_abandon(loop, op);
-    return first;
+    return pier__op_id_or_refuse(loop, op, status == PIER_OK ? attempt(self) : status);
 }

@@ -4,7 +4,7 @@
 #include "base/addr.h"
 #include "base/opts.h"
 #include "loop/request.h"
-#include "stream/stream.h"
+#include "stream/stack.h"
 
 #include <stdio.h>
 

@@ -3,6 +3,7 @@
 #define PIER_NET_UDP_H
 
 #include "base/splay.h"
+#include "loop/end_of_turn.h"
 #include "loop/queued_handle.h"
 #include "loop/request.h"
 #include "net/gro_queue.h"
@@ -11,7 +12,7 @@ struct pier_udp {
     pier__queued_handle base;
     pier__op_queue sends;
     pier__large_request receiving, sending;
-    pier__link sender_link; /* among the loop's `udp_senders`, while it `is_behind` */
+    pier__turn_hook catch_up; /* on the loop's `behind` list while the socket `is_behind` */
     bool is_behind;
     uint16_t family;
     uint16_t port;  /* its own, once a connect has needed it */
@@ -31,11 +32,6 @@ static inline pier_status pier__udp_control(pier_udp *udp, pier__control *call)
 {
     return pier__control_run(udp->base.handle.loop, &udp->base.large.endpoint, call);
 }
-
-/* A turn collects few requests, and each send is one, so sends would pile up where the loop cannot
- * see them. This moves their queues on, in rotation, for a bounded while or until the sockets are
- * full. Returns how many requests that took. */
-size_t pier__udp_catch_up(pier_loop *loop);
 
 /* For a socket that has been closed, which left them. */
 void pier__udp_forget_groups(pier_udp *udp);

@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-/* A turn catches up on this many requests. It goes on to this many datagrams, unless so many
- * callbacks are ready that further ones would only delay those of other work. */
-enum { CATCH_UP_REQUESTS = 128, CATCH_UP_DATAGRAMS = 1024, CATCH_UP_READY = 1024 };
-
 typedef struct batch {
     pier_space into; /* for a read */
     size_t count, done;
@@ -37,15 +33,16 @@ static void release_receive(pier__op *op)
     batch *self = op->data;
     for (size_t i = 0; i < self->done; i++)
         pier_buf_release(self->datagrams[i].buf);
-    pier__pooled_free(self);
 }
 
 static const pier__op_type send_type = {pier__op_queue_interrupt, describe_send,
-                                        pier__op_give_back};
+                                        .state_size = sizeof(batch)};
 static const pier__op_type read_type = {pier__op_queue_interrupt, describe_receive,
-                                        pier__op_give_back, .fairness_class = PIER__DATAGRAMS};
+                                        .fairness_class = PIER__DATAGRAMS,
+                                        .state_size = sizeof(batch)};
 static const pier__op_type receive_type = {pier__op_queue_interrupt, describe_receive,
-                                           release_receive, .fairness_class = PIER__DATAGRAMS};
+                                           release_receive, .fairness_class = PIER__DATAGRAMS,
+                                           .state_size = sizeof(batch)};
 
 static void submit(pier_udp *udp, pier__large_request *call, pier__request_kind kind, batch *rest)
 {
@@ -158,25 +155,18 @@ static void note_if_behind(pier_udp *udp)
     if (udp->is_behind || pier__list_empty(sends) || !pier__list_next(sends, sends->first))
         return;
     udp->is_behind = true;
-    pier__list_push(&udp->base.handle.loop->udp_senders, &udp->sender_link);
+    pier__list_push(&udp->base.handle.loop->behind, &udp->catch_up.link);
 }
 
-size_t pier__udp_catch_up(pier_loop *loop)
+static size_t catch_up(pier__turn_hook *hook)
 {
-    size_t requests = 0, datagrams = 0;
-    while (!pier__list_empty(&loop->udp_senders) &&
-           (requests < CATCH_UP_REQUESTS ||
-            (datagrams < CATCH_UP_DATAGRAMS && loop->ready_count < CATCH_UP_READY))) {
-        pier_udp *udp =
-            PIER__CONTAINER_OF(pier__list_pop(&loop->udp_senders), pier_udp, sender_link);
-        udp->is_behind = false;
-        size_t size = udp->sending.request.size;
-        if (pier__request_collect_early(loop, &udp->base.large.endpoint, &udp->sending.request)) {
-            requests++;
-            datagrams += size;
-        }
-    }
-    return requests;
+    pier_udp *udp = PIER__CONTAINER_OF(hook, pier_udp, catch_up);
+    udp->is_behind = false;
+    pier__request *send = &udp->sending.request;
+    size_t datagrams = send->size;
+    return pier__request_collect_early(udp->base.handle.loop, &udp->base.large.endpoint, send)
+               ? datagrams
+               : 0;
 }
 
 static void on_sent(pier__request *request)
@@ -219,7 +209,7 @@ static void dispose(pier__queued_handle *base)
 {
     pier_udp *udp = PIER__CONTAINER_OF(base, pier_udp, base);
     if (udp->is_behind)
-        pier__list_remove(&base->handle.loop->udp_senders, &udp->sender_link);
+        pier__list_remove(&base->handle.loop->behind, &udp->catch_up.link);
     pier__queued_handle_discard(base);
     pier__udp_forget_groups(udp);
     pier__gro_queue_clear(&udp->gro_queue);
@@ -234,6 +224,7 @@ pier_status pier__udp_new(pier_loop *loop, pier_udp **udp)
     pier_status status = pier__queued_handle_new(loop, &udp_type, udp);
     if (status == PIER_OK) {
         (*udp)->sends.type = &sends_type;
+        (*udp)->catch_up.run = catch_up;
         (*udp)->receiving.request.on_complete = on_received;
         (*udp)->sending.request.on_complete = on_sent;
     }
@@ -245,10 +236,8 @@ static pier_status new_op(pier_udp *udp, const pier__op_type *type, size_t count
 {
     if (count > PIER_MAX_DATAGRAMS)
         return PIER_LIMIT;
-    pier_status status = pier__op_new_on(&udp->base.handle, type, cb, user, op);
-    if (status == PIER_OK)
-        status = pier__op_borrow(udp->base.handle.loop, *op,
-                                 sizeof(batch) + count * sizeof(pier_datagram));
+    pier_status status = pier__op_create(udp->base.handle.loop, &udp->base.handle, type,
+                                         count * sizeof(pier_datagram), cb, user, op);
     if (status == PIER_OK)
         *(batch *)(*op)->data = (batch){.count = count};
     return status;
@@ -318,11 +307,8 @@ pier_op pier_udp_send_batch(pier_udp *udp, const pier_datagram *datagrams, size_
     batch *self = op->data;
     for (size_t i = 0; i < count; i++) {
         self->datagrams[i] = datagrams[i];
-        if (!prepare(udp, &self->datagrams[i])) {
-            pier__pooled_free(self);
-            pier__op_abandon(udp->base.handle.loop, op);
-            return PIER_INVALID;
-        }
+        if (!prepare(udp, &self->datagrams[i]))
+            return pier__op_refuse(udp->base.handle.loop, op, PIER_INVALID);
     }
     pier_op id = pier__op_queue_add(&udp->sends, op);
     note_if_behind(udp);

@@ -36,7 +36,7 @@ static void on_news(pier__request *request)
 static void on_notice(pier__large_endpoint *endpoint)
 {
     pier__queued_handle *base = PIER__CONTAINER_OF(endpoint, pier__queued_handle, large);
-    pier__inbox_return_task(&base->handle.loop->inbox, &base->chore.task);
+    pier__inbox_send(&base->handle.loop->inbox, &base->work.call.request);
 }
 
 static void attempt(pier__op_queue *queue, pier__op *first)
@@ -50,8 +50,8 @@ static void attempt(pier__op_queue *queue, pier__op *first)
         pier__queued_handle_wait_event(base, on_news);
         return;
     }
-    pier__task_init(&base->chore.task, &base->large.endpoint, on_news);
-    pier__request_begin(&base->chore.task.request);
+    pier__work_init(&base->work, &base->large.endpoint, on_news);
+    pier__request_begin(&base->work.call.request);
     calls_of(process)->set_exit_callback(&base->large, on_notice);
 }
 
@@ -62,7 +62,7 @@ static void cancel(pier__op_queue *queue)
     if (!needs_exit_callback(process))
         pier__queued_handle_cancel(queue);
     else if (calls_of(process)->set_exit_callback(&base->large, NULL))
-        pier__request_complete(base->handle.loop, &base->chore.task.request);
+        pier__request_complete(base->handle.loop, &base->work.call.request);
 }
 
 static void describe(const pier__op *op, pier_result *result)
@@ -78,7 +78,8 @@ static void dispose(pier__queued_handle *base)
     base->handle.loop->system->processes->release(&base->large);
 }
 
-static const pier__op_type wait_type = {pier__op_queue_interrupt, describe, pier__op_give_back};
+static const pier__op_type wait_type = {pier__op_queue_interrupt, describe,
+                                        .state_size = sizeof(pier__exit)};
 static const pier__queued_handle_type process_type = {
     sizeof(pier_process), {attempt, cancel}, dispose};
 
@@ -89,7 +90,7 @@ pier_status pier__process_new(pier_loop *loop, pier_process **process)
 
 pier_op pier_process_wait(pier_process *process, pier_cb *cb, void *user)
 {
-    return pier__queued_handle_start(process, &wait_type, sizeof(pier__exit), cb, user);
+    return pier__queued_handle_start(process, &wait_type, cb, user);
 }
 
 static pier_status send_signal(pier_process *process, int signal, bool tree)

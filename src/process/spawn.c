@@ -5,7 +5,7 @@
 #include "loop/fork.h"
 #include "process/command.h"
 #include "process/process.h"
-#include "stream/stream.h"
+#include "stream/lifecycle.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +17,7 @@ enum {
 
 /* The errand's paths are the program's name and the directory. */
 typedef struct spawning {
-    pier__errand errand;
+    pier__work_op base;
     pier__command command;
     char **changes; /* to the environment */
     void *copies;   /* what those two point into */
@@ -27,18 +27,18 @@ typedef struct spawning {
     pier__close_on_fork close_on_fork[3]; /* the pipes, until the loop has them */
 } spawning;
 
-static pier_status run(pier__chore *chore)
+static pier_status run(pier__work *work)
 {
-    spawning *self = PIER__CONTAINER_OF(chore, spawning, errand.chore);
-    pier__caller *caller = &chore->caller;
+    spawning *self = PIER__CONTAINER_OF(work, spawning, base.work);
+    pier__caller *caller = &work->caller;
     pier__command *command = &self->command;
     char *program = NULL;
     char *pwd = NULL;
-    pier_status status = pier__find_program(caller, self->errand.path, self->errand.other,
-                                            self->inherited, &program);
+    pier_status status =
+        pier__find_program(caller, self->base.path, self->base.other, self->inherited, &program);
     bool clears = command->flags & PIER_SPAWN_CLEAR_ENVIRONMENT;
     if (status == PIER_OK && !clears)
-        status = pier__correct_pwd(caller, self->errand.other, self->inherited, &pwd);
+        status = pier__correct_pwd(caller, self->base.other, self->inherited, &pwd);
     if (status == PIER_OK) {
         const pier__process_calls *system = pier__system_of(caller)->processes;
         command->program = program;
@@ -61,9 +61,9 @@ static pier_status run(pier__chore *chore)
     return status;
 }
 
-static pier_status settle(pier__errand *errand, pier_status status)
+static pier_status after_work(pier__work_op *base, pier_status status)
 {
-    spawning *self = PIER__CONTAINER_OF(errand, spawning, errand);
+    spawning *self = PIER__CONTAINER_OF(base, spawning, base);
     if (self->process)
         self->process = pier__queued_handle_open_or_free(&self->process->base, status);
     for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
@@ -85,11 +85,14 @@ static void release(pier__op *op)
     spawning *self = op->data;
     free(self->inherited);
     pier__pooled_free(self->copies);
-    pier__pooled_free(self);
 }
 
-static const pier__errand_type spawn_type = {
-    {pier__errand_interrupt, describe, release}, sizeof(spawning), run, settle};
+static const pier__work_op_type spawn_type = {
+    .op = {pier__work_op_interrupt, describe, release, sizeof(spawning)},
+    .run = run,
+    .after_work = after_work,
+    .lane = PIER__SPAWN_LANE,
+};
 
 /* Memory is laid out twice: without `start`, to measure; then for good. */
 typedef struct arena {
@@ -129,7 +132,7 @@ static void lay_out(arena *memory, spawning *self, const char *const *arguments,
 {
     pier__command *command = &self->command;
     *command = (pier__command){
-        .directory = self->errand.other,
+        .directory = self->base.other,
         .flags = opts->flags,
         .redirects = {opts->input, opts->output, opts->errors},
         .extra_count = opts->extra_count,
@@ -146,7 +149,7 @@ static void lay_out(arena *memory, spawning *self, const char *const *arguments,
 static pier_status prepare(spawning *self, const char *const *arguments,
                            const pier_spawn_opts *opts)
 {
-    pier_loop *loop = self->errand.loop;
+    pier_loop *loop = self->base.loop;
     arena memory = {0};
     lay_out(&memory, self, arguments, opts);
     self->copies = pier__pooled_alloc(loop->buffers, memory.used);
@@ -226,14 +229,13 @@ pier_op pier_spawn(pier_loop *loop, const char *const *arguments, const pier_spa
         status = check(arguments, &chosen);
     spawning *self;
     if (status == PIER_OK)
-        status = pier__errand_new(loop, &spawn_type, chosen.program ? chosen.program : *arguments,
-                                  chosen.directory, cb, user, &self);
+        status = pier__work_op_new(loop, &spawn_type, chosen.program ? chosen.program : *arguments,
+                                   chosen.directory, cb, user, &self);
     if (status != PIER_OK)
         return status;
     pier__pin_self(); /* for the reaper */
     status = prepare(self, arguments, &chosen);
-    self->errand.lane = PIER__SPAWN_LANE;
     if (status == PIER_OK)
-        return pier__errand_start(&self->errand);
-    return pier__errand_refuse(&self->errand, settle(&self->errand, status));
+        return pier__work_op_start(&self->base);
+    return pier__op_refuse(loop, self->base.op, after_work(&self->base, status));
 }

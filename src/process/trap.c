@@ -44,7 +44,8 @@ static void dispose(pier__queued_handle *base)
     base->handle.loop->system->traps->close(&base->large);
 }
 
-static const pier__op_type wait_type = {pier__op_queue_interrupt, describe, pier__op_give_back};
+static const pier__op_type wait_type = {pier__op_queue_interrupt, describe,
+                                        .state_size = sizeof(int)};
 static const pier__queued_handle_type trap_type = {
     sizeof(pier_trap), {attempt, pier__queued_handle_cancel}, dispose};
 
@@ -72,7 +73,7 @@ pier_status pier_trap_open(pier_loop *loop, const int *numbers, size_t count, pi
 
 pier_op pier_trap_wait(pier_trap *trap, pier_cb *cb, void *user)
 {
-    return pier__queued_handle_start(trap, &wait_type, sizeof(int), cb, user);
+    return pier__queued_handle_start(trap, &wait_type, cb, user);
 }
 
 pier_status pier_trap_close(pier_trap *trap, pier_cb *cb, void *user)

@@ -23,7 +23,7 @@ static void interrupt(pier_loop *loop, pier__op *op)
         self->status = PIER_CANCELLED;
 }
 
-static const pier__op_type closing_type = {interrupt, NULL, pier__op_give_back};
+static const pier__op_type closing_type = {interrupt, NULL, .state_size = sizeof(closing)};
 
 pier_op pier__graceful_close(pier__handle *handle, pier__cut_off_fn *cut_off, pier_cb *cb,
                              void *user)
@@ -31,13 +31,11 @@ pier_op pier__graceful_close(pier__handle *handle, pier__cut_off_fn *cut_off, pi
     pier__op *op;
     pier_status status =
         handle->closing ? PIER_CLOSED : pier__op_new(handle->loop, &closing_type, cb, user, &op);
-    if (status == PIER_OK)
-        status = pier__op_borrow(handle->loop, op, sizeof(closing));
     if (status != PIER_OK)
         return status;
     *(closing *)op->data = (closing){handle, cut_off, PIER_OK};
     pier__handle_close_when_idle(handle, on_closed, op);
-    return op->id;
+    return pier__op_id(op);
 }
 
 void pier__graceful_close_abort(pier__handle *handle)

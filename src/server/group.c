@@ -4,6 +4,7 @@
 #include "server/group.h"
 
 #include "base/memory.h"
+#include "loop/lifecycle.h"
 #include "loop/request.h"
 #include "server/graceful_close.h"
 
@@ -11,7 +12,7 @@ typedef struct loop_thread {
     pier_group *group;
     pier_loop *loop;
     pier__thread thread;
-    pier__task message; /* to the worker, to quit; and back to the home, when it has */
+    pier__request message; /* to the worker, to quit; and back to the home, when it has */
 } loop_thread;
 
 struct pier_group {
@@ -30,17 +31,17 @@ static size_t size_for(size_t count)
 
 static bool has_threads(const pier_group *group)
 {
-    return !group->handle.loop->backend->drives_loops;
+    return !group->handle.loop->backend->type->drives_loops;
 }
 
 static void on_quit(pier__request *request)
 {
-    pier_loop_free(PIER__CONTAINER_OF(request, loop_thread, message.request)->loop);
+    pier_loop_free(PIER__CONTAINER_OF(request, loop_thread, message)->loop);
 }
 
 static void on_loop_thread_done(pier__request *request)
 {
-    loop_thread *done = PIER__CONTAINER_OF(request, loop_thread, message.request);
+    loop_thread *done = PIER__CONTAINER_OF(request, loop_thread, message);
     if (has_threads(done->group))
         pier__thread_join(&done->thread); /* it has nothing left to do but return */
     if (--done->group->running == 0)
@@ -51,10 +52,10 @@ static void on_ended(void *owner)
 {
     loop_thread *self = owner;
     if (self->group->is_open)
-        pier__task_send(self->group->handle.loop, &self->message, on_loop_thread_done);
+        pier__request_send(self->group->handle.loop, &self->message, on_loop_thread_done);
 }
 
-static void work(pier__thread *thread)
+static void thread_main(pier__thread *thread)
 {
     pier_loop *loop = PIER__CONTAINER_OF(thread, loop_thread, thread)->loop;
     pier_status status;
@@ -67,7 +68,7 @@ static void release_group(pier__handle *handle)
 {
     pier_group *group = PIER__CONTAINER_OF(handle, pier_group, handle);
     for (size_t i = 0; i < group->running; i++)
-        pier__task_send(group->threads[i].loop, &group->threads[i].message, on_quit);
+        pier__request_send(group->threads[i].loop, &group->threads[i].message, on_quit);
 }
 
 static void free_group(pier__handle *handle)
@@ -92,20 +93,16 @@ static void close_after_fork(pier__handle *handle)
 
 static const pier__handle_type group_type = {NULL, release_group, free_group, close_after_fork};
 
-static pier_status start_loop_thread(pier_group *group, loop_thread *self)
+static pier_status start_loop_thread(pier_group *group, loop_thread *self,
+                                     const pier_loop_opts *opts)
 {
     pier_loop *home = group->handle.loop;
-    *self = (loop_thread){group, .thread.main = work};
-    const char *backend = home->backend->may_fall_back ? "auto" : pier_loop_backend(home);
-    pier_status status = pier_loop_new(
-        PIER_OPTS(pier_loop_opts, .send_file = home->send_file, .flags = home->flags,
-                  .backend = backend, .allocator = &home->allocator, .host = home->backend->host,
-                  .pool = home->pool, .resolver = &home->resolver),
-        &self->loop);
+    *self = (loop_thread){group, .thread.main = thread_main};
+    pier_status status = pier_loop_new(opts, &self->loop);
     if (status != PIER_OK)
         return status;
-    self->loop->ended = on_ended;
-    self->loop->owner = self;
+    self->loop->on_ended = on_ended;
+    self->loop->run.owner = self;
     int32_t os_error = has_threads(group) ? pier__thread_start(&self->thread) : 0;
     if (os_error) {
         home->os_error = os_error;
@@ -121,14 +118,17 @@ pier_status pier_group_open(pier_loop *home, size_t count, pier_group **group)
         *group = NULL;
     if (!home || !group)
         return PIER_INVALID;
-    pier_status status = home->backend->has_crashed ? PIER_CLOSED : pier__loop_check(home);
+    pier_loop_opts opts;
+    pier_status status = pier__loop_sibling_opts(home, &opts);
+    if (status == PIER_OK)
+        status = pier__loop_check(home);
     if (status != PIER_OK)
         return status;
     if (count > PIER_MAX_LOOPS)
         return PIER_LIMIT;
     if (count == 0)
-        count = pier__min_size(home->backend->cores ? home->backend->cores : pier_cores(),
-                               PIER_MAX_LOOPS);
+        count = pier__min_size(
+            home->backend->type->cores ? home->backend->type->cores : pier_cores(), PIER_MAX_LOOPS);
     status = pier__loop_ensure_pool(home);
     if (status != PIER_OK)
         return status;
@@ -138,8 +138,9 @@ pier_status pier_group_open(pier_loop *home, size_t count, pier_group **group)
 
     made->handle = (pier__handle){.type = &group_type, home};
     made->count = count;
+    opts.pool = home->pool;
     for (size_t i = 0; i < count && status == PIER_OK; i++)
-        status = start_loop_thread(made, &made->threads[i]);
+        status = start_loop_thread(made, &made->threads[i], &opts);
     if (status == PIER_OK) {
         made->is_open = true;
         pier__handle_open(&made->handle);
@@ -165,7 +166,7 @@ pier_loop *pier_group_loop(const pier_group *group, size_t index)
 
 size_t pier_group_index(const pier_group *group, const pier_loop *loop)
 {
-    const loop_thread *its = loop && loop->ended == on_ended ? loop->owner : NULL;
+    const loop_thread *its = loop && loop->on_ended == on_ended ? loop->run.owner : NULL;
     return its && its->group == group ? (size_t)(its - group->threads) : pier_group_size(group);
 }
 

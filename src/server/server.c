@@ -176,10 +176,8 @@ static pier_status start(pier_server *server, const pier_tcp_opts *tcp)
     if (status != PIER_OK)
         return status;
     status = bind_listeners(server, tcp);
-    if (status != PIER_OK) {
-        pier__op_abandon(server->handle.loop, server->keeper);
-        return status;
-    }
+    if (status != PIER_OK)
+        return (pier_status)pier__op_refuse(server->handle.loop, server->keeper, status);
     pier__handle_open(&server->handle);
     if (server->group)
         pier__group_enter(server->group, &server->member);

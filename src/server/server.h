@@ -25,7 +25,7 @@ typedef enum pier__listen_state {
 typedef struct pier__worker {
     pier_server *server;
     pier_loop *loop;
-    pier__task notify;
+    pier__request notify;
 
     /* Under the lock. */
     bool notified, has_left;
@@ -35,7 +35,7 @@ typedef struct pier__worker {
     pier__link holding;
 
     /* Its own. */
-    pier__phase heeded;
+    bool is_stopping; /* it has seen that the server's phase is past PIER__SERVING */
     pier__listen_state listen_state;
     pier__endpoint socket;
     pier_listener *listener;

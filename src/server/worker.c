@@ -5,8 +5,11 @@
 #include "server/server.h"
 
 #include "base/memory.h"
+#include "loop/timer.h"
 #include "net/listener.h"
-#include "stream/stream.h"
+#include "stream/lifecycle.h"
+#include "stream/shutdown_notice.h"
+#include "stream/stack.h"
 
 #define PAUSE_WITHOUT_MEMORY (50 * PIER_MILLISECOND)
 #define PAUSE_FOR_CANCELS (5 * PIER_MILLISECOND)
@@ -18,7 +21,7 @@ enum { LEAD = 2 };
 
 /* It is allocated on one thread and freed on another, so it is not from a loop's pool. */
 typedef struct pier__connection {
-    pier__attachment attachment;
+    pier__served served;
     pier__link link;
     pier__worker *worker;
     pier__endpoint socket; /* until it has a stream */
@@ -66,7 +69,7 @@ static void note_failure(pier__worker *self, pier_status status, int32_t os_erro
 static void try_later(pier__worker *self, pier_status failure)
 {
     note_failure(self, failure, 0);
-    pier__timer_set(self->loop, &self->retry, pier__from_now(self->loop, PAUSE_WITHOUT_MEMORY));
+    pier__timer_start(self->loop, &self->retry, PAUSE_WITHOUT_MEMORY);
 }
 
 /* Under the lock. Among equals they take turns. */
@@ -129,7 +132,7 @@ static void end_connection(connection *gone)
 
 static void on_stream_freed(pier__attachment *attachment)
 {
-    connection *gone = PIER__CONTAINER_OF(attachment, connection, attachment);
+    connection *gone = PIER__CONTAINER_OF(attachment, connection, served.attachment);
     pier__list_remove(&gone->worker->connections, &gone->link);
     end_connection(gone);
 }
@@ -140,8 +143,10 @@ static pier_stream *make_stream(pier__worker *self, connection *arrived)
     if (!stream)
         return NULL;
     stream->endpoint = arrived->socket;
-    arrived->attachment = (pier__attachment){.free = on_stream_freed, .is_owners = true};
-    return pier__stream_open_or_free(stream, pier__attachment_add(&arrived->attachment, stream));
+    arrived->served =
+        (pier__served){{.free = on_stream_freed, .is_owners = true}, &self->is_stopping};
+    return pier__stream_open_or_free(stream,
+                                     pier__attachment_add(&arrived->served.attachment, stream));
 }
 
 static void serve_landed(pier__worker *self)
@@ -170,55 +175,22 @@ static void cut_off_all(pier__worker *self)
     }
     pier__list all = pier__list_take(&self->connections);
     for (connection *each; (each = connection_of(pier__list_pop(&all)));) {
-        if (pier__stream_force_close(each->attachment.stream)) {
-            pier__attachment_remove(&each->attachment);
+        if (pier__stream_force_close(each->served.attachment.stream)) {
+            pier__attachment_remove(&each->served.attachment);
             end_connection(each);
         } else {
             pier__list_push(&self->connections, &each->link);
         }
     }
     if (!pier__list_empty(&self->connections))
-        pier__timer_set(self->loop, &self->retry, pier__from_now(self->loop, PAUSE_FOR_CANCELS));
-}
-
-static const pier__op_type notice_type = {pier__op_complete_cancelled, pier__stream_describe,
-                                          pier__attached_op_release, .consumes_nothing = true};
-
-static void notify(const pier_stream *stream)
-{
-    for (pier__attachment *each = NULL; (each = pier__attachment_next(stream, each));) {
-        if (each->op && each->op->type == &notice_type && each->op->state == PIER__OP_PENDING)
-            pier__op_complete(stream->handle.loop, each->op, PIER_OK, 0);
-    }
+        pier__timer_start(self->loop, &self->retry, PAUSE_FOR_CANCELS);
 }
 
 static void give_notice(pier__worker *self)
 {
     const pier__list *all = &self->connections;
-    for (pier__link *link = all->first; link; link = pier__list_next(all, link)) {
-        for (const pier_stream *stream = connection_of(link)->attachment.stream; stream;
-             stream = pier__stream_above(stream))
-            notify(stream);
-    }
-}
-
-pier_op pier_wait_for_shutdown(pier_stream *stream, pier_cb *cb, void *user)
-{
-    if (!stream)
-        return PIER_INVALID;
-    if (stream->handle.closing)
-        return PIER_CLOSED;
-    const pier_stream *bottom = pier__stream_bottom(stream);
-    pier__attachment *found = pier__attachment_next(bottom, NULL); /* a server's is the first */
-    if (!found || found->free != on_stream_freed)
-        return bottom->read_end == PIER_CLOSED ? PIER_CLOSED : PIER_INVALID;
-    pier__op *op;
-    pier_status status = pier__attached_op_new(stream, &notice_type, sizeof *found, cb, user, &op);
-    if (status != PIER_OK)
-        return status;
-    if (PIER__CONTAINER_OF(found, connection, attachment)->worker->heeded != PIER__SERVING)
-        pier__op_complete(stream->handle.loop, op, PIER_OK, 0);
-    return op->id;
+    for (pier__link *link = all->first; link; link = pier__list_next(all, link))
+        pier__shutdown_notice_give(connection_of(link)->served.attachment.stream);
 }
 
 static void tend(pier__worker *self);
@@ -320,9 +292,9 @@ static void tend(pier__worker *self)
             free_connection(self, held);
         }
     }
-    if (phase == PIER__DRAINING && self->heeded == PIER__SERVING)
+    if (phase == PIER__DRAINING && !self->is_stopping)
         give_notice(self);
-    self->heeded = phase;
+    self->is_stopping = phase != PIER__SERVING;
     if (phase == PIER__CUT_OFF)
         cut_off_all(self);
     else
@@ -332,7 +304,7 @@ static void tend(pier__worker *self)
 /* A station leaves only from here, so nothing on its thread is still using it. */
 static void on_notify(pier__request *request)
 {
-    pier__worker *self = PIER__CONTAINER_OF(request, pier__worker, notify.request);
+    pier__worker *self = PIER__CONTAINER_OF(request, pier__worker, notify);
     pier_server *server = self->server;
     bool is_first = self == &server->workers[0];
     pier__mutex_lock(&server->lock);
@@ -342,11 +314,11 @@ static void on_notify(pier__request *request)
     tend(self);
 
     pier__mutex_lock(&server->lock);
-    bool leaves = self->heeded != PIER__SERVING && self->listen_state == PIER__NOT_LISTENING &&
+    bool leaves = self->is_stopping && self->listen_state == PIER__NOT_LISTENING &&
                   self->load == 0 && !self->notified && (!is_first || server->awaited == 0);
     self->has_left = leaves;
     if (leaves)
-        pier__timer_set(self->loop, &self->retry, PIER_FOREVER);
+        pier__timer_stop(self->loop, &self->retry);
     if (leaves && !is_first) {
         server->awaited--;
         pier__worker_notify(&server->workers[0]);
@@ -361,7 +333,7 @@ void pier__worker_notify(pier__worker *worker)
     if (worker->notified || worker->has_left)
         return;
     worker->notified = true;
-    pier__task_send(worker->loop, &worker->notify, on_notify);
+    pier__request_send(worker->loop, &worker->notify, on_notify);
 }
 
 static void on_retry(pier__timer *retry)

@@ -3,44 +3,54 @@
 
 enum { CORES = 4 };
 
-static pier_status create(pier__backend *backend)
+static bool is_required_by(const pier_loop_opts *opts)
+{
+    return opts->host != NULL;
+}
+
+static pier_status prepare_sibling(const pier__backend *backend, pier_loop_opts *opts)
+{
+    const pier__sim_loop *self = (const pier__sim_loop *)backend;
+    opts->host = self->host;
+    return self->has_crashed ? PIER_CLOSED : PIER_OK;
+}
+
+static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
 {
     pier__sim_loop *self = (pier__sim_loop *)backend;
-    bool is_alone = !backend->host;
-    pier_status status = is_alone ? pier__sim_from_environment(&backend->host) : PIER_OK;
+    self->host = opts->host;
+    pier_status status = opts->host ? PIER_OK : pier__sim_from_environment(&self->host);
     if (status != PIER_OK)
         return status;
-    if (backend->host->descriptors_left == 0)
+    if (self->host->descriptors_left == 0)
         return PIER_NO_DESCRIPTORS;
-    backend->host->descriptors_left--;
-    backend->drives_loops = true;
-    backend->cores = CORES;
+    self->host->descriptors_left--;
     pier__sim_join(self);
-    if (is_alone)
-        pier_sim_free(self->base.host->sim);
+    if (!opts->host)
+        pier_sim_free(self->host->sim);
     return PIER_OK;
 }
 
 static void destroy(pier__backend *backend)
 {
-    backend->host->descriptors_left++;
+    pier__sim_host_of(backend)->descriptors_left++;
     pier__sim_leave((pier__sim_loop *)backend);
 }
 
 static pier_time now(const pier__backend *backend)
 {
-    return backend->host->sim->now;
+    return pier__sim_host_of(backend)->sim->now;
 }
 
 static pier_status control(pier__backend *backend, pier__endpoint *endpoint, pier__control *call)
 {
     pier_status status = pier__sim_socket_control((pier__sim_loop *)backend, endpoint, call);
     call->os_error = pier__sim_code_for(status);
-    pier__events_settle(backend->host->sim);
+    pier__events_settle(pier__sim_host_of(backend)->sim);
     return status;
 }
 
-static bool is_task(const pier__request *request)
+static bool is_work(const pier__request *request)
 {
     return request->kind > PIER__SEND_FILE;
 }
@@ -48,20 +58,20 @@ static bool is_task(const pier__request *request)
 static void submit(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
 {
     pier__sim_loop *self = (pier__sim_loop *)backend;
-    if (is_task(request))
-        pier__sim_task_submit(self, (pier__task *)request);
+    if (is_work(request))
+        pier__sim_work_submit(self, (pier__work_request *)request);
     else
         pier__sim_socket_submit(self, endpoint, request);
-    pier__events_settle(backend->host->sim);
+    pier__events_settle(pier__sim_host_of(backend)->sim);
 }
 
 static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
 {
-    if (is_task(request))
-        pier__sim_task_cancel((pier__sim_loop *)backend, (pier__task *)request);
+    if (is_work(request))
+        pier__sim_work_cancel((pier__sim_loop *)backend, (pier__work_request *)request);
     else
         pier__sim_socket_cancel(endpoint, request);
-    pier__events_settle(backend->host->sim);
+    pier__events_settle(pier__sim_host_of(backend)->sim);
 }
 
 static pier__request *reap(pier__backend *backend)
@@ -86,11 +96,14 @@ static pier_status get_waitable(pier__backend *backend, pier_native *waitable)
     return PIER_UNSUPPORTED;
 }
 
-const pier__backend_type pier__sim_type = {
+static const pier__backend_type sim_type = {
     .name = "sim",
     .size = sizeof(pier__sim_loop),
     .system = &pier__sim_system,
-    .taken = PIER__ONLY_BY_NAME,
+    .drives_loops = true,
+    .cores = CORES,
+    .is_required_by = is_required_by,
+    .prepare_sibling = prepare_sibling,
     .create = create,
     .destroy = destroy,
     .now = now,
@@ -105,3 +118,5 @@ const pier__backend_type pier__sim_type = {
     .wake = pier__sim_wake,
     .perform = pier__sim_perform,
 };
+
+const pier__backend_type *const pier__virtual_backend = &sim_type;

@@ -1,5 +1,4 @@
 /* The clock, which moves only from one event to the next. */
-#include "loop/timer.h"
 #include "sim/world.h"
 
 enum { AT_ONCE = 0 }; /* as an alarm's time: it is in the list of those, and not on the wheel */

@@ -57,7 +57,7 @@ static size_t portion_of(const pier__sim_node *file, const pier__request *reques
     for (size_t i = 0; i < request->size; i++)
         size += pieces[i].size;
     if (request->kind == PIER__FILE_APPEND ||
-        open_file_in(((const pier__task *)request)->endpoint)->is_direct)
+        open_file_in(((const pier__work_request *)request)->endpoint)->is_direct)
         return size;
     return pier__sim_portion(file->disk->host->sim, size);
 }
@@ -92,7 +92,7 @@ static pier_status write_file(pier__sim_node *file, pier__request *request, uint
 
 static pier_status call(pier__sim_node *file, pier__request *request)
 {
-    uint64_t offset = ((pier__file_request *)request)->offset;
+    uint64_t offset = ((pier__work_request *)request)->offset;
     switch (request->kind) {
     case PIER__FILE_READ:
         return read_file(file, request, offset);
@@ -116,7 +116,7 @@ static pier_status call(pier__sim_node *file, pier__request *request)
     }
 }
 
-void pier__sim_perform(pier__backend *backend, pier__task *task)
+void pier__sim_perform(pier__backend *backend, pier__work_request *work)
 {
     static const char *const verbs[] = {
         [PIER__FILE_OPEN] = "opens",          [PIER__FILE_READ] = "reads",
@@ -125,9 +125,9 @@ void pier__sim_perform(pier__backend *backend, pier__task *task)
         [PIER__FILE_TRUNCATE] = "is resized", [PIER__FILE_SYNC] = "syncs",
         [PIER__FILE_SYNC_DATA] = "syncs",     [PIER__FILE_CLOSE] = "closes",
     };
-    pier__request *request = &task->request;
-    pier__sim_disk *disk = backend->host->disk;
-    open_file *file = open_file_in(task->endpoint);
+    pier__request *request = &work->request;
+    pier__sim_disk *disk = pier__sim_host_of(backend)->disk;
+    open_file *file = open_file_in(work->endpoint);
     pier__sim_entry entry = {"file", .verb = verbs[request->kind]};
     if (request->kind == PIER__FILE_OPEN) {
         entry.text = ((const pier__open_args *)request->source)->path;
@@ -139,7 +139,7 @@ void pier__sim_perform(pier__backend *backend, pier__task *task)
     bool is_open = request->kind != PIER__FILE_OPEN || entry.status == PIER_OK;
     entry.number = is_open ? (uint32_t)file->node->stat.inode : 0;
     entry.bytes = request->bytes;
-    pier__sim_log(backend->host, entry);
+    pier__sim_log(pier__sim_host_of(backend), entry);
     pier__request_set_status(request, entry.status, pier__sim_code_for(entry.status));
     if (request->kind == PIER__FILE_CLOSE)
         pier__sim_node_close(file->node);

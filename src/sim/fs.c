@@ -13,13 +13,14 @@ struct pier__directory {
 
 static pier__sim_disk *disk_of(const pier__caller *caller)
 {
-    return caller->backend->host->disk;
+    return pier__sim_host_of(caller->backend)->disk;
 }
 
 static pier_status logged(pier__caller *caller, const char *verb, const char *path,
                           pier_status status)
 {
-    pier__sim_log(caller->backend->host, (pier__sim_entry){"disk", 0, verb, .text = path, status});
+    pier__sim_log(pier__sim_host_of(caller->backend),
+                  (pier__sim_entry){"disk", 0, verb, .text = path, status});
     caller->os_error = pier__sim_code_for(status);
     return status;
 }
@@ -241,18 +242,18 @@ static pier_status make_replacement(pier__caller *caller, pier__replacement *mad
 {
     pier__open_args open = {made->path,
                             .flags = PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE};
-    pier__file_request call = {
-        .task = {.request = {.kind = PIER__FILE_OPEN, .data = &open}, .endpoint = &made->file}};
-    caller->backend->type->perform(caller->backend, &call.task);
-    caller->os_error = call.task.request.os_error;
-    made->is_open = made->is_exact = call.task.request.status == PIER_OK;
+    pier__work_request call = {.request = {.kind = PIER__FILE_OPEN, .data = &open},
+                               .endpoint = &made->file};
+    caller->backend->type->perform(caller->backend, &call);
+    caller->os_error = call.request.os_error;
+    made->is_open = made->is_exact = call.request.status == PIER_OK;
     if (made->is_open) {
         pier_stat *stat = &pier__sim_node_of(&made->file)->stat;
         stat->mode = made->old.mode;
         stat->owner = made->old.owner;
         stat->group = made->old.group;
     }
-    return call.task.request.status;
+    return call.request.status;
 }
 
 static pier_status find_data(pier__caller *caller, pier__endpoint *file, uint64_t offset,

@@ -7,6 +7,8 @@
 
 typedef struct pier__sim_loop {
     pier__backend base;
+    pier_sim_host *host;
+    bool has_crashed; /* together with its host */
     uint64_t serial;
     pier__link link, host_link, entered_link, held_link;
     pier__fair_queue answered;
@@ -27,9 +29,14 @@ extern const pier__fs_calls pier__sim_fs;
 extern const pier__name_calls pier__sim_names;
 extern const pier__system pier__sim_system;
 
+static inline pier_sim_host *pier__sim_host_of(const pier__backend *backend)
+{
+    return ((const pier__sim_loop *)backend)->host;
+}
+
 static inline bool pier__sim_is_dead(const pier__sim_loop *loop)
 {
-    return loop->base.has_crashed;
+    return loop->has_crashed;
 }
 
 /* In the place of the OS's code. */
@@ -54,12 +61,12 @@ void pier__sim_wake(pier__backend *backend);
 
 /* tasks.c */
 
-void pier__sim_task_submit(pier__sim_loop *loop, pier__task *task);
-void pier__sim_task_cancel(pier__sim_loop *loop, pier__task *task);
+void pier__sim_work_submit(pier__sim_loop *loop, pier__work_request *work);
+void pier__sim_work_cancel(pier__sim_loop *loop, pier__work_request *work);
 
 /* file.c */
 
 /* The back end's. */
-void pier__sim_perform(pier__backend *backend, pier__task *task);
+void pier__sim_perform(pier__backend *backend, pier__work_request *work);
 
 #endif

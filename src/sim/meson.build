@@ -1,4 +1,9 @@
 # The simulator, a deterministic back end that does not use the OS.
+if not get_option('sim')
+  sources += files('absent.c')
+  subdir_done()
+endif
+
 sources += files(
   'backend.c',
   'disk.c',

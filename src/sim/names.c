@@ -95,7 +95,7 @@ static pier_status resolve(void *context, const char *name, uint32_t family,
                            pier_addr addrs[PIER_MAX_ADDRS], size_t *count)
 {
     (void)family; /* the core leaves the other out */
-    const pier_sim_host *asker = ((pier__backend *)context)->host;
+    const pier_sim_host *asker = pier__sim_host_of(context);
     char plain[PIER_NAME_SIZE];
     copy_undotted(plain, name);
     const pier_sim_host *host = host_named(asker->sim, plain);
@@ -114,7 +114,7 @@ static pier_status resolve(void *context, const char *name, uint32_t family,
 
 static pier_status reverse(void *context, const pier_addr *addr, char name[PIER_NAME_SIZE])
 {
-    const pier_sim_host *host = pier__sim_host_at(((pier__backend *)context)->host, addr);
+    const pier_sim_host *host = pier__sim_host_at(pier__sim_host_of(context), addr);
     if (!host)
         return PIER_UNKNOWN_HOST;
     const char *found = pier__addr_is_loopback(addr) ? localhost : host->name;
@@ -124,7 +124,7 @@ static pier_status reverse(void *context, const pier_addr *addr, char name[PIER_
 
 static pier_status list_interfaces(pier__caller *caller, pier_interface **all, size_t *count)
 {
-    const pier_sim_host *host = caller->backend->host;
+    const pier_sim_host *host = pier__sim_host_of(caller->backend);
     enum { UP = PIER_INTERFACE_UP, LOOPBACK = UP | PIER_INTERFACE_LOOPBACK };
     const pier_interface listed[] = {
         {LOOPBACK_NAME, loopback(PIER_IPV4), 8, PIER__SIM_LOOPBACK_INDEX, LOOPBACK},

@@ -314,7 +314,7 @@ pier_status pier__sim_socket_control(pier__sim_loop *loop, pier__endpoint *endpo
     if (pier__sim_is_dead(loop))
         return PIER_CLOSED;
     if (call->kind == PIER__OPEN_TCP || call->kind == PIER__OPEN_UDP)
-        return open_socket(loop->base.host, endpoint, call);
+        return open_socket(loop->host, endpoint, call);
     return call->kind == PIER__OPEN_READINESS_WAIT
                ? PIER_UNSUPPORTED
                : configure(*pier__sim_socket_in(endpoint), call);

@@ -70,7 +70,7 @@ static pier_status no_trap(pier__caller *caller, pier__large_endpoint *trap, uin
 static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
 {
     for (size_t i = 0; i < size; i++)
-        ((uint8_t *)into)[i] = (uint8_t)pier_sim_random(caller->backend->host->sim, 0);
+        ((uint8_t *)into)[i] = (uint8_t)pier_sim_random(pier__sim_host_of(caller->backend)->sim, 0);
     return PIER_OK;
 }
 

@@ -1,8 +1,6 @@
 /* Whose turn it is. The simulation drives its loops as any other event loop would: each parks with
  * the time of its next duty, and is stepped by an event. A loop that its owner runs instead fires
  * the events itself while it waits, until its own comes up. */
-#include "loop/loop.h"
-#include "loop/timer.h"
 #include "sim/loop.h"
 
 /* What a turn takes, so that time passes even for a loop that never sleeps. */
@@ -31,7 +29,7 @@ static int woken_by_age(const void *loop, const pier__link *node)
 
 static void set_turn(pier__sim_loop *self, pier_time at)
 {
-    pier_sim *sim = self->base.host->sim;
+    pier_sim *sim = self->host->sim;
     pier_time after = at > sim->now ? at - sim->now : 0;
     pier__event_set(sim, &self->turn,
                     after && at > PIER__SIM_HORIZON
@@ -41,7 +39,7 @@ static void set_turn(pier__sim_loop *self, pier_time at)
 
 static void rouse(pier__sim_loop *self)
 {
-    if (self->turn.alarm.at - self->base.host->sim->now > TURN_TIME)
+    if (self->turn.alarm.at - self->host->sim->now > TURN_TIME)
         set_turn(self, 0);
 }
 
@@ -50,14 +48,14 @@ static void rouse(pier__sim_loop *self)
  * on, among which are all that it can be waiting for. */
 static bool must_hold(const pier__sim_loop *self)
 {
-    const pier__sim_loop *beneath = self->base.host->sim->winding_up;
-    return beneath && !(self->base.loop->ended && self->serial > beneath->serial);
+    const pier__sim_loop *beneath = self->host->sim->winding_up;
+    return beneath && !(self->base.run->owner && self->serial > beneath->serial);
 }
 
 static void hold_turn(pier__sim_loop *self)
 {
     if (!self->is_held)
-        pier__splay_add(&self->base.host->sim->held, held_by_age, self, &self->held_link);
+        pier__splay_add(&self->host->sim->held, held_by_age, self, &self->held_link);
     self->is_held = true;
 }
 
@@ -73,7 +71,7 @@ static void release_turns(pier_sim *sim)
 static void on_turn(pier__event *turn)
 {
     pier__sim_loop *self = PIER__CONTAINER_OF(turn, pier__sim_loop, turn);
-    const pier_sim_host *host = self->base.host;
+    const pier_sim_host *host = self->host;
     bool is_dead = pier__sim_is_dead(self);
     if (!is_dead && host->paused_until > host->sim->now) {
         set_turn(self, host->paused_until);
@@ -81,7 +79,7 @@ static void on_turn(pier__event *turn)
         self->is_waiting = false;
     } else if (must_hold(self)) {
         hold_turn(self);
-    } else if (self->base.loop->state == PIER__LOOP_IDLE && (!is_dead || host->mourners > 0)) {
+    } else if (self->base.run->state == PIER__LOOP_IDLE && (!is_dead || host->mourners > 0)) {
         self->is_stepped = true;
         pier_loop_step(self->base.loop, 0); /* which may free it */
     }
@@ -89,22 +87,22 @@ static void on_turn(pier__event *turn)
 
 void pier__sim_join(pier__sim_loop *loop)
 {
-    pier_sim *sim = loop->base.host->sim;
+    pier_sim *sim = loop->host->sim;
     sim->shares++;
     loop->serial = ++sim->loops_made;
     pier__list_push(&sim->loops, &loop->link);
-    pier__list_push(&loop->base.host->loops, &loop->host_link);
-    loop->base.loop->is_embedded = true;
+    pier__list_push(&loop->host->loops, &loop->host_link);
+    loop->base.run->is_embedded = true;
     loop->turn = pier__event_for(on_turn);
     set_turn(loop, 0);
 }
 
 void pier__sim_leave(pier__sim_loop *loop)
 {
-    pier_sim *sim = loop->base.host->sim;
+    pier_sim *sim = loop->host->sim;
     pier__event_set(sim, &loop->turn, PIER_FOREVER);
     pier__list_remove(&sim->loops, &loop->link);
-    pier__list_remove(&loop->base.host->loops, &loop->host_link);
+    pier__list_remove(&loop->host->loops, &loop->host_link);
     if (loop->is_entered)
         pier__list_remove(&sim->entered, &loop->entered_link);
     if (loop->is_held)
@@ -121,7 +119,7 @@ void pier__sim_leave(pier__sim_loop *loop)
 void pier__sim_crash_loops(const pier_sim_host *host)
 {
     for (pier__sim_loop *each = NULL; (each = next_on(host, each));)
-        each->base.has_crashed = true;
+        each->has_crashed = true;
 }
 
 void pier__sim_answer(pier__sim_loop *loop, pier__request *request)
@@ -129,7 +127,7 @@ void pier__sim_answer(pier__sim_loop *loop, pier__request *request)
     pier__link *link = (pier__link *)request->scratch;
     pier__list *list = &loop->answered.classes[pier__class_of(request)];
     pier__list_push(list, link);
-    if (pier__sim_tosses(loop->base.host->sim, PIER_SIM_REORDER))
+    if (pier__sim_tosses(loop->host->sim, PIER_SIM_REORDER))
         list->first = link; /* the list is a ring */
     rouse(loop);
 }
@@ -149,7 +147,7 @@ static pier__sim_loop *woken_loop(pier__link *wake)
 void pier__sim_wake(pier__backend *backend)
 {
     pier__sim_loop *self = (pier__sim_loop *)backend;
-    pier_sim *sim = self->base.host->sim;
+    pier_sim *sim = self->host->sim;
     pier__mutex_lock(&sim->lock);
     if (!self->is_woken)
         pier__splay_add(&sim->wakes, woken_by_age, self, &self->wake);
@@ -185,8 +183,8 @@ static void await_thread(pier_sim *sim)
 /* A dead loop that is being freed may need its group's loops, which died with it. */
 static void begin_mourning(const pier__sim_loop *self)
 {
-    self->base.host->mourners++;
-    for (pier__sim_loop *each = NULL; (each = next_on(self->base.host, each));) {
+    self->host->mourners++;
+    for (pier__sim_loop *each = NULL; (each = next_on(self->host, each));) {
         if (each != self && pier__sim_is_dead(each))
             rouse(each);
     }
@@ -195,28 +193,28 @@ static void begin_mourning(const pier__sim_loop *self)
 void pier__sim_wait(pier__backend *backend, pier_time until)
 {
     pier__sim_loop *self = (pier__sim_loop *)backend;
-    pier_sim *sim = self->base.host->sim;
+    pier_sim *sim = self->host->sim;
     if (!self->is_entered)
         pier__list_push(&sim->entered, &self->entered_link);
     self->is_entered = true;
-    if (self->is_stepped && backend->loop->state != PIER__LOOP_FREEING)
+    if (self->is_stepped && backend->run->state != PIER__LOOP_FREEING)
         return;
     bool mourns = pier__sim_is_dead(self);
     if (mourns)
         begin_mourning(self);
     pier__sim_loop *beneath = sim->winding_up;
-    if (backend->loop->ended)
+    if (backend->run->owner)
         sim->winding_up = self;
     pier__sim_park(backend, until);
-    self->is_waiting = backend->loop->is_parked = true;
+    self->is_waiting = backend->run->is_parked = true;
     while (self->is_waiting) {
         if (!advance(sim))
             await_thread(sim);
     }
     sim->winding_up = beneath;
     release_turns(sim);
-    backend->loop->is_parked = false;
-    self->base.host->mourners -= mourns;
+    backend->run->is_parked = false;
+    self->host->mourners -= mourns;
 }
 
 /* It is asked before every event, so it begins with the loop that was busy the last time. */
@@ -238,7 +236,7 @@ static bool is_any_running(pier_sim *sim)
 {
     for (; sim->entered.first; pier__list_pop(&sim->entered)) {
         pier__sim_loop *each = PIER__CONTAINER_OF(sim->entered.first, pier__sim_loop, entered_link);
-        if (each->base.loop->state != PIER__LOOP_IDLE)
+        if (each->base.run->state != PIER__LOOP_IDLE)
             return true;
         each->is_entered = false;
     }

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "fs/file.h"
 #include "loop/op.h"
+#include "stream/native.h"
 
 #include <pier/stream.h>
 
@@ -122,15 +123,31 @@ static void on_read(void *user, const pier_result *result)
         succeed(self);
 }
 
+/* No other process shares this end of a pipe, so the loop can read it without a thread. */
+static void read_as_stream(load *self, bool is_pipe)
+{
+    pier_native native = pier__file_take_native(self->file);
+    self->file = NULL;
+    pier__handle_info pipe = {PIER__KIND_PIPE, .readable = true};
+    pier_status status = is_pipe ? pier__stream_of_native(self->loop, native, pipe, &self->stream)
+                                 : pier__stream_adopt(self->loop, native, &self->stream);
+    self->stream = pier__stream_open_or_free(self->stream, status);
+    if (status == PIER_OK) {
+        read_on(self, BLOCK);
+    } else {
+        pier_native_close(self->loop, native);
+        finish(self, status, 0);
+    }
+}
+
 static void on_opened(void *user, const pier_result *result)
 {
     load *self = user;
     self->file = result->file;
-    self->stream = result->stream;
     if (result->status != PIER_OK)
         finish(self, result->status, result->os_error);
-    else if (self->stream)
-        read_on(self, BLOCK);
+    else if (self->file->is_stream)
+        read_as_stream(self, result->stat->type == PIER_TYPE_PIPE);
     else if (result->stat->size > self->limit && result->stat->size > LARGEST_NOMINAL_SIZE)
         finish(self, PIER_TOO_LARGE, 0);
     else
@@ -157,28 +174,21 @@ static void release(pier__op *op)
 {
     load *self = op->data;
     pier_buf_release(self->buf);
-    pier__pooled_free(self);
 }
 
-static const pier__op_type load_type = {interrupt, describe, release};
+static const pier__op_type load_type = {interrupt, describe, release, .state_size = sizeof(load)};
 
 pier_op pier_file_load(pier_loop *loop, const char *path, size_t limit, const pier_file_opts *opts,
                        pier_cb *cb, void *user)
 {
     pier__op *op;
     pier_status status = loop && cb ? pier__op_new(loop, &load_type, cb, user, &op) : PIER_INVALID;
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(load));
     if (status != PIER_OK)
         return status;
 
     load *self = op->data;
     *self = (load){.loop = loop, .op = op, .limit = pier__min_size(limit, PTRDIFF_MAX - BLOCK)};
-    pier_op open = pier__file_open_source(loop, path, opts, on_opened, self);
-    self->step = pier__op_make_inner(loop, open);
-    if (open > 0)
-        return op->id;
-    release(op);
-    pier__op_abandon(loop, op);
-    return open;
+    self->step =
+        pier__op_make_inner(loop, pier__file_open_source(loop, path, opts, on_opened, self));
+    return pier__op_id_or_refuse(loop, op, self->step);
 }

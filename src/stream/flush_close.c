@@ -2,7 +2,9 @@
  * that discards. The flush pins the closing stream until both are over and it knows what became of
  * the last bytes. */
 #include "loop/op.h"
+#include "loop/timer.h"
 #include "stream/reader.h"
+#include "stream/stack.h"
 #include "stream/writer.h"
 
 /* A flushed stream waits for the peer to end its side, and looks this often whether to go on. */
@@ -33,7 +35,7 @@ typedef struct flush {
 static void look_after(flush *self, pier_time pause)
 {
     pier_loop *loop = self->stream->handle.loop;
-    pier__timer_set(loop, &self->timer, pier__from_now(loop, pause));
+    pier__timer_start(loop, &self->timer, pause);
 }
 
 /* With no read pending, nothing else would hear of a failure. */
@@ -43,14 +45,6 @@ static void ask_for_failure(flush *self, pier_stream *socket)
     pier_status status = pier__control_run(socket->handle.loop, &socket->endpoint, &call);
     if (status != PIER_OK && pier__stream_note_failure(socket, status) == status)
         self->os_error = call.os_error;
-}
-
-/* A peer that has had everything and closed first answers a layer's end mark with a reset. Where
- * the OS does not say what is unsent, the order of the two ends is all there is to go by. */
-static bool answers_own_mark(const flush *self, const pier_stream *bottom)
-{
-    return bottom != self->stream && bottom->handle.failure == PIER_RESET &&
-           (self->had_read_end || pier__extension_of(bottom)->peer_ended_first);
 }
 
 /* The status of a flush whose writes have all succeeded, or PIER__AGAIN if it is too early to say.
@@ -63,21 +57,13 @@ static pier_status judge(flush *self)
         return PIER_OK;
     if (unsent > 0 && bottom->handle.failure == PIER_OK)
         ask_for_failure(self, bottom);
-    if (bottom->handle.failure != PIER_OK && (unsent > 0 || !answers_own_mark(self, bottom)))
+    if (bottom->handle.failure != PIER_OK &&
+        (unsent > 0 || !pier__stack_is_reset_by_own_mark(self->stream, self->had_read_end)))
         return bottom->handle.failure;
     if (unsent < 0)
         return self->was_impatient && bottom->handle.kind == PIER__KIND_TCP ? PIER_CANCELLED
                                                                             : PIER_OK;
     return pier__op_interrupted(self->op) ? PIER_CANCELLED : PIER__AGAIN;
-}
-
-/* After a success, a deadline or a cancel, no layer keeps the loop waiting. A flush that has failed
- * by itself, or that the freeing of the loop has ended, is a plain close. */
-static void release_layers(const flush *self)
-{
-    bool is_given_up = pier__op_interrupted(self->op) && self->op->status != PIER_CLOSED;
-    for (pier_stream *each = self->stream; (each = pier__stream_below(each));)
-        pier__extension_of(each)->is_flush_over = self->status == PIER_OK || is_given_up;
 }
 
 static void close_if_over(flush *self)
@@ -91,7 +77,10 @@ static void close_if_over(flush *self)
         return;
     }
     self->status = status;
-    release_layers(self);
+    /* After a success, a deadline or a cancel, nothing below keeps the loop waiting. A flush that
+     * has failed by itself, or that the freeing of the loop has ended, is a plain close. */
+    bool is_given_up = pier__op_interrupted(self->op) && self->op->status != PIER_CLOSED;
+    pier__stack_set_flush_over(self->stream, status == PIER_OK || is_given_up);
     look_after(self, PIER_FOREVER);
     pier__attachment_remove(&self->attachment);
 }
@@ -164,18 +153,10 @@ static void interrupt_flush(pier_loop *loop, pier__op *op)
 }
 
 static const pier__op_type flush_type = {.interrupt = interrupt_flush,
-                                         .release = pier__op_give_back};
+                                         .release = pier__attached_op_release,
+                                         .state_size = sizeof(flush)};
 
-/* A layer's input ends at its mark, and the marks of those below it are yet to come. */
-static void read_past_end_marks(pier_stream *stream)
-{
-    for (; stream->handle.kind == PIER__KIND_LAYERED; stream = pier__stream_below(stream)) {
-        pier__cover_of(stream)->discards = true;
-        stream->read_end = PIER_OK;
-    }
-}
-
-/* Ends the stream's other operations, and starts `discard` or abandons it. */
+/* Ends the stream's other operations, and starts `discard` or refuses it. */
 static void take_over_input(flush *self, pier__op *discard)
 {
     pier_stream *stream = self->stream;
@@ -184,14 +165,14 @@ static void take_over_input(flush *self, pier__op *discard)
     pier__attachments_abort(stream);
     self->attachment.op = self->op;
     self->had_read_end = stream->read_end == PIER_END;
-    read_past_end_marks(stream);
+    pier__stack_read_past_end_marks(stream);
     /* Only a connection is harmed by unread input. A terminal's belongs to whoever reads next. */
     pier__handle_kind kind = pier__stream_bottom(stream)->handle.kind;
     if (kind == PIER__KIND_BLOCKING || kind == PIER__KIND_PIPE) {
-        pier__op_abandon(stream->handle.loop, discard);
+        pier__op_refuse(stream->handle.loop, discard, PIER_CANCELLED);
         return;
     }
-    self->discard = pier__op_make_inner(stream->handle.loop, discard->id);
+    self->discard = pier__op_make_inner(stream->handle.loop, pier__op_id(discard));
     pier__reads_add(stream, discard);
 }
 
@@ -207,10 +188,8 @@ static pier_status start_flush(flush *self)
         return status;
     self->shutdown = pier__op_make_inner(
         loop, pier__writes_end(stream, pier__flush_tells_peer(stream), on_flushed, self));
-    if (self->shutdown < 0) {
-        pier__op_abandon(loop, discard);
-        return (pier_status)self->shutdown;
-    }
+    if (self->shutdown < 0)
+        return (pier_status)pier__op_refuse(loop, discard, (pier_status)self->shutdown);
     take_over_input(self, discard);
     return pier__handle_close_when_idle(&stream->handle, on_closed, self);
 }
@@ -222,18 +201,10 @@ pier_op pier_flush_close(pier_stream *stream, pier_cb *cb, void *user)
     pier_loop *loop = stream->handle.loop;
     pier__op *op;
     pier_status status = pier__op_new(loop, &flush_type, cb, user, &op);
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(flush));
     if (status != PIER_OK)
         return status;
 
     flush *self = op->data;
     *self = (flush){{.op = op}, pier__timer_for(on_look), stream, op, .pause = FIRST_PAUSE};
-    status = start_flush(self);
-    if (status == PIER_OK)
-        return op->id;
-    pier__attachment_remove(&self->attachment);
-    pier__pooled_free(self);
-    pier__op_abandon(loop, op);
-    return status;
+    return pier__op_id_or_refuse(loop, op, start_flush(self));
 }

@@ -41,7 +41,7 @@ void pier__limiter_leave(pier_loop *loop, pier__limiter_waiter *waiter)
     pier__splay_remove(&loop->limiter_waiters, by_turn, waiter);
     waiter->limiter = NULL;
     pier__limiter_waiter *first = first_at(loop, limiter);
-    if (first && first->timer->alarm.at == PIER_FOREVER) {
+    if (first && first->timer->timeout.alarm.at == PIER_FOREVER) {
         pier_time now = pier_now(loop);
         pier__timer_set(loop, first->timer, now + pier__limiter_wait(limiter, first->ticket, now));
     }

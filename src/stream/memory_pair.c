@@ -1,6 +1,6 @@
 /* Two streams that are joined in memory. */
 #include "base/memory.h"
-#include "stream/stream.h"
+#include "stream/lifecycle.h"
 
 #include <pier/flow.h>
 
@@ -92,6 +92,8 @@ static void cancel(pier__transport *transport, pier__request *request)
         answer(self, &self->send, PIER_CANCELLED);
 }
 
+static const pier__transport_type transport_type = {submit, cancel};
+
 pier_status pier_memory_pair(pier_loop *loop, pier_stream **first, pier_stream **second)
 {
     if (first)
@@ -108,7 +110,7 @@ pier_status pier_memory_pair(pier_loop *loop, pier_stream **first, pier_stream *
     pair *made = streams[0] && streams[1] ? pier__pooled_alloc(loop->buffers, sizeof *made) : NULL;
     for (size_t i = 0; made && i < 2; i++) {
         made->loop = loop;
-        made->ends[i] = (end){{submit, cancel}, made, &made->ends[1 - i]};
+        made->ends[i] = (end){{&transport_type}, made, &made->ends[1 - i]};
         streams[i]->transport = &made->ends[i].transport;
     }
     pier_status status = made ? PIER_OK : PIER_NO_MEMORY;

@@ -1,8 +1,6 @@
 /* Keeping input for a stream's next read: bytes that are put back, and descriptors. */
 #include "stream/read_ahead.h"
 
-#include "stream/stream.h"
-
 /* The read-ahead of a stream that has not read a frame. */
 typedef struct plain_read_ahead {
     pier__read_ahead read_ahead;

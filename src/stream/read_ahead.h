@@ -2,8 +2,26 @@
 #ifndef PIER_STREAM_READ_AHEAD_H
 #define PIER_STREAM_READ_AHEAD_H
 
-#include "backend/backend.h"
+#include "buf/input_buffer.h"
 #include "stream/extension.h"
+
+/* Input that was read ahead, and what cuts it into frames. */
+typedef struct pier__read_ahead {
+    pier__input_buffer buffer;
+    /* Drops what is left of a frame that is being skipped. PIER_INCOMPLETE: there is more. */
+    pier_status (*purge)(struct pier__read_ahead *read_ahead);
+    /* Takes the next frame. It takes over `*rule`, or goes on with the last if that is NULL.
+     * PIER_INCOMPLETE: more must come; which it never says if the input has `ended`.
+     * It is NULL until the stream reads a frame. */
+    pier_status (*cut)(struct pier__read_ahead *read_ahead, void **rule, bool ended,
+                       pier_buf **frame);
+    pier_op last_read; /* the last to complete */
+} pier__read_ahead;
+
+static inline pier__read_ahead *pier__read_ahead_of(const pier_stream *stream)
+{
+    return stream->handle.is_extended ? pier__extension_of(stream)->read_ahead : NULL;
+}
 
 /* Gives a stream that has fittings its stock. The new stock takes over any input that was put back.
  */

@@ -13,6 +13,8 @@
 #include "loop/defer.h"
 #include "loop/request.h"
 #include "stream/read_ahead.h"
+#include "stream/stack.h"
+#include "stream/throttle.h"
 
 #include <pier/local.h>
 
@@ -56,6 +58,11 @@ static void release_message(pier__op *op)
     pier__pooled_free(message);
 }
 
+static void release_rule(pier__op *op)
+{
+    pier__pooled_free(op->data);
+}
+
 /* A receive that takes descriptors too. It becomes one of the next type, or a plain receive. */
 static const pier__op_type natives_type = {interrupt, pier__stream_describe, NULL};
 static const pier__op_type message_type = {interrupt, describe_message, release_message};
@@ -64,7 +71,7 @@ static const pier__op_type exact_type = {interrupt, describe_read, NULL};
 static const pier__op_type receive_type = {interrupt, describe_receive, release_receive};
 static const pier__op_type discard_type = {interrupt, NULL, NULL};
 /* Once it has its frame, it becomes a receive. */
-static const pier__op_type frame_type = {interrupt, pier__stream_describe, pier__op_give_back};
+static const pier__op_type frame_type = {interrupt, pier__stream_describe, release_rule};
 
 static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status status,
                    int32_t os_error)
@@ -78,13 +85,12 @@ static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status 
     if (!read_ahead)
         return;
     pier__stream_close_passed_natives(stream);
-    pier__valve *valve = pier__valve_of(stream);
-    if (valve && (got > 0 || status == PIER_OK))
-        valve->heard(valve);
+    if (pier__throttle_of(stream) && (got > 0 || status == PIER_OK))
+        pier__throttle_note_input(pier__throttle_of(stream));
     /* Only from the callback of the last, or it might overtake another read. */
     if (read_ahead->last_read == loop->delivering && status == PIER_OK)
         pier__op_run_next(loop, op);
-    read_ahead->last_read = op->id;
+    read_ahead->last_read = pier__op_id(op);
 }
 
 static pier_status status_of_success(const pier__op *op)
@@ -247,8 +253,8 @@ static pier_status take_status(pier_stream *stream, pier_status status)
 
 static bool is_kept(pier_stream *stream, pier__request *request)
 {
-    pier__valve *valve = pier__valve_of(stream);
-    return valve && valve->keeps(valve, request);
+    return pier__throttle_of(stream) &&
+           pier__throttle_holds_input(pier__throttle_of(stream), request);
 }
 
 static void on_refilled(pier__request *request)
@@ -333,16 +339,16 @@ static pier__deferred *deferral_of(pier_stream *stream)
 static void on_deferred(pier__deferred *deferred)
 {
     pier_stream *stream = PIER__CONTAINER_OF(deferred, pier_stream, request.scratch);
-    stream->handle.defers_reads = false;
+    stream->handle.is_start_deferred = false;
     serve(stream);
 }
 
 /* Returns whether the reads were deferred. */
 static bool stop_deferring(pier_stream *stream)
 {
-    if (!stream->handle.defers_reads)
+    if (!stream->handle.is_start_deferred)
         return false;
-    stream->handle.defers_reads = false;
+    stream->handle.is_start_deferred = false;
     pier__defer_cancel(stream->handle.loop, deferral_of(stream));
     return true;
 }
@@ -352,7 +358,7 @@ static void interrupt(pier_loop *loop, pier__op *op)
     (void)loop;
     pier_stream *stream = pier__stream_of(op->handle);
     bool is_first = stream->reads.first == &op->link;
-    if (!is_first || (stream->handle.defers_reads && pier__op_is_overdue(op))) {
+    if (!is_first || (stream->handle.is_start_deferred && pier__op_is_overdue(op))) {
         finish(stream, op, 0, PIER_CANCELLED, 0);
         if (pier__list_empty(&stream->reads))
             stop_deferring(stream);
@@ -388,7 +394,7 @@ void pier__reads_add(pier_stream *stream, pier__op *op)
         attempt(stream, op, 0);
         return;
     }
-    stream->handle.defers_reads = true;
+    stream->handle.is_start_deferred = true;
     pier__defer(stream->handle.loop, deferral_of(stream), on_deferred);
 }
 
@@ -409,7 +415,7 @@ static pier_op start(pier_stream *stream, const pier__op_type *type, void *into,
     op->data = into;
     op->size = size;
     pier__reads_add(stream, op);
-    return op->id;
+    return pier__op_id(op);
 }
 
 pier_op pier_read(pier_stream *stream, void *into, size_t size, pier_cb *cb, void *user)

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "fs/file.h"
 #include "loop/request.h"
+#include "stream/throttle.h"
 #include "stream/writer.h"
 
 enum {
@@ -13,7 +14,7 @@ enum {
 };
 
 typedef struct transfer {
-    pier__file_request call;
+    pier__work work;
     pier_stream *stream;
     pier_file *file; /* pinned */
     uint64_t offset;
@@ -30,7 +31,7 @@ typedef struct transfer {
 
 static void on_returned(pier__request *request)
 {
-    transfer *self = PIER__CONTAINER_OF(request, transfer, call.task.request);
+    transfer *self = PIER__CONTAINER_OF(request, transfer, work.call.request);
     pier__writer *writer = self->stream->writer;
     if (request->kind == PIER__FILE_READ) {
         self->buf_end += request->bytes;
@@ -51,9 +52,9 @@ static void stop_waiting(pier_loop *loop, transfer *self)
     if (!self->waits_for_barrier)
         return;
     self->waits_for_barrier = false;
-    self->call.task.request.kind = PIER__FILE_READ;
-    pier__request_begin(&self->call.task.request);
-    pier__request_complete(loop, &self->call.task.request);
+    self->work.call.request.kind = PIER__FILE_READ;
+    pier__request_begin(&self->work.call.request);
+    pier__request_complete(loop, &self->work.call.request);
 }
 
 static void on_barrier(void *user, const pier_result *result)
@@ -66,11 +67,11 @@ static void on_barrier(void *user, const pier_result *result)
 
 static void submit(transfer *self, pier__request_kind kind, pier__endpoint *endpoint, uint32_t size)
 {
-    self->call.task.endpoint = endpoint;
-    self->call.task.request.kind = (uint8_t)kind;
-    self->call.task.request.size = size;
-    self->call.offset = self->offset + self->stream->writer->sent;
-    pier__task_submit(self->stream->handle.loop, &self->call.task);
+    self->work.call.endpoint = endpoint;
+    self->work.call.request.kind = (uint8_t)kind;
+    self->work.call.request.size = size;
+    self->work.call.offset = self->offset + self->stream->writer->sent;
+    pier__work_submit(self->stream->handle.loop, &self->work);
 }
 
 /* Large parts take fewer calls, and fewer trips to the pool. They are used only while the loop has
@@ -101,7 +102,7 @@ static void fill_buffer(transfer *self, pier__writer *writer, uint64_t rest)
     }
     self->buf_start = self->buf_end = writer->sent;
     self->space = (pier_bytes){pier_buf_data(self->buf), size};
-    self->call.task.request.data = &self->space;
+    self->work.call.request.data = &self->space;
     submit(self, PIER__FILE_READ, &self->file->endpoint, 1);
 }
 
@@ -109,8 +110,7 @@ static void attempt(pier__writer *writer, pier__op *op)
 {
     transfer *self = op->data;
     uint64_t rest = op->size - writer->sent;
-    const pier__valve *valve = pier__valve_of(self->stream);
-    size_t step = pier__min_size(valve ? valve->file_step : UINT32_MAX, MAX_DIRECT_ATTEMPT);
+    size_t step = pier__min_size(pier__throttle_file_step(self->stream), MAX_DIRECT_ATTEMPT);
     self->direct &= step > 0;
     if (rest == 0) {
         pier__writer_advance(writer, 0, PIER_OK, 0);
@@ -134,8 +134,8 @@ static void attempt(pier__writer *writer, pier__op *op)
 static void cancel(pier_loop *loop, pier__op *op)
 {
     transfer *self = op->data;
-    if (self->call.task.endpoint) /* else it has not got past the barrier */
-        pier__task_cancel(loop, &self->call.task);
+    if (self->work.call.endpoint) /* else it has not got past the barrier */
+        pier__work_cancel(loop, &self->work);
     stop_waiting(loop, self);
 }
 
@@ -152,11 +152,10 @@ static void release(pier__op *op)
     pier__op_detach(self->file->handle.loop, self->barrier);
     pier__handle_release(&self->file->handle);
     pier_buf_release(self->buf);
-    pier__pooled_free(self);
 }
 
 static const pier__write_type transfer_type = {
-    .op = {pier__write_interrupt, describe, release},
+    .op = {pier__write_interrupt, describe, release, sizeof(transfer)},
     .attempt = attempt,
     .cancel = cancel,
 };
@@ -186,26 +185,19 @@ pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t offset, ui
 
     pier_loop *loop = stream->handle.loop;
     pier__op *op;
-    pier_status status = pier__write_new(stream, &transfer_type, size, cb, user, &op);
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(transfer));
+    pier_status status = pier__write_new(stream, &transfer_type, size, 0, cb, user, &op);
     if (status != PIER_OK)
         return status;
 
     transfer *self = op->data;
-    *self = (transfer){.call.file = &file->endpoint,
-                       .stream = stream,
+    *self = (transfer){.stream = stream,
                        .file = file,
                        .offset = offset,
                        .direct = goes_directly(stream, file, size)};
-    self->barrier = pier__op_make_inner(loop, pier__file_barrier(file, on_barrier, self));
-    if (self->barrier < 0) {
-        status = (pier_status)self->barrier;
-        pier__pooled_free(self);
-        pier__op_abandon(loop, op);
-        return status;
-    }
-    pier__task_init(&self->call.task, NULL, on_returned);
+    pier__work_init(&self->work, NULL, on_returned);
+    self->work.call.file = &file->endpoint;
     pier__handle_retain(&file->handle);
-    return pier__write_add(stream, op);
+    self->barrier = pier__op_make_inner(loop, pier__file_barrier(file, on_barrier, self));
+    return self->barrier < 0 ? pier__op_refuse(loop, op, (pier_status)self->barrier)
+                             : pier__write_add(stream, op);
 }

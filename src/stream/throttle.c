@@ -7,7 +7,7 @@
 
 #include "stream/limiter.h"
 #include "stream/limiter_queue.h"
-#include "stream/writer.h"
+#include "stream/stack.h"
 
 /* A send that took longer waited for its peer, and its tokens may be out of date. */
 #define PROMPT (100 * PIER_MILLISECOND)
@@ -28,7 +28,7 @@ typedef enum stage {
 } stage;
 
 typedef struct side {
-    struct meter *meter;
+    pier__throttle *throttle;
     pier_limiter *limiters[LIMITERS]; /* each may be NULL */
     uint64_t tickets[LIMITERS];
     bool owes[LIMITERS]; /* that ticket is not known to be due */
@@ -42,32 +42,18 @@ typedef struct side {
     pier_time asked; /* when output was passed on, or input probed */
 } side;
 
-typedef struct meter {
-    pier__valve valve;
+struct pier__throttle {
     pier__attachment attachment;
     side sides[SIDES];
     bool watches_output;
     /* At the last look: what the OS had not sent (-1: it does not say), and what it took since. */
     int32_t unsent;
     uint64_t taken;
-} meter;
-
-static meter *meter_of(pier__valve *valve)
-{
-    return PIER__CONTAINER_OF(valve, meter, valve);
-}
-
-/* For a stream that has one. */
-static meter *meter_on(const pier_stream *stream)
-{
-    pier__valve *valve = pier__valve_of(stream);
-    assert(valve);
-    return meter_of(valve);
-}
+};
 
 static pier_loop *loop_of(const side *self)
 {
-    return self->meter->attachment.stream->handle.loop;
+    return self->throttle->attachment.stream->handle.loop;
 }
 
 static bool is_paced(const side *self)
@@ -80,7 +66,7 @@ static bool is_holding(const side *self)
     return self->stage == HOLDING_REQUEST || self->stage == HOLDING_ANSWER;
 }
 
-static bool sends_in_steps(const meter *self)
+static bool sends_in_steps(const pier__throttle *self)
 {
     return self->watches_output && self->unsent < 0;
 }
@@ -90,7 +76,7 @@ static bool is_send(const pier__request *request)
     return request->kind == PIER__SEND || request->kind == PIER__SEND_NATIVES;
 }
 
-static side *side_of(meter *self, const pier__request *request)
+static side *side_of(pier__throttle *self, const pier__request *request)
 {
     return &self->sides[request == &self->attachment.stream->request ? INPUT : OUTPUT];
 }
@@ -168,9 +154,8 @@ static void pace(side *self, pier__request *request)
     }
 }
 
-static void submit(pier__transport *transport, pier__request *request)
+void pier__throttle_submit(pier__throttle *self, pier__request *request)
 {
-    meter *self = meter_of(PIER__CONTAINER_OF(transport, pier__valve, transport));
     side *way = side_of(self, request);
     way->stage = OPEN;
     if (is_send(request) && sends_in_steps(self))
@@ -185,7 +170,7 @@ static void submit(pier__transport *transport, pier__request *request)
 static void answer_held(side *self)
 {
     pier__limiter_leave(loop_of(self), &self->waiter);
-    pier__timer_set(loop_of(self), &self->timer, PIER_FOREVER);
+    pier__timer_stop(loop_of(self), &self->timer);
     pier__request_complete(loop_of(self), self->held);
     self->stage = ANSWERED;
 }
@@ -200,13 +185,12 @@ static void on_tick(pier__timer *timer)
         answer_held(self);
     } else {
         self->held->in_flight = false;
-        submit(&self->meter->valve.transport, self->held);
+        pier__throttle_submit(self->throttle, self->held);
     }
 }
 
-static void cancel(pier__transport *transport, pier__request *request)
+void pier__throttle_cancel(pier__throttle *self, pier__request *request)
 {
-    meter *self = meter_of(PIER__CONTAINER_OF(transport, pier__valve, transport));
     side *way = side_of(self, request);
     if (is_holding(way)) {
         answer_held(way);
@@ -216,9 +200,9 @@ static void cancel(pier__transport *transport, pier__request *request)
     }
 }
 
-static bool keeps(pier__valve *valve, pier__request *request)
+bool pier__throttle_holds_input(pier__throttle *self, pier__request *request)
 {
-    side *input = &meter_of(valve)->sides[INPUT];
+    side *input = &self->sides[INPUT];
     if (input->stage == PROBING && request->status == PIER_CANCELLED)
         pier__request_set_status(request, PIER_OK, 0); /* so the reader asks again */
     if (request->bytes == 0 || input->stage == ANSWERED)
@@ -234,9 +218,9 @@ static bool keeps(pier__valve *valve, pier__request *request)
     return true;
 }
 
-static void heard(pier__valve *valve)
+void pier__throttle_note_input(pier__throttle *self)
 {
-    side *input = &meter_of(valve)->sides[INPUT];
+    side *input = &self->sides[INPUT];
     input->moved = pier_now(loop_of(input));
 }
 
@@ -250,11 +234,11 @@ static void refund(side *self)
     self->credit = 0;
 }
 
-static void sent(pier__valve *valve, uint64_t bytes)
+void pier__throttle_note_sent(pier__throttle *self, uint64_t bytes)
 {
-    side *output = &meter_of(valve)->sides[OUTPUT];
+    side *output = &self->sides[OUTPUT];
     output->moved = pier_now(loop_of(output));
-    output->meter->taken += bytes;
+    output->throttle->taken += bytes;
     output->last = bytes;
     uint64_t prepaid = output->credit; /* none, for a send that is older than the limit */
     output->credit -= bytes < prepaid ? bytes : prepaid;
@@ -267,9 +251,9 @@ static void sent(pier__valve *valve, uint64_t bytes)
     }
 }
 
-static void free_meter(pier__attachment *attachment)
+static void free_throttle(pier__attachment *attachment)
 {
-    meter *self = PIER__CONTAINER_OF(attachment, meter, attachment);
+    pier__throttle *self = PIER__CONTAINER_OF(attachment, pier__throttle, attachment);
     for (side *way = self->sides; way < self->sides + SIDES; way++) {
         assert(!is_holding(way));
         refund(way);
@@ -279,38 +263,39 @@ static void free_meter(pier__attachment *attachment)
     pier__pooled_free(self);
 }
 
-static pier_status ensure_meter(pier_stream *stream, uint32_t directions)
+static pier_status ensure_throttle(pier_stream *stream, uint32_t directions)
 {
     if (!stream || directions == 0 || directions > PIER_BOTH)
         return PIER_INVALID;
     if (stream->handle.closing)
         return PIER_CLOSED;
-    if (pier__valve_of(stream))
+    if (pier__throttle_of(stream))
         return PIER_OK;
-    meter *self = pier__pooled_alloc(stream->handle.loop->buffers, sizeof *self);
+    pier__throttle *self = pier__pooled_alloc(stream->handle.loop->buffers, sizeof *self);
     if (!self)
         return PIER_NO_MEMORY;
-    *self =
-        (meter){{{submit, cancel}, keeps, sent, heard, UINT32_MAX}, .attachment.free = free_meter};
+    *self = (pier__throttle){.attachment.free = free_throttle};
     self->sides[INPUT] = self->sides[OUTPUT] = (side){self, .timer = pier__timer_for(on_tick)};
     pier_status status = pier__attachment_add(&self->attachment, stream);
     if (status == PIER_OK)
-        pier__extension_of(stream)->valve = &self->valve;
+        pier__extension_of(stream)->throttle = self;
     else
         pier__pooled_free(self);
     return status;
 }
 
-static void settle_bounds(meter *self)
+uint32_t pier__throttle_file_step(const pier_stream *stream)
 {
-    uint32_t watched_step = sends_in_steps(self) ? WATCHED_SEND : UINT32_MAX;
-    self->valve.file_step = is_paced(&self->sides[OUTPUT]) ? 0 : watched_step;
+    const pier__throttle *self = pier__throttle_of(stream);
+    if (self && is_paced(&self->sides[OUTPUT]))
+        return 0;
+    return self && sends_in_steps(self) ? WATCHED_SEND : UINT32_MAX;
 }
 
 /* A new limit holds for a read that is pending too. */
 static void trim_pending_read(pier_stream *stream)
 {
-    side *input = &meter_on(stream)->sides[INPUT];
+    side *input = &pier__throttle_of(stream)->sides[INPUT];
     if (stream->request.in_flight && input->stage == OPEN)
         trim(&stream->request, portion_of(input, pier_now(stream->handle.loop)));
 }
@@ -318,7 +303,7 @@ static void trim_pending_read(pier_stream *stream)
 static void replace_limiter(pier_stream *stream, size_t which_side, size_t which,
                             pier_limiter *limiter)
 {
-    meter *self = meter_on(stream);
+    pier__throttle *self = pier__throttle_of(stream);
     side *way = &self->sides[which_side];
     refund(way);
     pier__limiter_leave(stream->handle.loop, &way->waiter);
@@ -328,7 +313,6 @@ static void replace_limiter(pier_stream *stream, size_t which_side, size_t which
     way->owes[which] = limiter != NULL;
     if (limiter)
         way->tickets[which] = pier__limiter_claim(limiter, 0, pier_now(stream->handle.loop));
-    settle_bounds(self);
     if (is_holding(way))
         pier__timer_set(loop_of(way), &way->timer, 0);
 }
@@ -340,7 +324,7 @@ static bool includes(uint32_t directions, size_t which_side)
 
 pier_status pier_stream_set_limiter(pier_stream *stream, uint32_t directions, pier_limiter *limiter)
 {
-    pier_status status = ensure_meter(stream, directions);
+    pier_status status = ensure_throttle(stream, directions);
     for (size_t i = 0; i < SIDES && status == PIER_OK; i++) {
         if (includes(directions, i))
             replace_limiter(stream, i, SHARED, pier__limiter_share(limiter));
@@ -352,11 +336,11 @@ pier_status pier_stream_set_limiter(pier_stream *stream, uint32_t directions, pi
 
 pier_status pier_stream_set_rate(pier_stream *stream, uint32_t directions, uint64_t rate)
 {
-    pier_status status = ensure_meter(stream, directions);
+    pier_status status = ensure_throttle(stream, directions);
     if (status != PIER_OK)
         return status;
     /* A bucket that is there stays, or each change of rate would bring a new burst. */
-    const side *sides = meter_on(stream)->sides;
+    const side *sides = pier__throttle_of(stream)->sides;
     pier_limiter *made[SIDES] = {NULL, NULL};
     for (size_t i = 0; i < SIDES && status == PIER_OK; i++) {
         if (includes(directions, i) && rate > 0 && !sides[i].limiters[OWN])
@@ -374,23 +358,22 @@ pier_status pier_stream_set_rate(pier_stream *stream, uint32_t directions, uint6
     return status;
 }
 
-pier_status pier__meter_watch(pier_stream *stream, uint32_t directions)
+pier_status pier__throttle_watch(pier_stream *stream, uint32_t directions)
 {
-    pier_status status = ensure_meter(stream, directions);
+    pier_status status = ensure_throttle(stream, directions);
     if (status != PIER_OK)
         return status;
-    meter *self = meter_on(stream);
+    pier__throttle *self = pier__throttle_of(stream);
     if (includes(directions, OUTPUT) && !self->watches_output) {
         self->watches_output = true;
         self->unsent = pier__stream_unsent(stream);
         self->taken = 0;
-        settle_bounds(self);
     }
     return PIER_OK;
 }
 
 /* The OS may hold megabytes, and take no more until much of that has left. */
-static void look_at_unsent(meter *self, pier_time now)
+static void look_at_unsent(pier__throttle *self, pier_time now)
 {
     if (self->unsent < 0 || (self->unsent == 0 && self->taken == 0))
         return;
@@ -405,15 +388,15 @@ static void look_at_unsent(meter *self, pier_time now)
 static bool waits_for_limit(const pier_stream *stream, size_t which_side)
 {
     for (; stream; stream = pier__stream_below(stream)) {
-        if (pier__valve_of(stream) && is_holding(&meter_on(stream)->sides[which_side]))
+        if (pier__throttle_of(stream) && is_holding(&pier__throttle_of(stream)->sides[which_side]))
             return true;
     }
     return false;
 }
 
-pier_time pier__meter_last_move(pier_stream *stream, uint32_t directions, pier_time now)
+pier_time pier__throttle_last_move(pier_stream *stream, uint32_t directions, pier_time now)
 {
-    meter *self = meter_on(stream);
+    pier__throttle *self = pier__throttle_of(stream);
     if (includes(directions, OUTPUT))
         look_at_unsent(self, now);
     pier_time last = 0;
@@ -426,9 +409,9 @@ pier_time pier__meter_last_move(pier_stream *stream, uint32_t directions, pier_t
 }
 
 /* A busy loop may not have got round to input that came in time, but a recall always brings it. */
-bool pier__meter_has_seen_input(pier_stream *stream, pier_time until)
+bool pier__throttle_has_seen_input(pier_stream *stream, pier_time until)
 {
-    side *input = &meter_on(stream)->sides[INPUT];
+    side *input = &pier__throttle_of(stream)->sides[INPUT];
     if (!stream->request.in_flight || pier__stream_has_transport(pier__stream_bottom(stream)))
         return true;
     if (input->stage == OPEN && input->asked < until) {

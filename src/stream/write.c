@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "buf/bytebuf.h"
 #include "buf/chain.h"
+#include "stream/throttle.h"
 #include "stream/writer.h"
 
 #include <pier/local.h>
@@ -136,24 +137,17 @@ static pier__piece_range vector_pieces(const pier__op *op, uint64_t sent, pier_b
     return pier__pieces_from(op->data, sent);
 }
 
-/* The buffers that a write of spans holds. */
-typedef struct holding {
-    pier__pieces *pieces; /* in the same memory, behind `bufs` */
-    pier_buf *bufs[];
-} holding;
-
-static pier__piece_range span_pieces(const pier__op *op, uint64_t sent, pier_bytes *room)
+/* A write of spans is a vectored write whose buffers are listed behind its pieces. */
+static pier_buf **buffers_of(pier__pieces *pieces)
 {
-    (void)room;
-    return pier__pieces_from(((holding *)op->data)->pieces, sent);
+    return (void *)(pieces->items + pieces->count);
 }
 
 static void release_spans(pier__op *op)
 {
-    holding *held = op->data;
-    for (size_t i = 0; i < held->pieces->count; i++)
-        pier_buf_release(held->bufs[i]);
-    pier__pooled_free(held);
+    pier__pieces *pieces = op->data;
+    for (size_t i = 0; i < pieces->count; i++)
+        pier_buf_release(buffers_of(pieces)[i]);
 }
 
 static void release_buffer(pier__op *op)
@@ -174,34 +168,24 @@ static const pier__write_type buffer_type = {
     .pieces = buffer_pieces,
 };
 static const pier__write_type vector_type = {
-    .op = {pier__write_interrupt, pier__write_describe, pier__op_give_back},
+    .op = {pier__write_interrupt, pier__write_describe, NULL, sizeof(pier__pieces)},
     .attempt = attempt,
     .is_memory = true,
     .pieces = vector_pieces,
 };
 static const pier__write_type spans_type = {
-    .op = {pier__write_interrupt, pier__write_describe, release_spans},
+    .op = {pier__write_interrupt, pier__write_describe, release_spans, sizeof(pier__pieces)},
     .attempt = attempt,
     .is_memory = true,
-    .pieces = span_pieces,
+    .pieces = vector_pieces,
 };
-
-/* Queues a new write with `data`, which is NULL if there was no memory for it. */
-static pier_op add_with(pier_stream *stream, pier__op *op, void *data)
-{
-    op->data = data;
-    if (data)
-        return pier__write_add(stream, op);
-    pier__op_abandon(stream->handle.loop, op);
-    return PIER_NO_MEMORY;
-}
 
 pier_op pier_write(pier_stream *stream, const void *data, size_t size, pier_cb *cb, void *user)
 {
     if (!stream || (size && !data))
         return PIER_INVALID;
     pier__op *op;
-    pier_status status = pier__write_new(stream, &borrowed_type, size, cb, user, &op);
+    pier_status status = pier__write_new(stream, &borrowed_type, size, 0, cb, user, &op);
     if (status != PIER_OK)
         return status;
     op->source = data;
@@ -215,10 +199,11 @@ pier_op pier_writev(pier_stream *stream, const pier_bytes *pieces, size_t count,
     pier__op *op;
     pier_status status = stream ? pier__pieces_measure(pieces, count, &size) : PIER_INVALID;
     if (status == PIER_OK)
-        status = pier__write_new(stream, &vector_type, size, cb, user, &op);
+        status = pier__write_new(stream, &vector_type, size, count * sizeof *pieces, cb, user, &op);
     if (status != PIER_OK)
         return status;
-    return add_with(stream, op, pier__pieces_copy(stream->handle.loop->buffers, pieces, count));
+    pier__pieces_copy(op->data, pieces, count);
+    return pier__write_add(stream, op);
 }
 
 pier_op pier_write_copy(pier_stream *stream, const void *data, size_t size, pier_cb *cb, void *user)
@@ -226,10 +211,12 @@ pier_op pier_write_copy(pier_stream *stream, const void *data, size_t size, pier
     if (!stream || (size && !data))
         return PIER_INVALID;
     pier__op *op;
-    pier_status status = pier__write_new(stream, &buffer_type, size, cb, user, &op);
+    pier_status status = pier__write_new(stream, &buffer_type, size, 0, cb, user, &op);
     if (status != PIER_OK)
         return status;
-    return add_with(stream, op, pier__buf_copy(stream->handle.loop->buffers, data, size));
+    op->data = pier__buf_copy(stream->handle.loop->buffers, data, size);
+    return op->data ? pier__write_add(stream, op)
+                    : pier__op_refuse(stream->handle.loop, op, PIER_NO_MEMORY);
 }
 
 pier_op pier_write_buf(pier_stream *stream, pier_buf *buf, pier_cb *cb, void *user)
@@ -237,40 +224,37 @@ pier_op pier_write_buf(pier_stream *stream, pier_buf *buf, pier_cb *cb, void *us
     if (!stream || !buf)
         return PIER_INVALID;
     pier__op *op;
-    pier_status status = pier__write_new(stream, &buffer_type, pier_buf_size(buf), cb, user, &op);
-    return status == PIER_OK ? add_with(stream, op, pier_buf_retain(buf)) : status;
-}
-
-static holding *hold(pier__buffers *buffers, const pier__span *spans, size_t count)
-{
-    size_t slots = count + count % 2; /* so that what follows is aligned on 32-bit systems too */
-    size_t head = sizeof(uint64_t) + slots * sizeof(void *);
-    holding *held =
-        pier__pooled_alloc(buffers, head + sizeof(pier__pieces) + count * sizeof(pier_bytes));
-    if (!held)
-        return NULL;
-    pier__pieces *pieces = held->pieces = (void *)((char *)held + head);
-    *pieces = (pier__pieces){0};
-    for (size_t i = 0; i < count; i++) {
-        if (spans[i].size == 0)
-            continue;
-        held->bufs[pieces->count] = pier_buf_retain(spans[i].buf);
-        pieces->items[pieces->count++] = (pier_bytes){spans[i].data, spans[i].size};
-    }
-    return held;
+    pier_status status =
+        pier__write_new(stream, &buffer_type, pier_buf_size(buf), 0, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    op->data = pier_buf_retain(buf);
+    return pier__write_add(stream, op);
 }
 
 pier_op pier__write_spans(pier_stream *stream, const pier__span *spans, size_t count, pier_cb *cb,
                           void *user)
 {
     uint64_t size = 0;
-    for (size_t i = 0; i < count; i++)
+    size_t filled = 0;
+    for (size_t i = 0; i < count; i++) {
         size += spans[i].size;
+        filled += spans[i].size > 0;
+    }
     pier__op *op;
-    pier_status status = pier__write_new(stream, &spans_type, size, cb, user, &op);
+    pier_status status = pier__write_new(
+        stream, &spans_type, size, count * (sizeof(pier_bytes) + sizeof(void *)), cb, user, &op);
     if (status != PIER_OK)
         return status;
-    return add_with(stream, op, hold(stream->handle.loop->buffers, spans, count));
+    pier__pieces *pieces = op->data;
+    *pieces = (pier__pieces){.count = filled};
+    for (size_t i = 0, next = 0; i < count; i++) {
+        if (spans[i].size == 0)
+            continue;
+        buffers_of(pieces)[next] = pier_buf_retain(spans[i].buf);
+        pieces->items[next++] = (pier_bytes){spans[i].data, spans[i].size};
+    }
+    return pier__write_add(stream, op);
 }
 
 pier_op pier_write_chain(pier_stream *stream, const pier_chain *chain, pier_cb *cb, void *user)
@@ -312,7 +296,7 @@ static void attempt_message(pier__writer *writer, pier__op *op)
 }
 
 static const pier__write_type message_type = {
-    .op = {pier__write_interrupt, pier__write_describe, pier__op_give_back},
+    .op = {pier__write_interrupt, pier__write_describe, NULL, sizeof(pier__descriptor_message)},
     .attempt = attempt_message,
     .is_memory = true,
 };
@@ -327,14 +311,13 @@ pier_op pier_write_natives(pier_stream *stream, const void *data, size_t size,
     if (count > PIER_MAX_NATIVES)
         return PIER_LIMIT;
     pier__op *op;
-    pier_status status = pier__write_new(stream, &message_type, size, cb, user, &op);
+    pier_status status =
+        pier__write_new(stream, &message_type, size, count * sizeof *natives, cb, user, &op);
     if (status != PIER_OK)
         return status;
-    pier__descriptor_message *message =
-        pier__pooled_alloc(stream->handle.loop->buffers, sizeof *message + count * sizeof *natives);
-    if (message)
-        *message = (pier__descriptor_message){.piece = {data, size}, .count = count};
-    if (message && count)
+    pier__descriptor_message *message = op->data;
+    *message = (pier__descriptor_message){.piece = {data, size}, .count = count};
+    if (count)
         memcpy(message->natives, natives, count * sizeof *natives);
-    return add_with(stream, op, message);
+    return pier__write_add(stream, op);
 }

@@ -3,14 +3,10 @@
 #include "stream/writer.h"
 
 #include "stream/reader.h"
+#include "stream/stack.h"
+#include "stream/throttle.h"
 
 #include <assert.h>
-
-enum {
-    /* What one turn sends, so that a broadcast to thousands of streams holds nothing up. */
-    WRITERS_PER_TURN = 1024,
-    BYTES_PER_TURN = 4 * 1024 * 1024,
-};
 
 static pier_loop *loop_of(const pier__writer *writer)
 {
@@ -92,7 +88,7 @@ static inline void settle_drains(pier__writer *writer)
 static void schedule(pier__writer *writer)
 {
     writer->state = PIER__WRITER_SCHEDULED;
-    pier__list_push(&loop_of(writer)->writers, &writer->link);
+    pier__list_push(&loop_of(writer)->end_of_turn, &writer->hook.link);
 }
 
 static void retire(pier__writer *writer)
@@ -156,9 +152,8 @@ void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status stat
                           int32_t os_error)
 {
     assert(writer->state != PIER__WRITER_SCHEDULED);
-    pier__valve *valve = pier__valve_of(writer->stream);
-    if (valve && bytes > 0)
-        valve->sent(valve, bytes);
+    if (bytes > 0 && pier__throttle_of(writer->stream))
+        pier__throttle_note_sent(pier__throttle_of(writer->stream), bytes);
     if (bytes > 0 || status == PIER_OK)
         count_sent(writer, bytes);
 
@@ -202,7 +197,7 @@ void pier__writer_send(pier__writer *writer, pier_bytes *pieces, size_t count)
     writer->request.kind = PIER__SEND;
     writer->request.data = pieces;
     writer->request.size = (uint32_t)count;
-    loop_of(writer)->sends += writer->stream->handle.kind != PIER__KIND_LAYERED;
+    loop_of(writer)->sends += !pier__stream_below(writer->stream);
     pier__stream_submit(writer->stream, &writer->request);
 }
 
@@ -213,21 +208,15 @@ static void attempt_shutdown(pier__writer *writer, pier__op *op)
     pier__stream_submit(writer->stream, &writer->request);
 }
 
-bool pier__writers_flush(pier_loop *loop)
+static size_t on_end_of_turn(pier__turn_hook *hook)
 {
-    bool any = !pier__list_empty(&loop->writers);
-    uint64_t bytes = 0;
-    for (size_t count = 0;
-         count < WRITERS_PER_TURN && bytes < BYTES_PER_TURN && !pier__list_empty(&loop->writers);
-         count++) {
-        pier__writer *writer =
-            PIER__CONTAINER_OF(pier__list_pop(&loop->writers), pier__writer, link);
-        bytes += writer->held < PIER__MAX_SEND_BYTES ? writer->held : PIER__MAX_SEND_BYTES;
-        writer->state = PIER__WRITER_SENDING;
-        writer->reach = first_write(writer);
-        pier__write_type_of(writer->reach)->attempt(writer, writer->reach);
-    }
-    return any;
+    pier__writer *writer = PIER__CONTAINER_OF(hook, pier__writer, hook);
+    size_t bytes =
+        writer->held < PIER__MAX_SEND_BYTES ? (size_t)writer->held : PIER__MAX_SEND_BYTES;
+    writer->state = PIER__WRITER_SENDING;
+    writer->reach = first_write(writer);
+    pier__write_type_of(writer->reach)->attempt(writer, writer->reach);
+    return bytes;
 }
 
 static bool is_with_the_os(const pier__writer *writer, const pier__op *op)
@@ -261,7 +250,7 @@ void pier__write_interrupt(pier_loop *loop, pier__op *op)
     fail_from(writer, op, PIER_CANCELLED, 0);
     settle_drains(writer);
     if (!first_write(writer)) {
-        pier__list_remove(&loop->writers, &writer->link);
+        pier__list_remove(&loop->end_of_turn, &writer->hook.link);
         retire(writer);
     }
 }
@@ -295,7 +284,7 @@ static bool exceeds_cap(const pier_stream *stream, const pier__write_type *type,
 }
 
 pier_status pier__write_new(pier_stream *stream, const pier__write_type *type, uint64_t size,
-                            pier_cb *cb, void *user, pier__op **op)
+                            size_t extra, pier_cb *cb, void *user, pier__op **op)
 {
     if (stream->handle.closing ||
         (stream->write_end == PIER_CLOSED && type != &spent_shutdown_type))
@@ -304,7 +293,8 @@ pier_status pier__write_new(pier_stream *stream, const pier__write_type *type, u
         return PIER_LIMIT;
     if (exceeds_cap(stream, type, size))
         return PIER_QUEUE_FULL;
-    pier_status status = pier__op_new_on(&stream->handle, &type->op, cb, user, op);
+    pier_status status =
+        pier__op_create(stream->handle.loop, &stream->handle, &type->op, extra, cb, user, op);
     if (status == PIER_OK)
         (*op)->size = size;
     return status;
@@ -317,6 +307,7 @@ static pier__writer *new_writer(pier_stream *stream)
         return NULL;
     /* Field by field: this runs for every message, and most of a writer needs no value yet. */
     writer->stream = stream;
+    writer->hook.run = on_end_of_turn;
     writer->writes = (pier__list){0};
     writer->drains = (pier__drains){0};
     writer->sent = writer->queued = writer->held = writer->count = writer->interrupted = 0;
@@ -337,28 +328,24 @@ pier_op pier__write_add(pier_stream *stream, pier__op *op)
     if (failure_of(stream) != PIER_OK && !follows_others) {
         op->size = 0;
         pier__op_complete(loop, op, failure_of(stream), 0);
-        return op->id;
+        return pier__op_id(op);
     }
     pier__writer *writer = stream->writer ? stream->writer : new_writer(stream);
-    if (!writer) {
-        if (op->type->release)
-            op->type->release(op);
-        pier__op_abandon(loop, op);
-        return PIER_NO_MEMORY;
-    }
+    if (!writer)
+        return pier__op_refuse(loop, op, PIER_NO_MEMORY);
     pier__list_push(&writer->writes, &op->link);
     writer->count++;
     writer->queued += op->size;
     writer->held += charge_of(pier__write_type_of(op), op->size);
-    return op->id;
+    return pier__op_id(op);
 }
 
 pier_op pier__writes_end(pier_stream *stream, bool tells_peer, pier_cb *cb, void *user)
 {
     pier__op *op;
     bool silent = !tells_peer || stream->write_end == PIER_CLOSED;
-    pier_status status =
-        pier__write_new(stream, silent ? &spent_shutdown_type : &shutdown_type, 0, cb, user, &op);
+    pier_status status = pier__write_new(stream, silent ? &spent_shutdown_type : &shutdown_type, 0,
+                                         0, cb, user, &op);
     pier_op id = status == PIER_OK ? pier__write_add(stream, op) : status;
     if (id > 0 && stream->write_end == PIER_OK)
         stream->write_end = PIER_CLOSED;
@@ -384,7 +371,7 @@ pier_op pier_drain(pier_stream *stream, uint64_t low, pier_cb *cb, void *user)
         pier__op_complete(stream->handle.loop, op, failure_of(stream), 0);
     else
         pier__drains_add(stream->handle.loop, &writer->drains, op, low);
-    return op->id;
+    return pier__op_id(op);
 }
 
 uint64_t pier_stream_queued(const pier_stream *stream)

@@ -4,6 +4,7 @@
 #define PIER_STREAM_WRITER_H
 
 #include "buf/pieces.h"
+#include "loop/end_of_turn.h"
 #include "loop/op.h"
 #include "stream/drain.h"
 #include "stream/stream.h"
@@ -35,7 +36,7 @@ typedef enum pier__writer_state {
 struct pier__writer {
     pier_stream *stream;
     pier__writer_state state;
-    pier__link link;
+    pier__turn_hook hook;
     pier__list writes; /* never empty */
     pier__drains drains;
     uint64_t sent;        /* of the first write */
@@ -53,12 +54,12 @@ struct pier__writer {
     size_t gathered;  /* the bytes of those */
 };
 
-/* Makes a write of `size` bytes, if the stream takes it. The caller sets its `data`, and then
- * either adds or abandons it. */
+/* Creates a write of `size` bytes, as pier__op_create() does, if the stream accepts it. The caller
+ * initialises it, and then adds or refuses it. */
 pier_status pier__write_new(pier_stream *stream, const pier__write_type *type, uint64_t size,
-                            pier_cb *cb, void *user, pier__op **op);
+                            size_t extra, pier_cb *cb, void *user, pier__op **op);
 
-/* Queues a write and returns its id. Without memory it releases and abandons it. */
+/* Queues a write and returns its id. Without memory it refuses the write. */
 pier_op pier__write_add(pier_stream *stream, pier__op *op);
 
 /* Writes spans as one, with references of its own. A span with no buffer is borrowed. */
@@ -94,9 +95,6 @@ static inline bool pier__flush_tells_peer(const pier_stream *stream)
 
 /* Ends the pending writes with PIER_CLOSED, in order. */
 void pier__writes_abort(pier_stream *stream);
-
-/* Gives a bounded number of the scheduled writers their attempt. False if there was none. */
-bool pier__writers_flush(pier_loop *loop);
 
 static inline const pier__write_type *pier__write_type_of(const pier__op *op)
 {

@@ -96,26 +96,26 @@ static ssize_t write_if_ready(const pier__shared_stream *self, const char *bytes
 
 /* A ready descriptor is sure to have room only for a small piece. A device may take each write for
  * one record, so it gets the whole. */
-static ssize_t write_in_pieces(const pier__shared_stream *self, const pier__task *task)
+static ssize_t write_in_pieces(const pier__shared_stream *self, const pier__work_request *work)
 {
-    size_t size = task->request.size;
+    size_t size = work->request.size;
     size_t room = self->medium == PIER__MEDIUM_PIPE       ? PIPE_BUF
                   : self->medium == PIER__MEDIUM_TERMINAL ? TERMINAL_ROOM
                                                           : size;
-    const char *bytes = task->request.source;
+    const char *bytes = work->request.source;
     size_t done = 0;
     ssize_t count;
     do {
         count = write_if_ready(self, bytes + done, size - done < room ? size - done : room);
         done += count > 0 ? (size_t)count : 0;
-    } while (count == (ssize_t)room && done < size && !atomic_load(&task->cancelled));
+    } while (count == (ssize_t)room && done < size && !atomic_load(&work->cancelled));
     return done > 0 ? (ssize_t)done : count;
 }
 
-static ssize_t transfer(const pier__shared_stream *self, const pier__task *task, bool reads)
+static ssize_t transfer(const pier__shared_stream *self, const pier__work_request *work, bool reads)
 {
     int fd = self->descriptor.fd;
-    const struct iovec piece = {task->request.data, task->request.size};
+    const struct iovec piece = {work->request.data, work->request.size};
     if (self->medium == PIER__MEDIUM_SOCKET)
         return reads ? recv(fd, piece.iov_base, piece.iov_len, MSG_DONTWAIT)
                      : send(fd, piece.iov_base, piece.iov_len, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -129,18 +129,18 @@ static ssize_t transfer(const pier__shared_stream *self, const pier__task *task,
         if (count >= 0 || errno == EAGAIN)
             return count;
     }
-    return reads ? read_if_ready(self, &piece) : write_in_pieces(self, task);
+    return reads ? read_if_ready(self, &piece) : write_in_pieces(self, work);
 }
 
-void pier__blocking_perform(pier__task *task)
+void pier__blocking_perform(pier__work_request *work)
 {
-    const pier__shared_stream *self = pier__shared_stream_of(task->endpoint);
-    pier__request *request = &task->request;
+    const pier__shared_stream *self = pier__shared_stream_of(work->endpoint);
+    pier__request *request = &work->request;
     bool reads = request->kind == PIER__BLOCKING_READ;
     bool is_terminal = self->medium == PIER__MEDIUM_TERMINAL;
     if (is_terminal)
         obey_job_control(); /* for good: the thread is this stream's own */
-    ssize_t count = transfer(self, task, reads);
+    ssize_t count = transfer(self, work, reads);
     if (count > 0)
         request->bytes = (uint32_t)count;
     else if (count == 0)

@@ -33,7 +33,7 @@ bool pier__blocking_take(pier__endpoint *endpoint, int fd, pier__handle_info inf
 pier_status pier__blocking_shutdown_status(int fd);
 
 /* The seam's functions. */
-void pier__blocking_perform(pier__task *task);
+void pier__blocking_perform(pier__work_request *work);
 void pier__blocking_close(pier__large_endpoint *stream);
 
 #endif

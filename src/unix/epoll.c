@@ -181,8 +181,9 @@ static bool open_descriptors(pier__epoll *self)
     return add(self, self->timer, EPOLLIN, &self->timer);
 }
 
-static pier_status create(pier__backend *backend)
+static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
 {
+    (void)opts;
     pier__epoll *self = (pier__epoll *)backend;
     backend->prefers_send_file = pier__kernel.sends_files;
     backend->shares_listeners = pier__kernel.shares_listeners;

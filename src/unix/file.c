@@ -15,7 +15,7 @@ enum { ROOM_PAUSE_MS = 20, ALL_ROOM_PAUSES_MS = 5 * 1000 };
 
 static off_t offset_of(const pier__request *request)
 {
-    return (off_t)((const pier__file_request *)request)->offset;
+    return (off_t)((const pier__work_request *)request)->offset;
 }
 
 /* Linux 5.9 and 5.10 can answer RWF_NOWAIT with 0 before the end. */
@@ -63,7 +63,7 @@ void pier__file_try(const pier__disks *disks, pier__open_file *file, pier__reque
 
 static void send_file(int socket, pier__request *request)
 {
-    const pier__descriptor *file = (const void *)((pier__file_request *)request)->file;
+    const pier__descriptor *file = (const void *)((pier__work_request *)request)->file;
     ssize_t sent = pier__send_file(socket, file->fd, offset_of(request), request->size);
     if (sent > 0)
         request->bytes = (uint32_t)sent;
@@ -137,26 +137,26 @@ static ssize_t call(int fd, pier__request *request)
 
 /* A terminal or a serial port is open without blocking, so that the wait can be cancelled. Returns
  * whether to write again. Otherwise the request has a status, or errno says why. */
-static bool await_room(int fd, pier__task *task, int paused_ms)
+static bool await_room(int fd, pier__work_request *work, int paused_ms)
 {
-    bool waits = task->pooled && isatty(fd) && paused_ms < ALL_ROOM_PAUSES_MS;
+    bool waits = work->is_pooled && isatty(fd) && paused_ms < ALL_ROOM_PAUSES_MS;
     errno = EAGAIN;
-    if (waits && atomic_load(&task->cancelled))
-        task->request.status = PIER_CANCELLED;
-    else if (waits && task->lane != PIER__PIPE_LANE)
-        task->request.status = PIER__NEEDS_PIPE_LANE;
+    if (waits && atomic_load(&work->cancelled))
+        work->request.status = PIER_CANCELLED;
+    else if (waits && work->lane != PIER__PIPE_LANE)
+        work->request.status = PIER__NEEDS_PIPE_LANE;
     else if (waits)
         poll(&(struct pollfd){fd, POLLOUT}, 1, ROOM_PAUSE_MS);
-    return waits && task->request.status == PIER_OK;
+    return waits && work->request.status == PIER_OK;
 }
 
-static void call_and_answer(int fd, pier__task *task)
+static void call_and_answer(int fd, pier__work_request *work)
 {
-    pier__request *request = &task->request;
+    pier__request *request = &work->request;
     bool writes = request->kind == PIER__FILE_WRITE || request->kind == PIER__FILE_APPEND;
     ssize_t count;
     for (int paused_ms = 0; (count = call(fd, request)) < 0; paused_ms += ROOM_PAUSE_MS) {
-        if (errno != EINTR && !(writes && errno == EAGAIN && await_room(fd, task, paused_ms)))
+        if (errno != EINTR && !(writes && errno == EAGAIN && await_room(fd, work, paused_ms)))
             break;
     }
     if (request->status != PIER_OK)
@@ -172,51 +172,51 @@ static void call_and_answer(int fd, pier__task *task)
 }
 
 /* Whether an open would empty a large file, or a close would be the end of one. */
-static bool frees_much(const pier__task *task)
+static bool frees_much(const pier__work_request *work)
 {
-    const pier__open_args *open = task->request.source;
+    const pier__open_args *open = work->request.source;
     pier_stat stat;
     bool frees =
-        task->request.kind == PIER__FILE_CLOSE
-            ? pier__describe(pier__open_file_of(task->endpoint)->fd, NULL, 0, &stat) == 0 &&
+        work->request.kind == PIER__FILE_CLOSE
+            ? pier__describe(pier__open_file_of(work->endpoint)->fd, NULL, 0, &stat) == 0 &&
                   stat.links == 0
-            : task->request.kind == PIER__FILE_OPEN && (open->flags & PIER_FILE_TRUNCATE) &&
+            : work->request.kind == PIER__FILE_OPEN && (open->flags & PIER_FILE_TRUNCATE) &&
                   !open->beneath && pier__describe(AT_FDCWD, open->path, 0, &stat) == 0;
     return frees && stat.size > PIER__BRIEF_FREE_BYTES;
 }
 
 /* An open that meets another process's lease asks for it back, and fails with EAGAIN. One that
  * blocked instead could not be cancelled. */
-static void open_file(pier__disks *disks, pier__task *task)
+static void open_file(pier__disks *disks, pier__work_request *work)
 {
-    pier__request *request = &task->request;
+    pier__request *request = &work->request;
     for (int paused_ms = 0; request->status == PIER_OK; paused_ms += LEASE_PAUSE_MS) {
-        int error = pier__file_open(disks, request->data, pier__open_file_of(task->endpoint));
+        int error = pier__file_open(disks, request->data, pier__open_file_of(work->endpoint));
         if (!error)
             return;
         if (error != EAGAIN || paused_ms >= ALL_LEASE_PAUSES_MS)
             pier__fail(request, error);
-        else if (task->is_brief)
+        else if (work->is_brief)
             request->status = PIER__TOO_LONG;
-        else if (atomic_load(&task->cancelled))
+        else if (atomic_load(&work->cancelled))
             request->status = PIER_CANCELLED;
         else
             nanosleep(&(struct timespec){.tv_nsec = LEASE_PAUSE_MS * PIER_MILLISECOND}, NULL);
     }
 }
 
-void pier__file_perform(pier__disks *disks, pier__task *task)
+void pier__file_perform(pier__disks *disks, pier__work_request *work)
 {
-    pier__descriptor *descriptor = pier__descriptor_of(task->endpoint);
-    pier__request *request = &task->request;
+    pier__descriptor *descriptor = pier__descriptor_of(work->endpoint);
+    pier__request *request = &work->request;
 
-    if (task->is_brief && frees_much(task)) {
+    if (work->is_brief && frees_much(work)) {
         request->status = PIER__TOO_LONG;
         return;
     }
     switch (request->kind) {
     case PIER__FILE_OPEN:
-        open_file(disks, task);
+        open_file(disks, work);
         break;
     case PIER__FILE_CLOSE:
         close(descriptor->fd); /* the descriptor is gone whatever this returns */
@@ -225,6 +225,6 @@ void pier__file_perform(pier__disks *disks, pier__task *task)
         send_file(descriptor->fd, request);
         break;
     default:
-        call_and_answer(descriptor->fd, task);
+        call_and_answer(descriptor->fd, work);
     }
 }

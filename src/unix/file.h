@@ -10,7 +10,7 @@ void pier__file_try(const pier__disks *disks, pier__open_file *file, pier__reque
 /* As fchmodat() and its kin, or with a NULL `path` as fchmod() and its kin. */
 int pier__file_change(int fd, const char *path, int flags, const pier__attributes *to);
 
-/* The seam's `perform`, for a pier__file_request. */
-void pier__file_perform(pier__disks *disks, pier__task *task);
+/* The seam's `perform`, for a pier__work_request. */
+void pier__file_perform(pier__disks *disks, pier__work_request *work);
 
 #endif

@@ -30,7 +30,7 @@ const pier__backend_type *const pier__backend_types[] = {
 #ifdef PIER_HAVE_IO_URING
     &pier__uring_type,
 #endif
-    &pier__epoll_type, &pier__poll_type, &pier__sim_type, NULL};
+    &pier__epoll_type, &pier__poll_type, NULL};
 
 const pier__system pier__unix_system = {
     .fs = &pier__unix_fs,

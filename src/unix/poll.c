@@ -242,8 +242,9 @@ static void destroy(pier__backend *backend)
     free(self->questions);
 }
 
-static pier_status create(pier__backend *backend)
+static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
 {
+    (void)opts;
     poll_backend *self = (poll_backend *)backend;
     backend->prefers_send_file = pier__kernel.sends_files;
     backend->shares_listeners = pier__kernel.shares_listeners;

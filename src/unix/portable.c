@@ -8,7 +8,7 @@
 #include <sys/random.h>
 #include <sys/socket.h>
 
-const pier__backend_type *const pier__backend_types[] = {&pier__poll_type, &pier__sim_type, NULL};
+const pier__backend_type *const pier__backend_types[] = {&pier__poll_type, NULL};
 
 const pier__system pier__unix_system = {
     .fs = &pier__unix_fs,

@@ -361,10 +361,10 @@ pier_status pier__reactor_control(pier__backend *backend, pier__endpoint *endpoi
     }
 }
 
-void pier__reactor_perform(pier__backend *backend, pier__task *task)
+void pier__reactor_perform(pier__backend *backend, pier__work_request *work)
 {
-    if (task->request.kind == PIER__BLOCKING_READ || task->request.kind == PIER__BLOCKING_WRITE)
-        pier__blocking_perform(task);
+    if (work->request.kind == PIER__BLOCKING_READ || work->request.kind == PIER__BLOCKING_WRITE)
+        pier__blocking_perform(work);
     else
-        pier__file_perform(&((pier__reactor *)backend)->disks, task);
+        pier__file_perform(&((pier__reactor *)backend)->disks, work);
 }

@@ -95,6 +95,6 @@ void pier__reactor_cancel(pier__backend *backend, pier__endpoint *endpoint, pier
 pier__request *pier__reactor_reap(pier__backend *backend);
 bool pier__reactor_reap_early(pier__backend *backend, pier__endpoint *endpoint,
                               pier__request *request);
-void pier__reactor_perform(pier__backend *backend, pier__task *task);
+void pier__reactor_perform(pier__backend *backend, pier__work_request *work);
 
 #endif

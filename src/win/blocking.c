@@ -148,16 +148,16 @@ static DWORD read_bytes(blocking *self, pier__request *request, OVERLAPPED *call
 
 /* A synchronous handle takes one call at a time, so a read that waits for an answer would keep the
  * question from being written. The read is cancelled, and the next one waits for its turn. */
-static DWORD write_bytes(blocking *self, pier__task *task, OVERLAPPED *call)
+static DWORD write_bytes(blocking *self, pier__work_request *work, OVERLAPPED *call)
 {
-    pier__request *request = &task->request;
+    pier__request *request = &work->request;
     if (self->medium == DISK)
         return transfer_on_disk(self, request, call);
     if (self->synchronous) {
         AcquireSRWLockExclusive(&self->turn);
         /* Wine cannot cancel a read of its host's pipes, and does not need to. */
         while (!cancel_call(self, &self->read) && !pier__is_wine() &&
-               !atomic_load(&task->cancelled))
+               !atomic_load(&work->cancelled))
             Sleep(1);
     }
     DWORD error = transfer(self->object.handle, request, call);
@@ -168,22 +168,22 @@ static DWORD write_bytes(blocking *self, pier__task *task, OVERLAPPED *call)
     return error;
 }
 
-static DWORD make_call(blocking *self, pier__task *task, OVERLAPPED *call)
+static DWORD make_call(blocking *self, pier__work_request *work, OVERLAPPED *call)
 {
-    pier__request *request = &task->request;
+    pier__request *request = &work->request;
     bool reads = request->kind == PIER__BLOCKING_READ;
     if (self->medium != CONSOLE)
-        return reads ? read_bytes(self, request, call) : write_bytes(self, task, call);
+        return reads ? read_bytes(self, request, call) : write_bytes(self, work, call);
     return reads ? pier__console_read(&self->console, self->object.handle, call->hEvent, request)
                  : pier__console_write(&self->console, self->object.handle, request);
 }
 
-void pier__blocking_perform(pier__task *task)
+void pier__blocking_perform(pier__work_request *work)
 {
-    blocking *self = blocking_of(task->endpoint);
+    blocking *self = blocking_of(work->endpoint);
     HANDLE event = CreateEventW(NULL, TRUE, FALSE, NULL);
     if (!event) {
-        pier__fail(&task->request, GetLastError());
+        pier__fail(&work->request, GetLastError());
         return;
     }
     /* An event with its low bit set keeps the completion from a port that the handle may be on. */
@@ -191,27 +191,27 @@ void pier__blocking_perform(pier__task *task)
     if (self->medium != CONSOLE)
         study(self);
 
-    OVERLAPPED **slot = task->request.kind == PIER__BLOCKING_READ ? &self->read : &self->write;
+    OVERLAPPED **slot = work->request.kind == PIER__BLOCKING_READ ? &self->read : &self->write;
     if (slot == &self->read)
         AcquireSRWLockShared(&self->turn);
     announce(self, slot, &call);
     if (slot == &self->read)
         ReleaseSRWLockShared(&self->turn);
     /* After the call was announced: an interrupt either is seen here, or sees the call. */
-    bool is_made = !atomic_load(&task->cancelled);
-    pier__fail(&task->request, is_made ? make_call(self, task, &call) : ERROR_OPERATION_ABORTED);
-    if (is_made && slot == &self->write && task->request.status == PIER_CANCELLED)
-        pier__request_set_status(&task->request, PIER_ABORTED, 0); /* Windows gives no count */
+    bool is_made = !atomic_load(&work->cancelled);
+    pier__fail(&work->request, is_made ? make_call(self, work, &call) : ERROR_OPERATION_ABORTED);
+    if (is_made && slot == &self->write && work->request.status == PIER_CANCELLED)
+        pier__request_set_status(&work->request, PIER_ABORTED, 0); /* Windows gives no count */
     announce(self, slot, NULL);
     CloseHandle(event);
 }
 
 /* A cancel leaves a line that is being typed to the next read. Wine cannot cancel a call on one of
  * its host's pipes. */
-bool pier__blocking_interrupt(pier__task *task, bool is_closing)
+bool pier__blocking_interrupt(pier__work_request *work, bool is_closing)
 {
-    blocking *self = blocking_of(task->endpoint);
-    bool reads = task->request.kind == PIER__BLOCKING_READ;
+    blocking *self = blocking_of(work->endpoint);
+    bool reads = work->request.kind == PIER__BLOCKING_READ;
     if (self->medium == DISK)
         return true;
     bool was_found = cancel_call(self, reads ? &self->read : &self->write);

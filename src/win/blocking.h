@@ -12,13 +12,13 @@
 pier_status pier__blocking_take(pier__caller *caller, pier__large_endpoint *stream, HANDLE handle);
 
 /* Does a PIER__BLOCKING_READ or a PIER__BLOCKING_WRITE. Any thread; the loop may be gone. */
-void pier__blocking_perform(pier__task *task);
+void pier__blocking_perform(pier__work_request *work);
 
 /* Answers a PIER__SHUTDOWN at once. If that closes the handle, it leaves INVALID_HANDLE_VALUE. */
 void pier__blocking_shutdown(pier__endpoint *endpoint, pier__request *request);
 
 /* An entry of pier__native_calls. */
-bool pier__blocking_interrupt(pier__task *task, bool is_closing);
+bool pier__blocking_interrupt(pier__work_request *work, bool is_closing);
 
 /* NULL if the stream is no console. */
 pier__console *pier__blocking_console(pier__large_endpoint *stream);

@@ -14,7 +14,7 @@
 
 static uint64_t offset_of(const pier__request *request)
 {
-    return ((const pier__file_request *)request)->offset;
+    return ((const pier__work_request *)request)->offset;
 }
 
 DWORD pier__file_begin_read(const pier__object *file, pier__request *request)
@@ -106,7 +106,7 @@ pier_status pier__file_adopt(pier__caller *caller, pier__endpoint *endpoint, HAN
     return PIER_OK;
 }
 
-void pier__file_perform(pier__task *task)
+void pier__file_perform(pier__work_request *work)
 {
-    pier__fail(&task->request, perform(pier__object_of(task->endpoint), &task->request));
+    pier__fail(&work->request, perform(pier__object_of(work->endpoint), &work->request));
 }

@@ -13,6 +13,6 @@ DWORD pier__file_begin_read(const pier__object *file, pier__request *request);
 pier_status pier__file_adopt(pier__caller *caller, pier__endpoint *endpoint, HANDLE handle);
 
 /* The seam's `perform`. */
-void pier__file_perform(pier__task *task);
+void pier__file_perform(pier__work_request *work);
 
 #endif

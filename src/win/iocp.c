@@ -49,7 +49,7 @@ static pier__port *port_of(pier__backend *backend)
 static const pier__driver *driver_of(const pier__object *object, const pier__request *request)
 {
     static const pier__driver *const drivers[] = {
-        [PIER__AS_PLAIN] = &pier__task_driver,
+        [PIER__AS_PLAIN] = &pier__work_driver,
         [PIER__AS_SOCKET] = &pier__socket_driver,
         [PIER__AS_DATAGRAMS] = &pier__datagram_driver,
         [PIER__AS_POLLED] = &pier__poll_driver,
@@ -286,8 +286,9 @@ static void destroy(pier__backend *backend)
     pier__sockets_end();
 }
 
-static pier_status create(pier__backend *backend)
+static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
 {
+    (void)opts;
     iocp_backend *self = (iocp_backend *)backend;
     if (!pier__sockets_begin())
         return pier__status_of(GetLastError());
@@ -340,7 +341,7 @@ static const pier__backend_type iocp_type = {
     .get_waitable = get_waitable,
     .park = park,
     .wake = wake,
-    .perform = pier__perform_task,
+    .perform = pier__perform_work,
 };
 
-const pier__backend_type *const pier__backend_types[] = {&iocp_type, &pier__sim_type, NULL};
+const pier__backend_type *const pier__backend_types[] = {&iocp_type, NULL};

@@ -60,17 +60,17 @@ static bool begin_read(const pier__object *self, pier__request *request, WSABUF 
     return WSARecv(self->socket, &into, 1, NULL, &flags, pier__overlapped_of(request), NULL) == 0;
 }
 
-static DWORD begin_send_file(pier__port *port, const pier__object *self, pier__file_request *call)
+static DWORD begin_send_file(pier__port *port, const pier__object *self, pier__work_request *call)
 {
     if (pier__wine_loses_file_sends())
         return ERROR_NOT_SUPPORTED;
     const pier__object *file = (const void *)call->file;
     const pier__tcp_provider *provider = pier__socket_provider(port, self);
-    OVERLAPPED *overlapped = pier__overlapped_of(&call->task.request);
+    OVERLAPPED *overlapped = pier__overlapped_of(&call->request);
     *overlapped = pier__overlapped_at(call->offset);
-    return pier__error_unless(provider &&
-                              provider->transmit(self->socket, file->handle,
-                                                 call->task.request.size, 0, overlapped, NULL, 0));
+    return pier__error_unless(
+        provider &&
+        provider->transmit(self->socket, file->handle, call->request.size, 0, overlapped, NULL, 0));
 }
 
 /* Returns 0, ERROR_IO_PENDING or an error. */
@@ -89,7 +89,7 @@ static DWORD begin(pier__port *port, pier__object *socket, pier__request *reques
         return pier__error_unless(begin_read(socket, request, (WSABUF){0, &nothing}));
     default:
         assert(request->kind == PIER__SEND_FILE);
-        return begin_send_file(port, socket, (pier__file_request *)request);
+        return begin_send_file(port, socket, (pier__work_request *)request);
     }
 }
 

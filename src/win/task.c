@@ -38,13 +38,13 @@ static void conclude(pier__port *port, pier__object *object, pier__request *requ
         request->status = PIER_END;
 }
 
-const pier__driver pier__task_driver = {submit, cancel, conclude};
+const pier__driver pier__work_driver = {submit, cancel, conclude};
 
-void pier__perform_task(pier__backend *backend, pier__task *task)
+void pier__perform_work(pier__backend *backend, pier__work_request *work)
 {
     (void)backend;
-    if (task->request.kind == PIER__BLOCKING_READ || task->request.kind == PIER__BLOCKING_WRITE)
-        pier__blocking_perform(task);
+    if (work->request.kind == PIER__BLOCKING_READ || work->request.kind == PIER__BLOCKING_WRITE)
+        pier__blocking_perform(work);
     else
-        pier__file_perform(task);
+        pier__file_perform(work);
 }

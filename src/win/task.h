@@ -5,9 +5,9 @@
 #include "win/port.h"
 
 /* The core's own work has no object. */
-extern const pier__driver pier__task_driver;
+extern const pier__driver pier__work_driver;
 
 /* The seam's `perform`. */
-void pier__perform_task(pier__backend *backend, pier__task *task);
+void pier__perform_work(pier__backend *backend, pier__work_request *work);
 
 #endif

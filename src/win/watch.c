@@ -349,7 +349,7 @@ static int compare_names(const char *one, const char *other)
 
 static DWORD find_long_name(const char *directory, const char *name, char **usual)
 {
-    char *joined = pier__path_join(&pier__win_fs, directory, name);
+    char *joined = pier__path_join(&pier__win_fs.syntax, directory, name);
     if (!joined)
         return ERROR_NOT_ENOUGH_MEMORY;
     for (char *slash = joined; (slash = strchr(slash, '/'));)

@@ -168,9 +168,9 @@ bool os_replace(const char *from, const char *to)
 
 static bool perform(pier__endpoint *file, pier__request_kind kind, void *data)
 {
-    pier__file_request call = {{{.kind = (uint8_t)kind, .size = 1, .data = data}, file}};
-    outsider->backend->type->perform(outsider->backend, &call.task);
-    return call.task.request.status == PIER_OK;
+    pier__work_request call = {{.kind = (uint8_t)kind, .size = 1, .data = data}, file};
+    outsider->backend->type->perform(outsider->backend, &call);
+    return call.request.status == PIER_OK;
 }
 
 bool os_make_empty(const char *path)

@@ -30,14 +30,14 @@ static void hold_if(hindrance which)
         os_sleep(MS);
 }
 
-static void perform(pier__backend *backend, pier__task *task)
+static void perform(pier__backend *backend, pier__work_request *work)
 {
-    const pier_bytes *piece = task->request.source;
-    if (task->request.kind == PIER__FILE_WRITE && piece->size > 64 * KIB)
+    const pier_bytes *piece = work->request.source;
+    if (work->request.kind == PIER__FILE_WRITE && piece->size > 64 * KIB)
         hold_if(WRITES);
-    if (task->request.kind == PIER__FILE_SYNC)
+    if (work->request.kind == PIER__FILE_SYNC)
         hold_if(SYNCS);
-    real->perform(backend, task);
+    real->perform(backend, work);
 }
 
 static pier_status open_directory(pier__caller *caller, pier__path_at place,

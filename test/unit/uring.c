@@ -52,10 +52,10 @@ static const pier__uring *use_ring(const char *name)
     return (const pier__uring *)loop->backend;
 }
 
-static const pier__uring *use_feeds(const char *name)
+static const pier__uring *use_multishots(const char *name)
 {
     const pier__uring *ring = use_ring(name);
-    SKIP_UNLESS(ring->feeds.is_offered, "this kernel cannot bound a multishot receive");
+    SKIP_UNLESS(ring->multishots.is_offered, "this kernel cannot bound a multishot receive");
     return ring;
 }
 
@@ -125,7 +125,7 @@ TEST(where_a_call_is_forbidden_auto_falls_back_and_the_name_is_refused)
 
 TEST(forbidden_later_auto_goes_on_with_epoll_and_loses_nothing)
 {
-    use_feeds("auto");
+    use_multishots("auto");
     pier_file *file = direct_file();
     pair ends[] = {connect_pair(), connect_pair()};
     pier_op receives[] = {listen_to(ends[0].server), listen_to(ends[1].server)};
@@ -141,7 +141,7 @@ TEST(forbidden_later_auto_goes_on_with_epoll_and_loses_nothing)
 
 TEST(forbidden_later_a_named_back_end_fails_what_was_meant_for_it)
 {
-    use_feeds("io_uring");
+    use_multishots("io_uring");
     pier_file *file = direct_file();
     pair ends = connect_pair();
     pier_op receive = listen_to(ends.server);
@@ -165,7 +165,7 @@ static void on_echoed(void *left, const pier_result *result)
 TEST(busy_small_messages_need_no_call_but_the_rings)
 {
     enum { STREAMS = 8 };
-    use_feeds("io_uring");
+    use_multishots("io_uring");
     pair ends[STREAMS];
     int *left = scratch(sizeof *left);
     for (size_t i = 0; i < STREAMS; i++)
@@ -193,7 +193,7 @@ static int unread(const pier_stream *stream)
 
 TEST(nothing_is_read_once_a_receive_is_over)
 {
-    use_feeds("io_uring");
+    use_multishots("io_uring");
     for (int is_cancelled = 0; is_cancelled < 2; is_cancelled++) {
         pair ends = connect_pair();
         if (is_cancelled)
@@ -208,7 +208,7 @@ TEST(nothing_is_read_once_a_receive_is_over)
 
 TEST(a_flood_takes_a_few_chunks_and_then_leaves_the_ring)
 {
-    const pier__uring *ring = use_feeds("io_uring");
+    const pier__uring *ring = use_multishots("io_uring");
     pair ends = connect_pair();
     pier_op receive = listen_to(ends.server);
     pier_write(ends.client, patterned(4 * MIB), 4 * MIB, NULL, NULL);
@@ -216,13 +216,13 @@ TEST(a_flood_takes_a_few_chunks_and_then_leaves_the_ring)
     uint64_t first = await_ok(receive)->bytes;
     assert_in_range(first, 1, 9 * PIER__CHUNK_SIZE);
     assert_int_equal(first + expect_pattern_until(ends.server, first, PIER_END), 4 * MIB);
-    assert_int_equal(ring->feeds.armed_count, 0);
+    assert_int_equal(ring->multishots.armed_count, 0);
 }
 
 TEST(with_every_chunk_taken_a_waiting_receive_does_not_spin)
 {
     enum { STREAMS = PIER__CHUNKS / 4, SIZE = 4 * PIER__CHUNK_SIZE };
-    use_feeds("io_uring");
+    use_multishots("io_uring");
     pair quiet = connect_pair();
     pair ends[STREAMS];
     pier_op receives[STREAMS];
@@ -247,7 +247,7 @@ TEST(with_every_chunk_taken_a_waiting_receive_does_not_spin)
 TEST(with_every_chunk_taken_input_still_comes_and_none_is_lost)
 {
     enum { STREAMS = PIER__CHUNKS / 7 + 10, SIZE = 7 * PIER__CHUNK_SIZE };
-    use_feeds("io_uring");
+    use_multishots("io_uring");
     pair ends[STREAMS];
     pier_op receives[STREAMS];
     for (size_t i = 0; i < STREAMS; i++) {
@@ -289,7 +289,7 @@ static void send_bytewise(void *argument)
 TEST(receives_that_are_interrupted_at_random_lose_no_byte_of_a_trickle)
 {
     enum { SIZE = 60000 };
-    use_feeds("io_uring");
+    use_multishots("io_uring");
     pair ends = connect_pair();
     trickle source = {(int)pier_stream_native(ends.client), patterned(SIZE), SIZE};
     fcntl(source.socket, F_SETFL, 0);
@@ -319,7 +319,7 @@ static void step_a_little(void *unused)
 
 TEST(a_loop_moves_to_another_thread_with_everything_pending)
 {
-    use_feeds("io_uring");
+    use_multishots("io_uring");
     pier_file *file = direct_file();
     pair ends = connect_pair();
     pier_op receive = listen_to(ends.server);
@@ -357,10 +357,10 @@ static void start_and_leave(void *argument)
 
 TEST(a_loop_outlives_the_thread_that_owned_its_ring)
 {
-    const pier__uring *ring = use_feeds("io_uring");
+    const pier__uring *ring = use_multishots("io_uring");
     bequest left = {.file = direct_file()};
     os_thread_join(os_thread_start(start_and_leave, &left));
-    assert_int_equal(ring->feeds.armed_count, COUNT_OF(left.ends));
+    assert_int_equal(ring->multishots.armed_count, COUNT_OF(left.ends));
 
     assert_memory_equal(await_ok(left.receives[0])->data, "early", 5);
     send_text(left.ends[1].client, "late");
@@ -375,7 +375,7 @@ TEST(a_loop_outlives_the_thread_that_owned_its_ring)
 TEST(input_behind_a_chunk_is_found_after_the_ring_has_gone)
 {
     enum { SIZE = 4 * PIER__CHUNK_SIZE };
-    use_feeds("io_uring");
+    use_multishots("io_uring");
     pair ends = connect_pair();
     pier_op receive = listen_to(ends.server);
     assert_int_equal(send((int)pier_stream_native(ends.client), patterned(SIZE), SIZE, 0), SIZE);

@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "loop/queued_handle.h"
 #include "loop/request.h"
+#include "loop/timer.h"
 
 #include <string.h>
 
@@ -239,7 +240,7 @@ void pier__notifier_leave(pier__mailbox *mailbox)
     if (!pier__list_empty(&self->mailboxes))
         return;
     loop_of(self)->notifier = NULL;
-    pier__timer_set(loop_of(self), &self->retry, PIER_FOREVER);
+    pier__timer_stop(loop_of(self), &self->retry);
     pier__handle_open(&self->base.handle);
     pier__queued_handle_close(self, NULL, NULL);
 }

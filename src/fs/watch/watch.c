@@ -76,12 +76,12 @@ static void track_absence(pier_watch *watch, pier_time now)
 }
 
 /* Timed here, on the pool, so that a wait for a thread or for a busy loop does not count. */
-static pier_status run_update(pier__chore *chore)
+static pier_status run_update(pier__work *work)
 {
-    pier_watch *watch = pier__queued_handle_of_chore(chore);
-    const pier__backend *backend = chore->caller.backend;
+    pier_watch *watch = pier__queued_handle_of_work(work);
+    const pier__backend *backend = work->caller.backend;
     pier_time began = backend->type->now(backend);
-    pier_status status = pier__watch_target_update(&chore->caller, &watch->target);
+    pier_status status = pier__watch_target_update(&work->caller, &watch->target);
     watch->update_took = backend->type->now(backend) - began;
 
     track_absence(watch, began);
@@ -187,8 +187,8 @@ static void start_update(pier_watch *watch)
     if (news_of(watch) & PIER__NEWS_RECHECK)
         watch->recheck_at =
             pier__from_now(loop, (pier_time)loop->notified_watches * REST_PER_SCANNING_WATCH);
-    pier__chore_submit_to(loop, watch->target.scans ? PIER__SLOW_LANE : PIER__FILE_LANE,
-                          &watch->base.chore, run_update, on_updated);
+    pier__work_run(loop, &watch->base.work, watch->target.scans ? PIER__SLOW_LANE : PIER__FILE_LANE,
+                   run_update, on_updated);
 }
 
 static void attempt(pier__op_queue *queue, pier__op *first)
@@ -212,7 +212,7 @@ static void stop_waiting(pier_watch *watch)
     if (!watch->is_waiting)
         return;
     watch->is_waiting = false;
-    pier__timer_set(loop_of(watch), &watch->timer, PIER_FOREVER);
+    pier__timer_stop(loop_of(watch), &watch->timer);
     pier__op_queue_end_attempt(&watch->base.queue, PIER__AGAIN, 0);
 }
 
@@ -247,14 +247,14 @@ static void describe_read(const pier__op *op, pier_result *result)
 static void release_read(pier__op *op)
 {
     pier__changes_free(op->data);
-    pier__pooled_free(op->data);
 }
 
-static const pier__op_type read_type = {pier__op_queue_interrupt, describe_read, release_read};
+static const pier__op_type read_type = {pier__op_queue_interrupt, describe_read, release_read,
+                                        .state_size = sizeof(pier__changes)};
 
 pier_op pier_watch_read(pier_watch *watch, pier_cb *cb, void *user)
 {
-    return pier__queued_handle_start(watch, &read_type, sizeof(pier__changes), cb, user);
+    return pier__queued_handle_start(watch, &read_type, cb, user);
 }
 
 static void dispose(pier__queued_handle *base)
@@ -278,36 +278,36 @@ pier_status pier_watch_close(pier_watch *watch, pier_cb *cb, void *user)
 }
 
 typedef struct opening {
-    pier__errand errand;
+    pier__work_op base;
     pier_watch *watch;
     pier_status refusal; /* why it could not join the notifier, which the callback is told */
     int32_t os_error;
 } opening;
 
-static pier_status run_open(pier__chore *chore)
+static pier_status run_open(pier__work *work)
 {
-    opening *self = PIER__CONTAINER_OF(chore, opening, errand.chore);
+    opening *self = PIER__CONTAINER_OF(work, opening, base.work);
     pier__watch_target *target = &self->watch->target;
-    chore->caller.os_error = self->os_error;
+    work->caller.os_error = self->os_error;
     pier_status status = self->refusal;
     if (status == PIER_OK)
-        status = pier__watch_target_open(&chore->caller, target, self->errand.path);
+        status = pier__watch_target_open(&work->caller, target, self->base.path);
     if (status != PIER_OK && status != PIER__TOO_LONG)
         pier__watch_target_free(target);
     return status;
 }
 
-static pier_status settle_open(pier__errand *errand, pier_status status)
+static pier_status after_open(pier__work_op *base, pier_status status)
 {
-    opening *self = PIER__CONTAINER_OF(errand, opening, errand);
-    pier__queued_handle *base = &self->watch->base;
+    opening *self = PIER__CONTAINER_OF(base, opening, base);
+    pier__queued_handle *handle = &self->watch->base;
     if (status == PIER_OK) {
         plan_update(self->watch);
     } else {
-        dispose(base);
-        leave(base);
+        dispose(handle);
+        leave(handle);
     }
-    self->watch = pier__queued_handle_open_or_free(base, status);
+    self->watch = pier__queued_handle_open_or_free(handle, status);
     return status;
 }
 
@@ -316,11 +316,12 @@ static void describe_open(const pier__op *op, pier_result *result)
     result->watch = ((const opening *)op->data)->watch;
 }
 
-static const pier__errand_type open_type = {
-    {pier__errand_interrupt, describe_open, pier__op_give_back},
-    sizeof(opening),
-    run_open,
-    settle_open};
+static const pier__work_op_type open_type = {
+    .op = {pier__work_op_interrupt, describe_open, .state_size = sizeof(opening)},
+    .run = run_open,
+    .after_work = after_open,
+    .lane = PIER__SLOW_LANE,
+};
 
 static pier_status read_opts(pier_watch_opts *opts, const pier_watch_opts *given)
 {
@@ -361,12 +362,12 @@ pier_op pier_watch_open(pier_loop *loop, const char *path, const pier_watch_opts
     opening *self;
     pier_status status = path && cb ? read_opts(&chosen, opts) : PIER_INVALID;
     if (status == PIER_OK)
-        status = pier__errand_new(loop, &open_type, path, NULL, cb, user, &self);
+        status = pier__work_op_new(loop, &open_type, path, NULL, cb, user, &self);
     if (status != PIER_OK)
         return status;
     status = pier__queued_handle_new(loop, &watch_type, &self->watch);
     if (status != PIER_OK)
-        return pier__errand_refuse(&self->errand, status);
+        return pier__op_refuse(loop, self->base.op, status);
     pier_watch *watch = self->watch;
     watch->interval = chosen.interval ? chosen.interval : DEFAULT_INTERVAL;
     watch->ends_at = PIER_FOREVER;
@@ -374,6 +375,5 @@ pier_op pier_watch_open(pier_loop *loop, const char *path, const pier_watch_opts
     watch->target.recursive = chosen.flags & PIER_WATCH_RECURSIVE;
     watch->target.mailbox.wake = on_news;
     choose_method(loop, self, chosen.flags);
-    self->errand.lane = PIER__SLOW_LANE;
-    return pier__errand_start(&self->errand);
+    return pier__work_op_start(&self->base);
 }

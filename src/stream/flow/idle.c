@@ -1,7 +1,7 @@
 /* Idle detection. Traffic only notes the time; the wait looks at that when it might be over. */
 #include "stream/flow/idle.h"
 
-#include "stream/stream.h"
+#include "loop/timer.h"
 #include "stream/throttle.h"
 
 #define PAUSE_FOR_PROBE PIER_MILLISECOND
@@ -27,7 +27,7 @@ static void set_next_look(idle *self, pier_time now)
 
 static void look_at(idle *self, pier_stream *stream, pier_time now)
 {
-    pier_time moved = pier__meter_last_move(stream, self->directions, now);
+    pier_time moved = pier__throttle_last_move(stream, self->directions, now);
     self->since = moved > self->since ? moved : self->since;
 }
 
@@ -35,8 +35,8 @@ static bool is_sure(idle *self)
 {
     pier_time until = self->since + self->after;
     return !(self->directions & PIER_READS) ||
-           (pier__meter_has_seen_input(self->attachment.stream, until) &&
-            pier__meter_has_seen_input(self->other, until));
+           (pier__throttle_has_seen_input(self->attachment.stream, until) &&
+            pier__throttle_has_seen_input(self->other, until));
 }
 
 static void on_tick(pier__timer *timer)
@@ -58,22 +58,22 @@ static void on_tick(pier__timer *timer)
 static void interrupt(pier_loop *loop, pier__op *op)
 {
     idle *self = op->data;
-    pier__timer_set(loop, &self->timer, PIER_FOREVER);
+    pier__timer_stop(loop, &self->timer);
     pier__op_complete(loop, op, PIER_CANCELLED, 0);
 }
 
-static const pier__op_type idle_type = {interrupt, pier__stream_describe,
-                                        pier__attached_op_release};
+static const pier__op_type idle_type = {interrupt, pier__stream_describe, pier__attached_op_release,
+                                        .state_size = sizeof(idle)};
 
 pier_op pier__idle_together(pier_stream *stream, pier_stream *other, uint32_t directions,
                             pier_time after, pier_cb *cb, void *user)
 {
     pier__op *op;
-    pier_status status = after > 0 ? pier__meter_watch(stream, directions) : PIER_INVALID;
+    pier_status status = after > 0 ? pier__throttle_watch(stream, directions) : PIER_INVALID;
     if (status == PIER_OK)
-        status = pier__meter_watch(other, directions);
+        status = pier__throttle_watch(other, directions);
     if (status == PIER_OK)
-        status = pier__attached_op_new(stream, &idle_type, sizeof(idle), cb, user, &op);
+        status = pier__attached_op_new(stream, &idle_type, cb, user, &op);
     if (status != PIER_OK)
         return status;
 
@@ -81,7 +81,7 @@ pier_op pier__idle_together(pier_stream *stream, pier_stream *other, uint32_t di
     pier_time now = pier_now(stream->handle.loop);
     *self = (idle){self->attachment, pier__timer_for(on_tick), other, directions, after, now};
     set_next_look(self, now);
-    return op->id;
+    return pier__op_id(op);
 }
 
 pier_op pier_idle(pier_stream *stream, uint32_t directions, pier_time after, pier_cb *cb,

@@ -1,5 +1,6 @@
 /* The relay. Each lane receives, writes that buffer, and receives again only when it has left. */
 #include "base/opts.h"
+#include "stream/extension.h"
 #include "stream/flow/idle.h"
 #include "stream/reader.h"
 
@@ -185,10 +186,9 @@ static void release(pier__op *op)
     relay *self = op->data;
     pier__attachment_remove(&self->directions[0].attachment);
     pier__attachment_remove(&self->directions[1].attachment);
-    pier__pooled_free(self);
 }
 
-static const pier__op_type relay_type = {interrupt, describe, release};
+static const pier__op_type relay_type = {interrupt, describe, release, .state_size = sizeof(relay)};
 
 static pier_status read_opts(pier_relay_opts *opts, const pier_relay_opts *given,
                              bool is_one_stream)
@@ -226,22 +226,17 @@ pier_op pier_relay(pier_stream *first, pier_stream *second, const pier_relay_opt
     pier_status status = read_opts(&chosen, opts, first == second);
     if (status == PIER_OK)
         status = pier__op_new(loop, &relay_type, cb, user, &op);
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(relay));
     if (status != PIER_OK)
         return status;
 
     relay *self = op->data;
     *self = (relay){.op = op, .loop = loop, .flags = chosen.flags};
     status = set_up(self, first, second, chosen.idle);
-    if (status != PIER_OK) {
-        release(op);
-        pier__op_abandon(loop, op);
-        return status;
-    }
+    if (status != PIER_OK)
+        return pier__op_refuse(loop, op, status);
     receive(&self->directions[0], 0);
     if (!(chosen.flags & PIER_RELAY_ONE_WAY))
         receive(&self->directions[1], 0);
     complete_if_over(self);
-    return op->id;
+    return pier__op_id(op);
 }

@@ -8,7 +8,9 @@
  * peer's end mark or a session ticket. So the socket lingers, and discards input, for as long as a
  * reset could still destroy data. */
 #include "base/memory.h"
+#include "loop/timer.h"
 #include "stream/layer/layer.h"
+#include "stream/lifecycle.h"
 #include "stream/writer.h"
 
 #define FIRST_PAUSE (10 * PIER_MILLISECOND)
@@ -39,7 +41,7 @@ static void answer_close(pier__layer *self)
     if (!self->closing)
         return;
     if (self->phase != PIER__LAYER_CLOSING)
-        pier__extension_of(self->cover.below)->above = NULL;
+        pier__extension_of(self->transport.below)->upper.stream = NULL;
     pier__layer_answer(self, &self->closing, (pier__error){PIER_OK});
 }
 
@@ -68,9 +70,9 @@ static void look_later(pier__layer *self, pier_time now)
 /* Only the lowest layer lingers, for the sake of all. */
 static void settle_late_input(pier__layer *self, pier_time now)
 {
-    pier_stream *below = self->cover.below;
+    pier_stream *below = self->transport.below;
     pier__handle_kind kind = below->handle.kind;
-    if (!self->out.has_payload || self->cover.resets || kind == PIER__KIND_PIPE ||
+    if (!self->out.has_payload || self->transport.resets || kind == PIER__KIND_PIPE ||
         kind == PIER__KIND_BLOCKING)
         self->in.late = PIER__NO_LATE_INPUT;
     if (self->in.late == PIER__NO_LATE_INPUT)
@@ -91,7 +93,7 @@ void pier__layer_begin_close(pier__layer *self)
     pier__layer_input_stop(self);
     self->hooks.free(self->state);
     pier__footprint_subtract(pier__buffers_footprint(self->loop->buffers), PIER__LAYER_STATE_SIZE);
-    pier__attachments_abort(self->cover.below);
+    pier__attachments_abort(self->transport.below);
     self->linger.moved = now;
     self->linger.pause = FIRST_PAUSE;
     settle_late_input(self, now);
@@ -102,7 +104,7 @@ void pier__layer_begin_close(pier__layer *self)
 void pier__layer_on_close_timer(pier__layer *self)
 {
     pier_time now = pier_now(self->loop);
-    uint64_t unsent = count_unsent(self->cover.below);
+    uint64_t unsent = count_unsent(self->transport.below);
     if (unsent < self->linger.unsent)
         self->linger.moved = now;
     self->linger.unsent = unsent;
@@ -110,12 +112,12 @@ void pier__layer_on_close_timer(pier__layer *self)
         if (!self->linger.holds_callback)
             answer_close(self);
         self->out.last_sent = now;
-        bool is_patient = self->out.owes_write && self->loop->state != PIER__LOOP_FREEING;
+        bool is_patient = self->out.owes_write && self->loop->run.state != PIER__LOOP_FREEING;
         if (self->loop->skips_lingering ||
             now >= self->linger.moved + (is_patient ? LONG_LINGER : LINGER))
             pier_timeout(self->loop, self->out.write, 0);
         else if (now >= self->linger.moved + LINGER) /* its server need not wait as long */
-            pier__attachments_end_ownership(self->cover.below);
+            pier__attachments_end_ownership(self->transport.below);
     }
     look_later(self, now);
 }
@@ -137,13 +139,13 @@ typedef enum unsent_payload { NONE, UNLIKELY, LIKELY } unsent_payload;
 /* How much of what the stream below has taken follows the last write that succeeded. */
 static uint64_t count_tail(const pier__layer *self)
 {
-    const pier__writer *writer = self->cover.below->writer;
+    const pier__writer *writer = self->transport.below->writer;
     return self->out.ends_write ? 0 : self->out.tail + (writer ? writer->sent : 0);
 }
 
 static unsent_payload find_unsent_payload(pier__layer *self, pier_time now)
 {
-    pier_stream *below = self->cover.below;
+    pier_stream *below = self->transport.below;
     if (below->handle.kind != PIER__KIND_TCP || !self->out.has_payload ||
         now >= self->linger.moved + LONG_LINGER)
         return NONE;
@@ -164,21 +166,21 @@ static bool guard_against_reset(pier__layer *self)
 {
     pier_time now = pier_now(self->loop);
     pier__linger *linger = &self->linger;
-    const pier_stream *below = self->cover.below;
-    bool is_flush_over = pier__extension_of(below)->is_flush_over;
+    const pier_stream *below = self->transport.below;
+    bool is_flush_over = pier__extension_of(below)->upper.is_flush_over;
     bool has_input = below->read_end == PIER_OK;
-    bool may_wait = (self->cover.resets ? linger->can_delay_reset : has_input) &&
+    bool may_wait = (self->transport.resets ? linger->can_delay_reset : has_input) &&
                     below->handle.failure == PIER_OK && self->in.discarded <= MAX_DISCARDED &&
                     !self->loop->skips_lingering;
     unsent_payload unsent = may_wait ? find_unsent_payload(self, now) : NONE;
     bool has_data_to_lose = unsent == LIKELY && !is_flush_over;
-    bool is_at_risk = self->cover.resets
+    bool is_at_risk = self->transport.resets
                           ? has_data_to_lose
                           : may_wait && (awaits_late_input(self, now) || unsent != NONE);
     bool is_moving = now < linger->moved + LINGER;
     bool delays_exit = (now < linger->late_keeps_loop_until && !is_flush_over) ||
                        (has_data_to_lose && (is_moving || now < linger->late_until));
-    bool guards = is_at_risk && (delays_exit || self->loop->state != PIER__LOOP_FREEING) &&
+    bool guards = is_at_risk && (delays_exit || self->loop->run.state != PIER__LOOP_FREEING) &&
                   (!has_input || pier__layer_input_discard(self));
     if (!guards)
         linger->late_until = linger->late_keeps_loop_until = 0;
@@ -207,14 +209,14 @@ static void start_lingering(pier__layer *self)
     self->phase = PIER__LAYER_LINGERING;
     pier__layer_output_shut_down(self);
     answer_close(self);
-    pier__attachments_end_ownership(self->cover.below);
+    pier__attachments_end_ownership(self->transport.below);
 }
 
 /* Takes in what has come, so that the close finds no unread input. */
 static void start_discarding(pier__layer *self)
 {
     self->phase = PIER__LAYER_DISCARDING;
-    pier__handle_kind kind = self->cover.below->handle.kind;
+    pier__handle_kind kind = self->transport.below->handle.kind;
     if (kind == PIER__KIND_TCP || kind == PIER__KIND_LOCAL || kind == PIER__KIND_MEMORY)
         pier__layer_input_discard(self);
     pier_cancel(self->loop, self->in.receive);
@@ -236,9 +238,9 @@ void pier__layer_advance_close(pier__layer *self)
         self->out.write)
         return;
     self->phase = PIER__LAYER_CLOSING;
-    pier__timer_set(self->loop, &self->timer, PIER_FOREVER);
-    pier__stream_uncover(self->cover.below);
-    if (self->cover.below->handle.kind == PIER__KIND_LAYERED && self->linger.can_delay_reset)
-        pier__layer_of(self->cover.below->transport)->linger.can_delay_reset = true;
-    (self->cover.resets ? pier_reset : pier_close)(self->cover.below, on_left, self);
+    pier__timer_stop(self->loop, &self->timer);
+    pier__stack_pop(self->transport.below);
+    if (self->transport.below->handle.kind == PIER__KIND_LAYERED && self->linger.can_delay_reset)
+        pier__layer_of(self->transport.below->transport)->linger.can_delay_reset = true;
+    (self->transport.resets ? pier_reset : pier_close)(self->transport.below, on_left, self);
 }

@@ -2,6 +2,7 @@
  * then only as much as fits one buffer, so backpressure holds however the bytes expand. */
 #include "base/memory.h"
 #include "stream/layer/layer.h"
+#include "stream/throttle.h"
 
 /* A layer that can use none of its input is shown twice as much, and at least this much more. */
 enum { LEAST_STEP = 256 };
@@ -12,9 +13,8 @@ static_assert(PIER_LAYER_ROOM == PIER__BUF_MAX, "a landing area has that room");
 static void report_movement(const pier_stream *above)
 {
     for (; above; above = pier__stream_above(above)) {
-        pier__valve *valve = pier__valve_of(above);
-        if (valve)
-            valve->heard(valve);
+        if (pier__throttle_of(above))
+            pier__throttle_note_input(pier__throttle_of(above));
     }
 }
 
@@ -191,7 +191,7 @@ pier__error pier__layer_input_handshake(pier__layer *self)
             return error;
     }
     /* Or a peer that kept talking would hold the free up. */
-    if (self->loop->state == PIER__LOOP_FREEING)
+    if (self->loop->run.state == PIER__LOOP_FREEING)
         return (pier__error){PIER_CLOSED};
     if (pauses_input(&self->in))
         return (pier__error){PIER_INCOMPLETE};
@@ -243,8 +243,8 @@ static pier__error fill_read(pier__layer *self)
         if (in->plain.size > 0)
             return (pier__error){pier__transport_fill(self->loop, in->request, &in->plain)};
         if (in->end.status != PIER_OK) /* even a flush must hear that the peer refused its data */
-            return self->cover.discards && in->end.status != PIER_REJECTED ? discard(self)
-                                                                           : in->end;
+            return self->transport.discards && in->end.status != PIER_REJECTED ? discard(self)
+                                                                               : in->end;
         if (self->is_handshaking)
             return (pier__error){PIER_INCOMPLETE};
         pier_status status = find_news(in);

@@ -3,8 +3,9 @@
 
 #include "base/memory.h"
 #include "base/opts.h"
-
-#include <pier/server.h>
+#include "loop/timer.h"
+#include "stream/lifecycle.h"
+#include "stream/shutdown_notice.h"
 
 #include <string.h>
 
@@ -52,28 +53,29 @@ pier_status pier__layer_read(pier_layer *hooks, const pier_layer *given)
 
 pier_op pier__layer_limit_time(pier__layer *self, pier_op below)
 {
-    bool is_freeing = self->loop->state == PIER__LOOP_FREEING;
-    return is_freeing ? pier_timeout(self->loop, below, pier__layer_grace_period(self->cover.below))
+    bool is_freeing = self->loop->run.state == PIER__LOOP_FREEING;
+    return is_freeing ? pier_timeout(self->loop, below,
+                                     pier__stack_grace_period(&self->transport.below->handle))
                       : below;
 }
 
 pier_op pier__layer_below(pier__layer *self, pier__layer_start *start)
 {
     pier_loop *loop = self->loop;
-    pier__handle *below = &self->cover.below->handle;
+    pier__handle *below = &self->transport.below->handle;
     /* Even a loop that is being freed sends the end mark, if that takes no time. */
-    pier__loop_state state = loop->state;
-    loop->state = PIER__LOOP_RUNNING;
-    below->covered = false;
-    pier_op id = pier__op_make_inner(loop, start(self, self->cover.below));
-    below->covered = true;
-    loop->state = state;
+    pier__loop_state state = loop->run.state;
+    loop->run.state = PIER__LOOP_RUNNING;
+    below->is_internal = false;
+    pier_op id = pier__op_make_inner(loop, start(self, self->transport.below));
+    below->is_internal = true;
+    loop->run.state = state;
     return pier__layer_limit_time(self, id);
 }
 
 void pier__layer_try_later(pier__layer *self)
 {
-    pier__timer_set(self->loop, &self->timer, pier__from_now(self->loop, PAUSE));
+    pier__timer_start(self->loop, &self->timer, PAUSE);
 }
 
 static void on_tick(pier__timer *timer)
@@ -177,7 +179,7 @@ static void submit(pier__transport *transport, pier__request *request)
         self->out.request = request;
     } else {
         self->closing = request;
-        if (self->cover.resets)
+        if (self->transport.resets)
             pier__layer_output_cut(self, (pier__error){PIER_CLOSED});
         pier__layer_output_finish(self);
         pier__layer_begin_close(self);
@@ -195,6 +197,8 @@ static void cancel(pier__transport *transport, pier__request *request)
         pier__layer_advance(self);
     }
 }
+
+static const pier__transport_type transport_type = {submit, cancel};
 
 static void interrupt_opening(pier_loop *loop, pier__op *op)
 {
@@ -219,12 +223,12 @@ static pier_status set_up(pier__layer *self, pier_stream *below)
     self->above = pier__stream_new(self->loop, PIER__KIND_LAYERED);
     if (!self->above)
         return PIER_NO_MEMORY;
-    self->above->transport = &self->cover.transport;
+    self->above->transport = &self->transport.base;
     self->above->cap = below->cap;
     self->above->handle.failure = below->handle.failure;
-    pier_status status = pier__stream_cover(below, self->above);
+    pier_status status = pier__stack_push(below, self->above);
     if (status == PIER_OK && (status = pier__layer_output_follow(self)) != PIER_OK)
-        pier__stream_uncover(below);
+        pier__stack_pop(below);
     if (status != PIER_OK)
         pier__stream_free(self->above);
     return status;
@@ -233,7 +237,7 @@ static pier_status set_up(pier__layer *self, pier_stream *below)
 static bool is_in_use(const pier_stream *stream)
 {
     for (pier__attachment *each = NULL; (each = pier__attachment_next(stream, each));) {
-        if (each->moves_bytes && pier__op_find(stream->handle.loop, each->op->id))
+        if (each->moves_bytes && pier__op_find(stream->handle.loop, pier__op_id(each->op)))
             return true;
     }
     return !pier__list_empty(&stream->reads);
@@ -242,7 +246,7 @@ static bool is_in_use(const pier_stream *stream)
 pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pier_cb *cb,
                   void *user)
 {
-    if (!stream || stream->handle.covered || !layer || !cb)
+    if (!stream || stream->handle.is_internal || !layer || !cb)
         return PIER_INVALID;
     if (stream->handle.closing)
         return PIER_CLOSED;
@@ -254,13 +258,13 @@ pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pie
     pier_status status = pier__layer_read(&hooks, layer);
     if (status == PIER_OK)
         status = pier__op_new(loop, &opening_type, cb, user, &op);
-    if (status == PIER_OK)
-        status = pier__op_borrow(loop, op, sizeof(pier__layer));
     if (status != PIER_OK)
         return status;
 
-    pier__layer *self = op->data;
-    *self = (pier__layer){{{submit, cancel}, stream},
+    pier__layer *self = op->data = pier__pooled_alloc(loop->buffers, sizeof *self);
+    if (!self)
+        return pier__op_refuse(loop, op, PIER_NO_MEMORY);
+    *self = (pier__layer){{{&transport_type}, stream},
                           loop,
                           hooks,
                           state,
@@ -272,14 +276,13 @@ pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pie
     status = set_up(self, stream);
     if (status != PIER_OK) {
         pier__pooled_free(self);
-        pier__op_abandon(loop, op);
-        return status;
+        return pier__op_refuse(loop, op, status);
     }
     pier__footprint_add(pier__buffers_footprint(loop->buffers), PIER__LAYER_STATE_SIZE);
     pier__layer_advance(self);
     if (self->phase == PIER__LAYER_OPENING)
         self->notice = pier__layer_below(self, wait_for_server_shutdown);
-    return op->id;
+    return pier__op_id(op);
 }
 
 void *pier_layer_state(const pier_stream *stream, const pier_layer *layer)

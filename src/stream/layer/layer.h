@@ -4,8 +4,9 @@
 #define PIER_STREAM_LAYER_LAYER_H
 
 #include "buf/bytebuf.h"
+#include "buf/input_buffer.h"
 #include "loop/time_slice.h"
-#include "stream/stream.h"
+#include "stream/stack.h"
 
 #include <pier/layer.h>
 
@@ -83,7 +84,7 @@ typedef enum pier__layer_phase {
 } pier__layer_phase;
 
 typedef struct pier__layer {
-    pier__cover cover;
+    pier__layer_transport transport;
     pier_loop *loop;
     pier_layer hooks;
     void *state;
@@ -104,7 +105,7 @@ typedef struct pier__layer {
 
 static inline pier__layer *pier__layer_of(pier__transport *transport)
 {
-    return PIER__CONTAINER_OF(transport, pier__layer, cover.transport);
+    return PIER__CONTAINER_OF(transport, pier__layer, transport.base);
 }
 
 /* layer.c */

@@ -90,11 +90,11 @@ static bool ends_write(const pier_stream *stream, size_t size)
     const pier__writer *writer = stream->writer;
     if (size == 0 || size < pier__op_of(writer->writes.first)->size - writer->sent)
         return false;
-    if (!stream->handle.covered)
+    if (!stream->handle.is_internal)
         return true;
     const pier_stream *above = pier__stream_above(stream); /* NULL once that has closed */
     return above ? pier__layer_of(above->transport)->out.ends_write
-                 : pier__extension_of(stream)->owes_write;
+                 : pier__extension_of(stream)->upper.owes_write;
 }
 
 /* The memory is taken first, while it can still be waited for. */
@@ -116,7 +116,7 @@ static void encode(pier__layer *self, pier__request *send)
     self->out.ends_write = ends_write(self->above, send->bytes);
     if (self->out.ends_write)
         self->out.unanswered_done = self->out.unanswered;
-    if (send->bytes > 0 && !self->above->handle.covered)
+    if (send->bytes > 0 && !self->above->handle.is_internal)
         note_payload(self->above);
 }
 
@@ -140,8 +140,8 @@ static void settle(pier__layer *self)
 static void fail(pier__layer *self, pier__error why)
 {
     /* With no write to fail and no mark to miss, only a reset can say that bytes were lost. */
-    if (!self->out.request && !self->hooks.finish && !self->opening && !self->cover.resets)
-        self->cover.resets = self->linger.can_delay_reset = true;
+    if (!self->out.request && !self->hooks.finish && !self->opening && !self->transport.resets)
+        self->transport.resets = self->linger.can_delay_reset = true;
     pier__layer_output_cut(self, why);
     if (self->out.request)
         self->out.request->bytes = 0;
@@ -150,8 +150,8 @@ static void fail(pier__layer *self, pier__error why)
 static void set_owes_write(pier__layer *self, bool owes)
 {
     self->out.owes_write = owes;
-    for (pier_stream *each = self->cover.below; each; each = pier__stream_below(each))
-        pier__extension_of(each)->owes_write = owes;
+    for (pier_stream *each = self->transport.below; each; each = pier__stream_below(each))
+        pier__extension_of(each)->upper.owes_write = owes;
 }
 
 static void on_written(void *user, const pier_result *result)
@@ -165,7 +165,8 @@ static void on_written(void *user, const pier_result *result)
     if (self->out.stage == PIER__FLOWING)
         self->out.last_sent = pier_now(self->loop);
     if (self->out.stage == PIER__SHUT)
-        pier__extension_of(self->cover.below)->peer_ended_first = self->in.end.status == PIER_END;
+        pier__extension_of(self->transport.below)->upper.peer_ended_first =
+            self->in.end.status == PIER_END;
     /* A peer that has had everything and closed resets the connection over the end mark. */
     bool was_only_the_mark =
         self->out.stage == PIER__SHUT && self->hooks.finish && result->status == PIER_RESET;
@@ -180,7 +181,7 @@ static bool is_ending(const pier__layer *self)
 {
     return self->out.stage != PIER__FLOWING ||
            (self->phase == PIER__LAYER_OPEN && self->above->handle.is_extended &&
-            pier__extension_of(self->above)->mark_bytes > 0);
+            pier__extension_of(self->above)->upper.mark_bytes > 0);
 }
 
 static pier_op start_write(pier__layer *self, pier_stream *below)
@@ -188,13 +189,13 @@ static pier_op start_write(pier__layer *self, pier_stream *below)
     size_t size = self->out.wire.bytes.size;
     pier_op id = pier_write_bytebuf(below, &self->out.wire, on_written, self);
     if (id > 0 && is_ending(self))
-        pier__extension_of(below)->mark_bytes += size;
+        pier__extension_of(below)->upper.mark_bytes += size;
     return id;
 }
 
 static pier_op start_shutdown(pier__layer *self, pier_stream *below)
 {
-    bool tells_peer = !self->cover.discards || pier__flush_tells_peer(below);
+    bool tells_peer = !self->transport.discards || pier__flush_tells_peer(below);
     pier_op id = pier__writes_end(below, tells_peer, on_written, self);
     if (id > 0)
         self->out.stage = PIER__SHUT;
@@ -208,9 +209,9 @@ static pier_op start_drain(pier__layer *self, pier_stream *below)
 
 pier_status pier__layer_output_follow(pier__layer *self)
 {
-    if (!self->cover.below->writer)
+    if (!self->transport.below->writer)
         return PIER_OK;
-    note_payload(self->cover.below);
+    note_payload(self->transport.below);
     self->out.ends_write = true;
     pier_op id = pier__layer_below(self, start_drain);
     self->out.write = id > 0 ? id : 0;

@@ -1,14 +1,12 @@
 /* The work that a handshake pauses for, as an inner operation. */
 #include "base/pin.h"
-#include "loop/abandonable.h"
+#include "loop/work_op.h"
 #include "stream/layer/layer.h"
 
-#include <stdlib.h>
-
-typedef struct work_task {
-    pier__abandonable base;
+typedef struct paused_work {
+    pier__work_op base;
     pier_layer_work work;
-} work_task;
+} paused_work;
 
 void pier__layer_work_free(const pier_layer_work *work)
 {
@@ -16,43 +14,37 @@ void pier__layer_work_free(const pier_layer_work *work)
         work->free(work->data);
 }
 
-static void perform(pier__task *task)
+static pier_status run(pier__work *work)
 {
-    const work_task *self = PIER__CONTAINER_OF(task, work_task, base.task);
+    const paused_work *self = PIER__CONTAINER_OF(work, paused_work, base.work);
     self->work.run(self->work.data);
+    return PIER_OK;
 }
 
-static void discard(pier__task *task)
+static void discard(pier__work_op *base)
 {
-    work_task *self = PIER__CONTAINER_OF(task, work_task, base.task);
-    pier__layer_work_free(&self->work);
-    free(self);
+    pier__layer_work_free(&PIER__CONTAINER_OF(base, paused_work, base)->work);
 }
 
-static void release(pier__op *op)
-{
-    work_task *self = op->data;
-    if (self)
-        discard(&self->base.task);
-}
-
-static const pier__op_type work_type = {pier__abandonable_interrupt, NULL, release};
+static const pier__work_op_type work_type = {
+    .op = {pier__work_op_interrupt, .release = pier__work_op_release},
+    .run = run,
+    .lane = PIER__HANDSHAKE_LANE,
+    .heap_size = sizeof(paused_work),
+    .discard = discard,
+};
 
 pier_op pier__layer_work_start(pier_loop *loop, const pier_layer_work *work, pier_cb *cb,
                                void *user)
 {
-    work_task *self = malloc(sizeof *self);
-    pier__op *op;
-    pier_status status = self ? pier__op_new(loop, &work_type, cb, user, &op) : PIER_NO_MEMORY;
+    paused_work *self;
+    pier_status status = pier__work_op_new(loop, &work_type, NULL, NULL, cb, user, &self);
     if (status != PIER_OK) {
         pier__layer_work_free(work);
-        free(self);
         return status;
     }
     PIER__PIN(work->run);
     PIER__PIN(work->free);
-    *self = (work_task){.work = *work};
-    op->data = self;
-    pier__abandonable_submit(loop, op, PIER__HANDSHAKE_LANE, perform, discard);
-    return pier__op_make_inner(loop, op->id);
+    self->work = *work;
+    return pier__op_make_inner(loop, pier__work_op_start(&self->base));
 }

@@ -55,7 +55,7 @@ static void prepare(struct io_uring_sqe *entry, pier__request *transfer)
 {
     io_uring_prep_rw(transfer->kind == PIER__FILE_READ ? IORING_OP_READV : IORING_OP_WRITEV, entry,
                      pier__progress_of(transfer)->descriptor->fd, transfer->data, transfer->size,
-                     ((pier__file_request *)transfer)->offset);
+                     ((pier__work_request *)transfer)->offset);
     entry->rw_flags = RWF_NOWAIT;
     io_uring_sqe_set_data(entry, transfer);
 }

@@ -107,10 +107,10 @@ static void after_fork(pier__backend *backend)
     pier__epoll_type.after_fork(backend);
 }
 
-static pier_status create(pier__backend *backend)
+static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
 {
     pier__uring *self = (pier__uring *)backend;
-    pier_status status = pier__epoll_type.create(backend);
+    pier_status status = pier__epoll_type.create(backend, opts);
     if (status != PIER_OK)
         return status;
     self->epoll.reactor.attempt = pier__multishot_attempt;
@@ -131,7 +131,7 @@ const pier__backend_type pier__uring_type = {
     .name = "io_uring",
     .size = sizeof(pier__uring),
     .system = &pier__unix_system,
-    .taken = PIER__BY_AUTO,
+    .is_opt_in = true,
     .create = create,
     .destroy = destroy,
     .after_fork = after_fork,

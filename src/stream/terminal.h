@@ -1,6 +1,6 @@
 /* Raw mode. A terminal has one mode, however many streams, loops and threads use it. */
-#ifndef PIER_STREAM_STDIO_TERMINAL_H
-#define PIER_STREAM_STDIO_TERMINAL_H
+#ifndef PIER_STREAM_TERMINAL_H
+#define PIER_STREAM_TERMINAL_H
 
 #include "loop/loop.h"
 
@@ -20,8 +20,5 @@ pier_status pier__terminal_set_raw(pier__terminal *terminal, bool raw);
 
 /* Gives up the stream's hold on raw mode, if it has one. The last holder restores the mode. */
 void pier__terminal_release(pier__terminal *terminal);
-
-/* Does that for every stream of a loop. */
-void pier__terminals_release(const pier_loop *loop);
 
 #endif

@@ -6,10 +6,9 @@
 #include "stream/blocking.h"
 
 #include "base/memory.h"
+#include "loop/timer.h"
 #include "loop/work.h"
-#include "stream/stdio/terminal.h"
-
-#include <pier/pool.h>
+#include "stream/terminal.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +18,7 @@
 enum { MAX_INTERRUPTS = 50 };
 
 typedef struct direction {
-    pier__task task;
+    pier__work work;
     struct blocking *owner;
     pier__request *waiting; /* the stream's request, until it is answered */
     bool is_cancelled;      /* that request ends with the present call */
@@ -42,7 +41,7 @@ typedef struct blocking {
     pier__terminal terminal;
 
     pier__request *close;
-    pier__chore closing;
+    pier__work closing;
     atomic_int users; /* the stream, and each abandoned call */
     char room[2][PIER__BUF_MAX];
 } blocking;
@@ -73,14 +72,14 @@ static void leave(blocking *self)
     }
 }
 
-static void discard(pier__task *task)
+static void discard(pier__work *work)
 {
-    leave(PIER__CONTAINER_OF(task, direction, task)->owner);
+    leave(PIER__CONTAINER_OF(work, direction, work)->owner);
 }
 
-static void perform(pier__task *task)
+static void perform(pier__work_request *call)
 {
-    PIER__CONTAINER_OF(task, direction, task)->owner->backend_type->perform(NULL, task);
+    PIER__CONTAINER_OF(call, direction, work.call)->owner->backend_type->perform(NULL, call);
 }
 
 static void on_returned(pier__request *request);
@@ -88,16 +87,16 @@ static void on_returned(pier__request *request);
 static void call(direction *side, pier__request_kind kind, size_t size)
 {
     blocking *self = side->owner;
-    pier__task_init(&side->task, &self->large.endpoint, on_returned);
-    side->task.request.kind = (uint8_t)kind;
-    side->task.request.data = side->bytes;
-    side->task.request.size = (uint32_t)size;
-    side->task.perform = perform;
-    side->task.discard = discard;
-    side->task.pool = self->pool;
-    side->task.lane = PIER__WAITING_LANE;
+    pier__work_init(&side->work, &self->large.endpoint, on_returned);
+    side->work.call.request.kind = (uint8_t)kind;
+    side->work.call.request.data = side->bytes;
+    side->work.call.request.size = (uint32_t)size;
+    side->work.call.perform = perform;
+    side->work.discard = discard;
+    side->work.pool = self->pool;
+    side->work.call.lane = PIER__WAITING_LANE;
     side->interrupts = 0;
-    pier__task_submit(self->loop, &side->task);
+    pier__work_submit(self->loop, &side->work);
 }
 
 static pier_status hand_over(direction *input, pier__request *request)
@@ -122,11 +121,11 @@ static void serve_read(direction *input)
     if (input->start < input->end) {
         answer(input, hand_over(input, request), 0);
     } else if (input->ending != PIER_OK) {
-        answer(input, input->ending, input->task.request.os_error);
+        answer(input, input->ending, input->work.call.request.os_error);
         input->ending = PIER_OK;
     } else if (input->is_cancelled) {
         answer(input, PIER_CANCELLED, 0);
-    } else if (!input->task.request.in_flight) {
+    } else if (!input->work.call.request.in_flight) {
         call(input, PIER__BLOCKING_READ, pier__min_size(request->size, PIER__BUF_MAX));
     }
 }
@@ -143,15 +142,15 @@ static void serve_write(direction *output)
     call(output, PIER__BLOCKING_WRITE, size);
 }
 
-static pier_status run_close(pier__chore *chore)
+static pier_status run_close(pier__work *work)
 {
-    close_native(PIER__CONTAINER_OF(chore, blocking, closing));
+    close_native(PIER__CONTAINER_OF(work, blocking, closing));
     return PIER_OK;
 }
 
 static void on_closed(pier__request *request)
 {
-    blocking *self = PIER__CONTAINER_OF(request, blocking, closing.task.request);
+    blocking *self = PIER__CONTAINER_OF(request, blocking, closing.call.request);
     if (request->status != PIER_OK)
         close_native(self); /* there is no thread for it */
     pier__request_complete(self->loop, self->close);
@@ -160,7 +159,7 @@ static void on_closed(pier__request *request)
 
 static bool is_expected_back(const direction *side)
 {
-    return !side->abandoned && side->task.request.in_flight;
+    return !side->abandoned && side->work.call.request.in_flight;
 }
 
 static void close_when_quiet(blocking *self)
@@ -173,15 +172,15 @@ static void close_when_quiet(blocking *self)
         pier__request_complete(self->loop, self->close);
         leave(self);
     } else {
-        pier__chore_submit(self->loop, &self->closing, run_close, on_closed);
+        pier__work_run(self->loop, &self->closing, PIER__FILE_LANE, run_close, on_closed);
     }
 }
 
 static void on_returned(pier__request *request)
 {
-    direction *side = PIER__CONTAINER_OF(request, direction, task.request);
+    direction *side = PIER__CONTAINER_OF(request, direction, work.call.request);
     blocking *self = side->owner;
-    pier__timer_set(self->loop, &side->timer, PIER_FOREVER);
+    pier__timer_stop(self->loop, &side->timer);
     if (self->close) {
         close_when_quiet(self);
     } else if (side == &self->input) {
@@ -199,7 +198,7 @@ static void on_returned(pier__request *request)
 static void abandon_call(direction *side)
 {
     atomic_fetch_add(&side->owner->users, 1);
-    side->abandoned = pier__task_abandon(side->owner->loop, &side->task);
+    side->abandoned = pier__work_abandon(side->owner->loop, &side->work);
     if (!side->abandoned)
         atomic_fetch_sub(&side->owner->users, 1);
 }
@@ -208,9 +207,9 @@ static void abandon_call(direction *side)
 static void interrupt_call(direction *side)
 {
     blocking *self = side->owner;
-    pier__task_cancel(self->loop, &side->task);
-    bool may_return = !side->task.pooled || !self->natives->interrupt ||
-                      self->natives->interrupt(&side->task, self->close != NULL);
+    pier__work_cancel(self->loop, &side->work);
+    bool may_return = !side->work.call.is_pooled || !self->natives->interrupt ||
+                      self->natives->interrupt(&side->work.call, self->close != NULL);
     bool waits = may_return && side->interrupts < MAX_INTERRUPTS;
     side->interrupts += waits;
     pier__timer_set(self->loop, &side->timer,
@@ -233,9 +232,9 @@ static void begin_close(blocking *self, pier__request *request)
 {
     self->close = request;
     pier__terminal_release(&self->terminal);
-    if (self->input.task.request.in_flight)
+    if (self->input.work.call.request.in_flight)
         interrupt_call(&self->input);
-    if (self->output.task.request.in_flight)
+    if (self->output.work.call.request.in_flight)
         interrupt_call(&self->output);
     close_when_quiet(self);
 }
@@ -269,6 +268,32 @@ static void cancel(pier__transport *transport, pier__request *request)
     interrupt_call(side);
 }
 
+static const pier__endpoint *endpoint_of(pier__transport *transport)
+{
+    return &blocking_of(transport)->large.endpoint;
+}
+
+static bool is_terminal(pier__transport *transport)
+{
+    blocking *self = blocking_of(transport);
+    uint32_t unused;
+    return self->natives->terminals->size(&(pier__caller){0}, &self->large, &unused, &unused) !=
+           PIER_NOT_A_TERMINAL;
+}
+
+static void release_terminal(pier__transport *transport)
+{
+    pier__terminal_release(&blocking_of(transport)->terminal);
+}
+
+static void close_after_fork(pier__transport *transport)
+{
+    close_native(blocking_of(transport));
+}
+
+static const pier__transport_type transport_type = {
+    submit, cancel, endpoint_of, is_terminal, release_terminal, close_after_fork};
+
 pier_status pier__blocking_adopt(pier_stream *stream, pier__caller *caller, pier_native native,
                                  pier__handle_info info)
 {
@@ -277,7 +302,7 @@ pier_status pier__blocking_adopt(pier_stream *stream, pier__caller *caller, pier
     if (!self)
         return PIER_NO_MEMORY;
     memset(self, 0, offsetof(blocking, room));
-    self->transport = (pier__transport){submit, cancel};
+    self->transport = (pier__transport){&transport_type};
     self->loop = loop;
     self->backend_type = loop->backend->type;
     self->natives = loop->system->natives;
@@ -288,8 +313,8 @@ pier_status pier__blocking_adopt(pier_stream *stream, pier__caller *caller, pier
     self->terminal = (pier__terminal){loop, &self->large};
     atomic_init(&self->users, 1);
 
-    pier_status status = pier_pool_new(
-        PIER_OPTS(pier_pool_opts, .lookup_threads = 2, .allocator = &loop->allocator), &self->pool);
+    pier_status status =
+        pier__pool_new_private(&loop->allocator, PIER__WAITING_LANE, 2, &self->pool);
     if (status == PIER_OK)
         status = self->natives->adopt(caller, &self->large.endpoint, native, info);
     if (status == PIER_OK) {
@@ -299,32 +324,6 @@ pier_status pier__blocking_adopt(pier_stream *stream, pier__caller *caller, pier
         free(self);
     }
     return status;
-}
-
-const pier__endpoint *pier__blocking_endpoint(const pier_stream *stream)
-{
-    return &blocking_of(stream->transport)->large.endpoint;
-}
-
-bool pier__blocking_is_terminal(const pier_stream *stream)
-{
-    if (stream->handle.kind != PIER__KIND_BLOCKING)
-        return false;
-    blocking *self = blocking_of(stream->transport);
-    uint32_t unused;
-    return self->natives->terminals->size(&(pier__caller){0}, &self->large, &unused, &unused) !=
-           PIER_NOT_A_TERMINAL;
-}
-
-void pier__blocking_release_terminal(pier_stream *stream)
-{
-    if (stream->handle.kind == PIER__KIND_BLOCKING)
-        pier__terminal_release(&blocking_of(stream->transport)->terminal);
-}
-
-void pier__blocking_close_after_fork(pier_stream *stream)
-{
-    close_native(blocking_of(stream->transport));
 }
 
 pier_status pier_terminal_size(pier_stream *stream, uint32_t *columns, uint32_t *rows)

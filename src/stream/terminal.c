@@ -1,7 +1,7 @@
 /* The streams that hold a terminal in raw mode, for the whole process. The mode itself is always
  * read from the terminal, since any other program can change it. All that is kept here is what to
  * restore, and who still needs raw mode. */
-#include "stream/stdio/terminal.h"
+#include "stream/terminal.h"
 
 #include "base/splay.h"
 #include "loop/request.h"
@@ -146,11 +146,20 @@ static pier_status change_mode(pier__caller *caller, pier__terminal *terminal, b
     return status;
 }
 
+/* The process may end before the streams of a loop that is being freed are closed. */
+static void on_loop_free(const pier_loop *loop)
+{
+    lock();
+    release_all_of(loop);
+    calls->unlock();
+}
+
 pier_status pier__terminal_set_raw(pier__terminal *terminal, bool raw)
 {
     pier_loop *loop = terminal->loop;
     pier__caller caller = {loop->backend};
     calls = loop->system->natives->terminals;
+    loop->on_free_requested = on_loop_free;
     return pier__save_os_error(loop, &caller, change_mode(&caller, terminal, raw));
 }
 
@@ -161,14 +170,5 @@ void pier__terminal_release(pier__terminal *terminal)
     lock();
     if (terminal->holds_raw)
         release(terminal);
-    calls->unlock();
-}
-
-void pier__terminals_release(const pier_loop *loop)
-{
-    if (!calls)
-        return;
-    lock();
-    release_all_of(loop);
     calls->unlock();
 }

@@ -1,0 +1,38 @@
+/* Running the hooks at the end of a turn, within that turn's budget. */
+#include "loop/end_of_turn.h"
+
+/* What one turn starts, so that a broadcast to thousands of handles does not delay other work. */
+enum { HOOKS_PER_TURN = 1024, BYTES_PER_TURN = 4 * 1024 * 1024 };
+
+/* A turn catches up on this many requests. It continues up to this many messages, unless so many
+ * callbacks are ready that more would only delay those of other work. */
+enum { CATCH_UP_REQUESTS = 128, CATCH_UP_MESSAGES = 1024, CATCH_UP_READY = 1024 };
+
+static size_t run_first(pier__list *hooks)
+{
+    pier__turn_hook *hook = PIER__CONTAINER_OF(pier__list_pop(hooks), pier__turn_hook, link);
+    return hook->run(hook);
+}
+
+bool pier__turn_hooks_run(pier_loop *loop)
+{
+    size_t count = 0, bytes = 0;
+    for (;
+         !pier__list_empty(&loop->end_of_turn) && count < HOOKS_PER_TURN && bytes < BYTES_PER_TURN;
+         count++)
+        bytes += run_first(&loop->end_of_turn);
+    return count > 0;
+}
+
+size_t pier__turn_hooks_catch_up(pier_loop *loop)
+{
+    size_t requests = 0, messages = 0;
+    while (!pier__list_empty(&loop->behind) &&
+           (requests < CATCH_UP_REQUESTS ||
+            (messages < CATCH_UP_MESSAGES && loop->ready_count < CATCH_UP_READY))) {
+        size_t collected = run_first(&loop->behind);
+        requests += collected > 0;
+        messages += collected;
+    }
+    return requests;
+}

@@ -1,0 +1,119 @@
+/* Creating, closing and freeing streams. */
+#include "stream/lifecycle.h"
+
+#include "base/memory.h"
+#include "loop/fork.h"
+#include "stream/read_ahead.h"
+#include "stream/reader.h"
+#include "stream/stack.h"
+#include "stream/writer.h"
+
+static const pier__slab_type stream_slots = {sizeof(pier_stream), .limit = (size_t)1 << 31};
+
+static void abort_stream(pier__handle *handle)
+{
+    pier__reads_abort(pier__stream_of(handle));
+    pier__writes_abort(pier__stream_of(handle));
+    pier__attachments_abort(pier__stream_of(handle));
+}
+
+static void on_released(pier__request *request)
+{
+    pier__handle_finish_close(&PIER__CONTAINER_OF(request, pier_stream, request)->handle);
+}
+
+static void release_stream(pier__handle *handle)
+{
+    pier_stream *stream = pier__stream_of(handle);
+    stream->request.kind = PIER__CLOSE;
+    stream->request.on_complete = on_released;
+    if (handle->kind != PIER__KIND_FORCE_CLOSED) {
+        pier__stream_pass(stream, &stream->request);
+        return;
+    }
+    pier__request_begin(&stream->request);
+    pier__request_complete(handle->loop, &stream->request);
+}
+
+static void free_stream(pier__handle *handle)
+{
+    pier__stream_free(pier__stream_of(handle));
+}
+
+static void close_after_fork(pier__handle *handle)
+{
+    pier_stream *bottom = pier__stream_bottom(pier__stream_of(handle));
+    if (pier__stream_has_transport(bottom) && bottom->transport->type->close_after_fork)
+        bottom->transport->type->close_after_fork(bottom->transport);
+    else if (!pier__stream_has_transport(bottom) && bottom->handle.kind != PIER__KIND_FORCE_CLOSED)
+        pier__endpoint_close_after_fork(handle->loop, &bottom->endpoint);
+}
+
+static const pier__handle_type stream_type = {abort_stream, release_stream, free_stream,
+                                              close_after_fork, pier__stack_grace_period};
+
+pier_stream *pier__stream_new(pier_loop *loop, pier__handle_kind kind)
+{
+    loop->handle_slab.type = &stream_slots;
+    if (pier__slab_reserve(&loop->handle_slab) != PIER_OK)
+        return NULL;
+    pier_stream *stream = pier__slab_take(&loop->handle_slab);
+    PIER__UNPOISON(stream, sizeof *stream);
+    *stream = (pier_stream){.handle = {.type = &stream_type, loop, .kind = (uint8_t)kind},
+                            .cap = PIER_DEFAULT_CAP};
+    return stream;
+}
+
+pier_stream *pier__pipe_end_new(pier_loop *loop, bool reads)
+{
+    pier_stream *stream = pier__stream_new(loop, PIER__KIND_PIPE);
+    if (stream)
+        *(reads ? &stream->write_end : &stream->read_end) = PIER_INVALID;
+    return stream;
+}
+
+void pier__stream_free(pier_stream *stream)
+{
+    if (stream->handle.is_extended) {
+        pier__stream_close_natives(stream);
+        pier__extension_free(stream);
+    }
+    pier__slab_put(&stream->handle.loop->handle_slab, stream);
+    PIER__POISON((char *)stream + sizeof(void *), sizeof *stream - sizeof(void *));
+}
+
+pier_stream *pier__stream_open_or_free(pier_stream *stream, pier_status status)
+{
+    if (stream && status == PIER_OK) {
+        pier__handle_open(&stream->handle);
+        return stream;
+    }
+    if (stream)
+        pier__stream_free(stream);
+    return NULL;
+}
+
+pier__endpoint pier__stream_take_socket(pier_stream *stream)
+{
+    pier__endpoint endpoint = stream->endpoint;
+    pier__handle_unregister(&stream->handle);
+    pier__stream_free(stream);
+    return endpoint;
+}
+
+pier_status pier_close(pier_stream *stream, pier_cb *cb, void *user)
+{
+    if (stream && !stream->handle.closing && !stream->handle.is_internal) {
+        pier_stream *bottom = pier__stream_bottom(stream);
+        if (pier__stream_has_transport(bottom) && bottom->transport->type->on_close_requested)
+            bottom->transport->type->on_close_requested(bottom->transport);
+    }
+    return pier__handle_close(stream ? &stream->handle : NULL, cb, user);
+}
+
+pier_status pier_reset(pier_stream *stream, pier_cb *cb, void *user)
+{
+    if (stream && !stream->handle.closing && !stream->handle.is_internal)
+        pier__stream_reset_on_close(stream);
+    return pier_close(stream, cb, user);
+}

@@ -1,0 +1,37 @@
+/* Waiting for the shutdown of a connection's server. */
+#include "stream/shutdown_notice.h"
+
+#include "stream/stack.h"
+
+static const pier__op_type notice_type = {pier__op_complete_cancelled, pier__stream_describe,
+                                          pier__attached_op_release, sizeof(pier__attachment),
+                                          .consumes_nothing = true};
+
+void pier__shutdown_notice_give(const pier_stream *stream)
+{
+    for (; stream; stream = pier__stream_above(stream)) {
+        for (pier__attachment *each = NULL; (each = pier__attachment_next(stream, each));) {
+            if (each->op && each->op->type == &notice_type && each->op->state == PIER__OP_PENDING)
+                pier__op_complete(stream->handle.loop, each->op, PIER_OK, 0);
+        }
+    }
+}
+
+pier_op pier_wait_for_shutdown(pier_stream *stream, pier_cb *cb, void *user)
+{
+    if (!stream)
+        return PIER_INVALID;
+    if (stream->handle.closing)
+        return PIER_CLOSED;
+    const pier_stream *bottom = pier__stream_bottom(stream);
+    pier__attachment *first = pier__attachment_next(bottom, NULL);
+    if (!first || !first->is_owners)
+        return bottom->read_end == PIER_CLOSED ? PIER_CLOSED : PIER_INVALID;
+    pier__op *op;
+    pier_status status = pier__attached_op_new(stream, &notice_type, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    if (*PIER__CONTAINER_OF(first, pier__served, attachment)->is_server_stopping)
+        pier__op_complete(stream->handle.loop, op, PIER_OK, 0);
+    return pier__op_id(op);
+}

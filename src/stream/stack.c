@@ -1,0 +1,148 @@
+/* What concerns a whole stack of streams: its failure, its unsent bytes and its forced close. */
+#include "stream/stack.h"
+
+pier_status pier__stack_push(pier_stream *stream, pier_stream *above)
+{
+    if (!pier__extension_ensure(stream))
+        return PIER_NO_MEMORY;
+    pier__extension_of(stream)->upper.stream = above;
+    pier__handle_unregister(&stream->handle);
+    stream->handle.is_internal = true;
+    return PIER_OK;
+}
+
+void pier__stack_pop(pier_stream *stream)
+{
+    pier__extension_of(stream)->upper.stream = NULL;
+    stream->handle.is_internal = false;
+    pier__handle_open(&stream->handle);
+}
+
+pier_time pier__stack_grace_period(const pier__handle *below)
+{
+    const pier__upper_layer *upper =
+        &pier__extension_of(PIER__CONST_CONTAINER_OF(below, pier_stream, handle))->upper;
+    return upper->owes_write && !upper->is_flush_over ? 5 * PIER_SECOND : 10 * PIER_MILLISECOND;
+}
+
+void pier__stream_reset_on_close(pier_stream *stream)
+{
+    if (stream->handle.kind == PIER__KIND_LAYERED)
+        pier__layer_transport_of(stream)->resets = true;
+    /* It fails only if the connection is gone already. */
+    if (stream->handle.kind == PIER__KIND_TCP)
+        pier__control_run(stream->handle.loop, &stream->endpoint,
+                          &(pier__control){.kind = PIER__RESET_ON_CLOSE});
+}
+
+bool pier__stream_force_close(pier_stream *stream)
+{
+    assert(stream->handle.kind == PIER__KIND_TCP);
+    pier_stream *top = stream;
+    while (pier__stream_above(top))
+        top = pier__stream_above(top);
+    /* One that is closing with all written has nothing to warn of, and a reset could undo that. A
+     * layer that is held up soon lets go of its stream, and is cut off by a later call. */
+    if (top->handle.closing && !top->writer) {
+        pier__handle_abort(&top->handle);
+        if (top != stream)
+            return false;
+    } else {
+        pier__stream_reset_on_close(stream);
+    }
+    for (pier_stream *each = stream; each; each = pier__stream_above(each))
+        pier__handle_abort(&each->handle);
+    stream->read_end = PIER_CLOSED;
+    stream->write_end = PIER_ABORTED;
+    if (stream->handle.closing || stream->request.in_flight || stream->writer)
+        return false;
+    pier__control_run(stream->handle.loop, &stream->endpoint,
+                      &(pier__control){.kind = PIER__DISCARD});
+    stream->handle.kind = PIER__KIND_FORCE_CLOSED;
+    return true;
+}
+
+int32_t pier__stream_unsent(pier_stream *stream)
+{
+    uint64_t held = 0;
+    for (pier_stream *below; (below = pier__stream_below(stream)); stream = below)
+        held += pier_stream_queued(below);
+    pier__control call = {.kind = PIER__GET_UNSENT};
+    bool known = stream->handle.kind == PIER__KIND_TCP &&
+                 pier__control_run(stream->handle.loop, &stream->endpoint, &call) == PIER_OK;
+    return known && held <= (uint64_t)(INT32_MAX - call.unsent) ? call.unsent + (int32_t)held : -1;
+}
+
+int32_t pier__stream_unsent_payload(const pier_stream *stream, int32_t unsent)
+{
+    if (unsent <= 0)
+        return unsent;
+    uint64_t ending = stream->write_end == PIER_CLOSED; /* TCP counts its FIN as a byte */
+    ending += stream->handle.is_extended ? pier__extension_of(stream)->upper.mark_bytes : 0;
+    return (uint64_t)unsent > ending ? unsent - (int32_t)ending : 0;
+}
+
+static bool is_terminal(const pier_stream *stream)
+{
+    return pier__stream_has_transport(stream) && stream->transport->type->is_terminal &&
+           stream->transport->type->is_terminal(stream->transport);
+}
+
+static bool ends_connection(const pier_stream *stream, pier_status status)
+{
+    if (stream->handle.kind == PIER__KIND_LAYERED) /* a layer says which of its own failures do */
+        return status != PIER_OK && status == pier__stream_below(stream)->handle.failure;
+    /* A hang-up is the usual end of a terminal's input. */
+    if (stream->handle.kind != PIER__KIND_TCP)
+        return pier__is_disconnection(status) && !is_terminal(stream);
+    /* Routers and firewalls can end a TCP connection with almost any error. */
+    return status != PIER_END && status != PIER_INVALID && status != PIER_ABORTED &&
+           status != PIER_CLOSED && !pier__is_transient(status);
+}
+
+/* A peer that has had everything and closed answers a layer's end mark with a reset. That is no
+ * news for the streams above: their writes are over, and the layer knows whether their input was
+ * whole. */
+static bool may_be_reset_over_mark(const pier_stream *stream, pier_status status)
+{
+    return status == PIER_RESET && stream->handle.is_extended &&
+           pier__extension_of(stream)->upper.mark_bytes > 0;
+}
+
+void pier__stream_fail(pier_stream *stream, pier_status status)
+{
+    for (; stream && stream->handle.failure == PIER_OK; stream = pier__stream_above(stream)) {
+        stream->handle.failure = (int16_t)status;
+        if (may_be_reset_over_mark(stream, status))
+            break;
+    }
+}
+
+pier_status pier__stream_note_failure(pier_stream *stream, pier_status status)
+{
+    if (ends_connection(stream, status))
+        pier__stream_fail(stream, status);
+    bool is_aftermath = status == PIER_END || ends_connection(stream, status);
+    return is_aftermath && stream->handle.failure != PIER_OK ? stream->handle.failure : status;
+}
+
+void pier__stack_read_past_end_marks(pier_stream *top)
+{
+    for (pier_stream *each = top; pier__stream_below(each); each = pier__stream_below(each)) {
+        pier__layer_transport_of(each)->discards = true;
+        each->read_end = PIER_OK;
+    }
+}
+
+bool pier__stack_is_reset_by_own_mark(pier_stream *top, bool had_read_end)
+{
+    const pier_stream *bottom = pier__stream_bottom(top);
+    return bottom != top && bottom->handle.failure == PIER_RESET &&
+           (had_read_end || pier__extension_of(bottom)->upper.peer_ended_first);
+}
+
+void pier__stack_set_flush_over(pier_stream *top, bool is_over)
+{
+    for (pier_stream *each = top; (each = pier__stream_below(each));)
+        pier__extension_of(each)->upper.is_flush_over = is_over;
+}

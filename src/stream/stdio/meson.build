@@ -1,5 +1,0 @@
-# Standard streams and terminals.
-sources += files(
-  'blocking.c',
-  'terminal.c',
-)
