@@ -1,6 +1,9 @@
 /** @file
- * pier: asynchronous I/O. Start an operation, get exactly one callback, on Windows and POSIX alike.
- * The rules that every function keeps are in the manual's page on the contract. */
+ * pier is a library for asynchronous I/O that behaves the same on Windows and POSIX.
+ *
+ * This header includes every other public header. The application starts an operation, and pier
+ * runs exactly one callback when the operation completes. The page "The contract" in the manual
+ * lists the rules that every function follows. */
 #ifndef PIER_H
 #define PIER_H
 

@@ -1,6 +1,8 @@
 /** @file
- * The loop. One thread at a time owns it, with its handles and buffers; only pier_post() and
- * pier_loop_stop() may be called from others. */
+ * The event loop.
+ *
+ * A loop, its handles and its buffers belong to one thread at a time. Other threads may call only
+ * pier_post() and pier_loop_stop() on the loop. A turn is one iteration of the loop. */
 #ifndef PIER_LOOP_H
 #define PIER_LOOP_H
 
@@ -8,119 +10,238 @@
 
 PIER_BEGIN_DECLS
 
-/** How pier_send_file() moves bytes. */
+/** The values of `send_file` in pier_loop_opts, which select how pier_send_file() sends a file. */
 enum {
-    /** Through pooled buffers, except for a file that was opened with PIER_FILE_UNCHANGING. */
+    /** Copies the bytes through pooled buffers. A file that was opened with PIER_FILE_UNCHANGING
+     * may be sent without a copy. This value is the default. */
     PIER_SEND_FILE_AUTO = 0,
-    /** By sendfile or TransmitFile, if the file allows it. This makes the promise of
-     * PIER_FILE_UNCHANGING for every file. If Windows has to cut a TransmitFile
-     * short, for a cancel, a deadline or a close, the peer may have up to 2 MiB more than `bytes`,
-     * and the connection may be reset. Its client editions run only two such calls at a time, so
-     * two peers that do not read hold up all others. */
+    /** Uses sendfile or TransmitFile on a TCP stream that has no layer, if the file allows it.
+     *
+     * With this value, the application makes the promise of PIER_FILE_UNCHANGING for every file.
+     *
+     * Windows has two further drawbacks. First, if a cancellation, a deadline or a close interrupts
+     * a TransmitFile call, the peer may receive up to 2 MiB more than the result's `bytes`, and the
+     * connection may be reset. Second, client editions of Windows run only two TransmitFile calls
+     * at a time, so two peers that do not read block the transfers to all other peers. */
     PIER_SEND_FILE_DIRECT = 1,
-    PIER_SEND_FILE_BUFFERED = 2, /**< Always through pooled buffers. */
+    /** Always copies the bytes through pooled buffers. */
+    PIER_SEND_FILE_BUFFERED = 2,
 };
 
-/** Flags for a loop. */
+/** The values for `flags` in pier_loop_opts. */
 enum {
-    /** Keep `idle` in pier_loop_stats. It takes two readings of the clock for each wait. */
+    /** Measures how long the loop waits for events, and reports the total in the `idle` field of
+     * pier_loop_stats. The measurement reads the clock twice for each wait. */
     PIER_LOOP_MEASURE_IDLE = 1 << 0,
 };
 
-/** Options for pier_loop_new(). See PIER_OPTS. */
+/** Options for pier_loop_new(). See PIER_OPTS for the rules of option structs. */
 typedef struct pier_loop_opts {
-    uint32_t size;      /**< sizeof(pier_loop_opts). */
-    uint32_t send_file; /**< A PIER_SEND_FILE_ value. */
-    /** "epoll", "io_uring", "poll", "iocp" or "sim"; "auto" for the fastest that works, or
-     * "default" for the first that works of epoll, poll and iocp. In any letter case. A named back
-     * end never falls back. Default: the environment variable PIER_BACKEND, else "default". */
+    /** Must be sizeof(pier_loop_opts). */
+    uint32_t size;
+    /** One of the PIER_SEND_FILE_ values. The default is PIER_SEND_FILE_AUTO. */
+    uint32_t send_file;
+    /** The name of the back end, in any letter case.
+     *
+     * - "epoll", "io_uring", "poll", "iocp" or "sim" selects that back end. If the back end does
+     *   not work, pier_loop_new() fails and does not try another.
+     * - "auto" selects the fastest back end that works.
+     * - "default" selects the first of epoll, poll and IOCP that works.
+     *
+     * If this field is NULL or empty, pier uses the environment variable PIER_BACKEND. If that
+     * variable is not set either, pier uses "default". If `host` is set, the back end is "sim". */
     const char *backend;
-    const pier_allocator *allocator; /**< Default: malloc and free. */
-    pier_pool *pool; /**< A pool to share. Default: one of the loop's own, made on first need. */
-    const pier_resolver *resolver; /**< It is copied. Default: the system's. */
-    pier_sim_host *host;           /**< A simulated machine to run on. Default: the real one. */
-    uint32_t flags;                /**< PIER_LOOP_MEASURE_IDLE. */
-    uint32_t reserved;             /**< Zero. */
+    /** The loop's allocator, which pier copies. The default is malloc() and free(). */
+    const pier_allocator *allocator;
+    /** A thread pool to share with other loops. The loop keeps its own reference to the pool. By
+     * default, the loop creates a private pool when it first needs one. */
+    pier_pool *pool;
+    /** The resolver for host names, which pier copies. The default is the system's resolver. */
+    const pier_resolver *resolver;
+    /** The simulated host that the loop runs on. By default, the loop runs on this machine. */
+    pier_sim_host *host;
+    /** Zero or PIER_LOOP_MEASURE_IDLE. */
+    uint32_t flags;
+    /** Must be zero. */
+    uint32_t reserved;
 } pier_loop_opts;
 
-/** Makes a loop, which the caller frees with pier_loop_free(). On failure `*loop` is NULL.
- * PIER_UNSUPPORTED: this build or this kernel has no back end of that name. PIER_DENIED: the system
- * forbids it. */
+/** Creates an event loop.
+ *
+ * @param opts  The options, or NULL for the defaults.
+ * @param loop  Receives the new loop, or NULL on failure. The caller frees the loop with
+ *              pier_loop_free().
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `loop` is NULL, the `size` of `opts` is invalid, a function of the allocator is
+ *   NULL, or `host` is set and `backend` is a name other than "sim".
+ * - PIER_INVALID: the back end is "sim", `host` is not set, and one of the environment variables
+ *   PIER_SIM_SEED, PIER_SIM_FAULTS and PIER_SIM_TRACE has an invalid value.
+ * - PIER_UNSUPPORTED: this build or this kernel has no back end of that name.
+ * - PIER_UNSUPPORTED: `opts` has an unknown `send_file` value, flag or field, or `reserved` is not
+ *   zero.
+ * - PIER_DENIED: the system forbids the use of the back end.
+ * - PIER_NO_DESCRIPTORS: the back end could not open the file descriptors that it needs.
+ * - PIER_NO_MEMORY: the allocator or the OS is out of memory.
+ * - PIER_OS_ERROR: the OS failed to set up the back end for another reason. */
 PIER_API pier_status pier_loop_new(const pier_loop_opts *opts, pier_loop **loop);
 
-/** Frees a loop, whatever is outstanding. Pending operations end with PIER_CLOSED and their
- * callbacks run; those may close handles but can start nothing. Then the handles still open are
- * closed. It waits for running jobs and file calls, and for the operations of open files. It also
- * waits for a while if data written through a layer would otherwise be lost; see pier_wrap().
+/** Frees a loop, even if it still has pending operations or open handles.
  *
- * From a callback, it takes effect when the run or step in progress returns. No other thread may
- * begin a post or a stop once this has been called. NULL is ignored.
+ * Pending operations complete with PIER_CLOSED, and their callbacks run inside this call. Those
+ * callbacks may close handles, but cannot start operations. pier then closes every handle that is
+ * still open.
  *
- * In the child of a fork() it only closes the child's copies of the loop's sockets and files. */
+ * The call waits for running jobs, for running file system calls and for the operations of open
+ * files. It also waits for a limited time if data that was written through a layer would otherwise
+ * be lost. pier_wrap() describes that wait.
+ *
+ * If a callback calls this function, the loop is freed when the current pier_loop_run() or
+ * pier_loop_step() returns. After this function has been called, no other thread may begin a call
+ * of pier_post() or pier_loop_stop() on the loop.
+ *
+ * In the child of a fork(), this function only closes the child's copies of the sockets and files
+ * of an inherited loop.
+ *
+ * @param loop  The loop to free. NULL is ignored. */
 PIER_API void pier_loop_free(pier_loop *loop);
 
-/** Runs the loop until it is stopped or no longer busy, and returns PIER_OK.
- * PIER_CLOSED: a callback freed the loop. PIER_INVALID: called from one of its callbacks.
- * PIER_FORKED: this is the child of a fork(), which must make a new loop. */
+/** Runs the loop until pier_loop_stop() is called or pier_loop_busy() becomes false.
+ *
+ * @return PIER_OK if the loop was stopped or has no more work, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `loop` is NULL, or the call was made from one of the loop's callbacks.
+ * - PIER_CLOSED: a callback called pier_loop_free(). The loop has been freed.
+ * - PIER_FORKED: the loop was created before a fork(), and the caller is the child process. The
+ *   child must create a new loop. */
 PIER_API pier_status pier_loop_run(pier_loop *loop);
 
-/** Does a bounded amount of work. If no callback is due, it waits for one, for a stop, or for
- * `timeout` (0: not at all), whether or not the loop is busy. Returns how many callbacks and
- * operations it completed, or a status as pier_loop_run(). */
+/** Runs the loop for a bounded amount of work.
+ *
+ * If no callback is ready to run, the function waits until a callback is ready, pier_loop_stop() is
+ * called or the timeout expires. The function waits even if pier_loop_busy() is false.
+ *
+ * @param timeout  The longest wait, in nanoseconds. With zero or less, the function does not wait.
+ *                 With PIER_FOREVER, the wait has no time limit.
+ * @return The number of operations, closes and posts that completed, which may be 0, or a negative
+ *         status.
+ * @par Errors
+ * - PIER_INVALID: `loop` is NULL, or the call was made from one of the loop's callbacks.
+ * - PIER_CLOSED: a callback called pier_loop_free(). The loop has been freed.
+ * - PIER_FORKED: the loop was created before a fork(), and the caller is the child process. The
+ *   child must create a new loop. */
 PIER_API int pier_loop_step(pier_loop *loop, pier_time timeout);
 
-/** Makes the run or step in progress, or else the next one, return after its current turn.
- * Operations stay pending, and the loop can run again. Any thread, but not a signal handler. */
+/** Makes pier_loop_run() or pier_loop_step() return after the current turn.
+ *
+ * If the loop is not running, the stop applies to the next call of either function. Operations stay
+ * pending, and the loop can be run again.
+ *
+ * This function may be called from any thread, but not from a signal handler. */
 PIER_API void pier_loop_stop(pier_loop *loop);
 
-/** Whether a foreground operation, a close or a post is pending. */
+/** Returns whether the loop has work that keeps pier_loop_run() from returning.
+ *
+ * The loop is busy while a close, a post or an operation other than a background operation is
+ * pending. The loop is also busy while the transport of a closed layer stays open to deliver
+ * written data, as pier_wrap() describes. */
 PIER_API bool pier_loop_busy(const pier_loop *loop);
 
-/** The most posts that wait for a loop at once. */
+/** The maximum number of posts that can wait for one loop at the same time. */
 #define PIER_MAX_POSTS 16777216
 
-/** Has `cb` called once on the loop's thread, with PIER_OK, even if the loop is freed first. One
- * thread's posts arrive in order. While the loop cannot keep up, it runs posts no faster than it
- * completes the operations that they start. A post has no id, and it fails as a start function
- * does. Any thread. To keep a loop running for posts to come, start a timer of PIER_FOREVER. */
+/** Schedules a callback to run on the loop's thread.
+ *
+ * This function may be called from any thread. If it succeeds, `cb` runs exactly once with PIER_OK,
+ * even if the loop is freed first. If it fails, `cb` never runs. A post has no id, so it cannot be
+ * cancelled.
+ *
+ * The posts of one thread run in the order in which that thread made them. While the loop is
+ * overloaded, it runs posts no faster than it completes the operations that the posts start.
+ *
+ * To keep pier_loop_run() waiting for future posts, start a timer for PIER_FOREVER.
+ *
+ * @param cb  The callback. It must not be NULL.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `loop` or `cb` is NULL.
+ * - PIER_LIMIT: PIER_MAX_POSTS posts are already waiting for the loop.
+ * - PIER_NO_MEMORY: pier could not allocate memory for the post.
+ * - PIER_CLOSED: the loop is being freed.
+ * - PIER_FORKED: the loop was created before a fork(), and the caller is the child process. */
 PIER_API pier_status pier_post(pier_loop *loop, pier_cb *cb, void *user);
 
-/** Reads the loop's monotonic clock. The value is fresh on every call. */
+/** Returns the current time on the loop's monotonic clock, in nanoseconds.
+ *
+ * The value is not cached: every call reads the clock. */
 PIER_API pier_time pier_now(const pier_loop *loop);
 
-/** Fills `size` bytes from the system's cryptographic random source, as for the key of a hash
- * table. A simulated loop draws them from its simulation's seed instead. It does not block, except
- * on a system that has only just booted. Since 1.1.
+/** Fills memory with bytes from the system's cryptographic random number generator.
  *
- * @return PIER_OK, PIER_INVALID, or the status of the OS's failure. */
+ * A typical use is the key of a hash table. A simulated loop derives the bytes from the seed of its
+ * simulation instead. The call does not block, except on a system that has only just booted.
+ *
+ * Since 1.1.
+ *
+ * @param into  Receives `size` random bytes. It may be NULL if `size` is 0.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `loop` is NULL, or `into` is NULL and `size` is not 0.
+ * - PIER_DENIED, PIER_NOT_FOUND, PIER_NO_DESCRIPTORS: Linux refused the system call for random
+ *   bytes, and pier could not open /dev/urandom either.
+ * - PIER_UNSUPPORTED, PIER_IO_ERROR, PIER_NO_MEMORY, PIER_OS_ERROR: the system's generator failed.
+ *   pier_loop_os_error() returns the OS's error code. */
 PIER_API pier_status pier_random(pier_loop *loop, void *into, size_t size);
 
-/** The name of the back end that the loop runs. The text is static. */
+/** Returns the name of the loop's back end, such as "epoll". The string is static. */
 PIER_API const char *pier_loop_backend(const pier_loop *loop);
 
-/** The errno or Windows error behind the latest call on this loop that the OS failed and that has
- * no callback, such as pier_listen(). */
+/** Returns the OS's error code for the most recent synchronous call that failed on this loop.
+ *
+ * The code is an errno value or a Windows error code. It is set when the OS fails a function that
+ * has no callback, such as pier_listen(). An operation reports its code in the `os_error` field of
+ * the pier_result instead. */
 PIER_API int32_t pier_loop_os_error(const pier_loop *loop);
 
-/** A loop's counters. Later releases append fields. */
+/** The counters of a loop, which pier_loop_get_stats() fills. Later releases may append fields. */
 typedef struct pier_loop_stats {
-    uint64_t size;         /**< Set it to sizeof(pier_loop_stats). */
-    uint64_t operations;   /**< Pending now, background ones included. */
-    uint64_t handles;      /**< Open or closing now. */
-    uint64_t turns;        /**< Batches of callbacks and writes so far. */
-    uint64_t waits;        /**< Times so far that the loop asked the OS for events. */
-    uint64_t sends;        /**< Times so far that streams handed bytes to the OS. */
-    pier_time idle;        /**< Time spent waiting so far, with PIER_LOOP_MEASURE_IDLE. */
-    uint64_t pool_backlog; /**< Calls and jobs, of any loop, that wait for a pool thread now. */
-    uint64_t pool_threads; /**< Threads that the pool has now. */
-    /** Buffers, chains, growing buffers and decoders that the program or pier holds now. With no
-     * stream open, these are the program's, so a figure that keeps growing is a leak. */
+    /** The caller sets this field to sizeof(pier_loop_stats). pier_loop_get_stats() replaces the
+     * value with the number of bytes that it filled. */
+    uint64_t size;
+    /** The number of pending operations, including background operations. */
+    uint64_t operations;
+    /** The number of handles that are open or closing. */
+    uint64_t handles;
+    /** The total number of turns. Each turn runs a batch of callbacks and sends their writes. */
+    uint64_t turns;
+    /** The total number of times that the loop asked the OS for events. */
+    uint64_t waits;
+    /** The total number of times that streams passed bytes to the OS. */
+    uint64_t sends;
+    /** The total time that the loop waited for events, in nanoseconds. The time is measured only if
+     * the loop was created with PIER_LOOP_MEASURE_IDLE. */
+    pier_time idle;
+    /** The number of blocking calls and jobs that are waiting for a thread of the pool. The count
+     * includes the work of every loop that shares the pool. */
+    uint64_t pool_backlog;
+    /** The current number of threads in the thread pool. */
+    uint64_t pool_threads;
+    /** The number of buffers, chains, growing buffers and decoders that the application or pier
+     * holds. If no stream is open, the application holds all of them, so a count that keeps growing
+     * indicates a leak. */
     uint64_t buffers;
-    uint64_t buffer_bytes; /**< The memory of those. */
-    uint64_t cached_bytes; /**< Memory that the pool keeps for reuse. */
+    /** The memory of the objects that `buffers` counts, in bytes. */
+    uint64_t buffer_bytes;
+    /** The unused memory that the loop's buffer pool keeps for reuse, in bytes. */
+    uint64_t cached_bytes;
 } pier_loop_stats;
 
-/** Fills `*stats`, whose `size` the caller has set. */
+/** Reads the counters of a loop.
+ *
+ * @param stats  Receives the counters. The caller must set its `size` field before the call.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `loop` or `stats` is NULL, or the `size` field is less than 8. */
 PIER_API pier_status pier_loop_get_stats(const pier_loop *loop, pier_loop_stats *stats);
 
 PIER_END_DECLS

@@ -1,12 +1,39 @@
 /** @file
- * Operations: their ids, their results, and what can be done to any of them.
+ * Operations: their ids, their results, their common errors, and how to cancel them.
  *
- * A start function returns a positive id, and exactly one callback follows; or a negative status,
- * and none does. Any start function may refuse with PIER_INVALID, PIER_NO_MEMORY, PIER_CLOSED or
- * PIER_LIMIT. Any callback may bring PIER_CANCELLED, PIER_TIMED_OUT, PIER_CLOSED, or a lack of
- * memory, descriptors or threads. Declarations name only the statuses beyond these.
+ * A start function is a function that starts an operation and returns a pier_op. Each call has one
+ * of two outcomes:
  *
- * The callback may be NULL, except where it delivers something: data, metadata or a handle. */
+ * - The function returns a positive id. The callback then runs exactly once, later, from the loop.
+ * - The function returns a negative status: the operation is refused. The callback never runs.
+ *
+ * The callback may be NULL, unless the operation delivers data, metadata or a handle through it.
+ *
+ * @par How to read an error list
+ * In the error list of a start function, a status that is marked "(returned)" is the return value
+ * of the start function. In that case the operation was not started, and no callback runs. A status
+ * without the mark arrives in the callback, in the `status` field of the pier_result. An error from
+ * the OS, such as a refused connection, always arrives in the callback, even if the error is known
+ * immediately. The lists of other functions have no marks, because those functions return every
+ * status directly.
+ *
+ * @par Common errors
+ * The following errors apply to every operation. The list of each start function adds only the
+ * statuses and causes that are particular to that function.
+ * - PIER_INVALID (returned): the loop, the handle or a required callback is NULL, or the handle is
+ *   a stream that a layer has taken over (see pier_wrap()).
+ * - PIER_NO_MEMORY (returned): pier could not allocate memory for the operation.
+ * - PIER_CLOSED (returned): the handle is closing, or the loop is being freed.
+ * - PIER_LIMIT (returned): the loop already has PIER_MAX_OPS pending operations.
+ * - PIER_FORKED (returned): the loop was created before a fork(), and the caller is the child
+ *   process.
+ * - PIER_CANCELLED: pier_cancel() ended the operation.
+ * - PIER_TIMED_OUT: the deadline from pier_timeout() or pier_deadline() passed.
+ * - PIER_CLOSED: the handle was closed, or the loop was freed, while the operation was pending.
+ * - PIER_NO_MEMORY, PIER_NO_DESCRIPTORS, PIER_NO_THREADS: pier or the OS ran out of memory, file
+ *   descriptors or threads after the operation had started.
+ * - PIER_OS_ERROR: the OS reported an error that has no status of its own. The `os_error` field of
+ *   the result holds the OS's error code. */
 #ifndef PIER_OP_H
 #define PIER_OP_H
 
@@ -15,78 +42,160 @@
 
 PIER_BEGIN_DECLS
 
-/** Above 0: an operation's id, never reused by its loop. Below 0: a pier_status. */
+/** The return value of a start function.
+ *
+ * A positive value is the id of the operation. A loop never reuses an id. A negative value is a
+ * pier_status that says why the operation was not started. */
 typedef int64_t pier_op;
 
-/** The most operations that one loop has pending at once. */
+/** The maximum number of operations that can be pending on one loop at the same time. */
 #define PIER_MAX_OPS 16777216
 
-/** What an operation came to. The library makes it, and it is valid during the callback only, as is
- * all that it points to but handles. Fields that an operation does not fill are zero. Later
- * releases append fields. */
+/** The result of an operation, which pier passes to the callback.
+ *
+ * pier owns the struct. The struct and the memory that it points to are valid only until the
+ * callback returns. Handles are the exception: a handle stays valid until it is closed.
+ *
+ * The common fields `status`, `os_error`, `op` and `loop` are always filled. Each start function
+ * documents which other fields it fills, and the remaining fields are zero. Later releases may
+ * append fields. */
 typedef struct pier_result {
-    pier_status status;               /**< Always filled. */
-    int32_t os_error;                 /**< The errno or Windows error behind `status`; 0 if none. */
-    pier_op op;                       /**< The operation's id; 0 for a post or a plain close. */
-    pier_loop *loop;                  /**< Always filled. */
-    uint64_t bytes;                   /**< How many were read or written, also after a failure. */
-    const void *data;                 /**< Where the bytes of a read are, unless it was vectored. */
-    pier_buf *buf;                    /**< The buffer that holds `data`, lent for the callback. */
-    pier_stream *stream;              /**< The stream operated on, or the new one. */
-    pier_listener *listener;          /**< The listener operated on. */
-    pier_file *file;                  /**< The file operated on, or the new one. */
-    pier_dir *dir;                    /**< The directory operated on, or the new one. */
-    pier_udp *udp;                    /**< The datagram socket operated on. */
-    pier_process *process;            /**< The process operated on, or the new one. */
-    pier_trap *trap;                  /**< The trap waited on. */
-    pier_watch *watch;                /**< The watch operated on, or the new one. */
-    pier_stream *const *pipes;        /**< A new process's pipes, by PIER_STDIN and so on. */
-    const struct pier_stat *stat;     /**< Metadata. */
-    const struct pier_volume *volume; /**< The size of a file system. */
-    const char *text;                 /**< A path or a host name. */
+    /** PIER_OK, or the reason why the operation did not succeed. */
+    pier_status status;
+    /** The errno value or Windows error code that caused `status`, or 0 if there is none. */
+    int32_t os_error;
+    /** The id of the operation. It is 0 in the callback of pier_post(), and in the callback of a
+     * close that has no id, such as pier_close(). */
+    pier_op op;
+    /** The loop that runs the callback. */
+    pier_loop *loop;
+    /** The number of bytes that were read or written. The count is also valid after a failure. */
+    uint64_t bytes;
+    /** The bytes that a read received. A vectored read does not fill this field. */
+    const void *data;
+    /** The pooled buffer that holds `data`. pier releases its reference when the callback returns.
+     * To keep the buffer, call pier_buf_retain(). */
+    pier_buf *buf;
+    /** The stream that the operation used or created. */
+    pier_stream *stream;
+    /** The listener that the operation used or created. */
+    pier_listener *listener;
+    /** The file that the operation used or opened. */
+    pier_file *file;
+    /** The directory that the operation used or opened. */
+    pier_dir *dir;
+    /** The UDP socket that the operation used. */
+    pier_udp *udp;
+    /** The child process that the operation used or started. */
+    pier_process *process;
+    /** The signal trap that the operation waited on. */
+    pier_trap *trap;
+    /** The watch that the operation used or opened. */
+    pier_watch *watch;
+    /** The pipes of a new child process, indexed by PIER_STDIN, PIER_STDOUT and PIER_STDERR. */
+    pier_stream *const *pipes;
+    /** The metadata of a file or directory. */
+    const struct pier_stat *stat;
+    /** The size of a file system. */
+    const struct pier_volume *volume;
+    /** A path or a host name. */
+    const char *text;
 
-    size_t count; /**< How many datagrams or attempts, or items in one of these arrays: */
-    const struct pier_addr *addrs;           /**< The addresses of a name. */
-    const struct pier_interface *interfaces; /**< The addresses of this machine. */
-    const struct pier_datagram *datagrams;   /**< Datagrams that came. */
-    const struct pier_entry *entries;        /**< Names in a directory. */
-    const struct pier_change *changes;       /**< What a watch saw. */
-    const pier_native *natives;              /**< Descriptors that came with the data. */
+    /** The number of items in the array that the operation fills: `addrs`, `interfaces`,
+     * `datagrams`, `entries`, `changes` or `natives`. Other operations use this field for the
+     * number of datagrams that were sent, or the number of connection attempts. */
+    size_t count;
+    /** The addresses that a host name resolved to. */
+    const struct pier_addr *addrs;
+    /** The addresses of this machine's network interfaces. */
+    const struct pier_interface *interfaces;
+    /** The datagrams that were received. */
+    const struct pier_datagram *datagrams;
+    /** The entries that were read from a directory. */
+    const struct pier_entry *entries;
+    /** The changes that a watch detected. */
+    const struct pier_change *changes;
+    /** The file descriptors that arrived with the data. */
+    const pier_native *natives;
 
-    int64_t exit_code;   /**< What a process exited with; -1 if the wait for it failed. */
-    int32_t signal;      /**< The signal that came, or that ended a process. */
-    uint32_t events;     /**< What a socket is ready for. */
-    uint64_t bytes_back; /**< How many a relay passed in its second direction. */
+    /** The exit code of a child process, or -1 if the wait for the process failed. */
+    int64_t exit_code;
+    /** The signal that a trap caught, or the signal that terminated a child process. */
+    int32_t signal;
+    /** The events that a readiness wait found on a socket. */
+    uint32_t events;
+    /** The number of bytes that a relay forwarded from its second stream to its first stream. */
+    uint64_t bytes_back;
 } pier_result;
 
-/** The one callback type. It runs on the loop's thread, from run, step or free. */
+/** The callback type of every operation.
+ *
+ * A callback runs on the loop's thread, inside pier_loop_run(), pier_loop_step() or
+ * pier_loop_free().
+ *
+ * @param user    The pointer that the caller passed to the start function.
+ * @param result  The result of the operation. It is valid only until the callback returns. */
 typedef void pier_cb(void *user, const pier_result *result);
 
-/** Asks an operation to end early with PIER_CANCELLED. Its callback still comes, once, and a result
- * that wins the race is delivered instead. An id that is stale, zero or negative is ignored. */
+/** Requests that an operation ends early with PIER_CANCELLED.
+ *
+ * The callback still runs exactly once, and never inside this call. If the operation completes
+ * before the cancellation takes effect, the callback receives the operation's real result instead.
+ *
+ * @param op  The id of the operation. The call does nothing if `op` is zero or negative, or if the
+ *            operation has already completed. */
 PIER_API void pier_cancel(pier_loop *loop, pier_op op);
 
-/** Sets or moves an operation's deadline to `after` from now; PIER_FOREVER clears it. When it
- * passes, the operation is cancelled with PIER_TIMED_OUT, unless its input has come by then. So
- * with 0 a read takes what is there. A negative time is a deadline that has already passed, as
- * pier_deadline() describes. Cannot fail. Returns `op`, so that it can wrap a start function
- * without hiding a refusal:
+/** Sets the deadline of an operation, relative to the current time.
+ *
+ * The new deadline replaces any earlier deadline. When the deadline passes, pier cancels the
+ * operation, and the operation completes with PIER_TIMED_OUT. If the operation's input has arrived
+ * by then, the operation completes with that input instead. A read with a timeout of 0 therefore
+ * receives the input that is already available, and does not wait for more.
+ *
+ * This function cannot fail. It returns `op`, so it can wrap the call of a start function without
+ * hiding a negative status:
  *
  *     if (pier_timeout(loop, pier_recv(stream, on_data, conn), 30 * PIER_SECOND) < 0) ...
- */
+ *
+ * @param op     The id of the operation. The call does nothing if `op` is zero or negative, or if
+ *               the operation's callback has already run.
+ * @param after  The timeout in nanoseconds. PIER_FOREVER removes the deadline. A negative value is
+ *               a deadline that has already passed, with the effect that pier_deadline() describes.
+ * @return `op`, unchanged. */
 PIER_API pier_op pier_timeout(pier_loop *loop, pier_op op, pier_time after);
 
-/** As pier_timeout(), for an instant on the clock of pier_now(). Several steps can share one.
+/** Sets the deadline of an operation to an absolute time.
  *
- * If `at` is not in the future, the operation is ended at once, and a later call cannot change
- * that. A read, accept or wait then ends with PIER_TIMED_OUT even if input is ready, and that input
- * stays for the next operation. Any other operation is cancelled, and reports what it really did.
- * An operation that the loop has already completed, and whose callback is due, keeps its result if
- * that has used anything up. A drain, a poll, a file read or a wait for shutdown has not. */
+ * A deadline in the future works as pier_timeout() describes. With an absolute time, several
+ * consecutive operations can share one deadline. This function cannot fail.
+ *
+ * If `at` is not in the future, pier ends the operation immediately, and a later call cannot move
+ * or remove the deadline. The result then depends on the operation:
+ *
+ * - A read, an accept or a wait completes with PIER_TIMED_OUT, even if input is ready. The input
+ *   stays available for the next operation.
+ * - Any other operation is cancelled, and its result reports what the operation really did.
+ * - If the loop has already completed the operation, and only the callback has yet to run, an
+ *   operation that has consumed something keeps its result. pier_drain(), pier_poll(), a file read
+ *   and pier_wait_for_shutdown() consume nothing, so they complete with PIER_TIMED_OUT.
+ *
+ * @param op  The id of the operation. The call does nothing if `op` is zero or negative, or if the
+ *            operation's callback has already run.
+ * @param at  The deadline in nanoseconds, on the clock of pier_now(). PIER_FOREVER removes the
+ *            deadline.
+ * @return `op`, unchanged. */
 PIER_API pier_op pier_deadline(pier_loop *loop, pier_op op, pier_time at);
 
-/** Marks an operation as background, or takes the mark off. A background operation runs as any
- * other, but does not keep pier_loop_run() from returning. Returns `op`. */
+/** Marks an operation as a background operation, or removes the mark.
+ *
+ * A background operation runs like any other operation, but it does not keep pier_loop_run() from
+ * returning. This function cannot fail.
+ *
+ * @param op          The id of the operation. The call does nothing if `op` is zero or negative, or
+ *                    if the operation's callback has already run.
+ * @param background  True to set the mark, or false to remove it.
+ * @return `op`, unchanged. */
 PIER_API pier_op pier_background(pier_loop *loop, pier_op op, bool background);
 
 PIER_END_DECLS

@@ -1,5 +1,6 @@
 /** @file
- * What became of a call or an operation. The same situation gives the same status everywhere. */
+ * Status codes, which report the outcome of a call or an operation. The same situation has the same
+ * status on every platform. */
 #ifndef PIER_STATUS_H
 #define PIER_STATUS_H
 
@@ -7,82 +8,153 @@
 
 PIER_BEGIN_DECLS
 
-/** PIER_OK or a negative code. The values are fixed, but later releases add to them: treat one
- * that you do not know as a failure. */
+/** A status code: PIER_OK for success, or a negative value.
+ *
+ * The value of an existing status never changes, but later releases may add statuses. Treat an
+ * unknown status as a failure. */
 typedef int32_t pier_status;
 
 /** The values of pier_status. */
 enum {
-    PIER_OK = 0,         /**< Success. */
-    PIER_END = -1,       /**< The end of the stream or file. */
-    PIER_CANCELLED = -2, /**< pier_cancel() ended the operation. */
-    PIER_TIMED_OUT = -3, /**< The operation's deadline passed. */
-    PIER_CLOSED = -4,    /**< The handle is closing or shut down, or the loop is being freed. */
-    PIER_ABORTED = -5,   /**< Another write did not finish, so this one cannot. */
-    PIER_IDLE = -6,      /**< A relay or a simulation gave up, as nothing moved. */
-    PIER_FORKED = -7,    /**< The loop was made before a fork(), and this is the child. */
+    /** The call or operation succeeded. */
+    PIER_OK = 0,
+    /** A read reached the end of the stream or file. */
+    PIER_END = -1,
+    /** pier_cancel() ended the operation. */
+    PIER_CANCELLED = -2,
+    /** The operation's deadline passed. */
+    PIER_TIMED_OUT = -3,
+    /** The handle is closing or has been shut down, or the loop is being freed. */
+    PIER_CLOSED = -4,
+    /** Another write did not finish, so this operation cannot be carried out. */
+    PIER_ABORTED = -5,
+    /** A relay moved no data for its idle timeout, or a simulation can make no more progress. */
+    PIER_IDLE = -6,
+    /** The loop was created before a fork(), and the caller is the child process. */
+    PIER_FORKED = -7,
 
-    PIER_INVALID = -10, /**< Misuse: a bad argument, or a call that the handle does not allow. */
-    PIER_UNSUPPORTED = -11, /**< This platform, back end or release cannot do that. */
-    PIER_LIMIT = -12,       /**< Beyond one of pier's stated limits. */
-    PIER_QUEUE_FULL = -13,  /**< The write would take the stream past its cap. */
+    /** An argument is invalid, or the handle does not allow this call. */
+    PIER_INVALID = -10,
+    /** This platform, back end or release does not support what was requested. */
+    PIER_UNSUPPORTED = -11,
+    /** The call would exceed one of pier's documented limits. */
+    PIER_LIMIT = -12,
+    /** The write would exceed the cap on the stream's write queue. */
+    PIER_QUEUE_FULL = -13,
 
-    PIER_NO_MEMORY = -20,      /**< The allocator or the OS is out of memory. */
-    PIER_NO_DESCRIPTORS = -21, /**< The process or the system is out of descriptors. */
-    PIER_NO_THREADS = -22,     /**< A thread or a process is needed and cannot be started. */
-    PIER_DENIED = -23,         /**< Not permitted. */
-    PIER_OS_ERROR = -24,       /**< A failure with no status of its own: see the OS's code. */
+    /** The allocator or the OS is out of memory. */
+    PIER_NO_MEMORY = -20,
+    /** The process or the system is out of file descriptors. */
+    PIER_NO_DESCRIPTORS = -21,
+    /** A thread or a process is needed and cannot be started. */
+    PIER_NO_THREADS = -22,
+    /** The OS denied permission. */
+    PIER_DENIED = -23,
+    /** The OS reported an error that has no status of its own. The OS's error code is in
+     * `os_error` of the pier_result, or is returned by pier_loop_os_error(). */
+    PIER_OS_ERROR = -24,
 
-    PIER_BAD_ADDRESS = -30,         /**< The text is not a valid address or host name. */
-    PIER_ADDRESS_IN_USE = -31,      /**< Another socket has that address and port. */
-    PIER_ADDRESS_UNAVAILABLE = -32, /**< Not an address of this machine, or no port is free. */
-    PIER_REFUSED = -33,             /**< Nothing listens there. */
-    PIER_RESET = -34,               /**< The peer reset the connection, or has gone. */
-    PIER_UNREACHABLE = -35,         /**< There is no route to the peer. */
-    PIER_NO_RESPONSE = -36,         /**< The OS gave up waiting for the peer. */
-    PIER_UNKNOWN_HOST = -37,        /**< The name has no address, or the address no name. */
-    PIER_LOOKUP_FAILED = -38,       /**< The resolver got no answer either way. It may later. */
+    /** The text is not a valid address or host name. */
+    PIER_BAD_ADDRESS = -30,
+    /** Another socket is bound to the same address and port. */
+    PIER_ADDRESS_IN_USE = -31,
+    /** The address does not belong to this machine, or no local port is free. */
+    PIER_ADDRESS_UNAVAILABLE = -32,
+    /** The connection was refused, because nothing listens at the address. */
+    PIER_REFUSED = -33,
+    /** The peer reset the connection, or has gone away. */
+    PIER_RESET = -34,
+    /** There is no route to the peer. */
+    PIER_UNREACHABLE = -35,
+    /** The OS timed out while it waited for the peer. */
+    PIER_NO_RESPONSE = -36,
+    /** The host name has no address, or the address has no host name. */
+    PIER_UNKNOWN_HOST = -37,
+    /** The resolver received no definite answer. A later look-up may succeed. */
+    PIER_LOOKUP_FAILED = -38,
 
-    PIER_NOT_FOUND = -50,     /**< No such file, or a part of its path is not a directory. */
-    PIER_EXISTS = -51,        /**< The name is taken. */
-    PIER_IS_DIRECTORY = -52,  /**< The name is a directory's. */
-    PIER_NOT_A_FILE = -53,    /**< A pipe, socket or terminal, which has no offsets. */
-    PIER_BAD_NAME = -54,      /**< A name that the file system cannot hold or resolve. */
-    PIER_BUSY = -55,          /**< Another program holds the file; or a send, the socket. */
-    PIER_READ_ONLY = -56,     /**< The file system is read-only. */
-    PIER_NO_SPACE = -57,      /**< The disk or the quota is full. */
-    PIER_TOO_LARGE = -58,     /**< A file, a datagram or a frame is larger than allowed. */
-    PIER_IO_ERROR = -59,      /**< The device failed. */
-    PIER_NOT_DIRECTORY = -60, /**< The name exists, and is not a directory's. */
-    PIER_NOT_EMPTY = -61,     /**< The directory has entries. */
-    PIER_CROSS_DEVICE = -62,  /**< The two names are on different file systems. */
-    PIER_NOT_A_LINK = -63,    /**< The name exists, and is not a symbolic link's. */
+    /** The file does not exist, or a component of its path is not a directory. */
+    PIER_NOT_FOUND = -50,
+    /** A file or directory with that name already exists. */
+    PIER_EXISTS = -51,
+    /** The path names a directory. */
+    PIER_IS_DIRECTORY = -52,
+    /** The object is a pipe, a socket or a terminal, so it cannot be accessed by offset. */
+    PIER_NOT_A_FILE = -53,
+    /** The file system cannot store or resolve the name. */
+    PIER_BAD_NAME = -54,
+    /** The object is in use. For example, another program holds the file open, or a pending
+     * operation on the socket prevents the call. */
+    PIER_BUSY = -55,
+    /** The file system is read-only. */
+    PIER_READ_ONLY = -56,
+    /** The disk is full, or the disk quota is used up. */
+    PIER_NO_SPACE = -57,
+    /** A file, a datagram, a frame or a value is larger than allowed. */
+    PIER_TOO_LARGE = -58,
+    /** The device reported an input or output error. */
+    PIER_IO_ERROR = -59,
+    /** The path exists, but does not name a directory. */
+    PIER_NOT_DIRECTORY = -60,
+    /** The directory is not empty. */
+    PIER_NOT_EMPTY = -61,
+    /** The two paths are on different file systems. */
+    PIER_CROSS_DEVICE = -62,
+    /** The path exists, but does not name a symbolic link. */
+    PIER_NOT_A_LINK = -63,
 
-    PIER_INCOMPLETE = -70, /**< More bytes are needed. */
-    PIER_BAD_FRAME = -71,  /**< The bytes break the rules of their framing. */
-    PIER_TRUNCATED = -72,  /**< The stream ended in a message, or with no end mark. */
+    /** More bytes are needed than are available. */
+    PIER_INCOMPLETE = -70,
+    /** The bytes are not valid in their framing or encoding. */
+    PIER_BAD_FRAME = -71,
+    /** The stream ended in the middle of a message, or without the end mark of its layer. */
+    PIER_TRUNCATED = -72,
 
-    PIER_NO_PROGRAM = -80,      /**< There is no program of that name. */
-    PIER_NOT_EXECUTABLE = -81,  /**< The file is not a program that this system can run. */
-    PIER_UNSAFE_ARGUMENT = -82, /**< A batch file would take an argument for commands. */
-    PIER_NOT_A_TERMINAL = -83,  /**< The stream is not a terminal. */
+    /** No program with that name was found. */
+    PIER_NO_PROGRAM = -80,
+    /** The file is not a program that this system can run. */
+    PIER_NOT_EXECUTABLE = -81,
+    /** A Windows batch file would interpret one of the arguments as commands. */
+    PIER_UNSAFE_ARGUMENT = -82,
+    /** The stream is not a terminal. */
+    PIER_NOT_A_TERMINAL = -83,
 
-    PIER_UNTRUSTED = -90,      /**< Nothing that is trusted vouches for the peer's certificate. */
-    PIER_EXPIRED = -91,        /**< The peer's certificate has expired, or is not yet valid. */
-    PIER_WRONG_NAME = -92,     /**< The peer's certificate is for another host. */
-    PIER_NO_CERTIFICATE = -93, /**< The peer had to show a certificate, and did not. */
-    PIER_NO_PROTOCOL = -94,    /**< The two sides share no version, cipher or protocol. */
-    PIER_REJECTED = -95,       /**< The peer broke off, as it does over a certificate. */
-    PIER_BAD_TLS = -96,        /**< What the peer sent is not TLS, or was changed on the way. */
-    PIER_BAD_CREDENTIAL = -97, /**< A certificate or key is missing, damaged, locked or weak. */
-    PIER_KEY_MISMATCH = -98,   /**< The private key is not that of the certificate. */
+    /** The peer's certificate cannot be verified with any trusted certificate. */
+    PIER_UNTRUSTED = -90,
+    /** The peer's certificate has expired, or is not yet valid. */
+    PIER_EXPIRED = -91,
+    /** The peer's certificate was issued for a different host name. */
+    PIER_WRONG_NAME = -92,
+    /** A certificate was required, and the peer did not present one. */
+    PIER_NO_CERTIFICATE = -93,
+    /** The two sides have no TLS version, cipher or application protocol in common. */
+    PIER_NO_PROTOCOL = -94,
+    /** The peer aborted the TLS connection, for example because it did not accept a certificate. */
+    PIER_REJECTED = -95,
+    /** The data from the peer is not valid TLS, or was modified in transit. */
+    PIER_BAD_TLS = -96,
+    /** A certificate or key is missing, damaged, locked by a password or too weak. */
+    PIER_BAD_CREDENTIAL = -97,
+    /** The private key does not belong to the certificate. */
+    PIER_KEY_MISMATCH = -98,
 };
 
-/** The constant's name, such as "PIER_REFUSED", or "PIER_UNKNOWN". The text is static. This and
- * pier_status_message() take 64 bits so that a refused pier_op needs no cast. Any thread. */
+/** Returns the name of a status constant, such as "PIER_REFUSED".
+ *
+ * This function may be called from any thread.
+ *
+ * @param status  A pier_status. The parameter has 64 bits so that a negative pier_op can be passed
+ *                without a cast.
+ * @return A static string. If the value is not a known status, the string is "PIER_UNKNOWN". */
 PIER_API const char *pier_status_name(int64_t status);
 
-/** A short phrase for people, such as "connection refused". The text is static. Any thread. */
+/** Returns a short, human-readable description of a status, such as "connection refused".
+ *
+ * This function may be called from any thread.
+ *
+ * @param status  A pier_status. The parameter has 64 bits so that a negative pier_op can be passed
+ *                without a cast.
+ * @return A static string. If the value is not a known status, the string is "unknown status". */
 PIER_API const char *pier_status_message(int64_t status);
 
 PIER_END_DECLS
