@@ -1,14 +1,18 @@
 /** @file
- * Files. Every operation on an open file fills `file`.
+ * Opening, reading and writing files.
  *
- * The operations of one handle take effect in the order started; reads that follow each other run
- * side by side. A call that the OS has begun cannot be recalled, so a cancel or a deadline takes
- * effect between calls, and `bytes` says how far the operation got. Offsets and sizes go up to
- * INT64_MAX. An operation that the file was not opened for is refused with PIER_INVALID.
+ * The operations on one file handle take effect in the order in which they were started.
+ * Consecutive reads run concurrently. Every operation on an open file fills `file` in its result.
+ * Offsets and sizes are in bytes, and can be up to INT64_MAX. If the file's open flags do not allow
+ * an operation, the start function returns PIER_INVALID.
  *
- * When a write, an append, a truncation or a sync fails or is cancelled, any of those that is
- * started after it and before its callback ends with PIER_ABORTED, and does nothing. The file stays
- * usable: what is started from that callback on goes ahead. */
+ * A system call that has begun cannot be cancelled, so a cancellation or a deadline takes effect
+ * between system calls. The result's `bytes` then says how many bytes were transferred.
+ *
+ * Writes, appends, truncations and syncs depend on each other. If one of them fails or is
+ * cancelled, then every such operation that was started after it, and before its callback,
+ * completes with PIER_ABORTED and does nothing. The file stays usable: operations that are started
+ * in that callback or later run normally. */
 #ifndef PIER_FILE_H
 #define PIER_FILE_H
 
@@ -16,149 +20,420 @@
 
 PIER_BEGIN_DECLS
 
-/** Flags of pier_file_open(). At least one of the first three is needed. */
+/** The flags of pier_file_open(). At least one of PIER_FILE_READ, PIER_FILE_WRITE and
+ * PIER_FILE_APPEND is required. */
 enum {
-    PIER_FILE_READ = 1 << 0,      /**< Allow reads. */
-    PIER_FILE_WRITE = 1 << 1,     /**< Allow writes at an offset. */
-    PIER_FILE_APPEND = 1 << 2,    /**< Allow appends. Not together with PIER_FILE_WRITE. */
-    PIER_FILE_CREATE = 1 << 3,    /**< Create the file if it is missing. */
-    PIER_FILE_EXCLUSIVE = 1 << 4, /**< Create the file, or fail with PIER_EXISTS. */
-    PIER_FILE_TRUNCATE = 1 << 5,  /**< Empty the file. Needs write or append. */
-    /** Bypass the OS's cache. Offsets, sizes and memory must be multiples of
-     * PIER_DIRECT_ALIGNMENT. Not for appends or pier_send_file(). */
+    PIER_FILE_READ = 1 << 0,  /**< Allows reads. */
+    PIER_FILE_WRITE = 1 << 1, /**< Allows writes at an offset. */
+    /** Allows appends. It cannot be combined with PIER_FILE_WRITE. */
+    PIER_FILE_APPEND = 1 << 2,
+    PIER_FILE_CREATE = 1 << 3, /**< Creates the file if it does not exist. */
+    /** Creates the file, and fails with PIER_EXISTS if the name already exists. */
+    PIER_FILE_EXCLUSIVE = 1 << 4,
+    /** Empties the file. It requires PIER_FILE_WRITE or PIER_FILE_APPEND. */
+    PIER_FILE_TRUNCATE = 1 << 5,
+    /** Bypasses the OS's cache (direct I/O). Offsets, sizes and memory addresses must then be
+     * multiples of PIER_DIRECT_ALIGNMENT. The flag cannot be combined with PIER_FILE_APPEND, and
+     * the file cannot be passed to pier_send_file(). */
     PIER_FILE_DIRECT = 1 << 6,
-    /** A promise that no program writes to or truncates a range that pier_send_file() has been
-     * given, until the peer has received it. That can be long after the callback. Renaming,
-     * replacing or removing the file is safe. pier then sends it without a copy where that is
-     * faster and a cancel stays exact: on Linux, for over 64 KiB to a plain TCP stream. Elsewhere,
-     * and with PIER_SEND_FILE_BUFFERED, it has no effect. Since 1.1. */
+    /** Allows pier_send_file() to send the file with zero-copy. Available since version 1.1.
+     *
+     * With this flag, the application promises that no program writes to or truncates a range that
+     * was passed to pier_send_file() until the peer has received the range. That can be long after
+     * the callback. It is safe to rename, replace or remove the file.
+     *
+     * pier uses zero-copy only where it is faster and a cancelled send still reports an exact byte
+     * count: on Linux, for a range of more than 64 KiB that is sent to a plain TCP stream. In all
+     * other cases, and with PIER_SEND_FILE_BUFFERED, the flag has no effect. */
     PIER_FILE_UNCHANGING = 1 << 7,
 };
 
-/** What direct I/O is aligned to, in bytes. */
+/** The alignment, in bytes, of offsets, sizes and memory addresses for PIER_FILE_DIRECT. */
 #define PIER_DIRECT_ALIGNMENT 4096
 
-/** The longest path, in bytes. The OS may allow less, which is PIER_BAD_NAME. */
+/** The maximum length of a path, in bytes. A start function returns PIER_LIMIT for a longer path.
+ * If a path is within this limit but too long for the OS, the operation fails with
+ * PIER_BAD_NAME. */
 #define PIER_MAX_PATH 131071
 
-/** Options for pier_file_open(). See PIER_OPTS. */
+/** Options for pier_file_open() and pier_file_load(). See PIER_OPTS. */
 typedef struct pier_file_opts {
     uint32_t size; /**< sizeof(pier_file_opts). */
-    /** The permission bits of a new file, less the umask. Default: 0666. Windows makes the file
-     * read-only if 0200 is missing, and ignores the rest. */
+    /** The permission bits of a new file, up to 07777. The bits in the umask are cleared. The
+     * default is 0666. Windows makes the file read-only if the bit 0200 is not set, and ignores
+     * the other bits. */
     uint32_t mode;
-    /** A directory to confine the open to, for paths that strangers choose. The path is taken
-     * from there, with `/` as its only separator. A leading `/`, a `..` part or a symbolic link on
-     * the way gives PIER_DENIED, and Windows' device names, drives and streams have no meaning. */
+    /** A directory to confine the open to, for use with untrusted paths. The string is copied. The
+     * default is NULL, for no confinement.
+     *
+     * The path is resolved relative to this directory, and `/` is its only separator. If the path
+     * begins with `/`, or has a component that is `..` or a symbolic link, the open fails with
+     * PIER_DENIED. Windows device names, drive letters and alternate data streams have no special
+     * meaning in the path. */
     const char *beneath;
 } pier_file_opts;
 
-/** The values of pier_stat.type and pier_entry.type. */
+/** File types: the values of pier_stat.type and pier_entry.type. */
 enum {
     PIER_TYPE_FILE = 1,      /**< A regular file. */
-    PIER_TYPE_DEVICE = 2,    /**< Such as /dev/null or NUL. */
+    PIER_TYPE_DEVICE = 2,    /**< A device, such as /dev/null or NUL. */
     PIER_TYPE_DIRECTORY = 3, /**< A directory. */
     PIER_TYPE_LINK = 4,      /**< A symbolic link, or a Windows junction. */
     PIER_TYPE_PIPE = 5,      /**< A FIFO. */
     PIER_TYPE_SOCKET = 6,    /**< A Unix socket. */
 };
 
-/** Metadata. Times are nanoseconds since 1970 UTC, or 0 where the file system keeps none. The
- * library makes it; later releases append fields. */
+/** A file's metadata. Times are in nanoseconds since the start of 1970 UTC. A time is 0 if the file
+ * system does not record it. Only the library creates this struct, and later releases may append
+ * fields. */
 typedef struct pier_stat {
-    uint64_t size;   /**< In bytes. */
-    uint32_t type;   /**< A PIER_TYPE_ value. */
-    uint32_t mode;   /**< Permission bits. Windows: 0666, or 0444 if read-only; a directory 0777. */
-    uint64_t links;  /**< How many names the file has. */
-    uint64_t device; /**< With `inode`, identifies the file. */
-    uint64_t inode;  /**< With `device`, identifies the file. */
-    uint32_t owner;  /**< The user id. Windows: 0. */
-    uint32_t group;  /**< The group id. Windows: 0. */
-    int64_t accessed; /**< The last read. */
-    int64_t modified; /**< The last change of contents. */
-    int64_t changed;  /**< The last change of contents or metadata. */
-    int64_t created;  /**< The file's birth. */
+    uint64_t size; /**< The size in bytes. */
+    uint32_t type; /**< A PIER_TYPE_ value. */
+    /** The permission bits. Windows reports 0666 for a writable file, 0444 for a read-only file and
+     * 0777 for a directory. */
+    uint32_t mode;
+    uint64_t links;   /**< The number of hard links to the file. */
+    uint64_t device;  /**< The device id. Together with `inode`, it identifies the file. */
+    uint64_t inode;   /**< The file id. Together with `device`, it identifies the file. */
+    uint32_t owner;   /**< The owner's user id. It is 0 on Windows. */
+    uint32_t group;   /**< The group id. It is 0 on Windows. */
+    int64_t accessed; /**< When the file was last read. */
+    int64_t modified; /**< When the contents last changed. */
+    int64_t changed;  /**< When the contents or the metadata last changed. */
+    int64_t created;  /**< When the file was created. */
 } pier_stat;
 
-#define PIER_KEEP_ID UINT32_MAX  /**< As an owner or a group: leave it as it is. */
-#define PIER_KEEP_TIME INT64_MIN /**< As a file time: leave it as it is. */
+#define PIER_KEEP_ID UINT32_MAX  /**< Leaves an owner or a group unchanged. */
+#define PIER_KEEP_TIME INT64_MIN /**< Leaves a file time unchanged. */
 
-/** Opens the file at `path`, which is UTF-8 and is copied. On success fills `file`, which the
- * caller closes, and `stat`. PIER_NOT_FOUND, PIER_EXISTS, PIER_DENIED, PIER_IS_DIRECTORY,
- * PIER_NOT_A_FILE, PIER_BAD_NAME, PIER_BUSY, PIER_READ_ONLY, PIER_NO_SPACE. PIER_UNSUPPORTED: the
- * file system has no direct I/O.
+/** Opens a file.
  *
- * A pipe is PIER_NOT_A_FILE, and its other end is not disturbed. If another process has a lease on
- * the file, as a file server may, the open waits up to 60 seconds for it. */
+ * If another process has a lease on the file, as a file server may have, the open waits up to 60
+ * seconds for the lease to be released.
+ *
+ * @param path  A UTF-8 path, which is copied.
+ * @param flags  A combination of PIER_FILE_ flags.
+ * @param opts  The options, or NULL for the defaults.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `file` is the new handle, which the caller must close, and `stat` is the file's
+ * metadata.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL, `opts->size` is not valid, or `opts->mode` is above
+ *   07777.
+ * - PIER_INVALID (returned): `flags` allows no reads, writes or appends, or is a combination that
+ *   the description of a flag forbids.
+ * - PIER_UNSUPPORTED (returned): an unknown flag or option is set.
+ * - PIER_LIMIT (returned): `path` or `opts->beneath` is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_FOUND: the file or one of its parent directories does not exist.
+ * - PIER_EXISTS: PIER_FILE_EXCLUSIVE is set and the name exists.
+ * - PIER_DENIED: this process lacks permission, or the path breaks the rules of `opts->beneath`.
+ * - PIER_IS_DIRECTORY: the path names a directory.
+ * - PIER_NOT_A_FILE: the path names a pipe or a socket. The other end of a pipe is not affected.
+ * - PIER_BUSY: a lease was not released in time, or the open would write to a running program. On
+ *   Windows, another program has the file open without sharing it.
+ * - PIER_UNSUPPORTED: PIER_FILE_DIRECT is set and the file system has no direct I/O.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_open(pier_loop *loop, const char *path, uint32_t flags,
                                 const pier_file_opts *opts, pier_cb *cb, void *user);
 
-/** Reads `size` bytes at `offset` into `into`, which is borrowed until the callback. Fills `data`
- * and `bytes`, which on success is less than `size` only at the end of the file.
- * PIER_END: there is no byte at `offset`. */
+/** Reads `size` bytes from a file, starting at `offset`.
+ *
+ * @param into  Receives the bytes. The memory is borrowed: it must stay valid until the callback
+ *     runs. It may be NULL if `size` is 0.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file, `data` is `into`, and `bytes` is the number of bytes read. On success,
+ * `bytes` is less than `size` only if the read reached the end of the file.
+ * @par Errors
+ * - PIER_INVALID (returned): the file was not opened with PIER_FILE_READ, or `into` is NULL and
+ *   `size` is not 0.
+ * - PIER_INVALID (returned): the file uses direct I/O, and `into`, `size` or `offset` is not
+ *   aligned.
+ * - PIER_LIMIT (returned): `offset` plus `size` exceeds INT64_MAX.
+ * - PIER_END: `size` is not 0, and `offset` is at or beyond the end of the file.
+ * - PIER_NOT_A_FILE: the file is a device without offsets, such as a terminal.
+ * - PIER_BUSY: on Windows, another handle has locked the range.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_read(pier_file *file, void *into, size_t size, uint64_t offset,
                                 pier_cb *cb, void *user);
 
-/** As pier_file_read(), into `count` pieces. The array is copied. Fills `bytes`. */
+/** Reads from a file into `count` pieces of memory, starting at `offset`.
+ *
+ * The read behaves like pier_file_read() with the total size of the pieces.
+ *
+ * @param pieces  The array is copied. The memory of each piece is borrowed: it must stay valid
+ *     until the callback runs.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file, and `bytes` is the total number of bytes read.
+ * @par Errors
+ * - PIER_INVALID (returned): `pieces` is NULL and `count` is not 0, or a piece has NULL data and a
+ *   size that is not 0.
+ * - PIER_INVALID (returned): the file uses direct I/O, and a piece's address or size is not
+ *   aligned.
+ * - PIER_LIMIT (returned): `count` exceeds PIER_MAX_PIECES.
+ * - Any error of pier_file_read().
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_readv(pier_file *file, const pier_space *pieces, size_t count,
                                  uint64_t offset, pier_cb *cb, void *user);
 
-/** Writes all of `data`, which is borrowed until the callback, at `offset`. Fills `bytes`, also
- * with PIER_NO_SPACE, PIER_TOO_LARGE and PIER_IO_ERROR. */
+/** Writes all `size` bytes of `data` to a file, starting at `offset`.
+ *
+ * @param data  The memory is borrowed: it must stay valid until the callback runs. It may be NULL
+ *     if `size` is 0.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file. `bytes` is the number of bytes written, also after a failure.
+ * @par Errors
+ * - PIER_INVALID (returned): the file was not opened with PIER_FILE_WRITE, or `data` is NULL and
+ *   `size` is not 0.
+ * - PIER_INVALID (returned): the file uses direct I/O, and `data`, `size` or `offset` is not
+ *   aligned.
+ * - PIER_LIMIT (returned): `offset` plus `size` exceeds INT64_MAX.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_TOO_LARGE: the file would exceed the maximum file size of the file system or the process.
+ * - PIER_NOT_A_FILE: the file is a device without offsets, such as a terminal.
+ * - PIER_BUSY: on Windows, another handle has locked the range.
+ * - PIER_IO_ERROR: the device failed.
+ * - PIER_ABORTED: an earlier write, append, truncation or sync on this handle failed or was
+ *   cancelled. This operation did nothing.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_write(pier_file *file, const void *data, size_t size, uint64_t offset,
                                  pier_cb *cb, void *user);
 
-/** As pier_file_write(), from `count` pieces. The array is copied. */
+/** Writes all the bytes of `count` pieces of memory to a file, starting at `offset`.
+ *
+ * @param pieces  The array is copied. The memory of each piece is borrowed: it must stay valid
+ *     until the callback runs.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file. `bytes` is the number of bytes written, also after a failure.
+ * @par Errors
+ * - PIER_INVALID (returned): `pieces` is NULL and `count` is not 0, or a piece has NULL data and a
+ *   size that is not 0.
+ * - PIER_INVALID (returned): the file uses direct I/O, and a piece's address or size is not
+ *   aligned.
+ * - PIER_LIMIT (returned): `count` exceeds PIER_MAX_PIECES.
+ * - Any error of pier_file_write().
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_writev(pier_file *file, const pier_bytes *pieces, size_t count,
                                   uint64_t offset, pier_cb *cb, void *user);
 
-/** As pier_file_write(), at wherever the file ends by then. Up to 8 MiB go in one call, so that
- * the appends of other handles do not come between. */
+/** Writes all `size` bytes of `data` at the end of a file.
+ *
+ * The position is the end of the file at the time of the write. pier writes up to 8 MiB in one
+ * system call, so appends through other handles are not interleaved with an append of up to that
+ * size.
+ *
+ * @param data  The memory is borrowed: it must stay valid until the callback runs. It may be NULL
+ *     if `size` is 0.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file. `bytes` is the number of bytes written, also after a failure.
+ * @par Errors
+ * - PIER_INVALID (returned): the file was not opened with PIER_FILE_APPEND, or `data` is NULL and
+ *   `size` is not 0.
+ * - PIER_LIMIT (returned): `size` exceeds INT64_MAX.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_TOO_LARGE: the file would exceed the maximum file size of the file system or the process.
+ * - PIER_BUSY: on POSIX, the file is a terminal that accepted no output for 5 seconds. On Windows,
+ *   another handle has locked the range.
+ * - PIER_IO_ERROR: the device failed.
+ * - PIER_ABORTED: an earlier write, append, truncation or sync on this handle failed or was
+ *   cancelled. This operation did nothing.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_append(pier_file *file, const void *data, size_t size, pier_cb *cb,
                                   void *user);
 
-/** As pier_file_write(), from a pooled buffer, which the write holds a reference to. */
+/** Writes all the bytes of a pooled buffer to a file, starting at `offset`.
+ *
+ * @param buf  The operation holds its own reference to the buffer. The caller keeps its reference.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file. `bytes` is the number of bytes written, also after a failure.
+ * @par Errors
+ * - PIER_INVALID (returned): `buf` is NULL.
+ * - Any error of pier_file_write().
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_write_buf(pier_file *file, pier_buf *buf, uint64_t offset, pier_cb *cb,
                                      void *user);
 
-/** As pier_file_append(), from a pooled buffer, which the append holds a reference to. */
+/** Writes all the bytes of a pooled buffer at the end of a file, as pier_file_append() does.
+ *
+ * @param buf  The operation holds its own reference to the buffer. The caller keeps its reference.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file. `bytes` is the number of bytes written, also after a failure.
+ * @par Errors
+ * - PIER_INVALID (returned): `buf` is NULL.
+ * - Any error of pier_file_append().
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_append_buf(pier_file *file, pier_buf *buf, pier_cb *cb, void *user);
 
-/** Gets the file's size and metadata. On success fills `stat`. */
+/** Gets the size and other metadata of an open file.
+ *
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file. On success, `stat` is its metadata.
+ * @par Errors
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_stat(pier_file *file, pier_cb *cb, void *user);
 
-/** Cuts the file, or extends it with zeros, to `size` bytes. Needs write or append. */
+/** Sets the size of a file to `size` bytes. A longer file is cut, and a shorter file is extended
+ * with zeros.
+ *
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file.
+ * @par Errors
+ * - PIER_INVALID (returned): the file was opened with neither PIER_FILE_WRITE nor PIER_FILE_APPEND.
+ * - PIER_LIMIT (returned): `size` exceeds INT64_MAX.
+ * - PIER_INVALID: the file is a device that cannot be truncated.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_TOO_LARGE: the file would exceed the maximum file size of the file system or the process.
+ * - PIER_BUSY: on Windows, the file is mapped into memory.
+ * - PIER_IO_ERROR: the device failed.
+ * - PIER_ABORTED: an earlier write, append, truncation or sync on this handle failed or was
+ *   cancelled. This operation did nothing.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_truncate(pier_file *file, uint64_t size, pier_cb *cb, void *user);
 
-/** Makes the earlier writes, and the metadata, durable. Needs write or append. This is where a
- * write that the OS accepted and could not store is reported. */
+/** Makes a file's earlier writes and its metadata durable, as fsync() does.
+ *
+ * If the OS accepted an earlier write but could not store it, the sync reports that failure.
+ *
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file.
+ * @par Errors
+ * - PIER_INVALID (returned): the file was opened with neither PIER_FILE_WRITE nor PIER_FILE_APPEND.
+ * - PIER_INVALID: the file is a device that cannot be synced.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_IO_ERROR: the device failed.
+ * - PIER_ABORTED: an earlier write, append, truncation or sync on this handle failed or was
+ *   cancelled. This operation did nothing.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_sync(pier_file *file, pier_cb *cb, void *user);
 
-/** As pier_file_sync(), but of the metadata only what is needed to read the data back. */
+/** Makes a file's earlier writes durable, as fdatasync() does.
+ *
+ * Unlike pier_file_sync(), this function syncs only the metadata that is needed to read the data
+ * back.
+ *
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file.
+ * @par Errors
+ * - PIER_INVALID (returned): the file was opened with neither PIER_FILE_WRITE nor PIER_FILE_APPEND.
+ * - Any error of pier_file_sync().
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_sync_data(pier_file *file, pier_cb *cb, void *user);
 
-/** As pier_fs_chmod(), for an open file. Needs write or append. */
+/** Sets the permission bits of an open file.
+ *
+ * @param mode  The permission bits, up to 07777. Windows makes the file read-only if the bit 0200
+ *     is not set, and ignores the other bits.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file.
+ * @par Errors
+ * - PIER_INVALID (returned): the file was opened with neither PIER_FILE_WRITE nor PIER_FILE_APPEND.
+ * - PIER_INVALID (returned): `mode` is above 07777.
+ * - PIER_DENIED: this process may not change the file's permissions.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_chmod(pier_file *file, uint32_t mode, pier_cb *cb, void *user);
 
-/** As pier_fs_chown(), for an open file. Needs write or append. */
+/** Sets the owner and the group of an open file.
+ *
+ * @param owner  A user id, or PIER_KEEP_ID to leave the owner unchanged.
+ * @param group  A group id, or PIER_KEEP_ID to leave the group unchanged.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file.
+ * @par Errors
+ * - PIER_INVALID (returned): the file was opened with neither PIER_FILE_WRITE nor PIER_FILE_APPEND.
+ * - PIER_DENIED: this process may not assign that owner or group.
+ * - PIER_UNSUPPORTED: the platform is Windows.
+ * - PIER_NO_SPACE: the quota of the new owner or group is full.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_chown(pier_file *file, uint32_t owner, uint32_t group, pier_cb *cb,
                                  void *user);
 
-/** As pier_fs_set_times(), for an open file. Needs write or append. */
+/** Sets the access time and the modification time of an open file. The file system may round the
+ * times.
+ *
+ * @param accessed  Nanoseconds since the start of 1970 UTC, or PIER_KEEP_TIME for no change.
+ * @param modified  Nanoseconds since the start of 1970 UTC, or PIER_KEEP_TIME for no change.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file.
+ * @par Errors
+ * - PIER_INVALID (returned): the file was opened with neither PIER_FILE_WRITE nor PIER_FILE_APPEND.
+ * - PIER_DENIED: this process may not change the file's times.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_set_times(pier_file *file, int64_t accessed, int64_t modified,
                                      pier_cb *cb, void *user);
 
-/** Closes a file, by the rules of pier_close(), except that pending operations run to their end.
- * The OS has let go of the file when `cb` runs. */
+/** Closes a file.
+ *
+ * The rules of pier_close() apply, except that pending operations are not interrupted: they run to
+ * completion first. When `cb` runs, the file descriptor or Windows handle has been closed.
+ *
+ * @return PIER_OK if the close has started. `cb` runs only in that case.
+ * @par Errors
+ * - PIER_INVALID: `file` is NULL.
+ * - PIER_CLOSED: `file` is already closing.
+ * - PIER_FORKED: the loop was inherited through fork(). */
 PIER_API pier_status pier_file_close(pier_file *file, pier_cb *cb, void *user);
 
-/** Opens `path`, reads it to its end and closes it. On success fills `buf`, `data` and `bytes`; a
- * zero byte follows the data, so text can be used as a string. PIER_TOO_LARGE: there are more than
- * `limit` bytes. Also the statuses of pier_file_open().
+/** Opens a file, reads all of it into one buffer, and closes it.
  *
- * `path` may lead to a pipe, a terminal or another device, and the load then waits for its writer
- * as `cat` does. A cancel or a deadline ends that wait, and drops what has been read. With
- * `beneath` a load never waits for a writer: a pipe is PIER_NOT_A_FILE. */
+ * `path` may name a pipe, a terminal or another device. The load then waits for the writer, as
+ * `cat` does. A cancellation or a deadline ends that wait and discards the bytes that have been
+ * read. If `opts->beneath` is set, the load never waits for a writer.
+ *
+ * @param path  A UTF-8 path, which is copied.
+ * @param limit  The maximum number of bytes to accept.
+ * @param opts  The options, or NULL for the defaults.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `data` and `bytes` describe the contents, and `buf` is the buffer that holds them.
+ * Call pier_buf_retain() to keep the buffer after the callback. A zero byte follows the contents,
+ * so text can be used as a C string.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL, `opts->size` is not valid, or `opts->mode` is above
+ *   07777.
+ * - PIER_UNSUPPORTED (returned): an unknown option is set.
+ * - PIER_LIMIT (returned): `path` or `opts->beneath` is longer than PIER_MAX_PATH bytes.
+ * - PIER_TOO_LARGE: the file has more than `limit` bytes.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_DENIED: this process may not read the file, or the path breaks the rules of
+ *   `opts->beneath`.
+ * - PIER_IS_DIRECTORY: the path names a directory.
+ * - PIER_NOT_A_FILE: the path names a socket, or it names a pipe and `opts->beneath` is set.
+ * - PIER_BUSY: another process kept a lease on the file for 60 seconds. On Windows, another program
+ *   has locked the file or has it open without sharing it.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_load(pier_loop *loop, const char *path, size_t limit,
                                 const pier_file_opts *opts, pier_cb *cb, void *user);
 

@@ -1,13 +1,15 @@
 /** @file
- * The file system, by path. Paths are UTF-8, of up to PIER_MAX_PATH bytes, and are copied. Any of
- * these may end with PIER_NOT_FOUND, PIER_DENIED, PIER_BAD_NAME or PIER_IO_ERROR, and those that
- * change something with PIER_READ_ONLY, PIER_NO_SPACE or PIER_BUSY.
+ * File system operations on paths.
  *
- * They run side by side, in no order: start one that depends on another from that one's callback.
- * A cancel or a deadline takes effect between calls to the OS.
+ * Paths are UTF-8 strings of up to PIER_MAX_PATH bytes. Every function copies its paths.
  *
- * On Windows, a virus scanner may hold a file for a moment. Making, removing, renaming, copying or
- * replacing a name is then retried for about 2 seconds before it gives PIER_BUSY. */
+ * These operations run concurrently and in no particular order. If one operation depends on
+ * another, start the second operation from the callback of the first. A cancellation or a deadline
+ * takes effect between system calls.
+ *
+ * On Windows, a virus scanner may keep a file open for a moment. If a file is busy, pier retries
+ * creating, removing, renaming, copying or replacing it for about 2 seconds. After that, the
+ * operation fails with PIER_BUSY. */
 #ifndef PIER_FS_H
 #define PIER_FS_H
 
@@ -15,152 +17,491 @@
 
 PIER_BEGIN_DECLS
 
-/** Flags. Each function names those that it takes; others are refused with PIER_UNSUPPORTED. They
- * share no bit with those of pier_file_open(), so that a mix-up is refused too. */
+/** The flags of the functions in this header.
+ *
+ * Each function documents the flags that it accepts, and returns PIER_UNSUPPORTED for any other
+ * flag. These flags share no bit with the flags of pier_file_open(), so a flag of the wrong kind is
+ * refused too. */
 enum {
-    PIER_FS_NO_FOLLOW = 1 << 16, /**< If the name is a symbolic link's, act on the link itself. */
-    PIER_FS_PARENTS = 1 << 17,   /**< Make missing parents too, and accept an existing directory. */
-    PIER_FS_EXCLUSIVE = 1 << 18, /**< Fail with PIER_EXISTS rather than replace anything. */
-    PIER_FS_DURABLE = 1 << 19,   /**< Sync the directories too, so that it outlasts a crash. */
+    /** If the path names a symbolic link, acts on the link itself and not on its target. */
+    PIER_FS_NO_FOLLOW = 1 << 16,
+    /** Also creates missing parent directories, and succeeds if the directory already exists. */
+    PIER_FS_PARENTS = 1 << 17,
+    /** Fails with PIER_EXISTS if the destination exists, instead of replacing the destination. */
+    PIER_FS_EXCLUSIVE = 1 << 18,
+    /** Also syncs the parent directories, so that the change survives a crash. */
+    PIER_FS_DURABLE = 1 << 19,
 };
 
-/** Gets the metadata of what `path` leads to. On success fills `stat`. */
+/** Gets the metadata of the file or directory at `path`, following symbolic links.
+ *
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `stat` is the metadata.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_DENIED: this process may not search a directory in the path.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_stat(pier_loop *loop, const char *path, pier_cb *cb, void *user);
 
-/** As pier_fs_stat(), but a symbolic link is described, not followed. */
+/** Gets the metadata of the file, directory or symbolic link at `path`.
+ *
+ * Unlike pier_fs_stat(), this function describes a symbolic link itself and not its target.
+ *
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `stat` is the metadata.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_DENIED: this process may not search a directory in the path.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_lstat(pier_loop *loop, const char *path, pier_cb *cb, void *user);
 
-/** What pier_fs_access() asks about. With none of them, it asks whether the file exists. */
+/** The access rights that pier_fs_access() can check. */
 enum {
-    PIER_MAY_EXECUTE = 1 << 24, /**< Run the file, or enter the directory. */
-    PIER_MAY_WRITE = 1 << 25,   /**< Write. */
-    PIER_MAY_READ = 1 << 26,    /**< Read. */
+    PIER_MAY_EXECUTE = 1 << 24, /**< The right to run the file, or to enter the directory. */
+    PIER_MAY_WRITE = 1 << 25,   /**< The right to write. */
+    PIER_MAY_READ = 1 << 26,    /**< The right to read. */
 };
 
-/** Succeeds if this process may do all of `rights` to the file, else gives PIER_DENIED. */
+/** Checks whether this process has all of `rights` to the file or directory at `path`.
+ *
+ * The operation completes with PIER_OK if the process has the rights.
+ *
+ * @param rights  A combination of PIER_MAY_ values, or 0 to check only that the path exists.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL.
+ * - PIER_UNSUPPORTED (returned): `rights` has a bit that is not a PIER_MAY_ value.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_DENIED: this process lacks one of the rights, or may not search a directory in the path.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_access(pier_loop *loop, const char *path, uint32_t rights, pier_cb *cb,
                                 void *user);
 
-/** Finds the absolute path of an existing file, free of links, "." and "..". On success fills
- * `text`. */
+/** Resolves the path of an existing file to an absolute path that has no symbolic links and no "."
+ * or ".." components.
+ *
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `text` is the absolute path.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_DENIED: this process may not search a directory in the path.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_real_path(pier_loop *loop, const char *path, pier_cb *cb, void *user);
 
-/** The size of a file system, in bytes. The library makes it; later releases append fields. */
+/** The size of a file system. Only the library creates this struct, and later releases may append
+ * fields. */
 typedef struct pier_volume {
-    uint64_t total;     /**< Used or not. */
-    uint64_t free;      /**< Not used. */
-    uint64_t available; /**< The part of `free` that this user may use. */
+    uint64_t total;     /**< The capacity in bytes, both used and unused. */
+    uint64_t free;      /**< The number of unused bytes. */
+    uint64_t available; /**< The number of unused bytes that this user may use. */
 } pier_volume;
 
-/** Measures the file system that holds `path`. On success fills `volume`. */
+/** Gets the capacity and the free space of the file system that contains `path`.
+ *
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `volume` holds the sizes.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_DENIED: this process may not search a directory in the path.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_volume(pier_loop *loop, const char *path, pier_cb *cb, void *user);
 
-/** Makes a directory with the permission bits `mode` (0: 0777), less the umask; parents get 0777.
- * Windows ignores `mode`. Takes PIER_FS_PARENTS. PIER_EXISTS. */
+/** Creates a directory.
+ *
+ * @param mode  The permission bits, up to 07777, or 0 for 0777. Parent directories that the
+ *     operation creates get 0777. The bits in the umask are cleared. Windows ignores `mode`.
+ * @param flags  0 or PIER_FS_PARENTS.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL, or `mode` is above 07777.
+ * - PIER_UNSUPPORTED (returned): `flags` has a flag other than PIER_FS_PARENTS.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_EXISTS: the name exists. With PIER_FS_PARENTS, the name exists and is not a directory.
+ * - PIER_NOT_FOUND: a parent is not a directory, or a parent is missing and PIER_FS_PARENTS is not
+ *   set.
+ * - PIER_DENIED: this process may not create a name in the parent directory.
+ * - PIER_BUSY: on Windows, another program kept the name in use for about 2 seconds.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_mkdir(pier_loop *loop, const char *path, uint32_t mode, uint32_t flags,
                                pier_cb *cb, void *user);
 
-/** Removes an empty directory. PIER_NOT_EMPTY, PIER_NOT_DIRECTORY. */
+/** Removes an empty directory.
+ *
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_EMPTY: the directory has entries.
+ * - PIER_NOT_DIRECTORY: the path names something other than a directory, such as a symbolic link.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_DENIED: this process may not remove the directory.
+ * - PIER_BUSY: the directory is a mount point. On Windows, the directory stayed in use for about 2
+ *   seconds.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_rmdir(pier_loop *loop, const char *path, pier_cb *cb, void *user);
 
-/** Removes a file's name, or a symbolic link. The file may be open or read-only.
- * PIER_IS_DIRECTORY. */
+/** Removes the name of a file, or removes a symbolic link.
+ *
+ * The file may be open or read-only.
+ *
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_IS_DIRECTORY: the path names a directory.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_DENIED: this process may not remove the name.
+ * - PIER_BUSY: the file is a mount point. On Windows, another program kept the file in use for
+ *   about 2 seconds.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_unlink(pier_loop *loop, const char *path, pier_cb *cb, void *user);
 
-/** How many directories deep a tree may be, to be removed or scanned. */
+/** The maximum depth, in directories, of a tree that pier_fs_remove_tree() removes or a watch
+ * scans. */
 #define PIER_MAX_DEPTH 1024
 
-/** Removes a file, or a directory with all that is in it. Symbolic links are removed and never
- * followed. As `rm -rf` does, it removes all that it can, and then reports the first failure. A
- * cancel, or a lack of memory or descriptors, stops it at once.
- * PIER_INVALID: `path` is a root, or ends in "." or "..". PIER_LIMIT: beyond PIER_MAX_DEPTH. */
+/** Removes a file, or a directory and everything in it.
+ *
+ * Symbolic links are removed and never followed. Like `rm -rf`, the operation continues after a
+ * failure and removes as much as possible. It then reports the first failure. A cancellation, or a
+ * lack of memory or file descriptors, stops the operation at once.
+ *
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_INVALID: `path` is a root directory, or ends in "." or "..".
+ * - PIER_LIMIT: the tree is deeper than PIER_MAX_DEPTH.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_DENIED: this process may not list a directory or remove a name in the tree.
+ * - PIER_NOT_EMPTY: entries were added to a directory during the removal.
+ * - PIER_BUSY: the tree contains a mount point. On Windows, another program kept a name in use for
+ *   about 2 seconds.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_remove_tree(pier_loop *loop, const char *path, pier_cb *cb, void *user);
 
-/** Renames a file or a directory, which may be open. A file replaces a file, atomically, and a
- * directory an empty directory. Takes PIER_FS_EXCLUSIVE, and PIER_FS_DURABLE, with which a failure
- * can come after the rename. PIER_IS_DIRECTORY, PIER_NOT_DIRECTORY and PIER_NOT_EMPTY are about
- * `to`. PIER_CROSS_DEVICE. */
+/** Renames a file or a directory.
+ *
+ * The file or directory may be open. A file atomically replaces an existing file at `to`. A
+ * directory replaces an existing empty directory. With PIER_FS_DURABLE, the operation can fail
+ * after the rename has happened, while it syncs the directories.
+ *
+ * @param flags  0, or a combination of PIER_FS_EXCLUSIVE and PIER_FS_DURABLE.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Errors
+ * - PIER_INVALID (returned): `from` or `to` is NULL.
+ * - PIER_UNSUPPORTED (returned): `flags` has a flag that this function does not accept.
+ * - PIER_LIMIT (returned): a path is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_FOUND: `from` or the parent directory of `to` does not exist.
+ * - PIER_EXISTS: PIER_FS_EXCLUSIVE is set and `to` exists.
+ * - PIER_IS_DIRECTORY: `to` is a directory and `from` is not.
+ * - PIER_NOT_DIRECTORY: `from` is a directory, and `to` exists and is not a directory.
+ * - PIER_NOT_EMPTY: `to` is a directory that has entries.
+ * - PIER_CROSS_DEVICE: `from` and `to` are on different file systems.
+ * - PIER_INVALID: `to` is inside the directory `from`.
+ * - PIER_DENIED: this process may not remove the old name, or create or replace the new name.
+ * - PIER_BUSY: a path is a mount point. On Windows, a name stayed in use for about 2 seconds.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *to, uint32_t flags,
                                 pier_cb *cb, void *user);
 
-/** Copies a file's contents, as `cp` does. Holes stay holes. Symbolic links are followed, and
- * either file may be a pipe or a device; a wait for a pipe's other end can be cancelled.
+/** Copies the contents of a file, as `cp` does.
  *
- * A new copy of a regular file has its permission bits, whatever the umask. An existing file keeps
- * its owner, access rights, extended attributes and hard links, and loses its set-ID bits and
- * capabilities.
+ * Holes in a sparse file are preserved. Symbolic links are followed. Either path may name a pipe or
+ * a device, and a wait for the other end of a pipe can be cancelled. If the source keeps growing,
+ * the copy ends successfully about 64 MiB beyond the source's original size.
  *
- * The copy is made under another name and renamed when whole, so a failure or a cancel changes
- * nothing. Where a rename cannot keep all of the above, or is not possible, `to` is written in
- * place. Only then can a failure leave it with partial contents.
+ * A new copy of a regular file gets the permission bits of the source, regardless of the umask. A
+ * default ACL of the directory can reduce those bits. An existing destination keeps its owner,
+ * access rights, extended attributes and hard links. It loses its set-ID bits and capabilities.
  *
- * `flags` is 0 or PIER_FS_EXCLUSIVE.
+ * pier writes the copy under a temporary name and renames it when it is complete, so a failure or a
+ * cancellation changes nothing. If a rename is not possible, or cannot preserve everything that an
+ * existing destination keeps, pier writes to `to` in place. Only in that case can a failure leave
+ * `to` with partial contents.
+ *
+ * @param flags  0 or PIER_FS_EXCLUSIVE.
+ * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
- * `bytes` is the size of the copy.
+ * On success, `bytes` is the size of the copy.
  * @par Errors
- * - PIER_DENIED: `from` may not be read, or `to` may not be written to.
- * - PIER_INVALID: both paths lead to the same file.
- * - PIER_NOT_FOUND: also if `to` is a symbolic link that leads nowhere.
- * - PIER_IS_DIRECTORY, PIER_NOT_A_FILE: a path leads to a directory, or to a socket.
- * - PIER_BUSY: `to` is a program that is running.
- * - PIER_TOO_LARGE: `from` is not a pipe, and gave over 64 MiB more than its size, as /dev/zero
- *   does. */
+ * - PIER_INVALID (returned): `from` or `to` is NULL.
+ * - PIER_UNSUPPORTED (returned): `flags` has a flag other than PIER_FS_EXCLUSIVE.
+ * - PIER_LIMIT (returned): a path is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_FOUND: `from` or the parent directory of `to` does not exist, or `to` is a dangling
+ *   symbolic link.
+ * - PIER_EXISTS: PIER_FS_EXCLUSIVE is set and `to` exists.
+ * - PIER_DENIED: this process may not read `from`, or may not write to `to`.
+ * - PIER_INVALID: both paths name the same file.
+ * - PIER_IS_DIRECTORY: a path names a directory.
+ * - PIER_NOT_A_FILE: a path names a socket.
+ * - PIER_BUSY: `to` is a running program. On Windows, another program kept a file in use for about
+ *   2 seconds.
+ * - PIER_TOO_LARGE: `from` is not a pipe and supplied over 64 MiB more than its reported size, as
+ *   /dev/zero does. Or the copy would exceed the maximum file size.
+ * - PIER_RESET: `to` is a pipe whose reader has closed it.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_copy(pier_loop *loop, const char *from, const char *to, uint32_t flags,
                               pier_cb *cb, void *user);
 
-/** Makes `data`, which is borrowed until the callback, the contents of the file at `path`. Readers
- * see the old contents or the new, and so it is after a crash; on success the new are durable.
+/** Atomically and durably replaces the contents of the file at `path`, or creates the file.
  *
- * An existing file, which may be read-only, keeps its owner, access rights and extended attributes,
- * and loses its set-ID bits and capabilities. If this user cannot keep the owner or the group, they
- * change, provided that nobody gains or loses access by that. A symbolic link to the file stays a
- * link. Its other hard links keep the old contents.
+ * A reader sees either the old contents or the new contents, even after a crash. On success, the
+ * new contents are durable. The last step syncs the directory. If that step fails, the operation
+ * fails although the file has the new contents.
  *
- * A new file gets the permission bits `mode` (0: 0666), less the umask.
+ * An existing file may be read-only. It keeps its owner, access rights and extended attributes, and
+ * it loses its set-ID bits and capabilities. If this user cannot preserve the owner or the group,
+ * then the owner or group changes, provided that nobody gains or loses access as a result. A
+ * symbolic link to the file remains a symbolic link. Other hard links to the file keep the old
+ * contents.
+ *
+ * @param data  The new contents. The memory is borrowed: it must stay valid until the callback
+ *     runs. It may be NULL if `size` is 0.
+ * @param mode  The permission bits if the file is new, up to 07777, or 0 for 0666. The bits in the
+ *     umask are cleared.
+ * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
- * `bytes` is `size`.
+ * On success, `bytes` equals `size`.
  * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL, `data` is NULL and `size` is not 0, or `mode` is above
+ *   07777.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
  * - PIER_DENIED: someone would gain or lose access, an attribute would be lost, or the directory
  *   does not allow the rename. Nothing has changed.
- * - PIER_BUSY: the file is a mount point, which no rename can replace.
- * - PIER_IS_DIRECTORY, PIER_NOT_A_FILE: `path` does not lead to a regular file. */
+ * - PIER_BUSY: the file is a mount point, which a rename cannot replace. On Windows, the file
+ *   stayed in use for about 2 seconds.
+ * - PIER_IS_DIRECTORY: the path names a directory.
+ * - PIER_NOT_A_FILE: the path names a pipe, a socket or a device.
+ * - PIER_NOT_FOUND: the parent directory does not exist.
+ * - PIER_TOO_LARGE: `size` exceeds the maximum file size of the file system or the process.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_replace(pier_loop *loop, const char *path, const void *data, size_t size,
                                  uint32_t mode, pier_cb *cb, void *user);
 
-/** Gives the file `existing` a further name. PIER_EXISTS, PIER_IS_DIRECTORY, PIER_CROSS_DEVICE. */
+/** Creates a hard link at `path` to the file `existing`.
+ *
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Errors
+ * - PIER_INVALID (returned): `existing` or `path` is NULL.
+ * - PIER_LIMIT (returned): a path is longer than PIER_MAX_PATH bytes.
+ * - PIER_EXISTS: `path` exists.
+ * - PIER_NOT_FOUND: `existing` or the parent directory of `path` does not exist.
+ * - PIER_IS_DIRECTORY: `existing` is a directory.
+ * - PIER_CROSS_DEVICE: the two paths are on different file systems.
+ * - PIER_LIMIT: the file already has the maximum number of hard links.
+ * - PIER_DENIED: this process may not create the link. Linux also reports this status if the file
+ *   system has no hard links.
+ * - PIER_UNSUPPORTED: the file system has no hard links.
+ * - PIER_BUSY: on Windows, another program kept the name in use for about 2 seconds.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_link(pier_loop *loop, const char *existing, const char *path, pier_cb *cb,
                               void *user);
 
-/** Makes a symbolic link at `path`. A relative `target` counts from the link's directory. Windows
- * must know if it is a directory, so there it should exist already. PIER_EXISTS. */
+/** Creates a symbolic link at `path` that points to `target`.
+ *
+ * Windows must know whether the target is a directory, so on Windows the target should already
+ * exist.
+ *
+ * @param target  If this path is relative, it is resolved from the directory that contains the
+ *     link.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Errors
+ * - PIER_INVALID (returned): `target` or `path` is NULL.
+ * - PIER_LIMIT (returned): a path is longer than PIER_MAX_PATH bytes.
+ * - PIER_EXISTS: `path` exists.
+ * - PIER_NOT_FOUND: the parent directory of `path` does not exist, or `target` is empty.
+ * - PIER_DENIED: this process may not create the name, or on Windows lacks the privilege to create
+ *   symbolic links.
+ * - PIER_UNSUPPORTED: the file system has no symbolic links. Linux reports PIER_DENIED for that.
+ * - PIER_BUSY: on Windows, another program kept the name in use for about 2 seconds.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_symlink(pier_loop *loop, const char *target, const char *path, pier_cb *cb,
                                  void *user);
 
-/** Reads a symbolic link's target. On success fills `text`. PIER_NOT_A_LINK. */
+/** Reads the target of a symbolic link.
+ *
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `text` is the target.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_A_LINK: the path exists and is not a symbolic link.
+ * - PIER_UNSUPPORTED: on Windows, the link is neither a symbolic link nor a junction.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_DENIED: this process may not search a directory in the path.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_read_link(pier_loop *loop, const char *path, pier_cb *cb, void *user);
 
-/** Sets the permission bits. Windows makes a file read-only if 0200 is missing, and ignores the
- * rest. */
+/** Sets the permission bits of a file or a directory.
+ *
+ * @param mode  The permission bits, up to 07777. Windows makes a file read-only if the bit 0200 is
+ *     not set, and ignores the other bits.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL, or `mode` is above 07777.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_DENIED: this process may not change the file's permissions.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_chmod(pier_loop *loop, const char *path, uint32_t mode, pier_cb *cb,
                                void *user);
 
-/** Sets the owner and the group; either may be PIER_KEEP_ID. Takes PIER_FS_NO_FOLLOW.
- * PIER_UNSUPPORTED on Windows. */
+/** Sets the owner and the group of a file or a directory.
+ *
+ * @param owner  A user id, or PIER_KEEP_ID to leave the owner unchanged.
+ * @param group  A group id, or PIER_KEEP_ID to leave the group unchanged.
+ * @param flags  0 or PIER_FS_NO_FOLLOW.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL.
+ * - PIER_UNSUPPORTED (returned): `flags` has a flag other than PIER_FS_NO_FOLLOW.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_UNSUPPORTED: the platform is Windows.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_DENIED: this process may not assign that owner or group.
+ * - PIER_NO_SPACE: the quota of the new owner or group is full.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_chown(pier_loop *loop, const char *path, uint32_t owner, uint32_t group,
                                uint32_t flags, pier_cb *cb, void *user);
 
-/** Sets the times, in nanoseconds since 1970 UTC; either may be PIER_KEEP_TIME. The file system may
- * round them. Takes PIER_FS_NO_FOLLOW. */
+/** Sets the access time and the modification time of a file or a directory. The file system may
+ * round the times.
+ *
+ * @param accessed  Nanoseconds since the start of 1970 UTC, or PIER_KEEP_TIME for no change.
+ * @param modified  Nanoseconds since the start of 1970 UTC, or PIER_KEEP_TIME for no change.
+ * @param flags  0 or PIER_FS_NO_FOLLOW.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Errors
+ * - PIER_INVALID (returned): `path` is NULL.
+ * - PIER_UNSUPPORTED (returned): `flags` has a flag other than PIER_FS_NO_FOLLOW.
+ * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
+ * - PIER_DENIED: this process may not change the file's times.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_set_times(pier_loop *loop, const char *path, int64_t accessed,
                                    int64_t modified, uint32_t flags, pier_cb *cb, void *user);
 
-/** Makes a file with the permission bits 0600, whose name is `prefix` (may be NULL) and 16 random
- * characters, in `directory` (NULL: the system's place for temporary files). On success fills
- * `text` with its path, and `file`, open to read and write. The caller closes and removes it. */
+/** Creates and opens a temporary file with the permission bits 0600.
+ *
+ * The file's name is `prefix` followed by 16 random characters. The caller must close the file and
+ * remove it.
+ *
+ * @param directory  Where to create the file, or NULL for the system's temporary directory.
+ * @param prefix  The start of the name, or NULL for no prefix. The string is copied.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `text` is the file's path, and `file` is a handle that is open for reading and
+ * writing.
+ * @par Errors
+ * - PIER_INVALID (returned): `prefix` contains a slash or a backslash.
+ * - PIER_LIMIT (returned): `directory` or `prefix` is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_FOUND: `directory` is empty or does not name a directory.
+ * - PIER_DENIED: this process may not create a name in the directory.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_temp_file(pier_loop *loop, const char *directory, const char *prefix,
                                    pier_cb *cb, void *user);
 
-/** As pier_fs_temp_file(), but makes a directory, with 0700. On success fills `text`. */
+/** Creates a temporary directory with the permission bits 0700.
+ *
+ * The new directory's name is `prefix` followed by 16 random characters. The caller must remove the
+ * directory.
+ *
+ * @param directory  The parent directory, or NULL for the system's temporary directory.
+ * @param prefix  The start of the name, or NULL for no prefix. The string is copied.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `text` is the path of the new directory.
+ * @par Errors
+ * - PIER_INVALID (returned): `prefix` contains a slash or a backslash.
+ * - PIER_LIMIT (returned): `directory` or `prefix` is longer than PIER_MAX_PATH bytes.
+ * - PIER_NOT_FOUND: `directory` is empty or does not name a directory.
+ * - PIER_DENIED: this process may not create a name in the parent directory.
+ * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
+ * - PIER_READ_ONLY: the file system is read-only.
+ * - PIER_NO_SPACE: the disk or the quota is full.
+ * - PIER_IO_ERROR: the device failed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_temp_dir(pier_loop *loop, const char *directory, const char *prefix,
                                   pier_cb *cb, void *user);
 
