@@ -1,5 +1,7 @@
 /** @file
- * Living with other code: its sockets and handles, and its event loop. */
+ * Working with other code: its native handles and its event loop.
+ *
+ * A native handle (pier_native) is a file descriptor, or on Windows a SOCKET or a HANDLE. */
 #ifndef PIER_NATIVE_H
 #define PIER_NATIVE_H
 
@@ -7,76 +9,199 @@
 
 PIER_BEGIN_DECLS
 
-/** Makes a stream of a connected socket, a pipe, a terminal or a file (from its current position).
- * On success the stream owns `native`, and children will not inherit it. A socket becomes
- * non-blocking; anything else keeps its flags and is served as pier_stdio() describes. Closing a
- * pseudo-terminal's master hangs the terminal up, even if a write is pending.
+/** Creates a stream from a connected socket, a pipe, a terminal or a file.
  *
- * A TCP socket gets pier's defaults: Nagle's algorithm and SO_LINGER are turned off, and on POSIX
- * so are TCP_CORK and SO_RCVLOWAT. Its keep-alive and its buffer sizes stay as they are.
+ * A file is read or written from its current position. A socket becomes non-blocking. Any other
+ * native handle keeps its flags, and the stream works as described for pier_stdio(). Closing the
+ * master of a pseudo-terminal hangs up the terminal, even if a write is pending.
  *
- * On failure, for this and the next three, the handle is NULL and `native` is still the caller's.
- * PIER_INVALID: it is not of that kind. A Windows socket must be overlapped, as socket() makes it,
- * and never have been on a completion port. There, adopting a synchronous two-way pipe waits for
- * any call that others have under way on it, and so does closing one. */
+ * A TCP socket gets pier's default options: Nagle's algorithm and SO_LINGER are turned off. On
+ * POSIX, TCP_CORK and SO_RCVLOWAT are turned off too. The socket's keep-alive settings and buffer
+ * sizes do not change.
+ *
+ * On Windows, a socket must be overlapped, as socket() creates it, and must never have been
+ * associated with a completion port. Adopting or closing a synchronous two-way Windows pipe waits
+ * for any call that other code has in progress on that pipe.
+ *
+ * @param native  On success, the stream owns this native handle, and child processes do not inherit
+ *     it. On failure, the caller still owns it.
+ * @param stream  Receives the new stream, which the caller must close, or NULL on failure.
+ * @return PIER_OK, or a negative status on failure.
+ * @par Errors
+ * - PIER_INVALID: `loop` or `stream` is NULL, or `native` is not open or is not one of the kinds
+ *   above.
+ * - PIER_INVALID: on Windows, the socket is not overlapped.
+ * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_UNSUPPORTED: the loop runs on the simulator.
+ * - PIER_CLOSED: the loop is being freed.
+ * - PIER_FORKED: the loop was inherited through fork(). */
 PIER_API pier_status pier_adopt_stream(pier_loop *loop, pier_native native, pier_stream **stream);
 
-/** Makes a listener of a TCP or Unix socket that listens. Closing it removes no file. Each TCP
- * connection that it accepts gets pier's defaults, as in pier_adopt_stream(). */
+/** Creates a listener from a listening TCP socket or Unix socket.
+ *
+ * Closing the listener does not remove a socket file. Each TCP connection that the listener accepts
+ * gets pier's default options, as described for pier_adopt_stream().
+ *
+ * On Windows, the socket must be overlapped and must never have been associated with a completion
+ * port.
+ *
+ * @param native  On success, the listener owns this native handle, and child processes do not
+ *     inherit it. On failure, the caller still owns it.
+ * @param listener  Receives the new listener, which the caller must close, or NULL on failure.
+ * @return PIER_OK, or a negative status on failure.
+ * @par Errors
+ * - PIER_INVALID: `loop` or `listener` is NULL, or `native` is not a listening TCP or Unix socket.
+ * - PIER_INVALID: on Windows, the socket is not overlapped.
+ * - PIER_UNSUPPORTED: `native` is a Unix socket on Windows, or the loop runs on the simulator.
+ * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_CLOSED: the loop is being freed.
+ * - PIER_FORKED: the loop was inherited through fork(). */
 PIER_API pier_status pier_adopt_listener(pier_loop *loop, pier_native native,
                                          pier_listener **listener);
 
-/** Makes a datagram socket of a UDP socket that is bound. */
+/** Creates a UDP handle from a bound UDP socket.
+ *
+ * On Windows, the socket must be overlapped and must never have been associated with a completion
+ * port.
+ *
+ * @param native  On success, the UDP handle owns this native handle, and child processes do not
+ *     inherit it. On failure, the caller still owns it.
+ * @param udp  Receives the new handle, which the caller must close, or NULL on failure.
+ * @return PIER_OK, or a negative status on failure.
+ * @par Errors
+ * - PIER_INVALID: `loop` or `udp` is NULL, or `native` is not a UDP socket.
+ * - PIER_INVALID: on Windows, the socket is not bound or not overlapped.
+ * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_UNSUPPORTED: the loop runs on the simulator.
+ * - PIER_CLOSED: the loop is being freed.
+ * - PIER_FORKED: the loop was inherited through fork(). */
 PIER_API pier_status pier_adopt_udp(pier_loop *loop, pier_native native, pier_udp **udp);
 
-/** Makes a file of one that is open. `flags` say how, as they would to pier_file_open(). On
- * POSIX it needs O_APPEND for PIER_FILE_APPEND, and must not have it for PIER_FILE_WRITE. */
+/** Creates a file handle from an open file.
+ *
+ * @param native  On success, the file handle owns this native handle, and child processes do not
+ *     inherit it. On failure, the caller still owns it.
+ * @param flags  The flags of pier_file_open() that describe how the file is open. On POSIX, the
+ *     file descriptor must have O_APPEND for PIER_FILE_APPEND, and must not have O_APPEND for
+ *     PIER_FILE_WRITE.
+ * @param file  Receives the new handle, which the caller must close, or NULL on failure.
+ * @return PIER_OK, or a negative status on failure.
+ * @par Errors
+ * - PIER_INVALID: `loop` or `file` is NULL, or `native` is not an open file. Directories, pipes,
+ *   sockets and terminals are refused.
+ * - PIER_INVALID: `flags` is not valid for pier_file_open(), or asks for access that `native` does
+ *   not have.
+ * - PIER_UNSUPPORTED: `flags` has an unknown flag, or the loop runs on the simulator.
+ * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_CLOSED: the loop is being freed.
+ * - PIER_FORKED: the loop was inherited through fork(). */
 PIER_API pier_status pier_adopt_file(pier_loop *loop, pier_native native, uint32_t flags,
                                      pier_file **file);
 
-/** The object behind a handle, which still owns it: use it for options, or to pass it on, but do no
- * I/O on it. PIER_NO_NATIVE if there is none, as for a handle that is closing.
+/** Gets the native handle of a stream.
  *
- * On Windows, pier's first read, write, accept or connect may tie the object and its duplicates to
- * the loop's completion port for good. Other code can still make overlapped calls on it and wait
- * for their events, and pier ignores those completions, but it cannot tie the object to another
- * port. */
+ * The stream still owns the native handle. Use the native handle to set options or to pass it to
+ * other code, but do not perform I/O on it. For a stream with a layer, the result is the native
+ * handle of the underlying stream.
+ *
+ * On Windows, pier's first read, write, accept or connect may permanently associate the native
+ * handle and its duplicates with the loop's completion port. Other code can still make overlapped
+ * calls on the native handle and wait for their events, and pier ignores those completions. Other
+ * code cannot associate the native handle with another port.
+ *
+ * @return The native handle, or PIER_NO_NATIVE if `stream` is NULL, is closing or has no native
+ *     handle. In-memory streams and simulated streams have none. */
 PIER_API pier_native pier_stream_native(const pier_stream *stream);
 
-/** As pier_stream_native(). A listener on a Windows pipe name has none. */
+/** Gets the native handle of a listener.
+ *
+ * The listener still owns the native handle, and the rules of pier_stream_native() apply.
+ *
+ * @return The native handle, or PIER_NO_NATIVE if `listener` is NULL, is closing, is simulated or
+ *     listens on a Windows named pipe. */
 PIER_API pier_native pier_listener_native(const pier_listener *listener);
 
-/** As pier_stream_native(). */
+/** Gets the native handle of a UDP socket.
+ *
+ * The UDP handle still owns the native handle, and the rules of pier_stream_native() apply.
+ *
+ * @return The native handle, or PIER_NO_NATIVE if `udp` is NULL, is closing or is simulated. */
 PIER_API pier_native pier_udp_native(const pier_udp *udp);
 
-/** As pier_stream_native(). */
+/** Gets the native handle of a file.
+ *
+ * The file handle still owns the native handle, and the rules of pier_stream_native() apply.
+ *
+ * @return The native handle, or PIER_NO_NATIVE if `file` is NULL, is closing or is simulated. */
 PIER_API pier_native pier_file_native(const pier_file *file);
 
-/** Makes an ordinary blocking pipe, as one needs to join two child processes. The caller closes
- * both ends with pier_native_close(). */
+/** Creates an ordinary blocking pipe, for example to connect two child processes.
+ *
+ * The caller must close both ends with pier_native_close().
+ *
+ * @param reader  Receives the read end.
+ * @param writer  Receives the write end.
+ * @return PIER_OK, or a negative status on failure.
+ * @par Errors
+ * - PIER_INVALID: `loop`, `reader` or `writer` is NULL.
+ * - PIER_NO_DESCRIPTORS: the process or the system is out of file descriptors.
+ * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_UNSUPPORTED: the loop runs on the simulator. */
 PIER_API pier_status pier_native_pipe(pier_loop *loop, pier_native *reader, pier_native *writer);
 
-/** Closes a descriptor, socket or handle that no pier handle owns. */
+/** Closes a file descriptor, a socket or a Windows handle that no pier handle owns.
+ *
+ * The call does nothing if `loop` is NULL or `native` is PIER_NO_NATIVE. */
 PIER_API void pier_native_close(pier_loop *loop, pier_native native);
 
-/** Events of pier_poll(). */
+/** The events of pier_poll(). */
 enum {
     PIER_READABLE = 1 << 0, /**< A read or an accept would not block. */
-    PIER_WRITABLE = 1 << 1, /**< A write would not block, or a connect has ended. */
-    PIER_BROKEN = 1 << 2,   /**< Never asked for: it has failed or is closed in both directions. */
+    PIER_WRITABLE = 1 << 1, /**< A write would not block, or a connect has finished. */
+    /** The socket has failed, or is closed in both directions. This event appears only in results
+     * and cannot be requested. */
+    PIER_BROKEN = 1 << 2,
 };
 
-/** Waits, once, until a socket that stays the caller's is ready for one of `events`. On success
- * fills `events`; with PIER_BROKEN come all that were asked for. Several may wait on one socket.
- * Cancel the wait before closing the socket; there is no need to await the callback. On POSIX it
- * may be any descriptor, and the wait opens no other. PIER_INVALID: it is none. */
+/** Starts a readiness wait, which completes once when a socket is ready for one of `events`.
+ *
+ * Several waits may be pending on the same socket. Cancel the wait before closing the socket. After
+ * the cancellation, the socket can be closed at once, without waiting for the callback.
+ *
+ * @param socket  The caller still owns the socket. On POSIX it may be any file descriptor, and the
+ *     wait opens no additional file descriptor.
+ * @param events  PIER_READABLE, PIER_WRITABLE, or both.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `events` holds the requested events that are ready. If it includes PIER_BROKEN, it
+ * also includes all the requested events.
+ * @par Errors
+ * - PIER_INVALID (returned): `events` is 0, or has a bit other than PIER_READABLE and
+ *   PIER_WRITABLE.
+ * - PIER_INVALID: `socket` is not an open file descriptor, or on Windows is not a socket.
+ * - PIER_UNSUPPORTED: the loop runs on the simulator.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb *cb,
                            void *user);
 
-/** Lets another event loop drive this one. `*waitable`, which stays the loop's, is a descriptor
- * that is readable, or on Windows an event that is signalled, whenever the loop needs
- * `pier_loop_step(loop, 0)`: for I/O, timers, posts, and operations started in between. Wait for it
- * level-triggered, and do not read or reset it. */
+/** Gets a native handle through which another event loop can drive this loop.
+ *
+ * On POSIX, the native handle is a file descriptor that is readable whenever the loop needs a call
+ * to `pier_loop_step(loop, 0)`. On Windows, it is an event that is signalled at those times. This
+ * covers I/O, timers, posts, and operations that are started between steps.
+ *
+ * Use a level-triggered wait on the native handle. Do not read from it, reset it or close it.
+ *
+ * @param waitable  Receives the native handle, which the loop still owns.
+ * @return PIER_OK, or a negative status on failure.
+ * @par Errors
+ * - PIER_INVALID: `loop` or `waitable` is NULL.
+ * - PIER_NO_THREADS: the poll or IOCP back end could not start the thread that waits between steps.
+ * - PIER_NO_DESCRIPTORS: the process or the system is out of file descriptors.
+ * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_UNSUPPORTED: the loop runs on the simulator.
+ * - PIER_FORKED: the loop was inherited through fork(). */
 PIER_API pier_status pier_loop_waitable(pier_loop *loop, pier_native *waitable);
 
 PIER_END_DECLS

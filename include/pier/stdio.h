@@ -7,41 +7,83 @@
 
 PIER_BEGIN_DECLS
 
-/** The standard streams. */
+/** The standard streams of a process. */
 enum {
-    PIER_STDIN = 0,  /**< Input. */
-    PIER_STDOUT = 1, /**< Output. */
-    PIER_STDERR = 2, /**< Errors. */
+    PIER_STDIN = 0,  /**< Standard input. */
+    PIER_STDOUT = 1, /**< Standard output. */
+    PIER_STDERR = 2, /**< Standard error. */
 };
 
-/** Makes a stream of a standard stream, whether that is a terminal, a pipe, a socket, a file or a
- * device. It has a duplicate, so closing it leaves the process's own open. On failure `*stream` is
- * NULL. PIER_CLOSED: the process has no such stream.
+/** Opens standard input, standard output or standard error as a stream.
  *
- * Other processes share these, so no flag is changed, and threads of the stream's own make the
- * calls. A cancel or a close waits up to half a second for a call that is under way. If the call
- * takes longer, as on a dead file server, pier gives up on it. Its input then goes to the next
- * read, and up to 64 KiB more of a write than `bytes` may arrive. The same holds for a write to a
- * pipe on Windows, which gives no count for a cancelled call. There, if input and output are one
- * synchronous two-way pipe, a pending read holds up writes. */
+ * The standard stream may be a terminal, a pipe, a socket, a file or a device. The new stream uses
+ * a duplicate of the native handle, so closing the stream leaves the process's standard stream
+ * open.
+ *
+ * Other processes share the standard streams, so pier does not change their flags. Instead, the
+ * stream has its own threads, which make the system calls.
+ *
+ * A cancellation or a close waits up to half a second for a system call that is in progress. If the
+ * call takes longer, for example on a file server that does not respond, pier abandons the call.
+ * The input of an abandoned read goes to the next read. An abandoned write may transfer up to 64
+ * KiB more than its `bytes` reports.
+ *
+ * On Windows, a cancelled write to a pipe may also transfer up to 64 KiB more than `bytes`, because
+ * Windows reports no count for a cancelled call. If input and output are the same synchronous
+ * two-way Windows pipe, a pending read blocks writes.
+ *
+ * @param which  PIER_STDIN, PIER_STDOUT or PIER_STDERR.
+ * @param stream  Receives the new stream, which the caller must close, or NULL on failure.
+ * @return PIER_OK, or a negative status on failure.
+ * @par Errors
+ * - PIER_INVALID: `loop` or `stream` is NULL, or `which` is not one of the three values.
+ * - PIER_CLOSED: the process does not have that standard stream, or the loop is being freed.
+ * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_NO_DESCRIPTORS: the process or the system is out of file descriptors.
+ * - PIER_UNSUPPORTED: the loop runs on the simulator.
+ * - PIER_FORKED: the loop was inherited through fork(). */
 PIER_API pier_status pier_stdio(pier_loop *loop, int which, pier_stream **stream);
 
-/** Whether a stream is a terminal or a Windows console, whose text is UTF-8 here too. */
+/** Returns whether a stream is a terminal or a Windows console.
+ *
+ * The result is false if `stream` is NULL or pier_terminal_size() would fail for another reason. A
+ * Windows console stream reads and writes UTF-8, like all other text in pier. */
 PIER_API bool pier_is_terminal(pier_stream *stream);
 
-/** Gets a terminal's size in characters. PIER_NOT_A_TERMINAL. */
+/** Gets the size of a terminal.
+ *
+ * @param columns  Receives the width, in characters.
+ * @param rows  Receives the height, in characters.
+ * @return PIER_OK, or a negative status on failure.
+ * @par Errors
+ * - PIER_INVALID: `stream`, `columns` or `rows` is NULL.
+ * - PIER_NOT_A_TERMINAL: the stream is not a terminal.
+ * - PIER_IO_ERROR: on POSIX, the terminal has hung up.
+ * - PIER_CLOSED: the stream is closing.
+ * - PIER_FORKED: the loop was inherited through fork(). */
 PIER_API pier_status pier_terminal_size(pier_stream *stream, uint32_t *columns, uint32_t *rows);
 
-/** Turns a terminal's raw mode on or off, whoever set its present mode. In raw mode input comes
- * key by key, with no echo, Ctrl-C as a byte and special keys as escape sequences. Ctrl-Space is a
- * NUL byte. On Windows, do it to the output too, for that to obey escape sequences. To learn of a
- * resize, trap PIER_SIGNAL_RESIZE and keep a read pending.
+/** Turns a terminal's raw mode on or off, even if another program set the current mode.
  *
- * The earlier mode comes back when the last stream that turned raw mode on is closed. That is done
- * before pier_close() or pier_loop_free() returns, even in a callback, and otherwise at exit(). A
- * forked child does not restore its parent's mode, and neither does a job in the background.
+ * In raw mode, input arrives one key at a time and is not echoed. Ctrl-C arrives as a byte,
+ * Ctrl-Space as a NUL byte, and special keys as escape sequences. On Windows, also turn raw mode on
+ * for the output stream, so that the console interprets escape sequences. To detect a resize, open
+ * a signal trap for PIER_SIGNAL_RESIZE and keep a read pending.
+ *
+ * pier restores the earlier mode when the last stream that turned raw mode on is closed. The mode
+ * is restored before pier_close() or pier_loop_free() returns, even if the call is made in a
+ * callback. If the stream is never closed, the mode is restored at exit(). A forked child does not
+ * restore its parent's mode. A job that is in the background does not restore the mode either.
+ *
+ * @return PIER_OK, or a negative status on failure.
  * @par Errors
- * - PIER_NOT_A_TERMINAL: the stream is not a terminal. */
+ * - PIER_INVALID: `stream` is NULL.
+ * - PIER_NOT_A_TERMINAL: the stream is not a terminal.
+ * - PIER_UNSUPPORTED: the stream is a legacy Windows console, which has no escape sequences.
+ * - PIER_IO_ERROR: on POSIX, the terminal has hung up.
+ * - PIER_NO_MEMORY: the atexit() handler could not be registered.
+ * - PIER_CLOSED: the stream is closing.
+ * - PIER_FORKED: the loop was inherited through fork(). */
 PIER_API pier_status pier_terminal_set_raw(pier_stream *stream, bool raw);
 
 PIER_END_DECLS
