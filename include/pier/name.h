@@ -1,8 +1,9 @@
 /** @file
- * Host names, and this machine's own addresses.
+ * Host names, name look-ups, and the network interfaces of this machine.
  *
- * Look-ups run on pool threads of their own. A cancel, a deadline or the loop's end does not wait
- * for one that hangs: the operation ends at once, and the thread is left to finish. */
+ * Look-ups run in their own lane of the thread pool. If a look-up is cancelled, its deadline passes
+ * or its loop is freed, pier does not wait for the resolver. The operation completes at once, and
+ * the thread finishes the call in the background. */
 #ifndef PIER_NAME_H
 #define PIER_NAME_H
 
@@ -11,79 +12,156 @@
 
 PIER_BEGIN_DECLS
 
-/** Room for any host name and its terminator. */
+/** The size in bytes of an array that can hold any ASCII host name and its terminating zero. */
 #define PIER_NAME_SIZE 256
 
-/** Room for any host, as people write it in UTF-8, and its terminator. */
+/** The size in bytes of an array that can hold any host name in UTF-8, before its conversion to
+ * ASCII, and its terminating zero. */
 #define PIER_HOST_SIZE 1024
 
-/** Splits "example.org:80", "127.0.0.1:80" or "[::1]:80" into what pier_connect() takes. Without a
- * port, as in "example.org" or "::1", that is `default_port`. PIER_BAD_ADDRESS: the host can be no
- * name or address, or the port is no number up to 65535. A zone is checked as by pier_addr_parse(),
- * with the same statuses. Any thread. */
+/** Splits text such as "example.org:80", "127.0.0.1:80" or "[::1]:80" into the host and the port
+ * that pier_connect() needs.
+ *
+ * Any thread may call this function.
+ *
+ * @param default_port  The port to use if the text has none, as in "example.org" or "::1".
+ * @param host  Receives the host, spelt as it is in `text`.
+ * @param port  Receives the port.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `text`, `host` or `port` is NULL.
+ * - PIER_BAD_ADDRESS: the host is neither a valid host name nor a valid numeric address, or its
+ *   zone names no interface of this machine. Or the port is not a number from 0 to 65535.
+ * - PIER_NO_DESCRIPTORS, PIER_NO_MEMORY: the OS lacked the resources to look up the interface that
+ *   the zone names, or to load its case-mapping table.
+ * - PIER_UNSUPPORTED: the OS has no case-mapping table, and the name may contain a non-ASCII
+ *   capital letter. */
 PIER_API pier_status pier_host_split(const char *text, uint16_t default_port,
                                      char host[PIER_HOST_SIZE], uint16_t *port);
 
-/** Writes a host name as resolvers and certificates have it: in ASCII, by the rules of
- * pier_resolve(). PIER_BAD_ADDRESS: it can be no name, as a numeric address cannot.
- * PIER_NO_DESCRIPTORS, PIER_NO_MEMORY: the system's table of capitals could not be loaded.
- * PIER_UNSUPPORTED: the system has no such table, and the name may have a capital. Any thread. */
+/** Converts a host name to the ASCII form that resolvers and certificates use.
+ *
+ * pier_resolve() describes the conversion and the rules for a valid name. Any thread may call this
+ * function.
+ *
+ * @param host  The host name, in UTF-8.
+ * @param name  Receives the ASCII form.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `host` or `name` is NULL.
+ * - PIER_BAD_ADDRESS: `host` is not a valid host name. A numeric address is not a host name.
+ * - PIER_NO_DESCRIPTORS, PIER_NO_MEMORY: on POSIX, the OS's case-mapping table could not be loaded.
+ *   Only a non-ASCII name needs the table.
+ * - PIER_UNSUPPORTED: on POSIX, the OS has no case-mapping table, and the name may contain a
+ *   non-ASCII capital letter. */
 PIER_API pier_status pier_host_to_ascii(const char *host, char name[PIER_NAME_SIZE]);
 
-/** The most addresses that one look-up gives. */
+/** The maximum number of addresses in the result of one look-up. */
 #define PIER_MAX_ADDRS 64
 
-/** A replacement for the system's resolver, for pier_loop_opts. Its functions may block. They run
- * on pool threads, several at once, and one that was given up on may outlast the loop, so `context`
- * must too. They return PIER_OK, PIER_UNKNOWN_HOST or PIER_LOOKUP_FAILED. Where one is NULL, the
- * system's is used. */
+/** A replacement for the system's resolver, to be set in pier_loop_opts.
+ *
+ * The functions run on pool threads and may block. Several calls can run at the same time. A call
+ * whose operation has ended early can continue after the loop is freed, so `context` must stay
+ * valid for that long too.
+ *
+ * Each function returns PIER_OK, PIER_UNKNOWN_HOST, PIER_LOOKUP_FAILED or PIER_NO_MEMORY. pier
+ * reports any other status as PIER_LOOKUP_FAILED. If a function is NULL, pier uses the system's
+ * resolver for that kind of look-up. */
 typedef struct pier_resolver {
-    /** Writes the addresses of `name`, which is valid and in ASCII, into `addrs`, the best first,
-     * and their number into `*count`. `family` is PIER_IPV4, PIER_IPV6, or 0 for both. */
+    /** Looks up the addresses of `name`, which is a valid host name in ASCII. The function stores
+     * the addresses in `addrs`, with the best address first, and their number in `*count`. `family`
+     * is PIER_IPV4, PIER_IPV6, or 0 for both. */
     pier_status (*resolve)(void *context, const char *name, uint32_t family,
                            pier_addr addrs[PIER_MAX_ADDRS], size_t *count);
-    /** Writes the name of `addr`. */
+    /** Looks up the host name of `addr`, and stores it in `name` with a terminating zero. */
     pier_status (*reverse)(void *context, const pier_addr *addr, char name[PIER_NAME_SIZE]);
-    void *context; /**< Passed to both. */
+    void *context; /**< The first argument of both functions. */
 } pier_resolver;
 
-/** Finds the addresses of `host` in `family` (0: both). A numeric host needs no look-up. On success
- * fills `addrs`, each with `port`, and `count`, which is at least 1. PIER_UNKNOWN_HOST,
- * PIER_LOOKUP_FAILED.
+/** Looks up the IP addresses of a host name.
  *
- * A name may be in any spelling. As in a browser, it is put in lower case and composed,
- * full-width forms become plain ones, and labels beyond ASCII become Punycode.
+ * If `host` is a numeric address, the result is that address, and the resolver is not called.
  *
- * Text that can be no name is refused with PIER_BAD_ADDRESS: empty, over 253 bytes or 63 in a label
- * once it is in ASCII, too long for PIER_HOST_SIZE, broken UTF-8, ASCII other than letters, digits,
- * "-" and "_", a space, a control or a ligature, or a number as its last label. So is
- * an address whose zone names no interface. */
+ * pier normalises a name as a web browser does. The name is converted to lower case and to
+ * Unicode's composed form. Full-width characters and Latin ligatures become plain characters, and
+ * non-ASCII labels are encoded in Punycode.
+ *
+ * A name is not valid if any of the following is true:
+ * - The name, or one of its labels, is empty. A final dot is allowed.
+ * - The text and its terminating zero do not fit in PIER_HOST_SIZE bytes.
+ * - In ASCII form, the name has more than 253 bytes, or a label has more than 63 bytes.
+ * - The text is not valid UTF-8.
+ * - A label contains an ASCII character other than a letter, a digit, "-" or "_".
+ * - A label contains a space, a control character, a private-use character, or a compatibility
+ *   character that pier does not convert, such as a superscript.
+ * - A label begins with "xn--" and also contains a non-ASCII character.
+ * - The last label is a number.
+ *
+ * @param host  A host name in UTF-8, or a numeric address. The text is copied.
+ * @param port  The port to store in each address of the result.
+ * @param family  PIER_IPV4, PIER_IPV6, or 0 for both.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `addrs` is an array of `count` addresses. `count` is between 1 and PIER_MAX_ADDRS.
+ * @par Errors
+ * - PIER_INVALID (returned): `host` is NULL, or `family` is not 0, PIER_IPV4 or PIER_IPV6.
+ * - PIER_BAD_ADDRESS (returned): `host` is neither a valid host name nor a valid numeric address,
+ *   or its zone names no interface.
+ * - PIER_UNKNOWN_HOST: the name has no address in `family`, or `host` is a numeric address of the
+ *   other family.
+ * - PIER_LOOKUP_FAILED: the resolver got no definite answer. A later look-up may succeed.
+ * - PIER_UNSUPPORTED: the OS has no case-mapping table, and the name may contain a non-ASCII
+ *   capital letter.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_resolve(pier_loop *loop, const char *host, uint16_t port, uint32_t family,
                               pier_cb *cb, void *user);
 
-/** Finds the name of an address. On success fills `text`. PIER_UNKNOWN_HOST, PIER_LOOKUP_FAILED. */
+/** Looks up the host name of an IP address.
+ *
+ * @param addr  The address, which is copied.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `text` is the host name.
+ * @par Errors
+ * - PIER_INVALID (returned): `addr` is NULL or is not a valid address.
+ * - PIER_UNKNOWN_HOST: the address has no name.
+ * - PIER_LOOKUP_FAILED: the resolver got no definite answer. A later look-up may succeed.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_resolve_reverse(pier_loop *loop, const pier_addr *addr, pier_cb *cb,
                                       void *user);
 
 /** Flags of pier_interface. */
 enum {
-    PIER_INTERFACE_UP = 1 << 0,        /**< It can carry traffic. */
-    PIER_INTERFACE_LOOPBACK = 1 << 1,  /**< It leads only to this machine. */
-    PIER_INTERFACE_MULTICAST = 1 << 2, /**< It says that it can do multicast. */
+    PIER_INTERFACE_UP = 1 << 0,        /**< The interface can carry traffic. */
+    PIER_INTERFACE_LOOPBACK = 1 << 1,  /**< The interface reaches only this machine. */
+    PIER_INTERFACE_MULTICAST = 1 << 2, /**< The interface reports that it supports multicast. */
 };
 
-/** One address of one network interface. It is a plain value, which may be copied. */
+/** One address of one network interface. The struct is a plain value, which may be copied. */
 typedef struct pier_interface {
-    char name[PIER_NAME_SIZE]; /**< Such as "eth0" or "Wi-Fi". */
-    pier_addr addr;            /**< With port 0. */
-    uint32_t prefix;           /**< How many bits of `addr` name its network. */
-    uint32_t index;            /**< The interface's number, as in pier_addr.scope. */
-    uint32_t flags;            /**< PIER_INTERFACE_ values. */
-    uint8_t hardware[6];       /**< The MAC address, or zeros. */
-    uint8_t reserved[14];      /**< Zeros. */
+    char name[PIER_NAME_SIZE]; /**< The name of the interface, such as "eth0" or "Wi-Fi". */
+    pier_addr addr;            /**< The address. Its port is 0. */
+    uint32_t prefix;           /**< The length of the network prefix of `addr`, in bits. */
+    uint32_t index;            /**< The index of the interface, as used in pier_addr.scope. */
+    uint32_t flags;            /**< A combination of PIER_INTERFACE_ flags. */
+    uint8_t hardware[6];       /**< The MAC address, or all zeros if there is none. */
+    uint8_t reserved[14];      /**< Always zero. */
 } pier_interface;
 
-/** Lists this machine's addresses. On success fills `interfaces` and `count`. */
+/** Lists the IP addresses of this machine's network interfaces.
+ *
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `interfaces` is an array of `count` entries. An interface has one entry for each of
+ * its addresses.
+ * @par Errors
+ * - PIER_DENIED, PIER_UNSUPPORTED, PIER_OS_ERROR: the OS refused or failed to list the interfaces.
+ *   `os_error` has the OS's code.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_interfaces(pier_loop *loop, pier_cb *cb, void *user);
 
 PIER_END_DECLS

@@ -1,6 +1,9 @@
 /** @file
- * TCP over IPv4 and IPv6: listening, connecting, addresses and options. What needs a TCP stream or
- * listener gives PIER_INVALID for any other kind. */
+ * TCP over IPv4 and IPv6: listening, connecting, addresses and socket options.
+ *
+ * A function that needs a TCP stream or a TCP listener returns PIER_INVALID for any other kind of
+ * stream or listener. If a stream has layers, such as TLS, the function applies to the TCP stream
+ * under the layers. */
 #ifndef PIER_TCP_H
 #define PIER_TCP_H
 
@@ -11,81 +14,265 @@ PIER_BEGIN_DECLS
 
 /** Flags of pier_tcp_opts. */
 enum {
-    PIER_TCP_DELAY = 1 << 0,     /**< Leave Nagle's algorithm on. Default: TCP_NODELAY. */
-    PIER_TCP_IPV6_ONLY = 1 << 1, /**< Listening on "::", take no IPv4. Default: dual stack. */
+    /** Leaves Nagle's algorithm on. By default, pier sets TCP_NODELAY. */
+    PIER_TCP_DELAY = 1 << 0,
+    /** A listener on "::" accepts only IPv6 connections. By default, such a listener is dual-stack
+     * and also accepts IPv4 connections. */
+    PIER_TCP_IPV6_ONLY = 1 << 1,
 };
 
 /** The longest keep-alive time, in seconds. */
 #define PIER_MAX_KEEP_ALIVE 32767
 
-/** Options for pier_listen(), whose connections inherit them, and pier_connect(). See PIER_OPTS.
- * Counts and sizes go up to INT32_MAX, and the OS may round or cap them. */
+/** Options for pier_listen() and pier_connect(). See PIER_OPTS.
+ *
+ * Accepted connections inherit the options of their listener. The buffer sizes and the backlog can
+ * be at most INT32_MAX, and the OS may round or reduce them. */
 typedef struct pier_tcp_opts {
     uint32_t size;  /**< sizeof(pier_tcp_opts). */
-    uint32_t flags; /**< PIER_TCP_DELAY, PIER_TCP_IPV6_ONLY. */
-    /** The silence before the OS probes the peer. It sends 10 probes, one second apart. If none is
-     * answered, the connection fails with PIER_NO_RESPONSE. It does not probe while written data is
-     * unacknowledged: its own limit on retransmissions applies then. Default: it never probes. */
+    uint32_t flags; /**< Any combination of PIER_TCP_DELAY and PIER_TCP_IPV6_ONLY. */
+    /** How many seconds the connection must be idle before the OS sends keep-alive probes. The
+     * maximum is PIER_MAX_KEEP_ALIVE. By default, the OS sends no probes.
+     *
+     * The OS sends 10 probes, one second apart. If the peer answers none of them, the connection
+     * fails with PIER_NO_RESPONSE. While written data is unacknowledged, the OS sends no probes,
+     * and its own limit on retransmissions applies instead. */
     uint32_t keep_alive_seconds;
-    uint32_t send_buffer;    /**< The OS's buffer, in bytes. Default: the OS tunes it. */
-    uint32_t receive_buffer; /**< Likewise. */
-    uint32_t backlog;        /**< Listen: connections that may wait. Default: the OS's most. */
-    uint32_t family;   /**< Connect: use only PIER_IPV4 or PIER_IPV6 addresses. Default: both. */
-    uint32_t reserved; /**< Zero. */
-    pier_time lead;    /**< Connect: an address's lead over the next. Default: 250 ms. */
-    const pier_addr *source; /**< Connect: the local address (port 0: any). It is copied. */
+    /** The size of the OS's send buffer, in bytes. By default, the OS tunes the size. */
+    uint32_t send_buffer;
+    /** The size of the OS's receive buffer, in bytes. By default, the OS tunes the size. */
+    uint32_t receive_buffer;
+    /** For listening: how many connections may wait to be accepted. The default is the OS's
+     * maximum. */
+    uint32_t backlog;
+    /** For connecting: PIER_IPV4 or PIER_IPV6, to use only addresses of that family. By default,
+     * both families are used. */
+    uint32_t family;
+    uint32_t reserved; /**< Must be zero. */
+    /** For connecting by name: how long an attempt runs before the attempt to the next address
+     * starts, in nanoseconds. It must not be negative. The default is 250 ms. */
+    pier_time lead;
+    /** For connecting: the local address to bind to, or NULL to let the OS choose. Port 0 means any
+     * free port. The address is copied. Only peer addresses of the same family are used, and
+     * `family` must be 0 or that family. */
+    const pier_addr *source;
 } pier_tcp_opts;
 
-/** Listens on a numeric `host` and `port` (0: any free one). The caller closes the listener, which
- * frees the port; Windows may keep it until the accepted connections have closed too. On failure
- * `*listener` is NULL: PIER_BAD_ADDRESS, PIER_ADDRESS_IN_USE, PIER_ADDRESS_UNAVAILABLE,
- * PIER_DENIED, or a status of a start function. */
+/** Creates a TCP listener on a local address and port.
+ *
+ * Closing the listener frees the port. Windows may keep the port in use until the accepted
+ * connections have also closed.
+ *
+ * @param host  A numeric address, in a form that pier_addr_parse() accepts.
+ * @param port  The port, or 0 for any free port.
+ * @param opts  The options, or NULL for the defaults.
+ * @param listener  Receives the listener, or NULL on failure. The caller must close the listener
+ *     with pier_listener_close().
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `loop`, `host` or `listener` is NULL, or the `size`, `family`, `lead` or `source`
+ *   field of `opts` is not valid.
+ * - PIER_LIMIT: the keep-alive time, a buffer size or the backlog in `opts` is above its maximum.
+ * - PIER_UNSUPPORTED: `opts` sets an unknown flag or field, or the OS does not support the address
+ *   family.
+ * - PIER_BAD_ADDRESS: `host` is not a numeric address, or its zone names no interface.
+ * - PIER_ADDRESS_IN_USE: another socket is using the address and port.
+ * - PIER_ADDRESS_UNAVAILABLE: `host` is not an address of this machine.
+ * - PIER_DENIED: the process is not permitted to use the port.
+ * - PIER_NO_MEMORY, PIER_NO_DESCRIPTORS: there is not enough memory, or no free file descriptor.
+ * - PIER_CLOSED: the loop is being freed.
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child.
+ * - PIER_OS_ERROR: the OS failed for another reason. pier_loop_os_error() returns the OS's code. */
 PIER_API pier_status pier_listen(pier_loop *loop, const char *host, uint16_t port,
                                  const pier_tcp_opts *opts, pier_listener **listener);
 
-/** Accepts one connection. Fills `listener`, and on success `stream`, which the caller closes.
- * Several may be pending, and are served in order. A failure leaves the listener usable, and the
- * next attempt waits 50 ms, so that accepting again at once never spins. */
+/** Accepts one connection from a TCP listener or a local listener.
+ *
+ * Several accepts may be pending on a listener. They complete in the order in which they were
+ * started. If the OS reports that a waiting client has reset its connection, the accept skips that
+ * client and waits for the next.
+ *
+ * A failure leaves the listener usable. After a failure, the next attempt is delayed by 50 ms, so a
+ * callback can start another accept at once without causing a busy loop.
+ *
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `listener` is the listener. On success, `stream` is the new connection, which the caller must
+ * close.
+ * @par Errors
+ * - PIER_NO_DESCRIPTORS: there is no free file descriptor for the connection.
+ * - PIER_NO_MEMORY: the OS has no memory for the connection.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_accept(pier_listener *listener, pier_cb *cb, void *user);
 
-/** Closes a listener, by the rules of pier_close(). Its port is free when `cb` runs. */
+/** Closes a listener.
+ *
+ * The rules of pier_close() apply: pending accepts complete first, then the listener is freed, and
+ * then `cb` runs. The port is free when `cb` runs, except that Windows may keep it in use until the
+ * accepted connections have also closed.
+ *
+ * @return PIER_OK if the close has started, or a negative status. `cb` runs only after PIER_OK.
+ * @par Errors
+ * - PIER_INVALID: `listener` is NULL.
+ * - PIER_CLOSED: the listener is already closing.
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_listener_close(pier_listener *listener, pier_cb *cb, void *user);
 
-/** The address that a listener is bound to, with the port that it was given. */
+/** Gets the address and port that a TCP listener is bound to.
+ *
+ * @param addr  Receives the address. If the listener was created with port 0, the port is the one
+ *     that the OS chose.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `listener` or `addr` is NULL, or the listener is not a TCP listener.
+ * - PIER_CLOSED: the listener is closing.
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child.
+ * - Another status, such as PIER_NO_MEMORY or PIER_OS_ERROR: the OS call failed.
+ *   pier_loop_os_error() returns the OS's code. */
 PIER_API pier_status pier_listener_addr(pier_listener *listener, pier_addr *addr);
 
-/** Connects to `host`, a name or a numeric address, and `port` (not 0). A name's addresses race, as
- * in RFC 8305: the families take turns, each attempt begins when the last has failed or had its
- * lead, and the first to connect wins. One deadline covers it all.
+/** Opens a TCP connection to a host name or a numeric address.
  *
- * On success fills `stream`, which the caller closes. PIER_REFUSED, PIER_UNREACHABLE,
- * PIER_NO_RESPONSE, and the statuses of pier_resolve(); with a source address, also those of
- * pier_listen(). */
+ * For a name, pier looks up the addresses and tries them with Happy Eyeballs (RFC 8305). The
+ * attempts alternate between IPv6 and IPv4. Each attempt starts when the previous attempt has
+ * failed or has run for the `lead` time in `opts`. The first connection that succeeds is used. One
+ * deadline covers the look-up and all the attempts.
+ *
+ * If every attempt fails, the status is the failure that says most about the peer. For example,
+ * PIER_REFUSED takes precedence over PIER_UNREACHABLE.
+ *
+ * @param host  A host name or a numeric address, as for pier_resolve(). The text is copied.
+ * @param port  The peer's port, which must not be 0.
+ * @param opts  The options, or NULL for the defaults.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `stream` is the new connection, which the caller must close.
+ * @par Errors
+ * - PIER_INVALID (returned): `host` is NULL, or `port` is 0, or the `size`, `family`, `lead` or
+ *   `source` field of `opts` is not valid. Or `host` is a numeric address, and `family` or `source`
+ *   selects the other address family.
+ * - PIER_LIMIT (returned): the keep-alive time, a buffer size or the backlog in `opts` is above its
+ *   maximum.
+ * - PIER_UNSUPPORTED (returned): `opts` sets an unknown flag or field.
+ * - PIER_BAD_ADDRESS (returned): `host` is neither a valid host name nor a valid numeric address.
+ *   pier_resolve() lists the rules.
+ * - PIER_UNKNOWN_HOST: the name has no address in the selected families.
+ * - PIER_LOOKUP_FAILED: the resolver got no definite answer. A later look-up may succeed.
+ * - PIER_REFUSED: nothing listens on the peer's port.
+ * - PIER_UNREACHABLE: there is no route to the peer.
+ * - PIER_NO_RESPONSE: the OS gave up waiting for the peer.
+ * - PIER_RESET: the peer reset the connection while it was being established.
+ * - PIER_DENIED: a firewall forbids the connection, or the process is not permitted to use the port
+ *   of `source`.
+ * - PIER_ADDRESS_IN_USE: another socket is using the address and port of `source`.
+ * - PIER_ADDRESS_UNAVAILABLE: `source` is not an address of this machine, or no local port is free.
+ * - PIER_UNSUPPORTED: the OS does not support the address family, or cannot convert the name to
+ *   lower case (see pier_host_to_ascii()).
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_connect(pier_loop *loop, const char *host, uint16_t port,
                               const pier_tcp_opts *opts, pier_cb *cb, void *user);
 
-/** As pier_connect(), to one address. */
+/** Opens a TCP connection to one IP address and port.
+ *
+ * @param addr  The peer's address, whose port must not be 0. The address is copied.
+ * @param opts  The options, or NULL for the defaults.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `stream` is the new connection, which the caller must close.
+ * @par Errors
+ * - PIER_INVALID (returned): `addr` is NULL, is not a valid address or has port 0. Or the `size`,
+ *   `family`, `lead` or `source` field of `opts` is not valid, or `family` or `source` selects the
+ *   other address family.
+ * - PIER_LIMIT (returned): the keep-alive time, a buffer size or the backlog in `opts` is above its
+ *   maximum.
+ * - PIER_UNSUPPORTED (returned): `opts` sets an unknown flag or field.
+ * - PIER_REFUSED: nothing listens on the peer's port.
+ * - PIER_UNREACHABLE: there is no route to the peer.
+ * - PIER_NO_RESPONSE: the OS gave up waiting for the peer.
+ * - PIER_RESET: the peer reset the connection while it was being established.
+ * - PIER_DENIED: a firewall forbids the connection, or the process is not permitted to use the port
+ *   of `source`.
+ * - PIER_ADDRESS_IN_USE: another socket is using the address and port of `source`.
+ * - PIER_ADDRESS_UNAVAILABLE: `source` is not an address of this machine, or no local port is free.
+ * - PIER_UNSUPPORTED: the OS does not support the address family.
+ * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_connect_addr(pier_loop *loop, const pier_addr *addr,
                                    const pier_tcp_opts *opts, pier_cb *cb, void *user);
 
-/** The address of this end of a connection. */
+/** Gets the local address and port of a TCP connection.
+ *
+ * @param addr  Receives the address.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `stream` or `addr` is NULL, or the stream is not a TCP stream.
+ * - PIER_CLOSED: the stream is closing, or the server that accepted it has reset it (see
+ *   pier_server_close()).
+ * - Another status, such as PIER_NO_MEMORY or PIER_OS_ERROR: the OS call failed.
+ *   pier_loop_os_error() returns the OS's code. */
 PIER_API pier_status pier_tcp_local_addr(pier_stream *stream, pier_addr *addr);
 
-/** The address of the other end. PIER_RESET: the connection is gone, and the OS has forgotten. */
+/** Gets the peer's address and port of a TCP connection.
+ *
+ * @param addr  Receives the address.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `stream` or `addr` is NULL, or the stream is not a TCP stream.
+ * - PIER_CLOSED: the stream is closing, or the server that accepted it has reset it (see
+ *   pier_server_close()).
+ * - PIER_RESET: the connection has ended, and the OS has discarded the peer's address.
+ * - Another status, such as PIER_NO_MEMORY or PIER_OS_ERROR: the OS call failed.
+ *   pier_loop_os_error() returns the OS's code. */
 PIER_API pier_status pier_tcp_peer_addr(pier_stream *stream, pier_addr *addr);
 
-/** What can be changed on a live connection. These are no flags, and are refused as such. */
+/** The options that can be read and changed on an open connection.
+ *
+ * These values are not flags. A function that finds one of them in pier_tcp_opts.flags returns
+ * PIER_UNSUPPORTED. */
 typedef enum pier_tcp_option {
-    PIER_TCP_NO_DELAY = 0x10001,       /**< 1 or 0. */
-    PIER_TCP_KEEP_ALIVE = 0x10002,     /**< Set: seconds, or 0 for off. Get: 1 or 0. */
-    PIER_TCP_SEND_BUFFER = 0x10003,    /**< Bytes, above 0. Linux reports twice what was set. */
-    PIER_TCP_RECEIVE_BUFFER = 0x10004, /**< Likewise. */
+    /** The value 1 turns Nagle's algorithm off, and 0 turns it on. */
+    PIER_TCP_NO_DELAY = 0x10001,
+    /** Keep-alive probes. For pier_tcp_set(), the value is the idle time in seconds, up to
+     * PIER_MAX_KEEP_ALIVE, or 0 to turn the probes off. pier_tcp_get() reports 1 for on and 0 for
+     * off. */
+    PIER_TCP_KEEP_ALIVE = 0x10002,
+    /** The size of the OS's send buffer in bytes, from 1 to INT32_MAX. Linux reports twice the
+     * value that was set. */
+    PIER_TCP_SEND_BUFFER = 0x10003,
+    /** The size of the OS's receive buffer in bytes, from 1 to INT32_MAX. Linux reports twice the
+     * value that was set. */
+    PIER_TCP_RECEIVE_BUFFER = 0x10004,
 } pier_tcp_option;
 
-/** Sets an option, within the limits of pier_tcp_opts. */
+/** Sets a socket option of a TCP connection.
+ *
+ * @param value  The new value. pier_tcp_option gives the unit and the range for each option.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `stream` is NULL or is not a TCP stream. Or `value` is above 1 for
+ *   PIER_TCP_NO_DELAY, or is 0 for a buffer size.
+ * - PIER_LIMIT: `value` is above PIER_MAX_KEEP_ALIVE for PIER_TCP_KEEP_ALIVE, or above INT32_MAX
+ *   for a buffer size.
+ * - PIER_UNSUPPORTED: `option` is not a pier_tcp_option.
+ * - PIER_CLOSED: the stream is closing, or the server that accepted it has reset it (see
+ *   pier_server_close()).
+ * - Another status, such as PIER_NO_MEMORY or PIER_OS_ERROR: the OS call failed.
+ *   pier_loop_os_error() returns the OS's code. */
 PIER_API pier_status pier_tcp_set(pier_stream *stream, pier_tcp_option option, uint32_t value);
 
-/** Asks the OS for an option's value. */
+/** Gets the current value of a socket option of a TCP connection from the OS.
+ *
+ * @param value  Receives the value. pier_tcp_option gives the unit for each option.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `stream` or `value` is NULL, or the stream is not a TCP stream.
+ * - PIER_UNSUPPORTED: `option` is not a pier_tcp_option.
+ * - PIER_CLOSED: the stream is closing, or the server that accepted it has reset it (see
+ *   pier_server_close()).
+ * - Another status, such as PIER_NO_MEMORY or PIER_OS_ERROR: the OS call failed.
+ *   pier_loop_os_error() returns the OS's code. */
 PIER_API pier_status pier_tcp_get(pier_stream *stream, pier_tcp_option option, uint32_t *value);
 
 PIER_END_DECLS
