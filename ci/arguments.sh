@@ -31,8 +31,8 @@ topic_of() {
 
 # This reads the sources, so that a wrong name is refused before anything is installed or built.
 find_name() {
-    local file candidates=(test/{conformance,unit,growth,sim,unix,windows,faults,model,soak}/*.c
-        test/{examples,faults,interop,release}/*.py)
+    local file candidates=(test/conformance/{*,*/*}/*.c
+        test/{unit,growth,sim,unix,windows,faults,model,soak}/*.c test/{examples,faults,interop,release}/*.py)
     for file in "${candidates[@]}"; do
         [[ $(topic_of "$file") != "$name" ]] || sources+=("$file")
     done

@@ -10,3 +10,10 @@ foreach topic : ['fork', 'fork_children']
   )
   programs += [[program, ['conformance', 'ring']]]
 endforeach
+
+if host_machine.system() == 'linux'
+  settings = with_fixture + not_optimized + {'c_args': os_args + portable_args}
+  foreach topic : ['like_rm', 'sandbox', 'special_files']
+    declared += [[topic, files(topic + '.c'), ['conformance'], settings]]
+  endforeach
+endif

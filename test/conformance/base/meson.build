@@ -1,0 +1,5 @@
+# Statuses and addresses.
+subjects += {'base': {
+  'values': [],
+  'zones': [],
+}}

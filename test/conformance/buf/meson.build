@@ -1,0 +1,6 @@
+# Buffers and the buffer pool.
+subjects += {'buf': {
+  'buffers': [],
+  'bursts': [],
+}}
+lengthy += ['bursts']

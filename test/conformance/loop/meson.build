@@ -1,0 +1,14 @@
+# The event loop: operations, timers, handles, the thread pool and embedding.
+subjects += {'loop': {
+  'cancel': ['streams', 'threads'],
+  'cancel_open': ['threads'],
+  'close': ['streams', 'threads'],
+  'deadline': ['streams', 'threads'],
+  'embed': ['threads'],
+  'fairness': ['ring', 'threads'],
+  'loop': ['threads'],
+  'pool': ['threads'],
+  'resources': ['threads'],
+  'timer': [],
+}}
+unsimulated += ['embed', 'pool']

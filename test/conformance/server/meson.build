@@ -1,0 +1,5 @@
+# Loop groups and servers.
+subjects += {'server': {
+  'group': ['threads'],
+  'server': ['ring', 'threads'],
+}}

@@ -1,0 +1,5 @@
+# Splitting a stream into frames.
+subjects += {'stream/frame': {
+  'decoder': [],
+  'frames': ['streams'],
+}}

@@ -1,0 +1,13 @@
+# Reading and writing streams, including the standard streams and terminals.
+subjects += {'stream': {
+  'failure': ['streams'],
+  'huge': ['slow'],
+  'read': ['streams'],
+  'send_file': ['streams', 'threads'],
+  'stdio': ['threads'],
+  'terminal': ['threads'],
+  'terminal_close': ['threads'],
+  'terminal_mode': ['threads'],
+  'write': ['streams'],
+}}
+unsimulated += ['huge', 'stdio', 'terminal', 'terminal_close', 'terminal_mode']

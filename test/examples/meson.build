@@ -1,0 +1,24 @@
+# Python scripts that drive the example programs from outside.
+if not get_option('examples') or not python.found()
+  subdir_done()
+endif
+
+scripts = ['kv', 'proxy', 'servers', 'sim', 'tools']
+scripts += libcurl.found() ? ['fetch'] : []
+scripts += openssl.found() and zlib.found() ? ['secure'] : []
+foreach script : scripts
+  test(
+    script,
+    python,
+    args: [
+      '-B',
+      files(script + '.py'),
+      meson.project_build_root() / 'examples',
+      launcher.length() > 0 ? launcher[0].full_path() : [],
+    ],
+    depends: [example_programs, child],
+    env: test_env,
+    suite: ['examples', script],
+    timeout: 300,
+  )
+endforeach
