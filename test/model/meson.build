@@ -10,7 +10,7 @@ model = executable(
   'layer.c',
   'ledger.c',
   'main.c',
-  'play.c',
+  'driver.c',
   'reads.c',
   'report.c',
   'streams.c',
