@@ -39,7 +39,7 @@ static void note_failure(pier_status status, const pier_stream *stream)
                           : stream == output ? "standard output"
                                              : peer_name;
     if (exit_status == EXIT_SUCCESS && status != PIER_CLOSED)
-        complain(subject, pier_status_message(status));
+        print_error(subject, pier_status_message(status));
     exit_status = EXIT_FAILURE;
 }
 

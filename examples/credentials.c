@@ -17,14 +17,14 @@ bool credentials_take_option(credentials *self, char ***argument)
     return true;
 }
 
-void credentials_complain(const credentials *self, const char *subject, pier_status status)
+void credentials_print_error(const credentials *self, const char *subject, pier_status status)
 {
     /* The reason has the line of a damaged file, and names a file of the system's. */
     bool adds = *self->reason && (status == PIER_BAD_CREDENTIAL || !self->culprit);
     char problem[2 * PIER_TLS_REASON_SIZE];
     snprintf(problem, sizeof problem, "%s%s%s%s", pier_status_message(status), adds ? " (" : "",
              adds ? self->reason : "", adds ? ")" : "");
-    complain(self->culprit ? self->culprit->path : subject, problem);
+    print_error(self->culprit ? self->culprit->path : subject, problem);
 }
 
 pier_tls *credentials_load(credentials *self, tls_maker *make, const char *option)
@@ -44,7 +44,7 @@ pier_tls *credentials_load(credentials *self, tls_maker *make, const char *optio
     if (status == PIER_UNSUPPORTED && !self->culprit)
         fail(BAD_ARGUMENTS, option, "needs a build with OpenSSL");
     if (status != PIER_OK) {
-        credentials_complain(self, option, status);
+        credentials_print_error(self, option, status);
         finish(self->culprit ? BAD_ARGUMENTS : EXIT_FAILURE);
     }
     return tls;

@@ -24,6 +24,6 @@ typedef pier_status tls_maker(const pier_tls_opts *opts, pier_tls **tls);
 pier_tls *credentials_load(credentials *self, tls_maker *make, const char *option);
 
 /* Says why the files were refused, in one line. That names `subject` if no file is at fault. */
-void credentials_complain(const credentials *self, const char *subject, pier_status status);
+void credentials_print_error(const credentials *self, const char *subject, pier_status status);
 
 #endif

@@ -6,13 +6,13 @@
 
 /* One wish of libcurl's about one socket. It is freed by its poll's callback, which always comes.
  */
-typedef struct wish {
+typedef struct socket_interest {
     curl_driver *driver;
     curl_socket_t socket;
     uint32_t events;
     pier_op poll;
     bool withdrawn;
-} wish;
+} socket_interest;
 
 /* Returns what libcurl's callbacks return after a failure. */
 static int give_up(curl_driver *self)
@@ -38,7 +38,7 @@ static void act(curl_driver *self, curl_socket_t socket, int events)
 
 static pier_cb on_ready;
 
-static int await_socket(wish *self)
+static int await_socket(socket_interest *self)
 {
     curl_driver *driver = self->driver;
     self->poll = pier_poll(driver->loop, (pier_native)self->socket, self->events, on_ready, self);
@@ -51,7 +51,7 @@ static int await_socket(wish *self)
 
 static void on_ready(void *user, const pier_result *result)
 {
-    wish *self = user;
+    socket_interest *self = user;
     /* A poll can succeed and then be withdrawn in one turn, with the socket's number reused. */
     if (!self->withdrawn) {
         bool broken = result->status != PIER_OK;
@@ -66,11 +66,11 @@ static void on_ready(void *user, const pier_result *result)
         await_socket(self); /* a poll happens once, but the wish stands */
 }
 
-static int on_socket_wish(CURL *transfer, curl_socket_t socket, int what, void *user, void *last)
+static int on_socket_change(CURL *transfer, curl_socket_t socket, int what, void *user, void *last)
 {
     (void)transfer;
     curl_driver *driver = user;
-    wish *self = last;
+    socket_interest *self = last;
     if (self) {
         self->withdrawn = true;
         pier_cancel(driver->loop, self->poll); /* libcurl may now close the socket at once */
@@ -82,9 +82,9 @@ static int on_socket_wish(CURL *transfer, curl_socket_t socket, int what, void *
     self = malloc(sizeof *self);
     if (!self)
         return give_up(driver);
-    *self = (wish){driver, socket,
-                   (what & CURL_POLL_IN ? PIER_READABLE : 0U) |
-                       (what & CURL_POLL_OUT ? PIER_WRITABLE : 0U)};
+    *self = (socket_interest){driver, socket,
+                              (what & CURL_POLL_IN ? PIER_READABLE : 0U) |
+                                  (what & CURL_POLL_OUT ? PIER_WRITABLE : 0U)};
     curl_multi_assign(driver->multi, socket, self);
     return await_socket(self);
 }
@@ -96,7 +96,7 @@ static void on_timer(void *user, const pier_result *result)
         act(self, CURL_SOCKET_TIMEOUT, 0);
 }
 
-static int on_timer_wish(CURLM *multi, long ms, void *user)
+static int on_timer_change(CURLM *multi, long ms, void *user)
 {
     (void)multi;
     curl_driver *self = user;
@@ -110,9 +110,9 @@ bool curl_driver_open(curl_driver *self)
     self->multi = curl_multi_init();
     if (!self->multi)
         return false;
-    curl_multi_setopt(self->multi, CURLMOPT_SOCKETFUNCTION, on_socket_wish);
+    curl_multi_setopt(self->multi, CURLMOPT_SOCKETFUNCTION, on_socket_change);
     curl_multi_setopt(self->multi, CURLMOPT_SOCKETDATA, self);
-    curl_multi_setopt(self->multi, CURLMOPT_TIMERFUNCTION, on_timer_wish);
+    curl_multi_setopt(self->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
     curl_multi_setopt(self->multi, CURLMOPT_TIMERDATA, self);
     return true;
 }
@@ -120,5 +120,5 @@ bool curl_driver_open(curl_driver *self)
 void curl_driver_close(curl_driver *self)
 {
     curl_multi_cleanup(self->multi);
-    on_timer_wish(NULL, -1, self);
+    on_timer_change(NULL, -1, self);
 }

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_UNWRITTEN = 256 * 1024 };
+enum { MAX_UNWRITTEN = 256 * 1024 };
 
 const char program_name[] = "pier-fetch";
 
@@ -39,7 +39,7 @@ static int exit_status = EXIT_SUCCESS;
 static void note_failure(download *self, const char *subject, const char *problem)
 {
     if (!self->failed)
-        complain(subject, problem);
+        print_error(subject, problem);
     self->failed = true;
     exit_status = EXIT_FAILURE;
 }
@@ -71,7 +71,7 @@ static void on_written(void *user, const pier_result *result)
     free(written);
     if (result->status != PIER_OK) {
         abandon(self, self->path, pier_status_message(result->status));
-    } else if (self->paused && self->unwritten <= MOST_UNWRITTEN / 2) {
+    } else if (self->paused && self->unwritten <= MAX_UNWRITTEN / 2) {
         self->paused = false;
         CURLcode code = curl_easy_pause(self->transfer, CURLPAUSE_CONT);
         if (code != CURLE_OK)
@@ -83,7 +83,7 @@ static size_t on_data(char *data, size_t one, size_t size, void *user)
 {
     (void)one;
     download *self = user;
-    self->paused = self->unwritten >= MOST_UNWRITTEN;
+    self->paused = self->unwritten >= MAX_UNWRITTEN;
     if (self->paused)
         return CURL_WRITEFUNC_PAUSE;
     chunk *copy = malloc(sizeof *copy + size);

@@ -38,10 +38,10 @@ static void on_closed(void *user, const pier_result *result)
     free(user);
 }
 
-/* The replies so far are still sent, and after them `last_words`. */
-static void hang_up(connection *self, const char *last_words)
+/* The replies so far are still sent, and after them `last_reply`. */
+static void hang_up(connection *self, const char *last_reply)
 {
-    pier_write(self->stream, last_words, strlen(last_words), NULL, NULL);
+    pier_write(self->stream, last_reply, strlen(last_reply), NULL, NULL);
     if (pier_timeout(loop, pier_flush_close(self->stream, on_closed, self), kv.timeout) < 0)
         pier_close(self->stream, on_closed, self);
 }

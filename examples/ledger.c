@@ -23,7 +23,7 @@ size_t make_record(uint8_t record[MAX_RECORD], uint8_t client, uint8_t number)
     return size + CHECKSUM;
 }
 
-bool is_whole(const uint8_t *record, size_t size)
+bool is_valid_record(const uint8_t *record, size_t size)
 {
     return size >= RECORD_HEAD + CHECKSUM && record[0] < CLIENTS &&
            pier_load_uint(record + size - CHECKSUM, CHECKSUM, PIER_BIG_ENDIAN) ==
@@ -36,7 +36,7 @@ size_t count_records(const uint8_t *ledger, size_t size, uint8_t counts[CLIENTS]
     while (size - used >= FRAME_HEAD) {
         size_t length = (size_t)pier_load_uint(ledger + used, FRAME_HEAD, PIER_BIG_ENDIAN);
         const uint8_t *record = ledger + used + FRAME_HEAD;
-        if (length > size - used - FRAME_HEAD || !is_whole(record, length) ||
+        if (length > size - used - FRAME_HEAD || !is_valid_record(record, length) ||
             record[1] != counts[record[0]])
             break;
         counts[record[0]]++;

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#define PATIENCE (30 * PIER_MILLISECOND)
+#define REPLY_TIMEOUT (30 * PIER_MILLISECOND)
 #define PAUSE (5 * PIER_MILLISECOND)
 
 static pier_cb on_paused;
@@ -21,20 +21,20 @@ static pier_cb on_stored;
 
 static void send_next(ledger_client *self)
 {
-    if (self->answered == RECORDS) {
+    if (self->acknowledged == RECORDS) {
         pier_close(self->stream, NULL, NULL);
         return;
     }
-    size_t size = make_record(self->record, self->name, self->answered);
+    size_t size = make_record(self->record, self->name, self->acknowledged);
     pier_write_frame_copy(self->stream, RECORD_FRAMING, self->record, size, NULL, NULL);
     pier_timeout(self->loop, pier_read_frame(self->stream, RECORD_FRAMING, on_stored, self),
-                 PATIENCE);
+                 REPLY_TIMEOUT);
 }
 
 static void on_stored(void *user, const pier_result *result)
 {
     ledger_client *self = user;
-    self->answered = (uint8_t)(self->answered + (result->status == PIER_OK));
+    self->acknowledged = (uint8_t)(self->acknowledged + (result->status == PIER_OK));
     (result->status == PIER_OK ? send_next : begin_again)(self);
 }
 
@@ -48,7 +48,7 @@ static void on_connected(void *user, const pier_result *result)
 static void on_answer(void *user, const pier_result *result)
 {
     ledger_client *self = user;
-    question answer;
+    query answer;
     if (result->status != PIER_OK || result->bytes != sizeof answer) {
         begin_again(self);
         return;
@@ -56,20 +56,20 @@ static void on_answer(void *user, const pier_result *result)
     memcpy(&answer, result->datagrams->data, sizeof answer);
     if (pier_load_uint(answer.serial, sizeof answer.serial, PIER_BIG_ENDIAN) != self->serial) {
         pier_timeout(self->loop, pier_udp_recv(self->udp, 1, on_answer, self),
-                     PATIENCE); /* an old one */
-    } else if (answer.count < self->answered) {
-        self->was_betrayed = true;
+                     REPLY_TIMEOUT); /* an old one */
+    } else if (answer.count < self->acknowledged) {
+        self->saw_data_loss = true;
     } else {
-        self->answered = answer.count;
+        self->acknowledged = answer.count;
         pier_timeout(self->loop, pier_connect(self->loop, "server", PORT, NULL, on_connected, self),
-                     PATIENCE);
+                     REPLY_TIMEOUT);
     }
 }
 
 static void on_asked(void *user, const pier_result *result)
 {
     ledger_client *self = user;
-    pier_timeout(self->loop, pier_udp_recv(result->udp, 1, on_answer, self), PATIENCE);
+    pier_timeout(self->loop, pier_udp_recv(result->udp, 1, on_answer, self), REPLY_TIMEOUT);
 }
 
 static void on_resolved(void *user, const pier_result *result)
@@ -79,7 +79,7 @@ static void on_resolved(void *user, const pier_result *result)
         begin_again(self);
         return;
     }
-    self->asked = (question){self->name};
+    self->asked = (query){self->name};
     pier_store_uint(self->asked.serial, ++self->serial, sizeof self->asked.serial, PIER_BIG_ENDIAN);
     pier_udp_send(self->udp, &self->asked, sizeof self->asked, result->addrs, on_asked, self);
 }

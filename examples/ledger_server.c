@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SILENCE (5 * PIER_SECOND)
+#define IDLE_TIMEOUT (5 * PIER_SECOND)
 
 typedef struct connection {
     ledger_server *server;
@@ -15,7 +15,7 @@ typedef struct connection {
 } connection;
 
 /* Takes the status of a start or of a result. */
-static bool goes_on(ledger_server *self, int64_t status)
+static bool check_status(ledger_server *self, int64_t status)
 {
     self->has_failed |= status < 0;
     return !self->has_failed;
@@ -23,7 +23,7 @@ static bool goes_on(ledger_server *self, int64_t status)
 
 static void on_done(void *user, const pier_result *result)
 {
-    goes_on(user, result->status);
+    check_status(user, result->status);
 }
 
 static void drop(connection *self)
@@ -39,7 +39,7 @@ static void read_next(connection *self)
     const pier_framing *with_head =
         PIER_FRAMING(PIER_FRAME_LENGTH, .flags = PIER_FRAME_KEEP_MARKS, .limit = MAX_RECORD);
     pier_op read = pier_read_frame(self->stream, with_head, on_frame, self);
-    if (pier_timeout(self->server->loop, read, SILENCE) < 0)
+    if (pier_timeout(self->server->loop, read, IDLE_TIMEOUT) < 0)
         drop(self);
 }
 
@@ -52,12 +52,12 @@ static void on_stored(void *user, const pier_result *result)
 {
     connection *self = user;
     const uint8_t *record = record_in(self->frame);
-    uint8_t *safe = &self->server->safe[record[0]];
-    bool is_safe = goes_on(self->server, result->status);
-    if (is_safe && *safe <= record[1])
-        *safe = (uint8_t)(record[1] + 1);
+    uint8_t *synced = &self->server->synced[record[0]];
+    bool is_synced = check_status(self->server, result->status);
+    if (is_synced && *synced <= record[1])
+        *synced = (uint8_t)(record[1] + 1);
     pier_buf_release(self->frame);
-    if (is_safe && pier_write_frame(self->stream, RECORD_FRAMING, "", 0, NULL, NULL) > 0)
+    if (is_synced && pier_write_frame(self->stream, RECORD_FRAMING, "", 0, NULL, NULL) > 0)
         read_next(self);
     else
         drop(self);
@@ -67,8 +67,8 @@ static void on_written(void *user, const pier_result *result)
 {
     connection *self = user;
     ledger_server *server = self->server;
-    if (!goes_on(server, result->status) || server->is_hasty ||
-        !goes_on(server, pier_file_sync(server->file, on_stored, self)))
+    if (!check_status(server, result->status) || server->skips_sync ||
+        !check_status(server, pier_file_sync(server->file, on_stored, self)))
         on_stored(self, result);
 }
 
@@ -90,13 +90,13 @@ static void on_frame(void *user, const pier_result *result)
 {
     connection *self = user;
     const uint8_t *record = result->buf ? record_in(result->buf) : NULL;
-    if (!record || !is_whole(record, (size_t)result->bytes - FRAME_HEAD) ||
+    if (!record || !is_valid_record(record, (size_t)result->bytes - FRAME_HEAD) ||
         record[1] > self->server->written[record[0]] || self->server->has_failed) {
         drop(self);
         return;
     }
     self->frame = pier_buf_retain(result->buf);
-    if (!goes_on(self->server, store(self)))
+    if (!check_status(self->server, store(self)))
         on_stored(self, result);
 }
 
@@ -119,20 +119,20 @@ static void on_answered(void *user, const pier_result *result)
 
 static void answer(const ledger_server *self, pier_udp *udp, const pier_datagram *datagram)
 {
-    question *asked = pier_buf_data(datagram->buf);
+    query *asked = pier_buf_data(datagram->buf);
     if (datagram->size != sizeof *asked || asked->client >= CLIENTS)
         return;
-    asked->count = self->safe[asked->client];
+    asked->count = self->synced[asked->client];
     if (pier_udp_send_batch(udp, datagram, 1, on_answered, datagram->buf) > 0)
         pier_buf_retain(datagram->buf);
 }
 
-static void on_questions(void *user, const pier_result *result)
+static void on_queries(void *user, const pier_result *result)
 {
     for (size_t i = 0; i < result->count; i++)
         answer(user, result->udp, &result->datagrams[i]);
     if (result->status != PIER_CLOSED)
-        goes_on(user, pier_udp_recv(result->udp, CLIENTS, on_questions, user));
+        check_status(user, pier_udp_recv(result->udp, CLIENTS, on_queries, user));
 }
 
 static void on_recovered(void *user, const pier_result *result)
@@ -140,34 +140,37 @@ static void on_recovered(void *user, const pier_result *result)
     ledger_server *self = user;
     pier_server *server;
     pier_udp *udp;
-    memcpy(self->safe, self->written, sizeof self->safe);
-    if (goes_on(self, result->status) &&
-        goes_on(self, pier_serve(self->loop, "::", PORT, NULL, on_connection, self, &server)) &&
-        goes_on(self, pier_udp_open(self->loop, "::", PORT, NULL, &udp)))
-        goes_on(self, pier_udp_recv(udp, CLIENTS, on_questions, self));
+    memcpy(self->synced, self->written, sizeof self->synced);
+    if (check_status(self, result->status) &&
+        check_status(self,
+                     pier_serve(self->loop, "::", PORT, NULL, on_connection, self, &server)) &&
+        check_status(self, pier_udp_open(self->loop, "::", PORT, NULL, &udp)))
+        check_status(self, pier_udp_recv(udp, CLIENTS, on_queries, self));
 }
 
 /* What a crash has torn is cut off. What is left may never have been synced, so it is now. */
 static void on_loaded(void *user, const pier_result *result)
 {
     ledger_server *self = user;
-    if (!goes_on(self, result->status))
+    if (!check_status(self, result->status))
         return;
     self->end = count_records(result->data, (size_t)result->bytes, self->written);
-    if (goes_on(self, pier_file_truncate(self->file, self->end, on_done, self)))
-        goes_on(self, pier_file_sync(self->file, on_recovered, self));
+    if (check_status(self, pier_file_truncate(self->file, self->end, on_done, self)))
+        check_status(self, pier_file_sync(self->file, on_recovered, self));
 }
 
 static void on_opened(void *user, const pier_result *result)
 {
     ledger_server *self = user;
     self->file = result->file;
-    if (goes_on(self, result->status))
-        goes_on(self, pier_file_load(self->loop, LEDGER_PATH, SIZE_MAX, NULL, on_loaded, self));
+    if (check_status(self, result->status))
+        check_status(self,
+                     pier_file_load(self->loop, LEDGER_PATH, SIZE_MAX, NULL, on_loaded, self));
 }
 
 void ledger_server_start(ledger_server *server)
 {
-    goes_on(server, pier_file_open(server->loop, LEDGER_PATH, PIER_FILE_WRITE | PIER_FILE_CREATE,
-                                   NULL, on_opened, server));
+    check_status(server,
+                 pier_file_open(server->loop, LEDGER_PATH, PIER_FILE_WRITE | PIER_FILE_CREATE, NULL,
+                                on_opened, server));
 }

@@ -17,7 +17,7 @@ void make_loop(void)
             status == PIER_UNSUPPORTED ? "the back end in PIER_BACKEND" : "making a loop");
 }
 
-void complain(const char *subject, const char *problem)
+void print_error(const char *subject, const char *problem)
 {
     fprintf(stderr, "%s: %s: %s\n", program_name, subject, problem);
 }
@@ -30,7 +30,7 @@ void finish(int exit_status)
 
 void fail(int exit_status, const char *subject, const char *problem)
 {
-    complain(subject, problem);
+    print_error(subject, problem);
     finish(exit_status);
 }
 

@@ -15,7 +15,7 @@ extern pier_loop *loop;
 void make_loop(void);
 
 /* Prints "NAME: SUBJECT: PROBLEM". */
-void complain(const char *subject, const char *problem);
+void print_error(const char *subject, const char *problem);
 
 /* Frees the loop and exits. Not for callbacks, which stop the loop instead. */
 _Noreturn void finish(int exit_status);

@@ -39,7 +39,7 @@ static pier_status read_count(const char **at, const char *end, char type, int64
     return *count >= 0 && *count <= most ? PIER_OK : PIER_BAD_FRAME;
 }
 
-static pier_status find_typed_line(pier_scan *scan, uint64_t *looked)
+static pier_status find_inline_command(pier_scan *scan, uint64_t *looked)
 {
     const uint8_t *found = memchr(scan->data + *looked, '\n', (size_t)(scan->size - *looked));
     *looked = found ? (uint64_t)(found - scan->data) : scan->size;
@@ -63,7 +63,7 @@ pier_status find_request(void *problem, pier_scan *scan)
     const char *start = (const char *)scan->data;
     const char *end = start + scan->size;
     if (*start != '*')
-        return refuse(problem, find_typed_line(scan, checked), PROBLEM("line too long"));
+        return refuse(problem, find_inline_command(scan, checked), PROBLEM("line too long"));
 
     int64_t count;
     const char *at = start + *checked;
@@ -96,7 +96,8 @@ static bool is_blank(char byte)
 pier_bytes next_word(request *self)
 {
     int64_t size = 0;
-    if (!self->is_typed && read_count(&self->next, self->end, '$', MAX_REQUEST, &size) == PIER_OK) {
+    if (!self->is_inline &&
+        read_count(&self->next, self->end, '$', MAX_REQUEST, &size) == PIER_OK) {
         self->next += size + 2;
         return (pier_bytes){self->next - size - 2, (size_t)size};
     }
@@ -112,9 +113,9 @@ request open_request(const void *data, size_t size)
 {
     request made = {data, (const char *)data + size, *(const char *)data != '*'};
     int64_t count = 0;
-    if (!made.is_typed)
+    if (!made.is_inline)
         read_count(&made.next, made.end, '*', MAX_WORDS, &count);
-    for (request copy = made; made.is_typed && next_word(&copy).data;)
+    for (request copy = made; made.is_inline && next_word(&copy).data;)
         count++;
     made.count = (size_t)count;
     return made;

@@ -9,7 +9,7 @@ enum { MAX_REQUEST = 512 * 1024 * 1024, MAX_WORDS = 1024 * 1024, MAX_LINE = 64 *
 /* What is left of a request that find_request() has passed. */
 typedef struct request {
     const char *next, *end;
-    bool is_typed;
+    bool is_inline;
     size_t count; /* of all its words */
 } request;
 

@@ -34,7 +34,7 @@ static void note_failure(int exit_status, const char *subject, int64_t status)
     if (own_status)
         return;
     own_status = exit_status;
-    complain(subject, pier_status_message(status));
+    print_error(subject, pier_status_message(status));
 }
 
 static void on_relayed(void *pipe, const pier_result *result)
@@ -53,7 +53,7 @@ static pier_op relay(pier_stream *pipe, pier_stream *to)
     return pier_relay(pipe, to, PIER_OPTS(pier_relay_opts, .flags = flags), on_relayed, pipe);
 }
 
-static void on_patience_over(void *user, const pier_result *result)
+static void on_grace_over(void *user, const pier_result *result)
 {
     (void)user;
     pier_loop_stop(result->loop);
@@ -64,7 +64,7 @@ static void kill_child(void)
     pier_process_kill_tree(child, PIER_SIGNAL_KILL);
     /* Its last words get a moment, which a stalled reader or an escaped descendant cannot stretch.
      */
-    if (pier_background(loop, pier_timer(loop, PIER_SECOND, on_patience_over, NULL), true) < 0)
+    if (pier_background(loop, pier_timer(loop, PIER_SECOND, on_grace_over, NULL), true) < 0)
         pier_loop_stop(loop);
 }
 

@@ -49,7 +49,7 @@ static void end_reload(int64_t status)
     if (status == PIER_CLOSED || status == PIER_CANCELLED)
         return; /* the server is ending */
     if (status != PIER_OK)
-        credentials_complain(&files, "reloading", (pier_status)status);
+        credentials_print_error(&files, "reloading", (pier_status)status);
     files.culprit = NULL;
     *files.reason = '\0';
     pier_trap_wait(hangups, on_hangup, NULL);

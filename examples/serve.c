@@ -52,7 +52,7 @@ static void drop(connection *self)
 }
 
 /* For a reply that is not whole. A close would add TLS's end mark, which says that it is. */
-static void cut_off(connection *self)
+static void abort_reply(connection *self)
 {
     pier_reset(self->stream, on_closed, self);
 }
@@ -64,7 +64,7 @@ static void on_drained(void *user, const pier_result *result)
     connection *self = user;
     pier_cancel(loop, self->watch);
     if (result->status != PIER_OK)
-        cut_off(self);
+        abort_reply(self);
     else if (self->request.keep_alive)
         await_request(self);
     else if (pier_timeout(loop, pier_flush_close(self->stream, on_closed, self), serve.timeout) < 0)
@@ -74,7 +74,7 @@ static void on_drained(void *user, const pier_result *result)
 static void on_stalled(void *user, const pier_result *result)
 {
     if (result->status == PIER_OK)
-        cut_off(user);
+        abort_reply(user);
 }
 
 /* Not a deadline: a large reply may take any time, as long as the client keeps taking it. */
@@ -82,7 +82,7 @@ static void watch_reply(connection *self)
 {
     self->watch = pier_idle(self->stream, PIER_WRITES, serve.timeout, on_stalled, self);
     if (self->watch < 0 || pier_drain(self->stream, 0, on_drained, self) < 0)
-        cut_off(self);
+        abort_reply(self);
 }
 
 /* `more` is further header lines. */
@@ -110,7 +110,7 @@ static void refuse(connection *self, int status, const char *more)
         (self->request.head_only || pier_writev(self->stream, body, 2, NULL, NULL) > 0))
         watch_reply(self);
     else
-        cut_off(self);
+        abort_reply(self);
 }
 
 static void send_file(connection *self, pier_file *file, uint64_t file_size)
@@ -132,7 +132,7 @@ static void send_file(connection *self, pier_file *file, uint64_t file_size)
          pier_send_file(self->stream, file, range.offset, range.size, NULL, NULL) > 0))
         watch_reply(self);
     else
-        cut_off(self);
+        abort_reply(self);
 }
 
 static int http_status_of(pier_status status)

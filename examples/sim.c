@@ -19,9 +19,9 @@ static const char usage[] =
     "  --trace    print every event\n"
     "  --bug      have the server answer before it has synced\n";
 
-#define LONGEST_CALM (40 * PIER_MILLISECOND)
+#define MAX_INTERVAL (40 * PIER_MILLISECOND)
 
-enum { ACTS = 20 };
+enum { FAULT_ROUNDS = 20 };
 
 static bool traces, has_bug;
 
@@ -73,12 +73,12 @@ static void build(world *self, uint64_t seed)
     }
 }
 
-static pier_time a_while(const world *self)
+static pier_time random_interval(const world *self)
 {
-    return (pier_time)pier_sim_random(self->sim, LONGEST_CALM);
+    return (pier_time)pier_sim_random(self->sim, MAX_INTERVAL);
 }
 
-static void mistreat(world *self)
+static void inject_fault(world *self)
 {
     pier_sim_host *client = self->client_hosts[pier_sim_random(self->sim, CLIENTS)];
     switch (pier_sim_random(self->sim, 8)) {
@@ -91,7 +91,7 @@ static void mistreat(world *self)
         pier_sim_cut(self->server_host, client);
         break;
     case 3:
-        pier_sim_pause(self->server_host, a_while(self));
+        pier_sim_pause(self->server_host, random_interval(self));
         break;
     default:
         pier_sim_heal(self->server_host, client);
@@ -104,7 +104,7 @@ static void on_loaded(void *user, const pier_result *result)
 }
 
 /* What is wrong, or NULL. The last word is the disk's, after one more crash. */
-static const char *find_fault(world *self)
+static const char *find_violation(world *self)
 {
     pier_sim_crash(self->server_host);
     pier_loop *reader = new_loop(self->server_host);
@@ -112,9 +112,9 @@ static const char *find_fault(world *self)
     pier_loop_run(reader);
     pier_loop_free(reader);
     for (size_t i = 0; i < CLIENTS; i++) {
-        if (self->clients[i].was_betrayed || self->stored[i] < self->clients[i].answered)
+        if (self->clients[i].saw_data_loss || self->stored[i] < self->clients[i].acknowledged)
             return "the server lost a record that it had answered for";
-        if (self->clients[i].answered < RECORDS)
+        if (self->clients[i].acknowledged < RECORDS)
             return "a client never finished";
     }
     return NULL;
@@ -125,11 +125,11 @@ static const char *run_seed(uint64_t seed, uint64_t *digest)
     static world self;
     memset(&self, 0, sizeof self);
     build(&self, seed);
-    for (int act = 0; act < ACTS; act++) {
-        pier_sim_run(self.sim, a_while(&self));
+    for (int round_number = 0; round_number < FAULT_ROUNDS; round_number++) {
+        pier_sim_run(self.sim, random_interval(&self));
         if (self.server.has_failed)
             start_server(&self);
-        mistreat(&self);
+        inject_fault(&self);
     }
     /* Left in peace, the clients must finish. */
     pier_sim_set_faults(self.sim, PIER_SIM_TIMING_FAULTS);
@@ -139,13 +139,13 @@ static const char *run_seed(uint64_t seed, uint64_t *digest)
         start_server(&self);
     pier_sim_run(self.sim, 60 * PIER_SECOND);
 
-    const char *fault = find_fault(&self);
+    const char *violation = find_violation(&self);
     pier_loop_free(self.server.loop);
     for (size_t i = 0; i < CLIENTS; i++)
         pier_loop_free(self.clients[i].loop);
     *digest = pier_sim_digest(self.sim);
     pier_sim_free(self.sim);
-    return fault;
+    return violation;
 }
 
 int main(int argc, char **argv)
@@ -170,9 +170,9 @@ int main(int argc, char **argv)
 
     uint64_t all = 0;
     for (uint64_t seed = first, digest; seed - first < count; seed++) {
-        const char *fault = run_seed(seed, &digest);
-        if (fault) {
-            printf("seed %" PRIu64 ": %s; digest %016" PRIx64 "\n", seed, fault, digest);
+        const char *violation = run_seed(seed, &digest);
+        if (violation) {
+            printf("seed %" PRIu64 ": %s; digest %016" PRIx64 "\n", seed, violation, digest);
             return EXIT_FAILURE;
         }
         all = all * 31 + digest;

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 
-from harness import MIB, PATIENCE, Case, command, main, run
+from harness import MIB, TIMEOUT, Case, command, main, run
 
 COUNT = 100
 
@@ -37,7 +37,7 @@ class Fetch(Case):
 
     def test_all_hundred_requests_are_made_before_any_is_answered(self):
         with socket.create_server(("127.0.0.1", 0), backlog=COUNT) as listener:
-            listener.settimeout(PATIENCE)
+            listener.settimeout(TIMEOUT)
             arguments = self.arguments(listener.getsockname()[1], range(COUNT))
             process = subprocess.Popen(command("pier-fetch", *arguments))
             self.addCleanup(process.kill)
@@ -46,7 +46,7 @@ class Fetch(Case):
         for connection, name in zip(connections, names):
             with connection:
                 connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + name)
-        self.assertEqual(process.wait(PATIENCE), 0)
+        self.assertEqual(process.wait(TIMEOUT), 0)
         self.assertEqual([int(self.copy_of(number)) for number in range(COUNT)], list(range(COUNT)))
 
     def test_a_failed_download_is_explained_and_the_others_finish(self):

@@ -21,7 +21,7 @@ PROGRAMS = pathlib.Path(sys.argv[1])
 LAUNCHER = sys.argv[2:]
 BACKEND = "iocp" if LAUNCHER else os.environ.get("PIER_BACKEND")
 MIB = 1024 * 1024
-PATIENCE = 60
+TIMEOUT = 60
 LISTENING = "0A"  # in /proc/net/tcp
 
 
@@ -31,11 +31,11 @@ def command(name, *arguments):
 
 def run(name, *arguments, **environment):
     return subprocess.run(command(name, *arguments), capture_output=True, text=True,
-                          timeout=PATIENCE, env={**os.environ, **environment}, check=False)
+                          timeout=TIMEOUT, env={**os.environ, **environment}, check=False)
 
 
 def piped(data, name, *arguments):
-    return subprocess.run(command(name, *arguments), input=data, capture_output=True, timeout=PATIENCE,
+    return subprocess.run(command(name, *arguments), input=data, capture_output=True, timeout=TIMEOUT,
                           check=False)
 
 
@@ -54,7 +54,7 @@ def skip_without(missing):
 
 
 def eventually(condition):
-    give_up = time.monotonic() + PATIENCE
+    give_up = time.monotonic() + TIMEOUT
     while not condition():
         if time.monotonic() > give_up:
             raise AssertionError("gave up waiting")
@@ -71,7 +71,7 @@ def flood(connection, data):
     total = 0
     while total < 256 * MIB and select.select([], [connection], [], 1)[1]:
         total += connection.send(data[total % len(data):])
-    connection.settimeout(PATIENCE)
+    connection.settimeout(TIMEOUT)
     return total
 
 
@@ -102,11 +102,11 @@ class Server:
     def check_exit(self):
         """Has it end in order, which is when a sanitizer looks for leaks."""
         self.interrupt()
-        if self.process.wait(PATIENCE) != 0:
+        if self.process.wait(TIMEOUT) != 0:
             raise AssertionError(f"the server's exit status was {self.process.returncode}")
 
     def connect(self):
-        return socket.create_connection((self.host, self.port), timeout=PATIENCE)
+        return socket.create_connection((self.host, self.port), timeout=TIMEOUT)
 
     def memory(self):
         pages = pathlib.Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import time
 
-from harness import MIB, PATIENCE, Case, Server, eventually, flood, main, read_all, reset, run, skip_without
+from harness import MIB, TIMEOUT, Case, Server, eventually, flood, main, read_all, reset, run, skip_without
 
 BINARY = b"\r\n$3\r\n*1\r\n\0" + bytes(range(256)) + b"\r"
 LARGE = random.Random(4).randbytes(20 * MIB)  # over a frame's default limit
@@ -55,7 +55,7 @@ class RedisTools(Store):
 
     def tool(self, name, *arguments, data=b""):
         result = subprocess.run([name, "-h", self.server.host, "-p", str(self.server.port), *arguments],
-                                input=data, capture_output=True, timeout=PATIENCE, check=False)
+                                input=data, capture_output=True, timeout=TIMEOUT, check=False)
         self.assertEqual(result.returncode, 0, result.stderr)
         return result.stdout
 
@@ -271,7 +271,7 @@ class Program(Case):
         connection.sendall(b"SET key value\r\n*3\r\n$3\r\nSET\r\n$3\r\nke")
         self.assertEqual(connection.recv(1), b"+")
         server.interrupt()
-        self.assertEqual(server.process.wait(PATIENCE), 0)
+        self.assertEqual(server.process.wait(TIMEOUT), 0)
         self.assertEqual(read_all(connection), OK[1:])
 
 

@@ -6,7 +6,7 @@ import select
 import socket
 import time
 
-from harness import MIB, PATIENCE, Case, eventually, flood, main, read_all, reset, run, skip
+from harness import MIB, TIMEOUT, Case, eventually, flood, main, read_all, reset, run, skip
 
 DATA = random.Random(5).randbytes(4 * MIB)
 GRACE = 10  # seconds that connections have after an interrupt
@@ -21,7 +21,7 @@ class Proxy(Case):
     def bind(self, host="127.0.0.1"):
         self.listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
         self.addCleanup(self.listener.close)
-        self.listener.settimeout(PATIENCE)
+        self.listener.settimeout(TIMEOUT)
         self.listener.bind((host, 0))
         return self.listener.getsockname()[1]
 
@@ -35,7 +35,7 @@ class Proxy(Case):
         client = self.connect(self.proxy)
         upstream = self.listener.accept()[0]
         self.addCleanup(upstream.close)
-        upstream.settimeout(PATIENCE)
+        upstream.settimeout(TIMEOUT)
         return client, upstream
 
     def both_ways(self):
@@ -47,13 +47,13 @@ class Proxy(Case):
             sender.sendall(b"?")
             self.assertEqual(receiver.recv(1), b"?")
 
-    def assert_carried(self, lanes, size):
-        """Sends `size` bytes of its own, and the end, through every lane at once."""
-        with concurrent.futures.ThreadPoolExecutor(2 * len(lanes)) as pool:
-            received = [pool.submit(read_all, receiver) for _, receiver in lanes]
+    def assert_carried(self, routes, size):
+        """Sends `size` bytes of its own, and the end, through every route at once."""
+        with concurrent.futures.ThreadPoolExecutor(2 * len(routes)) as pool:
+            received = [pool.submit(read_all, receiver) for _, receiver in routes]
             sent = [pool.submit(send_and_end, sender, DATA[i:i + size])
-                    for i, (sender, _) in enumerate(lanes)]
-            for i in range(len(lanes)):
+                    for i, (sender, _) in enumerate(routes)]
+            for i in range(len(routes)):
                 sent[i].result()
                 self.assertTrue(received[i].result() == DATA[i:i + size])
 
@@ -80,15 +80,15 @@ class Passing(Proxy):
 
     def test_a_side_that_does_not_read_holds_the_other_back_and_loses_nothing(self):
         self.start_proxy("--loops", "1")
-        lanes, polite = self.both_ways(), self.tunnel()
+        routes, polite = self.both_ways(), self.tunnel()
         self.assert_open(*polite)
         before = self.proxy.memory()
         with concurrent.futures.ThreadPoolExecutor() as pool:
-            totals = list(pool.map(lambda lane: flood(lane[0], DATA), lanes))
+            totals = list(pool.map(lambda route: flood(route[0], DATA), routes))
         self.assertLess(max(totals), 64 * MIB)
         self.assertLess(self.proxy.memory() - before, 8 * MIB)
         self.assert_open(*polite)
-        for (sender, receiver), total in zip(lanes, totals):
+        for (sender, receiver), total in zip(routes, totals):
             sender.shutdown(socket.SHUT_WR)
             self.assertTrue(read_all(receiver) == (DATA * (total // len(DATA) + 1))[:total])
 
@@ -101,10 +101,10 @@ class Passing(Proxy):
 
     def test_a_reset_is_passed_on_to_a_sender_that_is_held_back(self):
         self.start_proxy()
-        lanes = self.both_ways()
+        routes = self.both_ways()
         with concurrent.futures.ThreadPoolExecutor() as pool:
-            list(pool.map(lambda lane: flood(lane[0], DATA), lanes))
-        for sender, receiver in lanes:
+            list(pool.map(lambda route: flood(route[0], DATA), routes))
+        for sender, receiver in routes:
             reset(receiver)
             self.assert_reset(sender)
 
@@ -121,9 +121,9 @@ class Pace(Proxy):
         rate, size, count = 1000000, 125000, 4
         self.start_proxy("--rate", str(rate), "--loops", "2")
         tunnels = [self.tunnel() for _ in range(count)]
-        for lanes in tunnels, [ends[::-1] for ends in tunnels]:
+        for routes in tunnels, [ends[::-1] for ends in tunnels]:
             began = time.monotonic()
-            self.assert_carried(lanes, size)
+            self.assert_carried(routes, size)
             burst = rate / 10
             self.assertGreaterEqual(time.monotonic() - began, (count * size - burst) / rate)
 
@@ -170,7 +170,7 @@ class Interrupts(Proxy):
         return ends
 
     def assert_exits_before_the_grace_ends(self):
-        self.assertEqual(self.proxy.process.wait(PATIENCE), 0)
+        self.assertEqual(self.proxy.process.wait(TIMEOUT), 0)
         self.assertLess(time.monotonic(), self.grace_ends)
 
     def test_an_interrupt_refuses_new_connections_and_lets_open_ones_finish(self):
@@ -186,7 +186,7 @@ class Interrupts(Proxy):
     def test_a_connection_that_is_cut_off_does_not_look_complete(self):
         client, upstream = self.interrupt_with_a_connection_open()
         self.proxy.interrupt()
-        self.proxy.process.wait(PATIENCE)
+        self.proxy.process.wait(TIMEOUT)
         self.assert_reset(upstream)
         self.assert_reset(client)
 

@@ -16,7 +16,7 @@ import unittest
 import zlib
 
 from certificates import Certificates
-from harness import (LAUNCHER, MIB, PATIENCE, Case, Server, command, eventually, main, piped, read_all, run,
+from harness import (LAUNCHER, MIB, TIMEOUT, Case, Server, command, eventually, main, piped, read_all, run,
                      skip, skip_without)
 
 LARGE = random.Random(4).randbytes(8 * MIB)
@@ -72,7 +72,7 @@ class Secure(Case):
 
     def watch(self, process):
         """Bounds every wait for its output."""
-        watchdog = threading.Timer(PATIENCE, process.kill)
+        watchdog = threading.Timer(TIMEOUT, process.kill)
         watchdog.start()
         self.addCleanup(watchdog.cancel)
 
@@ -149,7 +149,7 @@ class Serve(Secure):
     def curl(self, paths, *options, server=None):
         urls = [f"https://localhost:{(server or self.server).port}/{path}" for path in paths.split()]
         return subprocess.run(["curl", "-q", "-4sS", "--fail", "--noproxy", "*", "--cacert", ROOT, *options,
-                               *urls], capture_output=True, timeout=PATIENCE, check=False)
+                               *urls], capture_output=True, timeout=TIMEOUT, check=False)
 
     def client(self, *options):
         return ["openssl", "s_client", "-connect", f"127.0.0.1:{self.server.port}", "-CAfile", ROOT,
@@ -157,7 +157,7 @@ class Serve(Secure):
 
     def ask(self, *options):
         return subprocess.run(self.client("-ign_eof", *options), input=REQUEST, capture_output=True,
-                              timeout=PATIENCE, check=False)
+                              timeout=TIMEOUT, check=False)
 
     def assert_dropped(self, connection):
         with contextlib.suppress(ConnectionResetError):
@@ -288,11 +288,11 @@ class Cat(Secure):
         """Runs pier-cat, with no input, against `script`."""
         with socket.create_server(("127.0.0.1", 0)) as listener, \
                 concurrent.futures.ThreadPoolExecutor() as pool:
-            listener.settimeout(PATIENCE)
+            listener.settimeout(TIMEOUT)
             result = pool.submit(piped, b"", "pier-cat", "127.0.0.1", str(listener.getsockname()[1]),
                                  *options)
             connection = listener.accept()[0]
-            connection.settimeout(PATIENCE)
+            connection.settimeout(TIMEOUT)
             with self.accept_tls(connection) if secure else connection as connection:
                 script(connection)
             return result.result()
@@ -355,7 +355,7 @@ class Cat(Secure):
 
     def test_when_it_gives_up_the_server_gets_no_close_notify(self):
         with socket.create_server(("127.0.0.1", 0)) as listener:
-            listener.settimeout(PATIENCE)
+            listener.settimeout(TIMEOUT)
             process = self.launch(*command("pier-cat", "--tls", "--ca", ROOT, "127.0.0.1",
                                            str(listener.getsockname()[1])))
             process.stdout.close()
@@ -363,7 +363,7 @@ class Cat(Secure):
             with self.accept_tls(listener.accept()[0]) as connection:
                 connection.sendall(b"unread")
                 self.assert_cut_off(connection)
-        self.assertEqual(process.wait(PATIENCE), 1)
+        self.assertEqual(process.wait(TIMEOUT), 1)
 
     def test_a_server_that_ends_first_is_no_failure(self):
         server = self.start("pier-serve", str(SITE), *FILES.options("server"))

@@ -10,7 +10,7 @@ import tempfile
 import time
 import urllib.parse
 
-from harness import BACKEND, MIB, PATIENCE, Case, Server, eventually, flood, main, read_all, reset, run
+from harness import BACKEND, MIB, TIMEOUT, Case, Server, eventually, flood, main, read_all, reset, run
 
 FAR = 5 * 1024 * MIB
 
@@ -79,7 +79,7 @@ class Echo(Case):
             for number, client in enumerate(clients):
                 client.sendto(bytes([number]) * size, (server.host, server.port))
             for number, client in enumerate(clients):
-                client.settimeout(PATIENCE)
+                client.settimeout(TIMEOUT)
                 self.assertTrue(client.recv(65536) == bytes([number]) * size)
 
     def test_a_sender_that_has_gone_does_not_stop_the_datagrams(self):
@@ -88,7 +88,7 @@ class Echo(Case):
             with socket.socket(type=socket.SOCK_DGRAM) as gone:
                 gone.sendto(b"bye", (server.host, server.port))
         with socket.socket(type=socket.SOCK_DGRAM) as client:
-            client.settimeout(PATIENCE)
+            client.settimeout(TIMEOUT)
             client.sendto(b"hello", (server.host, server.port))
             self.assertEqual(client.recv(100), b"hello")
 
@@ -112,7 +112,7 @@ class Serve(Case):
     def curl(self, path, *options):
         url = f"http://127.0.0.1:{self.server.port}/{path}"
         return subprocess.run(["curl", "-q", "-sS", "--fail", "--noproxy", "*", *options, url],
-                              stdout=subprocess.PIPE, timeout=PATIENCE, check=True).stdout
+                              stdout=subprocess.PIPE, timeout=TIMEOUT, check=True).stdout
 
     @staticmethod
     def read_reply(stream, has_body=True):
@@ -226,7 +226,7 @@ class Serve(Case):
             with self.subTest(target):
                 self.assertIn(self.get(target)[0], (403, 404))
 
-    def test_a_dripped_head_meets_the_deadline(self):
+    def test_a_head_that_is_sent_slowly_times_out(self):
         connection = self.connect(self.start("pier-serve", str(self.root), "--timeout", "0.3"))
 
         def dropped():
@@ -242,7 +242,7 @@ class Serve(Case):
         server = self.start("pier-serve", str(self.root), "--timeout", "0.3")
         with socket.socket() as connection:
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
-            connection.settimeout(PATIENCE)
+            connection.settimeout(TIMEOUT)
             connection.connect((server.host, server.port))
             connection.sendall(b"GET /small HTTP/1.0\r\n\r\n")
             self.assertEqual(connection.recv(4), b"HTTP")

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 
-from harness import LAUNCHER, MIB, PATIENCE, PROGRAMS, Case, command, main, piped, read_all, run
+from harness import LAUNCHER, MIB, TIMEOUT, PROGRAMS, Case, command, main, piped, read_all, run
 
 DATA = b"\r\n\n\x1a\0" + random.Random(3).randbytes(4 * MIB)
 ENDING = ".exe" if LAUNCHER else ""
@@ -37,13 +37,13 @@ class Tool(Case):
 
     def listen(self):
         listener = socket.create_server(("127.0.0.1", 0))
-        listener.settimeout(PATIENCE)
+        listener.settimeout(TIMEOUT)
         self.addCleanup(listener.close)
         return listener, str(listener.getsockname()[1])
 
     def accept(self, listener):
         connection = listener.accept()[0]
-        connection.settimeout(PATIENCE)
+        connection.settimeout(TIMEOUT)
         self.addCleanup(connection.close)
         return connection
 
@@ -59,7 +59,7 @@ class Cat(Tool):
             source.write_bytes(DATA)
             target.write_bytes(b"first")
             with source.open("rb") as given, target.open("ab") as taken:
-                subprocess.run(command("pier-cat"), stdin=given, stdout=taken, timeout=PATIENCE, check=True)
+                subprocess.run(command("pier-cat"), stdin=given, stdout=taken, timeout=TIMEOUT, check=True)
             self.assertTrue(target.read_bytes() == b"first" + DATA)
 
     def test_both_directions_run_at_once_to_a_name(self):
@@ -81,7 +81,7 @@ class Cat(Tool):
         process.stdout.close()
         process.stdout = None
         self.accept(listener).sendall(b"unread")
-        self.assertEqual(process.wait(PATIENCE), 1)
+        self.assertEqual(process.wait(TIMEOUT), 1)
         self.assertIn(b"standard output", process.stderr.read())
 
     def test_in_the_background_it_is_stopped_and_does_not_take_that_for_the_end(self):
@@ -93,7 +93,7 @@ class Cat(Tool):
         self.addCleanup(os.close, terminal)
         os.write(keyboard, b"typed\n")
         shown = subprocess.check_output([sys.executable, "-c", SHELL, os.ttyname(terminal), CAT],
-                                        start_new_session=True, timeout=PATIENCE)
+                                        start_new_session=True, timeout=TIMEOUT)
         self.assertEqual(shown, b"%d\n" % signal.SIGTTIN)
 
     def test_failures_are_explained(self):
@@ -138,14 +138,14 @@ class Run(Tool):
 
     def test_a_time_out_kills_the_whole_tree(self):
         process, grandchild = self.start_tree("--timeout", "4")
-        self.assertEqual(process.wait(PATIENCE), 124)
+        self.assertEqual(process.wait(TIMEOUT), 124)
         self.assert_ended(grandchild)
         self.assertIn(b"timed out", process.stderr.read())
 
     def test_an_interrupt_kills_the_whole_tree(self):
         process, grandchild = self.start_tree()
         process.send_signal(signal.SIGINT)
-        self.assertEqual(process.wait(PATIENCE), 130)
+        self.assertEqual(process.wait(TIMEOUT), 130)
         self.assert_ended(grandchild)
 
     def test_failures_are_explained(self):

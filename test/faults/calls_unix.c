@@ -38,7 +38,7 @@ bool fails(fallible *call, unsigned kinds)
         [INTERRUPTION] = EINTR,   [LACK_OF_MEMORY] = ENOMEM,      [LACK_OF_BUFFERS] = ENOBUFS,
         [LACK_OF_SPACE] = ENOSPC, [LACK_OF_DESCRIPTORS] = EMFILE, [LACK_OF_THREADS] = EAGAIN,
     };
-    fault_kind kind = strike(call, kinds);
+    fault_kind kind = choose_fault(call, kinds);
     if (kind)
         errno = errors[kind];
     return kind != NO_FAULT;
@@ -51,13 +51,13 @@ typedef const char *text;
 FALLIBLE(strdup);
 WRAPPER(char *, strdup, text original)
 {
-    return fails(&strdup_calls, MEMORY) ? NULL : held(strdup(original));
+    return fails(&strdup_calls, MEMORY) ? NULL : track_block(strdup(original));
 }
 
 FALLIBLE(strndup);
 WRAPPER(char *, strndup, text original, size_t most)
 {
-    return fails(&strndup_calls, MEMORY) ? NULL : held(strndup(original, most));
+    return fails(&strndup_calls, MEMORY) ? NULL : track_block(strndup(original, most));
 }
 
 FALLIBLE(realpath);
@@ -65,7 +65,7 @@ WRAPPER(char *, realpath, text path, char *into)
 {
     if (fails(&realpath_calls, MEMORY))
         return NULL;
-    return into ? realpath(path, into) : held(realpath(path, NULL));
+    return into ? realpath(path, into) : track_block(realpath(path, NULL));
 }
 
 WRAP(void *, MAP_FAILED, MEMORY, mmap, 6, void *, size_t, int, int, int, off_t);

@@ -26,7 +26,7 @@ bool fails(fallible *call, unsigned kinds)
         [LACK_OF_DESCRIPTORS] = WSAEMFILE,
         [LACK_OF_THREADS] = ERROR_MAX_THRDS_REACHED,
     };
-    fault_kind kind = strike(call, kinds);
+    fault_kind kind = choose_fault(call, kinds);
     if (kind)
         SetLastError(errors[kind]);
     return kind != NO_FAULT;
@@ -44,13 +44,13 @@ typedef LPSECURITY_ATTRIBUTES security;
 FALLIBLE(_strdup);
 WRAPPER(char *, _strdup, const char *original)
 {
-    return fails(&_strdup_calls, MEMORY) ? NULL : held(_strdup(original));
+    return fails(&_strdup_calls, MEMORY) ? NULL : track_block(_strdup(original));
 }
 
 FALLIBLE(_wcsdup);
 WRAPPER(WCHAR *, _wcsdup, const WCHAR *original)
 {
-    return fails(&_wcsdup_calls, MEMORY) ? NULL : held(_wcsdup(original));
+    return fails(&_wcsdup_calls, MEMORY) ? NULL : track_block(_wcsdup(original));
 }
 
 FALLIBLE(GetEnvironmentStringsW);

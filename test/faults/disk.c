@@ -4,7 +4,7 @@
 
 static void expect_payload_in(const char *name, size_t size)
 {
-    const pier_file_opts *beneath = PIER_OPTS(pier_file_opts, .beneath = staged(""));
+    const pier_file_opts *beneath = PIER_OPTS(pier_file_opts, .beneath = scenario_path(""));
     const pier_result *loaded = DO(pier_file_load(loop, name, SIZE_MAX, beneath, RECORD));
     assert_int_equal(loaded->bytes, size);
     assert_pattern(loaded->data, size, 0);
@@ -12,7 +12,7 @@ static void expect_payload_in(const char *name, size_t size)
 
 static size_t count_names(void)
 {
-    pier_dir *dir = DO(pier_dir_open(loop, staged(""), RECORD))->dir;
+    pier_dir *dir = DO(pier_dir_open(loop, scenario_path(""), RECORD))->dir;
     size_t count = FINISH(START(pier_dir_read(dir, RECORD)))->count;
     FINISH_FOR(PIER_END, START(pier_dir_read(dir, RECORD)));
     CLOSE(pier_dir_close, dir);
@@ -22,7 +22,7 @@ static size_t count_names(void)
 static void a_file_is_written_and_read(void)
 {
     const uint32_t flags = PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_CREATE;
-    pier_file *file = DO(pier_file_open(loop, staged("file"), flags, NULL, RECORD))->file;
+    pier_file *file = DO(pier_file_open(loop, scenario_path("file"), flags, NULL, RECORD))->file;
     const pier_bytes pieces[] = {{payload(), 1000}, {payload() + 1000, 3000}};
     DO(pier_file_writev(file, pieces, 2, 0, RECORD));
     DO(pier_file_truncate(file, 3000, RECORD));
@@ -34,93 +34,95 @@ static void a_file_is_written_and_read(void)
     assert_pattern(room, 3000, 0);
     CLOSE(pier_file_close, file);
 
-    file = DO(pier_file_open(loop, staged("file"), PIER_FILE_APPEND, NULL, RECORD))->file;
+    file = DO(pier_file_open(loop, scenario_path("file"), PIER_FILE_APPEND, NULL, RECORD))->file;
     DO(pier_file_append(file, payload() + 3000, 1000, RECORD));
     CLOSE(pier_file_close, file);
     expect_payload_in("file", 4000);
 }
 
-static void stage_one_file(void)
+static void create_one_file(void)
 {
-    stage_file("file");
+    create_payload_file("file");
 }
 
 static pier_op copy_with(uint32_t flags)
 {
-    return pier_fs_copy(loop, staged("file"), staged("copy"), flags, RECORD);
+    return pier_fs_copy(loop, scenario_path("file"), scenario_path("copy"), flags, RECORD);
 }
 
 /* One that fails leaves no file of its own behind. */
 static void a_file_is_copied_and_replaced(void)
 {
     /* Where an exclusive rename takes two calls, a lasting fault can leave the name claimed. */
-    if (!attempt(copy_with(PIER_FS_EXCLUSIVE), PIER_OK, HERE))
-        insist(copy_with(is_shortage() ? 0 : PIER_FS_EXCLUSIVE), PIER_OK, HERE);
-    DO(pier_fs_chmod(loop, staged("file"), 04640, RECORD));
-    DO(pier_fs_replace(loop, staged("file"), payload(), 100, 0, RECORD));
+    if (!try_step(copy_with(PIER_FS_EXCLUSIVE), PIER_OK, HERE))
+        retry_step(copy_with(is_shortage() ? 0 : PIER_FS_EXCLUSIVE), PIER_OK, HERE);
+    DO(pier_fs_chmod(loop, scenario_path("file"), 04640, RECORD));
+    DO(pier_fs_replace(loop, scenario_path("file"), payload(), 100, 0, RECORD));
     disarm();
-    assert_true(DO(pier_fs_stat(loop, staged("file"), RECORD))->stat->mode == 0640 ||
+    assert_true(DO(pier_fs_stat(loop, scenario_path("file"), RECORD))->stat->mode == 0640 ||
                 !os_files().keeps_permissions);
     expect_payload_in("copy", PAYLOAD_SIZE);
     expect_payload_in("file", 100);
     assert_true(count_names() == 2 || is_shortage());
 }
 
-static void stage_shared_file(void)
+static void create_shared_file(void)
 {
-    stage_file("file");
-    stage_file("shared");
-    os_set_acl(staged("shared"), "u::6 u:4003:6 g::0 m::6 o::0");
-    os_set_attribute(staged("shared"), "user.label", "x", 1);
-    os_set_default_acl(staged(""), "u::7 g::7 g:4002:7 m::7 o::7");
+    create_payload_file("file");
+    create_payload_file("shared");
+    os_set_acl(scenario_path("shared"), "u::6 u:4003:6 g::0 m::6 o::0");
+    os_set_attribute(scenario_path("shared"), "user.label", "x", 1);
+    os_set_default_acl(scenario_path(""), "u::7 g::7 g:4002:7 m::7 o::7");
 }
 
 /* A shortage must not pass for there being nothing to keep. */
 static void a_copy_keeps_the_attributes_of_its_target(void)
 {
-    const char *before = os_metadata_of(staged("shared"));
-    DO(pier_fs_copy(loop, staged("file"), staged("shared"), 0, RECORD));
+    const char *before = os_metadata_of(scenario_path("shared"));
+    DO(pier_fs_copy(loop, scenario_path("file"), scenario_path("shared"), 0, RECORD));
     disarm();
     if (before)
-        assert_string_equal(os_metadata_of(staged("shared")), before);
+        assert_string_equal(os_metadata_of(scenario_path("shared")), before);
     expect_payload_in("shared", PAYLOAD_SIZE);
 }
 
 static void temporary_names_are_made(void)
 {
-    pier_file *file = DO(pier_fs_temp_file(loop, staged(""), "file", RECORD))->file;
+    pier_file *file = DO(pier_fs_temp_file(loop, scenario_path(""), "file", RECORD))->file;
     CLOSE(pier_file_close, file);
-    DO(pier_fs_temp_dir(loop, staged(""), "directory", RECORD));
+    DO(pier_fs_temp_dir(loop, scenario_path(""), "directory", RECORD));
     assert_true(count_names() == 2 || is_shortage());
 }
 
 static void a_name_is_examined_and_changed(void)
 {
-    assert_int_equal(DO(pier_fs_stat(loop, staged("file"), RECORD))->stat->size, PAYLOAD_SIZE);
-    DO(pier_fs_access(loop, staged("file"), PIER_MAY_READ, RECORD));
-    DO(pier_fs_real_path(loop, staged("file"), RECORD));
-    assert_true(DO(pier_fs_volume(loop, staged("file"), RECORD))->volume->total > 0);
-    DO(pier_fs_chmod(loop, staged("file"), 0600, RECORD));
-    DO(pier_fs_set_times(loop, staged("file"), PIER_KEEP_TIME, PIER_SECOND, 0, RECORD));
-    DO(pier_fs_link(loop, staged("file"), staged("other"), RECORD));
-    DO(pier_fs_rename(loop, staged("other"), staged("third"), 0, RECORD));
-    DO(pier_fs_unlink(loop, staged("file"), RECORD));
+    assert_int_equal(DO(pier_fs_stat(loop, scenario_path("file"), RECORD))->stat->size,
+                     PAYLOAD_SIZE);
+    DO(pier_fs_access(loop, scenario_path("file"), PIER_MAY_READ, RECORD));
+    DO(pier_fs_real_path(loop, scenario_path("file"), RECORD));
+    assert_true(DO(pier_fs_volume(loop, scenario_path("file"), RECORD))->volume->total > 0);
+    DO(pier_fs_chmod(loop, scenario_path("file"), 0600, RECORD));
+    DO(pier_fs_set_times(loop, scenario_path("file"), PIER_KEEP_TIME, PIER_SECOND, 0, RECORD));
+    DO(pier_fs_link(loop, scenario_path("file"), scenario_path("other"), RECORD));
+    DO(pier_fs_rename(loop, scenario_path("other"), scenario_path("third"), 0, RECORD));
+    DO(pier_fs_unlink(loop, scenario_path("file"), RECORD));
     if (os_files().keeps_permissions) {
-        DO(pier_fs_chown(loop, staged("third"), PIER_KEEP_ID, PIER_KEEP_ID, 0, RECORD));
-        DO(pier_fs_symlink(loop, "third", staged("link"), RECORD));
-        assert_string_equal(DO(pier_fs_read_link(loop, staged("link"), RECORD))->text, "third");
+        DO(pier_fs_chown(loop, scenario_path("third"), PIER_KEEP_ID, PIER_KEEP_ID, 0, RECORD));
+        DO(pier_fs_symlink(loop, "third", scenario_path("link"), RECORD));
+        assert_string_equal(DO(pier_fs_read_link(loop, scenario_path("link"), RECORD))->text,
+                            "third");
     }
 }
 
 static void a_tree_is_made_and_removed(void)
 {
-    DO(pier_fs_mkdir(loop, staged("top/middle/bottom"), 0, PIER_FS_PARENTS, RECORD));
-    DO(pier_fs_mkdir(loop, staged("top/middle"), 0, PIER_FS_PARENTS, RECORD));
-    stage_file("top/middle/file");
-    DO_FOR(PIER_NOT_DIRECTORY,
-           pier_fs_rename(loop, staged("top/middle/bottom"), staged("top/middle/file"), 0, RECORD));
-    DO(pier_fs_remove_tree(loop, staged("top"), RECORD));
-    DO_FOR(PIER_NOT_FOUND, pier_fs_lstat(loop, staged("top"), RECORD));
+    DO(pier_fs_mkdir(loop, scenario_path("top/middle/bottom"), 0, PIER_FS_PARENTS, RECORD));
+    DO(pier_fs_mkdir(loop, scenario_path("top/middle"), 0, PIER_FS_PARENTS, RECORD));
+    create_payload_file("top/middle/file");
+    DO_FOR(PIER_NOT_DIRECTORY, pier_fs_rename(loop, scenario_path("top/middle/bottom"),
+                                              scenario_path("top/middle/file"), 0, RECORD));
+    DO(pier_fs_remove_tree(loop, scenario_path("top"), RECORD));
+    DO_FOR(PIER_NOT_FOUND, pier_fs_lstat(loop, scenario_path("top"), RECORD));
 }
 
 /* A tree that outgrows what the OS will watch ends the watch. */
@@ -129,16 +131,17 @@ static const pier_result *read_changes(pier_watch *watch)
     pier_op read = START(pier_watch_read(watch, RECORD));
     if (await(read)->status == PIER_LIMIT)
         FINISH(read);
-    return attempt(read, PIER_OK, HERE) ? latest_result() : DO(pier_watch_read(watch, RECORD));
+    return try_step(read, PIER_OK, HERE) ? latest_result() : DO(pier_watch_read(watch, RECORD));
 }
 
 /* The change is told of, or else that some were lost. */
 static void expect_change(pier_watch *watch, const char *path)
 {
     for (;;) {
-        const pier_result *news = read_changes(watch);
-        for (size_t i = 0; i < news->count; i++) {
-            if (news->changes[i].kind == PIER_CHANGE_LOST || !strcmp(news->changes[i].path, path))
+        const pier_result *report = read_changes(watch);
+        for (size_t i = 0; i < report->count; i++) {
+            if (report->changes[i].kind == PIER_CHANGE_LOST ||
+                !strcmp(report->changes[i].path, path))
                 return;
         }
     }
@@ -148,18 +151,18 @@ static void watch_a_tree(uint32_t flags)
 {
     const pier_watch_opts *opts =
         PIER_OPTS(pier_watch_opts, .flags = PIER_WATCH_RECURSIVE | flags, .interval = MS);
-    pier_watch *watch = DO(pier_watch_open(loop, staged(""), opts, RECORD))->watch;
-    assert_true(os_make_directory(staged("new")));
+    pier_watch *watch = DO(pier_watch_open(loop, scenario_path(""), opts, RECORD))->watch;
+    assert_true(os_make_directory(scenario_path("new")));
     expect_change(watch, "new");
-    stage_file("new/file");
+    create_payload_file("new/file");
     if (!(flags & PIER_WATCH_NOTIFY) || os_files().notifies_of_all)
         expect_change(watch, "new/file");
     CLOSE(pier_watch_close, watch);
 }
 
-static void stage_a_directory(void)
+static void create_a_directory(void)
 {
-    assert_true(os_make_directory(staged("old")));
+    assert_true(os_make_directory(scenario_path("old")));
 }
 
 static void need_notification(void)
@@ -179,12 +182,12 @@ static void a_tree_is_watched_by_scanning(void)
 
 const scenario file_scenarios[] = {
     SCENARIO(a_file_is_written_and_read, NULL),
-    SCENARIO(a_file_is_copied_and_replaced, NULL, stage_one_file),
-    SCENARIO(a_copy_keeps_the_attributes_of_its_target, NULL, stage_shared_file),
+    SCENARIO(a_file_is_copied_and_replaced, NULL, create_one_file),
+    SCENARIO(a_copy_keeps_the_attributes_of_its_target, NULL, create_shared_file),
     SCENARIO(temporary_names_are_made, NULL),
-    SCENARIO(a_name_is_examined_and_changed, NULL, stage_one_file),
+    SCENARIO(a_name_is_examined_and_changed, NULL, create_one_file),
     SCENARIO(a_tree_is_made_and_removed, NULL),
-    SCENARIO(a_tree_is_watched_by_notification, need_notification, stage_a_directory),
-    SCENARIO(a_tree_is_watched_by_scanning, NULL, stage_a_directory),
+    SCENARIO(a_tree_is_watched_by_notification, need_notification, create_a_directory),
+    SCENARIO(a_tree_is_watched_by_scanning, NULL, create_a_directory),
     {0},
 };

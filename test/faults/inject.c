@@ -13,7 +13,7 @@ atomic_long blocks_held;
 
 static fault armed;
 static atomic_bool is_armed;
-static atomic_uint strike_count;
+static atomic_uint injected_count;
 static _Atomic pier_time shortage_ends;
 
 void arm(fault wanted)
@@ -21,10 +21,10 @@ void arm(fault wanted)
     for (fallible *each = fallibles; each; each = each->next) {
         for (int kind = 0; kind < FAULT_KINDS; kind++)
             each->made[kind] = 0;
-        each->was_struck = false;
+        each->was_failed = false;
     }
     armed = wanted;
-    strike_count = 0;
+    injected_count = 0;
     shortage_ends = 0;
     is_armed = true;
 }
@@ -34,20 +34,20 @@ void disarm(void)
     is_armed = false;
 }
 
-unsigned strikes(void)
+unsigned injected_faults(void)
 {
-    return strike_count;
+    return injected_count;
 }
 
-bool is_struck_calls_own(int64_t status)
+bool is_alternate_status(int64_t status)
 {
     const fallible *each = fallibles;
-    while (each && !(each->was_struck && each->also == status))
+    while (each && !(each->was_failed && each->alternate == status))
         each = each->next;
     return each != NULL;
 }
 
-fault_kind strike(fallible *call, unsigned kinds)
+fault_kind choose_fault(fallible *call, unsigned kinds)
 {
     if (!is_armed)
         return NO_FAULT;
@@ -56,12 +56,12 @@ fault_kind strike(fallible *call, unsigned kinds)
         if ((kinds & 1U << kind) && call->made[kind]++ == armed.after)
             is_due |= call == armed.call && kind == armed.kind;
     }
-    if (is_due && armed.lasts)
+    if (is_due && armed.persists)
         shortage_ends = os_clock() + SHORTAGE;
     if (!is_due && !((kinds & 1U << armed.kind) && shortage_ends && os_clock() < shortage_ends))
         return NO_FAULT;
-    call->was_struck = true;
-    strike_count++;
+    call->was_failed = true;
+    injected_count++;
     return armed.kind;
 }
 
@@ -69,7 +69,8 @@ FALLIBLE(allocator);
 
 static void *allocate(void *context, size_t size)
 {
-    return strike(&allocator_calls, MEMORY) ? NULL : counting_allocator.allocate(context, size);
+    return choose_fault(&allocator_calls, MEMORY) ? NULL
+                                                  : counting_allocator.allocate(context, size);
 }
 
 static void release(void *context, void *memory, size_t size)
@@ -79,7 +80,7 @@ static void release(void *context, void *memory, size_t size)
 
 const pier_allocator faulty_allocator = {allocate, release, NULL};
 
-void *held(void *block)
+void *track_block(void *block)
 {
     blocks_held += block != NULL;
     return block;
@@ -88,13 +89,13 @@ void *held(void *block)
 FALLIBLE(malloc);
 WRAPPER(void *, malloc, size_t size)
 {
-    return fails(&malloc_calls, MEMORY) ? NULL : held(malloc(size));
+    return fails(&malloc_calls, MEMORY) ? NULL : track_block(malloc(size));
 }
 
 FALLIBLE(calloc);
 WRAPPER(void *, calloc, size_t count, size_t size)
 {
-    return fails(&calloc_calls, MEMORY) ? NULL : held(calloc(count, size));
+    return fails(&calloc_calls, MEMORY) ? NULL : track_block(calloc(count, size));
 }
 
 FALLIBLE(realloc);
@@ -102,7 +103,7 @@ WRAPPER(void *, realloc, void *block, size_t size)
 {
     if (fails(&realloc_calls, MEMORY))
         return NULL;
-    return block ? realloc(block, size) : held(malloc(size));
+    return block ? realloc(block, size) : track_block(malloc(size));
 }
 
 WRAPPER(void, free, void *block)

@@ -30,9 +30,9 @@ enum {
 
 typedef struct fallible {
     const char *name;
-    pier_status also;              /* what pier may report in place of the kind's usual status */
+    pier_status alternate;         /* what pier may report in place of the kind's usual status */
     atomic_uint made[FAULT_KINDS]; /* calls since the last arming that could fail in each way */
-    atomic_bool was_struck;        /* since then */
+    atomic_bool was_failed;        /* since then */
     bool was_reached;
     struct fallible *next;
 } fallible;
@@ -44,7 +44,7 @@ extern fallible *fallibles;
 
 #define FALLIBLE_AS(call, status)                                                                  \
     static fallible call##_calls = {#call, status};                                                \
-    __attribute__((constructor)) static void enlist_##call(void)                                   \
+    __attribute__((constructor)) static void register_##call(void)                                 \
     {                                                                                              \
         call##_calls.next = fallibles;                                                             \
         fallibles = &call##_calls;                                                                 \
@@ -56,7 +56,7 @@ typedef struct fault {
     fallible *call; /* NULL: calls are only counted */
     fault_kind kind;
     unsigned after; /* so many calls have succeeded */
-    bool lasts;     /* from then on, for a while, every call that can fail in this way does */
+    bool persists;  /* from then on, for a while, every call that can fail in this way does */
 } fault;
 
 /* No thread of the library's may be running. */
@@ -64,13 +64,13 @@ void arm(fault wanted);
 void disarm(void);
 
 /* How many calls have been failed since the arming. */
-unsigned strikes(void);
+unsigned injected_faults(void);
 
-/* Whether `status` is the `also` of one of those. */
-bool is_struck_calls_own(int64_t status);
+/* Whether `status` is the `alternate` of one of those. */
+bool is_alternate_status(int64_t status);
 
 /* Counts a call that can fail in `kinds` of ways, and says how it is to. Any thread. */
-fault_kind strike(fallible *call, unsigned kinds);
+fault_kind choose_fault(fallible *call, unsigned kinds);
 
 /* The same, but it sets errno or the last error, and says only whether. Each platform has it. */
 bool fails(fallible *call, unsigned kinds);
@@ -80,7 +80,7 @@ extern const pier_allocator faulty_allocator;
 
 /* Blocks from malloc and its kin that the library has not freed. */
 extern atomic_long blocks_held;
-void *held(void *block);
+void *track_block(void *block);
 
 /* Whether counting descriptors is quick enough to do after every run. */
 extern const bool counts_descriptors_quickly;

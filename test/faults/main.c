@@ -7,7 +7,7 @@
  */
 #include "children.h"
 #include "files.h"
-#include "trial.h"
+#include "runner.h"
 
 #if TEST_TLS
 #include "certificates.h"
@@ -43,7 +43,7 @@ int main(int count, char **arguments)
         for (const scenario *each = lists[i]; each->name; each++) {
             assert_true(total < MAX_SCENARIOS);
             tests[total++] = (struct CMUnitTest){each->name, try_every_fault, fixture_set_up,
-                                                 end_trial, (void *)(uintptr_t)each};
+                                                 end_scenario, (void *)(uintptr_t)each};
         }
     }
     assert_in_range(count, 2, 3);

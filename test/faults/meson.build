@@ -33,7 +33,7 @@ rewired = custom_target(
 
 faults = executable(
   'faults',
-  ['main.c', 'steps.c', 'trial.c'] + scenario_sources,
+  ['main.c', 'steps.c', 'runner.c'] + scenario_sources,
   rewired,
   link_whole: wrappers,
   link_with: support,

@@ -23,7 +23,7 @@ static void visit(pier_server *server)
 {
     pier_addr addr;
     DO(pier_server_addr(server, &addr));
-    pier_stream *client = RISK(pier_connect_addr(loop, &addr, NULL, RECORD))->stream;
+    pier_stream *client = DO_ONCE(pier_connect_addr(loop, &addr, NULL, RECORD))->stream;
     pier_op read = START(pier_read_exactly(client, scratch(100), 100, RECORD));
     pier_server_stats counters = {sizeof counters};
     AWAIT(outcome_of(read) && pier_server_get_stats(server, &counters) == PIER_OK &&
@@ -107,7 +107,7 @@ static void datagrams_go_singly_and_in_batches(void)
     batch[BATCH - 1].local = near; /* so that it is not in the others' bundle */
 
     for (int round = 0; round < 2; round++) {
-        RISK(pier_udp_send_batch(client, batch, BATCH, RECORD));
+        DO_ONCE(pier_udp_send_batch(client, batch, BATCH, RECORD));
         for (size_t got = 0; got < BATCH;) {
             const pier_result *result = DO(pier_udp_recv(server, BATCH, RECORD));
             for (size_t i = 0; i < result->count; i++)

@@ -27,7 +27,7 @@ pier_listener *open_listener(uint16_t *port)
 pier_stream *accept_one(pier_listener *listener)
 {
     if (strcmp(pier_loop_backend(loop), "iocp") == 0)
-        return RISK(pier_accept(listener, RECORD))->stream;
+        return DO_ONCE(pier_accept(listener, RECORD))->stream;
     return DO(pier_accept(listener, RECORD))->stream;
 }
 
@@ -36,7 +36,7 @@ pair open_connection(void)
 {
     uint16_t port;
     pier_listener *listener = open_listener(&port);
-    pier_stream *client = RISK(pier_connect(loop, "127.0.0.1", port, NULL, RECORD))->stream;
+    pier_stream *client = DO_ONCE(pier_connect(loop, "127.0.0.1", port, NULL, RECORD))->stream;
     return (pair){client, accept_one(listener)};
 }
 
@@ -56,30 +56,30 @@ void receive_payload(pier_stream *stream, size_t size)
 void receive_payload_or_end(pier_stream *stream, size_t size)
 {
     for (size_t got = 0; got < size;)
-        got += check_payload(RISK(pier_recv(stream, RECORD)), got, size);
+        got += check_payload(DO_ONCE(pier_recv(stream, RECORD)), got, size);
 }
 
 void pass_payload(pier_stream *from, pier_stream *to, size_t size)
 {
-    RISK(pier_write(from, payload(), size, RECORD));
+    DO_ONCE(pier_write(from, payload(), size, RECORD));
     receive_payload(to, size);
 }
 
-void converse_through_layers(pair ends)
+void exchange_through_layers(pair ends)
 {
-    RISK(pier_write(ends.client, payload(), PAYLOAD_SIZE, RECORD));
+    DO_ONCE(pier_write(ends.client, payload(), PAYLOAD_SIZE, RECORD));
     receive_payload_or_end(ends.server, PAYLOAD_SIZE);
-    RISK(pier_write(ends.server, payload(), 10, RECORD));
+    DO_ONCE(pier_write(ends.server, payload(), 10, RECORD));
     receive_payload_or_end(ends.client, 10);
-    RISK(pier_shutdown(ends.client, RECORD));
+    DO_ONCE(pier_shutdown(ends.client, RECORD));
     FINISH_FOR(PIER_END, START(pier_recv(ends.server, RECORD)));
     CLOSE(pier_close, ends.server);
     CLOSE(pier_close, ends.client);
 }
 
-void stage_file(const char *name)
+void create_payload_file(const char *name)
 {
-    FILE *file = fopen(staged(name), "wb");
+    FILE *file = fopen(scenario_path(name), "wb");
     if (!file) {
         fail_msg("cannot create %s", name);
         return;

@@ -2,7 +2,7 @@
 #ifndef TEST_FAULTS_STEPS_H
 #define TEST_FAULTS_STEPS_H
 
-#include "trial.h"
+#include "runner.h"
 
 enum { PAYLOAD_SIZE = 6000 };
 
@@ -24,9 +24,9 @@ void receive_payload_or_end(pier_stream *stream, size_t size);
 void pass_payload(pier_stream *from, pier_stream *to, size_t size);
 
 /* Passes it both ways through layers, ends one direction and closes. */
-void converse_through_layers(pair ends);
+void exchange_through_layers(pair ends);
 
 /* Puts a file with the payload on the stage, without pier. */
-void stage_file(const char *name);
+void create_payload_file(const char *name);
 
 #endif

@@ -12,14 +12,14 @@ static void a_tcp_connection_echoes_and_closes(void)
     pier_op waiting = START(pier_recv(ends.client, RECORD));
     const pier_bytes pieces[] = {{payload(), 1000}, {payload() + 1000, 1000}};
     START(pier_writev(ends.client, pieces, 2, RECORD));
-    RISK(pier_write_copy(ends.client, payload() + 2000, 1000, RECORD));
+    DO_ONCE(pier_write_copy(ends.client, payload() + 2000, 1000, RECORD));
     receive_payload(ends.server, 3000);
-    RISK(pier_write(ends.server, payload(), 1, RECORD));
+    DO_ONCE(pier_write(ends.server, payload(), 1, RECORD));
     assert_int_equal(FINISH(waiting)->bytes, 1);
 
-    RISK(pier_shutdown(ends.client, RECORD));
+    DO_ONCE(pier_shutdown(ends.client, RECORD));
     DO_FOR(PIER_END, pier_read(ends.server, scratch(1), 1, RECORD));
-    RISK(pier_flush_close(ends.server, RECORD));
+    DO_ONCE(pier_flush_close(ends.server, RECORD));
     CLOSE(pier_reset, ends.client);
 }
 
@@ -61,10 +61,10 @@ static void frames_arrive_whole(void)
     const pier_framing *ended = PIER_FRAMING(PIER_FRAME_DELIMITED, .delimiter = "-- end --");
     START(pier_write_frame(ends.client, counted, payload(), 2000, RECORD));
     START(pier_write_frame_copy(ends.client, counted, payload(), 5, RECORD));
-    RISK(pier_write(ends.client, payload(), 3000, RECORD));
+    DO_ONCE(pier_write(ends.client, payload(), 3000, RECORD));
     expect_frame(ends.server, counted, 2000);
     expect_frame(ends.server, counted, 5);
-    RISK(pier_write_frame(ends.client, ended, payload() + 3000, 3000, RECORD));
+    DO_ONCE(pier_write_frame(ends.client, ended, payload() + 3000, 3000, RECORD));
     expect_frame(ends.server, ended, 6000);
 }
 
@@ -76,17 +76,17 @@ static void a_layer_carries_a_conversation(void)
     pier_op server = START(wrap_in_blocks(ends.server));
     ends.client = FINISH(client)->stream;
     ends.server = FINISH(server)->stream;
-    converse_through_layers(ends);
+    exchange_through_layers(ends);
 }
 
 static void a_local_name_is_served(void)
 {
-    const char *name = staged("socket");
+    const char *name = scenario_path("socket");
     pier_listener *listener = DO(pier_local_listen(loop, name, NULL, RECORD))->listener;
-    pier_stream *client = RISK(pier_local_connect(loop, name, NULL, RECORD))->stream;
+    pier_stream *client = DO_ONCE(pier_local_connect(loop, name, NULL, RECORD))->stream;
     pier_stream *server = DO(pier_accept(listener, RECORD))->stream;
     pass_payload(client, server, 100);
-    RISK(pier_shutdown(server, RECORD));
+    DO_ONCE(pier_shutdown(server, RECORD));
     DO_FOR(PIER_END, pier_recv(client, RECORD));
     CLOSE(pier_listener_close, listener);
 }
@@ -111,10 +111,10 @@ static pier_native pass_native(pier_native native)
 {
     pair ends;
     DO(pier_local_pair(loop, &ends.client, &ends.server));
-    RISK(pier_write_natives(ends.client, "x", 1, &native, 1, RECORD));
-    const pier_result *parcel = DO(pier_recv_natives(ends.server, RECORD));
-    assert_int_equal(parcel->count, 1);
-    return parcel->natives[0];
+    DO_ONCE(pier_write_natives(ends.client, "x", 1, &native, 1, RECORD));
+    const pier_result *received = DO(pier_recv_natives(ends.server, RECORD));
+    assert_int_equal(received->count, 1);
+    return received->natives[0];
 }
 
 static void descriptors_are_passed_and_adopted(void)
@@ -146,12 +146,12 @@ static void a_relay_passes_bytes_and_ends(void)
     pair back;
     DO(pier_local_pair(loop, &front.client, &front.server));
     DO(pier_memory_pair(loop, &back.client, &back.server));
-    RISK(pier_write(front.client, payload(), 3000, RECORD));
-    RISK(pier_shutdown(front.client, RECORD));
-    RISK(pier_write(back.server, payload(), 100, RECORD));
-    RISK(pier_shutdown(back.server, RECORD));
-    const pier_relay_opts *opts = PIER_OPTS(pier_relay_opts, .idle = PATIENCE);
-    assert_int_equal(RISK(pier_relay(front.server, back.client, opts, RECORD))->bytes, 3000);
+    DO_ONCE(pier_write(front.client, payload(), 3000, RECORD));
+    DO_ONCE(pier_shutdown(front.client, RECORD));
+    DO_ONCE(pier_write(back.server, payload(), 100, RECORD));
+    DO_ONCE(pier_shutdown(back.server, RECORD));
+    const pier_relay_opts *opts = PIER_OPTS(pier_relay_opts, .idle = TEST_TIMEOUT);
+    assert_int_equal(DO_ONCE(pier_relay(front.server, back.client, opts, RECORD))->bytes, 3000);
     receive_payload(back.server, 3000);
     receive_payload(front.client, 100);
     DO_FOR(PIER_END, pier_recv(front.client, RECORD));
@@ -170,16 +170,17 @@ static void a_stream_is_limited_and_watched(void)
     DO(pier_idle(ends.client, PIER_BOTH, MS / 10, RECORD));
 }
 
-static void stage_one_file(void)
+static void create_one_file(void)
 {
-    stage_file("file");
+    create_payload_file("file");
 }
 
 static void a_file_is_sent_directly(void)
 {
     pair ends = open_connection();
-    pier_file *file = DO(pier_file_open(loop, staged("file"), PIER_FILE_READ, NULL, RECORD))->file;
-    RISK(pier_send_file(ends.client, file, 0, PAYLOAD_SIZE, RECORD));
+    pier_file *file =
+        DO(pier_file_open(loop, scenario_path("file"), PIER_FILE_READ, NULL, RECORD))->file;
+    DO_ONCE(pier_send_file(ends.client, file, 0, PAYLOAD_SIZE, RECORD));
     receive_payload(ends.server, PAYLOAD_SIZE);
 }
 
@@ -187,8 +188,9 @@ static void a_file_is_sent_through_buffers(void)
 {
     pair ends;
     DO(pier_memory_pair(loop, &ends.client, &ends.server));
-    pier_file *file = DO(pier_file_open(loop, staged("file"), PIER_FILE_READ, NULL, RECORD))->file;
-    RISK(pier_send_file(ends.client, file, 0, PAYLOAD_SIZE, RECORD));
+    pier_file *file =
+        DO(pier_file_open(loop, scenario_path("file"), PIER_FILE_READ, NULL, RECORD))->file;
+    DO_ONCE(pier_send_file(ends.client, file, 0, PAYLOAD_SIZE, RECORD));
     receive_payload(ends.server, PAYLOAD_SIZE);
 }
 
@@ -203,7 +205,7 @@ const scenario stream_scenarios[] = {
     SCENARIO(descriptors_are_passed_and_adopted, need_descriptor_passing),
     SCENARIO(a_relay_passes_bytes_and_ends, NULL),
     SCENARIO(a_stream_is_limited_and_watched, NULL),
-    SCENARIO(a_file_is_sent_directly, NULL, stage_one_file, PIER_SEND_FILE_DIRECT),
-    SCENARIO(a_file_is_sent_through_buffers, NULL, stage_one_file, PIER_SEND_FILE_BUFFERED),
+    SCENARIO(a_file_is_sent_directly, NULL, create_one_file, PIER_SEND_FILE_DIRECT),
+    SCENARIO(a_file_is_sent_through_buffers, NULL, create_one_file, PIER_SEND_FILE_BUFFERED),
     {0},
 };

@@ -5,8 +5,9 @@
 static void a_child_copies_its_input_and_is_waited_for(void)
 {
     const pier_spawn_opts *opts =
-        SPAWN_OPTS(.flags = PIER_SPAWN_TREE, .directory = staged(""), .environment = WORDS("A=b"),
-                   .input = PIPED, .output = PIPED, .errors = {PIER_TO_NOTHING});
+        SPAWN_OPTS(.flags = PIER_SPAWN_TREE, .directory = scenario_path(""),
+                   .environment = WORDS("A=b"), .input = PIPED, .output = PIPED,
+                   .errors = {PIER_TO_NOTHING});
     const pier_result *made = DO(pier_spawn(loop, WORDS(child_program, "copy"), opts, RECORD));
     int64_t id = pier_process_id(made->process);
     pass_payload(made->pipes[PIER_STDIN], made->pipes[PIER_STDOUT], 100);
@@ -34,7 +35,7 @@ static void a_blocking_pipe_is_adopted(void)
     DO(pier_adopt_stream(loop, ends[0], &reader));
     DO(pier_adopt_stream(loop, ends[1], &writer));
     pass_payload(writer, reader, 100);
-    RISK(pier_shutdown(writer, RECORD));
+    DO_ONCE(pier_shutdown(writer, RECORD));
     DO_FOR(PIER_END, pier_recv(reader, RECORD));
 }
 

@@ -12,7 +12,7 @@ static void make_settings(void)
     identity = ISSUE("server", "DNS:localhost");
     client_settings = CLIENT(.trust = identity.certificate);
     server_settings = SERVER(AS(&identity));
-    shake_ok(client_settings, "localhost", server_settings);
+    handshake_ok(client_settings, "localhost", server_settings);
 }
 
 static void tls_settings_are_made(void)
@@ -43,7 +43,7 @@ static void tls_carries_a_conversation(void)
     pier_tls_info info = {sizeof info};
     DO(pier_tls_get_info(ends.client, &info));
     assert_string_equal(info.peer, "CN=server");
-    converse_through_layers(ends);
+    exchange_through_layers(ends);
 }
 
 static void forget_variables(void *unused)

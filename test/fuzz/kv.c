@@ -103,19 +103,19 @@ static void skip_blanks(input *rest)
 
 static void take_words(input frame, request opened)
 {
-    if (!opened.is_typed)
+    if (!opened.is_inline)
         expect_count(&frame, '*', opened.count);
     for (size_t i = 0; i < opened.count; i++) {
         words[i] = next_word(&opened);
-        if (opened.is_typed)
+        if (opened.is_inline)
             skip_blanks(&frame);
         else
             expect_count(&frame, '$', words[i].size);
         REQUIRE(words[i].data == frame.data && take(&frame, words[i].size).size == words[i].size);
-        for (const char *end = opened.is_typed ? "" : "\r\n"; *end; end++)
+        for (const char *end = opened.is_inline ? "" : "\r\n"; *end; end++)
             REQUIRE(take_byte(&frame) == (uint8_t)*end);
     }
-    if (opened.is_typed)
+    if (opened.is_inline)
         skip_blanks(&frame);
     REQUIRE(frame.size == 0 && !next_word(&opened).data);
 }

@@ -98,9 +98,9 @@ void tally(void *user, const pier_result *result)
 
 void await_tally(size_t count)
 {
-    for (pier_time give_up = os_clock() + PATIENCE; tallied < count;) {
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT; tallied < count;) {
         assert_true(os_clock() < give_up);
-        pier_loop_step(loop, PATIENCE);
+        pier_loop_step(loop, TEST_TIMEOUT);
     }
     tallied -= count;
 }

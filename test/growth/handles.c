@@ -12,7 +12,7 @@ static void do_nothing(void)
 static pier_op start_timer(void)
 {
     static uint64_t seed;
-    return pier_timer(loop, PATIENCE + random_below(&seed, 1000000) * MS, TALLY);
+    return pier_timer(loop, TEST_TIMEOUT + random_below(&seed, 1000000) * MS, TALLY);
 }
 
 static void fire_timers(size_t count)

@@ -6,7 +6,7 @@
 enum { SMALL = 8, PAIR_CAPACITY = 64 * 1024 };
 
 static pair ends;
-static char bytes[PAIR_CAPACITY], sips[PAIR_CAPACITY];
+static char bytes[PAIR_CAPACITY], read_buffer[PAIR_CAPACITY];
 
 /* From here on, the pair takes only as much as is read. */
 static void fill_pair(void)
@@ -16,10 +16,10 @@ static void fill_pair(void)
     count_from_here();
 }
 
-static void read_in_sips(size_t count, size_t size)
+static void read_in_pieces(size_t count, size_t size)
 {
     for (size_t i = 0; i < count; i++) {
-        assert_true(pier_read_exactly(ends.server, sips, size, TALLY) > 0);
+        assert_true(pier_read_exactly(ends.server, read_buffer, size, TALLY) > 0);
         await_tally(1);
     }
 }
@@ -30,48 +30,48 @@ static void write_small(size_t count)
         assert_true(pier_write(ends.client, bytes, SMALL, NULL, NULL) > 0);
 }
 
-static void sip_small_writes(size_t count)
+static void read_small_writes(size_t count)
 {
     fill_pair();
     write_small(count);
-    read_in_sips(count, SMALL);
+    read_in_pieces(count, SMALL);
 }
 
-static void sip_a_vector(size_t count)
+static void read_a_vector_in_pieces(size_t count)
 {
     fill_pair();
     pier_bytes *pieces = scratch(count * sizeof *pieces);
     for (size_t i = 0; i < count; i++)
         pieces[i] = (pier_bytes){bytes, SMALL};
     assert_true(pier_writev(ends.client, pieces, count, NULL, NULL) > 0);
-    read_in_sips(count, SMALL);
+    read_in_pieces(count, SMALL);
 }
 
-static void sip_ahead_of_empty_writes(size_t count)
+static void read_ahead_of_empty_writes(size_t count)
 {
     fill_pair();
     pier_write(ends.client, bytes, count * SMALL, NULL, NULL);
     for (size_t i = 0; i < count; i++)
         assert_true(pier_write(ends.client, NULL, 0, NULL, NULL) > 0);
-    read_in_sips(count, SMALL);
+    read_in_pieces(count, SMALL);
 }
 
-static void sip_unevenly(size_t count)
+static void read_unevenly(size_t count)
 {
     fill_pair();
     write_small(count);
     for (size_t left = count; left >= 20; left -= 20) {
-        read_in_sips(2, SMALL);
-        read_in_sips(1, (size_t)18 * SMALL);
+        read_in_pieces(2, SMALL);
+        read_in_pieces(1, (size_t)18 * SMALL);
     }
 }
 
 TEST(a_write_queue_that_is_taken_a_little_at_a_time_costs_in_step_with_its_length)
 {
-    assert_linear(sip_small_writes, 400);
-    assert_linear(sip_a_vector, 400);
-    assert_linear(sip_ahead_of_empty_writes, 400);
-    assert_linear(sip_unevenly, 400);
+    assert_linear(read_small_writes, 400);
+    assert_linear(read_a_vector_in_pieces, 400);
+    assert_linear(read_ahead_of_empty_writes, 400);
+    assert_linear(read_unevenly, 400);
 }
 
 static void discard(void *user, const pier_result *result)
@@ -123,7 +123,7 @@ static void drain_behind_each_write(size_t count)
         write_small(1);
         assert_true(pier_drain(ends.client, 0, NULL, NULL) > 0);
     }
-    read_in_sips(count, SMALL);
+    read_in_pieces(count, SMALL);
     await_ok(pier_drain(ends.client, 0, RECORD));
 }
 
@@ -134,7 +134,7 @@ static void drain_to_each_mark(size_t count)
     const size_t *marks = shuffled(count);
     for (size_t i = 0; i < count; i++)
         assert_true(pier_drain(ends.client, marks[i] * SMALL, NULL, NULL) > 0);
-    read_in_sips(count, SMALL);
+    read_in_pieces(count, SMALL);
     await_ok(pier_drain(ends.client, 0, RECORD));
 }
 
@@ -184,7 +184,7 @@ static void cancel_each_write_too_late(size_t count)
         writes[i] = pier_write(ends.client, bytes, SMALL, RECORD);
     for (size_t i = 0; i < count; i++) {
         pier_loop_step(loop, 0);
-        pier_read_exactly(ends.server, sips, SMALL, TALLY);
+        pier_read_exactly(ends.server, read_buffer, SMALL, TALLY);
         pier_cancel(loop, writes[i]);
         await_ok(writes[i]);
     }
@@ -197,7 +197,7 @@ TEST(cancels_that_lose_to_their_writes_cost_in_step_with_their_number)
 
 static pier_op start_read(void)
 {
-    return pier_read(ends.client, sips, SMALL, TALLY);
+    return pier_read(ends.client, read_buffer, SMALL, TALLY);
 }
 
 static pier_op start_frame_read(void)
@@ -207,7 +207,7 @@ static pier_op start_frame_read(void)
 
 static pier_op start_idle_wait(void)
 {
-    return pier_idle(ends.client, PIER_BOTH, 100 * PATIENCE, TALLY);
+    return pier_idle(ends.client, PIER_BOTH, 100 * TEST_TIMEOUT, TALLY);
 }
 
 TEST(reads_and_idle_waits_that_are_interrupted_cost_in_step_with_their_number)

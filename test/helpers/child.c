@@ -64,7 +64,7 @@ static long read_input(void *into, unsigned size)
 }
 
 /* A handle that was inherited stays inheritable. */
-static int count_holdings(void)
+static int count_inherited(void)
 {
     int count = 0;
     for (ULONG value = 4; value < 4 * 2048; value += 4) {
@@ -134,7 +134,7 @@ static long read_input(void *into, unsigned size)
     return read(0, into, size);
 }
 
-static int count_holdings(void)
+static int count_inherited(void)
 {
     int count = 0;
     for (int descriptor = 3; descriptor < 2048; descriptor++)
@@ -205,7 +205,7 @@ static bool obey(const char *command, char **arguments)
     if (strcmp(command, "speak") == 0)
         return fputs("out", stdout) >= 0 && fflush(stdout) == 0 && fputs("err", stderr) >= 0;
     if (strcmp(command, "holdings") == 0)
-        return printf("%d", count_holdings()) > 0;
+        return printf("%d", count_inherited()) > 0;
     if (strcmp(command, "standing") == 0)
         return fputs(stands_apart() ? "apart" : "together", stdout) >= 0;
     if (strcmp(command, "signals") == 0)

@@ -101,10 +101,10 @@ static bool is_waiting(void)
 
 int main(int count, char **arguments)
 {
-    static const plugin_host host = {wait_for_unloading, is_waiting};
+    static const loader_hooks hooks = {wait_for_unloading, is_waiting};
     plugin_fn *run_task = NULL;
     void *module = count == 3 ? load(arguments[1], &run_task) : NULL;
-    if (!run_task || !run_task(arguments[2], &host))
+    if (!run_task || !run_task(arguments[2], &hooks))
         return 99;
     fputs(survives_unloading(module, arguments[1]) ? "kept" : "gone", stdout);
     fflush(stdout);

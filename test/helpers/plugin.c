@@ -5,13 +5,13 @@
 
 #include <string.h>
 
-static const plugin_host *the_host;
+static const loader_hooks *the_hooks;
 
 static pier_status resolve_late(void *context, const char *name, uint32_t family,
                                 pier_addr addrs[PIER_MAX_ADDRS], size_t *count)
 {
     (void)context, (void)name, (void)family, (void)addrs;
-    the_host->wait();
+    the_hooks->wait();
     *count = 0;
     return PIER_UNKNOWN_HOST;
 }
@@ -26,12 +26,12 @@ __declspec(dllexport)
 #endif
     plugin_fn run_task;
 
-bool run_task(const char *task, const plugin_host *host)
+bool run_task(const char *task, const loader_hooks *hooks)
 {
     const pier_resolver resolver = {resolve_late};
     bool has_begun = false;
     pier_loop *loop;
-    the_host = host;
+    the_hooks = hooks;
     if (pier_loop_new(PIER_OPTS(pier_loop_opts, .resolver = &resolver), &loop) != PIER_OK)
         return false;
     if (strcmp(task, "timer") == 0)
@@ -42,7 +42,7 @@ bool run_task(const char *task, const plugin_host *host)
         pier_spawn(loop, (const char *[]){task, "copy", NULL}, NULL, note_success, &has_begun);
     while (!has_begun && pier_loop_busy(loop)) {
         pier_loop_step(loop, PIER_MILLISECOND);
-        has_begun |= host->is_waiting();
+        has_begun |= hooks->is_waiting();
     }
     pier_loop_free(loop);
     return has_begun;

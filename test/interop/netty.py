@@ -16,7 +16,7 @@ import tempfile
 import time
 import unittest
 
-from harness import MIB, PATIENCE, Case, main, skip_without
+from harness import MIB, TIMEOUT, Case, main, skip_without
 
 JARS = [f"/usr/share/java/{name}.jar" for name in (
     "netty-buffer", "netty-codec", "netty-common", "netty-resolver", "netty-transport", "jctools-core",
@@ -75,7 +75,7 @@ class Interop(Case):
             finally:
                 outcome = self.netty.stdout.readline()
         self.assertEqual(outcome, "done\n")
-        self.assertEqual(pier.process.wait(PATIENCE), 0)
+        self.assertEqual(pier.process.wait(TIMEOUT), 0)
         if wires and kind != "protobuf":
             self.assertEqual(*wires, "the two wrote the same frames differently")
         return {side: [file.read_bytes()
@@ -84,9 +84,9 @@ class Interop(Case):
 
     @staticmethod
     def stand_between(listener, pier):
-        listener.settimeout(PATIENCE)
+        listener.settimeout(TIMEOUT)
         with listener.accept()[0] as to_netty, pier.connect() as to_pier:
-            to_netty.settimeout(PATIENCE)
+            to_netty.settimeout(TIMEOUT)
             with concurrent.futures.ThreadPoolExecutor() as pool:
                 return list(pool.map(drip, (to_netty, to_pier), (to_pier, to_netty)))
 

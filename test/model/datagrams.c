@@ -3,7 +3,7 @@
 
 enum {
     MAX_SOCKETS = 3,
-    MAX_LETTERS = 1024,
+    MAX_MESSAGES = 1024,
     MAX_BATCH = 6,
     MAX_UNREAD = 24,
     MAX_RECEIVES = 4,
@@ -11,44 +11,45 @@ enum {
     MAX_SIZE = 1400,
 };
 
-typedef struct mailbox {
+typedef struct udp_socket {
     handle handle;
     pier_udp *udp;
     pier_addr addr;
-} mailbox;
+} udp_socket;
 
-typedef enum fate { QUEUED, SENT, UNSENT } fate;
+typedef enum send_state { QUEUED, SENT, UNSENT } send_state;
 
-typedef struct letter {
-    const mailbox *from, *to;
+typedef struct message {
+    const udp_socket *from, *to;
     size_t size;
-    fate fate;
+    send_state send_state;
     bool has_arrived;
-} letter;
+} message;
 
-static letter letters[MAX_LETTERS];
-static size_t letter_count;
+static message messages[MAX_MESSAGES];
+static size_t message_count;
 
 static void compose(size_t number, uint8_t *into)
 {
-    fill_from(number, into, letters[number].size);
+    fill_from(number, into, messages[number].size);
     pier_store_uint(into, number, NUMBER_SIZE, PIER_BIG_ENDIAN);
 }
 
-static size_t count_unread(const mailbox *self)
+static size_t count_unread(const udp_socket *self)
 {
     size_t count = 0;
-    for (size_t i = 0; i < letter_count; i++)
-        count += letters[i].to == self && letters[i].fate != UNSENT && !letters[i].has_arrived;
+    for (size_t i = 0; i < message_count; i++)
+        count +=
+            messages[i].to == self && messages[i].send_state != UNSENT && !messages[i].has_arrived;
     return count;
 }
 
-static void check_arrival(const mailbox *self, const pier_datagram *datagram, size_t room)
+static void check_arrival(const udp_socket *self, const pier_datagram *datagram, size_t room)
 {
     REQUIRE(datagram->size >= NUMBER_SIZE, "a datagram keeps its size");
     size_t number = (size_t)pier_load_uint(datagram->data, NUMBER_SIZE, PIER_BIG_ENDIAN);
-    REQUIRE(number < letter_count && letters[number].to == self, "what arrives was sent there");
-    letter *sent = &letters[number];
+    REQUIRE(number < message_count && messages[number].to == self, "what arrives was sent there");
+    message *sent = &messages[number];
     uint8_t expected[MAX_SIZE];
     compose(number, expected);
     REQUIRE(datagram->size == (sent->size < room ? sent->size : room), "a datagram keeps its size");
@@ -57,14 +58,14 @@ static void check_arrival(const mailbox *self, const pier_datagram *datagram, si
     REQUIRE(memcmp(datagram->data, expected, datagram->size) == 0, "a datagram arrives intact");
     REQUIRE(memcmp(&datagram->peer, &sent->from->addr, sizeof(pier_addr)) == 0,
             "a datagram names its sender");
-    REQUIRE(!sent->has_arrived || (world.faults & PIER_SIM_DUPLICATES), "a datagram arrives once");
+    REQUIRE(!sent->has_arrived || (model.faults & PIER_SIM_DUPLICATES), "a datagram arrives once");
     sent->has_arrived = true;
 }
 
 /* A receive's `offset` is the most datagrams that it asked for. */
 static void check_receive(operation *op, const pier_result *result)
 {
-    const mailbox *self = (const mailbox *)op->on;
+    const udp_socket *self = (const udp_socket *)op->on;
     REQUIRE(result->udp == self->udp, "a result names its socket");
     REQUIRE((result->count > 0) == (result->status == PIER_OK) && result->count <= op->offset,
             "a receive has datagrams or a failure");
@@ -76,85 +77,85 @@ static void check_receive(operation *op, const pier_result *result)
 /* A send has `offset` letters, from its `subject` on. */
 static void check_send(operation *op, const pier_result *result)
 {
-    letter *first = op->subject;
+    message *first = op->subject;
     REQUIRE(result->status == PIER_OK ? result->count == op->offset : result->count < op->offset,
             "a send succeeds if all its datagrams left");
     REQUIRE(result->count == 0 || !is_overtaking(op, OUTPUT), "sends are served in order");
     for (size_t i = 0; i < op->offset; i++)
-        first[i].fate = i < result->count ? SENT : UNSENT;
+        first[i].send_state = i < result->count ? SENT : UNSENT;
 }
 
-static const operation_type receive_type = {"datagram receive", check_receive, .lane = INPUT};
-static const operation_type send_type = {"datagram send", check_send, .lane = OUTPUT,
-                                         .ends_unaided = true};
+static const operation_type receive_type = {"datagram receive", check_receive, .op_queue = INPUT};
+static const operation_type send_type = {"datagram send", check_send, .op_queue = OUTPUT,
+                                         .self_completing = true};
 
 static void open_one(void)
 {
     pier_udp *udp;
     if (!has_room_for(UDP_SOCKET, MAX_SOCKETS) ||
-        !created("open UDP", pier_udp_open(world.loop, "127.0.0.1", 0, NULL, &udp)))
+        !created("open UDP", pier_udp_open(model.loop, "127.0.0.1", 0, NULL, &udp)))
         return;
-    mailbox *self = new_handle(UDP_SOCKET, sizeof *self);
+    udp_socket *self = new_handle(UDP_SOCKET, sizeof *self);
     self->udp = udp;
     REQUIRE(pier_udp_local_addr(udp, &self->addr) == PIER_OK, "a socket has an address");
 }
 
 static void send_some(void)
 {
-    mailbox *self = pick_handle(UDP_SOCKET);
-    const mailbox *to = pick_handle(UDP_SOCKET);
-    size_t count = roll_size(MAX_BATCH);
-    if (!self || !to || to->handle.state != OPEN || letter_count + count > MAX_LETTERS ||
+    udp_socket *self = pick_handle(UDP_SOCKET);
+    const udp_socket *to = pick_handle(UDP_SOCKET);
+    size_t count = random_size(MAX_BATCH);
+    if (!self || !to || to->handle.state != OPEN || message_count + count > MAX_MESSAGES ||
         count_unread(to) + count > MAX_UNREAD)
         return;
     operation *op = new_operation(&send_type, &self->handle);
-    op->subject = &letters[letter_count];
+    op->subject = &messages[message_count];
     op->offset = count;
-    lend(op, count * MAX_SIZE);
+    attach_buffer(op, count * MAX_SIZE);
 
     pier_datagram batch[MAX_BATCH];
     for (size_t i = 0, size = 0; i < count; i++) {
         /* Runs of one size can go as a bundle. */
         if (i == 0 || one_in(4))
-            size = NUMBER_SIZE - 1 + roll_size(MAX_SIZE - NUMBER_SIZE);
-        letters[letter_count + i] = (letter){self, to, size};
-        compose(letter_count + i, op->memory + i * MAX_SIZE);
+            size = NUMBER_SIZE - 1 + random_size(MAX_SIZE - NUMBER_SIZE);
+        messages[message_count + i] = (message){self, to, size};
+        compose(message_count + i, op->memory + i * MAX_SIZE);
         batch[i] = (pier_datagram){op->memory + i * MAX_SIZE, size, to->addr};
     }
     pier_op id = count == 1
                      ? pier_udp_send(self->udp, op->memory, batch[0].size, &to->addr, on_result, op)
                      : pier_udp_send_batch(self->udp, batch, count, on_result, op);
     if (started(op, id, PIER_OK))
-        letter_count += count;
+        message_count += count;
 }
 
-static void start_receive_on(mailbox *self)
+static void start_receive_on(udp_socket *self)
 {
     operation *op = new_operation(&receive_type, &self->handle);
     if (one_in(2)) {
-        op->offset = roll_size(2 * MAX_BATCH);
+        op->offset = random_size(2 * MAX_BATCH);
         started(op, pier_udp_recv(self->udp, (size_t)op->offset, on_result, op), PIER_OK);
     } else {
         op->offset = 1;
-        lend(op, NUMBER_SIZE - 1 + roll_size(4 * MAX_SIZE));
+        attach_buffer(op, NUMBER_SIZE - 1 + random_size(4 * MAX_SIZE));
         started(op, pier_udp_read(self->udp, op->memory, op->size, on_result, op), PIER_OK);
     }
 }
 
 static void receive_some(void)
 {
-    mailbox *self = pick_handle(UDP_SOCKET);
+    udp_socket *self = pick_handle(UDP_SOCKET);
     if (self && self->handle.pending < MAX_RECEIVES)
         start_receive_on(self);
 }
 
 /* On a real machine the port may be another program's next, so no send is left aimed at it. */
-static void close_mailbox(mailbox *self)
+static void close_socket(udp_socket *self)
 {
-    for (size_t i = 0; i < world.pending_count && !world.is_simulated; i++) {
-        operation *op = world.pending[i];
+    for (size_t i = 0; i < model.pending_count && !model.is_simulated; i++) {
+        operation *op = model.pending[i];
         if (op->type == &send_type && op->on != &self->handle &&
-            ((const letter *)op->subject)->to == self)
+            ((const message *)op->subject)->to == self)
             cancel(op);
     }
     operation *op = new_close(&self->handle);
@@ -163,31 +164,31 @@ static void close_mailbox(mailbox *self)
 
 static void close_one(void)
 {
-    mailbox *self = pick_handle(UDP_SOCKET);
+    udp_socket *self = pick_handle(UDP_SOCKET);
     if (self)
-        close_mailbox(self);
+        close_socket(self);
 }
 
 /* It waits for all that was sent, so a cancel that dropped a datagram shows as a hang. */
-static void settle(handle *each)
+static void wind_down(handle *each)
 {
     if (each->kind != UDP_SOCKET)
         return;
-    if (count_unread((mailbox *)each) == 0 || (world.faults & PIER_SIM_LOSS))
-        close_mailbox((mailbox *)each);
+    if (count_unread((udp_socket *)each) == 0 || (model.faults & PIER_SIM_LOSS))
+        close_socket((udp_socket *)each);
     else if (!first_pending(each, INPUT))
-        start_receive_on((mailbox *)each);
+        start_receive_on((udp_socket *)each);
 }
 
-static void conclude(void)
+static void final_check(void)
 {
-    size_t count = letter_count;
-    letter_count = 0;
+    size_t count = message_count;
+    message_count = 0;
     for (size_t i = 0; i < count; i++)
-        REQUIRE(!letters[i].has_arrived || letters[i].fate == SENT,
+        REQUIRE(!messages[i].has_arrived || messages[i].send_state == SENT,
                 "sends count every datagram that left");
 }
 
 static const action actions[] = {
     {open_one, 3}, {send_some, 10}, {receive_some, 12}, {close_one, 1}};
-const topic udp_topic = {actions, COUNT_OF(actions), settle, conclude};
+const topic udp_topic = {actions, COUNT_OF(actions), wind_down, final_check};

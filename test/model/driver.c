@@ -4,45 +4,45 @@
 
 #include "fixture.h"
 
-struct world world;
+struct model model;
 
 /* Streams conclude after reads, whose buffers point into their tapes. */
-static const topic *const topics[] = {&ledger_topic, &chore_topic, &read_topic, &write_topic,
-                                      &stream_topic, &tcp_topic,   &udp_topic,  &file_topic};
+static const topic *const topics[] = {&operation_topic, &work_topic, &read_topic, &write_topic,
+                                      &stream_topic,    &tcp_topic,  &udp_topic,  &file_topic};
 
 enum { MAX_ACTIONS = 64, LAST_ACTIONS = 20 };
 
-static struct game {
+static struct driver {
     action actions[MAX_ACTIONS];
     unsigned total_weight;
-    unsigned budget;   /* actions that are left */
-    unsigned liveness; /* the most actions of one callback */
+    unsigned budget;           /* actions that are left */
+    unsigned callback_actions; /* the most actions of one callback */
     bool is_stopped, frees_in_callback;
-} game;
+} driver;
 
 /* Each seed has weights of its own, and leaves some actions out: rare runs of calls are then common
  * in a few seeds, where one even mix would have them in none. */
-static void deal_weights(void)
+static void choose_weights(void)
 {
     static const unsigned factors[] = {0, 1, 2, 2, 2, 2, 4, 8};
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(topics); i++) {
-        unsigned emphasis = one_in(6) ? 4 : 1;
+        unsigned boost = one_in(6) ? 4 : 1;
         for (size_t k = 0; k < topics[i]->count; k++) {
             REQUIRE(count < MAX_ACTIONS, "the model has room");
             action each = topics[i]->actions[k];
-            each.weight *= emphasis * factors[roll(COUNT_OF(factors))];
-            game.total_weight += each.weight;
-            game.actions[count++] = each;
+            each.weight *= boost * factors[random_int(COUNT_OF(factors))];
+            driver.total_weight += each.weight;
+            driver.actions[count++] = each;
         }
     }
 }
 
 static void act(unsigned count)
 {
-    for (; count > 0 && game.budget > 0; count--, game.budget--) {
-        const action *each = game.actions;
-        for (unsigned left = roll(game.total_weight); left >= each->weight; each++)
+    for (; count > 0 && driver.budget > 0; count--, driver.budget--) {
+        const action *each = driver.actions;
+        for (unsigned left = random_int(driver.total_weight); left >= each->weight; each++)
             left -= each->weight;
         each->act();
     }
@@ -50,124 +50,124 @@ static void act(unsigned count)
 
 void stop_loop(void)
 {
-    pier_loop_stop(world.loop);
-    game.is_stopped = true;
+    pier_loop_stop(model.loop);
+    driver.is_stopped = true;
 }
 
-void react(void)
+void act_in_callback(void)
 {
-    if (game.budget > 0 && one_in(64)) {
-        REQUIRE(pier_loop_step(world.loop, 0) == PIER_INVALID, "a callback cannot run its loop");
+    if (driver.budget > 0 && one_in(64)) {
+        REQUIRE(pier_loop_step(model.loop, 0) == PIER_INVALID, "a callback cannot run its loop");
         stop_loop();
     }
-    act(roll(game.liveness + 1));
-    if (game.frees_in_callback && world.state == LIVE) {
+    act(random_int(driver.callback_actions + 1));
+    if (driver.frees_in_callback && model.state == LIVE) {
         note("free the loop, from a callback");
-        pier_loop_free(world.loop);
-        world.state = DOOMED;
-        act(roll(game.liveness + 1));
+        pier_loop_free(model.loop);
+        model.state = FREE_REQUESTED;
+        act(random_int(driver.callback_actions + 1));
     }
 }
 
 static void check_return(int status)
 {
-    world.in_loop = false;
-    REQUIRE(world.state == LIVE ? status >= 0 : status == PIER_CLOSED,
+    model.in_loop = false;
+    REQUIRE(model.state == LIVE ? status >= 0 : status == PIER_CLOSED,
             "a run says whether a callback freed the loop");
-    if (world.state == LIVE)
+    if (model.state == LIVE)
         check_counters();
     else
-        world.state = FREED;
+        model.state = FREED;
 }
 
 static void step(pier_time timeout)
 {
-    world.in_loop = true;
-    check_return(pier_loop_step(world.loop, timeout));
+    model.in_loop = true;
+    check_return(pier_loop_step(model.loop, timeout));
 }
 
 static void run(void)
 {
-    game.is_stopped = false;
-    world.in_loop = true;
-    check_return(pier_loop_run(world.loop));
+    driver.is_stopped = false;
+    model.in_loop = true;
+    check_return(pier_loop_run(model.loop));
 }
 
 static void run_briefly(void)
 {
-    start_alarm();
+    start_stop_timer();
     run();
-    REQUIRE(game.is_stopped || !is_foreground_pending(), "a run lasts while the loop is busy");
+    REQUIRE(driver.is_stopped || !is_foreground_pending(), "a run lasts while the loop is busy");
 }
 
-static pier_time patience(void)
+static pier_time wait_limit(void)
 {
-    return world.is_simulated ? DISTANT / 10 : PATIENCE;
+    return model.is_simulated ? FAR_FUTURE / 10 : TEST_TIMEOUT;
 }
 
 static void step_until(pier_time give_up, const char *rule)
 {
-    pier_time left = give_up - pier_now(world.loop);
-    for (size_t i = 0; left <= 0 && i < world.pending_count; i++)
-        note("#%u %s on h%u is pending", world.pending[i]->number, world.pending[i]->type->name,
-             world.pending[i]->on ? world.pending[i]->on->number : 0);
+    pier_time left = give_up - pier_now(model.loop);
+    for (size_t i = 0; left <= 0 && i < model.pending_count; i++)
+        note("#%u %s on h%u is pending", model.pending[i]->number, model.pending[i]->type->name,
+             model.pending[i]->on ? model.pending[i]->on->number : 0);
     REQUIRE(left > 0, rule);
     step(left);
 }
 
 /* Returns whether all handles are closed. */
-static bool settle_handles(void)
+static bool wind_down_handles(void)
 {
     bool are_closed = true;
-    for (size_t i = 0; i < world.handle_count; i++) {
-        handle *each = world.handles[i];
+    for (size_t i = 0; i < model.handle_count; i++) {
+        handle *each = model.handles[i];
         for (size_t k = 0; k < COUNT_OF(topics) && each->state == OPEN; k++) {
-            if (topics[k]->settle)
-                topics[k]->settle(each);
+            if (topics[k]->wind_down)
+                topics[k]->wind_down(each);
         }
         are_closed &= each->state == CLOSED;
     }
-    world.focus = NULL;
+    model.focus = NULL;
     return are_closed;
 }
 
 /* Shows that nothing is stuck: first what needs no help ends, then every byte arrives, and then
  * only the background is left. */
-static void settle(void)
+static void wind_down(void)
 {
     note("settle");
-    game.budget = 0;
-    pier_time give_up = pier_now(world.loop) + patience();
-    while (is_unaided_pending())
+    driver.budget = 0;
+    pier_time give_up = pier_now(model.loop) + wait_limit();
+    while (is_self_completing_pending())
         step_until(give_up, "what is cancelled, late, closed or due completes");
-    while (!settle_handles())
+    while (!wind_down_handles())
         step_until(give_up, "all that was written arrives, and every close completes");
 
     while (start_endless_timer()->began_overdue)
         continue;
-    for (size_t i = 0; i < world.pending_count; i++) {
-        world.pending[i]->is_background = true;
-        pier_background(world.loop, world.pending[i]->id, true);
+    for (size_t i = 0; i < model.pending_count; i++) {
+        model.pending[i]->is_background = true;
+        pier_background(model.loop, model.pending[i]->id, true);
     }
     run();
-    REQUIRE(world.pending_count > 0, "a run leaves the background pending");
+    REQUIRE(model.pending_count > 0, "a run leaves the background pending");
 }
 
 static void free_from_outside(void)
 {
     note("free the loop");
-    world.state = FREEING;
-    world.in_loop = true;
-    pier_loop_free(world.loop);
-    world.in_loop = false;
-    world.state = FREED;
+    model.state = FREEING;
+    model.in_loop = true;
+    pier_loop_free(model.loop);
+    model.in_loop = false;
+    model.state = FREED;
 }
 
 static void free_from_inside(void)
 {
-    game.frees_in_callback = true;
+    driver.frees_in_callback = true;
     start_post();
-    while (world.state != FREED) {
+    while (model.state != FREED) {
         if (one_in(2))
             run();
         else
@@ -175,26 +175,26 @@ static void free_from_inside(void)
     }
 }
 
-static void play_out(void)
+static void run_seed(void)
 {
-    deal_weights();
-    game.budget = LAST_ACTIONS + 50 + roll(600);
-    game.liveness = roll(4);
-    for (uint32_t burst = 2u << roll(4); game.budget > LAST_ACTIONS;) {
-        act(1 + roll(burst));
-        world.focus = NULL;
+    choose_weights();
+    driver.budget = LAST_ACTIONS + 50 + random_int(600);
+    driver.callback_actions = random_int(4);
+    for (uint32_t burst = 2u << random_int(4); driver.budget > LAST_ACTIONS;) {
+        act(1 + random_int(burst));
+        model.focus = NULL;
         if (one_in(16))
             run_briefly();
         else
-            step(one_in(4) ? roll_delay() / 4 : 0);
+            step(one_in(4) ? random_delay() / 4 : 0);
     }
-    game.budget = LAST_ACTIONS;
-    uint32_t ending = roll(4);
+    driver.budget = LAST_ACTIONS;
+    uint32_t ending = random_int(4);
     if (ending < 2)
-        settle();
+        wind_down();
     else
-        act(roll(LAST_ACTIONS));
-    world.focus = NULL;
+        act(random_int(LAST_ACTIONS));
+    model.focus = NULL;
     if (ending == 3)
         free_from_inside();
     else
@@ -203,40 +203,40 @@ static void play_out(void)
 
 static void open_loop(pier_sim_host *host)
 {
-    pier_loop_opts opts = {sizeof opts, roll(PIER_SEND_FILE_BUFFERED + 1),
+    pier_loop_opts opts = {sizeof opts, random_int(PIER_SEND_FILE_BUFFERED + 1),
                            .allocator = &counting_allocator, .host = host};
     if (opts.send_file == PIER_SEND_FILE_DIRECT && !host && !os_counts_direct_file_sends())
         opts.send_file = PIER_SEND_FILE_AUTO; /* the model needs exact counts */
-    REQUIRE(pier_loop_new(&opts, &world.loop) == PIER_OK, "a loop can be made");
-    game = (struct game){0};
+    REQUIRE(pier_loop_new(&opts, &model.loop) == PIER_OK, "a loop can be made");
+    driver = (struct driver){0};
     make_source();
 }
 
-static void conclude(size_t bytes_before)
+static void final_check(size_t bytes_before)
 {
-    for (size_t i = 0; i < world.pending_count; i++)
-        note("#%u %s had no callback", world.pending[i]->number, world.pending[i]->type->name);
-    REQUIRE(world.pending_count == 0,
+    for (size_t i = 0; i < model.pending_count; i++)
+        note("#%u %s had no callback", model.pending[i]->number, model.pending[i]->type->name);
+    REQUIRE(model.pending_count == 0,
             "every operation has had its callback once the loop is freed");
     for (size_t i = 0; i < COUNT_OF(topics); i++) {
-        if (topics[i]->conclude)
-            topics[i]->conclude();
+        if (topics[i]->final_check)
+            topics[i]->final_check();
     }
-    conclude_ledger();
+    free_records();
     REQUIRE(bytes_allocated() == bytes_before, "a freed loop leaves no memory");
 }
 
-void play_for_real(uint64_t seed, const char *path_prefix)
+void run_real_seed(uint64_t seed, const char *path_prefix)
 {
     size_t bytes = bytes_allocated(), descriptors = os_count_descriptors();
-    world = (struct world){.path_prefix = path_prefix, .tick = 50 * PIER_MICROSECOND};
+    model = (struct model){.path_prefix = path_prefix, .tick = 50 * PIER_MICROSECOND};
     begin_history(seed, NULL);
-    seed_dice(seed);
+    seed_prng(seed);
     open_loop(NULL);
-    play_out();
-    conclude(bytes);
+    run_seed();
+    final_check(bytes);
     /* A look-up that was left to its thread closes its descriptors when it ends. */
-    for (pier_time give_up = os_clock() + PATIENCE; os_count_descriptors() > descriptors;) {
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT; os_count_descriptors() > descriptors;) {
         REQUIRE(os_clock() < give_up, "a freed loop leaves no descriptor");
         os_sleep(MS);
     }
@@ -244,21 +244,21 @@ void play_for_real(uint64_t seed, const char *path_prefix)
 }
 
 /* A fault that is on excuses its status everywhere, so most seeds have only some. */
-static uint32_t roll_faults(void)
+static uint32_t random_faults(void)
 {
-    uint32_t some = roll(PIER_SIM_ALL_FAULTS + 1);
+    uint32_t some = random_int(PIER_SIM_ALL_FAULTS + 1);
     const uint32_t mixes[] = {some, some | PIER_SIM_TIMING_FAULTS, some & PIER_SIM_TIMING_FAULTS,
                               PIER_SIM_TIMING_FAULTS, PIER_SIM_ALL_FAULTS};
-    return mixes[roll(COUNT_OF(mixes))];
+    return mixes[random_int(COUNT_OF(mixes))];
 }
 
-uint64_t play_simulated(uint64_t seed)
+uint64_t run_simulated_seed(uint64_t seed)
 {
     size_t bytes = bytes_allocated();
-    seed_dice(seed);
-    world = (struct world){.is_simulated = true, .path_prefix = "/tmp/", .faults = roll_faults()};
-    world.tick = 20 * PIER_MICROSECOND << roll(10);
-    pier_sim_opts opts = {sizeof opts, .seed = seed, .odds = 20u << roll(4),
+    seed_prng(seed);
+    model = (struct model){.is_simulated = true, .path_prefix = "/tmp/", .faults = random_faults()};
+    model.tick = 20 * PIER_MICROSECOND << random_int(10);
+    pier_sim_opts opts = {sizeof opts, .seed = seed, .odds = 20u << random_int(4),
                           .trace = is_tracing() ? print_line : NULL};
     pier_sim *sim;
     pier_sim_host *host;
@@ -267,10 +267,10 @@ uint64_t play_simulated(uint64_t seed)
 
     begin_history(seed, host);
     open_loop(host);
-    pier_sim_set_faults(sim, world.faults);
-    note("faults: %#x", (unsigned)world.faults);
-    play_out();
-    conclude(bytes);
+    pier_sim_set_faults(sim, model.faults);
+    note("faults: %#x", (unsigned)model.faults);
+    run_seed();
+    final_check(bytes);
     uint64_t digest = pier_sim_digest(sim);
     pier_sim_free(sim);
     return digest;

@@ -11,7 +11,7 @@ enum { MAX_SIZE = 2 * MAX_TRANSFER };
 
 typedef enum purpose { SOURCE, WRITTEN, APPENDED } purpose;
 
-typedef struct document {
+typedef struct model_file {
     handle handle;
     pier_file *file;
     purpose purpose;
@@ -19,7 +19,7 @@ typedef struct document {
     bool has_failed;  /* some change has */
     size_t appending; /* all that was ever asked to be appended */
     uint8_t bytes[];
-} document;
+} model_file;
 
 static unsigned opens;
 
@@ -36,7 +36,7 @@ const uint8_t *source_bytes(void)
 /* The source is number 0. */
 static const char *path_for(unsigned number, char path[PATH_SIZE])
 {
-    snprintf(path, PATH_SIZE, "%s%u", world.path_prefix, number);
+    snprintf(path, PATH_SIZE, "%s%u", model.path_prefix, number);
     return path;
 }
 
@@ -52,15 +52,15 @@ static void on_source_step(void *user, const pier_result *result)
 void make_source(void)
 {
     char path[PATH_SIZE];
-    pier_file_open(world.loop, path_for(0, path), PIER_FILE_WRITE | PIER_FILE_CREATE, NULL,
+    pier_file_open(model.loop, path_for(0, path), PIER_FILE_WRITE | PIER_FILE_CREATE, NULL,
                    on_source_step, path);
-    pier_loop_run(world.loop);
+    pier_loop_run(model.loop);
 }
 
 pier_file *pick_source(handle **record)
 {
     for (int tries = 0; tries < 3; tries++) {
-        document *self = pick_handle(OPEN_FILE);
+        model_file *self = pick_handle(OPEN_FILE);
         if (self && self->purpose == SOURCE) {
             *record = &self->handle;
             return self->file;
@@ -71,15 +71,15 @@ pier_file *pick_source(handle **record)
 
 bool is_disk_fault(pier_status status)
 {
-    return status == PIER_IO_ERROR && (world.faults & PIER_SIM_IO_ERRORS);
+    return status == PIER_IO_ERROR && (model.faults & PIER_SIM_IO_ERRORS);
 }
 
 static bool change_allows(const operation *op, pier_status status)
 {
     if (status == PIER_ABORTED)
-        return op->on && ((const document *)op->on)->has_failed;
+        return op->on && ((const model_file *)op->on)->has_failed;
     return is_disk_fault(status) ||
-           (status == PIER_NO_SPACE && (world.faults & PIER_SIM_FULL_DISK));
+           (status == PIER_NO_SPACE && (model.faults & PIER_SIM_FULL_DISK));
 }
 
 static bool query_allows(const operation *op, pier_status status)
@@ -91,24 +91,24 @@ static bool query_allows(const operation *op, pier_status status)
 static bool read_allows(const operation *op, pier_status status)
 {
     return is_disk_fault(status) ||
-           (status == PIER_END && op->offset >= ((const document *)op->on)->size);
+           (status == PIER_END && op->offset >= ((const model_file *)op->on)->size);
 }
 
-static document *check_turn(const operation *op, const pier_result *result)
+static model_file *check_order(const operation *op, const pier_result *result)
 {
-    document *self = (document *)op->on;
+    model_file *self = (model_file *)op->on;
     REQUIRE(result->file == self->file, "a result names its file");
-    self->has_failed |= op->type->lane == FILE_CHANGE && result->status != PIER_OK;
+    self->has_failed |= op->type->op_queue == FILE_CHANGE && result->status != PIER_OK;
     if (result->status == PIER_OK || result->bytes > 0)
         REQUIRE(!is_overtaking(op, FILE_CHANGE) &&
-                    (op->type->lane == FILE_QUERY || !is_overtaking(op, FILE_QUERY)),
+                    (op->type->op_queue == FILE_QUERY || !is_overtaking(op, FILE_QUERY)),
                 "a file's operations take effect in order");
     return self;
 }
 
 static void check_read(operation *op, const pier_result *result)
 {
-    const document *self = check_turn(op, result);
+    const model_file *self = check_order(op, result);
     const uint8_t *bytes = self->purpose == SOURCE ? source_bytes() : self->bytes;
     size_t rest = op->offset < self->size ? self->size - (size_t)op->offset : 0;
     size_t whole = rest < op->size ? rest : op->size;
@@ -121,7 +121,7 @@ static void check_read(operation *op, const pier_result *result)
 
 static void check_write(operation *op, const pier_result *result)
 {
-    document *self = check_turn(op, result);
+    model_file *self = check_order(op, result);
     REQUIRE(result->status == PIER_OK ? result->bytes == op->size : result->bytes < op->size,
             "a file write succeeds if it is whole");
     size_t offset = self->purpose == APPENDED ? self->size : (size_t)op->offset;
@@ -132,7 +132,7 @@ static void check_write(operation *op, const pier_result *result)
 
 static void check_truncate(operation *op, const pier_result *result)
 {
-    document *self = check_turn(op, result);
+    model_file *self = check_order(op, result);
     if (result->status != PIER_OK)
         return;
     if (op->size < self->size)
@@ -142,14 +142,14 @@ static void check_truncate(operation *op, const pier_result *result)
 
 static void check_stat(operation *op, const pier_result *result)
 {
-    const document *self = check_turn(op, result);
+    const model_file *self = check_order(op, result);
     REQUIRE(result->status != PIER_OK || result->stat->size == self->size,
             "a file has the size that its writes gave it");
 }
 
 static void check_sync(operation *op, const pier_result *result)
 {
-    check_turn(op, result);
+    check_order(op, result);
 }
 
 /* An open's `offset` is its purpose. */
@@ -159,7 +159,7 @@ static void check_open(operation *op, const pier_result *result)
     if (!result->file)
         return;
     bool is_source = op->offset == SOURCE;
-    document *self = new_handle(OPEN_FILE, sizeof *self + (is_source ? 0 : MAX_SIZE));
+    model_file *self = new_handle(OPEN_FILE, sizeof *self + (is_source ? 0 : MAX_SIZE));
     self->file = result->file;
     self->purpose = (purpose)op->offset;
     self->size = is_source ? SOURCE_SIZE : 0;
@@ -175,7 +175,7 @@ static void check_load(operation *op, const pier_result *result)
 }
 
 /* clang-format off */
-#define FILE_CALL(...) {__VA_ARGS__, .ends_unaided = true}
+#define FILE_CALL(...) {__VA_ARGS__, .self_completing = true}
 /* clang-format on */
 static const operation_type open_type = FILE_CALL("open", check_open, change_allows);
 static const operation_type load_type = FILE_CALL("load", check_load, query_allows);
@@ -201,7 +201,7 @@ static void open_one(void)
     path_for(op->offset == SOURCE ? 0 : opens, path);
     started(
         op,
-        pier_file_open(world.loop, path, PIER_FILE_READ | flags[op->offset], NULL, on_result, op),
+        pier_file_open(model.loop, path, PIER_FILE_READ | flags[op->offset], NULL, on_result, op),
         PIER_OK);
 }
 
@@ -209,13 +209,13 @@ static void load_source(void)
 {
     char path[PATH_SIZE];
     operation *op = new_operation(&load_type, NULL);
-    started(op, pier_file_load(world.loop, path_for(0, path), SOURCE_SIZE, NULL, on_result, op),
+    started(op, pier_file_load(model.loop, path_for(0, path), SOURCE_SIZE, NULL, on_result, op),
             PIER_OK);
 }
 
-static document *pick_document(bool changes)
+static model_file *pick_file(bool changes)
 {
-    document *self = pick_handle(OPEN_FILE);
+    model_file *self = pick_handle(OPEN_FILE);
     return self && self->handle.pending < MAX_QUEUED && !(changes && self->purpose == SOURCE)
                ? self
                : NULL;
@@ -223,15 +223,15 @@ static document *pick_document(bool changes)
 
 static void read_some(void)
 {
-    document *self = pick_document(false);
+    model_file *self = pick_file(false);
     if (!self)
         return;
     operation *op = new_operation(&read_type, &self->handle);
-    op->offset = roll_size(MAX_TRANSFER) - 1;
-    lend(op, roll_size(MAX_TRANSFER));
+    op->offset = random_size(MAX_TRANSFER) - 1;
+    attach_buffer(op, random_size(MAX_TRANSFER));
     pier_bytes pieces[MAX_CUTS];
     pier_space spaces[MAX_CUTS];
-    size_t count = roll_pieces(op->memory, op->size, pieces);
+    size_t count = random_pieces(op->memory, op->size, pieces);
     for (size_t i = 0, done = 0; i < count; done += pieces[i++].size)
         spaces[i] = (pier_space){op->memory + done, pieces[i].size};
     started(op,
@@ -240,43 +240,43 @@ static void read_some(void)
             PIER_OK);
 }
 
-static pier_op start_write(document *self, operation *op)
+static pier_op start_write(model_file *self, operation *op)
 {
     if (self->purpose == APPENDED) {
         self->appending += op->size;
         return pier_file_append(self->file, op->memory, op->size, on_result, op);
     }
-    op->offset = roll_size(MAX_TRANSFER) - 1;
+    op->offset = random_size(MAX_TRANSFER) - 1;
     if (one_in(2))
         return pier_file_write(self->file, op->memory, op->size, op->offset, on_result, op);
     pier_bytes pieces[MAX_CUTS];
-    size_t count = roll_pieces(op->memory, op->size, pieces);
+    size_t count = random_pieces(op->memory, op->size, pieces);
     return pier_file_writev(self->file, pieces, count, op->offset, on_result, op);
 }
 
 static void write_some(void)
 {
-    document *self = pick_document(true);
+    model_file *self = pick_file(true);
     if (!self || self->appending >= MAX_TRANSFER)
         return;
     operation *op = new_operation(&write_type, &self->handle);
-    lend(op, roll_size(MAX_TRANSFER - self->appending));
+    attach_buffer(op, random_size(MAX_TRANSFER - self->appending));
     started(op, start_write(self, op), PIER_OK);
 }
 
 static void truncate_one(void)
 {
-    document *self = pick_document(true);
+    model_file *self = pick_file(true);
     if (!self)
         return;
     operation *op = new_operation(&truncate_type, &self->handle);
-    op->size = roll_size(MAX_TRANSFER) - 1;
+    op->size = random_size(MAX_TRANSFER) - 1;
     started(op, pier_file_truncate(self->file, op->size, on_result, op), PIER_OK);
 }
 
 static void stat_one(void)
 {
-    document *self = pick_document(false);
+    model_file *self = pick_file(false);
     if (!self)
         return;
     operation *op = new_operation(&stat_type, &self->handle);
@@ -286,34 +286,34 @@ static void stat_one(void)
 /* Seldom on a real disk, where it is slow. */
 static void sync_one(void)
 {
-    document *self = pick_document(true);
-    if (!self || !one_in(world.is_simulated ? 1 : 16))
+    model_file *self = pick_file(true);
+    if (!self || !one_in(model.is_simulated ? 1 : 16))
         return;
     operation *op = new_operation(&sync_type, &self->handle);
     started(op, (one_in(2) ? pier_file_sync : pier_file_sync_data)(self->file, on_result, op),
             PIER_OK);
 }
 
-static void settle(handle *each)
+static void wind_down(handle *each)
 {
     if (each->kind != OPEN_FILE)
         return;
     operation *op = new_close(each);
-    close_started(op, pier_file_close(((document *)each)->file, on_result, op));
+    close_started(op, pier_file_close(((model_file *)each)->file, on_result, op));
 }
 
 static void close_one(void)
 {
     handle *each = pick_handle(OPEN_FILE);
     if (each)
-        settle(each);
+        wind_down(each);
 }
 
-static void conclude(void)
+static void final_check(void)
 {
     char path[PATH_SIZE];
     for (; opens > 0; opens--) {
-        if (!world.is_simulated)
+        if (!model.is_simulated)
             os_remove(path_for(opens, path));
     }
 }
@@ -321,4 +321,4 @@ static void conclude(void)
 static const action actions[] = {{open_one, 6},    {load_source, 1},  {read_some, 8},
                                  {write_some, 10}, {truncate_one, 2}, {stat_one, 2},
                                  {sync_one, 2},    {close_one, 2}};
-const topic file_topic = {actions, COUNT_OF(actions), settle, conclude};
+const topic file_topic = {actions, COUNT_OF(actions), wind_down, final_check};

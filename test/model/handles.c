@@ -3,11 +3,11 @@
 
 void *new_handle(handle_kind kind, size_t size)
 {
-    REQUIRE(world.handle_count < MAX_HANDLES, "the model has room");
+    REQUIRE(model.handle_count < MAX_HANDLES, "the model has room");
     handle *made = zeroed(size);
-    world.handles[world.handle_count++] = made;
-    *made = (handle){kind, OPEN, (unsigned)world.handle_count};
-    world.focus = made;
+    model.handles[model.handle_count++] = made;
+    *made = (handle){kind, OPEN, (unsigned)model.handle_count};
+    model.focus = made;
     note("h%u is new", made->number);
     return made;
 }
@@ -15,10 +15,10 @@ void *new_handle(handle_kind kind, size_t size)
 bool has_room_for(handle_kind kind, size_t most)
 {
     size_t count = 0;
-    for (size_t i = 0; i < world.handle_count; i++)
-        count += world.handles[i]->kind == kind && world.handles[i]->state <= OPEN;
+    for (size_t i = 0; i < model.handle_count; i++)
+        count += model.handles[i]->kind == kind && model.handles[i]->state <= OPEN;
     /* The rest is for those that pending operations are yet to bring. */
-    return count < most && world.handle_count < MAX_HANDLES / 2;
+    return count < most && model.handle_count < MAX_HANDLES / 2;
 }
 
 /* A closing handle exists for as long as an operation of its own is pending. */
@@ -30,16 +30,16 @@ static bool is_usable(const handle *each, handle_kind kind, bool takes_closing)
 
 void *pick_handle(handle_kind kind)
 {
-    if (is_usable(world.focus, kind, true) && !one_in(3))
-        return world.focus;
+    if (is_usable(model.focus, kind, true) && !one_in(3))
+        return model.focus;
     bool takes_closing = one_in(8);
     handle *usable[MAX_HANDLES];
     uint32_t count = 0;
-    for (size_t i = 0; i < world.handle_count; i++) {
-        if (is_usable(world.handles[i], kind, takes_closing))
-            usable[count++] = world.handles[i];
+    for (size_t i = 0; i < model.handle_count; i++) {
+        if (is_usable(model.handles[i], kind, takes_closing))
+            usable[count++] = model.handles[i];
     }
-    return count ? usable[roll(count)] : NULL;
+    return count ? usable[random_int(count)] : NULL;
 }
 
 void mark_closed(handle *closed)
@@ -55,7 +55,7 @@ static void check_close(operation *op, const pier_result *result)
 }
 
 static const operation_type close_type = {"close", check_close, .has_no_id = true,
-                                          .ends_unaided = true};
+                                          .self_completing = true};
 /* It waits for what is being sent from the file, and so for the peer. */
 static const operation_type file_close_type = {"close", check_close, .has_no_id = true};
 

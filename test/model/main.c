@@ -37,7 +37,7 @@ static bool is_chosen(const char *place)
 }
 
 /* The model's state is not worth going on with after a seed has failed. */
-static bool is_in_play;
+static bool is_seed_running;
 
 TEST(random_calls_keep_the_contract)
 {
@@ -45,22 +45,22 @@ TEST(random_calls_keep_the_contract)
     uint64_t first = setting("PIER_MODEL_SEED", 1);
     uint64_t count = setting("PIER_MODEL_COUNT", os_is_wine() ? WINE_SEEDS : REAL_SEEDS);
     const char *path_prefix = path_of("");
-    is_in_play = true;
+    is_seed_running = true;
     for (uint64_t i = 0; i < count; i++)
-        play_for_real(first + i, path_prefix);
-    is_in_play = false;
+        run_real_seed(first + i, path_prefix);
+    is_seed_running = false;
 }
 
-TEST(they_keep_it_under_simulated_faults_and_a_seed_repeats_its_history)
+TEST(random_calls_keep_the_contract_under_simulated_faults_and_a_seed_repeats_its_history)
 {
     SKIP_UNLESS(is_chosen("sim"), "PIER_MODEL_ON");
-    SKIP_UNLESS(!is_in_play, "a seed has failed already");
+    SKIP_UNLESS(!is_seed_running, "a seed has failed already");
     uint64_t first = setting("PIER_MODEL_SEED", 1);
     uint64_t count = setting("PIER_MODEL_COUNT", SIMULATED_SEEDS);
     uint64_t digests = 0;
     for (uint64_t i = 0; i < count; i++) {
-        uint64_t digest = play_simulated(first + i);
-        REQUIRE(play_simulated(first + i) == digest, "a seed gives the same history twice");
+        uint64_t digest = run_simulated_seed(first + i);
+        REQUIRE(run_simulated_seed(first + i) == digest, "a seed gives the same history twice");
         end_history();
         digests = digests * 31 + digest;
     }
@@ -78,11 +78,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(random_calls_keep_the_contract),
-        CASE(they_keep_it_under_simulated_faults_and_a_seed_repeats_its_history),
+        CASE(random_calls_keep_the_contract_under_simulated_faults_and_a_seed_repeats_its_history),
     };
     further_warm_up = look_up_a_name;
-    start_watching();
+    start_watchdog();
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    stop_watching();
+    stop_watchdog();
     return failures;
 }

@@ -30,7 +30,7 @@ typedef struct handle {
 } handle;
 
 /* What an operation keeps its order with, on its handle. */
-typedef enum lane { NO_LANE, INPUT, OUTPUT, FILE_QUERY, FILE_CHANGE } lane;
+typedef enum op_queue { NO_QUEUE, INPUT, OUTPUT, FILE_QUERY, FILE_CHANGE } op_queue;
 
 typedef struct operation_type {
     const char *name;
@@ -38,10 +38,10 @@ typedef struct operation_type {
     void (*check)(operation *op, const pier_result *result);
     /* Whether the history allows a failure that is no cancel, deadline or close. May be NULL. */
     bool (*allows)(const operation *op, pier_status status);
-    lane lane;
+    op_queue op_queue;
     bool has_no_id;
-    bool ends_unaided; /* it completes whatever the program does next */
-    bool waits;        /* it is a wait, or takes input outside the INPUT lane */
+    bool self_completing; /* it completes whatever the program does next */
+    bool waits;           /* it is a wait, or takes input outside the INPUT lane */
 } operation_type;
 
 typedef enum operation_state { STARTING, REFUSED, PENDING, DONE } operation_state;
@@ -68,10 +68,10 @@ struct operation {
     void *detail;
 };
 
-/* DOOMED: a callback has freed the loop, which may or may not have taken effect. */
-typedef enum loop_state { LIVE, DOOMED, FREEING, FREED } loop_state;
+/* FREE_REQUESTED: a callback has freed the loop, which may or may not have taken effect. */
+typedef enum loop_state { LIVE, FREE_REQUESTED, FREEING, FREED } loop_state;
 
-extern struct world {
+extern struct model {
     pier_loop *loop;
     loop_state state;
     bool is_simulated;
@@ -86,10 +86,10 @@ extern struct world {
     operation *pending[MAX_PENDING]; /* in the order started */
     size_t pending_count;
     operation *newest;
-} world;
+} model;
 
 /* A deadline or a timer that no seed lives to see. */
-#define DISTANT (1000000 * PIER_SECOND)
+#define FAR_FUTURE (1000000 * PIER_SECOND)
 
 typedef struct action {
     void (*act)(void);
@@ -100,47 +100,47 @@ typedef struct topic {
     const action *actions;
     size_t count;
     /* Starts what it takes to bring one handle of the topic's to an orderly close. May be NULL. */
-    void (*settle)(handle *each);
+    void (*wind_down)(handle *each);
     /* Checks what can only be known once the loop is gone, and forgets the seed. May be NULL. */
-    void (*conclude)(void);
+    void (*final_check)(void);
 } topic;
 
-extern const topic ledger_topic, chore_topic, stream_topic, read_topic, write_topic, tcp_topic,
+extern const topic operation_topic, work_topic, stream_topic, read_topic, write_topic, tcp_topic,
     udp_topic, file_topic;
 
-/* chance.c */
-void seed_dice(uint64_t seed);
-uint32_t roll(uint32_t limit);
+/* prng.c */
+void seed_prng(uint64_t seed);
+uint32_t random_int(uint32_t limit);
 bool one_in(uint32_t odds);
 /* From 1 to `most`, and as often small as large. */
-size_t roll_size(size_t most);
+size_t random_size(size_t most);
 /* A few ticks at most. */
-pier_time roll_delay(void);
+pier_time random_delay(void);
 void fill_from(uint64_t key, uint8_t *into, size_t size);
 /* Cuts memory into pieces, some of them empty. Returns how many. */
 enum { MAX_CUTS = 6 };
-size_t roll_pieces(const uint8_t *memory, size_t size, pier_bytes pieces[MAX_CUTS]);
+size_t random_pieces(const uint8_t *memory, size_t size, pier_bytes pieces[MAX_CUTS]);
 
-/* ledger.c */
+/* operations.c */
 void *zeroed(size_t size);
 operation *new_operation(const operation_type *type, handle *on);
 /* Gives an operation `size` random bytes. */
-uint8_t *lend(operation *op, size_t size);
+uint8_t *attach_buffer(operation *op, size_t size);
 void on_result(void *user, const pier_result *result);
-/* Enters what a start function returned, and says whether a callback is now owed. `excuse` is a
- * refusal that the topic allows, beside those of a close. */
-bool started(operation *op, pier_op id, pier_status excuse);
+/* Enters what a start function returned, and says whether a callback is now owed. `allowed_refusal`
+ * is a refusal that the topic allows, beside those of a close. */
+bool started(operation *op, pier_op id, pier_status allowed_refusal);
 /* The same for a call that makes a handle at once. */
 bool created(const char *what, pier_status status);
 void cancel(operation *op);
 bool may_be_interrupted(const operation *op);
 /* The oldest pending operation in a lane of a handle, or NULL. */
-operation *first_pending(const handle *on, lane which);
-bool is_overtaking(const operation *op, lane which);
+operation *first_pending(const handle *on, op_queue which);
+bool is_overtaking(const operation *op, op_queue which);
 void check_counters(void);
 bool is_foreground_pending(void);
-bool is_unaided_pending(void);
-void conclude_ledger(void);
+bool is_self_completing_pending(void);
+void free_records(void);
 
 /* handles.c */
 void *new_handle(handle_kind kind, size_t size);
@@ -152,10 +152,10 @@ operation *new_close(handle *closed);
 void close_started(operation *op, pier_status status);
 void mark_closed(handle *closed);
 
-/* chores.c */
+/* work.c */
 void start_post(void);
 /* Starts a timer that stops the loop, however it ends. */
-void start_alarm(void);
+void start_stop_timer(void);
 /* Returns one that never fires. */
 operation *start_endless_timer(void);
 
@@ -168,12 +168,12 @@ const uint8_t *source_bytes(void);
 pier_file *pick_source(handle **record);
 bool is_disk_fault(pier_status status);
 
-/* play.c */
+/* driver.c */
 /* Acts from inside a callback. */
-void react(void);
+void act_in_callback(void);
 void stop_loop(void);
 /* These play one seed. The second returns the digest. */
-void play_for_real(uint64_t seed, const char *path_prefix);
-uint64_t play_simulated(uint64_t seed);
+void run_real_seed(uint64_t seed, const char *path_prefix);
+uint64_t run_simulated_seed(uint64_t seed);
 
 #endif

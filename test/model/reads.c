@@ -9,9 +9,10 @@ static const char delimiter[] = "\n";
 /* What the peer has written and this end has not read. */
 static pier_bytes unread(const end *self)
 {
-    if (!self->peer || !self->peer->tape)
+    if (!self->peer || !self->peer->write_log)
         return (pier_bytes){"", 0};
-    return (pier_bytes){self->peer->tape + self->received, self->peer->tape_size - self->received};
+    return (pier_bytes){self->peer->write_log + self->received,
+                        self->peer->log_size - self->received};
 }
 
 static bool is_interruption(pier_status status)
@@ -27,7 +28,7 @@ static bool read_allows(const operation *op, pier_status status)
            (status == PIER_TRUNCATED && may_see_truncation(self));
 }
 
-static void check_turn(const operation *op, const pier_result *result)
+static void check_order(const operation *op, const pier_result *result)
 {
     end *self = (end *)op->on;
     REQUIRE(result->stream == self->stream, "a result names its stream");
@@ -60,7 +61,7 @@ static void note_end(end *self, pier_status status)
 static void take_bytes(operation *op, const pier_result *result)
 {
     end *self = (end *)op->on;
-    check_turn(op, result);
+    check_order(op, result);
     check_bytes(self, result, 0);
     self->received += (size_t)result->bytes;
     note_end(self, result->status);
@@ -88,11 +89,11 @@ static struct kept {
     size_t offset;
 } kept[MAX_KEPT];
 
-static void let_go(struct kept *each)
+static void release_kept(struct kept *each)
 {
     size_t size = each->buf ? pier_buf_size(each->buf) : 0;
     REQUIRE(size == 0 ||
-                memcmp(pier_buf_data(each->buf), each->writer->tape + each->offset, size) == 0,
+                memcmp(pier_buf_data(each->buf), each->writer->write_log + each->offset, size) == 0,
             "a buffer that is kept stays as it was");
     pier_buf_release(each->buf);
     each->buf = NULL;
@@ -105,8 +106,8 @@ static void check_buffer(const end *self, const pier_result *result, size_t head
         return;
     REQUIRE(pier_buf_size(result->buf) == result->bytes, "a buffer has the result's size");
     if (one_in(4)) {
-        struct kept *slot = &kept[roll(MAX_KEPT)];
-        let_go(slot);
+        struct kept *slot = &kept[random_int(MAX_KEPT)];
+        release_kept(slot);
         *slot = (struct kept){pier_buf_retain(result->buf), self->peer, self->received + head};
     }
 }
@@ -159,7 +160,7 @@ static void check_frame(operation *op, const pier_result *result)
     end *self = (end *)op->on;
     frame next = next_frame(self, op->detail);
     size_t length = next.head + next.size + next.tail;
-    check_turn(op, result);
+    check_order(op, result);
     check_buffer(self, result, next.head);
     if (result->status == PIER_OK) {
         REQUIRE(next.status == PIER_OK && result->bytes == next.size,
@@ -182,8 +183,9 @@ static end *pick_reader(void)
 {
     end *self = pick_handle(STREAM);
     size_t queued = 0;
-    for (size_t i = 0; self && i < world.pending_count; i++)
-        queued += world.pending[i]->on == &self->handle && world.pending[i]->type->lane == INPUT;
+    for (size_t i = 0; self && i < model.pending_count; i++)
+        queued +=
+            model.pending[i]->on == &self->handle && model.pending[i]->type->op_queue == INPUT;
     return queued < MAX_QUEUED ? self : NULL;
 }
 
@@ -194,7 +196,7 @@ static void read_some(void)
         return;
     bool is_exact = one_in(2);
     operation *op = new_operation(is_exact ? &exact_type : &read_type, &self->handle);
-    lend(op, roll_size(MAX_READ));
+    attach_buffer(op, random_size(MAX_READ));
     started(op,
             (is_exact ? pier_read_exactly : pier_read)(self->stream, op->memory, op->size,
                                                        on_result, op),
@@ -209,8 +211,8 @@ void start_receive(end *self)
 
 void cancel_long_reads(const end *self)
 {
-    for (size_t i = 0; i < world.pending_count; i++) {
-        operation *op = world.pending[i];
+    for (size_t i = 0; i < model.pending_count; i++) {
+        operation *op = model.pending[i];
         if (op->on == &self->handle && (op->type == &exact_type || op->type == &frame_type))
             cancel(op);
     }
@@ -223,12 +225,12 @@ static void receive_some(void)
         start_receive(self);
 }
 
-static pier_framing roll_framing(void)
+static pier_framing random_framing(void)
 {
-    uint32_t limit = one_in(4) ? (uint32_t)roll_size(1000) : 0;
-    switch (roll(3)) {
+    uint32_t limit = one_in(4) ? (uint32_t)random_size(1000) : 0;
+    switch (random_int(3)) {
     case 0:
-        return *PIER_FRAMING(PIER_FRAME_FIXED, .length = (uint32_t)roll_size(MAX_READ));
+        return *PIER_FRAMING(PIER_FRAME_FIXED, .length = (uint32_t)random_size(MAX_READ));
     case 1:
         return *PIER_FRAMING(PIER_FRAME_LENGTH, .limit = limit, .width = 1 + one_in(3));
     default:
@@ -243,17 +245,17 @@ static void read_frame(void)
     if (!self)
         return;
     operation *op = new_operation(&frame_type, &self->handle);
-    pier_framing framing = roll_framing();
+    pier_framing framing = random_framing();
     op->detail = memcpy(zeroed(sizeof framing), &framing, sizeof framing);
     op->size = framing.length;
     started(op, pier_read_frame(self->stream, &framing, on_result, op), PIER_OK);
 }
 
-static void conclude(void)
+static void final_check(void)
 {
     for (size_t i = 0; i < MAX_KEPT; i++)
-        let_go(&kept[i]);
+        release_kept(&kept[i]);
 }
 
 static const action actions[] = {{read_some, 30}, {receive_some, 20}, {read_frame, 20}};
-const topic read_topic = {actions, COUNT_OF(actions), .conclude = conclude};
+const topic read_topic = {actions, COUNT_OF(actions), .final_check = final_check};

@@ -120,14 +120,14 @@ static void watch(void *argument)
     }
 }
 
-void start_watching(void)
+void start_watchdog(void)
 {
     history.traces = getenv("PIER_MODEL_TRACE") != NULL;
     history.is_watched = true;
     history.watchdog = os_thread_start(watch, NULL);
 }
 
-void stop_watching(void)
+void stop_watchdog(void)
 {
     history.is_watched = false;
     os_thread_join(history.watchdog);

@@ -5,8 +5,8 @@
 #include <pier.h>
 
 /* Between these, a crash, a sanitizer's finding or a hang names the seed too. */
-void start_watching(void);
-void stop_watching(void);
+void start_watchdog(void);
+void stop_watchdog(void);
 
 /* `host` is NULL for the real back end. */
 void begin_history(uint64_t seed, pier_sim_host *host);

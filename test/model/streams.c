@@ -3,65 +3,65 @@
 
 #include <stdlib.h>
 
-bool may_have_left(const end *self)
+bool may_have_closed(const end *self)
 {
     return self->handle.state > OPEN ||
            (self->handle.state == OPENING && may_be_interrupted(self->wrap));
 }
 
-static bool may_be_alone(const end *self)
+static bool peer_may_have_closed(const end *self)
 {
-    if (world.state != LIVE)
+    if (model.state != LIVE)
         return true;
-    return self->peer ? may_have_left(self->peer) : may_be_forsaken(self);
+    return self->peer ? may_have_closed(self->peer) : unknown_peer_may_have_closed(self);
 }
 
-static bool may_be_struck(const end *self)
+static bool may_get_injected_reset(const end *self)
 {
-    return self->listener && (world.faults & PIER_SIM_RESETS);
+    return self->listener && (model.faults & PIER_SIM_RESETS);
 }
 
 bool may_see_end(const end *self)
 {
     const end *peer = self->peer;
     if (!peer)
-        return self->is_accepted && self->layers == 0 && may_be_alone(self);
+        return self->is_accepted && self->layers == 0 && peer_may_have_closed(self);
     /* A reset must never pass for a clean end. */
     bool shows_reset = peer->has_reset && (self->listener || self->layers > 0);
-    return peer->has_shut_down || (may_be_alone(self) && !shows_reset);
+    return peer->has_shut_down || (peer_may_have_closed(self) && !shows_reset);
 }
 
 bool may_see_reset(const end *self)
 {
     const end *peer = self->peer;
-    if (may_be_struck(self))
+    if (may_get_injected_reset(self))
         return true;
     if (!peer || self->layers > 0)
-        return may_be_alone(self);
+        return peer_may_have_closed(self);
     /* A plain close resets only over bytes that it had not read. */
-    return may_be_alone(self) && (peer->has_reset || self->tape_size > peer->received);
+    return peer_may_have_closed(self) && (peer->has_reset || self->log_size > peer->received);
 }
 
 bool may_see_truncation(const end *self)
 {
-    return self->layers > 0 && may_be_alone(self);
+    return self->layers > 0 && peer_may_have_closed(self);
 }
 
 void check_failure(end *self, const operation *op, const pier_result *result)
 {
     bool is_later = self->reset_before > 0 && op->number >= self->reset_before;
     /* Reads may still get what came before the failure, and that includes the peer's end. */
-    if (is_later && op->type->lane != INPUT)
+    if (is_later && op->type->op_queue != INPUT)
         REQUIRE(result->status != PIER_OK, "nothing is sent on a connection that has failed");
     /* An operation of no bytes may yet succeed along with the writes that it is queued behind. */
     if (result->status == PIER_RESET && self->reset_before == 0 &&
         !first_pending(&self->handle, OUTPUT))
-        self->reset_before = world.newest->number + 1;
+        self->reset_before = model.newest->number + 1;
 }
 
 end *new_end(pier_stream *stream, unsigned layers)
 {
-    REQUIRE(stream && pier_stream_loop(stream) == world.loop, "success brings a stream");
+    REQUIRE(stream && pier_stream_loop(stream) == model.loop, "success brings a stream");
     end *self = new_handle(STREAM, sizeof *self);
     self->stream = stream;
     self->layers = layers;
@@ -84,7 +84,8 @@ void close_end(end *self)
 static bool wrap_allows(const operation *op, pier_status status)
 {
     return (status == PIER_RESET && may_see_reset(op->subject)) ||
-           (status == PIER_TRUNCATED && (may_be_alone(op->subject) || may_be_struck(op->subject)));
+           (status == PIER_TRUNCATED &&
+            (peer_may_have_closed(op->subject) || may_get_injected_reset(op->subject)));
 }
 
 static void check_wrap(operation *op, const pier_result *result)
@@ -93,7 +94,7 @@ static void check_wrap(operation *op, const pier_result *result)
     REQUIRE((result->stream != NULL) == (result->status == PIER_OK), "success brings a stream");
     self->handle.state = result->stream ? OPEN : CLOSED;
     self->stream = result->stream;
-    world.focus = &self->handle;
+    model.focus = &self->handle;
     self->layers_on++;
     if (result->stream)
         put_layers_on(self);
@@ -117,7 +118,7 @@ void put_layers_on(end *self)
     }
 }
 
-unsigned roll_layers(void)
+unsigned random_layers(void)
 {
     return one_in(3) ? 1 + one_in(4) : 0;
 }
@@ -126,9 +127,9 @@ static void make_memory_pair(void)
 {
     pier_stream *first, *second;
     if (!has_room_for(STREAM, MAX_STREAMS - 2) ||
-        !created("memory pair", pier_memory_pair(world.loop, &first, &second)))
+        !created("memory pair", pier_memory_pair(model.loop, &first, &second)))
         return;
-    unsigned layers = roll_layers();
+    unsigned layers = random_layers();
     end *one = new_end(first, layers);
     end *other = new_end(second, layers);
     join_ends(one, other);
@@ -164,7 +165,7 @@ static void check_flush(operation *op, const pier_result *result)
     end *self = op->subject;
     mark_closed(&self->handle);
     check_failure(self, op, result);
-    REQUIRE(result->status != PIER_OK || self->taken == self->tape_size,
+    REQUIRE(result->status != PIER_OK || self->taken == self->log_size,
             "a flush succeeds only if everything was sent");
 }
 
@@ -195,7 +196,7 @@ static bool has_had_everything(const end *self)
             self->received >= peer->taken);
 }
 
-static void settle(handle *each)
+static void wind_down(handle *each)
 {
     end *self = (end *)each;
     if (each->kind != STREAM)
@@ -223,19 +224,19 @@ static void check_totals(const end *self, const end *peer)
     REQUIRE(false, "a stream ends only after every byte that was written");
 }
 
-static void conclude(void)
+static void final_check(void)
 {
     REQUIRE(count_layer_states() == 0, "each layer's state is freed once");
-    for (size_t i = 0; i < world.handle_count; i++) {
-        end *self = (end *)world.handles[i];
-        if (world.handles[i]->kind != STREAM)
+    for (size_t i = 0; i < model.handle_count; i++) {
+        end *self = (end *)model.handles[i];
+        if (model.handles[i]->kind != STREAM)
             continue;
         if (self->peer)
             check_totals(self, self->peer);
-        free(self->tape);
+        free(self->write_log);
     }
 }
 
 static const action actions[] = {
     {make_memory_pair, 3}, {close_one, 2}, {reset_one, 2}, {flush_one, 2}};
-const topic stream_topic = {actions, COUNT_OF(actions), settle, conclude};
+const topic stream_topic = {actions, COUNT_OF(actions), wind_down, final_check};

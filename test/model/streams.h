@@ -16,8 +16,8 @@ typedef struct end {
     operation *wrap; /* the latest */
     bool has_reset, has_cap;
 
-    uint8_t *tape;
-    size_t tape_size, tape_room;
+    uint8_t *write_log;
+    size_t log_size, log_capacity;
     size_t taken; /* what the callbacks of writes have counted */
     operation *last_write;
     operation *first_failure; /* the oldest write that has failed */
@@ -34,10 +34,10 @@ enum { MAX_STREAMS = 6 };
 /* streams.c. An end is OPENING until its layers are on. */
 end *new_end(pier_stream *stream, unsigned layers);
 void put_layers_on(end *self);
-unsigned roll_layers(void);
+unsigned random_layers(void);
 void join_ends(end *one, end *other);
 void close_end(end *self);
-bool may_have_left(const end *self);
+bool may_have_closed(const end *self);
 bool may_see_end(const end *self);
 bool may_see_reset(const end *self);
 bool may_see_truncation(const end *self);
@@ -45,7 +45,7 @@ bool may_see_truncation(const end *self);
 void check_failure(end *self, const operation *op, const pier_result *result);
 
 /* tcp.c. Whether the other end of a connection that has no `peer` may have gone. */
-bool may_be_forsaken(const end *self);
+bool unknown_peer_may_have_closed(const end *self);
 
 /* reads.c */
 void start_receive(end *self);

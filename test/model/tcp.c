@@ -13,7 +13,7 @@ typedef struct acceptor {
 } acceptor;
 
 /* Small buffers make writes wait. */
-static pier_tcp_opts roll_opts(void)
+static pier_tcp_opts random_opts(void)
 {
     pier_tcp_opts opts = {sizeof opts};
     if (one_in(2)) {
@@ -25,9 +25,9 @@ static pier_tcp_opts roll_opts(void)
 
 static void find_peer(end *self)
 {
-    for (size_t i = world.handle_count; i-- > 0;) {
-        end *other = (end *)world.handles[i];
-        if (world.handles[i]->kind == STREAM && !other->peer && other->listener == self->listener &&
+    for (size_t i = model.handle_count; i-- > 0;) {
+        end *other = (end *)model.handles[i];
+        if (model.handles[i]->kind == STREAM && !other->peer && other->listener == self->listener &&
             other->is_accepted != self->is_accepted && other->client_port == self->client_port) {
             join_ends(self, other);
             return;
@@ -35,7 +35,7 @@ static void find_peer(end *self)
     }
 }
 
-static void welcome(acceptor *at, pier_stream *stream, bool is_accepted)
+static void add_connection(acceptor *at, pier_stream *stream, bool is_accepted)
 {
     end *self = new_end(stream, at->layers);
     self->listener = &at->handle;
@@ -61,16 +61,16 @@ static void check_accept(operation *op, const pier_result *result)
     if (result->status != PIER_OK)
         return;
     REQUIRE(!is_overtaking(op, INPUT), "accepts are served in order");
-    welcome(self, result->stream, true);
+    add_connection(self, result->stream, true);
 }
 
 /* The server can be done with a connection before its client has heard of it. */
-static bool has_dropped_stranger(const handle *listener)
+static bool has_closed_unmatched_end(const handle *listener)
 {
-    for (size_t i = 0; i < world.handle_count; i++) {
-        const end *each = (const end *)world.handles[i];
-        if (world.handles[i]->kind == STREAM && each->listener == listener && each->is_accepted &&
-            !each->peer && may_have_left(each))
+    for (size_t i = 0; i < model.handle_count; i++) {
+        const end *each = (const end *)model.handles[i];
+        if (model.handles[i]->kind == STREAM && each->listener == listener && each->is_accepted &&
+            !each->peer && may_have_closed(each))
             return true;
     }
     return false;
@@ -78,12 +78,13 @@ static bool has_dropped_stranger(const handle *listener)
 
 static bool connect_allows(const operation *op, pier_status status)
 {
-    bool is_deserted = ((const handle *)op->subject)->state != OPEN;
+    bool is_listener_closed = ((const handle *)op->subject)->state != OPEN;
     if (status == PIER_LOOKUP_FAILED)
-        return world.faults & PIER_SIM_LOSS;
+        return model.faults & PIER_SIM_LOSS;
     if (status == PIER_RESET)
-        return is_deserted || has_dropped_stranger(op->subject) || (world.faults & PIER_SIM_RESETS);
-    return status == PIER_REFUSED && is_deserted;
+        return is_listener_closed || has_closed_unmatched_end(op->subject) ||
+               (model.faults & PIER_SIM_RESETS);
+    return status == PIER_REFUSED && is_listener_closed;
 }
 
 static void check_connect(operation *op, const pier_result *result)
@@ -91,27 +92,27 @@ static void check_connect(operation *op, const pier_result *result)
     acceptor *at = op->subject;
     REQUIRE(result->status == PIER_OK || !result->stream, "a failure brings no stream");
     if (result->status == PIER_OK)
-        welcome(at, result->stream, false);
+        add_connection(at, result->stream, false);
     else
         at->has_lost_client = true;
 }
 
-static const operation_type accept_type = {"accept", check_accept, .lane = INPUT};
+static const operation_type accept_type = {"accept", check_accept, .op_queue = INPUT};
 static const operation_type connect_type = {"connect", check_connect, connect_allows,
-                                            .ends_unaided = true};
+                                            .self_completing = true};
 
 static bool is_connect_to(const operation *op, const acceptor *at)
 {
     return op->type == &connect_type && op->subject == at;
 }
 
-bool may_be_forsaken(const end *self)
+bool unknown_peer_may_have_closed(const end *self)
 {
     const acceptor *at = (const acceptor *)self->listener;
     if (!self->is_accepted)
         return at->handle.state != OPEN;
-    for (size_t i = 0; i < world.pending_count; i++) {
-        if (is_connect_to(world.pending[i], at) && may_be_interrupted(world.pending[i]))
+    for (size_t i = 0; i < model.pending_count; i++) {
+        if (is_connect_to(model.pending[i], at) && may_be_interrupted(model.pending[i]))
             return true;
     }
     return at->has_lost_client;
@@ -120,13 +121,13 @@ bool may_be_forsaken(const end *self)
 static void listen_somewhere(void)
 {
     pier_listener *listener;
-    pier_tcp_opts opts = roll_opts();
+    pier_tcp_opts opts = random_opts();
     if (!has_room_for(LISTENER, MAX_LISTENERS) ||
-        !created("listen", pier_listen(world.loop, "127.0.0.1", 0, &opts, &listener)))
+        !created("listen", pier_listen(model.loop, "127.0.0.1", 0, &opts, &listener)))
         return;
     acceptor *self = new_handle(LISTENER, sizeof *self);
     self->listener = listener;
-    self->layers = roll_layers();
+    self->layers = random_layers();
     REQUIRE(pier_listener_addr(listener, &self->addr) == PIER_OK, "a listener has an address");
 }
 
@@ -152,12 +153,12 @@ static void connect_one(void)
     at->connects++;
     operation *op = new_operation(&connect_type, NULL);
     op->subject = at;
-    pier_tcp_opts opts = roll_opts();
+    pier_tcp_opts opts = random_opts();
     opts.family = PIER_IPV4;
     const char *host = one_in(4) ? "localhost" : "127.0.0.1";
     started(op,
-            one_in(2) ? pier_connect_addr(world.loop, &at->addr, &opts, on_result, op)
-                      : pier_connect(world.loop, host, at->addr.port, &opts, on_result, op),
+            one_in(2) ? pier_connect_addr(model.loop, &at->addr, &opts, on_result, op)
+                      : pier_connect(model.loop, host, at->addr.port, &opts, on_result, op),
             PIER_OK);
     if (at->handle.pending == 0 && !one_in(4))
         start_accept(at);
@@ -166,9 +167,9 @@ static void connect_one(void)
 /* On a real machine the port may be another program's next, so no connect is left aimed at it. */
 static void close_acceptor(acceptor *self)
 {
-    for (size_t i = 0; i < world.pending_count && !world.is_simulated; i++) {
-        if (is_connect_to(world.pending[i], self))
-            cancel(world.pending[i]);
+    for (size_t i = 0; i < model.pending_count && !model.is_simulated; i++) {
+        if (is_connect_to(model.pending[i], self))
+            cancel(model.pending[i]);
     }
     operation *op = new_close(&self->handle);
     close_started(op, pier_listener_close(self->listener, on_result, op));
@@ -182,14 +183,14 @@ static void close_one(void)
 }
 
 /* It stays open for every client that waits, so an accept that dropped one shows as a hang. */
-static void settle(handle *each)
+static void wind_down(handle *each)
 {
     if (each->kind != LISTENER)
         return;
     bool is_awaited = false;
-    for (size_t i = 0; i < world.handle_count; i++) {
-        const end *client = (const end *)world.handles[i];
-        is_awaited |= world.handles[i]->kind == STREAM && world.handles[i]->state != CLOSED &&
+    for (size_t i = 0; i < model.handle_count; i++) {
+        const end *client = (const end *)model.handles[i];
+        is_awaited |= model.handles[i]->kind == STREAM && model.handles[i]->state != CLOSED &&
                       client->listener == each && !client->peer;
     }
     if (!is_awaited)
@@ -200,4 +201,4 @@ static void settle(handle *each)
 
 static const action actions[] = {
     {listen_somewhere, 8}, {accept_one, 8}, {connect_one, 14}, {close_one, 1}};
-const topic tcp_topic = {actions, COUNT_OF(actions), settle};
+const topic tcp_topic = {actions, COUNT_OF(actions), wind_down};

@@ -5,21 +5,21 @@
 
 #include <stdlib.h>
 
-enum { MAX_WRITE = 400000, MAX_TAPE = 1500000, FRAME_HEAD = 3 };
+enum { MAX_WRITE = 400000, MAX_LOG = 1500000, FRAME_HEAD = 3 };
 
-static void add_to_tape(end *self, const void *bytes, size_t size)
+static void append_to_log(end *self, const void *bytes, size_t size)
 {
     if (size == 0)
         return;
-    if (self->tape_size + size > self->tape_room) {
-        self->tape_room = 2 * (self->tape_size + size);
-        uint8_t *larger = realloc(self->tape, self->tape_room);
+    if (self->log_size + size > self->log_capacity) {
+        self->log_capacity = 2 * (self->log_size + size);
+        uint8_t *larger = realloc(self->write_log, self->log_capacity);
         if (!larger)
             abort();
-        self->tape = larger;
+        self->write_log = larger;
     }
-    memcpy(self->tape + self->tape_size, bytes, size);
-    self->tape_size += size;
+    memcpy(self->write_log + self->log_size, bytes, size);
+    self->log_size += size;
 }
 
 bool allows_write_failure(const end *self, pier_status status)
@@ -74,16 +74,16 @@ static uint64_t most_queued(const end *self)
     return bytes;
 }
 
-static pier_status excuse_of(const end *self, pier_op id)
+static pier_status allowed_refusal_of(const end *self, pier_op id)
 {
     if (id == PIER_QUEUE_FULL && self->has_cap && first_pending(&self->handle, OUTPUT))
         return PIER_QUEUE_FULL;
     return self->has_shut_down ? PIER_CLOSED : PIER_OK;
 }
 
-static bool queue(end *self, operation *op, pier_op id, pier_status excuse)
+static bool queue(end *self, operation *op, pier_op id, pier_status allowed_refusal)
 {
-    if (!started(op, id, excuse))
+    if (!started(op, id, allowed_refusal))
         return false;
     op->subject = self->last_write;
     self->last_write = op;
@@ -95,16 +95,16 @@ static bool queue(end *self, operation *op, pier_op id, pier_status excuse)
 /* What follows a shutdown stays off the tape, so it would show if it ever arrived. */
 static void queue_bytes(end *self, operation *op, pier_op id, pier_bytes head, const void *bytes)
 {
-    if (!queue(self, op, id, excuse_of(self, id)) || self->has_shut_down)
+    if (!queue(self, op, id, allowed_refusal_of(self, id)) || self->has_shut_down)
         return;
-    add_to_tape(self, head.data, head.size);
-    add_to_tape(self, bytes, op->size);
+    append_to_log(self, head.data, head.size);
+    append_to_log(self, bytes, op->size);
 }
 
 static pier_op write_pieces(pier_stream *stream, operation *op)
 {
     pier_bytes pieces[MAX_CUTS];
-    size_t count = roll_pieces(op->memory, op->size, pieces);
+    size_t count = random_pieces(op->memory, op->size, pieces);
     return pier_writev(stream, pieces, count, on_result, op);
 }
 
@@ -119,7 +119,7 @@ static pier_op write_copy(pier_stream *stream, operation *op, const pier_framing
 
 static pier_op write_buf(pier_stream *stream, operation *op, const pier_framing *framing)
 {
-    pier_buf *buf = pier_buf_copy(world.loop, op->memory, op->size);
+    pier_buf *buf = pier_buf_copy(model.loop, op->memory, op->size);
     pier_op id = framing ? pier_write_frame_buf(stream, framing, buf, on_result, op)
                          : pier_write_buf(stream, buf, on_result, op);
     pier_buf_release(buf);
@@ -129,10 +129,10 @@ static pier_op write_buf(pier_stream *stream, operation *op, const pier_framing 
 static pier_op write_chain(pier_stream *stream, operation *op)
 {
     pier_bytes pieces[MAX_CUTS];
-    size_t count = roll_pieces(op->memory, op->size, pieces);
-    pier_chain *chain = pier_chain_new(world.loop);
+    size_t count = random_pieces(op->memory, op->size, pieces);
+    pier_chain *chain = pier_chain_new(model.loop);
     for (size_t i = 0; i < count; i++) {
-        pier_buf *buf = pier_buf_copy(world.loop, pieces[i].data, pieces[i].size);
+        pier_buf *buf = pier_buf_copy(model.loop, pieces[i].data, pieces[i].size);
         pier_chain_append(chain, buf);
         pier_buf_release(buf);
     }
@@ -143,7 +143,7 @@ static pier_op write_chain(pier_stream *stream, operation *op)
 
 static pier_op write_bytebuf(pier_stream *stream, operation *op)
 {
-    pier_bytebuf *bytebuf = pier_bytebuf_new(world.loop, 0);
+    pier_bytebuf *bytebuf = pier_bytebuf_new(model.loop, 0);
     pier_bytebuf_put(bytebuf, op->memory, op->size);
     pier_op id = pier_write_bytebuf(stream, bytebuf, on_result, op);
     pier_bytebuf_free(bytebuf);
@@ -152,7 +152,7 @@ static pier_op write_bytebuf(pier_stream *stream, operation *op)
 
 static pier_op write_somehow(pier_stream *stream, operation *op, const pier_framing *framing)
 {
-    switch (roll(framing ? 3 : 6)) {
+    switch (random_int(framing ? 3 : 6)) {
     case 0:
         return framing ? pier_write_frame(stream, framing, op->memory, op->size, on_result, op)
                        : pier_write(stream, op->memory, op->size, on_result, op);
@@ -175,7 +175,7 @@ static end *pick_writer(void)
     end *self = pick_handle(STREAM);
     if (self && (self->first_failure || self->has_shut_down))
         self = pick_handle(STREAM);
-    return self && self->tape_size < MAX_TAPE ? self : NULL;
+    return self && self->log_size < MAX_LOG ? self : NULL;
 }
 
 static void write_some(void)
@@ -184,8 +184,8 @@ static void write_some(void)
     if (!self)
         return;
     operation *op = new_operation(&write_type, &self->handle);
-    size_t size = roll_size(MAX_WRITE) - 1;
-    lend(op, size);
+    size_t size = random_size(MAX_WRITE) - 1;
+    attach_buffer(op, size);
     bool is_frame = one_in(4);
     const uint8_t field[FRAME_HEAD] = {(uint8_t)(size >> 16), (uint8_t)(size >> 8), (uint8_t)size};
     const pier_framing *framing = PIER_FRAMING(PIER_FRAME_LENGTH, .width = FRAME_HEAD);
@@ -203,11 +203,11 @@ static void send_file(void)
     if (!self || !file)
         return;
     operation *op = new_operation(&send_file_type, &self->handle);
-    op->size = one_in(2) ? roll_size(SOURCE_SIZE) : SOURCE_SIZE - roll(SOURCE_SIZE / 2);
+    op->size = one_in(2) ? random_size(SOURCE_SIZE) : SOURCE_SIZE - random_int(SOURCE_SIZE / 2);
     bool overruns = one_in(16);
     size_t offset = SOURCE_SIZE - op->size;
     if (!overruns)
-        offset = roll((uint32_t)offset + 1);
+        offset = random_int((uint32_t)offset + 1);
     op->offset = op->size + overruns;
     pier_op id = pier_send_file(self->stream, file, offset, op->offset, on_result, op);
     if (record->state == OPEN)
@@ -250,7 +250,7 @@ static void drain(void)
     if (!self)
         return;
     operation *op = new_operation(&drain_type, &self->handle);
-    op->size = roll_size(MAX_WRITE) - 1;
+    op->size = random_size(MAX_WRITE) - 1;
     op->subject = self->last_write;
     started(op, pier_drain(self->stream, op->size, on_result, op), PIER_OK);
 }
@@ -261,7 +261,7 @@ static void set_cap(void)
     if (!self || self->handle.state != OPEN)
         return;
     self->has_cap = one_in(2);
-    pier_stream_set_cap(self->stream, self->has_cap ? roll_size(MAX_WRITE) : PIER_NO_CAP);
+    pier_stream_set_cap(self->stream, self->has_cap ? random_size(MAX_WRITE) : PIER_NO_CAP);
 }
 
 static const action actions[] = {

@@ -23,7 +23,7 @@ TEST(hosts_find_each_other_by_name_and_keep_their_loopbacks_apart)
     assert_status(pier_listen(far_loop, "0.0.0.0", 80, NULL, &listener), PIER_OK);
     await_ok(pier_resolve(loop, "far.", 80, 0, RECORD));
     await_ok(pier_connect(loop, "FAR", 80, NULL, RECORD));
-    pier_tcp_peer_addr(await_ok(afar(pier_accept(listener, AFAR)))->stream, &peer);
+    pier_tcp_peer_addr(await_ok(far_op(pier_accept(listener, RECORD_FAR)))->stream, &peer);
     assert_string_equal(await_ok(pier_resolve_reverse(loop, &peer, RECORD))->text, "near");
     await_status(pier_connect(loop, "localhost", 80, NULL, RECORD), PIER_REFUSED);
     await_status(pier_connect(loop, "10.0.0.3", 80, NULL, RECORD), PIER_UNREACHABLE);
@@ -36,7 +36,7 @@ TEST(a_cut_holds_bytes_up_until_it_heals)
     pair ends = connect_across(NULL);
     pier_sim_cut(far_host, NULL);
     send_text(ends.client, "patient");
-    pier_op receive = afar(pier_recv(ends.server, AFAR));
+    pier_op receive = far_op(pier_recv(ends.server, RECORD_FAR));
     run_for(10 * PIER_SECOND);
     assert_null(outcome_of(receive));
     pier_sim_heal(near_host, far_host);
@@ -55,7 +55,7 @@ TEST(across_a_lasting_cut_tcp_gives_up_and_the_peer_learns_when_it_next_sends)
                     15 * MINUTE + MS);
 
     pier_sim_heal(far_host, NULL);
-    pier_op receive = afar(pier_recv(ends.server, AFAR));
+    pier_op receive = far_op(pier_recv(ends.server, RECORD_FAR));
     assert_status(pier_sim_run(sim, PIER_FOREVER), PIER_IDLE);
     pier_write(ends.server, "?", 1, NULL, NULL);
     await_status(receive, PIER_RESET);
@@ -65,11 +65,11 @@ TEST(a_crash_is_silent_until_the_peer_sends_or_keeps_alive)
 {
     SIMULATE(0);
     pair quiet = connect_across(NULL);
-    pair watchful = connect_across(PIER_OPTS(pier_tcp_opts, .keep_alive_seconds = 30));
+    pair with_keep_alive = connect_across(PIER_OPTS(pier_tcp_opts, .keep_alive_seconds = 30));
     pier_sim_crash(far_host);
     pier_op receive = pier_recv(quiet.client, RECORD);
-    assert_in_range(time_until(pier_recv(watchful.client, RECORD), PIER_RESET), 30 * PIER_SECOND,
-                    31 * PIER_SECOND);
+    assert_in_range(time_until(pier_recv(with_keep_alive.client, RECORD), PIER_RESET),
+                    30 * PIER_SECOND, 31 * PIER_SECOND);
     pier_write(quiet.server, "ghost", 5, NULL, NULL);
     pier_loop_free(far_loop);
     far_loop = NULL;

@@ -5,7 +5,8 @@
 static uint64_t history_of_tls(uint64_t seed, const pier_identity *identity)
 {
     SIMULATE(.seed = seed, .faults = PIER_SIM_TIMING_FAULTS);
-    pair ends = shake_ok(CLIENT(.trust = identity->certificate), "a.test", SERVER(AS(identity)));
+    pair ends =
+        handshake_ok(CLIENT(.trust = identity->certificate), "a.test", SERVER(AS(identity)));
     pier_write(ends.client, patterned(MIB), MIB, NULL, NULL);
     pier_shutdown(ends.client, NULL, NULL);
     assert_int_equal(expect_pattern_until(ends.server, 0, PIER_END), MIB);
@@ -24,7 +25,8 @@ TEST(with_signatures_of_one_size_a_seed_has_one_history)
 
 static bool resumes(pier_tls *client, pier_tls *server)
 {
-    pair ends = check_exchange(await_pair(shake(memory_pair(), client, "a.test", server)));
+    pair ends =
+        check_exchange(await_pair(start_handshakes(memory_pair(), client, "a.test", server)));
     return info_of(ends.server).resumed;
 }
 

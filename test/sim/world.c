@@ -10,7 +10,7 @@ TEST(an_hour_passes_at_once_and_timers_keep_their_times)
     SIMULATE(0);
     pier_time start = pier_now(loop);
     pier_op timer = pier_timer(loop, HOUR, RECORD);
-    pier_op earlier = afar(pier_timer(far_loop, HOUR - MS, AFAR));
+    pier_op earlier = far_op(pier_timer(far_loop, HOUR - MS, RECORD_FAR));
     assert_status(pier_sim_run(sim, HOUR / 2), PIER_TIMED_OUT);
     assert_int_equal(pier_now(far_loop) - start, HOUR / 2);
     assert_status(pier_sim_run(sim, PIER_FOREVER), PIER_OK);
@@ -36,14 +36,14 @@ TEST(a_loop_that_never_sleeps_stops_neither_time_nor_the_others)
     pier_post(far_loop, post_again, NULL);
     run_for(10 * MS);
     pier_post(loop, post_again, NULL);
-    await_ok(afar(pier_timer(far_loop, 10 * MS, AFAR)));
+    await_ok(far_op(pier_timer(far_loop, 10 * MS, RECORD_FAR)));
 }
 
 TEST(a_paused_host_takes_no_turn_while_its_sockets_go_on)
 {
     SIMULATE(0);
     pair ends = connect_across(NULL);
-    pier_op receive = afar(pier_recv(ends.server, AFAR));
+    pier_op receive = far_op(pier_recv(ends.server, RECORD_FAR));
     pier_time start = pier_now(loop);
     assert_status(pier_sim_pause(far_host, HOUR), PIER_OK);
     send_text(ends.client, "later");
@@ -131,7 +131,7 @@ static uint64_t history_of(pier_sim_opts opts, const char *note)
     simulate(opts, NULL);
     pair ends = connect_across(NULL);
     pier_write(ends.client, patterned(5000), 5000, NULL, NULL);
-    await_ok(afar(pier_read_exactly(ends.server, scratch(5000), 5000, AFAR)));
+    await_ok(far_op(pier_read_exactly(ends.server, scratch(5000), 5000, RECORD_FAR)));
     await_status(pier_file_load(loop, "/missing", 1, NULL, RECORD), PIER_NOT_FOUND);
     pier_sim_note(far_host, note);
     return pier_sim_digest(sim);
@@ -176,7 +176,7 @@ TEST(a_crashed_hosts_loops_stand_still_until_they_are_freed_with_their_groups)
     size_t calls = 0;
     pier_timer(far_loop, MS, count_callback, &calls);
     pier_timer(pier_group_loop(group, 1), MS, count_callback, &calls);
-    pier_op write = afar(pier_fs_replace(far_loop, "/late", "x", 1, 0, AFAR));
+    pier_op write = far_op(pier_fs_replace(far_loop, "/late", "x", 1, 0, RECORD_FAR));
 
     pier_sim_crash(far_host);
     await_status(pier_connect(loop, "far", 80, NULL, RECORD), PIER_REFUSED);
@@ -188,7 +188,7 @@ TEST(a_crashed_hosts_loops_stand_still_until_they_are_freed_with_their_groups)
     assert_int_equal(calls, 2);
     await_status(write, PIER_CLOSED);
     far_loop = loop_on(far_host);
-    await_status(afar(pier_fs_stat(far_loop, "/late", AFAR)), PIER_NOT_FOUND);
+    await_status(far_op(pier_fs_stat(far_loop, "/late", RECORD_FAR)), PIER_NOT_FOUND);
 }
 
 TEST(what_is_not_modelled_is_unsupported)
@@ -304,8 +304,8 @@ TEST(a_paused_host_runs_no_job)
 {
     SIMULATE(0);
     jobs_run = 0;
-    pier_op first = afar(pier_job_start(far_loop, take_a_number, AFAR));
-    pier_op second = afar(pier_job_start(far_loop, take_a_number, AFAR));
+    pier_op first = far_op(pier_job_start(far_loop, take_a_number, RECORD_FAR));
+    pier_op second = far_op(pier_job_start(far_loop, take_a_number, RECORD_FAR));
     assert_status(pier_sim_pause(far_host, PIER_SECOND), PIER_OK);
     run_for(PIER_SECOND - MS);
     assert_int_equal(jobs_run, 0);

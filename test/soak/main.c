@@ -15,9 +15,9 @@
 enum { QUARTERS = 4, SAMPLES_PER_QUARTER = 8, MAX_ARGUMENT = 1000000 };
 
 /* In a long run, each connection has this many beats between writes, and lives for this many. */
-enum { BEATS_PER_WRITE = 20, BEATS_PER_LIFE = 400 };
-#define LONGEST_BEAT (100 * MS)
-enum { LEAST_BEATS = 400 };
+enum { TICKS_PER_WRITE = 20, TICKS_PER_LIFE = 400 };
+#define LONGEST_TICK (100 * MS)
+enum { LEAST_TICKS = 400 };
 
 static struct {
     unsigned long connections, seconds, seed;
@@ -59,9 +59,9 @@ static void on_beat(void *user, const pier_result *result)
 
 /* A beat lasts until its connects are through, so a slow machine takes longer and no work piles up.
  */
-static void await_beat(pier_time beat)
+static void await_tick(pier_time tick)
 {
-    pier_time next = (pier_now(loop) / beat + 1) * beat;
+    pier_time next = (pier_now(loop) / tick + 1) * tick;
     RUN_UNTIL(so_far.connecting == 0);
     assert_true(pier_timer_at(loop, next, on_beat, NULL) > 0);
     assert_status(pier_loop_run(loop), PIER_OK);
@@ -80,14 +80,14 @@ static void print_quarter(size_t number, const quarter *each)
         (unsigned long)sum->interruptions);
 }
 
-static void run_quarter(quarter *into, const pace *each_beat, pier_time beat, uint64_t beats)
+static void run_quarter(quarter *into, const pace *each_tick, pier_time tick, uint64_t ticks)
 {
     for (size_t sample = 0; sample < SAMPLES_PER_QUARTER; sample++) {
         uint64_t share =
-            beats * (sample + 1) / SAMPLES_PER_QUARTER - beats * sample / SAMPLES_PER_QUARTER;
+            ticks * (sample + 1) / SAMPLES_PER_QUARTER - ticks * sample / SAMPLES_PER_QUARTER;
         for (; share > 0; share--) {
-            beat_traffic(each_beat);
-            await_beat(beat);
+            tick_traffic(each_tick);
+            await_tick(tick);
         }
         take_sample(into, sample == 0);
     }
@@ -104,45 +104,45 @@ static void assert_level(const quarter *early, const quarter *late)
 }
 
 /* Each of these is a small part of what the pace asks for. */
-static void assert_progress(const quarter *last, const quarter *now, const pace *each_beat,
-                            uint64_t beats)
+static void assert_progress(const quarter *last, const quarter *now, const pace *each_tick,
+                            uint64_t ticks)
 {
     const tally *before = &last->at_end, *after = &now->at_end;
-    uint64_t endings = beats * each_beat->endings;
+    uint64_t endings = ticks * each_tick->endings;
     assert_in_range(now->most_live, asked.connections * 9 / 10, asked.connections);
-    assert_true(after->bytes - before->bytes > beats * each_beat->writes * 100);
+    assert_true(after->bytes - before->bytes > ticks * each_tick->writes * 100);
     assert_true(after->connections - before->connections > endings / 4);
     assert_true(after->clean_ends - before->clean_ends > endings / 16);
     assert_true(after->resets - before->resets > endings / 16);
     assert_true(after->interruptions - before->interruptions >
-                beats * each_beat->interruptions / 8);
+                ticks * each_tick->interruptions / 8);
 }
 
 TEST(churned_connections_keep_their_bytes_and_leave_memory_and_descriptors_level)
 {
     pier_time length = (pier_time)asked.seconds * PIER_SECOND;
-    pier_time beat = length / LEAST_BEATS < LONGEST_BEAT ? length / LEAST_BEATS : LONGEST_BEAT;
-    uint64_t beats = (uint64_t)(length / beat) / QUARTERS;
+    pier_time tick = length / LEAST_TICKS < LONGEST_TICK ? length / LEAST_TICKS : LONGEST_TICK;
+    uint64_t ticks = (uint64_t)(length / tick) / QUARTERS;
     unsigned count = (unsigned)asked.connections;
-    const pace each_beat = {.connects = 4 + count / 40,
-                            .writes = 4 + count / BEATS_PER_WRITE,
-                            .interruptions = 2 + count / BEATS_PER_WRITE / 4,
-                            .endings = 1 + count / BEATS_PER_LIFE};
+    const pace each_tick = {.connects = 4 + count / 40,
+                            .writes = 4 + count / TICKS_PER_WRITE,
+                            .interruptions = 2 + count / TICKS_PER_WRITE / 4,
+                            .endings = 1 + count / TICKS_PER_LIFE};
     print_message("%u connections for %lu s on %s, seed %lu\n", count, asked.seconds,
                   pier_loop_backend(loop), asked.seed);
 
-    open_traffic(count, beat, asked.seed);
+    open_traffic(count, tick, asked.seed);
     quarter quarters[QUARTERS] = {{{0}}};
     for (size_t i = 0; i < QUARTERS; i++) {
-        run_quarter(&quarters[i], &each_beat, beat, beats);
+        run_quarter(&quarters[i], &each_tick, tick, ticks);
         print_quarter(i, &quarters[i]);
         if (i > 0)
-            assert_progress(&quarters[i - 1], &quarters[i], &each_beat, beats);
+            assert_progress(&quarters[i - 1], &quarters[i], &each_tick, ticks);
     }
     assert_level(&quarters[1], &quarters[QUARTERS - 1]);
 
-    while (!wind_down_traffic(4 * each_beat.connects)) {
-        await_beat(beat);
+    while (!wind_down_traffic(4 * each_tick.connects)) {
+        await_tick(tick);
         assert_nothing_is_stuck();
     }
     close_traffic();

@@ -15,8 +15,8 @@ typedef enum phase {
     VACANT,
     CONNECTING, /* until the server has read the hello */
     LIVE,
-    PARTING, /* every byte must still arrive */
-    BROKEN,  /* by a reset, a close or a cancelled write: what arrives must be a prefix */
+    ENDING_CLEANLY, /* every byte must still arrive */
+    BROKEN,         /* by a reset, a close or a cancelled write: what arrives must be a prefix */
 } phase;
 
 typedef struct side {
@@ -43,18 +43,18 @@ tally so_far;
 
 static struct {
     slot *slots;
-    size_t count, next_vacancy;
-    size_t strangers; /* accepted connections that have not said whose they are */
+    size_t count, next_free_slot;
+    size_t unidentified; /* accepted connections that have not said whose they are */
     size_t abandoned; /* cancelled connects, each of which may leave a stranger that never will */
     pier_listener *listeners[LISTENERS];
     pier_addr addrs[LISTENERS];
     pier_op accepts[LISTENERS];
-    pier_time beat, now;
+    pier_time tick, now;
     uint64_t dice;
     uint8_t *bytes; /* a period, and enough of the next for any transfer */
 } traffic;
 
-static uint32_t roll(uint32_t limit)
+static uint32_t random_int(uint32_t limit)
 {
     return random_below(&traffic.dice, limit);
 }
@@ -110,8 +110,8 @@ static void start_read(side *self)
 {
     /* A stream's first frame read takes memory for good, so those that have any begin with one. */
     bool has_frames = self->start % 4 == 0, is_first = has_frames && self->received == 0;
-    uint32_t kind = is_first ? 2 : roll(8);
-    uint32_t size = is_first ? 1 : 1 + roll(MAX_READ);
+    uint32_t kind = is_first ? 2 : random_int(8);
+    uint32_t size = is_first ? 1 : 1 + random_int(MAX_READ);
     const pier_framing *framing = PIER_FRAMING(PIER_FRAME_FIXED, .length = size);
     /* These two would wait for good if they asked for more than was written. */
     bool is_coming = size == 1 || self->received + size <= self->peer->sent;
@@ -149,7 +149,7 @@ static void on_ended(side *self, pier_status status)
         return;
     }
     assert_status(status, PIER_END);
-    assert_int_equal(self->slot->phase, PARTING);
+    assert_int_equal(self->slot->phase, ENDING_CLEANLY);
     assert_int_equal(self->received, self->peer->sent);
     so_far.clean_ends++;
     flush_side(self);
@@ -194,10 +194,10 @@ static void count_write(side *self, pier_op write)
 /* Mostly small, and now and then more than the OS takes at once. */
 static void start_write(side *self)
 {
-    size_t size = 1 + roll(roll(200) == 0 ? MAX_WRITE : 16u << roll(9));
+    size_t size = 1 + random_int(random_int(200) == 0 ? MAX_WRITE : 16u << random_int(9));
     const uint8_t *bytes = bytes_of(self, self->sent);
     const pier_bytes halves[] = {{bytes, size / 2}, {bytes + size / 2, size - size / 2}};
-    uint32_t kind = roll(4);
+    uint32_t kind = random_int(4);
     if (kind == 0)
         count_write(self, pier_write_copy(self->stream, bytes, size, on_written, self));
     else if (kind == 1)
@@ -213,7 +213,7 @@ static void on_hello(void *user, const pier_result *result)
 {
     uint64_t serial = pier_load_uint(user, HELLO_SIZE, PIER_BIG_ENDIAN);
     counting_allocator.release(NULL, user, HELLO_SIZE);
-    traffic.strangers--;
+    traffic.unidentified--;
     if (result->status != PIER_OK) {
         /* Its connect was cancelled too late. */
         assert_true(result->bytes == 0 && traffic.abandoned-- > 0);
@@ -253,7 +253,7 @@ static void on_accept(void *user, const pier_result *result)
     assert_status(result->status, PIER_OK);
     void *hello = counting_allocator.allocate(NULL, HELLO_SIZE);
     memset(hello, 0, HELLO_SIZE);
-    traffic.strangers++;
+    traffic.unidentified++;
     assert_true(pier_read_exactly(result->stream, hello, HELLO_SIZE, on_hello, hello) > 0);
 }
 
@@ -279,23 +279,23 @@ static void start_connect(slot *self)
 {
     self->serial += traffic.count;
     self->unclosed = 2;
-    self->client = (side){self, &self->server, .start = roll(PERIOD)};
-    self->server = (side){self, &self->client, .start = roll(PERIOD)};
+    self->client = (side){self, &self->server, .start = random_int(PERIOD)};
+    self->server = (side){self, &self->client, .start = random_int(PERIOD)};
     enter(self, CONNECTING);
     pier_op connect =
-        pier_connect_addr(loop, &traffic.addrs[roll(LISTENERS)], NULL, on_connected, self);
+        pier_connect_addr(loop, &traffic.addrs[random_int(LISTENERS)], NULL, on_connected, self);
     assert_true(connect > 0);
-    if (roll(16) == 0) {
+    if (random_int(16) == 0) {
         self->client.may_be_cancelled = true;
         traffic.abandoned++;
         pier_cancel(loop, connect);
     }
 }
 
-static void fill_vacancies(unsigned most)
+static void fill_free_slots(unsigned most)
 {
     for (size_t looked = 0; looked < traffic.count && most > 0; looked++) {
-        slot *each = &traffic.slots[traffic.next_vacancy++ % traffic.count];
+        slot *each = &traffic.slots[traffic.next_free_slot++ % traffic.count];
         if (each->phase == VACANT) {
             start_connect(each);
             most--;
@@ -305,22 +305,23 @@ static void fill_vacancies(unsigned most)
 
 static void interrupt_read(side *self)
 {
-    if (roll(2) == 0) {
+    if (random_int(2) == 0) {
         self->may_be_cancelled = true;
         pier_cancel(loop, self->read);
     } else {
         self->may_be_late = true;
-        pier_deadline(loop, self->read, (traffic.now / traffic.beat + roll(8)) * traffic.beat);
+        pier_deadline(loop, self->read,
+                      (traffic.now / traffic.tick + random_int(8)) * traffic.tick);
     }
     /* For the cancel to race with. */
-    if (roll(2) == 0)
+    if (random_int(2) == 0)
         start_write(self->peer);
 }
 
-static void part(side *self)
+static void end_cleanly(side *self)
 {
-    enter(self->slot, PARTING);
-    if (roll(2) == 0)
+    enter(self->slot, ENDING_CLEANLY);
+    if (random_int(2) == 0)
         flush_side(self);
     else
         count_write(self, pier_shutdown(self->stream, on_written, self));
@@ -329,11 +330,11 @@ static void part(side *self)
 static void end_somehow(side *self)
 {
     start_write(self);
-    if (roll(2) == 0)
+    if (random_int(2) == 0)
         start_write(self->peer);
-    uint32_t how = roll(8);
+    uint32_t how = random_int(8);
     if (how < 3) {
-        part(self);
+        end_cleanly(self);
         return;
     }
     enter(self->slot, BROKEN);
@@ -348,23 +349,23 @@ static void end_somehow(side *self)
     }
 }
 
-static void do_at_random(void (*deed)(side *), unsigned times)
+static void do_at_random(void (*action)(side *), unsigned times)
 {
     while (times-- > 0) {
-        slot *each = &traffic.slots[roll((uint32_t)traffic.count)];
+        slot *each = &traffic.slots[random_int((uint32_t)traffic.count)];
         if (each->phase == LIVE)
-            deed(roll(2) ? &each->client : &each->server);
+            action(random_int(2) ? &each->client : &each->server);
     }
 }
 
-void beat_traffic(const pace *each_beat)
+void tick_traffic(const pace *each_tick)
 {
     traffic.now = pier_now(loop);
-    fill_vacancies(each_beat->connects);
-    pier_cancel(loop, traffic.accepts[roll(LISTENERS)]);
-    do_at_random(start_write, each_beat->writes);
-    do_at_random(interrupt_read, each_beat->interruptions);
-    do_at_random(end_somehow, each_beat->endings);
+    fill_free_slots(each_tick->connects);
+    pier_cancel(loop, traffic.accepts[random_int(LISTENERS)]);
+    do_at_random(start_write, each_tick->writes);
+    do_at_random(interrupt_read, each_tick->interruptions);
+    do_at_random(end_somehow, each_tick->endings);
 }
 
 void assert_nothing_is_stuck(void)
@@ -373,7 +374,7 @@ void assert_nothing_is_stuck(void)
         bool is_at_rest = each->phase == VACANT ||
                           (each->phase == LIVE && each->client.received == each->server.sent &&
                            each->server.received == each->client.sent);
-        if (!is_at_rest && traffic.now - each->moved > PATIENCE)
+        if (!is_at_rest && traffic.now - each->moved > TEST_TIMEOUT)
             fail_msg("a connection is stuck in phase %d, with %ld and %ld bytes to come",
                      (int)each->phase, (long)(each->server.sent - each->client.received),
                      (long)(each->client.sent - each->server.received));
@@ -383,28 +384,28 @@ void assert_nothing_is_stuck(void)
 bool wind_down_traffic(unsigned most)
 {
     traffic.now = pier_now(loop);
-    bool is_over = traffic.strangers == 0;
+    bool is_over = traffic.unidentified == 0;
     for (slot *each = traffic.slots; each < traffic.slots + traffic.count; each++) {
         is_over &= each->phase == VACANT;
         if (each->phase == LIVE && most > 0) {
-            part(&each->client);
+            end_cleanly(&each->client);
             most--;
         }
     }
     return is_over;
 }
 
-void open_traffic(size_t connections, pier_time beat, uint64_t seed)
+void open_traffic(size_t connections, pier_time tick, uint64_t seed)
 {
     traffic.count = connections;
-    traffic.beat = beat;
+    traffic.tick = tick;
     traffic.dice = seed;
     traffic.slots = scratch(connections * sizeof(slot));
     for (size_t i = 0; i < connections; i++)
         traffic.slots[i].serial = i;
     traffic.bytes = scratch(PERIOD + MAX_WRITE);
     for (size_t i = 0; i < PERIOD + MAX_WRITE; i++)
-        traffic.bytes[i] = i < PERIOD ? (uint8_t)roll(256) : traffic.bytes[i - PERIOD];
+        traffic.bytes[i] = i < PERIOD ? (uint8_t)random_int(256) : traffic.bytes[i - PERIOD];
 
     for (size_t i = 0; i < LISTENERS; i++) {
         assert_status(pier_listen(loop, "127.0.0.1", 0, NULL, &traffic.listeners[i]), PIER_OK);

@@ -27,9 +27,9 @@ typedef struct pace {
     unsigned connects, writes, interruptions, endings;
 } pace;
 
-/* Deadlines fall on multiples of `beat`, so that they do not wake the loop between beats. */
-void open_traffic(size_t connections, pier_time beat, uint64_t seed);
-void beat_traffic(const pace *each_beat);
+/* Deadlines fall on multiples of `tick`, so that they do not wake the loop between beats. */
+void open_traffic(size_t connections, pier_time tick, uint64_t seed);
+void tick_traffic(const pace *each_tick);
 /* Fails if a connection has been waiting for longer than the tests' patience. */
 void assert_nothing_is_stuck(void);
 /* Ends up to `most` connections cleanly. Returns whether none is left. */

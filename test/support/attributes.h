@@ -6,7 +6,7 @@
 #include "files.h"
 
 /* The plain user has these two groups. The stranger's ids are not among them. */
-enum { PLAIN_USER = 4001, PLAIN_GROUP = 4001, SHARED_GROUP = 4002, STRANGER = 4003 };
+enum { PLAIN_USER = 4001, PLAIN_GROUP = 4001, SHARED_GROUP = 4002, OTHER_USER = 4003 };
 
 /* A test that is its own user again before its directory is removed. */
 int attributes_tear_down(void **state);
@@ -30,7 +30,7 @@ bool os_set_append_only(const char *path);
 const char *os_metadata_of(const char *path);
 
 /* The bytes that a file takes on its disk, or 0 if that is not known. */
-uint64_t os_room_taken_by(const char *path);
+uint64_t os_disk_usage(const char *path);
 
 /* A device that takes any bytes. A privileged user gets a new one at `path`. */
 const char *os_sink(const char *path);

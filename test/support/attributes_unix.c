@@ -30,7 +30,7 @@ void os_act_as_plain_user(bool is_plain)
 {
     static gid_t own_groups[MOST_GROUPS];
     static int own_count;
-    if (os_host() || getuid() != 0 || is_plain == acts_as_plain_user)
+    if (os_sim_host() || getuid() != 0 || is_plain == acts_as_plain_user)
         return;
     acts_as_plain_user = is_plain;
     if (is_plain) {
@@ -74,7 +74,7 @@ int attributes_tear_down(void **state)
 
 bool os_set_attribute(const char *path, const char *name, const void *value, size_t size)
 {
-    return !os_host() && setxattr(path, name, value, size, 0) == 0;
+    return !os_sim_host() && setxattr(path, name, value, size, 0) == 0;
 }
 
 static bool set_acl(const char *path, const char *name, const char *text)
@@ -109,13 +109,13 @@ bool os_set_default_acl(const char *directory, const char *entries)
 
 bool os_set_no_dump(const char *path)
 {
-    return !os_host() && change_flags(path, NO_DUMP, 0) & NO_DUMP;
+    return !os_sim_host() && change_flags(path, NO_DUMP, 0) & NO_DUMP;
 }
 
 bool os_set_append_only(const char *path)
 {
     snprintf(append_only, sizeof append_only, "%s", path);
-    return !os_host() && change_flags(path, APPEND_ONLY, 0) & APPEND_ONLY;
+    return !os_sim_host() && change_flags(path, APPEND_ONLY, 0) & APPEND_ONLY;
 }
 
 static int compare_names(const void *one, const void *other)
@@ -136,7 +136,7 @@ static const char *attribute_of(const char *path, const char *name)
 const char *os_metadata_of(const char *path)
 {
     struct stat info;
-    if (os_host() || lstat(path, &info) != 0)
+    if (os_sim_host() || lstat(path, &info) != 0)
         return NULL;
     char head[100];
     snprintf(head, sizeof head, "mode %o owner %u:%u names %u flags %x", info.st_mode, info.st_uid,
@@ -155,15 +155,15 @@ const char *os_metadata_of(const char *path)
     return text;
 }
 
-uint64_t os_room_taken_by(const char *path)
+uint64_t os_disk_usage(const char *path)
 {
     struct stat info;
-    return !os_host() && stat(path, &info) == 0 ? (uint64_t)info.st_blocks * 512 : 0;
+    return !os_sim_host() && stat(path, &info) == 0 ? (uint64_t)info.st_blocks * 512 : 0;
 }
 
 const char *os_sink(const char *path)
 {
-    if (os_host() || geteuid() != 0)
+    if (os_sim_host() || geteuid() != 0)
         return os_null_device;
     int fd =
         mknod(path, S_IFCHR | 0666, makedev(1, 3)) == 0 ? open(path, O_WRONLY | O_CLOEXEC) : -1;
@@ -172,19 +172,20 @@ const char *os_sink(const char *path)
 
 const char *os_endless_device(void)
 {
-    return os_host() ? NULL : "/dev/zero";
+    return os_sim_host() ? NULL : "/dev/zero";
 }
 
 const char *os_kernel_file(size_t index)
 {
     const char *const paths[] = {"/proc/sys/kernel/pid_max", "/sys/devices/system/cpu/possible"};
-    return !os_host() && index < COUNT_OF(paths) && access(paths[index], R_OK) == 0 ? paths[index]
-                                                                                    : NULL;
+    return !os_sim_host() && index < COUNT_OF(paths) && access(paths[index], R_OK) == 0
+               ? paths[index]
+               : NULL;
 }
 
 const char *os_descriptor_path(const char *path)
 {
-    open_descriptor = os_host() ? -1 : open(path, O_RDWR | O_CLOEXEC);
+    open_descriptor = os_sim_host() ? -1 : open(path, O_RDWR | O_CLOEXEC);
     const char *name = numbered("/proc/self/fd/", (size_t)open_descriptor);
     return access(name, F_OK) == 0 ? name : NULL;
 }
@@ -192,7 +193,7 @@ const char *os_descriptor_path(const char *path)
 static bool mount_privately(const char *source, const char *path, const char *type,
                             const char *options)
 {
-    if (os_host() || unshare(CLONE_NEWNS) != 0 ||
+    if (os_sim_host() || unshare(CLONE_NEWNS) != 0 ||
         mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
         mount(source, path, type, type ? 0 : MS_BIND, options) != 0)
         return false;

@@ -30,7 +30,7 @@ LACKS(bool, os_set_default_acl, (const char *directory UNUSED, const char *entri
 LACKS(bool, os_set_no_dump, (const char *path UNUSED))
 LACKS(bool, os_set_append_only, (const char *path UNUSED))
 LACKS(const char *, os_metadata_of, (const char *path UNUSED))
-LACKS(uint64_t, os_room_taken_by, (const char *path UNUSED))
+LACKS(uint64_t, os_disk_usage, (const char *path UNUSED))
 LACKS(const char *, os_endless_device, (void))
 LACKS(const char *, os_kernel_file, (size_t index UNUSED))
 LACKS(const char *, os_descriptor_path, (const char *path UNUSED))

@@ -37,7 +37,7 @@ static void add_common_name(X509_NAME *subject, const char *text, bool is_wide)
     ASN1_STRING_free(value);
 }
 
-static void set_subject(X509 *certificate, const request *wanted)
+static void set_subject(X509 *certificate, const certificate_spec *wanted)
 {
     X509_NAME *subject = X509_NAME_new();
     if (wanted->earlier_subject)
@@ -47,7 +47,7 @@ static void set_subject(X509 *certificate, const request *wanted)
     X509_NAME_free(subject);
 }
 
-static X509 *draft(const request *wanted, EVP_PKEY *key)
+static X509 *new_unsigned_certificate(const certificate_spec *wanted, EVP_PKEY *key)
 {
     static long serial;
     X509 *made = X509_new();
@@ -119,10 +119,10 @@ static bool sign(X509 *made, const pier_identity *issuer)
     return is_root;
 }
 
-pier_identity issue(request wanted)
+pier_identity issue(certificate_spec wanted)
 {
     EVP_PKEY *key = wanted.key_of ? key_of(wanted.key_of) : new_key(wanted.rsa_bits);
-    X509 *made = draft(&wanted, key);
+    X509 *made = new_unsigned_certificate(&wanted, key);
     bool has_chain = wanted.issuer && !sign(made, wanted.issuer);
     if (!wanted.issuer) {
         X509_set_issuer_name(made, X509_get_subject_name(made));
@@ -151,7 +151,7 @@ static pier_tls *new_tls(pier_status (*make)(const pier_tls_opts *, pier_tls **)
 {
     pier_tls *tls;
     opts.size = sizeof opts;
-    opts.timeout = opts.timeout ? opts.timeout : PATIENCE;
+    opts.timeout = opts.timeout ? opts.timeout : TEST_TIMEOUT;
     assert_status(make(&opts, &tls), PIER_OK);
     at_end_of_test(free_tls, tls);
     return tls;
@@ -196,7 +196,7 @@ pier_status send_other_name(void *context, void *native)
     return PIER_OK;
 }
 
-handshakes shake(pair ends, pier_tls *client, const char *host, pier_tls *server)
+handshakes start_handshakes(pair ends, pier_tls *client, const char *host, pier_tls *server)
 {
     pier_op start = pier_tls_start(ends.client, client, host, RECORD);
     return (handshakes){start, pier_tls_accept(ends.server, server, RECORD)};
@@ -207,9 +207,9 @@ pair await_pair(handshakes both)
     return (pair){await_ok(both.client)->stream, await_ok(both.server)->stream};
 }
 
-pair shake_ok(pier_tls *client, const char *host, pier_tls *server)
+pair handshake_ok(pier_tls *client, const char *host, pier_tls *server)
 {
-    return await_pair(shake(connect_pair(), client, host, server));
+    return await_pair(start_handshakes(connect_pair(), client, host, server));
 }
 
 pair check_exchange(pair ends)
@@ -247,7 +247,7 @@ pair with_tls(pair ends)
         usual.server = SERVER(AS(&own));
         at_end_of_test(forget_usual, NULL);
     }
-    return await_pair(shake(ends, usual.client, "localhost", usual.server));
+    return await_pair(start_handshakes(ends, usual.client, "localhost", usual.server));
 }
 
 static void use_tls(void)
@@ -270,7 +270,7 @@ static void use_system_trust(void)
     pier_identity root = ISSUE("pier test root");
     pier_identity own = ISSUE("a", "DNS:a.test", .issuer = &root);
     trust_in_system(&root, 0, true);
-    shake_ok(CLIENT(0), "a.test", SERVER(AS(&own)));
+    handshake_ok(CLIENT(0), "a.test", SERVER(AS(&own)));
     trust_in_system(&root, 0, false);
 }
 

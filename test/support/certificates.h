@@ -13,7 +13,7 @@ int set_up_for_tls(void **state);
 /* The same for one that also uses the system's trust. */
 int set_up_for_system_trust(void **state);
 
-typedef struct request {
+typedef struct certificate_spec {
     const char *subject; /* the common name */
     /* As in "DNS:localhost,IP:127.0.0.1". Without any it is an authority, unless it `is_leaf`. */
     const char *names;
@@ -27,11 +27,11 @@ typedef struct request {
     const pier_identity *key_of; /* instead of a new key, as for cross-signing */
     const char *earlier_subject; /* a further common name, before `subject` */
     bool is_subject_wide;        /* in UTF-16, as some of Windows' tools write it */
-} request;
+} certificate_spec;
 
 /* Its `certificate` is followed by the issuer's, unless that is a root. */
-pier_identity issue(request wanted);
-#define ISSUE(...) issue((request){__VA_ARGS__})
+pier_identity issue(certificate_spec wanted);
+#define ISSUE(...) issue((certificate_spec){__VA_ARGS__})
 
 /* Frees `bio`. */
 pier_pem pem_from(BIO *bio);
@@ -59,10 +59,10 @@ typedef struct handshakes {
 } handshakes;
 
 /* Starts both sides' handshakes. The client expects `host`. */
-handshakes shake(pair ends, pier_tls *client, const char *host, pier_tls *server);
+handshakes start_handshakes(pair ends, pier_tls *client, const char *host, pier_tls *server);
 pair await_pair(handshakes both);
 /* Both of those, on a new connection. */
-pair shake_ok(pier_tls *client, const char *host, pier_tls *server);
+pair handshake_ok(pier_tls *client, const char *host, pier_tls *server);
 
 /* Sends a few bytes each way. */
 pair check_exchange(pair ends);

@@ -39,13 +39,13 @@ static void on_warmed(void *user, const pier_result *result)
 int warm_up_children(void **state)
 {
     (void)state;
-    pier_loop *warmer;
-    if (pier_loop_new(NULL, &warmer) != PIER_OK)
+    pier_loop *warm_up_loop;
+    if (pier_loop_new(NULL, &warm_up_loop) != PIER_OK)
         return -1;
-    pier_spawn(warmer, WORDS(child_program, "exit", "0"),
+    pier_spawn(warm_up_loop, WORDS(child_program, "exit", "0"),
                SPAWN_OPTS(.flags = PIER_SPAWN_TREE, .output = PIPED), on_warmed, NULL);
-    pier_loop_run(warmer);
-    pier_loop_free(warmer);
+    pier_loop_run(warm_up_loop);
+    pier_loop_free(warm_up_loop);
     return 0;
 }
 
@@ -141,17 +141,17 @@ pier_stream *standard_from(int which, pier_native native)
 
 static size_t descriptors_before;
 
-int tear_down_patiently(void **state)
+int slow_close_tear_down(void **state)
 {
     allow_allocations();
     free_loop();
-    for (pier_time give_up = os_clock() + PATIENCE;
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT;
          os_count_descriptors() > descriptors_before && os_clock() < give_up;)
         os_sleep(MS);
     return fixture_tear_down(state);
 }
 
-int set_up_patiently(void **state)
+int slow_close_set_up(void **state)
 {
     int failed = fixture_set_up(state);
     free_loop();

@@ -47,10 +47,10 @@ pier_stream *standard_on(int which, pier_native native);
 pier_stream *standard_from(int which, pier_native native);
 
 /* For tests that leave a blocking call behind, which closes its descriptor a moment later. */
-int set_up_patiently(void **state);
-int tear_down_patiently(void **state);
-#define PATIENT_CASE(name)                                                                         \
-    cmocka_unit_test_setup_teardown(name, set_up_patiently, tear_down_patiently)
+int slow_close_set_up(void **state);
+int slow_close_tear_down(void **state);
+#define SLOW_CLOSE_CASE(name)                                                                      \
+    cmocka_unit_test_setup_teardown(name, slow_close_set_up, slow_close_tear_down)
 
 /* What ends the name of a program: ".exe", or nothing. */
 extern const char *const os_program_ending;
@@ -64,7 +64,7 @@ extern const int64_t os_max_exit_code;
 void os_set_variable(const char *name, const char *value);
 
 /* Lets a child inherit `native`. Returns the number that it has there as the extra at `index`. */
-pier_native os_offer(pier_native native, size_t index);
+pier_native os_make_inheritable(pier_native native, size_t index);
 
 /* Whether nothing is left of a child of this process, not even a zombie. */
 bool os_is_gone(int64_t id);

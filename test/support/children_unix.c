@@ -24,7 +24,7 @@ void os_set_variable(const char *name, const char *value)
     assert_int_equal(value ? setenv(name, value, 1) : unsetenv(name), 0);
 }
 
-pier_native os_offer(pier_native native, size_t index)
+pier_native os_make_inheritable(pier_native native, size_t index)
 {
     (void)native;
     return 3 + (pier_native)index;

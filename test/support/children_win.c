@@ -30,7 +30,7 @@ void os_set_variable(const char *name, const char *value)
     assert_true(SetEnvironmentVariableW(widen(name), value ? widen(value) : NULL));
 }
 
-pier_native os_offer(pier_native native, size_t index)
+pier_native os_make_inheritable(pier_native native, size_t index)
 {
     (void)index;
     assert_true(SetHandleInformation((HANDLE)native, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT));

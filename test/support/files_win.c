@@ -94,7 +94,7 @@ static const char *unix_name_of(const char *path)
 
 /* Wine starts its host's programs but cannot wait for them, so this waits for what they do. It also
  * leaves a handle open in whoever starts one, so start.exe does that. */
-static bool run_on_host(const char *command, const char *path, bool exists)
+static bool run_on_unix(const char *command, const char *path, bool exists)
 {
     WCHAR line[CAPACITY];
     MultiByteToWideChar(CP_UTF8, 0, text_of("start.exe /unix ", command), -1, line, CAPACITY);
@@ -104,7 +104,7 @@ static bool run_on_host(const char *command, const char *path, bool exists)
         return false;
     CloseHandle(child.hProcess);
     CloseHandle(child.hThread);
-    for (pier_time give_up = os_clock() + PATIENCE; os_clock() < give_up; Sleep(5)) {
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT; os_clock() < give_up; Sleep(5)) {
         if ((GetFileAttributesW(wide("", path)) != INVALID_FILE_ATTRIBUTES) == exists)
             return true;
     }
@@ -139,7 +139,7 @@ bool os_make_junction(const char *target, const char *path)
     char command[CAPACITY];
     snprintf(command, sizeof command, "/bin/ln -s \"%s\" \"%s\"", unix_name_of(target),
              unix_name_of(path));
-    return run_on_host(command, path, true);
+    return run_on_unix(command, path, true);
 }
 
 bool os_remove_junction(const char *path)
@@ -148,7 +148,7 @@ bool os_remove_junction(const char *path)
         return os_remove_directory(path);
     char command[CAPACITY];
     snprintf(command, sizeof command, "/bin/unlink \"%s\"", unix_name_of(path));
-    return run_on_host(command, path, false);
+    return run_on_unix(command, path, false);
 }
 
 const char *os_respell(const char *path, size_t index)

@@ -7,7 +7,7 @@
 
 pier_loop *loop;
 void (*further_warm_up)(void);
-int closing_patience_ms = 2000;
+int close_timeout_ms = 2000;
 
 static atomic_size_t live_bytes, allocation_count, successes_left, failure_count;
 
@@ -139,7 +139,7 @@ static void keep(pier_result *result)
     result->changes = changes;
 }
 
-static void let_go(const pier_result *result)
+static void release_result(const pier_result *result)
 {
     pier_buf_release(result->buf);
     for (size_t i = 0; result->datagrams && i < result->count; i++)
@@ -150,7 +150,7 @@ void forget_outcomes(void)
 {
     for (size_t i = 0; i < BUCKETS; i++) {
         for (; fixture.buckets[i]; fixture.buckets[i] = fixture.buckets[i]->next)
-            let_go(&fixture.buckets[i]->outcome.result);
+            release_result(&fixture.buckets[i]->outcome.result);
     }
 }
 
@@ -183,9 +183,9 @@ const pier_result *await_at(pier_op op, const char *file, int line)
 {
     if (op < 0)
         _assert_string_equal(pier_status_name(op), "an operation", file, line);
-    for (pier_time give_up = os_clock() + PATIENCE; !outcome_of(op);) {
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT; !outcome_of(op);) {
         _assert_true(loop && os_clock() < give_up, "the callback comes", file, line);
-        pier_loop_step(loop, PATIENCE);
+        pier_loop_step(loop, TEST_TIMEOUT);
     }
     return &outcome_of(op)->result;
 }
@@ -227,7 +227,7 @@ void replace_loop(pier_loop_opts opts)
     free_loop();
     forget_outcomes();
     opts.size = sizeof opts;
-    opts.host = os_host();
+    opts.host = os_sim_host();
     opts.allocator = &counting_allocator;
     assert_status(pier_loop_new(&opts, &loop), PIER_OK);
 }
@@ -273,7 +273,7 @@ int fixture_set_up(void **state)
     (void)state;
     static bool warm;
     allow_allocations();
-    os_arm_signals();
+    os_reset_fatal_signals();
     if (!warm)
         warm_up();
     warm = true;
@@ -295,7 +295,7 @@ int fixture_tear_down(void **state)
     assert_int_equal(doubled, 0);
     assert_int_equal(bytes_allocated(), 0);
     /* A call that was left to its thread closes its descriptor when it ends. */
-    for (int i = 0; i < closing_patience_ms && os_count_descriptors() != descriptors; i++)
+    for (int i = 0; i < close_timeout_ms && os_count_descriptors() != descriptors; i++)
         os_sleep(MS);
     size_t left = os_count_descriptors();
     if (left != descriptors)

@@ -17,10 +17,10 @@
 #define MS PIER_MILLISECOND
 
 /* How long a test waits for something that should come. */
-#define PATIENCE (60 * PIER_SECOND)
+#define TEST_TIMEOUT (60 * PIER_SECOND)
 
 #define NOT_UNDER_WINE(reason) SKIP_UNLESS(!os_is_wine(), reason)
-#define NOT_SIMULATED(reason) SKIP_UNLESS(!os_host(), reason)
+#define NOT_SIMULATED(reason) SKIP_UNLESS(!os_sim_host(), reason)
 #define NEEDS_THREADS() NOT_SIMULATED("a simulation has one thread")
 
 int fixture_set_up(void **state);
@@ -31,13 +31,13 @@ int fixture_tear_down(void **state);
 extern void (*further_warm_up)(void);
 
 /* How long the check after a test waits for other threads to close their descriptors. */
-extern int closing_patience_ms;
+extern int close_timeout_ms;
 
 /* The loop. A test that frees it sets this to NULL. */
 extern pier_loop *loop;
 void replace_loop(pier_loop_opts opts);
 void free_loop(void);
-#define ON_THIS_HOST PIER_OPTS(pier_loop_opts, .host = os_host()) /* for a further loop */
+#define ON_THIS_HOST PIER_OPTS(pier_loop_opts, .host = os_sim_host()) /* for a further loop */
 pier_loop_stats stats(void);
 
 /* The loop's allocator counts, and can be made to fail. */
@@ -88,12 +88,13 @@ const pier_result *await_status_at(pier_op op, pier_status status, const char *f
     } while (0)
 
 #define RUN_UNTIL(condition)                                                                       \
-    for (pier_time give_up = os_clock() + PATIENCE; !(condition); pier_loop_step(loop, 10 * MS))   \
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT; !(condition);                              \
+         pier_loop_step(loop, 10 * MS))                                                            \
     assert_true(os_clock() < give_up)
 
 /* The same without running the loop. */
 #define SLEEP_UNTIL(condition)                                                                     \
-    for (pier_time give_up = os_clock() + PATIENCE; !(condition); os_sleep(MS))                    \
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT; !(condition); os_sleep(MS))                \
     assert_true(os_clock() < give_up)
 
 /* Runs the loop for a while, to show that something does not happen. */

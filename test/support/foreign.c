@@ -45,7 +45,7 @@ pier_native foreign_unix_listener(const char *path)
     return PIER_NO_NATIVE;
 }
 
-bool os_admits_strangers(const char *name, pier_native client)
+bool os_admits_other_users(const char *name, pier_native client)
 {
     (void)name;
     void *descriptor = scratch(4 * KIB);
@@ -96,7 +96,7 @@ pier_native foreign_unix_listener(const char *path)
     return made;
 }
 
-bool os_admits_strangers(const char *name, pier_native client)
+bool os_admits_other_users(const char *name, pier_native client)
 {
     (void)client;
     struct stat info;

@@ -44,6 +44,6 @@ extern const bool os_has_unix_sockets, os_has_abstract_names;
 pier_native foreign_unix_listener(const char *path);
 
 /* Whether users other than this one may connect to a local name, given a connection to it. */
-bool os_admits_strangers(const char *name, pier_native client);
+bool os_admits_other_users(const char *name, pier_native client);
 
 #endif

@@ -13,7 +13,7 @@ void os_isolate_mounts(void)
 
 bool os_bind_mount(const char *source, const char *target)
 {
-    return is_isolated && !os_host() && mount(source, target, "", MS_BIND, NULL) == 0;
+    return is_isolated && !os_sim_host() && mount(source, target, "", MS_BIND, NULL) == 0;
 }
 
 bool os_unmount(const char *target)

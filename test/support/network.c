@@ -87,7 +87,7 @@ const pier_datagram *expect_datagram(pier_udp *udp, const char *text)
     enum { ROOM = 256 };
     char *got = scratch(ROOM + 1);
     const pier_result *read =
-        await_ok(pier_timeout(loop, pier_udp_read(udp, got, ROOM, RECORD), PATIENCE / 4));
+        await_ok(pier_timeout(loop, pier_udp_read(udp, got, ROOM, RECORD), TEST_TIMEOUT / 4));
     assert_string_equal(got, text);
     assert_int_equal(read->count, 1);
     assert_int_equal(read->datagrams->size, strlen(text));

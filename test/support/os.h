@@ -21,7 +21,7 @@ bool os_is_wine(void);
 
 /* The simulated host that the tests run on, or NULL. The simulator is a platform like the others.
  */
-pier_sim_host *os_host(void);
+pier_sim_host *os_sim_host(void);
 
 /* Whether a reply that came just before a reset can still be read. */
 extern const bool os_keeps_data_after_reset;
@@ -68,7 +68,7 @@ bool os_limit_file_size(uint64_t size);
 void os_restore_limits(void);
 
 /* Gives SIGPIPE and SIGXFSZ their default, deadly action; and says if they still have it. */
-void os_arm_signals(void);
+void os_reset_fatal_signals(void);
 bool os_signals_untouched(void);
 
 /* These find a socket by the port of its own end and that of its peer. */
@@ -93,8 +93,8 @@ bool os_can_read_without_waiting(const char *path);
 bool os_can_open_without_waiting(const char *path);
 
 /* Whether equal datagrams go through its stack as one; and having it refuse that for a socket. */
-extern const bool os_bundles_datagrams;
-void os_refuse_bundles(pier_native socket);
+extern const bool os_has_udp_gso;
+void os_disable_udp_gso(pier_native socket);
 /* Only where it does. The copy is the caller's. */
 pier_native os_duplicate_native(pier_native socket);
 

@@ -17,7 +17,7 @@ const bool os_keeps_data_after_reset = true;
 const bool os_counts_unsent_bytes = true;
 const bool os_spreads_connections = false;
 const bool os_sends_files_without_copying = false;
-const bool os_bundles_datagrams = false;
+const bool os_has_udp_gso = false;
 const char *const os_null_device = "/dev/null";
 
 static pier_sim_host *host;
@@ -33,7 +33,7 @@ void os_let_connects_hang(void)
 {
 }
 
-pier_sim_host *os_host(void)
+pier_sim_host *os_sim_host(void)
 {
     if (host)
         return host;
@@ -49,7 +49,7 @@ pier_sim_host *os_host(void)
 
 pier_time os_clock(void)
 {
-    return os_host()->sim->now;
+    return os_sim_host()->sim->now;
 }
 
 int64_t os_date(void)
@@ -59,7 +59,7 @@ int64_t os_date(void)
 
 void os_sleep(pier_time duration)
 {
-    os_host()->sim->now += duration;
+    os_sim_host()->sim->now += duration;
 }
 
 size_t os_resident_bytes(void)
@@ -69,14 +69,14 @@ size_t os_resident_bytes(void)
 
 size_t os_count_descriptors(void)
 {
-    return DESCRIPTORS - os_host()->descriptors_left - withheld_descriptors;
+    return DESCRIPTORS - os_sim_host()->descriptors_left - withheld_descriptors;
 }
 
 static bool leave_descriptors(uint32_t count)
 {
     os_restore_limits();
-    withheld_descriptors = os_host()->descriptors_left - count;
-    os_host()->descriptors_left = count;
+    withheld_descriptors = os_sim_host()->descriptors_left - count;
+    os_sim_host()->descriptors_left = count;
     return true;
 }
 
@@ -92,7 +92,7 @@ bool os_allow_one_more_descriptor(void)
 
 void os_restore_limits(void)
 {
-    os_host()->descriptors_left += withheld_descriptors;
+    os_sim_host()->descriptors_left += withheld_descriptors;
     withheld_descriptors = 0;
 }
 
@@ -248,9 +248,9 @@ SKIPS("it enforces no permissions", bool, os_obey_permissions, (const char *dire
 ALWAYS(false, bool, os_hold_file, (const char *path UNUSED))
 ALWAYS(-1, int, os_run_script, (const char *path UNUSED))
 ALWAYS(PIER_NO_NATIVE, pier_native, os_duplicate_native, (pier_native socket UNUSED))
-ALWAYS(, void, os_refuse_bundles, (pier_native socket UNUSED))
+ALWAYS(, void, os_disable_udp_gso, (pier_native socket UNUSED))
 ALWAYS(false, bool, os_allow_no_descriptors, (void))
-ALWAYS(, void, os_arm_signals, (void))
+ALWAYS(, void, os_reset_fatal_signals, (void))
 ALWAYS(, void, os_close_duplicate, (void))
 ALWAYS(, void, os_restore_files, (void))
 

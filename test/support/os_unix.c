@@ -60,7 +60,7 @@ void os_let_connects_hang(void)
 {
 }
 
-pier_sim_host *os_host(void)
+pier_sim_host *os_sim_host(void)
 {
     return NULL;
 }
@@ -227,7 +227,7 @@ void os_restore_limits(void)
 
 static const int deadly_signals[] = {SIGPIPE, SIGXFSZ};
 
-void os_arm_signals(void)
+void os_reset_fatal_signals(void)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -347,10 +347,10 @@ bool os_evict_from_cache(const char *path)
     return evicted;
 }
 
-const bool os_bundles_datagrams = !TEST_PORTABLE;
+const bool os_has_udp_gso = !TEST_PORTABLE;
 
 /* Without checksums, Linux does not cut a message into datagrams. */
-void os_refuse_bundles(pier_native socket)
+void os_disable_udp_gso(pier_native socket)
 {
     setsockopt((int)socket, SOL_SOCKET, SO_NO_CHECK, &(int){1}, sizeof(int));
 }

@@ -63,7 +63,7 @@ void os_let_connects_hang(void)
     WRAP_IMPORT(WSAIoctl, keep_retrying);
 }
 
-pier_sim_host *os_host(void)
+pier_sim_host *os_sim_host(void)
 {
     return NULL;
 }
@@ -178,7 +178,7 @@ void os_restore_limits(void)
 {
 }
 
-void os_arm_signals(void)
+void os_reset_fatal_signals(void)
 {
 }
 
@@ -351,9 +351,9 @@ bool os_evict_from_cache(const char *path)
     return CloseHandle(file);
 }
 
-const bool os_bundles_datagrams = false;
+const bool os_has_udp_gso = false;
 
-void os_refuse_bundles(pier_native socket)
+void os_disable_udp_gso(pier_native socket)
 {
     (void)socket;
 }

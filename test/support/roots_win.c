@@ -10,7 +10,7 @@ const bool copies_system_roots = false;
 
 typedef struct entry {
     const CERT_CONTEXT *certificate;
-    _Atomic standing value;
+    _Atomic trust_state value;
 } entry;
 
 static struct {
@@ -58,7 +58,7 @@ static entry *entry_of(const CERT_CONTEXT *certificate)
     return NULL;
 }
 
-void set_standing(const pier_identity *identity, standing value)
+void set_trust_state(const pier_identity *identity, trust_state value)
 {
     use_test_roots();
     const CERT_CONTEXT *certificate = context_of(identity);
@@ -74,8 +74,8 @@ void set_standing(const pier_identity *identity, standing value)
 
 void trust_in_system(const pier_identity *root, int way, bool trusts)
 {
-    standing value = way == DISABLED_TRUST ? DISTRUSTED : way == 0 ? INSTALLED : ON_DEMAND;
-    set_standing(root, trusts ? value : UNKNOWN);
+    trust_state value = way == DISABLED_TRUST ? DISTRUSTED : way == 0 ? INSTALLED : ON_DEMAND;
+    set_trust_state(root, trusts ? value : UNKNOWN);
 }
 
 static bool is_root(const CERT_CONTEXT *certificate)
@@ -92,7 +92,7 @@ static HCERTCHAINENGINE new_engine(bool updates_roots)
         const CERT_CONTEXT *certificate = each->certificate;
         if (updates_roots && each->value == ON_DEMAND)
             each->value = INSTALLED;
-        standing value = each->value;
+        trust_state value = each->value;
         if (value == INTERMEDIATE ||
             (value != UNKNOWN && value != ON_DEMAND && is_root(certificate)))
             CertAddEncodedCertificateToStore(value == INTERMEDIATE ? issuers : roots,

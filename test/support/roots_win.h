@@ -10,20 +10,20 @@
 
 #include "certificates.h"
 
-typedef enum standing {
+typedef enum trust_state {
     UNKNOWN,
     INSTALLED,       /* in the ROOT store */
     ON_DEMAND,       /* installed by the first chain that is built with root updates allowed */
     NOT_FOR_SERVERS, /* in the ROOT store, for other uses only */
     DISTRUSTED,      /* in the Disallowed store, and in the ROOT store too if it is a root */
     INTERMEDIATE,    /* in the CA store */
-} standing;
+} trust_state;
 
 /* Sends pier's calls to build_test_chain() until the test ends, if it has not done so already. */
 void use_test_roots(void);
 
 /* For the first certificate of the identity. No chain may be being built. */
-void set_standing(const pier_identity *identity, standing value);
+void set_trust_state(const pier_identity *identity, trust_state value);
 
 /* Stands in for CertGetCertificateChain. Any thread. */
 BOOL WINAPI build_test_chain(HCERTCHAINENGINE engine, const CERT_CONTEXT *leaf, FILETIME *time,

@@ -43,7 +43,7 @@ int simulation_tear_down(void **state)
     return fixture_tear_down(state);
 }
 
-pier_op afar(pier_op op)
+pier_op far_op(pier_op op)
 {
     return op < 0 ? op : *far_tag;
 }
@@ -52,7 +52,7 @@ pair connect_across(const pier_tcp_opts *opts)
 {
     pier_listener *listener;
     assert_status(pier_listen(far_loop, "0.0.0.0", 0, opts, &listener), PIER_OK);
-    pier_op accept = afar(pier_accept(listener, AFAR));
+    pier_op accept = far_op(pier_accept(listener, RECORD_FAR));
     pier_stream *client =
         await_ok(pier_connect(loop, "10.0.0.2", port_of(listener), opts, RECORD))->stream;
     return (pair){client, await_ok(accept)->stream};

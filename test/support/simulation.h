@@ -18,11 +18,11 @@ int simulation_tear_down(void **state);
 
 pier_loop *loop_on(pier_sim_host *host);
 
-/* The ids of two loops overlap, so what starts on the far one has AFAR as its callback, and is
- * awaited by afar(). */
-#define AFAR record_tagged, far_tag = new_tag()
+/* The ids of two loops overlap, so what starts on the far one has RECORD_FAR as its callback, and
+ * is awaited by far_op(). */
+#define RECORD_FAR record_tagged, far_tag = new_tag()
 extern pier_op *far_tag;
-pier_op afar(pier_op op);
+pier_op far_op(pier_op op);
 
 /* The client is near and the server far. */
 pair connect_across(const pier_tcp_opts *opts);

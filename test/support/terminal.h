@@ -28,7 +28,7 @@ void os_terminal_press_control_space(void);
 extern const char *const os_terminal_end_keys;
 
 /* Does what a person may do that is not typing, such as pressing Shift. */
-void os_terminal_fidget(void);
+void os_terminal_send_non_text_events(void);
 
 /* Whether the text has appeared on the screen. */
 bool os_terminal_shows(const char *text);

@@ -74,7 +74,7 @@ void os_terminal_press_control_space(void)
     assert_int_equal(write(terminal.master, "", 1), 1);
 }
 
-void os_terminal_fidget(void)
+void os_terminal_send_non_text_events(void)
 {
     os_terminal_resize(81, 25);
 }
@@ -97,10 +97,10 @@ uint64_t os_terminal_modes(void)
 
 void os_terminal_set_raw(bool raw)
 {
-    const tcflag_t cooking = ICANON | ECHO | ISIG;
+    const tcflag_t cooked_flags = ICANON | ECHO | ISIG;
     struct termios modes;
     assert_int_equal(tcgetattr(terminal.slave, &modes), 0);
-    modes.c_lflag = raw ? modes.c_lflag & ~cooking : modes.c_lflag | cooking;
+    modes.c_lflag = raw ? modes.c_lflag & ~cooked_flags : modes.c_lflag | cooked_flags;
     assert_int_equal(tcsetattr(terminal.slave, TCSANOW, &modes), 0);
 }
 

@@ -118,7 +118,7 @@ void os_terminal_press_control_space(void)
             KEY_EVENT, .Event.KeyEvent = {down, 1, VK_SPACE, 0x39, {L' '}, LEFT_CTRL_PRESSED}});
 }
 
-void os_terminal_fidget(void)
+void os_terminal_send_non_text_events(void)
 {
     press(VK_SHIFT, 0);
     enter((INPUT_RECORD){FOCUS_EVENT});
@@ -151,8 +151,9 @@ static DWORD input_mode(void)
 
 void os_terminal_set_raw(bool raw)
 {
-    const DWORD cooking = ENABLE_LINE_INPUT | ENABLE_ECHO_INPUT | ENABLE_PROCESSED_INPUT;
-    assert_true(SetConsoleMode(keyboard, raw ? input_mode() & ~cooking : input_mode() | cooking));
+    const DWORD cooked_flags = ENABLE_LINE_INPUT | ENABLE_ECHO_INPUT | ENABLE_PROCESSED_INPUT;
+    assert_true(
+        SetConsoleMode(keyboard, raw ? input_mode() & ~cooked_flags : input_mode() | cooked_flags));
 }
 
 void os_terminal_toggle_setting(void)

@@ -1,7 +1,7 @@
 /* Steps that the tests of watching take. */
 #include "watching.h"
 
-uint32_t way;
+uint32_t watch_method;
 pier_change seen[MAX_SEEN];
 size_t seen_count, awaited_count;
 
@@ -15,8 +15,9 @@ pier_watch *watch_with(const char *name, uint32_t flags)
 
 pier_watch *watch_of(const char *name, uint32_t flags)
 {
-    SKIP_UNLESS(way == PIER_WATCH_SCAN || os_files().notifies, "this build has no notifications");
-    return watch_with(name, way | flags);
+    SKIP_UNLESS(watch_method == PIER_WATCH_SCAN || os_files().notifies,
+                "this build has no notifications");
+    return watch_with(name, watch_method | flags);
 }
 
 void close_watch(pier_watch *watch)
@@ -98,7 +99,7 @@ void await_quiet(pier_watch *watch)
 void await_marker(pier_watch *watch, const char *directory, const char *seen_as)
 {
     static size_t count;
-    for (pier_time give_up = os_clock() + PATIENCE;;) {
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT;;) {
         assert_true(os_clock() < give_up);
         const char *marker = numbered("marker", count++);
         touch(text_of(directory, marker));
@@ -120,10 +121,10 @@ void await_end(pier_watch *watch)
     assert_loop_sleeps();
 }
 
-int run_in_both_ways(const struct CMUnitTest *tests, size_t count)
+int run_with_both_methods(const struct CMUnitTest *tests, size_t count)
 {
-    way = PIER_WATCH_NOTIFY;
+    watch_method = PIER_WATCH_NOTIFY;
     int failures = _cmocka_run_group_tests("notified", tests, count, files_warm_up, NULL);
-    way = PIER_WATCH_SCAN;
+    watch_method = PIER_WATCH_SCAN;
     return failures + _cmocka_run_group_tests("scanning", tests, count, NULL, NULL);
 }

@@ -14,14 +14,14 @@ enum {
 enum { SCAN_MS = 20, MAX_SEEN = 256 };
 
 /* PIER_WATCH_NOTIFY or PIER_WATCH_SCAN. */
-extern uint32_t way;
+extern uint32_t watch_method;
 
 /* What has been read since the test began, and how much of it is accounted for. */
 extern pier_change seen[MAX_SEEN];
 extern size_t seen_count, awaited_count;
 
 #define NEEDS_ALL_NOTIFICATIONS(reason)                                                            \
-    SKIP_UNLESS(way == PIER_WATCH_SCAN || os_files().notifies_of_all, reason)
+    SKIP_UNLESS(watch_method == PIER_WATCH_SCAN || os_files().notifies_of_all, reason)
 
 pier_watch *watch_with(const char *name, uint32_t flags);
 pier_watch *watch_of(const char *name, uint32_t flags);
@@ -51,7 +51,7 @@ bool os_bind_mount(const char *source, const char *target);
 bool os_unmount(const char *target);
 
 /* Runs the tests with the OS's notifications, and again with scans. */
-#define RUN_IN_BOTH_WAYS(tests) run_in_both_ways(tests, COUNT_OF(tests))
-int run_in_both_ways(const struct CMUnitTest *tests, size_t count);
+#define RUN_WITH_BOTH_METHODS(tests) run_with_both_methods(tests, COUNT_OF(tests))
+int run_with_both_methods(const struct CMUnitTest *tests, size_t count);
 
 #endif

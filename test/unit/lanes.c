@@ -9,9 +9,9 @@ enum { THREADS = 2, COUNT = 3 * THREADS, MANY_ENTRIES = 1500 };
 #define LARGE (8 * MIB)
 #define VAST (64 * MIB)
 
-typedef enum hindrance { NONE, WRITES, SYNCS, LISTINGS, REMOVALS, SPAWNS } hindrance;
+typedef enum work_kind { NONE, WRITES, SYNCS, LISTINGS, REMOVALS, SPAWNS } work_kind;
 
-static _Atomic hindrance hindered;
+static _Atomic work_kind blocked_kind;
 static atomic_size_t held;
 static _Thread_local size_t entries_listed;
 
@@ -21,12 +21,12 @@ static pier__system wrapped_system;
 static pier__fs_calls wrapped_fs;
 static pier__process_calls wrapped_processes;
 
-static void hold_if(hindrance which)
+static void hold_if(work_kind which)
 {
-    if (hindered != which)
+    if (blocked_kind != which)
         return;
     held++;
-    while (hindered == which)
+    while (blocked_kind == which)
         os_sleep(MS);
 }
 
@@ -50,7 +50,7 @@ static pier_status open_directory(pier__caller *caller, pier__path_at place,
 /* A crowded directory lists many names of files that are gone. */
 static pier_status next_entry(pier__caller *caller, pier__directory *directory, pier_entry *entry)
 {
-    if (hindered == LISTINGS && entries_listed++ < MANY_ENTRIES) {
+    if (blocked_kind == LISTINGS && entries_listed++ < MANY_ENTRIES) {
         *entry = (pier_entry){.name = "gone", .type = PIER_TYPE_FILE};
         return PIER_OK;
     }
@@ -79,7 +79,7 @@ static void use_wrapped_loop(void)
 {
     pier_pool *pool;
     assert_status(
-        pier_pool_new(PIER_OPTS(pier_pool_opts, .threads = THREADS, .idle = PATIENCE), &pool),
+        pier_pool_new(PIER_OPTS(pier_pool_opts, .threads = THREADS, .idle = TEST_TIMEOUT), &pool),
         PIER_OK);
     replace_loop((pier_loop_opts){.pool = pool});
     pier_pool_free(pool);
@@ -104,7 +104,7 @@ static void use_wrapped_loop(void)
 
 static int tear_down(void **state)
 {
-    hindered = NONE;
+    blocked_kind = NONE;
     return files_tear_down(state);
 }
 
@@ -137,13 +137,13 @@ static void do_short_work(void)
     assert_int_equal(stat_of("short")->size, 4);
     await_ok(pier_fs_unlink(loop, path_of("short"), RECORD));
     await_ok(pier_job_start(loop, do_nothing, RECORD));
-    if (hindered != SPAWNS)
+    if (blocked_kind != SPAWNS)
         await_status(start_spawn(), PIER_DENIED);
 }
 
 static void do_slow_work(void)
 {
-    if (hindered == SYNCS)
+    if (blocked_kind == SYNCS)
         make_text("slow", "text");
     else
         await_ok(pier_fs_replace(loop, path_of("slow"), "text", 4, 0, RECORD));
@@ -152,9 +152,9 @@ static void do_slow_work(void)
 }
 
 /* The operations have been started, and the loop has not run since. */
-static void check_beside(const pier_op *ops, hindrance which, bool slow_work_too, pier_status end)
+static void check_beside(const pier_op *ops, work_kind which, bool slow_work_too, pier_status end)
 {
-    hindered = which;
+    blocked_kind = which;
     RUN_UNTIL(held >= THREADS - 1 && stats().pool_backlog >= COUNT - THREADS);
     do_short_work();
     if (slow_work_too)
@@ -162,7 +162,7 @@ static void check_beside(const pier_op *ops, hindrance which, bool slow_work_too
     pier_cancel(loop, ops[COUNT - 1]);
     for (size_t i = 0; i < COUNT - 1; i++)
         assert_null(outcome_of(ops[i]));
-    hindered = NONE;
+    blocked_kind = NONE;
     for (size_t i = 0; i < COUNT - 1; i++)
         await_status(ops[i], end);
 }
@@ -228,7 +228,7 @@ TEST(scanning_large_directories_holds_up_nothing_shorter)
 
 TEST(syncs_and_large_writes_hold_up_no_short_work)
 {
-    for (hindrance which = WRITES; which <= SYNCS; which++) {
+    for (work_kind which = WRITES; which <= SYNCS; which++) {
         use_wrapped_loop();
         pier_file *files[COUNT];
         pier_op ops[COUNT];
@@ -263,12 +263,12 @@ static const char *run_short_of_threads(size_t threads)
 {
     make_file("large", patterned(LARGE), LARGE);
     use_wrapped_loop();
-    hindered = SPAWNS;
+    blocked_kind = SPAWNS;
     pier_job_start(loop, wait_for_spawns, NULL, NULL);
     if (threads > 1)
         start_spawn();
     RUN_UNTIL(held == threads);
-    hindered = NONE;
+    blocked_kind = NONE;
     pier_loop_run(loop);
     held = 0;
     SKIP_UNLESS(os_forbid_new_threads(), "this platform has no limit on threads to set");
@@ -281,12 +281,12 @@ TEST(without_new_threads_long_work_leaves_the_last_thread_to_short_work)
 {
     const char *source = run_short_of_threads(2);
     pier_op ops[COUNT];
-    hindered = WRITES;
+    blocked_kind = WRITES;
     start_copies(ops, source);
     RUN_UNTIL(held == 1 && stats().pool_backlog == COUNT - 1);
     RUN_UNTIL(await(pier_fs_stat(loop, source, RECORD))->status == PIER_OK);
     assert_int_equal(held, 1);
-    hindered = NONE;
+    blocked_kind = NONE;
     for (size_t i = 0; i < COUNT; i++)
         await_ok(ops[i]);
 }
@@ -295,11 +295,11 @@ TEST(with_one_thread_long_work_is_done_and_short_work_fails_rather_than_wait_for
 {
     const char *source = run_short_of_threads(1);
     pier_op ops[COUNT];
-    hindered = WRITES;
+    blocked_kind = WRITES;
     start_copies(ops, source);
     RUN_UNTIL(held == 1);
     await_status(pier_fs_stat(loop, source, RECORD), PIER_NO_THREADS);
-    hindered = NONE;
+    blocked_kind = NONE;
     for (size_t i = 0; i < COUNT; i++)
         await_ok(ops[i]);
 }

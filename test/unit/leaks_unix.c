@@ -7,7 +7,7 @@
 static void expect_leak_of(int descriptor)
 {
     assert_true(descriptor >= 0);
-    closing_patience_ms = 10;
+    close_timeout_ms = 10;
     expect_assert_failure(fixture_tear_down(NULL));
     assert_int_equal(close(descriptor), 0);
 }

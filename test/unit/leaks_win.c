@@ -41,11 +41,11 @@ static bool leak_one(void (*scenario)(void), int index)
     free_loop();
     bool has_leaked = atomic_exchange(&closes_before_leak, -1) < 0;
 
-    int patience = closing_patience_ms;
+    int patience = close_timeout_ms;
     if (has_leaked) {
-        closing_patience_ms = 20;
+        close_timeout_ms = 20;
         expect_assert_failure(fixture_tear_down(NULL));
-        closing_patience_ms = patience;
+        close_timeout_ms = patience;
         assert_true(leaked_handle ? CloseHandle(leaked_handle) : closesocket(leaked_socket) == 0);
     } else {
         fixture_tear_down(NULL);
@@ -148,10 +148,10 @@ TEST(a_handle_that_the_test_left_open_is_caught)
 {
     fixture_set_up(NULL);
     HANDLE event = CreateEventW(NULL, TRUE, FALSE, NULL);
-    int patience = closing_patience_ms;
-    closing_patience_ms = 0;
+    int patience = close_timeout_ms;
+    close_timeout_ms = 0;
     expect_assert_failure(fixture_tear_down(NULL));
-    closing_patience_ms = patience;
+    close_timeout_ms = patience;
     assert_true(CloseHandle(event));
 }
 

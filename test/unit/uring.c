@@ -335,16 +335,16 @@ TEST(a_loop_moves_to_another_thread_with_everything_pending)
     await_status(pier_recv(ends.client, RECORD), PIER_END);
 }
 
-typedef struct bequest {
+typedef struct left_behind {
     pier_file *file;
     pair ends[3];
     pier_op receives[3], reads[32];
-} bequest;
+} left_behind;
 
 /* The first stream has input that the ring was told of, and has not read. */
 static void start_and_leave(void *argument)
 {
-    bequest *left = argument;
+    left_behind *left = argument;
     for (size_t i = 0; i < COUNT_OF(left->ends); i++) {
         left->ends[i] = connect_pair();
         left->receives[i] = listen_to(left->ends[i].server);
@@ -358,7 +358,7 @@ static void start_and_leave(void *argument)
 TEST(a_loop_outlives_the_thread_that_owned_its_ring)
 {
     const pier__uring *ring = use_multishots("io_uring");
-    bequest left = {.file = direct_file()};
+    left_behind left = {.file = direct_file()};
     os_thread_join(os_thread_start(start_and_leave, &left));
     assert_int_equal(ring->multishots.armed_count, COUNT_OF(left.ends));
 

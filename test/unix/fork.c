@@ -17,7 +17,7 @@ static pid_t fork_child(void)
     assert_true(id >= 0);
     if (id == 0) {
         setenv("CMOCKA_TEST_ABORT", "1", 1);
-        alarm((unsigned)(PATIENCE / PIER_SECOND));
+        alarm((unsigned)(TEST_TIMEOUT / PIER_SECOND));
     }
     return id;
 }
@@ -414,7 +414,8 @@ static pier_status fork_and_return(void *id, const pier_job *job)
 TEST(the_child_of_a_job_ends_when_the_job_returns)
 {
     pier_pool *pool;
-    assert_status(pier_pool_new(PIER_OPTS(pier_pool_opts, .idle = 2 * PATIENCE), &pool), PIER_OK);
+    assert_status(pier_pool_new(PIER_OPTS(pier_pool_opts, .idle = 2 * TEST_TIMEOUT), &pool),
+                  PIER_OK);
     replace_loop((pier_loop_opts){.pool = pool});
     pier_pool_free(pool);
     pid_t id = 0;
@@ -446,7 +447,7 @@ TEST(a_daemon_can_take_an_inherited_listener_to_its_new_loop)
 static void run_simulation(void *sim)
 {
     forget_outcomes();
-    pier_op timer = pier_timer(loop, PATIENCE, RECORD);
+    pier_op timer = pier_timer(loop, TEST_TIMEOUT, RECORD);
     assert_status(pier_sim_run(sim, PIER_FOREVER), PIER_OK);
     assert_non_null(outcome_of(timer));
 }
@@ -482,7 +483,8 @@ TEST(the_child_of_a_callback_on_a_groups_loop_ends_when_that_returns)
     RUN_UNTIL(*id > 0);
     int ending;
     pid_t ended = 0;
-    for (pier_time give_up = os_clock() + PATIENCE; !ended && os_clock() < give_up; os_sleep(MS))
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT; !ended && os_clock() < give_up;
+         os_sleep(MS))
         ended = waitpid(*id, &ending, WNOHANG);
     if (!ended)
         kill(*id, SIGKILL);

@@ -1,7 +1,7 @@
 /* Children, traps and pending spawns across a fork. A forked process cannot assert, so it exits
  * with the number of the first check that fails. */
 #include "files.h"
-#include "host.h"
+#include "process_state.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -98,14 +98,14 @@ TEST(a_process_that_is_forked_amid_spawns_has_sigchld_back_and_children_of_its_o
     other->is_dismissed = true;
     os_thread_join(thread);
     assert_int_equal(failed_check, 0);
-    dismiss(waiting);
+    finish_child(waiting);
     RUN_UNTIL(os_disposition_of(os_child_signal) == OS_IGNORED);
 }
 
 static int linger(void *argument)
 {
     (void)argument;
-    os_sleep(PATIENCE);
+    os_sleep(TEST_TIMEOUT);
     return 0;
 }
 
@@ -118,7 +118,7 @@ TEST(a_forked_process_does_not_hold_the_output_of_a_pending_spawn_open)
     size_t count = 0;
     for (; count < COUNT_OF(forked) && goes_on; count++) {
         forked[count] = os_fork(linger, NULL);
-        pier_time give_up = os_clock() + PATIENCE / 4;
+        pier_time give_up = os_clock() + TEST_TIMEOUT / 4;
         for (size_t wanted = other->ends + 2; other->ends < wanted && goes_on; os_sleep(MS))
             goes_on = os_clock() < give_up;
     }
@@ -178,7 +178,7 @@ TEST(a_forked_process_does_not_hold_the_input_of_a_spawn_whose_callback_is_due)
     const pier_result *spawned = await_ok(spawn);
     close_stream(spawned->pipes[PIER_STDIN]);
     pier_op wait = pier_process_wait(spawned->process, RECORD);
-    pier_status status = await(pier_timeout(loop, wait, PATIENCE / 4))->status;
+    pier_status status = await(pier_timeout(loop, wait, TEST_TIMEOUT / 4))->status;
     end_forked(forked);
     assert_status(status, PIER_OK);
 }
@@ -193,7 +193,7 @@ TEST(a_forked_process_does_not_hold_the_files_of_a_copy)
     make_text("source", "text");
     await_ok(pier_fs_copy(loop, path_of("source"), path_of("from"), 0, RECORD));
     await_ok(copy);
-    const pier_result *loaded = await(pier_timeout(loop, load, PATIENCE / 4));
+    const pier_result *loaded = await(pier_timeout(loop, load, TEST_TIMEOUT / 4));
     end_forked(forked);
     assert_status(loaded->status, PIER_OK);
     assert_string_equal(loaded->data, "text");
@@ -228,19 +228,21 @@ TEST(a_signal_handler_can_fork_while_pier_looks_at_a_child)
     }
     signal(SIGALRM, SIG_DFL);
     assert_status(status, PIER_OK);
-    dismiss(waiting);
+    finish_child(waiting);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        HOST_CASE(a_process_that_is_forked_amid_spawns_has_sigchld_back_and_children_of_its_own),
-        HOST_CASE(a_forked_process_does_not_hold_the_output_of_a_pending_spawn_open),
-        HOST_CASE(
+        PROCESS_STATE_CASE(
+            a_process_that_is_forked_amid_spawns_has_sigchld_back_and_children_of_its_own),
+        PROCESS_STATE_CASE(a_forked_process_does_not_hold_the_output_of_a_pending_spawn_open),
+        PROCESS_STATE_CASE(
             a_forked_process_has_the_signal_state_from_before_the_traps_and_rings_none_of_them),
-        HOST_CASE(a_forked_process_does_not_hold_the_input_of_a_spawn_whose_callback_is_due),
-        HOST_CASE(a_forked_process_does_not_hold_the_files_of_a_copy),
-        HOST_CASE(a_signal_handler_can_fork_while_pier_looks_at_a_child),
+        PROCESS_STATE_CASE(
+            a_forked_process_does_not_hold_the_input_of_a_spawn_whose_callback_is_due),
+        PROCESS_STATE_CASE(a_forked_process_does_not_hold_the_files_of_a_copy),
+        PROCESS_STATE_CASE(a_signal_handler_can_fork_while_pier_looks_at_a_child),
     };
     return cmocka_run_group_tests_name("fork_children", tests, NULL, NULL);
 }

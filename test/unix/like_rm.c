@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SEEDS = 60, NOBODY = 65534, STRANGER = 65533 };
+enum { SEEDS = 60, NOBODY = 65534, OTHER_USER = 65533 };
 
 /* NOLINTBEGIN(misc-no-recursion): the trees are three directories deep */
 
@@ -18,7 +18,7 @@ static void make_node(int directory, const char *name, uint64_t *seed, uint32_t 
     static const mode_t modes[] = {0755, 0777, 0700, 01777, 0555, 0333, 0666, 0444, 0111, 0};
     static const mode_t types[] = {S_IFREG, S_IFREG, S_IFIFO, S_IFSOCK};
     static const char *const targets[] = {"missing", "..", "0"};
-    static const uid_t owners[] = {NOBODY, NOBODY, NOBODY, NOBODY, STRANGER, 0};
+    static const uid_t owners[] = {NOBODY, NOBODY, NOBODY, NOBODY, OTHER_USER, 0};
     uint32_t kind = random_below(seed, 8);
     bool is_link = kind == 0;
     if (is_link) {

@@ -80,8 +80,8 @@ TEST(a_foreign_call_on_a_duplicate_is_ignored_after_its_stream_has_closed)
     SOCKET duplicate = WSASocketW(FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO, &info,
                                   0, WSA_FLAG_OVERLAPPED);
     close_stream(ends.client);
-    pair heirs = connect_pair();
-    pier_op reads[] = {pier_recv(heirs.client, RECORD), pier_recv(heirs.server, RECORD)};
+    pair successors = connect_pair();
+    pier_op reads[] = {pier_recv(successors.client, RECORD), pier_recv(successors.server, RECORD)};
 
     begin_foreign_receive(duplicate, scratch(1));
     send_text(ends.server, "x");
@@ -175,7 +175,7 @@ TEST(a_foreign_call_at_piers_address_does_not_bring_the_bytes_of_its_own_socket)
     assert_int_equal(send((SOCKET)pier_stream_native(one.client), "right", 5, 0), 5);
     for (pier_time start = os_clock();
          !HasOverlappedIoCompleted((volatile OVERLAPPED *)last.overlapped); os_sleep(MS))
-        assert_true(os_clock() - start < PATIENCE);
+        assert_true(os_clock() - start < TEST_TIMEOUT);
     assert_memory_equal(await_ok(read)->data, "right", 5);
     expect_text(other.server, "wrong");
 }

@@ -23,7 +23,7 @@ static int set_up(void **state)
 {
     os_terminal_open();
     keyboard = (HANDLE)os_terminal_native(PIER_STDIN);
-    int failed = set_up_patiently(state);
+    int failed = slow_close_set_up(state);
     input = standard_on(PIER_STDIN, (pier_native)keyboard);
     line_reads = 0;
     WRAP_IMPORT(ReadConsoleW, count_line_read);
@@ -32,7 +32,7 @@ static int set_up(void **state)
 
 static int tear_down(void **state)
 {
-    int failed = tear_down_patiently(state);
+    int failed = slow_close_tear_down(state);
     CloseHandle(keyboard);
     os_terminal_close();
     return failed;
@@ -88,7 +88,7 @@ static void press_keys_without_characters(void)
 static void expect_bytes(const void *expected, size_t size)
 {
     void *got = scratch(size);
-    await_ok(pier_timeout(loop, pier_read_exactly(input, got, size, RECORD), PATIENCE / 6));
+    await_ok(pier_timeout(loop, pier_read_exactly(input, got, size, RECORD), TEST_TIMEOUT / 6));
     assert_memory_equal(got, expected, size);
 }
 

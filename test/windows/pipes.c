@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* The rights that a pipe's access list gives to everyone. */
-static ACCESS_MASK rights_of_strangers(uint32_t flags)
+static ACCESS_MASK rights_of_everyone(uint32_t flags)
 {
     const char *name = path_of(flags ? "public" : "private");
     const pier_local_opts *opts = PIER_OPTS(pier_local_opts, .flags = flags);
@@ -32,9 +32,9 @@ TEST(any_user_can_open_a_public_pipe_as_programs_do_but_cannot_pose_as_its_serve
 {
     ACCESS_MASK asked = FILE_GENERIC_READ;
     asked |= FILE_GENERIC_WRITE;
-    assert_int_equal(rights_of_strangers(PIER_LOCAL_PUBLIC),
+    assert_int_equal(rights_of_everyone(PIER_LOCAL_PUBLIC),
                      asked & ~(ACCESS_MASK)FILE_CREATE_PIPE_INSTANCE);
-    assert_int_equal(rights_of_strangers(0), 0);
+    assert_int_equal(rights_of_everyone(0), 0);
 }
 
 static size_t writes, writes_that_could_be_read_in_part;

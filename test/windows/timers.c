@@ -135,7 +135,7 @@ TEST(a_timer_is_not_early_even_if_the_systems_is)
 TEST(a_sooner_timer_overtakes_the_one_that_the_loop_has_waited_for)
 {
     begin(true);
-    pier_op distant = pier_timer(loop, 10 * PATIENCE, RECORD);
+    pier_op distant = pier_timer(loop, 10 * TEST_TIMEOUT, RECORD);
     pier_op job = pier_fs_stat(loop, path_of(""), RECORD);
     while (!outcome_of(job))
         pier_loop_step(loop, PIER_FOREVER);
@@ -156,7 +156,7 @@ TEST(a_timer_from_before_the_machine_slept_does_not_hold_up_a_new_one)
 {
     begin(true);
     WRAP_IMPORT(QueryPerformanceCounter, read_counter);
-    await_ok(pier_job_start(loop, nap, RECORD)); /* this wait sets the timer for PATIENCE */
+    await_ok(pier_job_start(loop, nap, RECORD)); /* this wait sets the timer for TEST_TIMEOUT */
     assert_true(system_state.timers_set > 0);
 
     LARGE_INTEGER frequency;
@@ -174,7 +174,7 @@ TEST(deadlines_that_keep_moving_on_cost_no_call_each)
     system_state.timers_set = 0;
     pier_time start = os_clock();
     for (int i = 0; i < 200; i++) {
-        pier_op read = pier_timeout(loop, pier_recv(ends.server, RECORD), PATIENCE);
+        pier_op read = pier_timeout(loop, pier_recv(ends.server, RECORD), TEST_TIMEOUT);
         pier_write(ends.client, "x", 1, NULL, NULL);
         await_ok(read);
     }
@@ -190,7 +190,7 @@ TEST(a_loop_that_another_drives_has_the_same_timer)
     assert_status(pier_loop_waitable(loop, &waitable), PIER_OK);
     pier_op timer = pier_timer(loop, 20 * MS, RECORD);
     for (int steps = 0; !outcome_of(timer); steps++) {
-        assert_true(steps < 12 && foreign_wait(waitable, PATIENCE));
+        assert_true(steps < 12 && foreign_wait(waitable, TEST_TIMEOUT));
         pier_loop_step(loop, 0);
     }
     free_loop();

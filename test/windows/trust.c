@@ -79,7 +79,7 @@ static void end_fetches(void *unused)
     (void)unused;
     seen.blocks = false;
     for (pier_time start = os_clock(); seen.stores > 0; os_sleep(MS))
-        assert_true(os_clock() - start < PATIENCE);
+        assert_true(os_clock() - start < TEST_TIMEOUT);
     assert_true(seen.stores == 0 && seen.chains == 0);
     assert_int_equal(seen.fetches_on_loop, 0);
 }
@@ -91,7 +91,7 @@ typedef struct site {
 } site;
 
 /* A test begins with this. */
-static site new_site(standing of_root)
+static site new_site(trust_state of_root)
 {
     memset(&seen, 0, sizeof seen);
     seen.loop_thread = GetCurrentThreadId();
@@ -107,14 +107,14 @@ static site new_site(standing of_root)
     made.middle = ISSUE("middle", .issuer = &made.root);
     made.leaf = ISSUE("a", "DNS:a.test,IP:127.0.0.1", .issuer = &made.middle);
     made.server = SERVER(AS(&made.leaf), .flags = PIER_TLS_NO_RESUMPTION);
-    set_standing(&made.root, of_root);
+    set_trust_state(&made.root, of_root);
     return made;
 }
 
 /* Returns the client's result, once the server has its own. */
 static const pier_result *visit(pier_tls *client, const char *host, pier_tls *server)
 {
-    handshakes both = shake(memory_pair(), client, host, server);
+    handshakes both = start_handshakes(memory_pair(), client, host, server);
     await(both.server);
     return await(both.client);
 }
@@ -128,10 +128,10 @@ TEST(a_root_that_windows_has_is_trusted_with_no_trip_to_the_pool)
     IN_EACH_VERSION(version) {
         pier_tls *client = CLIENT(.flags = *version);
         size_t before = seen.cached;
-        pair ends = check_exchange(shake_ok(client, "a.test", at.server));
+        pair ends = check_exchange(handshake_ok(client, "a.test", at.server));
         assert_string_equal(info_of(ends.client).peer, "CN=a");
         assert_int_equal(seen.cached - before, 1);
-        check_exchange(shake_ok(client, "127.0.0.1", at.server));
+        check_exchange(handshake_ok(client, "127.0.0.1", at.server));
     }
     assert_true(seen.fetches == 0 && stats().pool_threads == 0);
 }
@@ -140,11 +140,11 @@ TEST(a_root_that_windows_lacks_is_fetched_once_while_the_loop_goes_on)
 {
     site at = new_site(ON_DEMAND);
     IN_EACH_VERSION(version) {
-        set_standing(&at.root, ON_DEMAND);
+        set_trust_state(&at.root, ON_DEMAND);
         seen.fetches = 0;
         seen.blocks = true;
         pier_tls *client = CLIENT(.flags = *version);
-        handshakes both = shake(connect_pair(), client, "a.test", at.server);
+        handshakes both = start_handshakes(connect_pair(), client, "a.test", at.server);
         RUN_UNTIL(seen.fetches == 1);
         check_exchange(with_tls(connect_pair()));
         assert_loop_sleeps();
@@ -207,12 +207,12 @@ TEST(a_distrusted_leaf_intermediate_or_root_is_refused_from_then_on_with_no_fetc
     const pier_identity *const all[] = {&at.leaf, &at.middle, &at.root};
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         expect_visit(client, at.server, PIER_OK);
-        set_standing(all[i], DISTRUSTED);
+        set_trust_state(all[i], DISTRUSTED);
         expect_visit(client, at.server, PIER_UNTRUSTED);
         assert_status(visit(client, "b.test", at.server)->status, PIER_UNTRUSTED);
-        set_standing(all[i], UNKNOWN);
+        set_trust_state(all[i], UNKNOWN);
     }
-    set_standing(&at.middle, DISTRUSTED); /* and now its root is missing too */
+    set_trust_state(&at.middle, DISTRUSTED); /* and now its root is missing too */
     expect_visit(client, at.server, PIER_UNTRUSTED);
     assert_int_equal(seen.fetches, 0);
 }
@@ -249,7 +249,7 @@ TEST(an_intermediate_that_windows_has_completes_the_chain)
     pier_identity bare = {{.data = text, .size = strlen(text) - strlen(at.middle.certificate.text)},
                           at.leaf.key};
     expect_visit(CLIENT(0), SERVER(AS(&bare)), PIER_UNTRUSTED);
-    set_standing(&at.middle, INTERMEDIATE);
+    set_trust_state(&at.middle, INTERMEDIATE);
     expect_visit(CLIENT(0), SERVER(AS(&bare)), PIER_OK);
 }
 
@@ -259,7 +259,7 @@ TEST(an_expired_root_does_not_hide_the_current_one_that_it_cross_signed)
     pier_identity old = ISSUE("old", .begins_in_days = -20);
     pier_identity crossed = ISSUE("root", .issuer = &old, .key_of = &at.root);
     pier_identity own = ISSUE("a", "DNS:a.test", .issuer = &crossed);
-    set_standing(&old, INSTALLED);
+    set_trust_state(&old, INSTALLED);
     expect_visit(CLIENT(0), SERVER(AS(&own)), PIER_OK);
     assert_int_equal(seen.fetches, 1);
 }
@@ -302,7 +302,7 @@ TEST(each_fault_has_the_status_and_the_code_that_it_has_without_windows)
     pier_tls *own = CLIENT(.trust = at.root.certificate, .configure = set_level, .context = &high);
     pier_tls *system = CLIENT(.configure = set_level, .context = &high);
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
-        set_standing(&at.root, i % 2 ? ON_DEMAND : INSTALLED);
+        set_trust_state(&at.root, i % 2 ? ON_DEMAND : INSTALLED);
         pier_tls *server = SERVER(AS(&cases[i / 2].own), .configure = set_level, .context = &low);
         const pier_result *result = visit(system, cases[i / 2].host, server);
         assert_status(result->status, cases[i / 2].status);
@@ -329,7 +329,7 @@ TEST(a_server_never_asks_windows_about_a_client)
     site at = new_site(INSTALLED);
     pier_tls *server = SERVER(AS(&at.leaf), .trust = ISSUE("other").certificate);
     pier_tls *client = CLIENT(AS(&at.leaf), .trust = at.root.certificate);
-    await_status(shake(memory_pair(), client, "a.test", server).server, PIER_UNTRUSTED);
+    await_status(start_handshakes(memory_pair(), client, "a.test", server).server, PIER_UNTRUSTED);
     assert_true(seen.cached == 0 && seen.fetches == 0);
 }
 
@@ -339,12 +339,14 @@ TEST(a_session_that_began_with_a_fetch_is_resumed_without_windows)
     pier_identity member = ISSUE("member", .is_leaf = true);
     pier_tls *server = SERVER(AS(&at.leaf), .trust = member.certificate);
     IN_EACH_VERSION(version) {
-        set_standing(&at.root, ON_DEMAND);
+        set_trust_state(&at.root, ON_DEMAND);
         pier_tls *client = CLIENT(AS(&member), .flags = *version);
-        pair ends = check_exchange(await_pair(shake(memory_pair(), client, "a.test", server)));
+        pair ends =
+            check_exchange(await_pair(start_handshakes(memory_pair(), client, "a.test", server)));
         assert_string_equal(info_of(ends.server).peer, "CN=member");
         size_t before = seen.cached;
-        ends = check_exchange(await_pair(shake(memory_pair(), client, "a.test", server)));
+        ends =
+            check_exchange(await_pair(start_handshakes(memory_pair(), client, "a.test", server)));
         assert_true(info_of(ends.client).resumed && seen.cached == before);
     }
     assert_int_equal(seen.fetches, COUNT_OF(versions));
@@ -416,7 +418,7 @@ TEST(a_verify_callback_sees_each_certificate_once_and_has_the_last_word)
     WRAP_IMPORT(CertVerifyCertificateChainPolicy, refuse_by_policy);
     expect_visit(client, at.server, PIER_OK);
     assert_int_equal(callback.faults, 1);
-    set_standing(&at.root, UNKNOWN);
+    set_trust_state(&at.root, UNKNOWN);
     expect_visit(client, at.server, PIER_OK);
     assert_int_equal(callback.faults, 2);
 }
@@ -434,7 +436,7 @@ TEST(a_cancel_a_deadline_a_reset_and_freeing_everything_do_not_wait_for_a_fetch)
             assert_int_equal(setsockopt((SOCKET)pier_stream_native(ends.server), SOL_SOCKET,
                                         SO_LINGER, (const char *)&(LINGER){1, 0}, sizeof(LINGER)),
                              0);
-        handshakes both = shake(ends, client, "a.test", at.server);
+        handshakes both = start_handshakes(ends, client, "a.test", at.server);
         pier_tls_free(client);
         RUN_UNTIL(seen.fetches > i);
         if (ways[i] == PIER_TIMED_OUT)
@@ -454,12 +456,12 @@ TEST(many_handshakes_wait_for_fetches_on_few_threads_and_others_pass_them)
     site at = new_site(ON_DEMAND);
     pier_identity known = ISSUE("known");
     pier_identity other = ISSUE("a", "DNS:a.test", .issuer = &known);
-    set_standing(&known, INSTALLED);
+    set_trust_state(&known, INSTALLED);
     seen.blocks = true;
     pier_tls *client = CLIENT(0);
     handshakes all[30];
     for (size_t i = 0; i < COUNT_OF(all); i++)
-        all[i] = shake(memory_pair(), client, "a.test", at.server);
+        all[i] = start_handshakes(memory_pair(), client, "a.test", at.server);
     RUN_UNTIL(seen.fetches == LOOKUP_THREADS &&
               stats().pool_backlog == COUNT_OF(all) - LOOKUP_THREADS);
     expect_visit(client, SERVER(AS(&other)), PIER_OK);
@@ -532,7 +534,7 @@ static int fallible_push(OPENSSL_STACK *stack, const void *item)
     return fails_now() ? 0 : OPENSSL_sk_push(stack, item);
 }
 
-TEST(a_lack_of_memory_at_any_point_is_that_status_and_no_verdict)
+TEST(a_lack_of_memory_at_any_point_is_that_status_and_no_certificate_error)
 {
     site at = new_site(ON_DEMAND);
     pier_tls *client = CLIENT(0);
@@ -547,7 +549,7 @@ TEST(a_lack_of_memory_at_any_point_is_that_status_and_no_verdict)
     WRAP_IMPORT(OPENSSL_sk_push, fallible_push);
     long successes = 0;
     for (bool failed = true; failed; successes++) {
-        set_standing(&at.root, ON_DEMAND);
+        set_trust_state(&at.root, ON_DEMAND);
         calls_before_failure = successes;
         pier_status status = visit(client, "a.test", at.server)->status;
         failed = atomic_exchange(&calls_before_failure, -1) < 0;
@@ -596,7 +598,7 @@ TEST(the_default_engine_trusts_the_users_root_store_and_nothing_else)
     pier_identity forged = ISSUE("a", "DNS:a.test", .issuer = &impostor);
     pier_identity stranger = ISSUE("a", "DNS:a.test");
     pier_tls *client = CLIENT(0);
-    check_exchange(shake_ok(client, "a.test", SERVER(AS(&own))));
+    check_exchange(handshake_ok(client, "a.test", SERVER(AS(&own))));
     assert_int_equal(stats().pool_threads, 0);
     expect_visit(client, SERVER(AS(&stranger)), PIER_UNTRUSTED);
     assert_int_equal(stats().pool_threads, 1);
@@ -624,7 +626,7 @@ int main(void)
         CASE(a_cancel_a_deadline_a_reset_and_freeing_everything_do_not_wait_for_a_fetch),
         CASE(many_handshakes_wait_for_fetches_on_few_threads_and_others_pass_them),
         CASE(without_a_thread_a_miss_says_so),
-        CASE(a_lack_of_memory_at_any_point_is_that_status_and_no_verdict),
+        CASE(a_lack_of_memory_at_any_point_is_that_status_and_no_certificate_error),
         CASE(the_default_engine_trusts_the_users_root_store_and_nothing_else),
     };
     return cmocka_run_group_tests(tests, store_root, remove_root);

@@ -31,7 +31,7 @@ static void assert_scope(const char *host, uint32_t scope)
     assert_memory_equal(await_ok(pier_resolve(loop, host, 80, 0, RECORD))->addrs, &expected,
                         sizeof expected);
     assert_int_equal(resolver->both.asked, 0);
-    if (os_host())
+    if (os_sim_host())
         return;
     pier_addr addr;
     assert_status(pier_addr_parse(host, 80, &addr), PIER_OK);

@@ -114,7 +114,7 @@ TEST(memory_that_lies_idle_goes_back_and_what_is_in_use_stays)
     assert_false(pier_loop_busy(loop));
 
     size_t before = allocations();
-    for (pier_time give_up = os_clock() + PATIENCE; stats().cached_bytes > MIB;) {
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT; stats().cached_bytes > MIB;) {
         assert_true(os_clock() < give_up);
         use_at_once(16, 16 * KIB);
         pier_loop_step(loop, 10 * MS);

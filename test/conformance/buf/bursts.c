@@ -132,7 +132,7 @@ TEST(work_that_goes_on_after_a_burst_allocates_nothing_while_the_rest_goes_back)
     size_t before = bytes_allocated();
     burst_of_timers();
     size_t made = allocations();
-    for (pier_time give_up = os_clock() + PATIENCE; bytes_allocated() > before + KEPT;) {
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT; bytes_allocated() > before + KEPT;) {
         assert_true(os_clock() < give_up);
         use_timers(STEADY);
         pier_loop_step(loop, 10 * MS);

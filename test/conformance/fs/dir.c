@@ -92,7 +92,7 @@ TEST(a_large_directory_comes_in_batches_with_each_name_once)
     expect_each_once("", os_files().many_names);
 }
 
-TEST(so_does_one_of_long_names)
+TEST(a_directory_of_long_names_comes_in_batches_with_each_name_once)
 {
     const char *prefix = memset(scratch(253), 'n', 252);
     fill(prefix, 500);
@@ -151,13 +151,13 @@ TEST(every_listed_name_reopens_even_under_a_very_long_path)
     check_round_trip(names, COUNT_OF(names));
 }
 
-TEST(so_does_a_name_that_win32_would_trim_or_take_for_a_device)
+TEST(a_listed_name_that_win32_would_trim_or_take_for_a_device_reopens)
 {
     const char *const names[] = {"name", "name.", "name ", " name", "...", "aux.c", "NUL", "con"};
     check_round_trip(names, COUNT_OF(names));
 }
 
-TEST(so_does_a_name_with_half_a_surrogate_pair)
+TEST(a_listed_name_with_half_a_surrogate_pair_reopens)
 {
     NOT_UNDER_WINE("Wine cannot store such a name on its host");
     const char *const names[] = {"half \xED\xA0\x80", "half \xED\xA0\x81",
@@ -210,11 +210,11 @@ int main(void)
         FILES_CASE(an_entry_has_its_name_and_its_type),
         FILES_CASE(a_link_to_a_directory_is_listed_as_a_link_and_opens_as_a_directory),
         FILES_CASE(a_large_directory_comes_in_batches_with_each_name_once),
-        FILES_CASE(so_does_one_of_long_names),
+        FILES_CASE(a_directory_of_long_names_comes_in_batches_with_each_name_once),
         FILES_CASE(cancelled_reads_lose_no_name),
         FILES_CASE(every_listed_name_reopens_even_under_a_very_long_path),
-        FILES_CASE(so_does_a_name_that_win32_would_trim_or_take_for_a_device),
-        FILES_CASE(so_does_a_name_with_half_a_surrogate_pair),
+        FILES_CASE(a_listed_name_that_win32_would_trim_or_take_for_a_device_reopens),
+        FILES_CASE(a_listed_name_with_half_a_surrogate_pair_reopens),
         FILES_CASE(a_directory_that_is_removed_while_open_has_no_more_names),
         FILES_CASE(a_close_ends_the_reads_first),
         FILES_CASE(freeing_the_loop_ends_a_read_and_closes_the_directory),

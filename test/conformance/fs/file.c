@@ -258,8 +258,8 @@ TEST(metadata_describes_the_file)
     assert_int_equal(one->type, PIER_TYPE_FILE);
     assert_int_equal(one->links, 1);
     assert_int_equal(one->mode & 0711, 0600);
-    assert_in_range(one->modified, now - PATIENCE, now + PATIENCE);
-    assert_in_range(one->changed, now - PATIENCE, now + PATIENCE);
+    assert_in_range(one->modified, now - TEST_TIMEOUT, now + TEST_TIMEOUT);
+    assert_in_range(one->changed, now - TEST_TIMEOUT, now + TEST_TIMEOUT);
     assert_true(one->device == same->device && one->inode == same->inode);
     assert_true(one->device == two->device && one->inode != two->inode);
 }

@@ -126,7 +126,7 @@ TEST(a_direct_write_beyond_the_limit_on_file_size_is_a_status)
     pier_file *file = open_direct(PIER_FILE_WRITE | PIER_FILE_CREATE);
     uint8_t *memory = scratch(2 * BLOCK);
     memory += BLOCK - (uintptr_t)memory % BLOCK;
-    os_arm_signals();
+    os_reset_fatal_signals();
     SKIP_UNLESS(os_limit_file_size(10 * MIB), "this platform has no limit on file size to set");
     const pier_result *result = await(pier_file_write(file, memory, BLOCK, 10 * MIB, RECORD));
     os_restore_limits();
@@ -173,7 +173,7 @@ TEST(a_path_that_ends_in_a_separator_is_a_directory_or_is_not_found)
     expect_text_in("directory/file", "kept");
 }
 
-TEST(so_is_one_that_ends_in_a_dot)
+TEST(a_path_that_ends_in_a_dot_is_a_directory_or_is_not_found)
 {
     make_directory("directory");
     make_text("file", "kept");
@@ -197,7 +197,7 @@ int main(void)
         FILES_CASE(a_direct_write_beyond_the_limit_on_file_size_is_a_status),
         FILES_CASE(direct_io_refuses_what_is_not_aligned),
         FILES_CASE(a_path_that_ends_in_a_separator_is_a_directory_or_is_not_found),
-        FILES_CASE(so_is_one_that_ends_in_a_dot),
+        FILES_CASE(a_path_that_ends_in_a_dot_is_a_directory_or_is_not_found),
     };
     return cmocka_run_group_tests(tests, files_warm_up, NULL);
 }

@@ -58,7 +58,7 @@ static void expect_sparse(const char *path, layout shape)
     await_ok(pier_file_read(opened->file, byte, 1, 1, RECORD));
     assert_int_equal(*byte, 0);
     close_file(opened->file);
-    assert_true(os_room_taken_by(path) < MIB);
+    assert_true(os_disk_usage(path) < MIB);
 }
 
 static void check_holes(const char *target, uint64_t size)
@@ -85,9 +85,9 @@ TEST(a_hole_of_a_tebibyte_is_not_gone_through)
 {
     NOT_UNDER_WINE("Wine does not tell where a file's holes are");
     make_sparse("probe", (layout){16 * MIB, {1}});
-    SKIP_UNLESS(os_room_taken_by(path_of("probe")) < MIB, "this file system has no holes");
+    SKIP_UNLESS(os_disk_usage(path_of("probe")) < MIB, "this file system has no holes");
     await_ok(copy("probe", "copy"));
-    assert_true(os_room_taken_by(path_of("copy")) < MIB);
+    assert_true(os_disk_usage(path_of("copy")) < MIB);
     check_holes(path_of("copy"), 1024 * GIB);
 }
 

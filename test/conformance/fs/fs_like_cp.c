@@ -30,8 +30,8 @@ static size_t below(uint64_t *seed, size_t limit)
 static node any_node(uint64_t *seed, uint32_t mode)
 {
     static const kind kinds[] = {PLAIN, PLAIN, PLAIN, PLAIN, EMPTY, SPARSE, LINKED, SYMLINKED};
-    static const uint32_t owners[] = {PLAIN_USER, PLAIN_USER, STRANGER, 0};
-    static const uint32_t groups[] = {PLAIN_GROUP, SHARED_GROUP, STRANGER};
+    static const uint32_t owners[] = {PLAIN_USER, PLAIN_USER, OTHER_USER, 0};
+    static const uint32_t groups[] = {PLAIN_GROUP, SHARED_GROUP, OTHER_USER};
     static const char *const acls[] = {NULL, NULL, NULL, "u::6 u:4001:6 g::0 m::6 o::0",
                                        "u::7 u:4003:7 g::4 g:4002:6 m::7 o::4"};
     node made = {ANY_OF(seed, kinds), mode};

@@ -66,7 +66,7 @@ TEST(a_file_is_not_removed_by_a_path_that_names_a_directory)
 
 /* Each level has names beside the next level, and the first few have a second deep branch.
  * Returns the name of the deepest directory. */
-static const char *make_comb(const char *top, size_t depth, size_t branches)
+static const char *make_deep_tree(const char *top, size_t depth, size_t branches)
 {
     for (size_t i = 0; i < depth; i++) {
         make_directory(text_of(top, numbered("/empty", i)));
@@ -83,7 +83,7 @@ static const char *make_comb(const char *top, size_t depth, size_t branches)
 
 TEST(a_deep_tree_is_removed_whole)
 {
-    make_comb("tree", 40, 2);
+    make_deep_tree("tree", 40, 2);
     assert_status(remove_tree_of("tree"), PIER_OK);
     assert_string_equal(names_in(""), "");
 }
@@ -91,14 +91,14 @@ TEST(a_deep_tree_is_removed_whole)
 /* The upper levels have been closed by then, and their names saved. */
 TEST(a_scan_has_the_true_path_of_a_name_deep_in_a_tree)
 {
-    const char *deepest = text_of(make_comb("tree", 50, 0), "/new");
+    const char *deepest = text_of(make_deep_tree("tree", 50, 0), "/new");
     const pier_watch_opts *opts =
         PIER_OPTS(pier_watch_opts, .flags = PIER_WATCH_RECURSIVE | PIER_WATCH_SCAN, .interval = MS);
     pier_watch *watch = await_ok(pier_watch_open(loop, path_of("tree"), opts, RECORD))->watch;
     make_directory(deepest);
-    const pier_result *news = await_ok(pier_watch_read(watch, RECORD));
-    assert_int_equal(news->count, 1);
-    assert_string_equal(news->changes[0].path, deepest + strlen("tree/"));
+    const pier_result *report = await_ok(pier_watch_read(watch, RECORD));
+    assert_int_equal(report->count, 1);
+    assert_string_equal(report->changes[0].path, deepest + strlen("tree/"));
 }
 
 int main(void)

@@ -4,12 +4,12 @@ subjects += {'fs': {
   'file': ['threads'],
   'file_modes': ['ring', 'threads'],
   'fs': ['threads'],
+  'fs_attributes': [],
   'fs_copy': ['threads'],
-  'fs_keep': [],
-  'fs_life': ['threads'],
+  'fs_lifecycle': ['threads'],
   'fs_like_cp': [],
   'fs_names': ['threads'],
-  'fs_stage': ['threads'],
+  'fs_replace': ['threads'],
   'fs_tree': ['threads'],
   'load': ['ring', 'threads'],
   'open': ['threads'],
@@ -20,4 +20,4 @@ subjects += {'fs': {
   'watch_shared': ['threads'],
 }}
 lengthy += ['watch_end']
-unsimulated += ['fs_keep', 'fs_like_cp', 'load']
+unsimulated += ['fs_attributes', 'fs_like_cp', 'load']

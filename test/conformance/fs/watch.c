@@ -168,7 +168,7 @@ TEST(reads_are_served_in_order)
     assert_before(first, second);
 }
 
-TEST(a_read_with_nothing_to_tell_waits_without_spinning_until_its_deadline)
+TEST(a_read_with_nothing_to_report_waits_without_spinning_until_its_deadline)
 {
     make_directory("root"); /* in a parent where nothing else happens */
     pier_watch *watch = watch_of("root", PIER_WATCH_RECURSIVE);
@@ -176,7 +176,7 @@ TEST(a_read_with_nothing_to_tell_waits_without_spinning_until_its_deadline)
     const pier_result *result = await_status(
         pier_timeout(loop, pier_watch_read(watch, RECORD), 10 * SCAN_MS * MS), PIER_TIMED_OUT);
     assert_true(result->watch == watch && result->count == 0 && !result->changes);
-    assert_in_range(stats().waits - waits, 1, way == PIER_WATCH_SCAN ? 150 : 15);
+    assert_in_range(stats().waits - waits, 1, watch_method == PIER_WATCH_SCAN ? 150 : 15);
     catch_up(watch, "root/");
 }
 
@@ -220,7 +220,7 @@ TEST(a_close_ends_the_reads_first_and_lets_go_of_the_directory)
 TEST(a_background_read_lets_the_loop_return_and_ends_when_it_is_freed)
 {
     pier_op read = pier_background(loop, pier_watch_read(watch_of("", 0), RECORD), true);
-    pier_timeout(loop, read, PATIENCE);
+    pier_timeout(loop, read, TEST_TIMEOUT);
     run_for(3 * SCAN_MS * MS);
     pier_loop_run(loop);
     assert_null(outcome_of(read));
@@ -311,7 +311,7 @@ int main(void)
         FILES_CASE(a_watch_on_a_link_sees_its_target_change),
         FILES_CASE(two_watches_on_one_directory_are_independent),
         FILES_CASE(reads_are_served_in_order),
-        FILES_CASE(a_read_with_nothing_to_tell_waits_without_spinning_until_its_deadline),
+        FILES_CASE(a_read_with_nothing_to_report_waits_without_spinning_until_its_deadline),
         FILES_CASE(cancelled_reads_lose_no_change),
         FILES_CASE(a_close_ends_the_reads_first_and_lets_go_of_the_directory),
         FILES_CASE(a_background_read_lets_the_loop_return_and_ends_when_it_is_freed),
@@ -324,6 +324,6 @@ int main(void)
         FILES_CASE(scans_keep_their_interval),
         FILES_CASE(misuse_of_a_watch_is_refused),
     };
-    int failures = RUN_IN_BOTH_WAYS(in_both_ways);
+    int failures = RUN_WITH_BOTH_METHODS(in_both_ways);
     return failures + cmocka_run_group_tests(others, NULL, NULL);
 }

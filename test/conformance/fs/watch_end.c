@@ -56,17 +56,17 @@ static size_t storm(void)
     return names;
 }
 
-TEST(after_a_storm_of_changes_a_watch_has_told_all_or_of_a_loss_and_goes_on)
+TEST(after_a_storm_of_changes_a_watch_reports_them_all_or_a_loss_and_goes_on)
 {
     make_directory("root");
     pier_watch *watch = watch_of("root", PIER_WATCH_RECURSIVE);
     await_all_or_loss(watch, storm());
     make_directory("root/later");
-    for (bool told = false; !told;) {
+    for (bool reported = false; !reported;) {
         const pier_result *result = await_ok(pier_watch_read(watch, RECORD));
         for (size_t i = 0; i < result->count; i++)
-            told |= strcmp(result->changes[i].path, "later") == 0 ||
-                    result->changes[i].kind == PIER_CHANGE_LOST;
+            reported |= strcmp(result->changes[i].path, "later") == 0 ||
+                        result->changes[i].kind == PIER_CHANGE_LOST;
     }
     size_t reads = 0;
     while (await(pier_timeout(loop, pier_watch_read(watch, RECORD), 5 * SCAN_MS * MS))->status ==
@@ -88,7 +88,7 @@ TEST(a_storm_and_then_the_removal_of_the_directory_in_one_stall_end_the_watch)
     size_t names = storm();
     os_remove_tree(path_of("root"));
     /* A scan cannot know of what came and went between two looks. */
-    await_all_or_loss(watch, way == PIER_WATCH_SCAN ? 1 : names);
+    await_all_or_loss(watch, watch_method == PIER_WATCH_SCAN ? 1 : names);
     await_end(watch);
 }
 
@@ -115,17 +115,17 @@ TEST(a_watch_ends_rather_than_go_blind_when_a_directory_above_it_moves)
 }
 
 /* Reads until `path` or a loss has been told of. */
-static void await_word_of(pier_watch *watch, const char *path, pier_time patience_of_each_read)
+static void await_report_of(pier_watch *watch, const char *path, pier_time read_timeout)
 {
-    bool told = false;
-    for (pier_time give_up = os_clock() + PATIENCE; !told;) {
+    bool reported = false;
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT; !reported;) {
         assert_true(os_clock() < give_up);
         const pier_result *result =
-            await(pier_timeout(loop, pier_watch_read(watch, RECORD), patience_of_each_read));
+            await(pier_timeout(loop, pier_watch_read(watch, RECORD), read_timeout));
         assert_status(result->status, result->count ? PIER_OK : PIER_TIMED_OUT);
         for (size_t i = 0; i < result->count; i++)
-            told |= result->changes[i].kind == PIER_CHANGE_LOST ||
-                    strcmp(result->changes[i].path, path) == 0;
+            reported |= result->changes[i].kind == PIER_CHANGE_LOST ||
+                        strcmp(result->changes[i].path, path) == 0;
     }
 }
 
@@ -139,14 +139,14 @@ TEST(a_watch_goes_on_after_a_lack_of_descriptors)
         continue;
     assert_status(result->status, PIER_NO_DESCRIPTORS);
     os_restore_limits();
-    await_word_of(watch, "new/inner", PATIENCE);
+    await_report_of(watch, "new/inner", TEST_TIMEOUT);
     touch("new/inner/file");
     await_change(watch, CREATED, "new/inner/file");
 }
 
 TEST(a_large_tree_that_moves_in_is_watched_even_if_every_read_is_soon_given_up)
 {
-    SKIP_UNLESS(way == PIER_WATCH_NOTIFY && os_files().notifies_of_all,
+    SKIP_UNLESS(watch_method == PIER_WATCH_NOTIFY && os_files().notifies_of_all,
                 "a scan that is given up begins again, and Wine misses such a tree");
     make_directory("root");
     make_directory("guest");
@@ -154,16 +154,16 @@ TEST(a_large_tree_that_moves_in_is_watched_even_if_every_read_is_soon_given_up)
         assert_true(os_make_directory(path_of(numbered("guest/", i))));
     pier_watch *watch = watch_of("root", PIER_WATCH_RECURSIVE);
     move("guest", "root/guest");
-    await_word_of(watch, "guest", 8 * MS);
+    await_report_of(watch, "guest", 8 * MS);
     touch("root/guest/1500/file");
-    await_word_of(watch, "guest/1500/file", 8 * MS);
+    await_report_of(watch, "guest/1500/file", 8 * MS);
     touch("root/guest/7/file");
     await_change(watch, CREATED, "guest/7/file");
 }
 
 TEST(no_change_is_lost_behind_a_large_tree_that_moves_in)
 {
-    SKIP_UNLESS(way == PIER_WATCH_NOTIFY && os_files().notifies_of_all,
+    SKIP_UNLESS(watch_method == PIER_WATCH_NOTIFY && os_files().notifies_of_all,
                 "a scan tells of every name in such a tree, and Wine misses it");
     make_directory("root");
     make_directory("guest");
@@ -186,7 +186,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FILES_CASE(a_watch_ends_when_its_directory_is_removed),
         FILES_CASE(a_watch_ends_when_its_directory_moves_away),
-        FILES_CASE(after_a_storm_of_changes_a_watch_has_told_all_or_of_a_loss_and_goes_on),
+        FILES_CASE(after_a_storm_of_changes_a_watch_reports_them_all_or_a_loss_and_goes_on),
         FILES_CASE(a_storm_and_then_the_removal_of_the_directory_in_one_stall_end_the_watch),
         FILES_CASE(a_watch_ends_when_its_directory_is_removed_with_a_file_still_open),
         FILES_CASE(a_watch_ends_rather_than_go_blind_when_a_directory_above_it_moves),
@@ -194,5 +194,5 @@ int main(void)
         FILES_CASE(a_large_tree_that_moves_in_is_watched_even_if_every_read_is_soon_given_up),
         FILES_CASE(no_change_is_lost_behind_a_large_tree_that_moves_in),
     };
-    return RUN_IN_BOTH_WAYS(tests);
+    return RUN_WITH_BOTH_METHODS(tests);
 }

@@ -34,7 +34,7 @@ static void remove_tree(const char *name)
 }
 
 /* A watch of a file that is named "file" hears a write by this name. */
-static void expect_write_heard(pier_watch *watch, const char *name)
+static void expect_write_reported(pier_watch *watch, const char *name)
 {
     await_quiet(watch);
     touch(name);
@@ -52,7 +52,7 @@ TEST(a_file_is_followed_through_each_switch_of_a_link_in_the_middle_of_its_path)
         switch_link("..data", numbered("..", version));
         await_change(watch, MODIFIED, "file");
         remove_tree(numbered("..", version - 1));
-        expect_write_heard(watch, "file");
+        expect_write_reported(watch, "file");
     }
 }
 
@@ -69,7 +69,7 @@ TEST(a_file_is_followed_through_a_chain_of_links_that_dangles_and_loops_for_a_wh
     await_change(watch, CREATED, "file");
     switch_link("inner", "two/other");
     await_change(watch, MODIFIED, "file");
-    expect_write_heard(watch, "two/other");
+    expect_write_reported(watch, "two/other");
     switch_link("inner", "outer");
     await_change(watch, REMOVED, "file");
     remove_tree("two");
@@ -124,19 +124,20 @@ TEST(a_watch_follows_its_path_when_a_directory_above_is_replaced)
     move("above", "old");
     move("new", "above");
     await_change(of_file, MODIFIED, "file");
-    expect_write_heard(of_file, "above/middle/root/file");
+    expect_write_reported(of_file, "above/middle/root/file");
     await_loss_or(of_directory, NULL);
     await_marker(of_directory, "above/middle/root/", "");
 }
 
 TEST(a_relative_path_keeps_its_meaning_when_the_program_leaves_its_directory)
 {
-    SKIP_UNLESS(way == PIER_WATCH_SCAN || os_files().notifies, "this build has no notifications");
+    SKIP_UNLESS(watch_method == PIER_WATCH_SCAN || os_files().notifies,
+                "this build has no notifications");
     make_directory("here");
     make_directory("root");
     assert_true(os_enter_directory(path_of("here")));
     const pier_watch_opts *opts =
-        PIER_OPTS(pier_watch_opts, .flags = way, .interval = SCAN_MS * MS);
+        PIER_OPTS(pier_watch_opts, .flags = watch_method, .interval = SCAN_MS * MS);
     pier_watch *watch = await_ok(pier_watch_open(loop, "./../root/.", opts, RECORD))->watch;
     assert_true(os_enter_directory(path_of("")));
     remove_tree("here");
@@ -151,34 +152,34 @@ static void link_as(const char *existing, const char *name)
     await_ok(pier_fs_link(loop, path_of(existing), path_of(name), RECORD));
 }
 
-TEST(a_write_through_a_hard_link_is_heard_also_after_the_file_is_replaced)
+TEST(a_write_through_a_hard_link_is_reported_also_after_the_file_is_replaced)
 {
     make_file_in("here", "file");
     make_directory("elsewhere");
     pier_watch *watch = watch_of("here/file", 0);
     link_as("here/file", "elsewhere/first");
-    expect_write_heard(watch, "elsewhere/first");
+    expect_write_reported(watch, "elsewhere/first");
 
     touch("elsewhere/second");
     assert_true(os_remove(path_of("here/file")));
     await_change(watch, REMOVED, "file");
     link_as("elsewhere/second", "here/file");
     await_change(watch, CREATED, "file");
-    expect_write_heard(watch, "elsewhere/second");
+    expect_write_reported(watch, "elsewhere/second");
 }
 
-TEST(a_file_that_is_mounted_on_the_path_is_heard_by_its_own_name)
+TEST(a_write_to_a_file_that_is_mounted_on_the_path_is_reported)
 {
     make_file_in("container", "file");
     make_file_in("host", "source");
     pier_watch *watch = watch_of("container/file", 0);
     bind_mount("host/source", "container/file");
     await_change(watch, MODIFIED, "file");
-    expect_write_heard(watch, "host/source");
+    expect_write_reported(watch, "host/source");
     await_quiet(watch);
     unmount("container/file");
     await_change(watch, MODIFIED, "file");
-    expect_write_heard(watch, "container/file");
+    expect_write_reported(watch, "container/file");
 }
 
 TEST(a_mount_on_the_path_or_in_the_tree_is_reported_and_then_watched)
@@ -255,17 +256,18 @@ TEST(a_path_that_is_closed_and_opened_again_is_reported_each_time)
         await_loss_or(watches[1], NULL);
     }
     await_marker(watches[0], "above/root/", "");
-    expect_write_heard(watches[1], "above/root/file");
+    expect_write_reported(watches[1], "above/root/file");
 }
 
 TEST(a_relative_path_that_cannot_be_followed_from_the_root_is_refused)
 {
     NEEDS_PERMISSIONS();
-    SKIP_UNLESS(way == PIER_WATCH_SCAN || os_files().notifies, "this build has no notifications");
+    SKIP_UNLESS(watch_method == PIER_WATCH_SCAN || os_files().notifies,
+                "this build has no notifications");
     make_file_in("above/here", "file");
     assert_true(os_enter_directory(path_of("above/here")));
     set_mode("above", 0);
-    const pier_watch_opts *opts = PIER_OPTS(pier_watch_opts, .flags = way);
+    const pier_watch_opts *opts = PIER_OPTS(pier_watch_opts, .flags = watch_method);
     await_status(pier_watch_open(loop, ".", opts, RECORD), PIER_DENIED);
     await_status(pier_watch_open(loop, "file", opts, RECORD), PIER_DENIED);
     set_mode("above", 0700);
@@ -279,7 +281,7 @@ TEST(a_file_is_watched_among_directories_that_can_be_searched_but_not_read)
     set_mode("above/parent", 0300);
     set_mode("above", 0300);
     pier_watch *watch = watch_of("above/parent/file", 0);
-    expect_write_heard(watch, "above/parent/file");
+    expect_write_reported(watch, "above/parent/file");
     assert_true(os_remove(path_of("above/parent/file")));
     await_change(watch, REMOVED, "file");
     touch("above/parent/file");
@@ -288,7 +290,7 @@ TEST(a_file_is_watched_among_directories_that_can_be_searched_but_not_read)
     move("above/parent", "above/old");
     move("above/new", "above/parent");
     await_change(watch, MODIFIED, "file");
-    expect_write_heard(watch, "above/parent/file");
+    expect_write_reported(watch, "above/parent/file");
     set_mode("above", 0700);
     set_mode("above/old", 0700);
 }
@@ -341,8 +343,8 @@ int main(void)
         FILES_CASE(a_directory_that_takes_the_place_of_the_watched_one_is_watched),
         FILES_CASE(a_watch_follows_its_path_when_a_directory_above_is_replaced),
         FILES_CASE(a_relative_path_keeps_its_meaning_when_the_program_leaves_its_directory),
-        FILES_CASE(a_write_through_a_hard_link_is_heard_also_after_the_file_is_replaced),
-        FILES_CASE(a_file_that_is_mounted_on_the_path_is_heard_by_its_own_name),
+        FILES_CASE(a_write_through_a_hard_link_is_reported_also_after_the_file_is_replaced),
+        FILES_CASE(a_write_to_a_file_that_is_mounted_on_the_path_is_reported),
         FILES_CASE(a_mount_on_the_path_or_in_the_tree_is_reported_and_then_watched),
         FILES_CASE(a_directory_that_is_in_the_tree_twice_is_reported_by_both_paths),
         FILES_CASE(a_directory_that_was_closed_in_any_way_is_watched_once_it_is_opened),
@@ -354,5 +356,5 @@ int main(void)
         FILES_CASE(what_is_made_in_a_directory_that_has_moved_away_is_not_reported),
     };
     os_isolate_mounts();
-    return RUN_IN_BOTH_WAYS(tests);
+    return RUN_WITH_BOTH_METHODS(tests);
 }

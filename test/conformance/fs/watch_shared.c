@@ -41,7 +41,7 @@ TEST(a_write_reaches_only_the_watch_of_its_file_whichever_others_have_been_close
     }
 }
 
-TEST(watches_that_open_while_others_of_the_same_directory_close_all_hear)
+TEST(watches_that_open_while_others_of_the_same_directory_close_all_report_changes)
 {
     make_directory("root");
     pier_watch *watch = watch_of("root", 0);
@@ -52,7 +52,7 @@ TEST(watches_that_open_while_others_of_the_same_directory_close_all_hear)
     }
 }
 
-TEST(a_watch_is_not_told_of_what_another_heard_before_it_was_opened)
+TEST(a_watch_does_not_report_changes_from_before_it_was_opened)
 {
     NEEDS_ALL_NOTIFICATIONS("Wine reports a change some time after it was made");
     make_directory("root");
@@ -64,7 +64,7 @@ TEST(a_watch_is_not_told_of_what_another_heard_before_it_was_opened)
 
 TEST(a_storm_under_a_watch_that_is_not_read_costs_another_nothing)
 {
-    SKIP_UNLESS(way == PIER_WATCH_NOTIFY && os_files().notifies_of_all,
+    SKIP_UNLESS(watch_method == PIER_WATCH_NOTIFY && os_files().notifies_of_all,
                 "a scan has no queue, and Wine takes too long over a storm");
     make_directory("stormy");
     make_directory("calm");
@@ -87,9 +87,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FILES_CASE(more_watches_in_a_directory_take_no_more_descriptors),
         FILES_CASE(a_write_reaches_only_the_watch_of_its_file_whichever_others_have_been_closed),
-        FILES_CASE(watches_that_open_while_others_of_the_same_directory_close_all_hear),
-        FILES_CASE(a_watch_is_not_told_of_what_another_heard_before_it_was_opened),
+        FILES_CASE(watches_that_open_while_others_of_the_same_directory_close_all_report_changes),
+        FILES_CASE(a_watch_does_not_report_changes_from_before_it_was_opened),
         FILES_CASE(a_storm_under_a_watch_that_is_not_read_costs_another_nothing),
     };
-    return RUN_IN_BOTH_WAYS(tests);
+    return RUN_WITH_BOTH_METHODS(tests);
 }

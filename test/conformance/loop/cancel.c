@@ -61,11 +61,11 @@ TEST(a_deadline_ends_with_its_operation)
     pier_op write = pier_write(ends.client, "x", 1, RECORD);
     pier_timeout(loop, pier_drain(ends.server, 0, RECORD), 0);
     await_ok(write);
-    pier_op heir = pier_timer(loop, PIER_FOREVER, RECORD); /* in a slot that had a deadline */
-    pier_op other_heir = pier_timer(loop, PIER_FOREVER, RECORD);
+    pier_op successor = pier_timer(loop, PIER_FOREVER, RECORD); /* in a slot that had a deadline */
+    pier_op other_successor = pier_timer(loop, PIER_FOREVER, RECORD);
     run_for(10 * MS);
-    assert_null(outcome_of(heir));
-    assert_null(outcome_of(other_heir));
+    assert_null(outcome_of(successor));
+    assert_null(outcome_of(other_successor));
 }
 
 TEST(the_first_reason_to_end_an_operation_is_the_one_reported)

@@ -105,21 +105,22 @@ TEST(pending_accepts_complete_first_and_the_port_rebinds_in_the_close_callback)
 typedef struct succession {
     pier_stream *streams[2];
     pier_listener *listener;
-    pier_op heir;
+    pier_op successor;
     bool begun;
 } succession;
 
-static void connect_heir(void *user, const pier_result *result)
+static void connect_successor(void *user, const pier_result *result)
 {
     succession *self = user;
-    self->heir = pier_connect(result->loop, "127.0.0.1", port_of(self->listener), NULL, RECORD);
+    self->successor =
+        pier_connect(result->loop, "127.0.0.1", port_of(self->listener), NULL, RECORD);
 }
 
 static void close_the_other(void *user, const pier_result *result)
 {
     succession *self = user;
     if (!self->begun)
-        pier_close(self->streams[result->stream == self->streams[0]], connect_heir, self);
+        pier_close(self->streams[result->stream == self->streams[0]], connect_successor, self);
     self->begun = true;
 }
 
@@ -133,12 +134,12 @@ TEST(a_socket_that_gets_a_closed_ones_number_sees_nothing_of_its_events)
     pier_recv(two.server, close_the_other, self);
     pier_write(one.client, "old", 3, NULL, NULL);
     pier_write(two.client, "old", 3, NULL, NULL);
-    RUN_UNTIL(self->heir != 0);
+    RUN_UNTIL(self->successor != 0);
 
-    pier_stream *heir = await_ok(self->heir)->stream;
-    await_status(pier_timeout(loop, pier_recv(heir, RECORD), 20 * MS), PIER_TIMED_OUT);
+    pier_stream *successor = await_ok(self->successor)->stream;
+    await_status(pier_timeout(loop, pier_recv(successor, RECORD), 20 * MS), PIER_TIMED_OUT);
     send_text(await_ok(pier_accept(self->listener, RECORD))->stream, "new");
-    expect_text(heir, "new");
+    expect_text(successor, "new");
 }
 
 TEST(a_duplicate_that_outlives_the_handle_does_not_wake_the_loop)

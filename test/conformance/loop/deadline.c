@@ -78,7 +78,7 @@ TEST(an_overdue_read_times_out_and_its_input_stays_for_the_next)
     }
 }
 
-TEST(so_it_is_on_local_streams_and_pipes)
+TEST(an_overdue_read_of_a_local_stream_or_a_pipe_times_out_and_keeps_its_input)
 {
     NOT_SIMULATED("it has no local streams");
     for (int kind = 0; kind < READ_KINDS; kind++) {
@@ -207,7 +207,7 @@ TEST(an_overdue_receive_times_out_and_its_datagrams_stay_for_the_next)
 {
     for (int is_pooled = 0; is_pooled < 2; is_pooled++) {
         pier_udp *udp = open_udp(HOST, NULL);
-        if (os_host()) {
+        if (os_sim_host()) {
             send_datagrams(loop, addr_of_socket(udp));
             run_for(SETTLE);
         } else {
@@ -386,7 +386,7 @@ static void take_step(void *user, const pier_result *result)
     if (self->status != PIER_OK)
         return;
     assert_int_equal(self->late_starts, 0);
-    os_sleep(os_host() ? MS : 0); /* simulated time stands still while there is work */
+    os_sleep(os_sim_host() ? MS : 0); /* simulated time stands still while there is work */
     self->late_starts += pier_now(loop) >= self->deadline;
     pier_deadline(loop, start_read(self->ends.server, self->kind, take_step, self), self->deadline);
 }
@@ -406,14 +406,14 @@ TEST(steps_under_one_deadline_end_with_it_although_data_keeps_coming)
 
 static int warm_up(void **state)
 {
-    return os_host() ? 0 : warm_up_children(state);
+    return os_sim_host() ? 0 : warm_up_children(state);
 }
 
 int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
         CASE(an_overdue_read_times_out_and_its_input_stays_for_the_next),
-        CASE(so_it_is_on_local_streams_and_pipes),
+        CASE(an_overdue_read_of_a_local_stream_or_a_pipe_times_out_and_keeps_its_input),
         FOREIGN_CASE(descriptors_stay_with_their_bytes),
         CASE(an_overdue_accept_times_out_and_the_connection_stays_for_the_next),
         FOREIGN_CASE(a_read_that_was_waiting_puts_back_what_it_has_been_given),

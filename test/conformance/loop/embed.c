@@ -14,7 +14,7 @@ static const pier_result *drive(pier_op op)
 {
     assert_true(op > 0);
     for (; !outcome_of(op); steps++) {
-        assert_true(foreign_wait(waitable, PATIENCE));
+        assert_true(foreign_wait(waitable, TEST_TIMEOUT));
         assert_true(pier_loop_step(loop, 0) >= 0);
     }
     return &outcome_of(op)->result;
@@ -31,7 +31,7 @@ static void assert_falls_quiet(void)
 TEST(an_idle_loop_is_not_ready_and_has_one_waitable)
 {
     pier_recv(connect_pair().server, RECORD);
-    pier_timer(loop, PATIENCE, RECORD);
+    pier_timer(loop, TEST_TIMEOUT, RECORD);
     embed();
     assert_falls_quiet();
     pier_native again;
@@ -42,11 +42,11 @@ TEST(an_idle_loop_is_not_ready_and_has_one_waitable)
 TEST(a_timer_makes_it_ready_on_time_and_in_few_steps)
 {
     embed();
-    pier_timer(loop, PATIENCE, RECORD);
+    pier_timer(loop, TEST_TIMEOUT, RECORD);
     assert_falls_quiet();
     pier_time start = os_clock();
     assert_status(drive(pier_timer(loop, 150 * MS, RECORD))->status, PIER_OK);
-    assert_in_range(os_clock() - start, 150 * MS, PATIENCE / 2);
+    assert_in_range(os_clock() - start, 150 * MS, TEST_TIMEOUT / 2);
     assert_in_range(steps, 1, 12);
 }
 
@@ -62,7 +62,7 @@ TEST(bytes_from_outside_make_it_ready_until_it_has_stepped)
         pier_op receive = pier_recv(server, RECORD);
         assert_falls_quiet();
         foreign_send(client, "ping");
-        assert_true(foreign_wait(waitable, PATIENCE) && foreign_wait(waitable, 0));
+        assert_true(foreign_wait(waitable, TEST_TIMEOUT) && foreign_wait(waitable, 0));
         assert_int_equal(drive(receive)->bytes, 4);
         assert_status(drive(pier_write(server, "pong", 4, RECORD))->status, PIER_OK);
         foreign_expect(client, "pong");

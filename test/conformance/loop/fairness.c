@@ -288,7 +288,7 @@ TEST(neither_posts_nor_datagrams_outrun_the_datagrams_that_they_send)
 
 /* Slow work, and a timer that notes the most of it between two of its rings. */
 static struct {
-    size_t done, at_last_ring, most;
+    size_t done, at_last_tick, most;
 } slow;
 
 static void work_for_a_millisecond(void)
@@ -297,21 +297,21 @@ static void work_for_a_millisecond(void)
     slow.done++;
 }
 
-static void on_ring(void *user, const pier_result *result)
+static void on_tick(void *user, const pier_result *result)
 {
-    if (slow.done - slow.at_last_ring > slow.most)
-        slow.most = slow.done - slow.at_last_ring;
-    slow.at_last_ring = slow.done;
+    if (slow.done - slow.at_last_tick > slow.most)
+        slow.most = slow.done - slow.at_last_tick;
+    slow.at_last_tick = slow.done;
     if (result->status == PIER_OK)
-        pier_timer(loop, MS, on_ring, user);
+        pier_timer(loop, MS, on_tick, user);
 }
 
 /* Returns the most between two rings. */
-static size_t ring_until_done(size_t count)
+static size_t tick_until_done(size_t count)
 {
-    slow.done = slow.at_last_ring = slow.most = 0;
-    pier_timer(loop, MS, on_ring, NULL);
-    RUN_UNTIL(slow.at_last_ring == count);
+    slow.done = slow.at_last_tick = slow.most = 0;
+    pier_timer(loop, MS, on_tick, NULL);
+    RUN_UNTIL(slow.at_last_tick == count);
     return slow.most;
 }
 
@@ -338,10 +338,10 @@ TEST(a_deep_queue_of_datagrams_does_not_delay_timers)
     batches_left = (size_t)2 * BATCHES;
     for (size_t i = 0; i < BATCHES; i++)
         send_batch_again(batch, &(pier_result){.udp = udp});
-    assert_in_range(ring_until_done((size_t)2 * BATCHES * BATCH), 1, BATCHES * BATCH * 2 / 3);
+    assert_in_range(tick_until_done((size_t)2 * BATCHES * BATCH), 1, BATCHES * BATCH * 2 / 3);
 }
 
-static pier_status shake_slowly(void *state, pier_passage *passage)
+static pier_status handshake_slowly(void *state, pier_passage *passage)
 {
     (void)state;
     if (passage->input.size == 0)
@@ -350,7 +350,7 @@ static pier_status shake_slowly(void *state, pier_passage *passage)
     return PIER_OK;
 }
 
-static const pier_layer slow_layer = {sizeof slow_layer, .handshake = shake_slowly};
+static const pier_layer slow_layer = {sizeof slow_layer, .handshake = handshake_slowly};
 
 TEST(a_storm_of_handshakes_does_not_delay_timers_and_each_has_its_turn)
 {
@@ -361,7 +361,7 @@ TEST(a_storm_of_handshakes_does_not_delay_timers_and_each_has_its_turn)
         wraps[i] = pier_wrap(ends.server, &slow_layer, NULL, RECORD);
         pier_write(ends.client, "hello", 5, NULL, NULL);
     }
-    assert_in_range(ring_until_done(HANDSHAKES), 1, 4);
+    assert_in_range(tick_until_done(HANDSHAKES), 1, 4);
     for (size_t i = 1; i < HANDSHAKES; i++) {
         await_ok(wraps[i]);
         assert_before(wraps[i - 1], wraps[i]);
@@ -403,7 +403,7 @@ TEST(slow_callbacks_delay_a_timer_by_no_more_than_two_turns)
     run_for(20 * MS);
     for (size_t i = 0; i < BUSY; i++)
         pier_recv(pairs[i].server, on_slow_read, NULL);
-    assert_in_range(ring_until_done(BUSY), 1, 2 * TURN);
+    assert_in_range(tick_until_done(BUSY), 1, 2 * TURN);
 }
 
 int main(void)

@@ -87,7 +87,7 @@ TEST(a_stop_that_comes_before_the_run_is_not_lost)
     assert_null(outcome_of(pending));
 }
 
-static void stop_from_afar(void *target)
+static void stop_from_other_thread(void *target)
 {
     os_sleep(10 * MS);
     pier_loop_stop(target);
@@ -96,7 +96,7 @@ static void stop_from_afar(void *target)
 TEST(another_thread_can_stop_a_sleeping_loop_which_is_then_freed_at_once)
 {
     pier_op pending = pier_timer(loop, PIER_FOREVER, RECORD);
-    os_thread *thread = os_thread_start(stop_from_afar, loop);
+    os_thread *thread = os_thread_start(stop_from_other_thread, loop);
     assert_status(pier_loop_run(loop), PIER_OK);
     free_loop();
     os_thread_join(thread);
@@ -176,7 +176,7 @@ TEST(posts_from_many_threads_arrive_once_and_in_each_ones_order)
         threads[i] = os_thread_start(post_many, &posters[i]);
     for (size_t i = 0; i < POSTERS; i++) {
         while (posters[i].arrived < POSTS)
-            assert_true(pier_loop_step(loop, PATIENCE) > 0); /* a lost wake-up would time out */
+            assert_true(pier_loop_step(loop, TEST_TIMEOUT) > 0); /* a lost wake-up would time out */
         os_thread_join(threads[i]);
         assert_int_equal(posters[i].refused, 0);
     }
@@ -291,7 +291,7 @@ TEST(the_counters_follow_the_work)
     assert_int_equal(after.operations, 1);
     assert_int_equal(after.handles, 2);
     assert_true(after.turns > 0 && after.waits > 0);
-    assert_true(after.idle > 0 && after.idle < PATIENCE);
+    assert_true(after.idle > 0 && after.idle < TEST_TIMEOUT);
     close_stream(ends.server);
     assert_int_equal(stats().operations, 0);
     assert_int_equal(stats().handles, 1);

@@ -167,28 +167,28 @@ TEST(threads_start_on_demand_retire_when_idle_and_start_again)
 
 enum { JOBS_PER_LOOP = 5000 };
 
-typedef struct tenant {
+typedef struct pool_user {
     pier_loop *loop;
     atomic_size_t runs;
     size_t callbacks;
-} tenant;
+} pool_user;
 
-static pier_status count_for_tenant(void *user, const pier_job *job)
+static pier_status count_for_pool_user(void *user, const pier_job *job)
 {
-    return count(&((tenant *)user)->runs, job);
+    return count(&((pool_user *)user)->runs, job);
 }
 
-static void on_tenant_job(void *user, const pier_result *result)
+static void on_pool_user_job(void *user, const pier_result *result)
 {
-    tenant *self = user;
+    pool_user *self = user;
     self->callbacks += result->status == PIER_OK && result->loop == self->loop;
 }
 
-static void run_tenant(void *argument)
+static void run_pool_user(void *argument)
 {
-    tenant *self = argument;
+    pool_user *self = argument;
     for (int i = 0; i < JOBS_PER_LOOP; i++)
-        pier_job_start(self->loop, count_for_tenant, on_tenant_job, self);
+        pier_job_start(self->loop, count_for_pool_user, on_pool_user_job, self);
     pier_loop_run(self->loop);
     pier_loop_free(self->loop);
 }
@@ -198,18 +198,18 @@ TEST(loops_on_different_threads_share_a_pool_which_ends_with_the_last)
     pier_pool *pool;
     assert_status(pier_pool_new(PIER_OPTS(pier_pool_opts, .allocator = &counting_allocator), &pool),
                   PIER_OK);
-    tenant tenants[3] = {0};
-    os_thread *threads[COUNT_OF(tenants)];
-    for (size_t i = 0; i < COUNT_OF(tenants); i++) {
-        assert_status(pier_loop_new(PIER_OPTS(pier_loop_opts, .pool = pool), &tenants[i].loop),
+    pool_user pool_users[3] = {0};
+    os_thread *threads[COUNT_OF(pool_users)];
+    for (size_t i = 0; i < COUNT_OF(pool_users); i++) {
+        assert_status(pier_loop_new(PIER_OPTS(pier_loop_opts, .pool = pool), &pool_users[i].loop),
                       PIER_OK);
-        threads[i] = os_thread_start(run_tenant, &tenants[i]);
+        threads[i] = os_thread_start(run_pool_user, &pool_users[i]);
     }
     pier_pool_free(pool);
-    for (size_t i = 0; i < COUNT_OF(tenants); i++) {
+    for (size_t i = 0; i < COUNT_OF(pool_users); i++) {
         os_thread_join(threads[i]);
-        assert_int_equal(tenants[i].runs, JOBS_PER_LOOP);
-        assert_int_equal(tenants[i].callbacks, JOBS_PER_LOOP);
+        assert_int_equal(pool_users[i].runs, JOBS_PER_LOOP);
+        assert_int_equal(pool_users[i].callbacks, JOBS_PER_LOOP);
     }
 }
 

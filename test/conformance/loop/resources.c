@@ -28,7 +28,7 @@ static void bounce(void *user, const pier_result *result)
 {
     ++*(size_t *)user;
     pier_write_buf(result->stream, result->buf, NULL, NULL);
-    pier_timeout(loop, pier_recv(result->stream, bounce, user), PATIENCE);
+    pier_timeout(loop, pier_recv(result->stream, bounce, user), TEST_TIMEOUT);
 }
 
 TEST(messages_cost_no_allocation_in_the_steady_state)
@@ -118,7 +118,8 @@ TEST(running_out_of_memory_at_any_point_is_a_status_and_leaks_nothing)
         assert_int_equal(bytes_allocated(), 0);
         fail_allocations_after(successes);
         pier_status status = pier_loop_new(
-            PIER_OPTS(pier_loop_opts, .allocator = &counting_allocator, .host = os_host()), &loop);
+            PIER_OPTS(pier_loop_opts, .allocator = &counting_allocator, .host = os_sim_host()),
+            &loop);
         assert_status(status, loop ? PIER_OK : PIER_NO_MEMORY);
         bool finished = loop && use_everything(path);
         free_loop(); /* still without memory */

@@ -328,10 +328,10 @@ TEST(a_name_has_one_server_and_is_free_once_that_has_closed)
 TEST(a_name_is_private_unless_it_is_made_public)
 {
     pair ends = connect_by(listen_by(NAME, NULL), NAME, NULL);
-    assert_false(os_admits_strangers(NAME, pier_stream_native(ends.server)));
+    assert_false(os_admits_other_users(NAME, pier_stream_native(ends.server)));
     const char *name = path_of("public 文件");
     ends = connect_by(listen_by(name, LOCAL_OPTS(PIER_LOCAL_PUBLIC)), name, NULL);
-    assert_true(os_admits_strangers(name, pier_stream_native(ends.server)));
+    assert_true(os_admits_other_users(name, pier_stream_native(ends.server)));
 }
 
 TEST(a_dead_servers_file_is_replaced_and_no_other_file_is)

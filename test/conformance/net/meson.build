@@ -1,18 +1,18 @@
 # TCP, UDP, name look-ups, local sockets, and sockets that belong to other code.
 subjects += {'net': {
   'adopt': ['threads'],
+  'descriptor_passing': [],
+  'happy_eyeballs': ['threads'],
   'local': ['threads'],
   'name_forms': [],
   'names': ['threads'],
-  'parcel': [],
-  'race': ['threads'],
   'readiness': [],
   'retry': [],
   'tcp': [],
   'udp': [],
-  'udp_bulk': [],
+  'udp_offload': [],
   'udp_options': [],
   'udp_peer': [],
 }}
-lengthy += ['race']
-unsimulated += ['adopt', 'local', 'parcel', 'readiness']
+lengthy += ['happy_eyeballs']
+unsimulated += ['adopt', 'local', 'descriptor_passing', 'readiness']

@@ -163,8 +163,8 @@ TEST(what_can_be_no_name_is_refused_before_any_look_up)
     memcpy(padded, "127.0.0.1", sizeof "127.0.0.1" - 1);
     char *extended = long_name(300, 9);
     memcpy(extended, "127.0.0.1", sizeof "127.0.0.1" - 1);
-    char *swollen = long_name(60, 63); /* Punycode takes it past 63 */
-    memcpy(swollen, "\xC3\xBC", sizeof "\xC3\xBC" - 1);
+    char *too_long = long_name(60, 63); /* Punycode takes it past 63 */
+    memcpy(too_long, "\xC3\xBC", sizeof "\xC3\xBC" - 1);
     const char *const hosts[] = {
         "",
         ".",
@@ -173,7 +173,7 @@ TEST(what_can_be_no_name_is_refused_before_any_look_up)
         "a..",
         padded,
         extended,
-        swollen,
+        too_long,
         long_name(254, 50),
         long_name(64, 64),
         /* Cut off, stray, overlong, a surrogate, beyond Unicode, a control and a no-break space. */

@@ -40,7 +40,7 @@ TEST(jitter_spreads_a_pause_over_its_upper_half)
         assert_in_range(in_tenth[i], 50, 400);
 }
 
-TEST(it_gives_up_after_its_attempts_and_their_pauses_with_the_last_failure)
+TEST(a_retry_gives_up_after_its_attempts_and_their_pauses_with_the_last_failure)
 {
     const pier_retry_opts *retry =
         PIER_OPTS(pier_retry_opts, .flags = PIER_RETRY_NO_JITTER, .attempts = 4, .first = 10 * MS);
@@ -54,7 +54,7 @@ TEST(it_gives_up_after_its_attempts_and_their_pauses_with_the_last_failure)
     assert_null(result->stream);
 }
 
-TEST(it_looks_the_name_up_each_time_and_connects_once_the_peer_is_there)
+TEST(a_retry_looks_the_name_up_each_time_and_connects_once_the_peer_is_there)
 {
     pier_listener *listener = listen_on("127.0.0.1", NULL);
     answer_with(&resolver->single, "127.0.0.1");
@@ -88,7 +88,7 @@ TEST(an_attempt_that_hangs_is_given_up_for_the_next)
 TEST(a_cancel_a_deadline_or_the_loops_end_stops_it_in_an_attempt_or_a_pause)
 {
     uint16_t port = unused_port();
-    const pier_retry_opts *patient = PIER_OPTS(pier_retry_opts, .first = 10 * PATIENCE);
+    const pier_retry_opts *patient = PIER_OPTS(pier_retry_opts, .first = 10 * TEST_TIMEOUT);
     pier_op at_once = pier_connect_retry(loop, "127.0.0.1", port, NULL, patient, RECORD);
     pier_cancel(loop, at_once);
     await_status(at_once, PIER_CANCELLED);
@@ -118,8 +118,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRIPTED_CASE(pauses_grow_up_to_the_longest),
         SCRIPTED_CASE(jitter_spreads_a_pause_over_its_upper_half),
-        SCRIPTED_CASE(it_gives_up_after_its_attempts_and_their_pauses_with_the_last_failure),
-        SCRIPTED_CASE(it_looks_the_name_up_each_time_and_connects_once_the_peer_is_there),
+        SCRIPTED_CASE(a_retry_gives_up_after_its_attempts_and_their_pauses_with_the_last_failure),
+        SCRIPTED_CASE(a_retry_looks_the_name_up_each_time_and_connects_once_the_peer_is_there),
         SCRIPTED_CASE(an_attempt_that_hangs_is_given_up_for_the_next),
         SCRIPTED_CASE(a_cancel_a_deadline_or_the_loops_end_stops_it_in_an_attempt_or_a_pause),
         SCRIPTED_CASE(what_can_never_work_is_refused_at_once),

@@ -213,14 +213,14 @@ TEST(a_batch_leaves_in_order_and_comes_in_batches)
 {
     enum { COUNT = 100 };
     open_both(HOST);
-    const size_t mosts[] = {1, 7, PIER_MAX_DATAGRAMS};
-    for (size_t i = 0; i < COUNT_OF(mosts); i++) {
+    const size_t batch_limits[] = {1, 7, PIER_MAX_DATAGRAMS};
+    for (size_t i = 0; i < COUNT_OF(batch_limits); i++) {
         pier_datagram *batch = numbered(COUNT);
         pier_op send = pier_udp_send_batch(sender, batch, COUNT, RECORD);
         memset(batch, 0xff, COUNT * sizeof *batch); /* it was copied */
         assert_int_equal(await_ok(send)->count, COUNT);
         assert_int_equal(await(send)->bytes, COUNT * (COUNT - 1) / 2);
-        assert_true(expect_numbered(COUNT, mosts[i]) > 1 || mosts[i] == 1);
+        assert_true(expect_numbered(COUNT, batch_limits[i]) > 1 || batch_limits[i] == 1);
     }
     expect_nothing_more();
 }
@@ -420,7 +420,7 @@ TEST(a_lack_of_memory_is_a_status_and_loses_no_datagram)
         pier_op status = op < 0 ? op : await(op)->status;
         failed = allow_allocations();
         if (failed && status == PIER_NO_MEMORY)
-            op = pier_timeout(loop, pier_udp_recv(receiver, 1, RECORD), PATIENCE / 4);
+            op = pier_timeout(loop, pier_udp_recv(receiver, 1, RECORD), TEST_TIMEOUT / 4);
         assert_int_equal(await_ok(op)->bytes, 3000);
     }
     assert_true(successes > 1);

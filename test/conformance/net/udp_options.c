@@ -198,7 +198,7 @@ TEST(a_broadcast_needs_its_option_and_can_be_replied_to)
     check_reply(sender, BROADCAST, receiver);
 }
 
-TEST(a_group_is_heard_from_the_join_to_the_leave_and_can_be_replied_to)
+TEST(multicast_is_received_from_the_join_to_the_leave_and_can_be_replied_to)
 {
     NEEDS_MULTICAST();
     pier_udp *sender = open_multicaster(HOST);
@@ -211,7 +211,7 @@ TEST(a_group_is_heard_from_the_join_to_the_leave_and_can_be_replied_to)
     assert_unheard(sender, GROUP, member);
 }
 
-TEST(every_member_on_a_shared_port_hears_the_group)
+TEST(every_member_on_a_shared_port_receives_the_multicast)
 {
     NEEDS_MULTICAST();
     pier_udp *members[2] = {open_udp("0.0.0.0", SHARED)};
@@ -224,7 +224,7 @@ TEST(every_member_on_a_shared_port_hears_the_group)
     expect_datagram(members[1], "both");
 }
 
-TEST(a_group_that_only_another_socket_has_joined_is_not_heard)
+TEST(multicast_that_only_another_socket_has_joined_is_not_received)
 {
     NEEDS_MULTICAST();
     NOT_UNDER_WINE("Wine lets a socket hear every group that its host has joined");
@@ -357,9 +357,9 @@ int main(void)
         CASE(options_have_their_defaults_and_ranges),
         CASE(what_is_no_option_is_refused),
         CASE(a_broadcast_needs_its_option_and_can_be_replied_to),
-        CASE(a_group_is_heard_from_the_join_to_the_leave_and_can_be_replied_to),
-        CASE(every_member_on_a_shared_port_hears_the_group),
-        CASE(a_group_that_only_another_socket_has_joined_is_not_heard),
+        CASE(multicast_is_received_from_the_join_to_the_leave_and_can_be_replied_to),
+        CASE(every_member_on_a_shared_port_receives_the_multicast),
+        CASE(multicast_that_only_another_socket_has_joined_is_not_received),
         CASE(a_group_can_be_joined_for_some_sources_only),
         CASE(ipv4_groups_are_joined_once_and_left_as_they_were_joined),
         CASE(ipv6_groups_are_joined_once_and_left_as_they_were_joined),

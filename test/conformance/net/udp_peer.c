@@ -125,7 +125,7 @@ static void check_refusal(const char *host, bool is_waiting)
     assert_usable(udp, host, nobody.port);
 }
 
-TEST(a_connected_socket_hears_of_a_closed_port_once_and_stays_usable)
+TEST(a_connected_socket_reports_a_closed_port_once_and_stays_usable)
 {
     check_refusal(HOST, true);
     check_refusal(HOST, false);
@@ -147,7 +147,7 @@ TEST(a_refusal_that_no_receive_waits_for_reaches_a_later_send_or_receive)
     assert_int_equal(next->count, 0);
 }
 
-TEST(a_refusal_that_comes_amid_a_batch_is_still_heard)
+TEST(a_refusal_that_arrives_during_a_batch_is_still_reported)
 {
     const pier_datagram growing[] = {{"a", 1}, {"bb", 2}, {"ccc", 3}, {"dddd", 4}}; /* no bundle */
     for (size_t count = 2; count <= COUNT_OF(growing); count++) {
@@ -184,9 +184,9 @@ int main(void)
         CASE(a_dual_stack_socket_can_connect_to_each_family_in_turn),
         CASE(a_connect_that_fails_leaves_the_old_peer),
         CASE(a_send_to_a_closed_port_does_not_trouble_an_unconnected_socket),
-        CASE(a_connected_socket_hears_of_a_closed_port_once_and_stays_usable),
+        CASE(a_connected_socket_reports_a_closed_port_once_and_stays_usable),
         CASE(a_refusal_that_no_receive_waits_for_reaches_a_later_send_or_receive),
-        CASE(a_refusal_that_comes_amid_a_batch_is_still_heard),
+        CASE(a_refusal_that_arrives_during_a_batch_is_still_reported),
         CASE(a_socket_keeps_its_peer_while_a_send_to_it_is_pending),
     };
     return cmocka_run_group_tests(tests, warm_up_network, NULL);

@@ -1,6 +1,6 @@
 /* A child's directory and PWD, and odd environments, whatever the parent started with. */
 #include "files.h"
-#include "host.h"
+#include "process_state.h"
 
 /* The value that a child has for a variable, of which it must have one at most; or NULL. */
 static const char *value_in_child(const char *name, pier_spawn_opts opts)
@@ -126,13 +126,15 @@ int main(int count, char **arguments)
     (void)count;
     find_programs(arguments[0]);
     const struct CMUnitTest tests[] = {
-        HOST_CASE(pwd_names_the_childs_directory_however_that_is_written),
-        HOST_CASE(a_pwd_that_is_false_in_the_parent_is_corrected),
-        HOST_CASE(a_true_pwd_keeps_its_links_and_one_that_is_made_has_none),
-        HOST_CASE(a_pwd_that_the_caller_sets_or_removes_is_the_callers_and_none_is_invented),
-        HOST_CASE(a_child_starts_in_a_directory_that_has_been_deleted_and_has_no_pwd),
-        HOST_CASE(a_plain_user_starts_children_below_a_directory_that_is_closed_to_it),
-        HOST_CASE(a_child_gets_the_value_that_its_parent_sees_of_a_variable_that_is_there_twice),
+        PROCESS_STATE_CASE(pwd_names_the_childs_directory_however_that_is_written),
+        PROCESS_STATE_CASE(a_pwd_that_is_false_in_the_parent_is_corrected),
+        PROCESS_STATE_CASE(a_true_pwd_keeps_its_links_and_one_that_is_made_has_none),
+        PROCESS_STATE_CASE(
+            a_pwd_that_the_caller_sets_or_removes_is_the_callers_and_none_is_invented),
+        PROCESS_STATE_CASE(a_child_starts_in_a_directory_that_has_been_deleted_and_has_no_pwd),
+        PROCESS_STATE_CASE(a_plain_user_starts_children_below_a_directory_that_is_closed_to_it),
+        PROCESS_STATE_CASE(
+            a_child_gets_the_value_that_its_parent_sees_of_a_variable_that_is_there_twice),
     };
     return cmocka_run_group_tests_name("child_directory", tests, warm_up_children, NULL);
 }

@@ -210,7 +210,7 @@ TEST(extras_reach_the_child_each_in_its_place)
     arguments[count++] = "write-to";
     for (size_t i = 0; i < COUNT; i++) {
         for (size_t times = i % PIPES + 1; times > 0; times--)
-            arguments[count++] = decimal(os_offer(extras[i], i));
+            arguments[count++] = decimal(os_make_inheritable(extras[i], i));
     }
     output_of(arguments, (pier_spawn_opts){.extras = extras, .extra_count = COUNT});
     for (size_t i = 0; i < PIPES; i++) {
@@ -227,7 +227,7 @@ typedef struct spawner {
     size_t clean; /* children that held nothing more */
 } spawner;
 
-static void on_holdings(void *user, const pier_result *result)
+static void on_inherited_count(void *user, const pier_result *result)
 {
     spawner *self = user;
     self->clean += result->status == PIER_END && result->bytes == 1 && self->answer[0] == '0';
@@ -244,8 +244,8 @@ static void on_asked(void *user, const pier_result *result)
     spawner *self = user;
     if (result->status != PIER_OK)
         return;
-    pier_read_exactly(result->pipes[PIER_STDOUT], self->answer, sizeof self->answer, on_holdings,
-                      self);
+    pier_read_exactly(result->pipes[PIER_STDOUT], self->answer, sizeof self->answer,
+                      on_inherited_count, self);
     pier_process_wait(result->process, on_ended, NULL);
 }
 
@@ -272,18 +272,18 @@ TEST(two_threads_spawn_at_once_and_each_child_holds_only_what_it_was_given)
     connect_pair();
     open_file("file", PIER_FILE_WRITE | PIER_FILE_CREATE);
     /* Other code in the program may well leave its own inheritable. */
-    pier_native careless[2];
-    os_two_way_pipe(careless);
-    os_offer(careless[0], 0);
+    pier_native foreign_pipe[2];
+    os_two_way_pipe(foreign_pipe);
+    os_make_inheritable(foreign_pipe[0], 0);
 
     spawner spawners[2] = {0};
     os_thread *other = os_thread_start(spawn_repeatedly, &spawners[0]);
     spawn_repeatedly(&spawners[1]);
     os_thread_join(other);
     pier_bytes given = output_of(WORDS(child_program, "holdings"),
-                                 (pier_spawn_opts){.extras = careless, .extra_count = 1});
-    pier_native_close(loop, careless[0]);
-    pier_native_close(loop, careless[1]);
+                                 (pier_spawn_opts){.extras = foreign_pipe, .extra_count = 1});
+    pier_native_close(loop, foreign_pipe[0]);
+    pier_native_close(loop, foreign_pipe[1]);
 
     assert_int_equal(spawners[0].clean, SPAWNS_PER_THREAD);
     assert_int_equal(spawners[1].clean, SPAWNS_PER_THREAD);

@@ -1,19 +1,19 @@
 /* What children cost and leave behind, however many there are and whatever else waits for them. */
-#include "host.h"
+#include "process_state.h"
 
 enum { MANY = 200, FEW_DESCRIPTORS = 64 };
 
-typedef struct crowd {
+typedef struct child_set {
     pier_native input[2]; /* they all run until this pipe is closed */
     size_t count;
     pier_process *processes[MANY];
     int64_t ids[MANY];
-} crowd;
+} child_set;
 
 /* One by one, so that the pool needs no further thread. */
-static crowd *start_crowd(size_t count, bool closes)
+static child_set *start_children(size_t count, bool closes)
 {
-    crowd *self = scratch(sizeof *self);
+    child_set *self = scratch(sizeof *self);
     assert_status(pier_native_pipe(loop, &self->input[0], &self->input[1]), PIER_OK);
     const pier_redirect input = {PIER_TO_NATIVE, .native = self->input[0]};
     for (; self->count < count; self->count++) {
@@ -39,7 +39,7 @@ TEST(closed_children_share_one_thread_that_reaps_them_and_ends_without_any_loop)
 {
     size_t threads = os_count_threads();
     size_t descriptors = os_count_descriptors();
-    crowd *all = start_crowd(limit_descriptors_for_many(), true);
+    child_set *all = start_children(limit_descriptors_for_many(), true);
     assert_in_range(os_count_threads(), 0, threads + SPARE_THREADS);
     assert_in_range(os_count_descriptors(), 0, descriptors + 3); /* with what a loop makes late */
 
@@ -54,7 +54,7 @@ TEST(closed_children_share_one_thread_that_reaps_them_and_ends_without_any_loop)
 TEST(more_children_than_descriptors_can_be_waited_for_at_once_with_no_thread_for_each)
 {
     size_t threads = os_count_threads();
-    crowd *all = start_crowd(limit_descriptors_for_many(), false);
+    child_set *all = start_children(limit_descriptors_for_many(), false);
     pier_op waits[MANY] = {0};
     for (size_t i = 0; i < all->count; i++)
         waits[i] = pier_process_wait(all->processes[i], RECORD);
@@ -87,7 +87,7 @@ TEST(the_programs_own_zombie_neither_is_reaped_nor_keeps_piers_from_it)
 {
     NEEDS_SIGCHLD();
     int64_t own = os_make_zombie();
-    crowd *one = start_crowd(1, true);
+    child_set *one = start_children(1, true);
     pier_native_close(loop, one->input[1]);
     RUN_UNTIL(os_is_gone(one->ids[0]));
     assert_int_equal(os_reap(own), 7);
@@ -105,8 +105,8 @@ TEST(an_exit_code_that_was_seen_stays_when_other_code_reaps_the_child)
 TEST(a_child_that_other_code_reaps_first_gives_its_true_exit_or_a_clear_status)
 {
     NEEDS_SIGCHLD();
-    crowd *all =
-        start_crowd(os_limit_descriptors(FEW_DESCRIPTORS) ? FEW_DESCRIPTORS / 2 : 1, false);
+    child_set *all =
+        start_children(os_limit_descriptors(FEW_DESCRIPTORS) ? FEW_DESCRIPTORS / 2 : 1, false);
     pier_op waits[MANY];
     for (size_t i = 0; i < all->count; i++)
         waits[i] = pier_process_wait(all->processes[i], RECORD);
@@ -125,7 +125,7 @@ TEST(a_child_that_other_code_reaps_first_gives_its_true_exit_or_a_clear_status)
 
 typedef struct sandboxed {
     bool as_forbidden, has_entered;
-    char holdings[8];
+    char inherited_count[8];
     int64_t exit_code;
 } sandboxed;
 
@@ -145,7 +145,8 @@ static void on_spawned(void *user, const pier_result *result)
     sandboxed *self = user;
     if (result->status != PIER_OK)
         return;
-    pier_read(result->pipes[PIER_STDOUT], self->holdings, sizeof self->holdings - 1, on_read, NULL);
+    pier_read(result->pipes[PIER_STDOUT], self->inherited_count, sizeof self->inherited_count - 1,
+              on_read, NULL);
     pier_process_wait(result->process, on_exited, self);
 }
 
@@ -166,14 +167,14 @@ TEST(children_start_clean_and_are_waited_for_in_a_sandbox_that_refuses_new_calls
 {
     for (int forbids = 0; forbids < 2; forbids++) {
         sandboxed self = {.as_forbidden = forbids, .exit_code = -1};
-        pier_native careless[2];
-        os_two_way_pipe(careless);
+        pier_native inheritable[2];
+        os_two_way_pipe(inheritable);
         os_thread_join(os_thread_start(spawn_in_sandbox, &self));
-        pier_native_close(loop, careless[0]);
-        pier_native_close(loop, careless[1]);
+        pier_native_close(loop, inheritable[0]);
+        pier_native_close(loop, inheritable[1]);
         SKIP_UNLESS(self.has_entered, "there is no seccomp here");
         assert_int_equal(self.exit_code, 0);
-        assert_string_equal(self.holdings, "0");
+        assert_string_equal(self.inherited_count, "0");
     }
 }
 
@@ -182,13 +183,17 @@ int main(int count, char **arguments)
     (void)count;
     find_programs(arguments[0]);
     const struct CMUnitTest tests[] = {
-        HOST_CASE(closed_children_share_one_thread_that_reaps_them_and_ends_without_any_loop),
-        HOST_CASE(more_children_than_descriptors_can_be_waited_for_at_once_with_no_thread_for_each),
-        HOST_CASE(a_child_that_is_closed_when_no_thread_can_be_started_leaves_no_zombie),
-        HOST_CASE(the_programs_own_zombie_neither_is_reaped_nor_keeps_piers_from_it),
-        HOST_CASE(an_exit_code_that_was_seen_stays_when_other_code_reaps_the_child),
-        HOST_CASE(a_child_that_other_code_reaps_first_gives_its_true_exit_or_a_clear_status),
-        HOST_CASE(children_start_clean_and_are_waited_for_in_a_sandbox_that_refuses_new_calls),
+        PROCESS_STATE_CASE(
+            closed_children_share_one_thread_that_reaps_them_and_ends_without_any_loop),
+        PROCESS_STATE_CASE(
+            more_children_than_descriptors_can_be_waited_for_at_once_with_no_thread_for_each),
+        PROCESS_STATE_CASE(a_child_that_is_closed_when_no_thread_can_be_started_leaves_no_zombie),
+        PROCESS_STATE_CASE(the_programs_own_zombie_neither_is_reaped_nor_keeps_piers_from_it),
+        PROCESS_STATE_CASE(an_exit_code_that_was_seen_stays_when_other_code_reaps_the_child),
+        PROCESS_STATE_CASE(
+            a_child_that_other_code_reaps_first_gives_its_true_exit_or_a_clear_status),
+        PROCESS_STATE_CASE(
+            children_start_clean_and_are_waited_for_in_a_sandbox_that_refuses_new_calls),
     };
     return cmocka_run_group_tests_name("reaping", tests, warm_up_children, NULL);
 }

@@ -1,5 +1,5 @@
 /* Traps, exit codes and children, whatever signal state the program inherited or sets meanwhile. */
-#include "host.h"
+#include "process_state.h"
 
 #include <stdatomic.h>
 
@@ -66,7 +66,7 @@ static void catch_own_interrupt(void *user, const pier_result *result)
     catcher *self = user;
     if (!self->trap)
         pier_trap_open(result->loop, SIGNALS(INTERRUPT), &self->trap);
-    pier_timeout(result->loop, pier_trap_wait(self->trap, on_caught, self), PATIENCE / 2);
+    pier_timeout(result->loop, pier_trap_wait(self->trap, on_caught, self), TEST_TIMEOUT / 2);
     os_raise(INTERRUPT);
 }
 
@@ -153,7 +153,7 @@ TEST(a_trap_on_sigchld_and_a_child_can_come_and_go_in_any_order)
         trap = trap ? trap : open_trap(&os_child_signal, 1);
         if (order & 2)
             close_trap(trap);
-        dismiss(waiting);
+        finish_child(waiting);
         if (!(order & 2)) {
             assert_int_equal(next_signal(trap), os_child_signal);
             assert_int_equal(os_disposition_of(os_child_signal), OS_TRAPPED);
@@ -172,7 +172,7 @@ TEST(what_the_program_does_with_sigchld_while_it_has_children_stands)
         child waiting = start_waiting_child();
         assert_int_equal(os_disposition_of(os_child_signal), OS_DEFAULT);
         os_set_disposition(os_child_signal, later[i]);
-        dismiss(waiting);
+        finish_child(waiting);
         assert_int_equal(os_disposition_of(os_child_signal), later[i]);
     }
 }
@@ -243,11 +243,11 @@ TEST(under_nohup_a_trap_misses_no_hangup_while_children_start_as_usual)
         expect_exit(await_ok(spawn)->process, 7, 0);
     }
 
-    pier_native careless[2];
-    os_two_way_pipe(careless);
+    pier_native inheritable[2];
+    os_two_way_pipe(inheritable);
     const pier_spawn_opts opts = {.flags = PIER_SPAWN_DETACHED,
                                   .directory = path_of(""),
-                                  .extras = careless,
+                                  .extras = inheritable,
                                   .extra_count = 1};
     assert_string_equal(output_of(WORDS(child_program, "holdings"), opts).data, "1");
     assert_string_equal(output_of(WORDS(child_program, "standing"), opts).data, "apart");
@@ -255,8 +255,8 @@ TEST(under_nohup_a_trap_misses_no_hangup_while_children_start_as_usual)
     expect_file("here", "", 0);
     await_ok(pier_fs_chmod(loop, path_of("here"), 0755, RECORD));
     assert_status(try_spawn(WORDS(path_of("here")), NULL), PIER_NOT_EXECUTABLE);
-    pier_native_close(loop, careless[0]);
-    pier_native_close(loop, careless[1]);
+    pier_native_close(loop, inheritable[0]);
+    pier_native_close(loop, inheritable[1]);
 }
 
 int main(int count, char **arguments)
@@ -264,19 +264,23 @@ int main(int count, char **arguments)
     (void)count;
     find_programs(arguments[0]);
     const struct CMUnitTest tests[] = {
-        HOST_CASE(a_trap_gets_a_signal_that_is_ignored_and_then_it_is_ignored_again),
-        HOST_CASE(a_trap_gets_a_signal_that_is_blocked_and_pending_and_then_it_is_blocked_again),
-        HOST_CASE(a_trap_on_a_groups_loop_gets_a_signal_that_every_thread_blocks),
-        HOST_CASE(a_trap_gets_a_blocked_signal_after_its_loop_was_handed_to_another_thread),
-        HOST_CASE(a_disposition_that_the_program_sets_while_a_trap_is_open_outlasts_the_trap),
-        HOST_CASE(sigchld_keeps_exit_codes_until_the_last_child_is_gone_and_no_handler_is_replaced),
-        HOST_CASE(a_spawn_that_fails_leaves_sigchld_ignored),
-        HOST_CASE(a_trap_on_sigchld_and_a_child_can_come_and_go_in_any_order),
-        HOST_CASE(what_the_program_does_with_sigchld_while_it_has_children_stands),
-        HOST_CASE(a_child_ignores_and_blocks_no_signal_whatever_its_parent_does),
-        HOST_CASE(an_ignored_hangup_stays_ignored_in_a_child_also_while_a_trap_catches_it),
-        HOST_CASE(an_ignored_hangup_stays_ignored_in_a_child_that_starts_as_a_trap_opens),
-        HOST_CASE(under_nohup_a_trap_misses_no_hangup_while_children_start_as_usual),
+        PROCESS_STATE_CASE(a_trap_gets_a_signal_that_is_ignored_and_then_it_is_ignored_again),
+        PROCESS_STATE_CASE(
+            a_trap_gets_a_signal_that_is_blocked_and_pending_and_then_it_is_blocked_again),
+        PROCESS_STATE_CASE(a_trap_on_a_groups_loop_gets_a_signal_that_every_thread_blocks),
+        PROCESS_STATE_CASE(
+            a_trap_gets_a_blocked_signal_after_its_loop_was_handed_to_another_thread),
+        PROCESS_STATE_CASE(
+            a_disposition_that_the_program_sets_while_a_trap_is_open_outlasts_the_trap),
+        PROCESS_STATE_CASE(
+            sigchld_keeps_exit_codes_until_the_last_child_is_gone_and_no_handler_is_replaced),
+        PROCESS_STATE_CASE(a_spawn_that_fails_leaves_sigchld_ignored),
+        PROCESS_STATE_CASE(a_trap_on_sigchld_and_a_child_can_come_and_go_in_any_order),
+        PROCESS_STATE_CASE(what_the_program_does_with_sigchld_while_it_has_children_stands),
+        PROCESS_STATE_CASE(a_child_ignores_and_blocks_no_signal_whatever_its_parent_does),
+        PROCESS_STATE_CASE(an_ignored_hangup_stays_ignored_in_a_child_also_while_a_trap_catches_it),
+        PROCESS_STATE_CASE(an_ignored_hangup_stays_ignored_in_a_child_that_starts_as_a_trap_opens),
+        PROCESS_STATE_CASE(under_nohup_a_trap_misses_no_hangup_while_children_start_as_usual),
     };
     return cmocka_run_group_tests_name("signal_state", tests, warm_up_children, NULL);
 }

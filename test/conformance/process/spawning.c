@@ -49,7 +49,7 @@ TEST(a_port_that_has_just_been_closed_can_be_bound)
            pier_udp_open(loop, "127.0.0.1", port, NULL, &udp) != PIER_OK)
         assert_true(port < 30100);
     keep_spawning();
-    for (pier_time give_up = os_clock() + PATIENCE; spawned < 200;) {
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT; spawned < 200;) {
         assert_true(os_clock() < give_up);
         close_listener(listener);
         assert_status(pier_listen(loop, "127.0.0.1", port, NULL, &listener), PIER_OK);

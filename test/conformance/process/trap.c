@@ -1,5 +1,5 @@
 /* Catching signals. Each goes to this process alone, or from a child to itself. */
-#include "host.h"
+#include "process_state.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -78,25 +78,25 @@ TEST(each_trap_gets_each_of_its_signals_and_no_other)
 }
 
 /* What threads with loops of their own share with the test. */
-typedef struct crowd {
+typedef struct shared_state {
     atomic_int ready, caught;
-    atomic_bool dismissed;
-} crowd;
+    atomic_bool should_stop;
+} shared_state;
 
 static void on_caught(void *user, const pier_result *result)
 {
-    crowd *self = user;
+    shared_state *self = user;
     self->caught += result->status == PIER_OK && result->signal == PIER_SIGNAL_INTERRUPT;
 }
 
 static void catch_one(void *argument)
 {
-    crowd *self = argument;
+    shared_state *self = argument;
     pier_loop *own;
     pier_trap *trap;
     if (pier_loop_new(NULL, &own) == PIER_OK &&
         pier_trap_open(own, SIGNALS(PIER_SIGNAL_INTERRUPT), &trap) == PIER_OK) {
-        pier_timeout(own, pier_trap_wait(trap, on_caught, self), PATIENCE);
+        pier_timeout(own, pier_trap_wait(trap, on_caught, self), TEST_TIMEOUT);
         self->ready++;
         pier_loop_run(own);
     }
@@ -105,7 +105,7 @@ static void catch_one(void *argument)
 
 TEST(one_signal_reaches_the_loops_of_several_threads)
 {
-    crowd *all = scratch(sizeof *all);
+    shared_state *all = scratch(sizeof *all);
     os_thread *threads[4];
     for (size_t i = 0; i < COUNT_OF(threads); i++)
         threads[i] = os_thread_start(catch_one, all);
@@ -118,12 +118,12 @@ TEST(one_signal_reaches_the_loops_of_several_threads)
 
 static void come_and_go(void *argument)
 {
-    crowd *self = argument;
+    shared_state *self = argument;
     pier_loop *own;
     pier_trap *trap;
     if (pier_loop_new(NULL, &own) != PIER_OK)
         return;
-    while (!self->dismissed &&
+    while (!self->should_stop &&
            pier_trap_open(own, SIGNALS(PIER_SIGNAL_INTERRUPT), &trap) == PIER_OK) {
         pier_trap_wait(trap, on_caught, self);
         pier_loop_step(own, 0);
@@ -137,7 +137,7 @@ static void come_and_go(void *argument)
 TEST(no_signal_is_lost_while_other_threads_open_and_close_traps)
 {
     pier_trap *trap = open_trap(SIGNALS(PIER_SIGNAL_INTERRUPT));
-    crowd *all = scratch(sizeof *all);
+    shared_state *all = scratch(sizeof *all);
     os_thread *threads[] = {os_thread_start(come_and_go, all), os_thread_start(come_and_go, all)};
     RUN_UNTIL(all->ready > 0);
     int delivered = 0;
@@ -145,7 +145,7 @@ TEST(no_signal_is_lost_while_other_threads_open_and_close_traps)
         os_raise(PIER_SIGNAL_INTERRUPT);
         delivered += await(pier_trap_wait(trap, RECORD))->status == PIER_OK;
     }
-    all->dismissed = true;
+    all->should_stop = true;
     for (size_t i = 0; i < COUNT_OF(threads); i++)
         os_thread_join(threads[i]);
     assert_int_equal(delivered, 100);
@@ -307,13 +307,13 @@ static void report(void *user, const pier_result *result)
 }
 
 /* "trap CAUGHT SENT". On Windows a process does not last long after these, so a child does it. */
-static int be_a_catcher(char **arguments)
+static int run_trapping_child(char **arguments)
 {
     pier_trap *trap;
     if (pier_loop_new(NULL, &loop) != PIER_OK ||
         pier_trap_open(loop, &(int){(int)strtol(arguments[1], NULL, 10)}, 1, &trap) != PIER_OK)
         return 1;
-    pier_timeout(loop, pier_trap_wait(trap, report, NULL), PATIENCE);
+    pier_timeout(loop, pier_trap_wait(trap, report, NULL), TEST_TIMEOUT);
     os_raise((int)strtol(arguments[2], NULL, 10));
     pier_loop_run(loop);
     free_loop();
@@ -324,7 +324,7 @@ static int be_a_catcher(char **arguments)
 int main(int count, char **arguments)
 {
     if (count == 3)
-        return be_a_catcher(arguments);
+        return run_trapping_child(arguments);
     find_programs(arguments[0]);
     const struct CMUnitTest tests[] = {
         CASE(a_signal_ends_one_wait_and_the_loop_sleeps_before_and_after),

@@ -1,6 +1,6 @@
 /* A host that unloads a plug-in, while a thread of the plug-in's pier is still at work. */
 #include "files.h"
-#include "host.h"
+#include "process_state.h"
 
 static const char *beside_this_program(const char *name)
 {
@@ -16,7 +16,7 @@ static bool unload_after(const char *plugin, const char *task)
                     SPAWN_OPTS(.input = PIPED, .output = PIPED));
     char *answer = scratch(5);
     await_ok(pier_read_exactly(loader.output, answer, 4, RECORD));
-    dismiss(loader);
+    finish_child(loader);
     return strcmp(answer, "kept") == 0;
 }
 
@@ -26,7 +26,7 @@ TEST(an_abandoned_call_returns_into_code_that_is_still_there)
     assert_true(unload_after("shared_plugin.module", "lookup"));
 }
 
-TEST(a_closed_child_is_reaped_after_the_host_has_unloaded_pier_and_closed_its_descriptors)
+TEST(a_closed_child_is_reaped_after_the_program_has_unloaded_pier_and_closed_its_descriptors)
 {
     unload_after("static_plugin.module", child_program);
     unload_after("shared_plugin.module", child_program);
@@ -44,10 +44,10 @@ int main(int count, char **arguments)
     (void)count;
     find_programs(arguments[0]);
     const struct CMUnitTest tests[] = {
-        HOST_CASE(an_abandoned_call_returns_into_code_that_is_still_there),
-        HOST_CASE(
-            a_closed_child_is_reaped_after_the_host_has_unloaded_pier_and_closed_its_descriptors),
-        HOST_CASE(a_plugin_that_began_nothing_that_could_outlast_its_loop_is_unloaded),
+        PROCESS_STATE_CASE(an_abandoned_call_returns_into_code_that_is_still_there),
+        PROCESS_STATE_CASE(
+            a_closed_child_is_reaped_after_the_program_has_unloaded_pier_and_closed_its_descriptors),
+        PROCESS_STATE_CASE(a_plugin_that_began_nothing_that_could_outlast_its_loop_is_unloaded),
     };
     return cmocka_run_group_tests_name("unloading", tests, warm_up_children, NULL);
 }

@@ -25,7 +25,7 @@ static pier_op close_group(void)
 static void count_call(void *user, const pier_result *result)
 {
     (void)user;
-    faults += !os_host() && loop_of_this_thread && loop_of_this_thread != result->loop;
+    faults += !os_sim_host() && loop_of_this_thread && loop_of_this_thread != result->loop;
     loop_of_this_thread = result->loop;
     calls[pier_group_index(group, result->loop)]++;
 }
@@ -77,7 +77,7 @@ static pier_status wait_for_leave(void *user, const pier_job *job)
     (void)user;
     (void)job;
     calls[LOOPS]++;
-    for (pier_time give_up = os_clock() + PATIENCE; !may_finish && os_clock() < give_up;)
+    for (pier_time give_up = os_clock() + TEST_TIMEOUT; !may_finish && os_clock() < give_up;)
         os_sleep(MS);
     return PIER_OK;
 }

@@ -16,7 +16,7 @@ static _Thread_local pier_loop *loop_of_this_thread;
 
 static void check_thread(pier_loop *own)
 {
-    faults += group && !os_host() && loop_of_this_thread && loop_of_this_thread != own;
+    faults += group && !os_sim_host() && loop_of_this_thread && loop_of_this_thread != own;
     loop_of_this_thread = group ? own : NULL;
 }
 
@@ -120,7 +120,7 @@ TEST(connections_are_spread_over_the_loops_and_each_stays_on_its_thread)
     }
 }
 
-TEST(an_acceptor_feeds_the_loop_that_has_the_fewest)
+TEST(an_acceptor_chooses_the_loop_that_has_the_fewest_connections)
 {
     serve(ACCEPTOR, (pier_server_opts){0}, echo);
     for (size_t i = 1; i < LOOPS; i++)
@@ -185,7 +185,7 @@ TEST(at_the_limit_connections_wait_and_each_close_lets_one_in)
         assert_int_equal(counted().accepted, LIMIT);
 
         for (size_t closed = 0, i = 0; closed < CLIENTS; i = (i + 1) % CLIENTS) {
-            assert_true(stats().idle < PATIENCE);
+            assert_true(stats().idle < TEST_TIMEOUT);
             pier_loop_step(loop, MS);
             assert_true(counted().accepted <= closed + LIMIT);
             if (clients[i] && outcome_of(replies[i])) {
@@ -337,7 +337,7 @@ static void greet(void *user, pier_stream *stream)
     faults += pier_wait_for_shutdown(stream, wait_again, user) < 0;
 }
 
-TEST(connections_can_hear_of_a_shutdown_and_a_groups_then_joins_its_threads)
+TEST(connections_are_notified_of_a_shutdown_and_a_group_shutdown_then_joins_its_threads)
 {
     IN_EACH_SHAPE(which, greet, 0) {
         pier_stream *clients[] = {dial(), dial(), dial(), dial()};
@@ -455,7 +455,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(connections_are_spread_over_the_loops_and_each_stays_on_its_thread),
-        CASE(an_acceptor_feeds_the_loop_that_has_the_fewest),
+        CASE(an_acceptor_chooses_the_loop_that_has_the_fewest_connections),
         CASE(connections_inherit_the_options_and_the_port_cannot_be_taken),
         FOREIGN_CASE(another_program_cannot_join_the_port),
         CASE(at_the_limit_connections_wait_and_each_close_lets_one_in),
@@ -463,7 +463,7 @@ int main(void)
         CASE(a_deadline_or_a_close_cuts_off_the_rest),
         CASE(a_stream_that_is_cut_off_moves_no_more_bytes_and_is_still_its_handlers_to_close),
         CASE(a_flush_that_is_cut_off_says_so_at_both_ends),
-        CASE(connections_can_hear_of_a_shutdown_and_a_groups_then_joins_its_threads),
+        CASE(connections_are_notified_of_a_shutdown_and_a_group_shutdown_then_joins_its_threads),
         CASE(a_handler_may_close_its_server_and_a_loop_may_be_freed_at_any_moment),
         CASE(without_descriptors_accepting_backs_off_and_resumes),
         CASE(without_memory_no_connection_is_lost_and_serving_resumes),

@@ -71,22 +71,22 @@ TEST(a_flush_that_is_late_with_the_reply_unsent_times_out)
 TEST(a_flush_waits_for_a_peer_that_has_ended_its_side_to_take_the_reply)
 {
     SKIP_UNLESS(os_counts_unsent_bytes, "the OS does not say what is unsent");
-    enum { READS, RESETS, STALLS, FATES };
+    enum { READS, RESETS, STALLS, OUTCOME_KINDS };
     static const pier_status statuses[] = {PIER_OK, PIER_RESET, PIER_TIMED_OUT};
-    for (int fate = 0; fate < FATES; fate++) {
+    for (int outcome_kind = 0; outcome_kind < OUTCOME_KINDS; outcome_kind++) {
         pair ends = pair_with_reply_unsent();
         await_ok(pier_shutdown(ends.client, RECORD));
         pier_op close = pier_flush_close(ends.server, RECORD);
         run_for(300 * MS);
         assert_loop_sleeps();
         assert_null(outcome_of(close));
-        if (fate == READS)
+        if (outcome_kind == READS)
             assert_int_equal(expect_pattern_until(ends.client, 0, PIER_END), REPLY_SIZE);
-        else if (fate == RESETS)
+        else if (outcome_kind == RESETS)
             reset_stream(ends.client);
         else
             pier_timeout(loop, close, 0);
-        await_status(close, statuses[fate]);
+        await_status(close, statuses[outcome_kind]);
     }
 }
 

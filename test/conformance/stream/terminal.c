@@ -11,7 +11,7 @@ static pier_stream *input, *output;
 static int set_up(void **state)
 {
     os_terminal_open();
-    int failed = set_up_patiently(state);
+    int failed = slow_close_set_up(state);
     input = standard_from(PIER_STDIN, os_terminal_native(PIER_STDIN));
     output = standard_from(PIER_STDOUT, os_terminal_native(PIER_STDOUT));
     return failed;
@@ -19,7 +19,7 @@ static int set_up(void **state)
 
 static int tear_down(void **state)
 {
-    int failed = tear_down_patiently(state);
+    int failed = slow_close_tear_down(state);
     os_terminal_close();
     return failed;
 }
@@ -150,7 +150,7 @@ TEST(a_resize_in_raw_mode_is_a_signal_and_no_input)
 TEST(raw_mode_applies_to_a_read_that_already_waits)
 {
     pier_op receive = pier_recv(input, RECORD);
-    os_terminal_fidget();
+    os_terminal_send_non_text_events();
     assert_loop_sleeps();
     assert_status(pier_terminal_set_raw(input, true), PIER_OK);
     os_terminal_type("k");
@@ -189,7 +189,7 @@ TEST(a_line_that_was_begun_before_a_cancel_goes_to_the_next_read)
 TEST(a_stream_that_is_closed_while_it_reads_takes_no_line_from_the_next_reader)
 {
     pier_op receive = pier_recv(input, RECORD);
-    os_terminal_fidget();
+    os_terminal_send_non_text_events();
     run_for(50 * MS);
     close_stream(input);
     await_status(receive, PIER_CLOSED);

@@ -7,7 +7,7 @@
 
 static int set_up(void **state)
 {
-    int failed = set_up_patiently(state);
+    int failed = slow_close_set_up(state);
     os_terminal_open();
     return failed;
 }
@@ -16,7 +16,7 @@ static int tear_down(void **state)
 {
     free_loop();
     os_terminal_close();
-    return tear_down_patiently(state);
+    return slow_close_tear_down(state);
 }
 
 #define TERMINAL_CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

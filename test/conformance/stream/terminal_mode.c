@@ -18,14 +18,14 @@ static int set_up(void **state)
 {
     os_terminal_open();
     usual = os_terminal_modes();
-    int failed = set_up_patiently(state);
+    int failed = slow_close_set_up(state);
     input = open_input(loop);
     return failed;
 }
 
 static int tear_down(void **state)
 {
-    int failed = tear_down_patiently(state);
+    int failed = slow_close_tear_down(state);
     os_terminal_close();
     return failed;
 }

@@ -84,7 +84,8 @@ static pier_status delay_the_last_flight(void *user, pier_passage *passage)
 {
     uploader *peer = user;
     if (peer->has_secured && !peer->has_tickets) {
-        for (pier_time give_up = os_clock() + PATIENCE; !peer->has_closed && os_clock() < give_up;)
+        for (pier_time give_up = os_clock() + TEST_TIMEOUT;
+             !peer->has_closed && os_clock() < give_up;)
             os_sleep(MS);
         os_sleep(100 * MS);
         peer->has_tickets = true;
@@ -129,7 +130,7 @@ TEST(an_upload_arrives_on_every_kind_of_stream)
 {
     make_both();
     pair all[] = {connect_pair(), memory_pair(), memory_pair()};
-    if (!os_host())
+    if (!os_sim_host())
         assert_status(pier_local_pair(loop, &all[2].client, &all[2].server), PIER_OK);
     const pier_layer *holding = PIER_OPTS(pier_layer, .decode = hold_until_closed);
     for (size_t i = 0; i < COUNT_OF(all); i++) {
@@ -143,20 +144,20 @@ TEST(an_upload_arrives_on_every_kind_of_stream)
     }
 }
 
-TEST(a_client_that_has_heard_from_its_server_or_sent_nothing_does_not_keep_the_loop_busy)
+TEST(a_client_that_has_received_from_its_server_or_sent_nothing_does_not_keep_the_loop_busy)
 {
     make_both();
-    pair exchanged = check_exchange(shake_ok(client, "localhost", server));
+    pair exchanged = check_exchange(handshake_ok(client, "localhost", server));
     send_text(exchanged.client, "last");
     close_stream(exchanged.client);
-    close_stream(shake_ok(client, "localhost", server).client);
+    close_stream(handshake_ok(client, "localhost", server).client);
     assert_false(pier_loop_busy(loop));
 }
 
 TEST(a_client_waits_only_a_while_for_a_server_that_stays_open)
 {
     make_both();
-    pair ends = shake_ok(client, "localhost", server);
+    pair ends = handshake_ok(client, "localhost", server);
     send_text(ends.client, "last");
     close_stream(ends.client);
     RUN_UNTIL(!pier_loop_busy(loop));
@@ -169,8 +170,8 @@ TEST(a_flush_that_is_cancelled_does_not_wait_for_tickets)
     pier_identity own = ISSUE("server", "DNS:localhost");
     pair bare = connect_narrow_pair();
     pier_tcp_set(bare.client, PIER_TCP_SEND_BUFFER, 200 * KIB);
-    handshakes both = shake(bare, CLIENT(.trust = own.certificate), "localhost",
-                            SERVER(AS(&own), .flags = PIER_TLS_NO_RESUMPTION));
+    handshakes both = start_handshakes(bare, CLIENT(.trust = own.certificate), "localhost",
+                                       SERVER(AS(&own), .flags = PIER_TLS_NO_RESUMPTION));
     pier_stream *stream = await_ok(both.client)->stream;
     await_ok(both.server);
     await_ok(pier_write(stream, patterned(UPLOAD_SIZE), UPLOAD_SIZE, RECORD));
@@ -185,8 +186,8 @@ TEST(a_flush_that_is_cancelled_does_not_wait_for_tickets)
 TEST(a_flush_that_has_ended_leaves_no_wait_for_tickets)
 {
     pier_identity own = ISSUE("server", "DNS:localhost");
-    pair ends = shake_ok(CLIENT(.trust = own.certificate), "localhost",
-                         SERVER(AS(&own), .flags = PIER_TLS_NO_RESUMPTION));
+    pair ends = handshake_ok(CLIENT(.trust = own.certificate), "localhost",
+                             SERVER(AS(&own), .flags = PIER_TLS_NO_RESUMPTION));
     send_text(ends.client, "last");
     await(pier_timeout(loop, pier_flush_close(ends.client, RECORD), 100 * MS));
     assert_false(pier_loop_busy(loop));
@@ -196,8 +197,8 @@ TEST(a_flush_that_has_ended_leaves_no_wait_for_tickets)
 TEST(a_flush_tells_that_the_server_has_refused_the_client)
 {
     pier_identity own = ISSUE("server", "DNS:localhost");
-    handshakes both = shake(connect_pair(), CLIENT(.trust = own.certificate), "localhost",
-                            SERVER(AS(&own), .trust = own.certificate));
+    handshakes both = start_handshakes(connect_pair(), CLIENT(.trust = own.certificate),
+                                       "localhost", SERVER(AS(&own), .trust = own.certificate));
     pier_stream *refused = await_ok(both.client)->stream;
     await_status(both.server, PIER_NO_CERTIFICATE);
     await_status(pier_flush_close(refused, RECORD), PIER_REJECTED);
@@ -208,7 +209,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(an_upload_arrives_although_its_program_ends_before_the_tickets_come),
         CASE(an_upload_arrives_on_every_kind_of_stream),
-        CASE(a_client_that_has_heard_from_its_server_or_sent_nothing_does_not_keep_the_loop_busy),
+        CASE(
+            a_client_that_has_received_from_its_server_or_sent_nothing_does_not_keep_the_loop_busy),
         CASE(a_client_waits_only_a_while_for_a_server_that_stays_open),
         CASE(a_flush_that_is_cancelled_does_not_wait_for_tickets),
         CASE(a_flush_that_has_ended_leaves_no_wait_for_tickets),

@@ -20,7 +20,7 @@ static void require(bool holds)
         _Exit(EXIT_FAILURE);
 }
 
-static void on_shaken(void *user, const pier_result *result)
+static void on_handshake(void *user, const pier_result *result)
 {
     (void)user;
     require(result->status == PIER_OK);
@@ -36,7 +36,7 @@ static pier_status update(void *user, const pier_job *job)
     return PIER_OK;
 }
 
-static void shake_for_ever(void *unused)
+static void handshake_for_ever(void *unused)
 {
     (void)unused;
     pier_loop *its_loop;
@@ -44,8 +44,8 @@ static void shake_for_ever(void *unused)
     for (;;) {
         pair ends;
         require(pier_memory_pair(its_loop, &ends.client, &ends.server) == PIER_OK &&
-                pier_tls_start(ends.client, client, "a.test", on_shaken, NULL) > 0 &&
-                pier_tls_accept(ends.server, server, on_shaken, NULL) > 0 &&
+                pier_tls_start(ends.client, client, "a.test", on_handshake, NULL) > 0 &&
+                pier_tls_accept(ends.server, server, on_handshake, NULL) > 0 &&
                 pier_job_start(its_loop, update, NULL, NULL) > 0 &&
                 pier_loop_run(its_loop) == PIER_OK);
     }
@@ -57,7 +57,7 @@ static void await_more_work(void)
     size_t updates_wanted = updates_done + ROUNDS;
     for (pier_time start = os_clock();
          handshakes_done < handshakes_wanted || updates_done < updates_wanted; os_sleep(MS))
-        require(os_clock() - start < PATIENCE);
+        require(os_clock() - start < TEST_TIMEOUT);
 }
 
 static int exit_among_handshakes(const char *path, bool uses_openssl_first)
@@ -69,7 +69,7 @@ static int exit_among_handshakes(const char *path, bool uses_openssl_first)
     require(pier_tls_server_new(PIER_OPTS(pier_tls_opts, AS(&own)), &server) == PIER_OK &&
             pier_tls_client_new(PIER_OPTS(pier_tls_opts, .trust.path = path), &client) == PIER_OK);
     for (int i = 0; i < THREADS; i++)
-        os_thread_start(shake_for_ever, NULL);
+        os_thread_start(handshake_for_ever, NULL);
     await_more_work();
     return EXIT_CODE;
 }
@@ -88,7 +88,7 @@ TEST(loops_and_the_pool_go_on_using_tls_while_the_process_exits)
     expect_clean_exit("pier");
 }
 
-TEST(they_do_so_too_if_the_program_used_openssl_before_pier_did)
+TEST(tls_works_during_exit_if_the_program_used_openssl_before_pier_did)
 {
     expect_clean_exit("program");
 }
@@ -100,7 +100,7 @@ int main(int count, char **arguments)
     find_programs(arguments[0]);
     const struct CMUnitTest tests[] = {
         CASE(loops_and_the_pool_go_on_using_tls_while_the_process_exits),
-        CASE(they_do_so_too_if_the_program_used_openssl_before_pier_did),
+        CASE(tls_works_during_exit_if_the_program_used_openssl_before_pier_did),
     };
     return cmocka_run_group_tests(tests, warm_up_children, NULL);
 }

@@ -61,17 +61,17 @@ TEST(each_fault_of_a_certificate_has_its_status_and_no_stream_comes_of_it)
         pier_tls *client = CLIENT(.flags = *version, .trust = root.certificate);
         for (size_t i = 0; i < COUNT_OF(cases); i++) {
             handshakes both =
-                shake(connect_pair(), client, cases[i].host, SERVER(AS(&cases[i].own)));
+                start_handshakes(connect_pair(), client, cases[i].host, SERVER(AS(&cases[i].own)));
             const pier_result *failed = await_status(both.client, cases[i].status);
             assert_true(!failed->stream && failed->os_error != 0);
             await_status(both.server, PIER_REJECTED);
             assert_int_equal(stats().handles, 0);
         }
     }
-    pier_tls *careless = CLIENT(.flags = PIER_TLS_INSECURE);
-    check_exchange(shake_ok(careless, "b.test", SERVER(AS(&cases[10].own))));
+    pier_tls *insecure = CLIENT(.flags = PIER_TLS_INSECURE);
+    check_exchange(handshake_ok(insecure, "b.test", SERVER(AS(&cases[10].own))));
     pier_identity common = ISSUE("a.test", .is_leaf = true, .issuer = &root);
-    check_exchange(shake_ok(CLIENT(.trust = root.certificate), "a.test", SERVER(AS(&common))));
+    check_exchange(handshake_ok(CLIENT(.trust = root.certificate), "a.test", SERVER(AS(&common))));
 }
 
 TEST(names_match_however_people_write_them)
@@ -86,7 +86,7 @@ TEST(names_match_however_people_write_them)
                                     {"x.b.test", "x.b.test"}, {"bücher.test", "xn--bcher-kva.test"},
                                     {"[::1]", "none"},        {"::1", "none"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const char *asked = info_of(shake_ok(client, cases[i][0], server).server).server_name;
+        const char *asked = info_of(handshake_ok(client, cases[i][0], server).server).server_name;
         assert_string_equal(asked ? asked : "none", cases[i][1]);
     }
     pier_stream *stream = connect_pair().client;
@@ -118,10 +118,10 @@ TEST(a_server_shows_the_certificate_for_the_name_then_a_wildcard_then_its_first)
     IN_EACH_VERSION(version) {
         pier_tls *client = CLIENT(.flags = *version | PIER_TLS_INSECURE);
         for (size_t i = 0; i < COUNT_OF(cases); i++)
-            assert_string_equal(info_of(shake_ok(client, cases[i][0], server).client).peer,
+            assert_string_equal(info_of(handshake_ok(client, cases[i][0], server).client).peer,
                                 cases[i][1]);
         client = CLIENT(.flags = *version | PIER_TLS_INSECURE, .configure = take_only_rsa);
-        assert_string_equal(info_of(shake_ok(client, "b.test", server).client).peer, "CN=rsa");
+        assert_string_equal(info_of(handshake_ok(client, "b.test", server).client).peer, "CN=rsa");
     }
 }
 
@@ -132,14 +132,15 @@ TEST(the_server_chooses_the_protocol_by_its_own_order)
     pier_identity own = ISSUE("a", "DNS:a.test");
     pier_tls *server = SERVER(AS(&own), .protocols = LIST("h2", "a,b c"));
     pier_tls *client = CLIENT(.trust = own.certificate, .protocols = LIST("x", "a,b c", "h2"));
-    pair ends = shake_ok(client, "a.test", server);
+    pair ends = handshake_ok(client, "a.test", server);
     assert_string_equal(info_of(ends.client).protocol, "h2");
     assert_string_equal(info_of(ends.server).protocol, "h2");
-    ends = shake_ok(CLIENT(.trust = own.certificate, .protocols = LIST("a,b c")), "a.test", server);
+    ends = handshake_ok(CLIENT(.trust = own.certificate, .protocols = LIST("a,b c")), "a.test",
+                        server);
     assert_string_equal(info_of(ends.client).protocol, "a,b c");
     assert_null(
-        info_of(shake_ok(CLIENT(.trust = own.certificate), "a.test", server).server).protocol);
-    assert_null(info_of(shake_ok(client, "a.test", SERVER(AS(&own))).client).protocol);
+        info_of(handshake_ok(CLIENT(.trust = own.certificate), "a.test", server).server).protocol);
+    assert_null(info_of(handshake_ok(client, "a.test", SERVER(AS(&own))).client).protocol);
 }
 
 static pier_status take_old_suite(void *name, void *native)
@@ -157,7 +158,7 @@ static pier_status be_old(void *context, void *native)
     return PIER_OK;
 }
 
-static pier_status allow_weakness(void *context, void *native)
+static pier_status allow_weak_settings(void *context, void *native)
 {
     (void)context;
     SSL_CTX_set_security_level(native, 0);
@@ -177,8 +178,8 @@ TEST(no_shared_version_cipher_or_protocol_is_one_status_on_both_sides)
         {CLIENT(.trust = trust, .flags = PIER_TLS_ONLY_1_3),
          SERVER(AS(&own), .flags = PIER_TLS_ONLY_1_2)},
         {CLIENT(.trust = trust, .configure = be_old),
-         SERVER(AS(&own), .configure = allow_weakness)},
-        {CLIENT(.trust = trust, .configure = allow_weakness),
+         SERVER(AS(&own), .configure = allow_weak_settings)},
+        {CLIENT(.trust = trust, .configure = allow_weak_settings),
          SERVER(AS(&own), .configure = be_old)},
         {CLIENT(.trust = trust, .configure = take_suite, .context = aes),
          SERVER(AS(&own), .configure = take_suite, .context = chacha)},
@@ -189,7 +190,7 @@ TEST(no_shared_version_cipher_or_protocol_is_one_status_on_both_sides)
          SERVER(AS(&own), .protocols = LIST("h3"))},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        handshakes both = shake(connect_pair(), cases[i][0], "a.test", cases[i][1]);
+        handshakes both = start_handshakes(connect_pair(), cases[i][0], "a.test", cases[i][1]);
         await_status(both.client, PIER_NO_PROTOCOL);
         await_status(both.server, PIER_NO_PROTOCOL);
     }
@@ -226,13 +227,14 @@ TEST(a_server_with_trust_of_its_own_lets_in_only_clients_that_it_trusts)
                          PIER_EXPIRED}};
         for (size_t i = 0; i < COUNT_OF(refusals); i++) {
             handshakes both =
-                shake(connect_pair(), refusals[i].client, "a.test", refusals[i].server);
+                start_handshakes(connect_pair(), refusals[i].client, "a.test", refusals[i].server);
             await_status(both.server, refusals[i].status);
             expect_rejection(both.client, *version);
         }
-        assert_string_equal(info_of(shake_ok(known, "a.test", strict).server).peer, "CN=member");
-        assert_null(info_of(shake_ok(nobody, "a.test", open).server).peer);
-        assert_null(info_of(shake_ok(known, "a.test", SERVER(AS(&own))).server).peer);
+        assert_string_equal(info_of(handshake_ok(known, "a.test", strict).server).peer,
+                            "CN=member");
+        assert_null(info_of(handshake_ok(nobody, "a.test", open).server).peer);
+        assert_null(info_of(handshake_ok(known, "a.test", SERVER(AS(&own))).server).peer);
     }
 }
 
@@ -241,7 +243,7 @@ TEST(a_server_is_told_no_name_that_is_not_a_hosts)
     pier_identity own = ISSUE("a", "DNS:a.test");
     pier_tls *client = CLIENT(.trust = own.certificate, .configure = send_other_name);
     other_name = "../../etc";
-    assert_null(info_of(shake_ok(client, "a.test", SERVER(AS(&own))).server).server_name);
+    assert_null(info_of(handshake_ok(client, "a.test", SERVER(AS(&own))).server).server_name);
 }
 
 /* Starts one side's handshake, and returns the bare other end. */

@@ -5,7 +5,7 @@
 #include <openssl/x509v3.h>
 
 typedef struct example {
-    request certificate;
+    certificate_spec certificate;
     const char *host;
     bool matches;
 } example;
@@ -81,13 +81,13 @@ static const example examples[] = {
 
 static pier_status outcome_for(pier_tls *client, const char *host, const pier_identity *own)
 {
-    return await(shake(memory_pair(), client, host, SERVER(AS(own))).client)->status;
+    return await(start_handshakes(memory_pair(), client, host, SERVER(AS(own))).client)->status;
 }
 
-static void expect_verdicts(const pier_identity *root, pier_tls *client)
+static void expect_statuses(const pier_identity *root, pier_tls *client)
 {
     for (const example *each = examples; each < examples + COUNT_OF(examples); each++) {
-        request wanted = each->certificate;
+        certificate_spec wanted = each->certificate;
         wanted.issuer = root;
         pier_identity own = issue(wanted);
         pier_status status = outcome_for(client, each->host, &own);
@@ -100,20 +100,20 @@ static void expect_verdicts(const pier_identity *root, pier_tls *client)
 TEST(a_client_accepts_a_certificate_for_exactly_the_hosts_that_it_names)
 {
     pier_identity root = ISSUE("root");
-    expect_verdicts(&root, CLIENT(.trust = root.certificate, .flags = PIER_TLS_NO_RESUMPTION));
+    expect_statuses(&root, CLIENT(.trust = root.certificate, .flags = PIER_TLS_NO_RESUMPTION));
 }
 
 TEST(the_rule_is_the_same_under_the_systems_trust)
 {
     pier_identity root = ISSUE("pier test root");
     trust_in_system(&root, 0, true);
-    expect_verdicts(&root, CLIENT(.flags = PIER_TLS_NO_RESUMPTION));
+    expect_statuses(&root, CLIENT(.flags = PIER_TLS_NO_RESUMPTION));
     trust_in_system(&root, 0, false);
 }
 
 static const char *shown_to(pair ends, pier_tls *client, const char *host, pier_tls *server)
 {
-    return info_of(await_pair(shake(ends, client, host, server)).client).peer;
+    return info_of(await_pair(start_handshakes(ends, client, host, server)).client).peer;
 }
 
 /* Some clients send an address as the server name, though they should not. */

@@ -89,7 +89,7 @@ static site new_site(const char *name)
 
 static pier_status visit(pier_tls *client, pier_tls *server)
 {
-    return await(shake(memory_pair(), client, "a.test", server).client)->status;
+    return await(start_handshakes(memory_pair(), client, "a.test", server).client)->status;
 }
 
 TEST(every_root_of_joined_files_is_trusted_however_each_was_saved)

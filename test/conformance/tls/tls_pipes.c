@@ -20,7 +20,7 @@ TEST(trust_and_a_certificate_with_its_key_each_come_from_one_pipe)
     pier_tls *server = SERVER(AS(&piped));
     os_thread_join(trust->thread);
     os_thread_join(both->thread);
-    check_exchange(shake_ok(client, "a.test", server));
+    check_exchange(handshake_ok(client, "a.test", server));
 }
 
 int main(void)

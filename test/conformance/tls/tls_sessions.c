@@ -6,8 +6,8 @@
 static pier_tls_info visit(pier_listener *listener, pier_tls *client, const char *host,
                            pier_tls *server)
 {
-    pair ends = check_exchange(
-        await_pair(shake(connect_to(listener, "127.0.0.1", NULL), client, host, server)));
+    pair ends = check_exchange(await_pair(
+        start_handshakes(connect_to(listener, "127.0.0.1", NULL), client, host, server)));
     assert_int_equal(info_of(ends.client).resumed, info_of(ends.server).resumed);
     return info_of(ends.server);
 }
@@ -30,7 +30,8 @@ TEST(a_session_is_resumed_only_with_its_own_host_port_and_settings)
         assert_false(visit(listener, client, "b.test", server).resumed);
         assert_false(visit(listen_on("127.0.0.1", NULL), client, "a.test", server).resumed);
         await_status(
-            shake(connect_to(listener, "127.0.0.1", NULL), client, "c.test", server).client,
+            start_handshakes(connect_to(listener, "127.0.0.1", NULL), client, "c.test", server)
+                .client,
             PIER_WRONG_NAME);
         assert_status(pier_tls_update(server, &serving), PIER_OK);
         assert_false(visit(listener, client, "a.test", server).resumed);
@@ -51,9 +52,9 @@ TEST(no_session_outlasts_a_certificate_of_the_peers)
     NOT_SIMULATED("OpenSSL reads the real date");
     time_t end = time(NULL) + 6;
     pier_identity root = ISSUE("root");
-    pier_identity fading = ISSUE("fading", .issuer = &root, .ends_at = end);
+    pier_identity expiring = ISSUE("fading", .issuer = &root, .ends_at = end);
     const pier_identity all[] = {ISSUE("a", "DNS:a.test", .issuer = &root),
-                                 ISSUE("a", "DNS:a.test", .issuer = &fading)};
+                                 ISSUE("a", "DNS:a.test", .issuer = &expiring)};
     pier_listener *listener = listen_on("127.0.0.1", NULL);
     pier_tls *clients[4];
     pier_tls *servers[4];
@@ -66,8 +67,8 @@ TEST(no_session_outlasts_a_certificate_of_the_peers)
     }
     RUN_UNTIL(time(NULL) > end);
     for (size_t i = 0; i < 4; i++) {
-        handshakes both =
-            shake(connect_to(listener, "127.0.0.1", NULL), clients[i], "a.test", servers[i]);
+        handshakes both = start_handshakes(connect_to(listener, "127.0.0.1", NULL), clients[i],
+                                           "a.test", servers[i]);
         await_status(i % 2 ? both.server : both.client, PIER_EXPIRED);
     }
 }
@@ -80,8 +81,9 @@ TEST(a_session_that_is_offered_does_not_change_what_a_failure_is_called)
     pier_tls *client = CLIENT(.trust = own.certificate, .flags = PIER_TLS_ONLY_1_3);
     visit(listener, client, "a.test", SERVER(AS(&own)));
     pier_tls *server = SERVER(AS(&own), .configure = take_suite, .context = other);
-    await_status(shake(connect_to(listener, "127.0.0.1", NULL), client, "a.test", server).client,
-                 PIER_NO_PROTOCOL);
+    await_status(
+        start_handshakes(connect_to(listener, "127.0.0.1", NULL), client, "a.test", server).client,
+        PIER_NO_PROTOCOL);
 }
 
 /* The client keeps its sessions under "a.test", whatever name it sends. */
@@ -106,7 +108,8 @@ TEST(a_server_resumes_a_session_only_under_the_name_that_it_was_made_for)
 
 static pier_tls_info exchange_over(pair ends, pier_tls *client, pier_tls *server)
 {
-    return info_of(check_exchange(await_pair(shake(ends, client, "127.0.0.1", server))).client);
+    return info_of(
+        check_exchange(await_pair(start_handshakes(ends, client, "127.0.0.1", server))).client);
 }
 
 /* A stream in memory has no address, and a relay hides the port from the client. */

@@ -49,7 +49,7 @@ TEST(pem_comes_from_files_or_memory_in_its_ordinary_variants)
     pier_tls *client = CLIENT(.trust = in_file("roots", joined(ISSUE("other").certificate.text,
                                                                root.certificate.text)));
     for (size_t i = 0; i < COUNT_OF(variants); i++)
-        check_exchange(shake_ok(client, "a.test", SERVER(AS(&variants[i]))));
+        check_exchange(handshake_ok(client, "a.test", SERVER(AS(&variants[i]))));
 }
 
 static const pier_pem *expect_refusal(pier_tls_opts opts, pier_status status)
@@ -172,37 +172,37 @@ TEST(new_certificates_serve_new_connections_and_old_ones_go_on_even_after_the_fr
     pier_tls *server;
     assert_status(pier_tls_server_new(PIER_OPTS(pier_tls_opts, AS(&old)), &server), PIER_OK);
     assert_status(pier_tls_update(server, PIER_OPTS(pier_tls_opts, AS(&wrong))), PIER_KEY_MISMATCH);
-    handshakes before = shake(connect_pair(), client, "a.test", server);
+    handshakes before = start_handshakes(connect_pair(), client, "a.test", server);
     assert_status(pier_tls_update(server, PIER_OPTS(pier_tls_opts, AS(&new))), PIER_OK);
-    handshakes after = shake(connect_pair(), client, "a.test", server);
+    handshakes after = start_handshakes(connect_pair(), client, "a.test", server);
     pier_tls_free(server);
     assert_string_equal(info_of(check_exchange(await_pair(before)).client).peer, "CN=old");
     assert_string_equal(info_of(check_exchange(await_pair(after)).client).peer, "CN=new");
 }
 
-typedef struct crowd {
+typedef struct shared_state {
     pier_tls *client, *server;
-    atomic_int shaken, left;
-} crowd;
+    atomic_int handshakes_done, left;
+} shared_state;
 
 enum { THREADS = 3, ROUNDS = 20 };
 
-static void on_shaken(void *user, const pier_result *result)
+static void on_handshake(void *user, const pier_result *result)
 {
-    ((crowd *)user)->shaken += result->status == PIER_OK;
+    ((shared_state *)user)->handshakes_done += result->status == PIER_OK;
     pier_flush_close(result->stream, NULL, NULL);
 }
 
-static void shake_often(void *user)
+static void handshake_often(void *user)
 {
-    crowd *self = user;
+    shared_state *self = user;
     pier_loop *own;
     pier_loop_new(NULL, &own);
     for (int i = 0; i < ROUNDS; i++) {
         pair ends;
         pier_memory_pair(own, &ends.client, &ends.server);
-        pier_tls_start(ends.client, self->client, "a.test", on_shaken, self);
-        pier_tls_accept(ends.server, self->server, on_shaken, self);
+        pier_tls_start(ends.client, self->client, "a.test", on_handshake, self);
+        pier_tls_accept(ends.server, self->server, on_handshake, self);
         pier_loop_run(own);
     }
     pier_loop_free(own);
@@ -212,17 +212,17 @@ static void shake_often(void *user)
 TEST(threads_share_settings_while_another_replaces_them)
 {
     pier_identity own = ISSUE("a", "DNS:a.test");
-    crowd all = {CLIENT(.trust = own.certificate), SERVER(AS(&own))};
+    shared_state all = {CLIENT(.trust = own.certificate), SERVER(AS(&own))};
     os_thread *threads[THREADS];
     for (size_t i = 0; i < THREADS; i++)
-        threads[i] = os_thread_start(shake_often, &all);
+        threads[i] = os_thread_start(handshake_often, &all);
     size_t failures = 0;
     for (; all.left < THREADS; os_sleep(2 * MS))
         failures += pier_tls_update(all.server, PIER_OPTS(pier_tls_opts, AS(&own))) != PIER_OK;
     for (size_t i = 0; i < THREADS; i++)
         os_thread_join(threads[i]);
     assert_int_equal(failures, 0);
-    assert_int_equal(all.shaken, 2 * THREADS * ROUNDS);
+    assert_int_equal(all.handshakes_done, 2 * THREADS * ROUNDS);
 }
 
 static pier_status replace_store(void *context, void *native)
@@ -249,16 +249,20 @@ TEST(by_default_a_client_trusts_the_systems_roots_and_checks_the_name)
             trust_in_system(&root, way, false); /* all is read by now */
         assert_status(status, PIER_OK);
 
-        check_exchange(shake_ok(plain, "a.test", server));
-        await_status(shake(connect_pair(), plain, "b.test", server).client, PIER_WRONG_NAME);
-        check_exchange(shake_ok(beside, "a.test", server));
-        await_status(shake(connect_pair(), instead, "a.test", server).client, PIER_UNTRUSTED);
-        await_status(shake(connect_pair(), replaced, "a.test", server).client, PIER_UNTRUSTED);
+        check_exchange(handshake_ok(plain, "a.test", server));
+        await_status(start_handshakes(connect_pair(), plain, "b.test", server).client,
+                     PIER_WRONG_NAME);
+        check_exchange(handshake_ok(beside, "a.test", server));
+        await_status(start_handshakes(connect_pair(), instead, "a.test", server).client,
+                     PIER_UNTRUSTED);
+        await_status(start_handshakes(connect_pair(), replaced, "a.test", server).client,
+                     PIER_UNTRUSTED);
         pier_tls_free(plain);
         if (!copies_system_roots)
             trust_in_system(&root, way, false);
     }
-    await_status(shake(connect_pair(), CLIENT(0), "a.test", server).client, PIER_UNTRUSTED);
+    await_status(start_handshakes(connect_pair(), CLIENT(0), "a.test", server).client,
+                 PIER_UNTRUSTED);
 }
 
 TEST(a_root_that_the_system_has_disabled_is_not_trusted)
@@ -266,7 +270,8 @@ TEST(a_root_that_the_system_has_disabled_is_not_trusted)
     pier_identity root = ISSUE("pier test root");
     pier_identity own = ISSUE("a", "DNS:a.test", .issuer = &root);
     trust_in_system(&root, DISABLED_TRUST, true);
-    pier_op handshake = shake(connect_pair(), CLIENT(0), "a.test", SERVER(AS(&own))).client;
+    pier_op handshake =
+        start_handshakes(connect_pair(), CLIENT(0), "a.test", SERVER(AS(&own))).client;
     await_status(handshake, PIER_UNTRUSTED);
     trust_in_system(&root, DISABLED_TRUST, false);
 }

@@ -31,9 +31,9 @@ static tapped tap(uint32_t version)
     pier_memory_pair(loop, &way.client, &way.front);
     pier_memory_pair(loop, &way.back, &way.server);
     pier_op relay = pier_relay(way.front, way.back, NULL, RECORD);
-    pair ends = check_exchange(await_pair(shake((pair){way.client, way.server},
-                                                CLIENT(.trust = own.certificate, .flags = version),
-                                                "a.test", SERVER(AS(&own)))));
+    pair ends = check_exchange(await_pair(start_handshakes(
+        (pair){way.client, way.server}, CLIENT(.trust = own.certificate, .flags = version),
+        "a.test", SERVER(AS(&own)))));
     pier_cancel(loop, relay);
     await_status(relay, PIER_CANCELLED);
     return (tapped){ends.client, way.front, way.back, ends.server};
@@ -95,8 +95,8 @@ TEST(a_peer_that_never_answers_our_close_notify_holds_nothing_up)
 TEST(each_direction_ends_by_itself_in_tls_1_2_too)
 {
     pier_identity own = ISSUE("a", "DNS:a.test");
-    pair ends = shake_ok(CLIENT(.trust = own.certificate, .flags = PIER_TLS_ONLY_1_2), "a.test",
-                         SERVER(AS(&own)));
+    pair ends = handshake_ok(CLIENT(.trust = own.certificate, .flags = PIER_TLS_ONLY_1_2), "a.test",
+                             SERVER(AS(&own)));
     await_ok(pier_shutdown(ends.client, RECORD));
     await_status(pier_recv(ends.server, RECORD), PIER_END);
     pier_write(ends.server, patterned(MIB), MIB, NULL, NULL);
@@ -153,9 +153,9 @@ TEST(a_write_in_the_middle_of_a_ticket_waits_for_the_rest_of_it)
     pier_memory_pair(loop, &way.back, &way.server);
     const pier_relay_opts *one_way = PIER_OPTS(pier_relay_opts, .flags = PIER_RELAY_ONE_WAY);
     pier_relay(way.front, way.back, one_way, NULL, NULL);
-    handshakes both =
-        shake((pair){way.client, way.server}, CLIENT(AS(&own), .trust = own.certificate), "a.test",
-              SERVER(AS(&own), .trust = own.certificate, .configure = make_small_records));
+    handshakes both = start_handshakes(
+        (pair){way.client, way.server}, CLIENT(AS(&own), .trust = own.certificate), "a.test",
+        SERVER(AS(&own), .trust = own.certificate, .configure = make_small_records));
     const pier_result *hello = take(way.back);
     pass(way.front, hello->data, hello->bytes);
     pair ends = await_pair(both);
@@ -228,7 +228,7 @@ TEST(an_idle_connection_holds_no_buffer_however_it_came_to_rest)
     size_t before = large_blocks;
     for (int has_talked = 0; has_talked < 2; has_talked++) {
         for (size_t i = 0; i < PAIRS; i++) {
-            pair ends = shake_ok(client, "a.test", server);
+            pair ends = handshake_ok(client, "a.test", server);
             for (int way = 0; way < 2 * has_talked; way++) {
                 pier_write(way ? ends.server : ends.client, data, 200 * KIB, NULL, NULL);
                 await_ok(
@@ -257,11 +257,11 @@ TEST(a_reader_that_stops_behind_a_framer_gets_no_further_frame_and_holds_bounded
     assert_loop_sleeps();
 }
 
-static pier_op shake_and_write(pier_tls *client, pier_tls *server)
+static pier_op handshake_and_write(pier_tls *client, pier_tls *server)
 {
     pair ends;
     pier_memory_pair(loop, &ends.client, &ends.server);
-    handshakes both = shake(ends, client, "a.test", server);
+    handshakes both = start_handshakes(ends, client, "a.test", server);
     if (both.client < 0)
         pier_close(ends.client, NULL, NULL);
     if (both.server < 0)
@@ -284,11 +284,11 @@ TEST(openssl_running_out_of_memory_is_a_failure_and_no_hang)
     pier_identity own = ISSUE("a", "DNS:a.test");
     pier_tls *client = CLIENT(.trust = own.certificate, .flags = PIER_TLS_NO_RESUMPTION);
     pier_tls *server = SERVER(AS(&own));
-    await_ok(shake_and_write(client, server));
+    await_ok(handshake_and_write(client, server));
     size_t failures = 0;
     for (size_t successes = 0;; successes += 1 + successes / 4, failures++) {
         successes_left = successes;
-        pier_op read = shake_and_write(client, server);
+        pier_op read = handshake_and_write(client, server);
         successes_left = SIZE_MAX;
         assert_int_equal(stats().handles, 0);
         if (read > 0 && await(read)->status == PIER_OK)

@@ -114,14 +114,14 @@ TEST(a_heartbeat_goes_out_once_in_each_silent_period)
 TEST(an_idle_wait_ends_by_a_cancel_a_deadline_or_any_close)
 {
     pair ends = connect_pair();
-    pier_op cancelled = pier_idle(ends.server, PIER_READS, PATIENCE, RECORD);
+    pier_op cancelled = pier_idle(ends.server, PIER_READS, TEST_TIMEOUT, RECORD);
     pier_cancel(loop, cancelled);
     await_status(cancelled, PIER_CANCELLED);
-    await_status(pier_timeout(loop, pier_idle(ends.server, PIER_BOTH, PATIENCE, RECORD), MS),
+    await_status(pier_timeout(loop, pier_idle(ends.server, PIER_BOTH, TEST_TIMEOUT, RECORD), MS),
                  PIER_TIMED_OUT);
 
-    pier_op flushed = pier_idle(ends.server, PIER_READS, PATIENCE, RECORD);
-    pier_op closed = pier_idle(ends.client, PIER_WRITES, PATIENCE, RECORD);
+    pier_op flushed = pier_idle(ends.server, PIER_READS, TEST_TIMEOUT, RECORD);
+    pier_op closed = pier_idle(ends.client, PIER_WRITES, TEST_TIMEOUT, RECORD);
     pier_op flush = pier_flush_close(ends.server, RECORD);
     assert_status(pier_idle(ends.server, PIER_READS, MS, RECORD), PIER_CLOSED);
     close_stream(ends.client);
@@ -133,7 +133,7 @@ TEST(an_idle_wait_ends_by_a_cancel_a_deadline_or_any_close)
     assert_status(pier_idle(stream, 0, MS, RECORD), PIER_INVALID);
     assert_status(pier_idle(stream, PIER_BOTH + 1, MS, RECORD), PIER_INVALID);
     assert_status(pier_idle(stream, PIER_BOTH, 0, RECORD), PIER_INVALID);
-    pier_op freed = pier_idle(stream, PIER_BOTH, PATIENCE, RECORD);
+    pier_op freed = pier_idle(stream, PIER_BOTH, TEST_TIMEOUT, RECORD);
     free_loop();
     await_status(freed, PIER_CLOSED);
 }

@@ -70,7 +70,7 @@ TEST(writes_and_files_keep_their_order_and_the_rate)
     assert_in_range(stats().waits - waits, 1, 400);
 }
 
-TEST(it_holds_for_pipes_and_for_memory_too)
+TEST(a_rate_limits_pipes_and_memory_pairs_too)
 {
     NOT_SIMULATED("it has no pipes");
     pair pairs[2];
@@ -312,31 +312,31 @@ TEST(a_new_limit_holds_for_a_read_that_is_pending)
     assert_in_range(await_ok(read)->bytes, 1, 10);
 }
 
-TEST(a_crowd_that_speaks_at_once_gets_about_one_burst_and_newcomers_wait_behind_it)
+TEST(streams_that_send_at_once_get_about_one_burst_and_newcomers_wait_behind_them)
 {
-    enum { CROWD = 100 };
+    enum { SENDERS = 100 };
     pier_limiter *limiter = new_limiter(RATE, 0);
-    pair pairs[CROWD + 1];
-    pier_op reads[CROWD];
-    for (size_t i = 0; i <= CROWD; i++)
+    pair pairs[SENDERS + 1];
+    pier_op reads[SENDERS];
+    for (size_t i = 0; i <= SENDERS; i++)
         pier_memory_pair(loop, &pairs[i].client, &pairs[i].server);
-    for (size_t i = 0; i < CROWD; i++)
+    for (size_t i = 0; i < SENDERS; i++)
         pier_stream_set_limiter(pairs[i].server, PIER_READS, limiter);
-    for (size_t i = 0; i < CROWD; i++) {
+    for (size_t i = 0; i < SENDERS; i++) {
         reads[i] = pier_recv(pairs[i].server, RECORD);
         send_pattern(pairs[i].client, 60000);
     }
     uint64_t total = 0;
-    for (size_t i = 0; i < CROWD; i++)
+    for (size_t i = 0; i < SENDERS; i++)
         total += await_ok(reads[i])->bytes;
-    assert_in_range(total, CROWD, RATE / 10);
+    assert_in_range(total, SENDERS, RATE / 10);
 
     pier_limiter_set_rate(limiter, 1);
-    for (size_t i = 0; i < CROWD; i++)
+    for (size_t i = 0; i < SENDERS; i++)
         await(pier_timeout(loop, pier_recv(pairs[i].server, RECORD), MS));
-    pier_stream_set_limiter(pairs[CROWD].server, PIER_READS, limiter);
-    send_pattern(pairs[CROWD].client, 100);
-    await_status(pier_timeout(loop, pier_recv(pairs[CROWD].server, RECORD), 20 * MS),
+    pier_stream_set_limiter(pairs[SENDERS].server, PIER_READS, limiter);
+    send_pattern(pairs[SENDERS].client, 100);
+    await_status(pier_timeout(loop, pier_recv(pairs[SENDERS].server, RECORD), 20 * MS),
                  PIER_TIMED_OUT);
     pier_limiter_free(limiter);
 }
@@ -392,7 +392,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(reads_of_every_kind_are_never_ahead_of_the_rate),
         CASE(writes_and_files_keep_their_order_and_the_rate),
-        CASE(it_holds_for_pipes_and_for_memory_too),
+        CASE(a_rate_limits_pipes_and_memory_pairs_too),
         CASE(streams_share_a_limiter_in_turns_and_silent_ones_take_nothing_from_it),
         CASE(the_lower_of_a_streams_own_rate_and_its_limiters_holds),
         CASE(a_stream_that_waits_follows_a_new_rate_or_none),
@@ -403,7 +403,7 @@ int main(void)
         CASE(a_limiter_holds_across_the_loops_of_a_group),
         CASE(a_rate_or_a_direction_that_makes_no_sense_is_refused),
         CASE(a_new_limit_holds_for_a_read_that_is_pending),
-        CASE(a_crowd_that_speaks_at_once_gets_about_one_burst_and_newcomers_wait_behind_it),
+        CASE(streams_that_send_at_once_get_about_one_burst_and_newcomers_wait_behind_them),
         CASE(sends_that_waited_for_their_peers_are_paid_for_when_they_leave),
         CASE(a_send_that_is_older_than_the_limit_costs_the_others_nothing),
     };

@@ -93,7 +93,7 @@ TEST(what_was_read_ahead_behind_a_frame_is_passed_on_first)
     expect_text(far.server, "early data");
 }
 
-TEST(one_way_it_reads_only_the_first_and_may_keep_the_second_open)
+TEST(a_one_way_relay_reads_only_the_first_stream_and_may_keep_the_second_open)
 {
     route way =
         relay_between(connect_pair, PIER_OPTS(pier_relay_opts,
@@ -116,7 +116,7 @@ TEST(one_way_it_reads_only_the_first_and_may_keep_the_second_open)
     await_ok(echo);
 }
 
-TEST(a_reset_ends_it_names_its_stream_and_is_not_passed_on_as_an_end)
+TEST(a_reset_ends_a_relay_names_its_stream_and_is_not_passed_on_as_an_end)
 {
     route way = relay_between(connect_pair, NULL);
     pier_op read = pier_recv(way.left, RECORD);
@@ -140,7 +140,7 @@ TEST(the_reply_of_a_peer_that_has_stopped_listening_still_gets_through)
     assert_int_equal(done->bytes_back, 20000);
 }
 
-TEST(it_is_idle_only_when_neither_stream_moves)
+TEST(a_relay_is_idle_only_when_neither_stream_moves)
 {
     const pier_relay_opts *opts = PIER_OPTS(pier_relay_opts, .idle = PIER_SECOND);
     route way = relay_between(connect_narrow_pair, opts);
@@ -152,12 +152,12 @@ TEST(it_is_idle_only_when_neither_stream_moves)
     assert_null(await_status(way.relay, PIER_IDLE)->stream);
 }
 
-TEST(closing_either_stream_in_any_way_ends_it_even_while_it_waits_for_the_other)
+TEST(closing_either_stream_in_any_way_ends_a_relay_even_while_it_waits_for_the_other)
 {
     for (int way_of_closing = 0; way_of_closing < 5; way_of_closing++) {
         replace_loop((pier_loop_opts){0});
-        route way = relay_between(
-            memory_pair, PIER_OPTS(pier_relay_opts, .idle = PATIENCE, .flags = PIER_RELAY_ONE_WAY));
+        route way = relay_between(memory_pair, PIER_OPTS(pier_relay_opts, .idle = TEST_TIMEOUT,
+                                                         .flags = PIER_RELAY_ONE_WAY));
         stall(way.left);
         pier_stream *closed = way_of_closing % 2 ? way.first : way.second;
         if (way_of_closing < 2)
@@ -234,7 +234,7 @@ TEST(running_out_of_memory_at_any_point_is_a_status_and_leaks_nothing)
         pier_memory_pair(loop, &far.client, &far.server);
         pier_stream_set_rate(near.server, PIER_BOTH, GIB);
         pier_op relay = pier_relay(near.server, far.client,
-                                   PIER_OPTS(pier_relay_opts, .idle = PATIENCE), RECORD);
+                                   PIER_OPTS(pier_relay_opts, .idle = TEST_TIMEOUT), RECORD);
         pier_write_frame(near.client, PIER_FRAMING(PIER_FRAME_VARINT), scratch(MIB), MIB, NULL,
                          NULL);
         pier_op read = pier_read_frame(far.server, PIER_FRAMING(PIER_FRAME_VARINT), RECORD);
@@ -269,16 +269,16 @@ TEST(without_memory_for_a_write_it_ends_and_leaves_no_hole)
     send_text(near.client, "request");
     pier_op relay = pier_relay(near.server, far.client, NULL, RECORD);
     fail_allocations_after(0);
-    pier_buf *hoard[32];
+    pier_buf *retained[32];
     size_t count = 0;
     for (size_t size = 128; size <= 512; size *= 2) {
-        while (count < COUNT_OF(hoard) && (hoard[count] = pier_buf_new(loop, size)))
+        while (count < COUNT_OF(retained) && (retained[count] = pier_buf_new(loop, size)))
             count++;
     }
     assert_ptr_equal(await_status(relay, PIER_NO_MEMORY)->stream, far.client);
     allow_allocations();
     while (count > 0)
-        pier_buf_release(hoard[--count]);
+        pier_buf_release(retained[--count]);
     await_status(pier_write(far.client, "next", 4, RECORD), PIER_ABORTED);
 }
 
@@ -299,11 +299,11 @@ int main(void)
         CASE(a_reader_that_stops_holds_the_sender_up_and_not_the_other_direction),
         CASE(a_relay_that_is_cancelled_drops_nothing_and_another_can_take_over),
         CASE(what_was_read_ahead_behind_a_frame_is_passed_on_first),
-        CASE(one_way_it_reads_only_the_first_and_may_keep_the_second_open),
-        CASE(a_reset_ends_it_names_its_stream_and_is_not_passed_on_as_an_end),
+        CASE(a_one_way_relay_reads_only_the_first_stream_and_may_keep_the_second_open),
+        CASE(a_reset_ends_a_relay_names_its_stream_and_is_not_passed_on_as_an_end),
         CASE(the_reply_of_a_peer_that_has_stopped_listening_still_gets_through),
-        CASE(it_is_idle_only_when_neither_stream_moves),
-        CASE(closing_either_stream_in_any_way_ends_it_even_while_it_waits_for_the_other),
+        CASE(a_relay_is_idle_only_when_neither_stream_moves),
+        CASE(closing_either_stream_in_any_way_ends_a_relay_even_while_it_waits_for_the_other),
         CASE(a_relay_refuses_streams_that_it_cannot_join),
         CASE(a_memory_pair_has_no_descriptor_and_holds_64_kib_each_way),
         CASE(a_memory_pair_carries_files_and_flushes_past_input_that_nobody_reads),

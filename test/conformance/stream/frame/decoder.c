@@ -5,18 +5,18 @@
 
 #define BYTES(literal) ((pier_bytes){literal, sizeof(literal) - 1})
 
-enum { STORY_SIZE = 64 * 1024 };
+enum { TRANSCRIPT_SIZE = 64 * 1024 };
 
 /* All that a decoder gave: "[frame]" and "<STATUS>". */
-typedef struct story {
-    char text[STORY_SIZE];
+typedef struct transcript {
+    char text[TRANSCRIPT_SIZE];
     size_t size;
     bool is_over;
-} story;
+} transcript;
 
-static void tell(story *self, const char *opening, const void *data, size_t size)
+static void append(transcript *self, const char *opening, const void *data, size_t size)
 {
-    assert_true(self->size + size + 3 < STORY_SIZE);
+    assert_true(self->size + size + 3 < TRANSCRIPT_SIZE);
     self->text[self->size++] = opening[0];
     for (size_t i = 0; i < size; i++, self->size++)
         self->text[self->size] = (char)(((const char *)data)[i] ? ((const char *)data)[i] : '0');
@@ -24,10 +24,10 @@ static void tell(story *self, const char *opening, const void *data, size_t size
     self->text[self->size] = '\0';
 }
 
-static void tell_status(story *self, pier_status status)
+static void tell_status(transcript *self, pier_status status)
 {
     const char *name = pier_status_name(status) + strlen("PIER_");
-    tell(self, "<>", name, strlen(name));
+    append(self, "<>", name, strlen(name));
 }
 
 static void feed(pier_decoder *decoder, const void *data, size_t size)
@@ -37,14 +37,14 @@ static void feed(pier_decoder *decoder, const void *data, size_t size)
     pier_buf_release(piece);
 }
 
-static void drain(pier_decoder *decoder, const pier_framing *framing, story *self)
+static void drain(pier_decoder *decoder, const pier_framing *framing, transcript *self)
 {
     pier_buf *frame;
     for (pier_status status; !self->is_over;) {
         if ((status = pier_decoder_next(decoder, framing, &frame)) == PIER_INCOMPLETE)
             return;
         if (status == PIER_OK)
-            tell(self, "[]", pier_buf_data(frame), pier_buf_size(frame));
+            append(self, "[]", pier_buf_data(frame), pier_buf_size(frame));
         else
             tell_status(self, status);
         self->is_over = status != PIER_OK &&
@@ -57,18 +57,18 @@ static void drain(pier_decoder *decoder, const pier_framing *framing, story *sel
 static const char *decode(const pier_framing *framing, pier_bytes input, size_t first,
                           size_t others)
 {
-    static story told;
-    told.size = told.is_over = 0;
+    static transcript decoded;
+    decoded.size = decoded.is_over = 0;
     pier_decoder *decoder = pier_decoder_new(loop);
     for (size_t at = 0, size = first; at < input.size; at += size, size = others) {
         size = size < input.size - at ? size : input.size - at;
         feed(decoder, (const char *)input.data + at, size);
-        drain(decoder, framing, &told);
+        drain(decoder, framing, &decoded);
     }
     pier_decoder_end(decoder);
-    drain(decoder, framing, &told);
+    drain(decoder, framing, &decoded);
     pier_decoder_free(decoder);
-    return told.text;
+    return decoded.text;
 }
 
 static void expect(const pier_framing *framing, pier_bytes input, const char *expected)
@@ -422,7 +422,7 @@ TEST(whatever_can_be_written_is_read_back_as_the_framing_changes_and_memory_fail
 TEST(any_bytes_give_the_same_frames_and_errors_however_they_are_cut)
 {
     char input[1500];
-    char *whole = scratch(STORY_SIZE);
+    char *whole = scratch(TRANSCRIPT_SIZE);
     for (uint64_t first_seed = 0; first_seed < 1500; first_seed++) {
         uint64_t seed = first_seed;
         pier_framing framing = some_framing(&seed);
@@ -432,7 +432,7 @@ TEST(any_bytes_give_the_same_frames_and_errors_however_they_are_cut)
         framing.strip = random_below(&seed, 4);
         pier_bytes bytes = {input, random_below(&seed, sizeof input)};
         fill_randomly(&seed, input, bytes.size, 1 + random_below(&seed, 3) * 20);
-        snprintf(whole, STORY_SIZE, "%s", decode(&framing, bytes, SIZE_MAX, 0));
+        snprintf(whole, TRANSCRIPT_SIZE, "%s", decode(&framing, bytes, SIZE_MAX, 0));
         for (uint32_t most = 1; most < 1000; most *= 9)
             assert_string_equal(
                 decode(&framing, bytes, random_below(&seed, 50), 1 + random_below(&seed, most)),

@@ -181,7 +181,7 @@ static pier_status hold_all(void *state, pier_passage *passage)
     return PIER_INCOMPLETE;
 }
 
-TEST(a_layer_hears_of_the_end_and_may_leave_only_so_much_unused)
+TEST(a_layer_is_notified_of_the_end_and_may_leave_only_so_much_unused)
 {
     for (int flushes = 0; flushes < 2; flushes++) {
         pair ends = connect_pair();
@@ -284,7 +284,7 @@ static pier_status give_up(void *state, pier_passage *passage)
     return ((tally *)state)->status;
 }
 
-TEST(a_failed_handshake_sends_its_last_words_closes_the_stream_and_frees_the_state)
+TEST(a_failed_handshake_sends_its_last_output_closes_the_stream_and_frees_the_state)
 {
     tally *self = scratch(sizeof *self);
     self->status = PIER_DENIED;
@@ -340,7 +340,7 @@ TEST(a_fatal_failure_ends_both_directions_and_the_layers_above)
     }
 }
 
-static pier_status overreach(void *state, pier_passage *passage)
+static pier_status report_too_much(void *state, pier_passage *passage)
 {
     *(state ? &passage->used : &passage->made) = SIZE_MAX;
     return PIER_OK;
@@ -356,7 +356,7 @@ static pier_status put_badly(void *state, pier_passage *passage)
 TEST(a_layer_that_breaks_the_rules_gets_a_status)
 {
     pair ends = connect_pair();
-    const pier_layer *broken = LAYER(.decode = overreach, .encode = put_badly);
+    const pier_layer *broken = LAYER(.decode = report_too_much, .encode = put_badly);
     pier_stream *streams[] = {wrap(ends.client, broken, NULL), wrap(ends.server, broken, &ends)};
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
         await_status(pier_recv(streams[i], RECORD), PIER_INVALID);
@@ -382,7 +382,7 @@ static pier_status spend_token(void *state, pier_passage *passage)
     return count_runs(state, passage);
 }
 
-TEST(a_write_waits_while_the_layer_shakes_hands_again)
+TEST(a_write_waits_during_a_second_handshake)
 {
     pair ends = connect_pair();
     pier_stream *stream = wrap(
@@ -404,7 +404,7 @@ TEST(a_write_waits_while_the_layer_shakes_hands_again)
 }
 
 /* It takes the first handshake as done, and all input as part of a second. */
-static pier_status shake_for_ever(void *state, pier_passage *passage)
+static pier_status handshake_for_ever(void *state, pier_passage *passage)
 {
     tally *self = state;
     passage->used = passage->input.size;
@@ -412,7 +412,7 @@ static pier_status shake_for_ever(void *state, pier_passage *passage)
     return self->calls++ == 0 ? PIER_OK : PIER_INCOMPLETE;
 }
 
-static pier_status ask_to_shake(void *state, pier_passage *passage)
+static pier_status ask_for_handshake(void *state, pier_passage *passage)
 {
     (void)state;
     (void)passage;
@@ -423,8 +423,8 @@ TEST(freeing_a_loop_reads_no_further_for_a_second_handshake)
 {
     pair ends = connect_pair();
     tally *steps = scratch(sizeof *steps);
-    pier_stream *stream =
-        wrap(ends.client, LAYER(.handshake = shake_for_ever, .encode = ask_to_shake), steps);
+    pier_stream *stream = wrap(
+        ends.client, LAYER(.handshake = handshake_for_ever, .encode = ask_for_handshake), steps);
     pier_write(stream, "x", 1, NULL, NULL);
     pier_write(ends.server, scratch(64 * MIB), 64 * MIB, NULL, NULL);
     RUN_UNTIL(steps->left > 0);
@@ -519,16 +519,16 @@ int main(void)
         CASE(queued_writes_leave_first_and_what_was_read_ahead_goes_into_the_layer),
         CASE(small_writes_are_encoded_together_and_large_ones_in_runs),
         CASE(input_that_comes_in_any_pieces_is_joined_and_ends_cleanly_only_at_the_mark),
-        CASE(a_layer_hears_of_the_end_and_may_leave_only_so_much_unused),
+        CASE(a_layer_is_notified_of_the_end_and_may_leave_only_so_much_unused),
         CASE(input_that_expands_without_bound_is_decoded_only_as_it_is_read),
         CASE(replies_leave_by_themselves_and_do_not_pile_up_for_a_peer_that_takes_none),
         CASE(no_reply_follows_one_that_was_lost),
         CASE(a_stream_in_a_relay_cannot_be_wrapped_even_while_it_has_no_read),
-        CASE(a_failed_handshake_sends_its_last_words_closes_the_stream_and_frees_the_state),
+        CASE(a_failed_handshake_sends_its_last_output_closes_the_stream_and_frees_the_state),
         CASE(a_failure_ends_its_own_direction_for_good_after_what_was_made),
         CASE(a_fatal_failure_ends_both_directions_and_the_layers_above),
         CASE(a_layer_that_breaks_the_rules_gets_a_status),
-        CASE(a_write_waits_while_the_layer_shakes_hands_again),
+        CASE(a_write_waits_during_a_second_handshake),
         CASE(freeing_a_loop_reads_no_further_for_a_second_handshake),
         CASE(a_write_waits_for_memory_and_goes_on_when_there_is_some),
         CASE(running_out_of_memory_at_any_point_is_a_status_and_leaks_nothing),

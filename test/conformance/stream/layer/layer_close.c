@@ -351,7 +351,7 @@ TEST(freeing_a_loop_sends_the_end_marks_that_can_leave)
 TEST(freeing_a_loop_waits_for_no_layer_that_is_held_up)
 {
     pair bare = connect_pair();
-    pier_op idle = pier_idle(bare.client, PIER_BOTH, PATIENCE, RECORD);
+    pier_op idle = pier_idle(bare.client, PIER_BOTH, TEST_TIMEOUT, RECORD);
     pier_op handshake = wrap_in_blocks(bare.client);
     pier_stream *streams[3];
     pier_op writes[3];
@@ -374,7 +374,7 @@ TEST(freeing_a_loop_waits_for_no_layer_that_is_held_up)
 TEST(what_waits_on_the_old_stream_ends_before_the_close)
 {
     pair bare = connect_narrow_pair();
-    pier_op idle = pier_idle(bare.client, PIER_BOTH, PATIENCE, RECORD);
+    pier_op idle = pier_idle(bare.client, PIER_BOTH, TEST_TIMEOUT, RECORD);
     pair ends = with_blocks(bare);
     stall(ends.client);
     close_stream(ends.client);
@@ -422,7 +422,7 @@ int main(void)
         CASE(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted),
         CASE(no_wait_for_a_closed_layer_outlasts_the_deadline_of_a_flush),
         CASE(a_flush_that_fails_by_itself_keeps_the_loop_busy_for_the_writes_that_succeeded),
-        PATIENT_CASE(flush_then_close_of_a_standard_stream_waits_for_the_mark),
+        SLOW_CLOSE_CASE(flush_then_close_of_a_standard_stream_waits_for_the_mark),
         CASE(a_reset_sends_no_end_mark_even_where_it_is_a_plain_close),
         CASE(freeing_a_loop_sends_the_end_marks_that_can_leave),
         CASE(freeing_a_loop_waits_for_no_layer_that_is_held_up),

@@ -141,7 +141,7 @@ TEST(a_server_cuts_off_through_layers)
     pier_server *server;
     pair ends = with_blocks(with_blocks(connect_to_server(&server)));
     pier_op pending[] = {pier_recv(ends.server, RECORD),
-                         pier_idle(ends.server, PIER_BOTH, PATIENCE, RECORD),
+                         pier_idle(ends.server, PIER_BOTH, TEST_TIMEOUT, RECORD),
                          pier_write(ends.server, patterned(32 * MIB), 32 * MIB, RECORD)};
     run_for(50 * MS);
     pier_op *closed = new_tag();

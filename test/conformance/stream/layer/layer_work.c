@@ -41,7 +41,7 @@ static void end_all_work(void *data)
     tally *counts = data;
     counts->blocks = false;
     for (pier_time start = os_clock(); counts->freed < counts->asked; os_sleep(MS))
-        assert_true(os_clock() - start < PATIENCE);
+        assert_true(os_clock() - start < TEST_TIMEOUT);
     assert_int_equal(counts->freed, counts->asked);
 }
 
@@ -113,7 +113,8 @@ TEST(a_handshake_goes_on_with_the_result_of_each_work_and_needs_no_input_for_tha
     pier_stream *stream = await_ok(wrap(ends.client, self))->stream;
     assert_true(self->calls == 4 && self->results == 3);
     assert_true(self->counts->ended == 3 && self->counts->freed == 3);
-    assert_int_equal(self->counts->on_loop, os_host() ? 3 : 0); /* a simulation has one thread */
+    assert_int_equal(self->counts->on_loop,
+                     os_sim_host() ? 3 : 0); /* a simulation has one thread */
     expect_text(ends.server, "waitwaitwait");
     send_text(ends.server, "ready");
     expect_text(stream, "ready");

@@ -143,7 +143,7 @@ TEST(a_flag_that_a_call_does_not_take_is_refused)
     assert_status(pier_fs_set_times(loop, path, 0, 0, 1U << 31, RECORD), PIER_UNSUPPORTED);
 }
 
-TEST(one_that_is_cancelled_before_the_loop_runs_does_nothing)
+TEST(an_operation_that_is_cancelled_before_the_loop_runs_does_nothing)
 {
     pier_op ops[OPERATIONS];
     start_all(ops);
@@ -157,7 +157,7 @@ TEST(one_that_is_cancelled_before_the_loop_runs_does_nothing)
 }
 
 /* The teardown shows that no handle was dropped. */
-TEST(one_that_races_its_deadline_delivers_all_or_nothing)
+TEST(an_operation_that_races_its_deadline_delivers_all_or_nothing)
 {
     uint64_t seed = 3;
     for (int round = 0; round < 30; round++) {
@@ -270,8 +270,8 @@ int main(void)
         FILES_CASE(only_what_delivers_something_needs_a_callback),
         FILES_CASE(bad_arguments_are_refused_without_a_callback),
         FILES_CASE(a_flag_that_a_call_does_not_take_is_refused),
-        FILES_CASE(one_that_is_cancelled_before_the_loop_runs_does_nothing),
-        FILES_CASE(one_that_races_its_deadline_delivers_all_or_nothing),
+        FILES_CASE(an_operation_that_is_cancelled_before_the_loop_runs_does_nothing),
+        FILES_CASE(an_operation_that_races_its_deadline_delivers_all_or_nothing),
         FILES_CASE(freeing_the_loop_ends_each_of_them),
         FILES_CASE(a_cancel_stops_the_removal_of_a_tree_half_way),
         FILES_CASE(running_out_of_memory_at_any_point_is_a_status_and_leaks_nothing),

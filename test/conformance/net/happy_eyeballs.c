@@ -34,20 +34,20 @@ static void name_has(const char *hosts)
     close_listener(probe);
 }
 
-typedef struct hole {
+typedef struct full_listener {
     pier_listener *listener;
     size_t waiting;
-} hole;
+} full_listener;
 
 /* A listener whose backlog is full, so that a connect to it hangs. */
-static hole dig_hole(const char *host)
+static full_listener listen_with_full_backlog(const char *host)
 {
     os_let_connects_hang();
-    hole made = {listen_at(host, 1)};
+    full_listener made = {listen_at(host, 1)};
     for (;; made.waiting++) {
         assert_true(made.waiting < 20);
         pier_op connect = pier_connect(loop, host, port, NULL, RECORD);
-        if (await(pier_timeout(loop, connect, made.waiting ? 200 * MS : PATIENCE))->status !=
+        if (await(pier_timeout(loop, connect, made.waiting ? 200 * MS : TEST_TIMEOUT))->status !=
             PIER_OK) {
             await_status(connect, PIER_TIMED_OUT);
             return made;
@@ -55,7 +55,7 @@ static hole dig_hole(const char *host)
     }
 }
 
-static void empty_hole(hole *full)
+static void drain_backlog(full_listener *full)
 {
     for (; full->waiting > 0; full->waiting--)
         await_ok(pier_accept(full->listener, RECORD));
@@ -103,7 +103,7 @@ TEST(of_an_ipv6_and_an_ipv4_address_the_one_that_listens_is_reached)
     for (size_t i = 0; i < 4; i++) {
         answer_with(&resolver->both, orders[i / 2]);
         pier_listener *listener = listen_at(hosts[i % 2], 0);
-        pier_op op = pier_timeout(loop, connect_with_lead(ENDLESS), PATIENCE / 2);
+        pier_op op = pier_timeout(loop, connect_with_lead(ENDLESS), TEST_TIMEOUT / 2);
         assert_winner(op, hosts[i % 2]);
         pier_stream *accepted = await_ok(pier_accept(listener, RECORD))->stream;
         send_text(await(op)->stream, "ping");
@@ -139,7 +139,7 @@ TEST(the_families_take_turns_and_each_keeps_its_order)
 TEST(an_address_that_is_silent_keeps_its_lead_and_then_loses)
 {
     name_has("::1 " FIRST);
-    hole silent = dig_hole("::1");
+    full_listener silent = listen_with_full_backlog("::1");
     listen_at(FIRST, 0);
     const uint32_t leads[][2] = {{0, 250}, {400, 400}};
     for (size_t i = 0; i < COUNT_OF(leads); i++) {
@@ -151,7 +151,7 @@ TEST(an_address_that_is_silent_keeps_its_lead_and_then_loses)
     }
 
     /* A loser that was still open would get in with its next SYN, after a second. */
-    empty_hole(&silent);
+    drain_backlog(&silent);
     await_status(pier_timeout(loop, pier_accept(silent.listener, RECORD), 1200 * MS),
                  PIER_TIMED_OUT);
 }
@@ -159,19 +159,19 @@ TEST(an_address_that_is_silent_keeps_its_lead_and_then_loses)
 TEST(an_attempt_goes_on_after_its_lead_and_can_still_win)
 {
     name_has(FIRST " ::1");
-    hole slow = dig_hole(FIRST);
+    full_listener slow = listen_with_full_backlog(FIRST);
     pier_op op = connect_with_lead(10);
     run_for(150 * MS);
     assert_null(outcome_of(op));
-    empty_hole(&slow);
+    drain_backlog(&slow);
     assert_winner(op, FIRST);
 }
 
 TEST(the_failure_of_an_earlier_attempt_does_not_cut_the_lead_of_the_last)
 {
     name_has(FIRST " " SECOND " " THIRD);
-    hole first = dig_hole(FIRST);
-    dig_hole(SECOND);
+    full_listener first = listen_with_full_backlog(FIRST);
+    listen_with_full_backlog(SECOND);
     listen_at(THIRD, 0);
     pier_time start = os_clock();
     pier_op op = connect_with_lead(700);
@@ -184,11 +184,12 @@ TEST(the_failure_of_an_earlier_attempt_does_not_cut_the_lead_of_the_last)
 TEST(of_two_that_connect_together_one_is_delivered_and_the_other_closed)
 {
     name_has(FIRST " " SECOND);
-    hole holes[] = {dig_hole(FIRST), dig_hole(SECOND)};
+    full_listener full_listeners[] = {listen_with_full_backlog(FIRST),
+                                      listen_with_full_backlog(SECOND)};
     pier_op op = connect_with_lead(1);
     run_for(150 * MS);
-    empty_hole(&holes[0]);
-    empty_hole(&holes[1]);
+    drain_backlog(&full_listeners[0]);
+    drain_backlog(&full_listeners[1]);
     uint64_t handles = stats().handles - (outcome_of(op) != NULL);
     os_sleep(1300 * MS); /* both get in with their next SYN, unseen by the loop */
     await_ok(op);
@@ -198,8 +199,8 @@ TEST(of_two_that_connect_together_one_is_delivered_and_the_other_closed)
 TEST(one_deadline_covers_every_attempt)
 {
     name_has("::1 " FIRST " " SECOND);
-    dig_hole("::1");
-    dig_hole(FIRST);
+    listen_with_full_backlog("::1");
+    listen_with_full_backlog(FIRST);
     uint64_t handles = stats().handles;
     pier_time start = os_clock();
     pier_op op = pier_timeout(loop, connect_with_lead(20), 200 * MS);
@@ -278,8 +279,8 @@ static void let_answers_come(void)
 TEST(a_cancel_at_any_stage_leaves_nothing)
 {
     name_has("::1 " FIRST);
-    dig_hole("::1");
-    dig_hole(FIRST);
+    listen_with_full_backlog("::1");
+    listen_with_full_backlog(FIRST);
     uint64_t handles = stats().handles;
     for (size_t i = 0; i < COUNT_OF(stages); i++) {
         pier_op op = stages[i]();
@@ -298,8 +299,8 @@ TEST(the_loop_can_be_freed_at_any_stage)
         if (i == 0)
             name_has(FIRST " " SECOND);
         if (stages[i] == reach_first_attempt || stages[i] == reach_all_attempts) {
-            dig_hole(FIRST);
-            dig_hole(SECOND);
+            listen_with_full_backlog(FIRST);
+            listen_with_full_backlog(SECOND);
         }
         pier_op op = stages[i]();
         free_loop();
@@ -309,7 +310,7 @@ TEST(the_loop_can_be_freed_at_any_stage)
     }
 }
 
-TEST(races_that_race_their_cancels_deliver_a_stream_or_leave_none)
+TEST(connects_by_name_that_race_their_cancels_deliver_a_stream_or_leave_none)
 {
     uint64_t seed = 1;
     name_has("::1 " FIRST " " SECOND);
@@ -341,7 +342,7 @@ TEST(when_the_answer_is_late_ipv4_is_asked_for_alone)
     assert_settled(2);
 }
 
-TEST(addresses_that_come_late_join_the_race)
+TEST(addresses_that_arrive_late_are_tried_too)
 {
     name_has(FIRST " ::1");
     listen_at("::1", 0);
@@ -385,7 +386,7 @@ TEST(the_failure_that_says_most_is_reported)
     assert_settled(0);
 }
 
-TEST(a_family_or_a_source_narrows_the_race_and_options_are_copied)
+TEST(a_family_or_a_source_narrows_the_addresses_and_options_are_copied)
 {
     name_has("");
     resolver->single.status = PIER_OK;
@@ -430,7 +431,7 @@ TEST(one_address_needs_no_resolver)
                   PIER_UNSUPPORTED);
 }
 
-TEST(a_race_in_the_background_does_not_keep_the_loop_running)
+TEST(a_connect_by_name_in_the_background_does_not_keep_the_loop_running)
 {
     name_has(FIRST);
     pier_op op = reach_second_question();
@@ -474,13 +475,13 @@ int main(void)
         SCRIPTED_CASE(the_deadline_covers_the_look_up_too),
         SCRIPTED_CASE(a_cancel_at_any_stage_leaves_nothing),
         SCRIPTED_CASE(the_loop_can_be_freed_at_any_stage),
-        SCRIPTED_CASE(races_that_race_their_cancels_deliver_a_stream_or_leave_none),
+        SCRIPTED_CASE(connects_by_name_that_race_their_cancels_deliver_a_stream_or_leave_none),
         SCRIPTED_CASE(when_the_answer_is_late_ipv4_is_asked_for_alone),
-        SCRIPTED_CASE(addresses_that_come_late_join_the_race),
+        SCRIPTED_CASE(addresses_that_arrive_late_are_tried_too),
         SCRIPTED_CASE(the_failure_that_says_most_is_reported),
-        SCRIPTED_CASE(a_family_or_a_source_narrows_the_race_and_options_are_copied),
+        SCRIPTED_CASE(a_family_or_a_source_narrows_the_addresses_and_options_are_copied),
         SCRIPTED_CASE(one_address_needs_no_resolver),
-        SCRIPTED_CASE(a_race_in_the_background_does_not_keep_the_loop_running),
+        SCRIPTED_CASE(a_connect_by_name_in_the_background_does_not_keep_the_loop_running),
         SCRIPTED_CASE(a_lack_of_memory_is_a_status_and_leaks_nothing),
     };
     return cmocka_run_group_tests(tests, warm_up_network, NULL);

@@ -1,5 +1,5 @@
 /* The runs of a scenario, and what must hold in each. */
-#include "trial.h"
+#include "runner.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,13 +17,13 @@
 enum {
     MAX_STARTED = 256,
     /* What is retried without a pause fails tens of thousands of times in one shortage. */
-    MAX_STRIKES = 500,
+    MAX_INJECTED = 500,
 };
 
 static const struct {
     const char *name;
     pier_status status;
-    bool can_last;
+    bool can_persist;
 } kinds[FAULT_KINDS] = {
     [NO_FAULT] = {"nothing"},
     [INTERRUPTION] = {"an interruption"},
@@ -44,14 +44,14 @@ static struct {
     const pier_result *latest;
     pier_op *tag;
     atomic_bool was_reported; /* something has got the fault's own status */
-    pier_status sequel;       /* or this, which only that could explain */
-    place sequel_place;
-    const char *stage; /* NULL until it is needed */
+    pier_status peer_failure; /* or this, which only that could explain */
+    location peer_failure_at;
+    const char *directory; /* NULL until it is needed */
 } run;
 
 static unsigned total_points, total_runs;
 
-static void require(bool holds, const char *what, int64_t status, place where)
+static void require(bool holds, const char *what, int64_t status, location where)
 {
     if (holds)
         return;
@@ -61,9 +61,9 @@ static void require(bool holds, const char *what, int64_t status, place where)
 
 static bool is_explained(int64_t status)
 {
-    return !run.must_succeed && strikes() > 0 && status != PIER_OK &&
+    return !run.must_succeed && injected_faults() > 0 && status != PIER_OK &&
            run.fault.kind != INTERRUPTION &&
-           (status == kinds[run.fault.kind].status || is_struck_calls_own(status));
+           (status == kinds[run.fault.kind].status || is_alternate_status(status));
 }
 
 void note_status(int64_t status)
@@ -74,16 +74,16 @@ void note_status(int64_t status)
 
 bool is_shortage(void)
 {
-    return run.fault.lasts;
+    return run.fault.persists;
 }
 
-void take_turn(pier_time since, pier_time longest, place where)
+void run_one_turn(pier_time since, pier_time longest, location where)
 {
     require(os_clock() - since < HANG, "it hangs", 0, where);
     require(pier_loop_step(loop, longest) >= 0, "the loop fails", 0, where);
 }
 
-static pier_status enter(pier_op op, place where)
+static pier_status enter(pier_op op, location where)
 {
     if (op <= 0)
         return (pier_status)op;
@@ -93,74 +93,74 @@ static pier_status enter(pier_op op, place where)
 }
 
 /* It sleeps for all of HANG, so that a wake-up which is lost shows. */
-static pier_status end_of(pier_op op, place where)
+static pier_status end_of(pier_op op, location where)
 {
     pier_time since = os_clock();
     while (!outcome_of(op))
-        take_turn(since, HANG, where);
+        run_one_turn(since, HANG, where);
     require(os_clock() - since < HANG, "the loop was not woken", 0, where);
     run.latest = &outcome_of(op)->result;
     return run.latest->status;
 }
 
-static pier_status take_step(pier_op op, place where)
+static pier_status take_step(pier_op op, location where)
 {
     pier_status status = enter(op, where);
     return op > 0 ? end_of(op, where) : status;
 }
 
-static void excuse(pier_status status, place where)
+static void accept_failure(pier_status status, location where)
 {
     require(is_explained(status), "the fault does not explain", status, where);
     note_status(status);
     disarm();
 }
 
-bool attempt(pier_op op, pier_status expected, place where)
+bool try_step(pier_op op, pier_status expected, location where)
 {
     pier_status status = take_step(op, where);
     if (status != expected)
-        excuse(status, where);
+        accept_failure(status, where);
     return status == expected;
 }
 
-const pier_result *insist(pier_op op, pier_status expected, place where)
+const pier_result *retry_step(pier_op op, pier_status expected, location where)
 {
     pier_status status = take_step(op, where);
     require(status == expected, "a second attempt fails", status, where);
     return run.latest;
 }
 
-bool is_started(pier_op op, place where)
+bool is_started(pier_op op, location where)
 {
     if (enter(op, where) != PIER_OK)
-        excuse((pier_status)op, where);
+        accept_failure((pier_status)op, where);
     return op > 0;
 }
 
-pier_op insist_on_start(pier_op op, place where)
+pier_op retry_start(pier_op op, location where)
 {
     require(enter(op, where) == PIER_OK, "a second start is refused", op, where);
     return op;
 }
 
 /* How one end of a connection learns that the other has failed. */
-static bool is_sequel(pier_status status)
+static bool is_peer_failure(pier_status status)
 {
     return status == PIER_RESET || status == PIER_TRUNCATED || status == PIER_END ||
            status == PIER_ABORTED;
 }
 
-const pier_result *finish(pier_op op, pier_status expected, place where)
+const pier_result *finish(pier_op op, pier_status expected, location where)
 {
     pier_status status = end_of(op, where);
     if (status == expected)
         return run.latest;
-    if (is_sequel(status) && !run.must_succeed && strikes() > 0) {
-        run.sequel = status;
-        run.sequel_place = where;
+    if (is_peer_failure(status) && !run.must_succeed && injected_faults() > 0) {
+        run.peer_failure = status;
+        run.peer_failure_at = where;
     } else {
-        excuse(status, where);
+        accept_failure(status, where);
     }
     longjmp(run.ended, 1);
 }
@@ -186,34 +186,34 @@ pier_op closing(pier_status status)
     return *run.tag;
 }
 
-const char *staged(const char *name)
+const char *scenario_path(const char *name)
 {
     static unsigned count;
     char text[64];
-    if (!run.stage) {
+    if (!run.directory) {
         snprintf(text, sizeof text, "%u", count++);
-        run.stage = path_of(text);
-        assert_true(os_make_directory(run.stage));
+        run.directory = path_of(text);
+        assert_true(os_make_directory(run.directory));
     }
-    size_t size = strlen(run.stage) + strlen(name) + 2;
+    size_t size = strlen(run.directory) + strlen(name) + 2;
     char *path = scratch(size);
-    snprintf(path, size, "%s/%s", run.stage, name);
+    snprintf(path, size, "%s/%s", run.directory, name);
     return path;
 }
 
-static void set_stage(const scenario *self)
+static void prepare_files(const scenario *self)
 {
-    run.stage = NULL;
-    if (self->set_stage)
-        self->set_stage();
+    run.directory = NULL;
+    if (self->prepare_files)
+        self->prepare_files();
 }
 
 /* Returns whether it got to its end. */
-static bool play(const scenario *self)
+static bool execute(const scenario *self)
 {
     if (SET_JUMP(run.ended))
         return false;
-    self->play();
+    self->execute();
     return true;
 }
 
@@ -233,12 +233,13 @@ static void check_that_the_loop_works(const scenario *self, bool has_finished)
         DO(pier_timer(loop, 20 * PIER_MICROSECOND, RECORD));
         return;
     }
-    for (pier_time since = os_clock(); run.sequel && !was_reported(); pier_loop_step(loop, MS))
-        require(os_clock() - since < HANG, "nothing reported the fault behind", run.sequel,
-                run.sequel_place);
+    for (pier_time since = os_clock(); run.peer_failure && !was_reported();
+         pier_loop_step(loop, MS))
+        require(os_clock() - since < HANG, "nothing reported the fault behind", run.peer_failure,
+                run.peer_failure_at);
     run.must_succeed = true;
-    set_stage(self);
-    play(self);
+    prepare_files(self);
+    execute(self);
 }
 
 /* A thread that was left to wait for a child frees its memory a moment later. */
@@ -262,24 +263,24 @@ static void run_with(const scenario *self, fault chosen, size_t descriptors)
     run.fault = chosen;
     snprintf(run.description, sizeof run.description, "%s at call %u of %s%s",
              kinds[chosen.kind].name, chosen.after + 1, chosen.call ? chosen.call->name : "nothing",
-             chosen.lasts ? " and from then on" : "");
+             chosen.persists ? " and from then on" : "");
     if (getenv("PIER_TRACE_FAULTS"))
         print_error("%s\n", run.description);
 
     long blocks = blocks_held;
-    set_stage(self);
+    prepare_files(self);
     const pier_loop_opts opts = {sizeof opts, self->send_file, .allocator = &faulty_allocator};
     assert_status(pier_loop_new(&opts, &loop), PIER_OK);
     arm(chosen);
-    bool has_finished = play(self);
-    if (strikes() > 0)
+    bool has_finished = execute(self);
+    if (injected_faults() > 0)
         check_that_the_loop_works(self, has_finished);
     free_loop();
     disarm();
-    require(strikes() < MAX_STRIKES, "it spins", 0, HERE);
+    require(injected_faults() < MAX_INJECTED, "it spins", 0, HERE);
     check_for_leaks(descriptors, blocks);
     total_runs++;
-    total_points += strikes() > 0 && !chosen.lasts;
+    total_points += injected_faults() > 0 && !chosen.persists;
     *run.description = '\0';
 }
 
@@ -321,14 +322,14 @@ void try_every_fault(void **state)
         each->call->was_reached = true;
         for (unsigned after = 0; after < each->calls; after++) {
             run_with(self, (fault){each->call, each->kind, after}, descriptors);
-            if (kinds[each->kind].can_last)
+            if (kinds[each->kind].can_persist)
                 run_with(self, (fault){each->call, each->kind, after, true}, descriptors);
         }
     }
     assert_true(total_points > points_before);
 }
 
-int end_trial(void **state)
+int end_scenario(void **state)
 {
     disarm();
     if (*run.description)

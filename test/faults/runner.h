@@ -4,17 +4,17 @@
  * it with the right status, and is then taken again, when it must succeed with nothing lost. Where
  * a failure is final, as that of a write is, the scenario ends there and runs anew on the same
  * loop. So it keeps on its stack nothing that an operation borrows, and need close nothing. */
-#ifndef TEST_TRIAL_H
-#define TEST_TRIAL_H
+#ifndef TEST_RUNNER_H
+#define TEST_RUNNER_H
 
 #include "fixture.h"
 #include "inject.h"
 
 typedef struct scenario {
     const char *name; /* a sentence, as a test's is */
-    void (*play)(void);
+    void (*execute)(void);
     /* Optional, and without faults. The first runs once, and the second before each play. */
-    void (*set_up)(void), (*set_stage)(void);
+    void (*set_up)(void), (*prepare_files)(void);
     uint32_t send_file; /* for the loop */
 } scenario;
 
@@ -28,33 +28,33 @@ extern const scenario loop_scenarios[], stream_scenarios[], service_scenarios[],
 
 /* A cmocka test whose state is a scenario, and its tear-down. */
 void try_every_fault(void **state);
-int end_trial(void **state);
+int end_scenario(void **state);
 void print_totals(void);
 
 /* Takes a step: a start function with RECORD as its callback, or a call that returns a status. */
 #define DO(step) DO_FOR(PIER_OK, step)
 #define DO_FOR(status, step)                                                                       \
-    (attempt(step, status, HERE) ? latest_result() : insist(step, status, HERE))
+    (try_step(step, status, HERE) ? latest_result() : retry_step(step, status, HERE))
 
 /* Starts an operation, again if it is refused, and gives its id. */
-#define START(start) (is_started(start, HERE) ? latest_op() : insist_on_start(start, HERE))
+#define START(start) (is_started(start, HERE) ? latest_op() : retry_start(start, HERE))
 
 /* Awaits an operation whose failure is final. */
 #define FINISH(op) FINISH_FOR(PIER_OK, op)
 #define FINISH_FOR(status, op) finish(op, status, HERE)
-#define RISK(start) FINISH(START(start))
+#define DO_ONCE(start) FINISH(START(start))
 
 /* For a call that returns NULL without memory. */
 #define MAKE(variable, call) DO(((variable) = (call)) ? PIER_OK : PIER_NO_MEMORY)
 
 /* Closes a handle with one of the close functions, and awaits that. */
 #define CLOSE(close, handle)                                                                       \
-    insist(closing(close(handle, record_tagged, next_tag())), PIER_OK, HERE)
+    retry_step(closing(close(handle, record_tagged, next_tag())), PIER_OK, HERE)
 
 /* Runs the loop until a condition holds. */
 #define AWAIT(condition)                                                                           \
     for (pier_time since = os_clock(); !(condition);)                                              \
-    take_turn(since, MS / 4, HERE)
+    run_one_turn(since, MS / 4, HERE)
 
 /* Tells of a status that a callback of the scenario's own got. Any thread. */
 void note_status(int64_t status);
@@ -63,28 +63,28 @@ void note_status(int64_t status);
 bool is_shortage(void);
 
 /* A path in a directory that is new for each play. */
-const char *staged(const char *name);
+const char *scenario_path(const char *name);
 
 /* What the macros use. */
 #define HERE                                                                                       \
-    (place)                                                                                        \
+    (location)                                                                                     \
     {                                                                                              \
         __FILE__, __LINE__                                                                         \
     }
-typedef struct place {
+typedef struct location {
     const char *file;
     int line;
-} place;
+} location;
 
-bool attempt(pier_op op, pier_status expected, place where);
-const pier_result *insist(pier_op op, pier_status expected, place where);
-bool is_started(pier_op op, place where);
-pier_op insist_on_start(pier_op op, place where);
-const pier_result *finish(pier_op op, pier_status expected, place where);
+bool try_step(pier_op op, pier_status expected, location where);
+const pier_result *retry_step(pier_op op, pier_status expected, location where);
+bool is_started(pier_op op, location where);
+pier_op retry_start(pier_op op, location where);
+const pier_result *finish(pier_op op, pier_status expected, location where);
 const pier_result *latest_result(void);
 pier_op latest_op(void);
 pier_op *next_tag(void);
 pier_op closing(pier_status status);
-void take_turn(pier_time since, pier_time longest, place where);
+void run_one_turn(pier_time since, pier_time longest, location where);
 
 #endif

@@ -1,5 +1,5 @@
 /* A program's state around pier, on Windows. It has little: the attribute that ignores Ctrl-C. */
-#include "host.h"
+#include "process_state.h"
 
 #include <windows.h>
 #include <winternl.h>
@@ -80,7 +80,7 @@ bool os_enter_sandbox(bool as_forbidden)
     return false;
 }
 
-void os_restore_host(void)
+void os_restore_process_state(void)
 {
     SetConsoleCtrlHandler(NULL, FALSE);
 }

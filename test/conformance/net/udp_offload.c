@@ -49,7 +49,7 @@ static void expect_all(pier_udp *udp, const pier_datagram *batch, size_t count, 
 TEST(a_run_keeps_its_boundaries_whatever_sizes_break_it_and_however_it_is_received)
 {
     const size_t sizes[] = {0, 1, SIZE - 1, SIZE + 1};
-    const size_t mosts[] = {1, 2, 7, 64, 1024};
+    const size_t batch_limits[] = {1, 2, 7, 64, 1024};
     uint64_t seed = 1;
     open_both(HOST);
     for (size_t round = 0; round < 20; round++) {
@@ -57,7 +57,7 @@ TEST(a_run_keeps_its_boundaries_whatever_sizes_break_it_and_however_it_is_receiv
         for (size_t i = 0; i < 2 * round; i++)
             batch[random_below(&seed, 100)].size = sizes[random_below(&seed, COUNT_OF(sizes))];
         send_all(batch, 100);
-        expect_all(receiver, batch, 100, mosts[round % COUNT_OF(mosts)]);
+        expect_all(receiver, batch, 100, batch_limits[round % COUNT_OF(batch_limits)]);
     }
 }
 
@@ -107,19 +107,19 @@ static void expect_reads(pier_udp *udp, size_t count)
 
 TEST(a_socket_that_was_passed_on_keeps_the_boundaries_of_a_run)
 {
-    SKIP_UNLESS(os_bundles_datagrams, "this platform sends each datagram by itself");
+    SKIP_UNLESS(os_has_udp_gso, "this platform sends each datagram by itself");
     open_both(HOST);
-    pier_udp *heir = adopt_copy_of(receiver);
+    pier_udp *adopted = adopt_copy_of(receiver);
     pier_datagram *batch = run_of(10);
     send_all(batch, 10);
-    expect_reads(heir, 10);
+    expect_reads(adopted, 10);
     send_all(batch, 10);
-    expect_all(heir, batch, 10, 1);
+    expect_all(adopted, batch, 10, 1);
 }
 
 TEST(a_batch_on_an_adopted_socket_changes_nothing_for_its_other_holder)
 {
-    SKIP_UNLESS(os_bundles_datagrams, "this platform sends each datagram by itself");
+    SKIP_UNLESS(os_has_udp_gso, "this platform sends each datagram by itself");
     sender = open_udp(HOST, NULL);
     receiver = open_udp(HOST, NULL);
     pier_op receive = pier_udp_recv(adopt_copy_of(receiver), 2, RECORD);
@@ -148,14 +148,14 @@ static size_t count_adjoining(void)
 
 TEST(a_run_comes_as_one_where_the_os_can_do_that_and_still_comes_where_it_refuses)
 {
-    SKIP_UNLESS(os_bundles_datagrams, "this platform sends each datagram by itself");
+    SKIP_UNLESS(os_has_udp_gso, "this platform sends each datagram by itself");
     open_both(HOST);
     assert_int_equal(count_adjoining(), 31);
     size_t before = allocations();
     count_adjoining();
     count_adjoining();
     assert_int_equal(allocations(), before);
-    os_refuse_bundles(pier_udp_native(sender));
+    os_disable_udp_gso(pier_udp_native(sender));
     assert_int_equal(count_adjoining(), 0);
     pier_datagram *batch = run_of(32);
     send_all(batch, 32);

@@ -9,7 +9,7 @@ typedef struct due {
 } due;
 
 static void check_timer(operation *op, const pier_result *result);
-static const operation_type timer_type = {"timer", check_timer, .ends_unaided = true};
+static const operation_type timer_type = {"timer", check_timer, .self_completing = true};
 static const operation_type endless_type = {"endless timer", check_timer};
 
 static void check_timer(operation *op, const pier_result *result)
@@ -17,9 +17,9 @@ static void check_timer(operation *op, const pier_result *result)
     const due *own = op->detail;
     if (result->status != PIER_OK)
         return;
-    REQUIRE(pier_now(world.loop) >= own->earliest, "a timer is never early");
-    for (size_t i = 0; i < world.pending_count; i++) {
-        const operation *other = world.pending[i];
+    REQUIRE(pier_now(model.loop) >= own->earliest, "a timer is never early");
+    for (size_t i = 0; i < model.pending_count; i++) {
+        const operation *other = model.pending[i];
         if (other->type == &timer_type && !may_be_interrupted(other))
             REQUIRE(((const due *)other->detail)->latest >= own->earliest, "timers fire in order");
     }
@@ -35,34 +35,36 @@ static operation *new_timer(const operation_type *type, pier_time at)
 
 static void start_timer(void)
 {
-    pier_time after = roll_delay();
-    operation *op = new_timer(&timer_type, pier_now(world.loop) + after);
+    pier_time after = random_delay();
+    operation *op = new_timer(&timer_type, pier_now(model.loop) + after);
     due *own = op->detail;
-    pier_op id = one_in(2) ? pier_timer_at(world.loop, own->earliest, on_result, op)
-                           : pier_timer(world.loop, after, on_result, op);
-    own->latest = pier_now(world.loop) + after;
+    pier_op id = one_in(2) ? pier_timer_at(model.loop, own->earliest, on_result, op)
+                           : pier_timer(model.loop, after, on_result, op);
+    own->latest = pier_now(model.loop) + after;
     started(op, id, PIER_OK);
 }
 
 operation *start_endless_timer(void)
 {
     operation *op = new_timer(&endless_type, PIER_FOREVER);
-    started(op, pier_timer(world.loop, one_in(2) ? DISTANT : PIER_FOREVER, on_result, op), PIER_OK);
+    started(op, pier_timer(model.loop, one_in(2) ? FAR_FUTURE : PIER_FOREVER, on_result, op),
+            PIER_OK);
     return op;
 }
 
-static void check_alarm(operation *op, const pier_result *result)
+static void check_stop_timer(operation *op, const pier_result *result)
 {
     check_timer(op, result);
     stop_loop();
 }
 
-void start_alarm(void)
+void start_stop_timer(void)
 {
-    static const operation_type alarm_type = {"alarm", check_alarm, .ends_unaided = true};
-    pier_time at = pier_now(world.loop) + roll_delay();
-    operation *op = new_timer(&alarm_type, at);
-    started(op, pier_timer_at(world.loop, at, on_result, op), PIER_OK);
+    static const operation_type stop_timer_type = {"alarm", check_stop_timer,
+                                                   .self_completing = true};
+    pier_time at = pier_now(model.loop) + random_delay();
+    operation *op = new_timer(&stop_timer_type, at);
+    started(op, pier_timer_at(model.loop, at, on_result, op), PIER_OK);
 }
 
 static void start_idle_timer(void)
@@ -72,18 +74,19 @@ static void start_idle_timer(void)
 
 static void move_timer(void)
 {
-    operation *op = world.newest;
-    for (uint32_t back = roll(16); op && (back > 0 || op->type != &timer_type); op = op->older)
+    operation *op = model.newest;
+    for (uint32_t back = random_int(16); op && (back > 0 || op->type != &timer_type);
+         op = op->older)
         back -= back > 0;
     if (!op)
         return;
     due *own = op->detail;
-    pier_time after = roll_delay(), before = pier_now(world.loop);
-    bool moved = pier_timer_move(world.loop, op->id, after);
+    pier_time after = random_delay(), before = pier_now(model.loop);
+    bool moved = pier_timer_move(model.loop, op->id, after);
     note("move #%u: %s", op->number, moved ? "moved" : "too late");
     if (moved) {
         REQUIRE(op->state == PENDING, "a timer that has fired cannot be moved");
-        *own = (due){before + after, pier_now(world.loop) + after};
+        *own = (due){before + after, pier_now(model.loop) + after};
     } else {
         REQUIRE(op->state != PENDING || may_be_interrupted(op) || before >= own->earliest,
                 "a timer that waits can be moved");
@@ -92,7 +95,7 @@ static void move_timer(void)
 
 typedef struct job {
     atomic_uint runs, returns;
-    atomic_bool was_told;
+    atomic_bool saw_cancel;
     pier_status answer;
     unsigned polls;
 } job;
@@ -101,9 +104,9 @@ static pier_status work(void *user, const pier_job *running)
 {
     job *self = ((operation *)user)->detail;
     self->runs++;
-    for (unsigned i = 0; i < self->polls && !self->was_told; i++)
-        self->was_told = pier_job_cancelled(running);
-    pier_status status = self->was_told ? PIER_CANCELLED : self->answer;
+    for (unsigned i = 0; i < self->polls && !self->saw_cancel; i++)
+        self->saw_cancel = pier_job_cancelled(running);
+    pier_status status = self->saw_cancel ? PIER_CANCELLED : self->answer;
     self->returns++;
     return status;
 }
@@ -118,20 +121,20 @@ static void check_job(operation *op, const pier_result *result)
     job *self = op->detail;
     REQUIRE(self->runs <= 1, "a job runs at most once");
     REQUIRE(self->returns == self->runs, "a job's callback waits for it to return");
-    REQUIRE((result->status == self->answer) == (self->runs == 1 && !self->was_told),
+    REQUIRE((result->status == self->answer) == (self->runs == 1 && !self->saw_cancel),
             "a job's result is what it returned");
     op->offset = self->runs;
 }
 
-static const operation_type job_type = {"job", check_job, job_allows, .ends_unaided = true};
+static const operation_type job_type = {"job", check_job, job_allows, .self_completing = true};
 
 static void start_job(void)
 {
     operation *op = new_operation(&job_type, NULL);
     job *self = op->detail = zeroed(sizeof *self);
     self->answer = one_in(3) ? PIER_NOT_FOUND : PIER_OK;
-    self->polls = (unsigned)roll_size(world.is_simulated ? 2 : 20000) - 1;
-    started(op, pier_job_start(world.loop, work, on_result, op), PIER_OK);
+    self->polls = (unsigned)random_size(model.is_simulated ? 2 : 20000) - 1;
+    started(op, pier_job_start(model.loop, work, on_result, op), PIER_OK);
 }
 
 static void check_post(operation *op, const pier_result *result)
@@ -140,18 +143,18 @@ static void check_post(operation *op, const pier_result *result)
     REQUIRE(!is_overtaking(op, INPUT), "posts arrive in order");
 }
 
-static const operation_type post_type = {"post", check_post, .lane = INPUT, .has_no_id = true,
-                                         .ends_unaided = true};
+static const operation_type post_type = {"post", check_post, .op_queue = INPUT, .has_no_id = true,
+                                         .self_completing = true};
 
 void start_post(void)
 {
     operation *op = new_operation(&post_type, NULL);
-    started(op, pier_post(world.loop, on_result, op), PIER_OK);
+    started(op, pier_post(model.loop, on_result, op), PIER_OK);
 }
 
-static void conclude(void)
+static void final_check(void)
 {
-    for (const operation *op = world.newest; op; op = op->older) {
+    for (const operation *op = model.newest; op; op = op->older) {
         if (op->type == &job_type)
             REQUIRE(((job *)op->detail)->runs == op->offset, "no job runs after its callback");
     }
@@ -159,4 +162,4 @@ static void conclude(void)
 
 static const action actions[] = {
     {start_timer, 8}, {start_idle_timer, 1}, {move_timer, 3}, {start_job, 4}, {start_post, 4}};
-const topic chore_topic = {actions, COUNT_OF(actions), .conclude = conclude};
+const topic work_topic = {actions, COUNT_OF(actions), .final_check = final_check};

@@ -1,14 +1,15 @@
 /* The state that a program may have inherited or set up around pier: signal dispositions and masks,
  * limits, sandboxes and forks. A function that returns bool says whether this platform could. */
-#ifndef TEST_HOST_H
-#define TEST_HOST_H
+#ifndef TEST_PROCESS_STATE_H
+#define TEST_PROCESS_STATE_H
 
 #include "children.h"
 
 /* A test after which all of that state is as usual again. */
-int host_tear_down(void **state);
-#define HOST_CASE(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, host_tear_down)
-void os_restore_host(void);
+int process_state_tear_down(void **state);
+#define PROCESS_STATE_CASE(name)                                                                   \
+    cmocka_unit_test_setup_teardown(name, fixture_set_up, process_state_tear_down)
+void os_restore_process_state(void);
 
 #define SIGNALS(...) (const int[]){__VA_ARGS__}, COUNT_OF(((const int[]){__VA_ARGS__}))
 pier_trap *open_trap(const int *signals, size_t count);
@@ -19,7 +20,7 @@ int next_signal(pier_trap *trap);
 child start_waiting_child(void);
 
 /* Lets it end, waits for it, and closes its handle. */
-void dismiss(child waiting);
+void finish_child(child waiting);
 
 typedef enum os_disposition {
     OS_DEFAULT,

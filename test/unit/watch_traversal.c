@@ -69,7 +69,7 @@ static pier_status reach_limit(void)
     return PIER_LIMIT;
 }
 
-TEST(a_rename_at_any_point_of_the_first_survey_is_followed)
+TEST(a_rename_at_any_point_of_the_first_traversal_is_followed)
 {
     use_wrapped_loop();
     action = rename_directory;
@@ -84,7 +84,7 @@ TEST(a_rename_at_any_point_of_the_first_survey_is_followed)
     }
 }
 
-TEST(a_rename_at_any_point_of_the_survey_of_a_tree_that_moved_in_is_followed)
+TEST(a_rename_at_any_point_of_the_traversal_of_a_tree_that_moved_in_is_followed)
 {
     use_wrapped_loop();
     action = rename_directory;
@@ -126,7 +126,7 @@ TEST(at_the_limit_on_marks_a_watch_scans_unless_it_insists_on_notifications)
     await_marker(watch_with("root", PIER_WATCH_RECURSIVE), "root/guest/b/", "guest/b/");
 }
 
-TEST(a_file_that_is_replaced_just_as_it_is_marked_is_heard)
+TEST(a_file_that_is_replaced_just_as_it_is_marked_is_reported)
 {
     use_wrapped_loop();
     touch("file");
@@ -156,10 +156,10 @@ TEST(a_tree_keeps_its_marks_after_a_loss)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        FILES_CASE(a_rename_at_any_point_of_the_first_survey_is_followed),
-        FILES_CASE(a_rename_at_any_point_of_the_survey_of_a_tree_that_moved_in_is_followed),
+        FILES_CASE(a_rename_at_any_point_of_the_first_traversal_is_followed),
+        FILES_CASE(a_rename_at_any_point_of_the_traversal_of_a_tree_that_moved_in_is_followed),
         FILES_CASE(at_the_limit_on_marks_a_watch_scans_unless_it_insists_on_notifications),
-        FILES_CASE(a_file_that_is_replaced_just_as_it_is_marked_is_heard),
+        FILES_CASE(a_file_that_is_replaced_just_as_it_is_marked_is_reported),
         FILES_CASE(a_tree_keeps_its_marks_after_a_loss),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

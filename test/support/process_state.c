@@ -1,12 +1,12 @@
 /* Steps that the tests of traps and of inherited state share. */
-#include "host.h"
+#include "process_state.h"
 
 #include "files.h"
 
-int host_tear_down(void **state)
+int process_state_tear_down(void **state)
 {
     free_loop();
-    os_restore_host();
+    os_restore_process_state();
     return files_tear_down(state);
 }
 
@@ -36,7 +36,7 @@ child start_waiting_child(void)
     return start_child(WORDS(child_program, "copy"), SPAWN_OPTS(.input = PIPED));
 }
 
-void dismiss(child waiting)
+void finish_child(child waiting)
 {
     close_stream(waiting.input);
     expect_exit(waiting.process, 0, 0);

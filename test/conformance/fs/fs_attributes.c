@@ -64,7 +64,7 @@ TEST(a_file_keeps_its_acl_its_attributes_and_its_flags)
     for (size_t i = 0; i < 200; i++) /* more than ext4 has room for */
         add_attribute("file", numbered("user.", i));
     os_set_no_dump(path_of("file"));
-    give("file", STRANGER, STRANGER);
+    give("file", OTHER_USER, OTHER_USER);
     expect_all_kept("file", metadata_of("file"));
 }
 
@@ -74,7 +74,7 @@ TEST(a_file_gets_neither_the_default_acl_nor_the_group_of_its_directory)
     make_files("shared/file");
     set_mode("shared/file", 0640);
     SKIP_UNLESS(os_set_default_acl(path_of("shared"), SHARED_WITH_ONE), NO_ATTRIBUTES);
-    give("shared", PIER_KEEP_ID, STRANGER);
+    give("shared", PIER_KEEP_ID, OTHER_USER);
     set_mode("shared", 02755);
     expect_all_kept("shared/file", metadata_of("shared/file"));
 }
@@ -123,20 +123,20 @@ TEST(a_replacement_is_denied_only_if_someone_would_gain_or_lose_access)
         const char *acl;
     } files[] = {
         {PLAIN_USER, SHARED_GROUP, 0640, false},
-        {PLAIN_USER, STRANGER, 0640, true},
-        {PLAIN_USER, STRANGER, 0604, true},
-        {PLAIN_USER, STRANGER, 0644, false},
-        {PLAIN_USER, STRANGER, 0600, false},
-        {PLAIN_USER, STRANGER, 0660, false, SHARED_WITH_ONE},
-        {PLAIN_USER, STRANGER, 0644, true, "u::6 u:4003:4 g::0 m::4 o::4"},
-        {PLAIN_USER, STRANGER, 0660, false, "u::6 g::0 g:4002:6 m::6 o::0"},
-        {PLAIN_USER, STRANGER, 0644, true, "u::6 g::4 g:4002:0 m::4 o::4"},
-        {STRANGER, SHARED_GROUP, 0664, true},
-        {STRANGER, STRANGER, 0644, true},
-        {STRANGER, STRANGER, 0766, true},
-        {STRANGER, STRANGER, 0666, false},
-        {STRANGER, SHARED_GROUP, 0660, true, "u::6 u:4001:6 g::0 m::6 o::0"},
-        {STRANGER, SHARED_GROUP, 0660, false, "u::6 u:4001:6 u:4003:6 g::0 m::6 o::0"},
+        {PLAIN_USER, OTHER_USER, 0640, true},
+        {PLAIN_USER, OTHER_USER, 0604, true},
+        {PLAIN_USER, OTHER_USER, 0644, false},
+        {PLAIN_USER, OTHER_USER, 0600, false},
+        {PLAIN_USER, OTHER_USER, 0660, false, SHARED_WITH_ONE},
+        {PLAIN_USER, OTHER_USER, 0644, true, "u::6 u:4003:4 g::0 m::4 o::4"},
+        {PLAIN_USER, OTHER_USER, 0660, false, "u::6 g::0 g:4002:6 m::6 o::0"},
+        {PLAIN_USER, OTHER_USER, 0644, true, "u::6 g::4 g:4002:0 m::4 o::4"},
+        {OTHER_USER, SHARED_GROUP, 0664, true},
+        {OTHER_USER, OTHER_USER, 0644, true},
+        {OTHER_USER, OTHER_USER, 0766, true},
+        {OTHER_USER, OTHER_USER, 0666, false},
+        {OTHER_USER, SHARED_GROUP, 0660, true, "u::6 u:4001:6 g::0 m::6 o::0"},
+        {OTHER_USER, SHARED_GROUP, 0660, false, "u::6 u:4001:6 u:4003:6 g::0 m::6 o::0"},
     };
     NEEDS_OWNERS();
     for (size_t i = 0; i < COUNT_OF(files); i++) {
@@ -150,7 +150,7 @@ TEST(a_replacement_is_denied_only_if_someone_would_gain_or_lose_access)
         os_act_as_plain_user(false);
         expect_text_in("file", files[i].is_denied ? "old" : "replaced");
         assert_int_equal(stat_of("file")->mode, files[i].mode);
-        if (files[i].is_denied || (files[i].owner == PLAIN_USER && files[i].group != STRANGER))
+        if (files[i].is_denied || (files[i].owner == PLAIN_USER && files[i].group != OTHER_USER))
             assert_string_equal(metadata_of("file"), metadata);
         assert_string_equal(names_in(""), "file");
         assert_true(os_remove(path_of("file")));

@@ -31,13 +31,13 @@ static void close_natives(const pier_result *result)
 TEST(a_connection_and_a_file_can_be_passed_on_and_used)
 {
     NEEDS_UNIX_SOCKETS();
-    pair carrier = make_pair();
+    pair transport = make_pair();
     pair tcp = connect_pair();
     const pier_native sent[] = {pier_stream_native(tcp.server), *natives_of_file(1)};
     size_t inheritable = os_count_inheritable();
-    pier_op receive = pier_recv_natives(carrier.server, RECORD);
-    assert_int_equal(await_ok(pier_write_natives(carrier.client, "hi", 2, sent, 2, RECORD))->bytes,
-                     2);
+    pier_op receive = pier_recv_natives(transport.server, RECORD);
+    assert_int_equal(
+        await_ok(pier_write_natives(transport.client, "hi", 2, sent, 2, RECORD))->bytes, 2);
     close_stream(tcp.server);
     const pier_result *got = await_ok(receive);
     assert_int_equal(got->count, 2);
@@ -102,20 +102,20 @@ TEST(descriptors_that_a_frame_has_read_ahead_stay_with_their_bytes)
 {
     NEEDS_UNIX_SOCKETS();
     const pier_native *sent = natives_of_file(2);
-    enum { TAKEN, PASSED, CLOSED, FATES };
-    for (int fate = 0; fate < FATES; fate++) {
+    enum { TAKEN, PASSED, CLOSED, OUTCOME_KINDS };
+    for (int outcome_kind = 0; outcome_kind < OUTCOME_KINDS; outcome_kind++) {
         size_t descriptors = os_count_descriptors();
         pair ends = make_pair();
         send_text(ends.client, "one\ntwo\n");
         await_ok(pier_write_natives(ends.client, "x\n", 2, sent, 2, RECORD));
         read_line(ends.server);
         read_line(ends.server);
-        if (fate == TAKEN) {
+        if (outcome_kind == TAKEN) {
             const pier_result *got = await_ok(pier_recv_natives(ends.server, RECORD));
             assert_memory_equal(got->data, "x\n", 2);
             assert_int_equal(got->count, 2);
             close_natives(got);
-        } else if (fate == PASSED) {
+        } else if (outcome_kind == PASSED) {
             read_line(ends.server);
             assert_int_equal(os_count_descriptors(), descriptors + 2);
             send_text(ends.client, "y");

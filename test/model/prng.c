@@ -1,7 +1,7 @@
 /* Every choice that the model makes, from the seed. */
 #include "model.h"
 
-static uint64_t dice;
+static uint64_t prng_state;
 
 static uint64_t scramble(uint64_t value)
 {
@@ -10,33 +10,33 @@ static uint64_t scramble(uint64_t value)
     return value ^ value >> 32;
 }
 
-void seed_dice(uint64_t seed)
+void seed_prng(uint64_t seed)
 {
-    dice = scramble(seed + 1);
+    prng_state = scramble(seed + 1);
 }
 
-uint32_t roll(uint32_t limit)
+uint32_t random_int(uint32_t limit)
 {
-    return random_below(&dice, limit);
+    return random_below(&prng_state, limit);
 }
 
 bool one_in(uint32_t odds)
 {
-    return roll(odds) == 0;
+    return random_int(odds) == 0;
 }
 
-size_t roll_size(size_t most)
+size_t random_size(size_t most)
 {
     uint32_t bits = 1;
     while (most >> bits)
         bits++;
-    size_t limit = (size_t)2 << roll(bits);
-    return 1 + roll((uint32_t)(limit < most ? limit : most));
+    size_t limit = (size_t)2 << random_int(bits);
+    return 1 + random_int((uint32_t)(limit < most ? limit : most));
 }
 
-pier_time roll_delay(void)
+pier_time random_delay(void)
 {
-    return one_in(4) ? 0 : world.tick * (pier_time)roll_size(256) / 16;
+    return one_in(4) ? 0 : model.tick * (pier_time)random_size(256) / 16;
 }
 
 void fill_from(uint64_t key, uint8_t *into, size_t size)
@@ -51,11 +51,11 @@ void fill_from(uint64_t key, uint8_t *into, size_t size)
         into[done] = (uint8_t)scramble(state++);
 }
 
-size_t roll_pieces(const uint8_t *memory, size_t size, pier_bytes pieces[MAX_CUTS])
+size_t random_pieces(const uint8_t *memory, size_t size, pier_bytes pieces[MAX_CUTS])
 {
-    size_t count = 1 + roll(MAX_CUTS);
+    size_t count = 1 + random_int(MAX_CUTS);
     for (size_t i = 0; i < count; i++) {
-        size_t share = i + 1 == count ? size : roll_size(size + 1) - 1;
+        size_t share = i + 1 == count ? size : random_size(size + 1) - 1;
         pieces[i] = (pier_bytes){share ? memory : NULL, share};
         memory += share;
         size -= share;

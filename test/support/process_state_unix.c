@@ -1,5 +1,5 @@
 /* A program's state around pier, on Linux. */
-#include "host.h"
+#include "process_state.h"
 
 #include "proc_status.h"
 
@@ -82,7 +82,7 @@ int64_t os_fork(int (*main)(void *argument), void *argument)
 {
     pid_t id = fork();
     if (id == 0) {
-        alarm(PATIENCE / PIER_SECOND);
+        alarm(TEST_TIMEOUT / PIER_SECOND);
         _exit(main(argument));
     }
     assert_true(id > 0);
@@ -153,14 +153,14 @@ bool os_enter_sandbox(bool as_forbidden)
                  &(struct sock_fprog){COUNT_OF(rules), rules}) == 0;
 }
 
-void os_restore_host(void)
+void os_restore_process_state(void)
 {
     for (int signal = 1; signal <= PIER_MAX_SIGNAL; signal++) {
         if (changed_signals >> (signal - 1) & 1)
             os_set_disposition(signal, OS_DEFAULT);
     }
     changed_signals = 0;
-    os_arm_signals();
+    os_reset_fatal_signals();
     if (usual_descriptors.rlim_cur)
         setrlimit(RLIMIT_NOFILE, &usual_descriptors);
     usual_descriptors.rlim_cur = 0;
