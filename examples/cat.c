@@ -1,7 +1,7 @@
-/* pier-cat: copies standard input to standard output, or both ways over TCP.
+/* pier-cat: copies standard input to standard output, or copies both ways over TCP.
  *
- * Files, pipes, terminals, sockets and the layers on them are all streams, so each direction is the
- * same relay. The loop runs until neither has anything left to do. */
+ * Files, pipes, terminals, sockets and the layers on them are all streams, so each direction uses
+ * the same pier_relay() call. The loop runs until both directions have finished. */
 #include "credentials.h"
 #include "zlib_layer.h"
 
@@ -32,7 +32,7 @@ static pier_stream *input, *output, *peer;
 static char peer_name[PIER_NAME_SIZE + sizeof " port 65535"];
 static int exit_status = EXIT_SUCCESS;
 
-/* Only the first failure is news. */
+/* Records a failure. Only the first failure is printed. */
 static void note_failure(pier_status status, const pier_stream *stream)
 {
     const char *subject = stream == input    ? "standard input"
@@ -48,7 +48,7 @@ static void on_sent(void *user, const pier_result *result)
     (void)user;
     if (result->status != PIER_OK)
         note_failure(result->status, result->stream);
-    /* A peer that has stopped listening may still have replied, so that is left to be read. */
+    /* If sending failed, keep running: a peer that has stopped reading may still have replied. */
     if (result->stream == input)
         pier_loop_stop(loop);
 }
@@ -60,7 +60,8 @@ static void on_shown(void *user, const pier_result *result)
         note_failure(result->status, result->stream);
     if (result->status != PIER_OK || pier_is_terminal(input))
         pier_loop_stop(loop);
-    /* The stream has a duplicate, and a reader sees the end only when both are closed. */
+    /* The stream holds a duplicate of standard output. The program that reads our output sees its
+     * end only when both are closed. */
     pier_close(output, NULL, NULL);
     fclose(stdout);
 }
@@ -105,7 +106,7 @@ static void connect_to_peer(void)
     pier_tls *tls = encrypts ? credentials_load(&files, pier_tls_client_new, "--tls") : NULL;
     pier_op op = tls ? pier_tls_connect(loop, tls, host, port, NULL, on_connected, NULL)
                      : pier_connect(loop, host, port, NULL, on_connected, NULL);
-    pier_tls_free(tls); /* the connection keeps what it needs */
+    pier_tls_free(tls); /* the connection keeps the settings that it needs */
     require(op, BAD_ARGUMENTS, host);
 }
 
@@ -153,7 +154,8 @@ int main(int argc, char **argv)
     else
         relay(input, output, on_shown);
     pier_loop_run(loop);
-    /* A close would add the layers' end marks, and the peer would take a part for the whole. */
+    /* After a failure, reset the connection. A close would send the layers' end marks, and the peer
+     * would mistake truncated data for complete data. */
     if (exit_status != EXIT_SUCCESS)
         pier_reset(peer, NULL, NULL);
     finish(exit_status);

@@ -8,14 +8,14 @@
 
 enum { NUMBER_SIZE = sizeof "$-9223372036854775808\r\n" };
 
-/* `text` is a literal, so it can be borrowed. */
+/* `text` must be a string literal, because the write borrows it. */
 static bool reply(pier_stream *stream, const char *text)
 {
     return pier_write(stream, text, strlen(text), NULL, NULL) > 0;
 }
 
-/* Writes a line such as ":-12" at the end of `room`. printf() would double the cost of a request.
- */
+/* Formats a line such as ":-12" at the end of `room`. Using printf() would double the cost of a
+ * request. */
 static pier_bytes number_line(char room[NUMBER_SIZE], char type, int64_t number)
 {
     char *start = room + NUMBER_SIZE;
@@ -36,7 +36,8 @@ static bool reply_number(pier_stream *stream, char type, int64_t number)
     return pier_write_copy(stream, line.data, line.size, NULL, NULL) > 0;
 }
 
-/* A value is kept as the reply that GET gives, which so needs no copy. NULL without memory. */
+/* Stores a value in the form of the reply to GET, so that GET needs no copy. Returns NULL if memory
+ * runs out. */
 static pier_buf *make_value(pier_stream *stream, pier_bytes bytes)
 {
     char room[NUMBER_SIZE];
@@ -67,7 +68,8 @@ static bool run_ping(pier_stream *stream, request *words)
     return replied;
 }
 
-/* The write holds the value, so its key can be set or deleted meanwhile. */
+/* The write holds a reference to the value, so the key can be set or deleted while it is
+ * pending. */
 static bool run_get(pier_stream *stream, request *words)
 {
     pier_buf *value = store_get(next_word(words));
@@ -111,7 +113,7 @@ static bool run_incr(pier_stream *stream, request *words)
 
 static const struct command {
     const char *name;
-    size_t least, most; /* words, with the name */
+    size_t least, most; /* the number of words, including the command's name */
     bool (*run)(pier_stream *stream, request *words);
 } commands[] = {
     {"get", 2, 2, run_get},   {"set", 3, SIZE_MAX, run_set}, {"del", 2, SIZE_MAX, run_del},

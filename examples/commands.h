@@ -4,7 +4,8 @@
 
 #include "request.h"
 
-/* Runs a request of at least one word, and queues its reply. False if that was refused. */
+/* Runs a request of at least one word, and queues its reply. Returns false if the write was
+ * refused. */
 bool run_command(pier_stream *stream, request *words);
 
 #endif

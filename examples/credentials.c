@@ -1,4 +1,4 @@
-/* The files that TLS needs. */
+/* Loads the certificates and keys that the command line names. */
 #include "credentials.h"
 
 #include <stdio.h>
@@ -19,7 +19,8 @@ bool credentials_take_option(credentials *self, char ***argument)
 
 void credentials_print_error(const credentials *self, const char *subject, pier_status status)
 {
-    /* The reason has the line of a damaged file, and names a file of the system's. */
+    /* Add the reason when it says more: the line in a damaged file, or the name of a system
+     * file. */
     bool adds = *self->reason && (status == PIER_BAD_CREDENTIAL || !self->culprit);
     char problem[2 * PIER_TLS_REASON_SIZE];
     snprintf(problem, sizeof problem, "%s%s%s%s", pier_status_message(status), adds ? " (" : "",

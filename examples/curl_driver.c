@@ -1,11 +1,12 @@
-/* libcurl owns its sockets and does their I/O. It says what to wait for, which here is one
- * pier_poll() for each socket and one pier_timer(), and is told when that has come. */
+/* libcurl owns its sockets and does their I/O. It tells the driver what to wait for. The driver
+ * waits with one pier_poll() for each socket and one pier_timer(), and calls libcurl when a wait
+ * completes. */
 #include "curl_driver.h"
 
 #include <stdlib.h>
 
-/* One wish of libcurl's about one socket. It is freed by its poll's callback, which always comes.
- */
+/* The events that libcurl wants on one socket. The callback of the readiness wait frees this
+ * struct, which is safe because that callback always runs. */
 typedef struct socket_interest {
     curl_driver *driver;
     curl_socket_t socket;
@@ -14,7 +15,7 @@ typedef struct socket_interest {
     bool withdrawn;
 } socket_interest;
 
-/* Returns what libcurl's callbacks return after a failure. */
+/* Stops the loop after a failure. Returns the error value of libcurl's callbacks. */
 static int give_up(curl_driver *self)
 {
     self->failed = true;
@@ -28,7 +29,7 @@ static void act(curl_driver *self, curl_socket_t socket, int events)
     if (curl_multi_socket_action(self->multi, socket, events, &count) != CURLM_OK)
         give_up(self);
     for (const CURLMsg *message; (message = curl_multi_info_read(self->multi, &count));) {
-        CURLMsg done = *message; /* removing the transfer frees the original */
+        CURLMsg done = *message; /* a copy, because removing the transfer frees the original */
         if (done.msg == CURLMSG_DONE) {
             curl_multi_remove_handle(self->multi, done.easy_handle);
             self->on_done(done.easy_handle, done.data.result);
@@ -52,7 +53,8 @@ static int await_socket(socket_interest *self)
 static void on_ready(void *user, const pier_result *result)
 {
     socket_interest *self = user;
-    /* A poll can succeed and then be withdrawn in one turn, with the socket's number reused. */
+    /* In one turn, a wait can succeed and then be withdrawn, and the socket's number can be
+     * reused. */
     if (!self->withdrawn) {
         bool broken = result->status != PIER_OK;
         act(self->driver, self->socket,
@@ -63,7 +65,7 @@ static void on_ready(void *user, const pier_result *result)
     if (self->withdrawn)
         free(self);
     else
-        await_socket(self); /* a poll happens once, but the wish stands */
+        await_socket(self); /* a wait completes once, but libcurl still wants the events */
 }
 
 static int on_socket_change(CURL *transfer, curl_socket_t socket, int what, void *user, void *last)

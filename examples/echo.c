@@ -1,9 +1,12 @@
 /* pier-echo: sends back whatever it receives.
  *
- * A connection has no state but its stream. It receives, writes that same buffer, and receives
- * again only when the write is done. That is the backpressure: a client that does not read stops
- * being read from, and costs one buffer. An idle one costs none. Datagrams go the same way, a batch
- * at a time. TLS and compression are layers, which change none of this. */
+ * A connection has no state except its stream. The server receives a buffer, writes the same
+ * buffer, and receives again only when the write has completed. This is the backpressure: if a
+ * client does not read, the server stops reading from it, and the client costs one buffer. An idle
+ * client costs no buffer.
+ *
+ * Datagrams are handled in the same way, one batch at a time. TLS and compression are layers, so
+ * they change none of this. */
 #include "secure.h"
 #include "zlib_layer.h"
 
@@ -31,7 +34,8 @@ static server echo = {
     .on_connection = on_connection,
 };
 
-/* A failure resets, since a close would add the layers' end marks, and a part would look whole. */
+/* Gives `op` its timeout, or resets the stream if `op` did not start. A close would send the
+ * layers' end marks, and the client would mistake a truncated reply for a complete one. */
 static void reset_unless_started(pier_stream *stream, pier_op op)
 {
     if (pier_timeout(loop, op, echo.timeout) < 0)
@@ -56,7 +60,7 @@ static void on_received(void *user, const pier_result *result)
     else if (result->status == PIER_END)
         reset_unless_started(stream, pier_flush_close(stream, NULL, NULL));
     else if (result->status == PIER_TIMED_OUT)
-        pier_close(stream, NULL, NULL); /* all that came has been written */
+        pier_close(stream, NULL, NULL); /* everything that was received has been written */
     else
         pier_reset(stream, NULL, NULL);
 }
@@ -97,13 +101,13 @@ static void on_all_answered(void *user, const pier_result *result)
 static void on_datagrams(void *user, const pier_result *result)
 {
     (void)user;
-    /* One send each, so that a sender who cannot be answered costs nobody else a reply. */
+    /* Send each reply separately, so that a failure for one sender does not affect the others. */
     for (size_t i = 0; i < result->count; i++) {
         const pier_datagram *datagram = &result->datagrams[i];
         if (pier_udp_send_batch(result->udp, datagram, 1, on_answered, datagram->buf) > 0)
             pier_buf_retain(datagram->buf);
     }
-    /* Sends complete in order, so an empty batch tells when those are done. */
+    /* Sends complete in order, so an empty batch completes when all the replies have been sent. */
     if (pier_udp_send_batch(result->udp, NULL, 0, on_all_answered, NULL) < 0)
         pier_loop_stop(loop);
 }

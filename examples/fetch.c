@@ -1,7 +1,7 @@
 /* pier-fetch: downloads many URLs at once, with libcurl on pier's loop.
  *
- * libcurl speaks HTTP and pier writes the files, so no disk holds the loop up. A transfer is paused
- * while too much of it waits to be written. */
+ * libcurl speaks HTTP, and pier writes the files, so a slow disk never blocks the loop. A transfer
+ * is paused while too much of its data is waiting to be written. */
 #include "curl_driver.h"
 #include "program.h"
 
@@ -35,7 +35,7 @@ typedef struct chunk {
 static curl_driver driver;
 static int exit_status = EXIT_SUCCESS;
 
-/* Only a download's first failure is news. */
+/* Records a failure. Only the first failure of each download is printed. */
 static void note_failure(download *self, const char *subject, const char *problem)
 {
     if (!self->failed)
@@ -44,14 +44,14 @@ static void note_failure(download *self, const char *subject, const char *proble
     exit_status = EXIT_FAILURE;
 }
 
-/* It may be called again. */
+/* It is safe to call this more than once. */
 static void end_download(download *self)
 {
     if (self->transfer) {
         curl_multi_remove_handle(driver.multi, self->transfer);
         curl_easy_cleanup(self->transfer);
     }
-    pier_file_close(self->file, NULL, NULL); /* this waits for the writes */
+    pier_file_close(self->file, NULL, NULL); /* the close waits for pending writes */
     self->transfer = NULL;
     self->file = NULL;
     self->paused = false;

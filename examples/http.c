@@ -1,4 +1,4 @@
-/* As much of HTTP/1.1 as a file server needs. A bare LF ends a line as CRLF does. */
+/* The part of HTTP/1.1 that a file server needs. A bare LF ends a line, as CRLF does. */
 #include "http.h"
 
 #include <ctype.h>
@@ -8,7 +8,7 @@
 #define BLANKS " \t"
 #define DIGITS "0123456789"
 
-/* How many of the first `size` bytes are left without the line end that they close with. */
+/* Returns `size` minus the length of the LF or CRLF, if any, that ends the first `size` bytes. */
 static size_t before_line_end(const char *data, size_t size)
 {
     if (size == 0 || data[size - 1] != '\n')
@@ -21,7 +21,7 @@ size_t http_head_size(const char *data, size_t size, size_t searched)
     for (size_t i = searched; i < size; i++) {
         if (data[i] != '\n')
             continue;
-        /* A blank line ends the head, but not if only blank lines came before it. */
+        /* A blank line ends the head, unless only blank lines precede it. */
         size_t blank = before_line_end(data, i + 1);
         size_t text = before_line_end(data, blank);
         if (text > 0 && text < blank && data[text - 1] != '\n')
@@ -30,7 +30,8 @@ size_t http_head_size(const char *data, size_t size, size_t searched)
     return 0;
 }
 
-/* What follows `prefix`, which is in lower case and matches any; or NULL. */
+/* If `text` starts with `prefix`, ignoring case, returns the rest of `text`. Otherwise returns
+ * NULL. `prefix` must be in lower case. */
 static const char *after(const char *text, const char *prefix)
 {
     for (; *prefix; text++, prefix++) {
@@ -46,7 +47,8 @@ static bool is(const char *text, const char *word)
     return rest && !*rest;
 }
 
-/* Cuts off and returns the text up to `separator`, or all that is left, without blanks around. */
+/* Removes the text up to `separator` from `*rest`, or all of it if there is no separator. Returns
+ * that text without leading and trailing blanks. */
 static char *cut(char **rest, char separator)
 {
     char *start = *rest + strspn(*rest, BLANKS);
@@ -116,7 +118,8 @@ static bool parse_header(char *line, headers *seen, http_request *request)
     return true;
 }
 
-/* Another parser on the way could take one for a line's end, and so see other headers. */
+/* A proxy could treat a bare CR as the end of a line, and so see different headers than this
+ * server. */
 static bool has_bare_cr(const char *head, size_t size)
 {
     for (size_t i = 0; i + 1 < size; i++) {
@@ -151,15 +154,16 @@ int http_parse(char *head, size_t size, http_request *request)
         return HTTP_BAD_METHOD;
     if (seen.hosts > 1 || (seen.hosts == 0 && !old) || !parse_target(target, request))
         return HTTP_BAD_REQUEST;
-    /* No validator is ever sent, so none can match. */
+    /* This server sends no ETag or Last-Modified, so If-Range can never match. */
     if (seen.conditional_range)
         request->range = NULL;
-    /* A body is not read, so nothing after it can be trusted to be a request. */
+    /* This server does not read a request's body, so it cannot find the next request after one. */
     request->keep_alive = !seen.close && !seen.has_body && (!old || seen.keep_alive);
     return HTTP_OK;
 }
 
-/* Reads digits, if there are any. A number that is too large becomes the largest. */
+/* Reads a decimal number, and returns whether there was one. A number that is too large becomes
+ * UINT64_MAX. */
 static bool take_number(const char **text, uint64_t *number)
 {
     size_t digits = strspn(*text, DIGITS);
@@ -180,11 +184,11 @@ int http_choose_range(const char *header, uint64_t file_size, http_range *range)
     if (*text++ != '-')
         return HTTP_OK;
     bool has_last = take_number(&text, &last);
-    /* Anything but one well-formed range is ignored, as the standard allows. */
+    /* Ignore anything except a single well-formed range, as the standard allows. */
     if (*text || (has_first ? last < first : !has_last))
         return HTTP_OK;
 
-    if (!has_first) { /* the last so many bytes */
+    if (!has_first) { /* a suffix range: the final `last` bytes */
         first = last < file_size ? file_size - last : 0;
         last = UINT64_MAX;
     }

@@ -1,4 +1,4 @@
-/* As much of HTTP/1.1 (RFC 9110 and 9112) as a file server needs. No I/O happens here. */
+/* The part of HTTP/1.1 (RFC 9110 and 9112) that a file server needs. This module does no I/O. */
 #ifndef HTTP_H
 #define HTTP_H
 
@@ -20,7 +20,7 @@ enum {
     HTTP_BAD_VERSION = 505,
 };
 
-/* Its strings point into the parsed head. */
+/* A parsed request. Its strings point into the head (the request line and the headers). */
 typedef struct http_request {
     bool head_only, keep_alive;
     const char *path;  /* decoded, without the leading slash */
@@ -31,14 +31,15 @@ typedef struct http_range {
     uint64_t offset, size;
 } http_range;
 
-/* The size of the head that `data` begins with, up to and with its blank line; 0 if it has not all
- * come. The first `searched` bytes are known to hold no end. */
+/* Returns the size of the head at the start of `data`, including its blank line, or 0 if the head
+ * is incomplete. The caller knows that the head does not end in the first `searched` bytes. */
 size_t http_head_size(const char *data, size_t size, size_t searched);
 
-/* Parses a whole head, in place. Returns HTTP_OK or the status to refuse it with. */
+/* Parses a complete head in place. Returns HTTP_OK, or the HTTP status to reject the request
+ * with. */
 int http_parse(char *head, size_t size, http_request *request);
 
-/* Which bytes of a file to send: returns HTTP_OK, HTTP_PARTIAL or HTTP_BAD_RANGE. */
+/* Chooses which bytes of a file to send. Returns HTTP_OK, HTTP_PARTIAL or HTTP_BAD_RANGE. */
 int http_choose_range(const char *header, uint64_t file_size, http_range *range);
 
 const char *http_reason(int status);

@@ -1,7 +1,8 @@
 /* pier-kv: a key-value store that speaks Redis's protocol.
  *
- * A decoder of its own makes each request one frame, and pier does the buffering. Pipelining needs
- * no code: frames that have come are read in one turn, and their replies leave together. */
+ * A custom decoder makes each request one frame, and pier does the buffering. Pipelining needs no
+ * extra code: the frames that have arrived are read in one turn, and their replies are sent
+ * together. */
 #include "commands.h"
 #include "server.h"
 #include "store.h"
@@ -9,13 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A client's requests have to wait beyond these bytes of replies, or this many. */
+/* The server stops reading from a client while more bytes or more replies than this are queued. */
 enum { MAX_QUEUED = 256 * 1024, MAX_REPLIES = 1024 };
 
 typedef struct connection {
     pier_stream *stream;
-    const char *problem; /* with its request */
-    size_t replies;      /* since the queue was last empty */
+    const char *problem; /* the error reply for a malformed request */
+    size_t replies;      /* the number of replies since the write queue was last empty */
 } connection;
 
 const char program_name[] = "pier-kv";
@@ -38,7 +39,7 @@ static void on_closed(void *user, const pier_result *result)
     free(user);
 }
 
-/* The replies so far are still sent, and after them `last_reply`. */
+/* Sends the queued replies and then `last_reply`, and closes the connection. */
 static void hang_up(connection *self, const char *last_reply)
 {
     pier_write(self->stream, last_reply, strlen(last_reply), NULL, NULL);
@@ -105,7 +106,9 @@ static void on_connection(void *user, pier_stream *stream)
     }
     self->stream = stream;
     pier_stream_set_cap(stream,
-                        PIER_NO_CAP); /* one reply may be larger; on_request() bounds them */
+                        /* One reply may exceed the default cap; on_request() limits the queue
+                         * instead. */
+                        PIER_NO_CAP);
     pier_op watch = pier_wait_for_shutdown(stream, on_shutdown, self);
     if (watch > 0 && kv.timeout != PIER_FOREVER)
         watch = pier_idle(stream, PIER_BOTH, kv.timeout, on_idle, self);

@@ -1,6 +1,6 @@
-/* The ledger's client. It asks how far it has got, sends its records from there, and after any
- * failure begins again. Where a step cannot start, it stops, which shows as a client that never
- * finishes. */
+/* The ledger's client. It asks the server how many of its records are stored, and sends the rest.
+ * After any failure it starts again. If an operation is refused, the client stops, and pier-sim
+ * reports a client that never finished. */
 #include "ledger.h"
 
 #include <string.h>
@@ -56,7 +56,7 @@ static void on_answer(void *user, const pier_result *result)
     memcpy(&answer, result->datagrams->data, sizeof answer);
     if (pier_load_uint(answer.serial, sizeof answer.serial, PIER_BIG_ENDIAN) != self->serial) {
         pier_timeout(self->loop, pier_udp_recv(self->udp, 1, on_answer, self),
-                     REPLY_TIMEOUT); /* an old one */
+                     REPLY_TIMEOUT); /* this was the reply to an earlier query */
     } else if (answer.count < self->acknowledged) {
         self->saw_data_loss = true;
     } else {

@@ -1,6 +1,5 @@
-/* The ledger's server. After any failure of its disk it does nothing more, and must be started
- * again. A file's operations take effect in order, so a sync covers the writes that were started
- * before it. */
+/* The ledger's server. After any disk failure it stops working, and must be restarted. A file's
+ * operations take effect in order, so a sync covers the writes that were started before it. */
 #include "ledger.h"
 
 #include <stdlib.h>
@@ -11,10 +10,11 @@
 typedef struct connection {
     ledger_server *server;
     pier_stream *stream;
-    pier_buf *frame; /* while it is being stored */
+    pier_buf *frame; /* the frame that is being stored */
 } connection;
 
-/* Takes the status of a start or of a result. */
+/* Records a failure if `status`, from a start function or a result, is negative. Returns whether
+ * the server can continue. */
 static bool check_status(ledger_server *self, int64_t status)
 {
     self->has_failed |= status < 0;
@@ -72,8 +72,8 @@ static void on_written(void *user, const pier_result *result)
         on_stored(self, result);
 }
 
-/* Of one that it has already, nothing is written. It is synced again, since its first sync may
- * still be under way. */
+/* Writes a record. For a duplicate, the write is empty. The duplicate is still synced, because the
+ * sync of the original may not have completed. */
 static pier_op store(connection *self)
 {
     ledger_server *server = self->server;
@@ -148,7 +148,8 @@ static void on_recovered(void *user, const pier_result *result)
         check_status(self, pier_udp_recv(udp, CLIENTS, on_queries, self));
 }
 
-/* What a crash has torn is cut off. What is left may never have been synced, so it is now. */
+/* Truncates whatever a crash left incomplete. Then syncs the rest, which may never have been
+ * synced. */
 static void on_loaded(void *user, const pier_result *result)
 {
     ledger_server *self = user;

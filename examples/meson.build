@@ -3,7 +3,7 @@ if windows
   common += import('windows').compile_resources('utf8.rc', depend_files: 'utf8.manifest')
 endif
 
-# Where a library is missing, a stand-in has the programs refuse its options.
+# If a library is missing, a stub makes the programs reject the options that need it.
 with_tls = declare_dependency(
   sources: files('credentials.c') + (openssl.found() ? [] : files('no_tls.c')),
   dependencies: openssl.found() ? static_tls_dep : static_pier_dep,

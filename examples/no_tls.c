@@ -1,4 +1,4 @@
-/* Stands in for what the examples use of pier-tls, in a build without OpenSSL. */
+/* Stubs for the functions of pier-tls that the examples call, for a build without OpenSSL. */
 #include <pier.h>
 
 pier_status pier_tls_client_new(const pier_tls_opts *opts, pier_tls **tls)

@@ -1,4 +1,4 @@
-/* Stands in for zlib_layer.c in a build without zlib. */
+/* A stub that replaces zlib_layer.c in a build without zlib. */
 #include "zlib_layer.h"
 
 const bool has_zlib = false;

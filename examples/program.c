@@ -1,4 +1,4 @@
-/* What every example shares. */
+/* The loop, command-line parsing and error messages that all the examples share. */
 #include "program.h"
 
 #include <inttypes.h>

@@ -1,7 +1,8 @@
-/* pier-proxy: passes TCP connections on to another server.
+/* pier-proxy: forwards TCP connections to another server.
  *
- * The main loop accepts, and a group's loops each serve a share of the connections. Those have no
- * state but their two streams, and share nothing but the limiters, so there is no lock. */
+ * The main loop accepts connections, and distributes them among the loops of a group. A connection
+ * has no state except its two streams. Connections share only the rate limiters, so the program
+ * needs no lock. */
 #include "server.h"
 
 #include <stdlib.h>
@@ -10,11 +11,11 @@
 
 const char program_name[] = "pier-proxy";
 
-static const char *target; /* as it was given */
+static const char *target; /* the value of --to */
 static char host[PIER_HOST_SIZE];
 static uint16_t port;
 static uint64_t loops, rate;
-static pier_limiter *uploads, *downloads; /* NULL without a rate */
+static pier_limiter *uploads, *downloads; /* NULL without --rate */
 
 static pier_handler on_connection;
 static bool take_own_option(char ***argument);
@@ -38,7 +39,7 @@ typedef struct tunnel {
     pier_stream *client, *upstream;
 } tunnel;
 
-/* A reset tells each peer that what it has may not be all. */
+/* After a failure, reset both streams, so that each peer knows that its data may be incomplete. */
 static void end_tunnel(tunnel *self, int64_t status)
 {
     (status == PIER_OK ? pier_close : pier_reset)(self->client, NULL, NULL);

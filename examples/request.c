@@ -1,5 +1,6 @@
-/* A request is a line such as "*2" with its count of words, and for each word a line such as "$3"
- * with its size, then its bytes and CRLF. Or it is one line as people type it, with no quoting. */
+/* A request starts with a line such as "*2", which gives its number of words. Each word is a line
+ * such as "$3", which gives its size, followed by its bytes and CRLF. A request can also be an
+ * inline command: one line of words, with no quoting. */
 #include "request.h"
 
 #include <string.h>
@@ -23,7 +24,7 @@ bool parse_integer(const char *text, size_t size, int64_t *value)
     return true;
 }
 
-/* Reads a line with a count of up to `most`, and moves `*at` past it. */
+/* Reads a line that holds a count from 0 to `most`, and moves `*at` past the line. */
 static pier_status read_count(const char **at, const char *end, char type, int64_t most,
                               int64_t *count)
 {

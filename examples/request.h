@@ -1,4 +1,4 @@
-/* Requests in Redis's protocol: finding where one ends, and taking its words. */
+/* Parses requests in Redis's protocol: finds where a request ends, and splits it into words. */
 #ifndef REQUEST_H
 #define REQUEST_H
 
@@ -6,19 +6,20 @@
 
 enum { MAX_REQUEST = 512 * 1024 * 1024, MAX_WORDS = 1024 * 1024, MAX_LINE = 64 * 1024 };
 
-/* What is left of a request that find_request() has passed. */
+/* The unread part of a request that find_request() has accepted. */
 typedef struct request {
     const char *next, *end;
     bool is_inline;
-    size_t count; /* of all its words */
+    size_t count; /* the total number of words */
 } request;
 
-/* Its context is a `const char *`, where a failure leaves the reply that explains it. */
+/* The decoder of requests. Its context points to a `const char *`, which on failure is set to the
+ * error reply. */
 pier_decode_fn find_request;
 
 request open_request(const void *data, size_t size);
 
-/* One past the last has NULL as its data. */
+/* Returns the next word. After the last word, the result's `data` is NULL. */
 pier_bytes next_word(request *self);
 
 /* Reads a decimal number as Redis writes it: no plus sign, no space and no leading zero. */

@@ -1,14 +1,15 @@
 /* pier-run: runs a command, relays its output, and exits with its status.
  *
- * The loop runs until the child has ended and both of its pipes are empty. One background wait, for
- * a signal and with a deadline, is both the interrupt and the time-out. */
+ * The loop runs until the child has exited and both of its pipes have reached their end. A single
+ * background operation, a wait for a signal with a deadline, handles both an interrupt and the
+ * timeout. */
 #include "program.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Exit statuses, as shells and timeout(1) have them. */
+/* The exit statuses that shells and timeout(1) use. */
 enum { TIMED_OUT = 124, FAILED = 125, CANNOT_RUN = 126, NOT_FOUND = 127, SIGNALLED = 128 };
 
 const char program_name[] = "pier-run";
@@ -27,7 +28,7 @@ static pier_trap *trap;
 static pier_stream *output, *errors;
 static pier_process *child;
 static int child_status;
-static int own_status; /* which goes before the child's, once it is set */
+static int own_status; /* if not 0, this overrides the child's status */
 
 static void note_failure(int exit_status, const char *subject, int64_t status)
 {
@@ -39,7 +40,8 @@ static void note_failure(int exit_status, const char *subject, int64_t status)
 
 static void on_relayed(void *pipe, const pier_result *result)
 {
-    /* That nobody reads any more is for the child to find out, as it does from this close. */
+    /* If nobody reads our output any more, that is not our failure. Closing the pipe lets the child
+     * find out. */
     pier_status status = result->status;
     if (status != PIER_OK && status != PIER_RESET && status != PIER_CLOSED)
         note_failure(FAILED, result->stream == pipe ? "reading the output" : "writing the output",
@@ -62,8 +64,8 @@ static void on_grace_over(void *user, const pier_result *result)
 static void kill_child(void)
 {
     pier_process_kill_tree(child, PIER_SIGNAL_KILL);
-    /* Its last words get a moment, which a stalled reader or an escaped descendant cannot stretch.
-     */
+    /* Allow one second to relay the remaining output. A stalled reader, or a descendant that
+     * survived the kill, cannot delay the exit further. */
     if (pier_background(loop, pier_timer(loop, PIER_SECOND, on_grace_over, NULL), true) < 0)
         pier_loop_stop(loop);
 }
@@ -73,10 +75,10 @@ static void on_interrupted(void *user, const pier_result *result)
     static const char message[] = "pier-run: timed out\n";
     (void)user;
     if (result->status == PIER_CLOSED)
-        return; /* the child ended by itself, and the loop is being freed */
+        return; /* the child exited by itself, and the loop is being freed */
     if (result->status == PIER_TIMED_OUT) {
         own_status = TIMED_OUT;
-        pier_write(errors, message, sizeof message - 1, NULL, NULL); /* printing could block */
+        pier_write(errors, message, sizeof message - 1, NULL, NULL); /* fprintf() could block */
     } else if (result->status == PIER_OK) {
         own_status = SIGNALLED + result->signal;
     } else {
@@ -143,7 +145,8 @@ int main(int argc, char **argv)
     require(pier_stdio(loop, PIER_STDOUT, &output), FAILED, "standard output");
     require(pier_stdio(loop, PIER_STDERR, &errors), FAILED, "standard error");
 
-    /* Before the child exists, so that no signal can leave it behind. */
+    /* Open the signal trap before the child exists, so that no signal can end this program and
+     * leave the child running. */
     static const int signals[] = {PIER_SIGNAL_INTERRUPT, PIER_SIGNAL_TERMINATE, PIER_SIGNAL_HANGUP,
                                   PIER_SIGNAL_QUIT};
     require(pier_trap_open(loop, signals, sizeof signals / sizeof *signals, &trap), FAILED,

@@ -1,5 +1,5 @@
-/* TLS for the example servers. It stands between accepting and a server's own handler, which gets a
- * stream like any other. */
+/* TLS for the example servers. This code runs the handshake on each accepted connection, and then
+ * passes an ordinary stream to the server's own handler. */
 #include "secure.h"
 
 #include "credentials.h"
@@ -17,7 +17,7 @@ bool secure_take_option(char ***argument)
     return credentials_take_option(&files, argument);
 }
 
-/* A handshake that fails has closed its connection. */
+/* If the handshake failed, pier has already closed the connection. */
 static void on_secured(void *user, const pier_result *result)
 {
     if (result->status == PIER_OK)
@@ -29,11 +29,12 @@ static void on_connection(void *user, pier_stream *stream)
     pier_op handshake = pier_tls_accept(stream, tls, on_secured, user);
     if (handshake < 0)
         pier_close(stream, NULL, NULL);
-    else if (timeout != PIER_FOREVER) /* else the handshake keeps its own deadline */
+    else if (timeout != PIER_FOREVER) /* otherwise the handshake's default deadline applies */
         pier_timeout(pier_stream_loop(stream), handshake, timeout);
 }
 
-/* Reading files blocks, so it is a job. A failure leaves the old ones in use. */
+/* Reading files blocks, so the reload runs as a job on the thread pool. If it fails, the old
+ * certificates stay in use. */
 static pier_status reload(void *user, const pier_job *job)
 {
     (void)user;
@@ -43,11 +44,12 @@ static pier_status reload(void *user, const pier_job *job)
 
 static pier_cb on_hangup;
 
-/* A signal that comes during a reload is kept for this wait, so reloads never overlap. */
+/* Waits for the next signal only after the reload has ended, so reloads never overlap. The trap
+ * keeps a signal that arrives during a reload. */
 static void end_reload(int64_t status)
 {
     if (status == PIER_CLOSED || status == PIER_CANCELLED)
-        return; /* the server is ending */
+        return; /* the server is shutting down */
     if (status != PIER_OK)
         credentials_print_error(&files, "reloading", (pier_status)status);
     files.culprit = NULL;
@@ -89,6 +91,6 @@ int secure_run(server *self, const char *const *protocols)
     timeout = self->timeout;
     self->on_connection = on_connection;
     int exit_status = server_run(self);
-    pier_tls_free(tls); /* only now can no reload be running */
+    pier_tls_free(tls); /* the loop has been freed, so no reload is running */
     return exit_status;
 }

@@ -1,8 +1,8 @@
 /* pier-serve: serves the files of a directory over HTTP/1.1, with or without TLS.
  *
- * A connection does one thing at a time: read a head, open the file, send it. Each step has a
- * deadline, and nothing is read while a reply is going out, so a client costs one `connection`
- * however it behaves. */
+ * A connection does one thing at a time: it reads a request's head, opens the file, and sends the
+ * file. Each step has a timeout, and nothing is read while a reply is being sent. So a client costs
+ * one `connection`, however it behaves. */
 #include "http.h"
 #include "secure.h"
 
@@ -16,9 +16,9 @@ enum { MAX_HEAD = 32 * 1024 };
 
 typedef struct connection {
     pier_stream *stream;
-    pier_buf *head; /* which `request` points into */
+    pier_buf *head; /* `request` points into this buffer */
     http_request request;
-    pier_op watch; /* on the reply */
+    pier_op watch; /* detects a reply that has stalled */
 } connection;
 
 const char program_name[] = "pier-serve";
@@ -51,7 +51,8 @@ static void drop(connection *self)
     pier_close(self->stream, on_closed, self);
 }
 
-/* For a reply that is not whole. A close would add TLS's end mark, which says that it is. */
+/* Resets the connection after an incomplete reply. A close would send TLS's close_notify, which
+ * tells the client that the reply is complete. */
 static void abort_reply(connection *self)
 {
     pier_reset(self->stream, on_closed, self);
@@ -77,7 +78,8 @@ static void on_stalled(void *user, const pier_result *result)
         abort_reply(user);
 }
 
-/* Not a deadline: a large reply may take any time, as long as the client keeps taking it. */
+/* This uses an idle timeout, not a deadline. A large reply may take any time, as long as the client
+ * keeps reading. */
 static void watch_reply(connection *self)
 {
     self->watch = pier_idle(self->stream, PIER_WRITES, serve.timeout, on_stalled, self);
@@ -85,7 +87,7 @@ static void watch_reply(connection *self)
         abort_reply(self);
 }
 
-/* `more` is further header lines. */
+/* `more` holds further header lines. */
 static bool write_head(connection *self, int status, const char *type, uint64_t size,
                        const char *more)
 {
@@ -138,7 +140,7 @@ static void send_file(connection *self, pier_file *file, uint64_t file_size)
 static int http_status_of(pier_status status)
 {
     switch (status) {
-    case PIER_OK: /* a device */
+    case PIER_OK: /* the open succeeded, but the file is a device */
     case PIER_NOT_FOUND:
     case PIER_IS_DIRECTORY:
     case PIER_NOT_A_FILE:
@@ -163,7 +165,7 @@ static void on_opened(void *user, const pier_result *result)
         send_file(user, result->file, result->stat->size);
     else
         refuse(user, http_status_of(result->status), "");
-    pier_file_close(result->file, NULL, NULL); /* this waits for the sending */
+    pier_file_close(result->file, NULL, NULL); /* the close waits until the file has been sent */
 }
 
 static void answer(connection *self)
@@ -173,9 +175,10 @@ static void answer(connection *self)
         refuse(self, status, status == HTTP_BAD_METHOD ? "Allow: GET, HEAD\r\n" : "");
         return;
     }
-    /* `beneath` is what keeps a stranger's path inside the directory, on every platform. */
+    /* `beneath` keeps an untrusted path inside the directory, on every platform. */
     const pier_file_opts *opts = PIER_OPTS(pier_file_opts, .beneath = serve.operand);
-    /* The promise allows zero-copy. A file must be updated by a rename, not rewritten in place. */
+    /* PIER_FILE_UNCHANGING allows a zero-copy send. In return, a file must be updated by a rename,
+     * not rewritten in place. */
     uint32_t flags = PIER_FILE_READ | PIER_FILE_UNCHANGING;
     pier_op open = pier_file_open(loop, self->request.path, flags, opts, on_opened, self);
     if (pier_timeout(loop, open, serve.timeout) < 0)
@@ -205,7 +208,7 @@ static void on_head(void *user, const pier_result *result)
         drop(self);
 }
 
-/* The deadline is for the whole head, so dripping it buys no time. */
+/* The deadline covers the whole head, so a client gains no time by sending it slowly. */
 static void await_request(connection *self)
 {
     const pier_framing *heads =

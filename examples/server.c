@@ -1,4 +1,4 @@
-/* What the example servers share. */
+/* The command line, start-up and shutdown that the example servers share. */
 #include "server.h"
 
 #include <stdio.h>
@@ -56,7 +56,7 @@ void server_init(server *self, int argc, char **argv)
     make_loop();
 }
 
-/* These two leave the address that they got in `addr`. */
+/* These two store the address that they are bound to in `addr`. */
 static pier_status serve_tcp(server *self, pier_addr *addr)
 {
     const pier_server_opts *opts = PIER_OPTS(pier_server_opts, .group = self->group);
@@ -78,7 +78,7 @@ static pier_status serve_udp(server *self, pier_addr *addr)
 static void on_shut_down(void *trap, const pier_result *result)
 {
     (void)result;
-    pier_trap_close(trap, NULL, NULL); /* so that another signal ends a slow exit */
+    pier_trap_close(trap, NULL, NULL); /* so that a further signal can end a slow exit */
     pier_loop_stop(loop);
 }
 
@@ -122,6 +122,7 @@ int server_run(server *self)
     pier_loop_run(loop);
     if (!signalled)
         fail(EXIT_FAILURE, "serving", pier_status_message(PIER_NO_MEMORY));
-    pier_loop_free(loop); /* which ends what is left, through its callbacks, and joins a group */
+    /* This ends the remaining connections through their callbacks, and joins a group's threads. */
+    pier_loop_free(loop);
     return EXIT_SUCCESS;
 }

@@ -1,4 +1,4 @@
-/* What the example servers share: their command line, opening their socket, and ending. */
+/* The command line, start-up and shutdown that the example servers share. */
 #ifndef SERVER_H
 #define SERVER_H
 
@@ -6,16 +6,16 @@
 
 typedef struct server {
     /* Set by the program. */
-    const char *usage, *about, *options; /* its own parts of --help */
-    /* Optional: takes an option of the program's own, as take_option() does. */
+    const char *usage, *about, *options; /* the program's own parts of --help */
+    /* Optional. Parses one of the program's own options, as take_option() does. */
     bool (*take_option)(char ***argument);
-    const char *operand_name;   /* if it takes an operand */
+    const char *operand_name;   /* NULL if the program takes no operand */
     const char *timeout_option; /* default: --timeout */
-    pier_time timeout;          /* the default of that */
-    pier_time grace;            /* how long connections may go on after an interrupt */
-    pier_group *group;          /* optional, before server_run() */
+    pier_time timeout;          /* the default value of that option */
+    pier_time grace;            /* how long connections may continue after an interrupt */
+    pier_group *group;          /* optional; set it before server_run() */
     pier_handler *on_connection;
-    void (*on_udp)(pier_udp *udp); /* if it is to serve datagrams instead */
+    void (*on_udp)(pier_udp *udp); /* if set, the server uses UDP instead of TCP */
 
     /* Set by server_init(). */
     const char *host;
@@ -23,11 +23,11 @@ typedef struct server {
     const char *operand;
 } server;
 
-/* Reads the command line and makes the loop. Exits after --help or an error. */
+/* Parses the command line and creates the loop. Exits after --help or an error. */
 void server_init(server *self, int argc, char **argv);
 
-/* Listens, says so, and serves until it is interrupted or terminated. Then it frees the loop, and
- * returns the exit status. */
+/* Listens, prints the address, and serves until an interrupt or a termination signal arrives. Then
+ * it frees the loop, and returns the exit status. */
 int server_run(server *self);
 
 #endif

@@ -1,5 +1,5 @@
-/* pier-sim: runs the ledger on a simulated network, mistreats it, and checks that nothing which the
- * server has answered for is lost. All that happens follows from the seed. */
+/* pier-sim: runs the ledger on a simulated network, injects faults, and checks that no acknowledged
+ * record is lost. The seed determines everything that happens. */
 #include "ledger.h"
 #include "program.h"
 
@@ -103,7 +103,8 @@ static void on_loaded(void *user, const pier_result *result)
     count_records(result->data, (size_t)result->bytes, user);
 }
 
-/* What is wrong, or NULL. The last word is the disk's, after one more crash. */
+/* Crashes the server once more, and checks what its disk holds. Returns a description of what is
+ * wrong, or NULL. */
 static const char *find_violation(world *self)
 {
     pier_sim_crash(self->server_host);
@@ -131,7 +132,7 @@ static const char *run_seed(uint64_t seed, uint64_t *digest)
             start_server(&self);
         inject_fault(&self);
     }
-    /* Left in peace, the clients must finish. */
+    /* Stop all faults except those of timing. The clients must then finish. */
     pier_sim_set_faults(self.sim, PIER_SIM_TIMING_FAULTS);
     pier_sim_heal(self.server_host, NULL);
     pier_sim_run(self.sim, PIER_SECOND);

@@ -1,5 +1,5 @@
-/* SipHash-2-4, a keyed hash. Without the key, nobody can choose inputs that collide, so a table
- * that holds strangers' keys stays fast. */
+/* SipHash-2-4, a keyed hash. Without the key, nobody can choose inputs that collide, so a hash
+ * table of untrusted keys stays fast. */
 #ifndef SIPHASH_H
 #define SIPHASH_H
 

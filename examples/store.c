@@ -19,8 +19,8 @@ static entry *first_buckets[FIRST_CAPACITY];
 static entry **buckets = first_buckets;
 static size_t count, capacity = FIRST_CAPACITY;
 
-/* Clients choose the keys. With a hash that they could compute, they could put all in one bucket.
- */
+/* The hash's secret key. Clients choose the table's keys, so with a predictable hash they could put
+ * every entry in one bucket. */
 static siphash_key secret;
 
 pier_status store_init(pier_loop *source)
@@ -33,7 +33,8 @@ static size_t hash(const void *key, size_t size)
     return (size_t)siphash(&secret, key, size);
 }
 
-/* The link to its entry, or the NULL at the end of its bucket. */
+/* Returns the link that points to the key's entry, or else the NULL link at the end of its
+ * bucket. */
 static entry **find(pier_bytes key)
 {
     entry **link = &buckets[hash(key.data, key.size) & (capacity - 1)];
@@ -47,7 +48,7 @@ static void grow(void)
 {
     entry **larger = calloc(2 * capacity, sizeof(entry *));
     if (!larger)
-        return; /* it only gets slower */
+        return; /* the table still works, only more slowly */
     for (size_t i = 0; i < capacity; i++) {
         for (entry *each; (each = buckets[i]);) {
             entry **bucket = &larger[hash(each->key, each->key_size) & (2 * capacity - 1)];

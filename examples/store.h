@@ -4,17 +4,17 @@
 
 #include <pier.h>
 
-/* Chooses the secret of the hash. Call it once, before anything is stored. */
+/* Chooses the hash's secret key. Call this once, before anything is stored. */
 pier_status store_init(pier_loop *source);
 
-/* The value stays the store's. NULL if there is none. */
+/* Returns the key's value, or NULL if there is none. The store keeps its reference. */
 pier_buf *store_get(pier_bytes key);
 
-/* Takes over the reference to `value`, which may be NULL for lack of memory. False without memory.
- */
+/* Takes over the caller's reference to `value`. Returns false if memory runs out, or if `value` is
+ * NULL because its allocation failed. */
 bool store_set(pier_bytes key, pier_buf *value);
 
-/* Returns whether it was there. */
+/* Returns whether the key existed. */
 bool store_remove(pier_bytes key);
 
 void store_clear(void);

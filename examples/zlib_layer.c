@@ -1,4 +1,5 @@
-/* How to write a layer: turn bytes into bytes, and leave queues, deadlines and closing to pier. */
+/* An example of a layer. A layer only transforms bytes; pier handles queues, deadlines and
+ * closing. */
 #include "zlib_layer.h"
 
 #define ZLIB_CONST
@@ -21,13 +22,13 @@ static pier_status deflate_all(z_stream *deflater, pier_passage *passage, int fl
     do {
         deflater->next_out = piece;
         deflater->avail_out = sizeof piece;
-        deflate(deflater, flush); /* which only misuse can fail */
+        deflate(deflater, flush); /* this fails only if it is misused */
         status = pier_bytebuf_put(passage->wire, piece, sizeof piece - deflater->avail_out);
     } while (status == PIER_OK && deflater->avail_out == 0);
     return status;
 }
 
-/* The flush lets the peer decode all of it without waiting for more. */
+/* Z_SYNC_FLUSH lets the peer decode all of this input without waiting for more. */
 static pier_status encode(void *state, pier_passage *passage)
 {
     codec *self = state;
@@ -40,8 +41,8 @@ static pier_status finish(void *state, pier_passage *passage)
     return deflate_all(&self->deflater, passage, Z_FINISH);
 }
 
-/* It stops when the output is full, and is called again only when a reader wants more. So input
- * that expands a thousandfold costs no more memory than any other. */
+/* Decoding stops when the output is full, and pier calls this again only when a reader wants more.
+ * So input that expands a thousandfold costs no more memory than any other input. */
 static pier_status decode(void *state, pier_passage *passage)
 {
     codec *self = state;
@@ -68,7 +69,7 @@ static pier_status decode(void *state, pier_passage *passage)
     }
 }
 
-/* zlib ignores a half that is still zero. */
+/* zlib ignores a z_stream that is still zeroed, so this is safe after a failed initialisation. */
 static void free_codec(void *state)
 {
     codec *self = state;
@@ -89,6 +90,6 @@ pier_op zlib_wrap(pier_stream *stream, pier_cb *cb, void *user)
         inflateInit(&self->inflater) == Z_OK)
         op = pier_wrap(stream, layer, self, cb, user);
     if (op < 0)
-        free_codec(self); /* only a wrap that has started owns it */
+        free_codec(self); /* pier owns the state only if the wrap has started */
     return op;
 }

@@ -4,11 +4,12 @@
 
 #include <pier.h>
 
-/* False in a build without zlib, where zlib_wrap() is PIER_UNSUPPORTED. */
+/* False in a build without zlib, where zlib_wrap() returns PIER_UNSUPPORTED. */
 extern const bool has_zlib;
 
-/* Takes `stream` over as pier_wrap() does. There is no handshake to wait for. Reads of the new
- * stream get PIER_BAD_FRAME for corrupt input, and PIER_TRUNCATED if its end is missing. */
+/* Takes over `stream`, as pier_wrap() does. There is no handshake to wait for. A read of the new
+ * stream fails with PIER_BAD_FRAME if the input is corrupt, and with PIER_TRUNCATED if the end of
+ * the zlib stream is missing. */
 pier_op zlib_wrap(pier_stream *stream, pier_cb *cb, void *user);
 
 #endif

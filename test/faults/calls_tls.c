@@ -1,11 +1,12 @@
-/* What pier-tls has OpenSSL allocate. LeakSanitizer is what notices if one is not freed. */
+/* Wrappers of the OpenSSL calls that allocate for pier-tls. LeakSanitizer detects a leak of their
+ * results. */
 #include "inject.h"
 
 #include <openssl/err.h>
 #include <openssl/rand.h>
 #include <openssl/ssl.h>
 
-/* As OpenSSL's constructors leave it. */
+/* Sets the error that OpenSSL's constructors set when memory runs out. */
 static void *out_of_memory(void)
 {
     ERR_raise(ERR_LIB_CRYPTO, ERR_R_MALLOC_FAILURE);

@@ -1,4 +1,5 @@
-/* The POSIX and Linux calls that can fail, each in the ways that its manual page or POSIX lists. */
+/* Wrappers of the POSIX and Linux calls that can fail. Each fails in the ways that its manual page
+ * or POSIX lists. */
 #include "inject.h"
 
 #include <dirent.h>
@@ -93,7 +94,7 @@ WRAP(int, errno, MEMORY, posix_spawn_file_actions_addclosefrom_np, 2, actions *,
 WRAP(int, errno, MEMORY, posix_spawn_file_actions_addclose, 2, actions *, int);
 WRAP(int, -1, SIGNAL, waitid, 4, idtype_t, id_t, siginfo_t *, int);
 
-/* Waiting. Here ENOSPC and EMFILE are about limits of the call's own. */
+/* Waiting. For these calls, ENOSPC and EMFILE refer to the call's own limits. */
 
 WRAP(int, -1, MEMORY | DESCRIPTORS, epoll_create1, 1, int);
 WRAP(int, -1, SIGNAL, epoll_wait, 4, int, struct epoll_event *, int, int);
@@ -141,7 +142,8 @@ static int option_of(int fd, int name)
     return value;
 }
 
-/* Only a stream waits, and a TCP connect that is interrupted goes on by itself. */
+/* Only a stream socket's connect can be interrupted. An interrupted TCP connect continues by
+ * itself. */
 FALLIBLE(connect);
 WRAPPER(int, connect, int fd, const struct sockaddr *peer, socklen_t size)
 {
@@ -189,7 +191,7 @@ WRAP(int, -1, SIGNAL | MEMORY, fstatfs, 2, int, struct statfs *);
 WRAP(int, -1, MEMORY, fchmod, 2, int, mode_t);
 WRAP(int, -1, MEMORY, fchown, 3, int, uid_t, gid_t);
 
-/* Waiting for the disk would show nothing here. */
+/* This skips the real sync, which would only slow the test down. */
 FALLIBLE(fsync);
 WRAPPER(int, fsync, int fd)
 {
@@ -201,7 +203,7 @@ WRAPPER(int, fdatasync, int fd)
     return faulty_fsync(fd);
 }
 
-/* On Linux the descriptor is gone, whatever the result. */
+/* On Linux the descriptor is closed, whatever the result. */
 FALLIBLE(close);
 WRAPPER(int, close, int fd)
 {
@@ -233,11 +235,11 @@ WRAPPER(int, fcntl, int fd, int command, ...)
 }
 
 FALLIBLE(openat2);
-FALLIBLE_AS(pidfd_open, PIER_NO_THREADS); /* a thread waits in its place */
+FALLIBLE_AS(pidfd_open, PIER_NO_THREADS); /* pier falls back to a thread */
 WRAPPER(long, syscall, long number, long first, long second, long third, long fourth)
 {
     if (number != SYS_openat2 && number != SYS_pidfd_open)
-        abort(); /* it needs a rule here */
+        abort(); /* add a rule for the new system call */
     bool has_failed = number == SYS_openat2 ? fails(&openat2_calls, SIGNAL | MEMORY | DESCRIPTORS)
                                             : fails(&pidfd_open_calls, MEMORY | DESCRIPTORS);
     return has_failed ? -1 : syscall(number, first, second, third, fourth);

@@ -1,4 +1,4 @@
-/* liburing's calls that enter the kernel. They return their error, negated. */
+/* Wrappers of liburing's calls that enter the kernel. They return a negated error number. */
 #include "inject.h"
 
 #include <errno.h>

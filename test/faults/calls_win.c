@@ -1,4 +1,4 @@
-/* The Win32, Winsock and NT calls that make something or issue a request. */
+/* Wrappers of the Win32, Winsock and NT calls that create an object or start I/O. */
 #include "inject.h"
 
 #include <winsock2.h>
@@ -116,7 +116,7 @@ WRAP(BOOL, FALSE, MEMORY, PeekNamedPipe, 6, HANDLE, void *, DWORD, DWORD *, DWOR
 WRAP(BOOL, FALSE, MEMORY, ConnectNamedPipe, 2, HANDLE, OVERLAPPED *);
 WRAP(NTSTATUS, nt_failure(), MEMORY, BCryptGenRandom, 4, BCRYPT_ALG_HANDLE, UCHAR *, ULONG, ULONG);
 
-/* Waiting for the disk would show nothing here. */
+/* This skips the real flush of a disk file, which would only slow the test down. */
 FALLIBLE(FlushFileBuffers);
 WRAPPER(BOOL, FlushFileBuffers, HANDLE handle)
 {
@@ -157,7 +157,8 @@ WRAP(DWORD, ERROR_NOT_ENOUGH_MEMORY, MEMORY, ConvertInterfaceNameToLuidW, 2, con
 WRAP(DWORD, ERROR_NOT_ENOUGH_MEMORY, MEMORY, ConvertInterfaceLuidToIndex, 2, const NET_LUID *,
      NET_IFINDEX *);
 
-/* These are not imported: WSAIoctl() hands them out, and so hands out their wrappers. */
+/* These functions are not imported. WSAIoctl() returns pointers to them, so its wrapper substitutes
+ * their wrappers. */
 static LPFN_ACCEPTEX accept_ex;
 static LPFN_CONNECTEX connect_ex;
 static LPFN_TRANSMITFILE transmit_file;

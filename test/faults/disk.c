@@ -50,10 +50,11 @@ static pier_op copy_with(uint32_t flags)
     return pier_fs_copy(loop, scenario_path("file"), scenario_path("copy"), flags, RECORD);
 }
 
-/* One that fails leaves no file of its own behind. */
+/* A copy or a replacement that fails leaves no temporary file behind. */
 static void a_file_is_copied_and_replaced(void)
 {
-    /* Where an exclusive rename takes two calls, a lasting fault can leave the name claimed. */
+    /* Where an exclusive rename takes two calls, a persistent fault can leave the target's name
+     * taken. */
     if (!try_step(copy_with(PIER_FS_EXCLUSIVE), PIER_OK, HERE))
         retry_step(copy_with(is_shortage() ? 0 : PIER_FS_EXCLUSIVE), PIER_OK, HERE);
     DO(pier_fs_chmod(loop, scenario_path("file"), 04640, RECORD));
@@ -75,7 +76,7 @@ static void create_shared_file(void)
     os_set_default_acl(scenario_path(""), "u::7 g::7 g:4002:7 m::7 o::7");
 }
 
-/* A shortage must not pass for there being nothing to keep. */
+/* A failure to read the attributes must not be mistaken for a file that has none. */
 static void a_copy_keeps_the_attributes_of_its_target(void)
 {
     const char *before = os_metadata_of(scenario_path("shared"));
@@ -125,7 +126,7 @@ static void a_tree_is_made_and_removed(void)
     DO_FOR(PIER_NOT_FOUND, pier_fs_lstat(loop, scenario_path("top"), RECORD));
 }
 
-/* A tree that outgrows what the OS will watch ends the watch. */
+/* The watch ends if the tree exceeds the OS's limit on watches. */
 static const pier_result *read_changes(pier_watch *watch)
 {
     pier_op read = START(pier_watch_read(watch, RECORD));
@@ -134,7 +135,7 @@ static const pier_result *read_changes(pier_watch *watch)
     return try_step(read, PIER_OK, HERE) ? latest_result() : DO(pier_watch_read(watch, RECORD));
 }
 
-/* The change is told of, or else that some were lost. */
+/* Reads until the change is reported, or a loss of changes is. */
 static void expect_change(pier_watch *watch, const char *path)
 {
     for (;;) {

@@ -1,11 +1,13 @@
-/* Choosing the call that fails; and the allocations, which are alike on every platform. */
+/* Chooses the call that fails. This file also wraps the allocation functions, which are the same on
+ * every platform. */
 #include "inject.h"
 
 #include "fixture.h"
 
 #include <stdlib.h>
 
-/* Long enough to tell spinning from pausing. It ends by itself, since some work just waits. */
+/* The duration of a persistent fault. It is long enough to tell spinning from pausing. The fault
+ * ends by itself, because some work simply waits for that. */
 #define SHORTAGE (20 * MS)
 
 fallible *fallibles;

@@ -1,5 +1,6 @@
-/* Making the library's calls fail. rewire.py sends each to the function named "faulty_" and the
- * call's name, which asks here whether to go on. The tests' own calls are not affected. */
+/* Fault injection. rewire.py redirects each call that the library makes to a wrapper, whose name is
+ * "faulty_" plus the call's name. The wrapper asks this module whether the call must fail. The
+ * tests' own calls are not affected. */
 #ifndef TEST_INJECT_H
 #define TEST_INJECT_H
 
@@ -18,7 +19,7 @@ typedef enum fault_kind {
     FAULT_KINDS,
 } fault_kind;
 
-/* Sets of those. */
+/* Bit masks, for sets of fault kinds. */
 enum {
     SIGNAL = 1 << INTERRUPTION,
     MEMORY = 1 << LACK_OF_MEMORY,
@@ -30,14 +31,16 @@ enum {
 
 typedef struct fallible {
     const char *name;
-    pier_status alternate;         /* what pier may report in place of the kind's usual status */
-    atomic_uint made[FAULT_KINDS]; /* calls since the last arming that could fail in each way */
-    atomic_bool was_failed;        /* since then */
+    /* A status that pier may report instead of the fault kind's usual status. */
+    pier_status alternate;
+    /* For each kind, the calls since arm() that could fail in that way. */
+    atomic_uint made[FAULT_KINDS];
+    atomic_bool was_failed; /* whether a call was made to fail since arm() */
     bool was_reached;
     struct fallible *next;
 } fallible;
 
-/* All that the program has wrappers for. */
+/* The list of all functions that have wrappers. */
 extern fallible *fallibles;
 
 #define TAKES_A_SEMICOLON _Static_assert(true, "")
@@ -53,39 +56,42 @@ extern fallible *fallibles;
 #define FALLIBLE(call) FALLIBLE_AS(call, PIER_OK)
 
 typedef struct fault {
-    fallible *call; /* NULL: calls are only counted */
+    fallible *call; /* if NULL, calls are only counted */
     fault_kind kind;
-    unsigned after; /* so many calls have succeeded */
-    bool persists;  /* from then on, for a while, every call that can fail in this way does */
+    unsigned after; /* the number of calls that succeed first */
+    bool persists;  /* for a while afterwards, every call that can fail in this way fails */
 } fault;
 
-/* No thread of the library's may be running. */
+/* Selects the fault to inject. No thread of the library may be running. */
 void arm(fault wanted);
 void disarm(void);
 
-/* How many calls have been failed since the arming. */
+/* Returns how many calls were made to fail since arm(). */
 unsigned injected_faults(void);
 
-/* Whether `status` is the `alternate` of one of those. */
+/* Whether `status` is the `alternate` status of a call that was made to fail. */
 bool is_alternate_status(int64_t status);
 
-/* Counts a call that can fail in `kinds` of ways, and says how it is to. Any thread. */
+/* Counts a call that can fail in the ways that `kinds` lists. Returns the fault to inject, or
+ * NO_FAULT. Any thread may call this. */
 fault_kind choose_fault(fallible *call, unsigned kinds);
 
-/* The same, but it sets errno or the last error, and says only whether. Each platform has it. */
+/* Like choose_fault(), but sets errno or the Windows last error, and returns whether the call must
+ * fail. Each platform has its own implementation. */
 bool fails(fallible *call, unsigned kinds);
 
-/* The loop's hooks, over the fixture's. */
+/* The loop's allocator. It injects faults, and otherwise uses the fixture's allocator. */
 extern const pier_allocator faulty_allocator;
 
-/* Blocks from malloc and its kin that the library has not freed. */
+/* The number of blocks from malloc() and similar functions that the library has not freed. */
 extern atomic_long blocks_held;
 void *track_block(void *block);
 
-/* Whether counting descriptors is quick enough to do after every run. */
+/* Whether counting descriptors is fast enough to do after every run. */
 extern const bool counts_descriptors_quickly;
 
-/* The parameters of a wrapper from their types, and the same as arguments. */
+/* PARAMETERS_N turns N types into a wrapper's parameter list. ARGUMENTS_N is the matching argument
+ * list. */
 #define PARAMETERS_1(type) type a1
 #define PARAMETERS_2(type, ...) type a2, PARAMETERS_1(__VA_ARGS__)
 #define PARAMETERS_3(type, ...) type a3, PARAMETERS_2(__VA_ARGS__)
@@ -109,13 +115,14 @@ extern const bool counts_descriptors_quickly;
 #define ARGUMENTS_10 a10, ARGUMENTS_9
 #define ARGUMENTS_11 a11, ARGUMENTS_10
 
-/* Begins the definition of a wrapper. Windows' code calls most functions through a pointer. */
+/* Begins the definition of a wrapper. It also defines a pointer to the wrapper, because Windows
+ * code calls most imported functions through a pointer. */
 #define WRAPPER(result, call, ...)                                                                 \
     result faulty_##call(__VA_ARGS__);                                                             \
     result (*const faulty_pointer_to_##call)(__VA_ARGS__) = faulty_##call;                         \
     result faulty_##call(__VA_ARGS__)
 
-/* The whole of one that returns `failure` in place of making the call. */
+/* Defines a whole wrapper, which either makes the call or returns `failure`. */
 #define FORWARD(result, failure, kinds, call, count, ...)                                          \
     WRAPPER(result, call, PARAMETERS_##count(__VA_ARGS__))                                         \
     {                                                                                              \

@@ -76,7 +76,7 @@ static void timers_outgrow_a_block_of_operations(void)
     FINISH_FOR(PIER_CANCELLED, last);
 }
 
-/* A put that fails spoils the buffer until it is cleared. */
+/* After a failed put, the buffer stays failed until it is cleared. */
 static pier_status fill(pier_bytebuf *bytebuf)
 {
     pier_bytebuf_clear(bytebuf);

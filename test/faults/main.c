@@ -1,10 +1,10 @@
-/* Each allocation and each call to the OS fails in turn, and every outcome is a status.
+/* Makes each allocation and each system call fail in turn. Every outcome must be a status.
  *
  *   faults CHILD [PATTERN]
  *
- * CHILD is the path of test/helpers/child.c's program. A pattern such as "*tls*" chooses scenarios.
- * With PIER_TRACE_FAULTS set it names each fault before the run, which tells what a crash was of.
- */
+ * CHILD is the path of the program built from test/helpers/child.c. A pattern such as "*tls*"
+ * selects scenarios. If PIER_TRACE_FAULTS is set, each fault is printed before its run, which shows
+ * which fault caused a crash. */
 #include "children.h"
 #include "files.h"
 #include "runner.h"

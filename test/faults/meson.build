@@ -23,7 +23,7 @@ faults_settings = {
 }
 wrappers = static_library('wrappers', wrapper_sources, kwargs: faults_settings)
 
-# The very objects of the shared libraries, with their imports renamed.
+# The same object files as in the shared libraries, with their imports renamed.
 rewire = files('rewire.py')
 rewired = custom_target(
   input: library_objects,

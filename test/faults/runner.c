@@ -1,11 +1,11 @@
-/* The runs of a scenario, and what must hold in each. */
+/* Runs a scenario with each fault, and checks what must hold in every run. */
 #include "runner.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-/* On 64-bit Windows longjmp() unwinds each frame, unless its target names none. Wine's unwinder can
- * go round for ever, and no frame here has anything to clean up. */
+/* On 64-bit Windows, longjmp() unwinds each frame unless the jump buffer has a NULL frame. Wine's
+ * unwinder can loop for ever, and no frame here has anything to clean up. */
 #if defined(__MINGW32__) && defined(__x86_64__)
 #define SET_JUMP(buffer) _setjmp(buffer, NULL)
 #else
@@ -16,7 +16,8 @@
 
 enum {
     MAX_STARTED = 256,
-    /* What is retried without a pause fails tens of thousands of times in one shortage. */
+    /* A call that is retried without a pause fails tens of thousands of times during one persistent
+     * fault. */
     MAX_INJECTED = 500,
 };
 
@@ -43,8 +44,8 @@ static struct {
     size_t started_count;
     const pier_result *latest;
     pier_op *tag;
-    atomic_bool was_reported; /* something has got the fault's own status */
-    pier_status peer_failure; /* or this, which only that could explain */
+    atomic_bool was_reported; /* some callback or call has reported the fault's own status */
+    pier_status peer_failure; /* a status that is valid only if the fault is reported elsewhere */
     location peer_failure_at;
     const char *directory; /* NULL until it is needed */
 } run;
@@ -92,7 +93,7 @@ static pier_status enter(pier_op op, location where)
     return PIER_OK;
 }
 
-/* It sleeps for all of HANG, so that a wake-up which is lost shows. */
+/* Each step may sleep for all of HANG, so that a lost wake-up is detected. */
 static pier_status end_of(pier_op op, location where)
 {
     pier_time since = os_clock();
@@ -144,7 +145,7 @@ pier_op retry_start(pier_op op, location where)
     return op;
 }
 
-/* How one end of a connection learns that the other has failed. */
+/* Whether `status` is how one end of a connection learns that the other end has failed. */
 static bool is_peer_failure(pier_status status)
 {
     return status == PIER_RESET || status == PIER_TRUNCATED || status == PIER_END ||
@@ -208,7 +209,7 @@ static void prepare_files(const scenario *self)
         self->prepare_files();
 }
 
-/* Returns whether it got to its end. */
+/* Returns whether the scenario ran to its end. */
 static bool execute(const scenario *self)
 {
     if (SET_JUMP(run.ended))
@@ -242,7 +243,7 @@ static void check_that_the_loop_works(const scenario *self, bool has_finished)
     execute(self);
 }
 
-/* A thread that was left to wait for a child frees its memory a moment later. */
+/* A thread that is still waiting for a child frees its memory a moment later. */
 static void check_for_leaks(size_t descriptors, long blocks)
 {
     for (size_t i = 0; i < run.started_count; i++)
@@ -290,7 +291,7 @@ typedef struct series {
     unsigned calls;
 } series;
 
-/* What the run that has just ended called. The list ends with an empty one. */
+/* Lists the calls that the last run made. The list ends with an empty entry. */
 static series *list_calls(void)
 {
     size_t count = 1;

@@ -18,7 +18,7 @@ static void greet(void *user, pier_stream *stream)
         pier_close(stream, NULL, NULL);
 }
 
-/* A server that loses a connection as it accepts says so in its counters. */
+/* If a server loses a connection while accepting it, the server's counters report that. */
 static void visit(pier_server *server)
 {
     pier_addr addr;
@@ -104,7 +104,7 @@ static void datagrams_go_singly_and_in_batches(void)
     pier_datagram batch[BATCH];
     for (size_t i = 0; i < BATCH; i++)
         batch[i] = (pier_datagram){payload() + i * DATAGRAM_SIZE, DATAGRAM_SIZE, far};
-    batch[BATCH - 1].local = near; /* so that it is not in the others' bundle */
+    batch[BATCH - 1].local = near; /* so that it is not in the same GSO packet as the others */
 
     for (int round = 0; round < 2; round++) {
         DO_ONCE(pier_udp_send_batch(client, batch, BATCH, RECORD));

@@ -23,7 +23,8 @@ pier_listener *open_listener(uint16_t *port)
     return listener;
 }
 
-/* Windows has taken the connection by the time that its options can fail, and then drops it. */
+/* On Windows the connection has already been accepted when setting its options can fail, so a
+ * failure drops it. */
 pier_stream *accept_one(pier_listener *listener)
 {
     if (strcmp(pier_loop_backend(loop), "iocp") == 0)
@@ -31,7 +32,7 @@ pier_stream *accept_one(pier_listener *listener)
     return DO(pier_accept(listener, RECORD))->stream;
 }
 
-/* A connect that failed may have got as far as the backlog, so it is not tried again. */
+/* A failed connect may already be in the listener's backlog, so it is not retried. */
 pair open_connection(void)
 {
     uint16_t port;

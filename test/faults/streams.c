@@ -33,7 +33,7 @@ static void a_connection_is_made_by_name(void)
     CLOSE(pier_close, stream);
 }
 
-/* One fault costs one attempt, and a shortage may cost them all. */
+/* A single fault costs one attempt. A persistent fault may cost all of them. */
 static void a_connection_is_retried(void)
 {
     uint16_t port;
@@ -106,7 +106,7 @@ static void need_descriptor_passing(void)
     SKIP_UNLESS(strcmp(pier_loop_backend(loop), "iocp") != 0, "Windows passes no descriptors");
 }
 
-/* Returns a duplicate, which has come over a local stream. */
+/* Sends `native` over a local stream, and returns the duplicate that arrives. */
 static pier_native pass_native(pier_native native)
 {
     pair ends;

@@ -25,7 +25,7 @@ static void tls_settings_are_made(void)
     pier_tls_free(tls);
 }
 
-/* In memory: what a layer does about a socket's faults is the same for every layer. */
+/* This uses a memory pair, because every layer handles a socket's faults in the same way. */
 static pair secure_pair(void)
 {
     pair ends;
@@ -55,7 +55,7 @@ static void forget_variables(void *unused)
 
 static const char *own_roots;
 
-/* The root that counts is the last to be read. */
+/* The root that the handshake needs is the last to be read. */
 static void make_root_files(void)
 {
     make_settings();

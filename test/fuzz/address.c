@@ -1,5 +1,6 @@
-/* Addresses and host names: what is parsed can be written and parsed again, no text is both, and a
- * name's Punycode decodes to a spelling of the same name. Nothing is looked up. */
+/* Fuzzes addresses and host names. An address that parses can be formatted and parsed again. No
+ * text is both an address and a name. A name's Punycode decodes to a spelling of the same name.
+ * Nothing is looked up. */
 #include "fuzz.h"
 
 #include "net/idna_map.h"
@@ -36,7 +37,7 @@ static bool check_address(const char *text)
     return true;
 }
 
-/* The decoding procedure of RFC 3492, of which pier has only the reverse. */
+/* The decoding procedure of RFC 3492. pier itself has only the encoder. */
 static uint64_t read_delta(const char **at, uint64_t bias)
 {
     uint64_t delta = 0;

@@ -1,8 +1,8 @@
-/* The decoders give the same frames however their input is cut, and those are the frames that a
- * plain reading of pier/frame.h finds in it. */
+/* Fuzzes the decoders. They must produce the same frames however their input is split. The frames
+ * must match those of a simple implementation of pier/frame.h. */
 #include "frames.h"
 
-/* Of the frame at the start of some bytes. */
+/* The extent of the frame at the start of some bytes. */
 typedef struct extent {
     pier_status status;
     uint64_t length, head, tail;

@@ -1,10 +1,11 @@
-/* What the encoder takes is decoded to what it was given, and a delimited frame is refused only if
- * it would not be. */
+/* Fuzzes the encoder. A message that it accepts must decode to the same message. It may reject a
+ * delimited frame only if the frame would not decode correctly. */
 #include "frames.h"
 
 enum { MAX_MESSAGES = 8, MAX_WIRE = 256 + 16 };
 
-/* A read gives the frame from `strip` on, which may lie before, in or behind its field. */
+/* A read returns the frame from offset `strip` on, which may be before, in or after the length
+ * field. */
 static bool is_read_back(const pier_framing *framing, pier_buf *frame, input message)
 {
     if (framing->kind != PIER_FRAME_LENGTH)

@@ -1,4 +1,4 @@
-/* Framings from the input, and decoding input that comes in pieces. */
+/* Builds framings from the fuzzer's input, and decodes bytes that arrive in pieces. */
 #include "frames.h"
 
 pier_loop *shared_loop(void)

@@ -1,4 +1,4 @@
-/* Framings from the input, and decoding input that comes in pieces. */
+/* Builds framings from the fuzzer's input, and decodes bytes that arrive in pieces. */
 #ifndef TEST_FUZZ_FRAMES_H
 #define TEST_FUZZ_FRAMES_H
 
@@ -6,24 +6,25 @@
 
 enum { MAX_FRAMES = 64 };
 
-/* One loop serves every input. */
+/* Returns the loop, which is the same for every input. */
 pier_loop *shared_loop(void);
 
-/* Requires that every buffer has been given back. */
+/* Requires that every buffer has been released. */
 void check_no_buffer_is_held(void);
 
-/* A valid one, of any kind but a custom one. Its delimiter points into the input. */
+/* Returns a valid framing of any kind except a custom one. Its delimiter points into the input. */
 pier_framing take_framing(input *from);
 
-/* The outcomes of a run of reads. It ends at one that would come again, or when it is full. */
+/* The outcomes of a series of reads. The series ends at an outcome that would repeat, or when the
+ * arrays are full. */
 typedef struct transcript {
     size_t count;
     pier_status statuses[MAX_FRAMES];
     pier_buf *frames[MAX_FRAMES];
 } transcript;
 
-/* The reads use the two framings by turns. Each byte of `cuts`, in a cycle, is one less than the
- * size of a piece; without any, the bytes come whole. */
+/* Decodes `bytes`, alternating between the two framings. Each byte of `cuts`, used cyclically, is
+ * the size of a piece minus one. If `cuts` is empty, the bytes arrive in one piece. */
 transcript decode(const pier_framing framings[2], input bytes, input cuts);
 
 bool frame_is(pier_buf *frame, const void *data, size_t size);

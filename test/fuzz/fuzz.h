@@ -1,4 +1,4 @@
-/* What the fuzz targets share: taking values from the input, and stating properties. */
+/* Helpers that the fuzz targets share. They take values from the input, and check properties. */
 #ifndef TEST_FUZZ_H
 #define TEST_FUZZ_H
 
@@ -23,7 +23,7 @@ typedef struct input {
     size_t size;
 } input;
 
-/* Up to `size` bytes from its front. */
+/* Removes up to `size` bytes from the front of the input, and returns them. */
 static inline input take(input *from, size_t size)
 {
     input taken = {from->data, size < from->size ? size : from->size};
@@ -32,13 +32,14 @@ static inline input take(input *from, size_t size)
     return taken;
 }
 
-/* Zero once the input is used up. */
+/* Returns 0 once the input is used up. */
 static inline uint8_t take_byte(input *from)
 {
     return from->size ? *take(from, 1).data : 0;
 }
 
-/* With no room to spare, so that AddressSanitizer sees a read beyond it. From malloc. */
+/* Returns a copy from malloc(). The copy has no spare room, so AddressSanitizer detects a read
+ * beyond its end. */
 static inline void *copy_of(const void *data, size_t size)
 {
     void *copy = malloc(size ? size : 1);
@@ -46,7 +47,7 @@ static inline void *copy_of(const void *data, size_t size)
     return memcpy(copy, data, size);
 }
 
-/* The text up to a zero byte or the end. From malloc. */
+/* Takes the text up to a zero byte or the end of the input. Returns a copy from malloc(). */
 static inline char *take_text(input *from)
 {
     const uint8_t *end = memchr(from->data, '\0', from->size);

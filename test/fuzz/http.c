@@ -1,5 +1,6 @@
-/* pier-serve's HTTP: a head ends in the same place however it arrives, a request that is accepted
- * means the same when it is written plainly, and a range lies within its file. */
+/* Fuzzes pier-serve's HTTP parser. A head must end in the same place however it arrives. An
+ * accepted request must mean the same when it is rewritten in plain form. A range must lie within
+ * its file. */
 #include "fuzz.h"
 
 #include "http.h"

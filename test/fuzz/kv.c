@@ -1,5 +1,6 @@
-/* pier-kv: requests are the same however they arrive, their words are all of their bytes, and each
- * gets the one reply that a list of keys and values would give. */
+/* Fuzzes pier-kv. Requests must be the same however they arrive, and their words must account for
+ * all their bytes. Each request must get exactly the reply that a simple list of keys and values
+ * predicts. */
 #include "frames.h"
 
 #include "commands.h"
@@ -30,7 +31,7 @@ static record *find(pier_bytes key, bool adds)
     return &records[record_count - adds];
 }
 
-/* One that would be written so. */
+/* Whether `text` is a number in its canonical form. */
 static bool is_number(pier_bytes text, int64_t *number)
 {
     char given[24] = "";
@@ -63,7 +64,7 @@ static bool is_command(const char *name)
     return words[0].size == strlen(name) && strncasecmp(words[0].data, name, words[0].size) == 0;
 }
 
-/* Returns its size, or 0 for an error. */
+/* Writes the expected reply. Returns its size, or 0 if an error is expected. */
 static int predict(char *reply, size_t count)
 {
     if (is_command("ping") && count <= 2)

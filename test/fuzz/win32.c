@@ -1,4 +1,4 @@
-/* The stand-ins for Windows' calls. */
+/* Stubs for the Windows functions that the fuzzed code calls. */
 #include "win32.h"
 
 #include "fuzz.h"

@@ -1,6 +1,6 @@
-/* A Windows command line splits into the arguments that it was made of: by the rules of the C
- * runtime, or for a batch file by those of cmd.exe, which must find no syntax in it. A caret is
- * syntax unless it is in quotes. */
+/* Fuzzes the quoting of Windows command lines. A command line must split into the arguments that it
+ * was built from, by the rules of the C runtime. For a batch file the rules are those of cmd.exe,
+ * which must find no special syntax in the line. A caret is special unless it is in quotes. */
 #include "win32.h"
 
 #include "fuzz.h"
@@ -34,7 +34,8 @@ static bool is_blank(WCHAR unit)
     return unit == L' ' || unit == L'\t';
 }
 
-/* Quotes only group. This is how the runtime reads its first word, and cmd.exe any. */
+/* Reads a word in which quotes only group. The runtime reads its first word so, and cmd.exe reads
+ * every word so. */
 static const WCHAR *read_plain_word(const WCHAR *line, const WCHAR *separators)
 {
     bool is_quoted = false;

@@ -1,5 +1,6 @@
-/* Windows' text converts both ways without loss, and a path comes out in one plain form that stays
- * on its volume and means the same when it is given again. */
+/* Fuzzes Windows text and paths. Text must convert both ways without loss. A path must be
+ * normalised to one form, which stays on its volume and means the same when it is normalised
+ * again. */
 #include "win32.h"
 
 #include "fuzz.h"
@@ -45,7 +46,7 @@ static bool is_same(const pier__path *one, const pier__path *another)
            (one->length <= 8 || wcscmp(one->text + 8, another->text + 8) == 0);
 }
 
-/* Ascends to the volume, by names that are all real ones. */
+/* Walks up to the volume, and checks that every component is an ordinary name. */
 static void check_names(void)
 {
     other.length = path.length;

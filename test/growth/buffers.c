@@ -1,4 +1,4 @@
-/* Chains, growing buffers and decoders. */
+/* The cost of chains, growable buffers and decoders grows linearly. */
 #include "counter.h"
 
 static pier_chain *chain_of(size_t count)

@@ -1,4 +1,4 @@
-/* Counting the library's steps. This file is compiled without the hook's calls. */
+/* Counts the library's steps. This file is compiled without coverage instrumentation. */
 #include "counter.h"
 
 #include <stdatomic.h>

@@ -1,4 +1,5 @@
-/* Timers, the queues of other handles than streams, and handles in great numbers. */
+/* Cost grows linearly for timers, for the queues of handles other than streams, and for large
+ * numbers of handles. */
 #include "counter.h"
 #include "files.h"
 #include "simulation.h"
@@ -55,7 +56,7 @@ static pier_op start_poll(void)
     return pier_poll(loop, pier_udp_native(udp), PIER_READABLE, TALLY);
 }
 
-/* In a simulation, as many are sent before their cancels in every run. */
+/* In a simulation, the same number of datagrams is sent before the cancels in every run. */
 static void open_simulated_sockets(void)
 {
     SIMULATE(.seed = 1);
@@ -116,7 +117,7 @@ static pier_status run_until_cancelled(void *user, const pier_job *job)
     return PIER_CANCELLED;
 }
 
-/* Jobs behind it stay in the pool's queue. */
+/* Occupies the pool, so that later jobs stay in its queue. */
 static void occupy_a_pool(void)
 {
     pier_pool *pool;

@@ -1,4 +1,4 @@
-/* The simulator's hosts, loops, ports and disks. */
+/* Cost grows linearly with the simulator's hosts, loops, ports and disks. */
 #include "counter.h"
 #include "simulation.h"
 
@@ -86,7 +86,7 @@ static void send_to_each_socket(size_t count)
     }
 }
 
-/* As a server does that has a connected socket for each client. */
+/* This imitates a server that has a connected UDP socket for each client. */
 static void share_one_port(size_t count)
 {
     begin();

@@ -1,4 +1,4 @@
-/* The queues of one stream, and many streams under one limiter. */
+/* Cost grows linearly for the queues of one stream, and for many streams under one limiter. */
 #include "counter.h"
 #include "layers.h"
 #include "simulation.h"
@@ -8,7 +8,7 @@ enum { SMALL = 8, PAIR_CAPACITY = 64 * 1024 };
 static pair ends;
 static char bytes[PAIR_CAPACITY], read_buffer[PAIR_CAPACITY];
 
-/* From here on, the pair takes only as much as is read. */
+/* Fills a memory pair, which then accepts only as many bytes as are read. */
 static void fill_pair(void)
 {
     ends = memory_pair();
@@ -175,7 +175,7 @@ TEST(writes_and_drains_that_are_interrupted_cost_in_step_with_their_number)
     assert_interrupts_are_linear(stall_pair, start_drain, 2000);
 }
 
-/* The read makes room for the first write, so that has left when its cancel comes. */
+/* The read makes room for the first write, so that write has been sent when it is cancelled. */
 static void cancel_each_write_too_late(size_t count)
 {
     fill_pair();

@@ -1,4 +1,4 @@
-/* Many watched files in one directory. */
+/* Cost grows linearly with the number of watched files in one directory. */
 #include "counter.h"
 #include "files.h"
 

@@ -1,17 +1,16 @@
 /* A child for the tests to start. It does not use pier, so it shows what any program would see.
  *
- *   child arguments ...   writes each of its arguments, the first too, with a terminator
- *   child environment     writes each of its variables, with a terminator
- *   child exit CODE
- *   child copy            copies its input to its output
- *   child speak           writes "out" to its output and "err" to its errors
- *   child touch NAME      makes an empty file
- *   child holdings        writes how many descriptors or handles it inherited beyond those three
- *   child write-to N ...  writes "extra" to each descriptor or handle
+ *   child arguments ...       prints its arguments, including the first, each with a terminator
+ *   child environment         prints its variables, each with a terminator
+ *   child exit CODE           exits with that code
+ *   child copy                copies its input to its output
+ *   child speak               prints "out" to standard output and "err" to standard error
+ *   child touch NAME          creates an empty file
+ *   child holdings            prints how many handles it inherited beyond the standard three
+ *   child write-to N ...      writes "extra" to each descriptor or handle
  *   child start PROGRAM ...   runs a program as its own child
- *   child standing        writes "apart" if it is parted from its parent's terminal or console
- *   child signals         writes the sets of signals that it ignores and blocks, in hexadecimal
- */
+ *   child standing            prints "apart" if detached from its parent's terminal or console
+ *   child signals             prints the sets of ignored and blocked signals, in hexadecimal */
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -160,7 +159,7 @@ static bool stands_apart(void)
     return getsid(0) == getpid();
 }
 
-/* sigaction() would not tell of the C library's own signals. */
+/* sigaction() would not report the C library's own signals. */
 static bool put_signals(void)
 {
     unsigned long long ignored = 0;

@@ -1,10 +1,10 @@
 /* A program that does not use pier itself, and loads a plug-in that does.
  *
- *   loader PLUGIN TASK
+ *     loader PLUGIN TASK
  *
- * It runs the task, unloads the plug-in, closes every descriptor that it does not know, and writes
- * "kept" or "gone" for the plug-in. When its input has ended, it lets what the plug-in left behind
- * go on, and exits with 0 once that is over. */
+ * It runs the task, unloads the plug-in, and closes every descriptor that it does not know. It
+ * prints "kept" if the plug-in is still loaded, and otherwise "gone". When its input has ended, it
+ * lets the plug-in's unfinished work continue, and exits with 0 once that work is over. */
 #include "plugin.h"
 
 #include <stdatomic.h>
@@ -75,7 +75,8 @@ static void note_waiter(void)
 {
 }
 
-/* A further thread, or a child. That directory has a link for each thread, and two more. */
+/* Whether a further thread or a child exists. /proc/self/task has one link for each thread, plus
+ * two. */
 static bool is_anything_left(void)
 {
     struct stat threads;

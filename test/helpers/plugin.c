@@ -1,4 +1,4 @@
-/* A plug-in that uses pier, and leaves work behind when it has freed its loop. */
+/* A plug-in that uses pier, and still has work running after it has freed its loop. */
 #include "plugin.h"
 
 #include <pier.h>

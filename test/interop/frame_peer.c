@@ -123,7 +123,8 @@ static void halve_double(pier_bytebuf *message, pier_bytebuf *reply)
     pier_bytebuf_put_uint(reply, number.bits, 8, PIER_LITTLE_ENDIAN);
 }
 
-/* Every field of the reply differs from the request's, so none can pass by being copied. */
+/* Every field of the reply differs from the request's, so a field that is merely copied fails the
+ * test. */
 static void answer(pier_stream *stream, const void *data, size_t size)
 {
     pier_bytebuf *message = new_bytebuf(data, size);
@@ -169,7 +170,7 @@ static void keep(const void *data, size_t size)
                  "keeping a frame");
 }
 
-/* NULL after the last one. */
+/* Returns NULL after the last frame. */
 static pier_buf *load(unsigned number)
 {
     FILE *file = open_frame("send", number, "rb");

@@ -1,4 +1,4 @@
-/* UDP. Each datagram begins with its number, and so few are on their way that the OS drops none. */
+/* UDP. Each datagram begins with its number. So few are in flight that the OS drops none. */
 #include "model.h"
 
 enum {
@@ -62,7 +62,7 @@ static void check_arrival(const udp_socket *self, const pier_datagram *datagram,
     sent->has_arrived = true;
 }
 
-/* A receive's `offset` is the most datagrams that it asked for. */
+/* A receive's `offset` is the maximum number of datagrams that it asked for. */
 static void check_receive(operation *op, const pier_result *result)
 {
     const udp_socket *self = (const udp_socket *)op->on;
@@ -74,7 +74,7 @@ static void check_receive(operation *op, const pier_result *result)
         check_arrival(self, &result->datagrams[i], op->memory ? op->size : MAX_SIZE);
 }
 
-/* A send has `offset` letters, from its `subject` on. */
+/* A send's `subject` is its first message, and its `offset` is the number of messages. */
 static void check_send(operation *op, const pier_result *result)
 {
     message *first = op->subject;
@@ -115,7 +115,7 @@ static void send_some(void)
 
     pier_datagram batch[MAX_BATCH];
     for (size_t i = 0, size = 0; i < count; i++) {
-        /* Runs of one size can go as a bundle. */
+        /* Consecutive datagrams of one size can be sent as a GSO packet. */
         if (i == 0 || one_in(4))
             size = NUMBER_SIZE - 1 + random_size(MAX_SIZE - NUMBER_SIZE);
         messages[message_count + i] = (message){self, to, size};
@@ -149,7 +149,8 @@ static void receive_some(void)
         start_receive_on(self);
 }
 
-/* On a real machine the port may be another program's next, so no send is left aimed at it. */
+/* On a real machine another program may get the port next, so every send to it is cancelled
+ * first. */
 static void close_socket(udp_socket *self)
 {
     for (size_t i = 0; i < model.pending_count && !model.is_simulated; i++) {
@@ -169,7 +170,7 @@ static void close_one(void)
         close_socket(self);
 }
 
-/* It waits for all that was sent, so a cancel that dropped a datagram shows as a hang. */
+/* Waits for every datagram that was sent, so a cancel that dropped a datagram shows as a hang. */
 static void wind_down(handle *each)
 {
     if (each->kind != UDP_SOCKET)

@@ -1,12 +1,14 @@
-/* One seed: a loop is made, acted on from outside and from its callbacks, and brought to one of
- * three ends. */
+/* Runs one seed. It creates a loop, and performs random actions both from outside and from
+ * callbacks. It ends in one of three ways: an orderly wind-down, an abrupt free, or a free from a
+ * callback. */
 #include "model.h"
 
 #include "fixture.h"
 
 struct model model;
 
-/* Streams conclude after reads, whose buffers point into their tapes. */
+/* The final check of streams must follow that of reads, whose kept buffers are compared with the
+ * write logs. */
 static const topic *const topics[] = {&operation_topic, &work_topic, &read_topic, &write_topic,
                                       &stream_topic,    &tcp_topic,  &udp_topic,  &file_topic};
 
@@ -16,12 +18,12 @@ static struct driver {
     action actions[MAX_ACTIONS];
     unsigned total_weight;
     unsigned budget;           /* actions that are left */
-    unsigned callback_actions; /* the most actions of one callback */
+    unsigned callback_actions; /* the maximum number of actions in one callback */
     bool is_stopped, frees_in_callback;
 } driver;
 
-/* Each seed has weights of its own, and leaves some actions out: rare runs of calls are then common
- * in a few seeds, where one even mix would have them in none. */
+/* Each seed has its own weights, and leaves some actions out. A rare sequence of calls is then
+ * common in a few seeds. With one uniform mix it would occur in none. */
 static void choose_weights(void)
 {
     static const unsigned factors[] = {0, 1, 2, 2, 2, 2, 4, 8};
@@ -131,8 +133,8 @@ static bool wind_down_handles(void)
     return are_closed;
 }
 
-/* Shows that nothing is stuck: first what needs no help ends, then every byte arrives, and then
- * only the background is left. */
+/* Checks that nothing is stuck. First the self-completing operations end, then every byte arrives,
+ * and finally only background operations are left. */
 static void wind_down(void)
 {
     note("settle");
@@ -235,7 +237,7 @@ void run_real_seed(uint64_t seed, const char *path_prefix)
     open_loop(NULL);
     run_seed();
     final_check(bytes);
-    /* A look-up that was left to its thread closes its descriptors when it ends. */
+    /* An abandoned look-up closes its descriptors only when it returns. */
     for (pier_time give_up = os_clock() + TEST_TIMEOUT; os_count_descriptors() > descriptors;) {
         REQUIRE(os_clock() < give_up, "a freed loop leaves no descriptor");
         os_sleep(MS);
@@ -243,7 +245,8 @@ void run_real_seed(uint64_t seed, const char *path_prefix)
     end_history();
 }
 
-/* A fault that is on excuses its status everywhere, so most seeds have only some. */
+/* While a fault is enabled, the model accepts its status everywhere. So most seeds enable only some
+ * faults. */
 static uint32_t random_faults(void)
 {
     uint32_t some = random_int(PIER_SIM_ALL_FAULTS + 1);

@@ -1,5 +1,5 @@
-/* Files. The model keeps a copy of each, which it changes as the callbacks come: those are in the
- * order in which the operations took effect. */
+/* Files. The model keeps a copy of each file, and updates the copy in each callback. That works
+ * because the callbacks run in the order in which the operations took effect. */
 #include "model.h"
 
 #include "os.h"
@@ -16,8 +16,8 @@ typedef struct model_file {
     pier_file *file;
     purpose purpose;
     size_t size;
-    bool has_failed;  /* some change has */
-    size_t appending; /* all that was ever asked to be appended */
+    bool has_failed;  /* a write, a truncate or a sync has failed */
+    size_t appending; /* the total size of all appends that were started */
     uint8_t bytes[];
 } model_file;
 
@@ -33,7 +33,7 @@ const uint8_t *source_bytes(void)
     return bytes;
 }
 
-/* The source is number 0. */
+/* File number 0 is the source for pier_send_file(). */
 static const char *path_for(unsigned number, char path[PATH_SIZE])
 {
     snprintf(path, PATH_SIZE, "%s%u", model.path_prefix, number);
@@ -283,7 +283,7 @@ static void stat_one(void)
     started(op, pier_file_stat(self->file, on_result, op), PIER_OK);
 }
 
-/* Seldom on a real disk, where it is slow. */
+/* On a real disk a sync is slow, so it is rarely started. */
 static void sync_one(void)
 {
     model_file *self = pick_file(true);

@@ -1,4 +1,4 @@
-/* Which handles may be used, and the rule that a close's callback is the last. */
+/* Tracks which handles may be used, and checks that a close's callback is a handle's last. */
 #include "model.h"
 
 void *new_handle(handle_kind kind, size_t size)
@@ -17,11 +17,11 @@ bool has_room_for(handle_kind kind, size_t most)
     size_t count = 0;
     for (size_t i = 0; i < model.handle_count; i++)
         count += model.handles[i]->kind == kind && model.handles[i]->state <= OPEN;
-    /* The rest is for those that pending operations are yet to bring. */
+    /* The other half is reserved for handles that pending operations will deliver. */
     return count < most && model.handle_count < MAX_HANDLES / 2;
 }
 
-/* A closing handle exists for as long as an operation of its own is pending. */
+/* A closing handle exists for as long as one of its operations is pending. */
 static bool is_usable(const handle *each, handle_kind kind, bool takes_closing)
 {
     return each && each->kind == kind &&
@@ -56,7 +56,7 @@ static void check_close(operation *op, const pier_result *result)
 
 static const operation_type close_type = {"close", check_close, .has_no_id = true,
                                           .self_completing = true};
-/* It waits for what is being sent from the file, and so for the peer. */
+/* A file's close waits for sends from the file, and so depends on the peer. */
 static const operation_type file_close_type = {"close", check_close, .has_no_id = true};
 
 operation *new_close(handle *closed)

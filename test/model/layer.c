@@ -1,5 +1,5 @@
-/* The model's layer. Unlike that of the conformance tests, it cuts its runs at odd places and
- * decodes parts of blocks. */
+/* The model's layer. Unlike the layer of the conformance tests, it splits its input at irregular
+ * places, and decodes partial blocks. */
 #include "streams.h"
 
 #include <stdlib.h>
@@ -8,8 +8,8 @@ enum { GREETING = 0x5A, HEAD = 2 };
 
 typedef struct blocks_state {
     bool has_greeted;
-    uint8_t sent, received; /* blocks */
-    size_t left;            /* of the block that is being decoded */
+    uint8_t sent, received; /* counts of blocks */
+    size_t left;            /* the bytes left in the block that is being decoded */
 } blocks_state;
 
 static size_t states;

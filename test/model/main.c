@@ -36,7 +36,7 @@ static bool is_chosen(const char *place)
     return strcmp(chosen, place) == 0;
 }
 
-/* The model's state is not worth going on with after a seed has failed. */
+/* Stays true if a seed fails. The model's state is then unusable for the next test. */
 static bool is_seed_running;
 
 TEST(random_calls_keep_the_contract)
@@ -68,7 +68,7 @@ TEST(random_calls_keep_the_contract_under_simulated_faults_and_a_seed_repeats_it
                   (unsigned long)(digests & UINT32_MAX));
 }
 
-/* The resolver keeps handles open for good. */
+/* The resolver opens handles on first use, and never closes them. */
 static void look_up_a_name(void)
 {
     await_ok(pier_resolve(loop, "localhost", 1, PIER_IPV4, RECORD));

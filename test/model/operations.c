@@ -1,5 +1,6 @@
-/* The rules that hold for every operation: exactly once, never inline, no callback after a refusal,
- * and no cancel, deadline or close reported that did not happen. */
+/* Checks the rules that hold for every operation. Its callback runs exactly once, never inside the
+ * call that started it, and never after a refusal. It reports no cancel, deadline or close that did
+ * not happen. */
 #include "model.h"
 
 #include <stdlib.h>
@@ -29,7 +30,7 @@ uint8_t *attach_buffer(operation *op, size_t size)
     return op->memory;
 }
 
-/* Spoilt, so that a late use shows with no sanitizer too. */
+/* Poisons the buffer before freeing it, so that a late use is detected even without a sanitizer. */
 static void free_buffer(operation *op)
 {
     void *(*volatile poison)(void *, int, size_t) = memset;
@@ -82,7 +83,7 @@ bool started(operation *op, pier_op id, pier_status allowed_refusal)
          (unsigned long)op->size, id < 0 ? pier_status_name(id) : "started");
     check_start(op->on, id < 0 ? (pier_status)id : PIER_OK, allowed_refusal);
     enter(op, id);
-    /* An early end of one write ends them all, so most are spared. */
+    /* A write that ends early ends all later writes, so writes rarely get this deadline. */
     if (id > 0 && one_in(op->type->op_queue == OUTPUT ? 100 : 16)) {
         note("deadline of #%u: past", op->number);
         op->was_late = op->began_overdue = true;
@@ -237,8 +238,9 @@ void cancel(operation *op)
     pier_cancel(model.loop, op->id);
 }
 
-/* Mostly a pending one, and then often the newest, or one of the callback's handle. A stale id
- * shows by the harm that it does to the operation that has its slot now. */
+/* Usually picks a pending operation, and prefers one on the callback's handle. Otherwise it picks a
+ * recent one, whose id may be stale. Mishandling a stale id shows as harm to the operation that
+ * reuses its slot. */
 static operation *pick_operation(void)
 {
     operation *op = model.newest;
@@ -250,7 +252,7 @@ static operation *pick_operation(void)
         for (uint32_t back = random_int(16); op && op->older && back > 0; back--)
             op = op->older;
     }
-    /* An early end of one write ends them all, so most are spared. */
+    /* A write that ends early ends all later writes, so most writes are skipped. */
     bool is_skipped = op && op->type->op_queue == OUTPUT && !one_in(3);
     return op && op->id > 0 && !is_skipped ? op : NULL;
 }

@@ -1,4 +1,4 @@
-/* Every choice that the model makes, from the seed. */
+/* The pseudo-random number generator. Every choice that the model makes comes from the seed. */
 #include "model.h"
 
 static uint64_t prng_state;

@@ -1,5 +1,5 @@
-/* Reads of every kind. Each takes up the peer's tape where the last one left off, whatever was
- * cancelled between them. */
+/* Reads of every kind. Each read must continue in the peer's write log where the previous read
+ * stopped, whatever was cancelled between them. */
 #include "streams.h"
 
 enum { MAX_READ = 150000, MAX_QUEUED = 4 };
@@ -40,7 +40,7 @@ static void check_order(const operation *op, const pier_result *result)
             "after the end of a stream every read gets the same");
 }
 
-/* The result is what follows `head` bytes of the tape. */
+/* Checks the result against the unread part of the write log, after skipping `head` bytes. */
 static void check_bytes(end *self, const pier_result *result, size_t head)
 {
     pier_bytes rest = unread(self);
@@ -81,7 +81,7 @@ static void check_exact_read(operation *op, const pier_result *result)
     take_bytes(op, result);
 }
 
-/* Some buffers are kept past the loop, to show that nothing else is given their memory. */
+/* Some buffers are kept until after the loop is freed, to check that their memory is not reused. */
 enum { MAX_KEPT = 8 };
 static struct kept {
     pier_buf *buf;
@@ -119,9 +119,9 @@ static void check_receive(operation *op, const pier_result *result)
     take_bytes(op, result);
 }
 
-/* Any bytes are frames of these framings, so a frame read can follow any other read. */
+/* Any byte sequence is valid in these framings, so a frame read can follow any other read. */
 typedef struct frame {
-    pier_status status; /* PIER_INCOMPLETE: the tape does not have it all */
+    pier_status status; /* PIER_INCOMPLETE if the write log has only part of it */
     size_t head, size, tail;
 } frame;
 

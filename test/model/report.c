@@ -1,4 +1,4 @@
-/* The history, and the ways in which a seed can fail. */
+/* Records the history, and reports each way in which a seed can fail. */
 #include "report.h"
 
 #include "check.h"
@@ -12,7 +12,7 @@
 
 enum { LINES_KEPT = 40, LINE_SIZE = 120 };
 
-/* Longer than the model waits for anything, so this is for a call that never returns. */
+/* This is longer than any wait of the model, so it detects only a call that never returns. */
 #define HANG (120 * PIER_SECOND)
 
 static struct {
@@ -135,7 +135,7 @@ void stop_watchdog(void)
 
 void begin_history(uint64_t seed, pier_sim_host *host)
 {
-    /* Here, because cmocka sets handlers of its own for each test. */
+    /* Install the handlers here, because cmocka installs its own for each test. */
     static const int crashes[] = {SIGABRT, SIGFPE, SIGILL, SIGSEGV};
     for (size_t i = 0; i < COUNT_OF(crashes); i++)
         signal(crashes[i], on_crash);

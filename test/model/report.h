@@ -1,10 +1,10 @@
-/* The history of the seed in play, and saying which seed it was however the program fails. */
+/* Records the history of the running seed, and prints the seed however the program fails. */
 #ifndef TEST_MODEL_REPORT_H
 #define TEST_MODEL_REPORT_H
 
 #include <pier.h>
 
-/* Between these, a crash, a sanitizer's finding or a hang names the seed too. */
+/* Between these two calls, a crash, a sanitizer's finding or a hang also prints the seed. */
 void start_watchdog(void);
 void stop_watchdog(void);
 

@@ -1,4 +1,5 @@
-/* The life of a stream: memory pairs, layers, the three closes, and what a peer may see of them. */
+/* The life cycle of a stream: memory pairs, layers, the three kinds of close, and what the peer may
+ * observe of them. */
 #include "streams.h"
 
 #include <stdlib.h>
@@ -26,7 +27,7 @@ bool may_see_end(const end *self)
     const end *peer = self->peer;
     if (!peer)
         return self->is_accepted && self->layers == 0 && peer_may_have_closed(self);
-    /* A reset must never pass for a clean end. */
+    /* A reset must never look like a clean end. */
     bool shows_reset = peer->has_reset && (self->listener || self->layers > 0);
     return peer->has_shut_down || (peer_may_have_closed(self) && !shows_reset);
 }
@@ -38,7 +39,7 @@ bool may_see_reset(const end *self)
         return true;
     if (!peer || self->layers > 0)
         return peer_may_have_closed(self);
-    /* A plain close resets only over bytes that it had not read. */
+    /* A plain close causes a reset only if the closed end had unread bytes. */
     return peer_may_have_closed(self) && (peer->has_reset || self->log_size > peer->received);
 }
 
@@ -50,10 +51,11 @@ bool may_see_truncation(const end *self)
 void check_failure(end *self, const operation *op, const pier_result *result)
 {
     bool is_later = self->reset_before > 0 && op->number >= self->reset_before;
-    /* Reads may still get what came before the failure, and that includes the peer's end. */
+    /* Reads may still return what arrived before the failure, including the peer's end. */
     if (is_later && op->type->op_queue != INPUT)
         REQUIRE(result->status != PIER_OK, "nothing is sent on a connection that has failed");
-    /* An operation of no bytes may yet succeed along with the writes that it is queued behind. */
+    /* An operation of zero bytes may still succeed together with the writes that are queued before
+     * it. */
     if (result->status == PIER_RESET && self->reset_before == 0 &&
         !first_pending(&self->handle, OUTPUT))
         self->reset_before = model.newest->number + 1;
@@ -187,7 +189,8 @@ static void flush_one(void)
     self->handle.closer = op;
 }
 
-/* An end whose write side has failed cannot shut down, so it may have to close first. */
+/* An end whose write side has failed cannot half-close, so it may have to close before its peer
+ * does. */
 static bool has_had_everything(const end *self)
 {
     const end *peer = self->peer;
@@ -213,7 +216,7 @@ static void wind_down(handle *each)
 
 static void check_totals(const end *self, const end *peer)
 {
-    /* When the stream below it fails, a layer cannot tell how much of its last batch had left. */
+    /* When its transport fails, a layer cannot tell how much of its last batch was sent. */
     bool is_counted = peer->layers == 0 || !peer->first_failure || self->read_end == PIER_END;
     if (!is_counted || (self->received <= peer->taken &&
                         (!self->ended_before || peer->taken < self->ended_before)))

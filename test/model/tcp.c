@@ -1,4 +1,4 @@
-/* Listeners, accepts and connects. The two ends of a connection find each other by the client's
+/* Listeners, accepts and connects. The model matches the two ends of a connection by the client's
  * port. */
 #include "streams.h"
 
@@ -43,7 +43,7 @@ static void add_connection(acceptor *at, pier_stream *stream, bool is_accepted)
     pier_addr addr;
     pier_status status = (is_accepted ? pier_tcp_peer_addr : pier_tcp_local_addr)(stream, &addr);
     if (status != PIER_OK) {
-        /* There is no telling whose bytes it would bring. */
+        /* Without the port, the model cannot tell which client this is. */
         REQUIRE(is_accepted && status == PIER_RESET, "a connection has its addresses");
         close_end(self);
         return;
@@ -64,7 +64,7 @@ static void check_accept(operation *op, const pier_result *result)
     add_connection(self, result->stream, true);
 }
 
-/* The server can be done with a connection before its client has heard of it. */
+/* The server can close a connection before the client's connect has completed. */
 static bool has_closed_unmatched_end(const handle *listener)
 {
     for (size_t i = 0; i < model.handle_count; i++) {
@@ -164,7 +164,8 @@ static void connect_one(void)
         start_accept(at);
 }
 
-/* On a real machine the port may be another program's next, so no connect is left aimed at it. */
+/* On a real machine another program may get the port next, so every connect to it is cancelled
+ * first. */
 static void close_acceptor(acceptor *self)
 {
     for (size_t i = 0; i < model.pending_count && !model.is_simulated; i++) {
@@ -182,7 +183,8 @@ static void close_one(void)
         close_acceptor(self);
 }
 
-/* It stays open for every client that waits, so an accept that dropped one shows as a hang. */
+/* The listener stays open while any client waits, so an accept that dropped a connection shows as a
+ * hang. */
 static void wind_down(handle *each)
 {
     if (each->kind != LISTENER)

@@ -1,9 +1,9 @@
-/* What needs no handle: timers, jobs and posts. */
+/* Operations that need no handle: timers, jobs and posts. */
 #include "model.h"
 
 #include <stdatomic.h>
 
-/* A timer's time, which the model knows only between two readings of the clock. */
+/* A timer's due time. The model knows only that it lies between two readings of the clock. */
 typedef struct due {
     pier_time earliest, latest;
 } due;

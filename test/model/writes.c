@@ -1,6 +1,6 @@
-/* Writes of every kind, shutdowns and drains: whole, in order, and never a hole.
+/* Writes of every kind, shutdowns and drains. Writes must be whole and in order, with no gap.
  *
- * A write's `subject` is the write ahead of it, and its `offset` how many bytes it has in all. */
+ * A write's `subject` is the previous write, and its `offset` is its total number of bytes. */
 #include "streams.h"
 
 #include <stdlib.h>
@@ -65,7 +65,7 @@ static const operation_type write_type = {"write", check_write, write_allows, OU
 static const operation_type shutdown_type = {"shutdown", check_write, write_allows, OUTPUT};
 static const operation_type send_file_type = {"send file", check_write, send_file_allows, OUTPUT};
 
-/* No less than what the stream has queued. */
+/* Returns an upper bound on the bytes that the stream has queued. */
 static uint64_t most_queued(const end *self)
 {
     uint64_t bytes = 0;
@@ -92,7 +92,8 @@ static bool queue(end *self, operation *op, pier_op id, pier_status allowed_refu
     return true;
 }
 
-/* What follows a shutdown stays off the tape, so it would show if it ever arrived. */
+/* Bytes that are written after a shutdown are not logged, so a read fails its check if they ever
+ * arrive. */
 static void queue_bytes(end *self, operation *op, pier_op id, pier_bytes head, const void *bytes)
 {
     if (!queue(self, op, id, allowed_refusal_of(self, id)) || self->has_shut_down)
@@ -169,7 +170,7 @@ static pier_op write_somehow(pier_stream *stream, operation *op, const pier_fram
     }
 }
 
-/* Mostly one that can still write, since little happens on the others. */
+/* Prefers a stream that can still write, because little happens on the others. */
 static end *pick_writer(void)
 {
     end *self = pick_handle(STREAM);
@@ -231,7 +232,8 @@ static void shut_down(void)
         start_shutdown(self);
 }
 
-/* Writes that have left have their callbacks first, and only the oldest can have left in part. */
+/* The callbacks of sent writes run before the drain's, and only the oldest pending write can be
+ * partly sent. */
 static void check_drain(operation *op, const pier_result *result)
 {
     const operation *oldest = first_pending(op->on, OUTPUT);

@@ -1,4 +1,4 @@
-# A program for each release that added to the API, which must go on working as it was written.
+# One program for each release that added to the API. Each must keep working without changes.
 
 tour_1_0 = executable(
   'tour-1.0',

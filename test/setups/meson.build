@@ -1,7 +1,7 @@
-# What each run of ci/test takes, and in which environment: `meson test -C BUILD --setup NAME`.
+# The tests and the environment of each run of ci/test: `meson test -C BUILD --setup NAME`.
 
 # Every test is in one of these suites. Meson's setups name the suites to leave out, so the table
-# below, which names the suites to take, is turned round.
+# below, which names the suites to run, is inverted.
 kinds = [
   'conformance', 'unit', 'over_blocks', 'over_tls', 'over_both', 'on_sim', 'on_sim_over_layers',
   'simulator', 'examples', 'faults', 'growth', 'imports', 'interop', 'model', 'release', 'soak',
@@ -13,7 +13,7 @@ once = ['over_blocks', 'over_tls', 'over_both', 'on_sim_over_layers', 'simulator
 
 on_io_uring = {'PIER_BACKEND': 'io_uring'}
 on_poll = {'PIER_BACKEND': 'poll'}
-# A small quarantine, or freed memory would pass for a server's growth.
+# A small quarantine, or freed memory would be mistaken for a server's growth.
 with_asan = {'ASAN_OPTIONS': 'quarantine_size_mb=2:detect_stack_use_after_return=1'}
 
 setups = {

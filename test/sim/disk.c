@@ -1,4 +1,4 @@
-/* The simulator's disks: what a crash keeps, and how they fail. */
+/* The simulator's disks: which data survives a crash, and how they fail. */
 #include "simulation.h"
 
 enum { PAGE = 4096 };
@@ -16,7 +16,7 @@ static pier_file *write_at(const char *path, const char *text, uint64_t offset)
     return file;
 }
 
-/* Or the name of the status. */
+/* Returns the file's text, or the name of the status if the load fails. */
 static const char *text_at(const char *path)
 {
     const pier_result *loaded = await(pier_file_load(loop, path, SIZE_MAX, NULL, RECORD));

@@ -1,9 +1,9 @@
-/* The simulator's network, and what goes wrong on it. */
+/* The simulator's network and its faults. */
 #include "simulation.h"
 
 #define MINUTE (60 * PIER_SECOND)
 
-/* Awaits what takes longer than a test's patience. Returns how long that was. */
+/* Awaits an operation that takes longer than TEST_TIMEOUT. Returns the time that it took. */
 static pier_time time_until(pier_op op, pier_status status)
 {
     pier_time start = pier_now(loop);
@@ -105,7 +105,7 @@ TEST(keep_alive_gives_a_peer_up_after_ten_probes_a_second_apart)
     assert_in_range(time_until(receive, PIER_NO_RESPONSE), 40 * PIER_SECOND, 41 * PIER_SECOND - 1);
 }
 
-/* Sends the pattern across, and returns in how many receives it came. */
+/* Sends the pattern to the other simulated host, and returns how many receives it took. */
 static size_t transfer(uint32_t faults, uint64_t seed, pier_status *end)
 {
     enum { SIZE = 40000 };
@@ -191,7 +191,7 @@ TEST(results_of_different_handles_overtake_each_other)
 
 enum { DATAGRAMS = 200 };
 
-/* Returns how many came. */
+/* Returns how many datagrams arrived. */
 static size_t send_datagrams(uint32_t faults, bool is_cut, bool *is_in_order)
 {
     SIMULATE(.faults = faults, .odds = 10);

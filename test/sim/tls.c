@@ -13,7 +13,8 @@ static uint64_t history_of_tls(uint64_t seed, const pier_identity *identity)
     return pier_sim_digest(sim);
 }
 
-/* OpenSSL's random numbers are its own, but the history has only their sizes. */
+/* OpenSSL's random numbers do not come from the seed, but the history records only the sizes of
+ * data. */
 TEST(with_signatures_of_one_size_a_seed_has_one_history)
 {
     pier_identity identity = ISSUE("a", "DNS:a.test", .rsa_bits = 2048);
@@ -35,7 +36,8 @@ static void pass_minutes(pier_time minutes)
     await_ok(pier_timer(loop, minutes * 60 * PIER_SECOND, RECORD));
 }
 
-/* OpenSSL dates sessions by the real clock, so here only the end of a key can refuse a ticket. */
+/* OpenSSL dates sessions by the real clock, so here only the expiry of a key can reject a
+ * ticket. */
 TEST(a_ticket_key_issues_tickets_for_two_hours_and_opens_them_for_two_more)
 {
     pier_identity identity = ISSUE("a", "DNS:a.test");

@@ -1,10 +1,11 @@
-/* The soak: many connections, churned for a long time at a steady pace.
+/* The soak test: many connections are opened, used and closed for a long time, at a steady pace.
  *
  *   soak [CONNECTIONS SECONDS [SEED]]
  *
- * Once every slot has had time to connect, what the process holds must stay level. The run is cut
- * into quarters, and the last is compared with the second. Each has its lowest sample taken, since
- * traffic only adds to that for a moment, and a leak adds to it for good. */
+ * Once every slot has had time to connect, the process's use of resources must stay level. The run
+ * is divided into quarters, and the last is compared with the second. The lowest sample of each
+ * quarter is used, because traffic raises a sample only for a moment, and a leak raises all later
+ * ones. */
 #include "traffic.h"
 
 #include "fixture.h"
@@ -14,7 +15,7 @@
 
 enum { QUARTERS = 4, SAMPLES_PER_QUARTER = 8, MAX_ARGUMENT = 1000000 };
 
-/* In a long run, each connection has this many beats between writes, and lives for this many. */
+/* In a long run, the ticks between a connection's writes, and the ticks that a connection lives. */
 enum { TICKS_PER_WRITE = 20, TICKS_PER_LIFE = 400 };
 #define LONGEST_TICK (100 * MS)
 enum { LEAST_TICKS = 400 };
@@ -57,8 +58,8 @@ static void on_beat(void *user, const pier_result *result)
     pier_loop_stop(result->loop);
 }
 
-/* A beat lasts until its connects are through, so a slow machine takes longer and no work piles up.
- */
+/* A tick lasts until its connects have completed, so a slow machine takes longer and no work piles
+ * up. */
 static void await_tick(pier_time tick)
 {
     pier_time next = (pier_now(loop) / tick + 1) * tick;
@@ -97,13 +98,13 @@ static void run_quarter(quarter *into, const pace *each_tick, pier_time tick, ui
 static void assert_level(const quarter *early, const quarter *late)
 {
     const uint64_t *before = early->lowest, *after = late->lowest;
-    /* The slabs keep their peak, which a longer run can raise by a step. */
+    /* The slabs stay at their peak size, which a longer run can raise by one step. */
     assert_in_range(after[MEMORY], 0, before[MEMORY] + before[MEMORY] / 20 + 128 * KIB);
     assert_in_range(after[RESIDENT], 0, before[RESIDENT] + before[RESIDENT] / 10 + 8 * MIB);
     assert_in_range(after[DESCRIPTORS], 0, before[DESCRIPTORS] + 4);
 }
 
-/* Each of these is a small part of what the pace asks for. */
+/* Each bound is a small fraction of what the pace asks for. */
 static void assert_progress(const quarter *last, const quarter *now, const pace *each_tick,
                             uint64_t ticks)
 {

@@ -1,4 +1,4 @@
-# The soak. As a test it has few connections and takes two seconds; ci/soak runs it in earnest.
+# The soak test. Under Meson it has few connections and takes two seconds; ci/soak does the long run.
 
 soak = executable(
   'soak',

@@ -1,11 +1,11 @@
-/* A fixed number of slots, each of which connects, talks both ways, is ended, and connects again.
- * A client's first bytes name its slot, so that the server's end can be checked too. */
+/* A fixed number of slots. Each slot connects, sends data both ways, closes, and connects again. A
+ * client's first bytes name its slot, so that the server's end can be checked too. */
 #include "traffic.h"
 
 #include "fixture.h"
 
 enum {
-    PERIOD = 1000003, /* of the bytes that are sent */
+    PERIOD = 1000003, /* the period of the byte pattern */
     MAX_WRITE = 300000,
     MAX_READ = 512,
     HELLO_SIZE = 8,
@@ -33,7 +33,7 @@ typedef struct side {
 
 typedef struct slot {
     phase phase;
-    unsigned unclosed; /* sides */
+    unsigned unclosed; /* the sides that are still open */
     uint64_t serial;
     pier_time moved;
     side client, server;
@@ -44,8 +44,9 @@ tally so_far;
 static struct {
     slot *slots;
     size_t count, next_free_slot;
-    size_t unidentified; /* accepted connections that have not said whose they are */
-    size_t abandoned; /* cancelled connects, each of which may leave a stranger that never will */
+    size_t unidentified; /* accepted connections that have not named their slot */
+    /* Cancelled connects, each of which may leave a connection that never names its slot. */
+    size_t abandoned;
     pier_listener *listeners[LISTENERS];
     pier_addr addrs[LISTENERS];
     pier_op accepts[LISTENERS];
@@ -108,12 +109,13 @@ static pier_cb on_read;
 
 static void start_read(side *self)
 {
-    /* A stream's first frame read takes memory for good, so those that have any begin with one. */
+    /* A stream's first frame read allocates memory that the stream keeps. So a stream that reads
+     * frames at all begins with a frame read. */
     bool has_frames = self->start % 4 == 0, is_first = has_frames && self->received == 0;
     uint32_t kind = is_first ? 2 : random_int(8);
     uint32_t size = is_first ? 1 : 1 + random_int(MAX_READ);
     const pier_framing *framing = PIER_FRAMING(PIER_FRAME_FIXED, .length = size);
-    /* These two would wait for good if they asked for more than was written. */
+    /* An exact read or a frame read would wait for ever if it asked for more than was written. */
     bool is_coming = size == 1 || self->received + size <= self->peer->sent;
     if (kind == 0)
         self->read = pier_read(self->stream, self->inbox, size, on_read, self);
@@ -215,7 +217,7 @@ static void on_hello(void *user, const pier_result *result)
     counting_allocator.release(NULL, user, HELLO_SIZE);
     traffic.unidentified--;
     if (result->status != PIER_OK) {
-        /* Its connect was cancelled too late. */
+        /* The connect was cancelled too late to stop this connection. */
         assert_true(result->bytes == 0 && traffic.abandoned-- > 0);
         pier_close(result->stream, NULL, NULL);
         return;
@@ -313,7 +315,7 @@ static void interrupt_read(side *self)
         pier_deadline(loop, self->read,
                       (traffic.now / traffic.tick + random_int(8)) * traffic.tick);
     }
-    /* For the cancel to race with. */
+    /* Start a write for the cancel to race with. */
     if (random_int(2) == 0)
         start_write(self->peer);
 }

@@ -1,18 +1,20 @@
-/* What the tests of copies and replacements need from the OS. A function that returns bool or a
- * pointer says whether this platform, this file system and this user could do it. */
+/* OS functions for the tests of copying and replacing files. A function that returns bool or a
+ * pointer returns false or NULL if this platform, file system or user cannot do the work. */
 #ifndef TEST_ATTRIBUTES_H
 #define TEST_ATTRIBUTES_H
 
 #include "files.h"
 
-/* The plain user has these two groups. The stranger's ids are not among them. */
+/* The plain (unprivileged) user is in PLAIN_GROUP and SHARED_GROUP. OTHER_USER is the id of an
+ * unrelated user and group. */
 enum { PLAIN_USER = 4001, PLAIN_GROUP = 4001, SHARED_GROUP = 4002, OTHER_USER = 4003 };
 
-/* A test that is its own user again before its directory is removed. */
+/* A tear-down that restores the process's own user before the test's directory is removed. */
 int attributes_tear_down(void **state);
 #define USERS_CASE(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, attributes_tear_down)
 
-/* A privileged process becomes the plain user, or itself again. Any other stays as it is. */
+/* Switches a privileged process to the plain user, or back to its own user. In an unprivileged
+ * process this does nothing. */
 void os_act_as_plain_user(bool is_plain);
 
 bool os_set_attribute(const char *path, const char *name, const void *value, size_t size);
@@ -21,33 +23,37 @@ bool os_set_attribute(const char *path, const char *name, const void *value, siz
 bool os_set_acl(const char *path, const char *entries);
 bool os_set_default_acl(const char *directory, const char *entries);
 
-/* The flag that keeps a file out of backups, and the one that lets a file or a directory only grow.
- * The second lasts until the test ends. */
+/* These set the flag that excludes a file from backups, and the append-only flag of a file or a
+ * directory. The append-only flag is cleared when the test ends. */
 bool os_set_no_dump(const char *path);
 bool os_set_append_only(const char *path);
 
-/* The type, mode, owner, group, count of names, flags, and each extended attribute and ACL. */
+/* Describes a file's type, mode, owner, group, link count, flags, extended attributes and ACLs. */
 const char *os_metadata_of(const char *path);
 
-/* The bytes that a file takes on its disk, or 0 if that is not known. */
+/* Returns the number of bytes that a file occupies on disk, or 0 if that is not known. */
 uint64_t os_disk_usage(const char *path);
 
-/* A device that takes any bytes. A privileged user gets a new one at `path`. */
+/* Returns the path of a device that discards what is written. For a privileged user, the device is
+ * created at `path`. */
 const char *os_sink(const char *path);
 const char *os_endless_device(void);
 
-/* The `index`th of the kernel's files that misstate their size. Each is one short line. */
+/* Returns the kernel file number `index`, among those that report a wrong size. Each of these files
+ * holds one short line. */
 const char *os_kernel_file(size_t index);
 
-/* A path that stands for a descriptor on the file, which stays open until the test ends. */
+/* Opens the file, and returns a path that refers to the descriptor. The descriptor stays open until
+ * the test ends. */
 const char *os_descriptor_path(const char *path);
 
-/* These make a new loop, whose threads see the mount. Other processes never do. */
+/* These mount something, and replace the loop so that its threads see the mount. Other processes
+ * never see the mount. */
 bool os_bind_file(const char *file, const char *path);
 bool os_mount_small_disk(const char *directory); /* of 1 MiB */
 bool os_mount_plain_disk(const char *directory); /* without extended attributes */
 
-/* The path of GNU's cp. */
+/* Returns the path of GNU cp. */
 const char *os_cp(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* Linux's side of the tests of copies and replacements. A simulated host has none of it. */
+/* The Linux implementation of attributes.h. A simulated host has none of these features. */
 #include "attributes.h"
 
 #include <errno.h>
@@ -217,7 +217,7 @@ bool os_mount_plain_disk(const char *directory)
     return mount_privately("none", directory, "ramfs", NULL);
 }
 
-/* Others differ from it in corners, such as a dangling link. */
+/* Other implementations differ from GNU cp in corner cases, such as a dangling link. */
 const char *os_cp(void)
 {
     char program[64] = "";

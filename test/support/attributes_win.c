@@ -1,4 +1,4 @@
-/* Windows has none of this. test/windows/replacements.c is about what it has instead. */
+/* Stubs for attributes.h. test/windows/replacements.c tests the Windows equivalents. */
 #include "attributes.h"
 
 #define UNUSED __attribute__((unused))

@@ -81,7 +81,8 @@ static EVP_PKEY *new_key(unsigned rsa_bits)
     return rsa_bits ? EVP_RSA_gen(rsa_bits) : EVP_PKEY_Q_keygen(NULL, NULL, "EC", "P-256");
 }
 
-/* Whether it is an ECDSA signature with a number that begins with a zero byte, as 1 in 128 is. */
+/* Whether the signature is ECDSA and one of its numbers begins with a zero byte, which happens once
+ * in 128. */
 static bool has_short_signature(const X509 *certificate)
 {
     const ASN1_BIT_STRING *bits;
@@ -96,7 +97,7 @@ static bool has_short_signature(const X509 *certificate)
     return is_short;
 }
 
-/* Wine 8's CryptoAPI does not pad a short number, and so takes a good signature for a bad one. */
+/* Wine 8's CryptoAPI does not pad a short number, and so rejects a good signature. */
 static void sign_with(X509 *made, EVP_PKEY *key)
 {
     do
@@ -228,7 +229,7 @@ pier_tls_info info_of(const pier_stream *stream)
     return info;
 }
 
-/* Of the test's first pair. */
+/* The settings of the test's first pair, which later pairs reuse. */
 static struct {
     pier_tls *client, *server;
 } usual;
@@ -262,7 +263,7 @@ int set_up_for_tls(void **state)
     return 0;
 }
 
-/* Windows' chain engine keeps handles open for good once it has been used. */
+/* Once it has been used, the Windows chain engine keeps handles open until the process exits. */
 static void use_system_trust(void)
 {
     use_tls();

@@ -1,4 +1,5 @@
-/* cmocka, the choice of one case by its name, and a seeded source of random numbers. */
+/* Includes cmocka, and adds the selection of one case by name and a seeded random number
+ * generator. */
 #ifndef TEST_CHECK_H
 #define TEST_CHECK_H
 
@@ -34,7 +35,8 @@ __attribute__((constructor)) static void choose_case(void)
         cmocka_set_test_filter(name);
 }
 
-/* A number below `limit`, from a linear congruential sequence that is the same everywhere. */
+/* Returns a number below `limit`. The linear congruential sequence is the same on every
+ * platform. */
 static inline uint32_t random_below(uint64_t *seed, uint32_t limit)
 {
     *seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);

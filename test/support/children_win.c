@@ -47,8 +47,8 @@ bool os_is_gone(int64_t id)
     return ended;
 }
 
-/* GenerateConsoleCtrlEvent reaches every process on the console. What it does to each is to start a
- * thread in CtrlRoutine, and that is done here to this one alone. */
+/* GenerateConsoleCtrlEvent reaches every process on the console, by starting a thread in each at
+ * CtrlRoutine. This function starts such a thread in this process only. */
 void os_raise(int signal)
 {
     DWORD event = signal == PIER_SIGNAL_INTERRUPT ? CTRL_C_EVENT

@@ -1,4 +1,4 @@
-/* Steps that the tests of the file system take. */
+/* Helpers for the tests of the file system. */
 #include "files.h"
 
 #include <stdio.h>
@@ -66,7 +66,7 @@ void expect_times(const char *name, int64_t accessed, int64_t modified)
 {
     const pier_stat *stat = stat_of(name);
     assert_int_equal(stat->modified, modified);
-    if (!os_is_wine() || stat->type != PIER_TYPE_FILE) /* it reads a file to learn its type */
+    if (!os_is_wine() || stat->type != PIER_TYPE_FILE) /* Wine reads a file to learn its type */
         assert_int_equal(stat->accessed, accessed);
 }
 
@@ -85,7 +85,7 @@ bool make_symlink(const char *target, const char *name)
     pier_status status = await(pier_fs_symlink(loop, target, path_of(name), RECORD))->status;
     if (status == PIER_OK)
         return true;
-    /* Windows may keep them to privileged users, and Wine has none. */
+    /* Windows may allow symbolic links only to privileged users, and Wine has none. */
     assert_false(os_files().keeps_permissions);
     assert_true(status == PIER_DENIED || status == PIER_UNSUPPORTED);
     assert_int_equal(type_of(name), 0);

@@ -1,4 +1,4 @@
-/* The file system tests' view of POSIX. */
+/* The OS functions of files.h, for POSIX. */
 #include "files.h"
 
 #include <fcntl.h>

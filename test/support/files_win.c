@@ -1,4 +1,4 @@
-/* The file system tests' view of Windows, and of Wine. */
+/* The OS functions of files.h, for Windows and Wine. */
 #include "files.h"
 
 #include <windows.h>
@@ -15,7 +15,7 @@ static HANDLE held = INVALID_HANDLE_VALUE;
 
 typedef char *unix_name_call(const WCHAR *path);
 
-/* NULL on Windows. */
+/* Returns NULL on real Windows. */
 static unix_name_call *unix_name_finder(void)
 {
     FARPROC found = GetProcAddress(GetModuleHandleW(L"kernel32.dll"), "wine_get_unix_file_name");
@@ -81,7 +81,7 @@ bool os_exchange(const char *one, const char *other)
     return false;
 }
 
-/* The host's name for a path whose directory exists. */
+/* Returns the Unix name of a path whose directory exists. */
 static const char *unix_name_of(const char *path)
 {
     const char *name = strrchr(path, '/');
@@ -92,8 +92,8 @@ static const char *unix_name_of(const char *path)
     return whole;
 }
 
-/* Wine starts its host's programs but cannot wait for them, so this waits for what they do. It also
- * leaves a handle open in whoever starts one, so start.exe does that. */
+/* Wine can start Unix programs but cannot wait for them, so this waits for their effect on `path`.
+ * Wine also leaks a handle in the process that starts one, so start.exe starts the program. */
 static bool run_on_unix(const char *command, const char *path, bool exists)
 {
     WCHAR line[CAPACITY];

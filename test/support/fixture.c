@@ -113,7 +113,7 @@ static const char *copy_of_text(const char *text)
     return text ? copy_of(text, strlen(text) + 1, 1) : NULL;
 }
 
-/* What a result points to lasts only for the callback. */
+/* Makes a deep copy, because what a result points to is valid only during the callback. */
 static void keep(pier_result *result)
 {
     size_t count = result->count;
@@ -256,7 +256,8 @@ static void clear_fixture(void)
     memset(&fixture, 0, sizeof fixture);
 }
 
-/* Libraries may keep what they open at their first use for as long as the process lives. */
+/* Uses the main features once. A library may keep what it opens on first use until the process
+ * exits, and that must not count as a leak. */
 static void warm_up(void)
 {
     replace_loop((pier_loop_opts){0});
@@ -294,7 +295,7 @@ int fixture_tear_down(void **state)
 
     assert_int_equal(doubled, 0);
     assert_int_equal(bytes_allocated(), 0);
-    /* A call that was left to its thread closes its descriptor when it ends. */
+    /* An abandoned blocking call closes its descriptor only when it returns. */
     for (int i = 0; i < close_timeout_ms && os_count_descriptors() != descriptors; i++)
         os_sleep(MS);
     size_t left = os_count_descriptors();

@@ -1,4 +1,5 @@
-/* Other code's sockets. Both platforms spell them nearly alike, so one file has both. */
+/* Sockets that belong to other code. The socket calls are nearly the same on POSIX and Windows, so
+ * one file serves both. */
 #include "foreign.h"
 
 #ifdef _WIN32
@@ -219,7 +220,7 @@ void foreign_fill(pier_native socket)
     const int small = 16 * KIB;
     setsockopt((os_socket)socket, SOL_SOCKET, SO_SNDBUF, (const void *)&small, sizeof small);
     stop_blocking((os_socket)socket);
-    /* Room comes back for as long as the peer's OS is still taking some. */
+    /* The buffer gains room again for as long as the peer's OS still accepts data. */
     for (bool took = true; took; os_sleep(100 * MS)) {
         took = false;
         while (send((os_socket)socket, bytes, 16 * KIB, 0) > 0)

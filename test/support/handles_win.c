@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-/* How a call gives out or takes back a handle. "Out" is through a pointer among its arguments. */
+/* How a call opens or closes a handle. OUT means that the handle is returned through a pointer
+ * argument. */
 typedef enum effect {
     RETURNS,
     RETURNS_PORT,    /* it is new only if no port was passed in */
@@ -66,8 +67,9 @@ typedef enum effect {
     X(closesocket, CLOSES_IF_ZERO, 0)                                                              \
     X(GetProcAddress, LOOKS_UP_A_CALL, 1)
 
-/* One type serves for them all. On 64-bit Windows each integer or pointer argument has a slot of
- * 8 bytes, and the caller removes the slots, so passing on more than a call takes does no harm. */
+/* One function type serves for all the calls. On 64-bit Windows each integer or pointer argument
+ * has a slot of 8 bytes, and the caller removes the slots. So it is harmless to pass more arguments
+ * than a call takes. */
 _Static_assert(sizeof(void *) == 8, "the wrappers rely on the 64-bit calling convention");
 #define PARAMETERS                                                                                 \
     void *a, void *b, void *c, void *d, void *e, void *f, void *g, void *h, void *i, void *j,      \
@@ -163,7 +165,8 @@ static uintptr_t forward(const tracked_call *call, void *const *with)
     void *argument = with[call->index];
     bool closes =
         call->effect == CLOSES || call->effect == CLOSES_IF_TRUE || call->effect == CLOSES_IF_ZERO;
-    /* Before the call, because another thread may get the same value as soon as it is free. */
+    /* Forget the handle before the call, because another thread may get the same value as soon as
+     * it is free. */
     bool was_open = closes && forget(argument);
 
     uintptr_t result =

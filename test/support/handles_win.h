@@ -1,9 +1,9 @@
-/* The handles that pier and the test have made, and have not closed.
+/* Tracks the Windows handles that pier and the test have opened and not yet closed.
  *
- * A count of all the handles of the process would not do. Windows and Wine open handles of their
- * own when they first need them, and keep them. So each call that makes or closes a handle is
- * wrapped, in the import tables of pier's DLLs and of the program. The program's own calls count
- * because tests hand their handles to pier, and because test/faults has pier linked in. */
+ * Counting all the handles of the process would not work, because Windows and Wine open handles of
+ * their own on first use, and keep them. So each call that opens or closes a handle is wrapped, in
+ * the import tables of pier's DLLs and of the test program. The program's own calls are tracked
+ * because tests pass their handles to pier, and because test/faults links pier statically. */
 #ifndef TEST_HANDLES_WIN_H
 #define TEST_HANDLES_WIN_H
 

@@ -1,6 +1,6 @@
-/* Wrapping the calls that pier's DLLs make into Windows. Wine forgives mistakes that Windows does
+/* Wraps the calls that pier's DLLs make into Windows. Wine tolerates mistakes that Windows does
  * not, so a test wraps a call to make it behave as Microsoft documents, or to count it. The test's
- * own calls are not affected, so a wrapper reaches the real function by its name. */
+ * own calls are not affected, so a wrapper can call the real function by its name. */
 #ifndef TEST_IMPORTS_WIN_H
 #define TEST_IMPORTS_WIN_H
 
@@ -21,7 +21,7 @@ typedef void import_visitor(const char *name, any_function **entry, void *contex
 void visit_imports(const WCHAR *module, import_visitor *visit, void *context);
 void visit_piers_imports(import_visitor *visit, void *context);
 
-/* The change outlasts the test. */
+/* Changes one entry of an import table. The change is not undone when the test ends. */
 void replace_import(any_function **entry, any_function *function);
 
 #endif

@@ -1,4 +1,4 @@
-/* The test's own layer, and choosing layers. */
+/* The `blocks` layer, and the choice of layers by PIER_LAYERS. */
 #include "layers.h"
 
 #include <stdlib.h>
@@ -9,7 +9,8 @@ static const char greeting[] = "blocks?";
 
 typedef struct scrambler {
     bool has_greeted;
-    uint8_t sent, received; /* blocks, so that one that is lost or doubled garbles the rest */
+    /* Counts of blocks, used as keys: a lost or duplicated block garbles the rest. */
+    uint8_t sent, received;
 } scrambler;
 
 static void scramble(uint8_t *into, const uint8_t *from, size_t size, uint8_t key)
@@ -67,7 +68,7 @@ static pier_status finish(void *state, pier_passage *passage)
     return pier_bytebuf_put_uint(passage->wire, 0, HEAD, PIER_BIG_ENDIAN);
 }
 
-/* The state is counted, so that the fixture notices if it is not freed, or is twice. */
+/* The state comes from the counting allocator, so the fixture detects a leak or a double free. */
 static void free_scrambler(void *state)
 {
     counting_allocator.release(NULL, state, sizeof(scrambler));

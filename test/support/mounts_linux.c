@@ -1,4 +1,4 @@
-/* Mounts for the tests of watching, which only Linux lets a process keep to itself. */
+/* Private mounts for the tests of watches. Only Linux has mount namespaces. */
 #include "watching.h"
 
 #include <sched.h>

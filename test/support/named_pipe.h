@@ -1,4 +1,4 @@
-/* A pipe that a path leads to, and a thread that writes to it. */
+/* A named pipe, and a thread that writes to it. */
 #ifndef TEST_NAMED_PIPE_H
 #define TEST_NAMED_PIPE_H
 
@@ -11,20 +11,22 @@ typedef struct named_pipe {
     pier_native writer;
 } named_pipe;
 
-/* A FIFO in the test's directory, or the server's end of a Windows pipe. */
+/* Creates a FIFO in the test's directory, or the server's end of a Windows pipe. */
 named_pipe os_make_named_pipe(const char *name);
 
-/* These two block. A write returns false once the reader has gone, and raises no signal. */
+/* These two block. A write returns false once the reader has closed its end, and raises no
+ * signal. */
 void os_await_reader(named_pipe *pipe);
 bool os_write_to_pipe(named_pipe *pipe, const void *data, size_t size);
 
-/* The reader gets all that was written, and then the end. */
+/* After the close, the reader still receives all that was written, and then the end of the
+ * stream. */
 void os_close_pipe(named_pipe *pipe);
 
 typedef struct pipe_writer {
     named_pipe pipe;
     pier_bytes bytes;
-    size_t part; /* if set, it pauses after so many bytes */
+    size_t part; /* if not 0, the writer pauses after each `part` bytes */
     bool repeats;
     atomic_bool has_reader;
     os_thread *thread;
@@ -47,7 +49,7 @@ static inline void run_pipe_writer(void *argument)
     os_close_pipe(&self->pipe);
 }
 
-/* The caller joins its thread. */
+/* Starts the writer's thread, which the caller must join. */
 static inline pipe_writer *start_pipe_writer(named_pipe pipe, pier_bytes bytes, size_t part,
                                              bool repeats)
 {

@@ -162,7 +162,7 @@ static pier_status reverse(void *context, const pier_addr *addr, char name[PIER_
 
 int scripted_set_up(void **state)
 {
-    /* A look-up can outlast its test, so no script is used twice. */
+    /* A look-up can outlive its test, so no script is used twice. */
     static script scripts[64];
     static size_t used;
     assert_true(used < COUNT_OF(scripts));

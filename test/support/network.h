@@ -1,5 +1,5 @@
-/* For the tests of names and datagrams: addresses, sockets, and a resolver that follows a script,
- * so that no question leaves the machine. */
+/* Helpers for the tests of names and datagrams: addresses, UDP sockets, and a scripted resolver.
+ * With that resolver, no query leaves this machine. */
 #ifndef TEST_NETWORK_H
 #define TEST_NETWORK_H
 
@@ -7,10 +7,10 @@
 
 #include <stdatomic.h>
 
-/* It lasts until the test ends. */
+/* Parses an address. The result stays valid until the test ends. */
 const pier_addr *addr_of(const char *host, uint16_t port);
 
-/* Every byte is as pier_addr_parse() has it. */
+/* Asserts that `actual` equals, byte for byte, what pier_addr_parse() produces. */
 #define assert_addr(actual, host, port) assert_addr_at(actual, host, port, __FILE__, __LINE__)
 void assert_addr_at(const pier_addr *actual, const char *host, uint16_t port, const char *file,
                     int line);
@@ -21,7 +21,7 @@ bool is_local(const char *host);
 #define NEEDS_MORE_LOOPBACKS()                                                                     \
     SKIP_UNLESS(is_local("127.0.0.2"), "127.0.0.1 is the only IPv4 loopback address here")
 
-/* The entry for `host` among this machine's addresses. */
+/* Returns the entry of pier_interfaces() whose address is `host`. */
 const pier_interface *interface_of(const char *host);
 
 pier_udp *open_udp(const char *host, const pier_udp_opts *opts);
@@ -31,35 +31,35 @@ void close_udp(pier_udp *udp);
 uint32_t udp_option(pier_udp *udp, pier_udp_option option);
 /* Sends to the port of `to` on `host`. */
 void send_datagram(pier_udp *from, const char *text, const char *host, pier_udp *to);
-/* The next datagram is this one. */
+/* Receives the next datagram, and asserts that it holds `text`. */
 const pier_datagram *expect_datagram(pier_udp *udp, const char *text);
 
-/* What the resolver does with one kind of question. Set it up before it is asked. */
+/* How the resolver answers one kind of query. Fill it in before the look-up starts. */
 typedef struct answer {
     _Atomic pier_status status;
     size_t count;
     pier_addr addrs[PIER_MAX_ADDRS];
     const char *name;
-    atomic_bool hangs; /* for as long as this is set, and at most until the test ends */
+    atomic_bool hangs; /* the query blocks while this is set, at most until the test ends */
     atomic_size_t asked, answered;
 } answer;
 
 typedef struct script {
-    answer both, single, reverse; /* forward look-ups are for both families or for a single one */
-    /* The latest question, to be read when none is under way. */
+    answer both, single, reverse; /* a forward look-up is for both families or for a single one */
+    /* The latest query. Read these fields only while no query is running. */
     char name[PIER_NAME_SIZE];
     uint32_t family;
     pier_addr addr;
     atomic_bool writing;
 } script;
 
-/* In a SCRIPTED_CASE: the script, and the hook that the loop has. */
+/* In a SCRIPTED_CASE, these are the script and the resolver that the loop uses. */
 extern script *resolver;
 extern pier_resolver resolver_hook;
 
 void make_hang(answer *which);
 
-/* `hosts` are numeric, with spaces between them. */
+/* Sets the addresses of an answer. `hosts` holds numeric addresses, separated by spaces. */
 void answer_with(answer *which, const char *hosts);
 
 int scripted_set_up(void **state);
@@ -67,7 +67,8 @@ int scripted_tear_down(void **state);
 #define SCRIPTED_CASE(name)                                                                        \
     cmocka_unit_test_setup_teardown(name, scripted_set_up, scripted_tear_down)
 
-/* A group set-up. Windows opens handles for good when it first resolves or lists interfaces. */
+/* A group set-up. When Windows first resolves a name or lists interfaces, it opens handles that it
+ * never closes, and those must not count as leaks. */
 int warm_up_network(void **state);
 
 #endif

@@ -1,5 +1,6 @@
-/* The simulator as a platform. Where the other platforms go past pier to the OS, this goes to the
- * simulated host's own calls. One host serves all the tests of a program. */
+/* The OS functions of the tests, for the simulator. Where the other platforms bypass pier and call
+ * the OS, this file calls the simulated host directly. All the tests of a program use one simulated
+ * host. */
 #include "loop/loop.h"
 #include "sim/world.h"
 
@@ -208,7 +209,7 @@ const char *os_respell(const char *path, size_t index)
     return index == 0 ? text_of("//.././", path) : NULL;
 }
 
-/* What goes without saying there, and what cannot be done. */
+/* Functions whose answer is constant on the simulator. */
 
 #define ALWAYS(answer, type, name, parameters)                                                     \
     type name parameters                                                                           \

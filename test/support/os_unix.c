@@ -1,4 +1,4 @@
-/* The tests' view of Linux. */
+/* The implementation of os.h for Linux. */
 #include "os.h"
 
 #include "proc_status.h"
@@ -122,7 +122,7 @@ void os_thread_join(os_thread *thread)
     free(thread);
 }
 
-/* Counts the open descriptors that `matches` takes, and gives the last. */
+/* Counts the open descriptors that `matches` accepts, and stores the last one in `last`. */
 static size_t find_descriptors(bool (*matches)(int fd, const void *what), const void *what,
                                int *last)
 {
@@ -208,7 +208,8 @@ static size_t swap_default_stack_size(size_t size)
     return before;
 }
 
-/* RLIMIT_NPROC does not bind root, but nobody gets a stack larger than the address space. */
+/* RLIMIT_NPROC does not apply to root. So this makes the default stack too large for the address
+ * space instead. */
 bool os_forbid_new_threads(void)
 {
     const size_t vast = SIZE_MAX / 4 + 1;

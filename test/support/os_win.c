@@ -1,4 +1,4 @@
-/* The tests' view of Windows, and of Wine. */
+/* The implementation of os.h for Windows and Wine. */
 #include "os.h"
 
 #include "handles_win.h"

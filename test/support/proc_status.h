@@ -1,4 +1,4 @@
-/* Linux's figures about this process. */
+/* Reads Linux's /proc/self/status. */
 #ifndef TEST_PROC_STATUS_H
 #define TEST_PROC_STATUS_H
 
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The number behind a label such as "Threads:", or 0 if there is none. */
+/* Returns the number after a label such as "Threads:", or 0 if there is none. */
 static inline size_t proc_status_number(const char *label)
 {
     size_t number = 0;

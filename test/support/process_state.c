@@ -1,4 +1,4 @@
-/* Steps that the tests of traps and of inherited state share. */
+/* Helpers for the tests of signal traps and of inherited process state. */
 #include "process_state.h"
 
 #include "files.h"

@@ -1,4 +1,4 @@
-/* A program's state around pier, on Linux. */
+/* The OS functions of process_state.h, for Linux. */
 #include "process_state.h"
 
 #include "proc_status.h"
@@ -135,7 +135,7 @@ bool os_prepend_to_environment(const char *entry)
     return true;
 }
 
-/* A sandbox that forbids clone3 stops glibc's threads, so that call is only ever unknown. */
+/* If clone3 is forbidden, glibc cannot start threads. So clone3 always fails with ENOSYS. */
 bool os_enter_sandbox(bool as_forbidden)
 {
     enum { CLOSE_RANGE = 436 }; /* older headers lack it */

@@ -1,4 +1,5 @@
-/* A program's state around pier, on Windows. It has little: the attribute that ignores Ctrl-C. */
+/* The OS functions of process_state.h, for Windows. The only such state there is the attribute that
+ * ignores Ctrl-C. */
 #include "process_state.h"
 
 #include <windows.h>

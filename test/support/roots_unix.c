@@ -1,4 +1,4 @@
-/* The system's roots, as OpenSSL's variables name them for this process. */
+/* Sets the system's roots for this process only, through OpenSSL's environment variables. */
 #include "certificates.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
-/* Windows' certificate stores, for one test. pier's chains are built by the real CryptoAPI, but by
- * an engine that has only the test's roots and never uses the network. No store of the user's is
- * changed. What Wine's engine leaves out is added to its answer as Microsoft documents it. */
+/* Windows certificate stores that belong to one test. The real CryptoAPI builds pier's chains, but
+ * with an engine that has only the test's roots and never uses the network. The user's stores are
+ * not changed. Where Wine's engine omits something that Microsoft documents, it is added to the
+ * result. */
 #ifndef TEST_ROOTS_WIN_H
 #define TEST_ROOTS_WIN_H
 
@@ -19,18 +20,19 @@ typedef enum trust_state {
     INTERMEDIATE,    /* in the CA store */
 } trust_state;
 
-/* Sends pier's calls to build_test_chain() until the test ends, if it has not done so already. */
+/* Redirects pier's calls to build_test_chain() until the test ends. A second call does nothing. */
 void use_test_roots(void);
 
-/* For the first certificate of the identity. No chain may be being built. */
+/* Sets the state of the identity's first certificate. Do not call this while a chain is being
+ * built. */
 void set_trust_state(const pier_identity *identity, trust_state value);
 
-/* Stands in for CertGetCertificateChain. Any thread. */
+/* Replaces CertGetCertificateChain. Any thread may call it. */
 BOOL WINAPI build_test_chain(HCERTCHAINENGINE engine, const CERT_CONTEXT *leaf, FILETIME *time,
                              HCERTSTORE others, CERT_CHAIN_PARA *wanted, DWORD flags,
                              void *reserved, const CERT_CHAIN_CONTEXT **chain);
 
-/* The first certificate of the identity, which the caller frees. */
+/* Returns the identity's first certificate, which the caller frees. */
 const CERT_CONTEXT *context_of(const pier_identity *identity);
 
 #endif

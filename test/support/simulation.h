@@ -1,5 +1,5 @@
-/* What the tests of the simulator start with: two hosts, with the fixture's loop on the first and
- * another loop on the second. */
+/* The fixture of the simulator's tests. It has two simulated hosts: the near one runs the fixture's
+ * loop, and the far one runs `far_loop`. */
 #ifndef TEST_SIMULATION_H
 #define TEST_SIMULATION_H
 
@@ -9,7 +9,7 @@ extern pier_sim *sim;
 extern pier_sim_host *near_host, *far_host;
 extern pier_loop *far_loop;
 
-/* Ends the last simulation, and begins one. `far_opts` may be NULL. */
+/* Ends the previous simulation, and starts a new one. `far_opts` may be NULL. */
 void simulate(pier_sim_opts opts, const pier_sim_host_opts *far_opts);
 #define SIMULATE(...) simulate((pier_sim_opts){__VA_ARGS__}, NULL)
 
@@ -18,13 +18,13 @@ int simulation_tear_down(void **state);
 
 pier_loop *loop_on(pier_sim_host *host);
 
-/* The ids of two loops overlap, so what starts on the far one has RECORD_FAR as its callback, and
- * is awaited by far_op(). */
+/* Two loops can use the same ids. So start an operation on the far loop with RECORD_FAR as its
+ * callback, and await the id that far_op() returns. */
 #define RECORD_FAR record_tagged, far_tag = new_tag()
 extern pier_op *far_tag;
 pier_op far_op(pier_op op);
 
-/* The client is near and the server far. */
+/* Connects a client on the near host to a server on the far host. */
 pair connect_across(const pier_tcp_opts *opts);
 
 /* Crashes the near host, and gives the fixture a new loop on it. */

@@ -1,4 +1,4 @@
-/* Steps that many tests take: making connections and files, and checking what comes out of them. */
+/* Helpers that many tests use: they create connections and files, and check their contents. */
 #include "layers.h"
 
 static uint8_t pattern_at(uint64_t offset)

@@ -1,4 +1,4 @@
-/* A pseudo-terminal. It does not control the test, so no key sends a signal. */
+/* A pseudo-terminal. It is not the test's controlling terminal, so no key sends a signal. */
 #include "terminal.h"
 
 #include "check.h"
@@ -167,7 +167,8 @@ static pid_t start_forked(void (*main)(void))
     assert_true(child >= 0);
     if (child > 0)
         return child;
-    setenv("CMOCKA_TEST_ABORT", "1", 1); /* or a failure would go on to the next test */
+    /* Otherwise the child would run the next test after a failure. */
+    setenv("CMOCKA_TEST_ABORT", "1", 1);
     alarm(60);
     main();
     exit(0);

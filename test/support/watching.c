@@ -1,4 +1,4 @@
-/* Steps that the tests of watching take. */
+/* Helpers for the tests of file watches. */
 #include "watching.h"
 
 uint32_t watch_method;

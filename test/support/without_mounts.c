@@ -1,4 +1,4 @@
-/* For systems that have no mounts that a process can keep to itself. */
+/* Stubs for systems that have no mount namespaces. */
 #include "watching.h"
 
 void os_isolate_mounts(void)

@@ -1,4 +1,4 @@
-/* In the place of certificates.c, in a build that has no OpenSSL. */
+/* A stub that replaces certificates.c in a build without OpenSSL. */
 #include "layers.h"
 
 pair with_tls(pair ends)

@@ -1,6 +1,6 @@
-/* Connections that fail with errors which only a router or a firewall can cause. The kernel gives
- * such an error to one call, and after it reads find an end and sends a broken pipe. This program
- * has its own send() and recv(), which do the same. */
+/* Connections that fail with errors that only a router or a firewall can cause. The kernel reports
+ * such an error to one call. After that, reads report the end of the stream, and sends report a
+ * broken pipe. This program defines its own send() and recv(), which imitate that. */
 #include "fixture.h"
 
 #include <errno.h>
@@ -64,7 +64,7 @@ TEST(the_error_that_a_write_has_taken_is_given_to_every_later_operation)
 
 TEST(the_error_that_a_read_has_taken_is_given_to_every_later_operation)
 {
-    replace_loop((pier_loop_opts){.backend = "poll"}); /* a ring makes no call of recv() */
+    replace_loop((pier_loop_opts){.backend = "poll"}); /* io_uring does not call recv() */
     check_errors(false);
 }
 

@@ -1,5 +1,5 @@
-/* No kind of long work on the pool holds up short work. The back end's calls are wrapped, so that
- * long work stays on its thread until the test lets it go. */
+/* No kind of long work on the thread pool delays short work. The back end's calls are wrapped, so
+ * that long work blocks its thread until the test releases it. */
 #include "backend/system.h"
 #include "loop/loop.h"
 

@@ -1,4 +1,5 @@
-/* AddressSanitizer sees into the buffer pool. It is built only with that. */
+/* AddressSanitizer detects misuse of pooled buffers. This topic is built only with that
+ * sanitizer. */
 #include "check.h"
 
 #include <pier.h>

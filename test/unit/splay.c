@@ -1,4 +1,4 @@
-/* The splay tree, against an array of flags. */
+/* Checks the splay tree against an array of flags. */
 #include "base/splay.h"
 #include "check.h"
 

@@ -1,5 +1,6 @@
-/* What is particular to the io_uring back end. A seccomp filter cannot be taken off, so each test
- * has a process of its own. With --probe, it only says whether the back end works here. */
+/* Behaviour that is specific to the io_uring back end. A seccomp filter cannot be removed, so each
+ * test runs in its own process. With --probe, the program only reports whether the back end works
+ * on this machine. */
 #include "unix/uring/uring.h"
 #include "loop/loop.h"
 
@@ -29,7 +30,7 @@ static void filter(uint32_t call, uint32_t action)
                 "this system has no seccomp filters");
 }
 
-/* The latest error for a call is the one that it gives. */
+/* If a call is forbidden twice, it fails with the later error. */
 static void forbid(uint32_t call, uint32_t error)
 {
     filter(call, SECCOMP_RET_ERRNO | error);
@@ -59,7 +60,7 @@ static const pier__uring *use_multishots(const char *name)
     return ring;
 }
 
-/* Starts a receive, and lets it come to wait in the ring. */
+/* Starts a receive, and steps the loop until the receive is waiting in the ring. */
 static pier_op listen_to(pier_stream *stream)
 {
     pier_op receive = pier_recv(stream, RECORD);
@@ -341,7 +342,7 @@ typedef struct left_behind {
     pier_op receives[3], reads[32];
 } left_behind;
 
-/* The first stream has input that the ring was told of, and has not read. */
+/* The first stream has input that the ring has been notified of, but has not read. */
 static void start_and_leave(void *argument)
 {
     left_behind *left = argument;
@@ -385,7 +386,7 @@ TEST(input_behind_a_chunk_is_found_after_the_ring_has_gone)
     assert_status(pier_loop_waitable(loop, &(pier_native){0}), PIER_OK);
 
     send_text(ends.client, "more");
-    stall(ends.server); /* epoll tells of that input now, and never again */
+    stall(ends.server); /* epoll reports that input now, and never again */
     assert_int_equal(await_ok(pier_recv(ends.server, RECORD))->bytes, SIZE);
     receive = pier_recv(ends.server, RECORD);
     run_for(20 * MS);

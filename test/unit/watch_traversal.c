@@ -1,5 +1,5 @@
-/* What happens in the middle of a watch's survey. The seam's call that makes a mark is wrapped, so
- * that a test can act at each point of the survey in turn. */
+/* Changes that happen while a watch is traversing its tree. The back end's call that adds a mark
+ * (an inotify watch) is wrapped, so that a test can act at each point of the traversal in turn. */
 #include "backend/watch_calls.h"
 #include "loop/loop.h"
 

@@ -1,4 +1,5 @@
-/* The timing wheel, against the plainest model of it, on clocks that real tests cannot wait for. */
+/* Checks the timing wheel against a simple model, over times that are too long for a real test to
+ * wait. */
 #include "base/wheel.h"
 #include "check.h"
 

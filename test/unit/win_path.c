@@ -1,4 +1,5 @@
-/* Windows' text and paths, also in forms that no file system at hand would store. */
+/* Conversion of Windows text and paths, including forms that no available file system would
+ * store. */
 #include "check.h"
 
 #include "win/path.h"

@@ -1,4 +1,4 @@
-/* The child of a fork(): it never hangs, never harms its parent, and can make a new loop. */
+/* The child of a fork() never hangs, never harms its parent, and can create a new loop. */
 #include "children.h"
 #include "files.h"
 #include "foreign.h"

@@ -1,4 +1,5 @@
-/* pier_fs_remove_tree() beside `rm -rf`, on twin trees that are generated from a seed. */
+/* Compares pier_fs_remove_tree() with `rm -rf`, on identical trees that are generated from a
+ * seed. */
 #include "files.h"
 
 #include <fcntl.h>
@@ -45,7 +46,7 @@ static void make_contents(int directory, uint64_t *seed, uint32_t depth)
         make_node(directory, numbered("", i - 1), seed, depth);
 }
 
-/* The paths that are left, in order. It opens each directory up, to look inside. */
+/* Returns the remaining paths, in order. It makes each directory accessible, to look inside. */
 static const char *survivors(const char *top, const char *below)
 {
     const char *path = text_of(top, below);

@@ -1,4 +1,4 @@
-# Tests of what only POSIX has. They run on each back end.
+# Tests of features that only POSIX or Linux has. They run on each back end.
 foreach topic : ['fork', 'fork_children']
   program = executable(
     topic,

@@ -1,5 +1,5 @@
-/* Where a sandbox refuses a newer call, pier does what the older one allows. A seccomp filter or a
- * mount namespace cannot be left, so each test has a process of its own. */
+/* If a sandbox rejects a newer system call, pier falls back to the older one. A process cannot
+ * leave a seccomp filter or a mount namespace, so each test runs in its own process. */
 #include "attributes.h"
 #include "network.h"
 

@@ -1,4 +1,4 @@
-/* Linux's files whose size is untrue, that have no offsets, or that make an open wait. */
+/* Linux files that report a wrong size, that are not seekable, or that make an open block. */
 #include "files.h"
 
 #include <fcntl.h>
@@ -88,7 +88,7 @@ TEST(an_open_waits_until_a_lease_is_given_up_or_it_is_cancelled)
 {
     make_text("file", "leased");
     int holder = open(path_of("file"), O_RDWR);
-    /* The holder is told by a signal, and this one is ignored by default. */
+    /* The holder of a lease is notified by a signal. SIGURG is ignored by default. */
     bool has_lease =
         fcntl(holder, F_SETSIG, SIGURG) == 0 && fcntl(holder, F_SETLEASE, F_WRLCK) == 0;
     if (!has_lease)

@@ -1,5 +1,5 @@
-/* Files that another program holds for a moment, as a virus scanner does. pier's pauses are counted
- * and take no time, and the scanner lets go during one of them. */
+/* Files that another program has open for a moment, as a virus scanner does. pier's pauses between
+ * retries are counted and take no time, and the scanner releases the file during one of them. */
 #include "files.h"
 #include "imports_win.h"
 
@@ -16,16 +16,18 @@ enum { SOON = 3, NEVER = 1000000, RENAME_EX = 65 };
 enum { SHARES_CONTENTS = FILE_SHARE_READ | FILE_SHARE_WRITE };
 enum { SHARES_ALL = SHARES_CONTENTS | FILE_SHARE_DELETE };
 
-/* Set before an operation starts, and then the pool thread's until it has ended. */
+/* The test sets this before an operation starts. Only the pool thread uses it until the operation
+ * ends. */
 static struct {
     unsigned pauses, paused_ms, lets_go_at;
     HANDLE handle;
-    /* Until it lets go, an open of a name with this text fails if it asks for any of `access`. */
+    /* Until the scanner releases the file, an open of a name that contains this text fails if it
+     * asks for any right in `access`. */
     const WCHAR *name;
     ACCESS_MASK access;
     NTSTATUS open_status;
     NTSTATUS naming_status; /* of each rename or link until then, or 0 */
-    const char *deleted;    /* goes when it lets go */
+    const char *deleted;    /* this file disappears when the scanner releases it */
 } scanner;
 
 static atomic_bool is_pausing, holds_pause;
@@ -166,7 +168,7 @@ TEST(a_rename_waits_for_a_scanner_that_holds_either_file)
     expect_text_in("file", "new");
 }
 
-/* So Windows answers for an open target, and for a directory with an open file inside. */
+/* Windows returns this status for an open target, and for a directory with an open file inside. */
 TEST(a_rename_that_is_denied_with_every_right_in_place_waits)
 {
     scanner.naming_status = NT_ACCESS_DENIED;

@@ -1,4 +1,4 @@
-/* How a child is created. With any argument, this program is the child, and ends at once. */
+/* How a child is created. With any argument, this program acts as the child, and exits at once. */
 #include "children.h"
 #include "imports_win.h"
 
@@ -28,7 +28,8 @@ static BOOL WINAPI look_at_child(const WCHAR *program, WCHAR *line, SECURITY_ATT
     return TRUE;
 }
 
-/* So there is no moment at which the parent's death would leave it suspended, or outside. */
+/* So there is no moment at which the parent's death would leave the child suspended, or outside its
+ * job. */
 TEST(a_child_is_created_in_its_job_and_not_suspended)
 {
     WRAP_IMPORT(CreateJobObjectW, note_job);

@@ -1,4 +1,4 @@
-/* The input records that Windows' consoles make and Wine's does not. */
+/* Input records that Windows consoles produce and Wine's console does not. */
 #include "children.h"
 #include "imports_win.h"
 #include "terminal.h"
@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 enum { CTRL = LEFT_CTRL_PRESSED, ALT_GR = LEFT_CTRL_PRESSED | RIGHT_ALT_PRESSED };
-enum { SCAN_CODE = 3 }; /* any but 0: the key was really pressed */
+enum { SCAN_CODE = 3 }; /* any value except 0 means that the key was really pressed */
 
 static HANDLE keyboard;
 static pier_stream *input;

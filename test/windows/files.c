@@ -1,4 +1,4 @@
-/* File calls whose documented answers Wine never gives. */
+/* File calls whose documented results Wine never returns. */
 #include "files.h"
 #include "imports_win.h"
 

@@ -1,4 +1,4 @@
-# Tests that know Windows' own calls. Most wrap one, so that it behaves as Microsoft documents.
+# Tests that use the Windows API directly. Most wrap a call, so that it behaves as Microsoft documents.
 windows_topics = [
   'busy_files',
   'children',

@@ -1,4 +1,4 @@
-/* pier's named pipes, as other programs meet them. */
+/* pier's named pipes, as other programs see them. */
 #include "imports_win.h"
 
 #include "fixture.h"
@@ -50,7 +50,8 @@ static BOOL WINAPI check_write(HANDLE pipe, const void *data, DWORD size, DWORD 
     return WriteFile(pipe, data, size, written, overlapped);
 }
 
-/* If it were cancelled then, Windows would not say how much of it the peer has. */
+/* If a pending write were cancelled, Windows would not report how much of it the peer has
+ * received. */
 TEST(no_write_is_large_enough_to_be_pending_when_the_peer_gets_to_it)
 {
     WRAP_IMPORT(WriteFile, check_write);

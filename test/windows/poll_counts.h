@@ -8,8 +8,8 @@
 
 typedef struct poll_counts {
     size_t begun;
-    size_t timed;   /* those that had a time-out */
-    size_t doubled; /* those begun on a socket that had one already, which Windows mixes up */
+    size_t timed;   /* polls that had a timeout */
+    size_t doubled; /* polls begun on a socket that already had one; Windows confuses such polls */
     size_t pending, most_pending_on_one_handle;
 } poll_counts;
 

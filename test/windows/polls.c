@@ -1,4 +1,4 @@
-/* Each socket has one AFD poll, however many wait on it. */
+/* Each socket has one AFD poll, however many operations wait on the socket. */
 #include "poll_counts.h"
 
 #include "foreign.h"

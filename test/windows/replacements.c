@@ -1,5 +1,6 @@
-/* What a file keeps on Windows when it is replaced or copied over, and copies of holes and pipes.
- * Wine has no streams, holes or second owner, so wrappers answer as Microsoft documents. */
+/* The metadata that a file keeps on Windows when it is replaced or overwritten by a copy, and
+ * copies of sparse files and pipes. Wine has no alternate data streams, sparse files or second
+ * owner, so wrappers imitate what Microsoft documents. */
 #include "files.h"
 #include "imports_win.h"
 
@@ -11,7 +12,7 @@ NTSYSAPI NTSTATUS NTAPI NtQueryEaFile(HANDLE, IO_STATUS_BLOCK *, void *, ULONG, 
                                       ULONG, ULONG *, BOOLEAN);
 NTSYSAPI NTSTATUS NTAPI NtSetEaFile(HANDLE, IO_STATUS_BLOCK *, void *, ULONG);
 
-/* The pool thread's while an operation is pending. */
+/* Only the pool thread uses this while an operation is pending. */
 static struct {
     ULONG staged_sharing;
     unsigned made_sparse, compressed;

@@ -1,5 +1,5 @@
-/* Waits end by a high-resolution timer. Wine has no wait completion packets, so there these tests
- * supply them, as Microsoft documents them. */
+/* A high-resolution timer ends the loop's waits. Wine has no wait completion packets, so under Wine
+ * these tests implement them as Microsoft documents. */
 #include "imports_win.h"
 
 #include "foreign.h"

@@ -1,5 +1,5 @@
-/* TLS trusts what Windows' chain engine trusts, and the loop never waits for that engine's fetches.
- */
+/* TLS trusts what the Windows chain engine trusts, and the loop never waits while that engine
+ * fetches from the network. */
 #include "roots_win.h"
 
 #include <openssl/err.h>
@@ -10,18 +10,18 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-/* Of the default pool. */
+/* The default pool's number of look-up threads. */
 enum { LOOKUP_THREADS = 4 };
 
 /* What pier has asked of the engine in this test. A fetch is a call that may use the network. */
 static struct {
     DWORD loop_thread;
-    atomic_bool blocks; /* a fetch does, for as long as this is set */
+    atomic_bool blocks; /* a fetch blocks while this is set */
     atomic_size_t cached, fetches, fetches_on_loop;
     atomic_long chains, stores; /* that pier has not freed */
 } seen;
 
-/* The failure that a test plants: the call with this number, among those that can fail. */
+/* Among the calls that can fail, the call with this number is made to fail. */
 static atomic_long calls_before_failure;
 
 static bool fails_now(void)
@@ -73,7 +73,7 @@ static BOOL WINAPI watch_close_store(HCERTSTORE store, DWORD flags)
     return is_closed;
 }
 
-/* A fetch that was given up on frees its store last. */
+/* An abandoned fetch frees its store last. */
 static void end_fetches(void *unused)
 {
     (void)unused;
@@ -84,7 +84,7 @@ static void end_fetches(void *unused)
     assert_int_equal(seen.fetches_on_loop, 0);
 }
 
-/* The certificates of a test, and a server that shows the lower two. */
+/* The certificates of a test, and a server that presents the leaf and the intermediate. */
 typedef struct site {
     pier_identity root, middle, leaf;
     pier_tls *server;

@@ -1,4 +1,4 @@
-/* What pier does when it finds no Wine. Under Wine, this program hides it. */
+/* What pier does when it does not detect Wine. Under Wine, this program hides Wine from pier. */
 #include "poll_counts.h"
 
 #include "foreign.h"
@@ -40,7 +40,8 @@ static BOOL WINAPI transmit_file(SOCKET socket, HANDLE file, DWORD size, DWORD s
     return FALSE;
 }
 
-/* It hands out the wrapper of TransmitFile, and has the two switches for UDP that Wine 8 lacks. */
+/* This returns the wrapper of TransmitFile, and implements the two UDP controls that Wine 8
+ * lacks. */
 static int WSAAPI control_socket(SOCKET socket, DWORD code, void *input, DWORD input_size,
                                  void *output, DWORD output_size, DWORD *size,
                                  OVERLAPPED *overlapped, LPWSAOVERLAPPED_COMPLETION_ROUTINE routine)

@@ -1,4 +1,5 @@
-/* The zone of an IPv6 address, by its interface's name. Nothing is sent to a link-local address. */
+/* IPv6 addresses whose zone is an interface's name. These tests send nothing to a link-local
+ * address. */
 #include "network.h"
 
 #include <stdio.h>
@@ -23,7 +24,7 @@ static const char *escaped(const char *name)
     return text;
 }
 
-/* A simulated loop has interfaces of its own, which pier_addr_parse() does not know. */
+/* A simulated loop has its own interfaces, which pier_addr_parse() does not know. */
 static void assert_scope(const char *host, uint32_t scope)
 {
     pier_addr expected = *addr_of("fe80::1", 80);

@@ -1,4 +1,4 @@
-/* Slices, wrapped memory, chains and buffers that grow. */
+/* Buffers: slices, wrapped memory, chains and growable buffers. */
 #include "fixture.h"
 
 enum { SEEDS = 40, STEPS = 400, MODEL_SIZE = 1 << 20 };
@@ -127,7 +127,7 @@ TEST(memory_that_lies_idle_goes_back_and_what_is_in_use_stays)
     assert_loop_sleeps();
 }
 
-/* A plain array that does what a chain or a growing buffer should. */
+/* A reference model: a plain array that behaves as a chain or a growable buffer should. */
 typedef struct model {
     uint8_t *bytes;
     size_t size;

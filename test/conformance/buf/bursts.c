@@ -1,4 +1,5 @@
-/* The memory of a burst goes back. That takes two seconds, so one test has many kinds of burst. */
+/* Memory that a burst of work allocated is released afterwards. The release takes two seconds, so
+ * one test covers many kinds of burst. */
 #include "fixture.h"
 
 #include <stdlib.h>
@@ -208,8 +209,8 @@ static void release_buffer(void *buf)
     pier_buf_release(buf);
 }
 
-/* Returns what may stay resident of it. A buffer from the end of the burst outlives it, and so
- * keeps a heap from shrinking at its top. */
+/* Returns how many bytes of the burst may stay resident. A buffer from the end of the burst
+ * outlives it, and so keeps the heap from shrinking at its top. */
 static size_t make_resident_burst(void)
 {
     enum { COUNT = 30000, SIZE = 2000 };
@@ -248,7 +249,8 @@ TEST(with_the_default_allocator_a_burst_stops_being_resident_when_its_loop_is_fr
     assert_in_range(os_resident_bytes(), 0, allowed);
 }
 
-/* A recorded outcome would stay in the heap between every two states. */
+/* This avoids RECORD, because a recorded outcome would stay in the heap between every two layer
+ * states. */
 static void keep_stream(void *kept, const pier_result *result)
 {
     assert_status(result->status, PIER_OK);
@@ -256,7 +258,8 @@ static void keep_stream(void *kept, const pier_result *result)
     calls++;
 }
 
-/* A layer's state, such as OpenSSL's, is many times what the loop itself holds for a connection. */
+/* A layer's state, such as OpenSSL's, is many times larger than the loop's own state for a
+ * connection. */
 TEST(with_the_default_allocator_a_burst_of_layers_stops_being_resident)
 {
     NEEDS_RESIDENT_SIZE();
@@ -282,8 +285,8 @@ TEST(with_the_default_allocator_a_burst_of_layers_stops_being_resident)
     RUN_UNTIL(os_resident_bytes() < before + (size_t)COUNT * SIZE / 3);
 }
 
-/* Going through a large heap holds the loop up, and would release the holes that this test leaves.
- */
+/* Trimming a large heap blocks the loop, and would release the free blocks that this test leaves in
+ * it. */
 TEST(a_small_burst_does_not_make_the_loop_go_through_a_large_heap)
 {
     NEEDS_RESIDENT_SIZE();

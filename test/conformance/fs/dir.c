@@ -55,7 +55,7 @@ static void fill(const char *prefix, size_t count)
         assert_true(os_make_empty(path_of(numbered(prefix, i))));
 }
 
-/* Counts, by the number after `prefix`, how often each name has come. */
+/* Counts how often each name has been listed. A name is identified by the number after `prefix`. */
 static void tally(const pier_result *batch, const char *prefix, uint8_t *times, size_t count)
 {
     assert_true(batch->count >= 1);
@@ -67,7 +67,7 @@ static void tally(const pier_result *batch, const char *prefix, uint8_t *times, 
     }
 }
 
-/* With all reads started together. */
+/* Starts all the reads together, and checks that each name is listed once. */
 static void expect_each_once(const char *prefix, size_t count)
 {
     uint8_t *times = scratch(count);
@@ -141,7 +141,7 @@ static void check_round_trip(const char *const *names, size_t count)
 
 TEST(every_listed_name_reopens_even_under_a_very_long_path)
 {
-    /* The least and the greatest character of each length are among them. */
+    /* These include the lowest and the highest character of each UTF-8 length. */
     const char *const names[] = {"文件名.txt",
                                  "🚢 ⚓",
                                  "naïve & 100% $HOME; 'x'",

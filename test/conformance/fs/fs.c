@@ -1,4 +1,4 @@
-/* Asking about paths, and changing what they stand for in place. */
+/* Querying the metadata of paths, and changing it in place. */
 #include "files.h"
 
 #define SOME_TIME (INT64_C(1500000000) * PIER_SECOND + 123456700)
@@ -92,7 +92,8 @@ TEST(a_name_or_a_path_beyond_the_systems_limit_is_a_bad_name)
 
 TEST(bytes_that_are_not_text_make_a_name_of_their_own_or_a_bad_one)
 {
-    /* Stray, cut off, overlong twice, beyond Unicode, and a pair in two halves. */
+    /* Invalid UTF-8: stray bytes, a truncated sequence, two overlong forms, a value beyond Unicode,
+     * and a surrogate pair that is encoded as two halves. */
     const char *const names[] = {"\xFF",
                                  "\x80",
                                  "a\xE6\x96",
@@ -175,7 +176,8 @@ TEST(a_read_only_file_may_not_be_written_until_that_is_changed)
     set_mode("file", 0444);
     assert_int_equal(stat_of("file")->mode, 0444);
     assert_status(access_to("file", PIER_MAY_READ), PIER_OK);
-    bool is_exempt = os_is_wine() && os_touch(path_of("file")); /* its host's root user is */
+    /* Under Wine, the Unix root user is exempt. */
+    bool is_exempt = os_is_wine() && os_touch(path_of("file"));
     assert_status(access_to("file", PIER_MAY_READ | PIER_MAY_WRITE),
                   is_exempt ? PIER_OK : PIER_DENIED);
     set_mode("file", 0666);

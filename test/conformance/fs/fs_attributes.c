@@ -1,4 +1,4 @@
-/* What a file keeps beside its bytes when it is replaced or copied over. */
+/* The metadata that a file keeps when it is replaced or overwritten by a copy. */
 #include "attributes.h"
 
 #define SHARED_WITH_ONE "u::6 u:4003:6 g::0 m::6 o::0"
@@ -39,7 +39,7 @@ static void make_files(const char *target)
     make_text(target, "old");
 }
 
-/* Both calls put a new file in the old one's place, so both are all or nothing. */
+/* Both calls put a new file in the old one's place, so both are atomic. */
 static void expect_all_kept(const char *name, const char *metadata)
 {
     for (int copies = 0; copies < 2; copies++) {
@@ -83,7 +83,7 @@ TEST(new_contents_lose_the_set_id_bits_and_the_capabilities)
 {
     SKIP_UNLESS(os_files().keeps_permissions, "this platform has no such bits");
     make_files("file");
-    set_mode("file", 02644); /* without the right to execute, this bit grants nothing */
+    set_mode("file", 02644); /* without execute permission, this bit grants nothing */
     expect_all_kept("file", metadata_of("file"));
     for (int round = 0; round < 3; round++) {
         if (round == 2)
@@ -208,7 +208,7 @@ TEST(changes_in_a_directory_that_cannot_be_read_succeed_and_are_synced)
 {
     SKIP_UNLESS(os_files().keeps_permissions, "this platform has no such mode");
     make_directory("box");
-    os_mount_small_disk(path_of("box")); /* which has no other program's writes to sync */
+    os_mount_small_disk(path_of("box")); /* this disk has no other program's writes to sync */
     SKIP_UNLESS(!os_is_privileged() || (give("", PLAIN_USER, 0) && give("box", PLAIN_USER, 0)),
                 "there is no plain user");
     os_act_as_plain_user(true);

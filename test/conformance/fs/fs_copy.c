@@ -1,4 +1,5 @@
-/* Copies from and to files that are not dense, regular and alone under their name. */
+/* Copies from and to unusual files: sparse files, files that are not regular, and files that have
+ * several names. */
 #include "attributes.h"
 
 #define NO_FIFOS "this platform has no FIFOs among its files"
@@ -32,7 +33,7 @@ TEST(a_copy_reaches_every_name_of_its_target)
 }
 
 typedef struct layout {
-    uint64_t size, marks[2]; /* a mark of 0 is none, and any other is one past its byte */
+    uint64_t size, marks[2]; /* a mark is a byte's offset plus 1, or 0 for none */
 } layout;
 
 static void make_sparse(const char *name, layout shape)
@@ -298,7 +299,7 @@ TEST(the_umask_applies_to_a_new_copy_of_a_device)
     assert_int_equal(stat_of("copy")->mode, stat_of("plain")->mode);
 }
 
-/* On ext4, the second of these files would get the number of the first target. */
+/* On ext4, the second of these files would reuse the inode number of the first target. */
 TEST(a_copy_stays_atomic_when_others_replace_its_target_meanwhile)
 {
     SKIP_UNLESS(os_make_fifo(path_of("fifo")), NO_FIFOS);

@@ -1,9 +1,11 @@
-/* What holds for every operation on a path: refusals, cancels, deadlines and shortages. */
+/* Rules that hold for every operation on a path: refusals, cancels, deadlines and lack of
+ * resources. */
 #include "files.h"
 
 enum { OPERATIONS = 20 };
 
-/* Starts one of them. None depends on another, and each succeeds once after prepare(). */
+/* Starts operation number `which`. The operations are independent, and each succeeds once after
+ * prepare(). */
 static pier_op start(pier_loop *on, int which, const char *path, pier_cb *cb)
 {
     switch (which) {
@@ -53,7 +55,7 @@ static pier_op start(pier_loop *on, int which, const char *path, pier_cb *cb)
 
 enum { LAST_THAT_DELIVERS = 9, FIRST_ON_A_FILE = 13 };
 
-/* Returns the path for that operation. */
+/* Prepares operation number `which`, and returns its path. */
 static const char *prepare(int which)
 {
     const char *path = path_of(numbered("", (size_t)which));
@@ -156,7 +158,7 @@ TEST(an_operation_that_is_cancelled_before_the_loop_runs_does_nothing)
     expect_text_in("16", "x");
 }
 
-/* The teardown shows that no handle was dropped. */
+/* The tear-down checks that no handle was leaked. */
 TEST(an_operation_that_races_its_deadline_delivers_all_or_nothing)
 {
     uint64_t seed = 3;

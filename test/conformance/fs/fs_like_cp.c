@@ -1,5 +1,5 @@
-/* pier's copy and cp each get a directory with the same generated files, and must leave the same.
- * PIER_CP_SCENES sets how many directories are tried. */
+/* Compares pier_fs_copy() with GNU cp. Each gets a directory with the same generated files, and the
+ * results must be the same. PIER_CP_SCENES sets how many directories are tried. */
 #include "attributes.h"
 
 #include <stdlib.h>
@@ -16,7 +16,7 @@ typedef struct node {
 
 typedef struct scene {
     node source, target, directory;
-    alias alias; /* how the target is the source */
+    alias alias; /* how the target refers to the same file as the source */
 } scene;
 
 static size_t below(uint64_t *seed, size_t limit)
@@ -61,14 +61,14 @@ static scene scene_of(uint64_t seed)
     return made;
 }
 
-/* Owners, ACLs and attributes are left out where they cannot be had. */
+/* Owners, ACLs and attributes are skipped where they cannot be set. */
 static void set_rights(const char *name, const node *wanted)
 {
     await(pier_fs_chown(loop, path_of(name), wanted->owner, wanted->group, 0, RECORD));
     set_mode(name, wanted->mode);
 }
 
-/* A second name of the file, or the end of the link, is `name` and "2". */
+/* The file's second name, or the link's target, is `name` followed by "2". */
 static void make_node(const char *name, const node *wanted, const char *text)
 {
     const char *second = text_of(name, "2");
@@ -144,8 +144,8 @@ static const char *describe_scene(const char *top, bool has_succeeded, bool was_
     return text;
 }
 
-/* Without a umask, which does not apply to pier's copy. With -p the shell keeps the effective user.
- */
+/* Runs cp without a umask, because none applies to pier's copy. With -p the shell keeps the
+ * effective user. */
 static bool run_cp(const char *from, const char *to)
 {
     const pier_spawn_opts *quiet = PIER_OPTS(pier_spawn_opts, .errors.to = PIER_TO_NOTHING);

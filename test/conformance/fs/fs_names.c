@@ -1,4 +1,4 @@
-/* Making, removing, moving and linking names. */
+/* Creating, removing, renaming and linking files and directories. */
 #include "files.h"
 
 static pier_status mkdir_of(const char *name, uint32_t flags)

@@ -1,4 +1,5 @@
-/* Removing and listing trees that are closed in places, deep, or not what their path says. */
+/* Removing and listing trees that are partly inaccessible, very deep, or not what their path
+ * suggests. */
 #include "files.h"
 
 static pier_status remove_tree_of(const char *name)
@@ -21,7 +22,7 @@ TEST(an_empty_directory_is_removed_though_it_cannot_be_read)
     assert_string_equal(names_in(""), "");
 }
 
-/* Whatever the order of the listing, some come after "tree/kept". */
+/* Whatever the order of the listing, some of these are listed after "tree/kept". */
 static void make_bystanders(void)
 {
     for (size_t i = 0; i < 20; i++) {
@@ -64,8 +65,8 @@ TEST(a_file_is_not_removed_by_a_path_that_names_a_directory)
     assert_string_equal(names_in(""), "file");
 }
 
-/* Each level has names beside the next level, and the first few have a second deep branch.
- * Returns the name of the deepest directory. */
+/* Creates a tree in which each level has other names beside the next level, and the first
+ * `branches` levels have a second deep branch. Returns the name of the deepest directory. */
 static const char *make_deep_tree(const char *top, size_t depth, size_t branches)
 {
     for (size_t i = 0; i < depth; i++) {
@@ -88,7 +89,7 @@ TEST(a_deep_tree_is_removed_whole)
     assert_string_equal(names_in(""), "");
 }
 
-/* The upper levels have been closed by then, and their names saved. */
+/* When the scan reaches that name, it has closed the upper directories and saved their names. */
 TEST(a_scan_has_the_true_path_of_a_name_deep_in_a_tree)
 {
     const char *deepest = text_of(make_deep_tree("tree", 50, 0), "/new");

@@ -1,4 +1,4 @@
-/* A load takes whatever `cat` would: pipes and devices, as well as files. */
+/* pier_file_load() reads whatever `cat` can read: pipes and devices as well as files. */
 #include "files.h"
 #include "named_pipe.h"
 

@@ -137,7 +137,7 @@ TEST(no_path_leads_out_of_a_confined_open)
     for (size_t i = 0; i < COUNT_OF(denied); i++)
         assert_status(try_open(denied[i], PIER_FILE_READ, root), PIER_DENIED);
 
-    /* Syntax on Windows, and names that are not there elsewhere. */
+    /* These have a special meaning on Windows. Elsewhere they are names that do not exist. */
     const char *const meaningless[] = {"..\\secret",
                                        "sub\\..\\..\\secret",
                                        ".. /secret",
@@ -250,7 +250,7 @@ TEST(a_cached_file_is_loaded_with_no_thread_but_a_deleted_one_is_closed_on_the_p
     RUN_UNTIL(stats().pool_threads == 0);
     const pier_file_opts *confined = PIER_OPTS(pier_file_opts, .beneath = path_of("."));
     for (int tries = 0; tries == 0 || stats().pool_threads > 0; tries++) {
-        assert_true(tries < 10); /* a mount or a rename anywhere upsets a cached look-up */
+        assert_true(tries < 10); /* a mount or a rename anywhere makes a cached look-up fail */
         RUN_UNTIL(stats().pool_threads == 0);
         assert_string_equal(await_ok(pier_file_load(loop, path_of("small"), 9, NULL, RECORD))->data,
                             "text");

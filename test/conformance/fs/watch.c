@@ -1,4 +1,4 @@
-/* Watching. Most tests run twice: with the OS's notifications, and with scans. */
+/* File watches. Most tests run twice: with the OS's notifications, and with scans. */
 #include "watching.h"
 
 TEST(a_file_is_seen_to_come_change_and_go)
@@ -124,7 +124,7 @@ TEST(a_watched_file_is_followed_through_replacement_and_removal)
            PIER_OK)
         continue;
     awaited_count = seen_count;
-    /* A scan holds the file for a moment, and some systems cannot replace it then. */
+    /* A scan has the file open for a moment, and some systems cannot replace an open file. */
     RUN_UNTIL(await(pier_fs_replace(loop, path_of("file"), "replaced", 8, 0, RECORD))->status ==
               PIER_OK);
     await_change(watch, CREATED | MODIFIED, "file");

@@ -1,4 +1,5 @@
-/* Watches under strain, and their end: storms, shortages, and directories that go. */
+/* Watches under load, and how they end: storms of changes, lack of resources, and directories that
+ * are removed. */
 #include "watching.h"
 
 #include <stdlib.h>
@@ -25,7 +26,7 @@ TEST(a_watch_ends_when_its_directory_moves_away)
     await_end(watch);
 }
 
-/* Reads until every one of the numbered names has come, or word that some were lost. */
+/* Reads until every numbered name has been reported, or a loss has been. */
 static void await_all_or_loss(pier_watch *watch, size_t names)
 {
     bool *came = scratch(names);
@@ -45,7 +46,7 @@ static void await_all_or_loss(pier_watch *watch, size_t names)
     }
 }
 
-/* Makes 20,000 changes while the loop stands still. Returns to how many names. */
+/* Makes 20,000 changes without running the loop. Returns the number of names that were changed. */
 static size_t storm(void)
 {
     size_t names = os_files().many_names < 20000 ? 200 : 20000;
@@ -87,7 +88,7 @@ TEST(a_storm_and_then_the_removal_of_the_directory_in_one_stall_end_the_watch)
     pier_watch *watch = watch_of("root", 0);
     size_t names = storm();
     os_remove_tree(path_of("root"));
-    /* A scan cannot know of what came and went between two looks. */
+    /* A scan cannot see a name that was created and removed between two passes. */
     await_all_or_loss(watch, watch_method == PIER_WATCH_SCAN ? 1 : names);
     await_end(watch);
 }
@@ -114,7 +115,7 @@ TEST(a_watch_ends_rather_than_go_blind_when_a_directory_above_it_moves)
     await_end(watch);
 }
 
-/* Reads until `path` or a loss has been told of. */
+/* Reads until `path` or a loss has been reported. */
 static void await_report_of(pier_watch *watch, const char *path, pier_time read_timeout)
 {
     bool reported = false;

@@ -21,7 +21,7 @@ static void make_file_in(const char *directory, const char *name)
     touch(text_of(text_of(directory, "/"), name));
 }
 
-/* In one step. */
+/* Replaces the link atomically. */
 static void switch_link(const char *link, const char *target)
 {
     SKIP_UNLESS(make_symlink(target, "next"), NO_SYMLINKS);
@@ -33,7 +33,7 @@ static void remove_tree(const char *name)
     await_ok(pier_fs_remove_tree(loop, path_of(name), RECORD));
 }
 
-/* A watch of a file that is named "file" hears a write by this name. */
+/* Checks that the watch of the file named "file" reports a write that is made through `name`. */
 static void expect_write_reported(pier_watch *watch, const char *name)
 {
     await_quiet(watch);

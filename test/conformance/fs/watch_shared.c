@@ -1,4 +1,4 @@
-/* The watches of a loop share what they hold of the OS, and do not get in each other's way. */
+/* The watches of one loop share their OS resources, and do not interfere with each other. */
 #include "watching.h"
 
 enum { FILES = 40 };

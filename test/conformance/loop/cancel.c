@@ -186,7 +186,8 @@ TEST(the_writes_ahead_of_a_cancelled_one_go_on)
     await_status(pier_recv(ends.server, RECORD), PIER_END);
 }
 
-/* The OS is full, and is being offered the rest of one write together with the next. */
+/* The socket's buffer is full, and pier passes the rest of one write to the OS together with the
+ * next write. */
 TEST(a_write_goes_on_even_if_a_cancelled_one_was_in_the_same_call)
 {
     enum { SIZE = 4000, WRITES = STALLING_SIZE / SIZE };
@@ -201,7 +202,7 @@ TEST(a_write_goes_on_even_if_a_cancelled_one_was_in_the_same_call)
     while (outcome_of(writes[first]))
         first++;
 
-    /* Beyond what a layer can have encoded, which counts as sent. */
+    /* Choose a write beyond those that a layer may have encoded, because those count as sent. */
     size_t cancelled = first + 50;
     pier_cancel(loop, writes[cancelled]);
     assert_int_equal(await_status(writes[cancelled], PIER_CANCELLED)->bytes, 0);

@@ -1,4 +1,4 @@
-/* Cancelling what would give a handle. */
+/* Cancelling operations that deliver a handle, such as an accept, a connect or an open. */
 #include "fixture.h"
 
 static void assert_interrupted(const pier_result *result)

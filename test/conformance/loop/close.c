@@ -187,8 +187,9 @@ TEST(flush_then_close_delivers_the_reply_although_input_is_unread)
     await_ok(close);
 }
 
-/* The reply fits the sender's buffer but not the receiver's, and is read only after the first wait
- * for the peer's end. A byte that met a closed socket would bring a reset, and lose the rest. */
+/* The reply fits in the sender's buffer but not in the receiver's. It is read only after pier's
+ * first wait for the peer's end. A byte that arrived at a closed socket would cause a reset, and
+ * the rest of the reply would be lost. */
 static void read_the_reply_late(bool talks)
 {
     pair ends = connect_narrow_pair();

@@ -6,7 +6,7 @@
 
 #define HOST "127.0.0.1"
 
-/* Long enough for input on loopback to reach the OS of its reader. */
+/* Long enough for input on loopback to reach the receiving socket. */
 #define SETTLE (20 * MS)
 
 static pier_op overdue(pier_op op)
@@ -45,7 +45,8 @@ static void expect_line(pier_stream *stream, const char *text)
     assert_memory_equal(line->data, text, strlen(text));
 }
 
-/* The input is first with the OS, then read ahead, and then over. */
+/* Checks three states in turn: the input is in the OS, it is in the read-ahead, and it has
+ * ended. */
 static void check_reads(pair ends, int kind)
 {
     send_text(ends.client, "one\ntwo\nthree\n");
@@ -116,8 +117,8 @@ static void make_overdue(void *op, const pier_result *result)
     overdue(*(pier_op *)op);
 }
 
-/* Runs `provide`'s operation on another loop, so that this one has not yet seen the input when the
- * deadline is set. The OS may have given it to the pending operation all the same. */
+/* Runs `provide`'s operation on another loop, so that the test's loop has not seen the input when
+ * the deadline is set. The OS may still have delivered the input to the pending operation. */
 static void provide_unseen(pier_op waiting, pier_op (*provide)(pier_loop *other, void *target),
                            void *target)
 {
@@ -153,7 +154,7 @@ TEST(an_overdue_accept_times_out_and_the_connection_stays_for_the_next)
         assert_null(await_status(overdue(pier_accept(listener, RECORD)), PIER_TIMED_OUT)->stream);
     expect_text(await_ok(pier_accept(listener, RECORD))->stream, "one\ntwo\n");
 
-    /* One that nobody takes goes with its listener. */
+    /* A connection that nobody accepts is closed with its listener. */
     waiting = pier_accept(listener, RECORD);
     provide_unseen(waiting, connect_and_greet, listener);
     await_status(waiting, PIER_TIMED_OUT);
@@ -224,7 +225,7 @@ TEST(an_overdue_receive_times_out_and_its_datagrams_stay_for_the_next)
     }
 }
 
-/* The pool has done the work, and the loop has not yet heard of it. */
+/* The pool has finished the work, but the loop has not yet been notified. */
 static pier_op overdue_on_the_pool(pier_op op)
 {
     pier_op *id = scratch(sizeof *id);
@@ -265,7 +266,7 @@ TEST(an_overdue_read_of_a_watch_times_out_and_its_changes_stay_for_the_next)
     make_text("dir/new", "");
     run_for(10 * SETTLE);
     expect_nothing(overdue(pier_watch_read(watch, RECORD)));
-    /* The first step hands the scan to the pool. */
+    /* The first step submits the scan to the pool. */
     pier_op read = pier_watch_read(watch, RECORD);
     pier_loop_step(loop, 0);
     make_overdue(&read, NULL);
@@ -386,7 +387,7 @@ static void take_step(void *user, const pier_result *result)
     if (self->status != PIER_OK)
         return;
     assert_int_equal(self->late_starts, 0);
-    os_sleep(os_sim_host() ? MS : 0); /* simulated time stands still while there is work */
+    os_sleep(os_sim_host() ? MS : 0); /* simulated time does not advance while there is work */
     self->late_starts += pier_now(loop) >= self->deadline;
     pier_deadline(loop, start_read(self->ends.server, self->kind, take_step, self), self->deadline);
 }

@@ -1,4 +1,5 @@
-/* Another event loop drives this one: it steps only when the waitable is ready. */
+/* Embedding: another event loop drives pier's loop, and steps it only when its waitable is
+ * ready. */
 #include "foreign.h"
 
 static pier_native waitable;

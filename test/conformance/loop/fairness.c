@@ -115,7 +115,7 @@ static void start_busy_connections(void)
     messages = 0;
 }
 
-/* Work that needs nothing of the back end, as frames from read-ahead do not. */
+/* Starts work that never needs the back end, like reading frames from the read-ahead. */
 static void start_busy_callbacks(void)
 {
     pier_stream *stream = memory_pair().client;
@@ -286,7 +286,7 @@ TEST(neither_posts_nor_datagrams_outrun_the_datagrams_that_they_send)
     assert_in_range(posts.most_pending, 1, CAUSES * OPERATIONS_PER_POST / 2);
 }
 
-/* Slow work, and a timer that notes the most of it between two of its rings. */
+/* Slow work, and a repeating timer that records the most work done between two of its ticks. */
 static struct {
     size_t done, at_last_tick, most;
 } slow;
@@ -306,7 +306,7 @@ static void on_tick(void *user, const pier_result *result)
         pier_timer(loop, MS, on_tick, user);
 }
 
-/* Returns the most between two rings. */
+/* Returns the most work that was done between two ticks. */
 static size_t tick_until_done(size_t count)
 {
     slow.done = slow.at_last_tick = slow.most = 0;

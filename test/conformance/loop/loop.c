@@ -1,4 +1,4 @@
-/* Running, stepping and stopping; posts; fairness; counters. */
+/* Running, stepping and stopping a loop; posts; fairness; the loop's counters. */
 #include "fixture.h"
 
 #include <stdatomic.h>
@@ -149,7 +149,7 @@ TEST(the_steps_of_a_background_operation_do_not_keep_the_loop_running_either)
 enum { POSTERS = 4, POSTS = 20000 };
 
 typedef struct poster {
-    char marks[POSTS]; /* a post's `user` points at its own */
+    char marks[POSTS]; /* each post's `user` points to its own element */
     size_t arrived, refused;
 } poster;
 
@@ -183,7 +183,7 @@ TEST(posts_from_many_threads_arrive_once_and_in_each_ones_order)
     assert_false(pier_loop_busy(loop));
 }
 
-/* Work that makes more of itself at once, for as long as it is let. */
+/* Work that restarts itself at once, until the test stops it. */
 typedef struct hog {
     void (*start)(struct hog *self);
     pair ends;

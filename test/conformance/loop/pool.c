@@ -21,7 +21,7 @@ TEST(a_job_runs_on_another_thread_and_its_status_comes_back)
     assert_false(ran_here);
 }
 
-/* Jobs that stay on their threads until they are let go or cancelled. */
+/* Jobs that block their threads until the gate opens or they are cancelled. */
 typedef struct gate {
     atomic_size_t inside;
     atomic_bool open;
@@ -36,7 +36,7 @@ static pier_status wait_at_gate(void *user, const pier_job *job)
     return self->open ? PIER_OK : PIER_CANCELLED;
 }
 
-/* Of the default four threads, one is kept for file calls. */
+/* Of the default four threads, one is reserved for file calls. */
 enum { JOB_THREADS = 3 };
 
 static gate *fill_pool(pier_op *jobs, size_t count)
@@ -66,7 +66,7 @@ TEST(file_calls_finish_while_jobs_fill_the_pool)
 
 TEST(sleeping_threads_all_wake_for_jobs_that_come_together)
 {
-    pier_pool *pool; /* whose threads do not wake by themselves */
+    pier_pool *pool; /* its threads do not wake by themselves */
     assert_status(pier_pool_new(PIER_OPTS(pier_pool_opts, .idle = 3600000 * MS), &pool), PIER_OK);
     replace_loop((pier_loop_opts){.pool = pool});
     pier_pool_free(pool);

@@ -1,4 +1,4 @@
-/* What pier costs, and what it does when memory, descriptors or threads run out. */
+/* The resources that pier uses, and what it does when memory, descriptors or threads run out. */
 #include "fixture.h"
 
 static void ignore(void *user, const pier_result *result)
@@ -65,7 +65,7 @@ static pier_status do_nothing(void *user, const pier_job *job)
     return PIER_OK;
 }
 
-/* The result of an operation; NULL if it was refused, or failed, for lack of memory. */
+/* Returns the result of an operation, or NULL if it was refused or failed for lack of memory. */
 static const pier_result *attempt(pier_op op)
 {
     const pier_result *result = op > 0 ? await(op) : NULL;
@@ -207,7 +207,8 @@ TEST(running_out_of_threads_is_a_status_a_file_still_closes_and_work_resumes)
     await_ok(pier_job_start(loop, do_nothing, RECORD));
 }
 
-/* No test before it may look a name up: only a resolver that has yet to start up goes wrong. */
+/* No earlier test may look a name up, because only a resolver that is not yet initialised has this
+ * problem. */
 TEST(without_descriptors_a_host_is_not_called_unknown)
 {
     SKIP_UNLESS(os_forbid_new_descriptors(), "this platform has no limit on descriptors");

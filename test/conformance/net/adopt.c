@@ -1,4 +1,5 @@
-/* Handles made of other code's sockets and files, and the objects behind handles. */
+/* Adopting sockets and files that other code opened, and getting the native handle behind a pier
+ * handle. */
 #include "children.h"
 #include "files.h"
 #include "foreign.h"

@@ -11,7 +11,7 @@ static pair make_pair(void)
     return made;
 }
 
-/* `count` times the descriptor of one open file. */
+/* Returns an array that holds `count` times the descriptor of one open file. */
 static const pier_native *natives_of_file(size_t count)
 {
     make_text("file", "contents");

@@ -1,5 +1,6 @@
-/* Connecting by name: the race among its addresses. The scripted resolver gives loopback addresses,
- * on one port of which each has a listener, a listener that never answers, or nothing. */
+/* Connecting by name, where attempts on several addresses overlap (Happy Eyeballs, RFC 8305). The
+ * scripted resolver returns loopback addresses. On the test's port, each address has a listener, a
+ * listener that never answers, or nothing. */
 #include "network.h"
 
 #define NAME "pier.test"
@@ -7,7 +8,7 @@
 #define SECOND "127.0.0.2"
 #define THIRD "127.0.0.3"
 
-/* As a lead: the next attempt begins only after a failure. */
+/* With this `lead`, the next attempt begins only after the previous one has failed. */
 #define ENDLESS UINT32_MAX
 
 static uint16_t port;
@@ -39,7 +40,7 @@ typedef struct full_listener {
     size_t waiting;
 } full_listener;
 
-/* A listener whose backlog is full, so that a connect to it hangs. */
+/* Returns a listener whose backlog is full, so that a connect to it hangs. */
 static full_listener listen_with_full_backlog(const char *host)
 {
     os_let_connects_hang();
@@ -73,7 +74,7 @@ static pier_op connect_with_lead(uint32_t lead_ms)
         assert_addr(&peer, host, port);                                                            \
     } while (0)
 
-/* Nothing of a race is left but the streams that it delivered. */
+/* Asserts that no operation or handle is left, except the streams that the connects delivered. */
 static void assert_settled(uint64_t handles)
 {
     RUN_UNTIL(!pier_loop_busy(loop));
@@ -150,7 +151,7 @@ TEST(an_address_that_is_silent_keeps_its_lead_and_then_loses)
         assert_settled(handles + 1);
     }
 
-    /* A loser that was still open would get in with its next SYN, after a second. */
+    /* A losing attempt that was still open would connect with its next SYN, after a second. */
     drain_backlog(&silent);
     await_status(pier_timeout(loop, pier_accept(silent.listener, RECORD), 1200 * MS),
                  PIER_TIMED_OUT);
@@ -191,7 +192,7 @@ TEST(of_two_that_connect_together_one_is_delivered_and_the_other_closed)
     drain_backlog(&full_listeners[0]);
     drain_backlog(&full_listeners[1]);
     uint64_t handles = stats().handles - (outcome_of(op) != NULL);
-    os_sleep(1300 * MS); /* both get in with their next SYN, unseen by the loop */
+    os_sleep(1300 * MS); /* both connect with their next SYN, while the loop is not running */
     await_ok(op);
     assert_settled(handles + 1);
 }
@@ -220,7 +221,7 @@ TEST(the_deadline_covers_the_look_up_too)
     assert_settled(0);
 }
 
-/* Each of these starts a race, and takes it to one stage. */
+/* Each of these starts a connect, and advances it to one stage. */
 static pier_op reach_start(void)
 {
     return connect_with_lead(0);
@@ -357,7 +358,7 @@ TEST(addresses_that_arrive_late_are_tried_too)
     assert_winner(op, "::1");
 }
 
-/* The question for both families gets its answer last. */
+/* The query for both families is answered last. */
 static void check_late_failure(pier_status both, pier_status single, pier_status expected)
 {
     size_t before = resolver->single.answered;

@@ -1,4 +1,4 @@
-/* Streams within one machine: by name, in pairs, and as pipes. */
+/* Local streams: named sockets, socket pairs and pipes. */
 #include "files.h"
 #include "foreign.h"
 
@@ -20,12 +20,12 @@ static pair connect_by(pier_listener *listener, const char *name, const pier_loc
 
 enum { BY_NAME, PAIRED, PIPED, KINDS };
 
-/* Bytes can always go from `client` to `server`. */
+/* For every kind, bytes can be sent from `client` to `server`. */
 static pair ends_of(int kind)
 {
     pair made;
     if (kind == BY_NAME) {
-        static size_t count; /* on Windows a name lasts while a connection to it does */
+        static size_t count; /* on Windows a name exists for as long as it has a connection */
         const char *name = path_of(numbered("socket", count++));
         pier_listener *listener = listen_by(name, NULL);
         made = connect_by(listener, name, NULL);
@@ -46,7 +46,8 @@ TEST(every_byte_comes_in_order_whatever_the_writes_and_then_the_end)
         pair ends = ends_of(kind);
         const pier_bytes pieces[] = {{data + 1, 9}, {NULL, 0}, {data + 10, MIB - 10}};
         assert_true(pier_write(ends.client, data, 1, NULL, NULL) > 0);
-        assert_true(pier_write(ends.client, NULL, 0, NULL, NULL) > 0); /* which is not the end */
+        /* An empty write does not end the stream. */
+        assert_true(pier_write(ends.client, NULL, 0, NULL, NULL) > 0);
         assert_true(pier_writev(ends.client, pieces, COUNT_OF(pieces), NULL, NULL) > 0);
         pier_file *file = open_file("file", PIER_FILE_READ);
         assert_true(pier_send_file(ends.client, file, MIB, MIB, NULL, NULL) > 0);

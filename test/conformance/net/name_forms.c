@@ -1,4 +1,4 @@
-/* The spellings of a host name. Only the scripted resolver is asked. */
+/* Different spellings of a host name. Only the scripted resolver is used. */
 #include "network.h"
 
 #include <locale.h>
@@ -44,7 +44,8 @@ static char *repeated(const char *first, const char *text, size_t times)
     return all;
 }
 
-/* The expected values in this file are those of Python's punycode codec for the plain forms. */
+/* The expected values in this file come from Python's punycode codec, applied to the normalised
+ * forms. */
 static const spelling capitals[] = {
     {"ÄRZTE.Test", "xn--rzte-koa.test"},   {"ПРИМЕР.test", "xn--e1afmkfd.test"},
     {"ΟΔΟΣ.test", "xn--pxavbq.test"},      {"Οδος.test", "xn--pxavbm.test"},
@@ -79,14 +80,13 @@ TEST(decomposed_letters_are_composed)
         {"vie\u0302\u0323t.test", "xn--vit-5kz.test"},
         {"vi\u00EA\u0323t.test", "xn--vit-5kz.test"},
         {"a" SOFT_HYPHEN "\u0308rzte.test", "xn--rzte-koa.test"},
-        {"a\u0305\u0308.test",
-         "xn--a-5bbj.test"}, /* the first mark keeps the second from the letter */
+        {"a\u0305\u0308.test", "xn--a-5bbj.test"}, /* the first combining mark blocks the second */
         {"\u1112\u1161\u11AB\u1100\u116E\u11A8.test", "xn--3e0b707e.test"},
         {"\uD558\u11AB\uAD6D.test", "xn--3e0b707e.test"},
         {"\U00011131\U00011127.test", "xn--q80d.test"},
         {"\u304B\u3099.test", "xn--v8j.test"},
         {"\u0995\u09C7\u09BE.test", "xn--p5b2i.test"},
-        {"\u09DF.test", "xn--g6b0a.test"}, /* one of those that are never composed */
+        {"\u09DF.test", "xn--g6b0a.test"}, /* a composition exclusion */
         {"\u0E19\u0E49\u0E33.test", "xn--q3c4c8cq.test"},
     };
     assert_spellings(all, COUNT_OF(all));
@@ -128,9 +128,10 @@ TEST(what_has_no_plain_form_is_refused)
                                  "a\u2003b", "a\u3000b", "a\u1680b", "a\u2028b", "a\u200Eb",
                                  /* Compatibility forms. */
                                  "\u01C6", "a\u2122", "a\u00B2", "\U0001D400", "\u337F",
-                                 /* Private, no character, a replacement and a tag. */
+                                 /* A private-use character, noncharacters, the replacement
+                                  * character and a tag. */
                                  "a\uE000", "a\uFFFF", "a\U0010FFFF", "a\uFFFD", "a\U000E0041",
-                                 /* These stand for a URL's punctuation, or hide a dot. */
+                                 /* These map to a URL's punctuation, or contain a dot. */
                                  "a／b", "a：80", "me＠a", "a\u2100", "＊.a", "a\u2024b",
                                  "a\uFE12b", "\u2488test",
                                  /* Labels that are empty or half encoded. */
@@ -160,7 +161,7 @@ TEST(the_limits_apply_to_the_plain_form_and_the_text_has_its_own)
     assert_refused(too_long, COUNT_OF(too_long));
 }
 
-/* It is the first case, since a system may read its tables from the disk only once. */
+/* This must be the first case, because a system may read its tables from disk only once. */
 TEST(a_shortage_of_descriptors_never_makes_another_name)
 {
     char name[PIER_NAME_SIZE];

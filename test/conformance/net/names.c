@@ -1,4 +1,5 @@
-/* Look-ups, and the list of interfaces. The system is asked only about localhost and 127.0.0.1. */
+/* Name look-ups, and the list of interfaces. The system's resolver is asked only about localhost
+ * and 127.0.0.1. */
 #include "network.h"
 
 #include <stdio.h>
@@ -20,7 +21,7 @@ static pier_op list_interfaces(void)
     return pier_interfaces(loop, RECORD);
 }
 
-/* `length` letters, with a dot after each `label` of them. */
+/* Returns a name of `length` characters, with a dot after every `label` letters. */
 static char *long_name(size_t length, size_t label)
 {
     char *name = scratch(length + 2);
@@ -140,7 +141,8 @@ TEST(a_look_up_gives_at_most_64_addresses)
 
 TEST(a_failure_is_an_unknown_host_or_a_failed_look_up)
 {
-    await_status(resolve(NAME), PIER_UNKNOWN_HOST); /* success, but with nothing */
+    /* The resolver succeeds, but returns no address. */
+    await_status(resolve(NAME), PIER_UNKNOWN_HOST);
     await_status(reverse(), PIER_UNKNOWN_HOST);
 
     const pier_status given[] = {
@@ -163,7 +165,7 @@ TEST(what_can_be_no_name_is_refused_before_any_look_up)
     memcpy(padded, "127.0.0.1", sizeof "127.0.0.1" - 1);
     char *extended = long_name(300, 9);
     memcpy(extended, "127.0.0.1", sizeof "127.0.0.1" - 1);
-    char *too_long = long_name(60, 63); /* Punycode takes it past 63 */
+    char *too_long = long_name(60, 63); /* in Punycode this exceeds 63 bytes */
     memcpy(too_long, "\xC3\xBC", sizeof "\xC3\xBC" - 1);
     const char *const hosts[] = {
         "",
@@ -176,7 +178,8 @@ TEST(what_can_be_no_name_is_refused_before_any_look_up)
         too_long,
         long_name(254, 50),
         long_name(64, 64),
-        /* Cut off, stray, overlong, a surrogate, beyond Unicode, a control and a no-break space. */
+        /* Truncated, stray and overlong sequences, a surrogate, a value beyond Unicode, a control
+         * character and a no-break space. */
         "caf\xC3",
         "\xE6\x96.test",
         "\xF0\x9F\x9A",
@@ -286,7 +289,7 @@ TEST(a_look_up_that_hangs_ends_at_a_cancel_or_its_deadline)
     assert_false(pier_loop_busy(loop));
     assert_int_equal(resolver->both.answered + resolver->reverse.answered, 0);
 
-    /* The late answers wake nobody. */
+    /* The late answers must not wake the loop. */
     resolver->both.hangs = resolver->reverse.hangs = false;
     RUN_UNTIL(resolver->both.answered == 2 && resolver->reverse.answered == 1);
     assert_loop_sleeps();

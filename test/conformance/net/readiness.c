@@ -1,4 +1,4 @@
-/* Waiting for the readiness of sockets that are other code's. */
+/* Readiness waits (pier_poll) on sockets that belong to other code. */
 #include "foreign.h"
 #include "network.h"
 
@@ -142,7 +142,8 @@ TEST(misuse_of_a_wait_is_refused)
     assert_status(pier_poll(loop, udp, 0, RECORD), PIER_INVALID);
     assert_status(pier_poll(loop, udp, PIER_BROKEN, RECORD), PIER_INVALID);
     await_status(pier_poll(loop, PIER_NO_NATIVE, PIER_READABLE, RECORD), PIER_INVALID);
-    events_of(udp, PIER_WRITABLE); /* so that the loop needs no new handle, to take its number */
+    /* So that the loop opens no new handle, which could reuse the number. */
+    events_of(udp, PIER_WRITABLE);
     pier_native_close(loop, give_away(udp));
     await_status(pier_poll(loop, udp, PIER_READABLE, RECORD), PIER_INVALID);
 }

@@ -1,4 +1,4 @@
-/* Connecting with retries, and the pauses between them. */
+/* Connecting with retries, and the delays between attempts. */
 #include "network.h"
 
 static uint16_t unused_port(void)

@@ -61,7 +61,7 @@ TEST(a_listener_can_be_ipv6_only)
     pier_listener *listener =
         listen_on("::", PIER_OPTS(pier_tcp_opts, .flags = PIER_TCP_IPV6_ONLY));
     pier_op accept = pier_accept(listener, RECORD);
-    /* Were it dual stack, the IPv4 port of that number would be taken. */
+    /* If the listener were dual-stack, the IPv4 port with the same number would be in use. */
     pier_listener *other;
     assert_status(pier_listen(loop, "127.0.0.77", port_of(listener), NULL, &other), PIER_OK);
     connect_to(other, "127.0.0.77", NULL);
@@ -162,7 +162,7 @@ TEST(a_listener_outlives_clients_that_reset_before_they_are_accepted)
     send_text(await_ok(pier_connect(loop, "127.0.0.1", port_of(listener), NULL, RECORD))->stream,
               "alive");
 
-    /* Whether the dead ones are accepted at all is the OS's choice. */
+    /* The OS decides whether connections that were already reset are accepted at all. */
     const pier_result *first_words;
     do
         first_words = await(pier_recv(await_ok(pier_accept(listener, RECORD))->stream, RECORD));

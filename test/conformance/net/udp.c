@@ -28,7 +28,7 @@ static pier_datagram *numbered(size_t count)
     return batch;
 }
 
-/* Returns the most that came at once. */
+/* Returns the size of the largest batch that was received. */
 static size_t expect_numbered(size_t count, size_t most)
 {
     size_t largest = 0;
@@ -48,7 +48,7 @@ static size_t expect_numbered(size_t count, size_t most)
     return largest;
 }
 
-/* Nothing came before a datagram that is sent now. */
+/* Sends a marker datagram, and checks that nothing arrives before it. */
 static void expect_nothing_more(void)
 {
     send_datagram(sender, "marker", HOST, receiver);
@@ -262,7 +262,7 @@ TEST(one_batch_can_go_to_several_peers)
     assert_true(pier_udp_send_batch(sender, batch, COUNT_OF(batch), NULL, NULL) > 0);
     expect_datagram(receiver, "a");
     expect_datagram(other, "b");
-    expect_datagram(receiver, "c"); /* as a peer, the wildcard is this machine */
+    expect_datagram(receiver, "c"); /* as a destination, the wildcard address means this machine */
 }
 
 TEST(sends_and_receives_are_each_served_in_order)

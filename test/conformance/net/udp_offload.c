@@ -1,4 +1,5 @@
-/* Runs of equal datagrams, which the OS may send and receive as one. Nobody is to notice. */
+/* Runs of datagrams of equal size, which the OS may send and receive as one packet (GSO and GRO).
+ * The application must see no difference. */
 #include "network.h"
 
 #define HOST "127.0.0.1"
@@ -7,7 +8,7 @@ enum { SIZE = 300 };
 
 static pier_udp *sender, *receiver;
 
-/* The receiver has asked for a batch, which is when bundles may begin to come. */
+/* The receiver asks for a batch once, because GRO packets may arrive only after that. */
 static void open_both(const char *host)
 {
     sender = open_udp(host, NULL);
@@ -86,7 +87,7 @@ TEST(a_read_takes_one_datagram_of_a_run_and_cuts_only_that)
         assert_int_equal(got->datagrams->flags, i % 2 ? 0 : PIER_DATAGRAM_TRUNCATED);
         assert_pattern(got->data, (size_t)got->bytes, i);
     }
-    expect_all(receiver, batch + 4, 2, 1); /* and the rest goes with the socket */
+    expect_all(receiver, batch + 4, 2, 1); /* the rest is discarded with the socket */
 }
 
 static pier_udp *adopt_copy_of(pier_udp *udp)

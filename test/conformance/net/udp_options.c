@@ -1,5 +1,6 @@
-/* Opening a datagram socket, its options, broadcast and multicast. All of it stays on the loopback
- * interface: groups are joined only there, and multicast is sent by it, with no hops. */
+/* Opening a UDP socket, its options, broadcast and multicast. All traffic stays on the loopback
+ * interface: groups are joined only there, and multicast is sent through it with a hop limit of
+ * 0. */
 #include "network.h"
 
 #define HOST "127.0.0.1"
@@ -38,7 +39,7 @@ static pier_status join(pier_udp *udp, const char *group, const char *source)
                          source ? addr_of(source, 0) : NULL);
 }
 
-/* With ports, which are ignored. */
+/* This passes addresses that have ports, which pier must ignore. */
 static pier_status leave(pier_udp *udp, const char *group, const char *source)
 {
     return pier_udp_leave(udp, addr_of(group, 7), interface_of(loopback_for(group)),
@@ -174,7 +175,8 @@ TEST(what_is_no_option_is_refused)
     assert_status(pier_udp_set(NULL, PIER_UDP_TTL, 1), PIER_INVALID);
 }
 
-/* A reply to what `from` sends to `host` reaches it, from an address of this machine. */
+/* Sends from `from` to `host`, and checks that the reply reaches `from`, from an address of this
+ * machine. */
 static void check_reply(pier_udp *from, const char *host, pier_udp *to)
 {
     send_datagram(from, "all", host, to);
@@ -273,7 +275,7 @@ static void check_memberships(const char *wildcard, const char *group, const cha
     assert_status(leave(udp, group, NULL), PIER_ADDRESS_UNAVAILABLE);
     assert_status(leave(udp, group, other), PIER_ADDRESS_UNAVAILABLE);
     assert_status(leave(udp, group, source), PIER_OK);
-    assert_status(join(udp, group, NULL), PIER_OK); /* the close leaves it */
+    assert_status(join(udp, group, NULL), PIER_OK); /* the close leaves the group */
 }
 
 TEST(ipv4_groups_are_joined_once_and_left_as_they_were_joined)

@@ -1,4 +1,4 @@
-/* Connected datagram sockets, and ports that nothing listens on. */
+/* Connected UDP sockets, and ports that nothing listens on. */
 #include "network.h"
 
 #define HOST "127.0.0.1"
@@ -92,7 +92,7 @@ TEST(a_send_to_a_closed_port_does_not_trouble_an_unconnected_socket)
     expect_datagram(receiver, "marker");
 }
 
-/* Its peer comes to life. */
+/* Opens a socket on the peer's port, and checks that `udp` still works. */
 static void assert_usable(pier_udp *udp, const char *host, uint16_t port)
 {
     pier_udp *peer;
@@ -149,7 +149,8 @@ TEST(a_refusal_that_no_receive_waits_for_reaches_a_later_send_or_receive)
 
 TEST(a_refusal_that_arrives_during_a_batch_is_still_reported)
 {
-    const pier_datagram growing[] = {{"a", 1}, {"bb", 2}, {"ccc", 3}, {"dddd", 4}}; /* no bundle */
+    /* Different sizes, so no GSO packet. */
+    const pier_datagram growing[] = {{"a", 1}, {"bb", 2}, {"ccc", 3}, {"dddd", 4}};
     for (size_t count = 2; count <= COUNT_OF(growing); count++) {
         pier_udp *udp = open_udp(HOST, NULL);
         pier_addr nobody = closed_port(HOST);

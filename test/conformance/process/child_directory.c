@@ -1,8 +1,10 @@
-/* A child's directory and PWD, and odd environments, whatever the parent started with. */
+/* A child's working directory and PWD, and unusual environments, whatever the parent was started
+ * with. */
 #include "files.h"
 #include "process_state.h"
 
-/* The value that a child has for a variable, of which it must have one at most; or NULL. */
+/* Returns the value of a variable in a child, or NULL. The child must have the variable at most
+ * once. */
 static const char *value_in_child(const char *name, pier_spawn_opts opts)
 {
     pier_bytes all = output_of(WORDS(child_program, "environment"), opts);

@@ -16,7 +16,8 @@ static char *repeated(char character, size_t count)
     return memset(scratch(count + 1), character, count);
 }
 
-/* Puts a copy of the child in the test's directory. Returns its path, without the ending. */
+/* Copies the child program into the test's directory. Returns its path, without the ".exe"
+ * suffix. */
 static const char *install(const char *name)
 {
     const char *path = joined(path_of(name), os_program_ending, "");
@@ -244,7 +245,7 @@ TEST(a_batch_file_is_known_however_its_name_is_written)
              WORDS("one", "one.bat", "ONE.BAT", "other", "other.cmd", "none/../one.bat");
          *name; name++)
         assert_status(try_spawn(WORDS(path_of(*name), "&"), NULL), PIER_UNSAFE_ARGUMENT);
-    /* Win32 would take these for "one.bat". */
+    /* Win32 would treat these as "one.bat". */
     for (const char *const *name = WORDS("one.bat.", "one.bat ", "one.bat. ."); *name; name++) {
         assert_status(try_spawn(WORDS(path_of(*name), "&"), NULL), PIER_NO_PROGRAM);
         assert_status(try_spawn(WORDS(install_batch_file(*name), "&"), NULL), PIER_UNSAFE_ARGUMENT);
@@ -274,7 +275,7 @@ static pier_bytes environment_with(uint32_t flags, const char *const *changes)
                      (pier_spawn_opts){.flags = flags, .environment = changes});
 }
 
-/* The variables that begin with `prefix`, in the child's order, each followed by "|". */
+/* Returns the variables that begin with `prefix`, in the child's order, each followed by "|". */
 static const char *variables_like(pier_bytes environment, const char *prefix)
 {
     const char *found = "";
@@ -371,7 +372,8 @@ TEST(a_bare_name_is_searched_for_in_this_processs_path_and_nowhere_else)
     install_text(joined("later/tool", os_program_ending, ""), "no program");
 
     assert_status(try_with_search_path(ordered, "tool", NULL), PIER_OK);
-    /* Not in the child's PATH, nor in its directory, not even for an empty entry. */
+    /* The program is not searched for in the child's PATH or its directory, even if PATH has an
+     * empty entry. */
     const pier_spawn_opts *there =
         SPAWN_OPTS(.directory = path_of("right"),
                    .environment = WORDS(joined("PATH=", path_of("right"), "")));

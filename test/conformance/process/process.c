@@ -1,10 +1,11 @@
-/* A child's life: its streams, what else it holds, waiting for it, and ending it. */
+/* A child process: its streams, the other handles that it inherits, waiting for it, and ending
+ * it. */
 #include "children.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A child that runs until its input ends, and is known to have begun. */
+/* Starts a child that runs until its input ends, and waits until it is running. */
 static child start_echo(const char *const *arguments, uint32_t flags)
 {
     child started =
@@ -40,7 +41,7 @@ static void speak(pier_spawn_opts opts)
 
 TEST(a_wait_gives_the_exit_code_as_often_as_it_is_asked)
 {
-    /* 137 is what a kill gives, and Windows' 259 means "still running". */
+    /* 137 is the exit code after a kill, and on Windows 259 means "still running". */
     const int64_t codes[] = {0, 1, 137, 259 & os_max_exit_code, os_max_exit_code};
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
         child started = start_child(WORDS(child_program, "exit", decimal(codes[i])), NULL);
@@ -195,7 +196,8 @@ TEST(a_native_pipe_joins_two_children)
 
 TEST(extras_reach_the_child_each_in_its_place)
 {
-    /* Enough, and so ordered, that on POSIX one's number here is another's in the child. */
+    /* There are enough pipes, in such an order, that on POSIX one pipe's number in the parent is
+     * another pipe's number in the child. */
     enum { PIPES = 12, COUNT = PIPES + 1 };
     pier_stream *readers[PIPES];
     pier_native extras[COUNT];
@@ -224,7 +226,7 @@ enum { SPAWNS_PER_THREAD = 12 };
 /* A thread with a loop of its own, where cmocka's assertions cannot be used. */
 typedef struct spawner {
     char answer[16];
-    size_t clean; /* children that held nothing more */
+    size_t clean; /* children that inherited nothing extra */
 } spawner;
 
 static void on_inherited_count(void *user, const pier_result *result)
@@ -271,7 +273,7 @@ TEST(two_threads_spawn_at_once_and_each_child_holds_only_what_it_was_given)
 {
     connect_pair();
     open_file("file", PIER_FILE_WRITE | PIER_FILE_CREATE);
-    /* Other code in the program may well leave its own inheritable. */
+    /* Other code in the application may leave its own handles inheritable. */
     pier_native foreign_pipe[2];
     os_two_way_pipe(foreign_pipe);
     os_make_inheritable(foreign_pipe[0], 0);
@@ -329,7 +331,8 @@ TEST(other_signals_reach_a_child_where_the_system_has_them)
     expect_exit(copier.process, 0, 0);
 }
 
-/* Only the youngest copies, so an echo shows that it lives, and the end that all have died. */
+/* Only the last descendant echoes its input. So an echo shows that it is alive, and the end of the
+ * output shows that all have died. */
 TEST(killing_a_tree_ends_every_generation_and_no_other_child)
 {
     child bystander = start_copier(PIER_SPAWN_TREE);

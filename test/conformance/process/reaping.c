@@ -1,4 +1,5 @@
-/* What children cost and leave behind, however many there are and whatever else waits for them. */
+/* The resources that children use and leave behind, however many there are and whatever other code
+ * waits for them. */
 #include "process_state.h"
 
 enum { MANY = 200, FEW_DESCRIPTORS = 64 };
@@ -10,7 +11,7 @@ typedef struct child_set {
     int64_t ids[MANY];
 } child_set;
 
-/* One by one, so that the pool needs no further thread. */
+/* Starts the children one at a time, so that the pool needs no further thread. */
 static child_set *start_children(size_t count, bool closes)
 {
     child_set *self = scratch(sizeof *self);
@@ -32,7 +33,7 @@ static size_t limit_descriptors_for_many(void)
     return os_limit_descriptors(FEW_DESCRIPTORS) ? MANY : 4;
 }
 
-/* The pool has a thread for each spawn that it has seen at once, and one may be on its way out. */
+/* The pool has a thread for each of its concurrent spawns, and one more may be exiting. */
 enum { SPARE_THREADS = 4 + 2 };
 
 TEST(closed_children_share_one_thread_that_reaps_them_and_ends_without_any_loop)
@@ -41,7 +42,8 @@ TEST(closed_children_share_one_thread_that_reaps_them_and_ends_without_any_loop)
     size_t descriptors = os_count_descriptors();
     child_set *all = start_children(limit_descriptors_for_many(), true);
     assert_in_range(os_count_threads(), 0, threads + SPARE_THREADS);
-    assert_in_range(os_count_descriptors(), 0, descriptors + 3); /* with what a loop makes late */
+    /* Allowing for descriptors that a loop opens on demand. */
+    assert_in_range(os_count_descriptors(), 0, descriptors + 3);
 
     pier_stream *last_writer;
     assert_status(pier_adopt_stream(loop, all->input[1], &last_writer), PIER_OK);

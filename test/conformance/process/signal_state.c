@@ -1,4 +1,5 @@
-/* Traps, exit codes and children, whatever signal state the program inherited or sets meanwhile. */
+/* Signal traps, exit codes and children, whatever signal state the application inherited or sets
+ * later. */
 #include "process_state.h"
 
 #include <stdatomic.h>
@@ -177,7 +178,8 @@ TEST(what_the_program_does_with_sigchld_while_it_has_children_stands)
     }
 }
 
-/* The signals that a child ignores, with signal N in bit N - 1. It must block none. */
+/* Returns the signals that a child ignores, with signal N in bit N - 1. The child must block
+ * none. */
 static uint64_t ignored_by_child(pier_spawn_opts opts)
 {
     char *rest;

@@ -1,5 +1,5 @@
-/* What must hold while children are being started on other threads, each of which may for a moment
- * have a copy of every descriptor. */
+/* What must hold while other threads are starting children. For a moment, each such child may have
+ * a copy of every descriptor. */
 #include "children.h"
 #include "files.h"
 #include "network.h"
@@ -41,7 +41,8 @@ TEST(a_script_that_has_just_been_closed_can_be_run)
 TEST(a_port_that_has_just_been_closed_can_be_bound)
 {
     NOT_UNDER_WINE("Wine's own fork has a copy of every socket");
-    /* Below those that the OS hands out, so that no other program gets it meanwhile. */
+    /* The port is below the ephemeral range, so that the OS does not give it to another program
+     * meanwhile. */
     uint16_t port = (uint16_t)(20000 + os_clock() % 9973);
     pier_listener *listener = NULL;
     pier_udp *udp = NULL;

@@ -1,4 +1,4 @@
-/* Catching signals. Each goes to this process alone, or from a child to itself. */
+/* Signal traps. Each signal is sent only to this process, or by a child to itself. */
 #include "process_state.h"
 
 #include <stdatomic.h>
@@ -77,7 +77,7 @@ TEST(each_trap_gets_each_of_its_signals_and_no_other)
     assert_silent(open_trap(SIGNALS(PIER_SIGNAL_INTERRUPT)));
 }
 
-/* What threads with loops of their own share with the test. */
+/* State that the test shares with threads that run their own loops. */
 typedef struct shared_state {
     atomic_int ready, caught;
     atomic_bool should_stop;
@@ -239,7 +239,8 @@ TEST(the_systems_other_signals_can_be_caught_where_it_has_any)
     }
 }
 
-/* What a child reports that catches one signal and sends itself another. */
+/* Returns the output of a child that traps the signal `caught`, and sends itself the signal
+ * `sent`. */
 static const char *caught_by_child(const char *caught, const char *sent)
 {
     return output_of(WORDS(own_program, caught, sent), (pier_spawn_opts){0}).data;
@@ -279,7 +280,7 @@ TEST(a_trap_that_is_refused_catches_nothing)
     assert_status(try_trap(loop, NULL, 1), PIER_INVALID);
     assert_status(try_trap(loop, bad, 0), PIER_INVALID);
     assert_status(pier_trap_open(loop, SIGNALS(PIER_SIGNAL_INTERRUPT), NULL), PIER_INVALID);
-    replace_loop((pier_loop_opts){0}); /* which has no memory to spare */
+    replace_loop((pier_loop_opts){0}); /* a new loop has no cached memory */
     fail_allocations_after(0);
     assert_status(try_trap(loop, SIGNALS(PIER_SIGNAL_INTERRUPT)), PIER_NO_MEMORY);
     allow_allocations();
@@ -306,7 +307,8 @@ static void report(void *user, const pier_result *result)
     pier_timer(result->loop, 50 * MS, NULL, NULL);
 }
 
-/* "trap CAUGHT SENT". On Windows a process does not last long after these, so a child does it. */
+/* Runs as "trap CAUGHT SENT". On Windows a process ends soon after these signals, so a child
+ * receives them. */
 static int run_trapping_child(char **arguments)
 {
     pier_trap *trap;

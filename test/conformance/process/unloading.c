@@ -1,4 +1,4 @@
-/* A host that unloads a plug-in, while a thread of the plug-in's pier is still at work. */
+/* An application unloads a plug-in that uses pier, while one of pier's threads is still running. */
 #include "files.h"
 #include "process_state.h"
 

@@ -1,4 +1,5 @@
-/* Loop groups. Their threads only count, since a failed assertion must be on the test's own. */
+/* Loop groups. The group's threads only update counters, because an assertion may fail only on the
+ * test's own thread. */
 #include "network.h"
 
 enum { LOOPS = 3 };
@@ -50,7 +51,7 @@ TEST(each_loop_runs_on_a_thread_of_its_own_with_the_homes_back_end)
     assert_int_equal(pier_group_index(group, loop), LOOPS);
     assert_string_equal(pier_loop_backend(pier_group_loop(group, 1)), pier_loop_backend(loop));
     for (size_t round = 1; round <= 3; round++) {
-        pier_loop_stop(pier_group_loop(group, 0)); /* which does not end it */
+        pier_loop_stop(pier_group_loop(group, 0)); /* this does not end the loop's thread */
         post_to_all(count_call, NULL);
         RUN_UNTIL(each_has_had(round));
     }

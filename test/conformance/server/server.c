@@ -1,5 +1,5 @@
-/* Servers, in each of their shapes. Their threads only count, since a failed assertion must be on
- * the test's own. */
+/* Servers, in each arrangement of loops (called a shape here). The server's threads only update
+ * counters, because an assertion may fail only on the test's own thread. */
 #include "foreign.h"
 
 #include <stdatomic.h>
@@ -48,7 +48,7 @@ static pier_status try_serving(shape which, pier_server_opts opts, pier_handler 
     return status == PIER_OK ? pier_server_addr(server, &addr) : status;
 }
 
-/* On a new loop. False if this platform lacks the shape. */
+/* Starts a server on a new loop. Returns false if this platform lacks the shape. */
 static bool serve(shape which, pier_server_opts opts, pier_handler *handler)
 {
     replace_loop((pier_loop_opts){0});
@@ -391,7 +391,7 @@ TEST(without_descriptors_accepting_backs_off_and_resumes)
     IN_EACH_SHAPE(which, echo, 0) {
         pier_time start = os_clock();
         SKIP_UNLESS(os_allow_one_more_descriptor(), "this platform has no limit on handles to set");
-        /* An accept that finds nothing has the last descriptor for a moment. */
+        /* An accept that finds no connection holds the last free descriptor for a moment. */
         pier_stream *client;
         RUN_UNTIL((client = await(pier_connect_addr(loop, &addr, NULL, RECORD))->stream));
         RUN_UNTIL(counted().failures >= 4);

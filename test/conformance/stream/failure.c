@@ -1,7 +1,8 @@
-/* What operations say once a connection has failed, and what a flush says of its last bytes. */
+/* The statuses of operations after a connection has failed, and what a flush reports about its last
+ * bytes. */
 #include "layers.h"
 
-/* It fits the sender's buffer and not the receiver's. */
+/* A reply of this size fits in the sender's buffer, but not in the receiver's. */
 #define REPLY_SIZE (320 * KIB)
 
 static pair pair_with_reply_unsent(void)
@@ -97,15 +98,15 @@ TEST(a_flush_succeeds_if_the_peer_had_everything_when_it_reset)
     pier_write(ends.server, "reply", 5, NULL, NULL);
     pier_op close = pier_flush_close(ends.server, RECORD);
     expect_text(ends.client, "reply");
-    send_text(ends.client, "thanks"); /* which carries the acknowledgement */
+    send_text(ends.client, "thanks"); /* this carries the acknowledgement */
     reset_stream(ends.client);
     await_ok(close);
 }
 
 TEST(a_flush_succeeds_if_the_peer_has_read_the_reply_and_closed_first)
 {
-    /* The upper of two marks brings a reset before the lower has left. Only a count can then tell.
-     */
+    /* With two layers, the upper layer's end mark causes a reset before the lower layer's has been
+     * sent. Only the OS's count of unsent bytes can then show that the reply arrived. */
     int first = !os_counts_unsent_bytes && layer_count() > 1;
     for (int has_read_the_end = first; has_read_the_end < 2; has_read_the_end++) {
         pair ends = connect_pair();

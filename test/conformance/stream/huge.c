@@ -1,4 +1,4 @@
-/* One buffer of more than 2 GiB, which no single call of the OS takes. */
+/* A buffer of more than 2 GiB, which is too large for a single system call. */
 #include "fixture.h"
 
 #define HUGE_SIZE ((size_t)(2 * GIB + 64 * MIB + 3))

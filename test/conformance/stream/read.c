@@ -52,7 +52,7 @@ static void say_and_hang_up(void *user, const pier_result *result)
 
 TEST(a_fin_that_comes_in_one_event_with_the_data_is_not_lost)
 {
-    /* The peer has its own loop, so that both are there before this one looks. */
+    /* The peer has its own loop, so that the data and the FIN arrive before this loop runs. */
     pier_loop *other;
     assert_status(pier_loop_new(ON_THIS_HOST, &other), PIER_OK);
     pier_listener *listener = listen_on("127.0.0.1", NULL);

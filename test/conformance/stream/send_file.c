@@ -1,4 +1,4 @@
-/* Sending a file to a stream. Every test runs once for each way that the bytes can go. */
+/* Sending a file to a stream. Every test runs once for each method of sending. */
 #include "fixture.h"
 
 static uint32_t mode, promise;
@@ -16,8 +16,9 @@ static pier_file *open_empty(void)
     return open_file("file", promise | PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_CREATE);
 }
 
-/* The peer gets what a range that was ended early has counted. PIER_SEND_FILE_DIRECT on Windows
- * promises less: a prefix of up to 2 MiB more, and then the end or a reset. */
+/* When the send of a range ends early, the peer receives exactly the bytes that were counted.
+ * PIER_SEND_FILE_DIRECT on Windows promises less: the peer receives a prefix that is up to 2 MiB
+ * longer, and then the end or a reset. */
 static void expect_cut_range(pier_stream *peer, uint64_t counted)
 {
     const pier_result *read =
@@ -204,7 +205,8 @@ TEST(sending_to_a_peer_that_has_gone_is_a_status_and_no_signal)
     }
 }
 
-/* The reset comes while a thread may be sending, and that call is the only one to be told of it. */
+/* The reset arrives while a thread may be sending, and the OS reports it only to that thread's
+ * call. */
 TEST(a_reset_during_a_range_is_not_taken_for_the_end)
 {
     pier_file *file = open_patterned(STALLING_SIZE);

@@ -1,4 +1,4 @@
-/* The standard streams, on everything but a terminal. */
+/* The standard streams, on everything except a terminal. */
 #include "children.h"
 
 #include <stdio.h>
@@ -270,7 +270,7 @@ TEST(a_program_relays_its_inherited_pipes_and_files)
     expect_file("out", "first\r\n\x1a\n", 9);
 }
 
-/* The pipes stay open, silent and unread until the child has gone. */
+/* The pipes stay open, with nothing written or read, until the child has exited. */
 TEST(a_program_exits_at_once_after_giving_up_on_an_inherited_pipe)
 {
     for (const char *const *how = WORDS("give-up", "give-up-and-free"); *how; how++) {

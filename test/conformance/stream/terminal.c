@@ -84,7 +84,7 @@ TEST(a_character_that_is_cut_between_writes_appears_whole)
 
 TEST(a_long_write_appears_with_no_character_broken)
 {
-    /* Three bytes each, so that some fall across any boundary that is a power of two. */
+    /* Each character has three bytes, so some cross any boundary that is a power of two. */
     enum { COUNT = 6000 };
     char *text = scratch(3 * COUNT + 4);
     for (size_t i = 0; i < COUNT; i++)

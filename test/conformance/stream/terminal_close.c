@@ -1,5 +1,5 @@
-/* A close really closes, whatever is pending: on terminals, and on the other streams that threads
- * serve. */
+/* A close releases the descriptor whatever is pending, on terminals and on the other streams that
+ * are served by threads. */
 #include "children.h"
 #include "terminal.h"
 
@@ -28,7 +28,8 @@ static pier_stream *adopt(pier_native native)
     return stream;
 }
 
-/* A terminal that edits lines drops what does not fit, so only a raw one holds a write up. */
+/* A terminal that edits lines drops what does not fit, so only a raw terminal makes a write
+ * block. */
 static pier_stream *adopt_master(bool blocking)
 {
     os_terminal_set_raw(true);
@@ -81,7 +82,8 @@ TEST(closing_a_master_hangs_up_whatever_is_pending)
     }
 }
 
-/* Cuts a write short, and then expects exactly its count at the other end. */
+/* Interrupts a write, and checks that the other end receives exactly the bytes that were
+ * counted. */
 static void expect_exact_count(pier_stream *writer, pier_stream *reader)
 {
     uint32_t flags = os_shared_flags(pier_stream_native(writer));
@@ -101,7 +103,7 @@ TEST(a_cut_write_to_a_master_has_an_exact_count)
     expect_exact_count(adopt_master(true), slave);
 }
 
-/* One byte is in it first, so that no whole number of calls fills it. */
+/* The pipe gets one byte first, so that no whole number of system calls fills it exactly. */
 static void expect_exact_count_in_pipe(pier_native ends[2])
 {
     pier_stream *reader = adopt(ends[0]);

@@ -1,4 +1,5 @@
-/* A terminal's mode, which other streams, loops and programs share, and its restoring. */
+/* A terminal's mode, which is shared with other streams, loops and programs, and how pier restores
+ * it. */
 #include "children.h"
 #include "terminal.h"
 
@@ -194,7 +195,7 @@ static void enter_raw_mode(void)
         _Exit(2);
 }
 
-/* The roles of "terminal_mode child ROLE". */
+/* The main function of a child that is run as "terminal_mode child ROLE". */
 static int be_a_child(const char *role)
 {
     if (pier_loop_new(NULL, &loop) != PIER_OK || pier_stdio(loop, PIER_STDIN, &input) != PIER_OK)

@@ -316,7 +316,7 @@ TEST(a_large_write_arrives_whole_though_its_peer_half_closes_meanwhile)
         pier_op end = pier_recv(ends.client, RECORD);
         pier_op write = stall(ends.client);
         await_ok(pier_read_exactly(ends.server, scratch(taken), taken, RECORD));
-        run_for(5 * MS); /* the write takes up the room that this has made */
+        run_for(5 * MS); /* the write fills the room that has become free */
         await_ok(pier_shutdown(ends.server, RECORD));
         await_status(end, PIER_END);
         pier_shutdown(ends.client, NULL, NULL);

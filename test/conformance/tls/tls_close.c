@@ -1,5 +1,5 @@
-/* A TLS client that uploads, closes and never reads. The server's tickets are input that it cannot
- * know of, and must not cost it the upload. */
+/* A TLS client that uploads, closes and never reads. The server's session tickets arrive as input
+ * that the client does not expect. They must not make the upload get lost. */
 #include "certificates.h"
 
 #include <stdatomic.h>
@@ -17,7 +17,7 @@ static void make_both(void)
     upload = patterned(UPLOAD_SIZE);
 }
 
-/* The client, which has a thread and a loop of its own, and ends as a small program would. */
+/* The client. It has its own thread and loop, and ends as a small program would. */
 typedef struct uploader {
     uint16_t port;
     size_t size;
@@ -79,7 +79,7 @@ static pier_status pass_through(pier_passage *passage)
     return PIER_OK;
 }
 
-/* Below the server's TLS: once the client has closed, it stands for a slow network. */
+/* A layer below the server's TLS. It imitates a slow network once the client has closed. */
 static pier_status delay_the_last_flight(void *user, pier_passage *passage)
 {
     uploader *peer = user;

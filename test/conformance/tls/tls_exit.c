@@ -1,4 +1,5 @@
-/* A process can exit while other threads use TLS. This program is its own child for that. */
+/* A process can exit while other threads use TLS. To test that, this program runs itself as a
+ * child. */
 #include "certificates.h"
 #include "children.h"
 #include "files.h"

@@ -1,4 +1,4 @@
-/* Who is let in, and what the two sides agree on. */
+/* TLS handshakes: which peers are accepted, and what the two sides negotiate. */
 #include "certificates.h"
 
 #include <openssl/ssl.h>
@@ -246,7 +246,7 @@ TEST(a_server_is_told_no_name_that_is_not_a_hosts)
     assert_null(info_of(handshake_ok(client, "a.test", SERVER(AS(&own))).server).server_name);
 }
 
-/* Starts one side's handshake, and returns the bare other end. */
+/* Starts one side's handshake, and returns the other end, which has no TLS. */
 static pier_stream *face(bool is_server, pier_time timeout, pier_op *handshake)
 {
     pier_identity own = ISSUE("a", "DNS:a.test");
@@ -263,7 +263,7 @@ static pier_stream *face(bool is_server, pier_time timeout, pier_op *handshake)
 
 TEST(garbage_is_refused_at_once_and_silence_at_the_deadline_and_an_end_is_cut_short)
 {
-    /* The last says that a hello of 16 MiB is coming. */
+    /* The last item announces a hello message of 16 MiB. */
     const pier_bytes garbage[] = {{"GET / HTTP/1.1\r\n\r\n", 18},
                                   {"220 ready\r\n", 11},
                                   {patterned(MIB), MIB},

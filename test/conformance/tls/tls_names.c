@@ -1,4 +1,5 @@
-/* Which hosts a certificate is for: one rule for a client's check and for a server's choice. */
+/* Which host names a certificate matches. The same rule applies when a client verifies a
+ * certificate and when a server selects one. */
 #include "certificates.h"
 
 #include <openssl/ssl.h>

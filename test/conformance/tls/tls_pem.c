@@ -1,4 +1,4 @@
-/* PEM text is loaded whole however it was saved, or is refused with the reason. */
+/* PEM text is loaded completely, however it was saved, or else it is rejected with a reason. */
 #include "certificates.h"
 #include "children.h"
 #include "files.h"
@@ -10,11 +10,11 @@
 #define BEGIN "-----BEGIN CERTIFICATE-----\n"
 #define END "-----END CERTIFICATE-----\n"
 
-/* A way to save a file. */
+/* The encoding and line endings with which a file is saved. */
 typedef struct style {
     const char *start;    /* before the text */
-    const char *line_end; /* in the place of each LF but the last */
-    const char *end;      /* in the place of the last */
+    const char *line_end; /* replaces each LF except the last */
+    const char *end;      /* replaces the last LF */
     size_t width;         /* the bytes of one character, if more than 1 */
     bool is_big_endian;
 } style;
@@ -176,7 +176,7 @@ TEST(banners_and_blocks_of_other_kinds_are_ignored)
         assert_status(visit(CLIENT(.trust.text = text_of(at.text, others[i])), at.server), PIER_OK);
 }
 
-/* Among the code units are the bytes of line ends, and those that DER begins with. */
+/* The code units include the bytes of line ends, and the bytes that DER begins with. */
 TEST(a_comment_in_utf_16_is_ignored_whatever_its_script)
 {
     enum { FIRST = 0x2E80, LAST = 0x9FFF, UNITS_PER_LINE = 16 };
@@ -313,7 +313,8 @@ TEST(a_file_that_is_cut_short_or_zeroed_anywhere_in_its_last_block_is_refused)
     expect_in(refusal((pier_tls_opts){.trust = zeroed}, PIER_BAD_CREDENTIAL, NULL), "zero bytes");
 }
 
-/* The text of a certificate with one bit changed, so many bytes after the start of `part`. */
+/* Returns the text of a certificate with one bit changed, `offset` bytes after the start of
+ * `part`. */
 static pier_pem with_flipped_bit(const char *text, pier_bytes part, size_t offset)
 {
     BIO *in = BIO_new_mem_buf(text, -1);
@@ -334,7 +335,8 @@ static pier_pem with_flipped_bit(const char *text, pier_bytes part, size_t offse
     return pem_from(out);
 }
 
-/* The certificate with key identifiers, as `signer` signs it. Only a root can name its signer. */
+/* Returns the certificate with key identifiers added, signed by `signer`. Only a root can name its
+ * signer. */
 static const char *with_identifiers(const pier_identity *identity, const pier_identity *signer,
                                     bool names_signer)
 {

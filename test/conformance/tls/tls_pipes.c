@@ -1,4 +1,4 @@
-/* PEM text comes from pipes as it does from files. */
+/* PEM text can be read from pipes as well as from files. */
 #include "certificates.h"
 #include "files.h"
 #include "named_pipe.h"

@@ -1,4 +1,4 @@
-/* Certificates, keys and trust: reading them, refusing them and replacing them. */
+/* Loading, rejecting and replacing certificates, keys and trusted roots. */
 #include "certificates.h"
 
 #include <openssl/err.h>
@@ -246,7 +246,7 @@ TEST(by_default_a_client_trusts_the_systems_roots_and_checks_the_name)
         pier_tls *beside = CLIENT(.trust = other, .flags = PIER_TLS_SYSTEM_TRUST);
         pier_tls *replaced = CLIENT(.configure = replace_store);
         if (copies_system_roots)
-            trust_in_system(&root, way, false); /* all is read by now */
+            trust_in_system(&root, way, false); /* the roots have been read by now */
         assert_status(status, PIER_OK);
 
         check_exchange(handshake_ok(plain, "a.test", server));

@@ -1,4 +1,4 @@
-/* What is particular to a TLS stream once it is open. The stream topics run over TLS too. */
+/* Behaviour that is specific to an established TLS stream. The stream topics also run over TLS. */
 #include "certificates.h"
 
 #include <openssl/ssl.h>
@@ -13,7 +13,7 @@ typedef struct tapped {
     pier_stream *client, *front, *back, *server;
 } tapped;
 
-/* What has come, at least a byte. */
+/* Receives the bytes that have arrived, at least one. */
 static const pier_result *take(pier_stream *stream)
 {
     return await_ok(pier_recv(stream, RECORD));

@@ -1,7 +1,7 @@
-/* Noticing that a stream stands still. */
+/* Idle timeouts: detecting that a stream makes no progress. */
 #include "fixture.h"
 
-/* Long enough that a loaded machine does not pass for an idle peer. */
+/* Long enough that a loaded machine is not mistaken for an idle peer. */
 #define PERIOD PIER_SECOND
 
 TEST(a_silent_stream_is_idle_after_the_period_and_not_before)
@@ -42,7 +42,7 @@ TEST(part_of_a_frame_is_movement_for_reads_and_both_but_not_for_writes)
     assert_null(outcome_of(frame));
 }
 
-/* Takes 64 KiB every `pause` for two periods, and then no more. */
+/* Reads 64 KiB every `pause` for two periods, and then stops reading. */
 static void check_slow_drain(pair ends, pier_op write, pier_time pause)
 {
     pier_op idle = pier_idle(ends.client, PIER_WRITES, PERIOD, RECORD);

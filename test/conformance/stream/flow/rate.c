@@ -1,9 +1,10 @@
-/* Rate limits. A test can show only that nothing goes too fast; the benchmark shows the rest. */
+/* Rate limits. A test can show only that nothing goes too fast. The benchmark shows that the rate
+ * is reached. */
 #include "fixture.h"
 
 enum { RATE = 1000 * 1000, SIZE = 300 * 1000 };
 
-/* For `size` bytes, after the first burst. */
+/* Returns the least time that `size` bytes may take, allowing for the first burst. */
 static pier_time least_time(uint64_t size)
 {
     return (pier_time)(size - RATE / 10) * PIER_SECOND / RATE;
@@ -139,7 +140,7 @@ TEST(the_lower_of_a_streams_own_rate_and_its_limiters_holds)
     }
 }
 
-/* At one byte a second, whatever these tests send would outlast their patience. */
+/* At one byte a second, sending this test's data would take longer than TEST_TIMEOUT. */
 TEST(a_stream_that_waits_follows_a_new_rate_or_none)
 {
     for (int way = 0; way < 4; way++) {
@@ -357,7 +358,8 @@ TEST(sends_that_waited_for_their_peers_are_paid_for_when_they_leave)
         pier_write(pairs[i].client, scratch(LATE), LATE, NULL, NULL);
     run_for(MS);
     run_for(200 * MS);
-    send_text(pairs[STREAMS].client, "x"); /* by which the bucket is seen to be full */
+    /* This makes the limiter notice that its bucket is full. */
+    send_text(pairs[STREAMS].client, "x");
 
     pier_time start = os_clock();
     pier_limiter_set_rate(limiter, SLOW);

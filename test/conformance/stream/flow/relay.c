@@ -1,4 +1,4 @@
-/* Passing one stream on to another, and streams that are joined in memory. */
+/* Relaying one stream to another, and memory pairs. */
 #include "fixture.h"
 
 /* left -- first | second -- right */

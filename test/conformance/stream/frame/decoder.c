@@ -1,4 +1,4 @@
-/* Framings, without a socket: what each gives, however its input is cut. */
+/* Decoders, without a socket: the frames that each framing produces, however its input is split. */
 #include "fixture.h"
 
 #include <stdio.h>
@@ -7,7 +7,7 @@
 
 enum { TRANSCRIPT_SIZE = 64 * 1024 };
 
-/* All that a decoder gave: "[frame]" and "<STATUS>". */
+/* Everything that a decoder produced, as text: "[frame]" and "<STATUS>". */
 typedef struct transcript {
     char text[TRANSCRIPT_SIZE];
     size_t size;
@@ -53,7 +53,7 @@ static void drain(pier_decoder *decoder, const pier_framing *framing, transcript
     }
 }
 
-/* The pieces have `first` bytes, and then up to `others` each. */
+/* The first piece has `first` bytes, and each later piece has up to `others` bytes. */
 static const char *decode(const pier_framing *framing, pier_bytes input, size_t first,
                           size_t others)
 {
@@ -256,7 +256,7 @@ TEST(a_decoder_of_ones_own_gets_the_same_limits_and_recovery)
     expect(PIER_FRAMING(PIER_FRAME_CUSTOM, .decode = scan_to_the_end), BYTES("all of it"),
            "[all of it]<END>");
 
-    /* A head that never ends is given up at the same point, and each byte is looked at once. */
+    /* A head that never ends fails at the same point, and each byte is examined once. */
     size_t size = 2 * PIER_MAX_FRAME_HEAD;
     char *zeros = scratch(size);
     for (size_t i = 0; i < size; i++)
@@ -360,7 +360,7 @@ typedef struct message {
     size_t size;
 } message;
 
-/* Returns how many messages have been read now. */
+/* Returns the total number of messages read so far. */
 static size_t read_back(pier_decoder *decoder, const message *sent, size_t read, size_t count)
 {
     for (pier_buf *frame; read < count; read++) {
@@ -471,7 +471,7 @@ TEST(what_would_not_be_read_back_as_one_frame_is_not_written)
                   PIER_INVALID);
 }
 
-/* Up to the byte that the context has, and no further than 4 bytes. */
+/* A frame ends at the byte that the context points to. The search stops after 4 bytes. */
 static pier_status scan_for_byte(void *byte, pier_scan *scan)
 {
     const uint8_t *found = memchr(scan->data, *(char *)byte, scan->size);

@@ -1,4 +1,4 @@
-/* Frames on a stream, among its other reads and writes. */
+/* Reading and writing frames on a stream, mixed with its other reads and writes. */
 #include "fixture.h"
 
 static const pier_framing line = {sizeof line, PIER_FRAME_LINE};

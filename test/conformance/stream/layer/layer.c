@@ -1,4 +1,5 @@
-/* What pier does for a layer, and asks of it. The stream topics run over layers too. */
+/* What pier does for a layer, and what it requires of a layer. The stream topics also run over
+ * layers. */
 #include "layers.h"
 
 #define LAYER(...) PIER_OPTS(pier_layer, __VA_ARGS__)
@@ -175,7 +176,7 @@ TEST(input_that_comes_in_any_pieces_is_joined_and_ends_cleanly_only_at_the_mark)
 static pier_status hold_all(void *state, pier_passage *passage)
 {
     if (!state || !passage->ended)
-        return PIER_OK; /* with no progress, which is as good as PIER_INCOMPLETE */
+        return PIER_OK; /* without progress, this means the same as PIER_INCOMPLETE */
     passage->used = passage->made = passage->input.size;
     memcpy(passage->output.data, passage->input.data, passage->made);
     return PIER_INCOMPLETE;
@@ -364,7 +365,7 @@ TEST(a_layer_that_breaks_the_rules_gets_a_status)
     }
 }
 
-/* Each run needs a token of one byte from the peer. The first is free. */
+/* Each run of output, except the first, needs a one-byte token from the peer. */
 static pier_status take_token(void *state, pier_passage *passage)
 {
     tally *self = state;
@@ -403,7 +404,8 @@ TEST(a_write_waits_during_a_second_handshake)
     expect_text(stream, "data");
 }
 
-/* It takes the first handshake as done, and all input as part of a second. */
+/* This completes the first handshake at once, and treats all input as part of a second
+ * handshake. */
 static pier_status handshake_for_ever(void *state, pier_passage *passage)
 {
     tally *self = state;

@@ -95,7 +95,8 @@ TEST(the_last_bytes_go_on_for_as_long_as_a_slow_peer_takes_them)
     pier_stream *client = await_ok(pier_wrap(bare.client, unmarked, NULL, RECORD))->stream;
     pier_op write = stall(client);
     close_stream(client);
-    /* The layer holds 48 KiB, which take longer at this rate than they may stand still. */
+    /* The layer holds 48 KiB. At this rate, sending them takes longer than a close waits without
+     * progress. */
     pier_stream_set_rate(bare.server, PIER_READS, 7 * KIB);
     await_ok(pier_read_exactly(bare.server, scratch(48 * KIB), 48 * KIB, RECORD));
     pier_stream_set_rate(bare.server, PIER_READS, 0);
@@ -146,7 +147,7 @@ TEST(a_write_that_succeeds_at_the_close_arrives_although_the_loop_is_freed)
             client = await_ok(pier_wrap(client, PIER_OPTS(pier_layer, .flags = 0), NULL, RECORD))
                          ->stream;
 
-        /* Until the OS takes no more, and the layer holds the last write. */
+        /* Write until the OS accepts no more, and the layer holds the last write. */
         uint64_t written = 0;
         pier_op write;
         do {
@@ -249,7 +250,7 @@ TEST(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted)
         expect_pattern_until(accepted->stream, 0, PIER_RESET);
 }
 
-/* Returns those that are pending once the stream has stalled, and then 0. */
+/* Returns the writes that are pending once the stream has stalled. The array ends with 0. */
 static const pier_op *stall_with_small_writes(pier_stream *stream)
 {
     enum { PIECE = 4096, COUNT = STALLING_SIZE / PIECE };

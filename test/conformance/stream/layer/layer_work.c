@@ -3,21 +3,21 @@
 
 #include <stdatomic.h>
 
-/* Of the default pool. */
+/* The default pool's number of look-up threads. */
 enum { LOOKUP_THREADS = 4 };
 
 static _Thread_local bool on_test_thread;
 
-/* The data of all the work that a test's layers ask for. */
+/* State that is shared by all the work that a test's layers request. */
 typedef struct tally {
-    atomic_bool blocks; /* for as long as this is set, and at most until the test ends */
+    atomic_bool blocks; /* work blocks while this is set, at most until the test ends */
     atomic_size_t asked, begun, ended, freed, on_loop;
 } tally;
 
 typedef struct pauser {
     tally *counts;
-    size_t pauses;      /* that are still to come */
-    pier_status status; /* that it returns when it asks for work */
+    size_t pauses;      /* the pauses that remain */
+    pier_status status; /* what the handshake returns when it requests work */
     size_t calls, results, frees;
 } pauser;
 
@@ -75,7 +75,7 @@ static pier_status pause_for_work(void *state, pier_passage *passage)
     return self->status;
 }
 
-/* It has the handshake run again first, if that has a pause to make. */
+/* If a pause remains, this makes the handshake run again first. */
 static pier_status encode(void *state, pier_passage *passage)
 {
     const pauser *self = state;
