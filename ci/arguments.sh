@@ -24,7 +24,7 @@ topic_of() {
     test/faults/rewire.py) echo imports ;;
     test/growth/* | test/sim/* | test/windows/*) echo "${directory}_${file%.*}" ;;
     test/faults/* | test/model/* | test/soak/* | test/release/*) echo "$directory" ;;
-    test/unit/leaks_*) echo leaks ;;
+    test/unit/errors_* | test/unit/leaks_*) echo "${file%_*}" ;;
     *) echo "${file%.*}" ;;
     esac
 }
