@@ -24,7 +24,7 @@ typedef struct happy_eyeballs {
     pier_op lookup, ipv4_lookup; /* each is 0 unless it is under way */
     size_t pending;              /* inner operations, attempts included */
     pier__timer ipv4_delay;      /* is set only while `lookup` is under way */
-    pier__timer lead;            /* is set only while `last_attempt` is under way */
+    pier__timer lead;            /* is set while the next attempt must wait */
 
     pier_addr addrs[MAX_ADDRS];
     pier_op attempts[MAX_ADDRS]; /* 0 for an address that has not had its turn */
@@ -117,12 +117,11 @@ static void attempt_next(happy_eyeballs *self)
     }
 }
 
-static void step_ended(happy_eyeballs *self)
+static void advance(happy_eyeballs *self)
 {
-    self->pending--;
     if (!is_over(self))
         attempt_next(self);
-    if (self->pending > 0)
+    if (self->pending > 0 || pier__timer_is_set(&self->lead))
         return;
     if (self->winner)
         pier__op_complete(self->loop, self->op, PIER_OK, 0);
@@ -137,15 +136,19 @@ static void on_attempt(void *user, const pier_result *result)
     happy_eyeballs *self = user;
     if (result->status != PIER_OK) {
         note_failure(self, result->status, result->os_error);
-        if (result->op == self->last_attempt)
-            pier__timer_stop(self->loop, &self->lead); /* the next need not wait */
+        /* The next attempt need not wait. It begins after this callback, and so reuses its memory.
+         */
+        if (result->op == self->last_attempt && pier__timer_is_set(&self->lead))
+            pier__timer_set(self->loop, &self->lead,
+                            choose_next(self) < self->count ? 0 : PIER_FOREVER);
     } else if (self->winner) {
         pier_close(result->stream, NULL, NULL);
     } else {
         self->winner = result->stream;
         call_off(self);
     }
-    step_ended(self);
+    self->pending--;
+    advance(self);
 }
 
 /* An attempt that has completed may be the winner, so its callback decides whether another begins.
@@ -158,7 +161,7 @@ static void on_lead_over(pier__timer *lead)
     for (size_t i = 0; i < self->count; i++)
         running += pier__op_find(self->loop, self->attempts[i]) != NULL;
     if (running == self->pending)
-        attempt_next(self);
+        advance(self);
 }
 
 static void on_resolved(void *user, const pier_result *result)
@@ -176,7 +179,8 @@ static void on_resolved(void *user, const pier_result *result)
     } else {
         self->ipv4_lookup = 0;
     }
-    step_ended(self);
+    self->pending--;
+    advance(self);
 }
 
 static void on_answer_late(pier__timer *delay)
@@ -192,6 +196,7 @@ static void interrupt(pier_loop *loop, pier__op *op)
 {
     (void)loop;
     call_off(op->data);
+    advance(op->data);
 }
 
 static void describe(const pier__op *op, pier_result *result)
