@@ -33,7 +33,7 @@ FAULTS = [
           "    if (handle->use_count <= 1) {\n        handle->use_count = 0;\n"
           "        pier__handle_type_of(handle)->close(handle);\n    }", "close"),
     Fault("Writes go on behind one that failed", "stream/writer.c",
-          "    writer->stream->write_end = (int16_t)behind;\n", "", "write"),
+          "    writer->stream->write_status = (int16_t)behind;\n", "", "write"),
     Fault("A short write counts one byte too many", "stream/writer.c",
           "        if (writer->sent < op->size)\n            break;",
           "        if (writer->sent + 1 < op->size && share > 0)\n"

@@ -76,7 +76,7 @@ static void attempt(pier__op_queue *queue, pier__op *first)
     }
 }
 
-static void describe_read(const pier__op *op, pier_result *result)
+static void fill_read_result(const pier__op *op, pier_result *result)
 {
     const batch *self = op->data;
     result->dir = pier__queued_handle_of_op(op);
@@ -84,7 +84,7 @@ static void describe_read(const pier__op *op, pier_result *result)
     result->entries = result->count ? self->entries : NULL;
 }
 
-static const pier__op_type read_type = {pier__op_queue_interrupt, describe_read,
+static const pier__op_type read_type = {pier__op_queue_interrupt, fill_read_result,
                                         .state_size = sizeof(batch)};
 
 pier_op pier_dir_read(pier_dir *dir, pier_cb *cb, void *user)
@@ -133,13 +133,13 @@ static pier_status after_open(pier__work_op *base, pier_status status)
     return status;
 }
 
-static void describe_open(const pier__op *op, pier_result *result)
+static void fill_open_result(const pier__op *op, pier_result *result)
 {
     result->dir = ((const opening *)op->data)->dir;
 }
 
 static const pier__work_op_type open_type = {
-    .op = {pier__work_op_interrupt, describe_open, .state_size = sizeof(opening)},
+    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(opening)},
     .run = run_open,
     .after_work = after_open,
 };

@@ -112,14 +112,14 @@ static void interrupt_open(pier_loop *loop, pier__op *op)
     pier__work_cancel(loop, &self->work);
 }
 
-static void describe_open(const pier__op *op, pier_result *result)
+static void fill_open_result(const pier__op *op, pier_result *result)
 {
     opening *self = op->data;
     result->file = self->file;
     result->stat = self->file ? &self->arguments.stat : NULL;
 }
 
-static const pier__op_type open_type = {interrupt_open, describe_open,
+static const pier__op_type open_type = {interrupt_open, fill_open_result,
                                         .state_size = sizeof(opening)};
 
 /* Reduces a confined path to plain names, in place. A "/" at its end stays. */

@@ -147,7 +147,7 @@ static bool has_untold_failure(const pier_file *file)
     return file->failed && file->failed->state == PIER__OP_COMPLETE;
 }
 
-static void on_returned(pier__request *request)
+static void on_complete(pier__request *request)
 {
     call *self = PIER__CONTAINER_OF(request, call, work.call.request);
     pier_file *file = pier__file_of(self->op->handle);
@@ -194,7 +194,7 @@ static void interrupt(pier_loop *loop, pier__op *op)
     admit(file);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const call *self = op->data;
     result->file = pier__file_of(op->handle);
@@ -215,8 +215,9 @@ static void release(pier__op *op)
     pier_buf_release(self->buf);
 }
 
-static const pier__op_type call_type = {interrupt, describe, release, .state_size = sizeof(call)};
-static const pier__op_type read_type = {interrupt, describe, release, .consumes_nothing = true,
+static const pier__op_type call_type = {interrupt, fill_result, release,
+                                        .state_size = sizeof(call)};
+static const pier__op_type read_type = {interrupt, fill_result, release, .consumes_nothing = true,
                                         .state_size = sizeof(call)};
 
 /* What the user asked for. */
@@ -283,7 +284,7 @@ static pier_op start(pier_file *file, order what, pier_cb *cb, void *user)
         return status;
 
     call *self = op->data;
-    pier__work_init(&self->work, &file->endpoint, on_returned);
+    pier__work_init(&self->work, &file->endpoint, on_complete);
     self->work.call.request.kind = (uint8_t)what.kind;
     self->work.call.request.data = &self->stat;
     self->work.call.offset = what.offset;

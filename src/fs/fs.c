@@ -30,7 +30,7 @@ static pier_status after_work(pier__work_op *base, pier_status status)
     return status;
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const pier__fs_call *call = op->data;
     if (result->status != PIER_OK)
@@ -49,7 +49,7 @@ static void release(pier__op *op)
 }
 
 static const pier__work_op_type call_type = {
-    .op = {pier__work_op_interrupt, describe, release, sizeof(pier__fs_call)},
+    .op = {pier__work_op_interrupt, fill_result, release, sizeof(pier__fs_call)},
     .run = run,
     .after_work = after_work,
 };

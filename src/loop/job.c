@@ -17,7 +17,7 @@ static pier_status run(pier__work *work)
     return job->returned == PIER_CANCELLED ? PIER_CANCELLED : PIER_OK;
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const pier_job *job = op->data;
     if (result->status == PIER_OK)
@@ -25,7 +25,7 @@ static void describe(const pier__op *op, pier_result *result)
 }
 
 static const pier__work_op_type job_type = {
-    .op = {pier__work_op_interrupt, describe, .state_size = sizeof(pier_job)},
+    .op = {pier__work_op_interrupt, fill_result, .state_size = sizeof(pier_job)},
     .run = run,
     .lane = PIER__JOB_LANE,
 };

@@ -214,8 +214,8 @@ static void deliver(pier_loop *loop, pier__op *op)
     if (op->cb) {
         pier_result result = {
             .status = op->status, .os_error = op->os_error, .op = pier__op_id(op), .loop = loop};
-        if (op->type->describe)
-            op->type->describe(op, &result);
+        if (op->type->fill_result)
+            op->type->fill_result(op, &result);
         loop->delivering = pier__op_id(op);
         op->cb(op->user, &result);
         if (pier__loop_is_inherited(loop))

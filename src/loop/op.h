@@ -13,7 +13,7 @@ typedef struct pier__op_type {
     /* Brings an interrupted operation to completion, now or soon. Called at most once. */
     void (*interrupt)(pier_loop *loop, pier__op *op);
     /* Optional: fills the fields of the result that are particular to the type. */
-    void (*describe)(const pier__op *op, pier_result *result);
+    void (*fill_result)(const pier__op *op, pier_result *result);
     /* Optional: releases what the operation holds, after its callback or when it is refused. */
     void (*release)(pier__op *op);
     /* If this is not 0, the operation's `data` is pooled memory of that size. The memory is not

@@ -18,7 +18,7 @@ static void fail(connecting *self, pier_status status, int32_t os_error)
     pier__op_complete(loop, self->op, status, os_error);
 }
 
-static void on_returned(pier__request *request)
+static void on_complete(pier__request *request)
 {
     connecting *self = PIER__CONTAINER_OF(request, connecting, call.request);
     pier_stream *stream = self->stream;
@@ -38,13 +38,14 @@ static void interrupt(pier_loop *loop, pier__op *op)
     pier__request_cancel(loop, &self->stream->endpoint, &self->call.request);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const connecting *self = op->data;
     result->stream = self->stream;
 }
 
-static const pier__op_type connect_type = {interrupt, describe, .state_size = sizeof(connecting)};
+static const pier__op_type connect_type = {interrupt, fill_result,
+                                           .state_size = sizeof(connecting)};
 
 static void begin(pier_loop *loop, connecting *self, const pier_tcp_opts *opts)
 {
@@ -87,7 +88,7 @@ pier_op pier_connect_addr(pier_loop *loop, const pier_addr *addr, const pier_tcp
     connecting *self = op->data;
     *self = (connecting){.call.peer = peer, .op = op, .stream = stream};
     self->call.request.kind = PIER__CONNECT;
-    self->call.request.on_complete = on_returned;
+    self->call.request.on_complete = on_complete;
     begin(loop, self, &chosen);
     return pier__op_id(op);
 }

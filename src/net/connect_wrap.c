@@ -36,12 +36,12 @@ static void interrupt(pier_loop *loop, pier__op *op)
     pier_cancel(loop, ((approach *)op->data)->step);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     result->stream = ((const approach *)op->data)->stream;
 }
 
-static const pier__op_type approach_type = {interrupt, describe, .state_size = sizeof(approach)};
+static const pier__op_type approach_type = {interrupt, fill_result, .state_size = sizeof(approach)};
 
 pier_op pier_connect_wrap(pier_loop *loop, const char *host, uint16_t port,
                           const pier_tcp_opts *opts, const pier_layer *layer, void *state,

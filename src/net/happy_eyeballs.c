@@ -199,13 +199,13 @@ static void interrupt(pier_loop *loop, pier__op *op)
     advance(op->data);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const happy_eyeballs *self = op->data;
     result->stream = self->winner;
 }
 
-static const pier__op_type happy_eyeballs_type = {interrupt, describe,
+static const pier__op_type happy_eyeballs_type = {interrupt, fill_result,
                                                   .state_size = sizeof(happy_eyeballs)};
 
 static pier_status begin(happy_eyeballs *self)

@@ -16,7 +16,7 @@ static pier_status run(pier__work *work)
         ->names->interfaces(&work->caller, &self->all, &self->count);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const listing *self = op->data;
     result->interfaces = self->all;
@@ -30,7 +30,7 @@ static void release(pier__op *op)
 }
 
 static const pier__work_op_type listing_type = {
-    .op = {pier__work_op_interrupt, describe, release, sizeof(listing)},
+    .op = {pier__work_op_interrupt, fill_result, release, sizeof(listing)},
     .run = run,
 };
 

@@ -72,7 +72,7 @@ static void cancel(pier__op_queue *queue)
     pier__request_cancel(loop, &listener->base.large.endpoint, &listener->call.request);
 }
 
-static void describe_accept(const pier__op *op, pier_result *result)
+static void fill_accept_result(const pier__op *op, pier_result *result)
 {
     result->listener = pier__queued_handle_of_op(op);
     result->stream = op->status == PIER_OK ? op->data : NULL;
@@ -84,8 +84,8 @@ static void release_accept(pier__op *op)
         pier__stream_free(op->data);
 }
 
-static const pier__op_type accept_type = {pier__op_queue_interrupt, describe_accept, release_accept,
-                                          .fairness_class = PIER__ACCEPTS};
+static const pier__op_type accept_type = {pier__op_queue_interrupt, fill_accept_result,
+                                          release_accept, .fairness_class = PIER__ACCEPTS};
 
 pier_op pier_accept(pier_listener *listener, pier_cb *cb, void *user)
 {

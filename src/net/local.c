@@ -24,7 +24,7 @@ static local *local_of(pier__work *work)
     return PIER__CONTAINER_OF(work, local, base.work);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const local *self = op->data;
     result->listener = self->listener;
@@ -90,12 +90,12 @@ static void interrupt_connect(pier_loop *loop, pier__op *op)
 }
 
 static const pier__work_op_type listen_type = {
-    .op = {pier__work_op_interrupt, describe, .state_size = sizeof(local)},
+    .op = {pier__work_op_interrupt, fill_result, .state_size = sizeof(local)},
     .run = run_listen,
     .after_work = after_listen,
 };
 static const pier__work_op_type connect_type = {
-    .op = {interrupt_connect, describe, .state_size = sizeof(local)},
+    .op = {interrupt_connect, fill_result, .state_size = sizeof(local)},
     .run = run_connect,
     .after_work = after_connect,
 };

@@ -46,7 +46,7 @@ static pier_status run(pier__work *work)
     return status;
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const lookup *self = op->data;
     if (result->status != PIER_OK)
@@ -57,7 +57,7 @@ static void describe(const pier__op *op, pier_result *result)
 }
 
 static const pier__work_op_type lookup_type = {
-    .op = {pier__work_op_interrupt, describe, pier__work_op_release},
+    .op = {pier__work_op_interrupt, fill_result, pier__work_op_release},
     .run = run,
     .lane = PIER__WAITING_LANE,
     .heap_size = sizeof(lookup),

@@ -12,7 +12,7 @@ typedef struct polling {
     uint32_t wanted;
 } polling;
 
-static void on_returned(pier__request *request)
+static void on_complete(pier__request *request)
 {
     polling *self = PIER__CONTAINER_OF(request, polling, call.request);
     pier_status status = request->status;
@@ -32,7 +32,7 @@ static void interrupt(pier_loop *loop, pier__op *op)
     pier__request_cancel(loop, &self->large.endpoint, &self->call.request);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const polling *self = op->data;
     if (result->status == PIER_OK)
@@ -40,7 +40,7 @@ static void describe(const pier__op *op, pier_result *result)
                                                          : self->call.events & self->wanted;
 }
 
-static const pier__op_type poll_type = {interrupt, describe, .consumes_nothing = true,
+static const pier__op_type poll_type = {interrupt, fill_result, .consumes_nothing = true,
                                         .state_size = sizeof(polling)};
 
 pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb *cb, void *user)
@@ -54,7 +54,7 @@ pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb 
 
     polling *self = op->data;
     *self = (polling){
-        .call = {{.on_complete = on_returned, .kind = PIER__WAIT_READY}, .events = events},
+        .call = {{.on_complete = on_complete, .kind = PIER__WAIT_READY}, .events = events},
         .loop = loop,
         .op = op,
         .wanted = events};

@@ -115,14 +115,14 @@ static void interrupt(pier_loop *loop, pier__op *op)
         pier__op_complete(loop, op, PIER_CANCELLED, 0);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const series *self = op->data;
     result->stream = self->stream;
     result->count = self->count;
 }
 
-static const pier__op_type retry_type = {interrupt, describe, .state_size = sizeof(series)};
+static const pier__op_type retry_type = {interrupt, fill_result, .state_size = sizeof(series)};
 
 pier_op pier_connect_retry(pier_loop *loop, const char *host, uint16_t port,
                            const pier_tcp_opts *opts, const pier_retry_opts *retry, pier_cb *cb,

@@ -11,7 +11,7 @@ typedef struct batch {
     pier_datagram datagrams[];
 } batch;
 
-static void describe_send(const pier__op *op, pier_result *result)
+static void fill_send_result(const pier__op *op, pier_result *result)
 {
     const batch *self = op->data;
     result->udp = pier__queued_handle_of_op(op);
@@ -20,10 +20,10 @@ static void describe_send(const pier__op *op, pier_result *result)
         result->bytes += self->datagrams[i].size;
 }
 
-static void describe_receive(const pier__op *op, pier_result *result)
+static void fill_receive_result(const pier__op *op, pier_result *result)
 {
     const batch *self = op->data;
-    describe_send(op, result);
+    fill_send_result(op, result);
     result->datagrams = self->done ? self->datagrams : NULL;
     result->data = self->done ? self->into.data : NULL;
 }
@@ -35,12 +35,12 @@ static void release_receive(pier__op *op)
         pier_buf_release(self->datagrams[i].buf);
 }
 
-static const pier__op_type send_type = {pier__op_queue_interrupt, describe_send,
+static const pier__op_type send_type = {pier__op_queue_interrupt, fill_send_result,
                                         .state_size = sizeof(batch)};
-static const pier__op_type read_type = {pier__op_queue_interrupt, describe_receive,
+static const pier__op_type read_type = {pier__op_queue_interrupt, fill_receive_result,
                                         .fairness_class = PIER__DATAGRAMS,
                                         .state_size = sizeof(batch)};
-static const pier__op_type receive_type = {pier__op_queue_interrupt, describe_receive,
+static const pier__op_type receive_type = {pier__op_queue_interrupt, fill_receive_result,
                                            release_receive, .fairness_class = PIER__DATAGRAMS,
                                            .state_size = sizeof(batch)};
 

@@ -65,7 +65,7 @@ static void cancel(pier__op_queue *queue)
         pier__request_complete(base->handle.loop, &base->work.call.request);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const pier__exit *exit = op->data;
     result->process = pier__queued_handle_of_op(op);
@@ -78,7 +78,7 @@ static void dispose(pier__queued_handle *base)
     base->handle.loop->system->processes->release(&base->large);
 }
 
-static const pier__op_type wait_type = {pier__op_queue_interrupt, describe,
+static const pier__op_type wait_type = {pier__op_queue_interrupt, fill_result,
                                         .state_size = sizeof(pier__exit)};
 static const pier__queued_handle_type process_type = {
     sizeof(pier_process), {attempt, cancel}, dispose};

@@ -73,7 +73,7 @@ static pier_status after_work(pier__work_op *base, pier_status status)
     return status;
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const spawning *self = op->data;
     result->process = self->process;
@@ -88,7 +88,7 @@ static void release(pier__op *op)
 }
 
 static const pier__work_op_type spawn_type = {
-    .op = {pier__work_op_interrupt, describe, release, sizeof(spawning)},
+    .op = {pier__work_op_interrupt, fill_result, release, sizeof(spawning)},
     .run = run,
     .after_work = after_work,
     .lane = PIER__SPAWN_LANE,

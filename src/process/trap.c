@@ -33,7 +33,7 @@ static void attempt(pier__op_queue *queue, pier__op *first)
     pier__op_queue_end_attempt(queue, PIER_OK, 0);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     result->trap = pier__queued_handle_of_op(op);
     result->signal = *(const int *)op->data;
@@ -44,7 +44,7 @@ static void dispose(pier__queued_handle *base)
     base->handle.loop->system->traps->close(&base->large);
 }
 
-static const pier__op_type wait_type = {pier__op_queue_interrupt, describe,
+static const pier__op_type wait_type = {pier__op_queue_interrupt, fill_result,
                                         .state_size = sizeof(int)};
 static const pier__queued_handle_type trap_type = {
     sizeof(pier_trap), {attempt, pier__queued_handle_cancel}, dispose};

@@ -82,12 +82,12 @@ static void perform(pier__work_request *call)
     PIER__CONTAINER_OF(call, direction, work.call)->owner->backend_type->perform(NULL, call);
 }
 
-static void on_returned(pier__request *request);
+static void on_complete(pier__request *request);
 
 static void call(direction *side, pier__request_kind kind, size_t size)
 {
     blocking *self = side->owner;
-    pier__work_init(&side->work, &self->large.endpoint, on_returned);
+    pier__work_init(&side->work, &self->large.endpoint, on_complete);
     side->work.call.request.kind = (uint8_t)kind;
     side->work.call.request.data = side->bytes;
     side->work.call.request.size = (uint32_t)size;
@@ -176,7 +176,7 @@ static void close_when_quiet(blocking *self)
     }
 }
 
-static void on_returned(pier__request *request)
+static void on_complete(pier__request *request)
 {
     direction *side = PIER__CONTAINER_OF(request, direction, work.call.request);
     blocking *self = side->owner;

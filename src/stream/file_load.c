@@ -160,7 +160,7 @@ static void interrupt(pier_loop *loop, pier__op *op)
     pier_cancel(loop, self->step);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const load *self = op->data;
     if (result->status != PIER_OK)
@@ -176,7 +176,8 @@ static void release(pier__op *op)
     pier_buf_release(self->buf);
 }
 
-static const pier__op_type load_type = {interrupt, describe, release, .state_size = sizeof(load)};
+static const pier__op_type load_type = {interrupt, fill_result, release,
+                                        .state_size = sizeof(load)};
 
 pier_op pier_file_load(pier_loop *loop, const char *path, size_t limit, const pier_file_opts *opts,
                        pier_cb *cb, void *user)

@@ -164,7 +164,7 @@ static void take_over_input(flush *self, pier__op *discard)
     self->attachment.op = NULL; /* so that the flush itself is spared */
     pier__attachments_abort(stream);
     self->attachment.op = self->op;
-    self->had_read_end = stream->read_end == PIER_END;
+    self->had_read_end = stream->read_status == PIER_END;
     pier__stack_read_past_end_marks(stream);
     /* Only a connection is harmed by unread input. A terminal's belongs to whoever reads next. */
     pier__handle_kind kind = pier__stream_bottom(stream)->handle.kind;

@@ -68,7 +68,7 @@ pier_stream *pier__pipe_end_new(pier_loop *loop, bool reads)
 {
     pier_stream *stream = pier__stream_new(loop, PIER__KIND_PIPE);
     if (stream)
-        *(reads ? &stream->write_end : &stream->read_end) = PIER_INVALID;
+        *(reads ? &stream->write_status : &stream->read_status) = PIER_INVALID;
     return stream;
 }
 

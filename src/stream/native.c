@@ -21,8 +21,8 @@ pier_status pier__stream_of_native(pier_loop *loop, pier_native native, pier__ha
     pier_stream *made = *stream = pier__stream_new(loop, info.kind);
     if (!made)
         return PIER_NO_MEMORY;
-    made->read_end = info.readable ? PIER_OK : PIER_INVALID;
-    made->write_end = info.writable ? PIER_OK : PIER_INVALID;
+    made->read_status = info.readable ? PIER_OK : PIER_INVALID;
+    made->write_status = info.writable ? PIER_OK : PIER_INVALID;
     pier__caller caller = {loop->backend};
     pier_status status = info.kind == PIER__KIND_BLOCKING
                              ? pier__blocking_adopt(made, &caller, native, info)

@@ -22,16 +22,16 @@ enum { MAX_ATTEMPT = 1024 * 1024 };
 
 static void interrupt(pier_loop *loop, pier__op *op);
 
-static void describe_read(const pier__op *op, pier_result *result)
+static void fill_read_result(const pier__op *op, pier_result *result)
 {
     result->stream = pier__stream_of(op->handle);
     result->data = op->data;
     result->bytes = op->size;
 }
 
-static void describe_receive(const pier__op *op, pier_result *result)
+static void fill_receive_result(const pier__op *op, pier_result *result)
 {
-    describe_read(op, result);
+    fill_read_result(op, result);
     result->buf = op->data;
     result->data = pier_buf_data(op->data);
 }
@@ -41,10 +41,10 @@ static void release_receive(pier__op *op)
     pier_buf_release(op->data);
 }
 
-static void describe_message(const pier__op *op, pier_result *result)
+static void fill_message_result(const pier__op *op, pier_result *result)
 {
     const pier__descriptor_message *message = op->data;
-    describe_read(op, result);
+    fill_read_result(op, result);
     result->buf = message->buf;
     result->data = pier_buf_data(message->buf);
     result->natives = message->count ? message->natives : NULL;
@@ -64,14 +64,14 @@ static void release_rule(pier__op *op)
 }
 
 /* A receive that takes descriptors too. It becomes one of the next type, or a plain receive. */
-static const pier__op_type natives_type = {interrupt, pier__stream_describe, NULL};
-static const pier__op_type message_type = {interrupt, describe_message, release_message};
-static const pier__op_type read_type = {interrupt, describe_read, NULL};
-static const pier__op_type exact_type = {interrupt, describe_read, NULL};
-static const pier__op_type receive_type = {interrupt, describe_receive, release_receive};
+static const pier__op_type natives_type = {interrupt, pier__stream_fill_result, NULL};
+static const pier__op_type message_type = {interrupt, fill_message_result, release_message};
+static const pier__op_type read_type = {interrupt, fill_read_result, NULL};
+static const pier__op_type exact_type = {interrupt, fill_read_result, NULL};
+static const pier__op_type receive_type = {interrupt, fill_receive_result, release_receive};
 static const pier__op_type discard_type = {interrupt, NULL, NULL};
 /* Once it has its frame, it becomes a receive. */
-static const pier__op_type frame_type = {interrupt, pier__stream_describe, release_rule};
+static const pier__op_type frame_type = {interrupt, pier__stream_fill_result, release_rule};
 
 static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status status,
                    int32_t os_error)
@@ -99,13 +99,13 @@ static pier_status status_of_success(const pier__op *op)
     return message && message->is_cut_short ? PIER_NO_DESCRIPTORS : PIER_OK;
 }
 
-static void on_returned(pier__request *request);
+static void on_complete(pier__request *request);
 static void on_refilled(pier__request *request);
 
 static void attempt(pier_stream *stream, const pier__op *op, uint64_t got)
 {
     pier__request *request = &stream->request;
-    request->on_complete = on_returned;
+    request->on_complete = on_complete;
     if (op->type == &receive_type || op->type == &discard_type) {
         request->kind = PIER__RECEIVE;
         request->size = op->type == &receive_type ? (uint32_t)op->size : PIER__BUF_MAX;
@@ -123,10 +123,10 @@ static void attempt(pier_stream *stream, const pier__op *op, uint64_t got)
 /* Gives a read that has `got` bytes so far to the back end. */
 static void go_on(pier_stream *stream, pier__op *op, uint64_t got)
 {
-    if (stream->read_end == PIER_OK)
+    if (stream->read_status == PIER_OK)
         attempt(stream, op, got);
     else
-        finish(stream, op, got, stream->read_end, 0);
+        finish(stream, op, got, stream->read_status, 0);
 }
 
 static void finish_with(pier_stream *stream, pier__op *op, pier_buf *buf)
@@ -161,7 +161,7 @@ static pier_status draw(pier_stream *stream, pier__read_ahead *read_ahead, pier_
     if (status == PIER_INCOMPLETE)
         return status;
     if (status == PIER_OK && op->type == &frame_type) {
-        status = read_ahead->cut(read_ahead, &op->data, stream->read_end == PIER_END, &buf);
+        status = read_ahead->cut(read_ahead, &op->data, stream->read_status == PIER_END, &buf);
     } else if (status == PIER_OK) {
         if (pier__input_buffer_size(&read_ahead->buffer) == 0)
             return PIER__AGAIN;
@@ -183,7 +183,7 @@ static pier_status draw(pier_stream *stream, pier__read_ahead *read_ahead, pier_
 
 static void refill_read_ahead(pier_stream *stream, pier__read_ahead *read_ahead, pier__op *op)
 {
-    pier_status status = stream->read_end;
+    pier_status status = stream->read_status;
     if (status == PIER_OK && !pier__input_buffer_prepare(&read_ahead->buffer))
         status = PIER_NO_MEMORY;
     if (status != PIER_OK) {
@@ -243,11 +243,11 @@ static pier_status take_status(pier_stream *stream, pier_status status)
 {
     if (status == PIER_OK)
         return PIER_OK;
-    if (stream->read_end == PIER_CLOSED)
+    if (stream->read_status == PIER_CLOSED)
         return PIER_CLOSED; /* it was severed, which is no end of the peer's */
     status = pier__stream_note_failure(stream, status);
     if (!pier__is_transient(status))
-        stream->read_end = (int16_t)status;
+        stream->read_status = (int16_t)status;
     return status;
 }
 
@@ -307,7 +307,7 @@ static bool put_back(pier_stream *stream, pier__op *op, uint64_t got)
     return true;
 }
 
-static void on_returned(pier__request *request)
+static void on_complete(pier__request *request)
 {
     pier_stream *stream = PIER__CONTAINER_OF(request, pier_stream, request);
     if (is_kept(stream, request))
@@ -390,7 +390,7 @@ void pier__reads_add(pier_stream *stream, pier__op *op)
     pier__list_push(&stream->reads, &op->link);
     if (!is_first)
         return;
-    if (!pier__read_ahead_of(stream) && stream->read_end == PIER_OK && op->size > 0) {
+    if (!pier__read_ahead_of(stream) && stream->read_status == PIER_OK && op->size > 0) {
         attempt(stream, op, 0);
         return;
     }

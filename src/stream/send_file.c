@@ -29,7 +29,7 @@ typedef struct transfer {
     pier_bytes space;
 } transfer;
 
-static void on_returned(pier__request *request)
+static void on_complete(pier__request *request)
 {
     transfer *self = PIER__CONTAINER_OF(request, transfer, work.call.request);
     pier__writer *writer = self->stream->writer;
@@ -139,10 +139,10 @@ static void cancel(pier_loop *loop, pier__op *op)
     stop_waiting(loop, self);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const transfer *self = op->data;
-    pier__write_describe(op, result);
+    pier__write_fill_result(op, result);
     result->file = self->file;
 }
 
@@ -155,7 +155,7 @@ static void release(pier__op *op)
 }
 
 static const pier__write_type transfer_type = {
-    .op = {pier__write_interrupt, describe, release, sizeof(transfer)},
+    .op = {pier__write_interrupt, fill_result, release, sizeof(transfer)},
     .attempt = attempt,
     .cancel = cancel,
 };
@@ -194,7 +194,7 @@ pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t offset, ui
                        .file = file,
                        .offset = offset,
                        .direct = goes_directly(stream, file, size)};
-    pier__work_init(&self->work, NULL, on_returned);
+    pier__work_init(&self->work, NULL, on_complete);
     self->work.call.file = &file->endpoint;
     pier__handle_retain(&file->handle);
     self->barrier = pier__op_make_inner(loop, pier__file_barrier(file, on_barrier, self));

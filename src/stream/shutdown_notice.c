@@ -3,7 +3,7 @@
 
 #include "stream/stack.h"
 
-static const pier__op_type notice_type = {pier__op_complete_cancelled, pier__stream_describe,
+static const pier__op_type notice_type = {pier__op_complete_cancelled, pier__stream_fill_result,
                                           pier__attached_op_release, sizeof(pier__attachment),
                                           .consumes_nothing = true};
 
@@ -26,7 +26,7 @@ pier_op pier_wait_for_shutdown(pier_stream *stream, pier_cb *cb, void *user)
     const pier_stream *bottom = pier__stream_bottom(stream);
     pier__attachment *first = pier__attachment_next(bottom, NULL);
     if (!first || !first->is_owners)
-        return bottom->read_end == PIER_CLOSED ? PIER_CLOSED : PIER_INVALID;
+        return bottom->read_status == PIER_CLOSED ? PIER_CLOSED : PIER_INVALID;
     pier__op *op;
     pier_status status = pier__attached_op_new(stream, &notice_type, cb, user, &op);
     if (status != PIER_OK)

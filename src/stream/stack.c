@@ -52,8 +52,8 @@ bool pier__stream_force_close(pier_stream *stream)
     }
     for (pier_stream *each = stream; each; each = pier__stream_above(each))
         pier__handle_abort(&each->handle);
-    stream->read_end = PIER_CLOSED;
-    stream->write_end = PIER_ABORTED;
+    stream->read_status = PIER_CLOSED;
+    stream->write_status = PIER_ABORTED;
     if (stream->handle.closing || stream->request.in_flight || stream->writer)
         return false;
     pier__control_run(stream->handle.loop, &stream->endpoint,
@@ -77,7 +77,7 @@ int32_t pier__stream_unsent_payload(const pier_stream *stream, int32_t unsent)
 {
     if (unsent <= 0)
         return unsent;
-    uint64_t ending = stream->write_end == PIER_CLOSED; /* TCP counts its FIN as a byte */
+    uint64_t ending = stream->write_status == PIER_CLOSED; /* TCP counts its FIN as a byte */
     ending += stream->handle.is_extended ? pier__extension_of(stream)->upper.mark_bytes : 0;
     return (uint64_t)unsent > ending ? unsent - (int32_t)ending : 0;
 }
@@ -130,7 +130,7 @@ void pier__stack_read_past_end_marks(pier_stream *top)
 {
     for (pier_stream *each = top; pier__stream_below(each); each = pier__stream_below(each)) {
         pier__layer_transport_of(each)->discards = true;
-        each->read_end = PIER_OK;
+        each->read_status = PIER_OK;
     }
 }
 

@@ -21,7 +21,7 @@ pier_status pier__transport_fill(pier_loop *loop, pier__request *read, pier__spa
     return PIER_OK;
 }
 
-void pier__stream_describe(const pier__op *op, pier_result *result)
+void pier__stream_fill_result(const pier__op *op, pier_result *result)
 {
     result->stream = pier__stream_of(op->handle);
 }

@@ -46,11 +46,11 @@ struct pier_stream {
     uint32_t cap;                /* UINT32_MAX: none */
     /* PIER_OK, or what ended that side. A write side that was shut down has PIER_CLOSED, and a side
      * that the stream never had PIER_INVALID. */
-    int16_t read_end, write_end;
+    int16_t read_status, write_status;
 };
 
-/* A `describe` for an operation that fills nothing but its stream. */
-void pier__stream_describe(const pier__op *op, pier_result *result);
+/* A `fill_result` for an operation that fills nothing but its stream. */
+void pier__stream_fill_result(const pier__op *op, pier_result *result);
 
 static inline bool pier__stream_has_transport(const pier_stream *stream)
 {

@@ -21,8 +21,8 @@ static pier__op *first_write(const pier__writer *writer)
 /* What new writes and drains get: PIER_OK, or why the write side failed. */
 static pier_status failure_of(const pier_stream *stream)
 {
-    bool has_failed = stream->write_end != PIER_OK && stream->write_end != PIER_CLOSED;
-    return has_failed ? stream->write_end : stream->handle.failure;
+    bool has_failed = stream->write_status != PIER_OK && stream->write_status != PIER_CLOSED;
+    return has_failed ? stream->write_status : stream->handle.failure;
 }
 
 static uint64_t charge_of(const pier__write_type *type, uint64_t size)
@@ -56,7 +56,7 @@ static void fail_from(pier__writer *writer, pier__op *op, pier_status status, in
 {
     bool is_lasting = status == writer->stream->handle.failure || pier__is_disconnection(status);
     pier_status behind = is_lasting ? status : PIER_ABORTED;
-    writer->stream->write_end = (int16_t)behind;
+    writer->stream->write_status = (int16_t)behind;
     if (status == PIER_CANCELLED)
         status = PIER_ABORTED;
 
@@ -116,13 +116,13 @@ static void attempt_nothing(pier__writer *writer, pier__op *op)
     pier__writer_advance(writer, 0, PIER_OK, 0);
 }
 
-static const pier__op_type drain_type = {interrupt_drain, pier__stream_describe,
+static const pier__op_type drain_type = {interrupt_drain, pier__stream_fill_result,
                                          .consumes_nothing = true};
 static const pier__write_type shutdown_type = {
-    .op = {pier__write_interrupt, pier__stream_describe, NULL}, .attempt = attempt_shutdown};
+    .op = {pier__write_interrupt, pier__stream_fill_result, NULL}, .attempt = attempt_shutdown};
 /* A shutdown with nothing left to do: it completes as soon as it is first. */
 static const pier__write_type spent_shutdown_type = {
-    .op = {pier__write_interrupt, pier__stream_describe, NULL}, .attempt = attempt_nothing};
+    .op = {pier__write_interrupt, pier__stream_fill_result, NULL}, .attempt = attempt_nothing};
 
 static void count_sent(pier__writer *writer, uint64_t bytes)
 {
@@ -181,7 +181,7 @@ void pier__writer_conclude(pier__writer *writer, const pier__request *request)
                          status == request->status ? request->os_error : 0);
 }
 
-static void on_returned(pier__request *request)
+static void on_complete(pier__request *request)
 {
     pier__writer *writer = PIER__CONTAINER_OF(request, pier__writer, request);
     if (writer->staging)
@@ -266,9 +266,9 @@ void pier__writes_abort(pier_stream *stream)
     pier__write_interrupt(stream->handle.loop, first_write(writer));
 }
 
-void pier__write_describe(const pier__op *op, pier_result *result)
+void pier__write_fill_result(const pier__op *op, pier_result *result)
 {
-    pier__stream_describe(op, result);
+    pier__stream_fill_result(op, result);
     result->bytes = op->size;
 }
 
@@ -287,7 +287,7 @@ pier_status pier__write_new(pier_stream *stream, const pier__write_type *type, u
                             size_t extra, pier_cb *cb, void *user, pier__op **op)
 {
     if (stream->handle.closing ||
-        (stream->write_end == PIER_CLOSED && type != &spent_shutdown_type))
+        (stream->write_status == PIER_CLOSED && type != &spent_shutdown_type))
         return PIER_CLOSED;
     if (size > INT64_MAX - pier_stream_queued(stream))
         return PIER_LIMIT;
@@ -312,7 +312,7 @@ static pier__writer *new_writer(pier_stream *stream)
     writer->drains = (pier__drains){0};
     writer->sent = writer->queued = writer->held = writer->count = writer->interrupted = 0;
     writer->window = PIER__MAX_SEND_BYTES;
-    writer->request.on_complete = on_returned;
+    writer->request.on_complete = on_complete;
     writer->request.in_flight = false;
     writer->staging = NULL;
     stream->writer = writer;
@@ -324,7 +324,7 @@ pier_op pier__write_add(pier_stream *stream, pier__op *op)
 {
     pier_loop *loop = stream->handle.loop;
     /* Queued writes have yet to meet a failure that a read has found, and keep their order. */
-    bool follows_others = stream->writer && failure_of(stream) != stream->write_end;
+    bool follows_others = stream->writer && failure_of(stream) != stream->write_status;
     if (failure_of(stream) != PIER_OK && !follows_others) {
         op->size = 0;
         pier__op_complete(loop, op, failure_of(stream), 0);
@@ -343,12 +343,12 @@ pier_op pier__write_add(pier_stream *stream, pier__op *op)
 pier_op pier__writes_end(pier_stream *stream, bool tells_peer, pier_cb *cb, void *user)
 {
     pier__op *op;
-    bool silent = !tells_peer || stream->write_end == PIER_CLOSED;
+    bool silent = !tells_peer || stream->write_status == PIER_CLOSED;
     pier_status status = pier__write_new(stream, silent ? &spent_shutdown_type : &shutdown_type, 0,
                                          0, cb, user, &op);
     pier_op id = status == PIER_OK ? pier__write_add(stream, op) : status;
-    if (id > 0 && stream->write_end == PIER_OK)
-        stream->write_end = PIER_CLOSED;
+    if (id > 0 && stream->write_status == PIER_OK)
+        stream->write_status = PIER_CLOSED;
     return id;
 }
 

@@ -67,7 +67,7 @@ pier_op pier__write_spans(pier_stream *stream, const pier__span *spans, size_t c
                           void *user);
 
 void pier__write_interrupt(pier_loop *loop, pier__op *op);
-void pier__write_describe(const pier__op *op, pier_result *result);
+void pier__write_fill_result(const pier__op *op, pier_result *result);
 
 /* Sends `count` pieces by the writer's own request. They must last until it is back. */
 void pier__writer_send(pier__writer *writer, pier_bytes *pieces, size_t count);

@@ -235,7 +235,7 @@ static void cancel(pier__op_queue *queue)
         pier__queued_handle_cancel(queue);
 }
 
-static void describe_read(const pier__op *op, pier_result *result)
+static void fill_read_result(const pier__op *op, pier_result *result)
 {
     static const pier_change lost = {"", PIER_CHANGE_LOST};
     const pier__changes *changes = op->data;
@@ -249,7 +249,7 @@ static void release_read(pier__op *op)
     pier__changes_free(op->data);
 }
 
-static const pier__op_type read_type = {pier__op_queue_interrupt, describe_read, release_read,
+static const pier__op_type read_type = {pier__op_queue_interrupt, fill_read_result, release_read,
                                         .state_size = sizeof(pier__changes)};
 
 pier_op pier_watch_read(pier_watch *watch, pier_cb *cb, void *user)
@@ -311,13 +311,13 @@ static pier_status after_open(pier__work_op *base, pier_status status)
     return status;
 }
 
-static void describe_open(const pier__op *op, pier_result *result)
+static void fill_open_result(const pier__op *op, pier_result *result)
 {
     result->watch = ((const opening *)op->data)->watch;
 }
 
 static const pier__work_op_type open_type = {
-    .op = {pier__work_op_interrupt, describe_open, .state_size = sizeof(opening)},
+    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(opening)},
     .run = run_open,
     .after_work = after_open,
     .lane = PIER__SLOW_LANE,

@@ -124,8 +124,8 @@ static void pass_on(direction *self, pier_buf *buf)
     if (id == PIER_CLOSED) {
         write_failed(self, PIER_CLOSED, 0);
     } else if (id < 0) {
-        if (to->write_end == PIER_OK)
-            to->write_end = PIER_ABORTED; /* or a later write would leave a hole */
+        if (to->write_status == PIER_OK)
+            to->write_status = PIER_ABORTED; /* or a later write would leave a hole */
         note_failure(self->relay, to, (pier_status)id, 0);
         stop(self->relay);
     } else {
@@ -173,7 +173,7 @@ static void interrupt(pier_loop *loop, pier__op *op)
     end_early(op->data, PIER_CANCELLED);
 }
 
-static void describe(const pier__op *op, pier_result *result)
+static void fill_result(const pier__op *op, pier_result *result)
 {
     const relay *self = op->data;
     result->bytes = self->directions[0].bytes;
@@ -188,7 +188,8 @@ static void release(pier__op *op)
     pier__attachment_remove(&self->directions[1].attachment);
 }
 
-static const pier__op_type relay_type = {interrupt, describe, release, .state_size = sizeof(relay)};
+static const pier__op_type relay_type = {interrupt, fill_result, release,
+                                         .state_size = sizeof(relay)};
 
 static pier_status read_opts(pier_relay_opts *opts, const pier_relay_opts *given,
                              bool is_one_stream)

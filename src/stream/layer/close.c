@@ -168,7 +168,7 @@ static bool guard_against_reset(pier__layer *self)
     pier__linger *linger = &self->linger;
     const pier_stream *below = self->transport.below;
     bool is_flush_over = pier__extension_of(below)->upper.is_flush_over;
-    bool has_input = below->read_end == PIER_OK;
+    bool has_input = below->read_status == PIER_OK;
     bool may_wait = (self->transport.resets ? linger->can_delay_reset : has_input) &&
                     below->handle.failure == PIER_OK && self->in.discarded <= MAX_DISCARDED &&
                     !self->loop->skips_lingering;

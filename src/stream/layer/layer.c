@@ -211,12 +211,12 @@ static void interrupt_opening(pier_loop *loop, pier__op *op)
 }
 
 /* Its `data` is the layer and, once it has succeeded, the stream. */
-static void describe_opening(const pier__op *op, pier_result *result)
+static void fill_opening_result(const pier__op *op, pier_result *result)
 {
     result->stream = op->status == PIER_OK ? op->data : NULL;
 }
 
-static const pier__op_type opening_type = {interrupt_opening, describe_opening, NULL};
+static const pier__op_type opening_type = {interrupt_opening, fill_opening_result, NULL};
 
 static pier_status set_up(pier__layer *self, pier_stream *below)
 {
