@@ -4,7 +4,8 @@
 back_ends=(epoll io_uring poll windows)
 further_builds=(portable asan tsan newest_openssl)
 background_checks=(format manual fuzz elsewhere tidy) # they use the time that tests spend waiting
-checks=(warnings histories abi package "${background_checks[@]}")
+slower_checks=(warnings histories abi package "${background_checks[@]}")
+checks=(layering "${slower_checks[@]}")
 
 scope=''  # "quick", "all" or nothing
 parts=()  # in the order in which they run
@@ -48,7 +49,8 @@ choose_default_parts() {
     parts=("${back_ends[@]}")
     [[ $scope != quick ]] || parts=(epoll)
     [[ $scope != all ]] || parts+=("${further_builds[@]}")
-    [[ $scope != all || -n $name ]] || parts+=("${checks[@]}")
+    [[ -n $name ]] || parts=(layering "${parts[@]}")
+    [[ $scope != all || -n $name ]] || parts+=("${slower_checks[@]}")
 }
 
 read_arguments() {

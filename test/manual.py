@@ -1,6 +1,7 @@
 """Keeps the manual true.
 
 usage: manual.py check               every link leads somewhere, and every name of pier's exists
+       manual.py errors              every public function that can fail has a list of its errors
        manual.py extract DIRECTORY   writes each whole program, and the output that follows it there
 """
 
@@ -9,7 +10,7 @@ import re
 import sys
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 NAME = re.compile(r"\b(?:pier|PIER)_\w+")
 
 
@@ -47,8 +48,20 @@ def check():
     faults = [f"{page.relative_to(ROOT)}: there is no {what}"
               for page in PAGES for what in [*broken_links(page), *unknown_names(page, known)]]
     faults += [f"README.md does not lead to {page.name}"
-               for page in PAGES[1:] if f"(docs/{page.name})" not in text_of(PAGES[0])]
+               for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in text_of(PAGES[0])]
     sys.exit("\n".join(faults) or None)
+
+
+def errors():
+    """A function that returns a status or an id lists its errors, or says that it cannot fail."""
+    declaration = re.compile(r"(?s)/\*\*((?:(?!\*/).)*)\*/\s*PIER_(?:TLS_)?API pier_(?:status|op)\s+(\w+)\(")
+    headers = "".join(map(text_of, ROOT.glob("include/pier/*.h")))
+    comments = {name: re.sub(r"\s*\n \* ?", " ", text) for text, name in declaration.findall(headers)}
+    names = re.findall(r"PIER_(?:TLS_)?API pier_(?:status|op)\s+(\w+)\(", headers)
+    has_list = re.compile(r"@par Errors .*- (PIER_|Any |The )|This function cannot fail")
+    faults = [f"{name} has no list of errors" for name in names
+              if not has_list.search(comments.get(name, ""))]
+    sys.exit("\n".join(faults) or (None if names else "no function was found"))
 
 
 def extract(directory):
@@ -64,4 +77,4 @@ def extract(directory):
                 print(stem.with_suffix(".c"))
 
 
-{"check": check, "extract": extract}[sys.argv[1]](*sys.argv[2:])
+{"check": check, "errors": errors, "extract": extract}[sys.argv[1]](*sys.argv[2:])

@@ -3,13 +3,14 @@
 project('checks', meson_version: '>=0.61')
 
 parts = {
-  'warnings': ['gcc', 'gcc_for_windows', 'exports_of_pier', 'exports_of_pier_tls', 'no_openssl_in_the_core', 'no_linux_calls_if_portable'],
+  'layering': ['layering', 'layering_finds_faults'],
+  'warnings': ['gcc', 'gcc_for_windows', 'exports_of_pier', 'exports_of_pier_tls', 'no_openssl_in_the_core', 'no_linux_calls_if_portable', 'without_the_simulator'],
   'histories': ['same_histories_on_both_platforms'],
   'abi': ['abi_of_the_release'],
   'package': ['package'],
   'format': ['clang_format', 'shell_scripts', 'python_style', 'python_types', 'workflow'],
   'tidy': ['tidy', 'tidy_portable', 'tidy_for_windows', 'clang_for_windows'],
-  'manual': ['api_reference', 'links_and_names'],
+  'manual': ['api_reference', 'links_and_names', 'error_lists'],
   'fuzz': ['fuzzers'],
   'elsewhere': ['macos', 'freebsd'],
 }
