@@ -25,7 +25,7 @@ typedef struct pier__endpoint {
 /* The same with more room, for all that is not a plain stream or a file. */
 typedef struct pier__large_endpoint {
     pier__endpoint endpoint;
-    uint64_t more[16];
+    uint64_t more_opaque[16];
 } pier__large_endpoint;
 
 typedef enum pier__request_kind {

@@ -13,8 +13,8 @@ typedef struct pier__embed_thread {
     pier__thread thread;
     pier__mutex lock;
     pier__condition changed;
-    bool watching, dismissed; /* under the lock */
-    bool started, posted;     /* the loop's own */
+    bool is_waiting, must_exit; /* under the lock */
+    bool started, posted;       /* the loop's own */
 } pier__embed_thread;
 
 pier_status pier__embed_thread_start(pier__embed_thread *embed_thread);

@@ -7,16 +7,16 @@
 
 uint32_t pier__fs_type_of(const pier__caller *caller, pier__path_at path_at)
 {
-    pier__caller aside = *caller;
+    pier__caller caller_copy = *caller;
     pier_stat stat;
-    return pier__fs(caller)->stat(&aside, path_at, &stat) == PIER_OK ? stat.type : 0;
+    return pier__fs(caller)->stat(&caller_copy, path_at, &stat) == PIER_OK ? stat.type : 0;
 }
 
 pier_status pier__fs_check_directory(const pier__caller *caller, const char *path)
 {
-    pier__caller aside = *caller;
+    pier__caller caller_copy = *caller;
     pier_stat stat;
-    pier_status status = pier__fs(caller)->stat(&aside, (pier__path_at){path, true}, &stat);
+    pier_status status = pier__fs(caller)->stat(&caller_copy, (pier__path_at){path, true}, &stat);
     if (status == PIER_OK && stat.type == PIER_TYPE_DIRECTORY)
         return PIER_OK;
     return pier__is_shortage(status) ? status : PIER_NOT_DIRECTORY;
@@ -24,18 +24,18 @@ pier_status pier__fs_check_directory(const pier__caller *caller, const char *pat
 
 pier_status pier__fs_stat_quietly(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
 {
-    pier__caller aside = *caller;
-    pier_status status = pier__fs(caller)->stat(&aside, path_at, stat);
+    pier__caller caller_copy = *caller;
+    pier_status status = pier__fs(caller)->stat(&caller_copy, path_at, stat);
     if (pier__is_shortage(status))
-        caller->os_error = aside.os_error;
+        caller->os_error = caller_copy.os_error;
     return status;
 }
 
 bool pier__fs_is_slow_to_free(const pier__caller *caller, pier__path_at path_at)
 {
-    pier__caller aside = *caller;
+    pier__caller caller_copy = *caller;
     pier_stat stat;
-    return caller->is_brief && pier__fs(caller)->stat(&aside, path_at, &stat) == PIER_OK &&
+    return caller->is_brief && pier__fs(caller)->stat(&caller_copy, path_at, &stat) == PIER_OK &&
            stat.size > PIER__BRIEF_FREE_BYTES;
 }
 

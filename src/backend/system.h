@@ -79,7 +79,7 @@ typedef struct pier__fs_calls {
     /* Makes the file, empty and open to read and write, with the target's owner, access rights and
      * attributes. Nobody can open it meanwhile who could not open the target. PIER_DENIED if
      * someone would gain or lose access, or an attribute would be lost. */
-    pier_status (*make_replacement)(pier__caller *caller, pier__replacement *made);
+    pier_status (*make_replacement)(pier__caller *caller, pier__replacement *replacement);
     /* Optional: as PIER__FILE_OPEN to read or to write, but it opens a pipe too.
      * PIER__NEEDS_PIPE_LANE comes before a pipe is touched. */
     pier_status (*open_any)(pier__caller *caller, pier__open_args *open, pier__endpoint *file);
@@ -232,7 +232,7 @@ typedef struct pier__process_calls {
     /* Optional: whether PIER__WAIT_EVENT cannot wait for this child. Then a notice is set instead,
      * which is called once. NULL withdraws it, and returns false if it has been called already. */
     bool (*needs_exit_callback)(const pier__large_endpoint *process);
-    bool (*set_exit_callback)(pier__large_endpoint *process, pier__exit_callback *notice);
+    bool (*set_exit_callback)(pier__large_endpoint *process, pier__exit_callback *callback);
     pier_status (*kill)(pier__caller *caller, pier__large_endpoint *process, int signal, bool tree);
     void (*release)(pier__large_endpoint *process);
 } pier__process_calls;

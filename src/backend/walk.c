@@ -116,7 +116,7 @@ static pier_status close_shallowest(pier__walk *walk)
     return status;
 }
 
-static pier__path_at place_in(const level *at)
+static pier__path_at current_entry_of(const level *at)
 {
     return (pier__path_at){at->name, false, at->directory};
 }
@@ -128,7 +128,8 @@ static pier_status open_level(pier__walk *walk, size_t index)
         index - walk->first_open == MAX_OPEN_LEVELS ? close_shallowest(walk) : PIER_OK;
     while (status == PIER_OK) {
         pier__directory *opened;
-        status = pier__directory_open(walk->caller, place_in(&walk->levels[index - 1]), &opened);
+        status =
+            pier__directory_open(walk->caller, current_entry_of(&walk->levels[index - 1]), &opened);
         if (status == PIER_OK)
             walk->levels[index].directory = opened;
         if (status != PIER_NO_DESCRIPTORS || walk->first_open + 1 >= index)
@@ -165,7 +166,7 @@ static pier_status reopen_levels(pier__walk *walk)
 static pier_status visit(pier__walk *walk, uint32_t type, pier_status skipped)
 {
     walk->skipped = skipped;
-    pier_status status = walk->visit(walk, place_in(&walk->levels[walk->depth - 1]), type);
+    pier_status status = walk->visit(walk, current_entry_of(&walk->levels[walk->depth - 1]), type);
     return status == PIER_NOT_FOUND ? PIER_OK : status;
 }
 

@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Of an IPv4-mapped address. */
-static const uint8_t prefix[12] = {[10] = 0xff, [11] = 0xff};
+static const uint8_t mapped_prefix[12] = {[10] = 0xff, [11] = 0xff};
 
 size_t pier__addrs_add(pier_addr *addrs, size_t count, const pier_addr *addr)
 {
@@ -33,17 +33,17 @@ void pier__addr_map(pier_addr *addr)
     if (addr->family != PIER_IPV4)
         return;
     pier_addr mapped = {.family = PIER_IPV6, .port = addr->port};
-    memcpy(mapped.ip, prefix, sizeof prefix);
-    memcpy(mapped.ip + sizeof prefix, addr->ip, sizeof addr->ip - sizeof prefix);
+    memcpy(mapped.ip, mapped_prefix, sizeof mapped_prefix);
+    memcpy(mapped.ip + sizeof mapped_prefix, addr->ip, sizeof addr->ip - sizeof mapped_prefix);
     *addr = mapped;
 }
 
 void pier__addr_unmap(pier_addr *addr)
 {
-    if (addr->family != PIER_IPV6 || memcmp(addr->ip, prefix, sizeof prefix) != 0)
+    if (addr->family != PIER_IPV6 || memcmp(addr->ip, mapped_prefix, sizeof mapped_prefix) != 0)
         return;
     pier_addr plain = {.family = PIER_IPV4, .port = addr->port};
-    memcpy(plain.ip, addr->ip + sizeof prefix, sizeof addr->ip - sizeof prefix);
+    memcpy(plain.ip, addr->ip + sizeof mapped_prefix, sizeof addr->ip - sizeof mapped_prefix);
     *addr = plain;
 }
 

@@ -6,7 +6,7 @@
 
 /* A burst is over when the need has fallen by this part of the peak, and by this many bytes. A
  * smaller fall is not worth a walk over the heap. */
-enum { BURST_PART = 4, LEAST_BURST = 1024 * 1024 };
+enum { BURST_DIVISOR = 4, MIN_BURST_BYTES = 1024 * 1024 };
 
 static void *default_allocate(void *context, size_t size)
 {
@@ -65,9 +65,9 @@ void *pier__array_reserve(void *items, size_t count, size_t *capacity, size_t it
 
 static void set_peak(pier__footprint *footprint, size_t peak)
 {
-    size_t fall = peak / BURST_PART > LEAST_BURST ? peak / BURST_PART : LEAST_BURST;
+    size_t fall = peak / BURST_DIVISOR > MIN_BURST_BYTES ? peak / BURST_DIVISOR : MIN_BURST_BYTES;
     footprint->peak = peak;
-    footprint->ebb = peak - pier__min_size(fall, peak);
+    footprint->burst_end_threshold = peak - pier__min_size(fall, peak);
 }
 
 void pier__footprint_note(pier__footprint *footprint, size_t size)
@@ -115,8 +115,9 @@ static bool uses_heap(const pier__footprint *footprint)
 
 size_t pier__footprint_end_period(pier__footprint *footprint)
 {
-    size_t fall =
-        footprint->recent_peak < footprint->ebb ? footprint->peak - footprint->recent_peak : 0;
+    size_t fall = footprint->recent_peak < footprint->burst_end_threshold
+                      ? footprint->peak - footprint->recent_peak
+                      : 0;
     if (fall > 0)
         set_peak(footprint, footprint->recent_peak);
     footprint->recent_peak = footprint->bytes;
@@ -125,5 +126,5 @@ size_t pier__footprint_end_period(pier__footprint *footprint)
 
 size_t pier__footprint_last_burst(const pier__footprint *footprint)
 {
-    return footprint->ebb > 0 && uses_heap(footprint) ? footprint->peak : 0;
+    return footprint->burst_end_threshold > 0 && uses_heap(footprint) ? footprint->peak : 0;
 }

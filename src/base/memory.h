@@ -49,9 +49,9 @@ void *pier__array_reserve(void *items, size_t count, size_t *capacity, size_t it
 typedef struct pier__footprint {
     pier_allocator allocator;
     size_t bytes;
-    size_t recent_peak; /* the most that was needed in this period */
-    size_t peak;        /* the most since the last burst ended */
-    size_t ebb;         /* a burst is over if less than this is needed */
+    size_t recent_peak;         /* the most that was needed in this period */
+    size_t peak;                /* the most since the last burst ended */
+    size_t burst_end_threshold; /* a burst is over if less than this is needed */
 } pier__footprint;
 
 void *pier__footprint_allocate(pier__footprint *footprint, size_t size);

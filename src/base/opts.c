@@ -26,12 +26,12 @@ pier_status pier__opts_read(void *opts, size_t size, const void *given)
 
 pier_status pier__stats_write(void *given, const void *stats, size_t size)
 {
-    uint64_t *room = given;
-    if (!room || *room < sizeof *room)
+    uint64_t *given_size = given;
+    if (!given_size || *given_size < sizeof *given_size)
         return PIER_INVALID;
-    uint64_t filled = *room < size ? *room : size;
+    uint64_t filled = *given_size < size ? *given_size : size;
     memcpy(given, stats, (size_t)filled);
-    *room = filled;
+    *given_size = filled;
     return PIER_OK;
 }
 

@@ -29,9 +29,9 @@ static bool is_separator(const pier__path_syntax *syntax, char character)
 
 char *pier__path_join(const pier__path_syntax *syntax, const char *directory, const char *name)
 {
-    bool has_one = !*directory || is_separator(syntax, directory[strlen(directory) - 1]);
+    bool has_separator = !*directory || is_separator(syntax, directory[strlen(directory) - 1]);
     const char separator[] = {syntax->separators[0], '\0'};
-    return pier__concatenate(directory, has_one ? "" : separator, name);
+    return pier__concatenate(directory, has_separator ? "" : separator, name);
 }
 
 size_t pier__path_name_end(const pier__path_syntax *syntax, const char *path, size_t length)

@@ -57,21 +57,21 @@ static pier_status add_block(pier__slab *slab)
     pier_status status = slab->first_vacant ? PIER_OK : add_vacant_entry(slab);
     if (status != PIER_OK)
         return status;
-    block *made = pier__footprint_allocate(slab->footprint, size_of_block(slab));
-    if (!made)
+    block *added = pier__footprint_allocate(slab->footprint, size_of_block(slab));
+    if (!added)
         return PIER_NO_MEMORY;
-    memset(made, 0, size_of_block(slab));
-    made->entry = slab->first_vacant - 1;
-    pier__slab_entry *entry = &slab->table[made->entry];
+    memset(added, 0, size_of_block(slab));
+    added->entry = slab->first_vacant - 1;
+    pier__slab_entry *entry = &slab->table[added->entry];
     slab->first_vacant = entry->next_vacant;
-    entry->items = made->items;
-    pier__splay_add(&slab->by_address, by_address, &made->node, &made->node);
+    entry->items = added->items;
+    pier__splay_add(&slab->by_address, by_address, &added->node, &added->node);
     slab->block_count++;
 
     for (size_t i = PIER__SLAB_BLOCK_ITEMS; i-- > 0;) {
-        void *item = made->items + i * slab->type->item_size;
+        void *item = added->items + i * slab->type->item_size;
         if (slab->type->prepare)
-            slab->type->prepare(item, (size_t)made->entry * PIER__SLAB_BLOCK_ITEMS + i,
+            slab->type->prepare(item, (size_t)added->entry * PIER__SLAB_BLOCK_ITEMS + i,
                                 entry->generation);
         pier__slab_put(slab, item);
     }
@@ -93,20 +93,20 @@ pier_status pier__slab_refill(pier__slab *slab)
     return PIER_OK;
 }
 
-static void free_block(pier__slab *slab, block *gone)
+static void free_block(pier__slab *slab, block *idle)
 {
-    pier__slab_entry *entry = &slab->table[gone->entry];
+    pier__slab_entry *entry = &slab->table[idle->entry];
     for (size_t i = 0; slab->type->generation_of && i < PIER__SLAB_BLOCK_ITEMS; i++) {
-        uint32_t generation = slab->type->generation_of(gone->items + i * slab->type->item_size);
+        uint32_t generation = slab->type->generation_of(idle->items + i * slab->type->item_size);
         entry->generation = generation > entry->generation ? generation : entry->generation;
     }
     entry->items = NULL;
     entry->next_vacant = slab->first_vacant;
-    slab->first_vacant = gone->entry + 1;
+    slab->first_vacant = idle->entry + 1;
     slab->block_count--;
     slab->available -= PIER__SLAB_BLOCK_ITEMS;
-    pier__splay_remove(&slab->by_address, by_address, &gone->node);
-    pier__footprint_release(slab->footprint, gone, size_of_block(slab));
+    pier__splay_remove(&slab->by_address, by_address, &idle->node);
+    pier__footprint_release(slab->footprint, idle, size_of_block(slab));
 }
 
 bool pier__slab_free_idle(pier__slab *slab)
@@ -118,14 +118,14 @@ bool pier__slab_free_idle(pier__slab *slab)
 
 static void return_to_block(pier__slab *slab, void *item)
 {
-    block *home = block_of(slab, item);
-    *(void **)item = home->returned;
-    home->returned = item;
-    if (++home->returned_count == 1) {
-        pier__list_push(&slab->partial, &home->link);
-    } else if (home->returned_count == PIER__SLAB_BLOCK_ITEMS) {
-        pier__list_remove(&slab->partial, &home->link);
-        pier__list_push(&slab->idle, &home->link);
+    block *owner = block_of(slab, item);
+    *(void **)item = owner->returned;
+    owner->returned = item;
+    if (++owner->returned_count == 1) {
+        pier__list_push(&slab->partial, &owner->link);
+    } else if (owner->returned_count == PIER__SLAB_BLOCK_ITEMS) {
+        pier__list_remove(&slab->partial, &owner->link);
+        pier__list_push(&slab->idle, &owner->link);
     }
 }
 

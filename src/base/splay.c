@@ -19,19 +19,19 @@ static int splay(pier__link **root, pier__compare_fn *compare, const void *key)
     pier__link *node = *root;
     int order = compare(key, node);
     while (order != 0 && *child_of(node, order > 0)) {
-        bool way = order > 0;
-        pier__link *child = *child_of(node, way);
+        bool side = order > 0;
+        pier__link *child = *child_of(node, side);
         order = compare(key, child);
-        if (order != 0 && (order > 0) == way && *child_of(child, way)) {
+        if (order != 0 && (order > 0) == side && *child_of(child, side)) {
             /* Two steps the same way: this rotation is what keeps paths short. */
-            *child_of(node, way) = *child_of(child, !way);
-            *child_of(child, !way) = node;
+            *child_of(node, side) = *child_of(child, !side);
+            *child_of(child, !side) = node;
             node = child;
-            child = *child_of(node, way);
+            child = *child_of(node, side);
             order = compare(key, child);
         }
-        *open_ends[!way] = node;
-        open_ends[!way] = child_of(node, way);
+        *open_ends[!side] = node;
+        open_ends[!side] = child_of(node, side);
         node = child;
     }
     *open_ends[0] = node->previous;
@@ -48,10 +48,10 @@ void pier__splay_add(pier__splay *tree, pier__compare_fn *compare, const void *k
     if (tree->root) {
         int order = splay(&tree->root, compare, key);
         assert(order != 0);
-        bool way = order > 0;
-        *child_of(node, way) = *child_of(tree->root, way);
-        *child_of(node, !way) = tree->root;
-        *child_of(tree->root, way) = NULL;
+        bool side = order > 0;
+        *child_of(node, side) = *child_of(tree->root, side);
+        *child_of(node, !side) = tree->root;
+        *child_of(tree->root, side) = NULL;
     }
     tree->root = node;
 }
@@ -63,7 +63,7 @@ static int before_all(const void *key, const pier__link *node)
     return -1;
 }
 
-static pier__link *raise_first(pier__link **root)
+static pier__link *splay_first(pier__link **root)
 {
     if (*root)
         splay(root, before_all, NULL);
@@ -72,13 +72,13 @@ static pier__link *raise_first(pier__link **root)
 
 static pier__link *remove_root(pier__splay *tree)
 {
-    pier__link *gone = tree->root;
-    tree->root = gone->previous ? gone->previous : gone->next;
-    if (gone->previous && gone->next) {
-        tree->root = raise_first(&gone->next);
-        tree->root->previous = gone->previous;
+    pier__link *removed = tree->root;
+    tree->root = removed->previous ? removed->previous : removed->next;
+    if (removed->previous && removed->next) {
+        tree->root = splay_first(&removed->next);
+        tree->root->previous = removed->previous;
     }
-    return gone;
+    return removed;
 }
 
 pier__link *pier__splay_find(pier__splay *tree, pier__compare_fn *compare, const void *key)
@@ -98,22 +98,22 @@ pier__link *pier__splay_seek(pier__splay *tree, pier__compare_fn *compare, const
 {
     if (!tree->root || splay(&tree->root, compare, key) <= 0)
         return tree->root;
-    return raise_first(&tree->root->next);
+    return splay_first(&tree->root->next);
 }
 
 pier__link *pier__splay_after(pier__splay *tree, pier__compare_fn *compare, const void *key)
 {
     if (!tree->root || splay(&tree->root, compare, key) < 0)
         return tree->root;
-    return raise_first(&tree->root->next);
+    return splay_first(&tree->root->next);
 }
 
 pier__link *pier__splay_first(pier__splay *tree)
 {
-    return raise_first(&tree->root);
+    return splay_first(&tree->root);
 }
 
 pier__link *pier__splay_pop(pier__splay *tree)
 {
-    return raise_first(&tree->root) ? remove_root(tree) : NULL;
+    return splay_first(&tree->root) ? remove_root(tree) : NULL;
 }

@@ -5,7 +5,7 @@ enum { LAST_POINT = 0x10FFFF };
 
 /* For a sequence of N bytes: the least code point that needs N bytes, and the first byte's marker.
  */
-static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+static const uint32_t min_points[] = {0, 0, 0x80, 0x800, 0x10000};
 static const uint8_t markers[] = {0, 0x00, 0xC0, 0xE0, 0xF0};
 
 static size_t sequence_size(uint8_t first)
@@ -31,13 +31,13 @@ size_t pier__utf8_decode(const char *text, size_t size, uint32_t *point)
             return 0;
         *point = *point << 6 | (bytes[i] & 0x3FU);
     }
-    return *point >= least[used] && *point <= LAST_POINT ? used : 0;
+    return *point >= min_points[used] && *point <= LAST_POINT ? used : 0;
 }
 
 size_t pier__utf8_encode(char *into, uint32_t point)
 {
     size_t size = 4;
-    while (point < least[size])
+    while (point < min_points[size])
         size--;
     for (size_t i = size - 1; i > 0; i--) {
         into[i] = (char)(0x80 | (point & 0x3F));

@@ -12,28 +12,29 @@
 
 #include <assert.h>
 
-typedef struct place {
+typedef struct slot_index {
     unsigned level, digit;
-} place;
+} slot_index;
 
-static place place_of(const pier__wheel *wheel, pier_time at)
+static slot_index slot_index_of(const pier__wheel *wheel, pier_time at)
 {
     assert(at > wheel->position);
     unsigned highest_bit = pier__highest_bit((uint64_t)(at ^ wheel->position));
     unsigned level = highest_bit / PIER__WHEEL_DIGIT_BITS;
-    return (place){level, (unsigned)(at >> (level * PIER__WHEEL_DIGIT_BITS)) % PIER__WHEEL_SLOTS};
+    return (slot_index){level,
+                        (unsigned)(at >> (level * PIER__WHEEL_DIGIT_BITS)) % PIER__WHEEL_SLOTS};
 }
 
-static pier__list *strand_of(pier__wheel_slot *slot, pier_time at)
+static pier__list *sublist_of(pier__wheel_slot *slot, pier_time at)
 {
     uint64_t mixed = (uint64_t)at * UINT64_C(0x9E3779B97F4A7C15); /* times are often round */
-    return &slot->strands[mixed / (UINT64_MAX / PIER__WHEEL_STRANDS + 1)];
+    return &slot->sublists[mixed / (UINT64_MAX / PIER__WHEEL_SUBLISTS + 1)];
 }
 
 static bool is_empty(const pier__wheel_slot *slot)
 {
-    for (size_t i = 0; i < PIER__WHEEL_STRANDS; i++) {
-        if (!pier__list_empty(&slot->strands[i]))
+    for (size_t i = 0; i < PIER__WHEEL_SUBLISTS; i++) {
+        if (!pier__list_empty(&slot->sublists[i]))
             return false;
     }
     return true;
@@ -45,11 +46,11 @@ static void insert(pier__wheel *wheel, pier__alarm *alarm)
         pier__list_push(&wheel->due, &alarm->link);
         return;
     }
-    place where = place_of(wheel, alarm->at);
+    slot_index where = slot_index_of(wheel, alarm->at);
     pier__wheel_slot *slot = &wheel->slots[where.level][where.digit];
     if (is_empty(slot) || alarm->at < slot->earliest)
         slot->earliest = alarm->at;
-    pier__list_push(strand_of(slot, alarm->at), &alarm->link);
+    pier__list_push(sublist_of(slot, alarm->at), &alarm->link);
     wheel->occupied[where.level] |= UINT64_C(1) << where.digit;
 }
 
@@ -59,18 +60,18 @@ static void extract(pier__wheel *wheel, pier__alarm *alarm)
         pier__list_remove(&wheel->due, &alarm->link);
         return;
     }
-    place where = place_of(wheel, alarm->at);
+    slot_index where = slot_index_of(wheel, alarm->at);
     pier__wheel_slot *slot = &wheel->slots[where.level][where.digit];
-    pier__list_remove(strand_of(slot, alarm->at), &alarm->link);
+    pier__list_remove(sublist_of(slot, alarm->at), &alarm->link);
     if (is_empty(slot))
         wheel->occupied[where.level] &= ~(UINT64_C(1) << where.digit);
 }
 
-static bool find_first_occupied(const pier__wheel *wheel, place *first)
+static bool find_first_occupied(const pier__wheel *wheel, slot_index *first)
 {
     for (unsigned level = 0; level < PIER__WHEEL_LEVELS; level++) {
         if (wheel->occupied[level]) {
-            *first = (place){level, pier__lowest_bit(wheel->occupied[level])};
+            *first = (slot_index){level, pier__lowest_bit(wheel->occupied[level])};
             return true;
         }
     }
@@ -90,17 +91,17 @@ void pier__wheel_set(pier__wheel *wheel, pier__alarm *alarm, pier_time at)
     }
 }
 
-static void spread(pier__wheel *wheel, pier__wheel_slot *slot)
+static void cascade(pier__wheel *wheel, pier__wheel_slot *slot)
 {
     pier__wheel_slot left = *slot;
     pier__wheel_slot whole = left;
     *slot = (pier__wheel_slot){0};
     while (!is_empty(&left)) {
-        for (size_t i = 0; i < PIER__WHEEL_STRANDS; i++) {
-            pier__link *link = left.strands[i].first;
+        for (size_t i = 0; i < PIER__WHEEL_SUBLISTS; i++) {
+            pier__link *link = left.sublists[i].first;
             if (!link)
                 continue;
-            left.strands[i].first = pier__list_next(&whole.strands[i], link);
+            left.sublists[i].first = pier__list_next(&whole.sublists[i], link);
             PIER__PREFETCH(link->next);
             PIER__PREFETCH(&PIER__CONTAINER_OF(link->next, pier__alarm, link)->at);
             insert(wheel, PIER__CONTAINER_OF(link, pier__alarm, link));
@@ -111,7 +112,7 @@ static void spread(pier__wheel *wheel, pier__wheel_slot *slot)
 /* One slot at a time, so that its alarms are still in the CPU's cache when they come out. */
 static bool advance(pier__wheel *wheel, pier_time now)
 {
-    place first;
+    slot_index first;
     if (!find_first_occupied(wheel, &first))
         return false;
     pier__wheel_slot *slot = &wheel->slots[first.level][first.digit];
@@ -119,7 +120,7 @@ static bool advance(pier__wheel *wheel, pier_time now)
         return false;
     wheel->position = slot->earliest;
     wheel->occupied[first.level] &= ~(UINT64_C(1) << first.digit);
-    spread(wheel, slot);
+    cascade(wheel, slot);
     return true;
 }
 
@@ -144,7 +145,7 @@ pier_time pier__wheel_next(const pier__wheel *wheel)
 {
     if (wheel->count == 0)
         return PIER_FOREVER;
-    place first;
+    slot_index first;
     if (!pier__list_empty(&wheel->due) || !find_first_occupied(wheel, &first))
         return wheel->position;
     return wheel->slots[first.level][first.digit].earliest;

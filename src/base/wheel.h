@@ -11,7 +11,7 @@ enum {
     PIER__WHEEL_DIGIT_BITS = 6,
     PIER__WHEEL_SLOTS = 1 << PIER__WHEEL_DIGIT_BITS,
     PIER__WHEEL_LEVELS = 11, /* digits in a 63-bit time */
-    PIER__WHEEL_STRANDS = 4,
+    PIER__WHEEL_SUBLISTS = 4,
 };
 
 typedef struct pier__alarm {
@@ -20,7 +20,7 @@ typedef struct pier__alarm {
 } pier__alarm;
 
 typedef struct pier__wheel_slot {
-    pier__list strands[PIER__WHEEL_STRANDS]; /* alarms with one time share a strand */
+    pier__list sublists[PIER__WHEEL_SUBLISTS]; /* alarms with one time share a strand */
     pier_time earliest; /* no alarm here is earlier, though that one may have been removed */
 } pier__wheel_slot;
 

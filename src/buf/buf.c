@@ -15,7 +15,7 @@ enum {
     /* Received data that fills no more than this part of the landing area moves to a buffer that
      * fits. The copy is cheap, the area stays in the CPU's cache, and a peer cannot pin all of it
      * with each byte that it sends. */
-    COPIED_PART = 8,
+    COPY_DIVISOR = 8,
     LARGEST_UNALIGNED = 8 * 1024,
     KEPT_BYTES = 128 * 1024, /* a cache this small is not worth waking up for */
 };
@@ -34,7 +34,7 @@ struct pier_buf {
     size_t size;
     size_t references;
     uint32_t padding; /* between the start of the allocation and this struct */
-    bool is_view, is_lent;
+    bool is_view, is_counted;
     _Alignas(max_align_t) unsigned char body[];
 };
 
@@ -47,15 +47,15 @@ typedef struct view {
 typedef struct size_class {
     pier_buf *cached;
     size_t bytes;
-    size_t unneeded; /* the least that `bytes` has been since the last trim */
+    size_t min_bytes; /* the least that `bytes` has been since the last trim */
 } size_class;
 
 struct pier__buffers {
     pier__footprint footprint;
     size_class classes[CLASS_COUNT];
-    pier_buf *landing;
+    pier_buf *receive_area;
     size_t in_use;
-    size_t lent, lent_bytes; /* of those, the ones that are not state or the landing area */
+    size_t counted, counted_bytes; /* of those, the ones that are not state or the landing area */
     size_t cached_bytes;
     bool closed;
 };
@@ -109,12 +109,12 @@ static pier_buf *take_cached(pier__buffers *buffers, size_class *class, size_t c
     class->cached = buf->next;
     buf->pool = buffers;
     class->bytes -= capacity;
-    class->unneeded = pier__min_size(class->unneeded, class->bytes);
+    class->min_bytes = pier__min_size(class->min_bytes, class->bytes);
     buffers->cached_bytes -= capacity;
     return buf;
 }
 
-static bool put_in_class(pier__buffers *buffers, pier_buf *buf)
+static bool add_to_cache(pier__buffers *buffers, pier_buf *buf)
 {
     if (buffers->closed || buf->capacity > PIER__BULK_MAX)
         return false;
@@ -135,7 +135,7 @@ static void shrink_class(pier__buffers *buffers, unsigned index, size_t kept)
     size_class *class = &buffers->classes[index];
     while (class->bytes > kept)
         free_buf(take_cached(buffers, class, capacity_of(index)));
-    class->unneeded = class->bytes;
+    class->min_bytes = class->bytes;
 }
 
 static void free_pool_if_done(pier__buffers *buffers)
@@ -144,7 +144,7 @@ static void free_pool_if_done(pier__buffers *buffers)
         pier__deallocate(&buffers->footprint.allocator, buffers, sizeof *buffers);
 }
 
-static pier_buf *take(pier__buffers *buffers, size_t size)
+static pier_buf *acquire(pier__buffers *buffers, size_t size)
 {
     pier_buf *buf;
     if (size > PIER__BULK_MAX) {
@@ -160,30 +160,30 @@ static pier_buf *take(pier__buffers *buffers, size_t size)
     buf->data = buf->body;
     buf->size = size;
     buf->references = 1;
-    buf->is_view = buf->is_lent = false;
+    buf->is_view = buf->is_counted = false;
     buffers->in_use++;
     return buf;
 }
 
-static pier_buf *lend(pier_buf *buf)
+static pier_buf *count_in_stats(pier_buf *buf)
 {
     if (buf) {
-        buf->is_lent = true;
-        buf->pool->lent++;
-        buf->pool->lent_bytes += buf->capacity;
+        buf->is_counted = true;
+        buf->pool->counted++;
+        buf->pool->counted_bytes += buf->capacity;
     }
     return buf;
 }
 
-static void put_back(pier_buf *buf)
+static void recycle(pier_buf *buf)
 {
     pier__buffers *buffers = buf->pool;
     buffers->in_use--;
-    if (buf->is_lent) {
-        buffers->lent--;
-        buffers->lent_bytes -= buf->capacity;
+    if (buf->is_counted) {
+        buffers->counted--;
+        buffers->counted_bytes -= buf->capacity;
     }
-    if (put_in_class(buffers, buf))
+    if (add_to_cache(buffers, buf))
         return;
     free_buf(buf);
     free_pool_if_done(buffers);
@@ -199,8 +199,8 @@ pier__buffers *pier__buffers_new(const pier_allocator *allocator)
 
 void pier__buffers_close(pier__buffers *buffers)
 {
-    if (buffers->landing)
-        put_back(buffers->landing);
+    if (buffers->receive_area)
+        recycle(buffers->receive_area);
     for (unsigned i = 0; i < CLASS_COUNT; i++)
         shrink_class(buffers, i, 0);
     buffers->closed = true;
@@ -209,7 +209,8 @@ void pier__buffers_close(pier__buffers *buffers)
 
 bool pier__buffers_have_surplus(const pier__buffers *buffers)
 {
-    return buffers->cached_bytes > KEPT_BYTES || buffers->footprint.bytes < buffers->footprint.ebb;
+    return buffers->cached_bytes > KEPT_BYTES ||
+           buffers->footprint.bytes < buffers->footprint.burst_end_threshold;
 }
 
 pier__footprint *pier__buffers_footprint(pier__buffers *buffers)
@@ -220,19 +221,19 @@ pier__footprint *pier__buffers_footprint(pier__buffers *buffers)
 void pier__buffers_trim(pier__buffers *buffers)
 {
     for (unsigned i = 0; i < CLASS_COUNT; i++)
-        shrink_class(buffers, i, buffers->classes[i].bytes - buffers->classes[i].unneeded);
+        shrink_class(buffers, i, buffers->classes[i].bytes - buffers->classes[i].min_bytes);
 }
 
 void pier__buffers_report(const pier__buffers *buffers, pier_loop_stats *stats)
 {
-    stats->buffers = buffers->lent;
-    stats->buffer_bytes = buffers->lent_bytes;
+    stats->buffers = buffers->counted;
+    stats->buffer_bytes = buffers->counted_bytes;
     stats->cached_bytes = buffers->cached_bytes;
 }
 
 pier_buf *pier__buf_new(pier__buffers *buffers, size_t size)
 {
-    return lend(take(buffers, size));
+    return count_in_stats(acquire(buffers, size));
 }
 
 pier_buf *pier__buf_at_least(pier__buffers *buffers, size_t size)
@@ -251,7 +252,7 @@ pier_buf *pier__buf_copy(pier__buffers *buffers, const void *data, size_t size)
 pier_buf *pier__buf_wrap(pier__buffers *buffers, pier_bytes bytes, void (*release)(void *context),
                          void *context)
 {
-    pier_buf *buf = lend(take(buffers, sizeof(view)));
+    pier_buf *buf = count_in_stats(acquire(buffers, sizeof(view)));
     if (!buf)
         return NULL;
     buf->is_view = true;
@@ -285,43 +286,43 @@ bool pier__buf_is_shared(const pier_buf *buf)
 void *pier__buffers_receive_area(pier__buffers *buffers, size_t size)
 {
     size_t capacity = size > PIER__BUF_MAX ? PIER__BULK_MAX : PIER__BUF_MAX;
-    if (!buffers->landing || buffers->landing->capacity != capacity) {
-        if (buffers->landing)
-            put_back(buffers->landing);
-        buffers->landing = take(buffers, capacity);
+    if (!buffers->receive_area || buffers->receive_area->capacity != capacity) {
+        if (buffers->receive_area)
+            recycle(buffers->receive_area);
+        buffers->receive_area = acquire(buffers, capacity);
     }
-    return buffers->landing ? buffers->landing->body : NULL;
+    return buffers->receive_area ? buffers->receive_area->body : NULL;
 }
 
-static pier_buf *copy_if_little(pier_buf *area, size_t size)
+static pier_buf *copy_if_small(pier_buf *area, size_t size)
 {
-    return size <= area->capacity / COPIED_PART ? pier__buf_copy(area->pool, area->body, size)
-                                                : NULL;
+    return size <= area->capacity / COPY_DIVISOR ? pier__buf_copy(area->pool, area->body, size)
+                                                 : NULL;
 }
 
 pier_buf *pier__buffers_claim(pier__buffers *buffers, size_t size)
 {
-    pier_buf *buf = buffers->landing;
-    pier_buf *copy = copy_if_little(buf, size);
+    pier_buf *buf = buffers->receive_area;
+    pier_buf *copy = copy_if_small(buf, size);
     if (copy)
         return copy;
-    buffers->landing = NULL;
+    buffers->receive_area = NULL;
     buf->size = size;
-    return lend(buf);
+    return count_in_stats(buf);
 }
 
 pier_buf *pier__buf_fit(pier_buf *area, size_t size)
 {
-    pier_buf *copy = copy_if_little(area, size);
+    pier_buf *copy = copy_if_small(area, size);
     area->size = size;
     if (copy)
-        put_back(area);
+        recycle(area);
     return copy ? copy : area;
 }
 
 void *pier__pooled_alloc(pier__buffers *buffers, size_t size)
 {
-    pier_buf *buf = take(buffers, size);
+    pier_buf *buf = acquire(buffers, size);
     return buf ? buf->body : NULL;
 }
 
@@ -333,7 +334,7 @@ void *pier__pooled_alloc_for_user(pier__buffers *buffers, size_t size)
 void pier__pooled_free(void *memory)
 {
     if (memory)
-        put_back(PIER__CONTAINER_OF(memory, pier_buf, body));
+        recycle(PIER__CONTAINER_OF(memory, pier_buf, body));
 }
 
 pier_buf *pier_buf_slice(pier_buf *buf, size_t offset, size_t size)
@@ -355,7 +356,7 @@ void pier_buf_release(pier_buf *buf)
     if (!buf || --buf->references > 0)
         return;
     view viewed = buf->is_view ? *(view *)buf->body : (view){NULL, NULL};
-    put_back(buf);
+    recycle(buf);
     if (viewed.release)
         viewed.release(viewed.context);
 }

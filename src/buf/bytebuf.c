@@ -9,11 +9,11 @@
 
 pier_bytebuf *pier__bytebuf_new(pier__buffers *buffers, size_t limit)
 {
-    pier_bytebuf *made =
-        limit <= PIER_MAX_BYTEBUF ? pier__pooled_alloc_for_user(buffers, sizeof *made) : NULL;
-    if (made)
-        *made = (pier_bytebuf){buffers, .limit = limit ? limit : PIER_MAX_BYTEBUF};
-    return made;
+    pier_bytebuf *bytebuf =
+        limit <= PIER_MAX_BYTEBUF ? pier__pooled_alloc_for_user(buffers, sizeof *bytebuf) : NULL;
+    if (bytebuf)
+        *bytebuf = (pier_bytebuf){buffers, .limit = limit ? limit : PIER_MAX_BYTEBUF};
+    return bytebuf;
 }
 
 void pier_bytebuf_free(pier_bytebuf *bytebuf)
@@ -134,16 +134,16 @@ pier_status pier_bytebuf_printf(pier_bytebuf *bytebuf, const char *format, ...)
 {
     if (!bytebuf || !format)
         return pier__bytebuf_fail(bytebuf, PIER_INVALID);
-    char brief[256];
+    char short_text[256];
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(brief, sizeof brief, format, arguments);
+    int length = vsnprintf(short_text, sizeof short_text, format, arguments);
     va_end(arguments);
     if (length < 0)
         return pier__bytebuf_fail(bytebuf, PIER_INVALID);
     size_t size = (size_t)length;
-    if (size < sizeof brief)
-        return pier_bytebuf_put(bytebuf, brief, size);
+    if (size < sizeof short_text)
+        return pier_bytebuf_put(bytebuf, short_text, size);
 
     /* The terminator needs room, but does not stay. */
     void *space;

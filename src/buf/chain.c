@@ -7,10 +7,10 @@
 #include <string.h>
 
 enum {
-    LEAST_MARGIN = 4,
+    MIN_MARGIN = 4,
     /* An array with more places than this shrinks when only this part of them is in use. */
     KEPT_CAPACITY = 256,
-    SPARSE_PART = 16,
+    SPARSE_DIVISOR = 16,
 };
 
 struct pier_chain {
@@ -52,7 +52,7 @@ static size_t index_of(const pier_chain *chain, size_t offset)
 static bool relocate(pier_chain *chain, size_t ahead, size_t behind)
 {
     size_t count = chain->count + ahead + behind;
-    size_t margin = count / 2 + LEAST_MARGIN;
+    size_t margin = count / 2 + MIN_MARGIN;
     size_t capacity = count + 2 * margin;
     pier__span *array =
         pier__pooled_alloc(chain->buffers, capacity * (sizeof *array + sizeof(size_t)));
@@ -86,9 +86,9 @@ static void put(pier_chain *chain, pier__span piece, bool at_front)
 {
     pier_buf_retain(piece.buf);
     chain->size += piece.size;
-    size_t place = at_front ? --chain->first : chain->first + chain->count;
-    chain->array[place] = piece;
-    chain->ends[place] = at_front ? chain->origin : chain->origin + chain->size;
+    size_t slot = at_front ? --chain->first : chain->first + chain->count;
+    chain->array[slot] = piece;
+    chain->ends[slot] = at_front ? chain->origin : chain->origin + chain->size;
     chain->origin -= at_front ? piece.size : 0;
     chain->count++;
 }
@@ -156,9 +156,9 @@ pier_status pier_chain_peek(const pier_chain *chain, size_t offset, void *into, 
     for (size_t i = index_of(chain, offset), copied = 0; copied < size; i++) {
         const pier__span *piece = piece_at(chain, i);
         size_t rest = end_of(chain, i) - (offset + copied);
-        size_t share = pier__min_size(rest, size - copied);
-        memcpy((char *)into + copied, piece->data + piece->size - rest, share);
-        copied += share;
+        size_t length = pier__min_size(rest, size - copied);
+        memcpy((char *)into + copied, piece->data + piece->size - rest, length);
+        copied += length;
     }
     return PIER_OK;
 }
@@ -170,20 +170,20 @@ pier_status pier_chain_skip(pier_chain *chain, size_t size)
         return status;
     while (size > 0) {
         pier__span *piece = piece_at(chain, 0);
-        size_t share = pier__min_size(size, piece->size);
-        size -= share;
-        chain->size -= share;
-        chain->origin += share;
-        if (share == piece->size) {
+        size_t length = pier__min_size(size, piece->size);
+        size -= length;
+        chain->size -= length;
+        chain->origin += length;
+        if (length == piece->size) {
             chain->first++;
             chain->count--;
         }
-        pier__span_skip(piece, share);
+        pier__span_skip(piece, length);
     }
     if (chain->count == 0) {
         pier__pooled_free(chain->array);
         *chain = (pier_chain){chain->buffers};
-    } else if (chain->capacity > KEPT_CAPACITY && chain->count < chain->capacity / SPARSE_PART) {
+    } else if (chain->capacity > KEPT_CAPACITY && chain->count < chain->capacity / SPARSE_DIVISOR) {
         relocate(chain, 0, 0); /* without memory, the large array serves as well */
     }
     return PIER_OK;
@@ -212,8 +212,8 @@ pier_status pier_chain_move(pier_chain *chain, size_t size, pier_chain *to)
     if (status != PIER_OK)
         return status;
     size_t count = 0;
-    for (size_t covered = 0; covered < size; count++)
-        covered += piece_at(chain, count)->size;
+    for (size_t total = 0; total < size; count++)
+        total += piece_at(chain, count)->size;
     status = make_room(to, 0, count, size);
     if (status != PIER_OK)
         return status;

@@ -6,11 +6,11 @@
 #include <assert.h>
 #include <string.h>
 
-static bool copy_to_pile(pier__input_buffer *self, size_t most)
+static bool copy_to_joined(pier__input_buffer *self, size_t most)
 {
-    size_t size = pier__min_size(most, self->fresh.size - self->overlap);
-    if (size > 0 && !pier__span_append(self->buffers, &self->pile, self->fresh.data + self->overlap,
-                                       size, self->expected))
+    size_t size = pier__min_size(most, self->latest.size - self->overlap);
+    if (size > 0 && !pier__span_append(self->buffers, &self->joined,
+                                       self->latest.data + self->overlap, size, self->expected))
         return false;
     self->overlap += size;
     return true;
@@ -18,45 +18,45 @@ static bool copy_to_pile(pier__input_buffer *self, size_t most)
 
 bool pier__input_buffer_join(pier__input_buffer *buffer, size_t size)
 {
-    size_t has = buffer->pile.size;
-    return has == 0 || has >= size || copy_to_pile(buffer, size - has);
+    size_t joined_size = buffer->joined.size;
+    return joined_size == 0 || joined_size >= size || copy_to_joined(buffer, size - joined_size);
 }
 
 bool pier__input_buffer_prepare(pier__input_buffer *buffer)
 {
-    if (!copy_to_pile(buffer, SIZE_MAX))
+    if (!copy_to_joined(buffer, SIZE_MAX))
         return false;
-    pier__span_clear(&buffer->fresh);
+    pier__span_clear(&buffer->latest);
     buffer->overlap = 0;
     return true;
 }
 
 void pier__input_buffer_add(pier__input_buffer *buffer, pier_buf *piece)
 {
-    assert(buffer->fresh.size == 0 && pier_buf_size(piece) > 0);
-    buffer->fresh = pier__span_of(piece);
+    assert(buffer->latest.size == 0 && pier_buf_size(piece) > 0);
+    buffer->latest = pier__span_of(piece);
 }
 
 size_t pier__input_buffer_take(pier__input_buffer *buffer, void *into, size_t size)
 {
-    size_t only_piled = buffer->pile.size - buffer->overlap;
-    size_t from_pile = pier__min_size(size, only_piled);
-    size_t from_fresh = pier__min_size(size - from_pile, buffer->fresh.size);
-    if (into && from_pile > 0)
-        memcpy(into, buffer->pile.data, from_pile);
-    if (into && from_fresh > 0)
-        memcpy((char *)into + from_pile, buffer->fresh.data, from_fresh);
+    size_t only_joined = buffer->joined.size - buffer->overlap;
+    size_t from_joined = pier__min_size(size, only_joined);
+    size_t from_latest = pier__min_size(size - from_joined, buffer->latest.size);
+    if (into && from_joined > 0)
+        memcpy(into, buffer->joined.data, from_joined);
+    if (into && from_latest > 0)
+        memcpy((char *)into + from_joined, buffer->latest.data, from_latest);
 
-    if (from_pile < only_piled) {
-        pier__span_skip(&buffer->pile, from_pile);
-        pier__span_fit(buffer->buffers, &buffer->pile);
-    } else if (only_piled > 0) {
-        pier__span_clear(&buffer->pile);
+    if (from_joined < only_joined) {
+        pier__span_skip(&buffer->joined, from_joined);
+        pier__span_fit(buffer->buffers, &buffer->joined);
+    } else if (only_joined > 0) {
+        pier__span_clear(&buffer->joined);
         buffer->overlap = 0;
     }
-    pier__span_skip(&buffer->fresh, from_fresh);
-    buffer->position += from_pile + from_fresh;
-    return from_pile + from_fresh;
+    pier__span_skip(&buffer->latest, from_latest);
+    buffer->position += from_joined + from_latest;
+    return from_joined + from_latest;
 }
 
 pier_buf *pier__input_buffer_take_front(pier__input_buffer *buffer)

@@ -7,9 +7,9 @@
 
 typedef struct pier__input_buffer {
     pier__buffers *buffers;
-    pier__span pile;  /* the first bytes, if they had to be copied */
-    pier__span fresh; /* the last piece */
-    /* The end of the pile is a copy of this much of `fresh`. So a frame that follows one that was
+    pier__span joined; /* the first bytes, if they had to be copied */
+    pier__span latest; /* the last piece */
+    /* The end of the pile is a copy of this much of `latest`. So a frame that follows one that was
      * pieced together is still found where it came. */
     size_t overlap;
     size_t expected;   /* the most that the pile should need */
@@ -18,13 +18,13 @@ typedef struct pier__input_buffer {
 
 static inline size_t pier__input_buffer_size(const pier__input_buffer *buffer)
 {
-    return buffer->pile.size + buffer->fresh.size - buffer->overlap;
+    return buffer->joined.size + buffer->latest.size - buffer->overlap;
 }
 
 /* The first run of bytes. It is empty only if the backlog is. */
 static inline const pier__span *pier__input_buffer_front(const pier__input_buffer *buffer)
 {
-    return buffer->pile.size > 0 ? &buffer->pile : &buffer->fresh;
+    return buffer->joined.size > 0 ? &buffer->joined : &buffer->latest;
 }
 
 /* Makes the front at least `size` long, or else all that there is. False without memory. */

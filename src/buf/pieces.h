@@ -34,12 +34,12 @@ pier__piece_range pier__pieces_from(pier__pieces *pieces, uint64_t position);
 
 /* The same for one run of memory, whose rest it puts in `*room`. */
 static inline pier__piece_range pier__piece_from(const void *data, uint64_t size, uint64_t position,
-                                                 pier_bytes *room)
+                                                 pier_bytes *rest)
 {
     if (position == size)
-        return (pier__piece_range){room, 0};
-    *room = (pier_bytes){(const char *)data + position, (size_t)(size - position)};
-    return (pier__piece_range){room, 1};
+        return (pier__piece_range){rest, 0};
+    *rest = (pier_bytes){(const char *)data + position, (size_t)(size - position)};
+    return (pier__piece_range){rest, 1};
 }
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { SPARSE_PART = 16 };
+enum { SPARSE_DIVISOR = 16 };
 
 pier_buf *pier__span_slice(pier__buffers *buffers, const pier__span *span, size_t offset,
                            size_t size)
@@ -67,6 +67,6 @@ bool pier__span_append(pier__buffers *buffers, pier__span *span, const void *dat
 void pier__span_fit(pier__buffers *buffers, pier__span *span)
 {
     size_t capacity = pier_buf_size(span->buf);
-    if (capacity > PIER__BULK_MAX && span->size < capacity / SPARSE_PART)
+    if (capacity > PIER__BULK_MAX && span->size < capacity / SPARSE_DIVISOR)
         relocate(buffers, span, 2 * span->size); /* without memory, the large one serves as well */
 }

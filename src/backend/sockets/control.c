@@ -56,6 +56,6 @@ bool pier__socket_control(pier__socket socket, pier__control *call)
     case PIER__RESET_ON_CLOSE:
         return set_linger(socket, call->kind == PIER__RESET_ON_CLOSE);
     default:
-        return pier__socket_locate(socket, call);
+        return pier__socket_get_address(socket, call);
     }
 }

@@ -69,7 +69,7 @@ bool pier__socket_bind(pier__socket socket, const pier_addr *addr)
     return bind(socket, &native.any, size) == 0;
 }
 
-bool pier__socket_locate(pier__socket socket, pier__control *call)
+bool pier__socket_get_address(pier__socket socket, pier__control *call)
 {
     pier__sockaddr native = {.v6 = {0}};
     socklen_t size = sizeof native;

@@ -28,7 +28,8 @@ pier_addr pier__addr_from(const pier__sockaddr *native);
 bool pier__socket_set(pier__socket socket, int level, int name, int value);
 bool pier__socket_get(pier__socket socket, int level, int name, int32_t *value);
 bool pier__socket_bind(pier__socket socket, const pier_addr *addr);
-bool pier__socket_locate(pier__socket socket, pier__control *call); /* PIER__GET_LOCAL or _PEER */
+bool pier__socket_get_address(pier__socket socket,
+                              pier__control *call); /* PIER__GET_LOCAL or _PEER */
 
 /* Every control but opening, detaching, discarding and PIER__GET_UNSENT. Setting keep-alive only
  * turns it on or off. */

@@ -49,11 +49,11 @@ bool pier__udp_get_option(pier__socket socket, pier__control *call)
 bool pier__udp_forget_peer(pier__socket socket, uint16_t own_port)
 {
     pier__sockaddr native = {.v6 = {.sin6_family = AF_UNSPEC}};
-    if (pier__socket_locate(socket, &(pier__control){.kind = PIER__GET_PEER}) &&
+    if (pier__socket_get_address(socket, &(pier__control){.kind = PIER__GET_PEER}) &&
         connect(socket, &native.any, sizeof native) != 0)
         return true;
     pier__control local = {.kind = PIER__GET_LOCAL};
-    if (!pier__socket_locate(socket, &local))
+    if (!pier__socket_get_address(socket, &local))
         return false;
     if (local.addr.port)
         return true;
