@@ -1,9 +1,22 @@
-/* The seam between the core and a back end.
+/* The back-end interface: the requests that a back end performs, and the table of functions that it
+ * implements. system.h has the rest of the interface, which is the synchronous system calls.
  *
- * A back end makes one attempt at a request and hands it back exactly once, through `reap`. The
- * attempt may be short, even empty; the core then asks again. Queues, deadlines, retries and close
- * order are the core's. A back end never calls user code. system.h has the rest of the seam: the
- * plain calls that need no waiting, or only a thread. */
+ * The interface is completion-based, like IOCP and io_uring. The life of a request is as follows:
+ *
+ * - The portable code fills in a request and passes it to `submit`. The request is then in flight.
+ *   The portable code owns the request's memory, and keeps the request and its arguments valid
+ *   until the request completes.
+ * - The back end makes one attempt, stores the result in the request, and returns the request
+ *   exactly once, from `reap` or `reap_early`. This holds for a cancelled request too.
+ * - A successful attempt may transfer fewer bytes than were asked for, or none. The portable code
+ *   then submits another request.
+ * - If the attempt would block the thread, the result is PIER__WOULD_BLOCK. The portable code then
+ *   passes the request to the thread pool, and a pool thread calls `perform`.
+ *
+ * Queues, deadlines, retries and the order of closing belong to the portable code, so they are the
+ * same on every platform. A back end never calls the application's code.
+ *
+ * Everything here runs on the loop's thread, unless its comment names another thread. */
 #ifndef PIER_BACKEND_BACKEND_H
 #define PIER_BACKEND_BACKEND_H
 
@@ -16,98 +29,168 @@
 
 #include <stdatomic.h>
 
-/* A back end's state for one socket or file. Zeroed by the core. It never moves while open, but
- * for a TCP socket that has had no request, which may move even to another loop. */
+/* An endpoint is a back end's state for one socket, pipe or file, such as its file descriptor. The
+ * portable code allocates and zeroes the endpoint, and only the back end interprets its contents.
+ *
+ * An endpoint never moves in memory while it is open, with one exception: a TCP socket that has not
+ * had a request yet may move, even to another loop. */
 typedef struct pier__endpoint {
     uint64_t opaque[2];
 } pier__endpoint;
 
-/* The same with more room, for all that is not a plain stream or a file. */
+/* An endpoint with more space. Everything except a plain stream or a file has a large endpoint: for
+ * example a listener, a UDP socket, a process or a signal trap. */
 typedef struct pier__large_endpoint {
     pier__endpoint endpoint;
     uint64_t more_opaque[16];
 } pier__large_endpoint;
 
+/* What a request asks the back end to do. The comments name fields of pier__request, or of the
+ * larger struct that begins with the request. A request that transfers data stores the number of
+ * bytes that it transferred in `bytes`. */
 typedef enum pier__request_kind {
-    /* On a socket or a pipe. At most one for input and one for output is out at a time. The `size`
-       of input may be lowered while it is out, which a back end is free to miss. */
-    PIER__ACCEPT,          /* a pier__tcp_request, on a wide endpoint */
-    PIER__READ,            /* up to `size` bytes into `data`; PIER_END at the end */
-    PIER__RECEIVE,         /* the same into a pooled buffer, left in `data` if `bytes` is not 0 */
-    PIER__RECEIVE_NATIVES, /* the same, but `data` is a pooled pier__descriptor_message that has the
-                              buffer */
-    PIER__CONNECT,         /* a pier__tcp_request */
-    PIER__SEND,            /* the `size` pier_bytes at `data` */
-    PIER__SEND_NATIVES,    /* the pier__descriptor_message at `data` */
-    PIER__SHUTDOWN,        /* of the sending side */
-    PIER__CLOSE,           /* with nothing else out; cannot fail */
+    /* The first group of kinds is for sockets and pipes. An endpoint has at most one input request
+     * and one output request in flight at a time. The portable code may lower the `size` of an
+     * input request that is in flight. The back end may use either the old or the new size. */
+    /* Accepts one connection. The request is a pier__tcp_request, and the endpoint is large. */
+    PIER__ACCEPT,
+    /* Reads up to `size` bytes into `data`. The result is PIER_END at the end of the stream. */
+    PIER__READ,
+    /* Like PIER__READ, but the back end allocates a pooled buffer for the bytes. If `bytes` is not
+     * 0, the back end sets `data` to that pier_buf, and the submitter owns the buffer. */
+    PIER__RECEIVE,
+    /* Like PIER__RECEIVE, but also receives file descriptors. If `bytes` is not 0, the back end
+     * sets `data` to a pier__descriptor_message in pooled memory, which holds the buffer. */
+    PIER__RECEIVE_NATIVES,
+    /* Connects a TCP socket to `peer`. The request is a pier__tcp_request. */
+    PIER__CONNECT,
+    /* Sends from the array of pier_bytes at `data`, which has `size` elements. */
+    PIER__SEND,
+    /* Sends the bytes and file descriptors of the pier__descriptor_message at `data`. */
+    PIER__SEND_NATIVES,
+    /* Shuts down the sending side (a half-close). */
+    PIER__SHUTDOWN,
+    /* Closes the endpoint, which has no other request in flight. This request cannot fail. */
+    PIER__CLOSE,
 
-    /* These are a pier__large_request. */
-    PIER__READ_FROM,    /* one datagram into `into`, described in the pier_datagram at `data` */
-    PIER__RECEIVE_FROM, /* up to `size` into pooled buffers, described in those at `data` */
-    PIER__SEND_TO,      /* the `size` pier_datagram at `data` */
-    PIER__WAIT_READY,   /* waits for `events`, and leaves there those that came */
+    /* In the next group, for UDP sockets and readiness waits, the request is a
+     * pier__large_request. */
+    /* Receives one datagram into `into`, and describes it in the pier_datagram at `data`. */
+    PIER__READ_FROM,
+    /* Receives up to `size` datagrams into pooled buffers, and describes them in the array of
+     * pier_datagram at `data`. The submitter owns the buffers. */
+    PIER__RECEIVE_FROM,
+    /* Sends from the array of pier_datagram at `data`, which has `size` elements. */
+    PIER__SEND_TO,
+    /* Waits until the native handle is ready for any of `events`, and then sets `events` to the
+     * events that occurred. */
+    PIER__WAIT_READY,
 
-    PIER__WAIT_EVENT, /* waits until a process, a trap or a queue of file events may have news */
+    /* Waits until a process may have exited, a trap may have caught a signal, or a queue of file
+     * events may have events. The request consumes nothing: the portable code finds out what
+     * happened with a call from system.h or watch_calls.h. */
+    PIER__WAIT_EVENT,
 
-    /* These are a pier__work_request, and may come back as PIER__WOULD_BLOCK. */
-    PIER__SEND_FILE,   /* `size` bytes at `offset` of `file`; PIER_UNSUPPORTED if it cannot */
-    PIER__FILE_OPEN,   /* the pier__open_args at `data`, into the task's endpoint */
-    PIER__FILE_READ,   /* into the `size` pieces at `data`, from `offset`; PIER_END at the end */
-    PIER__FILE_WRITE,  /* from the `size` pieces at `data`, at `offset` */
-    PIER__FILE_APPEND, /* from the one piece at `data` */
-    PIER__FILE_STAT,   /* into the pier_stat at `data` */
-    PIER__FILE_SET_ATTRIBUTES, /* to the pier__attributes at `data` */
-    PIER__FILE_TRUNCATE,       /* to `offset` bytes */
+    /* In the next group, for files, the request is a pier__work_request. The back end may complete
+     * the request itself, or return it with PIER__WOULD_BLOCK. A piece is a pier_bytes. */
+    /* Sends up to `size` bytes of `file`, from `offset`, to the endpoint's socket, as sendfile()
+     * does. The result is PIER_UNSUPPORTED if the back end cannot do so. */
+    PIER__SEND_FILE,
+    /* Opens the file that the pier__open_args at `data` describes, into the request's endpoint. */
+    PIER__FILE_OPEN,
+    /* Reads from `offset` into the array of `size` pieces at `data`. The result is PIER_END at the
+     * end of the file. */
+    PIER__FILE_READ,
+    /* Writes at `offset` from the array of `size` pieces at `data`. */
+    PIER__FILE_WRITE,
+    /* Appends from the single piece at `data`. */
+    PIER__FILE_APPEND,
+    /* Stores the file's metadata in the pier_stat at `data`. */
+    PIER__FILE_STAT,
+    /* Applies the pier__attributes at `data` to the file. */
+    PIER__FILE_SET_ATTRIBUTES,
+    /* Sets the file's size to `offset` bytes. */
+    PIER__FILE_TRUNCATE,
+    /* Flushes the file's data and metadata to the disk, as fsync() does. */
     PIER__FILE_SYNC,
+    /* Flushes the file's data to the disk, as fdatasync() does. */
     PIER__FILE_SYNC_DATA,
+    /* Closes the file. */
     PIER__FILE_CLOSE,
 
-    /* So are these, but the back end only decides when it comes back as PIER__WOULD_BLOCK. */
-    PIER__BLOCKING_READ,  /* about `size` bytes into `data`, which has room for PIER__BUF_MAX */
-    PIER__BLOCKING_WRITE, /* up to `size` bytes from `data` */
-    PIER__WORK,           /* which the core performs itself */
+    /* In the last group too, the request is a pier__work_request. The transfer or the work always
+     * needs a pool thread, so the back end only decides when to return the request with
+     * PIER__WOULD_BLOCK. For example, the reactor first waits until the file descriptor is
+     * ready. */
+    /* Reads about `size` bytes from a PIER__KIND_BLOCKING stream into `data`, which has space for
+     * PIER__BUF_MAX bytes. */
+    PIER__BLOCKING_READ,
+    /* Writes up to `size` bytes from `data` to a PIER__KIND_BLOCKING stream. */
+    PIER__BLOCKING_WRITE,
+    /* Runs a function of the portable code, through the work request's own `perform`. The back
+     * end's `perform` is not involved, and the endpoint may be NULL. */
+    PIER__WORK,
 } pier__request_kind;
 
-/* Statuses that never leave the library. */
+/* Internal statuses, which the application never sees. They are positive, so they differ from every
+ * public status. */
 enum {
-    PIER__WOULD_BLOCK = 1, /* it cannot be done without blocking: call `perform` on a thread */
-    PIER__AGAIN = 2,       /* nothing yet: ask again */
-    PIER__TOO_LONG = 3,    /* a task that `is_brief` has found that it is not: perform it again */
+    /* The request cannot complete without blocking, so a pool thread must perform it. */
+    PIER__WOULD_BLOCK = 1,
+    /* There is no result yet, and the portable code must try again. */
+    PIER__AGAIN = 2,
+    /* Brief work has found that it would take too long. The pool performs the work again, in
+     * PIER__LONG_LANE. */
+    PIER__TOO_LONG = 3,
     PIER__NEEDS_PIPE_LANE =
-        4, /* a task would wait for another process: perform it in the pipes' lane */
+        /* The work would have to wait for another process, such as the other end of a pipe. The
+         * pool performs the work again, in PIER__PIPE_LANE. */
+    4,
 };
 
-/* The most pieces in a request: Linux's IOV_MAX, and what Wine takes. None is empty. */
+/* The maximum number of pieces in one request. The value is Linux's IOV_MAX, and also the most that
+ * Wine accepts. No piece of a request is empty. */
 enum { PIER__MAX_REQUEST_PIECES = 1024 };
 
+/* One attempt at I/O by a back end. One operation may take many requests, and one request may serve
+ * many operations, as when queued writes are sent together. */
 typedef struct pier__request pier__request;
 struct pier__request {
-    /* The back end's, from submit until reap; an OVERLAPPED fits. */
+    /* The back end may use this space from `submit` until it returns the request. An OVERLAPPED
+     * fits in the space. */
     uint64_t scratch[4];
-    /* The core's. */
+    /* The portable code sets this function, and calls it when the request has completed. A back end
+     * never calls it. */
     void (*on_complete)(pier__request *request);
-    /* The answer. `bytes` counts even when `status` is a failure. */
+    /* The result is `status`, `os_error` and `bytes`, which the back end sets. `bytes` is valid
+     * even if `status` is a failure. */
     union {
         struct {
             int32_t os_error;
             uint32_t bytes;
         };
-        void *spare; /* this and `status` are the back end's, until it has an answer */
+        /* Until the request has a result, the back end may keep its own state in this field and in
+         * `status`. */
+        void *spare;
     };
     int16_t status;
-    bool in_flight : 1;         /* the core's */
-    bool is_input_unwanted : 1; /* for `cancel`: nobody wants its input, so do not look for any */
-    /* The question, and its arguments as the kind describes them. */
+    /* Only the portable code changes this flag. */
+    bool in_flight : 1;
+    /* The portable code sets this flag before it calls `cancel`, if no operation wants the input.
+     * `cancel` then must not check whether input has arrived. */
+    bool is_input_unwanted : 1;
+    /* The arguments, which the submitter sets. `kind` is a pier__request_kind, and determines the
+     * meaning of `size` and `data`. */
     uint8_t kind;
     uint32_t size;
     union {
         void *data;
-        const void *source; /* the same, where it is only read */
+        const void *source; /* `data`, for a request that only reads that memory */
     };
 };
 
-/* Whoever holds a request that is in flight can put it on a list, by the start of its scratch. */
+/* Returns a list link that occupies the start of the request's `scratch`. The code that currently
+ * holds an in-flight request may use the link to keep the request in a list. */
 static inline pier__link *pier__link_of_request(pier__request *request)
 {
     return (pier__link *)request->scratch;
@@ -120,7 +203,8 @@ static inline void pier__request_set_status(pier__request *request, pier_status 
     request->os_error = os_error;
 }
 
-/* A back end hands finished requests back by these classes, in rotation. */
+/* Returns the request's fairness class. `reap` must serve the classes in rotation, as
+ * base/fair_queue.h explains. */
 static inline pier__fairness_class pier__class_of(const pier__request *request)
 {
     if (request->kind == PIER__READ_FROM || request->kind == PIER__RECEIVE_FROM ||
@@ -129,231 +213,341 @@ static inline pier__fairness_class pier__class_of(const pier__request *request)
     return request->kind == PIER__ACCEPT ? PIER__ACCEPTS : PIER__ORDINARY;
 }
 
+/* The request for PIER__ACCEPT and PIER__CONNECT. */
 typedef struct pier__tcp_request {
     pier__request request;
-    pier_addr peer;           /* connect: where to */
-    pier__endpoint *accepted; /* accept: zeroed, and open if the request succeeds */
-    uint64_t scratch[12];     /* the back end's: two socket addresses fit */
+    /* For a connect: the address to connect to. */
+    pier_addr peer;
+    /* For an accept: a zeroed endpoint, which the back end opens as the new connection if the
+     * request succeeds. */
+    pier__endpoint *accepted;
+    /* Space for the back end's use. Two socket addresses fit in it. */
+    uint64_t scratch[12];
 } pier__tcp_request;
 
+/* The request for datagrams and for readiness waits. */
 typedef struct pier__large_request {
     pier__request request;
+    /* For PIER__READ_FROM: the memory that receives the datagram. */
     pier_space into;
-    uint32_t count; /* the answer: how many datagrams; it counts even when `status` is a failure */
+    /* A result: the number of datagrams that were received or sent. It is valid even if `status` is
+     * a failure. */
+    uint32_t count;
+    /* For PIER__WAIT_READY: the events to wait for, and afterwards the events that occurred. */
     uint32_t events;
-    uint64_t scratch[4]; /* the back end's */
+    /* Space for the back end's use. */
+    uint64_t scratch[4];
 } pier__large_request;
 
-/* Once a socket has been adopted or had a PIER__RECEIVE_FROM for more than one, a datagram that it
- * receives may be a bundle of several, each of `reserved` bytes but for the last. A request then
- * brings no more than this many from the first bundle on. */
+/* A back end may deliver a GRO packet (generic receive offload) in place of a datagram, if the
+ * socket was adopted or has had a PIER__RECEIVE_FROM for more than one datagram. A GRO packet holds
+ * several datagrams. Each has the size that is in the `reserved` field of the pier_datagram, except
+ * that the last may be shorter.
+ *
+ * Counting from its first GRO packet, one request delivers at most this many pier_datagram
+ * elements. */
 enum { PIER__MAX_GRO_PACKETS = 8 };
 
-/* Bytes with descriptors. */
+/* A descriptor message: bytes together with the file descriptors that are passed with them over a
+ * Unix domain socket. */
 typedef struct pier__descriptor_message {
-    pier_bytes piece;  /* to send */
-    pier_buf *buf;     /* received */
-    bool is_cut_short; /* there was no room for some of the descriptors that came */
+    pier_bytes piece;  /* for a send: the bytes */
+    pier_buf *buf;     /* for a receive: the bytes */
+    bool is_cut_short; /* for a receive: some descriptors were lost for lack of space */
     size_t count;
     pier_native natives[];
 } pier__descriptor_message;
 
-/* The pool keeps threads for each of these, so that work in one never holds up another. */
+/* The lanes of the thread pool. A lane is a queue for one kind of work. The pool reserves threads
+ * for every lane, so work that hangs in one lane never delays work in another lane. The portable
+ * code chooses the lane. The order of the constants matters, because lanes are compared.
+ *
+ * Work in the first three lanes is brief: it must occupy its thread only for a short time, so that
+ * small calls do not queue behind large ones. The size of some work is known only after the work
+ * has begun. If brief work finds that it would exceed one of the PIER__BRIEF_ limits below, or
+ * would have to keep waiting for a busy file, it stops with PIER__TOO_LONG. The pool then performs
+ * the work again in PIER__LONG_LANE, where there are no such limits. So the work must stop at a
+ * point from which it can restart or resume. */
 typedef enum pier__lane {
-    PIER__FILE_LANE, /* calls that do a small, bounded amount of work */
-    PIER__SYNC_LANE, /* what waits for the disk to write: syncs, truncations and large writes */
-    PIER__SLOW_LANE, /* work whose size is not known yet */
-    PIER__LONG_LANE, /* what has been PIER__TOO_LONG for the first three */
-    PIER__PIPE_LANE, /* what has been PIER__NEEDS_PIPE_LANE */
+    /* Calls that do a small, bounded amount of work, such as a stat or a read. */
+    PIER__FILE_LANE,
+    /* Calls that wait for the disk to write: syncs, truncations, large writes and replacements. */
+    PIER__SYNC_LANE,
+    /* Work whose size is not known in advance, such as a copy, a tree removal or a scan. */
+    PIER__SLOW_LANE,
+    /* Work that has stopped with PIER__TOO_LONG in one of the first three lanes. */
+    PIER__LONG_LANE,
+    /* Work that has stopped with PIER__NEEDS_PIPE_LANE. Work in this lane may wait for another
+     * process. */
+    PIER__PIPE_LANE,
+    /* Spawns of child processes. */
     PIER__SPAWN_LANE,
+    /* The application's jobs. */
     PIER__JOB_LANE,
-    PIER__WAITING_LANE,   /* calls that may never return, and can be abandoned */
-    PIER__HANDSHAKE_LANE, /* likewise, for layers */
+    /* Calls that may never return: name look-ups, and the reads and writes of blocking streams. */
+    PIER__WAITING_LANE,
+    /* The work that a layer's handshake pauses for, which may also never return. */
+    PIER__HANDSHAKE_LANE,
     PIER__LANE_COUNT,
 } pier__lane;
 
+/* Returns whether work in `lane` can be abandoned. The loop does not wait for abandoned work, so
+ * the pool thread may still be running the work after the loop has been freed. */
 static inline bool pier__can_be_abandoned(pier__lane lane)
 {
     return lane >= PIER__WAITING_LANE;
 }
 
-/* Brief work copies, frees and visits no more than this. Each takes some milliseconds. */
+/* The limits of brief work: the most bytes that it may copy, the most bytes of file contents that
+ * it may free (by removing or truncating a file), and the most directory entries that it may visit.
+ * Each of these amounts takes a few milliseconds. */
 enum {
     PIER__BRIEF_COPY_BYTES = 4 * 1024 * 1024,
     PIER__BRIEF_FREE_BYTES = 32 * 1024 * 1024,
     PIER__BRIEF_ENTRIES = 1024,
 };
 
-/* A request that may need a pool thread. */
+/* A request that may need a pool thread. The portable code sets all of the fields that follow
+ * `request`, and a back end only reads them. */
 typedef struct pier__work_request {
     pier__request request;
     pier__endpoint *endpoint;
-    uint64_t offset;            /* in a file */
+    uint64_t offset;            /* a position in a file, in bytes */
     const pier__endpoint *file; /* the file that PIER__SEND_FILE sends */
 
     struct pier__backend *backend;
-    void (*perform)(struct pier__work_request *work); /* what a pool thread calls */
+    /* The function that the pool thread calls. Except for PIER__WORK, it calls the back end's
+     * `perform`. */
+    void (*perform)(struct pier__work_request *work);
+    /* The loop's thread sets this flag to cancel the work. Work that waits or takes many steps
+     * polls the flag, and stops with PIER_CANCELLED. */
     atomic_bool cancelled;
+    /* A pier__lane. */
     uint8_t lane;
-    bool is_pooled; /* it has left the back end for the pool */
-    bool is_brief;  /* its thread is one for short work, so it may end with PIER__TOO_LONG */
+    /* The back end has returned the request with PIER__WOULD_BLOCK, and the request has been passed
+     * to the pool. */
+    bool is_pooled;
+    /* A pool thread is performing the work in one of the first three lanes. Only then may the work
+     * stop with PIER__TOO_LONG. */
+    bool is_brief;
 } pier__work_request;
 
+/* The arguments and results of PIER__FILE_OPEN, and of `open_any` in system.h. */
 typedef struct pier__open_args {
     const char *path;
-    const char *beneath; /* if set, `path` is one or more names joined by "/", none "." or "..", and
-                            perhaps a last "/" */
+    /* If this is not NULL, it is the directory that `path` is relative to and confined to. `path`
+     * is then one or more names joined by "/", with an optional "/" at the end, and no name is "."
+     * or "..". */
+    const char *beneath;
+    /* The PIER_FILE_ flags, and the permissions for a new file. */
     uint32_t flags, mode;
-    pier_stat stat;     /* the answer */
-    uint64_t room;      /* an answer of `open_any`, or 0: what the file takes on its disk */
-    bool takes_streams; /* a pipe is opened too, without waiting for its other end */
-    bool is_stream;     /* the answer, if so: it has no offsets, or its reads may wait for ever */
+    /* A result: the metadata of the open file. */
+    pier_stat stat;
+    /* A result of `open_any`: the number of bytes that the file occupies on its disk, or 0. */
+    uint64_t room;
+    /* If this is true, a pipe is opened too, and the open does not wait for the pipe's other
+     * end. */
+    bool takes_streams;
+    /* A result, if `takes_streams` is true: the file has no offsets, or a read may wait for
+     * ever. */
+    bool is_stream;
 } pier__open_args;
 
-/* One change of a file's metadata. */
+/* One change to a file's metadata. `which` selects the fields that apply. */
 typedef struct pier__attributes {
     enum { PIER__SET_MODE, PIER__SET_OWNER, PIER__SET_TIMES } which;
     uint32_t mode, owner, group;
     int64_t accessed, modified;
 } pier__attributes;
 
-/* Once a connection with keep-alive has been silent for its time, the OS sends this many probes,
- * this many seconds apart, before it gives the peer up. Before Windows 10 version 1703 the count
- * cannot be set, and is this one. */
+/* TCP keep-alive. After a connection has been idle for its keep-alive time, the OS sends this many
+ * probes, at this interval in seconds, before it fails the connection. Before Windows 10 version
+ * 1703 the number of probes cannot be set, and is fixed at the value used here. */
 enum { PIER__KEEP_ALIVE_PROBES = 10, PIER__KEEP_ALIVE_INTERVAL = 1 };
 
-/* What is done to a socket at once, on the loop's thread. Each comment names the fields of
- * pier__control that the kind uses. */
+/* A control is a synchronous call on a socket. It never blocks, and runs on the loop's thread. Each
+ * comment names the fields of pier__control that the kind uses. */
 typedef enum pier__control_kind {
-    PIER__OPEN_TCP,            /* for the family of `addr` */
-    PIER__OPEN_UDP,            /* for the family of `addr`, with `shares_port` */
+    PIER__OPEN_TCP,            /* opens a TCP socket for the family of `addr` */
+    PIER__OPEN_UDP,            /* opens a UDP socket for the family of `addr`, with `shares_port` */
     PIER__OPEN_READINESS_WAIT, /* prepares a large endpoint for PIER__WAIT_READY on `native` */
-    PIER__SET_IPV6_ONLY,       /* to `is_ipv6_only` */
-    PIER__BIND,                /* to `addr` */
-    PIER__LISTEN,              /* on `addr`, with `backlog` */
+    PIER__SET_IPV6_ONLY,       /* sets IPV6_V6ONLY to `is_ipv6_only` */
+    PIER__BIND,                /* binds to `addr` */
+    PIER__LISTEN,              /* binds to `addr`, and listens with `backlog` */
     PIER__SHARE_LISTENER,      /* opens the endpoint as another loop's reference to `listener` */
     PIER__SET_PEER,            /* connects a UDP socket to `addr`, and keeps its `local_port` */
     PIER__SET_OPTION,          /* sets the pier_tcp_option `option` to `value` */
-    PIER__GET_OPTION,          /* reads that option into `value` */
-    PIER__RESET_OPTIONS,  /* clears the options that delay output or change what a close does */
-    PIER__SET_UDP_OPTION, /* sets the pier_udp_option `option` to `value`; `addr` has the family */
-    PIER__GET_UDP_OPTION, /* reads that option into `value` */
+    PIER__GET_OPTION,          /* reads the pier_tcp_option `option` into `value` */
+    PIER__RESET_OPTIONS, /* clears the options that delay output or change what a close does */
+    /* Sets the pier_udp_option `option` to `value`. `addr` has the socket's family. */
+    PIER__SET_UDP_OPTION,
+    /* Reads the pier_udp_option `option` into `value`. `addr` has the socket's family. */
+    PIER__GET_UDP_OPTION,
     PIER__JOIN_GROUP,     /* joins the multicast group `addr` on `via`, for `source` */
-    PIER__LEAVE_GROUP,    /* leaves it, with the same fields */
-    PIER__MULTICAST_VIA,  /* sends multicast through `via`; `addr` has the family */
+    PIER__LEAVE_GROUP,    /* undoes PIER__JOIN_GROUP, with the same fields */
+    PIER__MULTICAST_VIA,  /* sends multicast through `via`; `addr` has the socket's family */
     PIER__GET_LOCAL,      /* reads the socket's address into `addr` */
     PIER__GET_PEER,       /* reads the peer's address into `addr` */
-    PIER__GET_UNSENT,     /* reads `unsent`, or fails if the system does not report it */
+    PIER__GET_UNSENT,     /* sets `unsent`, or fails if the OS does not report that number */
     PIER__TAKE_FAILURE,   /* fails with a connection error that no request has reported yet */
     PIER__RESET_ON_CLOSE, /* makes the close reset the connection */
-    PIER__DETACH,  /* forgets an endpoint that has no request in flight, and leaves it open */
-    PIER__DISCARD, /* closes a socket or a pipe that has no request in flight */
+    /* Unregisters an endpoint from the back end, and leaves its native handle open. The endpoint
+     * has no request in flight. */
+    PIER__DETACH,
+    /* Closes a socket or a pipe synchronously. The endpoint has no request in flight. */
+    PIER__DISCARD,
 } pier__control_kind;
 
+/* The arguments and results of one control. */
 typedef struct pier__control {
     pier__control_kind kind;
     uint32_t option;
-    int32_t value; /* of `option` */
+    int32_t value; /* the value of `option` */
     pier_addr addr;
     bool shares_port, is_ipv6_only;
     uint16_t local_port;
     int32_t backlog;
-    const pier_interface *via; /* may be NULL */
-    const pier_addr *source;   /* may be NULL */
+    const pier_interface *via; /* NULL for the default interface */
+    const pier_addr *source;   /* NULL for any source */
     pier__endpoint *listener;
     pier_native native;
     int32_t unsent;   /* a result: the bytes that the peer has not acknowledged */
-    int32_t os_error; /* a result, after a failure */
+    int32_t os_error; /* a result: the OS's error code, after a failure */
 } pier__control;
 
 typedef enum pier__loop_state {
     PIER__LOOP_IDLE,
     PIER__LOOP_RUNNING,
     PIER__LOOP_FREE_REQUESTED, /* running, and a callback has called pier_loop_free() */
-    PIER__LOOP_FREEING,        /* delivering its last callbacks; nothing new can start */
-    PIER__LOOP_INHERITED,      /* copied into a child by fork(), so it does nothing */
+    PIER__LOOP_FREEING,        /* running its last callbacks; no new operation can start */
+    PIER__LOOP_INHERITED,      /* copied into a child by fork(); the loop does nothing */
 } pier__loop_state;
 
-/* The part of a loop that says who is running it. Only a back end that `drives_loops` uses this. */
+/* The part of a loop's state that says who is running the loop. A back end uses this struct only if
+ * its type has `drives_loops`. */
 typedef struct pier__run_state {
     pier__loop_state state;
     bool is_embedded; /* another event loop calls pier_loop_step() */
-    bool is_parked;   /* that event loop is waiting, and has no reason yet to step this one */
-    void *owner;      /* not NULL if pier made the loop itself, for a group */
+    bool is_parked;   /* the other event loop is waiting, and this loop needs no step yet */
+    void *owner;      /* not NULL if pier created the loop itself, for a group */
 } pier__run_state;
 
-/* The first member of each back end's own state. */
+/* One loop's instance of a back end. This struct is the first member of each back end's own state.
+ * The loop sets the fields up to `may_fall_back` before it calls `create`. */
 typedef struct pier__backend {
     const struct pier__backend_type *type;
+    /* The loop's buffer pool, which the back end receives into. */
     pier__buffers *buffers;
     pier_loop *loop;
     pier__run_state *run;
-    const char *name;   /* the type's name, unless the back end has fallen back on another */
-    bool may_fall_back; /* the program did not ask for this back end by name */
-    /* `create` sets these. */
-    bool prefers_send_file; /* PIER__SEND_FILE is faster than copying, and its cancel is exact */
-    bool prefers_scans;     /* the system's file notifications miss changes */
-    bool shares_listeners;  /* PIER__SHARE_LISTENER works */
+    const char *name;   /* the type's name, unless the back end has fallen back to another */
+    bool may_fall_back; /* the application chose "auto", and not this back end by name */
+    /* The following fields are false unless `create` sets them. */
+    /* PIER__SEND_FILE is faster than copying, and reports an exact count when it is cancelled. */
+    bool prefers_send_file;
+    /* The OS's file notifications miss changes, so a watch should scan. */
+    bool prefers_scans;
+    /* The back end supports PIER__SHARE_LISTENER. */
+    bool shares_listeners;
 } pier__backend;
 
+/* The table that defines a back end. Every function is required, unless its comment says otherwise.
+ * `name` is the name by which pier_loop_opts or PIER_BACKEND selects the back end. */
 typedef struct pier__backend_type {
     const char *name;
-    size_t size; /* of its state, which the loop allocates and zeroes */
+    /* The size in bytes of the back end's state, which the loop allocates and zeroes. */
+    size_t size;
+    /* The synchronous system calls that go with this back end. See system.h. */
     const struct pier__system *system;
-    bool is_opt_in;    /* it is chosen by its name or by "auto", but not by default */
-    bool drives_loops; /* it steps its loops itself, so the loops of a group need no threads */
-    uint8_t cores;     /* the number of cores that it presents, or 0 for this machine's */
+    /* The back end can be chosen by its name or by "auto", but is never the default. */
+    bool is_opt_in;
+    /* The back end steps its loops itself, as the simulator does, so a group starts no threads. */
+    bool drives_loops;
+    /* The number of CPU cores that the back end presents, or 0 for the number on this machine. */
+    uint8_t cores;
 
-    /* These two are only for pier__virtual_backend. `is_required_by` returns whether the options
-     * can be met by this back end alone. `prepare_sibling` sets those options so that they create
-     * another loop beside this one, or returns why there can be none. */
+    /* Only pier__virtual_backend has these two functions.
+     *
+     * - `is_required_by` returns true if no other back end can satisfy `opts`.
+     * - `prepare_sibling` changes `opts` so that they create another loop alongside the loop of
+     *   `backend`. If there can be no such loop, it returns the reason. */
     bool (*is_required_by)(const pier_loop_opts *opts);
     pier_status (*prepare_sibling)(const pier__backend *backend, pier_loop_opts *opts);
 
+    /* Initialises the back end's state. If `create` fails, it must release what it has acquired,
+     * because `destroy` is not called. The loop may then try the next back end. */
     pier_status (*create)(pier__backend *backend, const pier_loop_opts *opts);
+    /* Releases the back end's resources when the loop is freed. The loop then frees the state. */
     void (*destroy)(pier__backend *backend);
-    /* Optional: in the child of a fork(), closes the child's copies of the back end's own
-     * descriptors, and changes its `type` to one that does nothing. Without it the loop goes on. */
+    /* Optional. Runs in the child of a fork(). It closes the child's copies of the back end's own
+     * file descriptors, and changes `backend->type` to a type that does nothing. If this function
+     * is NULL, the loop continues to work in the child. */
     void (*after_fork)(pier__backend *backend);
+    /* Returns the time on the back end's monotonic clock, in nanoseconds. Pool threads call this
+     * function too. */
     pier_time (*now)(const pier__backend *backend);
+    /* Performs a control on `endpoint`, and returns its status. On failure it sets
+     * `call->os_error`. */
     pier_status (*control)(pier__backend *backend, pier__endpoint *endpoint, pier__control *call);
 
-    /* Takes a request, whose answer is zeroed. A send leaves now or at the `flush`; the rest may
-     * wait for `reap`. */
+    /* Starts a request. On entry `status` is PIER_OK, and `os_error` and `bytes` are 0. `submit`
+     * cannot fail: an error becomes the request's result. The back end must attempt a send either
+     * here or in the next `flush`. It may postpone the attempt of any other request until
+     * `reap`. */
     void (*submit)(pier__backend *backend, pier__endpoint *endpoint, pier__request *request);
-    /* Optional: ends a turn, for a back end that gives the OS its requests in batches. */
+    /* Optional, for a back end that passes requests to the OS in batches. The loop calls this
+     * function at the end of each turn. */
     void (*flush)(pier__backend *backend);
-    /* Hurries a submitted request back: with PIER_CANCELLED, unless it has a result. Input
-     * that has come counts as one, so a deadline never beats what arrived in time. A send of which
-     * more than `bytes` may have left comes back with PIER_ABORTED instead. */
+    /* Makes an in-flight request complete soon. The request is still returned by `reap`, and its
+     * result is as follows:
+     *
+     * - If the request already has a result, that result stands.
+     * - If input has arrived for the request, the request completes with that input, unless
+     *   `is_input_unwanted` is set. So input that arrived in time is never reported as a timeout.
+     * - If a send may have transmitted more than `bytes` bytes, the result is PIER_ABORTED.
+     * - Otherwise the result is PIER_CANCELLED. */
     void (*cancel)(pier__backend *backend, pier__endpoint *endpoint, pier__request *request);
-    /* Asks the OS for events. With nothing to reap it may sleep until the instant `until` (0: not
-     * at all) or a wake, and may return sooner. */
+    /* Collects events from the OS. If there is nothing to reap, `wait` may sleep until `now`
+     * reaches `until`, or until `wake` is called. If `until` is 0, it must not sleep. It may always
+     * return early. */
     void (*wait)(pier__backend *backend, pier_time until);
-    /* The next request to hand back, or NULL. It never sleeps. */
+    /* Returns the next request that has a result, or NULL if there is none. `reap` never sleeps. It
+     * is separate from `wait` so that the loop can limit how much input one turn receives. */
     pier__request *(*reap)(pier__backend *backend);
-    /* Hands a PIER__SEND_TO back out of turn, and returns true, if it has its answer. */
+    /* If the PIER__SEND_TO `request` already has a result, gives up the request ahead of the order
+     * of `reap` and returns true. Otherwise returns false, and the request stays in flight. This
+     * lets a UDP socket's send queue keep up with the callbacks that fill it. */
     bool (*reap_early)(pier__backend *backend, pier__endpoint *endpoint, pier__request *request);
 
-    /* For another event loop to wait on. It may be asked for again. */
+    /* For embedding. Stores in `*waitable` a native handle that another event loop can wait on. The
+     * function may be called more than once. */
     pier_status (*get_waitable)(pier__backend *backend, pier_native *waitable);
-    /* From now until the next wait, that is signalled if a wait for `until` would have returned. */
+    /* For embedding. From this call until the next `wait`, the waitable handle must be signalled
+     * whenever a `wait` with this `until` would have returned. */
     void (*park)(pier__backend *backend, pier_time until);
 
-    /* Ends the wait in progress, or else the next. Any thread. */
+    /* Makes the `wait` that is in progress return. If no `wait` is in progress, the next one
+     * returns without sleeping. Any thread may call this function. */
     void (*wake)(pier__backend *backend);
-    /* Does a request that came back as PIER__WOULD_BLOCK. Any thread. For a blocking read or write,
-     * `backend` is NULL, since the loop may be gone. */
+    /* Performs a work request with blocking calls, and stores the result in the request. Any thread
+     * may call this function, and several threads may do so at once.
+     *
+     * The usual caller is a pool thread, for a request that `reap` returned with PIER__WOULD_BLOCK.
+     * Work that is already on a pool thread, such as a copy, also calls it directly with file
+     * requests that were never submitted. For PIER__BLOCKING_READ and PIER__BLOCKING_WRITE,
+     * `backend` is NULL, because the loop may have been freed. */
     void (*perform)(pier__backend *backend, pier__work_request *work);
 } pier__backend_type;
 
-/* The back ends of this build, the fastest first, then NULL. Each platform defines it. */
+/* The back ends of this build, with the fastest first and NULL at the end. Each platform defines
+ * this array. */
 extern const pier__backend_type *const pier__backend_types[];
 
-/* A back end that does not use the OS, or NULL if the build has none. */
+/* The back end that does not use the OS (the simulator), or NULL if the build has none. */
 extern const pier__backend_type *const pier__virtual_backend;
 
-/* The time-out for a wait in milliseconds, rounded up so that it does not end before `until`. */
+/* Converts the `until` of a wait to a timeout in milliseconds. The timeout is rounded up, so that
+ * the wait does not end before `until`. */
 static inline int32_t pier__milliseconds_until(const pier__backend *backend, pier_time until)
 {
     pier_time left = until > 0 ? until - backend->type->now(backend) : 0;

@@ -1,4 +1,4 @@
-/* The changes that one read of a watch delivers. */
+/* The list of changes that one read of a watch delivers. */
 #include "backend/changes.h"
 
 #include "base/memory.h"
@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The limits on the number of changes, and on the total length of their paths. */
 enum { MAX_CHANGES = 16384, MAX_BYTES = 4 * 1024 * 1024 };
 
 void pier__changes_free(pier__changes *changes)

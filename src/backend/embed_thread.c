@@ -1,4 +1,4 @@
-/* A thread that waits in a back end's place. */
+/* The embed thread, which waits for a back end's events while another event loop runs. */
 #include "backend/embed_thread.h"
 
 static void await_change(pier__embed_thread *embed_thread)

@@ -3,16 +3,18 @@
 
 #include <string.h>
 
-/* Chains may be this long on average, because every idle connection pays for its share of the
- * buckets. New entries go first, so a busy connection is found before the idle ones. */
+/* The maximum average length of a chain. It is high because the buckets add to the memory of every
+ * idle connection. A new entry goes to the front of its chain, so a busy connection is found before
+ * the idle ones. */
 enum { MAX_LOAD = 8 };
 
-/* A table with more buckets than this halves them when it has fewer entries than buckets. */
+/* If a table has more buckets than this, and fewer entries than buckets, it halves its buckets. */
 enum { KEPT_BUCKETS = 512 };
 
 static void **bucket_of(const pier__hash *table, uintptr_t key)
 {
-    /* Fibonacci hashing: the low bits of aligned addresses and of handles are all alike. */
+    /* Fibonacci hashing, because aligned addresses and Windows handles all have the same low
+     * bits. */
     size_t mixed = (size_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> 32);
     return &table->buckets[mixed & (table->bucket_count - 1)];
 }

@@ -1,4 +1,4 @@
-/* What a path leads to. */
+/* Helpers that find out what a path refers to, with stat and related calls. */
 #include "backend/stat_helpers.h"
 
 #include "base/path.h"
@@ -39,7 +39,8 @@ bool pier__fs_is_slow_to_free(const pier__caller *caller, pier__path_at path_at)
            stat.size > PIER__BRIEF_FREE_BYTES;
 }
 
-/* From the real directory, since Windows takes ".." out of a path by its text alone. */
+/* This starts from the real path of the link's directory, because Windows resolves ".." as text,
+ * without regard to symbolic links. */
 pier_status pier__fs_link_destination(pier__caller *caller, const char *path, const char *text,
                                       char **destination)
 {
@@ -52,7 +53,7 @@ pier_status pier__fs_link_destination(pier__caller *caller, const char *path, co
     if (status != PIER_OK)
         return status;
     size_t root = fs->syntax.root_length(text);
-    if (root == 1) /* the root of the link's own drive */
+    if (root == 1) /* `text` starts at the root of the link's own drive */
         real[fs->syntax.root_length(real)] = '\0';
     *destination = root > 1 ? pier__path_join(&fs->syntax, "", text)
                             : pier__path_join(&fs->syntax, real, text + root);

@@ -1,4 +1,4 @@
-/* Going through a directory, or a tree. */
+/* Traversing a directory or a directory tree, depth first and with few open directories. */
 #include "backend/walk.h"
 
 #include "backend/stat_helpers.h"
@@ -10,7 +10,8 @@ enum { MAX_OPEN_LEVELS = 32 };
 
 typedef struct pier__walk_level level;
 
-/* The rest of a listing. Each entry is a byte for its type, and its name with the terminator. */
+/* The remaining entries of a directory that had to be closed. Each entry in `text` is one byte for
+ * the type, followed by the name and its terminator. `end` is the status that ended the listing. */
 typedef struct pier__saved_entries {
     size_t size, capacity, taken;
     pier_status end;
@@ -81,8 +82,9 @@ static pier_status take_entry(saved_entries *saved, pier_entry *entry)
     return PIER_OK;
 }
 
-/* A listing cannot be resumed on a new handle, so it is read to its end. The entry at hand is saved
- * too, because its name lasts only until the next is read. */
+/* Reads the rest of a listing into memory, because a listing cannot be resumed after its directory
+ * is reopened. The current entry is saved too, because its name is valid only until the next entry
+ * is read. */
 static pier_status save_listing(pier__walk *walk, level *at)
 {
     pier_entry entry = {.name = at->name, .type = PIER_TYPE_DIRECTORY};
@@ -121,7 +123,8 @@ static pier__path_at current_entry_of(const level *at)
     return (pier__path_at){at->name, false, at->directory};
 }
 
-/* Opens a level below the root, from the entry at hand in the level above, which stays open. */
+/* Opens level `index`, which is the current entry of the level above it. That parent level stays
+ * open. Shallower levels are closed if too many are open, or if file descriptors run out. */
 static pier_status open_level(pier__walk *walk, size_t index)
 {
     pier_status status =
@@ -148,8 +151,9 @@ static void ascend_to(pier__walk *walk, size_t depth)
     }
 }
 
-/* Goes down again from the root, since ".." leads out of the tree if a directory has been moved.
- * After a failure, the entry at hand is the directory that could not be opened. */
+/* Reopens the closed levels by descending again from the root. Opening ".." would be unsafe,
+ * because it leads out of the tree if a directory has been moved. After a failure, the current
+ * entry is the directory that could not be opened. */
 static pier_status reopen_levels(pier__walk *walk)
 {
     walk->first_open = 1;
@@ -170,7 +174,8 @@ static pier_status visit(pier__walk *walk, uint32_t type, pier_status skipped)
     return status == PIER_NOT_FOUND ? PIER_OK : status;
 }
 
-/* The entry at hand was listed as a directory, and `status` has ended the way through it. */
+/* Visits the current entry, which was listed as a directory. `status` is the status that ended the
+ * traversal of that directory, or that prevented it. */
 static pier_status visit_directory(pier__walk *walk, pier_status status)
 {
     if (status == PIER_NOT_DIRECTORY)
@@ -194,7 +199,7 @@ static pier_status descend(pier__walk *walk)
     return PIER_OK;
 }
 
-/* `end` is what has ended the deepest listing. */
+/* Returns to the parent level. `end` is the status that ended the deepest level's listing. */
 static pier_status ascend(pier__walk *walk, pier_status end)
 {
     ascend_to(walk, walk->depth - 1);

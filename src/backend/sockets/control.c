@@ -1,4 +1,4 @@
-/* The controls that are alike on both platforms. */
+/* The socket controls (pier__control) that POSIX and Winsock implement in the same way. */
 #include "backend/sockets/sockets.h"
 #include "backend/sockets/udp.h"
 

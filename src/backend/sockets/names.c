@@ -1,5 +1,5 @@
-/* Look-ups through getaddrinfo and getnameinfo. One may outlast its loop, so each keeps the socket
- * library loaded for itself. */
+/* Name look-ups through getaddrinfo() and getnameinfo(). A look-up may still be running after its
+ * loop has been freed, so each look-up holds its own reference to the socket library (Winsock). */
 #include "backend/sockets/names.h"
 
 #include "backend/sockets/sockets.h"
@@ -7,7 +7,7 @@
 
 #include <errno.h>
 
-/* EAI_SYSTEM leaves the reason in errno. */
+/* Returns whether `error` is EAI_SYSTEM with `reason` in errno. */
 static bool is_due_to(int error, int reason)
 {
 #ifdef EAI_SYSTEM
@@ -18,10 +18,10 @@ static bool is_due_to(int error, int reason)
 #endif
 }
 
-/* errno must have been cleared before the look-up. */
+/* Converts the result of a look-up to a status. errno must have been cleared before the look-up. */
 static pier_status status_of(int error)
 {
-    /* A table, because some of these are equal on some systems. */
+    /* This is a table and not a switch, because some of these codes are equal on some systems. */
     static const int no_such_name[] = {
         EAI_NONAME,
 #ifdef EAI_NODATA
@@ -36,7 +36,8 @@ static pier_status status_of(int error)
     };
     if (error == 0)
         return PIER_OK;
-    /* glibc calls any name unknown if it had no descriptor to read its configuration with. */
+    /* If glibc has no file descriptor for reading its configuration, it reports every name as
+     * unknown. */
     if (errno == EMFILE || errno == ENFILE)
         return PIER_LOOKUP_FAILED;
     for (size_t i = 0; i < sizeof no_such_name / sizeof *no_such_name; i++) {
@@ -61,12 +62,13 @@ pier_status pier__system_resolve(void *context, const char *name, uint32_t famil
                                  pier_addr addrs[PIER_MAX_ADDRS], size_t *count)
 {
     (void)context;
-    /* Without AI_ADDRCONFIG, which hides "localhost" from a machine that has no network. The
-     * resolver puts addresses that have no route last anyway. */
+    /* AI_ADDRCONFIG is not set, because it hides "localhost" on a machine that has no network. The
+     * resolver sorts addresses that have no route to the end anyway. */
     struct addrinfo hints = {.ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
     if (family)
         hints.ai_family = family == PIER_IPV6 ? AF_INET6 : AF_INET;
-    /* A hosts file has this name only without the dot, and DNS is not to be asked (RFC 6761). */
+    /* A hosts file lists this name only without the dot, and RFC 6761 says not to ask DNS for
+     * it. */
     if (strcmp(name, "localhost.") == 0)
         name = "localhost";
     if (!pier__sockets_begin())

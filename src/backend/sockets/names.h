@@ -1,15 +1,15 @@
-/* The system's resolver, which POSIX and Winsock spell alike. */
+/* The OS's name resolver, whose interface is the same on POSIX and Winsock. */
 #ifndef PIER_BACKEND_SOCKETS_NAMES_H
 #define PIER_BACKEND_SOCKETS_NAMES_H
 
 #include "backend/system.h"
 
-/* The functions of a pier_resolver. They need no context. */
+/* The two functions of a pier_resolver. They block, and they ignore `context`. */
 pier_status pier__system_resolve(void *context, const char *name, uint32_t family,
                                  pier_addr addrs[PIER_MAX_ADDRS], size_t *count);
 pier_status pier__system_reverse(void *context, const pier_addr *addr, char name[PIER_NAME_SIZE]);
 
-/* Each platform's interfaces.c defines it. */
+/* Each platform defines this table in its interfaces.c. */
 extern const pier__name_calls pier__names;
 
 #endif

@@ -1,4 +1,4 @@
-/* Socket addresses, and single calls on sockets, for both platforms. */
+/* Conversion of socket addresses, and thin wrappers of socket calls, for POSIX and Winsock. */
 #include "backend/sockets/sockets.h"
 
 #include "base/addr.h"
@@ -24,7 +24,7 @@ socklen_t pier__sockaddr_from(const pier_addr *addr, pier__sockaddr *native)
         memcpy(&native->v4.sin_addr, addr->ip, sizeof native->v4.sin_addr);
         return sizeof native->v4;
     }
-#ifdef SIN6_LEN /* which the BSDs check where an address is part of an option */
+#ifdef SIN6_LEN /* the BSDs check this field if the address is part of a socket option */
     native->v6.sin6_len = sizeof native->v6;
 #endif
     native->v6.sin6_family = AF_INET6;
@@ -58,7 +58,7 @@ bool pier__socket_set(pier__socket socket, int level, int name, int value)
 bool pier__socket_get(pier__socket socket, int level, int name, int32_t *value)
 {
     socklen_t size = sizeof *value;
-    *value = 0; /* Windows fills only one byte of some */
+    *value = 0; /* for some options, Windows writes only one byte */
     return getsockopt(socket, level, name, (void *)value, &size) == 0;
 }
 

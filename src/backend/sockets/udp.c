@@ -1,4 +1,4 @@
-/* A datagram socket's peer, options and multicast groups, for both platforms. */
+/* A UDP socket's peer, options and multicast groups, for POSIX and Winsock. */
 #include "backend/sockets/udp.h"
 
 #include <string.h>
@@ -9,7 +9,7 @@ typedef struct option {
 
 enum { FIRST_OPTION = PIER_UDP_BROADCAST };
 
-/* For IPv4, and for IPv6. */
+/* Each row has the socket option for IPv4, and then the socket option for IPv6. */
 static const option options[][2] = {
     [PIER_UDP_BROADCAST - FIRST_OPTION] = {{SOL_SOCKET, SO_BROADCAST}, {SOL_SOCKET, SO_BROADCAST}},
     [PIER_UDP_TTL - FIRST_OPTION] = {{IPPROTO_IP, IP_TTL}, {IPPROTO_IPV6, IPV6_UNICAST_HOPS}},
@@ -30,7 +30,8 @@ bool pier__udp_set_option(pier__socket socket, const pier__control *call)
 {
     option own = option_for(call->option, call->addr.family);
     if (own.level == IPPROTO_IPV6) {
-        /* A dual-stack socket's IPv4 traffic has options of its own, where this succeeds. */
+        /* The IPv4 traffic of a dual-stack socket has separate options. Not every system accepts
+         * them on an IPv6 socket, so a failure is ignored. */
         option mapped = option_for(call->option, PIER_IPV4);
         pier__socket_set(socket, mapped.level, mapped.name, call->value);
     }
@@ -43,9 +44,10 @@ bool pier__udp_get_option(pier__socket socket, pier__control *call)
     return pier__socket_get(socket, own.level, own.name, &call->value);
 }
 
-/* Linux keeps the source address that it chose for the last peer, from which the next may be out
- * of reach. Disconnecting forgets it, but also a port that the OS chose, which is then taken back:
- * now or, if that fails, by the next call. Other systems need none of this, and may refuse it. */
+/* Linux keeps the source address that it chose for the previous peer, and the next peer may be
+ * unreachable from that address. Disconnecting clears the source address, but also releases a port
+ * that the OS chose. So this function binds to `own_port` again. If that bind fails, the next call
+ * repeats it. Other systems do not need the disconnect, and may refuse it. */
 bool pier__udp_forget_peer(pier__socket socket, uint16_t own_port)
 {
     pier__sockaddr native = {.v6 = {.sin6_family = AF_UNSPEC}};
@@ -73,7 +75,7 @@ static bool set(pier__socket socket, int level, int name, const void *value, soc
     return setsockopt(socket, level, name, value, size) == 0;
 }
 
-/* NULL gives the wildcard. */
+/* Returns the wildcard address if `addr` is NULL. */
 static struct in_addr ipv4_of(const pier_addr *addr)
 {
     struct in_addr native = {0};
@@ -142,7 +144,8 @@ bool pier__udp_set_membership(pier__socket socket, const pier__control *call)
 
 bool pier__udp_set_multicast_via(pier__socket socket, const pier__control *call)
 {
-    /* This is also for a dual-stack socket's IPv4 traffic, where it succeeds. */
+    /* The IPv4 option also governs the IPv4 traffic of a dual-stack socket. Not every system
+     * accepts it on an IPv6 socket, so there a failure is ignored. */
     bool done = false;
     if (!call->via || call->via->addr.family == PIER_IPV4) {
         struct in_addr address = address_of(call->via);
