@@ -1,4 +1,5 @@
-/* Addresses as text: what surrounds the bare IP address. */
+/* Parsing and formatting IP addresses, with their brackets, zones and ports, and converting
+ * IPv4-mapped addresses. */
 #include "base/addr.h"
 
 #include <pier/name.h>
@@ -8,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Of an IPv4-mapped address. */
+/* The first 12 bytes of an IPv4-mapped IPv6 address. */
 static const uint8_t mapped_prefix[12] = {[10] = 0xff, [11] = 0xff};
 
 size_t pier__addrs_add(pier_addr *addrs, size_t count, const pier_addr *addr)
@@ -54,8 +55,8 @@ bool pier__parse_decimal(const char *text, uint32_t most, uint32_t *number)
     return *text && !text[strspn(text, "0123456789")] && value <= most;
 }
 
-/* Undoes a URL's escapes, such as "%20". Returns false for one that is broken or stands for zero.
- */
+/* Decodes a URL's percent-escapes, such as "%20", in place. Returns false if an escape is malformed
+ * or encodes a zero byte. */
 static bool unescape(char *text)
 {
     for (; (text = strchr(text, '%')); text++) {
@@ -69,15 +70,16 @@ static bool unescape(char *text)
     return true;
 }
 
-/* Linux ignores the rest of a name from a colon on, so it would drop the port of "eth0:80". */
+/* A name that contains a colon is rejected. Linux ignores everything from the colon on, so it would
+ * silently drop the port of "eth0:80". */
 static pier_status find_named(pier__interface_finder *find, const char *name, uint32_t *index)
 {
     bool is_name = *name && strlen(name) < PIER_NAME_SIZE && !strchr(name, ':');
     return is_name ? find(name, index) : PIER_BAD_ADDRESS;
 }
 
-/* A URL has "%25" for the percent sign. But a number or a name can begin with 25 as well, so the
- * zone as it stands goes first. */
+/* In a URL, the percent sign before a zone is written as "%25". But a zone's number or name can
+ * itself begin with "25", so the literal zone is tried first. */
 static pier_status parse_zone(pier__interface_finder *find, char *zone, uint32_t *scope)
 {
     if (pier__parse_decimal(zone, UINT32_MAX, scope))
@@ -92,7 +94,7 @@ static pier_status parse_ipv6(pier__interface_finder *find, char *text, pier_add
 {
     char *zone = strchr(text, '%');
     if (*text == '[') {
-        /* The zone is inside the brackets, or behind them as ss prints it. */
+        /* The zone is either inside the brackets, or after them, which is how ss(8) prints it. */
         char *bracket = zone && zone[-1] == ']' ? zone - 1 : text + strlen(text) - 1;
         if (*bracket != ']')
             return PIER_BAD_ADDRESS;

@@ -1,7 +1,9 @@
-/* A queue that serves a few classes of work in rotation, and each class in order.
+/* A fair queue: it serves a few classes of work in round-robin order, and each class in FIFO order.
  *
- * A listener or a datagram socket takes input from many peers, one at a time. If it waited behind
- * every busy connection, all those peers would share one connection's turn. So each is a class. */
+ * A listener or a UDP socket receives input from many peers, one at a time. If such a socket waited
+ * behind every busy connection, all of its peers together would get only the share of one
+ * connection. So accepts and datagrams each have their own class. These two are the urgent
+ * classes. */
 #ifndef PIER_BASE_FAIR_QUEUE_H
 #define PIER_BASE_FAIR_QUEUE_H
 
@@ -19,7 +21,7 @@ typedef struct pier__fair_queue {
     unsigned current; /* the class that was served last */
 } pier__fair_queue;
 
-/* Whether it holds any work that is not ordinary. */
+/* Returns whether the queue holds any accepts or datagrams. */
 static inline bool pier__fair_queue_has_urgent(const pier__fair_queue *queue)
 {
     return !pier__list_empty(&queue->classes[PIER__ACCEPTS]) ||
@@ -31,8 +33,8 @@ static inline bool pier__fair_queue_empty(const pier__fair_queue *queue)
     return pier__list_empty(&queue->classes[PIER__ORDINARY]) && !pier__fair_queue_has_urgent(queue);
 }
 
-/* Returns the next class to serve. That is an urgent one that has work, or else the ordinary one,
- * which may be empty. */
+/* Advances to the next class to serve, and returns that class. An urgent class is skipped if it is
+ * empty. PIER__ORDINARY is never skipped, so the returned class may be empty. */
 static inline pier__fairness_class pier__fair_queue_rotate(pier__fair_queue *queue)
 {
     if (!pier__fair_queue_has_urgent(queue))
@@ -43,7 +45,7 @@ static inline pier__fairness_class pier__fair_queue_rotate(pier__fair_queue *que
     return queue->current;
 }
 
-/* Removes the next link and returns it, or NULL. */
+/* Removes and returns the next link. Returns NULL if the queue is empty. */
 static inline pier__link *pier__fair_queue_pop(pier__fair_queue *queue)
 {
     pier__link *link = pier__list_pop(&queue->classes[pier__fair_queue_rotate(queue)]);

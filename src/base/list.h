@@ -1,5 +1,5 @@
-/* An intrusive, circular, doubly linked list. Its head is one pointer, because every idle
- * connection pays for it, and a zeroed head is an empty list. */
+/* An intrusive, circular, doubly linked list. The head is a single pointer, because it adds to the
+ * memory of every idle connection. A zeroed head is an empty list. */
 #ifndef PIER_BASE_LIST_H
 #define PIER_BASE_LIST_H
 
@@ -14,7 +14,7 @@ typedef struct pier__list {
     pier__link *first;
 } pier__list;
 
-/* The struct that has `*pointer` as its `member`. */
+/* Returns a pointer to the struct of type `type` whose `member` is at `pointer`. */
 #define PIER__CONTAINER_OF(pointer, type, member)                                                  \
     ((type *)(void *)((char *)(pointer) - (offsetof(type, member))))
 #define PIER__CONST_CONTAINER_OF(pointer, type, member)                                            \
@@ -25,12 +25,13 @@ static inline bool pier__list_empty(const pier__list *list)
     return !list->first;
 }
 
-/* The link after `link`, or NULL at the end. */
+/* Returns the link after `link`, or NULL if `link` is the last. */
 static inline pier__link *pier__list_next(const pier__list *list, const pier__link *link)
 {
     return link->next == list->first ? NULL : link->next;
 }
 
+/* Appends `link` to the end of the list. */
 static inline void pier__list_push(pier__list *list, pier__link *link)
 {
     pier__link *first = list->first;
@@ -52,7 +53,7 @@ static inline void pier__list_remove(pier__list *list, pier__link *link)
     link->next->previous = link->previous;
 }
 
-/* Removes the first link and returns it, or NULL. */
+/* Removes and returns the first link. Returns NULL if the list is empty. */
 static inline pier__link *pier__list_pop(pier__list *list)
 {
     pier__link *link = list->first;
@@ -61,7 +62,7 @@ static inline pier__link *pier__list_pop(pier__list *list)
     return link;
 }
 
-/* Empties `list` and returns what it held. */
+/* Moves all links to the returned list, and leaves `list` empty. */
 static inline pier__list pier__list_take(pier__list *list)
 {
     pier__list taken = *list;

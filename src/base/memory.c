@@ -1,11 +1,12 @@
-/* The allocator hooks, and a count of what a loop holds. */
+/* Memory allocation through the application's allocator, and accounting of a loop's memory. */
 #include "base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A burst is over when the need has fallen by this part of the peak, and by this many bytes. A
- * smaller fall is not worth a walk over the heap. */
+/* A burst is over when the need has fallen below the peak by more than peak / BURST_DIVISOR, and
+ * also by more than MIN_BURST_BYTES. A smaller fall does not justify a trim, which traverses the
+ * whole heap. */
 enum { BURST_DIVISOR = 4, MIN_BURST_BYTES = 1024 * 1024 };
 
 static void *default_allocate(void *context, size_t size)
@@ -107,7 +108,7 @@ void pier__footprint_discount(pier__footprint *footprint, size_t size)
     footprint->recent_peak -= size;
 }
 
-/* A program with an allocator of its own decides what becomes of free memory. */
+/* If the application has its own allocator, the application decides what happens to free memory. */
 static bool uses_heap(const pier__footprint *footprint)
 {
     return footprint->allocator.release == default_release;

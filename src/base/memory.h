@@ -1,5 +1,5 @@
-/* The allocator hooks, a count of what a loop holds, and marks that let AddressSanitizer see into
- * pooled memory. */
+/* Memory allocation through the application's allocator, accounting of a loop's memory, and the
+ * poisoning macros that let AddressSanitizer check pooled memory. */
 #ifndef PIER_BASE_MEMORY_H
 #define PIER_BASE_MEMORY_H
 
@@ -24,7 +24,8 @@
 
 enum { PIER__CACHE_LINE = 64 };
 
-/* Copies the user's hooks, or the default ones for NULL. */
+/* Copies the application's allocator, or uses malloc() and free() if `given` is NULL. Fails with
+ * PIER_INVALID if a function of `given` is NULL. */
 pier_status pier__allocator_init(pier_allocator *allocator, const pier_allocator *given);
 
 static inline void *pier__allocate(const pier_allocator *allocator, size_t size)
@@ -34,44 +35,52 @@ static inline void *pier__allocate(const pier_allocator *allocator, size_t size)
 
 void *pier__allocate_zeroed(const pier_allocator *allocator, size_t size);
 
-/* NULL is ignored. `memory` may be what holds `allocator`. */
+/* Frees `memory`, or does nothing if it is NULL. `allocator` may itself be stored inside
+ * `memory`. */
 void pier__deallocate(const pier_allocator *allocator, void *memory, size_t size);
 
-/* Moves `memory` into a larger block. Returns NULL, and keeps `memory`, if there is none. */
+/* Moves the contents of `memory` to a larger block, and returns that block. If the allocation
+ * fails, returns NULL and `memory` stays valid. */
 void *pier__reallocate(const pier_allocator *allocator, void *memory, size_t size, size_t new_size);
 
-/* For an array from malloc, as pool threads keep. Returns it with room for one more than `count`,
- * or NULL, and then keeps it. */
+/* Grows an array that comes from malloc(), as the arrays of pool threads do, so that it has space
+ * for `count` + 1 items. Returns the array, which may have moved. If memory runs out, returns NULL
+ * and `items` stays valid. */
 void *pier__array_reserve(void *items, size_t count, size_t *capacity, size_t item_size);
 
-/* How much memory a loop holds in buffers and slabs, and how much it has held. That tells when a
- * burst is over. A period lasts from one trim to the next. */
+/* A loop's memory footprint: how many bytes the loop holds in buffers and slabs, and its recent
+ * peaks. The footprint shows when a burst of activity is over, so that the heap can be trimmed. A
+ * period is the time from one trim of the loop to the next (see loop/trim.c). */
 typedef struct pier__footprint {
     pier_allocator allocator;
     size_t bytes;
-    size_t recent_peak;         /* the most that was needed in this period */
-    size_t peak;                /* the most since the last burst ended */
-    size_t burst_end_threshold; /* a burst is over if less than this is needed */
+    size_t recent_peak;         /* the most bytes that were needed in this period */
+    size_t peak;                /* the most bytes that were needed since the last burst ended */
+    size_t burst_end_threshold; /* a burst is over if fewer bytes than this are needed */
 } pier__footprint;
 
+/* Allocate and free memory with the footprint's allocator, and count that memory. */
 void *pier__footprint_allocate(pier__footprint *footprint, size_t size);
 void pier__footprint_release(pier__footprint *footprint, void *memory, size_t size);
 
-/* Counts memory that other code has taken from the heap on the loop's behalf, or stops counting it.
- */
+/* Start and stop counting memory that other code has allocated from the heap for the loop. */
 void pier__footprint_add(pier__footprint *footprint, size_t size);
 void pier__footprint_subtract(pier__footprint *footprint, size_t size);
 
-/* Notes that the loop holds `size` more bytes at this moment, which it does not count. */
+/* Raises the peaks as if the loop held `size` more bytes at this moment. The bytes are not added to
+ * `bytes`. */
 void pier__footprint_note(pier__footprint *footprint, size_t size);
 
-/* Notes that `size` bytes, which have just been released, were not needed in this period. */
+/* Records that `size` bytes, which have just been freed, were not needed in this period. This
+ * lowers `recent_peak`. */
 void pier__footprint_discount(pier__footprint *footprint, size_t size);
 
-/* If a burst is over, returns how many bytes of it have gone back to the C library's heap. */
+/* Ends the current period. If a burst is over, returns the number of bytes by which the need has
+ * fallen from the peak. Those bytes have been freed to the C library's heap. Returns 0 if no burst
+ * has ended, or if the application has its own allocator. */
 size_t pier__footprint_end_period(pier__footprint *footprint);
 
-/* The same, for freeing all that is left. */
+/* Like pier__footprint_end_period(), for a loop that is about to free all of its memory. */
 size_t pier__footprint_last_burst(const pier__footprint *footprint);
 
 static inline size_t pier__min_size(size_t size, size_t limit)

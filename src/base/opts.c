@@ -1,9 +1,10 @@
-/* Option structs that grow. */
+/* Reading and writing extensible structs, which begin with their own size. */
 #include "base/opts.h"
 
 #include <string.h>
 
-/* No release will have a larger one; more is a size that was never set. */
+/* No release will have a larger struct of options, so a larger size means that the size field was
+ * never set. */
 enum { MAX_OPTS_SIZE = 4096 };
 
 pier_status pier__opts_read(void *opts, size_t size, const void *given)

@@ -1,16 +1,23 @@
-/* Option structs that grow: reading one that an older or a newer program filled in. */
+/* Extensible structs of options and statistics. Each begins with its own size, so pier can work
+ * with an application that was compiled against an older or a newer release. */
 #ifndef PIER_BASE_OPTS_H
 #define PIER_BASE_OPTS_H
 
 #include <pier/status.h>
 
-/* Copies `given` into `opts`, which has `size` bytes. NULL gives all zeros. */
+/* Copies the application's options `given` into `opts`, which has `size` bytes. Fields that `given`
+ * lacks are zero, and all fields are zero if `given` is NULL. Fails with PIER_INVALID if the size
+ * in `given` is implausible, and with PIER_UNSUPPORTED if `given` sets a field from a later
+ * release. */
 pier_status pier__opts_read(void *opts, size_t size, const void *given);
 
-/* Copies as much of `stats`, which has `size` bytes, as `given` says that it has room for. */
+/* Copies `stats`, which has `size` bytes, to the application's struct `given`. Copies no more than
+ * the size field of `given` allows, and then sets that field to the number of bytes copied. Fails
+ * with PIER_INVALID if `given` is NULL or its size is too small for the size field. */
 pier_status pier__stats_write(void *given, const void *stats, size_t size);
 
-/* As strcmp(), but it ignores the case of ASCII letters, whatever the locale. */
+/* Like strcmp(), but ignores the case of ASCII letters. The result does not depend on the
+ * locale. */
 int pier__compare_words(const char *one, const char *other);
 
 static inline bool pier__same_word(const char *one, const char *other)
@@ -18,7 +25,7 @@ static inline bool pier__same_word(const char *one, const char *other)
     return pier__compare_words(one, other) == 0;
 }
 
-/* PIER_OK, or PIER_UNSUPPORTED if `flags` has more than the `known` ones. */
+/* Returns PIER_UNSUPPORTED if `flags` has a bit that is not in `known`, and PIER_OK otherwise. */
 static inline pier_status pier__check_flags(uint32_t flags, uint32_t known)
 {
     return flags & ~known ? PIER_UNSUPPORTED : PIER_OK;

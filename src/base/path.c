@@ -1,4 +1,4 @@
-/* Paths as text. */
+/* Manipulating paths as strings. */
 #include "base/path.h"
 
 #include <pier/fs.h>
@@ -53,7 +53,8 @@ size_t pier__path_name_start(const pier__path_syntax *syntax, const char *path, 
 char *pier__path_parent(const pier__path_syntax *syntax, const char *path)
 {
     size_t length = pier__path_name_start(syntax, path, strlen(path));
-    /* After nothing, or a bare drive, "." is the current directory. */
+    /* If nothing precedes the name, or only a drive such as "C:", the parent is the current
+     * directory, and "." is appended. */
     bool is_current = length == 0 || (!is_separator(syntax, path[length - 1]) && path[length]);
     char *parent = malloc(length + sizeof ".");
     if (parent)

@@ -1,4 +1,5 @@
-/* Remembering which functions are pinned. Their modules stay, so no address is ever reused. */
+/* A cache of the functions whose modules are already pinned. A pinned module is never unloaded, so
+ * a cached address can never come to belong to another module. */
 #include "base/pin.h"
 
 #include <stdatomic.h>

@@ -1,22 +1,27 @@
-/* Keeping code loaded that may still run after every loop has been freed: on the reaper, in an
- * abandoned call or in a signal handler. dlclose() and FreeLibrary() then leave its module alone.
+/* Pinning a module (a shared library or DLL), so that dlclose() and FreeLibrary() do not unload it.
+ * Code must be pinned if it may still run after every loop has been freed: on the reaper thread, in
+ * an abandoned call or in a signal handler.
  *
- * Pin when such work begins, not when it is left behind: a plug-in may free its loop while it is
- * being unloaded, and then it is too late. Pinning takes the loader's lock, so hold no other, and
- * do it on the loop's thread, which may have that lock already. */
+ * Pin the code when such work begins, and not when the work is abandoned. A plug-in may free its
+ * loop while the plug-in is being unloaded, and then it is too late to pin.
+ *
+ * Pinning acquires the dynamic loader's lock, so the caller must hold no other lock. Pin on the
+ * loop's thread, because that thread may already hold the loader's lock. */
 #ifndef PIER_BASE_PIN_H
 #define PIER_BASE_PIN_H
 
 typedef void pier__code(void);
 
-/* Pins the module that has this function, which may be NULL. Only the first call is slow. */
+/* Pins the module that contains `function`, or does nothing if `function` is NULL. Only the first
+ * call for a function is slow. */
 #define PIER__PIN(function) pier__pin((pier__code *)(function))
 void pier__pin(pier__code *function);
 
-/* Pins the module that has pier, unless the linker has already. */
+/* Pins the module that contains pier, unless that module was linked so that it is never
+ * unloaded. */
 void pier__pin_self(void);
 
-/* Each platform defines this. */
+/* Pins the module that contains `address`. Each platform defines this function. */
 void pier__pin_module_at(const void *address);
 
 #endif

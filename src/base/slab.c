@@ -1,18 +1,19 @@
-/* The blocks of a slab: making them, returning items to them, and freeing them. */
+/* The blocks of a slab allocator: allocating blocks, returning free items to them, and freeing
+ * them. */
 #include "base/slab.h"
 
 #include <assert.h>
 #include <string.h>
 
-/* What one call of a trim does at most. Either takes about a millisecond. */
+/* The most work that one call does during a trim. Each amount takes about a millisecond. */
 enum { ITEMS_PER_SWEEP = 16384, BLOCKS_PER_FREE = 256 };
 
 enum { FIRST_TABLE_CAPACITY = 8 };
 
 typedef struct block {
     pier__link node; /* in `by_address` */
-    pier__link link; /* in `partial` or `idle`, while it has items back */
-    void *returned;  /* items, chained through their first word */
+    pier__link link; /* in `partial` or `idle`, while `returned` is not empty */
+    void *returned;  /* free items, linked through their first word */
     uint32_t returned_count;
     uint32_t entry;
     _Alignas(max_align_t) char items[];
@@ -25,9 +26,10 @@ static size_t size_of_block(const pier__slab *slab)
 
 static int by_address(const void *address, const pier__link *node)
 {
-    return pier__compare_numbers((uintptr_t)node, (uintptr_t)address); /* the highest first */
+    return pier__compare_numbers((uintptr_t)node, (uintptr_t)address); /* descending order */
 }
 
+/* An item belongs to the block with the highest address that is not above the item's address. */
 static block *block_of(pier__slab *slab, const void *item)
 {
     return PIER__CONTAINER_OF(pier__splay_seek(&slab->by_address, by_address, item), block, node);
@@ -81,7 +83,7 @@ static pier_status add_block(pier__slab *slab)
 pier_status pier__slab_refill(pier__slab *slab)
 {
     assert(!slab->unused);
-    /* Blocks that are in use come first, so that the idle ones can be freed. */
+    /* Partly used blocks are preferred, so that idle blocks stay idle and can be freed. */
     pier__link *link =
         pier__list_pop(pier__list_empty(&slab->partial) ? &slab->idle : &slab->partial);
     if (!link)

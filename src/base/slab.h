@@ -1,8 +1,10 @@
-/* Items of one size that never move and cost no header. They lie in blocks, and a block is freed
- * when none of its items has been needed from one trim to the next.
+/* A slab allocator, for items of one size. An item never moves and has no header. Items are
+ * allocated in blocks, and a block is freed if none of its items was needed from one trim to the
+ * next.
  *
- * Taking an item and putting it back use one list and know nothing of blocks. A trim sweeps that
- * list, and so returns each item to its block, where it stays until the list runs out. */
+ * Allocating and freeing an item use a single free list, and do not look at blocks. A trim sweeps
+ * the free list, which moves each free item to a list in its own block. The item stays there until
+ * the free list is empty and is refilled. */
 #ifndef PIER_BASE_SLAB_H
 #define PIER_BASE_SLAB_H
 
@@ -11,54 +13,60 @@
 
 enum {
     PIER__SLAB_BLOCK_ITEMS = 64,
-    PIER__SLAB_KEPT_ITEMS = 512, /* so few are not worth waking up for */
+    PIER__SLAB_KEPT_ITEMS = 512, /* this many free items do not justify waking the loop to trim */
 };
 
 typedef struct pier__slab_type {
     size_t item_size;
-    size_t limit; /* of items; a multiple of a block's */
-    /* Optional, for items whose generation must outlast their block. `prepare` sets up a zeroed
-     * item, with a generation that no earlier item at its index has exceeded. */
+    size_t limit; /* the maximum number of items; a multiple of PIER__SLAB_BLOCK_ITEMS */
+    /* These two functions are optional. They are for items that have a generation counter, which
+     * must survive when the item's block is freed. `prepare` initialises a zeroed item.
+     * `generation` is at least as high as the generation of every earlier item at the same
+     * index. */
     void (*prepare)(void *item, size_t index, uint32_t generation);
     uint32_t (*generation_of)(const void *item);
 } pier__slab_type;
 
-/* An entry of the table of blocks. It is vacant once its block has been freed. */
+/* An entry in the table of blocks. The entry is vacant after its block has been freed. */
 typedef struct pier__slab_entry {
-    char *items; /* NULL while it is vacant */
+    char *items; /* NULL while the entry is vacant */
     uint32_t generation;
-    uint32_t next_vacant; /* counted from 1, and 0 at the end */
+    uint32_t next_vacant; /* the index of the next vacant entry plus 1, or 0 if there is none */
 } pier__slab_entry;
 
 typedef struct pier__slab {
-    void *unused;     /* items, chained through their first word */
-    size_t available; /* items that are not in use, there or in their blocks */
+    void *unused;     /* the free list, linked through the first word of each item */
+    size_t available; /* the number of free items, in the free list or in their blocks */
     const pier__slab_type *type;
     pier__footprint *footprint;
     pier__slab_entry *table;
     size_t entry_count, table_capacity, block_count;
     uint32_t first_vacant;
     pier__splay by_address; /* all blocks */
-    pier__list partial;     /* blocks that have some of their items back */
-    pier__list idle;        /* blocks that have all of them back */
+    pier__list partial;     /* blocks to which a sweep has returned some of their items */
+    pier__list idle;        /* blocks to which a sweep has returned all of their items */
 } pier__slab;
 
-/* Adds items to `unused`, which is empty. PIER_LIMIT, PIER_NO_MEMORY. */
+/* Adds items to the free list, which must be empty. Fails with PIER_LIMIT if the slab has reached
+ * its type's limit, or with PIER_NO_MEMORY. */
 pier_status pier__slab_refill(pier__slab *slab);
 
-/* The two halves of a trim. Each does a bounded part of its work, and says if it is done. */
+/* The two phases of a trim: freeing the idle blocks, and sweeping the free list. Each call does a
+ * bounded amount of work, and returns true if its phase is complete. */
 bool pier__slab_free_idle(pier__slab *slab);
 bool pier__slab_sweep(pier__slab *slab);
 
 void pier__slab_destroy(pier__slab *slab);
 
-/* Has an item ready for pier__slab_take(). PIER_LIMIT, PIER_NO_MEMORY. */
+/* Ensures that the free list has an item for pier__slab_take(). Fails as pier__slab_refill()
+ * does. */
 static inline pier_status pier__slab_reserve(pier__slab *slab)
 {
     return slab->unused ? PIER_OK : pier__slab_refill(slab);
 }
 
-/* The item is new, or as it was put back, but for its first word. */
+/* Allocates an item, after pier__slab_reserve() has succeeded. Except for its first word, the item
+ * is either newly initialised or unchanged since it was freed. */
 static inline void *pier__slab_take(pier__slab *slab)
 {
     void *item = slab->unused;
@@ -67,6 +75,7 @@ static inline void *pier__slab_take(pier__slab *slab)
     return item;
 }
 
+/* Frees an item. This overwrites the item's first word. */
 static inline void pier__slab_put(pier__slab *slab, void *item)
 {
     *(void **)item = slab->unused;
@@ -74,7 +83,7 @@ static inline void pier__slab_put(pier__slab *slab, void *item)
     slab->available++;
 }
 
-/* No item has an index as high as this. */
+/* Returns a number that is greater than the index of every item. */
 static inline size_t pier__slab_extent(const pier__slab *slab)
 {
     return slab->entry_count * PIER__SLAB_BLOCK_ITEMS;
@@ -85,7 +94,8 @@ static inline size_t pier__slab_in_use(const pier__slab *slab)
     return slab->block_count * PIER__SLAB_BLOCK_ITEMS - slab->available;
 }
 
-/* The item with that index, whether it is in use or not. NULL if there is none. */
+/* Returns the item at `index`, whether or not it is in use. Returns NULL if no block has that
+ * index. */
 static inline void *pier__slab_at(const pier__slab *slab, size_t index)
 {
     size_t entry = index / PIER__SLAB_BLOCK_ITEMS;
@@ -93,7 +103,7 @@ static inline void *pier__slab_at(const pier__slab *slab, size_t index)
     return items ? items + index % PIER__SLAB_BLOCK_ITEMS * slab->type->item_size : NULL;
 }
 
-/* Whether it has many items to spare, and a trim has something to do. */
+/* Returns whether the slab has many free items, and a trim would have work to do. */
 static inline bool pier__slab_has_surplus(const pier__slab *slab)
 {
     return slab->available > PIER__SLAB_KEPT_ITEMS &&

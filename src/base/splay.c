@@ -1,5 +1,5 @@
-/* The splay tree of Sleator and Tarjan, splayed from the top down. A node's `previous` is the
- * subtree of the keys before its own, and its `next` is the subtree of those after. */
+/* The splay tree of Sleator and Tarjan, with top-down splaying. A node's `previous` is its left
+ * subtree, which has the smaller keys, and its `next` is its right subtree. */
 #include "base/splay.h"
 
 #include <assert.h>
@@ -9,11 +9,13 @@ static pier__link **child_of(pier__link *node, bool is_after)
     return is_after ? &node->next : &node->previous;
 }
 
-/* Makes the node with `key` the root of a subtree that is not empty. If there is no such node, the
- * root is a neighbour of `key`. Returns how `key` compares with the root. */
+/* Moves the node that has `key` to the root of a subtree, which must not be empty. If no node has
+ * `key`, the new root is the predecessor or the successor of `key`. Returns the result of comparing
+ * `key` with the new root. */
 static int splay(pier__link **root, pier__compare_fn *compare, const void *key)
 {
-    /* The nodes that the search has passed, as two trees: those before the key, and those after. */
+    /* The nodes that the search has passed form two trees: the nodes before `key`, and the nodes
+     * after `key`. `open_ends` has the place in each tree where the next node is attached. */
     pier__link *passed[2];
     pier__link **open_ends[2] = {&passed[0], &passed[1]};
     pier__link *node = *root;
@@ -23,7 +25,8 @@ static int splay(pier__link **root, pier__compare_fn *compare, const void *key)
         pier__link *child = *child_of(node, side);
         order = compare(key, child);
         if (order != 0 && (order > 0) == side && *child_of(child, side)) {
-            /* Two steps the same way: this rotation is what keeps paths short. */
+            /* The zig-zig case: two steps in the same direction. This rotation keeps paths
+             * short. */
             *child_of(node, side) = *child_of(child, !side);
             *child_of(child, !side) = node;
             node = child;

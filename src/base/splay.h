@@ -1,8 +1,8 @@
-/* An intrusive ordered set, kept as a splay tree. It allocates nothing, and a zeroed tree is empty.
- * A call takes amortized logarithmic time, and constant time when keys are used in order. Every
- * call reshapes the tree, also one that only looks.
+/* An intrusive ordered set, implemented as a splay tree. The tree allocates nothing, and a zeroed
+ * tree is empty. A call takes amortised logarithmic time, or constant time if keys are used in
+ * order. Every call restructures the tree, even a search.
  *
- * A node is a pier__link, so whatever can wait in a list can wait in a tree instead. */
+ * A node is a pier__link, so a struct that can be in a list can be in a tree instead. */
 #ifndef PIER_BASE_SPLAY_H
 #define PIER_BASE_SPLAY_H
 
@@ -14,30 +14,31 @@ typedef struct pier__splay {
     pier__link *root;
 } pier__splay;
 
-/* Below 0 if `key` comes before the node, 0 if it is the node's key, and else above 0. */
+/* Returns a negative number if `key` sorts before `node`, 0 if `key` is the node's key, and a
+ * positive number otherwise. */
 typedef int pier__compare_fn(const void *key, const pier__link *node);
 
-/* Adds a node with a key that no other node in the tree has. */
+/* Adds `node`. No other node in the tree may have the same key. */
 void pier__splay_add(pier__splay *tree, pier__compare_fn *compare, const void *key,
                      pier__link *node);
 
-/* Removes the node with that key, which must be in the tree, and returns it. */
+/* Removes and returns the node that has `key`. That node must be in the tree. */
 pier__link *pier__splay_remove(pier__splay *tree, pier__compare_fn *compare, const void *key);
 
-/* Each of the following returns NULL if there is no such node. */
+/* Each of the following functions returns NULL if there is no such node. */
 
-/* The node with that key. */
+/* Returns the node that has `key`. */
 pier__link *pier__splay_find(pier__splay *tree, pier__compare_fn *compare, const void *key);
 
-/* The first node that is not before `key`. */
+/* Returns the first node whose key is equal to or after `key` (the lower bound). */
 pier__link *pier__splay_seek(pier__splay *tree, pier__compare_fn *compare, const void *key);
 
-/* The first node that is after `key`. */
+/* Returns the first node whose key is after `key` (the upper bound). */
 pier__link *pier__splay_after(pier__splay *tree, pier__compare_fn *compare, const void *key);
 
 pier__link *pier__splay_first(pier__splay *tree);
 
-/* Removes the first node and returns it. */
+/* Removes and returns the first node. */
 pier__link *pier__splay_pop(pier__splay *tree);
 
 static inline bool pier__splay_empty(const pier__splay *tree)

@@ -1,4 +1,4 @@
-/* Status names and messages. */
+/* The name and the message of each status. */
 #include <pier/status.h>
 
 typedef struct description {

@@ -4,7 +4,8 @@
 
 #include <pier/name.h>
 
-/* No character of a host gives more code points than it has bytes. */
+/* A host name as code points. No character of a host name maps to more code points than it has
+ * bytes in UTF-8, so PIER_HOST_SIZE elements are enough. */
 typedef struct pier__points {
     size_t count;
     uint32_t at[PIER_HOST_SIZE];
@@ -24,9 +25,11 @@ static inline bool pier__point_is_among(uint32_t point, const pier__point_range 
     return false;
 }
 
-/* Puts text in lower case and composes it (NFC), whatever the program's locale is.
- * PIER_BAD_ADDRESS, a shortage, or PIER_UNSUPPORTED if the system cannot change the case. Each
- * platform defines it. Any thread. */
+/* Converts `text` to lower case and to Normalization Form C, independently of the application's
+ * locale. Each platform defines this function, and any thread may call it.
+ *
+ * Fails with PIER_BAD_ADDRESS if the text cannot be normalised, and with PIER_UNSUPPORTED if the
+ * system cannot convert the case. It can also fail for lack of memory or file descriptors. */
 pier_status pier__unicode_normalise(pier__points *text);
 
 #endif

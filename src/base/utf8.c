@@ -3,8 +3,8 @@
 
 enum { LAST_POINT = 0x10FFFF };
 
-/* For a sequence of N bytes: the least code point that needs N bytes, and the first byte's marker.
- */
+/* Both tables are indexed by the length of a sequence in bytes. They give the lowest code point
+ * that needs that length, and the marker bits of the first byte. */
 static const uint32_t min_points[] = {0, 0, 0x80, 0x800, 0x10000};
 static const uint8_t markers[] = {0, 0x00, 0xC0, 0xE0, 0xF0};
 

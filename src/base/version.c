@@ -1,4 +1,4 @@
-/* The release that the library was built as. */
+/* The version of the library at run time. */
 #include <pier/version.h>
 
 uint32_t pier_version(void)

@@ -1,11 +1,13 @@
-/* The timing wheel. Read a time as digits in base 64: an alarm sits on the level of the highest
- * digit in which it differs from the wheel's position, in the slot of its own digit there. So lower
- * levels are always earlier, and an alarm's place follows from its time alone. The position only
- * ever moves into the first occupied slot, whose alarms then spread over the levels below; no
- * other alarm's place changes.
+/* The hierarchical timing wheel. A time is read as a number in base 64. An alarm's level is the
+ * highest digit in which its time differs from the wheel's position, and its slot is the value of
+ * that digit in its time. So a lower level always has earlier alarms, and an alarm's slot can be
+ * computed from its time.
  *
- * A slot has several lists. Walking a long list is one cache miss after another, and those of
- * several overlap. */
+ * The position only ever advances into the first occupied slot. The alarms of that slot then
+ * cascade to lower levels, and no other alarm moves.
+ *
+ * A slot has several sublists. Traversing one long list causes one cache miss after another, but
+ * the cache misses of several lists can overlap. */
 #include "base/wheel.h"
 
 #include "base/builtins.h"
@@ -27,7 +29,8 @@ static slot_index slot_index_of(const pier__wheel *wheel, pier_time at)
 
 static pier__list *sublist_of(pier__wheel_slot *slot, pier_time at)
 {
-    uint64_t mixed = (uint64_t)at * UINT64_C(0x9E3779B97F4A7C15); /* times are often round */
+    /* Hashed, because many times are round numbers. */
+    uint64_t mixed = (uint64_t)at * UINT64_C(0x9E3779B97F4A7C15);
     return &slot->sublists[mixed / (UINT64_MAX / PIER__WHEEL_SUBLISTS + 1)];
 }
 
@@ -91,6 +94,8 @@ void pier__wheel_set(pier__wheel *wheel, pier__alarm *alarm, pier_time at)
     }
 }
 
+/* Empties a slot, and inserts its alarms again relative to the new position. The sublists are
+ * traversed in step with each other, so that their prefetches overlap. */
 static void cascade(pier__wheel *wheel, pier__wheel_slot *slot)
 {
     pier__wheel_slot left = *slot;
@@ -109,7 +114,9 @@ static void cascade(pier__wheel *wheel, pier__wheel_slot *slot)
     }
 }
 
-/* One slot at a time, so that its alarms are still in the CPU's cache when they come out. */
+/* Advances the position into the first occupied slot, unless that slot is later than `now`. Returns
+ * whether it advanced. It handles only one slot, so that the slot's alarms are still in the CPU's
+ * cache when they expire. */
 static bool advance(pier__wheel *wheel, pier_time now)
 {
     slot_index first;

@@ -1,5 +1,6 @@
-/* A hierarchical timing wheel: adding and removing take constant time, and alarms come out exactly
- * in the order of their times, ties in the order added. A zeroed wheel is empty. */
+/* A hierarchical timing wheel. An alarm is an entry that expires at a given time. Adding and
+ * removing an alarm take constant time. Alarms expire exactly in the order of their times, and
+ * alarms with equal times expire in the order in which they were added. A zeroed wheel is empty. */
 #ifndef PIER_BASE_WHEEL_H
 #define PIER_BASE_WHEEL_H
 
@@ -10,45 +11,48 @@
 enum {
     PIER__WHEEL_DIGIT_BITS = 6,
     PIER__WHEEL_SLOTS = 1 << PIER__WHEEL_DIGIT_BITS,
-    PIER__WHEEL_LEVELS = 11, /* digits in a 63-bit time */
+    PIER__WHEEL_LEVELS = 11, /* the number of digits in a 63-bit time */
     PIER__WHEEL_SUBLISTS = 4,
 };
 
 typedef struct pier__alarm {
     pier__link link;
-    pier_time at; /* PIER_FOREVER while not on the wheel */
+    pier_time at; /* the expiry time, or PIER_FOREVER while the alarm is not on the wheel */
 } pier__alarm;
 
 typedef struct pier__wheel_slot {
-    pier__list sublists[PIER__WHEEL_SUBLISTS]; /* alarms with one time share a strand */
-    pier_time earliest; /* no alarm here is earlier, though that one may have been removed */
+    pier__list sublists[PIER__WHEEL_SUBLISTS]; /* alarms with equal times are in the same sublist */
+    pier_time earliest; /* a lower bound on the times in this slot; a removal does not update it */
 } pier__wheel_slot;
 
 typedef struct pier__wheel {
     pier_time position;
-    pier__list due; /* alarms at or before the position */
-    size_t count;   /* alarms, due or not */
+    pier__list due; /* the alarms whose time is at or before `position` */
+    size_t count;   /* the number of alarms, including the due ones */
+    /* For each level, a bit mask of the slots that are not empty. */
     uint64_t occupied[PIER__WHEEL_LEVELS];
     pier__wheel_slot slots[PIER__WHEEL_LEVELS][PIER__WHEEL_SLOTS];
 } pier__wheel;
 
-/* The instant `after` from `start`, saturated at PIER_FOREVER. Neither is negative. */
+/* Returns `start` + `after`, saturated at PIER_FOREVER. Neither argument may be negative. */
 static inline pier_time pier__time_add(pier_time start, pier_time after)
 {
     return after < PIER_FOREVER - start ? start + after : PIER_FOREVER;
 }
 
-/* Adds or moves an alarm; PIER_FOREVER removes it. */
+/* Adds `alarm` to the wheel, or changes its time. If `at` is PIER_FOREVER, removes the alarm. */
 void pier__wheel_set(pier__wheel *wheel, pier__alarm *alarm, pier_time at);
 
-/* For before a round of pops. If alarms are due already, it queues those up to `now` behind them,
- * so that a stream of alarms for the past cannot keep the wheel from turning. */
+/* Call this before a series of pier__wheel_pop() calls. If some alarms are already due, it queues
+ * the other alarms up to `now` behind them. Otherwise a steady supply of alarms for times in the
+ * past could prevent the wheel from advancing. */
 void pier__wheel_catch_up(pier__wheel *wheel, pier_time now);
 
-/* Removes the first alarm and returns it, if it is not after `now`; else NULL. */
+/* Removes and returns the first alarm, if its time is not after `now`. Otherwise returns NULL. */
 pier__alarm *pier__wheel_pop(pier__wheel *wheel, pier_time now);
 
-/* A time that is not after the next alarm's; PIER_FOREVER if there is none. */
+/* Returns a time that is not after the time of the next alarm, or PIER_FOREVER if the wheel is
+ * empty. */
 pier_time pier__wheel_next(const pier__wheel *wheel);
 
 #endif

@@ -11,34 +11,35 @@
 enum {
     SMALLEST_SHIFT = 6,
     CLASS_COUNT = 13,
-    CLASS_CACHE_BYTES = 1024 * 1024, /* what one class keeps for reuse */
-    /* Received data that fills no more than this part of the landing area moves to a buffer that
-     * fits. The copy is cheap, the area stays in the CPU's cache, and a peer cannot pin all of it
-     * with each byte that it sends. */
+    CLASS_CACHE_BYTES = 1024 * 1024, /* the most bytes that one size class caches for reuse */
+    /* If received data fills at most 1 / COPY_DIVISOR of the receive area, the data is copied to a
+     * smaller buffer. The copy is cheap, and the area stays in the CPU's cache. Also, a peer cannot
+     * make pier hold a whole area for each byte that the peer sends. */
     COPY_DIVISOR = 8,
     LARGEST_UNALIGNED = 8 * 1024,
-    KEPT_BYTES = 128 * 1024, /* a cache this small is not worth waking up for */
+    KEPT_BYTES = 128 * 1024, /* a cache of this size does not justify waking the loop to trim */
 };
 static_assert(1 << (SMALLEST_SHIFT + CLASS_COUNT - 1) == PIER__BULK_MAX, "the classes end there");
 
 struct pier_buf {
     union {
-        pier__buffers *pool; /* while in use */
-        pier_buf *next;      /* while cached */
+        pier__buffers *pool; /* while the buffer is in use */
+        pier_buf *next;      /* while the buffer is cached */
     };
     union {
-        void *data; /* its body, unless it is a view */
+        void *data; /* points to `body`, unless the buffer is a view */
         const void *source;
     };
-    size_t capacity; /* of its body */
+    size_t capacity; /* the size of `body` */
     size_t size;
     size_t references;
-    uint32_t padding; /* between the start of the allocation and this struct */
+    uint32_t padding; /* the bytes between the start of the allocation and this struct */
     bool is_view, is_counted;
     _Alignas(max_align_t) unsigned char body[];
 };
 
-/* The body of a buffer whose bytes are another's, or the user's. */
+/* The body of a view. A view is a buffer whose bytes belong to another buffer or to the
+ * application. */
 typedef struct view {
     void (*release)(void *context);
     void *context;
@@ -47,7 +48,7 @@ typedef struct view {
 typedef struct size_class {
     pier_buf *cached;
     size_t bytes;
-    size_t min_bytes; /* the least that `bytes` has been since the last trim */
+    size_t min_bytes; /* the lowest value of `bytes` since the last trim */
 } size_class;
 
 struct pier__buffers {
@@ -55,7 +56,9 @@ struct pier__buffers {
     size_class classes[CLASS_COUNT];
     pier_buf *receive_area;
     size_t in_use;
-    size_t counted, counted_bytes; /* of those, the ones that are not state or the landing area */
+    /* The buffers in use that the statistics report. Internal state and the receive area are not
+     * counted. */
+    size_t counted, counted_bytes;
     size_t cached_bytes;
     bool closed;
 };
@@ -73,7 +76,7 @@ static size_t capacity_of(unsigned class)
     return (size_t)1 << (SMALLEST_SHIFT + class);
 }
 
-/* The data of a large buffer starts on a cache line, where the OS copies to and from it faster. */
+/* The data of a large buffer is aligned to a cache line, because the OS then copies it faster. */
 static size_t room_for_padding(size_t capacity)
 {
     return capacity > LARGEST_UNALIGNED ? PIER__CACHE_LINE : 0;
@@ -125,7 +128,7 @@ static bool add_to_cache(pier__buffers *buffers, pier_buf *buf)
     class->cached = buf;
     class->bytes += buf->capacity;
     buffers->cached_bytes += buf->capacity;
-    /* All but the link, by which LeakSanitizer finds the rest of the cache. */
+    /* `next` is not poisoned, because LeakSanitizer follows it to find the rest of the cache. */
     PIER__POISON(&buf->data, sizeof *buf - offsetof(pier_buf, data) + buf->capacity);
     return true;
 }
@@ -269,7 +272,8 @@ static void release_owner(void *owner)
 
 pier_buf *pier__buf_view(pier_buf *buf, pier_bytes bytes)
 {
-    /* A slice holds the owner of its bytes, never another slice, so releasing does not nest. */
+    /* A slice retains the buffer that owns the bytes, and never another slice. So releasing a slice
+     * of a slice does not recurse deeply. */
     const view *viewed = (const view *)buf->body;
     pier_buf *owner = buf->is_view && viewed->release == release_owner ? viewed->context : buf;
     pier_buf *slice = pier__buf_wrap(owner->pool, bytes, release_owner, owner);

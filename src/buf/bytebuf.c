@@ -1,4 +1,4 @@
-/* A buffer that grows. */
+/* pier_bytebuf: a growable byte buffer, with functions that put and get integers. */
 #include "buf/bytebuf.h"
 
 #include "buf/integers.h"
@@ -85,7 +85,8 @@ pier_status pier_bytebuf_put(pier_bytebuf *bytebuf, const void *data, size_t siz
 {
     if (!bytebuf || (size && !data))
         return pier__bytebuf_fail(bytebuf, PIER_INVALID);
-    /* Its own bytes may be what is put, and growing must not take them away. */
+    /* `data` may point into the byte buffer itself. Growing must not free that memory before the
+     * copy. */
     bool is_own = (uintptr_t)data - (uintptr_t)bytebuf->bytes.data < bytebuf->bytes.size;
     pier_buf *held = is_own ? pier_buf_retain(bytebuf->bytes.buf) : NULL;
     void *space;
@@ -119,7 +120,8 @@ pier_status pier_bytebuf_put_int(pier_bytebuf *bytebuf, int64_t value, size_t wi
 {
     if (!pier__is_layout(width, order))
         return pier__bytebuf_fail(bytebuf, PIER_INVALID);
-    /* Only a value that fits is left with no bit above the sign's. */
+    /* This converts `value` to two's complement in `width` bytes. If `value` does not fit, a bit
+     * above the sign bit remains set, and pier_bytebuf_put_uint() fails. */
     uint64_t bits = ((uint64_t)value + sign_bit(width)) ^ sign_bit(width);
     return pier_bytebuf_put_uint(bytebuf, bits, width, order);
 }
@@ -145,7 +147,8 @@ pier_status pier_bytebuf_printf(pier_bytebuf *bytebuf, const char *format, ...)
     if (size < sizeof short_text)
         return pier_bytebuf_put(bytebuf, short_text, size);
 
-    /* The terminator needs room, but does not stay. */
+    /* vsnprintf() needs space for a terminator, which is removed afterwards. So the terminator must
+     * not count towards the limit. */
     void *space;
     bytebuf->limit++;
     pier_status status = pier_bytebuf_extend(bytebuf, size + 1, &space);

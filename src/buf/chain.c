@@ -1,5 +1,7 @@
-/* Chains. The pieces lie in the middle of an array, so that either end can grow. Each
- * byte has a position that stays the same while it is in the chain, so a binary search finds it. */
+/* pier_chain: a double-ended queue of buffers that reads as one sequence of bytes. The pieces are
+ * stored in the middle of an array, so that either end can grow. Each byte has a position that does
+ * not change while the byte is in the chain, so a binary search can find the piece for an
+ * offset. */
 #include "buf/chain.h"
 
 #include "base/memory.h"
@@ -8,15 +10,16 @@
 
 enum {
     MIN_MARGIN = 4,
-    /* An array with more places than this shrinks when only this part of them is in use. */
+    /* If the array has more than KEPT_CAPACITY slots, it shrinks when less than 1 / SPARSE_DIVISOR
+     * of the slots are in use. */
     KEPT_CAPACITY = 256,
     SPARSE_DIVISOR = 16,
 };
 
 struct pier_chain {
     pier__buffers *buffers;
-    pier__span *array; /* NULL while it is empty */
-    size_t *ends;      /* in the same memory: the position behind each piece */
+    pier__span *array; /* NULL while the chain is empty */
+    size_t *ends; /* the position after each piece's last byte; shares the allocation of `array` */
     size_t first, count, capacity;
     size_t origin; /* the position of the first byte; positions wrap around */
     size_t size;
@@ -27,13 +30,14 @@ static pier__span *piece_at(const pier_chain *chain, size_t index)
     return &chain->array[chain->first + index];
 }
 
-/* The offset behind a piece. */
+/* Returns the offset, from the start of the chain, at which piece `index` ends. */
 static size_t end_of(const pier_chain *chain, size_t index)
 {
     return chain->ends[chain->first + index] - chain->origin;
 }
 
-/* The index of the piece that has the byte at `offset`; or else the number of pieces. */
+/* Returns the index of the piece that contains the byte at `offset`. If there is no such byte,
+ * returns the number of pieces. */
 static size_t index_of(const pier_chain *chain, size_t offset)
 {
     size_t low = 0;
@@ -48,7 +52,8 @@ static size_t index_of(const pier_chain *chain, size_t offset)
     return low;
 }
 
-/* Moves to a new array, with room for `ahead` more pieces at the front and `behind` at the end. */
+/* Moves the pieces to a new array, with space for `ahead` more pieces at the front and `behind`
+ * more at the back. */
 static bool relocate(pier_chain *chain, size_t ahead, size_t behind)
 {
     size_t count = chain->count + ahead + behind;
@@ -72,7 +77,8 @@ static bool relocate(pier_chain *chain, size_t ahead, size_t behind)
     return true;
 }
 
-/* For `ahead` more pieces at the front and `behind` at the end, with `size` bytes in them. */
+/* Ensures that there is space for `ahead` more pieces at the front and `behind` more at the back.
+ * `size` is the total number of bytes in the new pieces. */
 static pier_status make_room(pier_chain *chain, size_t ahead, size_t behind, size_t size)
 {
     if (chain->count + ahead + behind > PIER_MAX_PIECES || size > PTRDIFF_MAX - chain->size)
@@ -184,7 +190,7 @@ pier_status pier_chain_skip(pier_chain *chain, size_t size)
         pier__pooled_free(chain->array);
         *chain = (pier_chain){chain->buffers};
     } else if (chain->capacity > KEPT_CAPACITY && chain->count < chain->capacity / SPARSE_DIVISOR) {
-        relocate(chain, 0, 0); /* without memory, the large array serves as well */
+        relocate(chain, 0, 0); /* if memory runs out, the large array still works */
     }
     return PIER_OK;
 }

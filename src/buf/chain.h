@@ -1,4 +1,4 @@
-/* What other folders need of a chain. */
+/* The internal interface of pier_chain, a sequence of buffers. */
 #ifndef PIER_BUF_CHAIN_H
 #define PIER_BUF_CHAIN_H
 
@@ -6,7 +6,7 @@
 
 #include <pier/chain.h>
 
-/* Returns an empty chain, or NULL without memory. */
+/* Returns an empty chain, or NULL if memory runs out. */
 pier_chain *pier__chain_new(pier__buffers *buffers);
 
 /* Returns the chain's pieces, which stay valid until the chain changes. */

@@ -1,4 +1,4 @@
-/* Input that waits to be read. */
+/* The input buffer, which holds read-ahead: bytes that have been received but not yet read. */
 #include "buf/input_buffer.h"
 
 #include "base/memory.h"

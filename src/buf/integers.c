@@ -1,4 +1,5 @@
-/* Integers as bytes: of a fixed width in either order, and as protobuf's varints. */
+/* Encoding integers as bytes: with a fixed width in either byte order, and as the varints of
+ * Protocol Buffers (LEB128). */
 #include "buf/integers.h"
 
 enum { VARINT_BITS = 7, VARINT_MORE = 1 << VARINT_BITS };

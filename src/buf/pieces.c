@@ -1,4 +1,4 @@
-/* The pieces of a vectored operation. */
+/* Validating, copying and advancing through the array of a vectored (scatter-gather) operation. */
 #include "buf/pieces.h"
 
 pier_status pier__pieces_measure(const pier_bytes *items, size_t count, uint64_t *total)

@@ -1,4 +1,4 @@
-/* Runs of bytes that grow at their end and shrink at their front. */
+/* Spans: byte ranges that grow at the back and shrink at the front. */
 #include "buf/span.h"
 
 #include "base/memory.h"
@@ -35,13 +35,15 @@ static bool make_room(pier__buffers *buffers, pier__span *span, size_t more, siz
     size_t unused = pier_buf_size(span->buf) - span->size;
     if (more <= unused - ahead)
         return true;
-    /* Moving down is paid for by the bytes that were skipped. */
+    /* The bytes move to the start of the buffer only if at least as many bytes have been skipped.
+     * That keeps the amortised cost linear, and the two ranges cannot overlap. */
     if (more <= unused && ahead >= span->size && !pier__buf_is_shared(span->buf)) {
         span->data = memcpy(start, span->data, span->size);
         return true;
     }
     size_t growth = more > span->size ? more : span->size;
-    /* Not for a queue, which would then move with every few bytes. */
+    /* `expected` limits the growth only if no bytes have been skipped. A span that is used as a
+     * queue would otherwise be relocated after every few bytes. */
     if (ahead == 0 && span->size <= expected && more <= expected - span->size)
         growth = pier__min_size(growth, expected - span->size);
     return growth <= SIZE_MAX - span->size && relocate(buffers, span, span->size + growth);
@@ -68,5 +70,6 @@ void pier__span_fit(pier__buffers *buffers, pier__span *span)
 {
     size_t capacity = pier_buf_size(span->buf);
     if (capacity > PIER__BULK_MAX && span->size < capacity / SPARSE_DIVISOR)
-        relocate(buffers, span, 2 * span->size); /* without memory, the large one serves as well */
+        /* If memory runs out, the large buffer still works. */
+        relocate(buffers, span, 2 * span->size);
 }

@@ -1,11 +1,12 @@
-/* A run of bytes in a buffer. A zeroed span is empty, and an empty one holds no buffer. */
+/* A span is a contiguous range of bytes in a reference-counted buffer. A zeroed span is empty, and
+ * a span releases its buffer when its last byte is skipped. */
 #ifndef PIER_BUF_SPAN_H
 #define PIER_BUF_SPAN_H
 
 #include "buf/buf.h"
 
 typedef struct pier__span {
-    pier_buf *buf; /* one reference */
+    pier_buf *buf; /* the span owns one reference */
     union {
         uint8_t *data;
         const void *source;
@@ -13,13 +14,13 @@ typedef struct pier__span {
     size_t size;
 } pier__span;
 
-/* All of `buf`, whose reference it takes over. */
+/* Returns a span for all of `buf`. The span takes ownership of the caller's reference. */
 static inline pier__span pier__span_of(pier_buf *buf)
 {
     return (pier__span){buf, {pier_buf_data(buf)}, pier_buf_size(buf)};
 }
 
-/* Drops the first `size` bytes, which it has. */
+/* Removes the first `size` bytes. The span must have at least that many. */
 static inline void pier__span_skip(pier__span *span, size_t size)
 {
     if (size < span->size) {
@@ -36,21 +37,26 @@ static inline void pier__span_clear(pier__span *span)
     pier__span_skip(span, span->size);
 }
 
-/* `size` of its bytes from `offset`, as a slice. NULL without memory. */
+/* Returns a slice of `size` bytes of the span, from `offset`. Returns NULL if memory runs out. */
 pier_buf *pier__span_slice(pier__buffers *buffers, const pier__span *span, size_t offset,
                            size_t size);
 
-/* Adds `more` unset bytes, at least 1, and returns them; or NULL, without memory. It is only for a
- * span that got all its bytes this way. It takes amortized linear time, and spares the bytes that
- * slices show. It leaves no room for growing beyond the size that is `expected`. */
+/* Appends `more` uninitialised bytes, where `more` is at least 1, and returns their address.
+ * Returns NULL if memory runs out. All of the span's bytes must have been added in this way.
+ *
+ * The time is amortised linear in `more`. Bytes that a slice refers to are never overwritten.
+ * `expected` is the largest size that the span is expected to reach, and limits the spare capacity
+ * that is allocated for growth. */
 uint8_t *pier__span_extend(pier__buffers *buffers, pier__span *span, size_t more, size_t expected);
 
-/* The same, with a copy of `data`. */
+/* Like pier__span_extend(), but copies `data` into the new bytes. Returns false if memory runs
+ * out. */
 bool pier__span_append(pier__buffers *buffers, pier__span *span, const void *data, size_t size,
                        size_t expected);
 
-/* For such a span after a skip. If little is left of a buffer that is too large for the pool, that
- * moves to a smaller one, so that a few bytes do not keep the memory of a burst. */
+/* Call this after skipping bytes of a span that was built with pier__span_extend(). If the buffer
+ * is too large for the pool and few bytes remain, they move to a smaller buffer. So a few bytes do
+ * not keep the memory of a whole burst allocated. */
 void pier__span_fit(pier__buffers *buffers, pier__span *span);
 
 #endif
