@@ -52,6 +52,7 @@ typedef enum pier__request_kind {
     /* The first group of kinds is for sockets and pipes. An endpoint has at most one input request
      * and one output request in flight at a time. The portable code may lower the `size` of an
      * input request that is in flight. The back end may use either the old or the new size. */
+
     /* Accepts one connection. The request is a pier__tcp_request, and the endpoint is large. */
     PIER__ACCEPT,
     /* Reads up to `size` bytes into `data`. The result is PIER_END at the end of the stream. */
@@ -75,6 +76,7 @@ typedef enum pier__request_kind {
 
     /* In the next group, for UDP sockets and readiness waits, the request is a
      * pier__large_request. */
+
     /* Receives one datagram into `into`, and describes it in the pier_datagram at `data`. */
     PIER__READ_FROM,
     /* Receives up to `size` datagrams into pooled buffers, and describes them in the array of
@@ -93,6 +95,7 @@ typedef enum pier__request_kind {
 
     /* In the next group, for files, the request is a pier__work_request. The back end may complete
      * the request itself, or return it with PIER__WOULD_BLOCK. A piece is a pier_bytes. */
+
     /* Sends up to `size` bytes of `file`, from `offset`, to the endpoint's socket, as sendfile()
      * does. The result is PIER_UNSUPPORTED if the back end cannot do so. */
     PIER__SEND_FILE,
@@ -122,6 +125,7 @@ typedef enum pier__request_kind {
      * needs a pool thread, so the back end only decides when to return the request with
      * PIER__WOULD_BLOCK. For example, the reactor first waits until the file descriptor is
      * ready. */
+
     /* Reads about `size` bytes from a PIER__KIND_BLOCKING stream into `data`, which has space for
      * PIER__BUF_MAX bytes. */
     PIER__BLOCKING_READ,
@@ -142,10 +146,9 @@ enum {
     /* Brief work has found that it would take too long. The pool performs the work again, in
      * PIER__LONG_LANE. */
     PIER__TOO_LONG = 3,
-    PIER__NEEDS_PIPE_LANE =
-        /* The work would have to wait for another process, such as the other end of a pipe. The
-         * pool performs the work again, in PIER__PIPE_LANE. */
-    4,
+    /* The work would have to wait for another process, such as the other end of a pipe. The
+     * pool performs the work again, in PIER__PIPE_LANE. */
+    PIER__NEEDS_PIPE_LANE = 4,
 };
 
 /* The maximum number of pieces in one request. The value is Linux's IOV_MAX, and also the most that
@@ -442,7 +445,9 @@ typedef struct pier__backend {
     pier__run_state *run;
     const char *name;   /* the type's name, unless the back end has fallen back to another */
     bool may_fall_back; /* the application chose "auto", and not this back end by name */
+
     /* The following fields are false unless `create` sets them. */
+
     /* PIER__SEND_FILE is faster than copying, and reports an exact count when it is cancelled. */
     bool prefers_send_file;
     /* The OS's file notifications miss changes, so a watch should scan. */

@@ -30,9 +30,8 @@ pier_addr pier__addr_from(const pier__sockaddr *native);
 bool pier__socket_set(pier__socket socket, int level, int name, int value);
 bool pier__socket_get(pier__socket socket, int level, int name, int32_t *value);
 bool pier__socket_bind(pier__socket socket, const pier_addr *addr);
-bool pier__socket_get_address(pier__socket socket,
-                              /* Performs PIER__GET_LOCAL or PIER__GET_PEER. */
-                              pier__control *call);
+/* Performs PIER__GET_LOCAL or PIER__GET_PEER. */
+bool pier__socket_get_address(pier__socket socket, pier__control *call);
 
 /* Performs a control that is the same on both platforms. The caller must itself handle the controls
  * that open, share, detach or discard a socket, and also PIER__GET_UNSENT and PIER__TAKE_FAILURE.
