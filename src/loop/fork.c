@@ -30,7 +30,7 @@ void pier__endpoint_close_after_fork(const pier_loop *loop, const pier__endpoint
     loop->system->natives->close(loop->system->natives->native_of(endpoint));
 }
 
-static bool close_close_on_fork(pier__fork_hook *hook)
+static bool close_in_child(pier__fork_hook *hook)
 {
     pier__close_on_fork *self = PIER__CONTAINER_OF(hook, pier__close_on_fork, hook);
     self->natives->close(self->natives->native_of(self->endpoint));
@@ -43,8 +43,8 @@ void pier__close_on_fork_begin(pier__close_on_fork *self, const pier__caller *ca
 {
     if (!caller->backend->type->after_fork)
         return;
-    *self = (pier__close_on_fork){
-        {.run = close_close_on_fork}, pier__system_of(caller)->natives, endpoint};
+    *self =
+        (pier__close_on_fork){{.run = close_in_child}, pier__system_of(caller)->natives, endpoint};
     pier__fork_hook_add(&self->hook);
 }
 

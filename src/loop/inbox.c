@@ -19,24 +19,24 @@ static pier_status add_page(pier__inbox *inbox)
 {
     if (inbox->written - atomic_load(&inbox->page_start) > PIER_MAX_POSTS)
         return PIER_LIMIT;
-    pier__post_page *page = atomic_exchange(&inbox->spare, NULL);
+    pier__post_page *page = atomic_exchange(&inbox->spare_page, NULL);
     if (!page)
         page = pier__allocate(inbox->allocator, sizeof *page);
     if (!page)
         return PIER_NO_MEMORY;
-    *(inbox->writing ? &inbox->writing->next : &inbox->first_page) = page;
-    inbox->writing = page;
+    *(inbox->write_page ? &inbox->write_page->next : &inbox->first_page) = page;
+    inbox->write_page = page;
     return PIER_OK;
 }
 
-static void turn_page(pier__inbox *inbox)
+static void read_next_page(pier__inbox *inbox)
 {
     pier__footprint_note(pier__buffers_footprint(inbox->backend->buffers),
                          pier__inbox_count_posts(inbox) * sizeof(pier__post));
-    pier__post_page *done = inbox->reading;
-    inbox->reading = done ? done->next : inbox->first_page;
+    pier__post_page *done = inbox->read_page;
+    inbox->read_page = done ? done->next : inbox->first_page;
     atomic_store(&inbox->page_start, inbox->taken);
-    free_page(inbox, atomic_exchange(&inbox->spare, done));
+    free_page(inbox, atomic_exchange(&inbox->spare_page, done));
 }
 
 static void wake_and_unlock(pier__inbox *inbox)
@@ -60,8 +60,8 @@ void pier__inbox_destroy(pier__inbox *inbox)
     pier__mutex_lock(&inbox->lock);
     pier__mutex_unlock(&inbox->lock);
     pier__mutex_destroy(&inbox->lock);
-    free_page(inbox, inbox->reading); /* every post has run, so it is the last */
-    free_page(inbox, atomic_load(&inbox->spare));
+    free_page(inbox, inbox->read_page); /* every post has run, so it is the last */
+    free_page(inbox, atomic_load(&inbox->spare_page));
 }
 
 pier_status pier__inbox_post(pier__inbox *inbox, pier__post post)
@@ -70,7 +70,7 @@ pier_status pier__inbox_post(pier__inbox *inbox, pier__post post)
     size_t index = inbox->written % PIER__POSTS_PER_PAGE;
     pier_status status = inbox->refusal == PIER_OK && index == 0 ? add_page(inbox) : inbox->refusal;
     if (status == PIER_OK) {
-        inbox->writing->posts[index] = post;
+        inbox->write_page->posts[index] = post;
         atomic_store_explicit(&inbox->posted, ++inbox->written, memory_order_release);
     }
     wake_and_unlock(inbox);
@@ -114,8 +114,8 @@ pier__list pier__inbox_take_requests(pier__inbox *inbox)
 pier__post pier__inbox_take_post(pier__inbox *inbox)
 {
     if (inbox->taken % PIER__POSTS_PER_PAGE == 0)
-        turn_page(inbox);
-    return inbox->reading->posts[inbox->taken++ % PIER__POSTS_PER_PAGE];
+        read_next_page(inbox);
+    return inbox->read_page->posts[inbox->taken++ % PIER__POSTS_PER_PAGE];
 }
 
 static bool is_empty(const pier__inbox *inbox)

@@ -23,26 +23,26 @@ typedef struct pier__inbox {
     pier__backend *backend;
     const pier_allocator *allocator;
 
-    char before_lock[PIER__CACHE_LINE];
+    char pad_before_lock[PIER__CACHE_LINE];
     pier__mutex lock;
     pier__list requests;
-    pier__post_page *first_page, *writing;
+    pier__post_page *first_page, *write_page;
     size_t written;
     pier_status refusal; /* of posts, or PIER_OK */
 
     /* Set under the lock, and read without it. */
-    char before_count[PIER__CACHE_LINE];
+    char pad_before_count[PIER__CACHE_LINE];
     atomic_size_t posted;
-    char before_flags[PIER__CACHE_LINE];
+    char pad_before_flags[PIER__CACHE_LINE];
     atomic_bool has_requests, stopped, wants_wake;
 
     /* From the loop to the senders. */
-    _Atomic(pier__post_page *) spare;
+    _Atomic(pier__post_page *) spare_page;
     atomic_size_t page_start; /* how many posts came before the page that it reads */
 
     /* The loop's own. */
-    char before_own[PIER__CACHE_LINE];
-    pier__post_page *reading;
+    char pad_before_reader[PIER__CACHE_LINE];
+    pier__post_page *read_page;
     size_t taken;
 } pier__inbox;
 

@@ -46,7 +46,7 @@ static pier_status choose_backend(pier_loop *loop, const pier_loop_opts *opts)
 }
 
 /* Frees what exists before the inbox does. */
-static void free_foundation(pier_loop *loop)
+static void free_base_state(pier_loop *loop)
 {
     if (loop->backend) {
         loop->backend->type->destroy(loop->backend);
@@ -77,7 +77,7 @@ static pier_status set_up(pier_loop *loop, const pier_loop_opts *opts)
     loop->send_file = opts->send_file;
     loop->flags = opts->flags;
     pier__trim_init(loop);
-    loop->pool = opts->pool ? pier__pool_share(opts->pool) : NULL;
+    loop->pool = opts->pool ? pier__pool_retain(opts->pool) : NULL;
     return PIER_OK;
 }
 
@@ -97,15 +97,15 @@ pier_status pier_loop_new(const pier_loop_opts *opts, pier_loop **loop)
         chosen.flags & ~(uint32_t)PIER_LOOP_MEASURE_IDLE)
         return PIER_UNSUPPORTED;
 
-    pier_loop *made = pier__allocate_zeroed(&allocator, sizeof *made);
-    if (!made)
+    pier_loop *created = pier__allocate_zeroed(&allocator, sizeof *created);
+    if (!created)
         return PIER_NO_MEMORY;
-    made->allocator = allocator;
-    status = set_up(made, &chosen);
+    created->allocator = allocator;
+    status = set_up(created, &chosen);
     if (status == PIER_OK)
-        *loop = made;
+        *loop = created;
     else
-        free_foundation(made);
+        free_base_state(created);
     return status;
 }
 
@@ -117,7 +117,7 @@ void pier__loop_destroy(pier_loop *loop)
     assert(pier__slab_in_use(&loop->handle_slab) == 0); /* a leak here is one that no tool sees */
     pier__slab_destroy(&loop->handle_slab);
     size_t burst = pier__footprint_last_burst(pier__buffers_footprint(loop->buffers));
-    free_foundation(loop);
+    free_base_state(loop);
     pier__trim_heap_after(burst);
 }
 

@@ -43,7 +43,7 @@ struct pier_loop {
     pier__slab ops;
     pier__fair_queue ready; /* completed operations, which wait for their callbacks */
     size_t ready_count;
-    size_t ordinary_first;     /* how many ordinary callbacks run before the next urgent one */
+    size_t ordinary_quota;     /* how many ordinary callbacks run before the next urgent one */
     pier_op delivering;        /* the operation whose callback is running, or 0 */
     struct pier__op *run_next; /* the operation whose callback follows that one, or NULL */
     bool allows_run_next;
@@ -83,8 +83,8 @@ struct pier_loop {
 
     pier__inbox inbox;
     pier__wheel wheel;
-    pier__timer trim; /* see trim.h */
-    bool trim_sweeps; /* the trim is in its second half */
+    pier__timer trim;      /* see trim.h */
+    bool is_trim_sweeping; /* the trim is in its second half */
 };
 
 /* Makes the loop's own pool, if it has none yet. */

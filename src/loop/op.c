@@ -58,21 +58,21 @@ pier_status pier__op_create(pier_loop *loop, pier__handle *handle, const pier__o
     if (type->state_size && !(state = pier__pooled_alloc(loop->buffers, type->state_size + extra)))
         return PIER_NO_MEMORY;
 
-    pier__op *made = pier__slab_take(&loop->ops);
-    made->timeout.op_id += GENERATION;
-    made->type = type;
-    made->cb = cb;
-    made->user = user;
-    made->handle = handle;
-    made->state = PIER__OP_PENDING;
-    made->role = PIER__OP_FOREGROUND;
-    made->data = state;
-    made->size = 0;
+    pier__op *created = pier__slab_take(&loop->ops);
+    created->timeout.op_id += GENERATION;
+    created->type = type;
+    created->cb = cb;
+    created->user = user;
+    created->handle = handle;
+    created->state = PIER__OP_PENDING;
+    created->role = PIER__OP_FOREGROUND;
+    created->data = state;
+    created->size = 0;
     if (handle)
         pier__handle_retain(handle);
     loop->op_counts[PIER__OP_FOREGROUND]++;
     pier__loop_wake_if_parked(loop);
-    *op = made;
+    *op = created;
     return PIER_OK;
 }
 
@@ -126,7 +126,7 @@ pier_op pier_background(pier_loop *loop, pier_op op, bool background)
     return set_role(loop, op, background ? PIER__OP_BACKGROUND : PIER__OP_FOREGROUND);
 }
 
-static void disarm(pier_loop *loop, pier__op *op)
+static void clear_timeout(pier_loop *loop, pier__op *op)
 {
     if (op->timeout.alarm.at != PIER_FOREVER)
         pier__wheel_set(&loop->wheel, &op->timeout.alarm, PIER_FOREVER);
@@ -139,7 +139,7 @@ static bool mark_interrupted(pier_loop *loop, pier__op *op, pier_status reason)
         return false;
     op->state = PIER__OP_INTERRUPTED;
     op->status = (int16_t)reason;
-    disarm(loop, op);
+    clear_timeout(loop, op);
     pier__loop_wake_if_parked(loop);
     return true;
 }
@@ -190,7 +190,7 @@ void pier__op_complete(pier_loop *loop, pier__op *op, pier_status status, int32_
         op->status = (int16_t)status;
     op->os_error = status == PIER_CANCELLED ? 0 : os_error;
     op->state = PIER__OP_COMPLETE;
-    disarm(loop, op);
+    clear_timeout(loop, op);
     pier__list_push(&loop->ready.classes[op->type->fairness_class], &op->link);
     loop->ready_count++;
 }
@@ -230,8 +230,8 @@ static pier__op *take_ready(pier_loop *loop)
 {
     loop->ready_count--;
     pier__list *ordinary = &loop->ready.classes[PIER__ORDINARY];
-    if (loop->ordinary_first > 0 && !pier__list_empty(ordinary)) {
-        loop->ordinary_first--;
+    if (loop->ordinary_quota > 0 && !pier__list_empty(ordinary)) {
+        loop->ordinary_quota--;
         return pier__op_of(pier__list_pop(ordinary));
     }
     return pier__op_of(pier__fair_queue_pop(&loop->ready));
@@ -243,7 +243,7 @@ static pier__op *take_ready(pier_loop *loop)
 static void pace_urgent(pier_loop *loop, int64_t ops_before)
 {
     int64_t added = pier__op_count(loop) - ops_before;
-    loop->ordinary_first = (added > 0 ? (size_t)added : 0) + loop->ready_count / URGENT_PER_ROUND;
+    loop->ordinary_quota = (added > 0 ? (size_t)added : 0) + loop->ready_count / URGENT_PER_ROUND;
 }
 
 size_t pier__op_deliver(pier_loop *loop)

@@ -3,7 +3,7 @@
 
 #include <assert.h>
 
-static void finish(pier__op_queue *queue, pier__op *op, pier_status status, int32_t os_error)
+static void complete(pier__op_queue *queue, pier__op *op, pier_status status, int32_t os_error)
 {
     pier__list_remove(&queue->ops, &op->link);
     pier__op_complete(op->handle->loop, op, status, os_error);
@@ -22,7 +22,7 @@ static void serve(pier__op_queue *queue)
     queue->serving = true;
     for (pier__op *op; !queue->attempting && (op = pier__op_queue_first(queue));) {
         if (pier__op_interrupted(op))
-            finish(queue, op, PIER_CANCELLED, 0);
+            complete(queue, op, PIER_CANCELLED, 0);
         else
             attempt(queue, op);
     }
@@ -64,7 +64,7 @@ void pier__op_queue_end_attempt(pier__op_queue *queue, pier_status status, int32
     assert(queue->attempting);
     queue->attempting = false;
     if (status != PIER__AGAIN)
-        finish(queue, pier__op_queue_first(queue), status, os_error);
+        complete(queue, pier__op_queue_first(queue), status, os_error);
     serve(queue);
 }
 
@@ -72,7 +72,7 @@ void pier__op_queue_interrupt(pier_loop *loop, pier__op *op)
 {
     pier__op_queue *queue = op->queue;
     if (op != pier__op_queue_first(queue) || (queue->is_deferred && pier__op_is_overdue(op))) {
-        finish(queue, op, PIER_CANCELLED, 0);
+        complete(queue, op, PIER_CANCELLED, 0);
         if (pier__list_empty(&queue->ops))
             stop_deferring(loop, queue);
         return;

@@ -26,7 +26,7 @@ enum { MAX_OVERTAKING = 1024 };
 enum {
     OWNED,     /* its loop */
     ABANDONED, /* its thread */
-    DISOWNED,  /* its thread, which no longer has a pool */
+    DETACHED,  /* its thread, which no longer has a pool */
     FINISHED,
 };
 
@@ -40,25 +40,25 @@ typedef struct pool_thread {
     pier__thread thread;
     pier_pool *pool;
     const pier__work *work; /* while it performs one */
-    atomic_int *claim; /* on that task. It is on the thread's stack, which outlasts the pool. */
-    bool live;         /* it has not retired */
-    bool joinable;     /* it was started and not yet joined; the thread itself never touches this */
+    atomic_int *ownership; /* on that task. It is on the thread's stack, which outlasts the pool. */
+    bool live;             /* it has not retired */
+    bool joinable; /* it was started and not yet joined; the thread itself never touches this */
 } pool_thread;
 
 struct pier_pool {
     pier_allocator allocator;
-    uint32_t allowances[LANE_COUNT], max_threads, idle_ms;
+    uint32_t lane_limits[LANE_COUNT], max_threads, idle_ms;
 
     pier__mutex lock; /* guards all below */
     pier__condition work_arrived;
-    size_t shares;
+    size_t ref_count;
     /* From here on, all is zero in a new pool. */
     pier__list queues[LANE_COUNT];
     load load;
-    uint32_t threads, sleepers;
+    uint32_t threads, sleeping_threads;
     int32_t thread_error; /* the OS's, if the last attempt to start a thread failed */
     uint32_t overtaking;  /* brief tasks that have begun meanwhile */
-    bool is_rousing;      /* a sleeper has been signalled, and none has come yet */
+    bool is_waking;       /* a sleeper has been signalled, and none has come yet */
     pool_thread pool_threads[];
 };
 
@@ -75,27 +75,29 @@ static uint32_t count_free_threads(const pier_pool *pool)
     return count;
 }
 
-static bool may_take_thread(const pier_pool *pool, const load *now, int lane)
+static bool may_take_thread(const pier_pool *pool, const load *counts, int lane)
 {
-    uint32_t taken = now->running[lane];
+    uint32_t taken = counts->running[lane];
     if (taken == 0)
         return true;
-    if (pool->thread_error && !now->running[PIER__FILE_LANE] && count_free_threads(pool) <= 1)
+    if (pool->thread_error && !counts->running[PIER__FILE_LANE] && count_free_threads(pool) <= 1)
         return false; /* the last is kept for short calls */
     if (lane == PIER__FILE_LANE || lane == PIER__JOB_LANE) {
-        uint32_t other = now->running[lane == PIER__FILE_LANE ? PIER__JOB_LANE : PIER__FILE_LANE];
+        uint32_t other =
+            counts->running[lane == PIER__FILE_LANE ? PIER__JOB_LANE : PIER__FILE_LANE];
         taken += other ? other : 1;
     }
-    return taken < pool->allowances[lane];
+    return taken < pool->lane_limits[lane];
 }
 
 /* The lane that a free thread should serve, or -1. The one with the fewest threads goes first. */
-static int choose_lane(const pier_pool *pool, const load *now)
+static int choose_lane(const pier_pool *pool, const load *counts)
 {
     int chosen = -1;
     for (int lane = 0; lane < LANE_COUNT; lane++) {
-        if (now->waiting[lane] && (chosen < 0 || now->running[lane] < now->running[chosen]) &&
-            may_take_thread(pool, now, lane))
+        if (counts->waiting[lane] &&
+            (chosen < 0 || counts->running[lane] < counts->running[chosen]) &&
+            may_take_thread(pool, counts, lane))
             chosen = lane;
     }
     return chosen;
@@ -103,11 +105,11 @@ static int choose_lane(const pier_pool *pool, const load *now)
 
 static uint32_t count_startable(const pier_pool *pool)
 {
-    load ahead = pool->load;
+    load projected = pool->load;
     uint32_t count = 0;
-    for (int lane; (lane = choose_lane(pool, &ahead)) >= 0; count++) {
-        ahead.waiting[lane]--;
-        ahead.running[lane]++;
+    for (int lane; (lane = choose_lane(pool, &projected)) >= 0; count++) {
+        projected.waiting[lane]--;
+        projected.running[lane]++;
     }
     return count;
 }
@@ -128,7 +130,7 @@ static pier__work *dequeue(pier_pool *pool, pier__link *link)
     return work;
 }
 
-static void turn_away(pier__work *work, pier_status status, int32_t os_error)
+static void reject(pier__work *work, pier_status status, int32_t os_error)
 {
     pier__request_set_status(&work->call.request, status, os_error);
     pier__inbox_send(work->inbox, &work->call.request);
@@ -136,27 +138,27 @@ static void turn_away(pier__work *work, pier_status status, int32_t os_error)
 
 /* Whether to signal a sleeper. They are roused one by one, each by the one before if work is left:
  * a wake-up costs more than many a task. */
-static bool must_rouse(pier_pool *pool)
+static bool begin_wake(pier_pool *pool)
 {
-    if (pool->is_rousing || !pool->sleepers || choose_lane(pool, &pool->load) < 0)
+    if (pool->is_waking || !pool->sleeping_threads || choose_lane(pool, &pool->load) < 0)
         return false;
-    pool->is_rousing = true;
+    pool->is_waking = true;
     return true;
 }
 
-static void find_threads(pier_pool *pool);
+static void start_needed_threads(pier_pool *pool);
 
 /* A cancel that came while the task ran could not withdraw it. */
 static void move_to_lane(pier_pool *pool, pier__work *work, pier__lane lane)
 {
     if (atomic_load(&work->call.cancelled)) {
-        turn_away(work, PIER_CANCELLED, 0);
+        reject(work, PIER_CANCELLED, 0);
         return;
     }
     pier__request_set_status(&work->call.request, PIER_OK, 0);
     work->call.lane = (uint8_t)lane;
     enqueue(pool, work);
-    find_threads(pool);
+    start_needed_threads(pool);
 }
 
 /* Returns false, without the lock, if the thread no longer belongs to the pool. */
@@ -164,31 +166,32 @@ static bool run_first_of(pool_thread *self, int lane)
 {
     pier_pool *pool = self->pool;
     pier__work *work = dequeue(pool, pool->queues[lane].first);
-    atomic_int claim = OWNED;
+    atomic_int ownership = OWNED;
     self->work = work;
-    self->claim = &claim;
+    self->ownership = &ownership;
     work->thread_index = (uint16_t)(self - pool->pool_threads);
     pool->load.running[lane]++;
     if (pool->thread_error) {
         pool->overtaking = lane < PIER__LONG_LANE ? pool->overtaking + 1 : 0;
-        find_threads(pool);
+        start_needed_threads(pool);
     }
-    if (must_rouse(pool))
+    if (begin_wake(pool))
         pier__condition_signal(&pool->work_arrived);
     pier__mutex_unlock(&pool->lock);
 
     work->call.is_brief = lane < PIER__LONG_LANE;
     work->call.perform(&work->call);
     work->call.is_brief = false;
-    bool has_peer = lane < PIER__PIPE_LANE && work->call.request.status == PIER__NEEDS_PIPE_LANE;
-    bool moves =
-        has_peer || (lane < PIER__LONG_LANE && work->call.request.status == PIER__TOO_LONG);
-    int owner = atomic_exchange(&claim, FINISHED);
+    bool needs_pipe_lane =
+        lane < PIER__PIPE_LANE && work->call.request.status == PIER__NEEDS_PIPE_LANE;
+    bool changes_lane =
+        needs_pipe_lane || (lane < PIER__LONG_LANE && work->call.request.status == PIER__TOO_LONG);
+    int owner = atomic_exchange(&ownership, FINISHED);
     if (owner != OWNED)
         work->discard(work);
-    else if (!moves)
+    else if (!changes_lane)
         pier__inbox_send(work->inbox, &work->call.request);
-    if (owner == DISOWNED)
+    if (owner == DETACHED)
         return false; /* NOLINT(clang-analyzer-core.StackAddressEscape): `self` has been freed */
 
     pier__mutex_lock(&pool->lock);
@@ -197,23 +200,23 @@ static bool run_first_of(pool_thread *self, int lane)
         return false;
     }
     self->work = NULL;
-    self->claim = NULL;
+    self->ownership = NULL;
     pool->load.running[lane]--;
-    if (moves)
-        move_to_lane(pool, work, has_peer ? PIER__PIPE_LANE : PIER__LONG_LANE);
+    if (changes_lane)
+        move_to_lane(pool, work, needs_pipe_lane ? PIER__PIPE_LANE : PIER__LONG_LANE);
     return true;
 }
 
-static bool pass_claim(const pool_thread *thread, int from, int to)
+static bool transfer_ownership(const pool_thread *thread, int from, int to)
 {
-    return thread->claim && atomic_compare_exchange_strong(thread->claim, &from, to);
+    return thread->ownership && atomic_compare_exchange_strong(thread->ownership, &from, to);
 }
 
 static void thread_main(pier__thread *thread)
 {
     pool_thread *self = PIER__CONTAINER_OF(thread, pool_thread, thread);
     pier_pool *pool = self->pool;
-    bool bored = false;
+    bool timed_out = false;
 
     pier__mutex_lock(&pool->lock);
     for (;;) {
@@ -221,14 +224,14 @@ static void thread_main(pier__thread *thread)
         if (lane >= 0) {
             if (!run_first_of(self, lane))
                 return;
-            bored = false;
-        } else if (bored || pool->shares == 0) {
+            timed_out = false;
+        } else if (timed_out || pool->ref_count == 0) {
             break;
         } else {
-            pool->sleepers++;
-            bored = !pier__condition_wait(&pool->work_arrived, &pool->lock, pool->idle_ms);
-            pool->sleepers--;
-            pool->is_rousing = false;
+            pool->sleeping_threads++;
+            timed_out = !pier__condition_wait(&pool->work_arrived, &pool->lock, pool->idle_ms);
+            pool->sleeping_threads--;
+            pool->is_waking = false;
         }
     }
     self->live = false;
@@ -280,19 +283,20 @@ static void fail_unserved_lanes(pier_pool *pool)
             continue;
         }
         while (pool->load.waiting[lane] && !may_wait_for_another_lane(pool, lane))
-            turn_away(dequeue(pool, pool->queues[lane].first), PIER_NO_THREADS, pool->thread_error);
+            reject(dequeue(pool, pool->queues[lane].first), PIER_NO_THREADS, pool->thread_error);
     }
     pool->overtaking %= MAX_OVERTAKING;
 }
 
 /* Starts a thread for each task that may begin now and has none. After a failure it also wants one
  * to spare for short calls, and so finds out whether the shortage is over. */
-static void find_threads(pier_pool *pool)
+static void start_needed_threads(pier_pool *pool)
 {
     int32_t error = pool->thread_error;
     pool->thread_error = 0;
-    const load *now = &pool->load;
-    bool wants_spare = error && !now->running[PIER__FILE_LANE] && !now->waiting[PIER__FILE_LANE];
+    const load *counts = &pool->load;
+    bool wants_spare =
+        error && !counts->running[PIER__FILE_LANE] && !counts->waiting[PIER__FILE_LANE];
     uint32_t wanted = count_startable(pool) + wants_spare;
     bool has_failed = false;
     while (!has_failed && count_free_threads(pool) < wanted && pool->threads < pool->max_threads) {
@@ -311,19 +315,19 @@ void pier__pool_submit(pier_pool *pool, pier__list batch)
     pier__mutex_lock(&pool->lock);
     for (pier__link *link; (link = pier__list_pop(&batch));)
         enqueue(pool, PIER__CONTAINER_OF(link, pier__work, link));
-    find_threads(pool);
-    bool rouses = must_rouse(pool);
+    start_needed_threads(pool);
+    bool must_signal = begin_wake(pool);
     pier__mutex_unlock(&pool->lock);
 
-    if (rouses)
+    if (must_signal)
         pier__condition_signal(&pool->work_arrived);
 }
 
-void pier__pool_withdraw(pier_pool *pool, pier__work *work)
+void pier__pool_cancel_queued(pier_pool *pool, pier__work *work)
 {
     pier__mutex_lock(&pool->lock);
     if (work->is_queued)
-        turn_away(dequeue(pool, &work->link), PIER_CANCELLED, 0);
+        reject(dequeue(pool, &work->link), PIER_CANCELLED, 0);
     pier__mutex_unlock(&pool->lock);
 }
 
@@ -331,7 +335,7 @@ bool pier__pool_abandon(pier_pool *pool, pier__work *work)
 {
     pier__mutex_lock(&pool->lock);
     const pool_thread *last = &pool->pool_threads[work->thread_index];
-    bool abandoned = last->work == work && pass_claim(last, OWNED, ABANDONED);
+    bool abandoned = last->work == work && transfer_ownership(last, OWNED, ABANDONED);
     pier__mutex_unlock(&pool->lock);
     return abandoned;
 }
@@ -345,25 +349,25 @@ void pier__pool_report(pier_pool *pool, pier_loop_stats *stats)
     pier__mutex_unlock(&pool->lock);
 }
 
-pier_pool *pier__pool_share(pier_pool *pool)
+pier_pool *pier__pool_retain(pier_pool *pool)
 {
     pier__mutex_lock(&pool->lock);
-    pool->shares++;
+    pool->ref_count++;
     pier__mutex_unlock(&pool->lock);
     return pool;
 }
 
 /* The child has none of the threads, and the tasks are those of the parent's loops. */
-static void start_afresh(pier__mutex *lock)
+static void reset_after_fork(pier__mutex *lock)
 {
     pier_pool *pool = PIER__CONTAINER_OF(lock, pier_pool, lock);
     memset(pool->queues, 0, size_of_pool(pool->max_threads) - offsetof(pier_pool, queues));
     pier__condition_init(&pool->work_arrived);
 }
 
-static pier_status read_opts(pier_pool_opts *opts, const pier_pool_opts *given)
+static pier_status read_opts(pier_pool_opts *opts, const pier_pool_opts *user_opts)
 {
-    pier_status status = pier__opts_read(opts, sizeof *opts, given);
+    pier_status status = pier__opts_read(opts, sizeof *opts, user_opts);
     if (status != PIER_OK)
         return status;
     if (!opts->lookup_threads)
@@ -380,41 +384,41 @@ static pier_status read_opts(pier_pool_opts *opts, const pier_pool_opts *given)
                                                                                        : PIER_OK;
 }
 
-static uint32_t allowance_of(const pier_pool_opts *opts, int lane)
+static uint32_t lane_limit_of(const pier_pool_opts *opts, int lane)
 {
     if (lane == PIER__PIPE_LANE)
         return PIPE_THREADS;
     return pier__can_be_abandoned((pier__lane)lane) ? opts->lookup_threads : opts->threads;
 }
 
-static pier_status new_pool(const pier_allocator *allocator, const uint32_t allowances[LANE_COUNT],
+static pier_status new_pool(const pier_allocator *allocator, const uint32_t lane_limits[LANE_COUNT],
                             pier_time idle, pier_pool **pool)
 {
     uint32_t threads = 0;
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        threads += lane == PIER__JOB_LANE ? 0 : allowances[lane];
-    pier_pool *made = pier__allocate_zeroed(allocator, size_of_pool(threads));
-    if (!made || !pier__monitor_init(&made->lock, &made->work_arrived)) {
-        pier__deallocate(allocator, made, size_of_pool(threads));
+        threads += lane == PIER__JOB_LANE ? 0 : lane_limits[lane];
+    pier_pool *created = pier__allocate_zeroed(allocator, size_of_pool(threads));
+    if (!created || !pier__monitor_init(&created->lock, &created->work_arrived)) {
+        pier__deallocate(allocator, created, size_of_pool(threads));
         return PIER_NO_MEMORY;
     }
-    made->allocator = *allocator;
-    memcpy(made->allowances, allowances, sizeof made->allowances);
-    made->max_threads = threads;
+    created->allocator = *allocator;
+    memcpy(created->lane_limits, lane_limits, sizeof created->lane_limits);
+    created->max_threads = threads;
     pier_time idle_ms = (idle - 1) / PIER_MILLISECOND + 1;
-    made->idle_ms = idle_ms < INT32_MAX ? (uint32_t)idle_ms : INT32_MAX;
-    made->shares = 1;
-    made->lock.after_fork = start_afresh;
-    *pool = made;
+    created->idle_ms = idle_ms < INT32_MAX ? (uint32_t)idle_ms : INT32_MAX;
+    created->ref_count = 1;
+    created->lock.after_fork = reset_after_fork;
+    *pool = created;
     return PIER_OK;
 }
 
 pier_status pier__pool_new_private(const pier_allocator *allocator, pier__lane lane,
                                    uint32_t threads, pier_pool **pool)
 {
-    uint32_t allowances[LANE_COUNT] = {0};
-    allowances[lane] = threads;
-    return new_pool(allocator, allowances, DEFAULT_IDLE, pool);
+    uint32_t lane_limits[LANE_COUNT] = {0};
+    lane_limits[lane] = threads;
+    return new_pool(allocator, lane_limits, DEFAULT_IDLE, pool);
 }
 
 pier_status pier_pool_new(const pier_pool_opts *opts, pier_pool **pool)
@@ -430,17 +434,17 @@ pier_status pier_pool_new(const pier_pool_opts *opts, pier_pool **pool)
     if (status != PIER_OK)
         return status;
 
-    uint32_t allowances[LANE_COUNT];
+    uint32_t lane_limits[LANE_COUNT];
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        allowances[lane] = allowance_of(&chosen, lane);
-    return new_pool(&allocator, allowances, chosen.idle, pool);
+        lane_limits[lane] = lane_limit_of(&chosen, lane);
+    return new_pool(&allocator, lane_limits, chosen.idle, pool);
 }
 
 /* A call that was given up on may never return, so its thread is not waited for. */
-static void disown_stuck_threads(pier_pool *pool)
+static void detach_abandoned_threads(pier_pool *pool)
 {
     for (uint32_t i = 0; i < pool->max_threads; i++) {
-        if (pass_claim(&pool->pool_threads[i], ABANDONED, DISOWNED)) {
+        if (transfer_ownership(&pool->pool_threads[i], ABANDONED, DETACHED)) {
             pier__thread_detach(&pool->pool_threads[i].thread);
             pool->pool_threads[i].joinable = false;
         }
@@ -452,9 +456,9 @@ void pier_pool_free(pier_pool *pool)
     if (!pool)
         return;
     pier__mutex_lock(&pool->lock);
-    bool last = --pool->shares == 0;
+    bool last = --pool->ref_count == 0;
     if (last)
-        disown_stuck_threads(pool);
+        detach_abandoned_threads(pool);
     pier__mutex_unlock(&pool->lock);
     if (!last)
         return;

@@ -38,13 +38,13 @@ pier_status pier__pool_new_private(const pier_allocator *allocator, pier__lane l
                                    uint32_t threads, pier_pool **pool);
 
 /* Adds a share, which pier_pool_free() gives up. */
-pier_pool *pier__pool_share(pier_pool *pool);
+pier_pool *pier__pool_retain(pier_pool *pool);
 
 /* Queues a batch. A task that no thread can serve comes back with PIER_NO_THREADS. */
 void pier__pool_submit(pier_pool *pool, pier__list batch);
 
 /* Sends a task back with PIER_CANCELLED, if it still waits for a thread. */
-void pier__pool_withdraw(pier_pool *pool, pier__work *work);
+void pier__pool_cancel_queued(pier_pool *pool, pier__work *work);
 
 /* Leaves a task to the thread that is performing it, which calls its `discard` instead of sending
  * it back. False if no thread is. */

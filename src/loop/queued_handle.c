@@ -11,7 +11,7 @@ static pier__queued_handle *base_of(pier__handle *handle)
     return PIER__CONTAINER_OF(handle, pier__queued_handle, handle);
 }
 
-static void abort_resource(pier__handle *handle)
+static void abort_handle(pier__handle *handle)
 {
     pier__queued_handle *base = base_of(handle);
     pier__op_queue_abort(handle->loop, &base->queue);
@@ -37,7 +37,7 @@ static void on_disposed(pier__request *request)
     pier__handle_finish_close(&base->handle);
 }
 
-static void release_resource(pier__handle *handle)
+static void close_handle(pier__handle *handle)
 {
     pier__queued_handle *base = base_of(handle);
     if (base->type->drop_input)
@@ -54,7 +54,7 @@ static void release_resource(pier__handle *handle)
     pier__request_complete(handle->loop, request);
 }
 
-static void free_resource(pier__handle *handle)
+static void free_handle(pier__handle *handle)
 {
     pier__pooled_free(base_of(handle));
 }
@@ -66,7 +66,7 @@ static void close_after_fork(pier__handle *handle)
         pier__endpoint_close_after_fork(handle->loop, &base->large.endpoint);
 }
 
-static const pier__handle_type handle_type = {abort_resource, release_resource, free_resource,
+static const pier__handle_type handle_type = {abort_handle, close_handle, free_handle,
                                               close_after_fork};
 
 pier_status pier__queued_handle_new(pier_loop *loop, const pier__queued_handle_type *type,
@@ -78,10 +78,10 @@ pier_status pier__queued_handle_new(pier_loop *loop, const pier__queued_handle_t
     void *memory = pier__pooled_alloc(loop->buffers, type->size);
     if (!memory)
         return PIER_NO_MEMORY;
-    pier__queued_handle *made = memset(memory, 0, type->size);
-    made->handle = (pier__handle){.type = &handle_type, loop};
-    made->type = type;
-    made->queue.type = &type->queue;
+    pier__queued_handle *created = memset(memory, 0, type->size);
+    created->handle = (pier__handle){.type = &handle_type, loop};
+    created->type = type;
+    created->queue.type = &type->queue;
     memcpy(base, &memory, sizeof memory);
     return PIER_OK;
 }

@@ -11,7 +11,7 @@ enum { REQUESTS_PER_TURN = 64, INPUT_BYTES_PER_TURN = 64 * 1024 };
  */
 enum { REQUESTS_AFTER_ACCEPT = 8 };
 /* Jobs only pass through to the pool, which is cheap, and waking its threads is not. */
-enum { JOBS_PER_TURN = 1024 };
+enum { WORK_PER_TURN = 1024 };
 
 void pier__request_submit(pier_loop *loop, pier__endpoint *endpoint, pier__request *request)
 {
@@ -48,19 +48,19 @@ static void send_to_pool(pier_loop *loop, pier__list blocked)
         pier_status status = work->pool ? PIER_OK : pier__loop_ensure_pool(loop);
         pier__request_set_status(request,
                                  atomic_load(&work->call.cancelled) ? PIER_CANCELLED : status, 0);
-        pier__list alone = {0};
+        pier__list private_batch = {0};
         if (request->status == PIER_OK)
-            pier__list_push(work->pool ? &alone : &batch, link);
+            pier__list_push(work->pool ? &private_batch : &batch, link);
         else
             pier__inbox_send(&loop->inbox, request);
-        if (!pier__list_empty(&alone))
-            pier__pool_submit(work->pool, alone);
+        if (!pier__list_empty(&private_batch))
+            pier__pool_submit(work->pool, private_batch);
     }
     if (!pier__list_empty(&batch))
         pier__pool_submit(loop->pool, batch);
 }
 
-static void hand_back(const pier_loop *loop, pier__request *request)
+static void call_on_complete(const pier_loop *loop, pier__request *request)
 {
     assert(request->in_flight);
     request->in_flight = false;
@@ -72,7 +72,7 @@ bool pier__request_collect_early(pier_loop *loop, pier__endpoint *endpoint, pier
 {
     if (!request->in_flight || !loop->backend->type->reap_early(loop->backend, endpoint, request))
         return false;
-    hand_back(loop, request);
+    call_on_complete(loop, request);
     return true;
 }
 
@@ -86,34 +86,34 @@ static bool is_input(const pier__request *request)
 static bool collect_from_backend(pier_loop *loop)
 {
     pier__list blocked = {0};
-    size_t count = 0, most = REQUESTS_PER_TURN, jobs = 0, input = 0;
-    while (count < most && input < INPUT_BYTES_PER_TURN && jobs < JOBS_PER_TURN) {
+    size_t count = 0, limit = REQUESTS_PER_TURN, work_count = 0, input = 0;
+    while (count < limit && input < INPUT_BYTES_PER_TURN && work_count < WORK_PER_TURN) {
         pier__request *request = loop->backend->type->reap(loop->backend);
         if (!request)
             break;
         if (request->status == PIER__WOULD_BLOCK) {
             pier__work_of(request)->call.is_pooled = true;
             pier__list_push(&blocked, &pier__work_of(request)->link);
-            jobs += request->kind == PIER__WORK;
+            work_count += request->kind == PIER__WORK;
             count += request->kind != PIER__WORK;
             continue;
         }
         count++;
         if (request->kind == PIER__ACCEPT)
-            most = pier__min_size(most, count + REQUESTS_AFTER_ACCEPT);
+            limit = pier__min_size(limit, count + REQUESTS_AFTER_ACCEPT);
         input += is_input(request) ? request->bytes : 0;
-        hand_back(loop, request);
+        call_on_complete(loop, request);
     }
     if (!pier__list_empty(&blocked) && !pier__loop_is_inherited(loop))
         send_to_pool(loop, blocked);
-    return count + jobs > 0;
+    return count + work_count > 0;
 }
 
 static bool collect_list(const pier_loop *loop, pier__list requests)
 {
     bool any = !pier__list_empty(&requests);
     for (pier__link *link; (link = pier__list_pop(&requests));)
-        hand_back(loop, PIER__CONTAINER_OF(link, pier__request, scratch));
+        call_on_complete(loop, PIER__CONTAINER_OF(link, pier__request, scratch));
     return any;
 }
 

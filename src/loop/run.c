@@ -24,9 +24,9 @@ enum {
     TIMERS_PER_PASS = 1024,
     /* How far posts may run ahead of the operations that they start. */
     MAX_POST_DEBT = 4096,
-    BUSY_PASS = 512, /* callbacks */
+    BUSY_PASS_CALLBACKS = 512, /* callbacks */
     /* A turn with this many callbacks may have taken long enough for a timer to come due. */
-    LONG_TURN = 8,
+    LONG_TURN_CALLBACKS = 8,
 };
 
 static bool must_return(const pier_loop *loop)
@@ -90,13 +90,13 @@ static void pay_post_debt(pier_loop *loop, size_t operations)
  * waits for the next turn. */
 static size_t run_callbacks(pier_loop *loop)
 {
-    size_t most =
+    size_t limit =
         pier__fair_queue_has_urgent(&loop->ready) ? CALLBACKS_PER_URGENT_TURN : CALLBACKS_PER_TURN;
     /* While an output queue is behind, only catching up with it lets more posts run. */
     bool pays_debt = pier__list_empty(&loop->behind);
     size_t called = 0;
-    for (size_t ops = loop->ready_count; ops > 0 && called < most && !pier__loop_is_inherited(loop);
-         ops--)
+    for (size_t ops = loop->ready_count;
+         ops > 0 && called < limit && !pier__loop_is_inherited(loop); ops--)
         called += pier__op_deliver(loop);
     if (pays_debt)
         pay_post_debt(loop, called);
@@ -126,7 +126,7 @@ static bool is_timer_due(pier_loop *loop)
 }
 
 /* Returns whether any post ran. */
-static bool take_turns(pier_loop *loop)
+static bool run_turns(pier_loop *loop)
 {
     size_t posts = pier__min_size(pier__inbox_count_posts(&loop->inbox), POSTS_PER_PASS);
     bool any_posted = false;
@@ -145,13 +145,13 @@ static bool take_turns(pier_loop *loop)
             break;
         }
         loop->turns++;
-        if (must_return(loop) || (called >= LONG_TURN && is_timer_due(loop)))
+        if (must_return(loop) || (called >= LONG_TURN_CALLBACKS && is_timer_due(loop)))
             break;
     }
     return any_posted;
 }
 
-static void pass(pier_loop *loop, pier_time until)
+static void run_pass(pier_loop *loop, pier_time until)
 {
     end_turn(loop); /* for operations that were started outside the loop */
     wait_for_events(loop, until);
@@ -161,20 +161,20 @@ static void pass(pier_loop *loop, pier_time until)
     uint64_t completed = loop->completed;
     /* While no post runs, a backlog shrinks or causes many callbacks. Without one, none need wait.
      */
-    if (!take_turns(loop) && pier__op_count(loop) >= pending &&
-        loop->completed - completed < BUSY_PASS)
+    if (!run_turns(loop) && pier__op_count(loop) >= pending &&
+        loop->completed - completed < BUSY_PASS_CALLBACKS)
         loop->post_debt = 0;
 }
 
-static bool has_callbacks_to_come(const pier_loop *loop)
+static bool has_foreground_work(const pier_loop *loop)
 {
     return loop->op_counts[PIER__OP_FOREGROUND] > 0 || loop->closing_count > 0 ||
            pier__inbox_count_posts(&loop->inbox) > 0;
 }
 
-static bool only_lingers(const pier_loop *loop)
+static bool has_only_lingering_work(const pier_loop *loop)
 {
-    return !has_callbacks_to_come(loop) && loop->op_counts[PIER__OP_BACKGROUND] == 0 &&
+    return !has_foreground_work(loop) && loop->op_counts[PIER__OP_BACKGROUND] == 0 &&
            loop->op_counts[PIER__OP_INNER] <= loop->lingering_count;
 }
 
@@ -199,26 +199,26 @@ static void interrupt_everything(pier_loop *loop)
 
 /* Handles stay open until every callback has run, since any of those may still close one. They do
  * not wait for handles that linger, whose peers they may be. */
-static void wind_up(pier_loop *loop)
+static void finish_all_work(pier_loop *loop)
 {
     loop->run.state = PIER__LOOP_FREEING;
     pier__inbox_refuse_posts(&loop->inbox);
     interrupt_everything(loop);
-    while (!only_lingers(loop) && !pier__loop_is_inherited(loop))
-        pass(loop, PIER_FOREVER);
+    while (!has_only_lingering_work(loop) && !pier__loop_is_inherited(loop))
+        run_pass(loop, PIER_FOREVER);
 
-    for (; !pier__loop_is_inherited(loop); pass(loop, PIER_FOREVER)) {
+    for (; !pier__loop_is_inherited(loop); run_pass(loop, PIER_FOREVER)) {
         while (!pier__list_empty(&loop->open_handles))
             pier__handle_close(PIER__CONTAINER_OF(loop->open_handles.first, pier__handle, link),
                                NULL, NULL);
-        if (only_lingers(loop) && loop->lingering_count == 0)
+        if (has_only_lingering_work(loop) && loop->lingering_count == 0)
             return;
     }
 }
 
 static void tear_down(pier_loop *loop)
 {
-    wind_up(loop);
+    finish_all_work(loop);
     if (pier__loop_is_inherited(loop)) /* one of the last callbacks has forked */
         pier__loop_free_inherited(loop);
     else if (loop->on_ended)
@@ -233,7 +233,7 @@ static void park(pier_loop *loop)
     loop->backend->type->park(loop->backend, next_wake_time(loop));
 }
 
-static pier_status enter(pier_loop *loop)
+static pier_status begin_run(pier_loop *loop)
 {
     if (!loop || loop->run.state != PIER__LOOP_IDLE)
         return loop && pier__loop_is_inherited(loop) ? PIER_FORKED : PIER_INVALID;
@@ -242,7 +242,7 @@ static pier_status enter(pier_loop *loop)
     return PIER_OK;
 }
 
-static pier_status leave(pier_loop *loop)
+static pier_status end_run(pier_loop *loop)
 {
     if (pier__loop_is_inherited(loop))
         return PIER_FORKED;
@@ -257,7 +257,7 @@ static pier_status leave(pier_loop *loop)
 }
 
 /* As must_return(), and uses the stop up. */
-static bool take_stop(pier_loop *loop)
+static bool consume_stop(pier_loop *loop)
 {
     if (!must_return(loop))
         return false;
@@ -267,28 +267,28 @@ static bool take_stop(pier_loop *loop)
 
 pier_status pier_loop_run(pier_loop *loop)
 {
-    pier_status status = enter(loop);
+    pier_status status = begin_run(loop);
     if (status != PIER_OK)
         return status;
-    while (!take_stop(loop) && pier_loop_busy(loop))
-        pass(loop, PIER_FOREVER);
-    return leave(loop);
+    while (!consume_stop(loop) && pier_loop_busy(loop))
+        run_pass(loop, PIER_FOREVER);
+    return end_run(loop);
 }
 
 int pier_loop_step(pier_loop *loop, pier_time timeout)
 {
-    pier_status status = enter(loop);
+    pier_status status = begin_run(loop);
     if (status != PIER_OK)
         return status;
     pier_time until = timeout > 0 ? pier__from_now(loop, timeout) : 0;
     uint64_t before = loop->completed;
 
-    for (bool over = false; !take_stop(loop) && !over;) {
-        pass(loop, until);
-        over = loop->completed != before || until == 0 || pier_now(loop) >= until;
+    for (bool is_done = false; !consume_stop(loop) && !is_done;) {
+        run_pass(loop, until);
+        is_done = loop->completed != before || until == 0 || pier_now(loop) >= until;
     }
     int completed = (int)(loop->completed - before);
-    status = leave(loop);
+    status = end_run(loop);
     return status == PIER_OK ? completed : status;
 }
 
@@ -325,7 +325,7 @@ void pier_loop_free(pier_loop *loop)
 bool pier_loop_busy(const pier_loop *loop)
 {
     return loop && !pier__loop_is_inherited(loop) &&
-           (has_callbacks_to_come(loop) || loop->lingering_count > 0);
+           (has_foreground_work(loop) || loop->lingering_count > 0);
 }
 
 void pier_loop_stop(pier_loop *loop)

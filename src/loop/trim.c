@@ -10,18 +10,19 @@
 
 /* Trimming the heap takes time in proportion to all of it, so it must promise to gain this part.
  * What loops free within the same few seconds counts together, as a group's bursts end together. */
-enum { LEAST_GAIN_PART = 8, TALLY_SECONDS = 4 };
+enum { MIN_GAIN_DIVISOR = 8, WINDOW_SECONDS = 4 };
 
 void pier__trim_heap_after(size_t freed)
 {
-    static atomic_size_t tally, tally_period;
+    static atomic_size_t freed_in_window, current_window;
     if (freed == 0)
         return;
-    size_t period = (size_t)(time(NULL) / TALLY_SECONDS);
-    if (atomic_exchange(&tally_period, period) != period)
-        atomic_store(&tally, 0);
-    if (atomic_fetch_add(&tally, freed) + freed >= pier__resident_bytes() / LEAST_GAIN_PART) {
-        atomic_store(&tally, 0);
+    size_t window = (size_t)(time(NULL) / WINDOW_SECONDS);
+    if (atomic_exchange(&current_window, window) != window)
+        atomic_store(&freed_in_window, 0);
+    if (atomic_fetch_add(&freed_in_window, freed) + freed >=
+        pier__resident_bytes() / MIN_GAIN_DIVISOR) {
+        atomic_store(&freed_in_window, 0);
         pier__heap_trim();
     }
 }
@@ -40,20 +41,21 @@ static bool free_unneeded(pier_loop *loop)
     return is_done;
 }
 
-static void step(pier__timer *timer)
+static void on_trim_timer(pier__timer *timer)
 {
     pier_loop *loop = PIER__CONTAINER_OF(timer, pier_loop, trim);
-    if (!loop->trim_sweeps)
-        loop->trim_sweeps = free_unneeded(loop);
-    if (loop->trim_sweeps && pier__slab_sweep(&loop->ops) && pier__slab_sweep(&loop->handle_slab))
-        loop->trim_sweeps = false;
+    if (!loop->is_trim_sweeping)
+        loop->is_trim_sweeping = free_unneeded(loop);
+    if (loop->is_trim_sweeping && pier__slab_sweep(&loop->ops) &&
+        pier__slab_sweep(&loop->handle_slab))
+        loop->is_trim_sweeping = false;
     else
         pier__timer_start(loop, timer, 1); /* in the next pass */
 }
 
 void pier__trim_init(pier_loop *loop)
 {
-    loop->trim = pier__timer_for(step);
+    loop->trim = pier__timer_for(on_trim_timer);
 }
 
 void pier__trim_schedule(pier_loop *loop)

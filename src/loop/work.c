@@ -67,7 +67,7 @@ void pier__work_cancel(pier_loop *loop, pier__work *work)
     if (!work->call.is_pooled)
         pier__request_cancel(loop, work->call.endpoint, &work->call.request);
     else if (pool_of(loop, work))
-        pier__pool_withdraw(pool_of(loop, work), work);
+        pier__pool_cancel_queued(pool_of(loop, work), work);
 }
 
 bool pier__work_abandon(pier_loop *loop, pier__work *work)

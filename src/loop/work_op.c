@@ -32,15 +32,15 @@ pier_status pier__work_op_new(pier_loop *loop, const pier__work_op_type *type, c
     if (type->heap_size && !(op->data = malloc(size + path_size + other_size)))
         return (pier_status)pier__op_refuse(loop, op, PIER_NO_MEMORY);
 
-    pier__work_op *made = memset(op->data, 0, size);
+    pier__work_op *created = memset(op->data, 0, size);
     char *text = (char *)op->data + size;
-    made->work.discard = discard;
-    made->type = type;
-    made->loop = loop;
-    made->op = op;
-    made->path = path ? memcpy(text, path, path_size) : NULL;
-    made->other = other ? memcpy(text + path_size, other, other_size) : NULL;
-    made->lane = type->lane;
+    created->work.discard = discard;
+    created->type = type;
+    created->loop = loop;
+    created->op = op;
+    created->path = path ? memcpy(text, path, path_size) : NULL;
+    created->other = other ? memcpy(text + path_size, other, other_size) : NULL;
+    created->lane = type->lane;
     memcpy(state, &op->data, sizeof op->data);
     return PIER_OK;
 }

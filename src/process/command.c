@@ -9,7 +9,7 @@
 
 typedef struct variable {
     char *text;
-    ptrdiff_t order; /* of two with one name, the higher counts */
+    ptrdiff_t priority; /* of two with one name, the higher counts */
     const pier__process_calls *system;
 } variable;
 
@@ -39,7 +39,7 @@ static int compare_variables(const void *first, const void *second)
     const variable *one = first;
     const variable *other = second;
     int order = compare_names(one->system, one->text, other->text);
-    return order ? order : (one->order > other->order) - (one->order < other->order);
+    return order ? order : (one->priority > other->priority) - (one->priority < other->priority);
 }
 
 static bool is_essential(const pier__process_calls *system, const char *text)
@@ -51,13 +51,13 @@ static bool is_essential(const pier__process_calls *system, const char *text)
 char **pier__make_environment(const pier__process_calls *system, char *inherited, bool clear,
                               char *pwd, char **changes)
 {
-    size_t most = 2;
+    size_t capacity = 2;
     for (const char *text = inherited; *text; text += strlen(text) + 1)
-        most++;
+        capacity++;
     for (char **change = changes; *change; change++)
-        most++;
-    variable *all = calloc(most, sizeof *all);
-    char **environment = all ? calloc(most, sizeof *environment) : NULL;
+        capacity++;
+    variable *all = calloc(capacity, sizeof *all);
+    char **environment = all ? calloc(capacity, sizeof *environment) : NULL;
     if (!environment) {
         free(all);
         return NULL;
@@ -98,8 +98,8 @@ static const char *value_of(const pier__process_calls *system, const char *inher
 /* Leaves `*real` NULL if the path leads nowhere, which is no failure. */
 static pier_status try_real_path(const pier__caller *caller, const char *path, char **real)
 {
-    pier__caller aside = *caller;
-    pier_status status = pier__fs(caller)->real_path(&aside, path, real);
+    pier__caller scratch_caller = *caller;
+    pier_status status = pier__fs(caller)->real_path(&scratch_caller, path, real);
     if (status != PIER_OK)
         *real = NULL;
     return pier__is_shortage(status) ? status : PIER_OK;
@@ -135,10 +135,10 @@ typedef struct search {
 } search;
 
 /* A shortage ends the search: passing over a program because of one could start another. */
-static void try_file(search *self, const char *stem, const char *ending)
+static void try_file(search *self, const char *stem, const char *extension)
 {
     const pier__fs_calls *fs = pier__fs(self->caller);
-    char *path = pier__concatenate(stem, ending, "");
+    char *path = pier__concatenate(stem, extension, "");
     pier_stat stat;
     pier_status status =
         path ? fs->stat(self->caller, (pier__path_at){path, true}, &stat) : PIER_NO_MEMORY;
@@ -155,7 +155,7 @@ static void try_file(search *self, const char *stem, const char *ending)
     free(path);
 }
 
-static bool goes_on(const search *self)
+static bool should_continue(const search *self)
 {
     return !self->found && !pier__is_shortage(self->failure);
 }
@@ -176,7 +176,7 @@ static void try_path(search *self, const char *path)
     }
     if (!*endings || strchr(stem + pier__path_name_start(&fs->syntax, stem, strlen(stem)), '.'))
         try_file(self, stem, "");
-    for (; *endings && goes_on(self); endings++)
+    for (; *endings && should_continue(self); endings++)
         try_file(self, stem, *endings);
     free(stem);
 }
@@ -186,13 +186,14 @@ static void try_path(search *self, const char *path)
 static void try_search_path(search *self, const char *name, const char *inherited)
 {
     const pier__process_calls *system = pier__system_of(self->caller)->processes;
-    const char *given = value_of(system, inherited, "PATH");
-    char *entries = pier__concatenate(given ? given : system->default_search_path,
+    const char *path_variable = value_of(system, inherited, "PATH");
+    char *entries = pier__concatenate(path_variable ? path_variable : system->default_search_path,
                                       system->search_separator, "");
     if (!entries)
         self->failure = PIER_NO_MEMORY;
     for (char *entry = entries, *end;
-         goes_on(self) && (end = strchr(entry, *system->search_separator)); entry = end + 1) {
+         should_continue(self) && (end = strchr(entry, *system->search_separator));
+         entry = end + 1) {
         bool is_quoted = end - entry >= 2 && entry[0] == '"' && end[-1] == '"';
         end[is_quoted ? -1 : 0] = '\0';
         if (!entry[is_quoted])

@@ -15,7 +15,7 @@ static bool needs_exit_callback(const pier_process *process)
 }
 
 /* Concludes the first wait, unless the child still runs. Returns whether it did. */
-static bool conclude_if_ended(pier_process *process)
+static bool complete_if_exited(pier_process *process)
 {
     pier__queued_handle *base = &process->base;
     pier__caller caller = {base->handle.loop->backend};
@@ -27,13 +27,13 @@ static bool conclude_if_ended(pier_process *process)
 }
 
 /* It looks also for a wait that was interrupted, since a notice may be later than the exit. */
-static void on_news(pier__request *request)
+static void on_event(pier__request *request)
 {
-    if (request->status != PIER_OK || !conclude_if_ended(pier__queued_handle_of_request(request)))
+    if (request->status != PIER_OK || !complete_if_exited(pier__queued_handle_of_request(request)))
         pier__queued_handle_retry(request);
 }
 
-static void on_notice(pier__large_endpoint *endpoint)
+static void on_child_exit(pier__large_endpoint *endpoint)
 {
     pier__queued_handle *base = PIER__CONTAINER_OF(endpoint, pier__queued_handle, large);
     pier__inbox_send(&base->handle.loop->inbox, &base->work.call.request);
@@ -44,15 +44,15 @@ static void attempt(pier__op_queue *queue, pier__op *first)
     (void)first;
     pier_process *process = pier__queued_handle_of_queue(queue);
     pier__queued_handle *base = &process->base;
-    if (conclude_if_ended(process))
+    if (complete_if_exited(process))
         return;
     if (!needs_exit_callback(process)) {
-        pier__queued_handle_wait_event(base, on_news);
+        pier__queued_handle_wait_event(base, on_event);
         return;
     }
-    pier__work_init(&base->work, &base->large.endpoint, on_news);
+    pier__work_init(&base->work, &base->large.endpoint, on_event);
     pier__request_begin(&base->work.call.request);
-    calls_of(process)->set_exit_callback(&base->large, on_notice);
+    calls_of(process)->set_exit_callback(&base->large, on_child_exit);
 }
 
 static void cancel(pier__op_queue *queue)

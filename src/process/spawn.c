@@ -16,7 +16,7 @@ enum {
 };
 
 /* The errand's paths are the program's name and the directory. */
-typedef struct spawning {
+typedef struct spawn_op {
     pier__work_op base;
     pier__command command;
     char **changes; /* to the environment */
@@ -25,11 +25,11 @@ typedef struct spawning {
     pier_process *process;
     pier_stream *pipes[3];
     pier__close_on_fork close_on_fork[3]; /* the pipes, until the loop has them */
-} spawning;
+} spawn_op;
 
 static pier_status run(pier__work *work)
 {
-    spawning *self = PIER__CONTAINER_OF(work, spawning, base.work);
+    spawn_op *self = PIER__CONTAINER_OF(work, spawn_op, base.work);
     pier__caller *caller = &work->caller;
     pier__command *command = &self->command;
     char *program = NULL;
@@ -63,7 +63,7 @@ static pier_status run(pier__work *work)
 
 static pier_status after_work(pier__work_op *base, pier_status status)
 {
-    spawning *self = PIER__CONTAINER_OF(base, spawning, base);
+    spawn_op *self = PIER__CONTAINER_OF(base, spawn_op, base);
     if (self->process)
         self->process = pier__queued_handle_open_or_free(&self->process->base, status);
     for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
@@ -75,20 +75,20 @@ static pier_status after_work(pier__work_op *base, pier_status status)
 
 static void fill_result(const pier__op *op, pier_result *result)
 {
-    const spawning *self = op->data;
+    const spawn_op *self = op->data;
     result->process = self->process;
     result->pipes = self->process ? self->pipes : NULL;
 }
 
 static void release(pier__op *op)
 {
-    spawning *self = op->data;
+    spawn_op *self = op->data;
     free(self->inherited);
     pier__pooled_free(self->copies);
 }
 
 static const pier__work_op_type spawn_type = {
-    .op = {pier__work_op_interrupt, fill_result, release, sizeof(spawning)},
+    .op = {pier__work_op_interrupt, fill_result, release, sizeof(spawn_op)},
     .run = run,
     .after_work = after_work,
     .lane = PIER__SPAWN_LANE,
@@ -100,7 +100,7 @@ typedef struct arena {
     size_t used;
 } arena;
 
-static void *place(arena *self, const void *data, size_t size, size_t alignment)
+static void *arena_copy(arena *self, const void *data, size_t size, size_t alignment)
 {
     self->used += (alignment - self->used % alignment) % alignment;
     char *at = self->start ? self->start + self->used : NULL;
@@ -108,14 +108,14 @@ static void *place(arena *self, const void *data, size_t size, size_t alignment)
     return at && data ? memcpy(at, data, size) : at;
 }
 
-static char **place_list(arena *self, const char *const *list)
+static char **arena_copy_list(arena *self, const char *const *list)
 {
     size_t count = 0;
     while (list && list[count])
         count++;
-    char **copy = place(self, NULL, (count + 1) * sizeof *copy, sizeof *copy);
+    char **copy = arena_copy(self, NULL, (count + 1) * sizeof *copy, sizeof *copy);
     for (size_t i = 0; i <= count; i++) {
-        char *text = i < count ? place(self, list[i], strlen(list[i]) + 1, 1) : NULL;
+        char *text = i < count ? arena_copy(self, list[i], strlen(list[i]) + 1, 1) : NULL;
         if (copy)
             copy[i] = text;
     }
@@ -127,8 +127,8 @@ static bool names_a_file(const pier_redirect *redirect)
     return redirect->to == PIER_TO_FILE || redirect->to == PIER_TO_FILE_END;
 }
 
-static void lay_out(arena *memory, spawning *self, const char *const *arguments,
-                    const pier_spawn_opts *opts)
+static void copy_command(arena *memory, spawn_op *self, const char *const *arguments,
+                         const pier_spawn_opts *opts)
 {
     pier__command *command = &self->command;
     *command = (pier__command){
@@ -137,25 +137,25 @@ static void lay_out(arena *memory, spawning *self, const char *const *arguments,
         .redirects = {opts->input, opts->output, opts->errors},
         .extra_count = opts->extra_count,
     };
-    command->extras =
-        place(memory, opts->extras, opts->extra_count * sizeof *opts->extras, sizeof *opts->extras);
-    command->arguments = place_list(memory, arguments);
-    self->changes = place_list(memory, opts->environment);
+    command->extras = arena_copy(memory, opts->extras, opts->extra_count * sizeof *opts->extras,
+                                 sizeof *opts->extras);
+    command->arguments = arena_copy_list(memory, arguments);
+    self->changes = arena_copy_list(memory, opts->environment);
     for (pier_redirect *each = command->redirects; each < command->redirects + 3; each++)
         each->path =
-            names_a_file(each) ? place(memory, each->path, strlen(each->path) + 1, 1) : NULL;
+            names_a_file(each) ? arena_copy(memory, each->path, strlen(each->path) + 1, 1) : NULL;
 }
 
-static pier_status prepare(spawning *self, const char *const *arguments,
+static pier_status prepare(spawn_op *self, const char *const *arguments,
                            const pier_spawn_opts *opts)
 {
     pier_loop *loop = self->base.loop;
     arena memory = {0};
-    lay_out(&memory, self, arguments, opts);
+    copy_command(&memory, self, arguments, opts);
     self->copies = pier__pooled_alloc(loop->buffers, memory.used);
     if (!self->copies)
         return PIER_NO_MEMORY;
-    lay_out(&(arena){self->copies}, self, arguments, opts);
+    copy_command(&(arena){self->copies}, self, arguments, opts);
 
     for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
         if (self->command.redirects[which].to != PIER_TO_PIPE)
@@ -227,7 +227,7 @@ pier_op pier_spawn(pier_loop *loop, const char *const *arguments, const pier_spa
                              : PIER_INVALID;
     if (status == PIER_OK)
         status = check(arguments, &chosen);
-    spawning *self;
+    spawn_op *self;
     if (status == PIER_OK)
         status = pier__work_op_new(loop, &spawn_type, chosen.program ? chosen.program : *arguments,
                                    chosen.directory, cb, user, &self);

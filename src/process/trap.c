@@ -5,14 +5,14 @@
 
 struct pier_trap {
     pier__queued_handle base;
-    uint64_t caught; /* and not yet delivered */
-    int latest;      /* the signal that was delivered last */
+    uint64_t caught;    /* and not yet delivered */
+    int last_delivered; /* the signal that was delivered last */
 };
 
 /* Signals take turns, so that a flood of one cannot hide another. */
 static int choose_signal(const pier_trap *trap)
 {
-    int signal = trap->latest;
+    int signal = trap->last_delivered;
     do
         signal = signal % PIER_MAX_SIGNAL + 1;
     while (!(trap->caught & pier__signal_bit(signal)));
@@ -27,9 +27,9 @@ static void attempt(pier__op_queue *queue, pier__op *first)
         pier__queued_handle_wait_event(&trap->base, pier__queued_handle_retry);
         return;
     }
-    trap->latest = choose_signal(trap);
-    trap->caught &= ~pier__signal_bit(trap->latest);
-    *(int *)first->data = trap->latest;
+    trap->last_delivered = choose_signal(trap);
+    trap->caught &= ~pier__signal_bit(trap->last_delivered);
+    *(int *)first->data = trap->last_delivered;
     pier__op_queue_end_attempt(queue, PIER_OK, 0);
 }
 

@@ -3,37 +3,37 @@
 
 #include "loop/op.h"
 
-typedef struct closing {
+typedef struct close_state {
     pier__handle *handle;
-    pier__cut_off_fn *cut_off;
+    pier__force_close_fn *force_close;
     pier_status status;
-} closing;
+} close_state;
 
 static void on_closed(void *user, const pier_result *result)
 {
     pier__op *op = user;
-    pier__op_complete(result->loop, op, ((closing *)op->data)->status, 0);
+    pier__op_complete(result->loop, op, ((close_state *)op->data)->status, 0);
 }
 
 static void interrupt(pier_loop *loop, pier__op *op)
 {
     (void)loop;
-    closing *self = op->data;
-    if (self->cut_off(self->handle))
+    close_state *self = op->data;
+    if (self->force_close(self->handle))
         self->status = PIER_CANCELLED;
 }
 
-static const pier__op_type closing_type = {interrupt, NULL, .state_size = sizeof(closing)};
+static const pier__op_type close_type = {interrupt, NULL, .state_size = sizeof(close_state)};
 
-pier_op pier__graceful_close(pier__handle *handle, pier__cut_off_fn *cut_off, pier_cb *cb,
+pier_op pier__graceful_close(pier__handle *handle, pier__force_close_fn *force_close, pier_cb *cb,
                              void *user)
 {
     pier__op *op;
     pier_status status =
-        handle->closing ? PIER_CLOSED : pier__op_new(handle->loop, &closing_type, cb, user, &op);
+        handle->closing ? PIER_CLOSED : pier__op_new(handle->loop, &close_type, cb, user, &op);
     if (status != PIER_OK)
         return status;
-    *(closing *)op->data = (closing){handle, cut_off, PIER_OK};
+    *(close_state *)op->data = (close_state){handle, force_close, PIER_OK};
     pier__handle_close_when_idle(handle, on_closed, op);
     return pier__op_id(op);
 }

@@ -5,11 +5,11 @@
 #include "loop/handle.h"
 
 /* Ends a handle's work at once, and returns whether there was any. */
-typedef bool pier__cut_off_fn(pier__handle *handle);
+typedef bool pier__force_close_fn(pier__handle *handle);
 
-/* Closes `handle` when it is idle. An interrupt calls `cut_off`, and is the operation's status only
- * if that found work. If it is refused, the handle is as it was. */
-pier_op pier__graceful_close(pier__handle *handle, pier__cut_off_fn *cut_off, pier_cb *cb,
+/* Closes `handle` when it is idle. An interrupt calls `force_close`, and is the operation's status
+ * only if that found work. If it is refused, the handle is as it was. */
+pier_op pier__graceful_close(pier__handle *handle, pier__force_close_fn *force_close, pier_cb *cb,
                              void *user);
 
 /* Interrupts that operation with PIER_CLOSED, if it is what is closing `handle`. */

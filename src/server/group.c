@@ -64,7 +64,7 @@ static void thread_main(pier__thread *thread)
     while (status != PIER_CLOSED && status != PIER_FORKED);
 }
 
-static void release_group(pier__handle *handle)
+static void close_group(pier__handle *handle)
 {
     pier_group *group = PIER__CONTAINER_OF(handle, pier_group, handle);
     for (size_t i = 0; i < group->running; i++)
@@ -75,7 +75,7 @@ static void free_group(pier__handle *handle)
 {
     pier_group *group = PIER__CONTAINER_OF(handle, pier_group, handle);
     for (pier__link *link; (link = pier__list_pop(&group->former_members));) {
-        pier__member *member = PIER__CONTAINER_OF(link, pier__member, link);
+        pier__group_member *member = PIER__CONTAINER_OF(link, pier__group_member, link);
         member->free(member);
     }
     for (size_t i = 0; i < group->count && group->threads[i].loop; i++)
@@ -91,7 +91,7 @@ static void close_after_fork(pier__handle *handle)
         pier__loop_release_pool(group->threads[i].loop);
 }
 
-static const pier__handle_type group_type = {NULL, release_group, free_group, close_after_fork};
+static const pier__handle_type group_type = {NULL, close_group, free_group, close_after_fork};
 
 static pier_status start_loop_thread(pier_group *group, loop_thread *self,
                                      const pier_loop_opts *opts)
@@ -132,25 +132,25 @@ pier_status pier_group_open(pier_loop *home, size_t count, pier_group **group)
     status = pier__loop_ensure_pool(home);
     if (status != PIER_OK)
         return status;
-    pier_group *made = pier__allocate_zeroed(&home->allocator, size_for(count));
-    if (!made)
+    pier_group *created = pier__allocate_zeroed(&home->allocator, size_for(count));
+    if (!created)
         return PIER_NO_MEMORY;
 
-    made->handle = (pier__handle){.type = &group_type, home};
-    made->count = count;
+    created->handle = (pier__handle){.type = &group_type, home};
+    created->count = count;
     opts.pool = home->pool;
     for (size_t i = 0; i < count && status == PIER_OK; i++)
-        status = start_loop_thread(made, &made->threads[i], &opts);
+        status = start_loop_thread(created, &created->threads[i], &opts);
     if (status == PIER_OK) {
-        made->is_open = true;
-        pier__handle_open(&made->handle);
-        *group = made;
+        created->is_open = true;
+        pier__handle_open(&created->handle);
+        *group = created;
         return PIER_OK;
     }
-    release_group(&made->handle);
-    for (size_t i = 0; has_threads(made) && i < made->running; i++)
-        pier__thread_join(&made->threads[i].thread);
-    free_group(&made->handle);
+    close_group(&created->handle);
+    for (size_t i = 0; has_threads(created) && i < created->running; i++)
+        pier__thread_join(&created->threads[i].thread);
+    free_group(&created->handle);
     return status;
 }
 
@@ -166,8 +166,9 @@ pier_loop *pier_group_loop(const pier_group *group, size_t index)
 
 size_t pier_group_index(const pier_group *group, const pier_loop *loop)
 {
-    const loop_thread *its = loop && loop->on_ended == on_ended ? loop->run.owner : NULL;
-    return its && its->group == group ? (size_t)(its - group->threads) : pier_group_size(group);
+    const loop_thread *thread = loop && loop->on_ended == on_ended ? loop->run.owner : NULL;
+    return thread && thread->group == group ? (size_t)(thread - group->threads)
+                                            : pier_group_size(group);
 }
 
 pier_status pier__group_check(const pier_group *group, const pier_loop *loop)
@@ -177,13 +178,13 @@ pier_status pier__group_check(const pier_group *group, const pier_loop *loop)
     return group->handle.closing ? PIER_CLOSED : PIER_OK;
 }
 
-void pier__group_enter(pier_group *group, pier__member *member)
+void pier__group_add_member(pier_group *group, pier__group_member *member)
 {
     pier__list_push(&group->members, &member->link);
     pier__handle_retain(&group->handle);
 }
 
-void pier__group_leave(pier_group *group, pier__member *member)
+void pier__group_remove_member(pier_group *group, pier__group_member *member)
 {
     pier__list_remove(&group->members, &member->link);
     if (group->handle.closing)
@@ -193,40 +194,40 @@ void pier__group_leave(pier_group *group, pier__member *member)
     pier__handle_release(&group->handle);
 }
 
-static bool evict_members(pier_group *group, bool at_once)
+static bool close_members(pier_group *group, bool force)
 {
-    bool cut_any = false;
+    bool interrupted_any = false;
     const pier__list *all = &group->members;
     for (pier__link *link = all->first; link; link = pier__list_next(all, link)) {
-        pier__member *member = PIER__CONTAINER_OF(link, pier__member, link);
-        cut_any |= member->evict(member, at_once);
+        pier__group_member *member = PIER__CONTAINER_OF(link, pier__group_member, link);
+        interrupted_any |= member->close(member, force);
     }
-    return cut_any;
+    return interrupted_any;
 }
 
 pier_status pier_group_close(pier_group *group, pier_cb *cb, void *user)
 {
     pier_status status = pier__handle_close(group ? &group->handle : NULL, cb, user);
     if (status == PIER_OK)
-        evict_members(group, true);
+        close_members(group, true);
     return status;
 }
 
-static bool cut_off(pier__handle *handle)
+static bool force_close(pier__handle *handle)
 {
     pier_group *group = PIER__CONTAINER_OF(handle, pier_group, handle);
-    bool cut_any = false;
+    bool interrupted_any = false;
     for (size_t i = 0; i < group->count; i++) {
-        cut_any |= group->threads[i].loop->lingering_count > 0;
+        interrupted_any |= group->threads[i].loop->lingering_count > 0;
         group->threads[i].loop->skips_lingering = true;
     }
-    return evict_members(group, true) || cut_any;
+    return close_members(group, true) || interrupted_any;
 }
 
 pier_op pier_group_shutdown(pier_group *group, pier_cb *cb, void *user)
 {
-    pier_op id = group ? pier__graceful_close(&group->handle, cut_off, cb, user) : PIER_INVALID;
+    pier_op id = group ? pier__graceful_close(&group->handle, force_close, cb, user) : PIER_INVALID;
     if (id > 0)
-        evict_members(group, false);
+        close_members(group, false);
     return id;
 }

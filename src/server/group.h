@@ -7,19 +7,19 @@
 #include <pier/group.h>
 
 /* Something on the home loop that uses the group's loops, and that they outlive. */
-typedef struct pier__member {
+typedef struct pier__group_member {
     pier__link link;
     /* Has it close, at once or when its work is done. Returns whether work was cut off. */
-    bool (*evict)(struct pier__member *member, bool at_once);
+    bool (*close)(struct pier__group_member *member, bool force);
     /* Once it has left: at once, or with the group if that is closing, since the user cannot
      * tell when an evicted tenant goes. */
-    void (*free)(struct pier__member *member);
-} pier__member;
+    void (*free)(struct pier__group_member *member);
+} pier__group_member;
 
 /* PIER_OK if the group is open and `loop` is its home. */
 pier_status pier__group_check(const pier_group *group, const pier_loop *loop);
 
-void pier__group_enter(pier_group *group, pier__member *member);
-void pier__group_leave(pier_group *group, pier__member *member);
+void pier__group_add_member(pier_group *group, pier__group_member *member);
+void pier__group_remove_member(pier_group *group, pier__group_member *member);
 
 #endif

@@ -20,7 +20,7 @@ static pier_server *server_of(pier__handle *handle)
 }
 
 /* Returns whether it still had connections. */
-static bool enter_phase(pier_server *server, pier__phase phase)
+static bool enter_phase(pier_server *server, pier__server_phase phase)
 {
     pier__mutex_lock(&server->lock);
     bool has_connections = server->stats.connections > 0;
@@ -31,37 +31,37 @@ static bool enter_phase(pier_server *server, pier__phase phase)
 
     /* At once, since a loop that is being freed would close the listener itself. */
     pier__worker_stop_listening(&server->workers[0]);
-    pier__op *keeper = server->keeper;
-    server->keeper = NULL;
-    if (keeper)
-        pier__op_complete(server->handle.loop, keeper, PIER_OK, 0);
+    pier__op *keep_alive_op = server->keep_alive_op;
+    server->keep_alive_op = NULL;
+    if (keep_alive_op)
+        pier__op_complete(server->handle.loop, keep_alive_op, PIER_OK, 0);
     return has_connections;
 }
 
-static bool cut_off(pier__handle *handle)
+static bool force_close(pier__handle *handle)
 {
-    return enter_phase(server_of(handle), PIER__CUT_OFF);
+    return enter_phase(server_of(handle), PIER__FORCE_CLOSING);
 }
 
 static void abort_server(pier__handle *handle)
 {
-    cut_off(handle);
+    force_close(handle);
 }
 
-static bool evict(pier__member *member, bool at_once)
+static bool close_member(pier__group_member *member, bool force)
 {
     pier_server *server = PIER__CONTAINER_OF(member, pier_server, member);
     pier__handle_close_when_idle(&server->handle, NULL, NULL);
-    if (at_once)
+    if (force)
         pier__graceful_close_abort(&server->handle);
-    return enter_phase(server, at_once ? PIER__CUT_OFF : PIER__DRAINING);
+    return enter_phase(server, force ? PIER__FORCE_CLOSING : PIER__DRAINING);
 }
 
-static void release_server(pier__handle *handle)
+static void close_server(pier__handle *handle)
 {
     pier_server *server = server_of(handle);
     pier__mutex_lock(&server->lock);
-    server->awaited--;
+    server->close_waits--;
     pier__worker_notify(&server->workers[0]);
     pier__mutex_unlock(&server->lock);
 }
@@ -76,12 +76,12 @@ static void free_server(pier__handle *handle)
 {
     pier_server *server = server_of(handle);
     if (server->group)
-        pier__group_leave(server->group, &server->member);
+        pier__group_remove_member(server->group, &server->member);
     else
         free_memory(server);
 }
 
-static void free_member(pier__member *member)
+static void free_member(pier__group_member *member)
 {
     free_memory(PIER__CONTAINER_OF(member, pier_server, member));
 }
@@ -104,14 +104,14 @@ static void close_after_fork(pier__handle *handle)
     }
 }
 
-static const pier__handle_type server_type = {abort_server, release_server, free_server,
+static const pier__handle_type server_type = {abort_server, close_server, free_server,
                                               close_after_fork};
-static const pier__op_type keeper_type = {.interrupt = ignore_interrupt};
+static const pier__op_type keep_alive_type = {.interrupt = ignore_interrupt};
 
 static pier_status read_opts(const pier_loop *loop, pier_server_opts *opts,
-                             const pier_server_opts *given)
+                             const pier_server_opts *user_opts)
 {
-    pier_status status = pier__opts_read(opts, sizeof *opts, given);
+    pier_status status = pier__opts_read(opts, sizeof *opts, user_opts);
     if (status == PIER_OK)
         status = pier__check_flags(opts->flags, PIER_SERVE_EVERY_LOOP);
     if (status != PIER_OK || !opts->group)
@@ -131,10 +131,10 @@ static pier_server *new_server(pier_loop *loop, const pier_server_opts *opts)
     }
     server->handle = (pier__handle){.type = &server_type, loop};
     server->group = opts->group;
-    server->member = (pier__member){.evict = evict, .free = free_member};
+    server->member = (pier__group_member){.close = close_member, .free = free_member};
     server->limit = opts->limit ? opts->limit : UINT64_MAX;
-    server->spreads = opts->group && !(opts->flags & PIER_SERVE_EVERY_LOOP);
-    server->worker_count = server->awaited = count;
+    server->has_single_acceptor = opts->group && !(opts->flags & PIER_SERVE_EVERY_LOOP);
+    server->worker_count = server->close_waits = count;
     for (size_t i = 0; i < count; i++)
         pier__worker_init(&server->workers[i], server,
                           i ? pier_group_loop(opts->group, i - 1) : loop);
@@ -145,7 +145,7 @@ static pier_server *new_server(pier_loop *loop, const pier_server_opts *opts)
 static pier_status bind_listeners(pier_server *server, const pier_tcp_opts *tcp)
 {
     pier_loop *loop = server->handle.loop;
-    bool shares = server->group && !server->spreads;
+    bool shares = server->group && !server->has_single_acceptor;
     pier__worker *first = &server->workers[shares ? 1 : 0];
     size_t count = shares ? pier_group_size(server->group) : 1;
 
@@ -172,15 +172,15 @@ static pier_status bind_listeners(pier_server *server, const pier_tcp_opts *tcp)
 static pier_status start(pier_server *server, const pier_tcp_opts *tcp)
 {
     pier_status status =
-        pier__op_new_on(&server->handle, &keeper_type, NULL, NULL, &server->keeper);
+        pier__op_new_on(&server->handle, &keep_alive_type, NULL, NULL, &server->keep_alive_op);
     if (status != PIER_OK)
         return status;
     status = bind_listeners(server, tcp);
     if (status != PIER_OK)
-        return (pier_status)pier__op_refuse(server->handle.loop, server->keeper, status);
+        return (pier_status)pier__op_refuse(server->handle.loop, server->keep_alive_op, status);
     pier__handle_open(&server->handle);
     if (server->group)
-        pier__group_enter(server->group, &server->member);
+        pier__group_add_member(server->group, &server->member);
     return PIER_OK;
 }
 
@@ -201,22 +201,22 @@ pier_status pier_serve(pier_loop *loop, const char *host, uint16_t port,
     if (status != PIER_OK)
         return status;
 
-    pier_server *made = new_server(loop, &chosen);
-    if (!made)
+    pier_server *created = new_server(loop, &chosen);
+    if (!created)
         return PIER_NO_MEMORY;
-    made->addr = addr;
-    made->handler = handler;
-    made->user = user;
-    status = start(made, &tcp);
+    created->addr = addr;
+    created->handler = handler;
+    created->user = user;
+    status = start(created, &tcp);
     if (status != PIER_OK) {
-        free_memory(made);
+        free_memory(created);
         return status;
     }
-    *server = made; /* before any handler can run */
-    pier__mutex_lock(&made->lock);
-    for (size_t i = 0; i < made->worker_count; i++)
-        pier__worker_notify(&made->workers[i]);
-    pier__mutex_unlock(&made->lock);
+    *server = created; /* before any handler can run */
+    pier__mutex_lock(&created->lock);
+    for (size_t i = 0; i < created->worker_count; i++)
+        pier__worker_notify(&created->workers[i]);
+    pier__mutex_unlock(&created->lock);
     return PIER_OK;
 }
 
@@ -245,7 +245,8 @@ pier_status pier_server_close(pier_server *server, pier_cb *cb, void *user)
 
 pier_op pier_server_shutdown(pier_server *server, pier_cb *cb, void *user)
 {
-    pier_op id = server ? pier__graceful_close(&server->handle, cut_off, cb, user) : PIER_INVALID;
+    pier_op id =
+        server ? pier__graceful_close(&server->handle, force_close, cb, user) : PIER_INVALID;
     if (id > 0)
         enter_phase(server, PIER__DRAINING);
     return id;

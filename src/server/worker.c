@@ -11,13 +11,13 @@
 #include "stream/shutdown_notice.h"
 #include "stream/stack.h"
 
-#define PAUSE_WITHOUT_MEMORY (50 * PIER_MILLISECOND)
-#define PAUSE_FOR_CANCELS (5 * PIER_MILLISECOND)
+#define NO_MEMORY_RETRY_DELAY (50 * PIER_MILLISECOND)
+#define FORCE_CLOSE_RETRY_DELAY (5 * PIER_MILLISECOND)
 
 enum { CONNECTIONS_PER_TURN = 64 };
 
 /* How many connections a loop may have beyond the others' before that counts as an imbalance. */
-enum { LEAD = 2 };
+enum { LOAD_TOLERANCE = 2 };
 
 /* It is allocated on one thread and freed on another, so it is not from a loop's pool. */
 typedef struct pier__connection {
@@ -32,9 +32,9 @@ static connection *connection_of(pier__link *link)
     return link ? PIER__CONTAINER_OF(link, connection, link) : NULL;
 }
 
-static void free_connection(const pier__worker *worker, connection *gone)
+static void free_connection(const pier__worker *worker, connection *conn)
 {
-    pier__deallocate(&worker->loop->allocator, gone, sizeof *gone);
+    pier__deallocate(&worker->loop->allocator, conn, sizeof *conn);
 }
 
 static void discard_socket(const pier__worker *worker, pier__endpoint *socket)
@@ -42,11 +42,11 @@ static void discard_socket(const pier__worker *worker, pier__endpoint *socket)
     pier__control_run(worker->loop, socket, &(pier__control){.kind = PIER__DISCARD});
 }
 
-static void turn_away(const pier__worker *worker, connection *unserved)
+static void reject(const pier__worker *worker, connection *rejected)
 {
-    pier__control_run(worker->loop, &unserved->socket,
+    pier__control_run(worker->loop, &rejected->socket,
                       &(pier__control){.kind = PIER__RESET_ON_CLOSE});
-    discard_socket(worker, &unserved->socket);
+    discard_socket(worker, &rejected->socket);
 }
 
 static void notify_self(pier__worker *self)
@@ -56,7 +56,7 @@ static void notify_self(pier__worker *self)
     pier__mutex_unlock(&self->server->lock);
 }
 
-static void note_failure(pier__worker *self, pier_status status, int32_t os_error)
+static void record_failure(pier__worker *self, pier_status status, int32_t os_error)
 {
     pier_server *server = self->server;
     pier__mutex_lock(&server->lock);
@@ -66,19 +66,19 @@ static void note_failure(pier__worker *self, pier_status status, int32_t os_erro
     pier__mutex_unlock(&server->lock);
 }
 
-static void try_later(pier__worker *self, pier_status failure)
+static void retry_later(pier__worker *self, pier_status failure)
 {
-    note_failure(self, failure, 0);
-    pier__timer_start(self->loop, &self->retry, PAUSE_WITHOUT_MEMORY);
+    record_failure(self, failure, 0);
+    pier__timer_start(self->loop, &self->retry, NO_MEMORY_RETRY_DELAY);
 }
 
 /* Under the lock. Among equals they take turns. */
 static pier__worker *least_loaded(pier_server *server)
 {
-    size_t workers = server->worker_count - 1;
-    size_t best = (server->last_chosen + 1) % workers;
-    for (size_t i = 2; i <= workers; i++) {
-        size_t next = (server->last_chosen + i) % workers;
+    size_t count = server->worker_count - 1;
+    size_t best = (server->last_chosen + 1) % count;
+    for (size_t i = 2; i <= count; i++) {
+        size_t next = (server->last_chosen + i) % count;
         best = server->workers[1 + next].load < server->workers[1 + best].load ? next : best;
     }
     server->last_chosen = best;
@@ -87,33 +87,35 @@ static pier__worker *least_loaded(pier_server *server)
 
 /* Under the lock. The OS favours the same idle loop again and again, so one that accepts for itself
  * hands connections on once it is well ahead of another. */
-static pier__worker *choose_worker(pier__worker *origin)
+static pier__worker *choose_worker(pier__worker *acceptor)
 {
-    pier_server *server = origin->server;
-    if (!server->group || (!server->spreads && origin->load <= LEAD))
-        return origin;
+    pier_server *server = acceptor->server;
+    if (!server->group || (!server->has_single_acceptor && acceptor->load <= LOAD_TOLERANCE))
+        return acceptor;
     pier__worker *least = least_loaded(server);
-    bool keeps = !server->spreads && origin->load <= least->load + least->load / 4 + LEAD;
-    return keeps ? origin : least;
+    bool keeps = !server->has_single_acceptor &&
+                 acceptor->load <= least->load + least->load / 4 + LOAD_TOLERANCE;
+    return keeps ? acceptor : least;
 }
 
-/* Under the lock. Gives a connection that `origin` accepted to the station that is to serve it. */
-static pier__worker *admit(pier__worker *origin, connection *accepted)
+/* Under the lock. Gives a connection that `acceptor` accepted to the station that is to serve it.
+ */
+static pier__worker *admit(pier__worker *acceptor, connection *accepted)
 {
-    pier_server *server = origin->server;
-    accepted->worker = choose_worker(origin);
+    pier_server *server = acceptor->server;
+    accepted->worker = choose_worker(acceptor);
     accepted->worker->load++;
-    pier__list_push(&accepted->worker->arrivals, &accepted->link);
+    pier__list_push(&accepted->worker->assigned, &accepted->link);
     server->stats.connections++;
     server->stats.accepted++;
     return accepted->worker;
 }
 
-static void end_connection(connection *gone)
+static void end_connection(connection *conn)
 {
-    pier__worker *self = gone->worker;
+    pier__worker *self = conn->worker;
     pier_server *server = self->server;
-    free_connection(self, gone);
+    free_connection(self, conn);
 
     pier__mutex_lock(&server->lock);
     server->stats.connections--;
@@ -122,7 +124,7 @@ static void end_connection(connection *gone)
         pier__worker_notify(self);
     if (server->phase == PIER__SERVING && !pier__list_empty(&server->holders)) {
         pier__worker *holder =
-            PIER__CONTAINER_OF(pier__list_pop(&server->holders), pier__worker, holding);
+            PIER__CONTAINER_OF(pier__list_pop(&server->holders), pier__worker, holder_link);
         pier__worker_notify(admit(holder, holder->held));
         holder->held = NULL;
         pier__worker_notify(holder);
@@ -132,45 +134,44 @@ static void end_connection(connection *gone)
 
 static void on_stream_freed(pier__attachment *attachment)
 {
-    connection *gone = PIER__CONTAINER_OF(attachment, connection, served.attachment);
-    pier__list_remove(&gone->worker->connections, &gone->link);
-    end_connection(gone);
+    connection *conn = PIER__CONTAINER_OF(attachment, connection, served.attachment);
+    pier__list_remove(&conn->worker->connections, &conn->link);
+    end_connection(conn);
 }
 
-static pier_stream *make_stream(pier__worker *self, connection *arrived)
+static pier_stream *create_stream(pier__worker *self, connection *conn)
 {
     pier_stream *stream = pier__stream_new(self->loop, PIER__KIND_TCP);
     if (!stream)
         return NULL;
-    stream->endpoint = arrived->socket;
-    arrived->served =
-        (pier__served){{.free = on_stream_freed, .is_owners = true}, &self->is_stopping};
+    stream->endpoint = conn->socket;
+    conn->served = (pier__served){{.free = on_stream_freed, .is_owners = true}, &self->is_stopping};
     return pier__stream_open_or_free(stream,
-                                     pier__attachment_add(&arrived->served.attachment, stream));
+                                     pier__attachment_add(&conn->served.attachment, stream));
 }
 
-static void serve_landed(pier__worker *self)
+static void serve_pending(pier__worker *self)
 {
-    for (size_t count = 0; !pier__list_empty(&self->landed); count++) {
+    for (size_t count = 0; !pier__list_empty(&self->pending); count++) {
         if (count == CONNECTIONS_PER_TURN) {
             notify_self(self);
             return;
         }
-        pier_stream *stream = make_stream(self, connection_of(self->landed.first));
+        pier_stream *stream = create_stream(self, connection_of(self->pending.first));
         if (!stream) {
-            try_later(self, PIER_NO_MEMORY);
+            retry_later(self, PIER_NO_MEMORY);
             return;
         }
-        pier__list_push(&self->connections, pier__list_pop(&self->landed));
+        pier__list_push(&self->connections, pier__list_pop(&self->pending));
         self->loop->completed++;
         self->server->handler(self->server->user, stream);
     }
 }
 
-static void cut_off_all(pier__worker *self)
+static void force_close_all(pier__worker *self)
 {
-    for (connection *each; (each = connection_of(pier__list_pop(&self->landed)));) {
-        turn_away(self, each);
+    for (connection *each; (each = connection_of(pier__list_pop(&self->pending)));) {
+        reject(self, each);
         end_connection(each);
     }
     pier__list all = pier__list_take(&self->connections);
@@ -183,19 +184,19 @@ static void cut_off_all(pier__worker *self)
         }
     }
     if (!pier__list_empty(&self->connections))
-        pier__timer_start(self->loop, &self->retry, PAUSE_FOR_CANCELS);
+        pier__timer_start(self->loop, &self->retry, FORCE_CLOSE_RETRY_DELAY);
 }
 
-static void give_notice(pier__worker *self)
+static void announce_shutdown(pier__worker *self)
 {
     const pier__list *all = &self->connections;
     for (pier__link *link = all->first; link; link = pier__list_next(all, link))
         pier__shutdown_notice_give(connection_of(link)->served.attachment.stream);
 }
 
-static void tend(pier__worker *self);
+static void update(pier__worker *self);
 
-static void place(pier__worker *self, connection *accepted)
+static void admit_or_hold(pier__worker *self, connection *accepted)
 {
     pier_server *server = self->server;
     pier__mutex_lock(&server->lock);
@@ -205,7 +206,7 @@ static void place(pier__worker *self, connection *accepted)
             pier__worker_notify(chosen);
     } else {
         self->held = accepted;
-        pier__list_push(&server->holders, &self->holding);
+        pier__list_push(&server->holders, &self->holder_link);
     }
     pier__mutex_unlock(&server->lock);
 }
@@ -213,17 +214,17 @@ static void place(pier__worker *self, connection *accepted)
 static void on_accepted(void *user, const pier_result *result)
 {
     pier__worker *self = user;
-    connection *accepted = self->next;
-    self->next = NULL;
+    connection *accepted = self->accepting;
+    self->accepting = NULL;
     if (result->status == PIER_OK) {
         accepted->socket = pier__stream_take_socket(result->stream);
-        place(self, accepted);
+        admit_or_hold(self, accepted);
     } else {
         free_connection(self, accepted);
         if (result->status != PIER_CLOSED)
-            note_failure(self, result->status, result->os_error); /* the listener pauses itself */
+            record_failure(self, result->status, result->os_error); /* the listener pauses itself */
     }
-    tend(self);
+    update(self);
 }
 
 static pier_status accept_next(pier__worker *self)
@@ -237,14 +238,15 @@ static pier_status accept_next(pier__worker *self)
         pier__queued_handle_open_or_free(&self->listener->base, PIER_OK);
         self->listen_state = PIER__LISTEN_OPEN;
     }
-    if (self->listen_state != PIER__LISTEN_OPEN || self->next)
+    if (self->listen_state != PIER__LISTEN_OPEN || self->accepting)
         return PIER_OK;
-    self->next = pier__allocate(&self->loop->allocator, sizeof *self->next);
-    pier_op accept = self->next ? pier_accept(self->listener, on_accepted, self) : PIER_NO_MEMORY;
+    self->accepting = pier__allocate(&self->loop->allocator, sizeof *self->accepting);
+    pier_op accept =
+        self->accepting ? pier_accept(self->listener, on_accepted, self) : PIER_NO_MEMORY;
     if (pier__op_make_inner(self->loop, accept) > 0)
         return PIER_OK;
-    free_connection(self, self->next);
-    self->next = NULL;
+    free_connection(self, self->accepting);
+    self->accepting = NULL;
     return (pier_status)accept;
 }
 
@@ -267,38 +269,38 @@ void pier__worker_stop_listening(pier__worker *worker)
     }
 }
 
-static void tend(pier__worker *self)
+static void update(pier__worker *self)
 {
     pier_server *server = self->server;
     pier__mutex_lock(&server->lock);
-    pier__phase phase = server->phase;
+    pier__server_phase phase = server->phase;
     connection *held = self->held;
     if (held && phase != PIER__SERVING) {
         self->held = NULL;
-        pier__list_remove(&server->holders, &self->holding);
+        pier__list_remove(&server->holders, &self->holder_link);
     }
-    for (pier__link *link; (link = pier__list_pop(&self->arrivals));)
-        pier__list_push(&self->landed, link);
+    for (pier__link *link; (link = pier__list_pop(&self->assigned));)
+        pier__list_push(&self->pending, link);
     pier__mutex_unlock(&server->lock);
 
     if (phase == PIER__SERVING) {
         pier_status status = held ? PIER_OK : accept_next(self);
         if (status != PIER_OK)
-            try_later(self, status);
+            retry_later(self, status);
     } else {
         pier__worker_stop_listening(self);
         if (held) {
-            turn_away(self, held);
+            reject(self, held);
             free_connection(self, held);
         }
     }
     if (phase == PIER__DRAINING && !self->is_stopping)
-        give_notice(self);
+        announce_shutdown(self);
     self->is_stopping = phase != PIER__SERVING;
-    if (phase == PIER__CUT_OFF)
-        cut_off_all(self);
+    if (phase == PIER__FORCE_CLOSING)
+        force_close_all(self);
     else
-        serve_landed(self);
+        serve_pending(self);
 }
 
 /* A station leaves only from here, so nothing on its thread is still using it. */
@@ -311,26 +313,27 @@ static void on_notify(pier__request *request)
     self->notified = false;
     pier__mutex_unlock(&server->lock);
 
-    tend(self);
+    update(self);
 
     pier__mutex_lock(&server->lock);
-    bool leaves = self->is_stopping && self->listen_state == PIER__NOT_LISTENING &&
-                  self->load == 0 && !self->notified && (!is_first || server->awaited == 0);
-    self->has_left = leaves;
-    if (leaves)
+    bool is_finished = self->is_stopping && self->listen_state == PIER__NOT_LISTENING &&
+                       self->load == 0 && !self->notified &&
+                       (!is_first || server->close_waits == 0);
+    self->has_finished = is_finished;
+    if (is_finished)
         pier__timer_stop(self->loop, &self->retry);
-    if (leaves && !is_first) {
-        server->awaited--;
+    if (is_finished && !is_first) {
+        server->close_waits--;
         pier__worker_notify(&server->workers[0]);
     }
     pier__mutex_unlock(&server->lock);
-    if (leaves && is_first)
+    if (is_finished && is_first)
         pier__handle_finish_close(&server->handle);
 }
 
 void pier__worker_notify(pier__worker *worker)
 {
-    if (worker->notified || worker->has_left)
+    if (worker->notified || worker->has_finished)
         return;
     worker->notified = true;
     pier__request_send(worker->loop, &worker->notify, on_notify);
