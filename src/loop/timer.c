@@ -47,8 +47,6 @@ void pier__timers_expire(pier_loop *loop, size_t limit)
 
 pier_op pier_timer_at(pier_loop *loop, pier_time at, pier_cb *cb, void *user)
 {
-    if (!loop)
-        return PIER_INVALID;
     pier__op *timer;
     pier_status status = pier__op_new(loop, &timer_type, cb, user, &timer);
     if (status != PIER_OK)
