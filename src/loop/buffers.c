@@ -1,4 +1,5 @@
-/* The public constructors of buffers. They are here because they take their memory from a loop. */
+/* The public constructors of buffers, byte buffers and chains. They are in src/loop, and not in
+ * src/buf, because they allocate from a loop's buffer pool. */
 #include "buf/bytebuf.h"
 #include "buf/chain.h"
 #include "loop/loop.h"

@@ -1,11 +1,13 @@
-/* Running the hooks at the end of a turn, within that turn's budget. */
+/* Runs the end-of-turn hooks, within the limits for one turn. */
 #include "loop/end_of_turn.h"
 
-/* What one turn starts, so that a broadcast to thousands of handles does not delay other work. */
+/* The limits on the output that one turn starts. They keep a broadcast to thousands of handles from
+ * delaying other work. */
 enum { HOOKS_PER_TURN = 1024, BYTES_PER_TURN = 4 * 1024 * 1024 };
 
-/* A turn catches up on this many requests. It continues up to this many messages, unless so many
- * callbacks are ready that more would only delay those of other work. */
+/* A turn may always collect CATCH_UP_REQUESTS requests early. It then continues until it has
+ * collected CATCH_UP_MESSAGES messages, but only while fewer than CATCH_UP_READY callbacks are
+ * ready. More ready callbacks would only delay the callbacks of other work. */
 enum { CATCH_UP_REQUESTS = 128, CATCH_UP_MESSAGES = 1024, CATCH_UP_READY = 1024 };
 
 static size_t run_first(pier__list *hooks)

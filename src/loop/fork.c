@@ -1,8 +1,9 @@
-/* A loop in the child of a fork(). Its operations are the parent's: to go on with them would take
- * the parent's input, or write its output twice. So the loop refuses all work and runs no callback.
+/* Disables a loop in the child of a fork(). The loop's operations belong to the parent. If the
+ * child continued them, it would consume the parent's input, or write the parent's output a second
+ * time. So an inherited loop refuses all work and runs no callbacks.
  *
- * Its memory is never freed, because pool threads may have been half way through changing it. Those
- * pages are shared with the parent, and cost the child nothing. */
+ * The child never frees the loop's memory, because pool threads may have been in the middle of
+ * changing it. Those pages are shared with the parent, so they cost the child nothing. */
 #include "loop/fork.h"
 
 #include "loop/loop.h"

@@ -1,4 +1,4 @@
-/* The order of closing. */
+/* Registering and closing handles. handle.h describes the order of the steps. */
 #include "loop/handle.h"
 
 #include "loop/loop.h"

@@ -1,6 +1,12 @@
-/* What all handles share: the order of closing. Each operation pins its handle
- * until its callback has run. A closing handle goes back to the OS when the last pin is gone, then
- * its memory is freed, and then the close callback runs. */
+/* The state that all handles share, and the order in which a handle closes.
+ *
+ * Each operation retains its handle until the operation's callback has returned. A close therefore
+ * has these steps, all on the loop's thread:
+ *
+ * - The handle is marked as `closing`, and refuses new operations.
+ * - The pending operations are aborted, or are left to finish, and their callbacks run.
+ * - When `use_count` is 0, the type's `close` closes the OS's object.
+ * - pier__handle_finish_close() frees the handle, and then runs the close callback. */
 #ifndef PIER_LOOP_HANDLE_H
 #define PIER_LOOP_HANDLE_H
 
@@ -10,45 +16,53 @@
 
 typedef struct pier__handle pier__handle;
 
+/* The functions that all handles of one kind share. */
 typedef struct pier__handle_type {
-    /* Optional: ends the pending operations with PIER_CLOSED, in order. May be called again. */
+    /* Optional: makes the pending operations complete with PIER_CLOSED, in order. It may be called
+     * more than once. */
     void (*abort)(pier__handle *handle);
-    /* Starts the request that closes the OS's object. Its completion calls
-     * pier__handle_finish_close(). */
+    /* Starts the request that closes the OS's object. When that request completes, the type must
+     * call pier__handle_finish_close(). */
     void (*close)(pier__handle *handle);
+    /* Frees the handle's memory, immediately before the close callback runs. */
     void (*free)(pier__handle *handle);
-    /* Optional: in the child of a fork(), closes the child's copies of the handle's descriptors. */
+    /* Optional: in the child of a fork(), closes the child's copies of the handle's file
+     * descriptors. */
     void (*close_after_fork)(pier__handle *handle);
-    /* Only for handles that can become internal: returns how long an inner operation on the handle
-     * may continue while the loop is being freed. */
+    /* Only for handles that can become internal: returns the time, in nanoseconds, for which an
+     * inner operation on the handle may continue while the loop is being freed. */
     pier_time (*grace_period)(const pier__handle *handle);
 } pier__handle_type;
 
-/* The first member of a handle's optional state. A handle has no room for a separate pointer to
- * that state, so the state takes the place of the pointer to the type, and holds that pointer. */
+/* The first member of a handle's extension, which is optional state that is allocated separately. A
+ * handle has no room for another pointer. So the pointer to the extension replaces the pointer to
+ * the type, and the extension stores the pointer to the type. */
 typedef struct pier__handle_extension {
     const pier__handle_type *type;
 } pier__handle_extension;
 
 struct pier__handle {
     union {
-        const pier__handle_type *type;     /* unless it `is_extended` */
-        pier__handle_extension *extension; /* if it `is_extended` */
+        const pier__handle_type *type;     /* if `is_extended` is false */
+        pier__handle_extension *extension; /* if `is_extended` is true */
     };
     pier_loop *loop;
     union {
-        pier__link link; /* while it is open: in the loop's `open_handles` */
-        struct {         /* while it is closing */
+        pier__link link; /* while the handle is open: in the loop's `open_handles` */
+        struct {         /* while the handle is closing: the close callback */
             pier_cb *cb;
             void *user;
         };
     };
+    /* The number of operations and other users that have retained the handle. */
     uint32_t use_count;
     bool closing : 1;
-    bool is_internal : 1; /* another handle owns it; the program cannot use it, and it is in no list
-                           */
+    /* An internal handle is owned by another handle. The application cannot use it, and it is not
+     * in the loop's `open_handles`. */
+    bool is_internal : 1;
     bool is_extended : 1;
-    /* These are for the handle type's own use. They are here because they fit in the padding. */
+    /* The remaining fields are for the use of the handle's type. They are in this struct because
+     * they fit in its padding. */
     bool is_start_deferred : 1;
     uint8_t kind; /* a pier__handle_kind */
     int16_t failure;
@@ -59,35 +73,49 @@ static inline const pier__handle_type *pier__handle_type_of(const pier__handle *
     return handle->is_extended ? handle->extension->type : handle->type;
 }
 
-/* From here on it is the user's to close, or failing that the loop's. */
+/* Registers an initialised handle with its loop. From then on, the application must close the
+ * handle. If the handle is still open when the loop is freed, the loop closes it. */
 void pier__handle_open(pier__handle *handle);
 
-/* Undoes that, for a handle that has no operation. */
+/* Reverses pier__handle_open(), without closing or freeing the handle. The handle must have no
+ * operations. */
 void pier__handle_unregister(pier__handle *handle);
 
-/* Closes it once the pending operations have ended by themselves. */
+/* Starts to close a handle, but lets its pending operations finish normally. `cb` may be NULL.
+ *
+ * Fails with the status of pier__handle_refusal() if the handle is closing or internal. If the loop
+ * is inherited, calls pier__handle_close_inherited() and returns PIER_FORKED. `cb` runs only if
+ * this function returns PIER_OK. */
 pier_status pier__handle_close_when_idle(pier__handle *handle, pier_cb *cb, void *user);
 
-/* Aborts the pending operations and closes it. NULL is ignored. */
+/* Starts to close a handle as pier__handle_close_when_idle() does, and also aborts its pending
+ * operations. Returns PIER_INVALID if `handle` is NULL. */
 pier_status pier__handle_close(pier__handle *handle, pier_cb *cb, void *user);
 
-/* Takes the place of a close in the child of a fork(). */
+/* Replaces a close in the child of a fork(). It calls the type's `close_after_fork`, unregisters
+ * the handle and marks it as closing. The handle is not freed, and no callback runs. */
 void pier__handle_close_inherited(pier__handle *handle);
 
+/* Calls the type's `abort`, if there is one and the handle is in use. It does not start a close. */
 void pier__handle_abort(pier__handle *handle);
+/* Frees a closing handle, and then runs its close callback. Because it runs a callback, call it
+ * only from a request's `on_complete`, and never directly from the type's `close`. */
 void pier__handle_finish_close(pier__handle *handle);
 
-/* Why a handle that is `closing` or internal takes nothing new. */
+/* Returns the status with which a closing or internal handle refuses an operation or a close. */
 static inline pier_status pier__handle_refusal(const pier__handle *handle)
 {
     return handle->is_internal ? PIER_INVALID : PIER_CLOSED;
 }
 
+/* Delays the type's `close` until the matching pier__handle_release(). */
 static inline void pier__handle_retain(pier__handle *handle)
 {
     handle->use_count++;
 }
 
+/* Reverses pier__handle_retain(). If the handle is closing and this was its last user, calls the
+ * type's `close`. */
 static inline void pier__handle_release(pier__handle *handle)
 {
     if (--handle->use_count == 0 && handle->closing)

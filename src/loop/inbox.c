@@ -1,11 +1,11 @@
-/* The door into a loop from other threads.
+/* The inbox, through which other threads send work to a loop.
  *
- * Senders take the lock. The loop reads posts without it, up to the count that they publish, so
- * that a busy loop never holds a sender up.
+ * Senders take the lock. The loop reads posts without the lock, up to the count that the senders
+ * have published in `posted`. So a busy loop never blocks a sender.
  *
- * Only the first arrival after the loop has dozed wakes it. That is done under the lock: what
- * has arrived may make the loop's owner free it at once, and destroy waits on the lock for the
- * sender to leave. */
+ * After the loop has prepared to sleep, only the first sender wakes it. The sender does that while
+ * it holds the lock, because what it has sent may cause the loop's owner to free the loop
+ * immediately. pier__inbox_destroy() takes the lock, and so waits until the sender has finished. */
 #include "loop/inbox.h"
 
 #include <pier/loop.h>
@@ -29,6 +29,8 @@ static pier_status add_page(pier__inbox *inbox)
     return PIER_OK;
 }
 
+/* Moves the loop to the next page of posts. The finished page becomes the spare page, and any
+ * earlier spare page is freed. */
 static void read_next_page(pier__inbox *inbox)
 {
     pier__footprint_note(pier__buffers_footprint(inbox->backend->buffers),
@@ -60,7 +62,7 @@ void pier__inbox_destroy(pier__inbox *inbox)
     pier__mutex_lock(&inbox->lock);
     pier__mutex_unlock(&inbox->lock);
     pier__mutex_destroy(&inbox->lock);
-    free_page(inbox, inbox->read_page); /* every post has run, so it is the last */
+    free_page(inbox, inbox->read_page); /* every post has run, so this is the last page */
     free_page(inbox, atomic_load(&inbox->spare_page));
 }
 
@@ -127,7 +129,7 @@ bool pier__inbox_prepare_to_sleep(pier__inbox *inbox)
 {
     if (!is_empty(inbox))
         return false;
-    if (atomic_load(&inbox->wants_wake)) /* nothing has come since the last time */
+    if (atomic_load(&inbox->wants_wake)) /* nothing has arrived since the last call */
         return true;
     pier__mutex_lock(&inbox->lock);
     bool may_sleep = is_empty(inbox);

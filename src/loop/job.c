@@ -1,4 +1,4 @@
-/* Jobs: the program's own functions, run on the thread pool. */
+/* Jobs: operations that run a function of the application on the thread pool. */
 #include "loop/work_op.h"
 
 #include <pier/pool.h>
@@ -7,7 +7,9 @@ struct pier_job {
     pier__work_op base;
     pier_job_fn *function;
     void *user;
-    pier_status returned; /* kept apart from the request, because a job may return any code */
+    /* The job's return value. It is not stored in the request, because a job may return any value,
+     * including one that the pool would treat as an internal status. */
+    pier_status returned;
 };
 
 static pier_status run(pier__work *work)

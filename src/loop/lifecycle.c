@@ -1,4 +1,4 @@
-/* Creating a loop, with the choice of its back end, and destroying it. */
+/* Creating a loop, choosing its back end, and destroying the loop. */
 #include "loop/lifecycle.h"
 
 #include "base/memory.h"
@@ -45,7 +45,8 @@ static pier_status choose_backend(pier_loop *loop, const pier_loop_opts *opts)
     return status;
 }
 
-/* Frees what exists before the inbox does. */
+/* Frees the parts that are created before the inbox: the back end, the buffer pool and the loop's
+ * own struct. The first two may be missing. */
 static void free_base_state(pier_loop *loop)
 {
     if (loop->backend) {
@@ -114,7 +115,8 @@ void pier__loop_destroy(pier_loop *loop)
     pier__loop_release_pool(loop);
     pier__inbox_destroy(&loop->inbox);
     pier__slab_destroy(&loop->ops);
-    assert(pier__slab_in_use(&loop->handle_slab) == 0); /* a leak here is one that no tool sees */
+    /* Leak checkers cannot see a leak in a slab. */
+    assert(pier__slab_in_use(&loop->handle_slab) == 0);
     pier__slab_destroy(&loop->handle_slab);
     size_t burst = pier__footprint_last_burst(pier__buffers_footprint(loop->buffers));
     free_base_state(loop);

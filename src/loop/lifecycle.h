@@ -1,14 +1,14 @@
-/* Creating and destroying loops. */
+/* Creating and destroying loops, for code that manages loops of its own. */
 #ifndef PIER_LOOP_LIFECYCLE_H
 #define PIER_LOOP_LIFECYCLE_H
 
 #include "loop/loop.h"
 
-/* Fills in the options for another loop like `loop`, except for the thread pool. They point into
- * `loop`. It fails if the back end allows no further loop. */
+/* Sets `*opts` to the options that create another loop like `loop`, except that no thread pool is
+ * set. The options point into `loop`. Fails if the back end does not allow another loop. */
 pier_status pier__loop_sibling_opts(const pier_loop *loop, pier_loop_opts *opts);
 
-/* Frees a loop that has no operation or handle left. */
+/* Frees the memory and the back end of a loop that has no operations or handles left. */
 void pier__loop_destroy(pier_loop *loop);
 
 #endif

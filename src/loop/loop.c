@@ -1,4 +1,4 @@
-/* A loop's clock, thread pool and statistics. */
+/* Access to a loop's clock, thread pool and statistics. */
 #include "loop/loop.h"
 
 #include "base/opts.h"

@@ -1,4 +1,7 @@
-/* The state of a loop. */
+/* The state of an event loop. run.c describes how the loop runs, in passes and turns.
+ *
+ * Only the loop's thread may use this state, unless a comment says otherwise. Other threads reach
+ * the loop through its inbox (see inbox.h). */
 #ifndef PIER_LOOP_LOOP_H
 #define PIER_LOOP_LOOP_H
 
@@ -9,22 +12,28 @@
 
 #include <pier/loop.h>
 
-/* What the loop's timing wheel holds. It is part of an operation or of an internal timer. */
+/* An entry of the loop's timing wheel. It is a member of an operation or of an internal timer. */
 typedef struct pier__timeout {
     pier__alarm alarm;
-    pier_op op_id; /* the id of that operation, or 0 in an internal timer */
+    pier_op op_id; /* the operation's id, or 0 in an internal timer */
 } pier__timeout;
 
-/* An internal timer; see timer.h. */
+/* An internal timer. timer.h has its functions. It is defined here because a loop contains one. */
 typedef struct pier__timer {
     pier__timeout timeout;
     void (*on_expired)(struct pier__timer *timer);
 } pier__timer;
 
+/* An operation's role decides whether the operation keeps the loop busy, and whether the
+ * application can see it. */
 typedef enum pier__op_role {
+    /* The default. The operation keeps pier_loop_run() from returning. */
     PIER__OP_FOREGROUND,
+    /* Set by pier_background(). The operation does not keep the loop busy. */
     PIER__OP_BACKGROUND,
-    PIER__OP_INNER, /* a step of another operation, which the program never sees */
+    /* An inner operation is one that pier starts for itself, as a step of other work. It does not
+     * keep the loop busy, and it does not count in the loop's statistics. */
+    PIER__OP_INNER,
 } pier__op_role;
 
 struct pier_loop {
@@ -32,7 +41,7 @@ struct pier_loop {
     pier__backend *backend;
     const pier__system *system;
     pier__buffers *buffers;
-    pier_pool *pool; /* NULL until it is needed */
+    pier_pool *pool; /* the thread pool; NULL until it is needed */
     int32_t os_error;
 
     /* Copied from pier_loop_opts. */
@@ -40,43 +49,54 @@ struct pier_loop {
     pier_resolver resolver;
     uint32_t send_file, flags;
 
+    /* Operations (see op.h). */
     pier__slab ops;
-    pier__fair_queue ready; /* completed operations, which wait for their callbacks */
+    pier__fair_queue ready; /* completed operations that wait for their callbacks */
     size_t ready_count;
-    size_t ordinary_quota;     /* how many ordinary callbacks run before the next urgent one */
+    size_t ordinary_quota;     /* ordinary callbacks to run before the next urgent one */
     pier_op delivering;        /* the operation whose callback is running, or 0 */
-    struct pier__op *run_next; /* the operation whose callback follows that one, or NULL */
+    struct pier__op *run_next; /* see pier__op_run_next(); may be NULL */
     bool allows_run_next;
-    size_t op_counts[3]; /* undelivered operations, by pier__op_role */
+    size_t op_counts[3]; /* undelivered operations, indexed by pier__op_role */
 
-    pier__slab
-        handle_slab; /* for the most numerous kind of handle, whose code sets the slab's type */
+    /* Memory for the most numerous kind of handle. That handle's code sets the slab's type. */
+    pier__slab handle_slab;
+    /* Handles (see handle.h). `handle_count` includes the handles that are closing. */
     pier__list open_handles;
     size_t handle_count, closing_count;
-    /* Closed handles that still keep the loop busy, each with one inner operation. Another thread
-     * may read the count, and set the flag to make those handles give up. */
+    /* A lingering handle is a handle that the application has closed, but that still keeps the loop
+     * busy, for example to send its last bytes. Each has one inner operation. Another thread may
+     * read the count, and may set the flag to make these handles stop lingering. */
     atomic_size_t lingering_count;
     atomic_bool skips_lingering;
 
-    pier__list completed_requests; /* those that were completed without the back end */
+    pier__list completed_requests; /* see pier__request_complete() */
     pier__list deferred;           /* see defer.h */
     pier__list end_of_turn;        /* see end_of_turn.h */
-    pier__list behind;             /* likewise */
+    pier__list behind;             /* see end_of_turn.h */
     pier__list slice_waiters;      /* see time_slice.h */
+    /* The nanoseconds of the current time slice that have been used. */
     pier_time slice_used;
-    int64_t post_debt; /* operations that posts have started, less the callbacks run since */
-    uint64_t serial; /* numbers the items that join a tree, so that equal items keep their order */
+    /* The number of operations that posts have started, minus the callbacks that have run since.
+     * run.c uses it to apply backpressure to posts. */
+    int64_t post_debt;
+    /* A counter that numbers the items that are inserted in a tree, so that items with equal keys
+     * stay in the order of insertion. */
+    uint64_t serial;
 
+    /* `completed` counts the application's callbacks, for the return value of pier_loop_step(). The
+     * other counters and `idle` are reported in pier_loop_stats. */
     uint64_t completed, turns, waits, sends;
     pier_time idle;
 
-    /* Optional: is called as soon as the program calls pier_loop_free(). */
+    /* Optional: runs at the start of pier_loop_free(), even if the freeing itself happens later. */
     void (*on_free_requested)(const pier_loop *loop);
-    /* Optional: pier_loop_free() ends by calling this with `run.owner`, and the owner destroys the
-     * loop later. Until then, posts are safely refused. */
+    /* Optional: if this is set, pier_loop_free() does not destroy the loop. Its last step is to
+     * call this function with `run.owner`, and the owner calls pier__loop_destroy() later. Until
+     * then, other threads can safely call pier_post(), which refuses the post. */
     void (*on_ended)(void *owner);
 
-    /* Per-loop state of the folders above. Nothing in this folder uses it. */
+    /* Per-loop state of the modules that are built on the loop. Nothing in src/loop uses it. */
     pier__splay limiter_waiters;
     struct pier__notifier *notifier;
     size_t notified_watches, periodic_watches;
@@ -84,21 +104,24 @@ struct pier_loop {
     pier__inbox inbox;
     pier__wheel wheel;
     pier__timer trim;      /* see trim.h */
-    bool is_trim_sweeping; /* the trim is in its second half */
+    bool is_trim_sweeping; /* the trim is in its second phase, the sweep */
 };
 
-/* Makes the loop's own pool, if it has none yet. */
+/* Creates a thread pool for the loop, unless the loop already has a pool. */
 pier_status pier__loop_ensure_pool(pier_loop *loop);
 
-/* Gives up the loop's share of its pool. */
+/* Releases the loop's reference to its thread pool, if it has a pool. */
 void pier__loop_release_pool(pier_loop *loop);
 
+/* Returns whether the loop was created before a fork(), and this process is the child. Any callback
+ * can fork, so code that runs a callback must check this afterwards. See fork.c. */
 static inline bool pier__loop_is_inherited(const pier_loop *loop)
 {
     return loop->run.state == PIER__LOOP_INHERITED;
 }
 
-/* PIER_OK if the loop takes new operations and handles, or else why it does not. */
+/* Returns PIER_OK if the loop accepts new operations and handles. Returns PIER_CLOSED if the loop
+ * is being freed, and PIER_FORKED if the loop is inherited. */
 static inline pier_status pier__loop_check(const pier_loop *loop)
 {
     if (loop->run.state < PIER__LOOP_FREEING)
@@ -106,7 +129,9 @@ static inline pier_status pier__loop_check(const pier_loop *loop)
     return pier__loop_is_inherited(loop) ? PIER_FORKED : PIER_CLOSED;
 }
 
-/* For whatever gives the loop new work or an earlier alarm: tells the event loop that drives it. */
+/* Call this whenever the loop gets new work or an earlier timeout. A loop is parked while another
+ * event loop drives it and waits for its waitable. If the loop is parked, this function signals the
+ * waitable, so that the other event loop calls pier_loop_step(). */
 static inline void pier__loop_wake_if_parked(pier_loop *loop)
 {
     if (loop->run.is_parked) {

@@ -1,7 +1,8 @@
-/* The life of an operation, and its id.
+/* Creating, interrupting, completing and delivering operations, and looking them up by id.
  *
- * An id is a generation in the high 32 bits and a slot number in the low ones. Both count from 1
- * and stay below 2^31, so an id cut down to an int is still positive, and matches nothing. */
+ * An id has a generation in its high 32 bits, and a slot number in its low 32 bits. Both count from
+ * 1 and stay below 2^31. So if an application truncates an id to an int, the value is still
+ * positive, and it matches no operation. */
 #include "loop/op.h"
 
 #include "loop/defer.h"
@@ -10,9 +11,11 @@
 
 #define GENERATION (INT64_C(1) << 32)
 
+/* The most callbacks in a row that pier__op_run_next() can move ahead of the ready queue. */
 enum { MAX_RUN_NEXT_CHAIN = 256 };
 
-/* How many urgent callbacks run while all that are ready have their turn. */
+/* About this many urgent callbacks may run in the time that the loop needs to run all the ready
+ * callbacks. An urgent callback is one whose fairness class is not PIER__ORDINARY. */
 enum { URGENT_PER_ROUND = 64 };
 
 static void prepare_slot(void *item, size_t index, uint32_t generation)
@@ -37,7 +40,7 @@ static void free_op(pier_loop *loop, pier__op *op)
     if (op->type->state_size)
         pier__pooled_free(op->data);
     pier__handle *handle = op->handle;
-    /* A slot that has used up its generations is retired, so that no id ever comes again. */
+    /* A slot that has used all its generations is never reused, so that no id is ever repeated. */
     if (pier__op_id(op) / GENERATION < INT32_MAX)
         pier__slab_put(&loop->ops, op);
     if (handle)
@@ -132,7 +135,8 @@ static void clear_timeout(pier_loop *loop, pier__op *op)
         pier__wheel_set(&loop->wheel, &op->timeout.alarm, PIER_FOREVER);
 }
 
-/* The first reason stands. */
+/* Returns whether this call interrupted the operation. If an operation is interrupted twice, it
+ * keeps the first reason. */
 static bool mark_interrupted(pier_loop *loop, pier__op *op, pier_status reason)
 {
     if (op->state != PIER__OP_PENDING || pier__loop_is_inherited(loop))
@@ -209,7 +213,7 @@ static void deliver(pier_loop *loop, pier__op *op)
     assert(op->state == PIER__OP_COMPLETE);
     loop->op_counts[op->role]--;
     loop->completed += op->role != PIER__OP_INNER;
-    op->state = PIER__OP_UNUSED; /* its id is stale from here on */
+    op->state = PIER__OP_UNUSED; /* the id is no longer valid, even during the callback */
 
     if (op->cb) {
         pier_result result = {
@@ -237,9 +241,10 @@ static pier__op *take_ready(pier_loop *loop)
     return pier__op_of(pier__fair_queue_pop(&loop->ready));
 }
 
-/* An urgent callback may start any amount of ordinary work. So before the next one, as many
- * ordinary callbacks run as it has added operations, and a share of all that are ready. A flood of
- * datagrams thus cannot pile them up. */
+/* An urgent callback may start any number of ordinary operations. So before the next urgent
+ * callback, the loop runs one ordinary callback for each operation that was added, plus a fraction
+ * of all the ready callbacks. A flood of datagrams therefore cannot make ordinary operations
+ * accumulate. */
 static void pace_urgent(pier_loop *loop, int64_t ops_before)
 {
     int64_t added = pier__op_count(loop) - ops_before;

@@ -1,4 +1,4 @@
-/* Operations that are served one at a time. */
+/* A queue of operations that are served one at a time. */
 #include "loop/op_queue.h"
 
 #include <assert.h>
@@ -18,7 +18,7 @@ static void attempt(pier__op_queue *queue, pier__op *first)
 static void serve(pier__op_queue *queue)
 {
     if (queue->serving)
-        return; /* an attempt concluded at once, and the loop below goes on */
+        return; /* an attempt ended synchronously, and the outer call continues */
     queue->serving = true;
     for (pier__op *op; !queue->attempting && (op = pier__op_queue_first(queue));) {
         if (pier__op_interrupted(op))
@@ -36,7 +36,7 @@ static void on_deferred(pier__deferred *start)
     serve(queue);
 }
 
-/* Returns whether the queue was deferred. */
+/* Cancels the deferred start of the queue. Returns whether the start was deferred. */
 static bool stop_deferring(pier_loop *loop, pier__op_queue *queue)
 {
     if (!queue->is_deferred)
@@ -78,7 +78,7 @@ void pier__op_queue_interrupt(pier_loop *loop, pier__op *op)
         return;
     }
     if (stop_deferring(loop, queue))
-        attempt(queue, op); /* input that has come beats a cancel */
+        attempt(queue, op); /* input that has already arrived takes priority over a cancel */
     if (op->state != PIER__OP_COMPLETE)
         queue->type->cancel(queue);
 }

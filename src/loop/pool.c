@@ -1,9 +1,12 @@
-/* The thread pool. Each kind of work has a lane, and work that hangs in one never holds up another.
- * Short file calls and jobs share an allowance of threads, but neither may take the last from the
- * other. Every other lane has an allowance of its own.
+/* The thread pool.
  *
- * The size of some work shows only once it has begun. If that is too long for its lane, it stops
- * and begins again in the lane for long work. Work that meets a pipe moves likewise. */
+ * Each kind of work has a lane, so that work that hangs in one lane never delays another lane. The
+ * lane for short file calls and the lane for jobs share one limit on their threads, but each always
+ * leaves one thread for the other. Every other lane has its own limit.
+ *
+ * The size of some work is known only after the work has begun. If the work is too long for its
+ * lane, it stops and starts again in the lane for long work. In the same way, work that finds that
+ * it must wait for a pipe moves to the pipe lane. */
 #include "loop/pool.h"
 
 #include "base/memory.h"
@@ -15,22 +18,25 @@
 
 enum { DEFAULT_THREADS = 4 };
 
-/* These threads mostly wait, and one may wait for what another is to write. */
+/* The limit of the pipe lane. It is high because these threads mostly wait, and one of them may be
+ * waiting for data that another has yet to write. */
 enum { PIPE_THREADS = 64 };
 enum { LANE_COUNT = PIER__LANE_COUNT, SHARING_LANES = 2 };
 
-/* While no thread can be started, a lane waits behind this many tasks of others at most. */
+/* While no thread can be started, a lane without a thread waits for at most this many work requests
+ * of other lanes. After that, its queued work fails. */
 enum { MAX_OVERTAKING = 1024 };
 
-/* Who answers for a task that a thread is performing. */
+/* The ownership of the work that a thread is running. */
 enum {
-    OWNED,     /* its loop */
-    ABANDONED, /* its thread */
-    DETACHED,  /* its thread, which no longer has a pool */
+    OWNED,     /* the loop owns the work */
+    ABANDONED, /* the thread owns the work */
+    DETACHED,  /* the thread owns the work, and the pool has been freed */
     FINISHED,
 };
 
-/* The counts that decide who runs next; apart from the queues, so that a copy can look ahead. */
+/* The number of waiting and of running work requests in each lane. These counts decide which lane
+ * runs next. They are separate from the queues, so that count_startable() can work on a copy. */
 typedef struct load {
     size_t waiting[LANE_COUNT];
     uint32_t running[LANE_COUNT];
@@ -39,26 +45,29 @@ typedef struct load {
 typedef struct pool_thread {
     pier__thread thread;
     pier_pool *pool;
-    const pier__work *work; /* while it performs one */
-    atomic_int *ownership; /* on that task. It is on the thread's stack, which outlasts the pool. */
-    bool live;             /* it has not retired */
-    bool joinable; /* it was started and not yet joined; the thread itself never touches this */
+    const pier__work *work; /* the work that the thread is running, or NULL */
+    /* The ownership of `work`. The variable is on the thread's stack, because the thread may
+     * outlive the pool. */
+    atomic_int *ownership;
+    bool live; /* the thread has started, and has not decided to exit */
+    /* The thread was started and has not been joined. The thread itself never uses this field. */
+    bool joinable;
 } pool_thread;
 
 struct pier_pool {
     pier_allocator allocator;
     uint32_t lane_limits[LANE_COUNT], max_threads, idle_ms;
 
-    pier__mutex lock; /* guards all below */
+    pier__mutex lock; /* guards all the fields below */
     pier__condition work_arrived;
     size_t ref_count;
-    /* From here on, all is zero in a new pool. */
+    /* The fields from here on are zero in a new pool. reset_after_fork() relies on that. */
     pier__list queues[LANE_COUNT];
     load load;
     uint32_t threads, sleeping_threads;
-    int32_t thread_error; /* the OS's, if the last attempt to start a thread failed */
-    uint32_t overtaking;  /* brief tasks that have begun meanwhile */
-    bool is_waking;       /* a sleeper has been signalled, and none has come yet */
+    int32_t thread_error; /* the OS's error code, if the last thread failed to start */
+    uint32_t overtaking;  /* short work requests that have begun since that failure */
+    bool is_waking;       /* a sleeping thread was signalled, and none has woken yet */
     pool_thread pool_threads[];
 };
 
@@ -75,13 +84,14 @@ static uint32_t count_free_threads(const pier_pool *pool)
     return count;
 }
 
+/* Returns whether the lane may use one more thread. A lane may always use its first thread. */
 static bool may_take_thread(const pier_pool *pool, const load *counts, int lane)
 {
     uint32_t taken = counts->running[lane];
     if (taken == 0)
         return true;
     if (pool->thread_error && !counts->running[PIER__FILE_LANE] && count_free_threads(pool) <= 1)
-        return false; /* the last is kept for short calls */
+        return false; /* during a shortage, keep the last thread for short file calls */
     if (lane == PIER__FILE_LANE || lane == PIER__JOB_LANE) {
         uint32_t other =
             counts->running[lane == PIER__FILE_LANE ? PIER__JOB_LANE : PIER__FILE_LANE];
@@ -90,7 +100,8 @@ static bool may_take_thread(const pier_pool *pool, const load *counts, int lane)
     return taken < pool->lane_limits[lane];
 }
 
-/* The lane that a free thread should serve, or -1. The one with the fewest threads goes first. */
+/* Returns the lane that a free thread should serve, or -1 if there is none. The lane with the
+ * fewest running threads has priority. */
 static int choose_lane(const pier_pool *pool, const load *counts)
 {
     int chosen = -1;
@@ -103,6 +114,7 @@ static int choose_lane(const pier_pool *pool, const load *counts)
     return chosen;
 }
 
+/* Returns how many of the waiting work requests could begin now, if there were enough threads. */
 static uint32_t count_startable(const pier_pool *pool)
 {
     load projected = pool->load;
@@ -130,14 +142,15 @@ static pier__work *dequeue(pier_pool *pool, pier__link *link)
     return work;
 }
 
+/* Completes work that the pool will not run. */
 static void reject(pier__work *work, pier_status status, int32_t os_error)
 {
     pier__request_set_status(&work->call.request, status, os_error);
     pier__inbox_send(work->inbox, &work->call.request);
 }
 
-/* Whether to signal a sleeper. They are roused one by one, each by the one before if work is left:
- * a wake-up costs more than many a task. */
+/* Returns whether the caller must signal a sleeping thread. Threads are woken one at a time, and
+ * each wakes the next if work remains, because a wake-up costs more than many work requests do. */
 static bool begin_wake(pier_pool *pool)
 {
     if (pool->is_waking || !pool->sleeping_threads || choose_lane(pool, &pool->load) < 0)
@@ -148,7 +161,8 @@ static bool begin_wake(pier_pool *pool)
 
 static void start_needed_threads(pier_pool *pool);
 
-/* A cancel that came while the task ran could not withdraw it. */
+/* Queues work again, in another lane. If the work was cancelled while it ran, the cancel could not
+ * remove it from a queue, so the work completes here instead. */
 static void move_to_lane(pier_pool *pool, pier__work *work, pier__lane lane)
 {
     if (atomic_load(&work->call.cancelled)) {
@@ -161,7 +175,9 @@ static void move_to_lane(pier_pool *pool, pier__work *work, pier__lane lane)
     start_needed_threads(pool);
 }
 
-/* Returns false, without the lock, if the thread no longer belongs to the pool. */
+/* Runs the first work request of a lane. The caller holds the lock, which is released while the
+ * work runs. Returns true with the lock held. If the thread no longer belongs to the pool, returns
+ * false without the lock. */
 static bool run_first_of(pool_thread *self, int lane)
 {
     pier_pool *pool = self->pool;
@@ -195,7 +211,7 @@ static bool run_first_of(pool_thread *self, int lane)
         return false; /* NOLINT(clang-analyzer-core.StackAddressEscape): `self` has been freed */
 
     pier__mutex_lock(&pool->lock);
-    if (!self->live) { /* a job has forked, and this is the child */
+    if (!self->live) { /* a job called fork(), and this is the child */
         pier__mutex_unlock(&pool->lock);
         return false;
     }
@@ -239,7 +255,7 @@ static void thread_main(pier__thread *thread)
     pier__mutex_unlock(&pool->lock);
 }
 
-/* Returns 0, or the OS's error. */
+/* Starts a thread in a free slot. Returns 0, or the OS's error code. */
 static int32_t add_thread(pier_pool *pool)
 {
     pool_thread *slot = pool->pool_threads;
@@ -257,8 +273,9 @@ static int32_t add_thread(pier_pool *pool)
     return error;
 }
 
-/* pier's own work may wait for a thread that makes short calls, since that is soon free. Long work
- * may also wait behind the other file work, where it began. */
+/* Returns whether a lane without a thread may wait for the thread of another lane. pier's own work
+ * may wait for a thread that runs short file calls, because that thread will soon be free. Long
+ * work may also wait for the other file lanes, in which it began. */
 static bool may_wait_for_another_lane(const pier_pool *pool, int lane)
 {
     if (lane == PIER__FILE_LANE || lane >= PIER__JOB_LANE || pool->overtaking >= MAX_OVERTAKING)
@@ -271,7 +288,8 @@ static bool may_wait_for_another_lane(const pier_pool *pool, int lane)
     return false;
 }
 
-/* With no thread to be had, a lane that has none could wait for ever: its tasks fail instead. */
+/* Runs when a thread could not be started. A lane that has no thread could then wait for ever, so
+ * its queued work fails with PIER_NO_THREADS instead. */
 static void fail_unserved_lanes(pier_pool *pool)
 {
     uint32_t free_threads = count_free_threads(pool);
@@ -288,8 +306,9 @@ static void fail_unserved_lanes(pier_pool *pool)
     pool->overtaking %= MAX_OVERTAKING;
 }
 
-/* Starts a thread for each task that may begin now and has none. After a failure it also wants one
- * to spare for short calls, and so finds out whether the shortage is over. */
+/* Starts a thread for each work request that may begin now and has no free thread. After an earlier
+ * failure, it also tries to have one spare thread for short file calls. That attempt shows whether
+ * the shortage of threads has ended. */
 static void start_needed_threads(pier_pool *pool)
 {
     int32_t error = pool->thread_error;
@@ -357,7 +376,8 @@ pier_pool *pier__pool_retain(pier_pool *pool)
     return pool;
 }
 
-/* The child has none of the threads, and the tasks are those of the parent's loops. */
+/* Empties the pool in the child of a fork(). The child has none of the pool's threads, and the
+ * queued work belongs to the parent's loops. */
 static void reset_after_fork(pier__mutex *lock)
 {
     pier_pool *pool = PIER__CONTAINER_OF(lock, pier_pool, lock);
@@ -440,7 +460,7 @@ pier_status pier_pool_new(const pier_pool_opts *opts, pier_pool **pool)
     return new_pool(&allocator, lane_limits, chosen.idle, pool);
 }
 
-/* A call that was given up on may never return, so its thread is not waited for. */
+/* An abandoned call may never return, so its thread is detached instead of joined. */
 static void detach_abandoned_threads(pier_pool *pool)
 {
     for (uint32_t i = 0; i < pool->max_threads; i++) {

@@ -1,4 +1,4 @@
-/* The life of a handle with one queue. */
+/* Creating and closing queued handles, and the helpers that their types share. */
 #include "loop/queued_handle.h"
 
 #include "loop/fork.h"
@@ -29,7 +29,8 @@ static pier_status dispose(pier__work *work)
 static void on_disposed(pier__request *request)
 {
     pier__queued_handle *base = pier__queued_handle_of_request(request);
-    /* Close cannot fail: if the pool has no thread for it, the loop blocks. */
+    /* A close cannot fail. If the pool could not run `dispose`, run it here, although it blocks the
+     * loop. */
     if (request->status != PIER_OK)
         base->type->dispose(base);
     if (base->type->leave)
@@ -48,6 +49,8 @@ static void close_handle(pier__handle *handle)
         return;
     }
     base->type->dispose(base);
+    /* Finish the close from a later collection, so that the close callback does not run inside this
+     * call. */
     pier__request *request = &base->work.call.request;
     request->on_complete = on_disposed;
     pier__request_begin(request);

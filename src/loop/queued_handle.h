@@ -1,5 +1,9 @@
-/* A handle with one queue of operations: a listener, a datagram socket, a directory, a process, a
- * trap or a watch. Each begins with this. */
+/* A queued handle: the common base of the handles that serve their operations from a queue (see
+ * op_queue.h). Examples are a listener, a UDP socket, a directory, a process, a signal trap and a
+ * watch.
+ *
+ * The struct of such a handle has a pier__queued_handle as its first member. A parameter `void
+ * *base` points to that struct, unless the comment says otherwise. */
 #ifndef PIER_LOOP_QUEUED_HANDLE_H
 #define PIER_LOOP_QUEUED_HANDLE_H
 
@@ -9,19 +13,21 @@
 typedef struct pier__queued_handle pier__queued_handle;
 
 typedef struct pier__queued_handle_type {
-    size_t size; /* of the struct that begins with the resource */
+    size_t size; /* the size of the whole struct that begins with the pier__queued_handle */
     pier__op_queue_type queue;
-    /* Gives what it holds back to the OS. */
+    /* Closes the OS's objects that the handle holds. */
     void (*dispose)(pier__queued_handle *base);
+    /* If true, `dispose` runs on the thread pool. It runs on the loop's thread only if the pool
+     * cannot run it. */
     bool dispose_blocks;
-    bool is_socket; /* so the child of a fork() can close its copy */
-    /* Optional: ends the operations that are not in its queue. */
+    bool is_socket; /* the endpoint is a socket, whose copy the child of a fork() can close */
+    /* Optional: aborts the handle's operations that are not in `queue`. */
     void (*abort)(pier__queued_handle *base);
-    /* Optional: drops the input that it has kept for a next operation. It runs on the loop's
-     * thread, before `dispose`. */
+    /* Optional: discards the input that the handle has kept for its next operation. It runs on the
+     * loop's thread, before `dispose`. */
     void (*drop_input)(pier__queued_handle *base);
-    /* Optional: lets go of what it shares with other handles. It runs on the loop's thread, after
-     * `dispose`. */
+    /* Optional: releases what the handle shares with other handles. It runs on the loop's thread,
+     * after `dispose`. */
     void (*leave)(pier__queued_handle *base);
 } pier__queued_handle_type;
 
@@ -30,39 +36,51 @@ struct pier__queued_handle {
     const pier__queued_handle_type *type;
     pier__large_endpoint large;
     pier__op_queue queue;
-    pier__work work; /* the first operation's; in the end, the close's */
+    pier__work work; /* used by the first operation's attempt, and finally by the close */
 };
 
-/* Makes one, zeroed, and leaves it in `*resource`. It ends by pier__pooled_free(), unless its
- * handle gets opened. */
+/* Allocates a zeroed handle of `type->size` bytes, and initialises its base. Here `base` is the
+ * address of a pointer, which receives the new handle.
+ *
+ * The handle is not open yet. The caller passes it to pier__queued_handle_open_or_free(), or frees
+ * it with pier__pooled_free(). Fails with PIER_NO_MEMORY, or with the status of
+ * pier__loop_check(). */
 pier_status pier__queued_handle_new(pier_loop *loop, const pier__queued_handle_type *type,
                                     void *base);
 
-/* Opens its handle if `status` is PIER_OK and returns it; else frees it and returns NULL. */
+/* If `status` is PIER_OK, opens a new handle and returns it. Otherwise frees the handle without
+ * calling `dispose`, and returns NULL. */
 void *pier__queued_handle_open_or_free(pier__queued_handle *base, pier_status status);
 
-/* Queues an operation and zeroes its state. NULL is PIER_INVALID. */
+/* A whole start function: creates an operation, zeroes its state, adds it to the handle's queue,
+ * and returns its id. Returns PIER_INVALID if `base` or `cb` is NULL, and can fail as
+ * pier__op_create() does. */
 pier_op pier__queued_handle_start(void *base, const pier__op_type *type, pier_cb *cb, void *user);
 
-/* For an attempt: waits for news by the chore's request. */
+/* For use in an attempt: submits the handle's `work` as a PIER__WAIT_EVENT request. */
 void pier__queued_handle_wait_event(pier__queued_handle *base,
                                     void (*on_complete)(pier__request *));
 
-/* A `on_complete` for the chore's request: concludes the attempt with its answer. */
+/* An `on_complete` function for the handle's `work`. It ends the attempt with the request's
+ * result. */
 void pier__queued_handle_end_attempt(pier__request *request);
 
-/* The same, but success leads to another attempt. */
+/* An `on_complete` function for the handle's `work`. If the request succeeded, the operation gets
+ * another attempt. Otherwise the operation completes with the request's error. */
 void pier__queued_handle_retry(pier__request *request);
 
-/* A queue's `cancel` for the chore's request. */
+/* A `cancel` function for the queue. It cancels the handle's `work`. */
 void pier__queued_handle_cancel(pier__op_queue *queue);
 
-/* A `dispose` for a socket. */
+/* A `dispose` function for a handle whose endpoint is a socket. It closes the socket. */
 void pier__queued_handle_discard(pier__queued_handle *base);
 
+/* Calls pier__handle_close(). Returns PIER_INVALID if `base` is NULL. */
 pier_status pier__queued_handle_close(void *base, pier_cb *cb, void *user);
 
-/* PIER_OK if it is open and `arguments_are_valid`. */
+/* The first check of a public function that is not a start function. Returns PIER_INVALID if `base`
+ * is NULL or the arguments are not valid, PIER_FORKED if the loop is inherited, PIER_CLOSED if the
+ * handle is closing, and otherwise PIER_OK. */
 static inline pier_status pier__queued_handle_check(const void *base, bool arguments_are_valid)
 {
     if (!base || !arguments_are_valid)
@@ -73,7 +91,8 @@ static inline pier_status pier__queued_handle_check(const void *base, bool argum
     return handle->closing ? PIER_CLOSED : PIER_OK;
 }
 
-/* These give the struct that begins with the resource. */
+/* The next four functions return the whole handle to which their argument belongs. They return
+ * `void *`, so that the caller can assign the result to a pointer to its own struct. */
 static inline void *pier__queued_handle_of_queue(pier__op_queue *queue)
 {
     return PIER__CONTAINER_OF(queue, pier__queued_handle, queue);

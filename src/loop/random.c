@@ -1,8 +1,8 @@
-/* Random bytes from the system, or from a simulation's seed. */
+/* pier_random(): random bytes from the back end, which usually gets them from the OS. */
 #include "base/memory.h"
 #include "loop/request.h"
 
-/* The most that getentropy() gives. */
+/* The most bytes that one call of getentropy() returns. */
 enum { BYTES_PER_CALL = 256 };
 
 pier_status pier_random(pier_loop *loop, void *into, size_t size)

@@ -1,16 +1,18 @@
-/* The round trip of a request. */
+/* Submitting requests, passing those that would block to the thread pool, and collecting the
+ * results. */
 #include "loop/request.h"
 
 #include "base/memory.h"
 #include "loop/pool.h"
 
-/* What one turn takes from the back end. Short turns keep the bytes that were read in the CPU's
- * cache until they are written. */
+/* The limits on what one turn collects from the back end. Short turns keep the bytes that were read
+ * in the CPU's cache until they are written. */
 enum { REQUESTS_PER_TURN = 64, INPUT_BYTES_PER_TURN = 64 * 1024 };
-/* The next accept starts only in the last one's callback, so an accept brings the turn's end near.
- */
+/* After an accept, the turn collects at most this many more requests. The next accept starts only
+ * in the callback of the previous accept, so a long turn would slow down accepting. */
 enum { REQUESTS_AFTER_ACCEPT = 8 };
-/* Jobs only pass through to the pool, which is cheap, and waking its threads is not. */
+/* PIER__WORK requests have their own, higher limit. Passing one to the pool is cheap, but waking
+ * the pool's threads is expensive, so large batches are better. */
 enum { WORK_PER_TURN = 1024 };
 
 void pier__request_submit(pier_loop *loop, pier__endpoint *endpoint, pier__request *request)
@@ -39,6 +41,8 @@ void pier__request_send(pier_loop *loop, pier__request *request,
     pier__inbox_send(&loop->inbox, request);
 }
 
+/* Queues work for the loop's pool in one batch, and work for a private pool separately. Work that
+ * is cancelled, or for which no pool can be created, completes through the inbox. */
 static void send_to_pool(pier_loop *loop, pier__list blocked)
 {
     pier__list batch = {0};
@@ -64,7 +68,7 @@ static void call_on_complete(const pier_loop *loop, pier__request *request)
 {
     assert(request->in_flight);
     request->in_flight = false;
-    if (!pier__loop_is_inherited(loop)) /* a close callback may have forked */
+    if (!pier__loop_is_inherited(loop)) /* a close callback may have called fork() */
         request->on_complete(request);
 }
 

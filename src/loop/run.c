@@ -1,8 +1,9 @@
-/* Making a loop go: run, step, stop, and the last run of all, which frees it.
+/* Running the event loop: run, step, stop and post, and the final run in pier_loop_free().
  *
- * A turn collects finished requests, runs the callbacks that are ready, and sends what they wrote.
- * A pass asks the OS for events once, looks at the timers and the posts once, and takes a few
- * turns. Every part has a bound, so nothing starves anything else. */
+ * A turn collects completed requests, runs the callbacks that are ready, and starts the output that
+ * those callbacks queued. A pass asks the OS for events once, and then runs a few turns. Only the
+ * first turn of a pass expires timers and runs posts. Every part has a limit, so that no kind of
+ * work can starve another. */
 #include "base/memory.h"
 #include "loop/end_of_turn.h"
 #include "loop/fork.h"
@@ -18,14 +19,16 @@
 enum {
     TURNS_PER_PASS = 8,
     CALLBACKS_PER_TURN = 1024,
-    /* A listener or a datagram socket has one callback in a turn, so such turns are short. */
+    /* A listener or a UDP socket gets only one callback in a turn. So a turn is short if such an
+     * urgent callback is ready. */
     CALLBACKS_PER_URGENT_TURN = 64,
     POSTS_PER_PASS = 4096,
     TIMERS_PER_PASS = 1024,
-    /* How far posts may run ahead of the operations that they start. */
+    /* Posts are paused while the loop's `post_debt` is at least this many operations. */
     MAX_POST_DEBT = 4096,
-    BUSY_PASS_CALLBACKS = 512, /* callbacks */
-    /* A turn with this many callbacks may have taken long enough for a timer to come due. */
+    /* A pass that runs this many callbacks counts as busy. See run_pass(). */
+    BUSY_PASS_CALLBACKS = 512,
+    /* A turn that runs this many callbacks may have taken long enough for a timer to become due. */
     LONG_TURN_CALLBACKS = 8,
 };
 
@@ -35,8 +38,9 @@ static bool must_return(const pier_loop *loop)
            (loop->run.state == PIER__LOOP_RUNNING && atomic_load(&loop->inbox.stopped));
 }
 
-/* When the loop next has something to do, if the OS brings nothing: 0 for now. Until then, other
- * threads wake it. */
+/* Returns the time at which the loop next has work, if the OS reports no event. Returns 0 if the
+ * loop has work now. If the loop sleeps until the returned time, other threads wake it when they
+ * send something. */
 static pier_time next_wake_time(pier_loop *loop)
 {
     pier__trim_if_surplus(loop);
@@ -63,8 +67,9 @@ static void wait_for_events(pier_loop *loop, pier_time until)
         loop->idle += pier_now(loop) - before;
 }
 
-/* One post can start many operations. So while the loop cannot keep up, posts start operations no
- * faster than callbacks end them. Returns whether any post ran. */
+/* Runs up to `count` posts, and returns whether any post ran. One post can start many operations.
+ * So while the loop is overloaded, `post_debt` lets posts start operations only as fast as other
+ * operations complete. */
 static bool run_posts(pier_loop *loop, size_t count)
 {
     const pier_result result = {.loop = loop};
@@ -86,13 +91,14 @@ static void pay_post_debt(pier_loop *loop, size_t operations)
         loop->post_debt -= (int64_t)operations;
 }
 
-/* Runs what is ready now, and returns how many callbacks that was. What those callbacks make ready
- * waits for the next turn. */
+/* Runs the callbacks that are ready now, up to the turn's limit, and returns how many ran.
+ * Operations that these callbacks complete wait for the next turn. */
 static size_t run_callbacks(pier_loop *loop)
 {
     size_t limit =
         pier__fair_queue_has_urgent(&loop->ready) ? CALLBACKS_PER_URGENT_TURN : CALLBACKS_PER_TURN;
-    /* While an output queue is behind, only catching up with it lets more posts run. */
+    /* While an output queue needs to catch up, callbacks do not reduce `post_debt`. Only the sends
+     * that end_turn() collects do. */
     bool pays_debt = pier__list_empty(&loop->behind);
     size_t called = 0;
     for (size_t ops = loop->ready_count;
@@ -103,7 +109,7 @@ static size_t run_callbacks(pier_loop *loop)
     return called;
 }
 
-/* Starts the I/O that callbacks have asked for. Returns whether there was any. */
+/* Starts the I/O that callbacks have requested. Returns whether there was any. */
 static bool end_turn(pier_loop *loop)
 {
     bool any = !pier__list_empty(&loop->deferred);
@@ -125,7 +131,7 @@ static bool is_timer_due(pier_loop *loop)
     return loop->wheel.count > 0 && pier__wheel_next(&loop->wheel) <= pier_now(loop);
 }
 
-/* Returns whether any post ran. */
+/* Runs the turns of one pass. Returns whether any post ran. */
 static bool run_turns(pier_loop *loop)
 {
     size_t posts = pier__min_size(pier__inbox_count_posts(&loop->inbox), POSTS_PER_PASS);
@@ -141,7 +147,8 @@ static bool run_turns(pier_loop *loop)
         any_posted |= posted;
         bool started = end_turn(loop);
         if (!collected && called == 0 && !posted && !started) {
-            loop->post_debt = 0; /* what posts have started waits for the outside world */
+            /* The operations that posts started all wait for external events. */
+            loop->post_debt = 0;
             break;
         }
         loop->turns++;
@@ -151,16 +158,18 @@ static bool run_turns(pier_loop *loop)
     return any_posted;
 }
 
+/* Runs one pass. If the loop has no work, it first sleeps until an event or the time `until`. */
 static void run_pass(pier_loop *loop, pier_time until)
 {
-    end_turn(loop); /* for operations that were started outside the loop */
+    end_turn(loop); /* for operations that were started while the loop was not running */
     wait_for_events(loop, until);
     if (loop->slice_used > 0)
         pier__time_slice_renew(loop);
     int64_t pending = pier__op_count(loop);
     uint64_t completed = loop->completed;
-    /* While no post runs, a backlog shrinks or causes many callbacks. Without one, none need wait.
-     */
+    /* If the loop is overloaded and no post runs, then either the number of operations falls or
+     * many callbacks run. If neither has happened, the loop is not overloaded, and posts need not
+     * wait. */
     if (!run_turns(loop) && pier__op_count(loop) >= pending &&
         loop->completed - completed < BUSY_PASS_CALLBACKS)
         loop->post_debt = 0;
@@ -172,12 +181,15 @@ static bool has_foreground_work(const pier_loop *loop)
            pier__inbox_count_posts(&loop->inbox) > 0;
 }
 
+/* Returns whether nothing is pending, except perhaps the inner operations of lingering handles. */
 static bool has_only_lingering_work(const pier_loop *loop)
 {
     return !has_foreground_work(loop) && loop->op_counts[PIER__OP_BACKGROUND] == 0 &&
            loop->op_counts[PIER__OP_INNER] <= loop->lingering_count;
 }
 
+/* Interrupts the operations of a loop that is being freed. An inner operation on an internal handle
+ * gets the handle's grace period as a timeout instead. */
 static void interrupt_everything(pier_loop *loop)
 {
     const pier__list *handles = &loop->open_handles;
@@ -197,8 +209,10 @@ static void interrupt_everything(pier_loop *loop)
     }
 }
 
-/* Handles stay open until every callback has run, since any of those may still close one. They do
- * not wait for handles that linger, whose peers they may be. */
+/* Runs the remaining callbacks of a loop that is being freed, and then closes its open handles. The
+ * handles stay open until every callback has run, because any callback may still close a handle.
+ * They are closed without waiting for the lingering handles, because a lingering handle may be
+ * waiting for a peer that is one of the open handles. */
 static void finish_all_work(pier_loop *loop)
 {
     loop->run.state = PIER__LOOP_FREEING;
@@ -219,7 +233,7 @@ static void finish_all_work(pier_loop *loop)
 static void tear_down(pier_loop *loop)
 {
     finish_all_work(loop);
-    if (pier__loop_is_inherited(loop)) /* one of the last callbacks has forked */
+    if (pier__loop_is_inherited(loop)) /* one of the last callbacks called fork() */
         pier__loop_free_inherited(loop);
     else if (loop->on_ended)
         loop->on_ended(loop->run.owner);
@@ -227,6 +241,8 @@ static void tear_down(pier_loop *loop)
         pier__loop_destroy(loop);
 }
 
+/* Prepares an embedded loop for the time between two steps. The back end will signal the waitable
+ * when the loop needs its next step. */
 static void park(pier_loop *loop)
 {
     loop->run.is_parked = true;
@@ -256,7 +272,7 @@ static pier_status end_run(pier_loop *loop)
     return PIER_OK;
 }
 
-/* As must_return(), and uses the stop up. */
+/* Returns the result of must_return(). If that is true, also clears the stop request. */
 static bool consume_stop(pier_loop *loop)
 {
     if (!must_return(loop))

@@ -1,5 +1,6 @@
-/* Timers and deadlines. Each operation has one alarm: its deadline or, for a timer, the earlier of
- * its deadline and its due time. */
+/* Timers and deadlines. Each operation has one entry in the timing wheel, which is set to the
+ * operation's deadline. For a timer, the entry is set to the earlier of the deadline and the due
+ * time. */
 #include "loop/timer.h"
 
 #include "loop/op.h"
@@ -16,7 +17,7 @@ pier_time pier__from_now(const pier_loop *loop, pier_time after)
 {
     if (after == PIER_FOREVER)
         return PIER_FOREVER;
-    /* The clock is read afresh: counting from the start of the turn would fire early. */
+    /* Read the clock again. A timer that counted from the start of the turn would fire early. */
     return pier__time_add(pier_now(loop), after > 0 ? after : 0);
 }
 

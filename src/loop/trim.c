@@ -1,5 +1,8 @@
-/* A trim frees what the last one found idle and nothing has taken since. Then it sweeps the slabs,
- * to find what is idle now. It goes in steps, so that millions of items hold nothing up. */
+/* Frees unused memory after a burst.
+ *
+ * A trim has two phases. First it frees the memory that the previous trim found idle, and that has
+ * not been used since. Then it sweeps the slabs, to find the memory that is idle now. Each phase
+ * runs in bounded steps, so that millions of items do not stall the loop. */
 #include "loop/trim.h"
 
 #include "base/heap.h"
@@ -8,8 +11,10 @@
 
 #define TRIM_PERIOD PIER_SECOND
 
-/* Trimming the heap takes time in proportion to all of it, so it must promise to gain this part.
- * What loops free within the same few seconds counts together, as a group's bursts end together. */
+/* Trimming the C library's heap takes time in proportion to the size of the whole heap. So the heap
+ * is trimmed only if the freed bytes are at least 1/MIN_GAIN_DIVISOR of the resident memory. The
+ * bytes that all loops free within one window of WINDOW_SECONDS are added up, because the loops of
+ * a group end their bursts together. */
 enum { MIN_GAIN_DIVISOR = 8, WINDOW_SECONDS = 4 };
 
 void pier__trim_heap_after(size_t freed)
@@ -27,7 +32,7 @@ void pier__trim_heap_after(size_t freed)
     }
 }
 
-/* Returns true if it is done. */
+/* Runs one step of the first phase. Returns true if the phase has finished. */
 static bool free_unneeded(pier_loop *loop)
 {
     pier__footprint *footprint = pier__buffers_footprint(loop->buffers);
@@ -50,7 +55,7 @@ static void on_trim_timer(pier__timer *timer)
         pier__slab_sweep(&loop->handle_slab))
         loop->is_trim_sweeping = false;
     else
-        pier__timer_start(loop, timer, 1); /* in the next pass */
+        pier__timer_start(loop, timer, 1); /* continue in the next pass */
 }
 
 void pier__trim_init(pier_loop *loop)

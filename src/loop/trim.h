@@ -1,5 +1,6 @@
-/* Giving back the memory of a burst. While a loop has a surplus, it frees once a second what it has
- * not needed during that second. Without a surplus it does not wake up for this. */
+/* Trimming: freeing the memory that a loop allocated for a burst of work. While a loop has surplus
+ * memory, it frees once a second the memory that it has not needed during that second. A loop
+ * without a surplus does not wake up to trim. */
 #ifndef PIER_LOOP_TRIM_H
 #define PIER_LOOP_TRIM_H
 
@@ -7,13 +8,15 @@
 
 void pier__trim_init(pier_loop *loop);
 
-/* Notes that a burst has left `freed` bytes in the C library's heap, and has the heap give its free
- * pages back if that is worth the time. Any thread. */
+/* Records that `freed` bytes have been freed to the C library's heap after a burst. If enough has
+ * been freed to be worth the time, asks the heap to return its free pages to the OS. Any thread may
+ * call this function. */
 void pier__trim_heap_after(size_t freed);
 
-/* Schedules a trim for a loop that has none scheduled. */
+/* Schedules a trim. The loop must not have a trim scheduled already. */
 void pier__trim_schedule(pier_loop *loop);
 
+/* Schedules a trim if the loop has surplus memory and no trim is scheduled. */
 static inline void pier__trim_if_surplus(pier_loop *loop)
 {
     if (!pier__timer_is_set(&loop->trim) &&

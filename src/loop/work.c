@@ -1,4 +1,4 @@
-/* Submitting and cancelling work for the thread pool. */
+/* Submitting, cancelling and abandoning work for the thread pool. */
 #include "loop/work.h"
 
 #include "base/pin.h"

@@ -1,4 +1,4 @@
-/* Working out what a child runs, and with which variables. */
+/* Finds a child's program by searching PATH, and builds the child's environment. */
 #include "process/command.h"
 
 #include "backend/stat_helpers.h"
@@ -9,11 +9,12 @@
 
 typedef struct variable {
     char *text;
-    ptrdiff_t priority; /* of two with one name, the higher counts */
+    ptrdiff_t priority; /* if two variables have the same name, the higher priority wins */
     const pier__process_calls *system;
 } variable;
 
-/* A name may begin with "=", as those of Windows' directories for each drive do. */
+/* Returns the length of the name in "NAME=value". A name may begin with "=", as do the variables in
+ * which Windows stores the current directory of each drive. */
 static size_t name_length(const char *text)
 {
     return *text ? 1 + strcspn(text + 1, "=") : 0;
@@ -64,7 +65,8 @@ char **pier__make_environment(const pier__process_calls *system, char *inherited
     }
 
     size_t count = 0;
-    /* Of inherited twins the first counts, since that is the one that getenv() and setenv() use. */
+    /* If an inherited name occurs twice, the first occurrence wins, because getenv() and setenv()
+     * use the first. */
     for (char *text = inherited; *text; text += strlen(text) + 1) {
         all[count] = (variable){text, -1 - (ptrdiff_t)count, system};
         count += has_value(text) && (!clear || is_essential(system, text));
@@ -84,7 +86,7 @@ char **pier__make_environment(const pier__process_calls *system, char *inherited
     return environment;
 }
 
-/* NULL if it is not set. */
+/* Returns the value of an inherited variable, or NULL if the variable is not set. */
 static const char *value_of(const pier__process_calls *system, const char *inherited,
                             const char *name)
 {
@@ -95,7 +97,8 @@ static const char *value_of(const pier__process_calls *system, const char *inher
     return NULL;
 }
 
-/* Leaves `*real` NULL if the path leads nowhere, which is no failure. */
+/* Resolves `path`. If the path cannot be resolved, sets `*real` to NULL. Only a lack of memory or
+ * of file descriptors is returned as a failure. */
 static pier_status try_real_path(const pier__caller *caller, const char *path, char **real)
 {
     pier__caller scratch_caller = *caller;
@@ -105,8 +108,8 @@ static pier_status try_real_path(const pier__caller *caller, const char *path, c
     return pier__is_shortage(status) ? status : PIER_OK;
 }
 
-/* As in a shell, a PWD that is true stays as it is spelt, with its links. A directory that has no
- * name any more gets none. */
+/* As in a shell, a PWD that refers to the right directory keeps its spelling, including its
+ * symbolic links. If the directory no longer has a path, PWD is unset. */
 pier_status pier__correct_pwd(pier__caller *caller, const char *directory, const char *inherited,
                               char **change)
 {
@@ -129,12 +132,15 @@ pier_status pier__correct_pwd(pier__caller *caller, const char *directory, const
 
 typedef struct search {
     pier__caller *caller;
-    const char *base; /* the child's directory, or NULL if no path leads there from both sides */
+    /* The child's working directory. It is NULL if no path to that directory is valid in both this
+     * process and the child. */
+    const char *base;
     char *found;
     pier_status failure;
 } search;
 
-/* A shortage ends the search: passing over a program because of one could start another. */
+/* Checks whether one file is an executable program. A lack of memory or of file descriptors ends
+ * the search, because skipping a program for that reason could start a different program. */
 static void try_file(search *self, const char *stem, const char *extension)
 {
     const pier__fs_calls *fs = pier__fs(self->caller);
@@ -160,7 +166,8 @@ static bool should_continue(const search *self)
     return !self->found && !pier__is_shortage(self->failure);
 }
 
-/* Where programs have endings, a file with none is no program, and must not hide one that is. */
+/* Tries a path with each of the system's program extensions. On a system that has such extensions,
+ * a file without an extension is not a program, and must not hide a file that is a program. */
 static void try_path(search *self, const char *path)
 {
     const pier__fs_calls *fs = pier__fs(self->caller);
@@ -181,8 +188,8 @@ static void try_path(search *self, const char *path)
     free(stem);
 }
 
-/* An empty entry is skipped: it would mean the current directory, and is mostly a stray separator.
- */
+/* Tries each directory in PATH. An empty entry is skipped. It would mean the current directory, but
+ * it is usually just a stray separator. */
 static void try_search_path(search *self, const char *name, const char *inherited)
 {
     const pier__process_calls *system = pier__system_of(self->caller)->processes;
@@ -205,8 +212,9 @@ static void try_search_path(search *self, const char *name, const char *inherite
     free(entries);
 }
 
-/* A process can work in a directory that has been deleted, or that lies in one that it may not
- * search. Then only relative paths lead there. */
+/* Finds the `base` of a search, which is normally the real path of the child's directory. But a
+ * process can work in a directory that has been deleted, or that is inside a directory that the
+ * process may not search. Only relative paths reach such a directory. */
 static pier_status find_base(pier__caller *caller, const char *directory, char **base)
 {
     pier_status status = pier__fs(caller)->real_path(caller, directory ? directory : ".", base);

@@ -1,4 +1,5 @@
-/* A child that has started. A wait's `data` is how it ended. */
+/* The handle of a child process that has started: waiting for its exit, and sending it signals. The
+ * `data` of a wait operation is a pier__exit. */
 #include "process/process.h"
 
 #include "loop/request.h"
@@ -14,7 +15,8 @@ static bool needs_exit_callback(const pier_process *process)
     return calls->needs_exit_callback && calls->needs_exit_callback(&process->base.large);
 }
 
-/* Concludes the first wait, unless the child still runs. Returns whether it did. */
+/* If the child has exited, or its state cannot be read, completes the first wait and returns true.
+ * Returns false if the child is still running. */
 static bool complete_if_exited(pier_process *process)
 {
     pier__queued_handle *base = &process->base;
@@ -26,13 +28,16 @@ static bool complete_if_exited(pier_process *process)
     return status != PIER__AGAIN;
 }
 
-/* It looks also for a wait that was interrupted, since a notice may be later than the exit. */
+/* This function also runs after cancel() has removed the exit callback. It checks for an exit in
+ * that case too, because the exit callback may come some time after the exit. */
 static void on_event(pier__request *request)
 {
     if (request->status != PIER_OK || !complete_if_exited(pier__queued_handle_of_request(request)))
         pier__queued_handle_retry(request);
 }
 
+/* The exit callback. It may run on another thread, so it completes the request through the
+ * inbox. */
 static void on_child_exit(pier__large_endpoint *endpoint)
 {
     pier__queued_handle *base = PIER__CONTAINER_OF(endpoint, pier__queued_handle, large);

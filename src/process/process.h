@@ -1,4 +1,4 @@
-/* The state of a child process. */
+/* The state of a process handle. */
 #ifndef PIER_PROCESS_PROCESS_H
 #define PIER_PROCESS_PROCESS_H
 
@@ -7,10 +7,11 @@
 struct pier_process {
     pier__queued_handle base;
     int64_t id;
+    /* The child was started with PIER_SPAWN_TREE. */
     bool has_tree;
 };
 
-/* As pier__resource_new(). */
+/* Allocates a process handle that is not open yet. See pier__queued_handle_new(). */
 pier_status pier__process_new(pier_loop *loop, pier_process **process);
 
 #endif

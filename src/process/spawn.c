@@ -1,4 +1,5 @@
-/* Starting a child: checking and copying what the caller gave, for the pool to act on. */
+/* pier_spawn(): checks and copies the arguments on the loop's thread, and then starts the child
+ * process on the thread pool. */
 #include "base/opts.h"
 #include "base/path.h"
 #include "base/pin.h"
@@ -15,16 +16,17 @@ enum {
         PIER_SPAWN_TREE | PIER_SPAWN_DETACHED | PIER_SPAWN_HIDDEN | PIER_SPAWN_CLEAR_ENVIRONMENT
 };
 
-/* The errand's paths are the program's name and the directory. */
+/* The state of a spawn. `base.path` is the program's name, and `base.other` is the child's working
+ * directory. */
 typedef struct spawn_op {
     pier__work_op base;
     pier__command command;
-    char **changes; /* to the environment */
-    void *copies;   /* what those two point into */
+    char **changes; /* the changes to the environment */
+    void *copies;   /* the memory that `command` and `changes` point into */
     char *inherited;
     pier_process *process;
     pier_stream *pipes[3];
-    pier__close_on_fork close_on_fork[3]; /* the pipes, until the loop has them */
+    pier__close_on_fork close_on_fork[3]; /* for the pipes, until after_work() runs */
 } spawn_op;
 
 static pier_status run(pier__work *work)
@@ -94,7 +96,8 @@ static const pier__work_op_type spawn_type = {
     .lane = PIER__SPAWN_LANE,
 };
 
-/* Memory is laid out twice: without `start`, to measure; then for good. */
+/* A bump allocator for the copies. The copying code runs twice: first with a NULL `start`, to
+ * measure the size, and then with the allocated memory. */
 typedef struct arena {
     char *start;
     size_t used;
@@ -165,7 +168,8 @@ static pier_status prepare(spawn_op *self, const char *const *arguments,
             return PIER_NO_MEMORY;
         self->command.pipes[which] = &self->pipes[which]->endpoint;
     }
-    /* Now, since the program may go on to change its environment. */
+    /* Copy the environment now, because the application may change it after pier_spawn()
+     * returns. */
     pier__caller caller = {loop->backend};
     pier_status status = loop->system->processes->environment(&caller, &self->inherited);
     if (status == PIER_OK)
@@ -186,7 +190,8 @@ static pier_status check_redirect(const pier_redirect *redirect, int which)
     return names_a_file(redirect) && !pier__path_size(redirect->path) ? PIER_LIMIT : PIER_OK;
 }
 
-/* Takes a list's bytes from `*room`. False if they do not fit. */
+/* Subtracts the size of a list's strings, with their terminators, from `*room`. Returns false if
+ * the strings do not fit. */
 static bool fits(const char *const *list, size_t *room)
 {
     for (; list && *list; list++) {
@@ -233,7 +238,7 @@ pier_op pier_spawn(pier_loop *loop, const char *const *arguments, const pier_spa
                                    chosen.directory, cb, user, &self);
     if (status != PIER_OK)
         return status;
-    pier__pin_self(); /* for the reaper */
+    pier__pin_self(); /* the reaper thread may outlive every loop */
     status = prepare(self, arguments, &chosen);
     if (status == PIER_OK)
         return pier__work_op_start(&self->base);

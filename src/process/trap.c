@@ -1,15 +1,17 @@
-/* Catching signals. A wait's `data` is the signal that it got. */
+/* Signal traps: handles that catch signals, like libuv's uv_signal_t. The `data` of a wait
+ * operation is the number of the signal that the wait received. */
 #include "base/pin.h"
 #include "loop/queued_handle.h"
 #include "loop/request.h"
 
 struct pier_trap {
     pier__queued_handle base;
-    uint64_t caught;    /* and not yet delivered */
-    int last_delivered; /* the signal that was delivered last */
+    uint64_t caught;    /* the set of signals that were caught and not yet delivered */
+    int last_delivered; /* the number of the signal that was delivered last */
 };
 
-/* Signals take turns, so that a flood of one cannot hide another. */
+/* Chooses among the caught signals round-robin, so that a flood of one signal cannot starve
+ * another. */
 static int choose_signal(const pier_trap *trap)
 {
     int signal = trap->last_delivered;
@@ -64,7 +66,7 @@ pier_status pier_trap_open(pier_loop *loop, const int *numbers, size_t count, pi
     pier_status status = pier__queued_handle_new(loop, &trap_type, trap);
     if (status != PIER_OK)
         return status;
-    pier__pin_self(); /* the program may save the handler, and call it later */
+    pier__pin_self(); /* the application may save pier's signal handler, and call it later */
     pier__caller caller = {loop->backend};
     status = loop->system->traps->open(&caller, &(*trap)->base.large, signals);
     *trap = pier__queued_handle_open_or_free(&(*trap)->base, status);

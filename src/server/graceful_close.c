@@ -1,4 +1,4 @@
-/* Closing gently. */
+/* The graceful close of a server or a group, as an operation. */
 #include "server/graceful_close.h"
 
 #include "loop/op.h"

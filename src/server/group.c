@@ -1,6 +1,9 @@
-/* Loop groups. Each loop ends on its own thread, but its memory stays until all have, so that the
- * last callbacks of one can still post to another. On a simulated host they need no threads: the
- * simulation gives them their turns. */
+/* Loop groups: several loops, each on its own loop thread.
+ *
+ * Each loop ends on its own thread, but its memory is freed only after all the loops have ended. So
+ * the last callbacks of one loop can still post to another loop.
+ *
+ * On a simulated host, a group starts no threads, because the simulator runs the loops. */
 #include "server/group.h"
 
 #include "base/memory.h"
@@ -12,13 +15,18 @@ typedef struct loop_thread {
     pier_group *group;
     pier_loop *loop;
     pier__thread thread;
-    pier__request message; /* to the worker, to quit; and back to the home, when it has */
+    /* Sent first to this loop, to make it quit. Then sent to the home loop, to report that this
+     * loop has ended. */
+    pier__request message;
 } loop_thread;
 
 struct pier_group {
     pier__handle handle;
-    pier__list members; /* each pins the handle */
+    pier__list members; /* each member retains the handle */
+    /* Members that were removed while the group was closing. They are freed with the group. */
     pier__list former_members;
+    /* False until pier_group_open() has succeeded. If that function fails, it joins the threads
+     * itself. */
     bool is_open;
     size_t count, running;
     loop_thread threads[];
@@ -43,7 +51,7 @@ static void on_loop_thread_done(pier__request *request)
 {
     loop_thread *done = PIER__CONTAINER_OF(request, loop_thread, message);
     if (has_threads(done->group))
-        pier__thread_join(&done->thread); /* it has nothing left to do but return */
+        pier__thread_join(&done->thread); /* brief, because the thread is about to return */
     if (--done->group->running == 0)
         pier__handle_finish_close(&done->group->handle);
 }
@@ -83,7 +91,8 @@ static void free_group(pier__handle *handle)
     pier__deallocate(&handle->loop->allocator, group, size_for(group->count));
 }
 
-/* Other threads were running these loops, so their lists of handles cannot be trusted. */
+/* Other threads were running the group's loops at the fork, so their lists of handles may be
+ * inconsistent. The child therefore only releases their references to the thread pool. */
 static void close_after_fork(pier__handle *handle)
 {
     pier_group *group = PIER__CONTAINER_OF(handle, pier_group, handle);

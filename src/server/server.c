@@ -1,4 +1,5 @@
-/* A server as its owner sees it: binding its port, and ending it. station.c does the serving. */
+/* The server handle: binding the port, closing, and graceful shutdown. worker.c accepts and serves
+ * the connections. */
 #include "server/server.h"
 
 #include "base/memory.h"
@@ -19,7 +20,8 @@ static pier_server *server_of(pier__handle *handle)
     return PIER__CONTAINER_OF(handle, pier_server, handle);
 }
 
-/* Returns whether it still had connections. */
+/* Advances the server to `phase`, unless it is already in a later phase, and notifies all workers.
+ * Returns whether the server still had connections. */
 static bool enter_phase(pier_server *server, pier__server_phase phase)
 {
     pier__mutex_lock(&server->lock);
@@ -29,7 +31,8 @@ static bool enter_phase(pier_server *server, pier__server_phase phase)
         pier__worker_notify(&server->workers[i]);
     pier__mutex_unlock(&server->lock);
 
-    /* At once, since a loop that is being freed would close the listener itself. */
+    /* Close this loop's listener immediately. If the loop is being freed, the loop would otherwise
+     * close the listener itself. */
     pier__worker_stop_listening(&server->workers[0]);
     pier__op *keep_alive_op = server->keep_alive_op;
     server->keep_alive_op = NULL;
@@ -141,7 +144,8 @@ static pier_server *new_server(pier_loop *loop, const pier_server_opts *opts)
     return server;
 }
 
-/* All sockets are made here, so that a failure is known before any connection is served. */
+/* Creates the listening sockets of all the workers, so that any failure is known before a
+ * connection is served. */
 static pier_status bind_listeners(pier_server *server, const pier_tcp_opts *tcp)
 {
     pier_loop *loop = server->handle.loop;
@@ -212,7 +216,7 @@ pier_status pier_serve(pier_loop *loop, const char *host, uint16_t port,
         free_memory(created);
         return status;
     }
-    *server = created; /* before any handler can run */
+    *server = created; /* set before any handler can run */
     pier__mutex_lock(&created->lock);
     for (size_t i = 0; i < created->worker_count; i++)
         pier__worker_notify(&created->workers[i]);

@@ -1,7 +1,9 @@
-/* A server's work on one loop: accepting, handing connections on, and seeing them off.
+/* A server worker, which is the part of a server that runs on one loop. It accepts connections,
+ * balances them across the workers, passes them to the handler, and ends them at shutdown.
  *
- * The limit is checked after an accept, not before: a place that was reserved for a listener which
- * nobody calls would be lost to the others. So each listener may hold one connection back. */
+ * The connection limit is checked after an accept, not before. If a listener reserved a place
+ * before it accepted, and no client connected to that listener, the other listeners could not use
+ * the place. So each listener may hold back one accepted connection that is over the limit. */
 #include "server/server.h"
 
 #include "base/memory.h"
@@ -16,15 +18,17 @@
 
 enum { CONNECTIONS_PER_TURN = 64 };
 
-/* How many connections a loop may have beyond the others' before that counts as an imbalance. */
+/* The number of connections that a worker may have beyond those of another worker, before the
+ * difference counts as an imbalance. */
 enum { LOAD_TOLERANCE = 2 };
 
-/* It is allocated on one thread and freed on another, so it is not from a loop's pool. */
+/* One accepted connection. It may be allocated on one thread and freed on another, so it is not in
+ * a loop's pooled memory. */
 typedef struct pier__connection {
     pier__served served;
     pier__link link;
     pier__worker *worker;
-    pier__endpoint socket; /* until it has a stream */
+    pier__endpoint socket; /* valid until the connection has a stream */
 } connection;
 
 static connection *connection_of(pier__link *link)
@@ -42,6 +46,7 @@ static void discard_socket(const pier__worker *worker, pier__endpoint *socket)
     pier__control_run(worker->loop, socket, &(pier__control){.kind = PIER__DISCARD});
 }
 
+/* Resets a connection that will not be served. */
 static void reject(const pier__worker *worker, connection *rejected)
 {
     pier__control_run(worker->loop, &rejected->socket,
@@ -72,7 +77,8 @@ static void retry_later(pier__worker *self, pier_status failure)
     pier__timer_start(self->loop, &self->retry, NO_MEMORY_RETRY_DELAY);
 }
 
-/* Under the lock. Among equals they take turns. */
+/* Returns the group's worker that has the fewest connections. Ties are broken round-robin. The
+ * caller holds the lock. */
 static pier__worker *least_loaded(pier_server *server)
 {
     size_t count = server->worker_count - 1;
@@ -85,8 +91,11 @@ static pier__worker *least_loaded(pier_server *server)
     return &server->workers[1 + best];
 }
 
-/* Under the lock. The OS favours the same idle loop again and again, so one that accepts for itself
- * hands connections on once it is well ahead of another. */
+/* Returns the worker that is to serve a connection that `acceptor` accepted. The caller holds the
+ * lock.
+ *
+ * If every loop accepts, the OS tends to choose the same idle loop every time. So a worker that
+ * accepts for itself passes connections on once it has clearly more than another worker. */
 static pier__worker *choose_worker(pier__worker *acceptor)
 {
     pier_server *server = acceptor->server;
@@ -98,8 +107,8 @@ static pier__worker *choose_worker(pier__worker *acceptor)
     return keeps ? acceptor : least;
 }
 
-/* Under the lock. Gives a connection that `acceptor` accepted to the station that is to serve it.
- */
+/* Assigns a connection that `acceptor` accepted to a worker, and returns that worker. The caller
+ * holds the lock. */
 static pier__worker *admit(pier__worker *acceptor, connection *accepted)
 {
     pier_server *server = acceptor->server;
@@ -111,6 +120,8 @@ static pier__worker *admit(pier__worker *acceptor, connection *accepted)
     return accepted->worker;
 }
 
+/* Frees a connection. If a worker holds a connection that was over the limit, that connection is
+ * admitted in its place. */
 static void end_connection(connection *conn)
 {
     pier__worker *self = conn->worker;
@@ -168,6 +179,8 @@ static void serve_pending(pier__worker *self)
     }
 }
 
+/* Resets all the worker's connections. If the OS still has a request of a stream, the retry timer
+ * repeats the attempt for that stream. */
 static void force_close_all(pier__worker *self)
 {
     for (connection *each; (each = connection_of(pier__list_pop(&self->pending)));) {
@@ -222,7 +235,8 @@ static void on_accepted(void *user, const pier_result *result)
     } else {
         free_connection(self, accepted);
         if (result->status != PIER_CLOSED)
-            record_failure(self, result->status, result->os_error); /* the listener pauses itself */
+            /* The listener pauses by itself after a failure, so no retry delay is needed here. */
+            record_failure(self, result->status, result->os_error);
     }
     update(self);
 }
@@ -303,7 +317,8 @@ static void update(pier__worker *self)
         serve_pending(self);
 }
 
-/* A station leaves only from here, so nothing on its thread is still using it. */
+/* Handles a notification. A worker finishes only in this function, so no other code on its thread
+ * can still be using the worker. */
 static void on_notify(pier__request *request)
 {
     pier__worker *self = PIER__CONTAINER_OF(request, pier__worker, notify);
