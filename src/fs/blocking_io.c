@@ -25,8 +25,8 @@ pier_status pier__io_truncate(pier__caller *caller, pier__endpoint *file, uint64
 
 void pier__io_close(const pier__caller *caller, pier__endpoint *file)
 {
-    pier__caller aside = *caller;
-    pier__io_call(&aside, file, PIER__FILE_CLOSE, NULL);
+    pier__caller own_caller = *caller;
+    pier__io_call(&own_caller, file, PIER__FILE_CLOSE, NULL);
 }
 
 static pier_status transfer(pier__caller *caller, pier__cursor *cursor, pier__request_kind kind,
@@ -61,7 +61,8 @@ pier_status pier__io_write(pier__caller *caller, pier__cursor *to, pier_bytes da
     pier_status status = PIER_OK;
     for (uint64_t start = to->offset, done;
          status == PIER_OK && (done = to->offset - start) < data.size;) {
-        size_t size = data.size - done < PIER__IO_STEP ? (size_t)(data.size - done) : PIER__IO_STEP;
+        size_t size = data.size - done < PIER__IO_CHUNK_SIZE ? (size_t)(data.size - done)
+                                                             : PIER__IO_CHUNK_SIZE;
         status = transfer(caller, to, PIER__FILE_WRITE,
                           (pier_bytes){(const char *)data.data + done, size});
     }

@@ -5,7 +5,7 @@
 #include "backend/system.h"
 
 /* The most bytes that are moved between two looks at the cancel. */
-enum { PIER__IO_STEP = 8 * 1024 * 1024 };
+enum { PIER__IO_CHUNK_SIZE = 8 * 1024 * 1024 };
 
 /* An open file that is gone through in order. */
 typedef struct pier__cursor {

@@ -4,25 +4,25 @@
 #include "fs/fs.h"
 
 /* The pauses double from 1 ms. The longest is also the longest delay of a cancel. */
-enum { LONGEST_PAUSE_MS = 32, BRIEF_PAUSES_MS = 7, ALL_PAUSES_MS = 2000 };
+enum { MAX_PAUSE_MS = 32, BRIEF_PAUSE_MS = 7, TOTAL_PAUSE_MS = 2000 };
 
-bool pier__fs_retries(pier__caller *caller, pier__fs_retry *retry, pier_status *status)
+bool pier__fs_should_retry(pier__caller *caller, pier__fs_retry *retry, pier_status *status)
 {
     const pier__fs_calls *fs = pier__fs(caller);
     if (*status == PIER_BUSY && retry->paused_ms == 0) {
         retry->paused_ms = caller->paused_ms;
         caller->paused_ms = 0;
     }
-    uint32_t left = ALL_PAUSES_MS - retry->paused_ms;
-    if (*status != PIER_BUSY || !fs->pause || left == 0)
+    uint32_t remaining_ms = TOTAL_PAUSE_MS - retry->paused_ms;
+    if (*status != PIER_BUSY || !fs->pause || remaining_ms == 0)
         return false;
-    if (caller->is_brief && retry->paused_ms >= BRIEF_PAUSES_MS) {
+    if (caller->is_brief && retry->paused_ms >= BRIEF_PAUSE_MS) {
         caller->paused_ms = retry->paused_ms;
         *status = PIER__TOO_LONG;
         return false;
     }
-    uint32_t pause = retry->paused_ms < LONGEST_PAUSE_MS ? retry->paused_ms + 1 : LONGEST_PAUSE_MS;
-    pause = pause < left ? pause : left;
+    uint32_t pause = retry->paused_ms < MAX_PAUSE_MS ? retry->paused_ms + 1 : MAX_PAUSE_MS;
+    pause = pause < remaining_ms ? pause : remaining_ms;
     fs->pause(pause);
     retry->paused_ms += pause;
     if (pier__is_cancelled(caller))
@@ -46,17 +46,17 @@ static pier__caller without_cancel(const pier__caller *caller)
     return (pier__caller){caller->backend, &never};
 }
 
-void pier__fs_discard(const pier__caller *caller, const char *path)
+void pier__fs_remove_temp(const pier__caller *caller, const char *path)
 {
-    pier__caller aside = without_cancel(caller);
-    pier__fs_remove(&aside, (pier__path_at){path}, false);
+    pier__caller own_caller = without_cancel(caller);
+    pier__fs_remove(&own_caller, (pier__path_at){path}, false);
 }
 
 pier_status pier__fs_sync_directory(pier__caller *caller, const char *path)
 {
-    pier__caller aside = without_cancel(caller);
+    pier__caller own_caller = without_cancel(caller);
     pier_status status;
-    PIER__FS_RETRY(&aside, status, pier__fs(caller)->sync_directory(&aside, path));
-    caller->os_error = aside.os_error;
+    PIER__FS_RETRY(&own_caller, status, pier__fs(caller)->sync_directory(&own_caller, path));
+    caller->os_error = own_caller.os_error;
     return status;
 }

@@ -11,12 +11,12 @@ enum { PERMISSIONS = 0777 };
 typedef struct open_file {
     pier__endpoint endpoint;
     pier_stat stat;
-    uint64_t room; /* on its disk, or 0 if that is not known */
+    uint64_t disk_usage; /* on its disk, or 0 if that is not known */
     bool is_open;
     pier__close_on_fork close_on_fork;
 } open_file;
 
-typedef struct copy {
+typedef struct copy_state {
     pier__caller *caller;
     const char *to;
     bool exclusive;
@@ -24,7 +24,7 @@ typedef struct copy {
     bool target_exists;
     pier__stage stage;
     pier__cursor written;
-} copy;
+} copy_state;
 
 static void close_file(const pier__caller *caller, open_file *file)
 {
@@ -34,12 +34,12 @@ static void close_file(const pier__caller *caller, open_file *file)
     *file = (open_file){0};
 }
 
-static pier_status take_opened(const pier__caller *caller, open_file *file,
+static pier_status record_open(const pier__caller *caller, open_file *file,
                                const pier__open_args *open, pier_status status)
 {
     file->is_open = status == PIER_OK;
     file->stat = open->stat;
-    file->room = open->room;
+    file->disk_usage = open->room;
     if (file->is_open)
         pier__close_on_fork_begin(&file->close_on_fork, caller, &file->endpoint);
     return status;
@@ -55,7 +55,7 @@ static pier_status open_existing(pier__caller *caller, open_file *file, const ch
     PIER__FS_RETRY(caller, status,
                    fs->open_any ? fs->open_any(caller, &open, &file->endpoint)
                                 : pier__io_call(caller, &file->endpoint, PIER__FILE_OPEN, &open));
-    if (take_opened(caller, file, &open, status) != PIER_OK || open.stat.type == PIER_TYPE_FILE)
+    if (record_open(caller, file, &open, status) != PIER_OK || open.stat.type == PIER_TYPE_FILE)
         return status;
     if (open.stat.type == PIER_TYPE_DIRECTORY)
         return PIER_IS_DIRECTORY;
@@ -72,7 +72,7 @@ static bool is_same_file(const pier_stat *one, const pier_stat *other)
 
 /* The open asks the OS whether the target may be written to. The source is described afterwards,
  * because an overlay file system can give a file another identity at that open. */
-static pier_status open_target(copy *self)
+static pier_status open_target(copy_state *self)
 {
     pier__caller *caller = self->caller;
     pier_stat source;
@@ -87,7 +87,7 @@ static pier_status open_target(copy *self)
 
 /* For a new file, which the umask may have left with fewer bits. The mode of a pipe or a device
  * says nothing of who may have its contents. FAT refuses most modes. */
-static pier_status give_mode_of_source(copy *self, pier__endpoint *file)
+static pier_status apply_source_mode(copy_state *self, pier__endpoint *file)
 {
     pier__caller *caller = self->caller;
     const pier__fs_calls *fs = pier__fs(caller);
@@ -103,17 +103,17 @@ static pier_status give_mode_of_source(copy *self, pier__endpoint *file)
     return status == PIER_DENIED || status == PIER_UNSUPPORTED ? PIER_OK : status;
 }
 
-static pier_status create_target(copy *self)
+static pier_status create_target(copy_state *self)
 {
     pier__open_args open = {self->to, .flags = PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE,
                             .mode = self->source.stat.mode & PERMISSIONS};
     pier_status status =
         pier__io_call(self->caller, &self->target.endpoint, PIER__FILE_OPEN, &open);
-    take_opened(self->caller, &self->target, &open, status);
-    return status == PIER_OK ? give_mode_of_source(self, &self->target.endpoint) : status;
+    record_open(self->caller, &self->target, &open, status);
+    return status == PIER_OK ? apply_source_mode(self, &self->target.endpoint) : status;
 }
 
-static pier_status empty_target(pier__caller *caller, open_file *target)
+static pier_status truncate_target(pier__caller *caller, open_file *target)
 {
     if (caller->is_brief && target->stat.size > PIER__BRIEF_FREE_BYTES)
         return PIER__TOO_LONG;
@@ -138,20 +138,20 @@ static pier_status await_input(pier__caller *caller, pier__endpoint *pipe)
 }
 
 /* The target is open. */
-static pier_status write_in_place(copy *self, pier__endpoint *from, const pier_stat *source)
+static pier_status write_in_place(copy_state *self, pier__endpoint *from, const pier_stat *source)
 {
     bool is_regular = self->target.stat.type == PIER_TYPE_FILE;
     pier_status status =
         is_regular && source->type == PIER_TYPE_PIPE ? await_input(self->caller, from) : PIER_OK;
     if (status == PIER_OK && is_regular)
-        status = empty_target(self->caller, &self->target);
+        status = truncate_target(self->caller, &self->target);
     self->written = (pier__cursor){&self->target.endpoint, .is_sequential = !is_regular};
     return status == PIER_OK ? pier__copy_contents(self->caller, from, source, &self->written)
                              : status;
 }
 
 /* Whether a failure to stage or to rename says nothing about writing to the target. */
-static bool is_refusal(pier_status status)
+static bool allows_fallback(pier_status status)
 {
     return status == PIER_DENIED || status == PIER_READ_ONLY || status == PIER_BUSY ||
            status == PIER_NOT_FOUND || status == PIER_BAD_NAME || status == PIER_UNSUPPORTED ||
@@ -159,26 +159,26 @@ static bool is_refusal(pier_status status)
 }
 
 /* A source that cannot be read again has left its contents in the staged file. */
-static pier_status fall_back_in_place(copy *self)
+static pier_status fall_back_in_place(copy_state *self)
 {
     pier_status status = self->target_exists ? open_target(self) : create_target(self);
     if (status != PIER_OK)
         return status;
-    if (self->stage.made.is_open && self->written.file) {
+    if (self->stage.replacement.is_open && self->written.file) {
         pier_stat staged = {.type = PIER_TYPE_FILE, .size = self->written.offset};
-        return write_in_place(self, &self->stage.made.file, &staged);
+        return write_in_place(self, &self->stage.replacement.file, &staged);
     }
     pier__stage_end(self->caller, &self->stage);
     return write_in_place(self, &self->source.endpoint, &self->source.stat);
 }
 
 /* Whether what has not been staged would fit in the room that the open target takes. */
-static pier_status check_rest_fits(copy *self)
+static pier_status check_rest_fits(copy_state *self)
 {
     pier__caller *caller = self->caller;
     pier__extent rest = {self->written.offset, self->source.stat.size};
     uint64_t needed = 0;
-    uint64_t freed = self->target.room;
+    uint64_t freed = self->target.disk_usage;
     pier_status status = pier__measure_data(caller, &self->source.endpoint, rest, &needed);
     if (status == PIER_OK && !freed)
         status = pier__measure_data(caller, &self->target.endpoint,
@@ -194,7 +194,7 @@ static pier_status check_rest_fits(copy *self)
 }
 
 /* The disk has no room for both files. The target is given up only if that makes enough. */
-static pier_status reuse_room_of_target(copy *self)
+static pier_status reuse_target_space(copy_state *self)
 {
     pier__caller *caller = self->caller;
     int32_t os_error = caller->os_error;
@@ -209,29 +209,29 @@ static pier_status reuse_room_of_target(copy *self)
 }
 
 /* Gives PIER_UNSUPPORTED if a rename would not have the effect of a write. */
-static pier_status begin_stage(copy *self)
+static pier_status begin_stage(copy_state *self)
 {
     pier__stage *stage = &self->stage;
     pier_status status = pier__stage_find_target(self->caller, stage, self->to);
-    if (status == PIER_OK && stage->is_descriptor)
+    if (status == PIER_OK && stage->is_fd_link)
         return PIER_UNSUPPORTED;
     if (status == PIER_OK)
         status = pier__stage_begin(self->caller, stage, self->source.stat.mode & PERMISSIONS);
-    if (status == PIER_OK && !stage->made.old.type)
-        status = give_mode_of_source(self, &stage->made.file);
-    return status == PIER_OK && !stage->made.is_exact ? PIER_UNSUPPORTED : status;
+    if (status == PIER_OK && !stage->replacement.old.type)
+        status = apply_source_mode(self, &stage->replacement.file);
+    return status == PIER_OK && !stage->replacement.is_exact ? PIER_UNSUPPORTED : status;
 }
 
 /* Gives PIER_UNSUPPORTED if a rename would undo a change to the target's rights, attributes or
  * names that was made during the copy. A write is no such change, and neither is another file's
  * rename. The target is open, so no other file can have got its number. */
-static pier_status check_target_unchanged(copy *self)
+static pier_status check_target_unchanged(copy_state *self)
 {
-    const pier_stat *old = &self->stage.made.old;
+    const pier_stat *old = &self->stage.replacement.old;
     pier_stat now;
     if (!self->target.is_open || !is_same_file(old, &self->target.stat) ||
-        pier__fs_stat_quietly(self->caller, (pier__path_at){self->stage.made.target}, &now) !=
-            PIER_OK)
+        pier__fs_stat_quietly(self->caller, (pier__path_at){self->stage.replacement.target},
+                              &now) != PIER_OK)
         return PIER_OK;
     bool differs = pier__mode_after_write(now.mode) != old->mode || now.owner != old->owner ||
                    now.group != old->group ||
@@ -239,7 +239,7 @@ static pier_status check_target_unchanged(copy *self)
     return differs && now.links > 0 && is_same_file(&now, old) ? PIER_UNSUPPORTED : PIER_OK;
 }
 
-static pier_status rename_over_target(copy *self)
+static pier_status rename_over_target(copy_state *self)
 {
     pier_status status = check_target_unchanged(self);
     close_file(self->caller, &self->target); /* not every system can replace an open file */
@@ -247,16 +247,16 @@ static pier_status rename_over_target(copy *self)
                              : status;
 }
 
-static pier_status stage_and_rename(copy *self)
+static pier_status stage_and_rename(copy_state *self)
 {
     pier__caller *caller = self->caller;
     bool is_regular = self->source.stat.type == PIER_TYPE_FILE;
     pier_status status = begin_stage(self);
     /* A disk that has no room for another name may have some for contents. */
-    bool is_refused = self->target_exists ? is_refusal(status) || status == PIER_NO_SPACE
-                                          : is_refusal(status) && status != PIER_NOT_FOUND;
+    bool falls_back = self->target_exists ? allows_fallback(status) || status == PIER_NO_SPACE
+                                          : allows_fallback(status) && status != PIER_NOT_FOUND;
     if (status == PIER_OK) {
-        self->written = (pier__cursor){&self->stage.made.file};
+        self->written = (pier__cursor){&self->stage.replacement.file};
         status =
             pier__copy_contents(caller, &self->source.endpoint, &self->source.stat, &self->written);
     }
@@ -264,17 +264,17 @@ static pier_status stage_and_rename(copy *self)
         pier__stage_close(caller, &self->stage);
     if (status == PIER_OK) {
         status = rename_over_target(self);
-        is_refused = is_refusal(status);
+        falls_back = allows_fallback(status);
     }
     close_file(caller, &self->target);
-    if (is_refused)
+    if (falls_back)
         return fall_back_in_place(self);
-    bool may_reuse_room = status == PIER_NO_SPACE && is_regular && self->target_exists;
-    return may_reuse_room ? reuse_room_of_target(self) : status;
+    bool may_reuse_space = status == PIER_NO_SPACE && is_regular && self->target_exists;
+    return may_reuse_space ? reuse_target_space(self) : status;
 }
 
 /* A dangling link may be someone's trap, so no file is made at its end. */
-static pier_status check_name_is_free(copy *self)
+static pier_status check_name_is_free(copy_state *self)
 {
     pier_stat stat;
     pier_status status = pier__fs_stat_quietly(self->caller, (pier__path_at){self->to}, &stat);
@@ -285,7 +285,7 @@ static pier_status check_name_is_free(copy *self)
     return stat.type == PIER_TYPE_LINK ? PIER_NOT_FOUND : PIER_OK;
 }
 
-static pier_status copy_to_target(copy *self)
+static pier_status copy_to_target(copy_state *self)
 {
     if (self->caller->is_brief && self->source.stat.size > PIER__BRIEF_COPY_BYTES)
         return PIER__TOO_LONG;
@@ -303,7 +303,7 @@ static pier_status copy_to_target(copy *self)
 
 static pier_status copy_file(pier__caller *caller, pier__fs_call *call)
 {
-    copy self = {caller, call->base.other, .exclusive = call->flags & PIER_FS_EXCLUSIVE};
+    copy_state self = {caller, call->base.other, .exclusive = call->flags & PIER_FS_EXCLUSIVE};
     pier_status status = open_existing(caller, &self.source, call->base.path, PIER_FILE_READ);
     if (status == PIER_OK)
         status = copy_to_target(&self);

@@ -8,34 +8,35 @@
 enum {
     BUFFER_SIZE = 256 * 1024,
     BLOCK_SIZE = 4096,                   /* in which most file systems give out room */
-    MOST_BEYOND_SIZE = 64 * 1024 * 1024, /* then a source counts as endless */
+    MAX_EXCESS_BYTES = 64 * 1024 * 1024, /* then a source counts as endless */
 };
 
 typedef struct copier {
     pier__caller *caller;
     pier__cursor from, *to;
     void *buffer;
-    bool asks_os; /* to copy, until it first copies nothing */
+    bool uses_copy_range; /* to copy, until it first copies nothing */
     bool has_holes;
 } copier;
 
-static uint64_t least(uint64_t one, uint64_t other)
+static uint64_t min_u64(uint64_t one, uint64_t other)
 {
     return one < other ? one : other;
 }
 
-static pier_status copy_some(copier *self, uint64_t most)
+static pier_status copy_some(copier *self, uint64_t max_bytes)
 {
     pier__caller *caller = self->caller;
     uint64_t start = self->from.offset;
-    if (self->asks_os && !pier__is_cancelled(caller)) {
-        size_t copied = pier__fs(caller)->copy_range(self->from.file, self->to->file, start,
-                                                     (size_t)least(most, PIER__IO_STEP));
+    if (self->uses_copy_range && !pier__is_cancelled(caller)) {
+        size_t copied =
+            pier__fs(caller)->copy_range(self->from.file, self->to->file, start,
+                                         (size_t)min_u64(max_bytes, PIER__IO_CHUNK_SIZE));
         self->from.offset = self->to->offset = start + copied;
-        self->asks_os = copied > 0;
+        self->uses_copy_range = copied > 0;
         return PIER_OK;
     }
-    pier_space space = {self->buffer, (size_t)least(most, BUFFER_SIZE)};
+    pier_space space = {self->buffer, (size_t)min_u64(max_bytes, BUFFER_SIZE)};
     pier_status status = pier__io_read(caller, &self->from, space);
     pier_bytes got = {self->buffer, (size_t)(self->from.offset - start)};
     return status == PIER_OK ? pier__io_write(caller, self->to, got) : status;
@@ -68,7 +69,7 @@ static pier_status copy_extents(copier *self, uint64_t sparse_end, uint64_t limi
             status = pier__fs(caller)->find_data(caller, self->from.file, data.start, &data);
         if (status == PIER_OK && data.start > self->from.offset)
             status = skip_hole(self, data.start);
-        while (status == PIER_OK && self->from.offset < least(data.end, limit))
+        while (status == PIER_OK && self->from.offset < min_u64(data.end, limit))
             status = copy_some(self, data.end - self->from.offset);
     }
     return status;
@@ -92,11 +93,11 @@ pier_status pier__copy_contents(pier__caller *caller, pier__endpoint *from, cons
     bool has_extents = is_regular && source->size > 0 && !to->is_sequential;
     copier self = {caller, .from = {from, .is_sequential = !is_regular}, .to = to,
                    .buffer = malloc(BUFFER_SIZE),
-                   .asks_os = has_extents && pier__fs(caller)->copy_range};
+                   .uses_copy_range = has_extents && pier__fs(caller)->copy_range};
     if (!self.buffer)
         return PIER_NO_MEMORY;
     uint64_t limit =
-        source->type == PIER_TYPE_PIPE ? UINT64_MAX : source->size + MOST_BEYOND_SIZE + 1;
+        source->type == PIER_TYPE_PIPE ? UINT64_MAX : source->size + MAX_EXCESS_BYTES + 1;
     pier_status status = copy_extents(&self, has_extents ? source->size : 0, limit);
     free(self.buffer);
     if (status == PIER_OK)
@@ -112,7 +113,7 @@ pier_status pier__measure_data(pier__caller *caller, pier__endpoint *file, pier_
         pier_status status = pier__fs(caller)->find_data(caller, file, data.end, &data);
         if (status != PIER_OK)
             return status;
-        uint64_t size = least(data.end, range.end) - least(data.start, range.end);
+        uint64_t size = min_u64(data.end, range.end) - min_u64(data.start, range.end);
         *bytes += (size + BLOCK_SIZE - 1) / BLOCK_SIZE * BLOCK_SIZE;
     }
     return PIER_OK;

@@ -7,7 +7,7 @@
 enum {
     BATCH_ENTRIES = 1024,
     BATCH_TEXT = 44 * 1024,
-    LONGEST_NAME = 1024, /* with its terminator; macOS has the longest */
+    MAX_NAME_SIZE = 1024, /* with its terminator; macOS has the longest */
 };
 
 typedef struct batch {
@@ -30,11 +30,11 @@ static pier_status fill(pier__work *work)
 {
     pier_dir *dir = pier__queued_handle_of_work(work);
     batch *into = dir->filling;
-    for (size_t used = 0; into->count < BATCH_ENTRIES && used + LONGEST_NAME <= BATCH_TEXT;) {
+    for (size_t used = 0; into->count < BATCH_ENTRIES && used + MAX_NAME_SIZE <= BATCH_TEXT;) {
         pier_entry entry;
         dir->end = pier__directory_next(&work->caller, dir->directory, &entry);
         size_t size = dir->end == PIER_OK ? strlen(entry.name) + 1 : 0;
-        if (size > LONGEST_NAME)
+        if (size > MAX_NAME_SIZE)
             dir->end = PIER_BAD_NAME;
         if (dir->end != PIER_OK) {
             dir->os_error = dir->end == PIER_END ? 0 : work->caller.os_error;
@@ -114,39 +114,39 @@ pier_status pier_dir_close(pier_dir *dir, pier_cb *cb, void *user)
     return pier__queued_handle_close(dir, cb, user);
 }
 
-typedef struct opening {
+typedef struct open_op {
     pier__work_op base;
     pier_dir *dir;
-} opening;
+} open_op;
 
 static pier_status run_open(pier__work *work)
 {
-    opening *self = PIER__CONTAINER_OF(work, opening, base.work);
+    open_op *self = PIER__CONTAINER_OF(work, open_op, base.work);
     return pier__directory_open(&work->caller, (pier__path_at){self->base.path, true},
                                 &self->dir->directory);
 }
 
 static pier_status after_open(pier__work_op *base, pier_status status)
 {
-    opening *self = PIER__CONTAINER_OF(base, opening, base);
+    open_op *self = PIER__CONTAINER_OF(base, open_op, base);
     self->dir = pier__queued_handle_open_or_free(&self->dir->base, status);
     return status;
 }
 
 static void fill_open_result(const pier__op *op, pier_result *result)
 {
-    result->dir = ((const opening *)op->data)->dir;
+    result->dir = ((const open_op *)op->data)->dir;
 }
 
 static const pier__work_op_type open_type = {
-    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(opening)},
+    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(open_op)},
     .run = run_open,
     .after_work = after_open,
 };
 
 pier_op pier_dir_open(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    opening *self;
+    open_op *self;
     pier_status status = path && cb
                              ? pier__work_op_new(loop, &open_type, path, NULL, cb, user, &self)
                              : PIER_INVALID;

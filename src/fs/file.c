@@ -84,15 +84,15 @@ pier_native pier__file_take_native(pier_file *file)
     return native;
 }
 
-typedef struct opening {
+typedef struct open_op {
     pier__work work;
     pier__open_args arguments;
     pier__op *op;
     pier_file *file; /* made beforehand, so that an opened file is never dropped */
     char text[];     /* the path, then the directory */
-} opening;
+} open_op;
 
-static void finish_open(opening *self, pier_status status, int32_t os_error)
+static void finish_open(open_op *self, pier_status status, int32_t os_error)
 {
     pier_loop *loop = self->file->handle.loop;
     self->file = pier__file_open_or_free(self->file, status);
@@ -101,29 +101,29 @@ static void finish_open(opening *self, pier_status status, int32_t os_error)
 
 static void on_opened(pier__request *request)
 {
-    opening *self = PIER__CONTAINER_OF(request, opening, work.call.request);
+    open_op *self = PIER__CONTAINER_OF(request, open_op, work.call.request);
     self->file->is_stream = self->arguments.is_stream;
     finish_open(self, request->status, request->os_error);
 }
 
 static void interrupt_open(pier_loop *loop, pier__op *op)
 {
-    opening *self = op->data;
+    open_op *self = op->data;
     pier__work_cancel(loop, &self->work);
 }
 
 static void fill_open_result(const pier__op *op, pier_result *result)
 {
-    opening *self = op->data;
+    open_op *self = op->data;
     result->file = self->file;
     result->stat = self->file ? &self->arguments.stat : NULL;
 }
 
 static const pier__op_type open_type = {interrupt_open, fill_open_result,
-                                        .state_size = sizeof(opening)};
+                                        .state_size = sizeof(open_op)};
 
 /* Reduces a confined path to plain names, in place. A "/" at its end stays. */
-static pier_status confine(char *path)
+static pier_status normalise_confined_path(char *path)
 {
     if (*path == '/')
         return PIER_DENIED;
@@ -169,9 +169,9 @@ static bool names_directory(const pier__fs_calls *fs, const char *path)
     return !is_bare_root && !pier__path_ends_in_name(&fs->syntax, path);
 }
 
-static void begin_open(pier_loop *loop, opening *self)
+static void begin_open(pier_loop *loop, open_op *self)
 {
-    pier_status status = self->arguments.beneath ? confine(self->text) : PIER_OK;
+    pier_status status = self->arguments.beneath ? normalise_confined_path(self->text) : PIER_OK;
     if (status != PIER_OK) {
         finish_open(self, status, 0);
         return;
@@ -209,7 +209,7 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
         return status;
     }
 
-    opening *self = op->data;
+    open_op *self = op->data;
     self->op = op;
     self->file = file;
     self->arguments = (pier__open_args){

@@ -16,7 +16,7 @@ static_assert(sizeof(pier_space) == sizeof(pier_bytes) &&
                   offsetof(pier_space, size) == offsetof(pier_bytes, size),
               "reads and writes share their pieces");
 
-typedef struct call {
+typedef struct file_op {
     pier__work work;
     pier__op *op;
     pier_buf *buf;          /* that a write holds */
@@ -32,26 +32,26 @@ typedef struct call {
         pier_stat stat;
         pier__attributes attributes;
     };
-} call;
+} file_op;
 
-static pier__request_kind kind_of(const call *self)
+static pier__request_kind kind_of(const file_op *self)
 {
     return self->work.call.request.kind;
 }
 
-static bool is_transfer(const call *self)
+static bool is_transfer(const file_op *self)
 {
     return kind_of(self) == PIER__FILE_READ || kind_of(self) == PIER__FILE_WRITE ||
            kind_of(self) == PIER__FILE_APPEND;
 }
 
-static bool is_change(const call *self)
+static bool is_change(const file_op *self)
 {
     return kind_of(self) != PIER__FILE_READ && kind_of(self) != PIER__FILE_STAT;
 }
 
 /* A sync is one too. */
-static bool changes_contents(const call *self)
+static bool changes_contents(const file_op *self)
 {
     return is_change(self) && kind_of(self) != PIER__FILE_SET_ATTRIBUTES;
 }
@@ -67,30 +67,31 @@ static bool is_aligned(uint64_t value)
 }
 
 /* Points the request at as many of the remaining pieces as one attempt takes. */
-static void choose_pieces(call *self)
+static void choose_pieces(file_op *self)
 {
     pier__piece_range rest =
         self->pieces ? pier__pieces_from(self->pieces, self->done)
                      : pier__piece_from(self->memory, self->op->size, self->done, &self->piece);
-    size_t room = is_change(self) ? MAX_WRITE_ATTEMPT : MAX_READ_ATTEMPT;
+    size_t capacity = is_change(self) ? MAX_WRITE_ATTEMPT : MAX_READ_ATTEMPT;
     uint32_t count = 0;
-    while (count < rest.count && count < PIER__MAX_REQUEST_PIECES && rest.items[count].size <= room)
-        room -= rest.items[count++].size;
+    while (count < rest.count && count < PIER__MAX_REQUEST_PIECES &&
+           rest.items[count].size <= capacity)
+        capacity -= rest.items[count++].size;
 
     pier__request *request = &self->work.call.request;
     if (count == 0)
-        self->piece = (pier_bytes){rest.items[0].data, room};
+        self->piece = (pier_bytes){rest.items[0].data, capacity};
     request->source = count ? rest.items : &self->piece;
     request->size = count ? count : 1;
 }
 
-static bool is_slow(const call *self)
+static bool is_slow(const file_op *self)
 {
     return changes_contents(self) &&
            (!is_transfer(self) || self->op->size - self->done > MAX_QUICK_WRITE);
 }
 
-static void attempt(call *self)
+static void attempt(file_op *self)
 {
     self->work.call.lane = is_slow(self) ? PIER__SYNC_LANE : PIER__FILE_LANE;
     if (is_transfer(self))
@@ -98,24 +99,24 @@ static void attempt(call *self)
     pier__work_submit(self->op->handle->loop, &self->work);
 }
 
-static void start_waiting(pier_file *file, call *self)
+static void start_waiting(pier_file *file, file_op *self)
 {
     pier__list_push(&file->waiting, &self->op->link);
     if (changes_contents(self))
         pier__list_push(&file->changes, &self->change_link);
 }
 
-static void stop_waiting(pier_file *file, call *self)
+static void stop_waiting(pier_file *file, file_op *self)
 {
     pier__list_remove(&file->waiting, &self->op->link);
     if (changes_contents(self))
         pier__list_remove(&file->changes, &self->change_link);
 }
 
-static void admit(pier_file *file)
+static void dispatch_waiting(pier_file *file)
 {
     for (pier__op *op; (op = pier__op_of(file->waiting.first));) {
-        call *next = op->data;
+        file_op *next = op->data;
         if (file->running > 0 && (file->changing || is_change(next)))
             return;
         stop_waiting(file, next);
@@ -131,25 +132,25 @@ static void admit(pier_file *file)
 }
 
 /* A change has been completed with a failure. `link` is the first change behind it. */
-static void abort_behind(pier_file *file, const pier__op *failed, pier__link *link)
+static void abort_later_changes(pier_file *file, const pier__op *failed, pier__link *link)
 {
     file->failed = failed;
     while (link) {
-        call *behind = PIER__CONTAINER_OF(link, call, change_link);
+        file_op *behind = PIER__CONTAINER_OF(link, file_op, change_link);
         link = pier__list_next(&file->changes, link);
         stop_waiting(file, behind);
         pier__op_complete(file->handle.loop, behind->op, PIER_ABORTED, 0);
     }
 }
 
-static bool has_untold_failure(const pier_file *file)
+static bool has_undelivered_failure(const pier_file *file)
 {
     return file->failed && file->failed->state == PIER__OP_COMPLETE;
 }
 
 static void on_complete(pier__request *request)
 {
-    call *self = PIER__CONTAINER_OF(request, call, work.call.request);
+    file_op *self = PIER__CONTAINER_OF(request, file_op, work.call.request);
     pier_file *file = pier__file_of(self->op->handle);
     pier_status status = request->status;
 
@@ -172,14 +173,14 @@ static void on_complete(pier__request *request)
     pier__op_complete(file->handle.loop, self->op, status,
                       status == PIER_OK ? 0 : request->os_error);
     if (status != PIER_OK && changes_contents(self))
-        abort_behind(file, self->op, file->changes.first);
+        abort_later_changes(file, self->op, file->changes.first);
     file->running--;
-    admit(file);
+    dispatch_waiting(file);
 }
 
 static void interrupt(pier_loop *loop, pier__op *op)
 {
-    call *self = op->data;
+    file_op *self = op->data;
     pier_file *file = pier__file_of(op->handle);
     if (self->begun) {
         pier__work_cancel(loop, &self->work);
@@ -190,13 +191,13 @@ static void interrupt(pier_loop *loop, pier__op *op)
     stop_waiting(file, self);
     pier__op_complete(loop, op, PIER_CANCELLED, 0);
     if (changes_contents(self))
-        abort_behind(file, op, behind);
-    admit(file);
+        abort_later_changes(file, op, behind);
+    dispatch_waiting(file);
 }
 
 static void fill_result(const pier__op *op, pier_result *result)
 {
-    const call *self = op->data;
+    const file_op *self = op->data;
     result->file = pier__file_of(op->handle);
     if (is_transfer(self))
         result->bytes = self->done;
@@ -208,20 +209,20 @@ static void fill_result(const pier__op *op, pier_result *result)
 
 static void release(pier__op *op)
 {
-    call *self = op->data;
+    file_op *self = op->data;
     pier_file *file = pier__file_of(op->handle);
     if (file->failed == op)
         file->failed = NULL;
     pier_buf_release(self->buf);
 }
 
-static const pier__op_type call_type = {interrupt, fill_result, release,
-                                        .state_size = sizeof(call)};
+static const pier__op_type file_op_type = {interrupt, fill_result, release,
+                                           .state_size = sizeof(file_op)};
 static const pier__op_type read_type = {interrupt, fill_result, release, .consumes_nothing = true,
-                                        .state_size = sizeof(call)};
+                                        .state_size = sizeof(file_op)};
 
 /* What the user asked for. */
-typedef struct order {
+typedef struct file_args {
     pier__request_kind kind;
     uint64_t offset, size;
     const void *memory;
@@ -229,7 +230,7 @@ typedef struct order {
     const pier_bytes *pieces;
     size_t count;
     const pier__attributes *attributes;
-} order;
+} file_args;
 
 static bool is_allowed(const pier_file *file, pier__request_kind kind)
 {
@@ -247,61 +248,61 @@ static bool is_allowed(const pier_file *file, pier__request_kind kind)
     }
 }
 
-static bool suits_direct_io(const order *what)
+static bool is_aligned_for_direct_io(const file_args *args)
 {
-    uint64_t bits = what->offset | what->size | (uintptr_t)what->memory;
-    for (size_t i = 0; i < what->count; i++)
-        bits |= what->pieces[i].size | (uintptr_t)what->pieces[i].data;
-    return what->size == 0 || is_aligned(bits);
+    uint64_t bits = args->offset | args->size | (uintptr_t)args->memory;
+    for (size_t i = 0; i < args->count; i++)
+        bits |= args->pieces[i].size | (uintptr_t)args->pieces[i].data;
+    return args->size == 0 || is_aligned(bits);
 }
 
-static pier_status check(const pier_file *file, order *what, pier_cb *cb)
+static pier_status check(const pier_file *file, file_args *args, pier_cb *cb)
 {
-    bool delivers = what->kind == PIER__FILE_READ || what->kind == PIER__FILE_STAT;
-    if (!file || !is_allowed(file, what->kind) || (delivers && !cb) ||
-        (what->size && !what->memory))
+    bool has_result = args->kind == PIER__FILE_READ || args->kind == PIER__FILE_STAT;
+    if (!file || !is_allowed(file, args->kind) || (has_result && !cb) ||
+        (args->size && !args->memory))
         return PIER_INVALID;
     pier_status status =
-        what->count ? pier__pieces_measure(what->pieces, what->count, &what->size) : PIER_OK;
-    if (status == PIER_OK && !pier__range_fits(what->offset, what->size))
+        args->count ? pier__pieces_measure(args->pieces, args->count, &args->size) : PIER_OK;
+    if (status == PIER_OK && !pier__range_fits(args->offset, args->size))
         return PIER_LIMIT;
-    if (status == PIER_OK && is_direct(file) && !suits_direct_io(what))
+    if (status == PIER_OK && is_direct(file) && !is_aligned_for_direct_io(args))
         return PIER_INVALID;
     return status;
 }
 
-static pier_op start(pier_file *file, order what, pier_cb *cb, void *user)
+static pier_op start(pier_file *file, file_args args, pier_cb *cb, void *user)
 {
-    pier_status status = check(file, &what, cb);
+    pier_status status = check(file, &args, cb);
     if (status != PIER_OK)
         return status;
     pier_loop *loop = file->handle.loop;
-    const pier__op_type *type = what.kind == PIER__FILE_READ ? &read_type : &call_type;
+    const pier__op_type *type = args.kind == PIER__FILE_READ ? &read_type : &file_op_type;
     pier__op *op;
     status = pier__op_create(loop, &file->handle, type,
-                             what.count ? pier__pieces_size(what.count) : 0, cb, user, &op);
+                             args.count ? pier__pieces_size(args.count) : 0, cb, user, &op);
     if (status != PIER_OK)
         return status;
 
-    call *self = op->data;
+    file_op *self = op->data;
     pier__work_init(&self->work, &file->endpoint, on_complete);
-    self->work.call.request.kind = (uint8_t)what.kind;
+    self->work.call.request.kind = (uint8_t)args.kind;
     self->work.call.request.data = &self->stat;
-    self->work.call.offset = what.offset;
+    self->work.call.offset = args.offset;
     self->op = op;
-    self->buf = what.buf ? pier_buf_retain(what.buf) : NULL;
+    self->buf = args.buf ? pier_buf_retain(args.buf) : NULL;
     self->begun = false;
-    self->memory = what.memory;
-    self->pieces = what.count ? pier__pieces_copy(self + 1, what.pieces, what.count) : NULL;
+    self->memory = args.memory;
+    self->pieces = args.count ? pier__pieces_copy(self + 1, args.pieces, args.count) : NULL;
     self->done = 0;
-    if (what.attributes)
-        self->attributes = *what.attributes;
-    op->size = what.size;
-    if (changes_contents(self) && has_untold_failure(file)) {
+    if (args.attributes)
+        self->attributes = *args.attributes;
+    op->size = args.size;
+    if (changes_contents(self) && has_undelivered_failure(file)) {
         pier__op_complete(loop, op, PIER_ABORTED, 0);
     } else {
         start_waiting(file, self);
-        admit(file);
+        dispatch_waiting(file);
     }
     return pier__op_id(op);
 }
@@ -309,41 +310,44 @@ static pier_op start(pier_file *file, order what, pier_cb *cb, void *user)
 pier_op pier__file_barrier(pier_file *file, pier_cb *cb, void *user)
 {
     bool is_changing = (file->running > 0 && file->changing) || !pier__list_empty(&file->changes);
-    if (!is_changing && !has_untold_failure(file))
+    if (!is_changing && !has_undelivered_failure(file))
         return 0;
     pier__request_kind kind = file->flags & PIER_FILE_WRITE ? PIER__FILE_WRITE : PIER__FILE_APPEND;
-    return start(file, (order){.kind = kind}, cb, user);
+    return start(file, (file_args){.kind = kind}, cb, user);
 }
 
 pier_op pier_file_read(pier_file *file, void *into, size_t size, uint64_t offset, pier_cb *cb,
                        void *user)
 {
-    return start(file, (order){PIER__FILE_READ, offset, .size = size, .memory = into}, cb, user);
+    return start(file, (file_args){PIER__FILE_READ, offset, .size = size, .memory = into}, cb,
+                 user);
 }
 
 pier_op pier_file_readv(pier_file *file, const pier_space *pieces, size_t count, uint64_t offset,
                         pier_cb *cb, void *user)
 {
-    order what = {PIER__FILE_READ, offset, .pieces = (const pier_bytes *)pieces, .count = count};
-    return start(file, what, cb, user);
+    file_args args = {PIER__FILE_READ, offset, .pieces = (const pier_bytes *)pieces,
+                      .count = count};
+    return start(file, args, cb, user);
 }
 
 pier_op pier_file_write(pier_file *file, const void *data, size_t size, uint64_t offset,
                         pier_cb *cb, void *user)
 {
-    return start(file, (order){PIER__FILE_WRITE, offset, .size = size, .memory = data}, cb, user);
+    return start(file, (file_args){PIER__FILE_WRITE, offset, .size = size, .memory = data}, cb,
+                 user);
 }
 
 pier_op pier_file_writev(pier_file *file, const pier_bytes *pieces, size_t count, uint64_t offset,
                          pier_cb *cb, void *user)
 {
-    order what = {PIER__FILE_WRITE, offset, .pieces = pieces, .count = count};
-    return start(file, what, cb, user);
+    file_args args = {PIER__FILE_WRITE, offset, .pieces = pieces, .count = count};
+    return start(file, args, cb, user);
 }
 
 pier_op pier_file_append(pier_file *file, const void *data, size_t size, pier_cb *cb, void *user)
 {
-    return start(file, (order){PIER__FILE_APPEND, .size = size, .memory = data}, cb, user);
+    return start(file, (file_args){PIER__FILE_APPEND, .size = size, .memory = data}, cb, user);
 }
 
 static pier_op start_with_buf(pier_file *file, pier__request_kind kind, pier_buf *buf,
@@ -351,7 +355,7 @@ static pier_op start_with_buf(pier_file *file, pier__request_kind kind, pier_buf
 {
     if (!buf)
         return PIER_INVALID;
-    return start(file, (order){kind, offset, pier_buf_size(buf), pier_buf_data(buf), buf}, cb,
+    return start(file, (file_args){kind, offset, pier_buf_size(buf), pier_buf_data(buf), buf}, cb,
                  user);
 }
 
@@ -368,22 +372,22 @@ pier_op pier_file_append_buf(pier_file *file, pier_buf *buf, pier_cb *cb, void *
 
 pier_op pier_file_stat(pier_file *file, pier_cb *cb, void *user)
 {
-    return start(file, (order){.kind = PIER__FILE_STAT}, cb, user);
+    return start(file, (file_args){.kind = PIER__FILE_STAT}, cb, user);
 }
 
 pier_op pier_file_truncate(pier_file *file, uint64_t size, pier_cb *cb, void *user)
 {
-    return start(file, (order){PIER__FILE_TRUNCATE, .offset = size}, cb, user);
+    return start(file, (file_args){PIER__FILE_TRUNCATE, .offset = size}, cb, user);
 }
 
 pier_op pier_file_sync(pier_file *file, pier_cb *cb, void *user)
 {
-    return start(file, (order){.kind = PIER__FILE_SYNC}, cb, user);
+    return start(file, (file_args){.kind = PIER__FILE_SYNC}, cb, user);
 }
 
 pier_op pier_file_sync_data(pier_file *file, pier_cb *cb, void *user)
 {
-    return start(file, (order){.kind = PIER__FILE_SYNC_DATA}, cb, user);
+    return start(file, (file_args){.kind = PIER__FILE_SYNC_DATA}, cb, user);
 }
 
 pier_op pier_file_chmod(pier_file *file, uint32_t mode, pier_cb *cb, void *user)
@@ -391,18 +395,18 @@ pier_op pier_file_chmod(pier_file *file, uint32_t mode, pier_cb *cb, void *user)
     if (mode > PIER__MAX_MODE)
         return PIER_INVALID;
     pier__attributes to = {PIER__SET_MODE, .mode = mode};
-    return start(file, (order){PIER__FILE_SET_ATTRIBUTES, .attributes = &to}, cb, user);
+    return start(file, (file_args){PIER__FILE_SET_ATTRIBUTES, .attributes = &to}, cb, user);
 }
 
 pier_op pier_file_chown(pier_file *file, uint32_t owner, uint32_t group, pier_cb *cb, void *user)
 {
     pier__attributes to = {PIER__SET_OWNER, .owner = owner, .group = group};
-    return start(file, (order){PIER__FILE_SET_ATTRIBUTES, .attributes = &to}, cb, user);
+    return start(file, (file_args){PIER__FILE_SET_ATTRIBUTES, .attributes = &to}, cb, user);
 }
 
 pier_op pier_file_set_times(pier_file *file, int64_t accessed, int64_t modified, pier_cb *cb,
                             void *user)
 {
     pier__attributes to = {PIER__SET_TIMES, .accessed = accessed, .modified = modified};
-    return start(file, (order){PIER__FILE_SET_ATTRIBUTES, .attributes = &to}, cb, user);
+    return start(file, (file_args){PIER__FILE_SET_ATTRIBUTES, .attributes = &to}, cb, user);
 }

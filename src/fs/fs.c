@@ -57,26 +57,26 @@ static const pier__work_op_type call_type = {
 pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *path,
                        const char *other, pier_cb *cb, void *user)
 {
-    pier__fs_call *made;
+    pier__fs_call *copy;
     pier_status status =
-        path ? pier__work_op_new(loop, &call_type, path, other, cb, user, &made) : PIER_INVALID;
+        path ? pier__work_op_new(loop, &call_type, path, other, cb, user, &copy) : PIER_INVALID;
     if (status != PIER_OK) {
         pier__pooled_free(call->file);
         return status;
     }
-    made->base.lane = call->lane;
-    made->function = call->function;
-    made->retries = call->retries;
-    made->flags = call->flags;
-    made->attributes = call->attributes;
-    made->data = call->data;
-    made->file = call->file;
-    return pier__work_op_start(&made->base);
+    copy->base.lane = call->lane;
+    copy->function = call->function;
+    copy->retries = call->retries;
+    copy->flags = call->flags;
+    copy->attributes = call->attributes;
+    copy->data = call->data;
+    copy->file = call->file;
+    return pier__work_op_start(&copy->base);
 }
 
 /* For work that delivers something. */
-static pier_op ask(pier_loop *loop, pier__fs_call_fn *function, uint32_t flags, const char *path,
-                   pier_cb *cb, void *user)
+static pier_op start_query(pier_loop *loop, pier__fs_call_fn *function, uint32_t flags,
+                           const char *path, pier_cb *cb, void *user)
 {
     if (!cb)
         return PIER_INVALID;
@@ -84,8 +84,8 @@ static pier_op ask(pier_loop *loop, pier__fs_call_fn *function, uint32_t flags, 
                           cb, user);
 }
 
-static pier_op start_with_two(pier_loop *loop, pier__fs_call_fn *function, uint32_t flags,
-                              const char *path, const char *other, pier_cb *cb, void *user)
+static pier_op start_with_two_paths(pier_loop *loop, pier__fs_call_fn *function, uint32_t flags,
+                                    const char *path, const char *other, pier_cb *cb, void *user)
 {
     pier__fs_call call = {.function = function,
                           .lane = flags & PIER_FS_DURABLE ? PIER__SYNC_LANE : PIER__FILE_LANE,
@@ -93,30 +93,30 @@ static pier_op start_with_two(pier_loop *loop, pier__fs_call_fn *function, uint3
     return other ? pier__fs_start(loop, &call, path, other, cb, user) : PIER_INVALID;
 }
 
-static pier__path_at place_of(const pier__fs_call *call)
+static pier__path_at path_at_of(const pier__fs_call *call)
 {
     return (pier__path_at){call->base.path, !(call->flags & PIER_FS_NO_FOLLOW)};
 }
 
-static uint32_t own_type_of(const pier__caller *caller, const char *path)
+static uint32_t lstat_type(const pier__caller *caller, const char *path)
 {
     return pier__fs_type_of(caller, (pier__path_at){path});
 }
 
 static pier_status get_stat(pier__caller *caller, pier__fs_call *call)
 {
-    call->stat = &call->room.stat;
-    return pier__fs(caller)->stat(caller, place_of(call), &call->room.stat);
+    call->stat = &call->storage.stat;
+    return pier__fs(caller)->stat(caller, path_at_of(call), &call->storage.stat);
 }
 
 pier_op pier_fs_stat(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return ask(loop, get_stat, 0, path, cb, user);
+    return start_query(loop, get_stat, 0, path, cb, user);
 }
 
 pier_op pier_fs_lstat(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return ask(loop, get_stat, PIER_FS_NO_FOLLOW, path, cb, user);
+    return start_query(loop, get_stat, PIER_FS_NO_FOLLOW, path, cb, user);
 }
 
 static pier_status check_access(pier__caller *caller, pier__fs_call *call)
@@ -128,7 +128,7 @@ pier_op pier_fs_access(pier_loop *loop, const char *path, uint32_t rights, pier_
 {
     pier_status status =
         pier__check_flags(rights, PIER_MAY_READ | PIER_MAY_WRITE | PIER_MAY_EXECUTE);
-    return status == PIER_OK ? ask(loop, check_access, rights, path, cb, user) : status;
+    return status == PIER_OK ? start_query(loop, check_access, rights, path, cb, user) : status;
 }
 
 static pier_status get_real_path(pier__caller *caller, pier__fs_call *call)
@@ -138,34 +138,34 @@ static pier_status get_real_path(pier__caller *caller, pier__fs_call *call)
 
 pier_op pier_fs_real_path(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return ask(loop, get_real_path, 0, path, cb, user);
+    return start_query(loop, get_real_path, 0, path, cb, user);
 }
 
 static pier_status get_volume(pier__caller *caller, pier__fs_call *call)
 {
-    call->volume = &call->room.volume;
-    return pier__fs(caller)->volume(caller, call->base.path, &call->room.volume);
+    call->volume = &call->storage.volume;
+    return pier__fs(caller)->volume(caller, call->base.path, &call->storage.volume);
 }
 
 pier_op pier_fs_volume(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return ask(loop, get_volume, 0, path, cb, user);
+    return start_query(loop, get_volume, 0, path, cb, user);
 }
 
 static pier_status read_link(pier__caller *caller, pier__fs_call *call)
 {
     pier_status status = pier__fs(caller)->read_link(caller, call->base.path, &call->text);
-    uint32_t type = status == PIER_OK ? 0 : own_type_of(caller, call->base.path);
+    uint32_t type = status == PIER_OK ? 0 : lstat_type(caller, call->base.path);
     return type && type != PIER_TYPE_LINK ? PIER_NOT_A_LINK : status;
 }
 
 pier_op pier_fs_read_link(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return ask(loop, read_link, 0, path, cb, user);
+    return start_query(loop, read_link, 0, path, cb, user);
 }
 
 /* Whatever the umask, the owner must be able to make the next directory in a parent. */
-static pier_status open_to_owner(pier__caller *caller, const char *path)
+static pier_status grant_owner_access(pier__caller *caller, const char *path)
 {
     enum { WRITE_AND_SEARCH = 0300 };
     pier_stat stat;
@@ -180,13 +180,13 @@ static pier_status open_to_owner(pier__caller *caller, const char *path)
 static pier_status ensure_directory(pier__caller *caller, char *path, size_t length, uint32_t mode,
                                     bool is_parent)
 {
-    char kept = path[length];
+    char saved = path[length];
     path[length] = '\0';
     pier_status status = pier__fs(caller)->mkdir(caller, path, mode);
     pier_status found = status == PIER_OK ? PIER_OK : pier__fs_check_directory(caller, path);
     if (status == PIER_OK && is_parent)
-        found = open_to_owner(caller, path);
-    path[length] = kept;
+        found = grant_owner_access(caller, path);
+    path[length] = saved;
     return found == PIER_NOT_DIRECTORY ? status : found;
 }
 
@@ -194,8 +194,8 @@ static pier_status ensure_directory(pier__caller *caller, char *path, size_t len
 static pier_status make_with_parents(pier__caller *caller, char *path, uint32_t mode)
 {
     const pier__fs_calls *fs = pier__fs(caller);
-    size_t whole = pier__path_name_end(&fs->syntax, path, strlen(path));
-    size_t length = whole;
+    size_t full_length = pier__path_name_end(&fs->syntax, path, strlen(path));
+    size_t length = full_length;
     pier_status status = ensure_directory(caller, path, strlen(path), mode, false);
     while (status == PIER_NOT_FOUND) {
         length = pier__path_name_start(&fs->syntax, path, length);
@@ -203,13 +203,14 @@ static pier_status make_with_parents(pier__caller *caller, char *path, uint32_t 
             return status;
         status = ensure_directory(caller, path, length, DIRECTORY_MODE, true);
     }
-    while (status == PIER_OK && length < whole) {
+    while (status == PIER_OK && length < full_length) {
         length += strspn(path + length, fs->syntax.separators);
         length += strcspn(path + length, fs->syntax.separators);
-        status = ensure_directory(caller, path, length, length < whole ? DIRECTORY_MODE : mode,
-                                  length < whole);
+        status =
+            ensure_directory(caller, path, length, length < full_length ? DIRECTORY_MODE : mode,
+                             length < full_length);
     }
-    return status == PIER_EXISTS && length < whole ? PIER_NOT_FOUND : status;
+    return status == PIER_EXISTS && length < full_length ? PIER_NOT_FOUND : status;
 }
 
 static pier_status make_directory(pier__caller *caller, pier__fs_call *call)
@@ -217,7 +218,7 @@ static pier_status make_directory(pier__caller *caller, pier__fs_call *call)
     if (call->flags & PIER_FS_PARENTS)
         return make_with_parents(caller, call->base.path, call->attributes.mode);
     pier_status status = pier__fs(caller)->mkdir(caller, call->base.path, call->attributes.mode);
-    return status != PIER_OK && own_type_of(caller, call->base.path) ? PIER_EXISTS : status;
+    return status != PIER_OK && lstat_type(caller, call->base.path) ? PIER_EXISTS : status;
 }
 
 pier_op pier_fs_mkdir(pier_loop *loop, const char *path, uint32_t mode, uint32_t flags, pier_cb *cb,
@@ -235,7 +236,7 @@ pier_op pier_fs_mkdir(pier_loop *loop, const char *path, uint32_t mode, uint32_t
 static pier_status remove_directory(pier__caller *caller, pier__fs_call *call)
 {
     pier_status status = pier__fs(caller)->remove(caller, (pier__path_at){call->base.path}, true);
-    uint32_t type = status == PIER_OK ? 0 : own_type_of(caller, call->base.path);
+    uint32_t type = status == PIER_OK ? 0 : lstat_type(caller, call->base.path);
     if (type && type != PIER_TYPE_DIRECTORY)
         return PIER_NOT_DIRECTORY;
     return status == PIER_EXISTS ? PIER_NOT_EMPTY : status;
@@ -247,16 +248,16 @@ pier_op pier_fs_rmdir(pier_loop *loop, const char *path, pier_cb *cb, void *user
     return pier__fs_start(loop, &call, path, NULL, cb, user);
 }
 
-static pier_status unless_directory(pier__caller *caller, const char *path, pier_status status)
+static pier_status map_directory_error(pier__caller *caller, const char *path, pier_status status)
 {
-    bool is_directory = status != PIER_OK && own_type_of(caller, path) == PIER_TYPE_DIRECTORY;
+    bool is_directory = status != PIER_OK && lstat_type(caller, path) == PIER_TYPE_DIRECTORY;
     return is_directory ? PIER_IS_DIRECTORY : status;
 }
 
 static pier_status remove_file(pier__caller *caller, pier__fs_call *call)
 {
     const char *path = call->base.path;
-    return unless_directory(caller, path, pier__fs_remove(caller, (pier__path_at){path}, false));
+    return map_directory_error(caller, path, pier__fs_remove(caller, (pier__path_at){path}, false));
 }
 
 pier_op pier_fs_unlink(pier_loop *loop, const char *path, pier_cb *cb, void *user)
@@ -264,8 +265,8 @@ pier_op pier_fs_unlink(pier_loop *loop, const char *path, pier_cb *cb, void *use
     return pier__fs_start(loop, &(pier__fs_call){.function = remove_file}, path, NULL, cb, user);
 }
 
-/* As own_type_of(), for when a shortage must not pass for there being nothing. */
-static pier_status find_own_type(pier__caller *caller, const char *path, uint32_t *type)
+/* As lstat_type(), for when a shortage must not pass for there being nothing. */
+static pier_status lstat_type_checked(pier__caller *caller, const char *path, uint32_t *type)
 {
     pier_stat stat;
     pier_status status = pier__fs_stat_quietly(caller, (pier__path_at){path}, &stat);
@@ -279,9 +280,9 @@ static pier_status rename_once(pier__caller *caller, const char *from, const cha
     /* Asked first, since Windows would let a directory replace a file, and any name itself. */
     uint32_t source;
     uint32_t target = 0;
-    pier_status status = find_own_type(caller, from, &source);
+    pier_status status = lstat_type_checked(caller, from, &source);
     if (source)
-        status = find_own_type(caller, to, &target);
+        status = lstat_type_checked(caller, to, &target);
     if (status != PIER_OK)
         return status;
     if (target && exclusive)
@@ -306,16 +307,16 @@ static pier_status rename_durably(pier__caller *caller, const char *from, const 
                                   bool exclusive)
 {
     const pier__fs_calls *fs = pier__fs(caller);
-    char *left = pier__path_parent(&fs->syntax, from);
-    char *entered = pier__path_parent(&fs->syntax, to);
+    char *from_parent = pier__path_parent(&fs->syntax, from);
+    char *to_parent = pier__path_parent(&fs->syntax, to);
     pier_status status =
-        left && entered ? pier__fs_rename(caller, from, to, exclusive) : PIER_NO_MEMORY;
+        from_parent && to_parent ? pier__fs_rename(caller, from, to, exclusive) : PIER_NO_MEMORY;
     if (status == PIER_OK)
-        status = pier__fs_sync_directory(caller, entered);
-    if (status == PIER_OK && strcmp(left, entered) != 0)
-        status = pier__fs_sync_directory(caller, left);
-    free(left);
-    free(entered);
+        status = pier__fs_sync_directory(caller, to_parent);
+    if (status == PIER_OK && strcmp(from_parent, to_parent) != 0)
+        status = pier__fs_sync_directory(caller, from_parent);
+    free(from_parent);
+    free(to_parent);
     return status;
 }
 
@@ -329,7 +330,7 @@ pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *to, uint32
                        pier_cb *cb, void *user)
 {
     pier_status status = pier__check_flags(flags, PIER_FS_EXCLUSIVE | PIER_FS_DURABLE);
-    return status == PIER_OK ? start_with_two(loop, rename_path, flags, from, to, cb, user)
+    return status == PIER_OK ? start_with_two_paths(loop, rename_path, flags, from, to, cb, user)
                              : status;
 }
 
@@ -338,13 +339,13 @@ static pier_status make_link(pier__caller *caller, pier__fs_call *call)
     const char *existing = call->base.path;
     pier_status status;
     PIER__FS_RETRY(caller, status, pier__fs(caller)->link(caller, existing, call->base.other));
-    return unless_directory(caller, existing, status);
+    return map_directory_error(caller, existing, status);
 }
 
 pier_op pier_fs_link(pier_loop *loop, const char *existing, const char *path, pier_cb *cb,
                      void *user)
 {
-    return start_with_two(loop, make_link, 0, existing, path, cb, user);
+    return start_with_two_paths(loop, make_link, 0, existing, path, cb, user);
 }
 
 static pier_status make_symlink(pier__caller *caller, pier__fs_call *call)
@@ -358,16 +359,16 @@ static pier_status make_symlink(pier__caller *caller, pier__fs_call *call)
 pier_op pier_fs_symlink(pier_loop *loop, const char *target, const char *path, pier_cb *cb,
                         void *user)
 {
-    return start_with_two(loop, make_symlink, 0, target, path, cb, user);
+    return start_with_two_paths(loop, make_symlink, 0, target, path, cb, user);
 }
 
 static pier_status change_attributes(pier__caller *caller, pier__fs_call *call)
 {
-    return pier__fs(caller)->change(caller, place_of(call), &call->attributes);
+    return pier__fs(caller)->change(caller, path_at_of(call), &call->attributes);
 }
 
-static pier_op change(pier_loop *loop, const char *path, pier__attributes to, uint32_t flags,
-                      pier_cb *cb, void *user)
+static pier_op start_change_attributes(pier_loop *loop, const char *path, pier__attributes to,
+                                       uint32_t flags, pier_cb *cb, void *user)
 {
     pier__fs_call call = {.function = change_attributes, .flags = flags, .attributes = to};
     pier_status status =
@@ -377,19 +378,20 @@ static pier_op change(pier_loop *loop, const char *path, pier__attributes to, ui
 
 pier_op pier_fs_chmod(pier_loop *loop, const char *path, uint32_t mode, pier_cb *cb, void *user)
 {
-    return change(loop, path, (pier__attributes){PIER__SET_MODE, .mode = mode}, 0, cb, user);
+    return start_change_attributes(loop, path, (pier__attributes){PIER__SET_MODE, .mode = mode}, 0,
+                                   cb, user);
 }
 
 pier_op pier_fs_chown(pier_loop *loop, const char *path, uint32_t owner, uint32_t group,
                       uint32_t flags, pier_cb *cb, void *user)
 {
     pier__attributes to = {PIER__SET_OWNER, .owner = owner, .group = group};
-    return change(loop, path, to, flags, cb, user);
+    return start_change_attributes(loop, path, to, flags, cb, user);
 }
 
 pier_op pier_fs_set_times(pier_loop *loop, const char *path, int64_t accessed, int64_t modified,
                           uint32_t flags, pier_cb *cb, void *user)
 {
     pier__attributes to = {PIER__SET_TIMES, .accessed = accessed, .modified = modified};
-    return change(loop, path, to, flags, cb, user);
+    return start_change_attributes(loop, path, to, flags, cb, user);
 }

@@ -27,7 +27,7 @@ struct pier__fs_call {
     union {
         pier_stat stat;
         pier_volume volume;
-    } room;
+    } storage;
 };
 
 /* Starts a copy of `call`, which has its work and its arguments, for one path or two. It takes over
@@ -43,7 +43,7 @@ typedef struct pier__fs_retry {
 /* Whether to repeat a step that ended with `*status`. If so it has paused. A cancel during the
  * pause changes the status to PIER_CANCELLED. After a few pauses, brief work gets PIER__TOO_LONG.
  */
-bool pier__fs_retries(pier__caller *caller, pier__fs_retry *retry, pier_status *status);
+bool pier__fs_should_retry(pier__caller *caller, pier__fs_retry *retry, pier_status *status);
 
 /* Evaluates `step` until its status is final, and leaves that in `status`. */
 #define PIER__FS_RETRY(caller, status, step)                                                       \
@@ -51,7 +51,7 @@ bool pier__fs_retries(pier__caller *caller, pier__fs_retry *retry, pier_status *
         pier__fs_retry retry_of_step = {0};                                                        \
         do                                                                                         \
             (status) = (step);                                                                     \
-        while (pier__fs_retries(caller, &retry_of_step, &(status)));                               \
+        while (pier__fs_should_retry(caller, &retry_of_step, &(status)));                          \
     } while (0)
 
 /* These retry while a file is busy. A rename has the same statuses on every system. */
@@ -60,7 +60,7 @@ pier_status pier__fs_remove(pier__caller *caller, pier__path_at path_at, bool is
 
 /* These retry too, and go on after a cancel. The first removes a temporary file if it can, and
  * leaves the caller's error as it is. */
-void pier__fs_discard(const pier__caller *caller, const char *path);
+void pier__fs_remove_temp(const pier__caller *caller, const char *path);
 pier_status pier__fs_sync_directory(pier__caller *caller, const char *path);
 
 #endif

@@ -9,16 +9,16 @@
 /* Some systems leave entries out of a listing that is being emptied. Another pass gets those. */
 enum { MAX_PASSES = 32 };
 
-typedef struct removal {
+typedef struct removal_state {
     pier__walk walk;
     bool gave_up; /* on a name that stayed busy, so no other is waited for */
     /* Of the pass under way. Its first failure is the cause of those in the directories above. */
     bool progressed;
     pier_status failure;
     int32_t os_error;
-} removal;
+} removal_state;
 
-static pier_status remove_name(removal *self, pier__path_at path_at, bool is_directory)
+static pier_status remove_name(removal_state *self, pier__path_at path_at, bool is_directory)
 {
     pier__caller *caller = self->walk.caller;
     pier_status status = self->gave_up ? pier__fs(caller)->remove(caller, path_at, is_directory)
@@ -31,7 +31,7 @@ static pier_status remove_name(removal *self, pier__path_at path_at, bool is_dir
 /* A directory that cannot be listed may be empty, and can then be removed all the same. */
 static pier_status remove_entry(pier__walk *walk, pier__path_at path_at, uint32_t type)
 {
-    removal *self = PIER__CONTAINER_OF(walk, removal, walk);
+    removal_state *self = PIER__CONTAINER_OF(walk, removal_state, walk);
     if (walk->skipped == PIER_BUSY && !self->gave_up)
         return PIER_BUSY;
     int32_t listing_error = walk->skipped == PIER_LIMIT ? 0 : walk->caller->os_error;
@@ -47,14 +47,14 @@ static pier_status remove_entry(pier__walk *walk, pier__path_at path_at, uint32_
     return PIER_OK;
 }
 
-static pier_status walk_once(removal *self, pier__path_at root)
+static pier_status walk_once(removal_state *self, pier__path_at root)
 {
     self->failure = PIER_OK;
     return pier__walk_run(&self->walk, root);
 }
 
 /* Each removal has retries of its own. These are for a directory that is too busy to be listed. */
-static pier_status remove_contents(removal *self, pier__path_at root)
+static pier_status remove_contents(removal_state *self, pier__path_at root)
 {
     pier_status status = PIER_BUSY;
     if (!self->gave_up)
@@ -67,7 +67,8 @@ static pier_status remove_contents(removal *self, pier__path_at root)
 
 static pier_status remove_directory(pier__caller *caller, pier__path_at root)
 {
-    removal self = {.walk = {caller, remove_entry, .recursive = true, .skips_failures = true}};
+    removal_state self = {
+        .walk = {caller, remove_entry, .recursive = true, .skips_failures = true}};
     for (int pass = 1;; pass++) {
         self.progressed = false;
         pier_status status = self.walk.skipped = remove_contents(&self, root);

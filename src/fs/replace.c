@@ -9,7 +9,7 @@ static pier_status replace(pier__caller *caller, pier__fs_call *call)
     if (caller->is_brief && call->data.size > PIER__BRIEF_COPY_BYTES)
         return PIER__TOO_LONG;
     pier__stage stage = {0};
-    pier__cursor cursor = {&stage.made.file};
+    pier__cursor cursor = {&stage.replacement.file};
     pier_status status = pier__stage_find_target(caller, &stage, call->base.path);
     if (status == PIER_OK)
         status = pier__stage_begin(caller, &stage, call->attributes.mode);

@@ -13,7 +13,7 @@
 enum { MAX_LINKS = 40, SHORT_NAME_ATTEMPTS = 256 };
 
 /* A name that is free has a stat of zeros. */
-static pier_status look(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
+static pier_status stat_or_zero(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
 {
     pier_status status = pier__fs(caller)->stat(caller, path_at, stat);
     if (status != PIER_NOT_FOUND)
@@ -48,38 +48,41 @@ static pier_status find_destination(pier__caller *caller, const char *link, cons
  * itself, which it refuses to do for one that another user has put in a shared directory. */
 static pier_status follow_link(pier__caller *caller, pier__stage *self, pier_stat *reached)
 {
-    pier__replacement *made = &self->made;
-    char *link = made->target;
+    pier__replacement *replacement = &self->replacement;
+    char *link = replacement->target;
     char *text = NULL;
-    made->target = NULL;
+    replacement->target = NULL;
     pier_status status = pier__fs(caller)->read_link(caller, link, &text);
     if (status == PIER_OK)
-        status = look(caller, (pier__path_at){link, true}, reached);
+        status = stat_or_zero(caller, (pier__path_at){link, true}, reached);
     if (status == PIER_OK)
         status = check_regular(reached->type);
     if (status == PIER_OK)
-        status = find_destination(caller, link, text, &made->target);
+        status = find_destination(caller, link, text, &replacement->target);
     free(link);
     free(text);
     /* Linux gives only such links a mode that shuts others out. */
-    self->is_descriptor |= status == PIER_OK && reached->type && !(made->old.mode & 077) &&
-                           made->old.device != reached->device;
+    self->is_fd_link |= status == PIER_OK && reached->type && !(replacement->old.mode & 077) &&
+                        replacement->old.device != reached->device;
     return status;
 }
 
 /* Follows links by hand, since the last may lead to a name that does not exist yet. */
 static pier_status follow_links(pier__caller *caller, pier__stage *self)
 {
-    pier__replacement *made = &self->made;
+    pier__replacement *replacement = &self->replacement;
     pier_stat reached = {0};
     for (int links = 0; links <= MAX_LINKS; links++) {
-        pier_status status = look(caller, (pier__path_at){made->target}, &made->old);
+        pier_status status =
+            stat_or_zero(caller, (pier__path_at){replacement->target}, &replacement->old);
         if (status != PIER_OK)
             return status;
-        if (made->old.type != PIER_TYPE_LINK) {
+        if (replacement->old.type != PIER_TYPE_LINK) {
             /* An open file need not have the name that its link shows, nor any name. */
-            bool is_it = made->old.device == reached.device && made->old.inode == reached.inode;
-            return is_it || !self->is_descriptor ? check_regular(made->old.type) : PIER_NOT_FOUND;
+            bool is_same_file = replacement->old.device == reached.device &&
+                                replacement->old.inode == reached.inode;
+            return is_same_file || !self->is_fd_link ? check_regular(replacement->old.type)
+                                                     : PIER_NOT_FOUND;
         }
         status = follow_link(caller, self, &reached);
         if (status != PIER_OK)
@@ -91,37 +94,37 @@ static pier_status follow_links(pier__caller *caller, pier__stage *self)
 pier_status pier__stage_find_target(pier__caller *caller, pier__stage *self, const char *path)
 {
     const pier__fs_calls *fs = pier__fs(caller);
-    self->made.target = pier__concatenate(path, "", "");
-    pier_status status = self->made.target ? follow_links(caller, self) : PIER_NO_MEMORY;
+    self->replacement.target = pier__concatenate(path, "", "");
+    pier_status status = self->replacement.target ? follow_links(caller, self) : PIER_NO_MEMORY;
     if (status != PIER_OK)
         return status;
-    if (!pier__path_ends_in_name(&fs->syntax, self->made.target))
+    if (!pier__path_ends_in_name(&fs->syntax, self->replacement.target))
         return PIER_NOT_FOUND;
-    self->made.old.mode = pier__mode_after_write(self->made.old.mode);
-    self->directory = pier__path_parent(&fs->syntax, self->made.target);
+    self->replacement.old.mode = pier__mode_after_write(self->replacement.old.mode);
+    self->directory = pier__path_parent(&fs->syntax, self->replacement.target);
     return self->directory ? PIER_OK : PIER_NO_MEMORY;
 }
 
 void pier__stage_close(const pier__caller *caller, pier__stage *self)
 {
     pier__close_on_fork_end(&self->close_on_fork);
-    if (self->made.is_open)
-        pier__io_close(caller, &self->made.file);
-    self->made.is_open = false;
+    if (self->replacement.is_open)
+        pier__io_close(caller, &self->replacement.file);
+    self->replacement.is_open = false;
 }
 
 static void discard(const pier__caller *caller, pier__stage *self)
 {
     pier__stage_close(caller, self);
     if (self->needs_removal)
-        pier__fs_discard(caller, self->made.path);
+        pier__fs_remove_temp(caller, self->replacement.path);
     self->needs_removal = false;
 }
 
 static pier_status make_replacement(pier__caller *caller, pier__stage *self)
 {
-    pier_status status = pier__fs(caller)->make_replacement(caller, &self->made);
-    self->needs_removal = self->made.is_open;
+    pier_status status = pier__fs(caller)->make_replacement(caller, &self->replacement);
+    self->needs_removal = self->replacement.is_open;
     if (status != PIER_OK)
         discard(caller, self);
     return status;
@@ -129,18 +132,19 @@ static pier_status make_replacement(pier__caller *caller, pier__stage *self)
 
 static pier_status make_file(pier__caller *caller, pier__stage *self, uint32_t new_mode)
 {
-    pier__replacement *made = &self->made;
+    pier__replacement *replacement = &self->replacement;
     pier_status status;
-    if (made->old.type) {
+    if (replacement->old.type) {
         PIER__FS_RETRY(caller, status, make_replacement(caller, self));
         /* A target that has been removed meanwhile has nothing to pass on. */
-        if (status != PIER_NOT_FOUND || pier__fs_stat_quietly(caller, (pier__path_at){made->target},
-                                                              &(pier_stat){0}) != PIER_NOT_FOUND)
+        if (status != PIER_NOT_FOUND ||
+            pier__fs_stat_quietly(caller, (pier__path_at){replacement->target}, &(pier_stat){0}) !=
+                PIER_NOT_FOUND)
             return status;
-        made->old = (pier_stat){0};
+        replacement->old = (pier_stat){0};
     }
-    status = pier__fs_create(caller, made->path, new_mode, &made->file);
-    self->needs_removal = made->is_open = made->is_exact = status == PIER_OK;
+    status = pier__fs_create_temp(caller, replacement->path, new_mode, &replacement->file);
+    self->needs_removal = replacement->is_open = replacement->is_exact = status == PIER_OK;
     return status;
 }
 
@@ -148,18 +152,20 @@ static pier_status make_file(pier__caller *caller, pier__stage *self, uint32_t n
 static pier_status make_file_with_short_name(pier__caller *caller, pier__stage *self,
                                              uint32_t new_mode)
 {
-    pier__replacement *made = &self->made;
-    const char *name = made->target;
+    pier__replacement *replacement = &self->replacement;
+    const char *name = replacement->target;
     name += pier__path_name_start(&pier__fs(caller)->syntax, name, strlen(name));
     size_t length = strlen(name) < PIER__RANDOM_CHARACTERS ? strlen(name) : PIER__RANDOM_CHARACTERS;
     for (int attempts = 0; attempts < SHORT_NAME_ATTEMPTS; attempts++) {
-        free(made->path);
-        made->path = NULL;
-        pier_stat taken;
-        pier_status status = pier__fs_random_path(caller, self->directory, "", length, &made->path);
+        free(replacement->path);
+        replacement->path = NULL;
+        pier_stat existing;
+        pier_status status =
+            pier__fs_random_path(caller, self->directory, "", length, &replacement->path);
         if (status == PIER_OK)
-            status = look(caller, (pier__path_at){made->path}, &taken);
-        if (status == PIER_OK && (taken.type || strcmp(made->path, made->target) == 0))
+            status = stat_or_zero(caller, (pier__path_at){replacement->path}, &existing);
+        if (status == PIER_OK &&
+            (existing.type || strcmp(replacement->path, replacement->target) == 0))
             continue;
         if (status == PIER_OK)
             status = make_file(caller, self, new_mode);
@@ -173,17 +179,17 @@ pier_status pier__stage_begin(pier__caller *caller, pier__stage *self, uint32_t 
 {
     const pier__fs_calls *fs = pier__fs(caller);
     pier_status status = fs->check_removals
-                             ? fs->check_removals(caller, self->directory, self->made.target)
+                             ? fs->check_removals(caller, self->directory, self->replacement.target)
                              : PIER_OK;
     if (status == PIER_OK)
         status = pier__fs_random_path(caller, self->directory, ".pier-", PIER__RANDOM_CHARACTERS,
-                                      &self->made.path);
+                                      &self->replacement.path);
     if (status == PIER_OK)
         status = make_file(caller, self, new_mode);
     if (status == PIER_BAD_NAME)
         status = make_file_with_short_name(caller, self, new_mode);
     if (status == PIER_OK)
-        pier__close_on_fork_begin(&self->close_on_fork, caller, &self->made.file);
+        pier__close_on_fork_begin(&self->close_on_fork, caller, &self->replacement.file);
     return status;
 }
 
@@ -191,7 +197,8 @@ pier_status pier__stage_commit(pier__caller *caller, pier__stage *self, bool exc
 {
     if (pier__is_cancelled(caller))
         return PIER_CANCELLED;
-    pier_status status = pier__fs_rename(caller, self->made.path, self->made.target, exclusive);
+    pier_status status =
+        pier__fs_rename(caller, self->replacement.path, self->replacement.target, exclusive);
     self->needs_removal = status != PIER_OK;
     return status;
 }
@@ -199,8 +206,8 @@ pier_status pier__stage_commit(pier__caller *caller, pier__stage *self, bool exc
 void pier__stage_end(const pier__caller *caller, pier__stage *self)
 {
     discard(caller, self);
-    free(self->made.path);
-    free(self->made.target);
+    free(self->replacement.path);
+    free(self->replacement.target);
     free(self->directory);
     *self = (pier__stage){0};
 }

@@ -7,10 +7,10 @@
 
 /* It begins zeroed, and ends with pier__stage_end(). */
 typedef struct pier__stage {
-    pier__replacement made; /* its `old` is all zero if there is no target */
+    pier__replacement replacement; /* its `old` is all zero if there is no target */
     pier__close_on_fork close_on_fork;
     char *directory;
-    bool is_descriptor; /* a link on the way stands for an open file, as in /proc/self/fd */
+    bool is_fd_link; /* a link on the way stands for an open file, as in /proc/self/fd */
     bool needs_removal;
 } pier__stage;
 

@@ -26,15 +26,15 @@ pier_status pier__fs_random_path(pier__caller *caller, const char *directory, co
     return *path ? PIER_OK : PIER_NO_MEMORY;
 }
 
-pier_status pier__fs_create(pier__caller *caller, const char *path, uint32_t mode,
-                            pier__endpoint *file)
+pier_status pier__fs_create_temp(pier__caller *caller, const char *path, uint32_t mode,
+                                 pier__endpoint *file)
 {
     pier__open_args open = {path, .flags = PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE,
                             .mode = mode};
     pier_status status = pier__io_call(caller, file, PIER__FILE_OPEN, &open);
     /* An open can run short after it has made the file, and nobody else knows this name. */
     if (pier__is_shortage(status))
-        pier__fs_discard(caller, path);
+        pier__fs_remove_temp(caller, path);
     return status;
 }
 
@@ -46,8 +46,9 @@ static pier_status make_temporary(pier__caller *caller, pier__fs_call *call)
                                               PIER__RANDOM_CHARACTERS, &call->text);
     if (status != PIER_OK)
         return status;
-    return call->file ? pier__fs_create(caller, call->text, PRIVATE_FILE, &call->file->endpoint)
-                      : pier__fs(caller)->mkdir(caller, call->text, PRIVATE_DIRECTORY);
+    return call->file
+               ? pier__fs_create_temp(caller, call->text, PRIVATE_FILE, &call->file->endpoint)
+               : pier__fs(caller)->mkdir(caller, call->text, PRIVATE_DIRECTORY);
 }
 
 static pier_op start_temporary(pier_loop *loop, bool is_file, const char *directory,

@@ -12,7 +12,7 @@ pier_status pier__fs_random_path(pier__caller *caller, const char *directory, co
                                  size_t characters, char **path);
 
 /* Makes a file at such a path, open to read and write. */
-pier_status pier__fs_create(pier__caller *caller, const char *path, uint32_t mode,
-                            pier__endpoint *file);
+pier_status pier__fs_create_temp(pier__caller *caller, const char *path, uint32_t mode,
+                                 pier__endpoint *file);
 
 #endif

@@ -62,7 +62,7 @@ pier_status pier_adopt_udp(pier_loop *loop, pier_native native, pier_udp **udp)
     status = adopt(loop, &(*udp)->base.large.endpoint, native, info);
     (*udp)->may_get_gro_packets = true;
     if (status == PIER_OK)
-        status = pier__udp_learn_addresses(*udp);
+        status = pier__udp_query_addresses(*udp);
     *udp = pier__queued_handle_open_or_free(&(*udp)->base, status);
     return status;
 }

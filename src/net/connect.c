@@ -4,13 +4,13 @@
 #include "net/tcp.h"
 #include "stream/lifecycle.h"
 
-typedef struct connecting {
+typedef struct connect_op {
     pier__tcp_request call;
     pier__op *op;
     pier_stream *stream;
-} connecting;
+} connect_op;
 
-static void fail(connecting *self, pier_status status, int32_t os_error)
+static void fail(connect_op *self, pier_status status, int32_t os_error)
 {
     pier_loop *loop = self->stream->handle.loop;
     pier__stream_free(self->stream);
@@ -20,7 +20,7 @@ static void fail(connecting *self, pier_status status, int32_t os_error)
 
 static void on_complete(pier__request *request)
 {
-    connecting *self = PIER__CONTAINER_OF(request, connecting, call.request);
+    connect_op *self = PIER__CONTAINER_OF(request, connect_op, call.request);
     pier_stream *stream = self->stream;
     if (request->status == PIER_OK) {
         pier__handle_open(&stream->handle);
@@ -34,20 +34,20 @@ static void on_complete(pier__request *request)
 
 static void interrupt(pier_loop *loop, pier__op *op)
 {
-    connecting *self = op->data;
+    connect_op *self = op->data;
     pier__request_cancel(loop, &self->stream->endpoint, &self->call.request);
 }
 
 static void fill_result(const pier__op *op, pier_result *result)
 {
-    const connecting *self = op->data;
+    const connect_op *self = op->data;
     result->stream = self->stream;
 }
 
 static const pier__op_type connect_type = {interrupt, fill_result,
-                                           .state_size = sizeof(connecting)};
+                                           .state_size = sizeof(connect_op)};
 
-static void begin(pier_loop *loop, connecting *self, const pier_tcp_opts *opts)
+static void begin(pier_loop *loop, connect_op *self, const pier_tcp_opts *opts)
 {
     pier__control bind = {.kind = PIER__BIND};
     if (opts->source)
@@ -85,8 +85,8 @@ pier_op pier_connect_addr(pier_loop *loop, const pier_addr *addr, const pier_tcp
         return status;
     }
 
-    connecting *self = op->data;
-    *self = (connecting){.call.peer = peer, .op = op, .stream = stream};
+    connect_op *self = op->data;
+    *self = (connect_op){.call.peer = peer, .op = op, .stream = stream};
     self->call.request.kind = PIER__CONNECT;
     self->call.request.on_complete = on_complete;
     begin(loop, self, &chosen);

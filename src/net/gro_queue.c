@@ -8,23 +8,23 @@
 
 static pier_datagram *item_at(pier__gro_queue *queue, size_t index)
 {
-    return &(queue->more ? queue->more : queue->items)[index];
+    return &(queue->large_items ? queue->large_items : queue->items)[index];
 }
 
 bool pier__gro_queue_reserve(pier__gro_queue *queue, pier__buffers *buffers, size_t count)
 {
-    assert(pier__gro_queue_empty(queue) && !queue->more);
+    assert(pier__gro_queue_empty(queue) && !queue->large_items);
     if (count <= PIER__MAX_GRO_PACKETS)
         return true;
-    queue->more = pier__pooled_alloc(buffers, count * sizeof *queue->more);
-    return queue->more != NULL;
+    queue->large_items = pier__pooled_alloc(buffers, count * sizeof *queue->large_items);
+    return queue->large_items != NULL;
 }
 
 void pier__gro_queue_add(pier__gro_queue *queue, const pier_datagram *packet)
 {
     if (pier__gro_queue_empty(queue))
         queue->first = queue->count = 0;
-    assert(queue->more || queue->count < PIER__MAX_GRO_PACKETS);
+    assert(queue->large_items || queue->count < PIER__MAX_GRO_PACKETS);
     *item_at(queue, queue->count++) = *packet;
 }
 
@@ -37,7 +37,7 @@ static pier_datagram peek(pier__gro_queue *queue)
     return next;
 }
 
-static void drop(pier__gro_queue *queue, size_t size)
+static void consume(pier__gro_queue *queue, size_t size)
 {
     pier_datagram *packet = item_at(queue, queue->first);
     packet->data = (const char *)packet->data + size;
@@ -47,8 +47,8 @@ static void drop(pier__gro_queue *queue, size_t size)
         queue->first++;
     }
     if (pier__gro_queue_empty(queue)) {
-        pier__pooled_free(queue->more);
-        queue->more = NULL;
+        pier__pooled_free(queue->large_items);
+        queue->large_items = NULL;
     }
 }
 
@@ -57,7 +57,7 @@ bool pier__gro_queue_take(pier__gro_queue *queue, pier_datagram *datagram)
     *datagram = peek(queue);
     datagram->buf = pier__buf_view(datagram->buf, (pier_bytes){datagram->data, datagram->size});
     if (datagram->buf)
-        drop(queue, datagram->size);
+        consume(queue, datagram->size);
     return datagram->buf != NULL;
 }
 
@@ -71,11 +71,11 @@ void pier__gro_queue_read(pier__gro_queue *queue, pier_space into, pier_datagram
         memcpy(into.data, datagram->data, datagram->size);
     datagram->data = into.data;
     datagram->buf = NULL;
-    drop(queue, whole);
+    consume(queue, whole);
 }
 
 void pier__gro_queue_clear(pier__gro_queue *queue)
 {
     while (!pier__gro_queue_empty(queue))
-        drop(queue, item_at(queue, queue->first)->size);
+        consume(queue, item_at(queue, queue->first)->size);
 }

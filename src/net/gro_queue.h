@@ -7,7 +7,7 @@
 
 typedef struct pier__gro_queue {
     pier_datagram items[PIER__MAX_GRO_PACKETS];
-    pier_datagram *more; /* pooled room that takes the place of `items`, or NULL */
+    pier_datagram *large_items; /* pooled room that takes the place of `items`, or NULL */
     size_t first, count;
 } pier__gro_queue;
 

@@ -12,7 +12,7 @@
 
 #define RESOLUTION_DELAY (50 * PIER_MILLISECOND)
 
-#define DEFAULT_LEAD (250 * PIER_MILLISECOND)
+#define DEFAULT_ATTEMPT_DELAY (250 * PIER_MILLISECOND)
 
 enum { MAX_ADDRS = 2 * PIER_MAX_ADDRS };
 
@@ -24,7 +24,7 @@ typedef struct happy_eyeballs {
     pier_op lookup, ipv4_lookup; /* each is 0 unless it is under way */
     size_t pending;              /* inner operations, attempts included */
     pier__timer ipv4_delay;      /* is set only while `lookup` is under way */
-    pier__timer lead;            /* is set while the next attempt must wait */
+    pier__timer attempt_delay;   /* is set while the next attempt must wait */
 
     pier_addr addrs[MAX_ADDRS];
     pier_op attempts[MAX_ADDRS]; /* 0 for an address that has not had its turn */
@@ -38,7 +38,7 @@ typedef struct happy_eyeballs {
 } happy_eyeballs;
 
 /* The failure to report is the first that says most about the peer. */
-static int weight_of(pier_status failure)
+static int failure_priority(pier_status failure)
 {
     switch (failure) {
     case PIER_OK:
@@ -56,9 +56,9 @@ static int weight_of(pier_status failure)
     }
 }
 
-static void note_failure(happy_eyeballs *self, pier_status status, int32_t os_error)
+static void record_failure(happy_eyeballs *self, pier_status status, int32_t os_error)
 {
-    if (weight_of(status) > weight_of(self->failure)) {
+    if (failure_priority(status) > failure_priority(self->failure)) {
         self->failure = status;
         self->os_error = os_error;
     }
@@ -67,7 +67,7 @@ static void note_failure(happy_eyeballs *self, pier_status status, int32_t os_er
 static pier_op track(happy_eyeballs *self, pier_op inner)
 {
     if (inner < 0) {
-        note_failure(self, (pier_status)inner, 0);
+        record_failure(self, (pier_status)inner, 0);
         return 0;
     }
     self->pending++;
@@ -79,10 +79,10 @@ static bool is_over(const happy_eyeballs *self)
     return self->winner || pier__op_interrupted(self->op);
 }
 
-static void call_off(happy_eyeballs *self)
+static void cancel_inner_ops(happy_eyeballs *self)
 {
     pier__timer_stop(self->loop, &self->ipv4_delay);
-    pier__timer_stop(self->loop, &self->lead);
+    pier__timer_stop(self->loop, &self->attempt_delay);
     pier_cancel(self->loop, self->lookup);
     pier_cancel(self->loop, self->ipv4_lookup);
     for (size_t i = 0; i < self->count; i++)
@@ -107,13 +107,14 @@ static pier_cb on_attempt;
 
 static void attempt_next(happy_eyeballs *self)
 {
-    for (size_t i; !pier__timer_is_set(&self->lead) && (i = choose_next(self)) < self->count;) {
+    for (size_t i;
+         !pier__timer_is_set(&self->attempt_delay) && (i = choose_next(self)) < self->count;) {
         self->last_family = self->addrs[i].family;
         self->attempts[i] =
             pier_connect_addr(self->loop, &self->addrs[i], &self->target.opts, on_attempt, self);
         self->last_attempt = self->attempts[i];
         if (track(self, self->attempts[i]))
-            pier__timer_start(self->loop, &self->lead, self->target.opts.lead);
+            pier__timer_start(self->loop, &self->attempt_delay, self->target.opts.lead);
     }
 }
 
@@ -121,7 +122,7 @@ static void advance(happy_eyeballs *self)
 {
     if (!is_over(self))
         attempt_next(self);
-    if (self->pending > 0 || pier__timer_is_set(&self->lead))
+    if (self->pending > 0 || pier__timer_is_set(&self->attempt_delay))
         return;
     if (self->winner)
         pier__op_complete(self->loop, self->op, PIER_OK, 0);
@@ -135,17 +136,17 @@ static void on_attempt(void *user, const pier_result *result)
 {
     happy_eyeballs *self = user;
     if (result->status != PIER_OK) {
-        note_failure(self, result->status, result->os_error);
+        record_failure(self, result->status, result->os_error);
         /* The next attempt need not wait. It begins after this callback, and so reuses its memory.
          */
-        if (result->op == self->last_attempt && pier__timer_is_set(&self->lead))
-            pier__timer_set(self->loop, &self->lead,
+        if (result->op == self->last_attempt && pier__timer_is_set(&self->attempt_delay))
+            pier__timer_set(self->loop, &self->attempt_delay,
                             choose_next(self) < self->count ? 0 : PIER_FOREVER);
     } else if (self->winner) {
         pier_close(result->stream, NULL, NULL);
     } else {
         self->winner = result->stream;
-        call_off(self);
+        cancel_inner_ops(self);
     }
     self->pending--;
     advance(self);
@@ -153,9 +154,9 @@ static void on_attempt(void *user, const pier_result *result)
 
 /* An attempt that has completed may be the winner, so its callback decides whether another begins.
  */
-static void on_lead_over(pier__timer *lead)
+static void on_attempt_delay(pier__timer *attempt_delay)
 {
-    happy_eyeballs *self = PIER__CONTAINER_OF(lead, happy_eyeballs, lead);
+    happy_eyeballs *self = PIER__CONTAINER_OF(attempt_delay, happy_eyeballs, attempt_delay);
     size_t running = (pier__op_find(self->loop, self->lookup) != NULL) +
                      (size_t)(pier__op_find(self->loop, self->ipv4_lookup) != NULL);
     for (size_t i = 0; i < self->count; i++)
@@ -171,7 +172,7 @@ static void on_resolved(void *user, const pier_result *result)
         self->count = pier__addrs_add(self->addrs, self->count, &result->addrs[i]);
     if (result->op == self->lookup) {
         /* Only this one's failure counts: the other knows nothing of IPv6. */
-        note_failure(self, result->status, result->os_error);
+        record_failure(self, result->status, result->os_error);
         pier__timer_stop(self->loop, &self->ipv4_delay);
         if (result->status != PIER_LOOKUP_FAILED)
             pier_cancel(self->loop, self->ipv4_lookup);
@@ -183,7 +184,7 @@ static void on_resolved(void *user, const pier_result *result)
     advance(self);
 }
 
-static void on_answer_late(pier__timer *delay)
+static void on_ipv4_delay(pier__timer *delay)
 {
     happy_eyeballs *self = PIER__CONTAINER_OF(delay, happy_eyeballs, ipv4_delay);
     if (pier__op_find(self->loop, self->lookup))
@@ -195,7 +196,7 @@ static void on_answer_late(pier__timer *delay)
 static void interrupt(pier_loop *loop, pier__op *op)
 {
     (void)loop;
-    call_off(op->data);
+    cancel_inner_ops(op->data);
     advance(op->data);
 }
 
@@ -211,7 +212,7 @@ static const pier__op_type happy_eyeballs_type = {interrupt, fill_result,
 static pier_status begin(happy_eyeballs *self)
 {
     pier__tcp_target *to = &self->target;
-    to->opts.lead = to->opts.lead ? to->opts.lead : DEFAULT_LEAD;
+    to->opts.lead = to->opts.lead ? to->opts.lead : DEFAULT_ATTEMPT_DELAY;
     self->lookup = track(
         self, pier_resolve(self->loop, to->host, to->port, to->opts.family, on_resolved, self));
     if (!self->lookup)
@@ -238,8 +239,8 @@ pier_op pier_connect(pier_loop *loop, const char *host, uint16_t port, const pie
     happy_eyeballs *self = op->data;
     *self = (happy_eyeballs){.loop = loop,
                              .op = op,
-                             .ipv4_delay = pier__timer_for(on_answer_late),
-                             .lead = pier__timer_for(on_lead_over)};
+                             .ipv4_delay = pier__timer_for(on_ipv4_delay),
+                             .attempt_delay = pier__timer_for(on_attempt_delay)};
     status = pier__tcp_target_read(&self->target, host, port, opts);
     return pier__op_id_or_refuse(loop, op, status == PIER_OK ? begin(self) : status);
 }

@@ -7,14 +7,7 @@
 #include <string.h>
 
 enum { MAX_NAME = 253, MAX_LABEL = 63 };
-enum {
-    BASE = 36,
-    LEAST_THRESHOLD = 1,
-    MOST_THRESHOLD = 26,
-    SKEW = 38,
-    DAMP = 700,
-    FIRST_BIAS = 72
-};
+enum { BASE = 36, TMIN = 1, TMAX = 26, SKEW = 38, DAMP = 700, INITIAL_BIAS = 72 };
 
 typedef struct label {
     const uint32_t *points;
@@ -41,7 +34,7 @@ static bool is_allowed(uint32_t point)
 }
 
 /* A label that has Punycode's prefix already cannot be encoded once more. */
-static bool is_half_encoded(const label *name)
+static bool is_prefixed_non_ascii(const label *name)
 {
     static const uint32_t prefix[] = {'x', 'n', '-', '-'};
     return name->ascii_count < name->count && name->count > sizeof prefix / sizeof *prefix &&
@@ -56,16 +49,16 @@ static bool read_label(const pier__points *text, size_t start, label *into)
             return false;
         into->ascii_count += text->at[i] < 0x80;
     }
-    return into->count > 0 && !is_half_encoded(into);
+    return into->count > 0 && !is_prefixed_non_ascii(into);
 }
 
 static void emit_number(output *out, uint32_t number, uint32_t bias)
 {
     static const char digits[] = "abcdefghijklmnopqrstuvwxyz0123456789";
-    for (uint32_t place = BASE;; place += BASE) {
-        uint32_t threshold = place <= bias ? LEAST_THRESHOLD : place - bias;
-        if (threshold > MOST_THRESHOLD)
-            threshold = MOST_THRESHOLD;
+    for (uint32_t k = BASE;; k += BASE) {
+        uint32_t threshold = k <= bias ? TMIN : k - bias;
+        if (threshold > TMAX)
+            threshold = TMAX;
         if (number < threshold)
             break;
         emit(out, (uint8_t)digits[threshold + (number - threshold) % (BASE - threshold)]);
@@ -74,18 +67,18 @@ static void emit_number(output *out, uint32_t number, uint32_t bias)
     emit(out, (uint8_t)digits[number]);
 }
 
-static uint32_t bias_after(uint32_t number, uint32_t placed, bool is_first)
+static uint32_t adapt_bias(uint32_t number, uint32_t handled, bool is_first)
 {
-    const uint32_t span = BASE - LEAST_THRESHOLD;
+    const uint32_t span = BASE - TMIN;
     number /= is_first ? DAMP : 2;
-    number += number / placed;
+    number += number / handled;
     uint32_t bias = 0;
-    for (; number > span * MOST_THRESHOLD / 2; bias += BASE)
+    for (; number > span * TMAX / 2; bias += BASE)
         number /= span;
     return bias + (span + 1) * number / (number + SKEW);
 }
 
-static uint32_t least_from(const label *name, uint32_t floor)
+static uint32_t min_point_from(const label *name, uint32_t floor)
 {
     uint32_t least = UINT32_MAX;
     for (uint32_t i = 0; i < name->count; i++) {
@@ -98,20 +91,20 @@ static uint32_t least_from(const label *name, uint32_t floor)
 /* The other code points, in rising order, each as the steps to its value and its position. */
 static void emit_insertions(output *out, const label *name)
 {
-    uint32_t bias = FIRST_BIAS;
-    uint32_t steps = 0;
-    for (uint32_t floor = 0x80, placed = name->ascii_count; placed < name->count; steps++) {
-        uint32_t point = least_from(name, floor);
-        steps += (point - floor) * (placed + 1);
+    uint32_t bias = INITIAL_BIAS;
+    uint32_t delta = 0;
+    for (uint32_t floor = 0x80, handled = name->ascii_count; handled < name->count; delta++) {
+        uint32_t point = min_point_from(name, floor);
+        delta += (point - floor) * (handled + 1);
         floor = point + 1;
         for (uint32_t i = 0; i < name->count; i++) {
-            steps += name->points[i] < point;
+            delta += name->points[i] < point;
             if (name->points[i] != point)
                 continue;
-            emit_number(out, steps, bias);
-            bias = bias_after(steps, placed + 1, placed == name->ascii_count);
-            steps = 0;
-            placed++;
+            emit_number(out, delta, bias);
+            bias = adapt_bias(delta, handled + 1, handled == name->ascii_count);
+            delta = 0;
+            handled++;
         }
     }
 }

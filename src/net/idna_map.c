@@ -10,14 +10,14 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* Soft hyphens, zero-width spaces, variation selectors and byte order marks, as a paste brings. */
-static const pier__point_range invisible[] = {{0xAD, 0xAD},     {0x34F, 0x34F},    {0x180B, 0x180F},
-                                              {0x200B, 0x200B}, {0x2060, 0x2064},  {0xFE00, 0xFE0F},
-                                              {0xFEFF, 0xFEFF}, {0xE0100, 0xE01EF}};
+static const pier__point_range ignored[] = {{0xAD, 0xAD},     {0x34F, 0x34F},    {0x180B, 0x180F},
+                                            {0x200B, 0x200B}, {0x2060, 0x2064},  {0xFE00, 0xFE0F},
+                                            {0xFEFF, 0xFEFF}, {0xE0100, 0xE01EF}};
 
 /* Controls, spaces, surrogates, private characters, and the blocks of compatibility forms, such as
  * ligatures, superscripts and circled letters. Taken as they stand, those would make another name.
  */
-static const pier__point_range refused[] = {
+static const pier__point_range disallowed[] = {
     {0x80, 0xA0},       {0xA8, 0xA8},       {0xAF, 0xAF},       {0xB2, 0xB5},
     {0xB8, 0xBA},       {0xBC, 0xBE},       {0x13F, 0x140},     {0x149, 0x149},
     {0x1C4, 0x1CC},     {0x1F1, 0x1F3},     {0x2B0, 0x2B8},     {0x2D8, 0x2E4},
@@ -49,8 +49,8 @@ static const pier__point_range refused[] = {
 
 /* Characters that keyboards and documents have, and that a name spells otherwise. */
 static const struct {
-    uint16_t typed, plain[4];
-} respelt[] = {
+    uint16_t from, to[4];
+} mapped[] = {
     /* The Turkish dotted capital, the capital sharp s and the ideographic full stops. */
     {0x130, u"i\u0307"},
     {0x1E9E, u"\u00DF"},
@@ -115,7 +115,7 @@ static const uint16_t katakana[] =
     u"・ヲァィゥェォャュョッーアイウエオカキクケコサシスセソタチツテトナニヌネノハヒフヘホマミムメ"
     u"モヤユヨラリルレロワン\u3099\u309A";
 
-static uint32_t in_usual_width(uint32_t point)
+static uint32_t fold_width(uint32_t point)
 {
     if (point >= FULL_WIDTH_FIRST && point <= FULL_WIDTH_LAST)
         return point - FULL_WIDTH_FIRST + '!';
@@ -129,21 +129,21 @@ static bool append(pier__points *text, uint32_t point)
         text->at[text->count++] = point >= 'A' && point <= 'Z' ? point + 'a' - 'A' : point;
         return true;
     }
-    for (size_t i = 0; i < COUNT_OF(respelt); i++) {
-        if (point != respelt[i].typed)
+    for (size_t i = 0; i < COUNT_OF(mapped); i++) {
+        if (point != mapped[i].from)
             continue;
-        for (const uint16_t *each = respelt[i].plain; *each; each++)
+        for (const uint16_t *each = mapped[i].to; *each; each++)
             text->at[text->count++] = *each;
         return true;
     }
-    if (pier__point_is_among(point, invisible, COUNT_OF(invisible)))
+    if (pier__point_is_among(point, ignored, COUNT_OF(ignored)))
         return true;
     text->at[text->count++] = point;
-    return !pier__point_is_among(point, refused, COUNT_OF(refused));
+    return !pier__point_is_among(point, disallowed, COUNT_OF(disallowed));
 }
 
 /* Names have Cherokee in capitals, as they did before that script was given small letters. */
-static uint32_t raise_cherokee(uint32_t point)
+static uint32_t cherokee_to_upper(uint32_t point)
 {
     if (point >= 0xAB70 && point <= 0xABBF)
         return point - 0xAB70 + 0x13A0;
@@ -157,7 +157,7 @@ pier_status pier__unicode_map(const char *text, pier__points *into)
     for (size_t left = strlen(text), used; left > 0; text += used, left -= used) {
         uint32_t point;
         used = pier__utf8_decode(text, left, &point);
-        if (used == 0 || !append(into, in_usual_width(point)))
+        if (used == 0 || !append(into, fold_width(point)))
             return PIER_BAD_ADDRESS;
         is_ascii &= point < BEYOND_ASCII;
     }
@@ -165,6 +165,6 @@ pier_status pier__unicode_map(const char *text, pier__points *into)
         return PIER_OK;
     pier_status status = pier__unicode_normalise(into);
     for (size_t i = 0; i < into->count; i++)
-        into->at[i] = raise_cherokee(into->at[i]);
+        into->at[i] = cherokee_to_upper(into->at[i]);
     return status;
 }

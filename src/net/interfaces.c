@@ -3,41 +3,41 @@
 
 #include <stdlib.h>
 
-typedef struct listing {
+typedef struct interfaces_op {
     pier__work_op base;
     pier_interface *all;
     size_t count;
-} listing;
+} interfaces_op;
 
 static pier_status run(pier__work *work)
 {
-    listing *self = PIER__CONTAINER_OF(work, listing, base.work);
+    interfaces_op *self = PIER__CONTAINER_OF(work, interfaces_op, base.work);
     return pier__system_of(&work->caller)
         ->names->interfaces(&work->caller, &self->all, &self->count);
 }
 
 static void fill_result(const pier__op *op, pier_result *result)
 {
-    const listing *self = op->data;
+    const interfaces_op *self = op->data;
     result->interfaces = self->all;
     result->count = self->count;
 }
 
 static void release(pier__op *op)
 {
-    listing *self = op->data;
+    interfaces_op *self = op->data;
     free(self->all);
 }
 
-static const pier__work_op_type listing_type = {
-    .op = {pier__work_op_interrupt, fill_result, release, sizeof(listing)},
+static const pier__work_op_type interfaces_type = {
+    .op = {pier__work_op_interrupt, fill_result, release, sizeof(interfaces_op)},
     .run = run,
 };
 
 pier_op pier_interfaces(pier_loop *loop, pier_cb *cb, void *user)
 {
-    listing *self;
+    interfaces_op *self;
     pier_status status =
-        cb ? pier__work_op_new(loop, &listing_type, NULL, NULL, cb, user, &self) : PIER_INVALID;
+        cb ? pier__work_op_new(loop, &interfaces_type, NULL, NULL, cb, user, &self) : PIER_INVALID;
     return status == PIER_OK ? pier__work_op_start(&self->base) : status;
 }

@@ -10,30 +10,30 @@
 #define FIRST_PAUSE PIER_MILLISECOND
 #define LONGEST_PAUSE (32 * PIER_MILLISECOND)
 
-typedef struct local {
+typedef struct local_op {
     pier__work_op base;
     uint32_t flags;
     pier_listener *listener;
     pier_stream *stream;
     pier__timer timer;
     pier_time pause;
-} local;
+} local_op;
 
-static local *local_of(pier__work *work)
+static local_op *local_of(pier__work *work)
 {
-    return PIER__CONTAINER_OF(work, local, base.work);
+    return PIER__CONTAINER_OF(work, local_op, base.work);
 }
 
 static void fill_result(const pier__op *op, pier_result *result)
 {
-    const local *self = op->data;
+    const local_op *self = op->data;
     result->listener = self->listener;
     result->stream = self->stream;
 }
 
 static pier_status run_listen(pier__work *work)
 {
-    local *self = local_of(work);
+    local_op *self = local_of(work);
     if (!*self->base.path)
         return PIER_BAD_NAME;
     return pier__system_of(&work->caller)
@@ -42,14 +42,14 @@ static pier_status run_listen(pier__work *work)
 
 static pier_status after_listen(pier__work_op *base, pier_status status)
 {
-    local *self = local_of(&base->work);
+    local_op *self = local_of(&base->work);
     self->listener = pier__queued_handle_open_or_free(&self->listener->base, status);
     return status;
 }
 
 static pier_status run_connect(pier__work *work)
 {
-    local *self = local_of(work);
+    local_op *self = local_of(work);
     if (!*self->base.path)
         return PIER_BAD_NAME;
     pier_status status =
@@ -61,12 +61,12 @@ static pier_status run_connect(pier__work *work)
 
 static void on_pause_over(pier__timer *timer)
 {
-    pier__work_op_start(&PIER__CONTAINER_OF(timer, local, timer)->base);
+    pier__work_op_start(&PIER__CONTAINER_OF(timer, local_op, timer)->base);
 }
 
 static pier_status after_connect(pier__work_op *base, pier_status status)
 {
-    local *self = local_of(&base->work);
+    local_op *self = local_of(&base->work);
     if (status == PIER__AGAIN && pier__op_interrupted(base->op))
         status = PIER_CANCELLED;
     if (status == PIER__AGAIN) {
@@ -80,7 +80,7 @@ static pier_status after_connect(pier__work_op *base, pier_status status)
 
 static void interrupt_connect(pier_loop *loop, pier__op *op)
 {
-    local *self = op->data;
+    local_op *self = op->data;
     if (pier__timer_is_set(&self->timer)) {
         pier__timer_stop(loop, &self->timer);
         pier__op_complete(loop, op, after_connect(&self->base, PIER_CANCELLED), 0);
@@ -90,12 +90,12 @@ static void interrupt_connect(pier_loop *loop, pier__op *op)
 }
 
 static const pier__work_op_type listen_type = {
-    .op = {pier__work_op_interrupt, fill_result, .state_size = sizeof(local)},
+    .op = {pier__work_op_interrupt, fill_result, .state_size = sizeof(local_op)},
     .run = run_listen,
     .after_work = after_listen,
 };
 static const pier__work_op_type connect_type = {
-    .op = {interrupt_connect, fill_result, .state_size = sizeof(local)},
+    .op = {interrupt_connect, fill_result, .state_size = sizeof(local_op)},
     .run = run_connect,
     .after_work = after_connect,
 };
@@ -107,7 +107,7 @@ static pier_op start(pier_loop *loop, const pier__work_op_type *type, const char
     pier_status status = name && cb ? pier__opts_read(&chosen, sizeof chosen, opts) : PIER_INVALID;
     if (status == PIER_OK)
         status = pier__check_flags(chosen.flags, PIER_LOCAL_PUBLIC | PIER_LOCAL_ABSTRACT);
-    local *self;
+    local_op *self;
     if (status == PIER_OK)
         status = pier__work_op_new(loop, type, name, NULL, cb, user, &self);
     if (status != PIER_OK)

@@ -3,18 +3,18 @@
 #include "base/pin.h"
 #include "loop/work_op.h"
 
-typedef struct lookup {
+typedef struct lookup_op {
     pier__work_op base;
     pier_resolver resolver; /* with only the function to call */
-    pier_status answer;     /* if there is no such function */
+    pier_status status;     /* if there is no such function */
     uint32_t family;
     uint16_t port;
     char name[PIER_NAME_SIZE];
     size_t count;
     pier_addr addrs[PIER_MAX_ADDRS];
-} lookup;
+} lookup_op;
 
-static pier_status find_addrs(lookup *self)
+static pier_status find_addrs(lookup_op *self)
 {
     size_t found = 0;
     pier_status status = self->resolver.resolve(self->resolver.context, self->name, self->family,
@@ -29,7 +29,7 @@ static pier_status find_addrs(lookup *self)
     return status == PIER_OK && self->count == 0 ? PIER_UNKNOWN_HOST : status;
 }
 
-static pier_status find_name(lookup *self)
+static pier_status find_name(lookup_op *self)
 {
     pier_status status = self->resolver.reverse(self->resolver.context, self->addrs, self->name);
     self->name[PIER_NAME_SIZE - 1] = '\0';
@@ -38,7 +38,7 @@ static pier_status find_name(lookup *self)
 
 static pier_status run(pier__work *work)
 {
-    lookup *self = PIER__CONTAINER_OF(work, lookup, base.work);
+    lookup_op *self = PIER__CONTAINER_OF(work, lookup_op, base.work);
     pier_status status = self->resolver.resolve ? find_addrs(self) : find_name(self);
     /* Any other status of a hook's would claim something about the operation that is not so. */
     if (status != PIER_OK && status != PIER_UNKNOWN_HOST && status != PIER_NO_MEMORY)
@@ -48,7 +48,7 @@ static pier_status run(pier__work *work)
 
 static void fill_result(const pier__op *op, pier_result *result)
 {
-    const lookup *self = op->data;
+    const lookup_op *self = op->data;
     if (result->status != PIER_OK)
         return;
     result->count = self->count;
@@ -60,20 +60,20 @@ static const pier__work_op_type lookup_type = {
     .op = {pier__work_op_interrupt, fill_result, pier__work_op_release},
     .run = run,
     .lane = PIER__WAITING_LANE,
-    .heap_size = sizeof(lookup),
+    .heap_size = sizeof(lookup_op),
 };
 
-/* Starts a copy of `question`. One that has no resolver has its answer already. */
-static pier_op start(pier_loop *loop, lookup *question, pier_cb *cb, void *user)
+/* Starts a copy of `query`. One that has no resolver has its answer already. */
+static pier_op start(pier_loop *loop, lookup_op *query, pier_cb *cb, void *user)
 {
-    lookup *self;
+    lookup_op *self;
     pier_status status = pier__work_op_new(loop, &lookup_type, NULL, NULL, cb, user, &self);
     if (status != PIER_OK)
         return status;
-    question->base = self->base;
-    *self = *question;
+    query->base = self->base;
+    *self = *query;
     if (!self->resolver.resolve && !self->resolver.reverse) {
-        pier__op_complete(loop, self->base.op, self->answer, 0);
+        pier__op_complete(loop, self->base.op, self->status, 0);
         return pier__op_id(self->base.op);
     }
     PIER__PIN(self->resolver.resolve);
@@ -93,32 +93,31 @@ pier_op pier_resolve(pier_loop *loop, const char *host, uint16_t port, uint32_t 
 {
     if (!loop || !host || !cb || !pier__is_family_or_any(family))
         return PIER_INVALID;
-    lookup question = {.family = family, .port = port};
-    question.answer =
-        pier__addr_parse(loop->system->names->find_interface, host, port, question.addrs);
-    if (question.answer == PIER_OK) {
-        question.count = !family || family == question.addrs->family;
-        question.answer = question.count ? PIER_OK : PIER_UNKNOWN_HOST;
-        return start(loop, &question, cb, user);
+    lookup_op query = {.family = family, .port = port};
+    query.status = pier__addr_parse(loop->system->names->find_interface, host, port, query.addrs);
+    if (query.status == PIER_OK) {
+        query.count = !family || family == query.addrs->family;
+        query.status = query.count ? PIER_OK : PIER_UNKNOWN_HOST;
+        return start(loop, &query, cb, user);
     }
-    if (question.answer == PIER_BAD_ADDRESS)
-        question.answer = pier_host_to_ascii(host, question.name);
-    if (question.answer == PIER_BAD_ADDRESS)
+    if (query.status == PIER_BAD_ADDRESS)
+        query.status = pier_host_to_ascii(host, query.name);
+    if (query.status == PIER_BAD_ADDRESS)
         return PIER_BAD_ADDRESS;
-    if (question.answer == PIER_OK) {
-        question.resolver = loop->resolver.resolve ? loop->resolver : system_resolver(loop);
-        question.resolver.reverse = NULL;
+    if (query.status == PIER_OK) {
+        query.resolver = loop->resolver.resolve ? loop->resolver : system_resolver(loop);
+        query.resolver.reverse = NULL;
     }
-    return start(loop, &question, cb, user);
+    return start(loop, &query, cb, user);
 }
 
 pier_op pier_resolve_reverse(pier_loop *loop, const pier_addr *addr, pier_cb *cb, void *user)
 {
     if (!loop || !cb || !pier__addr_is_valid(addr))
         return PIER_INVALID;
-    lookup question = {.addrs = {*addr}};
-    pier__addr_unmap(question.addrs);
-    question.resolver = loop->resolver.reverse ? loop->resolver : system_resolver(loop);
-    question.resolver.resolve = NULL;
-    return start(loop, &question, cb, user);
+    lookup_op query = {.addrs = {*addr}};
+    pier__addr_unmap(query.addrs);
+    query.resolver = loop->resolver.reverse ? loop->resolver : system_resolver(loop);
+    query.resolver.resolve = NULL;
+    return start(loop, &query, cb, user);
 }

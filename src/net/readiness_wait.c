@@ -4,17 +4,17 @@
 
 #include <pier/native.h>
 
-typedef struct polling {
+typedef struct readiness_op {
     pier__large_request call;
     pier__large_endpoint large;
     pier_loop *loop;
     pier__op *op;
     uint32_t wanted;
-} polling;
+} readiness_op;
 
 static void on_complete(pier__request *request)
 {
-    polling *self = PIER__CONTAINER_OF(request, polling, call.request);
+    readiness_op *self = PIER__CONTAINER_OF(request, readiness_op, call.request);
     pier_status status = request->status;
     if (status == PIER__AGAIN && !pier__op_interrupted(self->op)) {
         self->call.events = self->wanted;
@@ -28,20 +28,20 @@ static void on_complete(pier__request *request)
 
 static void interrupt(pier_loop *loop, pier__op *op)
 {
-    polling *self = op->data;
+    readiness_op *self = op->data;
     pier__request_cancel(loop, &self->large.endpoint, &self->call.request);
 }
 
 static void fill_result(const pier__op *op, pier_result *result)
 {
-    const polling *self = op->data;
+    const readiness_op *self = op->data;
     if (result->status == PIER_OK)
         result->events = self->call.events & PIER_BROKEN ? self->wanted | PIER_BROKEN
                                                          : self->call.events & self->wanted;
 }
 
 static const pier__op_type poll_type = {interrupt, fill_result, .consumes_nothing = true,
-                                        .state_size = sizeof(polling)};
+                                        .state_size = sizeof(readiness_op)};
 
 pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb *cb, void *user)
 {
@@ -52,8 +52,8 @@ pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb 
     if (status != PIER_OK)
         return status;
 
-    polling *self = op->data;
-    *self = (polling){
+    readiness_op *self = op->data;
+    *self = (readiness_op){
         .call = {{.on_complete = on_complete, .kind = PIER__WAIT_READY}, .events = events},
         .loop = loop,
         .op = op,

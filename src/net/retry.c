@@ -11,7 +11,7 @@
 
 enum { DEFAULT_ATTEMPTS = 10, NO_GROWTH = 100, DEFAULT_GROWTH = 200 };
 
-typedef struct series {
+typedef struct retry_op {
     pier_loop *loop;
     pier__op *op;
     pier__tcp_target target;
@@ -20,7 +20,7 @@ typedef struct series {
     pier_op attempt; /* 0 during a pause */
     uint32_t count;
     pier_stream *stream;
-} series;
+} retry_op;
 
 static pier_status read_opts(pier_retry_opts *opts, const pier_retry_opts *given)
 {
@@ -49,10 +49,10 @@ static pier_time pause_after(pier_loop *loop, const pier_retry_opts *opts, uint3
     }
     pier_time pause = grown < (double)opts->longest ? (pier_time)grown : opts->longest;
 
-    uint64_t prng = 0; /* which stays so if the system has none to give */
+    uint64_t random_bits = 0; /* which stays so if the system has none to give */
     if (!(opts->flags & PIER_RETRY_NO_JITTER))
-        loop->system->random(&(pier__caller){loop->backend}, &prng, sizeof prng);
-    return pause - (pier_time)(prng % ((uint64_t)pause / 2 + 1));
+        loop->system->random(&(pier__caller){loop->backend}, &random_bits, sizeof random_bits);
+    return pause - (pier_time)(random_bits % ((uint64_t)pause / 2 + 1));
 }
 
 pier_time pier_retry_pause(pier_loop *loop, const pier_retry_opts *retry, uint32_t failures)
@@ -62,18 +62,18 @@ pier_time pier_retry_pause(pier_loop *loop, const pier_retry_opts *retry, uint32
     return status == PIER_OK ? pause_after(loop, &opts, failures) : status;
 }
 
-static bool is_worth_another(const series *self, pier_status failure)
+static bool should_retry(const retry_op *self, pier_status failure)
 {
     return failure != PIER_DENIED && failure != PIER_UNSUPPORTED && failure != PIER_CLOSED &&
            (self->count < self->opts.attempts || self->opts.attempts == PIER_RETRY_FOREVER);
 }
 
-static void attempt_ended(series *self, pier_status status, int32_t os_error)
+static void attempt_ended(retry_op *self, pier_status status, int32_t os_error)
 {
     self->attempt = 0;
     if (status != PIER_OK && pier__op_interrupted(self->op))
         pier__op_complete(self->loop, self->op, PIER_CANCELLED, 0);
-    else if (status == PIER_OK || !is_worth_another(self, status))
+    else if (status == PIER_OK || !should_retry(self, status))
         pier__op_complete(self->loop, self->op, status, os_error);
     else
         pier__timer_start(self->loop, &self->pause,
@@ -82,13 +82,13 @@ static void attempt_ended(series *self, pier_status status, int32_t os_error)
 
 static void on_attempt(void *user, const pier_result *result)
 {
-    series *self = user;
+    retry_op *self = user;
     self->stream = result->stream;
     attempt_ended(self, result->status == PIER_TIMED_OUT ? PIER_NO_RESPONSE : result->status,
                   result->os_error);
 }
 
-static pier_op attempt(series *self)
+static pier_op attempt(retry_op *self)
 {
     self->count += self->count < UINT32_MAX;
     self->attempt = pier_connect(self->loop, self->target.host, self->target.port,
@@ -99,7 +99,7 @@ static pier_op attempt(series *self)
 
 static void on_pause_over(pier__timer *pause)
 {
-    series *self = PIER__CONTAINER_OF(pause, series, pause);
+    retry_op *self = PIER__CONTAINER_OF(pause, retry_op, pause);
     pier_op id = attempt(self);
     if (id < 0)
         attempt_ended(self, (pier_status)id, 0);
@@ -107,7 +107,7 @@ static void on_pause_over(pier__timer *pause)
 
 static void interrupt(pier_loop *loop, pier__op *op)
 {
-    series *self = op->data;
+    retry_op *self = op->data;
     pier__timer_stop(loop, &self->pause);
     if (self->attempt)
         pier_cancel(loop, self->attempt);
@@ -117,12 +117,12 @@ static void interrupt(pier_loop *loop, pier__op *op)
 
 static void fill_result(const pier__op *op, pier_result *result)
 {
-    const series *self = op->data;
+    const retry_op *self = op->data;
     result->stream = self->stream;
     result->count = self->count;
 }
 
-static const pier__op_type retry_type = {interrupt, fill_result, .state_size = sizeof(series)};
+static const pier__op_type retry_type = {interrupt, fill_result, .state_size = sizeof(retry_op)};
 
 pier_op pier_connect_retry(pier_loop *loop, const char *host, uint16_t port,
                            const pier_tcp_opts *opts, const pier_retry_opts *retry, pier_cb *cb,
@@ -134,8 +134,8 @@ pier_op pier_connect_retry(pier_loop *loop, const char *host, uint16_t port,
     if (status != PIER_OK)
         return status;
 
-    series *self = op->data;
-    *self = (series){.loop = loop, .op = op, .pause = pier__timer_for(on_pause_over)};
+    retry_op *self = op->data;
+    *self = (retry_op){.loop = loop, .op = op, .pause = pier__timer_for(on_pause_over)};
     status = read_opts(&self->opts, retry);
     if (status == PIER_OK)
         status = pier__tcp_target_read(&self->target, host, port, opts);

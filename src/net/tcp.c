@@ -181,7 +181,7 @@ pier_status pier_tcp_get(pier_stream *stream, pier_tcp_option option, uint32_t *
         return status;
     pier__control call = {PIER__GET_OPTION, .option = option};
     status = pier__control_run(stream->handle.loop, &stream->endpoint, &call);
-    bool is_switch = option == PIER_TCP_NO_DELAY || option == PIER_TCP_KEEP_ALIVE;
-    *value = is_switch ? call.value != 0 : (uint32_t)call.value;
+    bool is_boolean = option == PIER_TCP_NO_DELAY || option == PIER_TCP_KEEP_ALIVE;
+    *value = is_boolean ? call.value != 0 : (uint32_t)call.value;
     return status;
 }

@@ -44,7 +44,7 @@ pier_status pier_udp_open(pier_loop *loop, const char *host, uint16_t port,
     return status;
 }
 
-static pier_status learn_own_address(pier_udp *udp)
+static pier_status query_local_address(pier_udp *udp)
 {
     pier__control local = {.kind = PIER__GET_LOCAL};
     pier_status status = pier__udp_control(udp, &local);
@@ -55,14 +55,14 @@ static pier_status learn_own_address(pier_udp *udp)
     return status;
 }
 
-pier_status pier__udp_learn_addresses(pier_udp *udp)
+pier_status pier__udp_query_addresses(pier_udp *udp)
 {
     pier__control peer = {.kind = PIER__GET_PEER};
     pier_status status = pier__udp_control(udp, &peer);
     if (status == PIER_OK)
         udp->peer = peer.addr;
     pier__addr_unmap(&udp->peer);
-    return pier__is_shortage(status) ? status : learn_own_address(udp);
+    return pier__is_shortage(status) ? status : query_local_address(udp);
 }
 
 pier_status pier_udp_close(pier_udp *udp, pier_cb *cb, void *user)
@@ -91,7 +91,7 @@ pier_status pier_udp_connect(pier_udp *udp, const pier_addr *peer)
         return PIER_INVALID;
     if (pier__op_queue_first(&udp->sends))
         return PIER_BUSY;
-    status = udp->port ? PIER_OK : learn_own_address(udp);
+    status = udp->port ? PIER_OK : query_local_address(udp);
     if (status != PIER_OK)
         return status;
     call.local_port = udp->port;
@@ -159,7 +159,7 @@ pier_status pier_udp_get(pier_udp *udp, pier_udp_option option, uint32_t *value)
         return status;
     pier__control call = {PIER__GET_UDP_OPTION, option, .addr = {udp->family}};
     status = pier__udp_control(udp, &call);
-    bool is_switch = check_value(option, 2) != PIER_OK;
-    *value = is_switch ? call.value != 0 : (uint32_t)call.value;
+    bool is_boolean = check_value(option, 2) != PIER_OK;
+    *value = is_boolean ? call.value != 0 : (uint32_t)call.value;
     return status;
 }

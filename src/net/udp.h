@@ -34,10 +34,10 @@ static inline pier_status pier__udp_control(pier_udp *udp, pier__control *call)
 }
 
 /* For a socket that has been closed, which left them. */
-void pier__udp_forget_groups(pier_udp *udp);
+void pier__udp_free_memberships(pier_udp *udp);
 
 /* For an adopted socket. */
-pier_status pier__udp_learn_addresses(pier_udp *udp);
+pier_status pier__udp_query_addresses(pier_udp *udp);
 
 /* Makes a peer's address one that the socket takes. False if it cannot reach that family. */
 bool pier__udp_normalise_peer(const pier_udp *udp, pier_addr *peer);

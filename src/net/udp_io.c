@@ -55,7 +55,7 @@ static void submit(pier_udp *udp, pier__large_request *call, pier__request_kind 
 }
 
 /* Adds what has been received already. */
-static pier_status draw(pier_udp *udp, const pier__op *op)
+static pier_status fill_from_queue(pier_udp *udp, const pier__op *op)
 {
     batch *self = op->data;
     for (; self->done < self->count && !pier__gro_queue_empty(&udp->gro_queue); self->done++) {
@@ -104,19 +104,20 @@ static void on_received(pier__request *request)
         udp->failure = request->status;
         udp->os_error = request->os_error;
     }
-    bool is_for_memory = op->type == &read_type && request->kind == PIER__RECEIVE_FROM;
+    bool must_copy = op->type == &read_type && request->kind == PIER__RECEIVE_FROM;
     for (size_t i = 0; i < count; i++) {
         pier_datagram *each = &self->datagrams[i];
         pier__addr_unmap(&each->peer);
         pier__addr_unmap(&each->local);
         if (is_link_local(&each->local))
             each->local.scope = each->interface_index;
-        if (keeps || is_for_memory || each->reserved || self->done < i)
+        if (keeps || must_copy || each->reserved || self->done < i)
             pier__gro_queue_add(&udp->gro_queue, each);
         else
             self->done++;
     }
-    pier__op_queue_end_attempt(&udp->base.queue, keeps ? PIER_CANCELLED : draw(udp, op), 0);
+    pier__op_queue_end_attempt(&udp->base.queue, keeps ? PIER_CANCELLED : fill_from_queue(udp, op),
+                               0);
 }
 
 static void attempt_receive(pier__op_queue *queue, pier__op *first)
@@ -124,7 +125,7 @@ static void attempt_receive(pier__op_queue *queue, pier__op *first)
     pier_udp *udp = pier__queued_handle_of_queue(queue);
     batch *self = first->data;
     if (!pier__gro_queue_empty(&udp->gro_queue)) {
-        pier__op_queue_end_attempt(queue, draw(udp, first), 0);
+        pier__op_queue_end_attempt(queue, fill_from_queue(udp, first), 0);
         return;
     }
     pier_status failure = udp->failure;
@@ -174,10 +175,10 @@ static void on_sent(pier__request *request)
     pier_udp *udp = PIER__CONTAINER_OF(request, pier_udp, sending.request);
     batch *self = pier__op_queue_first(&udp->sends)->data;
     self->done += udp->sending.count;
-    bool goes_on =
+    bool has_more =
         self->done < self->count &&
         (request->status == PIER_OK || drop_source(&self->datagrams[self->done], request->status));
-    pier__op_queue_end_attempt(&udp->sends, goes_on ? PIER__AGAIN : request->status,
+    pier__op_queue_end_attempt(&udp->sends, has_more ? PIER__AGAIN : request->status,
                                request->os_error);
     note_if_behind(udp);
 }
@@ -211,7 +212,7 @@ static void dispose(pier__queued_handle *base)
     if (udp->is_behind)
         pier__list_remove(&base->handle.loop->behind, &udp->catch_up.link);
     pier__queued_handle_discard(base);
-    pier__udp_forget_groups(udp);
+    pier__udp_free_memberships(udp);
     pier__gro_queue_clear(&udp->gro_queue);
 }
 
@@ -243,13 +244,13 @@ static pier_status new_op(pier_udp *udp, const pier__op_type *type, size_t count
     return status;
 }
 
-static pier_op receive(pier_udp *udp, const pier__op_type *type, pier_space into, size_t most,
+static pier_op receive(pier_udp *udp, const pier__op_type *type, pier_space into, size_t max_count,
                        pier_cb *cb, void *user)
 {
-    if (!udp || !cb || most == 0 || (into.size && !into.data))
+    if (!udp || !cb || max_count == 0 || (into.size && !into.data))
         return PIER_INVALID;
     pier__op *op;
-    pier_status status = new_op(udp, type, most, cb, user, &op);
+    pier_status status = new_op(udp, type, max_count, cb, user, &op);
     if (status != PIER_OK)
         return status;
     ((batch *)op->data)->into =
@@ -262,9 +263,9 @@ pier_op pier_udp_read(pier_udp *udp, void *into, size_t size, pier_cb *cb, void 
     return receive(udp, &read_type, (pier_space){into, size}, 1, cb, user);
 }
 
-pier_op pier_udp_recv(pier_udp *udp, size_t most, pier_cb *cb, void *user)
+pier_op pier_udp_recv(pier_udp *udp, size_t max_count, pier_cb *cb, void *user)
 {
-    return receive(udp, &receive_type, (pier_space){NULL, 0}, most, cb, user);
+    return receive(udp, &receive_type, (pier_space){NULL, 0}, max_count, cb, user);
 }
 
 bool pier__udp_normalise_peer(const pier_udp *udp, pier_addr *peer)

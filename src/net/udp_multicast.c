@@ -70,8 +70,8 @@ static bool overlaps(pier_udp *udp, const membership *wanted)
                     pier__splay_find(&udp->memberships, by_group_and_source, wanted));
 }
 
-static pier_status tell_os(pier_udp *udp, const membership *which, const pier_interface *via,
-                           bool joins)
+static pier_status set_membership(pier_udp *udp, const membership *which, const pier_interface *via,
+                                  bool joins)
 {
     const pier_interface zone = {.index = which->via};
     if (!via && which->via)
@@ -94,7 +94,7 @@ pier_status pier_udp_join(pier_udp *udp, const pier_addr *group, const pier_inte
     if (!made)
         return PIER_NO_MEMORY;
     *made = wanted;
-    status = tell_os(udp, made, via, true);
+    status = set_membership(udp, made, via, true);
     if (status == PIER_OK)
         pier__splay_add(&udp->memberships, by_group_and_source, made, &made->node);
     else
@@ -113,10 +113,10 @@ pier_status pier_udp_leave(pier_udp *udp, const pier_addr *group, const pier_int
         return PIER_ADDRESS_UNAVAILABLE;
     /* Also if the OS objects, as it may once the interface has gone. */
     pier__pooled_free(pier__splay_remove(&udp->memberships, by_group_and_source, &wanted));
-    return tell_os(udp, &wanted, via, false);
+    return set_membership(udp, &wanted, via, false);
 }
 
-void pier__udp_forget_groups(pier_udp *udp)
+void pier__udp_free_memberships(pier_udp *udp)
 {
     while (!pier__splay_empty(&udp->memberships))
         pier__pooled_free(pier__splay_pop(&udp->memberships));

@@ -63,17 +63,17 @@ static int compare(const void *wanted, const pier__link *node)
     return order ? order : pier__compare_numbers((uintptr_t)sought->subscription, (uintptr_t)other);
 }
 
-static void post(pier__mailbox *mailbox, uint32_t news)
+static void post(pier__mailbox *mailbox, uint32_t events)
 {
-    if (news & ~atomic_fetch_or(&mailbox->news, news))
+    if (events & ~atomic_fetch_or(&mailbox->events, events))
         mailbox->wake(mailbox);
 }
 
-static void post_to_all(pier__notifier *self, uint32_t news)
+static void post_to_all(pier__notifier *self, uint32_t events)
 {
     const pier__list *all = &self->mailboxes;
     for (pier__link *link = all->first; link; link = pier__list_next(all, link))
-        post(PIER__CONTAINER_OF(link, pier__mailbox, link), news);
+        post(PIER__CONTAINER_OF(link, pier__mailbox, link), events);
 }
 
 static uint32_t add_entry(const pier__subscription *to, const pier__notice *notice)
@@ -86,25 +86,25 @@ static uint32_t add_entry(const pier__subscription *to, const pier__notice *noti
     if (is_itself || notice->is_directory)
         kind |= PIER__ENTRY_IS_DIRECTORY;
     pier__changes_add(&to->mailbox->entries, kind, to->name, notice->name);
-    return PIER__NEWS_ENTRIES;
+    return PIER__WATCH_ENTRIES;
 }
 
-static uint32_t news_of(const pier__subscription *to, const pier__notice *notice)
+static uint32_t events_of(const pier__subscription *to, const pier__notice *notice)
 {
     if (notice->kind == PIER__NOTICE_MARK_LOST)
-        return to->interest == PIER__FOR_ROUTE ? PIER__NEWS_RECHECK : PIER__NEWS_LOST;
+        return to->interest == PIER__FOR_ROUTE ? PIER__WATCH_RECHECK : PIER__WATCH_LOST;
     if (to->interest == PIER__FOR_ENTRIES)
         return add_entry(to, notice);
     if (notice->may_be_alias)
-        return PIER__NEWS_RECHECK;
-    uint32_t written = to->interest == PIER__FOR_FILE ? PIER__NEWS_WRITTEN : 0;
+        return PIER__WATCH_RECHECK;
+    uint32_t written = to->interest == PIER__FOR_FILE ? PIER__WATCH_WRITTEN : 0;
     switch (notice->kind) {
     case PIER__NOTICE_CREATED:
-        return written | PIER__NEWS_MOVED;
+        return written | PIER__WATCH_MOVED;
     case PIER__NOTICE_REMOVED:
-        return PIER__NEWS_MOVED;
+        return PIER__WATCH_MOVED;
     case PIER__NOTICE_METADATA:
-        return written | PIER__NEWS_RECHECK;
+        return written | PIER__WATCH_RECHECK;
     default:
         return written;
     }
@@ -119,7 +119,7 @@ static void deliver(pier__notifier *self, const pier__notice *notice, const char
         const pier__subscription *to = PIER__CONTAINER_OF(node, pier__subscription, node);
         if (to->mark != notice->mark || (!to_all && compare_names(&first, to) != 0))
             return;
-        post(to->mailbox, news_of(to, notice));
+        post(to->mailbox, events_of(to, notice));
         const key last = key_of(self, to);
         node = pier__splay_after(&self->subscriptions, compare, &last);
     }
@@ -130,7 +130,7 @@ static void receive(void *context, const pier__notice *notice)
     pier__notifier *self = context;
     if (notice->kind == PIER__NOTICE_OVERFLOW || notice->kind == PIER__NOTICE_MOUNTS) {
         post_to_all(self,
-                    notice->kind == PIER__NOTICE_MOUNTS ? PIER__NEWS_RECHECK : PIER__NEWS_LOST);
+                    notice->kind == PIER__NOTICE_MOUNTS ? PIER__WATCH_RECHECK : PIER__WATCH_LOST);
         return;
     }
     bool to_all = notice->kind == PIER__NOTICE_MARK_LOST || notice->may_be_alias;
@@ -269,16 +269,16 @@ pier_status pier__subscribe(pier__caller *caller, pier__subscription *subscripti
                             const char *path, pier__mark_scope scope)
 {
     pier__notifier *self = subscription->mailbox->notifier;
-    bool is_of_itself = scope == PIER__MARK_SELF || scope == PIER__MARK_CONTENTS;
+    bool marks_file_itself = scope == PIER__MARK_SELF || scope == PIER__MARK_CONTENTS;
     for (;;) {
         size_t received = self->received;
-        uint64_t former = subscription->mark;
+        uint64_t old_mark = subscription->mark;
         uint64_t mark;
         pier_status status = self->calls->mark(caller, &self->base.large, path, scope, &mark);
         if (status != PIER_OK)
             return status;
         replace_mark(subscription, mark);
-        if (!is_of_itself || mark == former || self->received == received)
+        if (!marks_file_itself || mark == old_mark || self->received == received)
             return PIER_OK;
     }
 }
@@ -293,7 +293,7 @@ uint32_t pier__mailbox_take(pier__mailbox *mailbox, pier__changes *entries)
 {
     pier__mutex_lock(&mailbox->notifier->lock);
     *entries = pier__changes_take(&mailbox->entries);
-    uint32_t news = atomic_exchange(&mailbox->news, 0);
+    uint32_t events = atomic_exchange(&mailbox->events, 0);
     pier__mutex_unlock(&mailbox->notifier->lock);
-    return entries->lost ? news | PIER__NEWS_LOST : news;
+    return entries->lost ? events | PIER__WATCH_LOST : events;
 }

@@ -10,13 +10,13 @@
 
 typedef struct pier__notifier pier__notifier;
 
-/* The bits of a mailbox's `news`. */
+/* The bits of a mailbox's `events`. */
 enum {
-    PIER__NEWS_WRITTEN = 1 << 0, /* the watched file has changed */
-    PIER__NEWS_RECHECK = 1 << 1, /* permissions or mounts have changed, or may have */
-    PIER__NEWS_MOVED = 1 << 2,   /* a name on the watched path has come or gone */
-    PIER__NEWS_LOST = 1 << 3,    /* events were lost */
-    PIER__NEWS_ENTRIES = 1 << 4, /* there is something in `entries` */
+    PIER__WATCH_WRITTEN = 1 << 0, /* the watched file has changed */
+    PIER__WATCH_RECHECK = 1 << 1, /* permissions or mounts have changed, or may have */
+    PIER__WATCH_MOVED = 1 << 2,   /* a name on the watched path has come or gone */
+    PIER__WATCH_LOST = 1 << 3,    /* events were lost */
+    PIER__WATCH_ENTRIES = 1 << 4, /* there is something in `entries` */
 };
 
 /* The `kind` of an item of `entries` is a pier__notice_kind, with this bit for a directory. */
@@ -27,7 +27,7 @@ typedef struct pier__mailbox {
     pier__notifier *notifier; /* NULL unless it has joined one */
     pier__link link;
     void (*wake)(struct pier__mailbox *mailbox); /* on the loop's thread, when there is news */
-    atomic_uint news;
+    atomic_uint events;
     pier__changes entries; /* under the notifier's lock */
 } pier__mailbox;
 

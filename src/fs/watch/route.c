@@ -51,13 +51,13 @@ static pier_status add_step_in_parent(pier__caller *caller, pier__route *route,
     const pier__watch_calls *calls = pier__system_of(caller)->watches;
     const char *name = path + pier__path_name_start(&pier__fs(caller)->syntax, path, strlen(path));
     char *parent = pier__path_parent(&pier__fs(caller)->syntax, path);
-    char *usual = NULL;
+    char *long_name = NULL;
     pier_status status = parent ? PIER_OK : PIER_NO_MEMORY;
     if (status == PIER_OK && calls->long_name)
-        status = calls->long_name(caller, parent, name, &usual);
+        status = calls->long_name(caller, parent, name, &long_name);
     if (status == PIER_OK)
-        status = add_step(caller, route, interest, parent, usual ? usual : name, scope);
-    free(usual);
+        status = add_step(caller, route, interest, parent, long_name ? long_name : name, scope);
+    free(long_name);
     free(parent);
     return status;
 }
@@ -70,23 +70,24 @@ static pier_status subscribe(pier__caller *caller, pier__route *route, const cha
 {
     bool is_file = is_last && route->ends_in_file;
     pier__interest interest = is_file ? PIER__FOR_FILE : PIER__FOR_ROUTE;
-    pier_status own = add_step(caller, route, interest, path, "",
-                               is_file ? PIER__MARK_CONTENTS : PIER__MARK_SELF);
-    if (pier__is_shortage(own) || (own == PIER_OK && !is_last))
-        return own;
+    pier_status own_status = add_step(caller, route, interest, path, "",
+                                      is_file ? PIER__MARK_CONTENTS : PIER__MARK_SELF);
+    if (pier__is_shortage(own_status) || (own_status == PIER_OK && !is_last))
+        return own_status;
     /* Such a system does not tell of mounts, so the path is checked at intervals anyway. That is
      * soon enough for a plain directory on the way, which Windows does not even let move. */
-    if (own == PIER_UNSUPPORTED) {
+    if (own_status == PIER_UNSUPPORTED) {
         route->has_gap = true;
         if (!is_last && pier__fs_type_of(caller, (pier__path_at){path}) == PIER_TYPE_DIRECTORY)
             return PIER_OK;
     }
-    bool misses_writes = is_file && own != PIER_OK;
-    pier_status parents = add_step_in_parent(caller, route, interest, path,
-                                             misses_writes ? PIER__MARK_ENTRIES : PIER__MARK_NAMES);
-    route->has_gap |= misses_writes || parents != PIER_OK;
-    bool cannot_notify = misses_writes && (parents == PIER_UNSUPPORTED || parents == PIER_LIMIT);
-    return pier__is_shortage(parents) || cannot_notify ? parents : PIER_OK;
+    bool misses_writes = is_file && own_status != PIER_OK;
+    pier_status parent_status = add_step_in_parent(
+        caller, route, interest, path, misses_writes ? PIER__MARK_ENTRIES : PIER__MARK_NAMES);
+    route->has_gap |= misses_writes || parent_status != PIER_OK;
+    bool cannot_notify =
+        misses_writes && (parent_status == PIER_UNSUPPORTED || parent_status == PIER_LIMIT);
+    return pier__is_shortage(parent_status) || cannot_notify ? parent_status : PIER_OK;
 }
 
 /* Gives where the link leads. The OS may follow a link that cannot be read, which is a gap. */
@@ -117,8 +118,8 @@ static pier_status visit(pier__caller *caller, pier__route *route, const char *p
         status = read_link(caller, route, path, destination);
     if (pier__is_absence(status))
         return is_last ? PIER_NOT_FOUND : PIER_END;
-    bool leads_on = is_last || *destination || route->end.type == PIER_TYPE_DIRECTORY;
-    return status == PIER_OK && !leads_on ? PIER_END : status;
+    bool can_continue = is_last || *destination || route->end.type == PIER_TYPE_DIRECTORY;
+    return status == PIER_OK && !can_continue ? PIER_END : status;
 }
 
 /* Past separators, and names that are ".". */
@@ -132,7 +133,8 @@ static char *next_name(const pier__fs_calls *fs, char *text)
 }
 
 /* Goes along `path` as far as the first link. If there is one, `next` is the path without it. */
-static pier_status trace_to_link(pier__caller *caller, pier__route *route, char *path, char **next)
+static pier_status resolve_until_link(pier__caller *caller, pier__route *route, char *path,
+                                      char **next)
 {
     const pier__fs_calls *fs = pier__fs(caller);
     char *destination = NULL;
@@ -154,13 +156,13 @@ static pier_status trace_to_link(pier__caller *caller, pier__route *route, char 
     return status;
 }
 
-pier_status pier__route_trace(pier__caller *caller, pier__route *route, const char *path)
+pier_status pier__route_resolve(pier__caller *caller, pier__route *route, const char *path)
 {
     char *current = pier__concatenate(path, "", "");
     pier_status status = current ? PIER_OK : PIER_NO_MEMORY;
     for (int links = 0; current; links++) {
         char *next = NULL;
-        status = links > MAX_LINKS ? PIER_END : trace_to_link(caller, route, current, &next);
+        status = links > MAX_LINKS ? PIER_END : resolve_until_link(caller, route, current, &next);
         free(current);
         current = next;
     }

@@ -17,7 +17,7 @@ typedef struct pier__route {
 /* Resolves an absolute path, name by name, into a route that has no steps yet. It keeps the steps
  * that it could take, also after a failure. PIER_NOT_FOUND: only the last name is missing.
  * PIER_END: a directory before it is missing. */
-pier_status pier__route_trace(pier__caller *caller, pier__route *route, const char *path);
+pier_status pier__route_resolve(pier__caller *caller, pier__route *route, const char *path);
 
 void pier__route_free(pier__route *route);
 

@@ -10,7 +10,7 @@
 
 typedef struct pier__snapshot_entry {
     char *path;
-    pier__stat_signature version;
+    pier__stat_signature signature;
 } entry;
 
 typedef struct scan {
@@ -20,15 +20,15 @@ typedef struct scan {
 
 pier__stat_signature pier__stat_signature_of(const pier_stat *stat)
 {
-    pier__stat_signature version = {stat->type,  stat->mode,   stat->owner,
-                                    stat->group, stat->device, stat->inode};
+    pier__stat_signature signature = {stat->type,  stat->mode,   stat->owner,
+                                      stat->group, stat->device, stat->inode};
     /* A directory's times and size follow its entries, which speak for themselves. */
     if (stat->type != PIER_TYPE_DIRECTORY) {
-        version.size = stat->size;
-        version.modified = stat->modified;
-        version.changed = stat->changed;
+        signature.size = stat->size;
+        signature.modified = stat->modified;
+        signature.changed = stat->changed;
     }
-    return version;
+    return signature;
 }
 
 bool pier__stat_signatures_differ(const pier__stat_signature *one,
@@ -89,7 +89,7 @@ static void add_differences(const pier__snapshot *old, const pier__snapshot *new
             pier__changes_add(changes, PIER_CHANGE_REMOVED, "", old->items[i].path);
         else if (order > 0)
             pier__changes_add(changes, PIER_CHANGE_CREATED, "", new->items[j].path);
-        else if (pier__stat_signatures_differ(&old->items[i].version, &new->items[j].version))
+        else if (pier__stat_signatures_differ(&old->items[i].signature, &new->items[j].signature))
             pier__changes_add(changes, PIER_CHANGE_MODIFIED, "", new->items[j].path);
         i += order <= 0;
         j += order >= 0;

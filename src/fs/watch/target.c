@@ -7,17 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROUTE_NEWS = PIER__NEWS_RECHECK | PIER__NEWS_MOVED | PIER__NEWS_LOST };
+enum { ROUTE_EVENTS = PIER__WATCH_RECHECK | PIER__WATCH_MOVED | PIER__WATCH_LOST };
 
 static bool is_same_file(const pier__stat_signature *one, const pier__stat_signature *other)
 {
     return one->device == other->device && one->inode == other->inode;
 }
 
-static bool differ(const pier__lookup_result *one, const pier__lookup_result *other)
+static bool path_states_differ(const pier__path_state *one, const pier__path_state *other)
 {
     return one->presence != other->presence ||
-           pier__stat_signatures_differ(&one->version, &other->version);
+           pier__stat_signatures_differ(&one->signature, &other->signature);
 }
 
 static pier_status check_listable(pier__caller *caller, const char *path)
@@ -37,7 +37,7 @@ static pier_status stat_target(pier__caller *caller, const pier__watch_target *s
     pier_status status = pier__fs(caller)->stat(caller, (pier__path_at){self->path, true}, stat);
     bool is_absent = pier__is_absence(status) || status == PIER_BAD_NAME;
     if (self->name && is_absent) {
-        status = pier__route_trace(caller, &(pier__route){0}, self->path);
+        status = pier__route_resolve(caller, &(pier__route){0}, self->path);
         return status == PIER_OK ? PIER_NOT_FOUND : status;
     }
     if (self->name || (status != PIER_OK && !is_absent))
@@ -63,7 +63,8 @@ static pier_status remember_directory(pier__caller *caller, pier__watch_target *
 
 /* Fails only for a shortage. If the path leads to no directory and the last one is still in its
  * place, then a link is being switched, which may take any time. */
-static pier_status look_up(pier__caller *caller, pier__watch_target *self, pier__lookup_result *now)
+static pier_status read_path_state(pier__caller *caller, pier__watch_target *self,
+                                   pier__path_state *now)
 {
     pier_stat stat;
     pier_status status = stat_target(caller, self, &stat);
@@ -71,13 +72,14 @@ static pier_status look_up(pier__caller *caller, pier__watch_target *self, pier_
         pier__fs_type_of(caller, (pier__path_at){self->directory}) == PIER_TYPE_DIRECTORY)
         status = PIER_NOT_FOUND;
     if (status == PIER_OK)
-        *now = (pier__lookup_result){PIER__PRESENT, pier__stat_signature_of(&stat)};
+        *now = (pier__path_state){PIER__PRESENT, pier__stat_signature_of(&stat)};
     else if (status == PIER_NOT_FOUND || status == PIER_END)
-        *now = (pier__lookup_result){status == PIER_END ? PIER__NO_DIRECTORY : PIER__MISSING};
+        *now = (pier__path_state){status == PIER_END ? PIER__NO_DIRECTORY : PIER__MISSING};
     else
-        *now = (pier__lookup_result){PIER__INACCESSIBLE};
-    bool may_have_moved = !self->directory || !is_same_file(&now->version, &self->last.version) ||
-                          (self->news & ROUTE_NEWS) || (self->scans && !self->name);
+        *now = (pier__path_state){PIER__INACCESSIBLE};
+    bool may_have_moved = !self->directory ||
+                          !is_same_file(&now->signature, &self->last.signature) ||
+                          (self->events & ROUTE_EVENTS) || (self->scans && !self->name);
     if (status == PIER_OK && may_have_moved)
         status = remember_directory(caller, self);
     return pier__is_shortage(status) ? status : PIER_OK;
@@ -85,10 +87,10 @@ static pier_status look_up(pier__caller *caller, pier__watch_target *self, pier_
 
 /* The new route is made before the old one goes, so the marks that both have are kept. A route that
  * has been closed to the process stays, since its marks go on working. */
-static pier_status retrace(pier__caller *caller, pier__watch_target *self)
+static pier_status rebuild_route(pier__caller *caller, pier__watch_target *self)
 {
     pier__route route = {&self->mailbox, .ends_in_file = self->name != NULL};
-    pier_status status = pier__route_trace(caller, &route, self->path);
+    pier_status status = pier__route_resolve(caller, &route, self->path);
     bool has_failed =
         pier__is_shortage(status) || status == PIER_LIMIT || status == PIER_UNSUPPORTED;
     if (has_failed || status == PIER_DENIED) {
@@ -103,60 +105,60 @@ static pier_status retrace(pier__caller *caller, pier__watch_target *self)
 
 /* Looks the path up, and keeps the route true. It adds to the news what only the look has shown. */
 static pier_status follow_path(pier__caller *caller, pier__watch_target *self,
-                               pier__lookup_result *now)
+                               pier__path_state *now)
 {
-    if (!(self->news & ROUTE_NEWS)) {
+    if (!(self->events & ROUTE_EVENTS)) {
         *now = self->last;
-        bool must_look = self->name || pier__watch_target_is_periodic(self);
-        pier_status status = must_look ? look_up(caller, self, now) : PIER_OK;
+        bool must_stat = self->name || pier__watch_target_is_periodic(self);
+        pier_status status = must_stat ? read_path_state(caller, self, now) : PIER_OK;
         if (status != PIER_OK || (now->presence == self->last.presence &&
-                                  is_same_file(&now->version, &self->last.version)))
+                                  is_same_file(&now->signature, &self->last.signature)))
             return status;
-        self->news |= PIER__NEWS_RECHECK;
+        self->events |= PIER__WATCH_RECHECK;
     }
-    pier_status status = retrace(caller, self);
+    pier_status status = rebuild_route(caller, self);
     if (status == PIER_OK)
-        status = look_up(caller, self, now);
+        status = read_path_state(caller, self, now);
     if (status != PIER_OK)
         return status;
     /* Some links do not lead where their text says, such as those in /proc. */
     const pier__stat_signature end = pier__stat_signature_of(&self->route.end);
-    self->route.has_gap |= end.type && !is_same_file(&end, &now->version);
+    self->route.has_gap |= end.type && !is_same_file(&end, &now->signature);
     return PIER_OK;
 }
 
-static void report_file(pier__watch_target *self, const pier__lookup_result *now)
+static void report_file(pier__watch_target *self, const pier__path_state *now)
 {
-    bool was_closed = self->last.presence == PIER__INACCESSIBLE;
-    bool is_closed = now->presence == PIER__INACCESSIBLE;
-    bool was_there = was_closed || self->last.presence == PIER__PRESENT;
-    bool is_there = is_closed || now->presence == PIER__PRESENT;
+    bool was_inaccessible = self->last.presence == PIER__INACCESSIBLE;
+    bool is_inaccessible = now->presence == PIER__INACCESSIBLE;
+    bool was_there = was_inaccessible || self->last.presence == PIER__PRESENT;
+    bool is_there = is_inaccessible || now->presence == PIER__PRESENT;
     uint32_t kind = was_there ? PIER_CHANGE_MODIFIED : PIER_CHANGE_CREATED;
-    if ((self->news & PIER__NEWS_LOST) || was_closed != is_closed)
+    if ((self->events & PIER__WATCH_LOST) || was_inaccessible != is_inaccessible)
         pier__changes_lose(&self->changes);
-    else if ((self->news & PIER__NEWS_WRITTEN) ||
-             pier__stat_signatures_differ(&self->last.version, &now->version))
+    else if ((self->events & PIER__WATCH_WRITTEN) ||
+             pier__stat_signatures_differ(&self->last.signature, &now->signature))
         pier__changes_add(&self->changes, is_there ? kind : PIER_CHANGE_REMOVED, "", self->name);
 }
 
 /* Reports a loss if what the program knows of the directory is out of date as a whole. */
-static bool report_directory(pier__watch_target *self, const pier__lookup_result *now)
+static bool report_directory(pier__watch_target *self, const pier__path_state *now)
 {
-    bool is_replaced = differ(now, &self->last) || (self->news & PIER__NEWS_MOVED);
+    bool is_replaced = path_states_differ(now, &self->last) || (self->events & PIER__WATCH_MOVED);
     bool is_lost =
-        (self->news & PIER__NEWS_LOST) || (is_replaced && now->presence != PIER__NO_DIRECTORY);
+        (self->events & PIER__WATCH_LOST) || (is_replaced && now->presence != PIER__NO_DIRECTORY);
     if (is_lost)
         pier__changes_lose(&self->changes);
     return is_lost;
 }
 
-static pier_status plan_survey(pier__caller *caller, pier__watch_target *self,
-                               const pier__lookup_result *now, const pier__changes *entries)
+static pier_status plan_traversal(pier__caller *caller, pier__watch_target *self,
+                                  const pier__path_state *now, const pier__changes *entries)
 {
     bool is_present = now->presence == PIER__PRESENT;
     if (report_directory(self, now) && is_present)
         return pier__watch_tree_restart(&self->tree);
-    if ((self->news & PIER__NEWS_RECHECK) && is_present)
+    if ((self->events & PIER__WATCH_RECHECK) && is_present)
         pier__watch_tree_recheck(&self->tree);
     if (now->presence == PIER__MISSING) {
         pier__watch_tree_free(&self->tree);
@@ -166,20 +168,20 @@ static pier_status plan_survey(pier__caller *caller, pier__watch_target *self,
                                   &self->changes);
 }
 
-static pier_status take_news(pier__caller *caller, pier__watch_target *self)
+static pier_status take_events(pier__caller *caller, pier__watch_target *self)
 {
     pier__changes entries;
-    pier__lookup_result now;
-    self->news |= pier__mailbox_take(&self->mailbox, &entries) & ~(uint32_t)PIER__NEWS_ENTRIES;
+    pier__path_state now;
+    self->events |= pier__mailbox_take(&self->mailbox, &entries) & ~(uint32_t)PIER__WATCH_ENTRIES;
     pier_status status = follow_path(caller, self, &now);
     if (status == PIER_OK && self->name)
         report_file(self, &now);
     else if (status == PIER_OK)
-        status = plan_survey(caller, self, &now, &entries);
+        status = plan_traversal(caller, self, &now, &entries);
     pier__changes_free(&entries);
     if (status == PIER_OK) {
         self->last = now;
-        self->news = 0;
+        self->events = 0;
     }
     return status;
 }
@@ -189,18 +191,18 @@ static pier_status take_news(pier__caller *caller, pier__watch_target *self)
 static pier_status update_by_notification(pier__caller *caller, pier__watch_target *self)
 {
     bool resumes = pier__watch_tree_has_work(&self->tree);
-    pier_status status = resumes ? PIER_OK : take_news(caller, self);
+    pier_status status = resumes ? PIER_OK : take_events(caller, self);
     if (status == PIER_OK)
-        status = pier__watch_tree_survey(caller, &self->tree, &self->changes);
+        status = pier__watch_tree_traverse(caller, &self->tree, &self->changes);
     if (status != PIER_OK && status != PIER_CANCELLED && status != PIER__TOO_LONG) {
         pier__watch_tree_free(&self->tree);
-        self->news |= PIER__NEWS_LOST;
+        self->events |= PIER__WATCH_LOST;
     }
     return status;
 }
 
 static pier_status scan_directory(pier__caller *caller, pier__watch_target *self,
-                                  const pier__lookup_result *now)
+                                  const pier__path_state *now)
 {
     bool is_lost = report_directory(self, now);
     if (now->presence == PIER__NO_DIRECTORY)
@@ -213,15 +215,15 @@ static pier_status scan_directory(pier__caller *caller, pier__watch_target *self
 
 static pier_status update_by_scan(pier__caller *caller, pier__watch_target *self)
 {
-    pier__lookup_result now;
-    pier_status status = look_up(caller, self, &now);
+    pier__path_state now;
+    pier_status status = read_path_state(caller, self, &now);
     if (status == PIER_OK && self->name)
         report_file(self, &now);
     else if (status == PIER_OK)
         status = scan_directory(caller, self, &now);
     if (status == PIER_OK) {
         self->last = now;
-        self->news = 0;
+        self->events = 0;
     }
     return status;
 }
@@ -300,7 +302,7 @@ static pier_status locate(pier__caller *caller, pier__watch_target *self, const 
         status = stat.type == PIER_TYPE_DIRECTORY ? check_listable(caller, self->path)
                                                   : find_name(caller, self);
     self->tree = (pier__watch_tree){&self->mailbox, self->path, self->recursive};
-    self->news = PIER__NEWS_LOST;
+    self->events = PIER__WATCH_LOST;
     return status;
 }
 

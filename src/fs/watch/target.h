@@ -10,15 +10,15 @@
 #include "fs/watch/tree.h"
 
 /* What a path led to. */
-typedef struct pier__lookup_result {
+typedef struct pier__path_state {
     enum {
         PIER__PRESENT,
         PIER__MISSING,      /* the file, or a link, is gone, but the directory is still there */
         PIER__NO_DIRECTORY, /* the watched directory, or the file's, is not there */
         PIER__INACCESSIBLE,
     } presence;
-    pier__stat_signature version; /* zeros unless it is present */
-} pier__lookup_result;
+    pier__stat_signature signature; /* zeros unless it is present */
+} pier__path_state;
 
 typedef struct pier__watch_target {
     /* Set before the open. */
@@ -30,8 +30,8 @@ typedef struct pier__watch_target {
     char *path;      /* absolute, with its links unresolved */
     char *name;      /* of a watched file; NULL for a directory */
     char *directory; /* the real path of the watched directory, or the file's, when last seen */
-    pier__lookup_result last;
-    uint32_t news; /* taken from the mailbox, and not dealt with because of a failure */
+    pier__path_state last;
+    uint32_t events; /* taken from the mailbox, and not dealt with because of a failure */
     pier__route route;
     pier__watch_tree tree;
     pier__snapshot snapshot;
@@ -47,7 +47,8 @@ pier_status pier__watch_target_update(pier__caller *caller, pier__watch_target *
 /* Whether it needs updates at intervals, and not only when its mailbox has news. */
 static inline bool pier__watch_target_is_periodic(const pier__watch_target *self)
 {
-    return self->scans || self->route.has_gap || self->news || self->last.presence != PIER__PRESENT;
+    return self->scans || self->route.has_gap || self->events ||
+           self->last.presence != PIER__PRESENT;
 }
 
 /* Gives up the marks and the snapshot. It blocks. */

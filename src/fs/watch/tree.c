@@ -78,7 +78,7 @@ static void plan_subtree(pier__watch_tree *tree, directory *top)
         plan(tree, each);
 }
 
-static void forget_one(pier__watch_tree *tree, directory *self)
+static void remove_directory(pier__watch_tree *tree, directory *self)
 {
     const prefix key = key_of(self->path);
     pier__splay_remove(&tree->directories, compare, &key);
@@ -88,18 +88,18 @@ static void forget_one(pier__watch_tree *tree, directory *self)
     free(self);
 }
 
-static void forget_below(pier__watch_tree *tree, const directory *top)
+static void remove_descendants(pier__watch_tree *tree, const directory *top)
 {
     for (directory *each; (each = next_below(tree, top, top));)
-        forget_one(tree, each);
+        remove_directory(tree, each);
 }
 
-static void forget(pier__watch_tree *tree, directory *top)
+static void remove_subtree(pier__watch_tree *tree, directory *top)
 {
     if (!top)
         return;
-    forget_below(tree, top);
-    forget_one(tree, top);
+    remove_descendants(tree, top);
+    remove_directory(tree, top);
 }
 
 static pier_status add(pier__watch_tree *tree, const char *path, state first_state)
@@ -119,7 +119,7 @@ static pier_status add(pier__watch_tree *tree, const char *path, state first_sta
 
 void pier__watch_tree_free(pier__watch_tree *tree)
 {
-    forget(tree, find(tree, key_of("")));
+    remove_subtree(tree, find(tree, key_of("")));
 }
 
 /* The marks stay. Each removal is an event, so many would overflow the queue and cause the next
@@ -181,11 +181,11 @@ static pier_status mark(pier__caller *caller, pier__watch_tree *tree, directory 
     uint64_t old_mark = self->subscription.mark;
     pier_status status = pier__subscribe(caller, &self->subscription, path,
                                          is_whole_tree ? PIER__MARK_TREE : PIER__MARK_ENTRIES);
-    bool is_another = self->subscription.mark != old_mark;
-    if (status != PIER_OK || (!is_another && self->state != DENIED))
+    bool is_new_mark = self->subscription.mark != old_mark;
+    if (status != PIER_OK || (!is_new_mark && self->state != DENIED))
         return status;
-    if (is_another)
-        forget_below(tree, self);
+    if (is_new_mark)
+        remove_descendants(tree, self);
     if (self->state != UNVISITED && self->state != REMOVED)
         pier__changes_lose(changes);
     self->state = UNLISTED;
@@ -209,13 +209,13 @@ static pier_status visit(pier__caller *caller, pier__watch_tree *tree, directory
 }
 
 /* Takes a directory off the work list, unless the failure of its visit stops the survey. */
-static pier_status conclude(pier__watch_tree *tree, directory *self, pier_status status,
-                            pier__changes *changes)
+static pier_status finish_visit(pier__watch_tree *tree, directory *self, pier_status status,
+                                pier__changes *changes)
 {
     if (status != PIER_OK && !*self->path)
         return status;
     if (pier__is_absence(status)) {
-        forget(tree, self);
+        remove_subtree(tree, self);
         return PIER_OK;
     }
     if (status != PIER_OK && status != PIER_DENIED)
@@ -228,15 +228,15 @@ static pier_status conclude(pier__watch_tree *tree, directory *self, pier_status
     return PIER_OK;
 }
 
-pier_status pier__watch_tree_survey(pier__caller *caller, pier__watch_tree *tree,
-                                    pier__changes *changes)
+pier_status pier__watch_tree_traverse(pier__caller *caller, pier__watch_tree *tree,
+                                      pier__changes *changes)
 {
     pier_status status = PIER_OK;
     while (status == PIER_OK && pier__watch_tree_has_work(tree)) {
         if (pier__is_one_entry_too_many(caller))
             return PIER__TOO_LONG;
         directory *next = PIER__CONTAINER_OF(tree->work.first, directory, work_link);
-        status = conclude(tree, next, visit(caller, tree, next, changes), changes);
+        status = finish_visit(tree, next, visit(caller, tree, next, changes), changes);
         if (status == PIER_OK && pier__watch_tree_has_work(tree) && pier__is_cancelled(caller))
             return PIER_CANCELLED;
     }
@@ -259,7 +259,7 @@ static pier_status apply_to_directory(pier__watch_tree *tree, const char *name, 
     directory *known = find(tree, key_of(path));
     pier_status status = PIER_OK;
     if (kind == PIER__NOTICE_CREATED || kind == PIER__NOTICE_REMOVED) {
-        forget(tree, known);
+        remove_subtree(tree, known);
         status = add(tree, path, kind == PIER__NOTICE_REMOVED ? REMOVED : UNVISITED);
     } else {
         plan_subtree(tree, known);
@@ -276,11 +276,11 @@ static pier_status report(pier__caller *caller, const pier__watch_tree *tree, co
                                          [PIER__NOTICE_WRITTEN] = PIER_CHANGE_MODIFIED,
                                          [PIER__NOTICE_METADATA] = PIER_CHANGE_MODIFIED};
     const pier__watch_calls *calls = pier__system_of(caller)->watches;
-    char *usual = NULL;
+    char *long_name = NULL;
     pier_status status =
-        calls->long_name ? calls->long_name(caller, tree->root, path, &usual) : PIER_OK;
-    pier__changes_add(changes, change_of[kind], "", usual ? usual : path);
-    free(usual);
+        calls->long_name ? calls->long_name(caller, tree->root, path, &long_name) : PIER_OK;
+    pier__changes_add(changes, change_of[kind], "", long_name ? long_name : path);
+    free(long_name);
     return status;
 }
 

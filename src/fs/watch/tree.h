@@ -32,8 +32,8 @@ pier_status pier__watch_tree_apply(pier__caller *caller, pier__watch_tree *tree,
 
 /* Does the planned work. After PIER_CANCELLED or PIER__TOO_LONG the next call goes on with it.
  * After any other failure, the tree needs a restart. */
-pier_status pier__watch_tree_survey(pier__caller *caller, pier__watch_tree *tree,
-                                    pier__changes *changes);
+pier_status pier__watch_tree_traverse(pier__caller *caller, pier__watch_tree *tree,
+                                      pier__changes *changes);
 
 static inline bool pier__watch_tree_has_work(const pier__watch_tree *tree)
 {

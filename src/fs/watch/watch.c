@@ -13,10 +13,10 @@
 #define GRACE_PERIOD (250 * PIER_MILLISECOND)
 
 /* The first is about ten times the cost of the cheapest look, with its trip to the pool. */
-#define REST_PER_SCANNING_WATCH (200 * PIER_MICROSECOND)
-#define REST_PER_NOTIFIED_WATCH PIER_MILLISECOND
+#define DELAY_PER_SCANNING_WATCH (200 * PIER_MICROSECOND)
+#define DELAY_PER_NOTIFIED_WATCH PIER_MILLISECOND
 
-enum { REST_PER_SCAN = 9, LOOKS_PER_GRACE_PERIOD = 5 };
+enum { DELAY_TO_SCAN_RATIO = 9, UPDATES_PER_GRACE_PERIOD = 5 };
 
 typedef enum state {
     IDLE,
@@ -33,7 +33,7 @@ struct pier_watch {
 
     bool is_waiting;  /* a read waits for news or for `due` */
     bool is_periodic; /* it is counted in the loop's `periodic_watches` */
-    pier_time interval, update_took;
+    pier_time interval, update_duration;
     pier_time due;         /* of the next update, if no news comes */
     pier_time ends_at;     /* while the path leads to no directory; else PIER_FOREVER */
     bool has_second_grace; /* `ends_at` has been put off once */
@@ -82,7 +82,7 @@ static pier_status run_update(pier__work *work)
     const pier__backend *backend = work->caller.backend;
     pier_time began = backend->type->now(backend);
     pier_status status = pier__watch_target_update(&work->caller, &watch->target);
-    watch->update_took = backend->type->now(backend) - began;
+    watch->update_duration = backend->type->now(backend) - began;
 
     track_absence(watch, began);
     if (status == PIER_OK && began >= watch->ends_at)
@@ -100,27 +100,29 @@ static void set_periodic(pier_watch *watch, bool is_periodic)
 
 /* One long scan, or many short ones, take about a tenth of the time at most. A watch that has
  * notifications only looks for what they miss, so it takes less. */
-static pier_time rest_of(const pier_watch *watch)
+static pier_time update_delay(const pier_watch *watch)
 {
     bool scans = watch->target.scans;
-    pier_time rest =
-        scans ? longer_of(watch->interval, watch->update_took * REST_PER_SCAN) : DEFAULT_INTERVAL;
+    pier_time delay = scans
+                          ? longer_of(watch->interval, watch->update_duration * DELAY_TO_SCAN_RATIO)
+                          : DEFAULT_INTERVAL;
     if (watch->state == FAILED && !scans)
-        rest = shorter_of(rest, watch->interval);
+        delay = shorter_of(delay, watch->interval);
     else if (watch->state != FAILED && watch->ends_at != PIER_FOREVER)
-        rest = shorter_of(rest, GRACE_PERIOD / LOOKS_PER_GRACE_PERIOD);
+        delay = shorter_of(delay, GRACE_PERIOD / UPDATES_PER_GRACE_PERIOD);
     pier_time watches = (pier_time)loop_of(watch)->periodic_watches;
-    return longer_of(rest, watches * (scans ? REST_PER_SCANNING_WATCH : REST_PER_NOTIFIED_WATCH));
+    return longer_of(delay,
+                     watches * (scans ? DELAY_PER_SCANNING_WATCH : DELAY_PER_NOTIFIED_WATCH));
 }
 
 /* Adds an eighth at most, so that the looks of many watches fall together. Waking the loop and a
  * pool thread costs several times what a look does. */
-static pier_time rounded_from_now(const pier_loop *loop, pier_time rest)
+static pier_time rounded_from_now(const pier_loop *loop, pier_time delay)
 {
     pier_time unit = 1;
-    while (unit <= rest / 16)
+    while (unit <= delay / 16)
         unit *= 2;
-    pier_time due = pier__from_now(loop, rest);
+    pier_time due = pier__from_now(loop, delay);
     return pier__time_add(due, unit - 1 - due % unit);
 }
 
@@ -128,7 +130,7 @@ static void plan_update(pier_watch *watch)
 {
     bool is_periodic = watch->state == FAILED || pier__watch_target_is_periodic(&watch->target);
     set_periodic(watch, is_periodic && watch->end == PIER_OK);
-    watch->due = is_periodic ? rounded_from_now(loop_of(watch), rest_of(watch)) : PIER_FOREVER;
+    watch->due = is_periodic ? rounded_from_now(loop_of(watch), update_delay(watch)) : PIER_FOREVER;
     if (watch->target.scans)
         pier__notifier_leave(&watch->target.mailbox);
 }
@@ -166,27 +168,27 @@ static void on_updated(pier__request *request)
         pier__op_queue_end_attempt(queue, status, request->os_error);
 }
 
-static uint32_t news_of(const pier_watch *watch)
+static uint32_t events_of(const pier_watch *watch)
 {
-    return watch->target.scans ? 0 : atomic_load(&watch->target.mailbox.news);
+    return watch->target.scans ? 0 : atomic_load(&watch->target.mailbox.events);
 }
 
 /* Setting a directory's times asks every watch below it for a recheck, as a mount does. A series of
  * those must not cost the square of their number, so with many watches it is spaced out. */
-static pier_time time_of_update(const pier_watch *watch)
+static pier_time next_update_time(const pier_watch *watch)
 {
-    uint32_t news = watch->state == FAILED ? 0 : news_of(watch);
-    if (watch->state == INTERRUPTED || (news & ~(uint32_t)PIER__NEWS_RECHECK))
+    uint32_t events = watch->state == FAILED ? 0 : events_of(watch);
+    if (watch->state == INTERRUPTED || (events & ~(uint32_t)PIER__WATCH_RECHECK))
         return 0;
-    return news ? shorter_of(watch->due, watch->recheck_at) : watch->due;
+    return events ? shorter_of(watch->due, watch->recheck_at) : watch->due;
 }
 
 static void start_update(pier_watch *watch)
 {
     pier_loop *loop = loop_of(watch);
-    if (news_of(watch) & PIER__NEWS_RECHECK)
+    if (events_of(watch) & PIER__WATCH_RECHECK)
         watch->recheck_at =
-            pier__from_now(loop, (pier_time)loop->notified_watches * REST_PER_SCANNING_WATCH);
+            pier__from_now(loop, (pier_time)loop->notified_watches * DELAY_PER_SCANNING_WATCH);
     pier__work_run(loop, &watch->base.work, watch->target.scans ? PIER__SLOW_LANE : PIER__FILE_LANE,
                    run_update, on_updated);
 }
@@ -198,11 +200,11 @@ static void attempt(pier__op_queue *queue, pier__op *first)
         deliver(watch, first);
     } else if (watch->end != PIER_OK) {
         pier__op_queue_end_attempt(queue, watch->end, 0);
-    } else if (time_of_update(watch) <= pier_now(loop_of(watch))) {
+    } else if (next_update_time(watch) <= pier_now(loop_of(watch))) {
         start_update(watch);
     } else {
         watch->is_waiting = true;
-        pier__timer_set(loop_of(watch), &watch->timer, time_of_update(watch));
+        pier__timer_set(loop_of(watch), &watch->timer, next_update_time(watch));
     }
 }
 
@@ -216,7 +218,7 @@ static void stop_waiting(pier_watch *watch)
     pier__op_queue_end_attempt(&watch->base.queue, PIER__AGAIN, 0);
 }
 
-static void on_news(pier__mailbox *mailbox)
+static void on_mailbox_events(pier__mailbox *mailbox)
 {
     stop_waiting(PIER__CONTAINER_OF(mailbox, pier_watch, target.mailbox));
 }
@@ -262,34 +264,38 @@ static void dispose(pier__queued_handle *base)
     pier__watch_target_free(&PIER__CONTAINER_OF(base, pier_watch, base)->target);
 }
 
-static void leave(pier__queued_handle *base)
+static void leave_notifier(pier__queued_handle *base)
 {
     pier_watch *watch = PIER__CONTAINER_OF(base, pier_watch, base);
     set_periodic(watch, false);
     pier__notifier_leave(&watch->target.mailbox);
 }
 
-static const pier__queued_handle_type watch_type = {
-    sizeof(pier_watch), {attempt, cancel}, dispose, .dispose_blocks = true, .leave = leave};
+static const pier__queued_handle_type watch_type = {sizeof(pier_watch),
+                                                    {attempt, cancel},
+                                                    dispose,
+                                                    .dispose_blocks = true,
+                                                    .leave = leave_notifier};
 
 pier_status pier_watch_close(pier_watch *watch, pier_cb *cb, void *user)
 {
     return pier__queued_handle_close(watch, cb, user);
 }
 
-typedef struct opening {
+typedef struct open_op {
     pier__work_op base;
     pier_watch *watch;
-    pier_status refusal; /* why it could not join the notifier, which the callback is told */
+    pier_status
+        notifier_status; /* why it could not join the notifier, which the callback is told */
     int32_t os_error;
-} opening;
+} open_op;
 
 static pier_status run_open(pier__work *work)
 {
-    opening *self = PIER__CONTAINER_OF(work, opening, base.work);
+    open_op *self = PIER__CONTAINER_OF(work, open_op, base.work);
     pier__watch_target *target = &self->watch->target;
     work->caller.os_error = self->os_error;
-    pier_status status = self->refusal;
+    pier_status status = self->notifier_status;
     if (status == PIER_OK)
         status = pier__watch_target_open(&work->caller, target, self->base.path);
     if (status != PIER_OK && status != PIER__TOO_LONG)
@@ -299,13 +305,13 @@ static pier_status run_open(pier__work *work)
 
 static pier_status after_open(pier__work_op *base, pier_status status)
 {
-    opening *self = PIER__CONTAINER_OF(base, opening, base);
+    open_op *self = PIER__CONTAINER_OF(base, open_op, base);
     pier__queued_handle *handle = &self->watch->base;
     if (status == PIER_OK) {
         plan_update(self->watch);
     } else {
         dispose(handle);
-        leave(handle);
+        leave_notifier(handle);
     }
     self->watch = pier__queued_handle_open_or_free(handle, status);
     return status;
@@ -313,11 +319,11 @@ static pier_status after_open(pier__work_op *base, pier_status status)
 
 static void fill_open_result(const pier__op *op, pier_result *result)
 {
-    result->watch = ((const opening *)op->data)->watch;
+    result->watch = ((const open_op *)op->data)->watch;
 }
 
 static const pier__work_op_type open_type = {
-    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(opening)},
+    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(open_op)},
     .run = run_open,
     .after_work = after_open,
     .lane = PIER__SLOW_LANE,
@@ -325,19 +331,19 @@ static const pier__work_op_type open_type = {
 
 static pier_status read_opts(pier_watch_opts *opts, const pier_watch_opts *given)
 {
-    const uint32_t ways = PIER_WATCH_SCAN | PIER_WATCH_NOTIFY;
+    const uint32_t methods = PIER_WATCH_SCAN | PIER_WATCH_NOTIFY;
     pier_status status = pier__opts_read(opts, sizeof *opts, given);
     if (status != PIER_OK)
         return status;
     if (opts->interval < 0)
         return PIER_INVALID;
-    if (opts->flags & ~(ways | PIER_WATCH_RECURSIVE))
+    if (opts->flags & ~(methods | PIER_WATCH_RECURSIVE))
         return PIER_UNSUPPORTED;
-    return (opts->flags & ways) == ways ? PIER_INVALID : PIER_OK;
+    return (opts->flags & methods) == methods ? PIER_INVALID : PIER_OK;
 }
 
 /* Joins the loop's notifier, or else has the watch scan if it may. */
-static void choose_method(pier_loop *loop, opening *self, uint32_t flags)
+static void choose_method(pier_loop *loop, open_op *self, uint32_t flags)
 {
     pier__watch_target *target = &self->watch->target;
     pier__caller caller = {loop->backend};
@@ -350,7 +356,7 @@ static void choose_method(pier_loop *loop, opening *self, uint32_t flags)
     if (status == PIER_OK) {
         pier__notifier_drain(target->mailbox.notifier);
     } else if (!target->scans) {
-        self->refusal = status;
+        self->notifier_status = status;
         self->os_error = caller.os_error;
     }
 }
@@ -359,7 +365,7 @@ pier_op pier_watch_open(pier_loop *loop, const char *path, const pier_watch_opts
                         void *user)
 {
     pier_watch_opts chosen;
-    opening *self;
+    open_op *self;
     pier_status status = path && cb ? read_opts(&chosen, opts) : PIER_INVALID;
     if (status == PIER_OK)
         status = pier__work_op_new(loop, &open_type, path, NULL, cb, user, &self);
@@ -373,7 +379,7 @@ pier_op pier_watch_open(pier_loop *loop, const char *path, const pier_watch_opts
     watch->ends_at = PIER_FOREVER;
     watch->timer = pier__timer_for(on_due);
     watch->target.recursive = chosen.flags & PIER_WATCH_RECURSIVE;
-    watch->target.mailbox.wake = on_news;
+    watch->target.mailbox.wake = on_mailbox_events;
     choose_method(loop, self, chosen.flags);
     return pier__work_op_start(&self->base);
 }
