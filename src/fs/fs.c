@@ -64,7 +64,7 @@ pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *p
         pier__pooled_free(call->file);
         return status;
     }
-    copy->base.lane = call->lane;
+    copy->base.lane = call->base.lane;
     copy->function = call->function;
     copy->retries = call->retries;
     copy->flags = call->flags;
@@ -88,7 +88,7 @@ static pier_op start_with_two_paths(pier_loop *loop, pier__fs_call_fn *function,
                                     const char *path, const char *other, pier_cb *cb, void *user)
 {
     pier__fs_call call = {.function = function,
-                          .lane = flags & PIER_FS_DURABLE ? PIER__SYNC_LANE : PIER__FILE_LANE,
+                          .base.lane = flags & PIER_FS_DURABLE ? PIER__SYNC_LANE : PIER__FILE_LANE,
                           .flags = flags};
     return other ? pier__fs_start(loop, &call, path, other, cb, user) : PIER_INVALID;
 }

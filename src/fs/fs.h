@@ -10,7 +10,6 @@ typedef pier_status pier__fs_call_fn(pier__caller *caller, pier__fs_call *call);
 struct pier__fs_call {
     pier__work_op base;
     pier__fs_call_fn *function;
-    pier__lane lane;
     bool retries; /* the work is one step, which is repeated while a file is busy */
 
     /* The arguments, beside the errand's paths. */

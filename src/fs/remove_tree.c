@@ -110,6 +110,7 @@ static pier_status remove_tree(pier__caller *caller, pier__fs_call *call)
 
 pier_op pier_fs_remove_tree(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return pier__fs_start(loop, &(pier__fs_call){.function = remove_tree, .lane = PIER__SLOW_LANE},
+    return pier__fs_start(loop,
+                          &(pier__fs_call){.function = remove_tree, .base.lane = PIER__SLOW_LANE},
                           path, NULL, cb, user);
 }

@@ -33,7 +33,7 @@ pier_op pier_fs_replace(pier_loop *loop, const char *path, const void *data, siz
     if ((size && !data) || mode > PIER__MAX_MODE)
         return PIER_INVALID;
     pier__fs_call call = {.function = replace,
-                          .lane = PIER__SYNC_LANE,
+                          .base.lane = PIER__SYNC_LANE,
                           .attributes.mode = mode ? mode : PIER__DEFAULT_MODE,
                           .data = {data, size}};
     return pier__fs_start(loop, &call, path, NULL, cb, user);
