@@ -1,4 +1,4 @@
-/* File requests that work on the pool performs on its own thread. */
+/* Blocking file I/O for work that already runs on a pool thread. */
 #include "fs/blocking_io.h"
 
 static pier_status perform(pier__caller *caller, pier__endpoint *file, pier__work_request *call)
@@ -40,7 +40,8 @@ static pier_status transfer(pier__caller *caller, pier__cursor *cursor, pier__re
                                    .offset = cursor->offset};
         pier_status status = perform(caller, cursor->file, &call);
         cursor->offset += call.request.bytes;
-        /* Some of the kernel's own files are regular, and yet refuse offsets. */
+        /* Some of the kernel's virtual files are regular files, but cannot be accessed at an
+         * offset. */
         if (status != PIER_NOT_A_FILE || !fs->transfer || cursor->offset > 0)
             return status;
         cursor->is_sequential = true;

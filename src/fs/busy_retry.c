@@ -1,9 +1,12 @@
-/* Trying again while a file is busy. On Windows a virus scanner or an indexer opens each file that
- * has changed, and until it lets go the file cannot be removed, renamed or replaced. */
+/* Retrying with exponential backoff while a file is busy. On Windows, a virus scanner or an indexer
+ * opens each file that has changed. Until that program closes the file, the file cannot be removed,
+ * renamed or replaced. */
 #include "backend/stat_helpers.h"
 #include "fs/fs.h"
 
-/* The pauses double from 1 ms. The longest is also the longest delay of a cancel. */
+/* The first pause is 1 ms, and each pause doubles up to MAX_PAUSE_MS, which is therefore also the
+ * longest delay of a cancellation. The other two limits are on the sum of the pauses: for brief
+ * work, and for any work. */
 enum { MAX_PAUSE_MS = 32, BRIEF_PAUSE_MS = 7, TOTAL_PAUSE_MS = 2000 };
 
 bool pier__fs_should_retry(pier__caller *caller, pier__fs_retry *retry, pier_status *status)
@@ -39,7 +42,8 @@ pier_status pier__fs_remove(pier__caller *caller, pier__path_at path_at, bool is
     return status;
 }
 
-/* For steps that follow a change, and that a cancel must therefore not leave out. */
+/* Returns a caller that is never cancelled. It is for steps that must follow a change that has
+ * already been made. */
 static pier__caller without_cancel(const pier__caller *caller)
 {
     static const atomic_bool never;

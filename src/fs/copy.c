@@ -1,5 +1,5 @@
-/* Copying a file. The copy is staged and renamed if the result is then the same as that of writing
- * to the target, and otherwise it is written in place. */
+/* Copying a file. The copy is written to a staged file and renamed over the target, if that has the
+ * same result as writing to the target. Otherwise the target is written in place. */
 #include "backend/stat_helpers.h"
 #include "base/opts.h"
 #include "fs/copy_contents.h"
@@ -11,7 +11,7 @@ enum { PERMISSIONS = 0777 };
 typedef struct open_file {
     pier__endpoint endpoint;
     pier_stat stat;
-    uint64_t disk_usage; /* on its disk, or 0 if that is not known */
+    uint64_t disk_usage; /* in bytes, or 0 if not known */
     bool is_open;
     pier__close_on_fork close_on_fork;
 } open_file;
@@ -45,7 +45,8 @@ static pier_status record_open(const pier__caller *caller, open_file *file,
     return status;
 }
 
-/* Anything but a regular file can make its user wait, and cannot be read a second time. */
+/* Opens the source or the target. Anything except a regular file may block indefinitely and cannot
+ * be read a second time, so its copy runs in the pipe lane. */
 static pier_status open_existing(pier__caller *caller, open_file *file, const char *path,
                                  uint32_t flags)
 {
@@ -62,7 +63,8 @@ static pier_status open_existing(pier__caller *caller, open_file *file, const ch
     return caller->may_wait || !fs->open_any ? PIER_OK : PIER__NEEDS_PIPE_LANE;
 }
 
-/* Devices on Windows, and the files of some network drives, all have the number 0. */
+/* Devices on Windows, and the files of some network drives, all have the inode number 0. For
+ * regular files with that number, the times and the size are compared instead. */
 static bool is_same_file(const pier_stat *one, const pier_stat *other)
 {
     return one->device == other->device && one->inode == other->inode &&
@@ -70,8 +72,9 @@ static bool is_same_file(const pier_stat *one, const pier_stat *other)
                            one->modified == other->modified && one->size == other->size));
 }
 
-/* The open asks the OS whether the target may be written to. The source is described afterwards,
- * because an overlay file system can give a file another identity at that open. */
+/* Opens the target, which makes the OS check that the target may be written. Fails with
+ * PIER_INVALID if the target is the source. The stat of the source is repeated after the open,
+ * because an overlay file system can change a file's identity at that open. */
 static pier_status open_target(copy_state *self)
 {
     pier__caller *caller = self->caller;
@@ -85,8 +88,10 @@ static pier_status open_target(copy_state *self)
     return PIER_INVALID;
 }
 
-/* For a new file, which the umask may have left with fewer bits. The mode of a pipe or a device
- * says nothing of who may have its contents. FAT refuses most modes. */
+/* Sets the source's permissions on a new file, from which the umask may have removed bits. This is
+ * skipped for a pipe or a device, whose mode says nothing about who may read the contents. It is
+ * also skipped if the directory has a default ACL. A refusal is ignored, because FAT refuses most
+ * modes. */
 static pier_status apply_source_mode(copy_state *self, pier__endpoint *file)
 {
     pier__caller *caller = self->caller;
@@ -119,8 +124,9 @@ static pier_status truncate_target(pier__caller *caller, open_file *target)
         return PIER__TOO_LONG;
     if (pier__is_cancelled(caller))
         return PIER_CANCELLED;
-    /* The OS leaves the set-ID bits to a privileged writer. It drops them for any other, who may
-     * not be allowed to change the mode. */
+    /* The OS keeps the set-ID bits if the writer is privileged, so they are cleared here. For any
+     * other writer the OS clears the bits itself, and that writer may not be allowed to change the
+     * mode. */
     pier__attributes to = {PIER__SET_MODE, .mode = pier__mode_after_write(target->stat.mode)};
     pier_status status =
         to.mode == target->stat.mode
@@ -129,7 +135,8 @@ static pier_status truncate_target(pier__caller *caller, open_file *target)
     return pier__is_shortage(status) ? status : pier__io_truncate(caller, &target->endpoint, 0);
 }
 
-/* The process at a pipe's other end may read the target before it writes anything. */
+/* Waits until the pipe has data or has ended. The process at the other end may read the target
+ * before it writes anything, so the target must not be truncated earlier. */
 static pier_status await_input(pier__caller *caller, pier__endpoint *pipe)
 {
     pier_status status = pier__fs(caller)->transfer(caller, pipe, PIER__FILE_READ,
@@ -137,7 +144,7 @@ static pier_status await_input(pier__caller *caller, pier__endpoint *pipe)
     return status == PIER_END ? PIER_OK : status;
 }
 
-/* The target is open. */
+/* Overwrites the target, which must be open, with the contents of `from`. */
 static pier_status write_in_place(copy_state *self, pier__endpoint *from, const pier_stat *source)
 {
     bool is_regular = self->target.stat.type == PIER_TYPE_FILE;
@@ -150,7 +157,8 @@ static pier_status write_in_place(copy_state *self, pier__endpoint *from, const 
                              : status;
 }
 
-/* Whether a failure to stage or to rename says nothing about writing to the target. */
+/* Returns whether writing in place may still succeed after staging or renaming failed with
+ * `status`. */
 static bool allows_fallback(pier_status status)
 {
     return status == PIER_DENIED || status == PIER_READ_ONLY || status == PIER_BUSY ||
@@ -158,7 +166,8 @@ static bool allows_fallback(pier_status status)
            status == PIER_CROSS_DEVICE || status == PIER_INVALID;
 }
 
-/* A source that cannot be read again has left its contents in the staged file. */
+/* Writes the target in place, after staging or renaming failed. If the source cannot be read a
+ * second time, its contents are copied from the staged file, which is then still open. */
 static pier_status fall_back_in_place(copy_state *self)
 {
     pier_status status = self->target_exists ? open_target(self) : create_target(self);
@@ -172,7 +181,8 @@ static pier_status fall_back_in_place(copy_state *self)
     return write_in_place(self, &self->source.endpoint, &self->source.stat);
 }
 
-/* Whether what has not been staged would fit in the room that the open target takes. */
+/* Returns PIER_OK if the part of the source that has not been staged would fit in the disk space of
+ * the open target, and PIER_NO_SPACE if it would not. */
 static pier_status check_rest_fits(copy_state *self)
 {
     pier__caller *caller = self->caller;
@@ -185,7 +195,7 @@ static pier_status check_rest_fits(copy_state *self)
                                     (pier__extent){0, self->target.stat.size}, &freed);
     if (status != PIER_OK || needed > freed)
         return status == PIER_OK ? PIER_NO_SPACE : status;
-    /* A file can have more than its size says. */
+    /* A file can hold more data than its size says, so check that the source ends in time. */
     pier__cursor beyond = {&self->source.endpoint,
                            .offset =
                                (rest.end > rest.start ? rest.end : rest.start) + freed - needed};
@@ -193,7 +203,8 @@ static pier_status check_rest_fits(copy_state *self)
     return status == PIER_END ? PIER_OK : PIER_NO_SPACE;
 }
 
-/* The disk has no room for both files. The target is given up only if that makes enough. */
+/* Handles a disk that has no space for both the target and the staged file. The target is
+ * overwritten in place only if that frees enough space. */
 static pier_status reuse_target_space(copy_state *self)
 {
     pier__caller *caller = self->caller;
@@ -208,7 +219,8 @@ static pier_status reuse_target_space(copy_state *self)
                              : status;
 }
 
-/* Gives PIER_UNSUPPORTED if a rename would not have the effect of a write. */
+/* Creates the staged file. Returns PIER_UNSUPPORTED if a rename would not have the same effect as a
+ * write. */
 static pier_status begin_stage(copy_state *self)
 {
     pier__stage *stage = &self->stage;
@@ -222,9 +234,10 @@ static pier_status begin_stage(copy_state *self)
     return status == PIER_OK && !stage->replacement.is_exact ? PIER_UNSUPPORTED : status;
 }
 
-/* Gives PIER_UNSUPPORTED if a rename would undo a change to the target's rights, attributes or
- * names that was made during the copy. A write is no such change, and neither is another file's
- * rename. The target is open, so no other file can have got its number. */
+/* Returns PIER_UNSUPPORTED if the target's permissions, attributes or hard links changed during the
+ * copy, because a rename would undo that change. A write to the target does not count, and neither
+ * does the rename of another file over the target. The target is open, so no other file can have
+ * reused its inode number. */
 static pier_status check_target_unchanged(copy_state *self)
 {
     const pier_stat *old = &self->stage.replacement.old;
@@ -252,7 +265,8 @@ static pier_status stage_and_rename(copy_state *self)
     pier__caller *caller = self->caller;
     bool is_regular = self->source.stat.type == PIER_TYPE_FILE;
     pier_status status = begin_stage(self);
-    /* A disk that has no room for another name may have some for contents. */
+    /* A disk that has no space for another file may still have space for the contents of an
+     * existing file. */
     bool falls_back = self->target_exists ? allows_fallback(status) || status == PIER_NO_SPACE
                                           : allows_fallback(status) && status != PIER_NOT_FOUND;
     if (status == PIER_OK) {
@@ -273,7 +287,8 @@ static pier_status stage_and_rename(copy_state *self)
     return may_reuse_space ? reuse_target_space(self) : status;
 }
 
-/* A dangling link may be someone's trap, so no file is made at its end. */
+/* Checks the target's name before a file is created there. A dangling symbolic link may have been
+ * planted by an attacker, so no file is created at its destination. */
 static pier_status check_name_is_free(copy_state *self)
 {
     pier_stat stat;

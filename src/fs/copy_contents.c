@@ -1,21 +1,22 @@
-/* Copying the contents of one open file to another. Only a read can tell where a source ends: the
- * kernel's own files and devices report sizes that mean nothing, and any file may grow or shrink.
- */
+/* Copying the contents of one open file to another, with holes preserved. Only a read can tell
+ * where a source ends. The kernel's virtual files and devices report meaningless sizes, and any
+ * file may grow or shrink during the copy. */
 #include "fs/copy_contents.h"
 
 #include <stdlib.h>
 
 enum {
     BUFFER_SIZE = 256 * 1024,
-    BLOCK_SIZE = 4096,                   /* in which most file systems give out room */
-    MAX_EXCESS_BYTES = 64 * 1024 * 1024, /* then a source counts as endless */
+    BLOCK_SIZE = 4096, /* the allocation unit of most file systems */
+    /* A source that exceeds its size by more counts as endless. */
+    MAX_EXCESS_BYTES = 64 * 1024 * 1024,
 };
 
 typedef struct copier {
     pier__caller *caller;
     pier__cursor from, *to;
     void *buffer;
-    bool uses_copy_range; /* to copy, until it first copies nothing */
+    bool uses_copy_range; /* the OS copies the data itself, until a call copies nothing */
     bool has_holes;
 } copier;
 
@@ -42,7 +43,8 @@ static pier_status copy_some(copier *self, uint64_t max_bytes)
     return status == PIER_OK ? pier__io_write(caller, self->to, got) : status;
 }
 
-/* Lengthens the target, since nothing may be written after the hole. */
+/* Skips a hole that ends at `end`. The target is extended to `end`, because no write may follow the
+ * hole. */
 static pier_status skip_hole(copier *self, uint64_t end)
 {
     const pier__fs_calls *fs = pier__fs(self->caller);
@@ -57,8 +59,8 @@ static pier_status skip_hole(copier *self, uint64_t end)
     return status;
 }
 
-/* Gives PIER_END at the source's end, and PIER_OK if it has got as far as `limit`. Holes are looked
- * for up to `sparse_end`. */
+/* Copies until the source ends, and returns PIER_END, or until the offset reaches `limit`, and
+ * returns PIER_OK. Holes are detected only below `sparse_end`. */
 static pier_status copy_extents(copier *self, uint64_t sparse_end, uint64_t limit)
 {
     pier__caller *caller = self->caller;
@@ -75,7 +77,9 @@ static pier_status copy_extents(copier *self, uint64_t sparse_end, uint64_t limi
     return status;
 }
 
-/* The copy of a file that keeps growing has all that the file had at first, so it is complete. */
+/* Decides the status of a copy that reached its limit. If the file's size has grown, the copy has
+ * everything that the file had at the start, so the copy counts as complete. Otherwise the source
+ * is endless, and the copy fails. */
 static pier_status check_growth(pier__caller *caller, pier__endpoint *file, const pier_stat *before)
 {
     pier_stat now;

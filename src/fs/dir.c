@@ -1,4 +1,5 @@
-/* Listing a directory. A read's `data` is its batch, which a pool thread fills. */
+/* Listing a directory (opendir and readdir). The `data` of a read operation is a batch of entries,
+ * which a pool thread fills. */
 #include "backend/walk.h"
 #include "loop/queued_handle.h"
 
@@ -7,7 +8,7 @@
 enum {
     BATCH_ENTRIES = 1024,
     BATCH_TEXT = 44 * 1024,
-    MAX_NAME_SIZE = 1024, /* with its terminator; macOS has the longest */
+    MAX_NAME_SIZE = 1024, /* including the terminator; macOS has the longest names */
 };
 
 typedef struct batch {
@@ -20,8 +21,8 @@ struct pier_dir {
     pier__queued_handle base;
     pier__directory *directory;
     batch *filling;
-    batch *unread; /* what was filled for an overdue read, or NULL */
-    /* What ended the listing, kept until the entries before it have been delivered. */
+    batch *unread; /* a batch that was filled for an overdue read, or NULL */
+    /* The status that ended the listing. It is reported after the entries that precede it. */
     pier_status end;
     int32_t os_error;
 };

@@ -19,7 +19,8 @@ enum {
 static void on_released(pier__request *request)
 {
     pier_file *file = PIER__CONTAINER_OF(request, pier_file, closing.call.request);
-    /* Close cannot fail. If the pool has no thread for it, the loop blocks. */
+    /* A close cannot fail. If the pool has no thread for the close, the loop's thread performs it
+     * and blocks. */
     pier__backend *backend = file->handle.loop->backend;
     if (request->status != PIER_OK)
         backend->type->perform(backend, &file->closing.call);
@@ -88,8 +89,9 @@ typedef struct open_op {
     pier__work work;
     pier__open_args arguments;
     pier__op *op;
-    pier_file *file; /* made beforehand, so that an opened file is never dropped */
-    char text[];     /* the path, then the directory */
+    /* Allocated before the open, so that lack of memory cannot lose an open file. */
+    pier_file *file;
+    char text[]; /* the path, followed by the `beneath` directory */
 } open_op;
 
 static void finish_open(open_op *self, pier_status status, int32_t os_error)
@@ -122,7 +124,9 @@ static void fill_open_result(const pier__op *op, pier_result *result)
 static const pier__op_type open_type = {interrupt_open, fill_open_result,
                                         .state_size = sizeof(open_op)};
 
-/* Reduces a confined path to plain names, in place. A "/" at its end stays. */
+/* Normalises, in place, a path that must stay beneath a directory. It removes "." and repeated
+ * separators, and keeps a trailing "/". An absolute path, or a path that contains "..", fails with
+ * PIER_DENIED. */
 static pier_status normalise_confined_path(char *path)
 {
     if (*path == '/')
@@ -160,7 +164,8 @@ pier_status pier__file_check_flags(uint32_t flags)
     return PIER_OK;
 }
 
-/* A Windows device, such as "\\.\NUL", is all root and no directory. */
+/* Returns whether the syntax of `path` allows only a directory. A Windows device, such as
+ * "\\.\NUL", consists only of a root, but is not a directory. */
 static bool names_directory(const pier__fs_calls *fs, const char *path)
 {
     size_t length = strlen(path);
@@ -176,7 +181,7 @@ static void begin_open(pier_loop *loop, open_op *self)
         finish_open(self, status, 0);
         return;
     }
-    /* Such a path names a directory or nothing, so there is nothing to create. */
+    /* Such a path names either a directory or nothing, so the open must not create a file. */
     if (names_directory(loop->system->fs, self->text))
         self->arguments.flags = PIER_FILE_READ;
     pier__work_init(&self->work, &self->file->endpoint, on_opened);
@@ -216,7 +221,7 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
         .path = memcpy(self->text, path, path_size),
         .beneath =
             chosen.beneath ? memcpy(self->text + path_size, chosen.beneath, beneath_size) : NULL,
-        .flags = flags & ~(uint32_t)PIER_FILE_UNCHANGING, /* which is nothing to the OS */
+        .flags = flags & ~(uint32_t)PIER_FILE_UNCHANGING, /* the OS has no such flag */
         .mode = chosen.mode ? chosen.mode : PIER__DEFAULT_MODE,
         .takes_streams = takes_streams && !chosen.beneath,
     };

@@ -1,6 +1,10 @@
-/* The operations of an open file. They begin in the order started: any number of reads together,
- * or one change alone. A transfer goes on, attempt by attempt, until it is whole. What ends one
- * change of the contents early ends those behind it, up to its callback. */
+/* The operations on an open file: read, write, append, stat, truncate, sync and changes of
+ * attributes. They begin in the order in which they were started. Any number of reads can run
+ * together, but a change runs alone.
+ *
+ * A read or a write is repeated after a short transfer, until all bytes have been transferred. If a
+ * change of the contents fails or is interrupted, later changes of the contents are aborted,
+ * including any that are started before the callback of the failed change runs. */
 #include "buf/pieces.h"
 #include "fs/file.h"
 #include "loop/op.h"
@@ -8,8 +12,9 @@
 
 #include <assert.h>
 
-/* A cached read runs on the loop's thread, so its attempts are small. */
+/* A read from the cache runs on the loop's thread, so each attempt to read is small. */
 enum { MAX_READ_ATTEMPT = 256 * 1024, MAX_WRITE_ATTEMPT = 8 * 1024 * 1024 };
+/* A write with more bytes remaining than this runs in the sync lane. */
 enum { MAX_QUICK_WRITE = 1024 * 1024 };
 
 static_assert(sizeof(pier_space) == sizeof(pier_bytes) &&
@@ -19,13 +24,13 @@ static_assert(sizeof(pier_space) == sizeof(pier_bytes) &&
 typedef struct file_op {
     pier__work work;
     pier__op *op;
-    pier_buf *buf;          /* that a write holds */
+    pier_buf *buf;          /* retained by a write, or NULL */
     pier__link change_link; /* in the file's `changes` */
     bool begun;
     union {
-        struct {                  /* a transfer of the operation's `size` bytes */
-            const void *memory;   /* in one run, */
-            pier__pieces *pieces; /* or in several */
+        struct {                  /* for a read or a write of `op->size` bytes */
+            const void *memory;   /* a single buffer */
+            pier__pieces *pieces; /* or several buffers, if this is not NULL */
             pier_bytes piece;
             uint64_t done;
         };
@@ -50,7 +55,7 @@ static bool is_change(const file_op *self)
     return kind_of(self) != PIER__FILE_READ && kind_of(self) != PIER__FILE_STAT;
 }
 
-/* A sync is one too. */
+/* A sync also counts as a change of the contents. */
 static bool changes_contents(const file_op *self)
 {
     return is_change(self) && kind_of(self) != PIER__FILE_SET_ATTRIBUTES;
@@ -66,7 +71,7 @@ static bool is_aligned(uint64_t value)
     return value % PIER_DIRECT_ALIGNMENT == 0;
 }
 
-/* Points the request at as many of the remaining pieces as one attempt takes. */
+/* Points the request at as many of the remaining pieces as fit in one attempt. */
 static void choose_pieces(file_op *self)
 {
     pier__piece_range rest =
@@ -113,6 +118,7 @@ static void stop_waiting(pier_file *file, file_op *self)
         pier__list_remove(&file->changes, &self->change_link);
 }
 
+/* Begins the waiting operations in order, until one conflicts with those in progress. */
 static void dispatch_waiting(pier_file *file)
 {
     for (pier__op *op; (op = pier__op_of(file->waiting.first));) {
@@ -131,7 +137,8 @@ static void dispatch_waiting(pier_file *file)
     }
 }
 
-/* A change has been completed with a failure. `link` is the first change behind it. */
+/* Aborts the waiting changes that follow a change that has completed with a failure. `link` is the
+ * first of them. */
 static void abort_later_changes(pier_file *file, const pier__op *failed, pier__link *link)
 {
     file->failed = failed;
@@ -157,7 +164,8 @@ static void on_complete(pier__request *request)
     if (is_transfer(self)) {
         self->done += request->bytes;
         self->work.call.offset += request->bytes;
-        /* A direct read that ends off its alignment has met the end, and could not ask again. */
+        /* A direct read that ends at an unaligned offset has reached the end of the file. Another
+         * read from that offset would not be allowed. */
         if (status == PIER_OK && kind_of(self) == PIER__FILE_READ && is_direct(file) &&
             !is_aligned(self->done))
             status = PIER_END;
@@ -221,12 +229,12 @@ static const pier__op_type file_op_type = {interrupt, fill_result, release,
 static const pier__op_type read_type = {interrupt, fill_result, release, .consumes_nothing = true,
                                         .state_size = sizeof(file_op)};
 
-/* What the user asked for. */
+/* The arguments of a start function. */
 typedef struct file_args {
     pier__request_kind kind;
     uint64_t offset, size;
     const void *memory;
-    pier_buf *buf; /* that `memory` is in */
+    pier_buf *buf; /* the buffer that contains `memory`, or NULL */
     const pier_bytes *pieces;
     size_t count;
     const pier__attributes *attributes;

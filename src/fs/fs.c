@@ -1,5 +1,6 @@
-/* Operations on paths that take one call, or a few. Systems disagree on why a call failed, so where
- * that depends on what a name is, it is looked at afterwards. */
+/* File system operations on paths that need only a few system calls: stat, mkdir, unlink, rename,
+ * link, chmod and the like. Systems report different errors for the same failure. Where the right
+ * status depends on the type of a file, the code calls lstat after the failure. */
 #include "fs/fs.h"
 
 #include "backend/stat_helpers.h"
@@ -74,7 +75,7 @@ pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *p
     return pier__work_op_start(&copy->base);
 }
 
-/* For work that delivers something. */
+/* Starts an operation that exists only for its result, and therefore needs a callback. */
 static pier_op start_query(pier_loop *loop, pier__fs_call_fn *function, uint32_t flags,
                            const char *path, pier_cb *cb, void *user)
 {
@@ -98,6 +99,7 @@ static pier__path_at path_at_of(const pier__fs_call *call)
     return (pier__path_at){call->base.path, !(call->flags & PIER_FS_NO_FOLLOW)};
 }
 
+/* Returns the type of the file without following a symbolic link, or 0 if the lstat fails. */
 static uint32_t lstat_type(const pier__caller *caller, const char *path)
 {
     return pier__fs_type_of(caller, (pier__path_at){path});
@@ -164,7 +166,8 @@ pier_op pier_fs_read_link(pier_loop *loop, const char *path, pier_cb *cb, void *
     return start_query(loop, read_link, 0, path, cb, user);
 }
 
-/* Whatever the umask, the owner must be able to make the next directory in a parent. */
+/* Makes a new parent directory writable and searchable by its owner. Whatever the umask is, the
+ * owner must be able to create the next directory in it. */
 static pier_status grant_owner_access(pier__caller *caller, const char *path)
 {
     enum { WRITE_AND_SEARCH = 0300 };
@@ -176,7 +179,8 @@ static pier_status grant_owner_access(pier__caller *caller, const char *path)
     return pier__fs(caller)->change(caller, (pier__path_at){path}, &to);
 }
 
-/* Makes the directory that the first `length` bytes of the path name, unless there is one. */
+/* Creates the directory that the first `length` bytes of `path` name, unless that directory
+ * exists. */
 static pier_status ensure_directory(pier__caller *caller, char *path, size_t length, uint32_t mode,
                                     bool is_parent)
 {
@@ -190,7 +194,8 @@ static pier_status ensure_directory(pier__caller *caller, char *path, size_t len
     return found == PIER_NOT_DIRECTORY ? status : found;
 }
 
-/* Goes back to the last directory that exists, and from there forward. */
+/* Works like `mkdir -p`. It shortens the path until a directory exists or can be created, and then
+ * creates the remaining directories in order. */
 static pier_status make_with_parents(pier__caller *caller, char *path, uint32_t mode)
 {
     const pier__fs_calls *fs = pier__fs(caller);
@@ -265,7 +270,8 @@ pier_op pier_fs_unlink(pier_loop *loop, const char *path, pier_cb *cb, void *use
     return pier__fs_start(loop, &(pier__fs_call){.function = remove_file}, path, NULL, cb, user);
 }
 
-/* As lstat_type(), for when a shortage must not pass for there being nothing. */
+/* Like lstat_type(), but fails if memory or file descriptors are short, so that a shortage is not
+ * mistaken for a missing file. */
 static pier_status lstat_type_checked(pier__caller *caller, const char *path, uint32_t *type)
 {
     pier_stat stat;
@@ -277,7 +283,8 @@ static pier_status lstat_type_checked(pier__caller *caller, const char *path, ui
 static pier_status rename_once(pier__caller *caller, const char *from, const char *to,
                                bool exclusive)
 {
-    /* Asked first, since Windows would let a directory replace a file, and any name itself. */
+    /* The types are checked before the rename, because Windows would let a directory replace a
+     * file, and would let any name replace itself. */
     uint32_t source;
     uint32_t target = 0;
     pier_status status = lstat_type_checked(caller, from, &source);
@@ -302,7 +309,8 @@ pier_status pier__fs_rename(pier__caller *caller, const char *from, const char *
     return status;
 }
 
-/* The new name's directory first, so that a crash cannot leave the file with neither. */
+/* Renames, and then syncs both parent directories. The directory of the new name is synced first,
+ * so that a crash cannot leave the file with neither name. */
 static pier_status rename_durably(pier__caller *caller, const char *from, const char *to,
                                   bool exclusive)
 {

@@ -1,4 +1,5 @@
-/* Removing a tree. As with `rm -rf`, a name that cannot be removed does not keep the others. */
+/* Removing a directory tree recursively. As with `rm -rf`, if one entry cannot be removed, the
+ * other entries are still removed. */
 #include "backend/stat_helpers.h"
 #include "backend/walk.h"
 #include "base/path.h"
@@ -6,13 +7,15 @@
 
 #include <string.h>
 
-/* Some systems leave entries out of a listing that is being emptied. Another pass gets those. */
+/* Some systems omit entries from the listing of a directory that is being emptied. A later pass
+ * removes those entries. */
 enum { MAX_PASSES = 32 };
 
 typedef struct removal_state {
     pier__walk walk;
-    bool gave_up; /* on a name that stayed busy, so no other is waited for */
-    /* Of the pass under way. Its first failure is the cause of those in the directories above. */
+    bool gave_up; /* an entry stayed busy through its retries, so no other entry is retried */
+    /* The state of the current pass. Only the first failure is kept, because it causes the failures
+     * in the directories above. */
     bool progressed;
     pier_status failure;
     int32_t os_error;
@@ -28,7 +31,8 @@ static pier_status remove_name(removal_state *self, pier__path_at path_at, bool 
     return status == PIER_EXISTS ? PIER_NOT_EMPTY : status;
 }
 
-/* A directory that cannot be listed may be empty, and can then be removed all the same. */
+/* Removes one entry, and records a failure unless the failure ends the walk. A directory that could
+ * not be listed may be empty, so its removal is still attempted. */
 static pier_status remove_entry(pier__walk *walk, pier__path_at path_at, uint32_t type)
 {
     removal_state *self = PIER__CONTAINER_OF(walk, removal_state, walk);
@@ -53,7 +57,8 @@ static pier_status walk_once(removal_state *self, pier__path_at root)
     return pier__walk_run(&self->walk, root);
 }
 
-/* Each removal has retries of its own. These are for a directory that is too busy to be listed. */
+/* Each removal has its own retries. The retries here are for a directory that is too busy to be
+ * listed. */
 static pier_status remove_contents(removal_state *self, pier__path_at root)
 {
     pier_status status = PIER_BUSY;
@@ -90,7 +95,8 @@ static pier_status remove_tree(pier__caller *caller, pier__fs_call *call)
     pier__path_at root = {path};
     if (!*path)
         return PIER_NOT_FOUND;
-    /* With a separator at its end, a link's name would stand for its target. */
+    /* Strip trailing separators. With a trailing separator, the name of a symbolic link would refer
+     * to the link's target. */
     size_t length = pier__path_name_end(&fs->syntax, path, strlen(path));
     bool names_directory = path[length] != '\0';
     path[length] = '\0';

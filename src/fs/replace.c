@@ -1,4 +1,5 @@
-/* Giving a file new contents, atomically and durably. */
+/* Replacing the contents of a file atomically and durably: write a staged file, sync it, rename it
+ * over the target, and sync the directory. */
 #include "fs/blocking_io.h"
 #include "fs/file.h"
 #include "fs/fs.h"

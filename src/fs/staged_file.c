@@ -1,4 +1,5 @@
-/* A file that is written in full beside its target and then renamed over it. */
+/* Staged files: a temporary file is written completely in the directory of its target, and is then
+ * renamed over the target. */
 #include "fs/staged_file.h"
 
 #include "backend/stat_helpers.h"
@@ -12,7 +13,7 @@
 
 enum { MAX_LINKS = 40, SHORT_NAME_ATTEMPTS = 256 };
 
-/* A name that is free has a stat of zeros. */
+/* Like `stat`, but if nothing has the name, this succeeds and zeroes `*stat`. */
 static pier_status stat_or_zero(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
 {
     pier_status status = pier__fs(caller)->stat(caller, path_at, stat);
@@ -29,7 +30,9 @@ static pier_status check_regular(uint32_t type)
     return !type || type == PIER_TYPE_FILE ? PIER_OK : PIER_NOT_A_FILE;
 }
 
-/* Joining the texts needs no right to search the directories above the current one. */
+/* Finds the path that a symbolic link with the contents `text` leads to. Where possible, the paths
+ * are joined as text, because that needs no permission to search the directories above the current
+ * directory. */
 static pier_status find_destination(pier__caller *caller, const char *link, const char *text,
                                     char **destination)
 {
@@ -44,8 +47,9 @@ static pier_status find_destination(pier__caller *caller, const char *link, cons
     return *destination ? PIER_OK : PIER_NO_MEMORY;
 }
 
-/* Moves the target on by one link. `*reached` is what the OS finds when it follows that link
- * itself, which it refuses to do for one that another user has put in a shared directory. */
+/* Replaces the target, which is a symbolic link, by the link's destination. `*reached` receives the
+ * stat of the file that the OS reaches when it follows the link. That stat is also a security
+ * check: the OS refuses to follow a link that another user has put in a shared directory. */
 static pier_status follow_link(pier__caller *caller, pier__stage *self, pier_stat *reached)
 {
     pier__replacement *replacement = &self->replacement;
@@ -61,13 +65,15 @@ static pier_status follow_link(pier__caller *caller, pier__stage *self, pier_sta
         status = find_destination(caller, link, text, &replacement->target);
     free(link);
     free(text);
-    /* Linux gives only such links a mode that shuts others out. */
+    /* Detect a link in /proc/self/fd or the like. On Linux, only such links have a mode that denies
+     * access to the group and to others. */
     self->is_fd_link |= status == PIER_OK && reached->type && !(replacement->old.mode & 077) &&
                         replacement->old.device != reached->device;
     return status;
 }
 
-/* Follows links by hand, since the last may lead to a name that does not exist yet. */
+/* Follows symbolic links one at a time, because the last link may lead to a name that does not
+ * exist yet. */
 static pier_status follow_links(pier__caller *caller, pier__stage *self)
 {
     pier__replacement *replacement = &self->replacement;
@@ -78,7 +84,8 @@ static pier_status follow_links(pier__caller *caller, pier__stage *self)
         if (status != PIER_OK)
             return status;
         if (replacement->old.type != PIER_TYPE_LINK) {
-            /* An open file need not have the name that its link shows, nor any name. */
+            /* The link of a file descriptor may show a name that the open file does not have. The
+             * file may have no name at all. */
             bool is_same_file = replacement->old.device == reached.device &&
                                 replacement->old.inode == reached.inode;
             return is_same_file || !self->is_fd_link ? check_regular(replacement->old.type)
@@ -136,7 +143,8 @@ static pier_status make_file(pier__caller *caller, pier__stage *self, uint32_t n
     pier_status status;
     if (replacement->old.type) {
         PIER__FS_RETRY(caller, status, make_replacement(caller, self));
-        /* A target that has been removed meanwhile has nothing to pass on. */
+        /* If the target has been removed in the meantime, there are no attributes to copy, and a
+         * new file is created. */
         if (status != PIER_NOT_FOUND ||
             pier__fs_stat_quietly(caller, (pier__path_at){replacement->target}, &(pier_stat){0}) !=
                 PIER_NOT_FOUND)
@@ -148,7 +156,8 @@ static pier_status make_file(pier__caller *caller, pier__stage *self, uint32_t n
     return status;
 }
 
-/* For a target whose path is so close to the OS's limit that no longer name fits beside it. */
+/* Creates the staged file under a name that is no longer than the target's name. This is for a
+ * target whose path is so close to the OS's limit that a longer name does not fit. */
 static pier_status make_file_with_short_name(pier__caller *caller, pier__stage *self,
                                              uint32_t new_mode)
 {

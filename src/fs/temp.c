@@ -1,4 +1,4 @@
-/* Files and directories under fresh names. */
+/* Creating temporary files and directories with random names. */
 #include "fs/temp.h"
 
 #include "base/path.h"
@@ -32,7 +32,8 @@ pier_status pier__fs_create_temp(pier__caller *caller, const char *path, uint32_
     pier__open_args open = {path, .flags = PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE,
                             .mode = mode};
     pier_status status = pier__io_call(caller, file, PIER__FILE_OPEN, &open);
-    /* An open can run short after it has made the file, and nobody else knows this name. */
+    /* An open can run out of memory or file descriptors after it has created the file. Nobody else
+     * knows this name, so removing the file is safe. */
     if (pier__is_shortage(status))
         pier__fs_remove_temp(caller, path);
     return status;
@@ -56,7 +57,8 @@ static pier_op start_temporary(pier_loop *loop, bool is_file, const char *direct
 {
     if (!loop || !cb || (prefix && strpbrk(prefix, "/\\")))
         return PIER_INVALID;
-    /* Now, since it reads the environment, which the program may go on to change. */
+    /* The default directory is found here and not on the pool, because that reads the environment,
+     * which the application may change after this call. */
     pier__caller caller = {loop->backend};
     char *root = NULL;
     pier_op id = directory ? PIER_OK : loop->system->fs->temp_root(&caller, &root);

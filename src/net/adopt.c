@@ -1,4 +1,5 @@
-/* Handles made of the OS's own objects, and the objects behind handles. */
+/* Adopting native handles as streams, listeners, UDP sockets and files, and getting the native
+ * handle of a listener or a UDP socket. */
 #include "fs/file.h"
 #include "net/listener.h"
 #include "net/tcp.h"

@@ -1,4 +1,4 @@
-/* Connecting to one address. */
+/* Connecting a TCP socket to a single address. */
 #include "base/addr.h"
 #include "loop/op.h"
 #include "net/tcp.h"

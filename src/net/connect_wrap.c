@@ -1,4 +1,5 @@
-/* Connecting and then wrapping, as inner operations under one id. */
+/* pier_connect_wrap(): connecting and then adding a layer, such as TLS. The two steps are inner
+ * operations of one operation, which has one id. */
 #include "stream/layer/layer.h"
 
 typedef struct connect_wrap_op {

@@ -1,4 +1,5 @@
-/* Cutting bundles into their datagrams. */
+/* Queuing received UDP packets, and splitting GRO packets into their datagrams. In a GRO packet,
+ * `reserved` is the size of each datagram except the last. */
 #include "net/gro_queue.h"
 
 #include "base/memory.h"

@@ -1,8 +1,10 @@
-/* Connecting by name: a race among its addresses, after RFC 8305, as inner operations under one id.
+/* Connecting by host name with Happy Eyeballs (RFC 8305). The look-ups and the staggered connection
+ * attempts are inner operations of one operation, which has one id.
  *
- * The RFC asks for each family separately, so that a lost IPv6 answer holds nothing up. Asked that
- * way, the system's resolver would pass over a hosts file that names only the other family. So the
- * first question is for both, and one for IPv4 alone follows if the answer is late. */
+ * The RFC queries each address family separately, so that a lost IPv6 response delays nothing. With
+ * separate queries, however, the system's resolver would ignore a hosts file that lists the name
+ * only for the other family. So the first look-up is for both families, and a look-up for IPv4
+ * alone follows if the first is slow. */
 #include "base/addr.h"
 #include "loop/op.h"
 #include "loop/timer.h"
@@ -21,13 +23,13 @@ typedef struct happy_eyeballs {
     pier__op *op;
     pier__tcp_target target;
 
-    pier_op lookup, ipv4_lookup; /* each is 0 unless it is under way */
-    size_t pending;              /* inner operations, attempts included */
-    pier__timer ipv4_delay;      /* is set only while `lookup` is under way */
-    pier__timer attempt_delay;   /* is set while the next attempt must wait */
+    pier_op lookup, ipv4_lookup; /* each is 0 unless that look-up is pending */
+    size_t pending;              /* the number of inner operations, including attempts */
+    pier__timer ipv4_delay;      /* set only while `lookup` is pending */
+    pier__timer attempt_delay;   /* set while the next attempt must wait */
 
     pier_addr addrs[MAX_ADDRS];
-    pier_op attempts[MAX_ADDRS]; /* 0 for an address that has not had its turn */
+    pier_op attempts[MAX_ADDRS]; /* 0 for an address that has not been tried */
     size_t count;
     pier_op last_attempt;
     uint16_t last_family;
@@ -37,7 +39,8 @@ typedef struct happy_eyeballs {
     int32_t os_error;
 } happy_eyeballs;
 
-/* The failure to report is the first that says most about the peer. */
+/* Ranks a failure by how much it says about the peer. The operation reports the first failure of
+ * the highest rank. */
 static int failure_priority(pier_status failure)
 {
     switch (failure) {
@@ -50,7 +53,7 @@ static int failure_priority(pier_status failure)
     case PIER_UNREACHABLE:
     case PIER_UNSUPPORTED:
     case PIER_ADDRESS_UNAVAILABLE:
-        return 2; /* as for a family that this machine has no route for */
+        return 2; /* typical of a family for which this machine has no route */
     default:
         return 3;
     }
@@ -89,7 +92,8 @@ static void cancel_inner_ops(happy_eyeballs *self)
         pier_cancel(self->loop, self->attempts[i]);
 }
 
-/* The first address that is left, of the other family if there is one; or `count`. */
+/* Returns the index of the first untried address, preferring a different family from that of the
+ * last attempt. Returns `count` if every address has been tried. */
 static size_t choose_next(const happy_eyeballs *self)
 {
     size_t chosen = self->count;
@@ -137,8 +141,8 @@ static void on_attempt(void *user, const pier_result *result)
     happy_eyeballs *self = user;
     if (result->status != PIER_OK) {
         record_failure(self, result->status, result->os_error);
-        /* The next attempt need not wait. It begins after this callback, and so reuses its memory.
-         */
+        /* The next attempt need not wait for the delay. It begins from the timer, after this
+         * callback, so that it can reuse the memory of the failed attempt. */
         if (result->op == self->last_attempt && pier__timer_is_set(&self->attempt_delay))
             pier__timer_set(self->loop, &self->attempt_delay,
                             choose_next(self) < self->count ? 0 : PIER_FOREVER);
@@ -152,8 +156,8 @@ static void on_attempt(void *user, const pier_result *result)
     advance(self);
 }
 
-/* An attempt that has completed may be the winner, so its callback decides whether another begins.
- */
+/* An inner operation may have completed without its callback having run yet. If it is an attempt,
+ * it may be the winner, so its callback decides whether another attempt begins. */
 static void on_attempt_delay(pier__timer *attempt_delay)
 {
     happy_eyeballs *self = PIER__CONTAINER_OF(attempt_delay, happy_eyeballs, attempt_delay);
@@ -171,7 +175,8 @@ static void on_resolved(void *user, const pier_result *result)
     for (size_t i = 0; i < result->count; i++)
         self->count = pier__addrs_add(self->addrs, self->count, &result->addrs[i]);
     if (result->op == self->lookup) {
-        /* Only this one's failure counts: the other knows nothing of IPv6. */
+        /* Only a failure of this look-up counts, because the IPv4 look-up says nothing about
+         * IPv6. */
         record_failure(self, result->status, result->os_error);
         pier__timer_stop(self->loop, &self->ipv4_delay);
         if (result->status != PIER_LOOKUP_FAILED)

@@ -1,4 +1,5 @@
-/* Host names as text: what can be one, and Punycode (RFC 3492) for labels beyond ASCII. */
+/* Host names as text: validation, splitting "host:port", and Punycode (RFC 3492) for labels with
+ * non-ASCII characters. */
 #include "base/addr.h"
 #include "net/idna_map.h"
 
@@ -7,6 +8,7 @@
 #include <string.h>
 
 enum { MAX_NAME = 253, MAX_LABEL = 63 };
+/* The Punycode parameters of RFC 3492. */
 enum { BASE = 36, TMIN = 1, TMAX = 26, SKEW = 38, DAMP = 700, INITIAL_BIAS = 72 };
 
 typedef struct label {
@@ -14,7 +16,7 @@ typedef struct label {
     uint32_t count, ascii_count;
 } label;
 
-/* It goes on counting when it is full. */
+/* An output buffer. `length` continues to count after the buffer is full. */
 typedef struct output {
     char *text;
     size_t length;
@@ -33,7 +35,7 @@ static bool is_allowed(uint32_t point)
            point == '-' || point == '_';
 }
 
-/* A label that has Punycode's prefix already cannot be encoded once more. */
+/* A label that already has the Punycode prefix cannot be encoded again. */
 static bool is_prefixed_non_ascii(const label *name)
 {
     static const uint32_t prefix[] = {'x', 'n', '-', '-'};
@@ -88,7 +90,8 @@ static uint32_t min_point_from(const label *name, uint32_t floor)
     return least;
 }
 
-/* The other code points, in rising order, each as the steps to its value and its position. */
+/* Encodes the non-ASCII code points in ascending order. Each is encoded as a delta that combines
+ * its value and its position (RFC 3492, section 6.3). */
 static void emit_insertions(output *out, const label *name)
 {
     uint32_t bias = INITIAL_BIAS;
@@ -123,7 +126,8 @@ static void emit_label(output *out, const label *name)
     emit_insertions(out, name);
 }
 
-/* A resolver would take "127.1" or "0x7f000001" for an address that nobody sees in it. */
+/* Returns whether a label is a number. A name must not end in such a label, because a resolver
+ * would treat "127.1" or "0x7f000001" as an address, although neither looks like one. */
 static bool is_number(const char *text)
 {
     bool is_hex = strncmp(text, "0x", 2) == 0;
@@ -173,7 +177,8 @@ pier_status pier_host_split(const char *text, uint16_t default_port, char host[P
         return PIER_INVALID;
     *host = '\0';
     *port = default_port;
-    /* Among the colons of an IPv6 address, only one behind its brackets or its zone has a port. */
+    /* An IPv6 address contains colons. Its last colon introduces a port only if that colon follows
+     * the closing bracket or the zone. */
     const char *colon = strrchr(text, ':');
     bool has_port = colon && (colon == strchr(text, ':') || colon[-1] == ']' ||
                               memchr(text, '%', (size_t)(colon - text)));

@@ -1,6 +1,6 @@
-/* Mapping the characters of a host name. The system changes their case and composes them. This file
- * has what is particular to names, for which Windows' IdnToAscii() cannot serve: it turns a sharp s
- * into "ss", which is another domain. */
+/* IDNA mapping (UTS #46) of the characters of a host name. The system does the case conversion and
+ * the composition. This file has the mappings that are specific to host names. Windows'
+ * IdnToAscii() cannot be used, because it maps a sharp s to "ss", which is a different domain. */
 #include "net/idna_map.h"
 
 #include "base/utf8.h"
@@ -9,14 +9,15 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-/* Soft hyphens, zero-width spaces, variation selectors and byte order marks, as a paste brings. */
+/* Characters that are dropped: soft hyphens, zero-width spaces, variation selectors and byte order
+ * marks. Pasted text often contains them. */
 static const pier__point_range ignored[] = {{0xAD, 0xAD},     {0x34F, 0x34F},    {0x180B, 0x180F},
                                             {0x200B, 0x200B}, {0x2060, 0x2064},  {0xFE00, 0xFE0F},
                                             {0xFEFF, 0xFEFF}, {0xE0100, 0xE01EF}};
 
-/* Controls, spaces, surrogates, private characters, and the blocks of compatibility forms, such as
- * ligatures, superscripts and circled letters. Taken as they stand, those would make another name.
- */
+/* Characters that are rejected: controls, spaces, surrogates, private-use characters, and the
+ * blocks of compatibility forms, such as ligatures, superscripts and circled letters. If they were
+ * encoded unmapped, they would produce a different name. */
 static const pier__point_range disallowed[] = {
     {0x80, 0xA0},       {0xA8, 0xA8},       {0xAF, 0xAF},       {0xB2, 0xB5},
     {0xB8, 0xBA},       {0xBC, 0xBE},       {0x13F, 0x140},     {0x149, 0x149},
@@ -47,7 +48,8 @@ static const pier__point_range disallowed[] = {
     {0x1EE00, 0x1EEFF}, {0x1F100, 0x1F190}, {0x1F200, 0x1F251}, {0x1FBF0, 0x1FBF9},
     {0x2F800, 0x2FA1F}, {0xE0000, 0x10FFFF}};
 
-/* Characters that keyboards and documents have, and that a name spells otherwise. */
+/* Characters that occur on keyboards and in documents, and that are spelt differently in a host
+ * name. */
 static const struct {
     uint16_t from, to[4];
 } mapped[] = {
@@ -110,7 +112,7 @@ static const struct {
 enum { BEYOND_ASCII = 0x80, FULL_WIDTH_FIRST = 0xFF01, FULL_WIDTH_LAST = 0xFF5E };
 enum { HALF_WIDTH_FIRST = 0xFF65, HALF_WIDTH_LAST = 0xFF9F };
 
-/* What the half-width forms stand for. */
+/* The characters that the half-width forms map to, from HALF_WIDTH_FIRST on. */
 static const uint16_t katakana[] =
     u"・ヲァィゥェォャュョッーアイウエオカキクケコサシスセソタチツテトナニヌネノハヒフヘホマミムメ"
     u"モヤユヨラリルレロワン\u3099\u309A";
@@ -142,7 +144,8 @@ static bool append(pier__points *text, uint32_t point)
     return !pier__point_is_among(point, disallowed, COUNT_OF(disallowed));
 }
 
-/* Names have Cherokee in capitals, as they did before that script was given small letters. */
+/* Host names have Cherokee in upper case, as they did before Unicode added lower-case letters to
+ * that script. */
 static uint32_t cherokee_to_upper(uint32_t point)
 {
     if (point >= 0xAB70 && point <= 0xABBF)

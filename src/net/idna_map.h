@@ -1,12 +1,14 @@
-/* The one spelling that a host name has beyond ASCII, as in a browser (UTS #46). */
+/* IDNA mapping: the canonical spelling of a host name with non-ASCII characters, as in a browser
+ * (UTS #46). */
 #ifndef PIER_NET_IDNA_MAP_H
 #define PIER_NET_IDNA_MAP_H
 
 #include "base/unicode.h"
 
-/* Decodes UTF-8 that fits PIER_HOST_SIZE, and gives it that spelling. PIER_BAD_ADDRESS: the text is
- * broken, or has a character that no name has. It can also fail as pier__unicode_normalise() does.
- */
+/* Decodes `text`, which is UTF-8 and must fit in PIER_HOST_SIZE bytes, and stores its canonical
+ * spelling in `into`. Returns PIER_BAD_ADDRESS if the text is not valid UTF-8, or has a character
+ * that is not allowed in a host name. It can also fail with any status of
+ * pier__unicode_normalise(). */
 pier_status pier__unicode_map(const char *text, pier__points *into);
 
 #endif

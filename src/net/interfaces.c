@@ -1,4 +1,4 @@
-/* Listing this machine's addresses. */
+/* Listing the network interfaces of this machine, with their addresses. */
 #include "loop/work_op.h"
 
 #include <stdlib.h>

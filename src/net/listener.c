@@ -1,22 +1,25 @@
-/* Accepting, and listening on TCP. An accept has its stream as its `data` from the start, so a
- * connection is never dropped for lack of memory. */
+/* Accepting connections, and listening on TCP. An accept operation allocates its stream when it
+ * starts, and keeps the stream in its `data`. A connection is therefore never dropped for lack of
+ * memory. */
 #include "net/listener.h"
 
 #include "loop/timer.h"
 #include "net/tcp.h"
 #include "stream/lifecycle.h"
 
-/* A connection that could not be accepted is still waiting, so trying again at once would spin. */
+/* A connection that could not be accepted is still in the backlog, so an immediate retry would
+ * spin. */
 #define PAUSE_AFTER_FAILURE (50 * PIER_MILLISECOND)
 
 static void on_accepted(pier__request *request)
 {
     pier_listener *listener = PIER__CONTAINER_OF(request, pier_listener, call.request);
-    /* A client that gave up before its turn is not the listener's failure: take the next. */
+    /* If a client reset its connection before the accept, the listener has not failed. The next
+     * connection is accepted instead. */
     pier_status status = request->status == PIER_RESET ? PIER__AGAIN : request->status;
     pier__op *op = pier__op_queue_first(&listener->base.queue);
     pier_stream *stream = op->data;
-    if (status == PIER_OK && listener->is_adopted_tcp) /* no connection is dropped if this fails */
+    if (status == PIER_OK && listener->is_adopted_tcp) /* a failure does not drop the connection */
         pier__tcp_apply_defaults(stream->handle.loop, &stream->endpoint);
     if (status == PIER_OK && pier__op_is_overdue(op)) {
         listener->unclaimed = stream;
@@ -108,7 +111,7 @@ static void dispose_local(pier__queued_handle *base)
     base->handle.loop->system->local->stop_listening(&base->large);
 }
 
-/* The client is reset, as those are that wait in the OS's backlog. */
+/* Resets the unclaimed connection, as the OS resets the connections in its backlog. */
 static void drop_unclaimed(pier__queued_handle *base)
 {
     pier_stream *stream = PIER__CONTAINER_OF(base, pier_listener, base)->unclaimed;

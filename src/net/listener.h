@@ -1,4 +1,4 @@
-/* Listeners, of either sort. */
+/* The state of a listener, for TCP or for local sockets. */
 #ifndef PIER_NET_LISTENER_H
 #define PIER_NET_LISTENER_H
 
@@ -6,17 +6,18 @@
 
 struct pier_listener {
     pier__queued_handle base;
-    pier__tcp_request call; /* the first accept's */
+    pier__tcp_request call; /* the request of the first accept in the queue */
     pier_time paused_until;
-    pier__timer pause;      /* is set while the first accept waits for `paused_until` */
-    pier_stream *unclaimed; /* a connection that came for an overdue accept, or NULL */
-    bool is_adopted_tcp;    /* so a connection may have been made before pier set its options */
+    pier__timer pause;      /* set while the first accept waits for `paused_until` */
+    pier_stream *unclaimed; /* a connection that arrived for an overdue accept, or NULL */
+    /* If so, a connection may have arrived before pier set the socket's options. */
+    bool is_adopted_tcp;
 };
 
-/* As pier__resource_new(). */
+/* Allocates a listener that is not open yet. See pier__queued_handle_new(). */
 pier_status pier__listener_new(pier_loop *loop, pier__handle_kind kind, pier_listener **listener);
 
-/* Opens a socket that listens. `opts` have been read. */
+/* Opens a TCP socket that listens on `addr`. `opts` must come from pier__tcp_read_opts(). */
 pier_status pier__listen_tcp(pier_loop *loop, pier__endpoint *socket, const pier_addr *addr,
                              const pier_tcp_opts *opts);
 

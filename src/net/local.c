@@ -1,4 +1,5 @@
-/* Streams within one machine. A name may be a file's, so listening and connecting use the pool. */
+/* Local streams: Unix domain sockets or named pipes, socket pairs and anonymous pipes. A name may
+ * be a path in the file system, so listening and connecting run on the thread pool. */
 #include "base/opts.h"
 #include "loop/timer.h"
 #include "net/listener.h"
@@ -6,7 +7,8 @@
 
 #include <pier/local.h>
 
-/* No system says when a full backlog has room again, so a connect asks at growing intervals. */
+/* No system reports when a full backlog has space again, so a connect retries at growing
+ * intervals. */
 #define FIRST_PAUSE PIER_MILLISECOND
 #define LONGEST_PAUSE (32 * PIER_MILLISECOND)
 
@@ -55,7 +57,7 @@ static pier_status run_connect(pier__work *work)
     pier_status status =
         pier__system_of(&work->caller)
             ->local->connect(&work->caller, &self->stream->endpoint, self->base.path, self->flags);
-    /* Windows cannot tell a name that is missing from one that nothing listens on. */
+    /* Windows cannot distinguish a name that does not exist from a name that has no listener. */
     return status == PIER_NOT_FOUND ? PIER_REFUSED : status;
 }
 

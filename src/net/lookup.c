@@ -1,12 +1,13 @@
-/* Name look-ups. A resolver cannot be recalled, so an interrupted look-up is abandoned. */
+/* Name look-ups, forward and reverse (getaddrinfo and getnameinfo). A call to a resolver cannot be
+ * cancelled, so an interrupted look-up is abandoned. */
 #include "base/addr.h"
 #include "base/pin.h"
 #include "loop/work_op.h"
 
 typedef struct lookup_op {
     pier__work_op base;
-    pier_resolver resolver; /* with only the function to call */
-    pier_status status;     /* if there is no such function */
+    pier_resolver resolver; /* only the function that is to be called is set */
+    pier_status status;     /* the result, if `resolver` has no function */
     uint32_t family;
     uint16_t port;
     char name[PIER_NAME_SIZE];
@@ -40,7 +41,8 @@ static pier_status run(pier__work *work)
 {
     lookup_op *self = PIER__CONTAINER_OF(work, lookup_op, base.work);
     pier_status status = self->resolver.resolve ? find_addrs(self) : find_name(self);
-    /* Any other status of a hook's would claim something about the operation that is not so. */
+    /* Any other status from an application's resolver would say something false about the
+     * operation. */
     if (status != PIER_OK && status != PIER_UNKNOWN_HOST && status != PIER_NO_MEMORY)
         status = PIER_LOOKUP_FAILED;
     return status;
@@ -63,7 +65,8 @@ static const pier__work_op_type lookup_type = {
     .heap_size = sizeof(lookup_op),
 };
 
-/* Starts a copy of `query`. One that has no resolver has its answer already. */
+/* Starts a look-up with a copy of `query`. If `query` has no resolver function, its result is
+ * already known, and the operation completes without the pool. */
 static pier_op start(pier_loop *loop, lookup_op *query, pier_cb *cb, void *user)
 {
     lookup_op *self;

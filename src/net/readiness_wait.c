@@ -1,4 +1,5 @@
-/* Waiting for the readiness of a socket that is someone else's. */
+/* Readiness waits (pier_poll): waiting until a socket that other code owns is readable or
+ * writable. */
 #include "loop/op.h"
 #include "loop/request.h"
 

@@ -1,4 +1,5 @@
-/* Connecting again and again, as inner operations under one id. */
+/* Connecting with retries, exponential backoff and jitter. The attempts are inner operations of one
+ * operation, which has one id. */
 #include "base/opts.h"
 #include "loop/op.h"
 #include "loop/timer.h"
@@ -17,7 +18,7 @@ typedef struct retry_op {
     pier__tcp_target target;
     pier_retry_opts opts;
     pier__timer pause;
-    pier_op attempt; /* 0 during a pause */
+    pier_op attempt; /* the pending attempt, or 0 during a pause */
     uint32_t count;
     pier_stream *stream;
 } retry_op;
@@ -49,7 +50,7 @@ static pier_time pause_after(pier_loop *loop, const pier_retry_opts *opts, uint3
     }
     pier_time pause = grown < (double)opts->longest ? (pier_time)grown : opts->longest;
 
-    uint64_t random_bits = 0; /* which stays so if the system has none to give */
+    uint64_t random_bits = 0; /* stays 0, for no jitter, if the system has no random bytes */
     if (!(opts->flags & PIER_RETRY_NO_JITTER))
         loop->system->random(&(pier__caller){loop->backend}, &random_bits, sizeof random_bits);
     return pause - (pier_time)(random_bits % ((uint64_t)pause / 2 + 1));

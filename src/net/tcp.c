@@ -54,7 +54,8 @@ static pier_status set_option(pier_loop *loop, pier__endpoint *endpoint, pier_tc
 static pier_status apply(pier_loop *loop, pier__endpoint *endpoint, const pier_addr *addr,
                          const pier_tcp_opts *opts)
 {
-    /* A new socket has all of these at 0, or at the OS's own choice. */
+    /* On a new socket, each of these options is off or has the OS's default, so a value of 0 needs
+     * no call. */
     const struct {
         pier_tcp_option option;
         uint32_t value;
@@ -93,7 +94,8 @@ pier_status pier__tcp_open(pier_loop *loop, pier__endpoint *endpoint, const pier
     return status;
 }
 
-/* Some systems refuse options on a connection that has broken, which its first read will report. */
+/* Only a shortage is reported as a failure. Some systems refuse to set options on a broken
+ * connection, and the first read reports that the connection is broken. */
 pier_status pier__tcp_apply_defaults(pier_loop *loop, pier__endpoint *endpoint)
 {
     pier_status status = set_option(loop, endpoint, PIER_TCP_NO_DELAY, 1);
@@ -112,7 +114,8 @@ pier_status pier__socket_address(pier_loop *loop, pier__endpoint *endpoint,
     return status;
 }
 
-/* Checks a stream, and replaces it by the socket under its layers. */
+/* Checks that `*stream` is an open TCP stream or has such a stream under its layers, and replaces
+ * `*stream` by that TCP stream. */
 static pier_status find_socket(pier_stream **stream, bool arguments_are_valid)
 {
     if (!*stream)

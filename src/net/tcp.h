@@ -1,13 +1,15 @@
-/* TCP sockets: what listening and connecting share. */
+/* What listening and connecting on TCP share: reading the options, and opening a socket. */
 #ifndef PIER_NET_TCP_H
 #define PIER_NET_TCP_H
 
 #include "loop/loop.h"
 
-/* Checks and copies the options of a listen or a connect. A source address sets the family. */
+/* Validates the options of a listen or a connect, and copies them to `opts`. If a source address is
+ * set, `opts->family` becomes its family. */
 pier_status pier__tcp_read_opts(pier_tcp_opts *opts, const pier_tcp_opts *given);
 
-/* A copy of the arguments of a connect by name. It must not move. */
+/* A copy of the arguments of a connect by name. The struct must not be moved, because `opts.source`
+ * points into it. */
 typedef struct pier__tcp_target {
     pier_tcp_opts opts;
     pier_addr source;
@@ -18,16 +20,18 @@ typedef struct pier__tcp_target {
 pier_status pier__tcp_target_read(pier__tcp_target *target, const char *host, uint16_t port,
                                   const pier_tcp_opts *opts);
 
-/* Opens a socket of the family of `addr`, applies the options, and then does `last` if there is
- * one. After a failure nothing is open, and pier_loop_os_error() has the code. */
+/* Opens a socket for the family of `addr`, applies the options, and then runs the control call
+ * `last`, unless `last` is NULL. After a failure, no socket is open, and pier_loop_os_error()
+ * returns the OS's error code. */
 pier_status pier__tcp_open(pier_loop *loop, pier__endpoint *endpoint, const pier_addr *addr,
                            const pier_tcp_opts *opts, const pier__control *last);
 
-/* Gives a socket that other code made the options of one that pier makes. Its keep-alive and its
- * buffers stay as they are. It fails only for a shortage. */
+/* Sets pier's default options on a socket that other code created. Keep-alive and the buffer sizes
+ * are not changed. This fails only if memory or file descriptors are short. */
 pier_status pier__tcp_apply_defaults(pier_loop *loop, pier__endpoint *endpoint);
 
-/* For UDP too. */
+/* Reads an address of a TCP or UDP socket. `which` is PIER__GET_LOCAL or PIER__GET_PEER. An
+ * IPv4-mapped address is converted to IPv4. */
 pier_status pier__socket_address(pier_loop *loop, pier__endpoint *endpoint,
                                  pier__control_kind which, pier_addr *addr);
 

@@ -1,4 +1,4 @@
-/* Opening a datagram socket, its addresses and its options. */
+/* Opening and connecting a UDP socket, and its addresses and options. */
 #include "net/udp.h"
 
 #include "base/addr.h"
@@ -70,7 +70,8 @@ pier_status pier_udp_close(pier_udp *udp, pier_cb *cb, void *user)
     return pier__queued_handle_close(udp, cb, user);
 }
 
-/* The OS lets go of the old peer before it looks at the new one. */
+/* Connects to the previous peer again after a connect has failed. The OS disconnects from the old
+ * peer before it validates the new peer. */
 static void restore_peer(pier_udp *udp)
 {
     pier_loop *loop = udp->base.handle.loop;

@@ -1,4 +1,5 @@
-/* The state of a datagram socket. Its resource's queue has the receives. */
+/* The state of a UDP socket. Receive operations are in `base.queue`, and send operations are in
+ * `sends`. */
 #ifndef PIER_NET_UDP_H
 #define PIER_NET_UDP_H
 
@@ -12,20 +13,20 @@ struct pier_udp {
     pier__queued_handle base;
     pier__op_queue sends;
     pier__large_request receiving, sending;
-    pier__turn_hook catch_up; /* on the loop's `behind` list while the socket `is_behind` */
+    pier__turn_hook catch_up; /* on the loop's `behind` list while `is_behind` is set */
     bool is_behind;
     uint16_t family;
-    uint16_t port;  /* its own, once a connect has needed it */
-    pier_addr peer; /* all zero unless it is connected */
+    uint16_t port;  /* the local port, or 0 until a connect or an adoption has read it */
+    pier_addr peer; /* all zero unless the socket is connected */
     pier__splay memberships;
     pier__gro_queue gro_queue;
     bool may_get_gro_packets;
-    /* A failure that came after the datagrams of a batch, kept for the next receive. */
+    /* A failure that followed the datagrams of a batch. The next receive reports it. */
     pier_status failure;
     int32_t os_error;
 };
 
-/* As pier__resource_new(). */
+/* Allocates a UDP socket that is not open yet. See pier__queued_handle_new(). */
 pier_status pier__udp_new(pier_loop *loop, pier_udp **udp);
 
 static inline pier_status pier__udp_control(pier_udp *udp, pier__control *call)
@@ -33,13 +34,15 @@ static inline pier_status pier__udp_control(pier_udp *udp, pier__control *call)
     return pier__control_run(udp->base.handle.loop, &udp->base.large.endpoint, call);
 }
 
-/* For a socket that has been closed, which left them. */
+/* Frees the records of the multicast memberships. The socket must have been closed, which makes the
+ * OS leave the groups. */
 void pier__udp_free_memberships(pier_udp *udp);
 
-/* For an adopted socket. */
+/* Reads the family, the port and the peer of an adopted socket from the OS. */
 pier_status pier__udp_query_addresses(pier_udp *udp);
 
-/* Makes a peer's address one that the socket takes. False if it cannot reach that family. */
+/* Converts a peer's address to the form that the socket needs. Returns false if the address is not
+ * valid, or if the socket cannot reach its family. */
 bool pier__udp_normalise_peer(const pier_udp *udp, pier_addr *peer);
 
 #endif

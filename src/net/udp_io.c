@@ -1,4 +1,4 @@
-/* Sending and receiving datagrams. An operation's `data` is a batch. */
+/* Sending and receiving UDP datagrams. The `data` of each operation is a `batch`. */
 #include "base/addr.h"
 #include "loop/request.h"
 #include "net/udp.h"
@@ -6,7 +6,7 @@
 #include <string.h>
 
 typedef struct batch {
-    pier_space into; /* for a read */
+    pier_space into; /* the caller's memory, for pier_udp_read() */
     size_t count, done;
     pier_datagram datagrams[];
 } batch;
@@ -54,7 +54,8 @@ static void submit(pier_udp *udp, pier__large_request *call, pier__request_kind 
     pier__request_submit(udp->base.handle.loop, &udp->base.large.endpoint, &call->request);
 }
 
-/* Adds what has been received already. */
+/* Adds queued datagrams to the batch of a receive operation. Returns PIER_NO_MEMORY if the batch is
+ * still empty afterwards. */
 static pier_status fill_from_queue(pier_udp *udp, const pier__op *op)
 {
     batch *self = op->data;
@@ -73,8 +74,9 @@ static bool is_link_local(const pier_addr *addr)
     return addr->family == PIER_IPV6 && addr->ip[0] == 0xfe && (addr->ip[1] & 0xc0) == 0x80;
 }
 
-/* Readies the socket to keep what an overdue receive has brought. False without memory, or if the
- * OS has already cut the datagram down to the size of that read. */
+/* Prepares to queue the datagrams of an overdue receive for the next receive. Returns false if
+ * there is no memory, or if the OS has already truncated the datagram to the size of the overdue
+ * read. */
 static bool prepare_to_keep(pier_udp *udp, batch *self)
 {
     pier__buffers *buffers = udp->base.handle.loop->buffers;
@@ -138,8 +140,10 @@ static void attempt_receive(pier__op_queue *queue, pier__op *first)
         submit(udp, &udp->receiving, is_direct ? PIER__READ_FROM : PIER__RECEIVE_FROM, self);
 }
 
-/* A reply cannot come from the broadcast address that its question went to. Only the OS knows which
- * addresses those are, so once it has refused one, it is left to choose. */
+/* Clears the source address of a reply that the OS has refused, and returns whether to send the
+ * reply again. A reply cannot be sent from the broadcast address that the original datagram was
+ * sent to. Only the OS knows which addresses are broadcast addresses, so after a refusal the OS
+ * chooses the source. */
 static bool drop_source(pier_datagram *datagram, pier_status failure)
 {
     bool is_reply = datagram->interface_index && datagram->local.family;
@@ -150,6 +154,8 @@ static bool drop_source(pier_datagram *datagram, pier_status failure)
     return true;
 }
 
+/* If more than one send is queued, this asks the loop to collect the sends' results early. See
+ * loop/end_of_turn.h. */
 static void note_if_behind(pier_udp *udp)
 {
     const pier__list *sends = &udp->sends.ops;
@@ -279,7 +285,8 @@ bool pier__udp_normalise_peer(const pier_udp *udp, pier_addr *peer)
     return peer->family == udp->family;
 }
 
-/* Checks a datagram, and leaves it with no peer if the socket has one. */
+/* Validates a datagram to send, and normalises its addresses. If the socket is connected, this
+ * clears the datagram's `peer`. */
 static bool prepare(const pier_udp *udp, pier_datagram *datagram)
 {
     if ((datagram->size && !datagram->data) || datagram->reserved ||

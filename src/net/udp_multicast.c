@@ -1,5 +1,5 @@
-/* Multicast. A socket's memberships are listed here because systems disagree on what joining twice,
- * or leaving without joining, comes to. */
+/* UDP multicast. pier keeps its own record of a socket's memberships, because systems disagree on
+ * the result of joining a group twice, or of leaving a group that was not joined. */
 #include "base/addr.h"
 #include "loop/loop.h"
 #include "net/udp.h"
@@ -8,11 +8,11 @@
 
 typedef struct membership {
     pier__link node;
-    pier_addr group, source; /* the source is all zero for anyone */
-    uint32_t via;            /* 0 if the OS chose */
+    pier_addr group, source; /* `source` is all zero for any-source multicast */
+    uint32_t via;            /* identifies the interface, or is 0 if the OS chose it */
 } membership;
 
-/* IPv4 names an interface by its address, and IPv6 by its index. */
+/* IPv4 identifies an interface by its address, and IPv6 by its index. */
 static bool can_use(const pier_udp *udp, const pier_interface *via)
 {
     return !via || udp->family == PIER_IPV6 || via->addr.family == PIER_IPV4;
@@ -62,7 +62,8 @@ static int by_group_and_source(const void *key, const pier__link *node)
                  : memcmp(&one->source, &((const membership *)node)->source, sizeof one->source);
 }
 
-/* A group is joined either once for anyone, or once for each of some sources. */
+/* Returns whether `wanted` conflicts with an existing membership. On one interface, a group is
+ * joined either once for any source, or once for each of several specific sources. */
 static bool overlaps(pier_udp *udp, const membership *wanted)
 {
     const membership *some = (membership *)pier__splay_find(&udp->memberships, by_group, wanted);
@@ -111,7 +112,8 @@ pier_status pier_udp_leave(pier_udp *udp, const pier_addr *group, const pier_int
         return status;
     if (!pier__splay_find(&udp->memberships, by_group_and_source, &wanted))
         return PIER_ADDRESS_UNAVAILABLE;
-    /* Also if the OS objects, as it may once the interface has gone. */
+    /* The record is removed even if the OS call fails, as it may if the interface no longer
+     * exists. */
     pier__pooled_free(pier__splay_remove(&udp->memberships, by_group_and_source, &wanted));
     return set_membership(udp, &wanted, via, false);
 }

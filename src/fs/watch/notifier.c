@@ -1,4 +1,5 @@
-/* Sharing the OS's queue of events among the watches of a loop. */
+/* Sharing the OS's queue of file notifications, such as an inotify instance, among the watches of a
+ * loop. */
 #include "fs/watch/notifier.h"
 
 #include "base/splay.h"
@@ -9,27 +10,29 @@
 
 #include <string.h>
 
-/* How often the queue is read while the back end lacks the memory to wait for it. */
+/* The interval at which the queue is read while the back end has no memory to wait for the
+ * queue. */
 #define RETRY_INTERVAL (50 * PIER_MILLISECOND)
 
-/* Its handle is opened only to be closed, so that the loop waits for the close and the user never
- * sees it otherwise. */
+/* The notifier's handle is opened only just before it is closed. The loop therefore waits for the
+ * close, but the application never sees the handle otherwise. */
 struct pier__notifier {
     pier__queued_handle base;
     const pier__watch_calls *calls;
     pier__timer retry;
     pier__list mailboxes;
-    atomic_size_t received; /* how many events have been sorted */
+    atomic_size_t received; /* the number of notifications that have been dispatched */
 
     pier__mutex lock;          /* never held across a call that blocks */
-    pier__splay subscriptions; /* under the lock */
+    pier__splay subscriptions; /* protected by `lock` */
 };
 
-/* Subscriptions are ordered by these fields, so the receivers of an event are neighbours. */
+/* Subscriptions are sorted by mark, name and address, so the subscribers to one notification are
+ * adjacent. */
 typedef struct key {
     const pier__watch_calls *calls;
     uint64_t mark;
-    const char *name; /* NULL, which comes first, for all entries */
+    const char *name; /* NULL for all entries of the directory, which sorts first */
     const pier__subscription *subscription;
 } key;
 
@@ -78,7 +81,8 @@ static void post_to_all(pier__notifier *self, uint32_t events)
 
 static uint32_t add_entry(const pier__subscription *to, const pier__notice *notice)
 {
-    /* A directory's parent reports it, but not if the directory is the root of a mount. */
+    /* A change to a subdirectory's own metadata is usually reported by its parent, but not if the
+     * subdirectory is a mount point. So the subdirectory's own notification is used too. */
     bool is_itself = !*notice->name;
     if (is_itself && (notice->kind != PIER__NOTICE_METADATA || !*to->name))
         return 0;
@@ -110,7 +114,8 @@ static uint32_t events_of(const pier__subscription *to, const pier__notice *noti
     }
 }
 
-/* To those that subscribe to `name` on the notice's mark, or else to all from that name on. */
+/* Delivers a notification to the subscribers to `name` on its mark. If `to_all` is set, this also
+ * delivers to the subscribers to every later name on that mark. */
 static void deliver(pier__notifier *self, const pier__notice *notice, const char *name, bool to_all)
 {
     const key first = {self->calls, notice->mark, name};
@@ -245,7 +250,8 @@ void pier__notifier_leave(pier__mailbox *mailbox)
     pier__queued_handle_close(self, NULL, NULL);
 }
 
-/* In one step, so that no event falls between the old mark and the new. */
+/* Changes the mark of a subscription under one lock, so that no notification is lost between the
+ * old mark and the new mark. */
 static void replace_mark(pier__subscription *subscription, uint64_t mark)
 {
     pier__notifier *self = subscription->mailbox->notifier;
@@ -262,9 +268,10 @@ static void replace_mark(pier__subscription *subscription, uint64_t mark)
         self->calls->unmark(&self->base.large, old.mark);
 }
 
-/* The loop drops an event that comes between the mark and the subscription. If that was a file's
- * own removal, nothing would ever tell that the mark is on a file that has lost the name. So after
- * any event, the path is marked until it gives the same mark twice. */
+/* The loop drops a notification that arrives after the mark is made and before the subscription is
+ * added. If that notification was the removal of the marked file, nothing would ever show that the
+ * path no longer leads to that file. So if any notification arrived in the meantime, the path is
+ * marked again, until it yields the same mark twice. */
 pier_status pier__subscribe(pier__caller *caller, pier__subscription *subscription,
                             const char *path, pier__mark_scope scope)
 {

@@ -1,4 +1,4 @@
-/* Resolving a path name by name, with a subscription to each. */
+/* Resolving a watched path one component at a time, and subscribing to each component. */
 #include "fs/watch/route.h"
 
 #include "backend/stat_helpers.h"
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Linux follows 40 links in one path, and Windows 63. */
+/* Linux follows up to 40 symbolic links in one path, and Windows up to 63. */
 enum { MAX_LINKS = 63 };
 
 typedef struct step {
@@ -62,9 +62,10 @@ static pier_status add_step_in_parent(pier__caller *caller, pier__route *route,
     return status;
 }
 
-/* A mark on the file itself is the first choice: it hears the file by all of its names, and nothing
- * of a busy parent such as /tmp. The last name needs its parent too, which alone tells that the
- * name is made again, or that a directory is removed while it is in use. */
+/* Subscribes to one component of the path. A mark on the file itself is preferred. Such a mark
+ * reports changes through any of the file's hard links, and nothing from a busy parent such as
+ * /tmp. The last component also needs a mark on its parent. Only the parent reports that the name
+ * is created again, or that a directory is removed while it is in use. */
 static pier_status subscribe(pier__caller *caller, pier__route *route, const char *path,
                              bool is_last)
 {
@@ -74,8 +75,9 @@ static pier_status subscribe(pier__caller *caller, pier__route *route, const cha
                                       is_file ? PIER__MARK_CONTENTS : PIER__MARK_SELF);
     if (pier__is_shortage(own_status) || (own_status == PIER_OK && !is_last))
         return own_status;
-    /* Such a system does not tell of mounts, so the path is checked at intervals anyway. That is
-     * soon enough for a plain directory on the way, which Windows does not even let move. */
+    /* A system without such marks does not report mounts either, so the path is checked at
+     * intervals anyway. That check is soon enough for a plain directory in the middle of the path,
+     * which Windows does not even allow to be moved. */
     if (own_status == PIER_UNSUPPORTED) {
         route->has_gap = true;
         if (!is_last && pier__fs_type_of(caller, (pier__path_at){path}) == PIER_TYPE_DIRECTORY)
@@ -90,7 +92,8 @@ static pier_status subscribe(pier__caller *caller, pier__route *route, const cha
     return pier__is_shortage(parent_status) || cannot_notify ? parent_status : PIER_OK;
 }
 
-/* Gives where the link leads. The OS may follow a link that cannot be read, which is a gap. */
+/* Stores the destination of a symbolic link in `*destination`. The OS may be able to follow a link
+ * that cannot be read. In that case the route has a gap, and the OS resolves the link. */
 static pier_status read_link(pier__caller *caller, pier__route *route, const char *path,
                              char **destination)
 {
@@ -106,7 +109,8 @@ static pier_status read_link(pier__caller *caller, pier__route *route, const cha
     return pier__fs(caller)->stat(caller, (pier__path_at){path, true}, &route->end);
 }
 
-/* Visits the last name of `path`. If that is a link, leaves its destination. */
+/* Visits the last component of `path`. If that component is a symbolic link, this stores the link's
+ * destination in `*destination`. */
 static pier_status visit(pier__caller *caller, pier__route *route, const char *path, bool is_last,
                          char **destination)
 {
@@ -122,7 +126,7 @@ static pier_status visit(pier__caller *caller, pier__route *route, const char *p
     return status == PIER_OK && !can_continue ? PIER_END : status;
 }
 
-/* Past separators, and names that are ".". */
+/* Skips separators and "." components. */
 static char *next_name(const pier__fs_calls *fs, char *text)
 {
     for (;; text++) {
@@ -132,7 +136,8 @@ static char *next_name(const pier__fs_calls *fs, char *text)
     }
 }
 
-/* Goes along `path` as far as the first link. If there is one, `next` is the path without it. */
+/* Resolves `path` as far as its first symbolic link. If there is such a link, `*next` receives the
+ * path with the link replaced by its destination. Otherwise `*next` is NULL. */
 static pier_status resolve_until_link(pier__caller *caller, pier__route *route, char *path,
                                       char **next)
 {

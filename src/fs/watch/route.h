@@ -1,28 +1,29 @@
-/* A path's route: each directory and link that the OS passes to resolve it. With a subscription to
- * each, a watch hears when its path may lead somewhere else. These block. */
+/* The route of a path: every directory and symbolic link that the OS passes through to resolve the
+ * path. A watch subscribes to each of them, so it is notified when its path may lead to another
+ * file. These functions block. */
 #ifndef PIER_FS_WATCH_ROUTE_H
 #define PIER_FS_WATCH_ROUTE_H
 
 #include "fs/watch/notifier.h"
 
 typedef struct pier__route {
-    pier__mailbox *mailbox; /* NULL to subscribe to nothing */
-    bool ends_in_file;      /* whose contents are of interest too */
+    pier__mailbox *mailbox; /* NULL to resolve the path without subscribing */
+    bool ends_in_file;      /* the path names a file, and writes to that file are of interest too */
 
     pier__list steps;
-    bool has_gap;  /* some change to the route, or to the file, would not be heard */
-    pier_stat end; /* what the last name stood for, or zeros if the path has no name */
+    bool has_gap;  /* some change to the route or to the file would cause no notification */
+    pier_stat end; /* the stat of the last component, or zeros if the path has no components */
 } pier__route;
 
-/* Resolves an absolute path, name by name, into a route that has no steps yet. It keeps the steps
- * that it could take, also after a failure. PIER_NOT_FOUND: only the last name is missing.
- * PIER_END: a directory before it is missing. */
+/* Resolves an absolute path, one component at a time, into a route that has no steps yet. After a
+ * failure, the route keeps the steps that were resolved. Returns PIER_NOT_FOUND if only the last
+ * component is missing, and PIER_END if an earlier directory is missing. */
 pier_status pier__route_resolve(pier__caller *caller, pier__route *route, const char *path);
 
 void pier__route_free(pier__route *route);
 
-/* Whether a status says that nothing has that name. On Windows, a name that waits to be deleted is
- * busy. */
+/* Returns whether `status` means that no file has the name. PIER_BUSY is included, because on
+ * Windows a file whose deletion is pending is busy. */
 static inline bool pier__is_absence(pier_status status)
 {
     return status == PIER_NOT_FOUND || status == PIER_NOT_DIRECTORY || status == PIER_BUSY;

@@ -1,4 +1,4 @@
-/* Watching by comparison. */
+/* Scanning: detecting changes by comparing snapshots of a directory. */
 #include "fs/watch/scan.h"
 
 #include "backend/walk.h"
@@ -22,7 +22,8 @@ pier__stat_signature pier__stat_signature_of(const pier_stat *stat)
 {
     pier__stat_signature signature = {stat->type,  stat->mode,   stat->owner,
                                       stat->group, stat->device, stat->inode};
-    /* A directory's times and size follow its entries, which speak for themselves. */
+    /* A directory's times and size change with its entries, and those changes are reported
+     * separately. */
     if (stat->type != PIER_TYPE_DIRECTORY) {
         signature.size = stat->size;
         signature.modified = stat->modified;
@@ -45,7 +46,7 @@ void pier__snapshot_free(pier__snapshot *snapshot)
     *snapshot = (pier__snapshot){0};
 }
 
-/* Takes over `path`, which is NULL if there was no memory for it. */
+/* Takes ownership of `path`, which is NULL if its allocation failed. */
 static pier_status add(pier__snapshot *snapshot, char *path, const pier_stat *stat)
 {
     entry *items = path ? pier__array_reserve(snapshot->items, snapshot->count, &snapshot->capacity,

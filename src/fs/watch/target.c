@@ -30,7 +30,8 @@ static pier_status check_listable(pier__caller *caller, const char *path)
     return status;
 }
 
-/* PIER_NOT_FOUND for a file that is missing from its directory, and PIER_END for no directory. */
+/* Stats the watched path. Returns PIER_NOT_FOUND if the watched file is missing from its directory,
+ * and PIER_END if the directory is missing. */
 static pier_status stat_target(pier__caller *caller, const pier__watch_target *self,
                                pier_stat *stat)
 {
@@ -61,8 +62,11 @@ static pier_status remember_directory(pier__caller *caller, pier__watch_target *
     return PIER_OK;
 }
 
-/* Fails only for a shortage. If the path leads to no directory and the last one is still in its
- * place, then a link is being switched, which may take any time. */
+/* Finds what the path leads to at present. This fails only if memory or file descriptors are short.
+ *
+ * If the path leads to no directory but the previous directory still exists, a symbolic link is
+ * being switched. That may take any amount of time, so the result is PIER__MISSING, which does not
+ * end the watch. */
 static pier_status read_path_state(pier__caller *caller, pier__watch_target *self,
                                    pier__path_state *now)
 {
@@ -85,8 +89,9 @@ static pier_status read_path_state(pier__caller *caller, pier__watch_target *sel
     return pier__is_shortage(status) ? status : PIER_OK;
 }
 
-/* The new route is made before the old one goes, so the marks that both have are kept. A route that
- * has been closed to the process stays, since its marks go on working. */
+/* The new route is built before the old route is freed, so that the marks that they share are kept.
+ * If the process has lost permission to resolve the path, the old route stays, because its marks
+ * still work. */
 static pier_status rebuild_route(pier__caller *caller, pier__watch_target *self)
 {
     pier__route route = {&self->mailbox, .ends_in_file = self->name != NULL};
@@ -103,7 +108,8 @@ static pier_status rebuild_route(pier__caller *caller, pier__watch_target *self)
     return has_failed ? status : PIER_OK;
 }
 
-/* Looks the path up, and keeps the route true. It adds to the news what only the look has shown. */
+/* Finds the state of the path, and keeps the route up to date. If the path has changed without a
+ * notification, this adds PIER__WATCH_RECHECK to `events`. */
 static pier_status follow_path(pier__caller *caller, pier__watch_target *self,
                                pier__path_state *now)
 {
@@ -121,7 +127,7 @@ static pier_status follow_path(pier__caller *caller, pier__watch_target *self,
         status = read_path_state(caller, self, now);
     if (status != PIER_OK)
         return status;
-    /* Some links do not lead where their text says, such as those in /proc. */
+    /* Some symbolic links, such as those in /proc, do not lead where their text says. */
     const pier__stat_signature end = pier__stat_signature_of(&self->route.end);
     self->route.has_gap |= end.type && !is_same_file(&end, &now->signature);
     return PIER_OK;
@@ -141,7 +147,8 @@ static void report_file(pier__watch_target *self, const pier__path_state *now)
         pier__changes_add(&self->changes, is_there ? kind : PIER_CHANGE_REMOVED, "", self->name);
 }
 
-/* Reports a loss if what the program knows of the directory is out of date as a whole. */
+/* Reports PIER_CHANGE_LOST if the application's view of the whole directory is out of date. Returns
+ * whether it did. */
 static bool report_directory(pier__watch_target *self, const pier__path_state *now)
 {
     bool is_replaced = path_states_differ(now, &self->last) || (self->events & PIER__WATCH_MOVED);
@@ -186,8 +193,8 @@ static pier_status take_events(pier__caller *caller, pier__watch_target *self)
     return status;
 }
 
-/* A survey that was interrupted is finished before any more news is taken, so that a stream of
- * events cannot keep its changes from being delivered. */
+/* An interrupted traversal is finished before more events are taken from the mailbox. Otherwise a
+ * steady stream of events could keep the traversal's changes from being delivered. */
 static pier_status update_by_notification(pier__caller *caller, pier__watch_target *self)
 {
     bool resumes = pier__watch_tree_has_work(&self->tree);
@@ -240,15 +247,16 @@ static pier_status update(pier__caller *caller, pier__watch_target *self)
     return update_by_scan(caller, self);
 }
 
-/* If the directory went or was closed just after the look, the next look will show that. */
+/* The directory may be removed or become inaccessible just after its stat. The status is then
+ * PIER__AGAIN, and the next update detects the change. */
 pier_status pier__watch_target_update(pier__caller *caller, pier__watch_target *self)
 {
     pier_status status = update(caller, self);
     return pier__is_absence(status) || status == PIER_DENIED ? PIER__AGAIN : status;
 }
 
-/* How much of a path depends on the current directory or drive: a root of up to two characters, and
- * then any names that are "." or "..". */
+/* Returns the length of the prefix of `path` that depends on the current directory or drive. That
+ * prefix is a root of up to two characters, followed by any "." and ".." components. */
 static size_t relative_length(const pier__fs_calls *fs, const char *path)
 {
     size_t length = fs->syntax.root_length(path);
@@ -291,7 +299,8 @@ static pier_status find_name(pier__caller *caller, pier__watch_target *self)
     return self->name ? PIER_OK : PIER_NO_MEMORY;
 }
 
-/* A path can work from the current directory and not from the root, and the watch needs both. */
+/* Makes the path absolute, and finds whether it names a file or a directory. A path can be
+ * accessible from the current directory but not from the root, and the watch needs both. */
 static pier_status locate(pier__caller *caller, pier__watch_target *self, const char *path)
 {
     pier_stat stat;
@@ -306,7 +315,7 @@ static pier_status locate(pier__caller *caller, pier__watch_target *self, const 
     return status;
 }
 
-/* The first update is one after a loss, which nobody is told of. */
+/* The first update runs as if notifications had been lost. Its changes are discarded. */
 pier_status pier__watch_target_open(pier__caller *caller, pier__watch_target *self,
                                     const char *path)
 {
@@ -322,7 +331,8 @@ void pier__watch_target_stop(pier__watch_target *self)
     pier__route_free(&self->route);
     pier__watch_tree_free(&self->tree);
     pier__snapshot_free(&self->snapshot);
-    pier__changes_free(&self->mailbox.entries); /* no subscription is left to add to them */
+    /* No lock is needed, because no subscription remains. */
+    pier__changes_free(&self->mailbox.entries);
 }
 
 void pier__watch_target_free(pier__watch_target *self)

@@ -1,7 +1,9 @@
-/* A watch's work on the pool: finding what its path leads to now, and what has changed there.
+/* The part of a watch that runs on the thread pool. It finds what the watched path leads to at
+ * present, and what has changed there.
  *
- * The answer always comes from a look at the path. Notifications say when to look, and which of a
- * directory's entries have changed. Without them the watch looks at intervals, and scans. */
+ * The state of the path always comes from a stat. Notifications say when to stat the path, and
+ * which entries of a directory have changed. Without notifications, the watch scans at
+ * intervals. */
 #ifndef PIER_FS_WATCH_TARGET_H
 #define PIER_FS_WATCH_TARGET_H
 
@@ -9,52 +11,55 @@
 #include "fs/watch/scan.h"
 #include "fs/watch/tree.h"
 
-/* What a path led to. */
+/* What a path led to when it was examined. */
 typedef struct pier__path_state {
     enum {
         PIER__PRESENT,
-        PIER__MISSING,      /* the file, or a link, is gone, but the directory is still there */
-        PIER__NO_DIRECTORY, /* the watched directory, or the file's, is not there */
+        PIER__MISSING, /* the file or a symbolic link is gone, but the directory still exists */
+        PIER__NO_DIRECTORY, /* the watched directory, or the watched file's directory, is gone */
         PIER__INACCESSIBLE,
     } presence;
-    pier__stat_signature signature; /* zeros unless it is present */
+    pier__stat_signature signature; /* all zero unless PIER__PRESENT */
 } pier__path_state;
 
 typedef struct pier__watch_target {
-    /* Set before the open. */
+    /* The caller sets these fields before pier__watch_target_open(). */
     bool recursive;
-    bool scans;    /* also set later, if the OS cannot notify after all */
-    bool may_scan; /* else that is a failure */
+    bool scans;    /* also set later, if the OS turns out to be unable to notify */
+    bool may_scan; /* if false, the watch fails where it would fall back on scanning */
     pier__mailbox mailbox;
 
-    char *path;      /* absolute, with its links unresolved */
-    char *name;      /* of a watched file; NULL for a directory */
-    char *directory; /* the real path of the watched directory, or the file's, when last seen */
+    char *path; /* absolute, with symbolic links unresolved */
+    char *name; /* the name of the watched file, or NULL for a directory */
+    /* The last known real path of the watched directory, or of the file's directory. */
+    char *directory;
     pier__path_state last;
-    uint32_t events; /* taken from the mailbox, and not dealt with because of a failure */
+    uint32_t events; /* taken from the mailbox, but not yet handled because an update failed */
     pier__route route;
     pier__watch_tree tree;
     pier__snapshot snapshot;
-    pier__changes changes; /* for the next read, once an update has succeeded */
+    pier__changes changes; /* the result of the next read, once an update has succeeded */
 } pier__watch_target;
 
-/* Both block. After PIER__TOO_LONG they are called again. An update may also follow one that has
- * failed. */
+/* The open records the initial state of the path, and an update adds what has changed since to
+ * `changes`. Both functions block, and are called again after PIER__TOO_LONG. An update may also be
+ * called after an update that failed. */
 pier_status pier__watch_target_open(pier__caller *caller, pier__watch_target *self,
                                     const char *path);
 pier_status pier__watch_target_update(pier__caller *caller, pier__watch_target *self);
 
-/* Whether it needs updates at intervals, and not only when its mailbox has news. */
+/* Returns whether the target needs updates at intervals, and not only when its mailbox has
+ * events. */
 static inline bool pier__watch_target_is_periodic(const pier__watch_target *self)
 {
     return self->scans || self->route.has_gap || self->events ||
            self->last.presence != PIER__PRESENT;
 }
 
-/* Gives up the marks and the snapshot. It blocks. */
+/* Releases the marks and the snapshot. This blocks. */
 void pier__watch_target_stop(pier__watch_target *self);
 
-/* The same, and frees the rest. It may be repeated. */
+/* Calls pier__watch_target_stop(), and frees everything else. Calling this again does nothing. */
 void pier__watch_target_free(pier__watch_target *self);
 
 #endif

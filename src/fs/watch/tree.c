@@ -1,8 +1,9 @@
-/* Keeping a subscription to each directory of a tree.
+/* Keeping a subscription to each directory of a watched tree.
  *
- * A directory is known by its path, so one that is in the tree twice has two subscriptions. Each is
- * marked before it is listed, and whatever has a name that came or went is surveyed anew. So a
- * rename during a survey is put right by its own event. */
+ * A directory is identified by its path, so a directory that appears twice in the tree has two
+ * subscriptions. Each directory is marked before it is listed, and a directory whose name was
+ * created or removed is traversed again. So if a rename happens during a traversal, the rename's
+ * own notification corrects the tree. */
 #include "fs/watch/tree.h"
 
 #include "backend/walk.h"
@@ -14,10 +15,11 @@
 
 typedef enum state {
     UNVISITED,
-    REMOVED,  /* likewise, and its name went; after an exchange, another directory has the name */
-    UNLISTED, /* marked */
+    /* Unvisited, and its name was removed; after an exchange, another directory has the name. */
+    REMOVED,
+    UNLISTED, /* marked, but not listed yet */
     LISTED,
-    DENIED, /* it keeps any mark that it had, which goes on working */
+    DENIED, /* inaccessible; any mark that it had is kept, and still works */
 } state;
 
 typedef struct directory {
@@ -25,10 +27,10 @@ typedef struct directory {
     pier__subscription subscription;
     state state;
     bool is_planned;
-    char path[]; /* from the root: "", or ending in "/" */
+    char path[]; /* relative to the root: either "", or ending in "/" */
 } directory;
 
-/* The start of a text, as a key. */
+/* A search key: the first `length` bytes of `text`. */
 typedef struct prefix {
     const char *text;
     size_t length;
@@ -53,7 +55,8 @@ static directory *find(pier__watch_tree *tree, prefix key)
     return node ? PIER__CONTAINER_OF(node, directory, node) : NULL;
 }
 
-/* The directory that follows `last` in order, if it is below `top`. */
+/* Returns the directory that follows `last` in path order, or NULL if that directory is not below
+ * `top`. */
 static directory *next_below(pier__watch_tree *tree, const directory *top, const directory *last)
 {
     const prefix key = key_of(last->path);
@@ -69,7 +72,8 @@ static void plan(pier__watch_tree *tree, directory *self)
     self->is_planned = true;
 }
 
-/* The work list is empty when planning begins, so all below a planned directory are planned. */
+/* Adds `top` and its descendants to the work list. The list is empty when planning begins, so if a
+ * directory is already planned, its descendants are too. */
 static void plan_subtree(pier__watch_tree *tree, directory *top)
 {
     if (!top || top->is_planned)
@@ -122,8 +126,8 @@ void pier__watch_tree_free(pier__watch_tree *tree)
     remove_subtree(tree, find(tree, key_of("")));
 }
 
-/* The marks stay. Each removal is an event, so many would overflow the queue and cause the next
- * restart. */
+/* The marks are kept. Removing a mark causes a notification, so removing many marks would overflow
+ * the queue and cause another restart. */
 pier_status pier__watch_tree_restart(pier__watch_tree *tree)
 {
     directory *root = find(tree, key_of(""));
@@ -172,8 +176,9 @@ static pier_status list(pier__caller *caller, pier__watch_tree *tree, const dire
     return status == PIER_END ? PIER_OK : status;
 }
 
-/* If the path leads to another directory than before, or to one that was closed, then nobody has
- * been told what is in it. */
+/* Marks a directory. If the path leads to a different directory than before, or to a directory that
+ * was inaccessible, the application does not know the contents. This then reports PIER_CHANGE_LOST,
+ * unless the directory is new to the tree. */
 static pier_status mark(pier__caller *caller, pier__watch_tree *tree, directory *self,
                         const char *path, pier__changes *changes)
 {
@@ -198,7 +203,8 @@ static pier_status visit(pier__caller *caller, pier__watch_tree *tree, directory
     char *path = pier__path_join(&pier__fs(caller)->syntax, tree->root, self->path);
     if (!path)
         return PIER_NO_MEMORY;
-    /* With a separator at its end, a link is followed. That is right for the root alone. */
+    /* A trailing separator makes the OS follow a symbolic link, which is right only for the
+     * root. */
     if (*self->path)
         path[strlen(path) - 1] = '\0';
     pier_status status = mark(caller, tree, self, path, changes);
@@ -208,7 +214,8 @@ static pier_status visit(pier__caller *caller, pier__watch_tree *tree, directory
     return status;
 }
 
-/* Takes a directory off the work list, unless the failure of its visit stops the survey. */
+/* Removes a visited directory from the work list, unless the visit failed in a way that stops the
+ * traversal. */
 static pier_status finish_visit(pier__watch_tree *tree, directory *self, pier_status status,
                                 pier__changes *changes)
 {
@@ -243,7 +250,8 @@ pier_status pier__watch_tree_traverse(pier__caller *caller, pier__watch_tree *tr
     return status;
 }
 
-/* A directory that has moved sends events under its old path until its move has been applied. */
+/* Returns whether the parent of `path` is still in the tree. A directory that has been moved causes
+ * notifications under its old path until the move has been applied. */
 static bool is_in_tree(pier__watch_tree *tree, const char *path)
 {
     const char *slash = strrchr(path, '/');

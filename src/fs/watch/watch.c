@@ -1,5 +1,6 @@
-/* A watch's handle and its reads. A read waits until the mailbox has news or a look is due, and
- * then has the pool update the watch's target. */
+/* The handle of a file system watch (libuv's uv_fs_event_t and uv_fs_poll_t), and its reads. A read
+ * waits until the mailbox has events or a periodic update is due. The thread pool then updates the
+ * watch's target. */
 #include "base/opts.h"
 #include "fs/watch/target.h"
 #include "loop/queued_handle.h"
@@ -8,11 +9,13 @@
 
 #define DEFAULT_INTERVAL (250 * PIER_MILLISECOND)
 
-/* A link or a directory is often replaced in two steps, and on Windows it must be. So a watch ends
- * only if its path has led to no directory for this long. */
+/* A symbolic link or a directory is often replaced in two steps, and Windows has no other way. So a
+ * watch ends only if its path has led to no directory for this long. */
 #define GRACE_PERIOD (250 * PIER_MILLISECOND)
 
-/* The first is about ten times the cost of the cheapest look, with its trip to the pool. */
+/* The minimum delay between periodic updates grows by this much for each periodic watch of the
+ * loop. The first value is about ten times the cost of the cheapest update, including the round
+ * trip to the pool. */
 #define DELAY_PER_SCANNING_WATCH (200 * PIER_MICROSECOND)
 #define DELAY_PER_NOTIFIED_WATCH PIER_MILLISECOND
 
@@ -20,24 +23,24 @@ enum { DELAY_TO_SCAN_RATIO = 9, UPDATES_PER_GRACE_PERIOD = 5 };
 
 typedef enum state {
     IDLE,
-    INTERRUPTED, /* the last update was cancelled, so the next need not wait */
-    FAILED,      /* the last update failed, so the next waits for `due` in spite of news */
-    READY,       /* the target's changes are for the next read */
+    INTERRUPTED, /* the last update was cancelled, so the next update need not wait */
+    FAILED, /* the last update failed, so the next update waits for `due` even if events arrive */
+    READY,  /* the target has changes for the next read */
 } state;
 
 struct pier_watch {
     pier__queued_handle base;
-    pier__watch_target target; /* the pool's, while the chore is out */
+    pier__watch_target target; /* owned by a pool thread while an update is in flight */
     state state;
-    pier_status end; /* what has ended it for good */
+    pier_status end; /* the status that ended the watch permanently, or PIER_OK */
 
-    bool is_waiting;  /* a read waits for news or for `due` */
-    bool is_periodic; /* it is counted in the loop's `periodic_watches` */
+    bool is_waiting;  /* a read is waiting for events or for `due` */
+    bool is_periodic; /* the watch is counted in the loop's `periodic_watches` */
     pier_time interval, update_duration;
-    pier_time due;         /* of the next update, if no news comes */
-    pier_time ends_at;     /* while the path leads to no directory; else PIER_FOREVER */
-    bool has_second_grace; /* `ends_at` has been put off once */
-    pier_time recheck_at;  /* until then, news that only asks for a recheck waits */
+    pier_time due;         /* the time of the next update, if no events arrive */
+    pier_time ends_at;     /* the end of the grace period, or PIER_FOREVER if there is none */
+    bool has_second_grace; /* `ends_at` has been postponed once */
+    pier_time recheck_at;  /* PIER__WATCH_RECHECK alone causes no update before this time */
     pier__timer timer;
 };
 
@@ -61,8 +64,9 @@ static bool is_final(pier_status status)
     return status == PIER_END || status == PIER_LIMIT || status == PIER_UNSUPPORTED;
 }
 
-/* If no read was pending for a while, the directory may have come and gone meanwhile. So the grace
- * period begins again, but only once, or a program that reads rarely would never get the end. */
+/* Starts or ends the grace period. If no read was pending for a while, the directory may have
+ * reappeared and vanished again in that time, so the grace period restarts. It restarts only once,
+ * because otherwise an application that reads rarely would never receive PIER_END. */
 static void track_absence(pier_watch *watch, pier_time now)
 {
     bool is_new = watch->ends_at == PIER_FOREVER;
@@ -75,7 +79,8 @@ static void track_absence(pier_watch *watch, pier_time now)
     }
 }
 
-/* Timed here, on the pool, so that a wait for a thread or for a busy loop does not count. */
+/* The update is timed here, on the pool thread, so that time spent waiting for a thread or for a
+ * busy loop is not counted. */
 static pier_status run_update(pier__work *work)
 {
     pier_watch *watch = pier__queued_handle_of_work(work);
@@ -98,8 +103,9 @@ static void set_periodic(pier_watch *watch, bool is_periodic)
     watch->is_periodic = is_periodic;
 }
 
-/* One long scan, or many short ones, take about a tenth of the time at most. A watch that has
- * notifications only looks for what they miss, so it takes less. */
+/* Returns the delay before the next periodic update. The delay keeps one long scan, or many short
+ * scans, to about a tenth of the time at most. A watch that has notifications only checks for what
+ * they miss, so it gets a smaller share of the time. */
 static pier_time update_delay(const pier_watch *watch)
 {
     bool scans = watch->target.scans;
@@ -115,8 +121,9 @@ static pier_time update_delay(const pier_watch *watch)
                      watches * (scans ? DELAY_PER_SCANNING_WATCH : DELAY_PER_NOTIFIED_WATCH));
 }
 
-/* Adds an eighth at most, so that the looks of many watches fall together. Waking the loop and a
- * pool thread costs several times what a look does. */
+/* Returns the time that is `delay` from the present, rounded up by at most an eighth of `delay`, so
+ * that the updates of many watches coincide. Waking the loop and a pool thread costs several times
+ * as much as an update. */
 static pier_time rounded_from_now(const pier_loop *loop, pier_time delay)
 {
     pier_time unit = 1;
@@ -173,8 +180,9 @@ static uint32_t events_of(const pier_watch *watch)
     return watch->target.scans ? 0 : atomic_load(&watch->target.mailbox.events);
 }
 
-/* Setting a directory's times asks every watch below it for a recheck, as a mount does. A series of
- * those must not cost the square of their number, so with many watches it is spaced out. */
+/* Setting a directory's times makes every watch below that directory recheck its path, as a mount
+ * does. A series of such changes must not have quadratic cost, so the rechecks are spaced out if
+ * there are many watches. */
 static pier_time next_update_time(const pier_watch *watch)
 {
     uint32_t events = watch->state == FAILED ? 0 : events_of(watch);
@@ -208,7 +216,8 @@ static void attempt(pier__op_queue *queue, pier__op *first)
     }
 }
 
-/* Leads to another attempt, unless the read has been interrupted. */
+/* Ends a read's wait. The queue then makes another attempt, unless the read has been
+ * interrupted. */
 static void stop_waiting(pier_watch *watch)
 {
     if (!watch->is_waiting)
@@ -286,7 +295,7 @@ typedef struct open_op {
     pier__work_op base;
     pier_watch *watch;
     pier_status
-        notifier_status; /* why it could not join the notifier, which the callback is told */
+        notifier_status; /* why the watch could not join the notifier; reported in the callback */
     int32_t os_error;
 } open_op;
 
@@ -342,7 +351,7 @@ static pier_status read_opts(pier_watch_opts *opts, const pier_watch_opts *given
     return (opts->flags & methods) == methods ? PIER_INVALID : PIER_OK;
 }
 
-/* Joins the loop's notifier, or else has the watch scan if it may. */
+/* Joins the loop's notifier, or falls back on scanning if the flags allow that. */
 static void choose_method(pier_loop *loop, open_op *self, uint32_t flags)
 {
     pier__watch_target *target = &self->watch->target;
