@@ -14,7 +14,7 @@
 #include <string.h>
 
 /* An interrupt can miss a call that is just beginning, so it is repeated, for half a second. */
-#define INTERRUPT_PAUSE (10 * PIER_MILLISECOND)
+#define INTERRUPT_INTERVAL (10 * PIER_MILLISECOND)
 enum { MAX_INTERRUPTS = 50 };
 
 typedef struct direction {
@@ -25,8 +25,8 @@ typedef struct direction {
     pier__timer timer;
     unsigned interrupts; /* of the present call */
     bool abandoned;
-    size_t start, end;  /* input: the bytes that no read has taken yet */
-    pier_status ending; /* input: what came after them */
+    size_t start, end;      /* input: the bytes that no read has taken yet */
+    pier_status end_status; /* input: what came after them */
     char *bytes;
 } direction;
 
@@ -42,8 +42,8 @@ typedef struct blocking {
 
     pier__request *close;
     pier__work closing;
-    atomic_int users; /* the stream, and each abandoned call */
-    char room[2][PIER__BUF_MAX];
+    atomic_int references; /* the stream, and each abandoned call */
+    char storage[2][PIER__BUF_MAX];
 } blocking;
 
 static blocking *blocking_of(pier__transport *transport)
@@ -51,7 +51,7 @@ static blocking *blocking_of(pier__transport *transport)
     return PIER__CONTAINER_OF(transport, blocking, transport);
 }
 
-static void answer(direction *side, pier_status status, int32_t os_error)
+static void complete_request(direction *side, pier_status status, int32_t os_error)
 {
     pier__request_set_status(side->waiting, status, os_error);
     pier__request_complete(side->owner->loop, side->waiting);
@@ -64,9 +64,9 @@ static void close_native(blocking *self)
     self->natives->close_blocking(&self->large);
 }
 
-static void leave(blocking *self)
+static void release(blocking *self)
 {
-    if (atomic_fetch_sub(&self->users, 1) == 1) {
+    if (atomic_fetch_sub(&self->references, 1) == 1) {
         close_native(self);
         free(self);
     }
@@ -74,7 +74,7 @@ static void leave(blocking *self)
 
 static void discard(pier__work *work)
 {
-    leave(PIER__CONTAINER_OF(work, direction, work)->owner);
+    release(PIER__CONTAINER_OF(work, direction, work)->owner);
 }
 
 static void perform(pier__work_request *call)
@@ -84,7 +84,7 @@ static void perform(pier__work_request *call)
 
 static void on_complete(pier__request *request);
 
-static void call(direction *side, pier__request_kind kind, size_t size)
+static void start_call(direction *side, pier__request_kind kind, size_t size)
 {
     blocking *self = side->owner;
     pier__work_init(&side->work, &self->large.endpoint, on_complete);
@@ -99,7 +99,7 @@ static void call(direction *side, pier__request_kind kind, size_t size)
     pier__work_submit(self->loop, &side->work);
 }
 
-static pier_status hand_over(direction *input, pier__request *request)
+static pier_status copy_input(direction *input, pier__request *request)
 {
     size_t size = pier__min_size(input->end - input->start, request->size);
     void *into = request->data;
@@ -119,14 +119,14 @@ static void serve_read(direction *input)
 {
     pier__request *request = input->waiting;
     if (input->start < input->end) {
-        answer(input, hand_over(input, request), 0);
-    } else if (input->ending != PIER_OK) {
-        answer(input, input->ending, input->work.call.request.os_error);
-        input->ending = PIER_OK;
+        complete_request(input, copy_input(input, request), 0);
+    } else if (input->end_status != PIER_OK) {
+        complete_request(input, input->end_status, input->work.call.request.os_error);
+        input->end_status = PIER_OK;
     } else if (input->is_cancelled) {
-        answer(input, PIER_CANCELLED, 0);
+        complete_request(input, PIER_CANCELLED, 0);
     } else if (!input->work.call.request.in_flight) {
-        call(input, PIER__BLOCKING_READ, pier__min_size(request->size, PIER__BUF_MAX));
+        start_call(input, PIER__BLOCKING_READ, pier__min_size(request->size, PIER__BUF_MAX));
     }
 }
 
@@ -139,7 +139,7 @@ static void serve_write(direction *output)
         memcpy(output->bytes + size, pieces[i].data, share);
         size += share;
     }
-    call(output, PIER__BLOCKING_WRITE, size);
+    start_call(output, PIER__BLOCKING_WRITE, size);
 }
 
 static pier_status run_close(pier__work *work)
@@ -157,20 +157,20 @@ static void on_closed(pier__request *request)
     free(self);
 }
 
-static bool is_expected_back(const direction *side)
+static bool is_awaited(const direction *side)
 {
     return !side->abandoned && side->work.call.request.in_flight;
 }
 
-static void close_when_quiet(blocking *self)
+static void close_if_idle(blocking *self)
 {
-    if (is_expected_back(&self->input) || is_expected_back(&self->output))
+    if (is_awaited(&self->input) || is_awaited(&self->output))
         return;
     pier__control_run(self->loop, &self->large.endpoint, &(pier__control){.kind = PIER__DETACH});
     pier_pool_free(self->pool);
     if (self->input.abandoned || self->output.abandoned) {
         pier__request_complete(self->loop, self->close);
-        leave(self);
+        release(self);
     } else {
         pier__work_run(self->loop, &self->closing, PIER__FILE_LANE, run_close, on_closed);
     }
@@ -182,25 +182,25 @@ static void on_complete(pier__request *request)
     blocking *self = side->owner;
     pier__timer_stop(self->loop, &side->timer);
     if (self->close) {
-        close_when_quiet(self);
+        close_if_idle(self);
     } else if (side == &self->input) {
         side->start = 0;
         side->end = request->bytes;
-        side->ending = request->status == PIER_CANCELLED ? PIER_OK : request->status;
+        side->end_status = request->status == PIER_CANCELLED ? PIER_OK : request->status;
         if (side->waiting)
             serve_read(side);
     } else if (side->waiting) {
         side->waiting->bytes = request->bytes;
-        answer(side, request->status, request->os_error);
+        complete_request(side, request->status, request->os_error);
     }
 }
 
 static void abandon_call(direction *side)
 {
-    atomic_fetch_add(&side->owner->users, 1);
+    atomic_fetch_add(&side->owner->references, 1);
     side->abandoned = pier__work_abandon(side->owner->loop, &side->work);
     if (!side->abandoned)
-        atomic_fetch_sub(&side->owner->users, 1);
+        atomic_fetch_sub(&side->owner->references, 1);
 }
 
 /* Hurries the call back, and gives up on one that stays out. */
@@ -213,19 +213,19 @@ static void interrupt_call(direction *side)
     bool waits = may_return && side->interrupts < MAX_INTERRUPTS;
     side->interrupts += waits;
     pier__timer_set(self->loop, &side->timer,
-                    waits ? pier__from_now(self->loop, INTERRUPT_PAUSE) : PIER_FOREVER);
+                    waits ? pier__from_now(self->loop, INTERRUPT_INTERVAL) : PIER_FOREVER);
     if (!waits && self->close)
         abandon_call(side);
     else if (!waits)
-        answer(side, side == &self->input ? PIER_CANCELLED : PIER_ABORTED, 0);
+        complete_request(side, side == &self->input ? PIER_CANCELLED : PIER_ABORTED, 0);
 }
 
-static void on_still_out(pier__timer *timer)
+static void on_interrupt_timer(pier__timer *timer)
 {
     direction *side = PIER__CONTAINER_OF(timer, direction, timer);
     interrupt_call(side);
     if (side->owner->close)
-        close_when_quiet(side->owner);
+        close_if_idle(side->owner);
 }
 
 static void begin_close(blocking *self, pier__request *request)
@@ -236,7 +236,7 @@ static void begin_close(blocking *self, pier__request *request)
         interrupt_call(&self->input);
     if (self->output.work.call.request.in_flight)
         interrupt_call(&self->output);
-    close_when_quiet(self);
+    close_if_idle(self);
 }
 
 static void submit(pier__transport *transport, pier__request *request)
@@ -301,17 +301,17 @@ pier_status pier__blocking_adopt(pier_stream *stream, pier__caller *caller, pier
     blocking *self = malloc(sizeof *self);
     if (!self)
         return PIER_NO_MEMORY;
-    memset(self, 0, offsetof(blocking, room));
+    memset(self, 0, offsetof(blocking, storage));
     self->transport = (pier__transport){&transport_type};
     self->loop = loop;
     self->backend_type = loop->backend->type;
     self->natives = loop->system->natives;
     self->input.owner = self->output.owner = self;
-    self->input.bytes = self->room[0];
-    self->output.bytes = self->room[1];
-    self->input.timer = self->output.timer = pier__timer_for(on_still_out);
+    self->input.bytes = self->storage[0];
+    self->output.bytes = self->storage[1];
+    self->input.timer = self->output.timer = pier__timer_for(on_interrupt_timer);
     self->terminal = (pier__terminal){loop, &self->large};
-    atomic_init(&self->users, 1);
+    atomic_init(&self->references, 1);
 
     pier_status status =
         pier__pool_new_private(&loop->allocator, PIER__WAITING_LANE, 2, &self->pool);

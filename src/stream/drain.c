@@ -30,7 +30,7 @@ void pier__drains_remove(pier__drains *drains, pier__op *op)
 }
 
 /* Takes out those whose marks are at least `level`, as a tree in the order of their starts. */
-static pier__splay take_down_to(pier__drains *drains, uint64_t level)
+static pier__splay take_due(pier__drains *drains, uint64_t level)
 {
     pier__splay taken = {0};
     for (pier__op *op;
@@ -41,7 +41,7 @@ static pier__splay take_down_to(pier__drains *drains, uint64_t level)
 
 void pier__drains_abort(pier_loop *loop, pier__drains *drains)
 {
-    pier__splay all = take_down_to(drains, 0);
+    pier__splay all = take_due(drains, 0);
     while (!pier__splay_empty(&all))
         pier__list_push(&drains->aborted, pier__splay_pop(&all));
     pier__op_interrupt_queue(loop, &drains->aborted, PIER_CLOSED);
@@ -52,7 +52,7 @@ void pier__drains_complete(pier_loop *loop, pier__drains *drains, uint64_t level
 {
     while (!pier__list_empty(&drains->aborted))
         pier__op_complete(loop, pier__op_of(pier__list_pop(&drains->aborted)), PIER_CANCELLED, 0);
-    pier__splay due = take_down_to(drains, level);
+    pier__splay due = take_due(drains, level);
     while (!pier__splay_empty(&due))
         pier__op_complete(loop, pier__op_of(pier__splay_pop(&due)), status, 0);
 }

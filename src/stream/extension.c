@@ -78,7 +78,7 @@ void pier__attachments_abort(pier_stream *stream)
     }
 }
 
-void pier__attachments_end_ownership(pier_stream *stream)
+void pier__attachments_free_owner_state(pier_stream *stream)
 {
     for (pier__attachment *each = pier__attachment_next(stream, NULL), *next; each; each = next) {
         next = pier__attachment_next(stream, each);

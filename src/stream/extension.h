@@ -11,16 +11,16 @@ typedef struct pier__attachment {
     pier_stream *stream;
     pier__op *op; /* is interrupted when the stream closes, and pins it until removed */
     void (*free)(struct pier__attachment *attachment); /* is called when the stream is freed */
-    bool is_owners;   /* state that ends when the stream's owner has closed it */
-    bool moves_bytes; /* its operation reads and writes the stream */
+    bool is_owners; /* state that ends when the stream's owner has closed it */
+    bool does_io;   /* its operation reads and writes the stream */
 } pier__attachment;
 
 /* What a stream records about the layer that it carries; see stack.h. Some of it outlasts that
  * layer. */
 typedef struct pier__upper_layer {
-    pier_stream *stream;   /* the layer's own stream, or NULL */
-    bool owes_write;       /* the layer holds bytes of a write that it has reported as done */
-    bool is_flush_over;    /* a flush above has succeeded, or the program has given up on it */
+    pier_stream *stream;        /* the layer's own stream, or NULL */
+    bool holds_completed_write; /* the layer holds bytes of a write that it has reported as done */
+    bool is_flush_over;         /* a flush above has succeeded, or the program has given up on it */
     bool peer_ended_first; /* the layer had read the peer's end mark when its own shutdown was done
                             */
     uint64_t mark_bytes;   /* how much of what the layer has written is end marks */
@@ -68,7 +68,7 @@ void pier__attached_op_release(pier__op *op);
 void pier__attachments_abort(pier_stream *stream);
 
 /* Frees the state that `is_owners`, for a covered stream that outlasts its layer's close. */
-void pier__attachments_end_ownership(pier_stream *stream);
+void pier__attachments_free_owner_state(pier_stream *stream);
 
 /* Frees the extension, which the stream must have, and the state that is attached to it. */
 void pier__extension_free(pier_stream *stream);

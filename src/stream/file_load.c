@@ -13,12 +13,12 @@ enum {
     BLOCK = 4096,
     /* A value in /proc/sys ends at any offset but 0, so the first read must have room for it all.
      */
-    SIZELESS_READ = 128 * 1024,
+    UNKNOWN_SIZE_READ = 128 * 1024,
     /* Up to this, a stated size may be no more than the size of a kernel's buffer. */
     LARGEST_NOMINAL_SIZE = 128 * 1024,
 };
 
-typedef struct load {
+typedef struct load_state {
     pier_loop *loop;
     pier__op *op;
     pier_op step; /* the inner operation under way */
@@ -28,15 +28,15 @@ typedef struct load {
     size_t size, limit;
     pier_status status;
     int32_t os_error;
-} load;
+} load_state;
 
 static void on_closed(void *user, const pier_result *result)
 {
-    load *self = user;
+    load_state *self = user;
     pier__op_complete(result->loop, self->op, self->status, self->os_error);
 }
 
-static void finish(load *self, pier_status status, int32_t os_error)
+static void finish(load_state *self, pier_status status, int32_t os_error)
 {
     self->status = status;
     self->os_error = os_error;
@@ -49,7 +49,7 @@ static void finish(load *self, pier_status status, int32_t os_error)
 }
 
 /* Without memory, it keeps the old buffer and returns false. */
-static bool resize(load *self, size_t capacity)
+static bool resize(load_state *self, size_t capacity)
 {
     pier_buf *other = pier_buf_new(self->loop, capacity);
     if (!other)
@@ -64,7 +64,7 @@ static bool resize(load *self, size_t capacity)
     return true;
 }
 
-static void succeed(load *self)
+static void succeed(load_state *self)
 {
     /* The program may keep the buffer, so a few bytes should not pin a large one. */
     if (self->size < pier_buf_size(self->buf) / 4)
@@ -76,7 +76,7 @@ static void succeed(load *self)
 
 static void on_read(void *user, const pier_result *result);
 
-static void read_on(load *self, size_t capacity)
+static void read_more(load_state *self, size_t capacity)
 {
     if (pier__op_interrupted(self->op)) {
         finish(self, PIER_CANCELLED, 0);
@@ -97,7 +97,7 @@ static void read_on(load *self, size_t capacity)
 
 /* Twice as much, up to the first block beyond the limit. Some files are read only in whole units.
  */
-static size_t larger_capacity(const load *self)
+static size_t larger_capacity(const load_state *self)
 {
     size_t wanted = self->size < self->limit / 2 ? 2 * self->size - 1 : self->limit;
     return wanted - wanted % BLOCK + BLOCK;
@@ -105,7 +105,7 @@ static size_t larger_capacity(const load *self)
 
 static void on_read(void *user, const pier_result *result)
 {
-    load *self = user;
+    load_state *self = user;
     self->size += (size_t)result->bytes;
     size_t capacity = pier_buf_size(self->buf);
     bool has_ended = result->status == PIER_END || (self->file && self->size < capacity);
@@ -114,7 +114,7 @@ static void on_read(void *user, const pier_result *result)
     else if (self->size > self->limit)
         finish(self, PIER_TOO_LARGE, 0);
     else if (!has_ended)
-        read_on(self, self->size < capacity ? capacity : larger_capacity(self));
+        read_more(self, self->size < capacity ? capacity : larger_capacity(self));
     /* A cancel makes a last attempt to read, and a FIFO that has had no writer then seems to end.
      */
     else if (self->stream && self->size == 0 && pier__op_interrupted(self->op))
@@ -124,7 +124,7 @@ static void on_read(void *user, const pier_result *result)
 }
 
 /* No other process shares this end of a pipe, so the loop can read it without a thread. */
-static void read_as_stream(load *self, bool is_pipe)
+static void read_as_stream(load_state *self, bool is_pipe)
 {
     pier_native native = pier__file_take_native(self->file);
     self->file = NULL;
@@ -133,7 +133,7 @@ static void read_as_stream(load *self, bool is_pipe)
                                  : pier__stream_adopt(self->loop, native, &self->stream);
     self->stream = pier__stream_open_or_free(self->stream, status);
     if (status == PIER_OK) {
-        read_on(self, BLOCK);
+        read_more(self, BLOCK);
     } else {
         pier_native_close(self->loop, native);
         finish(self, status, 0);
@@ -142,7 +142,7 @@ static void read_as_stream(load *self, bool is_pipe)
 
 static void on_opened(void *user, const pier_result *result)
 {
-    load *self = user;
+    load_state *self = user;
     self->file = result->file;
     if (result->status != PIER_OK)
         finish(self, result->status, result->os_error);
@@ -151,18 +151,18 @@ static void on_opened(void *user, const pier_result *result)
     else if (result->stat->size > self->limit && result->stat->size > LARGEST_NOMINAL_SIZE)
         finish(self, PIER_TOO_LARGE, 0);
     else
-        read_on(self, result->stat->size ? (size_t)result->stat->size + 1 : SIZELESS_READ);
+        read_more(self, result->stat->size ? (size_t)result->stat->size + 1 : UNKNOWN_SIZE_READ);
 }
 
 static void interrupt(pier_loop *loop, pier__op *op)
 {
-    const load *self = op->data;
+    const load_state *self = op->data;
     pier_cancel(loop, self->step);
 }
 
 static void fill_result(const pier__op *op, pier_result *result)
 {
-    const load *self = op->data;
+    const load_state *self = op->data;
     if (result->status != PIER_OK)
         return;
     result->buf = self->buf;
@@ -172,12 +172,12 @@ static void fill_result(const pier__op *op, pier_result *result)
 
 static void release(pier__op *op)
 {
-    load *self = op->data;
+    load_state *self = op->data;
     pier_buf_release(self->buf);
 }
 
 static const pier__op_type load_type = {interrupt, fill_result, release,
-                                        .state_size = sizeof(load)};
+                                        .state_size = sizeof(load_state)};
 
 pier_op pier_file_load(pier_loop *loop, const char *path, size_t limit, const pier_file_opts *opts,
                        pier_cb *cb, void *user)
@@ -187,8 +187,9 @@ pier_op pier_file_load(pier_loop *loop, const char *path, size_t limit, const pi
     if (status != PIER_OK)
         return status;
 
-    load *self = op->data;
-    *self = (load){.loop = loop, .op = op, .limit = pier__min_size(limit, PTRDIFF_MAX - BLOCK)};
+    load_state *self = op->data;
+    *self =
+        (load_state){.loop = loop, .op = op, .limit = pier__min_size(limit, PTRDIFF_MAX - BLOCK)};
     self->step =
         pier__op_make_inner(loop, pier__file_open_source(loop, path, opts, on_opened, self));
     return pier__op_id_or_refuse(loop, op, self->step);

@@ -11,11 +11,11 @@
 #define LINGER (2 * PIER_SECOND)
 
 /* No event tells of an acknowledgement, so once input has ended the OS is asked at these pauses. */
-#define FIRST_PAUSE PIER_MILLISECOND
-#define LONGEST_PAUSE (128 * PIER_MILLISECOND)
+#define FIRST_POLL_INTERVAL PIER_MILLISECOND
+#define MAX_POLL_INTERVAL (128 * PIER_MILLISECOND)
 
 /* For how many looks a peer keeps it waiting just by talking. */
-enum { MAX_LOOKS = 15 };
+enum { MAX_LINGER_PERIODS = 15 };
 
 typedef struct flush {
     pier__attachment attachment;
@@ -23,23 +23,23 @@ typedef struct flush {
     pier_stream *stream;
     pier__op *op;
     pier_op shutdown, discard; /* each is 0 once it is over */
-    uint64_t heard;            /* by the last look */
-    unsigned looks;
+    uint64_t discarded;        /* by the last look */
+    unsigned linger_periods;
     bool had_read_end;  /* when the flush began */
-    bool was_impatient; /* it was cut short before the peer had ended or fallen silent */
-    pier_time pause;
+    bool was_cut_short; /* it was cut short before the peer had ended or fallen silent */
+    pier_time poll_interval;
     pier_status status;
     int32_t os_error;
 } flush;
 
-static void look_after(flush *self, pier_time pause)
+static void check_after(flush *self, pier_time delay)
 {
     pier_loop *loop = self->stream->handle.loop;
-    pier__timer_start(loop, &self->timer, pause);
+    pier__timer_start(loop, &self->timer, delay);
 }
 
 /* With no read pending, nothing else would hear of a failure. */
-static void ask_for_failure(flush *self, pier_stream *socket)
+static void take_socket_error(flush *self, pier_stream *socket)
 {
     pier__control call = {.kind = PIER__TAKE_FAILURE};
     pier_status status = pier__control_run(socket->handle.loop, &socket->endpoint, &call);
@@ -49,55 +49,57 @@ static void ask_for_failure(flush *self, pier_stream *socket)
 
 /* The status of a flush whose writes have all succeeded, or PIER__AGAIN if it is too early to say.
  */
-static pier_status judge(flush *self)
+static pier_status delivery_status(flush *self)
 {
     pier_stream *bottom = pier__stream_bottom(self->stream);
     int32_t unsent = pier__stream_unsent_payload(bottom, pier__stream_unsent(bottom));
     if (unsent == 0)
         return PIER_OK;
     if (unsent > 0 && bottom->handle.failure == PIER_OK)
-        ask_for_failure(self, bottom);
+        take_socket_error(self, bottom);
     if (bottom->handle.failure != PIER_OK &&
         (unsent > 0 || !pier__stack_is_reset_by_own_mark(self->stream, self->had_read_end)))
         return bottom->handle.failure;
     if (unsent < 0)
-        return self->was_impatient && bottom->handle.kind == PIER__KIND_TCP ? PIER_CANCELLED
+        return self->was_cut_short && bottom->handle.kind == PIER__KIND_TCP ? PIER_CANCELLED
                                                                             : PIER_OK;
     return pier__op_interrupted(self->op) ? PIER_CANCELLED : PIER__AGAIN;
 }
 
-static void close_if_over(flush *self)
+static void close_if_done(flush *self)
 {
     if (self->shutdown || self->discard || !self->attachment.stream)
         return;
-    pier_status status = self->status == PIER_OK ? judge(self) : self->status;
+    pier_status status = self->status == PIER_OK ? delivery_status(self) : self->status;
     if (status == PIER__AGAIN) {
-        look_after(self, self->pause);
-        self->pause = self->pause < LONGEST_PAUSE ? 2 * self->pause : LONGEST_PAUSE;
+        check_after(self, self->poll_interval);
+        self->poll_interval =
+            self->poll_interval < MAX_POLL_INTERVAL ? 2 * self->poll_interval : MAX_POLL_INTERVAL;
         return;
     }
     self->status = status;
     /* After a success, a deadline or a cancel, nothing below keeps the loop waiting. A flush that
      * has failed by itself, or that the freeing of the loop has ended, is a plain close. */
-    bool is_given_up = pier__op_interrupted(self->op) && self->op->status != PIER_CLOSED;
-    pier__stack_set_flush_over(self->stream, status == PIER_OK || is_given_up);
-    look_after(self, PIER_FOREVER);
+    bool is_abandoned = pier__op_interrupted(self->op) && self->op->status != PIER_CLOSED;
+    pier__stack_set_flush_over(self->stream, status == PIER_OK || is_abandoned);
+    check_after(self, PIER_FOREVER);
     pier__attachment_remove(&self->attachment);
 }
 
-static void on_look(pier__timer *timer)
+static void on_timer(pier__timer *timer)
 {
     flush *self = PIER__CONTAINER_OF(timer, flush, timer);
     pier_loop *loop = self->stream->handle.loop;
     const pier__op *discard = pier__op_find(loop, self->discard);
     if (!discard) {
-        close_if_over(self);
+        close_if_done(self);
         return;
     }
-    bool talks = discard->size > self->heard && ++self->looks < MAX_LOOKS;
-    self->heard = discard->size;
-    if (talks || pier__stream_unsent(self->stream) > 0)
-        look_after(self, LINGER);
+    bool is_peer_sending =
+        discard->size > self->discarded && ++self->linger_periods < MAX_LINGER_PERIODS;
+    self->discarded = discard->size;
+    if (is_peer_sending || pier__stream_unsent(self->stream) > 0)
+        check_after(self, LINGER);
     else
         pier_cancel(loop, self->discard);
 }
@@ -106,12 +108,12 @@ static void on_discarded(void *user, const pier_result *result)
 {
     flush *self = user;
     self->discard = 0;
-    self->was_impatient = result->status == PIER_CLOSED;
+    self->was_cut_short = result->status == PIER_CLOSED;
     if (self->status == PIER_OK || result->status == PIER_REJECTED)
         self->os_error = result->os_error;
     if (result->status == PIER_REJECTED)
         self->status = PIER_REJECTED;
-    close_if_over(self);
+    close_if_done(self);
 }
 
 static void on_flushed(void *user, const pier_result *result)
@@ -128,10 +130,10 @@ static void on_flushed(void *user, const pier_result *result)
     }
     /* Writes ahead of one that failed go on, and the peer may not read until it has written. */
     if (status == PIER_OK)
-        look_after(self, LINGER);
+        check_after(self, LINGER);
     else if (!self->stream->writer)
         pier_cancel(result->loop, self->discard);
-    close_if_over(self);
+    close_if_done(self);
 }
 
 static void on_closed(void *user, const pier_result *result)
@@ -149,7 +151,7 @@ static void interrupt_flush(pier_loop *loop, pier__op *op)
     pier__handle_abort(&self->stream->handle);
     /* Not at once: the stream's fittings may be in the middle of being aborted. */
     if (self->attachment.stream)
-        look_after(self, 0);
+        check_after(self, 0);
 }
 
 static const pier__op_type flush_type = {.interrupt = interrupt_flush,
@@ -187,7 +189,7 @@ static pier_status start_flush(flush *self)
     if (status != PIER_OK)
         return status;
     self->shutdown = pier__op_make_inner(
-        loop, pier__writes_end(stream, pier__flush_tells_peer(stream), on_flushed, self));
+        loop, pier__writes_end(stream, pier__flush_half_closes(stream), on_flushed, self));
     if (self->shutdown < 0)
         return (pier_status)pier__op_refuse(loop, discard, (pier_status)self->shutdown);
     take_over_input(self, discard);
@@ -205,6 +207,7 @@ pier_op pier_flush_close(pier_stream *stream, pier_cb *cb, void *user)
         return status;
 
     flush *self = op->data;
-    *self = (flush){{.op = op}, pier__timer_for(on_look), stream, op, .pause = FIRST_PAUSE};
+    *self = (flush){
+        {.op = op}, pier__timer_for(on_timer), stream, op, .poll_interval = FIRST_POLL_INTERVAL};
     return pier__op_id_or_refuse(loop, op, start_flush(self));
 }

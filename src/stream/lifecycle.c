@@ -28,7 +28,7 @@ static void release_stream(pier__handle *handle)
     stream->request.kind = PIER__CLOSE;
     stream->request.on_complete = on_released;
     if (handle->kind != PIER__KIND_FORCE_CLOSED) {
-        pier__stream_pass(stream, &stream->request);
+        pier__stream_submit_unthrottled(stream, &stream->request);
         return;
     }
     pier__request_begin(&stream->request);

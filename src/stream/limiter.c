@@ -9,20 +9,20 @@
 
 /* The first waiter of a loop asks again this often, since a new rate or a refund may have moved
  * their turn. */
-#define LONGEST_WAIT (100 * PIER_MILLISECOND)
+#define MAX_WAIT (100 * PIER_MILLISECOND)
 
 enum {
     BURSTS_PER_SECOND = 10,
-    PORTIONS_PER_SECOND = 50,
+    QUANTA_PER_SECOND = 50,
     /* Behind a queue of this many, portions shrink so that everybody's turn comes sooner. */
     SHORT_QUEUE = 5,
-    LEAST_PORTION = 512,
-    LARGEST_PORTION = 64 * 1024,
+    MIN_QUANTUM = 512,
+    MAX_QUANTUM = 64 * 1024,
 };
 
 struct pier_limiter {
     pier_allocator allocator;
-    atomic_size_t shares;
+    atomic_size_t references;
     uint64_t chosen_burst; /* 0: it follows the rate */
 
     pier__mutex lock;
@@ -30,7 +30,7 @@ struct pier_limiter {
     uint64_t supplied, claimed; /* they may wrap around */
     double fraction;            /* of a byte, beyond `supplied` */
     pier_time updated;
-    pier_time was_full; /* when it was last seen to be */
+    pier_time last_full; /* when it was last seen to be */
 };
 
 static pier_status check_rate(uint64_t rate)
@@ -40,7 +40,7 @@ static pier_status check_rate(uint64_t rate)
     return rate <= PIER_MAX_RATE ? PIER_OK : PIER_LIMIT;
 }
 
-static void take_rate(pier_limiter *self, uint64_t rate)
+static void set_rate(pier_limiter *self, uint64_t rate)
 {
     self->rate = rate;
     self->burst = self->chosen_burst ? self->chosen_burst : (rate - 1) / BURSTS_PER_SECOND + 1;
@@ -61,13 +61,13 @@ static void supply(pier_limiter *self, double bytes)
 }
 
 /* Another thread may have read the clock later and come sooner. */
-static void lock_at(pier_limiter *self, pier_time now)
+static void lock_and_refill(pier_limiter *self, pier_time now)
 {
     pier__mutex_lock(&self->lock);
     if (now > self->updated) {
         supply(self, (double)(now - self->updated) * (double)self->rate / (double)PIER_SECOND);
         self->updated = now;
-        self->was_full = self->supplied == self->claimed + self->burst ? now : self->was_full;
+        self->last_full = self->supplied == self->claimed + self->burst ? now : self->last_full;
     }
 }
 
@@ -91,9 +91,9 @@ pier_status pier_limiter_new(pier_loop *loop, uint64_t rate, const pier_limiter_
         return PIER_NO_MEMORY;
     }
     made->allocator = loop->allocator;
-    atomic_init(&made->shares, 1);
+    atomic_init(&made->references, 1);
     made->chosen_burst = chosen.burst;
-    take_rate(made, rate);
+    set_rate(made, rate);
     made->supplied = made->burst;
     made->updated = pier_now(loop);
     *limiter = made;
@@ -106,21 +106,21 @@ pier_status pier_limiter_set_rate(pier_limiter *limiter, uint64_t rate)
     if (status != PIER_OK)
         return status;
     pier__mutex_lock(&limiter->lock);
-    take_rate(limiter, rate);
+    set_rate(limiter, rate);
     pier__mutex_unlock(&limiter->lock);
     return PIER_OK;
 }
 
-pier_limiter *pier__limiter_share(pier_limiter *limiter)
+pier_limiter *pier__limiter_retain(pier_limiter *limiter)
 {
     if (limiter)
-        atomic_fetch_add(&limiter->shares, 1);
+        atomic_fetch_add(&limiter->references, 1);
     return limiter;
 }
 
 void pier_limiter_free(pier_limiter *limiter)
 {
-    if (!limiter || atomic_fetch_sub(&limiter->shares, 1) > 1)
+    if (!limiter || atomic_fetch_sub(&limiter->references, 1) > 1)
         return;
     pier__mutex_destroy(&limiter->lock);
     pier__deallocate(&limiter->allocator, limiter, sizeof *limiter);
@@ -136,23 +136,23 @@ static uint64_t greater(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
-uint64_t pier__limiter_portion(pier_limiter *limiter, uint64_t last, pier_time now)
+uint64_t pier__limiter_quantum(pier_limiter *limiter, uint64_t last, pier_time now)
 {
-    lock_at(limiter, now);
-    uint64_t full = lesser((limiter->rate - 1) / PORTIONS_PER_SECOND + 1, limiter->burst);
+    lock_and_refill(limiter, now);
+    uint64_t full = lesser((limiter->rate - 1) / QUANTA_PER_SECOND + 1, limiter->burst);
     int64_t queues = shortfall(limiter, limiter->claimed) / (int64_t)(SHORT_QUEUE * full);
-    uint64_t even_share = limiter->burst / atomic_load(&limiter->shares);
+    uint64_t even_share = limiter->burst / atomic_load(&limiter->references);
     pier__mutex_unlock(&limiter->lock);
 
     /* The requests of quiet streams may all be answered at once, so they share one burst. */
-    uint64_t portion =
+    uint64_t quantum =
         lesser(greater(even_share, 2 * last), queues > 1 ? full / (uint64_t)queues : full);
-    return lesser(greater(portion, LEAST_PORTION), lesser(full, LARGEST_PORTION));
+    return lesser(greater(quantum, MIN_QUANTUM), lesser(full, MAX_QUANTUM));
 }
 
 uint64_t pier__limiter_claim(pier_limiter *limiter, uint64_t bytes, pier_time now)
 {
-    lock_at(limiter, now);
+    lock_and_refill(limiter, now);
     uint64_t ticket = limiter->claimed += bytes;
     pier__mutex_unlock(&limiter->lock);
     return ticket;
@@ -160,19 +160,19 @@ uint64_t pier__limiter_claim(pier_limiter *limiter, uint64_t bytes, pier_time no
 
 pier_time pier__limiter_wait(pier_limiter *limiter, uint64_t ticket, pier_time now)
 {
-    lock_at(limiter, now);
+    lock_and_refill(limiter, now);
     double missing = (double)shortfall(limiter, ticket) - limiter->fraction;
     double wait = missing * (double)PIER_SECOND / (double)limiter->rate;
     pier__mutex_unlock(&limiter->lock);
     if (missing <= 0)
         return 0;
-    return wait < (double)LONGEST_WAIT ? (pier_time)wait + 1 : LONGEST_WAIT;
+    return wait < (double)MAX_WAIT ? (pier_time)wait + 1 : MAX_WAIT;
 }
 
 bool pier__limiter_was_full(pier_limiter *limiter, pier_time since, pier_time now)
 {
-    lock_at(limiter, now);
-    bool was_full = limiter->was_full > since;
+    lock_and_refill(limiter, now);
+    bool was_full = limiter->last_full > since;
     pier__mutex_unlock(&limiter->lock);
     return was_full;
 }

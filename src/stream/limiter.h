@@ -5,10 +5,10 @@
 #include <pier/flow.h>
 
 /* Returns `limiter`, which may be NULL, with one more share. */
-pier_limiter *pier__limiter_share(pier_limiter *limiter);
+pier_limiter *pier__limiter_retain(pier_limiter *limiter);
 
 /* How many bytes a stream's next request should move, if its last moved `last`. */
-uint64_t pier__limiter_portion(pier_limiter *limiter, uint64_t last, pier_time now);
+uint64_t pier__limiter_quantum(pier_limiter *limiter, uint64_t last, pier_time now);
 
 /* Joins the queue for `bytes`, and returns a ticket. */
 uint64_t pier__limiter_claim(pier_limiter *limiter, uint64_t bytes, pier_time now);

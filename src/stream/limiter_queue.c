@@ -15,7 +15,7 @@ static int by_limiter(const void *limiter, const pier__link *node)
     return (uintptr_t)limiter <= (uintptr_t)waiter_of(node)->limiter ? -1 : 1;
 }
 
-static int by_turn(const void *key, const pier__link *node)
+static int by_ticket(const void *key, const pier__link *node)
 {
     const pier__limiter_waiter *one = key;
     const pier__limiter_waiter *other = waiter_of(node);
@@ -33,12 +33,12 @@ static pier__limiter_waiter *first_at(pier_loop *loop, const pier_limiter *limit
     return found && found->limiter == limiter ? found : NULL;
 }
 
-void pier__limiter_leave(pier_loop *loop, pier__limiter_waiter *waiter)
+void pier__limiter_dequeue(pier_loop *loop, pier__limiter_waiter *waiter)
 {
     pier_limiter *limiter = waiter->limiter;
     if (!limiter)
         return;
-    pier__splay_remove(&loop->limiter_waiters, by_turn, waiter);
+    pier__splay_remove(&loop->limiter_waiters, by_ticket, waiter);
     waiter->limiter = NULL;
     pier__limiter_waiter *first = first_at(loop, limiter);
     if (first && first->timer->timeout.alarm.at == PIER_FOREVER) {
@@ -52,12 +52,12 @@ bool pier__limiter_await(pier_loop *loop, pier__limiter_waiter *waiter, pier__ti
 {
     pier_time wait = pier__limiter_wait(limiter, ticket, now);
     if (wait == 0 || waiter->limiter != limiter || waiter->ticket != ticket)
-        pier__limiter_leave(loop, waiter);
+        pier__limiter_dequeue(loop, waiter);
     if (wait == 0)
         return false;
     if (!waiter->limiter) {
         *waiter = (pier__limiter_waiter){.limiter = limiter, ticket, ++loop->serial, timer};
-        pier__splay_add(&loop->limiter_waiters, by_turn, waiter, &waiter->node);
+        pier__splay_add(&loop->limiter_waiters, by_ticket, waiter, &waiter->node);
     }
     if (first_at(loop, limiter) == waiter)
         pier__timer_set(loop, timer, now + wait);

@@ -22,6 +22,6 @@ bool pier__limiter_await(pier_loop *loop, pier__limiter_waiter *waiter, pier__ti
                          pier_limiter *limiter, uint64_t ticket, pier_time now);
 
 /* Takes a waiter out of its queue, if it is in one. Its ticker is left as it is. */
-void pier__limiter_leave(pier_loop *loop, pier__limiter_waiter *waiter);
+void pier__limiter_dequeue(pier_loop *loop, pier__limiter_waiter *waiter);
 
 #endif

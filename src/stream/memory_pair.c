@@ -21,7 +21,7 @@ typedef struct pair {
     end ends[2];
 } pair;
 
-static void answer(end *self, pier__request **waiting, pier_status status)
+static void complete_request(end *self, pier__request **waiting, pier_status status)
 {
     pier__request_set_status(*waiting, status, 0);
     pier__request_complete(self->pair->loop, *waiting);
@@ -43,15 +43,16 @@ static void try_send(end *self)
         else
             status = PIER_NO_MEMORY;
     }
-    answer(self, &self->send, status);
+    complete_request(self, &self->send, status);
 }
 
 static void try_read(end *self)
 {
     if (self->read && self->input.size > 0)
-        answer(self, &self->read, pier__transport_fill(self->pair->loop, self->read, &self->input));
+        complete_request(self, &self->read,
+                         pier__transport_fill(self->pair->loop, self->read, &self->input));
     else if (self->read && self->peer->has_ended)
-        answer(self, &self->read, self->peer->dropped_input ? PIER_RESET : PIER_END);
+        complete_request(self, &self->read, self->peer->dropped_input ? PIER_RESET : PIER_END);
 }
 
 static void move_bytes(end *from)
@@ -87,9 +88,9 @@ static void cancel(pier__transport *transport, pier__request *request)
 {
     end *self = PIER__CONTAINER_OF(transport, end, transport);
     if (request == self->read)
-        answer(self, &self->read, PIER_CANCELLED);
+        complete_request(self, &self->read, PIER_CANCELLED);
     else if (request == self->send)
-        answer(self, &self->send, PIER_CANCELLED);
+        complete_request(self, &self->send, PIER_CANCELLED);
 }
 
 static const pier__transport_type transport_type = {submit, cancel};

@@ -7,7 +7,7 @@ typedef struct plain_read_ahead {
     pier__attachment attachment;
 } plain_read_ahead;
 
-static pier_status purge_nothing(pier__read_ahead *read_ahead)
+static pier_status skip_nothing(pier__read_ahead *read_ahead)
 {
     (void)read_ahead;
     return PIER_OK;
@@ -27,7 +27,7 @@ static pier__read_ahead *add_read_ahead(pier_stream *stream)
     if (!made)
         return NULL;
     *made =
-        (plain_read_ahead){{{buffers}, purge_nothing, .last_read = -1}, {.free = free_read_ahead}};
+        (plain_read_ahead){{{buffers}, skip_nothing, .last_read = -1}, {.free = free_read_ahead}};
     if (pier__attachment_add_unchecked(&made->attachment, stream) != PIER_OK) {
         pier__pooled_free(made);
         return NULL;
@@ -42,7 +42,7 @@ void pier__stream_set_read_ahead(pier_stream *stream, pier__read_ahead *read_ahe
     pier__extension_of(stream)->read_ahead = read_ahead;
     if (!old)
         return;
-    assert(!old->cut);
+    assert(!old->next_frame);
     read_ahead->buffer = old->buffer;
     plain_read_ahead *replaced = PIER__CONTAINER_OF(old, plain_read_ahead, read_ahead);
     pier__attachment_remove(&replaced->attachment);
@@ -75,7 +75,7 @@ void pier__stream_close_natives(pier_stream *stream)
     pier__pooled_free(message);
 }
 
-void pier__stream_close_passed_natives(pier_stream *stream)
+void pier__stream_close_skipped_natives(pier_stream *stream)
 {
     const pier__stream_extension *extension = pier__extension_of(stream);
     if (extension->natives && extension->read_ahead->buffer.position >= extension->natives_end)

@@ -9,12 +9,12 @@
 typedef struct pier__read_ahead {
     pier__input_buffer buffer;
     /* Drops what is left of a frame that is being skipped. PIER_INCOMPLETE: there is more. */
-    pier_status (*purge)(struct pier__read_ahead *read_ahead);
+    pier_status (*skip)(struct pier__read_ahead *read_ahead);
     /* Takes the next frame. It takes over `*rule`, or goes on with the last if that is NULL.
      * PIER_INCOMPLETE: more must come; which it never says if the input has `ended`.
      * It is NULL until the stream reads a frame. */
-    pier_status (*cut)(struct pier__read_ahead *read_ahead, void **rule, bool ended,
-                       pier_buf **frame);
+    pier_status (*next_frame)(struct pier__read_ahead *read_ahead, void **framing, bool ended,
+                              pier_buf **frame);
     pier_op last_read; /* the last to complete */
 } pier__read_ahead;
 
@@ -40,6 +40,6 @@ pier__descriptor_message *pier__stream_take_natives(pier_stream *stream);
 
 /* Closes them. The second does so only once other reads have taken all that they came with. */
 void pier__stream_close_natives(pier_stream *stream);
-void pier__stream_close_passed_natives(pier_stream *stream);
+void pier__stream_close_skipped_natives(pier_stream *stream);
 
 #endif

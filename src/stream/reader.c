@@ -18,7 +18,7 @@
 
 #include <pier/local.h>
 
-enum { MAX_ATTEMPT = 1024 * 1024 };
+enum { MAX_READ_BYTES = 1024 * 1024 };
 
 static void interrupt(pier_loop *loop, pier__op *op);
 
@@ -58,7 +58,7 @@ static void release_message(pier__op *op)
     pier__pooled_free(message);
 }
 
-static void release_rule(pier__op *op)
+static void release_framing(pier__op *op)
 {
     pier__pooled_free(op->data);
 }
@@ -71,7 +71,7 @@ static const pier__op_type exact_type = {interrupt, fill_read_result, NULL};
 static const pier__op_type receive_type = {interrupt, fill_receive_result, release_receive};
 static const pier__op_type discard_type = {interrupt, NULL, NULL};
 /* Once it has its frame, it becomes a receive. */
-static const pier__op_type frame_type = {interrupt, pier__stream_fill_result, release_rule};
+static const pier__op_type frame_type = {interrupt, pier__stream_fill_result, release_framing};
 
 static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status status,
                    int32_t os_error)
@@ -84,7 +84,7 @@ static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status 
     pier__read_ahead *read_ahead = pier__read_ahead_of(stream);
     if (!read_ahead)
         return;
-    pier__stream_close_passed_natives(stream);
+    pier__stream_close_skipped_natives(stream);
     if (pier__throttle_of(stream) && (got > 0 || status == PIER_OK))
         pier__throttle_note_input(pier__throttle_of(stream));
     /* Only from the callback of the last, or it might overtake another read. */
@@ -102,7 +102,7 @@ static pier_status status_of_success(const pier__op *op)
 static void on_complete(pier__request *request);
 static void on_refilled(pier__request *request);
 
-static void attempt(pier_stream *stream, const pier__op *op, uint64_t got)
+static void submit_read(pier_stream *stream, const pier__op *op, uint64_t got)
 {
     pier__request *request = &stream->request;
     request->on_complete = on_complete;
@@ -115,21 +115,22 @@ static void attempt(pier_stream *stream, const pier__op *op, uint64_t got)
     } else {
         request->kind = PIER__READ;
         request->data = (char *)op->data + got;
-        request->size = op->size - got < MAX_ATTEMPT ? (uint32_t)(op->size - got) : MAX_ATTEMPT;
+        request->size =
+            op->size - got < MAX_READ_BYTES ? (uint32_t)(op->size - got) : MAX_READ_BYTES;
     }
     pier__stream_submit(stream, request);
 }
 
 /* Gives a read that has `got` bytes so far to the back end. */
-static void go_on(pier_stream *stream, pier__op *op, uint64_t got)
+static void continue_read(pier_stream *stream, pier__op *op, uint64_t got)
 {
     if (stream->read_status == PIER_OK)
-        attempt(stream, op, got);
+        submit_read(stream, op, got);
     else
         finish(stream, op, got, stream->read_status, 0);
 }
 
-static void finish_with(pier_stream *stream, pier__op *op, pier_buf *buf)
+static void finish_with_buffer(pier_stream *stream, pier__op *op, pier_buf *buf)
 {
     pier__descriptor_message *message =
         op->type == &natives_type ? pier__stream_take_natives(stream) : NULL;
@@ -141,7 +142,7 @@ static void finish_with(pier_stream *stream, pier__op *op, pier_buf *buf)
     finish(stream, op, pier_buf_size(buf), status_of_success(op), 0);
 }
 
-static void draw_into_memory(pier_stream *stream, pier__input_buffer *buffer, pier__op *op)
+static void copy_buffered(pier_stream *stream, pier__input_buffer *buffer, pier__op *op)
 {
     size_t got = pier__input_buffer_take(buffer, op->data, (size_t)op->size);
     if (op->type == &read_type || got == op->size)
@@ -149,24 +150,25 @@ static void draw_into_memory(pier_stream *stream, pier__input_buffer *buffer, pi
     else if (pier__op_interrupted(op))
         finish(stream, op, got, PIER_CANCELLED, 0);
     else
-        go_on(stream, op, got);
+        continue_read(stream, op, got);
 }
 
 /* Serves a read from the stock. PIER_INCOMPLETE: the stock needs more. PIER__AGAIN: it has no part
  * in this read. */
-static pier_status draw(pier_stream *stream, pier__read_ahead *read_ahead, pier__op *op)
+static pier_status read_buffered(pier_stream *stream, pier__read_ahead *read_ahead, pier__op *op)
 {
     pier_buf *buf = NULL;
-    pier_status status = read_ahead->purge(read_ahead);
+    pier_status status = read_ahead->skip(read_ahead);
     if (status == PIER_INCOMPLETE)
         return status;
     if (status == PIER_OK && op->type == &frame_type) {
-        status = read_ahead->cut(read_ahead, &op->data, stream->read_status == PIER_END, &buf);
+        status =
+            read_ahead->next_frame(read_ahead, &op->data, stream->read_status == PIER_END, &buf);
     } else if (status == PIER_OK) {
         if (pier__input_buffer_size(&read_ahead->buffer) == 0)
             return PIER__AGAIN;
         if (op->type == &read_type || op->type == &exact_type) {
-            draw_into_memory(stream, &read_ahead->buffer, op);
+            copy_buffered(stream, &read_ahead->buffer, op);
             return PIER_OK;
         }
         buf = pier__input_buffer_take_front(&read_ahead->buffer);
@@ -175,7 +177,7 @@ static pier_status draw(pier_stream *stream, pier__read_ahead *read_ahead, pier_
     if (status == PIER_INCOMPLETE)
         return status;
     if (status == PIER_OK)
-        finish_with(stream, op, buf);
+        finish_with_buffer(stream, op, buf);
     else
         finish(stream, op, 0, status, 0);
     return PIER_OK;
@@ -204,9 +206,9 @@ static void begin(pier_stream *stream, pier__op *op)
         return;
     }
     pier__read_ahead *read_ahead = op->type == &discard_type ? NULL : pier__read_ahead_of(stream);
-    pier_status status = read_ahead ? draw(stream, read_ahead, op) : PIER__AGAIN;
+    pier_status status = read_ahead ? read_buffered(stream, read_ahead, op) : PIER__AGAIN;
     if (status == PIER__AGAIN)
-        go_on(stream, op, 0);
+        continue_read(stream, op, 0);
     else if (status == PIER_INCOMPLETE)
         refill_read_ahead(stream, read_ahead, op);
 }
@@ -251,7 +253,7 @@ static pier_status take_status(pier_stream *stream, pier_status status)
     return status;
 }
 
-static bool is_kept(pier_stream *stream, pier__request *request)
+static bool is_throttled(pier_stream *stream, pier__request *request)
 {
     return pier__throttle_of(stream) &&
            pier__throttle_holds_input(pier__throttle_of(stream), request);
@@ -260,7 +262,7 @@ static bool is_kept(pier_stream *stream, pier__request *request)
 static void on_refilled(pier__request *request)
 {
     pier_stream *stream = PIER__CONTAINER_OF(request, pier_stream, request);
-    if (is_kept(stream, request))
+    if (is_throttled(stream, request))
         return;
     pier__read_ahead *read_ahead = pier__read_ahead_of(stream);
     pier__op *op = pier__op_of(stream->reads.first);
@@ -274,7 +276,8 @@ static void on_refilled(pier__request *request)
     int32_t os_error = request->os_error;
 
     /* Even for a read that is interrupted, since its frame may have come in time. */
-    if (!pier__op_is_overdue(op) && draw(stream, read_ahead, op) != PIER_OK && status != PIER_OK)
+    if (!pier__op_is_overdue(op) && read_buffered(stream, read_ahead, op) != PIER_OK &&
+        status != PIER_OK)
         finish(stream, op, 0, status, os_error);
     serve(stream);
 }
@@ -310,7 +313,7 @@ static bool put_back(pier_stream *stream, pier__op *op, uint64_t got)
 static void on_complete(pier__request *request)
 {
     pier_stream *stream = PIER__CONTAINER_OF(request, pier_stream, request);
-    if (is_kept(stream, request))
+    if (is_throttled(stream, request))
         return;
     pier__op *op = pier__op_of(stream->reads.first);
     uint64_t got = take_bytes(op, request);
@@ -325,7 +328,7 @@ static void on_complete(pier__request *request)
     else if (pier__op_interrupted(op))
         finish(stream, op, got, PIER_CANCELLED, 0);
     else
-        attempt(stream, op, got);
+        submit_read(stream, op, got);
     serve(stream);
 }
 
@@ -391,7 +394,7 @@ void pier__reads_add(pier_stream *stream, pier__op *op)
     if (!is_first)
         return;
     if (!pier__read_ahead_of(stream) && stream->read_status == PIER_OK && op->size > 0) {
-        attempt(stream, op, 0);
+        submit_read(stream, op, 0);
         return;
     }
     stream->handle.is_start_deferred = true;
@@ -438,11 +441,11 @@ pier_op pier__recv_bulk(pier_stream *stream, pier_cb *cb, void *user)
     return start(stream, &receive_type, NULL, PIER__BULK_MAX, cb, user);
 }
 
-pier_op pier__read_frame(pier_stream *stream, void *rule, pier_cb *cb, void *user)
+pier_op pier__read_frame(pier_stream *stream, void *framing, pier_cb *cb, void *user)
 {
-    pier_op id = start(stream, &frame_type, rule, 0, cb, user);
+    pier_op id = start(stream, &frame_type, framing, 0, cb, user);
     if (id < 0)
-        pier__pooled_free(rule);
+        pier__pooled_free(framing);
     return id;
 }
 

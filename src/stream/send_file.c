@@ -13,7 +13,7 @@ enum {
     FEW_BUFFER_BYTES = 3 * PIER__BULK_MAX,
 };
 
-typedef struct transfer {
+typedef struct send_file_state {
     pier__work work;
     pier_stream *stream;
     pier_file *file; /* pinned */
@@ -27,11 +27,11 @@ typedef struct transfer {
     pier_buf *buf; /* holds the bytes of the range from `buf_start` up to `buf_end` */
     uint64_t buf_start, buf_end;
     pier_bytes space;
-} transfer;
+} send_file_state;
 
 static void on_complete(pier__request *request)
 {
-    transfer *self = PIER__CONTAINER_OF(request, transfer, work.call.request);
+    send_file_state *self = PIER__CONTAINER_OF(request, send_file_state, work.call.request);
     pier__writer *writer = self->stream->writer;
     if (request->kind == PIER__FILE_READ) {
         self->buf_end += request->bytes;
@@ -42,12 +42,12 @@ static void on_complete(pier__request *request)
     } else if (request->status == PIER_IO_ERROR) { /* the only error that is surely the file's */
         pier__writer_advance(writer, request->bytes, request->status, request->os_error);
     } else {
-        pier__writer_conclude(writer, request);
+        pier__writer_finish_request(writer, request);
     }
 }
 
 /* An empty read comes back, and so the writer goes on. */
-static void stop_waiting(pier_loop *loop, transfer *self)
+static void stop_waiting(pier_loop *loop, send_file_state *self)
 {
     if (!self->waits_for_barrier)
         return;
@@ -59,13 +59,14 @@ static void stop_waiting(pier_loop *loop, transfer *self)
 
 static void on_barrier(void *user, const pier_result *result)
 {
-    transfer *self = user;
+    send_file_state *self = user;
     self->barrier = 0;
     self->is_aborted = result->status != PIER_OK;
     stop_waiting(result->loop, self);
 }
 
-static void submit(transfer *self, pier__request_kind kind, pier__endpoint *endpoint, uint32_t size)
+static void submit(send_file_state *self, pier__request_kind kind, pier__endpoint *endpoint,
+                   uint32_t size)
 {
     self->work.call.endpoint = endpoint;
     self->work.call.request.kind = (uint8_t)kind;
@@ -77,7 +78,7 @@ static void submit(transfer *self, pier__request_kind kind, pier__endpoint *endp
 /* Large parts take fewer calls, and fewer trips to the pool. They are used only while the loop has
  * few buffers out, so that the buffer cache can supply them and slow peers cannot pin many. The
  * peer of a long range first has to show that it reads. */
-static size_t size_of_next_part(const transfer *self, uint64_t sent, uint64_t rest)
+static size_t size_of_next_part(const send_file_state *self, uint64_t sent, uint64_t rest)
 {
     size_t most = self->buf ? pier_buf_size(self->buf) : PIER__BUF_MAX;
     if (rest > most && most < PIER__BULK_MAX && self->stream->handle.kind == PIER__KIND_TCP &&
@@ -89,7 +90,7 @@ static size_t size_of_next_part(const transfer *self, uint64_t sent, uint64_t re
     return rest < most ? (size_t)rest : most;
 }
 
-static void fill_buffer(transfer *self, pier__writer *writer, uint64_t rest)
+static void fill_buffer(send_file_state *self, pier__writer *writer, uint64_t rest)
 {
     size_t size = size_of_next_part(self, writer->sent, rest);
     if (!self->buf || size > pier_buf_size(self->buf)) {
@@ -108,9 +109,9 @@ static void fill_buffer(transfer *self, pier__writer *writer, uint64_t rest)
 
 static void attempt(pier__writer *writer, pier__op *op)
 {
-    transfer *self = op->data;
+    send_file_state *self = op->data;
     uint64_t rest = op->size - writer->sent;
-    size_t step = pier__min_size(pier__throttle_file_step(self->stream), MAX_DIRECT_ATTEMPT);
+    size_t step = pier__min_size(pier__throttle_max_send_file(self->stream), MAX_DIRECT_ATTEMPT);
     self->direct &= step > 0;
     if (rest == 0) {
         pier__writer_advance(writer, 0, PIER_OK, 0);
@@ -133,7 +134,7 @@ static void attempt(pier__writer *writer, pier__op *op)
 
 static void cancel(pier_loop *loop, pier__op *op)
 {
-    transfer *self = op->data;
+    send_file_state *self = op->data;
     if (self->work.call.endpoint) /* else it has not got past the barrier */
         pier__work_cancel(loop, &self->work);
     stop_waiting(loop, self);
@@ -141,26 +142,26 @@ static void cancel(pier_loop *loop, pier__op *op)
 
 static void fill_result(const pier__op *op, pier_result *result)
 {
-    const transfer *self = op->data;
+    const send_file_state *self = op->data;
     pier__write_fill_result(op, result);
     result->file = self->file;
 }
 
 static void release(pier__op *op)
 {
-    transfer *self = op->data;
+    send_file_state *self = op->data;
     pier__op_detach(self->file->handle.loop, self->barrier);
     pier__handle_release(&self->file->handle);
     pier_buf_release(self->buf);
 }
 
-static const pier__write_type transfer_type = {
-    .op = {pier__write_interrupt, fill_result, release, sizeof(transfer)},
+static const pier__write_type send_file_type = {
+    .op = {pier__write_interrupt, fill_result, release, sizeof(send_file_state)},
     .attempt = attempt,
     .cancel = cancel,
 };
 
-static bool goes_directly(const pier_stream *stream, const pier_file *file, uint64_t size)
+static bool sends_directly(const pier_stream *stream, const pier_file *file, uint64_t size)
 {
     const pier_loop *loop = stream->handle.loop;
     if (stream->handle.kind != PIER__KIND_TCP)
@@ -185,15 +186,15 @@ pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t offset, ui
 
     pier_loop *loop = stream->handle.loop;
     pier__op *op;
-    pier_status status = pier__write_new(stream, &transfer_type, size, 0, cb, user, &op);
+    pier_status status = pier__write_new(stream, &send_file_type, size, 0, cb, user, &op);
     if (status != PIER_OK)
         return status;
 
-    transfer *self = op->data;
-    *self = (transfer){.stream = stream,
-                       .file = file,
-                       .offset = offset,
-                       .direct = goes_directly(stream, file, size)};
+    send_file_state *self = op->data;
+    *self = (send_file_state){.stream = stream,
+                              .file = file,
+                              .offset = offset,
+                              .direct = sends_directly(stream, file, size)};
     pier__work_init(&self->work, NULL, on_complete);
     self->work.call.file = &file->endpoint;
     pier__handle_retain(&file->handle);

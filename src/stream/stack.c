@@ -22,7 +22,8 @@ pier_time pier__stack_grace_period(const pier__handle *below)
 {
     const pier__upper_layer *upper =
         &pier__extension_of(PIER__CONST_CONTAINER_OF(below, pier_stream, handle))->upper;
-    return upper->owes_write && !upper->is_flush_over ? 5 * PIER_SECOND : 10 * PIER_MILLISECOND;
+    return upper->holds_completed_write && !upper->is_flush_over ? 5 * PIER_SECOND
+                                                                 : 10 * PIER_MILLISECOND;
 }
 
 void pier__stream_reset_on_close(pier_stream *stream)
@@ -122,8 +123,9 @@ pier_status pier__stream_note_failure(pier_stream *stream, pier_status status)
 {
     if (ends_connection(stream, status))
         pier__stream_fail(stream, status);
-    bool is_aftermath = status == PIER_END || ends_connection(stream, status);
-    return is_aftermath && stream->handle.failure != PIER_OK ? stream->handle.failure : status;
+    bool may_follow_failure = status == PIER_END || ends_connection(stream, status);
+    return may_follow_failure && stream->handle.failure != PIER_OK ? stream->handle.failure
+                                                                   : status;
 }
 
 void pier__stack_read_past_end_marks(pier_stream *top)

@@ -59,7 +59,7 @@ static inline bool pier__stream_has_transport(const pier_stream *stream)
 }
 
 /* These two bypass the throttle. Reads and writes use the functions of throttle.h instead. */
-static inline void pier__stream_pass(pier_stream *stream, pier__request *request)
+static inline void pier__stream_submit_unthrottled(pier_stream *stream, pier__request *request)
 {
     if (pier__stream_has_transport(stream))
         stream->transport->type->submit(stream->transport, request);
@@ -67,7 +67,7 @@ static inline void pier__stream_pass(pier_stream *stream, pier__request *request
         pier__request_submit(stream->handle.loop, &stream->endpoint, request);
 }
 
-static inline void pier__stream_pass_cancel(pier_stream *stream, pier__request *request)
+static inline void pier__stream_cancel_unthrottled(pier_stream *stream, pier__request *request)
 {
     if (pier__stream_has_transport(stream))
         stream->transport->type->cancel(stream->transport, request);

@@ -48,8 +48,8 @@ static pier__terminal *any_holder_of(uint64_t id)
 
 static void remove_holder(pier__terminal *holder)
 {
-    key its = key_of(holder);
-    pier__splay_remove(&holders.tree, compare, &its);
+    key holder_key = key_of(holder);
+    pier__splay_remove(&holders.tree, compare, &holder_key);
     holder->holds_raw = false;
 }
 
@@ -72,10 +72,10 @@ static void release(pier__terminal *holder)
 static void release_all_of(const pier_loop *loop)
 {
     for (pier__terminal *each = holder_at(pier__splay_first(&holders.tree)); each;) {
-        key its = key_of(each);
+        key holder_key = key_of(each);
         if (!loop || each->loop == loop)
             release(each);
-        each = holder_at(pier__splay_after(&holders.tree, compare, &its));
+        each = holder_at(pier__splay_after(&holders.tree, compare, &holder_key));
     }
 }
 
@@ -92,10 +92,10 @@ static void release_at_exit(void)
 static void replace_uncooked(uint64_t id, const pier__terminal_mode *mode)
 {
     for (pier__terminal *each = any_holder_of(id); each && each->id == id;) {
-        key its = key_of(each);
+        key holder_key = key_of(each);
         if (!each->saved.is_cooked)
             each->saved = *mode;
-        each = holder_at(pier__splay_after(&holders.tree, compare, &its));
+        each = holder_at(pier__splay_after(&holders.tree, compare, &holder_key));
     }
 }
 
@@ -114,8 +114,8 @@ static pier_status enter_raw(pier__caller *caller, pier__terminal *terminal)
     const pier__terminal *other = any_holder_of(terminal->id);
     terminal->saved = other ? other->saved : before;
     terminal->holds_raw = true;
-    key its = key_of(terminal);
-    pier__splay_add(&holders.tree, compare, &its, &terminal->link);
+    key holder_key = key_of(terminal);
+    pier__splay_add(&holders.tree, compare, &holder_key, &terminal->link);
     return PIER_OK;
 }
 

@@ -10,36 +10,36 @@
 #include "stream/stack.h"
 
 /* A send that took longer waited for its peer, and its tokens may be out of date. */
-#define PROMPT (100 * PIER_MILLISECOND)
+#define SLOW_SEND (100 * PIER_MILLISECOND)
 
 enum { INPUT, OUTPUT, SIDES };
 enum { OWN, SHARED, LIMITERS };
 
 /* Where the OS does not say how much of a send has left, movement shows in steps of this. */
-enum { WATCHED_SEND = 64 * 1024 };
+enum { MAX_WATCHED_SEND = 64 * 1024 };
 
 typedef enum stage {
-    OPEN,
+    PASSED,
     HOLDING_REQUEST,
-    HOLDING_ANSWER,
+    HOLDING_RESULT,
     PROBING,   /* recalled by the meter, to see whether input has come */
     CANCELLED, /* from beyond the valve, so its answer is not held */
-    ANSWERED,  /* by the valve itself */
+    COMPLETED, /* by the valve itself */
 } stage;
 
 typedef struct side {
     pier__throttle *throttle;
     pier_limiter *limiters[LIMITERS]; /* each may be NULL */
     uint64_t tickets[LIMITERS];
-    bool owes[LIMITERS]; /* that ticket is not known to be due */
+    bool is_unpaid[LIMITERS]; /* that ticket is not known to be due */
     stage stage;
     pier__request *held;
     pier__timer timer;
     pier__limiter_waiter waiter;
-    uint64_t credit; /* output: claimed and not yet sent */
-    uint64_t last;   /* the bytes of the last request that had any */
-    pier_time moved;
-    pier_time asked; /* when output was passed on, or input probed */
+    uint64_t credit;     /* output: claimed and not yet sent */
+    uint64_t last_bytes; /* the bytes of the last request that had any */
+    pier_time last_activity;
+    pier_time submitted_at; /* when output was passed on, or input probed */
 } side;
 
 struct pier__throttle {
@@ -48,7 +48,7 @@ struct pier__throttle {
     bool watches_output;
     /* At the last look: what the OS had not sent (-1: it does not say), and what it took since. */
     int32_t unsent;
-    uint64_t taken;
+    uint64_t sent_since_check;
 };
 
 static pier_loop *loop_of(const side *self)
@@ -63,7 +63,7 @@ static bool is_paced(const side *self)
 
 static bool is_holding(const side *self)
 {
-    return self->stage == HOLDING_REQUEST || self->stage == HOLDING_ANSWER;
+    return self->stage == HOLDING_REQUEST || self->stage == HOLDING_RESULT;
 }
 
 static bool sends_in_steps(const pier__throttle *self)
@@ -101,13 +101,14 @@ static uint64_t trim(pier__request *request, uint64_t most)
     return size;
 }
 
-static uint64_t portion_of(side *self, pier_time now)
+static uint64_t quantum_of(side *self, pier_time now)
 {
     uint64_t least = UINT64_MAX;
     for (size_t i = 0; i < LIMITERS; i++) {
-        uint64_t portion =
-            self->limiters[i] ? pier__limiter_portion(self->limiters[i], self->last, now) : least;
-        least = portion < least ? portion : least;
+        uint64_t quantum = self->limiters[i]
+                               ? pier__limiter_quantum(self->limiters[i], self->last_bytes, now)
+                               : least;
+        least = quantum < least ? quantum : least;
     }
     return least;
 }
@@ -115,8 +116,8 @@ static uint64_t portion_of(side *self, pier_time now)
 static void claim(side *self, uint64_t bytes, pier_time now)
 {
     for (size_t i = 0; i < LIMITERS; i++) {
-        self->owes[i] = self->limiters[i] != NULL;
-        if (self->owes[i])
+        self->is_unpaid[i] = self->limiters[i] != NULL;
+        if (self->is_unpaid[i])
             self->tickets[i] = pier__limiter_claim(self->limiters[i], bytes, now);
     }
 }
@@ -125,10 +126,10 @@ static void claim(side *self, uint64_t bytes, pier_time now)
 static bool must_wait(side *self, pier_time now)
 {
     for (size_t i = 0; i < LIMITERS; i++) {
-        self->owes[i] =
-            self->owes[i] && pier__limiter_await(loop_of(self), &self->waiter, &self->timer,
-                                                 self->limiters[i], self->tickets[i], now);
-        if (self->owes[i])
+        self->is_unpaid[i] =
+            self->is_unpaid[i] && pier__limiter_await(loop_of(self), &self->waiter, &self->timer,
+                                                      self->limiters[i], self->tickets[i], now);
+        if (self->is_unpaid[i])
             return true;
     }
     return false;
@@ -138,11 +139,11 @@ static void pace(side *self, pier__request *request)
 {
     pier_time now = pier_now(loop_of(self));
     if (!is_send(request)) {
-        trim(request, portion_of(self, now));
+        trim(request, quantum_of(self, now));
     } else if (self->credit > 0) {
         trim(request, self->credit);
     } else {
-        self->credit = trim(request, portion_of(self, now));
+        self->credit = trim(request, quantum_of(self, now));
         claim(self, self->credit, now);
     }
     if (must_wait(self, now)) {
@@ -150,39 +151,39 @@ static void pace(side *self, pier__request *request)
         self->stage = HOLDING_REQUEST;
         self->held = request;
     } else if (is_send(request)) {
-        self->asked = now;
+        self->submitted_at = now;
     }
 }
 
 void pier__throttle_submit(pier__throttle *self, pier__request *request)
 {
-    side *way = side_of(self, request);
-    way->stage = OPEN;
+    side *direction = side_of(self, request);
+    direction->stage = PASSED;
     if (is_send(request) && sends_in_steps(self))
-        trim(request, WATCHED_SEND);
-    if (is_paced(way) && request->kind != PIER__SHUTDOWN)
-        pace(way, request);
-    if (way->stage == OPEN)
-        pier__stream_pass(self->attachment.stream, request);
+        trim(request, MAX_WATCHED_SEND);
+    if (is_paced(direction) && request->kind != PIER__SHUTDOWN)
+        pace(direction, request);
+    if (direction->stage == PASSED)
+        pier__stream_submit_unthrottled(self->attachment.stream, request);
 }
 
 /* A request that was never passed on comes back with no bytes, and no harm done. */
-static void answer_held(side *self)
+static void complete_held(side *self)
 {
-    pier__limiter_leave(loop_of(self), &self->waiter);
+    pier__limiter_dequeue(loop_of(self), &self->waiter);
     pier__timer_stop(loop_of(self), &self->timer);
     pier__request_complete(loop_of(self), self->held);
-    self->stage = ANSWERED;
+    self->stage = COMPLETED;
 }
 
-static void on_tick(pier__timer *timer)
+static void on_timer(pier__timer *timer)
 {
     side *self = PIER__CONTAINER_OF(timer, side, timer);
-    self->moved = pier_now(loop_of(self));
-    if (must_wait(self, self->moved))
+    self->last_activity = pier_now(loop_of(self));
+    if (must_wait(self, self->last_activity))
         return;
-    if (self->stage == HOLDING_ANSWER) {
-        answer_held(self);
+    if (self->stage == HOLDING_RESULT) {
+        complete_held(self);
     } else {
         self->held->in_flight = false;
         pier__throttle_submit(self->throttle, self->held);
@@ -191,12 +192,12 @@ static void on_tick(pier__timer *timer)
 
 void pier__throttle_cancel(pier__throttle *self, pier__request *request)
 {
-    side *way = side_of(self, request);
-    if (is_holding(way)) {
-        answer_held(way);
-    } else if (way->stage != ANSWERED) {
-        way->stage = CANCELLED;
-        pier__stream_pass_cancel(self->attachment.stream, request);
+    side *direction = side_of(self, request);
+    if (is_holding(direction)) {
+        complete_held(direction);
+    } else if (direction->stage != COMPLETED) {
+        direction->stage = CANCELLED;
+        pier__stream_cancel_unthrottled(self->attachment.stream, request);
     }
 }
 
@@ -205,15 +206,15 @@ bool pier__throttle_holds_input(pier__throttle *self, pier__request *request)
     side *input = &self->sides[INPUT];
     if (input->stage == PROBING && request->status == PIER_CANCELLED)
         pier__request_set_status(request, PIER_OK, 0); /* so the reader asks again */
-    if (request->bytes == 0 || input->stage == ANSWERED)
+    if (request->bytes == 0 || input->stage == COMPLETED)
         return false;
-    input->last = request->bytes;
-    input->moved = pier_now(loop_of(input));
-    claim(input, request->bytes, input->moved);
-    if (input->stage == CANCELLED || !must_wait(input, input->moved))
+    input->last_bytes = request->bytes;
+    input->last_activity = pier_now(loop_of(input));
+    claim(input, request->bytes, input->last_activity);
+    if (input->stage == CANCELLED || !must_wait(input, input->last_activity))
         return false;
     request->in_flight = true;
-    input->stage = HOLDING_ANSWER;
+    input->stage = HOLDING_RESULT;
     input->held = request;
     return true;
 }
@@ -221,7 +222,7 @@ bool pier__throttle_holds_input(pier__throttle *self, pier__request *request)
 void pier__throttle_note_input(pier__throttle *self)
 {
     side *input = &self->sides[INPUT];
-    input->moved = pier_now(loop_of(input));
+    input->last_activity = pier_now(loop_of(input));
 }
 
 static void refund(side *self)
@@ -229,7 +230,7 @@ static void refund(side *self)
     for (size_t i = 0; i < LIMITERS && self->credit > 0; i++) {
         if (self->limiters[i])
             pier__limiter_refund(self->limiters[i], self->credit);
-        self->owes[i] = false;
+        self->is_unpaid[i] = false;
     }
     self->credit = 0;
 }
@@ -237,28 +238,28 @@ static void refund(side *self)
 void pier__throttle_note_sent(pier__throttle *self, uint64_t bytes)
 {
     side *output = &self->sides[OUTPUT];
-    output->moved = pier_now(loop_of(output));
-    output->throttle->taken += bytes;
-    output->last = bytes;
+    output->last_activity = pier_now(loop_of(output));
+    output->throttle->sent_since_check += bytes;
+    output->last_bytes = bytes;
     uint64_t prepaid = output->credit; /* none, for a send that is older than the limit */
     output->credit -= bytes < prepaid ? bytes : prepaid;
-    if (output->moved - output->asked <= PROMPT)
+    if (output->last_activity - output->submitted_at <= SLOW_SEND)
         return;
     for (size_t i = 0; i < LIMITERS; i++) {
         pier_limiter *limiter = output->limiters[i];
-        if (limiter && pier__limiter_was_full(limiter, output->asked, output->moved))
-            pier__limiter_claim(limiter, prepaid, output->moved);
+        if (limiter && pier__limiter_was_full(limiter, output->submitted_at, output->last_activity))
+            pier__limiter_claim(limiter, prepaid, output->last_activity);
     }
 }
 
 static void free_throttle(pier__attachment *attachment)
 {
     pier__throttle *self = PIER__CONTAINER_OF(attachment, pier__throttle, attachment);
-    for (side *way = self->sides; way < self->sides + SIDES; way++) {
-        assert(!is_holding(way));
-        refund(way);
-        pier_limiter_free(way->limiters[OWN]);
-        pier_limiter_free(way->limiters[SHARED]);
+    for (side *direction = self->sides; direction < self->sides + SIDES; direction++) {
+        assert(!is_holding(direction));
+        refund(direction);
+        pier_limiter_free(direction->limiters[OWN]);
+        pier_limiter_free(direction->limiters[SHARED]);
     }
     pier__pooled_free(self);
 }
@@ -275,7 +276,7 @@ static pier_status ensure_throttle(pier_stream *stream, uint32_t directions)
     if (!self)
         return PIER_NO_MEMORY;
     *self = (pier__throttle){.attachment.free = free_throttle};
-    self->sides[INPUT] = self->sides[OUTPUT] = (side){self, .timer = pier__timer_for(on_tick)};
+    self->sides[INPUT] = self->sides[OUTPUT] = (side){self, .timer = pier__timer_for(on_timer)};
     pier_status status = pier__attachment_add(&self->attachment, stream);
     if (status == PIER_OK)
         pier__extension_of(stream)->throttle = self;
@@ -284,37 +285,37 @@ static pier_status ensure_throttle(pier_stream *stream, uint32_t directions)
     return status;
 }
 
-uint32_t pier__throttle_file_step(const pier_stream *stream)
+uint32_t pier__throttle_max_send_file(const pier_stream *stream)
 {
     const pier__throttle *self = pier__throttle_of(stream);
     if (self && is_paced(&self->sides[OUTPUT]))
         return 0;
-    return self && sends_in_steps(self) ? WATCHED_SEND : UINT32_MAX;
+    return self && sends_in_steps(self) ? MAX_WATCHED_SEND : UINT32_MAX;
 }
 
 /* A new limit holds for a read that is pending too. */
 static void trim_pending_read(pier_stream *stream)
 {
     side *input = &pier__throttle_of(stream)->sides[INPUT];
-    if (stream->request.in_flight && input->stage == OPEN)
-        trim(&stream->request, portion_of(input, pier_now(stream->handle.loop)));
+    if (stream->request.in_flight && input->stage == PASSED)
+        trim(&stream->request, quantum_of(input, pier_now(stream->handle.loop)));
 }
 
 static void replace_limiter(pier_stream *stream, size_t which_side, size_t which,
                             pier_limiter *limiter)
 {
     pier__throttle *self = pier__throttle_of(stream);
-    side *way = &self->sides[which_side];
-    refund(way);
-    pier__limiter_leave(stream->handle.loop, &way->waiter);
-    pier_limiter_free(way->limiters[which]);
-    way->limiters[which] = limiter;
+    side *direction = &self->sides[which_side];
+    refund(direction);
+    pier__limiter_dequeue(stream->handle.loop, &direction->waiter);
+    pier_limiter_free(direction->limiters[which]);
+    direction->limiters[which] = limiter;
     /* A newcomer joins the end of the queue, or it could take a read that nobody has paid for. */
-    way->owes[which] = limiter != NULL;
+    direction->is_unpaid[which] = limiter != NULL;
     if (limiter)
-        way->tickets[which] = pier__limiter_claim(limiter, 0, pier_now(stream->handle.loop));
-    if (is_holding(way))
-        pier__timer_set(loop_of(way), &way->timer, 0);
+        direction->tickets[which] = pier__limiter_claim(limiter, 0, pier_now(stream->handle.loop));
+    if (is_holding(direction))
+        pier__timer_set(loop_of(direction), &direction->timer, 0);
 }
 
 static bool includes(uint32_t directions, size_t which_side)
@@ -327,7 +328,7 @@ pier_status pier_stream_set_limiter(pier_stream *stream, uint32_t directions, pi
     pier_status status = ensure_throttle(stream, directions);
     for (size_t i = 0; i < SIDES && status == PIER_OK; i++) {
         if (includes(directions, i))
-            replace_limiter(stream, i, SHARED, pier__limiter_share(limiter));
+            replace_limiter(stream, i, SHARED, pier__limiter_retain(limiter));
     }
     if (status == PIER_OK)
         trim_pending_read(stream);
@@ -367,21 +368,21 @@ pier_status pier__throttle_watch(pier_stream *stream, uint32_t directions)
     if (includes(directions, OUTPUT) && !self->watches_output) {
         self->watches_output = true;
         self->unsent = pier__stream_unsent(stream);
-        self->taken = 0;
+        self->sent_since_check = 0;
     }
     return PIER_OK;
 }
 
 /* The OS may hold megabytes, and take no more until much of that has left. */
-static void look_at_unsent(pier__throttle *self, pier_time now)
+static void check_unsent(pier__throttle *self, pier_time now)
 {
-    if (self->unsent < 0 || (self->unsent == 0 && self->taken == 0))
+    if (self->unsent < 0 || (self->unsent == 0 && self->sent_since_check == 0))
         return;
     int32_t unsent = pier__stream_unsent(self->attachment.stream);
-    if (self->unsent > 0 && (uint64_t)unsent < (uint64_t)self->unsent + self->taken)
-        self->sides[OUTPUT].moved = now;
+    if (self->unsent > 0 && (uint64_t)unsent < (uint64_t)self->unsent + self->sent_since_check)
+        self->sides[OUTPUT].last_activity = now;
     self->unsent = unsent;
-    self->taken = 0;
+    self->sent_since_check = 0;
 }
 
 /* A limit that was set before a layer went on holds the stream up too. */
@@ -394,16 +395,16 @@ static bool waits_for_limit(const pier_stream *stream, size_t which_side)
     return false;
 }
 
-pier_time pier__throttle_last_move(pier_stream *stream, uint32_t directions, pier_time now)
+pier_time pier__throttle_last_activity(pier_stream *stream, uint32_t directions, pier_time now)
 {
     pier__throttle *self = pier__throttle_of(stream);
     if (includes(directions, OUTPUT))
-        look_at_unsent(self, now);
+        check_unsent(self, now);
     pier_time last = 0;
     for (size_t i = 0; i < SIDES; i++) {
-        pier_time moved = waits_for_limit(stream, i) ? now : self->sides[i].moved;
-        if (includes(directions, i) && moved > last)
-            last = moved;
+        pier_time last_activity = waits_for_limit(stream, i) ? now : self->sides[i].last_activity;
+        if (includes(directions, i) && last_activity > last)
+            last = last_activity;
     }
     return last;
 }
@@ -414,10 +415,10 @@ bool pier__throttle_has_seen_input(pier_stream *stream, pier_time until)
     side *input = &pier__throttle_of(stream)->sides[INPUT];
     if (!stream->request.in_flight || pier__stream_has_transport(pier__stream_bottom(stream)))
         return true;
-    if (input->stage == OPEN && input->asked < until) {
+    if (input->stage == PASSED && input->submitted_at < until) {
         input->stage = PROBING;
-        input->asked = pier_now(stream->handle.loop);
-        pier__stream_pass_cancel(stream, &stream->request);
+        input->submitted_at = pier_now(stream->handle.loop);
+        pier__stream_cancel_unthrottled(stream, &stream->request);
     }
     return input->stage != PROBING;
 }

@@ -25,7 +25,7 @@ static inline void pier__stream_submit(pier_stream *stream, pier__request *reque
     if (pier__throttle_of(stream))
         pier__throttle_submit(pier__throttle_of(stream), request);
     else
-        pier__stream_pass(stream, request);
+        pier__stream_submit_unthrottled(stream, request);
 }
 
 static inline void pier__stream_cancel(pier_stream *stream, pier__request *request)
@@ -33,7 +33,7 @@ static inline void pier__stream_cancel(pier_stream *stream, pier__request *reque
     if (pier__throttle_of(stream))
         pier__throttle_cancel(pier__throttle_of(stream), request);
     else
-        pier__stream_pass_cancel(stream, request);
+        pier__stream_cancel_unthrottled(stream, request);
 }
 
 /* Sees each input request that completes. If it returns true, it completes the request again later.
@@ -46,13 +46,13 @@ void pier__throttle_note_input(pier__throttle *self);
 void pier__throttle_note_sent(pier__throttle *self, uint64_t bytes);
 
 /* Returns the most bytes of a file that the OS may send at once, bypassing the throttle. */
-uint32_t pier__throttle_file_step(const pier_stream *stream);
+uint32_t pier__throttle_max_send_file(const pier_stream *stream);
 
 /* Starts noting when bytes move in `directions`. PIER_CLOSED, PIER_NO_MEMORY. */
 pier_status pier__throttle_watch(pier_stream *stream, uint32_t directions);
 
 /* When they last did, or 0. What the peer takes from the OS is seen only by asking often. */
-pier_time pier__throttle_last_move(pier_stream *stream, uint32_t directions, pier_time now);
+pier_time pier__throttle_last_activity(pier_stream *stream, uint32_t directions, pier_time now);
 
 /* Whether that knows of all input up to the instant `until`. If not, it soon will. */
 bool pier__throttle_has_seen_input(pier_stream *stream, pier_time until);

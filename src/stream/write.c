@@ -17,7 +17,7 @@ enum {
      * of it takes, and thousands of small writes still fit one call. */
     SMALL_PIECE = 512,
     MAX_COPIED_BYTES = 48 * 1024,
-    LEAST_WINDOW = 16,
+    MIN_WINDOW = 16,
     WINDOW_GROWTH = 4,
 };
 
@@ -59,7 +59,7 @@ static void gather(pier__writer *writer, pier__op *op, batch *self)
     for (uint64_t sent = writer->sent; op && pier__write_type_of(op)->pieces; sent = 0) {
         pier_bytes room;
         pier__piece_range rest = pier__write_type_of(op)->pieces(op, sent, &room);
-        writer->reach = op;
+        writer->last_in_request = op;
         if (rest.count == 0 && self->bytes + ++empty_writes >= writer->window)
             return;
         for (size_t i = 0; i < rest.count; i++) {
@@ -79,7 +79,7 @@ static bool send_gathered(pier__writer *writer, pier__op *first)
         writer->staging =
             pier__pooled_alloc(writer->stream->handle.loop->buffers, array_size + measure.copied);
     if (!writer->staging) {
-        writer->reach = first;
+        writer->last_in_request = first;
         return false;
     }
     batch filled = {.pieces = writer->staging, .copies = (char *)writer->staging + array_size};
@@ -100,7 +100,7 @@ void pier__gathered_send_end(pier__writer *writer)
                     : 2 * taken > half        ? 2 * taken
                                               : half;
     writer->window =
-        window < LEAST_WINDOW ? LEAST_WINDOW : pier__min_size(window, PIER__MAX_SEND_BYTES);
+        window < MIN_WINDOW ? MIN_WINDOW : pier__min_size(window, PIER__MAX_SEND_BYTES);
 }
 
 static void attempt(pier__writer *writer, pier__op *first)

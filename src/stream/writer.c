@@ -25,15 +25,15 @@ static pier_status failure_of(const pier_stream *stream)
     return has_failed ? stream->write_status : stream->handle.failure;
 }
 
-static uint64_t charge_of(const pier__write_type *type, uint64_t size)
+static uint64_t memory_bytes_of(const pier__write_type *type, uint64_t size)
 {
     return type->is_memory ? size : 0;
 }
 
-static void count_out(pier__writer *writer, const pier__op *op, uint64_t bytes)
+static void subtract_queued(pier__writer *writer, const pier__op *op, uint64_t bytes)
 {
     writer->queued -= bytes;
-    writer->held -= charge_of(pier__write_type_of(op), bytes);
+    writer->queued_memory -= memory_bytes_of(pier__write_type_of(op), bytes);
 }
 
 static void finish(pier__writer *writer, pier__op *op, pier_status status, int32_t os_error)
@@ -43,7 +43,7 @@ static void finish(pier__writer *writer, pier__op *op, pier_status status, int32
         sent = writer->sent;
         writer->sent = 0;
     }
-    count_out(writer, op, op->size - sent);
+    subtract_queued(writer, op, op->size - sent);
     writer->count--;
     writer->interrupted -= pier__op_interrupted(op);
     op->size = sent;
@@ -54,9 +54,9 @@ static void finish(pier__writer *writer, pier__op *op, pier_status status, int32
 /* Ends the write side at `op`, which met `status`. */
 static void fail_from(pier__writer *writer, pier__op *op, pier_status status, int32_t os_error)
 {
-    bool is_lasting = status == writer->stream->handle.failure || pier__is_disconnection(status);
-    pier_status behind = is_lasting ? status : PIER_ABORTED;
-    writer->stream->write_status = (int16_t)behind;
+    bool is_permanent = status == writer->stream->handle.failure || pier__is_disconnection(status);
+    pier_status later_status = is_permanent ? status : PIER_ABORTED;
+    writer->stream->write_status = (int16_t)later_status;
     if (status == PIER_CANCELLED)
         status = PIER_ABORTED;
 
@@ -64,7 +64,7 @@ static void fail_from(pier__writer *writer, pier__op *op, pier_status status, in
         pier__op *next = pier__write_after(writer, op);
         finish(writer, op, pier__op_interrupted(op) ? PIER_CANCELLED : status, os_error);
         op = next;
-        status = behind;
+        status = later_status;
         os_error = 0;
     }
 }
@@ -75,7 +75,7 @@ static bool has_room_for_writes(const pier__writer *writer)
     return writer->count <= PIER_MAX_QUEUED_WRITES / 2;
 }
 
-static inline void settle_drains(pier__writer *writer)
+static inline void complete_drains(pier__writer *writer)
 {
     if (pier__drains_empty(&writer->drains))
         return;
@@ -91,9 +91,10 @@ static void schedule(pier__writer *writer)
     pier__list_push(&loop_of(writer)->end_of_turn, &writer->hook.link);
 }
 
-static void retire(pier__writer *writer)
+static void free_writer(pier__writer *writer)
 {
-    assert(writer->queued == 0 && writer->held == 0 && pier__drains_empty(&writer->drains));
+    assert(writer->queued == 0 && writer->queued_memory == 0 &&
+           pier__drains_empty(&writer->drains));
     pier_stream *stream = writer->stream;
     stream->writer = NULL;
     pier__pooled_free(writer);
@@ -121,14 +122,14 @@ static const pier__op_type drain_type = {interrupt_drain, pier__stream_fill_resu
 static const pier__write_type shutdown_type = {
     .op = {pier__write_interrupt, pier__stream_fill_result, NULL}, .attempt = attempt_shutdown};
 /* A shutdown with nothing left to do: it completes as soon as it is first. */
-static const pier__write_type spent_shutdown_type = {
+static const pier__write_type noop_shutdown_type = {
     .op = {pier__write_interrupt, pier__stream_fill_result, NULL}, .attempt = attempt_nothing};
 
 static void count_sent(pier__writer *writer, uint64_t bytes)
 {
     for (pier__op *op; (op = first_write(writer)) && op->type != &shutdown_type.op;) {
         uint64_t share = op->size - writer->sent < bytes ? op->size - writer->sent : bytes;
-        count_out(writer, op, share);
+        subtract_queued(writer, op, share);
         writer->sent += share;
         bytes -= share;
         if (writer->sent < op->size)
@@ -158,21 +159,21 @@ void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status stat
         count_sent(writer, bytes);
 
     /* A request that was cancelled has an exact count, so the writes ahead can go on from there. */
-    bool is_sound = status == PIER_OK || status == PIER_CANCELLED;
+    bool has_exact_count = status == PIER_OK || status == PIER_CANCELLED;
     pier__op *failed = status == PIER_OK ? NULL : first_write(writer);
-    if (is_sound && writer->state == PIER__WRITER_CANCELLED)
+    if (has_exact_count && writer->state == PIER__WRITER_CANCELLED)
         failed = first_interrupted(writer);
     if (failed)
-        fail_from(writer, failed, is_sound ? PIER_CANCELLED : status, os_error);
+        fail_from(writer, failed, has_exact_count ? PIER_CANCELLED : status, os_error);
 
-    settle_drains(writer);
+    complete_drains(writer);
     if (first_write(writer))
         schedule(writer);
     else
-        retire(writer);
+        free_writer(writer);
 }
 
-void pier__writer_conclude(pier__writer *writer, const pier__request *request)
+void pier__writer_finish_request(pier__writer *writer, const pier__request *request)
 {
     pier_status status = request->status;
     if (status != PIER_OK)
@@ -187,8 +188,8 @@ static void on_complete(pier__request *request)
     if (writer->staging)
         pier__gathered_send_end(writer);
     if (request->kind == PIER__SHUTDOWN && request->status == PIER_OK)
-        first_write(writer)->type = &spent_shutdown_type.op;
-    pier__writer_conclude(writer, request);
+        first_write(writer)->type = &noop_shutdown_type.op;
+    pier__writer_finish_request(writer, request);
 }
 
 void pier__writer_send(pier__writer *writer, pier_bytes *pieces, size_t count)
@@ -211,19 +212,19 @@ static void attempt_shutdown(pier__writer *writer, pier__op *op)
 static size_t on_end_of_turn(pier__turn_hook *hook)
 {
     pier__writer *writer = PIER__CONTAINER_OF(hook, pier__writer, hook);
-    size_t bytes =
-        writer->held < PIER__MAX_SEND_BYTES ? (size_t)writer->held : PIER__MAX_SEND_BYTES;
+    size_t bytes = writer->queued_memory < PIER__MAX_SEND_BYTES ? (size_t)writer->queued_memory
+                                                                : PIER__MAX_SEND_BYTES;
     writer->state = PIER__WRITER_SENDING;
-    writer->reach = first_write(writer);
-    pier__write_type_of(writer->reach)->attempt(writer, writer->reach);
+    writer->last_in_request = first_write(writer);
+    pier__write_type_of(writer->last_in_request)->attempt(writer, writer->last_in_request);
     return bytes;
 }
 
-static bool is_with_the_os(const pier__writer *writer, const pier__op *op)
+static bool is_in_flight(const pier__writer *writer, const pier__op *op)
 {
     if (writer->state == PIER__WRITER_SCHEDULED)
         return false;
-    while (op && op != writer->reach)
+    while (op && op != writer->last_in_request)
         op = pier__write_after(writer, op);
     return op != NULL;
 }
@@ -243,15 +244,15 @@ void pier__write_interrupt(pier_loop *loop, pier__op *op)
     writer->interrupted++;
     if (writer->state == PIER__WRITER_CANCELLED)
         return;
-    if (is_with_the_os(writer, op)) {
+    if (is_in_flight(writer, op)) {
         cancel(writer);
         return;
     }
     fail_from(writer, op, PIER_CANCELLED, 0);
-    settle_drains(writer);
+    complete_drains(writer);
     if (!first_write(writer)) {
         pier__list_remove(&loop->end_of_turn, &writer->hook.link);
-        retire(writer);
+        free_writer(writer);
     }
 }
 
@@ -277,17 +278,17 @@ static bool exceeds_cap(const pier_stream *stream, const pier__write_type *type,
 {
     const pier__writer *writer = stream->writer;
     if (!writer || stream->cap == UINT32_MAX || type == &shutdown_type ||
-        type == &spent_shutdown_type)
+        type == &noop_shutdown_type)
         return false;
     return writer->count >= PIER_MAX_QUEUED_WRITES ||
-           writer->held + charge_of(type, size) > stream->cap;
+           writer->queued_memory + memory_bytes_of(type, size) > stream->cap;
 }
 
 pier_status pier__write_new(pier_stream *stream, const pier__write_type *type, uint64_t size,
                             size_t extra, pier_cb *cb, void *user, pier__op **op)
 {
     if (stream->handle.closing ||
-        (stream->write_status == PIER_CLOSED && type != &spent_shutdown_type))
+        (stream->write_status == PIER_CLOSED && type != &noop_shutdown_type))
         return PIER_CLOSED;
     if (size > INT64_MAX - pier_stream_queued(stream))
         return PIER_LIMIT;
@@ -310,7 +311,7 @@ static pier__writer *new_writer(pier_stream *stream)
     writer->hook.run = on_end_of_turn;
     writer->writes = (pier__list){0};
     writer->drains = (pier__drains){0};
-    writer->sent = writer->queued = writer->held = writer->count = writer->interrupted = 0;
+    writer->sent = writer->queued = writer->queued_memory = writer->count = writer->interrupted = 0;
     writer->window = PIER__MAX_SEND_BYTES;
     writer->request.on_complete = on_complete;
     writer->request.in_flight = false;
@@ -336,15 +337,15 @@ pier_op pier__write_add(pier_stream *stream, pier__op *op)
     pier__list_push(&writer->writes, &op->link);
     writer->count++;
     writer->queued += op->size;
-    writer->held += charge_of(pier__write_type_of(op), op->size);
+    writer->queued_memory += memory_bytes_of(pier__write_type_of(op), op->size);
     return pier__op_id(op);
 }
 
-pier_op pier__writes_end(pier_stream *stream, bool tells_peer, pier_cb *cb, void *user)
+pier_op pier__writes_end(pier_stream *stream, bool half_closes, pier_cb *cb, void *user)
 {
     pier__op *op;
-    bool silent = !tells_peer || stream->write_status == PIER_CLOSED;
-    pier_status status = pier__write_new(stream, silent ? &spent_shutdown_type : &shutdown_type, 0,
+    bool is_noop = !half_closes || stream->write_status == PIER_CLOSED;
+    pier_status status = pier__write_new(stream, is_noop ? &noop_shutdown_type : &shutdown_type, 0,
                                          0, cb, user, &op);
     pier_op id = status == PIER_OK ? pier__write_add(stream, op) : status;
     if (id > 0 && stream->write_status == PIER_OK)

@@ -16,8 +16,8 @@ typedef struct pier__writer pier__writer;
 
 typedef struct pier__write_type {
     pier__op_type op; /* with pier__write_interrupt() */
-    /* Submits one request for the first write of the queue, or for more if it moves `reach`. Leads
-     * to one pier__writer_advance(). */
+    /* Submits one request for the first write of the queue, or for more if it moves
+     * `last_in_request`. Leads to one pier__writer_advance(). */
     void (*attempt)(pier__writer *writer, pier__op *op);
     /* Optional: hurries back a request of the type's own. */
     void (*cancel)(pier_loop *loop, pier__op *op);
@@ -39,15 +39,15 @@ struct pier__writer {
     pier__turn_hook hook;
     pier__list writes; /* never empty */
     pier__drains drains;
-    uint64_t sent;        /* of the first write */
-    uint64_t queued;      /* of all, not yet sent */
-    uint64_t held;        /* the part of that which is memory */
-    uint64_t count;       /* of writes */
-    uint64_t interrupted; /* of those, how many wait for the recall to end them */
-    size_t window;        /* gathering stops at the first piece that reaches this many bytes */
+    uint64_t sent;          /* of the first write */
+    uint64_t queued;        /* of all, not yet sent */
+    uint64_t queued_memory; /* the part of that which is memory */
+    uint64_t count;         /* of writes */
+    uint64_t interrupted;   /* of those, how many wait for the recall to end them */
+    size_t window;          /* gathering stops at the first piece that reaches this many bytes */
 
     /* While sending. */
-    pier__op *reach; /* the last write that the request borrows from */
+    pier__op *last_in_request; /* the last write that the request borrows from */
     pier__request request;
     pier_bytes piece; /* a request's only piece */
     void *staging;    /* or pooled memory for several */
@@ -77,7 +77,7 @@ void pier__gathered_send_end(pier__writer *writer);
 
 /* As pier__writer_advance(), with the answer of a request on the stream. A failure of the
  * connection is remembered. */
-void pier__writer_conclude(pier__writer *writer, const pier__request *request);
+void pier__writer_finish_request(pier__writer *writer, const pier__request *request);
 
 /* Ends an attempt, which sent `bytes`. The writer may be gone afterwards. */
 void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status status,
@@ -85,10 +85,10 @@ void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status stat
 
 /* Ends the write side behind what is queued, as pier_shutdown() does, or without the peer's
  * hearing of it. */
-pier_op pier__writes_end(pier_stream *stream, bool tells_peer, pier_cb *cb, void *user);
+pier_op pier__writes_end(pier_stream *stream, bool half_closes, pier_cb *cb, void *user);
 
 /* Whether a flush-then-close shuts the stream down. That would end a shared socket for everyone. */
-static inline bool pier__flush_tells_peer(const pier_stream *stream)
+static inline bool pier__flush_half_closes(const pier_stream *stream)
 {
     return stream->handle.kind != PIER__KIND_BLOCKING;
 }

@@ -4,34 +4,34 @@
 #include "loop/timer.h"
 #include "stream/throttle.h"
 
-#define PAUSE_FOR_PROBE PIER_MILLISECOND
+#define PROBE_INTERVAL PIER_MILLISECOND
 
-enum { LOOKS_AT_OUTPUT = 4 }; /* in each period */
+enum { OUTPUT_CHECKS = 4 }; /* in each period */
 
-typedef struct idle {
+typedef struct idle_state {
     pier__attachment attachment;
     pier__timer timer;
     pier_stream *other; /* may be the same */
     uint32_t directions;
     pier_time after, since;
-} idle;
+} idle_state;
 
-static void set_next_look(idle *self, pier_time now)
+static void schedule_check(idle_state *self, pier_time now)
 {
     pier_time at = pier__time_add(self->since, self->after);
-    pier_time sooner = pier__time_add(now, self->after / LOOKS_AT_OUTPUT + 1);
+    pier_time sooner = pier__time_add(now, self->after / OUTPUT_CHECKS + 1);
     if ((self->directions & PIER_WRITES) && sooner < at)
         at = sooner;
     pier__timer_set(self->other->handle.loop, &self->timer, at);
 }
 
-static void look_at(idle *self, pier_stream *stream, pier_time now)
+static void note_activity(idle_state *self, pier_stream *stream, pier_time now)
 {
-    pier_time moved = pier__throttle_last_move(stream, self->directions, now);
-    self->since = moved > self->since ? moved : self->since;
+    pier_time last_activity = pier__throttle_last_activity(stream, self->directions, now);
+    self->since = last_activity > self->since ? last_activity : self->since;
 }
 
-static bool is_sure(idle *self)
+static bool has_seen_all_input(idle_state *self)
 {
     pier_time until = self->since + self->after;
     return !(self->directions & PIER_READS) ||
@@ -39,31 +39,32 @@ static bool is_sure(idle *self)
             pier__throttle_has_seen_input(self->other, until));
 }
 
-static void on_tick(pier__timer *timer)
+static void on_timer(pier__timer *timer)
 {
-    idle *self = PIER__CONTAINER_OF(timer, idle, timer);
+    idle_state *self = PIER__CONTAINER_OF(timer, idle_state, timer);
     pier_loop *loop = self->other->handle.loop;
     pier_time now = pier_now(loop);
-    look_at(self, self->attachment.stream, now);
+    note_activity(self, self->attachment.stream, now);
     if (self->other != self->attachment.stream)
-        look_at(self, self->other, now);
+        note_activity(self, self->other, now);
     if (now - self->since < self->after)
-        set_next_look(self, now);
-    else if (is_sure(self))
+        schedule_check(self, now);
+    else if (has_seen_all_input(self))
         pier__op_complete(loop, self->attachment.op, PIER_OK, 0);
     else
-        pier__timer_set(loop, &self->timer, now + PAUSE_FOR_PROBE);
+        pier__timer_set(loop, &self->timer, now + PROBE_INTERVAL);
 }
 
 static void interrupt(pier_loop *loop, pier__op *op)
 {
-    idle *self = op->data;
+    idle_state *self = op->data;
     pier__timer_stop(loop, &self->timer);
     pier__op_complete(loop, op, PIER_CANCELLED, 0);
 }
 
 static const pier__op_type idle_type = {interrupt, pier__stream_fill_result,
-                                        pier__attached_op_release, .state_size = sizeof(idle)};
+                                        pier__attached_op_release,
+                                        .state_size = sizeof(idle_state)};
 
 pier_op pier__idle_together(pier_stream *stream, pier_stream *other, uint32_t directions,
                             pier_time after, pier_cb *cb, void *user)
@@ -77,10 +78,11 @@ pier_op pier__idle_together(pier_stream *stream, pier_stream *other, uint32_t di
     if (status != PIER_OK)
         return status;
 
-    idle *self = op->data;
+    idle_state *self = op->data;
     pier_time now = pier_now(stream->handle.loop);
-    *self = (idle){self->attachment, pier__timer_for(on_tick), other, directions, after, now};
-    set_next_look(self, now);
+    *self =
+        (idle_state){self->attachment, pier__timer_for(on_timer), other, directions, after, now};
+    schedule_check(self, now);
     return pier__op_id(op);
 }
 

@@ -23,19 +23,20 @@ typedef struct relay {
     /* The first failure. */
     pier_status status;
     int32_t os_error;
-    pier_stream *culprit;
+    pier_stream *failed_stream;
 } relay;
 
-static void note_failure(relay *self, pier_stream *culprit, pier_status status, int32_t os_error)
+static void note_failure(relay *self, pier_stream *failed_stream, pier_status status,
+                         int32_t os_error)
 {
     if (self->status != PIER_OK || self->stopped)
         return;
     self->status = status;
     self->os_error = os_error;
-    self->culprit = culprit;
+    self->failed_stream = failed_stream;
 }
 
-static void let_go(relay *self, pier_op *inner)
+static void detach(relay *self, pier_op *inner)
 {
     pier__op_detach(self->loop, *inner);
     *inner = 0;
@@ -47,18 +48,18 @@ static void stop(relay *self)
     self->stopped = true;
     for (size_t i = 0; i < 2; i++) {
         pier_cancel(self->loop, self->directions[i].receive);
-        let_go(self, &self->directions[i].write);
+        detach(self, &self->directions[i].write);
     }
 }
 
-static bool is_carrying(const direction *self)
+static bool is_forwarding(const direction *self)
 {
     return self->write || (self->receive && !self->discards);
 }
 
-static void complete_if_over(relay *self)
+static void complete_if_done(relay *self)
 {
-    if (is_carrying(&self->directions[0]) || is_carrying(&self->directions[1]))
+    if (is_forwarding(&self->directions[0]) || is_forwarding(&self->directions[1]))
         return;
     stop(self);
     if (self->directions[0].receive || self->directions[1].receive)
@@ -93,7 +94,8 @@ static void write_failed(direction *self, pier_status status, int32_t os_error)
 {
     note_failure(self->relay, self->to, status, os_error);
     self->discards = true;
-    if (self->writing > 0 && is_carrying(&self->relay->directions[self == self->relay->directions]))
+    if (self->writing > 0 &&
+        is_forwarding(&self->relay->directions[self == self->relay->directions]))
         receive(self, 0);
 }
 
@@ -107,11 +109,11 @@ static void on_written(void *user, const pier_result *result)
         write_failed(self, result->status, result->os_error);
     else if (!was_shutdown)
         receive(self, self->writing);
-    complete_if_over(self->relay);
+    complete_if_done(self->relay);
 }
 
 /* Passes on a buffer, or with NULL the end. */
-static void pass_on(direction *self, pier_buf *buf)
+static void forward(direction *self, pier_buf *buf)
 {
     pier_stream *to = self->to;
     /* The cap is for queues that run away. A relay adds one buffer, and must not drop it. */
@@ -133,7 +135,7 @@ static void pass_on(direction *self, pier_buf *buf)
         self->bytes += self->writing;
     }
     if (self->relay->stopped)
-        let_go(self->relay, &self->write);
+        detach(self->relay, &self->write);
 }
 
 static void on_received(void *user, const pier_result *result)
@@ -148,16 +150,16 @@ static void on_received(void *user, const pier_result *result)
         note_failure(whole, result->stream, status, result->os_error);
         stop(whole);
     } else if (status == PIER_OK || !(self->discards || (whole->flags & PIER_RELAY_KEEP_OPEN))) {
-        pass_on(self, result->buf);
+        forward(self, result->buf);
     }
-    complete_if_over(whole);
+    complete_if_done(whole);
 }
 
 static void end_early(relay *self, pier_status status)
 {
     note_failure(self, NULL, status, 0);
     stop(self);
-    complete_if_over(self);
+    complete_if_done(self);
 }
 
 static void on_idle(void *user, const pier_result *result)
@@ -178,7 +180,7 @@ static void fill_result(const pier__op *op, pier_result *result)
     const relay *self = op->data;
     result->bytes = self->directions[0].bytes;
     result->bytes_back = self->directions[1].bytes;
-    result->stream = self->culprit;
+    result->stream = self->failed_stream;
 }
 
 static void release(pier__op *op)
@@ -204,8 +206,8 @@ static pier_status read_opts(pier_relay_opts *opts, const pier_relay_opts *given
 
 static pier_status set_up(relay *self, pier_stream *first, pier_stream *second, pier_time idle)
 {
-    self->directions[0] = (direction){{.op = self->op, .moves_bytes = true}, self, second};
-    self->directions[1] = (direction){{.op = self->op, .moves_bytes = true}, self, first};
+    self->directions[0] = (direction){{.op = self->op, .does_io = true}, self, second};
+    self->directions[1] = (direction){{.op = self->op, .does_io = true}, self, first};
     pier_status status = pier__attachment_add(&self->directions[0].attachment, first);
     if (status == PIER_OK)
         status = pier__attachment_add(&self->directions[1].attachment, second);
@@ -238,6 +240,6 @@ pier_op pier_relay(pier_stream *first, pier_stream *second, const pier_relay_opt
     receive(&self->directions[0], 0);
     if (!(chosen.flags & PIER_RELAY_ONE_WAY))
         receive(&self->directions[1], 0);
-    complete_if_over(self);
+    complete_if_done(self);
     return pier__op_id(op);
 }

@@ -7,12 +7,12 @@
 #include <string.h>
 
 /* A framing that is not sure of its frame is shown twice as much, and at least this much more. */
-enum { LEAST_STEP = 256 };
+enum { MIN_GROWTH = 256 };
 
-typedef struct rule {
+typedef struct framing_copy {
     pier_framing framing;
     uint8_t delimiter[];
-} rule;
+} framing_copy;
 
 typedef enum progress {
     SCANNING,
@@ -24,7 +24,7 @@ typedef enum progress {
 struct pier_decoder {
     pier__read_ahead read_ahead;
     pier__attachment attachment; /* if it is a stream's */
-    rule *rule;                  /* the last one used */
+    framing_copy *copy;          /* the last one used */
     progress progress;
     bool ended;     /* if it is the user's */
     uint64_t start; /* where in the input the frame of `scan` is */
@@ -36,7 +36,8 @@ static pier_decoder *decoder_of(pier__read_ahead *read_ahead)
     return PIER__CONTAINER_OF(read_ahead, pier_decoder, read_ahead);
 }
 
-static pier_status make_rule(pier__buffers *buffers, const pier_framing *given, rule **made)
+static pier_status copy_framing(pier__buffers *buffers, const pier_framing *given,
+                                framing_copy **made)
 {
     pier_framing framing;
     pier_status status = pier__framing_read(&framing, given);
@@ -51,35 +52,35 @@ static pier_status make_rule(pier__buffers *buffers, const pier_framing *given, 
     return PIER_OK;
 }
 
-static bool search_alike(const pier_framing *a, const pier_framing *b)
+static bool scans_alike(const pier_framing *a, const pier_framing *b)
 {
     return a->kind == b->kind && a->decode == b->decode && a->context == b->context &&
            a->delimiter_size == b->delimiter_size &&
            memcmp(a->delimiter, b->delimiter, a->delimiter_size) == 0;
 }
 
-static void start_afresh(pier_decoder *self)
+static void restart_scan(pier_decoder *self)
 {
     self->progress = SCANNING;
     self->start = self->read_ahead.buffer.position;
     self->scan = (pier_scan){0};
 }
 
-static void take_rule(pier_decoder *self, rule *next)
+static void set_framing(pier_decoder *self, framing_copy *next)
 {
-    const pier_framing *last = self->rule ? &self->rule->framing : NULL;
-    bool goes_on = last && self->start == self->read_ahead.buffer.position &&
-                   search_alike(last, &next->framing);
+    const pier_framing *last = self->copy ? &self->copy->framing : NULL;
+    bool resumes = last && self->start == self->read_ahead.buffer.position &&
+                   scans_alike(last, &next->framing);
     /* A user's decoder would be shown less than it has seen. */
-    if (goes_on && last->kind == PIER_FRAME_CUSTOM && next->framing.limit < last->limit)
-        goes_on = pier__input_buffer_size(&self->read_ahead.buffer) <=
+    if (resumes && last->kind == PIER_FRAME_CUSTOM && next->framing.limit < last->limit)
+        resumes = pier__input_buffer_size(&self->read_ahead.buffer) <=
                   (size_t)next->framing.limit + PIER_MAX_FRAME_HEAD;
-    if (goes_on && self->progress == SCANNING)
+    if (resumes && self->progress == SCANNING)
         self->scan.size = 0; /* it keeps its place, but is asked again */
-    else if (!goes_on || memcmp(last, &next->framing, offsetof(pier_framing, delimiter)) != 0)
-        start_afresh(self);
-    pier__pooled_free(self->rule);
-    self->rule = next;
+    else if (!resumes || memcmp(last, &next->framing, offsetof(pier_framing, delimiter)) != 0)
+        restart_scan(self);
+    pier__pooled_free(self->copy);
+    self->copy = next;
 }
 
 static pier_status skip_to_delimiter(pier__input_buffer *buffer, const pier_framing *framing)
@@ -97,7 +98,7 @@ static pier_status skip_to_delimiter(pier__input_buffer *buffer, const pier_fram
     }
 }
 
-static pier_status purge(pier__read_ahead *read_ahead)
+static pier_status skip(pier__read_ahead *read_ahead)
 {
     pier_decoder *self = decoder_of(read_ahead);
     pier_status status;
@@ -106,12 +107,12 @@ static pier_status purge(pier__read_ahead *read_ahead)
         self->scan.length -= pier__input_buffer_take(&read_ahead->buffer, NULL, most);
         status = self->scan.length > 0 ? PIER_INCOMPLETE : PIER_OK;
     } else if (self->progress == SKIPPING_TO_DELIMITER) {
-        status = skip_to_delimiter(&read_ahead->buffer, &self->rule->framing);
+        status = skip_to_delimiter(&read_ahead->buffer, &self->copy->framing);
     } else {
         return PIER_OK;
     }
     if (status == PIER_OK)
-        start_afresh(self);
+        restart_scan(self);
     return status;
 }
 
@@ -119,15 +120,15 @@ static pier_status purge(pier__read_ahead *read_ahead)
 static pier_status measure(pier_decoder *self, bool ended)
 {
     pier__input_buffer *buffer = &self->read_ahead.buffer;
-    const pier_framing *framing = &self->rule->framing;
+    const pier_framing *framing = &self->copy->framing;
     pier_scan *scan = &self->scan;
     buffer->expected = (size_t)framing->limit + PIER_MAX_FRAME_HEAD + PIER__BUF_MAX;
     for (;;) {
         const pier__span *front = pier__input_buffer_front(buffer);
         bool is_all = front->size == pier__input_buffer_size(buffer);
-        bool is_news = front->size > scan->size || (ended && is_all && front->size > 0);
+        bool has_new_input = front->size > scan->size || (ended && is_all && front->size > 0);
         pier_status status = PIER_INCOMPLETE;
-        if (is_news || framing->kind == PIER_FRAME_FIXED) {
+        if (has_new_input || framing->kind == PIER_FRAME_FIXED) {
             scan->data = front->data;
             scan->size = front->size;
             scan->ended = ended && is_all;
@@ -135,21 +136,21 @@ static pier_status measure(pier_decoder *self, bool ended)
         }
         if (status != PIER_INCOMPLETE || is_all)
             return status;
-        if (!pier__input_buffer_join(buffer, 2 * front->size + LEAST_STEP))
+        if (!pier__input_buffer_join(buffer, 2 * front->size + MIN_GROWTH))
             return PIER_NO_MEMORY;
     }
 }
 
-static pier_status give_up(pier_decoder *self, pier_status failure)
+static pier_status fail_frame(pier_decoder *self, pier_status failure)
 {
-    const pier_framing *framing = &self->rule->framing;
+    const pier_framing *framing = &self->copy->framing;
     bool discards = failure == PIER_TOO_LARGE && (framing->flags & PIER_FRAME_DISCARD);
     if (discards && self->scan.length > 0)
         self->progress = SKIPPING_BYTES;
     else if (discards && pier__is_delimited(framing))
         self->progress = SKIPPING_TO_DELIMITER;
     else
-        start_afresh(self);
+        restart_scan(self);
     /* A reader that expects it to be skipped would ask again for ever. */
     return discards && self->progress == SCANNING ? PIER_BAD_FRAME : failure;
 }
@@ -164,7 +165,7 @@ static pier_status take_frame(pier_decoder *self, pier_buf **frame)
         return PIER_INCOMPLETE;
     if (!pier__input_buffer_join(buffer, length))
         return PIER_NO_MEMORY;
-    bool keeps_marks = self->rule->framing.flags & PIER_FRAME_KEEP_MARKS;
+    bool keeps_marks = self->copy->framing.flags & PIER_FRAME_KEEP_MARKS;
     *frame = pier__span_slice(buffer->buffers, pier__input_buffer_front(buffer),
                               keeps_marks ? 0 : scan->head,
                               keeps_marks ? length : length - scan->head - scan->tail);
@@ -174,19 +175,20 @@ static pier_status take_frame(pier_decoder *self, pier_buf **frame)
     return PIER_OK;
 }
 
-static pier_status cut(pier__read_ahead *read_ahead, void **next_rule, bool ended, pier_buf **frame)
+static pier_status next_frame(pier__read_ahead *read_ahead, void **next_framing, bool ended,
+                              pier_buf **frame)
 {
     pier_decoder *self = decoder_of(read_ahead);
-    if (*next_rule)
-        take_rule(self, *next_rule);
-    *next_rule = NULL;
+    if (*next_framing)
+        set_framing(self, *next_framing);
+    *next_framing = NULL;
 
     pier_status status = self->progress == MEASURED ? PIER_OK : measure(self, ended);
     if (status == PIER_OK) {
         self->progress = MEASURED;
         status = take_frame(self, frame);
     } else if (status != PIER_INCOMPLETE) {
-        status = give_up(self, status);
+        status = fail_frame(self, status);
     }
     if (status != PIER_INCOMPLETE || !ended)
         return status;
@@ -196,7 +198,7 @@ static pier_status cut(pier__read_ahead *read_ahead, void **next_rule, bool ende
 static pier_decoder *set_up(pier_decoder *made, pier__buffers *buffers)
 {
     if (made)
-        *made = (pier_decoder){.read_ahead = {{buffers}, purge, cut, .last_read = -1}};
+        *made = (pier_decoder){.read_ahead = {{buffers}, skip, next_frame, .last_read = -1}};
     return made;
 }
 
@@ -212,7 +214,7 @@ void pier_decoder_free(pier_decoder *decoder)
     if (!decoder)
         return;
     pier__input_buffer_take(&decoder->read_ahead.buffer, NULL, SIZE_MAX);
-    pier__pooled_free(decoder->rule);
+    pier__pooled_free(decoder->copy);
     pier__pooled_free(decoder);
 }
 
@@ -251,13 +253,14 @@ pier_status pier_decoder_next(pier_decoder *decoder, const pier_framing *framing
     if (!decoder || !frame)
         return PIER_INVALID;
     pier__read_ahead *read_ahead = &decoder->read_ahead;
-    rule *made = NULL;
-    pier_status status = framing ? make_rule(read_ahead->buffer.buffers, framing, &made) : PIER_OK;
+    framing_copy *made = NULL;
+    pier_status status =
+        framing ? copy_framing(read_ahead->buffer.buffers, framing, &made) : PIER_OK;
     void *unused = made;
     if (status == PIER_OK)
-        status = purge(read_ahead);
+        status = skip(read_ahead);
     if (status == PIER_OK)
-        status = made ? cut(read_ahead, &unused, decoder->ended, frame)
+        status = made ? next_frame(read_ahead, &unused, decoder->ended, frame)
                       : take_raw(&read_ahead->buffer, frame);
     pier__pooled_free(unused);
     return status == PIER_INCOMPLETE && decoder->ended ? PIER_END : status;
@@ -268,7 +271,7 @@ static void free_with_stream(pier__attachment *attachment)
     pier_decoder_free(PIER__CONTAINER_OF(attachment, pier_decoder, attachment));
 }
 
-static pier_status fit_decoder(pier_stream *stream)
+static pier_status attach_decoder(pier_stream *stream)
 {
     pier__buffers *buffers = stream->handle.loop->buffers;
     pier_decoder *decoder = set_up(pier__pooled_alloc(buffers, sizeof *decoder), buffers);
@@ -287,10 +290,10 @@ pier_op pier_read_frame(pier_stream *stream, const pier_framing *framing, pier_c
 {
     if (!stream)
         return PIER_INVALID;
-    rule *made;
+    framing_copy *made;
     const pier__read_ahead *read_ahead = pier__read_ahead_of(stream);
-    pier_status status = read_ahead && read_ahead->cut ? PIER_OK : fit_decoder(stream);
+    pier_status status = read_ahead && read_ahead->next_frame ? PIER_OK : attach_decoder(stream);
     if (status == PIER_OK)
-        status = make_rule(stream->handle.loop->buffers, framing, &made);
+        status = copy_framing(stream->handle.loop->buffers, framing, &made);
     return status == PIER_OK ? pier__read_frame(stream, made, cb, user) : status;
 }

@@ -10,21 +10,21 @@
 enum { SMALL_FRAME = 512 };
 
 /* A frame is its data, with `field` after the first `offset` bytes, and then `ending`. */
-typedef struct envelope {
+typedef struct frame_layout {
     const uint8_t *data;
     size_t size, offset;
     uint8_t field[PIER__MAX_VARINT];
     size_t field_size;
     pier_bytes ending;
-} envelope;
+} frame_layout;
 
-static size_t total_of(const envelope *frame)
+static size_t total_of(const frame_layout *frame)
 {
     return frame->size + frame->field_size + frame->ending.size;
 }
 
 /* Whether the delimiter would be found early: in the data, or reaching into the real one. */
-static bool holds_delimiter(const pier_framing *framing, const uint8_t *data, size_t size)
+static bool contains_delimiter(const pier_framing *framing, const uint8_t *data, size_t size)
 {
     const uint8_t *delimiter = framing->delimiter;
     for (size_t at = 0; (at += pier__find_delimiter(framing, data + at, size - at)) < size; at++) {
@@ -36,7 +36,7 @@ static bool holds_delimiter(const pier_framing *framing, const uint8_t *data, si
     return false;
 }
 
-static pier_status plan_ending(const pier_framing *framing, envelope *frame)
+static pier_status plan_ending(const pier_framing *framing, frame_layout *frame)
 {
     frame->ending = (pier_bytes){framing->delimiter, framing->delimiter_size};
     if (framing->kind == PIER_FRAME_LINE && (framing->flags & PIER_FRAME_CRLF))
@@ -44,10 +44,10 @@ static pier_status plan_ending(const pier_framing *framing, envelope *frame)
     else if (framing->kind == PIER_FRAME_LINE && frame->size &&
              frame->data[frame->size - 1] == '\r')
         return PIER_BAD_FRAME;
-    return holds_delimiter(framing, frame->data, frame->size) ? PIER_BAD_FRAME : PIER_OK;
+    return contains_delimiter(framing, frame->data, frame->size) ? PIER_BAD_FRAME : PIER_OK;
 }
 
-static pier_status plan_field(const pier_framing *framing, envelope *frame)
+static pier_status plan_field(const pier_framing *framing, frame_layout *frame)
 {
     if (frame->size > (uint64_t)framing->limit + framing->strip)
         return PIER_TOO_LARGE;
@@ -64,13 +64,14 @@ static pier_status plan_field(const pier_framing *framing, envelope *frame)
     return PIER_OK;
 }
 
-static pier_status plan(const pier_framing *given, const void *data, size_t size, envelope *frame)
+static pier_status plan(const pier_framing *given, const void *data, size_t size,
+                        frame_layout *frame)
 {
     pier_framing framing;
     pier_status status = data || !size ? pier__framing_read(&framing, given) : PIER_INVALID;
     if (status != PIER_OK)
         return status;
-    *frame = (envelope){data ? data : "", size, .ending = {"", 0}};
+    *frame = (frame_layout){data ? data : "", size, .ending = {"", 0}};
     if (framing.kind == PIER_FRAME_CUSTOM)
         return PIER_INVALID;
     if (framing.kind == PIER_FRAME_LENGTH)
@@ -90,7 +91,7 @@ static uint8_t *put(uint8_t *into, const void *data, size_t size)
     return (uint8_t *)memcpy(into, data, size) + size;
 }
 
-static void lay_out(const envelope *frame, uint8_t *into)
+static void serialise(const frame_layout *frame, uint8_t *into)
 {
     into = put(into, frame->data, frame->offset);
     into = put(into, frame->field, frame->field_size);
@@ -98,20 +99,20 @@ static void lay_out(const envelope *frame, uint8_t *into)
     put(into, frame->ending.data, frame->ending.size);
 }
 
-static pier_op write_copy(pier_stream *stream, const envelope *frame, pier_cb *cb, void *user)
+static pier_op write_copy(pier_stream *stream, const frame_layout *frame, pier_cb *cb, void *user)
 {
     pier_buf *whole = pier_buf_new(stream->handle.loop, total_of(frame));
     if (!whole)
         return PIER_NO_MEMORY;
-    lay_out(frame, pier_buf_data(whole));
+    serialise(frame, pier_buf_data(whole));
     pier_op write = pier_write_buf(stream, whole, cb, user);
     pier_buf_release(whole);
     return write;
 }
 
 /* `owner` has the data, or is NULL if that is borrowed. */
-static pier_op write_around(pier_stream *stream, const envelope *frame, pier_buf *owner,
-                            pier_cb *cb, void *user)
+static pier_op write_vectored(pier_stream *stream, const frame_layout *frame, pier_buf *owner,
+                              pier_cb *cb, void *user)
 {
     if (frame->size <= SMALL_FRAME)
         return write_copy(stream, frame, cb, user);
@@ -135,15 +136,15 @@ static pier_op write_around(pier_stream *stream, const envelope *frame, pier_buf
 pier_op pier_write_frame(pier_stream *stream, const pier_framing *framing, const void *data,
                          size_t size, pier_cb *cb, void *user)
 {
-    envelope frame;
+    frame_layout frame;
     pier_status status = stream ? plan(framing, data, size, &frame) : PIER_INVALID;
-    return status == PIER_OK ? write_around(stream, &frame, NULL, cb, user) : status;
+    return status == PIER_OK ? write_vectored(stream, &frame, NULL, cb, user) : status;
 }
 
 pier_op pier_write_frame_copy(pier_stream *stream, const pier_framing *framing, const void *data,
                               size_t size, pier_cb *cb, void *user)
 {
-    envelope frame;
+    frame_layout frame;
     pier_status status = stream ? plan(framing, data, size, &frame) : PIER_INVALID;
     return status == PIER_OK ? write_copy(stream, &frame, cb, user) : status;
 }
@@ -151,23 +152,23 @@ pier_op pier_write_frame_copy(pier_stream *stream, const pier_framing *framing, 
 pier_op pier_write_frame_buf(pier_stream *stream, const pier_framing *framing, pier_buf *buf,
                              pier_cb *cb, void *user)
 {
-    envelope frame;
+    frame_layout frame;
     pier_status status = stream && buf
                              ? plan(framing, pier_buf_data(buf), pier_buf_size(buf), &frame)
                              : PIER_INVALID;
-    return status == PIER_OK ? write_around(stream, &frame, buf, cb, user) : status;
+    return status == PIER_OK ? write_vectored(stream, &frame, buf, cb, user) : status;
 }
 
 pier_status pier_bytebuf_put_frame(pier_bytebuf *bytebuf, const pier_framing *framing,
                                    const void *data, size_t size)
 {
-    envelope frame;
+    frame_layout frame;
     pier_status status = plan(framing, data, size, &frame);
     if (status != PIER_OK)
         return pier__bytebuf_fail(bytebuf, status);
     void *space;
     status = pier_bytebuf_extend(bytebuf, total_of(&frame), &space);
     if (space)
-        lay_out(&frame, space);
+        serialise(&frame, space);
     return status;
 }

@@ -13,7 +13,7 @@ enum {
     DEFAULT_WIDTH = 4,
 };
 
-static pier_status settle_delimiter(pier_framing *framing)
+static pier_status check_delimiter(pier_framing *framing)
 {
     if (!framing->delimiter)
         return PIER_INVALID;
@@ -24,7 +24,7 @@ static pier_status settle_delimiter(pier_framing *framing)
     return framing->delimiter_size <= PIER_MAX_DELIMITER ? PIER_OK : PIER_LIMIT;
 }
 
-static pier_status settle_field(pier_framing *framing)
+static pier_status check_length_field(pier_framing *framing)
 {
     if (framing->width == 0)
         framing->width = DEFAULT_WIDTH;
@@ -58,9 +58,9 @@ pier_status pier__framing_read(pier_framing *framing, const pier_framing *given)
         return PIER_INVALID;
 
     case PIER_FRAME_DELIMITED:
-        return settle_delimiter(framing);
+        return check_delimiter(framing);
     case PIER_FRAME_LENGTH:
-        return settle_field(framing);
+        return check_length_field(framing);
     case PIER_FRAME_CUSTOM:
         return framing->decode ? PIER_OK : PIER_INVALID;
     case PIER_FRAME_FIXED:
@@ -89,8 +89,8 @@ size_t pier__find_delimiter(const pier_framing *framing, const uint8_t *data, si
 
 static pier_status scan_delimited(const pier_framing *framing, pier_scan *scan)
 {
-    size_t looked = (size_t)scan->state[0];
-    size_t at = looked + pier__find_delimiter(framing, scan->data + looked, scan->size - looked);
+    size_t scanned = (size_t)scan->state[0];
+    size_t at = scanned + pier__find_delimiter(framing, scan->data + scanned, scan->size - scanned);
     scan->state[0] = at;
     bool found = scan->size - at >= framing->delimiter_size;
     bool has_cr = framing->kind == PIER_FRAME_LINE && at > 0 && scan->data[at - 1] == '\r';

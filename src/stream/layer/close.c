@@ -13,8 +13,8 @@
 #include "stream/lifecycle.h"
 #include "stream/writer.h"
 
-#define FIRST_PAUSE (10 * PIER_MILLISECOND)
-#define LONGEST_PAUSE (250 * PIER_MILLISECOND)
+#define FIRST_POLL_INTERVAL (10 * PIER_MILLISECOND)
+#define MAX_POLL_INTERVAL (250 * PIER_MILLISECOND)
 
 /* How long the last bytes may stand still. The end of a program waits for them only for the shorter
  * time, and so do the bytes of a write that has failed. */
@@ -23,7 +23,7 @@
 
 /* Where the OS does not say what is unsent, this much is taken to fit the peer's window, and so to
  * leave even while the peer does not read. */
-enum { LEAST_WINDOW = 64 * 1024 };
+enum { MIN_WINDOW = 64 * 1024 };
 
 /* A message of this size has left at once, and waits only for a delayed acknowledgement. */
 enum { SHORT_MESSAGE = 4 * 1024 };
@@ -36,21 +36,21 @@ enum { SHORT_MESSAGE = 4 * 1024 };
 /* A peer that sends more than this is sending data, and should learn that nobody reads it. */
 enum { MAX_DISCARDED = 64 * 1024 };
 
-static void answer_close(pier__layer *self)
+static void complete_close(pier__layer *self)
 {
     if (!self->closing)
         return;
     if (self->phase != PIER__LAYER_CLOSING)
         pier__extension_of(self->transport.below)->upper.stream = NULL;
-    pier__layer_answer(self, &self->closing, (pier__error){PIER_OK});
+    pier__layer_complete_request(self, &self->closing, (pier__error){PIER_OK});
 }
 
 /* While a program that ended would lose data that it was told is written, the loop stays busy. */
 static void keep_loop_busy(pier__layer *self, bool keeps)
 {
-    if (keeps != self->linger.keeps_loop)
+    if (keeps != self->linger.keeps_loop_busy)
         self->loop->lingering_count += keeps ? 1 : (size_t)-1;
-    self->linger.keeps_loop = keeps;
+    self->linger.keeps_loop_busy = keeps;
 }
 
 /* What has yet to leave, as far as that is known. Only a change in it has a meaning. */
@@ -60,15 +60,17 @@ static uint64_t count_unsent(pier_stream *below)
     return pier_stream_queued(below) + (unsent > 0 ? (uint64_t)unsent : 0);
 }
 
-static void look_later(pier__layer *self, pier_time now)
+static void schedule_check(pier__layer *self, pier_time now)
 {
     pier__linger *linger = &self->linger;
-    pier__timer_set(self->loop, &self->timer, now + linger->pause);
-    linger->pause = 2 * linger->pause < LONGEST_PAUSE ? 2 * linger->pause : LONGEST_PAUSE;
+    pier__timer_set(self->loop, &self->timer, now + linger->poll_interval);
+    linger->poll_interval = 2 * linger->poll_interval < MAX_POLL_INTERVAL
+                                ? 2 * linger->poll_interval
+                                : MAX_POLL_INTERVAL;
 }
 
 /* Only the lowest layer lingers, for the sake of all. */
-static void settle_late_input(pier__layer *self, pier_time now)
+static void plan_late_input_wait(pier__layer *self, pier_time now)
 {
     pier_stream *below = self->transport.below;
     pier__handle_kind kind = below->handle.kind;
@@ -94,11 +96,11 @@ void pier__layer_begin_close(pier__layer *self)
     self->hooks.free(self->state);
     pier__footprint_subtract(pier__buffers_footprint(self->loop->buffers), PIER__LAYER_STATE_SIZE);
     pier__attachments_abort(self->transport.below);
-    self->linger.moved = now;
-    self->linger.pause = FIRST_PAUSE;
-    settle_late_input(self, now);
+    self->linger.last_progress = now;
+    self->linger.poll_interval = FIRST_POLL_INTERVAL;
+    plan_late_input_wait(self, now);
     pier__layer_limit_time(self, self->out.write);
-    look_later(self, now);
+    schedule_check(self, now);
 }
 
 void pier__layer_on_close_timer(pier__layer *self)
@@ -106,20 +108,21 @@ void pier__layer_on_close_timer(pier__layer *self)
     pier_time now = pier_now(self->loop);
     uint64_t unsent = count_unsent(self->transport.below);
     if (unsent < self->linger.unsent)
-        self->linger.moved = now;
+        self->linger.last_progress = now;
     self->linger.unsent = unsent;
     if (self->phase == PIER__LAYER_FLUSHING) {
-        if (!self->linger.holds_callback)
-            answer_close(self);
+        if (!self->linger.delays_callback)
+            complete_close(self);
         self->out.last_sent = now;
-        bool is_patient = self->out.owes_write && self->loop->run.state != PIER__LOOP_FREEING;
+        bool uses_long_linger =
+            self->out.holds_completed_write && self->loop->run.state != PIER__LOOP_FREEING;
         if (self->loop->skips_lingering ||
-            now >= self->linger.moved + (is_patient ? LONG_LINGER : LINGER))
+            now >= self->linger.last_progress + (uses_long_linger ? LONG_LINGER : LINGER))
             pier_timeout(self->loop, self->out.write, 0);
-        else if (now >= self->linger.moved + LINGER) /* its server need not wait as long */
-            pier__attachments_end_ownership(self->transport.below);
+        else if (now >= self->linger.last_progress + LINGER) /* its server need not wait as long */
+            pier__attachments_free_owner_state(self->transport.below);
     }
-    look_later(self, now);
+    schedule_check(self, now);
 }
 
 static bool awaits_late_input(pier__layer *self, pier_time now)
@@ -147,16 +150,16 @@ static unsent_payload find_unsent_payload(pier__layer *self, pier_time now)
 {
     pier_stream *below = self->transport.below;
     if (below->handle.kind != PIER__KIND_TCP || !self->out.has_payload ||
-        now >= self->linger.moved + LONG_LINGER)
+        now >= self->linger.last_progress + LONG_LINGER)
         return NONE;
     int32_t unsent = pier__stream_unsent(below);
     if (pier__stream_unsent_payload(below, unsent) > 0) {
         int64_t owed = unsent - (int64_t)count_tail(self);
-        bool is_long = owed > SHORT_MESSAGE || self->out.unanswered_done > SHORT_MESSAGE;
+        bool is_long = owed > SHORT_MESSAGE || self->out.completed_since_input > SHORT_MESSAGE;
         return owed > 0 && is_long ? LIKELY : UNLIKELY;
     }
-    if (unsent < 0 && self->out.unanswered > LEAST_WINDOW)
-        return self->out.unanswered_done > LEAST_WINDOW ? LIKELY : UNLIKELY;
+    if (unsent < 0 && self->out.encoded_since_input > MIN_WINDOW)
+        return self->out.completed_since_input > MIN_WINDOW ? LIKELY : UNLIKELY;
     return unsent < 0 && now < self->out.last_sent + LINGER ? UNLIKELY : NONE;
 }
 
@@ -177,7 +180,7 @@ static bool guard_against_reset(pier__layer *self)
     bool is_at_risk = self->transport.resets
                           ? has_data_to_lose
                           : may_wait && (awaits_late_input(self, now) || unsent != NONE);
-    bool is_moving = now < linger->moved + LINGER;
+    bool is_moving = now < linger->last_progress + LINGER;
     bool delays_exit = (now < linger->late_keeps_loop_until && !is_flush_over) ||
                        (has_data_to_lose && (is_moving || now < linger->late_until));
     bool guards = is_at_risk && (delays_exit || self->loop->run.state != PIER__LOOP_FREEING) &&
@@ -185,20 +188,20 @@ static bool guard_against_reset(pier__layer *self)
     if (!guards)
         linger->late_until = linger->late_keeps_loop_until = 0;
     /* Late input is sure to come, and a program may exit in its close callback. */
-    linger->holds_callback = has_data_to_lose && now < linger->late_keeps_loop_until;
+    linger->delays_callback = has_data_to_lose && now < linger->late_keeps_loop_until;
     keep_loop_busy(self, (guards && delays_exit) ||
-                             (self->out.owes_write && is_moving && !is_flush_over));
+                             (self->out.holds_completed_write && is_moving && !is_flush_over));
     return guards;
 }
 
-static void on_left(void *user, const pier_result *result)
+static void on_below_closed(void *user, const pier_result *result)
 {
     pier__layer *self = user;
-    answer_close(self);
+    complete_close(self);
     if (self->opening) {
         pier__stream_free(self->above);
-        pier__op_complete(result->loop, self->opening, self->refusal.status,
-                          self->refusal.os_error);
+        pier__op_complete(result->loop, self->opening, self->open_error.status,
+                          self->open_error.os_error);
     }
     pier__pooled_free(self);
 }
@@ -208,8 +211,8 @@ static void start_lingering(pier__layer *self)
 {
     self->phase = PIER__LAYER_LINGERING;
     pier__layer_output_shut_down(self);
-    answer_close(self);
-    pier__attachments_end_ownership(self->transport.below);
+    complete_close(self);
+    pier__attachments_free_owner_state(self->transport.below);
 }
 
 /* Takes in what has come, so that the close finds no unread input. */
@@ -227,7 +230,7 @@ void pier__layer_advance_close(pier__layer *self)
     if (self->phase <= PIER__LAYER_LINGERING) {
         bool lingers = guard_against_reset(self);
         if (self->phase == PIER__LAYER_FLUSHING &&
-            (!pier__layer_output_is_flushed(&self->out) || self->linger.holds_callback))
+            (!pier__layer_output_is_flushed(&self->out) || self->linger.delays_callback))
             return;
         if (!lingers)
             start_discarding(self);
@@ -242,5 +245,6 @@ void pier__layer_advance_close(pier__layer *self)
     pier__stack_pop(self->transport.below);
     if (self->transport.below->handle.kind == PIER__KIND_LAYERED && self->linger.can_delay_reset)
         pier__layer_of(self->transport.below->transport)->linger.can_delay_reset = true;
-    (self->transport.resets ? pier_reset : pier_close)(self->transport.below, on_left, self);
+    (self->transport.resets ? pier_reset : pier_close)(self->transport.below, on_below_closed,
+                                                       self);
 }

@@ -5,12 +5,12 @@
 #include "stream/throttle.h"
 
 /* A layer that can use none of its input is shown twice as much, and at least this much more. */
-enum { LEAST_STEP = 256 };
+enum { MIN_GROWTH = 256 };
 
 static_assert(PIER_LAYER_ROOM == PIER__BUF_MAX, "a landing area has that room");
 
 /* Part of a record is movement too, for the streams above, though it gives them no byte yet. */
-static void report_movement(const pier_stream *above)
+static void report_activity(const pier_stream *above)
 {
     for (; above; above = pier__stream_above(above)) {
         if (pier__throttle_of(above))
@@ -27,8 +27,8 @@ static void take_input(pier__layer *self, pier_buf *input)
         in->discarded += pier_buf_size(input);
         return;
     }
-    pier__input_buffer_add(&in->coded, pier_buf_retain(input));
-    report_movement(self->above);
+    pier__input_buffer_add(&in->encoded, pier_buf_retain(input));
+    report_activity(self->above);
 }
 
 static void on_received(void *user, const pier_result *result)
@@ -50,7 +50,7 @@ static pier_op start_receive(pier__layer *self, pier_stream *below)
 
 static pier_status receive(pier__layer *self)
 {
-    pier_op id = pier__layer_below(self, start_receive);
+    pier_op id = pier__layer_start_below(self, start_receive);
     self->in.receive = id > 0 ? id : 0;
     return id > 0 ? PIER_INCOMPLETE : (pier_status)id;
 }
@@ -67,17 +67,17 @@ static pier__error fetch(pier__layer *self)
         return below;
     if (in->receive || (in->is_cancelled && !self->is_handshaking))
         return (pier__error){PIER_INCOMPLETE};
-    return (pier__error){pier__input_buffer_prepare(&in->coded) ? receive(self) : PIER_NO_MEMORY};
+    return (pier__error){pier__input_buffer_prepare(&in->encoded) ? receive(self) : PIER_NO_MEMORY};
 }
 
 /* Calls the layer with the front of the input, in a passage that has the rest of what it needs. */
 static pier__error step(pier__layer *self, pier_layer_fn *hook, pier_passage *passage)
 {
     pier__layer_input *in = &self->in;
-    const pier__span *front = pier__input_buffer_front(&in->coded);
+    const pier__span *front = pier__input_buffer_front(&in->encoded);
     size_t shown = front->size;
     size_t replies = self->out.wire.bytes.size;
-    in->saw_end = in->below.status == PIER_END && shown == pier__input_buffer_size(&in->coded);
+    in->saw_end = in->below.status == PIER_END && shown == pier__input_buffer_size(&in->encoded);
     size_t room = passage->output.size;
     passage->input = (pier_bytes){shown ? front->source : "", shown};
     passage->wire = &self->out.wire;
@@ -88,12 +88,12 @@ static pier__error step(pier__layer *self, pier_layer_fn *hook, pier_passage *pa
         return (pier__error){PIER_INVALID};
     }
 
-    pier__input_buffer_take(&in->coded, NULL, passage->used);
+    pier__input_buffer_take(&in->encoded, NULL, passage->used);
     in->unused = shown - passage->used;
     if (status == PIER_OK && !self->is_handshaking && passage->used + passage->made == 0)
         status = PIER_INCOMPLETE;
-    in->is_starved = status == PIER_INCOMPLETE;
-    if (in->is_starved && in->unused > PIER_LAYER_HELD)
+    in->needs_input = status == PIER_INCOMPLETE;
+    if (in->needs_input && in->unused > PIER_LAYER_HELD)
         status = PIER_TOO_LARGE;
     /* A peer that asks for replies and takes none must not make them pile up. */
     if (replies > PIER_LAYER_HELD && self->out.wire.bytes.size > replies)
@@ -102,15 +102,15 @@ static pier__error step(pier__layer *self, pier_layer_fn *hook, pier_passage *pa
 }
 
 /* PIER_OK: the layer has not yet been shown all that there is, and that is now at the front. */
-static pier_status find_news(pier__layer_input *in)
+static pier_status find_new_input(pier__layer_input *in)
 {
-    if (!in->is_starved)
+    if (!in->needs_input)
         return PIER_OK;
-    if (pier__input_buffer_size(&in->coded) == in->unused &&
+    if (pier__input_buffer_size(&in->encoded) == in->unused &&
         (in->below.status != PIER_END || in->saw_end))
         return PIER_INCOMPLETE;
-    return pier__input_buffer_join(&in->coded, 2 * in->unused + LEAST_STEP) ? PIER_OK
-                                                                            : PIER_NO_MEMORY;
+    return pier__input_buffer_join(&in->encoded, 2 * in->unused + MIN_GROWTH) ? PIER_OK
+                                                                              : PIER_NO_MEMORY;
 }
 
 static void on_work_done(void *user, const pier_result *result)
@@ -120,7 +120,7 @@ static void on_work_done(void *user, const pier_result *result)
     in->work = 0;
     if (self->is_handshaking && result->status == PIER_OK) {
         pier_cancel(self->loop, in->receive); /* the handshake may need no more input */
-        in->is_starved = false;
+        in->needs_input = false;
     } else if (self->is_handshaking) {
         pier__layer_end_handshake(self, (pier__error){result->status, result->os_error});
     }
@@ -137,8 +137,8 @@ static pier__error step_handshake(pier__layer *self)
     pier__error error = step(self, self->hooks.handshake, &passage);
     pier__time_slice_charge(self->loop, start);
     if (error.status == PIER_OK && passage.expects_more && self->phase == PIER__LAYER_OPENING)
-        in->late = pier__input_buffer_size(&in->coded) > 0 ? PIER__LATE_INPUT_BEGUN
-                                                           : PIER__LATE_INPUT_EXPECTED;
+        in->late = pier__input_buffer_size(&in->encoded) > 0 ? PIER__LATE_INPUT_BEGUN
+                                                             : PIER__LATE_INPUT_EXPECTED;
     if (!passage.work.run)
         return error;
     if (error.status != PIER_INCOMPLETE) {
@@ -157,8 +157,8 @@ static pier__error step_handshake(pier__layer *self)
  * for later, since the peer may have sent all that the handshake needs. */
 static bool pauses_input(const pier__layer_input *in)
 {
-    return in->work &&
-           (in->below.status == PIER_END || pier__input_buffer_size(&in->coded) >= PIER_LAYER_ROOM);
+    return in->work && (in->below.status == PIER_END ||
+                        pier__input_buffer_size(&in->encoded) >= PIER_LAYER_ROOM);
 }
 
 static void on_slice(pier__deferred *slice)
@@ -180,8 +180,9 @@ static bool has_slice(pier__layer *self)
 
 pier__error pier__layer_input_handshake(pier__layer *self)
 {
-    pier_status news;
-    while ((news = self->in.work ? PIER_INCOMPLETE : find_news(&self->in)) == PIER_OK) {
+    pier_status input_status;
+    while ((input_status = self->in.work ? PIER_INCOMPLETE : find_new_input(&self->in)) ==
+           PIER_OK) {
         if (!has_slice(self))
             return (pier__error){PIER_INCOMPLETE};
         pier__error error = step_handshake(self);
@@ -195,14 +196,14 @@ pier__error pier__layer_input_handshake(pier__layer *self)
         return (pier__error){PIER_CLOSED};
     if (pauses_input(&self->in))
         return (pier__error){PIER_INCOMPLETE};
-    pier__error error = news == PIER_INCOMPLETE ? fetch(self) : (pier__error){news};
+    pier__error error = input_status == PIER_INCOMPLETE ? fetch(self) : (pier__error){input_status};
     if (error.status != PIER_NO_MEMORY || self->opening)
         return error;
-    pier__layer_try_later(self);
+    pier__layer_retry_later(self);
     return (pier__error){PIER_INCOMPLETE};
 }
 
-/* One step: straight into the reader's memory if that has the room, and else into `plain`. */
+/* One step: straight into the reader's memory if that has the room, and else into `decoded`. */
 static pier_status decode(pier__layer *self)
 {
     pier__layer_input *in = &self->in;
@@ -220,18 +221,18 @@ static pier_status decode(pier__layer *self)
         pier__layer_fail(self, error);
     if (passage.made > 0) {
         in->late = PIER__NO_LATE_INPUT;
-        self->out.unanswered = self->out.unanswered_done = 0;
+        self->out.encoded_since_input = self->out.completed_since_input = 0;
     }
     if (is_direct)
         read->bytes = (uint32_t)passage.made;
     else if (passage.made > 0)
-        in->plain = pier__span_of(pier__buffers_claim(self->loop->buffers, passage.made));
+        in->decoded = pier__span_of(pier__buffers_claim(self->loop->buffers, passage.made));
     return PIER_OK;
 }
 
 static pier__error discard(pier__layer *self)
 {
-    pier__input_buffer_take(&self->in.coded, NULL, SIZE_MAX);
+    pier__input_buffer_take(&self->in.encoded, NULL, SIZE_MAX);
     return fetch(self);
 }
 
@@ -240,14 +241,14 @@ static pier__error fill_read(pier__layer *self)
 {
     pier__layer_input *in = &self->in;
     while (in->request->bytes == 0) {
-        if (in->plain.size > 0)
-            return (pier__error){pier__transport_fill(self->loop, in->request, &in->plain)};
+        if (in->decoded.size > 0)
+            return (pier__error){pier__transport_fill(self->loop, in->request, &in->decoded)};
         if (in->end.status != PIER_OK) /* even a flush must hear that the peer refused its data */
             return self->transport.discards && in->end.status != PIER_REJECTED ? discard(self)
                                                                                : in->end;
         if (self->is_handshaking)
             return (pier__error){PIER_INCOMPLETE};
-        pier_status status = find_news(in);
+        pier_status status = find_new_input(in);
         if (status == PIER_INCOMPLETE)
             return fetch(self);
         if (status == PIER_OK)
@@ -270,7 +271,7 @@ void pier__layer_input_serve(pier__layer *self)
     if (error.status == PIER_INCOMPLETE)
         return;
     in->is_cancelled = false;
-    pier__layer_answer(self, &in->request, error);
+    pier__layer_complete_request(self, &in->request, error);
 }
 
 /* The read waits for the receive to come back, since that may bring what came in time. */
@@ -288,8 +289,8 @@ void pier__layer_input_stop(pier__layer *self)
         pier__time_slice_cancel(self->loop, &in->slice);
     in->awaits_slice = false;
     pier_cancel(self->loop, in->work);
-    pier__span_clear(&in->plain);
-    pier__input_buffer_take(&in->coded, NULL, SIZE_MAX);
+    pier__span_clear(&in->decoded);
+    pier__input_buffer_take(&in->encoded, NULL, SIZE_MAX);
 }
 
 bool pier__layer_input_discard(pier__layer *self)

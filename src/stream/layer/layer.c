@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#define PAUSE (10 * PIER_MILLISECOND)
+#define RETRY_INTERVAL (10 * PIER_MILLISECOND)
 
 /* How long a handshake may go on once its server is shutting down. */
 #define GRACE_AT_SHUTDOWN (100 * PIER_MILLISECOND)
@@ -21,13 +21,13 @@ static pier_status skip_handshake(void *state, pier_passage *passage)
     return PIER_OK;
 }
 
-static pier_status encode_as_it_is(void *state, pier_passage *passage)
+static pier_status encode_unchanged(void *state, pier_passage *passage)
 {
     (void)state;
     return pier_bytebuf_put(passage->wire, passage->input.data, passage->input.size);
 }
 
-static pier_status decode_as_it_is(void *state, pier_passage *passage)
+static pier_status decode_unchanged(void *state, pier_passage *passage)
 {
     (void)state;
     passage->used = passage->made = pier__min_size(passage->input.size, passage->output.size);
@@ -45,8 +45,8 @@ pier_status pier__layer_read(pier_layer *hooks, const pier_layer *given)
     pier_status status = pier__opts_read(hooks, sizeof *hooks, given);
     hooks->size = sizeof *hooks;
     hooks->handshake = hooks->handshake ? hooks->handshake : skip_handshake;
-    hooks->encode = hooks->encode ? hooks->encode : encode_as_it_is;
-    hooks->decode = hooks->decode ? hooks->decode : decode_as_it_is;
+    hooks->encode = hooks->encode ? hooks->encode : encode_unchanged;
+    hooks->decode = hooks->decode ? hooks->decode : decode_unchanged;
     hooks->free = hooks->free ? hooks->free : free_nothing;
     return status == PIER_OK ? pier__check_flags(hooks->flags, 0) : status;
 }
@@ -59,7 +59,7 @@ pier_op pier__layer_limit_time(pier__layer *self, pier_op below)
                       : below;
 }
 
-pier_op pier__layer_below(pier__layer *self, pier__layer_start *start)
+pier_op pier__layer_start_below(pier__layer *self, pier__layer_start_fn *start)
 {
     pier_loop *loop = self->loop;
     pier__handle *below = &self->transport.below->handle;
@@ -73,21 +73,21 @@ pier_op pier__layer_below(pier__layer *self, pier__layer_start *start)
     return pier__layer_limit_time(self, id);
 }
 
-void pier__layer_try_later(pier__layer *self)
+void pier__layer_retry_later(pier__layer *self)
 {
-    pier__timer_start(self->loop, &self->timer, PAUSE);
+    pier__timer_start(self->loop, &self->timer, RETRY_INTERVAL);
 }
 
-static void on_tick(pier__timer *timer)
+static void on_timer(pier__timer *timer)
 {
     pier__layer *self = PIER__CONTAINER_OF(timer, pier__layer, timer);
-    bool is_in_grace = self->phase == PIER__LAYER_OPENING && self->give_up > 0;
+    bool is_in_grace = self->phase == PIER__LAYER_OPENING && self->handshake_deadline > 0;
     if (self->phase > PIER__LAYER_OPEN)
         pier__layer_on_close_timer(self);
-    else if (is_in_grace && pier_now(self->loop) >= self->give_up)
+    else if (is_in_grace && pier_now(self->loop) >= self->handshake_deadline)
         pier__op_interrupt(self->loop, self->opening, PIER_CLOSED);
     else if (is_in_grace)
-        pier__layer_try_later(self);
+        pier__layer_retry_later(self);
     pier__layer_advance(self);
 }
 
@@ -97,8 +97,8 @@ static void on_server_shutdown(void *user, const pier_result *result)
     pier__layer *self = user;
     if (result->status != PIER_OK || self->phase != PIER__LAYER_OPENING)
         return;
-    self->give_up = pier__from_now(self->loop, GRACE_AT_SHUTDOWN);
-    pier__layer_try_later(self);
+    self->handshake_deadline = pier__from_now(self->loop, GRACE_AT_SHUTDOWN);
+    pier__layer_retry_later(self);
 }
 
 static pier_op wait_for_server_shutdown(pier__layer *self, pier_stream *below)
@@ -106,9 +106,9 @@ static pier_op wait_for_server_shutdown(pier__layer *self, pier_stream *below)
     return pier_wait_for_shutdown(below, on_server_shutdown, self);
 }
 
-static void refuse(pier__layer *self, pier__error why)
+static void fail_opening(pier__layer *self, pier__error why)
 {
-    self->refusal = why;
+    self->open_error = why;
     pier__layer_begin_close(self);
 }
 
@@ -128,7 +128,7 @@ void pier__layer_end_handshake(pier__layer *self, pier__error error)
         return;
     pier_cancel(self->loop, self->in.work);
     if (self->phase == PIER__LAYER_OPENING)
-        refuse(self, error);
+        fail_opening(self, error);
     else
         pier__layer_fail(self, error);
 }
@@ -144,10 +144,10 @@ static void run_handshake(pier__layer *self)
  * sent its data and gone. */
 static void open_if_ready(pier__layer *self)
 {
-    bool has_last_words = !self->is_handshaking && self->out.end.status == PIER_RESET &&
-                          pier__input_buffer_size(&self->in.coded) > 0;
-    if (self->out.end.status != PIER_OK && !has_last_words) {
-        refuse(self, self->out.end);
+    bool has_final_input = !self->is_handshaking && self->out.end.status == PIER_RESET &&
+                           pier__input_buffer_size(&self->in.encoded) > 0;
+    if (self->out.end.status != PIER_OK && !has_final_input) {
+        fail_opening(self, self->out.end);
     } else if (!self->is_handshaking && pier__layer_output_is_flushed(&self->out)) {
         self->phase = PIER__LAYER_OPEN;
         pier_cancel(self->loop, self->notice);
@@ -180,7 +180,7 @@ static void submit(pier__transport *transport, pier__request *request)
     } else {
         self->closing = request;
         if (self->transport.resets)
-            pier__layer_output_cut(self, (pier__error){PIER_CLOSED});
+            pier__layer_output_abort(self, (pier__error){PIER_CLOSED});
         pier__layer_output_finish(self);
         pier__layer_begin_close(self);
     }
@@ -204,9 +204,9 @@ static void interrupt_opening(pier_loop *loop, pier__op *op)
 {
     (void)loop;
     pier__layer *self = op->data;
-    pier__layer_output_cut(self, (pier__error){PIER_CANCELLED});
+    pier__layer_output_abort(self, (pier__error){PIER_CANCELLED});
     if (self->phase == PIER__LAYER_OPENING)
-        refuse(self, (pier__error){PIER_CANCELLED});
+        fail_opening(self, (pier__error){PIER_CANCELLED});
     pier__layer_advance(self);
 }
 
@@ -227,7 +227,7 @@ static pier_status set_up(pier__layer *self, pier_stream *below)
     self->above->cap = below->cap;
     self->above->handle.failure = below->handle.failure;
     pier_status status = pier__stack_push(below, self->above);
-    if (status == PIER_OK && (status = pier__layer_output_follow(self)) != PIER_OK)
+    if (status == PIER_OK && (status = pier__layer_output_drain_below(self)) != PIER_OK)
         pier__stack_pop(below);
     if (status != PIER_OK)
         pier__stream_free(self->above);
@@ -237,7 +237,7 @@ static pier_status set_up(pier__layer *self, pier_stream *below)
 static bool is_in_use(const pier_stream *stream)
 {
     for (pier__attachment *each = NULL; (each = pier__attachment_next(stream, each));) {
-        if (each->moves_bytes && pier__op_find(stream->handle.loop, pier__op_id(each->op)))
+        if (each->does_io && pier__op_find(stream->handle.loop, pier__op_id(each->op)))
             return true;
     }
     return !pier__list_empty(&stream->reads);
@@ -269,9 +269,9 @@ pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pie
                           hooks,
                           state,
                           .is_handshaking = true,
-                          .in.coded = {loop->buffers, .expected = SIZE_MAX},
+                          .in.encoded = {loop->buffers, .expected = SIZE_MAX},
                           .out.wire = {loop->buffers, .limit = PIER_MAX_BYTEBUF},
-                          .timer = pier__timer_for(on_tick),
+                          .timer = pier__timer_for(on_timer),
                           .opening = op};
     status = set_up(self, stream);
     if (status != PIER_OK) {
@@ -281,7 +281,7 @@ pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pie
     pier__footprint_add(pier__buffers_footprint(loop->buffers), PIER__LAYER_STATE_SIZE);
     pier__layer_advance(self);
     if (self->phase == PIER__LAYER_OPENING)
-        self->notice = pier__layer_below(self, wait_for_server_shutdown);
+        self->notice = pier__layer_start_below(self, wait_for_server_shutdown);
     return pier__op_id(op);
 }
 

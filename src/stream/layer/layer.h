@@ -32,18 +32,18 @@ typedef struct pier__layer_input {
     pier_op receive;        /* below, or 0 */
     pier_op work;           /* that the handshake has paused for, or 0 */
     void *work_data;        /* for the handshake's next step, which is in that work's callback */
-    pier__input_buffer coded;
+    pier__input_buffer encoded;
     size_t unused;        /* of that, what the layer left in its last step */
-    pier__span plain;     /* what the last read had no room for */
+    pier__span decoded;   /* what the last read had no room for */
     pier__error below;    /* how the last receive failed, until that is reported */
-    pier__error end;      /* PIER_OK, or what follows `plain` */
+    pier__error end;      /* PIER_OK, or what follows `decoded` */
     pier__deferred slice; /* the handshake's place in the queue for a time slice */
     pier__late_input late;
     uint64_t discarded; /* bytes, since the close */
     bool awaits_slice;
     bool is_cancelled;
-    bool is_starved; /* the layer needs more than it was shown */
-    bool saw_end;    /* it was told that there is no more */
+    bool needs_input; /* the layer needs more than it was shown */
+    bool saw_end;     /* it was told that there is no more */
 } pier__layer_input;
 
 /* From the writes, through `encode` and `finish`, to the peer. */
@@ -52,26 +52,27 @@ typedef struct pier__layer_output {
     pier_op write;          /* below, or 0; a shutdown and a drain count as one */
     pier_bytebuf wire;      /* what is to follow that */
     pier__error end;        /* PIER_OK, or why nothing more can be sent */
-    enum { PIER__FLOWING, PIER__FINISHED, PIER__SHUT } stage;
-    bool is_cut;      /* bytes were dropped, so not even a reply may follow */
-    bool owes_write;  /* `write` has bytes of a write that was ended early and still succeeded */
+    enum { PIER__OUTPUT_OPEN, PIER__OUTPUT_FINISHED, PIER__OUTPUT_SHUT_DOWN } stage;
+    bool is_aborted;            /* bytes were dropped, so not even a reply may follow */
+    bool holds_completed_write; /* `write` has bytes of a write that was ended early and still
+                                   succeeded */
     bool ends_write;  /* `write`, or else `wire`, has the last byte of one of the user's writes */
     uint64_t tail;    /* what the stream below has taken since the last `write` that had one */
     bool has_payload; /* some of the user's bytes have been encoded */
-    uint64_t unanswered;      /* bytes encoded since the layer last decoded any */
-    uint64_t unanswered_done; /* those of them up to the last batch that ended a write */
-    pier_time last_sent;      /* when the stream below last took any */
+    uint64_t encoded_since_input;   /* bytes encoded since the layer last decoded any */
+    uint64_t completed_since_input; /* those of them up to the last batch that ended a write */
+    pier_time last_sent;            /* when the stream below last took any */
 } pier__layer_output;
 
 /* What a closed layer waits for. */
 typedef struct pier__linger {
-    pier_time pause;                 /* until the next look */
+    pier_time poll_interval;         /* until the next look */
     uint64_t unsent;                 /* at the last look */
-    pier_time moved;                 /* when that last fell */
+    pier_time last_progress;         /* when that last fell */
     pier_time late_until;            /* the end of the wait for late input, or 0 */
     pier_time late_keeps_loop_until; /* the end of the part of that which keeps the loop busy */
     bool can_delay_reset; /* it only tells of lost bytes, and must not cost earlier writes */
-    bool keeps_loop, holds_callback;
+    bool keeps_loop_busy, delays_callback;
 } pier__linger;
 
 typedef enum pier__layer_phase {
@@ -93,13 +94,13 @@ typedef struct pier__layer {
     pier__layer_input in;
     pier__layer_output out;
     pier__timer timer;
-    pier_time give_up; /* on a handshake, or 0 */
+    pier_time handshake_deadline; /* on a handshake, or 0 */
     pier__linger linger;
     pier_op notice; /* the opening's wait for a shutdown of the server */
 
     pier_stream *above;     /* the user's, once `opening` has succeeded */
     pier__op *opening;      /* until it is complete */
-    pier__error refusal;    /* why that is failing */
+    pier__error open_error; /* why that is failing */
     pier__request *closing; /* until it is answered */
 } pier__layer;
 
@@ -123,12 +124,12 @@ void pier__layer_fail(pier__layer *self, pier__error why);
 void pier__layer_end_handshake(pier__layer *self, pier__error error);
 
 /* Has it advance again after a pause. */
-void pier__layer_try_later(pier__layer *self);
+void pier__layer_retry_later(pier__layer *self);
 
-typedef pier_op pier__layer_start(pier__layer *self, pier_stream *below);
+typedef pier_op pier__layer_start_fn(pier__layer *self, pier_stream *below);
 
 /* Starts an inner operation on the stream below, as nobody else may. */
-pier_op pier__layer_below(pier__layer *self, pier__layer_start *start);
+pier_op pier__layer_start_below(pier__layer *self, pier__layer_start_fn *start);
 
 /* Gives such an operation only a moment if the loop is being freed. Returns its id. */
 pier_op pier__layer_limit_time(pier__layer *self, pier_op below);
@@ -171,7 +172,7 @@ void pier__layer_output_serve(pier__layer *self);
 void pier__layer_output_cancel(pier__layer *self);
 
 /* Has what is on the wire wait for the writes that the stream below has already. */
-pier_status pier__layer_output_follow(pier__layer *self);
+pier_status pier__layer_output_drain_below(pier__layer *self);
 
 /* Puts the end mark on the wire, if it can do that at once. */
 void pier__layer_output_finish(pier__layer *self);
@@ -180,14 +181,15 @@ void pier__layer_output_finish(pier__layer *self);
 void pier__layer_output_shut_down(pier__layer *self);
 
 /* Sends nothing more. */
-void pier__layer_output_cut(pier__layer *self, pier__error why);
+void pier__layer_output_abort(pier__layer *self, pier__error why);
 
 static inline bool pier__layer_output_is_flushed(const pier__layer_output *out)
 {
     return !out->write && out->wire.bytes.size == 0;
 }
 
-static inline void pier__layer_answer(pier__layer *self, pier__request **request, pier__error error)
+static inline void pier__layer_complete_request(pier__layer *self, pier__request **request,
+                                                pier__error error)
 {
     pier__request_set_status(*request, error.status, error.os_error);
     pier__request_complete(self->loop, *request);

@@ -48,11 +48,11 @@ static pier_bytes next_run(cursor *at, char *room)
     return run;
 }
 
-void pier__layer_output_cut(pier__layer *self, pier__error why)
+void pier__layer_output_abort(pier__layer *self, pier__error why)
 {
     if (self->out.end.status == PIER_OK)
         self->out.end = why;
-    self->out.is_cut = true;
+    self->out.is_aborted = true;
     pier_cancel(self->loop, self->out.write);
     pier_bytebuf_clear(&self->out.wire);
 }
@@ -64,8 +64,8 @@ static bool step(pier__layer *self, pier_layer_fn *hook, pier_bytes input)
     pier_status status = hook(self->state, &passage);
     if (status == PIER_INCOMPLETE) {
         self->is_handshaking = true;
-        self->in.is_starved = false;
-        pier__layer_try_later(self);
+        self->in.needs_input = false;
+        pier__layer_retry_later(self);
     } else if (status != PIER_OK) {
         self->out.end = (pier__error){status < 0 ? status : PIER_INVALID, passage.os_error};
         if (passage.is_fatal) {
@@ -94,7 +94,7 @@ static bool ends_write(const pier_stream *stream, size_t size)
         return true;
     const pier_stream *above = pier__stream_above(stream); /* NULL once that has closed */
     return above ? pier__layer_of(above->transport)->out.ends_write
-                 : pier__extension_of(stream)->upper.owes_write;
+                 : pier__extension_of(stream)->upper.holds_completed_write;
 }
 
 /* The memory is taken first, while it can still be waited for. */
@@ -102,7 +102,7 @@ static void encode(pier__layer *self, pier__request *send)
 {
     cursor at = {send->source, 0, batch_size(send)};
     if (!pier__bytebuf_reserve(&self->out.wire, at.left + at.left / SPARE_PART + SPARE_BYTES)) {
-        pier__layer_try_later(self);
+        pier__layer_retry_later(self);
         return;
     }
     char room[PIER_LAYER_RUN];
@@ -112,10 +112,10 @@ static void encode(pier__layer *self, pier__request *send)
             break;
         send->bytes += (uint32_t)run.size;
     }
-    self->out.unanswered += send->bytes;
+    self->out.encoded_since_input += send->bytes;
     self->out.ends_write = ends_write(self->above, send->bytes);
     if (self->out.ends_write)
-        self->out.unanswered_done = self->out.unanswered;
+        self->out.completed_since_input = self->out.encoded_since_input;
     if (send->bytes > 0 && !self->above->handle.is_internal)
         note_payload(self->above);
 }
@@ -123,18 +123,18 @@ static void encode(pier__layer *self, pier__request *send)
 void pier__layer_output_finish(pier__layer *self)
 {
     pier__layer_output *out = &self->out;
-    if (out->stage == PIER__FLOWING && out->end.status == PIER_OK && !self->is_handshaking &&
+    if (out->stage == PIER__OUTPUT_OPEN && out->end.status == PIER_OK && !self->is_handshaking &&
         (!self->hooks.finish || step(self, self->hooks.finish, (pier_bytes){"", 0})))
-        out->stage = PIER__FINISHED;
+        out->stage = PIER__OUTPUT_FINISHED;
 }
 
 /* Answers a request that the stream below has finished with. */
-static void settle(pier__layer *self)
+static void complete_if_sent(pier__layer *self)
 {
     pier__layer_output *out = &self->out;
-    if (out->request &&
-        (out->request->bytes > 0 || out->stage == PIER__SHUT || out->end.status != PIER_OK))
-        pier__layer_answer(self, &out->request, out->end);
+    if (out->request && (out->request->bytes > 0 || out->stage == PIER__OUTPUT_SHUT_DOWN ||
+                         out->end.status != PIER_OK))
+        pier__layer_complete_request(self, &out->request, out->end);
 }
 
 static void fail(pier__layer *self, pier__error why)
@@ -142,16 +142,16 @@ static void fail(pier__layer *self, pier__error why)
     /* With no write to fail and no mark to miss, only a reset can say that bytes were lost. */
     if (!self->out.request && !self->hooks.finish && !self->opening && !self->transport.resets)
         self->transport.resets = self->linger.can_delay_reset = true;
-    pier__layer_output_cut(self, why);
+    pier__layer_output_abort(self, why);
     if (self->out.request)
         self->out.request->bytes = 0;
 }
 
-static void set_owes_write(pier__layer *self, bool owes)
+static void set_holds_completed_write(pier__layer *self, bool owes)
 {
-    self->out.owes_write = owes;
+    self->out.holds_completed_write = owes;
     for (pier_stream *each = self->transport.below; each; each = pier__stream_below(each))
-        pier__extension_of(each)->upper.owes_write = owes;
+        pier__extension_of(each)->upper.holds_completed_write = owes;
 }
 
 static void on_written(void *user, const pier_result *result)
@@ -160,26 +160,26 @@ static void on_written(void *user, const pier_result *result)
     self->out.write = 0;
     self->out.tail = self->out.ends_write ? 0 : self->out.tail + result->bytes;
     self->out.ends_write = false;
-    if (self->out.owes_write)
-        set_owes_write(self, false);
-    if (self->out.stage == PIER__FLOWING)
+    if (self->out.holds_completed_write)
+        set_holds_completed_write(self, false);
+    if (self->out.stage == PIER__OUTPUT_OPEN)
         self->out.last_sent = pier_now(self->loop);
-    if (self->out.stage == PIER__SHUT)
+    if (self->out.stage == PIER__OUTPUT_SHUT_DOWN)
         pier__extension_of(self->transport.below)->upper.peer_ended_first =
             self->in.end.status == PIER_END;
     /* A peer that has had everything and closed resets the connection over the end mark. */
-    bool was_only_the_mark =
-        self->out.stage == PIER__SHUT && self->hooks.finish && result->status == PIER_RESET;
+    bool was_only_the_mark = self->out.stage == PIER__OUTPUT_SHUT_DOWN && self->hooks.finish &&
+                             result->status == PIER_RESET;
     if (result->status != PIER_OK && !was_only_the_mark)
         fail(self, (pier__error){result->status, result->os_error});
-    settle(self);
+    complete_if_sent(self);
     pier__layer_advance(self);
 }
 
 /* Whether all that is still to be sent is its own end mark, or that of a layer above. */
 static bool is_ending(const pier__layer *self)
 {
-    return self->out.stage != PIER__FLOWING ||
+    return self->out.stage != PIER__OUTPUT_OPEN ||
            (self->phase == PIER__LAYER_OPEN && self->above->handle.is_extended &&
             pier__extension_of(self->above)->upper.mark_bytes > 0);
 }
@@ -195,10 +195,10 @@ static pier_op start_write(pier__layer *self, pier_stream *below)
 
 static pier_op start_shutdown(pier__layer *self, pier_stream *below)
 {
-    bool tells_peer = !self->transport.discards || pier__flush_tells_peer(below);
-    pier_op id = pier__writes_end(below, tells_peer, on_written, self);
+    bool half_closes = !self->transport.discards || pier__flush_half_closes(below);
+    pier_op id = pier__writes_end(below, half_closes, on_written, self);
     if (id > 0)
-        self->out.stage = PIER__SHUT;
+        self->out.stage = PIER__OUTPUT_SHUT_DOWN;
     return id;
 }
 
@@ -207,25 +207,25 @@ static pier_op start_drain(pier__layer *self, pier_stream *below)
     return pier_drain(below, 0, on_written, self);
 }
 
-pier_status pier__layer_output_follow(pier__layer *self)
+pier_status pier__layer_output_drain_below(pier__layer *self)
 {
     if (!self->transport.below->writer)
         return PIER_OK;
     note_payload(self->transport.below);
     self->out.ends_write = true;
-    pier_op id = pier__layer_below(self, start_drain);
+    pier_op id = pier__layer_start_below(self, start_drain);
     self->out.write = id > 0 ? id : 0;
     return id < 0 ? (pier_status)id : PIER_OK;
 }
 
 /* Returns whether there is something to wait for. */
-static bool pass_down(pier__layer *self, pier__layer_start *start)
+static bool pass_down(pier__layer *self, pier__layer_start_fn *start)
 {
-    pier_op id = pier__layer_below(self, start);
+    pier_op id = pier__layer_start_below(self, start);
     if (id > 0)
         self->out.write = id;
     else if (id == PIER_NO_MEMORY && self->phase <= PIER__LAYER_OPEN)
-        pier__layer_try_later(self);
+        pier__layer_retry_later(self);
     else
         fail(self, (pier__error){(pier_status)id});
     return id > 0 || self->out.wire.bytes.size > 0;
@@ -233,7 +233,7 @@ static bool pass_down(pier__layer *self, pier__layer_start *start)
 
 void pier__layer_output_shut_down(pier__layer *self)
 {
-    if (self->out.stage != PIER__SHUT && self->out.end.status == PIER_OK)
+    if (self->out.stage != PIER__OUTPUT_SHUT_DOWN && self->out.end.status == PIER_OK)
         pass_down(self, start_shutdown);
 }
 
@@ -251,14 +251,14 @@ void pier__layer_output_serve(pier__layer *self)
 
     if (out->wire.failure != PIER_OK)
         fail(self, (pier__error){out->wire.failure});
-    if (out->wire.bytes.size == 0 || out->stage == PIER__SHUT || out->is_cut)
+    if (out->wire.bytes.size == 0 || out->stage == PIER__OUTPUT_SHUT_DOWN || out->is_aborted)
         pier_bytebuf_clear(&out->wire);
     else if (pass_down(self, start_write))
         return;
-    if (shuts_down && out->stage == PIER__FINISHED && out->end.status == PIER_OK &&
+    if (shuts_down && out->stage == PIER__OUTPUT_FINISHED && out->end.status == PIER_OK &&
         pass_down(self, start_shutdown))
         return;
-    settle(self);
+    complete_if_sent(self);
 }
 
 void pier__layer_output_cancel(pier__layer *self)
@@ -267,8 +267,8 @@ void pier__layer_output_cancel(pier__layer *self)
     if (out->write && !pier__op_find(self->loop, out->write) && out->request->bytes > 0)
         return; /* its result is on the way */
     if (out->request->bytes > 0 && out->ends_write)
-        set_owes_write(self, true);
+        set_holds_completed_write(self, true);
     /* A send that comes back with no status and no bytes spares the writes ahead. */
     pier_status status = out->request->kind == PIER__SHUTDOWN ? PIER_CANCELLED : PIER_OK;
-    pier__layer_answer(self, &out->request, (pier__error){status});
+    pier__layer_complete_request(self, &out->request, (pier__error){status});
 }
