@@ -163,35 +163,72 @@ static unsent_payload find_unsent_payload(pier__layer *self, pier_time now)
     return unsent < 0 && now < self->out.last_sent + LINGER ? UNLIKELY : NONE;
 }
 
-/* Keeps the socket open, and has its input discarded, for as long as a reset could destroy data.
- * Returns whether that is still so. */
+/* Returns whether lingering is allowed at all. An ordinary close lingers only if input can still
+ * arrive. A close that resets the connection lingers only if the reset may be delayed. */
+static bool may_linger(const pier__layer *self)
+{
+    const pier_stream *below = self->transport.below;
+    bool has_reason =
+        self->transport.resets ? self->linger.can_delay_reset : below->read_status == PIER_OK;
+    return has_reason && below->handle.failure == PIER_OK && self->in.discarded <= MAX_DISCARDED &&
+           !self->loop->skips_lingering;
+}
+
+/* Returns whether a flush-then-close has already decided the outcome of the last bytes. */
+static bool is_flush_over(const pier__layer *self)
+{
+    return pier__extension_of(self->transport.below)->upper.is_flush_over;
+}
+
+static bool has_recent_progress(const pier__layer *self, pier_time now)
+{
+    return now < self->linger.last_progress + LINGER;
+}
+
+/* Returns whether the lingering is important enough to delay the end of the program. */
+static bool should_delay_exit(const pier__layer *self, bool has_data_to_lose, pier_time now)
+{
+    if (now < self->linger.late_keeps_loop_until && !is_flush_over(self))
+        return true;
+    return has_data_to_lose && (has_recent_progress(self, now) || now < self->linger.late_until);
+}
+
+/* Starts a receive that discards input, if input can still arrive and no receive is pending.
+ * Returns false if the receive is needed and cannot be started. */
+static bool keep_discarding(pier__layer *self)
+{
+    return self->transport.below->read_status != PIER_OK || pier__layer_input_discard(self);
+}
+
+/* Returns whether the socket must stay open because a reset could still destroy data. If so, this
+ * function keeps discarding the socket's input. It also decides whether the close callback must
+ * wait, and whether the layer keeps the loop busy. */
 static bool guard_against_reset(pier__layer *self)
 {
     pier_time now = pier_now(self->loop);
     pier__linger *linger = &self->linger;
-    const pier_stream *below = self->transport.below;
-    bool is_flush_over = pier__extension_of(below)->upper.is_flush_over;
-    bool has_input = below->read_status == PIER_OK;
-    bool may_wait = (self->transport.resets ? linger->can_delay_reset : has_input) &&
-                    below->handle.failure == PIER_OK && self->in.discarded <= MAX_DISCARDED &&
-                    !self->loop->skips_lingering;
-    unsent_payload unsent = may_wait ? find_unsent_payload(self, now) : NONE;
-    bool has_data_to_lose = unsent == LIKELY && !is_flush_over;
+    bool is_allowed = may_linger(self);
+    unsent_payload unsent = is_allowed ? find_unsent_payload(self, now) : NONE;
+    bool has_data_to_lose = unsent == LIKELY && !is_flush_over(self);
+
+    /* awaits_late_input() may change the deadlines that should_delay_exit() reads. */
     bool is_at_risk = self->transport.resets
                           ? has_data_to_lose
-                          : may_wait && (awaits_late_input(self, now) || unsent != NONE);
-    bool is_moving = now < linger->last_progress + LINGER;
-    bool delays_exit = (now < linger->late_keeps_loop_until && !is_flush_over) ||
-                       (has_data_to_lose && (is_moving || now < linger->late_until));
-    bool guards = is_at_risk && (delays_exit || self->loop->run.state != PIER__LOOP_FREEING) &&
-                  (!has_input || pier__layer_input_discard(self));
-    if (!guards)
+                          : is_allowed && (awaits_late_input(self, now) || unsent != NONE);
+    bool delays_exit = should_delay_exit(self, has_data_to_lose, now);
+
+    bool lingers = is_at_risk && (delays_exit || self->loop->run.state != PIER__LOOP_FREEING) &&
+                   keep_discarding(self);
+    if (!lingers)
         linger->late_until = linger->late_keeps_loop_until = 0;
-    /* Late input is sure to come, and a program may exit in its close callback. */
+
+    /* Late input is certain to arrive, and the application may exit in its close callback. That
+     * input would then reset the connection. */
     linger->delays_callback = has_data_to_lose && now < linger->late_keeps_loop_until;
-    keep_loop_busy(self, (guards && delays_exit) ||
-                             (self->out.holds_completed_write && is_moving && !is_flush_over));
-    return guards;
+    bool is_sending_completed_write =
+        self->out.holds_completed_write && has_recent_progress(self, now) && !is_flush_over(self);
+    keep_loop_busy(self, (lingers && delays_exit) || is_sending_completed_write);
+    return lingers;
 }
 
 static void on_below_closed(void *user, const pier_result *result)
