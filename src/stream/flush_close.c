@@ -34,8 +34,7 @@ typedef struct flush {
 
 static void check_after(flush *self, pier_time delay)
 {
-    pier_loop *loop = self->stream->handle.loop;
-    pier__timer_start(loop, &self->timer, delay);
+    pier__timer_start(self->stream->handle.loop, &self->timer, delay);
 }
 
 /* With no read pending, nothing else would hear of a failure. */

@@ -41,7 +41,7 @@ void pier__limiter_dequeue(pier_loop *loop, pier__limiter_waiter *waiter)
     pier__splay_remove(&loop->limiter_waiters, by_ticket, waiter);
     waiter->limiter = NULL;
     pier__limiter_waiter *first = first_at(loop, limiter);
-    if (first && first->timer->timeout.alarm.at == PIER_FOREVER) {
+    if (first && !pier__timer_is_set(first->timer)) {
         pier_time now = pier_now(loop);
         pier__timer_set(loop, first->timer, now + pier__limiter_wait(limiter, first->ticket, now));
     }

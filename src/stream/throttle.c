@@ -239,7 +239,7 @@ void pier__throttle_note_sent(pier__throttle *self, uint64_t bytes)
 {
     side *output = &self->sides[OUTPUT];
     output->last_activity = pier_now(loop_of(output));
-    output->throttle->sent_since_check += bytes;
+    self->sent_since_check += bytes;
     output->last_bytes = bytes;
     uint64_t prepaid = output->credit; /* none, for a send that is older than the limit */
     output->credit -= bytes < prepaid ? bytes : prepaid;
