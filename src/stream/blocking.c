@@ -1,8 +1,11 @@
-/* Streams that only blocking calls can serve. Each direction makes them on a thread of the stream's
- * own. A cancel or a close waits a short time for the call, to learn what it has moved. But a call
- * can be stuck, as on a dead file server. So it works on memory of its own, and can be given up on:
- * a read's bytes are kept for the next read, and a close leaves the call behind. That is why all
- * this comes from malloc. */
+/* The transport for streams that support only blocking calls. The stream has a private thread pool,
+ * with one thread for each direction.
+ *
+ * A cancellation or a close interrupts the blocking call, and waits a short time to learn how many
+ * bytes the call transferred. But a call can be stuck, for example on a dead file server. So each
+ * call uses the transport's own memory, and pier can stop waiting for it. The bytes of a cancelled
+ * read are kept for the next read, and a close abandons the call. An abandoned call may outlive the
+ * loop, so the transport's memory comes from malloc. */
 #include "stream/blocking.h"
 
 #include "base/memory.h"
@@ -13,20 +16,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An interrupt can miss a call that is just beginning, so it is repeated, for half a second. */
+/* An interrupt can miss a call that is just beginning, so it is repeated for up to half a
+ * second. */
 #define INTERRUPT_INTERVAL (10 * PIER_MILLISECOND)
 enum { MAX_INTERRUPTS = 50 };
 
 typedef struct direction {
     pier__work work;
     struct blocking *owner;
-    pier__request *waiting; /* the stream's request, until it is answered */
-    bool is_cancelled;      /* that request ends with the present call */
+    pier__request *waiting; /* the stream's request, or NULL after it has completed */
+    bool is_cancelled;      /* `waiting` completes when the present call ends */
     pier__timer timer;
-    unsigned interrupts; /* of the present call */
+    unsigned interrupts; /* how often the present call has been interrupted */
     bool abandoned;
-    size_t start, end;      /* input: the bytes that no read has taken yet */
-    pier_status end_status; /* input: what came after them */
+    size_t start, end;      /* input only: the range of `bytes` that is unread */
+    pier_status end_status; /* input only: the status that follows those bytes */
     char *bytes;
 } direction;
 
@@ -42,7 +46,7 @@ typedef struct blocking {
 
     pier__request *close;
     pier__work closing;
-    atomic_int references; /* the stream, and each abandoned call */
+    atomic_int references; /* one for the stream, and one for each abandoned call */
     char storage[2][PIER__BUF_MAX];
 } blocking;
 
@@ -152,7 +156,7 @@ static void on_closed(pier__request *request)
 {
     blocking *self = PIER__CONTAINER_OF(request, blocking, closing.call.request);
     if (request->status != PIER_OK)
-        close_native(self); /* there is no thread for it */
+        close_native(self); /* no pool thread was available for the close */
     pier__request_complete(self->loop, self->close);
     free(self);
 }
@@ -203,7 +207,8 @@ static void abandon_call(direction *side)
         atomic_fetch_sub(&side->owner->references, 1);
 }
 
-/* Hurries the call back, and gives up on one that stays out. */
+/* Interrupts the blocking call, and sets the timer to repeat the interrupt. If the call does not
+ * return in time, or cannot be interrupted, this function stops waiting for it. */
 static void interrupt_call(direction *side)
 {
     blocking *self = side->owner;

@@ -1,4 +1,4 @@
-/* Waiting drains. An operation's link is its node in the tree. */
+/* The pending drains of a write queue, in a splay tree. An operation's `link` is its tree node. */
 #include "stream/drain.h"
 
 static const pier__op *drain_at(const pier__link *node)
@@ -29,7 +29,8 @@ void pier__drains_remove(pier__drains *drains, pier__op *op)
     pier__splay_remove(&drains->waiting, by_mark, op);
 }
 
-/* Takes out those whose marks are at least `level`, as a tree in the order of their starts. */
+/* Removes the drains whose marks are at least `level`. Returns them as a tree that is sorted in the
+ * order in which they started. */
 static pier__splay take_due(pier__drains *drains, uint64_t level)
 {
     pier__splay taken = {0};

@@ -1,4 +1,4 @@
-/* Tying things to a stream. */
+/* The stream extension, and the list of operations and state that are attached to a stream. */
 #include "stream/extension.h"
 
 bool pier__extension_ensure(pier_stream *stream)

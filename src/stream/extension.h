@@ -1,29 +1,37 @@
-/* What only some streams need. It takes the place of the handle's type, so that the others do not
- * pay for it. */
+/* The stream extension: state that only some streams need, and that is allocated when a stream
+ * first needs it. The pointer to the extension replaces the handle's pointer to its type, so a
+ * stream without an extension uses no memory for it. */
 #ifndef PIER_STREAM_EXTENSION_H
 #define PIER_STREAM_EXTENSION_H
 
 #include "stream/stream.h"
 
-/* Something that is tied to a stream: either an operation, or state. */
+/* An operation, or a piece of state, that is attached to a stream. */
 typedef struct pier__attachment {
     pier__link link;
     pier_stream *stream;
-    pier__op *op; /* is interrupted when the stream closes, and pins it until removed */
-    void (*free)(struct pier__attachment *attachment); /* is called when the stream is freed */
-    bool is_owners; /* state that ends when the stream's owner has closed it */
-    bool does_io;   /* its operation reads and writes the stream */
+    /* The attached operation, or NULL for state. Closing the stream interrupts the operation. The
+     * attachment of an operation retains the stream until the attachment is removed. */
+    pier__op *op;
+    /* Frees attached state. It is called when the stream is freed. */
+    void (*free)(struct pier__attachment *attachment);
+    /* The state belongs to the stream's owner, and ends when that owner has closed the stream, even
+     * if a layer keeps the socket open for longer. */
+    bool is_owners;
+    bool does_io; /* `op` reads and writes the stream */
 } pier__attachment;
 
-/* What a stream records about the layer that it carries; see stack.h. Some of it outlasts that
- * layer. */
+/* What a stream records about the layer above it (see stack.h). Some of these fields are still used
+ * after that layer has closed. */
 typedef struct pier__upper_layer {
-    pier_stream *stream;        /* the layer's own stream, or NULL */
-    bool holds_completed_write; /* the layer holds bytes of a write that it has reported as done */
-    bool is_flush_over;         /* a flush above has succeeded, or the program has given up on it */
-    bool peer_ended_first; /* the layer had read the peer's end mark when its own shutdown was done
-                            */
-    uint64_t mark_bytes;   /* how much of what the layer has written is end marks */
+    pier_stream *stream; /* the stream that the layer created, or NULL */
+    /* The layer has yet to send bytes of a write that it has reported as successful. */
+    bool holds_completed_write;
+    /* A flush-then-close of a stream above has succeeded, timed out or been cancelled. */
+    bool is_flush_over;
+    /* The layer had already read the peer's end mark when its own shutdown completed. */
+    bool peer_ended_first;
+    uint64_t mark_bytes; /* the number of bytes of end marks that the layer has written */
 } pier__upper_layer;
 
 typedef struct pier__stream_extension {
@@ -31,46 +39,53 @@ typedef struct pier__stream_extension {
     pier__list attachments;
     struct pier__throttle *throttle;     /* or NULL */
     struct pier__read_ahead *read_ahead; /* or NULL */
-    struct pier__descriptor_message
-        *natives;         /* descriptors that came with the read-ahead, or NULL */
-    uint64_t natives_end; /* the position in the read-ahead after the bytes that they came with */
+    /* The descriptors that arrived with the read-ahead, or NULL. */
+    struct pier__descriptor_message *natives;
+    /* The position in the read-ahead just after the bytes with which `natives` arrived. */
+    uint64_t natives_end;
     pier__upper_layer upper;
 } pier__stream_extension;
 
-/* Only for a stream that `is_extended`. */
+/* The stream must have an extension (`is_extended`). */
 static inline pier__stream_extension *pier__extension_of(const pier_stream *stream)
 {
     return PIER__CONTAINER_OF(stream->handle.extension, pier__stream_extension, base);
 }
 
-/* Allocates the extension, if the stream has none. Returns false without memory. */
+/* Allocates the extension, if the stream has none. Returns false if there is no memory. */
 bool pier__extension_ensure(pier_stream *stream);
 
-/* Ties a fitting, whose `op` or `free` is set, to a stream. PIER_CLOSED, PIER_NO_MEMORY. */
+/* Adds an attachment, whose `op` or `free` must be set, to a stream. Fails with PIER_CLOSED if the
+ * stream is closing, with PIER_INVALID if the stream is internal, or with PIER_NO_MEMORY. */
 pier_status pier__attachment_add(pier__attachment *attachment, pier_stream *stream);
 
-/* The same for state, on a stream that may be closing or covered. PIER_NO_MEMORY. */
+/* Like pier__attachment_add(), but only for state, and the stream may be closing or internal. The
+ * only failure is PIER_NO_MEMORY. */
 pier_status pier__attachment_add_unchecked(pier__attachment *attachment, pier_stream *stream);
 
-/* One that was never added is ignored, if it was zeroed. */
+/* Removes an attachment from its stream. Does nothing if the attachment's `stream` is NULL, as in a
+ * zeroed attachment that was never added. */
 void pier__attachment_remove(pier__attachment *attachment);
 
-/* The stream's first fitting, or the one after `last`; NULL if there is none. */
+/* Returns the attachment after `last`, or the stream's first attachment if `last` is NULL. Returns
+ * NULL if there is no such attachment. */
 pier__attachment *pier__attachment_next(const pier_stream *stream, const pier__attachment *last);
 
-/* Makes an operation that a close of the stream interrupts. Its state begins
- * with its attachment, and its type's `release` is the next function. */
+/* Creates an operation and attaches it to the stream, so that closing the stream interrupts the
+ * operation. The operation's state must begin with a pier__attachment, and the `release` of its
+ * type must be pier__attached_op_release(). */
 pier_status pier__attached_op_new(pier_stream *stream, const pier__op_type *type, pier_cb *cb,
                                   void *user, pier__op **op);
 void pier__attached_op_release(pier__op *op);
 
-/* Ends their operations with PIER_CLOSED. */
+/* Interrupts every attached operation with PIER_CLOSED. */
 void pier__attachments_abort(pier_stream *stream);
 
-/* Frees the state that `is_owners`, for a covered stream that outlasts its layer's close. */
+/* Removes and frees the attachments that have `is_owners` set. This is for an underlying stream
+ * that stays open after its layer has been closed. */
 void pier__attachments_free_owner_state(pier_stream *stream);
 
-/* Frees the extension, which the stream must have, and the state that is attached to it. */
+/* Frees the stream's extension, which must exist, and all the attached state. */
 void pier__extension_free(pier_stream *stream);
 
 #endif

@@ -1,5 +1,6 @@
-/* Reading all that a path leads to: an open, reads and a close, as inner operations under one id.
- * The size that a file states is only a hint. It is 0 in /proc, and a page in /sys. */
+/* pier_file_load(): reading a whole file, or a pipe, by its path. The open, the reads and the close
+ * are inner operations of one operation. The size that `stat` reports is only a hint: it is 0 in
+ * /proc, and one page in /sys. */
 #include "base/memory.h"
 #include "fs/file.h"
 #include "loop/op.h"
@@ -11,20 +12,21 @@
 
 enum {
     BLOCK = 4096,
-    /* A value in /proc/sys ends at any offset but 0, so the first read must have room for it all.
-     */
+    /* A file in /proc/sys reports its end at every offset except 0, so the first read must have
+     * room for the whole value. */
     UNKNOWN_SIZE_READ = 128 * 1024,
-    /* Up to this, a stated size may be no more than the size of a kernel's buffer. */
+    /* A reported size of up to this many bytes may be just the size of a kernel buffer, and not the
+     * size of the content. */
     LARGEST_NOMINAL_SIZE = 128 * 1024,
 };
 
 typedef struct load_state {
     pier_loop *loop;
     pier__op *op;
-    pier_op step; /* the inner operation under way */
+    pier_op step; /* the pending inner operation */
     pier_file *file;
-    pier_stream *stream; /* in place of the file */
-    pier_buf *buf;       /* it has room for more than `size`, if only for the terminator */
+    pier_stream *stream; /* replaces `file` if the path is read as a stream */
+    pier_buf *buf;       /* larger than `size`, so that the terminating NUL fits */
     size_t size, limit;
     pier_status status;
     int32_t os_error;
@@ -48,7 +50,8 @@ static void finish(load_state *self, pier_status status, int32_t os_error)
         pier__op_complete(self->loop, self->op, status, os_error);
 }
 
-/* Without memory, it keeps the old buffer and returns false. */
+/* Moves the content to a new buffer. If there is no memory, keeps the old buffer and returns
+ * false. */
 static bool resize(load_state *self, size_t capacity)
 {
     pier_buf *other = pier_buf_new(self->loop, capacity);
@@ -56,7 +59,8 @@ static bool resize(load_state *self, size_t capacity)
         return false;
     if (self->buf) {
         memcpy(pier_buf_data(other), pier_buf_data(self->buf), self->size);
-        /* A program that loads a secret can wipe only the buffer that it gets. */
+        /* Wipe the old copy. An application that loads a secret can wipe only the buffer that it
+         * receives. */
         memset(pier_buf_data(self->buf), 0, self->size);
     }
     pier_buf_release(self->buf);
@@ -66,7 +70,7 @@ static bool resize(load_state *self, size_t capacity)
 
 static void succeed(load_state *self)
 {
-    /* The program may keep the buffer, so a few bytes should not pin a large one. */
+    /* The application may keep the buffer, so a few bytes should not tie up a large one. */
     if (self->size < pier_buf_size(self->buf) / 4)
         resize(self, self->size + 1);
     ((char *)pier_buf_data(self->buf))[self->size] = '\0';
@@ -95,8 +99,8 @@ static void read_more(load_state *self, size_t capacity)
         finish(self, (pier_status)self->step, 0);
 }
 
-/* Twice as much, up to the first block beyond the limit. Some files are read only in whole units.
- */
+/* Returns about twice the present size, but no more than the first multiple of BLOCK above the
+ * limit. The result is a multiple of BLOCK, because some files can be read only in whole units. */
 static size_t larger_capacity(const load_state *self)
 {
     size_t wanted = self->size < self->limit / 2 ? 2 * self->size - 1 : self->limit;
@@ -115,15 +119,15 @@ static void on_read(void *user, const pier_result *result)
         finish(self, PIER_TOO_LARGE, 0);
     else if (!has_ended)
         read_more(self, self->size < capacity ? capacity : larger_capacity(self));
-    /* A cancel makes a last attempt to read, and a FIFO that has had no writer then seems to end.
-     */
+    /* A cancellation makes one last attempt to read. If a FIFO has never had a writer, that attempt
+     * wrongly reports the end of the stream. */
     else if (self->stream && self->size == 0 && pier__op_interrupted(self->op))
         finish(self, PIER_CANCELLED, 0);
     else
         succeed(self);
 }
 
-/* No other process shares this end of a pipe, so the loop can read it without a thread. */
+/* No other process shares this open end of a pipe, so the loop can read a pipe without a thread. */
 static void read_as_stream(load_state *self, bool is_pipe)
 {
     pier_native native = pier__file_take_native(self->file);

@@ -1,20 +1,23 @@
-/* Flush-then-close. It is two inner operations: a shutdown behind the queued writes, and a read
- * that discards. The flush pins the closing stream until both are over and it knows what became of
- * the last bytes. */
+/* pier_flush_close(): the graceful, lingering close of a stream. It consists of two inner
+ * operations: a shutdown behind the queued writes, and a read that discards input. The flush
+ * retains the closing stream until both have completed and it knows whether the peer received the
+ * last bytes. */
 #include "loop/op.h"
 #include "loop/timer.h"
 #include "stream/reader.h"
 #include "stream/stack.h"
 #include "stream/writer.h"
 
-/* A flushed stream waits for the peer to end its side, and looks this often whether to go on. */
+/* After everything has been written, the flush waits for the peer to end its side. At this interval
+ * it checks whether to continue waiting. */
 #define LINGER (2 * PIER_SECOND)
 
-/* No event tells of an acknowledgement, so once input has ended the OS is asked at these pauses. */
+/* The OS has no event for an acknowledgement. So after the input has ended, the flush polls for
+ * unsent bytes, at intervals that double between these limits. */
 #define FIRST_POLL_INTERVAL PIER_MILLISECOND
 #define MAX_POLL_INTERVAL (128 * PIER_MILLISECOND)
 
-/* For how many looks a peer keeps it waiting just by talking. */
+/* A peer can prolong the wait for at most this many LINGER periods just by sending data. */
 enum { MAX_LINGER_PERIODS = 15 };
 
 typedef struct flush {
@@ -22,11 +25,11 @@ typedef struct flush {
     pier__timer timer;
     pier_stream *stream;
     pier__op *op;
-    pier_op shutdown, discard; /* each is 0 once it is over */
-    uint64_t discarded;        /* by the last look */
+    pier_op shutdown, discard; /* each is 0 after it has completed */
+    uint64_t discarded;        /* bytes discarded up to the last check */
     unsigned linger_periods;
-    bool had_read_end;  /* when the flush began */
-    bool was_cut_short; /* it was cut short before the peer had ended or fallen silent */
+    bool had_read_end;  /* the stream had read its end when the flush began */
+    bool was_cut_short; /* the wait was interrupted before the peer ended its side or fell silent */
     pier_time poll_interval;
     pier_status status;
     int32_t os_error;
@@ -37,7 +40,8 @@ static void check_after(flush *self, pier_time delay)
     pier__timer_start(self->stream->handle.loop, &self->timer, delay);
 }
 
-/* With no read pending, nothing else would hear of a failure. */
+/* Asks the OS for a connection error. No read is pending, so nothing else would report the
+ * error. */
 static void take_socket_error(flush *self, pier_stream *socket)
 {
     pier__control call = {.kind = PIER__TAKE_FAILURE};
@@ -46,8 +50,8 @@ static void take_socket_error(flush *self, pier_stream *socket)
         self->os_error = call.os_error;
 }
 
-/* The status of a flush whose writes have all succeeded, or PIER__AGAIN if it is too early to say.
- */
+/* Returns the status of a flush whose writes have all succeeded, or PIER__AGAIN if the peer has yet
+ * to acknowledge some bytes. */
 static pier_status delivery_status(flush *self)
 {
     pier_stream *bottom = pier__stream_bottom(self->stream);
@@ -77,8 +81,9 @@ static void close_if_done(flush *self)
         return;
     }
     self->status = status;
-    /* After a success, a deadline or a cancel, nothing below keeps the loop waiting. A flush that
-     * has failed by itself, or that the freeing of the loop has ended, is a plain close. */
+    /* After a success, a timeout or a cancellation, the layers do not keep the loop busy. If the
+     * flush failed by itself, or ended because the loop is being freed, the stream closes as it
+     * does with pier_close(). */
     bool is_abandoned = pier__op_interrupted(self->op) && self->op->status != PIER_CLOSED;
     pier__stack_set_flush_over(self->stream, status == PIER_OK || is_abandoned);
     check_after(self, PIER_FOREVER);
@@ -119,7 +124,8 @@ static void on_flushed(void *user, const pier_result *result)
 {
     flush *self = user;
     self->shutdown = 0;
-    /* On a stream that has no write side, or cannot half-close, all has been sent too. */
+    /* If the stream has no write side, or cannot half-close, the shutdown fails although everything
+     * has been sent. */
     pier_status status = result->status;
     bool needs_no_shutdown = (status == PIER_INVALID || status == PIER_UNSUPPORTED) &&
                              status != self->stream->handle.failure;
@@ -127,7 +133,8 @@ static void on_flushed(void *user, const pier_result *result)
         self->status = status == PIER_CLOSED ? PIER_CANCELLED : status;
         self->os_error = result->os_error;
     }
-    /* Writes ahead of one that failed go on, and the peer may not read until it has written. */
+    /* After a failure, keep discarding while writes remain. The writes ahead of a failed write
+     * continue, and the peer may not read them until it has sent its own data. */
     if (status == PIER_OK)
         check_after(self, LINGER);
     else if (!self->stream->writer)
@@ -148,7 +155,8 @@ static void interrupt_flush(pier_loop *loop, pier__op *op)
     (void)loop;
     flush *self = op->data;
     pier__handle_abort(&self->stream->handle);
-    /* Not at once: the stream's fittings may be in the middle of being aborted. */
+    /* Do not remove the attachment here, because the caller may be iterating over the stream's
+     * attachments to abort them. */
     if (self->attachment.stream)
         check_after(self, 0);
 }
@@ -157,17 +165,17 @@ static const pier__op_type flush_type = {.interrupt = interrupt_flush,
                                          .release = pier__attached_op_release,
                                          .state_size = sizeof(flush)};
 
-/* Ends the stream's other operations, and starts `discard` or refuses it. */
+/* Aborts the stream's reads and attached operations, and then starts or refuses `discard`. */
 static void take_over_input(flush *self, pier__op *discard)
 {
     pier_stream *stream = self->stream;
     pier__reads_abort(stream);
-    self->attachment.op = NULL; /* so that the flush itself is spared */
+    self->attachment.op = NULL; /* so that the flush does not abort itself */
     pier__attachments_abort(stream);
     self->attachment.op = self->op;
     self->had_read_end = stream->read_status == PIER_END;
     pier__stack_read_past_end_marks(stream);
-    /* Only a connection is harmed by unread input. A terminal's belongs to whoever reads next. */
+    /* Unread input harms only a connection. A terminal's input belongs to whoever reads it next. */
     pier__handle_kind kind = pier__stream_bottom(stream)->handle.kind;
     if (kind == PIER__KIND_BLOCKING || kind == PIER__KIND_PIPE) {
         pier__op_refuse(stream->handle.loop, discard, PIER_CANCELLED);

@@ -4,16 +4,18 @@
 
 #include "stream/stream.h"
 
-/* A stream with no socket yet. It ends by pier__stream_free(), unless its handle gets opened. */
+/* These two functions allocate a stream that has no socket or pipe yet, or return NULL if there is
+ * no memory. The caller must either open the stream's handle or call pier__stream_free(). */
 pier_stream *pier__stream_new(pier_loop *loop, pier__handle_kind kind);
 pier_stream *pier__pipe_end_new(pier_loop *loop, bool reads);
 void pier__stream_free(pier_stream *stream);
 
-/* Opens its handle if `status` is PIER_OK and returns it; else frees it. NULL is ignored. */
+/* If `status` is PIER_OK, opens the stream's handle and returns the stream. Otherwise frees the
+ * stream and returns NULL. `stream` may be NULL. */
 pier_stream *pier__stream_open_or_free(pier_stream *stream, pier_status status);
 
-/* Frees a stream that has just been accepted, and returns its socket for any loop of that back end
- * to take up. */
+/* Frees a stream that has just been accepted, and returns its socket, which stays open. Any loop
+ * with the same back end can then use the socket. */
 pier__endpoint pier__stream_take_socket(pier_stream *stream);
 
 #endif

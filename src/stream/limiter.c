@@ -1,20 +1,22 @@
-/* A token bucket, kept as two totals: the bytes that time has supplied, and those that streams have
- * claimed. A claim's ticket is the second total after it, and is due when the first gets there. So
- * streams are served in order though they are on many threads, and none needs waking by another. */
+/* A token bucket, stored as two running totals of bytes: `supplied` grows with time, and `claimed`
+ * grows with each claim. A claim's ticket is the value of `claimed` just after the claim. The
+ * ticket is due when `supplied` reaches that value. Streams are therefore served in order even if
+ * they are on different threads, and no stream has to wake another. */
 #include "stream/limiter.h"
 
 #include "base/memory.h"
 #include "base/opts.h"
 #include "loop/loop.h"
 
-/* The first waiter of a loop asks again this often, since a new rate or a refund may have moved
- * their turn. */
+/* A loop's first waiter checks its ticket at least this often, because a new rate or a refund may
+ * have changed when the ticket is due. */
 #define MAX_WAIT (100 * PIER_MILLISECOND)
 
 enum {
     BURSTS_PER_SECOND = 10,
     QUANTA_PER_SECOND = 50,
-    /* Behind a queue of this many, portions shrink so that everybody's turn comes sooner. */
+    /* A queue of this many full quanta is short. Behind a longer queue, the quanta shrink so that
+     * each stream is served sooner. */
     SHORT_QUEUE = 5,
     MIN_QUANTUM = 512,
     MAX_QUANTUM = 64 * 1024,
@@ -23,14 +25,14 @@ enum {
 struct pier_limiter {
     pier_allocator allocator;
     atomic_size_t references;
-    uint64_t chosen_burst; /* 0: it follows the rate */
+    uint64_t chosen_burst; /* 0 if the burst is derived from the rate */
 
     pier__mutex lock;
     uint64_t rate, burst;
-    uint64_t supplied, claimed; /* they may wrap around */
-    double fraction;            /* of a byte, beyond `supplied` */
+    uint64_t supplied, claimed; /* both may wrap around */
+    double fraction;            /* the fraction of a byte that is supplied beyond `supplied` */
     pier_time updated;
-    pier_time last_full; /* when it was last seen to be */
+    pier_time last_full; /* when the bucket was last seen to be full */
 };
 
 static pier_status check_rate(uint64_t rate)
@@ -46,7 +48,8 @@ static void set_rate(pier_limiter *self, uint64_t rate)
     self->burst = self->chosen_burst ? self->chosen_burst : (rate - 1) / BURSTS_PER_SECOND + 1;
 }
 
-/* How far `total` is beyond what has been supplied; below 0 if there are tokens to spare. */
+/* Returns how far `total` exceeds the bytes supplied. The result is negative if there are spare
+ * tokens. */
 static int64_t shortfall(const pier_limiter *self, uint64_t total)
 {
     return (int64_t)(total - self->supplied);
@@ -60,7 +63,8 @@ static void supply(pier_limiter *self, double bytes)
     self->fraction = fills ? 0 : bytes - (double)(uint64_t)bytes;
 }
 
-/* Another thread may have read the clock later and come sooner. */
+/* Locks the limiter, and adds the tokens for the time up to `now`. `now` may be before `updated`,
+ * because another thread may have read the clock later but locked the limiter first. */
 static void lock_and_refill(pier_limiter *self, pier_time now)
 {
     pier__mutex_lock(&self->lock);
@@ -144,7 +148,8 @@ uint64_t pier__limiter_quantum(pier_limiter *limiter, uint64_t last, pier_time n
     uint64_t even_share = limiter->burst / atomic_load(&limiter->references);
     pier__mutex_unlock(&limiter->lock);
 
-    /* The requests of quiet streams may all be answered at once, so they share one burst. */
+    /* The requests of many quiet streams may all complete at once, so those streams divide one
+     * burst between them. */
     uint64_t quantum =
         lesser(greater(even_share, 2 * last), queues > 1 ? full / (uint64_t)queues : full);
     return lesser(greater(quantum, MIN_QUANTUM), lesser(full, MAX_QUANTUM));

@@ -1,4 +1,5 @@
-/* One tree holds all the waiters of a loop: by limiter, then by ticket, then by arrival. */
+/* The queues of streams that wait for limiters. One splay tree holds all the waiters of a loop,
+ * sorted by limiter, then by ticket, and then by order of arrival. */
 #include "stream/limiter_queue.h"
 
 #include "loop/loop.h"
@@ -9,7 +10,7 @@ static const pier__limiter_waiter *waiter_of(const pier__link *node)
     return (const pier__limiter_waiter *)node;
 }
 
-/* Has a limiter come before all of its own waiters. */
+/* Orders a limiter before all of its own waiters, so that a seek finds the first of them. */
 static int by_limiter(const void *limiter, const pier__link *node)
 {
     return (uintptr_t)limiter <= (uintptr_t)waiter_of(node)->limiter ? -1 : 1;

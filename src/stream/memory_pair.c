@@ -1,4 +1,4 @@
-/* Two streams that are joined in memory. */
+/* pier_memory_pair(): two streams that are connected in memory, like a socket pair. */
 #include "base/memory.h"
 #include "stream/lifecycle.h"
 
@@ -11,9 +11,9 @@ typedef struct end {
     struct pair *pair;
     struct end *peer;
     pier__span input;
-    pier__request *read, *send; /* those that wait, or NULL */
-    bool has_ended, is_closed;  /* its output; all of it */
-    bool dropped_input;         /* it was closed with input unread */
+    pier__request *read, *send; /* the pending requests, or NULL */
+    bool has_ended, is_closed;  /* `has_ended`: its output has ended, by a shutdown or a close */
+    bool dropped_input;         /* this end was closed with unread input */
 } end;
 
 typedef struct pair {

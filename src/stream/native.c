@@ -1,4 +1,5 @@
-/* Streams and the OS's own descriptors and handles: standard streams, adoption and raw pipes. */
+/* Conversions between streams and native handles: opening the standard streams, adopting a native
+ * handle, and creating a native pipe. */
 #include "stream/native.h"
 
 #include "stream/blocking.h"

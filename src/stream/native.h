@@ -1,4 +1,4 @@
-/* Making streams of the OS's own descriptors and handles. */
+/* Creating streams from native handles. */
 #ifndef PIER_STREAM_NATIVE_H
 #define PIER_STREAM_NATIVE_H
 
@@ -6,16 +6,17 @@
 
 #include <pier/native.h>
 
-/* Checks the loop, which may be NULL, and finds out what `native` is. It changes nothing. */
+/* Checks that the loop is usable and not NULL, and stores in `*info` what kind of handle `native`
+ * is. It does not modify `native`. */
 pier_status pier__native_examine(pier_loop *loop, pier_native native, pier__handle_info *info);
 
-/* Makes a stream that owns `native`, which is as `info` says. The stream's handle is not open yet,
- * so the caller passes it to pier__stream_open_or_free(), also after a failure, when it may be
- * NULL. */
+/* Creates a stream that owns `native`, which `info` describes. The stream's handle is not open yet.
+ * The caller must pass `*stream` to pier__stream_open_or_free(), even after a failure, when
+ * `*stream` may be NULL. */
 pier_status pier__stream_of_native(pier_loop *loop, pier_native native, pier__handle_info info,
                                    pier_stream **stream);
 
-/* The same, after it has examined `native`. It sets no socket options. */
+/* Like pier__stream_of_native(), but examines `native` first. It sets no socket options. */
 pier_status pier__stream_adopt(pier_loop *loop, pier_native native, pier_stream **stream);
 
 #endif

@@ -1,7 +1,8 @@
-/* Keeping input for a stream's next read: bytes that are put back, and descriptors. */
+/* The read-ahead: keeping bytes and received descriptors for a stream's next read. */
 #include "stream/read_ahead.h"
 
-/* The read-ahead of a stream that has not read a frame. */
+/* The read-ahead of a stream that has never read a frame. It holds only bytes that were put
+ * back. */
 typedef struct plain_read_ahead {
     pier__read_ahead read_ahead;
     pier__attachment attachment;
@@ -88,8 +89,8 @@ void pier__stream_keep_natives(pier_stream *stream, pier__descriptor_message *me
         pier__pooled_free(message);
         return;
     }
-    /* A frame has needed all the input of the earlier ones. Keeping them too would have no bound.
-     */
+    /* If earlier descriptors are still here, then one frame has needed all the input that arrived
+     * with them. Close them, because their number would otherwise have no limit. */
     pier__stream_close_natives(stream);
     pier__stream_extension *extension = pier__extension_of(stream);
     const pier__input_buffer *buffer = &extension->read_ahead->buffer;

@@ -1,13 +1,16 @@
-/* Reads. Only the first in the queue has a request out, and it completes only when that request is
- * back, so bytes that beat a cancel are delivered and never dropped.
+/* The read queue of a stream. Only the first read in the queue has a request in flight. That read
+ * completes only after its request has completed, so bytes that arrive before a cancellation takes
+ * effect are delivered and never dropped.
  *
- * An operation's `data` is the caller's memory, the buffer or the parcel that a receive got, or the
- * rule of a frame. Its `size` is what it asks for and, once complete, what it got.
+ * Depending on the type of the read, the operation's `data` is the caller's memory, the buffer or
+ * descriptor message that was received, or the copy of a framing. The operation's `size` is the
+ * number of bytes requested and, after completion, the number of bytes received.
  *
- * A frame is always cut from the stream's stock. Other reads empty the stock before they go to the
- * back end.
+ * A frame is always extracted from the stream's read-ahead. Other reads consume the read-ahead
+ * before they submit a request.
  *
- * No read completes inside the call that starts it, since a deadline that has passed may follow. */
+ * No read completes inside its start function, because the caller may go on to set a deadline that
+ * has already passed, and the read must then consume no input. */
 #include "stream/reader.h"
 
 #include "loop/defer.h"
@@ -18,6 +21,7 @@
 
 #include <pier/local.h>
 
+/* The maximum size of one request that reads into the caller's memory. */
 enum { MAX_READ_BYTES = 1024 * 1024 };
 
 static void interrupt(pier_loop *loop, pier__op *op);
@@ -63,14 +67,15 @@ static void release_framing(pier__op *op)
     pier__pooled_free(op->data);
 }
 
-/* A receive that takes descriptors too. It becomes one of the next type, or a plain receive. */
+/* A receive that also accepts descriptors. When the operation has its input, its type changes to
+ * `message_type` or `receive_type`. */
 static const pier__op_type natives_type = {interrupt, pier__stream_fill_result, NULL};
 static const pier__op_type message_type = {interrupt, fill_message_result, release_message};
 static const pier__op_type read_type = {interrupt, fill_read_result, NULL};
 static const pier__op_type exact_type = {interrupt, fill_read_result, NULL};
 static const pier__op_type receive_type = {interrupt, fill_receive_result, release_receive};
 static const pier__op_type discard_type = {interrupt, NULL, NULL};
-/* Once it has its frame, it becomes a receive. */
+/* When a frame read has its frame, its type changes to `receive_type`. */
 static const pier__op_type frame_type = {interrupt, pier__stream_fill_result, release_framing};
 
 static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status status,
@@ -87,7 +92,8 @@ static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status 
     pier__stream_close_skipped_natives(stream);
     if (pier__throttle_of(stream) && (got > 0 || status == PIER_OK))
         pier__throttle_note_input(pier__throttle_of(stream));
-    /* Only from the callback of the last, or it might overtake another read. */
+    /* Run this callback next only if the running callback is that of the stream's previous read.
+     * Otherwise this read could overtake an earlier read. */
     if (read_ahead->last_read == loop->delivering && status == PIER_OK)
         pier__op_run_next(loop, op);
     read_ahead->last_read = pier__op_id(op);
@@ -121,7 +127,8 @@ static void submit_read(pier_stream *stream, const pier__op *op, uint64_t got)
     pier__stream_submit(stream, request);
 }
 
-/* Gives a read that has `got` bytes so far to the back end. */
+/* Submits a request for a read that has `got` bytes so far. If the read side has ended, completes
+ * the read instead. */
 static void continue_read(pier_stream *stream, pier__op *op, uint64_t got)
 {
     if (stream->read_status == PIER_OK)
@@ -134,7 +141,7 @@ static void finish_with_buffer(pier_stream *stream, pier__op *op, pier_buf *buf)
 {
     pier__descriptor_message *message =
         op->type == &natives_type ? pier__stream_take_natives(stream) : NULL;
-    pier__pooled_free(op->data); /* a frame's rule */
+    pier__pooled_free(op->data); /* the framing, if this is a frame read */
     op->type = message ? &message_type : &receive_type;
     op->data = message ? (void *)message : buf;
     if (message)
@@ -153,8 +160,10 @@ static void copy_buffered(pier_stream *stream, pier__input_buffer *buffer, pier_
         continue_read(stream, op, got);
 }
 
-/* Serves a read from the stock. PIER_INCOMPLETE: the stock needs more. PIER__AGAIN: it has no part
- * in this read. */
+/* Tries to satisfy a read from the read-ahead. Returns one of these statuses:
+ * - PIER_OK: the read has completed, or has submitted a request for its remaining bytes.
+ * - PIER_INCOMPLETE: the read-ahead needs more input.
+ * - PIER__AGAIN: the read-ahead is empty, so the read must submit its own request. */
 static pier_status read_buffered(pier_stream *stream, pier__read_ahead *read_ahead, pier__op *op)
 {
     pier_buf *buf = NULL;
@@ -213,6 +222,7 @@ static void begin(pier_stream *stream, pier__op *op)
         refill_read_ahead(stream, read_ahead, op);
 }
 
+/* Begins the queued reads in order, until a request is in flight or the queue is empty. */
 static void serve(pier_stream *stream)
 {
     for (pier__op *op; !stream->request.in_flight && (op = pier__op_of(stream->reads.first));) {
@@ -223,7 +233,8 @@ static void serve(pier_stream *stream)
     }
 }
 
-/* Returns how many bytes the operation has now. */
+/* Moves the request's input to the operation. Returns the total number of bytes that the operation
+ * has received, or 0 for a discarding read. */
 static uint64_t take_bytes(pier__op *op, const pier__request *request)
 {
     if (request->kind == PIER__READ)
@@ -241,18 +252,22 @@ static uint64_t take_bytes(pier__op *op, const pier__request *request)
     return request->bytes;
 }
 
+/* Returns the status to report for a request's `status`. A status that is not transient also ends
+ * the read side. */
 static pier_status take_status(pier_stream *stream, pier_status status)
 {
     if (status == PIER_OK)
         return PIER_OK;
     if (stream->read_status == PIER_CLOSED)
-        return PIER_CLOSED; /* it was severed, which is no end of the peer's */
+        return PIER_CLOSED; /* a forced close, which must not look like the peer's end of stream */
     status = pier__stream_note_failure(stream, status);
     if (!pier__is_transient(status))
         stream->read_status = (int16_t)status;
     return status;
 }
 
+/* Returns true if the throttle holds back the request's result. The throttle then completes the
+ * request again later. */
 static bool is_throttled(pier_stream *stream, pier__request *request)
 {
     return pier__throttle_of(stream) &&
@@ -275,14 +290,15 @@ static void on_refilled(pier__request *request)
     pier_status status = take_status(stream, request->status);
     int32_t os_error = request->os_error;
 
-    /* Even for a read that is interrupted, since its frame may have come in time. */
+    /* Even an interrupted read looks for its frame, because the frame may have arrived in time. */
     if (!pier__op_is_overdue(op) && read_buffered(stream, read_ahead, op) != PIER_OK &&
         status != PIER_OK)
         finish(stream, op, 0, status, os_error);
     serve(stream);
 }
 
-/* The `got` bytes of a read as a buffer, with a reference for the caller. NULL without memory. */
+/* Returns the `got` bytes of a read as a buffer, which the caller must release. Returns NULL if
+ * there is no memory. */
 static pier_buf *input_of(const pier__op *op, uint64_t got)
 {
     if (op->type == &message_type)
@@ -292,7 +308,8 @@ static pier_buf *input_of(const pier__op *op, uint64_t got)
     return pier__buf_copy(op->handle->loop->buffers, op->data, (size_t)got);
 }
 
-/* Keeps the `got` bytes of an overdue read for the next. If that fails they stay its own. */
+/* Moves the `got` bytes of an overdue read to the read-ahead, for the next read. If there is no
+ * memory, returns false, and the bytes stay with the overdue read. */
 static bool put_back(pier_stream *stream, pier__op *op, uint64_t got)
 {
     if (got == 0)
@@ -332,7 +349,8 @@ static void on_complete(pier__request *request)
     serve(stream);
 }
 
-/* The request is not in use until the first read begins. */
+/* The request is unused until the first read begins, so its scratch space can hold the deferred
+ * call. */
 static pier__deferred *deferral_of(pier_stream *stream)
 {
     static_assert(sizeof(pier__deferred) <= sizeof stream->request.scratch, "it fits a request");
@@ -346,7 +364,7 @@ static void on_deferred(pier__deferred *deferred)
     serve(stream);
 }
 
-/* Returns whether the reads were deferred. */
+/* Cancels the deferred start of the reads. Returns whether their start was deferred. */
 static bool stop_deferring(pier_stream *stream)
 {
     if (!stream->handle.is_start_deferred)
@@ -368,7 +386,7 @@ static void interrupt(pier_loop *loop, pier__op *op)
         return;
     }
     if (stop_deferring(stream))
-        begin(stream, op); /* input that has come beats a cancel */
+        begin(stream, op); /* input that has already arrived takes priority over the cancellation */
     if (op->state == PIER__OP_COMPLETE) {
         serve(stream);
         return;

@@ -5,16 +5,17 @@
 #include "loop/op.h"
 #include "stream/stream.h"
 
-/* Makes, but does not queue, a read that throws everything away until the stream ends. Its `size`
- * says how much that has been. */
+/* Creates a read that discards all input until the stream ends. The operation's `size` counts the
+ * discarded bytes. The caller must queue the read with pier__reads_add(), or refuse it. */
 pier_status pier__discard_new(pier_stream *stream, pier_cb *cb, void *user, pier__op **op);
 
 void pier__reads_add(pier_stream *stream, pier__op *op);
 
-/* As pier_recv(), for up to PIER__BULK_MAX. */
+/* Like pier_recv(), but receives up to PIER__BULK_MAX bytes. */
 pier_op pier__recv_bulk(pier_stream *stream, pier_cb *cb, void *user);
 
-/* Starts a read on a stream that has a stock. It takes over `framing`, which is borrowed memory. */
+/* Starts a frame read on a stream whose read-ahead has a `next_frame` function. It takes ownership
+ * of `framing`, which is pooled memory, even if the read is refused. */
 pier_op pier__read_frame(pier_stream *stream, void *framing, pier_cb *cb, void *user);
 
 /* Ends the pending reads with PIER_CLOSED, in order. */

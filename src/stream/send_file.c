@@ -1,6 +1,7 @@
-/* A file range in a stream's write queue. Each part is read into a pooled buffer and sent from
- * there. The OS sends it directly only if the program has promised not to change the file, because
- * the socket then refers to the file's pages until the peer has them. */
+/* pier_send_file(): a file range in a stream's write queue. By default, each part of the range is
+ * read into a pooled buffer and sent from there. The OS sends the range directly (sendfile,
+ * TransmitFile) only if the application has promised not to change the file, because the socket
+ * then refers to the file's pages until the peer has received them. */
 #include "base/memory.h"
 #include "fs/file.h"
 #include "loop/request.h"
@@ -9,20 +10,20 @@
 
 enum {
     MAX_DIRECT_ATTEMPT = 2 * 1024 * 1024,
-    SHORT_RANGE = 1024 * 1024, /* which a socket's own buffer soon takes whole */
+    SHORT_RANGE = 1024 * 1024, /* a socket's buffer soon accepts all of such a range */
     FEW_BUFFER_BYTES = 3 * PIER__BULK_MAX,
 };
 
 typedef struct send_file_state {
     pier__work work;
     pier_stream *stream;
-    pier_file *file; /* pinned */
+    pier_file *file; /* retained */
     uint64_t offset;
     bool direct;
 
-    pier_op barrier; /* behind the file's earlier changes, or 0 */
+    pier_op barrier; /* waits for the file's earlier changes; 0 if there is no wait */
     bool waits_for_barrier;
-    bool is_aborted; /* one of those changes failed */
+    bool is_aborted; /* one of the file's earlier changes failed */
 
     pier_buf *buf; /* holds the bytes of the range from `buf_start` up to `buf_end` */
     uint64_t buf_start, buf_end;
@@ -39,14 +40,15 @@ static void on_complete(pier__request *request)
     } else if (request->status == PIER_UNSUPPORTED) {
         self->direct = false;
         pier__writer_advance(writer, 0, PIER_OK, 0);
-    } else if (request->status == PIER_IO_ERROR) { /* the only error that is surely the file's */
+    } else if (request->status == PIER_IO_ERROR) { /* the only error that is certainly the file's */
         pier__writer_advance(writer, request->bytes, request->status, request->os_error);
     } else {
         pier__writer_finish_request(writer, request);
     }
 }
 
-/* An empty read comes back, and so the writer goes on. */
+/* If the writer is waiting for the barrier, completes an empty read so that the writer
+ * continues. */
 static void stop_waiting(pier_loop *loop, send_file_state *self)
 {
     if (!self->waits_for_barrier)
@@ -75,9 +77,10 @@ static void submit(send_file_state *self, pier__request_kind kind, pier__endpoin
     pier__work_submit(self->stream->handle.loop, &self->work);
 }
 
-/* Large parts take fewer calls, and fewer trips to the pool. They are used only while the loop has
- * few buffers out, so that the buffer cache can supply them and slow peers cannot pin many. The
- * peer of a long range first has to show that it reads. */
+/* Large parts need fewer system calls and fewer round trips to the thread pool. They are used only
+ * while few of the loop's buffers are in use, so that the buffer cache can supply them and slow
+ * peers cannot tie up many of them. For a long range, they are used only after SHORT_RANGE bytes
+ * have been sent, which shows that the peer is reading. */
 static size_t size_of_next_part(const send_file_state *self, uint64_t sent, uint64_t rest)
 {
     size_t most = self->buf ? pier_buf_size(self->buf) : PIER__BUF_MAX;
@@ -135,7 +138,7 @@ static void attempt(pier__writer *writer, pier__op *op)
 static void cancel(pier_loop *loop, pier__op *op)
 {
     send_file_state *self = op->data;
-    if (self->work.call.endpoint) /* else it has not got past the barrier */
+    if (self->work.call.endpoint) /* NULL until the first request after the barrier */
         pier__work_cancel(loop, &self->work);
     stop_waiting(loop, self);
 }
@@ -168,7 +171,8 @@ static bool sends_directly(const pier_stream *stream, const pier_file *file, uin
         return false;
     if (loop->send_file != PIER_SEND_FILE_AUTO)
         return loop->send_file == PIER_SEND_FILE_DIRECT;
-    /* What fits one buffer is quicker through it: a cached read needs no thread. */
+    /* A range that fits in one buffer is faster to copy, because a read from the OS's cache needs
+     * no thread. */
     return (file->flags & PIER_FILE_UNCHANGING) && loop->backend->prefers_send_file &&
            size > PIER__BUF_MAX;
 }

@@ -1,4 +1,4 @@
-/* Waiting for the shutdown of a connection's server. */
+/* pier_wait_for_shutdown(): waiting until a connection's server begins to shut down. */
 #include "stream/shutdown_notice.h"
 
 #include "stream/stack.h"

@@ -1,5 +1,5 @@
-/* Telling a connection that its server is shutting down. It is here, and not with the servers,
- * because a layer's handshake also waits for the notice. */
+/* Notifying a connection that its server is shutting down. This code is here, and not in server/,
+ * because a layer's handshake also waits for the notification. */
 #ifndef PIER_STREAM_SHUTDOWN_NOTICE_H
 #define PIER_STREAM_SHUTDOWN_NOTICE_H
 
@@ -7,14 +7,14 @@
 
 #include <pier/server.h>
 
-/* What a server attaches to each of its connections. It is the stream's first attachment, and the
- * only one that `is_owners`. */
+/* The state that a server attaches to each of its connections. It is the stream's first attachment,
+ * and the only attachment with `is_owners` set. */
 typedef struct pier__served {
     pier__attachment attachment;
     const bool *is_server_stopping;
 } pier__served;
 
-/* Completes every pier_wait_for_shutdown() on the stream and on its layers. */
+/* Completes every pier_wait_for_shutdown() on the stream and on the streams above it. */
 void pier__shutdown_notice_give(const pier_stream *stream);
 
 #endif

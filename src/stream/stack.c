@@ -1,4 +1,5 @@
-/* What concerns a whole stack of streams: its failure, its unsent bytes and its forced close. */
+/* Operations on a whole stack of layered streams: recording a failure, counting the unsent bytes,
+ * and forcing a close. */
 #include "stream/stack.h"
 
 pier_status pier__stack_push(pier_stream *stream, pier_stream *above)
@@ -30,7 +31,7 @@ void pier__stream_reset_on_close(pier_stream *stream)
 {
     if (stream->handle.kind == PIER__KIND_LAYERED)
         pier__layer_transport_of(stream)->resets = true;
-    /* It fails only if the connection is gone already. */
+    /* This call fails only if the connection has already ended. */
     if (stream->handle.kind == PIER__KIND_TCP)
         pier__control_run(stream->handle.loop, &stream->endpoint,
                           &(pier__control){.kind = PIER__RESET_ON_CLOSE});
@@ -42,8 +43,9 @@ bool pier__stream_force_close(pier_stream *stream)
     pier_stream *top = stream;
     while (pier__stream_above(top))
         top = pier__stream_above(top);
-    /* One that is closing with all written has nothing to warn of, and a reset could undo that. A
-     * layer that is held up soon lets go of its stream, and is cut off by a later call. */
+    /* If the top stream is closing and has written everything, the peer needs no warning, and a
+     * reset could destroy the written data. A layer that cannot send its last bytes soon detaches
+     * from its top stream, and a later call then resets the connection. */
     if (top->handle.closing && !top->writer) {
         pier__handle_abort(&top->handle);
         if (top != stream)
@@ -91,9 +93,10 @@ static bool is_terminal(const pier_stream *stream)
 
 static bool ends_connection(const pier_stream *stream, pier_status status)
 {
-    if (stream->handle.kind == PIER__KIND_LAYERED) /* a layer says which of its own failures do */
+    /* A layer decides which of its own failures are fatal. */
+    if (stream->handle.kind == PIER__KIND_LAYERED)
         return status != PIER_OK && status == pier__stream_below(stream)->handle.failure;
-    /* A hang-up is the usual end of a terminal's input. */
+    /* A hang-up is the usual end of a terminal's input, so it is not a failure of a terminal. */
     if (stream->handle.kind != PIER__KIND_TCP)
         return pier__is_disconnection(status) && !is_terminal(stream);
     /* Routers and firewalls can end a TCP connection with almost any error. */
@@ -101,9 +104,9 @@ static bool ends_connection(const pier_stream *stream, pier_status status)
            status != PIER_CLOSED && !pier__is_transient(status);
 }
 
-/* A peer that has had everything and closed answers a layer's end mark with a reset. That is no
- * news for the streams above: their writes are over, and the layer knows whether their input was
- * whole. */
+/* A peer that has received everything and has closed its socket responds to a layer's end mark with
+ * a reset. Such a reset does not concern the streams above. Their writes have completed, and the
+ * layer knows whether their input was complete. */
 static bool may_be_reset_over_mark(const pier_stream *stream, pier_status status)
 {
     return status == PIER_RESET && stream->handle.is_extended &&

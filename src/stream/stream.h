@@ -1,4 +1,5 @@
-/* The state of a stream. With one operation, this is all that an idle connection costs. */
+/* The state of a stream, and the interface of a transport. An idle connection costs only this
+ * struct and one operation. */
 #ifndef PIER_STREAM_STREAM_H
 #define PIER_STREAM_STREAM_H
 
@@ -11,27 +12,28 @@
 typedef struct pier__transport pier__transport;
 
 typedef struct pier__transport_type {
-    /* Each request leads to one pier__request_complete(). The transport no longer exists once it
-     * has completed PIER__CLOSE. */
+    /* The transport calls pier__request_complete() exactly once for each submitted request. The
+     * transport no longer exists after it has completed PIER__CLOSE. */
     void (*submit)(pier__transport *transport, pier__request *request);
     void (*cancel)(pier__transport *transport, pier__request *request);
 
-    /* The rest is only for a transport that owns a descriptor. */
+    /* The remaining functions are only for a transport that owns a file descriptor. */
     const pier__endpoint *(*endpoint)(pier__transport *transport);
-    /* Also true for a terminal that has hung up or is closing. */
+    /* Returns true for a terminal, even if the terminal has hung up or is closing. */
     bool (*is_terminal)(pier__transport *transport);
-    /* Is called inside pier_close(), because the process may end before the close is complete. */
+    /* Runs inside pier_close(), because the process may exit before the close completes. */
     void (*on_close_requested)(pier__transport *transport);
     void (*close_after_fork)(pier__transport *transport);
 } pier__transport_type;
 
-/* Serves a stream's requests in place of the back end, and by the same rules. A standard stream, a
- * memory pair and a layer each have one. */
+/* A transport performs a stream's requests in place of the back end, and follows the same rules as
+ * a back end. A standard stream, a memory pair and a layer each have a transport. */
 struct pier__transport {
     const pier__transport_type *type;
 };
 
-/* Gives a read the front of `input`, which is not empty. It fails only with PIER_NO_MEMORY. */
+/* Moves bytes from the front of `input`, which must not be empty, to a PIER__READ or PIER__RECEIVE
+ * request. The only failure is PIER_NO_MEMORY. */
 pier_status pier__transport_fill(pier_loop *loop, pier__request *read, pier__span *input);
 
 struct pier_stream {
@@ -40,16 +42,16 @@ struct pier_stream {
         pier__endpoint endpoint;
         pier__transport *transport; /* if pier__stream_has_transport() */
     };
-    pier__request request;       /* the first read's; in the end, the close's */
-    pier__list reads;            /* operations, in order */
-    struct pier__writer *writer; /* exists only while writes are queued */
-    uint32_t cap;                /* UINT32_MAX: none */
-    /* PIER_OK, or what ended that side. A write side that was shut down has PIER_CLOSED, and a side
-     * that the stream never had PIER_INVALID. */
+    pier__request request;       /* for the first read in the queue, and finally for the close */
+    pier__list reads;            /* the pending read operations, in order */
+    struct pier__writer *writer; /* NULL unless writes are queued */
+    uint32_t cap;                /* the write queue's limit in bytes, or UINT32_MAX for no limit */
+    /* Each status is PIER_OK, or the status that ended that side. A write side that was shut down
+     * has PIER_CLOSED. A side that the stream never had, as with a pipe, has PIER_INVALID. */
     int16_t read_status, write_status;
 };
 
-/* A `fill_result` for an operation that fills nothing but its stream. */
+/* A `fill_result` function for an operation whose only output is `stream`. */
 void pier__stream_fill_result(const pier__op *op, pier_result *result);
 
 static inline bool pier__stream_has_transport(const pier_stream *stream)
@@ -58,7 +60,8 @@ static inline bool pier__stream_has_transport(const pier_stream *stream)
            stream->handle.kind == PIER__KIND_LAYERED;
 }
 
-/* These two bypass the throttle. Reads and writes use the functions of throttle.h instead. */
+/* These two functions submit and cancel a request directly on the transport or the back end. Reads
+ * and writes use the functions of throttle.h instead, which apply the rate limits. */
 static inline void pier__stream_submit_unthrottled(pier_stream *stream, pier__request *request)
 {
     if (pier__stream_has_transport(stream))
@@ -75,6 +78,7 @@ static inline void pier__stream_cancel_unthrottled(pier_stream *stream, pier__re
         pier__request_cancel(stream->handle.loop, &stream->endpoint, request);
 }
 
+/* Returns whether the stream can send and receive file descriptors. */
 static inline bool pier__stream_passes_natives(const pier_stream *stream)
 {
     return stream->handle.kind == PIER__KIND_LOCAL &&

@@ -1,6 +1,6 @@
-/* The streams that hold a terminal in raw mode, for the whole process. The mode itself is always
- * read from the terminal, since any other program can change it. All that is kept here is what to
- * restore, and who still needs raw mode. */
+/* The process-wide registry of the streams that hold a terminal in raw mode. The current mode is
+ * always read from the terminal, because any other program can change it. The registry records only
+ * the mode to restore, and the streams that still need raw mode (the holders). */
 #include "stream/terminal.h"
 
 #include "base/splay.h"
@@ -8,11 +8,12 @@
 
 #include <stdlib.h>
 
-/* The system's, once any stream has asked to change a mode. Their lock guards `holders`. */
+/* The system's terminal functions, set when any stream first changes a mode. Their lock guards
+ * `holders`. */
 static const pier__terminal_calls *_Atomic calls;
 
 static struct {
-    pier__splay tree; /* by terminal */
+    pier__splay tree; /* sorted by terminal id */
     bool releases_at_exit;
 } holders;
 
@@ -39,7 +40,7 @@ static pier__terminal *holder_at(pier__link *link)
     return link ? PIER__CONTAINER_OF(link, pier__terminal, link) : NULL;
 }
 
-/* NULL if the terminal has none. */
+/* Returns NULL if the terminal has no holder. */
 static pier__terminal *any_holder_of(uint64_t id)
 {
     pier__terminal *found = holder_at(pier__splay_seek(&holders.tree, compare, &(key){id}));
@@ -53,7 +54,8 @@ static void remove_holder(pier__terminal *holder)
     holder->holds_raw = false;
 }
 
-/* The modes that a parent has set are the parent's to restore, so a forked child holds none. */
+/* Locks the registry. In the child of a fork(), this also removes the inherited holders, because
+ * only the parent must restore the modes that it has set. */
 static void lock(void)
 {
     bool has_forked = calls->lock();
@@ -68,7 +70,7 @@ static void release(pier__terminal *holder)
         calls->restore(&(pier__caller){0}, holder->stream, &holder->saved);
 }
 
-/* NULL stands for every loop. */
+/* Releases the holders that belong to `loop`, or all holders if `loop` is NULL. */
 static void release_all_of(const pier_loop *loop)
 {
     for (pier__terminal *each = holder_at(pier__splay_first(&holders.tree)); each;) {
@@ -79,7 +81,7 @@ static void release_all_of(const pier_loop *loop)
     }
 }
 
-/* A later exit handler may turn raw mode on again, which then registers this one again. */
+/* A later exit handler may turn raw mode on again. This handler is then registered again. */
 static void release_at_exit(void)
 {
     lock();
@@ -88,7 +90,8 @@ static void release_at_exit(void)
     calls->unlock();
 }
 
-/* A mode that was not cooked was another program's, which has since put the terminal back. */
+/* Replaces each saved mode that is not cooked with `mode`. Another program had set such a mode, and
+ * that program has since restored the terminal. */
 static void replace_uncooked(uint64_t id, const pier__terminal_mode *mode)
 {
     for (pier__terminal *each = any_holder_of(id); each && each->id == id;) {
@@ -119,7 +122,8 @@ static pier_status enter_raw(pier__caller *caller, pier__terminal *terminal)
     return PIER_OK;
 }
 
-/* If another program made the terminal raw, there is no saved mode that would end that. */
+/* If another program had made the terminal raw, no saved mode would end raw mode. This function
+ * then sets a cooked mode instead. */
 static pier_status leave_raw(pier__caller *caller, const pier__terminal *terminal)
 {
     pier__terminal *holder = any_holder_of(terminal->id);
@@ -146,7 +150,8 @@ static pier_status change_mode(pier__caller *caller, pier__terminal *terminal, b
     return status;
 }
 
-/* The process may end before the streams of a loop that is being freed are closed. */
+/* Restores the modes immediately, because the process may exit before the streams of a loop that is
+ * being freed have closed. */
 static void on_loop_free(const pier_loop *loop)
 {
     lock();

@@ -1,52 +1,56 @@
-/* A stream's meter.
+/* A stream's throttle, which applies token-bucket rate limits and records activity.
  *
- * Output is paid for before it leaves. Input is paid for once it has come, and kept from the reader
- * until then: paying first would tie a shared limiter's tokens up in connections that are silent.
- * A recall never waits for tokens. The debt stays, and holds up the next request. */
+ * Tokens for output are claimed before the bytes are sent. Tokens for input are claimed after the
+ * bytes have arrived, and the result is held back from the reader until the claim is due. Claiming
+ * them in advance would tie up a shared limiter's tokens in silent connections.
+ *
+ * A cancellation never waits for tokens. The claim remains, and delays the next request. */
 #include "stream/throttle.h"
 
 #include "stream/limiter.h"
 #include "stream/limiter_queue.h"
 #include "stream/stack.h"
 
-/* A send that took longer waited for its peer, and its tokens may be out of date. */
+/* A send that took longer than this waited for the peer, so its claim may be out of date. */
 #define SLOW_SEND (100 * PIER_MILLISECOND)
 
 enum { INPUT, OUTPUT, SIDES };
 enum { OWN, SHARED, LIMITERS };
 
-/* Where the OS does not say how much of a send has left, movement shows in steps of this. */
+/* If the OS does not report unsent bytes, sends are limited to this many bytes while an idle wait
+ * watches them, so that their completions show the progress. */
 enum { MAX_WATCHED_SEND = 64 * 1024 };
 
 typedef enum stage {
     PASSED,
     HOLDING_REQUEST,
     HOLDING_RESULT,
-    PROBING,   /* recalled by the meter, to see whether input has come */
-    CANCELLED, /* from beyond the valve, so its answer is not held */
-    COMPLETED, /* by the valve itself */
+    PROBING,   /* the throttle cancelled the request, to see whether input has arrived */
+    CANCELLED, /* the reader or writer cancelled the request, so its result is not held */
+    COMPLETED, /* the throttle itself completed the request */
 } stage;
 
 typedef struct side {
     pier__throttle *throttle;
     pier_limiter *limiters[LIMITERS]; /* each may be NULL */
     uint64_t tickets[LIMITERS];
-    bool is_unpaid[LIMITERS]; /* that ticket is not known to be due */
+    bool is_unpaid[LIMITERS]; /* that limiter's ticket is not yet known to be due */
     stage stage;
     pier__request *held;
     pier__timer timer;
     pier__limiter_waiter waiter;
-    uint64_t credit;     /* output: claimed and not yet sent */
-    uint64_t last_bytes; /* the bytes of the last request that had any */
+    uint64_t credit;     /* output only: bytes claimed and not yet sent */
+    uint64_t last_bytes; /* the size of the last transfer that was not empty */
     pier_time last_activity;
-    pier_time submitted_at; /* when output was passed on, or input probed */
+    pier_time submitted_at; /* when the last send was passed on, or input was last probed */
 } side;
 
 struct pier__throttle {
     pier__attachment attachment;
     side sides[SIDES];
     bool watches_output;
-    /* At the last look: what the OS had not sent (-1: it does not say), and what it took since. */
+    /* `unsent` is the number of unsent bytes at the last check, or -1 if the OS does not report it.
+     * `sent_since_check` is the number of bytes that the OS has accepted since that check. */
     int32_t unsent;
     uint64_t sent_since_check;
 };
@@ -81,7 +85,7 @@ static side *side_of(pier__throttle *self, const pier__request *request)
     return &self->sides[request == &self->attachment.stream->request ? INPUT : OUTPUT];
 }
 
-/* Cuts a request down to `most` bytes, and returns how many it has then. */
+/* Shortens a request to at most `most` bytes, and returns its new size in bytes. */
 static uint64_t trim(pier__request *request, uint64_t most)
 {
     if (!is_send(request))
@@ -122,7 +126,8 @@ static void claim(side *self, uint64_t bytes, pier_time now)
     }
 }
 
-/* If a ticket is not yet due, has the ticker ring for it. */
+/* Returns whether a ticket is not yet due. If so, the timer expires when it is time to check
+ * again. */
 static bool must_wait(side *self, pier_time now)
 {
     for (size_t i = 0; i < LIMITERS; i++) {
@@ -167,7 +172,8 @@ void pier__throttle_submit(pier__throttle *self, pier__request *request)
         pier__stream_submit_unthrottled(self->attachment.stream, request);
 }
 
-/* A request that was never passed on comes back with no bytes, and no harm done. */
+/* Completes the held request. If the request was never passed on, it completes with PIER_OK and no
+ * bytes, which is harmless. */
 static void complete_held(side *self)
 {
     pier__limiter_dequeue(loop_of(self), &self->waiter);
@@ -205,7 +211,7 @@ bool pier__throttle_holds_input(pier__throttle *self, pier__request *request)
 {
     side *input = &self->sides[INPUT];
     if (input->stage == PROBING && request->status == PIER_CANCELLED)
-        pier__request_set_status(request, PIER_OK, 0); /* so the reader asks again */
+        pier__request_set_status(request, PIER_OK, 0); /* so that the reader submits it again */
     if (request->bytes == 0 || input->stage == COMPLETED)
         return false;
     input->last_bytes = request->bytes;
@@ -241,11 +247,13 @@ void pier__throttle_note_sent(pier__throttle *self, uint64_t bytes)
     output->last_activity = pier_now(loop_of(output));
     self->sent_since_check += bytes;
     output->last_bytes = bytes;
-    uint64_t prepaid = output->credit; /* none, for a send that is older than the limit */
+    uint64_t prepaid = output->credit; /* 0 if the send began before the limit was set */
     output->credit -= bytes < prepaid ? bytes : prepaid;
     if (output->last_activity - output->submitted_at <= SLOW_SEND)
         return;
     for (size_t i = 0; i < LIMITERS; i++) {
+        /* A bucket that filled up during the slow send has forgotten the claim, so claim the bytes
+         * again. */
         pier_limiter *limiter = output->limiters[i];
         if (limiter && pier__limiter_was_full(limiter, output->submitted_at, output->last_activity))
             pier__limiter_claim(limiter, prepaid, output->last_activity);
@@ -293,7 +301,7 @@ uint32_t pier__throttle_max_send_file(const pier_stream *stream)
     return self && sends_in_steps(self) ? MAX_WATCHED_SEND : UINT32_MAX;
 }
 
-/* A new limit holds for a read that is pending too. */
+/* A new limit also applies to a read that is already in flight. */
 static void trim_pending_read(pier_stream *stream)
 {
     side *input = &pier__throttle_of(stream)->sides[INPUT];
@@ -310,7 +318,8 @@ static void replace_limiter(pier_stream *stream, size_t which_side, size_t which
     pier__limiter_dequeue(stream->handle.loop, &direction->waiter);
     pier_limiter_free(direction->limiters[which]);
     direction->limiters[which] = limiter;
-    /* A newcomer joins the end of the queue, or it could take a read that nobody has paid for. */
+    /* Claim zero bytes, so that the stream waits behind the limiter's existing claims. Otherwise a
+     * new stream could read while the earlier input is still unpaid. */
     direction->is_unpaid[which] = limiter != NULL;
     if (limiter)
         direction->tickets[which] = pier__limiter_claim(limiter, 0, pier_now(stream->handle.loop));
@@ -340,7 +349,7 @@ pier_status pier_stream_set_rate(pier_stream *stream, uint32_t directions, uint6
     pier_status status = ensure_throttle(stream, directions);
     if (status != PIER_OK)
         return status;
-    /* A bucket that is there stays, or each change of rate would bring a new burst. */
+    /* Keep an existing bucket. A new bucket would allow a new burst at each change of rate. */
     const side *sides = pier__throttle_of(stream)->sides;
     pier_limiter *made[SIDES] = {NULL, NULL};
     for (size_t i = 0; i < SIDES && status == PIER_OK; i++) {
@@ -373,7 +382,8 @@ pier_status pier__throttle_watch(pier_stream *stream, uint32_t directions)
     return PIER_OK;
 }
 
-/* The OS may hold megabytes, and take no more until much of that has left. */
+/* Counts a fall in the unsent bytes as activity. Completed sends are not enough evidence, because
+ * the OS may buffer megabytes and accept no more until it has sent much of them. */
 static void check_unsent(pier__throttle *self, pier_time now)
 {
     if (self->unsent < 0 || (self->unsent == 0 && self->sent_since_check == 0))
@@ -385,7 +395,8 @@ static void check_unsent(pier__throttle *self, pier_time now)
     self->sent_since_check = 0;
 }
 
-/* A limit that was set before a layer went on holds the stream up too. */
+/* Returns whether a rate limit is delaying the stream. A limit that was set before a layer was
+ * added is on a stream below, and counts too. */
 static bool waits_for_limit(const pier_stream *stream, size_t which_side)
 {
     for (; stream; stream = pier__stream_below(stream)) {
@@ -409,7 +420,8 @@ pier_time pier__throttle_last_activity(pier_stream *stream, uint32_t directions,
     return last;
 }
 
-/* A busy loop may not have got round to input that came in time, but a recall always brings it. */
+/* A busy loop may not yet have collected input that arrived in time. Cancelling the read request
+ * always delivers such input, so this function uses a cancellation as a probe. */
 bool pier__throttle_has_seen_input(pier_stream *stream, pier_time until)
 {
     side *input = &pier__throttle_of(stream)->sides[INPUT];

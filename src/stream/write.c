@@ -1,7 +1,8 @@
-/* Writes from memory, and gathering a queue of them into one request.
+/* Writes from memory, and gathering several queued writes into one vectored send.
  *
- * What a transport does not take is gathered again for the next request. So the amount that is
- * gathered, the window, follows what the transport takes. */
+ * The bytes that a send does not accept must be gathered again for the next request. To limit that
+ * repeated work, the number of bytes gathered (the window) adapts to the number that sends
+ * accept. */
 #include "base/memory.h"
 #include "buf/bytebuf.h"
 #include "buf/chain.h"
@@ -13,15 +14,17 @@
 #include <string.h>
 
 enum {
-    /* Neighbours up to this size are copied together: the OS spends longer on a piece than a copy
-     * of it takes, and thousands of small writes still fit one call. */
+    /* Adjacent pieces of up to this many bytes are copied into one piece. The OS takes longer to
+     * process such a piece than pier takes to copy it, and thousands of small writes then fit in
+     * one system call. */
     SMALL_PIECE = 512,
     MAX_COPIED_BYTES = 48 * 1024,
     MIN_WINDOW = 16,
     WINDOW_GROWTH = 4,
 };
 
-/* A request in the making. It is gathered twice: without memory, to measure; then for good. */
+/* A request that is being built. It is gathered twice: first with `pieces` NULL, to measure the
+ * memory that it needs, and then into that memory. */
 typedef struct batch {
     pier_bytes *pieces;
     char *copies;
@@ -29,7 +32,7 @@ typedef struct batch {
     bool ends_in_copy;
 } batch;
 
-/* Adds as much of a piece as fits, and returns whether there is room for more. */
+/* Adds as much of a piece as fits. Returns whether the request has room for more. */
 static bool add_piece(batch *self, pier_bytes piece)
 {
     if (piece.size > PIER__MAX_SEND_BYTES - self->bytes)
@@ -52,10 +55,10 @@ static bool add_piece(batch *self, pier_bytes piece)
     return self->bytes < PIER__MAX_SEND_BYTES && self->count < PIER__MAX_REQUEST_PIECES;
 }
 
-/* Gathers from the first write on, up to the first that is not memory. */
+/* Gathers writes, starting with `op`, until the window is full or a write cannot be gathered. */
 static void gather(pier__writer *writer, pier__op *op, batch *self)
 {
-    size_t empty_writes = 0; /* each counts as a byte */
+    size_t empty_writes = 0; /* each counts as one byte of the window */
     for (uint64_t sent = writer->sent; op && pier__write_type_of(op)->pieces; sent = 0) {
         pier_bytes room;
         pier__piece_range rest = pier__write_type_of(op)->pieces(op, sent, &room);
@@ -89,7 +92,8 @@ static bool send_gathered(pier__writer *writer, pier__op *first)
     return true;
 }
 
-/* It shrinks by halves, so that one short send does not slow a fast connection down. */
+/* The window shrinks by at most half each time, so that one short send does not slow down a fast
+ * connection. */
 void pier__gathered_send_end(pier__writer *writer)
 {
     pier__pooled_free(writer->staging);
@@ -114,7 +118,7 @@ static void attempt(pier__writer *writer, pier__op *first)
     if ((rest.count > 1 || pier__write_after(writer, first)) && send_gathered(writer, first))
         return;
 
-    /* One piece needs no memory, so writes go on even when there is none. */
+    /* Sending a single piece allocates nothing, so writes continue even when memory has run out. */
     writer->piece = rest.items[0];
     if (writer->piece.size > PIER__MAX_SEND_BYTES)
         writer->piece.size = PIER__MAX_SEND_BYTES;
@@ -137,7 +141,7 @@ static pier__piece_range vector_pieces(const pier__op *op, uint64_t sent, pier_b
     return pier__pieces_from(op->data, sent);
 }
 
-/* A write of spans is a vectored write whose buffers are listed behind its pieces. */
+/* A write of spans is a vectored write with an array of buffers after its array of pieces. */
 static pier_buf **buffers_of(pier__pieces *pieces)
 {
     return (void *)(pieces->items + pieces->count);
@@ -277,7 +281,8 @@ pier_op pier_write_bytebuf(pier_stream *stream, pier_bytebuf *bytebuf, pier_cb *
     return write;
 }
 
-/* The descriptors go with the first byte, so these are never gathered with other writes. */
+/* The descriptors are sent with the write's first byte, so a descriptor message is never gathered
+ * with other writes. */
 static void attempt_message(pier__writer *writer, pier__op *op)
 {
     pier__descriptor_message *message = op->data;

@@ -1,5 +1,5 @@
-/* The write queue: whole writes, in order, and never a hole. Whatever ends one write early ends
- * all that are behind it. */
+/* The write queue of a stream. Writes are sent whole and in order. If a write ends early for any
+ * reason, all the writes behind it fail too, so the peer never sees a gap in the data. */
 #include "stream/writer.h"
 
 #include "stream/reader.h"
@@ -18,7 +18,8 @@ static pier__op *first_write(const pier__writer *writer)
     return pier__op_of(writer->writes.first);
 }
 
-/* What new writes and drains get: PIER_OK, or why the write side failed. */
+/* Returns the status for new writes and drains: PIER_OK, or the failure of the write side or of the
+ * connection. */
 static pier_status failure_of(const pier_stream *stream)
 {
     bool has_failed = stream->write_status != PIER_OK && stream->write_status != PIER_CLOSED;
@@ -51,7 +52,7 @@ static void finish(pier__writer *writer, pier__op *op, pier_status status, int32
     pier__op_complete(loop_of(writer), op, status, os_error);
 }
 
-/* Ends the write side at `op`, which met `status`. */
+/* Ends the write side. `op` fails with `status`, and every write behind `op` fails too. */
 static void fail_from(pier__writer *writer, pier__op *op, pier_status status, int32_t os_error)
 {
     bool is_permanent = status == writer->stream->handle.failure || pier__is_disconnection(status);
@@ -69,7 +70,8 @@ static void fail_from(pier__writer *writer, pier__op *op, pier_status status, in
     }
 }
 
-/* No drain completes without this, or a writer that was refused for their number would spin. */
+/* A drain succeeds only when this is true. Otherwise an application whose write was refused because
+ * too many writes are queued would spin between draining and being refused. */
 static bool has_room_for_writes(const pier__writer *writer)
 {
     return writer->count <= PIER_MAX_QUEUED_WRITES / 2;
@@ -98,7 +100,8 @@ static void free_writer(pier__writer *writer)
     pier_stream *stream = writer->stream;
     stream->writer = NULL;
     pier__pooled_free(writer);
-    /* A flush that has failed discards input only for the sake of the writes that were left. */
+    /* After a flush-then-close has failed, it discards input only so that the remaining writes can
+     * be sent. Those writes have ended, so stop discarding. */
     if (stream->handle.closing && failure_of(stream) != PIER_OK)
         pier__reads_abort(stream);
 }
@@ -121,10 +124,12 @@ static const pier__op_type drain_type = {interrupt_drain, pier__stream_fill_resu
                                          .consumes_nothing = true};
 static const pier__write_type shutdown_type = {
     .op = {pier__write_interrupt, pier__stream_fill_result, NULL}, .attempt = attempt_shutdown};
-/* A shutdown with nothing left to do: it completes as soon as it is first. */
+/* A shutdown that needs no request. It completes as soon as it is first in the queue. */
 static const pier__write_type noop_shutdown_type = {
     .op = {pier__write_interrupt, pier__stream_fill_result, NULL}, .attempt = attempt_nothing};
 
+/* Divides `bytes` sent bytes among the writes at the front of the queue, and completes each write
+ * that has been sent entirely. */
 static void count_sent(pier__writer *writer, uint64_t bytes)
 {
     for (pier__op *op; (op = first_write(writer)) && op->type != &shutdown_type.op;) {
@@ -139,7 +144,8 @@ static void count_sent(pier__writer *writer, uint64_t bytes)
     assert(bytes == 0);
 }
 
-/* It searches from the back, and so passes only writes that are about to fail. */
+/* Returns the first interrupted write, or NULL. The search starts at the back of the queue, so it
+ * visits only writes that are about to fail. */
 static pier__op *first_interrupted(const pier__writer *writer)
 {
     pier__link *link = writer->writes.first;
@@ -158,7 +164,8 @@ void pier__writer_advance(pier__writer *writer, uint64_t bytes, pier_status stat
     if (bytes > 0 || status == PIER_OK)
         count_sent(writer, bytes);
 
-    /* A request that was cancelled has an exact count, so the writes ahead can go on from there. */
+    /* A cancelled request reports exactly how many bytes it sent, so the writes ahead of the
+     * interrupted write can continue from there. */
     bool has_exact_count = status == PIER_OK || status == PIER_CANCELLED;
     pier__op *failed = status == PIER_OK ? NULL : first_write(writer);
     if (has_exact_count && writer->state == PIER__WRITER_CANCELLED)
@@ -220,6 +227,7 @@ static size_t on_end_of_turn(pier__turn_hook *hook)
     return bytes;
 }
 
+/* Returns whether the request that is in flight includes `op`. */
 static bool is_in_flight(const pier__writer *writer, const pier__op *op)
 {
     if (writer->state == PIER__WRITER_SCHEDULED)
@@ -263,7 +271,7 @@ void pier__writes_abort(pier_stream *stream)
         return;
     pier__op_interrupt_queue(stream->handle.loop, &writer->writes, PIER_CLOSED);
     pier__drains_abort(stream->handle.loop, &writer->drains);
-    writer->interrupted = writer->count - 1; /* and the first, which this counts */
+    writer->interrupted = writer->count - 1; /* pier__write_interrupt() counts the first write */
     pier__write_interrupt(stream->handle.loop, first_write(writer));
 }
 
@@ -273,7 +281,7 @@ void pier__write_fill_result(const pier__op *op, pier_result *result)
     result->bytes = op->size;
 }
 
-/* A shutdown is always admitted: a full queue must not keep a stream from being flushed. */
+/* A shutdown never exceeds the cap, because a full queue must not prevent a flush. */
 static bool exceeds_cap(const pier_stream *stream, const pier__write_type *type, uint64_t size)
 {
     const pier__writer *writer = stream->writer;
@@ -306,7 +314,8 @@ static pier__writer *new_writer(pier_stream *stream)
     pier__writer *writer = pier__pooled_alloc(stream->handle.loop->buffers, sizeof *writer);
     if (!writer)
         return NULL;
-    /* Field by field: this runs for every message, and most of a writer needs no value yet. */
+    /* Set only the fields that need a value now. This code runs for every message, so zeroing the
+     * whole struct would be wasteful. */
     writer->stream = stream;
     writer->hook.run = on_end_of_turn;
     writer->writes = (pier__list){0};
@@ -324,7 +333,8 @@ static pier__writer *new_writer(pier_stream *stream)
 pier_op pier__write_add(pier_stream *stream, pier__op *op)
 {
     pier_loop *loop = stream->handle.loop;
-    /* Queued writes have yet to meet a failure that a read has found, and keep their order. */
+    /* If a read found the failure, the queued writes have not failed yet. Queue this write behind
+     * them, so that the writes complete in order. */
     bool follows_others = stream->writer && failure_of(stream) != stream->write_status;
     if (failure_of(stream) != PIER_OK && !follows_others) {
         op->size = 0;

@@ -1,4 +1,5 @@
-/* Idle detection. Traffic only notes the time; the wait looks at that when it might be over. */
+/* pier_idle(): the idle timeout of a stream. A transfer only records its time in the throttle, and
+ * does not restart a timer. The idle wait reads that time when its own timer expires. */
 #include "stream/flow/idle.h"
 
 #include "loop/timer.h"
@@ -6,12 +7,12 @@
 
 #define PROBE_INTERVAL PIER_MILLISECOND
 
-enum { OUTPUT_CHECKS = 4 }; /* in each period */
+enum { OUTPUT_CHECKS = 4 }; /* checks of the output in each idle period */
 
 typedef struct idle_state {
     pier__attachment attachment;
     pier__timer timer;
-    pier_stream *other; /* may be the same */
+    pier_stream *other; /* the second stream, which may be the same as the first */
     uint32_t directions;
     pier_time after, since;
 } idle_state;

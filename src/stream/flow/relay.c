@@ -1,16 +1,17 @@
-/* The relay. Each lane receives, writes that buffer, and receives again only when it has left. */
+/* pier_relay(): copying data between two streams. Each direction receives a buffer and writes it,
+ * and receives again only after that write has completed. This provides the backpressure. */
 #include "base/opts.h"
 #include "stream/extension.h"
 #include "stream/flow/idle.h"
 #include "stream/reader.h"
 
 typedef struct direction {
-    pier__attachment attachment; /* on the stream that it reads */
+    pier__attachment attachment; /* attached to the stream that this direction reads */
     struct relay *relay;
     pier_stream *to;
-    pier_op receive, write; /* each is 0 unless it is under way; a shutdown is a write */
+    pier_op receive, write; /* each is 0 unless pending; `write` may be a shutdown */
     uint64_t bytes, writing;
-    bool discards; /* since its write failed */
+    bool discards; /* a write has failed, so further input is discarded */
 } direction;
 
 typedef struct relay {
@@ -42,7 +43,8 @@ static void detach(relay *self, pier_op *inner)
     *inner = 0;
 }
 
-/* Cancelling a write would end the write side, and drop what was read. */
+/* Cancels the receives, but only detaches the writes. Cancelling a write would end the write side,
+ * and would drop bytes that the relay has already read. */
 static void stop(relay *self)
 {
     self->stopped = true;
@@ -71,7 +73,8 @@ static void complete_if_done(relay *self)
 
 static pier_cb on_received;
 
-/* `last` is how many bytes came last time. Bulk data costs less in larger receives. */
+/* `last` is the size of the previous receive, in bytes. If that was large, this receive asks for
+ * more, because bulk data costs less in larger receives. */
 static void receive(direction *self, uint64_t last)
 {
     pier_stream *from = self->attachment.stream;
@@ -87,9 +90,9 @@ static void receive(direction *self, uint64_t last)
     }
 }
 
-/* The other lane goes on, since a peer that has stopped listening may still have replied. This one
- * must read on meanwhile, since its own peer may not take that reply until it has sent everything.
- */
+/* The opposite direction continues, because a peer that has stopped reading may still have sent a
+ * reply. Meanwhile this direction must keep reading, because its own peer may not read that reply
+ * until it has sent everything. */
 static void write_failed(direction *self, pier_status status, int32_t os_error)
 {
     note_failure(self->relay, self->to, status, os_error);
@@ -112,11 +115,12 @@ static void on_written(void *user, const pier_result *result)
     complete_if_done(self->relay);
 }
 
-/* Passes on a buffer, or with NULL the end. */
+/* Writes `buf` to the destination, or half-closes the destination if `buf` is NULL. */
 static void forward(direction *self, pier_buf *buf)
 {
     pier_stream *to = self->to;
-    /* The cap is for queues that run away. A relay adds one buffer, and must not drop it. */
+    /* Ignore the cap, which exists to stop a queue from growing without limit. A relay adds only
+     * one buffer, and must not drop it. */
     uint32_t cap = to->cap;
     to->cap = UINT32_MAX;
     pier_op id =
@@ -127,7 +131,7 @@ static void forward(direction *self, pier_buf *buf)
         write_failed(self, PIER_CLOSED, 0);
     } else if (id < 0) {
         if (to->write_status == PIER_OK)
-            to->write_status = PIER_ABORTED; /* or a later write would leave a hole */
+            to->write_status = PIER_ABORTED; /* otherwise a later write would leave a gap */
         note_failure(self->relay, to, (pier_status)id, 0);
         stop(self->relay);
     } else {

@@ -1,14 +1,17 @@
-/* Cutting frames from a backlog, for a stream or for the user. The work on a frame outlasts a read
- * that gives up on it, so that no byte is looked at again and again. */
+/* The frame decoder, which extracts frames from an input buffer, for pier_read_frame() and for a
+ * pier_decoder. The progress on a frame is kept if a read is cancelled or times out, so that the
+ * same bytes are not scanned repeatedly. */
 #include "stream/frame/framing.h"
 #include "stream/read_ahead.h"
 #include "stream/reader.h"
 
 #include <string.h>
 
-/* A framing that is not sure of its frame is shown twice as much, and at least this much more. */
+/* If a framing cannot find the end of its frame, the next scan sees twice as many contiguous bytes,
+ * plus this many. */
 enum { MIN_GROWTH = 256 };
 
+/* A copy of the caller's framing and of its delimiter, in pooled memory. */
 typedef struct framing_copy {
     pier_framing framing;
     uint8_t delimiter[];
@@ -16,18 +19,18 @@ typedef struct framing_copy {
 
 typedef enum progress {
     SCANNING,
-    MEASURED,              /* `scan` has the answer */
-    SKIPPING_BYTES,        /* `scan.length` more of them */
-    SKIPPING_TO_DELIMITER, /* and that too */
+    MEASURED,              /* `scan` has the frame's length */
+    SKIPPING_BYTES,        /* `scan.length` bytes remain to be discarded */
+    SKIPPING_TO_DELIMITER, /* the delimiter is discarded too */
 } progress;
 
 struct pier_decoder {
     pier__read_ahead read_ahead;
-    pier__attachment attachment; /* if it is a stream's */
-    framing_copy *copy;          /* the last one used */
+    pier__attachment attachment; /* used only if a stream owns the decoder */
+    framing_copy *copy;          /* the most recent framing */
     progress progress;
-    bool ended;     /* if it is the user's */
-    uint64_t start; /* where in the input the frame of `scan` is */
+    bool ended;     /* pier_decoder_end() has been called */
+    uint64_t start; /* the input position of the frame that `scan` describes */
     pier_scan scan;
 };
 
@@ -71,12 +74,13 @@ static void set_framing(pier_decoder *self, framing_copy *next)
     const pier_framing *last = self->copy ? &self->copy->framing : NULL;
     bool resumes = last && self->start == self->read_ahead.buffer.position &&
                    scans_alike(last, &next->framing);
-    /* A user's decoder would be shown less than it has seen. */
+    /* With a lower limit, a custom decoder could be given fewer bytes than it has already seen. In
+     * that case the scan restarts. */
     if (resumes && last->kind == PIER_FRAME_CUSTOM && next->framing.limit < last->limit)
         resumes = pier__input_buffer_size(&self->read_ahead.buffer) <=
                   (size_t)next->framing.limit + PIER_MAX_FRAME_HEAD;
     if (resumes && self->progress == SCANNING)
-        self->scan.size = 0; /* it keeps its place, but is asked again */
+        self->scan.size = 0; /* keeps the scan's state, but forces another call */
     else if (!resumes || memcmp(last, &next->framing, offsetof(pier_framing, delimiter)) != 0)
         restart_scan(self);
     pier__pooled_free(self->copy);
@@ -116,7 +120,7 @@ static pier_status skip(pier__read_ahead *read_ahead)
     return status;
 }
 
-/* Shows the framing more and more of the backlog, until it can say how long the frame is. */
+/* Scans a growing part of the input buffer, until the framing can determine the frame's length. */
 static pier_status measure(pier_decoder *self, bool ended)
 {
     pier__input_buffer *buffer = &self->read_ahead.buffer;
@@ -141,6 +145,8 @@ static pier_status measure(pier_decoder *self, bool ended)
     }
 }
 
+/* Handles a frame that could not be measured. If the frame is too large and the framing has
+ * PIER_FRAME_DISCARD, begins to skip the frame. Returns the status for the read. */
 static pier_status fail_frame(pier_decoder *self, pier_status failure)
 {
     const pier_framing *framing = &self->copy->framing;
@@ -151,7 +157,8 @@ static pier_status fail_frame(pier_decoder *self, pier_status failure)
         self->progress = SKIPPING_TO_DELIMITER;
     else
         restart_scan(self);
-    /* A reader that expects it to be skipped would ask again for ever. */
+    /* If the frame cannot be skipped, report PIER_BAD_FRAME. After PIER_TOO_LARGE, the application
+     * would assume that the frame was skipped, and would retry for ever. */
     return discards && self->progress == SCANNING ? PIER_BAD_FRAME : failure;
 }
 

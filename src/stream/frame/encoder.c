@@ -1,4 +1,5 @@
-/* Writing frames. Whatever a read of the same framing would not take for one frame is refused. */
+/* The frame encoder. It refuses any data that a read with the same framing would not decode as
+ * exactly one frame. */
 #include "buf/bytebuf.h"
 #include "buf/integers.h"
 #include "stream/frame/framing.h"
@@ -6,10 +7,11 @@
 
 #include <string.h>
 
-/* Up to this size, a copy is cheaper than keeping the pieces apart. */
+/* Up to this many bytes, copying a frame is cheaper than writing it as separate pieces. */
 enum { SMALL_FRAME = 512 };
 
-/* A frame is its data, with `field` after the first `offset` bytes, and then `ending`. */
+/* An encoded frame consists of the first `offset` bytes of `data`, the length `field`, the rest of
+ * `data`, and `ending`. */
 typedef struct frame_layout {
     const uint8_t *data;
     size_t size, offset;
@@ -23,7 +25,8 @@ static size_t total_of(const frame_layout *frame)
     return frame->size + frame->field_size + frame->ending.size;
 }
 
-/* Whether the delimiter would be found early: in the data, or reaching into the real one. */
+/* Returns whether a reader would find the delimiter too early: either inside the data, or starting
+ * in the data and overlapping the real delimiter. */
 static bool contains_delimiter(const pier_framing *framing, const uint8_t *data, size_t size)
 {
     const uint8_t *delimiter = framing->delimiter;
@@ -110,7 +113,7 @@ static pier_op write_copy(pier_stream *stream, const frame_layout *frame, pier_c
     return write;
 }
 
-/* `owner` has the data, or is NULL if that is borrowed. */
+/* `owner` is the buffer that holds the frame's data, or NULL if the data is borrowed. */
 static pier_op write_vectored(pier_stream *stream, const frame_layout *frame, pier_buf *owner,
                               pier_cb *cb, void *user)
 {

@@ -1,4 +1,5 @@
-/* The kinds of framing. Each is a decoder such as users write, and knows nothing of buffers. */
+/* The kinds of framing: fixed size, line, delimiter, length prefix, varint and custom. Each kind
+ * works like an application's pier_decode_fn, and knows nothing about buffers. */
 #include "stream/frame/framing.h"
 
 #include "base/memory.h"
@@ -114,7 +115,8 @@ static pier_status scan_field(const pier_framing *framing, pier_scan *scan)
         return PIER_INCOMPLETE;
     uint64_t value =
         pier_load_uint(scan->data + framing->offset, framing->width, (pier_order)framing->order);
-    /* Nobody will wait for the end of such a frame, so its exact length does not matter. */
+    /* Clamp a huge length to avoid overflow. Such a frame will never arrive completely, so its
+     * exact length does not matter. */
     int64_t rest = (int64_t)(value < INT64_MAX / 2 ? value : INT64_MAX / 2) + framing->adjustment;
     if (rest < 0)
         return PIER_BAD_FRAME;
@@ -136,7 +138,8 @@ static pier_status scan_varint(pier_scan *scan)
 
 static pier_status scan_custom(const pier_framing *framing, pier_scan *scan)
 {
-    /* It sees no more of a large piece than it would of many small ones. */
+    /* Limit the decoder's input, so that it sees no more if the bytes arrive in one large piece
+     * than if they arrive in many small pieces. */
     size_t most = (size_t)framing->limit + PIER_MAX_FRAME_HEAD;
     bool is_full = scan->size >= most;
     scan->ended &= !is_full;

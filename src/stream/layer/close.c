@@ -1,12 +1,13 @@
-/* The end of a layer: sending its last bytes, lingering, and closing the stream below.
+/* The lingering close of a layer: sending its last bytes, lingering, and closing the stream below.
  *
- * A close cannot wait for the peer to read. So a layer that is held up answers the close, and goes
- * on alone for a while, as a closed socket does in the OS.
+ * A close must not wait for the peer to read. So if a layer cannot send its last bytes soon, it
+ * completes the close and continues in the background for a while, as a closed socket does in the
+ * OS.
  *
- * Input that meets a closed socket makes the OS reset the connection, and drop what it has not
- * sent. Below a layer that input may be nothing that a reader could have known of, such as the
- * peer's end mark or a session ticket. So the socket lingers, and discards input, for as long as a
- * reset could still destroy data. */
+ * If input arrives at a closed socket, the OS resets the connection and drops the unsent data. With
+ * a layer, the application cannot always know that input will arrive: it may be the peer's end mark
+ * or a TLS session ticket. So the socket stays open, and its input is discarded, for as long as a
+ * reset could destroy data. */
 #include "base/memory.h"
 #include "loop/timer.h"
 #include "stream/layer/layer.h"
@@ -16,24 +17,26 @@
 #define FIRST_POLL_INTERVAL (10 * PIER_MILLISECOND)
 #define MAX_POLL_INTERVAL (250 * PIER_MILLISECOND)
 
-/* How long the last bytes may stand still. The end of a program waits for them only for the shorter
- * time, and so do the bytes of a write that has failed. */
+/* How long the last bytes may make no progress. The shorter time applies to delaying the end of the
+ * program, and to the bytes of a write that has failed. */
 #define LINGER (5 * PIER_SECOND)
 #define LONG_LINGER (60 * PIER_SECOND)
 
-/* Where the OS does not say what is unsent, this much is taken to fit the peer's window, and so to
- * leave even while the peer does not read. */
+/* If the OS does not report unsent bytes, this many bytes are assumed to fit in the peer's receive
+ * window, and so to be sent even if the peer does not read. */
 enum { MIN_WINDOW = 64 * 1024 };
 
-/* A message of this size has left at once, and waits only for a delayed acknowledgement. */
+/* A message of up to this many bytes is sent immediately, and waits only for a delayed
+ * acknowledgement. */
 enum { SHORT_MESSAGE = 4 * 1024 };
 
-/* How long the socket stays open for the peer's late handshake messages: until the first has come,
- * and then for the others. */
+/* How long the socket stays open for the peer's late handshake messages: until the first message
+ * arrives, and then for the remaining messages. */
 #define WAIT_FOR_LATE_INPUT (30 * PIER_SECOND)
 #define WAIT_FOR_MORE_LATE_INPUT (250 * PIER_MILLISECOND)
 
-/* A peer that sends more than this is sending data, and should learn that nobody reads it. */
+/* A peer that sends more than this many bytes is sending data, and should learn from a reset that
+ * nobody is reading. */
 enum { MAX_DISCARDED = 64 * 1024 };
 
 static void complete_close(pier__layer *self)
@@ -45,7 +48,8 @@ static void complete_close(pier__layer *self)
     pier__layer_complete_request(self, &self->closing, (pier__error){PIER_OK});
 }
 
-/* While a program that ended would lose data that it was told is written, the loop stays busy. */
+/* The loop stays busy for as long as an exit of the process would lose data that pier has reported
+ * as written. */
 static void keep_loop_busy(pier__layer *self, bool keeps)
 {
     if (keeps != self->linger.keeps_loop_busy)
@@ -53,7 +57,8 @@ static void keep_loop_busy(pier__layer *self, bool keeps)
     self->linger.keeps_loop_busy = keeps;
 }
 
-/* What has yet to leave, as far as that is known. Only a change in it has a meaning. */
+/* Returns the number of unsent bytes, as far as it is known. Only a change in this number is
+ * meaningful. */
 static uint64_t count_unsent(pier_stream *below)
 {
     int32_t unsent = pier__stream_unsent(below);
@@ -69,7 +74,8 @@ static void schedule_check(pier__layer *self, pier_time now)
                                 : MAX_POLL_INTERVAL;
 }
 
-/* Only the lowest layer lingers, for the sake of all. */
+/* Decides whether to wait for late input, and sets the deadlines of that wait. Only the lowest
+ * layer waits, on behalf of all the layers. */
 static void plan_late_input_wait(pier__layer *self, pier_time now)
 {
     pier_stream *below = self->transport.below;
@@ -119,12 +125,15 @@ void pier__layer_on_close_timer(pier__layer *self)
         if (self->loop->skips_lingering ||
             now >= self->linger.last_progress + (uses_long_linger ? LONG_LINGER : LINGER))
             pier_timeout(self->loop, self->out.write, 0);
-        else if (now >= self->linger.last_progress + LINGER) /* its server need not wait as long */
+        /* The connection's server need not wait as long as the layer does. */
+        else if (now >= self->linger.last_progress + LINGER)
             pier__attachments_free_owner_state(self->transport.below);
     }
     schedule_check(self, now);
 }
 
+/* Returns whether the wait for late input continues. When the first late input has arrived, this
+ * function shortens the wait. */
 static bool awaits_late_input(pier__layer *self, pier_time now)
 {
     pier__linger *linger = &self->linger;
@@ -135,11 +144,12 @@ static bool awaits_late_input(pier__layer *self, pier_time now)
     return now < linger->late_until;
 }
 
-/* Only bytes of writes that succeeded are LIKELY. The program knows that a later one was cut short.
- */
+/* Whether some of the application's bytes are still unsent. Only the bytes of successful writes can
+ * make this LIKELY, because the application knows that a later write was cut short. */
 typedef enum unsent_payload { NONE, UNLIKELY, LIKELY } unsent_payload;
 
-/* How much of what the stream below has taken follows the last write that succeeded. */
+/* Returns the number of bytes that the stream below has accepted after the end of the last
+ * successful write. */
 static uint64_t count_tail(const pier__layer *self)
 {
     const pier__writer *writer = self->transport.below->writer;
@@ -243,7 +253,7 @@ static void on_below_closed(void *user, const pier_result *result)
     pier__pooled_free(self);
 }
 
-/* For the program and its server, the connection is over. */
+/* From here on, the application and its server treat the connection as closed. */
 static void start_lingering(pier__layer *self)
 {
     self->phase = PIER__LAYER_LINGERING;
@@ -252,7 +262,8 @@ static void start_lingering(pier__layer *self)
     pier__attachments_free_owner_state(self->transport.below);
 }
 
-/* Takes in what has come, so that the close finds no unread input. */
+/* Reads the input that has already arrived, because closing a socket with unread input would reset
+ * the connection. */
 static void start_discarding(pier__layer *self)
 {
     self->phase = PIER__LAYER_DISCARDING;

@@ -1,15 +1,18 @@
-/* A layer's input. Nothing is received or decoded until a read or the handshake asks for it, and
- * then only as much as fits one buffer, so backpressure holds however the bytes expand. */
+/* A layer's input: the handshake and decoding. Nothing is received or decoded until a read or the
+ * handshake needs it. Each step decodes at most one buffer of output, so backpressure works however
+ * much the layer expands the bytes. */
 #include "base/memory.h"
 #include "stream/layer/layer.h"
 #include "stream/throttle.h"
 
-/* A layer that can use none of its input is shown twice as much, and at least this much more. */
+/* If a layer needs more input, its next step sees twice as many contiguous bytes as it left unused,
+ * plus this many. */
 enum { MIN_GROWTH = 256 };
 
 static_assert(PIER_LAYER_ROOM == PIER__BUF_MAX, "a landing area has that room");
 
-/* Part of a record is movement too, for the streams above, though it gives them no byte yet. */
+/* A partial record counts as activity for the idle waits of the streams above, although those
+ * streams receive no bytes yet. */
 static void report_activity(const pier_stream *above)
 {
     for (; above; above = pier__stream_above(above)) {
@@ -55,12 +58,13 @@ static pier_status receive(pier__layer *self)
     return id > 0 ? PIER_INCOMPLETE : (pier_status)id;
 }
 
-/* For a layer that has done what it can. PIER_INCOMPLETE: input is on its way. */
+/* Starts a receive for a layer that needs more input, or reports why there is no more. The status
+ * is PIER_INCOMPLETE if the layer must wait. */
 static pier__error fetch(pier__layer *self)
 {
     pier__layer_input *in = &self->in;
     pier__error below = in->below;
-    in->below = (pier__error){PIER_OK}; /* the stream below repeats what is lasting */
+    in->below = (pier__error){PIER_OK}; /* the stream below reports a permanent failure again */
     if (below.status == PIER_END && (self->is_handshaking || self->hooks.finish || in->unused > 0))
         return (pier__error){PIER_TRUNCATED};
     if (below.status != PIER_OK)
@@ -70,7 +74,8 @@ static pier__error fetch(pier__layer *self)
     return (pier__error){pier__input_buffer_prepare(&in->encoded) ? receive(self) : PIER_NO_MEMORY};
 }
 
-/* Calls the layer with the front of the input, in a passage that has the rest of what it needs. */
+/* Calls `hook` with the front of the input. The caller has set the fields of `passage` that are
+ * specific to that hook. */
 static pier__error step(pier__layer *self, pier_layer_fn *hook, pier_passage *passage)
 {
     pier__layer_input *in = &self->in;
@@ -95,13 +100,14 @@ static pier__error step(pier__layer *self, pier_layer_fn *hook, pier_passage *pa
     in->needs_input = status == PIER_INCOMPLETE;
     if (in->needs_input && in->unused > PIER_LAYER_HELD)
         status = PIER_TOO_LARGE;
-    /* A peer that asks for replies and takes none must not make them pile up. */
+    /* A peer that provokes replies and never reads them must not make `wire` grow without limit. */
     if (replies > PIER_LAYER_HELD && self->out.wire.bytes.size > replies)
         status = PIER_QUEUE_FULL;
     return (pier__error){status, passage->os_error};
 }
 
-/* PIER_OK: the layer has not yet been shown all that there is, and that is now at the front. */
+/* Returns PIER_OK if another step can make progress, and makes the input for that step contiguous.
+ * Returns PIER_INCOMPLETE if the layer has already seen all the input and needs more. */
 static pier_status find_new_input(pier__layer_input *in)
 {
     if (!in->needs_input)
@@ -127,7 +133,7 @@ static void on_work_done(void *user, const pier_result *result)
     pier__layer_advance(self);
 }
 
-/* One call of `handshake`. Starts the work that it asks for. */
+/* Calls `handshake` once, and starts any work that it requests. */
 static pier__error step_handshake(pier__layer *self)
 {
     pier__layer_input *in = &self->in;
@@ -153,8 +159,8 @@ static pier__error step_handshake(pier__layer *self)
     return error;
 }
 
-/* While the work is pending, input is received only to notice a reset. The end of the input is kept
- * for later, since the peer may have sent all that the handshake needs. */
+/* While the work is pending, input is received only in order to notice a reset. The end of the
+ * input is kept for later, because the peer may have sent everything that the handshake needs. */
 static bool pauses_input(const pier__layer_input *in)
 {
     return in->work && (in->below.status == PIER_END ||
@@ -168,8 +174,9 @@ static void on_slice(pier__deferred *slice)
     pier__layer_advance(self);
 }
 
-/* A step can take milliseconds, and thousands may be due at once. One that follows work on the pool
- * cannot wait, since the work's data is about to be freed. */
+/* Returns whether the next handshake step may run now. Steps need a time slice, because each can
+ * take milliseconds and thousands may be due at once. A step that follows work on the thread pool
+ * cannot wait, because the work's data is about to be freed. */
 static bool has_slice(pier__layer *self)
 {
     pier__layer_input *in = &self->in;
@@ -191,7 +198,7 @@ pier__error pier__layer_input_handshake(pier__layer *self)
         if (error.status != PIER_INCOMPLETE)
             return error;
     }
-    /* Or a peer that kept talking would hold the free up. */
+    /* Do not wait for more input, because a peer that kept sending would delay pier_loop_free(). */
     if (self->loop->run.state == PIER__LOOP_FREEING)
         return (pier__error){PIER_CLOSED};
     if (pauses_input(&self->in))
@@ -203,7 +210,8 @@ pier__error pier__layer_input_handshake(pier__layer *self)
     return (pier__error){PIER_INCOMPLETE};
 }
 
-/* One step: straight into the reader's memory if that has the room, and else into `decoded`. */
+/* Calls `decode` once. The output goes directly to the read's memory if that is large enough, and
+ * otherwise to `decoded`. */
 static pier_status decode(pier__layer *self)
 {
     pier__layer_input *in = &self->in;
@@ -236,14 +244,16 @@ static pier__error discard(pier__layer *self)
     return fetch(self);
 }
 
-/* The answer to the read. PIER_INCOMPLETE: there is none yet. */
+/* Fills the read request, and returns its status. The status is PIER_INCOMPLETE if the request must
+ * wait. */
 static pier__error fill_read(pier__layer *self)
 {
     pier__layer_input *in = &self->in;
     while (in->request->bytes == 0) {
         if (in->decoded.size > 0)
             return (pier__error){pier__transport_fill(self->loop, in->request, &in->decoded)};
-        if (in->end.status != PIER_OK) /* even a flush must hear that the peer refused its data */
+        /* Even a flush must report that the peer rejected its data. */
+        if (in->end.status != PIER_OK)
             return self->transport.discards && in->end.status != PIER_REJECTED ? discard(self)
                                                                                : in->end;
         if (self->is_handshaking)
@@ -274,7 +284,8 @@ void pier__layer_input_serve(pier__layer *self)
     pier__layer_complete_request(self, &in->request, error);
 }
 
-/* The read waits for the receive to come back, since that may bring what came in time. */
+/* The read request completes only after the receive has completed, because the receive may deliver
+ * input that arrived in time. */
 void pier__layer_input_cancel(pier__layer *self)
 {
     self->in.is_cancelled = true;
@@ -295,7 +306,7 @@ void pier__layer_input_stop(pier__layer *self)
 
 bool pier__layer_input_discard(pier__layer *self)
 {
-    /* Without memory a receive would fail again at once. */
+    /* After PIER_NO_MEMORY, another receive would fail again immediately. */
     if (!self->in.receive && self->in.below.status != PIER_NO_MEMORY)
         receive(self);
     return self->in.receive != 0;

@@ -1,4 +1,5 @@
-/* The life of a layer: opening, and standing in for a back end. layer_close.c has its end. */
+/* pier_wrap(): opening a layer, and acting as the transport of the new stream. close.c closes the
+ * layer. */
 #include "stream/layer/layer.h"
 
 #include "base/memory.h"
@@ -11,7 +12,7 @@
 
 #define RETRY_INTERVAL (10 * PIER_MILLISECOND)
 
-/* How long a handshake may go on once its server is shutting down. */
+/* How long a handshake may continue after its server has begun to shut down. */
 #define GRACE_AT_SHUTDOWN (100 * PIER_MILLISECOND)
 
 static pier_status skip_handshake(void *state, pier_passage *passage)
@@ -63,7 +64,8 @@ pier_op pier__layer_start_below(pier__layer *self, pier__layer_start_fn *start)
 {
     pier_loop *loop = self->loop;
     pier__handle *below = &self->transport.below->handle;
-    /* Even a loop that is being freed sends the end mark, if that takes no time. */
+    /* Lift the two checks that would refuse the operation. Even a loop that is being freed sends
+     * the end mark, if it can do so within the grace period. */
     pier__loop_state state = loop->run.state;
     loop->run.state = PIER__LOOP_RUNNING;
     below->is_internal = false;
@@ -91,7 +93,8 @@ static void on_timer(pier__timer *timer)
     pier__layer_advance(self);
 }
 
-/* Nobody has the stream yet who could take leave, and a silent peer would hold the server up. */
+/* Limits the time of the handshake. The application does not have the stream yet, so it cannot
+ * close the stream, and a silent peer would delay the server's shutdown. */
 static void on_server_shutdown(void *user, const pier_result *result)
 {
     pier__layer *self = user;
@@ -140,8 +143,9 @@ static void run_handshake(pier__layer *self)
         pier__layer_end_handshake(self, error);
 }
 
-/* The handshake is over when its last bytes have left too. They do not matter to a peer that has
- * sent its data and gone. */
+/* The layer opens after the handshake has finished and its last bytes have been sent. If sending
+ * those bytes fails with a reset but input is buffered, the layer opens anyway: the peer has sent
+ * its data and closed, and does not need them. */
 static void open_if_ready(pier__layer *self)
 {
     bool has_final_input = !self->is_handshaking && self->out.end.status == PIER_RESET &&
@@ -210,7 +214,7 @@ static void interrupt_opening(pier_loop *loop, pier__op *op)
     pier__layer_advance(self);
 }
 
-/* Its `data` is the layer and, once it has succeeded, the stream. */
+/* The operation's `data` is the layer until the operation succeeds, and then the new stream. */
 static void fill_opening_result(const pier__op *op, pier_result *result)
 {
     result->stream = op->status == PIER_OK ? op->data : NULL;

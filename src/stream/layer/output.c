@@ -1,8 +1,9 @@
-/* A layer's output. A send is encoded only when the last has left, and is answered when it has left
- * too, so no more than one batch is ever held.
+/* A layer's output: encoding and sending. A send request is encoded only after the previous batch
+ * has been written to the stream below, and the request completes when its own batch has been
+ * written. The layer therefore never holds more than one batch.
  *
- * What is encoded cannot be taken back, since the layer's state has moved on. So it counts as sent,
- * and its write below is never cancelled for the sake of a write above. */
+ * Encoding cannot be undone, because it changes the layer's state. So encoded bytes count as sent,
+ * and cancelling a write on the stream above never cancels the write on the stream below. */
 #include "base/memory.h"
 #include "stream/layer/layer.h"
 #include "stream/writer.h"
@@ -10,7 +11,8 @@
 #include <string.h>
 
 enum {
-    /* With room to spare for what the layer adds, a batch fills a pooled buffer of 128 KiB. */
+    /* A batch of this many bytes, plus the spare room for the layer's overhead, fills a pooled
+     * buffer of 128 KiB. */
     BATCH = 7 * PIER_LAYER_RUN,
     SPARE_PART = 16,
     SPARE_BYTES = 128,
@@ -30,7 +32,8 @@ static size_t batch_size(const pier__request *send)
     return pier__min_size(size, BATCH);
 }
 
-/* A run that is in several pieces is joined in `room`. */
+/* Returns the input for the next call of `encode`. If those bytes span several pieces, they are
+ * copied together into `room`. */
 static pier_bytes next_run(cursor *at, char *room)
 {
     size_t size = pier__min_size(at->left, PIER_LAYER_RUN);
@@ -57,7 +60,8 @@ void pier__layer_output_abort(pier__layer *self, pier__error why)
     pier_bytebuf_clear(&self->out.wire);
 }
 
-/* Returns whether the layer did what it was asked. */
+/* Calls `encode` or `finish` once, and returns whether the call succeeded. After PIER_INCOMPLETE,
+ * the handshake runs again. */
 static bool step(pier__layer *self, pier_layer_fn *hook, pier_bytes input)
 {
     pier_passage passage = {input, .wire = &self->out.wire};
@@ -76,15 +80,16 @@ static bool step(pier__layer *self, pier_layer_fn *hook, pier_bytes input)
     return status == PIER_OK;
 }
 
-/* Tells each layer of `stream` that it carries the user's bytes, and not only handshakes and marks.
- */
+/* Records in each layer of `stream` that the layer has sent the application's bytes, and not only
+ * handshake messages and end marks. */
 static void note_payload(const pier_stream *stream)
 {
     for (; stream->handle.kind == PIER__KIND_LAYERED; stream = pier__stream_below(stream))
         pier__layer_of(stream->transport)->out.has_payload = true;
 }
 
-/* Whether the first `size` bytes of a send on `stream` finish a write of the user's. */
+/* Returns whether the first `size` bytes of a send on `stream` finish one of the application's
+ * writes. */
 static bool ends_write(const pier_stream *stream, size_t size)
 {
     const pier__writer *writer = stream->writer;
@@ -92,12 +97,13 @@ static bool ends_write(const pier_stream *stream, size_t size)
         return false;
     if (!stream->handle.is_internal)
         return true;
-    const pier_stream *above = pier__stream_above(stream); /* NULL once that has closed */
+    const pier_stream *above = pier__stream_above(stream); /* NULL after it has closed */
     return above ? pier__layer_of(above->transport)->out.ends_write
                  : pier__extension_of(stream)->upper.holds_completed_write;
 }
 
-/* The memory is taken first, while it can still be waited for. */
+/* Encodes one batch. The memory is reserved first, because the write can wait for memory only
+ * before the layer's state has changed. */
 static void encode(pier__layer *self, pier__request *send)
 {
     cursor at = {send->source, 0, batch_size(send)};
@@ -128,7 +134,8 @@ void pier__layer_output_finish(pier__layer *self)
         out->stage = PIER__OUTPUT_FINISHED;
 }
 
-/* Answers a request that the stream below has finished with. */
+/* Completes the request of the stream above if its bytes or its shutdown have been written, or if
+ * the output has failed. No write may be pending on the stream below. */
 static void complete_if_sent(pier__layer *self)
 {
     pier__layer_output *out = &self->out;
@@ -139,7 +146,8 @@ static void complete_if_sent(pier__layer *self)
 
 static void fail(pier__layer *self, pier__error why)
 {
-    /* With no write to fail and no mark to miss, only a reset can say that bytes were lost. */
+    /* If there is no write to fail and no end mark whose absence the peer would notice, only a
+     * reset can signal that bytes were lost. */
     if (!self->out.request && !self->hooks.finish && !self->opening && !self->transport.resets)
         self->transport.resets = self->linger.can_delay_reset = true;
     pier__layer_output_abort(self, why);
@@ -167,7 +175,8 @@ static void on_written(void *user, const pier_result *result)
     if (self->out.stage == PIER__OUTPUT_SHUT_DOWN)
         pier__extension_of(self->transport.below)->upper.peer_ended_first =
             self->in.end.status == PIER_END;
-    /* A peer that has had everything and closed resets the connection over the end mark. */
+    /* A peer that has received everything and has closed responds to the end mark with a reset,
+     * which is not a failure. */
     bool was_only_the_mark = self->out.stage == PIER__OUTPUT_SHUT_DOWN && self->hooks.finish &&
                              result->status == PIER_RESET;
     if (result->status != PIER_OK && !was_only_the_mark)
@@ -176,7 +185,8 @@ static void on_written(void *user, const pier_result *result)
     pier__layer_advance(self);
 }
 
-/* Whether all that is still to be sent is its own end mark, or that of a layer above. */
+/* Returns whether the only bytes left to send are this layer's end mark, or the end mark of a layer
+ * above. */
 static bool is_ending(const pier__layer *self)
 {
     return self->out.stage != PIER__OUTPUT_OPEN ||
@@ -218,7 +228,8 @@ pier_status pier__layer_output_drain_below(pier__layer *self)
     return id < 0 ? (pier_status)id : PIER_OK;
 }
 
-/* Returns whether there is something to wait for. */
+/* Starts a write or a shutdown on the stream below. Returns whether the caller must wait, either
+ * for that operation or for a retry. */
 static bool pass_down(pier__layer *self, pier__layer_start_fn *start)
 {
     pier_op id = pier__layer_start_below(self, start);
@@ -265,10 +276,11 @@ void pier__layer_output_cancel(pier__layer *self)
 {
     pier__layer_output *out = &self->out;
     if (out->write && !pier__op_find(self->loop, out->write) && out->request->bytes > 0)
-        return; /* its result is on the way */
+        return; /* the write has already ended, and its callback completes the request */
     if (out->request->bytes > 0 && out->ends_write)
         set_holds_completed_write(self, true);
-    /* A send that comes back with no status and no bytes spares the writes ahead. */
+    /* A cancelled send completes with PIER_OK, even if it has no bytes, so that the writes ahead of
+     * the interrupted write do not fail. */
     pier_status status = out->request->kind == PIER__SHUTDOWN ? PIER_CANCELLED : PIER_OK;
     pier__layer_complete_request(self, &out->request, (pier__error){status});
 }

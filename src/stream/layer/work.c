@@ -1,4 +1,5 @@
-/* The work that a handshake pauses for, as an inner operation. */
+/* Runs the blocking work for which a handshake pauses (pier_layer_work), as an inner work
+ * operation. */
 #include "base/pin.h"
 #include "loop/work_op.h"
 #include "stream/layer/layer.h"
