@@ -17,35 +17,35 @@ static int family_of(int fd)
 }
 
 /* A socket that will not answer a question is of no kind that pier knows, unless it cannot. */
-static pier_status unanswered(pier__caller *caller)
+static pier_status query_failure(pier__caller *caller)
 {
     return pier__is_shortage(pier__status_of(errno)) ? pier__failure(caller) : PIER_INVALID;
 }
 
-static pier_status examine_stream(pier__caller *caller, int fd, bool is_ip, pier__handle_kind *sort)
+static pier_status examine_stream(pier__caller *caller, int fd, bool is_ip, pier__handle_kind *kind)
 {
     struct sockaddr_storage peer;
     if (getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0) {
-        *sort = is_ip ? PIER__KIND_TCP : PIER__KIND_LOCAL;
+        *kind = is_ip ? PIER__KIND_TCP : PIER__KIND_LOCAL;
         return PIER_OK;
     }
     int32_t listens;
     if (errno != ENOTCONN || !pier__socket_get(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens))
-        return unanswered(caller);
-    *sort = is_ip ? PIER__KIND_TCP_LISTENER : PIER__KIND_LOCAL_LISTENER;
+        return query_failure(caller);
+    *kind = is_ip ? PIER__KIND_TCP_LISTENER : PIER__KIND_LOCAL_LISTENER;
     return listens ? PIER_OK : PIER_INVALID;
 }
 
-static pier_status examine_socket(pier__caller *caller, int fd, pier__handle_kind *sort)
+static pier_status examine_socket(pier__caller *caller, int fd, pier__handle_kind *kind)
 {
     int family = family_of(fd);
     int32_t type;
     if (family < 0 || !pier__socket_get(fd, SOL_SOCKET, SO_TYPE, &type))
-        return unanswered(caller);
+        return query_failure(caller);
     bool is_ip = family == AF_INET || family == AF_INET6;
     if (type == SOCK_STREAM && (is_ip || family == AF_UNIX))
-        return examine_stream(caller, fd, is_ip, sort);
-    *sort = PIER__KIND_UDP;
+        return examine_stream(caller, fd, is_ip, kind);
+    *kind = PIER__KIND_UDP;
     return is_ip && type == SOCK_DGRAM ? PIER_OK : PIER_INVALID;
 }
 
@@ -91,7 +91,7 @@ static pier_status adopt(pier__caller *caller, pier__endpoint *endpoint, pier_na
     pier__descriptor *descriptor = pier__descriptor_of(endpoint);
     if (info.kind == PIER__KIND_UDP && !prepare_udp(fd))
         return pier__failure(caller);
-    if (info.kind == PIER__KIND_BLOCKING && !pier__blocking_take(endpoint, fd, info))
+    if (info.kind == PIER__KIND_BLOCKING && !pier__blocking_init(endpoint, fd, info))
         return pier__failure(caller);
     fcntl(fd, F_SETFD, FD_CLOEXEC); /* it fails only for a descriptor that is not open */
     descriptor->fd = fd;
@@ -106,7 +106,7 @@ static pier_status adopt(pier__caller *caller, pier__endpoint *endpoint, pier_na
         pier__set_blocking(fd, false);
     /* Its other holders may have asked for bundles, or may not understand them. */
     if (info.kind == PIER__KIND_UDP)
-        ((pier__udp_socket *)descriptor)->takes_gro_queue = true;
+        ((pier__udp_socket *)descriptor)->may_receive_gro = true;
     return PIER_OK;
 }
 
@@ -117,7 +117,7 @@ static pier_native native_of(const pier__endpoint *endpoint)
 
 static pier_status duplicate_standard(pier__caller *caller, int which, pier_native *native)
 {
-    if (!pier__has_standard(which))
+    if (!pier__has_standard_stream(which))
         return PIER_CLOSED;
     *native = fcntl(which, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (*native < 0 && errno == EINVAL) /* the limit is below that number */

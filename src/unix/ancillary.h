@@ -8,8 +8,8 @@
 #include <sys/socket.h>
 
 /* Adds one to the `msg_controllen` bytes of those before it. `msg_control` must have the room. */
-static inline void pier__attach(struct msghdr *message, int level, int type, const void *data,
-                                uint16_t size)
+static inline void pier__cmsg_add(struct msghdr *message, int level, int type, const void *data,
+                                  uint16_t size)
 {
     struct cmsghdr *header =
         memset((char *)message->msg_control + message->msg_controllen, 0, CMSG_SPACE(size));
@@ -21,7 +21,7 @@ static inline void pier__attach(struct msghdr *message, int level, int type, con
 }
 
 /* The first of that kind, or NULL. */
-static inline struct cmsghdr *pier__attached(struct msghdr *message, int level, int type)
+static inline struct cmsghdr *pier__cmsg_find(struct msghdr *message, int level, int type)
 {
     struct cmsghdr *header = CMSG_FIRSTHDR(message);
     while (header && (header->cmsg_level != level || header->cmsg_type != type))
@@ -30,10 +30,10 @@ static inline struct cmsghdr *pier__attached(struct msghdr *message, int level, 
 }
 
 /* Copies its first `size` bytes, if there is one. */
-static inline bool pier__read_attached(struct msghdr *message, int level, int type, void *into,
-                                       size_t size)
+static inline bool pier__cmsg_read(struct msghdr *message, int level, int type, void *into,
+                                   size_t size)
 {
-    struct cmsghdr *header = pier__attached(message, level, type);
+    struct cmsghdr *header = pier__cmsg_find(message, level, type);
     if (!header || header->cmsg_len < CMSG_LEN(size))
         return false;
     memcpy(into, CMSG_DATA(header), size);

@@ -25,11 +25,11 @@ int pier__has_default_acl(const char *directory, bool *has);
 bool pier__is_append_only(const char *directory);
 
 /* As `rights`: they depend on the groups that the user is in. */
-enum { PIER__RIGHTS_VARY = -1 };
+enum { PIER__PERMISSIONS_VARY = -1 };
 
 /* The three permission bits that a user would have who did not own the file. With PIER_KEEP_ID, it
  * is only asked whether belonging to the file's own group makes a difference to anybody. */
-int pier__rights_of(const char *path, uint32_t mode, uint32_t user, int *rights);
+int pier__permissions_of(const char *path, uint32_t mode, uint32_t user, int *rights);
 
 /* Whether the id in a stat may only stand in for one that this process cannot name. */
 bool pier__may_be_unmapped(uint32_t id);
@@ -43,9 +43,9 @@ static inline int pier__fail_with(int error)
     return -1;
 }
 
-static inline int pier__rights_by_mode(uint32_t mode)
+static inline int pier__permissions_by_mode(uint32_t mode)
 {
-    return (mode >> 3 & 7) == (mode & 7) ? (int)(mode & 7) : PIER__RIGHTS_VARY;
+    return (mode >> 3 & 7) == (mode & 7) ? (int)(mode & 7) : PIER__PERMISSIONS_VARY;
 }
 
 #endif

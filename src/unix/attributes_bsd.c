@@ -19,13 +19,13 @@
 
 int pier__copy_flags(const char *from, int to)
 {
-    const uint32_t chosen = UF_NODUMP | UF_HIDDEN;
+    const uint32_t user_flags = UF_NODUMP | UF_HIDDEN;
     struct stat info;
     if (lstat(from, &info) != 0)
         return -1;
     if (info.st_flags & (UF_IMMUTABLE | UF_APPEND | SF_IMMUTABLE | SF_APPEND))
         return pier__fail_with(EPERM);
-    uint32_t flags = info.st_flags & chosen;
+    uint32_t flags = info.st_flags & user_flags;
     return !flags || fchflags(to, flags) == 0 ? 0 : pier__fail_with(ENOTSUP);
 }
 
@@ -60,7 +60,7 @@ static acl_t get_acl(const char *path)
     return !acl && errno == ENOENT && access(path, F_OK) == 0 ? acl_init(0) : acl;
 }
 
-static bool says_more_than_mode(acl_t acl)
+static bool is_extended_acl(acl_t acl)
 {
     acl_entry_t entry;
     return acl_get_entry(acl, ACL_FIRST_ENTRY, &entry) == 0;
@@ -84,7 +84,7 @@ static int free_and_return(void *memory, ssize_t result)
     return result < 0 ? pier__fail_with(error) : 0;
 }
 
-static int copy_one(const char *from, int to, int space, const char *name)
+static int copy_xattr(const char *from, int to, int space, const char *name)
 {
     ssize_t size = extattr_get_link(from, space, name, NULL, 0);
     char *value = size >= 0 ? malloc((size_t)size + 1) : NULL;
@@ -105,7 +105,7 @@ static int copy_namespace(const char *from, int to, int space)
         char name[UINT8_MAX + 1] = "";
         memcpy(name, names + at + 1, names[at]);
         bool is_acl = space == EXTATTR_NAMESPACE_SYSTEM && strstr(name, ".acl");
-        if (!is_acl && copy_one(from, to, space, name) != 0)
+        if (!is_acl && copy_xattr(from, to, space, name) != 0)
             size = -1;
     }
     return free_and_return(names, size);
@@ -128,7 +128,7 @@ static acl_t get_acl(const char *path)
     return acl_get_link_np(path, acl_type_of(path));
 }
 
-static bool says_more_than_mode(acl_t acl)
+static bool is_extended_acl(acl_t acl)
 {
     int is_trivial;
     return acl_is_trivial_np(acl, &is_trivial) != 0 || !is_trivial;
@@ -159,18 +159,19 @@ int pier__copy_xattrs(const char *from, int to)
     if (!acl)
         return lacks_acls() ? 0 : -1;
     int error = acl_set_fd_np(to, acl, acl_type_of(from)) == 0 ? 0 : errno;
-    bool is_lost = error && (!lacks_acls() || says_more_than_mode(acl));
+    bool is_lost = error && (!lacks_acls() || is_extended_acl(acl));
     acl_free(acl);
     return is_lost ? pier__fail_with(error) : 0;
 }
 
-int pier__rights_of(const char *path, uint32_t mode, uint32_t user, int *rights)
+int pier__permissions_of(const char *path, uint32_t mode, uint32_t user, int *rights)
 {
     (void)user;
     acl_t acl = get_acl(path);
     if (!acl && !lacks_acls())
         return -1;
-    *rights = acl && says_more_than_mode(acl) ? PIER__RIGHTS_VARY : pier__rights_by_mode(mode);
+    *rights =
+        acl && is_extended_acl(acl) ? PIER__PERMISSIONS_VARY : pier__permissions_by_mode(mode);
     if (acl)
         acl_free(acl);
     return 0;

@@ -14,12 +14,12 @@
 #define ACCESS_ACL "system.posix_acl_access"
 
 /* The kernel's limit for a file's list of names, and for one value. */
-enum { MOST_BYTES = 64 * 1024 };
+enum { MAX_XATTR_BYTES = 64 * 1024 };
 
 /* The flags that a user chooses. The rest describe how the contents are stored. */
 enum {
-    CHOSEN_FLAGS = FS_SECRM_FL | FS_UNRM_FL | FS_COMPR_FL | FS_SYNC_FL | FS_NODUMP_FL |
-                   FS_NOATIME_FL | FS_NOCOMP_FL | FS_JOURNAL_DATA_FL | FS_NOTAIL_FL | FS_NOCOW_FL
+    USER_FLAGS = FS_SECRM_FL | FS_UNRM_FL | FS_COMPR_FL | FS_SYNC_FL | FS_NODUMP_FL |
+                 FS_NOATIME_FL | FS_NOCOMP_FL | FS_JOURNAL_DATA_FL | FS_NOTAIL_FL | FS_NOCOW_FL
 };
 
 static bool is_absent(void)
@@ -46,7 +46,7 @@ int pier__copy_flags(const char *from, int to)
         return pier__fail_with(ENOTSUP);
     if (wanted & (FS_IMMUTABLE_FL | FS_APPEND_FL))
         return pier__fail_with(EPERM);
-    wanted = (wanted & CHOSEN_FLAGS) | (flags & ~CHOSEN_FLAGS);
+    wanted = (wanted & USER_FLAGS) | (flags & ~USER_FLAGS);
     return wanted == flags || ioctl(to, FS_IOC_SETFLAGS, &wanted) == 0 ? 0
                                                                        : pier__fail_with(ENOTSUP);
 }
@@ -66,29 +66,29 @@ int pier__has_default_acl(const char *directory, bool *has)
     return *has || errno != ENOMEM ? 0 : -1;
 }
 
-static bool vouches_for_contents(const char *name)
+static bool is_bound_to_contents(const char *name)
 {
     return strcmp(name, "security.capability") == 0 || strcmp(name, "security.ima") == 0 ||
            strcmp(name, "security.evm") == 0;
 }
 
 typedef struct buffers {
-    char names[MOST_BYTES], value[MOST_BYTES], present[MOST_BYTES];
+    char names[MAX_XATTR_BYTES], value[MAX_XATTR_BYTES], present[MAX_XATTR_BYTES];
 } buffers;
 
 /* A security label that the file has already is not set, since that can take a privilege. */
-static int copy_one(const char *from, int to, const char *name, buffers *room)
+static int copy_xattr(const char *from, int to, const char *name, buffers *scratch)
 {
-    ssize_t size = lgetxattr(from, name, room->value, MOST_BYTES);
+    ssize_t size = lgetxattr(from, name, scratch->value, MAX_XATTR_BYTES);
     if (size < 0)
         return errno == ENODATA ? 0 : -1;
-    if (fgetxattr(to, name, room->present, MOST_BYTES) == size &&
-        memcmp(room->present, room->value, (size_t)size) == 0)
+    if (fgetxattr(to, name, scratch->present, MAX_XATTR_BYTES) == size &&
+        memcmp(scratch->present, scratch->value, (size_t)size) == 0)
         return 0;
-    int result = fsetxattr(to, name, room->value, (size_t)size, 0);
+    int result = fsetxattr(to, name, scratch->value, (size_t)size, 0);
     /* It takes the right to write, which the umask or the ACL may have taken from the owner. */
     if (result != 0 && errno == EACCES && fchmod(to, S_IRUSR | S_IWUSR) == 0)
-        result = fsetxattr(to, name, room->value, (size_t)size, 0);
+        result = fsetxattr(to, name, scratch->value, (size_t)size, 0);
     return result;
 }
 
@@ -107,17 +107,17 @@ int pier__copy_xattrs(const char *from, int to)
     ssize_t size = llistxattr(from, NULL, 0);
     if (size <= 0)
         return size == 0 || is_absent() ? 0 : -1;
-    buffers *room = malloc(sizeof *room);
-    if (!room)
+    buffers *scratch = malloc(sizeof *scratch);
+    if (!scratch)
         return pier__fail_with(ENOMEM);
-    size = llistxattr(from, room->names, MOST_BYTES);
+    size = llistxattr(from, scratch->names, MAX_XATTR_BYTES);
     int error = size < 0 ? errno : 0;
-    for (ssize_t at = 0; !error && at < size; at += (ssize_t)strlen(room->names + at) + 1) {
-        const char *name = room->names + at;
-        if (!vouches_for_contents(name) && copy_one(from, to, name, room) != 0)
+    for (ssize_t at = 0; !error && at < size; at += (ssize_t)strlen(scratch->names + at) + 1) {
+        const char *name = scratch->names + at;
+        if (!is_bound_to_contents(name) && copy_xattr(from, to, name, scratch) != 0)
             error = errno;
     }
-    free(room);
+    free(scratch);
     return error ? pier__fail_with(error) : 0;
 }
 
@@ -128,11 +128,11 @@ typedef struct stored_acl {
     struct acl_entry {
         uint16_t tag, rights;
         uint32_t id;
-    } entries[MOST_BYTES / 8 - 1];
+    } entries[MAX_XATTR_BYTES / 8 - 1];
 } stored_acl;
 
 /* With an ACL, the mode's group bits are the mask. Users' entries come before groups'. */
-static int rights_by_acl(const stored_acl *acl, size_t count, uint32_t mode, uint32_t user)
+static int permissions_by_acl(const stored_acl *acl, size_t count, uint32_t mode, uint32_t user)
 {
     for (const struct acl_entry *entry = acl->entries; entry < acl->entries + count; entry++) {
         uint16_t tag = le16toh(entry->tag);
@@ -141,18 +141,18 @@ static int rights_by_acl(const stored_acl *acl, size_t count, uint32_t mode, uin
             return (int)rights;
         bool only_adds = tag == NAMED_GROUP && user == PIER_KEEP_ID && !(mode & 7 & ~rights);
         if ((tag == OWNING_GROUP || tag == NAMED_GROUP) && rights != (mode & 7) && !only_adds)
-            return PIER__RIGHTS_VARY;
+            return PIER__PERMISSIONS_VARY;
     }
     return (int)(mode & 7);
 }
 
-int pier__rights_of(const char *path, uint32_t mode, uint32_t user, int *rights)
+int pier__permissions_of(const char *path, uint32_t mode, uint32_t user, int *rights)
 {
     stored_acl *acl = malloc(sizeof *acl);
     ssize_t size = acl ? lgetxattr(path, ACCESS_ACL, acl, sizeof *acl) : pier__fail_with(ENOMEM);
     int error = size < 0 && !is_absent() ? errno : 0;
-    *rights = size > 0 ? rights_by_acl(acl, (size_t)size / sizeof *acl->entries, mode, user)
-                       : pier__rights_by_mode(mode);
+    *rights = size > 0 ? permissions_by_acl(acl, (size_t)size / sizeof *acl->entries, mode, user)
+                       : pier__permissions_by_mode(mode);
     free(acl);
     return error ? pier__fail_with(error) : 0;
 }

@@ -17,27 +17,27 @@
 /* What fits a terminal that poll() calls writable. POSIX promises one byte. Linux's drivers take a
  * whole buffer of this size, or have reported less than this much queued in a larger one. */
 #ifdef __linux__
-enum { TERMINAL_ROOM = 256 };
+enum { TERMINAL_WRITE_SIZE = 256 };
 #else
-enum { TERMINAL_ROOM = 1 };
+enum { TERMINAL_WRITE_SIZE = 1 };
 #endif
 
-bool pier__blocking_take(pier__endpoint *endpoint, int fd, pier__handle_info info)
+bool pier__blocking_init(pier__endpoint *endpoint, int fd, pier__handle_info info)
 {
     pier__shared_stream *self = pier__shared_stream_of(endpoint);
     struct stat stat;
     if (fstat(fd, &stat) != 0)
         return false;
     bool is_terminal = isatty(fd) || errno == EIO; /* that is one that has hung up */
-    self->medium = S_ISFIFO(stat.st_mode)   ? PIER__MEDIUM_PIPE
-                   : S_ISSOCK(stat.st_mode) ? PIER__MEDIUM_SOCKET
-                   : is_terminal            ? PIER__MEDIUM_TERMINAL
-                                            : PIER__MEDIUM_FILE;
-    self->reopened = self->medium == PIER__MEDIUM_TERMINAL ? pier__terminal_reopen(fd) : -1;
+    self->kind = S_ISFIFO(stat.st_mode)   ? PIER__SHARED_PIPE
+                 : S_ISSOCK(stat.st_mode) ? PIER__SHARED_SOCKET
+                 : is_terminal            ? PIER__SHARED_TERMINAL
+                                          : PIER__SHARED_FILE;
+    self->reopened = self->kind == PIER__SHARED_TERMINAL ? pier__terminal_reopen(fd) : -1;
     self->reads = info.readable;
     self->descriptor.fd = fd;
     /* Such a pipe is shut down by closing it. */
-    self->descriptor.is_pipe = self->medium == PIER__MEDIUM_PIPE && !info.readable;
+    self->descriptor.is_pipe = self->kind == PIER__SHARED_PIPE && !info.readable;
     return true;
 }
 
@@ -57,7 +57,7 @@ pier_status pier__blocking_shutdown_status(int fd)
 }
 
 /* With these blocked, a job in the background would get an error from its terminal, not a stop. */
-static void obey_job_control(void)
+static void unblock_job_control_signals(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -67,9 +67,9 @@ static void obey_job_control(void)
 }
 
 /* Returns poll()'s events, or -1 with errno set. EAGAIN: there are none. */
-static int look(const pier__shared_stream *self, short wanted)
+static int check_ready(const pier__shared_stream *self, short wanted)
 {
-    int events = pier__reactor_look(self->descriptor.fd, wanted);
+    int events = pier__ready_events(self->descriptor.fd, wanted);
     if (events == 0)
         errno = EAGAIN;
     return events ? events : -1;
@@ -78,16 +78,18 @@ static int look(const pier__shared_stream *self, short wanted)
 /* Another reader may have taken the input since the loop saw it. */
 static ssize_t read_if_ready(const pier__shared_stream *self, const struct iovec *space)
 {
-    return look(self, POLLIN) < 0 ? -1 : read(self->descriptor.fd, space->iov_base, space->iov_len);
+    return check_ready(self, POLLIN) < 0
+               ? -1
+               : read(self->descriptor.fd, space->iov_base, space->iov_len);
 }
 
 /* A master whose slave has been closed stays full for ever, and a write would wait for that. */
 static ssize_t write_if_ready(const pier__shared_stream *self, const char *bytes, size_t size)
 {
-    int events = look(self, POLLOUT);
+    int events = check_ready(self, POLLOUT);
     if (events < 0)
         return -1;
-    if (self->medium == PIER__MEDIUM_TERMINAL && !(events & POLLOUT)) {
+    if (self->kind == PIER__SHARED_TERMINAL && !(events & POLLOUT)) {
         errno = EIO;
         return -1;
     }
@@ -99,9 +101,9 @@ static ssize_t write_if_ready(const pier__shared_stream *self, const char *bytes
 static ssize_t write_in_pieces(const pier__shared_stream *self, const pier__work_request *work)
 {
     size_t size = work->request.size;
-    size_t room = self->medium == PIER__MEDIUM_PIPE       ? PIPE_BUF
-                  : self->medium == PIER__MEDIUM_TERMINAL ? TERMINAL_ROOM
-                                                          : size;
+    size_t room = self->kind == PIER__SHARED_PIPE       ? PIPE_BUF
+                  : self->kind == PIER__SHARED_TERMINAL ? TERMINAL_WRITE_SIZE
+                                                        : size;
     const char *bytes = work->request.source;
     size_t done = 0;
     ssize_t count;
@@ -116,13 +118,13 @@ static ssize_t transfer(const pier__shared_stream *self, const pier__work_reques
 {
     int fd = self->descriptor.fd;
     const struct iovec piece = {work->request.data, work->request.size};
-    if (self->medium == PIER__MEDIUM_SOCKET)
+    if (self->kind == PIER__SHARED_SOCKET)
         return reads ? recv(fd, piece.iov_base, piece.iov_len, MSG_DONTWAIT)
                      : send(fd, piece.iov_base, piece.iov_len, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (self->reopened >= 0)
         return reads ? read(self->reopened, piece.iov_base, piece.iov_len)
                      : write(self->reopened, piece.iov_base, piece.iov_len);
-    if (self->medium == PIER__MEDIUM_PIPE) {
+    if (self->kind == PIER__SHARED_PIPE) {
         /* Only Linux has these, since 6.4, and not for a FIFO. */
         ssize_t count =
             reads ? pier__read_cached(fd, &piece, 1, -1) : pier__write_without_waiting(fd, &piece);
@@ -137,9 +139,9 @@ void pier__blocking_perform(pier__work_request *work)
     const pier__shared_stream *self = pier__shared_stream_of(work->endpoint);
     pier__request *request = &work->request;
     bool reads = request->kind == PIER__BLOCKING_READ;
-    bool is_terminal = self->medium == PIER__MEDIUM_TERMINAL;
+    bool is_terminal = self->kind == PIER__SHARED_TERMINAL;
     if (is_terminal)
-        obey_job_control(); /* for good: the thread is this stream's own */
+        unblock_job_control_signals(); /* for good: the thread is this stream's own */
     ssize_t count = transfer(self, work, reads);
     if (count > 0)
         request->bytes = (uint32_t)count;
@@ -148,5 +150,5 @@ void pier__blocking_perform(pier__work_request *work)
     else if (errno == EIO && is_terminal) /* its other side has gone */
         pier__request_set_status(request, reads ? PIER_END : PIER_RESET, EIO);
     else
-        pier__fail_unless_waiting(request);
+        pier__fail_unless_would_block(request);
 }

@@ -5,17 +5,17 @@
 #include "backend/system.h"
 #include "unix/descriptor.h"
 
-typedef enum pier__medium {
-    PIER__MEDIUM_FILE, /* or a device that is no terminal */
-    PIER__MEDIUM_PIPE,
-    PIER__MEDIUM_SOCKET,
-    PIER__MEDIUM_TERMINAL,
-} pier__medium;
+typedef enum pier__shared_kind {
+    PIER__SHARED_FILE, /* or a device that is no terminal */
+    PIER__SHARED_PIPE,
+    PIER__SHARED_SOCKET,
+    PIER__SHARED_TERMINAL,
+} pier__shared_kind;
 
 /* In a wide endpoint. */
 typedef struct pier__shared_stream {
     pier__descriptor descriptor;
-    pier__medium medium;
+    pier__shared_kind kind;
     int reopened; /* see pier__terminal_reopen(); or -1 */
     bool reads;
 } pier__shared_stream;
@@ -27,7 +27,7 @@ static inline pier__shared_stream *pier__shared_stream_of(void *endpoint)
 }
 
 /* The endpoint is wide. Returns false, with errno set, on failure. */
-bool pier__blocking_take(pier__endpoint *endpoint, int fd, pier__handle_info info);
+bool pier__blocking_init(pier__endpoint *endpoint, int fd, pier__handle_info info);
 
 /* For a shutdown of what is no socket. A file has nobody to tell. */
 pier_status pier__blocking_shutdown_status(int fd);

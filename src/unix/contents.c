@@ -37,7 +37,7 @@ static int describe_with_size(int fd, pier__open_args *open)
     enum { BYTES_PER_BLOCK = 512 };
     pier_stat *stat = &open->stat;
     struct stat info;
-    if (pier__describe(fd, NULL, 0, stat) != 0)
+    if (pier__stat_at(fd, NULL, 0, stat) != 0)
         return -1;
     if (stat->type != PIER_TYPE_DEVICE && !(open->flags & PIER_FILE_WRITE))
         return 0;
@@ -53,7 +53,7 @@ static int describe_with_size(int fd, pier__open_args *open)
 
 pier_status pier__unix_open_any(pier__caller *caller, pier__open_args *open, pier__endpoint *file)
 {
-    if (pier__describe(AT_FDCWD, open->path, 0, &open->stat) != 0)
+    if (pier__stat_at(AT_FDCWD, open->path, 0, &open->stat) != 0)
         return pier__failure(caller);
     uint32_t type = open->stat.type;
     if (!caller->may_wait && (type == PIER_TYPE_PIPE || type == PIER_TYPE_DEVICE))

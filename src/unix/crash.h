@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdbool.h>
 
-static inline bool pier__is_crash(int signal)
+static inline bool pier__is_crash_signal(int signal)
 {
     return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL ||
            signal == SIGTRAP || signal == SIGSYS || signal == SIGABRT;

@@ -12,17 +12,17 @@ enum { IPV4_DESTINATION = IP_PKTINFO };
 static void read_ipv4_destination(struct msghdr *message, pier_datagram *datagram)
 {
     struct in_pktinfo info;
-    if (!pier__read_attached(message, IPPROTO_IP, IP_PKTINFO, &info, sizeof info))
+    if (!pier__cmsg_read(message, IPPROTO_IP, IP_PKTINFO, &info, sizeof info))
         return;
     memcpy(datagram->local.ip, &info.ipi_addr, sizeof info.ipi_addr);
     datagram->interface_index = (uint32_t)info.ipi_ifindex;
 }
 
-static void attach_ipv4_source(struct msghdr *message, const pier_addr *source)
+static void set_ipv4_source(struct msghdr *message, const pier_addr *source)
 {
     struct in_pktinfo info = {0};
     memcpy(&info.ipi_spec_dst, source->ip, sizeof info.ipi_spec_dst);
-    pier__attach(message, IPPROTO_IP, IP_PKTINFO, &info, sizeof info);
+    pier__cmsg_add(message, IPPROTO_IP, IP_PKTINFO, &info, sizeof info);
 }
 
 #else /* the BSDs, which name no interface this way */
@@ -31,13 +31,13 @@ enum { IPV4_DESTINATION = IP_RECVDSTADDR };
 
 static void read_ipv4_destination(struct msghdr *message, pier_datagram *datagram)
 {
-    pier__read_attached(message, IPPROTO_IP, IP_RECVDSTADDR, datagram->local.ip,
-                        sizeof(struct in_addr));
+    pier__cmsg_read(message, IPPROTO_IP, IP_RECVDSTADDR, datagram->local.ip,
+                    sizeof(struct in_addr));
 }
 
-static void attach_ipv4_source(struct msghdr *message, const pier_addr *source)
+static void set_ipv4_source(struct msghdr *message, const pier_addr *source)
 {
-    pier__attach(message, IPPROTO_IP, IP_SENDSRCADDR, source->ip, sizeof(struct in_addr));
+    pier__cmsg_add(message, IPPROTO_IP, IP_SENDSRCADDR, source->ip, sizeof(struct in_addr));
 }
 
 #endif
@@ -45,21 +45,21 @@ static void attach_ipv4_source(struct msghdr *message, const pier_addr *source)
 static void read_ipv6_destination(struct msghdr *message, pier_datagram *datagram)
 {
     struct in6_pktinfo info;
-    if (!pier__read_attached(message, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof info))
+    if (!pier__cmsg_read(message, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof info))
         return;
     memcpy(datagram->local.ip, &info.ipi6_addr, sizeof info.ipi6_addr);
     datagram->interface_index = info.ipi6_ifindex;
 }
 
-void pier__datagram_attach_source(struct msghdr *message, const pier_addr *source)
+void pier__datagram_set_source(struct msghdr *message, const pier_addr *source)
 {
     if (source->family == PIER_IPV4) {
-        attach_ipv4_source(message, source);
+        set_ipv4_source(message, source);
         return;
     }
     struct in6_pktinfo info = {.ipi6_ifindex = source->scope};
     memcpy(&info.ipi6_addr, source->ip, sizeof info.ipi6_addr);
-    pier__attach(message, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof info);
+    pier__cmsg_add(message, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof info);
 }
 
 /* A system may lack the option, and a socket still works without. */

@@ -7,22 +7,22 @@
 
 typedef struct pier__udp_socket {
     pier__descriptor descriptor;
-    pier_addr bound;      /* from the first receive on */
-    bool takes_gro_queue; /* or may do so; it is not asked to again */
-    uint8_t reach;        /* how many messages one call is to ask for, less one */
-    bool knows_segments;
+    pier_addr bound;        /* from the first receive on */
+    bool may_receive_gro;   /* or may do so; it is not asked to again */
+    uint8_t extra_messages; /* how many messages one call is to ask for, less one */
+    bool has_probed_gso;
     uint32_t largest_segment; /* that it may be able to send in a bundle; 0 if it sends none */
 } pier__udp_socket;
 PIER__FITS_LARGE_ENDPOINT(pier__udp_socket);
 
 /* What a message has beside its bytes. The room is for the packet information, and for what the
  * owner of the socket may have asked for. */
-typedef struct pier__envelope {
-    _Alignas(struct cmsghdr) char room[256];
+typedef struct pier__message_storage {
+    _Alignas(struct cmsghdr) char control[256];
     pier__sockaddr peer;
-} pier__envelope;
+} pier__message_storage;
 
-void pier__datagram_attach_source(struct msghdr *message, const pier_addr *source);
+void pier__datagram_set_source(struct msghdr *message, const pier_addr *source);
 void pier__datagram_read_destination(const pier__udp_socket *socket, struct msghdr *message,
                                      pier_datagram *datagram);
 

@@ -10,16 +10,16 @@ static int receive(pier__udp_socket *self, struct iovec *spaces, unsigned count,
                    pier_datagram *datagrams)
 {
     pier__message messages[PIER__MAX_GRO_PACKETS];
-    pier__envelope envelopes[PIER__MAX_GRO_PACKETS];
+    pier__message_storage storage[PIER__MAX_GRO_PACKETS];
     for (unsigned i = 0; i < count; i++) {
-        envelopes[i].peer = (pier__sockaddr){.v6 = {0}};
+        storage[i].peer = (pier__sockaddr){.v6 = {0}};
         messages[i].header = (struct msghdr){
-            .msg_name = &envelopes[i].peer,
-            .msg_namelen = sizeof envelopes[i].peer,
+            .msg_name = &storage[i].peer,
+            .msg_namelen = sizeof storage[i].peer,
             .msg_iov = &spaces[i],
             .msg_iovlen = 1,
-            .msg_control = envelopes[i].room,
-            .msg_controllen = sizeof envelopes[i].room,
+            .msg_control = storage[i].control,
+            .msg_controllen = sizeof storage[i].control,
         };
     }
     int got;
@@ -31,13 +31,12 @@ static int receive(pier__udp_socket *self, struct iovec *spaces, unsigned count,
     for (unsigned i = 0; got > 0 && i < count && i < (unsigned)got; i++) {
         struct msghdr *header = &messages[i].header;
         int segment = 0;
-        if (self->takes_gro_queue)
-            pier__read_attached(header, IPPROTO_UDP, pier__kernel.gro_option, &segment,
-                                sizeof segment);
+        if (self->may_receive_gro)
+            pier__cmsg_read(header, IPPROTO_UDP, pier__kernel.gro_option, &segment, sizeof segment);
         datagrams[i] = (pier_datagram){
             .data = spaces[i].iov_base,
             .size = messages[i].size,
-            .peer = pier__addr_from(&envelopes[i].peer),
+            .peer = pier__addr_from(&storage[i].peer),
             .flags = header->msg_flags & MSG_TRUNC ? PIER_DATAGRAM_TRUNCATED : 0,
             .reserved = (uint64_t)segment,
         };
@@ -48,12 +47,12 @@ static int receive(pier__udp_socket *self, struct iovec *spaces, unsigned count,
 
 /* Each message needs room for the largest, so a socket asks for more only as it proves busy. */
 static int receive_pooled(pier__udp_socket *self, pier__buffers *buffers, pier_datagram *datagrams,
-                          size_t most)
+                          size_t limit)
 {
     pier_buf *areas[PIER__MAX_GRO_PACKETS];
     struct iovec spaces[PIER__MAX_GRO_PACKETS];
     unsigned count = 0;
-    for (; count < most && count <= self->reach &&
+    for (; count < limit && count <= self->extra_messages &&
            (areas[count] = pier__buf_new(buffers, PIER__BUF_MAX));
          count++)
         spaces[count] = (struct iovec){pier_buf_data(areas[count]), PIER__BUF_MAX};
@@ -73,27 +72,27 @@ static int receive_pooled(pier__udp_socket *self, pier__buffers *buffers, pier_d
     return got;
 }
 
-static void ask_for_gro_queue(pier__udp_socket *self)
+static void enable_gro(pier__udp_socket *self)
 {
-    if (!self->takes_gro_queue && pier__kernel.gro_option) {
+    if (!self->may_receive_gro && pier__kernel.gro_option) {
         pier__socket_set(self->descriptor.fd, IPPROTO_UDP, pier__kernel.gro_option, 1);
-        self->takes_gro_queue = true;
+        self->may_receive_gro = true;
     }
 }
 
 /* Returns whether one of them is a bundle. */
-static bool count_in(pier__large_request *request, int count)
+static bool add_to_result(pier__large_request *request, int count)
 {
     const pier_datagram *datagrams = request->request.data;
-    bool has_bundle = false;
+    bool has_gro_packet = false;
     for (; count > 0; count--, request->count++) {
         request->request.bytes += (uint32_t)datagrams[request->count].size;
-        has_bundle |= datagrams[request->count].reserved != 0;
+        has_gro_packet |= datagrams[request->count].reserved != 0;
     }
-    return has_bundle;
+    return has_gro_packet;
 }
 
-static bool knows_own_address(pier__udp_socket *self)
+static bool load_local_address(pier__udp_socket *self)
 {
     pier__control call = {.kind = PIER__GET_LOCAL};
     if (!self->bound.family && pier__socket_control(self->descriptor.fd, &call))
@@ -106,25 +105,25 @@ bool pier__datagram_try_receive(pier__descriptor *descriptor, pier__large_reques
 {
     pier__udp_socket *self = (pier__udp_socket *)descriptor;
     pier_datagram *datagrams = request->request.data;
-    size_t most = request->request.size;
+    size_t limit = request->request.size;
     struct iovec into = {request->into.data, request->into.size};
     request->count = 0;
-    if (!knows_own_address(self))
-        return pier__fail_unless_waiting(&request->request);
-    if (most > 1)
-        ask_for_gro_queue(self);
+    if (!load_local_address(self))
+        return pier__fail_unless_would_block(&request->request);
+    if (limit > 1)
+        enable_gro(self);
 
     int got;
     do
         got =
             request->request.kind == PIER__READ_FROM
                 ? receive(self, &into, 1, datagrams)
-                : receive_pooled(self, buffers, datagrams + request->count, most - request->count);
-    while (got > 0 && !count_in(request, got) && request->count < most);
+                : receive_pooled(self, buffers, datagrams + request->count, limit - request->count);
+    while (got > 0 && !add_to_result(request, got) && request->count < limit);
 
     if (request->count == 0)
-        return pier__fail_unless_waiting(&request->request);
-    self->reach = (uint8_t)(pier__min_size(request->count, PIER__MAX_GRO_PACKETS) - 1);
+        return pier__fail_unless_would_block(&request->request);
+    self->extra_messages = (uint8_t)(pier__min_size(request->count, PIER__MAX_GRO_PACKETS) - 1);
     /* What has come is handed back before anything waits. */
     if (got < 0 && errno != EAGAIN && errno != ENOMEM)
         pier__fail(&request->request, errno);

@@ -9,71 +9,72 @@ enum {
     MESSAGES_PER_CALL = 32,
     DATAGRAMS_PER_CALL = 256,
     MAX_SEGMENTS = 64,
-    MAX_BUNDLE_BYTES = 65507 - 20, /* the largest datagram, even over IPv6 with its longer header */
+    MAX_GSO_BYTES = 65507 - 20, /* the largest datagram, even over IPv6 with its longer header */
 };
 
-typedef struct call {
+typedef struct send_batch {
     pier__message messages[MESSAGES_PER_CALL];
-    pier__envelope envelopes[MESSAGES_PER_CALL];
+    pier__message_storage storage[MESSAGES_PER_CALL];
     pier_bytes pieces[DATAGRAMS_PER_CALL];
     unsigned count;
-} call;
+} send_batch;
 
 /* A kernel that does not know the option would ignore it, and send a bundle whole. */
 static uint32_t largest_segment(pier__udp_socket *self)
 {
-    if (!self->knows_segments && pier__kernel.gso_option &&
+    if (!self->has_probed_gso && pier__kernel.gso_option &&
         getsockopt(self->descriptor.fd, IPPROTO_UDP, pier__kernel.gso_option, &(int){0},
                    &(socklen_t){sizeof(int)}) == 0)
-        self->largest_segment = MAX_BUNDLE_BYTES;
-    self->knows_segments = true;
+        self->largest_segment = MAX_GSO_BYTES;
+    self->has_probed_gso = true;
     return self->largest_segment;
 }
 
-static bool go_the_same_way(const pier_datagram *one, const pier_datagram *other)
+static bool have_same_addresses(const pier_datagram *one, const pier_datagram *other)
 {
     return memcmp(&one->peer, &other->peer, sizeof one->peer) == 0 &&
            memcmp(&one->local, &other->local, sizeof one->local) == 0;
 }
 
 /* How many can go as one message. Only the last may be shorter, and none is empty. */
-static size_t count_segments(const pier_datagram *first, size_t most, size_t largest)
+static size_t count_segments(const pier_datagram *first, size_t limit, size_t largest)
 {
     size_t size = first->size;
     size_t count = 1;
-    while (size <= largest && count < most && count < MAX_SEGMENTS &&
+    while (size <= largest && count < limit && count < MAX_SEGMENTS &&
            first[count - 1].size == size && first[count].size > 0 && first[count].size <= size &&
-           count * size + first[count].size <= MAX_BUNDLE_BYTES &&
-           go_the_same_way(first, &first[count]))
+           count * size + first[count].size <= MAX_GSO_BYTES &&
+           have_same_addresses(first, &first[count]))
         count++;
     return count;
 }
 
-static void add_message(call *self, const pier_datagram *first, pier_bytes *pieces, uint16_t count)
+static void add_message(send_batch *self, const pier_datagram *first, pier_bytes *pieces,
+                        uint16_t count)
 {
-    pier__envelope *envelope = &self->envelopes[self->count];
+    pier__message_storage *storage = &self->storage[self->count];
     struct msghdr *header = &self->messages[self->count++].header;
     for (size_t i = 0; i < count; i++)
         pieces[i] = (pier_bytes){first[i].data, first[i].size};
     *header = (struct msghdr){.msg_iov = (struct iovec *)pieces, .msg_iovlen = count};
     if (first->peer.family) {
-        header->msg_name = &envelope->peer;
-        header->msg_namelen = pier__sockaddr_from(&first->peer, &envelope->peer);
+        header->msg_name = &storage->peer;
+        header->msg_namelen = pier__sockaddr_from(&first->peer, &storage->peer);
     }
     if (first->local.family || count > 1)
-        header->msg_control = envelope->room;
+        header->msg_control = storage->control;
     if (first->local.family)
-        pier__datagram_attach_source(header, &first->local);
+        pier__datagram_set_source(header, &first->local);
     if (count > 1)
-        pier__attach(header, IPPROTO_UDP, pier__kernel.gso_option,
-                     &(uint16_t){(uint16_t)first->size}, sizeof(uint16_t));
+        pier__cmsg_add(header, IPPROTO_UDP, pier__kernel.gso_option,
+                       &(uint16_t){(uint16_t)first->size}, sizeof(uint16_t));
 }
 
-/* Returns how many it has sent, or 0 with errno set. `*began_with_bundle` is for that case. */
+/* Returns how many it has sent, or 0 with errno set. `*began_with_gso` is for that case. */
 static size_t send_some(int fd, const pier_datagram *datagrams, size_t count, size_t largest,
-                        bool *began_with_bundle)
+                        bool *began_with_gso)
 {
-    call self;
+    send_batch self;
     self.count = 0;
     count = count < DATAGRAMS_PER_CALL ? count : DATAGRAMS_PER_CALL;
     for (size_t done = 0, segments; done < count && self.count < MESSAGES_PER_CALL;
@@ -81,7 +82,7 @@ static size_t send_some(int fd, const pier_datagram *datagrams, size_t count, si
         segments = count_segments(&datagrams[done], count - done, largest);
         add_message(&self, &datagrams[done], &self.pieces[done], (uint16_t)segments);
         if (done == 0)
-            *began_with_bundle = segments > 1;
+            *began_with_gso = segments > 1;
     }
     int messages;
     do
@@ -98,15 +99,15 @@ static size_t send_some(int fd, const pier_datagram *datagrams, size_t count, si
 static size_t send_or_fall_back(pier__udp_socket *self, const pier_datagram *datagrams,
                                 size_t count)
 {
-    bool was_bundle = false;
+    bool was_gso = false;
     size_t sent = send_some(self->descriptor.fd, datagrams, count,
-                            count > 1 ? largest_segment(self) : 0, &was_bundle);
-    int refusal = errno;
-    if (sent > 0 || !was_bundle || (refusal != EINVAL && refusal != EMSGSIZE && refusal != EIO))
+                            count > 1 ? largest_segment(self) : 0, &was_gso);
+    int error = errno;
+    if (sent > 0 || !was_gso || (error != EINVAL && error != EMSGSIZE && error != EIO))
         return sent;
-    sent = send_some(self->descriptor.fd, datagrams, count, 0, &was_bundle);
+    sent = send_some(self->descriptor.fd, datagrams, count, 0, &was_gso);
     if (sent > 0)
-        self->largest_segment = refusal == EIO ? 0 : (uint32_t)datagrams->size - 1;
+        self->largest_segment = error == EIO ? 0 : (uint32_t)datagrams->size - 1;
     return sent;
 }
 
@@ -123,7 +124,7 @@ bool pier__datagram_try_send(pier__descriptor *descriptor, pier__large_request *
         /* What has been sent is handed back before anything waits. */
         if (sent == 0)
             return (request->count > 0 && errno == EAGAIN) ||
-                   pier__fail_unless_waiting(&request->request);
+                   pier__fail_unless_would_block(&request->request);
         for (; sent > 0; sent--)
             request->request.bytes += (uint32_t)datagrams[request->count++].size;
     }

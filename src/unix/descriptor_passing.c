@@ -13,9 +13,9 @@
 #endif
 
 /* Twice the room, for the credentials that a socket may have been told to put first. */
-typedef struct envelope {
-    _Alignas(struct cmsghdr) char room[sizeof(int[2][PIER_MAX_NATIVES])];
-} envelope;
+typedef struct control_buffer {
+    _Alignas(struct cmsghdr) char bytes[sizeof(int[2][PIER_MAX_NATIVES])];
+} control_buffer;
 
 bool pier__descriptors_try_send(const pier__descriptor *socket, pier__request *request)
 {
@@ -24,12 +24,12 @@ bool pier__descriptors_try_send(const pier__descriptor *socket, pier__request *r
     for (size_t i = 0; i < message->count; i++)
         fds[i] = message->natives[i] == (int)message->natives[i] ? (int)message->natives[i] : -1;
 
-    envelope control;
+    control_buffer control;
     struct msghdr header = {.msg_iov = (struct iovec *)&message->piece, .msg_iovlen = 1};
     if (message->count > 0) { /* the BSDs refuse a control buffer with nothing in it */
         header.msg_control = &control;
-        pier__attach(&header, SOL_SOCKET, SCM_RIGHTS, fds,
-                     (uint16_t)(message->count * sizeof *fds));
+        pier__cmsg_add(&header, SOL_SOCKET, SCM_RIGHTS, fds,
+                       (uint16_t)(message->count * sizeof *fds));
     }
     ssize_t sent = sendmsg(socket->fd, &header, MSG_NOSIGNAL);
     if (sent >= 0)
@@ -37,13 +37,13 @@ bool pier__descriptors_try_send(const pier__descriptor *socket, pier__request *r
     else if (errno == ETOOMANYREFS) /* more are in flight than a process may have open */
         pier__request_set_status(request, PIER_NO_DESCRIPTORS, errno);
     else
-        return pier__fail_unless_waiting(request);
+        return pier__fail_unless_would_block(request);
     return true;
 }
 
 static void unpack(struct msghdr *header, pier__descriptor_message *message)
 {
-    struct cmsghdr *cmsg = pier__attached(header, SOL_SOCKET, SCM_RIGHTS);
+    struct cmsghdr *cmsg = pier__cmsg_find(header, SOL_SOCKET, SCM_RIGHTS);
     size_t count = cmsg ? (cmsg->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
     message->count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -62,20 +62,20 @@ static void unpack(struct msghdr *header, pier__descriptor_message *message)
 static bool receive_into(pier__descriptor_message *message, pier__descriptor *socket,
                          pier__request *request, pier__buffers *buffers)
 {
-    struct iovec landing = {pier__buffers_receive_area(buffers, request->size), request->size};
-    if (!landing.iov_base || !message) {
+    struct iovec area = {pier__buffers_receive_area(buffers, request->size), request->size};
+    if (!area.iov_base || !message) {
         request->status = PIER_NO_MEMORY;
         return true;
     }
-    envelope control;
-    struct msghdr header = {.msg_iov = &landing,
+    control_buffer control;
+    struct msghdr header = {.msg_iov = &area,
                             .msg_iovlen = 1,
                             .msg_control = &control,
                             .msg_controllen = sizeof control};
     ssize_t got = recvmsg(socket->fd, &header, MSG_CMSG_CLOEXEC);
     socket->drained = got < 0 && errno == EAGAIN;
     if (got < 0)
-        return pier__fail_unless_waiting(request);
+        return pier__fail_unless_would_block(request);
     if (got == 0) {
         request->status = PIER_END;
         return true;
@@ -94,8 +94,8 @@ bool pier__descriptors_try_receive(pier__descriptor *socket, pier__request *requ
 {
     pier__descriptor_message *message =
         pier__pooled_alloc(buffers, sizeof *message + PIER_MAX_NATIVES * sizeof(pier_native));
-    bool is_answered = receive_into(message, socket, request, buffers);
+    bool is_complete = receive_into(message, socket, request, buffers);
     if (request->bytes == 0)
         pier__pooled_free(message);
-    return is_answered;
+    return is_complete;
 }

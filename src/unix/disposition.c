@@ -11,7 +11,7 @@
 
 static struct disposition {
     size_t traps;
-    struct sigaction former; /* the program's */
+    struct sigaction saved; /* the program's */
 } dispositions[PIER_MAX_SIGNAL + 1];
 
 static void (*trap_handler)(int);
@@ -25,7 +25,7 @@ static bool discards_statuses(const struct sigaction *action)
 
 /* What stands in for such a disposition while there are children. It has marks that do no harm, and
  * that tell it from a similar one that the program sets later. */
-static struct sigaction keeping_statuses(struct sigaction action)
+static struct sigaction substitute_for(struct sigaction action)
 {
     action.sa_flags &= ~SA_NOCLDWAIT;
     sigaddset(&action.sa_mask, SIGURG);
@@ -36,9 +36,9 @@ static struct sigaction keeping_statuses(struct sigaction action)
     return action;
 }
 
-static bool stands_in_for(const struct sigaction *current, const struct sigaction *former)
+static bool is_substitute_for(const struct sigaction *current, const struct sigaction *saved)
 {
-    const struct sigaction expected = keeping_statuses(*former);
+    const struct sigaction expected = substitute_for(*saved);
     return current->sa_handler == expected.sa_handler && sigismember(&current->sa_mask, SIGURG) &&
            !((current->sa_flags ^ expected.sa_flags) & (SA_NOCLDWAIT | SA_NODEFER));
 }
@@ -52,11 +52,11 @@ static bool is_trap(const struct sigaction *action)
 static bool is_own(int signal, const struct sigaction *current)
 {
     return is_trap(current) || (signal == SIGCHLD && keeps_statuses &&
-                                stands_in_for(current, &dispositions[signal].former));
+                                is_substitute_for(current, &dispositions[signal].saved));
 }
 
 /* Gives a signal that no trap catches the program's disposition, as far as children allow. */
-static void settle(int signal)
+static void restore(int signal)
 {
     struct disposition *self = &dispositions[signal];
     struct sigaction current;
@@ -64,12 +64,12 @@ static void settle(int signal)
     if (self->traps > 0 && is_trap(&current))
         return;
     bool was_own = is_own(signal, &current);
-    struct sigaction action = was_own ? self->former : current;
+    struct sigaction action = was_own ? self->saved : current;
     if (signal == SIGCHLD)
         keeps_statuses = children > 0 && discards_statuses(&action);
     if (signal == SIGCHLD && keeps_statuses) {
-        self->former = action;
-        action = keeping_statuses(action);
+        self->saved = action;
+        action = substitute_for(action);
     } else if (!was_own) {
         return;
     }
@@ -81,11 +81,11 @@ bool pier__disposition_catch(int signal, void (*handler)(int))
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     struct sigaction before;
     sigemptyset(&action.sa_mask);
-    if (pier__is_crash(signal) || sigaction(signal, &action, &before) != 0)
+    if (pier__is_crash_signal(signal) || sigaction(signal, &action, &before) != 0)
         return false;
     trap_handler = handler;
     if (!is_own(signal, &before))
-        dispositions[signal].former = before;
+        dispositions[signal].saved = before;
     dispositions[signal].traps++;
     return true;
 }
@@ -93,26 +93,26 @@ bool pier__disposition_catch(int signal, void (*handler)(int))
 void pier__disposition_release(int signal)
 {
     if (--dispositions[signal].traps == 0)
-        settle(signal);
+        restore(signal);
 }
 
 void pier__disposition_add_child(void)
 {
     children++;
-    settle(SIGCHLD);
+    restore(SIGCHLD);
 }
 
 void pier__disposition_remove_child(void)
 {
     if (--children == 0)
-        settle(SIGCHLD);
+        restore(SIGCHLD);
 }
 
 bool pier__disposition_is_ignored(int signal)
 {
     struct sigaction current;
     sigaction(signal, NULL, &current);
-    return (is_trap(&current) ? dispositions[signal].former : current).sa_handler == SIG_IGN;
+    return (is_trap(&current) ? dispositions[signal].saved : current).sa_handler == SIG_IGN;
 }
 
 void pier__dispositions_after_fork(void)
@@ -122,6 +122,6 @@ void pier__dispositions_after_fork(void)
         bool was_changed = dispositions[signal].traps > 0 || (signal == SIGCHLD && keeps_statuses);
         dispositions[signal].traps = 0;
         if (was_changed)
-            settle(signal);
+            restore(signal);
     }
 }

@@ -18,7 +18,7 @@
 enum { EVENTS_PER_WAIT = 256, ALL_EVENTS = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI };
 
 /* The `slot` of a polled descriptor says whose registration serves it. */
-enum { BORROWED, ITS_OWN };
+enum { SHARED_REGISTRATION, OWN_REGISTRATION };
 
 static_assert(EPOLLIN == POLLIN && EPOLLOUT == POLLOUT && EPOLLERR == POLLERR &&
                   EPOLLHUP == POLLHUP,
@@ -31,9 +31,11 @@ static bool add(const pier__epoll *self, int fd, uint32_t events, void *tag)
 }
 
 /* A tag is an address, which is even, or else the number of a polled descriptor, made odd. */
-static bool enrol(const pier__epoll *self, int operation, const pier__descriptor *descriptor)
+static bool update_registration(const pier__epoll *self, int operation,
+                                const pier__descriptor *descriptor)
 {
-    uint64_t tag = descriptor->is_polled ? 2 * (uint64_t)descriptor->fd + 1 : (uintptr_t)descriptor;
+    uint64_t tag =
+        descriptor->is_foreign ? 2 * (uint64_t)descriptor->fd + 1 : (uintptr_t)descriptor;
     uint32_t events = descriptor->is_shared ? EPOLLIN | EPOLLEXCLUSIVE : ALL_EVENTS;
     struct epoll_event event = {.events = events | EPOLLET, .data.u64 = tag};
     return epoll_ctl(self->epoll, operation, descriptor->fd, &event) == 0;
@@ -42,45 +44,45 @@ static bool enrol(const pier__epoll *self, int operation, const pier__descriptor
 static bool watch(pier__reactor *reactor, pier__descriptor *descriptor)
 {
     const pier__epoll *self = (pier__epoll *)reactor;
-    bool is_added = enrol(self, EPOLL_CTL_ADD, descriptor);
+    bool is_added = update_registration(self, EPOLL_CTL_ADD, descriptor);
     if (!is_added && errno != EEXIST)
         return false;
-    if (descriptor->is_polled) {
-        descriptor->slot = is_added ? ITS_OWN : BORROWED;
+    if (descriptor->is_foreign) {
+        descriptor->slot = is_added ? OWN_REGISTRATION : SHARED_REGISTRATION;
         return true;
     }
-    pier__descriptor *polled = pier__readiness_waits_find(reactor, descriptor->fd);
-    if (polled)
-        polled->slot = BORROWED;
-    return is_added || enrol(self, EPOLL_CTL_MOD, descriptor);
+    pier__descriptor *foreign = pier__readiness_waits_find(reactor, descriptor->fd);
+    if (foreign)
+        foreign->slot = SHARED_REGISTRATION;
+    return is_added || update_registration(self, EPOLL_CTL_MOD, descriptor);
 }
 
 /* Closing is not enough: a duplicate, as in a forked child, would keep its events coming. */
 static void forget(pier__reactor *reactor, pier__descriptor *descriptor)
 {
     const pier__epoll *self = (pier__epoll *)reactor;
-    pier__descriptor *heir =
-        descriptor->is_polled ? NULL : pier__readiness_waits_find(reactor, descriptor->fd);
-    if (heir && enrol(self, EPOLL_CTL_MOD, heir))
-        heir->slot = ITS_OWN;
-    else if (!descriptor->is_polled || descriptor->slot == ITS_OWN)
+    pier__descriptor *foreign =
+        descriptor->is_foreign ? NULL : pier__readiness_waits_find(reactor, descriptor->fd);
+    if (foreign && update_registration(self, EPOLL_CTL_MOD, foreign))
+        foreign->slot = OWN_REGISTRATION;
+    else if (!descriptor->is_foreign || descriptor->slot == OWN_REGISTRATION)
         epoll_ctl(self->epoll, EPOLL_CTL_DEL, descriptor->fd, NULL);
 }
 
 static void on_edge(pier__epoll *self, pier__descriptor *descriptor, uint32_t events)
 {
     if (events & (EPOLLRDHUP | EPOLLPRI | EPOLLHUP | EPOLLERR)) {
-        descriptor->eventful = true;
+        descriptor->short_reads_unreliable = true;
         events |= EPOLLIN;
     }
     pier__reactor_report(&self->reactor, descriptor, (int)events);
-    if (self->reactor.polled.count > 0)
+    if (self->reactor.foreign.count > 0)
         pier__readiness_waits_check(&self->reactor, descriptor->fd);
 }
 
 /* A timerfd has no slack and no rounding to milliseconds. It is only ever brought forward: when
  * deadlines keep moving away, one early wake-up is cheaper than a call for each. */
-static void wake_by(pier__epoll *self, pier_time until)
+static void arm_timer(pier__epoll *self, pier_time until)
 {
     if (until >= self->timer_due)
         return;
@@ -94,11 +96,11 @@ bool pier__epoll_may_sleep(pier__epoll *self, pier_time until)
 {
     bool sleeps = until > 0 && pier__reactor_is_idle(&self->reactor);
     if (sleeps)
-        wake_by(self, until);
+        arm_timer(self, until);
     return sleeps;
 }
 
-void pier__epoll_collect(pier__epoll *self, bool sleeps)
+void pier__epoll_poll(pier__epoll *self, bool sleeps)
 {
     struct epoll_event events[EVENTS_PER_WAIT];
     int count;
@@ -107,7 +109,7 @@ void pier__epoll_collect(pier__epoll *self, bool sleeps)
         count = epoll_wait(self->epoll, events, EVENTS_PER_WAIT, sleeps ? -1 : 0);
     while (count < 0 && errno == EINTR);
     if (count < 0)
-        pier__reactor_nap();
+        pier__reactor_back_off();
     for (int i = 0; i < count; i++) {
         uintptr_t tag = (uintptr_t)events[i].data.u64;
         if (tag % 2)
@@ -123,7 +125,7 @@ void pier__epoll_collect(pier__epoll *self, bool sleeps)
 static void wait_for_events(pier__backend *backend, pier_time until)
 {
     pier__epoll *self = (pier__epoll *)backend;
-    pier__epoll_collect(self, pier__epoll_may_sleep(self, until));
+    pier__epoll_poll(self, pier__epoll_may_sleep(self, until));
 }
 
 bool pier__epoll_wake_on(pier__epoll *self, int fd)
@@ -166,7 +168,7 @@ static void destroy(pier__backend *backend)
 static void after_fork(pier__backend *backend)
 {
     close_descriptors((pier__epoll *)backend);
-    backend->type = &pier__inherited_type;
+    backend->type = &pier__forked_type;
 }
 
 static bool open_descriptors(pier__epoll *self)

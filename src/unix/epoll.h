@@ -16,7 +16,7 @@ typedef struct pier__epoll {
 bool pier__epoll_may_sleep(pier__epoll *self, pier_time until);
 
 /* Turns events into runnable requests. */
-void pier__epoll_collect(pier__epoll *self, bool sleeps);
+void pier__epoll_poll(pier__epoll *self, bool sleeps);
 
 /* Has a wait end whenever `fd` becomes readable. False, with errno, if it can't. */
 bool pier__epoll_wake_on(pier__epoll *self, int fd);

@@ -14,7 +14,7 @@ static inline void pier__fail(pier__request *request, int error)
 }
 
 /* Answers with errno and returns true, unless that says to wait. EINTR makes an empty attempt. */
-static inline bool pier__fail_unless_waiting(pier__request *request)
+static inline bool pier__fail_unless_would_block(pier__request *request)
 {
     if (errno == EAGAIN)
         return false;

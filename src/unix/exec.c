@@ -22,13 +22,13 @@
 #define POSIX_SPAWN_CLOEXEC_DEFAULT 0 /* only macOS closes what it was not told about */
 #endif
 
-typedef struct plan {
+typedef struct spawn_params {
     const pier__command *command;
     const int *sources;
     int count;
-} plan;
+} spawn_params;
 
-static bool wants_session(const plan *self)
+static bool wants_session(const spawn_params *self)
 {
     return self->command->flags & (PIER_SPAWN_TREE | PIER_SPAWN_DETACHED);
 }
@@ -42,24 +42,24 @@ static bool is_inheritable(int fd)
  * meanwhile, without O_CLOEXEC, slip through. */
 static int end_of_inheritable(void)
 {
-    enum { MOST_TO_TRY = 65536 };
-    DIR *open_ones = opendir("/proc/self/fd");
-    if (!open_ones) {
+    enum { MAX_TO_TRY = 65536 };
+    DIR *directory = opendir("/proc/self/fd");
+    if (!directory) {
         long limit = sysconf(_SC_OPEN_MAX);
-        return limit > 0 && limit < MOST_TO_TRY ? (int)limit : MOST_TO_TRY;
+        return limit > 0 && limit < MAX_TO_TRY ? (int)limit : MAX_TO_TRY;
     }
     int end = 0;
-    for (const struct dirent *entry; (entry = readdir(open_ones));) {
+    for (const struct dirent *entry; (entry = readdir(directory));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
         if (fd >= end && is_inheritable(fd))
             end = fd + 1;
     }
-    closedir(open_ones);
+    closedir(directory);
     return end;
 }
 
 /* From here on, an int that is returned is 0 or an errno value. */
-typedef int closer(posix_spawn_file_actions_t *actions, int first);
+typedef int close_rest_fn(posix_spawn_file_actions_t *actions, int first);
 
 static int close_one_by_one(posix_spawn_file_actions_t *actions, int first)
 {
@@ -72,7 +72,8 @@ static int close_one_by_one(posix_spawn_file_actions_t *actions, int first)
     return error;
 }
 
-static int add_actions(const plan *self, posix_spawn_file_actions_t *actions, closer *close_rest)
+static int add_actions(const spawn_params *self, posix_spawn_file_actions_t *actions,
+                       close_rest_fn *close_rest)
 {
     int error = 0;
     for (int target = 0; !error && target < self->count; target++)
@@ -82,7 +83,7 @@ static int add_actions(const plan *self, posix_spawn_file_actions_t *actions, cl
     return error ? error : close_rest(actions, self->count);
 }
 
-static void set_attributes(const plan *self, posix_spawnattr_t *attributes)
+static void set_attributes(const spawn_params *self, posix_spawnattr_t *attributes)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -98,7 +99,7 @@ static void set_attributes(const plan *self, posix_spawnattr_t *attributes)
     posix_spawnattr_setflags(attributes, (short)flags);
 }
 
-static int spawn_with(const plan *self, closer *close_rest, pid_t *id)
+static int spawn_with(const spawn_params *self, close_rest_fn *close_rest, pid_t *id)
 {
     const pier__command *command = self->command;
     posix_spawn_file_actions_t actions;
@@ -119,7 +120,7 @@ static int spawn_with(const plan *self, closer *close_rest, pid_t *id)
     return error;
 }
 
-static int spawn(const plan *self, pid_t *id)
+static int spawn(const spawn_params *self, pid_t *id)
 {
 #ifdef PIER_HAVE_SPAWN_CLOSEFROM
     /* glibc's needs close_range() or /proc. A sandbox may have neither, and the error that comes
@@ -132,7 +133,7 @@ static int spawn(const plan *self, pid_t *id)
 }
 
 /* Runs in the child of vfork(), and returns only if it fails. */
-static int exec_ignoring_hangup(const plan *self, int end)
+static int exec_ignoring_hangup(const spawn_params *self, int end)
 {
     const pier__command *command = self->command;
     sigaction(SIGHUP, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
@@ -160,7 +161,7 @@ static int exec_ignoring_hangup(const plan *self, int end)
  * ignored it for that moment, its trap could miss one. Where vfork() shares no memory, as on macOS,
  * a failure shows only as the exit code 127. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-static int spawn_ignoring_hangup(const plan *self, pid_t *id)
+static int spawn_ignoring_hangup(const spawn_params *self, pid_t *id)
 {
     int end = end_of_inheritable();
     volatile int error = 0;
@@ -203,7 +204,7 @@ void pier__exec_remove_hangup_trap(void)
 
 int pier__exec_child(const pier__command *command, const int *sources, int count, pid_t *id)
 {
-    const plan self = {command, sources, count};
+    const spawn_params self = {command, sources, count};
     pier__pending_spawn pending_spawn;
     pier__pending_spawns_add(&pending_spawn);
     int error =

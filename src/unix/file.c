@@ -8,10 +8,10 @@
 #include <time.h>
 
 /* By default, Linux takes a lease away from a holder that has not given it up after 45 seconds. */
-enum { LEASE_PAUSE_MS = 10, ALL_LEASE_PAUSES_MS = 60 * 1000 };
+enum { LEASE_RETRY_MS = 10, LEASE_TIMEOUT_MS = 60 * 1000 };
 
 /* A wait for a terminal has a limit, because a close waits for the file's writes. */
-enum { ROOM_PAUSE_MS = 20, ALL_ROOM_PAUSES_MS = 5 * 1000 };
+enum { WRITABLE_POLL_MS = 20, WRITABLE_TIMEOUT_MS = 5 * 1000 };
 
 static off_t offset_of(const pier__request *request)
 {
@@ -27,7 +27,7 @@ static bool is_at_end(int fd, off_t offset)
 
 static void try_read(pier__open_file *file, pier__request *request)
 {
-    if (file->is_direct || file->always_waits)
+    if (file->is_direct || file->lacks_cached_reads)
         return;
     ssize_t got =
         pier__read_cached(file->fd, request->data, (int)request->size, offset_of(request));
@@ -37,7 +37,7 @@ static void try_read(pier__open_file *file, pier__request *request)
     } else if (got == 0 && is_at_end(file->fd, offset_of(request))) {
         request->status = PIER_END;
     } else if (got < 0 && errno != EAGAIN && errno != EINTR) {
-        file->always_waits = true; /* as on tmpfs; a real failure shows again on the pool */
+        file->lacks_cached_reads = true; /* as on tmpfs; a real failure shows again on the pool */
     }
 }
 
@@ -84,7 +84,7 @@ static struct timespec timespec_of(int64_t time)
                              .tv_nsec = (long)(rest < 0 ? rest + PIER_SECOND : rest)};
 }
 
-int pier__file_change(int fd, const char *path, int flags, const pier__attributes *to)
+int pier__set_attributes_at(int fd, const char *path, int flags, const pier__attributes *to)
 {
     if (to->which == PIER__SET_MODE)
         return path ? fchmodat(fd, path, (mode_t)to->mode, flags) : fchmod(fd, (mode_t)to->mode);
@@ -124,9 +124,9 @@ static ssize_t call(int fd, pier__request *request)
     case PIER__FILE_APPEND:
         return writev(fd, request->data, (int)request->size);
     case PIER__FILE_STAT:
-        return pier__describe(fd, NULL, 0, request->data);
+        return pier__stat_at(fd, NULL, 0, request->data);
     case PIER__FILE_SET_ATTRIBUTES:
-        return pier__file_change(fd, NULL, 0, request->source);
+        return pier__set_attributes_at(fd, NULL, 0, request->source);
     case PIER__FILE_TRUNCATE:
         return ftruncate(fd, offset_of(request));
     default:
@@ -137,26 +137,27 @@ static ssize_t call(int fd, pier__request *request)
 
 /* A terminal or a serial port is open without blocking, so that the wait can be cancelled. Returns
  * whether to write again. Otherwise the request has a status, or errno says why. */
-static bool await_room(int fd, pier__work_request *work, int paused_ms)
+static bool wait_until_writable(int fd, pier__work_request *work, int paused_ms)
 {
-    bool waits = work->is_pooled && isatty(fd) && paused_ms < ALL_ROOM_PAUSES_MS;
+    bool waits = work->is_pooled && isatty(fd) && paused_ms < WRITABLE_TIMEOUT_MS;
     errno = EAGAIN;
     if (waits && atomic_load(&work->cancelled))
         work->request.status = PIER_CANCELLED;
     else if (waits && work->lane != PIER__PIPE_LANE)
         work->request.status = PIER__NEEDS_PIPE_LANE;
     else if (waits)
-        poll(&(struct pollfd){fd, POLLOUT}, 1, ROOM_PAUSE_MS);
+        poll(&(struct pollfd){fd, POLLOUT}, 1, WRITABLE_POLL_MS);
     return waits && work->request.status == PIER_OK;
 }
 
-static void call_and_answer(int fd, pier__work_request *work)
+static void call_and_set_result(int fd, pier__work_request *work)
 {
     pier__request *request = &work->request;
     bool writes = request->kind == PIER__FILE_WRITE || request->kind == PIER__FILE_APPEND;
     ssize_t count;
-    for (int paused_ms = 0; (count = call(fd, request)) < 0; paused_ms += ROOM_PAUSE_MS) {
-        if (errno != EINTR && !(writes && errno == EAGAIN && await_room(fd, work, paused_ms)))
+    for (int paused_ms = 0; (count = call(fd, request)) < 0; paused_ms += WRITABLE_POLL_MS) {
+        if (errno != EINTR &&
+            !(writes && errno == EAGAIN && wait_until_writable(fd, work, paused_ms)))
             break;
     }
     if (request->status != PIER_OK)
@@ -172,16 +173,16 @@ static void call_and_answer(int fd, pier__work_request *work)
 }
 
 /* Whether an open would empty a large file, or a close would be the end of one. */
-static bool frees_much(const pier__work_request *work)
+static bool frees_large_file(const pier__work_request *work)
 {
     const pier__open_args *open = work->request.source;
     pier_stat stat;
-    bool frees =
-        work->request.kind == PIER__FILE_CLOSE
-            ? pier__describe(pier__open_file_of(work->endpoint)->fd, NULL, 0, &stat) == 0 &&
-                  stat.links == 0
-            : work->request.kind == PIER__FILE_OPEN && (open->flags & PIER_FILE_TRUNCATE) &&
-                  !open->beneath && pier__describe(AT_FDCWD, open->path, 0, &stat) == 0;
+    bool frees = work->request.kind == PIER__FILE_CLOSE
+                     ? pier__stat_at(pier__open_file_of(work->endpoint)->fd, NULL, 0, &stat) == 0 &&
+                           stat.links == 0
+                     : work->request.kind == PIER__FILE_OPEN &&
+                           (open->flags & PIER_FILE_TRUNCATE) && !open->beneath &&
+                           pier__stat_at(AT_FDCWD, open->path, 0, &stat) == 0;
     return frees && stat.size > PIER__BRIEF_FREE_BYTES;
 }
 
@@ -190,18 +191,18 @@ static bool frees_much(const pier__work_request *work)
 static void open_file(pier__disks *disks, pier__work_request *work)
 {
     pier__request *request = &work->request;
-    for (int paused_ms = 0; request->status == PIER_OK; paused_ms += LEASE_PAUSE_MS) {
+    for (int paused_ms = 0; request->status == PIER_OK; paused_ms += LEASE_RETRY_MS) {
         int error = pier__file_open(disks, request->data, pier__open_file_of(work->endpoint));
         if (!error)
             return;
-        if (error != EAGAIN || paused_ms >= ALL_LEASE_PAUSES_MS)
+        if (error != EAGAIN || paused_ms >= LEASE_TIMEOUT_MS)
             pier__fail(request, error);
         else if (work->is_brief)
             request->status = PIER__TOO_LONG;
         else if (atomic_load(&work->cancelled))
             request->status = PIER_CANCELLED;
         else
-            nanosleep(&(struct timespec){.tv_nsec = LEASE_PAUSE_MS * PIER_MILLISECOND}, NULL);
+            nanosleep(&(struct timespec){.tv_nsec = LEASE_RETRY_MS * PIER_MILLISECOND}, NULL);
     }
 }
 
@@ -210,7 +211,7 @@ void pier__file_perform(pier__disks *disks, pier__work_request *work)
     pier__descriptor *descriptor = pier__descriptor_of(work->endpoint);
     pier__request *request = &work->request;
 
-    if (work->is_brief && frees_much(work)) {
+    if (work->is_brief && frees_large_file(work)) {
         request->status = PIER__TOO_LONG;
         return;
     }
@@ -225,6 +226,6 @@ void pier__file_perform(pier__disks *disks, pier__work_request *work)
         send_file(descriptor->fd, request);
         break;
     default:
-        call_and_answer(descriptor->fd, work);
+        call_and_set_result(descriptor->fd, work);
     }
 }

@@ -8,7 +8,7 @@
 void pier__file_try(const pier__disks *disks, pier__open_file *file, pier__request *request);
 
 /* As fchmodat() and its kin, or with a NULL `path` as fchmod() and its kin. */
-int pier__file_change(int fd, const char *path, int flags, const pier__attributes *to);
+int pier__set_attributes_at(int fd, const char *path, int flags, const pier__attributes *to);
 
 /* The seam's `perform`, for a pier__work_request. */
 void pier__file_perform(pier__disks *disks, pier__work_request *work);

@@ -39,7 +39,7 @@ static void ignore_wake(pier__backend *backend)
     (void)backend;
 }
 
-const pier__backend_type pier__inherited_type = {
+const pier__backend_type pier__forked_type = {
     .system = &pier__unix_system,
     .now = pier__reactor_now,
     .control = refuse_control,

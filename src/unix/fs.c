@@ -30,10 +30,10 @@ static int flags_of(pier__path_at path_at)
     return path_at.follow ? 0 : AT_SYMLINK_NOFOLLOW;
 }
 
-static pier_status give_text(pier__caller *caller, char *made, char **text)
+static pier_status return_text(pier__caller *caller, char *allocated, char **text)
 {
-    *text = made;
-    return made ? PIER_OK : pier__failure(caller);
+    *text = allocated;
+    return allocated ? PIER_OK : pier__failure(caller);
 }
 
 static size_t root_length(const char *path)
@@ -44,19 +44,19 @@ static size_t root_length(const char *path)
 static pier_status temp_root(pier__caller *caller, char **path)
 {
     const char *chosen = getenv("TMPDIR");
-    return give_text(caller, strdup(chosen && *chosen ? chosen : "/tmp"), path);
+    return return_text(caller, strdup(chosen && *chosen ? chosen : "/tmp"), path);
 }
 
-static pier_status describe(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
+static pier_status stat_path(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
 {
     return pier__checked(caller,
-                         pier__describe(base_of(path_at), path_at.path, flags_of(path_at), stat));
+                         pier__stat_at(base_of(path_at), path_at.path, flags_of(path_at), stat));
 }
 
 static pier_status change(pier__caller *caller, pier__path_at path_at, const pier__attributes *to)
 {
-    return pier__checked(caller,
-                         pier__file_change(base_of(path_at), path_at.path, flags_of(path_at), to));
+    return pier__checked(
+        caller, pier__set_attributes_at(base_of(path_at), path_at.path, flags_of(path_at), to));
 }
 
 static pier_status check_access(pier__caller *caller, const char *path, uint32_t rights)
@@ -67,7 +67,7 @@ static pier_status check_access(pier__caller *caller, const char *path, uint32_t
     return status == PIER_READ_ONLY || status == PIER_BUSY ? PIER_DENIED : status;
 }
 
-static pier_status measure(pier__caller *caller, const char *path, pier_volume *volume)
+static pier_status stat_volume(pier__caller *caller, const char *path, pier_volume *volume)
 {
     struct statvfs info;
     while (statvfs(path, &info) != 0) {
@@ -83,7 +83,7 @@ static pier_status measure(pier__caller *caller, const char *path, pier_volume *
 
 static pier_status real_path(pier__caller *caller, const char *path, char **real)
 {
-    return give_text(caller, realpath(path, NULL), real);
+    return return_text(caller, realpath(path, NULL), real);
 }
 
 static pier_status read_link(pier__caller *caller, const char *path, char **target)
@@ -91,7 +91,7 @@ static pier_status read_link(pier__caller *caller, const char *path, char **targ
     char text[PATH_MAX];
     ssize_t length = readlink(path, text, sizeof text);
     if (length >= 0)
-        return give_text(caller, strndup(text, (size_t)length), target);
+        return return_text(caller, strndup(text, (size_t)length), target);
     pier_status status = pier__failure(caller);
     return status == PIER_INVALID ? PIER_NOT_A_LINK : status;
 }
@@ -227,10 +227,10 @@ const pier__fs_calls pier__unix_fs = {
     .syntax.separators = "/",
     .syntax.root_length = root_length,
     .temp_root = temp_root,
-    .stat = describe,
+    .stat = stat_path,
     .change = change,
     .access = check_access,
-    .volume = measure,
+    .volume = stat_volume,
     .real_path = real_path,
     .read_link = read_link,
     .mkdir = make_directory,

@@ -13,9 +13,9 @@
 #include <sys/inotify.h>
 
 enum {
-    APPEARED = IN_CREATE | IN_MOVED_TO,
-    VANISHED = IN_DELETE | IN_MOVED_FROM,
-    ITSELF_VANISHED = IN_DELETE_SELF | IN_MOVE_SELF,
+    CREATED = IN_CREATE | IN_MOVED_TO,
+    REMOVED = IN_DELETE | IN_MOVED_FROM,
+    SELF_REMOVED = IN_DELETE_SELF | IN_MOVE_SELF,
     READS_PER_TURN = 4,
 };
 
@@ -54,7 +54,7 @@ static void remove_from_kernel(queue *self, int number)
     self->removed++;
 }
 
-static bool hold(queue *self, int number)
+static bool retain(queue *self, int number)
 {
     pier__mutex_lock(&self->lock);
     counted_mark *mark = find(self, number);
@@ -87,22 +87,22 @@ static void unmark(pier__large_endpoint *endpoint, uint64_t mark)
 static uint32_t mask_of(pier__mark_scope scope)
 {
     const uint32_t always = IN_ATTRIB | IN_MASK_ADD;
-    const uint32_t itself = ITSELF_VANISHED | IN_DONT_FOLLOW;
-    const uint32_t names = APPEARED | VANISHED | IN_ONLYDIR | IN_DONT_FOLLOW | IN_EXCL_UNLINK;
+    const uint32_t itself = SELF_REMOVED | IN_DONT_FOLLOW;
+    const uint32_t names = CREATED | REMOVED | IN_ONLYDIR | IN_DONT_FOLLOW | IN_EXCL_UNLINK;
     bool is_of_itself = scope == PIER__MARK_SELF || scope == PIER__MARK_CONTENTS;
     bool has_writes = scope == PIER__MARK_CONTENTS || scope == PIER__MARK_ENTRIES;
     return always | (is_of_itself ? itself : names) | (has_writes ? IN_MODIFY : 0U);
 }
 
-static pier_status add_and_hold(pier__caller *caller, queue *self, const char *path, uint32_t mask,
-                                uint64_t *mark)
+static pier_status add_and_retain(pier__caller *caller, queue *self, const char *path,
+                                  uint32_t mask, uint64_t *mark)
 {
     int number = inotify_add_watch(self->inotify, path, mask);
     pier_status status = pier__checked(caller, number);
     if (status != PIER_OK)
         return status == PIER_NO_SPACE ? PIER_LIMIT : status;
     *mark = (uint64_t)number;
-    return hold(self, number) ? PIER_OK : PIER_NO_MEMORY;
+    return retain(self, number) ? PIER_OK : PIER_NO_MEMORY;
 }
 
 /* Adding may wait for a disk, so it is done without the lock. Another thread may then remove the
@@ -114,12 +114,12 @@ static pier_status mark_path(pier__caller *caller, pier__large_endpoint *endpoin
     queue *self = (queue *)endpoint;
     if (scope == PIER__MARK_SELF && self->mounts < 0)
         return PIER_UNSUPPORTED;
-    for (uint64_t doubtful = 0;; doubtful = *mark) {
+    for (uint64_t previous = 0;; previous = *mark) {
         uint64_t removed = self->removed;
-        pier_status status = add_and_hold(caller, self, path, mask_of(scope), mark);
-        if (doubtful)
-            unmark(endpoint, doubtful);
-        if (status != PIER_OK || *mark == doubtful || self->removed == removed)
+        pier_status status = add_and_retain(caller, self, path, mask_of(scope), mark);
+        if (previous)
+            unmark(endpoint, previous);
+        if (status != PIER_OK || *mark == previous || self->removed == removed)
             return status;
     }
 }
@@ -130,9 +130,9 @@ static pier__notice_kind kind_of(uint32_t mask)
         return PIER__NOTICE_OVERFLOW;
     if (mask & IN_UNMOUNT)
         return PIER__NOTICE_MOUNTS;
-    if (mask & APPEARED)
+    if (mask & CREATED)
         return PIER__NOTICE_CREATED;
-    if (mask & (VANISHED | ITSELF_VANISHED))
+    if (mask & (REMOVED | SELF_REMOVED))
         return PIER__NOTICE_REMOVED;
     return mask & IN_ATTRIB ? PIER__NOTICE_METADATA : PIER__NOTICE_WRITTEN;
 }
@@ -193,7 +193,7 @@ static void close_queue(pier__large_endpoint *endpoint)
     pier__mutex_destroy(&self->lock);
 }
 
-static pier_status enrol(pier__caller *caller, const queue *self, int fd, uint32_t events)
+static pier_status add_to_epoll(pier__caller *caller, const queue *self, int fd, uint32_t events)
 {
     struct epoll_event event = {.events = events, .data.fd = fd};
     pier_status status =
@@ -208,7 +208,7 @@ static pier_status open_mounts(pier__caller *caller, queue *self)
     self->mounts = pier__open_at(AT_FDCWD, "/proc/self/mountinfo", O_RDONLY, 0);
     pier_status status = pier__checked(caller, self->mounts);
     if (status == PIER_OK)
-        status = enrol(caller, self, self->mounts, EPOLLIN | EPOLLET);
+        status = add_to_epoll(caller, self, self->mounts, EPOLLIN | EPOLLET);
     if (status == PIER_OK)
         have_mounts_changed(self); /* the first edge is no change */
     return pier__is_shortage(status) ? status : PIER_OK;
@@ -224,7 +224,7 @@ static pier_status open_descriptors(pier__caller *caller, queue *self)
     self->epoll.fd = epoll_create1(EPOLL_CLOEXEC);
     pier_status status = pier__checked(caller, self->epoll.fd);
     if (status == PIER_OK)
-        status = enrol(caller, self, self->inotify, EPOLLIN);
+        status = add_to_epoll(caller, self, self->inotify, EPOLLIN);
     return status == PIER_OK ? open_mounts(caller, self) : status;
 }
 

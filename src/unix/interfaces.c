@@ -101,11 +101,11 @@ static pier_status list_interfaces(pier__caller *caller, pier_interface **all, s
     struct ifaddrs *first;
     if (getifaddrs(&first) != 0)
         return pier__failure(caller);
-    size_t room = 1;
+    size_t capacity = 1;
     for (const struct ifaddrs *entry = first; entry; entry = entry->ifa_next)
-        room += is_ip(entry);
+        capacity += is_ip(entry);
 
-    *all = calloc(room, sizeof **all);
+    *all = calloc(capacity, sizeof **all);
     *count = 0;
     pier_status status = *all ? PIER_OK : PIER_NO_MEMORY;
     for (const struct ifaddrs *entry = first; entry && status == PIER_OK; entry = entry->ifa_next) {

@@ -44,7 +44,7 @@ int pier__receive_messages(int socket, pier__message *messages, unsigned count);
 int pier__unsent_bytes(int socket);
 
 /* As fstatat(), or with a NULL `path` as fstat(). */
-int pier__describe(int fd, const char *path, int flags, pier_stat *stat);
+int pier__stat_at(int fd, const char *path, int flags, pier_stat *stat);
 
 /* As access(), for the effective user. */
 int pier__access(const char *path, int mode);
@@ -94,10 +94,10 @@ static inline bool pier__is_call_refused(void)
 }
 
 /* For both files. */
-int pier__posix_describe(int fd, const char *path, int flags, pier_stat *stat);
+int pier__posix_stat_at(int fd, const char *path, int flags, pier_stat *stat);
 
 /* Returns `fd`, which may be -1. */
-static inline int pier__own_descriptor(int fd, bool blocks)
+static inline int pier__set_descriptor_flags(int fd, bool blocks)
 {
     if (fd < 0)
         return -1;

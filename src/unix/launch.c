@@ -12,7 +12,7 @@ enum { STANDARD_COUNT = 3 };
 
 typedef struct launch {
     const pier__command *command;
-    int given; /* how many descriptors the child gets */
+    int source_count; /* how many descriptors the child gets */
     int sources[STANDARD_COUNT + PIER_MAX_EXTRAS];
     pier__pending_pipe pipes[STANDARD_COUNT];
     size_t temporary_count; /* descriptors that are only open for the child's sake */
@@ -40,7 +40,7 @@ static int open_file(launch *self, const char *path, int flags)
 }
 
 /* The index of the end of a pipe that stays in this process. */
-static int own_end(int which)
+static int parent_end(int which)
 {
     return which == STDIN_FILENO;
 }
@@ -48,7 +48,7 @@ static int own_end(int which)
 static int open_pipe(launch *self, int which)
 {
     pier__pending_pipe *pipe = &self->pipes[which];
-    return pier__pending_pipe_open(pipe) ? pipe->ends[!own_end(which)] : -1;
+    return pier__pending_pipe_open(pipe) ? pipe->ends[!parent_end(which)] : -1;
 }
 
 static int checked_native(pier_native native)
@@ -73,14 +73,14 @@ static int source_for(launch *self, int target)
     case PIER_TO_NATIVE:
         return checked_native(redirect->native);
     default:
-        if (redirect->to == PIER_TO_PARENT && pier__has_standard(target))
+        if (redirect->to == PIER_TO_PARENT && pier__has_standard_stream(target))
             return target;
         return open_file(self, "/dev/null", O_RDWR);
     }
 }
 
 /* Returns 0, or an errno value. */
-static int give(launch *self, int target)
+static int prepare_source(launch *self, int target)
 {
     if (target == STDERR_FILENO && self->command->redirects[target].to == PIER_TO_OUTPUT) {
         self->sources[target] = STDOUT_FILENO;
@@ -89,7 +89,7 @@ static int give(launch *self, int target)
     int source = source_for(self, target);
     /* Targets are filled in order, so by then the child has something else at a lower number. */
     if (source >= 0 && source < target) {
-        source = temporary(self, fcntl(source, F_DUPFD_CLOEXEC, self->given));
+        source = temporary(self, fcntl(source, F_DUPFD_CLOEXEC, self->source_count));
         if (source < 0)
             return EMFILE;
     }
@@ -97,17 +97,17 @@ static int give(launch *self, int target)
     return source < 0 ? errno : 0;
 }
 
-static pier_status plan_and_start(pier__caller *caller, launch *self, pid_t *id)
+static pier_status prepare_and_exec(pier__caller *caller, launch *self, pid_t *id)
 {
-    for (int target = 0; target < self->given; target++) {
-        caller->os_error = give(self, target);
+    for (int target = 0; target < self->source_count; target++) {
+        caller->os_error = prepare_source(self, target);
         if (caller->os_error)
             return pier__status_of(caller->os_error);
     }
-    caller->os_error = pier__exec_child(self->command, self->sources, self->given, id);
+    caller->os_error = pier__exec_child(self->command, self->sources, self->source_count, id);
     if (caller->os_error == ETXTBSY) {
         pier__pending_spawns_wait();
-        caller->os_error = pier__exec_child(self->command, self->sources, self->given, id);
+        caller->os_error = pier__exec_child(self->command, self->sources, self->source_count, id);
     }
     switch (caller->os_error) {
     case 0:
@@ -123,15 +123,15 @@ static pier_status plan_and_start(pier__caller *caller, launch *self, pid_t *id)
 
 pier_status pier__launch(pier__caller *caller, const pier__command *command, pid_t *id)
 {
-    launch self = {.command = command, .given = STANDARD_COUNT + (int)command->extra_count};
-    pier_status status = plan_and_start(caller, &self, id);
+    launch self = {.command = command, .source_count = STANDARD_COUNT + (int)command->extra_count};
+    pier_status status = prepare_and_exec(caller, &self, id);
 
     for (size_t i = 0; i < self.temporary_count; i++)
         close(self.temporaries[i]);
     for (int i = 0; i < STANDARD_COUNT; i++) {
-        int fd = pier__pending_pipe_take(&self.pipes[i], own_end(i));
+        int fd = pier__pending_pipe_take(&self.pipes[i], parent_end(i));
         if (status == PIER_OK && fd >= 0)
-            pier__stream_take_pipe(command->pipes[i], fd);
+            pier__stream_adopt_pipe(command->pipes[i], fd);
         else
             pier__close_if_open(fd);
     }

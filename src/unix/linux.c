@@ -68,7 +68,7 @@ int pier__accept(int listener)
     int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0 || !pier__is_call_refused())
         return fd;
-    return pier__own_descriptor(accept(listener, NULL, NULL), false);
+    return pier__set_descriptor_flags(accept(listener, NULL, NULL), false);
 }
 
 int pier__new_pipe(int ends[2])
@@ -107,7 +107,7 @@ static int64_t time_of(struct statx_timestamp time)
     return pier__nanoseconds_of(time.tv_sec, time.tv_nsec);
 }
 
-int pier__describe(int fd, const char *path, int flags, pier_stat *stat)
+int pier__stat_at(int fd, const char *path, int flags, pier_stat *stat)
 {
     struct statx info;
     if (statx(fd, path ? path : "", path ? flags : AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME,
@@ -115,7 +115,7 @@ int pier__describe(int fd, const char *path, int flags, pier_stat *stat)
         /* Sandboxes and file systems refuse statx() with all of these. */
         bool is_refused =
             pier__is_call_refused() || errno == EACCES || errno == EINVAL || errno == EOPNOTSUPP;
-        return is_refused ? pier__posix_describe(fd, path, flags, stat) : -1;
+        return is_refused ? pier__posix_stat_at(fd, path, flags, stat) : -1;
     }
     *stat = (pier_stat){
         .size = info.stx_size,
@@ -245,20 +245,20 @@ int pier__wait_for_process(int fd, siginfo_t *info, int flags)
  * thread that reaps the child may not have got that far yet. */
 bool pier__recover_exit(int fd, int *status)
 {
-    enum { WANTS_EXIT = 1 << 3, TRIES = 3, PATIENCE_MS = 100 };
+    enum { WANTS_EXIT = 1 << 3, TRIES = 3, RETRY_MS = 100 };
     for (int tries = 0; tries < TRIES; tries++) {
         struct {
             uint64_t mask;
             uint32_t others[13];
             int32_t status;
         } info = {.mask = WANTS_EXIT};
-        bool is_answered = ioctl(fd, _IOWR(0xFF, 11, info), &info) == 0;
+        bool succeeded = ioctl(fd, _IOWR(0xFF, 11, info), &info) == 0;
         *status = info.status;
-        if (is_answered && (info.mask & WANTS_EXIT))
+        if (succeeded && (info.mask & WANTS_EXIT))
             return true;
-        if (!is_answered && errno != ESRCH)
+        if (!succeeded && errno != ESRCH)
             return false;
-        poll(&(struct pollfd){.fd = fd}, 1, PATIENCE_MS);
+        poll(&(struct pollfd){.fd = fd}, 1, RETRY_MS);
     }
     return false;
 }

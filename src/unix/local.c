@@ -30,8 +30,8 @@ typedef struct address {
 } address;
 
 /* Makes the address of a name, and a socket to use it with. */
-static pier_status begin(pier__caller *caller, const char *name, uint32_t flags, address *addr,
-                         pier__descriptor *socket)
+static pier_status open_socket(pier__caller *caller, const char *name, uint32_t flags,
+                               address *addr, pier__descriptor *socket)
 {
     bool abstract = flags & PIER_LOCAL_ABSTRACT;
     size_t length = strlen(name);
@@ -60,7 +60,7 @@ static bool is_stale(const address *addr)
     return stale;
 }
 
-static int take_name(int fd, const address *addr)
+static int bind_name(int fd, const address *addr)
 {
     if (bind(fd, &addr->any, addr->size) == 0)
         return 0;
@@ -73,8 +73,8 @@ static int take_name(int fd, const address *addr)
 }
 
 /* Nobody can connect before the listen, so the mode is set in time. */
-static pier_status own_file(pier__caller *caller, local_listener *self, const char *name,
-                            uint32_t flags)
+static pier_status set_up_socket_file(pier__caller *caller, local_listener *self, const char *name,
+                                      uint32_t flags)
 {
     struct stat info;
     if (lstat(name, &info) == 0 && chmod(name, flags & PIER_LOCAL_PUBLIC ? 0666 : 0600) == 0) {
@@ -106,12 +106,12 @@ static pier_status listen_on(pier__caller *caller, pier__large_endpoint *listene
 {
     local_listener *self = (local_listener *)listener;
     address addr;
-    pier_status status = begin(caller, name, flags, &addr, &self->descriptor);
+    pier_status status = open_socket(caller, name, flags, &addr, &self->descriptor);
     if (status != PIER_OK)
         return status;
-    status = pier__checked(caller, take_name(self->descriptor.fd, &addr));
+    status = pier__checked(caller, bind_name(self->descriptor.fd, &addr));
     if (status == PIER_OK && !(flags & PIER_LOCAL_ABSTRACT))
-        status = own_file(caller, self, name, flags);
+        status = set_up_socket_file(caller, self, name, flags);
     if (status == PIER_OK)
         status = pier__checked(caller, listen(self->descriptor.fd, SOMAXCONN));
     if (status != PIER_OK)
@@ -124,7 +124,7 @@ static pier_status connect_to(pier__caller *caller, pier__endpoint *stream, cons
 {
     pier__descriptor *socket = pier__descriptor_of(stream);
     address addr;
-    pier_status status = begin(caller, name, flags, &addr, socket);
+    pier_status status = open_socket(caller, name, flags, &addr, socket);
     if (status != PIER_OK || connect(socket->fd, &addr.any, addr.size) == 0)
         return status;
 
@@ -147,7 +147,7 @@ static pier_status make_pair(pier__caller *caller, pier__endpoint *const ends[2]
         if (duplex)
             *pier__descriptor_of(ends[i]) = (pier__descriptor){.fd = fds[i], .is_local = true};
         else
-            pier__stream_take_pipe(ends[i], fds[i]);
+            pier__stream_adopt_pipe(ends[i], fds[i]);
     }
     return PIER_OK;
 }

@@ -106,7 +106,7 @@ static int open_path(const pier__open_args *arguments)
 /* Returns 0, or an errno value. */
 static int check_type(int fd, pier__open_args *arguments)
 {
-    if (pier__describe(fd, NULL, 0, &arguments->stat) != 0)
+    if (pier__stat_at(fd, NULL, 0, &arguments->stat) != 0)
         return errno;
     uint32_t type = arguments->stat.type;
     if (type == PIER_TYPE_FILE || type == PIER_TYPE_DEVICE ||
@@ -124,7 +124,7 @@ static bool is_known(const pier__disks *disks, uint64_t device)
     return false;
 }
 
-static bool learn_if_local(pier__disks *disks, int fd, uint64_t device)
+static bool remember_if_local(pier__disks *disks, int fd, uint64_t device)
 {
     if (is_known(disks, device))
         return true;
@@ -139,9 +139,9 @@ static bool learn_if_local(pier__disks *disks, int fd, uint64_t device)
 static int open_if_local(const pier__disks *disks, int root, const char *path)
 {
     bool confined = root != AT_FDCWD;
-    int look = pier__open_cached(root, path, pier__kernel.search_flags & ~O_DIRECTORY, confined);
-    bool is_local = look >= 0 && is_known(disks, pier__device_of_file(look));
-    pier__close_if_open(look);
+    int path_fd = pier__open_cached(root, path, pier__kernel.search_flags & ~O_DIRECTORY, confined);
+    bool is_local = path_fd >= 0 && is_known(disks, pier__device_of_file(path_fd));
+    pier__close_if_open(path_fd);
     return is_local ? pier__open_cached(root, path, native_flags(PIER_FILE_READ), confined) : -1;
 }
 
@@ -179,7 +179,7 @@ int pier__file_open(pier__disks *disks, pier__open_args *arguments, pier__open_f
 #endif
     *file = (pier__open_file){fd, direct};
     bool is_regular = arguments->stat.type == PIER_TYPE_FILE;
-    bool is_local = is_regular && learn_if_local(disks, fd, arguments->stat.device);
+    bool is_local = is_regular && remember_if_local(disks, fd, arguments->stat.device);
     /* FUSE and debugfs have regular files without offsets. */
     arguments->is_stream =
         arguments->takes_streams && !is_local && (!is_regular || lseek(fd, 0, SEEK_CUR) < 0);

@@ -11,13 +11,13 @@ enum { PAUSE_NANOSECONDS = 100000, MAX_PAUSES = 6000 };
 
 /* Under the process lock. */
 static pier__list pending_spawns; /* the oldest first */
-static uint64_t entered;
+static uint64_t next_number;
 static pier__list pipes;
 
 void pier__pending_spawns_add(pier__pending_spawn *pending_spawn)
 {
     pier__process_lock();
-    pending_spawn->number = entered++;
+    pending_spawn->number = next_number++;
     pier__list_push(&pending_spawns, &pending_spawn->link);
     pier__process_unlock();
 }
@@ -29,7 +29,7 @@ void pier__pending_spawns_remove(pier__pending_spawn *pending_spawn)
     pier__process_unlock();
 }
 
-static bool has_one_before(uint64_t number)
+static bool has_spawn_before(uint64_t number)
 {
     return pending_spawns.first &&
            PIER__CONTAINER_OF(pending_spawns.first, pier__pending_spawn, link)->number < number;
@@ -39,8 +39,8 @@ void pier__pending_spawns_wait(void)
 {
     int error = errno;
     pier__process_lock();
-    uint64_t next = entered;
-    for (int pauses = 0; pauses < MAX_PAUSES && has_one_before(next); pauses++) {
+    uint64_t next = next_number;
+    for (int pauses = 0; pauses < MAX_PAUSES && has_spawn_before(next); pauses++) {
         pier__process_unlock();
         nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
         pier__process_lock();

@@ -13,19 +13,19 @@
 #include <poll.h>
 #include <stdlib.h>
 
-enum { FIRST_CAPACITY = 64, LONGEST_NAP_MS = 32 };
+enum { FIRST_CAPACITY = 64, MAX_BACKOFF_MS = 32 };
 
 /* In place of a question's `fd`, once poll() has refused it even alone. */
-enum { REFUSED = -1 };
+enum { REJECTED = -1 };
 
 typedef struct poll_backend {
     pier__reactor reactor;
     /* Side by side. Slot 0 is the waker's. */
-    struct pollfd *questions;
+    struct pollfd *pollfds;
     pier__descriptor **descriptors;
     uint32_t count, capacity;
     pier__self_pipe waker;
-    int refusal; /* the errno of the questions that are REFUSED */
+    int rejection_error; /* the errno of the questions that are REFUSED */
 
     /* Once exposed. While it is posted, the sentry has the questions. */
     pier__embed_thread embed_thread;
@@ -33,7 +33,7 @@ typedef struct poll_backend {
     pier_time watch_until;
 } poll_backend;
 
-static void take_over(poll_backend *self)
+static void disarm_embed_thread(poll_backend *self)
 {
     if (self->embed_thread.posted)
         pier__embed_thread_disarm(&self->embed_thread, &self->reactor.base);
@@ -45,10 +45,10 @@ static bool grow(poll_backend *self)
     errno = ENOMEM;
     if (capacity > UINT32_C(1) << PIER__SLOT_BITS)
         return false;
-    struct pollfd *questions = realloc(self->questions, capacity * sizeof *questions);
-    if (!questions)
+    struct pollfd *pollfds = realloc(self->pollfds, capacity * sizeof *pollfds);
+    if (!pollfds)
         return false;
-    self->questions = questions;
+    self->pollfds = pollfds;
     pier__descriptor **descriptors =
         realloc(self->descriptors, capacity * sizeof(pier__descriptor *));
     if (!descriptors)
@@ -58,7 +58,7 @@ static bool grow(poll_backend *self)
     return true;
 }
 
-static void place(poll_backend *self, pier__descriptor *descriptor, uint32_t slot)
+static void assign_slot(poll_backend *self, pier__descriptor *descriptor, uint32_t slot)
 {
     self->descriptors[slot] = descriptor;
     descriptor->slot = slot & ((1U << PIER__SLOT_BITS) - 1);
@@ -67,29 +67,29 @@ static void place(poll_backend *self, pier__descriptor *descriptor, uint32_t slo
 static bool watch(pier__reactor *reactor, pier__descriptor *descriptor)
 {
     poll_backend *self = (poll_backend *)reactor;
-    take_over(self);
+    disarm_embed_thread(self);
     if (self->count == self->capacity && !grow(self))
         return false;
-    place(self, descriptor, self->count++);
+    assign_slot(self, descriptor, self->count++);
     return true;
 }
 
 static void forget(pier__reactor *reactor, pier__descriptor *descriptor)
 {
     poll_backend *self = (poll_backend *)reactor;
-    take_over(self);
-    place(self, self->descriptors[--self->count], descriptor->slot);
+    disarm_embed_thread(self);
+    assign_slot(self, self->descriptors[--self->count], descriptor->slot);
 }
 
 /* poll() reports a hang-up whatever it is asked, so idle descriptors have to go. */
-static void prepare_questions(poll_backend *self)
+static void prepare_pollfds(poll_backend *self)
 {
-    self->questions[0] = (struct pollfd){.fd = self->waker.read_end, .events = POLLIN};
+    self->pollfds[0] = (struct pollfd){.fd = self->waker.read_end, .events = POLLIN};
     for (uint32_t slot = 1; slot < self->count;) {
         pier__descriptor *descriptor = self->descriptors[slot];
-        short events = pier__reactor_wanted(descriptor);
+        short events = pier__reactor_wanted_events(descriptor);
         if (events) {
-            self->questions[slot++] = (struct pollfd){.fd = descriptor->fd, .events = events};
+            self->pollfds[slot++] = (struct pollfd){.fd = descriptor->fd, .events = events};
         } else {
             forget(&self->reactor, descriptor);
             descriptor->registered = false;
@@ -98,82 +98,83 @@ static void prepare_questions(poll_backend *self)
 }
 
 /* Halves the parts until poll() takes them. Returns whether there is anything to report. */
-static bool ask_in_parts(poll_backend *self)
+static bool poll_in_parts(poll_backend *self)
 {
-    bool has_news = false;
+    bool has_events = false;
     for (uint32_t first = 0, size = self->count; first < self->count;) {
         size = size < self->count - first ? size : self->count - first;
-        int count = poll(self->questions + first, size, 0);
+        int count = poll(self->pollfds + first, size, 0);
         if (count >= 0) {
-            has_news |= count > 0;
+            has_events |= count > 0;
             first += size;
         } else if (errno != EINTR && size > 1) {
             size = (size + 1) / 2;
         } else if (errno != EINTR) {
-            self->refusal = pier__poll_error();
-            has_news |= first > 0; /* no request waits for the waker */
-            self->questions[first++] = (struct pollfd){.fd = REFUSED};
+            self->rejection_error = pier__poll_error();
+            has_events |= first > 0; /* no request waits for the waker */
+            self->pollfds[first++] = (struct pollfd){.fd = REJECTED};
         }
     }
-    return has_news;
+    return has_events;
 }
 
 /* A wake ends it early. Returns false if it could not, so the loop must look for itself. */
-static bool nap(poll_backend *self, int milliseconds)
+static bool back_off(poll_backend *self, int milliseconds)
 {
-    if (self->questions[0].fd != REFUSED && poll(self->questions, 1, milliseconds) >= 0)
+    if (self->pollfds[0].fd != REJECTED && poll(self->pollfds, 1, milliseconds) >= 0)
         return true;
-    pier__reactor_nap();
+    pier__reactor_back_off();
     return false;
 }
 
 /* Returns whether there is anything to report. */
-static bool ask(poll_backend *self, pier_time until)
+static bool poll_until(poll_backend *self, pier_time until)
 {
-    for (int nap_ms = 1;; nap_ms = nap_ms < LONGEST_NAP_MS ? 2 * nap_ms : nap_ms) {
+    for (int backoff_ms = 1;;
+         backoff_ms = backoff_ms < MAX_BACKOFF_MS ? 2 * backoff_ms : backoff_ms) {
         int timeout = pier__milliseconds_until(&self->reactor.base, until);
-        int count = poll(self->questions, self->count, timeout);
+        int count = poll(self->pollfds, self->count, timeout);
         if (count >= 0 || errno == EINTR)
             return count > 0;
-        if (ask_in_parts(self))
+        if (poll_in_parts(self))
             return true;
-        if (timeout == 0 || !nap(self, nap_ms < timeout ? nap_ms : timeout))
+        if (timeout == 0 || !back_off(self, backoff_ms < timeout ? backoff_ms : timeout))
             return false;
     }
 }
 
-static void return_to_duty(poll_backend *self)
+static void prepare_wait(poll_backend *self)
 {
-    take_over(self);
+    disarm_embed_thread(self);
     if (self->embed_thread.started)
         pier__self_pipe_drain(&self->waitable);
-    prepare_questions(self);
+    prepare_pollfds(self);
 }
 
-static void report(poll_backend *self, pier__descriptor *descriptor, const struct pollfd *answer)
+static void report(poll_backend *self, pier__descriptor *descriptor, const struct pollfd *entry)
 {
-    if (answer->fd == REFUSED && descriptor->is_polled)
-        pier__readiness_waits_fail(&self->reactor, descriptor, self->refusal);
-    else if (answer->fd == REFUSED)
-        pier__reactor_fail_all(&self->reactor, &descriptor->parked, self->refusal);
-    else if (descriptor->is_polled)
-        pier__readiness_waits_report(&self->reactor, descriptor, answer->revents);
+    if (entry->fd == REJECTED && descriptor->is_foreign)
+        pier__readiness_waits_fail(&self->reactor, descriptor, self->rejection_error);
+    else if (entry->fd == REJECTED)
+        pier__reactor_fail_all(&self->reactor, &descriptor->parked, self->rejection_error);
+    else if (descriptor->is_foreign)
+        pier__readiness_waits_report(&self->reactor, descriptor, entry->revents);
     else
-        pier__reactor_report(&self->reactor, descriptor, answer->revents);
+        pier__reactor_report(&self->reactor, descriptor, entry->revents);
 }
 
 static void wait_for_events(pier__backend *backend, pier_time until)
 {
     poll_backend *self = (poll_backend *)backend;
-    return_to_duty(self);
-    if (!ask(self, pier__reactor_is_idle(&self->reactor) ? until : 0))
+    prepare_wait(self);
+    if (!poll_until(self, pier__reactor_is_idle(&self->reactor) ? until : 0))
         return;
-    if (self->questions[0].revents)
+    if (self->pollfds[0].revents)
         pier__self_pipe_drain(&self->waker);
     /* From the last, because a report may give a slot up, and the last then moves into it. */
     for (uint32_t slot = self->count - 1; slot > 0; slot--) {
-        if (self->questions[slot].revents || self->questions[slot].fd == REFUSED)
-            report(self, self->descriptors[slot], &self->questions[slot]);
+        if (self->pollfds[slot].revents || self->pollfds[slot].fd == REJECTED)
+            report(self, self->descriptors[slot], &self->pollfds[slot]);
     }
 }
 
@@ -186,7 +187,7 @@ static void wake(pier__backend *backend)
 static void wait_while_embedded(pier__embed_thread *embed_thread)
 {
     poll_backend *self = PIER__CONTAINER_OF(embed_thread, poll_backend, embed_thread);
-    ask(self, self->watch_until);
+    poll_until(self, self->watch_until);
     pier__self_pipe_signal(&self->waitable);
 }
 
@@ -210,7 +211,7 @@ static pier_status get_waitable(pier__backend *backend, pier_native *waitable)
 static void park(pier__backend *backend, pier_time until)
 {
     poll_backend *self = (poll_backend *)backend;
-    return_to_duty(self);
+    prepare_wait(self);
     self->watch_until = until;
     if (until > 0 && pier__reactor_is_idle(&self->reactor))
         pier__embed_thread_arm(&self->embed_thread);
@@ -228,18 +229,18 @@ static void close_pipes(const poll_backend *self)
 static void after_fork(pier__backend *backend)
 {
     close_pipes((poll_backend *)backend);
-    backend->type = &pier__inherited_type;
+    backend->type = &pier__forked_type;
 }
 
 static void destroy(pier__backend *backend)
 {
     poll_backend *self = (poll_backend *)backend;
-    take_over(self);
+    disarm_embed_thread(self);
     pier__embed_thread_stop(&self->embed_thread);
     close_pipes(self);
     pier__readiness_waits_destroy(&self->reactor);
     free(self->descriptors);
-    free(self->questions);
+    free(self->pollfds);
 }
 
 static pier_status create(pier__backend *backend, const pier_loop_opts *opts)

@@ -35,31 +35,31 @@ static int unsupported(void)
     return -1;
 }
 
-static int own_both(const int ends[2], bool blocks)
+static int set_flags_of_both(const int ends[2], bool blocks)
 {
-    pier__own_descriptor(ends[0], blocks);
-    pier__own_descriptor(ends[1], blocks);
+    pier__set_descriptor_flags(ends[0], blocks);
+    pier__set_descriptor_flags(ends[1], blocks);
     return 0;
 }
 
 int pier__new_socket(int family, int type)
 {
-    return pier__own_descriptor(socket(family, type, 0), false);
+    return pier__set_descriptor_flags(socket(family, type, 0), false);
 }
 
 int pier__new_socket_pair(int ends[2])
 {
-    return socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 ? own_both(ends, false) : -1;
+    return socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 ? set_flags_of_both(ends, false) : -1;
 }
 
 int pier__accept(int listener)
 {
-    return pier__own_descriptor(accept(listener, NULL, NULL), false);
+    return pier__set_descriptor_flags(accept(listener, NULL, NULL), false);
 }
 
 int pier__new_pipe(int ends[2])
 {
-    return pipe(ends) == 0 ? own_both(ends, true) : -1;
+    return pipe(ends) == 0 ? set_flags_of_both(ends, true) : -1;
 }
 
 int pier__send_messages(int socket, pier__message *messages, unsigned count)
@@ -93,9 +93,9 @@ int pier__unsent_bytes(int socket)
 #endif
 }
 
-int pier__describe(int fd, const char *path, int flags, pier_stat *stat)
+int pier__stat_at(int fd, const char *path, int flags, pier_stat *stat)
 {
-    return pier__posix_describe(fd, path, flags, stat);
+    return pier__posix_stat_at(fd, path, flags, stat);
 }
 
 int pier__access(const char *path, int mode)

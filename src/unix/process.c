@@ -50,14 +50,14 @@ static pier_status spawn(pier__caller *caller, pier__large_endpoint *endpoint,
     if (status == PIER_OK)
         self->descriptor.fd = pier__child_started(self->child, self->id);
     else
-        pier__child_let_go(self->child);
+        pier__child_release(self->child);
     *id = self->id;
     return status;
 }
 
 static pier_status outcome(pier__caller *caller, pier__large_endpoint *endpoint, pier__exit *exit)
 {
-    pier__child_state state = pier__child_look(((process *)endpoint)->child);
+    pier__child_state state = pier__child_check(((process *)endpoint)->child);
     *exit = state.exit;
     if (state.has_exit)
         return PIER_OK;
@@ -72,16 +72,16 @@ static bool needs_exit_callback(const pier__large_endpoint *endpoint)
     return ((const process *)endpoint)->descriptor.fd < 0;
 }
 
-static bool set_exit_callback(pier__large_endpoint *endpoint, pier__exit_callback *notice)
+static bool set_exit_callback(pier__large_endpoint *endpoint, pier__exit_callback *exit_callback)
 {
-    return pier__child_set_exit_callback(((process *)endpoint)->child, notice, endpoint);
+    return pier__child_set_exit_callback(((process *)endpoint)->child, exit_callback, endpoint);
 }
 
 static pier_status send_signal(pier__caller *caller, pier__large_endpoint *endpoint, int signal,
                                bool tree)
 {
     const process *self = (process *)endpoint;
-    pier__child_state state = pier__child_look(self->child);
+    pier__child_state state = pier__child_check(self->child);
     if (state.is_gone) {
         /* Descendants may live, but their group's number may as well be another's by now. */
         caller->os_error = ECHILD;
@@ -95,7 +95,7 @@ static pier_status send_signal(pier__caller *caller, pier__large_endpoint *endpo
 
 static void release(pier__large_endpoint *endpoint)
 {
-    pier__child_let_go(((process *)endpoint)->child);
+    pier__child_release(((process *)endpoint)->child);
 }
 
 const pier__process_calls pier__unix_processes = {

@@ -12,7 +12,7 @@ static union {
 static bool has_fork_handlers;
 
 /* Under the lock. */
-static sigset_t owners_mask;
+static sigset_t saved_mask;
 static pier__list fork_hooks;
 
 /* With signals blocked, a handler that calls exit() or fork() cannot wait for its own thread, and
@@ -24,12 +24,12 @@ void pier__process_lock(void)
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     pier__mutex_lock(&lock.mutex);
-    owners_mask = before;
+    saved_mask = before;
 }
 
 void pier__process_unlock(void)
 {
-    sigset_t before = owners_mask;
+    sigset_t before = saved_mask;
     pier__mutex_unlock(&lock.mutex);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
@@ -47,7 +47,7 @@ static void after_fork_in_child(void)
     pier__pending_spawns_after_fork();
     pier__reaper_after_fork();
     pier__terminals_after_fork();
-    pier__traps_after_fork(&owners_mask);
+    pier__traps_after_fork(&saved_mask);
     pier__process_unlock();
 }
 
@@ -66,18 +66,18 @@ bool pier__prepare_for_forks(void)
 
 bool pier__process_lock_wait(pier__condition *condition, uint32_t milliseconds)
 {
-    sigset_t before = owners_mask;
+    sigset_t before = saved_mask;
     bool is_woken = pier__condition_wait(condition, &lock.mutex, milliseconds);
-    owners_mask = before;
+    saved_mask = before;
     return is_woken;
 }
 
 void pier__process_lock_yield(void)
 {
-    sigset_t before = owners_mask;
+    sigset_t before = saved_mask;
     pier__mutex_unlock(&lock.mutex);
     pier__mutex_lock(&lock.mutex);
-    owners_mask = before;
+    saved_mask = before;
 }
 
 void pier__fork_hook_add(pier__fork_hook *hook)

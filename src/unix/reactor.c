@@ -17,8 +17,8 @@
 #include <time.h>
 
 /* Answers go first, since they cost no call. But busy writers make them without end, so of every
- * ROUND reaps, those after the first ANSWERS_FIRST go to requests that are still to be tried. */
-enum { ANSWERS_FIRST = 128, ROUND = 192 };
+ * ROUND reaps, those after the first COMPLETED_FIRST go to requests that are still to be tried. */
+enum { COMPLETED_FIRST = 128, ROUND = 192 };
 
 static bool takes_input(const pier__request *request)
 {
@@ -35,37 +35,37 @@ static short wanted_by(const pier__request *request)
     return POLLOUT;
 }
 
-int pier__reactor_look(int fd, short events)
+int pier__ready_events(int fd, short events)
 {
-    struct pollfd question = {.fd = fd, .events = events};
+    struct pollfd entry = {.fd = fd, .events = events};
     int count;
     do
-        count = poll(&question, 1, 0);
+        count = poll(&entry, 1, 0);
     while (count < 0 && errno == EINTR);
     if (count >= 0)
-        return question.revents;
+        return entry.revents;
     errno = pier__poll_error();
     return -1;
 }
 
-void pier__reactor_nap(void)
+void pier__reactor_back_off(void)
 {
     nanosleep(&(struct timespec){.tv_nsec = 10 * PIER_MILLISECOND}, NULL);
 }
 
 /* If it cannot tell, it fails the request: parked, that might wait for an edge that has passed. */
-static int look(const pier__descriptor *descriptor, pier__request *request)
+static int check_ready(const pier__descriptor *descriptor, pier__request *request)
 {
-    int events = pier__reactor_look(descriptor->fd, wanted_by(request));
+    int events = pier__ready_events(descriptor->fd, wanted_by(request));
     if (events < 0)
         pier__fail(request, errno);
     return events;
 }
 
 /* A thread gets such a call only once it should not block for long. */
-static bool try_handing_over(const pier__descriptor *descriptor, pier__request *request)
+static bool hand_to_pool_if_ready(const pier__descriptor *descriptor, pier__request *request)
 {
-    int events = look(descriptor, request);
+    int events = check_ready(descriptor, request);
     if (events > 0)
         request->status = PIER__WOULD_BLOCK;
     return events != 0;
@@ -77,8 +77,8 @@ static bool try_send_file(pier__descriptor *descriptor, pier__request *request)
         request->status = PIER_UNSUPPORTED;
         return true;
     }
-    descriptor->suspect = !descriptor->is_local; /* a short count hides the error */
-    return try_handing_over(descriptor, request);
+    descriptor->may_have_lost_error = !descriptor->is_local; /* a short count hides the error */
+    return hand_to_pool_if_ready(descriptor, request);
 }
 
 bool pier__reactor_attempt(pier__reactor *self, pier__descriptor *descriptor,
@@ -110,7 +110,7 @@ bool pier__reactor_attempt(pier__reactor *self, pier__descriptor *descriptor,
     case PIER__WAIT_READY:
         return pier__readiness_waits_try(request);
     case PIER__WAIT_EVENT:
-        return look(descriptor, request) != 0;
+        return check_ready(descriptor, request) != 0;
     case PIER__FILE_OPEN:
     case PIER__FILE_READ:
     case PIER__FILE_CLOSE:
@@ -118,13 +118,13 @@ bool pier__reactor_attempt(pier__reactor *self, pier__descriptor *descriptor,
         return true;
     default:
         assert(request->kind == PIER__BLOCKING_READ || request->kind == PIER__BLOCKING_WRITE);
-        return try_handing_over(descriptor, request);
+        return hand_to_pool_if_ready(descriptor, request);
     }
 }
 
 static bool attempt_again(pier__reactor *self, pier__request *request)
 {
-    pier__descriptor *descriptor = pier__progress_of(request)->descriptor;
+    pier__descriptor *descriptor = pier__request_state_of(request)->descriptor;
     return self->attempt ? self->attempt(self, descriptor, request)
                          : pier__reactor_attempt(self, descriptor, request);
 }
@@ -135,13 +135,13 @@ static void park(pier__reactor *self, pier__descriptor *descriptor, pier__reques
         pier__readiness_waits_park(self, request);
         return;
     }
-    if (self->hold && self->hold(self, descriptor, request))
+    if (self->intercept_park && self->intercept_park(self, descriptor, request))
         return;
     if (!descriptor->registered)
         descriptor->registered = self->watch(self, descriptor);
     if (!descriptor->registered) /* ENOMEM, or ENOSPC for the kernel's limit on watches */
         pier__request_set_status(request, PIER_NO_MEMORY, errno);
-    pier__requests_put(descriptor->registered ? &descriptor->parked : &self->answered, request);
+    pier__requests_put(descriptor->registered ? &descriptor->parked : &self->completed, request);
 }
 
 void pier__reactor_detach(pier__reactor *self, pier__descriptor *descriptor)
@@ -154,9 +154,9 @@ void pier__reactor_detach(pier__reactor *self, pier__descriptor *descriptor)
 /* A pier_poll() on one of pier's own descriptors ends when pier closes that. */
 static void discard(pier__reactor *self, pier__descriptor *descriptor)
 {
-    pier__descriptor *polled = pier__readiness_waits_find(self, descriptor->fd);
-    if (polled)
-        pier__readiness_waits_report(self, polled, POLLNVAL);
+    pier__descriptor *foreign = pier__readiness_waits_find(self, descriptor->fd);
+    if (foreign)
+        pier__readiness_waits_report(self, foreign, POLLNVAL);
     pier__reactor_detach(self, descriptor);
     pier__close_if_open(descriptor->fd);
     descriptor->fd = -1;
@@ -168,7 +168,7 @@ static void shut_down(pier__reactor *self, pier__descriptor *descriptor, pier__r
     if (descriptor->is_pipe)
         discard(self, descriptor);
     else if (shutdown(descriptor->fd, SHUT_WR) == 0)
-        descriptor->suspect = false;
+        descriptor->may_have_lost_error = false;
     else if (errno == ENOTSOCK)
         pier__request_set_status(request, pier__blocking_shutdown_status(descriptor->fd), 0);
     else
@@ -179,9 +179,9 @@ void pier__reactor_submit(pier__backend *backend, pier__endpoint *endpoint, pier
 {
     pier__reactor *self = (pier__reactor *)backend;
     pier__descriptor *descriptor = pier__descriptor_of(endpoint);
-    pier__progress_of(request)->descriptor = descriptor;
+    pier__request_state_of(request)->descriptor = descriptor;
     bool waits = false;
-    pier__list *next = &self->answered;
+    pier__list *next = &self->completed;
 
     switch (request->kind) {
     case PIER__ACCEPT:
@@ -240,14 +240,15 @@ void pier__reactor_cancel(pier__backend *backend, pier__endpoint *endpoint, pier
 {
     (void)endpoint;
     pier__reactor *self = (pier__reactor *)backend;
-    if (pier__progress_of(request)->list == &self->answered)
+    if (pier__request_state_of(request)->list == &self->completed)
         return;
-    pier__list_remove(pier__progress_of(request)->list, &pier__progress_of(request)->link);
+    pier__list_remove(pier__request_state_of(request)->list,
+                      &pier__request_state_of(request)->link);
     if (request->kind == PIER__WAIT_READY)
         pier__readiness_waits_cancel(self, request);
     else if (!finds_input(self, request))
         pier__request_set_status(request, PIER_CANCELLED, 0);
-    pier__requests_put(&self->answered, request);
+    pier__requests_put(&self->completed, request);
 }
 
 static pier__request *run_next(pier__reactor *self, pier__list *list)
@@ -255,7 +256,7 @@ static pier__request *run_next(pier__reactor *self, pier__list *list)
     for (pier__request *request; (request = pier__request_of(pier__list_pop(list)));) {
         if (attempt_again(self, request))
             return request;
-        park(self, pier__progress_of(request)->descriptor, request);
+        park(self, pier__request_state_of(request)->descriptor, request);
     }
     return NULL;
 }
@@ -263,15 +264,15 @@ static pier__request *run_next(pier__reactor *self, pier__list *list)
 static pier__request *reap_ordinary(pier__reactor *self)
 {
     pier__list *runnable = &self->runnable.classes[PIER__ORDINARY];
-    bool has_answers = !pier__list_empty(&self->answered);
+    bool has_completed = !pier__list_empty(&self->completed);
     if (pier__list_empty(runnable))
-        self->streak = 0;
-    else if (has_answers)
-        self->streak = (self->streak + 1) % ROUND;
+        self->round_position = 0;
+    else if (has_completed)
+        self->round_position = (self->round_position + 1) % ROUND;
 
     pier__request *request =
-        !has_answers || self->streak >= ANSWERS_FIRST ? run_next(self, runnable) : NULL;
-    return request ? request : pier__request_of(pier__list_pop(&self->answered));
+        !has_completed || self->round_position >= COMPLETED_FIRST ? run_next(self, runnable) : NULL;
+    return request ? request : pier__request_of(pier__list_pop(&self->completed));
 }
 
 /* Reads happen here, one at a time, so that the core decides how much a turn takes in. */
@@ -294,16 +295,16 @@ bool pier__reactor_reap_early(pier__backend *backend, pier__endpoint *endpoint,
 {
     (void)endpoint;
     pier__reactor *self = (pier__reactor *)backend;
-    if (pier__progress_of(request)->list != &self->answered)
+    if (pier__request_state_of(request)->list != &self->completed)
         return false;
-    pier__list_remove(&self->answered, &pier__progress_of(request)->link);
+    pier__list_remove(&self->completed, &pier__request_state_of(request)->link);
     return true;
 }
 
-short pier__reactor_wanted(const pier__descriptor *descriptor)
+short pier__reactor_wanted_events(const pier__descriptor *descriptor)
 {
-    if (descriptor->is_polled)
-        return pier__readiness_waits_wanted(descriptor);
+    if (descriptor->is_foreign)
+        return pier__readiness_waits_wanted_events(descriptor);
     const pier__list *parked = &descriptor->parked;
     int events = 0;
     for (pier__link *link = parked->first; link; link = pier__list_next(parked, link))
@@ -329,7 +330,7 @@ void pier__reactor_fail_all(pier__reactor *self, pier__list *requests, int error
 {
     for (pier__request *request; (request = pier__request_of(pier__list_pop(requests)));) {
         pier__fail(request, error);
-        pier__requests_put(&self->answered, request);
+        pier__requests_put(&self->completed, request);
     }
 }
 
@@ -353,7 +354,7 @@ pier_status pier__reactor_control(pier__backend *backend, pier__endpoint *endpoi
         pier__reactor_detach(self, descriptor);
         return PIER_OK;
     case PIER__DISCARD:
-        if (!descriptor->is_polled)
+        if (!descriptor->is_foreign)
             discard(self, descriptor);
         return PIER_OK;
     default:

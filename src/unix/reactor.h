@@ -17,38 +17,40 @@ typedef struct pier__reactor {
      * about to be parked, and returns true if it takes it over. */
     bool (*attempt)(struct pier__reactor *self, pier__descriptor *descriptor,
                     pier__request *request);
-    bool (*hold)(struct pier__reactor *self, pier__descriptor *descriptor, pier__request *request);
+    bool (*intercept_park)(struct pier__reactor *self, pier__descriptor *descriptor,
+                           pier__request *request);
 
     pier__fair_queue runnable;
-    pier__list answered;
-    uint32_t streak; /* of reaps at which both had ordinary requests */
+    pier__list completed;
+    uint32_t round_position; /* of reaps at which both had ordinary requests */
     pier__disks disks;
-    pier__hash polled; /* see polled.h */
+    pier__hash foreign; /* see polled.h */
 } pier__reactor;
 
 /* In a request's scratch. */
-typedef struct pier__progress {
+typedef struct pier__request_state {
     pier__link link;
     pier__list *list; /* the one that it is on */
     pier__descriptor *descriptor;
-} pier__progress;
-static_assert(sizeof(pier__progress) <= sizeof((pier__request){0}.scratch),
-              "progress fits a request");
+} pier__request_state;
+static_assert(sizeof(pier__request_state) <= sizeof((pier__request){0}.scratch),
+              "the state fits a request");
 
-static inline pier__progress *pier__progress_of(pier__request *request)
+static inline pier__request_state *pier__request_state_of(pier__request *request)
 {
-    return (pier__progress *)request->scratch;
+    return (pier__request_state *)request->scratch;
 }
 
 static inline void pier__requests_put(pier__list *list, pier__request *request)
 {
-    pier__progress_of(request)->list = list;
-    pier__list_push(list, &pier__progress_of(request)->link);
+    pier__request_state_of(request)->list = list;
+    pier__list_push(list, &pier__request_state_of(request)->link);
 }
 
 static inline void pier__requests_move(pier__list *list, pier__request *request)
 {
-    pier__list_remove(pier__progress_of(request)->list, &pier__progress_of(request)->link);
+    pier__list_remove(pier__request_state_of(request)->list,
+                      &pier__request_state_of(request)->link);
     pier__requests_put(list, request);
 }
 
@@ -65,18 +67,18 @@ static inline pier__request *pier__request_of(pier__link *link)
 
 static inline bool pier__reactor_is_idle(const pier__reactor *self)
 {
-    return pier__fair_queue_empty(&self->runnable) && pier__list_empty(&self->answered);
+    return pier__fair_queue_empty(&self->runnable) && pier__list_empty(&self->completed);
 }
 
 /* Events are poll()'s bits. These are the ones that the descriptor's parked requests wait for. */
-short pier__reactor_wanted(const pier__descriptor *descriptor);
+short pier__reactor_wanted_events(const pier__descriptor *descriptor);
 void pier__reactor_report(pier__reactor *self, pier__descriptor *descriptor, int events);
 
 /* Those of `events` that hold now, and any trouble. Returns -1, with errno, if it cannot tell. */
-int pier__reactor_look(int fd, short events);
+int pier__ready_events(int fd, short events);
 
 /* Stands in for a wait that has failed, so that the loop does not spin. */
-void pier__reactor_nap(void);
+void pier__reactor_back_off(void);
 
 /* Answers every request on the list with that errno value. */
 void pier__reactor_fail_all(pier__reactor *self, pier__list *requests, int error);

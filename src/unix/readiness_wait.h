@@ -15,7 +15,7 @@ void pier__readiness_waits_destroy(pier__reactor *self);
 pier__descriptor *pier__readiness_waits_find(const pier__reactor *self, int fd);
 
 /* Events are poll()'s bits. These are the ones that any of the descriptor's waits asks for. */
-short pier__readiness_waits_wanted(const pier__descriptor *descriptor);
+short pier__readiness_waits_wanted_events(const pier__descriptor *descriptor);
 
 /* Answers the waits that `events` are for. If none is left, it frees the descriptor. */
 void pier__readiness_waits_report(pier__reactor *self, pier__descriptor *descriptor, int events);

@@ -17,7 +17,12 @@
 
 /* The pause between two rounds, in milliseconds. It grows with the number of children, so that
  * polling takes a fixed small share of a core at most. */
-enum { FIRST_PAUSE = 1, LONGEST_AWAITED_PAUSE = 50, LONGEST_PAUSE = 250, CHILDREN_PER_MS = 20 };
+enum {
+    MIN_INTERVAL_MS = 1,
+    MAX_AWAITED_INTERVAL_MS = 50,
+    MAX_INTERVAL_MS = 250,
+    CHILDREN_PER_MS = 20
+};
 
 /* Each spawn copies every descriptor, so without a bound N children would cost N squared. */
 enum { MAX_PIDFDS = 256, DESCRIPTORS_PER_PIDFD = 4 };
@@ -26,9 +31,9 @@ struct pier__child {
     pier__link link; /* in one of the reaper's two lists */
     pid_t id;        /* 0 until it is started */
     int pidfd;       /* or -1 */
-    bool is_polled, is_let_go;
+    bool is_polled, is_released;
     pier__child_state state;
-    pier__exit_callback *notice;
+    pier__exit_callback *exit_callback;
     pier__large_endpoint *process;
 };
 
@@ -37,12 +42,12 @@ static struct reaper {
     pier__thread thread;
     pier__condition changed;
     bool is_running;
-    pier__list polled, others;
-    size_t children, polled_count, pidfds, notices;
-    uint32_t pause;
+    pier__list polled, unpolled;
+    size_t children, polled_count, pidfds, callback_count;
+    uint32_t interval_ms;
 } reaper;
 
-static int ask_kernel(const pier__child *self, siginfo_t *info, int flags)
+static int wait_without_blocking(const pier__child *self, siginfo_t *info, int flags)
 {
     int result;
     flags |= WEXITED | WNOHANG;
@@ -60,13 +65,13 @@ static pier__exit exit_by_signal(int signal)
 }
 
 /* The first exit that is seen stands, whoever reaps the child later. */
-static void look(pier__child *self, int flags)
+static void update_state(pier__child *self, int flags)
 {
     pier__child_state *state = &self->state;
     siginfo_t info;
     if (state->is_gone)
         return;
-    state->is_gone = ask_kernel(self, &info, flags) != 0;
+    state->is_gone = wait_without_blocking(self, &info, flags) != 0;
     if (state->has_exit)
         return;
     int status;
@@ -86,9 +91,9 @@ static bool has_ended(const pier__child *self)
     return self->state.has_exit || self->state.is_gone;
 }
 
-static void forget(pier__child *self)
+static void free_child(pier__child *self)
 {
-    pier__list_remove(self->is_polled ? &reaper.polled : &reaper.others, &self->link);
+    pier__list_remove(self->is_polled ? &reaper.polled : &reaper.unpolled, &self->link);
     reaper.polled_count -= self->is_polled;
     free(self);
     pier__disposition_remove_child();
@@ -101,21 +106,21 @@ static void poll_next(void)
 {
     pier__child *self = PIER__CONTAINER_OF(reaper.polled.first, pier__child, link);
     reaper.polled.first = self->link.next;
-    look(self, self->is_let_go ? 0 : WNOWAIT);
-    if (has_ended(self) && self->is_let_go) {
-        forget(self);
-    } else if (has_ended(self) && self->notice) {
-        self->notice(self->process);
-        self->notice = NULL;
-        reaper.notices--;
+    update_state(self, self->is_released ? 0 : WNOWAIT);
+    if (has_ended(self) && self->is_released) {
+        free_child(self);
+    } else if (has_ended(self) && self->exit_callback) {
+        self->exit_callback(self->process);
+        self->exit_callback = NULL;
+        reaper.callback_count--;
     }
 }
 
 static void poll_all(void)
 {
-    uint32_t longest = reaper.notices > 0 ? LONGEST_AWAITED_PAUSE : LONGEST_PAUSE;
-    reaper.pause += reaper.pause / 4 + 1;
-    reaper.pause = reaper.pause < longest ? reaper.pause : longest;
+    uint32_t max_ms = reaper.callback_count > 0 ? MAX_AWAITED_INTERVAL_MS : MAX_INTERVAL_MS;
+    reaper.interval_ms += reaper.interval_ms / 4 + 1;
+    reaper.interval_ms = reaper.interval_ms < max_ms ? reaper.interval_ms : max_ms;
     for (size_t left = reaper.polled_count; left > 0 && reaper.polled_count > 0; left--) {
         poll_next();
         pier__process_lock_yield(); /* no loop should wait for a whole round */
@@ -128,9 +133,10 @@ static void run_reaper(pier__thread *thread)
     pier__process_lock();
     while (reaper.children > 0) {
         if (reaper.polled_count == 0)
-            reaper.pause = INT32_MAX;
-        uint32_t least = (uint32_t)(reaper.polled_count / CHILDREN_PER_MS);
-        if (!pier__process_lock_wait(&reaper.changed, reaper.pause > least ? reaper.pause : least))
+            reaper.interval_ms = INT32_MAX;
+        uint32_t min_ms = (uint32_t)(reaper.polled_count / CHILDREN_PER_MS);
+        if (!pier__process_lock_wait(&reaper.changed,
+                                     reaper.interval_ms > min_ms ? reaper.interval_ms : min_ms))
             poll_all();
     }
     reaper.is_running = false;
@@ -144,12 +150,12 @@ static void poll_soon(pier__child *self)
 {
     if (!self->is_polled) {
         self->is_polled = true;
-        pier__list_remove(&reaper.others, &self->link);
+        pier__list_remove(&reaper.unpolled, &self->link);
         pier__list_push(&reaper.polled, &self->link);
         reaper.polled_count++;
     }
-    if (reaper.pause != FIRST_PAUSE) {
-        reaper.pause = FIRST_PAUSE;
+    if (reaper.interval_ms != MIN_INTERVAL_MS) {
+        reaper.interval_ms = MIN_INTERVAL_MS;
         pier__condition_signal(&reaper.changed);
     }
 }
@@ -178,7 +184,7 @@ pier_status pier__child_new(pier__caller *caller, pier__child **child)
     pier__process_lock();
     pier_status status = reaper.is_running ? PIER_OK : start_reaper(caller);
     if (status == PIER_OK) {
-        pier__list_push(&reaper.others, &self->link);
+        pier__list_push(&reaper.unpolled, &self->link);
         reaper.children++;
         pier__disposition_add_child();
         *child = self;
@@ -211,7 +217,7 @@ int pier__child_started(pier__child *self, pid_t id)
     self->pidfd = may_open_pidfd() ? pier__open_process(id) : -1;
     reaper.pidfds += self->pidfd >= 0;
     /* Linux 5.3 has pidfds that waitid() does not take. */
-    if (self->pidfd < 0 || (ask_kernel(self, &info, WNOWAIT) != 0 && errno != ECHILD)) {
+    if (self->pidfd < 0 || (wait_without_blocking(self, &info, WNOWAIT) != 0 && errno != ECHILD)) {
         close_pidfd(self);
         poll_soon(self);
     }
@@ -219,38 +225,38 @@ int pier__child_started(pier__child *self, pid_t id)
     return self->pidfd;
 }
 
-pier__child_state pier__child_look(pier__child *self)
+pier__child_state pier__child_check(pier__child *self)
 {
     pier__process_lock();
-    look(self, WNOWAIT);
+    update_state(self, WNOWAIT);
     pier__child_state state = self->state;
     pier__process_unlock();
     return state;
 }
 
-bool pier__child_set_exit_callback(pier__child *self, pier__exit_callback *notice,
+bool pier__child_set_exit_callback(pier__child *self, pier__exit_callback *exit_callback,
                                    pier__large_endpoint *process)
 {
     pier__process_lock();
-    bool had_one = self->notice != NULL;
-    self->notice = notice;
+    bool had_one = self->exit_callback != NULL;
+    self->exit_callback = exit_callback;
     self->process = process;
-    reaper.notices += (size_t)(notice != NULL) - had_one;
-    if (notice)
+    reaper.callback_count += (size_t)(exit_callback != NULL) - had_one;
+    if (exit_callback)
         poll_soon(self);
     pier__process_unlock();
     return had_one;
 }
 
-void pier__child_let_go(pier__child *self)
+void pier__child_release(pier__child *self)
 {
     pier__process_lock();
     if (self->id)
-        look(self, 0);
+        update_state(self, 0);
     close_pidfd(self);
-    self->is_let_go = true;
+    self->is_released = true;
     if (!self->id || has_ended(self))
-        forget(self);
+        free_child(self);
     else
         poll_soon(self);
     pier__process_unlock();
@@ -259,7 +265,7 @@ void pier__child_let_go(pier__child *self)
 /* The memory stays: not every allocator can be used here, and most forks are followed by exec. */
 void pier__reaper_after_fork(void)
 {
-    for (pier__link *link; (link = pier__list_pop(&reaper.others));)
+    for (pier__link *link; (link = pier__list_pop(&reaper.unpolled));)
         close_pidfd(PIER__CONTAINER_OF(link, pier__child, link));
     reaper = (struct reaper){0};
 }

@@ -22,13 +22,13 @@ typedef struct pier__child_state {
     pier__exit exit;
 } pier__child_state;
 
-pier__child_state pier__child_look(pier__child *self);
+pier__child_state pier__child_check(pier__child *self);
 
 /* For a child with no descriptor: the seam's `set_exit_callback`. */
-bool pier__child_set_exit_callback(pier__child *self, pier__exit_callback *notice,
+bool pier__child_set_exit_callback(pier__child *self, pier__exit_callback *exit_callback,
                                    pier__large_endpoint *process);
 
 /* Frees it: at once if it has ended or was never started, and else when it has been reaped. */
-void pier__child_let_go(pier__child *self);
+void pier__child_release(pier__child *self);
 
 #endif

@@ -16,44 +16,44 @@ static int error_of(int result)
     return result == 0 ? 0 : errno;
 }
 
-static int fd_of(pier__replacement *made)
+static int fd_of(pier__replacement *replacement)
 {
-    return pier__open_file_of(&made->file)->fd;
+    return pier__open_file_of(&replacement->file)->fd;
 }
 
 /* Whether an error is about the moment, and not about what this user may keep. */
-static bool is_accident(int error)
+static bool is_transient(int error)
 {
     return error == ENOMEM || error == EMFILE || error == ENFILE || error == ENOSPC ||
            error == EDQUOT || error == EIO || error == ENOENT;
 }
 
-static int keep_flags(pier__replacement *made)
+static int keep_flags(pier__replacement *replacement)
 {
-    int error = error_of(pier__copy_flags(made->target, fd_of(made)));
-    made->is_exact &= error != ENOTSUP;
+    int error = error_of(pier__copy_flags(replacement->target, fd_of(replacement)));
+    replacement->is_exact &= error != ENOTSUP;
     return error == ENOTSUP ? 0 : error;
 }
 
 /* Reading an attribute takes the right to read its file. An owner who lacks that can take it for a
  * moment. */
-static int keep_xattrs(pier__replacement *made, const struct stat *fresh)
+static int keep_xattrs(pier__replacement *replacement, const struct stat *created)
 {
-    int fd = fd_of(made);
-    int error = error_of(pier__copy_xattrs(made->target, fd));
+    int fd = fd_of(replacement);
+    int error = error_of(pier__copy_xattrs(replacement->target, fd));
     struct stat old;
-    if (error != EACCES || lstat(made->target, &old) != 0 || old.st_mode & S_IRUSR ||
-        old.st_uid != fresh->st_uid)
+    if (error != EACCES || lstat(replacement->target, &old) != 0 || old.st_mode & S_IRUSR ||
+        old.st_uid != created->st_uid)
         return error;
     mode_t mode = old.st_mode & 07777;
-    if (chmod(made->target, mode | S_IRUSR) != 0)
+    if (chmod(replacement->target, mode | S_IRUSR) != 0)
         return errno;
-    error = error_of(pier__copy_xattrs(made->target, fd));
-    return chmod(made->target, mode) == 0 ? error : errno;
+    error = error_of(pier__copy_xattrs(replacement->target, fd));
+    return chmod(replacement->target, mode) == 0 ? error : errno;
 }
 
 /* Some file systems accept a change of owner and do not make it. */
-static int give(int fd, uint32_t owner, uint32_t group)
+static int change_owner(int fd, uint32_t owner, uint32_t group)
 {
     struct stat info;
     if (pier__may_be_unmapped(owner) || pier__may_be_unmapped(group))
@@ -64,77 +64,81 @@ static int give(int fd, uint32_t owner, uint32_t group)
 }
 
 /* Another group will do if belonging to a group makes no difference to anybody's rights. */
-static int keep_group(pier__replacement *made, const struct stat *fresh)
+static int keep_group(pier__replacement *replacement, const struct stat *created)
 {
-    const pier_stat *old = &made->old;
-    int error = fresh->st_gid == old->group ? 0 : give(fd_of(made), PIER_KEEP_ID, old->group);
-    if (!error || is_accident(error))
+    const pier_stat *old = &replacement->old;
+    int error = created->st_gid == old->group
+                    ? 0
+                    : change_owner(fd_of(replacement), PIER_KEEP_ID, old->group);
+    if (!error || is_transient(error))
         return error;
-    made->is_exact = false;
+    replacement->is_exact = false;
     int rights;
-    if (pier__rights_of(made->target, old->mode, PIER_KEEP_ID, &rights) != 0)
+    if (pier__permissions_of(replacement->target, old->mode, PIER_KEEP_ID, &rights) != 0)
         return errno;
-    return rights == PIER__RIGHTS_VARY ? EPERM : 0;
+    return rights == PIER__PERMISSIONS_VARY ? EPERM : 0;
 }
 
 /* A mode that the ACL has brought is not set again: on NFS that would rewrite the ACL. */
-static int keep_mode(pier__replacement *made)
+static int keep_mode(pier__replacement *replacement)
 {
-    int fd = fd_of(made);
+    int fd = fd_of(replacement);
     struct stat info;
     if (fstat(fd, &info) != 0)
         return errno;
-    mode_t mode = (mode_t)made->old.mode;
-    if (info.st_gid != made->old.group)
+    mode_t mode = (mode_t)replacement->old.mode;
+    if (info.st_gid != replacement->old.group)
         mode &= (mode_t)~S_ISGID;
     if ((info.st_mode & 07777) != mode && (fchmod(fd, mode) != 0 || fstat(fd, &info) != 0))
         return errno;
-    made->is_exact &= (info.st_mode & 07777) == mode;
+    replacement->is_exact &= (info.st_mode & 07777) == mode;
     return (info.st_mode ^ mode) & PERMISSIONS ? EPERM : 0;
 }
 
 /* Another owner will do if both users have the owner's rights without being the owner. */
-static int keep_owner(pier__replacement *made, const struct stat *fresh)
+static int keep_owner(pier__replacement *replacement, const struct stat *created)
 {
-    const pier_stat *old = &made->old;
-    int error = fresh->st_uid == old->owner ? 0 : give(fd_of(made), old->owner, PIER_KEEP_ID);
-    if (!error || is_accident(error))
+    const pier_stat *old = &replacement->old;
+    int error = created->st_uid == old->owner
+                    ? 0
+                    : change_owner(fd_of(replacement), old->owner, PIER_KEEP_ID);
+    if (!error || is_transient(error))
         return error;
-    made->is_exact = false;
+    replacement->is_exact = false;
     int of_old;
     int of_new;
-    if (pier__rights_of(made->target, old->mode, old->owner, &of_old) != 0 ||
-        pier__rights_of(made->target, old->mode, fresh->st_uid, &of_new) != 0)
+    if (pier__permissions_of(replacement->target, old->mode, old->owner, &of_old) != 0 ||
+        pier__permissions_of(replacement->target, old->mode, created->st_uid, &of_new) != 0)
         return errno;
     return of_old == (int)(old->mode >> 6 & 7) && of_new == of_old ? 0 : EPERM;
 }
 
 /* The owner comes last, since changing a file that has been given away takes another privilege. */
-static int keep_all(pier__replacement *made)
+static int keep_all(pier__replacement *replacement)
 {
-    struct stat fresh;
-    int error = error_of(fstat(fd_of(made), &fresh));
+    struct stat created;
+    int error = error_of(fstat(fd_of(replacement), &created));
     if (!error)
-        error = keep_flags(made);
+        error = keep_flags(replacement);
     if (!error)
-        error = keep_group(made, &fresh);
+        error = keep_group(replacement, &created);
     if (!error)
-        error = keep_xattrs(made, &fresh);
+        error = keep_xattrs(replacement, &created);
     if (!error)
-        error = keep_mode(made);
-    return error ? error : keep_owner(made, &fresh);
+        error = keep_mode(replacement);
+    return error ? error : keep_owner(replacement, &created);
 }
 
-pier_status pier__unix_make_replacement(pier__caller *caller, pier__replacement *made)
+pier_status pier__unix_make_replacement(pier__caller *caller, pier__replacement *replacement)
 {
-    int fd = pier__open_at(AT_FDCWD, made->path, O_RDWR | O_CREAT | O_EXCL, PRIVATE);
+    int fd = pier__open_at(AT_FDCWD, replacement->path, O_RDWR | O_CREAT | O_EXCL, PRIVATE);
     if (fd < 0)
         return pier__failure(caller);
-    *pier__open_file_of(&made->file) = (pier__open_file){fd};
-    made->is_open = made->is_exact = true;
-    int error = keep_all(made);
+    *pier__open_file_of(&replacement->file) = (pier__open_file){fd};
+    replacement->is_open = replacement->is_exact = true;
+    int error = keep_all(replacement);
     if (!error)
         return PIER_OK;
     caller->os_error = error;
-    return is_accident(error) ? pier__status_of(error) : PIER_DENIED;
+    return is_transient(error) ? pier__status_of(error) : PIER_DENIED;
 }

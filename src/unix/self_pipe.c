@@ -33,9 +33,9 @@ void pier__self_pipe_signal(const pier__self_pipe *self_pipe)
 
 void pier__self_pipe_drain(const pier__self_pipe *self_pipe)
 {
-    char rings[256];
+    char bytes[256];
     ssize_t got;
     do
-        got = read(self_pipe->read_end, rings, sizeof rings);
-    while (got == sizeof rings || (got < 0 && errno == EINTR));
+        got = read(self_pipe->read_end, bytes, sizeof bytes);
+    while (got == sizeof bytes || (got < 0 && errno == EINTR));
 }

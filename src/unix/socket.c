@@ -31,7 +31,7 @@ static bool open_udp(pier__descriptor *self, int family, bool shared)
     return false;
 }
 
-static bool take_port(const pier__descriptor *self, pier__control *call)
+static bool bind_port(const pier__descriptor *self, pier__control *call)
 {
     if (pier__socket_control(self->fd, call))
         return true;
@@ -62,11 +62,11 @@ static int take_error(const pier__descriptor *self)
 /* SO_ERROR alone would also give errors that the connection outlives, such as a missing route. */
 static bool has_failed(const pier__descriptor *self)
 {
-    int trouble = pier__reactor_look(self->fd, 0);
-    return trouble != 0 && trouble != POLLHUP;
+    int events = pier__ready_events(self->fd, 0);
+    return events != 0 && events != POLLHUP;
 }
 
-static bool time_probes(int fd, int32_t idle_seconds)
+static bool set_keep_alive_timing(int fd, int32_t idle_seconds)
 {
     return pier__socket_set(fd, IPPROTO_TCP, TCP_KEEPINTVL, PIER__KEEP_ALIVE_INTERVAL) &&
            pier__socket_set(fd, IPPROTO_TCP, TCP_KEEPCNT, PIER__KEEP_ALIVE_PROBES) &&
@@ -83,7 +83,7 @@ static bool configure(pier__descriptor *self, pier__control *call)
         return open_udp(self, pier__family_of(&call->addr), call->shares_port);
     case PIER__BIND:
     case PIER__LISTEN:
-        return take_port(self, call);
+        return bind_port(self, call);
     case PIER__SHARE_LISTENER:
         return share_listener(self, pier__descriptor_of(call->listener));
     case PIER__GET_UNSENT:
@@ -98,7 +98,7 @@ static bool configure(pier__descriptor *self, pier__control *call)
                pier__socket_set(self->fd, IPPROTO_TCP, TCP_CORK, 0);
     case PIER__SET_OPTION:
         if (call->option == PIER_TCP_KEEP_ALIVE && call->value > 0 &&
-            !time_probes(self->fd, call->value))
+            !set_keep_alive_timing(self->fd, call->value))
             return false;
         return pier__socket_control(self->fd, call);
     default:
@@ -155,7 +155,7 @@ bool pier__socket_try_accept(pier__descriptor *listener, pier__request *request)
     if (fd < 0 && is_clients_failure(errno))
         errno = ECONNABORTED;
     if (fd < 0)
-        return pier__fail_unless_waiting(request);
+        return pier__fail_unless_would_block(request);
     *pier__descriptor_of(((pier__tcp_request *)request)->accepted) =
         (pier__descriptor){.fd = fd, .is_local = listener->is_local};
     return true;

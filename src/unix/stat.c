@@ -13,7 +13,7 @@ static int64_t time_of(struct timespec time)
     return pier__nanoseconds_of(time.tv_sec, time.tv_nsec);
 }
 
-int pier__posix_describe(int fd, const char *path, int flags, pier_stat *stat)
+int pier__posix_stat_at(int fd, const char *path, int flags, pier_stat *stat)
 {
     struct stat info;
     if ((path ? fstatat(fd, path, &info, flags) : fstat(fd, &info)) != 0)

@@ -9,10 +9,10 @@
 
 /* Only one call is told of a reset, and reads after that find an end. After a real end, a socket
  * still takes an empty send. */
-static void answer_end(const pier__descriptor *stream, pier__request *request)
+static void complete_at_end(const pier__descriptor *stream, pier__request *request)
 {
-    if (stream->suspect && send(stream->fd, "", 0, MSG_NOSIGNAL) < 0 && errno != EAGAIN)
-        pier__fail_unless_waiting(request);
+    if (stream->may_have_lost_error && send(stream->fd, "", 0, MSG_NOSIGNAL) < 0 && errno != EAGAIN)
+        pier__fail_unless_would_block(request);
     else
         request->status = PIER_END;
 }
@@ -23,29 +23,29 @@ bool pier__stream_try_read(pier__descriptor *stream, pier__request *request, voi
     ssize_t got = stream->is_pipe ? read(stream->fd, into, size) : recv(stream->fd, into, size, 0);
     if (got < 0) {
         stream->drained = errno == EAGAIN;
-        return pier__fail_unless_waiting(request);
+        return pier__fail_unless_would_block(request);
     }
     if (got == 0)
-        answer_end(stream, request);
+        complete_at_end(stream, request);
     request->bytes = (uint32_t)got;
     /* A short read has emptied a TCP socket, which saves the call that would say so. */
-    stream->drained =
-        got > 0 && (size_t)got < size && !stream->eventful && !stream->is_local && !stream->is_pipe;
+    stream->drained = got > 0 && (size_t)got < size && !stream->short_reads_unreliable &&
+                      !stream->is_local && !stream->is_pipe;
     return true;
 }
 
 bool pier__stream_try_receive(pier__descriptor *stream, pier__request *request,
                               pier__buffers *buffers)
 {
-    void *landing = pier__buffers_receive_area(buffers, request->size);
-    if (!landing) {
+    void *area = pier__buffers_receive_area(buffers, request->size);
+    if (!area) {
         request->status = PIER_NO_MEMORY;
         return true;
     }
-    bool answered = pier__stream_try_read(stream, request, landing, request->size);
+    bool is_complete = pier__stream_try_read(stream, request, area, request->size);
     if (request->bytes > 0)
         request->data = pier__buffers_claim(buffers, request->bytes);
-    return answered;
+    return is_complete;
 }
 
 static bool is_pending(int signal)
@@ -80,7 +80,7 @@ static ssize_t write_to_socket(int fd, struct iovec *pieces, uint16_t count)
     return sendmsg(fd, &(struct msghdr){.msg_iov = pieces, .msg_iovlen = count}, MSG_NOSIGNAL);
 }
 
-bool pier__stream_note_sent(pier__descriptor *stream, pier__request *request, ssize_t sent)
+bool pier__stream_finish_send(pier__descriptor *stream, pier__request *request, ssize_t sent)
 {
     if (sent >= 0) {
         request->bytes = (uint32_t)sent;
@@ -88,8 +88,8 @@ bool pier__stream_note_sent(pier__descriptor *stream, pier__request *request, ss
     }
     /* EPIPE is what follows a real end, or an error that another call has taken. */
     if (errno != EAGAIN && errno != EINTR && errno != EPIPE && !stream->is_pipe)
-        stream->suspect = true;
-    return pier__fail_unless_waiting(request);
+        stream->may_have_lost_error = true;
+    return pier__fail_unless_would_block(request);
 }
 
 bool pier__stream_try_send(pier__descriptor *stream, pier__request *request)
@@ -97,10 +97,10 @@ bool pier__stream_try_send(pier__descriptor *stream, pier__request *request)
     uint16_t count = (uint16_t)request->size;
     ssize_t sent = stream->is_pipe ? write_to_pipe(stream->fd, request->data, count)
                                    : write_to_socket(stream->fd, request->data, count);
-    return pier__stream_note_sent(stream, request, sent);
+    return pier__stream_finish_send(stream, request, sent);
 }
 
-void pier__stream_take_pipe(pier__endpoint *endpoint, int fd)
+void pier__stream_adopt_pipe(pier__endpoint *endpoint, int fd)
 {
     pier__set_blocking(fd, false);
 #ifdef F_SETNOSIGPIPE

@@ -11,9 +11,9 @@ bool pier__stream_try_receive(pier__descriptor *stream, pier__request *request,
                               pier__buffers *buffers);
 bool pier__stream_try_send(pier__descriptor *stream, pier__request *request);
 /* The same for a send that has been made, and returned `sent` and errno. */
-bool pier__stream_note_sent(pier__descriptor *stream, pier__request *request, ssize_t sent);
+bool pier__stream_finish_send(pier__descriptor *stream, pier__request *request, ssize_t sent);
 
 /* Makes an endpoint of one end of a pipe that this process made. */
-void pier__stream_take_pipe(pier__endpoint *endpoint, int fd);
+void pier__stream_adopt_pipe(pier__endpoint *endpoint, int fd);
 
 #endif

@@ -15,6 +15,6 @@ extern const struct pier__watch_calls pier__inotify_watches;
 pier_status pier__unix_random(pier__caller *caller, void *into, size_t size);
 
 /* The type that those take in the child of a fork(). */
-extern const pier__backend_type pier__inherited_type;
+extern const pier__backend_type pier__forked_type;
 
 #endif

@@ -20,12 +20,12 @@ static const tcflag_t control_flags = CSIZE | PARENB;
 
 typedef struct settings {
     tcflag_t input, local, control;
-    cc_t least, time;
+    cc_t vmin, vtime;
     bool was_background; /* when raw mode was set */
 } settings;
 static_assert(sizeof(settings) <= sizeof((pier__terminal_mode){0}.opaque), "settings fit a mode");
 
-static const settings raw_settings = {.control = CS8, .least = 1};
+static const settings raw_settings = {.control = CS8, .vmin = 1};
 
 static int fd_of(pier__large_endpoint *stream)
 {
@@ -71,7 +71,7 @@ static pier_status get_size(pier__caller *caller, pier__large_endpoint *stream, 
                             uint32_t *rows)
 {
     struct winsize size;
-    if (pier__shared_stream_of(stream)->medium != PIER__MEDIUM_TERMINAL)
+    if (pier__shared_stream_of(stream)->kind != PIER__SHARED_TERMINAL)
         return PIER_NOT_A_TERMINAL;
     if (ioctl(fd_of(stream), TIOCGWINSZ, &size) != 0)
         return pier__failure(caller);
@@ -143,8 +143,8 @@ static pier_status apply(pier__caller *caller, int fd, struct termios *modes, se
     modes->c_iflag = (modes->c_iflag & ~input_flags) | (wanted.input & input_flags);
     modes->c_lflag = (modes->c_lflag & ~local_flags) | (wanted.local & local_flags);
     modes->c_cflag = (modes->c_cflag & ~control_flags) | (wanted.control & control_flags);
-    modes->c_cc[VMIN] = wanted.least;
-    modes->c_cc[VTIME] = wanted.time;
+    modes->c_cc[VMIN] = wanted.vmin;
+    modes->c_cc[VTIME] = wanted.vtime;
     return pier__checked(caller, tcsetattr(fd, TCSANOW, modes));
 }
 
@@ -158,8 +158,8 @@ static pier_status make_raw(pier__caller *caller, pier__large_endpoint *stream,
     *(settings *)before->opaque = (settings){.input = modes.c_iflag,
                                              .local = modes.c_lflag,
                                              .control = modes.c_cflag,
-                                             .least = modes.c_cc[VMIN],
-                                             .time = modes.c_cc[VTIME],
+                                             .vmin = modes.c_cc[VMIN],
+                                             .vtime = modes.c_cc[VTIME],
                                              .was_background = is_in_background(fd)};
     before->is_raw = !(modes.c_lflag & (ICANON | ISIG));
     before->is_cooked = (modes.c_lflag & (ICANON | ECHO)) == (ICANON | ECHO);
@@ -188,9 +188,9 @@ static pier_status restore(pier__caller *caller, pier__large_endpoint *stream,
     wanted.local = restored(modes.c_lflag, raw_settings.local, saved->local);
     if ((modes.c_cflag & control_flags) != raw_settings.control)
         wanted.control = modes.c_cflag;
-    if (modes.c_cc[VMIN] != raw_settings.least || modes.c_cc[VTIME] != raw_settings.time) {
-        wanted.least = modes.c_cc[VMIN];
-        wanted.time = modes.c_cc[VTIME];
+    if (modes.c_cc[VMIN] != raw_settings.vmin || modes.c_cc[VTIME] != raw_settings.vtime) {
+        wanted.vmin = modes.c_cc[VMIN];
+        wanted.vtime = modes.c_cc[VTIME];
     }
     return apply(caller, fd, &modes, wanted);
 }

@@ -76,7 +76,7 @@ static void *thread_main(void *argument)
 /* Some systems' default stack is too small for a resolver or a user's job. */
 static int create_thread(pier__thread *thread, bool has_small_stack)
 {
-    enum { SMALL_STACK = 256 * 1024, LEAST_STACK = 1024 * 1024 };
+    enum { SMALL_STACK = 256 * 1024, MIN_STACK = 1024 * 1024 };
     pthread_attr_t attributes;
     int error = pthread_attr_init(&attributes);
     if (error)
@@ -84,8 +84,8 @@ static int create_thread(pier__thread *thread, bool has_small_stack)
     size_t size = 0;
     if (has_small_stack)
         pthread_attr_setstacksize(&attributes, SMALL_STACK);
-    else if (pthread_attr_getstacksize(&attributes, &size) == 0 && size < LEAST_STACK)
-        pthread_attr_setstacksize(&attributes, LEAST_STACK);
+    else if (pthread_attr_getstacksize(&attributes, &size) == 0 && size < MIN_STACK)
+        pthread_attr_setstacksize(&attributes, MIN_STACK);
     error = pthread_create((pthread_t *)&thread->opaque, &attributes, thread_main, thread);
     pthread_attr_destroy(&attributes);
     return error;
@@ -100,7 +100,7 @@ int32_t pier__thread_start(pier__thread *thread)
     sigfillset(&all);
     /* A job that crashes should still reach the program's crash handler. */
     for (int signal = 1; signal < NSIG; signal++) {
-        if (pier__is_crash(signal))
+        if (pier__is_crash_signal(signal))
             sigdelset(&all, signal);
     }
 

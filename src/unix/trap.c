@@ -18,7 +18,7 @@ typedef struct trap {
     _Atomic uint64_t caught;
     uint64_t thread; /* the number of the thread that has unblocked its signals, or 0 */
     struct trap *_Atomic next;
-    struct trap *_Atomic *place; /* what points to this trap */
+    struct trap *_Atomic *previous_next; /* what points to this trap */
 } trap;
 PIER__FITS_LARGE_ENDPOINT(trap);
 
@@ -95,9 +95,9 @@ static void close_trap(pier__large_endpoint *endpoint)
             pier__disposition_release(signal);
     }
     trap *next = self->next;
-    *self->place = next;
+    *self->previous_next = next;
     if (next)
-        next->place = self->place;
+        next->previous_next = self->previous_next;
     pier__process_unlock();
     if (self->signals & pier__signal_bit(SIGHUP))
         pier__exec_remove_hangup_trap();
@@ -133,9 +133,9 @@ static pier_status open_trap(pier__caller *caller, pier__large_endpoint *endpoin
     pier__process_lock();
     trap *next = traps;
     self->next = next;
-    self->place = &traps;
+    self->previous_next = &traps;
     if (next)
-        next->place = &self->next;
+        next->previous_next = &self->next;
     traps = self;
     bool catches = catch_signals(self);
     pier__process_unlock();

@@ -93,12 +93,12 @@ static const struct {
     {0x11930, L"\U00011935", L"\U00011938"},
 };
 
-/* Marks on one letter are put in the order of their combining classes. In a range that `rises`,
+/* Marks on one letter are put in the order of their combining classes. In a range that `ascends`,
  * each has the next class. */
 static const struct {
     uint16_t first, last;
     uint8_t rank;
-    bool rises;
+    bool ascends;
 } classes[] = {
     /* Latin, Greek and Cyrillic. */
     {0x300, 0x314, 230},
@@ -141,23 +141,23 @@ static uint32_t class_of(uint32_t point)
     enum { NUKTA = 7, VIRAMA = 9 };
     for (size_t i = 0; i < sizeof classes / sizeof *classes; i++) {
         if (point >= classes[i].first && point <= classes[i].last)
-            return classes[i].rank + (classes[i].rises ? point - classes[i].first : 0);
+            return classes[i].rank + (classes[i].ascends ? point - classes[i].first : 0);
     }
     if (wcschr(nuktas, (wchar_t)point))
         return NUKTA;
     return wcschr(viramas, (wchar_t)point) ? VIRAMA : 0;
 }
 
-/* Takes the last mark off the letter at `place`, if it has one and there is room. */
-static bool split_letter(pier__points *text, size_t place)
+/* Takes the last mark off the letter at `index`, if it has one and there is room. */
+static bool split_letter(pier__points *text, size_t index)
 {
     for (size_t i = 0; i < sizeof compositions / sizeof *compositions; i++) {
-        const wchar_t *found = wcschr(compositions[i].composed, (wchar_t)text->at[place]);
+        const wchar_t *found = wcschr(compositions[i].composed, (wchar_t)text->at[index]);
         if (!found || text->count == PIER_HOST_SIZE)
             continue;
-        memmove(text->at + place + 1, text->at + place, (text->count++ - place) * sizeof *text->at);
-        text->at[place] = (uint32_t)compositions[i].letters[found - compositions[i].composed];
-        text->at[place + 1] = compositions[i].mark;
+        memmove(text->at + index + 1, text->at + index, (text->count++ - index) * sizeof *text->at);
+        text->at[index] = (uint32_t)compositions[i].letters[found - compositions[i].composed];
+        text->at[index + 1] = compositions[i].mark;
         return true;
     }
     return false;
@@ -175,10 +175,10 @@ static void order_marks(pier__points *text)
     for (size_t next = 1; next < text->count; next++) {
         uint32_t mark = text->at[next];
         uint32_t rank = class_of(mark);
-        size_t place = next;
-        for (; rank > 0 && place > 0 && class_of(text->at[place - 1]) > rank; place--)
-            text->at[place] = text->at[place - 1];
-        text->at[place] = mark;
+        size_t index = next;
+        for (; rank > 0 && index > 0 && class_of(text->at[index - 1]) > rank; index--)
+            text->at[index] = text->at[index - 1];
+        text->at[index] = mark;
     }
 }
 
@@ -213,8 +213,8 @@ static void compose(pier__points *text)
     for (size_t i = 0; i < text->count; i++) {
         uint32_t point = text->at[i];
         uint32_t rank = class_of(point);
-        bool reaches = kept > 0 && (letter == kept - 1 || class_of(text->at[kept - 1]) < rank);
-        uint32_t both = reaches ? composite_of(text->at[letter], point) : 0;
+        bool is_unblocked = kept > 0 && (letter == kept - 1 || class_of(text->at[kept - 1]) < rank);
+        uint32_t both = is_unblocked ? composite_of(text->at[letter], point) : 0;
         if (both) {
             text->at[letter] = both;
         } else {
@@ -227,7 +227,7 @@ static void compose(pier__points *text)
 
 /* Whether a character needs no locale: it is in a script without capitals, or is known to be small.
  */
-static bool is_surely_small(uint32_t point)
+static bool is_known_lower_case(uint32_t point)
 {
     static const pier__point_range ranges[] = {
         {0, 0x7F},        {0xDF, 0xFF},     {0x300, 0x36F},     {0x3AC, 0x3CE},   {0x430, 0x45F},
@@ -273,7 +273,7 @@ pier_status pier__unicode_normalise(pier__points *text)
     for (size_t i = 0; i < text->count; i++) {
         if (locale)
             text->at[i] = (uint32_t)towlower_l((wint_t)text->at[i], locale);
-        else if (!is_surely_small(text->at[i]))
+        else if (!is_known_lower_case(text->at[i]))
             return PIER_UNSUPPORTED;
     }
     split_marked_letters(text);

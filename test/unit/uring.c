@@ -56,12 +56,12 @@ static const pier__uring *use_ring(const char *name)
 static const pier__uring *use_multishots(const char *name)
 {
     const pier__uring *ring = use_ring(name);
-    SKIP_UNLESS(ring->multishots.is_offered, "this kernel cannot bound a multishot receive");
+    SKIP_UNLESS(ring->multishots.is_supported, "this kernel cannot bound a multishot receive");
     return ring;
 }
 
 /* Starts a receive, and steps the loop until the receive is waiting in the ring. */
-static pier_op listen_to(pier_stream *stream)
+static pier_op start_receive(pier_stream *stream)
 {
     pier_op receive = pier_recv(stream, RECORD);
     pier_loop_step(loop, 0);
@@ -71,7 +71,7 @@ static pier_op listen_to(pier_stream *stream)
 
 static void exchange(pair ends)
 {
-    pier_op receive = listen_to(ends.server);
+    pier_op receive = start_receive(ends.server);
     send_text(ends.client, "ping");
     assert_memory_equal(await_ok(receive)->data, "ping", 4);
 }
@@ -129,7 +129,7 @@ TEST(forbidden_later_auto_goes_on_with_epoll_and_loses_nothing)
     use_multishots("auto");
     pier_file *file = direct_file();
     pair ends[] = {connect_pair(), connect_pair()};
-    pier_op receives[] = {listen_to(ends[0].server), listen_to(ends[1].server)};
+    pier_op receives[] = {start_receive(ends[0].server), start_receive(ends[1].server)};
     forbid(SYS_io_uring_enter, EPERM);
     pier_write(ends[0].client, "a", 1, NULL, NULL);
     pier_write(ends[1].client, "b", 1, NULL, NULL);
@@ -145,7 +145,7 @@ TEST(forbidden_later_a_named_back_end_fails_what_was_meant_for_it)
     use_multishots("io_uring");
     pier_file *file = direct_file();
     pair ends = connect_pair();
-    pier_op receive = listen_to(ends.server);
+    pier_op receive = start_receive(ends.server);
     forbid(SYS_io_uring_enter, EPERM);
     assert_int_equal(await_status(receive, PIER_DENIED)->os_error, EPERM);
     await_status(pier_write(ends.client, "x", 1, RECORD), PIER_DENIED);
@@ -198,7 +198,7 @@ TEST(nothing_is_read_once_a_receive_is_over)
     for (int is_cancelled = 0; is_cancelled < 2; is_cancelled++) {
         pair ends = connect_pair();
         if (is_cancelled)
-            await_status(pier_timeout(loop, listen_to(ends.server), MS), PIER_TIMED_OUT);
+            await_status(pier_timeout(loop, start_receive(ends.server), MS), PIER_TIMED_OUT);
         else
             exchange(ends);
         send_text(ends.client, "later");
@@ -211,7 +211,7 @@ TEST(a_flood_takes_a_few_chunks_and_then_leaves_the_ring)
 {
     const pier__uring *ring = use_multishots("io_uring");
     pair ends = connect_pair();
-    pier_op receive = listen_to(ends.server);
+    pier_op receive = start_receive(ends.server);
     pier_write(ends.client, patterned(4 * MIB), 4 * MIB, NULL, NULL);
     pier_shutdown(ends.client, NULL, NULL);
     uint64_t first = await_ok(receive)->bytes;
@@ -229,7 +229,7 @@ TEST(with_every_chunk_taken_a_waiting_receive_does_not_spin)
     pier_op receives[STREAMS];
     for (size_t i = 0; i < STREAMS; i++) {
         ends[i] = connect_pair();
-        receives[i] = listen_to(ends[i].server);
+        receives[i] = start_receive(ends[i].server);
     }
     for (size_t i = 0; i < STREAMS; i++)
         assert_int_equal(send((int)pier_stream_native(ends[i].client), patterned(SIZE), SIZE, 0),
@@ -239,7 +239,7 @@ TEST(with_every_chunk_taken_a_waiting_receive_does_not_spin)
         await_status(receives[i], PIER_NO_MEMORY);
     allow_allocations();
 
-    pier_op receive = listen_to(quiet.server);
+    pier_op receive = start_receive(quiet.server);
     assert_loop_sleeps();
     send_text(quiet.client, "ping");
     assert_memory_equal(await_ok(receive)->data, "ping", 4);
@@ -253,7 +253,7 @@ TEST(with_every_chunk_taken_input_still_comes_and_none_is_lost)
     pier_op receives[STREAMS];
     for (size_t i = 0; i < STREAMS; i++) {
         ends[i] = connect_pair();
-        receives[i] = listen_to(ends[i].server);
+        receives[i] = start_receive(ends[i].server);
     }
     for (size_t i = 0; i < STREAMS; i++)
         assert_int_equal(send((int)pier_stream_native(ends[i].client), patterned(SIZE), SIZE, 0),
@@ -323,7 +323,7 @@ TEST(a_loop_moves_to_another_thread_with_everything_pending)
     use_multishots("io_uring");
     pier_file *file = direct_file();
     pair ends = connect_pair();
-    pier_op receive = listen_to(ends.server);
+    pier_op receive = start_receive(ends.server);
     pier_op reads[32];
     for (size_t i = 0; i < COUNT_OF(reads); i++)
         reads[i] = read_block(file, i);
@@ -348,7 +348,7 @@ static void start_and_leave(void *argument)
     left_behind *left = argument;
     for (size_t i = 0; i < COUNT_OF(left->ends); i++) {
         left->ends[i] = connect_pair();
-        left->receives[i] = listen_to(left->ends[i].server);
+        left->receives[i] = start_receive(left->ends[i].server);
     }
     for (size_t i = 0; i < COUNT_OF(left->reads); i++)
         left->reads[i] = read_block(left->file, i);
@@ -378,7 +378,7 @@ TEST(input_behind_a_chunk_is_found_after_the_ring_has_gone)
     enum { SIZE = 4 * PIER__CHUNK_SIZE };
     use_multishots("io_uring");
     pair ends = connect_pair();
-    pier_op receive = listen_to(ends.server);
+    pier_op receive = start_receive(ends.server);
     assert_int_equal(send((int)pier_stream_native(ends.client), patterned(SIZE), SIZE, 0), SIZE);
     fail_allocations_after(0);
     await_status(receive, PIER_NO_MEMORY);

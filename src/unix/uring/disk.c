@@ -25,39 +25,39 @@ static bool limits_file_size(void)
 
 bool pier__disk_add(pier__uring *self, pier__request *transfer)
 {
-    if (!pier__open_file_of(pier__progress_of(transfer)->descriptor)->is_direct ||
+    if (!pier__open_file_of(pier__request_state_of(transfer)->descriptor)->is_direct ||
         (transfer->kind == PIER__FILE_WRITE && limits_file_size()))
         return false;
-    pier__requests_put(&self->transfers, transfer);
+    pier__requests_put(&self->queued_transfers, transfer);
     return true;
 }
 
-static void answer(pier__uring *self, pier__request *transfer, int result)
+static void complete(pier__uring *self, pier__request *transfer, int result)
 {
     if (result > 0)
         transfer->bytes = (uint32_t)result;
     else
         transfer->status = PIER__WOULD_BLOCK;
-    pier__requests_move(&self->epoll.reactor.answered, transfer);
+    pier__requests_move(&self->epoll.reactor.completed, transfer);
 }
 
 static void take_completions(pier__uring *self)
 {
-    struct io_uring_cqe *done;
-    while (self->transferring_count > 0 && io_uring_peek_cqe(&self->disk.uring, &done) == 0) {
-        answer(self, io_uring_cqe_get_data(done), done->res);
-        io_uring_cqe_seen(&self->disk.uring, done);
-        self->transferring_count--;
+    struct io_uring_cqe *cqe;
+    while (self->active_count > 0 && io_uring_peek_cqe(&self->disk.uring, &cqe) == 0) {
+        complete(self, io_uring_cqe_get_data(cqe), cqe->res);
+        io_uring_cqe_seen(&self->disk.uring, cqe);
+        self->active_count--;
     }
 }
 
-static void prepare(struct io_uring_sqe *entry, pier__request *transfer)
+static void prepare(struct io_uring_sqe *sqe, pier__request *transfer)
 {
-    io_uring_prep_rw(transfer->kind == PIER__FILE_READ ? IORING_OP_READV : IORING_OP_WRITEV, entry,
-                     pier__progress_of(transfer)->descriptor->fd, transfer->data, transfer->size,
-                     ((pier__work_request *)transfer)->offset);
-    entry->rw_flags = RWF_NOWAIT;
-    io_uring_sqe_set_data(entry, transfer);
+    io_uring_prep_rw(transfer->kind == PIER__FILE_READ ? IORING_OP_READV : IORING_OP_WRITEV, sqe,
+                     pier__request_state_of(transfer)->descriptor->fd, transfer->data,
+                     transfer->size, ((pier__work_request *)transfer)->offset);
+    sqe->rw_flags = RWF_NOWAIT;
+    io_uring_sqe_set_data(sqe, transfer);
 }
 
 /* A ring that has failed keeps the entries that it did not take, and is never entered again. */
@@ -70,26 +70,29 @@ static void start_transfers(pier__uring *self)
 {
     struct io_uring *uring = &self->disk.uring;
     size_t count = 0;
-    for (pier__link *link = self->transfers.first; link && self->transferring_count + count < DEPTH;
-         link = pier__list_next(&self->transfers, link), count++)
+    for (pier__link *link = self->queued_transfers.first;
+         link && self->active_count + count < DEPTH;
+         link = pier__list_next(&self->queued_transfers, link), count++)
         prepare(io_uring_get_sqe(uring), pier__request_of(link));
-    pier__ring_works(self, &self->disk, io_uring_submit(uring));
-    for (count -= io_uring_sq_ready(uring); count > 0; count--, self->transferring_count++)
-        pier__requests_move(&self->transferring, pier__request_of(self->transfers.first));
+    pier__ring_check_result(self, &self->disk, io_uring_submit(uring));
+    for (count -= io_uring_sq_ready(uring); count > 0; count--, self->active_count++)
+        pier__requests_move(&self->active_transfers,
+                            pier__request_of(self->queued_transfers.first));
 }
 
 void pier__disk_advance(pier__uring *self)
 {
     take_completions(self);
-    if (pier__list_empty(&self->transfers))
+    if (pier__list_empty(&self->queued_transfers))
         return;
     if (!has_failed(self))
         start_transfers(self);
     for (pier__request *transfer;
-         has_failed(self) && (transfer = pier__request_of(pier__list_pop(&self->transfers)));) {
-        if (!pier__ring_refuses(self, transfer))
+         has_failed(self) &&
+         (transfer = pier__request_of(pier__list_pop(&self->queued_transfers)));) {
+        if (!pier__ring_fail_if_denied(self, transfer))
             pier__reactor_submit(&self->epoll.reactor.base,
-                                 (pier__endpoint *)pier__progress_of(transfer)->descriptor,
+                                 (pier__endpoint *)pier__request_state_of(transfer)->descriptor,
                                  transfer);
     }
 }

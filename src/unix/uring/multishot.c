@@ -14,11 +14,11 @@
 
 enum {
     MULTISHOT_BYTES = 8 * 1024,
-    SMALLEST_FED_RECEIVE = MULTISHOT_BYTES + PIER__CHUNK_SIZE, /* which takes all that it read */
+    MIN_MULTISHOT_RECEIVE = MULTISHOT_BYTES + PIER__CHUNK_SIZE, /* which takes all that it read */
     /* Larger input is cheaper through epoll and one plain call. A stream stays there until this
      * many receives in a row were small. */
     LARGEST_SMALL_INPUT = 2 * PIER__CHUNK_SIZE,
-    BULK_SPELL = 15,
+    BULK_RECEIVES = 15,
     MAX_KEPT_ERROR = 127,
 };
 
@@ -27,19 +27,19 @@ typedef struct pier__multishot {
     int fd;
     unsigned : 32 - PIER__SLOT_BITS;
     unsigned armed : 1, stopping : 1;
-    unsigned bulk : 4;     /* what is left of its spell */
-    unsigned first : 11;   /* the number of the chunk that is next to be read, from 1 */
-    unsigned error : 7;    /* what follows the chunks */
-    pier__request *waiter; /* in the place of `parked`: a receive or the close, or NULL */
+    unsigned bulk_left : 4; /* what is left of its spell */
+    unsigned first : 11;    /* the number of the chunk that is next to be read, from 1 */
+    unsigned error : 7;     /* what follows the chunks */
+    pier__request *waiter;  /* in the place of `parked`: a receive or the close, or NULL */
 } multishot;
-static_assert(sizeof(multishot) == sizeof(pier__descriptor), "a feed is a descriptor");
+static_assert(sizeof(multishot) == sizeof(pier__descriptor), "a multishot is a descriptor");
 
 typedef struct chunk {
     uint16_t next, start, end;
 } chunk;
 
 typedef struct pier__chunks {
-    struct io_uring_buf offered[PIER__CHUNKS]; /* first, as the kernel wants it on a page */
+    struct io_uring_buf provided[PIER__CHUNKS]; /* first, as the kernel wants it on a page */
     char data[PIER__CHUNKS][PIER__CHUNK_SIZE];
     chunk filled[1 + PIER__CHUNKS];
 } chunks;
@@ -54,34 +54,34 @@ static bool is_armed(const pier__uring *self, const multishot *stream)
     return stream->armed && self->sockets.is_open;
 }
 
-static void offer(chunks *all, unsigned number)
+static void provide(chunks *all, unsigned number)
 {
-    struct io_uring_buf_ring *ring = (void *)all->offered;
+    struct io_uring_buf_ring *ring = (void *)all->provided;
     io_uring_buf_ring_add(ring, all->data[number - 1], PIER__CHUNK_SIZE, (uint16_t)number,
                           PIER__CHUNKS - 1, 0);
     io_uring_buf_ring_advance(ring, 1);
 }
 
-static void prepare_multishot(struct io_uring_sqe *entry, int fd)
+static void prepare_multishot(struct io_uring_sqe *sqe, int fd)
 {
-    io_uring_prep_recv_multishot(entry, fd, NULL, 0, 0);
-    entry->flags |= IOSQE_BUFFER_SELECT;
-    entry->buf_group = 0;
-    entry->file_index = MULTISHOT_BYTES; /* `optlen`, in the headers that know of this limit */
+    io_uring_prep_recv_multishot(sqe, fd, NULL, 0, 0);
+    sqe->flags |= IOSQE_BUFFER_SELECT;
+    sqe->buf_group = 0;
+    sqe->file_index = MULTISHOT_BYTES; /* `optlen`, in the headers that know of this limit */
 }
 
 /* A kernel that knows of the limit gets as far as the descriptor. Returns 0, or an errno value. */
 static int probe(struct io_uring *uring, bool *has_limit)
 {
-    struct io_uring_cqe *done;
+    struct io_uring_cqe *cqe;
     prepare_multishot(io_uring_get_sqe(uring), -1);
     int result = io_uring_submit(uring);
     if (result >= 0)
-        result = io_uring_wait_cqe(uring, &done);
+        result = io_uring_wait_cqe(uring, &cqe);
     if (result < 0)
         return -result;
-    *has_limit = done->res == -EBADF;
-    io_uring_cqe_seen(uring, done);
+    *has_limit = cqe->res == -EBADF;
+    io_uring_cqe_seen(uring, cqe);
     return 0;
 }
 
@@ -95,10 +95,10 @@ int pier__multishots_open(pier__uring *self)
     if (!all || all == MAP_FAILED)
         return error ? error : ENOMEM;
     self->multishots.chunks = all;
-    self->multishots.is_offered = has_limit;
+    self->multishots.is_supported = has_limit;
     for (unsigned number = 1; number <= PIER__CHUNKS; number++)
-        offer(all, number);
-    struct io_uring_buf_reg group = {.ring_addr = (uintptr_t)all->offered,
+        provide(all, number);
+    struct io_uring_buf_reg group = {.ring_addr = (uintptr_t)all->provided,
                                      .ring_entries = PIER__CHUNKS};
     return -io_uring_register_buf_ring(&self->sockets.uring, &group, 0);
 }
@@ -149,7 +149,7 @@ static void take_input(chunks *all, multishot *stream, char *into, size_t size)
         first->start = (uint16_t)(first->start + share);
         if (first->start == first->end) {
             set_first(stream, first->next);
-            offer(all, number);
+            provide(all, number);
         }
     }
 }
@@ -159,7 +159,7 @@ static void drop_input(chunks *all, multishot *stream)
     take_input(all, stream, NULL, size_of_input(all, stream));
 }
 
-static void serve(pier__uring *self, multishot *stream, pier__request *request)
+static void copy_to_request(pier__uring *self, multishot *stream, pier__request *request)
 {
     size_t size = pier__min_size(size_of_input(self->multishots.chunks, stream), request->size);
     char *into = request->data;
@@ -177,25 +177,25 @@ static void serve(pier__uring *self, multishot *stream, pier__request *request)
 
 /* Arming and stopping. */
 
-static void lapse(pier__uring *self, multishot *stream)
+static void mark_idle(pier__uring *self, multishot *stream)
 {
-    if (is_armed(self, stream) && self->multishots.lapsed_count == PIER__MAX_LAPSED)
-        pier__ring_exchange(self, false);
+    if (is_armed(self, stream) && self->multishots.idle_count == PIER__MAX_IDLE)
+        pier__ring_poll(self, false);
     if (is_armed(self, stream))
-        self->multishots.lapsed[self->multishots.lapsed_count++] = stream;
+        self->multishots.idle[self->multishots.idle_count++] = stream;
 }
 
 static void cancel_multishot(pier__uring *self, multishot *stream)
 {
-    struct io_uring_sqe *entry = pier__ring_entry(self);
-    io_uring_prep_cancel64(entry, (uintptr_t)stream | PIER__TAG_INPUT, 0);
-    entry->flags |= IOSQE_CQE_SKIP_SUCCESS;
-    pier__ring_tag(entry, PIER__TAG_STOP, stream);
+    struct io_uring_sqe *sqe = pier__ring_get_sqe(self);
+    io_uring_prep_cancel64(sqe, (uintptr_t)stream | PIER__TAG_INPUT, 0);
+    sqe->flags |= IOSQE_CQE_SKIP_SUCCESS;
+    pier__ring_tag(sqe, PIER__TAG_CANCEL, stream);
     stream->stopping = true;
 }
 
 /* It was between two of its runs. */
-void pier__multishot_on_missed_stop(pier__uring *self, multishot *stream)
+void pier__multishot_on_cancel_failed(pier__uring *self, multishot *stream)
 {
     if (stream->armed)
         cancel_multishot(self, stream);
@@ -204,21 +204,21 @@ void pier__multishot_on_missed_stop(pier__uring *self, multishot *stream)
 bool pier__multishots_prepare(pier__uring *self)
 {
     pier__multishots *multishots = &self->multishots;
-    for (; multishots->lapsed_count > 0; multishots->lapsed_count--) {
-        multishot *stream = multishots->lapsed[multishots->lapsed_count - 1];
+    for (; multishots->idle_count > 0; multishots->idle_count--) {
+        multishot *stream = multishots->idle[multishots->idle_count - 1];
         if (!stream->stopping && (!stream->waiter || stream->waiter->kind == PIER__CLOSE))
             cancel_multishot(self, stream);
     }
     while (!pier__list_empty(&multishots->unarmed) &&
            io_uring_sq_space_left(&self->sockets.uring) > 0) {
         pier__request *receive = pier__request_of(multishots->unarmed.first);
-        multishot *stream = multishot_of(pier__progress_of(receive)->descriptor);
-        struct io_uring_sqe *entry = pier__ring_entry(self);
-        prepare_multishot(entry, stream->fd);
-        pier__ring_tag(entry, PIER__TAG_INPUT, stream);
+        multishot *stream = multishot_of(pier__request_state_of(receive)->descriptor);
+        struct io_uring_sqe *sqe = pier__ring_get_sqe(self);
+        prepare_multishot(sqe, stream->fd);
+        pier__ring_tag(sqe, PIER__TAG_INPUT, stream);
         stream->armed = true;
         multishots->armed_count++;
-        pier__requests_move(&multishots->listening, receive);
+        pier__requests_move(&multishots->waiting, receive);
     }
     return pier__list_empty(&multishots->unarmed);
 }
@@ -233,7 +233,7 @@ static void wake_waiter(pier__uring *self, multishot *stream)
         pier__requests_move(pier__run_list(reactor, request), request);
         return;
     }
-    pier__list_remove(&self->multishots.listening, &pier__progress_of(request)->link);
+    pier__list_remove(&self->multishots.waiting, &pier__request_state_of(request)->link);
     drop_input(self->multishots.chunks, stream);
     pier__reactor_submit(&reactor->base, (pier__endpoint *)stream, request);
 }
@@ -245,11 +245,11 @@ void pier__multishot_on_input(pier__uring *self, multishot *stream, int result, 
     if (result > 0)
         append(self->multishots.chunks, stream, number, (uint16_t)result);
     else if (number)
-        offer(self->multishots.chunks, number);
+        provide(self->multishots.chunks, number);
     if (result < 0 && result != -ENOBUFS && result != -ECANCELED)
         stream->error = (-result <= MAX_KEPT_ERROR ? (unsigned)-result : EIO) & MAX_KEPT_ERROR;
     if (result == -ENOBUFS) /* which it says even with no input, and would say again at once */
-        stream->bulk = BULK_SPELL;
+        stream->bulk_left = BULK_RECEIVES;
     if (!(flags & IORING_CQE_F_MORE)) {
         stream->armed = stream->stopping = false;
         self->multishots.armed_count--;
@@ -259,20 +259,20 @@ void pier__multishot_on_input(pier__uring *self, multishot *stream, int result, 
         wake_waiter(self, stream);
 }
 
-void pier__multishots_on_retired(pier__uring *self)
+void pier__multishots_on_ring_abandoned(pier__uring *self)
 {
     pier__multishots *multishots = &self->multishots;
-    multishots->armed_count = multishots->lapsed_count = 0;
+    multishots->armed_count = multishots->idle_count = 0;
     for (pier__link *link;
-         (link = multishots->listening.first) || (link = multishots->unarmed.first);)
-        wake_waiter(self, multishot_of(pier__progress_of(pier__request_of(link))->descriptor));
+         (link = multishots->waiting.first) || (link = multishots->unarmed.first);)
+        wake_waiter(self, multishot_of(pier__request_state_of(pier__request_of(link))->descriptor));
 }
 
 static void stop(pier__uring *self, multishot *stream)
 {
-    lapse(self, stream);
+    mark_idle(self, stream);
     while (is_armed(self, stream))
-        pier__ring_exchange(self, false);
+        pier__ring_poll(self, false);
 }
 
 void pier__multishot_end(pier__uring *self, pier__descriptor *descriptor)
@@ -291,12 +291,12 @@ static bool is_tcp_input(const pier__descriptor *descriptor, const pier__request
 
 void pier__multishot_stop_waiting(pier__uring *self, pier__request *request)
 {
-    pier__descriptor *descriptor = pier__progress_of(request)->descriptor;
+    pier__descriptor *descriptor = pier__request_state_of(request)->descriptor;
     if (!is_tcp_input(descriptor, request))
         return;
     if (!descriptor->registered)
         multishot_of(descriptor)->waiter = NULL;
-    lapse(self, multishot_of(descriptor));
+    mark_idle(self, multishot_of(descriptor));
 }
 
 bool pier__multishot_attempt(pier__reactor *reactor, pier__descriptor *descriptor,
@@ -309,7 +309,7 @@ bool pier__multishot_attempt(pier__reactor *reactor, pier__descriptor *descripto
     pier__multishot_stop_waiting(self, request);
 
     if (stream->first) {
-        serve(self, stream, request);
+        copy_to_request(self, stream, request);
         descriptor->drained = !stream->first && !stream->error && is_armed(self, stream);
     } else if (stream->error) {
         pier__fail(request, stream->error);
@@ -318,16 +318,16 @@ bool pier__multishot_attempt(pier__reactor *reactor, pier__descriptor *descripto
         return false;
     }
     if (request->bytes > LARGEST_SMALL_INPUT)
-        stream->bulk = BULK_SPELL;
-    else if (stream->bulk > 0)
-        stream->bulk--;
+        stream->bulk_left = BULK_RECEIVES;
+    else if (stream->bulk_left > 0)
+        stream->bulk_left--;
     return true;
 }
 
-static bool suits_feeding(pier__descriptor *descriptor, const pier__request *request)
+static bool suits_multishot(pier__descriptor *descriptor, const pier__request *request)
 {
-    return is_tcp_input(descriptor, request) && request->size >= SMALLEST_FED_RECEIVE &&
-           multishot_of(descriptor)->bulk == 0 && pier__list_empty(&descriptor->parked);
+    return is_tcp_input(descriptor, request) && request->size >= MIN_MULTISHOT_RECEIVE &&
+           multishot_of(descriptor)->bulk_left == 0 && pier__list_empty(&descriptor->parked);
 }
 
 /* Before a request on a stream that is being fed is parked. It may be the receive itself. */
@@ -335,22 +335,22 @@ static void hand_to_epoll(pier__uring *self, multishot *stream)
 {
     if (stream->waiter)
         wake_waiter(self, stream);
-    stream->bulk = BULK_SPELL;
+    stream->bulk_left = BULK_RECEIVES;
     stop(self, stream);
 }
 
-bool pier__multishot_hold(pier__reactor *reactor, pier__descriptor *descriptor,
-                          pier__request *request)
+bool pier__multishot_intercept_park(pier__reactor *reactor, pier__descriptor *descriptor,
+                                    pier__request *request)
 {
     pier__uring *self = (pier__uring *)reactor;
     multishot *stream = multishot_of(descriptor);
-    if (suits_feeding(descriptor, request) && pier__ring_refuses(self, request))
+    if (suits_multishot(descriptor, request) && pier__ring_fail_if_denied(self, request))
         return true;
-    if (suits_feeding(descriptor, request) && self->multishots.is_offered &&
+    if (suits_multishot(descriptor, request) && self->multishots.is_supported &&
         self->sockets.is_open) {
         pier__reactor_detach(reactor, descriptor);
         stream->waiter = request;
-        pier__requests_put(stream->armed ? &self->multishots.listening : &self->multishots.unarmed,
+        pier__requests_put(stream->armed ? &self->multishots.waiting : &self->multishots.unarmed,
                            request);
         return true;
     }
@@ -364,16 +364,16 @@ bool pier__multishot_hold(pier__reactor *reactor, pier__descriptor *descriptor,
     return true;
 }
 
-bool pier__multishot_hold_close(pier__uring *self, pier__descriptor *descriptor,
-                                pier__request *close)
+bool pier__multishot_intercept_close(pier__uring *self, pier__descriptor *descriptor,
+                                     pier__request *close)
 {
     multishot *stream = multishot_of(descriptor);
-    lapse(self, stream);
+    mark_idle(self, stream);
     if (!is_armed(self, stream)) {
         drop_input(self->multishots.chunks, stream);
         return false;
     }
     stream->waiter = close;
-    pier__requests_put(&self->multishots.listening, close);
+    pier__requests_put(&self->multishots.waiting, close);
     return true;
 }

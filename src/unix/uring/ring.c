@@ -38,51 +38,51 @@ void pier__ring_close(pier__ring *ring)
 }
 
 /* Other failures, such as the loop's having moved to another thread, cost only speed. */
-bool pier__ring_works(pier__uring *self, const pier__ring *ring, int result)
+bool pier__ring_check_result(pier__uring *self, const pier__ring *ring, int result)
 {
     pier__backend *backend = &self->epoll.reactor.base;
     bool is_forbidden = result == -EPERM || result == -EACCES || result == -ENOSYS;
     if (is_forbidden && backend->may_fall_back)
         backend->name = pier__epoll_type.name;
     else if (is_forbidden)
-        self->refusal = -result;
+        self->denial = -result;
     return (result >= 0 || result == -EINTR) && io_uring_sq_ready(&ring->uring) == 0;
 }
 
-bool pier__ring_refuses(pier__uring *self, pier__request *request)
+bool pier__ring_fail_if_denied(pier__uring *self, pier__request *request)
 {
-    if (!self->refusal)
+    if (!self->denial)
         return false;
-    pier__fail(request, self->refusal);
-    pier__requests_put(&self->epoll.reactor.answered, request);
+    pier__fail(request, self->denial);
+    pier__requests_put(&self->epoll.reactor.completed, request);
     return true;
 }
 
-void pier__ring_retire(pier__uring *self)
+void pier__ring_abandon(pier__uring *self)
 {
     pier__ring_close(&self->sockets);
     self->polls_epoll = false;
-    pier__multishots_on_retired(self);
+    pier__multishots_on_ring_abandoned(self);
 }
 
 /* Returns false if the ring cannot wait for epoll, since asking it again would spin. */
-static bool dispatch(pier__uring *self, const struct io_uring_cqe *done)
+static bool dispatch(pier__uring *self, const struct io_uring_cqe *cqe)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel carries it as a number */
-    void *subject = (void *)(uintptr_t)(done->user_data & ~(uint64_t)PIER__TAG_MASK);
-    switch (done->user_data & PIER__TAG_MASK) {
+    void *pointer = (void *)(uintptr_t)(cqe->user_data & ~(uint64_t)PIER__TAG_MASK);
+    switch (cqe->user_data & PIER__TAG_MASK) {
     case PIER__TAG_INPUT:
-        pier__multishot_on_input(self, subject, done->res, done->flags);
+        pier__multishot_on_input(self, pointer, cqe->res, cqe->flags);
         break;
     case PIER__TAG_SEND:
-        pier__send_on_done(self, subject, done->res);
+        pier__send_on_done(self, pointer, cqe->res);
         break;
-    case PIER__TAG_STOP:
-        pier__multishot_on_missed_stop(self, subject);
+    case PIER__TAG_CANCEL:
+        pier__multishot_on_cancel_failed(self, pointer);
         break;
     default:
         self->polls_epoll = false;
-        return done->res >= 0 || done->res == -ECANCELED;
+        return cqe->res >= 0 || cqe->res == -ECANCELED;
     }
     return true;
 }
@@ -96,19 +96,19 @@ static void enter(pier__uring *self, int (*call)(struct io_uring *uring))
     if (!self->has_owner)
         result = io_uring_register((unsigned)uring->ring_fd, IORING_REGISTER_ENABLE_RINGS, NULL, 0);
     self->has_owner = true;
-    bool works = pier__ring_works(self, &self->sockets, result < 0 ? result : call(uring));
+    bool works = pier__ring_check_result(self, &self->sockets, result < 0 ? result : call(uring));
 
     unsigned head;
     unsigned count = 0;
-    const struct io_uring_cqe *done;
-    io_uring_for_each_cqe(uring, head, done)
+    const struct io_uring_cqe *cqe;
+    io_uring_for_each_cqe(uring, head, cqe)
     {
-        works &= dispatch(self, done);
+        works &= dispatch(self, cqe);
         count++;
     }
     io_uring_cq_advance(uring, count);
     if (!works)
-        pier__ring_retire(self);
+        pier__ring_abandon(self);
 }
 
 void pier__ring_submit(pier__uring *self)
@@ -121,7 +121,7 @@ static int submit_and_sleep(struct io_uring *uring)
     return io_uring_submit_and_wait(uring, 1);
 }
 
-void pier__ring_exchange(pier__uring *self, bool sleeps)
+void pier__ring_poll(pier__uring *self, bool sleeps)
 {
     const struct io_uring *uring = &self->sockets.uring;
     bool is_prepared = pier__multishots_prepare(self);

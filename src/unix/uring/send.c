@@ -20,8 +20,8 @@ bool pier__sends_add(pier__uring *self, pier__descriptor *descriptor, pier__requ
 void pier__send_on_done(pier__uring *self, pier__request *send, int result)
 {
     errno = -result;
-    if (pier__stream_note_sent(pier__progress_of(send)->descriptor, send, result))
-        pier__requests_move(&self->epoll.reactor.answered, send);
+    if (pier__stream_finish_send(pier__request_state_of(send)->descriptor, send, result))
+        pier__requests_move(&self->epoll.reactor.completed, send);
 }
 
 /* Returns the send after the last that fitted, or NULL. */
@@ -31,10 +31,10 @@ static pier__link *submit_batch(pier__uring *self, pier__link *link)
          link = pier__list_next(&self->sends, link)) {
         pier__request *send = pier__request_of(link);
         const pier_bytes *piece = send->source;
-        struct io_uring_sqe *entry = pier__ring_entry(self);
-        io_uring_prep_send(entry, pier__progress_of(send)->descriptor->fd, piece->data, piece->size,
-                           MSG_DONTWAIT | MSG_NOSIGNAL);
-        pier__ring_tag(entry, PIER__TAG_SEND, send);
+        struct io_uring_sqe *sqe = pier__ring_get_sqe(self);
+        io_uring_prep_send(sqe, pier__request_state_of(send)->descriptor->fd, piece->data,
+                           piece->size, MSG_DONTWAIT | MSG_NOSIGNAL);
+        pier__ring_tag(sqe, PIER__TAG_SEND, send);
     }
     pier__ring_submit(self);
     return link;
@@ -49,8 +49,8 @@ void pier__sends_flush(pier__uring *self)
     }
     /* A lone send is cheaper by a plain call. */
     for (pier__request *send; (send = pier__request_of(pier__list_pop(&self->sends)));) {
-        if (!pier__ring_refuses(self, send))
+        if (!pier__ring_fail_if_denied(self, send))
             pier__reactor_submit(&self->epoll.reactor.base,
-                                 (pier__endpoint *)pier__progress_of(send)->descriptor, send);
+                                 (pier__endpoint *)pier__request_state_of(send)->descriptor, send);
     }
 }

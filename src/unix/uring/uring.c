@@ -13,7 +13,7 @@ static bool goes_to_ring(pier__uring *self, pier__descriptor *descriptor, pier__
     case PIER__SEND:
         return pier__sends_add(self, descriptor, request);
     case PIER__CLOSE:
-        return pier__multishot_hold_close(self, descriptor, request);
+        return pier__multishot_intercept_close(self, descriptor, request);
     case PIER__FILE_READ:
     case PIER__FILE_WRITE:
         return pier__disk_add(self, request);
@@ -25,7 +25,7 @@ static bool goes_to_ring(pier__uring *self, pier__descriptor *descriptor, pier__
 static void submit(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
 {
     pier__descriptor *descriptor = pier__descriptor_of(endpoint);
-    pier__progress_of(request)->descriptor = descriptor;
+    pier__request_state_of(request)->descriptor = descriptor;
     if (!goes_to_ring((pier__uring *)backend, descriptor, request))
         pier__reactor_submit(backend, endpoint, request);
 }
@@ -36,7 +36,8 @@ static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__reque
     pier__uring *self = (pier__uring *)backend;
     if (request->is_input_unwanted)
         pier__multishot_stop_waiting(self, request);
-    if (pier__progress_of(request)->list != &self->transferring && request->kind != PIER__CLOSE)
+    if (pier__request_state_of(request)->list != &self->active_transfers &&
+        request->kind != PIER__CLOSE)
         pier__reactor_cancel(backend, endpoint, request);
 }
 
@@ -55,9 +56,9 @@ static void flush(pier__backend *backend)
 
 static void poll_epoll(pier__uring *self)
 {
-    struct io_uring_sqe *entry = pier__ring_entry(self);
-    io_uring_prep_poll_add(entry, self->epoll.epoll, POLLIN);
-    pier__ring_tag(entry, PIER__TAG_EPOLL, NULL);
+    struct io_uring_sqe *sqe = pier__ring_get_sqe(self);
+    io_uring_prep_poll_add(sqe, self->epoll.epoll, POLLIN);
+    pier__ring_tag(sqe, PIER__TAG_EPOLL, NULL);
     self->polls_epoll = true;
 }
 
@@ -67,13 +68,13 @@ static void wait_for_events(pier__backend *backend, pier_time until)
     pier__uring *self = (pier__uring *)backend;
     bool sleeps = pier__epoll_may_sleep(&self->epoll, until);
     if (self->multishots.armed_count == 0 && pier__list_empty(&self->multishots.unarmed)) {
-        pier__epoll_collect(&self->epoll, sleeps);
+        pier__epoll_poll(&self->epoll, sleeps);
     } else {
         if (!self->polls_epoll)
             poll_epoll(self);
-        pier__ring_exchange(self, sleeps);
+        pier__ring_poll(self, sleeps);
         if (!self->polls_epoll)
-            pier__epoll_collect(&self->epoll, false);
+            pier__epoll_poll(&self->epoll, false);
     }
     pier__disk_advance(self);
 }
@@ -81,7 +82,7 @@ static void wait_for_events(pier__backend *backend, pier_time until)
 /* Another event loop could not wait for input that is read only inside this one. */
 static pier_status get_waitable(pier__backend *backend, pier_native *waitable)
 {
-    pier__ring_retire((pier__uring *)backend);
+    pier__ring_abandon((pier__uring *)backend);
     return pier__epoll_type.get_waitable(backend, waitable);
 }
 
@@ -114,7 +115,7 @@ static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
     if (status != PIER_OK)
         return status;
     self->epoll.reactor.attempt = pier__multishot_attempt;
-    self->epoll.reactor.hold = pier__multishot_hold;
+    self->epoll.reactor.intercept_park = pier__multishot_intercept_park;
 
     int error = pier__disk_open(self);
     if (!error)

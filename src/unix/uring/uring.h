@@ -16,7 +16,7 @@
 
 enum {
     PIER__RING_ENTRIES = 512,
-    PIER__MAX_LAPSED = PIER__RING_ENTRIES / 2,
+    PIER__MAX_IDLE = PIER__RING_ENTRIES / 2,
     PIER__CHUNKS = 1024,
     PIER__CHUNK_SIZE =
         17 * 64, /* an odd number of cache lines, so that they spread over the cache */
@@ -24,10 +24,10 @@ enum {
 
 /* The low bits of a completion's data, which is otherwise a pointer. */
 typedef enum pier__tag {
-    PIER__TAG_EPOLL, /* the epoll descriptor has events */
-    PIER__TAG_SEND,  /* with a request */
-    PIER__TAG_INPUT, /* with a feed */
-    PIER__TAG_STOP,  /* with a feed whose receive could not be cancelled */
+    PIER__TAG_EPOLL,  /* the epoll descriptor has events */
+    PIER__TAG_SEND,   /* with a request */
+    PIER__TAG_INPUT,  /* with a feed */
+    PIER__TAG_CANCEL, /* with a feed whose receive could not be cancelled */
     PIER__TAG_MASK = 3,
 } pier__tag;
 
@@ -37,20 +37,19 @@ typedef struct pier__ring {
 } pier__ring;
 
 typedef struct pier__multishots {
-    bool is_offered; /* the kernel can bound a multishot receive */
+    bool is_supported; /* the kernel can bound a multishot receive */
     struct pier__chunks *chunks;
-    pier__list unarmed;   /* receives that wait for a multishot to be started */
-    pier__list listening; /* requests that wait for one to have news */
+    pier__list unarmed; /* receives that wait for a multishot to be started */
+    pier__list waiting; /* requests that wait for one to have news */
     size_t armed_count;
-    struct pier__multishot
-        *lapsed[PIER__MAX_LAPSED]; /* armed, and perhaps with no receive any more */
-    size_t lapsed_count;
+    struct pier__multishot *idle[PIER__MAX_IDLE]; /* armed, and perhaps with no receive any more */
+    size_t idle_count;
 } pier__multishots;
 
 typedef struct pier__uring {
     pier__epoll epoll;
-    int refusal; /* the errno with which the system has forbidden a back end that may not fall back
-                  */
+    int denial; /* the errno with which the system has forbidden a back end that may not fall back
+                 */
 
     pier__ring sockets;
     bool has_owner;   /* the one thread that may enter that ring */
@@ -59,8 +58,8 @@ typedef struct pier__uring {
     pier__list sends;
 
     pier__ring disk;
-    pier__list transfers, transferring;
-    size_t transferring_count;
+    pier__list queued_transfers, active_transfers;
+    size_t active_count;
 } pier__uring;
 
 /* uring_ring.c */
@@ -71,30 +70,30 @@ int pier__ring_open_for_disk(pier__uring *self, unsigned entries);
 void pier__ring_close(pier__ring *ring);
 
 /* Judges what entering a ring has returned. False: it is not to be entered again. */
-bool pier__ring_works(pier__uring *self, const pier__ring *ring, int result);
+bool pier__ring_check_result(pier__uring *self, const pier__ring *ring, int result);
 
 /* Submits the entries of the ring for sockets, and takes in what has completed. No input is read.
  */
 void pier__ring_submit(pier__uring *self);
 
 /* The same, with input. It returns once there is something, or at once. */
-void pier__ring_exchange(pier__uring *self, bool sleeps);
+void pier__ring_poll(pier__uring *self, bool sleeps);
 
 /* Leaves the sockets to epoll for good. */
-void pier__ring_retire(pier__uring *self);
+void pier__ring_abandon(pier__uring *self);
 
-/* Fails a request that was meant for a ring, and returns true, if there is a `refusal`. */
-bool pier__ring_refuses(pier__uring *self, pier__request *request);
+/* Fails a request that was meant for a ring, and returns true, if there is a `denial`. */
+bool pier__ring_fail_if_denied(pier__uring *self, pier__request *request);
 
 /* The caller knows that there is room, and tags it once it is filled. */
-static inline struct io_uring_sqe *pier__ring_entry(pier__uring *self)
+static inline struct io_uring_sqe *pier__ring_get_sqe(pier__uring *self)
 {
     return io_uring_get_sqe(&self->sockets.uring);
 }
 
-static inline void pier__ring_tag(struct io_uring_sqe *entry, pier__tag tag, void *subject)
+static inline void pier__ring_tag(struct io_uring_sqe *sqe, pier__tag tag, void *pointer)
 {
-    io_uring_sqe_set_data64(entry, (uintptr_t)subject | tag);
+    io_uring_sqe_set_data64(sqe, (uintptr_t)pointer | tag);
 }
 
 /* uring_multishot.c */
@@ -106,15 +105,15 @@ void pier__multishots_close(pier__multishots *multishots);
 /* The `attempt` and the `hold` of a pier__readiness. */
 bool pier__multishot_attempt(pier__reactor *reactor, pier__descriptor *descriptor,
                              pier__request *request);
-bool pier__multishot_hold(pier__reactor *reactor, pier__descriptor *descriptor,
-                          pier__request *request);
+bool pier__multishot_intercept_park(pier__reactor *reactor, pier__descriptor *descriptor,
+                                    pier__request *request);
 
 /* For a request that leaves without an attempt. Any input that has come stays for the next. */
 void pier__multishot_stop_waiting(pier__uring *self, pier__request *request);
 
 /* Takes a close over, and returns true, if the kernel still has the socket. */
-bool pier__multishot_hold_close(pier__uring *self, pier__descriptor *descriptor,
-                                pier__request *close);
+bool pier__multishot_intercept_close(pier__uring *self, pier__descriptor *descriptor,
+                                     pier__request *close);
 
 /* Has the kernel let go of a descriptor with no request, and drops its input. */
 void pier__multishot_end(pier__uring *self, pier__descriptor *descriptor);
@@ -124,8 +123,8 @@ bool pier__multishots_prepare(pier__uring *self);
 
 void pier__multishot_on_input(pier__uring *self, struct pier__multishot *stream, int result,
                               uint32_t flags);
-void pier__multishot_on_missed_stop(pier__uring *self, struct pier__multishot *stream);
-void pier__multishots_on_retired(pier__uring *self);
+void pier__multishot_on_cancel_failed(pier__uring *self, struct pier__multishot *stream);
+void pier__multishots_on_ring_abandoned(pier__uring *self);
 
 /* uring_send.c */
 
