@@ -7,7 +7,7 @@
 
 #include "unix/error.h"
 #include "unix/kernel.h"
-#include "unix/reactor.h"
+#include "unix/shared_stream.h"
 #include "unix/terminal.h"
 
 #include <limits.h>

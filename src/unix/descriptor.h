@@ -73,4 +73,7 @@ static inline bool pier__has_standard_stream(int which)
     return fcntl(which, F_GETFD) == 0;
 }
 
+/* Those of `events` that hold now, and any trouble. Returns -1, with errno, if it cannot tell. */
+int pier__ready_events(int fd, short events);
+
 #endif

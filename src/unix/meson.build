@@ -6,6 +6,7 @@ sources += files(
   'datagram.c',
   'datagram_receive.c',
   'datagram_send.c',
+  'descriptor.c',
   'descriptor_passing.c',
   'disposition.c',
   'error.c',

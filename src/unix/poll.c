@@ -6,6 +6,7 @@
 #include "backend/embed_thread.h"
 #include "unix/error.h"
 #include "unix/kernel.h"
+#include "unix/reactor.h"
 #include "unix/readiness_wait.h"
 #include "unix/self_pipe.h"
 #include "unix/tables.h"

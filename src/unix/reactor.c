@@ -35,19 +35,6 @@ static short wanted_by(const pier__request *request)
     return POLLOUT;
 }
 
-int pier__ready_events(int fd, short events)
-{
-    struct pollfd entry = {.fd = fd, .events = events};
-    int count;
-    do
-        count = poll(&entry, 1, 0);
-    while (count < 0 && errno == EINTR);
-    if (count >= 0)
-        return entry.revents;
-    errno = pier__poll_error();
-    return -1;
-}
-
 void pier__reactor_back_off(void)
 {
     nanosleep(&(struct timespec){.tv_nsec = 10 * PIER_MILLISECOND}, NULL);
@@ -142,13 +129,6 @@ static void park(pier__reactor *self, pier__descriptor *descriptor, pier__reques
     if (!descriptor->registered) /* ENOMEM, or ENOSPC for the kernel's limit on watches */
         pier__request_set_status(request, PIER_NO_MEMORY, errno);
     pier__requests_put(descriptor->registered ? &descriptor->parked : &self->completed, request);
-}
-
-void pier__reactor_detach(pier__reactor *self, pier__descriptor *descriptor)
-{
-    if (descriptor->registered)
-        self->forget(self, descriptor);
-    descriptor->registered = false;
 }
 
 /* A pier_poll() on one of pier's own descriptors ends when pier closes that. */
@@ -324,14 +304,6 @@ void pier__reactor_report(pier__reactor *self, pier__descriptor *descriptor, int
         pier__requests_put(events & wanted_by(request) ? pier__run_list(self, request)
                                                        : &descriptor->parked,
                            request);
-}
-
-void pier__reactor_fail_all(pier__reactor *self, pier__list *requests, int error)
-{
-    for (pier__request *request; (request = pier__request_of(pier__list_pop(requests)));) {
-        pier__fail(request, error);
-        pier__requests_put(&self->completed, request);
-    }
 }
 
 pier_time pier__reactor_now(const pier__backend *backend)

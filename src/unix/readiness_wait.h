@@ -6,7 +6,7 @@
 #ifndef PIER_UNIX_READINESS_WAIT_H
 #define PIER_UNIX_READINESS_WAIT_H
 
-#include "unix/reactor.h"
+#include "unix/reactor_state.h"
 
 void pier__readiness_waits_init(pier__reactor *self);
 void pier__readiness_waits_destroy(pier__reactor *self);

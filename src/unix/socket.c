@@ -6,7 +6,6 @@
 #include "unix/error.h"
 #include "unix/kernel.h"
 #include "unix/pending_spawns.h"
-#include "unix/reactor.h"
 
 #include <poll.h>
 

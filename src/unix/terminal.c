@@ -1,9 +1,9 @@
 /* Terminals: which device one is, its size and its mode. */
 #include "unix/terminal.h"
 
-#include "unix/blocking.h"
 #include "unix/error.h"
 #include "unix/process_lock.h"
+#include "unix/shared_stream.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,0 +1,19 @@
+/* Checking the readiness of one file descriptor. */
+#include "unix/descriptor.h"
+
+#include "unix/error.h"
+
+#include <poll.h>
+
+int pier__ready_events(int fd, short events)
+{
+    struct pollfd entry = {.fd = fd, .events = events};
+    int count;
+    do
+        count = poll(&entry, 1, 0);
+    while (count < 0 && errno == EINTR);
+    if (count >= 0)
+        return entry.revents;
+    errno = pier__poll_error();
+    return -1;
+}
