@@ -1,5 +1,4 @@
 /* Linux's own calls, and the older ones that stand in where a sandbox refuses them. */
-#include "backend/sockets/names.h"
 #include "unix/kernel.h"
 #include "unix/open.h"
 #include "unix/tables.h"
@@ -32,16 +31,7 @@ const pier__backend_type *const pier__backend_types[] = {
 #endif
     &pier__epoll_type, &pier__poll_type, NULL};
 
-const pier__system pier__unix_system = {
-    .fs = &pier__unix_fs,
-    .names = &pier__names,
-    .local = &pier__unix_local,
-    .natives = &pier__unix_natives,
-    .processes = &pier__unix_processes,
-    .traps = &pier__unix_traps,
-    .random = pier__unix_random,
-    .watches = &pier__inotify_watches,
-};
+const pier__system pier__unix_system = PIER__UNIX_SYSTEM(&pier__inotify_watches);
 
 const pier__kernel_traits pier__kernel = {
     .sends_files = true,

@@ -1,5 +1,4 @@
 /* What stands in for Linux's own calls elsewhere. */
-#include "backend/sockets/names.h"
 #include "unix/kernel.h"
 #include "unix/tables.h"
 
@@ -10,15 +9,7 @@
 
 const pier__backend_type *const pier__backend_types[] = {&pier__poll_type, NULL};
 
-const pier__system pier__unix_system = {
-    .fs = &pier__unix_fs,
-    .names = &pier__names,
-    .local = &pier__unix_local,
-    .natives = &pier__unix_natives,
-    .processes = &pier__unix_processes,
-    .traps = &pier__unix_traps,
-    .random = pier__unix_random,
-};
+const pier__system pier__unix_system = PIER__UNIX_SYSTEM(NULL);
 
 const pier__kernel_traits pier__kernel = {
 #ifdef O_SEARCH

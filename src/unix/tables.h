@@ -2,6 +2,7 @@
 #ifndef PIER_UNIX_TABLES_H
 #define PIER_UNIX_TABLES_H
 
+#include "backend/sockets/names.h"
 #include "backend/system.h"
 
 extern const pier__backend_type pier__uring_type, pier__epoll_type, pier__poll_type;
@@ -13,6 +14,14 @@ extern const pier__process_calls pier__unix_processes;
 extern const pier__trap_calls pier__unix_traps;
 extern const struct pier__watch_calls pier__inotify_watches;
 pier_status pier__unix_random(pier__caller *caller, void *into, size_t size);
+
+/* The initialiser. */
+#define PIER__UNIX_SYSTEM(watch_calls)                                                             \
+    {                                                                                              \
+        .fs = &pier__unix_fs, .names = &pier__names, .local = &pier__unix_local,                   \
+        .natives = &pier__unix_natives, .processes = &pier__unix_processes,                        \
+        .traps = &pier__unix_traps, .watches = (watch_calls), .random = pier__unix_random          \
+    }
 
 /* The type that those take in the child of a fork(). */
 extern const pier__backend_type pier__forked_type;
