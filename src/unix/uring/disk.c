@@ -89,10 +89,6 @@ void pier__disk_advance(pier__uring *self)
         start_transfers(self);
     for (pier__request *transfer;
          has_failed(self) &&
-         (transfer = pier__request_of(pier__list_pop(&self->queued_transfers)));) {
-        if (!pier__ring_fail_if_denied(self, transfer))
-            pier__reactor_submit(&self->epoll.reactor.base,
-                                 (pier__endpoint *)pier__request_state_of(transfer)->descriptor,
-                                 transfer);
-    }
+         (transfer = pier__request_of(pier__list_pop(&self->queued_transfers)));)
+        pier__ring_fall_back(self, transfer);
 }

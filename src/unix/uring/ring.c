@@ -58,6 +58,13 @@ bool pier__ring_fail_if_denied(pier__uring *self, pier__request *request)
     return true;
 }
 
+void pier__ring_fall_back(pier__uring *self, pier__request *request)
+{
+    pier__endpoint *endpoint = (pier__endpoint *)pier__request_state_of(request)->descriptor;
+    if (!pier__ring_fail_if_denied(self, request))
+        pier__reactor_submit(&self->epoll.reactor.base, endpoint, request);
+}
+
 void pier__ring_abandon(pier__uring *self)
 {
     pier__ring_close(&self->sockets);

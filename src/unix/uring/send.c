@@ -48,9 +48,6 @@ void pier__sends_flush(pier__uring *self)
             next = submit_batch(self, next);
     }
     /* A lone send is cheaper by a plain call. */
-    for (pier__request *send; (send = pier__request_of(pier__list_pop(&self->sends)));) {
-        if (!pier__ring_fail_if_denied(self, send))
-            pier__reactor_submit(&self->epoll.reactor.base,
-                                 (pier__endpoint *)pier__request_state_of(send)->descriptor, send);
-    }
+    for (pier__request *send; (send = pier__request_of(pier__list_pop(&self->sends)));)
+        pier__ring_fall_back(self, send);
 }

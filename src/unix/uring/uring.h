@@ -85,6 +85,9 @@ void pier__ring_abandon(pier__uring *self);
 /* Fails a request that was meant for a ring, and returns true, if there is a `denial`. */
 bool pier__ring_fail_if_denied(pier__uring *self, pier__request *request);
 
+/* Falls back. */
+void pier__ring_fall_back(pier__uring *self, pier__request *request);
+
 /* The caller knows that there is room, and tags it once it is filled. */
 static inline struct io_uring_sqe *pier__ring_get_sqe(pier__uring *self)
 {
