@@ -1,4 +1,5 @@
-/* Descriptors that come from other code, or go to it. */
+/* Adopting file descriptors that other code opened, and creating descriptors for other code: the
+ * POSIX pier__native_calls. */
 #include "backend/sockets/sockets.h"
 #include "unix/blocking.h"
 #include "unix/datagram.h"
@@ -8,7 +9,7 @@
 #include "unix/tables.h"
 #include "unix/terminal.h"
 
-/* Returns -1 on failure. */
+/* Returns the socket's address family, or -1 on failure. */
 static int family_of(int fd)
 {
     struct sockaddr_storage own = {0};
@@ -16,7 +17,8 @@ static int family_of(int fd)
                                                                                    : -1;
 }
 
-/* A socket that will not answer a question is of no kind that pier knows, unless it cannot. */
+/* Returns the status for a failed query of a socket. Unless a shortage caused the failure, the
+ * socket is of a kind that pier does not support. */
 static pier_status query_failure(pier__caller *caller)
 {
     return pier__is_shortage(pier__status_of(errno)) ? pier__failure(caller) : PIER_INVALID;
@@ -93,18 +95,20 @@ static pier_status adopt(pier__caller *caller, pier__endpoint *endpoint, pier_na
         return pier__failure(caller);
     if (info.kind == PIER__KIND_BLOCKING && !pier__blocking_init(endpoint, fd, info))
         return pier__failure(caller);
-    fcntl(fd, F_SETFD, FD_CLOEXEC); /* it fails only for a descriptor that is not open */
+    fcntl(fd, F_SETFD, FD_CLOEXEC); /* fails only if the descriptor is not open */
     descriptor->fd = fd;
     descriptor->is_local = info.kind == PIER__KIND_LOCAL || info.kind == PIER__KIND_LOCAL_LISTENER;
 
-    /* Until its first writer comes, a FIFO reads as ended, but is not reported as ready. */
+    /* Until its first writer opens it, a FIFO reads as end of file, but is not reported as ready.
+     * So the first read waits for readiness. */
     if (info.kind == PIER__KIND_PIPE)
         descriptor->is_pipe = descriptor->drained = true;
     if (info.kind == PIER__KIND_FILE)
         *pier__open_file_of(endpoint) = (pier__open_file){fd, pier__file_is_direct(fd)};
     else if (info.kind != PIER__KIND_BLOCKING)
         pier__set_blocking(fd, false);
-    /* Its other holders may have asked for bundles, or may not understand them. */
+    /* Other holders of the socket may have enabled GRO, or may not understand GRO packets. So pier
+     * expects such packets, but does not enable GRO itself. */
     if (info.kind == PIER__KIND_UDP)
         ((pier__udp_socket *)descriptor)->may_receive_gro = true;
     return PIER_OK;
@@ -120,7 +124,7 @@ static pier_status duplicate_standard(pier__caller *caller, int which, pier_nati
     if (!pier__has_standard_stream(which))
         return PIER_CLOSED;
     *native = fcntl(which, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    if (*native < 0 && errno == EINVAL) /* the limit is below that number */
+    if (*native < 0 && errno == EINVAL) /* RLIMIT_NOFILE is below the requested number */
         errno = EMFILE;
     return pier__checked(caller, (int)*native);
 }

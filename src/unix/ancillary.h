@@ -1,4 +1,4 @@
-/* The control messages of sendmsg() and recvmsg(). */
+/* Building and parsing the control messages (cmsg, ancillary data) of sendmsg() and recvmsg(). */
 #ifndef PIER_UNIX_ANCILLARY_H
 #define PIER_UNIX_ANCILLARY_H
 
@@ -7,7 +7,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
-/* Adds one to the `msg_controllen` bytes of those before it. `msg_control` must have the room. */
+/* Appends a control message after the first `msg_controllen` bytes of `msg_control`, and increases
+ * `msg_controllen`. The buffer must have room for the message. */
 static inline void pier__cmsg_add(struct msghdr *message, int level, int type, const void *data,
                                   uint16_t size)
 {
@@ -20,7 +21,7 @@ static inline void pier__cmsg_add(struct msghdr *message, int level, int type, c
     memcpy(CMSG_DATA(header), data, size);
 }
 
-/* The first of that kind, or NULL. */
+/* Returns the first control message with this level and type, or NULL. */
 static inline struct cmsghdr *pier__cmsg_find(struct msghdr *message, int level, int type)
 {
     struct cmsghdr *header = CMSG_FIRSTHDR(message);
@@ -29,7 +30,8 @@ static inline struct cmsghdr *pier__cmsg_find(struct msghdr *message, int level,
     return header;
 }
 
-/* Copies its first `size` bytes, if there is one. */
+/* Copies the first `size` bytes of the first control message with this level and type. Returns
+ * false if there is no such message, or if the message is shorter. */
 static inline bool pier__cmsg_read(struct msghdr *message, int level, int type, void *into,
                                    size_t size)
 {

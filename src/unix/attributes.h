@@ -1,8 +1,9 @@
-/* What files and file systems have beyond POSIX: extended attributes, ACLs and flags. A build takes
- * attributes_linux.c, or attributes_bsd.c for macOS and FreeBSD.
+/* File metadata that POSIX does not standardise: extended attributes, ACLs and file flags. A build
+ * uses attributes_linux.c on Linux, and attributes_bsd.c on macOS and FreeBSD.
  *
- * These block, and return -1 with errno set on failure. `from` is the path of a regular file, and
- * `to` is a new, empty file of this user's. A file system that lacks the feature is no failure. */
+ * These functions block. Those that return an int return -1 and set errno on failure. `from` is the
+ * path of a regular file, and `to` is a new, empty file that this user owns. If the file system
+ * lacks a feature, that is not a failure. */
 #ifndef PIER_UNIX_ATTRIBUTES_H
 #define PIER_UNIX_ATTRIBUTES_H
 
@@ -10,31 +11,34 @@
 
 #include <errno.h>
 
-/* Such as "no dump". EPERM if they forbid replacing the file, and ENOTSUP if they cannot be kept.
- */
+/* Copies the file flags, such as "no dump". Fails with EPERM if the flags forbid replacing the
+ * file, and with ENOTSUP if they cannot be copied. */
 int pier__copy_flags(const char *from, int to);
 
-/* The ACL and the extended attributes, but for those that vouch for the old contents. `to` loses
- * the ACL that it has from its directory, and its permission bits may change. */
+/* Copies the ACL and the extended attributes, except attributes that are valid only for the old
+ * contents. `to` loses the ACL that it inherited from its directory, and its permission bits may
+ * change. */
 int pier__copy_xattrs(const char *from, int to);
 
-/* Whether the directory has a POSIX default ACL, which takes the place of the umask. */
+/* Sets `*has` to whether the directory has a POSIX default ACL. Such an ACL replaces the umask. */
 int pier__has_default_acl(const char *directory, bool *has);
 
-/* False if that cannot be told. */
+/* Returns whether the directory has the append-only flag, or false if the flags cannot be read. */
 bool pier__is_append_only(const char *directory);
 
-/* As `rights`: they depend on the groups that the user is in. */
+/* A value of `*rights`: the permissions depend on which groups the user belongs to. */
 enum { PIER__PERMISSIONS_VARY = -1 };
 
-/* The three permission bits that a user would have who did not own the file. With PIER_KEEP_ID, it
- * is only asked whether belonging to the file's own group makes a difference to anybody. */
+/* Sets `*rights` to the three permission bits that `user` would have as a non-owner of the file. If
+ * `user` is PIER_KEEP_ID, the result only tells whether membership of the file's group changes
+ * anybody's permissions. */
 int pier__permissions_of(const char *path, uint32_t mode, uint32_t user, int *rights);
 
-/* Whether the id in a stat may only stand in for one that this process cannot name. */
+/* Returns whether a user or group id from a stat may be a placeholder for an id that is not mapped
+ * in this process's user namespace. */
 bool pier__may_be_unmapped(uint32_t id);
 
-/* Syncs the whole file system of a directory that can be written to. */
+/* Syncs the whole file system that contains `directory`, which must be writable. */
 int pier__sync_file_system(const char *directory);
 
 static inline int pier__fail_with(int error)

@@ -53,7 +53,7 @@ static acl_type_t acl_type_of(const char *path)
     return ACL_TYPE_EXTENDED;
 }
 
-/* ENOENT also says that a file has no ACL. */
+/* ENOENT can also mean that the file has no ACL. */
 static acl_t get_acl(const char *path)
 {
     acl_t acl = acl_get_link_np(path, acl_type_of(path));
@@ -66,7 +66,7 @@ static bool is_extended_acl(acl_t acl)
     return acl_get_entry(acl, ACL_FIRST_ENTRY, &entry) == 0;
 }
 
-/* An inherited entry of macOS does not depend on the mode. */
+/* On macOS, an inherited ACL entry does not depend on the mode. */
 int pier__has_default_acl(const char *directory, bool *has)
 {
     (void)directory;
@@ -76,7 +76,7 @@ int pier__has_default_acl(const char *directory, bool *has)
 
 #else
 
-/* Frees without a change to errno. */
+/* Frees `memory` and preserves errno. Returns -1 if `result` is negative, and otherwise 0. */
 static int free_and_return(void *memory, ssize_t result)
 {
     int error = errno;
@@ -93,7 +93,8 @@ static int copy_xattr(const char *from, int to, int space, const char *name)
                            size < 0 ? -1 : extattr_set_fd(to, space, name, value, (size_t)size));
 }
 
-/* In the list, each name follows a byte that has its length. UFS keeps ACLs among them. */
+/* In the list, a length byte precedes each name. UFS stores ACLs as extended attributes, and this
+ * function skips them. */
 static int copy_namespace(const char *from, int to, int space)
 {
     ssize_t size = extattr_list_link(from, space, NULL, 0);

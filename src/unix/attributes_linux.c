@@ -13,10 +13,10 @@
 
 #define ACCESS_ACL "system.posix_acl_access"
 
-/* The kernel's limit for a file's list of names, and for one value. */
+/* The kernel's limit for a file's list of attribute names, and for one value. */
 enum { MAX_XATTR_BYTES = 64 * 1024 };
 
-/* The flags that a user chooses. The rest describe how the contents are stored. */
+/* The flags that a user sets. The other flags describe how the contents are stored. */
 enum {
     USER_FLAGS = FS_SECRM_FL | FS_UNRM_FL | FS_COMPR_FL | FS_SYNC_FL | FS_NODUMP_FL |
                  FS_NOATIME_FL | FS_NOCOMP_FL | FS_JOURNAL_DATA_FL | FS_NOTAIL_FL | FS_NOCOW_FL
@@ -76,7 +76,8 @@ typedef struct buffers {
     char names[MAX_XATTR_BYTES], value[MAX_XATTR_BYTES], present[MAX_XATTR_BYTES];
 } buffers;
 
-/* A security label that the file has already is not set, since that can take a privilege. */
+/* If the new file already has the same value, the attribute is not set, because setting a security
+ * label can require a privilege. */
 static int copy_xattr(const char *from, int to, const char *name, buffers *scratch)
 {
     ssize_t size = lgetxattr(from, name, scratch->value, MAX_XATTR_BYTES);
@@ -86,7 +87,8 @@ static int copy_xattr(const char *from, int to, const char *name, buffers *scrat
         memcmp(scratch->present, scratch->value, (size_t)size) == 0)
         return 0;
     int result = fsetxattr(to, name, scratch->value, (size_t)size, 0);
-    /* It takes the right to write, which the umask or the ACL may have taken from the owner. */
+    /* Setting an attribute requires write permission, which the umask or the ACL may have removed
+     * from the owner. */
     if (result != 0 && errno == EACCES && fchmod(to, S_IRUSR | S_IWUSR) == 0)
         result = fsetxattr(to, name, scratch->value, (size_t)size, 0);
     return result;
@@ -99,7 +101,8 @@ static int remove_inherited_acl(int fd)
     return fremovexattr(fd, ACCESS_ACL);
 }
 
-/* ACLs are among the attributes. In another order than that of the list, they might not all fit. */
+/* ACLs are stored as extended attributes. The attributes are copied in the order of the list,
+ * because in another order they might not all fit. */
 int pier__copy_xattrs(const char *from, int to)
 {
     if (remove_inherited_acl(to) != 0)
@@ -121,7 +124,7 @@ int pier__copy_xattrs(const char *from, int to)
     return error ? pier__fail_with(error) : 0;
 }
 
-/* The value of ACCESS_ACL, which is little-endian. */
+/* The format of the ACCESS_ACL attribute. Its integers are little-endian. */
 enum { NAMED_USER = 2, OWNING_GROUP = 4, NAMED_GROUP = 8 };
 typedef struct stored_acl {
     uint32_t version;
@@ -131,7 +134,8 @@ typedef struct stored_acl {
     } entries[MAX_XATTR_BYTES / 8 - 1];
 } stored_acl;
 
-/* With an ACL, the mode's group bits are the mask. Users' entries come before groups'. */
+/* If a file has an ACL, the group bits of its mode are the ACL mask. The entries for users precede
+ * the entries for groups. */
 static int permissions_by_acl(const stored_acl *acl, size_t count, uint32_t mode, uint32_t user)
 {
     for (const struct acl_entry *entry = acl->entries; entry < acl->entries + count; entry++) {
@@ -157,8 +161,8 @@ int pier__permissions_of(const char *path, uint32_t mode, uint32_t user, int *ri
     return error ? pier__fail_with(error) : 0;
 }
 
-/* A user namespace shows the ids that it does not map as "nobody", and may map that id too. Only
- * outside of one is there a range of all ids. */
+/* A user namespace shows each unmapped id as the overflow id ("nobody"), and may also map that id.
+ * Only a process outside a user namespace has a map that spans all ids. */
 bool pier__may_be_unmapped(uint32_t id)
 {
     enum { OVERFLOW_ID = 65534 };
@@ -169,7 +173,8 @@ bool pier__may_be_unmapped(uint32_t id)
     return has_map && !strstr(map, "4294967295");
 }
 
-/* A file without a name gives a descriptor on the file system, and leaves nothing behind. */
+/* An unnamed temporary file provides a descriptor on the file system, and leaves no entry
+ * behind. */
 int pier__sync_file_system(const char *directory)
 {
     int fd = pier__open_at(AT_FDCWD, directory, O_TMPFILE | O_WRONLY, 0);

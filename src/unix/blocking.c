@@ -1,8 +1,10 @@
-/* Streams whose descriptors other processes share: pipes, terminals, files and the like.
+/* Reads and writes for blocking streams: pipes, terminals, files and other descriptors that are
+ * shared with other processes.
  *
- * Only a signal can end a read or a write that waits, and pier has none to spare. Such a call keeps
- * its descriptor open after a close, so none is made. The loop waits until the descriptor is ready,
- * and the thread moves only what can be moved without waiting for the other side. */
+ * Only a signal can interrupt a blocked read or write, and pier has no signal of its own. A blocked
+ * call would also keep its descriptor open after a close. So pier avoids calls that block: the loop
+ * waits until the descriptor is ready, and a thread then transfers only as much as it can without
+ * waiting for the other side. */
 #include "unix/blocking.h"
 
 #include "unix/error.h"
@@ -14,8 +16,9 @@
 #include <poll.h>
 #include <signal.h>
 
-/* What fits a terminal that poll() calls writable. POSIX promises one byte. Linux's drivers take a
- * whole buffer of this size, or have reported less than this much queued in a larger one. */
+/* The number of bytes that fit in a terminal that poll() reports as writable. POSIX promises one
+ * byte. A Linux driver either accepts a whole buffer of this size, or has a larger buffer in which
+ * it reported less than this much queued. */
 #ifdef __linux__
 enum { TERMINAL_WRITE_SIZE = 256 };
 #else
@@ -28,7 +31,7 @@ bool pier__blocking_init(pier__endpoint *endpoint, int fd, pier__handle_info inf
     struct stat stat;
     if (fstat(fd, &stat) != 0)
         return false;
-    bool is_terminal = isatty(fd) || errno == EIO; /* that is one that has hung up */
+    bool is_terminal = isatty(fd) || errno == EIO; /* EIO means a terminal that has hung up */
     self->kind = S_ISFIFO(stat.st_mode)   ? PIER__SHARED_PIPE
                  : S_ISSOCK(stat.st_mode) ? PIER__SHARED_SOCKET
                  : is_terminal            ? PIER__SHARED_TERMINAL
@@ -36,7 +39,7 @@ bool pier__blocking_init(pier__endpoint *endpoint, int fd, pier__handle_info inf
     self->reopened = self->kind == PIER__SHARED_TERMINAL ? pier__terminal_reopen(fd) : -1;
     self->reads = info.readable;
     self->descriptor.fd = fd;
-    /* Such a pipe is shut down by closing it. */
+    /* The shutdown of a write-only pipe closes the pipe. */
     self->descriptor.is_pipe = self->kind == PIER__SHARED_PIPE && !info.readable;
     return true;
 }
@@ -56,7 +59,8 @@ pier_status pier__blocking_shutdown_status(int fd)
     return isatty(fd) || S_ISFIFO(stat.st_mode) ? PIER_UNSUPPORTED : PIER_OK;
 }
 
-/* With these blocked, a job in the background would get an error from its terminal, not a stop. */
+/* If these signals are blocked, a background job that uses its terminal receives an error instead
+ * of being stopped. */
 static void unblock_job_control_signals(void)
 {
     sigset_t signals;
@@ -66,7 +70,7 @@ static void unblock_job_control_signals(void)
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 }
 
-/* Returns poll()'s events, or -1 with errno set. EAGAIN: there are none. */
+/* Returns poll()'s events, or -1 with errno set. If there are no events, errno is EAGAIN. */
 static int check_ready(const pier__shared_stream *self, short wanted)
 {
     int events = pier__ready_events(self->descriptor.fd, wanted);
@@ -75,7 +79,8 @@ static int check_ready(const pier__shared_stream *self, short wanted)
     return events ? events : -1;
 }
 
-/* Another reader may have taken the input since the loop saw it. */
+/* Readiness is checked again, because another reader may have consumed the input since the loop saw
+ * it. */
 static ssize_t read_if_ready(const pier__shared_stream *self, const struct iovec *space)
 {
     return check_ready(self, POLLIN) < 0
@@ -83,7 +88,8 @@ static ssize_t read_if_ready(const pier__shared_stream *self, const struct iovec
                : read(self->descriptor.fd, space->iov_base, space->iov_len);
 }
 
-/* A master whose slave has been closed stays full for ever, and a write would wait for that. */
+/* If the slave of a pseudo-terminal has been closed, a full master stays full, and a write to the
+ * master would block for ever. */
 static ssize_t write_if_ready(const pier__shared_stream *self, const char *bytes, size_t size)
 {
     int events = check_ready(self, POLLOUT);
@@ -96,8 +102,8 @@ static ssize_t write_if_ready(const pier__shared_stream *self, const char *bytes
     return write(self->descriptor.fd, bytes, size);
 }
 
-/* A ready descriptor is sure to have room only for a small piece. A device may take each write for
- * one record, so it gets the whole. */
+/* A writable pipe or terminal is only certain to have room for a small piece. A device may treat
+ * each write as one record, so a device receives all the bytes in one write. */
 static ssize_t write_in_pieces(const pier__shared_stream *self, const pier__work_request *work)
 {
     size_t size = work->request.size;
@@ -125,7 +131,8 @@ static ssize_t transfer(const pier__shared_stream *self, const pier__work_reques
         return reads ? read(self->reopened, piece.iov_base, piece.iov_len)
                      : write(self->reopened, piece.iov_base, piece.iov_len);
     if (self->kind == PIER__SHARED_PIPE) {
-        /* Only Linux has these, since 6.4, and not for a FIFO. */
+        /* These calls use RWF_NOWAIT. Only Linux 6.4 and later support that flag on a pipe, and not
+         * on a FIFO. */
         ssize_t count =
             reads ? pier__read_cached(fd, &piece, 1, -1) : pier__write_without_waiting(fd, &piece);
         if (count >= 0 || errno == EAGAIN)
@@ -141,13 +148,14 @@ void pier__blocking_perform(pier__work_request *work)
     bool reads = request->kind == PIER__BLOCKING_READ;
     bool is_terminal = self->kind == PIER__SHARED_TERMINAL;
     if (is_terminal)
-        unblock_job_control_signals(); /* for good: the thread is this stream's own */
+        /* This is never undone, because the thread serves only this stream. */
+        unblock_job_control_signals();
     ssize_t count = transfer(self, work, reads);
     if (count > 0)
         request->bytes = (uint32_t)count;
     else if (count == 0)
         request->status = reads ? PIER_END : PIER_NO_SPACE;
-    else if (errno == EIO && is_terminal) /* its other side has gone */
+    else if (errno == EIO && is_terminal) /* the other side of the terminal has closed */
         pier__request_set_status(request, reads ? PIER_END : PIER_RESET, EIO);
     else
         pier__fail_unless_would_block(request);

@@ -1,4 +1,5 @@
-/* What a copy needs to get at the contents of any file: pipes, devices and holes. */
+/* The calls with which a file copy reads and writes any kind of file, including pipes, devices and
+ * sparse files. */
 #include "unix/error.h"
 #include "unix/fs.h"
 #include "unix/kernel.h"
@@ -6,7 +7,7 @@
 
 #include <poll.h>
 
-/* A wait looks at the cancel this often. */
+/* A wait checks for cancellation at this interval. */
 enum { WAIT_MS = 20 };
 
 static int fd_of(pier__endpoint *file)
@@ -14,8 +15,8 @@ static int fd_of(pier__endpoint *file)
     return pier__open_file_of(file)->fd;
 }
 
-/* Nothing tells when a FIFO gets a reader or a lease is given up, and a blocking open could not be
- * cancelled. So the open is repeated. */
+/* No event reports that a FIFO has gained a reader or that a lease has been released, and a
+ * blocking open could not be cancelled. So this function retries a non-blocking open. */
 static pier_status open_when_ready(pier__caller *caller, const pier__open_args *open, int *fd)
 {
     int flags = O_NOCTTY | O_NONBLOCK | (open->flags & PIER_FILE_WRITE ? O_WRONLY : O_RDONLY);
@@ -31,7 +32,9 @@ static pier_status open_when_ready(pier__caller *caller, const pier__open_args *
     return PIER_OK;
 }
 
-/* The stat of a disk has no size, and a target's room matters if its disk is full. */
+/* Like pier__stat_at(), with two additions. It finds the size of a block device, which a stat does
+ * not report. It also records the disk space that the file occupies, which the copy needs if the
+ * target's disk is full. */
 static int describe_with_size(int fd, pier__open_args *open)
 {
     enum { BYTES_PER_BLOCK = 512 };
@@ -67,13 +70,13 @@ pier_status pier__unix_open_any(pier__caller *caller, pier__open_args *open, pie
         return status;
     }
 #ifdef F_SETNOSIGPIPE
-    fcntl(fd, F_SETNOSIGPIPE, 1); /* macOS sends it to the process, not to the thread */
+    fcntl(fd, F_SETNOSIGPIPE, 1); /* macOS sends SIGPIPE to the process, not to the thread */
 #endif
     *pier__open_file_of(file) = (pier__open_file){fd};
     return PIER_OK;
 }
 
-/* It polls first, because a FIFO that has yet to get a writer reads as if it had ended. */
+/* Polls first, because a FIFO that has not yet had a writer reads as end of file. */
 static ssize_t transfer_if_ready(int fd, bool reads, pier_bytes piece)
 {
     struct pollfd wanted = {fd, reads ? POLLIN : POLLOUT};
@@ -120,7 +123,7 @@ pier_status pier__unix_find_data(pier__caller *caller, pier__endpoint *file, uin
     struct stat info;
     if (fstat(fd, &info) != 0)
         return pier__failure(caller);
-    /* Asked again, since what has been appended meanwhile is not part of the hole. */
+    /* Seek again, because data that was appended since the first seek is not part of the hole. */
     if (info.st_size > (off_t)offset && lseek(fd, (off_t)offset, SEEK_DATA) < 0)
         data->start = (uint64_t)info.st_size;
     return PIER_OK;

@@ -1,4 +1,4 @@
-/* The signals that report a crash, which pier neither blocks nor catches. */
+/* The signals that report a crash. pier neither blocks nor catches them. */
 #ifndef PIER_UNIX_CRASH_H
 #define PIER_UNIX_CRASH_H
 

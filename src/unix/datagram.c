@@ -1,4 +1,5 @@
-/* The addresses that go with a datagram. */
+/* The local address of a datagram (IP_PKTINFO): reading the destination of a received datagram, and
+ * setting the source of a datagram to send. */
 #include "unix/datagram.h"
 
 #include "unix/ancillary.h"
@@ -25,7 +26,7 @@ static void set_ipv4_source(struct msghdr *message, const pier_addr *source)
     pier__cmsg_add(message, IPPROTO_IP, IP_PKTINFO, &info, sizeof info);
 }
 
-#else /* the BSDs, which name no interface this way */
+#else /* the BSDs, whose option does not report the interface */
 
 enum { IPV4_DESTINATION = IP_RECVDSTADDR };
 
@@ -62,7 +63,8 @@ void pier__datagram_set_source(struct msghdr *message, const pier_addr *source)
     pier__cmsg_add(message, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof info);
 }
 
-/* A system may lack the option, and a socket still works without. */
+/* Sets a socket option, and fails only for lack of memory. A system may lack the option, and the
+ * socket works without it. */
 static bool set_if_known(int fd, int level, int name, int value)
 {
     return pier__socket_set(fd, level, name, value) || (errno != ENOMEM && errno != ENOBUFS);
@@ -72,7 +74,8 @@ bool pier__datagram_prepare(int fd, int family)
 {
     bool is_ready = family == AF_INET6 ? set_if_known(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1)
                                        : set_if_known(fd, IPPROTO_IP, IPV4_DESTINATION, 1);
-    /* Linux alone would deliver the groups that any other socket has joined. */
+    /* By default, Linux also delivers the multicast groups that other sockets have joined. No other
+     * system does. */
 #ifdef IP_MULTICAST_ALL
     is_ready = is_ready && set_if_known(fd, IPPROTO_IP, IP_MULTICAST_ALL, 0);
 #endif

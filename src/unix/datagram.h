@@ -7,16 +7,16 @@
 
 typedef struct pier__udp_socket {
     pier__descriptor descriptor;
-    pier_addr bound;        /* from the first receive on */
-    bool may_receive_gro;   /* or may do so; it is not asked to again */
-    uint8_t extra_messages; /* how many messages one call is to ask for, less one */
+    pier_addr bound;        /* the local address; set by the first receive */
+    bool may_receive_gro;   /* GRO may be enabled, so pier does not enable it again */
+    uint8_t extra_messages; /* the number of messages to ask for in one call, minus one */
     bool has_probed_gso;
-    uint32_t largest_segment; /* that it may be able to send in a bundle; 0 if it sends none */
+    uint32_t largest_segment; /* the largest datagram to try to send by GSO; 0 for no GSO */
 } pier__udp_socket;
 PIER__FITS_LARGE_ENDPOINT(pier__udp_socket);
 
-/* What a message has beside its bytes. The room is for the packet information, and for what the
- * owner of the socket may have asked for. */
+/* Storage for the control messages and the peer address of one message. `control` has room for the
+ * packet information, and for other control messages that the socket's owner may have enabled. */
 typedef struct pier__message_storage {
     _Alignas(struct cmsghdr) char control[256];
     pier__sockaddr peer;
@@ -26,12 +26,12 @@ void pier__datagram_set_source(struct msghdr *message, const pier_addr *source);
 void pier__datagram_read_destination(const pier__udp_socket *socket, struct msghdr *message,
                                      pier_datagram *datagram);
 
-/* Has a socket tell where each datagram was sent to, as far as this system can. Returns false,
- * with errno set, if it was short of memory. */
+/* Makes the socket report the destination address of each datagram, if the system supports that.
+ * Returns false and sets errno if the system is short of memory. */
 bool pier__datagram_prepare(int fd, int family);
 
-/* These answer the request and return true, or return false if it has to wait for readiness. The
- * descriptor is a wide endpoint's. */
+/* These functions set the request's result and return true, or return false if the request must
+ * wait for readiness. `descriptor` is in a large endpoint. */
 bool pier__datagram_try_receive(pier__descriptor *descriptor, pier__large_request *request,
                                 pier__buffers *buffers);
 bool pier__datagram_try_send(pier__descriptor *descriptor, pier__large_request *request);

@@ -1,11 +1,11 @@
-/* Receiving datagrams without blocking, several in one call. */
+/* Receiving datagrams without blocking, in batches (recvmmsg) and with UDP GRO. */
 #include "base/memory.h"
 #include "unix/ancillary.h"
 #include "unix/datagram.h"
 #include "unix/error.h"
 #include "unix/kernel.h"
 
-/* Returns how many have come, or -1 with errno set. */
+/* Returns the number of messages received, or -1 with errno set. */
 static int receive(pier__udp_socket *self, struct iovec *spaces, unsigned count,
                    pier_datagram *datagrams)
 {
@@ -45,7 +45,8 @@ static int receive(pier__udp_socket *self, struct iovec *spaces, unsigned count,
     return got;
 }
 
-/* Each message needs room for the largest, so a socket asks for more only as it proves busy. */
+/* Each message needs a buffer for the largest possible datagram. So a socket asks for more messages
+ * per call only after it has proved to be busy. */
 static int receive_pooled(pier__udp_socket *self, pier__buffers *buffers, pier_datagram *datagrams,
                           size_t limit)
 {
@@ -80,7 +81,8 @@ static void enable_gro(pier__udp_socket *self)
     }
 }
 
-/* Returns whether one of them is a bundle. */
+/* Adds `count` received datagrams to the request's result. Returns whether any of them is a GRO
+ * packet. */
 static bool add_to_result(pier__large_request *request, int count)
 {
     const pier_datagram *datagrams = request->request.data;
@@ -124,7 +126,7 @@ bool pier__datagram_try_receive(pier__descriptor *descriptor, pier__large_reques
     if (request->count == 0)
         return pier__fail_unless_would_block(&request->request);
     self->extra_messages = (uint8_t)(pier__min_size(request->count, PIER__MAX_GRO_PACKETS) - 1);
-    /* What has come is handed back before anything waits. */
+    /* The request completes with the datagrams that it has, and does not wait for more. */
     if (got < 0 && errno != EAGAIN && errno != ENOMEM)
         pier__fail(&request->request, errno);
     return true;

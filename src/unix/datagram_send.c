@@ -1,5 +1,6 @@
-/* Sending datagrams without blocking, several in one call. Where the OS can cut a message into
- * datagrams, neighbours of one size and for one peer go down its stack as one. */
+/* Sending datagrams without blocking, in batches (sendmmsg). If the OS supports UDP GSO,
+ * consecutive datagrams with the same size and the same peer are sent as one message, which the OS
+ * splits. */
 #include "unix/ancillary.h"
 #include "unix/datagram.h"
 #include "unix/error.h"
@@ -9,7 +10,7 @@ enum {
     MESSAGES_PER_CALL = 32,
     DATAGRAMS_PER_CALL = 256,
     MAX_SEGMENTS = 64,
-    MAX_GSO_BYTES = 65507 - 20, /* the largest datagram, even over IPv6 with its longer header */
+    MAX_GSO_BYTES = 65507 - 20, /* the largest datagram, allowing for IPv6's longer header */
 };
 
 typedef struct send_batch {
@@ -19,7 +20,8 @@ typedef struct send_batch {
     unsigned count;
 } send_batch;
 
-/* A kernel that does not know the option would ignore it, and send a bundle whole. */
+/* Returns the largest datagram size for GSO, or 0. The first call probes for support, because a
+ * kernel that does not know the option would ignore it and send a GSO packet as one datagram. */
 static uint32_t largest_segment(pier__udp_socket *self)
 {
     if (!self->has_probed_gso && pier__kernel.gso_option &&
@@ -36,7 +38,8 @@ static bool have_same_addresses(const pier_datagram *one, const pier_datagram *o
            memcmp(&one->local, &other->local, sizeof one->local) == 0;
 }
 
-/* How many can go as one message. Only the last may be shorter, and none is empty. */
+/* Returns how many datagrams can be sent as one message. Only the last segment may be shorter than
+ * the first, and no segment may be empty. */
 static size_t count_segments(const pier_datagram *first, size_t limit, size_t largest)
 {
     size_t size = first->size;
@@ -70,7 +73,8 @@ static void add_message(send_batch *self, const pier_datagram *first, pier_bytes
                        &(uint16_t){(uint16_t)first->size}, sizeof(uint16_t));
 }
 
-/* Returns how many it has sent, or 0 with errno set. `*began_with_gso` is for that case. */
+/* Returns the number of datagrams sent, or 0 with errno set. After a failure, `*began_with_gso`
+ * tells whether the failed message was a GSO packet. */
 static size_t send_some(int fd, const pier_datagram *datagrams, size_t count, size_t largest,
                         bool *began_with_gso)
 {
@@ -94,8 +98,9 @@ static size_t send_some(int fd, const pier_datagram *datagrams, size_t count, si
     return sent;
 }
 
-/* A bundle is refused if its datagrams would need fragments, or the way cannot do checksums for it.
- * If they then go singly, that was the reason, and it is not tried again. */
+/* The kernel rejects a GSO packet if its datagrams would need fragmentation, or if the route cannot
+ * compute its checksums. If the datagrams can then be sent singly, GSO was the cause. The socket
+ * then stops using GSO for that size, or altogether after a checksum failure (EIO). */
 static size_t send_or_fall_back(pier__udp_socket *self, const pier_datagram *datagrams,
                                 size_t count)
 {
@@ -118,10 +123,10 @@ bool pier__datagram_try_send(pier__descriptor *descriptor, pier__large_request *
         const pier_datagram *next = &datagrams[request->count];
         size_t sent = send_or_fall_back((pier__udp_socket *)descriptor, next,
                                         request->request.size - request->count);
-        /* Linux has these two for a source that is not this machine's. */
+        /* Linux reports these two errors if the source address does not belong to this machine. */
         if (sent == 0 && next->local.family && (errno == EINVAL || errno == ENETUNREACH))
             errno = EADDRNOTAVAIL;
-        /* What has been sent is handed back before anything waits. */
+        /* If some datagrams have been sent, the request completes and does not wait for room. */
         if (sent == 0)
             return (request->count > 0 && errno == EAGAIN) ||
                    pier__fail_unless_would_block(&request->request);

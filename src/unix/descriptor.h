@@ -1,4 +1,4 @@
-/* What a POSIX back end keeps in an endpoint. */
+/* The state that a POSIX back end keeps in an endpoint, and helpers for file descriptors. */
 #ifndef PIER_UNIX_DESCRIPTOR_H
 #define PIER_UNIX_DESCRIPTOR_H
 
@@ -11,28 +11,29 @@
 
 enum { PIER__SLOT_BITS = 24 };
 
-/* Once the loop has it, pool threads only read `fd`. */
+/* The state of a socket, a pipe or another descriptor that can be waited for. After the loop has
+ * taken the endpoint, pool threads only read `fd`. */
 typedef struct pier__descriptor {
     int fd;
-    unsigned is_local : 1, is_pipe : 1;  /* a stream with neither is TCP */
-    unsigned registered : 1;             /* with the poller */
-    unsigned drained : 1;                /* a read would find nothing, until the poller says so */
-    unsigned short_reads_unreliable : 1; /* it has hung up or had urgent data: a short read proves
-                                            nothing */
-    unsigned may_have_lost_error : 1; /* a send may have taken the error that tells a reset from an
-                                         end */
-    unsigned is_foreign : 1;          /* it is other code's, and only waited for; see polled.h */
-    unsigned is_shared : 1;           /* a listener that other loops accept from too */
-    unsigned slot : PIER__SLOT_BITS;  /* the back end's own */
-    pier__list parked;                /* requests that wait for readiness */
+    unsigned is_local : 1, is_pipe : 1; /* a stream with neither flag is TCP */
+    unsigned registered : 1;            /* registered with epoll or poll */
+    unsigned drained : 1;               /* a read would block, until the next readiness event */
+    /* After a hang-up or urgent data, a short read does not prove that the socket is drained. */
+    unsigned short_reads_unreliable : 1;
+    /* A send may have consumed the error that distinguishes a reset from the end of the stream. */
+    unsigned may_have_lost_error : 1;
+    unsigned is_foreign : 1;         /* owned by other code; see readiness_wait.h */
+    unsigned is_shared : 1;          /* a listener that other loops also accept from */
+    unsigned slot : PIER__SLOT_BITS; /* for the back end's own use */
+    pier__list parked;               /* the requests that wait for readiness */
 } pier__descriptor;
 
-/* An open file has this instead. */
+/* The state of an open file. Its endpoint holds this instead of a pier__descriptor. */
 typedef struct pier__open_file {
     int fd;
     bool is_direct;
-    bool lacks_cached_reads; /* it cannot be asked for cached bytes only */
-    bool closes_at_once;     /* unless it has been deleted */
+    bool lacks_cached_reads; /* the file does not support reads with RWF_NOWAIT */
+    bool closes_at_once;     /* a close does not block, unless the file has been deleted */
 } pier__open_file;
 
 static_assert(sizeof(pier__descriptor) <= sizeof(pier__endpoint), "a descriptor fits an endpoint");
@@ -40,7 +41,7 @@ static_assert(sizeof(pier_bytes) == sizeof(struct iovec) &&
                   offsetof(pier_bytes, size) == offsetof(struct iovec, iov_len),
               "pieces go to the OS as they are");
 
-/* For a type that begins with a descriptor. */
+/* Asserts that a type that begins with a pier__descriptor fits in a large endpoint. */
 #define PIER__FITS_LARGE_ENDPOINT(type)                                                            \
     static_assert(sizeof(type) <= sizeof(pier__large_endpoint), #type " fits a large endpoint")
 
@@ -66,14 +67,16 @@ static inline void pier__set_blocking(int fd, bool blocks)
     fcntl(fd, F_SETFL, blocks ? flags & ~O_NONBLOCK : flags | O_NONBLOCK);
 }
 
-/* Where a process lacks a standard stream, one of its own descriptors soon has that number. The
- * close-on-exec flag gives it away, since no inherited one has it. */
+/* Returns whether the process has the standard stream `which`. If the process lacks the stream, a
+ * descriptor that the process opens later gets the same number. The close-on-exec flag identifies
+ * such a descriptor, because an inherited descriptor never has that flag. */
 static inline bool pier__has_standard_stream(int which)
 {
     return fcntl(which, F_GETFD) == 0;
 }
 
-/* Those of `events` that hold now, and any trouble. Returns -1, with errno, if it cannot tell. */
+/* Polls `fd` without waiting. Returns those of the poll() `events` that are ready, plus any error
+ * or hang-up event. Returns -1 and sets errno if the poll fails. */
 int pier__ready_events(int fd, short events);
 
 #endif

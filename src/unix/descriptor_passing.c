@@ -1,4 +1,4 @@
-/* Passing descriptors over a Unix socket. */
+/* Passing file descriptors over a Unix socket (SCM_RIGHTS). */
 #include "unix/descriptor_passing.h"
 
 #include "unix/ancillary.h"
@@ -12,7 +12,8 @@
 #define MSG_CMSG_CLOEXEC 0 /* macOS */
 #endif
 
-/* Twice the room, for the credentials that a socket may have been told to put first. */
+/* Has twice the room that the descriptors need, because the socket may be configured to receive
+ * credentials before them. */
 typedef struct control_buffer {
     _Alignas(struct cmsghdr) char bytes[sizeof(int[2][PIER_MAX_NATIVES])];
 } control_buffer;
@@ -26,7 +27,7 @@ bool pier__descriptors_try_send(const pier__descriptor *socket, pier__request *r
 
     control_buffer control;
     struct msghdr header = {.msg_iov = (struct iovec *)&message->piece, .msg_iovlen = 1};
-    if (message->count > 0) { /* the BSDs refuse a control buffer with nothing in it */
+    if (message->count > 0) { /* the BSDs reject an empty control buffer */
         header.msg_control = &control;
         pier__cmsg_add(&header, SOL_SOCKET, SCM_RIGHTS, fds,
                        (uint16_t)(message->count * sizeof *fds));
@@ -34,7 +35,8 @@ bool pier__descriptors_try_send(const pier__descriptor *socket, pier__request *r
     ssize_t sent = sendmsg(socket->fd, &header, MSG_NOSIGNAL);
     if (sent >= 0)
         request->bytes = (uint32_t)sent;
-    else if (errno == ETOOMANYREFS) /* more are in flight than a process may have open */
+    /* ETOOMANYREFS: more descriptors are in flight than a process may have open. */
+    else if (errno == ETOOMANYREFS)
         pier__request_set_status(request, PIER_NO_DESCRIPTORS, errno);
     else
         return pier__fail_unless_would_block(request);

@@ -1,5 +1,5 @@
-/* Passing descriptors over a Unix socket. These answer the request and return true, or return
- * false if it has to wait for readiness. */
+/* Passing file descriptors over a Unix socket. These functions set the request's result and return
+ * true, or return false if the request must wait for readiness. */
 #ifndef PIER_UNIX_DESCRIPTOR_PASSING_H
 #define PIER_UNIX_DESCRIPTOR_PASSING_H
 

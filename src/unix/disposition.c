@@ -1,5 +1,6 @@
-/* The signal dispositions that pier changes. The program may change them too at any time, so pier
- * looks before it acts, and undoes only what is still its own. */
+/* Changing and restoring signal dispositions. The application may also change a disposition at any
+ * time. So pier reads the current disposition first, and restores the saved disposition only if the
+ * current one is still pier's. */
 #include "unix/disposition.h"
 
 #include "unix/crash.h"
@@ -11,20 +12,21 @@
 
 static struct disposition {
     size_t traps;
-    struct sigaction saved; /* the program's */
+    struct sigaction saved; /* the application's disposition */
 } dispositions[PIER_MAX_SIGNAL + 1];
 
 static void (*trap_handler)(int);
 static size_t children;
-static bool keeps_statuses; /* pier has changed SIGCHLD for its children */
+static bool keeps_statuses; /* pier has changed SIGCHLD to keep its children's exit statuses */
 
 static bool discards_statuses(const struct sigaction *action)
 {
     return action->sa_handler == SIG_IGN || (action->sa_flags & SA_NOCLDWAIT);
 }
 
-/* What stands in for such a disposition while there are children. It has marks that do no harm, and
- * that tell it from a similar one that the program sets later. */
+/* Returns the substitute that pier installs, while it has children, for a SIGCHLD disposition that
+ * discards exit statuses. SIGURG in the mask and SA_NODEFER are harmless markers. They distinguish
+ * the substitute from a similar disposition that the application sets later. */
 static struct sigaction substitute_for(struct sigaction action)
 {
     action.sa_flags &= ~SA_NOCLDWAIT;
@@ -43,7 +45,8 @@ static bool is_substitute_for(const struct sigaction *current, const struct siga
            !((current->sa_flags ^ expected.sa_flags) & (SA_NOCLDWAIT | SA_NODEFER));
 }
 
-/* SIG_DFL is a null pointer, as `trap_handler` is before the first trap. */
+/* `trap_handler` is NULL before the first trap, and must not match SIG_DFL, which is also a null
+ * pointer. */
 static bool is_trap(const struct sigaction *action)
 {
     return trap_handler && action->sa_handler == trap_handler;
@@ -55,7 +58,8 @@ static bool is_own(int signal, const struct sigaction *current)
                                 is_substitute_for(current, &dispositions[signal].saved));
 }
 
-/* Gives a signal that no trap catches the program's disposition, as far as children allow. */
+/* Restores the application's disposition for a signal that no trap catches. While pier has
+ * children, a SIGCHLD disposition that discards exit statuses is replaced by its substitute. */
 static void restore(int signal)
 {
     struct disposition *self = &dispositions[signal];

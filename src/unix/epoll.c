@@ -1,8 +1,9 @@
-/* The epoll back end. A descriptor is registered once, edge-triggered and for both directions, when
- * a request first parks on it.
+/* The epoll back end. A descriptor is registered once, when the first request is parked on it. The
+ * registration is edge-triggered and for both directions.
  *
- * epoll takes a descriptor only once. So if pier_poll() waits on one that is registered as pier's
- * own, its waits are served by that registration, and they inherit it when pier lets go. */
+ * epoll accepts each descriptor only once. So if pier_poll() waits on a descriptor that pier has
+ * registered for its own use, the readiness waits share that registration. They take the
+ * registration over when pier no longer needs it. */
 #include "unix/epoll.h"
 
 #include "unix/error.h"
@@ -17,7 +18,7 @@
 
 enum { EVENTS_PER_WAIT = 256, ALL_EVENTS = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI };
 
-/* The `slot` of a polled descriptor says whose registration serves it. */
+/* The `slot` of a foreign descriptor says which registration reports its events. */
 enum { SHARED_REGISTRATION, OWN_REGISTRATION };
 
 static_assert(EPOLLIN == POLLIN && EPOLLOUT == POLLOUT && EPOLLERR == POLLERR &&
@@ -30,7 +31,8 @@ static bool add(const pier__epoll *self, int fd, uint32_t events, void *tag)
     return fd >= 0 && epoll_ctl(self->epoll, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-/* A tag is an address, which is even, or else the number of a polled descriptor, made odd. */
+/* The tag of an event is the address of the descriptor's state, which is even. For a foreign
+ * descriptor, the tag is 2 * fd + 1, which is odd. */
 static bool update_registration(const pier__epoll *self, int operation,
                                 const pier__descriptor *descriptor)
 {
@@ -57,7 +59,8 @@ static bool watch(pier__reactor *reactor, pier__descriptor *descriptor)
     return is_added || update_registration(self, EPOLL_CTL_MOD, descriptor);
 }
 
-/* Closing is not enough: a duplicate, as in a forked child, would keep its events coming. */
+/* Closing the descriptor is not enough. If a duplicate exists, for example in a forked child, epoll
+ * continues to report its events. */
 static void forget(pier__reactor *reactor, pier__descriptor *descriptor)
 {
     const pier__epoll *self = (pier__epoll *)reactor;
@@ -80,8 +83,9 @@ static void on_edge(pier__epoll *self, pier__descriptor *descriptor, uint32_t ev
         pier__readiness_waits_check(&self->reactor, descriptor->fd);
 }
 
-/* A timerfd has no slack and no rounding to milliseconds. It is only ever brought forward: when
- * deadlines keep moving away, one early wake-up is cheaper than a call for each. */
+/* Makes the timer expire no later than `until`. A timerfd has no slack and does not round to
+ * milliseconds. The timer is only ever moved earlier: if deadlines keep moving later, one early
+ * wake-up is cheaper than a system call for each change. */
 static void arm_timer(pier__epoll *self, pier_time until)
 {
     if (until >= self->timer_due)
@@ -104,7 +108,8 @@ void pier__epoll_poll(pier__epoll *self, bool sleeps)
 {
     struct epoll_event events[EVENTS_PER_WAIT];
     int count;
-    /* Beside signals, the end of each ring that this thread has used interrupts it. */
+    /* Signals interrupt epoll_wait(). So does the teardown of any io_uring ring that this thread
+     * has used. */
     do
         count = epoll_wait(self->epoll, events, EVENTS_PER_WAIT, sleeps ? -1 : 0);
     while (count < 0 && errno == EINTR);
@@ -139,7 +144,7 @@ void pier__epoll_wake(pier__backend *backend)
     }
 }
 
-/* An epoll descriptor is readable while it has events. */
+/* An epoll descriptor is readable while it has events, so another event loop can wait on it. */
 static pier_status get_waitable(pier__backend *backend, pier_native *waitable)
 {
     *waitable = ((pier__epoll *)backend)->epoll;

@@ -1,4 +1,4 @@
-/* errno as a status. */
+/* The mapping from errno values to statuses. */
 #include "unix/error.h"
 
 static const struct {

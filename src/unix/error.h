@@ -1,4 +1,4 @@
-/* errno as a status. */
+/* Converting errno values to statuses and to the results of requests. */
 #ifndef PIER_UNIX_ERROR_H
 #define PIER_UNIX_ERROR_H
 
@@ -13,7 +13,9 @@ static inline void pier__fail(pier__request *request, int error)
     pier__request_set_status(request, pier__status_of(error), error);
 }
 
-/* Answers with errno and returns true, unless that says to wait. EINTR makes an empty attempt. */
+/* Call this function after a non-blocking call has failed. If errno is EAGAIN, it returns false,
+ * and the request must wait. Otherwise it fails the request with errno and returns true. After
+ * EINTR, the request succeeds with no bytes instead, so the portable code submits it again. */
 static inline bool pier__fail_unless_would_block(pier__request *request)
 {
     if (errno == EAGAIN)
@@ -23,8 +25,8 @@ static inline bool pier__fail_unless_would_block(pier__request *request)
     return true;
 }
 
-/* errno after poll() has failed. EINVAL is for more entries than the limit on descriptors, and
- * EAGAIN for a kernel without memory. */
+/* Translates errno after poll() has failed. poll() reports EINVAL if it has more entries than the
+ * limit on descriptors, and EAGAIN if the kernel is short of memory. */
 static inline int pier__poll_error(void)
 {
     if (errno == EINVAL)
@@ -32,14 +34,14 @@ static inline int pier__poll_error(void)
     return errno == EAGAIN ? ENOMEM : errno;
 }
 
-/* Notes errno for the caller, and returns its status. */
+/* Stores errno in `caller`, and returns the corresponding status. */
 static inline pier_status pier__failure(pier__caller *caller)
 {
     caller->os_error = errno;
     return pier__status_of(caller->os_error);
 }
 
-/* The status of a call that returns -1 on failure. */
+/* Returns the status of a call that returns -1 and sets errno on failure. */
 static inline pier_status pier__checked(pier__caller *caller, int result)
 {
     return result < 0 ? pier__failure(caller) : PIER_OK;

@@ -1,5 +1,6 @@
-/* Making a process that runs a program. It begins with an empty signal mask and every disposition
- * at its default, but an ignored SIGHUP stays ignored, since nohup is meant for descendants too. */
+/* Creating a child process with posix_spawn() or vfork(). The child starts with an empty signal
+ * mask and default dispositions. The exception is an ignored SIGHUP, which stays ignored, because
+ * nohup is meant to apply to descendants too. */
 #include "unix/exec.h"
 
 #include "unix/disposition.h"
@@ -16,10 +17,10 @@
 #include <sys/wait.h>
 
 #ifndef POSIX_SPAWN_SETSID
-#define POSIX_SPAWN_SETSID POSIX_SPAWN_SETPGROUP /* FreeBSD: a group of its own, but no session */
+#define POSIX_SPAWN_SETSID POSIX_SPAWN_SETPGROUP /* FreeBSD: a new group, but no new session */
 #endif
 #ifndef POSIX_SPAWN_CLOEXEC_DEFAULT
-#define POSIX_SPAWN_CLOEXEC_DEFAULT 0 /* only macOS closes what it was not told about */
+#define POSIX_SPAWN_CLOEXEC_DEFAULT 0 /* only macOS can close all unlisted descriptors */
 #endif
 
 typedef struct spawn_params {
@@ -38,8 +39,8 @@ static bool is_inheritable(int fd)
     return fcntl(fd, F_GETFD) == 0;
 }
 
-/* A number above every descriptor that a child would inherit. Those that another thread opens
- * meanwhile, without O_CLOEXEC, slip through. */
+/* Returns a number that is greater than every descriptor that a child would inherit. It misses a
+ * descriptor that another thread opens at the same time without O_CLOEXEC. */
 static int end_of_inheritable(void)
 {
     enum { MAX_TO_TRY = 65536 };
@@ -58,7 +59,8 @@ static int end_of_inheritable(void)
     return end;
 }
 
-/* From here on, an int that is returned is 0 or an errno value. */
+/* Adds the actions that close every descriptor from `first` upwards. Like all the functions below
+ * that return an int, it returns 0 or an errno value. */
 typedef int close_rest_fn(posix_spawn_file_actions_t *actions, int first);
 
 static int close_one_by_one(posix_spawn_file_actions_t *actions, int first)
@@ -88,7 +90,7 @@ static void set_attributes(const spawn_params *self, posix_spawnattr_t *attribut
     sigset_t signals;
     sigemptyset(&signals);
     posix_spawnattr_setsigmask(attributes, &signals);
-    /* sigfillset() leaves out the C library's own signals, which the child would then ignore. */
+    /* sigfillset() omits the C library's internal signals, and the child would then ignore them. */
     memset(&signals, 0xFF, sizeof signals);
     sigdelset(&signals, SIGKILL);
     sigdelset(&signals, SIGSTOP);
@@ -123,8 +125,9 @@ static int spawn_with(const spawn_params *self, close_rest_fn *close_rest, pid_t
 static int spawn(const spawn_params *self, pid_t *id)
 {
 #ifdef PIER_HAVE_SPAWN_CLOSEFROM
-    /* glibc's needs close_range() or /proc. A sandbox may have neither, and the error that comes
-     * then cannot be told from one about the program. */
+    /* glibc's closefrom action needs close_range() or /proc. A sandbox may provide neither, and the
+     * resulting error looks the same as an error about the program. So after such an error, the
+     * spawn is retried without that action. */
     int error = spawn_with(self, posix_spawn_file_actions_addclosefrom_np, id);
     if (error != ENOENT && error != EACCES && error != EPERM)
         return error;
@@ -132,7 +135,7 @@ static int spawn(const spawn_params *self, pid_t *id)
     return spawn_with(self, close_one_by_one, id);
 }
 
-/* Runs in the child of vfork(), and returns only if it fails. */
+/* Runs in the child of vfork(), and returns only on failure. */
 static int exec_ignoring_hangup(const spawn_params *self, int end)
 {
     const pier__command *command = self->command;
@@ -157,9 +160,9 @@ static int exec_ignoring_hangup(const spawn_params *self, int end)
     return errno;
 }
 
-/* posix_spawn() cannot have a child ignore a signal that the parent catches, and if the parent
- * ignored it for that moment, its trap could miss one. Where vfork() shares no memory, as on macOS,
- * a failure shows only as the exit code 127. */
+/* Starts a child that ignores SIGHUP while the parent catches it. posix_spawn() cannot do that, and
+ * if the parent ignored the signal during the spawn, its trap could miss a signal. On systems where
+ * vfork() does not share memory, such as macOS, a failure is visible only as exit code 127. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 static int spawn_ignoring_hangup(const spawn_params *self, pid_t *id)
 {

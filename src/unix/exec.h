@@ -1,4 +1,5 @@
-/* Making a process that runs a program, with clean signals and no stray descriptor. */
+/* Creating a child process that has default signal handling and inherits only the listed
+ * descriptors. */
 #ifndef PIER_UNIX_EXEC_H
 #define PIER_UNIX_EXEC_H
 
@@ -6,12 +7,14 @@
 
 #include <sys/types.h>
 
-/* The child's descriptor N becomes a copy of `sources[N]`, for each N below `count` in turn.
- * Returns 0, or an errno value. It blocks, and the calling thread must have signals blocked. */
+/* Starts the command. For each N below `count`, in increasing order, the child's descriptor N
+ * becomes a copy of `sources[N]`. Returns 0 or an errno value. This function blocks, and the
+ * calling thread must have signals blocked. */
 int pier__exec_child(const pier__command *command, const int *sources, int count, pid_t *id);
 
-/* These come before a trap catches SIGHUP, and after it has let go. If the program ignores that
- * signal, the first waits for the children that are being started and count on inheriting that. */
+/* Call the first function before a trap catches SIGHUP, and the second after the trap has released
+ * SIGHUP. If the application ignores SIGHUP, the first function waits for pending spawns, because
+ * those children must inherit the signal as ignored. */
 void pier__exec_add_hangup_trap(void);
 void pier__exec_remove_hangup_trap(void);
 

@@ -1,4 +1,5 @@
-/* POSIX file calls: cached opens and reads on the loop's thread, and all else on the pool. */
+/* POSIX file requests. Opens, reads and closes that the OS can serve from its caches run on the
+ * loop's thread. All other requests run on the thread pool. */
 #include "unix/file.h"
 
 #include "unix/error.h"
@@ -7,10 +8,11 @@
 #include <poll.h>
 #include <time.h>
 
-/* By default, Linux takes a lease away from a holder that has not given it up after 45 seconds. */
+/* By default, Linux breaks a lease after 45 seconds if the holder has not released it. */
 enum { LEASE_RETRY_MS = 10, LEASE_TIMEOUT_MS = 60 * 1000 };
 
-/* A wait for a terminal has a limit, because a close waits for the file's writes. */
+/* The wait for a terminal to become writable has a timeout, because a close waits for the file's
+ * writes. */
 enum { WRITABLE_POLL_MS = 20, WRITABLE_TIMEOUT_MS = 5 * 1000 };
 
 static off_t offset_of(const pier__request *request)
@@ -18,7 +20,7 @@ static off_t offset_of(const pier__request *request)
     return (off_t)((const pier__work_request *)request)->offset;
 }
 
-/* Linux 5.9 and 5.10 can answer RWF_NOWAIT with 0 before the end. */
+/* On Linux 5.9 and 5.10, a read with RWF_NOWAIT can return 0 before the end of the file. */
 static bool is_at_end(int fd, off_t offset)
 {
     struct stat info;
@@ -37,11 +39,13 @@ static void try_read(pier__open_file *file, pier__request *request)
     } else if (got == 0 && is_at_end(file->fd, offset_of(request))) {
         request->status = PIER_END;
     } else if (got < 0 && errno != EAGAIN && errno != EINTR) {
-        file->lacks_cached_reads = true; /* as on tmpfs; a real failure shows again on the pool */
+        /* This happens on tmpfs, for example. A real error recurs on the pool. */
+        file->lacks_cached_reads = true;
     }
 }
 
-/* The last close of a deleted file frees its blocks. */
+/* Closes the file if that cannot block. The last close of a deleted file can block, because it
+ * frees the file's disk blocks. */
 static bool try_close(const pier__open_file *file)
 {
     struct stat info;
@@ -88,14 +92,14 @@ int pier__set_attributes_at(int fd, const char *path, int flags, const pier__att
 {
     if (to->which == PIER__SET_MODE)
         return path ? fchmodat(fd, path, (mode_t)to->mode, flags) : fchmod(fd, (mode_t)to->mode);
-    if (to->which == PIER__SET_OWNER) /* PIER_KEEP_ID is the -1 that these want */
+    if (to->which == PIER__SET_OWNER) /* PIER_KEEP_ID equals the -1 that these calls expect */
         return path ? fchownat(fd, path, to->owner, to->group, flags)
                     : fchown(fd, to->owner, to->group);
     const struct timespec times[] = {timespec_of(to->accessed), timespec_of(to->modified)};
     return path ? utimensat(fd, path, times, flags) : futimens(fd, times);
 }
 
-/* These three return a count, or -1 with errno set. */
+/* This function and the next two return a count, or -1 with errno set. */
 static ssize_t read_pieces(int fd, const struct iovec *pieces, int count, off_t offset)
 {
     ssize_t got = preadv(fd, pieces, count, offset);
@@ -104,8 +108,8 @@ static ssize_t read_pieces(int fd, const struct iovec *pieces, int count, off_t 
     return pread(fd, pieces->iov_base, pieces->iov_len, offset);
 }
 
-/* Many files in /proc can seek, and still refuse a write that brings its own offset. A write is the
- * only call under way on its handle, so it may move the position. */
+/* Many files in /proc can seek, but reject a positioned write. A write is the only call in progress
+ * on its handle, so the fallback may change the file position. */
 static ssize_t write_pieces(int fd, const struct iovec *pieces, int count, off_t offset)
 {
     ssize_t written = pwritev(fd, pieces, count, offset);
@@ -135,8 +139,9 @@ static ssize_t call(int fd, pier__request *request)
     }
 }
 
-/* A terminal or a serial port is open without blocking, so that the wait can be cancelled. Returns
- * whether to write again. Otherwise the request has a status, or errno says why. */
+/* A terminal or a serial port is opened as non-blocking, so that the wait for it can be cancelled.
+ * Returns whether to retry the write. If the result is false, either the request has a status or
+ * errno holds the error. */
 static bool wait_until_writable(int fd, pier__work_request *work, int paused_ms)
 {
     bool waits = work->is_pooled && isatty(fd) && paused_ms < WRITABLE_TIMEOUT_MS;
@@ -167,12 +172,13 @@ static void call_and_set_result(int fd, pier__work_request *work)
     else if (count == 0 && request->kind == PIER__FILE_READ)
         request->status = PIER_END;
     else if (count == 0 && writes)
-        request->status = PIER_NO_SPACE; /* a device that takes no more; asking again would spin */
+        request->status = PIER_NO_SPACE; /* the device is full; a retry would busy-wait */
     else
         request->bytes = (uint32_t)count;
 }
 
-/* Whether an open would empty a large file, or a close would be the end of one. */
+/* Returns whether the request would free a large file: an open that truncates the file, or a close
+ * after the file has been deleted. */
 static bool frees_large_file(const pier__work_request *work)
 {
     const pier__open_args *open = work->request.source;
@@ -186,8 +192,9 @@ static bool frees_large_file(const pier__work_request *work)
     return frees && stat.size > PIER__BRIEF_FREE_BYTES;
 }
 
-/* An open that meets another process's lease asks for it back, and fails with EAGAIN. One that
- * blocked instead could not be cancelled. */
+/* If another process holds a lease on the file, a non-blocking open asks the holder to release the
+ * lease and fails with EAGAIN. This function retries, because a blocking open could not be
+ * cancelled. */
 static void open_file(pier__disks *disks, pier__work_request *work)
 {
     pier__request *request = &work->request;
@@ -220,7 +227,7 @@ void pier__file_perform(pier__disks *disks, pier__work_request *work)
         open_file(disks, work);
         break;
     case PIER__FILE_CLOSE:
-        close(descriptor->fd); /* the descriptor is gone whatever this returns */
+        close(descriptor->fd); /* the descriptor is closed even if this call fails */
         break;
     case PIER__SEND_FILE:
         send_file(descriptor->fd, request);

@@ -1,5 +1,6 @@
-/* The back end that a loop has in the child of a fork(). The child may be in the middle of a turn,
- * if a callback has forked. Whatever the rest of that turn asks for, nothing reaches the OS. */
+/* The no-op back end that a loop has in the child of a fork(). If a callback called fork(), the
+ * child is in the middle of a turn. This back end ensures that no request from the rest of that
+ * turn reaches the OS. */
 #include "unix/kernel.h"
 #include "unix/reactor.h"
 #include "unix/tables.h"

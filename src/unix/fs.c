@@ -1,4 +1,4 @@
-/* The file system, by path. */
+/* File system calls that take a path: the POSIX pier__fs_calls. */
 #include "unix/fs.h"
 
 #include "unix/attributes.h"
@@ -107,7 +107,8 @@ static pier_status remove_name(pier__caller *caller, pier__path_at path_at, bool
                          unlinkat(base_of(path_at), path_at.path, is_directory ? AT_REMOVEDIR : 0));
 }
 
-/* Takes the new name first, by a call that fails if it exists, and renames over that. */
+/* Emulates an exclusive rename. It first claims the new name with a call that fails if the name
+ * exists. It then renames over the claim, or removes the old name if the claim is a hard link. */
 static int rename_by_claiming(const char *from, const char *to)
 {
     struct stat info;
@@ -117,7 +118,7 @@ static int rename_by_claiming(const char *from, const char *to)
     bool linked = !is_directory && linkat(AT_FDCWD, from, AT_FDCWD, to, 0) == 0;
     if (is_directory && mkdir(to, 0700) != 0)
         return -1;
-    if (!is_directory && !linked) { /* perhaps a file system without hard links */
+    if (!is_directory && !linked) { /* the file system may not support hard links */
         int claim = pier__open_at(AT_FDCWD, to, O_WRONLY | O_CREAT | O_EXCL, 0600);
         if (claim < 0)
             return -1;
@@ -131,7 +132,8 @@ static int rename_by_claiming(const char *from, const char *to)
     return -1;
 }
 
-/* After an exclusive rename has failed. EPERM is a sandbox's if it comes for empty paths too. */
+/* Call this function after an exclusive rename has failed. It returns whether the system call is
+ * unavailable. If a call with empty paths also fails with EPERM, the EPERM comes from a sandbox. */
 static bool lacks_exclusive_rename(void)
 {
     if (errno != EPERM)
@@ -163,7 +165,7 @@ static pier_status make_symlink(pier__caller *caller, const char *target, const 
 static pier_status sync_directory(pier__caller *caller, const char *path)
 {
     int fd = pier__open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
-    if (fd < 0 && errno == EACCES) /* names can be changed in a directory that cannot be read */
+    if (fd < 0 && errno == EACCES) /* a directory can be writable but not readable */
         return pier__checked(caller, pier__sync_file_system(path));
     if (fd < 0)
         return pier__failure(caller);
@@ -171,13 +173,14 @@ static pier_status sync_directory(pier__caller *caller, const char *path)
     do
         result = pier__sync(fd, false);
     while (result != 0 && errno == EINTR);
-    /* EINVAL: this file system has nothing to sync for a directory. */
+    /* EINVAL means that this file system has nothing to sync for a directory. */
     pier_status status = result == 0 || errno == EINVAL ? PIER_OK : pier__failure(caller);
     close(fd);
     return status;
 }
 
-/* Renaming a file to its own name does nothing, but a sandbox such as Landlock is asked first. */
+/* Renaming a file to its own name changes nothing, but a sandbox such as Landlock still checks the
+ * permission. */
 static pier_status check_removals(pier__caller *caller, const char *directory, const char *entry)
 {
     if (rename(entry, entry) != 0 && errno == EACCES)

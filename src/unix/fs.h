@@ -1,4 +1,5 @@
-/* The calls of pier__unix_fs that have files of their own. */
+/* The functions of pier__unix_fs that are defined outside fs.c. See pier__fs_calls for their
+ * contracts. */
 #ifndef PIER_UNIX_FS_H
 #define PIER_UNIX_FS_H
 

@@ -1,5 +1,6 @@
-/* Trimming the heap. glibc gives back only the free memory at the top of its heap, unless it is
- * asked. The allocators of musl, macOS and the BSDs give back free pages anywhere. */
+/* Trimming the heap. Unless malloc_trim() is called, glibc returns only the free memory at the top
+ * of its heap to the OS. The allocators of musl, macOS and the BSDs return free pages from
+ * anywhere. */
 #include "base/heap.h"
 
 #include <fcntl.h>
@@ -13,7 +14,7 @@
 
 size_t pier__resident_bytes(void)
 {
-    char pages[64] = ""; /* in all, and then resident */
+    char pages[64] = ""; /* the total number of pages, then the resident number */
     int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return 0;

@@ -1,5 +1,5 @@
-/* Notifications by inotify, with the mount table beside it: inotify says nothing of a mount. One
- * epoll descriptor stands for both. */
+/* File system notifications with inotify. inotify does not report mounts, so the mount table is
+ * watched too. One epoll descriptor combines both sources. */
 #include "backend/watch_calls.h"
 #include "base/splay.h"
 #include "base/thread.h"
@@ -19,7 +19,8 @@ enum {
     READS_PER_TURN = 4,
 };
 
-/* The kernel has one mark for each file, however often it is added, so the count is kept here. */
+/* A mark is an inotify watch. The kernel keeps one watch for each file, however often the file is
+ * added, so pier counts the references. */
 typedef struct counted_mark {
     pier__link node;
     int number;
@@ -29,10 +30,10 @@ typedef struct counted_mark {
 typedef struct queue {
     pier__descriptor epoll;
     int inotify;
-    int mounts; /* -1 without /proc */
+    int mounts; /* the mount table, or -1 if /proc is unavailable */
     pier__mutex lock;
-    pier__splay marks;            /* under the lock */
-    atomic_uint_fast64_t removed; /* how many marks have been removed */
+    pier__splay marks;            /* protected by `lock` */
+    atomic_uint_fast64_t removed; /* the number of marks that have been removed */
 } queue;
 PIER__FITS_LARGE_ENDPOINT(queue);
 
@@ -47,7 +48,7 @@ static counted_mark *find(queue *self, int number)
     return node ? PIER__CONTAINER_OF(node, counted_mark, node) : NULL;
 }
 
-/* Under the lock. inotify_rm_watch() takes no path, so it does not wait for a disk. */
+/* The caller holds the lock. inotify_rm_watch() takes no path, so it does not wait for a disk. */
 static void remove_from_kernel(queue *self, int number)
 {
     inotify_rm_watch(self->inotify, number);
@@ -105,9 +106,9 @@ static pier_status add_and_retain(pier__caller *caller, queue *self, const char 
     return retain(self, number) ? PIER_OK : PIER_NO_MEMORY;
 }
 
-/* Adding may wait for a disk, so it is done without the lock. Another thread may then remove the
- * mark before this one has counted it. So if any mark was removed meanwhile, a second add shows
- * whether this one is still there. */
+/* Adding a mark may wait for a disk, so the lock is not held. Another thread may therefore remove
+ * the mark before this thread has retained it. If any mark was removed in the meantime, a second
+ * add checks that this mark still exists. */
 static pier_status mark_path(pier__caller *caller, pier__large_endpoint *endpoint, const char *path,
                              pier__mark_scope scope, uint64_t *mark)
 {
@@ -137,7 +138,7 @@ static pier__notice_kind kind_of(uint32_t mask)
     return mask & IN_ATTRIB ? PIER__NOTICE_METADATA : PIER__NOTICE_WRITTEN;
 }
 
-/* Returns whether there may be more. */
+/* Reads one buffer of events. Returns whether more events may be queued. */
 static bool read_some(const queue *self, pier__notice_fn *receive, void *context)
 {
     _Alignas(struct inotify_event) char events[16 * 1024];
@@ -169,7 +170,8 @@ static void read_events(pier__large_endpoint *endpoint, pier__notice_fn *receive
         reads++;
 }
 
-/* The number is forgotten first, in case a fork comes in between. */
+/* Clears `*fd` before the close, so that a child that is forked in between does not close a stale
+ * number. */
 static void close_once(int *fd)
 {
     int open = *fd;
@@ -177,7 +179,8 @@ static void close_once(int *fd)
     pier__close_if_open(open);
 }
 
-/* It also closes the copies that the child of a fork() has. */
+/* This function is also the lock's fork hook, which closes the child's copies of the
+ * descriptors. */
 static void close_descriptors(pier__mutex *lock)
 {
     queue *self = PIER__CONTAINER_OF(lock, queue, lock);
@@ -198,11 +201,13 @@ static pier_status add_to_epoll(pier__caller *caller, const queue *self, int fd,
     struct epoll_event event = {.events = events, .data.fd = fd};
     pier_status status =
         pier__checked(caller, epoll_ctl(self->epoll.fd, EPOLL_CTL_ADD, fd, &event));
-    return status == PIER_NO_SPACE ? PIER_NO_MEMORY : status; /* the kernel's limit for epoll */
+    /* ENOSPC is the limit on epoll watches. */
+    return status == PIER_NO_SPACE ? PIER_NO_MEMORY : status;
 }
 
-/* Each poll of the mount table uses its POLLPRI up, also the poll that only asks whether the epoll
- * descriptor is ready. But the table is always readable, and each change makes an edge. */
+/* Every poll of the mount table consumes its POLLPRI event, even a poll that only checks whether
+ * the epoll descriptor is ready. So pier waits for EPOLLIN instead: the table is always readable,
+ * and each change causes a new edge. */
 static pier_status open_mounts(pier__caller *caller, queue *self)
 {
     self->mounts = pier__open_at(AT_FDCWD, "/proc/self/mountinfo", O_RDONLY, 0);
@@ -210,7 +215,7 @@ static pier_status open_mounts(pier__caller *caller, queue *self)
     if (status == PIER_OK)
         status = add_to_epoll(caller, self, self->mounts, EPOLLIN | EPOLLET);
     if (status == PIER_OK)
-        have_mounts_changed(self); /* the first edge is no change */
+        have_mounts_changed(self); /* discards the first edge, which is not a change */
     return pier__is_shortage(status) ? status : PIER_OK;
 }
 
@@ -219,7 +224,8 @@ static pier_status open_descriptors(pier__caller *caller, queue *self)
     self->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (self->inotify < 0) {
         pier_status status = pier__failure(caller);
-        return caller->os_error == EMFILE ? PIER_LIMIT : status; /* often the user's 128 queues */
+        /* EMFILE often means the limit of 128 inotify instances per user. */
+        return caller->os_error == EMFILE ? PIER_LIMIT : status;
     }
     self->epoll.fd = epoll_create1(EPOLL_CLOEXEC);
     pier_status status = pier__checked(caller, self->epoll.fd);

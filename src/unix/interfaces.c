@@ -1,4 +1,4 @@
-/* This machine's addresses. */
+/* Listing this machine's network interfaces and their addresses. */
 #include "backend/sockets/names.h"
 #include "backend/sockets/sockets.h"
 #include "base/builtins.h"
@@ -38,7 +38,7 @@ static bool is_ip(const struct ifaddrs *entry)
            (entry->ifa_addr->sa_family == AF_INET || entry->ifa_addr->sa_family == AF_INET6);
 }
 
-/* A mask need not say its family. */
+/* The family is a parameter, because a netmask may not have its own `sa_family` set. */
 static pier_addr addr_of(const struct sockaddr *addr, sa_family_t family)
 {
     pier__sockaddr copy = {.v6 = {0}};
@@ -58,23 +58,24 @@ static uint32_t prefix_of(const struct ifaddrs *entry)
     return bits;
 }
 
-/* A shortage leaves its code in errno. */
+/* If the result is a shortage, errno holds its error code. */
 pier_status pier__find_interface(const char *name, uint32_t *index)
 {
-    /* musl would cut a longer name short, and might find another interface. */
+    /* musl would truncate a longer name, and might then find a different interface. */
     if (strlen(name) >= IF_NAMESIZE)
         return PIER_BAD_ADDRESS;
     *index = if_nametoindex(name);
     if (*index)
         return PIER_OK;
-    /* This is what glibc says when it cannot open the socket that it asks through. */
+    /* glibc reports ENOENT if it cannot open the socket that it uses for the query. */
     if (errno == ENOENT)
         errno = EMFILE;
     pier_status status = pier__status_of(errno);
     return pier__is_shortage(status) ? status : PIER_BAD_ADDRESS;
 }
 
-/* Returns false, with errno set, for a shortage. An interface that has just gone gets index 0. */
+/* Returns false and sets errno after a shortage. An interface that has just disappeared gets index
+ * 0. */
 static bool describe(const struct ifaddrs *entry, const struct ifaddrs *all,
                      pier_interface *interface)
 {

@@ -1,7 +1,8 @@
-/* What Linux has better calls for than POSIX. A build takes either linux.c or portable.c.
+/* System calls for which Linux has better versions than POSIX. A build uses either linux.c or
+ * portable.c to implement them.
  *
- * Unless they say otherwise, these return -1 with errno set on failure, and ENOSYS if this system
- * has no such call. Children do not inherit the descriptors that they make. */
+ * Unless a comment says otherwise, these functions return -1 and set errno on failure. errno is
+ * ENOSYS if the system has no such call. Every descriptor that they create is close-on-exec. */
 #ifndef PIER_UNIX_KERNEL_H
 #define PIER_UNIX_KERNEL_H
 
@@ -15,17 +16,18 @@
 
 typedef struct pier__kernel_traits {
     bool sends_files, has_abstract_names;
-    bool shares_listeners; /* among loops, of which a connection wakes only one */
-    int search_flags;      /* open a directory only to find names in it */
-    int share_option;      /* lets UDP sockets share a port */
-    /* Of UDP: has a message cut into datagrams; and lets datagrams come as one message. Or 0. */
+    bool shares_listeners; /* loops can share a listener, and a connection wakes only one loop */
+    int search_flags;      /* the flags that open a directory only to look up names in it */
+    int share_option;      /* the socket option that lets UDP sockets share a port */
+    /* The socket options for UDP GSO, which splits a sent message into datagrams, and for UDP GRO,
+     * which merges received datagrams into one message. Each is 0 if the system lacks it. */
     int gso_option, gro_option;
 } pier__kernel_traits;
 
 extern const pier__kernel_traits pier__kernel;
 extern const pier__system pier__unix_system;
 
-/* The sockets are non-blocking, and the pipe is blocking. */
+/* The new sockets are non-blocking, and the new pipe is blocking. */
 int pier__new_socket(int family, int type);
 int pier__new_socket_pair(int ends[2]);
 int pier__accept(int listener);
@@ -33,70 +35,75 @@ int pier__new_pipe(int ends[2]);
 
 typedef struct pier__message {
     struct msghdr header;
-    unsigned size; /* of what was received */
+    unsigned size; /* the number of bytes received */
 } pier__message;
 
-/* These return how many messages they have moved, at least one. */
+/* On success, these functions return the number of messages transferred, which is at least one. */
 int pier__send_messages(int socket, pier__message *messages, unsigned count);
 int pier__receive_messages(int socket, pier__message *messages, unsigned count);
 
-/* How many bytes the peer has yet to acknowledge. */
+/* Returns the number of bytes that the peer has not yet acknowledged. */
 int pier__unsent_bytes(int socket);
 
-/* As fstatat(), or with a NULL `path` as fstat(). */
+/* Like fstatat(), or like fstat() if `path` is NULL. */
 int pier__stat_at(int fd, const char *path, int flags, pier_stat *stat);
 
-/* As access(), for the effective user. */
+/* Like access(), but for the effective user. */
 int pier__access(const char *path, int mode);
 
-/* As getentropy(). */
+/* Like getentropy(). */
 int pier__get_entropy(void *into, size_t size);
 
-/* As openat(), but fails rather than wait to look a name up; and if `confined`, at a link too. */
+/* Like openat(), but fails if the path look-up would block. If `confined` is true, the path must
+ * also stay beneath `directory` and contain no symbolic link. */
 int pier__open_cached(int directory, const char *path, int flags, bool confined);
 
-/* The device of a regular file, or else 0. It does not wait for a server. */
+/* Returns the device of a regular file, and otherwise 0. It does not wait for a file server. */
 uint64_t pier__device_of_file(int fd);
 
-/* Whether a file is on a file system where opening and closing it for reading asks nobody. */
+/* Returns whether the file is on a local file system, where opening it for reading and closing it
+ * involve no server or driver. */
 bool pier__is_on_local_disk(int fd);
 
-/* As preadv(), but fails with EAGAIN rather than wait for the disk. */
+/* Like preadv(), but fails with EAGAIN instead of waiting for the disk. */
 ssize_t pier__read_cached(int fd, const struct iovec *pieces, int count, off_t offset);
-/* As write(), but fails with EAGAIN rather than wait, whatever the descriptor's flags. */
+/* Like write(), but fails with EAGAIN instead of blocking, even if the descriptor is blocking. */
 ssize_t pier__write_without_waiting(int fd, const struct iovec *piece);
 ssize_t pier__send_file(int socket, int file, off_t offset, size_t size);
 ssize_t pier__copy_range(int from, int to, off_t offset, size_t size);
 int pier__sync(int fd, bool data_only);
 int pier__rename_exclusive(const char *from, const char *to);
 
-/* How many cores this process may use. */
+/* Returns the number of cores that this process may use. */
 long pier__available_cores(void);
 
-/* A descriptor that becomes readable when the child has ended. */
+/* Returns a pidfd: a descriptor that becomes readable when the child has exited. */
 int pier__open_process(pid_t id);
 
-/* As waitid(), for the child of such a descriptor. */
+/* Like waitid(), for the child that a pidfd refers to. */
 int pier__wait_for_process(int fd, siginfo_t *info, int flags);
 
-/* Finds the wait status of such a child after other code has reaped it. False if it is lost. */
+/* Gets the wait status from a pidfd after other code has reaped the child. Returns false if the
+ * status is lost. */
 bool pier__recover_exit(int fd, int *status);
 
-/* Gives a signal its default disposition, also one that the C library keeps for itself. */
+/* Sets a signal's disposition to SIG_DFL, even if the C library reserves the signal. */
 void pier__reset_signal(int signal);
 
-/* Whether errno may mean that the call itself is missing, or forbidden by a sandbox. An older call
- * is then tried, which gives the same error if it was about the arguments. Nothing is remembered,
- * because a sandbox can begin at any time, and for one thread alone. */
+/* Returns whether errno may mean that the system call is missing, or forbidden by a sandbox. The
+ * caller then tries an older call, which fails with the same error if the arguments were the cause.
+ * The result is never cached, because a sandbox can start at any time and can apply to a single
+ * thread. */
 static inline bool pier__is_call_refused(void)
 {
     return errno == ENOSYS || errno == EPERM;
 }
 
-/* For both files. */
+/* The helpers from here on are shared by linux.c and portable.c. This function implements
+ * pier__stat_at() with POSIX calls only. */
 int pier__posix_stat_at(int fd, const char *path, int flags, pier_stat *stat);
 
-/* Returns `fd`, which may be -1. */
+/* Makes `fd` close-on-exec, and blocking or non-blocking. Returns `fd`, which may be -1. */
 static inline int pier__set_descriptor_flags(int fd, bool blocks)
 {
     if (fd < 0)
@@ -126,7 +133,7 @@ static inline int64_t pier__nanoseconds_of(int64_t seconds, int64_t nanoseconds)
     return seconds * PIER_SECOND + nanoseconds;
 }
 
-/* 0 for a type that pier has no name for. */
+/* Returns the PIER_TYPE_ constant for a file mode, or 0 if pier has no constant for the type. */
 static inline uint32_t pier__type_of(mode_t mode)
 {
     switch (mode & S_IFMT) {

@@ -1,4 +1,5 @@
-/* Starting a child: opening what it is to be given, and what a failure means. */
+/* Starting a child process: opening the descriptors for its redirects, and translating a failure
+ * into a status. */
 #include "unix/launch.h"
 
 #include "unix/error.h"
@@ -12,14 +13,15 @@ enum { STANDARD_COUNT = 3 };
 
 typedef struct launch {
     const pier__command *command;
-    int source_count; /* how many descriptors the child gets */
+    int source_count; /* the number of descriptors that the child receives */
     int sources[STANDARD_COUNT + PIER_MAX_EXTRAS];
     pier__pending_pipe pipes[STANDARD_COUNT];
-    size_t temporary_count; /* descriptors that are only open for the child's sake */
+    size_t temporary_count; /* descriptors that are closed again after the spawn */
     int temporaries[2 * STANDARD_COUNT + PIER_MAX_EXTRAS];
 } launch;
 
-/* These return a descriptor, or -1 with errno set. */
+/* Records `fd` to be closed after the spawn. Like the functions below that provide a source, it
+ * returns the descriptor, or -1 with errno set. */
 static int temporary(launch *self, int fd)
 {
     if (fd >= 0)
@@ -29,7 +31,7 @@ static int temporary(launch *self, int fd)
 
 static int open_file(launch *self, const char *path, int flags)
 {
-    /* Opening a FIFO must not wait for its other end. */
+    /* O_NONBLOCK prevents the open of a FIFO from waiting for the other end. */
     int fd = temporary(self, pier__open_at(AT_FDCWD, path, flags | O_NOCTTY | O_NONBLOCK, 0666));
     struct stat info;
     if (fd < 0 || fstat(fd, &info) != 0)
@@ -39,7 +41,7 @@ static int open_file(launch *self, const char *path, int flags)
     return S_ISDIR(info.st_mode) ? -1 : fd;
 }
 
-/* The index of the end of a pipe that stays in this process. */
+/* Returns the index of the pipe end that the parent keeps. */
 static int parent_end(int which)
 {
     return which == STDIN_FILENO;
@@ -79,7 +81,7 @@ static int source_for(launch *self, int target)
     }
 }
 
-/* Returns 0, or an errno value. */
+/* Chooses the source for the child's descriptor `target`. Returns 0 or an errno value. */
 static int prepare_source(launch *self, int target)
 {
     if (target == STDERR_FILENO && self->command->redirects[target].to == PIER_TO_OUTPUT) {
@@ -87,7 +89,8 @@ static int prepare_source(launch *self, int target)
         return 0;
     }
     int source = source_for(self, target);
-    /* Targets are filled in order, so by then the child has something else at a lower number. */
+    /* The child's descriptors are filled in increasing order. A source with a lower number than its
+     * target would already be overwritten, so it is duplicated to a higher number. */
     if (source >= 0 && source < target) {
         source = temporary(self, fcntl(source, F_DUPFD_CLOEXEC, self->source_count));
         if (source < 0)
@@ -114,7 +117,7 @@ static pier_status prepare_and_exec(pier__caller *caller, launch *self, pid_t *i
         return PIER_OK;
     case EAGAIN:
         return PIER_NO_THREADS;
-    case ENOENT: /* the program and the directory are there, so it is the interpreter */
+    case ENOENT: /* the program and the directory exist, so the interpreter is missing */
         return PIER_NOT_EXECUTABLE;
     default:
         return pier__status_of(caller->os_error);

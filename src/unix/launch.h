@@ -1,4 +1,4 @@
-/* Starting a child without copying the parent's memory. */
+/* Starting a child process without copying the parent's memory. */
 #ifndef PIER_UNIX_LAUNCH_H
 #define PIER_UNIX_LAUNCH_H
 
@@ -6,7 +6,8 @@
 
 #include <sys/types.h>
 
-/* Blocks. On success the command's pipes are open. */
+/* Starts the command, and stores the child's process id in `*id`. This function blocks. On success,
+ * the endpoints in `command->pipes` are open. */
 pier_status pier__launch(pier__caller *caller, const pier__command *command, pid_t *id);
 
 #endif

@@ -1,4 +1,5 @@
-/* Linux's own calls, and the older ones that stand in where a sandbox refuses them. */
+/* The Linux implementation of kernel.h. If a sandbox rejects a system call, an older call is used
+ * instead. */
 #include "unix/kernel.h"
 #include "unix/open.h"
 #include "unix/tables.h"
@@ -68,8 +69,9 @@ int pier__new_pipe(int ends[2])
 
 static_assert(sizeof(pier__message) == sizeof(struct mmsghdr), "messages go to the OS as they are");
 
-/* sendmmsg() drops the error of any message but the first. The caller sends that message again, so
- * a lasting error shows then, and a closed port refuses it anew. */
+/* sendmmsg() discards the error of every message except the first. The caller sends the failed
+ * message again, so a persistent error is reported then, and a closed port refuses the message
+ * again. */
 int pier__send_messages(int socket, pier__message *messages, unsigned count)
 {
     int sent = count > 1 ? sendmmsg(socket, (struct mmsghdr *)messages, count, 0) : -1;
@@ -102,7 +104,7 @@ int pier__stat_at(int fd, const char *path, int flags, pier_stat *stat)
     struct statx info;
     if (statx(fd, path ? path : "", path ? flags : AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME,
               &info) != 0) {
-        /* Sandboxes and file systems refuse statx() with all of these. */
+        /* Sandboxes and file systems use all of these errors to reject statx(). */
         bool is_refused =
             pier__is_call_refused() || errno == EACCES || errno == EINVAL || errno == EOPNOTSUPP;
         return is_refused ? pier__posix_stat_at(fd, path, flags, stat) : -1;
@@ -124,8 +126,9 @@ int pier__stat_at(int fd, const char *path, int flags, pier_stat *stat)
     return 0;
 }
 
-/* The C library asks faccessat2(), and goes on to an older call only after ENOSYS. EPERM is also
- * the true answer about writing to an immutable file, but never about the root's existence. */
+/* The C library calls faccessat2(), and falls back on an older call only after ENOSYS. A sandbox
+ * may report EPERM instead. EPERM is also the correct result for write access to an immutable file,
+ * but never for the existence of "/". So a second call distinguishes the two cases. */
 int pier__access(const char *path, int mode)
 {
     int result = faccessat(AT_FDCWD, path, mode, AT_EACCESS);
@@ -135,7 +138,8 @@ int pier__access(const char *path, int mode)
         errno = EPERM;
         return -1;
     }
-    /* musl's eaccess() is the call that has just been refused. */
+    /* musl implements eaccess() with the call that has just been rejected, so access() is
+     * preferred. */
     return getuid() == geteuid() && getgid() == getegid() ? access(path, mode)
                                                           : eaccess(path, mode);
 }
@@ -148,7 +152,7 @@ int pier__get_entropy(void *into, size_t size)
     int fd = pier__open_at(AT_FDCWD, "/dev/urandom", O_RDONLY, 0);
     if (fd < 0)
         return -1;
-    /* Linux never cuts a read of up to 256 bytes short. */
+    /* Linux never returns a short count for a read of up to 256 bytes. */
     ssize_t got = read(fd, into, size);
     int error = got < 0 ? errno : EIO;
     close(fd);
@@ -231,8 +235,9 @@ int pier__wait_for_process(int fd, siginfo_t *info, int flags)
     return waitid((idtype_t)BY_PIDFD, (id_t)fd, info, flags);
 }
 
-/* PIDFD_GET_INFO has the status since Linux 6.15, from the moment at which the pidfd hangs up. The
- * thread that reaps the child may not have got that far yet. */
+/* Since Linux 6.15, PIDFD_GET_INFO reports the exit status from the moment at which the pidfd hangs
+ * up. The thread that reaps the child may not have reached that point yet, so this function
+ * retries. */
 bool pier__recover_exit(int fd, int *status)
 {
     enum { WANTS_EXIT = 1 << 3, TRIES = 3, RETRY_MS = 100 };
@@ -259,7 +264,8 @@ void pier__reset_signal(int signal)
     syscall(SYS_rt_sigaction, signal, zeroes, NULL, NSIG / 8);
 }
 
-/* A container's share of the CPUs, rounded up; or 0. The file has "QUOTA PERIOD", or "max ...". */
+/* Returns the cgroup's CPU quota in cores, rounded up, or 0 if there is no quota. The file contains
+ * "QUOTA PERIOD" or "max PERIOD". */
 static long cores_in_quota(void)
 {
     char text[64] = "";

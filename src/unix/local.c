@@ -1,4 +1,4 @@
-/* Unix sockets by name, and pairs of streams. */
+/* Named Unix domain sockets, and pairs of connected streams: the POSIX pier__local_calls. */
 #include "unix/error.h"
 #include "unix/kernel.h"
 #include "unix/pending_spawns.h"
@@ -14,7 +14,7 @@
 
 typedef struct local_listener {
     pier__descriptor descriptor;
-    /* The file that it made, if any. */
+    /* The socket file that the listener created. `path` is NULL if there is no file. */
     char *path;
     dev_t device;
     ino_t inode;
@@ -29,7 +29,7 @@ typedef struct address {
     socklen_t size;
 } address;
 
-/* Makes the address of a name, and a socket to use it with. */
+/* Builds the socket address for `name`, and creates a socket to use with that address. */
 static pier_status open_socket(pier__caller *caller, const char *name, uint32_t flags,
                                address *addr, pier__descriptor *socket)
 {
@@ -39,7 +39,7 @@ static pier_status open_socket(pier__caller *caller, const char *name, uint32_t 
         return PIER_UNSUPPORTED;
     if (length >= sizeof addr->local.sun_path)
         return PIER_BAD_NAME;
-    /* A zero byte goes before an abstract name, and after a path. */
+    /* An abstract name begins with a zero byte, and a path ends with a zero byte. */
     *addr = (address){.local.sun_family = AF_UNIX,
                       .size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length + 1)};
     memcpy(addr->local.sun_path + abstract, name, length);
@@ -48,7 +48,9 @@ static pier_status open_socket(pier__caller *caller, const char *name, uint32_t 
     return pier__checked(caller, socket->fd);
 }
 
-/* A live server refuses a datagram socket for its type, and so never sees the probe. */
+/* Returns whether the path is a socket file with no server. The probe is a datagram socket. If a
+ * server is listening, the connect fails because of the socket type, so the server never sees the
+ * probe. */
 static bool is_stale(const address *addr)
 {
     struct stat info;
@@ -72,7 +74,8 @@ static int bind_name(int fd, const address *addr)
     return bind(fd, &addr->any, addr->size);
 }
 
-/* Nobody can connect before the listen, so the mode is set in time. */
+/* Sets the mode of the socket file, and records the file for removal. No client can connect before
+ * listen() is called, so the mode is set in time. */
 static pier_status set_up_socket_file(pier__caller *caller, local_listener *self, const char *name,
                                       uint32_t flags)
 {
@@ -80,7 +83,7 @@ static pier_status set_up_socket_file(pier__caller *caller, local_listener *self
     if (lstat(name, &info) == 0 && chmod(name, flags & PIER_LOCAL_PUBLIC ? 0666 : 0600) == 0) {
         self->device = info.st_dev;
         self->inode = info.st_ino;
-        self->path = realpath(name, NULL); /* the process may change its directory */
+        self->path = realpath(name, NULL); /* the working directory may change later */
     }
     if (self->path)
         return PIER_OK;
@@ -93,7 +96,7 @@ static void stop_listening(pier__large_endpoint *listener)
 {
     local_listener *self = (local_listener *)listener;
     struct stat info;
-    /* Another server may have the name by now. */
+    /* Another server may have taken over the name, so check that the file is still the same. */
     if (self->path && lstat(self->path, &info) == 0 && info.st_dev == self->device &&
         info.st_ino == self->inode)
         unlink(self->path);

@@ -1,5 +1,5 @@
-/* The calls of Linux that some releases of musl have no function for, or a poor one. Include this
- * last. */
+/* Wrappers for the Linux system calls that some releases of musl lack or implement poorly. Include
+ * this header last. */
 #ifndef PIER_UNIX_MUSL_H
 #define PIER_UNIX_MUSL_H
 
@@ -14,9 +14,11 @@
 
 #define statx(...) ((int)syscall(SYS_statx, __VA_ARGS__))
 #define renameat2(...) ((int)syscall(SYS_renameat2, __VA_ARGS__))
-/* musl's copies control messages into a buffer that is too small for PIER_MAX_NATIVES. */
+/* musl's sendmsg() copies the control messages into a buffer that is too small for PIER_MAX_NATIVES
+ * descriptors. */
 #define sendmsg(...) syscall(SYS_sendmsg, __VA_ARGS__)
-/* The offset goes in two halves; a 64-bit kernel takes the first for all of it. */
+/* The offset is passed in two halves. A 64-bit kernel reads the whole offset from the first
+ * half. */
 #define preadv2(fd, pieces, count, offset, flags)                                                  \
     syscall(SYS_preadv2, fd, pieces, (long)(count), (long)(offset), (long)((offset) >> 32), flags)
 #define pwritev2(fd, pieces, count, offset, flags)                                                 \

@@ -1,5 +1,6 @@
-/* Mutexes on pthreads. Each has a fork hook, because a fork() copies only the thread that calls it:
- * a mutex that another thread holds would stay locked in the child for ever. */
+/* Mutexes, implemented with pthreads. Each mutex has a fork hook that reinitialises it. fork()
+ * copies only the calling thread, so a mutex that another thread holds would otherwise stay locked
+ * in the child for ever. */
 #include "unix/process_lock.h"
 
 #include <assert.h>

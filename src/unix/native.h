@@ -1,4 +1,4 @@
-/* POSIX, as src/sockets needs it. */
+/* The POSIX definitions that the shared socket code in src/backend/sockets needs. */
 #ifndef PIER_UNIX_NATIVE_H
 #define PIER_UNIX_NATIVE_H
 
@@ -11,10 +11,11 @@
 
 typedef int pier__socket;
 
-/* Lets a listener's port be bound again after a restart, but not while it is in use. */
+/* The option that lets a listener's port be bound again after a restart, but not while the port is
+ * in use. */
 #define PIER__SO_OWN_PORT SO_REUSEADDR
 
-/* Only Winsock has to be started. */
+/* Only Winsock needs initialisation, so these functions do nothing. */
 static inline bool pier__sockets_begin(void)
 {
     return true;

@@ -1,4 +1,4 @@
-/* Opening a file and finding out what it is. */
+/* Opening a file and checking its type, either from the OS's caches or with blocking calls. */
 #include "unix/open.h"
 
 #include "unix/kernel.h"
@@ -8,12 +8,13 @@
 #include <string.h>
 
 #ifndef O_DIRECT
-#define O_DIRECT 0 /* macOS has F_NOCACHE */
+#define O_DIRECT 0 /* macOS uses F_NOCACHE instead */
 #endif
 
 static int native_flags(uint32_t flags)
 {
-    /* Without O_NONBLOCK, opening a FIFO would hold a thread until someone opens its other end. */
+    /* Without O_NONBLOCK, opening a FIFO would block a thread until a process opens the other
+     * end. */
     int native = O_NOCTTY | O_NONBLOCK;
     if (flags & (PIER_FILE_WRITE | PIER_FILE_APPEND))
         native |= flags & PIER_FILE_READ ? O_RDWR : O_WRONLY;
@@ -38,15 +39,15 @@ bool pier__file_is_direct(int fd)
     return fcntl(fd, F_GETFL) & O_DIRECT;
 }
 
-/* Returns a descriptor, or a negated errno value. So do the next four. */
+/* This function and the next four return a descriptor, or a negated errno value. */
 static int open_at(int directory, const char *path, int flags, uint32_t mode)
 {
     int fd = pier__open_at(directory, path, flags, mode);
     return fd < 0 ? -errno : fd;
 }
 
-/* Opening a FIFO only to refuse it would wake a process that waits at its other end, and then cut
- * that process off. So this looks first. */
+/* Checks for a FIFO before the open. Opening a FIFO only to reject it would wake a process that
+ * waits at the other end, and would then disconnect that process. */
 static int open_last_name(int directory, const char *path, const pier__open_args *arguments)
 {
     int flags = native_flags(arguments->flags) | (arguments->beneath ? O_NOFOLLOW : 0);
@@ -58,7 +59,8 @@ static int open_last_name(int directory, const char *path, const pier__open_args
     return open_at(directory, path, flags, arguments->mode);
 }
 
-/* Opens the name that is the first `length` bytes of `rest`. */
+/* Opens the path component that is the first `length` bytes of `rest`. Fails with EACCES if the
+ * component is a symbolic link. */
 static int open_unless_link(int directory, const char *rest, size_t length,
                             const pier__open_args *arguments)
 {
@@ -78,7 +80,8 @@ static int open_unless_link(int directory, const char *rest, size_t length,
     return fd;
 }
 
-/* One name at a time, each from its parent's descriptor, so that no link can be slipped in. */
+/* Opens one path component at a time, each relative to its parent's descriptor, so that no other
+ * process can insert a symbolic link. */
 static int open_beneath(const pier__open_args *arguments)
 {
     int fd = open_at(AT_FDCWD, arguments->beneath, pier__kernel.search_flags, 0);
@@ -97,13 +100,15 @@ static int open_path(const pier__open_args *arguments)
     const char *path = arguments->path;
     if (arguments->beneath)
         return open_beneath(arguments);
-    /* With O_CREAT, Linux would call any such name a directory's, even a missing one. */
+    /* With O_CREAT, Linux reports EISDIR for every path that ends in a slash, even if the path does
+     * not exist. */
     if (*path && path[strlen(path) - 1] == '/')
         return open_at(AT_FDCWD, path, pier__kernel.search_flags, 0);
     return open_last_name(AT_FDCWD, path, arguments);
 }
 
-/* Returns 0, or an errno value. */
+/* Fills in `arguments->stat`, and rejects the types that cannot be opened. Returns 0 or an errno
+ * value. */
 static int check_type(int fd, pier__open_args *arguments)
 {
     if (pier__stat_at(fd, NULL, 0, &arguments->stat) != 0)
@@ -134,8 +139,8 @@ static bool remember_if_local(pier__disks *disks, int fd, uint64_t device)
     return true;
 }
 
-/* Where the names are cached, opening may still ask a server or a driver, so it first takes a look.
- */
+/* Even if the path is cached, an open may wait for a server or a driver. So this function first
+ * opens only the path (O_PATH), and checks that the file is on a known local disk. */
 static int open_if_local(const pier__disks *disks, int root, const char *path)
 {
     bool confined = root != AT_FDCWD;

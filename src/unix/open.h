@@ -1,4 +1,4 @@
-/* Opening a file and finding out what it is. */
+/* Opening a file and checking its type. */
 #ifndef PIER_UNIX_OPEN_H
 #define PIER_UNIX_OPEN_H
 
@@ -6,23 +6,24 @@
 
 enum { PIER__KNOWN_DISKS = 8 };
 
-/* The local disks that a loop has opened files on, the latest few. Any thread. */
+/* The most recent local disks on which a loop has opened files. Any thread may use this
+ * structure. */
 typedef struct pier__disks {
     _Atomic uint64_t devices[PIER__KNOWN_DISKS];
     atomic_size_t count;
 } pier__disks;
 
-/* Opens a file and returns true, if that is sure to need no waiting. */
+/* If the open is certain not to block, opens the file and returns true. Otherwise returns false. */
 bool pier__file_try_open(const pier__disks *disks, pier__open_args *arguments,
                          pier__open_file *file);
 
-/* It blocks. Returns 0, or an errno value. */
+/* Opens the file, and may block. Returns 0 or an errno value. */
 int pier__file_open(pier__disks *disks, pier__open_args *arguments, pier__open_file *file);
 
-/* As openat(), but never interrupted, and not for children to inherit. */
+/* Like openat(), but adds O_CLOEXEC and retries after EINTR. */
 int pier__open_at(int directory, const char *path, int flags, uint32_t mode);
 
-/* Whether an open file bypasses the cache. */
+/* Returns whether an open file uses direct I/O, which bypasses the page cache. */
 bool pier__file_is_direct(int fd);
 
 #endif

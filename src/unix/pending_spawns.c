@@ -1,4 +1,5 @@
-/* The children that are being started. Descriptors belong to the process, so there is one list. */
+/* Tracking the child processes that are being started. Descriptors belong to the process, so all
+ * loops share one list. */
 #include "unix/pending_spawns.h"
 
 #include "unix/kernel.h"
@@ -9,8 +10,8 @@
 
 enum { PAUSE_NANOSECONDS = 100000, MAX_PAUSES = 6000 };
 
-/* Under the process lock. */
-static pier__list pending_spawns; /* the oldest first */
+/* The process lock protects these variables. */
+static pier__list pending_spawns; /* oldest first */
 static uint64_t next_number;
 static pier__list pipes;
 
@@ -73,14 +74,15 @@ int pier__pending_pipe_take(pier__pending_pipe *pipe, int kept)
     return pipe->ends[kept];
 }
 
-/* The threads that were starting children are gone, but their stacks can still be read. */
+/* The threads that were starting children do not exist in the forked child, but their stacks, which
+ * hold the pipes, can still be read. */
 void pier__pending_spawns_after_fork(void)
 {
     pending_spawns = (pier__list){0};
     for (pier__link *link; (link = pier__list_pop(&pipes));) {
         const pier__pending_pipe *pipe = PIER__CONTAINER_OF(link, pier__pending_pipe, link);
         if (pthread_equal(pipe->thread, pthread_self()))
-            continue; /* this is the pipe's own child, on a system whose vfork() is a fork() */
+            continue; /* this process is the pipe's intended child, where vfork() is a fork() */
         close(pipe->ends[0]);
         close(pipe->ends[1]);
     }

@@ -1,5 +1,6 @@
-/* The children that are being started. Until it runs, each has a copy of every descriptor, so for
- * that moment a closed socket keeps its port and a closed file stays open for writing. */
+/* Tracking the child processes that are being started. Until a child calls exec, it has a copy of
+ * every descriptor. During that time, a socket that the parent has closed keeps its port, and a
+ * file that the parent has closed stays open for writing. */
 #ifndef PIER_UNIX_PENDING_SPAWNS_H
 #define PIER_UNIX_PENDING_SPAWNS_H
 
@@ -13,15 +14,17 @@ typedef struct pier__pending_spawn {
     uint64_t number;
 } pier__pending_spawn;
 
-/* Around each posix_spawn(). */
+/* Call the first function before each posix_spawn(), and the second function after it. */
 void pier__pending_spawns_add(pier__pending_spawn *pending_spawn);
 void pier__pending_spawns_remove(pier__pending_spawn *pending_spawn);
 
-/* Waits until those that are being started now have left, or for about a second. Keeps errno. */
+/* Waits until the spawns that are pending now have finished, but for no more than about a second.
+ * Preserves errno. */
 void pier__pending_spawns_wait(void);
 
-/* A pipe for a child that is being started. A process that is forked meanwhile does not keep it:
- * it could never close it, and the pipe's reader would wait for the end in vain. */
+/* A pipe for a child that is being started. If the application forks in the meantime, the fork
+ * handler closes the pipe in the new process. That process would never close the pipe itself, so
+ * the pipe's reader would never see the end of the stream. */
 typedef struct pier__pending_pipe {
     pier__link link;
     pthread_t thread;
@@ -29,10 +32,11 @@ typedef struct pier__pending_pipe {
     int ends[2];
 } pier__pending_pipe;
 
-/* False, with errno set, on failure. */
+/* Returns false and sets errno on failure. */
 bool pier__pending_pipe_open(pier__pending_pipe *pipe);
 
-/* Returns `ends[kept]` and closes the other. For a zeroed pipe it returns -1. */
+/* Returns `ends[kept]`, which the caller then owns, and closes the other end. Returns -1 if the
+ * pipe is not open. */
 int pier__pending_pipe_take(pier__pending_pipe *pipe, int kept);
 
 #endif

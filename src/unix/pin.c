@@ -1,9 +1,10 @@
-/* Keeping code loaded, with the dynamic linker. */
+/* Pinning a module with the dynamic linker, so that its code stays loaded. */
 #include "base/pin.h"
 
 #include <dlfcn.h>
 
-/* Both calls fail for the program itself or a static one, which nothing can unload. */
+/* dladdr() or dlopen() fails for the main program or a statically linked program, neither of which
+ * can be unloaded. */
 void pier__pin_module_at(const void *address)
 {
     Dl_info info;
@@ -13,5 +14,5 @@ void pier__pin_module_at(const void *address)
     if (module)
         dlclose(module);
     else
-        dlerror(); /* so that the program does not take the error for its own */
+        dlerror(); /* clears the error, so that the application does not see it */
 }

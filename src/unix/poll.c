@@ -1,8 +1,9 @@
-/* The poll back end, for any POSIX system. Each wait asks about every descriptor that has a parked
- * request, so its cost grows with their number.
+/* The poll back end, which works on any POSIX system. Each wait polls every descriptor that has a
+ * parked request, so the cost of a wait grows with the number of those descriptors.
  *
- * poll() refuses a list that is longer than RLIMIT_NOFILE, or on macOS than 10,240, and any list
- * when the kernel is short of memory. The list is then asked about in parts, with naps between. */
+ * poll() rejects an array that has more entries than RLIMIT_NOFILE, or more than 10,240 on macOS.
+ * It rejects any array if the kernel is short of memory. The back end then polls the array in
+ * parts, and sleeps briefly between rounds. */
 #include "backend/embed_thread.h"
 #include "unix/error.h"
 #include "unix/kernel.h"
@@ -16,19 +17,20 @@
 
 enum { FIRST_CAPACITY = 64, MAX_BACKOFF_MS = 32 };
 
-/* In place of a question's `fd`, once poll() has refused it even alone. */
+/* Replaces the `fd` of an entry that poll() has rejected even as the only entry. */
 enum { REJECTED = -1 };
 
 typedef struct poll_backend {
     pier__reactor reactor;
-    /* Side by side. Slot 0 is the waker's. */
+    /* Parallel arrays, indexed by a descriptor's `slot`. Slot 0 belongs to the waker. */
     struct pollfd *pollfds;
     pier__descriptor **descriptors;
     uint32_t count, capacity;
     pier__self_pipe waker;
-    int rejection_error; /* the errno of the questions that are REFUSED */
+    int rejection_error; /* the errno value for the REJECTED entries */
 
-    /* Once exposed. While it is posted, the sentry has the questions. */
+    /* These fields are used after get_waitable() has been called. While the embed thread is armed,
+     * that thread owns `pollfds`. */
     pier__embed_thread embed_thread;
     pier__self_pipe waitable;
     pier_time watch_until;
@@ -82,7 +84,8 @@ static void forget(pier__reactor *reactor, pier__descriptor *descriptor)
     assign_slot(self, self->descriptors[--self->count], descriptor->slot);
 }
 
-/* poll() reports a hang-up whatever it is asked, so idle descriptors have to go. */
+/* Fills `pollfds`. Descriptors with no parked request are removed, because poll() reports a hang-up
+ * even if no event is requested. */
 static void prepare_pollfds(poll_backend *self)
 {
     self->pollfds[0] = (struct pollfd){.fd = self->waker.read_end, .events = POLLIN};
@@ -98,7 +101,8 @@ static void prepare_pollfds(poll_backend *self)
     }
 }
 
-/* Halves the parts until poll() takes them. Returns whether there is anything to report. */
+/* Polls without waiting, and halves the size of the parts until poll() accepts them. Returns
+ * whether there is anything to report. */
 static bool poll_in_parts(poll_backend *self)
 {
     bool has_events = false;
@@ -112,14 +116,15 @@ static bool poll_in_parts(poll_backend *self)
             size = (size + 1) / 2;
         } else if (errno != EINTR) {
             self->rejection_error = pier__poll_error();
-            has_events |= first > 0; /* no request waits for the waker */
+            has_events |= first > 0; /* no request waits for the waker, which is entry 0 */
             self->pollfds[first++] = (struct pollfd){.fd = REJECTED};
         }
     }
     return has_events;
 }
 
-/* A wake ends it early. Returns false if it could not, so the loop must look for itself. */
+/* Sleeps until the time has passed or the loop is woken. Returns false if the waker could not be
+ * polled. The wait must then end, so that the loop can check for work itself. */
 static bool back_off(poll_backend *self, int milliseconds)
 {
     if (self->pollfds[0].fd != REJECTED && poll(self->pollfds, 1, milliseconds) >= 0)
@@ -128,7 +133,7 @@ static bool back_off(poll_backend *self, int milliseconds)
     return false;
 }
 
-/* Returns whether there is anything to report. */
+/* Waits for events until the time `until`. Returns whether there is anything to report. */
 static bool poll_until(poll_backend *self, pier_time until)
 {
     for (int backoff_ms = 1;;
@@ -172,7 +177,8 @@ static void wait_for_events(pier__backend *backend, pier_time until)
         return;
     if (self->pollfds[0].revents)
         pier__self_pipe_drain(&self->waker);
-    /* From the last, because a report may give a slot up, and the last then moves into it. */
+    /* Iterate backwards, because a report may free a slot, and the last descriptor then moves into
+     * that slot. */
     for (uint32_t slot = self->count - 1; slot > 0; slot--) {
         if (self->pollfds[slot].revents || self->pollfds[slot].fd == REJECTED)
             report(self, self->descriptors[slot], &self->pollfds[slot]);
@@ -184,7 +190,7 @@ static void wake(pier__backend *backend)
     pier__self_pipe_signal(&((poll_backend *)backend)->waker);
 }
 
-/* It takes no event away: the next wait finds them all again. */
+/* Runs on the embed thread. It consumes no event, so the loop's next wait finds the same events. */
 static void wait_while_embedded(pier__embed_thread *embed_thread)
 {
     poll_backend *self = PIER__CONTAINER_OF(embed_thread, poll_backend, embed_thread);

@@ -1,4 +1,4 @@
-/* What stands in for Linux's own calls elsewhere. */
+/* The implementation of kernel.h for POSIX systems without Linux's system calls. */
 #include "unix/kernel.h"
 #include "unix/tables.h"
 
@@ -69,7 +69,8 @@ int pier__unsent_bytes(int socket)
 {
     int bytes;
 #if defined(SO_NWRITE) || defined(FIONWRITE)
-    /* These systems empty the buffer of a connection that has failed, so its count says nothing. */
+    /* These systems empty the send buffer of a failed connection, so the count is meaningful only
+     * while the socket is connected. */
     struct sockaddr_storage peer;
     if (getpeername(socket, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) != 0)
         return -1;
@@ -145,7 +146,8 @@ int pier__sync(int fd, bool data_only)
 {
     (void)data_only;
 #ifdef F_FULLFSYNC
-    /* macOS's fsync() leaves the data in the drive's cache. Not every file system has this. */
+    /* On macOS, fsync() leaves the data in the drive's cache. Not every file system supports
+     * F_FULLFSYNC. */
     if (fcntl(fd, F_FULLFSYNC) == 0)
         return 0;
     if (errno == EIO)

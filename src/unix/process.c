@@ -1,4 +1,5 @@
-/* Child processes. No SIGCHLD handler is involved, and no other code's child is waited for. */
+/* Child processes: the POSIX pier__process_calls. pier installs no SIGCHLD handler for them, and
+ * never waits for a child that other code started. */
 #include "unix/error.h"
 #include "unix/kernel.h"
 #include "unix/launch.h"
@@ -17,7 +18,7 @@ extern char **environ __attribute__((weak)); /* FreeBSD defines it in the progra
 #endif
 
 typedef struct process {
-    pier__descriptor descriptor; /* readable once it has ended, or -1 */
+    pier__descriptor descriptor; /* a pidfd, which is readable after the exit, or -1 */
     pid_t id;
     pier__child *child;
 } process;
@@ -83,13 +84,14 @@ static pier_status send_signal(pier__caller *caller, pier__large_endpoint *endpo
     const process *self = (process *)endpoint;
     pier__child_state state = pier__child_check(self->child);
     if (state.is_gone) {
-        /* Descendants may live, but their group's number may as well be another's by now. */
+        /* Descendants may still be running, but the id of their process group may have been
+         * reused. */
         caller->os_error = ECHILD;
         return tree ? PIER_NOT_FOUND : PIER_OK;
     }
     if (kill(tree ? -self->id : self->id, signal) == 0 || errno == ESRCH)
         return PIER_OK;
-    /* macOS says EPERM of a zombie. */
+    /* macOS reports EPERM for a zombie. */
     return errno == EPERM && state.has_exit ? PIER_OK : pier__failure(caller);
 }
 

@@ -1,9 +1,9 @@
-/* The lock for what belongs to the process, and pier's one set of fork() handlers. */
+/* The process lock, and pier's only set of pthread_atfork() handlers. */
 #include "unix/process_lock.h"
 
 #include <pthread.h>
 
-/* It needs no making, which could fail. */
+/* The lock is initialised statically, because initialisation at run time could fail. */
 static union {
     pthread_mutex_t initial;
     pier__mutex mutex;
@@ -11,12 +11,14 @@ static union {
 
 static bool has_fork_handlers;
 
-/* Under the lock. */
+/* The lock protects these variables. `saved_mask` is the signal mask that the lock's holder had
+ * before. */
 static sigset_t saved_mask;
 static pier__list fork_hooks;
 
-/* With signals blocked, a handler that calls exit() or fork() cannot wait for its own thread, and
- * SIGTTOU cannot stop the owner. A forked process gets none while it has its parent's traps. */
+/* The holder blocks all signals, for three reasons. A signal handler that calls exit() or fork()
+ * cannot deadlock on its own thread. SIGTTOU cannot stop the holder. A forked child receives no
+ * signal while it still has its parent's traps. */
 void pier__process_lock(void)
 {
     sigset_t all;

@@ -1,4 +1,4 @@
-/* The system's random bytes. */
+/* Random bytes from the operating system. */
 #include "unix/error.h"
 #include "unix/kernel.h"
 #include "unix/tables.h"

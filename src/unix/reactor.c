@@ -1,6 +1,7 @@
-/* Completion on top of readiness. A request is tried, parked if it would block, and tried again
- * after an event. Events turn into runnable requests before any callback runs, so none can outlive
- * its descriptor. */
+/* The reactor, which implements completion on top of readiness. It attempts a request, parks the
+ * request if it would block, and attempts it again after a readiness event. All events are
+ * converted to runnable requests before any callback runs, so no event can outlive its
+ * descriptor. */
 #include "unix/reactor.h"
 
 #include "unix/blocking.h"
@@ -16,8 +17,9 @@
 #include <sys/socket.h>
 #include <time.h>
 
-/* Answers go first, since they cost no call. But busy writers make them without end, so of every
- * ROUND reaps, those after the first COMPLETED_FIRST go to requests that are still to be tried. */
+/* Completed requests are reaped first, because they need no system call. But busy writers produce
+ * completed requests endlessly. So in each round of ROUND reaps, only the first COMPLETED_FIRST
+ * prefer completed requests, and the rest prefer runnable requests. */
 enum { COMPLETED_FIRST = 128, ROUND = 192 };
 
 static bool takes_input(const pier__request *request)
@@ -40,7 +42,9 @@ void pier__reactor_back_off(void)
     nanosleep(&(struct timespec){.tv_nsec = 10 * PIER_MILLISECOND}, NULL);
 }
 
-/* If it cannot tell, it fails the request: parked, that might wait for an edge that has passed. */
+/* Returns the ready events that the request wants. If the poll fails, this function fails the
+ * request and returns -1. The request cannot be parked, because it might wait for an edge that has
+ * already occurred. */
 static int check_ready(const pier__descriptor *descriptor, pier__request *request)
 {
     int events = pier__ready_events(descriptor->fd, wanted_by(request));
@@ -49,7 +53,8 @@ static int check_ready(const pier__descriptor *descriptor, pier__request *reques
     return events;
 }
 
-/* A thread gets such a call only once it should not block for long. */
+/* Passes the request to a thread only after its descriptor is ready, so that the thread should not
+ * block for long. */
 static bool hand_to_pool_if_ready(const pier__descriptor *descriptor, pier__request *request)
 {
     int events = check_ready(descriptor, request);
@@ -64,7 +69,8 @@ static bool try_send_file(pier__descriptor *descriptor, pier__request *request)
         request->status = PIER_UNSUPPORTED;
         return true;
     }
-    descriptor->may_have_lost_error = !descriptor->is_local; /* a short count hides the error */
+    /* A short count from sendfile() hides the error. */
+    descriptor->may_have_lost_error = !descriptor->is_local;
     return hand_to_pool_if_ready(descriptor, request);
 }
 
@@ -126,12 +132,12 @@ static void park(pier__reactor *self, pier__descriptor *descriptor, pier__reques
         return;
     if (!descriptor->registered)
         descriptor->registered = self->watch(self, descriptor);
-    if (!descriptor->registered) /* ENOMEM, or ENOSPC for the kernel's limit on watches */
+    if (!descriptor->registered) /* ENOMEM, or ENOSPC for the limit on epoll watches */
         pier__request_set_status(request, PIER_NO_MEMORY, errno);
     pier__requests_put(descriptor->registered ? &descriptor->parked : &self->completed, request);
 }
 
-/* A pier_poll() on one of pier's own descriptors ends when pier closes that. */
+/* Closes the descriptor. Any readiness wait on the same descriptor completes first. */
 static void discard(pier__reactor *self, pier__descriptor *descriptor)
 {
     pier__descriptor *foreign = pier__readiness_waits_find(self, descriptor->fd);
@@ -142,7 +148,7 @@ static void discard(pier__reactor *self, pier__descriptor *descriptor)
     descriptor->fd = -1;
 }
 
-/* A pipe can only be ended by closing it. */
+/* The only way to shut down a pipe is to close it. */
 static void shut_down(pier__reactor *self, pier__descriptor *descriptor, pier__request *request)
 {
     if (descriptor->is_pipe)
@@ -206,7 +212,8 @@ void pier__reactor_submit(pier__backend *backend, pier__endpoint *endpoint, pier
         pier__requests_put(next, request);
 }
 
-/* A shortage says nothing about whether input has come. */
+/* Makes a last attempt at an input request that is being cancelled, and returns whether the request
+ * has a result. A shortage is not a result, because it does not show whether input has arrived. */
 static bool finds_input(pier__reactor *self, pier__request *request)
 {
     if (!takes_input(request) && request->kind != PIER__WAIT_EVENT)
@@ -255,7 +262,8 @@ static pier__request *reap_ordinary(pier__reactor *self)
     return request ? request : pier__request_of(pier__list_pop(&self->completed));
 }
 
-/* Reads happen here, one at a time, so that the core decides how much a turn takes in. */
+/* Reads are attempted here, one for each reap, so that the loop controls how much input a turn
+ * processes. */
 pier__request *pier__reactor_reap(pier__backend *backend)
 {
     pier__reactor *self = (pier__reactor *)backend;

@@ -1,21 +1,25 @@
-/* Completion on top of readiness, for the epoll and poll back ends. */
+/* The reactor, which implements completion on top of readiness for the epoll and poll back ends. */
 #ifndef PIER_UNIX_REACTOR_H
 #define PIER_UNIX_REACTOR_H
 
 #include "unix/reactor_state.h"
 
-/* Events are poll()'s bits. These are the ones that the descriptor's parked requests wait for. */
+/* Returns the poll() events that the descriptor's parked requests wait for. */
 short pier__reactor_wanted_events(const pier__descriptor *descriptor);
+/* Reports the poll() events that have occurred on a descriptor. The parked requests that wait for
+ * those events become runnable. */
 void pier__reactor_report(pier__reactor *self, pier__descriptor *descriptor, int events);
 
-/* Stands in for a wait that has failed, so that the loop does not spin. */
+/* Sleeps briefly. Call this function after a wait has failed, so that the loop does not
+ * busy-wait. */
 void pier__reactor_back_off(void);
 
-/* Answers the request and returns true, or returns false if it has to wait. */
+/* Attempts the request without blocking. Sets its result and returns true, or returns false if the
+ * request must wait for readiness. */
 bool pier__reactor_attempt(pier__reactor *self, pier__descriptor *descriptor,
                            pier__request *request);
 
-/* The seam's functions. */
+/* These functions implement the back-end interface. */
 pier_time pier__reactor_now(const pier__backend *backend);
 pier_status pier__reactor_control(pier__backend *backend, pier__endpoint *endpoint,
                                   pier__control *call);

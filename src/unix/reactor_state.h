@@ -1,4 +1,5 @@
-/* The state of the reactor. */
+/* The state of the reactor, and the lists through which its requests move. reactor.c and
+ * readiness_wait.c both work on this state. */
 #ifndef PIER_UNIX_REACTOR_STATE_H
 #define PIER_UNIX_REACTOR_STATE_H
 
@@ -6,32 +7,33 @@
 #include "unix/error.h"
 #include "unix/open.h"
 
-/* The start of such a back end's state. */
+/* The first member of the state of each back end that uses the reactor. */
 typedef struct pier__reactor {
     pier__backend base;
-    /* Has the descriptor's events reported until it is forgotten. False, with errno, if it can't.
-     */
+    /* `watch` starts reporting a descriptor's events, and `forget` stops reporting them. `watch`
+     * returns false and sets errno on failure. */
     bool (*watch)(struct pier__reactor *self, pier__descriptor *descriptor);
     void (*forget)(struct pier__reactor *self, pier__descriptor *descriptor);
-    /* Optional, for a back end that also has other ways. The first takes the place of
-     * pier__readiness_attempt() for a request that has waited. The second sees each request that is
-     * about to be parked, and returns true if it takes it over. */
+    /* Optional hooks, for a back end that can also serve requests in another way. `attempt`
+     * replaces pier__reactor_attempt() for a request that has waited. `intercept_park` is called
+     * before a request is parked, and returns true if it takes the request over. */
     bool (*attempt)(struct pier__reactor *self, pier__descriptor *descriptor,
                     pier__request *request);
     bool (*intercept_park)(struct pier__reactor *self, pier__descriptor *descriptor,
                            pier__request *request);
 
+    /* The requests to attempt, and the requests that have a result and wait to be reaped. */
     pier__fair_queue runnable;
     pier__list completed;
-    uint32_t round_position; /* of reaps at which both had ordinary requests */
+    uint32_t round_position; /* counts the reaps at which both lists had ordinary requests */
     pier__disks disks;
-    pier__hash foreign; /* see polled.h */
+    pier__hash foreign; /* the descriptors of readiness waits; see readiness_wait.h */
 } pier__reactor;
 
-/* In a request's scratch. */
+/* The reactor's state for one request, stored in the request's `scratch`. */
 typedef struct pier__request_state {
     pier__link link;
-    pier__list *list; /* the one that it is on */
+    pier__list *list; /* the list that contains the request */
     pier__descriptor *descriptor;
 } pier__request_state;
 static_assert(sizeof(pier__request_state) <= sizeof((pier__request){0}.scratch),
@@ -55,7 +57,7 @@ static inline void pier__requests_move(pier__list *list, pier__request *request)
     pier__requests_put(list, request);
 }
 
-/* The list for a request that is to be attempted. */
+/* Returns the list of runnable requests for this request's fairness class. */
 static inline pier__list *pier__run_list(pier__reactor *self, const pier__request *request)
 {
     return &self->runnable.classes[pier__class_of(request)];
@@ -71,7 +73,7 @@ static inline bool pier__reactor_is_idle(const pier__reactor *self)
     return pier__fair_queue_empty(&self->runnable) && pier__list_empty(&self->completed);
 }
 
-/* Detaches. */
+/* Stops reporting the descriptor's events, if it is registered. The descriptor stays open. */
 static inline void pier__reactor_detach(pier__reactor *self, pier__descriptor *descriptor)
 {
     if (descriptor->registered)
@@ -79,7 +81,7 @@ static inline void pier__reactor_detach(pier__reactor *self, pier__descriptor *d
     descriptor->registered = false;
 }
 
-/* Answers every request on the list with that errno value. */
+/* Completes every request on the list with the errno value `error`. */
 static inline void pier__reactor_fail_all(pier__reactor *self, pier__list *requests, int error)
 {
     for (pier__request *request; (request = pier__request_of(pier__list_pop(requests)));) {

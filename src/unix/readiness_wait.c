@@ -1,4 +1,5 @@
-/* The PIER__WAIT_READY requests that wait on other code's descriptors. */
+/* Readiness waits (pier_poll): the PIER__WAIT_READY requests, which wait on descriptors that other
+ * code owns. */
 #include "unix/readiness_wait.h"
 
 #include "unix/error.h"
@@ -9,11 +10,12 @@
 
 enum { EITHER = PIER_READABLE | PIER_WRITABLE, ERROR_EVENTS = POLLERR | POLLHUP | POLLNVAL };
 
-/* It exists for as long as a request waits on the descriptor. */
+/* The state of one foreign descriptor. It exists while a request waits on the descriptor. */
 typedef struct foreign_descriptor {
     pier__descriptor descriptor;
     void *hash_link;
-    pier__list waits[EITHER + 1]; /* by what they ask for, so that an event visits no other wait */
+    /* Indexed by the requested events, so that an event visits only the waits that it completes. */
+    pier__list waits[EITHER + 1];
 } foreign_descriptor;
 
 static short poll_bits_of(uint32_t events)
@@ -53,7 +55,7 @@ pier__descriptor *pier__readiness_waits_find(const pier__reactor *self, int fd)
     return link ? &PIER__CONTAINER_OF(link, foreign_descriptor, hash_link)->descriptor : NULL;
 }
 
-/* Returns NULL without memory. */
+/* Returns NULL if the allocation fails. */
 static pier__descriptor *find_or_add(pier__reactor *self, int fd)
 {
     pier__descriptor *found = pier__readiness_waits_find(self, fd);
@@ -144,7 +146,8 @@ bool pier__readiness_waits_try(pier__request *request)
     return events != 0;
 }
 
-/* Each wait renews the registration, since the number may belong to another file by now. */
+/* Each wait renews the registration, because the descriptor number may now refer to a different
+ * file. */
 void pier__readiness_waits_park(pier__reactor *self, pier__request *request)
 {
     pier__descriptor *descriptor = find_or_add(self, fd_of(request));
@@ -156,11 +159,12 @@ void pier__readiness_waits_park(pier__reactor *self, pier__request *request)
     pier__requests_put(&((foreign_descriptor *)descriptor)->waits[*events_of(request)], request);
     pier__reactor_detach(self, descriptor);
     descriptor->registered = self->watch(self, descriptor);
-    if (!descriptor->registered) /* ENOSPC is the kernel's limit on watches */
+    if (!descriptor->registered) /* ENOSPC is the limit on epoll watches */
         pier__readiness_waits_fail(self, descriptor, errno == ENOSPC ? ENOMEM : errno);
 }
 
-/* The owner may close the descriptor as soon as this returns, so the poller forgets it now. */
+/* The owner may close the descriptor as soon as this function returns. So if no other wait remains,
+ * the descriptor is unregistered immediately. */
 void pier__readiness_waits_cancel(pier__reactor *self, pier__request *request)
 {
     int events = pier__ready_events(fd_of(request), poll_bits_of(*events_of(request)));

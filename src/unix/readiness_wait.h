@@ -1,8 +1,9 @@
-/* The PIER__WAIT_READY requests that wait on other code's descriptors.
+/* Readiness waits (pier_poll): the PIER__WAIT_READY requests, which wait on "foreign" descriptors
+ * that other code owns.
  *
- * All waits on one descriptor share one registration with the poller. Its owner may close the
- * descriptor too early, and the registration may then outlive the waits. So an event names the
- * descriptor by its number, never by an address. */
+ * All waits on one descriptor share one registration with epoll or poll. If the owner closes the
+ * descriptor too early, the registration may outlive the waits. So an event identifies a foreign
+ * descriptor by its number, and never by the address of its state. */
 #ifndef PIER_UNIX_READINESS_WAIT_H
 #define PIER_UNIX_READINESS_WAIT_H
 
@@ -11,26 +12,28 @@
 void pier__readiness_waits_init(pier__reactor *self);
 void pier__readiness_waits_destroy(pier__reactor *self);
 
-/* What is registered for the waits on `fd`, or NULL if there are none. */
+/* Returns the state that the waits on `fd` share, or NULL if there are no waits. */
 pier__descriptor *pier__readiness_waits_find(const pier__reactor *self, int fd);
 
-/* Events are poll()'s bits. These are the ones that any of the descriptor's waits asks for. */
+/* Returns the poll() events that any of the descriptor's waits requests. */
 short pier__readiness_waits_wanted_events(const pier__descriptor *descriptor);
 
-/* Answers the waits that `events` are for. If none is left, it frees the descriptor. */
+/* Completes the waits that the poll() `events` satisfy. If no wait remains, frees `descriptor`. */
 void pier__readiness_waits_report(pier__reactor *self, pier__descriptor *descriptor, int events);
 
-/* Answers every wait with that errno value, and frees the descriptor. */
+/* Completes every wait with the errno value `error`, and frees `descriptor`. */
 void pier__readiness_waits_fail(pier__reactor *self, pier__descriptor *descriptor, int error);
 
-/* Asks the OS which events hold for the waits on `fd`, if there are any, and reports those. */
+/* If there are waits on `fd`, polls the descriptor and reports its events to those waits. */
 void pier__readiness_waits_check(pier__reactor *self, int fd);
 
-/* The steps of one request. pier__polled_try() answers it and returns true, or returns false if it
- * has to wait. pier__polled_cancel() answers one that has been taken off its list. */
+/* Implements PIER__OPEN_READINESS_WAIT. `own` is the descriptor in the handle's endpoint. */
 pier_status pier__readiness_waits_open(pier__descriptor *own, pier__control *call);
+/* Sets the request's result and returns true, or returns false if the request must be parked. */
 bool pier__readiness_waits_try(pier__request *request);
 void pier__readiness_waits_park(pier__reactor *self, pier__request *request);
+/* Sets the result of a request that the caller has removed from its list: the events that are
+ * ready, or else PIER_CANCELLED. */
 void pier__readiness_waits_cancel(pier__reactor *self, pier__request *request);
 
 #endif

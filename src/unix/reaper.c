@@ -1,9 +1,9 @@
-/* pier's children, and the one thread that looks after those that no loop can wait for: the ones
- * whose handle is closed, and the ones that have no pidfd.
+/* The reaper: one thread that waits for the child processes that no loop can wait for. Those are
+ * the children whose handle is closed, and the children that have no pidfd.
  *
- * POSIX has no call that waits for some children and not for others, and SIGCHLD is the program's.
- * So the reaper polls each by its number, ever more rarely. It has no descriptor, so the program
- * may close them all. */
+ * POSIX has no call that waits for only some of a process's children, and SIGCHLD belongs to the
+ * application. So the reaper polls each child by its process id, at increasing intervals. The
+ * reaper has no descriptor of its own, so the application may close all descriptors. */
 #include "unix/reaper.h"
 
 #include "unix/disposition.h"
@@ -15,8 +15,9 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-/* The pause between two rounds, in milliseconds. It grows with the number of children, so that
- * polling takes a fixed small share of a core at most. */
+/* The interval between two rounds of polling. The lower maximum applies while an exit callback is
+ * set. The interval also grows with the number of children, so that polling uses at most a small,
+ * fixed share of a core. */
 enum {
     MIN_INTERVAL_MS = 1,
     MAX_AWAITED_INTERVAL_MS = 50,
@@ -24,20 +25,21 @@ enum {
     CHILDREN_PER_MS = 20
 };
 
-/* Each spawn copies every descriptor, so without a bound N children would cost N squared. */
+/* The limits on pidfds. Each spawn copies every descriptor, so without a limit the cost of N
+ * children would be proportional to N squared. */
 enum { MAX_PIDFDS = 256, DESCRIPTORS_PER_PIDFD = 4 };
 
 struct pier__child {
     pier__link link; /* in one of the reaper's two lists */
-    pid_t id;        /* 0 until it is started */
-    int pidfd;       /* or -1 */
+    pid_t id;        /* 0 until the child has started */
+    int pidfd;       /* -1 if the child has no pidfd */
     bool is_polled, is_released;
     pier__child_state state;
     pier__exit_callback *exit_callback;
     pier__large_endpoint *process;
 };
 
-/* Under the process lock, as every child is. */
+/* The process lock protects this state and every pier__child. */
 static struct reaper {
     pier__thread thread;
     pier__condition changed;
@@ -64,7 +66,8 @@ static pier__exit exit_by_signal(int signal)
     return (pier__exit){.code = 128 + signal, .signal = signal};
 }
 
-/* The first exit that is seen stands, whoever reaps the child later. */
+/* Checks whether the child has exited. The first exit status that pier sees is kept, even if other
+ * code reaps the child later. */
 static void update_state(pier__child *self, int flags)
 {
     pier__child_state *state = &self->state;
@@ -101,7 +104,8 @@ static void free_child(pier__child *self)
         pier__condition_signal(&reaper.changed);
 }
 
-/* A zombie is polled too, so that pier learns in time if other code frees its number. */
+/* Polls the first child, and rotates the list. Zombies are polled too, so that pier notices
+ * promptly if other code reaps a zombie and frees its process id. */
 static void poll_next(void)
 {
     pier__child *self = PIER__CONTAINER_OF(reaper.polled.first, pier__child, link);
@@ -123,7 +127,7 @@ static void poll_all(void)
     reaper.interval_ms = reaper.interval_ms < max_ms ? reaper.interval_ms : max_ms;
     for (size_t left = reaper.polled_count; left > 0 && reaper.polled_count > 0; left--) {
         poll_next();
-        pier__process_lock_yield(); /* no loop should wait for a whole round */
+        pier__process_lock_yield(); /* so that no loop waits for a whole round */
     }
 }
 
@@ -144,8 +148,9 @@ static void run_reaper(pier__thread *thread)
     pier__process_unlock();
 }
 
-/* Most children end soon after they are started, closed or waited for. Waking the reaper begins its
- * pause anew, so that is done at most once a round. */
+/* Adds the child to the polled list and resets the interval, because most children exit soon after
+ * they are started, closed or waited for. Waking the reaper restarts its interval, so it is woken
+ * at most once in a round. */
 static void poll_soon(pier__child *self)
 {
     if (!self->is_polled) {
@@ -216,7 +221,7 @@ int pier__child_started(pier__child *self, pid_t id)
     self->id = id;
     self->pidfd = may_open_pidfd() ? pier__open_process(id) : -1;
     reaper.pidfds += self->pidfd >= 0;
-    /* Linux 5.3 has pidfds that waitid() does not take. */
+    /* Linux 5.3 has pidfds, but its waitid() does not accept them. */
     if (self->pidfd < 0 || (wait_without_blocking(self, &info, WNOWAIT) != 0 && errno != ECHILD)) {
         close_pidfd(self);
         poll_soon(self);
@@ -262,7 +267,8 @@ void pier__child_release(pier__child *self)
     pier__process_unlock();
 }
 
-/* The memory stays: not every allocator can be used here, and most forks are followed by exec. */
+/* The children's memory is not freed. Not every allocator is safe to use in a fork handler, and
+ * most forks are followed by exec. */
 void pier__reaper_after_fork(void)
 {
     for (pier__link *link; (link = pier__list_pop(&reaper.unpolled));)

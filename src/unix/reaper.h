@@ -1,5 +1,6 @@
-/* pier's children, from before their start until they are reaped. A child that has ended stays a
- * zombie until it is let go, which keeps its number from reuse. Any thread. */
+/* Tracking pier's child processes, from before they start until they are reaped. A child that has
+ * exited stays a zombie until it is released, so that its process id cannot be reused. Any thread
+ * may call these functions. */
 #ifndef PIER_UNIX_REAPER_H
 #define PIER_UNIX_REAPER_H
 
@@ -9,26 +10,29 @@
 
 typedef struct pier__child pier__child;
 
-/* Gets all that a child will need, so that nothing can fail once it runs. */
+/* Acquires everything that a child will need, including the reaper thread, so that nothing can fail
+ * after the child has started. */
 pier_status pier__child_new(pier__caller *caller, pier__child **child);
 
-/* It has been started. Returns a descriptor that is readable once it has ended, or else -1. The
- * descriptor stays the child's. */
+/* Records that the child has started. Returns a pidfd, which is readable after the child has
+ * exited, or -1 if the child has no pidfd. `self` owns the pidfd. */
 int pier__child_started(pier__child *self, pid_t id);
 
 typedef struct pier__child_state {
-    bool has_exit; /* it has ended, and `exit` says how */
-    bool is_gone;  /* other code has reaped it, so its number may be another's */
+    bool has_exit; /* the child has exited, and `exit` is valid */
+    bool is_gone;  /* other code has reaped the child, so its process id may be reused */
     pier__exit exit;
 } pier__child_state;
 
+/* Returns the child's current state, without blocking and without reaping the child. */
 pier__child_state pier__child_check(pier__child *self);
 
-/* For a child with no descriptor: the seam's `set_exit_callback`. */
+/* Implements `set_exit_callback` of pier__process_calls, for a child that has no pidfd. */
 bool pier__child_set_exit_callback(pier__child *self, pier__exit_callback *exit_callback,
                                    pier__large_endpoint *process);
 
-/* Frees it: at once if it has ended or was never started, and else when it has been reaped. */
+/* Releases the child. If the child has exited or never started, `self` is freed immediately.
+ * Otherwise the reaper frees `self` after it has reaped the child. */
 void pier__child_release(pier__child *self);
 
 #endif

@@ -1,7 +1,8 @@
-/* Making a file that has the owner, the access rights and the attributes of another. It is private
- * at first, and is opened to others only once it has the group that its rights are meant for.
+/* Creating a replacement file, which has the owner, the permissions and the attributes of an
+ * existing file. The new file is private at first. Other users get access only after the file has
+ * the group that its permissions are meant for.
  *
- * The steps return 0 or an errno value. */
+ * Each step returns 0 or an errno value. */
 #include "unix/attributes.h"
 #include "unix/error.h"
 #include "unix/fs.h"
@@ -21,7 +22,8 @@ static int fd_of(pier__replacement *replacement)
     return pier__open_file_of(&replacement->file)->fd;
 }
 
-/* Whether an error is about the moment, and not about what this user may keep. */
+/* Returns whether an error is caused by current conditions, and not by what this user is allowed to
+ * preserve. */
 static bool is_transient(int error)
 {
     return error == ENOMEM || error == EMFILE || error == ENFILE || error == ENOSPC ||
@@ -35,8 +37,8 @@ static int keep_flags(pier__replacement *replacement)
     return error == ENOTSUP ? 0 : error;
 }
 
-/* Reading an attribute takes the right to read its file. An owner who lacks that can take it for a
- * moment. */
+/* Reading an extended attribute requires read permission on its file. If the owner lacks that
+ * permission, this function grants it temporarily. */
 static int keep_xattrs(pier__replacement *replacement, const struct stat *created)
 {
     int fd = fd_of(replacement);
@@ -52,7 +54,8 @@ static int keep_xattrs(pier__replacement *replacement, const struct stat *create
     return chmod(replacement->target, mode) == 0 ? error : errno;
 }
 
-/* Some file systems accept a change of owner and do not make it. */
+/* Changes the owner or the group, and verifies the result, because some file systems accept the
+ * change but do not apply it. */
 static int change_owner(int fd, uint32_t owner, uint32_t group)
 {
     struct stat info;
@@ -63,7 +66,7 @@ static int change_owner(int fd, uint32_t owner, uint32_t group)
     return info.st_uid == owner || info.st_gid == group ? 0 : EPERM;
 }
 
-/* Another group will do if belonging to a group makes no difference to anybody's rights. */
+/* A different group is acceptable if group membership does not change anybody's permissions. */
 static int keep_group(pier__replacement *replacement, const struct stat *created)
 {
     const pier_stat *old = &replacement->old;
@@ -79,7 +82,8 @@ static int keep_group(pier__replacement *replacement, const struct stat *created
     return rights == PIER__PERMISSIONS_VARY ? EPERM : 0;
 }
 
-/* A mode that the ACL has brought is not set again: on NFS that would rewrite the ACL. */
+/* If copying the ACL has already set the mode, the mode is not set again, because on NFS that would
+ * rewrite the ACL. */
 static int keep_mode(pier__replacement *replacement)
 {
     int fd = fd_of(replacement);
@@ -95,7 +99,8 @@ static int keep_mode(pier__replacement *replacement)
     return (info.st_mode ^ mode) & PERMISSIONS ? EPERM : 0;
 }
 
-/* Another owner will do if both users have the owner's rights without being the owner. */
+/* A different owner is acceptable if both the old and the new owner would have the owner's
+ * permissions as non-owners. */
 static int keep_owner(pier__replacement *replacement, const struct stat *created)
 {
     const pier_stat *old = &replacement->old;
@@ -113,7 +118,7 @@ static int keep_owner(pier__replacement *replacement, const struct stat *created
     return of_old == (int)(old->mode >> 6 & 7) && of_new == of_old ? 0 : EPERM;
 }
 
-/* The owner comes last, since changing a file that has been given away takes another privilege. */
+/* The owner is set last, because changing another user's file requires a further privilege. */
 static int keep_all(pier__replacement *replacement)
 {
     struct stat created;

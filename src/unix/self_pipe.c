@@ -1,4 +1,4 @@
-/* A pipe by which a thread or a signal handler makes a descriptor readable. */
+/* The self-pipe, with which a thread or a signal handler wakes a wait for descriptors. */
 #include "unix/self_pipe.h"
 
 #include "unix/kernel.h"
@@ -26,7 +26,7 @@ void pier__self_pipe_signal(const pier__self_pipe *self_pipe)
 {
     int before = errno;
     while (write(self_pipe->write_end, "", 1) < 0 &&
-           errno == EINTR) { /* a full pipe is ringing already */
+           errno == EINTR) { /* a full pipe is already readable */
     }
     errno = before;
 }

@@ -1,4 +1,4 @@
-/* Setting sockets up, connecting and accepting, without blocking. */
+/* Configuring, connecting and accepting sockets without blocking. */
 #include "unix/socket.h"
 
 #include "backend/sockets/sockets.h"
@@ -42,7 +42,8 @@ static bool bind_port(const pier__descriptor *self, pier__control *call)
     return taken;
 }
 
-/* Not by SO_REUSEPORT, which would let any other program of this user join the port. */
+/* Duplicates the listener's descriptor. SO_REUSEPORT is not used, because it would let any other
+ * program of the same user bind the port. */
 static bool share_listener(pier__descriptor *self, pier__descriptor *listener)
 {
     self->fd = fcntl(listener->fd, F_DUPFD_CLOEXEC, 0);
@@ -50,7 +51,8 @@ static bool share_listener(pier__descriptor *self, pier__descriptor *listener)
     return self->fd >= 0;
 }
 
-/* The connection's pending error, which only one call is told of; or 0. */
+/* Returns and clears the connection's pending error, or returns 0. The kernel reports that error to
+ * only one call. */
 static int take_error(const pier__descriptor *self)
 {
     int error = 0;
@@ -58,7 +60,8 @@ static int take_error(const pier__descriptor *self)
     return getsockopt(self->fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
 }
 
-/* SO_ERROR alone would also give errors that the connection outlives, such as a missing route. */
+/* Returns whether the connection has failed. SO_ERROR alone would also report errors that the
+ * connection survives, such as a missing route. */
 static bool has_failed(const pier__descriptor *self)
 {
     int events = pier__ready_events(self->fd, 0);
@@ -133,7 +136,8 @@ bool pier__socket_finish_connect(pier__descriptor *socket, pier__request *reques
     return true;
 }
 
-/* Linux may fail an accept with the error of a connection that broke while it waited. */
+/* On Linux, accept() may fail with the error of a connection that broke while it was in the
+ * backlog. */
 static bool is_clients_failure(int error)
 {
 #ifdef ENONET

@@ -1,4 +1,4 @@
-/* Describing a file by the calls that every POSIX system has. */
+/* Filling a pier_stat with fstat() or fstatat(), which every POSIX system has. */
 #include "unix/kernel.h"
 
 #ifdef __APPLE__

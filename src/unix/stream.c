@@ -7,8 +7,9 @@
 #include <signal.h>
 #include <sys/socket.h>
 
-/* Only one call is told of a reset, and reads after that find an end. After a real end, a socket
- * still takes an empty send. */
+/* Sets the result of a read that returned 0. The kernel reports a reset to only one call, and later
+ * reads return 0. If a send may have consumed the error, an empty send distinguishes the two cases:
+ * it succeeds only after a real end of the stream. */
 static void complete_at_end(const pier__descriptor *stream, pier__request *request)
 {
     if (stream->may_have_lost_error && send(stream->fd, "", 0, MSG_NOSIGNAL) < 0 && errno != EAGAIN)
@@ -28,7 +29,8 @@ bool pier__stream_try_read(pier__descriptor *stream, pier__request *request, voi
     if (got == 0)
         complete_at_end(stream, request);
     request->bytes = (uint32_t)got;
-    /* A short read has emptied a TCP socket, which saves the call that would say so. */
+    /* A short read means that a TCP socket is drained. This saves the call that would fail with
+     * EAGAIN. */
     stream->drained = got > 0 && (size_t)got < size && !stream->short_reads_unreliable &&
                       !stream->is_local && !stream->is_pipe;
     return true;
@@ -54,7 +56,8 @@ static bool is_pending(int signal)
     return sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
 }
 
-/* A pipe has no MSG_NOSIGNAL, so SIGPIPE is held back, and taken if this write raised it. */
+/* A pipe has no MSG_NOSIGNAL. So this function blocks SIGPIPE during the write, and consumes the
+ * signal if this write raised it. */
 static ssize_t write_to_pipe(int fd, const struct iovec *pieces, int count)
 {
     sigset_t held;
@@ -86,7 +89,8 @@ bool pier__stream_finish_send(pier__descriptor *stream, pier__request *request, 
         request->bytes = (uint32_t)sent;
         return true;
     }
-    /* EPIPE is what follows a real end, or an error that another call has taken. */
+    /* EPIPE does not consume an error. It follows either a real end of the stream, or an error that
+     * another call has consumed. */
     if (errno != EAGAIN && errno != EINTR && errno != EPIPE && !stream->is_pipe)
         stream->may_have_lost_error = true;
     return pier__fail_unless_would_block(request);
@@ -104,7 +108,7 @@ void pier__stream_adopt_pipe(pier__endpoint *endpoint, int fd)
 {
     pier__set_blocking(fd, false);
 #ifdef F_SETNOSIGPIPE
-    fcntl(fd, F_SETNOSIGPIPE, 1); /* macOS sends it to the process, not to the thread */
+    fcntl(fd, F_SETNOSIGPIPE, 1); /* macOS sends SIGPIPE to the process, not to the thread */
 #endif
     *pier__descriptor_of(endpoint) = (pier__descriptor){.fd = fd, .is_pipe = true};
 }

@@ -1,5 +1,5 @@
-/* Reading and writing sockets and pipes without blocking. These answer the request and return true,
- * or return false if it has to wait for readiness. */
+/* Reading and writing sockets and pipes without blocking. The functions that return a bool set the
+ * request's result and return true, or return false if the request must wait for readiness. */
 #ifndef PIER_UNIX_STREAM_H
 #define PIER_UNIX_STREAM_H
 
@@ -10,10 +10,12 @@ bool pier__stream_try_read(pier__descriptor *stream, pier__request *request, voi
 bool pier__stream_try_receive(pier__descriptor *stream, pier__request *request,
                               pier__buffers *buffers);
 bool pier__stream_try_send(pier__descriptor *stream, pier__request *request);
-/* The same for a send that has been made, and returned `sent` and errno. */
+/* Handles the result of a send that the caller has already made. `sent` is the send's return value.
+ * If `sent` is negative, errno must hold the error. */
 bool pier__stream_finish_send(pier__descriptor *stream, pier__request *request, ssize_t sent);
 
-/* Makes an endpoint of one end of a pipe that this process made. */
+/* Initialises an endpoint with one end of a pipe that this process created, and makes that end
+ * non-blocking. The endpoint then owns `fd`. */
 void pier__stream_adopt_pipe(pier__endpoint *endpoint, int fd);
 
 #endif

@@ -1,4 +1,5 @@
-/* The parts of the seam that linux.c and portable.c put together. */
+/* The back ends and the tables of calls from which linux.c and portable.c assemble the back-end
+ * interface. */
 #ifndef PIER_UNIX_TABLES_H
 #define PIER_UNIX_TABLES_H
 
@@ -15,7 +16,8 @@ extern const pier__trap_calls pier__unix_traps;
 extern const struct pier__watch_calls pier__inotify_watches;
 pier_status pier__unix_random(pier__caller *caller, void *into, size_t size);
 
-/* The initialiser. */
+/* The initialiser of pier__unix_system. `watch_calls` is NULL if the build has no file system
+ * notifications. */
 #define PIER__UNIX_SYSTEM(watch_calls)                                                             \
     {                                                                                              \
         .fs = &pier__unix_fs, .names = &pier__names, .local = &pier__unix_local,                   \
@@ -23,7 +25,7 @@ pier_status pier__unix_random(pier__caller *caller, void *into, size_t size);
         .traps = &pier__unix_traps, .watches = (watch_calls), .random = pier__unix_random          \
     }
 
-/* The type that those take in the child of a fork(). */
+/* The no-op type that each back end switches to in the child of a fork(). */
 extern const pier__backend_type pier__forked_type;
 
 #endif

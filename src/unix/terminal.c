@@ -1,4 +1,5 @@
-/* Terminals: which device one is, its size and its mode. */
+/* Terminals (TTYs): identifying the device, reading its size, and setting and restoring raw
+ * mode. */
 #include "unix/terminal.h"
 
 #include "unix/error.h"
@@ -12,7 +13,7 @@
 #include <sys/stat.h>
 #include <termios.h>
 
-/* Raw mode changes these, VMIN and VTIME. It leaves output as it is. */
+/* Raw mode changes these flags, VMIN and VTIME. It does not change output processing. */
 static const tcflag_t input_flags =
     IGNBRK | BRKINT | PARMRK | ISTRIP | INLCR | IGNCR | ICRNL | IXON;
 static const tcflag_t local_flags = ECHO | ECHONL | ICANON | ISIG | IEXTEN;
@@ -21,7 +22,7 @@ static const tcflag_t control_flags = CSIZE | PARENB;
 typedef struct settings {
     tcflag_t input, local, control;
     cc_t vmin, vtime;
-    bool was_background; /* when raw mode was set */
+    bool was_background; /* the process was a background job when raw mode was set */
 } settings;
 static_assert(sizeof(settings) <= sizeof((pier__terminal_mode){0}.opaque), "settings fit a mode");
 
@@ -32,14 +33,16 @@ static int fd_of(pier__large_endpoint *stream)
     return pier__descriptor_of(&stream->endpoint)->fd;
 }
 
-/* A master answers for its slave, so this may be true of one too. */
+/* A pseudo-terminal's master reports the session of its slave, so the result may be true for a
+ * master too. */
 static bool is_controlling(int fd)
 {
     pid_t session = tcgetsid(fd);
     return session > 0 && session == getsid(0);
 }
 
-/* A foreground job that has ended has no more use for its mode. */
+/* If the foreground job has exited, it no longer needs its mode, so this process does not count as
+ * being in the background. */
 static bool is_in_background(int fd)
 {
     pid_t foreground = tcgetpgrp(fd);
@@ -47,14 +50,16 @@ static bool is_in_background(int fd)
            (kill(-foreground, 0) == 0 || errno != ESRCH);
 }
 
-/* The name of a pseudo-terminal's slave, on Linux and FreeBSD, and on macOS. */
+/* Returns whether `name` is the slave of a pseudo-terminal. The first prefix is for Linux and
+ * FreeBSD, and the second is for macOS. */
 static bool is_slave(const char *name)
 {
     return strncmp(name, "/dev/pts/", 9) == 0 || strncmp(name, "/dev/ttys", 9) == 0;
 }
 
-/* A master has no name to open it by, and opening a serial port raises DTR. The controlling
- * terminal can be opened even where it belongs to another user, as after su. */
+/* Only the controlling terminal and pseudo-terminal slaves are reopened. A master has no name by
+ * which to open it, and opening a serial port raises DTR. The controlling terminal can be opened
+ * through /dev/tty even if another user owns it, as happens after su. */
 int pier__terminal_reopen(int fd)
 {
     char name[64];
@@ -80,8 +85,9 @@ static pier_status get_size(pier__caller *caller, pier__large_endpoint *stream, 
     return PIER_OK;
 }
 
-/* Every container numbers its pseudo-terminals from 0, on a file system of its own. But /dev/tty
- * and /dev/ptmx lead to those in /dev/pts, so these two file systems count as one, which is 0. */
+/* Every container numbers its pseudo-terminals from 0 on its own file system, so the file system is
+ * part of a terminal's identity. But /dev/tty and /dev/ptmx lead to the terminals in /dev/pts, so
+ * /dev and /dev/pts both count as file system 0. */
 static bool find_file_system(const struct stat *node, uint64_t *file_system)
 {
     static const char *const local[] = {"/dev", "/dev/pts"};
@@ -106,24 +112,25 @@ static pier_status identify(pier__caller *caller, pier__large_endpoint *stream, 
         return pier__failure(caller);
     unsigned device = (unsigned)info.st_rdev;
 #ifdef TIOCGDEV
-    ioctl(fd_of(stream), TIOCGDEV, &device); /* the terminal behind /dev/tty or a master */
+    ioctl(fd_of(stream), TIOCGDEV, &device); /* the real terminal behind /dev/tty or a master */
 #endif
     *id = (file_system + 1) << 32 | device;
     return PIER_OK;
 }
 
-/* Until then the terminal has the foreground job's mode, which is not the one to save. tcdrain()
- * obeys job control, and changes nothing. */
+/* While this process is in the background, the terminal has the foreground job's mode, which pier
+ * must not save. tcdrain() is subject to job control and changes nothing, so it stops the process
+ * until the process is in the foreground. */
 static pier_status await_foreground(pier__caller *caller, pier__large_endpoint *stream)
 {
     int fd = fd_of(stream);
     if (!is_in_background(fd))
         return PIER_OK;
     pier_status status = pier__checked(caller, tcdrain(fd));
-    return is_in_background(fd) ? status : PIER_OK; /* a handler of SIGCONT makes it fail */
+    return is_in_background(fd) ? status : PIER_OK; /* a SIGCONT handler makes tcdrain() fail */
 }
 
-static bool has_forked; /* under the process lock */
+static bool has_forked; /* protected by the process lock */
 
 void pier__terminals_after_fork(void)
 {
@@ -172,7 +179,8 @@ static tcflag_t restored(tcflag_t present, tcflag_t raw, tcflag_t saved)
     return (present & changed) | (saved & ~changed);
 }
 
-/* A job that has been moved to the background has left the mode to the shell and its next job. */
+/* If the process has been moved to the background, the mode belongs to the shell and its next job,
+ * so the mode is not restored. */
 static pier_status restore(pier__caller *caller, pier__large_endpoint *stream,
                            const pier__terminal_mode *mode)
 {
@@ -195,7 +203,8 @@ static pier_status restore(pier__caller *caller, pier__large_endpoint *stream,
     return apply(caller, fd, &modes, wanted);
 }
 
-/* Other programs' raw modes also turn the processing of output off. */
+/* This function also enables output processing, because the raw modes of other programs disable
+ * it. */
 static pier_status make_cooked(pier__caller *caller, pier__large_endpoint *stream)
 {
     struct termios modes;

@@ -1,4 +1,4 @@
-/* Threads and condition variables on pthreads. */
+/* Threads and condition variables, implemented with pthreads. */
 #include "base/thread.h"
 
 #include "unix/crash.h"
@@ -17,7 +17,7 @@ static_assert(sizeof(pthread_t) <= sizeof(uint64_t), "a thread fits");
 
 #ifdef __APPLE__
 
-static const clockid_t condition_clock = CLOCK_REALTIME; /* it offers no other */
+static const clockid_t condition_clock = CLOCK_REALTIME; /* macOS offers no other clock */
 
 bool pier__condition_init(pier__condition *condition)
 {
@@ -73,7 +73,7 @@ static void *thread_main(void *argument)
     return NULL;
 }
 
-/* Some systems' default stack is too small for a resolver or a user's job. */
+/* On some systems, the default stack is too small for a resolver or for an application's job. */
 static int create_thread(pier__thread *thread, bool has_small_stack)
 {
     enum { SMALL_STACK = 256 * 1024, MIN_STACK = 1024 * 1024 };
@@ -91,14 +91,15 @@ static int create_thread(pier__thread *thread, bool has_small_stack)
     return error;
 }
 
-/* With signals blocked, the program's own go to its own threads, and the SIGPIPE of a sendfile or
- * the SIGXFSZ of a write stays pending on the pool thread, harmlessly, until that ends. */
+/* The new thread has signals blocked, so the application's signals go to the application's threads.
+ * Also, a SIGPIPE from sendfile() or a SIGXFSZ from a write stays harmlessly pending on the pool
+ * thread until that thread exits. */
 int32_t pier__thread_start(pier__thread *thread)
 {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
-    /* A job that crashes should still reach the program's crash handler. */
+    /* If a job crashes, the application's crash handler must still run. */
     for (int signal = 1; signal < NSIG; signal++) {
         if (pier__is_crash_signal(signal))
             sigdelset(&all, signal);
@@ -106,7 +107,8 @@ int32_t pier__thread_start(pier__thread *thread)
 
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int error = create_thread(thread, thread->has_small_stack);
-    /* glibc takes the program's thread-local variables out of the stack, and they may not fit. */
+    /* glibc allocates the application's thread-local variables on the stack, and they may not fit
+     * in a small stack. */
     if (error == EINVAL && thread->has_small_stack)
         error = create_thread(thread, false);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -1,5 +1,6 @@
-/* Catching signals. A handler, unlike signalfd, needs no other thread of the program to block them.
- * Signals belong to the process, so this state is shared by all loops. */
+/* Signal traps, implemented with a signal handler and a self-pipe. Unlike signalfd, a handler does
+ * not require the application's other threads to block the signals. Signals belong to the process,
+ * so all loops share this state. */
 #include "unix/descriptor.h"
 #include "unix/disposition.h"
 #include "unix/error.h"
@@ -16,13 +17,13 @@ typedef struct trap {
     pier__self_pipe self_pipe;
     _Atomic uint64_t signals;
     _Atomic uint64_t caught;
-    uint64_t thread; /* the number of the thread that has unblocked its signals, or 0 */
+    uint64_t thread; /* the number of the thread that unblocked the signals, or 0 */
     struct trap *_Atomic next;
-    struct trap *_Atomic *previous_next; /* what points to this trap */
+    struct trap *_Atomic *previous_next; /* the pointer that points to this trap */
 } trap;
 PIER__FITS_LARGE_ENDPOINT(trap);
 
-/* Handlers only read the list. All else is done under the process lock. */
+/* Signal handlers only read this list. Every other access holds the process lock. */
 static trap *_Atomic traps;
 static atomic_int handlers_running;
 
@@ -38,9 +39,10 @@ static void on_signal(int signal)
 }
 
 /* A signal that every thread blocks never reaches the handler, so a trap unblocks its signals on
- * its loop's thread. A mask can be changed only by its own thread, which keeps these counts. */
+ * its loop's thread. Only a thread itself can change its signal mask, so each thread keeps its own
+ * counts. */
 static _Thread_local struct thread_mask {
-    uint64_t number; /* unlike a pthread_t, it is never reused */
+    uint64_t number; /* identifies the thread; unlike a pthread_t, it is never reused */
     uint64_t was_blocked;
     uint32_t traps[PIER_MAX_SIGNAL + 1];
 } this_thread;
@@ -88,7 +90,8 @@ static void block_signals_again(const trap *self)
 static void close_trap(pier__large_endpoint *endpoint)
 {
     trap *self = (trap *)endpoint;
-    block_signals_again(self); /* first, since the former disposition may end the process */
+    /* This comes first, because the restored disposition may terminate the process. */
+    block_signals_again(self);
     pier__process_lock();
     for (int signal = 1; signal <= PIER_MAX_SIGNAL; signal++) {
         if (self->signals & pier__signal_bit(signal))
@@ -102,12 +105,13 @@ static void close_trap(pier__large_endpoint *endpoint)
     if (self->signals & pier__signal_bit(SIGHUP))
         pier__exec_remove_hangup_trap();
 
-    while (handlers_running > 0) /* one on another thread may still be at this trap */
+    while (handlers_running > 0) /* a handler on another thread may still use this trap */
         sched_yield();
     pier__self_pipe_close(&self->self_pipe);
 }
 
-/* If one cannot be caught, the trap is left with those before it. */
+/* If a signal cannot be caught, returns false. The trap then has only the signals with lower
+ * numbers. */
 static bool catch_signals(trap *self)
 {
     for (int signal = 1; signal <= PIER_MAX_SIGNAL; signal++) {
@@ -150,7 +154,7 @@ static pier_status open_trap(pier__caller *caller, pier__large_endpoint *endpoin
 static uint64_t take(pier__large_endpoint *endpoint)
 {
     trap *self = (trap *)endpoint;
-    unblock_signals(self); /* the loop may have been handed to another thread */
+    unblock_signals(self); /* the loop may have moved to another thread */
     pier__self_pipe_drain(&self->self_pipe);
     return atomic_exchange(&self->caught, 0);
 }

@@ -1,4 +1,5 @@
-/* Lower case by the C library. POSIX has no call that composes, so that is done here. */
+/* Unicode normalisation for host names. The C library converts to lower case. POSIX has no call for
+ * canonical composition (NFC), so this file implements it. */
 #include "base/unicode.h"
 
 #include "unix/error.h"
@@ -16,7 +17,8 @@
 #define UNICODE_LOCALE "C.UTF-8"
 #endif
 
-/* Each mark, the small letters that it joins, and what it makes of them. */
+/* Each entry has a combining mark, the lower-case letters that the mark combines with, and the
+ * composed character for each of those letters. */
 static const struct {
     uint32_t mark;
     const wchar_t *letters, *composed;
@@ -93,8 +95,8 @@ static const struct {
     {0x11930, L"\U00011935", L"\U00011938"},
 };
 
-/* Marks on one letter are put in the order of their combining classes. In a range that `ascends`,
- * each has the next class. */
+/* The canonical combining classes, by which the marks on one letter are sorted. If `ascends` is
+ * true, the class increases by one for each code point in the range. */
 static const struct {
     uint16_t first, last;
     uint8_t rank;
@@ -135,7 +137,7 @@ static const struct {
 static const wchar_t nuktas[] = L"\u093C\u09BC\u0A3C\u0ABC\u0B3C\u0C3C\u0CBC";
 static const wchar_t viramas[] = L"\u094D\u09CD\u0A4D\u0ACD\u0B4D\u0C4D\u0CCD";
 
-/* 0 for a letter. */
+/* Returns the combining class of a code point, which is 0 for a letter. */
 static uint32_t class_of(uint32_t point)
 {
     enum { NUKTA = 7, VIRAMA = 9 };
@@ -148,7 +150,8 @@ static uint32_t class_of(uint32_t point)
     return wcschr(viramas, (wchar_t)point) ? VIRAMA : 0;
 }
 
-/* Takes the last mark off the letter at `index`, if it has one and there is room. */
+/* Decomposes the letter at `index` into a letter and its last mark. Returns false if the letter has
+ * no mark or the text is full. */
 static bool split_letter(pier__points *text, size_t index)
 {
     for (size_t i = 0; i < sizeof compositions / sizeof *compositions; i++) {
@@ -163,7 +166,8 @@ static bool split_letter(pier__points *text, size_t index)
     return false;
 }
 
-/* A further mark may belong before those that a letter has already. */
+/* Decomposes each letter that is followed by a mark, because that mark may sort before the marks
+ * that the letter already contains. */
 static void split_marked_letters(pier__points *text)
 {
     for (size_t i = 0; i + 1 < text->count;)
@@ -182,12 +186,12 @@ static void order_marks(pier__points *text)
     }
 }
 
-/* A Hangul syllable is a leading consonant, a vowel and a trailing consonant, of which number 0 is
- * none. */
+/* A Hangul syllable consists of a leading consonant, a vowel and a trailing consonant. Trailing
+ * consonant 0 means that there is none. */
 enum { SYLLABLE_BASE = 0xAC00, LEAD_BASE = 0x1100, VOWEL_BASE = 0x1161, TRAIL_BASE = 0x11A7 };
 enum { LEADS = 19, VOWELS = 21, TRAILS = 28, SYLLABLES = LEADS * VOWELS * TRAILS };
 
-/* Returns the one code point that stands for both, or 0. */
+/* Returns the code point that is the composition of `letter` and `mark`, or 0 if there is none. */
 static uint32_t composite_of(uint32_t letter, uint32_t mark)
 {
     if (letter - LEAD_BASE < LEADS && mark - VOWEL_BASE < VOWELS)
@@ -205,7 +209,7 @@ static uint32_t composite_of(uint32_t letter, uint32_t mark)
     return 0;
 }
 
-/* A mark joins its letter unless one of the same class is between them. */
+/* A mark combines with its letter, unless a mark of the same class is between them. */
 static void compose(pier__points *text)
 {
     size_t kept = 0;
@@ -225,8 +229,8 @@ static void compose(pier__points *text)
     text->count = kept;
 }
 
-/* Whether a character needs no locale: it is in a script without capitals, or is known to be small.
- */
+/* Returns whether a character can be handled without a locale, because its script has no case or
+ * the character is known to be lower case. */
 static bool is_known_lower_case(uint32_t point)
 {
     static const pier__point_range ranges[] = {
@@ -242,14 +246,16 @@ static bool is_known_lower_case(uint32_t point)
     return wcschr(L"đħıłŋœŧ", (wchar_t)point) != NULL;
 }
 
-/* The locale is read from the disk once, and kept. It is left 0 on a system that has none. */
+/* Loads the locale from disk on the first call, and caches it. Sets `*locale` to 0 if the system
+ * has no such locale. */
 static pier_status get_locale(locale_t *locale)
 {
     static _Atomic(locale_t) loaded;
     *locale = loaded;
     if (*locale)
         return PIER_OK;
-    /* glibc never tries again to load a locale that it once had no descriptor for. */
+    /* Check that a descriptor is available. If glibc fails to load a locale for lack of
+     * descriptors, it never tries to load that locale again. */
     int spare = pier__open_at(AT_FDCWD, "/dev/null", O_RDONLY, 0);
     if (spare < 0 && pier__is_shortage(pier__status_of(errno)))
         return pier__status_of(errno);

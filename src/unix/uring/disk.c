@@ -1,6 +1,6 @@
-/* Direct reads and writes, queued with the disk itself. One that would have to wait for anything
- * else, or that fails, goes to the pool, so the kernel starts no thread and the statuses are the
- * same. */
+/* Direct file reads and writes (O_DIRECT) through io_uring. A transfer that would wait for anything
+ * except the disk, or that fails, is retried on the thread pool. So the kernel starts no worker
+ * thread, and the statuses are the same as with the other back ends. */
 #include "unix/uring/uring.h"
 
 #include <errno.h>
@@ -16,7 +16,8 @@ int pier__disk_open(pier__uring *self)
     return pier__epoll_wake_on(&self->epoll, self->disk.uring.ring_fd) ? 0 : ENOMEM;
 }
 
-/* A write beyond that limit raises SIGXFSZ on its thread, and only the pool's threads block it. */
+/* A write beyond RLIMIT_FSIZE raises SIGXFSZ on the calling thread, and only pool threads block
+ * that signal. */
 static bool limits_file_size(void)
 {
     struct rlimit limit;
@@ -60,7 +61,8 @@ static void prepare(struct io_uring_sqe *sqe, pier__request *transfer)
     io_uring_sqe_set_data(sqe, transfer);
 }
 
-/* A ring that has failed keeps the entries that it did not take, and is never entered again. */
+/* A ring that has failed still contains the entries that the kernel did not consume, and is never
+ * entered again. */
 static bool has_failed(const pier__uring *self)
 {
     return io_uring_sq_ready(&self->disk.uring) > 0;

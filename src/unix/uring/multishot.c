@@ -1,9 +1,12 @@
-/* Small TCP input. A stream whose receive has to wait is fed by a multishot receive, in place of
- * being watched by epoll. That fills chunks, which all streams share and the receive copies out.
+/* Multishot receives for small TCP input. If a stream's receive must wait, the stream gets a
+ * multishot receive instead of an epoll registration. The kernel fills chunks, which are provided
+ * buffers that all streams share. The stream's receive request then copies the bytes out of the
+ * chunks.
  *
- * The multishot stays armed from one receive to the next. But if none has followed by the time that
- * the kernel is let read again, it is stopped first, so nothing is read that was not asked for. And
- * it ends after a few chunks, so no stream can take them all. */
+ * The multishot stays armed from one receive request to the next. If no request has followed when
+ * the kernel is next allowed to read, the multishot is cancelled first, so pier reads nothing that
+ * the application did not ask for. A multishot also ends after a few chunks, so one stream cannot
+ * use all the chunks. */
 #include "base/memory.h"
 #include "unix/error.h"
 #include "unix/uring/uring.h"
@@ -14,23 +17,25 @@
 
 enum {
     MULTISHOT_BYTES = 8 * 1024,
-    MIN_MULTISHOT_RECEIVE = MULTISHOT_BYTES + PIER__CHUNK_SIZE, /* which takes all that it read */
-    /* Larger input is cheaper through epoll and one plain call. A stream stays there until this
-     * many receives in a row were small. */
+    /* A receive of this size can hold everything that one multishot reads. */
+    MIN_MULTISHOT_RECEIVE = MULTISHOT_BYTES + PIER__CHUNK_SIZE,
+    /* Larger input is cheaper with epoll and one ordinary system call. After such input, the stream
+     * uses epoll until BULK_RECEIVES consecutive receives have been small. */
     LARGEST_SMALL_INPUT = 2 * PIER__CHUNK_SIZE,
     BULK_RECEIVES = 15,
     MAX_KEPT_ERROR = 127,
 };
 
-/* A descriptor, with its `slot` spelled out. One that is armed is not `registered`. */
+/* A view of a pier__descriptor that divides its `slot` into fields. An armed stream is not
+ * `registered` with epoll. */
 typedef struct pier__multishot {
     int fd;
     unsigned : 32 - PIER__SLOT_BITS;
     unsigned armed : 1, stopping : 1;
-    unsigned bulk_left : 4; /* what is left of its spell */
-    unsigned first : 11;    /* the number of the chunk that is next to be read, from 1 */
-    unsigned error : 7;     /* what follows the chunks */
-    pier__request *waiter;  /* in the place of `parked`: a receive or the close, or NULL */
+    unsigned bulk_left : 4; /* the small receives needed before a multishot is used again */
+    unsigned first : 11;    /* the number of the next chunk to read, from 1; 0 if there is none */
+    unsigned error : 7;     /* the errno value to report after the chunks, or 0 */
+    pier__request *waiter;  /* overlays `parked`: a receive, the close, or NULL */
 } multishot;
 static_assert(sizeof(multishot) == sizeof(pier__descriptor), "a multishot is a descriptor");
 
@@ -39,7 +44,7 @@ typedef struct chunk {
 } chunk;
 
 typedef struct pier__chunks {
-    struct io_uring_buf provided[PIER__CHUNKS]; /* first, as the kernel wants it on a page */
+    struct io_uring_buf provided[PIER__CHUNKS]; /* first, because it must be page-aligned */
     char data[PIER__CHUNKS][PIER__CHUNK_SIZE];
     chunk filled[1 + PIER__CHUNKS];
 } chunks;
@@ -67,10 +72,11 @@ static void prepare_multishot(struct io_uring_sqe *sqe, int fd)
     io_uring_prep_recv_multishot(sqe, fd, NULL, 0, 0);
     sqe->flags |= IOSQE_BUFFER_SELECT;
     sqe->buf_group = 0;
-    sqe->file_index = MULTISHOT_BYTES; /* `optlen`, in the headers that know of this limit */
+    sqe->file_index = MULTISHOT_BYTES; /* called `optlen` in headers that know this limit */
 }
 
-/* A kernel that knows of the limit gets as far as the descriptor. Returns 0, or an errno value. */
+/* Checks whether the kernel supports a byte limit on a multishot receive. Such a kernel accepts the
+ * limit, and then rejects the invalid descriptor with EBADF. Returns 0 or an errno value. */
 static int probe(struct io_uring *uring, bool *has_limit)
 {
     struct io_uring_cqe *cqe;
@@ -137,7 +143,8 @@ static size_t size_of_input(const chunks *all, const multishot *stream)
     return size;
 }
 
-/* With `into` NULL, it drops the bytes. */
+/* Copies `size` bytes out of the stream's chunks, and returns the emptied chunks to the kernel. If
+ * `into` is NULL, the bytes are discarded. */
 static void take_input(chunks *all, multishot *stream, char *into, size_t size)
 {
     for (size_t done = 0, share; done < size; done += share) {
@@ -177,6 +184,8 @@ static void copy_to_request(pier__uring *self, multishot *stream, pier__request 
 
 /* Arming and stopping. */
 
+/* Records that an armed stream may have no receive request. Before the kernel reads again,
+ * pier__multishots_prepare() cancels the multishot, unless a new request is waiting. */
 static void mark_idle(pier__uring *self, multishot *stream)
 {
     if (is_armed(self, stream) && self->multishots.idle_count == PIER__MAX_IDLE)
@@ -194,7 +203,7 @@ static void cancel_multishot(pier__uring *self, multishot *stream)
     stream->stopping = true;
 }
 
-/* It was between two of its runs. */
+/* The cancel failed because the multishot was between two of its runs, so it is submitted again. */
 void pier__multishot_on_cancel_failed(pier__uring *self, multishot *stream)
 {
     if (stream->armed)
@@ -238,7 +247,8 @@ static void wake_waiter(pier__uring *self, multishot *stream)
     pier__reactor_submit(&reactor->base, (pier__endpoint *)stream, request);
 }
 
-/* When there is no chunk, or the input has ended, a plain call finds out what there is. */
+/* Handles a completion of a multishot receive. If no chunk was available, or if the input has
+ * ended, the woken request makes an ordinary system call to find out the socket's state. */
 void pier__multishot_on_input(pier__uring *self, multishot *stream, int result, uint32_t flags)
 {
     unsigned number = flags & IORING_CQE_F_BUFFER ? flags >> IORING_CQE_BUFFER_SHIFT : 0;
@@ -248,7 +258,8 @@ void pier__multishot_on_input(pier__uring *self, multishot *stream, int result, 
         provide(self->multishots.chunks, number);
     if (result < 0 && result != -ENOBUFS && result != -ECANCELED)
         stream->error = (-result <= MAX_KEPT_ERROR ? (unsigned)-result : EIO) & MAX_KEPT_ERROR;
-    if (result == -ENOBUFS) /* which it says even with no input, and would say again at once */
+    /* The kernel reports ENOBUFS even without input, so a new multishot would fail immediately. */
+    if (result == -ENOBUFS)
         stream->bulk_left = BULK_RECEIVES;
     if (!(flags & IORING_CQE_F_MORE)) {
         stream->armed = stream->stopping = false;
@@ -330,7 +341,8 @@ static bool suits_multishot(pier__descriptor *descriptor, const pier__request *r
            multishot_of(descriptor)->bulk_left == 0 && pier__list_empty(&descriptor->parked);
 }
 
-/* Before a request on a stream that is being fed is parked. It may be the receive itself. */
+/* Stops the stream's multishot, before a request on the stream is parked with epoll. That request
+ * may be the receive itself. */
 static void hand_to_epoll(pier__uring *self, multishot *stream)
 {
     if (stream->waiter)
@@ -360,7 +372,7 @@ bool pier__multishot_intercept_park(pier__reactor *reactor, pier__descriptor *de
     if (!is_tcp_input(descriptor, request))
         return false;
     pier__requests_put(pier__run_list(reactor, request),
-                       request); /* stopping may have brought input */
+                       request); /* input may have arrived during the stop */
     return true;
 }
 

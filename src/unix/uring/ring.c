@@ -1,4 +1,4 @@
-/* Entering the rings, and doing without them when that fails. */
+/* Opening and entering the io_uring rings, and falling back on epoll if a ring fails. */
 #include "unix/error.h"
 #include "unix/tables.h"
 #include "unix/uring/uring.h"
@@ -23,7 +23,8 @@ int pier__ring_open_for_sockets(pier__uring *self)
     return open_ring(&self->sockets, PIER__RING_ENTRIES, &params);
 }
 
-/* A transfer outlasts a turn, and the next may be another thread's, so this ring has no owner. */
+/* A transfer can last longer than a turn, and another thread may run the next turn. So this ring is
+ * not bound to one thread. */
 int pier__ring_open_for_disk(pier__uring *self, unsigned entries)
 {
     return open_ring(&self->disk, entries,
@@ -37,7 +38,8 @@ void pier__ring_close(pier__ring *ring)
     ring->is_open = false;
 }
 
-/* Other failures, such as the loop's having moved to another thread, cost only speed. */
+/* Only a forbidden system call is recorded. Any other failure, for example after the loop has moved
+ * to another thread, only costs performance. */
 bool pier__ring_check_result(pier__uring *self, const pier__ring *ring, int result)
 {
     pier__backend *backend = &self->epoll.reactor.base;
@@ -72,7 +74,8 @@ void pier__ring_abandon(pier__uring *self)
     pier__multishots_on_ring_abandoned(self);
 }
 
-/* Returns false if the ring cannot wait for epoll, since asking it again would spin. */
+/* Handles one completion. Returns false if the ring cannot poll the epoll descriptor, because a
+ * retry would busy-wait. */
 static bool dispatch(pier__uring *self, const struct io_uring_cqe *cqe)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel carries it as a number */
@@ -94,8 +97,9 @@ static bool dispatch(pier__uring *self, const struct io_uring_cqe *cqe)
     return true;
 }
 
-/* Every completion is taken in before anything else happens, so whatever the kernel has read from a
- * socket is known, and a plain call may read on from there. */
+/* Enters the socket ring with `call`, and processes every completion before it returns. So pier
+ * knows everything that the kernel has read from a socket, and an ordinary system call can continue
+ * from that point. */
 static void enter(pier__uring *self, int (*call)(struct io_uring *uring))
 {
     struct io_uring *uring = &self->sockets.uring;

@@ -1,10 +1,11 @@
-/* A turn's small sends, in one call. None may wait, so all are done when that returns. */
+/* Batching the small sends of one turn into one io_uring system call. The sends are non-blocking,
+ * so all of them have finished when that call returns. */
 #include "unix/stream.h"
 #include "unix/uring/uring.h"
 
 #include <errno.h>
 
-/* Beside the copying of a larger one, a call of its own is nothing. */
+/* For a larger send, the cost of a separate system call is negligible compared with the copying. */
 enum { LARGEST_BATCHED = 2048 };
 
 bool pier__sends_add(pier__uring *self, pier__descriptor *descriptor, pier__request *send)
@@ -16,7 +17,7 @@ bool pier__sends_add(pier__uring *self, pier__descriptor *descriptor, pier__requ
     return true;
 }
 
-/* One that has found no room stays on the list. */
+/* A send that would block stays on the list. */
 void pier__send_on_done(pier__uring *self, pier__request *send, int result)
 {
     errno = -result;
@@ -24,7 +25,8 @@ void pier__send_on_done(pier__uring *self, pier__request *send, int result)
         pier__requests_move(&self->epoll.reactor.completed, send);
 }
 
-/* Returns the send after the last that fitted, or NULL. */
+/* Submits as many sends as fit in the ring, starting at `link`. Returns the first send that did not
+ * fit, or NULL. */
 static pier__link *submit_batch(pier__uring *self, pier__link *link)
 {
     for (; link && io_uring_sq_space_left(&self->sockets.uring) > 0;
@@ -47,7 +49,8 @@ void pier__sends_flush(pier__uring *self)
         while (next && self->sockets.is_open)
             next = submit_batch(self, next);
     }
-    /* A lone send is cheaper by a plain call. */
+    /* The remaining sends use ordinary system calls. That includes a single send, for which an
+     * ordinary call is cheaper. */
     for (pier__request *send; (send = pier__request_of(pier__list_pop(&self->sends)));)
         pier__ring_fall_back(self, send);
 }

@@ -1,4 +1,5 @@
-/* The io_uring back end's side of the seam. What is not for a ring goes to epoll's. */
+/* The io_uring back end's implementation of the back-end interface. Requests that do not use a ring
+ * go to the epoll back end. */
 #include "unix/uring/uring.h"
 
 #include "unix/error.h"
@@ -30,7 +31,8 @@ static void submit(pier__backend *backend, pier__endpoint *endpoint, pier__reque
         pier__reactor_submit(backend, endpoint, request);
 }
 
-/* What the disk has begun is waited for, as it is on the pool; and a close cannot be hurried. */
+/* A disk transfer that has started is waited for, as it is on the thread pool. A close cannot be
+ * cancelled. */
 static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
 {
     pier__uring *self = (pier__uring *)backend;
@@ -62,7 +64,8 @@ static void poll_epoll(pier__uring *self)
     self->polls_epoll = true;
 }
 
-/* While the ring has input to wait for, it waits for the epoll descriptor too. */
+/* While multishot receives are pending, the loop waits in the ring, and the ring also polls the
+ * epoll descriptor. */
 static void wait_for_events(pier__backend *backend, pier_time until)
 {
     pier__uring *self = (pier__uring *)backend;
@@ -79,7 +82,8 @@ static void wait_for_events(pier__backend *backend, pier_time until)
     pier__disk_advance(self);
 }
 
-/* Another event loop could not wait for input that is read only inside this one. */
+/* Stops using the socket ring. The ring reads input only while this loop is inside it, so another
+ * event loop could not wait for that input. */
 static pier_status get_waitable(pier__backend *backend, pier_native *waitable)
 {
     pier__ring_abandon((pier__uring *)backend);
@@ -125,7 +129,8 @@ static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
     if (!error)
         return PIER_OK;
     destroy(backend);
-    return error == EINVAL ? PIER_UNSUPPORTED : pier__status_of(error); /* a flag that it lacks */
+    /* EINVAL means that the kernel lacks a flag. */
+    return error == EINVAL ? PIER_UNSUPPORTED : pier__status_of(error);
 }
 
 const pier__backend_type pier__uring_type = {

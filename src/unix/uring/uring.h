@@ -1,12 +1,13 @@
-/* The io_uring back end. It is epoll's, with rings for what they do faster:
+/* The io_uring back end. It extends the epoll back end, and uses rings for the work that they do
+ * faster:
  *
- *   uring_multishot.c   small TCP input, by multishot receives into provided buffers
- *   uring_send.c   a turn's small sends, in one call
- *   uring_disk.c   direct file I/O, with no thread
+ * - multishot.c: small TCP input, with multishot receives into provided buffers.
+ * - send.c: the small sends of one turn, in one system call.
+ * - disk.c: direct file I/O, without a thread.
  *
- * The ring for sockets defers its work, so the kernel touches a socket only while the loop is in
- * it. No request on a socket is ever left with the kernel, and a cancel is as prompt as on epoll.
- */
+ * The socket ring defers its work (IORING_SETUP_DEFER_TASKRUN), so the kernel accesses a socket
+ * only while the loop is inside the ring. The kernel never keeps a socket's request, so a
+ * cancellation is as prompt as with epoll. */
 #ifndef PIER_UNIX_URING_URING_H
 #define PIER_UNIX_URING_URING_H
 
@@ -19,15 +20,15 @@ enum {
     PIER__MAX_IDLE = PIER__RING_ENTRIES / 2,
     PIER__CHUNKS = 1024,
     PIER__CHUNK_SIZE =
-        17 * 64, /* an odd number of cache lines, so that they spread over the cache */
+        17 * 64, /* an odd number of cache lines, to spread the chunks over the cache */
 };
 
-/* The low bits of a completion's data, which is otherwise a pointer. */
+/* The low bits of a completion's `user_data`. The other bits are a pointer. */
 typedef enum pier__tag {
     PIER__TAG_EPOLL,  /* the epoll descriptor has events */
-    PIER__TAG_SEND,   /* with a request */
-    PIER__TAG_INPUT,  /* with a feed */
-    PIER__TAG_CANCEL, /* with a feed whose receive could not be cancelled */
+    PIER__TAG_SEND,   /* points to a send request */
+    PIER__TAG_INPUT,  /* points to a pier__multishot */
+    PIER__TAG_CANCEL, /* points to a pier__multishot whose cancel failed */
     PIER__TAG_MASK = 3,
 } pier__tag;
 
@@ -37,23 +38,24 @@ typedef struct pier__ring {
 } pier__ring;
 
 typedef struct pier__multishots {
-    bool is_supported; /* the kernel can bound a multishot receive */
+    bool is_supported; /* the kernel supports a byte limit on a multishot receive */
     struct pier__chunks *chunks;
-    pier__list unarmed; /* receives that wait for a multishot to be started */
-    pier__list waiting; /* requests that wait for one to have news */
+    pier__list unarmed; /* receives that wait for a multishot to be armed */
+    pier__list waiting; /* requests that wait for a completion of their multishot */
     size_t armed_count;
-    struct pier__multishot *idle[PIER__MAX_IDLE]; /* armed, and perhaps with no receive any more */
+    struct pier__multishot *idle[PIER__MAX_IDLE]; /* armed streams that may have no receive */
     size_t idle_count;
 } pier__multishots;
 
 typedef struct pier__uring {
     pier__epoll epoll;
-    int denial; /* the errno with which the system has forbidden a back end that may not fall back
-                 */
+    /* The errno value with which the system has forbidden io_uring, or 0. It is set only if the
+     * back end may not fall back on epoll. */
+    int denial;
 
     pier__ring sockets;
-    bool has_owner;   /* the one thread that may enter that ring */
-    bool polls_epoll; /* until that has events */
+    bool has_owner;   /* the socket ring is bound to the only thread that may enter it */
+    bool polls_epoll; /* the socket ring has a pending poll of the epoll descriptor */
     pier__multishots multishots;
     pier__list sends;
 
@@ -62,33 +64,37 @@ typedef struct pier__uring {
     size_t active_count;
 } pier__uring;
 
-/* uring_ring.c */
+/* ring.c */
 
-/* These return 0, or an errno value. A ring for sockets belongs to the first thread to enter it. */
+/* These functions return 0 or an errno value. The socket ring belongs to the first thread that
+ * enters it. */
 int pier__ring_open_for_sockets(pier__uring *self);
 int pier__ring_open_for_disk(pier__uring *self, unsigned entries);
 void pier__ring_close(pier__ring *ring);
 
-/* Judges what entering a ring has returned. False: it is not to be entered again. */
+/* Checks the result of entering a ring. Returns false if the ring must not be entered again. */
 bool pier__ring_check_result(pier__uring *self, const pier__ring *ring, int result);
 
-/* Submits the entries of the ring for sockets, and takes in what has completed. No input is read.
- */
+/* Submits the entries of the socket ring, and processes its completions. The kernel reads no
+ * input. */
 void pier__ring_submit(pier__uring *self);
 
-/* The same, with input. It returns once there is something, or at once. */
+/* Like pier__ring_submit(), but also lets the kernel read input. If `sleeps` is true, waits for a
+ * completion. */
 void pier__ring_poll(pier__uring *self, bool sleeps);
 
-/* Leaves the sockets to epoll for good. */
+/* Closes the socket ring. From then on, epoll serves all sockets. */
 void pier__ring_abandon(pier__uring *self);
 
-/* Fails a request that was meant for a ring, and returns true, if there is a `denial`. */
+/* If the back end has a `denial`, fails the request with that error and returns true. */
 bool pier__ring_fail_if_denied(pier__uring *self, pier__request *request);
 
-/* Falls back. */
+/* Submits a request that was queued for a ring to the reactor instead. If the back end has a
+ * `denial`, fails the request. */
 void pier__ring_fall_back(pier__uring *self, pier__request *request);
 
-/* The caller knows that there is room, and tags it once it is filled. */
+/* Returns the next submission entry of the socket ring. The caller must know that the ring has
+ * room, and must tag the entry after filling it. */
 static inline struct io_uring_sqe *pier__ring_get_sqe(pier__uring *self)
 {
     return io_uring_get_sqe(&self->sockets.uring);
@@ -99,29 +105,32 @@ static inline void pier__ring_tag(struct io_uring_sqe *sqe, pier__tag tag, void 
     io_uring_sqe_set_data64(sqe, (uintptr_t)pointer | tag);
 }
 
-/* uring_multishot.c */
+/* multishot.c */
 
-/* Returns 0, or an errno value. */
+/* Allocates the chunks and registers them with the socket ring. Returns 0 or an errno value. */
 int pier__multishots_open(pier__uring *self);
 void pier__multishots_close(pier__multishots *multishots);
 
-/* The `attempt` and the `hold` of a pier__readiness. */
+/* The `attempt` and `intercept_park` hooks of pier__reactor. */
 bool pier__multishot_attempt(pier__reactor *reactor, pier__descriptor *descriptor,
                              pier__request *request);
 bool pier__multishot_intercept_park(pier__reactor *reactor, pier__descriptor *descriptor,
                                     pier__request *request);
 
-/* For a request that leaves without an attempt. Any input that has come stays for the next. */
+/* Detaches a request from its multishot without attempting the request. Input that has arrived
+ * remains for the next request. */
 void pier__multishot_stop_waiting(pier__uring *self, pier__request *request);
 
-/* Takes a close over, and returns true, if the kernel still has the socket. */
+/* If the socket's multishot is still armed, takes the close over and returns true. The close
+ * continues after the multishot has ended. */
 bool pier__multishot_intercept_close(pier__uring *self, pier__descriptor *descriptor,
                                      pier__request *close);
 
-/* Has the kernel let go of a descriptor with no request, and drops its input. */
+/* Stops the multishot of a descriptor that has no request in flight, and discards its input. */
 void pier__multishot_end(pier__uring *self, pier__descriptor *descriptor);
 
-/* Makes the entries that must come before any input is read. False if some did not fit. */
+/* Queues the entries that cancel and arm multishots, which must be submitted before any input is
+ * read. Returns false if some entries did not fit. */
 bool pier__multishots_prepare(pier__uring *self);
 
 void pier__multishot_on_input(pier__uring *self, struct pier__multishot *stream, int result,
@@ -129,22 +138,24 @@ void pier__multishot_on_input(pier__uring *self, struct pier__multishot *stream,
 void pier__multishot_on_cancel_failed(pier__uring *self, struct pier__multishot *stream);
 void pier__multishots_on_ring_abandoned(pier__uring *self);
 
-/* uring_send.c */
+/* send.c */
 
-/* Takes a send over until the next flush, and returns true, if it is one for a batch. */
+/* If the send can be batched, queues it until the next flush and returns true. */
 bool pier__sends_add(pier__uring *self, pier__descriptor *descriptor, pier__request *send);
 void pier__sends_flush(pier__uring *self);
 void pier__send_on_done(pier__uring *self, pier__request *send, int result);
 
-/* uring_disk.c */
+/* disk.c */
 
-/* Returns 0, or an errno value. */
+/* Opens the disk ring. Returns 0 or an errno value. */
 int pier__disk_open(pier__uring *self);
 
-/* Takes a file's read or write over, and returns true, if it is direct. */
+/* If the file read or write can use the disk ring, queues it and returns true. The file must use
+ * direct I/O. */
 bool pier__disk_add(pier__uring *self, pier__request *transfer);
 
-/* Answers the transfers that are done, and starts those that there is room for. */
+/* Completes the transfers that have finished, and starts the queued transfers that fit in the
+ * ring. */
 void pier__disk_advance(pier__uring *self);
 
 #endif
