@@ -14,10 +14,10 @@
 /* An "overlapped" call on such a socket would block the loop. */
 static bool is_synchronous(SOCKET socket)
 {
-    IO_STATUS_BLOCK outcome;
+    IO_STATUS_BLOCK io_status;
     ULONG mode = 0;
     NTSTATUS status =
-        NtQueryInformationFile((HANDLE)socket, &outcome, &mode, sizeof mode, FileModeInformation);
+        NtQueryInformationFile((HANDLE)socket, &io_status, &mode, sizeof mode, FileModeInformation);
     return NT_SUCCESS(status) &&
            (mode & (FILE_SYNCHRONOUS_IO_ALERT | FILE_SYNCHRONOUS_IO_NONALERT));
 }
@@ -108,15 +108,15 @@ static pier_status examine(pier__caller *caller, pier_native native, pier__handl
     return examine_handle(caller, (HANDLE)native, info);
 }
 
-static pier_status take_over(pier__caller *caller, pier__endpoint *endpoint, pier_native native,
-                             pier__handle_kind kind)
+static pier_status adopt_by_kind(pier__caller *caller, pier__endpoint *endpoint, pier_native native,
+                                 pier__handle_kind kind)
 {
     pier__object *object = pier__object_of(endpoint);
     switch (kind) {
     case PIER__KIND_FILE:
         return pier__file_adopt(caller, endpoint, (HANDLE)native);
     case PIER__KIND_BLOCKING:
-        return pier__blocking_take(caller, (pier__large_endpoint *)endpoint, (HANDLE)native);
+        return pier__blocking_init(caller, (pier__large_endpoint *)endpoint, (HANDLE)native);
     case PIER__KIND_PIPE:
         *object = (pier__object){.handle = (HANDLE)native, .role = PIER__AS_PIPE, .one_way = true};
         return PIER_OK;
@@ -130,7 +130,7 @@ static pier_status take_over(pier__caller *caller, pier__endpoint *endpoint, pie
 static pier_status adopt(pier__caller *caller, pier__endpoint *endpoint, pier_native native,
                          pier__handle_info info)
 {
-    pier_status status = take_over(caller, endpoint, native, info.kind);
+    pier_status status = adopt_by_kind(caller, endpoint, native, info.kind);
     /* It fails only for a layered provider's socket, which is no handle to inherit. */
     if (status == PIER_OK)
         SetHandleInformation((HANDLE)native, HANDLE_FLAG_INHERIT, 0);

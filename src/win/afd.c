@@ -50,29 +50,29 @@ enum { TIMED = 0, JOINED = (PIER_READABLE | PIER_WRITABLE) + 1, WAITER_LISTS };
 typedef struct socket_poll {
     void *hash_link;
     SOCKET socket;
-    afd_handle *through;
+    afd_handle *afd;
     pier__list waiters[WAITER_LISTS];
-    pier__afd_interest asked;
+    pier__afd_interest interest;
     bool is_cancelled;
-    IO_STATUS_BLOCK outcome;
+    IO_STATUS_BLOCK io_status;
     afd_poll_info info;
 } socket_poll;
 
-static SOCKET ask_for_socket(SOCKET socket, DWORD question)
+static SOCKET query_socket(SOCKET socket, DWORD ioctl_code)
 {
-    SOCKET answer;
+    SOCKET result;
     DWORD size;
-    bool known = !WSAIoctl(socket, question, NULL, 0, &answer, sizeof answer, &size, NULL, NULL);
-    return known ? answer : INVALID_SOCKET;
+    bool known = !WSAIoctl(socket, ioctl_code, NULL, 0, &result, sizeof result, &size, NULL, NULL);
+    return known ? result : INVALID_SOCKET;
 }
 
 SOCKET pier__afd_base(SOCKET socket)
 {
-    SOCKET base = ask_for_socket(socket, SIO_BASE_HANDLE);
+    SOCKET base = query_socket(socket, SIO_BASE_HANDLE);
     if (base != INVALID_SOCKET || pier__ran_short(GetLastError()))
         return base;
     /* Some layered providers refuse that, against the rules, but must answer this for WSAPoll. */
-    return ask_for_socket(socket, SIO_BSP_HANDLE_POLL);
+    return query_socket(socket, SIO_BSP_HANDLE_POLL);
 }
 
 static DWORD open_driver(const pier__port *port, HANDLE *handle)
@@ -80,8 +80,8 @@ static DWORD open_driver(const pier__port *port, HANDLE *handle)
     static WCHAR path[] = L"\\Device\\Afd\\Pier";
     UNICODE_STRING name = {sizeof path - sizeof *path, sizeof path, path};
     OBJECT_ATTRIBUTES target = {.Length = sizeof target, .ObjectName = &name};
-    IO_STATUS_BLOCK outcome;
-    NTSTATUS status = NtCreateFile(handle, SYNCHRONIZE, &target, &outcome, NULL, 0,
+    IO_STATUS_BLOCK io_status;
+    NTSTATUS status = NtCreateFile(handle, SYNCHRONIZE, &target, &io_status, NULL, 0,
                                    FILE_SHARE_READ | FILE_SHARE_WRITE, FILE_OPEN, 0, NULL, 0);
     if (!NT_SUCCESS(status))
         return RtlNtStatusToDosError(status);
@@ -143,9 +143,9 @@ static DWORD add_poll(pier__port *port, SOCKET socket, socket_poll **added)
     socket_poll *poll = *added = pier__pooled_alloc(port->buffers, sizeof *poll);
     if (!poll)
         return ERROR_NOT_ENOUGH_MEMORY;
-    *poll = (socket_poll){.socket = socket, .through = first_handle(port)};
-    if (++poll->through->polls == POLLS_PER_HANDLE)
-        pier__list_remove(&port->afd_handles, &poll->through->link);
+    *poll = (socket_poll){.socket = socket, .afd = first_handle(port)};
+    if (++poll->afd->polls == POLLS_PER_HANDLE)
+        pier__list_remove(&port->afd_handles, &poll->afd->link);
     pier__hash_add(&port->polls, &poll->hash_link);
     return 0;
 }
@@ -153,16 +153,16 @@ static DWORD add_poll(pier__port *port, SOCKET socket, socket_poll **added)
 /* A handle that is left without polls is closed, unless it is the next to be used. */
 static void remove_poll(pier__port *port, socket_poll *poll)
 {
-    afd_handle *through = poll->through;
+    afd_handle *afd = poll->afd;
     pier__hash_remove(&port->polls, &poll->hash_link);
     pier__pooled_free(poll);
-    if (through->polls-- == POLLS_PER_HANDLE)
-        pier__list_push(&port->afd_handles, &through->link);
-    if (through->polls == 0 && through != first_handle(port))
-        remove_handle(port, through);
+    if (afd->polls-- == POLLS_PER_HANDLE)
+        pier__list_push(&port->afd_handles, &afd->link);
+    if (afd->polls == 0 && afd != first_handle(port))
+        remove_handle(port, afd);
 }
 
-static pier__list *list_of(socket_poll *poll, const pier__ticket *waiter)
+static pier__list *list_of(socket_poll *poll, const pier__request_state *waiter)
 {
     if (!waiter->is_polled)
         return &poll->waiters[JOINED];
@@ -170,20 +170,21 @@ static pier__list *list_of(socket_poll *poll, const pier__ticket *waiter)
 }
 
 /* Any of its waiters, or NULL. */
-static pier__ticket *first_waiter(const socket_poll *poll)
+static pier__request_state *first_waiter(const socket_poll *poll)
 {
     pier__link *first = NULL;
     for (size_t i = 0; !first && i < WAITER_LISTS; i++)
         first = poll->waiters[i].first;
-    return (pier__ticket *)first;
+    return (pier__request_state *)first;
 }
 
-static pier__ticket *waiter_after(socket_poll *poll, const pier__ticket *waiter)
+static pier__request_state *waiter_after(socket_poll *poll, const pier__request_state *waiter)
 {
-    return (pier__ticket *)pier__list_next(list_of(poll, waiter), &waiter->link);
+    return (pier__request_state *)pier__list_next(list_of(poll, waiter), &waiter->link);
 }
 
-static void finish(pier__port *port, pier__list *waiters, pier__ticket *waiter, DWORD error)
+static void finish_waiter(pier__port *port, pier__list *waiters, pier__request_state *waiter,
+                          DWORD error)
 {
     pier__request *request = pier__request_of(waiter);
     request->bytes = 0;
@@ -194,51 +195,52 @@ static void finish(pier__port *port, pier__list *waiters, pier__ticket *waiter, 
 }
 
 /* Adds what a waiter needs. Returns whether that is more than was asked. */
-static bool widen(pier__afd_interest *asked, const pier__ticket *waiter)
+static bool extend_interest(pier__afd_interest *interest, const pier__request_state *waiter)
 {
-    bool has_more_events = waiter->wanted & ~asked->events;
+    bool has_more_events = waiter->wanted & ~interest->events;
     bool ends_sooner =
-        waiter->timeout_ms && (!asked->timeout_ms || waiter->timeout_ms < asked->timeout_ms);
-    asked->events |= waiter->wanted;
+        waiter->timeout_ms && (!interest->timeout_ms || waiter->timeout_ms < interest->timeout_ms);
+    interest->events |= waiter->wanted;
     if (ends_sooner)
-        asked->timeout_ms = waiter->timeout_ms;
+        interest->timeout_ms = waiter->timeout_ms;
     return has_more_events || ends_sooner;
 }
 
 static DWORD call_driver(socket_poll *poll)
 {
     enum { TICKS_PER_MS = 10000 };
-    int64_t from_now = -(int64_t)poll->asked.timeout_ms * TICKS_PER_MS;
+    int64_t from_now = -(int64_t)poll->interest.timeout_ms * TICKS_PER_MS;
     poll->info = (afd_poll_info){
         .timeout = from_now ? from_now : INT64_MAX,
         .count = 1,
         .socket = poll->socket,
-        .events = AFD_BROKEN | (poll->asked.events & PIER_READABLE ? AFD_READABLE : 0U) |
-                  (poll->asked.events & PIER_WRITABLE ? AFD_SEND : 0U),
+        .events = AFD_BROKEN | (poll->interest.events & PIER_READABLE ? AFD_READABLE : 0U) |
+                  (poll->interest.events & PIER_WRITABLE ? AFD_SEND : 0U),
     };
     NTSTATUS status =
-        NtDeviceIoControlFile(poll->through->handle, NULL, NULL, poll, &poll->outcome, AFD_POLL,
+        NtDeviceIoControlFile(poll->afd->handle, NULL, NULL, poll, &poll->io_status, AFD_POLL,
                               &poll->info, sizeof poll->info, &poll->info, sizeof poll->info);
     return NT_SUCCESS(status) ? 0 : RtlNtStatusToDosError(status);
 }
 
 /* Begins the poll for those that wait now. If there is none, or that fails, it removes the poll. */
-static void begin(pier__port *port, socket_poll *poll)
+static void start_poll(pier__port *port, socket_poll *poll)
 {
-    poll->asked = (pier__afd_interest){poll->socket};
+    poll->interest = (pier__afd_interest){poll->socket};
     poll->is_cancelled = false;
-    for (pier__ticket *waiter; (waiter = (pier__ticket *)pier__list_pop(&poll->waiters[JOINED]));) {
+    for (pier__request_state *waiter;
+         (waiter = (pier__request_state *)pier__list_pop(&poll->waiters[JOINED]));) {
         waiter->is_polled = true;
         pier__list_push(list_of(poll, waiter), &waiter->link);
     }
     for (size_t i = 0; i < JOINED; i++) {
-        for (pier__ticket *waiter = (pier__ticket *)poll->waiters[i].first; waiter;
+        for (pier__request_state *waiter = (pier__request_state *)poll->waiters[i].first; waiter;
              waiter = i == TIMED ? waiter_after(poll, waiter) : NULL)
-            widen(&poll->asked, waiter);
+            extend_interest(&poll->interest, waiter);
     }
     DWORD error = first_waiter(poll) ? call_driver(poll) : 0;
-    for (pier__ticket *waiter; error && (waiter = first_waiter(poll));)
-        finish(port, list_of(poll, waiter), waiter, error);
+    for (pier__request_state *waiter; error && (waiter = first_waiter(poll));)
+        finish_waiter(port, list_of(poll, waiter), waiter, error);
     if (!first_waiter(poll))
         remove_poll(port, poll);
 }
@@ -246,7 +248,7 @@ static void begin(pier__port *port, socket_poll *poll)
 static void cancel_poll(socket_poll *poll)
 {
     if (!poll->is_cancelled)
-        CancelIoEx(poll->through->handle, (OVERLAPPED *)&poll->outcome);
+        CancelIoEx(poll->afd->handle, (OVERLAPPED *)&poll->io_status);
     poll->is_cancelled = true;
 }
 
@@ -261,50 +263,52 @@ void pier__afd_wait(pier__port *port, pier__object *object, pier__request *reque
         pier__port_finish(port, object, request);
         return;
     }
-    pier__ticket *waiter = pier__ticket_of(request);
-    *waiter = (pier__ticket){.object = object,
-                             .wanted = (uint8_t)interest.events,
-                             .timeout_ms = interest.timeout_ms,
-                             .is_waiting = true};
+    pier__request_state *waiter = pier__state_of(request);
+    *waiter = (pier__request_state){.object = object,
+                                    .wanted = (uint8_t)interest.events,
+                                    .timeout_ms = interest.timeout_ms,
+                                    .is_waiting = true};
     request->spare = poll;
-    pier__list_push(poll ? &poll->waiters[JOINED] : &port->starved, &waiter->link);
+    pier__list_push(poll ? &poll->waiters[JOINED] : &port->send_retries, &waiter->link);
     if (!poll)
         return;
     if (is_new)
-        begin(port, poll);
-    else if (widen(&poll->asked, waiter))
+        start_poll(port, poll);
+    else if (extend_interest(&poll->interest, waiter))
         cancel_poll(poll);
 }
 
 void pier__afd_cancel(pier__port *port, pier__object *object, pier__request *request)
 {
     (void)object;
-    if (!pier__ticket_of(request)->is_waiting)
+    if (!pier__state_of(request)->is_waiting)
         return;
     socket_poll *poll = request->spare;
-    pier__ticket *waiter = pier__ticket_of(request);
-    finish(port, poll ? list_of(poll, waiter) : &port->starved, waiter, ERROR_OPERATION_ABORTED);
+    pier__request_state *waiter = pier__state_of(request);
+    finish_waiter(port, poll ? list_of(poll, waiter) : &port->send_retries, waiter,
+                  ERROR_OPERATION_ABORTED);
     if (poll && !first_waiter(poll))
         cancel_poll(poll);
 }
 
-pier_time pier__afd_retry_starved(pier__port *port, pier_time now)
+pier_time pier__afd_retry_sends(pier__port *port, pier_time now)
 {
-    if (!port->starved_until)
-        port->starved_until = now + 10 * PIER_MILLISECOND;
-    if (now < port->starved_until)
-        return port->starved_until;
-    port->starved_until = 0;
-    while (!pier__list_empty(&port->starved))
-        finish(port, &port->starved, (pier__ticket *)port->starved.first, 0);
+    if (!port->send_retry_at)
+        port->send_retry_at = now + 10 * PIER_MILLISECOND;
+    if (now < port->send_retry_at)
+        return port->send_retry_at;
+    port->send_retry_at = 0;
+    while (!pier__list_empty(&port->send_retries))
+        finish_waiter(port, &port->send_retries, (pier__request_state *)port->send_retries.first,
+                      0);
     return PIER_FOREVER;
 }
 
 static uint32_t events_of(const socket_poll *poll)
 {
-    ULONG came = poll->outcome.Status == 0 && poll->info.count ? poll->info.events : 0;
-    return (came & AFD_READABLE ? PIER_READABLE : 0U) | (came & AFD_SEND ? PIER_WRITABLE : 0U) |
-           (came & AFD_BROKEN ? PIER_BROKEN : 0U);
+    ULONG ready = poll->io_status.Status == 0 && poll->info.count ? poll->info.events : 0;
+    return (ready & AFD_READABLE ? PIER_READABLE : 0U) | (ready & AFD_SEND ? PIER_WRITABLE : 0U) |
+           (ready & AFD_BROKEN ? PIER_BROKEN : 0U);
 }
 
 /* A waiter that joined later takes nothing from this poll: what it found may have been read since,
@@ -312,23 +316,23 @@ static uint32_t events_of(const socket_poll *poll)
 void pier__afd_receive(pier__port *port, const OVERLAPPED_ENTRY *packet)
 {
     socket_poll *poll = (socket_poll *)packet->lpOverlapped;
-    NTSTATUS status = poll->outcome.Status;
+    NTSTATUS status = poll->io_status.Status;
     DWORD error = NT_SUCCESS(status) ? 0 : RtlNtStatusToDosError(status);
     if (error == ERROR_OPERATION_ABORTED)
         error = 0;
-    uint32_t came = events_of(poll);
+    uint32_t ready = events_of(poll);
     for (size_t i = 0; i < JOINED; i++) {
-        for (pier__ticket *waiter = (pier__ticket *)poll->waiters[i].first, *next; waiter;
-             waiter = next) {
+        for (pier__request_state *waiter = (pier__request_state *)poll->waiters[i].first, *next;
+             waiter; waiter = next) {
             next = waiter_after(poll, waiter);
-            waiter->came = (uint8_t)(came & (waiter->wanted | PIER_BROKEN));
-            if (error || waiter->came || (waiter->timeout_ms && !came))
-                finish(port, &poll->waiters[i], waiter, error);
+            waiter->ready = (uint8_t)(ready & (waiter->wanted | PIER_BROKEN));
+            if (error || waiter->ready || (waiter->timeout_ms && !ready))
+                finish_waiter(port, &poll->waiters[i], waiter, error);
             else if (i != TIMED)
                 break;
         }
     }
-    begin(port, poll);
+    start_poll(port, poll);
 }
 
 void pier__afd_init(pier__port *port)

@@ -29,10 +29,10 @@ typedef struct pier__afd_interest {
     uint16_t timeout_ms; /* 0 for none, as always on Windows itself */
 } pier__afd_interest;
 
-/* Finishes `request` once the socket is ready or broken. Its ticket's `came` then has those events,
- * or none after a time-out. Any number of requests may wait on one socket. If pier has no memory
- * or handle for a poll, the request fails. But a PIER__SEND times out soon instead, because its
- * failure would end its stream's writes. */
+/* Finishes `request` once the socket is ready or broken. Its ticket's `ready` then has those
+ * events, or none after a time-out. Any number of requests may wait on one socket. If pier has no
+ * memory or handle for a poll, the request fails. But a PIER__SEND times out soon instead, because
+ * its failure would end its stream's writes. */
 void pier__afd_wait(pier__port *port, pier__object *object, pier__request *request,
                     pier__afd_interest interest);
 
@@ -41,7 +41,7 @@ void pier__afd_cancel(pier__port *port, pier__object *object, pier__request *req
 
 /* For when `port->starved` is not empty: times those sends out, if they have paused long enough.
  * Returns the instant at which to call it again. */
-pier_time pier__afd_retry_starved(pier__port *port, pier_time now);
+pier_time pier__afd_retry_sends(pier__port *port, pier_time now);
 
 /* Takes a packet with PIER__KEY_AFD. */
 void pier__afd_receive(pier__port *port, const OVERLAPPED_ENTRY *packet);

@@ -22,11 +22,11 @@ typedef struct blocking {
 
     /* Asking a synchronous handle about itself waits for any call on it, from any process. So these
      * are found out by the first thread that needs them, and not when it is adopted. */
-    INIT_ONCE studied;
+    INIT_ONCE queried;
     bool synchronous, is_socket, carries_messages;
 
-    SRWLOCK turn; /* see write_bytes() */
-    SRWLOCK lock; /* guards these, which are NULL between calls */
+    SRWLOCK write_priority; /* see write_bytes() */
+    SRWLOCK lock;           /* guards these, which are NULL between calls */
     OVERLAPPED *read, *write;
 } blocking;
 
@@ -37,7 +37,7 @@ static blocking *blocking_of(pier__endpoint *endpoint)
     return (blocking *)endpoint;
 }
 
-pier_status pier__blocking_take(pier__caller *caller, pier__large_endpoint *stream, HANDLE handle)
+pier_status pier__blocking_init(pier__caller *caller, pier__large_endpoint *stream, HANDLE handle)
 {
     blocking *self = blocking_of(&stream->endpoint);
     DWORD type = GetFileType(handle);
@@ -48,20 +48,20 @@ pier_status pier__blocking_take(pier__caller *caller, pier__large_endpoint *stre
     else
         self->medium = type == FILE_TYPE_DISK ? DISK : type == FILE_TYPE_PIPE ? PIPE : DEVICE;
     self->object.handle = handle;
-    InitOnceInitialize(&self->studied);
-    InitializeSRWLock(&self->turn);
+    InitOnceInitialize(&self->queried);
+    InitializeSRWLock(&self->write_priority);
     InitializeSRWLock(&self->lock);
     return PIER_OK;
 }
 
-static BOOL CALLBACK study_once(INIT_ONCE *once, void *context, void **unused)
+static BOOL CALLBACK query_handle_once(INIT_ONCE *once, void *context, void **unused)
 {
     (void)once, (void)unused;
     blocking *self = context;
     HANDLE handle = self->object.handle;
-    IO_STATUS_BLOCK outcome;
+    IO_STATUS_BLOCK io_status;
     ULONG mode = 0;
-    self->synchronous = !NT_SUCCESS(NtQueryInformationFile(handle, &outcome, &mode, sizeof mode,
+    self->synchronous = !NT_SUCCESS(NtQueryInformationFile(handle, &io_status, &mode, sizeof mode,
                                                            FileModeInformation)) ||
                         (mode & (FILE_SYNCHRONOUS_IO_ALERT | FILE_SYNCHRONOUS_IO_NONALERT));
     if (self->medium == PIPE) {
@@ -74,12 +74,12 @@ static BOOL CALLBACK study_once(INIT_ONCE *once, void *context, void **unused)
     return TRUE;
 }
 
-static void study(blocking *self)
+static void query_handle(blocking *self)
 {
-    InitOnceExecuteOnce(&self->studied, study_once, self, NULL);
+    InitOnceExecuteOnce(&self->queried, query_handle_once, self, NULL);
 }
 
-static void announce(blocking *self, OVERLAPPED **slot, OVERLAPPED *call)
+static void publish_call(blocking *self, OVERLAPPED **slot, OVERLAPPED *call)
 {
     AcquireSRWLockExclusive(&self->lock);
     *slot = call;
@@ -154,7 +154,7 @@ static DWORD write_bytes(blocking *self, pier__work_request *work, OVERLAPPED *c
     if (self->medium == DISK)
         return transfer_on_disk(self, request, call);
     if (self->synchronous) {
-        AcquireSRWLockExclusive(&self->turn);
+        AcquireSRWLockExclusive(&self->write_priority);
         /* Wine cannot cancel a read of its host's pipes, and does not need to. */
         while (!cancel_call(self, &self->read) && !pier__is_wine() &&
                !atomic_load(&work->cancelled))
@@ -162,7 +162,7 @@ static DWORD write_bytes(blocking *self, pier__work_request *work, OVERLAPPED *c
     }
     DWORD error = transfer(self->object.handle, request, call);
     if (self->synchronous)
-        ReleaseSRWLockExclusive(&self->turn);
+        ReleaseSRWLockExclusive(&self->write_priority);
     if (!error && request->bytes == 0)
         Sleep(RETRY_MS);
     return error;
@@ -189,20 +189,20 @@ void pier__blocking_perform(pier__work_request *work)
     /* An event with its low bit set keeps the completion from a port that the handle may be on. */
     OVERLAPPED call = {.hEvent = self->medium == CONSOLE ? event : (HANDLE)((uintptr_t)event | 1)};
     if (self->medium != CONSOLE)
-        study(self);
+        query_handle(self);
 
     OVERLAPPED **slot = work->request.kind == PIER__BLOCKING_READ ? &self->read : &self->write;
     if (slot == &self->read)
-        AcquireSRWLockShared(&self->turn);
-    announce(self, slot, &call);
+        AcquireSRWLockShared(&self->write_priority);
+    publish_call(self, slot, &call);
     if (slot == &self->read)
-        ReleaseSRWLockShared(&self->turn);
+        ReleaseSRWLockShared(&self->write_priority);
     /* After the call was announced: an interrupt either is seen here, or sees the call. */
-    bool is_made = !atomic_load(&work->cancelled);
-    pier__fail(&work->request, is_made ? make_call(self, work, &call) : ERROR_OPERATION_ABORTED);
-    if (is_made && slot == &self->write && work->request.status == PIER_CANCELLED)
+    bool is_started = !atomic_load(&work->cancelled);
+    pier__fail(&work->request, is_started ? make_call(self, work, &call) : ERROR_OPERATION_ABORTED);
+    if (is_started && slot == &self->write && work->request.status == PIER_CANCELLED)
         pier__request_set_status(&work->request, PIER_ABORTED, 0); /* Windows gives no count */
-    announce(self, slot, NULL);
+    publish_call(self, slot, NULL);
     CloseHandle(event);
 }
 
@@ -218,10 +218,10 @@ bool pier__blocking_interrupt(pier__work_request *work, bool is_closing)
     if (self->medium != CONSOLE || !reads)
         return was_found || !pier__is_wine();
     pier__line_lock();
-    bool stays =
-        pier__line_is_read_from(self->object.handle) && !(is_closing && pier__line_cut(true));
+    bool keeps_reading =
+        pier__line_is_read_from(self->object.handle) && !(is_closing && pier__line_interrupt(true));
     pier__line_unlock();
-    return !stays;
+    return !keeps_reading;
 }
 
 static DWORD shut_down_pipe(blocking *self)
@@ -231,7 +231,7 @@ static DWORD shut_down_pipe(blocking *self)
         self->object.handle = INVALID_HANDLE_VALUE;
         return 0;
     }
-    study(self);
+    query_handle(self);
     return self->is_socket ? pier__error_unless(shutdown(self->object.socket, SD_SEND) == 0)
                            : ERROR_NOT_SUPPORTED;
 }

@@ -9,7 +9,7 @@
 #include "win/console.h"
 
 /* Keeps `handle` in the endpoint's pier__object, and touches nothing else of that. */
-pier_status pier__blocking_take(pier__caller *caller, pier__large_endpoint *stream, HANDLE handle);
+pier_status pier__blocking_init(pier__caller *caller, pier__large_endpoint *stream, HANDLE handle);
 
 /* Does a PIER__BLOCKING_READ or a PIER__BLOCKING_WRITE. Any thread; the loop may be gone. */
 void pier__blocking_perform(pier__work_request *work);

@@ -18,10 +18,10 @@ enum { RETRY_MS = 10 };
 
 _Static_assert(3 * UNITS <= PIER__BUF_MAX, "what one call reads fits a request");
 
-typedef struct typed {
+typedef struct typed_text {
     DWORD count;
     WCHAR units[UNITS];
-} typed;
+} typed_text;
 
 bool pier__console_init(pier__console *console, HANDLE handle)
 {
@@ -36,7 +36,7 @@ static void note_resize(pier__console *console, HANDLE handle, COORD buffer)
 {
     uint32_t columns = 0;
     uint32_t rows = 0;
-    pier__console_measure(console, handle, &columns, &rows);
+    pier__console_size(console, handle, &columns, &rows);
     uint64_t sizes = (uint64_t)(uint16_t)buffer.X << 48 | (uint64_t)(uint16_t)buffer.Y << 32 |
                      (uint64_t)columns << 16 | rows;
     if (atomic_exchange(&console->sizes, sizes) != sizes)
@@ -44,7 +44,7 @@ static void note_resize(pier__console *console, HANDLE handle, COORD buffer)
 }
 
 /* Takes `wanted` records, which are known to be there, and adds what they type to `text`. */
-static DWORD take_records(pier__console *console, HANDLE handle, DWORD wanted, typed *text)
+static DWORD consume_records(pier__console *console, HANDLE handle, DWORD wanted, typed_text *text)
 {
     INPUT_RECORD records[RECORDS];
     DWORD count;
@@ -54,7 +54,7 @@ static DWORD take_records(pier__console *console, HANDLE handle, DWORD wanted, t
         if (record->EventType == WINDOW_BUFFER_SIZE_EVENT)
             note_resize(console, handle, record->Event.WindowBufferSizeEvent.dwSize);
         pier__keystroke key = pier__keystroke_of(record);
-        for (; text && key.times > 0 && text->count < UNITS; key.times--)
+        for (; text && key.repeat_count > 0 && text->count < UNITS; key.repeat_count--)
             text->units[text->count++] = key.unit;
     }
     return 0;
@@ -63,19 +63,19 @@ static DWORD take_records(pier__console *console, HANDLE handle, DWORD wanted, t
 /* Raw input is made of the records, since ReadConsoleW drops a resize and may drop Ctrl-Space. Keys
  * beyond the `wanted` units stay in the console, for whoever reads next. */
 static DWORD read_keys(pier__console *console, HANDLE handle, const INPUT_RECORD *records,
-                       DWORD count, DWORD wanted, typed *text)
+                       DWORD count, DWORD wanted, typed_text *text)
 {
-    DWORD attachment = 0;
-    for (DWORD units = text->count; attachment < count; attachment++) {
-        units += pier__keystroke_of(&records[attachment]).times;
-        if (units > wanted && attachment > 0)
+    DWORD record_count = 0;
+    for (DWORD units = text->count; record_count < count; record_count++) {
+        units += pier__keystroke_of(&records[record_count]).repeat_count;
+        if (units > wanted && record_count > 0)
             break;
     }
-    return take_records(console, handle, attachment, text);
+    return consume_records(console, handle, record_count, text);
 }
 
 /* As on a POSIX terminal, a line ends in "\n" alone. Returns how many units are left. */
-static DWORD drop_returns(WCHAR *text, DWORD count)
+static DWORD drop_carriage_returns(WCHAR *text, DWORD count)
 {
     DWORD kept = 0;
     for (DWORD i = 0; i < count; i++) {
@@ -85,7 +85,7 @@ static DWORD drop_returns(WCHAR *text, DWORD count)
     return kept;
 }
 
-static DWORD read_line(pier__console *console, HANDLE handle, typed *text)
+static DWORD read_line(pier__console *console, HANDLE handle, typed_text *text)
 {
     DWORD count = UNITS - text->count;
     DWORD error = pier__line_read(handle, console->in_line, text->units + text->count, &count);
@@ -95,12 +95,12 @@ static DWORD read_line(pier__console *console, HANDLE handle, typed *text)
     if (!console->in_line && text->units[0] == CONTROL_Z)
         return ERROR_HANDLE_EOF;
     console->in_line = count == UNITS && text->units[count - 1] != L'\n';
-    text->count = drop_returns(text->units, count);
+    text->count = drop_carriage_returns(text->units, count);
     return 0;
 }
 
 /* ReadConsoleW cannot be cancelled, so it is not called until a character has been typed. */
-static DWORD take_input(pier__console *console, HANDLE handle, DWORD wanted, typed *text)
+static DWORD consume_input(pier__console *console, HANDLE handle, DWORD wanted, typed_text *text)
 {
     for (;;) {
         INPUT_RECORD records[RECORDS];
@@ -114,7 +114,7 @@ static DWORD take_input(pier__console *console, HANDLE handle, DWORD wanted, typ
             return read_keys(console, handle, records, count, wanted, text);
         if (pier__keystroke_of(records).unit)
             return read_line(console, handle, text);
-        DWORD error = take_records(console, handle, 1, NULL);
+        DWORD error = consume_records(console, handle, 1, NULL);
         if (error)
             return error;
     }
@@ -123,42 +123,42 @@ static DWORD take_input(pier__console *console, HANDLE handle, DWORD wanted, typ
 /* Streams take turns, or one could take the records that another has just looked at. This may
  * return with nothing added to `text`. */
 static DWORD read_input(pier__console *console, HANDLE handle, HANDLE stop, DWORD wanted,
-                        typed *text)
+                        typed_text *text)
 {
-    static SRWLOCK turn = SRWLOCK_INIT;
+    static SRWLOCK input_lock = SRWLOCK_INIT;
     if (!console->in_line) {
         DWORD woken = WaitForMultipleObjects(2, (HANDLE[]){stop, handle}, FALSE, INFINITE);
         if (woken != WAIT_OBJECT_0 + 1)
             return woken == WAIT_OBJECT_0 ? ERROR_OPERATION_ABORTED : GetLastError();
     }
-    if (!TryAcquireSRWLockExclusive(&turn)) {
+    if (!TryAcquireSRWLockExclusive(&input_lock)) {
         WaitForSingleObject(stop, RETRY_MS);
         return 0;
     }
     DWORD error = console->in_line ? read_line(console, handle, text)
-                                   : take_input(console, handle, wanted, text);
-    ReleaseSRWLockExclusive(&turn);
+                                   : consume_input(console, handle, wanted, text);
+    ReleaseSRWLockExclusive(&input_lock);
     return error;
 }
 
 DWORD pier__console_read(pier__console *console, HANDLE handle, HANDLE stop, pier__request *request)
 {
-    typed text;
-    text.units[0] = console->half_pair;
-    text.count = console->half_pair ? 1 : 0;
+    typed_text text;
+    text.units[0] = console->high_surrogate;
+    text.count = console->high_surrogate ? 1 : 0;
     DWORD wanted = request->size < UNITS ? request->size : UNITS;
     DWORD error = read_input(console, handle, stop, wanted, &text);
     if (error)
         return error;
-    bool ends_in_half = text.count && IS_HIGH_SURROGATE(text.units[text.count - 1]);
-    console->half_pair = ends_in_half ? text.units[--text.count] : 0;
+    bool ends_in_high_surrogate = text.count && IS_HIGH_SURROGATE(text.units[text.count - 1]);
+    console->high_surrogate = ends_in_high_surrogate ? text.units[--text.count] : 0;
     request->bytes = (uint32_t)WideCharToMultiByte(CP_UTF8, 0, text.units, (int)text.count,
                                                    request->data, PIER__BUF_MAX, NULL, NULL);
     return 0;
 }
 
 /* How many bytes at the end of `text` are a character that is not yet whole. */
-static size_t unfinished_tail(const char *text, size_t size)
+static size_t incomplete_tail(const char *text, size_t size)
 {
     for (size_t tail = 1; tail <= 3 && tail <= size; tail++) {
         uint8_t byte = (uint8_t)text[size - tail];
@@ -188,15 +188,15 @@ static DWORD write_units(HANDLE handle, const WCHAR *text, DWORD count)
 DWORD pier__console_write(pier__console *console, HANDLE handle, pier__request *request)
 {
     char bytes[UNITS];
-    size_t room = sizeof bytes - console->held_count;
+    size_t room = sizeof bytes - console->partial_count;
     size_t taken = request->size < room ? request->size : room;
-    memcpy(bytes, console->held, console->held_count);
-    memcpy(bytes + console->held_count, request->source, taken);
+    memcpy(bytes, console->partial, console->partial_count);
+    memcpy(bytes + console->partial_count, request->source, taken);
 
-    size_t size = console->held_count + taken;
-    console->held_count = (uint8_t)unfinished_tail(bytes, size);
-    size -= console->held_count;
-    memcpy(console->held, bytes + size, console->held_count);
+    size_t size = console->partial_count + taken;
+    console->partial_count = (uint8_t)incomplete_tail(bytes, size);
+    size -= console->partial_count;
+    memcpy(console->partial, bytes + size, console->partial_count);
 
     /* What is not UTF-8 becomes U+FFFD. */
     WCHAR text[UNITS];
@@ -206,8 +206,8 @@ DWORD pier__console_write(pier__console *console, HANDLE handle, pier__request *
     return error;
 }
 
-DWORD pier__console_measure(const pier__console *console, HANDLE handle, uint32_t *columns,
-                            uint32_t *rows)
+DWORD pier__console_size(const pier__console *console, HANDLE handle, uint32_t *columns,
+                         uint32_t *rows)
 {
     /* Input has no size, and goes by the screen that is showing. */
     HANDLE screen = console->is_input ? CreateFileW(L"CONOUT$", GENERIC_READ | GENERIC_WRITE,

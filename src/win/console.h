@@ -14,12 +14,12 @@ typedef struct pier__console {
     _Atomic uint64_t sizes;
 
     /* The reading thread's. */
-    WCHAR half_pair;
+    WCHAR high_surrogate;
     bool in_line; /* the console holds the rest of a line that was entered */
 
     /* The writing thread's: the start of a character whose other bytes have yet to come. */
-    uint8_t held_count;
-    char held[3];
+    uint8_t partial_count;
+    char partial[3];
 } pier__console;
 
 /* False if `handle` is no console's. */
@@ -34,7 +34,7 @@ DWORD pier__console_read(pier__console *console, HANDLE handle, HANDLE stop,
 DWORD pier__console_write(pier__console *console, HANDLE handle, pier__request *request);
 
 /* The size of the window, not of the buffer that scrolls behind it. */
-DWORD pier__console_measure(const pier__console *console, HANDLE handle, uint32_t *columns,
-                            uint32_t *rows);
+DWORD pier__console_size(const pier__console *console, HANDLE handle, uint32_t *columns,
+                         uint32_t *rows);
 
 #endif

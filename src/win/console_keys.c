@@ -44,10 +44,10 @@ pier__keystroke pier__keystroke_of(const INPUT_RECORD *record)
         return nothing;
     WCHAR unit = key->uChar.UnicodeChar;
     if (key->bKeyDown) {
-        WORD times = key->wRepeatCount ? key->wRepeatCount : 1;
+        WORD repeat_count = key->wRepeatCount ? key->wRepeatCount : 1;
         if (types_nul(key))
-            return (pier__keystroke){0, times};
-        return unit ? (pier__keystroke){unit, times} : nothing;
+            return (pier__keystroke){0, repeat_count};
+        return unit ? (pier__keystroke){unit, repeat_count} : nothing;
     }
     /* A character that is entered by its number comes with the release of Alt. */
     if (key->wVirtualKeyCode != VK_MENU || !unit)

@@ -6,7 +6,7 @@
 
 typedef struct pier__keystroke {
     WCHAR unit; /* may be NUL */
-    WORD times;
+    WORD repeat_count;
 } pier__keystroke;
 
 /* All zero for a record that types nothing. */

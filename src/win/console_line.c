@@ -8,11 +8,11 @@
 #include <stdlib.h>
 
 /* No keyboard has this scan code, so it tells the Enter of a cut from the user's. */
-enum { CUT_SCAN_CODE = 0x7FFF };
+enum { INJECTED_SCAN_CODE = 0x7FFF };
 
 static SRWLOCK lock = SRWLOCK_INIT;
 static HANDLE reader; /* the handle that is in ReadConsoleW, or NULL */
-static bool is_cut, is_reader_closing;
+static bool is_interrupted, is_reader_closing;
 
 void pier__line_lock(void)
 {
@@ -47,22 +47,22 @@ static bool add_input(const INPUT_RECORD *records, DWORD count)
     return is_added;
 }
 
-bool pier__line_cut(bool is_closing)
+bool pier__line_interrupt(bool is_closing)
 {
-    INPUT_RECORD enter = key_press(L'\r', CUT_SCAN_CODE);
-    if (reader && !is_cut)
-        is_cut = add_input(&enter, 1);
-    is_reader_closing |= is_closing && is_cut;
-    return !reader || is_cut;
+    INPUT_RECORD enter = key_press(L'\r', INJECTED_SCAN_CODE);
+    if (reader && !is_interrupted)
+        is_interrupted = add_input(&enter, 1);
+    is_reader_closing |= is_closing && is_interrupted;
+    return !reader || is_interrupted;
 }
 
 /* Returns how many records are left. */
-static DWORD drop_enter_of_cut(INPUT_RECORD *records, DWORD count)
+static DWORD drop_injected_enter(INPUT_RECORD *records, DWORD count)
 {
     DWORD kept = 0;
     for (DWORD i = 0; i < count; i++) {
         if (records[i].EventType != KEY_EVENT ||
-            records[i].Event.KeyEvent.wVirtualScanCode != CUT_SCAN_CODE)
+            records[i].Event.KeyEvent.wVirtualScanCode != INJECTED_SCAN_CODE)
             records[kept++] = records[i];
     }
     return kept;
@@ -80,12 +80,12 @@ static DWORD rewrite_input(HANDLE input, const WCHAR *text, DWORD count, INPUT_R
     }
     if (waiting > 0 && !ReadConsoleInputW(input, records + keys, waiting, &waiting))
         return GetLastError();
-    keys += drop_enter_of_cut(records + keys, waiting);
+    keys += drop_injected_enter(records + keys, waiting);
     return pier__error_unless(keys == 0 || add_input(records, keys));
 }
 
 /* The Enter of the cut ends the text, unless the user's came first. Then it is still waiting. */
-static DWORD undo_cut(HANDLE input, const WCHAR *text, DWORD *count)
+static DWORD undo_interrupt(HANDLE input, const WCHAR *text, DWORD *count)
 {
     DWORD waiting;
     if (!GetNumberOfConsoleInputEvents(input, &waiting))
@@ -94,7 +94,7 @@ static DWORD undo_cut(HANDLE input, const WCHAR *text, DWORD *count)
     if (!records)
         return ERROR_NOT_ENOUGH_MEMORY;
     bool is_waiting = waiting > 0 && PeekConsoleInputW(input, records, waiting, &waiting) &&
-                      drop_enter_of_cut(records, waiting) < waiting;
+                      drop_injected_enter(records, waiting) < waiting;
     while (!is_waiting && *count > 0 && (text[*count - 1] == L'\r' || text[*count - 1] == L'\n'))
         --*count;
     DWORD returned = is_reader_closing ? *count : 0;
@@ -105,13 +105,13 @@ static DWORD undo_cut(HANDLE input, const WCHAR *text, DWORD *count)
     return error;
 }
 
-DWORD pier__line_read(HANDLE input, bool is_rest, WCHAR *text, DWORD *count)
+DWORD pier__line_read(HANDLE input, bool is_continuation, WCHAR *text, DWORD *count)
 {
     DWORD room = *count;
     DWORD mode;
     *count = 0;
     pier__line_lock();
-    bool begins = is_rest || (GetConsoleMode(input, &mode) && mode & ENABLE_LINE_INPUT);
+    bool begins = is_continuation || (GetConsoleMode(input, &mode) && mode & ENABLE_LINE_INPUT);
     reader = begins ? input : NULL;
     pier__line_unlock();
     if (!begins)
@@ -119,10 +119,10 @@ DWORD pier__line_read(HANDLE input, bool is_rest, WCHAR *text, DWORD *count)
 
     DWORD error = pier__error_unless(ReadConsoleW(input, text, room, count, NULL));
     pier__line_lock();
-    if (is_cut && !error)
-        error = undo_cut(input, text, count);
+    if (is_interrupted && !error)
+        error = undo_interrupt(input, text, count);
     reader = NULL;
-    is_cut = is_reader_closing = false;
+    is_interrupted = is_reader_closing = false;
     pier__line_unlock();
     return error;
 }

@@ -7,9 +7,10 @@
 #include <stdbool.h>
 
 /* Reads up to `*count` units of a line, and leaves their number there. Returns 0 or an error. It
- * gives no units if Ctrl-C ends the line, or if the console no longer edits lines. `is_rest`: the
- * console still holds a part of a line that was entered. One thread at a time may call it. */
-DWORD pier__line_read(HANDLE input, bool is_rest, WCHAR *text, DWORD *count);
+ * gives no units if Ctrl-C ends the line, or if the console no longer edits lines.
+ * `is_continuation`: the console still holds a part of a line that was entered. One thread at a
+ * time may call it. */
+DWORD pier__line_read(HANDLE input, bool is_continuation, WCHAR *text, DWORD *count);
 
 /* One lock for the process. No line is begun while it is held. The functions below need it. */
 void pier__line_lock(void);
@@ -19,6 +20,6 @@ bool pier__line_is_read_from(HANDLE input);
 
 /* Ends the read of the line, if there is one. What has been typed goes to its reader, or if that is
  * closing, back into the console's input. Returns false if the read goes on. */
-bool pier__line_cut(bool is_closing);
+bool pier__line_interrupt(bool is_closing);
 
 #endif

@@ -27,26 +27,26 @@ typedef struct datagram_socket {
 static_assert(sizeof(datagram_socket) <= sizeof(pier__large_endpoint), "it fits an endpoint");
 
 /* A control message with packet information. Its data and its end are aligned as its header is. */
-typedef struct packet_information {
+typedef struct pktinfo_cmsg {
     WSACMSGHDR header;
     union {
         IN_PKTINFO v4;
         IN6_PKTINFO v6;
     };
-} packet_information;
+} pktinfo_cmsg;
 
 /* A dual-stack socket can get both kinds with one datagram, and an adopted one whatever else its
  * maker asked for. */
-enum { CONTROL_ROOM = 8 };
+enum { MAX_CMSGS = 8 };
 
-static size_t space_of(const WSACMSGHDR *header)
+static size_t cmsg_space(const WSACMSGHDR *header)
 {
     const size_t alignment = _Alignof(WSACMSGHDR);
     return (header->cmsg_len + alignment - 1) / alignment * alignment;
 }
 
 /* Wine may lack these switches, and then behaves as they would have it. */
-static bool set_switch(SOCKET socket, DWORD which, BOOL on)
+static bool set_ioctl_flag(SOCKET socket, DWORD which, BOOL on)
 {
     DWORD size;
     return WSAIoctl(socket, which, &on, sizeof on, NULL, 0, &size, NULL, NULL) == 0 ||
@@ -54,9 +54,9 @@ static bool set_switch(SOCKET socket, DWORD which, BOOL on)
 }
 
 /* Windows would fail an unconnected socket's receives for what became of its sends. */
-static bool hear_refusals(SOCKET socket, bool connected)
+static bool report_refusals(SOCKET socket, bool connected)
 {
-    return set_switch(socket, SIO_UDP_CONNRESET, connected);
+    return set_ioctl_flag(socket, SIO_UDP_CONNRESET, connected);
 }
 
 static bool is_connected(SOCKET socket)
@@ -75,8 +75,8 @@ static DWORD prepare(datagram_socket *self, SOCKET socket, int family, bool conn
     self->base = pier__afd_base(socket);
     if (self->base == INVALID_SOCKET ||
         !pier__socket_load_extension(socket, (GUID)WSAID_WSARECVMSG, &self->receive) ||
-        !pier__socket_stop_blocking(socket) || !hear_refusals(socket, connected) ||
-        !set_switch(socket, SIO_UDP_NETRESET, FALSE))
+        !pier__socket_set_nonblocking(socket) || !report_refusals(socket, connected) ||
+        !set_ioctl_flag(socket, SIO_UDP_NETRESET, FALSE))
         return GetLastError();
     if (connected)
         watch_for_refusals(self);
@@ -101,7 +101,7 @@ static DWORD open_udp(datagram_socket *self, int family, bool shared)
 }
 
 /* An IPv6 socket needs IPv4's option too, and refuses it if it takes no IPv4. */
-static bool ask_for_packet_information(const pier__object *self)
+static bool enable_pktinfo(const pier__object *self)
 {
     bool has_ipv4 = pier__socket_set(self->socket, IPPROTO_IP, IP_PKTINFO, 1);
     if (self->family == AF_INET || (!has_ipv4 && pier__ran_short(GetLastError())))
@@ -109,7 +109,7 @@ static bool ask_for_packet_information(const pier__object *self)
     return pier__socket_set(self->socket, IPPROTO_IPV6, IPV6_PKTINFO, 1);
 }
 
-static bool learn_local_address(datagram_socket *self)
+static bool load_local_address(datagram_socket *self)
 {
     pier__control call = {.kind = PIER__GET_LOCAL};
     bool known = pier__socket_control(self->object.socket, &call);
@@ -121,13 +121,13 @@ static bool learn_local_address(datagram_socket *self)
 static DWORD set_peer(datagram_socket *self, pier__control *call)
 {
     SOCKET socket = self->object.socket;
-    if (!hear_refusals(socket, true))
+    if (!report_refusals(socket, true))
         return GetLastError();
     DWORD error =
         pier__error_unless(pier__wine_cannot_disconnect() ? pier__udp_set_peer(socket, &call->addr)
                                                           : pier__socket_control(socket, call));
     if (error)
-        hear_refusals(socket, is_connected(socket));
+        report_refusals(socket, is_connected(socket));
     else
         watch_for_refusals(self);
     return error;
@@ -141,9 +141,9 @@ DWORD pier__datagram_configure(pier__object *socket, pier__control *call)
     if (call->kind == PIER__SET_PEER)
         return set_peer(self, call);
     if (call->kind == PIER__BIND)
-        return pier__error_unless(ask_for_packet_information(socket) &&
+        return pier__error_unless(enable_pktinfo(socket) &&
                                   pier__socket_control(socket->socket, call) &&
-                                  learn_local_address(self));
+                                  load_local_address(self));
     return pier__error_unless(pier__socket_control(socket->socket, call));
 }
 
@@ -151,24 +151,24 @@ DWORD pier__datagram_adopt(pier__object *socket, SOCKET native)
 {
     datagram_socket *self = (datagram_socket *)socket;
     socket->socket = native;
-    if (!learn_local_address(self))
+    if (!load_local_address(self))
         return GetLastError();
     DWORD error = prepare(self, native, pier__family_of(&self->local), is_connected(native));
-    return error ? error : pier__error_unless(ask_for_packet_information(socket));
+    return error ? error : pier__error_unless(enable_pktinfo(socket));
 }
 
-static void read_packet_information(const packet_information *information, pier_datagram *datagram)
+static void read_pktinfo(const pktinfo_cmsg *cmsg, pier_datagram *datagram)
 {
-    const WSACMSGHDR *header = &information->header;
+    const WSACMSGHDR *header = &cmsg->header;
     pier_addr local = {.port = datagram->local.port};
     if (header->cmsg_level == IPPROTO_IP && header->cmsg_type == IP_PKTINFO) {
         local.family = PIER_IPV4;
-        memcpy(local.ip, &information->v4.ipi_addr, sizeof information->v4.ipi_addr);
-        datagram->interface_index = information->v4.ipi_ifindex;
+        memcpy(local.ip, &cmsg->v4.ipi_addr, sizeof cmsg->v4.ipi_addr);
+        datagram->interface_index = cmsg->v4.ipi_ifindex;
     } else if (header->cmsg_level == IPPROTO_IPV6 && header->cmsg_type == IPV6_PKTINFO) {
         local.family = PIER_IPV6;
-        memcpy(local.ip, &information->v6.ipi6_addr, sizeof information->v6.ipi6_addr);
-        datagram->interface_index = information->v6.ipi6_ifindex;
+        memcpy(local.ip, &cmsg->v6.ipi6_addr, sizeof cmsg->v6.ipi6_addr);
+        datagram->interface_index = cmsg->v6.ipi6_ifindex;
     }
     if (local.family)
         datagram->local = local;
@@ -177,11 +177,11 @@ static void read_packet_information(const packet_information *information, pier_
 static void read_control(WSABUF control, pier_datagram *datagram)
 {
     for (size_t at = 0; at + sizeof(WSACMSGHDR) <= control.len;) {
-        const packet_information *next = (const void *)(control.buf + at);
+        const pktinfo_cmsg *next = (const void *)(control.buf + at);
         if (next->header.cmsg_len < sizeof next->header || next->header.cmsg_len > control.len - at)
             return;
-        read_packet_information(next, datagram);
-        at += space_of(&next->header);
+        read_pktinfo(next, datagram);
+        at += cmsg_space(&next->header);
     }
 }
 
@@ -189,7 +189,7 @@ static DWORD receive_one(const datagram_socket *self, pier_space into, pier_data
 {
     static char nothing;
     pier__sockaddr peer = {.v6 = {0}};
-    packet_information control[CONTROL_ROOM] = {0};
+    pktinfo_cmsg control[MAX_CMSGS] = {0};
     WSABUF buffer = {(ULONG)into.size, into.size ? into.data : &nothing};
     WSAMSG message = {&peer.any, sizeof peer, &buffer, 1, {sizeof control, (char *)control}, 0};
     DWORD size = 0;
@@ -208,8 +208,8 @@ static DWORD receive_one(const datagram_socket *self, pier_space into, pier_data
 static DWORD receive_pooled(const datagram_socket *self, pier__buffers *buffers,
                             pier_datagram *datagram)
 {
-    pier_space landing = {pier__buffers_receive_area(buffers, PIER__BUF_MAX), PIER__BUF_MAX};
-    DWORD error = landing.data ? receive_one(self, landing, datagram) : ERROR_NOT_ENOUGH_MEMORY;
+    pier_space area = {pier__buffers_receive_area(buffers, PIER__BUF_MAX), PIER__BUF_MAX};
+    DWORD error = area.data ? receive_one(self, area, datagram) : ERROR_NOT_ENOUGH_MEMORY;
     if (error)
         return error;
     datagram->buf = pier__buffers_claim(buffers, datagram->size);
@@ -224,18 +224,18 @@ static bool is_specific(const pier_addr *addr)
     return addr->family && memcmp(addr->ip, wildcard, addr->family == PIER_IPV4 ? 4 : 16) != 0;
 }
 
-static WSABUF write_packet_information(const pier_addr *source, packet_information *information)
+static WSABUF write_pktinfo(const pier_addr *source, pktinfo_cmsg *cmsg)
 {
-    WSACMSGHDR *header = &information->header;
+    WSACMSGHDR *header = &cmsg->header;
     if (source->family == PIER_IPV4) {
-        *header = (WSACMSGHDR){sizeof *header + sizeof information->v4, IPPROTO_IP, IP_PKTINFO};
-        memcpy(&information->v4.ipi_addr, source->ip, sizeof information->v4.ipi_addr);
+        *header = (WSACMSGHDR){sizeof *header + sizeof cmsg->v4, IPPROTO_IP, IP_PKTINFO};
+        memcpy(&cmsg->v4.ipi_addr, source->ip, sizeof cmsg->v4.ipi_addr);
     } else {
-        *header = (WSACMSGHDR){sizeof *header + sizeof information->v6, IPPROTO_IPV6, IPV6_PKTINFO};
-        memcpy(&information->v6.ipi6_addr, source->ip, sizeof information->v6.ipi6_addr);
-        information->v6.ipi6_ifindex = source->scope;
+        *header = (WSACMSGHDR){sizeof *header + sizeof cmsg->v6, IPPROTO_IPV6, IPV6_PKTINFO};
+        memcpy(&cmsg->v6.ipi6_addr, source->ip, sizeof cmsg->v6.ipi6_addr);
+        cmsg->v6.ipi6_ifindex = source->scope;
     }
-    return (WSABUF){(ULONG)space_of(header), (char *)information};
+    return (WSABUF){(ULONG)cmsg_space(header), (char *)cmsg};
 }
 
 static DWORD send_one(const datagram_socket *self, const pier_datagram *datagram)
@@ -243,7 +243,7 @@ static DWORD send_one(const datagram_socket *self, const pier_datagram *datagram
     if (datagram->size > UINT16_MAX)
         return WSAEMSGSIZE;
     pier__sockaddr peer;
-    packet_information control = {0};
+    pktinfo_cmsg control = {0};
     WSABUF buffer = {(ULONG)datagram->size,
                      (char *)(uintptr_t)(datagram->size ? datagram->data : "")};
     WSAMSG message = {.lpBuffers = &buffer, .dwBufferCount = 1};
@@ -252,7 +252,7 @@ static DWORD send_one(const datagram_socket *self, const pier_datagram *datagram
         message.namelen = pier__sockaddr_from(&datagram->peer, &peer);
     }
     if (is_specific(&datagram->local))
-        message.Control = write_packet_information(&datagram->local, &control);
+        message.Control = write_pktinfo(&datagram->local, &control);
     DWORD size;
     return pier__error_unless(WSASendMsg(self->object.socket, &message, 0, &size, NULL, NULL) == 0);
 }
@@ -279,7 +279,7 @@ static bool attempt(pier__port *port, datagram_socket *self, pier__large_request
             request->bytes += (uint32_t)datagrams[call->count++].size;
     }
     if (error == WSAEWOULDBLOCK && call->count == 0) {
-        if (!pier__refusal_watch_look(&self->refusals, self->object.socket))
+        if (!pier__refusal_watch_check(&self->refusals, self->object.socket))
             return false;
         error = WSAECONNREFUSED;
     }
@@ -305,23 +305,23 @@ static void submit(pier__port *port, pier__object *socket, pier__request *reques
 }
 
 /* After a wait. */
-static void conclude(pier__port *port, pier__object *socket, pier__request *request)
+static void finalise(pier__port *port, pier__object *socket, pier__request *request)
 {
     datagram_socket *self = (datagram_socket *)socket;
-    const pier__ticket *ticket = pier__ticket_of(request);
-    if (!ticket->wanted)
+    const pier__request_state *state = pier__state_of(request);
+    if (!state->wanted)
         return;
     /* Windows leaves a refusal for the next call to find. Wine's wait takes it. */
-    if ((ticket->came & PIER_BROKEN) && self->refusals != PIER__NO_WATCH) {
-        pier__refusal_watch_look(&self->refusals, socket->socket);
+    if ((state->ready & PIER_BROKEN) && self->refusals != PIER__NO_WATCH) {
+        pier__refusal_watch_check(&self->refusals, socket->socket);
         pier__fail(request, WSAECONNREFUSED);
         return;
     }
     bool is_ready = request->status == PIER_OK;
-    bool may_have_input = request->status == PIER_CANCELLED && ticket->wanted == PIER_READABLE;
+    bool may_have_input = request->status == PIER_CANCELLED && state->wanted == PIER_READABLE;
     if ((is_ready || may_have_input) && !attempt(port, self, (pier__large_request *)request) &&
         is_ready)
         pier__request_set_status(request, PIER__AGAIN, 0);
 }
 
-const pier__driver pier__datagram_driver = {submit, pier__afd_cancel, conclude};
+const pier__driver pier__datagram_driver = {submit, pier__afd_cancel, finalise};

@@ -10,16 +10,16 @@
 #include <wchar.h>
 
 /* Microsoft's advice for a size that seldom needs a second call. */
-enum { FIRST_SIZE = 15 * 1024, MOST_TRIES = 8 };
+enum { FIRST_SIZE = 15 * 1024, MAX_TRIES = 8 };
 
 /* The caller frees `*adapters`, which is NULL if there are none. */
-static DWORD ask(IP_ADAPTER_ADDRESSES **adapters)
+static DWORD get_adapters(IP_ADAPTER_ADDRESSES **adapters)
 {
     const ULONG flags = GAA_FLAG_SKIP_ANYCAST | GAA_FLAG_SKIP_MULTICAST | GAA_FLAG_SKIP_DNS_SERVER;
     ULONG size = FIRST_SIZE;
     DWORD error = ERROR_BUFFER_OVERFLOW;
     /* The list can grow between one call and the next. */
-    for (int i = 0; i < MOST_TRIES && error == ERROR_BUFFER_OVERFLOW; i++) {
+    for (int i = 0; i < MAX_TRIES && error == ERROR_BUFFER_OVERFLOW; i++) {
         *adapters = malloc(size);
         if (!*adapters)
             return ERROR_NOT_ENOUGH_MEMORY;
@@ -83,7 +83,7 @@ static size_t walk(const IP_ADAPTER_ADDRESSES *adapter, pier_interface *all)
 static pier_status list_interfaces(pier__caller *caller, pier_interface **all, size_t *count)
 {
     IP_ADAPTER_ADDRESSES *adapters;
-    DWORD error = ask(&adapters);
+    DWORD error = get_adapters(&adapters);
     if (error)
         return pier__answer(caller, error);
     *all = calloc(walk(adapters, NULL) + 1, sizeof **all);

@@ -13,30 +13,30 @@
 #include "win/socket.h"
 #include "win/socket_io.h"
 #include "win/system.h"
-#include "win/task.h"
 #include "win/timer.h"
 #include "win/wine.h"
+#include "win/work_request.h"
 
 #include <bcrypt.h>
 
-enum { PACKETS_PER_WAIT = 256, NAP_MS = 10 };
+enum { PACKETS_PER_WAIT = 256, WAIT_RETRY_MS = 10 };
 
 /* A port cannot be waited on without taking a packet from it. So while another event loop drives
  * this one, a sentry takes the first packet, keeps it, and signals an event. */
-typedef struct exposure {
+typedef struct embedding {
     pier__embed_thread embed_thread;
     HANDLE event;
     bool parked;
     DWORD timeout;
     OVERLAPPED_ENTRY packet;
     bool has_packet;
-} exposure;
+} embedding;
 
 typedef struct iocp_backend {
     pier__backend base;
     pier__port port;
     pier__port_timer timer;
-    exposure exposure;
+    embedding embedding;
     int64_t ticks_per_second;
     ULONG batch_left; /* reaps until the last wait's requests, and a reply to each, are through */
 } iocp_backend;
@@ -52,12 +52,12 @@ static const pier__driver *driver_of(const pier__object *object, const pier__req
         [PIER__AS_PLAIN] = &pier__work_driver,
         [PIER__AS_SOCKET] = &pier__socket_driver,
         [PIER__AS_DATAGRAMS] = &pier__datagram_driver,
-        [PIER__AS_POLLED] = &pier__poll_driver,
+        [PIER__AS_READINESS_WAIT] = &pier__readiness_wait_driver,
         [PIER__AS_PIPE] = &pier__pipe_driver,
         [PIER__AS_PIPE_LISTENER] = &pier__pipe_listener_driver,
     };
     if (request->kind == PIER__WAIT_EVENT)
-        return &pier__await_driver;
+        return &pier__object_wait_driver;
     if (request->kind == PIER__SEND && object->role == PIER__AS_SOCKET)
         return &pier__socket_send_driver;
     return drivers[object ? object->role : PIER__AS_PLAIN];
@@ -78,29 +78,29 @@ static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__reque
 static pier__request *reap(pier__backend *backend)
 {
     iocp_backend *self = (iocp_backend *)backend;
-    pier__ticket *ticket = pier__port_take_finished(&self->port);
-    if (!ticket)
+    pier__request_state *state = pier__port_pop_finished(&self->port);
+    if (!state)
         return NULL;
     if (self->batch_left > 0)
         self->batch_left--;
-    pier__request *request = pier__request_of(ticket);
-    driver_of(ticket->object, request)->conclude(&self->port, ticket->object, request);
+    pier__request *request = pier__request_of(state);
+    driver_of(state->object, request)->finalise(&self->port, state->object, request);
     return request;
 }
 
 static bool reap_early(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
 {
     (void)endpoint;
-    pier__ticket *ticket = pier__ticket_of(request);
-    if (ticket->wanted) /* it has had to wait, so its answer is not known until it is reaped */
+    pier__request_state *state = pier__state_of(request);
+    if (state->wanted) /* it has had to wait, so its answer is not known until it is reaped */
         return false;
-    pier__list_remove(&port_of(backend)->finished.classes[pier__class_of(request)], &ticket->link);
+    pier__list_remove(&port_of(backend)->finished.classes[pier__class_of(request)], &state->link);
     return true;
 }
 
 static void end_turn(pier__backend *backend)
 {
-    pier__port_look_at_accepts(port_of(backend));
+    pier__port_check_accepts(port_of(backend));
 }
 
 static DWORD discard(pier__object *object)
@@ -119,7 +119,7 @@ static DWORD configure(pier__port *port, pier__object *object, pier__control *ca
     if (call->kind == PIER__DISCARD)
         return discard(object);
     if (call->kind == PIER__OPEN_READINESS_WAIT)
-        return pier__poll_open(object, call->native);
+        return pier__readiness_wait_open(object, call->native);
     if (call->kind == PIER__OPEN_UDP || object->role == PIER__AS_DATAGRAMS)
         return pier__datagram_configure(object, call);
     if (call->kind == PIER__OPEN_TCP || object->role == PIER__AS_SOCKET)
@@ -150,35 +150,36 @@ static pier_time now(const pier__backend *backend)
  * little early does no harm: the core reads the clock before it fires a timer. */
 static DWORD prepare_wait(iocp_backend *self, pier_time until)
 {
-    if (!pier__list_empty(&self->port.starved)) {
-        pier_time retry = pier__afd_retry_starved(&self->port, now(&self->base));
+    if (!pier__list_empty(&self->port.send_retries)) {
+        pier_time retry = pier__afd_retry_sends(&self->port, now(&self->base));
         until = retry < until ? retry : until;
     }
     if (until == 0 || pier__port_has_finished(&self->port))
         return 0;
     if (until == PIER_FOREVER)
         return INFINITE;
-    pier_time present = now(&self->base);
-    if (until > present && pier__port_timer_set(&self->timer, self->port.handle, present, until))
+    pier_time current_time = now(&self->base);
+    if (until > current_time &&
+        pier__port_timer_set(&self->timer, self->port.handle, current_time, until))
         return INFINITE;
     return (DWORD)pier__milliseconds_until(&self->base, until);
 }
 
 /* Returns how many it took. */
-static ULONG take_packets(const iocp_backend *self, OVERLAPPED_ENTRY *packets, ULONG most,
-                          DWORD timeout)
+static ULONG dequeue_packets(const iocp_backend *self, OVERLAPPED_ENTRY *packets, ULONG capacity,
+                             DWORD timeout)
 {
     ULONG count;
-    if (GetQueuedCompletionStatusEx(self->port.handle, packets, most, &count, timeout, FALSE))
+    if (GetQueuedCompletionStatusEx(self->port.handle, packets, capacity, &count, timeout, FALSE))
         return count;
     if (GetLastError() != WAIT_TIMEOUT) /* the loop must not spin while the wait fails */
-        Sleep(timeout < NAP_MS ? timeout : NAP_MS);
+        Sleep(timeout < WAIT_RETRY_MS ? timeout : WAIT_RETRY_MS);
     return 0;
 }
 
 static void receive(iocp_backend *self, const OVERLAPPED_ENTRY *packet)
 {
-    pier__ticket *posted = (pier__ticket *)packet->lpOverlapped;
+    pier__request_state *posted = (pier__request_state *)packet->lpOverlapped;
     switch (packet->lpCompletionKey) {
     case PIER__KEY_WAKE:
         break;
@@ -199,26 +200,26 @@ static void receive(iocp_backend *self, const OVERLAPPED_ENTRY *packet)
 /* Returns whether the sentry had taken a packet, which may have been a wake. */
 static bool unpark(iocp_backend *self)
 {
-    exposure *outside = &self->exposure;
-    if (outside->embed_thread.posted)
-        pier__embed_thread_disarm(&outside->embed_thread, &self->base);
-    ResetEvent(outside->event);
-    bool had_packet = outside->has_packet;
-    outside->parked = outside->has_packet = false;
+    embedding *embed = &self->embedding;
+    if (embed->embed_thread.posted)
+        pier__embed_thread_disarm(&embed->embed_thread, &self->base);
+    ResetEvent(embed->event);
+    bool had_packet = embed->has_packet;
+    embed->parked = embed->has_packet = false;
     if (had_packet)
-        receive(self, &outside->packet);
+        receive(self, &embed->packet);
     return had_packet;
 }
 
 static void wait_for_packets(pier__backend *backend, pier_time until)
 {
     iocp_backend *self = (iocp_backend *)backend;
-    if (self->exposure.parked && unpark(self))
+    if (self->embedding.parked && unpark(self))
         until = 0;
     if (self->batch_left > 0 && pier__port_has_finished(&self->port))
         return; /* new packets would only queue behind the batch */
     OVERLAPPED_ENTRY packets[PACKETS_PER_WAIT];
-    ULONG count = take_packets(self, packets, PACKETS_PER_WAIT, prepare_wait(self, until));
+    ULONG count = dequeue_packets(self, packets, PACKETS_PER_WAIT, prepare_wait(self, until));
     self->batch_left = 0;
     for (ULONG i = 0; i < count; i++) {
         receive(self, &packets[i]);
@@ -234,50 +235,50 @@ static void wake(pier__backend *backend)
 
 static void wait_for_events(pier__embed_thread *embed_thread)
 {
-    iocp_backend *self = PIER__CONTAINER_OF(embed_thread, iocp_backend, exposure.embed_thread);
-    exposure *outside = &self->exposure;
-    outside->has_packet = take_packets(self, &outside->packet, 1, outside->timeout) > 0;
-    SetEvent(outside->event);
+    iocp_backend *self = PIER__CONTAINER_OF(embed_thread, iocp_backend, embedding.embed_thread);
+    embedding *embed = &self->embedding;
+    embed->has_packet = dequeue_packets(self, &embed->packet, 1, embed->timeout) > 0;
+    SetEvent(embed->event);
 }
 
 static pier_status get_waitable(pier__backend *backend, pier_native *waitable)
 {
-    exposure *outside = &((iocp_backend *)backend)->exposure;
-    if (!outside->event)
-        outside->event = CreateEventW(NULL, TRUE, FALSE, NULL);
-    if (!outside->event)
+    embedding *embed = &((iocp_backend *)backend)->embedding;
+    if (!embed->event)
+        embed->event = CreateEventW(NULL, TRUE, FALSE, NULL);
+    if (!embed->event)
         return pier__status_of(GetLastError());
-    outside->embed_thread.wait_for_events = wait_for_events;
+    embed->embed_thread.wait_for_events = wait_for_events;
     pier_status status =
-        outside->embed_thread.started ? PIER_OK : pier__embed_thread_start(&outside->embed_thread);
+        embed->embed_thread.started ? PIER_OK : pier__embed_thread_start(&embed->embed_thread);
     if (status == PIER_OK)
-        *waitable = (pier_native)outside->event;
+        *waitable = (pier_native)embed->event;
     return status;
 }
 
 static void park(pier__backend *backend, pier_time until)
 {
     iocp_backend *self = (iocp_backend *)backend;
-    exposure *outside = &self->exposure;
+    embedding *embed = &self->embedding;
     /* With no wait since the last time, the sentry may have an alarm that is too late by now. */
-    DWORD timeout = outside->parked ? 0 : prepare_wait(self, until);
-    outside->parked = true;
+    DWORD timeout = embed->parked ? 0 : prepare_wait(self, until);
+    embed->parked = true;
     if (timeout == 0) {
-        SetEvent(outside->event);
+        SetEvent(embed->event);
         return;
     }
-    outside->timeout = timeout;
-    pier__embed_thread_arm(&outside->embed_thread);
+    embed->timeout = timeout;
+    pier__embed_thread_arm(&embed->embed_thread);
 }
 
 static void destroy(pier__backend *backend)
 {
     iocp_backend *self = (iocp_backend *)backend;
-    if (self->exposure.parked)
+    if (self->embedding.parked)
         unpark(self);
-    pier__embed_thread_stop(&self->exposure.embed_thread);
-    if (self->exposure.event)
-        CloseHandle(self->exposure.event);
+    pier__embed_thread_stop(&self->embedding.embed_thread);
+    if (self->embedding.event)
+        CloseHandle(self->embedding.event);
     while (pier__afd_is_busy(&self->port))
         wait_for_packets(backend, PIER_FOREVER);
     pier__afd_destroy(&self->port);
@@ -307,7 +308,7 @@ static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
     return PIER_OK;
 }
 
-static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
+static pier_status fill_random(pier__caller *caller, void *into, size_t size)
 {
     NTSTATUS status = BCryptGenRandom(NULL, into, (ULONG)size, BCRYPT_USE_SYSTEM_PREFERRED_RNG);
     return pier__answer(caller, pier__nt_error(status));
@@ -321,7 +322,7 @@ static const pier__system windows = {
     .processes = &pier__win_processes,
     .traps = &pier__win_traps,
     .watches = &pier__win_watches,
-    .random = fill_randomly,
+    .random = fill_random,
 };
 
 static const pier__backend_type iocp_type = {

@@ -22,11 +22,11 @@ enum { INSTANCES = 16 };
 typedef struct instance {
     HANDLE pipe;
     OVERLAPPED wait;
-    enum { FRESH, WAITING, CONNECTED } state;
+    enum { IDLE, WAITING, CONNECTED } state;
 } instance;
 
 typedef struct backlog {
-    pier__pipe_plan plan;
+    pier__pipe_config config;
     size_t oldest;
     instance instances[INSTANCES];
 } backlog;
@@ -50,9 +50,9 @@ static bool has_prefix(const WCHAR *text)
 
 /* Under \\.\ Windows would let ".." lead out of the pipes, to any file or device, and under \\?\ it
  * does not. Separators are tidied as under \\.\ , so that other programs find the same pipe. */
-static DWORD spell_name(pier__pipe_plan *plan, const char *name)
+static DWORD normalise_name(pier__pipe_config *config, const char *name)
 {
-    WCHAR given[sizeof plan->name / sizeof(WCHAR)];
+    WCHAR given[sizeof config->name / sizeof(WCHAR)];
     size_t length;
     DWORD error =
         pier__widen_into(given, sizeof given / sizeof *given, name, strlen(name), &length);
@@ -62,7 +62,7 @@ static DWORD spell_name(pier__pipe_plan *plan, const char *name)
     if (wcslen(next) > PIER__MAX_PIPE_NAME)
         return ERROR_FILENAME_EXCED_RANGE;
 
-    WCHAR *start = wcscpy(plan->name, L"\\\\?\\pipe\\") + PIER__PIPE_PREFIX_LENGTH;
+    WCHAR *start = wcscpy(config->name, L"\\\\?\\pipe\\") + PIER__PIPE_PREFIX_LENGTH;
     WCHAR *end = start;
     for (; *next; next++) {
         if (!is_separator(*next))
@@ -101,17 +101,17 @@ static void stop_listening(pier__large_endpoint *endpoint)
 
 static DWORD open_listener(listener *self, const char *name, bool is_public)
 {
-    pier__pipe_plan *plan = &self->backlog->plan;
-    plan->direction = PIPE_ACCESS_DUPLEX;
-    plan->instances = PIPE_UNLIMITED_INSTANCES;
+    pier__pipe_config *config = &self->backlog->config;
+    config->direction = PIPE_ACCESS_DUPLEX;
+    config->instances = PIPE_UNLIMITED_INSTANCES;
     self->awaitable.object =
         (pier__object){.handle = INVALID_HANDLE_VALUE, .role = PIER__AS_PIPE_LISTENER};
     self->awaitable.signal = CreateEventW(NULL, TRUE, FALSE, NULL);
-    DWORD error = self->awaitable.signal ? spell_name(plan, name) : GetLastError();
+    DWORD error = self->awaitable.signal ? normalise_name(config, name) : GetLastError();
     if (!error)
-        error = pier__pipe_restrict(plan, is_public);
+        error = pier__pipe_restrict(config, is_public);
     for (size_t i = 0; i < INSTANCES && !error; i++)
-        error = pier__pipe_create(plan, i == 0, &self->backlog->instances[i].pipe);
+        error = pier__pipe_create(config, i == 0, &self->backlog->instances[i].pipe);
     return error;
 }
 
@@ -135,10 +135,10 @@ static pier_status connect_to(pier__caller *caller, pier__endpoint *stream, cons
 {
     if (flags & PIER_LOCAL_ABSTRACT)
         return PIER_UNSUPPORTED;
-    pier__pipe_plan plan;
-    DWORD error = spell_name(&plan, name);
+    pier__pipe_config config;
+    DWORD error = normalise_name(&config, name);
     if (!error)
-        error = pier__pipe_connect(plan.name, pier__object_of(stream));
+        error = pier__pipe_connect(config.name, pier__object_of(stream));
     return error == ERROR_PIPE_BUSY ? PIER__AGAIN : pier__answer(caller, error);
 }
 
@@ -162,10 +162,10 @@ static DWORD begin_wait(instance *slot, HANDLE signal)
 }
 
 /* A wait is cancelled when the thread that began it exits, and a loop may outlast that. */
-static void note_news(instance *slot)
+static void update_state(instance *slot)
 {
     if (slot->state == WAITING && !is_pending(slot))
-        slot->state = slot->wait.Internal == 0 ? CONNECTED : FRESH;
+        slot->state = slot->wait.Internal == 0 ? CONNECTED : IDLE;
 }
 
 /* If it finds none, the signal will be set by the next client, unless there was a `*shortage`.
@@ -177,31 +177,31 @@ static instance *find_connected(listener *self, DWORD *shortage)
     ResetEvent(self->awaitable.signal);
     for (size_t i = 0; i < INSTANCES; i++) {
         instance *slot = &all->instances[(all->oldest + i) % INSTANCES];
-        note_news(slot);
-        if (slot->state == FRESH && !*shortage)
+        update_state(slot);
+        if (slot->state == IDLE && !*shortage)
             *shortage = begin_wait(slot, self->awaitable.signal);
     }
     for (size_t i = 0; i < INSTANCES; i++) {
         instance *slot = &all->instances[(all->oldest + i) % INSTANCES];
-        note_news(slot);
+        update_state(slot);
         if (slot->state == CONNECTED)
             return slot;
-        if (slot->state == FRESH)
+        if (slot->state == IDLE)
             SetEvent(self->awaitable.signal);
     }
     return NULL;
 }
 
 /* Its successor is made first. If that fails, the client goes on waiting, as on a socket. */
-static void hand_over(listener *self, instance *slot, pier__tcp_request *call)
+static void accept_instance(listener *self, instance *slot, pier__tcp_request *call)
 {
-    HANDLE successor = NULL;
-    pier__fail(&call->request, pier__pipe_create(&self->backlog->plan, false, &successor));
+    HANDLE replacement = NULL;
+    pier__fail(&call->request, pier__pipe_create(&self->backlog->config, false, &replacement));
     if (call->request.status != PIER_OK)
         return;
     *pier__object_of(call->accepted) =
         (pier__object){.handle = slot->pipe, .role = PIER__AS_PIPE, .has_messages = true};
-    *slot = (instance){.pipe = successor};
+    *slot = (instance){.pipe = replacement};
     self->backlog->oldest = (size_t)(slot - self->backlog->instances + 1) % INSTANCES;
 }
 
@@ -211,25 +211,25 @@ static void submit(pier__port *port, pier__object *object, pier__request *reques
     if (find_connected((listener *)object, &shortage) || shortage)
         pier__port_finish(port, object, request);
     else
-        pier__await_driver.submit(port, object, request);
+        pier__object_wait_driver.submit(port, object, request);
 }
 
 static void cancel(pier__port *port, pier__object *object, pier__request *request)
 {
-    pier__await_driver.cancel(port, object, request);
+    pier__object_wait_driver.cancel(port, object, request);
 }
 
-static void conclude(pier__port *port, pier__object *object, pier__request *request)
+static void finalise(pier__port *port, pier__object *object, pier__request *request)
 {
-    pier__await_driver.conclude(port, object, request);
+    pier__object_wait_driver.finalise(port, object, request);
     DWORD shortage;
     instance *slot = find_connected((listener *)object, &shortage);
     if (slot)
-        hand_over((listener *)object, slot, (pier__tcp_request *)request);
+        accept_instance((listener *)object, slot, (pier__tcp_request *)request);
     else if (request->status == PIER_OK && shortage)
         pier__fail(request, shortage);
     else if (request->status == PIER_OK)
         request->status = PIER__AGAIN;
 }
 
-const pier__driver pier__pipe_listener_driver = {submit, cancel, conclude};
+const pier__driver pier__pipe_listener_driver = {submit, cancel, finalise};

@@ -38,7 +38,6 @@ sources += files(
   'socket_io.c',
   'socket_send.c',
   'symlink.c',
-  'task.c',
   'terminal.c',
   'thread.c',
   'timer.c',
@@ -48,4 +47,5 @@ sources += files(
   'version.c',
   'watch.c',
   'wine.c',
+  'work_request.c',
 )

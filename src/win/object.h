@@ -13,7 +13,7 @@ typedef enum pier__role {
     PIER__AS_PLAIN, /* a file, a blocking stream, or whatever gets only PIER__WAIT_EVENT */
     PIER__AS_SOCKET,
     PIER__AS_DATAGRAMS,
-    PIER__AS_POLLED,
+    PIER__AS_READINESS_WAIT,
     PIER__AS_PIPE,
     PIER__AS_PIPE_LISTENER,
 } pier__role;
@@ -29,14 +29,14 @@ typedef struct pier__object {
     uint8_t role;
     bool no_delay : 1, sized_send : 1, sized_receive : 1; /* a listener's, as `family` is */
     bool bound : 1;
-    bool associated : 1;     /* with the port */
-    bool skips_port : 1;     /* once it is, a call that succeeds at once queues no packet */
-    bool has_more : 1;       /* the last receive left input behind */
-    bool never_blocks : 1;   /* a file whose overlapped reads never block the caller */
-    bool has_messages : 1;   /* a pipe on which an empty message ends the stream */
-    bool may_have_ended : 1; /* and such a message may have been read */
-    bool is_narrow : 1;      /* another program's pipe, with less than PIER__PIPE_BUFFER */
-    bool one_way : 1;        /* a pipe that ends the stream by closing */
+    bool associated : 1;       /* with the port */
+    bool skips_port : 1;       /* once it is, a call that succeeds at once queues no packet */
+    bool has_more : 1;         /* the last receive left input behind */
+    bool never_blocks : 1;     /* a file whose overlapped reads never block the caller */
+    bool has_messages : 1;     /* a pipe on which an empty message ends the stream */
+    bool may_have_ended : 1;   /* and such a message may have been read */
+    bool has_small_buffer : 1; /* another program's pipe, with less than PIER__PIPE_BUFFER */
+    bool one_way : 1;          /* a pipe that ends the stream by closing */
 } pier__object;
 
 static_assert(sizeof(pier__object) <= sizeof(pier__endpoint), "an object fits an endpoint");

@@ -16,7 +16,7 @@ static void CALLBACK on_signalled(void *argument, BOOLEAN timed_out)
 static void submit(pier__port *port, pier__object *object, pier__request *request)
 {
     pier__awaitable *self = (pier__awaitable *)object;
-    *pier__ticket_of(request) = (pier__ticket){.object = object};
+    *pier__state_of(request) = (pier__request_state){.object = object};
     self->port = port->handle;
     atomic_store(&self->request, request);
     if (RegisterWaitForSingleObject(&self->registration, self->signal, on_signalled, self, INFINITE,
@@ -40,7 +40,7 @@ static void cancel(pier__port *port, pier__object *object, pier__request *reques
 }
 
 /* This returns only when the callback, which is short, is not running and never will. */
-static void conclude(pier__port *port, pier__object *object, pier__request *request)
+static void finalise(pier__port *port, pier__object *object, pier__request *request)
 {
     (void)port, (void)request;
     pier__awaitable *self = (pier__awaitable *)object;
@@ -49,4 +49,4 @@ static void conclude(pier__port *port, pier__object *object, pier__request *requ
     self->registration = NULL;
 }
 
-const pier__driver pier__await_driver = {submit, cancel, conclude};
+const pier__driver pier__object_wait_driver = {submit, cancel, finalise};

@@ -20,6 +20,6 @@ typedef struct pier__awaitable {
 static_assert(sizeof(pier__awaitable) <= 48, "it leaves room for its owner");
 
 /* It serves any request on an awaitable as a wait for its signal. */
-extern const pier__driver pier__await_driver;
+extern const pier__driver pier__object_wait_driver;
 
 #endif

@@ -36,16 +36,16 @@ static DWORD get_user(user *self)
 }
 
 /* Windows' default would let everyone read, even anonymously. */
-DWORD pier__pipe_restrict(pier__pipe_plan *plan, bool is_public)
+DWORD pier__pipe_restrict(pier__pipe_config *config, bool is_public)
 {
     SID everyone = {SID_REVISION, 1, {SECURITY_WORLD_SID_AUTHORITY}, {SECURITY_WORLD_RID}};
-    ACL *acl = &plan->access.acl;
+    ACL *acl = &config->access.acl;
     user self = {0};
     DWORD error = get_user(&self);
     if (error)
         return error;
     return pier__error_unless(
-        InitializeAcl(acl, sizeof plan->access, ACL_REVISION) &&
+        InitializeAcl(acl, sizeof config->access, ACL_REVISION) &&
         AddAccessAllowedAce(acl, ACL_REVISION, FILE_ALL_ACCESS, self.token.User.Sid) &&
         (!is_public || AddAccessAllowedAce(acl, ACL_REVISION, CLIENT_ACCESS, &everyone)));
 }
@@ -58,30 +58,30 @@ static bool has_other_instances(HANDLE server)
            count > 1;
 }
 
-DWORD pier__pipe_create(pier__pipe_plan *plan, bool first, HANDLE *server)
+DWORD pier__pipe_create(pier__pipe_config *config, bool first, HANDLE *server)
 {
     SECURITY_DESCRIPTOR descriptor;
     SECURITY_ATTRIBUTES security = {sizeof security, &descriptor, FALSE};
     if (!InitializeSecurityDescriptor(&descriptor, SECURITY_DESCRIPTOR_REVISION) ||
-        !SetSecurityDescriptorDacl(&descriptor, TRUE, &plan->access.acl, FALSE))
+        !SetSecurityDescriptorDacl(&descriptor, TRUE, &config->access.acl, FALSE))
         return GetLastError();
 
     DWORD flags = FILE_FLAG_OVERLAPPED | (first ? FILE_FLAG_FIRST_PIPE_INSTANCE : 0);
-    DWORD type = plan->direction == PIPE_ACCESS_DUPLEX ? PIPE_TYPE_MESSAGE | PIPE_READMODE_MESSAGE
-                                                       : PIPE_TYPE_BYTE;
-    HANDLE made =
-        CreateNamedPipeW(plan->name, plan->direction | flags, type | PIPE_REJECT_REMOTE_CLIENTS,
-                         plan->instances, PIER__PIPE_BUFFER, PIER__PIPE_BUFFER, 0, &security);
-    if (made == INVALID_HANDLE_VALUE) {
+    DWORD type = config->direction == PIPE_ACCESS_DUPLEX ? PIPE_TYPE_MESSAGE | PIPE_READMODE_MESSAGE
+                                                         : PIPE_TYPE_BYTE;
+    HANDLE handle =
+        CreateNamedPipeW(config->name, config->direction | flags, type | PIPE_REJECT_REMOTE_CLIENTS,
+                         config->instances, PIER__PIPE_BUFFER, PIER__PIPE_BUFFER, 0, &security);
+    if (handle == INVALID_HANDLE_VALUE) {
         DWORD error = GetLastError();
         bool taken = error == ERROR_ACCESS_DENIED || error == ERROR_PIPE_BUSY;
         return first && taken ? ERROR_ALREADY_EXISTS : error;
     }
-    if (first && plan->instances > 1 && has_other_instances(made)) {
-        CloseHandle(made);
+    if (first && config->instances > 1 && has_other_instances(handle)) {
+        CloseHandle(handle);
         return ERROR_ALREADY_EXISTS;
     }
-    *server = made;
+    *server = handle;
     return 0;
 }
 
@@ -94,7 +94,7 @@ static DWORD open_client(const WCHAR *name, DWORD access, DWORD flags, HANDLE *c
 }
 
 /* A client starts out reading bytes, whatever the pipe carries, and would miss an empty message. */
-static DWORD read_as_written(pier__object *stream)
+static DWORD match_read_mode(pier__object *stream)
 {
     DWORD kind;
     DWORD out;
@@ -102,7 +102,7 @@ static DWORD read_as_written(pier__object *stream)
     DWORD mode = PIPE_READMODE_MESSAGE;
     if (!GetNamedPipeInfo(stream->handle, &kind, &out, &in, NULL))
         return GetLastError();
-    stream->is_narrow = out < PIER__PIPE_BUFFER || in < PIER__PIPE_BUFFER;
+    stream->has_small_buffer = out < PIER__PIPE_BUFFER || in < PIER__PIPE_BUFFER;
     stream->has_messages = kind & PIPE_TYPE_MESSAGE;
     return pier__error_unless(!stream->has_messages ||
                               SetNamedPipeHandleState(stream->handle, &mode, NULL, NULL));
@@ -114,7 +114,7 @@ DWORD pier__pipe_connect(const WCHAR *name, pier__object *stream)
     DWORD error = open_client(name, LEAST_ACCESS, FILE_FLAG_OVERLAPPED, &stream->handle);
     if (error)
         return error;
-    error = read_as_written(stream);
+    error = match_read_mode(stream);
     if (error)
         CloseHandle(stream->handle);
     return error;
@@ -128,38 +128,38 @@ static WCHAR *append_number(WCHAR *text, uint64_t number)
     return text;
 }
 
-static void invent_name(pier__pipe_plan *plan)
+static void generate_name(pier__pipe_config *config)
 {
     static const WCHAR start[] = L"\\\\?\\pipe\\pier";
     static atomic_uint count;
     LARGE_INTEGER ticks;
     QueryPerformanceCounter(&ticks);
-    WCHAR *end = wcscpy(plan->name, start) + wcslen(start);
+    WCHAR *end = wcscpy(config->name, start) + wcslen(start);
     end = append_number(end, (uint64_t)GetCurrentProcessId() << 32 | atomic_fetch_add(&count, 1));
     *append_number(end, (uint64_t)ticks.QuadPart) = L'\0';
 }
 
 /* Programs ask a standard stream what it is, and set its mode, whichever way it goes. */
-static DWORD open_other_end(const pier__pipe_plan *plan, DWORD flags, pier__object *client)
+static DWORD open_other_end(const pier__pipe_config *config, DWORD flags, pier__object *client)
 {
-    if (plan->direction == PIPE_ACCESS_DUPLEX)
-        return pier__pipe_connect(plan->name, client);
-    DWORD access = plan->direction == PIPE_ACCESS_INBOUND ? GENERIC_WRITE | FILE_READ_ATTRIBUTES
-                                                          : GENERIC_READ | FILE_WRITE_ATTRIBUTES;
+    if (config->direction == PIPE_ACCESS_DUPLEX)
+        return pier__pipe_connect(config->name, client);
+    DWORD access = config->direction == PIPE_ACCESS_INBOUND ? GENERIC_WRITE | FILE_READ_ATTRIBUTES
+                                                            : GENERIC_READ | FILE_WRITE_ATTRIBUTES;
     *client = (pier__object){.role = PIER__AS_PIPE, .one_way = true};
-    return open_client(plan->name, access, flags, &client->handle);
+    return open_client(config->name, access, flags, &client->handle);
 }
 
 /* The pipe has one instance, so if both ends open then nobody has got between them. */
-static DWORD try_pair(pier__pipe_plan *plan, DWORD flags, pier__object *server,
+static DWORD try_pair(pier__pipe_config *config, DWORD flags, pier__object *server,
                       pier__object *client)
 {
     HANDLE handle = NULL;
-    invent_name(plan);
-    DWORD error = pier__pipe_create(plan, true, &handle);
+    generate_name(config);
+    DWORD error = pier__pipe_create(config, true, &handle);
     if (error)
         return error;
-    error = open_other_end(plan, flags, client);
+    error = open_other_end(config, flags, client);
     if (error) {
         CloseHandle(handle);
         return error;
@@ -171,12 +171,12 @@ static DWORD try_pair(pier__pipe_plan *plan, DWORD flags, pier__object *server,
 
 static DWORD make_pair(DWORD direction, DWORD flags, pier__object *server, pier__object *client)
 {
-    pier__pipe_plan plan = {.direction = direction, .instances = 1};
-    DWORD error = pier__pipe_restrict(&plan, false);
+    pier__pipe_config config = {.direction = direction, .instances = 1};
+    DWORD error = pier__pipe_restrict(&config, false);
     if (error)
         return error;
     for (int i = 0; i < NAMES_TO_TRY; i++) {
-        error = try_pair(&plan, flags, server, client);
+        error = try_pair(&config, flags, server, client);
         if (error != ERROR_ALREADY_EXISTS && error != ERROR_PIPE_BUSY)
             break;
     }

@@ -30,7 +30,7 @@ pier_status pier__pipe_pair(pier__caller *caller, pier__endpoint *const ends[2],
 enum { PIER__PIPE_PREFIX_LENGTH = 9, PIER__MAX_PIPE_NAME = 247 };
 
 /* What every instance of one pipe is made from. */
-typedef struct pier__pipe_plan {
+typedef struct pier__pipe_config {
     WCHAR name[PIER__PIPE_PREFIX_LENGTH + PIER__MAX_PIPE_NAME + 1];
     DWORD direction; /* a PIPE_ACCESS_ value. Both ways it carries messages, and else bytes. */
     DWORD instances;
@@ -38,13 +38,13 @@ typedef struct pier__pipe_plan {
         ACL acl;
         DWORD room[64];
     } access;
-} pier__pipe_plan;
+} pier__pipe_config;
 
 /* Gives a plan its access list: this user, and if `is_public` any other as a client. */
-DWORD pier__pipe_restrict(pier__pipe_plan *plan, bool is_public);
+DWORD pier__pipe_restrict(pier__pipe_config *config, bool is_public);
 
 /* Makes an overlapped instance. ERROR_ALREADY_EXISTS: it was to be the first, and is not. */
-DWORD pier__pipe_create(pier__pipe_plan *plan, bool first, HANDLE *server);
+DWORD pier__pipe_create(pier__pipe_config *config, bool first, HANDLE *server);
 
 /* Opens a stream on a pipe that goes both ways, and may be any program's. */
 DWORD pier__pipe_connect(const WCHAR *name, pier__object *stream);

@@ -43,7 +43,7 @@ static void start_write(pier__port *port, pier__object *pipe, pier__request *req
 
 /* A read of no bytes takes an empty message, but may also succeed with another kind waiting. After
  * a shortage this is asked again before the next read. */
-static DWORD look_for_end(pier__object *pipe)
+static DWORD check_for_end(pier__object *pipe)
 {
     DWORD count;
     DWORD error = pier__error_unless(PeekNamedPipe(pipe->handle, NULL, 0, NULL, &count, NULL));
@@ -58,7 +58,7 @@ static void start_read(pier__port *port, pier__object *pipe, pier__request *requ
 {
     DWORD error = pier__port_prepare(port, pipe, request);
     if (!error && pipe->may_have_ended)
-        error = look_for_end(pipe);
+        error = check_for_end(pipe);
     if (!error)
         error = pier__error_unless(ReadFile(pipe->handle, into.data, (DWORD)into.size, NULL,
                                             pier__overlapped_of(request)));
@@ -102,7 +102,7 @@ static DWORD read_now(pier__port *port, const pier__object *pipe, pier_space int
     return error == ERROR_OPERATION_ABORTED ? 0 : error;
 }
 
-static void conclude_read(const pier__object *pipe, pier__request *request)
+static void finalise_read(const pier__object *pipe, pier__request *request)
 {
     /* The peer has closed, or a server has disconnected its client. */
     bool closed =
@@ -113,44 +113,44 @@ static void conclude_read(const pier__object *pipe, pier__request *request)
         pier__fail(request, ERROR_HANDLE_EOF);
 }
 
-static void conclude_receive(pier__port *port, pier__object *pipe, pier__request *request)
+static void finalise_receive(pier__port *port, pier__object *pipe, pier__request *request)
 {
     if (request->status == PIER_OK && pipe->has_messages)
-        pier__fail(request, look_for_end(pipe));
+        pier__fail(request, check_for_end(pipe));
     else
-        conclude_read(pipe, request);
+        finalise_read(pipe, request);
     if (request->status != PIER_OK)
         return;
-    void *landing = pier__buffers_receive_area(port->buffers, request->size);
-    if (!landing) {
+    void *area = pier__buffers_receive_area(port->buffers, request->size);
+    if (!area) {
         request->status = PIER_NO_MEMORY;
         return;
     }
     DWORD count = 0;
-    pier__fail(request, read_now(port, pipe, (pier_space){landing, request->size}, &count));
+    pier__fail(request, read_now(port, pipe, (pier_space){area, request->size}, &count));
     request->bytes = count;
-    conclude_read(pipe, request);
+    finalise_read(pipe, request);
     if (count > 0)
         request->data = pier__buffers_claim(port->buffers, count);
 }
 
-static void conclude_write(const pier__object *pipe, pier__request *request)
+static void finalise_write(const pier__object *pipe, pier__request *request)
 {
     pier__pooled_free(request->data);
-    if (request->status == PIER_CANCELLED && pipe->is_narrow)
+    if (request->status == PIER_CANCELLED && pipe->has_small_buffer)
         pier__request_set_status(request, PIER_ABORTED, 0); /* the peer may have read a part */
 }
 
-static void conclude(pier__port *port, pier__object *pipe, pier__request *request)
+static void finalise(pier__port *port, pier__object *pipe, pier__request *request)
 {
     if (request->kind == PIER__READ)
-        conclude_read(pipe, request);
+        finalise_read(pipe, request);
     else if (request->kind == PIER__RECEIVE)
-        conclude_receive(port, pipe, request);
+        finalise_receive(port, pipe, request);
     else if (request->kind == PIER__SEND)
-        conclude_write(pipe, request);
+        finalise_write(pipe, request);
     else if (request->kind == PIER__SHUTDOWN && request->status == PIER_RESET)
         pier__fail(request, 0); /* a peer that has gone needs no telling, as on a Unix socket */
 }
 
-const pier__driver pier__pipe_driver = {submit, pier__port_cancel, conclude};
+const pier__driver pier__pipe_driver = {submit, pier__port_cancel, finalise};

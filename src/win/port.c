@@ -42,20 +42,20 @@ void pier__port_close(pier__port *port)
 
 void pier__port_finish(pier__port *port, pier__object *object, pier__request *request)
 {
-    pier__ticket *ticket = pier__ticket_of(request);
-    *ticket = (pier__ticket){.object = object};
+    pier__request_state *state = pier__state_of(request);
+    *state = (pier__request_state){.object = object};
     bool is_sent = request->kind == PIER__SEND && request->bytes > 0;
     pier__list_push(is_sent ? &port->sent : &port->finished.classes[pier__class_of(request)],
-                    &ticket->link);
+                    &state->link);
 }
 
-pier__ticket *pier__port_take_finished(pier__port *port)
+pier__request_state *pier__port_pop_finished(pier__port *port)
 {
     port->sent_goes_first = !port->sent_goes_first;
     bool takes_sent = !pier__list_empty(&port->sent) &&
                       (port->sent_goes_first || pier__fair_queue_empty(&port->finished));
-    return (pier__ticket *)(takes_sent ? pier__list_pop(&port->sent)
-                                       : pier__fair_queue_pop(&port->finished));
+    return (pier__request_state *)(takes_sent ? pier__list_pop(&port->sent)
+                                              : pier__fair_queue_pop(&port->finished));
 }
 
 HANDLE pier__port_event(pier__port *port)
@@ -102,7 +102,7 @@ static void watch_accept(pier__port *port, pier__object *listener, OVERLAPPED *o
     port->accepts[0] = (OVERLAPPED_ENTRY){(ULONG_PTR)listener, overlapped};
 }
 
-void pier__port_look_at_accepts(pier__port *port)
+void pier__port_check_accepts(pier__port *port)
 {
     for (size_t i = 0; i < PIER__WATCHED_ACCEPTS && port->accepts[i].lpOverlapped; i++)
         pier__port_receive(port, &port->accepts[i]);

@@ -36,14 +36,14 @@ typedef struct pier__port {
      * for each connection, so they take turns with it. */
     pier__list sent;
     bool sent_goes_first;
-    /* The packets that the latest accepts are going to cause; see pier__port_look_at_accepts(). */
+    /* The packets that the latest accepts are going to cause; see pier__port_check_accepts(). */
     OVERLAPPED_ENTRY accepts[PIER__WATCHED_ACCEPTS];
 
     /* The drivers' own. */
     pier__hash polls;                /* the AFD polls, by socket */
     pier__list afd_handles;          /* those that have room for another poll */
-    pier__list starved;              /* sends that had no memory for a poll */
-    pier_time starved_until;         /* when they are tried again; 0 if that is not settled yet */
+    pier__list send_retries;         /* sends that had no memory for a poll */
+    pier_time send_retry_at;         /* when they are tried again; 0 if that is not settled yet */
     pier__tcp_provider providers[2]; /* for IPv4 and IPv6, each loaded on first use */
     HANDLE event;                    /* see pier__port_event() */
 } pier__port;
@@ -54,29 +54,30 @@ typedef struct pier__driver {
     /* The request may be finished already. */
     void (*cancel)(pier__port *port, pier__object *object, pier__request *request);
     /* Turns what a finished request came to into its answer. */
-    void (*conclude)(pier__port *port, pier__object *object, pier__request *request);
+    void (*finalise)(pier__port *port, pier__object *object, pier__request *request);
 } pier__driver;
 
 /* A request's scratch, while no OVERLAPPED is in use there. */
-typedef struct pier__ticket {
+typedef struct pier__request_state {
     pier__link link; /* among the finished requests, or among the waiters of an AFD poll */
     pier__object *object;
     /* The rest is zero unless the request has waited for a socket to be ready; see afd.h. */
-    uint8_t wanted, came; /* PIER_READABLE and its like */
+    uint8_t wanted, ready; /* PIER_READABLE and its like */
     uint16_t timeout_ms;
     bool is_waiting;
     bool is_polled; /* it was waiting when the current poll began */
-} pier__ticket;
-static_assert(sizeof(pier__ticket) <= sizeof((pier__request){0}.scratch), "it fits a request");
+} pier__request_state;
+static_assert(sizeof(pier__request_state) <= sizeof((pier__request){0}.scratch),
+              "it fits a request");
 
-static inline pier__ticket *pier__ticket_of(pier__request *request)
+static inline pier__request_state *pier__state_of(pier__request *request)
 {
-    return (pier__ticket *)request->scratch;
+    return (pier__request_state *)request->scratch;
 }
 
-static inline pier__request *pier__request_of(pier__ticket *ticket)
+static inline pier__request *pier__request_of(pier__request_state *state)
 {
-    return PIER__CONTAINER_OF(ticket, pier__request, scratch);
+    return PIER__CONTAINER_OF(state, pier__request, scratch);
 }
 
 /* Returns 0 or an error. */
@@ -92,7 +93,7 @@ static inline bool pier__port_has_finished(const pier__port *port)
 }
 
 /* The next finished request, or NULL. */
-pier__ticket *pier__port_take_finished(pier__port *port);
+pier__request_state *pier__port_pop_finished(pier__port *port);
 
 /* The `hEvent` for a call that the loop's thread finishes at once, and whose completion must not
  * reach the port. NULL, with the error set, if it cannot be made. */
@@ -107,7 +108,7 @@ void pier__port_started(pier__port *port, pier__object *object, pier__request *r
 
 /* Finishes the accepts that have ended, although their packets are still behind those of all the
  * busy connections. When such a packet does come, it is ignored as a foreign one is. */
-void pier__port_look_at_accepts(pier__port *port);
+void pier__port_check_accepts(pier__port *port);
 
 /* A driver's `cancel` for such calls. */
 void pier__port_cancel(pier__port *port, pier__object *object, pier__request *request);

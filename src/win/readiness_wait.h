@@ -5,8 +5,8 @@
 #include "win/port.h"
 
 /* PIER__OPEN_READINESS_WAIT. Returns 0 or an error. */
-DWORD pier__poll_open(pier__object *polled, pier_native native);
+DWORD pier__readiness_wait_open(pier__object *object, pier_native native);
 
-extern const pier__driver pier__poll_driver;
+extern const pier__driver pier__readiness_wait_driver;
 
 #endif

@@ -29,7 +29,7 @@ bool pier__socket_load_extension(SOCKET socket, GUID id, void *function)
 }
 
 /* Overlapped calls ignore this; it is for sends, and for the reads that follow a wait. */
-bool pier__socket_stop_blocking(SOCKET socket)
+bool pier__socket_set_nonblocking(SOCKET socket)
 {
     u_long on = 1;
     return ioctlsocket(socket, (long)FIONBIO, &on) == 0;
@@ -99,7 +99,7 @@ DWORD pier__socket_adopt(pier__object *socket, SOCKET native)
 {
     WSAPROTOCOL_INFOW provider;
     if (!pier__socket_describe(native, &provider) || !ensure_send_buffer(native) ||
-        !pier__socket_stop_blocking(native))
+        !pier__socket_set_nonblocking(native))
         return GetLastError();
     *socket = (pier__object){.socket = native,
                              .family = (uint16_t)provider.iAddressFamily,
@@ -110,7 +110,7 @@ DWORD pier__socket_adopt(pier__object *socket, SOCKET native)
 
 /* TCP_KEEPIDLE came only with Windows 10 version 1709, and TCP_KEEPCNT with 1703. Wine 8 lacks
  * both. */
-static bool time_probes(SOCKET socket, uint16_t idle_seconds)
+static bool set_probe_timing(SOCKET socket, uint16_t idle_seconds)
 {
     struct tcp_keepalive values = {1, idle_seconds * 1000UL, PIER__KEEP_ALIVE_INTERVAL * 1000UL};
     DWORD size;
@@ -123,10 +123,10 @@ static bool time_probes(SOCKET socket, uint16_t idle_seconds)
 static bool set_keep_alive(SOCKET socket, uint16_t seconds)
 {
     return pier__socket_set(socket, SOL_SOCKET, SO_KEEPALIVE, seconds > 0) &&
-           (seconds == 0 || time_probes(socket, seconds));
+           (seconds == 0 || set_probe_timing(socket, seconds));
 }
 
-static int32_t hinted(int32_t backlog)
+static int32_t hinted_backlog(int32_t backlog)
 {
     if (backlog <= MAX_PLAIN_BACKLOG)
         return backlog;
@@ -140,7 +140,7 @@ DWORD pier__socket_configure(pier__port *port, pier__object *self, pier__control
     if (call->kind == PIER__GET_UNSENT)
         return WSAEOPNOTSUPP;
     if (call->kind == PIER__LISTEN)
-        call->value = hinted(call->value);
+        call->value = hinted_backlog(call->value);
     if (call->kind == PIER__SET_OPTION && call->option == PIER_TCP_KEEP_ALIVE) {
         self->keep_alive = (uint16_t)call->value;
         return pier__error_unless(set_keep_alive(self->socket, self->keep_alive));
@@ -170,7 +170,7 @@ DWORD pier__socket_accepted(const pier__object *listener, SOCKET accepted)
     return pier__error_unless(
         setsockopt(accepted, SOL_SOCKET, SO_UPDATE_ACCEPT_CONTEXT, (const char *)&listener->socket,
                    sizeof listener->socket) == 0 &&
-        pier__socket_stop_blocking(accepted) &&
+        pier__socket_set_nonblocking(accepted) &&
         (!listener->no_delay || pier__socket_set(accepted, IPPROTO_TCP, TCP_NODELAY, 1)) &&
         (!listener->keep_alive || set_keep_alive(accepted, listener->keep_alive)) &&
         (!listener->sized_send || copy_option(listener->socket, accepted, PIER_TCP_SEND_BUFFER)) &&
@@ -182,5 +182,5 @@ DWORD pier__socket_connected(SOCKET socket)
 {
     return pier__error_unless(setsockopt(socket, SOL_SOCKET, SO_UPDATE_CONNECT_CONTEXT, NULL, 0) ==
                                   0 &&
-                              pier__socket_stop_blocking(socket));
+                              pier__socket_set_nonblocking(socket));
 }

@@ -22,7 +22,7 @@ DWORD pier__socket_connected(SOCKET socket);
 /* These serve any socket, and return false with the error set. */
 bool pier__socket_describe(SOCKET socket, WSAPROTOCOL_INFOW *provider);
 bool pier__socket_load_extension(SOCKET socket, GUID id, void *function);
-bool pier__socket_stop_blocking(SOCKET socket);
+bool pier__socket_set_nonblocking(SOCKET socket);
 bool pier__socket_close(SOCKET socket);
 
 #endif

@@ -29,7 +29,7 @@ static DWORD begin_accept(pier__port *port, const pier__object *listener, pier__
 
 /* Windows answers a refusal by sending the SYN again, for about 2 seconds in all. Loopback loses no
  * packets, so it needs no retries. If they cannot be turned off, the connect is only slower. */
-static void forbid_syn_retries(SOCKET socket)
+static void disable_syn_retries(SOCKET socket)
 {
     /* Before Windows 10 version 1709 the same value asks for 254 of them. */
     enum { FIRST_BUILD = 16299 };
@@ -47,7 +47,7 @@ static bool begin_connect(pier__port *port, const pier__object *self, pier__tcp_
     pier__sockaddr *peer = (pier__sockaddr *)call->scratch;
     int size = pier__sockaddr_from(&call->peer, peer);
     if (pier__addr_is_loopback(&call->peer))
-        forbid_syn_retries(self->socket);
+        disable_syn_retries(self->socket);
     LPFN_CONNECTEX connect = pier__socket_provider(port, self)->connect;
     return (self->bound || pier__socket_control(self->socket, &bind)) &&
            connect(self->socket, &peer->any, size, NULL, 0, NULL,
@@ -112,7 +112,7 @@ static void submit(pier__port *port, pier__object *socket, pier__request *reques
     pier__port_finish(port, socket, request);
 }
 
-static void conclude_accept(const pier__object *listener, pier__tcp_request *call)
+static void finalise_accept(const pier__object *listener, pier__tcp_request *call)
 {
     const pier__object *accepted = pier__object_of(call->accepted);
     if (call->request.status == PIER_OK)
@@ -121,64 +121,64 @@ static void conclude_accept(const pier__object *listener, pier__tcp_request *cal
         closesocket(accepted->socket);
 }
 
-static void conclude_end(const pier__object *self, pier__request *request)
+static void finalise_end(const pier__object *self, pier__request *request)
 {
     pier__fail(request, pier__wine_hides_reset(self->socket) ? WSAECONNRESET : ERROR_HANDLE_EOF);
 }
 
 /* Takes what has come. If nothing has, the request's status stands. */
-static void take(const pier__object *self, pier__request *request, void *into, uint32_t size)
+static void receive_now(const pier__object *self, pier__request *request, void *into, uint32_t size)
 {
     int got = recv(self->socket, into, (int)size, 0);
     if (got > 0) {
         request->bytes = (uint32_t)got;
         pier__fail(request, 0);
     } else if (got == 0) {
-        conclude_end(self, request);
+        finalise_end(self, request);
     } else if (GetLastError() != WSAEWOULDBLOCK) {
         pier__fail(request, GetLastError());
     }
 }
 
-static void conclude_receive(pier__object *self, pier__request *request, pier__buffers *buffers)
+static void finalise_receive(pier__object *self, pier__request *request, pier__buffers *buffers)
 {
-    void *landing = pier__buffers_receive_area(buffers, request->size);
-    if (!landing) {
+    void *area = pier__buffers_receive_area(buffers, request->size);
+    if (!area) {
         if (request->status == PIER_OK)
             request->status = PIER_NO_MEMORY;
         return;
     }
-    take(self, request, landing, request->size);
+    receive_now(self, request, area, request->size);
     self->has_more = request->bytes == request->size;
     if (request->bytes > 0)
         request->data = pier__buffers_claim(buffers, request->bytes);
 }
 
 /* What TransmitFile will not send, such as a range past the end, goes through buffers instead. */
-static void conclude_send_file(pier__request *request)
+static void finalise_send_file(pier__request *request)
 {
     if (request->bytes == 0 && (request->status == PIER_OK || request->status == PIER_INVALID))
         request->status = PIER_UNSUPPORTED;
 }
 
-static void conclude(pier__port *port, pier__object *socket, pier__request *request)
+static void finalise(pier__port *port, pier__object *socket, pier__request *request)
 {
     bool succeeded = request->status == PIER_OK;
     /* A cancel can overtake input that has come, but that the pending call has not been given. */
     bool cancelled = request->status == PIER_CANCELLED;
     bool is_empty_read = request->kind == PIER__READ && request->bytes == 0;
     if (request->kind == PIER__ACCEPT)
-        conclude_accept(socket, (pier__tcp_request *)request);
+        finalise_accept(socket, (pier__tcp_request *)request);
     else if (request->kind == PIER__SEND_FILE)
-        conclude_send_file(request);
+        finalise_send_file(request);
     else if (request->kind == PIER__CONNECT && succeeded)
         pier__fail(request, pier__socket_connected(socket->socket));
     else if (request->kind == PIER__RECEIVE && (succeeded || cancelled))
-        conclude_receive(socket, request, port->buffers);
+        finalise_receive(socket, request, port->buffers);
     else if (is_empty_read && succeeded)
-        conclude_end(socket, request);
+        finalise_end(socket, request);
     else if (is_empty_read && cancelled)
-        take(socket, request, request->data, request->size);
+        receive_now(socket, request, request->data, request->size);
 }
 
-const pier__driver pier__socket_driver = {submit, pier__port_cancel, conclude};
+const pier__driver pier__socket_driver = {submit, pier__port_cancel, finalise};

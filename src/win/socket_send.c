@@ -50,15 +50,15 @@ static void submit(pier__port *port, pier__object *socket, pier__request *reques
 }
 
 /* After a wait. If the socket is still full, the request comes back empty and is made again. */
-static void conclude(pier__port *port, pier__object *socket, pier__request *request)
+static void finalise(pier__port *port, pier__object *socket, pier__request *request)
 {
-    const pier__ticket *ticket = pier__ticket_of(request);
-    if (!ticket->wanted || request->status != PIER_OK)
+    const pier__request_state *state = pier__state_of(request);
+    if (!state->wanted || request->status != PIER_OK)
         return;
     DWORD error = try_send(port, socket, request);
     if (error == WSAEWOULDBLOCK) /* a broken socket will never have room */
-        error = ticket->came & PIER_BROKEN ? WSAECONNRESET : 0;
+        error = state->ready & PIER_BROKEN ? WSAECONNRESET : 0;
     pier__fail(request, error);
 }
 
-const pier__driver pier__socket_send_driver = {submit, pier__afd_cancel, conclude};
+const pier__driver pier__socket_send_driver = {submit, pier__afd_cancel, finalise};

@@ -28,7 +28,7 @@ static pier_status get_size(pier__caller *caller, pier__large_endpoint *stream, 
     const pier__console *console = pier__blocking_console(stream);
     if (!console)
         return PIER_NOT_A_TERMINAL;
-    return pier__answer(caller, pier__console_measure(console, handle_of(stream), columns, rows));
+    return pier__answer(caller, pier__console_size(console, handle_of(stream), columns, rows));
 }
 
 /* A process has one console, and no call tells its screen buffers apart. */
@@ -53,7 +53,7 @@ static DWORD apply(pier__large_endpoint *stream, DWORD wanted, DWORD *before)
     if (!GetConsoleMode(handle, before))
         return GetLastError();
     if (is_input(stream) && !(wanted & ENABLE_LINE_INPUT))
-        pier__line_cut(false);
+        pier__line_interrupt(false);
     pier__blocking_console(stream)->sizes = 0;
 
     DWORD error = pier__error_unless(SetConsoleMode(handle, (*before & ~flags) | (wanted & flags)));

@@ -47,7 +47,7 @@ static bool same_text(const WCHAR *one, const WCHAR *other, size_t length)
 }
 
 /* The name that Wine gives for an open file is the one that the links led to. */
-static DWORD check_place(HANDLE directory, const WCHAR *text, size_t length, HANDLE file)
+static DWORD check_location(HANDLE directory, const WCHAR *text, size_t length, HANDLE file)
 {
     real_name parent;
     real_name child;
@@ -79,7 +79,7 @@ static DWORD check_last_name(const pier__path *path, HANDLE file)
     DWORD error = pier__nt_open(NULL, &parent, (pier__open_params){0, FILE_OPEN}, &directory);
     if (error)
         return error;
-    error = check_place(directory, path->text + start, path->length - start, file);
+    error = check_location(directory, path->text + start, path->length - start, file);
     CloseHandle(directory);
     return error;
 }
@@ -88,7 +88,7 @@ DWORD pier__wine_refuse_link(HANDLE directory, const pier__path *path, HANDLE fi
 {
     if (!pier__is_wine())
         return 0;
-    DWORD error = directory ? check_place(directory, path->text, path->length, file)
+    DWORD error = directory ? check_location(directory, path->text, path->length, file)
                             : check_last_name(path, file);
     return !error || pier__ran_short(error) ? error : refusal;
 }
@@ -140,7 +140,7 @@ bool pier__wine_hides_reset(SOCKET socket)
     return WSAPoll(&entry, 1, 0) > 0 && (entry.revents & POLLERR);
 }
 
-bool pier__refusal_watch_look(pier__refusal_watch *watch, SOCKET socket)
+bool pier__refusal_watch_check(pier__refusal_watch *watch, SOCKET socket)
 {
     int32_t error;
     if (*watch != PIER__NEVER_REFUSED || !pier__socket_get(socket, SOL_SOCKET, SO_ERROR, &error) ||

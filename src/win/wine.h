@@ -58,7 +58,7 @@ typedef enum pier__refusal_watch {
 } pier__refusal_watch;
 
 /* Whether there has been a first refusal since the last call. */
-bool pier__refusal_watch_look(pier__refusal_watch *watch, SOCKET socket);
+bool pier__refusal_watch_check(pier__refusal_watch *watch, SOCKET socket);
 
 /* How many milliseconds a wait for the socket may last; 0 for no limit. */
 uint16_t pier__refusal_watch_timeout(pier__refusal_watch watch);

@@ -1,6 +1,6 @@
 /* Requests that need a thread. The exception is a read that cannot block its caller, which goes
  * through the port. */
-#include "win/task.h"
+#include "win/work_request.h"
 
 #include "win/blocking.h"
 #include "win/file.h"
@@ -31,14 +31,14 @@ static void cancel(pier__port *port, pier__object *object, pier__request *reques
         pier__port_cancel(port, object, request);
 }
 
-static void conclude(pier__port *port, pier__object *object, pier__request *request)
+static void finalise(pier__port *port, pier__object *object, pier__request *request)
 {
     (void)port;
     if (is_overlapped(object, request) && request->status == PIER_OK && request->bytes == 0)
         request->status = PIER_END;
 }
 
-const pier__driver pier__work_driver = {submit, cancel, conclude};
+const pier__driver pier__work_driver = {submit, cancel, finalise};
 
 void pier__perform_work(pier__backend *backend, pier__work_request *work)
 {

@@ -1,6 +1,6 @@
 /* Requests that need a thread: on files, on blocking streams, and the core's own work. */
-#ifndef PIER_WIN_TASK_H
-#define PIER_WIN_TASK_H
+#ifndef PIER_WIN_WORK_REQUEST_H
+#define PIER_WIN_WORK_REQUEST_H
 
 #include "win/port.h"
 
