@@ -1,4 +1,5 @@
-/* Handles that others made: finding out what one is, and taking it over. */
+/* Adopting native handles that other code created: finding out what kind of object a handle refers
+ * to, and taking ownership of the handle. */
 #include "backend/sockets/sockets.h"
 #include "win/blocking.h"
 #include "win/datagram.h"
@@ -11,7 +12,8 @@
 
 #include <pier/stdio.h>
 
-/* An "overlapped" call on such a socket would block the loop. */
+/* Returns whether the socket was opened for synchronous I/O. An overlapped call on such a socket
+ * would block the loop. */
 static bool is_synchronous(SOCKET socket)
 {
     IO_STATUS_BLOCK io_status;
@@ -79,7 +81,7 @@ static pier_status examine_handle(pier__caller *caller, HANDLE handle, pier__han
     if (status != PIER_OK)
         return status;
     ACCESS_MASK access = pier__nt_granted(handle);
-    /* On a pipe, the bit for appending is the right to make instances. */
+    /* On a pipe, the FILE_APPEND_DATA bit means FILE_CREATE_PIPE_INSTANCE instead. */
     bool writable = access & (FILE_WRITE_DATA | (type == FILE_TYPE_DISK ? FILE_APPEND_DATA : 0));
     *info = (pier__handle_info){
         type == FILE_TYPE_DISK ? PIER__KIND_FILE : PIER__KIND_BLOCKING, access & FILE_READ_DATA,
@@ -87,8 +89,9 @@ static pier_status examine_handle(pier__caller *caller, HANDLE handle, pier__han
     return PIER_OK;
 }
 
-/* Winsock puts a question to any handle that it does not know, and on a synchronous pipe that waits
- * behind every call under way, in any process. A layered provider's socket has no type. */
+/* Filters out handles that cannot be sockets before Winsock sees them. Winsock sends a query to any
+ * handle that it does not know. On a synchronous pipe, that query waits behind every call in
+ * progress, in any process. A layered provider's socket has the type FILE_TYPE_UNKNOWN. */
 static bool may_be_socket(HANDLE handle)
 {
     const ACCESS_MASK both = FILE_READ_DATA | FILE_WRITE_DATA;
@@ -99,7 +102,8 @@ static bool may_be_socket(HANDLE handle)
 
 static pier_status examine(pier__caller *caller, pier_native native, pier__handle_info *info)
 {
-    /* Negative values stand for this process, its standard streams and the like. */
+    /* Negative values are pseudo-handles, such as those for this process and its standard
+     * streams. */
     if (native <= 0)
         return PIER_INVALID;
     WSAPROTOCOL_INFOW provider;
@@ -131,13 +135,14 @@ static pier_status adopt(pier__caller *caller, pier__endpoint *endpoint, pier_na
                          pier__handle_info info)
 {
     pier_status status = adopt_by_kind(caller, endpoint, native, info.kind);
-    /* It fails only for a layered provider's socket, which is no handle to inherit. */
+    /* This fails only for a layered provider's socket, which is not an inheritable handle
+     * anyway. */
     if (status == PIER_OK)
         SetHandleInformation((HANDLE)native, HANDLE_FLAG_INHERIT, 0);
     return status;
 }
 
-/* Where there is none, the handle is INVALID_HANDLE_VALUE, and that is PIER_NO_NATIVE. */
+/* If the endpoint has no handle, it stores INVALID_HANDLE_VALUE, which equals PIER_NO_NATIVE. */
 static pier_native native_of(const pier__endpoint *endpoint)
 {
     return (pier_native)((const pier__object *)endpoint)->handle;
@@ -172,7 +177,8 @@ static pier_status make_pipe(pier__caller *caller, pier_native ends[2])
     return PIER_OK;
 }
 
-/* Winsock has state of its own for a socket. It may itself have been closed with the last loop. */
+/* A socket must be closed through Winsock, which keeps its own state for each socket. However,
+ * Winsock may have been shut down when the last loop was freed. */
 static void close_native(pier_native native)
 {
     DWORD error = may_be_socket((HANDLE)native)

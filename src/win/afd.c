@@ -1,11 +1,14 @@
-/* AFD polls. A socket has at most one, which serves all the requests that wait on it: if it has
- * two, Windows can complete one with the other's event and never complete the other. A poll cannot
- * be changed, so for a request that wants more it is cancelled, and begun again once it is back. */
+/* AFD polls, which report socket readiness through the completion port.
+ *
+ * A socket has at most one poll, which serves all the requests that wait on the socket. If a socket
+ * has two polls, Windows can complete the first with the event of the second, and never complete
+ * the second. A poll in flight cannot be changed. If a new request needs more, the poll is
+ * cancelled, and is started again when its packet arrives. */
 #include "win/afd.h"
 
 #include "win/error.h"
 
-/* AFD's interface is in no header. */
+/* No public header declares AFD's interface. */
 enum {
     AFD_POLL = 0x12024,
 
@@ -21,18 +24,18 @@ enum {
     AFD_BROKEN = AFD_ABORT | AFD_LOCAL_CLOSE | AFD_CONNECT_FAIL,
 };
 
-/* The question and then the answer, for one socket. */
+/* Both the input and the output of AFD_POLL, for one socket. */
 typedef struct afd_poll_info {
     int64_t timeout;
     ULONG count;
-    ULONG exclusive; /* would end other code's polls of the socket */
+    ULONG exclusive; /* if set, it would end other code's polls of the socket */
     SOCKET socket;
     ULONG events;
     NTSTATUS status;
 } afd_poll_info;
 
-/* A handle to the driver, through which polls are made. To cancel a poll, Windows searches all
- * those of its handle, so each handle takes only a few. */
+/* A Windows handle to the AFD device, through which polls are submitted. To cancel a poll, Windows
+ * searches all the polls of its handle, so each handle serves at most POLLS_PER_HANDLE. */
 typedef struct afd_handle {
     pier__link link;
     HANDLE handle;
@@ -41,12 +44,12 @@ typedef struct afd_handle {
 
 enum { POLLS_PER_HANDLE = 64 };
 
-/* A socket's waiters are kept by the events that they want, so that a packet visits no others. The
- * few that have a timeout are kept apart, and so are those that have joined since the poll began.
- */
+/* Indexes into `waiters`. A waiter is normally in the list whose index is the mask of events that
+ * it wants, so that a packet visits only the waiters that it concerns. TIMED holds the few waiters
+ * that have a timeout. JOINED holds the waiters that were added after the poll started. */
 enum { TIMED = 0, JOINED = (PIER_READABLE | PIER_WRITABLE) + 1, WAITER_LISTS };
 
-/* It exists from a socket's first wait for as long as a packet is to come. */
+/* The poll of one socket. It exists from the socket's first wait until no more packets are due. */
 typedef struct socket_poll {
     void *hash_link;
     SOCKET socket;
@@ -71,7 +74,8 @@ SOCKET pier__afd_base(SOCKET socket)
     SOCKET base = query_socket(socket, SIO_BASE_HANDLE);
     if (base != INVALID_SOCKET || pier__ran_short(GetLastError()))
         return base;
-    /* Some layered providers refuse that, against the rules, but must answer this for WSAPoll. */
+    /* Some layered providers reject SIO_BASE_HANDLE, against Winsock's rules. They must still
+     * support this ioctl, because WSAPoll needs it. */
     return query_socket(socket, SIO_BSP_HANDLE_POLL);
 }
 
@@ -150,7 +154,8 @@ static DWORD add_poll(pier__port *port, SOCKET socket, socket_poll **added)
     return 0;
 }
 
-/* A handle that is left without polls is closed, unless it is the next to be used. */
+/* Frees a poll. Closes its AFD handle too if that handle has no polls left, unless the handle is
+ * the next to be used. */
 static void remove_poll(pier__port *port, socket_poll *poll)
 {
     afd_handle *afd = poll->afd;
@@ -169,7 +174,7 @@ static pier__list *list_of(socket_poll *poll, const pier__request_state *waiter)
     return &poll->waiters[waiter->timeout_ms ? TIMED : waiter->wanted];
 }
 
-/* Any of its waiters, or NULL. */
+/* Returns any waiter of the poll, or NULL if there is none. */
 static pier__request_state *first_waiter(const socket_poll *poll)
 {
     pier__link *first = NULL;
@@ -194,7 +199,7 @@ static void finish_waiter(pier__port *port, pier__list *waiters, pier__request_s
     pier__list_push(&port->finished.classes[pier__class_of(request)], &waiter->link);
 }
 
-/* Adds what a waiter needs. Returns whether that is more than was asked. */
+/* Extends `interest` with the waiter's events and timeout. Returns whether `interest` changed. */
 static bool extend_interest(pier__afd_interest *interest, const pier__request_state *waiter)
 {
     bool has_more_events = waiter->wanted & ~interest->events;
@@ -223,7 +228,8 @@ static DWORD call_driver(socket_poll *poll)
     return NT_SUCCESS(status) ? 0 : RtlNtStatusToDosError(status);
 }
 
-/* Begins the poll for those that wait now. If there is none, or that fails, it removes the poll. */
+/* Starts the poll for the current waiters. If there are none, this frees the poll. If the poll
+ * cannot start, this fails all the waiters and frees the poll. */
 static void start_poll(pier__port *port, socket_poll *poll)
 {
     poll->interest = (pier__afd_interest){poll->socket};
@@ -311,8 +317,8 @@ static uint32_t events_of(const socket_poll *poll)
            (ready & AFD_BROKEN ? PIER_BROKEN : 0U);
 }
 
-/* A waiter that joined later takes nothing from this poll: what it found may have been read since,
- * and the socket's handle may even be another socket's by now. */
+/* A waiter that joined after the poll started gets no events from it. The input that the poll found
+ * may have been read since, and the handle value may even belong to another socket by now. */
 void pier__afd_receive(pier__port *port, const OVERLAPPED_ENTRY *packet)
 {
     socket_poll *poll = (socket_poll *)packet->lpOverlapped;
@@ -322,6 +328,8 @@ void pier__afd_receive(pier__port *port, const OVERLAPPED_ENTRY *packet)
         error = 0;
     uint32_t ready = events_of(poll);
     for (size_t i = 0; i < JOINED; i++) {
+        /* Except in TIMED, all the waiters in a list want the same events. If the first waiter is
+         * not ready, neither are the others. */
         for (pier__request_state *waiter = (pier__request_state *)poll->waiters[i].first, *next;
              waiter; waiter = next) {
             next = waiter_after(poll, waiter);

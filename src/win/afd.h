@@ -1,6 +1,7 @@
-/* Readiness of sockets, from the kernel's socket driver, AFD. Winsock's select() is built on the
- * same request, but only this way can it complete through a port. The socket is only named in the
- * request and never joins the port for it, so it can be other code's. */
+/* Socket readiness from AFD, the kernel's socket driver. Winsock's select() uses the same AFD
+ * request, but the request can complete through a completion port only when it is made directly.
+ * The request only names the socket, and does not associate it with the port. So the socket may
+ * belong to other code. */
 #ifndef PIER_WIN_AFD_H
 #define PIER_WIN_AFD_H
 
@@ -10,40 +11,44 @@
 
 void pier__afd_init(pier__port *port);
 
-/* Whether a packet is still to come. A poll that nobody waits for has been cancelled, but its
- * memory is the kernel's until then. */
+/* Returns whether a poll's packet is still due. A poll without waiters has been cancelled, but the
+ * kernel uses its memory until its packet arrives. */
 static inline bool pier__afd_is_busy(const pier__port *port)
 {
     return port->polls.count > 0;
 }
 
-/* Only once it is not busy. */
+/* Closes the AFD handles. pier__afd_is_busy() must be false. */
 void pier__afd_destroy(pier__port *port);
 
-/* The kernel's socket beneath any layered providers; or INVALID_SOCKET, with the error set. */
+/* Returns the kernel's socket beneath any layered service providers (LSPs). On failure, returns
+ * INVALID_SOCKET and sets the thread's last error. */
 SOCKET pier__afd_base(SOCKET socket);
 
 typedef struct pier__afd_interest {
     SOCKET base;
     uint32_t events;     /* PIER_READABLE, PIER_WRITABLE or both */
-    uint16_t timeout_ms; /* 0 for none, as always on Windows itself */
+    uint16_t timeout_ms; /* 0 for none; only Wine needs a timeout */
 } pier__afd_interest;
 
-/* Finishes `request` once the socket is ready or broken. Its ticket's `ready` then has those
- * events, or none after a time-out. Any number of requests may wait on one socket. If pier has no
- * memory or handle for a poll, the request fails. But a PIER__SEND times out soon instead, because
- * its failure would end its stream's writes. */
+/* Finishes `request` when the socket is ready or broken. The `ready` field of the request's state
+ * then has the events, or is 0 after a timeout. Any number of requests may wait on one socket.
+ *
+ * If pier lacks the memory or the Windows handle for a poll, the request fails. The exception is a
+ * PIER__SEND, because its failure would end the write side of its stream. Such a send times out
+ * after a short delay instead, and is then retried. */
 void pier__afd_wait(pier__port *port, pier__object *object, pier__request *request,
                     pier__afd_interest interest);
 
-/* A driver's `cancel` for such waits. It finishes the request at once. */
+/* A driver's `cancel` function for requests that were passed to pier__afd_wait(). It finishes the
+ * request immediately. */
 void pier__afd_cancel(pier__port *port, pier__object *object, pier__request *request);
 
-/* For when `port->starved` is not empty: times those sends out, if they have paused long enough.
- * Returns the instant at which to call it again. */
+/* Times out the sends in `port->send_retries`, if they have waited long enough. That list must not
+ * be empty. Returns the time at which to call this again. */
 pier_time pier__afd_retry_sends(pier__port *port, pier_time now);
 
-/* Takes a packet with PIER__KEY_AFD. */
+/* Handles a packet whose key is PIER__KEY_AFD. */
 void pier__afd_receive(pier__port *port, const OVERLAPPED_ENTRY *packet);
 
 #endif

@@ -1,5 +1,5 @@
-/* Streams that only blocking calls can serve. Their handles may be shared with other processes, so
- * none joins the port: a thread makes each call and waits for it. */
+/* Blocking streams. Other processes may share their Windows handles, so pier never associates such
+ * a handle with the completion port. Instead, a pool thread makes each call and waits for it. */
 #include "win/blocking.h"
 
 #include "win/console_line.h"
@@ -7,10 +7,10 @@
 #include "win/nt.h"
 #include "win/wine.h"
 
-/* How often an interrupt looks for a call that its thread has announced but not yet made. */
+/* How many times to try to cancel a call that its thread has published but has not yet made. */
 enum { CANCEL_ATTEMPTS = 16 };
 
-/* How long to wait for a pipe that its maker has told never to wait. */
+/* The delay before retrying on a pipe that its creator put in non-blocking mode (PIPE_NOWAIT). */
 enum { RETRY_MS = 10 };
 
 typedef enum medium { DEVICE, DISK, PIPE, CONSOLE } medium;
@@ -20,17 +20,18 @@ typedef struct blocking {
     medium medium;
     pier__console console;
 
-    /* Asking a synchronous handle about itself waits for any call on it, from any process. So these
-     * are found out by the first thread that needs them, and not when it is adopted. */
+    /* A query on a synchronous handle waits for any call in progress on that handle, in any
+     * process. So the first thread that needs the three flags below queries them, and adoption does
+     * not. */
     INIT_ONCE queried;
     bool synchronous, is_socket, carries_messages;
 
     SRWLOCK write_priority; /* see write_bytes() */
-    SRWLOCK lock;           /* guards these, which are NULL between calls */
+    SRWLOCK lock;           /* guards `read` and `write`, which are NULL between calls */
     OVERLAPPED *read, *write;
 } blocking;
 
-static_assert(sizeof(blocking) <= sizeof(pier__large_endpoint), "it fits a wide endpoint");
+static_assert(sizeof(blocking) <= sizeof(pier__large_endpoint), "it fits a large endpoint");
 
 static blocking *blocking_of(pier__endpoint *endpoint)
 {
@@ -65,7 +66,8 @@ static BOOL CALLBACK query_handle_once(INIT_ONCE *once, void *context, void **un
                                                            FileModeInformation)) ||
                         (mode & (FILE_SYNCHRONOUS_IO_ALERT | FILE_SYNCHRONOUS_IO_NONALERT));
     if (self->medium == PIPE) {
-        /* What has a pipe's type and is none is a socket. Wine's Winsock knows only its own. */
+        /* A handle that has the type of a pipe but is not a pipe is a socket. Winsock is not asked,
+         * because on Wine it recognises only its own sockets. */
         DWORD flags = 0;
         self->is_socket = !GetNamedPipeInfo(handle, &flags, NULL, NULL, NULL) &&
                           GetLastError() != ERROR_ACCESS_DENIED;
@@ -79,6 +81,7 @@ static void query_handle(blocking *self)
     InitOnceExecuteOnce(&self->queried, query_handle_once, self, NULL);
 }
 
+/* Records the call in `slot`, where another thread can find it to cancel it. */
 static void publish_call(blocking *self, OVERLAPPED **slot, OVERLAPPED *call)
 {
     AcquireSRWLockExclusive(&self->lock);
@@ -86,8 +89,8 @@ static void publish_call(blocking *self, OVERLAPPED **slot, OVERLAPPED *call)
     ReleaseSRWLockExclusive(&self->lock);
 }
 
-/* Only that one call is cancelled: the program may have others of its own on the same stream.
- * Returns false if it was not found. */
+/* Cancels only the call in `slot`, because the application may have its own calls on the same
+ * stream. Returns false if a call is published but Windows did not find it. */
 static bool cancel_call(blocking *self, OVERLAPPED *const *slot)
 {
     for (int attempt = 0; attempt < CANCEL_ATTEMPTS; attempt++) {
@@ -115,7 +118,8 @@ static DWORD transfer(HANDLE handle, pier__request *request, OVERLAPPED *call)
     return error == ERROR_MORE_DATA ? 0 : error;
 }
 
-/* A synchronous file moves its own position. An overlapped one has to be told. */
+/* A synchronous file handle advances its own position. For an overlapped handle, this function must
+ * pass the offset and then advance the position. */
 static DWORD transfer_on_disk(const blocking *self, pier__request *request, OVERLAPPED *call)
 {
     HANDLE file = self->object.handle;
@@ -141,13 +145,15 @@ static DWORD read_bytes(blocking *self, pier__request *request, OVERLAPPED *call
     }
     if (error == ERROR_BROKEN_PIPE || error == ERROR_PIPE_NOT_CONNECTED)
         return ERROR_HANDLE_EOF;
-    /* An empty message is a local stream's half-close. An empty write of bytes means nothing. */
+    /* An empty message is the half-close of a local stream. On a byte pipe, an empty read only
+     * means that the peer wrote no bytes. */
     bool empty_is_end = self->medium != PIPE || self->is_socket || self->carries_messages;
     return !error && request->bytes == 0 && empty_is_end ? ERROR_HANDLE_EOF : error;
 }
 
-/* A synchronous handle takes one call at a time, so a read that waits for an answer would keep the
- * question from being written. The read is cancelled, and the next one waits for its turn. */
+/* A synchronous handle performs one call at a time. A read that waits for the peer's reply would
+ * therefore block the write that the peer must reply to. So the write cancels the read, and holds
+ * `write_priority` to delay the next read. */
 static DWORD write_bytes(blocking *self, pier__work_request *work, OVERLAPPED *call)
 {
     pier__request *request = &work->request;
@@ -155,7 +161,7 @@ static DWORD write_bytes(blocking *self, pier__work_request *work, OVERLAPPED *c
         return transfer_on_disk(self, request, call);
     if (self->synchronous) {
         AcquireSRWLockExclusive(&self->write_priority);
-        /* Wine cannot cancel a read of its host's pipes, and does not need to. */
+        /* Wine cannot cancel a read on a Unix pipe, but such a read does not block the write. */
         while (!cancel_call(self, &self->read) && !pier__is_wine() &&
                !atomic_load(&work->cancelled))
             Sleep(1);
@@ -186,7 +192,8 @@ void pier__blocking_perform(pier__work_request *work)
         pier__fail(&work->request, GetLastError());
         return;
     }
-    /* An event with its low bit set keeps the completion from a port that the handle may be on. */
+    /* If the low bit of `hEvent` is set, Windows queues no packet to a completion port that the
+     * handle may be associated with. */
     OVERLAPPED call = {.hEvent = self->medium == CONSOLE ? event : (HANDLE)((uintptr_t)event | 1)};
     if (self->medium != CONSOLE)
         query_handle(self);
@@ -197,17 +204,19 @@ void pier__blocking_perform(pier__work_request *work)
     publish_call(self, slot, &call);
     if (slot == &self->read)
         ReleaseSRWLockShared(&self->write_priority);
-    /* After the call was announced: an interrupt either is seen here, or sees the call. */
+    /* The flag is checked after the call is published. So either this check sees an interrupt, or
+     * the interrupt sees the call. */
     bool is_started = !atomic_load(&work->cancelled);
     pier__fail(&work->request, is_started ? make_call(self, work, &call) : ERROR_OPERATION_ABORTED);
     if (is_started && slot == &self->write && work->request.status == PIER_CANCELLED)
-        pier__request_set_status(&work->request, PIER_ABORTED, 0); /* Windows gives no count */
+        /* Windows reports no byte count. */
+        pier__request_set_status(&work->request, PIER_ABORTED, 0);
     publish_call(self, slot, NULL);
     CloseHandle(event);
 }
 
-/* A cancel leaves a line that is being typed to the next read. Wine cannot cancel a call on one of
- * its host's pipes. */
+/* If the user is typing a line, a cancellation lets the console read continue, and the next read
+ * receives the line. Wine cannot cancel a call on a Unix pipe. */
 bool pier__blocking_interrupt(pier__work_request *work, bool is_closing)
 {
     blocking *self = blocking_of(work->endpoint);

@@ -1,5 +1,6 @@
-/* The console, as a terminal that speaks UTF-8. Only its UTF-16 calls are used: the others go by a
- * code page, which belongs to every process on the console. */
+/* Reads and writes the Windows console as a UTF-8 terminal. Only the UTF-16 console functions are
+ * used. The narrow functions depend on a code page, which all the processes on the console
+ * share. */
 #include "win/console.h"
 
 #include "win/console_keys.h"
@@ -9,11 +10,11 @@
 
 #include <string.h>
 
-/* The most units, and the most input records, in one call. */
+/* The maximum numbers of UTF-16 code units and of input records in one call. */
 enum { UNITS = 8192, RECORDS = 512 };
 enum { CONTROL_Z = 0x1A };
 
-/* How long a stream waits before it looks again whether another has finished reading. */
+/* How long a stream waits before it checks again whether another stream has finished reading. */
 enum { RETRY_MS = 10 };
 
 _Static_assert(3 * UNITS <= PIER__BUF_MAX, "what one call reads fits a request");
@@ -30,8 +31,9 @@ bool pier__console_init(pier__console *console, HANDLE handle)
     return GetConsoleMode(handle, &unused);
 }
 
-/* The console also sends this record when its window only scrolls. A program that redraws on each
- * signal could scroll again, and never stop. */
+/* Raises PIER_SIGNAL_RESIZE only if a size has changed. The console also sends a resize record when
+ * its window merely scrolls. A program that redraws on each signal could then scroll again, and
+ * never stop. */
 static void note_resize(pier__console *console, HANDLE handle, COORD buffer)
 {
     uint32_t columns = 0;
@@ -43,7 +45,8 @@ static void note_resize(pier__console *console, HANDLE handle, COORD buffer)
         pier__trap_raise(PIER_SIGNAL_RESIZE);
 }
 
-/* Takes `wanted` records, which are known to be there, and adds what they type to `text`. */
+/* Removes `wanted` records, which must be available, from the console's input. Appends their
+ * characters to `text`, unless `text` is NULL. */
 static DWORD consume_records(pier__console *console, HANDLE handle, DWORD wanted, typed_text *text)
 {
     INPUT_RECORD records[RECORDS];
@@ -60,8 +63,8 @@ static DWORD consume_records(pier__console *console, HANDLE handle, DWORD wanted
     return 0;
 }
 
-/* Raw input is made of the records, since ReadConsoleW drops a resize and may drop Ctrl-Space. Keys
- * beyond the `wanted` units stay in the console, for whoever reads next. */
+/* Reads raw input from the input records, because ReadConsoleW drops resize events and may drop
+ * Ctrl-Space. Keys beyond the `wanted` code units stay in the console for the next reader. */
 static DWORD read_keys(pier__console *console, HANDLE handle, const INPUT_RECORD *records,
                        DWORD count, DWORD wanted, typed_text *text)
 {
@@ -74,7 +77,8 @@ static DWORD read_keys(pier__console *console, HANDLE handle, const INPUT_RECORD
     return consume_records(console, handle, record_count, text);
 }
 
-/* As on a POSIX terminal, a line ends in "\n" alone. Returns how many units are left. */
+/* Makes lines end in "\n" alone, as on a POSIX terminal. Returns the number of code units that
+ * remain. */
 static DWORD drop_carriage_returns(WCHAR *text, DWORD count)
 {
     DWORD kept = 0;
@@ -99,7 +103,7 @@ static DWORD read_line(pier__console *console, HANDLE handle, typed_text *text)
     return 0;
 }
 
-/* ReadConsoleW cannot be cancelled, so it is not called until a character has been typed. */
+/* ReadConsoleW cannot be cancelled, so it is not called until the user has typed a character. */
 static DWORD consume_input(pier__console *console, HANDLE handle, DWORD wanted, typed_text *text)
 {
     for (;;) {
@@ -120,8 +124,8 @@ static DWORD consume_input(pier__console *console, HANDLE handle, DWORD wanted, 
     }
 }
 
-/* Streams take turns, or one could take the records that another has just looked at. This may
- * return with nothing added to `text`. */
+/* Only one stream reads at a time. Otherwise a stream could consume the records that another stream
+ * has just peeked at. This function may succeed without adding anything to `text`. */
 static DWORD read_input(pier__console *console, HANDLE handle, HANDLE stop, DWORD wanted,
                         typed_text *text)
 {
@@ -157,7 +161,7 @@ DWORD pier__console_read(pier__console *console, HANDLE handle, HANDLE stop, pie
     return 0;
 }
 
-/* How many bytes at the end of `text` are a character that is not yet whole. */
+/* Returns the number of bytes at the end of `text` that form an incomplete UTF-8 sequence. */
 static size_t incomplete_tail(const char *text, size_t size)
 {
     for (size_t tail = 1; tail <= 3 && tail <= size; tail++) {
@@ -198,7 +202,7 @@ DWORD pier__console_write(pier__console *console, HANDLE handle, pier__request *
     size -= console->partial_count;
     memcpy(console->partial, bytes + size, console->partial_count);
 
-    /* What is not UTF-8 becomes U+FFFD. */
+    /* Invalid UTF-8 becomes U+FFFD. */
     WCHAR text[UNITS];
     int count = MultiByteToWideChar(CP_UTF8, 0, bytes, (int)size, text, UNITS);
     DWORD error = write_units(handle, text, (DWORD)count);
@@ -209,7 +213,7 @@ DWORD pier__console_write(pier__console *console, HANDLE handle, pier__request *
 DWORD pier__console_size(const pier__console *console, HANDLE handle, uint32_t *columns,
                          uint32_t *rows)
 {
-    /* Input has no size, and goes by the screen that is showing. */
+    /* An input handle has no size, so use the size of the active screen buffer. */
     HANDLE screen = console->is_input ? CreateFileW(L"CONOUT$", GENERIC_READ | GENERIC_WRITE,
                                                     FILE_SHARE_READ | FILE_SHARE_WRITE, NULL,
                                                     OPEN_EXISTING, 0, NULL)

@@ -1,8 +1,9 @@
-/* What the console's input records type. In raw mode the console itself has turned special keys
- * into escape sequences, with a record for each character. */
+/* Translates the console's input records to characters. In raw mode, the console has already
+ * translated special keys to escape sequences, with one record for each character. */
 #include "win/console_keys.h"
 
-/* In dwControlKeyState: the character was entered by its number in the console's code page. */
+/* A flag in dwControlKeyState. The user entered the character as a number (an Alt code) in the
+ * console's code page. */
 enum { FROM_CODE_PAGE = 0x04000000 };
 
 static bool is_character_key(WORD key)
@@ -10,9 +11,11 @@ static bool is_character_key(WORD key)
     return (key >= '0' && key <= 'Z') || key >= VK_OEM_1;
 }
 
-/* A character of 0 also means "none", so NUL is known by its key. A record that the console made
- * for an escape sequence has no scan code. Older consoles give it no key either, and newer ones the
- * key that types NUL in the user's layout. Ctrl with Alt is AltGr, which begins accents. */
+/* A record's character is 0 both for NUL and for "no character", so NUL is recognised by its key.
+ *
+ * A record that the console generated for an escape sequence has no scan code. On older consoles it
+ * has no virtual key either. On newer consoles it has the key that types NUL in the user's layout.
+ * Ctrl with Alt is AltGr, which can begin an accented character. */
 static bool types_nul(const KEY_EVENT_RECORD *key)
 {
     bool control = key->dwControlKeyState & (LEFT_CTRL_PRESSED | RIGHT_CTRL_PRESSED);
@@ -49,7 +52,7 @@ pier__keystroke pier__keystroke_of(const INPUT_RECORD *record)
             return (pier__keystroke){0, repeat_count};
         return unit ? (pier__keystroke){unit, repeat_count} : nothing;
     }
-    /* A character that is entered by its number comes with the release of Alt. */
+    /* A character that is entered as an Alt code arrives with the release of Alt. */
     if (key->wVirtualKeyCode != VK_MENU || !unit)
         return nothing;
     return (pier__keystroke){key->dwControlKeyState & FROM_CODE_PAGE ? from_code_page(unit) : unit,

@@ -1,15 +1,16 @@
-/* What the console's input records type. */
+/* Translates the console's input records to characters. */
 #ifndef PIER_WIN_CONSOLE_KEYS_H
 #define PIER_WIN_CONSOLE_KEYS_H
 
 #include "native.h"
 
 typedef struct pier__keystroke {
-    WCHAR unit; /* may be NUL */
+    WCHAR unit; /* a UTF-16 code unit, which may be NUL */
     WORD repeat_count;
 } pier__keystroke;
 
-/* All zero for a record that types nothing. */
+/* Returns the character that a record types. If the record types nothing, the result is all
+ * zeros. */
 pier__keystroke pier__keystroke_of(const INPUT_RECORD *record);
 
 #endif

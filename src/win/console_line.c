@@ -1,17 +1,19 @@
-/* ReadConsoleW goes on until Enter, in the mode that it began in, and a cancel would throw the line
- * away. So a line is cut by entering that key for the user. A process has one console, so this
- * state is shared by all streams. */
+/* Reads a line from the console, and interrupts such a read.
+ *
+ * ReadConsoleW continues until the user presses Enter, and keeps the mode that it started in.
+ * Cancelling the call would discard the line. So pier interrupts the call by injecting an Enter
+ * key. A process has only one console, so all streams share the state in this file. */
 #include "win/console_line.h"
 
 #include "win/error.h"
 
 #include <stdlib.h>
 
-/* No keyboard has this scan code, so it tells the Enter of a cut from the user's. */
+/* No keyboard has this scan code, so it distinguishes an injected Enter from the user's Enter. */
 enum { INJECTED_SCAN_CODE = 0x7FFF };
 
 static SRWLOCK lock = SRWLOCK_INIT;
-static HANDLE reader; /* the handle that is in ReadConsoleW, or NULL */
+static HANDLE reader; /* the handle that ReadConsoleW is reading, or NULL */
 static bool is_interrupted, is_reader_closing;
 
 void pier__line_lock(void)
@@ -35,7 +37,8 @@ static INPUT_RECORD key_press(WCHAR unit, WORD scan_code)
     return (INPUT_RECORD){KEY_EVENT, .Event.KeyEvent = {TRUE, 1, key, scan_code, {unit}}};
 }
 
-/* The stream's own handle may lack the right to write. */
+/* Appends records to the console's input. This opens a new handle, because the stream's handle may
+ * lack write access. */
 static bool add_input(const INPUT_RECORD *records, DWORD count)
 {
     HANDLE input = CreateFileW(L"CONIN$", GENERIC_READ | GENERIC_WRITE,
@@ -56,7 +59,7 @@ bool pier__line_interrupt(bool is_closing)
     return !reader || is_interrupted;
 }
 
-/* Returns how many records are left. */
+/* Returns the number of records that remain. */
 static DWORD drop_injected_enter(INPUT_RECORD *records, DWORD count)
 {
     DWORD kept = 0;
@@ -68,8 +71,8 @@ static DWORD drop_injected_enter(INPUT_RECORD *records, DWORD count)
     return kept;
 }
 
-/* Puts `text` in front of the `waiting` records, and takes the Enter of the cut out of those.
- * `records` has room for both. */
+/* Puts `text` back into the console's input, in front of the `waiting` records that are already
+ * there, and removes the injected Enter from those records. `records` has room for both. */
 static DWORD rewrite_input(HANDLE input, const WCHAR *text, DWORD count, INPUT_RECORD *records,
                            DWORD waiting)
 {
@@ -84,7 +87,9 @@ static DWORD rewrite_input(HANDLE input, const WCHAR *text, DWORD count, INPUT_R
     return pier__error_unless(keys == 0 || add_input(records, keys));
 }
 
-/* The Enter of the cut ends the text, unless the user's came first. Then it is still waiting. */
+/* Removes the injected Enter. Normally that Enter ends `text`. If the user pressed Enter first, the
+ * injected Enter is still in the console's input. If the reader is closing, this also moves the
+ * text back into the console's input. */
 static DWORD undo_interrupt(HANDLE input, const WCHAR *text, DWORD *count)
 {
     DWORD waiting;

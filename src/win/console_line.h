@@ -1,4 +1,4 @@
-/* The line that the console is editing for one of pier's streams. */
+/* Line-mode (cooked) reads from the console, which another thread can interrupt. */
 #ifndef PIER_WIN_CONSOLE_LINE_H
 #define PIER_WIN_CONSOLE_LINE_H
 
@@ -6,20 +6,23 @@
 
 #include <stdbool.h>
 
-/* Reads up to `*count` units of a line, and leaves their number there. Returns 0 or an error. It
- * gives no units if Ctrl-C ends the line, or if the console no longer edits lines.
- * `is_continuation`: the console still holds a part of a line that was entered. One thread at a
- * time may call it. */
+/* Reads up to `*count` UTF-16 code units of a line, and sets `*count` to the number that were read.
+ * That number is 0 if Ctrl-C ends the line, or if the console has left line mode. `is_continuation`
+ * means that the console still holds part of an entered line. Only one thread at a time may call
+ * this. Returns 0 or a Windows error code. */
 DWORD pier__line_read(HANDLE input, bool is_continuation, WCHAR *text, DWORD *count);
 
-/* One lock for the process. No line is begun while it is held. The functions below need it. */
+/* A process-wide lock. No line read starts while the lock is held. The callers of the last two
+ * functions in this file must hold the lock. */
 void pier__line_lock(void);
 void pier__line_unlock(void);
 
+/* Returns whether a line read is in progress on `input`. */
 bool pier__line_is_read_from(HANDLE input);
 
-/* Ends the read of the line, if there is one. What has been typed goes to its reader, or if that is
- * closing, back into the console's input. Returns false if the read goes on. */
+/* Ends the line read in progress, if there is one. The reader receives the text that has been
+ * typed. If `is_closing` is true, the text goes back into the console's input instead. Returns
+ * false if the read continues. */
 bool pier__line_interrupt(bool is_closing);
 
 #endif

@@ -1,5 +1,6 @@
-/* UDP sockets. They wait for readiness and then make calls that do not block. An overlapped receive
- * would hold a buffer while it waits, and a cancel of one can lose a datagram. */
+/* The driver for UDP sockets. It makes non-blocking calls, and waits for readiness with an AFD
+ * poll. It does not use overlapped receives, because they hold a buffer while they wait, and
+ * cancelling them can lose a datagram. */
 #include "win/datagram.h"
 
 #include "backend/sockets/udp.h"
@@ -10,7 +11,7 @@
 
 #include <string.h>
 
-/* MinGW-w64 10 lacks it. */
+/* MinGW-w64 10 lacks this definition. */
 #ifndef SIO_UDP_NETRESET
 #define SIO_UDP_NETRESET _WSAIOW(IOC_VENDOR, 15)
 #endif
@@ -21,12 +22,13 @@ typedef struct datagram_socket {
     pier__object object;
     SOCKET base;
     LPFN_WSARECVMSG receive;
-    pier_addr local; /* what it is bound to */
+    pier_addr local; /* the address that the socket is bound to */
     pier__refusal_watch refusals;
 } datagram_socket;
 static_assert(sizeof(datagram_socket) <= sizeof(pier__large_endpoint), "it fits an endpoint");
 
-/* A control message with packet information. Its data and its end are aligned as its header is. */
+/* An IP_PKTINFO or IPV6_PKTINFO control message. Its data and its end have the same alignment as
+ * its header. */
 typedef struct pktinfo_cmsg {
     WSACMSGHDR header;
     union {
@@ -35,8 +37,8 @@ typedef struct pktinfo_cmsg {
     };
 } pktinfo_cmsg;
 
-/* A dual-stack socket can get both kinds with one datagram, and an adopted one whatever else its
- * maker asked for. */
+/* A dual-stack socket can receive both kinds of control message with one datagram. An adopted
+ * socket can also receive any other kinds that its creator enabled. */
 enum { MAX_CMSGS = 8 };
 
 static size_t cmsg_space(const WSACMSGHDR *header)
@@ -45,7 +47,7 @@ static size_t cmsg_space(const WSACMSGHDR *header)
     return (header->cmsg_len + alignment - 1) / alignment * alignment;
 }
 
-/* Wine may lack these switches, and then behaves as they would have it. */
+/* Wine may lack these ioctls. It then already behaves as pier wants, so the failure is ignored. */
 static bool set_ioctl_flag(SOCKET socket, DWORD which, BOOL on)
 {
     DWORD size;
@@ -53,7 +55,8 @@ static bool set_ioctl_flag(SOCKET socket, DWORD which, BOOL on)
            (!pier__ran_short(GetLastError()) && pier__is_wine());
 }
 
-/* Windows would fail an unconnected socket's receives for what became of its sends. */
+/* Only a connected socket should report refusals. By default, Windows also fails a receive on an
+ * unconnected socket if an earlier send was refused. */
 static bool report_refusals(SOCKET socket, bool connected)
 {
     return set_ioctl_flag(socket, SIO_UDP_CONNRESET, connected);
@@ -100,7 +103,7 @@ static DWORD open_udp(datagram_socket *self, int family, bool shared)
     return error;
 }
 
-/* An IPv6 socket needs IPv4's option too, and refuses it if it takes no IPv4. */
+/* An IPv6 socket needs the IPv4 option too, but rejects that option if the socket is IPv6-only. */
 static bool enable_pktinfo(const pier__object *self)
 {
     bool has_ipv4 = pier__socket_set(self->socket, IPPROTO_IP, IP_PKTINFO, 1);
@@ -117,7 +120,8 @@ static bool load_local_address(datagram_socket *self)
     return known;
 }
 
-/* The switch goes first, since a connect could not be undone if that failed. */
+/* Refusals are enabled before connecting, because the connect could not be undone if enabling them
+ * failed afterwards. */
 static DWORD set_peer(datagram_socket *self, pier__control *call)
 {
     SOCKET socket = self->object.socket;
@@ -217,7 +221,8 @@ static DWORD receive_pooled(const datagram_socket *self, pier__buffers *buffers,
     return 0;
 }
 
-/* A dual-stack socket refuses the wildcard as a source. */
+/* Returns whether `addr` is set and is not the wildcard address. A dual-stack socket rejects the
+ * wildcard as a source address. */
 static bool is_specific(const pier_addr *addr)
 {
     static const uint8_t wildcard[sizeof addr->ip];
@@ -267,7 +272,8 @@ static DWORD transfer_one(pier__port *port, const datagram_socket *self,
     return receive_pooled(self, port->buffers, datagram);
 }
 
-/* Returns whether that answered the request. */
+/* Transfers datagrams without blocking. Returns true if the request has a result, or false if it
+ * must wait. */
 static bool attempt(pier__port *port, datagram_socket *self, pier__large_request *call)
 {
     pier__request *request = &call->request;
@@ -284,9 +290,9 @@ static bool attempt(pier__port *port, datagram_socket *self, pier__large_request
         error = WSAECONNREFUSED;
     }
     pier__fail(request, error == WSAEWOULDBLOCK ? 0 : error);
-    if (error == WSAECONNRESET) /* Windows' word for a port that nothing listens on */
+    if (error == WSAECONNRESET) /* on UDP, this means that nothing listens on the port */
         request->status = PIER_REFUSED;
-    if (error == ERROR_NOT_ENOUGH_MEMORY) /* the pool's, not the OS's */
+    if (error == ERROR_NOT_ENOUGH_MEMORY) /* the buffer pool failed, not the OS */
         request->os_error = 0;
     return true;
 }
@@ -304,14 +310,15 @@ static void submit(pier__port *port, pier__object *socket, pier__request *reques
         (pier__afd_interest){self->base, events, pier__refusal_watch_timeout(self->refusals)});
 }
 
-/* After a wait. */
+/* If the request has waited for readiness, this attempts the transfer again. */
 static void finalise(pier__port *port, pier__object *socket, pier__request *request)
 {
     datagram_socket *self = (datagram_socket *)socket;
     const pier__request_state *state = pier__state_of(request);
     if (!state->wanted)
         return;
-    /* Windows leaves a refusal for the next call to find. Wine's wait takes it. */
+    /* On Windows, the next call on the socket reports a refusal. On Wine, the wait consumes the
+     * error, so it must be reported here. */
     if ((state->ready & PIER_BROKEN) && self->refusals != PIER__NO_WATCH) {
         pier__refusal_watch_check(&self->refusals, socket->socket);
         pier__fail(request, WSAECONNREFUSED);

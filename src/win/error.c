@@ -1,4 +1,4 @@
-/* Windows' error codes as a status. */
+/* Maps Windows and Winsock error codes to statuses. */
 #include "win/error.h"
 
 static const struct {

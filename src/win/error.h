@@ -1,4 +1,4 @@
-/* Windows' and Winsock's error codes, which share one range, as a status. */
+/* Converts Windows and Winsock error codes, which share one range of numbers, to statuses. */
 #ifndef PIER_WIN_ERROR_H
 #define PIER_WIN_ERROR_H
 
@@ -6,7 +6,7 @@
 
 #include "backend/system.h"
 
-/* MinGW-w64 10 lacks these. */
+/* MinGW-w64 10 lacks these definitions. */
 #ifndef ERROR_DIRECTORY_NOT_SUPPORTED
 #define ERROR_DIRECTORY_NOT_SUPPORTED 336L
 #endif
@@ -22,26 +22,29 @@
 
 pier_status pier__status_of(DWORD error);
 
-/* Whether a call failed for want of memory or handles, and so has told nothing of its subject. */
+/* Returns whether a call failed for lack of memory or handles. Such a failure says nothing about
+ * the object that the call was made on. */
 static inline bool pier__ran_short(DWORD error)
 {
     return error && pier__is_shortage(pier__status_of(error));
 }
 
-/* 0, or the calling thread's last error, which is Winsock's too. */
+/* Returns 0 if `succeeded` is true. Otherwise returns the calling thread's last error, which is
+ * also where Winsock stores its errors. */
 static inline DWORD pier__error_unless(bool succeeded)
 {
     return succeeded ? 0 : GetLastError();
 }
 
-/* Answers a plain call with an error; 0 is a success. */
+/* Stores `error` in `caller`, and returns the matching status. An `error` of 0 means success. */
 static inline pier_status pier__answer(pier__caller *caller, DWORD error)
 {
     caller->os_error = (int32_t)error;
     return error ? pier__status_of(error) : PIER_OK;
 }
 
-/* Answers a request with an error; 0 leaves it a success. */
+/* Sets a request's status and OS error from `error`. An `error` of 0 means success, and clears any
+ * earlier failure. */
 static inline void pier__fail(pier__request *request, DWORD error)
 {
     pier_status status = error ? pier__status_of(error) : PIER_OK;

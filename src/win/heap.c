@@ -1,5 +1,5 @@
-/* Trimming the heap. Windows decommits large free blocks by itself, but its low-fragmentation heap
- * keeps caches of small ones until it is asked. */
+/* Trims the heap, to return free memory to the OS. Windows decommits large free blocks by itself,
+ * but its low-fragmentation heap keeps caches of small blocks until it is asked to release them. */
 #include "base/heap.h"
 
 #include "win/wine.h"
@@ -12,7 +12,8 @@ enum { OPTIMIZE_RESOURCES = 3, OPTIMIZE_VERSION = 1 };
 
 enum { PAGE = 4096 };
 
-/* The first and the last page stay, because the heap keeps its own records there. */
+/* Keeps the first and last pages of the free block, because the heap stores its own records
+ * there. */
 static void discard_inner_pages(char *start, size_t size)
 {
     size_t skipped = 2 * (size_t)PAGE - (uintptr_t)start % PAGE;
@@ -21,13 +22,14 @@ static void discard_inner_pages(char *start, size_t size)
         VirtualAlloc(start + skipped, (pages - 1) * PAGE, MEM_RESET, PAGE_READWRITE);
 }
 
-/* Wine's heap gives back only the end of each of its regions, and has no call to do more. */
+/* Wine's heap releases only the end of each of its regions, and has no function that releases
+ * more. */
 static void discard_free_blocks(HANDLE heap)
 {
     if (!HeapLock(heap))
         return;
     for (PROCESS_HEAP_ENTRY entry = {0}; HeapWalk(heap, &entry);) {
-        if (entry.wFlags == 0) /* free, and committed */
+        if (entry.wFlags == 0) /* the block is free and committed */
             discard_inner_pages(entry.lpData, entry.cbData);
     }
     HeapUnlock(heap);

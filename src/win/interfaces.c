@@ -1,4 +1,4 @@
-/* This machine's addresses, from the IP helper. */
+/* Lists and finds this machine's network interfaces, with the IP Helper API. */
 #include "backend/sockets/names.h"
 #include "backend/sockets/sockets.h"
 #include "win/error.h"
@@ -9,10 +9,10 @@
 #include <string.h>
 #include <wchar.h>
 
-/* Microsoft's advice for a size that seldom needs a second call. */
+/* Microsoft recommends this initial buffer size, which seldom needs a second call. */
 enum { FIRST_SIZE = 15 * 1024, MAX_TRIES = 8 };
 
-/* The caller frees `*adapters`, which is NULL if there are none. */
+/* The caller frees `*adapters`, which is NULL if there are no adapters. */
 static DWORD get_adapters(IP_ADAPTER_ADDRESSES **adapters)
 {
     const ULONG flags = GAA_FLAG_SKIP_ANYCAST | GAA_FLAG_SKIP_MULTICAST | GAA_FLAG_SKIP_DNS_SERVER;
@@ -32,7 +32,7 @@ static DWORD get_adapters(IP_ADAPTER_ADDRESSES **adapters)
     return error == ERROR_NO_DATA ? 0 : error;
 }
 
-/* One that does not fit is cut between two characters. */
+/* If the name does not fit, it is truncated at a character boundary. */
 static void copy_name(char name[PIER_NAME_SIZE], const WCHAR *wide)
 {
     char whole[PIER__NARROW_SIZE(PIER_NAME_SIZE)];
@@ -49,7 +49,7 @@ static uint32_t flags_of(const IP_ADAPTER_ADDRESSES *adapter)
            (adapter->Flags & IP_ADAPTER_NO_MULTICAST ? 0U : PIER_INTERFACE_MULTICAST);
 }
 
-/* `into` is zeroed. */
+/* `into` must already be zeroed. */
 static void describe(pier_interface *into, const IP_ADAPTER_ADDRESSES *adapter,
                      const IP_ADAPTER_UNICAST_ADDRESS *address)
 {
@@ -57,16 +57,16 @@ static void describe(pier_interface *into, const IP_ADAPTER_ADDRESSES *adapter,
     into->addr = pier__addr_from((const void *)address->Address.lpSockaddr);
     bool is_ipv6 = into->addr.family == PIER_IPV6;
     uint32_t bits = is_ipv6 ? 128 : 32;
-    /* 255 stands for "not known". */
+    /* A prefix length of 255 means that the length is unknown. */
     into->prefix = address->OnLinkPrefixLength < bits ? address->OnLinkPrefixLength : bits;
-    /* Wine fills in only the second. */
+    /* Wine sets only IfIndex. */
     into->index = is_ipv6 && adapter->Ipv6IfIndex ? adapter->Ipv6IfIndex : adapter->IfIndex;
     into->flags = flags_of(adapter);
     if (adapter->PhysicalAddressLength == sizeof into->hardware)
         memcpy(into->hardware, adapter->PhysicalAddress, sizeof into->hardware);
 }
 
-/* Counts the addresses, and describes them unless `all` is NULL. */
+/* Returns the number of addresses. If `all` is not NULL, this also describes each address there. */
 static size_t walk(const IP_ADAPTER_ADDRESSES *adapter, pier_interface *all)
 {
     size_t count = 0;
@@ -93,8 +93,9 @@ static pier_status list_interfaces(pier__caller *caller, pier_interface **all, s
     return *all ? PIER_OK : PIER_NO_MEMORY;
 }
 
-/* An interface has two names: its alias, such as "Wi-Fi", which is the one that people see and that
- * pier lists, and one like "wireless_32768", which is the one that if_nametoindex() takes. */
+/* An interface has two names, and this function accepts either. The alias, such as "Wi-Fi", is the
+ * name that users see and that pier lists. The other name, such as "wireless_32768", is the name
+ * that if_nametoindex() accepts. */
 pier_status pier__find_interface(const char *name, uint32_t *index)
 {
     WCHAR wide[PIER_NAME_SIZE];

@@ -1,4 +1,5 @@
-/* The IOCP back end. It waits on the port, and gives each request to its object's driver. */
+/* The IOCP back end. It waits on the completion port, and dispatches each request to the driver for
+ * the request's object. */
 #include "backend/embed_thread.h"
 #include "backend/sockets/names.h"
 #include "win/afd.h"
@@ -21,8 +22,9 @@
 
 enum { PACKETS_PER_WAIT = 256, WAIT_RETRY_MS = 10 };
 
-/* A port cannot be waited on without taking a packet from it. So while another event loop drives
- * this one, a sentry takes the first packet, keeps it, and signals an event. */
+/* The state for running inside another event loop. A thread cannot wait on a completion port
+ * without dequeuing a packet. So the embed thread dequeues the first packet, stores it here, and
+ * signals an event that the other event loop waits on. */
 typedef struct embedding {
     pier__embed_thread embed_thread;
     HANDLE event;
@@ -38,7 +40,9 @@ typedef struct iocp_backend {
     pier__port_timer timer;
     embedding embedding;
     int64_t ticks_per_second;
-    ULONG batch_left; /* reaps until the last wait's requests, and a reply to each, are through */
+    /* How many more requests to reap before dequeuing more packets. The count allows for each
+     * request of the last wait, and for one reply to each. */
+    ULONG batch_left;
 } iocp_backend;
 
 static pier__port *port_of(pier__backend *backend)
@@ -92,7 +96,7 @@ static bool reap_early(pier__backend *backend, pier__endpoint *endpoint, pier__r
 {
     (void)endpoint;
     pier__request_state *state = pier__state_of(request);
-    if (state->wanted) /* it has had to wait, so its answer is not known until it is reaped */
+    if (state->wanted) /* The request had to wait, so its result is not known until it is reaped. */
         return false;
     pier__list_remove(&port_of(backend)->finished.classes[pier__class_of(request)], &state->link);
     return true;
@@ -115,7 +119,7 @@ static DWORD discard(pier__object *object)
 static DWORD configure(pier__port *port, pier__object *object, pier__control *call)
 {
     if (call->kind == PIER__DETACH)
-        return 0; /* the port knows of nothing but requests */
+        return 0; /* the port tracks only requests, so there is nothing to forget */
     if (call->kind == PIER__DISCARD)
         return discard(object);
     if (call->kind == PIER__OPEN_READINESS_WAIT)
@@ -131,7 +135,8 @@ static pier_status control(pier__backend *backend, pier__endpoint *endpoint, pie
 {
     DWORD error = configure(port_of(backend), pier__object_of(endpoint), call);
     call->os_error = (int32_t)error;
-    /* Windows has no privileged ports: this is a port that someone holds exclusively. */
+    /* Windows has no privileged ports. This error means that another socket has exclusive use of
+     * the port number. */
     if (error == WSAEACCES && (call->kind == PIER__BIND || call->kind == PIER__LISTEN))
         return PIER_ADDRESS_IN_USE;
     return error ? pier__status_of(error) : PIER_OK;
@@ -146,8 +151,9 @@ static pier_time now(const pier__backend *backend)
            ticks.QuadPart % frequency * PIER_SECOND / frequency;
 }
 
-/* The time-out for a wait on the port that is to end at the instant `until`. A wait that ends a
- * little early does no harm: the core reads the clock before it fires a timer. */
+/* Returns the timeout in milliseconds for a wait on the port that should end at the time `until`.
+ * Sets the high-resolution timer instead, where possible. A wait that ends slightly early does no
+ * harm, because the loop reads the clock before it fires a timer. */
 static DWORD prepare_wait(iocp_backend *self, pier_time until)
 {
     if (!pier__list_empty(&self->port.send_retries)) {
@@ -165,14 +171,14 @@ static DWORD prepare_wait(iocp_backend *self, pier_time until)
     return (DWORD)pier__milliseconds_until(&self->base, until);
 }
 
-/* Returns how many it took. */
+/* Returns the number of packets that were dequeued. */
 static ULONG dequeue_packets(const iocp_backend *self, OVERLAPPED_ENTRY *packets, ULONG capacity,
                              DWORD timeout)
 {
     ULONG count;
     if (GetQueuedCompletionStatusEx(self->port.handle, packets, capacity, &count, timeout, FALSE))
         return count;
-    if (GetLastError() != WAIT_TIMEOUT) /* the loop must not spin while the wait fails */
+    if (GetLastError() != WAIT_TIMEOUT) /* avoid a busy loop while the wait keeps failing */
         Sleep(timeout < WAIT_RETRY_MS ? timeout : WAIT_RETRY_MS);
     return 0;
 }
@@ -197,7 +203,8 @@ static void receive(iocp_backend *self, const OVERLAPPED_ENTRY *packet)
     }
 }
 
-/* Returns whether the sentry had taken a packet, which may have been a wake. */
+/* Stops the embed thread's wait, and handles the packet that it dequeued, if any. Returns whether
+ * there was such a packet, which may have been a wake-up. */
 static bool unpark(iocp_backend *self)
 {
     embedding *embed = &self->embedding;
@@ -217,13 +224,13 @@ static void wait_for_packets(pier__backend *backend, pier_time until)
     if (self->embedding.parked && unpark(self))
         until = 0;
     if (self->batch_left > 0 && pier__port_has_finished(&self->port))
-        return; /* new packets would only queue behind the batch */
+        return; /* new packets would only queue behind the current batch */
     OVERLAPPED_ENTRY packets[PACKETS_PER_WAIT];
     ULONG count = dequeue_packets(self, packets, PACKETS_PER_WAIT, prepare_wait(self, until));
     self->batch_left = 0;
     for (ULONG i = 0; i < count; i++) {
         receive(self, &packets[i]);
-        /* Wakes do not count: each turn may add one, so batches would grow without end. */
+        /* Wake-ups do not count. Each turn may add one, so the batches would grow without limit. */
         self->batch_left += packets[i].lpOverlapped ? 2 : 0;
     }
 }
@@ -260,7 +267,8 @@ static void park(pier__backend *backend, pier_time until)
 {
     iocp_backend *self = (iocp_backend *)backend;
     embedding *embed = &self->embedding;
-    /* With no wait since the last time, the sentry may have an alarm that is too late by now. */
+    /* If the loop has not waited since it last parked, the embed thread may be waiting with a
+     * timeout that expires too late. So signal the event immediately. */
     DWORD timeout = embed->parked ? 0 : prepare_wait(self, until);
     embed->parked = true;
     if (timeout == 0) {

@@ -1,8 +1,9 @@
-/* Listening and connecting by pipe names.
+/* Listening and connecting for local streams, which are named pipes on Windows.
  *
- * A client takes an instance of the pipe, so the instances that a listener keeps ready are its
- * backlog. They report to an event and not to the port: a handle's key on a port can never change,
- * and which stream an instance becomes is not known until it is accepted. */
+ * Each client uses up one instance of the pipe, so the instances that a listener keeps ready are
+ * its listen backlog. The instances signal an event, and are not associated with the completion
+ * port. A handle's completion key can never change, and an instance's stream is not known until the
+ * instance is accepted. */
 #include "win/local.h"
 
 #include "win/error.h"
@@ -32,7 +33,7 @@ typedef struct backlog {
 } backlog;
 
 typedef struct listener {
-    pier__awaitable awaitable; /* its signal: some instance has news */
+    pier__awaitable awaitable; /* its event is set when the wait of any instance ends */
     backlog *backlog;
 } listener;
 static_assert(sizeof(listener) <= sizeof(pier__large_endpoint), "it fits an endpoint");
@@ -48,8 +49,9 @@ static bool has_prefix(const WCHAR *text)
            is_separator(text[3]) && _wcsnicmp(text + 4, L"pipe", 4) == 0 && is_separator(text[8]);
 }
 
-/* Under \\.\ Windows would let ".." lead out of the pipes, to any file or device, and under \\?\ it
- * does not. Separators are tidied as under \\.\ , so that other programs find the same pipe. */
+/* Stores the full pipe name in `config`, with the prefix \\?\pipe\ . With the prefix \\.\ , Windows
+ * would let ".." escape from the pipe namespace to any file or device. Separators are normalised as
+ * Windows does for \\.\ , so that other programs find the same pipe. */
 static DWORD normalise_name(pier__pipe_config *config, const char *name)
 {
     WCHAR given[sizeof config->name / sizeof(WCHAR)];
@@ -149,8 +151,9 @@ const pier__local_calls pier__win_local = {
     .pair = pier__pipe_pair,
 };
 
-/* Asks to be told of a fresh instance's client. One that has come and gone may have left data, and
- * any other fault of the instance shows on its stream. Returns 0 or a shortage. */
+/* Starts to wait for a client on an idle instance. Returns an error only for lack of resources, and
+ * otherwise 0. After any other error the instance counts as connected. A client that has already
+ * disconnected may have left data, and any other fault will appear on the accepted stream. */
 static DWORD begin_wait(instance *slot, HANDLE signal)
 {
     slot->wait = (OVERLAPPED){.hEvent = signal};
@@ -161,15 +164,17 @@ static DWORD begin_wait(instance *slot, HANDLE signal)
     return 0;
 }
 
-/* A wait is cancelled when the thread that began it exits, and a loop may outlast that. */
+/* A wait that failed makes the instance idle again. Windows cancels a wait when the thread that
+ * started it exits, and a loop may outlive that thread. */
 static void update_state(instance *slot)
 {
     if (slot->state == WAITING && !is_pending(slot))
         slot->state = slot->wait.Internal == 0 ? CONNECTED : IDLE;
 }
 
-/* If it finds none, the signal will be set by the next client, unless there was a `*shortage`.
- * Beginning a wait resets the signal, so all are looked at after that. */
+/* Returns a connected instance, or NULL. After NULL, the next client will set the event, unless
+ * `*shortage` reports a lack of resources. Starting a wait resets the event, so the second pass
+ * checks all the instances after every wait has started. */
 static instance *find_connected(listener *self, DWORD *shortage)
 {
     *shortage = 0;
@@ -192,7 +197,8 @@ static instance *find_connected(listener *self, DWORD *shortage)
     return NULL;
 }
 
-/* Its successor is made first. If that fails, the client goes on waiting, as on a socket. */
+/* Creates the replacement instance first. If that fails, the client keeps waiting, as it would in a
+ * socket's listen backlog. */
 static void accept_instance(listener *self, instance *slot, pier__tcp_request *call)
 {
     HANDLE replacement = NULL;

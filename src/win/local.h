@@ -1,4 +1,4 @@
-/* Listeners on pipe names. */
+/* The driver for listeners on named pipes. */
 #ifndef PIER_WIN_LOCAL_H
 #define PIER_WIN_LOCAL_H
 

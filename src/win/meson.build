@@ -1,4 +1,4 @@
-# The IOCP back end, and the Windows system calls.
+# The IOCP back end, and the code that calls the Windows API.
 sources += files(
   'adopt.c',
   'afd.c',

@@ -1,4 +1,5 @@
-/* Windows' headers, in the order that they need, and Winsock as src/sockets needs it. */
+/* Includes the Windows headers in the order that they require, and defines what the shared socket
+ * code in backend/sockets needs from Winsock. */
 #ifndef PIER_WIN_NATIVE_H
 #define PIER_WIN_NATIVE_H
 
@@ -13,11 +14,13 @@
 
 typedef SOCKET pier__socket;
 
-/* Lets a listener's port be bound again after a restart, which Windows always does, but not while
- * it is in use. Windows' own SO_REUSEADDR would let anyone take it. */
+/* The option that lets a listener's port be bound again after a restart, but not while the port is
+ * in use. Windows always allows binding again after a restart. On Windows, SO_REUSEADDR would let
+ * any other socket take over the port. */
 #define PIER__SO_OWN_PORT SO_EXCLUSIVEADDRUSE
 
-/* Winsock counts its users. Whatever may outlast a loop needs a count of its own. */
+/* Initialises Winsock. On failure, returns false and sets the thread's last error. Winsock keeps a
+ * reference count, so code that may outlive a loop must call this for itself. */
 static inline bool pier__sockets_begin(void)
 {
     WSADATA unused;

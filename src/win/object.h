@@ -1,4 +1,4 @@
-/* What the Windows back end keeps in an endpoint, and in a request. */
+/* The state that the IOCP back end stores in an endpoint, and the OVERLAPPED in a request. */
 #ifndef PIER_WIN_OBJECT_H
 #define PIER_WIN_OBJECT_H
 
@@ -8,9 +8,9 @@
 
 #include <assert.h>
 
-/* Which driver serves an object's requests. */
+/* Selects the driver that serves an object's requests. */
 typedef enum pier__role {
-    PIER__AS_PLAIN, /* a file, a blocking stream, or whatever gets only PIER__WAIT_EVENT */
+    PIER__AS_PLAIN, /* a file, a blocking stream, or an object only for PIER__WAIT_EVENT */
     PIER__AS_SOCKET,
     PIER__AS_DATAGRAMS,
     PIER__AS_READINESS_WAIT,
@@ -18,25 +18,27 @@ typedef enum pier__role {
     PIER__AS_PIPE_LISTENER,
 } pier__role;
 
-/* Pool threads read `handle`; once it is open, the rest is the loop's alone. */
+/* The start of every endpoint. Pool threads read `handle`. After the object is open, only the
+ * loop's thread uses the other fields. */
 typedef struct pier__object {
     union {
         SOCKET socket;
         HANDLE handle;
     };
-    uint16_t family;     /* of a listener, for the sockets that it accepts into */
-    uint16_t keep_alive; /* likewise */
+    uint16_t family;     /* the address family; a listener creates its accepted sockets with it */
+    uint16_t keep_alive; /* in seconds; a listener applies it to accepted sockets */
     uint8_t role;
-    bool no_delay : 1, sized_send : 1, sized_receive : 1; /* a listener's, as `family` is */
+    /* Which of these options were set. A listener applies them to accepted sockets. */
+    bool no_delay : 1, sized_send : 1, sized_receive : 1;
     bool bound : 1;
-    bool associated : 1;       /* with the port */
-    bool skips_port : 1;       /* once it is, a call that succeeds at once queues no packet */
-    bool has_more : 1;         /* the last receive left input behind */
+    bool associated : 1; /* the handle is associated with the completion port */
+    bool skips_port : 1; /* after association, a call that succeeds immediately queues no packet */
+    bool has_more : 1;   /* the last receive filled its buffer, so more input is likely */
     bool never_blocks : 1;     /* a file whose overlapped reads never block the caller */
-    bool has_messages : 1;     /* a pipe on which an empty message ends the stream */
-    bool may_have_ended : 1;   /* and such a message may have been read */
-    bool has_small_buffer : 1; /* another program's pipe, with less than PIER__PIPE_BUFFER */
-    bool one_way : 1;          /* a pipe that ends the stream by closing */
+    bool has_messages : 1;     /* a message pipe, on which an empty message ends the stream */
+    bool may_have_ended : 1;   /* that empty message may have been read already */
+    bool has_small_buffer : 1; /* another program's pipe with a buffer below PIER__PIPE_BUFFER */
+    bool one_way : 1;          /* a one-way pipe, which ends the stream by closing */
 } pier__object;
 
 static_assert(sizeof(pier__object) <= sizeof(pier__endpoint), "an object fits an endpoint");

@@ -1,5 +1,5 @@
-/* Waiting for a kernel object. The system's own wait threads do that, many objects to a thread, and
- * tell the port. */
+/* Waits for a kernel object with RegisterWaitForSingleObject. The system's wait threads each wait
+ * for many objects, and the callback posts a packet to the completion port. */
 #include "win/object_wait.h"
 
 #include "win/error.h"
@@ -33,13 +33,15 @@ static void cancel(pier__port *port, pier__object *object, pier__request *reques
     pier__awaitable *self = (pier__awaitable *)object;
     if (!atomic_exchange(&self->request, NULL))
         return;
-    /* The wait thread may just not have run yet. */
+    /* The object may already be signalled although the wait thread has not run yet. The request
+     * then succeeds. */
     if (WaitForSingleObject(self->signal, 0) != WAIT_OBJECT_0)
         request->status = PIER_CANCELLED;
     pier__port_finish(port, object, request);
 }
 
-/* This returns only when the callback, which is short, is not running and never will. */
+/* UnregisterWaitEx blocks until the callback is not running and can never run again. The callback
+ * is short. */
 static void finalise(pier__port *port, pier__object *object, pier__request *request)
 {
     (void)port, (void)request;

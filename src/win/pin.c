@@ -1,4 +1,4 @@
-/* Keeping code loaded, with the loader. */
+/* Pins a module, so that the Windows loader never unloads its code. */
 #include "base/pin.h"
 
 #include <windows.h>

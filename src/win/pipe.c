@@ -1,5 +1,5 @@
-/* Making the ends of named pipes. Windows' anonymous pipes cannot be overlapped, so a pair has a
- * name too, which nobody else can use. */
+/* Creates and connects named pipes. Anonymous pipes on Windows do not support overlapped I/O, so a
+ * pipe pair is a named pipe too, with a name that no other program can use. */
 #include "win/pipe.h"
 
 #include "win/error.h"
@@ -9,13 +9,14 @@
 
 enum { NAMES_TO_TRY = 16 };
 
-/* All of GENERIC_READ and GENERIC_WRITE, which is what other programs' clients ask for, but the
- * right to make instances, and so to pose as the server. Windows overlooks that one in a client's
+/* The access that a public pipe grants to other users. Other programs' clients ask for GENERIC_READ
+ * and GENERIC_WRITE. This mask has all of those rights except the right to create instances, which
+ * would let a client pose as the server. Windows ignores that right when it checks a client's
  * request. */
 #define CLIENT_ACCESS (FILE_GENERIC_READ | (FILE_GENERIC_WRITE & ~(DWORD)FILE_CREATE_PIPE_INSTANCE))
 
-/* pier's own client asks for no more than it needs, which another program's server may insist on.
- */
+/* pier's own client asks only for the access that it needs, because another program's server may
+ * grant no more. */
 #define LEAST_ACCESS (FILE_GENERIC_READ | FILE_WRITE_DATA | FILE_WRITE_ATTRIBUTES)
 
 typedef union user {
@@ -35,7 +36,7 @@ static DWORD get_user(user *self)
     return error;
 }
 
-/* Windows' default would let everyone read, even anonymously. */
+/* The default access list would let everyone read, even anonymous users. */
 DWORD pier__pipe_restrict(pier__pipe_config *config, bool is_public)
 {
     SID everyone = {SID_REVISION, 1, {SECURITY_WORLD_SID_AUTHORITY}, {SECURITY_WORLD_RID}};
@@ -85,7 +86,7 @@ DWORD pier__pipe_create(pier__pipe_config *config, bool first, HANDLE *server)
     return 0;
 }
 
-/* The server may learn who its client is, but cannot act as that user. */
+/* With SECURITY_IDENTIFICATION, the server can identify the client but cannot impersonate it. */
 static DWORD open_client(const WCHAR *name, DWORD access, DWORD flags, HANDLE *client)
 {
     *client = CreateFileW(name, access, 0, NULL, OPEN_EXISTING,
@@ -93,7 +94,8 @@ static DWORD open_client(const WCHAR *name, DWORD access, DWORD flags, HANDLE *c
     return pier__error_unless(*client != INVALID_HANDLE_VALUE);
 }
 
-/* A client starts out reading bytes, whatever the pipe carries, and would miss an empty message. */
+/* A client starts in byte read mode even on a message pipe, and would then miss an empty
+ * message. */
 static DWORD match_read_mode(pier__object *stream)
 {
     DWORD kind;
@@ -139,7 +141,8 @@ static void generate_name(pier__pipe_config *config)
     *append_number(end, (uint64_t)ticks.QuadPart) = L'\0';
 }
 
-/* Programs ask a standard stream what it is, and set its mode, whichever way it goes. */
+/* A one-way end also gets access to attributes, because programs query a standard stream and set
+ * its mode regardless of its direction. */
 static DWORD open_other_end(const pier__pipe_config *config, DWORD flags, pier__object *client)
 {
     if (config->direction == PIPE_ACCESS_DUPLEX)
@@ -150,7 +153,7 @@ static DWORD open_other_end(const pier__pipe_config *config, DWORD flags, pier__
     return open_client(config->name, access, flags, &client->handle);
 }
 
-/* The pipe has one instance, so if both ends open then nobody has got between them. */
+/* The pipe has only one instance. If both ends open, no other program can have connected to it. */
 static DWORD try_pair(pier__pipe_config *config, DWORD flags, pier__object *server,
                       pier__object *client)
 {

@@ -1,38 +1,41 @@
-/* Making the ends of named pipes. Any thread. */
+/* Creates and connects named pipes. Any thread may call these functions. */
 #ifndef PIER_WIN_PIPE_H
 #define PIER_WIN_PIPE_H
 
 #include "backend/system.h"
 #include "win/object.h"
 
-/* The most that one write gives a pipe, and the buffer that each direction of pier's pipes has.
+/* The maximum size of one write to a pipe, and the buffer size for each direction of pier's pipes,
+ * in bytes.
  *
- * Windows does not say how much the peer has read of a write that is cancelled. But a write is
- * pending only until it fits the buffer beside the unread bytes ahead of it. With these sizes it
- * has therefore succeeded well before the peer gets to it, and one that is cancelled sent nothing.
- */
+ * If a write is cancelled, Windows does not report how much of it the peer has read. However, a
+ * write is pending only until it fits in the buffer together with the unread bytes ahead of it.
+ * With these sizes, a write succeeds well before the peer reaches its first byte. So a cancelled
+ * write has sent nothing. */
 enum { PIER__MAX_PIPE_WRITE = 64 * 1024, PIER__PIPE_BUFFER = 2 * PIER__MAX_PIPE_WRITE };
 
-/* Makes a pipe between a stream and a child process. `*theirs` is synchronous, as
- * programs expect of a standard stream, and not yet inheritable. */
+/* Creates a one-way pipe between a stream and a child process. `*theirs` receives the child's end.
+ * That handle is synchronous, as programs expect of a standard stream, and is not yet
+ * inheritable. */
 pier_status pier__pipe_for_child(pier__caller *caller, pier__endpoint *ours, HANDLE *theirs,
                                  bool child_reads);
 
-/* Closes an end that never reached the loop. */
+/* Closes a pipe end that has no request in flight. Does nothing if the end is already closed. */
 void pier__pipe_close(pier__endpoint *end);
 
-/* The seam's `pair`. */
+/* Implements `pair` in pier__local_calls. */
 pier_status pier__pipe_pair(pier__caller *caller, pier__endpoint *const ends[2], bool duplex);
 
-/* The rest return 0 or an error. */
+/* The remaining functions return 0 or a Windows error code. */
 
-/* What Windows allows: 256 characters with the prefix, and a terminator. */
+/* Windows allows 256 characters in a pipe name, including the prefix but not the terminator. */
 enum { PIER__PIPE_PREFIX_LENGTH = 9, PIER__MAX_PIPE_NAME = 247 };
 
-/* What every instance of one pipe is made from. */
+/* The settings from which every instance of one pipe is created. */
 typedef struct pier__pipe_config {
     WCHAR name[PIER__PIPE_PREFIX_LENGTH + PIER__MAX_PIPE_NAME + 1];
-    DWORD direction; /* a PIPE_ACCESS_ value. Both ways it carries messages, and else bytes. */
+    /* A PIPE_ACCESS_ value. A duplex pipe is a message pipe, and a one-way pipe is a byte pipe. */
+    DWORD direction;
     DWORD instances;
     union {
         ACL acl;
@@ -40,13 +43,15 @@ typedef struct pier__pipe_config {
     } access;
 } pier__pipe_config;
 
-/* Gives a plan its access list: this user, and if `is_public` any other as a client. */
+/* Builds the access control list in `config`. The current user gets full access. If `is_public` is
+ * true, any other user may connect as a client. */
 DWORD pier__pipe_restrict(pier__pipe_config *config, bool is_public);
 
-/* Makes an overlapped instance. ERROR_ALREADY_EXISTS: it was to be the first, and is not. */
+/* Creates an overlapped instance of the pipe. If `first` is true and the pipe already exists,
+ * returns ERROR_ALREADY_EXISTS. */
 DWORD pier__pipe_create(pier__pipe_config *config, bool first, HANDLE *server);
 
-/* Opens a stream on a pipe that goes both ways, and may be any program's. */
+/* Connects `stream` to a duplex pipe, which may belong to any program. */
 DWORD pier__pipe_connect(const WCHAR *name, pier__object *stream);
 
 #endif

@@ -1,8 +1,9 @@
-/* Streams on named pipes. Windows cannot close half of one, so a pipe that goes both ways carries
- * messages, and an empty one is the end of that direction. The other messages are just bytes.
+/* The driver for streams on named pipes. Windows cannot half-close a pipe. So a duplex pipe is a
+ * message pipe, and an empty message marks the end of one direction. The other messages are treated
+ * as plain bytes.
  *
- * Pipes never skip the port. Windows does not say whether it would for part of a message, which is
- * neither a success nor an error. */
+ * Pipes never use FILE_SKIP_COMPLETION_PORT_ON_SUCCESS. Windows does not document whether it would
+ * skip the packet for a partial message, which is neither a success nor an error. */
 #include "win/pipe_io.h"
 
 #include "base/memory.h"
@@ -13,8 +14,9 @@
 
 static char nothing;
 
-/* Pipes have no gathering write, so small pieces are copied together if there is memory for that.
- * It leaves the request's `data` as what to give back. */
+/* Returns the bytes for one write. Pipes have no vectored write, so small pieces are copied into
+ * one buffer if memory is available. Sets the request's `data` to that buffer or to NULL, for
+ * finalise_write() to free. */
 static pier_bytes gather(pier__buffers *buffers, pier__request *request)
 {
     const pier_bytes *pieces = request->source;
@@ -41,8 +43,9 @@ static void start_write(pier__port *port, pier__object *pipe, pier__request *req
     pier__port_started(port, pipe, request, error);
 }
 
-/* A read of no bytes takes an empty message, but may also succeed with another kind waiting. After
- * a shortage this is asked again before the next read. */
+/* Checks whether a zero-byte read has reached the end of the stream. Such a read consumes an empty
+ * message, but it may also succeed because a non-empty message is waiting. If the check fails for
+ * lack of resources, it is repeated before the next read. */
 static DWORD check_for_end(pier__object *pipe)
 {
     DWORD count;
@@ -62,7 +65,7 @@ static void start_read(pier__port *port, pier__object *pipe, pier__request *requ
     if (!error)
         error = pier__error_unless(ReadFile(pipe->handle, into.data, (DWORD)into.size, NULL,
                                             pier__overlapped_of(request)));
-    /* Part of a message is only a warning, and has its packet. */
+    /* ERROR_MORE_DATA (a partial message) is only a warning, so a packet still arrives. */
     pier__port_started(port, pipe, request, error == ERROR_MORE_DATA ? 0 : error);
 }
 
@@ -71,7 +74,7 @@ static void submit(pier__port *port, pier__object *pipe, pier__request *request)
     if (request->kind == PIER__READ) {
         start_read(port, pipe, request, (pier_space){request->data, request->size});
     } else if (request->kind == PIER__RECEIVE) {
-        /* A read of no bytes waits for data without holding a buffer. */
+        /* A zero-byte read waits for data without holding a buffer. */
         start_read(port, pipe, request, (pier_space){&nothing, 0});
     } else if (request->kind == PIER__SEND) {
         start_write(port, pipe, request, gather(port->buffers, request));
@@ -86,7 +89,7 @@ static void submit(pier__port *port, pier__object *pipe, pier__request *request)
     }
 }
 
-/* Reads what has come, without the port and without waiting. */
+/* Reads the data that has already arrived, without waiting and without a completion packet. */
 static DWORD read_now(pier__port *port, const pier__object *pipe, pier_space into, DWORD *count)
 {
     OVERLAPPED overlapped = {.hEvent = pier__port_event(port)};
@@ -104,7 +107,7 @@ static DWORD read_now(pier__port *port, const pier__object *pipe, pier_space int
 
 static void finalise_read(const pier__object *pipe, pier__request *request)
 {
-    /* The peer has closed, or a server has disconnected its client. */
+    /* The peer has closed its end, or the server has disconnected this client. */
     bool closed =
         request->os_error == ERROR_BROKEN_PIPE || request->os_error == ERROR_PIPE_NOT_CONNECTED;
     if (request->os_error == ERROR_MORE_DATA)
@@ -138,7 +141,7 @@ static void finalise_write(const pier__object *pipe, pier__request *request)
 {
     pier__pooled_free(request->data);
     if (request->status == PIER_CANCELLED && pipe->has_small_buffer)
-        pier__request_set_status(request, PIER_ABORTED, 0); /* the peer may have read a part */
+        pier__request_set_status(request, PIER_ABORTED, 0); /* the peer may have read part of it */
 }
 
 static void finalise(pier__port *port, pier__object *pipe, pier__request *request)
@@ -150,7 +153,8 @@ static void finalise(pier__port *port, pier__object *pipe, pier__request *reques
     else if (request->kind == PIER__SEND)
         finalise_write(pipe, request);
     else if (request->kind == PIER__SHUTDOWN && request->status == PIER_RESET)
-        pier__fail(request, 0); /* a peer that has gone needs no telling, as on a Unix socket */
+        /* As on a Unix socket, a shutdown succeeds if the peer has already closed. */
+        pier__fail(request, 0);
 }
 
 const pier__driver pier__pipe_driver = {submit, pier__port_cancel, finalise};

@@ -1,4 +1,4 @@
-/* Streams on named pipes. */
+/* The driver for streams on named pipes. */
 #ifndef PIER_WIN_PIPE_IO_H
 #define PIER_WIN_PIPE_IO_H
 

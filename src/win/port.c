@@ -1,4 +1,4 @@
-/* The way of a request through the completion port. */
+/* Tracks overlapped calls from their start until their completion packets arrive at the port. */
 #include "win/port.h"
 
 #include "win/error.h"
@@ -15,7 +15,8 @@ static uintptr_t address_of_overlapped(void **link)
     return (uintptr_t)pier__overlapped_of(request_of_link(link));
 }
 
-/* A pending request has no room for its object's address, so its `status` keeps a part of that. */
+/* A pending request has no room for its object's address, so its `status` stores 16 bits of that
+ * address as a tag. */
 static int16_t tag_of(ULONG_PTR key)
 {
     return (int16_t)(uint16_t)(key / _Alignof(pier__object));
@@ -25,7 +26,8 @@ DWORD pier__port_open(pier__port *port, pier__buffers *buffers)
 {
     port->buffers = buffers;
     pier__hash_init(&port->pending, buffers, address_of_overlapped);
-    /* Any thread that once waited on a port counts against its limit whenever it runs. */
+    /* The concurrency limit is as high as possible, because any thread that has ever waited on a
+     * port counts against that limit whenever the thread runs. */
     port->handle = CreateIoCompletionPort(INVALID_HANDLE_VALUE, NULL, 0, MAXLONG);
     return pier__error_unless(port->handle != NULL);
 }
@@ -62,11 +64,12 @@ HANDLE pier__port_event(pier__port *port)
 {
     if (!port->event)
         port->event = CreateEventW(NULL, TRUE, FALSE, NULL);
-    /* An event with its low bit set keeps the completion away from the port. */
+    /* If the low bit of `hEvent` is set, Windows queues no completion packet. */
     return port->event ? (HANDLE)((uintptr_t)port->event | 1) : NULL;
 }
 
-/* Not before the first call: a handle can never move to another port, and so to another loop. */
+/* The association is delayed until the first overlapped call, because an associated handle can
+ * never move to another port, and therefore never to another loop. */
 static DWORD associate(const pier__port *port, pier__object *object)
 {
     if (!CreateIoCompletionPort(object->handle, port->handle, (ULONG_PTR)object, 0))
@@ -92,7 +95,8 @@ static void finish_call(pier__port *port, pier__object *object, pier__request *r
     pier__port_finish(port, object, request);
 }
 
-/* A listener has one request, so it keeps one entry. The least recent entry makes way. */
+/* Moves the accept to the front of `port->accepts`. A listener has only one request, so it has at
+ * most one entry. If the array is full, the oldest entry is dropped. */
 static void watch_accept(pier__port *port, pier__object *listener, OVERLAPPED *overlapped)
 {
     size_t old = 0;
@@ -121,7 +125,8 @@ void pier__port_started(pier__port *port, pier__object *object, pier__request *r
     }
 }
 
-/* A call that has ended, but whose packet has not been taken, is not found, which is as good. */
+/* If the call has completed but its packet is still queued, CancelIoEx finds nothing to cancel.
+ * That is harmless, because the packet finishes the request. */
 void pier__port_cancel(pier__port *port, pier__object *object, pier__request *request)
 {
     OVERLAPPED *overlapped = pier__overlapped_of(request);
@@ -131,13 +136,15 @@ void pier__port_cancel(pier__port *port, pier__object *object, pier__request *re
 
 void pier__port_post(HANDLE port, pier__request *request)
 {
-    /* It fails only while the kernel is out of memory, and the loop must not miss it. */
+    /* Posting fails only while the kernel is out of memory. The loop must not miss the packet, so
+     * retry until it succeeds. */
     while (!PostQueuedCompletionStatus(port, 0, request ? PIER__KEY_POSTED : PIER__KEY_WAKE,
                                        request ? pier__overlapped_of(request) : NULL))
         Sleep(1);
 }
 
-/* An OVERLAPPED has an NTSTATUS. This translates it as the failed call itself would have. */
+/* Translates the NTSTATUS in an OVERLAPPED to the error code that the call would have reported if
+ * it had failed immediately. */
 static DWORD error_of(const pier__object *object, OVERLAPPED *overlapped)
 {
     DWORD bytes;
@@ -150,10 +157,10 @@ static DWORD error_of(const pier__object *object, OVERLAPPED *overlapped)
         WSAGetOverlappedResult(object->socket, overlapped, &bytes, FALSE, &flags));
 }
 
-/* Neither address in a foreign packet may be followed: its OVERLAPPED may be freed or in another
- * process, and its object closed. It can even have the address of one of pier's calls by chance. So
- * that call must also be on the packet's object and have ended, and the packet's count is not used.
- */
+/* Neither address in a foreign packet may be dereferenced. Its OVERLAPPED may be freed or in
+ * another process, and its object may be closed. A foreign OVERLAPPED can even have the same
+ * address as one of pier's pending calls. So the pending call must also belong to the packet's
+ * object and must have completed, and the byte count in the packet is not used. */
 void pier__port_receive(pier__port *port, const OVERLAPPED_ENTRY *packet)
 {
     void **link = pier__hash_find(&port->pending, (uintptr_t)packet->lpOverlapped);

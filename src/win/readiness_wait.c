@@ -1,4 +1,4 @@
-/* PIER__WAIT_READY, by the socket's AFD poll. */
+/* The driver for readiness waits (PIER__WAIT_READY), which uses the socket's AFD poll. */
 #include "win/readiness_wait.h"
 
 #include "win/afd.h"
@@ -18,7 +18,7 @@ static void submit(pier__port *port, pier__object *object, pier__request *reques
     pier__afd_wait(port, object, request, (pier__afd_interest){object->socket, events});
 }
 
-/* The events that hold now, as an AFD poll would give them. */
+/* Returns the socket's current events, as an AFD poll would report them. */
 static uint32_t current_events(SOCKET socket)
 {
     WSAPOLLFD entry = {socket, POLLRDNORM | POLLWRNORM};
@@ -29,8 +29,9 @@ static uint32_t current_events(SOCKET socket)
            (entry.revents & POLLERR ? PIER_BROKEN : 0U);
 }
 
-/* Readiness that has come beats the cancel, also if its packet has not been taken. It is looked
- * for now, because the socket may be closed before the request is concluded. */
+/* If the socket is already ready, the request succeeds despite the cancellation, even if the poll's
+ * packet has not been dequeued. The check happens here because the socket may be closed before the
+ * request is finalised. */
 static void cancel(pier__port *port, pier__object *object, pier__request *request)
 {
     pier__request_state *state = pier__state_of(request);

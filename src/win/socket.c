@@ -1,13 +1,14 @@
-/* Stream sockets and their listeners: making, setting and closing them. */
+/* Creates, configures and closes stream sockets and listening sockets. */
 #include "win/socket.h"
 
 #include "backend/sockets/sockets.h"
 #include "win/error.h"
 
-/* Windows cuts a plain backlog down to the first of these, and a hinted one to the second. */
+/* Windows limits an ordinary listen backlog to the first value, and a backlog that is passed with
+ * SOMAXCONN_HINT to the second value. */
 enum { MAX_PLAIN_BACKLOG = 200, MAX_HINTED_BACKLOG = 65535 };
 
-/* MinGW-w64 10 lacks them. */
+/* MinGW-w64 10 lacks these definitions. */
 #ifndef TCP_KEEPCNT
 #define TCP_KEEPCNT 16
 #endif
@@ -28,15 +29,17 @@ bool pier__socket_load_extension(SOCKET socket, GUID id, void *function)
                     sizeof(void *), &size, NULL, NULL) == 0;
 }
 
-/* Overlapped calls ignore this; it is for sends, and for the reads that follow a wait. */
+/* Overlapped calls ignore non-blocking mode. It is needed for sends, and for the reads that follow
+ * a wait. */
 bool pier__socket_set_nonblocking(SOCKET socket)
 {
     u_long on = 1;
     return ioctlsocket(socket, (long)FIONBIO, &on) == 0;
 }
 
-/* If other code has told a non-blocking socket to linger, closing it fails and leaves it open for
- * as long as bytes are unsent. Without that option they leave in the background. */
+/* If other code has set SO_LINGER on a non-blocking socket, closesocket fails and leaves the socket
+ * open while any bytes are unsent. With lingering turned off, Windows sends those bytes in the
+ * background. */
 bool pier__socket_close(SOCKET socket)
 {
     return closesocket(socket) == 0 ||
@@ -44,14 +47,16 @@ bool pier__socket_close(SOCKET socket)
             pier__socket_set(socket, SOL_SOCKET, SO_DONTLINGER, 1) && closesocket(socket) == 0);
 }
 
-/* Behind a layered provider whose sockets are not real handles, skipping loses completions. */
+/* If a layered provider's sockets are not kernel handles, FILE_SKIP_COMPLETION_PORT_ON_SUCCESS
+ * loses completions. */
 static bool has_real_handles(const WSAPROTOCOL_INFOW *provider)
 {
     return provider->dwServiceFlags1 & XP1_IFS_HANDLES;
 }
 
-/* At the first call that needs it, so that a loop which only does files needs no network. The
- * functions are a provider's own, and a layered one may serve only one family. */
+/* The functions are loaded on first use, so that a loop that uses only files needs no network. They
+ * are loaded for each address family, because they belong to a provider, and a layered provider may
+ * serve only one family. */
 const pier__tcp_provider *pier__socket_provider(pier__port *port, const pier__object *self)
 {
     pier__tcp_provider *provider = &port->providers[self->family == AF_INET6];
@@ -85,8 +90,8 @@ DWORD pier__socket_open(pier__port *port, pier__object *self, int family)
     return 0;
 }
 
-/* Code that sends with overlapped calls often turns the send buffer off. A non-blocking send needs
- * one to copy into. */
+/* Code that uses overlapped sends often sets the send buffer size to 0. pier's non-blocking sends
+ * need a send buffer to copy into. */
 static bool ensure_send_buffer(SOCKET socket)
 {
     enum { DEFAULT_SIZE = 64 * 1024 };
@@ -108,8 +113,8 @@ DWORD pier__socket_adopt(pier__object *socket, SOCKET native)
     return 0;
 }
 
-/* TCP_KEEPIDLE came only with Windows 10 version 1709, and TCP_KEEPCNT with 1703. Wine 8 lacks
- * both. */
+/* This uses SIO_KEEPALIVE_VALS, because TCP_KEEPIDLE needs Windows 10 version 1709. TCP_KEEPCNT
+ * needs version 1703, so it is optional. Wine 8 lacks both options. */
 static bool set_probe_timing(SOCKET socket, uint16_t idle_seconds)
 {
     struct tcp_keepalive values = {1, idle_seconds * 1000UL, PIER__KEEP_ALIVE_INTERVAL * 1000UL};
@@ -164,7 +169,8 @@ static bool copy_option(SOCKET from, SOCKET to, pier_tcp_option option)
     return pier__socket_control(to, &call);
 }
 
-/* Windows does not say which options an accepted socket inherits. */
+/* Windows does not document which options an accepted socket inherits, so this sets them
+ * explicitly. */
 DWORD pier__socket_accepted(const pier__object *listener, SOCKET accepted)
 {
     return pier__error_unless(

@@ -1,5 +1,5 @@
-/* Accepting, connecting and reading on stream sockets, and TransmitFile. A request is one
- * overlapped call. */
+/* The driver for stream sockets, except for PIER__SEND. It accepts, connects, reads and sends files
+ * (TransmitFile), with one overlapped call for each request. */
 #include "win/socket_io.h"
 
 #include "backend/sockets/sockets.h"
@@ -9,8 +9,8 @@
 #include "win/version.h"
 #include "win/wine.h"
 
-/* In a pier__tcp_request's scratch, during an accept. AcceptEx wants 16 bytes beyond each address.
- */
+/* During an accept, the `scratch` of the pier__tcp_request holds two addresses of this size.
+ * AcceptEx needs 16 extra bytes for each address. */
 enum { ACCEPT_ADDRESS_SIZE = sizeof(pier__sockaddr) + 16 };
 static_assert(sizeof((pier__tcp_request){0}.scratch) / 2 >= ACCEPT_ADDRESS_SIZE, "both fit");
 
@@ -27,11 +27,12 @@ static DWORD begin_accept(pier__port *port, const pier__object *listener, pier__
                                      pier__overlapped_of(&call->request)));
 }
 
-/* Windows answers a refusal by sending the SYN again, for about 2 seconds in all. Loopback loses no
- * packets, so it needs no retries. If they cannot be turned off, the connect is only slower. */
+/* If a connection is refused, Windows retransmits the SYN for about 2 seconds in total. Loopback
+ * loses no packets, so it needs no retries. If the retries cannot be disabled, the connect is only
+ * slower. */
 static void disable_syn_retries(SOCKET socket)
 {
-    /* Before Windows 10 version 1709 the same value asks for 254 of them. */
+    /* Before Windows 10 version 1709, the same value requests 254 retries. */
     enum { FIRST_BUILD = 16299 };
     TCP_INITIAL_RTO_PARAMETERS none = {TCP_INITIAL_RTO_UNSPECIFIED_RTT,
                                        TCP_INITIAL_RTO_NO_SYN_RETRANSMISSIONS};
@@ -42,7 +43,7 @@ static void disable_syn_retries(SOCKET socket)
 
 static bool begin_connect(pier__port *port, const pier__object *self, pier__tcp_request *call)
 {
-    /* ConnectEx does not bind by itself. */
+    /* ConnectEx requires a socket that is already bound. */
     pier__control bind = {PIER__BIND, .addr.family = call->peer.family};
     pier__sockaddr *peer = (pier__sockaddr *)call->scratch;
     int size = pier__sockaddr_from(&call->peer, peer);
@@ -73,7 +74,7 @@ static DWORD begin_send_file(pier__port *port, const pier__object *self, pier__w
         provider->transmit(self->socket, file->handle, call->request.size, 0, overlapped, NULL, 0));
 }
 
-/* Returns 0, ERROR_IO_PENDING or an error. */
+/* Starts the request's overlapped call. Returns 0, ERROR_IO_PENDING or another error code. */
 static DWORD begin(pier__port *port, pier__object *socket, pier__request *request)
 {
     static char nothing;
@@ -85,7 +86,7 @@ static DWORD begin(pier__port *port, pier__object *socket, pier__request *reques
     case PIER__READ:
         return pier__error_unless(
             begin_read(socket, request, (WSABUF){request->size, request->data}));
-    case PIER__RECEIVE: /* a read of no bytes waits for data without holding a buffer */
+    case PIER__RECEIVE: /* a zero-byte read waits for data without holding a buffer */
         return pier__error_unless(begin_read(socket, request, (WSABUF){0, &nothing}));
     default:
         assert(request->kind == PIER__SEND_FILE);
@@ -126,7 +127,7 @@ static void finalise_end(const pier__object *self, pier__request *request)
     pier__fail(request, pier__wine_hides_reset(self->socket) ? WSAECONNRESET : ERROR_HANDLE_EOF);
 }
 
-/* Takes what has come. If nothing has, the request's status stands. */
+/* Reads the data that has already arrived. If there is none, the request's status is unchanged. */
 static void receive_now(const pier__object *self, pier__request *request, void *into, uint32_t size)
 {
     int got = recv(self->socket, into, (int)size, 0);
@@ -154,7 +155,8 @@ static void finalise_receive(pier__object *self, pier__request *request, pier__b
         request->data = pier__buffers_claim(buffers, request->bytes);
 }
 
-/* What TransmitFile will not send, such as a range past the end, goes through buffers instead. */
+/* If TransmitFile sends nothing, for example for a range past the end of the file, PIER_UNSUPPORTED
+ * makes the portable code copy the file through buffers instead. */
 static void finalise_send_file(pier__request *request)
 {
     if (request->bytes == 0 && (request->status == PIER_OK || request->status == PIER_INVALID))
@@ -164,7 +166,8 @@ static void finalise_send_file(pier__request *request)
 static void finalise(pier__port *port, pier__object *socket, pier__request *request)
 {
     bool succeeded = request->status == PIER_OK;
-    /* A cancel can overtake input that has come, but that the pending call has not been given. */
+    /* A cancellation can take effect after input has arrived but before the pending call has
+     * received it. So a cancelled read checks for input once more. */
     bool cancelled = request->status == PIER_CANCELLED;
     bool is_empty_read = request->kind == PIER__READ && request->bytes == 0;
     if (request->kind == PIER__ACCEPT)

@@ -1,13 +1,13 @@
-/* The requests on stream sockets and their listeners. */
+/* The drivers for stream sockets and listening sockets. */
 #ifndef PIER_WIN_SOCKET_IO_H
 #define PIER_WIN_SOCKET_IO_H
 
 #include "win/port.h"
 
-/* For PIER__SEND. */
+/* Serves PIER__SEND. */
 extern const pier__driver pier__socket_send_driver;
 
-/* For all other requests. */
+/* Serves all other requests. */
 extern const pier__driver pier__socket_driver;
 
 #endif

@@ -1,17 +1,19 @@
-/* Sending on stream sockets. No send is ever left pending in the kernel: if Windows cancels one, it
- * does not say how much has left, and may reset the connection. So a send is a non-blocking call,
- * and what waits while the socket is full is an AFD poll, which is safe to cancel. */
+/* The driver for sends on stream sockets. It never leaves a send pending in the kernel. If Windows
+ * cancels a pending send, it does not report how many bytes were sent, and it may reset the
+ * connection. So each send is a non-blocking call. While the send buffer is full, the request waits
+ * on an AFD poll, which is safe to cancel. */
 #include "base/memory.h"
 #include "win/afd.h"
 #include "win/error.h"
 #include "win/socket_io.h"
 #include "win/wine.h"
 
-/* While a socket has any room, Windows copies all that it is given into memory that cannot be paged
- * out. So this bounds what a peer that does not read can tie up, beyond the send buffer. */
+/* The maximum number of bytes in one send. If the send buffer has any room, Windows copies the
+ * whole send into non-paged memory. This limit bounds how much of that memory, beyond the send
+ * buffer, a peer can tie up by not reading. */
 enum { MAX_SEND = 256 * 1024 };
 
-/* Returns 0, WSAEWOULDBLOCK or another error. */
+/* Returns 0, WSAEWOULDBLOCK or another error code. */
 static DWORD try_send(pier__port *port, const pier__object *self, pier__request *request)
 {
     const pier_space *pieces = request->data;
@@ -49,7 +51,8 @@ static void submit(pier__port *port, pier__object *socket, pier__request *reques
     pier__port_finish(port, socket, request);
 }
 
-/* After a wait. If the socket is still full, the request comes back empty and is made again. */
+/* If the request has waited for room, this tries the send again. If the send buffer is still full,
+ * the request completes with 0 bytes, and the portable code submits it again. */
 static void finalise(pier__port *port, pier__object *socket, pier__request *request)
 {
     const pier__request_state *state = pier__state_of(request);

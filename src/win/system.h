@@ -1,4 +1,4 @@
-/* Windows' tables of the seam's plain calls. */
+/* The Windows implementations of the function tables in backend/system.h. */
 #ifndef PIER_WIN_SYSTEM_H
 #define PIER_WIN_SYSTEM_H
 

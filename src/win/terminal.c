@@ -1,4 +1,5 @@
-/* The console's size and modes. Its input and its screen each have a mode. */
+/* The terminal functions for the Windows console: its size, and raw and cooked mode. The console's
+ * input and its screen buffer have separate modes. */
 #include "win/terminal.h"
 
 #include "win/blocking.h"
@@ -31,7 +32,8 @@ static pier_status get_size(pier__caller *caller, pier__large_endpoint *stream, 
     return pier__answer(caller, pier__console_size(console, handle_of(stream), columns, rows));
 }
 
-/* A process has one console, and no call tells its screen buffers apart. */
+/* There are only two ids, because a process has one console, and no function distinguishes its
+ * screen buffers. */
 static pier_status identify(pier__caller *caller, pier__large_endpoint *stream, uint64_t *id)
 {
     (void)caller;
@@ -45,7 +47,8 @@ static bool lock(void)
     return false;
 }
 
-/* Gives the flags that raw mode changes the values that they have in `wanted`. */
+/* Sets the flags that raw mode affects to their values in `wanted`, and keeps the other flags.
+ * Stores the previous mode in `*before`. */
 static DWORD apply(pier__large_endpoint *stream, DWORD wanted, DWORD *before)
 {
     HANDLE handle = handle_of(stream);
@@ -59,7 +62,8 @@ static DWORD apply(pier__large_endpoint *stream, DWORD wanted, DWORD *before)
     DWORD error = pier__error_unless(SetConsoleMode(handle, (*before & ~flags) | (wanted & flags)));
     if (error != ERROR_INVALID_PARAMETER)
         return error;
-    /* The legacy console knows no escape sequences, and may have taken the other flags anyway. */
+    /* The legacy console does not support escape sequences, but may have applied the other flags
+     * despite the error. */
     SetConsoleMode(handle, *before);
     return ERROR_NOT_SUPPORTED;
 }
@@ -82,12 +86,14 @@ static pier_status restore(pier__caller *caller, pier__large_endpoint *stream,
     DWORD present;
     if (!GetConsoleMode(handle_of(stream), &present))
         return pier__answer(caller, GetLastError());
+    /* A flag that other code has changed from its raw value is left as it is. */
     DWORD changed = present ^ (is_input(stream) ? RAW_INPUT : RAW_OUTPUT);
     DWORD wanted = (present & changed) | ((DWORD)mode->opaque[0] & ~changed);
     return pier__answer(caller, apply(stream, wanted, &present));
 }
 
-/* Many consoles obey escape sequences from the start, so the screen's mode stays. */
+/* The mode of a screen buffer is left unchanged, because many consoles process escape sequences by
+ * default. */
 static pier_status make_cooked(pier__caller *caller, pier__large_endpoint *stream)
 {
     DWORD mode;

@@ -1,4 +1,4 @@
-/* The console's size and modes, for the seam. */
+/* The Windows implementation of pier__terminal_calls, for the console's size and modes. */
 #ifndef PIER_WIN_TERMINAL_H
 #define PIER_WIN_TERMINAL_H
 

@@ -1,4 +1,4 @@
-/* Threads and locks on Windows. */
+/* Threads, mutexes, condition variables and the processor count on Windows. */
 #include "base/thread.h"
 
 #include <pier/group.h>
@@ -77,7 +77,7 @@ static unsigned __stdcall thread_main(void *argument)
 
 int32_t pier__thread_start(pier__thread *thread)
 {
-    /* Not CreateThread: jobs may use the C runtime. */
+    /* Jobs may use the C runtime, so this uses _beginthreadex instead of CreateThread. */
     thread->opaque = _beginthreadex(NULL, 0, thread_main, thread, 0, NULL);
     if (thread->opaque)
         return 0;
@@ -101,11 +101,13 @@ size_t pier_cores(void)
 {
     DWORD_PTR allowed;
     DWORD_PTR all;
-    /* A mask covers one group of processors, so it counts only if it has been narrowed. */
+    /* An affinity mask describes only one processor group, so it is used only if it excludes some
+     * processors. */
     bool is_narrowed =
         GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all) && allowed != all;
     DWORD cores = is_narrowed ? 0 : GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
-    for (; is_narrowed && allowed; allowed &= allowed - 1) /* a built-in would need libgcc's DLL */
+    /* The popcount built-in would need libgcc's DLL. */
+    for (; is_narrowed && allowed; allowed &= allowed - 1)
         cores++;
     return cores > 0 ? cores : 1;
 }

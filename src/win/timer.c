@@ -1,12 +1,13 @@
-/* A high-resolution waitable timer, tied to the port by a wait completion packet. Windows has had
- * both since Windows 10 version 1803. Wine has no such packets, and no need of them. */
+/* A high-resolution waitable timer, connected to the completion port by a wait completion packet.
+ * Both features are available from Windows 10 version 1803. Wine has no wait completion packets,
+ * and does not need them. */
 #include "win/timer.h"
 
 #include "win/error.h"
 #include "win/nt.h"
 #include "win/version.h"
 
-/* MinGW-w64 10 lacks it. */
+/* MinGW-w64 10 lacks this definition. */
 #ifndef CREATE_WAITABLE_TIMER_HIGH_RESOLUTION
 #define CREATE_WAITABLE_TIMER_HIGH_RESOLUTION 0x2
 #endif
@@ -38,20 +39,21 @@ void pier__port_timer_close(pier__port_timer *self)
         CloseHandle(self->timer);
 }
 
-/* A timer that is due sooner is left alone. That costs one needless wake-up, where setting it anew
- * would cost a call each time that a deadline moves on. It is relied on only for a second, because
- * it stands still while the machine sleeps, and the loop's clock does not. */
+/* If the timer is already due sooner, it is left alone. That costs one needless wake-up, whereas
+ * setting the timer again would cost a system call whenever a deadline is postponed. An earlier
+ * setting is trusted for only one second, because the timer stops while the machine sleeps, and the
+ * loop's clock does not. */
 bool pier__port_timer_set(pier__port_timer *self, HANDLE port, pier_time now, pier_time until)
 {
     if (!self->packet)
         return false;
     if (self->due && self->due <= until && now - self->set_at < PIER_SECOND)
         return true;
-    /* A negative time counts from now. */
+    /* A negative due time is relative to the current time. */
     LARGE_INTEGER due = {.QuadPart = -((until - now - 1) / NANOSECONDS_PER_TICK + 1)};
     if (!SetWaitableTimer(self->timer, &due, 0, NULL, NULL, FALSE))
         return false;
-    /* The association lasts until its packet has been taken. */
+    /* The association lasts until its packet is dequeued. */
     if (!self->due && !NT_SUCCESS(self->associate(self->packet, port, self->timer,
                                                   (void *)PIER__KEY_TIMER, NULL, 0, 0, NULL)))
         return false;

@@ -1,4 +1,4 @@
-/* What this version of Windows has. */
+/* Detects the version of Windows and its optional functions at run time. */
 #include "win/version.h"
 
 #include <stdatomic.h>

@@ -1,4 +1,5 @@
-/* What this version of Windows has. Any thread. */
+/* Detects the version of Windows and its optional functions. Any thread may call these
+ * functions. */
 #ifndef PIER_WIN_VERSION_H
 #define PIER_WIN_VERSION_H
 
@@ -6,10 +7,12 @@
 
 typedef void pier__any_function(void);
 
-/* A function of ntdll.dll that no import library has, or NULL if this system lacks it. */
+/* Looks up a function of ntdll.dll that no import library provides. Returns NULL if this system
+ * lacks the function. */
 pier__any_function *pier__ntdll_function(const char *name);
 
-/* The system's build number, whatever versions the program's manifest names; 0 if not known. */
+/* Returns the real build number of Windows, regardless of the versions that the program's manifest
+ * names. Returns 0 if the number is unknown. */
 DWORD pier__windows_build(void);
 
 #endif

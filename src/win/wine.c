@@ -1,4 +1,4 @@
-/* Where Wine would break the contract. */
+/* Workarounds for Wine, where its behaviour would break pier's contract. */
 #include "win/wine.h"
 
 #include "backend/sockets/sockets.h"
@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <wchar.h>
 
-/* Its major version, or 0 on Windows. */
+/* Returns Wine's major version, or 0 on Windows. */
 static long wine_version(void)
 {
     typedef const char *version_call(void);
@@ -46,7 +46,8 @@ static bool same_text(const WCHAR *one, const WCHAR *other, size_t length)
     return CompareStringOrdinal(one, (int)length, other, (int)length, TRUE) == CSTR_EQUAL;
 }
 
-/* The name that Wine gives for an open file is the one that the links led to. */
+/* Returns 0 if `file` really is the entry named `text` in `directory`. Wine reports the name of an
+ * open file with symbolic links resolved, so a different name reveals a link. */
 static DWORD check_location(HANDLE directory, const WCHAR *text, size_t length, HANDLE file)
 {
     real_name parent;
@@ -57,7 +58,7 @@ static DWORD check_location(HANDLE directory, const WCHAR *text, size_t length, 
         !get_real_name(file, &child, &child_length))
         return GetLastError();
     while (length > 0 && (text[length - 1] == L'.' || text[length - 1] == L' '))
-        length--; /* Wine has trimmed the real name */
+        length--; /* Wine strips these characters from the real name */
     const WCHAR *parent_text = parent.info.FileName;
     const WCHAR *child_text = child.info.FileName;
     if (parent_length > 0 && parent_text[parent_length - 1] == L'\\')
@@ -112,8 +113,9 @@ bool pier__wine_overstates_sends(void)
     return wine_version() > 8;
 }
 
-/* An overlapped send, cancelled at once if it is pending. Unlike Windows, Wine then has its count
- * and leaves the connection sound. It overlooks a cancel while it is making progress. */
+/* Starts an overlapped send, and cancels it immediately if it is pending. Unlike Windows, Wine then
+ * reports the byte count and leaves the connection usable. Wine ignores a cancellation while the
+ * send is making progress, so the cancellation is repeated. */
 DWORD pier__wine_send(SOCKET socket, WSABUF *buffers, DWORD count, HANDLE event, DWORD *sent)
 {
     OVERLAPPED call = {.hEvent = event};
@@ -129,8 +131,8 @@ DWORD pier__wine_send(SOCKET socket, WSABUF *buffers, DWORD count, HANDLE event,
     return *sent > 0 ? 0 : WSAEWOULDBLOCK;
 }
 
-/* An empty send fails after a reset, and does nothing on a connection that is sound. A shutdown
- * forbids it; then only Wine's own record can tell. */
+/* An empty send fails after a reset, and does nothing on a healthy connection. After a shutdown no
+ * send is allowed, so WSAPoll must read the state that Wine has recorded. */
 bool pier__wine_hides_reset(SOCKET socket)
 {
     DWORD error = pier__error_unless(!pier__is_wine() || send(socket, "", 0, 0) == 0);

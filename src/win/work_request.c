@@ -1,5 +1,6 @@
-/* Requests that need a thread. The exception is a read that cannot block its caller, which goes
- * through the port. */
+/* The driver for work requests, which it returns as PIER__WOULD_BLOCK so that a pool thread
+ * performs them. There are two exceptions. A file read that cannot block its caller goes through
+ * the completion port, and the shutdown of a blocking stream is performed immediately. */
 #include "win/work_request.h"
 
 #include "win/blocking.h"

@@ -1,13 +1,14 @@
-/* Requests that need a thread: on files, on blocking streams, and the core's own work. */
+/* Work requests, which need a pool thread: requests on files and on blocking streams, and
+ * PIER__WORK. */
 #ifndef PIER_WIN_WORK_REQUEST_H
 #define PIER_WIN_WORK_REQUEST_H
 
 #include "win/port.h"
 
-/* The core's own work has no object. */
+/* For PIER__WORK, the driver's `object` argument is NULL. */
 extern const pier__driver pier__work_driver;
 
-/* The seam's `perform`. */
+/* Implements `perform` in pier__backend_type. */
 void pier__perform_work(pier__backend *backend, pier__work_request *work);
 
 #endif
