@@ -13,17 +13,17 @@
 enum { MAX_SIZE = 256 * 1024, MAX_FILES = 32 };
 
 /* The batch files that get the arguments. Only short paths work with cmd.exe. */
-typedef struct chain {
+typedef struct file_list {
     size_t count;
     WCHAR paths[MAX_FILES][MAX_PATH];
-} chain;
+} file_list;
 
 /* What is known of the line so far. */
 typedef struct scanner {
     const char *at;
-    const char *word;     /* where the word at hand began */
-    const char *next;     /* the batch file that the command names, or NULL */
-    const char *next_end; /* of that name */
+    const char *word;       /* where the word at hand began */
+    const char *callee;     /* the batch file that the command names, or NULL */
+    const char *callee_end; /* of that name */
     bool in_quotes;
     bool escaped;     /* the last character was a caret that applies to the next */
     bool is_indirect; /* the command is CALL, SET or FOR */
@@ -91,8 +91,8 @@ static void scan_character(scanner *self)
     self->is_indirect |= at == self->word && begins_indirect_command(at);
     self->is_set |= at == self->word && begins_with(at, "set", " \t");
     if (begins_with(at, ".cmd", "\" \t") || begins_with(at, ".bat", "\" \t")) {
-        self->next = self->word;
-        self->next_end = at + strlen(".cmd");
+        self->callee = self->word;
+        self->callee_end = at + strlen(".cmd");
     }
     bool is_redirection = at > self->word && is_in(at[-1], "<>"); /* as in 2>&1 */
     if (is_syntax && is_in(*at, "&|") && !is_redirection)
@@ -104,11 +104,11 @@ static void scan_character(scanner *self)
     self->escaped = is_syntax && *at == '^';
 }
 
-static const char own_directory[] = "%~dp0";
+static const char script_directory[] = "%~dp0";
 
-static bool is_beside_script(const char *name)
+static bool starts_with_script_directory(const char *name)
 {
-    return _strnicmp(name, own_directory, strlen(own_directory)) == 0;
+    return _strnicmp(name, script_directory, strlen(script_directory)) == 0;
 }
 
 static bool is_full_path(const char *name)
@@ -116,16 +116,16 @@ static bool is_full_path(const char *name)
     return name[0] && name[1] == ':' && name[2] == '\\';
 }
 
-/* Adds the batch file that `from` names, with `ending` appended, unless it is known. Returns false
- * if the name depends on a variable, a search or a code page, or if there is no room. */
-static bool add_file(chain *files, const WCHAR *from, const char *name, const char *end,
-                     const WCHAR *ending)
+/* Adds the batch file that `from` names, with `extension` appended, unless it is known. Returns
+ * false if the name depends on a variable, a search or a code page, or if there is no room. */
+static bool add_file(file_list *files, const WCHAR *from, const char *name, const char *end,
+                     const WCHAR *extension)
 {
     WCHAR path[MAX_PATH];
     size_t length = 0;
     name += *name == '"';
-    if (is_beside_script(name)) {
-        name += strlen(own_directory);
+    if (starts_with_script_directory(name)) {
+        name += strlen(script_directory);
         for (size_t i = 0; from[i]; i++)
             length = from[i] == L'\\' ? i + 1 : length;
         wmemcpy(path, from, length);
@@ -133,15 +133,15 @@ static bool add_file(chain *files, const WCHAR *from, const char *name, const ch
         return false;
     }
     for (; name < end; name++) {
-        if (length + wcslen(ending) + 1 >= MAX_PATH || (unsigned char)*name >= 0x80 ||
+        if (length + wcslen(extension) + 1 >= MAX_PATH || (unsigned char)*name >= 0x80 ||
             is_in(*name, "%^"))
             return false;
         path[length] = (WCHAR)*name;
         length += *name != '"';
     }
-    if (length + wcslen(ending) >= MAX_PATH)
+    if (length + wcslen(extension) >= MAX_PATH)
         return false;
-    wcscpy(path + length, ending);
+    wcscpy(path + length, extension);
     for (size_t i = 0; i < files->count; i++) {
         if (wcscmp(files->paths[i], path) == 0)
             return true;
@@ -154,31 +154,31 @@ static bool add_file(chain *files, const WCHAR *from, const char *name, const ch
 
 /* At the end of a word. A batch file can also be run by a path without its ending, or by a variable
  * that is set to it. Returns false if such a file cannot be read. */
-static bool add_hidden_files(chain *files, const WCHAR *from, const scanner *self)
+static bool add_indirect_files(file_list *files, const WCHAR *from, const scanner *self)
 {
     const char *name = self->word + (*self->word == '"');
     const char *end = self->at - (self->at > name && self->at[-1] == '"');
     const char *equals = self->is_set ? memchr(name, '=', (size_t)(end - name)) : NULL;
     name = equals ? equals + 1 : name;
-    const char *ending = end;
-    while (ending > name && !is_in(ending[-1], ".\\"))
-        ending--;
-    if (ending > name && ending[-1] == '.') {
-        bool is_script =
-            end - ending == 3 && (!_strnicmp(ending, "cmd", 3) || !_strnicmp(ending, "bat", 3));
+    const char *extension = end;
+    while (extension > name && !is_in(extension[-1], ".\\"))
+        extension--;
+    if (extension > name && extension[-1] == '.') {
+        bool is_script = end - extension == 3 &&
+                         (!_strnicmp(extension, "cmd", 3) || !_strnicmp(extension, "bat", 3));
         return !self->is_set || !is_script || add_file(files, from, name, end, L"");
     }
-    if (!is_beside_script(name) && !is_full_path(name))
+    if (!starts_with_script_directory(name) && !is_full_path(name))
         return true;
     return memchr(name + 1, '%', (size_t)(end - name - 1)) ||
            (add_file(files, from, name, end, L".cmd") && add_file(files, from, name, end, L".bat"));
 }
 
-static bool keeps_carets(chain *files, const WCHAR *path, const char *text)
+static bool keeps_carets(file_list *files, const WCHAR *path, const char *text)
 {
     for (scanner self = {text, text}; *self.at;) {
         bool ends_word = !self.in_quotes && self.at > self.word && is_in(*self.at, " \t\r\n&|)<>");
-        if (ends_word && !add_hidden_files(files, path, &self))
+        if (ends_word && !add_indirect_files(files, path, &self))
             return false;
         if (*self.at == '\r')
             self.at++;
@@ -191,9 +191,9 @@ static bool keeps_carets(chain *files, const WCHAR *path, const char *text)
         if (!self.uses_argument)
             continue;
         if (self.has_delayed_expansion ||
-            (self.next && !add_file(files, path, self.next, self.next_end, L"")))
+            (self.callee && !add_file(files, path, self.callee, self.callee_end, L"")))
             return false;
-        self.next = NULL;
+        self.callee = NULL;
     }
     return true;
 }
@@ -213,7 +213,7 @@ static DWORD load(const WCHAR *path, char *text, DWORD *size)
 
 /* A file that is not there changes nothing: a wrapper may try several, and some names are guesses.
  */
-static pier_status check_file(pier__caller *caller, chain *files, const WCHAR *path)
+static pier_status check_file(pier__caller *caller, file_list *files, const WCHAR *path)
 {
     char *text = calloc(MAX_SIZE + 2, 1);
     if (!text)
@@ -233,7 +233,7 @@ static pier_status check_file(pier__caller *caller, chain *files, const WCHAR *p
 
 pier_status pier__batch_check_carets(pier__caller *caller, const WCHAR *path)
 {
-    chain files = {1};
+    file_list files = {1};
     if (wcslen(path) >= MAX_PATH)
         return PIER_UNSAFE_ARGUMENT;
     wmemcpy(files.paths[0], path, wcslen(path));

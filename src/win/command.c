@@ -168,9 +168,9 @@ static DWORD find_interpreter(WCHAR **program)
 }
 
 /* Turns "\\?\C:\a" into "C:\a" and "\\?\UNC\a" into "\\a", in place. */
-static const WCHAR *without_prefix(WCHAR *path)
+static const WCHAR *strip_prefix(WCHAR *path)
 {
-    WCHAR *plain = path + pier__path_spare_prefix(path, wcslen(path));
+    WCHAR *plain = path + pier__path_removable_prefix(path, wcslen(path));
     if (plain[1] == L'\\')
         plain[0] = L'\\';
     return plain;
@@ -189,7 +189,7 @@ static DWORD widen_path(const char *text, bool may_shorten, WCHAR **wide)
     if (may_shorten && length - 4 > MAX_DIRECTORY &&
         GetShortPathNameW(path.text, path.text, PIER__PATH_CAPACITY))
         length = wcslen(path.text);
-    *wide = _wcsdup(length - 4 < MAX_PATH ? without_prefix(path.text) : path.text);
+    *wide = _wcsdup(length - 4 < MAX_PATH ? strip_prefix(path.text) : path.text);
     return *wide ? 0 : ERROR_NOT_ENOUGH_MEMORY;
 }
 
@@ -211,16 +211,16 @@ static pier_status make_line(pier__caller *caller, char *const *arguments, pier_
     wide->line = calloc(MAX_LINE + 1, sizeof *wide->line);
     if (!wide->line)
         return PIER_NO_MEMORY;
-    line made = {wide->line};
+    line builder = {wide->line};
     if (is_batch_file(wide->program)) {
-        pier_status status = put_batch_command(caller, &made, wide->program, arguments);
+        pier_status status = put_batch_command(caller, &builder, wide->program, arguments);
         return status == PIER_OK ? pier__answer(caller, find_interpreter(&wide->program)) : status;
     }
     /* Wine would start a program of its host's, with no handle to wait for or to kill it by. */
     DWORD type;
     if (pier__is_wine() && !GetBinaryTypeW(wide->program, &type))
         return pier__answer(caller, ERROR_BAD_EXE_FORMAT);
-    return put_command(caller, &made, arguments);
+    return put_command(caller, &builder, arguments);
 }
 
 pier_status pier__command_widen(pier__caller *caller, const pier__command *command,

@@ -8,7 +8,7 @@
 #include <winioctl.h>
 
 /* A wait looks at the cancel this often. */
-enum { WAIT_MS = 20 };
+enum { CANCEL_POLL_MS = 20 };
 
 static HANDLE handle_of(pier__endpoint *file)
 {
@@ -17,19 +17,19 @@ static HANDLE handle_of(pier__endpoint *file)
 
 pier_status pier__win_open_any(pier__caller *caller, pier__open_args *open, pier__endpoint *file)
 {
-    const pier__open_params how = {open->flags & PIER_FILE_WRITE ? FILE_GENERIC_WRITE
-                                                                 : FILE_GENERIC_READ,
-                                   FILE_OPEN, FILE_NON_DIRECTORY_FILE};
+    const pier__open_params params = {open->flags & PIER_FILE_WRITE ? FILE_GENERIC_WRITE
+                                                                    : FILE_GENERIC_READ,
+                                      FILE_OPEN, FILE_NON_DIRECTORY_FILE};
     pier__path path;
     HANDLE handle;
     DWORD error = pier__path_absolute(&path, open->path);
     if (!error && !caller->may_wait && pier__path_is_pipe(&path))
         return PIER__NEEDS_PIPE_LANE;
     if (!error)
-        error = pier__nt_open(NULL, &path, how, &handle);
+        error = pier__nt_open(NULL, &path, params, &handle);
     if (error)
         return pier__answer(caller, error);
-    error = pier__file_describe(handle, &open->stat, NULL);
+    error = pier__file_get_stat(handle, &open->stat, NULL);
     /* Wine lets its host's root open a read-only file for writing. */
     if (!error && (open->flags & PIER_FILE_WRITE) && !(open->stat.mode & 0200))
         error = ERROR_ACCESS_DENIED;
@@ -42,53 +42,53 @@ pier_status pier__win_open_any(pier__caller *caller, pier__open_args *open, pier
 
 /* Waits for a call that has just given `error`, and closes its event. `caller` is NULL for a call
  * that is not to be cancelled. */
-static DWORD finish(const pier__caller *caller, HANDLE file, OVERLAPPED *call, DWORD error,
-                    DWORD *count)
+static DWORD wait_for_result(const pier__caller *caller, HANDLE file, OVERLAPPED *overlapped,
+                             DWORD error, DWORD *count)
 {
     if (error == ERROR_IO_PENDING) {
-        while (caller && WaitForSingleObject(call->hEvent, WAIT_MS) == WAIT_TIMEOUT) {
+        while (caller && WaitForSingleObject(overlapped->hEvent, CANCEL_POLL_MS) == WAIT_TIMEOUT) {
             if (pier__is_cancelled(caller))
-                CancelIoEx(file, call);
+                CancelIoEx(file, overlapped);
         }
-        error = pier__error_unless(GetOverlappedResult(file, call, count, TRUE));
+        error = pier__error_unless(GetOverlappedResult(file, overlapped, count, TRUE));
     }
-    CloseHandle(call->hEvent);
+    CloseHandle(overlapped->hEvent);
     return error == ERROR_MORE_DATA ? 0 : error;
 }
 
 pier_status pier__win_transfer(pier__caller *caller, pier__endpoint *file, pier__request_kind kind,
-                               pier_bytes piece, size_t *moved)
+                               pier_bytes piece, size_t *transferred)
 {
     bool reads = kind == PIER__FILE_READ;
     HANDLE handle = handle_of(file);
-    OVERLAPPED call = {.hEvent = CreateEventW(NULL, TRUE, FALSE, NULL)};
-    if (!call.hEvent)
+    OVERLAPPED overlapped = {.hEvent = CreateEventW(NULL, TRUE, FALSE, NULL)};
+    if (!overlapped.hEvent)
         return pier__answer(caller, GetLastError());
     DWORD count = 0;
-    BOOL done =
-        reads ? ReadFile(handle, (void *)(uintptr_t)piece.data, (DWORD)piece.size, NULL, &call)
-              : WriteFile(handle, piece.data, (DWORD)piece.size, NULL, &call);
-    DWORD error = finish(caller, handle, &call, pier__error_unless(done), &count);
-    *moved = error ? 0 : call.InternalHigh;
+    BOOL done = reads ? ReadFile(handle, (void *)(uintptr_t)piece.data, (DWORD)piece.size, NULL,
+                                 &overlapped)
+                      : WriteFile(handle, piece.data, (DWORD)piece.size, NULL, &overlapped);
+    DWORD error = wait_for_result(caller, handle, &overlapped, pier__error_unless(done), &count);
+    *transferred = error ? 0 : overlapped.InternalHigh;
     if (reads && (error == ERROR_BROKEN_PIPE || error == ERROR_PIPE_NOT_CONNECTED))
         return PIER_END;
     /* A pipe's message may be empty. A device that moves nothing has ended, or is full. */
-    if (!error && *moved == 0 && GetFileType(handle) != FILE_TYPE_PIPE)
+    if (!error && *transferred == 0 && GetFileType(handle) != FILE_TYPE_PIPE)
         error = reads ? ERROR_HANDLE_EOF : ERROR_HANDLE_DISK_FULL;
     return pier__answer(caller, error);
 }
 
 DWORD pier__file_control(HANDLE file, DWORD code, pier_space input, void *output, DWORD *size)
 {
-    OVERLAPPED call = {.hEvent = CreateEventW(NULL, TRUE, FALSE, NULL)};
-    if (!call.hEvent)
+    OVERLAPPED overlapped = {.hEvent = CreateEventW(NULL, TRUE, FALSE, NULL)};
+    if (!overlapped.hEvent)
         return GetLastError();
-    BOOL done =
-        DeviceIoControl(file, code, input.data, (DWORD)input.size, output, *size, size, &call);
-    return finish(NULL, file, &call, pier__error_unless(done), size);
+    BOOL done = DeviceIoControl(file, code, input.data, (DWORD)input.size, output, *size, size,
+                                &overlapped);
+    return wait_for_result(NULL, file, &overlapped, pier__error_unless(done), size);
 }
 
-static pier_status unless_unable(pier__caller *caller, DWORD error)
+static pier_status fail_only_on_shortage(pier__caller *caller, DWORD error)
 {
     return pier__answer(caller, pier__ran_short(error) ? error : 0);
 }
@@ -99,7 +99,7 @@ pier_status pier__win_find_data(pier__caller *caller, pier__endpoint *file, uint
 {
     *data = (pier__extent){offset, UINT64_MAX};
     pier_stat stat;
-    DWORD error = pier__file_describe(handle_of(file), &stat, NULL);
+    DWORD error = pier__file_get_stat(handle_of(file), &stat, NULL);
     if (error || offset >= stat.size)
         return pier__answer(caller, error);
     FILE_ALLOCATED_RANGE_BUFFER rest = {.FileOffset.QuadPart = (LONGLONG)offset,
@@ -108,7 +108,7 @@ pier_status pier__win_find_data(pier__caller *caller, pier__endpoint *file, uint
     error = pier__file_control(handle_of(file), FSCTL_QUERY_ALLOCATED_RANGES,
                                (pier_space){&rest, sizeof rest}, &found, &(DWORD){sizeof found});
     if (error)
-        return unless_unable(caller, error);
+        return fail_only_on_shortage(caller, error);
     uint64_t start = (uint64_t)found.FileOffset.QuadPart;
     uint64_t end = start + (uint64_t)found.Length.QuadPart;
     if (found.Length.QuadPart == 0)
@@ -120,6 +120,6 @@ pier_status pier__win_find_data(pier__caller *caller, pier__endpoint *file, uint
 
 pier_status pier__win_allow_holes(pier__caller *caller, pier__endpoint *file)
 {
-    return unless_unable(caller, pier__file_control(handle_of(file), FSCTL_SET_SPARSE,
-                                                    (pier_space){0}, NULL, &(DWORD){0}));
+    return fail_only_on_shortage(caller, pier__file_control(handle_of(file), FSCTL_SET_SPARSE,
+                                                            (pier_space){0}, NULL, &(DWORD){0}));
 }

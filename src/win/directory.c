@@ -8,12 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RECORDS_SIZE = 32 * 1024, LONGEST_NAME = 255 };
+enum { RECORDS_SIZE = 32 * 1024, MAX_NAME_LENGTH = 255 };
 
 struct pier__directory {
     HANDLE handle;
     const FILE_FULL_DIR_INFO *next; /* in `records`, or NULL */
-    char name[PIER__NARROW_SIZE(LONGEST_NAME)];
+    char name[PIER__NARROW_SIZE(MAX_NAME_LENGTH)];
     uint64_t records[RECORDS_SIZE / sizeof(uint64_t)];
 };
 
@@ -55,7 +55,7 @@ pier_status pier__win_next_entry(pier__caller *caller, pier__directory *director
                           : NULL;
 
     size_t length = record->FileNameLength / sizeof(WCHAR);
-    if (length > LONGEST_NAME)
+    if (length > MAX_NAME_LENGTH)
         return pier__answer(caller, ERROR_FILENAME_EXCED_RANGE);
     pier__narrow_into(directory->name, record->FileName, length);
     entry->name = directory->name;
@@ -77,12 +77,12 @@ static DWORD check_deleted(HANDLE directory, const char *name)
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return 0;
     bool is_wine = pier__is_wine();
-    pier__open_params how = {is_wine ? DELETE : 0, FILE_OPEN, FILE_OPEN_REPARSE_POINT,
-                             .is_exclusive = is_wine};
+    pier__open_params params = {is_wine ? DELETE : 0, FILE_OPEN, FILE_OPEN_REPARSE_POINT,
+                                .is_exclusive = is_wine};
     pier__path path;
     DWORD error = pier__path_relative(&path, name);
     if (!error)
-        error = pier__nt_try_open(directory, &path, how);
+        error = pier__nt_try_open(directory, &path, params);
     if (error == ERROR_DELETE_PENDING || error == ERROR_FILE_NOT_FOUND ||
         (is_wine && error == ERROR_SHARING_VIOLATION))
         return 0;

@@ -54,9 +54,9 @@ static DWORD transfer(HANDLE file, pier__request *request)
         return GetLastError();
     const pier_space *pieces = request->data;
     DWORD error = 0;
-    size_t asked = 0;
-    for (uint32_t i = 0; i < request->size && !error && request->bytes == asked; i++) {
-        asked += pieces[i].size;
+    size_t requested = 0;
+    for (uint32_t i = 0; i < request->size && !error && request->bytes == requested; i++) {
+        requested += pieces[i].size;
         error = transfer_piece(file, request, pieces[i], event);
     }
     CloseHandle(event);
@@ -69,10 +69,10 @@ static DWORD sync_data(HANDLE file)
     enum { DATA_SYNC_ONLY = 4 };
     typedef NTSTATUS NTAPI flush_call(HANDLE, ULONG, void *, ULONG, IO_STATUS_BLOCK *);
     flush_call *flush = (flush_call *)pier__ntdll_function("NtFlushBuffersFileEx");
-    IO_STATUS_BLOCK outcome;
-    DWORD error = flush ? pier__nt_error(flush(file, DATA_SYNC_ONLY, NULL, 0, &outcome))
+    IO_STATUS_BLOCK io_status;
+    DWORD error = flush ? pier__nt_error(flush(file, DATA_SYNC_ONLY, NULL, 0, &io_status))
                         : ERROR_NOT_SUPPORTED;
-    return pier__nt_lacks(error) ? pier__error_unless(FlushFileBuffers(file)) : error;
+    return pier__nt_is_unsupported(error) ? pier__error_unless(FlushFileBuffers(file)) : error;
 }
 
 static DWORD perform(pier__object *file, pier__request *request)
@@ -81,7 +81,7 @@ static DWORD perform(pier__object *file, pier__request *request)
     case PIER__FILE_OPEN:
         return pier__file_open(request->data, file);
     case PIER__FILE_STAT:
-        return pier__file_describe(file->handle, request->data, NULL);
+        return pier__file_get_stat(file->handle, request->data, NULL);
     case PIER__FILE_SET_ATTRIBUTES:
         return pier__file_change(file->handle, request->data);
     case PIER__FILE_TRUNCATE:

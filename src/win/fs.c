@@ -7,7 +7,7 @@
 #include "win/system.h"
 #include "win/wine.h"
 
-static pier_status present(pier__caller *caller, const WCHAR *text, size_t length, char **path)
+static pier_status export_path(pier__caller *caller, const WCHAR *text, size_t length, char **path)
 {
     *path = pier__path_present(text, length);
     return pier__answer(caller, *path ? 0 : ERROR_NOT_ENOUGH_MEMORY);
@@ -15,16 +15,16 @@ static pier_status present(pier__caller *caller, const WCHAR *text, size_t lengt
 
 static pier_status temp_root(pier__caller *caller, char **path)
 {
-    enum { LONGEST = MAX_PATH + 1 };
-    WCHAR text[LONGEST + 1];
-    DWORD length = GetTempPathW(LONGEST + 1, text);
-    if (length == 0 || length > LONGEST)
+    enum { MAX_LENGTH = MAX_PATH + 1 };
+    WCHAR text[MAX_LENGTH + 1];
+    DWORD length = GetTempPathW(MAX_LENGTH + 1, text);
+    if (length == 0 || length > MAX_LENGTH)
         return pier__answer(caller, length ? ERROR_FILENAME_EXCED_RANGE : GetLastError());
-    return present(caller, text, length, path);
+    return export_path(caller, text, length, path);
 }
 
 /* Closes the handle, and answers with what was done by it. */
-static pier_status close_with(pier__caller *caller, HANDLE handle, DWORD error)
+static pier_status close_and_report(pier__caller *caller, HANDLE handle, DWORD error)
 {
     CloseHandle(handle);
     return pier__answer(caller, error);
@@ -36,7 +36,7 @@ static pier_status get_stat(pier__caller *caller, pier__path_at path_at, pier_st
     DWORD error = pier__path_at_open(path_at, 0, &file);
     if (error)
         return pier__answer(caller, error);
-    return close_with(caller, file, pier__file_describe(file, stat, NULL));
+    return close_and_report(caller, file, pier__file_get_stat(file, stat, NULL));
 }
 
 static pier_status change(pier__caller *caller, pier__path_at path_at, const pier__attributes *to)
@@ -47,7 +47,7 @@ static pier_status change(pier__caller *caller, pier__path_at path_at, const pie
                       : pier__path_at_open(path_at, pier__wine_attribute_access(), &file);
     if (error)
         return pier__answer(caller, error);
-    return close_with(caller, file, pier__file_change(file, to));
+    return close_and_report(caller, file, pier__file_change(file, to));
 }
 
 /* Only an open weighs the access control list, the token and a share's rights all together. */
@@ -61,7 +61,7 @@ static pier_status check_access(pier__caller *caller, const char *path, uint32_t
     /* Sharing is looked at after the rights. */
     if (error)
         return pier__answer(caller, error == ERROR_SHARING_VIOLATION ? 0 : error);
-    return close_with(caller, file, 0);
+    return close_and_report(caller, file, 0);
 }
 
 static pier_status measure_volume(pier__caller *caller, const char *path, pier_volume *volume)
@@ -70,9 +70,9 @@ static pier_status measure_volume(pier__caller *caller, const char *path, pier_v
     DWORD error = pier__path_at_open((pier__path_at){path, true}, 0, &file);
     if (error)
         return pier__answer(caller, error);
-    IO_STATUS_BLOCK outcome;
+    IO_STATUS_BLOCK io_status;
     FILE_FS_FULL_SIZE_INFORMATION info = {0};
-    error = pier__nt_error(NtQueryVolumeInformationFile(file, &outcome, &info, sizeof info,
+    error = pier__nt_error(NtQueryVolumeInformationFile(file, &io_status, &info, sizeof info,
                                                         FileFsFullSizeInformation));
     uint64_t unit = (uint64_t)info.SectorsPerAllocationUnit * info.BytesPerSector;
     *volume = (pier_volume){
@@ -80,7 +80,7 @@ static pier_status measure_volume(pier__caller *caller, const char *path, pier_v
         .free = unit * (uint64_t)info.ActualAvailableAllocationUnits.QuadPart,
         .available = unit * (uint64_t)info.CallerAvailableAllocationUnits.QuadPart,
     };
-    return close_with(caller, file, error);
+    return close_and_report(caller, file, error);
 }
 
 static DWORD find_final_path(HANDLE file, pier__path *path)
@@ -111,10 +111,11 @@ static pier_status real_path(pier__caller *caller, const char *path, char **real
     pier__path final;
     error = find_final_path(file, &final);
     /* Some drivers, as of RAM disks, cannot tell. Then the path's own text is the best there is. */
-    if (pier__nt_lacks(error) || error == ERROR_UNRECOGNIZED_VOLUME)
+    if (pier__nt_is_unsupported(error) || error == ERROR_UNRECOGNIZED_VOLUME)
         error = pier__path_absolute(&final, path);
     CloseHandle(file);
-    return error ? pier__answer(caller, error) : present(caller, final.text, final.length, real);
+    return error ? pier__answer(caller, error)
+                 : export_path(caller, final.text, final.length, real);
 }
 
 /* A file system that cannot flush a directory has nothing more to offer. */
@@ -126,7 +127,8 @@ static pier_status sync_directory(pier__caller *caller, const char *path)
         error = pier__error_unless(FlushFileBuffers(directory));
         CloseHandle(directory);
     }
-    return pier__answer(caller, pier__nt_lacks(error) || error == ERROR_ACCESS_DENIED ? 0 : error);
+    return pier__answer(caller,
+                        pier__nt_is_unsupported(error) || error == ERROR_ACCESS_DENIED ? 0 : error);
 }
 
 static void pause_thread(uint32_t milliseconds)

@@ -9,7 +9,7 @@
 /* contents.c */
 pier_status pier__win_open_any(pier__caller *caller, pier__open_args *open, pier__endpoint *file);
 pier_status pier__win_transfer(pier__caller *caller, pier__endpoint *file, pier__request_kind kind,
-                               pier_bytes piece, size_t *moved);
+                               pier_bytes piece, size_t *transferred);
 pier_status pier__win_find_data(pier__caller *caller, pier__endpoint *file, uint64_t offset,
                                 pier__extent *data);
 pier_status pier__win_allow_holes(pier__caller *caller, pier__endpoint *file);
@@ -37,7 +37,7 @@ pier_status pier__win_rename(pier__caller *caller, const char *from, const char 
 pier_status pier__win_link(pier__caller *caller, const char *existing, const char *path);
 
 /* replacement.c */
-pier_status pier__win_make_replacement(pier__caller *caller, pier__replacement *made);
+pier_status pier__win_make_replacement(pier__caller *caller, pier__replacement *replacement);
 
 /* streams.c: these copy what a file holds beside its contents, and return 0 or an error. `from` is
  * synchronous, and may read extended attributes. */

@@ -23,7 +23,7 @@ static DWORD duplicate(HANDLE handle, HANDLE *copy)
 }
 
 /* A stream that this process lacks, the child lacks too. */
-static DWORD share(HANDLE handle, HANDLE *copy)
+static DWORD duplicate_if_valid(HANDLE handle, HANDLE *copy)
 {
     return is_handle(handle) ? duplicate(handle, copy) : 0;
 }
@@ -66,81 +66,81 @@ static DWORD open_file(const pier_redirect *redirect, bool reads, HANDLE *handle
                : pier__error_unless(SetEndOfFile(*handle));
 }
 
-static pier_status open_pipe(pier__caller *caller, pier__endpoint *ours, int which,
-                             pier__inherited_handles *inherited_handles)
+static pier_status open_pipe(pier__caller *caller, pier__endpoint *parent_end, int which,
+                             pier__inherited_handles *inherited)
 {
-    HANDLE theirs;
-    pier_status status = pier__pipe_for_child(caller, ours, &theirs, which == PIER_STDIN);
+    HANDLE child_end;
+    pier_status status = pier__pipe_for_child(caller, parent_end, &child_end, which == PIER_STDIN);
     if (status != PIER_OK)
         return status;
-    inherited_handles->standard[which] = theirs;
-    inherited_handles->piped[which] = true;
-    return pier__answer(caller, pier__error_unless(SetHandleInformation(theirs, HANDLE_FLAG_INHERIT,
-                                                                        HANDLE_FLAG_INHERIT)));
+    inherited->standard[which] = child_end;
+    inherited->piped[which] = true;
+    return pier__answer(caller, pier__error_unless(SetHandleInformation(
+                                    child_end, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT)));
 }
 
 static pier_status open_standard(pier__caller *caller, const pier__command *command, int which,
-                                 pier__inherited_handles *inherited_handles)
+                                 pier__inherited_handles *inherited)
 {
     static const DWORD ids[] = {STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE};
     const pier_redirect *redirect = &command->redirects[which];
-    HANDLE *handle = &inherited_handles->standard[which];
+    HANDLE *handle = &inherited->standard[which];
     bool reads = which == PIER_STDIN;
     switch (redirect->to) {
     case PIER_TO_PARENT:
-        return pier__answer(caller, share(GetStdHandle(ids[which]), handle));
+        return pier__answer(caller, duplicate_if_valid(GetStdHandle(ids[which]), handle));
     case PIER_TO_NOTHING:
         return pier__answer(
             caller, open_wide(L"NUL", reads ? GENERIC_READ : GENERIC_WRITE, OPEN_EXISTING, handle));
     case PIER_TO_PIPE:
-        return open_pipe(caller, command->pipes[which], which, inherited_handles);
+        return open_pipe(caller, command->pipes[which], which, inherited);
     case PIER_TO_NATIVE:
         return pier__answer(caller, duplicate((HANDLE)redirect->native, handle));
     case PIER_TO_OUTPUT:
-        return pier__answer(caller, share(inherited_handles->standard[PIER_STDOUT], handle));
+        return pier__answer(caller, duplicate_if_valid(inherited->standard[PIER_STDOUT], handle));
     default:
         return pier__answer(caller, open_file(redirect, reads, handle));
     }
 }
 
 /* Windows refuses a list that has a handle twice. */
-static void include(pier__inherited_handles *inherited_handles, HANDLE handle)
+static void add_unique(pier__inherited_handles *inherited, HANDLE handle)
 {
-    for (size_t i = 0; i < inherited_handles->count; i++) {
-        if (inherited_handles->all[i] == handle)
+    for (size_t i = 0; i < inherited->count; i++) {
+        if (inherited->all[i] == handle)
             return;
     }
-    inherited_handles->all[inherited_handles->count++] = handle;
+    inherited->all[inherited->count++] = handle;
 }
 
 pier_status pier__inherited_handles_begin(pier__caller *caller, const pier__command *command,
-                                          pier__inherited_handles *inherited_handles)
+                                          pier__inherited_handles *inherited)
 {
-    *inherited_handles = (pier__inherited_handles){0};
+    *inherited = (pier__inherited_handles){0};
     for (size_t i = 0; i < command->extra_count; i++) {
         HANDLE extra = (HANDLE)command->extras[i];
         DWORD flags;
         if ((intptr_t)extra <= 0 || !GetHandleInformation(extra, &flags) ||
             !(flags & HANDLE_FLAG_INHERIT))
             return pier__answer(caller, ERROR_INVALID_HANDLE);
-        include(inherited_handles, extra);
+        add_unique(inherited, extra);
     }
     pier_status status = PIER_OK;
     for (int which = PIER_STDIN; status == PIER_OK && which <= PIER_STDERR; which++) {
-        status = open_standard(caller, command, which, inherited_handles);
-        if (inherited_handles->standard[which])
-            include(inherited_handles, inherited_handles->standard[which]);
+        status = open_standard(caller, command, which, inherited);
+        if (inherited->standard[which])
+            add_unique(inherited, inherited->standard[which]);
     }
     return status;
 }
 
-void pier__inherited_handles_end(pier__inherited_handles *inherited_handles,
-                                 const pier__command *command, bool started)
+void pier__inherited_handles_end(pier__inherited_handles *inherited, const pier__command *command,
+                                 bool started)
 {
     for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
-        if (inherited_handles->standard[which])
-            CloseHandle(inherited_handles->standard[which]);
-        if (inherited_handles->piped[which] && !started)
+        if (inherited->standard[which])
+            CloseHandle(inherited->standard[which]);
+        if (inherited->piped[which] && !started)
             pier__pipe_close(command->pipes[which]);
     }
 }

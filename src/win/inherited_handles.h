@@ -16,10 +16,10 @@ typedef struct pier__inherited_handles {
 /* Opens what the command asks for. It blocks. pier__inherited_handles_end() follows, after a
  * failure too. */
 pier_status pier__inherited_handles_begin(pier__caller *caller, const pier__command *command,
-                                          pier__inherited_handles *inherited_handles);
+                                          pier__inherited_handles *inherited);
 
 /* Closes the child's ends in this process, and the command's pipes as well unless it `started`. */
-void pier__inherited_handles_end(pier__inherited_handles *inherited_handles,
-                                 const pier__command *command, bool started);
+void pier__inherited_handles_end(pier__inherited_handles *inherited, const pier__command *command,
+                                 bool started);
 
 #endif

@@ -8,23 +8,23 @@
 
 /* Windows counts ticks of 100 ns from 1601. */
 #define TICKS_BEFORE_1970 INT64_C(116444736000000000)
-enum { TICK = 100 };
+enum { NS_PER_TICK = 100 };
 
 static int64_t nanoseconds_of(LARGE_INTEGER time)
 {
-    const int64_t limit = INT64_MAX / TICK;
+    const int64_t limit = INT64_MAX / NS_PER_TICK;
     if (time.QuadPart <= 0)
         return 0;
     int64_t ticks = time.QuadPart - TICKS_BEFORE_1970;
     if (ticks >= limit || ticks <= -limit)
         return ticks > 0 ? INT64_MAX : INT64_MIN;
-    return ticks * TICK;
+    return ticks * NS_PER_TICK;
 }
 
 /* 0 leaves a time as it is. */
 static LARGE_INTEGER ticks_of(int64_t time)
 {
-    int64_t ticks = time / TICK - (time % TICK < 0) + TICKS_BEFORE_1970;
+    int64_t ticks = time / NS_PER_TICK - (time % NS_PER_TICK < 0) + TICKS_BEFORE_1970;
     return (LARGE_INTEGER){.QuadPart = time == PIER_KEEP_TIME ? 0 : ticks};
 }
 
@@ -82,7 +82,7 @@ static DWORD fold_long_id(HANDLE file, uint64_t *inode)
     return 0;
 }
 
-DWORD pier__file_describe(HANDLE file, pier_stat *stat, DWORD *attributes)
+DWORD pier__file_get_stat(HANDLE file, pier_stat *stat, DWORD *attributes)
 {
     DWORD kind = GetFileType(file);
     if (kind != FILE_TYPE_DISK) {
@@ -119,7 +119,7 @@ DWORD pier__file_resize(HANDLE file, uint64_t size)
         SetFileInformationByHandle(file, FileEndOfFileInfo, &end, sizeof end));
 }
 
-static DWORD set_basics(HANDLE file, FILE_BASIC_INFO info)
+static DWORD set_basic_info(HANDLE file, FILE_BASIC_INFO info)
 {
     return pier__error_unless(SetFileInformationByHandle(file, FileBasicInfo, &info, sizeof info));
 }
@@ -128,7 +128,7 @@ DWORD pier__file_set_attributes(HANDLE file, DWORD attributes)
 {
     /* "Normal" stands for none, and only alone. 0 would change nothing. */
     attributes &= ~(DWORD)FILE_ATTRIBUTE_NORMAL;
-    return set_basics(
+    return set_basic_info(
         file, (FILE_BASIC_INFO){.FileAttributes = attributes ? attributes : FILE_ATTRIBUTE_NORMAL});
 }
 
@@ -151,7 +151,7 @@ static DWORD set_times(HANDLE file, const pier__attributes *to)
     /* Attributes of 0 mean no change, but Wine 10 clears them. */
     uint32_t unused;
     DWORD error = pier__is_wine() ? pier__file_classify(file, &unused, &info.FileAttributes) : 0;
-    return error ? error : set_basics(file, info);
+    return error ? error : set_basic_info(file, info);
 }
 
 DWORD pier__file_change(HANDLE file, const pier__attributes *to)

@@ -13,7 +13,7 @@ uint32_t pier__file_type(DWORD attributes, DWORD tag);
 DWORD pier__file_classify(HANDLE file, uint32_t *type, DWORD *attributes);
 
 /* `attributes` may be NULL. */
-DWORD pier__file_describe(HANDLE file, pier_stat *stat, DWORD *attributes);
+DWORD pier__file_get_stat(HANDLE file, pier_stat *stat, DWORD *attributes);
 
 DWORD pier__file_resize(HANDLE file, uint64_t size);
 DWORD pier__file_set_attributes(HANDLE file, DWORD attributes);

@@ -7,15 +7,15 @@
 #include <wchar.h>
 
 /* From the driver headers. */
-NTSYSAPI NTSTATUS NTAPI NtQueryEaFile(HANDLE file, IO_STATUS_BLOCK *outcome, void *buffer,
+NTSYSAPI NTSTATUS NTAPI NtQueryEaFile(HANDLE file, IO_STATUS_BLOCK *io_status, void *buffer,
                                       ULONG size, BOOLEAN single, void *names, ULONG names_size,
                                       ULONG *index, BOOLEAN restart);
-NTSYSAPI NTSTATUS NTAPI NtSetEaFile(HANDLE file, IO_STATUS_BLOCK *outcome, void *buffer,
+NTSYSAPI NTSTATUS NTAPI NtSetEaFile(HANDLE file, IO_STATUS_BLOCK *io_status, void *buffer,
                                     ULONG size);
 
 enum {
     BUFFER_SIZE = 256 * 1024, /* a file's 64 KiB of attributes fit, with their headers */
-    MOST_LIST_SIZE = 16 * 1024 * 1024,
+    MAX_LIST_SIZE = 16 * 1024 * 1024,
 };
 
 /* On a handle of its own, since the call must be over when it returns. */
@@ -25,28 +25,29 @@ static DWORD set_extended_attributes(HANDLE file, void *list, ULONG size)
     DWORD error = pier__nt_reopen(file, FILE_WRITE_EA, &writer);
     if (error)
         return error;
-    IO_STATUS_BLOCK outcome;
-    error = pier__nt_error(NtSetEaFile(writer, &outcome, list, size));
+    IO_STATUS_BLOCK io_status;
+    error = pier__nt_error(NtSetEaFile(writer, &io_status, list, size));
     CloseHandle(writer);
     return error;
 }
 
 DWORD pier__copy_extended_attributes(HANDLE from, HANDLE to)
 {
-    IO_STATUS_BLOCK outcome;
+    IO_STATUS_BLOCK io_status;
     ULONG size = 0;
     DWORD error = pier__nt_error(
-        NtQueryInformationFile(from, &outcome, &size, sizeof size, FileEaInformation));
+        NtQueryInformationFile(from, &io_status, &size, sizeof size, FileEaInformation));
     if (error || size == 0)
-        return pier__nt_lacks(error) ? 0 : error;
+        return pier__nt_is_unsupported(error) ? 0 : error;
     void *list = malloc(BUFFER_SIZE);
     if (!list)
         return ERROR_NOT_ENOUGH_MEMORY;
-    const NTSTATUS has_none = (NTSTATUS)0xC0000052L;
-    NTSTATUS status = NtQueryEaFile(from, &outcome, list, BUFFER_SIZE, FALSE, NULL, 0, NULL, TRUE);
-    error = status == has_none ? 0 : pier__nt_error(status);
+    const NTSTATUS no_eas_on_file = (NTSTATUS)0xC0000052L;
+    NTSTATUS status =
+        NtQueryEaFile(from, &io_status, list, BUFFER_SIZE, FALSE, NULL, 0, NULL, TRUE);
+    error = status == no_eas_on_file ? 0 : pier__nt_error(status);
     if (NT_SUCCESS(status))
-        error = set_extended_attributes(to, list, (ULONG)outcome.Information);
+        error = set_extended_attributes(to, list, (ULONG)io_status.Information);
     free(list);
     return error;
 }
@@ -55,7 +56,7 @@ DWORD pier__copy_extended_attributes(HANDLE from, HANDLE to)
 static DWORD list_streams(HANDLE file, FILE_STREAM_INFO **list)
 {
     DWORD error = ERROR_MORE_DATA;
-    for (DWORD size = 4096; error == ERROR_MORE_DATA && size <= MOST_LIST_SIZE; size *= 8) {
+    for (DWORD size = 4096; error == ERROR_MORE_DATA && size <= MAX_LIST_SIZE; size *= 8) {
         *list = calloc(1, size);
         if (!*list)
             return ERROR_NOT_ENOUGH_MEMORY;
@@ -65,7 +66,7 @@ static DWORD list_streams(HANDLE file, FILE_STREAM_INFO **list)
         free(*list);
         *list = NULL;
     }
-    return pier__nt_lacks(error) || error == ERROR_HANDLE_EOF ? 0 : error;
+    return pier__nt_is_unsupported(error) || error == ERROR_HANDLE_EOF ? 0 : error;
 }
 
 static DWORD copy_bytes(const pier__caller *caller, HANDLE from, HANDLE to)

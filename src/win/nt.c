@@ -32,13 +32,13 @@ DWORD pier__nt_error(NTSTATUS status)
     }
 }
 
-bool pier__nt_lacks(DWORD error)
+bool pier__nt_is_unsupported(DWORD error)
 {
     return error == ERROR_INVALID_PARAMETER || error == ERROR_INVALID_FUNCTION ||
            error == ERROR_NOT_SUPPORTED || error == ERROR_CALL_NOT_IMPLEMENTED;
 }
 
-static DWORD create(HANDLE from, const WCHAR *text, size_t length, pier__open_params how,
+static DWORD create(HANDLE from, const WCHAR *text, size_t length, pier__open_params params,
                     HANDLE *handle)
 {
     USHORT size = (USHORT)(length * sizeof(WCHAR));
@@ -47,28 +47,30 @@ static DWORD create(HANDLE from, const WCHAR *text, size_t length, pier__open_pa
         .Length = sizeof target,
         .RootDirectory = from,
         .ObjectName = &name,
-        .Attributes = OBJ_CASE_INSENSITIVE | (how.refuses_links ? NT_DONT_REPARSE : 0),
+        .Attributes = OBJ_CASE_INSENSITIVE | (params.refuses_links ? NT_DONT_REPARSE : 0),
     };
-    ULONG sharing = how.is_exclusive ? 0 : FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
-    if (how.shares_only_name)
+    ULONG sharing =
+        params.is_exclusive ? 0 : FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+    if (params.shares_only_delete)
         sharing = FILE_SHARE_DELETE;
-    IO_STATUS_BLOCK outcome;
-    return pier__nt_error(NtCreateFile(handle, how.access | FILE_READ_ATTRIBUTES | SYNCHRONIZE,
-                                       &target, &outcome, NULL, how.attributes, sharing,
-                                       how.disposition, how.options, NULL, 0));
+    IO_STATUS_BLOCK io_status;
+    return pier__nt_error(NtCreateFile(handle, params.access | FILE_READ_ATTRIBUTES | SYNCHRONIZE,
+                                       &target, &io_status, NULL, params.attributes, sharing,
+                                       params.disposition, params.options, NULL, 0));
 }
 
-DWORD pier__nt_open(HANDLE directory, const pier__path *path, pier__open_params how, HANDLE *handle)
+DWORD pier__nt_open(HANDLE directory, const pier__path *path, pier__open_params params,
+                    HANDLE *handle)
 {
     if (path->names_directory)
-        how.options = (how.options & ~(ULONG)FILE_NON_DIRECTORY_FILE) | FILE_DIRECTORY_FILE;
-    return create(directory, path->text, path->length, how, handle);
+        params.options = (params.options & ~(ULONG)FILE_NON_DIRECTORY_FILE) | FILE_DIRECTORY_FILE;
+    return create(directory, path->text, path->length, params, handle);
 }
 
-DWORD pier__nt_try_open(HANDLE directory, const pier__path *path, pier__open_params how)
+DWORD pier__nt_try_open(HANDLE directory, const pier__path *path, pier__open_params params)
 {
     HANDLE handle;
-    DWORD error = pier__nt_open(directory, path, how, &handle);
+    DWORD error = pier__nt_open(directory, path, params, &handle);
     if (!error)
         CloseHandle(handle);
     return error;
@@ -76,9 +78,9 @@ DWORD pier__nt_try_open(HANDLE directory, const pier__path *path, pier__open_par
 
 DWORD pier__nt_reopen(HANDLE handle, ACCESS_MASK access, HANDLE *other)
 {
-    pier__open_params how = {access, FILE_OPEN,
-                             FILE_SYNCHRONOUS_IO_NONALERT | FILE_OPEN_REPARSE_POINT};
-    return create(handle, L"", 0, how, other);
+    pier__open_params params = {access, FILE_OPEN,
+                                FILE_SYNCHRONOUS_IO_NONALERT | FILE_OPEN_REPARSE_POINT};
+    return create(handle, L"", 0, params, other);
 }
 
 ACCESS_MASK pier__nt_granted(HANDLE handle)
@@ -88,9 +90,9 @@ ACCESS_MASK pier__nt_granted(HANDLE handle)
     return NT_SUCCESS(status) ? info.GrantedAccess : FILE_ALL_ACCESS;
 }
 
-DWORD pier__nt_set(HANDLE handle, int what, void *information, size_t size)
+DWORD pier__nt_set(HANDLE handle, int info_class, void *information, size_t size)
 {
-    IO_STATUS_BLOCK outcome;
-    return pier__nt_error(NtSetInformationFile(handle, &outcome, information, (ULONG)size,
-                                               (FILE_INFORMATION_CLASS)what));
+    IO_STATUS_BLOCK io_status;
+    return pier__nt_error(NtSetInformationFile(handle, &io_status, information, (ULONG)size,
+                                               (FILE_INFORMATION_CLASS)info_class));
 }

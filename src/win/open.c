@@ -6,30 +6,30 @@
 #include "win/nt.h"
 #include "win/wine.h"
 
-static pier__open_params manner_of(const pier__open_args *arguments)
+static pier__open_params params_of(const pier__open_args *arguments)
 {
     uint32_t flags = arguments->flags;
-    pier__open_params how = {
+    pier__open_params params = {
         .disposition = flags & PIER_FILE_CREATE ? FILE_OPEN_IF : FILE_OPEN,
         .options = FILE_NON_DIRECTORY_FILE,
         .attributes = arguments->mode & 0200 ? FILE_ATTRIBUTE_NORMAL : FILE_ATTRIBUTE_READONLY,
         .refuses_links = arguments->beneath != NULL,
     };
     if (flags & PIER_FILE_READ)
-        how.access |= FILE_GENERIC_READ;
+        params.access |= FILE_GENERIC_READ;
     if (flags & (PIER_FILE_WRITE | PIER_FILE_APPEND))
-        how.access |= FILE_GENERIC_WRITE;
+        params.access |= FILE_GENERIC_WRITE;
     if (flags & PIER_FILE_EXCLUSIVE) {
         /* So that a directory of that name "exists", as on POSIX, and so does a dangling link. */
-        how.disposition = FILE_CREATE;
-        how.options = FILE_OPEN_REPARSE_POINT;
+        params.disposition = FILE_CREATE;
+        params.options = FILE_OPEN_REPARSE_POINT;
     }
     if (flags & PIER_FILE_DIRECT) {
         /* The kernel refuses this option together with the right to append. */
-        how.options |= FILE_NO_INTERMEDIATE_BUFFERING;
-        how.access &= ~(ACCESS_MASK)FILE_APPEND_DATA;
+        params.options |= FILE_NO_INTERMEDIATE_BUFFERING;
+        params.access &= ~(ACCESS_MASK)FILE_APPEND_DATA;
     }
-    return how;
+    return params;
 }
 
 static DWORD open_beneath(const pier__open_args *arguments, pier__path *path, HANDLE *file)
@@ -41,7 +41,7 @@ static DWORD open_beneath(const pier__open_args *arguments, pier__path *path, HA
         return error;
     error = pier__path_relative(path, arguments->path);
     if (!error)
-        error = pier__nt_open(directory, path, manner_of(arguments), file);
+        error = pier__nt_open(directory, path, params_of(arguments), file);
     if (!error) {
         error = pier__wine_refuse_link(directory, path, *file, ERROR_ACCESS_DENIED);
         if (error)
@@ -54,9 +54,9 @@ static DWORD open_beneath(const pier__open_args *arguments, pier__path *path, HA
 static bool is_local(HANDLE file)
 {
     enum { REMOTE_DEVICE = 0x10 }; /* from the driver headers */
-    IO_STATUS_BLOCK outcome;
+    IO_STATUS_BLOCK io_status;
     FILE_FS_DEVICE_INFORMATION device;
-    return NT_SUCCESS(NtQueryVolumeInformationFile(file, &outcome, &device, sizeof device,
+    return NT_SUCCESS(NtQueryVolumeInformationFile(file, &io_status, &device, sizeof device,
                                                    FileFsDeviceInformation)) &&
            !(device.Characteristics & REMOTE_DEVICE);
 }
@@ -66,10 +66,10 @@ static bool is_local(HANDLE file)
  * sure not to block, and only if the bytes lie on a local disk as they are. */
 static bool never_blocks(const pier__open_args *arguments, HANDLE file, DWORD attributes)
 {
-    enum { CANCEL_ON_DATA_ACCESS = 0x400000 }; /* a cloud's placeholder; MinGW-w64 10 lacks it */
+    enum { RECALL_ON_DATA_ACCESS = 0x400000 }; /* a cloud's placeholder; MinGW-w64 10 lacks it */
     const DWORD transformed = FILE_ATTRIBUTE_COMPRESSED | FILE_ATTRIBUTE_ENCRYPTED |
                               FILE_ATTRIBUTE_REPARSE_POINT | FILE_ATTRIBUTE_OFFLINE |
-                              CANCEL_ON_DATA_ACCESS;
+                              RECALL_ON_DATA_ACCESS;
     return (arguments->flags & PIER_FILE_DIRECT) && arguments->stat.type == PIER_TYPE_FILE &&
            !(attributes & transformed) && !pier__wine_blocks_on_direct_reads() && is_local(file);
 }
@@ -77,7 +77,7 @@ static bool never_blocks(const pier__open_args *arguments, HANDLE file, DWORD at
 static DWORD prepare(pier__open_args *arguments, pier__object *file)
 {
     DWORD attributes = 0;
-    DWORD error = pier__file_describe(file->handle, &arguments->stat, &attributes);
+    DWORD error = pier__file_get_stat(file->handle, &arguments->stat, &attributes);
     if (error)
         return error;
     uint32_t type = arguments->stat.type;
@@ -91,7 +91,7 @@ static DWORD prepare(pier__open_args *arguments, pier__object *file)
     if ((arguments->flags & PIER_FILE_TRUNCATE) && arguments->stat.size > 0) {
         error = pier__file_resize(file->handle, 0);
         if (!error)
-            error = pier__file_describe(file->handle, &arguments->stat, NULL);
+            error = pier__file_get_stat(file->handle, &arguments->stat, NULL);
     }
     file->never_blocks = never_blocks(arguments, file->handle, attributes);
     return error;
@@ -107,7 +107,7 @@ DWORD pier__file_open(pier__open_args *arguments, pier__object *file)
     if (!error)
         error = arguments->beneath
                     ? open_beneath(arguments, &path, &file->handle)
-                    : pier__nt_open(NULL, &path, manner_of(arguments), &file->handle);
+                    : pier__nt_open(NULL, &path, params_of(arguments), &file->handle);
     /* The name is still taken, until another program closes the file that had it. */
     if (error == ERROR_DELETE_PENDING &&
         (arguments->flags & (PIER_FILE_CREATE | PIER_FILE_EXCLUSIVE)))

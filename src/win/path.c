@@ -6,7 +6,7 @@
 #include <string.h>
 #include <wchar.h>
 
-enum { PREFIX_LENGTH = 4, UNC_PREFIX_LENGTH = 8, LONGEST_NAME = 255 };
+enum { PREFIX_LENGTH = 4, UNC_PREFIX_LENGTH = 8, MAX_NAME_LENGTH = 255 };
 
 static bool is_separator(char character)
 {
@@ -51,7 +51,7 @@ static DWORD append(pier__path *path, const char *text, size_t size)
     return error;
 }
 
-static void cut(pier__path *path, size_t length)
+static void set_length(pier__path *path, size_t length)
 {
     path->length = length;
     path->text[length] = L'\0';
@@ -86,9 +86,9 @@ static DWORD add_kernel_prefix(pier__path *path)
 /* Asks Win32 for the meaning of the first `size` bytes, which are a root or one name. */
 static DWORD resolve(pier__path *path, const char *text, size_t size)
 {
-    WCHAR given[LONGEST_NAME + 1];
+    WCHAR given[MAX_NAME_LENGTH + 1];
     size_t length;
-    DWORD error = pier__widen_into(given, LONGEST_NAME + 1, text, size, &length);
+    DWORD error = pier__widen_into(given, MAX_NAME_LENGTH + 1, text, size, &length);
     if (error)
         return error;
     path->length = GetFullPathNameW(given, PIER__PATH_CAPACITY, path->text, NULL);
@@ -104,7 +104,7 @@ static bool resolve_device(pier__path *path, const char *text)
            starts_with(path, L"\\\\.\\");
 }
 
-static DWORD complete(pier__path *path, const char *text)
+static DWORD make_absolute(pier__path *path, const char *text)
 {
     size_t root = pier__path_root_length(text);
     path->length = 0;
@@ -136,7 +136,7 @@ static size_t last_separator(const pier__path *path, size_t volume, size_t end)
 }
 
 /* Takes out ".", ".." and spare separators, by their text alone, as Win32 does. */
-static void simplify(pier__path *path)
+static void normalise(pier__path *path)
 {
     size_t volume = volume_length(path);
     size_t end = volume;
@@ -154,7 +154,7 @@ static void simplify(pier__path *path)
             end = last_separator(path, volume, end);
         }
     }
-    cut(path, end > volume ? end : volume + 1);
+    set_length(path, end > volume ? end : volume + 1);
 }
 
 /* No Windows file system has longer names, but each says so in its own way. */
@@ -162,7 +162,7 @@ static DWORD check_name_lengths(const pier__path *path)
 {
     for (const WCHAR *name = path->text; *name; name += wcsspn(name, L"\\")) {
         size_t length = wcscspn(name, L"\\");
-        if (length > LONGEST_NAME)
+        if (length > MAX_NAME_LENGTH)
             return ERROR_FILENAME_EXCED_RANGE;
         name += length;
     }
@@ -171,12 +171,12 @@ static DWORD check_name_lengths(const pier__path *path)
 
 DWORD pier__path_absolute(pier__path *path, const char *text)
 {
-    DWORD error = *text ? complete(path, text) : ERROR_FILE_NOT_FOUND;
+    DWORD error = *text ? make_absolute(path, text) : ERROR_FILE_NOT_FOUND;
     if (!error)
         error = add_kernel_prefix(path);
     if (error)
         return error;
-    simplify(path);
+    normalise(path);
     return check_name_lengths(path);
 }
 
@@ -211,14 +211,14 @@ size_t pier__path_ascend(pier__path *path)
     if (path->length <= volume + 1)
         return 0;
     size_t separator = last_separator(path, volume, path->length);
-    cut(path, separator > volume ? separator : volume + 1);
+    set_length(path, separator > volume ? separator : volume + 1);
     path->names_directory = true;
     return separator + 1;
 }
 
 /* Without its prefix, "C:" or "C:a" would count from a current directory, and the share of a server
  * called "." or "?" would be a device. */
-size_t pier__path_spare_prefix(const WCHAR *text, size_t length)
+size_t pier__path_removable_prefix(const WCHAR *text, size_t length)
 {
     const WCHAR *rest = text + PREFIX_LENGTH;
     if (length >= PREFIX_LENGTH + 3 && is_drive(rest[0], rest[1]) && rest[2] == L'\\')
@@ -226,16 +226,16 @@ size_t pier__path_spare_prefix(const WCHAR *text, size_t length)
     if (length <= UNC_PREFIX_LENGTH || _wcsnicmp(rest, L"UNC\\", 4) != 0)
         return 0;
     const WCHAR *server = text + UNC_PREFIX_LENGTH;
-    bool is_mark = (*server == L'.' || *server == L'?') &&
-                   (length == UNC_PREFIX_LENGTH + 1 || server[1] == L'\\');
-    return is_mark ? 0 : UNC_PREFIX_LENGTH - 2;
+    bool is_device_marker = (*server == L'.' || *server == L'?') &&
+                            (length == UNC_PREFIX_LENGTH + 1 || server[1] == L'\\');
+    return is_device_marker ? 0 : UNC_PREFIX_LENGTH - 2;
 }
 
 char *pier__path_present(const WCHAR *text, size_t length)
 {
     bool prefixed = length >= PREFIX_LENGTH && (wcsncmp(text, L"\\\\?\\", PREFIX_LENGTH) == 0 ||
                                                 wcsncmp(text, L"\\??\\", PREFIX_LENGTH) == 0);
-    size_t skipped = prefixed ? pier__path_spare_prefix(text, length) : 0;
+    size_t skipped = prefixed ? pier__path_removable_prefix(text, length) : 0;
     char *path = pier__narrow(text + skipped, length - skipped);
     if (path && prefixed && skipped != PREFIX_LENGTH)
         memset(path, '\\', 2); /* what is left of either prefix */

@@ -34,7 +34,7 @@ size_t pier__path_ascend(pier__path *path);
 
 /* How many units a prefixed path can lose and mean the same: 4 before a drive, 6 before a share,
  * after which the next must become a backslash, or none. */
-size_t pier__path_spare_prefix(const WCHAR *text, size_t length);
+size_t pier__path_removable_prefix(const WCHAR *text, size_t length);
 
 /* A path that Windows gave, without a prefix that it can do without. From malloc, or NULL. */
 char *pier__path_present(const WCHAR *text, size_t length);

@@ -25,15 +25,15 @@ static DWORD open_path(pier__path_at path_at, const pier__path *path, ACCESS_MAS
                        HANDLE *handle)
 {
     HANDLE directory = pier__directory_handle(path_at.directory);
-    pier__open_params how = {access, FILE_OPEN, FILE_SYNCHRONOUS_IO_NONALERT};
+    pier__open_params params = {access, FILE_OPEN, FILE_SYNCHRONOUS_IO_NONALERT};
     if (path_at.follow) {
-        DWORD error = pier__nt_open(directory, path, how, handle);
+        DWORD error = pier__nt_open(directory, path, params, handle);
         /* A socket, or a Store program's alias, is a reparse point that cannot be followed. */
         if (error != ERROR_CANT_ACCESS_FILE)
             return error;
     }
-    how.options |= FILE_OPEN_REPARSE_POINT;
-    DWORD error = pier__nt_open(directory, path, how, handle);
+    params.options |= FILE_OPEN_REPARSE_POINT;
+    DWORD error = pier__nt_open(directory, path, params, handle);
     if (error || !path_at.follow)
         return error;
     error = refuse_link(*handle);

@@ -11,7 +11,7 @@
 #include <wchar.h>
 
 /* A child that is killed exits with this plus the signal, as a shell would report it. */
-enum { KILLED = 128 };
+enum { SIGNAL_EXIT_BASE = 128 };
 
 typedef struct process {
     pier__awaitable awaitable; /* its signal is the process's handle */
@@ -49,14 +49,14 @@ static int compare_names(const char *one, size_t one_size, const char *other, si
 
 static DWORD creation_flags(uint32_t flags)
 {
-    DWORD how = CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT;
+    DWORD result = CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT;
     /* CREATE_NO_WINDOW gives a child a console of its own, so it is only for when there is none
      * to share, and one would appear. */
     if (flags & PIER_SPAWN_DETACHED)
-        how |= DETACHED_PROCESS;
+        result |= DETACHED_PROCESS;
     else if ((flags & PIER_SPAWN_HIDDEN) && GetConsoleCP() == 0)
-        how |= CREATE_NO_WINDOW;
-    return how;
+        result |= CREATE_NO_WINDOW;
+    return result;
 }
 
 /* The handles must last as long as the list. Windows refuses an attribute that has none. */
@@ -71,8 +71,7 @@ static bool add_handles(LPPROC_THREAD_ATTRIBUTE_LIST list, DWORD_PTR attribute, 
  * that is under way on another thread. The job list saves suspending the child until it has joined,
  * which would last for good if this process died meanwhile. `job` may be NULL. */
 static DWORD create(const pier__wide_command *wide, uint32_t flags,
-                    pier__inherited_handles *inherited_handles, HANDLE job,
-                    PROCESS_INFORMATION *made)
+                    pier__inherited_handles *inherited, HANDLE job, PROCESS_INFORMATION *info)
 {
     enum { ATTRIBUTES = 2 };
     STARTUPINFOEXW start = {.StartupInfo = {
@@ -80,9 +79,9 @@ static DWORD create(const pier__wide_command *wide, uint32_t flags,
                                 .dwFlags = STARTF_USESTDHANDLES |
                                            (flags & PIER_SPAWN_HIDDEN ? STARTF_USESHOWWINDOW : 0),
                                 .wShowWindow = SW_HIDE,
-                                .hStdInput = inherited_handles->standard[PIER_STDIN],
-                                .hStdOutput = inherited_handles->standard[PIER_STDOUT],
-                                .hStdError = inherited_handles->standard[PIER_STDERR],
+                                .hStdInput = inherited->standard[PIER_STDIN],
+                                .hStdOutput = inherited->standard[PIER_STDOUT],
+                                .hStdError = inherited->standard[PIER_STDERR],
                             }};
     SIZE_T size = 0;
     InitializeProcThreadAttributeList(NULL, ATTRIBUTES, 0, &size);
@@ -93,10 +92,10 @@ static DWORD create(const pier__wide_command *wide, uint32_t flags,
         return ERROR_NOT_ENOUGH_MEMORY;
     }
 
-    bool inherits = inherited_handles->count > 0;
+    bool inherits = inherited->count > 0;
     DWORD error = pier__error_unless(
-        add_handles(start.lpAttributeList, PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
-                    inherited_handles->all, inherited_handles->count) &&
+        add_handles(start.lpAttributeList, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, inherited->all,
+                    inherited->count) &&
         add_handles(start.lpAttributeList, PROC_THREAD_ATTRIBUTE_JOB_LIST, &job, job ? 1 : 0));
     if (!error) {
         /* A file that cannot be loaded is to be a status, not a message box. */
@@ -105,7 +104,7 @@ static DWORD create(const pier__wide_command *wide, uint32_t flags,
         pier__ctrl_c_enable();
         error = pier__error_unless(CreateProcessW(wide->program, wide->line, NULL, NULL, inherits,
                                                   creation_flags(flags), wide->environment,
-                                                  wide->directory, &start.StartupInfo, made));
+                                                  wide->directory, &start.StartupInfo, info));
         pier__ctrl_c_restore();
         SetThreadErrorMode(error_mode, NULL);
     }
@@ -138,25 +137,24 @@ static pier_status start(pier__caller *caller, pier__large_endpoint *endpoint,
                          const pier__command *command, const pier__wide_command *wide, int64_t *id)
 {
     process *self = (process *)endpoint;
-    pier__inherited_handles inherited_handles;
-    PROCESS_INFORMATION made = {0};
-    pier_status status = pier__inherited_handles_begin(caller, command, &inherited_handles);
+    pier__inherited_handles inherited;
+    PROCESS_INFORMATION info = {0};
+    pier_status status = pier__inherited_handles_begin(caller, command, &inherited);
     if (status == PIER_OK && (command->flags & PIER_SPAWN_TREE))
         status = pier__answer(caller, make_job(&self->job));
     if (status == PIER_OK) {
-        status = pier__answer(caller,
-                              create(wide, command->flags, &inherited_handles, self->job, &made));
+        status = pier__answer(caller, create(wide, command->flags, &inherited, self->job, &info));
         if (status == PIER_NOT_FOUND && caller->os_error != ERROR_DIRECTORY)
             status = PIER_NO_PROGRAM; /* it has gone since it was found */
     }
     if (status == PIER_OK) {
-        self->awaitable.signal = made.hProcess;
-        *id = made.dwProcessId;
-        CloseHandle(made.hThread);
+        self->awaitable.signal = info.hProcess;
+        *id = info.dwProcessId;
+        CloseHandle(info.hThread);
     } else if (self->job) {
         CloseHandle(self->job);
     }
-    pier__inherited_handles_end(&inherited_handles, command, status == PIER_OK);
+    pier__inherited_handles_end(&inherited, command, status == PIER_OK);
     return status;
 }
 
@@ -172,23 +170,24 @@ static pier_status spawn(pier__caller *caller, pier__large_endpoint *endpoint,
 }
 
 /* Not by its exit code, which may well be STILL_ACTIVE. */
-static bool has_ended(const process *self)
+static bool has_exited(const process *self)
 {
     return WaitForSingleObject(self->awaitable.signal, 0) == WAIT_OBJECT_0;
 }
 
-static pier_status outcome(pier__caller *caller, pier__large_endpoint *endpoint, pier__exit *exit)
+static pier_status get_exit_status(pier__caller *caller, pier__large_endpoint *endpoint,
+                                   pier__exit *exit)
 {
     const process *self = (process *)endpoint;
     DWORD code;
-    if (!has_ended(self))
+    if (!has_exited(self))
         return PIER__AGAIN;
     if (!GetExitCodeProcess(self->awaitable.signal, &code))
         return pier__answer(caller, GetLastError());
     exit->code = code;
-    if (code > KILLED && code <= KILLED + PIER_MAX_SIGNAL &&
-        (self->signals_sent & pier__signal_bit((int)code - KILLED)))
-        exit->signal = (int32_t)code - KILLED;
+    if (code > SIGNAL_EXIT_BASE && code <= SIGNAL_EXIT_BASE + PIER_MAX_SIGNAL &&
+        (self->signals_sent & pier__signal_bit((int)code - SIGNAL_EXIT_BASE)))
+        exit->signal = (int32_t)code - SIGNAL_EXIT_BASE;
     return PIER_OK;
 }
 
@@ -198,9 +197,9 @@ static pier_status send_signal(pier__caller *caller, pier__large_endpoint *endpo
     process *self = (process *)endpoint;
     if (signal != PIER_SIGNAL_KILL && signal != PIER_SIGNAL_TERMINATE)
         return PIER_UNSUPPORTED;
-    if (!has_ended(self))
+    if (!has_exited(self))
         self->signals_sent |= pier__signal_bit(signal);
-    UINT code = (UINT)(KILLED + signal);
+    UINT code = (UINT)(SIGNAL_EXIT_BASE + signal);
     if (tree)
         return pier__answer(caller, pier__error_unless(TerminateJobObject(self->job, code)));
     /* The handle has every right, so a denial means that the child has begun to end already. */
@@ -216,7 +215,7 @@ const pier__process_calls pier__win_processes = {
     .compare_names = compare_names,
     .environment = copy_environment,
     .spawn = spawn,
-    .outcome = outcome,
+    .outcome = get_exit_status,
     .kill = send_signal,
     .release = release,
 };

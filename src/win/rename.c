@@ -17,26 +17,26 @@ enum { DELETE_NAME = 0x01, DELETE_AS_POSIX = 0x02, DELETE_READ_ONLY = 0x10 };
 enum { REPLACE_NAME = 0x01, REPLACE_AS_POSIX = 0x02, REPLACE_READ_ONLY = 0x40 };
 
 /* The argument of a rename and of a link. Their old forms take the first byte of `flags`. */
-typedef struct new_name {
+typedef struct name_info {
     ULONG flags;
     HANDLE directory;
     ULONG size;
     WCHAR text[PIER__PATH_CAPACITY + 1];
-} new_name;
+} name_info;
 
-static DWORD give_name(const pier__node *node, const pier__path *path, int what, ULONG flags)
+static DWORD set_name(const pier__node *node, const pier__path *path, int info_class, ULONG flags)
 {
     if (path->names_directory && node->type != PIER_TYPE_DIRECTORY)
         return ERROR_DIRECTORY;
-    new_name name;
+    name_info name;
     name.flags = flags;
     name.directory = NULL;
     name.size = (ULONG)(path->length * sizeof(WCHAR));
     wmemcpy(name.text, path->text, path->length + 1);
     /* Windows wants the size of its struct, which has room for two units, and of the name too. */
     name.text[path->length + 1] = L'\0';
-    return pier__nt_set(node->handle, what, &name,
-                        offsetof(new_name, text) + 2 * sizeof(WCHAR) + name.size);
+    return pier__nt_set(node->handle, info_class, &name,
+                        offsetof(name_info, text) + 2 * sizeof(WCHAR) + name.size);
 }
 
 /* The name of a deleted file stays taken until its last handle is closed. */
@@ -50,8 +50,8 @@ static DWORD busy_if_deleted(DWORD error)
 static DWORD explain_collision(const pier__path *path, DWORD error)
 {
     if (error == ERROR_ALREADY_EXISTS) {
-        const pier__open_params how = {0, FILE_OPEN, FILE_OPEN_REPARSE_POINT};
-        DWORD found = pier__nt_try_open(NULL, path, how);
+        const pier__open_params params = {0, FILE_OPEN, FILE_OPEN_REPARSE_POINT};
+        DWORD found = pier__nt_try_open(NULL, path, params);
         if (found == ERROR_DELETE_PENDING || found == ERROR_FILE_NOT_FOUND)
             return ERROR_SHARING_VIOLATION;
     }
@@ -60,9 +60,9 @@ static DWORD explain_collision(const pier__path *path, DWORD error)
 
 static DWORD make_directory(const pier__path *path)
 {
-    const pier__open_params how = {0, FILE_CREATE, FILE_DIRECTORY_FILE | FILE_OPEN_REPARSE_POINT,
-                                   FILE_ATTRIBUTE_NORMAL};
-    return pier__nt_try_open(NULL, path, how);
+    const pier__open_params params = {0, FILE_CREATE, FILE_DIRECTORY_FILE | FILE_OPEN_REPARSE_POINT,
+                                      FILE_ATTRIBUTE_NORMAL};
+    return pier__nt_try_open(NULL, path, params);
 }
 
 pier_status pier__win_mkdir(pier__caller *caller, const char *path, uint32_t mode)
@@ -74,7 +74,7 @@ pier_status pier__win_mkdir(pier__caller *caller, const char *path, uint32_t mod
 }
 
 /* Takes the read-only attribute off, and gives the handle by which it was done. */
-static DWORD unprotect(const pier__node *node, HANDLE *writer)
+static DWORD clear_read_only(const pier__node *node, HANDLE *writer)
 {
     DWORD error = pier__nt_reopen(node->handle, pier__wine_attribute_access(), writer);
     if (error)
@@ -85,16 +85,16 @@ static DWORD unprotect(const pier__node *node, HANDLE *writer)
     return error;
 }
 
-static DWORD remove_the_old_way(const pier__node *node)
+static DWORD remove_legacy(const pier__node *node)
 {
     BOOLEAN deletes = TRUE;
-    bool is_protected = node->attributes & FILE_ATTRIBUTE_READONLY;
+    bool is_read_only = node->attributes & FILE_ATTRIBUTE_READONLY;
     HANDLE writer = NULL;
-    DWORD error = is_protected ? unprotect(node, &writer) : 0;
+    DWORD error = is_read_only ? clear_read_only(node, &writer) : 0;
     if (error)
         return error;
     error = pier__nt_set(node->handle, FileDispositionInformation, &deletes, sizeof deletes);
-    if (is_protected) {
+    if (is_read_only) {
         /* Also after success, since the file may have other names. */
         pier__file_set_attributes(writer, node->attributes);
         CloseHandle(writer);
@@ -107,8 +107,8 @@ static DWORD remove_node(const pier__node *node)
 {
     ULONG flags = DELETE_NAME | DELETE_AS_POSIX | DELETE_READ_ONLY;
     DWORD error = pier__nt_set(node->handle, DISPOSITION_EX, &flags, sizeof flags);
-    if (pier__nt_lacks(error))
-        error = remove_the_old_way(node);
+    if (pier__nt_is_unsupported(error))
+        error = remove_legacy(node);
     return error == ERROR_DIR_NOT_EMPTY ? pier__explain_not_empty(node->handle) : error;
 }
 
@@ -126,64 +126,64 @@ pier_status pier__win_remove(pier__caller *caller, pier__path_at path_at, bool i
     return pier__answer(caller, error);
 }
 
-typedef struct move {
+typedef struct rename_state {
     pier__node source;
     const char *to;
     pier__path path; /* of `to` */
     bool exclusive;
-} move;
+} rename_state;
 
-static DWORD attempt(const move *self)
+static DWORD try_rename(const rename_state *self)
 {
     ULONG replace = self->exclusive ? 0 : REPLACE_NAME;
-    DWORD error = give_name(&self->source, &self->path, RENAME_EX,
-                            replace ? replace | REPLACE_AS_POSIX | REPLACE_READ_ONLY : 0);
-    if (pier__nt_lacks(error))
-        error = give_name(&self->source, &self->path, FileRenameInformation, replace);
+    DWORD error = set_name(&self->source, &self->path, RENAME_EX,
+                           replace ? replace | REPLACE_AS_POSIX | REPLACE_READ_ONLY : 0);
+    if (pier__nt_is_unsupported(error))
+        error = set_name(&self->source, &self->path, FileRenameInformation, replace);
     if (error == ERROR_DIR_NOT_EMPTY)
-        return ERROR_ACCESS_DENIED; /* overcome_denial() finds out whether it stays so */
+        return ERROR_ACCESS_DENIED; /* recover_from_denial() finds out whether it stays so */
     return explain_collision(&self->path, error);
 }
 
 /* With every right in place, the target is open, or a file inside the source is. */
-static DWORD explain_denial(const move *self, DWORD error)
+static DWORD explain_denial(const rename_state *self, DWORD error)
 {
     if (error != ERROR_ACCESS_DENIED)
         return error;
     bool is_directory = self->source.attributes & FILE_ATTRIBUTE_DIRECTORY;
-    pier__open_params how = {is_directory ? FILE_ADD_SUBDIRECTORY : FILE_ADD_FILE, FILE_OPEN};
+    pier__open_params params = {is_directory ? FILE_ADD_SUBDIRECTORY : FILE_ADD_FILE, FILE_OPEN};
     pier__path path = self->path;
     if (!pier__path_ascend(&path))
         return ERROR_ACCESS_DENIED;
-    error = pier__nt_try_open(NULL, &path, how);
+    error = pier__nt_try_open(NULL, &path, params);
     if (!error || error == ERROR_SHARING_VIOLATION)
         return ERROR_SHARING_VIOLATION;
     return pier__ran_short(error) ? error : ERROR_ACCESS_DENIED;
 }
 
 /* Closes the target. */
-static DWORD replace_directory(const move *self, const pier__node *target)
+static DWORD replace_directory(const rename_state *self, const pier__node *target)
 {
     DWORD error = remove_node(target);
     CloseHandle(target->handle);
     if (error)
         return error;
-    error = attempt(self);
+    error = try_rename(self);
     if (error && target->type == PIER_TYPE_DIRECTORY)
         make_directory(&self->path);
     return explain_denial(self, error);
 }
 
 /* Closes the target, which could not be replaced while open. */
-static DWORD replace_read_only(const move *self, const pier__node *target)
+static DWORD replace_read_only(const rename_state *self, const pier__node *target)
 {
     HANDLE writer;
-    DWORD error = unprotect(target, &writer);
+    DWORD error = clear_read_only(target, &writer);
     CloseHandle(target->handle);
     if (error)
         return error;
     CloseHandle(writer);
-    error = attempt(self);
+    error = try_rename(self);
     if (error &&
         !pier__path_at_open((pier__path_at){self->to}, pier__wine_attribute_access(), &writer)) {
         pier__file_set_attributes(writer, target->attributes);
@@ -193,7 +193,7 @@ static DWORD replace_read_only(const move *self, const pier__node *target)
 }
 
 /* Windows denies a rename for many reasons beside a lack of rights. */
-static DWORD overcome_denial(const move *self)
+static DWORD recover_from_denial(const rename_state *self)
 {
     pier__node target;
     DWORD error = self->exclusive ? ERROR_FILE_NOT_FOUND
@@ -219,7 +219,7 @@ static bool is_inside(const pier__path *inner, const pier__path *outer)
 
 /* A directory cannot move into itself or replace one above it. The source's own handle would make
  * either look busy. */
-static DWORD check_nesting(const move *self, const char *from)
+static DWORD check_nesting(const rename_state *self, const char *from)
 {
     pier__path source;
     if (self->source.type != PIER_TYPE_DIRECTORY || pier__path_absolute(&source, from) != 0)
@@ -231,7 +231,7 @@ static DWORD check_nesting(const move *self, const char *from)
 
 pier_status pier__win_rename(pier__caller *caller, const char *from, const char *to, bool exclusive)
 {
-    move self;
+    rename_state self;
     self.to = to;
     self.exclusive = exclusive;
     DWORD error = pier__path_absolute(&self.path, to);
@@ -241,9 +241,9 @@ pier_status pier__win_rename(pier__caller *caller, const char *from, const char 
         return pier__answer(caller, error);
     error = check_nesting(&self, from);
     if (!error)
-        error = attempt(&self);
+        error = try_rename(&self);
     if (error == ERROR_ACCESS_DENIED || error == ERROR_DIRECTORY_NOT_SUPPORTED)
-        error = overcome_denial(&self);
+        error = recover_from_denial(&self);
     CloseHandle(self.source.handle);
     return pier__answer(caller, error);
 }
@@ -257,7 +257,7 @@ pier_status pier__win_link(pier__caller *caller, const char *existing, const cha
         error = pier__node_open((pier__path_at){existing}, pier__wine_attribute_access(), &node);
     if (error)
         return pier__answer(caller, error);
-    error = explain_collision(&converted, give_name(&node, &converted, FileLinkInformation, 0));
+    error = explain_collision(&converted, set_name(&node, &converted, FileLinkInformation, 0));
     CloseHandle(node.handle);
     /* That is how a file system without hard links answers. */
     return pier__answer(caller, error == ERROR_INVALID_FUNCTION ? ERROR_NOT_SUPPORTED : error);

@@ -50,20 +50,20 @@ pier_status pier__win_read_link(pier__caller *caller, const char *path, char **t
 }
 
 /* Gives SYMBOLIC_LINK_FLAG_DIRECTORY if the target is one, as seen from the link. */
-static DWORD find_kind(const pier__caller *caller, const char *target, const char *path,
-                       DWORD *flags)
+static DWORD find_link_flags(const pier__caller *caller, const char *target, const char *path,
+                             DWORD *flags)
 {
-    pier__caller aside = *caller;
-    char *seen;
-    pier_status status = pier__fs_link_destination(&aside, path, target, &seen);
+    pier__caller probe = *caller;
+    char *destination;
+    pier_status status = pier__fs_link_destination(&probe, path, target, &destination);
     if (status != PIER_OK)
-        return status == PIER_NO_MEMORY ? ERROR_NOT_ENOUGH_MEMORY : (DWORD)aside.os_error;
+        return status == PIER_NO_MEMORY ? ERROR_NOT_ENOUGH_MEMORY : (DWORD)probe.os_error;
     pier_stat stat;
-    status = pier__win_fs.stat(&aside, (pier__path_at){seen, true}, &stat);
-    free(seen);
+    status = pier__win_fs.stat(&probe, (pier__path_at){destination, true}, &stat);
+    free(destination);
     bool is_directory = status == PIER_OK && stat.type == PIER_TYPE_DIRECTORY;
     *flags = is_directory ? SYMBOLIC_LINK_FLAG_DIRECTORY : 0;
-    return pier__is_shortage(status) ? (DWORD)aside.os_error : 0;
+    return pier__is_shortage(status) ? (DWORD)probe.os_error : 0;
 }
 
 /* The kernel follows a link only by backslashes, and Win32 takes a long absolute target only with
@@ -93,7 +93,7 @@ static DWORD make_link(const WCHAR *path, const WCHAR *target, DWORD flags)
     return GetLastError() == ERROR_INVALID_FUNCTION ? ERROR_NOT_SUPPORTED : GetLastError();
 }
 
-static bool waits_to_be_deleted(const char *path)
+static bool is_delete_pending(const char *path)
 {
     HANDLE handle;
     DWORD error = pier__path_at_open((pier__path_at){path}, 0, &handle);
@@ -113,11 +113,11 @@ pier_status pier__win_symlink(pier__caller *caller, const char *target, const ch
     if (!error)
         error = convert_target(&text, target);
     if (!error)
-        error = find_kind(caller, target, path, &flags);
+        error = find_link_flags(caller, target, path, &flags);
     if (!error)
         error = make_link(pier__path_for_win32(&link), text.text, flags);
     /* Win32 reports a name that waits to be deleted as a denial. */
-    if (error == ERROR_ACCESS_DENIED && waits_to_be_deleted(path))
+    if (error == ERROR_ACCESS_DENIED && is_delete_pending(path))
         error = ERROR_SHARING_VIOLATION;
     return pier__answer(caller, error);
 }

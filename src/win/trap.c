@@ -21,15 +21,15 @@ static_assert(sizeof(trap) <= sizeof(pier__large_endpoint), "a trap fits a wide 
 static struct {
     /* Windows may hold a lock of its own while it calls the handler, and takes the same one to add
      * or remove it. So that is done under this, which the handler never takes. */
-    SRWLOCK installing;
+    SRWLOCK install_lock;
     bool installed;
     size_t ctrl_c_users;
     atomic_bool has_enabled_ctrl_c; /* which the program ignores */
 
     SRWLOCK lock; /* guards all below */
     pier__list list;
-    atomic_bool dying; /* a handler waits for the process to end */
-} traps = {.installing = SRWLOCK_INIT, .lock = SRWLOCK_INIT};
+    atomic_bool is_exiting; /* a handler waits for the process to end */
+} traps = {.install_lock = SRWLOCK_INIT, .lock = SRWLOCK_INIT};
 
 /* Returns whether any trap wants it. */
 static bool deliver(int signal)
@@ -62,12 +62,12 @@ static BOOL WINAPI on_event(DWORD event)
     bool caught = is_key ? deliver(event == CTRL_C_EVENT ? PIER_SIGNAL_INTERRUPT : PIER_SIGNAL_QUIT)
                          : (event == CTRL_CLOSE_EVENT && deliver(PIER_SIGNAL_HANGUP)) ||
                                deliver(PIER_SIGNAL_TERMINATE);
-    bool holds_on = caught && !is_key;
-    traps.dying = traps.dying || holds_on;
+    bool delays_exit = caught && !is_key;
+    traps.is_exiting = traps.is_exiting || delays_exit;
     ReleaseSRWLockExclusive(&traps.lock);
     /* After these events the process ends as soon as the handler returns, or else some seconds
      * later. The program gets those seconds. */
-    if (holds_on)
+    if (delays_exit)
         Sleep(INFINITE);
     return caught;
 }
@@ -95,25 +95,25 @@ static BOOL WINAPI on_ignored_event(DWORD event)
  * the attribute was restored may still be on its way. */
 void pier__ctrl_c_enable(void)
 {
-    AcquireSRWLockExclusive(&traps.installing);
+    AcquireSRWLockExclusive(&traps.install_lock);
     traps.ctrl_c_users++;
-    if (ignores_ctrl_c() && !traps.dying) {
+    if (ignores_ctrl_c() && !traps.is_exiting) {
         SetConsoleCtrlHandler(on_ignored_event, FALSE);
         traps.has_enabled_ctrl_c = true;
         if (SetConsoleCtrlHandler(on_ignored_event, TRUE))
             SetConsoleCtrlHandler(NULL, FALSE);
     }
-    ReleaseSRWLockExclusive(&traps.installing);
+    ReleaseSRWLockExclusive(&traps.install_lock);
 }
 
 void pier__ctrl_c_restore(void)
 {
-    AcquireSRWLockExclusive(&traps.installing);
-    if (--traps.ctrl_c_users == 0 && traps.has_enabled_ctrl_c && !traps.dying) {
+    AcquireSRWLockExclusive(&traps.install_lock);
+    if (--traps.ctrl_c_users == 0 && traps.has_enabled_ctrl_c && !traps.is_exiting) {
         SetConsoleCtrlHandler(NULL, TRUE);
         traps.has_enabled_ctrl_c = false;
     }
-    ReleaseSRWLockExclusive(&traps.installing);
+    ReleaseSRWLockExclusive(&traps.install_lock);
 }
 
 static bool wants_ctrl_c(const trap *self)
@@ -136,7 +136,7 @@ static pier_status open_trap(pier__caller *caller, pier__large_endpoint *endpoin
     if (!self->awaitable.signal)
         return pier__answer(caller, GetLastError());
 
-    AcquireSRWLockExclusive(&traps.installing);
+    AcquireSRWLockExclusive(&traps.install_lock);
     DWORD error = pier__error_unless(traps.installed || SetConsoleCtrlHandler(on_event, TRUE));
     if (!error) {
         traps.installed = true;
@@ -144,7 +144,7 @@ static pier_status open_trap(pier__caller *caller, pier__large_endpoint *endpoin
         pier__list_push(&traps.list, &self->link);
         ReleaseSRWLockExclusive(&traps.lock);
     }
-    ReleaseSRWLockExclusive(&traps.installing);
+    ReleaseSRWLockExclusive(&traps.install_lock);
     if (error)
         CloseHandle(self->awaitable.signal);
     else if (wants_ctrl_c(self))
@@ -152,7 +152,7 @@ static pier_status open_trap(pier__caller *caller, pier__large_endpoint *endpoin
     return pier__answer(caller, error);
 }
 
-static uint64_t take(pier__large_endpoint *endpoint)
+static uint64_t take_caught(pier__large_endpoint *endpoint)
 {
     trap *self = (trap *)endpoint;
     AcquireSRWLockExclusive(&traps.lock);
@@ -168,16 +168,16 @@ static void close_trap(pier__large_endpoint *endpoint)
     trap *self = (trap *)endpoint;
     if (wants_ctrl_c(self))
         pier__ctrl_c_restore();
-    AcquireSRWLockExclusive(&traps.installing);
+    AcquireSRWLockExclusive(&traps.install_lock);
     AcquireSRWLockExclusive(&traps.lock);
     pier__list_remove(&traps.list, &self->link);
     /* Removing a handler that never returns would wait for it. */
-    traps.installed = !pier__list_empty(&traps.list) || traps.dying;
+    traps.installed = !pier__list_empty(&traps.list) || traps.is_exiting;
     ReleaseSRWLockExclusive(&traps.lock);
     if (!traps.installed)
         SetConsoleCtrlHandler(on_event, FALSE);
-    ReleaseSRWLockExclusive(&traps.installing);
+    ReleaseSRWLockExclusive(&traps.install_lock);
     CloseHandle(self->awaitable.signal);
 }
 
-const pier__trap_calls pier__win_traps = {open_trap, take, close_trap};
+const pier__trap_calls pier__win_traps = {open_trap, take_caught, close_trap};

@@ -3,15 +3,16 @@
 
 #include "native.h"
 
-enum { CAPACITY = 2 * PIER_HOST_SIZE, FIRST_PAIRED = 0x10000, PAIR_BITS = 10 };
+enum { CAPACITY = 2 * PIER_HOST_SIZE, FIRST_SUPPLEMENTARY = 0x10000, PAIR_BITS = 10 };
 
 static int encode(const pier__points *text, WCHAR units[CAPACITY])
 {
     int length = 0;
     for (size_t i = 0; i < text->count; i++) {
         uint32_t point = text->at[i];
-        if (point >= FIRST_PAIRED) {
-            units[length++] = (WCHAR)(HIGH_SURROGATE_START + ((point - FIRST_PAIRED) >> PAIR_BITS));
+        if (point >= FIRST_SUPPLEMENTARY) {
+            units[length++] =
+                (WCHAR)(HIGH_SURROGATE_START + ((point - FIRST_SUPPLEMENTARY) >> PAIR_BITS));
             point = LOW_SURROGATE_START + point % (1U << PAIR_BITS);
         }
         units[length++] = (WCHAR)point;
@@ -25,8 +26,8 @@ static void decode(const WCHAR *units, int length, pier__points *text)
     for (int i = 0; i < length; i++) {
         uint32_t point = units[i];
         if (IS_HIGH_SURROGATE(point))
-            point = FIRST_PAIRED + ((point - HIGH_SURROGATE_START) << PAIR_BITS) + units[++i] -
-                    LOW_SURROGATE_START;
+            point = FIRST_SUPPLEMENTARY + ((point - HIGH_SURROGATE_START) << PAIR_BITS) +
+                    units[++i] - LOW_SURROGATE_START;
         text->at[text->count++] = point;
     }
 }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_PAIRED = 0x10000 };
+enum { FIRST_SUPPLEMENTARY = 0x10000 };
 
 DWORD pier__widen_into(WCHAR *into, size_t capacity, const char *text, size_t size, size_t *length)
 {
@@ -19,10 +19,10 @@ DWORD pier__widen_into(WCHAR *into, size_t capacity, const char *text, size_t si
         /* Two halves that make a pair would be a second spelling of one character. */
         if (used == 0 || IS_SURROGATE_PAIR(previous, point))
             return ERROR_NO_UNICODE_TRANSLATION;
-        if (count + (point >= FIRST_PAIRED ? 2 : 1) >= capacity)
+        if (count + (point >= FIRST_SUPPLEMENTARY ? 2 : 1) >= capacity)
             return ERROR_FILENAME_EXCED_RANGE;
-        if (point >= FIRST_PAIRED) {
-            into[count++] = (WCHAR)(HIGH_SURROGATE_START + ((point - FIRST_PAIRED) >> 10));
+        if (point >= FIRST_SUPPLEMENTARY) {
+            into[count++] = (WCHAR)(HIGH_SURROGATE_START + ((point - FIRST_SUPPLEMENTARY) >> 10));
             into[count++] = (WCHAR)(LOW_SURROGATE_START + (point & 0x3FF));
         } else {
             into[count++] = (WCHAR)point;
@@ -57,7 +57,7 @@ size_t pier__narrow_into(char *into, const WCHAR *text, size_t length)
     for (size_t i = 0; i < length; i++) {
         uint32_t point = text[i];
         if (i + 1 < length && IS_SURROGATE_PAIR(text[i], text[i + 1]))
-            point = FIRST_PAIRED + ((point & 0x3FF) << 10 | (text[++i] & 0x3FFU));
+            point = FIRST_SUPPLEMENTARY + ((point & 0x3FF) << 10 | (text[++i] & 0x3FFU));
         size += pier__utf8_encode(into + size, point);
     }
     into[size] = '\0';

@@ -31,7 +31,7 @@ enum { RECORDS_SIZE = 64 * 1024, NAME_RECORDS_SIZE = 16 * 1024, MARKS_PER_TURN =
 typedef struct queue {
     pier__awaitable awaitable; /* its event is set while `ready` is not empty */
     SRWLOCK lock;              /* guards these two, and each mark that is in `shared` */
-    pier__splay shared;        /* the marks that work, by identity */
+    pier__splay registered;    /* the marks that work, by identity */
     pier__list ready;
 } queue;
 
@@ -39,7 +39,7 @@ static_assert(sizeof(queue) <= sizeof(pier__large_endpoint), "it fits an endpoin
 
 typedef struct identity {
     uint64_t device, inode, scope;
-    uint64_t apart; /* the mark's address on a file system that gives no ids, and else 0 */
+    uint64_t unique; /* the mark's address on a file system that gives no ids, and else 0 */
 } identity;
 
 /* Its address is its number. */
@@ -48,11 +48,11 @@ typedef struct directory_mark {
     queue *queue;
     identity identity;
     size_t references;
-    bool is_shared, is_ready;
+    bool is_registered, is_ready;
 
     HANDLE directory, event, wait;
     OVERLAPPED overlapped;
-    bool is_armed; /* a call was made, and its result has not been taken */
+    bool is_reading; /* a call was made, and its result has not been taken */
     DWORD size;
     DWORD records[];
 } directory_mark;
@@ -66,7 +66,7 @@ static int compare(const void *key, const pier__link *node)
 /* Under the lock. */
 static void make_ready(directory_mark *self)
 {
-    if (self->is_ready || !self->is_shared)
+    if (self->is_ready || !self->is_registered)
         return;
     self->is_ready = true;
     pier__list_push(&self->queue->ready, &self->ready_link);
@@ -74,16 +74,16 @@ static void make_ready(directory_mark *self)
 }
 
 /* Under the lock. The loop does not see the mark again. */
-static void withdraw(directory_mark *self)
+static void unregister_mark(directory_mark *self)
 {
-    if (self->is_shared)
-        pier__splay_remove(&self->queue->shared, compare, &self->identity);
+    if (self->is_registered)
+        pier__splay_remove(&self->queue->registered, compare, &self->identity);
     if (self->is_ready)
         pier__list_remove(&self->queue->ready, &self->ready_link);
-    self->is_shared = self->is_ready = false;
+    self->is_registered = self->is_ready = false;
 }
 
-static void CALLBACK on_call_ended(void *argument, BOOLEAN timed_out)
+static void CALLBACK on_read_complete(void *argument, BOOLEAN timed_out)
 {
     (void)timed_out;
     directory_mark *self = argument;
@@ -92,14 +92,14 @@ static void CALLBACK on_call_ended(void *argument, BOOLEAN timed_out)
     ReleaseSRWLockExclusive(&self->queue->lock);
 }
 
-static DWORD begin_call(directory_mark *self)
+static DWORD begin_read(directory_mark *self)
 {
     uint64_t scope = self->identity.scope;
     self->overlapped = (OVERLAPPED){.hEvent = self->event};
     DWORD error = pier__error_unless(ReadDirectoryChangesW(
         self->directory, self->records, self->size, scope == PIER__MARK_TREE,
         scope == PIER__MARK_NAMES ? NAME_CHANGES : ALL_CHANGES, NULL, &self->overlapped, NULL));
-    self->is_armed = !error;
+    self->is_reading = !error;
     return error;
 }
 
@@ -112,21 +112,21 @@ static bool has_result(const directory_mark *self)
 }
 
 /* The buffer is the kernel's until the call has ended. No wait thread may use the event. */
-static void end_call(directory_mark *self)
+static void cancel_read(directory_mark *self)
 {
-    if (!self->is_armed)
+    if (!self->is_reading)
         return;
     CancelIoEx(self->directory, &self->overlapped);
     while (!has_result(self))
         WaitForSingleObject(self->event, INFINITE);
-    self->is_armed = false;
+    self->is_reading = false;
 }
 
 static void free_mark(directory_mark *self)
 {
     if (self->wait)
         UnregisterWaitEx(self->wait, INVALID_HANDLE_VALUE);
-    end_call(self);
+    cancel_read(self);
     if (self->event)
         CloseHandle(self->event);
     if (self->directory)
@@ -136,20 +136,20 @@ static void free_mark(directory_mark *self)
 
 static DWORD open_directory(directory_mark *self, const char *text)
 {
-    const pier__open_params how = {FILE_LIST_DIRECTORY, FILE_OPEN, FILE_DIRECTORY_FILE};
+    const pier__open_params params = {FILE_LIST_DIRECTORY, FILE_OPEN, FILE_DIRECTORY_FILE};
     pier__path path;
     HANDLE directory;
     DWORD error = pier__path_absolute(&path, text);
     if (!error)
-        error = pier__nt_open(NULL, &path, how, &directory);
+        error = pier__nt_open(NULL, &path, params, &directory);
     if (error)
         return error;
     self->directory = directory;
     pier_stat stat = {0};
-    error = pier__file_describe(directory, &stat, NULL);
+    error = pier__file_get_stat(directory, &stat, NULL);
     self->identity.device = stat.device;
     self->identity.inode = stat.inode;
-    self->identity.apart = stat.inode ? 0 : (uintptr_t)self;
+    self->identity.unique = stat.inode ? 0 : (uintptr_t)self;
     return error;
 }
 
@@ -157,12 +157,12 @@ static DWORD open_directory(directory_mark *self, const char *text)
 static DWORD start(directory_mark *self)
 {
     self->event = CreateEventW(NULL, FALSE, FALSE, NULL);
-    DWORD error = self->event ? begin_call(self) : GetLastError();
+    DWORD error = self->event ? begin_read(self) : GetLastError();
     if (error)
-        return pier__nt_lacks(error) ? ERROR_NOT_SUPPORTED : error;
-    end_call(self);
+        return pier__nt_is_unsupported(error) ? ERROR_NOT_SUPPORTED : error;
+    cancel_read(self);
     HANDLE wait;
-    if (!RegisterWaitForSingleObject(&wait, self->event, on_call_ended, self, INFINITE,
+    if (!RegisterWaitForSingleObject(&wait, self->event, on_read_complete, self, INFINITE,
                                      WT_EXECUTEINWAITTHREAD))
         return GetLastError();
     self->wait = wait;
@@ -171,16 +171,16 @@ static DWORD start(directory_mark *self)
 
 /* Takes a reference to the mark with the candidate's identity. If there is none, the candidate
  * becomes it, provided that it has been started. */
-static directory_mark *share(directory_mark *candidate)
+static directory_mark *find_or_register(directory_mark *candidate)
 {
     queue *owner = candidate->queue;
     AcquireSRWLockExclusive(&owner->lock);
-    pier__link *node = pier__splay_find(&owner->shared, compare, &candidate->identity);
+    pier__link *node = pier__splay_find(&owner->registered, compare, &candidate->identity);
     directory_mark *found = node ? PIER__CONTAINER_OF(node, directory_mark, node) : NULL;
     if (!found && candidate->wait) {
         found = candidate;
-        found->is_shared = true;
-        pier__splay_add(&owner->shared, compare, &found->identity, &found->node);
+        found->is_registered = true;
+        pier__splay_add(&owner->registered, compare, &found->identity, &found->node);
         make_ready(found);
     }
     if (found)
@@ -201,10 +201,10 @@ static pier_status mark_path(pier__caller *caller, pier__large_endpoint *endpoin
     *candidate =
         (directory_mark){.queue = (queue *)endpoint, .identity.scope = scope, .size = size};
     DWORD error = open_directory(candidate, path);
-    directory_mark *shared = error ? NULL : share(candidate);
+    directory_mark *shared = error ? NULL : find_or_register(candidate);
     if (!error && !shared) {
         error = start(candidate);
-        shared = error ? NULL : share(candidate);
+        shared = error ? NULL : find_or_register(candidate);
     }
     *mark = (uintptr_t)shared;
     if (shared != candidate)
@@ -220,7 +220,7 @@ static void unmark(pier__large_endpoint *endpoint, uint64_t mark)
     AcquireSRWLockExclusive(&owner->lock);
     bool is_last = --self->references == 0;
     if (is_last)
-        withdraw(self);
+        unregister_mark(self);
     ReleaseSRWLockExclusive(&owner->lock);
     if (is_last)
         free_mark(self);
@@ -241,7 +241,7 @@ static pier__notice_kind kind_of(const directory_mark *self, DWORD action)
     }
 }
 
-static bool may_be_short(const char *name)
+static bool may_be_short_name(const char *name)
 {
     for (const char *tilde = name; (tilde = strchr(tilde, '~')); tilde++) {
         if (tilde[1] >= '1' && tilde[1] <= '9')
@@ -257,8 +257,8 @@ static void use_slashes(char *name)
 }
 
 /* Returns false if any was lost. */
-static bool pass_records(const directory_mark *self, size_t size, pier__notice_fn *receive,
-                         void *context)
+static bool deliver_records(const directory_mark *self, size_t size, pier__notice_fn *receive,
+                            void *context)
 {
     for (size_t at = 0; at < size;) {
         const FILE_NOTIFY_INFORMATION *record = (const void *)((const char *)self->records + at);
@@ -268,7 +268,7 @@ static bool pass_records(const directory_mark *self, size_t size, pier__notice_f
         use_slashes(name);
         if (*name)
             receive(context, &(pier__notice){kind_of(self, record->Action), (uintptr_t)self, name,
-                                             .may_be_alias = may_be_short(name)});
+                                             .may_be_alias = may_be_short_name(name)});
         free(name);
         at = record->NextEntryOffset ? at + record->NextEntryOffset : size;
     }
@@ -276,34 +276,34 @@ static bool pass_records(const directory_mark *self, size_t size, pier__notice_f
 }
 
 /* The buffer overflowed, or the thread that made the call has ended. */
-static bool is_loss(DWORD error)
+static bool has_lost_changes(DWORD error)
 {
     return error == ERROR_NOTIFY_ENUM_DIR || error == ERROR_OPERATION_ABORTED;
 }
 
 /* Passes on the result of the last call, and makes the next. A directory that is being removed
  * fails its calls, and may not go until its handle is closed. */
-static void serve(directory_mark *self, pier__notice_fn *receive, void *context)
+static void process_mark(directory_mark *self, pier__notice_fn *receive, void *context)
 {
-    if (self->is_armed && !has_result(self))
+    if (self->is_reading && !has_result(self))
         return;
     DWORD error = 0;
-    bool is_whole = true;
-    if (self->is_armed) {
+    bool is_complete = true;
+    if (self->is_reading) {
         DWORD size = 0;
-        self->is_armed = false;
+        self->is_reading = false;
         error = pier__error_unless(
             GetOverlappedResult(self->directory, &self->overlapped, &size, FALSE));
-        is_whole = !error && pass_records(self, size, receive, context);
+        is_complete = !error && deliver_records(self, size, receive, context);
     }
-    if (!error || is_loss(error))
-        error = begin_call(self);
+    if (!error || has_lost_changes(error))
+        error = begin_read(self);
     if (error) {
-        withdraw(self);
+        unregister_mark(self);
         CloseHandle(self->directory);
         self->directory = NULL;
     }
-    if (error || !is_whole)
+    if (error || !is_complete)
         receive(context, &(pier__notice){PIER__NOTICE_MARK_LOST, (uintptr_t)self, ""});
 }
 
@@ -315,7 +315,7 @@ static void read_events(pier__large_endpoint *endpoint, pier__notice_fn *receive
         directory_mark *next =
             PIER__CONTAINER_OF(pier__list_pop(&self->ready), directory_mark, ready_link);
         next->is_ready = false;
-        serve(next, receive, context);
+        process_mark(next, receive, context);
     }
     if (pier__list_empty(&self->ready))
         ResetEvent(self->awaitable.signal);
@@ -347,7 +347,7 @@ static int compare_names(const char *one, const char *other)
     return one_fits == other_fits ? strcmp(one, other) : other_fits - one_fits;
 }
 
-static DWORD find_long_name(const char *directory, const char *name, char **usual)
+static DWORD find_long_name(const char *directory, const char *name, char **result)
 {
     char *joined = pier__path_join(&pier__win_fs.syntax, directory, name);
     if (!joined)
@@ -368,19 +368,19 @@ static DWORD find_long_name(const char *directory, const char *name, char **usua
     size_t first = end;
     while (first > 0 && (path.text[first - 1] != L'\\' || --names > 0))
         first--;
-    *usual = pier__narrow(path.text + first, end - first);
-    if (*usual)
-        use_slashes(*usual);
-    return *usual ? 0 : ERROR_NOT_ENOUGH_MEMORY;
+    *result = pier__narrow(path.text + first, end - first);
+    if (*result)
+        use_slashes(*result);
+    return *result ? 0 : ERROR_NOT_ENOUGH_MEMORY;
 }
 
 /* Windows reports a name as its changer wrote it, which may be as "LONGNA~1". Once the file has
  * gone, its long name cannot be had. */
 static pier_status long_name(pier__caller *caller, const char *directory, const char *name,
-                             char **usual)
+                             char **result)
 {
-    *usual = NULL;
-    DWORD error = may_be_short(name) ? find_long_name(directory, name, usual) : 0;
+    *result = NULL;
+    DWORD error = may_be_short_name(name) ? find_long_name(directory, name, result) : 0;
     return pier__answer(caller, pier__ran_short(error) ? error : 0);
 }
 
