@@ -1,7 +1,10 @@
-/* Whether a batch file passes a caret on unchanged. cmd.exe keeps a caret that is in quotes, so
- * %*, %1 and "%~1" are right. It drops one that is not, as in %~1 and "%1", or that shares a line
- * with a delayed expansion. CALL doubles it, and after SET or FOR it cannot be followed. In doubt,
- * the answer is no. Batch files that this one may give its arguments to are read too. */
+/* Scans a batch file to decide whether a caret (^) in an argument passes through it unchanged.
+ *
+ * cmd.exe keeps a caret that is inside quotes, so %*, %1 and "%~1" are safe. It drops a caret that
+ * is outside quotes, as in %~1 and "%1", or that is on a line with a delayed expansion. CALL
+ * doubles a caret. After SET or FOR, the scanner cannot track where the argument goes. If the
+ * scanner is in doubt, it reports the argument as unsafe. It also scans each batch file to which
+ * this file may pass its arguments. */
 #include "win/batch_file.h"
 
 #include "win/error.h"
@@ -12,20 +15,20 @@
 
 enum { MAX_SIZE = 256 * 1024, MAX_FILES = 32 };
 
-/* The batch files that get the arguments. Only short paths work with cmd.exe. */
+/* The batch files that may receive the arguments. cmd.exe only supports paths below MAX_PATH. */
 typedef struct file_list {
     size_t count;
     WCHAR paths[MAX_FILES][MAX_PATH];
 } file_list;
 
-/* What is known of the line so far. */
+/* The scanner's state within one line. */
 typedef struct scanner {
     const char *at;
-    const char *word;       /* where the word at hand began */
+    const char *word;       /* the start of the current word */
     const char *callee;     /* the batch file that the command names, or NULL */
-    const char *callee_end; /* of that name */
+    const char *callee_end; /* the end of that name */
     bool in_quotes;
-    bool escaped;     /* the last character was a caret that applies to the next */
+    bool escaped;     /* the previous character was a caret that escapes the next */
     bool is_indirect; /* the command is CALL, SET or FOR */
     bool is_set;      /* the command is SET */
     bool uses_argument, has_delayed_expansion;
@@ -48,8 +51,8 @@ static bool begins_indirect_command(const char *text)
            begins_with(text, "for", ends);
 }
 
-/* `text` follows a percent sign. If it names an argument, or with 0 the file itself, this returns
- * where its "*" or digit is. Otherwise NULL. */
+/* `text` is what follows a percent sign. If it refers to an argument, or to the batch file itself
+ * (%0), this returns a pointer to its "*" or digit. Otherwise it returns NULL. */
 static const char *find_parameter(const char *text)
 {
     if (*text == '~') {
@@ -62,11 +65,12 @@ static const char *find_parameter(const char *text)
     return is_in(*text, "*0123456789") ? text : NULL;
 }
 
-/* Goes past a percent sign and what it expands. Returns false if that could change a caret. */
+/* Advances past a percent sign and the parameter or variable that it expands. Returns false if the
+ * expansion could change a caret. */
 static bool scan_expansion(scanner *self)
 {
     const char *name = self->at + 1;
-    bool is_deferred = *name == '%'; /* CALL would expand it */
+    bool is_deferred = *name == '%'; /* a doubled percent sign, which CALL would expand */
     const char *parameter = find_parameter(name + is_deferred);
     bool escaped = self->escaped;
     self->escaped = false;
@@ -97,7 +101,8 @@ static void scan_character(scanner *self)
     bool is_redirection = at > self->word && is_in(at[-1], "<>"); /* as in 2>&1 */
     if (is_syntax && is_in(*at, "&|") && !is_redirection)
         self->is_indirect = self->is_set = false;
-    /* The last of these ends a byte order mark. */
+    /* A new word starts after any of these characters. \xBF is the last byte of a byte order
+     * mark. */
     if (!self->in_quotes && is_in(*at, " \t\n,;=@(&|\xBF"))
         self->word = self->at;
     self->in_quotes ^= *at == '"' && !self->escaped;
@@ -116,8 +121,9 @@ static bool is_full_path(const char *name)
     return name[0] && name[1] == ':' && name[2] == '\\';
 }
 
-/* Adds the batch file that `from` names, with `extension` appended, unless it is known. Returns
- * false if the name depends on a variable, a search or a code page, or if there is no room. */
+/* Adds a batch file to `files`, unless it is already there. Its name is the text from `name` to
+ * `end` in the batch file `from`, with `extension` appended. Returns false if the name depends on a
+ * variable, a search or a code page, if the name is too long, or if the list is full. */
 static bool add_file(file_list *files, const WCHAR *from, const char *name, const char *end,
                      const WCHAR *extension)
 {
@@ -152,8 +158,9 @@ static bool add_file(file_list *files, const WCHAR *from, const char *name, cons
     return true;
 }
 
-/* At the end of a word. A batch file can also be run by a path without its ending, or by a variable
- * that is set to it. Returns false if such a file cannot be read. */
+/* Called at the end of each word. A batch file can also be run by a path without an extension, or
+ * through a variable that is set to its path, so this adds such files to `files`. Returns false if
+ * such a file cannot be added, and so cannot be checked. */
 static bool add_indirect_files(file_list *files, const WCHAR *from, const scanner *self)
 {
     const char *name = self->word + (*self->word == '"');
@@ -198,7 +205,7 @@ static bool keeps_carets(file_list *files, const WCHAR *path, const char *text)
     return true;
 }
 
-/* Reads up to one byte more than MAX_SIZE, which shows that the file is too long. */
+/* Reads up to MAX_SIZE + 1 bytes. The extra byte lets the caller detect a file that is too long. */
 static DWORD load(const WCHAR *path, char *text, DWORD *size)
 {
     HANDLE file =
@@ -211,8 +218,8 @@ static DWORD load(const WCHAR *path, char *text, DWORD *size)
     return error;
 }
 
-/* A file that is not there changes nothing: a wrapper may try several, and some names are guesses.
- */
+/* A missing file counts as safe, because a wrapper script may try several files, and because
+ * add_indirect_files() guesses some names. */
 static pier_status check_file(pier__caller *caller, file_list *files, const WCHAR *path)
 {
     char *text = calloc(MAX_SIZE + 2, 1);

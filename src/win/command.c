@@ -1,5 +1,6 @@
-/* A command as CreateProcessW takes it. A Windows child gets one line and splits it itself, so each
- * argument is quoted for whoever will do that: the C runtime, or cmd.exe. */
+/* Builds the command line and the environment block for CreateProcessW. A Windows child process
+ * receives a single command line and splits it itself. Each argument is therefore quoted for the
+ * parser that will split the line: the C runtime, or cmd.exe. */
 #include "win/command.h"
 
 #include "win/batch_file.h"
@@ -11,13 +12,14 @@
 #include <string.h>
 #include <wchar.h>
 
-/* The longest lines, without the terminator. */
+/* The maximum lengths of a command line, in UTF-16 code units without the terminator. */
 enum { MAX_LINE = 32766, MAX_BATCH_LINE = 8191 };
 
-/* A process's directory must leave room for a backslash and a terminator. */
+/* A working directory must leave room within MAX_PATH for a backslash and a terminator. */
 enum { MAX_DIRECTORY = MAX_PATH - 2 };
 
-/* `length` goes on counting when the text is full. */
+/* A command line under construction. `length` keeps counting after `text` is full, so that the
+ * caller can detect an overflow. */
 typedef struct line {
     WCHAR *text;
     size_t length;
@@ -39,20 +41,21 @@ static void put_text(line *self, const WCHAR *text, bool quoted)
     put(self, L'"', quoted);
 }
 
-/* Some runtimes expand wildcards that are not in quotes. */
+/* Wildcards need quotes too, because some C runtimes expand unquoted wildcards. */
 static bool needs_quotes(const WCHAR *argument)
 {
     return !*argument || wcspbrk(argument, L" \t\n\v\r\"*?");
 }
 
-/* The first word has no escapes, so it cannot hold a quote. */
+/* The program's name is parsed without escape sequences, so it cannot contain a quote. */
 static pier_status put_name(line *self, const WCHAR *name)
 {
     put_text(self, name, needs_quotes(name));
     return wcschr(name, L'"') ? PIER_INVALID : PIER_OK;
 }
 
-/* A backslash stands for itself, unless it is one of a run that ends at a quote. */
+/* The C runtime treats backslashes literally, except for a run of backslashes that ends at a quote.
+ * Such a run must be doubled. */
 static pier_status put_argument(line *self, const WCHAR *argument)
 {
     bool quoted = needs_quotes(argument);
@@ -70,9 +73,10 @@ static pier_status put_argument(line *self, const WCHAR *argument)
     return PIER_OK;
 }
 
-/* A batch file pastes its arguments into commands that are then parsed again, in quotes or out of
- * them as its author chose. No escape is right for both, so what could start a command in either is
- * refused. A caret cannot, and stands for itself in quotes. */
+/* A batch file substitutes its arguments into commands, which cmd.exe then parses again. The file's
+ * author decides whether an argument lands inside or outside quotes, and no escaping is correct for
+ * both cases. So this rejects every character that could start a command in either case. A caret is
+ * allowed: it cannot start a command, and it is literal inside quotes. */
 static pier_status put_batch_argument(line *self, const WCHAR *argument)
 {
     bool quoted = !*argument || wcspbrk(argument, L",;=()*?^");
@@ -84,7 +88,8 @@ static pier_status put_batch_argument(line *self, const WCHAR *argument)
             return PIER_UNSAFE_ARGUMENT;
         quoted |= (type & (C1_SPACE | C1_BLANK)) != 0;
     }
-    /* A program that it is passed on to would take that backslash to escape the closing quote. */
+    /* If the batch file passes the argument on to a program, that program would treat a trailing
+     * backslash as an escape for the closing quote. */
     if (quoted && end > argument && end[-1] == L'\\')
         return PIER_UNSAFE_ARGUMENT;
     put(self, L' ', 1);
@@ -122,13 +127,14 @@ static bool has_caret(char *const *words)
     return *words != NULL;
 }
 
-/* The switches overrule the registry: no AutoRun command, and no expansion of "!". With /s the
- * outermost quotes go, and the rest stays as it is. */
+/* Builds the cmd.exe command line that runs a batch file. The switches override the registry
+ * settings: /d disables the AutoRun command, and /v:off disables the expansion of "!". With /s,
+ * cmd.exe removes the outermost quotes and leaves the rest unchanged. */
 static pier_status put_batch_command(pier__caller *caller, line *self, const WCHAR *script,
                                      char *const *arguments)
 {
     if (wcspbrk(script, L"%\""))
-        return PIER_UNSAFE_ARGUMENT; /* quotes do not stop these */
+        return PIER_UNSAFE_ARGUMENT; /* quoting does not protect these characters */
     put_text(self, L"cmd.exe /d /e:on /v:off /s /c \"", false);
     put_text(self, script, true);
     pier_status status = put_words(caller, self, arguments + 1, put_batch_argument);
@@ -139,8 +145,8 @@ static pier_status put_batch_command(pier__caller *caller, line *self, const WCH
                                                          : status;
 }
 
-/* Windows ignores dots and spaces at the end of a name, and so must this: CreateProcessW would
- * hand a batch file that went unnoticed to cmd.exe by itself. */
+/* Windows ignores trailing dots and spaces in a file name, so this check must ignore them too. If
+ * it missed a batch file, CreateProcessW itself would pass the file to cmd.exe. */
 static bool is_batch_file(const WCHAR *path)
 {
     size_t length = wcslen(path);
@@ -151,7 +157,9 @@ static bool is_batch_file(const WCHAR *path)
             CompareStringOrdinal(path + length - 4, 4, L".cmd", 4, TRUE) == CSTR_EQUAL);
 }
 
-/* Never by COMSPEC or a search, which whoever sets the environment or the directory controls. */
+/* Replaces `*program` with the path of cmd.exe in the system directory. It does not use COMSPEC or
+ * a search, because whoever sets the environment or the working directory would control the
+ * result. */
 static DWORD find_interpreter(WCHAR **program)
 {
     static const WCHAR name[] = L"\\cmd.exe";
@@ -176,8 +184,9 @@ static const WCHAR *strip_prefix(WCHAR *path)
     return plain;
 }
 
-/* Makes a path absolute, in the plain form that cmd.exe and most programs need. One that is too
- * long for that goes by its 8.3 names if that helps, and else keeps the prefix "\\?\". */
+/* Converts a path to an absolute UTF-16 path without a prefix, which is the form that cmd.exe and
+ * most programs need. If the path is too long and `may_shorten` is set, this tries its 8.3 short
+ * names. A path that is still too long keeps the prefix "\\?\". */
 static DWORD widen_path(const char *text, bool may_shorten, WCHAR **wide)
 {
     pier__path path;
@@ -195,7 +204,7 @@ static DWORD widen_path(const char *text, bool may_shorten, WCHAR **wide)
 
 static DWORD widen_environment(char *const *variables, WCHAR **block)
 {
-    size_t capacity = 2; /* even a block with no variables ends in two terminators */
+    size_t capacity = 2; /* even an empty block ends in two terminators */
     for (char *const *each = variables; *each; each++)
         capacity += strlen(*each) + 1;
     *block = calloc(capacity, sizeof **block);
@@ -216,7 +225,8 @@ static pier_status make_line(pier__caller *caller, char *const *arguments, pier_
         pier_status status = put_batch_command(caller, &builder, wide->program, arguments);
         return status == PIER_OK ? pier__answer(caller, find_interpreter(&wide->program)) : status;
     }
-    /* Wine would start a program of its host's, with no handle to wait for or to kill it by. */
+    /* Wine would start a native Unix program, but would return no Windows handle with which to wait
+     * for the program or to kill it. */
     DWORD type;
     if (pier__is_wine() && !GetBinaryTypeW(wide->program, &type))
         return pier__answer(caller, ERROR_BAD_EXE_FORMAT);

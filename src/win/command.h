@@ -1,4 +1,5 @@
-/* A command as CreateProcessW takes it: one line of text, and one block of variables. */
+/* Converts a command to the form that CreateProcessW needs: one command line and one environment
+ * block, in UTF-16. */
 #ifndef PIER_WIN_COMMAND_H
 #define PIER_WIN_COMMAND_H
 
@@ -6,15 +7,16 @@
 
 #include "backend/system.h"
 
-/* Each is from malloc. */
+/* Each string is allocated with malloc. */
 typedef struct pier__wide_command {
-    WCHAR *program; /* cmd.exe, for a batch file */
+    WCHAR *program; /* the path of cmd.exe if the command is a batch file */
     WCHAR *line;
     WCHAR *environment;
     WCHAR *directory; /* may be NULL */
 } pier__wide_command;
 
-/* Fills a zeroed `wide`, which is to be freed after a failure too. It blocks. */
+/* Fills `wide`, which must be zeroed. The call blocks. The caller must call pier__command_free()
+ * afterwards, even after a failure. */
 pier_status pier__command_widen(pier__caller *caller, const pier__command *command,
                                 pier__wide_command *wide);
 

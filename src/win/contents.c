@@ -1,4 +1,5 @@
-/* What a copy needs to get at the contents of any file: pipes, devices and holes. */
+/* The calls that a file copy uses to read and write any kind of file, including pipes, devices and
+ * sparse files. */
 #include "win/error.h"
 #include "win/fs.h"
 #include "win/metadata.h"
@@ -7,7 +8,7 @@
 
 #include <winioctl.h>
 
-/* A wait looks at the cancel this often. */
+/* The interval at which a wait for I/O checks whether the operation was cancelled. */
 enum { CANCEL_POLL_MS = 20 };
 
 static HANDLE handle_of(pier__endpoint *file)
@@ -30,7 +31,7 @@ pier_status pier__win_open_any(pier__caller *caller, pier__open_args *open, pier
     if (error)
         return pier__answer(caller, error);
     error = pier__file_get_stat(handle, &open->stat, NULL);
-    /* Wine lets its host's root open a read-only file for writing. */
+    /* If Wine runs as root, it opens even a read-only file for writing. */
     if (!error && (open->flags & PIER_FILE_WRITE) && !(open->stat.mode & 0200))
         error = ERROR_ACCESS_DENIED;
     if (error)
@@ -40,8 +41,8 @@ pier_status pier__win_open_any(pier__caller *caller, pier__open_args *open, pier
     return pier__answer(caller, error);
 }
 
-/* Waits for a call that has just given `error`, and closes its event. `caller` is NULL for a call
- * that is not to be cancelled. */
+/* Waits for an overlapped call to complete, and closes its event. `error` is the result of starting
+ * the call. `caller` is NULL if the call must not be cancelled. */
 static DWORD wait_for_result(const pier__caller *caller, HANDLE file, OVERLAPPED *overlapped,
                              DWORD error, DWORD *count)
 {
@@ -72,7 +73,8 @@ pier_status pier__win_transfer(pier__caller *caller, pier__endpoint *file, pier_
     *transferred = error ? 0 : overlapped.InternalHigh;
     if (reads && (error == ERROR_BROKEN_PIPE || error == ERROR_PIPE_NOT_CONNECTED))
         return PIER_END;
-    /* A pipe's message may be empty. A device that moves nothing has ended, or is full. */
+    /* A message on a pipe may be empty. On a device, a transfer of 0 bytes means that the input has
+     * ended or that the device is full. */
     if (!error && *transferred == 0 && GetFileType(handle) != FILE_TYPE_PIPE)
         error = reads ? ERROR_HANDLE_EOF : ERROR_HANDLE_DISK_FULL;
     return pier__answer(caller, error);
@@ -88,12 +90,14 @@ DWORD pier__file_control(HANDLE file, DWORD code, pier_space input, void *output
     return wait_for_result(NULL, file, &overlapped, pier__error_unless(done), size);
 }
 
+/* Support for sparse files is optional, so only a lack of memory or handles is an error. */
 static pier_status fail_only_on_shortage(pier__caller *caller, DWORD error)
 {
     return pier__answer(caller, pier__ran_short(error) ? error : 0);
 }
 
-/* With room for one range, the answer is ERROR_MORE_DATA if there are others. */
+/* The query has room for only one range. If there are more, it fails with ERROR_MORE_DATA, which
+ * wait_for_result() treats as success. */
 pier_status pier__win_find_data(pier__caller *caller, pier__endpoint *file, uint64_t offset,
                                 pier__extent *data)
 {

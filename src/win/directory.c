@@ -1,4 +1,4 @@
-/* Listing a directory through its handle. */
+/* Lists a directory through its Windows handle. */
 #include "win/error.h"
 #include "win/fs.h"
 #include "win/metadata.h"
@@ -12,7 +12,7 @@ enum { RECORDS_SIZE = 32 * 1024, MAX_NAME_LENGTH = 255 };
 
 struct pier__directory {
     HANDLE handle;
-    const FILE_FULL_DIR_INFO *next; /* in `records`, or NULL */
+    const FILE_FULL_DIR_INFO *next; /* the next unread record in `records`, or NULL */
     char name[PIER__NARROW_SIZE(MAX_NAME_LENGTH)];
     uint64_t records[RECORDS_SIZE / sizeof(uint64_t)];
 };
@@ -43,7 +43,8 @@ pier_status pier__win_next_entry(pier__caller *caller, pier__directory *director
     if (!record) {
         if (!GetFileInformationByHandleEx(directory->handle, FileFullDirectoryInfo,
                                           directory->records, sizeof directory->records)) {
-            /* An empty root has not even "." to list. */
+            /* An empty root directory does not even contain ".", so it reports
+             * ERROR_FILE_NOT_FOUND. */
             DWORD error = GetLastError();
             bool ended = error == ERROR_NO_MORE_FILES || error == ERROR_FILE_NOT_FOUND;
             return ended ? PIER_END : pier__answer(caller, error);
@@ -59,7 +60,8 @@ pier_status pier__win_next_entry(pier__caller *caller, pier__directory *director
         return pier__answer(caller, ERROR_FILENAME_EXCED_RANGE);
     pier__narrow_into(directory->name, record->FileName, length);
     entry->name = directory->name;
-    /* A reparse point has no extended attributes, and its tag stands in their place. */
+    /* A reparse point cannot have extended attributes, so `EaSize` holds its reparse tag
+     * instead. */
     entry->type = pier__file_type(record->FileAttributes, record->EaSize);
     return PIER_OK;
 }
@@ -70,8 +72,9 @@ void pier__win_close_directory(pier__directory *directory)
     free(directory);
 }
 
-/* Returns 0 if the name is gone or waits to be deleted, else ERROR_DIR_NOT_EMPTY or a shortage.
- * Wine lets such a name be opened, so there any file that is open elsewhere counts. */
+/* Returns 0 if the entry no longer exists or its deletion is pending. Otherwise returns
+ * ERROR_DIR_NOT_EMPTY, or the error for a lack of memory or handles. Wine can open a file whose
+ * deletion is pending, so under Wine every file that is open elsewhere counts as deleted. */
 static DWORD check_deleted(HANDLE directory, const char *name)
 {
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)

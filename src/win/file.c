@@ -1,6 +1,6 @@
-/* Windows file calls. They are made on the pool, but for some direct reads (see open.c). A write
- * that extends the file blocks even when overlapped, and only a blocking call could tell which do.
- */
+/* Performs requests on open files. The calls run on the thread pool, except for some direct reads
+ * (see open.c). Writes never run on the loop's thread: a write that extends a file blocks even if
+ * it is overlapped, and only a blocking call could tell whether a write extends the file. */
 #include "win/file.h"
 
 #include "win/error.h"
@@ -9,7 +9,7 @@
 #include "win/open.h"
 #include "win/version.h"
 
-/* As an offset: wherever the file ends. */
+/* The offset that tells WriteFile to append at the end of the file. */
 #define AT_THE_END UINT64_MAX
 
 static uint64_t offset_of(const pier__request *request)
@@ -30,7 +30,8 @@ static DWORD transfer_piece(HANDLE file, pier__request *request, pier_space piec
 {
     OVERLAPPED overlapped = pier__overlapped_at(
         request->kind == PIER__FILE_APPEND ? AT_THE_END : offset_of(request) + request->bytes);
-    /* An event with its low bit set keeps the completion away from the loop's port. */
+    /* If the low bit of the event handle is set, Windows does not queue the completion to the
+     * loop's completion port. */
     overlapped.hEvent = (HANDLE)((uintptr_t)event | 1);
 
     bool reads = request->kind == PIER__FILE_READ;
@@ -46,7 +47,7 @@ static DWORD transfer_piece(HANDLE file, pier__request *request, pier_space piec
     return reads ? ERROR_HANDLE_EOF : ERROR_HANDLE_DISK_FULL;
 }
 
-/* Windows has no vectored call for cached files, so the pieces go one by one. */
+/* Windows has no vectored I/O for cached files, so this transfers the pieces one at a time. */
 static DWORD transfer(HANDLE file, pier__request *request)
 {
     HANDLE event = CreateEventW(NULL, TRUE, FALSE, NULL);
@@ -63,7 +64,8 @@ static DWORD transfer(HANDLE file, pier__request *request)
     return error;
 }
 
-/* Only NTFS can leave the times out, and only since Windows 10 version 1607. */
+/* The equivalent of fdatasync. Only NTFS can flush data without the timestamps, and only since
+ * Windows 10 version 1607. Elsewhere this flushes everything. */
 static DWORD sync_data(HANDLE file)
 {
     enum { DATA_SYNC_ONLY = 4 };
@@ -98,7 +100,8 @@ static DWORD perform(pier__object *file, pier__request *request)
     }
 }
 
-/* The pool serves it whether it is synchronous, overlapped, or tied to another port already. */
+/* The thread pool can use any file handle: a synchronous handle, an overlapped handle, or a handle
+ * that is already associated with another completion port. */
 pier_status pier__file_adopt(pier__caller *caller, pier__endpoint *endpoint, HANDLE handle)
 {
     (void)caller;

@@ -1,18 +1,19 @@
-/* Windows file calls. */
+/* Requests on open files. */
 #ifndef PIER_WIN_FILE_H
 #define PIER_WIN_FILE_H
 
 #include "backend/system.h"
 #include "win/object.h"
 
-/* Begins an overlapped read into the first piece. Returns 0, ERROR_IO_PENDING or an error. */
+/* Starts an overlapped read into the request's first piece. Returns 0, ERROR_IO_PENDING or another
+ * Windows error code. */
 DWORD pier__file_begin_read(const pier__object *file, pier__request *request);
 
-/* Makes a zeroed endpoint of a file's handle, which may be synchronous. A failure leaves it open.
- */
+/* Initialises a zeroed endpoint with a file's Windows handle, which may be synchronous. If the call
+ * fails, the handle stays open. */
 pier_status pier__file_adopt(pier__caller *caller, pier__endpoint *endpoint, HANDLE handle);
 
-/* The seam's `perform`. */
+/* Implements `perform` of the back-end interface for file requests. The call blocks. */
 void pier__file_perform(pier__work_request *work);
 
 #endif

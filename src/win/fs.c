@@ -1,4 +1,5 @@
-/* The file system by path: the table, and those of its calls that ask or change little. */
+/* The table of path-based file system calls for Windows. The simple calls are implemented here, and
+ * fs.h declares the others. */
 #include "win/fs.h"
 
 #include "win/error.h"
@@ -23,7 +24,7 @@ static pier_status temp_root(pier__caller *caller, char **path)
     return export_path(caller, text, length, path);
 }
 
-/* Closes the handle, and answers with what was done by it. */
+/* Closes the handle, and returns the status for `error`, the result of using that handle. */
 static pier_status close_and_report(pier__caller *caller, HANDLE handle, DWORD error)
 {
     CloseHandle(handle);
@@ -50,7 +51,8 @@ static pier_status change(pier__caller *caller, pier__path_at path_at, const pie
     return close_and_report(caller, file, pier__file_change(file, to));
 }
 
-/* Only an open weighs the access control list, the token and a share's rights all together. */
+/* This opens the file, because only an open checks the ACL, the access token and the permissions of
+ * a network share together. */
 static pier_status check_access(pier__caller *caller, const char *path, uint32_t rights)
 {
     ACCESS_MASK access = (rights & PIER_MAY_READ ? FILE_READ_DATA : 0U) |
@@ -58,7 +60,8 @@ static pier_status check_access(pier__caller *caller, const char *path, uint32_t
                          (rights & PIER_MAY_EXECUTE ? FILE_EXECUTE : 0U);
     HANDLE file;
     DWORD error = pier__path_at_open((pier__path_at){path, true}, access, &file);
-    /* Sharing is looked at after the rights. */
+    /* Windows checks the sharing mode after the access rights, so a sharing violation means that
+     * access is allowed. */
     if (error)
         return pier__answer(caller, error == ERROR_SHARING_VIOLATION ? 0 : error);
     return close_and_report(caller, file, 0);
@@ -89,11 +92,12 @@ static DWORD find_final_path(HANDLE file, pier__path *path)
         return 0;
     path->length =
         GetFinalPathNameByHandleW(file, path->text, PIER__PATH_CAPACITY, VOLUME_NAME_DOS);
-    /* A volume need not have a drive letter. */
+    /* The volume may have no drive letter. */
     if (path->length == 0 && GetLastError() == ERROR_PATH_NOT_FOUND)
         path->length =
             GetFinalPathNameByHandleW(file, path->text, PIER__PATH_CAPACITY, VOLUME_NAME_GUID);
-    /* On a share, normalizing takes the right to list each directory on the way. */
+    /* On a network share, normalising a path requires the right to list each directory in the
+     * path. */
     if (path->length == 0 && GetLastError() == ERROR_ACCESS_DENIED)
         path->length =
             GetFinalPathNameByHandleW(file, path->text, PIER__PATH_CAPACITY, FILE_NAME_OPENED);
@@ -110,7 +114,8 @@ static pier_status real_path(pier__caller *caller, const char *path, char **real
         return pier__answer(caller, error);
     pier__path final;
     error = find_final_path(file, &final);
-    /* Some drivers, as of RAM disks, cannot tell. Then the path's own text is the best there is. */
+    /* Some drivers, such as those of RAM disks, cannot report a final path. The best result is then
+     * the absolute form of the given path. */
     if (pier__nt_is_unsupported(error) || error == ERROR_UNRECOGNIZED_VOLUME)
         error = pier__path_absolute(&final, path);
     CloseHandle(file);
@@ -118,7 +123,8 @@ static pier_status real_path(pier__caller *caller, const char *path, char **real
                  : export_path(caller, final.text, final.length, real);
 }
 
-/* A file system that cannot flush a directory has nothing more to offer. */
+/* If the directory cannot be flushed, the call still succeeds, because there is no other way to
+ * make the directory durable. */
 static pier_status sync_directory(pier__caller *caller, const char *path)
 {
     HANDLE directory;

@@ -1,4 +1,5 @@
-/* The calls of pier__win_fs that have files of their own. */
+/* The functions of `pier__win_fs` that are implemented outside fs.c, grouped by source file.
+ * backend/system.h documents them. */
 #ifndef PIER_WIN_FS_H
 #define PIER_WIN_FS_H
 
@@ -14,8 +15,9 @@ pier_status pier__win_find_data(pier__caller *caller, pier__endpoint *file, uint
                                 pier__extent *data);
 pier_status pier__win_allow_holes(pier__caller *caller, pier__endpoint *file);
 
-/* DeviceIoControl on an overlapped handle, which it waits for. `*size` is the room at `output`, and
- * then what was put there. Returns 0 or an error. */
+/* Calls DeviceIoControl on an overlapped handle, and waits for the result. On entry, `*size` is the
+ * capacity of `output` in bytes. On return, it is the number of bytes written there. Returns 0 or a
+ * Windows error code. */
 DWORD pier__file_control(HANDLE file, DWORD code, pier_space input, void *output, DWORD *size);
 
 /* directory.c */
@@ -25,8 +27,9 @@ pier_status pier__win_next_entry(pier__caller *caller, pier__directory *director
                                  pier_entry *entry);
 void pier__win_close_directory(pier__directory *directory);
 
-/* Tells why the directory that `handle` is open on was not empty: ERROR_SHARING_VIOLATION if all
- * that is in it waits to be deleted, else ERROR_DIR_NOT_EMPTY or a shortage. */
+/* Finds out why removing the directory `handle` failed as "not empty". Returns
+ * ERROR_SHARING_VIOLATION if the deletion of every remaining entry is pending. Otherwise returns
+ * ERROR_DIR_NOT_EMPTY, or the error for a lack of memory or handles. */
 DWORD pier__explain_not_empty(HANDLE handle);
 
 /* rename.c */
@@ -39,8 +42,8 @@ pier_status pier__win_link(pier__caller *caller, const char *existing, const cha
 /* replacement.c */
 pier_status pier__win_make_replacement(pier__caller *caller, pier__replacement *replacement);
 
-/* streams.c: these copy what a file holds beside its contents, and return 0 or an error. `from` is
- * synchronous, and may read extended attributes. */
+/* named_streams.c. These two functions return 0 or a Windows error code. `from` must be a
+ * synchronous handle with the right to read extended attributes. */
 DWORD pier__copy_extended_attributes(HANDLE from, HANDLE to);
 DWORD pier__copy_named_streams(const pier__caller *caller, HANDLE from, HANDLE to);
 

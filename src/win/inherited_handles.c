@@ -1,5 +1,6 @@
-/* The handles that a child inherits. Its standard streams are duplicates that last for one spawn,
- * so that no flag of the program's own handles changes. */
+/* Prepares the Windows handles that a child process inherits. The child's standard streams are
+ * temporary handles that exist for one spawn, so pier never changes the inheritance flag of the
+ * application's own handles. */
 #include "win/inherited_handles.h"
 
 #include "win/error.h"
@@ -9,7 +10,7 @@
 static bool is_handle(HANDLE handle)
 {
     DWORD flags;
-    /* Small negative values stand for this process and its thread. */
+    /* Small negative values are the pseudo-handles for the current process and thread. */
     return (intptr_t)handle > 0 && GetHandleInformation(handle, &flags);
 }
 
@@ -22,13 +23,14 @@ static DWORD duplicate(HANDLE handle, HANDLE *copy)
         DuplicateHandle(self, handle, self, copy, 0, TRUE, DUPLICATE_SAME_ACCESS));
 }
 
-/* A stream that this process lacks, the child lacks too. */
+/* If this process lacks a standard stream, the child does not get that stream either. */
 static DWORD duplicate_if_valid(HANDLE handle, HANDLE *copy)
 {
     return is_handle(handle) ? duplicate(handle, copy) : 0;
 }
 
-/* The handle is synchronous, as programs expect of a standard stream. */
+/* Opens an inheritable handle. The handle is synchronous, because programs expect that of a
+ * standard stream. */
 static DWORD open_wide(const WCHAR *path, DWORD access, DWORD disposition, HANDLE *handle)
 {
     SECURITY_ATTRIBUTES inheritable = {sizeof inheritable, NULL, TRUE};
@@ -55,11 +57,13 @@ static DWORD open_file(const pier_redirect *redirect, bool reads, HANDLE *handle
     pier__path_for_win32(&path);
     if (reads)
         return open_wide(path.text, GENERIC_READ, OPEN_EXISTING, handle);
-    /* Without the right to write elsewhere, each write goes to the end. */
+    /* Without FILE_WRITE_DATA the handle can only append, so every write goes to the end of the
+     * file. */
     if (redirect->to == PIER_TO_FILE_END)
         return open_wide(path.text, FILE_GENERIC_WRITE & ~(DWORD)FILE_WRITE_DATA, OPEN_ALWAYS,
                          handle);
-    /* Not CREATE_ALWAYS, which refuses a hidden file and drops attributes and streams. */
+    /* This opens and then truncates the file. CREATE_ALWAYS would fail on a hidden file, and would
+     * discard the file's attributes and named streams. */
     error = open_wide(path.text, GENERIC_WRITE, OPEN_ALWAYS, handle);
     return error || GetFileType(*handle) != FILE_TYPE_DISK
                ? error
@@ -103,7 +107,7 @@ static pier_status open_standard(pier__caller *caller, const pier__command *comm
     }
 }
 
-/* Windows refuses a list that has a handle twice. */
+/* Windows rejects a handle list that contains the same handle twice. */
 static void add_unique(pier__inherited_handles *inherited, HANDLE handle)
 {
     for (size_t i = 0; i < inherited->count; i++) {

@@ -1,4 +1,4 @@
-/* What an open file is, and changing that. */
+/* Reads and changes the metadata of an open file: its type, size, mode and timestamps. */
 #include "win/metadata.h"
 
 #include "win/error.h"
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* Windows counts ticks of 100 ns from 1601. */
+/* A Windows file time counts ticks of 100 ns since the year 1601. */
 #define TICKS_BEFORE_1970 INT64_C(116444736000000000)
 enum { NS_PER_TICK = 100 };
 
@@ -21,15 +21,15 @@ static int64_t nanoseconds_of(LARGE_INTEGER time)
     return ticks * NS_PER_TICK;
 }
 
-/* 0 leaves a time as it is. */
+/* PIER_KEEP_TIME becomes 0, which tells Windows to leave a timestamp unchanged. */
 static LARGE_INTEGER ticks_of(int64_t time)
 {
     int64_t ticks = time / NS_PER_TICK - (time % NS_PER_TICK < 0) + TICKS_BEFORE_1970;
     return (LARGE_INTEGER){.QuadPart = time == PIER_KEEP_TIME ? 0 : ticks};
 }
 
-/* Many reparse points are no links: deduplicated files, and those of a cloud service. The ones that
- * Wine makes of its host's links to directories have no tag. */
+/* Many reparse points are not links, such as deduplicated files and the files of a cloud service.
+ * Wine presents a Unix symbolic link to a directory as a reparse point with no tag. */
 uint32_t pier__file_type(DWORD attributes, DWORD tag)
 {
     if (attributes & FILE_ATTRIBUTE_REPARSE_POINT) {
@@ -41,7 +41,8 @@ uint32_t pier__file_type(DWORD attributes, DWORD tag)
     return attributes & FILE_ATTRIBUTE_DIRECTORY ? PIER_TYPE_DIRECTORY : PIER_TYPE_FILE;
 }
 
-/* Not every file system can tell a tag, so only a reparse point is asked for one. */
+/* Not every file system can report a reparse tag, so this queries the tag only for a reparse
+ * point. */
 static DWORD find_type(HANDLE file, DWORD attributes, uint32_t *type)
 {
     FILE_ATTRIBUTE_TAG_INFO info = {0};
@@ -61,7 +62,7 @@ DWORD pier__file_classify(HANDLE file, uint32_t *type, DWORD *attributes)
     return find_type(file, info.FileAttributes, type);
 }
 
-/* On a directory, the read-only attribute forbids nothing: Explorer uses it as a mark. */
+/* The read-only attribute does not protect a directory. Explorer only uses it as a marker there. */
 static uint32_t mode_of(DWORD attributes)
 {
     if (attributes & FILE_ATTRIBUTE_DIRECTORY)
@@ -69,7 +70,8 @@ static uint32_t mode_of(DWORD attributes)
     return attributes & FILE_ATTRIBUTE_READONLY ? 0444 : 0666;
 }
 
-/* ReFS has ids of 128 bits, and gives all ones for a file whose id it cannot shorten to 64. */
+/* ReFS has 128-bit file ids. If it cannot shorten an id to 64 bits, it reports all ones. This
+ * function then hashes the full id to 64 bits. */
 static DWORD fold_long_id(HANDLE file, uint64_t *inode)
 {
     FILE_ID_INFO info;
@@ -77,7 +79,8 @@ static DWORD fold_long_id(HANDLE file, uint64_t *inode)
         return pier__ran_short(GetLastError()) ? GetLastError() : 0;
     uint64_t halves[2];
     memcpy(halves, &info.FileId, sizeof halves);
-    /* Both halves count up from small numbers, so an odd factor spreads one of them. */
+    /* Both halves count up from small numbers, so a plain XOR would collide. Multiplying by an odd
+     * constant spreads one half over all the bits. */
     *inode = halves[0] ^ (halves[1] * UINT64_C(0x9E3779B97F4A7C15));
     return 0;
 }
@@ -126,7 +129,8 @@ static DWORD set_basic_info(HANDLE file, FILE_BASIC_INFO info)
 
 DWORD pier__file_set_attributes(HANDLE file, DWORD attributes)
 {
-    /* "Normal" stands for none, and only alone. 0 would change nothing. */
+    /* FILE_ATTRIBUTE_NORMAL means "no attributes", and is valid only on its own. Passing 0 would
+     * leave the attributes unchanged. */
     attributes &= ~(DWORD)FILE_ATTRIBUTE_NORMAL;
     return set_basic_info(
         file, (FILE_BASIC_INFO){.FileAttributes = attributes ? attributes : FILE_ATTRIBUTE_NORMAL});
@@ -148,7 +152,8 @@ static DWORD set_times(HANDLE file, const pier__attributes *to)
 {
     FILE_BASIC_INFO info = {.LastAccessTime = ticks_of(to->accessed),
                             .LastWriteTime = ticks_of(to->modified)};
-    /* Attributes of 0 mean no change, but Wine 10 clears them. */
+    /* On Windows, attributes of 0 mean "no change". Wine 10 clears the attributes instead, so under
+     * Wine this passes the current attributes. */
     uint32_t unused;
     DWORD error = pier__is_wine() ? pier__file_classify(file, &unused, &info.FileAttributes) : 0;
     return error ? error : set_basic_info(file, info);

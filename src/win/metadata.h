@@ -1,4 +1,5 @@
-/* What an open file is, and changing that. These block, and return 0 or an error. */
+/* Reads and changes the metadata of an open file. The functions that take a Windows handle block,
+ * and return 0 or a Windows error code. */
 #ifndef PIER_WIN_METADATA_H
 #define PIER_WIN_METADATA_H
 
@@ -6,13 +7,14 @@
 
 #include "backend/backend.h"
 
-/* A PIER_TYPE_ value. `tag` counts only for a reparse point. */
+/* Returns the PIER_TYPE_ value for a file's attributes. `tag` is used only for a reparse point. */
 uint32_t pier__file_type(DWORD attributes, DWORD tag);
 
-/* The attributes, and the type that they amount to. */
+/* Reads the file's attributes, and its PIER_TYPE_ value. */
 DWORD pier__file_classify(HANDLE file, uint32_t *type, DWORD *attributes);
 
-/* `attributes` may be NULL. */
+/* Fills `stat`. For a file on a disk, it also stores the Windows attributes in `attributes`, unless
+ * that is NULL. */
 DWORD pier__file_get_stat(HANDLE file, pier_stat *stat, DWORD *attributes);
 
 DWORD pier__file_resize(HANDLE file, uint64_t size);

@@ -1,4 +1,4 @@
-/* Copying what a file holds beside its contents: extended attributes and named data streams. */
+/* Copies a file's extended attributes and its named streams (NTFS alternate data streams). */
 #include "win/error.h"
 #include "win/fs.h"
 #include "win/nt.h"
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <wchar.h>
 
-/* From the driver headers. */
+/* These declarations are from the driver headers. */
 NTSYSAPI NTSTATUS NTAPI NtQueryEaFile(HANDLE file, IO_STATUS_BLOCK *io_status, void *buffer,
                                       ULONG size, BOOLEAN single, void *names, ULONG names_size,
                                       ULONG *index, BOOLEAN restart);
@@ -14,11 +14,12 @@ NTSYSAPI NTSTATUS NTAPI NtSetEaFile(HANDLE file, IO_STATUS_BLOCK *io_status, voi
                                     ULONG size);
 
 enum {
-    BUFFER_SIZE = 256 * 1024, /* a file's 64 KiB of attributes fit, with their headers */
+    BUFFER_SIZE = 256 * 1024, /* holds the maximum of 64 KiB of attributes, with headers */
     MAX_LIST_SIZE = 16 * 1024 * 1024,
 };
 
-/* On a handle of its own, since the call must be over when it returns. */
+/* This opens a separate, synchronous handle, because NtSetEaFile must have completed when it
+ * returns. */
 static DWORD set_extended_attributes(HANDLE file, void *list, ULONG size)
 {
     HANDLE writer;
@@ -52,7 +53,7 @@ DWORD pier__copy_extended_attributes(HANDLE from, HANDLE to)
     return error;
 }
 
-/* From malloc. It stays NULL if the file system has no streams. */
+/* Allocates `*list` with malloc. `*list` is NULL if the file system does not support streams. */
 static DWORD list_streams(HANDLE file, FILE_STREAM_INFO **list)
 {
     DWORD error = ERROR_MORE_DATA;
@@ -84,7 +85,7 @@ static DWORD copy_bytes(const pier__caller *caller, HANDLE from, HANDLE to)
     return error ? error : pier__error_unless(FlushFileBuffers(to));
 }
 
-/* A stream's name, as in ":name:$DATA", is relative to its file. */
+/* A stream's name, such as ":name:$DATA", is opened relative to the handle of its file. */
 static DWORD copy_stream(const pier__caller *caller, HANDLE from, HANDLE to,
                          const FILE_STREAM_INFO *stream)
 {
@@ -97,7 +98,7 @@ static DWORD copy_stream(const pier__caller *caller, HANDLE from, HANDLE to,
         return ERROR_FILENAME_EXCED_RANGE;
     wmemcpy(name.text, stream->StreamName, name.length);
     name.text[name.length] = L'\0';
-    if (name.length < 2 || name.text[1] == L':') /* the contents have no name */
+    if (name.length < 2 || name.text[1] == L':') /* skip the unnamed main stream */
         return 0;
     HANDLE reader;
     HANDLE writer;

@@ -1,9 +1,9 @@
-/* The NT kernel's file calls. */
+/* Wrappers for the file calls of the native NT API. */
 #include "win/nt.h"
 
 #include "win/error.h"
 
-/* From the driver headers, which do not mix with windows.h. */
+/* These constants are from the driver headers, which cannot be included together with windows.h. */
 #define NT_DONT_REPARSE 0x1000UL
 #define NT_INVALID_INFO_CLASS ((NTSTATUS)0xC0000003L)
 #define NT_DELETE_PENDING ((NTSTATUS)0xC0000056L)
@@ -12,7 +12,7 @@
 #define NT_FILE_DELETED ((NTSTATUS)0xC0000123L)
 #define NT_REPARSE_POINT_ENCOUNTERED ((NTSTATUS)0xC000050BL)
 
-/* Win32's own translation would make "access denied" of most of these. */
+/* RtlNtStatusToDosError would translate most of these statuses to ERROR_ACCESS_DENIED. */
 DWORD pier__nt_error(NTSTATUS status)
 {
     switch (status) {

@@ -1,6 +1,6 @@
-/* The NT kernel's file calls. NtCreateFile does what CreateFileW cannot: it opens from a
- * directory's handle, refuses links on request, and says when a name is a directory's. These block,
- * and return 0 or an error. */
+/* Wrappers for the file calls of the native NT API. Unlike CreateFileW, NtCreateFile can open a
+ * name relative to a directory handle, can refuse to follow links, and reports when a name is a
+ * directory. The file calls block, and return 0 or a Windows error code. */
 #ifndef PIER_WIN_NT_H
 #define PIER_WIN_NT_H
 
@@ -11,32 +11,36 @@
 typedef struct pier__open_params {
     ACCESS_MASK access;
     ULONG disposition, options;
-    ULONG attributes; /* of a new file */
+    ULONG attributes; /* the attributes of a newly created file */
     bool refuses_links;
-    bool is_exclusive;       /* the open fails if the file is open already */
+    bool is_exclusive;       /* the open fails if the file is already open */
     bool shares_only_delete; /* others may rename and delete the file, but not read or write it */
 } pier__open_params;
 
+/* Converts an NTSTATUS to a Windows error code, or to 0 for success. */
 DWORD pier__nt_error(NTSTATUS status);
 
-/* Whether an error says that this Windows, or this file system, lacks a newer form of a call. */
+/* Returns whether `error` means that this version of Windows, or this file system, does not support
+ * a call or a newer form of a call. */
 bool pier__nt_is_unsupported(DWORD error);
 
-/* `directory` is NULL for an absolute path. The handle is not inherited, and others may write,
- * rename and delete, as on POSIX. */
+/* Opens `path` relative to `directory`, which is NULL for an absolute path. The new handle is not
+ * inheritable. By default, others may still write, rename and delete the file, as on POSIX. */
 DWORD pier__nt_open(HANDLE directory, const pier__path *path, pier__open_params params,
                     HANDLE *handle);
 
-/* The same for a caller that needs no handle: it closes that at once. */
+/* Calls pier__nt_open(), and closes the handle immediately. */
 DWORD pier__nt_try_open(HANDLE directory, const pier__path *path, pier__open_params params);
 
-/* A further handle, synchronous and with other rights, for what `handle` is open on. */
+/* Opens a second, synchronous handle with the rights `access`, for the file that `handle` refers
+ * to. */
 DWORD pier__nt_reopen(HANDLE handle, ACCESS_MASK access, HANDLE *other);
 
-/* `info_class` is a FILE_INFORMATION_CLASS, of which winternl.h knows only the old ones. */
+/* Calls NtSetInformationFile. `info_class` is a FILE_INFORMATION_CLASS. Its type is int because
+ * winternl.h defines only the older classes. */
 DWORD pier__nt_set(HANDLE handle, int info_class, void *information, size_t size);
 
-/* What a handle was opened for; everything, if the kernel does not say. */
+/* Returns the access rights of a handle, or FILE_ALL_ACCESS if the query fails. */
 ACCESS_MASK pier__nt_granted(HANDLE handle);
 
 #endif

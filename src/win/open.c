@@ -1,4 +1,4 @@
-/* Opening a file for its contents. The handle is overlapped. */
+/* Opens a file for reading or writing (PIER__FILE_OPEN). The handle is overlapped. */
 #include "win/open.h"
 
 #include "win/error.h"
@@ -20,12 +20,13 @@ static pier__open_params params_of(const pier__open_args *arguments)
     if (flags & (PIER_FILE_WRITE | PIER_FILE_APPEND))
         params.access |= FILE_GENERIC_WRITE;
     if (flags & PIER_FILE_EXCLUSIVE) {
-        /* So that a directory of that name "exists", as on POSIX, and so does a dangling link. */
+        /* With these options, a directory or a dangling link of that name causes an "already
+         * exists" error, as on POSIX. */
         params.disposition = FILE_CREATE;
         params.options = FILE_OPEN_REPARSE_POINT;
     }
     if (flags & PIER_FILE_DIRECT) {
-        /* The kernel refuses this option together with the right to append. */
+        /* The kernel rejects unbuffered I/O in combination with the right to append. */
         params.options |= FILE_NO_INTERMEDIATE_BUFFERING;
         params.access &= ~(ACCESS_MASK)FILE_APPEND_DATA;
     }
@@ -61,12 +62,13 @@ static bool is_local(HANDLE file)
            !(device.Characteristics & REMOTE_DEVICE);
 }
 
-/* Windows cannot be asked to read only what is cached, and makes the caller of an overlapped read
- * wait once its few threads for cache misses are busy. So only a read that bypasses the cache is
- * sure not to block, and only if the bytes lie on a local disk as they are. */
+/* Returns whether reads of this file can be started on the loop's thread. Windows has no way to
+ * read only cached data. When its few threads for cache misses are all busy, even an overlapped
+ * read blocks the caller. So only a read that bypasses the cache is certain not to block, and only
+ * if the file is on a local disk and is stored without any transformation. */
 static bool never_blocks(const pier__open_args *arguments, HANDLE file, DWORD attributes)
 {
-    enum { RECALL_ON_DATA_ACCESS = 0x400000 }; /* a cloud's placeholder; MinGW-w64 10 lacks it */
+    enum { RECALL_ON_DATA_ACCESS = 0x400000 }; /* cloud placeholder; not in MinGW-w64 10 */
     const DWORD transformed = FILE_ATTRIBUTE_COMPRESSED | FILE_ATTRIBUTE_ENCRYPTED |
                               FILE_ATTRIBUTE_REPARSE_POINT | FILE_ATTRIBUTE_OFFLINE |
                               RECALL_ON_DATA_ACCESS;
@@ -87,7 +89,8 @@ static DWORD prepare(pier__open_args *arguments, pier__object *file)
         return ERROR_DIRECTORY_NOT_SUPPORTED;
     arguments->is_stream =
         arguments->takes_streams && (type == PIER_TYPE_PIPE || type == PIER_TYPE_DEVICE);
-    /* Not by the disposition, which would also replace the file's attributes and streams. */
+    /* This truncates by resizing. A truncating disposition would also replace the file's attributes
+     * and named streams. */
     if ((arguments->flags & PIER_FILE_TRUNCATE) && arguments->stat.size > 0) {
         error = pier__file_resize(file->handle, 0);
         if (!error)
@@ -108,7 +111,7 @@ DWORD pier__file_open(pier__open_args *arguments, pier__object *file)
         error = arguments->beneath
                     ? open_beneath(arguments, &path, &file->handle)
                     : pier__nt_open(NULL, &path, params_of(arguments), &file->handle);
-    /* The name is still taken, until another program closes the file that had it. */
+    /* A deleted file keeps its name until another program closes it, so report the name as busy. */
     if (error == ERROR_DELETE_PENDING &&
         (arguments->flags & (PIER_FILE_CREATE | PIER_FILE_EXCLUSIVE)))
         return ERROR_SHARING_VIOLATION;

@@ -1,6 +1,7 @@
-/* UTF-8 paths as the NT kernel takes them. Win32 would trim dots and spaces from a name, and take
- * "aux.c" for a device, so that some listed names could not be opened. Here it resolves only where
- * a path begins, and the names stay as they are. */
+/* Converts UTF-8 paths to NT kernel paths and back. Win32 path handling trims trailing dots and
+ * spaces from a name, and treats a name such as "aux.c" as a device, so some names from a directory
+ * listing could not be opened. This file therefore uses Win32 only to resolve the start of a path,
+ * and leaves the names unchanged. */
 #include "win/path.h"
 
 #include <string.h>
@@ -33,7 +34,7 @@ size_t pier__path_root_length(const char *text)
         return text[0] && is_drive(text[0], text[1]) ? 2U + is_separator(text[2]) : 0;
     if (!is_separator(text[1]))
         return 1;
-    /* "\\server\share\", "\\?\C:\" or "\\?\UNC\server\share\" */
+    /* The root is "\\server\share\", "\\?\C:\" or "\\?\UNC\server\share\". */
     bool is_long_share = (text[2] == '?' || text[2] == '.') && is_separator(text[3]) &&
                          _strnicmp(text + 4, "UNC", 3) == 0 && is_separator(text[7]);
     return (size_t)(after_names(text + 2, is_long_share ? 4 : 2) - text);
@@ -83,7 +84,8 @@ static DWORD add_kernel_prefix(pier__path *path)
     return replace_prefix(path, 0, L"\\??\\");
 }
 
-/* Asks Win32 for the meaning of the first `size` bytes, which are a root or one name. */
+/* Resolves the first `size` bytes of `text` with GetFullPathNameW. Those bytes are a root or a
+ * single name. */
 static DWORD resolve(pier__path *path, const char *text, size_t size)
 {
     WCHAR given[MAX_NAME_LENGTH + 1];
@@ -97,7 +99,8 @@ static DWORD resolve(pier__path *path, const char *text, size_t size)
     return path->length < PIER__PATH_CAPACITY ? 0 : ERROR_FILENAME_EXCED_RANGE;
 }
 
-/* Such as "NUL", with no directory. Leaves the device's path if it is. */
+/* Returns whether `text` is a device name with no directory, such as "NUL". If so, `path` holds the
+ * device's path. */
 static bool resolve_device(pier__path *path, const char *text)
 {
     return !strpbrk(text, "\\/") && resolve(path, text, strlen(text)) == 0 &&
@@ -118,7 +121,8 @@ static DWORD make_absolute(pier__path *path, const char *text)
     return error ? error : append(path, text + root, strlen(text + root));
 }
 
-/* How much of a path with the kernel's prefix names the volume, without the separator. */
+/* Returns the length of the part that names the volume, without the separator after it. The path
+ * must have the kernel's prefix. */
 static size_t volume_length(const pier__path *path)
 {
     size_t length = PREFIX_LENGTH + wcscspn(path->text + PREFIX_LENGTH, L"\\");
@@ -135,7 +139,8 @@ static size_t last_separator(const pier__path *path, size_t volume, size_t end)
     return end;
 }
 
-/* Takes out ".", ".." and spare separators, by their text alone, as Win32 does. */
+/* Removes ".", ".." and redundant separators. Like Win32, it works on the text alone and does not
+ * follow links. */
 static void normalise(pier__path *path)
 {
     size_t volume = volume_length(path);
@@ -157,7 +162,8 @@ static void normalise(pier__path *path)
     set_length(path, end > volume ? end : volume + 1);
 }
 
-/* No Windows file system has longer names, but each says so in its own way. */
+/* No Windows file system allows a name longer than MAX_NAME_LENGTH, but each reports a different
+ * error. Checking here makes the error the same everywhere. */
 static DWORD check_name_lengths(const pier__path *path)
 {
     for (const WCHAR *name = path->text; *name; name += wcsspn(name, L"\\")) {
@@ -216,8 +222,8 @@ size_t pier__path_ascend(pier__path *path)
     return separator + 1;
 }
 
-/* Without its prefix, "C:" or "C:a" would count from a current directory, and the share of a server
- * called "." or "?" would be a device. */
+/* Some paths need their prefix. Without it, "C:" and "C:a" would be relative to a current
+ * directory, and a share on a server named "." or "?" would become a device path. */
 size_t pier__path_removable_prefix(const WCHAR *text, size_t length)
 {
     const WCHAR *rest = text + PREFIX_LENGTH;
@@ -238,6 +244,6 @@ char *pier__path_present(const WCHAR *text, size_t length)
     size_t skipped = prefixed ? pier__path_removable_prefix(text, length) : 0;
     char *path = pier__narrow(text + skipped, length - skipped);
     if (path && prefixed && skipped != PREFIX_LENGTH)
-        memset(path, '\\', 2); /* what is left of either prefix */
+        memset(path, '\\', 2); /* what remains of either prefix must start with two backslashes */
     return path;
 }

@@ -1,4 +1,4 @@
-/* Opening what a name stands for. */
+/* Opens a `pier__path_at`, with or without following a symbolic link at its end. */
 #include "win/path_at.h"
 
 #include "win/error.h"
@@ -28,7 +28,8 @@ static DWORD open_path(pier__path_at path_at, const pier__path *path, ACCESS_MAS
     pier__open_params params = {access, FILE_OPEN, FILE_SYNCHRONOUS_IO_NONALERT};
     if (path_at.follow) {
         DWORD error = pier__nt_open(directory, path, params, handle);
-        /* A socket, or a Store program's alias, is a reparse point that cannot be followed. */
+        /* A Unix domain socket, or the execution alias of a Store application, is a reparse point
+         * that cannot be followed. In that case, open the reparse point itself. */
         if (error != ERROR_CANT_ACCESS_FILE)
             return error;
     }
@@ -63,7 +64,7 @@ DWORD pier__node_open(pier__path_at path_at, ACCESS_MASK access, pier__node *nod
     error = pier__file_classify(node->handle, &node->type, &node->attributes);
     if (!error && path.names_directory && node->type != PIER_TYPE_DIRECTORY)
         error = ERROR_DIRECTORY;
-    /* Wine has opened the link's target, and has no way to the link itself. */
+    /* Wine opens the target of a Unix symbolic link, and has no way to open the link itself. */
     if (!error && !path_at.follow)
         error = pier__wine_refuse_link(pier__directory_handle(path_at.directory), &path,
                                        node->handle, ERROR_NOT_SUPPORTED);

@@ -1,4 +1,5 @@
-/* Child processes. A tree is a job object, which the child is created in. */
+/* Spawns and kills child processes. For PIER_SPAWN_TREE, the child is created inside a job object,
+ * which represents the process tree. */
 #include "win/command.h"
 #include "win/error.h"
 #include "win/inherited_handles.h"
@@ -10,13 +11,13 @@
 #include <stdlib.h>
 #include <wchar.h>
 
-/* A child that is killed exits with this plus the signal, as a shell would report it. */
+/* A killed child exits with this value plus the signal number, which is how a shell reports it. */
 enum { SIGNAL_EXIT_BASE = 128 };
 
 typedef struct process {
-    pier__awaitable awaitable; /* its signal is the process's handle */
-    HANDLE job;                /* NULL without a tree */
-    uint64_t signals_sent;     /* while it ran */
+    pier__awaitable awaitable; /* its `signal` is the process handle */
+    HANDLE job;                /* NULL without PIER_SPAWN_TREE */
+    uint64_t signals_sent;     /* the signals that were sent while the child was running */
 } process;
 
 static_assert(sizeof(process) <= sizeof(pier__large_endpoint), "a process fits a wide endpoint");
@@ -34,8 +35,9 @@ static pier_status copy_environment(pier__caller *caller, char **block)
     return *block ? PIER_OK : PIER_NO_MEMORY;
 }
 
-/* Windows ignores the case of every letter, and wants a child's variables sorted that way. A name
- * that cannot be converted counts as empty, and fails the spawn if it is set. */
+/* Compares the names of two environment variables. Windows ignores the case of all letters, not
+ * only ASCII, and requires a child's environment to be sorted that way. A name that cannot be
+ * converted to UTF-16 compares as empty, and setting such a variable makes the spawn fail. */
 static int compare_names(const char *one, size_t one_size, const char *other, size_t other_size)
 {
     enum { CAPACITY = 32768 };
@@ -50,8 +52,8 @@ static int compare_names(const char *one, size_t one_size, const char *other, si
 static DWORD creation_flags(uint32_t flags)
 {
     DWORD result = CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT;
-    /* CREATE_NO_WINDOW gives a child a console of its own, so it is only for when there is none
-     * to share, and one would appear. */
+    /* CREATE_NO_WINDOW gives the child its own console. It is therefore used only if this process
+     * has no console to share, in which case a console window would appear. */
     if (flags & PIER_SPAWN_DETACHED)
         result |= DETACHED_PROCESS;
     else if ((flags & PIER_SPAWN_HIDDEN) && GetConsoleCP() == 0)
@@ -59,7 +61,8 @@ static DWORD creation_flags(uint32_t flags)
     return result;
 }
 
-/* The handles must last as long as the list. Windows refuses an attribute that has none. */
+/* The `handles` array must stay valid for as long as the list. Windows rejects an attribute with no
+ * handles. */
 static bool add_handles(LPPROC_THREAD_ATTRIBUTE_LIST list, DWORD_PTR attribute, HANDLE *handles,
                         size_t count)
 {
@@ -67,9 +70,10 @@ static bool add_handles(LPPROC_THREAD_ATTRIBUTE_LIST list, DWORD_PTR attribute, 
                                                    count * sizeof *handles, NULL, NULL);
 }
 
-/* The handle list keeps the child from every other inheritable handle, such as those of a spawn
- * that is under way on another thread. The job list saves suspending the child until it has joined,
- * which would last for good if this process died meanwhile. `job` may be NULL. */
+/* The handle list stops the child from inheriting any other inheritable handle, such as the handles
+ * of a concurrent spawn on another thread. The job list creates the child directly inside the job.
+ * The alternative is to keep the child suspended until it has joined the job, but the child would
+ * stay suspended for ever if this process died in between. `job` may be NULL. */
 static DWORD create(const pier__wide_command *wide, uint32_t flags,
                     pier__inherited_handles *inherited, HANDLE job, PROCESS_INFORMATION *info)
 {
@@ -98,7 +102,8 @@ static DWORD create(const pier__wide_command *wide, uint32_t flags,
                     inherited->count) &&
         add_handles(start.lpAttributeList, PROC_THREAD_ATTRIBUTE_JOB_LIST, &job, job ? 1 : 0));
     if (!error) {
-        /* A file that cannot be loaded is to be a status, not a message box. */
+        /* If the program cannot be loaded, Windows must return an error and not show a message
+         * box. */
         DWORD error_mode = 0;
         SetThreadErrorMode(SEM_FAILCRITICALERRORS | SEM_NOOPENFILEERRORBOX, &error_mode);
         pier__ctrl_c_enable();
@@ -113,11 +118,12 @@ static DWORD create(const pier__wide_command *wide, uint32_t flags,
     return error;
 }
 
-/* Leaves a job that it has made in `*job`, after a failure too. */
+/* If the job object was created, it is stored in `*job` even after a failure, and the caller must
+ * close it. */
 static DWORD make_job(HANDLE *job)
 {
     *job = CreateJobObjectW(NULL, NULL);
-    /* Otherwise a descendant that asks to stand apart could not even start. */
+    /* Without this flag, a descendant that uses CREATE_BREAKAWAY_FROM_JOB would fail to start. */
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {.BasicLimitInformation.LimitFlags =
                                                        JOB_OBJECT_LIMIT_BREAKAWAY_OK};
     return pier__error_unless(
@@ -145,7 +151,7 @@ static pier_status start(pier__caller *caller, pier__large_endpoint *endpoint,
     if (status == PIER_OK) {
         status = pier__answer(caller, create(wide, command->flags, &inherited, self->job, &info));
         if (status == PIER_NOT_FOUND && caller->os_error != ERROR_DIRECTORY)
-            status = PIER_NO_PROGRAM; /* it has gone since it was found */
+            status = PIER_NO_PROGRAM; /* it was removed after the search found it */
     }
     if (status == PIER_OK) {
         self->awaitable.signal = info.hProcess;
@@ -169,7 +175,7 @@ static pier_status spawn(pier__caller *caller, pier__large_endpoint *endpoint,
     return status;
 }
 
-/* Not by its exit code, which may well be STILL_ACTIVE. */
+/* This does not test the exit code, because a process can exit with the value STILL_ACTIVE. */
 static bool has_exited(const process *self)
 {
     return WaitForSingleObject(self->awaitable.signal, 0) == WAIT_OBJECT_0;
@@ -202,7 +208,8 @@ static pier_status send_signal(pier__caller *caller, pier__large_endpoint *endpo
     UINT code = (UINT)(SIGNAL_EXIT_BASE + signal);
     if (tree)
         return pier__answer(caller, pier__error_unless(TerminateJobObject(self->job, code)));
-    /* The handle has every right, so a denial means that the child has begun to end already. */
+    /* The handle has all access rights, so ERROR_ACCESS_DENIED means that the child is already
+     * exiting. */
     DWORD error = pier__error_unless(TerminateProcess(self->awaitable.signal, code));
     return pier__answer(caller, error == ERROR_ACCESS_DENIED ? 0 : error);
 }

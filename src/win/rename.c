@@ -1,7 +1,9 @@
-/* Making, removing and moving names. NTFS can do it as POSIX does, since Windows 10 version 1809.
- * Elsewhere a name goes only with its last handle, and a read-only file or a directory that is in
- * the way has to be dealt with first. Whatever will pass when another program closes a handle is
- * answered with ERROR_SHARING_VIOLATION, which the core retries. */
+/* Implements mkdir, remove, rename and hard links. NTFS supports POSIX semantics for these since
+ * Windows 10 version 1809. Without that support, a name disappears only when the file's last handle
+ * is closed, and a read-only file or a directory at the target must be dealt with first.
+ *
+ * Any failure that will clear when another program closes a handle is reported as
+ * ERROR_SHARING_VIOLATION, which the portable code retries. */
 #include "win/error.h"
 #include "win/fs.h"
 #include "win/metadata.h"
@@ -11,12 +13,13 @@
 #include <string.h>
 #include <wchar.h>
 
-/* From the driver headers. */
+/* These constants are from the driver headers. */
 enum { DISPOSITION_EX = 64, RENAME_EX = 65 };
 enum { DELETE_NAME = 0x01, DELETE_AS_POSIX = 0x02, DELETE_READ_ONLY = 0x10 };
 enum { REPLACE_NAME = 0x01, REPLACE_AS_POSIX = 0x02, REPLACE_READ_ONLY = 0x40 };
 
-/* The argument of a rename and of a link. Their old forms take the first byte of `flags`. */
+/* The layout of FILE_RENAME_INFORMATION and FILE_LINK_INFORMATION. The older information classes
+ * read only the first byte of `flags`. */
 typedef struct name_info {
     ULONG flags;
     HANDLE directory;
@@ -33,20 +36,21 @@ static DWORD set_name(const pier__node *node, const pier__path *path, int info_c
     name.directory = NULL;
     name.size = (ULONG)(path->length * sizeof(WCHAR));
     wmemcpy(name.text, path->text, path->length + 1);
-    /* Windows wants the size of its struct, which has room for two units, and of the name too. */
+    /* The size that Windows expects is the size of its struct, which has room for two code units,
+     * plus the size of the name. */
     name.text[path->length + 1] = L'\0';
     return pier__nt_set(node->handle, info_class, &name,
                         offsetof(name_info, text) + 2 * sizeof(WCHAR) + name.size);
 }
 
-/* The name of a deleted file stays taken until its last handle is closed. */
+/* The name of a deleted file stays in use until the file's last handle is closed. */
 static DWORD busy_if_deleted(DWORD error)
 {
     return error == ERROR_DELETE_PENDING ? ERROR_SHARING_VIOLATION : error;
 }
 
-/* After a rename or a link to `path` has failed with `error`. Windows says that a name exists even
- * if it only waits to be deleted. */
+/* Refines the `error` of a rename or a link to `path`. Windows reports that a name exists even if
+ * its deletion is pending, and this converts that case to ERROR_SHARING_VIOLATION. */
 static DWORD explain_collision(const pier__path *path, DWORD error)
 {
     if (error == ERROR_ALREADY_EXISTS) {
@@ -73,7 +77,8 @@ pier_status pier__win_mkdir(pier__caller *caller, const char *path, uint32_t mod
     return pier__answer(caller, error ? error : busy_if_deleted(make_directory(&converted)));
 }
 
-/* Takes the read-only attribute off, and gives the handle by which it was done. */
+/* Clears the read-only attribute. On success, `*writer` is the handle that was used for the change,
+ * and the caller must close it. */
 static DWORD clear_read_only(const pier__node *node, HANDLE *writer)
 {
     DWORD error = pier__nt_reopen(node->handle, pier__wine_attribute_access(), writer);
@@ -95,14 +100,14 @@ static DWORD remove_legacy(const pier__node *node)
         return error;
     error = pier__nt_set(node->handle, FileDispositionInformation, &deletes, sizeof deletes);
     if (is_read_only) {
-        /* Also after success, since the file may have other names. */
+        /* Restore the attribute even after success, because the file may have other hard links. */
         pier__file_set_attributes(writer, node->attributes);
         CloseHandle(writer);
     }
     return error;
 }
 
-/* The name goes when the node's handle is closed. */
+/* Marks the node for deletion. Its name disappears when the node's handle is closed. */
 static DWORD remove_node(const pier__node *node)
 {
     ULONG flags = DELETE_NAME | DELETE_AS_POSIX | DELETE_READ_ONLY;
@@ -129,7 +134,7 @@ pier_status pier__win_remove(pier__caller *caller, pier__path_at path_at, bool i
 typedef struct rename_state {
     pier__node source;
     const char *to;
-    pier__path path; /* of `to` */
+    pier__path path; /* `to` as a kernel path */
     bool exclusive;
 } rename_state;
 
@@ -141,11 +146,13 @@ static DWORD try_rename(const rename_state *self)
     if (pier__nt_is_unsupported(error))
         error = set_name(&self->source, &self->path, FileRenameInformation, replace);
     if (error == ERROR_DIR_NOT_EMPTY)
-        return ERROR_ACCESS_DENIED; /* recover_from_denial() finds out whether it stays so */
+        return ERROR_ACCESS_DENIED; /* recover_from_denial() checks whether this is temporary */
     return explain_collision(&self->path, error);
 }
 
-/* With every right in place, the target is open, or a file inside the source is. */
+/* Refines ERROR_ACCESS_DENIED from a rename. If this process may add an entry to the target's
+ * directory, then no right is missing. The cause is then that the target is open, or that a file
+ * inside the source is open, so this returns ERROR_SHARING_VIOLATION. */
 static DWORD explain_denial(const rename_state *self, DWORD error)
 {
     if (error != ERROR_ACCESS_DENIED)
@@ -161,7 +168,8 @@ static DWORD explain_denial(const rename_state *self, DWORD error)
     return pier__ran_short(error) ? error : ERROR_ACCESS_DENIED;
 }
 
-/* Closes the target. */
+/* Removes the target, closes its handle and retries the rename. If the rename fails, this tries to
+ * create the removed directory again. */
 static DWORD replace_directory(const rename_state *self, const pier__node *target)
 {
     DWORD error = remove_node(target);
@@ -174,7 +182,8 @@ static DWORD replace_directory(const rename_state *self, const pier__node *targe
     return explain_denial(self, error);
 }
 
-/* Closes the target, which could not be replaced while open. */
+/* Clears the target's read-only attribute and retries the rename. It closes the target's handle
+ * first, because an open file cannot be replaced. */
 static DWORD replace_read_only(const rename_state *self, const pier__node *target)
 {
     HANDLE writer;
@@ -192,7 +201,8 @@ static DWORD replace_read_only(const rename_state *self, const pier__node *targe
     return explain_denial(self, error);
 }
 
-/* Windows denies a rename for many reasons beside a lack of rights. */
+/* Windows fails a rename with "access denied" for many reasons other than missing rights. This
+ * finds the reason, and removes the obstacle if it can. */
 static DWORD recover_from_denial(const rename_state *self)
 {
     pier__node target;
@@ -217,8 +227,8 @@ static bool is_inside(const pier__path *inner, const pier__path *outer)
                                 TRUE) == CSTR_EQUAL;
 }
 
-/* A directory cannot move into itself or replace one above it. The source's own handle would make
- * either look busy. */
+/* A directory cannot be moved into itself, and cannot replace one of its ancestors. Without this
+ * check, the open handle of the source would make both cases look like a busy file. */
 static DWORD check_nesting(const rename_state *self, const char *from)
 {
     pier__path source;
@@ -259,6 +269,6 @@ pier_status pier__win_link(pier__caller *caller, const char *existing, const cha
         return pier__answer(caller, error);
     error = explain_collision(&converted, set_name(&node, &converted, FileLinkInformation, 0));
     CloseHandle(node.handle);
-    /* That is how a file system without hard links answers. */
+    /* A file system without hard links reports ERROR_INVALID_FUNCTION. */
     return pier__answer(caller, error == ERROR_INVALID_FUNCTION ? ERROR_NOT_SUPPORTED : error);
 }

@@ -1,5 +1,6 @@
-/* Making a file that has the owner, the access rights and the attributes of another. ReplaceFileW
- * would carry most of them over, but it is not atomic. The steps return 0 or an error. */
+/* Creates a replacement file that has the owner, the ACLs and the attributes of the file that it
+ * will replace. ReplaceFileW would preserve most of these, but it is not atomic. The static
+ * functions that return a DWORD return 0 or a Windows error code. */
 #include "win/error.h"
 #include "win/fs.h"
 #include "win/object.h"
@@ -11,14 +12,14 @@
 #include <winefs.h>
 #include <winioctl.h>
 
-/* The attributes that a user sets. The others describe how the contents are stored. */
+/* The attributes that a user sets. The other attributes describe how the contents are stored. */
 enum {
     USER_ATTRIBUTES = FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_HIDDEN | FILE_ATTRIBUTE_SYSTEM |
                       FILE_ATTRIBUTE_TEMPORARY | FILE_ATTRIBUTE_NOT_CONTENT_INDEXED
 };
 
-/* The system list's integrity label and resource attributes decide access too. Unlike its audit
- * entries, they can be read without a privilege. */
+/* The integrity label and the resource attributes in the system ACL (SACL) also control access.
+ * Unlike the SACL's audit entries, they can be read without a privilege. */
 enum { SACL_PARTS = LABEL_SECURITY_INFORMATION | ATTRIBUTE_SECURITY_INFORMATION };
 
 typedef union security {
@@ -45,7 +46,7 @@ static DWORD read_metadata(file *self)
     if (GetKernelObjectSecurity(self->handle, parts | SACL_PARTS, into, sizeof *into, &size) ||
         GetKernelObjectSecurity(self->handle, parts, into, sizeof *into, &size))
         return 0;
-    into->head = (SECURITY_DESCRIPTOR_RELATIVE){0}; /* FAT has no security */
+    into->head = (SECURITY_DESCRIPTOR_RELATIVE){0}; /* FAT has no security descriptors */
     return pier__nt_is_unsupported(GetLastError()) ? 0 : GetLastError();
 }
 
@@ -59,7 +60,8 @@ static bool is_same_sid(security *one, DWORD offset, security *other, DWORD othe
     return !offset || (other_offset && EqualSid(one->bytes + offset, other->bytes + other_offset));
 }
 
-/* A list names its users, so the owner's identity matters only to an entry for "owner rights". */
+/* An ACL identifies users by their SIDs, so a change of owner affects access only if the ACL has an
+ * entry for the OWNER RIGHTS SID. */
 static bool has_owner_rights_entry(security *self)
 {
     SID owner_rights = {SID_REVISION, 1, {SECURITY_CREATOR_SID_AUTHORITY}, {4}};
@@ -74,7 +76,8 @@ static bool has_owner_rights_entry(security *self)
     return false;
 }
 
-/* Only a privileged user can give a file away. */
+/* Only a privileged user can assign a file to another owner, so a failure is tolerated if it
+ * changes nobody's access. */
 static DWORD copy_owner(pier__replacement *replacement, security *old, file *new)
 {
     security *current = &new->security;
@@ -99,14 +102,14 @@ static bool is_same_acl(const security *one, DWORD offset, const security *other
     return acl->AclSize == other_acl->AclSize && memcmp(acl, other_acl, acl->AclSize) == 0;
 }
 
-/* A list that cannot be set does no harm if the new file has inherited the same. */
+/* A failure to set the ACLs is harmless if the new file has inherited identical ACLs. */
 static DWORD copy_acls(security *old, const file *new)
 {
     SECURITY_DESCRIPTOR_RELATIVE *head = &old->head;
     const security *current = &new->security;
     if (!head->Revision)
         return 0;
-    /* Or else the list would stop following its directory's. */
+    /* Without this flag, the new ACL would stop inheriting changes from its directory's ACL. */
     if (head->Control & SE_DACL_AUTO_INHERITED)
         head->Control |= SE_DACL_AUTO_INHERIT_REQ;
     bool has_same_sacl = is_same_acl(old, head->Sacl, current, current->head.Sacl);
@@ -118,7 +121,9 @@ static DWORD copy_acls(security *old, const file *new)
     return is_same ? 0 : ERROR_ACCESS_DENIED;
 }
 
-/* A new file is encrypted for its maker alone, and in an encrypted directory it always is. */
+/* Fails if the replacement would change the file's encryption, or who can decrypt the file. A new
+ * file is encrypted only for the user who creates it, and a new file in an encrypted directory is
+ * always encrypted. */
 static DWORD check_encryption(const char *target, const file *old, const file *new)
 {
     if ((old->basic.FileAttributes ^ new->basic.FileAttributes) & FILE_ATTRIBUTE_ENCRYPTED)
@@ -158,8 +163,9 @@ static DWORD copy_basic_info(const file *old, const file *new)
         SetFileInformationByHandle(new->handle, FileBasicInfo, &basic, sizeof basic));
 }
 
-/* Each named stream can be opened by itself, so they come after the lists that guard them. The
- * read-only attribute comes last, as it forbids making them. */
+/* The order matters. A named stream can be opened separately, so the streams are copied after the
+ * ACLs that protect them. The read-only attribute is set last, because it prevents the creation of
+ * streams. */
 static DWORD copy_metadata(const pier__caller *caller, pier__replacement *replacement, file *old,
                            file *new)
 {
@@ -179,7 +185,8 @@ static DWORD copy_metadata(const pier__caller *caller, pier__replacement *replac
     return error ? error : copy_basic_info(old, new);
 }
 
-/* It has its directory's list at first, so it is not shared for reading. */
+/* The new file starts with the ACL that it inherits from its directory, so the open does not share
+ * read access. */
 static DWORD create(pier__replacement *replacement, const file *old, file *new)
 {
     pier__open_params params = {
@@ -194,7 +201,7 @@ static DWORD create(pier__replacement *replacement, const file *old, file *new)
     DWORD error = pier__path_absolute(&path, replacement->path);
     if (!error)
         error = pier__nt_open(NULL, &path, params, &new->handle);
-    if (error == ERROR_ACCESS_DENIED) { /* a share may allow changes, but not of rights */
+    if (error == ERROR_ACCESS_DENIED) { /* a network share may allow writes but not ACL changes */
         params.access = GENERIC_READ | GENERIC_WRITE;
         error = pier__nt_open(NULL, &path, params, &new->handle);
     }
@@ -204,7 +211,8 @@ static DWORD create(pier__replacement *replacement, const file *old, file *new)
     return error;
 }
 
-/* A target that may not be deleted is denied: its list would keep the new file from that too. */
+/* The target is opened with DELETE access so that the call fails if the target may not be deleted.
+ * The new file would get the same ACL, and then could not be deleted either. */
 pier_status pier__win_make_replacement(pier__caller *caller, pier__replacement *replacement)
 {
     file *old = malloc(2 * sizeof *old);

@@ -1,4 +1,4 @@
-/* Symbolic links, and junctions, which read like them. */
+/* Creates and reads symbolic links. A junction is read in the same way as a symbolic link. */
 #include "backend/stat_helpers.h"
 #include "win/error.h"
 #include "win/fs.h"
@@ -11,7 +11,8 @@
 #include <wchar.h>
 #include <winioctl.h>
 
-/* REPARSE_DATA_BUFFER, from the driver headers. A junction's names begin where `flags` is. */
+/* The layout of REPARSE_DATA_BUFFER, from the driver headers. A junction has no `flags` field, so
+ * its names begin at that offset. */
 typedef struct reparse_point {
     ULONG tag;
     USHORT size, reserved;
@@ -49,7 +50,8 @@ pier_status pier__win_read_link(pier__caller *caller, const char *path, char **t
     return pier__answer(caller, error ? error : find_target(&point, size, target));
 }
 
-/* Gives SYMBOLIC_LINK_FLAG_DIRECTORY if the target is one, as seen from the link. */
+/* Sets `*flags` to SYMBOLIC_LINK_FLAG_DIRECTORY if `target`, resolved relative to the link at
+ * `path`, is a directory. */
 static DWORD find_link_flags(const pier__caller *caller, const char *target, const char *path,
                              DWORD *flags)
 {
@@ -66,8 +68,8 @@ static DWORD find_link_flags(const pier__caller *caller, const char *target, con
     return pier__is_shortage(status) ? (DWORD)probe.os_error : 0;
 }
 
-/* The kernel follows a link only by backslashes, and Win32 takes a long absolute target only with
- * its prefix. */
+/* The kernel follows a link only if its target uses backslashes. Win32 accepts a long absolute
+ * target only with the prefix "\\?\". */
 static DWORD convert_target(pier__path *path, const char *target)
 {
     DWORD error =
@@ -87,7 +89,7 @@ static DWORD make_link(const WCHAR *path, const WCHAR *target, DWORD flags)
 {
     if (CreateSymbolicLinkW(path, target, flags | SYMBOLIC_LINK_FLAG_ALLOW_UNPRIVILEGED_CREATE))
         return 0;
-    /* Before version 1703 that flag was unknown. */
+    /* Before Windows 10 version 1703, the flag for unprivileged creation is invalid. */
     if (GetLastError() == ERROR_INVALID_PARAMETER && CreateSymbolicLinkW(path, target, flags))
         return 0;
     return GetLastError() == ERROR_INVALID_FUNCTION ? ERROR_NOT_SUPPORTED : GetLastError();
@@ -116,7 +118,7 @@ pier_status pier__win_symlink(pier__caller *caller, const char *target, const ch
         error = find_link_flags(caller, target, path, &flags);
     if (!error)
         error = make_link(pier__path_for_win32(&link), text.text, flags);
-    /* Win32 reports a name that waits to be deleted as a denial. */
+    /* Win32 reports ERROR_ACCESS_DENIED for a name whose deletion is pending. */
     if (error == ERROR_ACCESS_DENIED && is_delete_pending(path))
         error = ERROR_SHARING_VIOLATION;
     return pier__answer(caller, error);

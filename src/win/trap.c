@@ -1,5 +1,6 @@
-/* Console control events as signals. Windows calls the handler on a thread that it makes for each
- * event, and gives it no context, so the process has one list of traps. */
+/* Signal traps, which deliver console control events as signals. Windows calls the console control
+ * handler on a new thread for each event, and passes no context pointer. The list of traps is
+ * therefore global to the process. */
 #include "win/trap.h"
 
 #include "win/error.h"
@@ -13,25 +14,26 @@ typedef struct trap {
     pier__awaitable awaitable;
     pier__link link;
     uint64_t wanted;
-    uint64_t caught; /* under the list's lock */
+    uint64_t caught; /* guarded by `traps.lock` */
 } trap;
 
 static_assert(sizeof(trap) <= sizeof(pier__large_endpoint), "a trap fits a wide endpoint");
 
 static struct {
-    /* Windows may hold a lock of its own while it calls the handler, and takes the same one to add
-     * or remove it. So that is done under this, which the handler never takes. */
+    /* Guards adding and removing handlers. Windows may hold an internal lock while it calls a
+     * handler, and it acquires the same lock to add or remove a handler. To avoid a deadlock, the
+     * handlers never acquire `install_lock`. */
     SRWLOCK install_lock;
     bool installed;
     size_t ctrl_c_users;
-    atomic_bool has_enabled_ctrl_c; /* which the program ignores */
+    atomic_bool has_enabled_ctrl_c; /* pier has cleared the attribute that ignores Ctrl-C */
 
-    SRWLOCK lock; /* guards all below */
+    SRWLOCK lock; /* guards the fields below */
     pier__list list;
-    atomic_bool is_exiting; /* a handler waits for the process to end */
+    atomic_bool is_exiting; /* a handler is blocking until the process exits */
 } traps = {.install_lock = SRWLOCK_INIT, .lock = SRWLOCK_INIT};
 
-/* Returns whether any trap wants it. */
+/* Returns whether any trap catches the signal. The caller must hold `traps.lock`. */
 static bool deliver(int signal)
 {
     bool wanted = false;
@@ -55,7 +57,7 @@ void pier__trap_raise(int signal)
 
 static BOOL WINAPI on_event(DWORD event)
 {
-    if (event == CTRL_LOGOFF_EVENT) /* only services get it, and for any user's log-off */
+    if (event == CTRL_LOGOFF_EVENT) /* only services receive it, when any user logs off */
         return FALSE;
     bool is_key = event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT;
     AcquireSRWLockExclusive(&traps.lock);
@@ -65,14 +67,15 @@ static BOOL WINAPI on_event(DWORD event)
     bool delays_exit = caught && !is_key;
     traps.is_exiting = traps.is_exiting || delays_exit;
     ReleaseSRWLockExclusive(&traps.lock);
-    /* After these events the process ends as soon as the handler returns, or else some seconds
-     * later. The program gets those seconds. */
+    /* After a close or shutdown event, Windows ends the process when the handler returns, or after
+     * a few seconds at the latest. Blocking here gives the application those seconds. */
     if (delays_exit)
         Sleep(INFINITE);
     return caught;
 }
 
-/* No call reads this attribute. It is the lowest bit of the process parameters' ConsoleFlags. */
+/* Returns whether the process has the attribute that ignores Ctrl-C. No API reads this attribute.
+ * It is the lowest bit of ConsoleFlags in the process parameters. */
 static bool ignores_ctrl_c(void)
 {
     PROCESS_BASIC_INFORMATION process;
@@ -82,7 +85,8 @@ static bool ignores_ctrl_c(void)
            ((uintptr_t)process.PebBaseAddress->ProcessParameters->Reserved2[1] & 1);
 }
 
-/* Keeps a Ctrl-C that the program ignores from its own handlers and from the default one. */
+/* If the application ignores Ctrl-C, this handler delivers the event to traps only. It hides the
+ * event from the application's own handlers and from the default handler. */
 static BOOL WINAPI on_ignored_event(DWORD event)
 {
     if (event != CTRL_C_EVENT || !(traps.has_enabled_ctrl_c || ignores_ctrl_c()))
@@ -91,8 +95,9 @@ static BOOL WINAPI on_ignored_event(DWORD event)
     return TRUE;
 }
 
-/* The handler is moved to the front, and is never removed for good: an event that came just before
- * the attribute was restored may still be on its way. */
+/* on_ignored_event() is removed and added again, so that Windows calls it first. It is never
+ * removed permanently, because an event that occurred just before the attribute was restored may
+ * not have been delivered yet. */
 void pier__ctrl_c_enable(void)
 {
     AcquireSRWLockExclusive(&traps.install_lock);
@@ -171,7 +176,8 @@ static void close_trap(pier__large_endpoint *endpoint)
     AcquireSRWLockExclusive(&traps.install_lock);
     AcquireSRWLockExclusive(&traps.lock);
     pier__list_remove(&traps.list, &self->link);
-    /* Removing a handler that never returns would wait for it. */
+    /* If a handler is blocking until the process exits, it stays installed, because removing it
+     * would wait for it to return. */
     traps.installed = !pier__list_empty(&traps.list) || traps.is_exiting;
     ReleaseSRWLockExclusive(&traps.lock);
     if (!traps.installed)

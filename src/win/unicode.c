@@ -1,4 +1,5 @@
-/* Lower case and composition by Windows' own calls, which work on UTF-16. */
+/* Converts a host name to lower case and to Unicode normalisation form C (NFC). It uses the Windows
+ * functions for this, which work on UTF-16. */
 #include "base/unicode.h"
 
 #include "native.h"
@@ -38,7 +39,8 @@ pier_status pier__unicode_normalise(pier__points *text)
     WCHAR lowered[CAPACITY];
     int length = LCMapStringEx(LOCALE_NAME_INVARIANT, LCMAP_LOWERCASE | LCMAP_LINGUISTIC_CASING,
                                units, encode(text, units), lowered, CAPACITY, NULL, NULL, 0);
-    /* What does not fit half the room is too long for a name. */
+    /* The output is limited to half of the buffer, because a longer result is too long for a host
+     * name. */
     if (length > 0)
         length = NormalizeString(NormalizationC, lowered, length, units, PIER_HOST_SIZE);
     if (length <= 0)

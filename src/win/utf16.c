@@ -1,4 +1,5 @@
-/* WTF-8 and UTF-16. Windows' own conversions would replace or refuse a lone surrogate. */
+/* Converts between WTF-8 and UTF-16. The Windows conversion functions are not used, because they
+ * replace or reject an unpaired surrogate. */
 #include "win/utf16.h"
 
 #include "base/utf8.h"
@@ -16,7 +17,8 @@ DWORD pier__widen_into(WCHAR *into, size_t capacity, const char *text, size_t si
     for (size_t at = 0; at < size;) {
         uint32_t previous = point;
         size_t used = pier__utf8_decode(text + at, size - at, &point);
-        /* Two halves that make a pair would be a second spelling of one character. */
+        /* Two separately encoded surrogates that form a pair are rejected, because they would be a
+         * second encoding of the same character. */
         if (used == 0 || IS_SURROGATE_PAIR(previous, point))
             return ERROR_NO_UNICODE_TRANSLATION;
         if (count + (point >= FIRST_SUPPLEMENTARY ? 2 : 1) >= capacity)

@@ -1,9 +1,11 @@
-/* Notifications by ReadDirectoryChangesW. Only directories can be marked, and a handle's filter is
- * fixed by its first call, so a mark is one handle for a directory and a scope.
+/* File change notifications with ReadDirectoryChangesW. Only directories can be marked. The first
+ * read on a handle fixes the handle's filter, so each mark has one handle for one combination of
+ * directory and scope.
  *
- * Windows cancels a call whose thread ends, and pool threads do. So the calls are made on the
- * loop's thread. Between two calls the kernel keeps the changes, up to the size of the first call's
- * buffer. When a call ends, a wait thread of the system puts its mark on the queue's ready list. */
+ * Windows cancels a read when the thread that started it exits, and pool threads do exit. The reads
+ * are therefore started on the loop's thread. Between two reads, the kernel buffers the changes, up
+ * to the size of the first read's buffer. When a read completes, a Windows wait thread adds its
+ * mark to the queue's ready list. */
 #include "backend/watch_calls.h"
 #include "base/path.h"
 #include "base/splay.h"
@@ -17,10 +19,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* No network file system takes a buffer larger than the first. */
+/* Network file systems do not accept a buffer larger than RECORDS_SIZE. */
 enum { RECORDS_SIZE = 64 * 1024, NAME_RECORDS_SIZE = 16 * 1024, MARKS_PER_TURN = 16 };
 
-/* A directory's time changes with each of its entries, so the names' filter must leave it out. */
+/* A directory's modification time changes whenever its entries change, so the filter for
+ * PIER__MARK_NAMES must not include that time. */
 #define NAME_CHANGES                                                                               \
     (FILE_NOTIFY_CHANGE_FILE_NAME | FILE_NOTIFY_CHANGE_DIR_NAME | FILE_NOTIFY_CHANGE_ATTRIBUTES |  \
      FILE_NOTIFY_CHANGE_SECURITY)
@@ -30,8 +33,8 @@ enum { RECORDS_SIZE = 64 * 1024, NAME_RECORDS_SIZE = 16 * 1024, MARKS_PER_TURN =
 
 typedef struct queue {
     pier__awaitable awaitable; /* its event is set while `ready` is not empty */
-    SRWLOCK lock;              /* guards these two, and each mark that is in `shared` */
-    pier__splay registered;    /* the marks that work, by identity */
+    SRWLOCK lock;              /* guards the two fields below, and each registered mark */
+    pier__splay registered;    /* the active marks, keyed by identity */
     pier__list ready;
 } queue;
 
@@ -39,10 +42,10 @@ static_assert(sizeof(queue) <= sizeof(pier__large_endpoint), "it fits an endpoin
 
 typedef struct identity {
     uint64_t device, inode, scope;
-    uint64_t unique; /* the mark's address on a file system that gives no ids, and else 0 */
+    uint64_t unique; /* the mark's address if the file system has no file ids; otherwise 0 */
 } identity;
 
-/* Its address is its number. */
+/* The number that identifies a mark to the portable code is the address of this struct. */
 typedef struct directory_mark {
     pier__link node, ready_link;
     queue *queue;
@@ -52,7 +55,7 @@ typedef struct directory_mark {
 
     HANDLE directory, event, wait;
     OVERLAPPED overlapped;
-    bool is_reading; /* a call was made, and its result has not been taken */
+    bool is_reading; /* a read was started, and its result has not been collected */
     DWORD size;
     DWORD records[];
 } directory_mark;
@@ -63,7 +66,7 @@ static int compare(const void *key, const pier__link *node)
                   sizeof(identity));
 }
 
-/* Under the lock. */
+/* The caller must hold the queue's lock. */
 static void make_ready(directory_mark *self)
 {
     if (self->is_ready || !self->is_registered)
@@ -73,7 +76,8 @@ static void make_ready(directory_mark *self)
     SetEvent(self->queue->awaitable.signal);
 }
 
-/* Under the lock. The loop does not see the mark again. */
+/* Removes the mark from the queue, so that the loop does not process it again. The caller must hold
+ * the queue's lock. */
 static void unregister_mark(directory_mark *self)
 {
     if (self->is_registered)
@@ -111,7 +115,8 @@ static bool has_result(const directory_mark *self)
     return ended;
 }
 
-/* The buffer is the kernel's until the call has ended. No wait thread may use the event. */
+/* Cancels the read and waits for it to complete, because the kernel owns the buffer until then. No
+ * wait thread may be registered on the event during this call. */
 static void cancel_read(directory_mark *self)
 {
     if (!self->is_reading)
@@ -153,7 +158,8 @@ static DWORD open_directory(directory_mark *self, const char *text)
     return error;
 }
 
-/* A first call shows whether the file system can notify, and has it keep changes from then on. */
+/* Starts a first read and cancels it. That read shows whether the file system supports
+ * notifications, and makes the kernel buffer changes from then on. */
 static DWORD start(directory_mark *self)
 {
     self->event = CreateEventW(NULL, FALSE, FALSE, NULL);
@@ -169,8 +175,9 @@ static DWORD start(directory_mark *self)
     return 0;
 }
 
-/* Takes a reference to the mark with the candidate's identity. If there is none, the candidate
- * becomes it, provided that it has been started. */
+/* Returns a new reference to the registered mark that has the candidate's identity. If there is no
+ * such mark and the candidate has been started, this registers and returns the candidate. Otherwise
+ * it returns NULL. */
 static directory_mark *find_or_register(directory_mark *candidate)
 {
     queue *owner = candidate->queue;
@@ -215,7 +222,7 @@ static pier_status mark_path(pier__caller *caller, pier__large_endpoint *endpoin
 static void unmark(pier__large_endpoint *endpoint, uint64_t mark)
 {
     queue *owner = (queue *)endpoint;
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the core carries it as a number */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the interface passes marks as numbers */
     directory_mark *self = (directory_mark *)(uintptr_t)mark;
     AcquireSRWLockExclusive(&owner->lock);
     bool is_last = --self->references == 0;
@@ -241,6 +248,7 @@ static pier__notice_kind kind_of(const directory_mark *self, DWORD action)
     }
 }
 
+/* Returns whether the name could contain an 8.3 short name, such as "LONGNA~1". */
 static bool may_be_short_name(const char *name)
 {
     for (const char *tilde = name; (tilde = strchr(tilde, '~')); tilde++) {
@@ -256,7 +264,7 @@ static void use_slashes(char *name)
         *separator = '/';
 }
 
-/* Returns false if any was lost. */
+/* Passes each change record to `receive`. Returns false if any change was lost. */
 static bool deliver_records(const directory_mark *self, size_t size, pier__notice_fn *receive,
                             void *context)
 {
@@ -275,14 +283,16 @@ static bool deliver_records(const directory_mark *self, size_t size, pier__notic
     return size > 0;
 }
 
-/* The buffer overflowed, or the thread that made the call has ended. */
+/* These errors mean that the buffer overflowed, or that the thread that started the read has
+ * exited. */
 static bool has_lost_changes(DWORD error)
 {
     return error == ERROR_NOTIFY_ENUM_DIR || error == ERROR_OPERATION_ABORTED;
 }
 
-/* Passes on the result of the last call, and makes the next. A directory that is being removed
- * fails its calls, and may not go until its handle is closed. */
+/* Delivers the result of the last read, and starts the next read. After an error, this closes the
+ * directory's handle: reads fail on a directory that is being removed, and the removal may not
+ * finish until the handle is closed. */
 static void process_mark(directory_mark *self, pier__notice_fn *receive, void *context)
 {
     if (self->is_reading && !has_result(self))
@@ -335,7 +345,8 @@ static void close_queue(pier__large_endpoint *endpoint)
     CloseHandle(((queue *)endpoint)->awaitable.signal);
 }
 
-/* A name that is too long for any entry is ordered by its bytes, after the others. */
+/* Compares without regard to case. Names that are too long for any directory entry sort after all
+ * other names, in byte order. */
 static int compare_names(const char *one, const char *other)
 {
     WCHAR wide[2][MAX_PATH];
@@ -374,8 +385,8 @@ static DWORD find_long_name(const char *directory, const char *name, char **resu
     return *result ? 0 : ERROR_NOT_ENOUGH_MEMORY;
 }
 
-/* Windows reports a name as its changer wrote it, which may be as "LONGNA~1". Once the file has
- * gone, its long name cannot be had. */
+/* Windows reports a name in the form that the changing program used, which may be an 8.3 short
+ * name. If the file no longer exists, its long name cannot be found. */
 static pier_status long_name(pier__caller *caller, const char *directory, const char *name,
                              char **result)
 {
