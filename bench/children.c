@@ -1,5 +1,6 @@
-/* What many children cost this process: starting them, having them all run at once, and reaping
- * them. Each is a `cat` that reads one shared pipe, so they end when that is closed. */
+/* Measures what many child processes cost the parent: spawning them, running them all at once, and
+ * reaping them. Each child is a `cat` that reads one shared pipe, so all of them exit when the pipe
+ * is closed. */
 #include "measure.h"
 
 #include <pier.h>
@@ -47,8 +48,8 @@ static void await_reaper(void)
         poll(NULL, 0, 10);
 }
 
-/* Returns the CPU time in milliseconds, and leaves the number of threads with all children running.
- */
+/* Returns the CPU time in milliseconds. `*threads` receives the number of threads while all the
+ * children are running. */
 static double run(size_t count, bool waits, int *threads)
 {
     pier_loop *loop;

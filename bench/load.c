@@ -1,7 +1,8 @@
-/* pier-load port=N server=PID size=BYTES turn_ms=N [flood=BYTES]: the load on one server.
+/* pier-load port=N server=PID size=BYTES turn_ms=N [flood=BYTES]
  *
- * It answers each command with a line. "busy N" and "idle N" make that many more connections.
- * "echo" and "accept" take a turn of lockstep rounds, and tell its costs in microseconds. */
+ * The load generator for one server. It replies to each command with one line. "busy N" and "idle
+ * N" open N more connections. "echo" and "accept" run lockstep rounds for one measurement turn, and
+ * print the costs in microseconds. */
 #include "measure.h"
 #include "settings.h"
 
@@ -33,7 +34,7 @@ static char noise[MAX_MESSAGE + NOISE_PERIOD];
 static int connect_to_server(void)
 {
     struct timeval patience = {.tv_sec = 30};
-    struct linger reset = {.l_onoff = 1}; /* or thousands of ports would be left in TIME_WAIT */
+    struct linger reset = {.l_onoff = 1}; /* avoids thousands of ports in TIME_WAIT */
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     require(fd >= 0 && setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0 &&
                 setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
@@ -43,7 +44,8 @@ static int connect_to_server(void)
     return fd;
 }
 
-/* Each message is another window onto the same noise, so that a stale or stray reply shows. */
+/* Each message is a different slice of the same random data, so a stale or misdirected reply is
+ * detected. */
 static const char *noise_at(size_t offset)
 {
     return noise + offset % NOISE_PERIOD;
@@ -62,7 +64,7 @@ static void expect(int fd, size_t offset, size_t size)
             "getting the same bytes back");
 }
 
-/* Returns how much the server and the OS took without making it wait. */
+/* Sends until a send would block, up to `flood_size`. Returns the number of bytes sent. */
 static size_t flood(void)
 {
     size_t sent = 0;
@@ -116,7 +118,7 @@ static size_t accept_round(void)
 
 static void take_turn(size_t (*run_round)(void))
 {
-    run_round(); /* the caches hold the previous contestant */
+    run_round(); /* warm up: the CPU caches still hold the previous contestant */
     latency_count = 0;
     double length = 1e3 * (double)setting("turn_ms");
     double cpu_start = microseconds(server_clock);
@@ -132,7 +134,8 @@ static void take_turn(size_t (*run_round)(void))
            quantile(latencies, latency_count, 0.5), quantile(latencies, latency_count, 0.99));
 }
 
-/* Each has a message, so that the server has taken it and has whatever that leaves behind. */
+/* Each new connection exchanges a message. This ensures that the server has accepted the
+ * connection, and holds any memory that remains after a message. */
 static void add_connections(size_t count, bool are_busy)
 {
     require(busy_count + count <= MAX_CONNECTIONS, "keeping that many connections");

@@ -1,4 +1,4 @@
-/* Clocks, cores, statistics and giving up. */
+/* Benchmark helpers: clocks, CPU affinity, statistics and fatal errors. */
 #include "measure.h"
 
 #include <sched.h>

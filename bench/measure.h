@@ -1,4 +1,4 @@
-/* Clocks, cores, statistics and giving up. */
+/* Benchmark helpers: clocks, CPU affinity, statistics and fatal errors. */
 #ifndef BENCH_MEASURE_H
 #define BENCH_MEASURE_H
 
@@ -14,24 +14,24 @@ static inline void require(bool condition, const char *what)
         give_up(what);
 }
 
-/* Zeroed memory, or exits. */
+/* Returns zeroed memory. Exits if there is none. */
 void *allocate(size_t count, size_t size);
 
 double microseconds(clockid_t clock);
 
-/* Confines this thread to the core with that index among those that the first caller had; -1: frees
- * it. What it starts inherits that. */
+/* Pins this thread to one core. `index` counts among the cores that the first caller was allowed to
+ * use, and -1 allows all of those cores again. New threads and processes inherit the setting. */
 bool use_core(int index, int policy);
 
-/* The value that `fraction` of them are below. Sorts `values`. */
+/* Returns the value below which `fraction` of the values lie. Sorts `values`. */
 double quantile(double *values, size_t count, double fraction);
 
-/* What is measured. The control is the peer again: its ratio shows the noise. */
+/* The contestants. The control is a second run of the peer, so its ratio shows the noise. */
 enum { PIER, PEER, CONTROL, CONTESTANTS };
 
 enum { MAX_SAMPLES = 100 };
 
-/* Costs in microseconds. The samples of one index were taken next to each other. */
+/* Costs in microseconds. Samples with the same index were taken one directly after another. */
 typedef struct samples {
     double cost[CONTESTANTS][MAX_SAMPLES];
     size_t count;

@@ -1,5 +1,7 @@
-/* pier-paced PORT TARGET_PORT RATE: relays one connection on loopback, under the client stream's
- * own rate limit. pier-proxy has only shared ones. */
+/* pier-paced PORT TARGET_PORT RATE
+ *
+ * Relays one loopback connection, with a rate limit on the client's stream alone. pier-proxy cannot
+ * measure this, because it has only shared rate limits. */
 #include "measure.h"
 
 #include <pier.h>

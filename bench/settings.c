@@ -1,4 +1,4 @@
-/* What a program is told by the driver. */
+/* Reads the settings and commands that the benchmark driver sends to a program. */
 #include "settings.h"
 
 #include <signal.h>
@@ -14,7 +14,7 @@ void take_settings(char **argv)
     arguments = argv;
     setvbuf(stdout, NULL, _IOLBF, 0);
     signal(SIGPIPE, SIG_IGN);
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* a server would outlive a driver that was killed */
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* exit if the driver is killed */
 }
 
 const char *text_setting(const char *name)

@@ -1,20 +1,20 @@
-/* What a program is told by the driver: NAME=VALUE on its command line, and commands on its input.
- */
+/* The input from the benchmark driver: NAME=VALUE settings on the command line, and commands on
+ * standard input. */
 #ifndef BENCH_SETTINGS_H
 #define BENCH_SETTINGS_H
 
 #include <stddef.h>
 
-/* Keeps `argv`. */
+/* Stores `argv`, which must stay valid. */
 void take_settings(char **argv);
 
-/* NULL if it was not given. */
+/* Returns a setting's text, or NULL if the setting was not given. */
 const char *text_setting(const char *name);
 
-/* 0 if it was not given. */
+/* Returns a setting's number, or 0 if the setting was not given. */
 size_t setting(const char *name);
 
-/* The next line of input, or NULL at its end. */
+/* Returns the next line of input, or NULL at the end of the input. */
 const char *next_command(void);
 
 #endif

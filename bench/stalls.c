@@ -1,7 +1,7 @@
-/* How long a loop is held while it lists a large directory, and while it starts programs from a
- * large process. A timer of 1 ms runs beside the work, and the longest gap between its callbacks
- * counts: by the clock, and by the CPU time of the loop's thread, which other load does not blur.
- */
+/* Measures how long a loop stalls while it lists a large directory, and while it spawns programs
+ * from a large process. A 1 ms timer runs during the work, and the result is the longest gap
+ * between its callbacks. The gap is measured in elapsed time, and in the CPU time of the loop's
+ * thread, which other load on the machine does not affect. */
 #include "measure.h"
 
 #include <fcntl.h>
@@ -15,11 +15,11 @@
 enum { ENTRIES = 100000, BATCH = 1024, SPAWNS = 50, IDLE_MS = 50, ROUNDS = 15 };
 #define RESIDENT ((size_t)1 << 30)
 
-/* One run, in microseconds. */
+/* The state of one run. Times are in microseconds. */
 static struct {
     double last, last_cpu;
     double longest, longest_cpu;
-    size_t count; /* of entries, or of children that have ended */
+    size_t count; /* entries listed, or children that have exited */
     bool done;
 } run;
 
@@ -80,7 +80,7 @@ static void rest_in_pier(void)
     run_pier(pier_timer(loop, IDLE_MS * PIER_MILLISECOND, on_rested, NULL));
 }
 
-/* Also the open's callback, which has no entries. */
+/* This is also the callback of the open, whose result has no entries. */
 static void on_entries(void *user, const pier_result *result)
 {
     for (size_t i = 0; i < result->count; i++)
@@ -179,7 +179,7 @@ static void on_libuv_closed(uv_fs_t *closing)
     end_after(ENTRIES);
 }
 
-/* Also the open's callback. */
+/* This is also the callback of the open. */
 static void on_libuv_entries(uv_fs_t *call)
 {
     require(call->result >= 0, "listing with libuv");
@@ -237,7 +237,7 @@ typedef struct row {
     double longest[ROUNDS], longest_cpu[ROUNDS], elapsed[ROUNDS];
 } row;
 
-/* The rows take turns, so that they meet the same load. A first round warms them up. */
+/* The rows are interleaved, so that they run under the same load. The first round is a warm-up. */
 static void measure(const char *title, row *rows, size_t count)
 {
     for (size_t round = 0; round <= ROUNDS; round++) {

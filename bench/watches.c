@@ -1,5 +1,5 @@
-/* What many watched files in one directory cost: opening the watches, one write to each file, and
- * closing them. The files are made in the current directory. */
+/* Measures the cost of watching many files in one directory: opening the watches, writing once to
+ * each file, and closing the watches. The files are created in the current directory. */
 #include "measure.h"
 
 #include <pier.h>
@@ -49,8 +49,8 @@ static void await_heard(size_t count)
         pier_loop_step(loop, PIER_FOREVER);
 }
 
-/* Returns the CPU time in milliseconds, and leaves the size of the heap with all watches open. With
- * notifications, each write is heard before the next is made. */
+/* Returns the CPU time in milliseconds. `*heap` receives the size of the heap while all the watches
+ * are open. With OS notifications, each write is reported before the next write is made. */
 static double run(size_t count, uint32_t flags, size_t *heap)
 {
     require(pier_loop_new(NULL, &loop) == PIER_OK, "making a loop");

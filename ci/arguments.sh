@@ -1,23 +1,24 @@
 # shellcheck shell=bash
-# The command line of ci/test. Source it after common.sh, and call read_arguments in the project's root.
+# Parses the command line of ci/test. Source it after common.sh, and call read_arguments in the project's
+# root.
 
 back_ends=(epoll io_uring poll windows)
 further_builds=(portable asan tsan newest_openssl)
-background_checks=(format manual fuzz elsewhere tidy) # they use the time that tests spend waiting
+background_checks=(format manual fuzz elsewhere tidy) # these run while the tests are waiting
 slower_checks=(warnings histories abi package "${background_checks[@]}")
 checks=(layering "${slower_checks[@]}")
 
 scope=''  # "quick", "all" or nothing
 parts=()  # in the order in which they run
-name=''   # of a topic or a case, or nothing
-topics=() # those that $name is, or is in
+name=''   # the name of a topic or a case, or empty
+topics=() # the topics that $name names, or that contain that case
 sources=()
 
 is_among() {
     [[ " ${*:2} " == *" $1 "* ]]
 }
 
-# The suite that has the tests of a source file.
+# Prints the topic (the Meson suite) that contains the tests of a source file.
 topic_of() {
     local directory=${1#test/} file=${1##*/}
     directory=${directory%/*}
@@ -30,7 +31,7 @@ topic_of() {
     esac
 }
 
-# This reads the sources, so that a wrong name is refused before anything is installed or built.
+# This searches the sources, so that a wrong name is rejected before anything is installed or built.
 find_name() {
     local file candidates=(test/conformance/{*,*/*}/*.c
         test/{unit,growth,sim,unix,windows,faults,model,soak}/*.c test/{examples,faults,interop,release}/*.py)
@@ -78,7 +79,7 @@ read_arguments() {
     find_name
 }
 
-# Whether the run has any of the Python tests, which drive curl, Redis's tools or Netty.
+# Succeeds if the run includes any of the Python tests that drive curl, Redis's tools or Netty.
 needs_other_software() {
     if [[ -n $name ]]; then
         [[ ${sources[*]} =~ test/(examples|interop|release)/ ]]

@@ -3,7 +3,7 @@
 # shellcheck source=ci/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
-# Compiling is most of the time. This compiles the library once, not twice.
+# Compiling takes most of the time. This option compiles the library once and not twice.
 shared_only=-Ddefault_library=shared
 strict=("$shared_only" -Dstrict=true -Dwerror=true)
 sanitized=("$shared_only" -Db_lundef=false -Doptimization=1 -Ddebug=false)
@@ -34,7 +34,7 @@ from_conda_forge() {
     quietly micromamba create -y -p "$build/$1" -c conda-forge "${@:2}" || rm -rf "${build:?}/$1"
 }
 
-# Leaves WINDOWS_OPENSSL empty if OpenSSL for Windows cannot be had.
+# Leaves WINDOWS_OPENSSL empty if OpenSSL for Windows is not available.
 prepare_windows_openssl() {
     if [[ -z ${WINDOWS_OPENSSL:-} ]]; then
         from_conda_forge openssl-windows 'openssl=3' --platform win-64
@@ -59,12 +59,12 @@ prepare_windows() {
     [[ -z $WINDOWS_OPENSSL ]] || tls=(-Dtls=enabled "-Dpkg_config_path=$WINDOWS_OPENSSL/lib/pkgconfig")
     configure windows "${strict[@]}" -Ddebug=false "${tls[@]}" --cross-file "$root/ci/mingw64.ini"
     if [[ ! -d $build/windows/test ]]; then
-        rm "$build/windows/recipe" # so that the next run looks again
+        rm "$build/windows/recipe" # so that the next run searches again
         fail "cmocka for Windows was not found; see $build/windows/meson-logs/meson-log.txt"
     fi
 }
 
-# This is also the build that shows that OpenSSL is optional.
+# This build also checks that pier builds without OpenSSL.
 prepare_portable() {
     need "${test_packages[@]}"
     configure portable "${strict[@]}" -Dbuildtype=plain -Dportable=true -Dtls=disabled
@@ -75,7 +75,7 @@ prepare_asan() {
     configure asan "${sanitized[@]}" "${asan[@]}"
 }
 
-# Leaves NEWEST_OPENSSL empty if it cannot be had.
+# Leaves NEWEST_OPENSSL empty if the newest OpenSSL is not available.
 prepare_newest_openssl() {
     need "${test_packages[@]}"
     if [[ -z ${NEWEST_OPENSSL:-} ]]; then
@@ -93,7 +93,7 @@ prepare_tsan() {
     configure tsan "${sanitized[@]}" -Db_sanitize=thread -Dc_args=-g1 -Dexamples=false
 }
 
-# The benchmarks are compiled and linted, but not run. Only this needs libuv.
+# The benchmarks are compiled and linted, but not run. Only this step needs libuv.
 prepare_benchmarks() {
     need libuv1-dev
     fetch_source libuv-windows libuv1

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the scripts in ci/ share: installing packages and configuring builds. Source it.
+# Shared functions for the scripts in ci/, which install packages and configure builds. Source this file.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -18,7 +18,7 @@ fail() {
     exit 1
 }
 
-# For a bad command line.
+# Reports a bad command line, and exits.
 refuse() {
     echo "${0##*/}: $*" >&2
     exit 2
@@ -38,12 +38,13 @@ is_installed() {
 
 update_package_lists() {
     [[ -z ${lists_are_fresh:-} ]] || return 0
-    # One broken third-party source should not stop us; if it matters, installing fails.
+    # One broken third-party apt source must not stop the script. If the source is needed, the installation
+    # fails later.
     as_root apt-get update -qq || true
     lists_are_fresh=1
 }
 
-# Installs those of the Debian packages that are missing. Without apt it only names them.
+# Installs the named Debian packages that are missing. Without apt, it only prints their names.
 need() {
     local package missing=()
     set -- "${native_packages[@]}" "$@"
@@ -71,7 +72,7 @@ quietly() {
     }
 }
 
-# configure NAME [MESON OPTION...] sets up build/NAME, anew if the options have changed.
+# configure NAME [MESON OPTION...] sets up build/NAME. It starts from scratch if the options have changed.
 configure() {
     local directory=$build/$1
     shift
@@ -81,7 +82,7 @@ configure() {
             quietly ninja -C "$directory" build.ninja # brings its list of sources up to date
             return
         fi
-        # Packages have been installed since, so an optional library may now be found.
+        # Packages have been installed since the last set-up, so Meson may find another optional library.
         quietly meson setup --reconfigure "$directory" "$root" || return
     else
         rm -rf "$directory"
@@ -116,7 +117,7 @@ fetch_source() {
     cp -ru "$root/subprojects/packagefiles/$1/." "$tree"
 }
 
-# Works in the current directory, on a copy of apt's sources, so the system's are left as they are.
+# This works in the current directory on a copy of apt's sources, so the system's sources stay unchanged.
 download_source() {
     local file
     for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
@@ -130,7 +131,7 @@ download_source() {
         tar -xf "$1"_*.orig.tar.?z --strip-components=1 --no-same-owner -C tree
 }
 
-# A script's help is its first comment.
+# Prints the script's first comment as its help text.
 show_help_if_asked() {
     [[ ${1:-} == --help || ${1:-} == -h ]] || return 0
     sed -n '2,/^# shellcheck/{/^# shellcheck/d;s/^# \?//p}' "$0"

@@ -16,12 +16,13 @@ import subprocess
 import sys
 
 GCC_ONLY = {"-mstringop-strategy=libcall"}
-# Integer constants are enums here, and with -Wconversion recent clangs warn when one meets a double.
+# pier's integer constants are enums, and with -Wconversion recent versions of clang warn when an enum is
+# combined with a double.
 FOR_CLANG = ["-Wno-enum-float-conversion"]
 
 
 def flags_by_source(build: pathlib.Path) -> dict[str, list[str]]:
-    """A source that is compiled twice, as the library's are, counts once."""
+    """Returns each source's flags. A source that is compiled twice, as the library's are, appears once."""
     found: dict[str, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         if entry["file"].endswith(".c") and "subprojects" not in pathlib.Path(entry["file"]).parts:

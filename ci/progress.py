@@ -1,6 +1,6 @@
 """Shortens the output of `meson test` to a line for each test, and one for every 50 steps of the build.
 
-Lines that it does not know, such as a compiler's errors, pass unchanged.
+Unrecognised lines, such as a compiler's errors, are passed through unchanged.
 """
 
 import re
@@ -9,13 +9,14 @@ import sys
 
 BUILD_STEP = re.compile(r"\[(\d+)/(\d+)\] ")
 RESULT = re.compile(r" *(\d+/\d+) (?:\S+ / )?(.+?) +([A-Z]+) +([\d.]+)s\b")
-# ci/report.py tells of failures, and has the totals.
+# These lines are dropped, because ci/report.py prints the failures and the totals.
 NOISE = re.compile(r"$|ninja: (Entering|no work)|>>> |Summary of Failures|Full log written|No suitable tests"
                    r"|(Ok|Expected Fail|Fail|Unexpected Pass|Skipped|Timeout): +\d")
 
 
 def main() -> None:
-    for number in signal.SIGINT, signal.SIGTERM:  # Meson gets it too, ends its tests and then the input
+    # Meson receives the signal too, stops its tests, and then closes this script's input.
+    for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, signal.SIG_IGN)
     shown = set()
     for raw in sys.stdin.buffer:

@@ -2,12 +2,12 @@
 
 usage: report.py RUNS STATUS NAME
 
-RUNS is the file in which ci/test has noted its runs, and STATUS is how that script ended. NAME is the
-topic or case that was asked for, or is empty.
+RUNS is the file in which ci/test has recorded its runs, and STATUS is the exit status of ci/test. NAME is
+the topic or case that was requested, or is empty.
 
 Meson logs one result for each program. The results of the cases come from the program's output, in
-cmocka's own format. cmocka's TAP would not do: it reports a skip as "not ok", prints a plan for each
-group, and does not name the case that was running at a crash.
+cmocka's own format. cmocka's TAP output is not usable: it reports a skip as "not ok", prints a plan for
+each group, and does not name the case that was running at a crash.
 """
 
 import collections
@@ -38,12 +38,12 @@ class Run:
 class Result:
     outcome: str
     program: str
-    case: str  # empty if it is about the whole program
+    case: str  # empty if the result is for the whole program
     output: str
 
 
 def cases_in(program: str, output: str) -> Iterator[tuple[Result, bool]]:
-    """Gives each case that was started, and whether it came to an end."""
+    """Yields each case that was started, and whether it finished."""
     pieces = START.split(output)
     for name, text in zip(pieces[1::2], pieces[2::2]):
         ending = re.search(rf"\[ +({'|'.join(ENDINGS)}) +\] {re.escape(name)}\b.*", text)
@@ -63,7 +63,7 @@ def results_of_program(line: str, is_check: bool, may_be_empty: bool) -> Iterato
         outcomes.add(result.outcome)
         yield result if has_ended else dataclasses.replace(result, output=result.output + how_it_ended)
     if verdict not in ("OK", "SKIP"):
-        if FAILED not in outcomes:  # as when a sanitizer finds a leak at the exit
+        if FAILED not in outcomes:  # for example, a sanitizer found a leak at exit
             yield Result(FAILED, program, "", output + how_it_ended)
     elif is_check or verdict == "SKIP":
         yield Result(PASSED if verdict == "OK" else SKIPPED, program, "", output)

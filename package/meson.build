@@ -1,4 +1,4 @@
-# What `meson install` gives beside the libraries: the headers, and files for pkg-config and CMake.
+# Installs everything other than the libraries: the headers, and the files for pkg-config and CMake.
 
 install_headers('../include/pier.h')
 install_subdir('../include/pier', install_dir: get_option('includedir'))
@@ -20,7 +20,7 @@ if openssl.found()
   )
 endif
 
-# The package finds the prefix from its own place, so that an installation can be moved.
+# The CMake package computes the prefix from its own location, so that an installation can be moved.
 cmake_dir = get_option('libdir') / 'cmake/pier'
 prefix = get_option('prefix')
 if not import('fs').is_absolute(cmake_dir)

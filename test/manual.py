@@ -1,8 +1,8 @@
-"""Keeps the manual true.
+"""Checks the manual against the code, and extracts its example programs.
 
-usage: manual.py check               every link leads somewhere, and every name of pier's exists
-       manual.py errors              every public function that can fail has a list of its errors
-       manual.py extract DIRECTORY   writes each whole program, and the output that follows it there
+usage: manual.py check               checks that every link has a target, and that every pier name exists
+       manual.py errors              checks that every function that can fail lists its errors
+       manual.py extract DIRECTORY   writes each complete program, and its expected output, to DIRECTORY
 """
 
 import pathlib
@@ -37,7 +37,7 @@ def known_names():
 
 
 def unknown_names(page, known):
-    """One that ends in an underscore stands for all that begin so."""
+    """Finds the page's unknown names. A name that ends in an underscore is treated as a prefix."""
     for name in set(NAME.findall(text_of(page))) - known:
         if not (name.endswith("_") and any(each.startswith(name) for each in known)):
             yield name

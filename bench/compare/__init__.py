@@ -1,1 +1,1 @@
-"""Measures pier beside other event loops. docs/performance.md has the method."""
+"""Compares pier with other event loops. docs/performance.md describes the method."""

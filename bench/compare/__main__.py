@@ -1,4 +1,4 @@
-"""Runs the rows, prints them, and keeps them as JSON and as a chart."""
+"""Runs the benchmark rows, prints the results, and saves them as JSON and as a chart."""
 
 import argparse
 import datetime
@@ -73,7 +73,7 @@ def measure(group: Group, row: Row, contestants: Sequence[Contestant],
 
 
 def keep(run: Run, given: argparse.Namespace) -> None:
-    """A part of a run does not take the place of a whole one."""
+    """Saves the results. A partial run has its own files, so it never overwrites a complete run."""
     path = given.output / ("bench-part.json" if given.word or given.libuv or given.quick else "bench.json")
     run.save(path)
     path.with_suffix(".svg").write_text(chart.draw(run))
@@ -117,10 +117,10 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the programs are ended
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the child programs are stopped
     try:
         sys.exit(main())
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:
-        os._exit(141)  # exiting in order would flush, and fail again
+        os._exit(141)  # a normal exit would flush the output, and fail again

@@ -1,4 +1,7 @@
-"""Draws the ratios of the rows that have targets, as an SVG: a line for each row, a mark for each library."""
+"""Draws an SVG chart of the ratios of the rows that have targets.
+
+Each row has a line, and each library has a marker on that line.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,7 +16,7 @@ from .text import ratio_of
 WIDTH, LEFT, RIGHT, LINE = 920, 290, 780, 28
 INK, FAINT, GRID = "#1f2328", "#656d76", "#dde1e6"
 PIER_COLOURS = ("#0072b2", "#d55e00", "#009e73")
-# By shape, so that the chart can be read without its colours.
+# Libraries differ in the shape of their markers, so that the chart can be read without colours.
 OTHER_SHAPES = {
     "libevent": "M-3.5-3.5h7v7h-7z",
     "libev": "M0-4.5l4.5 8h-9z",
@@ -28,7 +31,7 @@ FINE_TICKS = (0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2)
 
 @dataclass(frozen=True)
 class Scale:
-    """Logarithmic, so that twice and half are equally far from libuv."""
+    """A logarithmic scale, so that ratios of 2 and 1/2 are equally far from libuv."""
     low: float
     high: float
 
@@ -63,7 +66,7 @@ def _median(result: Result) -> float:
 def _row(results: Sequence[Result], y: float, scale: Scale, colours: dict[str, str]) -> Iterator[str]:
     yield _text(LEFT - 12, y, results[0].row, anchor="end")
     yield _path(f"M{LEFT} {y}H{RIGHT}", GRID)
-    for result in reversed(results):  # pier's come last, and so lie on top
+    for result in reversed(results):  # pier's markers are drawn last, so they are on top
         assert result.ratios
         low, middle, high = map(scale.x, result.ratios)
         name, level = result.contestant, y
@@ -90,7 +93,7 @@ def _panel(rows: Sequence[Sequence[Result]], top: float, lowest: float,
 
 
 def draw(run: Run) -> str:
-    """The rows that are near libuv have a finer scale than those that are far from it."""
+    """Draws the chart. Rows that are close to libuv use a finer scale than the other rows."""
     def line_of(result: Result) -> str:
         return f"{result.group}/{result.row}/{result.figure}"
 

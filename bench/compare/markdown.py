@@ -10,7 +10,7 @@ from .text import cost_and_ratio_of, introduction, ratio_of, spread_of, verdict_
 
 
 def _table(heading: Sequence[str], lines: Sequence[Sequence[str]], kept: int) -> Iterator[str]:
-    """Empty columns are dropped, but for the first `kept`."""
+    """Yields the lines of a table. Empty columns are dropped, except for the first `kept` columns."""
     columns = [index for index in range(len(heading)) if index < kept or any(line[index] for line in lines)]
     yield ""
     yield "| " + " | ".join(heading[index] for index in columns) + " |"
@@ -20,7 +20,7 @@ def _table(heading: Sequence[str], lines: Sequence[Sequence[str]], kept: int) ->
 
 
 def _tables(title: str, results: Sequence[Result], ours: Sequence[str]) -> Iterator[str]:
-    """One of pier beside libuv, and one of the other contestants."""
+    """Yields one table that compares pier with libuv, and one table for the other contestants."""
     others = [name for name in split(results, lambda result: result.contestant)
               if name not in (*ours, BASE, CONTROL)]
     main, further = [], []

@@ -1,4 +1,8 @@
-"""The ways of measuring. Each gives, for each contestant, the costs of each of its turns."""
+"""The measurement methods.
+
+The contestants are measured alternately, in short turns. Each method returns, for each contestant, the
+costs of each of its turns.
+"""
 
 import os
 import sys
@@ -15,7 +19,7 @@ from .samples import interleave
 
 BLOCK = 4096
 WARM_UP_SECONDS = 0.1
-JIT_SECONDS, JIT_RUNS = 3, 3  # for Java to compile what is hot
+JIT_SECONDS, JIT_RUNS = 3, 3  # for Java's JIT compiler to warm up
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Trial:
     show_progress: Callable[[float], None]
 
     def take_turns(self, turn: Callable[[int], Costs]) -> list[list[Costs]]:
-        """`turn` is given a contestant's index."""
+        """Interleaves the contestants' turns. `turn` is called with a contestant's index."""
         taken = 0
 
         def counted(index: int) -> Costs:
@@ -49,7 +53,10 @@ def _start_servers(trial: Trial) -> list[Program]:
 
 
 def _connect(loads: Sequence[Program], kind: str, count: int) -> None:
-    """In small steps, by turns: the kernel's memory for the first connections lies differently."""
+    """Opens the connections in small steps, alternating between the loads.
+
+    The kernel lays out the memory of the first connections differently, so no server may get all of them.
+    """
     step = 1 + count // 100
     for made in range(0, count, step):
         for load in loads:
@@ -57,7 +64,7 @@ def _connect(loads: Sequence[Program], kind: str, count: int) -> None:
 
 
 def _start_loads(trial: Trial, servers: Sequence[Program]) -> list[Callable[[], Costs]]:
-    """Returns what takes a turn on each server."""
+    """Returns one function for each server. Calling the function measures one turn on that server."""
     loads = [trial.stage.start_load(server, {"turn_ms": 20, **trial.settings}) for server in servers]
     _connect(loads, "busy", trial.settings.get("connections", 0))
     _connect(loads[len(trial.contestants):], "idle", trial.settings.get("idle", 0))
@@ -93,7 +100,9 @@ def on_every_core(trial: Trial) -> list[list[Costs]]:
 
 
 def beside_idle(trial: Trial) -> list[list[Costs]]:
-    """Each contestant has two servers, and the second has the idle connections too."""
+    """Measures the cost of idle connections. Each contestant has two servers, and only the second server
+    has idle connections.
+    """
     trial.stage.place(trial.stage.cores[:1], os.SCHED_BATCH)
     turns = _start_loads(trial, _start_servers(trial) + _start_servers(trial))
 
@@ -110,7 +119,9 @@ def _anonymous_bytes(program: Program) -> int:
 
 
 def by_memory(trial: Trial) -> list[list[Costs]]:
-    """The first ninth of the connections is not counted, since it brings the costs that do not grow."""
+    """Measures the memory per connection. The first ninth of the connections is not counted, because it
+    includes the fixed costs.
+    """
     first = trial.settings["idle"] // 9
     rest = trial.settings["idle"] - first
 
@@ -131,7 +142,9 @@ def by_memory(trial: Trial) -> list[list[Costs]]:
 
 
 def _make_file(trial: Trial) -> str:
-    """In the build, since /tmp may be of a kind that has no cache to ask, and no direct I/O."""
+    """Creates the file in the build directory, because the file system of /tmp may support neither
+    cache-only reads nor direct I/O.
+    """
     file = trial.stage.enter_context(tempfile.NamedTemporaryFile(dir=trial.stage.build, buffering=0))
     for offset in range(0, trial.settings["blocks"] * BLOCK, BLOCK):
         file.write(offset.to_bytes(8, sys.byteorder) * (BLOCK // 8))

@@ -1,4 +1,4 @@
-"""The contestants, and running their programs."""
+"""Lists the contestants (the libraries that are compared), and runs their programs."""
 
 import os
 import select
@@ -31,10 +31,10 @@ class Contestant:
 
 
 def _netty() -> list[str]:
-    """It is compiled by ci/bench, which also sets CLASSPATH."""
+    """Returns the command for Netty. ci/bench compiles the program and sets CLASSPATH."""
     properties = ("buffer.checkAccessible=false", "buffer.checkBounds=false",
                   "tryReflectionSetAccessible=true")
-    opened = ("java.nio", "jdk.internal.misc", "sun.nio.ch")  # for its faster buffers and selector
+    opened = ("java.nio", "jdk.internal.misc", "sun.nio.ch")  # enables Netty's faster buffers and selector
     return ["java", "-XX:+UseSerialGC", "-XX:-UsePerfData", *(f"-Dio.netty.{each}" for each in properties),
             *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in opened), "Netty"]
 
@@ -53,7 +53,7 @@ def commands(build: Path, backends: Sequence[str], only_libuv: bool) -> dict[str
 
 
 def enter(name: str, command: Sequence[str]) -> Contestant:
-    """Asks a program what it is and what it can do."""
+    """Asks a program for its version and for the workloads that it supports."""
     if not shutil.which(command[0]) or (name == "Netty" and "CLASSPATH" not in os.environ):
         raise Failure("it is not installed")
     answer = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False)
@@ -64,7 +64,7 @@ def enter(name: str, command: Sequence[str]) -> Contestant:
 
 
 class Program:
-    """One that answers each line of input with a line of NAME=NUMBER."""
+    """A running program that replies to each line of input with a line of NAME=NUMBER pairs."""
 
     def __init__(self, name: str, command: Sequence[str]) -> None:
         self.name = name
@@ -86,7 +86,7 @@ class Program:
 
 
 class Stage(ExitStack):
-    """Starts programs, and ends them when it is left, the latest first."""
+    """A context manager that starts programs, and stops them in reverse order on exit."""
 
     def __init__(self, build: Path, shows_commands: bool) -> None:
         super().__init__()
@@ -95,7 +95,7 @@ class Stage(ExitStack):
         self.cores = sorted(os.sched_getaffinity(0))
 
     def place(self, cores: Sequence[int], policy: int = os.SCHED_OTHER) -> None:
-        """Moves this process, and so those that it starts from now on."""
+        """Sets the CPU affinity and scheduling policy of this process. Later children inherit both."""
         self.callback(os.sched_setaffinity, 0, self.cores)
         self.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
         os.sched_setaffinity(0, cores)

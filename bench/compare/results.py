@@ -1,4 +1,4 @@
-"""The results of a run, and their JSON."""
+"""The results of a run, and their JSON form."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,20 +12,20 @@ from .samples import paired_ratios, quartiles
 
 @dataclass(frozen=True)
 class Result:
-    """One contestant's figure in one row. Times are in microseconds, also those behind a rate."""
+    """One contestant's figure in one row. Times are in microseconds, even if they are shown as a rate."""
     group: str
     row: str
     figure: str
     unit: str
     contestant: str
     costs: list[float]  # the three quartiles
-    ratios: list[float] | None  # likewise, of libuv's cost divided by this
+    ratios: list[float] | None  # the quartiles of libuv's cost divided by this cost
     least_ratio: float | None
     most_cost: float | None
 
     @property
     def holds(self) -> bool | None:
-        """None if it has no target."""
+        """Returns whether the result meets its target, or None if it has no target."""
         if self.most_cost is not None:
             return self.costs[1] <= self.most_cost
         if self.least_ratio is not None and self.ratios:
@@ -39,7 +39,7 @@ class Run:
     machine: str
     quick: bool
     versions: dict[str, str] = field(default_factory=dict)
-    left_out: dict[str, str] = field(default_factory=dict)  # with the reason
+    left_out: dict[str, str] = field(default_factory=dict)  # the reason for each omission
     results: list[Result] = field(default_factory=list)
 
     def save(self, path: Path) -> None:
@@ -55,7 +55,7 @@ def summarize(group: Group, row: Row, turns: Mapping[str, Sequence[Costs]]) -> I
     for figure in group.figures:
         costs = {name: [turn[figure.key] for turn in taken] for name, taken in turns.items()}
         for name, own in costs.items():
-            # A timer that fires early is late by less than nothing.
+            # A timer that fires early has a negative lateness, for which a ratio is meaningless.
             comparable = name != BASE and figure.unit != "factor" and min(own) > 0
             judged = name.startswith(PIER) and figure is group.figures[0]
             yield Result(group.title, row.name, figure.label, figure.unit, name, quartiles(own),
@@ -65,7 +65,7 @@ def summarize(group: Group, row: Row, turns: Mapping[str, Sequence[Costs]]) -> I
 
 
 def split(results: Iterable[Result], key: Callable[[Result], str]) -> dict[str, list[Result]]:
-    """In the order of first appearance."""
+    """Groups the results by `key`. The groups are in the order of their first appearance."""
     parts: dict[str, list[Result]] = {}
     for result in results:
         parts.setdefault(key(result), []).append(result)

@@ -1,4 +1,4 @@
-"""What is measured, and the targets."""
+"""Defines the benchmark rows and their targets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,21 +9,21 @@ from .programs import LIMITS
 
 @dataclass(frozen=True)
 class Figure:
-    key: str  # among the costs of a turn
+    key: str  # its key in the costs of a turn
     label: str
     unit: str = "time"
 
 
 @dataclass(frozen=True)
 class Row:
-    """Its targets are for the first figure of its group."""
+    """One benchmark. Its targets apply to the first figure of its group."""
     name: str
     workload: str
     settings: dict[str, int]
-    ratios: dict[str, float] = field(default_factory=dict)  # the least, by back end
+    ratios: dict[str, float] = field(default_factory=dict)  # the minimum ratio for each back end
     at_most: float | None = None
     without: Sequence[str] = LIMITS
-    turns: int | None = None  # if not the group's
+    turns: int | None = None  # overrides the group's number of turns
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ def timers(action: str, count: int) -> Row:
 
 CPU = Figure("cpu", "CPU")
 ELAPSED = Figure("elapsed", "elapsed")
-WITH_LOAD = Figure("elapsed", "with the load's")  # shows work that was only moved to the other end
+# This includes the load generator's time, so it reveals work that was only moved to the client.
+WITH_LOAD = Figure("elapsed", "with the load's")
 RATE = Figure("elapsed", "throughput", "rate")
 P50, P99 = Figure("p50", "p50"), Figure("p99", "p99")
 GROWTH = Figure("growth", "growth", "factor")
@@ -107,7 +108,7 @@ GROUPS = [
     Group("Lateness", methods.in_process, 5, [P50, P99], [
         Row("A timer of 100 µs", "lateness", {"count": 200, "precise": 1}, at_most=100),
     ]),
-    # Java's heap grows by its own rules.
+    # Java is left out, because the JVM's own policy decides how its heap grows.
     Group("Memory", methods.by_memory, 3, [Figure("bytes", "resident", "bytes")], [
         Row("Idle connection with a receive pending", "serve", {"idle": 9000, "size": 64, "lean": 1},
             at_most=256, without=(*LIMITS, "Netty")),

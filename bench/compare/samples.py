@@ -1,4 +1,4 @@
-"""Taking samples side by side, and comparing them in pairs."""
+"""Takes interleaved samples, and compares them in pairs."""
 
 from collections.abc import Callable, Iterable, Sequence
 from statistics import quantiles
@@ -10,7 +10,7 @@ Sample = TypeVar("Sample")
 
 def interleave(contestants: Sequence[Contestant], measure: Callable[[Contestant], Sample],
                rounds: int) -> list[list[Sample]]:
-    """Each contestant's samples. They take turns at going first."""
+    """Returns each contestant's samples. The contestant that goes first rotates with each round."""
     samples: list[list[Sample]] = [[] for _ in contestants]
     for first in range(rounds):
         for turn in range(len(contestants)):
@@ -24,5 +24,5 @@ def quartiles(values: Iterable[float]) -> list[float]:
 
 
 def paired_ratios(theirs: Iterable[float], ours: Iterable[float]) -> list[float]:
-    """The quartiles of their cost divided by ours, among samples that were taken next to each other."""
+    """Returns the quartiles of `theirs` divided by `ours`, pairing the samples of the same round."""
     return quartiles(one / other for one, other in zip(theirs, ours))

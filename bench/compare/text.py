@@ -1,4 +1,4 @@
-"""Results in words, and as lines for the terminal."""
+"""Formats results as text, and as lines for the terminal."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -30,7 +30,7 @@ def ratio_of(result: Result) -> str:
 
 
 def spread_of(result: Result) -> str:
-    """Of the ratio, where there is one."""
+    """Formats the lower and upper quartiles: of the ratio if there is one, and otherwise of the cost."""
     if result.ratios:
         return f"{three_digits(result.ratios[0])} to {three_digits(result.ratios[2])}"
     ends = result.costs[::-2] if result.unit == "rate" else result.costs[::2]
@@ -66,7 +66,7 @@ def cost_and_ratio_of(result: Result) -> str:
 
 
 def row_lines(results: Sequence[Result]) -> Iterator[str]:
-    """The first figure in full, and the others beside it."""
+    """Yields a row's lines: the first figure in full, with the other figures beside it."""
     first, *others = split(results, lambda result: result.figure)
     yield _line("", [first, "ratio", "quartiles", "target"], others)
     for name, (main, *rest) in split(results, lambda result: result.contestant).items():

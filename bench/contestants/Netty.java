@@ -17,8 +17,9 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Netty: one loop, pooled direct buffers, one flush for a read's replies, and no leak detection. It
- * is told and answers as workloads/main.c does. Debian's build has no native transport, so it is NIO.
+ * The Netty contestant: one loop, pooled direct buffers, one flush for all the replies to a read, and
+ * no leak detection. It uses the same commands and output as workloads/main.c. It uses NIO, because
+ * Debian's build has no native transport.
  */
 public final class Netty {
     private static final BufferedReader COMMANDS = new BufferedReader(new InputStreamReader(System.in));

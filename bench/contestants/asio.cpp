@@ -1,4 +1,5 @@
-// Asio: callbacks, concrete executors, no locks in the server, and a write tried at once.
+// The Asio contestant. It uses callbacks, concrete executors and no locks in the server, and it
+// tries each write immediately.
 extern "C" {
 #include "contestant.h"
 #include "measure.h"
@@ -24,7 +25,8 @@ std::optional<tcp::acceptor::rebind_executor<executor>::other> listener;
 std::vector<timer> timers;
 const service *how;
 
-// With a buffer of its own it is fastest. Without, it waits first and is smallest.
+// A connection is fastest with its own buffer. Without a buffer, it waits until the socket is
+// readable, which uses the least memory.
 class connection
 {
   public:
@@ -114,7 +116,8 @@ uint16_t start_server(const service *chosen)
     uint16_t port = 0;
     how = chosen;
     listener.emplace(loop->get_executor(), tcp::v4(), open_listener(&port, how));
-    // A read that fills its buffer is followed by one that finds nothing.
+    // The buffer has spare room, because a read that fills it is followed by a read that finds
+    // nothing.
     size_t roomy = setting("flood") ? size_t{READ_SIZE} : 2 * setting("size");
     accept_next(setting("lean") ? 0 : roomy);
     return port;
@@ -127,7 +130,7 @@ void make_timers(size_t count)
         timers.emplace_back(loop->get_executor());
 }
 
-// It moves a timer by cancelling the wait and starting another.
+// Asio reschedules a timer by cancelling the wait and starting another.
 void start_timer(size_t index, uint32_t after_us)
 {
     timers[index].expires_after(std::chrono::microseconds(after_us));

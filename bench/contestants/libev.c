@@ -1,4 +1,5 @@
-/* libev: a watcher for each socket, and ev_timer_again, which moves a timer in place. */
+/* The libev contestant. It uses a watcher for each socket, and ev_timer_again, which reschedules a
+ * timer in place. */
 #include "mailbox.h"
 #include "measure.h"
 #include "sockets.h"

@@ -1,5 +1,5 @@
-/* libevent, without its locks: plain events, which are its fastest, but bufferevents where they
- * save sends. */
+/* The libevent contestant, with locking off. It uses plain events, which are libevent's fastest
+ * interface, except where bufferevents reduce the number of sends. */
 #include "mailbox.h"
 #include "measure.h"
 #include "settings.h"
@@ -40,7 +40,8 @@ static const char *open_loop(void)
 {
     static watcher woken;
     struct event_config *config = event_config_new();
-    /* It costs a system call a turn, so it is only for the row that gains by it. */
+    /* Precise timers cost a system call in each loop iteration, so only the row that benefits
+     * enables them. */
     if (setting("precise"))
         event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
     base = event_base_new_with_config(config);

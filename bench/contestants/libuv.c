@@ -1,5 +1,6 @@
-/* libuv, written as its experts write it: a static read buffer, uv_try_write, a request with a copy
- * only for what the OS did not take, requests that are used again, and the mmsg calls. */
+/* The libuv contestant, written as an expert would write it. It uses a static read buffer,
+ * uv_try_write, reused requests and the mmsg calls. It makes a write request and a copy only for
+ * the bytes that the OS did not accept. */
 #include "contestant.h"
 #include "mailbox.h"
 #include "measure.h"
@@ -181,7 +182,7 @@ static void on_timer(uv_timer_t *timer)
     timer_fired();
 }
 
-/* It counts in milliseconds, and rounding down would fire early. */
+/* libuv counts in milliseconds. This rounds up, because rounding down would fire early. */
 static void start_timer(size_t index, uint32_t after_us)
 {
     must(uv_timer_start(&timers[index], on_timer, (after_us + 999) / 1000, 0));
@@ -277,7 +278,7 @@ static void read_file(reader *self, const char *path)
 
 static uv_udp_t sender, receiver;
 
-/* It gives recvmmsg one slot for each 64 KiB. */
+/* libuv gives recvmmsg one slot for each 64 KiB of the buffer. */
 static void lend_slots(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 {
     (void)handle;

@@ -1,4 +1,4 @@
-/* Posts, for the libraries that only have a wake-up. */
+/* A queue of cross-thread calls, for the libraries that offer only a wake-up. */
 #include "mailbox.h"
 
 #include "measure.h"

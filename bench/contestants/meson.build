@@ -13,7 +13,7 @@ workloads = static_library(
 )
 workloads_dep = declare_dependency(link_with: workloads, include_directories: workloads_headers, dependencies: measure_dep)
 
-# pier is linked as its peers are: shared.
+# pier is linked as a shared library, like the other contestants.
 executable('bench-pier', 'pier.c', dependencies: [workloads_dep, shared_pier_dep])
 executable('bench-libuv', 'libuv.c', dependencies: [workloads_dep, libuv.as_system()])
 

@@ -1,4 +1,4 @@
-/* pier, called the plain way that the manual shows. */
+/* The pier contestant, written in the plain style that the manual shows. */
 #include "contestant.h"
 #include "measure.h"
 #include "settings.h"
@@ -6,8 +6,8 @@
 #include <pier.h>
 
 static pier_loop *loop;
-static bool loads;       /* a small file by pier_file_load */
-static bool keeps_clock; /* from one step to the next, as libuv and libev do */
+static bool loads;       /* read a small file with pier_file_load */
+static bool keeps_clock; /* reuse the last step's time, as libuv and libev do */
 static pier_time stepped_at;
 
 static void must(pier_op op)

@@ -1,4 +1,5 @@
-/* The limit of a server on epoll: no callbacks, cancellation or backpressure. */
+/* A bare epoll server, which shows the best that epoll can do. It has no callbacks, cancellation or
+ * backpressure. */
 #include "measure.h"
 #include "sockets.h"
 
@@ -29,7 +30,7 @@ static uint16_t start_server(const service *chosen)
     return port;
 }
 
-/* One read is enough for an edge, since no message fills the buffer. */
+/* One read is enough for each edge-triggered event, because no message fills the buffer. */
 static void on_ready(int fd)
 {
     void *unsent = NULL;

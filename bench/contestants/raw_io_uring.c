@@ -1,6 +1,6 @@
-/* The limit of a server on io_uring: registered sockets, multishot receives into provided buffers,
- * which are sent as they are, and one entry into the kernel a turn. No callbacks, cancellation or
- * backpressure. */
+/* A bare io_uring server, which shows the best that io_uring can do. It uses registered sockets and
+ * multishot receives into provided buffers, sends those buffers without a copy, and makes one
+ * system call per loop iteration. It has no callbacks, cancellation or backpressure. */
 #include "measure.h"
 #include "settings.h"
 #include "sockets.h"
@@ -47,13 +47,13 @@ static void provide(unsigned index)
     io_uring_buf_ring_advance(provided, 1);
 }
 
-/* They are used in rotation, so the fewer and smaller they are, the warmer. */
+/* The buffers are used in rotation, so fewer and smaller buffers stay in the CPU's cache better. */
 static void provide_buffers(void)
 {
     static _Alignas(PAGE) struct io_uring_buf slots[MOST_BUFFERS];
     while (buffer_count <= setting("connections") && buffer_count < MOST_BUFFERS)
         buffer_count *= 2;
-    buffer_size = (unsigned)setting("size") + 64; /* a full one would make it try another read */
+    buffer_size = (unsigned)setting("size") + 64; /* a full buffer would cause another read */
     buffers = allocate(buffer_count, buffer_size);
     provided = (struct io_uring_buf_ring *)slots;
     struct io_uring_buf_reg group = {.ring_addr = (uintptr_t)slots, .ring_entries = buffer_count};
@@ -121,7 +121,7 @@ static void run(void)
 {
     static struct io_uring_cqe *batch[2 * ENTRIES];
     for (;;) {
-        /* Sends complete at once, and are not worth returning for. */
+        /* Sends complete immediately, so wait for one more completion than there are sends. */
         io_uring_submit_and_wait(&ring, sends + 1);
         unsigned count = io_uring_peek_batch_cqe(&ring, batch, 2 * ENTRIES);
         for (unsigned i = 0; i < count; i++)

@@ -1,4 +1,4 @@
-/* The socket calls of a server, for the libraries that leave them to the program. */
+/* The socket calls of a server, for the libraries that leave those calls to the application. */
 #include "sockets.h"
 
 #include "measure.h"

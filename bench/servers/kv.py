@@ -1,4 +1,4 @@
-"""pier-kv beside Redis, under redis-benchmark."""
+"""Compares pier-kv with Redis, using redis-benchmark."""
 
 import csv
 from functools import partial
@@ -8,12 +8,15 @@ from programs import HOST, Programs, Server, on_core, output_of, require, two_co
 from table import Group, compare, comparison_columns, print_line
 
 RUNS = 5
-REQUESTS = 128_000  # whole pipelines, so that exactly this many are sent
+REQUESTS = 128_000  # a multiple of the pipeline depth, so that exactly this many are sent
 MANY_KEYS = 10_000
 
 
 def run(programs: Programs, command: str, keys: int, server: Server) -> tuple[float, float]:
-    """Seconds a request: elapsed, and of the server's CPU. An error reply fails redis-benchmark."""
+    """Returns the elapsed time and the server's CPU time, in seconds per request.
+
+    An error reply makes redis-benchmark fail.
+    """
     before = server.cpu()
     output = output_of(programs.peers / "bin/redis-benchmark", "-h", HOST, "-p", server.port, "-P", 16,
                        "-n", REQUESTS, "-t", command, "--csv", *(["-r", keys] if keys > 1 else []))
@@ -34,7 +37,7 @@ def measure(programs: Programs, name: str, *, command: str, keys: int) -> None:
     with on_core(server_core):
         servers = [programs.kv(), programs.redis(), programs.redis()]
     with on_core(load_core):
-        for server in servers:  # warms up, and makes the keys
+        for server in servers:  # warm up, and create the keys
             run(programs, "SET" if command == "GET" else command, keys, server)
         samples = interleave(servers, partial(run, programs, command, keys), RUNS)
     if command == "INCR" and keys == 1:

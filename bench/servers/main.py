@@ -1,4 +1,4 @@
-"""Measures the example servers and the rate limits. docs/performance.md has the method."""
+"""Measures the example servers and the rate limits. docs/performance.md describes the method."""
 
 import argparse
 import signal
@@ -17,7 +17,7 @@ GROUPS = [rates.GROUP, memory.GROUP, kv.GROUP, relay.GROUP]
 
 
 def measure(build: Path, peers: Path, word: str) -> bool:
-    """Returns whether any row has the word."""
+    """Measures the rows that match `word`, and returns whether there were any."""
     print(f"{Programs(build, peers).versions()}. A ratio is the peer's cost divided by pier's.")
     any_row = False
     for group in GROUPS:
@@ -38,7 +38,7 @@ def main() -> int:
     parser.add_argument("peers", type=Path, help="the prefix that Redis and nginx are under")
     parser.add_argument("word", nargs="?", default="", help="only the rows whose name or group has it")
     given = parser.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are ended
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     try:
         if measure(given.build.resolve(), given.peers.resolve(), given.word.lower()):
             return 0

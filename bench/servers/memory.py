@@ -1,4 +1,4 @@
-"""How much a proxy's memory grows when its reader cannot keep up."""
+"""Measures how much a proxy's memory grows when the receiver cannot keep up."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +21,9 @@ def send_all(flow: Flow) -> None:
 
 
 def run(programs: Programs, upload: bool) -> tuple[int, int, int]:
-    """In KiB: resident before the connection, the growth at its peak, and the sender's longest lead."""
+    """Returns three sizes in KiB: the proxy's resident memory before the connection, its peak growth, and
+    the most data that was sent but not yet received.
+    """
     upstream = Upstream(programs)
     proxy = programs.proxy(upstream.port)
     proxy.first_line()
@@ -35,7 +37,7 @@ def run(programs: Programs, upload: bool) -> tuple[int, int, int]:
             flow.receive()
         time.sleep(PAUSE if mark % PAUSE_EVERY == PAUSE_EVERY // 2 else NAP)
         lead = max(lead, flow.sent - flow.received)
-        peak = max(peak, proxy.memory("VmRSS"))  # the kernel's own peak can lag
+        peak = max(peak, proxy.memory("VmRSS"))  # the kernel's own peak (VmHWM) can lag behind
     sent.result()
     require(flow.received == TOTAL, "too many bytes arrived")
     return before, max(peak, proxy.memory("VmHWM")) - before, lead // 1024

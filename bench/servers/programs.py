@@ -1,4 +1,4 @@
-"""Starting the servers, on loopback, and reading what they use."""
+"""Starts the servers on the loopback interface, and reads their CPU and memory use."""
 
 import contextlib
 import grp
@@ -16,8 +16,9 @@ from pathlib import Path
 HOST = "127.0.0.1"
 PATIENCE = 30  # seconds
 
-# Without a master, the one process is the worker, and stays this user's. The user is named only
-# because under root nginx looks up its default, whose group not every system has.
+# Without a master process, nginx runs as a single worker under the current user. The configuration names a
+# user only because nginx, when run as root, looks up its default user, whose group does not exist on every
+# system.
 NGINX_CONFIGURATION = """
 load_module "{peers}/lib/nginx/modules/ngx_stream_module.so";
 user {user} {group};
@@ -52,7 +53,7 @@ def output_of(*command: object) -> str:
 
 @contextlib.contextmanager
 def on_core(core: int) -> Iterator[None]:
-    """Keeps this process, and whatever it starts meanwhile, on one core under SCHED_BATCH."""
+    """Pins this process, and the processes that it starts meanwhile, to one core under SCHED_BATCH."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {core})
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
@@ -64,7 +65,7 @@ def on_core(core: int) -> Iterator[None]:
 
 
 def two_cores() -> tuple[int, int]:
-    """One for servers and one for load. They are the same if there is no other."""
+    """Returns a core for the servers and a core for the load. With only one core, they are equal."""
     cores = os.sched_getaffinity(0)
     return max(cores), min(cores)
 
@@ -91,16 +92,16 @@ class Server:
         return socket.create_connection((HOST, self.port), timeout=PATIENCE)
 
     def cpu(self) -> float:
-        """Seconds so far, of all its threads. They are counted to the nanosecond."""
+        """Returns the CPU time of all the server's threads in seconds, with nanosecond resolution."""
         tasks = Path(f"/proc/{self.pid}/task").iterdir()
         return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
     def memory(self, field: str) -> int:
-        """In KiB."""
+        """Returns a field of /proc/PID/status, in KiB."""
         return int(Path(f"/proc/{self.pid}/status").read_text().split(f"{field}:")[1].split()[0])
 
     def is_listening(self) -> bool:
-        """Found without connecting, which a proxy would pass on."""
+        """Checks /proc and does not connect, because a proxy would forward the connection."""
         descriptors = {os.path.realpath(link) for link in Path(f"/proc/{self.pid}/fd").iterdir()}
         rows = [row.split() for row in Path("/proc/net/tcp").read_text().splitlines()[1:]]
         return any(row[1].endswith(f":{self.port:04X}") and row[3] == "0A"
@@ -108,7 +109,7 @@ class Server:
 
 
 class Programs(contextlib.ExitStack):
-    """What it starts ends when its `with` does."""
+    """A context manager that starts programs, and stops them on exit."""
 
     def __init__(self, build: Path, peers: Path) -> None:
         super().__init__()
@@ -159,7 +160,7 @@ class Programs(contextlib.ExitStack):
         server = Server(process.pid, port, home / "log")
         give_up = time.monotonic() + PATIENCE
         while process.poll() is None and time.monotonic() < give_up:
-            with contextlib.suppress(OSError):  # its descriptors come and go
+            with contextlib.suppress(OSError):  # a file descriptor may close while it is being read
                 if server.is_listening():
                     return server
             time.sleep(0.01)

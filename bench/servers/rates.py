@@ -1,4 +1,4 @@
-"""How closely a rate limit is kept."""
+"""Measures how accurately a rate limit is enforced."""
 
 import time
 from functools import partial
@@ -19,7 +19,7 @@ def measure(programs: Programs, name: str, *, rate: int, upload: bool, connectio
     pump = Pump(programs, [upstream.flow_through(proxy, upload) for _ in range(connections)])
     pump.offer(ENDLESS)
 
-    # From the first byte offered, so the burst is in it.
+    # Timing starts when the first byte is offered, so the result includes the initial burst.
     start = time.monotonic()
     marks = [(0.0, 0)]
     for second in range(1, SECONDS + 1):

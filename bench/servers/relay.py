@@ -1,4 +1,4 @@
-"""pier-proxy beside nginx's stream proxy, in CPU time for bulk transfer."""
+"""Compares the CPU time of pier-proxy and of nginx's stream proxy in a bulk transfer."""
 
 from functools import partial
 from statistics import median
@@ -14,7 +14,7 @@ TRIAL_ROUNDS, ROUNDS = 7, 30
 
 
 def take_turn(contestant: tuple[Server, Pump]) -> float:
-    """Seconds of the proxy's CPU for a byte."""
+    """Returns the proxy's CPU time in seconds per byte."""
     proxy, pump = contestant
     before = proxy.cpu()
     pump.transfer(TURN // len(pump.flows))
@@ -34,7 +34,7 @@ def measure(programs: Programs, name: str, *, connections: int, same_core: bool)
             contestants = [
                 (proxy, Pump(programs, [upstream.flow_through(proxy, False) for _ in range(connections)]))
                 for proxy in proxies]
-            interleave(contestants, take_turn, 2)  # lets the windows open
+            interleave(contestants, take_turn, 2)  # lets the TCP windows grow
             return interleave(contestants, take_turn, rounds)
 
     with on_core(proxy_core):
@@ -42,7 +42,7 @@ def measure(programs: Programs, name: str, *, connections: int, same_core: bool)
     trials = {buffer: median(costs) for buffer, costs in zip(BUFFERS, race(candidates, TRIAL_ROUNDS))}
     best = min(BUFFERS, key=lambda buffer: trials[buffer])
 
-    # The winner is measured afresh, since it may have won by luck.
+    # The best buffer size is measured again, because it may have won by luck.
     with on_core(proxy_core):
         proxies = [programs.proxy(upstream.port, "--loops", 1), programs.nginx(upstream.port, best),
                    programs.nginx(upstream.port, best)]

@@ -1,4 +1,4 @@
-"""Rows, and the comparison of pier with a peer."""
+"""Prints benchmark rows, and compares pier with a peer."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,8 @@ from programs import Programs
 class Group:
     title: str
     columns: Sequence[str]
-    rows: dict[str, Callable[[Programs, str], None]]  # each is given its name, and prints itself
+    # Each function receives its row's name, and prints the row.
+    rows: dict[str, Callable[[Programs, str], None]]
 
 
 def print_line(name: str, cells: Sequence[str]) -> None:
@@ -24,7 +25,10 @@ def comparison_columns(peer: str) -> list[str]:
 
 
 def compare(costs: Sequence[Sequence[float]], show: Callable[[float], str]) -> list[str]:
-    """`costs` are pier's, the peer's, and those of the peer again, whose ratio shows the noise."""
+    """`costs` holds the samples of pier, of the peer, and of the control.
+
+    The control is a second run of the peer, so its ratio shows the noise.
+    """
     pier, peer, control = costs
     low, middle, high = paired_ratios(peer, pier)
     noise = paired_ratios(peer, control)[1]

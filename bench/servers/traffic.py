@@ -1,4 +1,4 @@
-"""Bytes sent through a proxy, and checked as they arrive. This process is both ends."""
+"""Sends bytes through a proxy, and checks them on arrival. This process is both client and server."""
 
 import random
 import selectors
@@ -8,7 +8,7 @@ from programs import HOST, PATIENCE, Programs, Server, require
 
 MIB = 1024 * 1024
 CHUNK = 256 * 1024
-PERIOD = 262_147  # a prime, so that a buffer that is lost or repeated shows
+PERIOD = 262_147  # a prime, so that a lost or repeated buffer is detected
 PATTERN = random.Random(0).randbytes(PERIOD) * 2
 VIEW = memoryview(PATTERN)
 INBOX = memoryview(bytearray(CHUNK))
@@ -51,7 +51,7 @@ class Flow:
 
 
 class Pump:
-    """Moves bytes on several flows, as fast as they go."""
+    """Transfers bytes on several flows, as fast as possible."""
 
     def __init__(self, programs: Programs, flows: list[Flow]) -> None:
         self.flows = flows
@@ -63,7 +63,7 @@ class Pump:
             self.selector.register(flow.receiver, selectors.EVENT_READ, flow)
 
     def offer(self, size: int) -> None:
-        """Gives each flow `size` bytes to send. What it had before must have been sent."""
+        """Gives each flow `size` more bytes to send. All earlier bytes must have been sent."""
         self.goal += size
         for flow in self.flows:
             self.selector.register(flow.sender, selectors.EVENT_WRITE, flow)

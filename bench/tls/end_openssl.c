@@ -14,7 +14,7 @@ typedef struct blocking_end {
     SSL_SESSION *session; /* to resume */
     SSL *kept[MAX_STAYING];
     size_t kept_count;
-    char room[SSL3_RT_MAX_PLAIN_LENGTH]; /* a read gives one record at most */
+    char room[SSL3_RT_MAX_PLAIN_LENGTH]; /* a read returns at most one record */
 } blocking_end;
 
 static struct sockaddr_in loopback(uint16_t port)
@@ -43,7 +43,8 @@ static void set_up_server(blocking_end *self)
                 SSL_CTX_use_PrivateKey(self->context, the_credentials()->key),
             "listening with OpenSSL");
     self->base.port = ntohs(addr.sin_port);
-    /* pier spares itself both: tickets carry the sessions, and the chain is as it was given. */
+    /* pier also does without the session cache and the automatic chain: tickets carry the sessions,
+     * and the certificate chain is sent as it was given. */
     SSL_CTX_set_session_cache_mode(self->context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_mode(self->context, SSL_MODE_NO_AUTO_CHAIN);
 }
@@ -80,14 +81,14 @@ static SSL *accept_one(blocking_end *self)
     return ssl;
 }
 
-/* The client does the checking, so that no server is charged for it. */
+/* The client does the checks, so that they do not count towards any server's cost. */
 static SSL *connect_one(blocking_end *self)
 {
     struct sockaddr_in addr = loopback(self->base.port);
     char name[] = SERVER_NAME;
     int fd = new_socket();
     SSL *ssl = SSL_new(self->context);
-    /* Its close is a reset, or thousands of ports would be left in TIME_WAIT. */
+    /* Close with a reset, to avoid leaving thousands of ports in TIME_WAIT. */
     struct linger reset = {1, 0};
     require(setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset) == 0 &&
                 connect(fd, (struct sockaddr *)&addr, sizeof addr) == 0 && ssl &&
@@ -214,7 +215,8 @@ static void visit(end *base, size_t amount)
     }
 }
 
-/* No read is pending: that would take a thread, and a buffer whatever the mode. */
+/* The idle connections have no pending read. A blocking read would need a thread, and would hold a
+ * buffer in every mode. */
 static void stay(end *base, size_t amount)
 {
     blocking_end *self = (blocking_end *)base;

@@ -1,5 +1,5 @@
-/* pier's ends, written the plain way that the manual shows. A job runs the loop until it is done.
- */
+/* The pier client and server, written in the plain style that the manual shows. Each job runs the
+ * loop until the job is done. */
 #include "end.h"
 #include "measure.h"
 
@@ -41,7 +41,8 @@ static void set_up_server(loop_end *self)
     self->base.port = addr.port;
 }
 
-/* Resumed connections would share the server's certificate, and so look smaller than the peer's. */
+/* Resumed connections would share one copy of the server's certificate, and so would appear to use
+ * less memory than the peer's connections. */
 static void set_up_client(loop_end *self)
 {
     const pier_tls_opts *opts = PIER_OPTS(pier_tls_opts, .flags = PIER_TLS_NO_RESUMPTION,
@@ -167,7 +168,7 @@ static void end_transfers(end *base, size_t amount)
     run(self);
 }
 
-/* The idle connections keep the loop busy, so it has to be stopped. */
+/* The idle connections have pending operations, so the loop must be stopped explicitly. */
 static void count_connection(loop_end *self)
 {
     if (--self->to_end == 0 && self->stays)
@@ -179,7 +180,7 @@ static void count_connection(loop_end *self)
 static void on_ended(void *user, const pier_result *result)
 {
     const loop_end *self = user;
-    /* One that stays ends with whichever side is freed first. */
+    /* An idle connection ends when either side is freed, so its status varies. */
     require(self->stays ? result->status != PIER_OK : result->status == PIER_END,
             "reading the end with pier");
     pier_close(result->stream, NULL, NULL);

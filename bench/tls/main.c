@@ -1,5 +1,7 @@
-/* pier-tls-bench [WORD]: measures pier's TLS beside blocking OpenSSL, in the rows whose name or
- * group has WORD. docs/performance.md has the method. */
+/* pier-tls-bench [WORD]
+ *
+ * Compares pier's TLS with blocking OpenSSL, in the rows whose name or group contains WORD.
+ * docs/performance.md describes the method. */
 #include "measure.h"
 #include "rows.h"
 
@@ -62,7 +64,7 @@ static void print_versions(void)
     pier_loop_free(loop);
 }
 
-/* Returns whether any row has the word. */
+/* Measures the rows that match `word`, and returns whether there were any. */
 static bool measure_group(const group *self, const char *word, bool has_two_cores)
 {
     bool any = false;

@@ -1,5 +1,6 @@
-/* The memory of an idle TLS connection: how much more one side holds, from OpenSSL's allocator and
- * from the loop's, with many connections than with few. Blocks count as malloc has rounded them. */
+/* Measures the memory of an idle TLS connection. It compares how much one side has allocated,
+ * through OpenSSL's allocator and the loop's, with many connections and with few. Each block counts
+ * at the size to which malloc rounded it. */
 #include "measure.h"
 #include "rows.h"
 
@@ -13,9 +14,10 @@ typedef struct tally {
     double openssl, loop;
 } tally;
 
-/* Each thread has its own entry, so there is no lock. The last is for neither side. */
+/* Each thread has its own entry, so no lock is needed. The last entry is for threads that belong to
+ * neither side. */
 static tally held[SIDES + 1];
-static bool is_counting; /* not while speed is measured */
+static bool is_counting; /* false while speed is measured */
 
 static double size_of(void *memory)
 {

@@ -11,7 +11,7 @@ typedef enum placement { ANY_CORE, ONE_CORE, TWO_CORES } placement;
 typedef struct pair {
     end *ends[SIDES];
     placement where;
-    bool checks_all; /* as in a transfer */
+    bool checks_all; /* see `checks_all` in `transfer` */
 } pair;
 
 /* In microseconds. */
@@ -22,12 +22,12 @@ typedef struct cost {
 
 pair make_pair(setup server, setup client, placement where);
 
-/* Has both ends do a job. SIGALRM ends the program if they hang. */
+/* Runs a job on both ends. If they hang, SIGALRM ends the program. */
 cost run_pair(const pair *self, job what, size_t amount);
 
 void free_pair(const pair *self);
 
-/* The side that this thread works for, or else SIDES. */
+/* Returns the side that this thread belongs to, or SIDES if it belongs to neither. */
 int current_side(void);
 
 #endif

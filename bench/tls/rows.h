@@ -8,7 +8,7 @@ typedef struct row {
     const char *name;
     const suite *suite;
     bool is_pier[SIDES]; /* the sides that are measured; the other is blocking OpenSSL */
-    bool reads, resumes; /* as in a setup */
+    bool reads, resumes; /* see the same fields in `setup` */
     bool is_untuned;     /* blocking OpenSSL is left with its defaults */
 } row;
 
@@ -19,7 +19,7 @@ void measure_handshakes(const row *work, placement where);
 
 /* memory.c */
 
-/* It has to come before any other use of OpenSSL. */
+/* This must be called before any other use of OpenSSL. */
 void watch_openssl_memory(void);
 
 void print_memory_heading(const char *title, const char *peer);

@@ -1,6 +1,6 @@
-/* Transfers and handshakes. The contestants take short turns, so that whatever else the machine is
- * doing falls on all of them alike. On one core the cost is the CPU time of the measured sides, and
- * on two it is the elapsed time. */
+/* Measures transfers and handshakes. The contestants alternate in short turns, so that other load
+ * on the machine affects them all equally. On one core, the cost is the CPU time of the measured
+ * sides. On two cores, the cost is the elapsed time. */
 #include "measure.h"
 #include "rows.h"
 
@@ -10,7 +10,8 @@ enum {
     KIB = 1 << 10,
     MIB = 1 << 20,
     TURN_MIB = 16,
-    /* A connection keeps its luck, such as the size that the OS has let its buffers grow to. */
+    /* Several connections are measured, because each keeps its own random conditions, such as the
+     * size to which the OS has grown its buffers. */
     CONNECTIONS = 10,
     CONNECTION_TURNS = 3,
     TUNING_TURNS = 11,
@@ -54,7 +55,7 @@ static void end_transfers(const pair *self)
     free_pair(self);
 }
 
-/* Tries each candidate for one side, and leaves the fastest in `best`. */
+/* Tries each candidate tuning for one side, and stores the fastest in `best`. */
 static void tune_side(tuning best[SIDES], int side, placement where)
 {
     pair pairs[CANDIDATES];
@@ -104,12 +105,12 @@ static pair make_contestant(const row *work, int which, const tuning tunings[SID
     return make_pair(sides[SERVER], sides[CLIENT], where);
 }
 
-/* For a MiB or a handshake. */
+/* The costs per MiB or per handshake. */
 typedef struct figures {
     samples elapsed, cpu;
 } figures;
 
-/* Adds to those that `taken` has. Each contestant goes first in turn. */
+/* Appends samples to `taken`. The contestant that goes first rotates. */
 static void take_samples(const pair *all, const row *work, job what, figures *taken)
 {
     size_t turns = what == MOVE ? CONNECTION_TURNS : HANDSHAKE_TURNS;
@@ -178,7 +179,8 @@ void measure_handshakes(const row *work, placement where)
     pair all[CONTESTANTS];
     for (int which = 0; which < CONTESTANTS; which++) {
         all[which] = make_contestant(work, which, tunings, where);
-        run_pair(&all[which], VISIT, TURN_HANDSHAKES); /* which also gets the first session */
+        /* A warm-up, which also obtains the first session. */
+        run_pair(&all[which], VISIT, TURN_HANDSHAKES);
     }
     figures taken = {0};
     take_samples(all, work, VISIT, &taken);

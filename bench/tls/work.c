@@ -1,4 +1,4 @@
-/* What every TLS contestant is given alike: the certificate, the cipher and the bytes. */
+/* The inputs that all TLS contestants share: the certificate, the cipher and the data. */
 #include "work.h"
 
 #include "measure.h"
@@ -14,7 +14,7 @@ const suite chacha_1_3 = {"TLSv1.3", "TLS_CHACHA20_POLY1305_SHA256"};
 const suite aes_1_2 = {"TLSv1.2", "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"};
 
 static credentials made;
-static char noise[2 * NOISE_SIZE]; /* twice, so that no read has to wrap around */
+static char noise[2 * NOISE_SIZE]; /* two copies, so that no read has to wrap around */
 
 static X509 *certify(EVP_PKEY *key)
 {
@@ -75,8 +75,9 @@ void impose_suite(SSL_CTX *context, const suite *wanted)
                 (is_old ? SSL_CTX_set_cipher_list(context, OPENSSL_cipher_name(wanted->cipher))
                         : SSL_CTX_set_ciphersuites(context, wanted->cipher)),
             "choosing a cipher");
-    /* The system's configuration may prefer a group that costs ten times as much, and hides all
-     * else. TLS 1.2 needs the certificate's curve on the list too. */
+    /* The system's configuration may prefer a key exchange group that costs ten times as much,
+     * which would hide every other cost. TLS 1.2 also needs the certificate's curve in this
+     * list. */
     int groups[] = {NID_X25519, NID_X9_62_prime256v1};
     require(SSL_CTX_set1_groups(context, groups, 2), "choosing a key exchange");
 }

@@ -1,4 +1,4 @@
-/* What every TLS contestant is given alike: the certificate, the cipher and the bytes. */
+/* The inputs that all TLS contestants share: the certificate, the cipher and the data. */
 #ifndef BENCH_TLS_WORK_H
 #define BENCH_TLS_WORK_H
 
@@ -14,7 +14,7 @@ typedef struct credentials {
     const char *certificate_pem, *key_pem;
 } credentials;
 
-/* Makes the credentials and the bytes, before anything else here is used. */
+/* Generates the credentials and the data. Call this before anything else in this header. */
 void prepare_work(void);
 
 const credentials *the_credentials(void);
@@ -25,12 +25,12 @@ typedef struct suite {
 
 extern const suite aes_1_3, chacha_1_3, aes_1_2;
 
-/* Leaves `context` no other choice, and has it exchange keys by X25519. */
+/* Restricts `context` to the suite `wanted`, and to key exchange by X25519. */
 void impose_suite(SSL_CTX *context, const suite *wanted);
 
 void check_suite(const suite *wanted, const char *version, const char *cipher);
 
-/* A transfer is this many bytes of noise, over and over. */
+/* A transfer repeats NOISE_SIZE bytes of random data. */
 enum { NOISE_SIZE = 256 << 10, MESSAGE_SIZE = 64 };
 
 const char *noise_at(size_t position);
@@ -38,10 +38,10 @@ const char *noise_at(size_t position);
 /* One end's progress through a transfer. */
 typedef struct transfer {
     size_t done, size;
-    bool checks_all; /* or else only how each read begins, which costs next to nothing */
+    bool checks_all; /* if false, only the start of each read is checked, which is very cheap */
 } transfer;
 
-/* Checks and counts what a read has brought. */
+/* Checks and counts the bytes that a read returned. */
 void take_bytes(transfer *self, const void *data, size_t size);
 
 #endif

@@ -1,12 +1,12 @@
-"""Calls into the OS, as Wine's relay trace shows them."""
+"""Counts a program's calls into the OS, from Wine's relay trace."""
 
 import re
 import time
 from collections import Counter, defaultdict
 from typing import TextIO
 
-# On Windows these stay in user mode: the clock where it rests on the TSC, the heap unless it grows or
-# shrinks, and locks and wakes unless threads meet. Any other call counts as entering the kernel.
+# On Windows, these calls stay in user mode: the clock if it is based on the TSC, the heap unless it grows
+# or shrinks, and locks and wake-ups unless threads contend. Every other call counts as a system call.
 USER_MODE = {
     "GetLastError", "SetLastError", "WSAGetLastError", "QueryPerformanceCounter",
     "RtlEnterCriticalSection", "RtlLeaveCriticalSection", "RtlWakeConditionVariable",
@@ -21,7 +21,7 @@ QUIET_SECONDS = 0.01
 class Trace:
     def __init__(self, file: TextIO) -> None:
         self.file = file
-        self.depths: defaultdict[str, int] = defaultdict(int)  # of each thread's calls
+        self.depths: defaultdict[str, int] = defaultdict(int)  # each thread's call depth
 
     def read_until_quiet(self) -> str:
         text = ""
@@ -32,10 +32,10 @@ class Trace:
             text += more
 
     def take_calls(self) -> Counter[str]:
-        """Waits for the program to come to rest. What Wine calls to serve a call is left out."""
+        """Waits until the program is idle, and counts its calls. Wine's own nested calls are left out."""
         calls: Counter[str] = Counter()
         for thread, event, library, name in LINE.findall(self.read_until_quiet()):
-            if name == "BaseThreadInitThunk":  # the whole thread runs within it
+            if name == "BaseThreadInitThunk":  # the whole thread runs inside this call
                 continue
             if event == "Call" and self.depths[thread] == 0 and (library != "msvcrt" or name in USER_MODE):
                 calls[name] += 1

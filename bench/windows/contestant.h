@@ -1,4 +1,4 @@
-/* The work that each library does in its own way, and what is the same for both. */
+/* The interface that each library's contestant implements, and the helpers that both share. */
 #ifndef BENCH_WINDOWS_CONTESTANT_H
 #define BENCH_WINDOWS_CONTESTANT_H
 
@@ -9,8 +9,8 @@
 enum { BLOCK = 4096, BLOCKS = 256, MAX_IN_FLIGHT = 64 };
 
 typedef struct protocol {
-    size_t reply_size;  /* if not 0, the input goes back in replies of this size, one write each */
-    bool libuv_vectors; /* libuv's program collects those replies into one write by hand */
+    size_t reply_size;  /* if not 0, echo in replies of this size, with one write each */
+    bool libuv_vectors; /* the libuv contestant batches those replies into one write itself */
 } protocol;
 
 typedef struct block {
@@ -19,10 +19,10 @@ typedef struct block {
 } block;
 
 typedef struct library {
-    /* Sends back what it reads on 127.0.0.1, until it is killed. */
+    /* Runs an echo server on 127.0.0.1 until the process is killed. */
     void (*serve)(protocol how);
     void (*open)(const char *path);
-    /* Reads from that file for as long as there are blocks to choose. */
+    /* Reads from the open file until choose_block() returns false. */
     void (*read)(size_t in_flight);
 } library;
 
@@ -38,7 +38,7 @@ static inline void require(bool condition, const char *what)
 
 void announce(unsigned number);
 
-/* Sets the offset of the next read, unless the run is over. */
+/* Sets the offset of the next read. Returns false if the run is over. */
 bool choose_block(block *next);
 void check_block(const block *got, int64_t size);
 

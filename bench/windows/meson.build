@@ -1,4 +1,4 @@
-# Apart from the program, so that checking this code does not take a build of libuv.
+# This library is separate from the program, so that checking its code does not require a build of libuv.
 contestant = static_library(
   'contestant',
   'contestant.c',
@@ -9,7 +9,7 @@ contestant = static_library(
   dependencies: libuv.partial_dependency(compile_args: true, includes: true).as_system(),
 )
 
-# pier is linked as libuv is: shared.
+# pier is linked as a shared library, like libuv.
 executable(
   'pier-contestant',
   link_whole: contestant,

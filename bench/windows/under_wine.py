@@ -1,4 +1,4 @@
-"""Measures pier beside libuv under Wine. docs/performance.md has the method."""
+"""Compares pier with libuv under Wine. docs/performance.md describes the method."""
 
 import argparse
 import json
@@ -26,7 +26,7 @@ TRACED_ROUNDS = 12
 
 @dataclass(frozen=True)
 class Timing:
-    """Elapsed microseconds a message. The control is libuv against itself, and shows the noise."""
+    """Elapsed microseconds per message. The control compares libuv with itself, to show the noise."""
     pier: float
     libuv: float
     ratio: float
@@ -37,7 +37,7 @@ class Timing:
 
 @dataclass(frozen=True)
 class Calls:
-    """For each message, by name."""
+    """The number of calls per message, by function name."""
     kernel: dict[str, float]
     user_mode: dict[str, float]
 
@@ -72,7 +72,11 @@ def measure_time(work: Workload) -> Timing:
 
 
 def trace_rounds(run_round: Round, trace: Trace) -> dict[str, float]:
-    """Tracing slows the contestant, so each round waits for it, or its input would always be ready."""
+    """Returns the calls per message, by function name.
+
+    Tracing slows the contestant, so each round waits until the contestant is idle. Otherwise its input
+    would always be ready.
+    """
     messages, calls = 0, Counter[str]()
     for _ in range(TRACED_ROUNDS):
         messages += run_round()
@@ -135,7 +139,7 @@ def main() -> int:
     if not names:
         print(f'bench-windows: no row has "{given.word}"', file=sys.stderr)
         return 2
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the contestants are ended
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the contestants are stopped
     print(given.versions)
     try:
         given.output.write_text(json.dumps({"versions": given.versions, "rows": measure(names)}, indent=2))

@@ -1,4 +1,4 @@
-"""Running a Windows program under Wine, and talking to it in numbers, one a line."""
+"""Runs a Windows program under Wine, and exchanges numbers with it, one per line."""
 
 import os
 import select
@@ -34,7 +34,7 @@ class Program:
 
 @contextmanager
 def running(command: list[str], trace: IO[bytes] | None) -> Iterator[Program]:
-    """If there is a `trace`, Wine writes the program's calls to it."""
+    """Runs the command. If `trace` is given, Wine writes the program's calls to that file."""
     environment = os.environ | {"WINEDEBUG": "-all,+relay" if trace else "-all"}
     with subprocess.Popen([WINE, *command], bufsize=0, env=environment,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=trace) as process:
@@ -46,6 +46,6 @@ def running(command: list[str], trace: IO[bytes] | None) -> Iterator[Program]:
 
 
 def trace_everything() -> None:
-    """Wine leaves critical sections out of its traces unless told otherwise."""
+    """Makes Wine trace critical sections too, which it leaves out by default."""
     subprocess.run([WINE, "reg", "add", r"HKCU\Software\Wine\Debug", "/v", "RelayExclude", "/d", "", "/f"],
                    capture_output=True, check=True, timeout=PATIENCE)

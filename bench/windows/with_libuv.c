@@ -1,5 +1,6 @@
-/* libuv, called as its experts call it: one static read buffer, uv_try_write, and a request with a
- * copy only for what the OS did not take. */
+/* The libuv contestant, written as an expert would write it. It uses one static read buffer and
+ * uv_try_write. It makes a write request and a copy only for the bytes that the OS did not
+ * accept. */
 #include "contestant.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* pier, called the plain way that the manual shows. */
+/* The pier contestant, written in the plain style that the manual shows. */
 #include "contestant.h"
 
 #include <pier.h>

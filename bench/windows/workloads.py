@@ -1,4 +1,4 @@
-"""The rows. Each starts a contestant, and puts it to work in lockstep rounds."""
+"""The benchmark rows. Each row starts a contestant, and drives it in lockstep rounds."""
 
 import random
 import socket
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from wine import PATIENCE, Failure, Program
 
 Launch = Callable[..., Program]  # takes the arguments that follow the library's name
-Round = Callable[[], int]  # returns how many messages or reads it was
+Round = Callable[[], int]  # returns the number of messages or reads in the round
 
 NOISE = random.Random(0).randbytes(64 * 1024)
 FILE_SIZE = 256 * 4096  # as in contestant.h
@@ -35,7 +35,8 @@ class Echo:
         replies = [stack.enter_context(client.makefile("rb")) for client in clients]
 
         def run_round() -> int:
-            # Each message is another window onto the noise, so that a stale or stray reply shows.
+            # Each message is a different slice of the random data, so a stale or misdirected reply is
+            # detected.
             first = random.randrange(len(NOISE) - self.size - self.connections)
             messages = [NOISE[start:start + self.size] for start in range(first, first + self.connections)]
             for client, message in zip(clients, messages):

@@ -1,5 +1,6 @@
-/* The seam between the workloads, which are written once, and a library. Each program is the
- * workloads and one file that defines `library`. */
+/* The interface between the workloads, which are written once, and a library under test (a
+ * "contestant"). Each benchmark program consists of the workloads and one file that defines
+ * `library`. */
 #ifndef BENCH_CONTESTANT_H
 #define BENCH_CONTESTANT_H
 
@@ -9,31 +10,32 @@
 
 enum { BLOCK = 4096, DATAGRAM = 1200, BATCH = 32 };
 
-/* A server sends back what it reads. */
+/* The settings of an echo server. */
 typedef struct service {
     size_t reply_size; /* if not 0, in replies of this size, with one write call each */
     size_t loops;      /* if not 0, on this many threads */
-    bool hangs_up;     /* it closes each connection as soon as it has it */
-    bool by_hand;      /* a peer's program gathers replies and lets options be inherited */
+    bool hangs_up;     /* close each connection as soon as it is accepted */
+    bool by_hand;      /* other libraries batch replies and inherit socket options */
 } service;
 
 typedef struct job {
     size_t runs;
     void *request;  /* the library's, if it needs one */
-    char apart[48]; /* a cache line each */
+    char apart[48]; /* padding, so that each job has its own cache line */
 } job;
 
 typedef struct reader {
     void *block; /* aligned for direct I/O */
     uint64_t offset;
-    void *request; /* likewise */
+    void *request; /* the library's, if it needs one */
 } reader;
 
-/* What a library cannot do is NULL. After an arrow is what it calls when the work is done. */
+/* A function is NULL if the library lacks the feature. In the comments, "->" names the function
+ * that the contestant calls when the work is done. */
 typedef struct contestant {
-    const char *(*open)(void); /* makes the loop, and returns the version */
+    const char *(*open)(void); /* creates the loop, and returns the library's version */
     void (*run)(void);         /* until `stop` */
-    void (*step)(void);        /* one turn, without waiting */
+    void (*step)(void);        /* one loop iteration, without waiting */
     void (*stop)(void);
 
     uint16_t (*listen)(const service *how); /* on 127.0.0.1; returns the port */

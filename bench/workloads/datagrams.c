@@ -1,4 +1,4 @@
-/* One loop sends a batch of datagrams to itself, and the next when all have come. */
+/* One loop sends a batch of datagrams to itself, and sends the next batch when all have arrived. */
 #include "workloads.h"
 
 #include <string.h>

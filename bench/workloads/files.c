@@ -1,4 +1,4 @@
-/* Reading blocks of 4 KiB. Each begins and ends with its offset, which is checked. */
+/* Reads blocks of 4 KiB. Each block begins and ends with its offset, which is checked. */
 #include "workloads.h"
 
 #include <string.h>
@@ -6,7 +6,7 @@
 enum { MAX_IN_FLIGHT = 32 };
 
 static const char *path;
-static uint32_t blocks; /* of the open file; 0: each read opens one */
+static uint32_t blocks; /* the open file's block count; if 0, each read opens a file */
 
 static void start_read(reader *self)
 {

@@ -1,5 +1,7 @@
-/* bench-LIBRARY WORKLOAD [NAME=VALUE...]: takes a turn for each line of input, and prints its
- * costs. Without a workload, it prints the library's version and the workloads that it can do. */
+/* bench-LIBRARY WORKLOAD [NAME=VALUE...]
+ *
+ * Runs one measurement turn for each line of input, and prints the turn's costs. Without a
+ * workload, it prints the library's version and the workloads that the library supports. */
 #include "workloads.h"
 
 #include <stdio.h>

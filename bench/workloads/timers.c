@@ -1,4 +1,4 @@
-/* Moving and firing one of many timers, and how late a short one is. */
+/* Measures rescheduling and firing one of many timers, and how late a short timer fires. */
 #include "workloads.h"
 
 #include <stdio.h>
@@ -32,13 +32,13 @@ void move_timers(void)
             size_t index = random_below(timers);
             library.move_timer(index, ten_to_twenty_minutes());
             if (i % MOVES_A_STEP == 0)
-                library.step(); /* so that work which a library puts off is counted */
+                library.step(); /* so that work which a library defers is counted */
         }
         end_turn();
     }
 }
 
-/* All are due before the loop runs, or the figure would be of sleeping and waking. */
+/* All the timers are due before the loop runs. Otherwise this would measure sleeping and waking. */
 void fire_timers(void)
 {
     size_t timers = setting("timers");

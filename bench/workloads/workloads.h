@@ -1,4 +1,5 @@
-/* The workloads, and the turns that they take. Each runs until the program's input ends. */
+/* The workloads, and the helpers that time one measurement turn. Each workload runs until the
+ * program's input ends. */
 #ifndef BENCH_WORKLOADS_H
 #define BENCH_WORKLOADS_H
 
@@ -15,22 +16,23 @@ void read_blocks(void);
 void read_files(void);
 void send_datagrams(void);
 
-/* Starts the clocks on a turn of `operations`. */
+/* Starts timing a turn that consists of `operations` operations. */
 void begin_turn(size_t operations);
 
-/* Counts an operation as started, unless the turn has had them all. */
+/* Counts an operation as started. Returns false if the turn has already started all its
+ * operations. */
 bool may_start(void);
 
-/* Counts one as finished. The last stops the loop. */
+/* Counts an operation as finished. The last operation stops the loop. */
 void finish_one(void);
 
-/* Runs the loop until then. */
+/* Runs the loop until the turn's last operation has finished. */
 void run_to_end(void);
 
-/* Prints the costs of one operation, in microseconds. */
+/* Prints the costs per operation, in microseconds. */
 void end_turn(void);
 
-/* The same sequence for every library. */
+/* Returns a pseudo-random number. The sequence is the same for every library. */
 uint32_t random_below(uint32_t limit);
 
 #endif

@@ -42,7 +42,7 @@ class Result(unittest.TestResult):
         self.ending = "[  SKIPPED ]"
         if self.running:
             print(f"skipped: {reason}", flush=True)
-        else:  # the set-up of a class or a module has skipped all its cases
+        else:  # the set-up of a class or a module has skipped all of its cases
             print(f"[ RUN      ] set_up\nskipped: {reason}\n{self.ending} set_up", flush=True)
 
 

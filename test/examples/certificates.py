@@ -22,7 +22,7 @@ HERE = "DNS:localhost,IP:127.0.0.1"
 
 
 class Certificates:
-    """NAME.pem and NAME.key in a directory. "root" vouches for all but "stranger"."""
+    """Creates NAME.pem and NAME.key in a directory. "root" signs every certificate except "stranger"."""
 
     def __init__(self, directory):
         self.directory = pathlib.Path(directory)
@@ -56,7 +56,7 @@ class Certificates:
         return str(self.directory / f"{name}.key")
 
     def both(self, name):
-        """The certificate and then its key, as the text of one file."""
+        """Returns the certificate followed by its key, as the text of one file."""
         return "".join((self.directory / f"{name}.{kind}").read_text() for kind in ("pem", "key"))
 
     def options(self, name, dashes="--"):

@@ -1,4 +1,4 @@
-"""Tests libcurl on pier's loop, by pier-fetch."""
+"""Tests libcurl on pier's loop, using pier-fetch."""
 
 import pathlib
 import random

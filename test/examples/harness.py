@@ -1,4 +1,4 @@
-"""What the tests of the example programs share.
+"""Shared helpers for the tests of the example programs.
 
 usage of each test: NAME.py DIRECTORY_OF_THE_PROGRAMS [LAUNCHER]
 """
@@ -22,7 +22,7 @@ LAUNCHER = sys.argv[2:]
 BACKEND = "iocp" if LAUNCHER else os.environ.get("PIER_BACKEND")
 MIB = 1024 * 1024
 TIMEOUT = 60
-LISTENING = "0A"  # in /proc/net/tcp
+LISTENING = "0A"  # the TCP state LISTEN in /proc/net/tcp
 
 
 def command(name, *arguments):
@@ -44,7 +44,7 @@ def skip(reason):
 
 
 def skip_without(missing):
-    """Skips for lack of other people's software, which is a failure where ci/test has installed it."""
+    """Skips if third-party software is missing. Under ci/test, which installs it, this fails instead."""
     if not missing:
         return
     reason = "there is no " + ", ".join(missing)
@@ -66,7 +66,7 @@ def read_all(connection):
 
 
 def flood(connection, data):
-    """Sends until the server stops taking any. Returns how much it took."""
+    """Sends until the server stops accepting data. Returns the number of bytes sent."""
     connection.setblocking(False)
     total = 0
     while total < 256 * MIB and select.select([], [connection], [], 1)[1]:
@@ -96,11 +96,11 @@ class Server:
         self.process.communicate()
 
     def interrupt(self):
-        """Wine makes a Ctrl+C of it."""
+        """Sends SIGINT, which Wine turns into Ctrl-C."""
         self.process.send_signal(signal.SIGINT)
 
     def check_exit(self):
-        """Has it end in order, which is when a sanitizer looks for leaks."""
+        """Makes the server exit normally, because a sanitizer checks for leaks only then."""
         self.interrupt()
         if self.process.wait(TIMEOUT) != 0:
             raise AssertionError(f"the server's exit status was {self.process.returncode}")
@@ -117,12 +117,12 @@ class Server:
         return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024
 
     def states(self):
-        """The TCP state of each socket that the server has open on its port."""
+        """Returns the TCP state of each socket that the server has open on its port."""
         rows = [row.split() for row in pathlib.Path("/proc/net/tcp").read_text().splitlines()[1:]]
         return [row[3] for row in rows if row[1].endswith(f":{self.port:04X}") and row[9] != "0"]
 
     def sockets(self):
-        """How many connections the server has not yet closed."""
+        """Returns the number of connections that the server has not yet closed."""
         return sum(state != LISTENING for state in self.states())
 
     def is_listening(self):

@@ -26,7 +26,7 @@ def request(*words):
 
 
 class Store(Case):
-    """One server for all the tests of a class, each of which has keys of its own."""
+    """All the tests of a class share one server, and each test uses its own keys."""
 
     @classmethod
     def setUpClass(cls):
@@ -35,7 +35,7 @@ class Store(Case):
         cls.addClassCleanup(cls.server.check_exit)
 
     def exchange(self, data):
-        """Sends `data` and the end of the stream, and returns all that comes back."""
+        """Sends `data`, half-closes the connection, and returns the whole reply."""
         with self.server.connect() as connection, concurrent.futures.ThreadPoolExecutor() as pool:
             replies = pool.submit(read_all, connection)
             connection.sendall(data)
@@ -144,7 +144,7 @@ class Protocol(Store):
         connection = self.connect(self.server)
         with connection.makefile("rb") as stream:
             for cut in range(1, len(data)):
-                # The PONG shows that the server has had the first part without the second.
+                # The PONG shows that the server has received the first part without the second.
                 connection.sendall(b"DEL cut\r\nPING\r\n" + data[:cut])
                 self.assertEqual(stream.read(4 + len(PONG))[4:], PONG)
                 connection.sendall(data[cut:])
@@ -175,7 +175,7 @@ class Protocol(Store):
         self.assertEqual(self.exchange(b"GET unfinished\r\n"), NIL)
 
     def assert_protocol_error(self, data, words):
-        """The client keeps its side open, so the end that it reads is the server's doing."""
+        """The client does not close its side, so the end of the stream shows that the server closed."""
         with self.server.connect() as connection:
             connection.sendall(b"PING\r\n" + data)
             self.assertEqual(read_all(connection), PONG + b"-ERR Protocol error: %b\r\n" % words)

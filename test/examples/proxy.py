@@ -1,4 +1,4 @@
-"""Tests pier-proxy from outside. Each test is both its client and its upstream server."""
+"""Tests pier-proxy from outside. Each test acts as both the client and the upstream server."""
 
 import concurrent.futures
 import random
@@ -9,7 +9,7 @@ import time
 from harness import MIB, TIMEOUT, Case, eventually, flood, main, read_all, reset, run, skip
 
 DATA = random.Random(5).randbytes(4 * MIB)
-GRACE = 10  # seconds that connections have after an interrupt
+GRACE = 10  # the seconds for which connections may continue after an interrupt
 
 
 def send_and_end(connection, data):
@@ -39,7 +39,7 @@ class Proxy(Case):
         return client, upstream
 
     def both_ways(self):
-        """A new connection for each direction, as its sender and its receiver."""
+        """Returns a new connection for each direction, as a pair of sender and receiver."""
         return [self.tunnel(), self.tunnel()[::-1]]
 
     def assert_open(self, first, second):
@@ -48,7 +48,7 @@ class Proxy(Case):
             self.assertEqual(receiver.recv(1), b"?")
 
     def assert_carried(self, routes, size):
-        """Sends `size` bytes of its own, and the end, through every route at once."""
+        """Sends `size` distinct bytes and then the end of the stream through every route concurrently."""
         with concurrent.futures.ThreadPoolExecutor(2 * len(routes)) as pool:
             received = [pool.submit(read_all, receiver) for _, receiver in routes]
             sent = [pool.submit(send_and_end, sender, DATA[i:i + size])
@@ -151,7 +151,7 @@ class Pace(Proxy):
         self.assertGreaterEqual(time.monotonic() - began, 1.5)
         for end in idle:
             self.assert_reset(end)
-        # The slow ones are older, so they would have gone first.
+        # The slow connections are older, so a wrong timeout would have closed them first.
         for _ in range(10):
             move_the_slow_ones()
         self.assertEqual(self.proxy.sockets(), 3)

@@ -46,7 +46,7 @@ def write_file(name, text):
 
 
 def strict(protocol):
-    """A context for which an end without close_notify is an error."""
+    """Returns a context that treats an end of stream without close_notify as an error."""
     context = ssl.SSLContext(protocol)
     context.options &= ~getattr(ssl, "OP_IGNORE_UNEXPECTED_EOF", 0)
     return context
@@ -71,7 +71,7 @@ class Secure(Case):
         return connection
 
     def watch(self, process):
-        """Bounds every wait for its output."""
+        """Kills the process after a timeout, so that no wait for its output can hang."""
         watchdog = threading.Timer(TIMEOUT, process.kill)
         watchdog.start()
         self.addCleanup(watchdog.cancel)
@@ -85,7 +85,7 @@ class Secure(Case):
         return process
 
     def assert_cut_off(self, connection):
-        """It ends, and not with close_notify."""
+        """Asserts that the connection ends without close_notify."""
         with self.assertRaises((ConnectionResetError, ssl.SSLError)):
             read_all(connection)
 
@@ -217,7 +217,7 @@ class Serve(Secure):
             connection = self.connect(self.server)
             connection.sendall(data)
             self.assert_dropped(connection)
-        self.assertLess(time.monotonic() - began, 20)  # the timeout is 30
+        self.assertLess(time.monotonic() - began, 20)  # the timeout is 30 seconds
         self.assert_output(self.curl("small"), SMALL)
 
     def test_a_handshake_and_a_reply_that_stall_meet_the_timeout(self):
@@ -231,7 +231,7 @@ class Serve(Secure):
         self.assert_output(self.curl("small", server=server), SMALL)
         self.assert_dropped(silent)
         self.assert_dropped(halting)
-        self.assertLess(time.monotonic() - began, 20)  # pier-tls's own is 30
+        self.assertLess(time.monotonic() - began, 20)  # pier-tls's own timeout is 30 seconds
         eventually(lambda: server.sockets() == 0)
         self.assert_cut_off(deaf)
         self.assert_output(self.curl("small", server=server), SMALL)
@@ -276,7 +276,7 @@ class Serve(Secure):
 
 class Cat(Secure):
     def reverser(self, name, *options):
-        """The port of a server that sends each line back reversed."""
+        """Starts a server that sends each line back reversed, and returns its port."""
         server = self.launch("openssl", "s_server", "-accept", "127.0.0.1:0", "-rev",
                              *FILES.options(name, "-"), *options)
         return read_until(server.stdout, b"ACCEPT").split(b":")[1].strip().decode()
@@ -425,13 +425,13 @@ class Echo(Secure):
         before = self.stacked.peak_memory()
         connection = self.connect_tls(self.stacked, "client")
         connection.sendall(bomb)
-        # The echo is as small, so the OS takes it although the client does not read.
+        # The compressed echo is just as small, so the OS buffers it although the client does not read.
         eventually(lambda: len(socket.socket.recv(connection, MIB, socket.MSG_PEEK)) > len(bomb) // 2)
         inflater, size = zlib.decompressobj(), 0
         while size < 32 * MIB and (more := connection.recv(4096)):
             size += len(inflater.decompress(more))
         self.assertEqual(size, 32 * MIB)
-        self.assertLess(self.stacked.peak_memory() - before, 16 * MIB)  # a sanitizer takes 8
+        self.assertLess(self.stacked.peak_memory() - before, 16 * MIB)  # a sanitizer uses 8 MiB
 
 
 if __name__ == "__main__":

@@ -16,7 +16,8 @@ DATA = b"\r\n\n\x1a\0" + random.Random(3).randbytes(4 * MIB)
 ENDING = ".exe" if LAUNCHER else ""
 CHILD, CAT = (str(PROGRAMS.parent / (name + ENDING)) for name in ("test/child", "examples/pier-cat"))
 
-# Takes a terminal, as a shell would, runs a job in the background, and says what stopped it.
+# This script acquires a controlling terminal as a shell would, runs a job in the background, and prints
+# what stopped the job.
 SHELL = """
 import os, subprocess, sys
 job = subprocess.Popen(sys.argv[2:], stdin=open(sys.argv[1]), preexec_fn=os.setpgrp)
@@ -28,7 +29,7 @@ job.kill()
 
 class Tool(Case):
     def launch(self, name, *arguments):
-        """Its input stays open and silent."""
+        """Starts a program whose standard input stays open and receives no data."""
         process = subprocess.Popen(command(name, *arguments), stdin=subprocess.PIPE,
                                    stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         self.addCleanup(process.communicate)
@@ -125,7 +126,7 @@ class Run(Tool):
         self.assertEqual(result.stdout.decode().split("\0")[2:-1], words)
 
     def start_tree(self, *options):
-        """Returns it, and a connection that lasts as long as its grandchild does."""
+        """Returns the pier-run process, and a connection that stays open while its grandchild lives."""
         listener, port = self.listen()
         process = self.launch("pier-run", *options, "--", CHILD, "start", CAT, "127.0.0.1", port)
         return process, self.accept(listener)

@@ -1,11 +1,11 @@
-"""Sends the library's calls through the wrappers that can fail them.
+"""Redirects the library's calls to the wrappers that inject faults.
 
 usage: rewire.py link OUTPUT WRAPPERS OBJECT... -- COMPILER...
        rewire.py check REWIRED EXEMPTIONS -- COMPILER...
 
 `link` joins the objects into one, and renames each import that has a wrapper. Unlike the linker's
---wrap, this leaves the tests' own calls alone. `check` fails if an import is left that the file of
-exemptions gives no reason for.
+--wrap, this does not affect the tests' own calls. `check` fails if an import has no wrapper and is not
+listed, with a reason, in the file of exemptions.
 """
 
 import fnmatch
@@ -27,7 +27,10 @@ def symbols(compiler: list[str], path: str, which: str) -> set[str]:
 
 
 def call_of(symbol: str) -> str:
-    """Without what the headers add to a name: "preadv64v2" is preadv2, and "__isoc23_strtol" is strtol."""
+    """Strips what the C library's headers add to a name.
+
+    For example, "preadv64v2" becomes "preadv2", and "__isoc23_strtol" becomes "strtol".
+    """
     return re.sub(r"^__isoc\d\d_|64(v(?=2$)|$)", "", symbol.removeprefix(POINTER))
 
 
@@ -44,7 +47,7 @@ def link(compiler: list[str], output: str, wrappers: str, *objects: str) -> int:
 
 
 def exempt_patterns(path: str) -> list[str]:
-    """A paragraph is a comment with the reason, and then the names."""
+    """Reads the exemptions. Each paragraph is a comment that gives the reason, followed by the names."""
     patterns = []
     for paragraph in pathlib.Path(path).read_text(encoding="utf-8").split("\n\n"):
         if not paragraph.startswith("# "):

@@ -1,7 +1,7 @@
 """Tests pier's framing against Netty's codecs, in both directions.
 
-frame_peer.c and NettyPeer.java send the same frames to each other, and keep what they receive. Only
-this script knows what that should be, so a mistake in a write cannot cancel one in a read.
+frame_peer.c and NettyPeer.java send the same frames to each other, and save the frames that they receive.
+Only this script knows the expected frames, so a bug in writing cannot hide a matching bug in reading.
 """
 
 import concurrent.futures
@@ -26,7 +26,7 @@ QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"
 DATA = random.Random(6).randbytes(2 * MIB + 100)
 TEXT = DATA.replace(b"\n", b"\r")
 SIZES = [0, 1, 127, 128, 255, 256, 16383, 16384, 65535, 65536, MIB + 1, 0]
-WAYS_TO_WRITE = 4  # which frame_peer.c takes in turn
+WAYS_TO_WRITE = 4  # frame_peer.c cycles through them
 
 
 def frames(sizes, source=DATA):
@@ -34,12 +34,12 @@ def frames(sizes, source=DATA):
 
 
 def lines(sizes):
-    """Any bytes but LF. A CR is part of a line, unless it comes last."""
+    """Returns lines of any bytes except LF. A CR may be in a line, but not at its end."""
     return [line and line[:-1] + b"." for line in frames(sizes, TEXT)]
 
 
 def drip(source, destination):
-    """Passes a stream on a byte at a time, and returns it."""
+    """Forwards a stream one byte at a time, and returns the forwarded bytes."""
     destination.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     passed = bytearray()
     try:
@@ -56,7 +56,7 @@ class Interop(Case):
     netty = None
 
     def converse(self, kind, sent, dripping=False, **settings):
-        """Returns the frames that each side kept, by its name."""
+        """Returns the frames that each side received, keyed by the side's name."""
         temporary = tempfile.TemporaryDirectory()
         self.addCleanup(temporary.cleanup)
         directory = pathlib.Path(temporary.name)
@@ -119,7 +119,10 @@ class Lines(Interop):
 
 class LengthFields(Interop):
     def check(self, width, order="big", offset=0, adjustment=0, strip=0, sizes=SIZES, dripping=False):
-        """Sends bodies of those `sizes` that the layout allows, and the largest that a short field does."""
+        """Sends a body of each of the `sizes` that the layout allows.
+
+        It also sends the smallest body, and the largest body if the length field is short.
+        """
         least, most = max(0, adjustment, strip - offset - width), 256**width - 1 + adjustment
         sizes = [size for size in sizes if least <= size <= most] + [least] + ([most] if width < 3 else [])
         sent = frames(offset + size for size in sizes)
@@ -160,7 +163,7 @@ class LengthFields(Interop):
 
 class Varints(Interop):
     def assert_answers(self, pairs, **settings):
-        """Each pair is an UninterpretedOption in protobuf's text format, and pier's answer to it."""
+        """Each pair is an UninterpretedOption in protobuf's text format, and pier's expected reply."""
         kept = self.converse("protobuf", [asked.encode() for asked, _ in pairs], **settings)
         self.assert_frames("netty", kept["netty"], [answer.encode() for _, answer in pairs])
 
@@ -184,7 +187,7 @@ class Varints(Interop):
         self.assert_both_read("varint", frames([0, 1, 128]), dripping=True)
 
     def test_protobuf_messages_are_taken_apart_and_answered(self):
-        # Adding 1 to these changes how many bytes the varint has, or else it has all 64 bits.
+        # Adding 1 to each of these values makes its varint longer, except that the last fills all 64 bits.
         positive = [2**bits - 1 for bits in range(7, 64, 7)] + [2**64 - 2]
         self.assert_answers([
             self.EVERY_FIELD,
@@ -193,7 +196,7 @@ class Varints(Interop):
         ])
 
     def test_protobuf_messages_of_every_size_are_answered(self):
-        # With its key and its own length, a string makes a message of 127, 128, 16383 and 16384 bytes.
+        # With its key and length prefix, these strings make messages of 127, 128, 16383 and 16384 bytes.
         self.assert_answers([("", ""), *map(self.string, [0, 125, 126, 16380, 16381, MIB]), ("", "")])
 
     def test_protobuf_messages_can_come_a_byte_at_a_time(self):

@@ -1,4 +1,4 @@
-"""Runs a release's frozen program, and checks that those programs use every public name.
+"""Runs a release's frozen program, and checks that the frozen programs use every public name.
 
 usage: run.py PROGRAM [LAUNCHER]
 """
@@ -15,7 +15,7 @@ sys.path.append(str(HERE.parent / "examples"))
 import cases  # noqa: E402
 from certificates import Certificates  # noqa: E402
 
-# They are for the headers' own use.
+# These macros are only for the headers' own use.
 INTERNAL = re.compile(r"PIER_(\w+_)?(H|API)|PIER_PRINTF")
 
 
