@@ -20,7 +20,7 @@ typedef struct process {
     uint64_t signals_sent;     /* the signals that were sent while the child was running */
 } process;
 
-static_assert(sizeof(process) <= sizeof(pier__large_endpoint), "a process fits a wide endpoint");
+static_assert(sizeof(process) <= sizeof(pier__large_endpoint), "a process fits a large endpoint");
 
 static pier_status copy_environment(pier__caller *caller, char **block)
 {

@@ -17,7 +17,7 @@ typedef struct trap {
     uint64_t caught; /* guarded by `traps.lock` */
 } trap;
 
-static_assert(sizeof(trap) <= sizeof(pier__large_endpoint), "a trap fits a wide endpoint");
+static_assert(sizeof(trap) <= sizeof(pier__large_endpoint), "a trap fits a large endpoint");
 
 static struct {
     /* Guards adding and removing handlers. Windows may hold an internal lock while it calls a
