@@ -25,7 +25,7 @@ static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
     if (self->host->descriptors_left == 0)
         return PIER_NO_DESCRIPTORS;
     self->host->descriptors_left--;
-    pier__sim_join(self);
+    pier__sim_add_loop(self);
     if (!opts->host)
         pier_sim_free(self->host->sim);
     return PIER_OK;
@@ -34,7 +34,7 @@ static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
 static void destroy(pier__backend *backend)
 {
     pier__sim_host_of(backend)->descriptors_left++;
-    pier__sim_leave((pier__sim_loop *)backend);
+    pier__sim_remove_loop((pier__sim_loop *)backend);
 }
 
 static pier_time now(const pier__backend *backend)
@@ -45,8 +45,8 @@ static pier_time now(const pier__backend *backend)
 static pier_status control(pier__backend *backend, pier__endpoint *endpoint, pier__control *call)
 {
     pier_status status = pier__sim_socket_control((pier__sim_loop *)backend, endpoint, call);
-    call->os_error = pier__sim_code_for(status);
-    pier__events_settle(pier__sim_host_of(backend)->sim);
+    call->os_error = pier__sim_os_error_for(status);
+    pier__events_fire_immediate(pier__sim_host_of(backend)->sim);
     return status;
 }
 
@@ -62,7 +62,7 @@ static void submit(pier__backend *backend, pier__endpoint *endpoint, pier__reque
         pier__sim_work_submit(self, (pier__work_request *)request);
     else
         pier__sim_socket_submit(self, endpoint, request);
-    pier__events_settle(pier__sim_host_of(backend)->sim);
+    pier__events_fire_immediate(pier__sim_host_of(backend)->sim);
 }
 
 static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
@@ -71,20 +71,20 @@ static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__reque
         pier__sim_work_cancel((pier__sim_loop *)backend, (pier__work_request *)request);
     else
         pier__sim_socket_cancel(endpoint, request);
-    pier__events_settle(pier__sim_host_of(backend)->sim);
+    pier__events_fire_immediate(pier__sim_host_of(backend)->sim);
 }
 
 static pier__request *reap(pier__backend *backend)
 {
-    pier__link *link = pier__fair_queue_pop(&((pier__sim_loop *)backend)->answered);
+    pier__link *link = pier__fair_queue_pop(&((pier__sim_loop *)backend)->completed);
     return link ? PIER__CONTAINER_OF(link, pier__request, scratch) : NULL;
 }
 
 static bool reap_early(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)
 {
-    if (pier__sim_socket_holds(endpoint, request))
+    if (pier__sim_socket_is_pending(endpoint, request))
         return false;
-    pier__list_remove(&((pier__sim_loop *)backend)->answered.classes[pier__class_of(request)],
+    pier__list_remove(&((pier__sim_loop *)backend)->completed.classes[pier__class_of(request)],
                       (pier__link *)request->scratch);
     return true;
 }

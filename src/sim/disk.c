@@ -5,15 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIRST_DAY (INT64_C(1893456000) * PIER_SECOND) /* 2030-01-01 */
-#define LONGEST_FULL_SPELL PIER_SECOND
+#define START_DATE (INT64_C(1893456000) * PIER_SECOND) /* 2030-01-01 */
+#define MAX_FULL_DISK_TIME PIER_SECOND
 
 enum { UMASK = 022 };
 
 int64_t pier__sim_disk_time(const pier__sim_disk *disk)
 {
     pier_time passed = disk->host->sim->now - PIER__SIM_START;
-    return passed < INT64_MAX - FIRST_DAY ? FIRST_DAY + passed : INT64_MAX;
+    return passed < INT64_MAX - START_DATE ? START_DATE + passed : INT64_MAX;
 }
 
 /* It has one reference, the caller's. */
@@ -46,16 +46,16 @@ static void free_node(pier__sim_node *node)
 {
     if (node->stat.type == PIER_TYPE_FILE)
         pier__sim_pages_free(node);
-    while (!pier__splay_empty(&node->names))
-        free(pier__sim_name_of(pier__splay_pop(&node->names)));
+    while (!pier__splay_empty(&node->dentries))
+        free(pier__sim_dentry_of(pier__splay_pop(&node->dentries)));
     free(node);
 }
 
 void pier__sim_node_recount(pier__sim_node *node)
 {
-    uint64_t gone = node->stat.links == 0 && node->descriptors == 0 ? node->page_count : 0;
-    node->disk->gone_pages += gone - node->gone_pages;
-    node->gone_pages = gone;
+    uint64_t reclaimable = node->stat.links == 0 && node->descriptors == 0 ? node->page_count : 0;
+    node->disk->reclaimable_pages += reclaimable - node->reclaimable_pages;
+    node->reclaimable_pages = reclaimable;
 }
 
 void pier__sim_node_release(pier__sim_node *node)
@@ -85,30 +85,32 @@ void pier__sim_node_close(pier__sim_node *node)
     pier__sim_node_release(node);
 }
 
-static pier_status add_node(pier__sim_spot *spot, uint32_t type, uint32_t mode, const char *target)
+static pier_status add_node(pier__sim_lookup *lookup, uint32_t type, uint32_t mode,
+                            const char *target)
 {
-    pier__sim_node *made = new_node(spot->directory->disk, type, mode, target);
+    pier__sim_node *made = new_node(lookup->directory->disk, type, mode, target);
     if (!made)
         return PIER_NO_MEMORY;
-    pier_status status = pier__sim_relink(made, NULL, spot);
-    spot->node = status == PIER_OK ? made : NULL;
+    pier_status status = pier__sim_relink(made, NULL, lookup);
+    lookup->node = status == PIER_OK ? made : NULL;
     assert(status != PIER_OK || made->references > 1); /* its name has one */
     pier__sim_node_release(made);
     return status;
 }
 
-pier_status pier__sim_create(pier__sim_spot *spot, uint32_t type, uint32_t mode, const char *target)
+pier_status pier__sim_node_create(pier__sim_lookup *lookup, uint32_t type, uint32_t mode,
+                                  const char *target)
 {
-    if (spot->node)
+    if (lookup->node)
         return PIER_EXISTS;
-    if (spot->ends_in_slash && type != PIER_TYPE_DIRECTORY)
+    if (lookup->ends_in_slash && type != PIER_TYPE_DIRECTORY)
         return PIER_NOT_FOUND;
-    pier_status status = pier__sim_disk_has_room(spot->directory->disk);
+    pier_status status = pier__sim_disk_check_space(lookup->directory->disk);
     mode &= type == PIER_TYPE_LINK ? mode : ~(uint32_t)UMASK;
-    return status == PIER_OK ? add_node(spot, type, mode, target) : status;
+    return status == PIER_OK ? add_node(lookup, type, mode, target) : status;
 }
 
-void pier__sim_change(pier__sim_node *node, const pier__attributes *to)
+void pier__sim_node_set_attributes(pier__sim_node *node, const pier__attributes *to)
 {
     pier_stat *stat = &node->stat;
     if (to->which == PIER__SET_MODE) {
@@ -125,12 +127,12 @@ void pier__sim_change(pier__sim_node *node, const pier__attributes *to)
 
 static bool populate(pier__sim_node *root)
 {
-    pier__sim_spot devices = {root, .name = "dev"};
-    return add_node(&(pier__sim_spot){root, .name = "tmp"}, PIER_TYPE_DIRECTORY, 01777, "") ==
+    pier__sim_lookup devices = {root, .name = "dev"};
+    return add_node(&(pier__sim_lookup){root, .name = "tmp"}, PIER_TYPE_DIRECTORY, 01777, "") ==
                PIER_OK &&
            add_node(&devices, PIER_TYPE_DIRECTORY, 0755, "") == PIER_OK &&
-           add_node(&(pier__sim_spot){devices.node, .name = "null"}, PIER_TYPE_DEVICE, 0666, "") ==
-               PIER_OK;
+           add_node(&(pier__sim_lookup){devices.node, .name = "null"}, PIER_TYPE_DEVICE, 0666,
+                    "") == PIER_OK;
 }
 
 pier__sim_disk *pier__sim_disk_new(pier_sim_host *host, uint64_t size)
@@ -162,7 +164,7 @@ void pier__sim_disk_free(pier__sim_disk *disk)
 void pier__sim_disk_crash(pier__sim_disk *disk)
 {
     pier_sim *sim = disk->host->sim;
-    bool tears = pier__sim_has(sim, PIER_SIM_TORN_WRITES);
+    bool tears = pier__sim_fault_is_on(sim, PIER_SIM_TORN_WRITES);
     pier__sim_journal_recover(disk,
                               tears ? (size_t)pier_sim_random(sim, disk->journal_count + 1) : 0);
     for (pier__link *link = disk->nodes.first; link; link = pier__list_next(&disk->nodes, link)) {
@@ -172,24 +174,25 @@ void pier__sim_disk_crash(pier__sim_disk *disk)
     }
 }
 
-pier_status pier__sim_disk_enter(pier__sim_disk *disk)
+pier_status pier__sim_disk_inject_error(pier__sim_disk *disk)
 {
-    return pier__sim_strikes(disk->host->sim, PIER_SIM_IO_ERRORS) ? PIER_IO_ERROR : PIER_OK;
+    return pier__sim_inject(disk->host->sim, PIER_SIM_IO_ERRORS) ? PIER_IO_ERROR : PIER_OK;
 }
 
-pier_status pier__sim_disk_has_room(pier__sim_disk *disk)
+pier_status pier__sim_disk_check_space(pier__sim_disk *disk)
 {
     pier_sim *sim = disk->host->sim;
-    if (sim->now >= disk->full_until && pier__sim_strikes(sim, PIER_SIM_FULL_DISK))
-        disk->full_until = sim->now + 1 + (pier_time)pier_sim_random(sim, LONGEST_FULL_SPELL);
+    if (sim->now >= disk->full_until && pier__sim_inject(sim, PIER_SIM_FULL_DISK))
+        disk->full_until = sim->now + 1 + (pier_time)pier_sim_random(sim, MAX_FULL_DISK_TIME);
     if (disk->used_pages >= disk->pages) /* which frees the files that were deleted */
         pier__sim_journal_commit(disk);
-    bool is_in_spell = pier__sim_has(sim, PIER_SIM_FULL_DISK) && sim->now < disk->full_until;
-    return is_in_spell || disk->used_pages >= disk->pages ? PIER_NO_SPACE : PIER_OK;
+    bool is_full_by_fault =
+        pier__sim_fault_is_on(sim, PIER_SIM_FULL_DISK) && sim->now < disk->full_until;
+    return is_full_by_fault || disk->used_pages >= disk->pages ? PIER_NO_SPACE : PIER_OK;
 }
 
-uint64_t pier__sim_disk_unused(const pier__sim_disk *disk)
+uint64_t pier__sim_disk_available_pages(const pier__sim_disk *disk)
 {
-    uint64_t used = disk->used_pages - disk->gone_pages;
+    uint64_t used = disk->used_pages - disk->reclaimable_pages;
     return disk->pages > used ? disk->pages - used : 0;
 }

@@ -9,11 +9,11 @@
 
 enum { PIER__SIM_PAGE = 4096, PIER__SIM_NAME_SIZE = 256, PIER__SIM_PATH_SIZE = 4096 };
 
-typedef struct pier__sim_name {
+typedef struct pier__sim_dentry {
     pier__link link;
     struct pier__sim_node *node;
     char text[];
-} pier__sim_name;
+} pier__sim_dentry;
 
 typedef struct pier__sim_node {
     pier__link link;
@@ -26,13 +26,13 @@ typedef struct pier__sim_node {
     pier__splay pages;    /* those that take room, by their index */
     pier__splay unsynced; /* those that have changed since the last sync, also to nothing */
     uint64_t page_count;
-    uint64_t gone_pages; /* its share of the disk's */
-    uint64_t stored_size;
+    uint64_t reclaimable_pages; /* its share of the disk's */
+    uint64_t synced_size;
 
     /* A directory's. */
-    pier__splay names;
+    pier__splay dentries;
     struct pier__sim_node *parent;
-    const pier__sim_name *name; /* its own, in the parent */
+    const pier__sim_dentry *dentry; /* its own, in the parent */
 
     char target[]; /* a link's */
 } pier__sim_node;
@@ -42,19 +42,19 @@ typedef struct pier__sim_disk {
     pier__list nodes;
     pier__sim_node *root;
     uint64_t pages, used_pages;
-    uint64_t gone_pages; /* the used ones of files that only the journal keeps */
+    uint64_t reclaimable_pages; /* the used ones of files that only the journal keeps */
     pier_time full_until;
-    struct pier__sim_change *journal;
+    struct pier__sim_journal_record *journal;
     size_t journal_count, journal_capacity;
 } pier__sim_disk;
 
 /* Where a path leads. */
-typedef struct pier__sim_spot {
+typedef struct pier__sim_lookup {
     pier__sim_node *directory; /* NULL if the path does not end in a name */
     pier__sim_node *node;      /* NULL if the name is free */
     char name[PIER__SIM_NAME_SIZE];
     bool ends_in_slash;
-} pier__sim_spot;
+} pier__sim_lookup;
 
 /* disk.c */
 
@@ -67,19 +67,19 @@ void pier__sim_disk_crash(pier__sim_disk *disk);
 int64_t pier__sim_disk_time(const pier__sim_disk *disk);
 
 /* What a call that is about to go to the disk gets: PIER_OK, unless a fault strikes. */
-pier_status pier__sim_disk_enter(pier__sim_disk *disk);
+pier_status pier__sim_disk_inject_error(pier__sim_disk *disk);
 
 /* PIER_OK if there is room for a page or a name, and else PIER_NO_SPACE. */
-pier_status pier__sim_disk_has_room(pier__sim_disk *disk);
+pier_status pier__sim_disk_check_space(pier__sim_disk *disk);
 
 /* In pages. Files that only the journal keeps count as gone, since they go when room is needed. */
-uint64_t pier__sim_disk_unused(const pier__sim_disk *disk);
+uint64_t pier__sim_disk_available_pages(const pier__sim_disk *disk);
 
 /* Makes a node at a spot that is free, and leaves it there. */
-pier_status pier__sim_create(pier__sim_spot *spot, uint32_t type, uint32_t mode,
-                             const char *target);
+pier_status pier__sim_node_create(pier__sim_lookup *lookup, uint32_t type, uint32_t mode,
+                                  const char *target);
 
-void pier__sim_change(pier__sim_node *node, const pier__attributes *to);
+void pier__sim_node_set_attributes(pier__sim_node *node, const pier__attributes *to);
 
 /* Takes a descriptor and a reference; and gives them back. */
 pier_status pier__sim_node_open(pier__sim_node *node);
@@ -90,37 +90,37 @@ void pier__sim_node_recount(pier__sim_node *node);
 
 void pier__sim_node_release(pier__sim_node *node);
 
-/* tree.c */
+/* lookup.c */
 
-typedef enum pier__sim_links {
+typedef enum pier__sim_link_policy {
     PIER__SIM_FOLLOW,
     PIER__SIM_FOLLOW_IF_SLASHED, /* a link at the end only if a slash comes after it */
-    PIER__SIM_KEEP_LAST,
+    PIER__SIM_NO_FOLLOW_LAST,
     PIER__SIM_DENY_LINKS,
-} pier__sim_links;
+} pier__sim_link_policy;
 
 /* A relative path counts from `start`. It succeeds if all but the last name exist. */
-pier_status pier__sim_find(pier__sim_node *start, const char *path, pier__sim_links links,
-                           pier__sim_spot *spot);
+pier_status pier__sim_find(pier__sim_node *start, const char *path, pier__sim_link_policy policy,
+                           pier__sim_lookup *lookup);
 
 /* The same, but there must be a node. */
-pier_status pier__sim_find_node(pier__sim_node *start, const char *path, pier__sim_links links,
-                                pier__sim_spot *spot);
+pier_status pier__sim_find_node(pier__sim_node *start, const char *path,
+                                pier__sim_link_policy policy, pier__sim_lookup *lookup);
 
 /* Orders the names of a directory. The key is a text. */
-pier__compare_fn pier__sim_by_text;
+pier__compare_fn pier__sim_compare_dentry;
 
-static inline pier__sim_name *pier__sim_name_of(pier__link *link)
+static inline pier__sim_dentry *pier__sim_dentry_of(pier__link *link)
 {
-    return link ? PIER__CONTAINER_OF(link, pier__sim_name, link) : NULL;
+    return link ? PIER__CONTAINER_OF(link, pier__sim_dentry, link) : NULL;
 }
 
 /* journal.c */
 
 /* In one step, takes the name `from` away and gives `node` the name `to`, whatever had that. Either
  * spot may be NULL. */
-pier_status pier__sim_relink(pier__sim_node *node, const pier__sim_spot *from,
-                             const pier__sim_spot *to);
+pier_status pier__sim_relink(pier__sim_node *node, const pier__sim_lookup *from,
+                             const pier__sim_lookup *to);
 
 void pier__sim_journal_commit(pier__sim_disk *disk);
 

@@ -1,23 +1,23 @@
 /* The clock, which moves only from one event to the next. */
 #include "sim/world.h"
 
-enum { AT_ONCE = 0 }; /* as an alarm's time: it is in the list of those, and not on the wheel */
+enum { IMMEDIATE = 0 }; /* as an alarm's time: it is in the list of those, and not on the wheel */
 
 void pier__event_set(pier_sim *sim, pier__event *event, pier_time after)
 {
-    if (event->alarm.at == AT_ONCE) {
+    if (event->alarm.at == IMMEDIATE) {
         pier__list_remove(&sim->immediate, &event->alarm.link);
         event->alarm.at = PIER_FOREVER;
     }
     pier__wheel_set(&sim->events, &event->alarm,
                     after ? pier__time_add(sim->now, after) : PIER_FOREVER);
     if (after == 0) {
-        event->alarm.at = AT_ONCE;
+        event->alarm.at = IMMEDIATE;
         pier__list_push(&sim->immediate, &event->alarm.link);
     }
 }
 
-void pier__events_settle(pier_sim *sim)
+void pier__events_fire_immediate(pier_sim *sim)
 {
     while (!pier__list_empty(&sim->immediate)) {
         pier__event *event = PIER__CONTAINER_OF(sim->immediate.first, pier__event, alarm.link);
@@ -36,6 +36,6 @@ bool pier__events_advance(pier_sim *sim)
     }
     pier__event *event = PIER__CONTAINER_OF(alarm, pier__event, alarm);
     event->fire(event);
-    pier__events_settle(sim);
+    pier__events_fire_immediate(sim);
     return true;
 }

@@ -17,40 +17,42 @@ pier__sim_node *pier__sim_node_of(pier__endpoint *file)
     return open_file_in(file)->node;
 }
 
-static pier_status locate(pier__sim_disk *disk, const pier__open_args *open, pier__sim_spot *spot)
+static pier_status locate(pier__sim_disk *disk, const pier__open_args *open,
+                          pier__sim_lookup *lookup)
 {
     if (!open->beneath) {
         bool is_exclusive = open->flags & PIER_FILE_EXCLUSIVE;
         return pier__sim_find(disk->root, open->path,
-                              is_exclusive ? PIER__SIM_KEEP_LAST : PIER__SIM_FOLLOW, spot);
+                              is_exclusive ? PIER__SIM_NO_FOLLOW_LAST : PIER__SIM_FOLLOW, lookup);
     }
-    pier_status status = pier__sim_find_node(disk->root, open->beneath, PIER__SIM_FOLLOW, spot);
-    return status == PIER_OK ? pier__sim_find(spot->node, open->path, PIER__SIM_DENY_LINKS, spot)
-                             : status;
+    pier_status status = pier__sim_find_node(disk->root, open->beneath, PIER__SIM_FOLLOW, lookup);
+    return status == PIER_OK
+               ? pier__sim_find(lookup->node, open->path, PIER__SIM_DENY_LINKS, lookup)
+               : status;
 }
 
 static pier_status open_path(pier__sim_disk *disk, pier__open_args *open, open_file *file)
 {
-    pier__sim_spot spot;
+    pier__sim_lookup lookup;
     pier_status status =
-        disk->host->descriptors_left ? locate(disk, open, &spot) : PIER_NO_DESCRIPTORS;
+        disk->host->descriptors_left ? locate(disk, open, &lookup) : PIER_NO_DESCRIPTORS;
     if (status != PIER_OK)
         return status;
-    if (open->flags & PIER_FILE_EXCLUSIVE || (!spot.node && open->flags & PIER_FILE_CREATE))
-        status = pier__sim_create(&spot, PIER_TYPE_FILE, open->mode, "");
-    else if (!spot.node || spot.node->stat.type == PIER_TYPE_DIRECTORY)
-        status = spot.node ? PIER_IS_DIRECTORY : PIER_NOT_FOUND;
+    if (open->flags & PIER_FILE_EXCLUSIVE || (!lookup.node && open->flags & PIER_FILE_CREATE))
+        status = pier__sim_node_create(&lookup, PIER_TYPE_FILE, open->mode, "");
+    else if (!lookup.node || lookup.node->stat.type == PIER_TYPE_DIRECTORY)
+        status = lookup.node ? PIER_IS_DIRECTORY : PIER_NOT_FOUND;
     else if (open->flags & PIER_FILE_TRUNCATE)
-        status = pier__sim_pages_resize(spot.node, 0);
+        status = pier__sim_pages_resize(lookup.node, 0);
     if (status != PIER_OK)
         return status;
-    open->stat = spot.node->stat;
-    *file = (open_file){spot.node, open->flags & PIER_FILE_DIRECT};
-    return pier__sim_node_open(spot.node);
+    open->stat = lookup.node->stat;
+    *file = (open_file){lookup.node, open->flags & PIER_FILE_DIRECT};
+    return pier__sim_node_open(lookup.node);
 }
 
 /* How much of a request's pieces this call moves. An append stays whole, and direct I/O aligned. */
-static size_t portion_of(const pier__sim_node *file, const pier__request *request)
+static size_t transfer_size(const pier__sim_node *file, const pier__request *request)
 {
     const pier_bytes *pieces = request->source;
     size_t size = 0;
@@ -59,14 +61,14 @@ static size_t portion_of(const pier__sim_node *file, const pier__request *reques
     if (request->kind == PIER__FILE_APPEND ||
         open_file_in(((const pier__work_request *)request)->endpoint)->is_direct)
         return size;
-    return pier__sim_portion(file->disk->host->sim, size);
+    return pier__sim_short_count(file->disk->host->sim, size);
 }
 
 static pier_status read_file(pier__sim_node *file, pier__request *request, uint64_t offset)
 {
     if (offset >= file->stat.size)
         return PIER_END;
-    size_t size = portion_of(file, request);
+    size_t size = transfer_size(file, request);
     size = size < file->stat.size - offset ? size : (size_t)(file->stat.size - offset);
     for (const pier_space *piece = request->source; request->bytes < size; piece++) {
         pier_space part = {piece->data, pier__min_size(piece->size, size - request->bytes)};
@@ -78,7 +80,7 @@ static pier_status read_file(pier__sim_node *file, pier__request *request, uint6
 
 static pier_status write_file(pier__sim_node *file, pier__request *request, uint64_t offset)
 {
-    size_t size = portion_of(file, request);
+    size_t size = transfer_size(file, request);
     if (file->stat.type == PIER_TYPE_DEVICE)
         request->bytes = (uint32_t)size;
     pier_status status = size <= INT64_MAX - offset ? PIER_OK : PIER_TOO_LARGE;
@@ -90,7 +92,7 @@ static pier_status write_file(pier__sim_node *file, pier__request *request, uint
     return status;
 }
 
-static pier_status call(pier__sim_node *file, pier__request *request)
+static pier_status perform_on_node(pier__sim_node *file, pier__request *request)
 {
     uint64_t offset = ((pier__work_request *)request)->offset;
     switch (request->kind) {
@@ -104,7 +106,7 @@ static pier_status call(pier__sim_node *file, pier__request *request)
         *(pier_stat *)request->data = file->stat;
         return PIER_OK;
     case PIER__FILE_SET_ATTRIBUTES:
-        pier__sim_change(file, request->source);
+        pier__sim_node_set_attributes(file, request->source);
         return PIER_OK;
     case PIER__FILE_TRUNCATE:
         return file->stat.type == PIER_TYPE_FILE ? pier__sim_pages_resize(file, offset)
@@ -128,19 +130,20 @@ void pier__sim_perform(pier__backend *backend, pier__work_request *work)
     pier__request *request = &work->request;
     pier__sim_disk *disk = pier__sim_host_of(backend)->disk;
     open_file *file = open_file_in(work->endpoint);
-    pier__sim_entry entry = {"file", .verb = verbs[request->kind]};
+    pier__sim_log_entry entry = {"file", .verb = verbs[request->kind]};
     if (request->kind == PIER__FILE_OPEN) {
         entry.text = ((const pier__open_args *)request->source)->path;
         entry.status = open_path(disk, request->data, file);
     } else if (request->kind != PIER__FILE_CLOSE) {
-        entry.status = pier__sim_disk_enter(disk);
-        entry.status = entry.status == PIER_OK ? call(file->node, request) : entry.status;
+        entry.status = pier__sim_disk_inject_error(disk);
+        entry.status =
+            entry.status == PIER_OK ? perform_on_node(file->node, request) : entry.status;
     }
     bool is_open = request->kind != PIER__FILE_OPEN || entry.status == PIER_OK;
     entry.number = is_open ? (uint32_t)file->node->stat.inode : 0;
     entry.bytes = request->bytes;
     pier__sim_log(pier__sim_host_of(backend), entry);
-    pier__request_set_status(request, entry.status, pier__sim_code_for(entry.status));
+    pier__request_set_status(request, entry.status, pier__sim_os_error_for(entry.status));
     if (request->kind == PIER__FILE_CLOSE)
         pier__sim_node_close(file->node);
 }

@@ -20,8 +20,8 @@ static pier_status logged(pier__caller *caller, const char *verb, const char *pa
                           pier_status status)
 {
     pier__sim_log(pier__sim_host_of(caller->backend),
-                  (pier__sim_entry){"disk", 0, verb, .text = path, status});
-    caller->os_error = pier__sim_code_for(status);
+                  (pier__sim_log_entry){"disk", 0, verb, .text = path, status});
+    caller->os_error = pier__sim_os_error_for(status);
     return status;
 }
 
@@ -30,20 +30,22 @@ static pier__sim_node *start_of(const pier__caller *caller, pier__path_at path_a
     return path_at.directory ? path_at.directory->node : disk_of(caller)->root;
 }
 
-static pier_status find_place(pier__caller *caller, pier__path_at path_at, pier__sim_spot *spot)
+static pier_status find_path_at(pier__caller *caller, pier__path_at path_at,
+                                pier__sim_lookup *lookup)
 {
-    pier_status status =
-        pier__sim_find_node(start_of(caller, path_at), path_at.path,
-                            path_at.follow ? PIER__SIM_FOLLOW : PIER__SIM_FOLLOW_IF_SLASHED, spot);
+    pier_status status = pier__sim_find_node(
+        start_of(caller, path_at), path_at.path,
+        path_at.follow ? PIER__SIM_FOLLOW : PIER__SIM_FOLLOW_IF_SLASHED, lookup);
     return logged(caller, "finds", path_at.path, status);
 }
 
-static pier_status find_name(const pier__caller *caller, const char *path, pier__sim_spot *spot)
+static pier_status find_no_follow(const pier__caller *caller, const char *path,
+                                  pier__sim_lookup *lookup)
 {
-    return pier__sim_find(disk_of(caller)->root, path, PIER__SIM_KEEP_LAST, spot);
+    return pier__sim_find(disk_of(caller)->root, path, PIER__SIM_NO_FOLLOW_LAST, lookup);
 }
 
-static pier_status give_text(const char *text, char **copy)
+static pier_status copy_text(const char *text, char **copy)
 {
     *copy = pier__concatenate(text, "", "");
     return *copy ? PIER_OK : PIER_NO_MEMORY;
@@ -57,24 +59,25 @@ static size_t root_length(const char *path)
 static pier_status temp_root(pier__caller *caller, char **path)
 {
     (void)caller;
-    return give_text("/tmp", path);
+    return copy_text("/tmp", path);
 }
 
-static pier_status describe(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
+static pier_status stat_path(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
 {
-    pier__sim_spot spot;
-    pier_status status = find_place(caller, path_at, &spot);
+    pier__sim_lookup lookup;
+    pier_status status = find_path_at(caller, path_at, &lookup);
     if (status == PIER_OK)
-        *stat = spot.node->stat;
+        *stat = lookup.node->stat;
     return status;
 }
 
-static pier_status change(pier__caller *caller, pier__path_at path_at, const pier__attributes *to)
+static pier_status set_attributes(pier__caller *caller, pier__path_at path_at,
+                                  const pier__attributes *to)
 {
-    pier__sim_spot spot;
-    pier_status status = find_place(caller, path_at, &spot);
+    pier__sim_lookup lookup;
+    pier_status status = find_path_at(caller, path_at, &lookup);
     if (status == PIER_OK)
-        pier__sim_change(spot.node, to);
+        pier__sim_node_set_attributes(lookup.node, to);
     return status;
 }
 
@@ -82,16 +85,16 @@ static pier_status change(pier__caller *caller, pier__path_at path_at, const pie
 static pier_status check_access(pier__caller *caller, const char *path, uint32_t rights)
 {
     pier_stat stat;
-    pier_status status = describe(caller, (pier__path_at){path, true}, &stat);
+    pier_status status = stat_path(caller, (pier__path_at){path, true}, &stat);
     if (status != PIER_OK || !(rights & PIER_MAY_EXECUTE))
         return status;
     return stat.type == PIER_TYPE_DIRECTORY || stat.mode & 0111 ? PIER_OK : PIER_DENIED;
 }
 
-static pier_status measure(pier__caller *caller, const char *path, pier_volume *volume)
+static pier_status get_volume(pier__caller *caller, const char *path, pier_volume *volume)
 {
     const pier__sim_disk *disk = disk_of(caller);
-    uint64_t unused = pier__sim_disk_unused(disk);
+    uint64_t unused = pier__sim_disk_available_pages(disk);
     *volume = (pier_volume){disk->pages * PIER__SIM_PAGE, unused * PIER__SIM_PAGE,
                             unused * PIER__SIM_PAGE};
     return check_access(caller, path, 0);
@@ -112,69 +115,69 @@ static bool prepend(char **start, const char *limit, const char *name)
 
 static pier_status real_path(pier__caller *caller, const char *path, char **real)
 {
-    pier__sim_spot spot;
-    pier_status status = find_place(caller, (pier__path_at){path, true}, &spot);
+    pier__sim_lookup lookup;
+    pier_status status = find_path_at(caller, (pier__path_at){path, true}, &lookup);
     if (status != PIER_OK)
         return status;
     char text[PIER__SIM_PATH_SIZE] = "";
     char *start = text + sizeof text - 1;
-    bool fits = !spot.directory || prepend(&start, text, spot.name);
-    for (const pier__sim_node *each = spot.directory ? spot.directory : spot.node;
+    bool fits = !lookup.directory || prepend(&start, text, lookup.name);
+    for (const pier__sim_node *each = lookup.directory ? lookup.directory : lookup.node;
          fits && each != each->parent; each = each->parent)
-        fits = prepend(&start, text, each->name->text);
-    return fits ? give_text(*start ? start : "/", real) : PIER_BAD_NAME;
+        fits = prepend(&start, text, each->dentry->text);
+    return fits ? copy_text(*start ? start : "/", real) : PIER_BAD_NAME;
 }
 
 static pier_status read_link(pier__caller *caller, const char *path, char **target)
 {
-    pier__sim_spot spot;
-    pier_status status = find_place(caller, (pier__path_at){path}, &spot);
+    pier__sim_lookup lookup;
+    pier_status status = find_path_at(caller, (pier__path_at){path}, &lookup);
     if (status != PIER_OK)
         return status;
-    return spot.node->stat.type == PIER_TYPE_LINK ? give_text(spot.node->target, target)
-                                                  : PIER_NOT_A_LINK;
+    return lookup.node->stat.type == PIER_TYPE_LINK ? copy_text(lookup.node->target, target)
+                                                    : PIER_NOT_A_LINK;
 }
 
-static pier_status make(pier__caller *caller, const char *path, uint32_t type, uint32_t mode,
-                        const char *target)
+static pier_status create_node(pier__caller *caller, const char *path, uint32_t type, uint32_t mode,
+                               const char *target)
 {
-    pier__sim_spot spot;
-    pier_status status = find_name(caller, path, &spot);
+    pier__sim_lookup lookup;
+    pier_status status = find_no_follow(caller, path, &lookup);
     return logged(caller, "makes", path,
-                  status == PIER_OK ? pier__sim_create(&spot, type, mode, target) : status);
+                  status == PIER_OK ? pier__sim_node_create(&lookup, type, mode, target) : status);
 }
 
 static pier_status make_directory(pier__caller *caller, const char *path, uint32_t mode)
 {
-    return make(caller, path, PIER_TYPE_DIRECTORY, mode, "");
+    return create_node(caller, path, PIER_TYPE_DIRECTORY, mode, "");
 }
 
 static pier_status make_symlink(pier__caller *caller, const char *target, const char *path)
 {
     if (!*target || strlen(target) >= PIER__SIM_PATH_SIZE)
         return *target ? PIER_BAD_NAME : PIER_NOT_FOUND;
-    return make(caller, path, PIER_TYPE_LINK, 0777, target);
+    return create_node(caller, path, PIER_TYPE_LINK, 0777, target);
 }
 
 /* Whether the node at a spot can go, or be replaced by one that is a directory or not. */
-static pier_status check_removal(const pier__sim_spot *spot, bool is_directory)
+static pier_status check_removal(const pier__sim_lookup *lookup, bool is_directory)
 {
-    if ((spot->node->stat.type == PIER_TYPE_DIRECTORY) != is_directory)
+    if ((lookup->node->stat.type == PIER_TYPE_DIRECTORY) != is_directory)
         return is_directory ? PIER_NOT_DIRECTORY : PIER_IS_DIRECTORY;
-    if (!spot->directory)
+    if (!lookup->directory)
         return PIER_INVALID;
-    return is_directory && !pier__splay_empty(&spot->node->names) ? PIER_NOT_EMPTY : PIER_OK;
+    return is_directory && !pier__splay_empty(&lookup->node->dentries) ? PIER_NOT_EMPTY : PIER_OK;
 }
 
 static pier_status remove_name(pier__caller *caller, pier__path_at path_at, bool is_directory)
 {
-    pier__sim_spot spot;
-    pier_status status =
-        pier__sim_find_node(start_of(caller, path_at), path_at.path, PIER__SIM_KEEP_LAST, &spot);
+    pier__sim_lookup lookup;
+    pier_status status = pier__sim_find_node(start_of(caller, path_at), path_at.path,
+                                             PIER__SIM_NO_FOLLOW_LAST, &lookup);
     if (status == PIER_OK)
-        status = check_removal(&spot, is_directory);
+        status = check_removal(&lookup, is_directory);
     return logged(caller, "removes", path_at.path,
-                  status == PIER_OK ? pier__sim_relink(spot.node, &spot, NULL) : status);
+                  status == PIER_OK ? pier__sim_relink(lookup.node, &lookup, NULL) : status);
 }
 
 static bool is_within(const pier__sim_node *directory, const pier__sim_node *top)
@@ -184,7 +187,7 @@ static bool is_within(const pier__sim_node *directory, const pier__sim_node *top
     return directory == top;
 }
 
-static pier_status move(const pier__sim_spot *from, const pier__sim_spot *to, bool exclusive)
+static pier_status move(const pier__sim_lookup *from, const pier__sim_lookup *to, bool exclusive)
 {
     bool is_directory = from->node->stat.type == PIER_TYPE_DIRECTORY;
     if (!from->directory || !to->directory)
@@ -198,41 +201,41 @@ static pier_status move(const pier__sim_spot *from, const pier__sim_spot *to, bo
 }
 
 static pier_status find_both(const pier__caller *caller, const char *existing, const char *other,
-                             pier__sim_spot spots[2])
+                             pier__sim_lookup lookups[2])
 {
     pier_status status =
-        pier__sim_find_node(disk_of(caller)->root, existing, PIER__SIM_KEEP_LAST, &spots[0]);
-    return status == PIER_OK ? find_name(caller, other, &spots[1]) : status;
+        pier__sim_find_node(disk_of(caller)->root, existing, PIER__SIM_NO_FOLLOW_LAST, &lookups[0]);
+    return status == PIER_OK ? find_no_follow(caller, other, &lookups[1]) : status;
 }
 
 static pier_status rename_path(pier__caller *caller, const char *from, const char *to,
                                bool exclusive)
 {
-    pier__sim_spot spots[2];
-    pier_status status = find_both(caller, from, to, spots);
+    pier__sim_lookup lookups[2];
+    pier_status status = find_both(caller, from, to, lookups);
     return logged(caller, "renames to", to,
-                  status == PIER_OK ? move(&spots[0], &spots[1], exclusive) : status);
+                  status == PIER_OK ? move(&lookups[0], &lookups[1], exclusive) : status);
 }
 
-static pier_status add_name(pier__sim_node *node, const pier__sim_spot *spot)
+static pier_status add_name(pier__sim_node *node, const pier__sim_lookup *lookup)
 {
-    if (spot->node || spot->ends_in_slash)
-        return spot->node ? PIER_EXISTS : PIER_NOT_FOUND;
+    if (lookup->node || lookup->ends_in_slash)
+        return lookup->node ? PIER_EXISTS : PIER_NOT_FOUND;
     return node->stat.type == PIER_TYPE_DIRECTORY ? PIER_IS_DIRECTORY
-                                                  : pier__sim_relink(node, NULL, spot);
+                                                  : pier__sim_relink(node, NULL, lookup);
 }
 
 static pier_status make_link(pier__caller *caller, const char *existing, const char *path)
 {
-    pier__sim_spot spots[2];
-    pier_status status = find_both(caller, existing, path, spots);
+    pier__sim_lookup lookups[2];
+    pier_status status = find_both(caller, existing, path, lookups);
     return logged(caller, "links", path,
-                  status == PIER_OK ? add_name(spots[0].node, &spots[1]) : status);
+                  status == PIER_OK ? add_name(lookups[0].node, &lookups[1]) : status);
 }
 
 static pier_status sync_directory(pier__caller *caller, const char *path)
 {
-    pier_status status = pier__sim_disk_enter(disk_of(caller));
+    pier_status status = pier__sim_disk_inject_error(disk_of(caller));
     if (status == PIER_OK)
         pier__sim_journal_commit(disk_of(caller));
     return logged(caller, "syncs", path, status);
@@ -267,17 +270,17 @@ static pier_status find_data(pier__caller *caller, pier__endpoint *file, uint64_
 static pier_status open_directory(pier__caller *caller, pier__path_at path_at,
                                   pier__directory **opened)
 {
-    pier__sim_spot spot;
-    pier_status status = find_place(caller, path_at, &spot);
-    if (status != PIER_OK || spot.node->stat.type != PIER_TYPE_DIRECTORY)
+    pier__sim_lookup lookup;
+    pier_status status = find_path_at(caller, path_at, &lookup);
+    if (status != PIER_OK || lookup.node->stat.type != PIER_TYPE_DIRECTORY)
         return status == PIER_OK ? PIER_NOT_DIRECTORY : status;
     pier__directory *made = calloc(1, sizeof *made);
-    status = made ? pier__sim_node_open(spot.node) : PIER_NO_MEMORY;
+    status = made ? pier__sim_node_open(lookup.node) : PIER_NO_MEMORY;
     if (status != PIER_OK) {
         free(made);
         return status;
     }
-    made->node = spot.node;
+    made->node = lookup.node;
     *opened = made;
     return PIER_OK;
 }
@@ -285,8 +288,8 @@ static pier_status open_directory(pier__caller *caller, pier__path_at path_at,
 static pier_status next_entry(pier__caller *caller, pier__directory *directory, pier_entry *entry)
 {
     (void)caller;
-    const pier__sim_name *name = pier__sim_name_of(
-        pier__splay_after(&directory->node->names, pier__sim_by_text, directory->last));
+    const pier__sim_dentry *name = pier__sim_dentry_of(
+        pier__splay_after(&directory->node->dentries, pier__sim_compare_dentry, directory->last));
     if (!name)
         return PIER_END;
     *entry = (pier_entry){.name = memcpy(directory->last, name->text, strlen(name->text) + 1),
@@ -300,14 +303,14 @@ static void close_directory(pier__directory *directory)
     free(directory);
 }
 
-const pier__fs_calls pier__sim_fs = {
+const pier__fs_calls pier__sim_fs_calls = {
     .syntax.separators = "/",
     .syntax.root_length = root_length,
     .temp_root = temp_root,
-    .stat = describe,
-    .change = change,
+    .stat = stat_path,
+    .change = set_attributes,
     .access = check_access,
-    .volume = measure,
+    .volume = get_volume,
     .real_path = real_path,
     .read_link = read_link,
     .mkdir = make_directory,

@@ -9,10 +9,10 @@
 enum { MAX_UNCOMMITTED = 4096 };
 
 /* It has a reference to each directory. Any of these may be NULL. */
-typedef struct pier__sim_change {
+typedef struct pier__sim_journal_record {
     pier__sim_node *from, *to;
-    pier__sim_name *taken, *replaced, *given;
-} change;
+    pier__sim_dentry *removed, *replaced, *added;
+} record;
 
 /* For after a node has gained or lost a name in the directory. */
 static void touch(pier__sim_node *directory, pier__sim_node *node)
@@ -22,76 +22,77 @@ static void touch(pier__sim_node *directory, pier__sim_node *node)
         pier__sim_disk_time(node->disk);
 }
 
-static void insert(pier__sim_node *directory, pier__sim_name *name)
+static void insert(pier__sim_node *directory, pier__sim_dentry *dentry)
 {
-    if (!name)
+    if (!dentry)
         return;
-    pier__splay_add(&directory->names, pier__sim_by_text, name->text, &name->link);
-    name->node->name = name;
-    name->node->stat.links++;
-    name->node->parent = directory;
-    touch(directory, name->node);
+    pier__splay_add(&directory->dentries, pier__sim_compare_dentry, dentry->text, &dentry->link);
+    dentry->node->dentry = dentry;
+    dentry->node->stat.links++;
+    dentry->node->parent = directory;
+    touch(directory, dentry->node);
 }
 
-static pier__sim_name *extract(pier__sim_node *directory, const char *text)
+static pier__sim_dentry *extract(pier__sim_node *directory, const char *text)
 {
-    pier__sim_name *name = PIER__CONTAINER_OF(
-        pier__splay_remove(&directory->names, pier__sim_by_text, text), pier__sim_name, link);
-    name->node->stat.links--;
-    touch(directory, name->node);
-    return name;
+    pier__sim_dentry *dentry =
+        PIER__CONTAINER_OF(pier__splay_remove(&directory->dentries, pier__sim_compare_dentry, text),
+                           pier__sim_dentry, link);
+    dentry->node->stat.links--;
+    touch(directory, dentry->node);
+    return dentry;
 }
 
-static void free_name(pier__sim_name *name)
+static void free_dentry(pier__sim_dentry *dentry)
 {
-    if (name)
-        pier__sim_node_release(name->node);
-    free(name);
+    if (dentry)
+        pier__sim_node_release(dentry->node);
+    free(dentry);
 }
 
 /* NULL without memory. */
-static pier__sim_name *new_name(pier__sim_node *node, const pier__sim_spot *spot)
+static pier__sim_dentry *new_dentry(pier__sim_node *node, const pier__sim_lookup *lookup)
 {
-    size_t size = strlen(spot->name) + 1;
-    pier__sim_name *made = malloc(sizeof *made + size);
+    size_t size = strlen(lookup->name) + 1;
+    pier__sim_dentry *made = malloc(sizeof *made + size);
     if (made) {
         made->node = node;
         node->references++;
-        memcpy(made->text, spot->name, size);
+        memcpy(made->text, lookup->name, size);
     }
     return made;
 }
 
-pier_status pier__sim_relink(pier__sim_node *node, const pier__sim_spot *from,
-                             const pier__sim_spot *to)
+pier_status pier__sim_relink(pier__sim_node *node, const pier__sim_lookup *from,
+                             const pier__sim_lookup *to)
 {
     pier__sim_disk *disk = node->disk;
     if (disk->journal_count == MAX_UNCOMMITTED)
         pier__sim_journal_commit(disk);
-    change *journal = pier__array_reserve(disk->journal, disk->journal_count,
+    record *journal = pier__array_reserve(disk->journal, disk->journal_count,
                                           &disk->journal_capacity, sizeof *journal);
     if (!journal)
         return PIER_NO_MEMORY;
     disk->journal = journal;
-    change made = {.given = to ? new_name(node, to) : NULL};
-    if (to && !made.given)
+    record made = {.added = to ? new_dentry(node, to) : NULL};
+    if (to && !made.added)
         return PIER_NO_MEMORY;
     if (from) {
         made.from = from->directory;
         made.from->references++;
-        made.taken = extract(made.from, from->name);
+        made.removed = extract(made.from, from->name);
     }
     if (to) {
         made.to = to->directory;
         made.to->references++;
         made.replaced = to->node ? extract(made.to, to->name) : NULL;
-        insert(made.to, made.given);
+        insert(made.to, made.added);
     }
     journal[disk->journal_count++] = made;
     return PIER_OK;
 }
 
-static void release_directories(const change *done)
+static void release_directories(const record *done)
 {
     if (done->from)
         pier__sim_node_release(done->from);
@@ -102,8 +103,8 @@ static void release_directories(const change *done)
 void pier__sim_journal_commit(pier__sim_disk *disk)
 {
     for (size_t i = 0; i < disk->journal_count; i++) {
-        free_name(disk->journal[i].taken);
-        free_name(disk->journal[i].replaced);
+        free_dentry(disk->journal[i].removed);
+        free_dentry(disk->journal[i].replaced);
         release_directories(&disk->journal[i]);
     }
     disk->journal_count = 0;
@@ -112,11 +113,11 @@ void pier__sim_journal_commit(pier__sim_disk *disk)
 void pier__sim_journal_recover(pier__sim_disk *disk, size_t kept)
 {
     while (disk->journal_count > kept) {
-        const change *last = &disk->journal[--disk->journal_count];
-        if (last->given)
-            free_name(extract(last->to, last->given->text));
+        const record *last = &disk->journal[--disk->journal_count];
+        if (last->added)
+            free_dentry(extract(last->to, last->added->text));
         insert(last->to, last->replaced);
-        insert(last->from, last->taken);
+        insert(last->from, last->removed);
         release_directories(last);
     }
     pier__sim_journal_commit(disk);

@@ -10,23 +10,23 @@ typedef struct pier__sim_loop {
     pier_sim_host *host;
     bool has_crashed; /* together with its host */
     uint64_t serial;
-    pier__link link, host_link, entered_link, held_link;
-    pier__fair_queue answered;
-    pier_time last_job; /* when that begins */
+    pier__link link, host_link, entered_link, deferred_link;
+    pier__fair_queue completed;
+    pier_time last_job_start; /* when that begins */
 
     pier__event turn;
-    bool is_stepped; /* by the simulation, now */
-    bool is_waiting; /* in a call of its owner's */
-    bool is_entered; /* it is among the simulation's `entered` */
-    bool is_held;    /* its turn waits for a group's loop to wind up */
+    bool is_stepped;  /* by the simulation, now */
+    bool is_waiting;  /* in a call of its owner's */
+    bool is_entered;  /* it is among the simulation's `entered` */
+    bool is_deferred; /* its turn waits for a group's loop to wind up */
 
     /* Under the simulation's lock. */
     bool is_woken;
     pier__link wake;
 } pier__sim_loop;
 
-extern const pier__fs_calls pier__sim_fs;
-extern const pier__name_calls pier__sim_names;
+extern const pier__fs_calls pier__sim_fs_calls;
+extern const pier__name_calls pier__sim_name_calls;
 extern const pier__system pier__sim_system;
 
 static inline pier_sim_host *pier__sim_host_of(const pier__backend *backend)
@@ -40,26 +40,26 @@ static inline bool pier__sim_is_dead(const pier__sim_loop *loop)
 }
 
 /* In the place of the OS's code. */
-static inline int32_t pier__sim_code_for(pier_status status)
+static inline int32_t pier__sim_os_error_for(pier_status status)
 {
     return status <= PIER_INVALID ? -status : 0;
 }
 
-/* turns.c */
+/* scheduler.c */
 
-void pier__sim_join(pier__sim_loop *loop);
-void pier__sim_leave(pier__sim_loop *loop);
+void pier__sim_add_loop(pier__sim_loop *loop);
+void pier__sim_remove_loop(pier__sim_loop *loop);
 void pier__sim_crash_loops(const pier_sim_host *host);
 
 /* Queues a request for `reap`, and has the loop take a turn. */
-void pier__sim_answer(pier__sim_loop *loop, pier__request *request);
+void pier__sim_complete(pier__sim_loop *loop, pier__request *request);
 
 /* These are the back end's. */
 void pier__sim_wait(pier__backend *backend, pier_time until);
 void pier__sim_park(pier__backend *backend, pier_time until);
 void pier__sim_wake(pier__backend *backend);
 
-/* tasks.c */
+/* work.c */
 
 void pier__sim_work_submit(pier__sim_loop *loop, pier__work_request *work);
 void pier__sim_work_cancel(pier__sim_loop *loop, pier__work_request *work);

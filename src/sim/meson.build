@@ -1,6 +1,6 @@
 # The simulator, a deterministic back end that does not use the OS.
 if not get_option('sim')
-  sources += files('absent.c')
+  sources += files('disabled.c')
   subdir_done()
 endif
 
@@ -9,20 +9,20 @@ sources += files(
   'disk.c',
   'events.c',
   'file.c',
-  'tcp_transfer.c',
   'fs.c',
-  'history.c',
   'journal.c',
-  'names.c',
+  'lookup.c',
+  'network.c',
   'pages.c',
   'ports.c',
   'prng.c',
+  'scheduler.c',
   'socket.c',
   'system.c',
-  'tasks.c',
   'tcp.c',
-  'lookup.c',
-  'turns.c',
+  'tcp_transfer.c',
+  'trace.c',
   'udp.c',
+  'work.c',
   'world.c',
 )

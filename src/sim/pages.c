@@ -10,7 +10,7 @@
 typedef struct page {
     pier__link link, unsynced_link;
     uint64_t index;
-    uint8_t *current, *stored; /* each is NULL for zeros; they are the same while it is synced */
+    uint8_t *current, *synced; /* each is NULL for zeros; they are the same while it is synced */
     bool is_unsynced;
 } page;
 
@@ -51,22 +51,22 @@ static void set_current(pier__sim_node *file, page *self, uint8_t *bytes)
         pier__splay_add(&file->unsynced, unsynced_by_index, &self->index, &self->unsynced_link);
     self->is_unsynced = true;
 
-    uint64_t more = (uint64_t)(bytes != NULL) - (self->current != NULL);
-    file->disk->used_pages += more;
-    file->page_count += more;
+    uint64_t delta = (uint64_t)(bytes != NULL) - (self->current != NULL);
+    file->disk->used_pages += delta;
+    file->page_count += delta;
     pier__sim_node_recount(file);
-    if (self->current != self->stored && self->current != bytes)
+    if (self->current != self->synced && self->current != bytes)
         free(self->current);
     self->current = bytes;
 }
 
 /* Gives a page's bytes, in memory that is not also the stored ones'. NULL without memory. */
-static uint8_t *to_change(pier__sim_node *file, uint64_t index)
+static uint8_t *writable_page(pier__sim_node *file, uint64_t index)
 {
     page *self = page_of(pier__splay_find(&file->pages, by_index, &index));
     if (!self)
         self = unsynced_page_of(pier__splay_find(&file->unsynced, unsynced_by_index, &index));
-    if (self && self->current && self->current != self->stored)
+    if (self && self->current && self->current != self->synced)
         return self->current;
     uint8_t *copy = calloc(1, PIER__SIM_PAGE);
     if (copy && !self)
@@ -118,8 +118,9 @@ pier_status pier__sim_pages_write(pier__sim_node *file, uint64_t offset, pier_by
 {
     for (size_t done = 0, part; done < bytes.size; done += part) {
         uint64_t index = offset / PIER__SIM_PAGE;
-        pier_status status = bytes_of(file, index) ? PIER_OK : pier__sim_disk_has_room(file->disk);
-        uint8_t *into = status == PIER_OK ? to_change(file, index) : NULL;
+        pier_status status =
+            bytes_of(file, index) ? PIER_OK : pier__sim_disk_check_space(file->disk);
+        uint8_t *into = status == PIER_OK ? writable_page(file, index) : NULL;
         if (!into)
             return status == PIER_OK ? PIER_NO_MEMORY : status;
         size_t start = (size_t)(offset % PIER__SIM_PAGE);
@@ -134,25 +135,26 @@ pier_status pier__sim_pages_write(pier__sim_node *file, uint64_t offset, pier_by
 }
 
 /* Clears what lies past `size`, in place. */
-static void cut(pier__sim_node *file, uint64_t size)
+static void truncate_pages(pier__sim_node *file, uint64_t size)
 {
     size_t kept = (size_t)(size % PIER__SIM_PAGE);
     uint64_t last = size / PIER__SIM_PAGE;
     page *part = kept > 0 ? page_of(pier__splay_find(&file->pages, by_index, &last)) : NULL;
     if (part)
         memset(part->current + kept, 0, PIER__SIM_PAGE - kept);
-    uint64_t first_gone = last + (kept > 0);
-    for (page *gone; (gone = page_of(pier__splay_seek(&file->pages, by_index, &first_gone)));)
-        set_current(file, gone, NULL);
+    uint64_t first_removed = last + (kept > 0);
+    for (page *removed;
+         (removed = page_of(pier__splay_seek(&file->pages, by_index, &first_removed)));)
+        set_current(file, removed, NULL);
     file->stat.size = size;
 }
 
 pier_status pier__sim_pages_resize(pier__sim_node *file, uint64_t size)
 {
     uint64_t last = size / PIER__SIM_PAGE;
-    if (bytes_of(file, last) && !to_change(file, last))
+    if (bytes_of(file, last) && !writable_page(file, last))
         return PIER_NO_MEMORY;
-    cut(file, size);
+    truncate_pages(file, size);
     touch(file);
     return PIER_OK;
 }
@@ -160,14 +162,14 @@ pier_status pier__sim_pages_resize(pier__sim_node *file, uint64_t size)
 void pier__sim_pages_sync(pier__sim_node *file)
 {
     for (page *each; (each = unsynced_page_of(pier__splay_pop(&file->unsynced)));) {
-        if (each->stored != each->current)
-            free(each->stored);
-        each->stored = each->current;
+        if (each->synced != each->current)
+            free(each->synced);
+        each->synced = each->current;
         each->is_unsynced = false;
         if (!each->current)
             free(each);
     }
-    file->stored_size = file->stat.size;
+    file->synced_size = file->stat.size;
 }
 
 void pier__sim_pages_crash(pier__sim_node *file)
@@ -176,15 +178,16 @@ void pier__sim_pages_crash(pier__sim_node *file)
     for (page *each = unsynced_page_of(pier__splay_first(&file->unsynced)); each;
          each = unsynced_page_of(
              pier__splay_after(&file->unsynced, unsynced_by_index, &each->index))) {
-        if (!pier__sim_tosses(sim, PIER_SIM_TORN_WRITES))
-            set_current(file, each, each->stored);
+        if (!pier__sim_inject_half(sim, PIER_SIM_TORN_WRITES))
+            set_current(file, each, each->synced);
     }
-    cut(file, pier__sim_tosses(sim, PIER_SIM_TORN_WRITES) ? file->stat.size : file->stored_size);
+    truncate_pages(file, pier__sim_inject_half(sim, PIER_SIM_TORN_WRITES) ? file->stat.size
+                                                                          : file->synced_size);
     pier__sim_pages_sync(file);
 }
 
 void pier__sim_pages_free(pier__sim_node *file)
 {
-    cut(file, 0);
+    truncate_pages(file, 0);
     pier__sim_pages_sync(file);
 }

@@ -1,11 +1,11 @@
 /* Which socket has which address. */
 #include "base/addr.h"
-#include "sim/names.h"
+#include "sim/network.h"
 #include "sim/socket.h"
 
 #include <string.h>
 
-enum { FIRST_FREE_PORT = 32768 };
+enum { FIRST_EPHEMERAL_PORT = 32768 };
 
 static pier__sim_socket *next_in(const pier__list *sockets, const pier__sim_socket *after)
 {
@@ -96,25 +96,25 @@ void pier__sim_set_peer(pier__sim_socket *socket, const pier_addr *peer)
 static void mark_taken(pier_sim_host *host, const pier__list *sockets)
 {
     for (const pier__sim_socket *each = NULL; (each = next_in(sockets, each));) {
-        uint32_t index = each->local.port - (uint32_t)FIRST_FREE_PORT;
-        if (index < PIER__SIM_FREE_PORTS)
+        uint32_t index = each->local.port - (uint32_t)FIRST_EPHEMERAL_PORT;
+        if (index < PIER__SIM_EPHEMERAL_PORTS)
             host->taken_ports[index / 8] |= (uint8_t)(1U << index % 8);
     }
 }
 
 /* They are given in turn, so it is enough to look at the connections once in each round. A port
  * that has come free since then is found in the next. */
-uint16_t pier__sim_free_port(pier_sim_host *host)
+uint16_t pier__sim_ephemeral_port(pier_sim_host *host)
 {
-    for (size_t left = 2 * (size_t)PIER__SIM_FREE_PORTS - host->next_port; left > 0; left--) {
+    for (size_t left = 2 * (size_t)PIER__SIM_EPHEMERAL_PORTS - host->next_port; left > 0; left--) {
         uint32_t index = host->next_port;
-        host->next_port = (index + 1) % PIER__SIM_FREE_PORTS;
+        host->next_port = (index + 1) % PIER__SIM_EPHEMERAL_PORTS;
         if (index == 0) {
             memset(host->taken_ports, 0, sizeof host->taken_ports);
             mark_taken(host, &host->bound);
             mark_taken(host, &host->connected);
         }
-        uint16_t port = (uint16_t)(FIRST_FREE_PORT + index);
+        uint16_t port = (uint16_t)(FIRST_EPHEMERAL_PORT + index);
         if (!(host->taken_ports[index / 8] >> index % 8 & 1) && !is_bound(host, port))
             return port;
     }
@@ -122,7 +122,7 @@ uint16_t pier__sim_free_port(pier_sim_host *host)
 }
 
 /* Whether what is sent to `addr` would reach the socket. */
-static bool covers(const pier__sim_socket *socket, const pier_addr *addr)
+static bool matches_address(const pier__sim_socket *socket, const pier_addr *addr)
 {
     const pier_addr *own = &socket->local;
     if (own->port != addr->port)
@@ -132,22 +132,22 @@ static bool covers(const pier__sim_socket *socket, const pier_addr *addr)
     return own->family == addr->family && memcmp(own->ip, addr->ip, sizeof own->ip) == 0;
 }
 
-static bool clashes_with(const pier__sim_socket *socket, kind others)
+static bool conflicts_with(const pier__sim_socket *socket, kind others)
 {
     binding group = {socket->local.port, others};
     for (const pier__sim_socket *each = NULL; (each = next_bound(socket->host, group, each));) {
-        if (covers(each, &socket->local) || covers(socket, &each->local))
+        if (matches_address(each, &socket->local) || matches_address(socket, &each->local))
             return true;
     }
     return false;
 }
 
-static bool clashes(const pier__sim_socket *socket)
+static bool conflicts(const pier__sim_socket *socket)
 {
     if (socket->role != PIER__SIM_DATAGRAMS)
-        return clashes_with(socket, STREAM);
-    return clashes_with(socket, DATAGRAMS) ||
-           (!socket->is_shared && clashes_with(socket, SHARED_DATAGRAMS));
+        return conflicts_with(socket, STREAM);
+    return conflicts_with(socket, DATAGRAMS) ||
+           (!socket->is_shared && conflicts_with(socket, SHARED_DATAGRAMS));
 }
 
 static pier_status take_address(pier__sim_socket *socket)
@@ -158,10 +158,10 @@ static pier_status take_address(pier__sim_socket *socket)
     if (!is_wildcard(&socket->local) && pier__sim_host_at(host, &socket->local) != host)
         return PIER_ADDRESS_UNAVAILABLE;
     if (!socket->local.port)
-        socket->local.port = pier__sim_free_port(host);
+        socket->local.port = pier__sim_ephemeral_port(host);
     if (!socket->local.port)
         return PIER_ADDRESS_UNAVAILABLE;
-    if (clashes(socket))
+    if (conflicts(socket))
         return PIER_ADDRESS_IN_USE;
     pier__splay_add(&host->ports, by_precedence, socket, &socket->by_port);
     pier__list_remove(socket->list, &socket->link);
@@ -186,24 +186,24 @@ static bool is_broadcast(const pier_addr *addr)
 }
 
 pier_status pier__sim_route(const pier__sim_socket *socket, const pier_addr *to, pier_addr *from,
-                            pier_sim_host **far_host)
+                            pier_sim_host **remote_host)
 {
     if (pier__addr_is_multicast(to) || is_broadcast(to))
         return socket->role == PIER__SIM_DATAGRAMS ? PIER_UNSUPPORTED : PIER_UNREACHABLE;
-    *far_host = pier__sim_host_at(socket->host, to);
+    *remote_host = pier__sim_host_at(socket->host, to);
     *from = is_wildcard(&socket->local) ? pier__sim_source_for(socket->host, to) : socket->local;
     from->port = socket->local.port;
-    bool is_confined = pier__addr_is_loopback(from) && *far_host != socket->host;
+    bool leaves_loopback = pier__addr_is_loopback(from) && *remote_host != socket->host;
     bool has_family =
         from->family == to->family && !(to->family == PIER_IPV4 && socket->is_ipv6_only);
-    return *far_host && has_family && !is_confined ? PIER_OK : PIER_UNREACHABLE;
+    return *remote_host && has_family && !leaves_loopback ? PIER_OK : PIER_UNREACHABLE;
 }
 
 static pier__sim_socket *find_in(pier_sim_host *host, binding group, pier__sim_role role,
                                  const pier_addr *to)
 {
     pier__sim_socket *each = next_bound(host, group, NULL);
-    while (each && (each->role != role || !covers(each, to)))
+    while (each && (each->role != role || !matches_address(each, to)))
         each = next_bound(host, group, each);
     return each;
 }
@@ -225,17 +225,17 @@ pier__sim_socket *pier__sim_find_socket(pier_sim_host *host, pier__sim_role role
     return found;
 }
 
-static void suspect_both_ends(const pier__list *sockets)
+static void update_keep_alives(const pier__list *sockets)
 {
     for (pier__sim_socket *each = NULL; (each = next_in(sockets, each));) {
-        pier__sim_tcp_suspect(each);
+        pier__sim_tcp_update_keep_alive(each);
         if (each->peer)
-            pier__sim_tcp_suspect(each->peer);
+            pier__sim_tcp_update_keep_alive(each->peer);
     }
 }
 
-void pier__sim_tcp_suspect_all(const pier_sim_host *host)
+void pier__sim_update_all_keep_alives(const pier_sim_host *host)
 {
-    suspect_both_ends(&host->bound);
-    suspect_both_ends(&host->connected);
+    update_keep_alives(&host->bound);
+    update_keep_alives(&host->connected);
 }

@@ -2,10 +2,10 @@
 #include "base/builtins.h"
 #include "sim/world.h"
 
-enum { MOST_DOUBLINGS = 10 };
+enum { MAX_DOUBLINGS = 10 };
 
 /* SplitMix64, for which neighbouring seeds are as good as any. */
-static uint64_t draw(pier_sim *sim)
+static uint64_t next_random(pier_sim *sim)
 {
     uint64_t bits = sim->prng += UINT64_C(0x9E3779B97F4A7C15);
     bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
@@ -17,32 +17,32 @@ uint64_t pier_sim_random(pier_sim *sim, uint64_t limit)
 {
     if (!sim)
         return 0;
-    return limit ? draw(sim) % limit : draw(sim);
+    return limit ? next_random(sim) % limit : next_random(sim);
 }
 
-bool pier__sim_tosses(pier_sim *sim, uint32_t fault)
+bool pier__sim_inject_half(pier_sim *sim, uint32_t fault)
 {
-    return pier__sim_has(sim, fault) && pier_sim_random(sim, 2) == 0;
+    return pier__sim_fault_is_on(sim, fault) && pier_sim_random(sim, 2) == 0;
 }
 
-bool pier__sim_strikes(pier_sim *sim, uint32_t fault)
+bool pier__sim_inject(pier_sim *sim, uint32_t fault)
 {
-    return pier__sim_has(sim, fault) && pier_sim_random(sim, sim->opts.odds) == 0;
+    return pier__sim_fault_is_on(sim, fault) && pier_sim_random(sim, sim->opts.odds) == 0;
 }
 
 /* Each doubling is half as likely as the last, so a few delays are very long. */
-pier_time pier__sim_delay(pier_sim *sim, pier_time usual)
+pier_time pier__sim_delay(pier_sim *sim, pier_time typical)
 {
-    if (!pier__sim_has(sim, PIER_SIM_DELAYS))
-        return usual;
-    unsigned doublings = pier__lowest_bit(draw(sim) | 1U << MOST_DOUBLINGS);
-    return usual / 2 + (pier_time)pier_sim_random(sim, (uint64_t)usual << doublings);
+    if (!pier__sim_fault_is_on(sim, PIER_SIM_DELAYS))
+        return typical;
+    unsigned doublings = pier__lowest_bit(next_random(sim) | 1U << MAX_DOUBLINGS);
+    return typical / 2 + (pier_time)pier_sim_random(sim, (uint64_t)typical << doublings);
 }
 
 /* Small pieces are as likely as large ones: it is at a header's first bytes that parsers fail. */
-size_t pier__sim_portion(pier_sim *sim, size_t size)
+size_t pier__sim_short_count(pier_sim *sim, size_t size)
 {
-    if (size <= 1 || !pier__sim_tosses(sim, PIER_SIM_SHORT_IO))
+    if (size <= 1 || !pier__sim_inject_half(sim, PIER_SIM_SHORT_IO))
         return size;
     size_t most = (size_t)2 << pier_sim_random(sim, pier__highest_bit(size) + 1);
     return 1 + (size_t)pier_sim_random(sim, most < size ? most : size);

@@ -2,13 +2,13 @@
 #include "sim/socket.h"
 
 #include "base/addr.h"
-#include "sim/names.h"
+#include "sim/network.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define USUAL_LATE_CANCEL (100 * PIER_MICROSECOND)
+#define TYPICAL_CANCEL_DELAY (100 * PIER_MICROSECOND)
 
 enum { TCP_BUFFER = 1024 * 1024, UDP_BUFFER = 208 * 1024, MAX_BACKLOG = 4096 };
 
@@ -16,26 +16,26 @@ void pier__sim_socket_log(const pier__sim_socket *socket, const char *verb, size
                           const pier_addr *addr, pier_status status)
 {
     pier__sim_log(socket->host,
-                  (pier__sim_entry){socket->role == PIER__SIM_DATAGRAMS ? "udp" : "tcp",
-                                    socket->number, verb, bytes, addr, .status = status});
+                  (pier__sim_log_entry){socket->role == PIER__SIM_DATAGRAMS ? "udp" : "tcp",
+                                        socket->number, verb, bytes, addr, .status = status});
 }
 
-static void answer(pier__sim_side *side, pier_status status)
+static void complete(pier__sim_slot *slot, pier_status status)
 {
-    pier__event_set(side->socket->host->sim, &side->cancel, PIER_FOREVER);
-    pier__request_set_status(side->request, status, pier__sim_code_for(status));
-    pier__sim_answer(side->loop, side->request);
-    side->request = NULL;
+    pier__event_set(slot->socket->host->sim, &slot->cancel, PIER_FOREVER);
+    pier__request_set_status(slot->request, status, pier__sim_os_error_for(status));
+    pier__sim_complete(slot->loop, slot->request);
+    slot->request = NULL;
 }
 
 static void on_cancel(pier__event *cancel)
 {
-    pier__sim_side *side = PIER__CONTAINER_OF(cancel, pier__sim_side, cancel);
-    pier__sim_socket_log(side->socket, side == &side->socket->input ? "input" : "output", 0, NULL,
+    pier__sim_slot *slot = PIER__CONTAINER_OF(cancel, pier__sim_slot, cancel);
+    pier__sim_socket_log(slot->socket, slot == &slot->socket->input ? "input" : "output", 0, NULL,
                          PIER_CANCELLED);
-    if (side->request->kind == PIER__CONNECT)
-        pier__event_set(side->socket->host->sim, &side->socket->transmit, PIER_FOREVER);
-    answer(side, PIER_CANCELLED);
+    if (slot->request->kind == PIER__CONNECT)
+        pier__event_set(slot->socket->host->sim, &slot->socket->transmit, PIER_FOREVER);
+    complete(slot, PIER_CANCELLED);
 }
 
 pier__sim_socket *pier__sim_socket_new(pier_sim_host *host, uint16_t family, pier__sim_role role)
@@ -45,7 +45,7 @@ pier__sim_socket *pier__sim_socket_new(pier_sim_host *host, uint16_t family, pie
     pier__sim_socket *made = malloc(sizeof *made);
     if (!made)
         return NULL;
-    pier__sim_side side = {.socket = made, .cancel = pier__event_for(on_cancel)};
+    pier__sim_slot slot = {.socket = made, .cancel = pier__event_for(on_cancel)};
     *made = (pier__sim_socket){.list = &host->connected,
                                .host = host,
                                .number = ++host->sim->last_number,
@@ -53,8 +53,8 @@ pier__sim_socket *pier__sim_socket_new(pier_sim_host *host, uint16_t family, pie
                                .is_owned = true,
                                .family = family,
                                .local.family = family,
-                               .input = side,
-                               .output = side,
+                               .input = slot,
+                               .output = slot,
                                .transmit = pier__event_for(NULL),
                                .probe = pier__event_for(NULL)};
     memcpy(made->options, role == PIER__SIM_DATAGRAMS ? udp_defaults : tcp_defaults,
@@ -71,12 +71,12 @@ void pier__sim_unpair(pier__sim_socket *socket)
     socket->peer = NULL;
     if (peer) {
         peer->peer = NULL;
-        pier__sim_flow_kick(peer);
-        pier__sim_tcp_suspect(peer);
+        pier__sim_tcp_transmit(peer);
+        pier__sim_tcp_update_keep_alive(peer);
     }
 }
 
-static void unplug(pier__sim_socket *socket)
+static void disconnect(pier__sim_socket *socket)
 {
     pier__sim_unbind(socket);
     if (socket->list)
@@ -87,7 +87,7 @@ static void unplug(pier__sim_socket *socket)
 
 void pier__sim_socket_free(pier__sim_socket *socket)
 {
-    unplug(socket);
+    disconnect(socket);
     if (socket->role == PIER__SIM_DATAGRAMS)
         pier__sim_udp_drop(socket);
     free(socket->incoming.memory);
@@ -96,23 +96,23 @@ void pier__sim_socket_free(pier__sim_socket *socket)
 }
 
 /* Those with owners stay, dead, until their loops are freed. */
-static void vanish(pier__list *sockets)
+static void drop_sockets(pier__list *sockets)
 {
     for (pier__link *link; (link = pier__list_pop(sockets));) {
         pier__sim_socket *socket = PIER__CONTAINER_OF(link, pier__sim_socket, link);
         socket->list = NULL;
-        unplug(socket);
+        disconnect(socket);
         socket->failure = PIER_CLOSED;
         if (!socket->is_owned)
             pier__sim_socket_free(socket);
     }
 }
 
-void pier__sim_sockets_vanish(pier_sim_host *host)
+void pier__sim_drop_sockets(pier_sim_host *host)
 {
     host->ports = (pier__splay){0};
-    vanish(&host->bound);
-    vanish(&host->connected);
+    drop_sockets(&host->bound);
+    drop_sockets(&host->connected);
 }
 
 static void close_socket(pier__endpoint *endpoint)
@@ -155,20 +155,20 @@ static pier_status try_request(pier__sim_socket *socket, pier__request *request)
     }
 }
 
-static void serve(pier__sim_side *side)
+static void try_slot(pier__sim_slot *slot)
 {
-    pier_status status = side->request ? try_request(side->socket, side->request) : PIER__AGAIN;
+    pier_status status = slot->request ? try_request(slot->socket, slot->request) : PIER__AGAIN;
     if (status != PIER__AGAIN)
-        answer(side, status);
+        complete(slot, status);
 }
 
-void pier__sim_socket_serve(pier__sim_socket *socket)
+void pier__sim_socket_try_requests(pier__sim_socket *socket)
 {
-    serve(&socket->input);
-    serve(&socket->output);
+    try_slot(&socket->input);
+    try_slot(&socket->output);
 }
 
-static pier__sim_side *side_for(pier__sim_socket *socket, const pier__request *request)
+static pier__sim_slot *slot_for(pier__sim_socket *socket, const pier__request *request)
 {
     bool is_input = request->kind == PIER__ACCEPT || request->kind == PIER__READ ||
                     request->kind == PIER__RECEIVE || request->kind == PIER__READ_FROM ||
@@ -180,32 +180,32 @@ void pier__sim_socket_submit(pier__sim_loop *loop, pier__endpoint *endpoint, pie
 {
     if (request->kind == PIER__CLOSE) {
         close_socket(endpoint);
-        pier__sim_answer(loop, request);
+        pier__sim_complete(loop, request);
         return;
     }
-    pier__sim_side *side = side_for(*pier__sim_socket_in(endpoint), request);
-    side->request = request;
-    side->loop = loop;
-    serve(side);
+    pier__sim_slot *slot = slot_for(*pier__sim_socket_in(endpoint), request);
+    slot->request = request;
+    slot->loop = loop;
+    try_slot(slot);
 }
 
-bool pier__sim_socket_holds(pier__endpoint *endpoint, const pier__request *request)
+bool pier__sim_socket_is_pending(pier__endpoint *endpoint, const pier__request *request)
 {
     pier__sim_socket *socket = *pier__sim_socket_in(endpoint);
-    return socket && side_for(socket, request)->request == request;
+    return socket && slot_for(socket, request)->request == request;
 }
 
 void pier__sim_socket_cancel(pier__endpoint *endpoint, const pier__request *request)
 {
-    if (!pier__sim_socket_holds(endpoint, request))
+    if (!pier__sim_socket_is_pending(endpoint, request))
         return;
     pier__sim_socket *socket = *pier__sim_socket_in(endpoint);
-    pier__sim_side *side = side_for(socket, request);
-    if (pier__event_is_set(&side->cancel))
+    pier__sim_slot *slot = slot_for(socket, request);
+    if (pier__event_is_set(&slot->cancel))
         return;
     pier_sim *sim = socket->host->sim;
-    bool is_late = pier__sim_tosses(sim, PIER_SIM_LATE_CANCELS);
-    pier__event_set(sim, &side->cancel, is_late ? pier__sim_delay(sim, USUAL_LATE_CANCEL) : 0);
+    bool is_late = pier__sim_inject_half(sim, PIER_SIM_LATE_CANCELS);
+    pier__event_set(sim, &slot->cancel, is_late ? pier__sim_delay(sim, TYPICAL_CANCEL_DELAY) : 0);
 }
 
 static pier_status open_socket(pier_sim_host *host, pier__endpoint *endpoint,
@@ -229,7 +229,8 @@ static pier_status listen_on(pier__sim_socket *socket, const pier__control *call
     pier_status status = pier__sim_bind(socket, &call->addr);
     if (status == PIER_OK) {
         socket->role = PIER__SIM_LISTENING;
-        socket->room = 1 + (size_t)(call->backlog < MAX_BACKLOG ? call->backlog : MAX_BACKLOG);
+        socket->backlog_space =
+            1 + (size_t)(call->backlog < MAX_BACKLOG ? call->backlog : MAX_BACKLOG);
     }
     return status;
 }
@@ -237,9 +238,9 @@ static pier_status listen_on(pier__sim_socket *socket, const pier__control *call
 static pier_status set_peer(pier__sim_socket *socket, pier_addr peer)
 {
     pier_addr source;
-    pier_sim_host *far_host;
+    pier_sim_host *remote_host;
     pier__addr_unmap(&peer);
-    pier_status status = pier__sim_route(socket, &peer, &source, &far_host);
+    pier_status status = pier__sim_route(socket, &peer, &source, &remote_host);
     if (status == PIER_OK)
         pier__sim_set_peer(socket, &peer);
     return status;
@@ -249,9 +250,9 @@ static pier_status set_peer(pier__sim_socket *socket, pier_addr peer)
 static pier_addr local_of(const pier__sim_socket *socket)
 {
     pier_addr local = socket->local;
-    pier_sim_host *far_host;
+    pier_sim_host *remote_host;
     if (socket->role == PIER__SIM_DATAGRAMS && socket->remote.family)
-        pier__sim_route(socket, &socket->remote, &local, &far_host);
+        pier__sim_route(socket, &socket->remote, &local, &remote_host);
     return local;
 }
 
@@ -277,8 +278,8 @@ static pier_status configure(pier__sim_socket *socket, pier__control *call)
     case PIER__SET_OPTION:
     case PIER__SET_UDP_OPTION:
         *option_of(socket, call->option) = call->value;
-        pier__sim_flow_kick(socket->peer ? socket->peer : socket); /* there may be more room */
-        pier__sim_tcp_suspect(socket);
+        pier__sim_tcp_transmit(socket->peer ? socket->peer : socket); /* there may be more room */
+        pier__sim_tcp_update_keep_alive(socket);
         return PIER_OK;
     case PIER__GET_OPTION:
     case PIER__GET_UDP_OPTION:
@@ -291,8 +292,8 @@ static pier_status configure(pier__sim_socket *socket, pier__control *call)
         call->addr = socket->remote;
         return socket->failure || !socket->remote.family ? PIER_RESET : PIER_OK;
     case PIER__GET_UNSENT:
-        call->unsent =
-            (int32_t)(socket->outgoing.size + socket->lost) + (socket->ending == PIER__SIM_ENDING);
+        call->unsent = (int32_t)(socket->outgoing.size + socket->lost) +
+                       (socket->send_state == PIER__SIM_FIN_PENDING);
         return PIER_OK;
     case PIER__TAKE_FAILURE:
         return socket->failure;

@@ -24,7 +24,7 @@ static pier_status no_pair(pier__caller *caller, pier__endpoint *const ends[2], 
     return PIER_UNSUPPORTED;
 }
 
-static pier_status no_nature(pier__caller *caller, pier_native native, pier__handle_info *info)
+static pier_status no_handle_info(pier__caller *caller, pier_native native, pier__handle_info *info)
 {
     (void)caller, (void)native, (void)info;
     return PIER_UNSUPPORTED;
@@ -75,11 +75,11 @@ static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
 }
 
 const pier__system pier__sim_system = {
-    .fs = &pier__sim_fs,
-    .names = &pier__sim_names,
+    .fs = &pier__sim_fs_calls,
+    .names = &pier__sim_name_calls,
     .local = &(
         const pier__local_calls){.listen = no_listener, .connect = no_connection, .pair = no_pair},
-    .natives = &(const pier__native_calls){.examine = no_nature,
+    .natives = &(const pier__native_calls){.examine = no_handle_info,
                                            .native_of = no_native,
                                            .duplicate_standard = no_standard,
                                            .pipe = no_pipe,

@@ -1,7 +1,7 @@
 /* Datagrams. Each takes its own time on the way, so delays reorder them. */
 #include "base/addr.h"
 #include "base/memory.h"
-#include "sim/names.h"
+#include "sim/network.h"
 #include "sim/socket.h"
 
 #include <stdlib.h>
@@ -25,15 +25,15 @@ typedef struct packet {
 static void drop(pier__list *packets)
 {
     for (pier__link *link; (link = pier__list_pop(packets));) {
-        packet *gone = PIER__CONTAINER_OF(link, packet, link);
-        pier__event_set(gone->sender->sim, &gone->arrival, PIER_FOREVER);
-        free(gone);
+        packet *dropped = PIER__CONTAINER_OF(link, packet, link);
+        pier__event_set(dropped->sender->sim, &dropped->arrival, PIER_FOREVER);
+        free(dropped);
     }
 }
 
 void pier__sim_udp_drop(pier__sim_socket *socket)
 {
-    drop(&socket->arrivals);
+    drop(&socket->queue);
 }
 
 void pier__sim_udp_drop_all(pier_sim *sim)
@@ -48,7 +48,7 @@ static void refuse(const packet *refused)
         pier__sim_find_socket(refused->sender, PIER__SIM_DATAGRAMS, &refused->to, &refused->from);
     if (sender && sender->remote.family) {
         sender->failure = PIER_REFUSED;
-        pier__sim_socket_serve(sender);
+        pier__sim_socket_try_requests(sender);
     }
 }
 
@@ -63,23 +63,24 @@ static void on_arrival(pier__event *arrival)
     packet *self = PIER__CONTAINER_OF(arrival, packet, arrival);
     pier_sim *sim = self->sender->sim;
     pier__list_remove(&sim->datagrams, &self->link);
-    bool is_lost =
-        pier__sim_is_cut(self->sender, self->receiver) || pier__sim_strikes(sim, PIER_SIM_LOSS);
+    bool is_lost = pier__sim_is_partitioned(self->sender, self->receiver) ||
+                   pier__sim_inject(sim, PIER_SIM_LOSS);
     pier__sim_socket *socket =
         pier__sim_find_socket(self->receiver, PIER__SIM_DATAGRAMS, &self->from, &self->to);
     if (!is_lost && socket && has_room(socket)) {
-        pier__list_push(&socket->arrivals, &self->link);
+        pier__list_push(&socket->queue, &self->link);
         socket->queued_bytes += OVERHEAD + self->size;
-        pier__sim_socket_serve(socket);
+        pier__sim_socket_try_requests(socket);
         return;
     }
-    pier__sim_log(self->sender, (pier__sim_entry){"network", 0, "loses", self->size, &self->to});
+    pier__sim_log(self->sender,
+                  (pier__sim_log_entry){"network", 0, "loses", self->size, &self->to});
     if (!is_lost && !socket)
         refuse(self);
     free(self);
 }
 
-static pier_status launch(const packet *head, const void *data)
+static pier_status transmit(const packet *head, const void *data)
 {
     packet *made = malloc(sizeof *made + head->size);
     if (!made)
@@ -109,12 +110,12 @@ static pier_status send_one(pier__sim_socket *socket, const pier_datagram *datag
         head.size > (head.to.family == PIER_IPV4 ? MAX_OVER_IPV4 : MAX_OVER_IPV6))
         status = PIER_TOO_LARGE;
     if (status == PIER_OK)
-        status = launch(&head, datagram->data);
+        status = transmit(&head, datagram->data);
     pier__sim_socket_log(socket, "sends", head.size, &head.to, status);
-    if (status == PIER_OK && pier__sim_strikes(socket->host->sim, PIER_SIM_DUPLICATES)) {
+    if (status == PIER_OK && pier__sim_inject(socket->host->sim, PIER_SIM_DUPLICATES)) {
         pier__sim_log(socket->host,
-                      (pier__sim_entry){"network", 0, "doubles", head.size, &head.to});
-        launch(&head, datagram->data);
+                      (pier__sim_log_entry){"network", 0, "doubles", head.size, &head.to});
+        transmit(&head, datagram->data);
     }
     return status;
 }
@@ -129,7 +130,7 @@ static pier_status take_failure(pier__sim_socket *socket)
 pier_status pier__sim_try_send_to(pier__sim_socket *socket, pier__large_request *request)
 {
     const pier_datagram *next = request->request.source;
-    size_t count = pier__sim_portion(socket->host->sim, request->request.size);
+    size_t count = pier__sim_short_count(socket->host->sim, request->request.size);
     pier_status status = take_failure(socket);
     while (status == PIER_OK && request->count < count) {
         status = send_one(socket, next);
@@ -145,7 +146,7 @@ pier_status pier__sim_try_send_to(pier__sim_socket *socket, pier__large_request 
 static bool receive_one(pier__sim_socket *socket, const pier__large_request *request,
                         pier_datagram *into)
 {
-    packet *first = PIER__CONTAINER_OF(socket->arrivals.first, packet, link);
+    packet *first = PIER__CONTAINER_OF(socket->queue.first, packet, link);
     *into = (pier_datagram){request->into.data, first->size, first->from, first->to};
     into->interface_index =
         pier__addr_is_loopback(&first->to) ? PIER__SIM_LOOPBACK_INDEX : PIER__SIM_NETWORK_INDEX;
@@ -162,18 +163,18 @@ static bool receive_one(pier__sim_socket *socket, const pier__large_request *req
     }
     pier__sim_socket_log(socket, "receives", first->size, &first->from, PIER_OK);
     socket->queued_bytes -= OVERHEAD + first->size;
-    pier__list_remove(&socket->arrivals, &first->link);
+    pier__list_remove(&socket->queue, &first->link);
     free(first);
     return true;
 }
 
 pier_status pier__sim_try_receive_from(pier__sim_socket *socket, pier__large_request *request)
 {
-    if (socket->failure || pier__list_empty(&socket->arrivals))
+    if (socket->failure || pier__list_empty(&socket->queue))
         return socket->failure ? take_failure(socket) : PIER__AGAIN;
     pier_datagram *next = request->request.data;
-    size_t count = pier__sim_portion(socket->host->sim, request->request.size);
-    while (request->count < count && !pier__list_empty(&socket->arrivals) &&
+    size_t count = pier__sim_short_count(socket->host->sim, request->request.size);
+    while (request->count < count && !pier__list_empty(&socket->queue) &&
            receive_one(socket, request, next)) {
         request->request.bytes += (uint32_t)next++->size;
         request->count++;

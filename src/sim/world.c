@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/opts.h"
 #include "sim/disk.h"
-#include "sim/names.h"
+#include "sim/network.h"
 #include "sim/socket.h"
 
 #include <errno.h>
@@ -33,7 +33,7 @@ pier_status pier_sim_new(const pier_sim_opts *opts, pier_sim **sim)
     }
     chosen.odds = chosen.odds ? chosen.odds : DEFAULT_ODDS;
     made->opts = chosen;
-    made->shares = 1;
+    made->references = 1;
     made->prng = chosen.seed;
     made->now = PIER__SIM_START;
     *sim = made;
@@ -42,11 +42,11 @@ pier_status pier_sim_new(const pier_sim_opts *opts, pier_sim **sim)
 
 void pier_sim_free(pier_sim *sim)
 {
-    if (!sim || --sim->shares > 0)
+    if (!sim || --sim->references > 0)
         return;
     pier__sim_udp_drop_all(sim);
     for (size_t i = 0; i < sim->host_count; i++)
-        pier__sim_sockets_vanish(sim->hosts[i]);
+        pier__sim_drop_sockets(sim->hosts[i]);
     for (size_t i = 0; i < sim->host_count; i++) {
         pier__sim_disk_free(sim->hosts[i]->disk);
         free(sim->hosts[i]);
@@ -63,11 +63,11 @@ pier_status pier_sim_add_host(pier_sim *sim, const char *name, const pier_sim_ho
     if (host)
         *host = NULL;
     pier_sim_host_opts chosen;
-    pier_sim_host draft = {sim};
+    pier_sim_host new_host = {sim};
     pier_status status =
         sim && name && host ? pier__opts_read(&chosen, sizeof chosen, opts) : PIER_INVALID;
     if (status == PIER_OK)
-        status = pier__sim_name_host(&draft, name);
+        status = pier__sim_set_host_name(&new_host, name);
     if (status == PIER_OK && sim->host_count == PIER_MAX_SIM_HOSTS)
         status = PIER_LIMIT;
     if (status != PIER_OK)
@@ -80,7 +80,7 @@ pier_status pier_sim_add_host(pier_sim *sim, const char *name, const pier_sim_ho
     pier_sim_host *made = malloc(sizeof *made);
     if (!made)
         return PIER_NO_MEMORY;
-    *made = draft;
+    *made = new_host;
     made->number = (uint32_t)sim->host_count + 1;
     made->descriptors_left = chosen.descriptors ? chosen.descriptors : DEFAULT_DESCRIPTORS;
     made->disk = pier__sim_disk_new(made, chosen.disk_size ? chosen.disk_size : DEFAULT_DISK_SIZE);
@@ -88,7 +88,7 @@ pier_status pier_sim_add_host(pier_sim *sim, const char *name, const pier_sim_ho
         free(made);
         return PIER_NO_MEMORY;
     }
-    pier__sim_publish_name(made);
+    pier__sim_register_host_name(made);
     *host = hosts[sim->host_count++] = made;
     return PIER_OK;
 }
@@ -138,49 +138,50 @@ pier_status pier_sim_set_faults(pier_sim *sim, uint32_t faults)
     return status;
 }
 
-static bool shuns(const pier_sim_host *host, const pier_sim_host *other)
+static bool has_partition_bit(const pier_sim_host *host, const pier_sim_host *other)
 {
-    return host->cuts[(other->number - 1) / 8] >> (other->number - 1) % 8 & 1;
+    return host->partitions[(other->number - 1) / 8] >> (other->number - 1) % 8 & 1;
 }
 
-static void set_shuns(pier_sim_host *host, const pier_sim_host *other, bool cuts)
+static void set_partition_bit(pier_sim_host *host, const pier_sim_host *other, bool is_partitioned)
 {
-    if (shuns(host, other) != cuts)
-        host->cuts[(other->number - 1) / 8] ^= (uint8_t)(1U << (other->number - 1) % 8);
+    if (has_partition_bit(host, other) != is_partitioned)
+        host->partitions[(other->number - 1) / 8] ^= (uint8_t)(1U << (other->number - 1) % 8);
 }
 
-bool pier__sim_is_cut(const pier_sim_host *one, const pier_sim_host *other)
+bool pier__sim_is_partitioned(const pier_sim_host *one, const pier_sim_host *other)
 {
-    return one != other && (shuns(one, other) || shuns(other, one));
+    return one != other && (has_partition_bit(one, other) || has_partition_bit(other, one));
 }
 
-static pier_status set_cut(pier_sim_host *host, pier_sim_host *other, bool cuts)
+static pier_status change_partition(pier_sim_host *host, pier_sim_host *other, bool is_partitioned)
 {
     if (!host || host == other || (other && other->sim != host->sim))
         return PIER_INVALID;
     pier_sim *sim = host->sim;
-    pier__sim_log(host, (pier__sim_entry){"network", .verb = cuts ? "is cut from" : "is healed to",
-                                          .text = other ? other->name : "all"});
+    pier__sim_log(host, (pier__sim_log_entry){
+                            "network", .verb = is_partitioned ? "is cut from" : "is healed to",
+                            .text = other ? other->name : "all"});
     if (other)
-        set_shuns(host, other, cuts);
+        set_partition_bit(host, other, is_partitioned);
     else
-        memset(host->cuts, cuts ? UINT8_MAX : 0, sizeof host->cuts);
-    if (!cuts && other)
-        set_shuns(other, host, false);
-    for (size_t i = 0; !cuts && !other && i < sim->host_count; i++)
-        set_shuns(sim->hosts[i], host, false);
-    pier__sim_tcp_suspect_all(host);
+        memset(host->partitions, is_partitioned ? UINT8_MAX : 0, sizeof host->partitions);
+    if (!is_partitioned && other)
+        set_partition_bit(other, host, false);
+    for (size_t i = 0; !is_partitioned && !other && i < sim->host_count; i++)
+        set_partition_bit(sim->hosts[i], host, false);
+    pier__sim_update_all_keep_alives(host);
     return PIER_OK;
 }
 
 pier_status pier_sim_cut(pier_sim_host *host, pier_sim_host *other)
 {
-    return set_cut(host, other, true);
+    return change_partition(host, other, true);
 }
 
 pier_status pier_sim_heal(pier_sim_host *host, pier_sim_host *other)
 {
-    return set_cut(host, other, false);
+    return change_partition(host, other, false);
 }
 
 pier_status pier_sim_pause(pier_sim_host *host, pier_time duration)
@@ -188,7 +189,7 @@ pier_status pier_sim_pause(pier_sim_host *host, pier_time duration)
     if (!host || duration < 0 || duration > PIER__SIM_HORIZON - host->sim->now)
         return PIER_INVALID;
     pier_time until = host->sim->now + duration;
-    pier__sim_log(host, (pier__sim_entry){"host", .verb = "pauses"});
+    pier__sim_log(host, (pier__sim_log_entry){"host", .verb = "pauses"});
     host->paused_until = until > host->paused_until ? until : host->paused_until;
     return PIER_OK;
 }
@@ -197,10 +198,10 @@ pier_status pier_sim_crash(pier_sim_host *host)
 {
     if (!host)
         return PIER_INVALID;
-    pier__sim_log(host, (pier__sim_entry){"host", .verb = "crashes"});
+    pier__sim_log(host, (pier__sim_log_entry){"host", .verb = "crashes"});
     pier__sim_crash_loops(host);
     host->paused_until = 0;
-    pier__sim_sockets_vanish(host);
+    pier__sim_drop_sockets(host);
     pier__sim_disk_crash(host->disk);
     return PIER_OK;
 }

@@ -22,7 +22,7 @@ typedef struct pier__event {
 
 struct pier_sim {
     pier_sim_opts opts;
-    size_t shares; /* the user's, each loop's, and each run's that is in progress */
+    size_t references; /* the user's, each loop's, and each run's that is in progress */
     uint64_t prng, digest;
     uint32_t last_number; /* of the loops, sockets and files so far */
 
@@ -31,12 +31,12 @@ struct pier_sim {
     pier__splay hosts_by_name;
     pier__list loops;   /* oldest first */
     pier__list entered; /* the loops that may be in a call of their own */
-    uint64_t loops_made;
-    struct pier__sim_loop *winding_up; /* the innermost loop of a group that is doing so */
-    pier__splay held;                  /* the loops whose turns wait for that, oldest first */
-    bool is_running;                   /* in pier_sim_run() */
-    struct pier__sim_loop *last_busy;  /* or NULL */
-    pier__list datagrams;              /* on their way */
+    uint64_t last_serial;
+    struct pier__sim_loop *exiting_member; /* the innermost loop of a group that is doing so */
+    pier__splay deferred;                  /* the loops whose turns wait for that, oldest first */
+    bool is_running;                       /* in pier_sim_run() */
+    struct pier__sim_loop *last_busy;      /* or NULL */
+    pier__list datagrams;                  /* on their way */
 
     /* Real threads may post to a loop. */
     pier__mutex lock;
@@ -49,24 +49,24 @@ struct pier_sim {
     pier__wheel events;
 };
 
-enum { PIER__SIM_FREE_PORTS = 28232 };
+enum { PIER__SIM_EPHEMERAL_PORTS = 28232 };
 
 struct pier_sim_host {
     pier_sim *sim;
     char name[PIER_NAME_SIZE];
     pier__link by_name;
-    uint32_t number;  /* from 1 */
-    pier__list loops; /* oldest first */
-    size_t mourners;  /* loops from before a crash that are being run or freed */
+    uint32_t number;        /* from 1 */
+    pier__list loops;       /* oldest first */
+    size_t crashed_waiters; /* loops from before a crash that are being run or freed */
     pier_time paused_until;
-    uint8_t cuts[PIER_MAX_SIM_HOSTS / 8]; /* a bit for each other host */
+    uint8_t partitions[PIER_MAX_SIM_HOSTS / 8]; /* a bit for each other host */
     uint32_t descriptors_left;
 
     pier__list bound;     /* sockets that took a port of their own */
     pier__list connected; /* and the rest */
     pier__splay ports;    /* the bound ones again, by port */
     uint32_t next_port;   /* counted from the first free one, as these bits are */
-    uint8_t taken_ports[PIER__SIM_FREE_PORTS / 8]; /* when `next_port` was last 0 */
+    uint8_t taken_ports[PIER__SIM_EPHEMERAL_PORTS / 8]; /* when `next_port` was last 0 */
     struct pier__sim_disk *disk;
 };
 
@@ -81,31 +81,31 @@ struct pier_sim_host {
 /* A simulation of one host, as the environment describes it. The caller has its share. */
 pier_status pier__sim_from_environment(pier_sim_host **host);
 
-bool pier__sim_is_cut(const pier_sim_host *one, const pier_sim_host *other);
+bool pier__sim_is_partitioned(const pier_sim_host *one, const pier_sim_host *other);
 
 /* chance.c */
 
-static inline bool pier__sim_has(const pier_sim *sim, uint32_t fault)
+static inline bool pier__sim_fault_is_on(const pier_sim *sim, uint32_t fault)
 {
     return (sim->opts.faults & fault) != 0;
 }
 
 /* True if the fault is on, and then one time in two. */
-bool pier__sim_tosses(pier_sim *sim, uint32_t fault);
+bool pier__sim_inject_half(pier_sim *sim, uint32_t fault);
 
 /* True if the fault is on, and then by the odds. */
-bool pier__sim_strikes(pier_sim *sim, uint32_t fault);
+bool pier__sim_inject(pier_sim *sim, uint32_t fault);
 
 /* How long something takes this time. */
-pier_time pier__sim_delay(pier_sim *sim, pier_time usual);
+pier_time pier__sim_delay(pier_sim *sim, pier_time typical);
 
 /* How many of `size` bytes a call moves. */
-size_t pier__sim_portion(pier_sim *sim, size_t size);
+size_t pier__sim_short_count(pier_sim *sim, size_t size);
 
-/* history.c */
+/* trace.c */
 
 /* An entry reads as its fields in order. Each but the first two is left out if it is zero. */
-typedef struct pier__sim_entry {
+typedef struct pier__sim_log_entry {
     const char *subject;
     uint32_t number;
     const char *verb;
@@ -113,9 +113,9 @@ typedef struct pier__sim_entry {
     const pier_addr *addr;
     const char *text;
     pier_status status;
-} pier__sim_entry;
+} pier__sim_log_entry;
 
-void pier__sim_log(const pier_sim_host *host, pier__sim_entry entry);
+void pier__sim_log(const pier_sim_host *host, pier__sim_log_entry entry);
 
 /* events.c */
 
@@ -134,7 +134,7 @@ static inline bool pier__event_is_set(const pier__event *event)
 void pier__event_set(pier_sim *sim, pier__event *event, pier_time after);
 
 /* Fires those that take no time. */
-void pier__events_settle(pier_sim *sim);
+void pier__events_fire_immediate(pier_sim *sim);
 
 /* Moves the clock to the next event and fires it. False if there is none. */
 bool pier__events_advance(pier_sim *sim);

@@ -18,10 +18,10 @@
 #define NO_ROOT_ERRORS (CERT_TRUST_IS_UNTRUSTED_ROOT | CERT_TRUST_IS_PARTIAL_CHAIN)
 
 struct pier__chain_query {
-    HCERTSTORE shown; /* the server's certificates; NULL before the first */
+    HCERTSTORE presented; /* the server's certificates; NULL before the first */
     const CERT_CONTEXT *leaf;
     const CERT_CHAIN_CONTEXT *chain;
-    pier__chain_answer answer;
+    pier__chain_result result;
 };
 
 static bool is_lack_of_memory(DWORD error)
@@ -31,9 +31,9 @@ static bool is_lack_of_memory(DWORD error)
            error == (DWORD)CRYPT_E_ASN1_MEMORY;
 }
 
-static pier__chain_answer failure(DWORD error)
+static pier__chain_result failure(DWORD error)
 {
-    return (pier__chain_answer){is_lack_of_memory(error) ? PIER_NO_MEMORY : PIER_OS_ERROR,
+    return (pier__chain_result){is_lack_of_memory(error) ? PIER_NO_MEMORY : PIER_OS_ERROR,
                                 (int32_t)error};
 }
 
@@ -73,17 +73,17 @@ pier__chain_query *pier__chain_query_new(void)
 /* A certificate that Windows cannot decode is left out. Without the leaf, nothing is trusted. */
 void pier__chain_query_add(pier__chain_query *query, pier_bytes certificate)
 {
-    if (query->answer.status != PIER_OK)
+    if (query->result.status != PIER_OK)
         return;
-    bool is_leaf = !query->shown;
+    bool is_leaf = !query->presented;
     if (is_leaf)
-        query->shown = CertOpenStore(CERT_STORE_PROV_MEMORY, 0, 0, 0, NULL);
-    if (!query->shown ||
-        (!CertAddEncodedCertificateToStore(query->shown, X509_ASN_ENCODING, certificate.data,
+        query->presented = CertOpenStore(CERT_STORE_PROV_MEMORY, 0, 0, 0, NULL);
+    if (!query->presented ||
+        (!CertAddEncodedCertificateToStore(query->presented, X509_ASN_ENCODING, certificate.data,
                                            (DWORD)certificate.size, CERT_STORE_ADD_ALWAYS,
                                            is_leaf ? &query->leaf : NULL) &&
          is_lack_of_memory(GetLastError())))
-        query->answer = failure(GetLastError());
+        query->result = failure(GetLastError());
 }
 
 /* The policy's own verdict is in `*error`. */
@@ -130,7 +130,7 @@ static DWORD check_distrust_under_wine(const CERT_SIMPLE_CHAIN *path)
     return error;
 }
 
-static pier__chain_answer judge(const CERT_CHAIN_CONTEXT *chain)
+static pier__chain_result evaluate_chain(const CERT_CHAIN_CONTEXT *chain)
 {
     const CERT_SIMPLE_CHAIN *path = chain->rgpChain[0];
     DWORD errors = chain->TrustStatus.dwErrorStatus;
@@ -139,9 +139,9 @@ static pier__chain_answer judge(const CERT_CHAIN_CONTEXT *chain)
     if (is_lack_of_memory(distrust))
         return failure(distrust);
     if (distrust || (errors & DISTRUST_ERRORS))
-        return (pier__chain_answer){.trust = PIER__CHAIN_UNTRUSTED};
+        return (pier__chain_result){.trust = PIER__CHAIN_UNTRUSTED};
     if ((errors & NO_ROOT_ERRORS) || (root_errors & CERT_TRUST_IS_NOT_VALID_FOR_USAGE))
-        return (pier__chain_answer){.trust = PIER__CHAIN_UNTRUSTED, .is_miss = true};
+        return (pier__chain_result){.trust = PIER__CHAIN_UNTRUSTED, .is_cache_miss = true};
 
     DWORD policy_error;
     if (!apply_ssl_policy(chain, &policy_error))
@@ -150,33 +150,33 @@ static pier__chain_answer judge(const CERT_CHAIN_CONTEXT *chain)
         return failure(policy_error);
     bool is_faulty = policy_error != 0 || (errors & ~(DWORD)CERT_TRUST_IS_NOT_TIME_VALID);
     /* An expired root that Windows has may have cross-signed a current one that it lacks so far. */
-    return (pier__chain_answer){.trust = is_faulty ? PIER__CHAIN_FAULTY : PIER__CHAIN_TRUSTED,
-                                .is_miss = has_faulty_issuer(path)};
+    return (pier__chain_result){.trust = is_faulty ? PIER__CHAIN_FAULTY : PIER__CHAIN_TRUSTED,
+                                .is_cache_miss = has_faulty_issuer(path)};
 }
 
-static void ask(pier__chain_query *query, DWORD flags)
+static void run_query(pier__chain_query *query, DWORD flags)
 {
-    if (query->answer.status != PIER_OK || !query->leaf)
+    if (query->result.status != PIER_OK || !query->leaf)
         return;
     const CERT_CHAIN_CONTEXT *chain;
-    if (!build_chain(query->leaf, query->shown, flags, &chain)) {
-        query->answer = failure(GetLastError());
+    if (!build_chain(query->leaf, query->presented, flags, &chain)) {
+        query->result = failure(GetLastError());
         return;
     }
     if (query->chain)
         CertFreeCertificateChain(query->chain);
     query->chain = chain;
-    query->answer = judge(chain);
+    query->result = evaluate_chain(chain);
 }
 
-void pier__chain_query_cache(pier__chain_query *query)
+void pier__chain_query_offline(pier__chain_query *query)
 {
-    ask(query, CACHE_ONLY);
+    run_query(query, CACHE_ONLY);
 }
 
 void pier__chain_query_fetch(void *query)
 {
-    ask(query, 0);
+    run_query(query, 0);
 }
 
 void pier__chain_query_free(void *query)
@@ -185,14 +185,14 @@ void pier__chain_query_free(void *query)
     if (self->chain)
         CertFreeCertificateChain(self->chain);
     CertFreeCertificateContext(self->leaf);
-    if (self->shown)
-        CertCloseStore(self->shown, 0);
+    if (self->presented)
+        CertCloseStore(self->presented, 0);
     free(self);
 }
 
-pier__chain_answer pier__chain_query_answer(const pier__chain_query *query)
+pier__chain_result pier__chain_query_result(const pier__chain_query *query)
 {
-    return query->answer;
+    return query->result;
 }
 
 pier_bytes pier__chain_query_element(const pier__chain_query *query, size_t index)

@@ -17,12 +17,12 @@ typedef enum pier__chain_trust {
     PIER__CHAIN_TRUSTED,
 } pier__chain_trust;
 
-typedef struct pier__chain_answer {
+typedef struct pier__chain_result {
     pier_status status; /* a failure means that there is no answer */
     int32_t os_error;
     pier__chain_trust trust;
-    bool is_miss; /* a fetch might find a better chain */
-} pier__chain_answer;
+    bool is_cache_miss; /* a fetch might find a better chain */
+} pier__chain_result;
 
 /* Has the engine read its stores, which it would otherwise do in the first query. */
 void pier__chain_engine_load(void);
@@ -34,14 +34,14 @@ pier__chain_query *pier__chain_query_new(void);
 void pier__chain_query_add(pier__chain_query *query, pier_bytes certificate);
 
 /* Answers from what Windows has already, and never uses the network. */
-void pier__chain_query_cache(pier__chain_query *query);
+void pier__chain_query_offline(pier__chain_query *query);
 
 /* The two functions of a pier_layer_work. The first answers anew, and lets Windows download roots
  * and intermediates for that, which can take many seconds. */
 void pier__chain_query_fetch(void *query);
 void pier__chain_query_free(void *query);
 
-pier__chain_answer pier__chain_query_answer(const pier__chain_query *query);
+pier__chain_result pier__chain_query_result(const pier__chain_query *query);
 
 /* A certificate of the chain that Windows built, in DER form, counting from the server's own. It is
  * empty beyond the root. */

@@ -2,7 +2,7 @@
  * and writes to the passage's wire. So the BIO has no buffer of its own to fill or to give back. */
 #include "tls/connection.h"
 
-#include "tls/failure.h"
+#include "tls/errors.h"
 #include "tls/names.h"
 
 #include <openssl/err.h>
@@ -17,7 +17,7 @@ static size_t input_left(const pier__connection *self)
     return self->has_input ? self->passage->input.size - self->passage->used : 0;
 }
 
-static int read_wire(BIO *bio, char *into, size_t room, size_t *got)
+static int bio_read(BIO *bio, char *into, size_t room, size_t *got)
 {
     const pier__connection *self = BIO_get_data(bio);
     pier_passage *passage = self->passage;
@@ -32,7 +32,7 @@ static int read_wire(BIO *bio, char *into, size_t room, size_t *got)
     return 1;
 }
 
-static int write_wire(BIO *bio, const char *data, size_t size, size_t *written)
+static int bio_write(BIO *bio, const char *data, size_t size, size_t *written)
 {
     pier__connection *self = BIO_get_data(bio);
     pier_status status = pier_bytebuf_put(self->passage->wire, data, size);
@@ -43,7 +43,7 @@ static int write_wire(BIO *bio, const char *data, size_t size, size_t *written)
     return status == PIER_OK;
 }
 
-static long control_wire(BIO *bio, int command, long number, void *pointer)
+static long bio_control(BIO *bio, int command, long number, void *pointer)
 {
     (void)bio;
     (void)number;
@@ -51,34 +51,34 @@ static long control_wire(BIO *bio, int command, long number, void *pointer)
     return command == BIO_CTRL_FLUSH;
 }
 
-static BIO_METHOD *new_wire(void)
+static BIO_METHOD *new_bio_method(void)
 {
     BIO_METHOD *method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "pier");
-    if (method && BIO_meth_set_read_ex(method, read_wire) &&
-        BIO_meth_set_write_ex(method, write_wire) && BIO_meth_set_ctrl(method, control_wire))
+    if (method && BIO_meth_set_read_ex(method, bio_read) &&
+        BIO_meth_set_write_ex(method, bio_write) && BIO_meth_set_ctrl(method, bio_control))
         return method;
     BIO_meth_free(method);
     return NULL;
 }
 
-static void keep_session(pier__connection *self, SSL_SESSION *session)
+static void cache_session(pier__connection *self, SSL_SESSION *session)
 {
     if (self->settings->sessions && self->tickets < MAX_TICKETS &&
         SSL_SESSION_is_resumable(session) &&
-        pier__session_limit(session, self->ssl, (pier_bytes){0})) {
+        pier__session_set_limits(session, self->ssl, (pier_bytes){0})) {
         self->tickets++;
-        pier__sessions_keep(self->settings->sessions, self->host, self->port, session);
+        pier__session_cache_put(self->settings->sessions, self->host, self->port, session);
     }
 }
 
-static int take_ticket(SSL *ssl, SSL_SESSION *session)
+static int on_new_session(SSL *ssl, SSL_SESSION *session)
 {
     if (SSL_version(ssl) == TLS1_3_VERSION)
-        keep_session(SSL_get_app_data(ssl), session);
+        cache_session(SSL_get_app_data(ssl), session);
     return 0; /* it stays OpenSSL's */
 }
 
-static int choose_identity(SSL *ssl, int *alert, void *unused)
+static int on_server_name(SSL *ssl, int *alert, void *unused)
 {
     (void)unused;
     const pier__connection *self = SSL_get_app_data(ssl);
@@ -87,16 +87,16 @@ static int choose_identity(SSL *ssl, int *alert, void *unused)
     const char *name = self->host;
     if (asked)
         name = pier__name_of_host(asked, normal) == PIER_OK ? normal : NULL;
-    if (pier__hosts_serve(&self->settings->hosts, name, ssl))
+    if (pier__sni_table_select(&self->settings->sni_table, name, ssl))
         return SSL_TLSEXT_ERR_OK;
     *alert = SSL_AD_INTERNAL_ERROR;
     return SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
-const pier__hooks pier__connection_hooks = {new_wire, take_ticket, choose_identity};
+const pier__tls_hooks pier__connection_hooks = {new_bio_method, on_new_session, on_server_name};
 
 /* Begins a step. False if the connection has failed. */
-static bool enter(pier__connection *self, pier_passage *passage, bool has_input)
+static bool begin_step(pier__connection *self, pier_passage *passage, bool has_input)
 {
     self->passage = passage;
     self->has_input = has_input;
@@ -105,7 +105,7 @@ static bool enter(pier__connection *self, pier_passage *passage, bool has_input)
 }
 
 /* For a call of OpenSSL's that returned `result` and did not succeed, or was not made. */
-static pier_status why_not(pier__connection *self, int result)
+static pier_status status_of_failed_call(pier__connection *self, int result)
 {
     if (self->failure == PIER_OK) {
         int error = SSL_get_error(self->ssl, result);
@@ -123,7 +123,7 @@ static pier_status why_not(pier__connection *self, int result)
 
 /* OpenSSL gives its buffers back by itself after data, but not after a message such as a ticket. It
  * is asked only between records: before 3.0.14 it would free one that it was in the middle of. */
-static void rest(const pier__connection *self)
+static void release_idle_buffers(const pier__connection *self)
 {
     if (!SSL_has_pending(self->ssl) && strcmp(SSL_rstate_string(self->ssl), "RH") == 0)
         SSL_free_buffers(self->ssl);
@@ -132,15 +132,15 @@ static void rest(const pier__connection *self)
 static pier_status handshake(void *state, pier_passage *passage)
 {
     pier__connection *self = state;
-    int result = enter(self, passage, true) ? SSL_do_handshake(self->ssl) : 0;
+    int result = begin_step(self, passage, true) ? SSL_do_handshake(self->ssl) : 0;
     if (result != 1 || self->failure != PIER_OK)
-        return why_not(self, result);
+        return status_of_failed_call(self, result);
     /* A TLS 1.2 session serves again, and OpenSSL does not announce one that was resumed. */
     if (SSL_version(self->ssl) == TLS1_2_VERSION)
-        keep_session(self, SSL_get_session(self->ssl));
+        cache_session(self, SSL_get_session(self->ssl));
     else
         passage->expects_more = !SSL_is_server(self->ssl); /* tickets */
-    rest(self);
+    release_idle_buffers(self);
     return PIER_OK;
 }
 
@@ -150,9 +150,9 @@ static pier_status encode(void *state, pier_passage *passage)
 {
     pier__connection *self = state;
     bool is_written =
-        enter(self, passage, false) &&
+        begin_step(self, passage, false) &&
         SSL_write_ex(self->ssl, passage->input.data, passage->input.size, &(size_t){0});
-    return is_written ? PIER_OK : why_not(self, 0);
+    return is_written ? PIER_OK : status_of_failed_call(self, 0);
 }
 
 static pier_status read_records(pier__connection *self, pier_passage *passage)
@@ -162,7 +162,7 @@ static pier_status read_records(pier__connection *self, pier_passage *passage)
             return PIER_INCOMPLETE;
         if (!SSL_read_ex(self->ssl, (char *)passage->output.data + passage->made,
                          passage->output.size - passage->made, &got))
-            return why_not(self, 0);
+            return status_of_failed_call(self, 0);
     }
     return PIER_OK;
 }
@@ -170,21 +170,21 @@ static pier_status read_records(pier__connection *self, pier_passage *passage)
 static pier_status decode(void *state, pier_passage *passage)
 {
     pier__connection *self = state;
-    pier_status status =
-        enter(self, passage, true) ? read_records(self, passage) : why_not(self, 0);
+    pier_status status = begin_step(self, passage, true) ? read_records(self, passage)
+                                                         : status_of_failed_call(self, 0);
     if (status == PIER_INCOMPLETE)
-        rest(self);
+        release_idle_buffers(self);
     return status;
 }
 
 static pier_status finish(void *state, pier_passage *passage)
 {
     pier__connection *self = state;
-    int result = enter(self, passage, false) ? SSL_do_handshake(self->ssl) : 0;
+    int result = begin_step(self, passage, false) ? SSL_do_handshake(self->ssl) : 0;
     if (result != 1)
-        return why_not(self, result);
+        return status_of_failed_call(self, result);
     result = SSL_shutdown(self->ssl);
-    return result >= 0 ? PIER_OK : why_not(self, result);
+    return result >= 0 ? PIER_OK : status_of_failed_call(self, result);
 }
 
 static void free_connection(void *state)

@@ -32,6 +32,6 @@ typedef struct pier__connection {
 /* Its `free` takes a connection that is only partly made, too. */
 extern const pier_layer pier__tls_layer;
 
-extern const pier__hooks pier__connection_hooks;
+extern const pier__tls_hooks pier__connection_hooks;
 
 #endif

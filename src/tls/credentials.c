@@ -1,7 +1,7 @@
 /* Decoding certificates and keys. */
 #include "tls/credentials.h"
 
-#include "tls/failure.h"
+#include "tls/errors.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -14,13 +14,13 @@
 
 /* After OpenSSL has failed to decode something. Its decoders report many a failed allocation as
  * damage, and then only errno tells them apart. So errno is cleared before each is called. */
-static pier_status refuse(pier__reader *reader, const char *why)
+static pier_status fail_decoding(pier__pem_loader *loader, const char *why)
 {
     pier_status status = errno == ENOMEM ? PIER_NO_MEMORY : PIER_BAD_CREDENTIAL;
-    return pier__refuse(reader, pier__no_memory_or(status), why);
+    return pier__pem_fail(loader, pier__no_memory_or(status), why);
 }
 
-static bool is_certificate(const pier__block *block)
+static bool is_certificate(const pier__pem_block *block)
 {
     return strcmp(block->label, PEM_STRING_X509) == 0 ||
            strcmp(block->label, PEM_STRING_X509_OLD) == 0 ||
@@ -44,7 +44,7 @@ static bool has_common_key_type(const X509 *certificate)
 
 /* OpenSSL decodes a certificate even if damage or a lack of memory has left it with no key, or with
  * a key of no size. Such a root would be in the store, and vouch for nothing. */
-static bool has_lost_its_key(const X509 *certificate)
+static bool has_undecodable_key(const X509 *certificate)
 {
     const EVP_PKEY *key = X509_get0_pubkey(certificate);
     return (!key || EVP_PKEY_get_bits(key) <= 0) && has_common_key_type(certificate);
@@ -112,65 +112,67 @@ typedef struct collection {
 
 /* The system has too many roots to verify at each start, and one odd root among them must not stop
  * every program. OpenSSL decodes the extensions once, and marks a failure for good. */
-static pier_status check_certificate(pier__reader *reader, X509 *certificate, bool is_users_trust)
+static pier_status check_certificate(pier__pem_loader *loader, X509 *certificate,
+                                     bool is_users_trust)
 {
-    if (has_lost_its_key(certificate))
-        return refuse(reader, "the certificate's public key is damaged");
+    if (has_undecodable_key(certificate))
+        return fail_decoding(loader, "the certificate's public key is damaged");
     if ((X509_get_extension_flags(certificate) & EXFLAG_INVALID) &&
         (is_users_trust || errno == ENOMEM))
-        return refuse(reader, "the certificate's extensions are damaged");
+        return fail_decoding(loader, "the certificate's extensions are damaged");
     if (is_users_trust && fails_its_own_signature(certificate))
-        return refuse(reader, "the certificate is damaged: its own signature does not match");
+        return fail_decoding(loader,
+                             "the certificate is damaged: its own signature does not match");
     ERR_clear_error(); /* of a signature that another key has made */
     return PIER_OK;
 }
 
-static pier_status keep_certificate(pier__reader *reader, collection *into, X509 *certificate)
+static pier_status keep_certificate(pier__pem_loader *loader, collection *into, X509 *certificate)
 {
-    pier_status status = check_certificate(reader, certificate, into->store && into->certificates);
+    pier_status status = check_certificate(loader, certificate, into->store && into->certificates);
     if (status != PIER_OK)
         return status;
     if ((into->store && !X509_STORE_add_cert(into->store, certificate)) ||
         (into->certificates &&
          !X509_add_cert(into->certificates, certificate, X509_ADD_FLAG_UP_REF)))
-        return pier__refuse(reader, PIER_NO_MEMORY, NULL);
+        return pier__pem_fail(loader, PIER_NO_MEMORY, NULL);
     into->count++;
     return PIER_OK;
 }
 
-static pier_status collect_certificate(pier__reader *reader, const pier__block *block,
+static pier_status collect_certificate(pier__pem_loader *loader, const pier__pem_block *block,
                                        collection *into)
 {
     const unsigned char *at = block->data;
     errno = 0;
     X509 *certificate = d2i_X509_AUX(NULL, &at, block->size);
     pier_status status = certificate && at == block->data + block->size
-                             ? keep_certificate(reader, into, certificate)
-                             : refuse(reader, "the certificate is damaged");
+                             ? keep_certificate(loader, into, certificate)
+                             : fail_decoding(loader, "the certificate is damaged");
     X509_free(certificate);
     return status;
 }
 
-static pier_status collect_revocation_list(pier__reader *reader, const pier__block *block,
+static pier_status collect_revocation_list(pier__pem_loader *loader, const pier__pem_block *block,
                                            X509_STORE *store)
 {
     const unsigned char *at = block->data;
     errno = 0;
     X509_CRL *list = d2i_X509_CRL(NULL, &at, block->size);
     if (!list)
-        return refuse(reader, "the revocation list is damaged");
+        return fail_decoding(loader, "the revocation list is damaged");
     bool is_added = X509_STORE_add_crl(store, list);
     X509_CRL_free(list);
-    return is_added ? PIER_OK : pier__refuse(reader, PIER_NO_MEMORY, NULL);
+    return is_added ? PIER_OK : pier__pem_fail(loader, PIER_NO_MEMORY, NULL);
 }
 
 /* A block of any other kind is ignored, unless certificates would be lost with it. */
-static pier_status pass_over(pier__reader *reader, const pier__block *block)
+static pier_status skip_block(pier__pem_loader *loader, const pier__pem_block *block)
 {
     if (strstr(block->label, "PKCS7") || strstr(block->label, "PKCS #7") ||
         strstr(block->label, "PKCS12") || strcmp(block->label, PEM_STRING_CMS) == 0)
-        return pier__refuse(reader, PIER_BAD_CREDENTIAL,
-                            "this PKCS block must be converted to CERTIFICATE blocks");
+        return pier__pem_fail(loader, PIER_BAD_CREDENTIAL,
+                              "this PKCS block must be converted to CERTIFICATE blocks");
     const unsigned char *at = block->data;
     errno = 0;
     X509 *certificate = d2i_X509(NULL, &at, block->size);
@@ -178,28 +180,28 @@ static pier_status pass_over(pier__reader *reader, const pier__block *block)
         return PIER_OK;
     pier_status status = certificate ? PIER_BAD_CREDENTIAL : PIER_NO_MEMORY;
     X509_free(certificate);
-    return pier__refuse(reader, status, "this certificate's label is not CERTIFICATE");
+    return pier__pem_fail(loader, status, "this certificate's label is not CERTIFICATE");
 }
 
-static pier_status collect(pier__reader *reader, const pier__block *block, void *context)
+static pier_status collect(pier__pem_loader *loader, const pier__pem_block *block, void *context)
 {
     collection *into = context;
     if (is_certificate(block))
-        return collect_certificate(reader, block, into);
+        return collect_certificate(loader, block, into);
     if (strcmp(block->label, PEM_STRING_X509_CRL) == 0)
-        return into->store ? collect_revocation_list(reader, block, into->store) : PIER_OK;
-    return pass_over(reader, block);
+        return into->store ? collect_revocation_list(loader, block, into->store) : PIER_OK;
+    return skip_block(loader, block);
 }
 
-pier_status pier__certificates_read(pier__reader *reader, const pier_pem *pem, X509_STORE *store,
-                                    pier__certificates **certificates)
+pier_status pier__certificates_read(pier__pem_loader *loader, const pier_pem *pem,
+                                    X509_STORE *store, pier__certificates **certificates)
 {
     collection all = { *certificates = sk_X509_new_null(), store};
-    reader->culprit = pem;
+    loader->culprit = pem;
     pier_status status =
-        all.certificates ? pier__pem_visit(reader, pem, collect, &all) : PIER_NO_MEMORY;
+        all.certificates ? pier__pem_visit(loader, pem, collect, &all) : PIER_NO_MEMORY;
     if (status == PIER_OK && all.count == 0)
-        return pier__refuse(reader, PIER_BAD_CREDENTIAL, "there is no certificate in PEM form");
+        return pier__pem_fail(loader, PIER_BAD_CREDENTIAL, "there is no certificate in PEM form");
     return status;
 }
 
@@ -208,11 +210,11 @@ void pier__certificates_free(pier__certificates *certificates)
     sk_X509_pop_free(certificates, X509_free);
 }
 
-pier_status pier__roots_read(pier__reader *reader, const char *path, X509_STORE *store,
+pier_status pier__roots_read(pier__pem_loader *loader, const char *path, X509_STORE *store,
                              size_t *count)
 {
     collection all = {.store = store};
-    pier_status status = pier__pem_visit(reader, &(pier_pem){.path = path}, collect, &all);
+    pier_status status = pier__pem_visit(loader, &(pier_pem){.path = path}, collect, &all);
     *count += all.count;
     return status;
 }
@@ -225,18 +227,19 @@ typedef struct key_search {
 } key_search;
 
 /* OpenSSL knows the forms of key, and those of its providers, only by their PEM. */
-static pier_status copy_key_block(pier__reader *reader, const pier__block *block, void *context)
+static pier_status copy_key_block(pier__pem_loader *loader, const pier__pem_block *block,
+                                  void *context)
 {
     key_search *search = context;
     search->has_key_block |= strstr(block->label, "PRIVATE KEY") != NULL;
     if (is_certificate(block) ||
         PEM_write_bio(search->blocks, block->label, block->headers, block->data, block->size) > 0)
         return PIER_OK;
-    return pier__refuse(reader, PIER_NO_MEMORY, NULL);
+    return pier__pem_fail(loader, PIER_NO_MEMORY, NULL);
 }
 
 /* OpenSSL's own would ask at the terminal. */
-static int give_password(char *into, int room, int encrypts, void *context)
+static int on_password(char *into, int room, int encrypts, void *context)
 {
     (void)encrypts;
     key_search *search = context;
@@ -248,7 +251,7 @@ static int give_password(char *into, int room, int encrypts, void *context)
     return (int)size;
 }
 
-static const char *why_no_key(const key_search *search)
+static const char *reason_for_no_key(const key_search *search)
 {
     if (search->is_encrypted)
         return search->password ? "the password is wrong, or the key is damaged"
@@ -258,7 +261,7 @@ static const char *why_no_key(const key_search *search)
 }
 
 /* A BIO that is only read can be rewound, as OpenSSL needs for its second way to decode a key. */
-static pier_status decode_key(pier__reader *reader, key_search *search, EVP_PKEY **key)
+static pier_status decode_key(pier__pem_loader *loader, key_search *search, EVP_PKEY **key)
 {
     char *data;
     long size = BIO_get_mem_data(search->blocks, &data);
@@ -266,42 +269,42 @@ static pier_status decode_key(pier__reader *reader, key_search *search, EVP_PKEY
     if (!text)
         return PIER_NO_MEMORY;
     errno = 0;
-    *key = PEM_read_bio_PrivateKey(text, NULL, give_password, search);
+    *key = PEM_read_bio_PrivateKey(text, NULL, on_password, search);
     BIO_free(text);
-    return *key ? PIER_OK : refuse(reader, why_no_key(search));
+    return *key ? PIER_OK : fail_decoding(loader, reason_for_no_key(search));
 }
 
-static pier_status read_key(pier__reader *reader, const pier_pem *pem, const char *password,
+static pier_status read_key(pier__pem_loader *loader, const pier_pem *pem, const char *password,
                             EVP_PKEY **key)
 {
     key_search search = {BIO_new(BIO_s_mem()), .password = password};
-    reader->culprit = pem;
+    loader->culprit = pem;
     pier_status status =
-        search.blocks ? pier__pem_visit(reader, pem, copy_key_block, &search) : PIER_NO_MEMORY;
+        search.blocks ? pier__pem_visit(loader, pem, copy_key_block, &search) : PIER_NO_MEMORY;
     if (status == PIER_OK)
-        status = decode_key(reader, &search, key);
+        status = decode_key(loader, &search, key);
     BIO_free(search.blocks);
     return status;
 }
 
-pier_status pier__identity_read(pier__reader *reader, const pier_identity *given,
+pier_status pier__identity_read(pier__pem_loader *loader, const pier_identity *given,
                                 pier__identity *identity)
 {
-    reader->culprit = &given->certificate;
+    loader->culprit = &given->certificate;
     if (given->reserved)
         return PIER_UNSUPPORTED;
     pier_status status =
-        pier__certificates_read(reader, &given->certificate, NULL, &identity->chain);
+        pier__certificates_read(loader, &given->certificate, NULL, &identity->chain);
     if (status != PIER_OK)
         return status;
     identity->certificate = sk_X509_shift(identity->chain);
 
-    status = read_key(reader, pier__pem_is_set(&given->key) ? &given->key : &given->certificate,
+    status = read_key(loader, pier__pem_is_set(&given->key) ? &given->key : &given->certificate,
                       given->password, &identity->key);
     if (status != PIER_OK || X509_check_private_key(identity->certificate, identity->key) == 1)
         return status;
-    return pier__refuse(reader, pier__no_memory_or(PIER_KEY_MISMATCH),
-                        "the key is not that of the first certificate");
+    return pier__pem_fail(loader, pier__no_memory_or(PIER_KEY_MISMATCH),
+                          "the key is not that of the first certificate");
 }
 
 void pier__identity_clear(pier__identity *identity)
@@ -316,9 +319,9 @@ bool pier__identity_use(const pier__identity *identity, SSL *ssl)
     return SSL_use_cert_and_key(ssl, identity->certificate, identity->key, identity->chain, 1) == 1;
 }
 
-pier_status pier__identity_try(const pier__identity *identity, SSL_CTX *native)
+pier_status pier__identity_check(const pier__identity *identity, SSL_CTX *ssl_ctx)
 {
-    SSL *ssl = SSL_new(native);
+    SSL *ssl = SSL_new(ssl_ctx);
     if (!ssl)
         return PIER_NO_MEMORY;
     bool is_usable = pier__identity_use(identity, ssl);

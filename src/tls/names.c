@@ -2,7 +2,7 @@
  * what that leaves open. OpenSSL's own differ from both, and from one release to the next. */
 #include "tls/names.h"
 
-#include "tls/failure.h"
+#include "tls/errors.h"
 
 #include <openssl/x509v3.h>
 
@@ -81,9 +81,9 @@ static bool copy_text(const unsigned char *data, int size, char text[PIER_NAME_S
     return true;
 }
 
-static bool name_of_pattern(const char *pattern, unsigned left_out, char name[PIER_NAME_SIZE])
+static bool name_of_pattern(const char *pattern, unsigned excluded, char name[PIER_NAME_SIZE])
 {
-    if ((left_out & PIER__NO_FINAL_DOT) && pattern[strlen(pattern) - 1] == '.')
+    if ((excluded & PIER__NO_FINAL_DOT) && pattern[strlen(pattern) - 1] == '.')
         return false;
     if (strncmp(pattern, "*.", 2) != 0)
         return name_of_domain(pattern, name) == PIER_OK;
@@ -93,17 +93,16 @@ static bool name_of_pattern(const char *pattern, unsigned left_out, char name[PI
     return name_of_domain(example, normal) == PIER_OK && pier__wildcard_for(normal, name);
 }
 
-bool pier__name_of_alternative(const GENERAL_NAME *alternative, unsigned left_out,
-                               char name[PIER_NAME_SIZE])
+bool pier__name_of_san(const GENERAL_NAME *san, unsigned excluded, char name[PIER_NAME_SIZE])
 {
-    if (alternative->type != GEN_DNS && alternative->type != GEN_IPADD)
+    if (san->type != GEN_DNS && san->type != GEN_IPADD)
         return false;
-    const ASN1_STRING *value = GENERAL_NAME_get0_value(alternative, NULL);
+    const ASN1_STRING *value = GENERAL_NAME_get0_value(san, NULL);
     const unsigned char *data = ASN1_STRING_get0_data(value);
     int size = ASN1_STRING_length(value);
     char pattern[PIER_NAME_SIZE];
-    if (alternative->type == GEN_DNS)
-        return copy_text(data, size, pattern) && name_of_pattern(pattern, left_out, name);
+    if (san->type == GEN_DNS)
+        return copy_text(data, size, pattern) && name_of_pattern(pattern, excluded, name);
     if (size != IPV4_SIZE && size != IPV6_SIZE)
         return false;
     pier_addr addr = {size == IPV4_SIZE ? PIER_IPV4 : PIER_IPV6};
@@ -112,14 +111,14 @@ bool pier__name_of_alternative(const GENERAL_NAME *alternative, unsigned left_ou
     return true;
 }
 
-static pier_status visit_alternatives(const X509 *certificate, unsigned left_out,
-                                      pier__name_visitor *visit, void *context)
+static pier_status visit_sans(const X509 *certificate, unsigned excluded, pier__name_visitor *visit,
+                              void *context)
 {
     GENERAL_NAMES *all = X509_get_ext_d2i(certificate, NID_subject_alt_name, NULL, NULL);
     pier_status status = all ? PIER_OK : pier__no_memory_or(PIER_BAD_CREDENTIAL);
     for (int i = 0; status == PIER_OK && i < sk_GENERAL_NAME_num(all); i++) {
         char name[PIER_NAME_SIZE];
-        if (pier__name_of_alternative(sk_GENERAL_NAME_value(all, i), left_out, name))
+        if (pier__name_of_san(sk_GENERAL_NAME_value(all, i), excluded, name))
             status = visit(context, name);
     }
     GENERAL_NAMES_free(all);
@@ -127,7 +126,7 @@ static pier_status visit_alternatives(const X509 *certificate, unsigned left_out
 }
 
 /* Of several common names, the last is the most specific. It can be in any of ASN.1's encodings. */
-static pier_status visit_common_name(const X509 *certificate, unsigned left_out,
+static pier_status visit_common_name(const X509 *certificate, unsigned excluded,
                                      pier__name_visitor *visit, void *context)
 {
     const X509_NAME *subject = X509_get_subject_name(certificate);
@@ -149,17 +148,17 @@ static pier_status visit_common_name(const X509 *certificate, unsigned left_out,
     pier_addr addr;
     if (is_text && pier__address_of_host(text, &addr))
         pier__name_of_address(addr, name);
-    else if (!is_text || !name_of_pattern(text, left_out, name))
+    else if (!is_text || !name_of_pattern(text, excluded, name))
         return PIER_OK;
     return visit(context, name);
 }
 
-pier_status pier__names_visit(const X509 *certificate, unsigned left_out, pier__name_visitor *visit,
+pier_status pier__names_visit(const X509 *certificate, unsigned excluded, pier__name_visitor *visit,
                               void *context)
 {
     if (X509_get_ext_by_NID(certificate, NID_subject_alt_name, -1) >= 0)
-        return visit_alternatives(certificate, left_out, visit, context);
-    return left_out & PIER__NO_COMMON_NAME
+        return visit_sans(certificate, excluded, visit, context);
+    return excluded & PIER__NO_COMMON_NAME
                ? PIER_OK
-               : visit_common_name(certificate, left_out, visit, context);
+               : visit_common_name(certificate, excluded, visit, context);
 }

@@ -28,16 +28,15 @@ enum {
     PIER__NO_FINAL_DOT = 1 << 1, /* names that the certificate spells with one */
 };
 
-/* Returns false if `alternative` is for no host. */
-bool pier__name_of_alternative(const GENERAL_NAME *alternative, unsigned left_out,
-                               char name[PIER_NAME_SIZE]);
+/* Returns false if `san` is for no host. */
+bool pier__name_of_san(const GENERAL_NAME *san, unsigned excluded, char name[PIER_NAME_SIZE]);
 
 /* Any status but PIER_OK ends the visits, and is their result. */
 typedef pier_status pier__name_visitor(void *context, const char *name);
 
 /* Visits each of a certificate's names that a host could have, in normal form. PIER_NO_MEMORY.
  * PIER_BAD_CREDENTIAL: its alternative names cannot be decoded. */
-pier_status pier__names_visit(const X509 *certificate, unsigned left_out, pier__name_visitor *visit,
+pier_status pier__names_visit(const X509 *certificate, unsigned excluded, pier__name_visitor *visit,
                               void *context);
 
 #endif

@@ -22,16 +22,16 @@
 enum { LABEL_SIZE = 64, HEADERS_SIZE = 256, BASE64_LINE = 64 };
 
 typedef struct scanner {
-    pier__reader *reader; /* its `line` is that of `at` */
+    pier__pem_loader *loader; /* its `line` is that of `at` */
     char *at;
     unsigned char *decoded; /* has room for the whole text */
     size_t end_line;        /* where the latest block ended */
     bool may_have_der;
 } scanner;
 
-static pier_status refuse(const scanner *self, const char *why)
+static pier_status fail(const scanner *self, const char *why)
 {
-    return pier__refuse(self->reader, PIER_BAD_CREDENTIAL, why);
+    return pier__pem_fail(self->loader, PIER_BAD_CREDENTIAL, why);
 }
 
 static bool starts_with(const char *text, const char *start)
@@ -42,7 +42,7 @@ static bool starts_with(const char *text, const char *start)
 static void advance(scanner *self, size_t count)
 {
     for (; count > 0; count--)
-        self->reader->line += *self->at++ == '\n';
+        self->loader->line += *self->at++ == '\n';
 }
 
 /* Copies `bytes` as a string with LF line ends. All that matters in PEM is ASCII. So leaving out
@@ -123,7 +123,7 @@ static bool hides_block(const char *comment, bool starts_line)
 }
 
 /* What is wrong with a line between blocks, or with the rest of a block's last line; or NULL. */
-static const char *fault_of_line(const char *line, bool is_whole)
+static const char *error_in_line(const char *line, bool is_whole)
 {
     if (*line == '#')
         return hides_block(line, is_whole) ? "a comment runs into a block; a line end is missing"
@@ -139,17 +139,17 @@ static const char *fault_of_line(const char *line, bool is_whole)
     return NULL;
 }
 
-static pier_status pass_line(scanner *self)
+static pier_status skip_line(scanner *self)
 {
     size_t size = strcspn(self->at, "\n");
     char end = self->at[size];
     self->at[size] = '\0';
     const char *fault = self->may_have_der && has_der(self->at)
                             ? "this is binary DER, which must be converted to PEM"
-                            : fault_of_line(self->at, self->reader->line != self->end_line);
+                            : error_in_line(self->at, self->loader->line != self->end_line);
     self->at[size] = end;
     if (fault)
-        return refuse(self, fault);
+        return fail(self, fault);
     advance(self, size);
     return PIER_OK;
 }
@@ -160,7 +160,7 @@ static pier_status read_label(scanner *self, char label[LABEL_SIZE])
     const char *end = strstr(self->at, DASHES);
     size_t size = end ? (size_t)(end - self->at) : SIZE_MAX;
     if (size >= LABEL_SIZE || memchr(self->at, '\n', size))
-        return refuse(self, "this BEGIN line is damaged");
+        return fail(self, "this BEGIN line is damaged");
     memcpy(label, self->at, size);
     label[size] = '\0';
     advance(self, size + strlen(DASHES));
@@ -176,7 +176,7 @@ static pier_status read_headers(scanner *self, char headers[HEADERS_SIZE])
             return PIER_OK;
         size_t size = strcspn(self->at, "\n");
         if (used + size + 1 >= HEADERS_SIZE)
-            return refuse(self, "this header is too long");
+            return fail(self, "this header is too long");
         memcpy(headers + used, self->at, size);
         used += size;
         headers[used++] = '\n';
@@ -192,16 +192,16 @@ static pier_status read_end(scanner *self, const char *label)
         advance(self, strlen(end));
         return PIER_OK;
     }
-    return refuse(self, !*self->at || starts_with(self->at, "--")
-                            ? "the block's END line is missing or damaged"
-                            : "the block has a character that is not base64");
+    return fail(self, !*self->at || starts_with(self->at, "--")
+                          ? "the block's END line is missing or damaged"
+                          : "the block has a character that is not base64");
 }
 
 static pier_status decode(const scanner *self, const char *base64, size_t size, long *decoded_size)
 {
     EVP_ENCODE_CTX *decoder = EVP_ENCODE_CTX_new();
     if (!decoder)
-        return pier__refuse(self->reader, PIER_NO_MEMORY, NULL);
+        return pier__pem_fail(self->loader, PIER_NO_MEMORY, NULL);
     int most = 0;
     int rest = 0;
     EVP_DecodeInit(decoder);
@@ -210,14 +210,14 @@ static pier_status decode(const scanner *self, const char *base64, size_t size, 
                       EVP_DecodeFinal(decoder, self->decoded + most, &rest) >= 0;
     EVP_ENCODE_CTX_free(decoder);
     *decoded_size = most + rest;
-    return is_decoded && *decoded_size > 0 ? PIER_OK : refuse(self, "the block is damaged");
+    return is_decoded && *decoded_size > 0 ? PIER_OK : fail(self, "the block is damaged");
 }
 
-static pier_status read_block(scanner *self, pier__block_visitor *visit, void *context)
+static pier_status read_block(scanner *self, pier__pem_visitor *visit, void *context)
 {
     char label[LABEL_SIZE];
     char headers[HEADERS_SIZE];
-    size_t first_line = self->reader->line;
+    size_t first_line = self->loader->line;
     pier_status status = read_label(self, label);
     if (status == PIER_OK)
         status = read_headers(self, headers);
@@ -230,65 +230,64 @@ static pier_status read_block(scanner *self, pier__block_visitor *visit, void *c
     if (status != PIER_OK)
         return status;
 
-    self->end_line = self->reader->line;
-    self->reader->line = first_line;
-    pier__block block = {label, headers, self->decoded};
+    self->end_line = self->loader->line;
+    self->loader->line = first_line;
+    pier__pem_block block = {label, headers, self->decoded};
     status = decode(self, base64, size, &block.size);
     if (status == PIER_OK)
-        status = visit(self->reader, &block, context);
-    self->reader->line = self->end_line;
+        status = visit(self->loader, &block, context);
+    self->loader->line = self->end_line;
     return status;
 }
 
-static pier_status scan(scanner *self, pier__block_visitor *visit, void *context)
+static pier_status scan(scanner *self, pier__pem_visitor *visit, void *context)
 {
     pier_status status = PIER_OK;
-    for (self->reader->line = 1; status == PIER_OK && *self->at;) {
+    for (self->loader->line = 1; status == PIER_OK && *self->at;) {
         advance(self, strspn(self->at, BLANKS "\n"));
-        status = starts_with(self->at, BEGIN) ? read_block(self, visit, context) : pass_line(self);
+        status = starts_with(self->at, BEGIN) ? read_block(self, visit, context) : skip_line(self);
     }
-    self->reader->line = 0;
+    self->loader->line = 0;
     return status;
 }
 
-static pier_status visit_bytes(pier__reader *reader, pier_bytes bytes, pier__block_visitor *visit,
+static pier_status visit_bytes(pier__pem_loader *loader, pier_bytes bytes, pier__pem_visitor *visit,
                                void *context)
 {
     size_t room = bytes.size + 1;
     char *text = OPENSSL_malloc(2 * room);
     if (!text)
-        return pier__refuse(reader, PIER_NO_MEMORY, NULL);
-    scanner self = {reader, text, (unsigned char *)text + room};
+        return pier__pem_fail(loader, PIER_NO_MEMORY, NULL);
+    scanner self = {loader, text, (unsigned char *)text + room};
     bool is_text = copy_as_ascii(bytes, text);
     bool may_be_utf16 = bytes.size > 0 && memchr(bytes.data, 0, bytes.size);
     self.may_have_der = is_text && (!may_be_utf16 || has_der_contents(text));
     pier_status status =
-        is_text
-            ? scan(&self, visit, context)
-            : refuse(&self, "this has a run of zero bytes, so it is damaged or is not PEM text");
+        is_text ? scan(&self, visit, context)
+                : fail(&self, "this has a run of zero bytes, so it is damaged or is not PEM text");
     OPENSSL_clear_free(text, 2 * room);
     return status;
 }
 
-static pier_status visit_file(pier__reader *reader, pier__block_visitor *visit, void *context)
+static pier_status visit_file(pier__pem_loader *loader, pier__pem_visitor *visit, void *context)
 {
     pier_bytes bytes;
-    pier_status status = pier__reader_load(reader, reader->path, &bytes);
-    return status == PIER_OK ? visit_bytes(reader, bytes, visit, context)
-                             : pier__refuse(reader, status, NULL);
+    pier_status status = pier__pem_loader_load(loader, loader->path, &bytes);
+    return status == PIER_OK ? visit_bytes(loader, bytes, visit, context)
+                             : pier__pem_fail(loader, status, NULL);
 }
 
-pier_status pier__pem_visit(pier__reader *reader, const pier_pem *pem, pier__block_visitor *visit,
+pier_status pier__pem_visit(pier__pem_loader *loader, const pier_pem *pem, pier__pem_visitor *visit,
                             void *context)
 {
-    reader->path = pem->path;
+    loader->path = pem->path;
     if (!!pem->path + !!pem->text + !!pem->data != 1 || (pem->size && !pem->data))
-        return pier__refuse(reader, PIER_INVALID, "set one of path, text, and data with size");
+        return pier__pem_fail(loader, PIER_INVALID, "set one of path, text, and data with size");
     if (pem->path)
-        return visit_file(reader, visit, context);
+        return visit_file(loader, visit, context);
     const char *text = pem->text ? pem->text : pem->data;
     size_t size = pem->text ? strlen(text) : pem->size;
     if (size > PIER_MAX_PEM)
-        return pier__refuse(reader, PIER_TOO_LARGE, NULL);
-    return visit_bytes(reader, (pier_bytes){text, size}, visit, context);
+        return pier__pem_fail(loader, PIER_TOO_LARGE, NULL);
+    return visit_bytes(loader, (pier_bytes){text, size}, visit, context);
 }

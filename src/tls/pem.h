@@ -2,19 +2,19 @@
 #ifndef PIER_TLS_PEM_H
 #define PIER_TLS_PEM_H
 
-#include "tls/reader.h"
+#include "tls/pem_loader.h"
 
 /* It is lent for one visit. */
-typedef struct pier__block {
+typedef struct pier__pem_block {
     const char *label;   /* such as "CERTIFICATE" */
     const char *headers; /* the lines that say how an old form of key is encrypted; may be empty */
     const unsigned char *data;
     long size;
-} pier__block;
+} pier__pem_block;
 
-/* A visitor that fails gives its reason to pier__refuse(). That ends the visits. */
-typedef pier_status pier__block_visitor(pier__reader *reader, const pier__block *block,
-                                        void *context);
+/* A visitor that fails gives its reason to pier__pem_fail(). That ends the visits. */
+typedef pier_status pier__pem_visitor(pier__pem_loader *loader, const pier__pem_block *block,
+                                      void *context);
 
 static inline bool pier__pem_is_set(const pier_pem *pem)
 {
@@ -24,7 +24,7 @@ static inline bool pier__pem_is_set(const pier_pem *pem)
 /* Visits every block, or refuses the text: no block is passed over. Afterwards the reader's place
  * is the text as a whole. PIER_BAD_CREDENTIAL, PIER_TOO_LARGE, PIER_INVALID, PIER_NO_MEMORY, or a
  * status of pier_file_load(). */
-pier_status pier__pem_visit(pier__reader *reader, const pier_pem *pem, pier__block_visitor *visit,
+pier_status pier__pem_visit(pier__pem_loader *loader, const pier_pem *pem, pier__pem_visitor *visit,
                             void *context);
 
 #endif

@@ -1,5 +1,5 @@
 /* Reading files on the caller's thread, and the reasons for refusals. */
-#include "tls/reader.h"
+#include "tls/pem_loader.h"
 
 #include <pier/buf.h>
 #include <pier/file.h>
@@ -22,22 +22,22 @@ static const char *shown_part(const char *path)
     return start;
 }
 
-pier_status pier__refuse(pier__reader *reader, pier_status status, const char *why)
+pier_status pier__pem_fail(pier__pem_loader *loader, pier_status status, const char *why)
 {
     char line[32] = "";
-    if (reader->line)
-        snprintf(line, sizeof line, "line %lu: ", (unsigned long)reader->line);
-    snprintf(reader->reason, sizeof reader->reason, "%s%s%s%s",
-             reader->path ? shown_part(reader->path) : "", reader->path ? ": " : "", line,
+    if (loader->line)
+        snprintf(line, sizeof line, "line %lu: ", (unsigned long)loader->line);
+    snprintf(loader->reason, sizeof loader->reason, "%s%s%s%s",
+             loader->path ? shown_part(loader->path) : "", loader->path ? ": " : "", line,
              why && status != PIER_NO_MEMORY ? why : pier_status_message(status));
     return status;
 }
 
-pier_status pier__reader_open(pier__reader *reader)
+pier_status pier__pem_loader_open(pier__pem_loader *loader)
 {
-    return reader->loop
+    return loader->loop
                ? PIER_OK
-               : pier_loop_new(PIER_OPTS(pier_loop_opts, .backend = "default"), &reader->loop);
+               : pier_loop_new(PIER_OPTS(pier_loop_opts, .backend = "default"), &loader->loop);
 }
 
 typedef struct loading {
@@ -50,52 +50,52 @@ static void on_loaded(void *user, const pier_result *result)
     *(loading *)user = (loading){result->status, pier_buf_retain(result->buf)};
 }
 
-static void forget_file(pier__reader *reader)
+static void forget_file(pier__pem_loader *loader)
 {
-    if (reader->loaded)
-        OPENSSL_cleanse(pier_buf_data(reader->loaded), pier_buf_size(reader->loaded));
-    pier_buf_release(reader->loaded);
-    OPENSSL_free(reader->loaded_path);
-    reader->loaded = NULL;
-    reader->loaded_path = NULL;
+    if (loader->loaded)
+        OPENSSL_cleanse(pier_buf_data(loader->loaded), pier_buf_size(loader->loaded));
+    pier_buf_release(loader->loaded);
+    OPENSSL_free(loader->loaded_path);
+    loader->loaded = NULL;
+    loader->loaded_path = NULL;
 }
 
-static pier_status load_file(pier__reader *reader, const char *path)
+static pier_status load_file(pier__pem_loader *loader, const char *path)
 {
-    forget_file(reader);
-    pier_status status = pier__reader_open(reader);
+    forget_file(loader);
+    pier_status status = pier__pem_loader_open(loader);
     if (status != PIER_OK)
         return status;
     loading done = {PIER_OK};
-    pier_op op = pier_file_load(reader->loop, path, PIER_MAX_PEM, NULL, on_loaded, &done);
-    status = op < 0 ? (pier_status)op : pier__reader_run(reader);
-    reader->loaded = done.contents;
+    pier_op op = pier_file_load(loader->loop, path, PIER_MAX_PEM, NULL, on_loaded, &done);
+    status = op < 0 ? (pier_status)op : pier__pem_loader_run(loader);
+    loader->loaded = done.contents;
     if (status != PIER_OK || done.status != PIER_OK)
         return status == PIER_OK ? done.status : status;
-    reader->loaded_path = OPENSSL_strdup(path);
-    return reader->loaded_path ? PIER_OK : PIER_NO_MEMORY;
+    loader->loaded_path = OPENSSL_strdup(path);
+    return loader->loaded_path ? PIER_OK : PIER_NO_MEMORY;
 }
 
-pier_status pier__reader_load(pier__reader *reader, const char *path, pier_bytes *contents)
+pier_status pier__pem_loader_load(pier__pem_loader *loader, const char *path, pier_bytes *contents)
 {
-    bool is_loaded = reader->loaded_path && strcmp(reader->loaded_path, path) == 0;
-    pier_status status = is_loaded ? PIER_OK : load_file(reader, path);
-    *contents = (pier_bytes){pier_buf_data(reader->loaded), pier_buf_size(reader->loaded)};
+    bool is_loaded = loader->loaded_path && strcmp(loader->loaded_path, path) == 0;
+    pier_status status = is_loaded ? PIER_OK : load_file(loader, path);
+    *contents = (pier_bytes){pier_buf_data(loader->loaded), pier_buf_size(loader->loaded)};
     return status;
 }
 
 /* Freeing a loop that has failed delivers its callbacks, while what they write to still exists. */
-pier_status pier__reader_run(pier__reader *reader)
+pier_status pier__pem_loader_run(pier__pem_loader *loader)
 {
-    pier_status status = pier_loop_run(reader->loop);
+    pier_status status = pier_loop_run(loader->loop);
     if (status != PIER_OK)
-        pier__reader_close(reader);
+        pier__pem_loader_close(loader);
     return status;
 }
 
-void pier__reader_close(pier__reader *reader)
+void pier__pem_loader_close(pier__pem_loader *loader)
 {
-    forget_file(reader);
-    pier_loop_free(reader->loop);
-    reader->loop = NULL;
+    forget_file(loader);
+    pier_loop_free(loader->loop);
+    loader->loop = NULL;
 }

@@ -7,32 +7,32 @@
 #include <string.h>
 #include <time.h>
 
-enum { PLACES = 256, DAY = 24 * 60 * 60 };
+enum { SLOTS = 256, DAY = 24 * 60 * 60 };
 
-typedef struct place {
+typedef struct slot {
     char *host;
     uint16_t port;
     SSL_SESSION *session;
     uint64_t number; /* in the order that they came; 0 for an empty place */
-} place;
+} slot;
 
 /* Only as much of `name` as is used goes into the session. */
-typedef struct note {
+typedef struct session_limits {
     int64_t expiry;
     char name[TLSEXT_MAXLEN_host_name];
-} note;
+} session_limits;
 
-struct pier__sessions {
+struct pier__session_cache {
     CRYPTO_RWLOCK *lock;
     uint64_t count;
-    place places[PLACES];
+    slot slots[SLOTS];
 };
 
-bool pier__session_limit(SSL_SESSION *session, SSL *ssl, pier_bytes name)
+bool pier__session_set_limits(SSL_SESSION *session, SSL *ssl, pier_bytes name)
 {
     if (SSL_session_reused(ssl))
         return true;
-    note made = {INT64_MAX};
+    session_limits made = {INT64_MAX};
     if (name.size > sizeof made.name)
         return false;
     if (name.size > 0)
@@ -46,78 +46,80 @@ bool pier__session_limit(SSL_SESSION *session, SSL *ssl, pier_bytes name)
             end += (int64_t)days * DAY + seconds;
         made.expiry = end < made.expiry ? end : made.expiry;
     }
-    return SSL_SESSION_set1_ticket_appdata(session, &made, offsetof(note, name) + name.size);
+    return SSL_SESSION_set1_ticket_appdata(session, &made,
+                                           offsetof(session_limits, name) + name.size);
 }
 
 bool pier__session_is_usable(SSL_SESSION *session, pier_bytes name)
 {
     void *data;
     size_t size;
-    note kept;
+    session_limits kept;
     if (!session || !SSL_SESSION_get0_ticket_appdata(session, &data, &size) ||
-        size != offsetof(note, name) + name.size || size > sizeof kept)
+        size != offsetof(session_limits, name) + name.size || size > sizeof kept)
         return false;
     memcpy(&kept, data, size);
     return time(NULL) < kept.expiry &&
            (name.size == 0 || memcmp(kept.name, name.data, name.size) == 0);
 }
 
-static void clear(place gone)
+static void clear(slot old)
 {
-    OPENSSL_free(gone.host);
-    SSL_SESSION_free(gone.session);
+    OPENSSL_free(old.host);
+    SSL_SESSION_free(old.session);
 }
 
-pier__sessions *pier__sessions_new(void)
+pier__session_cache *pier__session_cache_new(void)
 {
-    pier__sessions *made = OPENSSL_zalloc(sizeof *made);
+    pier__session_cache *made = OPENSSL_zalloc(sizeof *made);
     if (made && (made->lock = CRYPTO_THREAD_lock_new()))
         return made;
     OPENSSL_free(made);
     return NULL;
 }
 
-void pier__sessions_free(pier__sessions *sessions)
+void pier__session_cache_free(pier__session_cache *sessions)
 {
     if (!sessions)
         return;
-    for (size_t i = 0; i < PLACES; i++)
-        clear(sessions->places[i]);
+    for (size_t i = 0; i < SLOTS; i++)
+        clear(sessions->slots[i]);
     CRYPTO_THREAD_lock_free(sessions->lock);
     OPENSSL_free(sessions);
 }
 
 /* A copy, since OpenSSL spoils the session of a connection that ends with no shutdown. */
-void pier__sessions_keep(pier__sessions *sessions, const char *host, uint16_t port,
-                         const SSL_SESSION *session)
+void pier__session_cache_put(pier__session_cache *sessions, const char *host, uint16_t port,
+                             const SSL_SESSION *session)
 {
-    place made = {OPENSSL_strdup(host), port, SSL_SESSION_dup(session)};
+    slot made = {OPENSSL_strdup(host), port, SSL_SESSION_dup(session)};
     if (!made.host || !made.session || !CRYPTO_THREAD_write_lock(sessions->lock)) {
         clear(made);
         return;
     }
-    place *oldest = sessions->places;
-    for (place *each = oldest; each < sessions->places + PLACES; each++)
+    slot *oldest = sessions->slots;
+    for (slot *each = oldest; each < sessions->slots + SLOTS; each++)
         oldest = each->number < oldest->number ? each : oldest;
-    place gone = *oldest;
+    slot old = *oldest;
     made.number = ++sessions->count;
     *oldest = made;
     CRYPTO_THREAD_unlock(sessions->lock);
-    clear(gone);
+    clear(old);
 }
 
-SSL_SESSION *pier__sessions_take(pier__sessions *sessions, const char *host, uint16_t port)
+SSL_SESSION *pier__session_cache_take(pier__session_cache *sessions, const char *host,
+                                      uint16_t port)
 {
     if (!CRYPTO_THREAD_write_lock(sessions->lock))
         return NULL;
-    place none = {0};
-    place *newest = &none;
-    for (place *each = sessions->places; each < sessions->places + PLACES; each++) {
+    slot none = {0};
+    slot *newest = &none;
+    for (slot *each = sessions->slots; each < sessions->slots + SLOTS; each++) {
         if (each->number > newest->number && each->port == port && strcmp(each->host, host) == 0)
             newest = each;
     }
-    place taken = *newest;
-    *newest = (place){0};
+    slot taken = *newest;
+    *newest = (slot){0};
     CRYPTO_THREAD_unlock(sessions->lock);
     SSL_SESSION *session = NULL;
     if (pier__session_is_usable(taken.session, (pier_bytes){0})) {

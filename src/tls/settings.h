@@ -3,43 +3,44 @@
 #ifndef PIER_TLS_SETTINGS_H
 #define PIER_TLS_SETTINGS_H
 
-#include "tls/hosts.h"
 #include "tls/sessions.h"
+#include "tls/sni_table.h"
 #include "tls/tickets.h"
 
 #include <stdatomic.h>
 
 typedef struct pier__settings {
-    atomic_size_t shares;
-    SSL_CTX *native;
+    atomic_size_t references;
+    SSL_CTX *ssl_ctx;
     /* Where the system is asked in each handshake: a reference to the store that would otherwise
      * hold its roots. A store that `configure` puts in its place ends the system's trust. */
     X509_STORE *system_store;
-    BIO_METHOD *wire;
+    BIO_METHOD *bio_method;
     pier_time timeout;
     pier__identity *identities;
     size_t identity_count;
-    pier__hosts hosts;
-    pier__sessions *sessions;       /* a client's, if it resumes */
+    pier__sni_table sni_table;
+    pier__session_cache *sessions;  /* a client's, if it resumes */
     pier__ticket_keys *ticket_keys; /* a server's, if it resumes */
     uint8_t *protocols;             /* each behind its length, as they are sent */
     size_t protocols_size;
 } pier__settings;
 
 /* How OpenSSL reaches the connections that will have the settings. */
-typedef struct pier__hooks {
-    BIO_METHOD *(*new_wire)(void); /* the kind of BIO for their passages; NULL without memory */
-    int (*take_ticket)(SSL *ssl, SSL_SESSION *session);         /* its callback for a new session */
-    int (*choose_identity)(SSL *ssl, int *alert, void *unused); /* and for the server name */
-} pier__hooks;
+typedef struct pier__tls_hooks {
+    BIO_METHOD *(*new_bio_method)(
+        void); /* the kind of BIO for their passages; NULL without memory */
+    int (*on_new_session)(SSL *ssl, SSL_SESSION *session);     /* its callback for a new session */
+    int (*on_server_name)(SSL *ssl, int *alert, void *unused); /* and for the server name */
+} pier__tls_hooks;
 
-pier_status pier__settings_new(const pier_tls_opts *given, bool is_server, const pier__hooks *hooks,
-                               pier__settings **made);
+pier_status pier__settings_new(const pier_tls_opts *given, bool is_server,
+                               const pier__tls_hooks *hooks, pier__settings **made);
 
 /* Gives up one share. NULL is ignored. */
 void pier__settings_release(pier__settings *settings);
 
 /* A share of the current settings; NULL if `tls` is none for that side. */
-pier__settings *pier__settings_of(pier_tls *tls, bool is_server);
+pier__settings *pier__settings_acquire(pier_tls *tls, bool is_server);
 
 #endif

@@ -10,21 +10,21 @@
 #include <string.h>
 
 /* These leave what there is of the connection in `*made`, even after a failure. */
-static pier_status make(pier_tls *tls, bool is_server, pier__connection **made)
+static pier_status new_connection(pier_tls *tls, bool is_server, pier__connection **made)
 {
     pier__connection *self = *made = OPENSSL_zalloc(sizeof *self);
     if (!self)
         return PIER_NO_MEMORY;
-    self->settings = pier__settings_of(tls, is_server);
+    self->settings = pier__settings_acquire(tls, is_server);
     if (!self->settings)
         return PIER_INVALID;
-    self->ssl = SSL_new(self->settings->native);
-    BIO *wire = self->ssl ? BIO_new(self->settings->wire) : NULL;
-    if (!wire)
+    self->ssl = SSL_new(self->settings->ssl_ctx);
+    BIO *bio = self->ssl ? BIO_new(self->settings->bio_method) : NULL;
+    if (!bio)
         return PIER_NO_MEMORY;
-    BIO_set_data(wire, self);
-    BIO_set_init(wire, 1);
-    SSL_set_bio(self->ssl, wire, wire);
+    BIO_set_data(bio, self);
+    BIO_set_init(bio, 1);
+    SSL_set_bio(self->ssl, bio, bio);
     (is_server ? SSL_set_accept_state : SSL_set_connect_state)(self->ssl);
     return SSL_set_app_data(self->ssl, self) ? PIER_OK : PIER_NO_MEMORY;
 }
@@ -32,16 +32,16 @@ static pier_status make(pier_tls *tls, bool is_server, pier__connection **made)
 /* pier__verify() checks the name by pier's own rule. OpenSSL is told it too, so that it is still
  * checked if `configure` replaces that callback. OpenSSL 4 does not take every name, such as "a" or
  * "a-.test"; then it gets a reserved one, which no server has. */
-static bool tell_openssl(SSL *ssl, const char *host, const char *name)
+static bool set_verify_host(SSL *ssl, const char *host, const char *name)
 {
     static const char reserved[] = "no-such-host.invalid";
-    X509_VERIFY_PARAM *rules = SSL_get0_param(ssl);
+    X509_VERIFY_PARAM *params = SSL_get0_param(ssl);
     pier_addr addr;
     if (pier__address_of_host(host, &addr))
-        return X509_VERIFY_PARAM_set1_ip(rules, addr.ip,
+        return X509_VERIFY_PARAM_set1_ip(params, addr.ip,
                                          addr.family == PIER_IPV4 ? 4 : sizeof addr.ip);
-    return X509_VERIFY_PARAM_set1_host(rules, name, strlen(name)) ||
-           X509_VERIFY_PARAM_set1_host(rules, reserved, strlen(reserved));
+    return X509_VERIFY_PARAM_set1_host(params, name, strlen(name)) ||
+           X509_VERIFY_PARAM_set1_host(params, reserved, strlen(reserved));
 }
 
 /* Says what the server's certificate must be for. An address is not sent as a server name. */
@@ -52,7 +52,7 @@ static pier_status expect_host(pier__connection *self, const char *host)
     if (status != PIER_OK)
         return status;
     self->host = OPENSSL_strdup(name);
-    if (!self->host || !tell_openssl(self->ssl, host, name))
+    if (!self->host || !set_verify_host(self->ssl, host, name))
         return PIER_NO_MEMORY;
     ERR_clear_error();
     if (pier__name_is_address(name) || SSL_set_tlsext_host_name(self->ssl, name))
@@ -64,16 +64,17 @@ static pier_status expect_host(pier__connection *self, const char *host)
 /* A resumed session shows no certificate, so it must be one that this very name has vouched for. */
 static pier_status resume(pier__connection *self)
 {
-    SSL_SESSION *session = pier__sessions_take(self->settings->sessions, self->host, self->port);
+    SSL_SESSION *session =
+        pier__session_cache_take(self->settings->sessions, self->host, self->port);
     bool is_set = !session || SSL_set_session(self->ssl, session);
     SSL_SESSION_free(session);
     return is_set ? PIER_OK : PIER_NO_MEMORY;
 }
 
-static pier_status make_client(pier_tls *tls, const char *host, uint16_t port,
-                               pier__connection **made)
+static pier_status new_client(pier_tls *tls, const char *host, uint16_t port,
+                              pier__connection **made)
 {
-    pier_status status = make(tls, false, made);
+    pier_status status = new_connection(tls, false, made);
     pier__connection *self = *made;
     if (status == PIER_OK)
         status = expect_host(self, host);
@@ -86,15 +87,15 @@ static pier_status make_client(pier_tls *tls, const char *host, uint16_t port,
 }
 
 /* The steps of a layer cannot ask the loop or the stream, so this notes what they will need. */
-static pier_status make_server(pier_tls *tls, pier_stream *stream, pier__connection **made)
+static pier_status new_server(pier_tls *tls, pier_stream *stream, pier__connection **made)
 {
-    pier_status status = make(tls, true, made);
+    pier_status status = new_connection(tls, true, made);
     pier__connection *self = *made;
     if (status != PIER_OK || !stream)
         return status;
     self->began_at = pier_now(pier_stream_loop(stream));
     pier_addr local;
-    if (!self->settings->hosts.has_addresses || pier_tcp_local_addr(stream, &local) != PIER_OK)
+    if (!self->settings->sni_table.has_addresses || pier_tcp_local_addr(stream, &local) != PIER_OK)
         return PIER_OK;
     char name[PIER_NAME_SIZE];
     pier__name_of_address(local, name);
@@ -109,7 +110,7 @@ static pier_time timeout_of(const pier__connection *self)
     return self && self->settings ? self->settings->timeout : 0;
 }
 
-static pier_op settle(pier_loop *loop, pier__connection *self, pier_time timeout, pier_op op)
+static pier_op finish_start(pier_loop *loop, pier__connection *self, pier_time timeout, pier_op op)
 {
     if (op < 0 && self)
         pier__tls_layer.free(self);
@@ -122,19 +123,20 @@ static pier_op wrap(pier_stream *stream, pier__connection *self, pier_status sta
 {
     pier_loop *loop = pier_stream_loop(stream);
     pier_time timeout = timeout_of(self);
-    return settle(loop, self, timeout,
-                  status == PIER_OK ? pier_wrap(stream, &pier__tls_layer, self, cb, user) : status);
+    return finish_start(loop, self, timeout,
+                        status == PIER_OK ? pier_wrap(stream, &pier__tls_layer, self, cb, user)
+                                          : status);
 }
 
 pier_op pier_tls_connect(pier_loop *loop, pier_tls *tls, const char *host, uint16_t port,
                          const pier_tcp_opts *opts, pier_cb *cb, void *user)
 {
     pier__connection *self;
-    pier_op op = make_client(tls, host, port, &self);
+    pier_op op = new_client(tls, host, port, &self);
     pier_time timeout = timeout_of(self);
     if (op == PIER_OK)
         op = pier_connect_wrap(loop, host, port, opts, &pier__tls_layer, self, cb, user);
-    return settle(loop, self, timeout, op);
+    return finish_start(loop, self, timeout, op);
 }
 
 pier_op pier_tls_start(pier_stream *stream, pier_tls *tls, const char *host, pier_cb *cb,
@@ -143,13 +145,13 @@ pier_op pier_tls_start(pier_stream *stream, pier_tls *tls, const char *host, pie
     pier_addr peer;
     uint16_t port = pier_tcp_peer_addr(stream, &peer) == PIER_OK ? peer.port : 0;
     pier__connection *self;
-    pier_status status = make_client(tls, host, port, &self);
+    pier_status status = new_client(tls, host, port, &self);
     return wrap(stream, self, status, cb, user);
 }
 
 pier_op pier_tls_accept(pier_stream *stream, pier_tls *tls, pier_cb *cb, void *user)
 {
     pier__connection *self;
-    pier_status status = make_server(tls, stream, &self);
+    pier_status status = new_server(tls, stream, &self);
     return wrap(stream, self, status, cb, user);
 }

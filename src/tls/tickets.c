@@ -33,12 +33,12 @@ typedef struct key {
 struct pier__ticket_keys {
     CRYPTO_RWLOCK *lock;
     key current, previous;
-    secrets unused; /* OpenSSL's own, only to notice if the user replaces them */
+    secrets built_in; /* OpenSSL's own, only to notice if the user replaces them */
 };
 
-static pier_time lifetime_of(const SSL_CTX *native)
+static pier_time lifetime_of(const SSL_CTX *ssl_ctx)
 {
-    long seconds = SSL_CTX_get_timeout(native);
+    long seconds = SSL_CTX_get_timeout(ssl_ctx);
     return (seconds > 0 && seconds < MAX_LIFETIME ? seconds : MAX_LIFETIME) * PIER_SECOND;
 }
 
@@ -67,7 +67,7 @@ static bool find_key(const pier__connection *connection, const uint8_t *name, se
     pier__ticket_keys *keys = connection->settings->ticket_keys;
     if (!CRYPTO_THREAD_write_lock(keys->lock))
         return false;
-    bool is_found = rotate(keys, connection->began_at, lifetime_of(connection->settings->native));
+    bool is_found = rotate(keys, connection->began_at, lifetime_of(connection->settings->ssl_ctx));
     if (!name || is_named(&keys->current, name))
         *found = keys->current.secrets;
     else if (is_named(&keys->previous, name))
@@ -91,8 +91,8 @@ static bool use_key(const secrets *with, const uint8_t *iv, EVP_CIPHER_CTX *ciph
 
 /* The callback for SSL_CTX_set_tlsext_ticket_key_evp_cb(). A TLS 1.3 client uses a ticket once, so
  * it needs another. */
-static int give_key(SSL *ssl, unsigned char *name, unsigned char *iv, EVP_CIPHER_CTX *cipher,
-                    EVP_MAC_CTX *mac, int issues)
+static int on_ticket_key(SSL *ssl, unsigned char *name, unsigned char *iv, EVP_CIPHER_CTX *cipher,
+                         EVP_MAC_CTX *mac, int issues)
 {
     enum { FAILED = -1, UNKNOWN, READY, READY_AND_RENEW };
     secrets found;
@@ -115,12 +115,13 @@ static pier_bytes name_or_address(const SSL *ssl, pier_bytes name)
     return name.size == 0 && address ? (pier_bytes){address, strlen(address)} : name;
 }
 
-static int issue_ticket(SSL *ssl, void *unused)
+static int on_ticket_issue(SSL *ssl, void *unused)
 {
     (void)unused;
     const char *name = SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name);
-    return pier__session_limit(SSL_get0_session(ssl), ssl,
-                               name_or_address(ssl, (pier_bytes){name, name ? strlen(name) : 0}));
+    return pier__session_set_limits(
+        SSL_get0_session(ssl), ssl,
+        name_or_address(ssl, (pier_bytes){name, name ? strlen(name) : 0}));
 }
 
 /* OpenSSL judges a ticket before it parses the server name, so this takes that from the hello. The
@@ -136,8 +137,9 @@ static pier_bytes name_in_hello(SSL *ssl)
     return (pier_bytes){extension + BEFORE_NAME, size - BEFORE_NAME};
 }
 
-static SSL_TICKET_RETURN judge_ticket(SSL *ssl, SSL_SESSION *session, const unsigned char *name,
-                                      size_t name_size, SSL_TICKET_STATUS status, void *unused)
+static SSL_TICKET_RETURN on_ticket_decrypted(SSL *ssl, SSL_SESSION *session,
+                                             const unsigned char *name, size_t name_size,
+                                             SSL_TICKET_STATUS status, void *unused)
 {
     (void)name, (void)name_size, (void)unused;
     if (!pier__session_is_usable(session, name_or_address(ssl, name_in_hello(ssl))))
@@ -145,24 +147,25 @@ static SSL_TICKET_RETURN judge_ticket(SSL *ssl, SSL_SESSION *session, const unsi
     return status == SSL_TICKET_SUCCESS ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;
 }
 
-pier_status pier__tickets_set_up(SSL_CTX *native, pier__ticket_keys **keys)
+pier_status pier__tickets_set_up(SSL_CTX *ssl_ctx, pier__ticket_keys **keys)
 {
     static const uint8_t purpose[] = "pier";
     pier__ticket_keys *made = *keys = OPENSSL_zalloc(sizeof *made);
-    bool is_set_up = made && (made->lock = CRYPTO_THREAD_lock_new()) &&
-                     SSL_CTX_get_tlsext_ticket_keys(native, &made->unused, sizeof made->unused) &&
-                     SSL_CTX_set_session_id_context(native, purpose, sizeof purpose) &&
-                     SSL_CTX_set_session_ticket_cb(native, issue_ticket, judge_ticket, NULL) &&
-                     SSL_CTX_set_tlsext_ticket_key_evp_cb(native, give_key);
+    bool is_set_up =
+        made && (made->lock = CRYPTO_THREAD_lock_new()) &&
+        SSL_CTX_get_tlsext_ticket_keys(ssl_ctx, &made->built_in, sizeof made->built_in) &&
+        SSL_CTX_set_session_id_context(ssl_ctx, purpose, sizeof purpose) &&
+        SSL_CTX_set_session_ticket_cb(ssl_ctx, on_ticket_issue, on_ticket_decrypted, NULL) &&
+        SSL_CTX_set_tlsext_ticket_key_evp_cb(ssl_ctx, on_ticket_key);
     return is_set_up ? PIER_OK : PIER_NO_MEMORY;
 }
 
-pier_status pier__tickets_yield(SSL_CTX *native, pier__ticket_keys *keys)
+pier_status pier__tickets_use_custom_keys(SSL_CTX *ssl_ctx, pier__ticket_keys *keys)
 {
     secrets now;
-    bool is_done = SSL_CTX_get_tlsext_ticket_keys(native, &now, sizeof now) &&
-                   (memcmp(&now, &keys->unused, sizeof now) == 0 ||
-                    SSL_CTX_set_tlsext_ticket_key_evp_cb(native, NULL));
+    bool is_done = SSL_CTX_get_tlsext_ticket_keys(ssl_ctx, &now, sizeof now) &&
+                   (memcmp(&now, &keys->built_in, sizeof now) == 0 ||
+                    SSL_CTX_set_tlsext_ticket_key_evp_cb(ssl_ctx, NULL));
     OPENSSL_cleanse(&now, sizeof now);
     return is_done ? PIER_OK : PIER_OS_ERROR;
 }

@@ -7,7 +7,7 @@ struct pier_tls {
     bool is_server;
 };
 
-static pier_status make(const pier_tls_opts *opts, bool is_server, pier_tls **tls)
+static pier_status new_tls(const pier_tls_opts *opts, bool is_server, pier_tls **tls)
 {
     if (!tls)
         return PIER_INVALID;
@@ -27,12 +27,12 @@ static pier_status make(const pier_tls_opts *opts, bool is_server, pier_tls **tl
 
 pier_status pier_tls_client_new(const pier_tls_opts *opts, pier_tls **tls)
 {
-    return make(opts, false, tls);
+    return new_tls(opts, false, tls);
 }
 
 pier_status pier_tls_server_new(const pier_tls_opts *opts, pier_tls **tls)
 {
-    return make(opts, true, tls);
+    return new_tls(opts, true, tls);
 }
 
 pier_status pier_tls_update(pier_tls *tls, const pier_tls_opts *opts)
@@ -64,12 +64,12 @@ void pier_tls_free(pier_tls *tls)
     OPENSSL_free(tls);
 }
 
-pier__settings *pier__settings_of(pier_tls *tls, bool is_server)
+pier__settings *pier__settings_acquire(pier_tls *tls, bool is_server)
 {
     if (!tls || tls->is_server != is_server || !CRYPTO_THREAD_read_lock(tls->lock))
         return NULL;
     pier__settings *current = tls->current;
-    atomic_fetch_add(&current->shares, 1);
+    atomic_fetch_add(&current->references, 1);
     CRYPTO_THREAD_unlock(tls->lock);
     return current;
 }

@@ -15,7 +15,7 @@ enum { MAX_HASHED_FILES = 65536 }; /* in one directory */
 
 /* The file, or the list of directories. */
 typedef struct source {
-    const char *chosen; /* by its variable; else NULL */
+    const char *from_env; /* by its variable; else NULL */
     size_t roots;
     bool is_missing; /* one of the list is */
 } source;
@@ -48,10 +48,10 @@ static bool is_same_file(const char *directory, const char *name, const char *ot
 
 static const char *path_of_file(const source *file)
 {
-    return file->chosen ? file->chosen : X509_get_default_cert_file();
+    return file->from_env ? file->from_env : X509_get_default_cert_file();
 }
 
-static bool is_absence(pier_status status)
+static bool is_missing_path(pier_status status)
 {
     return status == PIER_NOT_FOUND || status == PIER_NOT_DIRECTORY;
 }
@@ -65,7 +65,7 @@ typedef struct listing {
     pier_status status;
 } listing;
 
-static pier_status note_name(listing *self, const char *name)
+static pier_status add_name(listing *self, const char *name)
 {
     if (is_named_as_certificate(name)) {
         self->has_unhashed = true;
@@ -88,7 +88,7 @@ static void on_listed(void *user, const pier_result *result)
     listing *self = user;
     pier_status status = result->status;
     for (size_t i = 0; status == PIER_OK && i < result->count; i++)
-        status = note_name(self, result->entries[i].name);
+        status = add_name(self, result->entries[i].name);
     pier_op next = status == PIER_OK ? pier_dir_read(result->dir, on_listed, self) : status;
     if (next > 0)
         return;
@@ -97,29 +97,29 @@ static void on_listed(void *user, const pier_result *result)
         pier_dir_close(result->dir, NULL, NULL);
 }
 
-static pier_status list_hashes(pier__reader *reader, listing *into)
+static pier_status list_hashes(pier__pem_loader *loader, listing *into)
 {
-    pier_status status = into->names ? pier__reader_open(reader) : PIER_NO_MEMORY;
+    pier_status status = into->names ? pier__pem_loader_open(loader) : PIER_NO_MEMORY;
     if (status != PIER_OK)
         return status;
-    pier_op op = pier_dir_open(reader->loop, into->path, on_listed, into);
-    status = op < 0 ? (pier_status)op : pier__reader_run(reader);
+    pier_op op = pier_dir_open(loader->loop, into->path, on_listed, into);
+    status = op < 0 ? (pier_status)op : pier__pem_loader_run(loader);
     return status == PIER_OK ? into->status : status;
 }
 
 /* A link whose file is gone is what removing a root leaves, until the next `openssl rehash`. */
-static pier_status add_hashed_file(pier__reader *reader, const char *directory, const char *name,
-                                   X509_STORE *store, source *from)
+static pier_status add_hashed_file(pier__pem_loader *loader, const char *directory,
+                                   const char *name, X509_STORE *store, source *from)
 {
     char path[PATH_MAX];
     size_t before = from->roots;
     pier_status status = (size_t)snprintf(path, sizeof path, "%s/%s", directory, name) < sizeof path
-                             ? pier__roots_read(reader, path, store, &from->roots)
-                             : pier__refuse(reader, PIER_BAD_NAME, NULL);
+                             ? pier__roots_read(loader, path, store, &from->roots)
+                             : pier__pem_fail(loader, PIER_BAD_NAME, NULL);
     if (status == PIER_OK && from->roots == before)
-        status = pier__refuse(reader, PIER_BAD_CREDENTIAL, "there is no certificate in PEM form");
-    reader->path = directory;
-    return is_absence(status) ? PIER_OK : status;
+        status = pier__pem_fail(loader, PIER_BAD_CREDENTIAL, "there is no certificate in PEM form");
+    loader->path = directory;
+    return is_missing_path(status) ? PIER_OK : status;
 }
 
 static void free_name(char *name)
@@ -128,100 +128,102 @@ static void free_name(char *name)
 }
 
 /* For a chosen directory that gave no root. Some systems keep only their bundle in it. */
-static pier_status check_unused(pier__reader *reader, const listing *found)
+static pier_status check_rootless_directory(pier__pem_loader *loader, const listing *found)
 {
     if (found->has_the_file || (!found->has_unhashed && sk_OPENSSL_STRING_num(found->names) == 0))
         return PIER_OK;
-    return pier__refuse(reader, PIER_BAD_CREDENTIAL,
-                        "SSL_CERT_DIR names a directory where no hashed name leads to a "
-                        "certificate; run `openssl rehash` on it");
+    return pier__pem_fail(loader, PIER_BAD_CREDENTIAL,
+                          "SSL_CERT_DIR names a directory where no hashed name leads to a "
+                          "certificate; run `openssl rehash` on it");
 }
 
-static pier_status add_directory(pier__reader *reader, const char *path, X509_STORE *store,
+static pier_status add_directory(pier__pem_loader *loader, const char *path, X509_STORE *store,
                                  source *from, const source *file)
 {
     listing found = {sk_OPENSSL_STRING_new_null(), path, file};
     size_t before = from->roots;
-    reader->path = path;
-    pier_status status = list_hashes(reader, &found);
+    loader->path = path;
+    pier_status status = list_hashes(loader, &found);
     if (status != PIER_OK)
-        pier__refuse(reader, status, NULL);
+        pier__pem_fail(loader, status, NULL);
     for (int i = 0; status == PIER_OK && i < sk_OPENSSL_STRING_num(found.names); i++)
         status =
-            add_hashed_file(reader, path, sk_OPENSSL_STRING_value(found.names, i), store, from);
-    if (status == PIER_OK && from->chosen && from->roots == before)
-        status = check_unused(reader, &found);
+            add_hashed_file(loader, path, sk_OPENSSL_STRING_value(found.names, i), store, from);
+    if (status == PIER_OK && from->from_env && from->roots == before)
+        status = check_rootless_directory(loader, &found);
     sk_OPENSSL_STRING_pop_free(found.names, free_name);
-    from->is_missing |= is_absence(status);
-    return is_absence(status) ? PIER_OK : status;
+    from->is_missing |= is_missing_path(status);
+    return is_missing_path(status) ? PIER_OK : status;
 }
 
-static pier_status add_directories(pier__reader *reader, X509_STORE *store, source *from,
+static pier_status add_directories(pier__pem_loader *loader, X509_STORE *store, source *from,
                                    const source *file)
 {
-    char *paths = OPENSSL_strdup(from->chosen ? from->chosen : X509_get_default_cert_dir());
-    pier_status status = paths ? PIER_OK : pier__refuse(reader, PIER_NO_MEMORY, NULL);
+    char *paths = OPENSSL_strdup(from->from_env ? from->from_env : X509_get_default_cert_dir());
+    pier_status status = paths ? PIER_OK : pier__pem_fail(loader, PIER_NO_MEMORY, NULL);
     char *rest = paths;
     for (const char *path; status == PIER_OK && (path = strsep(&rest, ":"));) {
         if (*path)
-            status = add_directory(reader, path, store, from, file);
+            status = add_directory(loader, path, store, from, file);
     }
     OPENSSL_free(paths);
-    reader->path = NULL;
+    loader->path = NULL;
     return status;
 }
 
 /* Few systems have both the default file and the default directory. A chosen file without roots is
  * a mistake, which the directories' roots would hide, unless it is a usual way to say "none". */
-static pier_status add_file(pier__reader *reader, X509_STORE *store, source *from)
+static pier_status add_file(pier__pem_loader *loader, X509_STORE *store, source *from)
 {
     const char *path = path_of_file(from);
     if (!*path || strcmp(path, "/dev/null") == 0)
         return PIER_OK;
-    pier_status status = pier__roots_read(reader, path, store, &from->roots);
-    if (is_absence(status))
-        return from->chosen ? pier__refuse(reader, PIER_NOT_FOUND,
-                                           "SSL_CERT_FILE names a file that does not exist")
-                            : PIER_OK;
-    if (status == PIER_OK && from->chosen && from->roots == 0)
-        return pier__refuse(reader, PIER_BAD_CREDENTIAL,
-                            "SSL_CERT_FILE names a file with no certificate");
+    pier_status status = pier__roots_read(loader, path, store, &from->roots);
+    if (is_missing_path(status))
+        return from->from_env ? pier__pem_fail(loader, PIER_NOT_FOUND,
+                                               "SSL_CERT_FILE names a file that does not exist")
+                              : PIER_OK;
+    if (status == PIER_OK && from->from_env && from->roots == 0)
+        return pier__pem_fail(loader, PIER_BAD_CREDENTIAL,
+                              "SSL_CERT_FILE names a file with no certificate");
     return status;
 }
 
 /* To trust one file alone, people point SSL_CERT_DIR at a directory that does not exist. Without
  * such a file that is a mistake, which the roots of the default file would hide. */
-static pier_status check_choice(pier__reader *reader, const source *file, const source *directories)
+static pier_status check_missing_directory(pier__pem_loader *loader, const source *file,
+                                           const source *directories)
 {
-    if (!directories->chosen || !directories->is_missing || directories->roots > 0 ||
-        (file->chosen && file->roots > 0))
+    if (!directories->from_env || !directories->is_missing || directories->roots > 0 ||
+        (file->from_env && file->roots > 0))
         return PIER_OK;
-    reader->path = directories->chosen;
-    return pier__refuse(reader, PIER_NOT_FOUND,
-                        "SSL_CERT_DIR names a directory that does not exist");
+    loader->path = directories->from_env;
+    return pier__pem_fail(loader, PIER_NOT_FOUND,
+                          "SSL_CERT_DIR names a directory that does not exist");
 }
 
-static const char *variable(const char *name)
+static const char *read_env(const char *name)
 {
     return OPENSSL_issetugid() ? NULL : getenv(name);
 }
 
-pier_status pier__trust_system(pier__settings *settings, pier__reader *reader, bool is_only_trust)
+pier_status pier__trust_system(pier__settings *settings, pier__pem_loader *loader,
+                               bool is_only_trust)
 {
-    X509_STORE *store = SSL_CTX_get_cert_store(settings->native);
-    source file = {variable(X509_get_default_cert_file_env())};
-    source directories = {variable(X509_get_default_cert_dir_env())};
-    pier_status status = add_file(reader, store, &file);
+    X509_STORE *store = SSL_CTX_get_cert_store(settings->ssl_ctx);
+    source file = {read_env(X509_get_default_cert_file_env())};
+    source directories = {read_env(X509_get_default_cert_dir_env())};
+    pier_status status = add_file(loader, store, &file);
     if (status == PIER_OK)
-        status = add_directories(reader, store, &directories, &file);
+        status = add_directories(loader, store, &directories, &file);
     if (status == PIER_OK)
-        status = check_choice(reader, &file, &directories);
+        status = check_missing_directory(loader, &file, &directories);
     if (status != PIER_OK)
         return status;
     if (is_only_trust && file.roots + directories.roots == 0)
-        return pier__refuse(reader, PIER_NOT_FOUND,
-                            "the system has no root certificates; install them, or set "
-                            "SSL_CERT_FILE");
-    *reader->reason = '\0'; /* of a place that was allowed to be missing */
+        return pier__pem_fail(loader, PIER_NOT_FOUND,
+                              "the system has no root certificates; install them, or set "
+                              "SSL_CERT_FILE");
+    *loader->reason = '\0'; /* of a place that was allowed to be missing */
     return PIER_OK;
 }

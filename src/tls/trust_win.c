@@ -4,7 +4,7 @@
  *
  * No root is ever added to the SSL_CTX's store, where it would count as the user's own trust. */
 #include "tls/chain_win.h"
-#include "tls/failure.h"
+#include "tls/errors.h"
 #include "tls/verify.h"
 
 #include <openssl/err.h>
@@ -18,17 +18,17 @@ static int ignore_names(int is_valid, X509_STORE_CTX *trial)
 
 /* PIER_OK if the user's own trust is enough, and else PIER_UNTRUSTED or PIER_NO_MEMORY. The trial
  * has a context of its own, so that the user's verify callback sees only the final verification. */
-static pier_status try_own_trust(X509_STORE_CTX *check)
+static pier_status try_own_trust(X509_STORE_CTX *store_ctx)
 {
     X509_STORE_CTX *trial = X509_STORE_CTX_new();
     pier_status status = PIER_NO_MEMORY;
     ERR_set_mark();
     if (trial &&
-        X509_STORE_CTX_init(trial, X509_STORE_CTX_get0_store(check),
-                            X509_STORE_CTX_get0_cert(check),
-                            X509_STORE_CTX_get0_untrusted(check)) &&
+        X509_STORE_CTX_init(trial, X509_STORE_CTX_get0_store(store_ctx),
+                            X509_STORE_CTX_get0_cert(store_ctx),
+                            X509_STORE_CTX_get0_untrusted(store_ctx)) &&
         X509_VERIFY_PARAM_set1(X509_STORE_CTX_get0_param(trial),
-                               X509_STORE_CTX_get0_param(check))) {
+                               X509_STORE_CTX_get0_param(store_ctx))) {
         X509_STORE_CTX_set_verify_cb(trial, ignore_names);
         if (X509_verify_cert(trial) > 0)
             status = PIER_OK;
@@ -41,13 +41,13 @@ static pier_status try_own_trust(X509_STORE_CTX *check)
 }
 
 /* NULL without memory. On a client, the untrusted certificates begin with the server's own. */
-static pier__chain_query *new_query(X509_STORE_CTX *check)
+static pier__chain_query *new_query(X509_STORE_CTX *store_ctx)
 {
-    const pier__certificates *shown = X509_STORE_CTX_get0_untrusted(check);
+    const pier__certificates *presented = X509_STORE_CTX_get0_untrusted(store_ctx);
     pier__chain_query *query = pier__chain_query_new();
-    for (int i = 0; query && i < sk_X509_num(shown); i++) {
+    for (int i = 0; query && i < sk_X509_num(presented); i++) {
         unsigned char *encoded = NULL;
-        int size = i2d_X509(sk_X509_value(shown, i), &encoded);
+        int size = i2d_X509(sk_X509_value(presented, i), &encoded);
         if (size <= 0) {
             pier__chain_query_free(query);
             return NULL;
@@ -77,42 +77,43 @@ static pier_status decode_chain(const pier__chain_query *query, pier__certificat
 
 /* Verifies with `path` in the place of the server's intermediates, and with its last element as the
  * only trusted one. Revocation lists still come from the store. */
-static int verify_path(X509_STORE_CTX *check, pier__certificates *path)
+static int verify_path(X509_STORE_CTX *store_ctx, pier__certificates *path)
 {
-    pier__certificates *shown = X509_STORE_CTX_get0_untrusted(check);
+    pier__certificates *presented = X509_STORE_CTX_get0_untrusted(store_ctx);
     pier__certificates *root = sk_X509_new_null();
     if (!root || !sk_X509_push(root, sk_X509_value(path, sk_X509_num(path) - 1))) {
         sk_X509_free(root);
-        return pier__verify_fail(check, PIER_NO_MEMORY, 0);
+        return pier__verify_fail(store_ctx, PIER_NO_MEMORY, 0);
     }
-    X509_STORE_CTX_set0_untrusted(check, path);
-    X509_STORE_CTX_set0_trusted_stack(check, root);
-    int result = pier__verify(check, NULL);
-    X509_STORE_CTX_set0_trusted_stack(check, NULL);
-    X509_STORE_CTX_set0_untrusted(check, shown);
+    X509_STORE_CTX_set0_untrusted(store_ctx, path);
+    X509_STORE_CTX_set0_trusted_stack(store_ctx, root);
+    int result = pier__verify(store_ctx, NULL);
+    X509_STORE_CTX_set0_trusted_stack(store_ctx, NULL);
+    X509_STORE_CTX_set0_untrusted(store_ctx, presented);
     sk_X509_free(root);
     return result;
 }
 
 /* Without a root from Windows, OpenSSL verifies against the user's own trust and names the fault.
  */
-static int conclude(X509_STORE_CTX *check, const pier__chain_query *query)
+static int verify_with_result(X509_STORE_CTX *store_ctx, const pier__chain_query *query)
 {
-    pier__chain_answer answer = pier__chain_query_answer(query);
-    if (answer.status != PIER_OK)
-        return pier__verify_fail(check, answer.status, answer.os_error);
-    if (answer.trust == PIER__CHAIN_UNTRUSTED)
-        return pier__verify(check, NULL);
+    pier__chain_result chain = pier__chain_query_result(query);
+    if (chain.status != PIER_OK)
+        return pier__verify_fail(store_ctx, chain.status, chain.os_error);
+    if (chain.trust == PIER__CHAIN_UNTRUSTED)
+        return pier__verify(store_ctx, NULL);
 
     pier__certificates *path = sk_X509_new_null();
     pier_status status = path ? decode_chain(query, path) : PIER_NO_MEMORY;
     int result;
     if (status == PIER_OK)
-        result = verify_path(check, path) && (answer.trust == PIER__CHAIN_TRUSTED ||
-                                              pier__verify_reject(check, X509_V_ERR_CERT_REJECTED));
+        result = verify_path(store_ctx, path) &&
+                 (chain.trust == PIER__CHAIN_TRUSTED ||
+                  pier__verify_reject(store_ctx, X509_V_ERR_CERT_REJECTED));
     else
-        result = status == PIER_UNTRUSTED ? pier__verify(check, NULL)
-                                          : pier__verify_fail(check, status, 0);
+        result = status == PIER_UNTRUSTED ? pier__verify(store_ctx, NULL)
+                                          : pier__verify_fail(store_ctx, status, 0);
     pier__certificates_free(path);
     return result;
 }
@@ -124,42 +125,43 @@ static bool is_in_handshake_step(const pier__connection *connection)
 }
 
 /* After a miss in Windows' cache it pauses the handshake, and OpenSSL calls it a second time. */
-static int verify_with_windows(X509_STORE_CTX *check, void *unused)
+static int verify_with_windows(X509_STORE_CTX *store_ctx, void *unused)
 {
     (void)unused;
-    const pier__connection *connection = pier__connection_of(check);
+    const pier__connection *connection = pier__connection_of(store_ctx);
     pier_passage *passage = connection->passage;
     if (passage->work_done)
-        return conclude(check, passage->work_done);
-    if (X509_STORE_CTX_get0_store(check) != connection->settings->system_store)
-        return pier__verify(check, NULL);
-    pier_status status = try_own_trust(check);
+        return verify_with_result(store_ctx, passage->work_done);
+    if (X509_STORE_CTX_get0_store(store_ctx) != connection->settings->system_store)
+        return pier__verify(store_ctx, NULL);
+    pier_status status = try_own_trust(store_ctx);
     if (status == PIER_OK)
-        return pier__verify(check, NULL);
-    pier__chain_query *query = status == PIER_UNTRUSTED ? new_query(check) : NULL;
+        return pier__verify(store_ctx, NULL);
+    pier__chain_query *query = status == PIER_UNTRUSTED ? new_query(store_ctx) : NULL;
     if (!query)
-        return pier__verify_fail(check, PIER_NO_MEMORY, 0);
+        return pier__verify_fail(store_ctx, PIER_NO_MEMORY, 0);
 
-    pier__chain_query_cache(query);
-    if (pier__chain_query_answer(query).is_miss && is_in_handshake_step(connection) &&
+    pier__chain_query_offline(query);
+    if (pier__chain_query_result(query).is_cache_miss && is_in_handshake_step(connection) &&
         SSL_set_retry_verify(connection->ssl)) {
         passage->work = (pier_layer_work){pier__chain_query_fetch, pier__chain_query_free, query};
         return 1;
     }
-    int result = conclude(check, query);
+    int result = verify_with_result(store_ctx, query);
     pier__chain_query_free(query);
     return result;
 }
 
 /* Nothing is copied here, so nothing can be missed. Windows may fetch roots even if it has none. */
-pier_status pier__trust_system(pier__settings *settings, pier__reader *reader, bool is_only_trust)
+pier_status pier__trust_system(pier__settings *settings, pier__pem_loader *loader,
+                               bool is_only_trust)
 {
-    (void)reader, (void)is_only_trust;
-    X509_STORE *store = SSL_CTX_get_cert_store(settings->native);
+    (void)loader, (void)is_only_trust;
+    X509_STORE *store = SSL_CTX_get_cert_store(settings->ssl_ctx);
     if (!X509_STORE_up_ref(store))
         return PIER_NO_MEMORY;
     settings->system_store = store;
-    SSL_CTX_set_cert_verify_callback(settings->native, verify_with_windows, NULL);
+    SSL_CTX_set_cert_verify_callback(settings->ssl_ctx, verify_with_windows, NULL);
     pier__chain_engine_load();
     return PIER_OK;
 }

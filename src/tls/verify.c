@@ -1,39 +1,39 @@
 /* The checks of a peer's certificates that are the same on every platform. */
 #include "tls/verify.h"
 
-#include "tls/failure.h"
+#include "tls/errors.h"
 #include "tls/names.h"
 
 #include <openssl/x509v3.h>
 
 #include <string.h>
 
-pier__connection *pier__connection_of(X509_STORE_CTX *check)
+pier__connection *pier__connection_of(X509_STORE_CTX *store_ctx)
 {
     return SSL_get_app_data(
-        X509_STORE_CTX_get_ex_data(check, SSL_get_ex_data_X509_STORE_CTX_idx()));
+        X509_STORE_CTX_get_ex_data(store_ctx, SSL_get_ex_data_X509_STORE_CTX_idx()));
 }
 
-int pier__verify_fail(X509_STORE_CTX *check, pier_status status, int32_t os_error)
+int pier__verify_fail(X509_STORE_CTX *store_ctx, pier_status status, int32_t os_error)
 {
-    pier__connection *connection = pier__connection_of(check);
+    pier__connection *connection = pier__connection_of(store_ctx);
     connection->failure = status;
     connection->failure_code = os_error;
-    X509_STORE_CTX_set_error(check, X509_V_ERR_UNSPECIFIED);
+    X509_STORE_CTX_set_error(store_ctx, X509_V_ERR_UNSPECIFIED);
     return 0;
 }
 
-int pier__verify_reject(X509_STORE_CTX *check, int error)
+int pier__verify_reject(X509_STORE_CTX *store_ctx, int error)
 {
-    X509_STORE_CTX_set_error(check, error);
-    X509_STORE_CTX_set_error_depth(check, 0);
-    X509_STORE_CTX_set_current_cert(check, X509_STORE_CTX_get0_cert(check));
-    return X509_STORE_CTX_get_verify_cb(check)(0, check) > 0;
+    X509_STORE_CTX_set_error(store_ctx, error);
+    X509_STORE_CTX_set_error_depth(store_ctx, 0);
+    X509_STORE_CTX_set_current_cert(store_ctx, X509_STORE_CTX_get0_cert(store_ctx));
+    return X509_STORE_CTX_get_verify_cb(store_ctx)(0, store_ctx) > 0;
 }
 
 /* OpenSSL checks name constraints only in part for a common name, and it would not see that
  * "a.test." is the excluded "a.test". So such names do not count under a constrained issuer. */
-static unsigned names_left_out(const pier__certificates *chain, unsigned host_flags)
+static unsigned excluded_name_kinds(const pier__certificates *chain, unsigned host_flags)
 {
     for (int i = 0; i < sk_X509_num(chain); i++) {
         if (X509_get_ext_by_NID(sk_X509_value(chain, i), NID_name_constraints, -1) >= 0)
@@ -45,7 +45,7 @@ static unsigned names_left_out(const pier__certificates *chain, unsigned host_fl
 static bool is_subtree_of_host(const GENERAL_SUBTREE *subtree, const char *host)
 {
     char name[PIER_NAME_SIZE];
-    return subtree->base->type == GEN_DNS && pier__name_of_alternative(subtree->base, 0, name) &&
+    return subtree->base->type == GEN_DNS && pier__name_of_san(subtree->base, 0, name) &&
            strcmp(name, host) == 0;
 }
 
@@ -83,39 +83,40 @@ static pier_status end_at_match(void *context, const char *name)
                                                                                   : PIER_OK;
 }
 
-static int verify_name(X509_STORE_CTX *check, const pier__connection *connection)
+static int verify_name(X509_STORE_CTX *store_ctx, const pier__connection *connection)
 {
     unsigned host_flags = X509_VERIFY_PARAM_get_hostflags(SSL_get0_param(connection->ssl));
     search wanted = {connection->host};
     if (!(host_flags & X509_CHECK_FLAG_NO_WILDCARDS))
         pier__wildcard_for(wanted.host, wanted.wildcard);
-    pier_status status = pier__names_visit(
-        X509_STORE_CTX_get0_cert(check),
-        names_left_out(X509_STORE_CTX_get0_chain(check), host_flags), end_at_match, &wanted);
+    pier_status status =
+        pier__names_visit(X509_STORE_CTX_get0_cert(store_ctx),
+                          excluded_name_kinds(X509_STORE_CTX_get0_chain(store_ctx), host_flags),
+                          end_at_match, &wanted);
     bool has_name = status == PIER_END;
     if (has_name)
-        status = check_exclusions(X509_STORE_CTX_get0_chain(check), wanted.host);
+        status = check_exclusions(X509_STORE_CTX_get0_chain(store_ctx), wanted.host);
     if (status == PIER_NO_MEMORY)
-        return pier__verify_fail(check, status, 0);
+        return pier__verify_fail(store_ctx, status, 0);
     if (has_name)
-        return status == PIER_OK || pier__verify_reject(check, X509_V_ERR_EXCLUDED_VIOLATION);
-    return pier__verify_reject(check, pier__name_is_address(wanted.host)
-                                          ? X509_V_ERR_IP_ADDRESS_MISMATCH
-                                          : X509_V_ERR_HOSTNAME_MISMATCH);
+        return status == PIER_OK || pier__verify_reject(store_ctx, X509_V_ERR_EXCLUDED_VIOLATION);
+    return pier__verify_reject(store_ctx, pier__name_is_address(wanted.host)
+                                              ? X509_V_ERR_IP_ADDRESS_MISMATCH
+                                              : X509_V_ERR_HOSTNAME_MISMATCH);
 }
 
 /* X509_verify_cert() gives a negative result for an internal error, which a callback may not. */
-int pier__verify(X509_STORE_CTX *check, void *unused)
+int pier__verify(X509_STORE_CTX *store_ctx, void *unused)
 {
     (void)unused;
-    const pier__connection *connection = pier__connection_of(check);
+    const pier__connection *connection = pier__connection_of(store_ctx);
     if (SSL_is_server(connection->ssl))
-        return X509_verify_cert(check) > 0;
+        return X509_verify_cert(store_ctx) > 0;
 
     /* pier's rule for names takes the place of OpenSSL's. */
-    X509_VERIFY_PARAM *rules = X509_STORE_CTX_get0_param(check);
-    if (!(pier__name_is_address(connection->host) ? X509_VERIFY_PARAM_set1_ip(rules, NULL, 0)
-                                                  : X509_VERIFY_PARAM_set1_host(rules, NULL, 0)))
-        return pier__verify_fail(check, PIER_NO_MEMORY, 0);
-    return X509_verify_cert(check) > 0 && verify_name(check, connection);
+    X509_VERIFY_PARAM *params = X509_STORE_CTX_get0_param(store_ctx);
+    if (!(pier__name_is_address(connection->host) ? X509_VERIFY_PARAM_set1_ip(params, NULL, 0)
+                                                  : X509_VERIFY_PARAM_set1_host(params, NULL, 0)))
+        return pier__verify_fail(store_ctx, PIER_NO_MEMORY, 0);
+    return X509_verify_cert(store_ctx) > 0 && verify_name(store_ctx, connection);
 }

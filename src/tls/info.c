@@ -22,7 +22,7 @@ static char *subject_of(const X509 *certificate)
     return copy;
 }
 
-static bool note_peer(pier__connection *self)
+static bool cache_peer(pier__connection *self)
 {
     const X509 *certificate = SSL_get0_peer_certificate(self->ssl);
     if (!certificate)
@@ -35,7 +35,7 @@ static bool note_peer(pier__connection *self)
     return self->peer && self->certificate_size > 0;
 }
 
-static bool note_protocol(pier__connection *self)
+static bool cache_protocol(pier__connection *self)
 {
     const unsigned char *name;
     unsigned size;
@@ -58,7 +58,7 @@ pier_status pier_tls_get_info(const pier_stream *stream, pier_tls_info *info)
     pier__connection *self = pier_layer_state(stream, &pier__tls_layer);
     if (!self)
         return PIER_INVALID;
-    if (!note_peer(self) || !note_protocol(self)) {
+    if (!cache_peer(self) || !cache_protocol(self)) {
         ERR_clear_error();
         return PIER_NO_MEMORY;
     }

@@ -8,16 +8,17 @@
 
 enum { REAL_WAIT_MS = 60000 };
 
-static pier__sim_loop *next_on(const pier_sim_host *host, const pier__sim_loop *after)
+static pier__sim_loop *next_loop_on(const pier_sim_host *host, const pier__sim_loop *after)
 {
     pier__link *link = after ? pier__list_next(&host->loops, &after->host_link) : host->loops.first;
     return link ? PIER__CONTAINER_OF(link, pier__sim_loop, host_link) : NULL;
 }
 
-static int held_by_age(const void *loop, const pier__link *node)
+static int deferred_by_age(const void *loop, const pier__link *node)
 {
-    return pier__compare_numbers(((const pier__sim_loop *)loop)->serial,
-                                 PIER__CONST_CONTAINER_OF(node, pier__sim_loop, held_link)->serial);
+    return pier__compare_numbers(
+        ((const pier__sim_loop *)loop)->serial,
+        PIER__CONST_CONTAINER_OF(node, pier__sim_loop, deferred_link)->serial);
 }
 
 /* So that it does not matter which of two real threads came first. */
@@ -37,7 +38,7 @@ static void set_turn(pier__sim_loop *self, pier_time at)
                         : pier__time_add(after, pier__sim_delay(sim, TURN_TIME) + 1));
 }
 
-static void rouse(pier__sim_loop *self)
+static void schedule_turn_soon(pier__sim_loop *self)
 {
     if (self->turn.alarm.at - self->host->sim->now > TURN_TIME)
         set_turn(self, 0);
@@ -46,25 +47,25 @@ static void rouse(pier__sim_loop *self)
 /* A group's loop has no thread, so it winds up beneath whatever has a turn meanwhile. A callback
  * that freed the group's home there would wait for it for ever. So only younger loops of groups go
  * on, among which are all that it can be waiting for. */
-static bool must_hold(const pier__sim_loop *self)
+static bool must_defer(const pier__sim_loop *self)
 {
-    const pier__sim_loop *beneath = self->host->sim->winding_up;
-    return beneath && !(self->base.run->owner && self->serial > beneath->serial);
+    const pier__sim_loop *exiting = self->host->sim->exiting_member;
+    return exiting && !(self->base.run->owner && self->serial > exiting->serial);
 }
 
-static void hold_turn(pier__sim_loop *self)
+static void defer_turn(pier__sim_loop *self)
 {
-    if (!self->is_held)
-        pier__splay_add(&self->host->sim->held, held_by_age, self, &self->held_link);
-    self->is_held = true;
+    if (!self->is_deferred)
+        pier__splay_add(&self->host->sim->deferred, deferred_by_age, self, &self->deferred_link);
+    self->is_deferred = true;
 }
 
-static void release_turns(pier_sim *sim)
+static void resume_deferred_turns(pier_sim *sim)
 {
-    for (pier__link *link; (link = pier__splay_pop(&sim->held));) {
-        pier__sim_loop *each = PIER__CONTAINER_OF(link, pier__sim_loop, held_link);
-        each->is_held = false;
-        rouse(each);
+    for (pier__link *link; (link = pier__splay_pop(&sim->deferred));) {
+        pier__sim_loop *each = PIER__CONTAINER_OF(link, pier__sim_loop, deferred_link);
+        each->is_deferred = false;
+        schedule_turn_soon(each);
     }
 }
 
@@ -77,19 +78,20 @@ static void on_turn(pier__event *turn)
         set_turn(self, host->paused_until);
     } else if (self->is_waiting) {
         self->is_waiting = false;
-    } else if (must_hold(self)) {
-        hold_turn(self);
-    } else if (self->base.run->state == PIER__LOOP_IDLE && (!is_dead || host->mourners > 0)) {
+    } else if (must_defer(self)) {
+        defer_turn(self);
+    } else if (self->base.run->state == PIER__LOOP_IDLE &&
+               (!is_dead || host->crashed_waiters > 0)) {
         self->is_stepped = true;
         pier_loop_step(self->base.loop, 0); /* which may free it */
     }
 }
 
-void pier__sim_join(pier__sim_loop *loop)
+void pier__sim_add_loop(pier__sim_loop *loop)
 {
     pier_sim *sim = loop->host->sim;
-    sim->shares++;
-    loop->serial = ++sim->loops_made;
+    sim->references++;
+    loop->serial = ++sim->last_serial;
     pier__list_push(&sim->loops, &loop->link);
     pier__list_push(&loop->host->loops, &loop->host_link);
     loop->base.run->is_embedded = true;
@@ -97,7 +99,7 @@ void pier__sim_join(pier__sim_loop *loop)
     set_turn(loop, 0);
 }
 
-void pier__sim_leave(pier__sim_loop *loop)
+void pier__sim_remove_loop(pier__sim_loop *loop)
 {
     pier_sim *sim = loop->host->sim;
     pier__event_set(sim, &loop->turn, PIER_FOREVER);
@@ -105,8 +107,8 @@ void pier__sim_leave(pier__sim_loop *loop)
     pier__list_remove(&loop->host->loops, &loop->host_link);
     if (loop->is_entered)
         pier__list_remove(&sim->entered, &loop->entered_link);
-    if (loop->is_held)
-        pier__splay_remove(&sim->held, held_by_age, loop);
+    if (loop->is_deferred)
+        pier__splay_remove(&sim->deferred, deferred_by_age, loop);
     if (sim->last_busy == loop)
         sim->last_busy = NULL;
     pier__mutex_lock(&sim->lock);
@@ -118,25 +120,25 @@ void pier__sim_leave(pier__sim_loop *loop)
 
 void pier__sim_crash_loops(const pier_sim_host *host)
 {
-    for (pier__sim_loop *each = NULL; (each = next_on(host, each));)
+    for (pier__sim_loop *each = NULL; (each = next_loop_on(host, each));)
         each->has_crashed = true;
 }
 
-void pier__sim_answer(pier__sim_loop *loop, pier__request *request)
+void pier__sim_complete(pier__sim_loop *loop, pier__request *request)
 {
     pier__link *link = (pier__link *)request->scratch;
-    pier__list *list = &loop->answered.classes[pier__class_of(request)];
+    pier__list *list = &loop->completed.classes[pier__class_of(request)];
     pier__list_push(list, link);
-    if (pier__sim_tosses(loop->host->sim, PIER_SIM_REORDER))
+    if (pier__sim_inject_half(loop->host->sim, PIER_SIM_REORDER))
         list->first = link; /* the list is a ring */
-    rouse(loop);
+    schedule_turn_soon(loop);
 }
 
 void pier__sim_park(pier__backend *backend, pier_time until)
 {
     pier__sim_loop *self = (pier__sim_loop *)backend;
     self->is_stepped = false;
-    set_turn(self, pier__fair_queue_empty(&self->answered) ? until : 0);
+    set_turn(self, pier__fair_queue_empty(&self->completed) ? until : 0);
 }
 
 static pier__sim_loop *woken_loop(pier__link *wake)
@@ -165,14 +167,14 @@ static bool advance(pier_sim *sim)
         atomic_store(&sim->has_wakes, false);
         for (pier__link *wake; (wake = pier__splay_pop(&sim->wakes));) {
             woken_loop(wake)->is_woken = false;
-            rouse(woken_loop(wake));
+            schedule_turn_soon(woken_loop(wake));
         }
         pier__mutex_unlock(&sim->lock);
     }
     return pier__events_advance(sim);
 }
 
-static void await_thread(pier_sim *sim)
+static void wait_for_real_thread(pier_sim *sim)
 {
     pier__mutex_lock(&sim->lock);
     while (!atomic_load(&sim->has_wakes))
@@ -181,12 +183,12 @@ static void await_thread(pier_sim *sim)
 }
 
 /* A dead loop that is being freed may need its group's loops, which died with it. */
-static void begin_mourning(const pier__sim_loop *self)
+static void wake_crashed_loops(const pier__sim_loop *self)
 {
-    self->host->mourners++;
-    for (pier__sim_loop *each = NULL; (each = next_on(self->host, each));) {
+    self->host->crashed_waiters++;
+    for (pier__sim_loop *each = NULL; (each = next_loop_on(self->host, each));) {
         if (each != self && pier__sim_is_dead(each))
-            rouse(each);
+            schedule_turn_soon(each);
     }
 }
 
@@ -199,22 +201,22 @@ void pier__sim_wait(pier__backend *backend, pier_time until)
     self->is_entered = true;
     if (self->is_stepped && backend->run->state != PIER__LOOP_FREEING)
         return;
-    bool mourns = pier__sim_is_dead(self);
-    if (mourns)
-        begin_mourning(self);
-    pier__sim_loop *beneath = sim->winding_up;
+    bool has_crashed = pier__sim_is_dead(self);
+    if (has_crashed)
+        wake_crashed_loops(self);
+    pier__sim_loop *exiting = sim->exiting_member;
     if (backend->run->owner)
-        sim->winding_up = self;
+        sim->exiting_member = self;
     pier__sim_park(backend, until);
     self->is_waiting = backend->run->is_parked = true;
     while (self->is_waiting) {
         if (!advance(sim))
-            await_thread(sim);
+            wait_for_real_thread(sim);
     }
-    sim->winding_up = beneath;
-    release_turns(sim);
+    sim->exiting_member = exiting;
+    resume_deferred_turns(sim);
     backend->run->is_parked = false;
-    self->host->mourners -= mourns;
+    self->host->crashed_waiters -= has_crashed;
 }
 
 /* It is asked before every event, so it begins with the loop that was busy the last time. */
@@ -257,7 +259,7 @@ pier_status pier_sim_run(pier_sim *sim, pier_time duration)
     pier__event end = pier__event_for(do_nothing);
     pier__event_set(sim, &end, duration > 0 ? duration : 1);
     bool has_end = pier__event_is_set(&end);
-    sim->shares++;
+    sim->references++;
     sim->is_running = true;
     pier_status status = PIER_OK;
     while (status == PIER_OK && is_any_busy(sim)) {

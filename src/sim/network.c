@@ -1,5 +1,5 @@
 /* The hosts' names and addresses, and the resolver that knows them. */
-#include "sim/names.h"
+#include "sim/network.h"
 
 #include "base/addr.h"
 #include "base/opts.h"
@@ -50,7 +50,7 @@ pier_addr pier__sim_source_for(const pier_sim_host *from, const pier_addr *to)
 
 pier_time pier__sim_latency(const pier_sim_host *from, const pier_sim_host *to)
 {
-    if (from == to && !pier__sim_has(from->sim, PIER_SIM_DELAYS))
+    if (from == to && !pier__sim_fault_is_on(from->sim, PIER_SIM_DELAYS))
         return 0;
     return pier__sim_delay(from->sim, from == to ? LOOPBACK_LATENCY : NETWORK_LATENCY);
 }
@@ -75,12 +75,12 @@ static pier_sim_host *host_named(pier_sim *sim, const char *name)
     return found ? PIER__CONTAINER_OF(found, pier_sim_host, by_name) : NULL;
 }
 
-void pier__sim_publish_name(pier_sim_host *host)
+void pier__sim_register_host_name(pier_sim_host *host)
 {
     pier__splay_add(&host->sim->hosts_by_name, by_name, host->name, &host->by_name);
 }
 
-pier_status pier__sim_name_host(pier_sim_host *host, const char *name)
+pier_status pier__sim_set_host_name(pier_sim_host *host, const char *name)
 {
     char ascii[PIER_NAME_SIZE];
     pier_status status = pier_host_to_ascii(name, ascii);
@@ -95,15 +95,16 @@ static pier_status resolve(void *context, const char *name, uint32_t family,
                            pier_addr addrs[PIER_MAX_ADDRS], size_t *count)
 {
     (void)family; /* the core leaves the other out */
-    const pier_sim_host *asker = pier__sim_host_of(context);
+    const pier_sim_host *querying_host = pier__sim_host_of(context);
     char plain[PIER_NAME_SIZE];
     copy_undotted(plain, name);
-    const pier_sim_host *host = host_named(asker->sim, plain);
+    const pier_sim_host *host = host_named(querying_host->sim, plain);
     bool is_local = pier__same_word(plain, localhost);
     pier_status status = is_local || host ? PIER_OK : PIER_UNKNOWN_HOST;
-    if (!is_local && pier__sim_strikes(asker->sim, PIER_SIM_LOSS))
+    if (!is_local && pier__sim_inject(querying_host->sim, PIER_SIM_LOSS))
         status = PIER_LOOKUP_FAILED;
-    pier__sim_log(asker, (pier__sim_entry){"resolver", 0, "looks up", .text = name, status});
+    pier__sim_log(querying_host,
+                  (pier__sim_log_entry){"resolver", 0, "looks up", .text = name, status});
     if (status != PIER_OK)
         return status;
     addrs[0] = is_local ? loopback(PIER_IPV6) : address_of(host, PIER_IPV6);
@@ -147,4 +148,4 @@ static pier_status find_interface(const char *name, uint32_t *index)
     return is_loopback || strcmp(name, NETWORK_NAME) == 0 ? PIER_OK : PIER_BAD_ADDRESS;
 }
 
-const pier__name_calls pier__sim_names = {{resolve, reverse}, list_interfaces, find_interface};
+const pier__name_calls pier__sim_name_calls = {{resolve, reverse}, list_interfaces, find_interface};

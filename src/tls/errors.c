@@ -1,11 +1,11 @@
 /* OpenSSL's errors as statuses. */
-#include "tls/failure.h"
+#include "tls/errors.h"
 
 #include <openssl/err.h>
 
 #include <string.h>
 
-static pier_status status_of_check(long result)
+static pier_status status_of_verify_result(long result)
 {
     switch (result) {
     case X509_V_ERR_CERT_HAS_EXPIRED:
@@ -49,7 +49,7 @@ static pier_status status_of_reason(const SSL *ssl, int reason)
 {
     switch (reason) {
     case SSL_R_CERTIFICATE_VERIFY_FAILED:
-        return status_of_check(SSL_get_verify_result(ssl));
+        return status_of_verify_result(SSL_get_verify_result(ssl));
     case SSL_R_PEER_DID_NOT_RETURN_A_CERTIFICATE:
         return PIER_NO_CERTIFICATE;
     case SSL_R_DH_KEY_TOO_SMALL:

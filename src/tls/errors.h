@@ -1,6 +1,6 @@
 /* OpenSSL's errors as statuses. */
-#ifndef PIER_TLS_FAILURE_H
-#define PIER_TLS_FAILURE_H
+#ifndef PIER_TLS_ERRORS_H
+#define PIER_TLS_ERRORS_H
 
 #include <pier/status.h>
 

@@ -1,12 +1,12 @@
 /* Keeping OpenSSL 3 from freeing its global state in exit(), under threads that still use it. Only
  * the first call that starts OpenSSL in a process can ask for that. */
-#include "tls/startup.h"
+#include "tls/openssl_init.h"
 
 #include <openssl/crypto.h>
 
 #include <stdlib.h>
 
-bool pier__start_openssl(void)
+bool pier__init_openssl(void)
 {
     return OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
 }
@@ -37,7 +37,7 @@ static void release(void *block, const char *file, int line)
  * OpenSSL refuses CRYPTO_set_mem_functions() once its default allocator has been used. So that
  * main() can still call that, the few blocks of the start come from malloc() directly. A failure
  * here shows again in the first pier_tls. */
-__attribute__((constructor)) static void start_before_main(void)
+__attribute__((constructor)) static void init_before_main(void)
 {
     CRYPTO_malloc_fn usual_allocate;
     CRYPTO_realloc_fn usual_resize;
@@ -45,7 +45,7 @@ __attribute__((constructor)) static void start_before_main(void)
     CRYPTO_get_mem_functions(&usual_allocate, &usual_resize, &usual_release);
     bool is_replaced =
         usual_allocate == CRYPTO_malloc && CRYPTO_set_mem_functions(allocate, resize, release);
-    (void)pier__start_openssl();
+    (void)pier__init_openssl();
     if (is_replaced)
         (void)CRYPTO_set_mem_functions(usual_allocate, usual_resize, usual_release);
 }

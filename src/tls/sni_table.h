@@ -1,27 +1,27 @@
 /* A server's identities by the names in their certificates. */
-#ifndef PIER_TLS_HOSTS_H
-#define PIER_TLS_HOSTS_H
+#ifndef PIER_TLS_SNI_TABLE_H
+#define PIER_TLS_SNI_TABLE_H
 
 #include "tls/credentials.h"
 
-typedef struct pier__hosts {
-    struct pier__host *sorted;
+typedef struct pier__sni_table {
+    struct pier__sni_entry *sorted;
     size_t count;
     size_t first_count; /* how many names the first identity has */
     const pier__identity *first;
     bool has_addresses; /* among the names of the other identities */
-} pier__hosts;
+} pier__sni_table;
 
 /* Adds the next element of an array of identities to a table that began as zeros. The caller clears
  * the table even after a failure. It fails as pier__names_visit() does. */
-pier_status pier__hosts_add(pier__hosts *hosts, const pier__identity *identity);
+pier_status pier__sni_table_add(pier__sni_table *table, const pier__identity *identity);
 
 /* Makes the table ready for use, once it has all its identities. */
-void pier__hosts_sort(pier__hosts *hosts);
-void pier__hosts_clear(pier__hosts *hosts);
+void pier__sni_table_sort(pier__sni_table *table);
+void pier__sni_table_clear(pier__sni_table *table);
 
 /* Gives a connection the identities for `name`, which is in normal form or NULL: of each type of
  * key, the first. Returns false without memory. */
-bool pier__hosts_serve(const pier__hosts *hosts, const char *name, SSL *ssl);
+bool pier__sni_table_select(const pier__sni_table *table, const char *name, SSL *ssl);
 
 #endif

@@ -19,7 +19,7 @@ static void mix_text(pier_sim *sim, const char *text)
     mix(sim, 0);
 }
 
-static void trace(const pier_sim_host *host, const pier__sim_entry *entry)
+static void trace(const pier_sim_host *host, const pier__sim_log_entry *entry)
 {
     char number[16] = "";
     char bytes[32] = "";
@@ -42,7 +42,7 @@ static void trace(const pier_sim_host *host, const pier__sim_entry *entry)
     host->sim->opts.trace(host->sim->opts.context, line);
 }
 
-void pier__sim_log(const pier_sim_host *host, pier__sim_entry entry)
+void pier__sim_log(const pier_sim_host *host, pier__sim_log_entry entry)
 {
     pier_sim *sim = host->sim;
     mix(sim, (uint64_t)sim->now);
@@ -60,7 +60,7 @@ void pier__sim_log(const pier_sim_host *host, pier__sim_entry entry)
 void pier_sim_note(pier_sim_host *host, const char *text)
 {
     if (host && text)
-        pier__sim_log(host, (pier__sim_entry){"note:", .text = text});
+        pier__sim_log(host, (pier__sim_log_entry){"note:", .text = text});
 }
 
 uint64_t pier_sim_digest(const pier_sim *sim)

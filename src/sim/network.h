@@ -1,16 +1,16 @@
 /* The hosts' names and addresses. */
-#ifndef PIER_SIM_NAMES_H
-#define PIER_SIM_NAMES_H
+#ifndef PIER_SIM_NETWORK_H
+#define PIER_SIM_NETWORK_H
 
 #include "sim/world.h"
 
 enum { PIER__SIM_LOOPBACK_INDEX = 1, PIER__SIM_NETWORK_INDEX = 2 };
 
 /* Names one that is not yet among the hosts. PIER_BAD_ADDRESS, PIER_EXISTS. */
-pier_status pier__sim_name_host(pier_sim_host *host, const char *name);
+pier_status pier__sim_set_host_name(pier_sim_host *host, const char *name);
 
 /* Lets the resolver find a host that has its name and its place in memory. */
-void pier__sim_publish_name(pier_sim_host *host);
+void pier__sim_register_host_name(pier_sim_host *host);
 
 /* The host that `from` reaches at that address, or NULL. */
 pier_sim_host *pier__sim_host_at(pier_sim_host *from, const pier_addr *addr);
