@@ -1,4 +1,5 @@
 /* The simulator's side of the seam. */
+#include "sim/simulation.h"
 #include "sim/socket.h"
 
 enum { CORES = 4 };

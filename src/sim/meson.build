@@ -17,6 +17,7 @@ sources += files(
   'ports.c',
   'prng.c',
   'scheduler.c',
+  'simulation.c',
   'socket.c',
   'system.c',
   'tcp.c',
@@ -24,5 +25,4 @@ sources += files(
   'trace.c',
   'udp.c',
   'work.c',
-  'world.c',
 )

@@ -55,6 +55,35 @@ pier_time pier__sim_latency(const pier_sim_host *from, const pier_sim_host *to)
     return pier__sim_delay(from->sim, from == to ? LOOPBACK_LATENCY : NETWORK_LATENCY);
 }
 
+static bool has_partition_bit(const pier_sim_host *host, const pier_sim_host *other)
+{
+    return host->partitions[(other->number - 1) / 8] >> (other->number - 1) % 8 & 1;
+}
+
+static void set_partition_bit(pier_sim_host *host, const pier_sim_host *other, bool is_partitioned)
+{
+    if (has_partition_bit(host, other) != is_partitioned)
+        host->partitions[(other->number - 1) / 8] ^= (uint8_t)(1U << (other->number - 1) % 8);
+}
+
+bool pier__sim_is_partitioned(const pier_sim_host *one, const pier_sim_host *other)
+{
+    return one != other && (has_partition_bit(one, other) || has_partition_bit(other, one));
+}
+
+void pier__sim_set_partitioned(pier_sim_host *host, pier_sim_host *other, bool is_partitioned)
+{
+    const pier_sim *sim = host->sim;
+    if (other)
+        set_partition_bit(host, other, is_partitioned);
+    else
+        memset(host->partitions, is_partitioned ? UINT8_MAX : 0, sizeof host->partitions);
+    if (!is_partitioned && other)
+        set_partition_bit(other, host, false);
+    for (size_t i = 0; !is_partitioned && !other && i < sim->host_count; i++)
+        set_partition_bit(sim->hosts[i], host, false);
+}
+
 /* A dot at the end makes no difference, since there is no domain to search. */
 static void copy_undotted(char copy[PIER_NAME_SIZE], const char *name)
 {

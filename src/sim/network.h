@@ -21,4 +21,11 @@ pier_addr pier__sim_source_for(const pier_sim_host *from, const pier_addr *to);
 /* How long a packet takes this time. Within a host that is no time, unless there are delays. */
 pier_time pier__sim_latency(const pier_sim_host *from, const pier_sim_host *to);
 
+/* Returns whether a network partition separates two simulated hosts. */
+bool pier__sim_is_partitioned(const pier_sim_host *one, const pier_sim_host *other);
+
+/* Creates or heals the partition between `host` and `other`. If `other` is NULL, the change applies
+ * between `host` and all other simulated hosts. */
+void pier__sim_set_partitioned(pier_sim_host *host, pier_sim_host *other, bool is_partitioned);
+
 #endif

@@ -76,14 +76,7 @@ struct pier_sim_host {
 /* What a program asks for beyond this never comes, so the clock has room for all that follows. */
 #define PIER__SIM_HORIZON (PIER_FOREVER / 2)
 
-/* world.c */
-
-/* A simulation of one host, as the environment describes it. The caller has its share. */
-pier_status pier__sim_from_environment(pier_sim_host **host);
-
-bool pier__sim_is_partitioned(const pier_sim_host *one, const pier_sim_host *other);
-
-/* chance.c */
+/* prng.c */
 
 static inline bool pier__sim_fault_is_on(const pier_sim *sim, uint32_t fault)
 {

@@ -1,5 +1,5 @@
 /* Making a simulation and its hosts, and doing things to them. */
-#include "sim/world.h"
+#include "sim/simulation.h"
 
 #include "base/memory.h"
 #include "base/opts.h"
@@ -138,38 +138,14 @@ pier_status pier_sim_set_faults(pier_sim *sim, uint32_t faults)
     return status;
 }
 
-static bool has_partition_bit(const pier_sim_host *host, const pier_sim_host *other)
-{
-    return host->partitions[(other->number - 1) / 8] >> (other->number - 1) % 8 & 1;
-}
-
-static void set_partition_bit(pier_sim_host *host, const pier_sim_host *other, bool is_partitioned)
-{
-    if (has_partition_bit(host, other) != is_partitioned)
-        host->partitions[(other->number - 1) / 8] ^= (uint8_t)(1U << (other->number - 1) % 8);
-}
-
-bool pier__sim_is_partitioned(const pier_sim_host *one, const pier_sim_host *other)
-{
-    return one != other && (has_partition_bit(one, other) || has_partition_bit(other, one));
-}
-
 static pier_status change_partition(pier_sim_host *host, pier_sim_host *other, bool is_partitioned)
 {
     if (!host || host == other || (other && other->sim != host->sim))
         return PIER_INVALID;
-    pier_sim *sim = host->sim;
     pier__sim_log(host, (pier__sim_log_entry){
                             "network", .verb = is_partitioned ? "is cut from" : "is healed to",
                             .text = other ? other->name : "all"});
-    if (other)
-        set_partition_bit(host, other, is_partitioned);
-    else
-        memset(host->partitions, is_partitioned ? UINT8_MAX : 0, sizeof host->partitions);
-    if (!is_partitioned && other)
-        set_partition_bit(other, host, false);
-    for (size_t i = 0; !is_partitioned && !other && i < sim->host_count; i++)
-        set_partition_bit(sim->hosts[i], host, false);
+    pier__sim_set_partitioned(host, other, is_partitioned);
     pier__sim_update_all_keep_alives(host);
     return PIER_OK;
 }
