@@ -4,6 +4,7 @@
 #include "base/opts.h"
 #include "tls/errors.h"
 #include "tls/openssl_init.h"
+#include "tls/tickets.h"
 #include "tls/verify.h"
 
 #include <openssl/err.h>

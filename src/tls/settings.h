@@ -3,28 +3,7 @@
 #ifndef PIER_TLS_SETTINGS_H
 #define PIER_TLS_SETTINGS_H
 
-#include "tls/sessions.h"
-#include "tls/sni_table.h"
-#include "tls/tickets.h"
-
-#include <stdatomic.h>
-
-typedef struct pier__settings {
-    atomic_size_t references;
-    SSL_CTX *ssl_ctx;
-    /* Where the system is asked in each handshake: a reference to the store that would otherwise
-     * hold its roots. A store that `configure` puts in its place ends the system's trust. */
-    X509_STORE *system_store;
-    BIO_METHOD *bio_method;
-    pier_time timeout;
-    pier__identity *identities;
-    size_t identity_count;
-    pier__sni_table sni_table;
-    pier__session_cache *sessions;  /* a client's, if it resumes */
-    pier__ticket_keys *ticket_keys; /* a server's, if it resumes */
-    uint8_t *protocols;             /* each behind its length, as they are sent */
-    size_t protocols_size;
-} pier__settings;
+#include "tls/state.h"
 
 /* How OpenSSL reaches the connections that will have the settings. */
 typedef struct pier__tls_hooks {

@@ -3,8 +3,6 @@
  * for one more. Handshakes do the rotating, since settings belong to no loop and have no timer. */
 #include "tls/tickets.h"
 
-#include "tls/connection.h"
-
 #include <openssl/core_names.h>
 #include <openssl/rand.h>
 

@@ -2,12 +2,7 @@
 #ifndef PIER_TLS_TICKETS_H
 #define PIER_TLS_TICKETS_H
 
-#include <pier/status.h>
-
-#include <openssl/ssl.h>
-
-/* Any thread. */
-typedef struct pier__ticket_keys pier__ticket_keys;
+#include "tls/state.h"
 
 /* Has a server protect its tickets with keys that rotate, and accept a ticket only under the name
  * that it was issued for. The caller frees `*keys`, even after a failure. PIER_NO_MEMORY. */

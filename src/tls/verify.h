@@ -2,7 +2,7 @@
 #ifndef PIER_TLS_VERIFY_H
 #define PIER_TLS_VERIFY_H
 
-#include "tls/connection.h"
+#include "tls/state.h"
 
 /* The callback for SSL_CTX_set_cert_verify_callback(): OpenSSL checks the chain, and then a client
  * checks the name. Returns 1 if they pass, and else 0. */
