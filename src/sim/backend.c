@@ -86,7 +86,7 @@ static bool reap_early(pier__backend *backend, pier__endpoint *endpoint, pier__r
     if (pier__sim_socket_is_pending(endpoint, request))
         return false;
     pier__list_remove(&((pier__sim_loop *)backend)->completed.classes[pier__class_of(request)],
-                      (pier__link *)request->scratch);
+                      pier__link_of_request(request));
     return true;
 }
 

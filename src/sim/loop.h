@@ -34,11 +34,6 @@ static inline pier_sim_host *pier__sim_host_of(const pier__backend *backend)
     return ((const pier__sim_loop *)backend)->host;
 }
 
-static inline bool pier__sim_is_dead(const pier__sim_loop *loop)
-{
-    return loop->has_crashed;
-}
-
 /* In the place of the OS's code. */
 static inline int32_t pier__sim_os_error_for(pier_status status)
 {

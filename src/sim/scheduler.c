@@ -73,15 +73,14 @@ static void on_turn(pier__event *turn)
 {
     pier__sim_loop *self = PIER__CONTAINER_OF(turn, pier__sim_loop, turn);
     const pier_sim_host *host = self->host;
-    bool is_dead = pier__sim_is_dead(self);
-    if (!is_dead && host->paused_until > host->sim->now) {
+    if (!self->has_crashed && host->paused_until > host->sim->now) {
         set_turn(self, host->paused_until);
     } else if (self->is_waiting) {
         self->is_waiting = false;
     } else if (must_defer(self)) {
         defer_turn(self);
     } else if (self->base.run->state == PIER__LOOP_IDLE &&
-               (!is_dead || host->crashed_waiters > 0)) {
+               (!self->has_crashed || host->crashed_waiters > 0)) {
         self->is_stepped = true;
         pier_loop_step(self->base.loop, 0); /* which may free it */
     }
@@ -126,7 +125,7 @@ void pier__sim_crash_loops(const pier_sim_host *host)
 
 void pier__sim_complete(pier__sim_loop *loop, pier__request *request)
 {
-    pier__link *link = (pier__link *)request->scratch;
+    pier__link *link = pier__link_of_request(request);
     pier__list *list = &loop->completed.classes[pier__class_of(request)];
     pier__list_push(list, link);
     if (pier__sim_inject_half(loop->host->sim, PIER_SIM_REORDER))
@@ -187,7 +186,7 @@ static void wake_crashed_loops(const pier__sim_loop *self)
 {
     self->host->crashed_waiters++;
     for (pier__sim_loop *each = NULL; (each = next_loop_on(self->host, each));) {
-        if (each != self && pier__sim_is_dead(each))
+        if (each != self && each->has_crashed)
             schedule_turn_soon(each);
     }
 }
@@ -201,7 +200,7 @@ void pier__sim_wait(pier__backend *backend, pier_time until)
     self->is_entered = true;
     if (self->is_stepped && backend->run->state != PIER__LOOP_FREEING)
         return;
-    bool has_crashed = pier__sim_is_dead(self);
+    bool has_crashed = self->has_crashed;
     if (has_crashed)
         wake_crashed_loops(self);
     pier__sim_loop *exiting = sim->exiting_member;
@@ -225,7 +224,7 @@ static bool is_any_busy(pier_sim *sim)
     pier__list ring = {sim->last_busy ? &sim->last_busy->link : sim->loops.first};
     for (pier__link *link = ring.first; link; link = pier__list_next(&ring, link)) {
         pier__sim_loop *each = PIER__CONTAINER_OF(link, pier__sim_loop, link);
-        if (!pier__sim_is_dead(each) && pier_loop_busy(each->base.loop)) {
+        if (!each->has_crashed && pier_loop_busy(each->base.loop)) {
             sim->last_busy = each;
             return true;
         }

@@ -312,7 +312,7 @@ pier_status pier__sim_socket_control(pier__sim_loop *loop, pier__endpoint *endpo
         close_socket(endpoint);
     if (call->kind == PIER__DISCARD || call->kind == PIER__DETACH)
         return PIER_OK;
-    if (pier__sim_is_dead(loop))
+    if (loop->has_crashed)
         return PIER_CLOSED;
     if (call->kind == PIER__OPEN_TCP || call->kind == PIER__OPEN_UDP)
         return open_socket(loop->host, endpoint, call);

@@ -46,8 +46,8 @@ static void on_start(pier__event *event)
 {
     pier__work_request *work = work_of(event);
     pier__sim_loop *loop = loop_of(work);
-    if (pier__sim_is_dead(loop) || atomic_load(&work->cancelled)) {
-        complete_with(work, pier__sim_is_dead(loop) ? PIER_CLOSED : PIER_CANCELLED);
+    if (loop->has_crashed || atomic_load(&work->cancelled)) {
+        complete_with(work, loop->has_crashed ? PIER_CLOSED : PIER_CANCELLED);
         return;
     }
     const pier_sim_host *host = loop->host;
