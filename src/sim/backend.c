@@ -1,4 +1,5 @@
-/* The simulator's side of the seam. */
+/* The simulator's implementation of the back-end interface. It passes each request to the socket
+ * code or to work.c. */
 #include "sim/simulation.h"
 #include "sim/socket.h"
 
@@ -27,6 +28,7 @@ static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
         return PIER_NO_DESCRIPTORS;
     self->host->descriptors_left--;
     pier__sim_add_loop(self);
+    /* The loop holds the only reference to a simulation that was created for it. */
     if (!opts->host)
         pier_sim_free(self->host->sim);
     return PIER_OK;

@@ -1,4 +1,4 @@
-/* Takes the place of this folder in a build with -Dsim=false. */
+/* Replaces the simulator in a build with -Dsim=false. */
 #include "backend/backend.h"
 
 const pier__backend_type *const pier__virtual_backend = NULL;

@@ -1,4 +1,4 @@
-/* A disk, its faults, and the life of its nodes. */
+/* A simulated disk: its space, its injected faults, and the lifetime of its nodes (inodes). */
 #include "sim/disk.h"
 
 #include <assert.h>
@@ -16,7 +16,7 @@ int64_t pier__sim_disk_time(const pier__sim_disk *disk)
     return passed < INT64_MAX - START_DATE ? START_DATE + passed : INT64_MAX;
 }
 
-/* It has one reference, the caller's. */
+/* The caller owns the new node's only reference. Returns NULL if memory runs out. */
 static pier__sim_node *new_node(pier__sim_disk *disk, uint32_t type, uint32_t mode,
                                 const char *target)
 {
@@ -93,7 +93,7 @@ static pier_status add_node(pier__sim_lookup *lookup, uint32_t type, uint32_t mo
         return PIER_NO_MEMORY;
     pier_status status = pier__sim_relink(made, NULL, lookup);
     lookup->node = status == PIER_OK ? made : NULL;
-    assert(status != PIER_OK || made->references > 1); /* its name has one */
+    assert(status != PIER_OK || made->references > 1); /* the directory entry holds a reference */
     pier__sim_node_release(made);
     return status;
 }
@@ -184,7 +184,7 @@ pier_status pier__sim_disk_check_space(pier__sim_disk *disk)
     pier_sim *sim = disk->host->sim;
     if (sim->now >= disk->full_until && pier__sim_inject(sim, PIER_SIM_FULL_DISK))
         disk->full_until = sim->now + 1 + (pier_time)pier_sim_random(sim, MAX_FULL_DISK_TIME);
-    if (disk->used_pages >= disk->pages) /* which frees the files that were deleted */
+    if (disk->used_pages >= disk->pages) /* a commit frees the deleted files */
         pier__sim_journal_commit(disk);
     bool is_full_by_fault =
         pier__sim_fault_is_on(sim, PIER_SIM_FULL_DISK) && sim->now < disk->full_until;

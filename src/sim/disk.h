@@ -1,7 +1,9 @@
-/* A host's disk: a tree of nodes, and what of it would survive a crash.
+/* The disk of a simulated host: a tree of nodes (inodes), and the record of what would survive a
+ * crash.
  *
- * A file's bytes and size are durable once that file has been synced. Changes of names go through a
- * journal, in order, which any sync commits. Other metadata is durable at once. */
+ * A file's bytes and size are durable after that file has been synced. Changes of directory entries
+ * go through a journal, in order, and any sync commits the journal. Other metadata is durable at
+ * once. */
 #ifndef PIER_SIM_DISK_H
 #define PIER_SIM_DISK_H
 
@@ -9,6 +11,7 @@
 
 enum { PIER__SIM_PAGE = 4096, PIER__SIM_NAME_SIZE = 256, PIER__SIM_PATH_SIZE = 4096 };
 
+/* A directory entry. It holds a reference to its node. */
 typedef struct pier__sim_dentry {
     pier__link link;
     struct pier__sim_node *node;
@@ -18,23 +21,23 @@ typedef struct pier__sim_dentry {
 typedef struct pier__sim_node {
     pier__link link;
     struct pier__sim_disk *disk;
-    size_t references; /* from names, the journal and descriptors */
+    size_t references; /* held by directory entries, the journal and file descriptors */
     size_t descriptors;
     pier_stat stat;
 
-    /* A file's. */
-    pier__splay pages;    /* those that take room, by their index */
-    pier__splay unsynced; /* those that have changed since the last sync, also to nothing */
+    /* These fields are for a file. */
+    pier__splay pages;    /* the pages that use disk space, by index */
+    pier__splay unsynced; /* the pages changed or removed since the last sync */
     uint64_t page_count;
-    uint64_t reclaimable_pages; /* its share of the disk's */
+    uint64_t reclaimable_pages; /* this file's part of the disk's `reclaimable_pages` */
     uint64_t synced_size;
 
-    /* A directory's. */
+    /* These fields are for a directory. */
     pier__splay dentries;
     struct pier__sim_node *parent;
-    const pier__sim_dentry *dentry; /* its own, in the parent */
+    const pier__sim_dentry *dentry; /* this directory's entry in `parent` */
 
-    char target[]; /* a link's */
+    char target[]; /* the target of a symbolic link */
 } pier__sim_node;
 
 typedef struct pier__sim_disk {
@@ -42,50 +45,58 @@ typedef struct pier__sim_disk {
     pier__list nodes;
     pier__sim_node *root;
     uint64_t pages, used_pages;
-    uint64_t reclaimable_pages; /* the used ones of files that only the journal keeps */
+    uint64_t reclaimable_pages; /* used by deleted files that only the journal refers to */
     pier_time full_until;
     struct pier__sim_journal_record *journal;
     size_t journal_count, journal_capacity;
 } pier__sim_disk;
 
-/* Where a path leads. */
+/* The result of resolving a path. */
 typedef struct pier__sim_lookup {
     pier__sim_node *directory; /* NULL if the path does not end in a name */
-    pier__sim_node *node;      /* NULL if the name is free */
+    pier__sim_node *node;      /* NULL if `directory` has no entry with this name */
     char name[PIER__SIM_NAME_SIZE];
     bool ends_in_slash;
 } pier__sim_lookup;
 
 /* disk.c */
 
-/* NULL without memory. */
+/* Creates a disk of `size` bytes. Returns NULL if memory runs out. */
 pier__sim_disk *pier__sim_disk_new(pier_sim_host *host, uint64_t size);
 void pier__sim_disk_free(pier__sim_disk *disk);
+/* Discards the changes that are not durable. With PIER_SIM_TORN_WRITES, a random part of them
+ * survives. */
 void pier__sim_disk_crash(pier__sim_disk *disk);
 
-/* The time of day, for a file's metadata. */
+/* Returns the simulated wall-clock time, for a file's timestamps. */
 int64_t pier__sim_disk_time(const pier__sim_disk *disk);
 
-/* What a call that is about to go to the disk gets: PIER_OK, unless a fault strikes. */
+/* Call this before each access to the disk. It returns PIER_IO_ERROR if that fault is injected, and
+ * otherwise PIER_OK. */
 pier_status pier__sim_disk_inject_error(pier__sim_disk *disk);
 
-/* PIER_OK if there is room for a page or a name, and else PIER_NO_SPACE. */
+/* Returns PIER_OK if the disk has space for a page or a directory entry, and otherwise
+ * PIER_NO_SPACE. */
 pier_status pier__sim_disk_check_space(pier__sim_disk *disk);
 
-/* In pages. Files that only the journal keeps count as gone, since they go when room is needed. */
+/* Returns the number of free pages. Reclaimable pages count as free, because they are freed when
+ * the space is needed. */
 uint64_t pier__sim_disk_available_pages(const pier__sim_disk *disk);
 
-/* Makes a node at a spot that is free, and leaves it there. */
+/* Creates a node under the look-up's name, and stores it in `lookup->node`. Returns PIER_EXISTS if
+ * the name is taken. */
 pier_status pier__sim_node_create(pier__sim_lookup *lookup, uint32_t type, uint32_t mode,
                                   const char *target);
 
 void pier__sim_node_set_attributes(pier__sim_node *node, const pier__attributes *to);
 
-/* Takes a descriptor and a reference; and gives them back. */
+/* Opening a node uses one of the simulated host's file descriptors, and adds a reference to the
+ * node. Closing the node releases both. */
 pier_status pier__sim_node_open(pier__sim_node *node);
 void pier__sim_node_close(pier__sim_node *node);
 
-/* For after a change of its links, its descriptors or its number of pages. */
+/* Updates the count of reclaimable pages. Call it after a change in the node's number of links,
+ * file descriptors or pages. */
 void pier__sim_node_recount(pier__sim_node *node);
 
 void pier__sim_node_release(pier__sim_node *node);
@@ -94,20 +105,21 @@ void pier__sim_node_release(pier__sim_node *node);
 
 typedef enum pier__sim_link_policy {
     PIER__SIM_FOLLOW,
-    PIER__SIM_FOLLOW_IF_SLASHED, /* a link at the end only if a slash comes after it */
+    PIER__SIM_FOLLOW_IF_SLASHED, /* follow a final symbolic link only if a slash follows it */
     PIER__SIM_NO_FOLLOW_LAST,
     PIER__SIM_DENY_LINKS,
 } pier__sim_link_policy;
 
-/* A relative path counts from `start`. It succeeds if all but the last name exist. */
+/* Resolves a path. A relative path begins at `start`. The call succeeds even if the last component
+ * does not exist. */
 pier_status pier__sim_find(pier__sim_node *start, const char *path, pier__sim_link_policy policy,
                            pier__sim_lookup *lookup);
 
-/* The same, but there must be a node. */
+/* Like pier__sim_find(), but returns PIER_NOT_FOUND if the last component does not exist. */
 pier_status pier__sim_find_node(pier__sim_node *start, const char *path,
                                 pier__sim_link_policy policy, pier__sim_lookup *lookup);
 
-/* Orders the names of a directory. The key is a text. */
+/* Orders the entries of a directory by name. The key is a string. */
 pier__compare_fn pier__sim_compare_dentry;
 
 static inline pier__sim_dentry *pier__sim_dentry_of(pier__link *link)
@@ -117,14 +129,14 @@ static inline pier__sim_dentry *pier__sim_dentry_of(pier__link *link)
 
 /* journal.c */
 
-/* In one step, takes the name `from` away and gives `node` the name `to`, whatever had that. Either
- * spot may be NULL. */
+/* Atomically removes the entry `from` and links `node` as `to`, replacing any existing entry there.
+ * Either `from` or `to` may be NULL. */
 pier_status pier__sim_relink(pier__sim_node *node, const pier__sim_lookup *from,
                              const pier__sim_lookup *to);
 
 void pier__sim_journal_commit(pier__sim_disk *disk);
 
-/* Undoes all but the first `kept` changes, and commits those. */
+/* Undoes all the changes except the first `kept`, and commits those that remain. */
 void pier__sim_journal_recover(pier__sim_disk *disk, size_t kept);
 
 /* file.c */
@@ -133,11 +145,11 @@ pier__sim_node *pier__sim_node_of(pier__endpoint *file);
 
 /* pages.c */
 
-/* As the seam's `find_data`. */
+/* Implements `find_data` of backend/system.h. */
 pier__extent pier__sim_pages_find_data(pier__sim_node *file, uint64_t offset);
-/* Within the file's size. */
+/* Reads a range, which must lie within the file's size. */
 void pier__sim_pages_read(pier__sim_node *file, uint64_t offset, pier_space into);
-/* Adds how much was written to `*written`, also after a failure. */
+/* Adds the number of bytes written to `*written`, even after a failure. */
 pier_status pier__sim_pages_write(pier__sim_node *file, uint64_t offset, pier_bytes bytes,
                                   uint32_t *written);
 pier_status pier__sim_pages_resize(pier__sim_node *file, uint64_t size);

@@ -1,7 +1,8 @@
-/* The clock, which moves only from one event to the next. */
+/* The simulated clock and its event queue. The clock moves only by jumping to the next event. */
 #include "sim/world.h"
 
-enum { IMMEDIATE = 0 }; /* as an alarm's time: it is in the list of those, and not on the wheel */
+/* An alarm with this time is in the `immediate` list, not on the timer wheel. */
+enum { IMMEDIATE = 0 };
 
 void pier__event_set(pier_sim *sim, pier__event *event, pier_time after)
 {

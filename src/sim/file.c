@@ -1,4 +1,4 @@
-/* Requests on files. */
+/* Performs file requests (open, read, write, sync and so on) on a simulated disk. */
 #include "base/memory.h"
 #include "sim/disk.h"
 
@@ -51,7 +51,8 @@ static pier_status open_path(pier__sim_disk *disk, pier__open_args *open, open_f
     return pier__sim_node_open(lookup.node);
 }
 
-/* How much of a request's pieces this call moves. An append stays whole, and direct I/O aligned. */
+/* Returns how many bytes of the request's pieces this call transfers. An append is never short, so
+ * that it stays atomic. Direct I/O is never short, so that it stays aligned. */
 static size_t transfer_size(const pier__sim_node *file, const pier__request *request)
 {
     const pier_bytes *pieces = request->source;

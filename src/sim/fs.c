@@ -1,5 +1,5 @@
-/* The file system, by path. The current directory is the root, and permission bits forbid nothing.
- */
+/* The simulator's file system calls that take a path. The current directory is always the root, and
+ * permission bits are not enforced. */
 #include "base/path.h"
 #include "sim/disk.h"
 
@@ -8,7 +8,7 @@
 
 struct pier__directory {
     pier__sim_node *node;
-    char last[PIER__SIM_NAME_SIZE]; /* the name that was given last */
+    char last[PIER__SIM_NAME_SIZE]; /* the name of the last entry that was returned */
 };
 
 static pier__sim_disk *disk_of(const pier__caller *caller)
@@ -81,7 +81,7 @@ static pier_status set_attributes(pier__caller *caller, pier__path_at path_at,
     return status;
 }
 
-/* As for a privileged user. */
+/* Checks access as the OS would for a privileged user. */
 static pier_status check_access(pier__caller *caller, const char *path, uint32_t rights)
 {
     pier_stat stat;
@@ -100,7 +100,8 @@ static pier_status get_volume(pier__caller *caller, const char *path, pier_volum
     return check_access(caller, path, 0);
 }
 
-/* Writes a slash and a name so that they end at `*start`. False if they do not fit. */
+/* Writes a slash and `name` just before `*start`, and moves `*start` to the slash. Returns false if
+ * the text would begin before `limit`. */
 static bool prepend(char **start, const char *limit, const char *name)
 {
     size_t length = strlen(name);
@@ -159,7 +160,8 @@ static pier_status make_symlink(pier__caller *caller, const char *target, const 
     return create_node(caller, path, PIER_TYPE_LINK, 0777, target);
 }
 
-/* Whether the node at a spot can go, or be replaced by one that is a directory or not. */
+/* Returns PIER_OK if the node can be removed or replaced. `is_directory` says whether the caller
+ * removes a directory, or puts a directory in the node's place. */
 static pier_status check_removal(const pier__sim_lookup *lookup, bool is_directory)
 {
     if ((lookup->node->stat.type == PIER_TYPE_DIRECTORY) != is_directory)

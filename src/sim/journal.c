@@ -1,5 +1,5 @@
-/* Changing names, in steps that a crash can undo. Undoing needs no memory: a change keeps the names
- * that it took away. */
+/* The journal of a simulated disk. It records each change of directory entries so that a crash can
+ * undo the change. Undoing never allocates, because a record keeps the entries that it removed. */
 #include "base/memory.h"
 #include "sim/disk.h"
 
@@ -8,13 +8,16 @@
 
 enum { MAX_UNCOMMITTED = 4096 };
 
-/* It has a reference to each directory. Any of these may be NULL. */
+/* One change: `removed` was taken out of the directory `from`, and `added` took the place of
+ * `replaced` in the directory `to`. Any field may be NULL. The record holds a reference to each
+ * directory. */
 typedef struct pier__sim_journal_record {
     pier__sim_node *from, *to;
     pier__sim_dentry *removed, *replaced, *added;
 } record;
 
-/* For after a node has gained or lost a name in the directory. */
+/* Updates the space accounting and the timestamps after `node` has gained or lost an entry in
+ * `directory`. */
 static void touch(pier__sim_node *directory, pier__sim_node *node)
 {
     pier__sim_node_recount(node);
@@ -50,7 +53,7 @@ static void free_dentry(pier__sim_dentry *dentry)
     free(dentry);
 }
 
-/* NULL without memory. */
+/* The entry holds a reference to `node`. Returns NULL if memory runs out. */
 static pier__sim_dentry *new_dentry(pier__sim_node *node, const pier__sim_lookup *lookup)
 {
     size_t size = strlen(lookup->name) + 1;

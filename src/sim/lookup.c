@@ -1,4 +1,4 @@
-/* Following a path, as Linux does. */
+/* Path resolution on a simulated disk, by the rules of Linux. */
 #include "sim/disk.h"
 
 #include <assert.h>
@@ -11,7 +11,7 @@ int pier__sim_compare_dentry(const void *key, const pier__link *node)
     return strcmp(key, PIER__CONST_CONTAINER_OF(node, pier__sim_dentry, link)->text);
 }
 
-/* Moves a spot on by one name. */
+/* Advances the look-up by one path component. */
 static pier_status step(pier__sim_lookup *lookup, const char *name, size_t length)
 {
     pier__sim_node *directory = lookup->node;

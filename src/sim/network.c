@@ -1,4 +1,5 @@
-/* The hosts' names and addresses, and the resolver that knows them. */
+/* The simulated network: addresses, latency, partitions, interfaces, and the resolver for the names
+ * of the simulated hosts. */
 #include "sim/network.h"
 
 #include "base/addr.h"
@@ -84,7 +85,8 @@ void pier__sim_set_partitioned(pier_sim_host *host, pier_sim_host *other, bool i
         set_partition_bit(sim->hosts[i], host, false);
 }
 
-/* A dot at the end makes no difference, since there is no domain to search. */
+/* Copies a name without its trailing dot. The dot makes no difference, because there is no search
+ * domain. */
 static void copy_undotted(char copy[PIER_NAME_SIZE], const char *name)
 {
     size_t length = strlen(name);
@@ -123,7 +125,7 @@ pier_status pier__sim_set_host_name(pier_sim_host *host, const char *name)
 static pier_status resolve(void *context, const char *name, uint32_t family,
                            pier_addr addrs[PIER_MAX_ADDRS], size_t *count)
 {
-    (void)family; /* the core leaves the other out */
+    (void)family; /* the portable code filters by family */
     const pier_sim_host *querying_host = pier__sim_host_of(context);
     char plain[PIER_NAME_SIZE];
     copy_undotted(plain, name);

@@ -1,4 +1,4 @@
-/* The hosts' names and addresses. */
+/* The simulated network: names, addresses, latency and partitions. */
 #ifndef PIER_SIM_NETWORK_H
 #define PIER_SIM_NETWORK_H
 
@@ -6,19 +6,23 @@
 
 enum { PIER__SIM_LOOPBACK_INDEX = 1, PIER__SIM_NETWORK_INDEX = 2 };
 
-/* Names one that is not yet among the hosts. PIER_BAD_ADDRESS, PIER_EXISTS. */
+/* Sets the name of a simulated host that has not been added to the simulation yet. Returns
+ * PIER_EXISTS if the name is taken or is "localhost". Any other failure is from
+ * pier_host_to_ascii(). */
 pier_status pier__sim_set_host_name(pier_sim_host *host, const char *name);
 
-/* Lets the resolver find a host that has its name and its place in memory. */
+/* Makes the simulated host's name known to the resolver. `host` must not move in memory after this
+ * call. */
 void pier__sim_register_host_name(pier_sim_host *host);
 
-/* The host that `from` reaches at that address, or NULL. */
+/* Returns the simulated host that `from` reaches at `addr`, or NULL if there is none. */
 pier_sim_host *pier__sim_host_at(pier_sim_host *from, const pier_addr *addr);
 
-/* The address that `from` has towards that one, with port 0. */
+/* Returns the source address that `from` uses to reach `to`, with port 0. */
 pier_addr pier__sim_source_for(const pier_sim_host *from, const pier_addr *to);
 
-/* How long a packet takes this time. Within a host that is no time, unless there are delays. */
+/* Returns the latency of one packet, in nanoseconds. Within one simulated host the latency is 0,
+ * unless PIER_SIM_DELAYS is on. */
 pier_time pier__sim_latency(const pier_sim_host *from, const pier_sim_host *to);
 
 /* Returns whether a network partition separates two simulated hosts. */

@@ -1,16 +1,18 @@
-/* The bytes of a file, as they are and as they were last synced. Bytes past its size are zero. */
+/* The page cache of a simulated file. Each page has its current contents and its contents at the
+ * last sync. All bytes beyond the file's size are zero. */
 #include "base/memory.h"
 #include "sim/disk.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* It is among its file's `pages` while it has current bytes, and is freed when it is in neither
- * tree. */
+/* A page is in its file's `pages` tree while `current` is not NULL, and in the `unsynced` tree
+ * while `is_unsynced` is set. The page is freed when it is in neither tree. */
 typedef struct page {
     pier__link link, unsynced_link;
     uint64_t index;
-    uint8_t *current, *synced; /* each is NULL for zeros; they are the same while it is synced */
+    /* NULL stands for a page of zeros. The two pointers are equal while the page is synced. */
+    uint8_t *current, *synced;
     bool is_unsynced;
 } page;
 
@@ -60,7 +62,8 @@ static void set_current(pier__sim_node *file, page *self, uint8_t *bytes)
     self->current = bytes;
 }
 
-/* Gives a page's bytes, in memory that is not also the stored ones'. NULL without memory. */
+/* Returns a page's current bytes for writing. If the synced version shares that memory, the bytes
+ * are copied first (copy-on-write). Returns NULL if memory runs out. */
 static uint8_t *writable_page(pier__sim_node *file, uint64_t index)
 {
     page *self = page_of(pier__splay_find(&file->pages, by_index, &index));
@@ -134,7 +137,8 @@ pier_status pier__sim_pages_write(pier__sim_node *file, uint64_t offset, pier_by
     return PIER_OK;
 }
 
-/* Clears what lies past `size`, in place. */
+/* Sets the file's size, and clears the bytes beyond it. The last page is changed in place, with no
+ * copy-on-write. */
 static void truncate_pages(pier__sim_node *file, uint64_t size)
 {
     size_t kept = (size_t)(size % PIER__SIM_PAGE);

@@ -1,4 +1,4 @@
-/* Which socket has which address. */
+/* Binding, ephemeral ports and routing: which simulated socket has which address. */
 #include "base/addr.h"
 #include "sim/network.h"
 #include "sim/socket.h"
@@ -18,14 +18,15 @@ static bool is_wildcard(const pier_addr *addr)
     return memcmp(addr->ip, (pier_addr){0}.ip, sizeof addr->ip) == 0;
 }
 
-/* On one port, sockets of each kind lie together. */
+/* The `ports` tree sorts the sockets of one port by this kind. */
 typedef enum kind { STREAM, DATAGRAMS, SHARED_DATAGRAMS } kind;
 
-/* A group of the bound sockets of a host, which a search walks. */
+/* A search key that selects a group of adjacent sockets in the `ports` tree. */
 typedef struct binding {
     uint16_t port;
     kind kind;
-    const pier_addr *peer; /* of datagram sockets, and all zero if they have none. NULL for any. */
+    /* The peer of datagram sockets, which is all zeros if they have none. NULL matches any peer. */
+    const pier_addr *peer;
 } binding;
 
 static const pier_addr no_peer;
@@ -45,15 +46,15 @@ static int compare_bindings(binding one, binding other)
     return one.peer ? memcmp(one.peer, other.peer, sizeof *one.peer) : 0;
 }
 
-/* Has a group come before all of its own sockets. */
+/* Sorts a group's key before all the sockets of that group. */
 static int by_binding(const void *group, const pier__link *node)
 {
     binding its = binding_of(PIER__CONST_CONTAINER_OF(node, pier__sim_socket, by_port));
     return compare_bindings(*(const binding *)group, its) <= 0 ? -1 : 1;
 }
 
-/* In a group, the socket that gets a datagram is first: the oldest if they have a peer, and else
- * the newest. */
+/* The order of the `ports` tree. The first socket of a group is the one that receives a datagram:
+ * the oldest socket if the group has a peer, and otherwise the newest. */
 static int by_precedence(const void *key, const pier__link *node)
 {
     const pier__sim_socket *one = key;
@@ -63,7 +64,8 @@ static int by_precedence(const void *key, const pier__link *node)
     return order ? order : binding_of(one).peer->family ? age : -age;
 }
 
-/* The first socket of a group, or the one behind `after`. NULL if there is none. */
+/* Returns the socket of a group that follows `after`, or the first socket if `after` is NULL.
+ * Returns NULL if there is none. */
 static pier__sim_socket *next_bound(pier_sim_host *host, binding group,
                                     const pier__sim_socket *after)
 {
@@ -102,8 +104,8 @@ static void mark_taken(pier_sim_host *host, const pier__list *sockets)
     }
 }
 
-/* They are given in turn, so it is enough to look at the connections once in each round. A port
- * that has come free since then is found in the next. */
+/* Ports are assigned in rotation, so it is enough to collect the ports in use once in each round. A
+ * port that is released during a round is found in the next round. */
 uint16_t pier__sim_ephemeral_port(pier_sim_host *host)
 {
     for (size_t left = 2 * (size_t)PIER__SIM_EPHEMERAL_PORTS - host->next_port; left > 0; left--) {
@@ -121,7 +123,7 @@ uint16_t pier__sim_ephemeral_port(pier_sim_host *host)
     return 0;
 }
 
-/* Whether what is sent to `addr` would reach the socket. */
+/* Returns whether a packet that is sent to `addr` matches the socket's local address. */
 static bool matches_address(const pier__sim_socket *socket, const pier_addr *addr)
 {
     const pier_addr *own = &socket->local;
@@ -178,7 +180,7 @@ pier_status pier__sim_bind(pier__sim_socket *socket, const pier_addr *addr)
     return status;
 }
 
-/* To all, or to the network of one of a host's interfaces. */
+/* Returns whether `addr` is 255.255.255.255, or the broadcast address of a simulated interface. */
 static bool is_broadcast(const pier_addr *addr)
 {
     return addr->family == PIER_IPV4 && (memcmp(addr->ip + 1, "\xff\xff\xff", 3) == 0 ||

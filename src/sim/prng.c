@@ -1,10 +1,10 @@
-/* Every choice that a simulation makes. */
+/* The seeded PRNG, from which a simulation makes every choice: faults, delays and short I/O. */
 #include "base/builtins.h"
 #include "sim/world.h"
 
 enum { MAX_DOUBLINGS = 10 };
 
-/* SplitMix64, for which neighbouring seeds are as good as any. */
+/* The generator is SplitMix64, which works well even with consecutive seeds. */
 static uint64_t next_random(pier_sim *sim)
 {
     uint64_t bits = sim->prng += UINT64_C(0x9E3779B97F4A7C15);
@@ -30,7 +30,7 @@ bool pier__sim_inject(pier_sim *sim, uint32_t fault)
     return pier__sim_fault_is_on(sim, fault) && pier_sim_random(sim, sim->opts.odds) == 0;
 }
 
-/* Each doubling is half as likely as the last, so a few delays are very long. */
+/* Each doubling of the range is half as likely as the one before, so a few delays are very long. */
 pier_time pier__sim_delay(pier_sim *sim, pier_time typical)
 {
     if (!pier__sim_fault_is_on(sim, PIER_SIM_DELAYS))
@@ -39,7 +39,8 @@ pier_time pier__sim_delay(pier_sim *sim, pier_time typical)
     return typical / 2 + (pier_time)pier_sim_random(sim, (uint64_t)typical << doublings);
 }
 
-/* Small pieces are as likely as large ones: it is at a header's first bytes that parsers fail. */
+/* Small sizes are as likely as large sizes, because parsers tend to fail in the first bytes of a
+ * header. */
 size_t pier__sim_short_count(pier_sim *sim, size_t size)
 {
     if (size <= 1 || !pier__sim_inject_half(sim, PIER_SIM_SHORT_IO))

@@ -1,9 +1,13 @@
-/* Whose turn it is. The simulation drives its loops as any other event loop would: each parks with
- * the time of its next duty, and is stepped by an event. A loop that its owner runs instead fires
- * the events itself while it waits, until its own comes up. */
+/* The scheduler, which decides which loop runs its next turn.
+ *
+ * The simulation embeds its loops as any other event loop would. Each loop parks with the time at
+ * which it next has work, and an event steps the loop at that time. If the application runs or
+ * frees a loop itself, that loop fires the simulation's events while it waits, until its own turn
+ * is due. */
 #include "sim/loop.h"
 
-/* What a turn takes, so that time passes even for a loop that never sleeps. */
+/* The simulated duration of a turn. Without it, time would stand still for a loop that never
+ * sleeps. */
 #define TURN_TIME PIER_MICROSECOND
 
 enum { REAL_WAIT_MS = 60000 };
@@ -21,7 +25,8 @@ static int deferred_by_age(const void *loop, const pier__link *node)
         PIER__CONST_CONTAINER_OF(node, pier__sim_loop, deferred_link)->serial);
 }
 
-/* So that it does not matter which of two real threads came first. */
+/* Woken loops are sorted by age, so that the result does not depend on which of two real threads
+ * called first. */
 static int woken_by_age(const void *loop, const pier__link *node)
 {
     return pier__compare_numbers(((const pier__sim_loop *)loop)->serial,
@@ -44,9 +49,10 @@ static void schedule_turn_soon(pier__sim_loop *self)
         set_turn(self, 0);
 }
 
-/* A group's loop has no thread, so it winds up beneath whatever has a turn meanwhile. A callback
- * that freed the group's home there would wait for it for ever. So only younger loops of groups go
- * on, among which are all that it can be waiting for. */
+/* A group member's loop has no thread of its own. While that loop is being freed, the turns of
+ * other loops run nested inside its wait, on the same stack. If a callback in such a turn freed the
+ * group's home loop, the callback would wait for the member for ever. Therefore only younger group
+ * members may run. They include every loop that the exiting member can be waiting for. */
 static bool must_defer(const pier__sim_loop *self)
 {
     const pier__sim_loop *exiting = self->host->sim->exiting_member;
@@ -82,7 +88,7 @@ static void on_turn(pier__event *turn)
     } else if (self->base.run->state == PIER__LOOP_IDLE &&
                (!self->has_crashed || host->crashed_waiters > 0)) {
         self->is_stepped = true;
-        pier_loop_step(self->base.loop, 0); /* which may free it */
+        pier_loop_step(self->base.loop, 0); /* this may free the loop */
     }
 }
 
@@ -129,7 +135,7 @@ void pier__sim_complete(pier__sim_loop *loop, pier__request *request)
     pier__list *list = &loop->completed.classes[pier__class_of(request)];
     pier__list_push(list, link);
     if (pier__sim_inject_half(loop->host->sim, PIER_SIM_REORDER))
-        list->first = link; /* the list is a ring */
+        list->first = link; /* the list is circular, so this moves the request to the front */
     schedule_turn_soon(loop);
 }
 
@@ -158,7 +164,8 @@ void pier__sim_wake(pier__backend *backend)
     pier__mutex_unlock(&sim->lock);
 }
 
-/* False if nothing more will happen, unless a real thread steps in. */
+/* Schedules the loops that have been woken, and fires the next event. Returns false if there is no
+ * event, in which case only a real thread can cause one. */
 static bool advance(pier_sim *sim)
 {
     if (atomic_load(&sim->has_wakes)) {
@@ -181,7 +188,8 @@ static void wait_for_real_thread(pier_sim *sim)
     pier__mutex_unlock(&sim->lock);
 }
 
-/* A dead loop that is being freed may need its group's loops, which died with it. */
+/* A crashed loop that is being freed may have to wait for the members of its group, which crashed
+ * with it. This lets those loops run turns again. */
 static void wake_crashed_loops(const pier__sim_loop *self)
 {
     self->host->crashed_waiters++;
@@ -198,6 +206,7 @@ void pier__sim_wait(pier__backend *backend, pier_time until)
     if (!self->is_entered)
         pier__list_push(&sim->entered, &self->entered_link);
     self->is_entered = true;
+    /* During a step by the scheduler, the scheduler's caller fires the events. */
     if (self->is_stepped && backend->run->state != PIER__LOOP_FREEING)
         return;
     bool has_crashed = self->has_crashed;
@@ -218,7 +227,7 @@ void pier__sim_wait(pier__backend *backend, pier_time until)
     self->host->crashed_waiters -= has_crashed;
 }
 
-/* It is asked before every event, so it begins with the loop that was busy the last time. */
+/* This is called before every event, so the search starts at the loop that was busy last time. */
 static bool is_any_busy(pier_sim *sim)
 {
     pier__list ring = {sim->last_busy ? &sim->last_busy->link : sim->loops.first};
@@ -232,7 +241,8 @@ static bool is_any_busy(pier_sim *sim)
     return false;
 }
 
-/* A loop waits before it runs any callback, and so is among the `entered`. */
+/* Returns whether any loop is being run, stepped or freed. A loop always waits before it runs a
+ * callback, so only the loops in the `entered` list need to be checked. */
 static bool is_any_running(pier_sim *sim)
 {
     for (; sim->entered.first; pier__list_pop(&sim->entered)) {

@@ -1,4 +1,5 @@
-/* Making a simulation and its hosts, and doing things to them. */
+/* Creating and freeing a simulation and its simulated hosts, and the public functions that
+ * partition, pause and crash them. */
 #include "sim/simulation.h"
 
 #include "base/memory.h"
@@ -99,7 +100,8 @@ static void print_line(void *context, const char *line)
     fprintf(stderr, "%s\n", line);
 }
 
-/* One that is not set leaves `*number` as it is. */
+/* Parses an environment variable as a decimal number of at most `most`. Returns false if the value
+ * is not valid. If the variable is unset or empty, `*number` is unchanged. */
 static bool read_variable(const char *name, uint64_t most, uint64_t *number)
 {
     const char *text = getenv(name);

@@ -1,4 +1,5 @@
-/* The life of a socket, its options, and its requests while they wait. */
+/* What simulated TCP and UDP sockets share: their lifetime, their options, and their pending
+ * requests. */
 #include "sim/socket.h"
 
 #include "base/addr.h"
@@ -95,7 +96,7 @@ void pier__sim_socket_free(pier__sim_socket *socket)
     free(socket);
 }
 
-/* Those with owners stay, dead, until their loops are freed. */
+/* A socket that has an owner stays allocated, in a failed state, until its loop closes it. */
 static void drop_sockets(pier__list *sockets)
 {
     for (pier__link *link; (link = pier__list_pop(sockets));) {
@@ -246,7 +247,7 @@ static pier_status set_peer(pier__sim_socket *socket, pier_addr peer)
     return status;
 }
 
-/* A connected datagram socket tells the address that its peer sees. */
+/* A connected datagram socket reports the local address that its peer sees. */
 static pier_addr local_of(const pier__sim_socket *socket)
 {
     pier_addr local = socket->local;
@@ -278,7 +279,7 @@ static pier_status configure(pier__sim_socket *socket, pier__control *call)
     case PIER__SET_OPTION:
     case PIER__SET_UDP_OPTION:
         *option_of(socket, call->option) = call->value;
-        pier__sim_tcp_transmit(socket->peer ? socket->peer : socket); /* there may be more room */
+        pier__sim_tcp_transmit(socket->peer ? socket->peer : socket); /* a buffer may have grown */
         pier__sim_tcp_update_keep_alive(socket);
         return PIER_OK;
     case PIER__GET_OPTION:

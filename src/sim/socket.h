@@ -1,4 +1,5 @@
-/* Simulated sockets. One outlives its descriptor while it has something left to send. */
+/* Simulated TCP and UDP sockets. A socket outlives its file descriptor while it still has something
+ * to send. */
 #ifndef PIER_SIM_SOCKET_H
 #define PIER_SIM_SOCKET_H
 
@@ -6,16 +7,16 @@
 
 typedef struct pier__sim_socket pier__sim_socket;
 
-/* Where a request for input, or for output, waits. */
+/* Holds a socket's pending input request or its pending output request. */
 typedef struct pier__sim_slot {
-    pier__request *request; /* or NULL */
+    pier__request *request; /* NULL if none is pending */
     pier__sim_loop *loop;
     pier__sim_socket *socket;
     pier__event cancel;
 } pier__sim_slot;
 
 typedef struct pier__sim_buffer {
-    uint8_t *memory; /* NULL while it is empty */
+    uint8_t *memory; /* NULL while the buffer is empty */
     size_t start, size, capacity;
 } pier__sim_buffer;
 
@@ -27,7 +28,7 @@ typedef enum pier__sim_role {
     PIER__SIM_DATAGRAMS,
 } pier__sim_role;
 
-/* How a stream's sending side ends. */
+/* The state of the sending side of a TCP connection. */
 typedef enum pier__sim_send_state {
     PIER__SIM_SEND_OPEN,
     PIER__SIM_FIN_PENDING,
@@ -39,35 +40,35 @@ enum { PIER__SIM_OPTIONS = 6 };
 
 struct pier__sim_socket {
     pier__link link;
-    pier__list *list;   /* one of its host's; NULL after a crash */
-    pier__link by_port; /* while that list is of the bound ones */
+    pier__list *list;   /* the simulated host's `bound` or `connected`; NULL after a crash */
+    pier__link by_port; /* in `ports`, while `list` is `bound` */
     pier_sim_host *host;
     uint32_t number;
     pier__sim_role role;
-    bool is_owned; /* by a descriptor, or by a listener that is to hand it out */
+    bool is_owned; /* by a file descriptor, or by a listener's accept queue */
     bool is_shared, is_ipv6_only, resets_on_close;
-    int32_t options[PIER__SIM_OPTIONS]; /* TCP's or UDP's, from the first */
+    int32_t options[PIER__SIM_OPTIONS]; /* TCP or UDP options, counted from the first */
     uint16_t family;
-    pier_addr local, remote; /* never mapped */
-    pier_status failure;     /* for good on TCP, and for the next request on UDP */
+    pier_addr local, remote; /* never IPv4-mapped */
+    pier_status failure;     /* TCP: permanent. UDP: reported once, to the next request */
     pier__sim_slot input, output;
 
-    pier__list queue;     /* connections to be accepted, or datagrams to be received */
-    size_t backlog_space; /* for connections */
-    size_t queued_bytes;  /* of datagrams */
+    pier__list queue;     /* connections to accept, or datagrams to receive */
+    size_t backlog_space; /* how many more connections `queue` can hold */
+    size_t queued_bytes;  /* the size of the datagrams in `queue` */
 
-    /* A connection. */
+    /* These fields are for a TCP connection. */
     pier__link queue_link;
     pier_sim_host *remote_host;
-    pier__sim_socket *peer; /* NULL once that is gone */
+    pier__sim_socket *peer; /* NULL after the other end has failed or been freed */
     pier__sim_buffer incoming, outgoing;
-    size_t in_flight; /* of the outgoing bytes */
-    size_t lost;      /* those that were outgoing when it failed */
+    size_t in_flight; /* how many outgoing bytes the current delivery carries */
+    size_t lost;      /* the bytes that were in `outgoing` when the connection failed */
     pier__sim_send_state send_state;
     bool has_received_fin;
     pier__event transmit, probe;
     uint8_t unanswered_probes;
-    pier_time retry_time; /* since the first try that got no answer */
+    pier_time retry_time; /* the time since the first attempt that got no response */
 };
 
 static inline pier__sim_socket **pier__sim_socket_in(pier__endpoint *endpoint)
@@ -82,66 +83,72 @@ static inline int32_t pier__sim_tcp_option(const pier__sim_socket *socket, pier_
 
 /* socket.c */
 
-/* These are the back end's. */
+/* These implement the back end's `control`, `submit` and `cancel` for sockets. */
 pier_status pier__sim_socket_control(pier__sim_loop *loop, pier__endpoint *endpoint,
                                      pier__control *call);
 void pier__sim_socket_submit(pier__sim_loop *loop, pier__endpoint *endpoint,
                              pier__request *request);
 void pier__sim_socket_cancel(pier__endpoint *endpoint, const pier__request *request);
 
-/* Whether a request that was submitted still waits for its answer. */
+/* Returns whether a submitted request has no result yet. */
 bool pier__sim_socket_is_pending(pier__endpoint *endpoint, const pier__request *request);
 
-/* NULL without memory. */
+/* Returns NULL if memory runs out. */
 pier__sim_socket *pier__sim_socket_new(pier_sim_host *host, uint16_t family, pier__sim_role role);
 void pier__sim_socket_free(pier__sim_socket *socket);
 
-/* Has it send nothing more. Its peer is not told. */
+/* Stops the socket's transmissions and keep-alive probes, and unlinks it from its peer. No FIN or
+ * RST is sent to the peer. */
 void pier__sim_unpair(pier__sim_socket *socket);
 
-/* Answers those of its requests that now can be. */
+/* Tries the socket's pending requests again, and completes each one that no longer has to wait. */
 void pier__sim_socket_try_requests(pier__sim_socket *socket);
 
 void pier__sim_socket_log(const pier__sim_socket *socket, const char *verb, size_t bytes,
                           const pier_addr *addr, pier_status status);
 
+/* Removes all the sockets of a simulated host from the network, as a power failure would. */
 void pier__sim_drop_sockets(pier_sim_host *host);
 
 /* ports.c */
 
 pier_status pier__sim_bind(pier__sim_socket *socket, const pier_addr *addr);
 
-/* Frees its port, if it has bound one. The caller takes it out of its list. */
+/* Releases the socket's port, if it is bound. The caller removes the socket from its list. */
 void pier__sim_unbind(pier__sim_socket *socket);
 
-/* For a datagram socket. */
+/* Sets the peer of a datagram socket. */
 void pier__sim_set_peer(pier__sim_socket *socket, const pier_addr *peer);
 
-/* Finds the host at `to`, and the address that it would see, with the socket's port. */
+/* Finds the simulated host at `to`. `from` receives the source address that this simulated host
+ * would see, with the socket's port. */
 pier_status pier__sim_route(const pier__sim_socket *socket, const pier_addr *to, pier_addr *from,
                             pier_sim_host **remote_host);
 
-/* 0 if none is free. */
+/* Returns a free ephemeral port, or 0 if there is none. */
 uint16_t pier__sim_ephemeral_port(pier_sim_host *host);
 
-/* The socket in that role which takes what comes from `from` to `to`, or NULL. */
+/* Returns the socket with the given role that receives a packet from `from` to `to`, or NULL if
+ * there is none. */
 pier__sim_socket *pier__sim_find_socket(pier_sim_host *host, pier__sim_role role,
                                         const pier_addr *from, const pier_addr *to);
 
-/* pier__sim_tcp_update_keep_alive() for both ends of all its connections. */
+/* Calls pier__sim_tcp_update_keep_alive() for both ends of each connection of `host`. */
 void pier__sim_update_all_keep_alives(const pier_sim_host *host);
 
-/* Each `try` below does a request and returns its status, or PIER__AGAIN if it must wait. */
+/* Each pier__sim_try_ function below attempts a request. It returns the request's status, or
+ * PIER__AGAIN if the request must wait. */
 
 /* tcp.c */
 
 pier_status pier__sim_try_connect(pier__sim_socket *socket, const pier__request *request);
 pier_status pier__sim_try_accept(pier__sim_socket *listener, const pier__request *request);
 
-/* Takes it from its owner. It may be freed at once. */
+/* Ends the owner's use of a TCP socket. The socket may be freed at once. */
 void pier__sim_tcp_close(pier__sim_socket *socket);
 
-/* Has keep-alive, if it is on, find out whether the peer is still there. */
+/* If keep-alive is on and the peer is unreachable or gone, schedules a keep-alive probe. Otherwise,
+ * cancels any probe. */
 void pier__sim_tcp_update_keep_alive(pier__sim_socket *socket);
 
 /* tcp_transfer.c */
@@ -150,21 +157,23 @@ pier_status pier__sim_try_read(pier__sim_socket *socket, pier__request *request)
 pier_status pier__sim_try_send(pier__sim_socket *socket, pier__request *request);
 pier_status pier__sim_try_shutdown(pier__sim_socket *socket);
 
-/* Starts what it has to send on its way, unless something is on its way already. */
+/* Starts a delivery of what the socket has to send, unless a delivery is already in flight. */
 void pier__sim_tcp_transmit(pier__sim_socket *socket);
 
-/* Ends a connection on this side. It may be freed. */
+/* Fails this end of a connection with `status`. If the socket has no owner, it is freed. */
 void pier__sim_tcp_fail(pier__sim_socket *socket, pier_status status);
 
-/* After a try that got no answer: sets `transmit` for the next, or fails the socket once it has
- * been stuck for `timeout`. */
+/* Schedules a retransmission, with exponential backoff, after an attempt that got no response. If
+ * the attempts have already lasted for `timeout`, fails the socket with PIER_NO_RESPONSE. */
 void pier__sim_tcp_retry(pier__sim_socket *socket, pier_time timeout);
 
 /* udp.c */
 
 pier_status pier__sim_try_receive_from(pier__sim_socket *socket, pier__large_request *request);
 pier_status pier__sim_try_send_to(pier__sim_socket *socket, pier__large_request *request);
+/* Frees the datagrams in a socket's receive queue. */
 void pier__sim_udp_drop(pier__sim_socket *socket);
+/* Frees all the datagrams that are in flight. */
 void pier__sim_udp_drop_all(pier_sim *sim);
 
 #endif

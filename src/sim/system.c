@@ -1,8 +1,9 @@
-/* The plain calls of a simulated host. What it does not model is refused at its first call, so the
- * rest of each table is never reached. */
+/* The simulator's tables of system calls (see backend/system.h). A feature that is not simulated
+ * fails with PIER_UNSUPPORTED at its first call, so the other entries of its table are never
+ * used. */
 #include "sim/loop.h"
 
-/* NOLINTBEGIN(readability-non-const-parameter): the tables give the types */
+/* NOLINTBEGIN(readability-non-const-parameter): the tables fix the parameter types */
 
 static pier_status no_listener(pier__caller *caller, pier__large_endpoint *listener,
                                const char *name, uint32_t flags)

@@ -1,4 +1,4 @@
-/* How a TCP connection begins and ends. */
+/* Simulated TCP: connect, accept, close and keep-alive. */
 #include "sim/network.h"
 #include "sim/socket.h"
 
@@ -24,7 +24,8 @@ static void establish(pier__sim_socket *client, pier__sim_socket *server,
     pier__sim_socket_try_requests(listener);
 }
 
-/* A full backlog gives no answer, as on Linux. */
+/* A connection attempt reaches the remote simulated host. If the listen backlog is full, the
+ * attempt gets no response, as on Linux. */
 static void on_syn(pier__event *transmit)
 {
     pier__sim_socket *client = PIER__CONTAINER_OF(transmit, pier__sim_socket, transmit);
@@ -99,7 +100,7 @@ static void orphan(pier__sim_socket *socket, bool resets)
     }
     socket->send_state = resets ? PIER__SIM_RST_PENDING : PIER__SIM_FIN_PENDING;
     pier__sim_tcp_transmit(socket);
-    pier__sim_tcp_transmit(socket->peer); /* which may have been waiting for room */
+    pier__sim_tcp_transmit(socket->peer); /* the peer may be waiting for buffer space */
 }
 
 void pier__sim_tcp_close(pier__sim_socket *socket)
@@ -127,7 +128,7 @@ static void on_probe(pier__event *probe)
     }
 }
 
-/* Only a probe that may fail is sent, so that a quiet simulation comes to rest. */
+/* A probe is scheduled only if it can fail, so that an idle simulation runs out of events. */
 void pier__sim_tcp_update_keep_alive(pier__sim_socket *socket)
 {
     if (socket->role != PIER__SIM_CONNECTED || socket->failure)

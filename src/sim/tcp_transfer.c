@@ -1,5 +1,7 @@
-/* The bytes of a TCP connection. Each side has one delivery on its way at a time, of all that it
- * had to send when that left. Bytes stay with the sender until they arrive. */
+/* Simulated TCP: data transfer, flow control and retransmission.
+ *
+ * Each end has at most one delivery in flight. A delivery carries all the bytes that were waiting
+ * when it started. The bytes stay in the sender's buffer until they arrive. */
 #include "base/memory.h"
 #include "sim/network.h"
 #include "sim/socket.h"
@@ -11,7 +13,7 @@
 #define MIN_BACKOFF (200 * PIER_MILLISECOND)
 #define MAX_BACKOFF (60 * PIER_SECOND)
 
-enum { MIN_BUFFER = 2048 }; /* Linux, too, rounds a smaller one up */
+enum { MIN_BUFFER = 2048 }; /* Linux also rounds a smaller buffer size up */
 
 static bool reserve(pier__sim_buffer *buffer, size_t more)
 {
@@ -28,7 +30,7 @@ static bool reserve(pier__sim_buffer *buffer, size_t more)
     return true;
 }
 
-/* There is room. */
+/* The caller has reserved the space. */
 static void append(pier__sim_buffer *buffer, const void *data, size_t size)
 {
     memcpy(buffer->memory + buffer->start + buffer->size, data, size);
@@ -81,7 +83,8 @@ void pier__sim_tcp_retry(pier__sim_socket *socket, pier_time timeout)
     pier__event_set(socket->host->sim, &socket->transmit, backoff);
 }
 
-/* Moves what fits. False without memory. */
+/* Moves up to `most` bytes to the peer, as far as its receive buffer has space. Returns false if
+ * memory runs out. */
 static bool deliver(pier__sim_socket *from, size_t most)
 {
     pier__sim_socket *to = from->peer;
@@ -101,7 +104,8 @@ static void reset_both(pier__sim_socket *socket)
         pier__sim_tcp_fail(peer, PIER_RESET);
 }
 
-/* Nobody is there to take it. What the peer sent before it closed is ahead of the reset. */
+/* Resets the connection because the peer is closed or gone. The data that the peer sent before it
+ * closed arrives ahead of the reset. */
 static void reject_delivery(pier__sim_socket *socket)
 {
     if (socket->peer)
@@ -134,7 +138,7 @@ static void on_transmit(pier__event *transmit)
     const pier__sim_socket *peer = socket->peer;
     bool is_partitioned = pier__sim_is_partitioned(socket->host, socket->remote_host);
     bool has_bytes = socket->outgoing.size > 0;
-    if (socket->send_state == PIER__SIM_RST_PENDING) { /* which is said only once */
+    if (socket->send_state == PIER__SIM_RST_PENDING) { /* an RST is never retransmitted */
         if (peer && !is_partitioned) {
             deliver(socket, socket->outgoing.size);
             pier__sim_tcp_fail(socket->peer, PIER_RESET);

@@ -1,4 +1,5 @@
-/* The trace and the digest. The digest is of the entries themselves, so tracing changes nothing. */
+/* The trace and the digest of a simulation. The digest hashes the log entries and not their text,
+ * so it is the same whether tracing is on or off. */
 #include "sim/world.h"
 
 #include <inttypes.h>

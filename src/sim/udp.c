@@ -1,4 +1,4 @@
-/* Datagrams. Each takes its own time on the way, so delays reorder them. */
+/* Simulated UDP. Each datagram has its own latency, so PIER_SIM_DELAYS reorders datagrams. */
 #include "base/addr.h"
 #include "base/memory.h"
 #include "sim/network.h"
@@ -10,11 +10,11 @@
 enum {
     MAX_OVER_IPV4 = 65507,
     MAX_OVER_IPV6 = 65527,
-    OVERHEAD = 256, /* what each takes of a receive buffer beside its bytes */
+    OVERHEAD = 256, /* the bytes of receive buffer that a datagram uses besides its data */
 };
 
 typedef struct packet {
-    pier__link link; /* in the simulation's list, and then in a socket's */
+    pier__link link; /* in the simulation's `datagrams`, and then in a socket's `queue` */
     pier__event arrival;
     pier_sim_host *sender, *receiver;
     pier_addr from, to;
@@ -41,7 +41,7 @@ void pier__sim_udp_drop_all(pier_sim *sim)
     drop(&sim->datagrams);
 }
 
-/* Only a connected socket hears of it. */
+/* Reports "port unreachable" to the sender. Only a connected socket receives that error. */
 static void refuse(const packet *refused)
 {
     pier__sim_socket *sender =
@@ -142,7 +142,7 @@ pier_status pier__sim_try_send_to(pier__sim_socket *socket, pier__large_request 
     return status;
 }
 
-/* False without memory. */
+/* Returns false if memory runs out. */
 static bool receive_one(pier__sim_socket *socket, const pier__large_request *request,
                         pier_datagram *into)
 {

@@ -1,5 +1,7 @@
-/* What a pool thread would do: file calls, look-ups and jobs. Each is done whole at one moment, and
- * answered at a later one. Its event is in its request's scratch. */
+/* The simulator's replacement for the thread pool. It runs file calls, name look-ups and jobs.
+ *
+ * Each work request is performed entirely at one simulated instant, and completes at a later
+ * instant. Its event is stored in the request's scratch area. */
 #include "sim/loop.h"
 
 #include <assert.h>
@@ -67,12 +69,12 @@ void pier__sim_work_submit(pier__sim_loop *loop, pier__work_request *work)
     bool syncs =
         work->request.kind == PIER__FILE_SYNC || work->request.kind == PIER__FILE_SYNC_DATA;
     pier_time at = sim->now + pier__sim_delay(sim, syncs ? TYPICAL_SYNC_DELAY : TYPICAL_WORK_DELAY);
-    if (work->lane == PIER__JOB_LANE) /* they begin in order */
+    if (work->lane == PIER__JOB_LANE) /* jobs start in the order of submission */
         at = loop->last_job_start = at > loop->last_job_start ? at : loop->last_job_start;
     schedule(work, on_start, at - sim->now);
 }
 
-/* One that has begun is waited for, unless it can be abandoned. */
+/* Work that has started completes normally, unless its lane allows it to be abandoned. */
 void pier__sim_work_cancel(pier__sim_loop *loop, pier__work_request *work)
 {
     pier__event *event = event_of(work);

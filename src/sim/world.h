@@ -1,7 +1,8 @@
-/* A simulation: its hosts, its clock and events, its chance and its history.
+/* The state of a simulation and its simulated hosts, and the services that the whole simulator
+ * uses: the PRNG, the trace and the event queue.
  *
- * A history must not depend on the compiler or on where memory lies. So no pointer is ever compared
- * by size or hashed, and no expression draws two random numbers. */
+ * The sequence of events must not depend on the compiler or on memory addresses. Therefore pointers
+ * are never ordered or hashed, and no expression draws two random numbers. */
 #ifndef PIER_SIM_WORLD_H
 #define PIER_SIM_WORLD_H
 
@@ -14,7 +15,7 @@
 
 #include <stdatomic.h>
 
-/* Something that is to happen. It fits a request's scratch. */
+/* A callback that is scheduled at a simulated time. It fits in a request's scratch area. */
 typedef struct pier__event {
     pier__alarm alarm;
     void (*fire)(struct pier__event *event);
@@ -22,26 +23,26 @@ typedef struct pier__event {
 
 struct pier_sim {
     pier_sim_opts opts;
-    size_t references; /* the user's, each loop's, and each run's that is in progress */
+    size_t references; /* the application, each loop, and a pier_sim_run() in progress */
     uint64_t prng, digest;
-    uint32_t last_number; /* of the loops, sockets and files so far */
+    uint32_t last_number; /* the last number given to a socket or a disk node */
 
     pier_sim_host **hosts;
     size_t host_count, host_capacity;
     pier__splay hosts_by_name;
     pier__list loops;   /* oldest first */
-    pier__list entered; /* the loops that may be in a call of their own */
+    pier__list entered; /* the loops that may be running or being freed */
     uint64_t last_serial;
-    struct pier__sim_loop *exiting_member; /* the innermost loop of a group that is doing so */
-    pier__splay deferred;                  /* the loops whose turns wait for that, oldest first */
-    bool is_running;                       /* in pier_sim_run() */
-    struct pier__sim_loop *last_busy;      /* or NULL */
-    pier__list datagrams;                  /* on their way */
+    struct pier__sim_loop *exiting_member; /* the innermost group member that is being freed */
+    pier__splay deferred; /* loops whose turns wait for `exiting_member`, oldest first */
+    bool is_running;      /* in pier_sim_run() */
+    struct pier__sim_loop *last_busy; /* the loop that was last found busy, or NULL */
+    pier__list datagrams;             /* the datagrams in flight */
 
-    /* Real threads may post to a loop. */
+    /* Real threads may post to a loop, so waking a loop needs a lock. */
     pier__mutex lock;
     pier__condition woken;
-    pier__splay wakes; /* of loops, oldest first */
+    pier__splay wakes; /* the loops that have been woken, oldest first */
     atomic_bool has_wakes;
 
     pier_time now;
@@ -55,25 +56,27 @@ struct pier_sim_host {
     pier_sim *sim;
     char name[PIER_NAME_SIZE];
     pier__link by_name;
-    uint32_t number;        /* from 1 */
+    uint32_t number;        /* counted from 1 */
     pier__list loops;       /* oldest first */
-    size_t crashed_waiters; /* loops from before a crash that are being run or freed */
+    size_t crashed_waiters; /* how many crashed loops are being run or freed */
     pier_time paused_until;
-    uint8_t partitions[PIER_MAX_SIM_HOSTS / 8]; /* a bit for each other host */
+    uint8_t partitions[PIER_MAX_SIM_HOSTS / 8]; /* one bit for each other simulated host */
     uint32_t descriptors_left;
 
-    pier__list bound;     /* sockets that took a port of their own */
-    pier__list connected; /* and the rest */
-    pier__splay ports;    /* the bound ones again, by port */
-    uint32_t next_port;   /* counted from the first free one, as these bits are */
-    uint8_t taken_ports[PIER__SIM_EPHEMERAL_PORTS / 8]; /* when `next_port` was last 0 */
+    pier__list bound;     /* the sockets that are bound to their own port */
+    pier__list connected; /* all the other sockets */
+    pier__splay ports;    /* the `bound` sockets, sorted by port */
+    uint32_t next_port;   /* an offset from the first ephemeral port */
+    /* One bit for each ephemeral port, set if the port was in use when `next_port` was last 0. */
+    uint8_t taken_ports[PIER__SIM_EPHEMERAL_PORTS / 8];
     struct pier__sim_disk *disk;
 };
 
-/* What the clock reads at first. */
+/* The initial value of the clock. */
 #define PIER__SIM_START PIER_SECOND
 
-/* What a program asks for beyond this never comes, so the clock has room for all that follows. */
+/* A time that the application requests beyond this limit is never reached. The rest of the range
+ * keeps the delays that the simulator adds from overflowing the clock. */
 #define PIER__SIM_HORIZON (PIER_FOREVER / 2)
 
 /* prng.c */
@@ -83,21 +86,23 @@ static inline bool pier__sim_fault_is_on(const pier_sim *sim, uint32_t fault)
     return (sim->opts.faults & fault) != 0;
 }
 
-/* True if the fault is on, and then one time in two. */
+/* Returns true with a probability of 1 in 2 if `fault` is on, and otherwise false. */
 bool pier__sim_inject_half(pier_sim *sim, uint32_t fault);
 
-/* True if the fault is on, and then by the odds. */
+/* Returns true with a probability of 1 in `opts.odds` if `fault` is on, and otherwise false. */
 bool pier__sim_inject(pier_sim *sim, uint32_t fault);
 
-/* How long something takes this time. */
+/* Returns `typical`, or a random duration based on it if PIER_SIM_DELAYS is on. */
 pier_time pier__sim_delay(pier_sim *sim, pier_time typical);
 
-/* How many of `size` bytes a call moves. */
+/* Returns how many of `size` bytes or datagrams a call transfers. The count can be less than `size`
+ * only if PIER_SIM_SHORT_IO is on. */
 size_t pier__sim_short_count(pier_sim *sim, size_t size);
 
 /* trace.c */
 
-/* An entry reads as its fields in order. Each but the first two is left out if it is zero. */
+/* One line of the trace, which shows the fields in this order. Each field except `subject` is
+ * omitted if it is zero. */
 typedef struct pier__sim_log_entry {
     const char *subject;
     uint32_t number;
@@ -108,6 +113,7 @@ typedef struct pier__sim_log_entry {
     pier_status status;
 } pier__sim_log_entry;
 
+/* Adds an entry to the digest, and to the trace if tracing is on. */
 void pier__sim_log(const pier_sim_host *host, pier__sim_log_entry entry);
 
 /* events.c */
@@ -122,14 +128,15 @@ static inline bool pier__event_is_set(const pier__event *event)
     return event->alarm.at != PIER_FOREVER;
 }
 
-/* Has it fire once, `after` from now; PIER_FOREVER clears it. One that takes no time must not give
- * a loop its turn, since it fires before the call that caused it returns. */
+/* Schedules the event to fire once, `after` nanoseconds from now. PIER_FOREVER cancels the event.
+ * If `after` is 0, the event fires before the back-end call that caused it returns, so it must not
+ * run a turn of a loop. */
 void pier__event_set(pier_sim *sim, pier__event *event, pier_time after);
 
-/* Fires those that take no time. */
+/* Fires the events that were scheduled with a delay of 0. */
 void pier__events_fire_immediate(pier_sim *sim);
 
-/* Moves the clock to the next event and fires it. False if there is none. */
+/* Moves the clock to the next event and fires that event. Returns false if there is none. */
 bool pier__events_advance(pier_sim *sim);
 
 #endif

@@ -1,4 +1,4 @@
-/* Building and judging a server's certificate chain with CryptoAPI. */
+/* Building and evaluating a server's certificate chain with CryptoAPI. */
 #include "tls/chain_win.h"
 
 #include <windows.h>
@@ -8,8 +8,9 @@
 
 #include <stdlib.h>
 
-/* No retrieval from a URL, no root update, and no search for intermediates, even in the URL cache,
- * which is on the disk. Revocation checks have flags of their own, and none is asked for. */
+/* These flags forbid retrieval from a URL, updates of the roots, and the search for intermediates.
+ * That search is off even for the URL cache, because the cache is on the disk. Revocation checks
+ * have their own flags, and pier requests none. */
 #define CACHE_ONLY                                                                                 \
     (CERT_CHAIN_CACHE_ONLY_URL_RETRIEVAL | CERT_CHAIN_DISABLE_AUTH_ROOT_AUTO_UPDATE |              \
      CERT_CHAIN_DISABLE_AIA)
@@ -18,7 +19,7 @@
 #define NO_ROOT_ERRORS (CERT_TRUST_IS_UNTRUSTED_ROOT | CERT_TRUST_IS_PARTIAL_CHAIN)
 
 struct pier__chain_query {
-    HCERTSTORE presented; /* the server's certificates; NULL before the first */
+    HCERTSTORE presented; /* the server's certificates; NULL until one is added */
     const CERT_CONTEXT *leaf;
     const CERT_CHAIN_CONTEXT *chain;
     pier__chain_result result;
@@ -70,7 +71,8 @@ pier__chain_query *pier__chain_query_new(void)
     return calloc(1, sizeof(pier__chain_query));
 }
 
-/* A certificate that Windows cannot decode is left out. Without the leaf, nothing is trusted. */
+/* A certificate that Windows cannot decode is skipped. If that certificate is the leaf, the result
+ * is PIER__CHAIN_UNTRUSTED. */
 void pier__chain_query_add(pier__chain_query *query, pier_bytes certificate)
 {
     if (query->result.status != PIER_OK)
@@ -86,7 +88,8 @@ void pier__chain_query_add(pier__chain_query *query, pier_bytes certificate)
         query->result = failure(GetLastError());
 }
 
-/* The policy's own verdict is in `*error`. */
+/* Returns false if the check could not be run. Otherwise `*error` is the policy's error code, or 0
+ * if the chain passes. */
 static bool apply_ssl_policy(const CERT_CHAIN_CONTEXT *chain, DWORD *error)
 {
     SSL_EXTRA_CERT_CHAIN_POLICY_PARA ssl = {
@@ -111,8 +114,9 @@ static bool has_faulty_issuer(const CERT_SIMPLE_CHAIN *path)
     return false;
 }
 
-/* Wine's engine overlooks the Disallowed store, so there pier looks. Returns 0, an error, or
- * TRUST_E_EXPLICIT_DISTRUST. */
+/* Wine's chain engine ignores the Disallowed store, so under Wine pier searches that store itself.
+ * Returns TRUST_E_EXPLICIT_DISTRUST if a certificate of `path` is there, the Windows error code if
+ * memory runs out, and otherwise 0. */
 static DWORD check_distrust_under_wine(const CERT_SIMPLE_CHAIN *path)
 {
     if (!GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version"))
@@ -149,7 +153,8 @@ static pier__chain_result evaluate_chain(const CERT_CHAIN_CONTEXT *chain)
     if (is_lack_of_memory(policy_error))
         return failure(policy_error);
     bool is_faulty = policy_error != 0 || (errors & ~(DWORD)CERT_TRUST_IS_NOT_TIME_VALID);
-    /* An expired root that Windows has may have cross-signed a current one that it lacks so far. */
+    /* A faulty issuer counts as a cache miss. Windows may have an expired root that cross-signed a
+     * current root, which Windows has not downloaded yet. */
     return (pier__chain_result){.trust = is_faulty ? PIER__CHAIN_FAULTY : PIER__CHAIN_TRUSTED,
                                 .is_cache_miss = has_faulty_issuer(path)};
 }

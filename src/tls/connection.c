@@ -1,5 +1,6 @@
-/* TLS as a layer. OpenSSL never sees a socket: its BIO reads the passage's input where that lies,
- * and writes to the passage's wire. So the BIO has no buffer of its own to fill or to give back. */
+/* TLS as a stream layer. OpenSSL never uses a socket. A custom BIO reads directly from the `input`
+ * of the layer's pier_passage, and appends to its `wire`. The BIO therefore needs no buffer of its
+ * own. */
 #include "tls/connection.h"
 
 #include "tls/errors.h"
@@ -9,7 +10,8 @@
 
 #include <string.h>
 
-/* Or one server could push all the others' sessions out. */
+/* The most sessions that one connection caches. Without a limit, one server could evict the
+ * sessions of all other servers. */
 enum { MAX_TICKETS = 8 };
 
 static size_t input_left(const pier__connection *self)
@@ -75,7 +77,7 @@ static int on_new_session(SSL *ssl, SSL_SESSION *session)
 {
     if (SSL_version(ssl) == TLS1_3_VERSION)
         cache_session(SSL_get_app_data(ssl), session);
-    return 0; /* it stays OpenSSL's */
+    return 0; /* OpenSSL keeps ownership of the session */
 }
 
 static int on_server_name(SSL *ssl, int *alert, void *unused)
@@ -95,7 +97,7 @@ static int on_server_name(SSL *ssl, int *alert, void *unused)
 
 const pier__tls_hooks pier__connection_hooks = {new_bio_method, on_new_session, on_server_name};
 
-/* Begins a step. False if the connection has failed. */
+/* Begins a step of the layer. Returns false if the connection has already failed. */
 static bool begin_step(pier__connection *self, pier_passage *passage, bool has_input)
 {
     self->passage = passage;
@@ -104,7 +106,8 @@ static bool begin_step(pier__connection *self, pier_passage *passage, bool has_i
     return self->failure == PIER_OK;
 }
 
-/* For a call of OpenSSL's that returned `result` and did not succeed, or was not made. */
+/* Returns the status of a step whose OpenSSL call failed with `result`, or was skipped because the
+ * connection had already failed. */
 static pier_status status_of_failed_call(pier__connection *self, int result)
 {
     if (self->failure == PIER_OK) {
@@ -121,8 +124,9 @@ static pier_status status_of_failed_call(pier__connection *self, int result)
     return self->failure;
 }
 
-/* OpenSSL gives its buffers back by itself after data, but not after a message such as a ticket. It
- * is asked only between records: before 3.0.14 it would free one that it was in the middle of. */
+/* OpenSSL frees its buffers by itself after application data, but not after a message such as a
+ * session ticket. pier asks it to free them only between records, because before 3.0.14 OpenSSL
+ * would free a buffer that held part of a record. */
 static void release_idle_buffers(const pier__connection *self)
 {
     if (!SSL_has_pending(self->ssl) && strcmp(SSL_rstate_string(self->ssl), "RH") == 0)
@@ -135,17 +139,19 @@ static pier_status handshake(void *state, pier_passage *passage)
     int result = begin_step(self, passage, true) ? SSL_do_handshake(self->ssl) : 0;
     if (result != 1 || self->failure != PIER_OK)
         return status_of_failed_call(self, result);
-    /* A TLS 1.2 session serves again, and OpenSSL does not announce one that was resumed. */
+    /* A TLS 1.2 session can be used again, but OpenSSL does not call the new-session callback after
+     * a resumption. The session is therefore cached here. */
     if (SSL_version(self->ssl) == TLS1_2_VERSION)
         cache_session(self, SSL_get_session(self->ssl));
     else
-        passage->expects_more = !SSL_is_server(self->ssl); /* tickets */
+        passage->expects_more = !SSL_is_server(self->ssl); /* session tickets may follow */
     release_idle_buffers(self);
     return PIER_OK;
 }
 
-/* OpenSSL writes nothing while it has only a part of a message such as a ticket. Then this and
- * finish() give PIER_INCOMPLETE, and handshake() gets the rest. */
+/* OpenSSL writes nothing while it has received only part of a message, such as a session ticket. In
+ * that case encode() and finish() return PIER_INCOMPLETE, and handshake() receives the rest of the
+ * message. */
 static pier_status encode(void *state, pier_passage *passage)
 {
     pier__connection *self = state;

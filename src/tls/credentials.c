@@ -1,4 +1,4 @@
-/* Decoding certificates and keys. */
+/* Decoding certificates, revocation lists and private keys, and detecting damaged ones. */
 #include "tls/credentials.h"
 
 #include "tls/errors.h"
@@ -12,8 +12,9 @@
 #include <errno.h>
 #include <string.h>
 
-/* After OpenSSL has failed to decode something. Its decoders report many a failed allocation as
- * damage, and then only errno tells them apart. So errno is cleared before each is called. */
+/* Reports that OpenSSL failed to decode something. Its decoders often report a failed allocation as
+ * damaged input, and then only errno tells the two apart. Callers therefore clear errno before they
+ * call a decoder. */
 static pier_status fail_decoding(pier__pem_loader *loader, const char *why)
 {
     pier_status status = errno == ENOMEM ? PIER_NO_MEMORY : PIER_BAD_CREDENTIAL;
@@ -27,7 +28,7 @@ static bool is_certificate(const pier__pem_block *block)
            strcmp(block->label, PEM_STRING_X509_TRUSTED) == 0;
 }
 
-/* Whether every build of OpenSSL can decode a key of its type. */
+/* Returns whether the certificate's key has a type that every build of OpenSSL can decode. */
 static bool has_common_key_type(const X509 *certificate)
 {
     X509_ALGOR *algorithm;
@@ -42,15 +43,16 @@ static bool has_common_key_type(const X509 *certificate)
            curve == NID_secp384r1;
 }
 
-/* OpenSSL decodes a certificate even if damage or a lack of memory has left it with no key, or with
- * a key of no size. Such a root would be in the store, and vouch for nothing. */
+/* OpenSSL decodes a certificate even if damage or a lack of memory leaves it with no key, or with a
+ * key of size zero. Such a root would be in the store, but could not verify any certificate. */
 static bool has_undecodable_key(const X509 *certificate)
 {
     const EVP_PKEY *key = X509_get0_pubkey(certificate);
     return (!key || EVP_PKEY_get_bits(key) <= 0) && has_common_key_type(certificate);
 }
 
-/* Only with the signer's RSA key does a signature decrypt to valid padding, whatever was signed. */
+/* Returns whether `rsa_key` made the certificate's signature. A signature decrypts to valid padding
+ * only with the signer's key, even if the signed data has changed. */
 static bool has_signature_of(const X509 *certificate, EVP_PKEY *rsa_key)
 {
     const ASN1_BIT_STRING *signature;
@@ -65,8 +67,8 @@ static bool has_signature_of(const X509 *certificate, EVP_PKEY *rsa_key)
     return has;
 }
 
-/* The usual key identifier is the SHA-1 of the key, so a match also shows that the key is intact.
- */
+/* A key identifier is usually the SHA-1 digest of the key, so a match also shows that the key is
+ * intact. */
 static bool is_digest_of_key(const ASN1_OCTET_STRING *identifier, const X509 *certificate)
 {
     unsigned char digest[SHA_DIGEST_LENGTH];
@@ -75,9 +77,12 @@ static bool is_digest_of_key(const ASN1_OCTET_STRING *identifier, const X509 *ce
            memcmp(digest, ASN1_STRING_get0_data(identifier), sizeof digest) == 0;
 }
 
-/* For a certificate whose signature does not match its own key. Equal names do not prove much of
- * an authority, which may sign its new key with its old one. So there they count only if the key
- * may be damaged. A damaged EC key does not decode. */
+/* Returns whether a certificate whose signature does not verify with its own key was meant to be
+ * self-signed.
+ *
+ * For a CA, equal subject and issuer names prove little, because a CA may sign its new key with its
+ * old key. For a CA, equal names therefore count only if the key may be damaged. Only an RSA key
+ * can be, because a damaged EC key does not decode. */
 static bool was_self_signed(X509 *certificate, EVP_PKEY *key)
 {
     bool is_rsa = EVP_PKEY_is_a(key, "RSA");
@@ -93,8 +98,9 @@ static bool was_self_signed(X509 *certificate, EVP_PKEY *key)
     return !X509_check_ca(certificate) || (is_rsa && !is_digest_of_key(own, certificate));
 }
 
-/* PEM has no checksum, but a certificate's own signature is one. A system's policy may forbid
- * checking a signature with an older digest than these. */
+/* Detects a damaged self-signed certificate. PEM has no checksum, but the certificate's own
+ * signature serves as one. Only these three digests are checked, because a system's policy may
+ * forbid verifying a signature with an older digest. */
 static bool fails_its_own_signature(X509 *certificate)
 {
     int digest;
@@ -105,13 +111,16 @@ static bool fails_its_own_signature(X509 *certificate)
 }
 
 typedef struct collection {
-    pier__certificates *certificates; /* NULL for the system's, which are only counted */
+    pier__certificates *certificates; /* NULL for system roots, which need no list */
     X509_STORE *store;                /* may be NULL */
     size_t count;
 } collection;
 
-/* The system has too many roots to verify at each start, and one odd root among them must not stop
- * every program. OpenSSL decodes the extensions once, and marks a failure for good. */
+/* Only the certificates in the application's `trust` get all the checks. The system has too many
+ * roots to verify at each start, and one unusual root must not stop every program.
+ *
+ * OpenSSL decodes the extensions only once and remembers a failure, so a lack of memory there is an
+ * error for any certificate. */
 static pier_status check_certificate(pier__pem_loader *loader, X509 *certificate,
                                      bool is_users_trust)
 {
@@ -123,7 +132,7 @@ static pier_status check_certificate(pier__pem_loader *loader, X509 *certificate
     if (is_users_trust && fails_its_own_signature(certificate))
         return fail_decoding(loader,
                              "the certificate is damaged: its own signature does not match");
-    ERR_clear_error(); /* of a signature that another key has made */
+    ERR_clear_error(); /* a signature by another key leaves an error in the queue */
     return PIER_OK;
 }
 
@@ -166,7 +175,8 @@ static pier_status collect_revocation_list(pier__pem_loader *loader, const pier_
     return is_added ? PIER_OK : pier__pem_fail(loader, PIER_NO_MEMORY, NULL);
 }
 
-/* A block of any other kind is ignored, unless certificates would be lost with it. */
+/* Ignores a block that is neither a certificate nor a revocation list. If ignoring the block would
+ * lose certificates, this fails instead. */
 static pier_status skip_block(pier__pem_loader *loader, const pier__pem_block *block)
 {
     if (strstr(block->label, "PKCS7") || strstr(block->label, "PKCS #7") ||
@@ -220,13 +230,14 @@ pier_status pier__roots_read(pier__pem_loader *loader, const char *path, X509_ST
 }
 
 typedef struct key_search {
-    BIO *blocks; /* those that may be the key, as regular PEM */
+    BIO *blocks; /* the blocks that may hold the key, rewritten as standard PEM */
     bool has_key_block;
     const char *password;
     bool is_encrypted;
 } key_search;
 
-/* OpenSSL knows the forms of key, and those of its providers, only by their PEM. */
+/* A candidate block is written back as PEM, because OpenSSL recognises its own key formats, and
+ * those of its providers, only in that form. */
 static pier_status copy_key_block(pier__pem_loader *loader, const pier__pem_block *block,
                                   void *context)
 {
@@ -238,7 +249,7 @@ static pier_status copy_key_block(pier__pem_loader *loader, const pier__pem_bloc
     return pier__pem_fail(loader, PIER_NO_MEMORY, NULL);
 }
 
-/* OpenSSL's own would ask at the terminal. */
+/* OpenSSL's default password callback would prompt on the terminal. */
 static int on_password(char *into, int room, int encrypts, void *context)
 {
     (void)encrypts;
@@ -260,7 +271,8 @@ static const char *reason_for_no_key(const key_search *search)
                                  : "there is no private key in PEM form";
 }
 
-/* A BIO that is only read can be rewound, as OpenSSL needs for its second way to decode a key. */
+/* The blocks are read through a read-only BIO, because such a BIO can be rewound. OpenSSL rewinds
+ * before it tries its second way of decoding a key. */
 static pier_status decode_key(pier__pem_loader *loader, key_search *search, EVP_PKEY **key)
 {
     char *data;

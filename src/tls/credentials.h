@@ -1,4 +1,5 @@
-/* Certificates and keys, read from PEM. A failure leaves its reason in the reader. */
+/* Reading certificates and private keys from PEM. The reason for a failure is recorded in the
+ * loader. */
 #ifndef PIER_TLS_CREDENTIALS_H
 #define PIER_TLS_CREDENTIALS_H
 
@@ -14,24 +15,26 @@ typedef struct pier__identity {
     EVP_PKEY *key;
 } pier__identity;
 
-/* Reads the certificates of a text that the user gave, which must have at least one. The caller
- * frees them, even after a failure. If there is a `store`, they go into it too, and so do the
- * text's revocation lists. */
+/* Reads the certificates from PEM that the application supplied, and fails if there are none. The
+ * caller frees `*certificates`, even after a failure. If `store` is not NULL, the certificates and
+ * any revocation lists are also added to it. */
 pier_status pier__certificates_read(pier__pem_loader *loader, const pier_pem *pem,
                                     X509_STORE *store, pier__certificates **certificates);
 void pier__certificates_free(pier__certificates *certificates);
 
-/* Adds what a file of the system's has to `store`, and the number of its certificates to `*count`.
- */
+/* Adds the certificates and revocation lists of a system file to `store`, and adds the number of
+ * certificates to `*count`. */
 pier_status pier__roots_read(pier__pem_loader *loader, const char *path, X509_STORE *store,
                              size_t *count);
 
-/* Fills a zeroed identity, which the caller clears even after a failure. */
+/* Reads a certificate chain and its key into `identity`, which must be zeroed. The caller clears
+ * `identity`, even after a failure. */
 pier_status pier__identity_read(pier__pem_loader *loader, const pier_identity *given,
                                 pier__identity *identity);
 void pier__identity_clear(pier__identity *identity);
 
-/* OpenSSL refuses a weak certificate only when it is put to use. */
+/* Checks that OpenSSL accepts the identity, by using it on a temporary SSL object. OpenSSL rejects
+ * a weak certificate only when the certificate is used. */
 pier_status pier__identity_check(const pier__identity *identity, SSL_CTX *ssl_ctx);
 bool pier__identity_use(const pier__identity *identity, SSL *ssl);
 

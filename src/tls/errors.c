@@ -1,4 +1,4 @@
-/* OpenSSL's errors as statuses. */
+/* Translating OpenSSL's errors and TLS alerts to statuses. */
 #include "tls/errors.h"
 
 #include <openssl/err.h>
@@ -21,7 +21,8 @@ static pier_status status_of_verify_result(long result)
     }
 }
 
-/* Until the server's hello, the certificate is that of the session which was offered. */
+/* Until the ServerHello arrives, the peer certificate that OpenSSL reports belongs to the session
+ * that the client offered to resume. */
 static bool has_seen_certificate(const SSL *ssl)
 {
     static const uint8_t none[SSL3_RANDOM_SIZE];
@@ -34,7 +35,8 @@ static pier_status status_of_alert(const SSL *ssl, int alert)
 {
     switch (alert) {
     case SSL_AD_HANDSHAKE_FAILURE:
-        /* TLS 1.2 has no other alert for a missing client certificate, which comes later. */
+        /* TLS 1.2 also uses this alert for a missing client certificate. In that case the alert
+         * arrives after the server's certificate. */
         return has_seen_certificate(ssl) ? PIER_REJECTED : PIER_NO_PROTOCOL;
     case SSL_AD_PROTOCOL_VERSION:
     case SSL_AD_INSUFFICIENT_SECURITY:
@@ -73,7 +75,8 @@ static pier_status status_of_reason(const SSL *ssl, int reason)
     return alert >= 0 && alert <= UINT8_MAX ? status_of_alert(ssl, alert) : PIER_BAD_TLS;
 }
 
-/* One failure leaves several errors. The first that says more than "bad" is taken. */
+/* One failure queues several errors. The first error that has a more specific status than
+ * PIER_BAD_TLS is used. */
 pier_status pier__tls_failure(const SSL *ssl, int32_t *code)
 {
     pier_status status = PIER_BAD_TLS;

@@ -1,5 +1,5 @@
-/* What a handshake settled. The texts are made when they are first asked for, so that a connection
- * that nobody asks about does not pay for them. */
+/* pier_tls_get_info(), which reports what a handshake negotiated. The strings are built at the
+ * first call, so they cost nothing if the application never asks for them. */
 #include "base/opts.h"
 #include "tls/connection.h"
 
@@ -7,7 +7,7 @@
 
 #include <openssl/err.h>
 
-/* As RFC 4514 writes it, in UTF-8. NULL without memory. */
+/* Returns the subject in the format of RFC 4514, in UTF-8. Returns NULL if memory runs out. */
 static char *subject_of(const X509 *certificate)
 {
     BIO *text = BIO_new(BIO_s_mem());
@@ -45,7 +45,8 @@ static bool cache_protocol(pier__connection *self)
     return size == 0 || self->protocol;
 }
 
-/* A client can send any bytes, and a server may make a path or a line of its log from them. */
+/* Returns the SNI name only if it is a valid host name. A client can send any bytes, and a server
+ * may put the name in a path or a log line. */
 static const char *server_name_of(const SSL *ssl)
 {
     const char *name = SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name);

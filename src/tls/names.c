@@ -1,5 +1,6 @@
-/* The normal form of host names and addresses. The rules are those of RFC 9525, with curl's for
- * what that leaves open. OpenSSL's own differ from both, and from one release to the next. */
+/* Normalising host names, addresses and the names in certificates. The rules are those of RFC 9525,
+ * and those of curl where the RFC leaves a choice. OpenSSL's rules differ from both, and between
+ * its releases. */
 #include "tls/names.h"
 
 #include "tls/errors.h"
@@ -31,8 +32,8 @@ bool pier__name_is_address(const char *name)
     return strchr(name, ':');
 }
 
-/* The zone is left out unread. It says nothing about a certificate, and text from a peer must not
- * mean something else on a machine with other interfaces. */
+/* The IPv6 zone is dropped without being looked up. It is irrelevant to a certificate, and the
+ * meaning of a peer's text must not depend on this machine's interfaces. */
 bool pier__address_of_host(const char *host, pier_addr *addr)
 {
     const char *zone = host ? strchr(host, '%') : NULL;
@@ -56,7 +57,7 @@ pier_status pier__name_of_host(const char *host, char name[PIER_NAME_SIZE])
     return PIER_OK;
 }
 
-/* A wildcard is the whole first label, and at least two labels follow it. */
+/* A wildcard must be the whole first label, and at least two labels must follow it. */
 bool pier__wildcard_for(const char *name, char wildcard[PIER_NAME_SIZE])
 {
     const char *parent = strchr(name, '.');
@@ -66,8 +67,9 @@ bool pier__wildcard_for(const char *name, char wildcard[PIER_NAME_SIZE])
     return true;
 }
 
-/* Copies a name out of a certificate, where it has no terminator. A name with a zero byte or one
- * beyond ASCII is for no host: its issuer checked something else than a client would read. */
+/* Copies a name from a certificate, and adds a terminator. Returns false if the name is empty or
+ * too long, or has a zero byte or a non-ASCII byte. With such a byte, a client would read a
+ * different name from the one that the issuer checked. */
 static bool copy_text(const unsigned char *data, int size, char text[PIER_NAME_SIZE])
 {
     if (size <= 0 || size >= PIER_NAME_SIZE)
@@ -125,7 +127,8 @@ static pier_status visit_sans(const X509 *certificate, unsigned excluded, pier__
     return status;
 }
 
-/* Of several common names, the last is the most specific. It can be in any of ASN.1's encodings. */
+/* If there are several common names, the last is the most specific. It can have any of ASN.1's
+ * string encodings. */
 static pier_status visit_common_name(const X509 *certificate, unsigned excluded,
                                      pier__name_visitor *visit, void *context)
 {

@@ -1,5 +1,6 @@
-/* Keeping OpenSSL 3 from freeing its global state in exit(), under threads that still use it. Only
- * the first call that starts OpenSSL in a process can ask for that. */
+/* Initialises OpenSSL without its atexit handler. Otherwise OpenSSL 3 frees its global state in
+ * exit(), while other threads may still use that state. Only the first call that initialises
+ * OpenSSL in a process can turn the handler off. */
 #include "tls/openssl_init.h"
 
 #include <openssl/crypto.h>
@@ -11,7 +12,8 @@ bool pier__init_openssl(void)
     return OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
 }
 
-/* Windows needs nothing more: it ends the other threads before a DLL's exit handlers run. */
+/* Windows needs no constructor, because it ends the other threads before a DLL's exit handlers
+ * run. */
 #ifndef _WIN32
 
 static void *allocate(size_t size, const char *file, int line)
@@ -32,11 +34,13 @@ static void release(void *block, const char *file, int line)
     free(block);
 }
 
-/* A program may use OpenSSL before it makes a pier_tls, so pier starts OpenSSL before main().
+/* The application may use OpenSSL before it creates a pier_tls, so pier initialises OpenSSL before
+ * main().
  *
- * OpenSSL refuses CRYPTO_set_mem_functions() once its default allocator has been used. So that
- * main() can still call that, the few blocks of the start come from malloc() directly. A failure
- * here shows again in the first pier_tls. */
+ * OpenSSL refuses CRYPTO_set_mem_functions() after its default allocator has been used. The few
+ * allocations of the initialisation therefore go directly to malloc(), so that main() can still
+ * call that function. If the initialisation fails here, it fails again when the first pier_tls is
+ * created. */
 __attribute__((constructor)) static void init_before_main(void)
 {
     CRYPTO_malloc_fn usual_allocate;

@@ -1,8 +1,8 @@
-/* Finding the blocks in PEM text as editors, shells and joined files leave it.
+/* A PEM parser that tolerates what editors, shells and concatenation do to files.
  *
- * OpenSSL's reader takes whatever it does not recognize for a comment, so one stray byte before a
- * BEGIN line drops a certificate in silence. Here the encoding and the white space do not matter,
- * and the remains of a block in the text between blocks are a fault. */
+ * OpenSSL's parser treats any text that it does not recognise as a comment, so one stray byte
+ * before a BEGIN line silently drops a certificate. This parser accepts any text encoding and white
+ * space, and reports an error if the text between blocks contains the remains of a block. */
 #include "tls/pem.h"
 
 #include <pier/buf.h>
@@ -22,10 +22,10 @@
 enum { LABEL_SIZE = 64, HEADERS_SIZE = 256, BASE64_LINE = 64 };
 
 typedef struct scanner {
-    pier__pem_loader *loader; /* its `line` is that of `at` */
+    pier__pem_loader *loader; /* `loader->line` is the line number of `at` */
     char *at;
-    unsigned char *decoded; /* has room for the whole text */
-    size_t end_line;        /* where the latest block ended */
+    unsigned char *decoded; /* a buffer as large as the whole text */
+    size_t end_line;        /* the line on which the previous block ended */
     bool may_have_der;
 } scanner;
 
@@ -45,11 +45,14 @@ static void advance(scanner *self, size_t count)
         self->loader->line += *self->at++ == '\n';
 }
 
-/* Copies `bytes` as a string with LF line ends. All that matters in PEM is ASCII. So leaving out
- * zero bytes decodes UTF-16 in both byte orders, even where it is joined to UTF-8. Also left out
- * are the bytes of byte order marks, of no-break spaces, and the Ctrl-Z that `copy` appends.
- * Returns false at a run of zero bytes that no encoding explains, as a crash leaves in a file. At
- * the end such a run is padding, and a block that it cuts short has no END line. */
+/* Copies `bytes` to a string with LF line endings. Everything that matters in PEM is ASCII, so
+ * dropping zero bytes decodes UTF-16 in both byte orders, even if it is concatenated with UTF-8.
+ * The copy also drops the bytes of byte order marks and no-break spaces, and the Ctrl-Z that the
+ * Windows `copy` command appends.
+ *
+ * Returns false if there is a run of zero bytes that no encoding explains, such as a crash leaves
+ * in a file. A run at the very end is accepted as padding. If that run has truncated a block, the
+ * missing END line is detected later. */
 static bool copy_as_ascii(pier_bytes bytes, char *text)
 {
     enum { MAX_ZEROS = 3 };
@@ -72,16 +75,18 @@ static bool copy_as_ascii(pier_bytes bytes, char *text)
     return true;
 }
 
-/* A comment in UTF-16 can have the bytes that DER begins with. But a certificate also has object
- * identifiers, of X.500 or of the USA's arc, and a bare RSA key has a version and then a number. */
+/* A comment in UTF-16 can contain the bytes that DER begins with, so this looks for more evidence.
+ * A certificate contains object identifiers under the X.500 arc or the US arc. A bare RSA key
+ * contains a version followed by an integer. */
 static bool has_der_contents(const char *text)
 {
     return strstr(text, "\x06\x03\x55") || strstr(text, "\x2A\x86\x48") ||
            strstr(text, "\x02\x01\x02");
 }
 
-/* A certificate or an RSA key in DER form begins as a sequence with a length of two bytes. A small
- * certificate has a length of one byte, which the copy may have left out, and then a sequence. */
+/* A certificate or an RSA key in DER form begins with a SEQUENCE that has a two-byte length. A
+ * small certificate has a one-byte length, which copy_as_ascii() may have dropped, followed by
+ * another SEQUENCE. */
 static bool has_der(const char *line)
 {
     const char *large = strstr(line, "\x30\x82");
@@ -90,13 +95,13 @@ static bool has_der(const char *line)
            (small && small[small[2] & 0x80 ? 3 : 2] == '\x30');
 }
 
-/* In base64 such DER begins with "MI". */
+/* In base64, a DER certificate or key begins with "MI". */
 static bool starts_with_base64_der(const char *text)
 {
     return starts_with(text, "MI") && strspn(text, BASE64) >= BASE64_LINE;
 }
 
-/* Whether a BEGIN line and its base64 are both in this text. */
+/* Returns whether one line contains both a BEGIN marker and its base64 data. */
 static bool has_folded_block(const char *text)
 {
     for (text = strstr(text, BEGIN); text; text = strstr(text + 1, "MI")) {
@@ -106,7 +111,7 @@ static bool has_folded_block(const char *text)
     return false;
 }
 
-/* With any other label, the line is a banner. */
+/* A line with any other label is treated as a decorative banner. */
 static bool is_damaged_boundary(const char *line)
 {
     return (strstr(line, "--BEGIN") || strstr(line, "--END")) &&
@@ -114,15 +119,17 @@ static bool is_damaged_boundary(const char *line)
             strstr(line, "PRIVATE KEY--"));
 }
 
-/* Where line ends have become spaces, a comment runs on over the blocks after it. A block is
- * disabled on purpose only if nothing but the comment's mark is before it on its line. */
+/* If line endings have been turned into spaces, a comment swallows the blocks that follow it. A
+ * block counts as deliberately commented out only if nothing except the comment mark precedes it on
+ * its line. */
 static bool hides_block(const char *comment, bool starts_line)
 {
     const char *text = comment + strspn(comment, "#" BLANKS);
     return has_folded_block(starts_line && *text ? text + 1 : text);
 }
 
-/* What is wrong with a line between blocks, or with the rest of a block's last line; or NULL. */
+/* Checks a line between blocks, or the rest of a block's END line. Returns an error message, or
+ * NULL if the text is harmless. */
 static const char *error_in_line(const char *line, bool is_whole)
 {
     if (*line == '#')

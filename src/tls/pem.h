@@ -1,18 +1,18 @@
-/* The blocks of a text in PEM form (RFC 7468). */
+/* Iterating over the blocks of PEM text (RFC 7468). */
 #ifndef PIER_TLS_PEM_H
 #define PIER_TLS_PEM_H
 
 #include "tls/pem_loader.h"
 
-/* It is lent for one visit. */
+/* A decoded block. It is valid only during the call of the visitor. */
 typedef struct pier__pem_block {
     const char *label;   /* such as "CERTIFICATE" */
-    const char *headers; /* the lines that say how an old form of key is encrypted; may be empty */
+    const char *headers; /* the encryption headers of a legacy key; may be empty */
     const unsigned char *data;
     long size;
 } pier__pem_block;
 
-/* A visitor that fails gives its reason to pier__pem_fail(). That ends the visits. */
+/* To fail, a visitor returns the result of pier__pem_fail(). A failure stops the iteration. */
 typedef pier_status pier__pem_visitor(pier__pem_loader *loader, const pier__pem_block *block,
                                       void *context);
 
@@ -21,9 +21,14 @@ static inline bool pier__pem_is_set(const pier_pem *pem)
     return pem->path || pem->text || pem->data || pem->size;
 }
 
-/* Visits every block, or refuses the text: no block is passed over. Afterwards the reader's place
- * is the text as a whole. PIER_BAD_CREDENTIAL, PIER_TOO_LARGE, PIER_INVALID, PIER_NO_MEMORY, or a
- * status of pier_file_load(). */
+/* Calls `visit` for every block, or fails. No block is silently skipped. Afterwards the loader's
+ * position refers to the whole text, with no line number.
+ *
+ * Besides a visitor's status or a status of pier_file_load(), the errors are:
+ * - PIER_BAD_CREDENTIAL: the text is damaged.
+ * - PIER_TOO_LARGE: the text is longer than PIER_MAX_PEM bytes.
+ * - PIER_INVALID: `pem` does not specify exactly one source.
+ * - PIER_NO_MEMORY: memory could not be allocated. */
 pier_status pier__pem_visit(pier__pem_loader *loader, const pier_pem *pem, pier__pem_visitor *visit,
                             void *context);
 

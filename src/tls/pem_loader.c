@@ -1,4 +1,4 @@
-/* Reading files on the caller's thread, and the reasons for refusals. */
+/* Loading PEM files on the caller's thread, and formatting the reason for a failure. */
 #include "tls/pem_loader.h"
 
 #include <pier/buf.h>
@@ -10,14 +10,14 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Of a longer path only the end is shown, so that the cause always has room. */
+/* Only the end of a longer path is shown, so that the reason always has space for the cause. */
 enum { MAX_SHOWN_PATH = 300 };
 
 static const char *shown_part(const char *path)
 {
     size_t size = strlen(path);
     const char *start = path + (size > MAX_SHOWN_PATH ? size - MAX_SHOWN_PATH : 0);
-    while ((*start & 0xC0) == 0x80) /* the rest of a character in UTF-8 */
+    while ((*start & 0xC0) == 0x80) /* skip UTF-8 continuation bytes */
         start++;
     return start;
 }
@@ -84,7 +84,8 @@ pier_status pier__pem_loader_load(pier__pem_loader *loader, const char *path, pi
     return status;
 }
 
-/* Freeing a loop that has failed delivers its callbacks, while what they write to still exists. */
+/* If the loop fails, it is freed at once. Freeing runs the remaining callbacks while the variables
+ * that they write to still exist. */
 pier_status pier__pem_loader_run(pier__pem_loader *loader)
 {
     pier_status status = pier_loop_run(loader->loop);

@@ -1,7 +1,8 @@
-/* Sessions. A resumed handshake checks no certificate and issues a new ticket, so each session
- * carries the time at which the first of the peer's certificates expires, and hands it on.
+/* Session resumption. A resumed handshake checks no certificate, and issues a new ticket. Each
+ * session therefore records the earliest expiry time of the peer's certificates, and later sessions
+ * inherit that time.
  *
- * A client's are few enough that looking at each is nothing beside a handshake. */
+ * A client's session cache is small, so a linear search costs little compared with a handshake. */
 #include "tls/sessions.h"
 
 #include <string.h>
@@ -13,10 +14,10 @@ typedef struct slot {
     char *host;
     uint16_t port;
     SSL_SESSION *session;
-    uint64_t number; /* in the order that they came; 0 for an empty place */
+    uint64_t number; /* increases with each insertion; 0 for an empty slot */
 } slot;
 
-/* Only as much of `name` as is used goes into the session. */
+/* The ticket application data of a session. Only the used part of `name` is stored. */
 typedef struct session_limits {
     int64_t expiry;
     char name[TLSEXT_MAXLEN_host_name];
@@ -88,7 +89,8 @@ void pier__session_cache_free(pier__session_cache *sessions)
     OPENSSL_free(sessions);
 }
 
-/* A copy, since OpenSSL spoils the session of a connection that ends with no shutdown. */
+/* The session is copied, because OpenSSL invalidates the session of a connection that ends without
+ * a shutdown. */
 void pier__session_cache_put(pier__session_cache *sessions, const char *host, uint16_t port,
                              const SSL_SESSION *session)
 {

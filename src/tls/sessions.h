@@ -1,5 +1,5 @@
-/* When a session may be resumed; and a client's, by the host and port that gave them. Any
- * thread. */
+/* The limits on resuming a session, and a client's session cache, whose key is the host name and
+ * port. Any thread may call these functions. */
 #ifndef PIER_TLS_SESSIONS_H
 #define PIER_TLS_SESSIONS_H
 
@@ -9,27 +9,30 @@
 
 typedef struct pier__session_cache pier__session_cache;
 
-/* NULL without memory. */
+/* Returns NULL if memory runs out. */
 pier__session_cache *pier__session_cache_new(void);
 
-/* NULL is ignored. */
+/* Does nothing if `sessions` is NULL. */
 void pier__session_cache_free(pier__session_cache *sessions);
 
-/* Keeps a copy, if there is memory for it, perhaps in the place of the oldest. */
+/* Stores a copy of `session`, and evicts the oldest session if the cache is full. Does nothing if
+ * memory runs out. */
 void pier__session_cache_put(pier__session_cache *sessions, const char *host, uint16_t port,
                              const SSL_SESSION *session);
 
-/* Removes the newest, and gives it to the caller; NULL if there is none, or it has expired. A
- * TLS 1.3 ticket that was used twice would show an onlooker that the connections belong together.
- */
+/* Removes the newest session for `host` and `port`, and returns it. The caller frees it. Returns
+ * NULL if there is no session, or if the session has expired. The session is removed because a TLS
+ * 1.3 ticket that is used twice lets an observer link the two connections. */
 SSL_SESSION *pier__session_cache_take(pier__session_cache *sessions, const char *host,
                                       uint16_t port);
 
-/* Notes, in a session that `ssl` has made, when the peer's certificates expire and which server
- * name it is for. A client gives no name, since it keeps its sessions by name. */
+/* Records in a new session of `ssl` when the peer's certificates expire, and which server name the
+ * session is for. A client passes an empty name, because its cache is already indexed by name.
+ * Returns false on failure. */
 bool pier__session_set_limits(SSL_SESSION *session, SSL *ssl, pier_bytes name);
 
-/* Whether that note lets the session be resumed now, under `name`. The session may be NULL. */
+/* Returns whether the limits that pier__session_set_limits() recorded allow the session to be
+ * resumed now, for `name`. Returns false if `session` is NULL. */
 bool pier__session_is_usable(SSL_SESSION *session, pier_bytes name);
 
 #endif

@@ -1,4 +1,4 @@
-/* From options to an SSL_CTX. */
+/* Building an SSL_CTX and the rest of a pier__settings from a pier_tls_opts. */
 #include "tls/settings.h"
 
 #include "base/opts.h"
@@ -19,8 +19,9 @@ enum {
     CLIENT_FLAGS = PIER_TLS_SYSTEM_TRUST | PIER_TLS_INSECURE,
     SERVER_FLAGS = PIER_TLS_ANONYMOUS,
     VERSION_FLAGS = PIER_TLS_ONLY_1_2 | PIER_TLS_ONLY_1_3,
-    /* A server names the issuers that it trusts, so that a client can choose its certificate. The
-     * names of very many would not fit the message. */
+    /* A server sends the names of the issuers that it trusts, so that a client can choose its
+     * certificate. With more issuers than this it sends none, because the names might not fit in
+     * the message. */
     MAX_NAMED_ISSUERS = 64,
 };
 
@@ -28,7 +29,7 @@ static pier_status check(const pier_tls_opts *opts, bool is_server)
 {
     size_t count = opts->identity_count;
     bool has_role = is_server ? count > 0 || opts->configure : count <= 1;
-    /* These would look as if they checked the peer. */
+    /* These combinations would appear to verify the peer, but would not do so. */
     bool is_misleading = pier__pem_is_set(&opts->trust)
                              ? opts->flags & PIER_TLS_INSECURE
                              : (opts->flags & PIER_TLS_ANONYMOUS) && !opts->configure;
@@ -46,9 +47,10 @@ static pier_status set_versions(SSL_CTX *ssl_ctx, uint32_t flags, pier__pem_load
 {
     SSL_CTX_set_options(ssl_ctx, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION);
     SSL_CTX_set_mode(ssl_ctx, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
-    /* The system's configuration may ask for more. */
+    /* The system's configuration may require a higher minimum version, which is then kept. */
     long least = flags & PIER_TLS_ONLY_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION;
-    /* For TLS 1.2, only what is like TLS 1.3's: forward secrecy and authenticated encryption. */
+    /* For TLS 1.2, allow only cipher suites that have forward secrecy and authenticated encryption,
+     * as those of TLS 1.3 do. */
     if ((SSL_CTX_get_min_proto_version(ssl_ctx) >= least ||
          SSL_CTX_set_min_proto_version(ssl_ctx, least)) &&
         (!(flags & PIER_TLS_ONLY_1_2) || SSL_CTX_set_max_proto_version(ssl_ctx, TLS1_2_VERSION)) &&
@@ -58,7 +60,7 @@ static pier_status set_versions(SSL_CTX *ssl_ctx, uint32_t flags, pier__pem_load
                           "OpenSSL lacks the versions or the ciphers that pier uses");
 }
 
-/* A server keeps nothing: its tickets carry the sessions. */
+/* A server has no session cache, because its tickets contain the sessions. */
 static pier_status set_resumption(pier__settings *self, uint32_t flags, bool is_server,
                                   const pier__tls_hooks *hooks)
 {
@@ -134,7 +136,8 @@ static pier_status read_identities(pier__settings *self, const pier_tls_opts *op
     return PIER_OK;
 }
 
-/* It comes after `configure`, which may change the security level. */
+/* Checks that OpenSSL accepts each identity, and builds a server's SNI table. This runs after
+ * `configure`, which may change the security level. */
 static pier_status check_identities(pier__settings *self, const pier_tls_opts *opts, bool is_server,
                                     pier__pem_loader *loader)
 {
@@ -183,7 +186,7 @@ static pier_status set_trust(pier__settings *self, const pier_tls_opts *opts, bo
     SSL_CTX_set_cert_verify_callback(ssl_ctx, pier__verify, NULL);
     X509_VERIFY_PARAM_set_hostflags(SSL_CTX_get0_param(ssl_ctx),
                                     X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    /* What is trusted need not be a root. */
+    /* A trusted certificate does not have to be a root. */
     if (!X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(ssl_ctx), X509_V_FLAG_PARTIAL_CHAIN))
         return PIER_OS_ERROR;
     pier_status status = PIER_OK;
@@ -221,7 +224,8 @@ static pier_status set_up(pier__settings *self, const pier_tls_opts *opts, bool 
     return status == PIER_OK ? check_identities(self, opts, is_server, loader) : status;
 }
 
-/* `opts` is a copy of `given`, and the caller knows only the address of its own `trust`. */
+/* Sets the application's `culprit` and `reason`. `opts` is a copy of `given`, so a pointer to the
+ * copy's `trust` is translated to the address that the application knows. */
 static void report_result(const pier_tls_opts *given, const pier_tls_opts *opts, pier_status status,
                           const pier__pem_loader *loader)
 {

@@ -1,4 +1,4 @@
-/* Choosing a certificate by name, in a time that hardly grows with their number. */
+/* Choosing a server's certificate by SNI name, with a binary search of a sorted table. */
 #include "tls/sni_table.h"
 
 #include "tls/names.h"
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The name under which the table has the identities for all hosts that it does not know. */
+/* The key of the default identities, which serve every name that is not in the table. */
 #define DEFAULT_NAME ""
 
 typedef struct pier__sni_entry {
@@ -23,7 +23,7 @@ static pier_status add(void *context, const char *name)
 {
     const add_context *adding = context;
     pier__sni_table *table = adding->table;
-    /* It is full whenever its count is a power of two. */
+    /* The array grows whenever the count is 0 or a power of two. */
     if ((table->count & (table->count - 1)) == 0) {
         entry *larger = OPENSSL_realloc(table->sorted, (2 * table->count + 1) * sizeof *larger);
         if (!larger)
@@ -43,7 +43,8 @@ static int by_name(const void *first, const void *second)
     return strcmp(((const entry *)first)->name, ((const entry *)second)->name);
 }
 
-/* The later identity first, since the last to be used takes the place for its type of key. */
+/* For equal names, a later identity sorts first. The identities are applied in this order, and
+ * OpenSSL keeps the last one for each key type, so the earliest identity wins. */
 static int by_name_and_rank(const void *first, const void *second)
 {
     const pier__identity *one = ((const entry *)first)->identity;
@@ -58,7 +59,8 @@ static void sort_from(pier__sni_table *table, size_t start)
         qsort(table->sorted + start, table->count - start, sizeof(entry), by_name_and_rank);
 }
 
-/* Whether the names from `start` on are those of the first identity. Both runs are sorted. */
+/* Returns whether the names from index `start` onwards equal the names of the first identity. Both
+ * ranges must be sorted. */
 static bool has_names_of_first(const pier__sni_table *table, size_t start)
 {
     bool is_same = table->count - start == table->first_count;
@@ -67,8 +69,8 @@ static bool has_names_of_first(const pier__sni_table *table, size_t start)
     return is_same;
 }
 
-/* An identity with the very names of the first is the same site with another type of key. So it
- * also serves the clients that the first serves by default. */
+/* An identity with exactly the same names as the first identity is the same site with another key
+ * type. It therefore becomes a default identity too. */
 pier_status pier__sni_table_add(pier__sni_table *table, const pier__identity *identity)
 {
     add_context adding = {table, identity};

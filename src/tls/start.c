@@ -1,4 +1,5 @@
-/* Making a connection, and putting it on a stream. */
+/* The start functions of TLS: they create a connection's state, and add the TLS layer to a
+ * stream. */
 #include "tls/connection.h"
 #include "tls/names.h"
 
@@ -9,7 +10,8 @@
 
 #include <string.h>
 
-/* These leave what there is of the connection in `*made`, even after a failure. */
+/* This function, new_client() and new_server() store the connection in `*made` even after a
+ * failure. It may then be partly initialised, or NULL. */
 static pier_status new_connection(pier_tls *tls, bool is_server, pier__connection **made)
 {
     pier__connection *self = *made = OPENSSL_zalloc(sizeof *self);
@@ -29,9 +31,9 @@ static pier_status new_connection(pier_tls *tls, bool is_server, pier__connectio
     return SSL_set_app_data(self->ssl, self) ? PIER_OK : PIER_NO_MEMORY;
 }
 
-/* pier__verify() checks the name by pier's own rule. OpenSSL is told it too, so that it is still
- * checked if `configure` replaces that callback. OpenSSL 4 does not take every name, such as "a" or
- * "a-.test"; then it gets a reserved one, which no server has. */
+/* pier__verify() checks the name by pier's own rule. OpenSSL is given the name too, so that the
+ * name is still checked if `configure` replaces that callback. OpenSSL 4 rejects some names, such
+ * as "a" and "a-.test". In that case OpenSSL is given a reserved name, which no server has. */
 static bool set_verify_host(SSL *ssl, const char *host, const char *name)
 {
     static const char reserved[] = "no-such-host.invalid";
@@ -44,7 +46,8 @@ static bool set_verify_host(SSL *ssl, const char *host, const char *name)
            X509_VERIFY_PARAM_set1_host(params, reserved, strlen(reserved));
 }
 
-/* Says what the server's certificate must be for. An address is not sent as a server name. */
+/* Sets the name that the server's certificate must match, and sends it with SNI unless it is an
+ * address. */
 static pier_status expect_host(pier__connection *self, const char *host)
 {
     char name[PIER_NAME_SIZE];
@@ -61,7 +64,8 @@ static pier_status expect_host(pier__connection *self, const char *host)
     return error && !ERR_COMMON_ERROR(error) ? PIER_BAD_ADDRESS : PIER_NO_MEMORY;
 }
 
-/* A resumed session shows no certificate, so it must be one that this very name has vouched for. */
+/* A resumed handshake presents no certificate, so the session must be one that was verified for
+ * exactly this name. */
 static pier_status resume(pier__connection *self)
 {
     SSL_SESSION *session =
@@ -86,7 +90,8 @@ static pier_status new_client(pier_tls *tls, const char *host, uint16_t port,
     return self->settings->sessions ? resume(self) : PIER_OK;
 }
 
-/* The steps of a layer cannot ask the loop or the stream, so this notes what they will need. */
+/* The steps of a layer cannot query the loop or the stream, so this records the time and the local
+ * address for them. */
 static pier_status new_server(pier_tls *tls, pier_stream *stream, pier__connection **made)
 {
     pier_status status = new_connection(tls, true, made);
@@ -103,8 +108,8 @@ static pier_status new_server(pier_tls *tls, pier_stream *stream, pier__connecti
     return self->host ? PIER_OK : PIER_NO_MEMORY;
 }
 
-/* A layer that has started may have failed and been freed already, so its deadline is read first.
- */
+/* Call this before the layer starts. Once started, the layer may already have failed and freed the
+ * connection. */
 static pier_time timeout_of(const pier__connection *self)
 {
     return self && self->settings ? self->settings->timeout : 0;

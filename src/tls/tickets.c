@@ -1,6 +1,9 @@
-/* Session tickets. Whoever gets a key can read the TLS 1.2 sessions in its tickets, so a key is
- * kept no longer than they need: it issues tickets for one lifetime of a session, and opens them
- * for one more. Handshakes do the rotating, since settings belong to no loop and have no timer. */
+/* Session tickets and the rotation of their keys.
+ *
+ * Anyone who obtains a key can decrypt the TLS 1.2 sessions in its tickets, so a key is kept no
+ * longer than necessary. A key encrypts tickets for one session lifetime, and decrypts them for one
+ * more. Keys are rotated during handshakes, because settings belong to no loop and so have no
+ * timer. */
 #include "tls/tickets.h"
 
 #include <openssl/core_names.h>
@@ -12,10 +15,10 @@ enum {
     KEY_NAME_SIZE = 16,
     SECRET_SIZE = 32,
     IV_SIZE = 16,
-    MAX_LIFETIME = 7 * 24 * 60 * 60, /* in seconds, by RFC 8446 */
+    MAX_LIFETIME = 7 * 24 * 60 * 60, /* in seconds; the limit of RFC 8446 */
 };
 
-/* Also the layout for SSL_CTX_get_tlsext_ticket_keys(). */
+/* SSL_CTX_get_tlsext_ticket_keys() uses this layout too. */
 typedef struct secrets {
     uint8_t name[KEY_NAME_SIZE];
     uint8_t for_mac[SECRET_SIZE];
@@ -31,7 +34,8 @@ typedef struct key {
 struct pier__ticket_keys {
     CRYPTO_RWLOCK *lock;
     key current, previous;
-    secrets built_in; /* OpenSSL's own, only to notice if the user replaces them */
+    /* OpenSSL's own keys, kept only to detect that the application has replaced them. */
+    secrets built_in;
 };
 
 static pier_time lifetime_of(const SSL_CTX *ssl_ctx)
@@ -40,7 +44,7 @@ static pier_time lifetime_of(const SSL_CTX *ssl_ctx)
     return (seconds > 0 && seconds < MAX_LIFETIME ? seconds : MAX_LIFETIME) * PIER_SECOND;
 }
 
-/* Under the lock. Returns false if there are no random numbers. */
+/* The caller holds the lock. Returns false if a key could not be generated. */
 static bool rotate(pier__ticket_keys *keys, pier_time now, pier_time lifetime)
 {
     if (!keys->current.exists || now - keys->current.made_at >= lifetime) {
@@ -59,7 +63,8 @@ static bool is_named(const key *candidate, const uint8_t *name)
     return candidate->exists && memcmp(candidate->secrets.name, name, KEY_NAME_SIZE) == 0;
 }
 
-/* Copies the key with that name, or for NULL the current one. Returns false if there is none. */
+/* Copies the key that has this name, or the current key if `name` is NULL. Returns false if there
+ * is no such key. */
 static bool find_key(const pier__connection *connection, const uint8_t *name, secrets *found)
 {
     pier__ticket_keys *keys = connection->settings->ticket_keys;
@@ -87,8 +92,8 @@ static bool use_key(const secrets *with, const uint8_t *iv, EVP_CIPHER_CTX *ciph
            EVP_CipherInit_ex(cipher, EVP_aes_256_cbc(), NULL, with->for_cipher, iv, issues);
 }
 
-/* The callback for SSL_CTX_set_tlsext_ticket_key_evp_cb(). A TLS 1.3 client uses a ticket once, so
- * it needs another. */
+/* The callback for SSL_CTX_set_tlsext_ticket_key_evp_cb(). A TLS 1.3 client uses each ticket only
+ * once, so its ticket is always renewed. */
 static int on_ticket_key(SSL *ssl, unsigned char *name, unsigned char *iv, EVP_CIPHER_CTX *cipher,
                          EVP_MAC_CTX *mac, int issues)
 {
@@ -105,8 +110,8 @@ static int on_ticket_key(SSL *ssl, unsigned char *name, unsigned char *iv, EVP_C
     return !issues && SSL_version(ssl) == TLS1_3_VERSION ? READY_AND_RENEW : READY;
 }
 
-/* What a session is tied to: the server name, or without one the address that chose the identity.
- */
+/* Returns what a session is bound to: the SNI name, or, if there is none, the local address that
+ * selected the identity. */
 static pier_bytes name_or_address(const SSL *ssl, pier_bytes name)
 {
     const char *address = ((const pier__connection *)SSL_get_app_data(ssl))->host;
@@ -122,11 +127,12 @@ static int on_ticket_issue(SSL *ssl, void *unused)
         name_or_address(ssl, (pier_bytes){name, name ? strlen(name) : 0}));
 }
 
-/* OpenSSL judges a ticket before it parses the server name, so this takes that from the hello. The
- * extension is a list of one name, and OpenSSL ends the handshake later if it is anything else. */
+/* OpenSSL checks a ticket before it parses the SNI extension, so this reads the name directly from
+ * the ClientHello. The extension is a list of one name. If it is anything else, OpenSSL fails the
+ * handshake later. */
 static pier_bytes name_in_hello(SSL *ssl)
 {
-    enum { BEFORE_NAME = 5 }; /* the list's length, the name's type, and its length */
+    enum { BEFORE_NAME = 5 }; /* the list's length, the name's type and the name's length */
     const unsigned char *extension;
     size_t size;
     if (!SSL_client_hello_get0_ext(ssl, TLSEXT_TYPE_server_name, &extension, &size) ||

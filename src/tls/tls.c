@@ -1,4 +1,5 @@
-/* A pier_tls: the current settings, which one thread may replace while others start connections. */
+/* The pier_tls object. It holds the current settings, which one thread may replace while other
+ * threads start connections. */
 #include "tls/connection.h"
 
 struct pier_tls {

@@ -1,6 +1,8 @@
-/* The system's roots on POSIX: OpenSSL's default file and directories, or those that SSL_CERT_FILE
- * and SSL_CERT_DIR name. Left to itself, OpenSSL would read a directory during handshakes, and
- * take a file that it cannot open or decode for one without roots. */
+/* Loading the system's root certificates on POSIX. They are in OpenSSL's default file and
+ * directories, or in those that SSL_CERT_FILE and SSL_CERT_DIR name.
+ *
+ * pier loads them itself for two reasons. OpenSSL would read a directory during handshakes. OpenSSL
+ * would also treat a file that it cannot open or decode as a file with no roots. */
 #include "tls/verify.h"
 
 #include <pier/dir.h>
@@ -13,14 +15,15 @@
 
 enum { MAX_HASHED_FILES = 65536 }; /* in one directory */
 
-/* The file, or the list of directories. */
+/* A source of roots: either the file or the list of directories. */
 typedef struct source {
-    const char *from_env; /* by its variable; else NULL */
+    const char *from_env; /* the value of its environment variable, or NULL */
     size_t roots;
-    bool is_missing; /* one of the list is */
+    bool is_missing; /* a directory in the list does not exist */
 } source;
 
-/* Only what `openssl rehash` has linked counts: eight hexadecimal digits, a dot and a number. */
+/* Only the names that `openssl rehash` creates are used: eight hexadecimal digits, a dot and a
+ * number. */
 static bool is_hash(const char *name)
 {
     if (strspn(name, "0123456789abcdef") != 8 || name[8] != '.')
@@ -60,8 +63,8 @@ typedef struct listing {
     STACK_OF(OPENSSL_STRING) * names;
     const char *path;
     const source *file;
-    bool has_unhashed; /* a file that is named as a certificate */
-    bool has_the_file; /* one of those is `file` */
+    bool has_unhashed; /* a name ends in .crt, .pem or .cer */
+    bool has_the_file; /* one such name refers to `file` */
     pier_status status;
 } listing;
 
@@ -82,7 +85,7 @@ static pier_status add_name(listing *self, const char *name)
     return PIER_NO_MEMORY;
 }
 
-/* For the opening of the directory, and for each read of it. */
+/* The callback both for opening the directory and for each read of it. */
 static void on_listed(void *user, const pier_result *result)
 {
     listing *self = user;
@@ -107,7 +110,8 @@ static pier_status list_hashes(pier__pem_loader *loader, listing *into)
     return status == PIER_OK ? into->status : status;
 }
 
-/* A link whose file is gone is what removing a root leaves, until the next `openssl rehash`. */
+/* A dangling symbolic link is ignored. Removing a root leaves such a link until the next `openssl
+ * rehash`. */
 static pier_status add_hashed_file(pier__pem_loader *loader, const char *directory,
                                    const char *name, X509_STORE *store, source *from)
 {
@@ -127,7 +131,9 @@ static void free_name(char *name)
     OPENSSL_free(name);
 }
 
-/* For a chosen directory that gave no root. Some systems keep only their bundle in it. */
+/* Checks a directory from SSL_CERT_DIR that supplied no root. That is an error if the directory
+ * appears to hold certificates, unless it holds the roots file. Some systems keep only that file
+ * there. */
 static pier_status check_rootless_directory(pier__pem_loader *loader, const listing *found)
 {
     if (found->has_the_file || (!found->has_unhashed && sk_OPENSSL_STRING_num(found->names) == 0))
@@ -171,8 +177,10 @@ static pier_status add_directories(pier__pem_loader *loader, X509_STORE *store, 
     return status;
 }
 
-/* Few systems have both the default file and the default directory. A chosen file without roots is
- * a mistake, which the directories' roots would hide, unless it is a usual way to say "none". */
+/* The default file may be missing, because few systems have both that file and the default
+ * directory. If SSL_CERT_FILE names a file with no roots, that is a mistake, which the roots from
+ * the directories would hide. An empty value and "/dev/null" are accepted as the usual ways to say
+ * "no file". */
 static pier_status add_file(pier__pem_loader *loader, X509_STORE *store, source *from)
 {
     const char *path = path_of_file(from);
@@ -189,8 +197,9 @@ static pier_status add_file(pier__pem_loader *loader, X509_STORE *store, source 
     return status;
 }
 
-/* To trust one file alone, people point SSL_CERT_DIR at a directory that does not exist. Without
- * such a file that is a mistake, which the roots of the default file would hide. */
+/* To trust only one file, people set SSL_CERT_DIR to a directory that does not exist. If
+ * SSL_CERT_FILE supplied no roots, a missing directory is a mistake, which the roots from the
+ * default file would hide. */
 static pier_status check_missing_directory(pier__pem_loader *loader, const source *file,
                                            const source *directories)
 {
@@ -224,6 +233,6 @@ pier_status pier__trust_system(pier__settings *settings, pier__pem_loader *loade
         return pier__pem_fail(loader, PIER_NOT_FOUND,
                               "the system has no root certificates; install them, or set "
                               "SSL_CERT_FILE");
-    *loader->reason = '\0'; /* of a place that was allowed to be missing */
+    *loader->reason = '\0'; /* a path that may be missing can have left a reason */
     return PIER_OK;
 }

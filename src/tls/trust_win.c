@@ -1,8 +1,10 @@
-/* The system's trust on Windows. Windows' chain engine finds the path to a root, and can refuse it.
- * OpenSSL then verifies that path as on every other platform, so the host name, the dates, the
- * security level and what `configure` has set give the same results everywhere.
+/* Verifying a server against the system's roots on Windows. The Windows chain engine finds the path
+ * to a root, and can reject that path. OpenSSL then verifies the path as on every other platform.
+ * The host name, the dates, the security level and the settings of `configure` therefore have the
+ * same effect everywhere.
  *
- * No root is ever added to the SSL_CTX's store, where it would count as the user's own trust. */
+ * No system root is ever added to the SSL_CTX's store, where it would count as trusted by the
+ * application. */
 #include "tls/chain_win.h"
 #include "tls/errors.h"
 #include "tls/verify.h"
@@ -16,8 +18,9 @@ static int ignore_names(int is_valid, X509_STORE_CTX *trial)
            error == X509_V_ERR_IP_ADDRESS_MISMATCH;
 }
 
-/* PIER_OK if the user's own trust is enough, and else PIER_UNTRUSTED or PIER_NO_MEMORY. The trial
- * has a context of its own, so that the user's verify callback sees only the final verification. */
+/* Returns PIER_OK if the certificates that the application trusts are enough to verify the chain,
+ * and otherwise PIER_UNTRUSTED or PIER_NO_MEMORY. The trial uses a separate X509_STORE_CTX, so that
+ * the application's verify callback sees only the final verification. */
 static pier_status try_own_trust(X509_STORE_CTX *store_ctx)
 {
     X509_STORE_CTX *trial = X509_STORE_CTX_new();
@@ -40,7 +43,8 @@ static pier_status try_own_trust(X509_STORE_CTX *store_ctx)
     return status;
 }
 
-/* NULL without memory. On a client, the untrusted certificates begin with the server's own. */
+/* Returns NULL if memory runs out. On a client, OpenSSL's list of untrusted certificates begins
+ * with the leaf. */
 static pier__chain_query *new_query(X509_STORE_CTX *store_ctx)
 {
     const pier__certificates *presented = X509_STORE_CTX_get0_untrusted(store_ctx);
@@ -58,7 +62,8 @@ static pier__chain_query *new_query(X509_STORE_CTX *store_ctx)
     return query;
 }
 
-/* Appends Windows' chain to `path`. PIER_UNTRUSTED: OpenSSL cannot decode one of its elements. */
+/* Appends the chain that Windows built to `path`. Returns PIER_UNTRUSTED if OpenSSL cannot decode
+ * one of the certificates. */
 static pier_status decode_chain(const pier__chain_query *query, pier__certificates *path)
 {
     pier_bytes element;
@@ -75,8 +80,8 @@ static pier_status decode_chain(const pier__chain_query *query, pier__certificat
     return PIER_OK;
 }
 
-/* Verifies with `path` in the place of the server's intermediates, and with its last element as the
- * only trusted one. Revocation lists still come from the store. */
+/* Verifies with `path` instead of the server's intermediates, and trusts only the last certificate
+ * of `path`. Revocation lists are still taken from the store. */
 static int verify_path(X509_STORE_CTX *store_ctx, pier__certificates *path)
 {
     pier__certificates *presented = X509_STORE_CTX_get0_untrusted(store_ctx);
@@ -94,8 +99,8 @@ static int verify_path(X509_STORE_CTX *store_ctx, pier__certificates *path)
     return result;
 }
 
-/* Without a root from Windows, OpenSSL verifies against the user's own trust and names the fault.
- */
+/* Finishes the verification with the result of a query. If Windows found no trusted root, OpenSSL
+ * verifies against the certificates that the application trusts, and reports the exact error. */
 static int verify_with_result(X509_STORE_CTX *store_ctx, const pier__chain_query *query)
 {
     pier__chain_result chain = pier__chain_query_result(query);
@@ -118,13 +123,15 @@ static int verify_with_result(X509_STORE_CTX *store_ctx, const pier__chain_query
     return result;
 }
 
-/* Only that step can pause. If `configure` has allowed renegotiation, others verify too. */
+/* Only the layer's handshake step can pause. If `configure` has allowed renegotiation, other steps
+ * verify certificates too. */
 static bool is_in_handshake_step(const pier__connection *connection)
 {
     return connection->has_input && connection->passage->output.size == 0;
 }
 
-/* After a miss in Windows' cache it pauses the handshake, and OpenSSL calls it a second time. */
+/* The certificate verification callback. After a cache miss in Windows, it pauses the handshake
+ * while a pool thread fetches certificates. OpenSSL then calls it a second time. */
 static int verify_with_windows(X509_STORE_CTX *store_ctx, void *unused)
 {
     (void)unused;
@@ -152,7 +159,8 @@ static int verify_with_windows(X509_STORE_CTX *store_ctx, void *unused)
     return result;
 }
 
-/* Nothing is copied here, so nothing can be missed. Windows may fetch roots even if it has none. */
+/* No roots are copied, so `is_only_trust` has nothing to check. Windows may download roots even if
+ * it has none yet. */
 pier_status pier__trust_system(pier__settings *settings, pier__pem_loader *loader,
                                bool is_only_trust)
 {

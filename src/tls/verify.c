@@ -1,4 +1,5 @@
-/* The checks of a peer's certificates that are the same on every platform. */
+/* The checks of a peer's certificates that are the same on every platform: the chain, the host name
+ * and name constraints. */
 #include "tls/verify.h"
 
 #include "tls/errors.h"
@@ -31,8 +32,9 @@ int pier__verify_reject(X509_STORE_CTX *store_ctx, int error)
     return X509_STORE_CTX_get_verify_cb(store_ctx)(0, store_ctx) > 0;
 }
 
-/* OpenSSL checks name constraints only in part for a common name, and it would not see that
- * "a.test." is the excluded "a.test". So such names do not count under a constrained issuer. */
+/* OpenSSL applies name constraints only partly to a common name. It also does not see that
+ * "a.test." is the same as an excluded "a.test". Both kinds of name are therefore ignored if the
+ * chain has name constraints. */
 static unsigned excluded_name_kinds(const pier__certificates *chain, unsigned host_flags)
 {
     for (int i = 0; i < sk_X509_num(chain); i++) {
@@ -49,8 +51,9 @@ static bool is_subtree_of_host(const GENERAL_SUBTREE *subtree, const char *host)
            strcmp(name, host) == 0;
 }
 
-/* OpenSSL compares name constraints with a wildcard's text, and so does not see that "*.a.test"
- * stands for the excluded "secret.a.test". PIER_UNTRUSTED, PIER_NO_MEMORY. */
+/* OpenSSL compares name constraints with the literal text of a wildcard, so it does not see that
+ * "*.a.test" matches an excluded "secret.a.test". This returns PIER_UNTRUSTED if an issuer excludes
+ * `host` or has constraints that cannot be decoded, and PIER_NO_MEMORY if memory runs out. */
 static pier_status check_exclusions(const pier__certificates *chain, const char *host)
 {
     pier_status status = PIER_OK;
@@ -105,7 +108,7 @@ static int verify_name(X509_STORE_CTX *store_ctx, const pier__connection *connec
                                               : X509_V_ERR_HOSTNAME_MISMATCH);
 }
 
-/* X509_verify_cert() gives a negative result for an internal error, which a callback may not. */
+/* X509_verify_cert() returns a negative value for an internal error, but this callback must not. */
 int pier__verify(X509_STORE_CTX *store_ctx, void *unused)
 {
     (void)unused;
@@ -113,7 +116,7 @@ int pier__verify(X509_STORE_CTX *store_ctx, void *unused)
     if (SSL_is_server(connection->ssl))
         return X509_verify_cert(store_ctx) > 0;
 
-    /* pier's rule for names takes the place of OpenSSL's. */
+    /* Turn off OpenSSL's name check, because verify_name() replaces it. */
     X509_VERIFY_PARAM *params = X509_STORE_CTX_get0_param(store_ctx);
     if (!(pier__name_is_address(connection->host) ? X509_VERIFY_PARAM_set1_ip(params, NULL, 0)
                                                   : X509_VERIFY_PARAM_set1_host(params, NULL, 0)))
