@@ -174,7 +174,7 @@ struct pier__request {
         };
         /* Until the request has a result, the back end may keep its own state in this field and in
          * `status`. */
-        void *spare;
+        void *backend_data;
     };
     int16_t status;
     /* Only the portable code changes this flag. */
@@ -256,7 +256,7 @@ enum { PIER__MAX_GRO_PACKETS = 8 };
 typedef struct pier__descriptor_message {
     pier_bytes piece;  /* for a send: the bytes */
     pier_buf *buf;     /* for a receive: the bytes */
-    bool is_cut_short; /* for a receive: some descriptors were lost for lack of space */
+    bool is_truncated; /* for a receive: some descriptors were lost for lack of space */
     size_t count;
     pier_native natives[];
 } pier__descriptor_message;
@@ -347,11 +347,11 @@ typedef struct pier__open_args {
     /* A result: the metadata of the open file. */
     pier_stat stat;
     /* A result of `open_any`: the number of bytes that the file occupies on its disk, or 0. */
-    uint64_t room;
+    uint64_t allocated_bytes;
     /* If this is true, a pipe is opened too, and the open does not wait for the pipe's other
      * end. */
-    bool takes_streams;
-    /* A result, if `takes_streams` is true: the file has no offsets, or a read may wait for
+    bool allows_streams;
+    /* A result, if `allows_streams` is true: the file has no offsets, or a read may wait for
      * ever. */
     bool is_stream;
 } pier__open_args;

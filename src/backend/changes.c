@@ -18,7 +18,7 @@ void pier__changes_free(pier__changes *changes)
     *changes = (pier__changes){0};
 }
 
-void pier__changes_lose(pier__changes *changes)
+void pier__changes_mark_lost(pier__changes *changes)
 {
     pier__changes_free(changes);
     changes->lost = true;
@@ -54,6 +54,6 @@ void pier__changes_add(pier__changes *changes, uint32_t kind, const char *direct
         changes->bytes += strlen(path);
     } else {
         free(path);
-        pier__changes_lose(changes);
+        pier__changes_mark_lost(changes);
     }
 }

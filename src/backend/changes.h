@@ -31,7 +31,7 @@ static inline pier__changes pier__changes_take(pier__changes *changes)
 }
 
 /* Frees the items, and records that changes were lost. Later changes are then ignored. */
-void pier__changes_lose(pier__changes *changes);
+void pier__changes_mark_lost(pier__changes *changes);
 void pier__changes_free(pier__changes *changes);
 
 #endif

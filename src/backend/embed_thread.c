@@ -47,7 +47,7 @@ static void set_flag(pier__embed_thread *embed_thread, bool *flag)
 
 void pier__embed_thread_arm(pier__embed_thread *embed_thread)
 {
-    embed_thread->posted = true;
+    embed_thread->is_armed = true;
     set_flag(embed_thread, &embed_thread->is_waiting);
 }
 
@@ -59,7 +59,7 @@ void pier__embed_thread_disarm(pier__embed_thread *embed_thread, pier__backend *
     while (embed_thread->is_waiting)
         await_change(embed_thread);
     pier__mutex_unlock(&embed_thread->lock);
-    embed_thread->posted = false;
+    embed_thread->is_armed = false;
 }
 
 void pier__embed_thread_stop(pier__embed_thread *embed_thread)

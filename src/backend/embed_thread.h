@@ -18,7 +18,8 @@ typedef struct pier__embed_thread {
     pier__mutex lock;
     pier__condition changed;
     bool is_waiting, must_exit; /* guarded by `lock` */
-    bool started, posted; /* used only by the loop's thread; `posted` lasts from arm to disarm */
+    bool started,
+        is_armed; /* used only by the loop's thread; `is_armed` lasts from arm to disarm */
 } pier__embed_thread;
 
 /* Starts the thread, which is idle until it is armed. Fails with PIER_NO_MEMORY or

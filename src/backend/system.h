@@ -44,7 +44,7 @@ typedef struct pier__caller {
 
 /* Counts one visited directory entry. Returns true if the work is brief and has exceeded
  * PIER__BRIEF_ENTRIES, in which case the work should stop with PIER__TOO_LONG. */
-static inline bool pier__is_one_entry_too_many(pier__caller *caller)
+static inline bool pier__exceeds_entry_limit(pier__caller *caller)
 {
     return caller->is_brief && ++caller->entries > PIER__BRIEF_ENTRIES;
 }
@@ -91,7 +91,8 @@ typedef struct pier__fs_calls {
      * size of a volume. They correspond to stat(), chmod() and its relatives, access() and
      * statvfs(). */
     pier_status (*stat)(pier__caller *caller, pier__path_at path_at, pier_stat *stat);
-    pier_status (*change)(pier__caller *caller, pier__path_at path_at, const pier__attributes *to);
+    pier_status (*set_attributes)(pier__caller *caller, pier__path_at path_at,
+                                  const pier__attributes *to);
     pier_status (*access)(pier__caller *caller, const char *path, uint32_t rights);
     pier_status (*volume)(pier__caller *caller, const char *path, pier_volume *volume);
     /* These functions correspond to realpath() and readlink(). */
@@ -299,7 +300,7 @@ typedef struct pier__process_calls {
     /* The separator of the directories in PATH, and the search path to use if PATH is not set. */
     const char *search_separator, *default_search_path;
     /* The file name extensions of programs, such as ".exe", with NULL at the end. */
-    const char *const *endings;
+    const char *const *program_extensions;
     /* The name of an environment variable that every child must have, or NULL. */
     const char *essential_variable;
     /* Optional. Compares the names of two environment variables, as strcmp() does. If this is NULL,
@@ -315,7 +316,7 @@ typedef struct pier__process_calls {
                          const pier__command *command, int64_t *id);
     /* Stores the child's exit status in `*exit`. Returns PIER__AGAIN if the child is still
      * running. */
-    pier_status (*outcome)(pier__caller *caller, pier__large_endpoint *process, pier__exit *exit);
+    pier_status (*get_exit)(pier__caller *caller, pier__large_endpoint *process, pier__exit *exit);
     /* These two functions are optional. `needs_exit_callback` returns true if PIER__WAIT_EVENT
      * cannot wait for this child. The portable code then uses `set_exit_callback` instead, and the
      * callback is called once. A NULL `callback` withdraws the callback, and then

@@ -52,7 +52,7 @@ static pier_status read_entry(pier__walk *walk, pier__directory *directory, pier
     if (pier__is_cancelled(walk->caller))
         return PIER_CANCELLED;
     pier_status status = pier__directory_next(walk->caller, directory, entry);
-    return status == PIER_OK && pier__is_one_entry_too_many(walk->caller) ? PIER__TOO_LONG : status;
+    return status == PIER_OK && pier__exceeds_entry_limit(walk->caller) ? PIER__TOO_LONG : status;
 }
 
 static pier_status save_entry(saved_entries **saved, pier_entry entry)

@@ -41,7 +41,7 @@ static int lower_case(char letter)
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
-int pier__compare_words(const char *one, const char *other)
+int pier__compare_ignoring_case(const char *one, const char *other)
 {
     while (*one && lower_case(*one) == lower_case(*other)) {
         one++;

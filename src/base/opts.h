@@ -18,11 +18,11 @@ pier_status pier__stats_write(void *given, const void *stats, size_t size);
 
 /* Like strcmp(), but ignores the case of ASCII letters. The result does not depend on the
  * locale. */
-int pier__compare_words(const char *one, const char *other);
+int pier__compare_ignoring_case(const char *one, const char *other);
 
-static inline bool pier__same_word(const char *one, const char *other)
+static inline bool pier__equal_ignoring_case(const char *one, const char *other)
 {
-    return pier__compare_words(one, other) == 0;
+    return pier__compare_ignoring_case(one, other) == 0;
 }
 
 /* Returns PIER_UNSUPPORTED if `flags` has a bit that is not in `known`, and PIER_OK otherwise. */

@@ -6,17 +6,17 @@
 
 /* A host name as code points. No character of a host name maps to more code points than it has
  * bytes in UTF-8, so PIER_HOST_SIZE elements are enough. */
-typedef struct pier__points {
+typedef struct pier__code_points {
     size_t count;
     uint32_t at[PIER_HOST_SIZE];
-} pier__points;
+} pier__code_points;
 
-typedef struct pier__point_range {
+typedef struct pier__code_point_range {
     uint32_t first, last;
-} pier__point_range;
+} pier__code_point_range;
 
-static inline bool pier__point_is_among(uint32_t point, const pier__point_range *ranges,
-                                        size_t count)
+static inline bool pier__code_point_in_ranges(uint32_t point, const pier__code_point_range *ranges,
+                                              size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (point >= ranges[i].first && point <= ranges[i].last)
@@ -30,6 +30,6 @@ static inline bool pier__point_is_among(uint32_t point, const pier__point_range 
  *
  * Fails with PIER_BAD_ADDRESS if the text cannot be normalised, and with PIER_UNSUPPORTED if the
  * system cannot convert the case. It can also fail for lack of memory or file descriptors. */
-pier_status pier__unicode_normalise(pier__points *text);
+pier_status pier__unicode_normalise(pier__code_points *text);
 
 #endif

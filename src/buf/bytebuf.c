@@ -100,7 +100,7 @@ pier_status pier_bytebuf_put(pier_bytebuf *bytebuf, const void *data, size_t siz
 pier_status pier_bytebuf_put_uint(pier_bytebuf *bytebuf, uint64_t value, size_t width,
                                   pier_order order)
 {
-    if (!pier__is_layout(width, order))
+    if (!pier__is_integer_layout(width, order))
         return pier__bytebuf_fail(bytebuf, PIER_INVALID);
     if (!pier__fits_width(value, width))
         return pier__bytebuf_fail(bytebuf, PIER_TOO_LARGE);
@@ -118,7 +118,7 @@ static uint64_t sign_bit(size_t width)
 pier_status pier_bytebuf_put_int(pier_bytebuf *bytebuf, int64_t value, size_t width,
                                  pier_order order)
 {
-    if (!pier__is_layout(width, order))
+    if (!pier__is_integer_layout(width, order))
         return pier__bytebuf_fail(bytebuf, PIER_INVALID);
     /* This converts `value` to two's complement in `width` bytes. If `value` does not fit, a bit
      * above the sign bit remains set, and pier_bytebuf_put_uint() fails. */
@@ -178,7 +178,7 @@ pier_status pier_bytebuf_get(pier_bytebuf *bytebuf, void *into, size_t size)
 pier_status pier_bytebuf_get_uint(pier_bytebuf *bytebuf, size_t width, pier_order order,
                                   uint64_t *value)
 {
-    if (!value || !pier__is_layout(width, order))
+    if (!value || !pier__is_integer_layout(width, order))
         return PIER_INVALID;
     uint8_t bytes[PIER__MAX_WIDTH] = {0};
     pier_status status = pier_bytebuf_get(bytebuf, bytes, width);
@@ -189,7 +189,7 @@ pier_status pier_bytebuf_get_uint(pier_bytebuf *bytebuf, size_t width, pier_orde
 pier_status pier_bytebuf_get_int(pier_bytebuf *bytebuf, size_t width, pier_order order,
                                  int64_t *value)
 {
-    if (!value || !pier__is_layout(width, order))
+    if (!value || !pier__is_integer_layout(width, order))
         return PIER_INVALID;
     uint64_t bits;
     pier_status status = pier_bytebuf_get_uint(bytebuf, width, order, &bits);

@@ -7,7 +7,7 @@
 enum { PIER__MAX_WIDTH = 8, PIER__MAX_VARINT = 10 };
 
 /* Returns whether `width`, in bytes, and the byte order `order` are valid for an integer. */
-static inline bool pier__is_layout(size_t width, uint32_t order)
+static inline bool pier__is_integer_layout(size_t width, uint32_t order)
 {
     return width >= 1 && width <= PIER__MAX_WIDTH && order <= PIER_LITTLE_ENDIAN;
 }

@@ -39,7 +39,7 @@ static pier_status record_open(const pier__caller *caller, open_file *file,
 {
     file->is_open = status == PIER_OK;
     file->stat = open->stat;
-    file->disk_usage = open->room;
+    file->disk_usage = open->allocated_bytes;
     if (file->is_open)
         pier__close_on_fork_begin(&file->close_on_fork, caller, &file->endpoint);
     return status;

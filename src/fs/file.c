@@ -190,7 +190,7 @@ static void begin_open(pier_loop *loop, open_op *self)
     pier__work_submit(loop, &self->work);
 }
 
-static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, bool takes_streams,
+static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, bool allows_streams,
                           const pier_file_opts *opts, pier_cb *cb, void *user)
 {
     pier_file_opts chosen;
@@ -223,7 +223,7 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
             chosen.beneath ? memcpy(self->text + path_size, chosen.beneath, beneath_size) : NULL,
         .flags = flags & ~(uint32_t)PIER_FILE_UNCHANGING, /* the OS has no such flag */
         .mode = chosen.mode ? chosen.mode : PIER__DEFAULT_MODE,
-        .takes_streams = takes_streams && !chosen.beneath,
+        .allows_streams = allows_streams && !chosen.beneath,
     };
     begin_open(loop, self);
     return pier__op_id(op);

@@ -176,7 +176,7 @@ static pier_status grant_owner_access(pier__caller *caller, const char *path)
     if (status != PIER_OK || (stat.mode & WRITE_AND_SEARCH) == WRITE_AND_SEARCH)
         return status;
     pier__attributes to = {PIER__SET_MODE, .mode = stat.mode | WRITE_AND_SEARCH};
-    return pier__fs(caller)->change(caller, (pier__path_at){path}, &to);
+    return pier__fs(caller)->set_attributes(caller, (pier__path_at){path}, &to);
 }
 
 /* Creates the directory that the first `length` bytes of `path` name, unless that directory
@@ -372,7 +372,7 @@ pier_op pier_fs_symlink(pier_loop *loop, const char *target, const char *path, p
 
 static pier_status change_attributes(pier__caller *caller, pier__fs_call *call)
 {
-    return pier__fs(caller)->change(caller, path_at_of(call), &call->attributes);
+    return pier__fs(caller)->set_attributes(caller, path_at_of(call), &call->attributes);
 }
 
 static pier_op start_change_attributes(pier_loop *loop, const char *path, pier__attributes to,

@@ -29,10 +29,10 @@ bool pier__turn_hooks_run(pier_loop *loop)
 size_t pier__turn_hooks_catch_up(pier_loop *loop)
 {
     size_t requests = 0, messages = 0;
-    while (!pier__list_empty(&loop->behind) &&
+    while (!pier__list_empty(&loop->catch_up_hooks) &&
            (requests < CATCH_UP_REQUESTS ||
             (messages < CATCH_UP_MESSAGES && loop->ready_count < CATCH_UP_READY))) {
-        size_t collected = run_first(&loop->behind);
+        size_t collected = run_first(&loop->catch_up_hooks);
         requests += collected > 0;
         messages += collected;
     }

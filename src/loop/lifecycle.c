@@ -31,15 +31,16 @@ static pier_status choose_backend(pier_loop *loop, const pier_loop_opts *opts)
     bool is_named = opts->backend && *opts->backend;
     const char *name = is_named ? opts->backend : getenv("PIER_BACKEND");
     const pier__backend_type *type = pier__virtual_backend;
-    bool names_virtual = type && name && pier__same_word(name, type->name);
+    bool names_virtual = type && name && pier__equal_ignoring_case(name, type->name);
     if (names_virtual || (type && type->is_required_by(opts)))
         return names_virtual || !is_named ? create_backend(loop, type, opts, false) : PIER_INVALID;
 
-    bool is_default = !name || !*name || pier__same_word(name, "default");
-    bool is_auto = !is_default && pier__same_word(name, "auto");
+    bool is_default = !name || !*name || pier__equal_ignoring_case(name, "default");
+    bool is_auto = !is_default && pier__equal_ignoring_case(name, "auto");
     pier_status status = PIER_UNSUPPORTED;
     for (size_t i = 0; status != PIER_OK && (type = pier__backend_types[i]); i++) {
-        if (is_auto || (is_default ? !type->is_opt_in : pier__same_word(name, type->name)))
+        if (is_auto ||
+            (is_default ? !type->is_opt_in : pier__equal_ignoring_case(name, type->name)))
             status = create_backend(loop, type, opts, is_auto);
     }
     return status;

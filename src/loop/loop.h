@@ -73,7 +73,7 @@ struct pier_loop {
     pier__list completed_requests; /* see pier__request_complete() */
     pier__list deferred;           /* see defer.h */
     pier__list end_of_turn;        /* see end_of_turn.h */
-    pier__list behind;             /* see end_of_turn.h */
+    pier__list catch_up_hooks;     /* see end_of_turn.h */
     pier__list slice_waiters;      /* see time_slice.h */
     /* The nanoseconds of the current time slice that have been used. */
     pier_time slice_used;

@@ -33,8 +33,8 @@ static void on_disposed(pier__request *request)
      * loop. */
     if (request->status != PIER_OK)
         base->type->dispose(base);
-    if (base->type->leave)
-        base->type->leave(base);
+    if (base->type->after_dispose)
+        base->type->after_dispose(base);
     pier__handle_finish_close(&base->handle);
 }
 

@@ -28,7 +28,7 @@ typedef struct pier__queued_handle_type {
     void (*drop_input)(pier__queued_handle *base);
     /* Optional: releases what the handle shares with other handles. It runs on the loop's thread,
      * after `dispose`. */
-    void (*leave)(pier__queued_handle *base);
+    void (*after_dispose)(pier__queued_handle *base);
 } pier__queued_handle_type;
 
 struct pier__queued_handle {

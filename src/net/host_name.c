@@ -43,7 +43,7 @@ static bool is_prefixed_non_ascii(const label *name)
            memcmp(name->points, prefix, sizeof prefix) == 0;
 }
 
-static bool read_label(const pier__points *text, size_t start, label *into)
+static bool read_label(const pier__code_points *text, size_t start, label *into)
 {
     *into = (label){text->at + start};
     for (size_t i = start; i < text->count && text->at[i] != '.'; i++) {
@@ -135,7 +135,7 @@ static bool is_number(const char *text)
     return !*text || *text == '.';
 }
 
-static bool write_ascii(const pier__points *text, char ascii[PIER_NAME_SIZE])
+static bool write_ascii(const pier__code_points *text, char ascii[PIER_NAME_SIZE])
 {
     output out = {ascii};
     size_t start;
@@ -160,7 +160,7 @@ pier_status pier_host_to_ascii(const char *host, char name[PIER_NAME_SIZE])
 {
     if (!host || !name)
         return PIER_INVALID;
-    pier__points text;
+    pier__code_points text;
     pier_status status =
         memchr(host, '\0', PIER_HOST_SIZE) ? pier__unicode_map(host, &text) : PIER_BAD_ADDRESS;
     if (status == PIER_OK && !write_ascii(&text, name))

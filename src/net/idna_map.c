@@ -11,14 +11,14 @@
 
 /* Characters that are dropped: soft hyphens, zero-width spaces, variation selectors and byte order
  * marks. Pasted text often contains them. */
-static const pier__point_range ignored[] = {{0xAD, 0xAD},     {0x34F, 0x34F},    {0x180B, 0x180F},
-                                            {0x200B, 0x200B}, {0x2060, 0x2064},  {0xFE00, 0xFE0F},
-                                            {0xFEFF, 0xFEFF}, {0xE0100, 0xE01EF}};
+static const pier__code_point_range ignored[] = {
+    {0xAD, 0xAD},     {0x34F, 0x34F},   {0x180B, 0x180F}, {0x200B, 0x200B},
+    {0x2060, 0x2064}, {0xFE00, 0xFE0F}, {0xFEFF, 0xFEFF}, {0xE0100, 0xE01EF}};
 
 /* Characters that are rejected: controls, spaces, surrogates, private-use characters, and the
  * blocks of compatibility forms, such as ligatures, superscripts and circled letters. If they were
  * encoded unmapped, they would produce a different name. */
-static const pier__point_range disallowed[] = {
+static const pier__code_point_range disallowed[] = {
     {0x80, 0xA0},       {0xA8, 0xA8},       {0xAF, 0xAF},       {0xB2, 0xB5},
     {0xB8, 0xBA},       {0xBC, 0xBE},       {0x13F, 0x140},     {0x149, 0x149},
     {0x1C4, 0x1CC},     {0x1F1, 0x1F3},     {0x2B0, 0x2B8},     {0x2D8, 0x2E4},
@@ -125,7 +125,7 @@ static uint32_t fold_width(uint32_t point)
     return is_half ? katakana[point - HALF_WIDTH_FIRST] : point;
 }
 
-static bool append(pier__points *text, uint32_t point)
+static bool append(pier__code_points *text, uint32_t point)
 {
     if (point < BEYOND_ASCII) {
         text->at[text->count++] = point >= 'A' && point <= 'Z' ? point + 'a' - 'A' : point;
@@ -138,10 +138,10 @@ static bool append(pier__points *text, uint32_t point)
             text->at[text->count++] = *each;
         return true;
     }
-    if (pier__point_is_among(point, ignored, COUNT_OF(ignored)))
+    if (pier__code_point_in_ranges(point, ignored, COUNT_OF(ignored)))
         return true;
     text->at[text->count++] = point;
-    return !pier__point_is_among(point, disallowed, COUNT_OF(disallowed));
+    return !pier__code_point_in_ranges(point, disallowed, COUNT_OF(disallowed));
 }
 
 /* Host names have Cherokee in upper case, as they did before Unicode added lower-case letters to
@@ -153,7 +153,7 @@ static uint32_t cherokee_to_upper(uint32_t point)
     return point >= 0x13F8 && point <= 0x13FD ? point - 0x13F8 + 0x13F0 : point;
 }
 
-pier_status pier__unicode_map(const char *text, pier__points *into)
+pier_status pier__unicode_map(const char *text, pier__code_points *into)
 {
     bool is_ascii = true;
     into->count = 0;

@@ -9,6 +9,6 @@
  * spelling in `into`. Returns PIER_BAD_ADDRESS if the text is not valid UTF-8, or has a character
  * that is not allowed in a host name. It can also fail with any status of
  * pier__unicode_normalise(). */
-pier_status pier__unicode_map(const char *text, pier__points *into);
+pier_status pier__unicode_map(const char *text, pier__code_points *into);
 
 #endif

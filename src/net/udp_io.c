@@ -162,7 +162,7 @@ static void note_if_behind(pier_udp *udp)
     if (udp->is_behind || pier__list_empty(sends) || !pier__list_next(sends, sends->first))
         return;
     udp->is_behind = true;
-    pier__list_push(&udp->base.handle.loop->behind, &udp->catch_up.link);
+    pier__list_push(&udp->base.handle.loop->catch_up_hooks, &udp->catch_up.link);
 }
 
 static size_t catch_up(pier__turn_hook *hook)
@@ -216,7 +216,7 @@ static void dispose(pier__queued_handle *base)
 {
     pier_udp *udp = PIER__CONTAINER_OF(base, pier_udp, base);
     if (udp->is_behind)
-        pier__list_remove(&base->handle.loop->behind, &udp->catch_up.link);
+        pier__list_remove(&base->handle.loop->catch_up_hooks, &udp->catch_up.link);
     pier__queued_handle_discard(base);
     pier__udp_free_memberships(udp);
     pier__gro_queue_clear(&udp->gro_queue);

@@ -171,7 +171,7 @@ static bool should_continue(const search *self)
 static void try_path(search *self, const char *path)
 {
     const pier__fs_calls *fs = pier__fs(self->caller);
-    const char *const *endings = pier__system_of(self->caller)->processes->endings;
+    const char *const *endings = pier__system_of(self->caller)->processes->program_extensions;
     if (path && !self->base && !fs->syntax.root_length(path))
         return;
     char *stem =

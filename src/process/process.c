@@ -22,7 +22,7 @@ static bool complete_if_exited(pier_process *process)
     pier__queued_handle *base = &process->base;
     pier__caller caller = {base->handle.loop->backend};
     pier__exit *exit = pier__op_queue_first(&base->queue)->data;
-    pier_status status = calls_of(process)->outcome(&caller, &base->large, exit);
+    pier_status status = calls_of(process)->get_exit(&caller, &base->large, exit);
     if (status != PIER__AGAIN)
         pier__op_queue_end_attempt(&base->queue, status, caller.os_error);
     return status != PIER__AGAIN;

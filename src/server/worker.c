@@ -25,7 +25,7 @@ enum { LOAD_TOLERANCE = 2 };
 /* One accepted connection. It may be allocated on one thread and freed on another, so it is not in
  * a loop's pooled memory. */
 typedef struct pier__connection {
-    pier__served served;
+    pier__server_attachment served;
     pier__link link;
     pier__worker *worker;
     pier__endpoint socket; /* valid until the connection has a stream */
@@ -156,7 +156,8 @@ static pier_stream *create_stream(pier__worker *self, connection *conn)
     if (!stream)
         return NULL;
     stream->endpoint = conn->socket;
-    conn->served = (pier__served){{.free = on_stream_freed, .is_owners = true}, &self->is_stopping};
+    conn->served = (pier__server_attachment){{.free = on_stream_freed, .is_owner_state = true},
+                                             &self->is_stopping};
     return pier__stream_open_or_free(stream,
                                      pier__attachment_add(&conn->served.attachment, stream));
 }
@@ -204,7 +205,7 @@ static void announce_shutdown(pier__worker *self)
 {
     const pier__list *all = &self->connections;
     for (pier__link *link = all->first; link; link = pier__list_next(all, link))
-        pier__shutdown_notice_give(connection_of(link)->served.attachment.stream);
+        pier__shutdown_notify(connection_of(link)->served.attachment.stream);
 }
 
 static void update(pier__worker *self);

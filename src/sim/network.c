@@ -97,7 +97,8 @@ static void copy_undotted(char copy[PIER_NAME_SIZE], const char *name)
 
 static int by_name(const void *name, const pier__link *node)
 {
-    return pier__compare_words(name, PIER__CONST_CONTAINER_OF(node, pier_sim_host, by_name)->name);
+    return pier__compare_ignoring_case(
+        name, PIER__CONST_CONTAINER_OF(node, pier_sim_host, by_name)->name);
 }
 
 static pier_sim_host *host_named(pier_sim *sim, const char *name)
@@ -118,8 +119,9 @@ pier_status pier__sim_set_host_name(pier_sim_host *host, const char *name)
     if (status != PIER_OK)
         return status;
     copy_undotted(host->name, ascii);
-    return pier__same_word(host->name, localhost) || host_named(host->sim, host->name) ? PIER_EXISTS
-                                                                                       : PIER_OK;
+    return pier__equal_ignoring_case(host->name, localhost) || host_named(host->sim, host->name)
+               ? PIER_EXISTS
+               : PIER_OK;
 }
 
 static pier_status resolve(void *context, const char *name, uint32_t family,
@@ -130,7 +132,7 @@ static pier_status resolve(void *context, const char *name, uint32_t family,
     char plain[PIER_NAME_SIZE];
     copy_undotted(plain, name);
     const pier_sim_host *host = host_named(querying_host->sim, plain);
-    bool is_local = pier__same_word(plain, localhost);
+    bool is_local = pier__equal_ignoring_case(plain, localhost);
     pier_status status = is_local || host ? PIER_OK : PIER_UNKNOWN_HOST;
     if (!is_local && pier__sim_inject(querying_host->sim, PIER_SIM_LOSS))
         status = PIER_LOOKUP_FAILED;

@@ -85,7 +85,7 @@ void pier__stream_close_skipped_natives(pier_stream *stream)
 
 void pier__stream_keep_natives(pier_stream *stream, pier__descriptor_message *message)
 {
-    if (message->count == 0 && !message->is_cut_short) {
+    if (message->count == 0 && !message->is_truncated) {
         pier__pooled_free(message);
         return;
     }

@@ -102,7 +102,7 @@ static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status 
 static pier_status status_of_success(const pier__op *op)
 {
     const pier__descriptor_message *message = op->type == &message_type ? op->data : NULL;
-    return message && message->is_cut_short ? PIER_NO_DESCRIPTORS : PIER_OK;
+    return message && message->is_truncated ? PIER_NO_DESCRIPTORS : PIER_OK;
 }
 
 static void on_complete(pier__request *request);

@@ -7,7 +7,7 @@ static const pier__op_type notice_type = {pier__op_complete_cancelled, pier__str
                                           pier__attached_op_release, sizeof(pier__attachment),
                                           .consumes_nothing = true};
 
-void pier__shutdown_notice_give(const pier_stream *stream)
+void pier__shutdown_notify(const pier_stream *stream)
 {
     for (; stream; stream = pier__stream_above(stream)) {
         for (pier__attachment *each = NULL; (each = pier__attachment_next(stream, each));) {
@@ -25,13 +25,13 @@ pier_op pier_wait_for_shutdown(pier_stream *stream, pier_cb *cb, void *user)
         return PIER_CLOSED;
     const pier_stream *bottom = pier__stream_bottom(stream);
     pier__attachment *first = pier__attachment_next(bottom, NULL);
-    if (!first || !first->is_owners)
+    if (!first || !first->is_owner_state)
         return bottom->read_status == PIER_CLOSED ? PIER_CLOSED : PIER_INVALID;
     pier__op *op;
     pier_status status = pier__attached_op_new(stream, &notice_type, cb, user, &op);
     if (status != PIER_OK)
         return status;
-    if (*PIER__CONTAINER_OF(first, pier__served, attachment)->is_server_stopping)
+    if (*PIER__CONTAINER_OF(first, pier__server_attachment, attachment)->is_server_stopping)
         pier__op_complete(stream->handle.loop, op, PIER_OK, 0);
     return pier__op_id(op);
 }

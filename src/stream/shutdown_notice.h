@@ -8,13 +8,13 @@
 #include <pier/server.h>
 
 /* The state that a server attaches to each of its connections. It is the stream's first attachment,
- * and the only attachment with `is_owners` set. */
-typedef struct pier__served {
+ * and the only attachment with `is_owner_state` set. */
+typedef struct pier__server_attachment {
     pier__attachment attachment;
     const bool *is_server_stopping;
-} pier__served;
+} pier__server_attachment;
 
 /* Completes every pier_wait_for_shutdown() on the stream and on the streams above it. */
-void pier__shutdown_notice_give(const pier_stream *stream);
+void pier__shutdown_notify(const pier_stream *stream);
 
 #endif

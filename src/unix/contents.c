@@ -46,7 +46,7 @@ static int describe_with_size(int fd, pier__open_args *open)
         return 0;
     if (fstat(fd, &info) != 0)
         return -1;
-    open->room = (uint64_t)info.st_blocks * BYTES_PER_BLOCK;
+    open->allocated_bytes = (uint64_t)info.st_blocks * BYTES_PER_BLOCK;
     off_t size = S_ISBLK(info.st_mode) ? lseek(fd, 0, SEEK_END) : 0;
     if (size <= 0)
         return 0;

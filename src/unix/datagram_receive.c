@@ -128,6 +128,6 @@ bool pier__datagram_try_receive(pier__descriptor *descriptor, pier__large_reques
     self->extra_messages = (uint8_t)(pier__min_size(request->count, PIER__MAX_GRO_PACKETS) - 1);
     /* The request completes with the datagrams that it has, and does not wait for more. */
     if (got < 0 && errno != EAGAIN && errno != ENOMEM)
-        pier__fail(&request->request, errno);
+        pier__set_result(&request->request, errno);
     return true;
 }

@@ -87,7 +87,7 @@ static bool receive_into(pier__descriptor_message *message, pier__descriptor *so
     request->bytes = (uint32_t)got;
     message->buf = pier__buffers_claim(buffers, request->bytes);
     unpack(&header, message);
-    message->is_cut_short = header.msg_flags & MSG_CTRUNC;
+    message->is_truncated = header.msg_flags & MSG_CTRUNC;
     return true;
 }
 

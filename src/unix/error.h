@@ -8,7 +8,7 @@
 
 pier_status pier__status_of(int error);
 
-static inline void pier__fail(pier__request *request, int error)
+static inline void pier__set_result(pier__request *request, int error)
 {
     pier__request_set_status(request, pier__status_of(error), error);
 }
@@ -21,7 +21,7 @@ static inline bool pier__fail_unless_would_block(pier__request *request)
     if (errno == EAGAIN)
         return false;
     if (errno != EINTR)
-        pier__fail(request, errno);
+        pier__set_result(request, errno);
     return true;
 }
 

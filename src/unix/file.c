@@ -76,7 +76,7 @@ static void send_file(int socket, pier__request *request)
     else if (errno == EINVAL || pier__is_call_refused())
         request->status = PIER_UNSUPPORTED;
     else if (errno != EAGAIN && errno != EINTR)
-        pier__fail(request, errno);
+        pier__set_result(request, errno);
 }
 
 static struct timespec timespec_of(int64_t time)
@@ -168,7 +168,7 @@ static void call_and_set_result(int fd, pier__work_request *work)
     if (request->status != PIER_OK)
         return;
     if (count < 0)
-        pier__fail(request, errno);
+        pier__set_result(request, errno);
     else if (count == 0 && request->kind == PIER__FILE_READ)
         request->status = PIER_END;
     else if (count == 0 && writes)
@@ -203,7 +203,7 @@ static void open_file(pier__disks *disks, pier__work_request *work)
         if (!error)
             return;
         if (error != EAGAIN || paused_ms >= LEASE_TIMEOUT_MS)
-            pier__fail(request, error);
+            pier__set_result(request, error);
         else if (work->is_brief)
             request->status = PIER__TOO_LONG;
         else if (atomic_load(&work->cancelled))

@@ -52,7 +52,7 @@ static int open_last_name(int directory, const char *path, const pier__open_args
 {
     int flags = native_flags(arguments->flags) | (arguments->beneath ? O_NOFOLLOW : 0);
     struct stat info;
-    if (!arguments->takes_streams && !(flags & O_EXCL) &&
+    if (!arguments->allows_streams && !(flags & O_EXCL) &&
         fstatat(directory, path, &info, arguments->beneath ? AT_SYMLINK_NOFOLLOW : 0) == 0 &&
         S_ISFIFO(info.st_mode))
         return -ESPIPE;
@@ -115,7 +115,7 @@ static int check_type(int fd, pier__open_args *arguments)
         return errno;
     uint32_t type = arguments->stat.type;
     if (type == PIER_TYPE_FILE || type == PIER_TYPE_DEVICE ||
-        (type == PIER_TYPE_PIPE && arguments->takes_streams))
+        (type == PIER_TYPE_PIPE && arguments->allows_streams))
         return 0;
     return type == PIER_TYPE_DIRECTORY ? EISDIR : ESPIPE;
 }
@@ -187,7 +187,7 @@ int pier__file_open(pier__disks *disks, pier__open_args *arguments, pier__open_f
     bool is_local = is_regular && remember_if_local(disks, fd, arguments->stat.device);
     /* FUSE and debugfs have regular files without offsets. */
     arguments->is_stream =
-        arguments->takes_streams && !is_local && (!is_regular || lseek(fd, 0, SEEK_CUR) < 0);
+        arguments->allows_streams && !is_local && (!is_regular || lseek(fd, 0, SEEK_CUR) < 0);
     file->closes_at_once = is_local && arguments->flags == PIER_FILE_READ;
     return 0;
 }

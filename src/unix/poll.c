@@ -38,7 +38,7 @@ typedef struct poll_backend {
 
 static void disarm_embed_thread(poll_backend *self)
 {
-    if (self->embed_thread.posted)
+    if (self->embed_thread.is_armed)
         pier__embed_thread_disarm(&self->embed_thread, &self->reactor.base);
 }
 

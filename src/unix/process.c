@@ -103,10 +103,10 @@ static void release(pier__large_endpoint *endpoint)
 const pier__process_calls pier__unix_processes = {
     .search_separator = ":",
     .default_search_path = "/usr/bin:/bin",
-    .endings = (const char *const[]){NULL},
+    .program_extensions = (const char *const[]){NULL},
     .environment = copy_environment,
     .spawn = spawn,
-    .outcome = outcome,
+    .get_exit = outcome,
     .needs_exit_callback = needs_exit_callback,
     .set_exit_callback = set_exit_callback,
     .kill = send_signal,

@@ -49,7 +49,7 @@ static int check_ready(const pier__descriptor *descriptor, pier__request *reques
 {
     int events = pier__ready_events(descriptor->fd, wanted_by(request));
     if (events < 0)
-        pier__fail(request, errno);
+        pier__set_result(request, errno);
     return events;
 }
 
@@ -158,7 +158,7 @@ static void shut_down(pier__reactor *self, pier__descriptor *descriptor, pier__r
     else if (errno == ENOTSOCK)
         pier__request_set_status(request, pier__blocking_shutdown_status(descriptor->fd), 0);
     else
-        pier__fail(request, errno);
+        pier__set_result(request, errno);
 }
 
 void pier__reactor_submit(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)

@@ -85,7 +85,7 @@ static inline void pier__reactor_detach(pier__reactor *self, pier__descriptor *d
 static inline void pier__reactor_fail_all(pier__reactor *self, pier__list *requests, int error)
 {
     for (pier__request *request; (request = pier__request_of(pier__list_pop(requests)));) {
-        pier__fail(request, error);
+        pier__set_result(request, error);
         pier__requests_put(&self->completed, request);
     }
 }

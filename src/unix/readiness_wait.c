@@ -140,7 +140,7 @@ bool pier__readiness_waits_try(pier__request *request)
 {
     int events = pier__ready_events(fd_of(request), poll_bits_of(*events_of(request)));
     if (events < 0)
-        pier__fail(request, errno);
+        pier__set_result(request, errno);
     else if (events > 0)
         set_result(request, events);
     return events != 0;

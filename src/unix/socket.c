@@ -124,7 +124,7 @@ bool pier__socket_connect(pier__descriptor *socket, pier__request *request)
         return true;
     if (errno == EINPROGRESS || errno == EINTR)
         return false;
-    pier__fail(request, errno);
+    pier__set_result(request, errno);
     return true;
 }
 
@@ -132,7 +132,7 @@ bool pier__socket_finish_connect(pier__descriptor *socket, pier__request *reques
 {
     int error = take_error(socket);
     if (error)
-        pier__fail(request, error);
+        pier__set_result(request, error);
     return true;
 }
 

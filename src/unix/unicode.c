@@ -152,7 +152,7 @@ static uint32_t class_of(uint32_t point)
 
 /* Decomposes the letter at `index` into a letter and its last mark. Returns false if the letter has
  * no mark or the text is full. */
-static bool split_letter(pier__points *text, size_t index)
+static bool split_letter(pier__code_points *text, size_t index)
 {
     for (size_t i = 0; i < sizeof compositions / sizeof *compositions; i++) {
         const wchar_t *found = wcschr(compositions[i].composed, (wchar_t)text->at[index]);
@@ -168,13 +168,13 @@ static bool split_letter(pier__points *text, size_t index)
 
 /* Decomposes each letter that is followed by a mark, because that mark may sort before the marks
  * that the letter already contains. */
-static void split_marked_letters(pier__points *text)
+static void split_marked_letters(pier__code_points *text)
 {
     for (size_t i = 0; i + 1 < text->count;)
         i += class_of(text->at[i + 1]) == 0 || !split_letter(text, i);
 }
 
-static void order_marks(pier__points *text)
+static void order_marks(pier__code_points *text)
 {
     for (size_t next = 1; next < text->count; next++) {
         uint32_t mark = text->at[next];
@@ -210,7 +210,7 @@ static uint32_t composite_of(uint32_t letter, uint32_t mark)
 }
 
 /* A mark combines with its letter, unless a mark of the same class is between them. */
-static void compose(pier__points *text)
+static void compose(pier__code_points *text)
 {
     size_t kept = 0;
     size_t letter = 0;
@@ -233,11 +233,11 @@ static void compose(pier__points *text)
  * the character is known to be lower case. */
 static bool is_known_lower_case(uint32_t point)
 {
-    static const pier__point_range ranges[] = {
+    static const pier__code_point_range ranges[] = {
         {0, 0x7F},        {0xDF, 0xFF},     {0x300, 0x36F},     {0x3AC, 0x3CE},   {0x430, 0x45F},
         {0x560, 0x109F},  {0x10D0, 0x139F}, {0x1400, 0x1C7F},   {0x2000, 0x20FF}, {0x2190, 0x2BFF},
         {0x2D00, 0xA63F}, {0xA800, 0xFFFF}, {0x1F000, 0x10FFFF}};
-    if (pier__point_is_among(point, ranges, sizeof ranges / sizeof *ranges))
+    if (pier__code_point_in_ranges(point, ranges, sizeof ranges / sizeof *ranges))
         return true;
     for (size_t i = 0; i < sizeof compositions / sizeof *compositions; i++) {
         if (wcschr(compositions[i].composed, (wchar_t)point))
@@ -270,7 +270,7 @@ static pier_status get_locale(locale_t *locale)
     return PIER_OK;
 }
 
-pier_status pier__unicode_normalise(pier__points *text)
+pier_status pier__unicode_normalise(pier__code_points *text)
 {
     locale_t locale;
     pier_status status = get_locale(&locale);

@@ -69,7 +69,7 @@ static pier_status refuse_directory(pier__caller *caller, HANDLE handle)
     if (GetFileInformationByHandleEx(handle, FileStandardInfo, &info, sizeof info))
         return info.Directory ? PIER_INVALID : PIER_OK;
     DWORD error = GetLastError();
-    return pier__ran_short(error) ? pier__answer(caller, error) : PIER_OK;
+    return pier__is_shortage_error(error) ? pier__call_result(caller, error) : PIER_OK;
 }
 
 static pier_status examine_handle(pier__caller *caller, HANDLE handle, pier__handle_info *info)
@@ -80,7 +80,7 @@ static pier_status examine_handle(pier__caller *caller, HANDLE handle, pier__han
     pier_status status = type == FILE_TYPE_DISK ? refuse_directory(caller, handle) : PIER_OK;
     if (status != PIER_OK)
         return status;
-    ACCESS_MASK access = pier__nt_granted(handle);
+    ACCESS_MASK access = pier__nt_granted_access(handle);
     /* On a pipe, the FILE_APPEND_DATA bit means FILE_CREATE_PIPE_INSTANCE instead. */
     bool writable = access & (FILE_WRITE_DATA | (type == FILE_TYPE_DISK ? FILE_APPEND_DATA : 0));
     *info = (pier__handle_info){
@@ -97,7 +97,7 @@ static bool may_be_socket(HANDLE handle)
     const ACCESS_MASK both = FILE_READ_DATA | FILE_WRITE_DATA;
     DWORD type = GetFileType(handle);
     return type == FILE_TYPE_UNKNOWN ||
-           (type == FILE_TYPE_PIPE && (pier__nt_granted(handle) & both) == both);
+           (type == FILE_TYPE_PIPE && (pier__nt_granted_access(handle) & both) == both);
 }
 
 static pier_status examine(pier__caller *caller, pier_native native, pier__handle_info *info)
@@ -125,9 +125,9 @@ static pier_status adopt_by_kind(pier__caller *caller, pier__endpoint *endpoint,
         *object = (pier__object){.handle = (HANDLE)native, .role = PIER__AS_PIPE, .one_way = true};
         return PIER_OK;
     case PIER__KIND_UDP:
-        return pier__answer(caller, pier__datagram_adopt(object, (SOCKET)native));
+        return pier__call_result(caller, pier__datagram_adopt(object, (SOCKET)native));
     default:
-        return pier__answer(caller, pier__socket_adopt(object, (SOCKET)native));
+        return pier__call_result(caller, pier__socket_adopt(object, (SOCKET)native));
     }
 }
 
@@ -159,7 +159,7 @@ static pier_status duplicate_standard(pier__caller *caller, int which, pier_nati
     if (!standard || standard == INVALID_HANDLE_VALUE)
         return PIER_CLOSED;
     if (!DuplicateHandle(process, standard, process, &duplicate, 0, FALSE, DUPLICATE_SAME_ACCESS)) {
-        pier_status status = pier__answer(caller, GetLastError());
+        pier_status status = pier__call_result(caller, GetLastError());
         return status == PIER_INVALID ? PIER_CLOSED : status;
     }
     *native = (pier_native)duplicate;
@@ -171,7 +171,7 @@ static pier_status make_pipe(pier__caller *caller, pier_native ends[2])
     HANDLE reader;
     HANDLE writer;
     if (!CreatePipe(&reader, &writer, NULL, PIER__BUF_MAX))
-        return pier__answer(caller, GetLastError());
+        return pier__call_result(caller, GetLastError());
     ends[0] = (pier_native)reader;
     ends[1] = (pier_native)writer;
     return PIER_OK;

@@ -72,7 +72,7 @@ static SOCKET query_socket(SOCKET socket, DWORD ioctl_code)
 SOCKET pier__afd_base(SOCKET socket)
 {
     SOCKET base = query_socket(socket, SIO_BASE_HANDLE);
-    if (base != INVALID_SOCKET || pier__ran_short(GetLastError()))
+    if (base != INVALID_SOCKET || pier__is_shortage_error(GetLastError()))
         return base;
     /* Some layered providers reject SIO_BASE_HANDLE, against Winsock's rules. They must still
      * support this ioctl, because WSAPoll needs it. */
@@ -193,7 +193,7 @@ static void finish_waiter(pier__port *port, pier__list *waiters, pier__request_s
 {
     pier__request *request = pier__request_of(waiter);
     request->bytes = 0;
-    pier__fail(request, error);
+    pier__set_result(request, error);
     waiter->is_waiting = false;
     pier__list_remove(waiters, &waiter->link);
     pier__list_push(&port->finished.classes[pier__class_of(request)], &waiter->link);
@@ -264,8 +264,8 @@ void pier__afd_wait(pier__port *port, pier__object *object, pier__request *reque
     socket_poll *poll = find_poll(port, interest.base);
     bool is_new = !poll;
     DWORD error = is_new ? add_poll(port, interest.base, &poll) : 0;
-    if (error && !(request->kind == PIER__SEND && pier__ran_short(error))) {
-        pier__fail(request, error);
+    if (error && !(request->kind == PIER__SEND && pier__is_shortage_error(error))) {
+        pier__set_result(request, error);
         pier__port_finish(port, object, request);
         return;
     }
@@ -274,7 +274,7 @@ void pier__afd_wait(pier__port *port, pier__object *object, pier__request *reque
                                     .wanted = (uint8_t)interest.events,
                                     .timeout_ms = interest.timeout_ms,
                                     .is_waiting = true};
-    request->spare = poll;
+    request->backend_data = poll;
     pier__list_push(poll ? &poll->waiters[JOINED] : &port->send_retries, &waiter->link);
     if (!poll)
         return;
@@ -289,7 +289,7 @@ void pier__afd_cancel(pier__port *port, pier__object *object, pier__request *req
     (void)object;
     if (!pier__state_of(request)->is_waiting)
         return;
-    socket_poll *poll = request->spare;
+    socket_poll *poll = request->backend_data;
     pier__request_state *waiter = pier__state_of(request);
     finish_waiter(port, poll ? list_of(poll, waiter) : &port->send_retries, waiter,
                   ERROR_OPERATION_ABORTED);

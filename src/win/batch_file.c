@@ -231,7 +231,8 @@ static pier_status check_file(pier__caller *caller, file_list *files, const WCHA
     if (status == PIER_NOT_FOUND || status == PIER_BAD_NAME)
         status = PIER_OK;
     else if (error)
-        status = pier__ran_short(error) ? pier__answer(caller, error) : PIER_UNSAFE_ARGUMENT;
+        status = pier__is_shortage_error(error) ? pier__call_result(caller, error)
+                                                : PIER_UNSAFE_ARGUMENT;
     if (!error && (size > MAX_SIZE || strlen(text) != size || !keeps_carets(files, path, text)))
         status = PIER_UNSAFE_ARGUMENT;
     free(text);

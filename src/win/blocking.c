@@ -43,7 +43,7 @@ pier_status pier__blocking_init(pier__caller *caller, pier__large_endpoint *stre
     blocking *self = blocking_of(&stream->endpoint);
     DWORD type = GetFileType(handle);
     if (type == FILE_TYPE_UNKNOWN && GetLastError() == ERROR_INVALID_HANDLE)
-        return pier__answer(caller, ERROR_INVALID_HANDLE);
+        return pier__call_result(caller, ERROR_INVALID_HANDLE);
     if (type == FILE_TYPE_CHAR && pier__console_init(&self->console, handle))
         self->medium = CONSOLE;
     else
@@ -189,7 +189,7 @@ void pier__blocking_perform(pier__work_request *work)
     blocking *self = blocking_of(work->endpoint);
     HANDLE event = CreateEventW(NULL, TRUE, FALSE, NULL);
     if (!event) {
-        pier__fail(&work->request, GetLastError());
+        pier__set_result(&work->request, GetLastError());
         return;
     }
     /* If the low bit of `hEvent` is set, Windows queues no packet to a completion port that the
@@ -207,7 +207,8 @@ void pier__blocking_perform(pier__work_request *work)
     /* The flag is checked after the call is published. So either this check sees an interrupt, or
      * the interrupt sees the call. */
     bool is_started = !atomic_load(&work->cancelled);
-    pier__fail(&work->request, is_started ? make_call(self, work, &call) : ERROR_OPERATION_ABORTED);
+    pier__set_result(&work->request,
+                     is_started ? make_call(self, work, &call) : ERROR_OPERATION_ABORTED);
     if (is_started && slot == &self->write && work->request.status == PIER_CANCELLED)
         /* Windows reports no byte count. */
         pier__request_set_status(&work->request, PIER_ABORTED, 0);
@@ -235,7 +236,7 @@ bool pier__blocking_interrupt(pier__work_request *work, bool is_closing)
 
 static DWORD shut_down_pipe(blocking *self)
 {
-    if (!(pier__nt_granted(self->object.handle) & FILE_READ_DATA)) {
+    if (!(pier__nt_granted_access(self->object.handle) & FILE_READ_DATA)) {
         CloseHandle(self->object.handle);
         self->object.handle = INVALID_HANDLE_VALUE;
         return 0;
@@ -251,7 +252,7 @@ void pier__blocking_shutdown(pier__endpoint *endpoint, pier__request *request)
     if (self->medium == CONSOLE)
         pier__request_set_status(request, PIER_UNSUPPORTED, 0);
     else if (self->medium == PIPE)
-        pier__fail(request, shut_down_pipe(self));
+        pier__set_result(request, shut_down_pipe(self));
 }
 
 pier__console *pier__blocking_console(pier__large_endpoint *stream)

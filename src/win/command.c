@@ -104,7 +104,7 @@ static pier_status put_words(pier__caller *caller, line *self, char *const *word
     pier_status status = PIER_OK;
     for (; status == PIER_OK && *words; words++) {
         WCHAR *word;
-        status = pier__answer(caller, pier__widen(*words, &word));
+        status = pier__call_result(caller, pier__widen(*words, &word));
         if (status == PIER_OK)
             status = put_word(self, word);
         if (status == PIER_OK && self->length > MAX_LINE)
@@ -223,13 +223,14 @@ static pier_status make_line(pier__caller *caller, char *const *arguments, pier_
     line builder = {wide->line};
     if (is_batch_file(wide->program)) {
         pier_status status = put_batch_command(caller, &builder, wide->program, arguments);
-        return status == PIER_OK ? pier__answer(caller, find_interpreter(&wide->program)) : status;
+        return status == PIER_OK ? pier__call_result(caller, find_interpreter(&wide->program))
+                                 : status;
     }
     /* Wine would start a native Unix program, but would return no Windows handle with which to wait
      * for the program or to kill it. */
     DWORD type;
     if (pier__is_wine() && !GetBinaryTypeW(wide->program, &type))
-        return pier__answer(caller, ERROR_BAD_EXE_FORMAT);
+        return pier__call_result(caller, ERROR_BAD_EXE_FORMAT);
     return put_command(caller, &builder, arguments);
 }
 
@@ -242,7 +243,7 @@ pier_status pier__command_widen(pier__caller *caller, const pier__command *comma
     if (!error)
         error = widen_environment(command->environment, &wide->environment);
     if (error)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     if (wide->directory && wcslen(wide->directory) > MAX_DIRECTORY)
         return PIER_LIMIT;
     return make_line(caller, command->arguments, wide);

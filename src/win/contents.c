@@ -29,7 +29,7 @@ pier_status pier__win_open_any(pier__caller *caller, pier__open_args *open, pier
     if (!error)
         error = pier__nt_open(NULL, &path, params, &handle);
     if (error)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     error = pier__file_get_stat(handle, &open->stat, NULL);
     /* If Wine runs as root, it opens even a read-only file for writing. */
     if (!error && (open->flags & PIER_FILE_WRITE) && !(open->stat.mode & 0200))
@@ -38,7 +38,7 @@ pier_status pier__win_open_any(pier__caller *caller, pier__open_args *open, pier
         CloseHandle(handle);
     else
         *pier__object_of(file) = (pier__object){.handle = handle};
-    return pier__answer(caller, error);
+    return pier__call_result(caller, error);
 }
 
 /* Waits for an overlapped call to complete, and closes its event. `error` is the result of starting
@@ -64,7 +64,7 @@ pier_status pier__win_transfer(pier__caller *caller, pier__endpoint *file, pier_
     HANDLE handle = handle_of(file);
     OVERLAPPED overlapped = {.hEvent = CreateEventW(NULL, TRUE, FALSE, NULL)};
     if (!overlapped.hEvent)
-        return pier__answer(caller, GetLastError());
+        return pier__call_result(caller, GetLastError());
     DWORD count = 0;
     BOOL done = reads ? ReadFile(handle, (void *)(uintptr_t)piece.data, (DWORD)piece.size, NULL,
                                  &overlapped)
@@ -77,7 +77,7 @@ pier_status pier__win_transfer(pier__caller *caller, pier__endpoint *file, pier_
      * ended or that the device is full. */
     if (!error && *transferred == 0 && GetFileType(handle) != FILE_TYPE_PIPE)
         error = reads ? ERROR_HANDLE_EOF : ERROR_HANDLE_DISK_FULL;
-    return pier__answer(caller, error);
+    return pier__call_result(caller, error);
 }
 
 DWORD pier__file_control(HANDLE file, DWORD code, pier_space input, void *output, DWORD *size)
@@ -93,7 +93,7 @@ DWORD pier__file_control(HANDLE file, DWORD code, pier_space input, void *output
 /* Support for sparse files is optional, so only a lack of memory or handles is an error. */
 static pier_status fail_only_on_shortage(pier__caller *caller, DWORD error)
 {
-    return pier__answer(caller, pier__ran_short(error) ? error : 0);
+    return pier__call_result(caller, pier__is_shortage_error(error) ? error : 0);
 }
 
 /* The query has room for only one range. If there are more, it fails with ERROR_MORE_DATA, which
@@ -105,7 +105,7 @@ pier_status pier__win_find_data(pier__caller *caller, pier__endpoint *file, uint
     pier_stat stat;
     DWORD error = pier__file_get_stat(handle_of(file), &stat, NULL);
     if (error || offset >= stat.size)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     FILE_ALLOCATED_RANGE_BUFFER rest = {.FileOffset.QuadPart = (LONGLONG)offset,
                                         .Length.QuadPart = (LONGLONG)(stat.size - offset)};
     FILE_ALLOCATED_RANGE_BUFFER found = {0};

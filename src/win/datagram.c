@@ -52,7 +52,7 @@ static bool set_ioctl_flag(SOCKET socket, DWORD which, BOOL on)
 {
     DWORD size;
     return WSAIoctl(socket, which, &on, sizeof on, NULL, 0, &size, NULL, NULL) == 0 ||
-           (!pier__ran_short(GetLastError()) && pier__is_wine());
+           (!pier__is_shortage_error(GetLastError()) && pier__is_wine());
 }
 
 /* Only a connected socket should report refusals. By default, Windows also fails a receive on an
@@ -107,7 +107,7 @@ static DWORD open_udp(datagram_socket *self, int family, bool shared)
 static bool enable_pktinfo(const pier__object *self)
 {
     bool has_ipv4 = pier__socket_set(self->socket, IPPROTO_IP, IP_PKTINFO, 1);
-    if (self->family == AF_INET || (!has_ipv4 && pier__ran_short(GetLastError())))
+    if (self->family == AF_INET || (!has_ipv4 && pier__is_shortage_error(GetLastError())))
         return has_ipv4;
     return pier__socket_set(self->socket, IPPROTO_IPV6, IPV6_PKTINFO, 1);
 }
@@ -289,7 +289,7 @@ static bool attempt(pier__port *port, datagram_socket *self, pier__large_request
             return false;
         error = WSAECONNREFUSED;
     }
-    pier__fail(request, error == WSAEWOULDBLOCK ? 0 : error);
+    pier__set_result(request, error == WSAEWOULDBLOCK ? 0 : error);
     if (error == WSAECONNRESET) /* on UDP, this means that nothing listens on the port */
         request->status = PIER_REFUSED;
     if (error == ERROR_NOT_ENOUGH_MEMORY) /* the buffer pool failed, not the OS */
@@ -321,7 +321,7 @@ static void finalise(pier__port *port, pier__object *socket, pier__request *requ
      * error, so it must be reported here. */
     if ((state->ready & PIER_BROKEN) && self->refusals != PIER__NO_WATCH) {
         pier__refusal_watch_check(&self->refusals, socket->socket);
-        pier__fail(request, WSAECONNREFUSED);
+        pier__set_result(request, WSAECONNREFUSED);
         return;
     }
     bool is_ready = request->status == PIER_OK;

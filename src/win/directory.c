@@ -23,12 +23,12 @@ pier_status pier__win_open_directory(pier__caller *caller, pier__path_at path_at
     pier__node node;
     DWORD error = pier__node_open(path_at, FILE_LIST_DIRECTORY, &node);
     if (error)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     bool is_directory = node.type == PIER_TYPE_DIRECTORY;
     pier__directory *directory = is_directory ? malloc(sizeof *directory) : NULL;
     if (!directory) {
         CloseHandle(node.handle);
-        return pier__answer(caller, is_directory ? ERROR_NOT_ENOUGH_MEMORY : ERROR_DIRECTORY);
+        return pier__call_result(caller, is_directory ? ERROR_NOT_ENOUGH_MEMORY : ERROR_DIRECTORY);
     }
     directory->handle = node.handle;
     directory->next = NULL;
@@ -47,7 +47,7 @@ pier_status pier__win_next_entry(pier__caller *caller, pier__directory *director
              * ERROR_FILE_NOT_FOUND. */
             DWORD error = GetLastError();
             bool ended = error == ERROR_NO_MORE_FILES || error == ERROR_FILE_NOT_FOUND;
-            return ended ? PIER_END : pier__answer(caller, error);
+            return ended ? PIER_END : pier__call_result(caller, error);
         }
         record = (const void *)directory->records;
     }
@@ -57,7 +57,7 @@ pier_status pier__win_next_entry(pier__caller *caller, pier__directory *director
 
     size_t length = record->FileNameLength / sizeof(WCHAR);
     if (length > MAX_NAME_LENGTH)
-        return pier__answer(caller, ERROR_FILENAME_EXCED_RANGE);
+        return pier__call_result(caller, ERROR_FILENAME_EXCED_RANGE);
     pier__narrow_into(directory->name, record->FileName, length);
     entry->name = directory->name;
     /* A reparse point cannot have extended attributes, so `EaSize` holds its reparse tag
@@ -89,7 +89,7 @@ static DWORD check_deleted(HANDLE directory, const char *name)
     if (error == ERROR_DELETE_PENDING || error == ERROR_FILE_NOT_FOUND ||
         (is_wine && error == ERROR_SHARING_VIOLATION))
         return 0;
-    return pier__ran_short(error) ? error : ERROR_DIR_NOT_EMPTY;
+    return pier__is_shortage_error(error) ? error : ERROR_DIR_NOT_EMPTY;
 }
 
 DWORD pier__explain_not_empty(HANDLE handle)
@@ -98,7 +98,7 @@ DWORD pier__explain_not_empty(HANDLE handle)
     directory.next = NULL;
     DWORD error = pier__nt_reopen(handle, FILE_LIST_DIRECTORY, &directory.handle);
     if (error)
-        return pier__ran_short(error) ? error : ERROR_DIR_NOT_EMPTY;
+        return pier__is_shortage_error(error) ? error : ERROR_DIR_NOT_EMPTY;
     pier__caller caller = {0};
     pier_entry entry = {.name = ""};
     pier_status status = PIER_OK;

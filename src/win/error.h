@@ -24,7 +24,7 @@ pier_status pier__status_of(DWORD error);
 
 /* Returns whether a call failed for lack of memory or handles. Such a failure says nothing about
  * the object that the call was made on. */
-static inline bool pier__ran_short(DWORD error)
+static inline bool pier__is_shortage_error(DWORD error)
 {
     return error && pier__is_shortage(pier__status_of(error));
 }
@@ -37,7 +37,7 @@ static inline DWORD pier__error_unless(bool succeeded)
 }
 
 /* Stores `error` in `caller`, and returns the matching status. An `error` of 0 means success. */
-static inline pier_status pier__answer(pier__caller *caller, DWORD error)
+static inline pier_status pier__call_result(pier__caller *caller, DWORD error)
 {
     caller->os_error = (int32_t)error;
     return error ? pier__status_of(error) : PIER_OK;
@@ -45,7 +45,7 @@ static inline pier_status pier__answer(pier__caller *caller, DWORD error)
 
 /* Sets a request's status and OS error from `error`. An `error` of 0 means success, and clears any
  * earlier failure. */
-static inline void pier__fail(pier__request *request, DWORD error)
+static inline void pier__set_result(pier__request *request, DWORD error)
 {
     pier_status status = error ? pier__status_of(error) : PIER_OK;
     pier__request_set_status(request, status, status == PIER_END ? 0 : (int32_t)error);

@@ -111,5 +111,5 @@ pier_status pier__file_adopt(pier__caller *caller, pier__endpoint *endpoint, HAN
 
 void pier__file_perform(pier__work_request *work)
 {
-    pier__fail(&work->request, perform(pier__object_of(work->endpoint), &work->request));
+    pier__set_result(&work->request, perform(pier__object_of(work->endpoint), &work->request));
 }

@@ -10,8 +10,8 @@
 
 static pier_status export_path(pier__caller *caller, const WCHAR *text, size_t length, char **path)
 {
-    *path = pier__path_present(text, length);
-    return pier__answer(caller, *path ? 0 : ERROR_NOT_ENOUGH_MEMORY);
+    *path = pier__path_to_utf8(text, length);
+    return pier__call_result(caller, *path ? 0 : ERROR_NOT_ENOUGH_MEMORY);
 }
 
 static pier_status temp_root(pier__caller *caller, char **path)
@@ -20,7 +20,7 @@ static pier_status temp_root(pier__caller *caller, char **path)
     WCHAR text[MAX_LENGTH + 1];
     DWORD length = GetTempPathW(MAX_LENGTH + 1, text);
     if (length == 0 || length > MAX_LENGTH)
-        return pier__answer(caller, length ? ERROR_FILENAME_EXCED_RANGE : GetLastError());
+        return pier__call_result(caller, length ? ERROR_FILENAME_EXCED_RANGE : GetLastError());
     return export_path(caller, text, length, path);
 }
 
@@ -28,7 +28,7 @@ static pier_status temp_root(pier__caller *caller, char **path)
 static pier_status close_and_report(pier__caller *caller, HANDLE handle, DWORD error)
 {
     CloseHandle(handle);
-    return pier__answer(caller, error);
+    return pier__call_result(caller, error);
 }
 
 static pier_status get_stat(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
@@ -36,7 +36,7 @@ static pier_status get_stat(pier__caller *caller, pier__path_at path_at, pier_st
     HANDLE file;
     DWORD error = pier__path_at_open(path_at, 0, &file);
     if (error)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     return close_and_report(caller, file, pier__file_get_stat(file, stat, NULL));
 }
 
@@ -47,7 +47,7 @@ static pier_status change(pier__caller *caller, pier__path_at path_at, const pie
                       ? ERROR_NOT_SUPPORTED
                       : pier__path_at_open(path_at, pier__wine_attribute_access(), &file);
     if (error)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     return close_and_report(caller, file, pier__file_change(file, to));
 }
 
@@ -63,7 +63,7 @@ static pier_status check_access(pier__caller *caller, const char *path, uint32_t
     /* Windows checks the sharing mode after the access rights, so a sharing violation means that
      * access is allowed. */
     if (error)
-        return pier__answer(caller, error == ERROR_SHARING_VIOLATION ? 0 : error);
+        return pier__call_result(caller, error == ERROR_SHARING_VIOLATION ? 0 : error);
     return close_and_report(caller, file, 0);
 }
 
@@ -72,7 +72,7 @@ static pier_status measure_volume(pier__caller *caller, const char *path, pier_v
     HANDLE file;
     DWORD error = pier__path_at_open((pier__path_at){path, true}, 0, &file);
     if (error)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     IO_STATUS_BLOCK io_status;
     FILE_FS_FULL_SIZE_INFORMATION info = {0};
     error = pier__nt_error(NtQueryVolumeInformationFile(file, &io_status, &info, sizeof info,
@@ -111,7 +111,7 @@ static pier_status real_path(pier__caller *caller, const char *path, char **real
     HANDLE file;
     DWORD error = pier__path_at_open((pier__path_at){path, true}, 0, &file);
     if (error)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     pier__path final;
     error = find_final_path(file, &final);
     /* Some drivers, such as those of RAM disks, cannot report a final path. The best result is then
@@ -119,7 +119,7 @@ static pier_status real_path(pier__caller *caller, const char *path, char **real
     if (pier__nt_is_unsupported(error) || error == ERROR_UNRECOGNIZED_VOLUME)
         error = pier__path_absolute(&final, path);
     CloseHandle(file);
-    return error ? pier__answer(caller, error)
+    return error ? pier__call_result(caller, error)
                  : export_path(caller, final.text, final.length, real);
 }
 
@@ -133,8 +133,8 @@ static pier_status sync_directory(pier__caller *caller, const char *path)
         error = pier__error_unless(FlushFileBuffers(directory));
         CloseHandle(directory);
     }
-    return pier__answer(caller,
-                        pier__nt_is_unsupported(error) || error == ERROR_ACCESS_DENIED ? 0 : error);
+    return pier__call_result(
+        caller, pier__nt_is_unsupported(error) || error == ERROR_ACCESS_DENIED ? 0 : error);
 }
 
 static void pause_thread(uint32_t milliseconds)
@@ -148,7 +148,7 @@ const pier__fs_calls pier__win_fs = {
     .syntax.root_length = pier__path_root_length,
     .temp_root = temp_root,
     .stat = get_stat,
-    .change = change,
+    .set_attributes = change,
     .access = check_access,
     .volume = measure_volume,
     .real_path = real_path,

@@ -79,8 +79,8 @@ static pier_status open_pipe(pier__caller *caller, pier__endpoint *parent_end, i
         return status;
     inherited->standard[which] = child_end;
     inherited->piped[which] = true;
-    return pier__answer(caller, pier__error_unless(SetHandleInformation(
-                                    child_end, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT)));
+    return pier__call_result(caller, pier__error_unless(SetHandleInformation(
+                                         child_end, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT)));
 }
 
 static pier_status open_standard(pier__caller *caller, const pier__command *command, int which,
@@ -92,18 +92,19 @@ static pier_status open_standard(pier__caller *caller, const pier__command *comm
     bool reads = which == PIER_STDIN;
     switch (redirect->to) {
     case PIER_TO_PARENT:
-        return pier__answer(caller, duplicate_if_valid(GetStdHandle(ids[which]), handle));
+        return pier__call_result(caller, duplicate_if_valid(GetStdHandle(ids[which]), handle));
     case PIER_TO_NOTHING:
-        return pier__answer(
+        return pier__call_result(
             caller, open_wide(L"NUL", reads ? GENERIC_READ : GENERIC_WRITE, OPEN_EXISTING, handle));
     case PIER_TO_PIPE:
         return open_pipe(caller, command->pipes[which], which, inherited);
     case PIER_TO_NATIVE:
-        return pier__answer(caller, duplicate((HANDLE)redirect->native, handle));
+        return pier__call_result(caller, duplicate((HANDLE)redirect->native, handle));
     case PIER_TO_OUTPUT:
-        return pier__answer(caller, duplicate_if_valid(inherited->standard[PIER_STDOUT], handle));
+        return pier__call_result(caller,
+                                 duplicate_if_valid(inherited->standard[PIER_STDOUT], handle));
     default:
-        return pier__answer(caller, open_file(redirect, reads, handle));
+        return pier__call_result(caller, open_file(redirect, reads, handle));
     }
 }
 
@@ -126,7 +127,7 @@ pier_status pier__inherited_handles_begin(pier__caller *caller, const pier__comm
         DWORD flags;
         if ((intptr_t)extra <= 0 || !GetHandleInformation(extra, &flags) ||
             !(flags & HANDLE_FLAG_INHERIT))
-            return pier__answer(caller, ERROR_INVALID_HANDLE);
+            return pier__call_result(caller, ERROR_INVALID_HANDLE);
         add_unique(inherited, extra);
     }
     pier_status status = PIER_OK;

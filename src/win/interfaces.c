@@ -85,7 +85,7 @@ static pier_status list_interfaces(pier__caller *caller, pier_interface **all, s
     IP_ADAPTER_ADDRESSES *adapters;
     DWORD error = get_adapters(&adapters);
     if (error)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     *all = calloc(walk(adapters, NULL) + 1, sizeof **all);
     if (*all)
         *count = walk(adapters, *all);
@@ -104,12 +104,12 @@ pier_status pier__find_interface(const char *name, uint32_t *index)
         return PIER_BAD_ADDRESS;
     NET_LUID luid;
     DWORD error = ConvertInterfaceAliasToLuid(wide, &luid);
-    if (error && !pier__ran_short(error))
+    if (error && !pier__is_shortage_error(error))
         error = ConvertInterfaceNameToLuidW(wide, &luid);
     NET_IFINDEX found = 0;
     if (!error)
         error = ConvertInterfaceLuidToIndex(&luid, &found);
-    if (pier__ran_short(error))
+    if (pier__is_shortage_error(error))
         return pier__status_of(error);
     *index = found;
     return error || !found ? PIER_BAD_ADDRESS : PIER_OK;

@@ -208,7 +208,7 @@ static void receive(iocp_backend *self, const OVERLAPPED_ENTRY *packet)
 static bool unpark(iocp_backend *self)
 {
     embedding *embed = &self->embedding;
-    if (embed->embed_thread.posted)
+    if (embed->embed_thread.is_armed)
         pier__embed_thread_disarm(&embed->embed_thread, &self->base);
     ResetEvent(embed->event);
     bool had_packet = embed->has_packet;
@@ -319,7 +319,7 @@ static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
 static pier_status fill_random(pier__caller *caller, void *into, size_t size)
 {
     NTSTATUS status = BCryptGenRandom(NULL, into, (ULONG)size, BCRYPT_USE_SYSTEM_PREFERRED_RNG);
-    return pier__answer(caller, pier__nt_error(status));
+    return pier__call_result(caller, pier__nt_error(status));
 }
 
 static const pier__system windows = {

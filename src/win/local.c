@@ -126,7 +126,8 @@ static pier_status listen_on(pier__caller *caller, pier__large_endpoint *endpoin
     self->backlog = calloc(1, sizeof *self->backlog);
     if (!self->backlog)
         return PIER_NO_MEMORY;
-    pier_status status = pier__answer(caller, open_listener(self, name, flags & PIER_LOCAL_PUBLIC));
+    pier_status status =
+        pier__call_result(caller, open_listener(self, name, flags & PIER_LOCAL_PUBLIC));
     if (status != PIER_OK)
         stop_listening(endpoint);
     return status == PIER_EXISTS ? PIER_ADDRESS_IN_USE : status;
@@ -141,7 +142,7 @@ static pier_status connect_to(pier__caller *caller, pier__endpoint *stream, cons
     DWORD error = normalise_name(&config, name);
     if (!error)
         error = pier__pipe_connect(config.name, pier__object_of(stream));
-    return error == ERROR_PIPE_BUSY ? PIER__AGAIN : pier__answer(caller, error);
+    return error == ERROR_PIPE_BUSY ? PIER__AGAIN : pier__call_result(caller, error);
 }
 
 const pier__local_calls pier__win_local = {
@@ -158,7 +159,7 @@ static DWORD begin_wait(instance *slot, HANDLE signal)
 {
     slot->wait = (OVERLAPPED){.hEvent = signal};
     DWORD error = pier__error_unless(ConnectNamedPipe(slot->pipe, &slot->wait));
-    if (pier__ran_short(error))
+    if (pier__is_shortage_error(error))
         return error;
     slot->state = error == ERROR_IO_PENDING ? WAITING : CONNECTED;
     return 0;
@@ -202,7 +203,8 @@ static instance *find_connected(listener *self, DWORD *shortage)
 static void accept_instance(listener *self, instance *slot, pier__tcp_request *call)
 {
     HANDLE replacement = NULL;
-    pier__fail(&call->request, pier__pipe_create(&self->backlog->config, false, &replacement));
+    pier__set_result(&call->request,
+                     pier__pipe_create(&self->backlog->config, false, &replacement));
     if (call->request.status != PIER_OK)
         return;
     *pier__object_of(call->accepted) =
@@ -233,7 +235,7 @@ static void finalise(pier__port *port, pier__object *object, pier__request *requ
     if (slot)
         accept_instance((listener *)object, slot, (pier__tcp_request *)request);
     else if (request->status == PIER_OK && shortage)
-        pier__fail(request, shortage);
+        pier__set_result(request, shortage);
     else if (request->status == PIER_OK)
         request->status = PIER__AGAIN;
 }

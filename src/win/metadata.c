@@ -76,7 +76,7 @@ static DWORD fold_long_id(HANDLE file, uint64_t *inode)
 {
     FILE_ID_INFO info;
     if (!GetFileInformationByHandleEx(file, FileIdInfo, &info, sizeof info))
-        return pier__ran_short(GetLastError()) ? GetLastError() : 0;
+        return pier__is_shortage_error(GetLastError()) ? GetLastError() : 0;
     uint64_t halves[2];
     memcpy(halves, &info.FileId, sizeof halves);
     /* Both halves count up from small numbers, so a plain XOR would collide. Multiplying by an odd

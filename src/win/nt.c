@@ -83,7 +83,7 @@ DWORD pier__nt_reopen(HANDLE handle, ACCESS_MASK access, HANDLE *other)
     return create(handle, L"", 0, params, other);
 }
 
-ACCESS_MASK pier__nt_granted(HANDLE handle)
+ACCESS_MASK pier__nt_granted_access(HANDLE handle)
 {
     PUBLIC_OBJECT_BASIC_INFORMATION info;
     NTSTATUS status = NtQueryObject(handle, ObjectBasicInformation, &info, sizeof info, NULL);

@@ -41,6 +41,6 @@ DWORD pier__nt_reopen(HANDLE handle, ACCESS_MASK access, HANDLE *other);
 DWORD pier__nt_set(HANDLE handle, int info_class, void *information, size_t size);
 
 /* Returns the access rights of a handle, or FILE_ALL_ACCESS if the query fails. */
-ACCESS_MASK pier__nt_granted(HANDLE handle);
+ACCESS_MASK pier__nt_granted_access(HANDLE handle);
 
 #endif

@@ -22,7 +22,7 @@ static void submit(pier__port *port, pier__object *object, pier__request *reques
     if (RegisterWaitForSingleObject(&self->registration, self->signal, on_signalled, self, INFINITE,
                                     WT_EXECUTEONLYONCE | WT_EXECUTEINWAITTHREAD))
         return;
-    pier__fail(request, GetLastError());
+    pier__set_result(request, GetLastError());
     self->registration = NULL;
     atomic_store(&self->request, NULL);
     pier__port_finish(port, object, request);

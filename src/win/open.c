@@ -83,12 +83,12 @@ static DWORD prepare(pier__open_args *arguments, pier__object *file)
     if (error)
         return error;
     uint32_t type = arguments->stat.type;
-    if (type == PIER_TYPE_PIPE && !arguments->takes_streams)
+    if (type == PIER_TYPE_PIPE && !arguments->allows_streams)
         return ERROR_SEEK_ON_DEVICE;
     if (type == PIER_TYPE_DIRECTORY)
         return ERROR_DIRECTORY_NOT_SUPPORTED;
     arguments->is_stream =
-        arguments->takes_streams && (type == PIER_TYPE_PIPE || type == PIER_TYPE_DEVICE);
+        arguments->allows_streams && (type == PIER_TYPE_PIPE || type == PIER_TYPE_DEVICE);
     /* This truncates by resizing. A truncating disposition would also replace the file's attributes
      * and named streams. */
     if ((arguments->flags & PIER_FILE_TRUNCATE) && arguments->stat.size > 0) {
@@ -105,7 +105,7 @@ DWORD pier__file_open(pier__open_args *arguments, pier__object *file)
     pier__path path;
     DWORD error =
         pier__path_absolute(&path, arguments->beneath ? arguments->beneath : arguments->path);
-    if (!error && !arguments->takes_streams && pier__path_is_pipe(&path))
+    if (!error && !arguments->allows_streams && pier__path_is_pipe(&path))
         return ERROR_SEEK_ON_DEVICE;
     if (!error)
         error = arguments->beneath

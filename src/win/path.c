@@ -211,7 +211,7 @@ bool pier__path_is_pipe(const pier__path *path)
     return name && _wcsnicmp(name, L"\\pipe\\", wcslen(L"\\pipe\\")) == 0;
 }
 
-size_t pier__path_ascend(pier__path *path)
+size_t pier__path_to_parent(pier__path *path)
 {
     size_t volume = volume_length(path);
     if (path->length <= volume + 1)
@@ -237,7 +237,7 @@ size_t pier__path_removable_prefix(const WCHAR *text, size_t length)
     return is_device_marker ? 0 : UNC_PREFIX_LENGTH - 2;
 }
 
-char *pier__path_present(const WCHAR *text, size_t length)
+char *pier__path_to_utf8(const WCHAR *text, size_t length)
 {
     bool prefixed = length >= PREFIX_LENGTH && (wcsncmp(text, L"\\\\?\\", PREFIX_LENGTH) == 0 ||
                                                 wcsncmp(text, L"\\??\\", PREFIX_LENGTH) == 0);

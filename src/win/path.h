@@ -33,7 +33,7 @@ bool pier__path_is_pipe(const pier__path *path);
 
 /* Removes the last name from an absolute path. Returns the index at which that name began, or 0 if
  * the path is the root of a volume. */
-size_t pier__path_ascend(pier__path *path);
+size_t pier__path_to_parent(pier__path *path);
 
 /* Returns how many leading code units can be removed from a prefixed path without changing its
  * meaning. The result is 4 for a drive path, 6 for a UNC path, and otherwise 0. For a UNC path, the
@@ -42,7 +42,7 @@ size_t pier__path_removable_prefix(const WCHAR *text, size_t length);
 
 /* Converts a path that Windows returned to UTF-8, and removes its prefix if the prefix is not
  * needed. Returns a string from malloc, or NULL if there is no memory. */
-char *pier__path_present(const WCHAR *text, size_t length);
+char *pier__path_to_utf8(const WCHAR *text, size_t length);
 
 /* Implements `root_length` of `pier__path_syntax`. */
 size_t pier__path_root_length(const char *text);

@@ -16,7 +16,7 @@ static DWORD refuse_link(HANDLE handle)
     uint32_t type;
     DWORD attributes;
     DWORD error = pier__file_classify(handle, &type, &attributes);
-    if (pier__ran_short(error))
+    if (pier__is_shortage_error(error))
         return error;
     return error || type == PIER_TYPE_LINK ? ERROR_CANT_ACCESS_FILE : 0;
 }

@@ -188,9 +188,9 @@ static DWORD make_pair(DWORD direction, DWORD flags, pier__object *server, pier_
 
 pier_status pier__pipe_pair(pier__caller *caller, pier__endpoint *const ends[2], bool duplex)
 {
-    return pier__answer(caller, make_pair(duplex ? PIPE_ACCESS_DUPLEX : PIPE_ACCESS_INBOUND,
-                                          FILE_FLAG_OVERLAPPED, pier__object_of(ends[0]),
-                                          pier__object_of(ends[1])));
+    return pier__call_result(caller, make_pair(duplex ? PIPE_ACCESS_DUPLEX : PIPE_ACCESS_INBOUND,
+                                               FILE_FLAG_OVERLAPPED, pier__object_of(ends[0]),
+                                               pier__object_of(ends[1])));
 }
 
 pier_status pier__pipe_for_child(pier__caller *caller, pier__endpoint *ours, HANDLE *theirs,
@@ -201,7 +201,7 @@ pier_status pier__pipe_for_child(pier__caller *caller, pier__endpoint *ours, HAN
                             pier__object_of(ours), &client);
     if (!error)
         *theirs = client.handle;
-    return pier__answer(caller, error);
+    return pier__call_result(caller, error);
 }
 
 void pier__pipe_close(pier__endpoint *end)

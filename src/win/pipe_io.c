@@ -50,7 +50,7 @@ static DWORD check_for_end(pier__object *pipe)
 {
     DWORD count;
     DWORD error = pier__error_unless(PeekNamedPipe(pipe->handle, NULL, 0, NULL, &count, NULL));
-    pipe->may_have_ended = pier__ran_short(error);
+    pipe->may_have_ended = pier__is_shortage_error(error);
     if (pipe->may_have_ended)
         return error;
     return error || count == 0 ? ERROR_HANDLE_EOF : 0;
@@ -111,15 +111,15 @@ static void finalise_read(const pier__object *pipe, pier__request *request)
     bool closed =
         request->os_error == ERROR_BROKEN_PIPE || request->os_error == ERROR_PIPE_NOT_CONNECTED;
     if (request->os_error == ERROR_MORE_DATA)
-        pier__fail(request, 0);
+        pier__set_result(request, 0);
     else if (closed || (pipe->has_messages && request->status == PIER_OK && request->bytes == 0))
-        pier__fail(request, ERROR_HANDLE_EOF);
+        pier__set_result(request, ERROR_HANDLE_EOF);
 }
 
 static void finalise_receive(pier__port *port, pier__object *pipe, pier__request *request)
 {
     if (request->status == PIER_OK && pipe->has_messages)
-        pier__fail(request, check_for_end(pipe));
+        pier__set_result(request, check_for_end(pipe));
     else
         finalise_read(pipe, request);
     if (request->status != PIER_OK)
@@ -130,7 +130,7 @@ static void finalise_receive(pier__port *port, pier__object *pipe, pier__request
         return;
     }
     DWORD count = 0;
-    pier__fail(request, read_now(port, pipe, (pier_space){area, request->size}, &count));
+    pier__set_result(request, read_now(port, pipe, (pier_space){area, request->size}, &count));
     request->bytes = count;
     finalise_read(pipe, request);
     if (count > 0)
@@ -154,7 +154,7 @@ static void finalise(pier__port *port, pier__object *pipe, pier__request *reques
         finalise_write(pipe, request);
     else if (request->kind == PIER__SHUTDOWN && request->status == PIER_RESET)
         /* As on a Unix socket, a shutdown succeeds if the peer has already closed. */
-        pier__fail(request, 0);
+        pier__set_result(request, 0);
 }
 
 const pier__driver pier__pipe_driver = {submit, pier__port_cancel, finalise};

@@ -7,7 +7,7 @@
 
 static pier__request *request_of_link(void **link)
 {
-    return PIER__CONTAINER_OF(link, pier__request, spare);
+    return PIER__CONTAINER_OF(link, pier__request, backend_data);
 }
 
 static uintptr_t address_of_overlapped(void **link)
@@ -91,7 +91,7 @@ static void finish_call(pier__port *port, pier__object *object, pier__request *r
                         ULONG_PTR bytes)
 {
     request->bytes = (uint32_t)bytes;
-    pier__fail(request, error);
+    pier__set_result(request, error);
     pier__port_finish(port, object, request);
 }
 
@@ -116,7 +116,7 @@ void pier__port_started(pier__port *port, pier__object *object, pier__request *r
 {
     if (error == ERROR_IO_PENDING || (!error && !object->skips_port)) {
         request->status = tag_of((ULONG_PTR)object);
-        pier__hash_add(&port->pending, &request->spare);
+        pier__hash_add(&port->pending, &request->backend_data);
         if (request->kind == PIER__ACCEPT)
             watch_accept(port, object, pier__overlapped_of(request));
     } else {

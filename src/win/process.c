@@ -26,7 +26,7 @@ static pier_status copy_environment(pier__caller *caller, char **block)
 {
     WCHAR *variables = GetEnvironmentStringsW();
     if (!variables)
-        return pier__answer(caller, ERROR_NOT_ENOUGH_MEMORY);
+        return pier__call_result(caller, ERROR_NOT_ENOUGH_MEMORY);
     size_t length = 0;
     while (variables[length])
         length += wcslen(variables + length) + 1;
@@ -147,9 +147,10 @@ static pier_status start(pier__caller *caller, pier__large_endpoint *endpoint,
     PROCESS_INFORMATION info = {0};
     pier_status status = pier__inherited_handles_begin(caller, command, &inherited);
     if (status == PIER_OK && (command->flags & PIER_SPAWN_TREE))
-        status = pier__answer(caller, make_job(&self->job));
+        status = pier__call_result(caller, make_job(&self->job));
     if (status == PIER_OK) {
-        status = pier__answer(caller, create(wide, command->flags, &inherited, self->job, &info));
+        status =
+            pier__call_result(caller, create(wide, command->flags, &inherited, self->job, &info));
         if (status == PIER_NOT_FOUND && caller->os_error != ERROR_DIRECTORY)
             status = PIER_NO_PROGRAM; /* it was removed after the search found it */
     }
@@ -189,7 +190,7 @@ static pier_status get_exit_status(pier__caller *caller, pier__large_endpoint *e
     if (!has_exited(self))
         return PIER__AGAIN;
     if (!GetExitCodeProcess(self->awaitable.signal, &code))
-        return pier__answer(caller, GetLastError());
+        return pier__call_result(caller, GetLastError());
     exit->code = code;
     if (code > SIGNAL_EXIT_BASE && code <= SIGNAL_EXIT_BASE + PIER_MAX_SIGNAL &&
         (self->signals_sent & pier__signal_bit((int)code - SIGNAL_EXIT_BASE)))
@@ -207,22 +208,22 @@ static pier_status send_signal(pier__caller *caller, pier__large_endpoint *endpo
         self->signals_sent |= pier__signal_bit(signal);
     UINT code = (UINT)(SIGNAL_EXIT_BASE + signal);
     if (tree)
-        return pier__answer(caller, pier__error_unless(TerminateJobObject(self->job, code)));
+        return pier__call_result(caller, pier__error_unless(TerminateJobObject(self->job, code)));
     /* The handle has all access rights, so ERROR_ACCESS_DENIED means that the child is already
      * exiting. */
     DWORD error = pier__error_unless(TerminateProcess(self->awaitable.signal, code));
-    return pier__answer(caller, error == ERROR_ACCESS_DENIED ? 0 : error);
+    return pier__call_result(caller, error == ERROR_ACCESS_DENIED ? 0 : error);
 }
 
 const pier__process_calls pier__win_processes = {
     .search_separator = ";",
     .default_search_path = "",
-    .endings = (const char *const[]){".com", ".exe", ".bat", ".cmd", NULL},
+    .program_extensions = (const char *const[]){".com", ".exe", ".bat", ".cmd", NULL},
     .essential_variable = "SystemRoot", /* Winsock and much else fail without it */
     .compare_names = compare_names,
     .environment = copy_environment,
     .spawn = spawn,
-    .outcome = get_exit_status,
+    .get_exit = get_exit_status,
     .kill = send_signal,
     .release = release,
 };

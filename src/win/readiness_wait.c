@@ -9,7 +9,7 @@ DWORD pier__readiness_wait_open(pier__object *object, pier_native native)
     object->role = PIER__AS_READINESS_WAIT;
     object->socket = pier__afd_base((SOCKET)native);
     DWORD error = pier__error_unless(object->socket != INVALID_SOCKET);
-    return !error || pier__ran_short(error) ? error : WSAENOTSOCK;
+    return !error || pier__is_shortage_error(error) ? error : WSAENOTSOCK;
 }
 
 static void submit(pier__port *port, pier__object *object, pier__request *request)
@@ -40,7 +40,7 @@ static void cancel(pier__port *port, pier__object *object, pier__request *reques
     pier__afd_cancel(port, object, request);
     state->ready = (uint8_t)(current_events(object->socket) & (state->wanted | PIER_BROKEN));
     if (state->ready)
-        pier__fail(request, 0);
+        pier__set_result(request, 0);
 }
 
 static void finalise(pier__port *port, pier__object *object, pier__request *request)

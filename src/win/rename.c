@@ -74,7 +74,7 @@ pier_status pier__win_mkdir(pier__caller *caller, const char *path, uint32_t mod
     (void)mode;
     pier__path converted;
     DWORD error = pier__path_absolute(&converted, path);
-    return pier__answer(caller, error ? error : busy_if_deleted(make_directory(&converted)));
+    return pier__call_result(caller, error ? error : busy_if_deleted(make_directory(&converted)));
 }
 
 /* Clears the read-only attribute. On success, `*writer` is the handle that was used for the change,
@@ -122,13 +122,13 @@ pier_status pier__win_remove(pier__caller *caller, pier__path_at path_at, bool i
     pier__node node;
     DWORD error = pier__node_open(path_at, DELETE, &node);
     if (error)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     if (is_directory == (node.type == PIER_TYPE_DIRECTORY))
         error = remove_node(&node);
     else
         error = is_directory ? ERROR_DIRECTORY : ERROR_DIRECTORY_NOT_SUPPORTED;
     CloseHandle(node.handle);
-    return pier__answer(caller, error);
+    return pier__call_result(caller, error);
 }
 
 typedef struct rename_state {
@@ -160,12 +160,12 @@ static DWORD explain_denial(const rename_state *self, DWORD error)
     bool is_directory = self->source.attributes & FILE_ATTRIBUTE_DIRECTORY;
     pier__open_params params = {is_directory ? FILE_ADD_SUBDIRECTORY : FILE_ADD_FILE, FILE_OPEN};
     pier__path path = self->path;
-    if (!pier__path_ascend(&path))
+    if (!pier__path_to_parent(&path))
         return ERROR_ACCESS_DENIED;
     error = pier__nt_try_open(NULL, &path, params);
     if (!error || error == ERROR_SHARING_VIOLATION)
         return ERROR_SHARING_VIOLATION;
-    return pier__ran_short(error) ? error : ERROR_ACCESS_DENIED;
+    return pier__is_shortage_error(error) ? error : ERROR_ACCESS_DENIED;
 }
 
 /* Removes the target, closes its handle and retries the rename. If the rename fails, this tries to
@@ -248,14 +248,14 @@ pier_status pier__win_rename(pier__caller *caller, const char *from, const char 
     if (!error)
         error = pier__node_open((pier__path_at){from}, DELETE, &self.source);
     if (error)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     error = check_nesting(&self, from);
     if (!error)
         error = try_rename(&self);
     if (error == ERROR_ACCESS_DENIED || error == ERROR_DIRECTORY_NOT_SUPPORTED)
         error = recover_from_denial(&self);
     CloseHandle(self.source.handle);
-    return pier__answer(caller, error);
+    return pier__call_result(caller, error);
 }
 
 pier_status pier__win_link(pier__caller *caller, const char *existing, const char *path)
@@ -266,9 +266,9 @@ pier_status pier__win_link(pier__caller *caller, const char *existing, const cha
     if (!error)
         error = pier__node_open((pier__path_at){existing}, pier__wine_attribute_access(), &node);
     if (error)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     error = explain_collision(&converted, set_name(&node, &converted, FileLinkInformation, 0));
     CloseHandle(node.handle);
     /* A file system without hard links reports ERROR_INVALID_FUNCTION. */
-    return pier__answer(caller, error == ERROR_INVALID_FUNCTION ? ERROR_NOT_SUPPORTED : error);
+    return pier__call_result(caller, error == ERROR_INVALID_FUNCTION ? ERROR_NOT_SUPPORTED : error);
 }

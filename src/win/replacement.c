@@ -86,7 +86,7 @@ static DWORD copy_owner(pier__replacement *replacement, security *old, file *new
         error = set_security(new->handle, GROUP_SECURITY_INFORMATION, old);
     if (!error && !is_same_sid(old, old->head.Owner, current, current->head.Owner))
         error = set_security(new->handle, OWNER_SECURITY_INFORMATION, old);
-    if (!error || pier__ran_short(error))
+    if (!error || pier__is_shortage_error(error))
         return error;
     replacement->is_exact = false;
     return has_owner_rights_entry(old) ? ERROR_ACCESS_DENIED : 0;
@@ -115,7 +115,7 @@ static DWORD copy_acls(security *old, const file *new)
     bool has_same_sacl = is_same_acl(old, head->Sacl, current, current->head.Sacl);
     DWORD error = set_security(new->handle,
                                DACL_SECURITY_INFORMATION | (has_same_sacl ? 0 : SACL_PARTS), old);
-    if (!error || pier__ran_short(error))
+    if (!error || pier__is_shortage_error(error))
         return error;
     bool is_same = has_same_sacl && is_same_acl(old, head->Dacl, current, current->head.Dacl);
     return is_same ? 0 : ERROR_ACCESS_DENIED;
@@ -136,7 +136,7 @@ static DWORD check_encryption(const char *target, const file *old, const file *n
     if (!error)
         error = QueryUsersOnEncryptedFile(pier__path_for_win32(&path), &users);
     if (error)
-        return pier__ran_short(error) ? error : ERROR_ACCESS_DENIED;
+        return pier__is_shortage_error(error) ? error : ERROR_ACCESS_DENIED;
     error = users->nCert_Hash > 1 ? ERROR_ACCESS_DENIED : 0;
     FreeEncryptionCertificateHashList(users);
     return error;
@@ -151,7 +151,7 @@ static DWORD copy_compression(pier__replacement *replacement, const file *old, c
     DWORD error = pier__file_control(new->handle, FSCTL_SET_COMPRESSION,
                                      (pier_space){&format, sizeof format}, NULL, &(DWORD){0});
     replacement->is_exact &= !error;
-    return pier__ran_short(error) ? error : 0;
+    return pier__is_shortage_error(error) ? error : 0;
 }
 
 static DWORD copy_basic_info(const file *old, const file *new)
@@ -217,7 +217,7 @@ pier_status pier__win_make_replacement(pier__caller *caller, pier__replacement *
 {
     file *old = malloc(2 * sizeof *old);
     if (!old)
-        return pier__answer(caller, ERROR_NOT_ENOUGH_MEMORY);
+        return pier__call_result(caller, ERROR_NOT_ENOUGH_MEMORY);
     file *new = old + 1;
     DWORD error = pier__path_at_open((pier__path_at){replacement->target, true},
                                      READ_CONTROL | DELETE | FILE_READ_EA, &old->handle);
@@ -230,5 +230,5 @@ pier_status pier__win_make_replacement(pier__caller *caller, pier__replacement *
         CloseHandle(old->handle);
     }
     free(old);
-    return pier__answer(caller, error);
+    return pier__call_result(caller, error);
 }

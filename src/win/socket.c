@@ -122,7 +122,7 @@ static bool set_probe_timing(SOCKET socket, uint16_t idle_seconds)
     return WSAIoctl(socket, SIO_KEEPALIVE_VALS, &values, sizeof values, NULL, 0, &size, NULL,
                     NULL) == 0 &&
            (pier__socket_set(socket, IPPROTO_TCP, TCP_KEEPCNT, PIER__KEEP_ALIVE_PROBES) ||
-            !pier__ran_short(GetLastError()));
+            !pier__is_shortage_error(GetLastError()));
 }
 
 static bool set_keep_alive(SOCKET socket, uint16_t seconds)

@@ -103,7 +103,7 @@ static void submit_overlapped(pier__port *port, pier__object *socket, pier__requ
 static void submit(pier__port *port, pier__object *socket, pier__request *request)
 {
     if (request->kind == PIER__SHUTDOWN) {
-        pier__fail(request, pier__error_unless(shutdown(socket->socket, SD_SEND) == 0));
+        pier__set_result(request, pier__error_unless(shutdown(socket->socket, SD_SEND) == 0));
     } else if (request->kind == PIER__CLOSE) {
         pier__socket_close(socket->socket);
     } else if (request->kind != PIER__RECEIVE || !socket->has_more) {
@@ -117,14 +117,15 @@ static void finalise_accept(const pier__object *listener, pier__tcp_request *cal
 {
     const pier__object *accepted = pier__object_of(call->accepted);
     if (call->request.status == PIER_OK)
-        pier__fail(&call->request, pier__socket_accepted(listener, accepted->socket));
+        pier__set_result(&call->request, pier__socket_accepted(listener, accepted->socket));
     if (call->request.status != PIER_OK && accepted->role == PIER__AS_SOCKET)
         closesocket(accepted->socket);
 }
 
 static void finalise_end(const pier__object *self, pier__request *request)
 {
-    pier__fail(request, pier__wine_hides_reset(self->socket) ? WSAECONNRESET : ERROR_HANDLE_EOF);
+    pier__set_result(request,
+                     pier__wine_hides_reset(self->socket) ? WSAECONNRESET : ERROR_HANDLE_EOF);
 }
 
 /* Reads the data that has already arrived. If there is none, the request's status is unchanged. */
@@ -133,11 +134,11 @@ static void receive_now(const pier__object *self, pier__request *request, void *
     int got = recv(self->socket, into, (int)size, 0);
     if (got > 0) {
         request->bytes = (uint32_t)got;
-        pier__fail(request, 0);
+        pier__set_result(request, 0);
     } else if (got == 0) {
         finalise_end(self, request);
     } else if (GetLastError() != WSAEWOULDBLOCK) {
-        pier__fail(request, GetLastError());
+        pier__set_result(request, GetLastError());
     }
 }
 
@@ -175,7 +176,7 @@ static void finalise(pier__port *port, pier__object *socket, pier__request *requ
     else if (request->kind == PIER__SEND_FILE)
         finalise_send_file(request);
     else if (request->kind == PIER__CONNECT && succeeded)
-        pier__fail(request, pier__socket_connected(socket->socket));
+        pier__set_result(request, pier__socket_connected(socket->socket));
     else if (request->kind == PIER__RECEIVE && (succeeded || cancelled))
         finalise_receive(socket, request, port->buffers);
     else if (is_empty_read && succeeded)

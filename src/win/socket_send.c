@@ -47,7 +47,7 @@ static void submit(pier__port *port, pier__object *socket, pier__request *reques
         }
         error = GetLastError();
     }
-    pier__fail(request, error);
+    pier__set_result(request, error);
     pier__port_finish(port, socket, request);
 }
 
@@ -61,7 +61,7 @@ static void finalise(pier__port *port, pier__object *socket, pier__request *requ
     DWORD error = try_send(port, socket, request);
     if (error == WSAEWOULDBLOCK) /* a broken socket will never have room */
         error = state->ready & PIER_BROKEN ? WSAECONNRESET : 0;
-    pier__fail(request, error);
+    pier__set_result(request, error);
 }
 
 const pier__driver pier__socket_send_driver = {submit, pier__afd_cancel, finalise};

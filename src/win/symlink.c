@@ -32,7 +32,7 @@ static DWORD find_target(const reparse_point *point, size_t size, char **target)
     if (size < start || (size_t)point->target_offset + point->target_size > size - start)
         return ERROR_INVALID_REPARSE_DATA;
     const void *text = (const char *)point + start + point->target_offset;
-    *target = pier__path_present(text, point->target_size / sizeof(WCHAR));
+    *target = pier__path_to_utf8(text, point->target_size / sizeof(WCHAR));
     return *target ? 0 : ERROR_NOT_ENOUGH_MEMORY;
 }
 
@@ -41,13 +41,13 @@ pier_status pier__win_read_link(pier__caller *caller, const char *path, char **t
     HANDLE link;
     DWORD error = pier__path_at_open((pier__path_at){path}, 0, &link);
     if (error)
-        return pier__answer(caller, error);
+        return pier__call_result(caller, error);
     reparse_point point;
     DWORD size = 0;
     error = pier__error_unless(
         DeviceIoControl(link, FSCTL_GET_REPARSE_POINT, NULL, 0, &point, sizeof point, &size, NULL));
     CloseHandle(link);
-    return pier__answer(caller, error ? error : find_target(&point, size, target));
+    return pier__call_result(caller, error ? error : find_target(&point, size, target));
 }
 
 /* Sets `*flags` to SYMBOLIC_LINK_FLAG_DIRECTORY if `target`, resolved relative to the link at
@@ -107,7 +107,7 @@ static bool is_delete_pending(const char *path)
 pier_status pier__win_symlink(pier__caller *caller, const char *target, const char *path)
 {
     if (pier__wine_fakes_links())
-        return pier__answer(caller, ERROR_NOT_SUPPORTED);
+        return pier__call_result(caller, ERROR_NOT_SUPPORTED);
     pier__path link;
     pier__path text;
     DWORD flags = 0;
@@ -121,5 +121,5 @@ pier_status pier__win_symlink(pier__caller *caller, const char *target, const ch
     /* Win32 reports ERROR_ACCESS_DENIED for a name whose deletion is pending. */
     if (error == ERROR_ACCESS_DENIED && is_delete_pending(path))
         error = ERROR_SHARING_VIOLATION;
-    return pier__answer(caller, error);
+    return pier__call_result(caller, error);
 }

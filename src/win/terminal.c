@@ -29,7 +29,7 @@ static pier_status get_size(pier__caller *caller, pier__large_endpoint *stream, 
     const pier__console *console = pier__blocking_console(stream);
     if (!console)
         return PIER_NOT_A_TERMINAL;
-    return pier__answer(caller, pier__console_size(console, handle_of(stream), columns, rows));
+    return pier__call_result(caller, pier__console_size(console, handle_of(stream), columns, rows));
 }
 
 /* There are only two ids, because a process has one console, and no function distinguishes its
@@ -77,7 +77,7 @@ static pier_status make_raw(pier__caller *caller, pier__large_endpoint *stream,
                                     .is_raw = is_input(stream) && !(mode & COOKED_INPUT),
                                     .is_cooked =
                                         is_input(stream) && (mode & COOKED_INPUT) == COOKED_INPUT};
-    return pier__answer(caller, error);
+    return pier__call_result(caller, error);
 }
 
 static pier_status restore(pier__caller *caller, pier__large_endpoint *stream,
@@ -85,11 +85,11 @@ static pier_status restore(pier__caller *caller, pier__large_endpoint *stream,
 {
     DWORD present;
     if (!GetConsoleMode(handle_of(stream), &present))
-        return pier__answer(caller, GetLastError());
+        return pier__call_result(caller, GetLastError());
     /* A flag that other code has changed from its raw value is left as it is. */
     DWORD changed = present ^ (is_input(stream) ? RAW_INPUT : RAW_OUTPUT);
     DWORD wanted = (present & changed) | ((DWORD)mode->opaque[0] & ~changed);
-    return pier__answer(caller, apply(stream, wanted, &present));
+    return pier__call_result(caller, apply(stream, wanted, &present));
 }
 
 /* The mode of a screen buffer is left unchanged, because many consoles process escape sequences by
@@ -98,10 +98,10 @@ static pier_status make_cooked(pier__caller *caller, pier__large_endpoint *strea
 {
     DWORD mode;
     if (!GetConsoleMode(handle_of(stream), &mode))
-        return pier__answer(caller, GetLastError());
+        return pier__call_result(caller, GetLastError());
     if (!is_input(stream) || mode & ENABLE_LINE_INPUT)
         return PIER_OK;
-    return pier__answer(caller, apply(stream, COOKED_INPUT, &mode));
+    return pier__call_result(caller, apply(stream, COOKED_INPUT, &mode));
 }
 
 const pier__terminal_calls pier__win_terminals = {

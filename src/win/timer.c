@@ -28,7 +28,7 @@ DWORD pier__port_timer_open(pier__port_timer *self)
     HANDLE packet = NULL;
     DWORD error = self->timer ? pier__nt_error(create(&packet, GENERIC_ALL, NULL)) : GetLastError();
     self->packet = error ? NULL : packet;
-    return pier__ran_short(error) ? error : 0;
+    return pier__is_shortage_error(error) ? error : 0;
 }
 
 void pier__port_timer_close(pier__port_timer *self)

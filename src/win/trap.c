@@ -139,7 +139,7 @@ static pier_status open_trap(pier__caller *caller, pier__large_endpoint *endpoin
     self->wanted = signals;
     self->awaitable.signal = CreateEventW(NULL, TRUE, FALSE, NULL);
     if (!self->awaitable.signal)
-        return pier__answer(caller, GetLastError());
+        return pier__call_result(caller, GetLastError());
 
     AcquireSRWLockExclusive(&traps.install_lock);
     DWORD error = pier__error_unless(traps.installed || SetConsoleCtrlHandler(on_event, TRUE));
@@ -154,7 +154,7 @@ static pier_status open_trap(pier__caller *caller, pier__large_endpoint *endpoin
         CloseHandle(self->awaitable.signal);
     else if (wants_ctrl_c(self))
         pier__ctrl_c_enable();
-    return pier__answer(caller, error);
+    return pier__call_result(caller, error);
 }
 
 static uint64_t take_caught(pier__large_endpoint *endpoint)

@@ -6,7 +6,7 @@
 
 enum { CAPACITY = 2 * PIER_HOST_SIZE, FIRST_SUPPLEMENTARY = 0x10000, PAIR_BITS = 10 };
 
-static int encode(const pier__points *text, WCHAR units[CAPACITY])
+static int encode(const pier__code_points *text, WCHAR units[CAPACITY])
 {
     int length = 0;
     for (size_t i = 0; i < text->count; i++) {
@@ -21,7 +21,7 @@ static int encode(const pier__points *text, WCHAR units[CAPACITY])
     return length;
 }
 
-static void decode(const WCHAR *units, int length, pier__points *text)
+static void decode(const WCHAR *units, int length, pier__code_points *text)
 {
     text->count = 0;
     for (int i = 0; i < length; i++) {
@@ -33,7 +33,7 @@ static void decode(const WCHAR *units, int length, pier__points *text)
     }
 }
 
-pier_status pier__unicode_normalise(pier__points *text)
+pier_status pier__unicode_normalise(pier__code_points *text)
 {
     WCHAR units[CAPACITY];
     WCHAR lowered[CAPACITY];

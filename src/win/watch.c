@@ -204,7 +204,7 @@ static pier_status mark_path(pier__caller *caller, pier__large_endpoint *endpoin
     DWORD size = scope == PIER__MARK_NAMES ? NAME_RECORDS_SIZE : RECORDS_SIZE;
     directory_mark *candidate = malloc(sizeof *candidate + size);
     if (!candidate)
-        return pier__answer(caller, ERROR_NOT_ENOUGH_MEMORY);
+        return pier__call_result(caller, ERROR_NOT_ENOUGH_MEMORY);
     *candidate =
         (directory_mark){.queue = (queue *)endpoint, .identity.scope = scope, .size = size};
     DWORD error = open_directory(candidate, path);
@@ -216,7 +216,7 @@ static pier_status mark_path(pier__caller *caller, pier__large_endpoint *endpoin
     *mark = (uintptr_t)shared;
     if (shared != candidate)
         free_mark(candidate);
-    return pier__answer(caller, error);
+    return pier__call_result(caller, error);
 }
 
 static void unmark(pier__large_endpoint *endpoint, uint64_t mark)
@@ -337,7 +337,7 @@ static pier_status open_queue(pier__caller *caller, pier__large_endpoint *endpoi
     queue *self = (queue *)endpoint;
     InitializeSRWLock(&self->lock);
     self->awaitable.signal = CreateEventW(NULL, TRUE, FALSE, NULL);
-    return pier__answer(caller, self->awaitable.signal ? 0 : GetLastError());
+    return pier__call_result(caller, self->awaitable.signal ? 0 : GetLastError());
 }
 
 static void close_queue(pier__large_endpoint *endpoint)
@@ -392,7 +392,7 @@ static pier_status long_name(pier__caller *caller, const char *directory, const 
 {
     *result = NULL;
     DWORD error = may_be_short_name(name) ? find_long_name(directory, name, result) : 0;
-    return pier__answer(caller, pier__ran_short(error) ? error : 0);
+    return pier__call_result(caller, pier__is_shortage_error(error) ? error : 0);
 }
 
 const pier__watch_calls pier__win_watches = {.marks_trees = true,

@@ -73,7 +73,7 @@ static DWORD check_location(HANDLE directory, const WCHAR *text, size_t length, 
 static DWORD check_last_name(const pier__path *path, HANDLE file)
 {
     pier__path parent = *path;
-    size_t start = pier__path_ascend(&parent);
+    size_t start = pier__path_to_parent(&parent);
     if (start == 0)
         return 0;
     HANDLE directory;
@@ -91,7 +91,7 @@ DWORD pier__wine_refuse_link(HANDLE directory, const pier__path *path, HANDLE fi
         return 0;
     DWORD error = directory ? check_location(directory, path->text, path->length, file)
                             : check_last_name(path, file);
-    return !error || pier__ran_short(error) ? error : refusal;
+    return !error || pier__is_shortage_error(error) ? error : refusal;
 }
 
 bool pier__wine_final_path(HANDLE file, pier__path *path)

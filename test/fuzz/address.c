@@ -89,7 +89,7 @@ static char *put_utf8(char *end, uint32_t point)
  * nothing. */
 static void check_labels(const char *host, const char *name)
 {
-    pier__points mapped;
+    pier__code_points mapped;
     REQUIRE(pier__unicode_map(host, &mapped) == PIER_OK);
     size_t next = 0;
     for (const char *label = name; *label;) {

@@ -51,7 +51,7 @@ static void check_names(void)
 {
     other.length = path.length;
     wmemcpy(other.text, path.text, path.length + 1);
-    for (size_t end = other.length, start; (start = pier__path_ascend(&other));
+    for (size_t end = other.length, start; (start = pier__path_to_parent(&other));
          end = other.length) {
         REQUIRE(start < end && end - start <= 255 && other.length < end);
         REQUIRE(end - start > 2 || wcsncmp(path.text + start, L"..", end - start) != 0);
@@ -95,7 +95,7 @@ static void check_absolute(const char *text)
     REQUIRE(!wcschr(path.text, L'/'));
     check_names();
 
-    char *presented = pier__path_present(path.text, path.length);
+    char *presented = pier__path_to_utf8(path.text, path.length);
     REQUIRE(presented);
     check_against_model(text, presented);
     REQUIRE(pier__path_absolute(&other, presented) == 0 && is_same(&path, &other));

@@ -42,7 +42,7 @@ TEST(text_is_utf8_and_half_a_pair_has_three_bytes)
 
 static void check_presented(const char *expected)
 {
-    char *text = pier__path_present(path.text, path.length);
+    char *text = pier__path_to_utf8(path.text, path.length);
     assert_string_equal(text, expected);
     free(text);
 }
@@ -82,10 +82,10 @@ TEST(each_form_of_path_has_its_root_and_its_plain_spelling)
 TEST(a_path_ascends_as_far_as_its_volume)
 {
     assert_int_equal(pier__path_absolute(&path, "//server/share/a/b"), 0);
-    assert_true(pier__path_ascend(&path));
+    assert_true(pier__path_to_parent(&path));
     check_presented("\\\\server\\share\\a");
-    assert_true(pier__path_ascend(&path));
-    assert_false(pier__path_ascend(&path));
+    assert_true(pier__path_to_parent(&path));
+    assert_false(pier__path_to_parent(&path));
     check_presented("\\\\server\\share\\");
 }
 

@@ -141,7 +141,7 @@ static void report_file(pier__watch_target *self, const pier__path_state *now)
     bool is_there = is_inaccessible || now->presence == PIER__PRESENT;
     uint32_t kind = was_there ? PIER_CHANGE_MODIFIED : PIER_CHANGE_CREATED;
     if ((self->events & PIER__WATCH_LOST) || was_inaccessible != is_inaccessible)
-        pier__changes_lose(&self->changes);
+        pier__changes_mark_lost(&self->changes);
     else if ((self->events & PIER__WATCH_WRITTEN) ||
              pier__stat_signatures_differ(&self->last.signature, &now->signature))
         pier__changes_add(&self->changes, is_there ? kind : PIER_CHANGE_REMOVED, "", self->name);
@@ -155,7 +155,7 @@ static bool report_directory(pier__watch_target *self, const pier__path_state *n
     bool is_lost =
         (self->events & PIER__WATCH_LOST) || (is_replaced && now->presence != PIER__NO_DIRECTORY);
     if (is_lost)
-        pier__changes_lose(&self->changes);
+        pier__changes_mark_lost(&self->changes);
     return is_lost;
 }
 

@@ -167,8 +167,8 @@ static pier_status list(pier__caller *caller, pier__watch_tree *tree, const dire
     if (status != PIER_OK)
         return status;
     for (pier_entry entry; status == PIER_OK;) {
-        status = pier__is_one_entry_too_many(caller) ? PIER__TOO_LONG
-                                                     : pier__directory_next(caller, opened, &entry);
+        status = pier__exceeds_entry_limit(caller) ? PIER__TOO_LONG
+                                                   : pier__directory_next(caller, opened, &entry);
         if (status == PIER_OK && entry.type == PIER_TYPE_DIRECTORY)
             status = add_subdirectory(tree, self, entry.name);
     }
@@ -192,7 +192,7 @@ static pier_status mark(pier__caller *caller, pier__watch_tree *tree, directory 
     if (is_new_mark)
         remove_descendants(tree, self);
     if (self->state != UNVISITED && self->state != REMOVED)
-        pier__changes_lose(changes);
+        pier__changes_mark_lost(changes);
     self->state = UNLISTED;
     return PIER_OK;
 }
@@ -228,7 +228,7 @@ static pier_status finish_visit(pier__watch_tree *tree, directory *self, pier_st
     if (status != PIER_OK && status != PIER_DENIED)
         return status == PIER_BAD_NAME ? PIER_LIMIT : status;
     if (status == PIER_DENIED && self->state == LISTED)
-        pier__changes_lose(changes);
+        pier__changes_mark_lost(changes);
     self->state = status == PIER_OK ? LISTED : DENIED;
     self->is_planned = false;
     pier__list_remove(&tree->work, &self->work_link);
@@ -240,7 +240,7 @@ pier_status pier__watch_tree_traverse(pier__caller *caller, pier__watch_tree *tr
 {
     pier_status status = PIER_OK;
     while (status == PIER_OK && pier__watch_tree_has_work(tree)) {
-        if (pier__is_one_entry_too_many(caller))
+        if (pier__exceeds_entry_limit(caller))
             return PIER__TOO_LONG;
         directory *next = PIER__CONTAINER_OF(tree->work.first, directory, work_link);
         status = finish_visit(tree, next, visit(caller, tree, next, changes), changes);

@@ -284,7 +284,7 @@ static const pier__queued_handle_type watch_type = {sizeof(pier_watch),
                                                     {attempt, cancel},
                                                     dispose,
                                                     .dispose_blocks = true,
-                                                    .leave = leave_notifier};
+                                                    .after_dispose = leave_notifier};
 
 pier_status pier_watch_close(pier_watch *watch, pier_cb *cb, void *user)
 {

@@ -29,7 +29,7 @@ static pier_status check_length_field(pier_framing *framing)
 {
     if (framing->width == 0)
         framing->width = DEFAULT_WIDTH;
-    if (!pier__is_layout(framing->width, framing->order))
+    if (!pier__is_integer_layout(framing->width, framing->order))
         return PIER_INVALID;
     bool fits = framing->offset <= PIER_MAX_FRAME_HEAD - framing->width &&
                 framing->strip <= PIER_MAX_FRAME_HEAD;

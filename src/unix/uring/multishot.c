@@ -323,7 +323,7 @@ bool pier__multishot_attempt(pier__reactor *reactor, pier__descriptor *descripto
         copy_to_request(self, stream, request);
         descriptor->drained = !stream->first && !stream->error && is_armed(self, stream);
     } else if (stream->error) {
-        pier__fail(request, stream->error);
+        pier__set_result(request, stream->error);
         stream->error = 0;
     } else if (!pier__reactor_attempt(reactor, descriptor, request)) {
         return false;

@@ -55,7 +55,7 @@ bool pier__ring_fail_if_denied(pier__uring *self, pier__request *request)
 {
     if (!self->denial)
         return false;
-    pier__fail(request, self->denial);
+    pier__set_result(request, self->denial);
     pier__requests_put(&self->epoll.reactor.completed, request);
     return true;
 }
