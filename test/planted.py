@@ -33,11 +33,11 @@ FAULTS = [
           "    if (handle->use_count <= 1) {\n        handle->use_count = 0;\n"
           "        pier__handle_type_of(handle)->close(handle);\n    }", "close"),
     Fault("Writes go on behind one that failed", "stream/writer.c",
-          "    writer->stream->write_status = (int16_t)behind;\n", "", "write"),
+          "    writer->stream->write_status = (int16_t)later_status;\n", "", "write"),
     Fault("A short write counts one byte too many", "stream/writer.c",
           "        if (writer->sent < op->size)\n            break;",
           "        if (writer->sent + 1 < op->size && share > 0)\n"
-          "            count_out(writer, op, 1), writer->sent++;\n"
+          "            subtract_queued(writer, op, 1), writer->sent++;\n"
           "        if (writer->sent < op->size)\n            break;", "write"),
     Fault("A cancelled accept leaks its stream", "net/listener.c",
           "op->data && op->status != PIER_OK)\n",

@@ -145,7 +145,7 @@ DWORD pier__socket_configure(pier__port *port, pier__object *self, pier__control
     if (call->kind == PIER__GET_UNSENT)
         return WSAEOPNOTSUPP;
     if (call->kind == PIER__LISTEN)
-        call->value = hinted_backlog(call->value);
+        call->backlog = hinted_backlog(call->backlog);
     if (call->kind == PIER__SET_OPTION && call->option == PIER_TCP_KEEP_ALIVE) {
         self->keep_alive = (uint16_t)call->value;
         return pier__error_unless(set_keep_alive(self->socket, self->keep_alive));

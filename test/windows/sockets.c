@@ -91,6 +91,26 @@ TEST(a_refused_connect_on_loopback_sends_no_second_syn)
     assert_int_equal(connects_without_retries, count);
 }
 
+static int last_backlog;
+
+static int WSAAPI note_backlog(SOCKET socket, int backlog)
+{
+    last_backlog = backlog;
+    return listen(socket, backlog);
+}
+
+/* Windows caps a plain backlog at 200. SOMAXCONN_HINT negates a larger one. */
+TEST(a_backlog_above_200_is_passed_as_a_hint)
+{
+    WRAP_IMPORT(listen, note_backlog);
+    listen_on("127.0.0.1", PIER_OPTS(pier_tcp_opts, .backlog = 200));
+    assert_int_equal(last_backlog, 200);
+    listen_on("127.0.0.1", PIER_OPTS(pier_tcp_opts, .backlog = 201));
+    assert_int_equal(last_backlog, -201);
+    listen_on("127.0.0.1", NULL);
+    assert_int_equal(last_backlog, -65535);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -98,6 +118,7 @@ int main(void)
         FOREIGN_CASE(an_adopted_socket_without_a_send_buffer_gets_one),
         CASE(a_socket_that_other_code_has_told_to_linger_is_still_closed),
         CASE(a_refused_connect_on_loopback_sends_no_second_syn),
+        CASE(a_backlog_above_200_is_passed_as_a_hint),
     };
     return cmocka_run_group_tests(tests, warm_up_network, NULL);
 }
