@@ -199,6 +199,12 @@ static inline pier__link *pier__link_of_request(pier__request *request)
     return (pier__link *)request->scratch;
 }
 
+/* The reverse of pier__link_of_request(). Returns NULL for NULL. */
+static inline pier__request *pier__request_of_link(pier__link *link)
+{
+    return link ? PIER__CONTAINER_OF(link, pier__request, scratch) : NULL;
+}
+
 static inline void pier__request_set_status(pier__request *request, pier_status status,
                                             int32_t os_error)
 {

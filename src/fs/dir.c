@@ -112,47 +112,34 @@ static const pier__queued_handle_type dir_type = {sizeof(pier_dir),
 
 pier_status pier_dir_close(pier_dir *dir, pier_cb *cb, void *user)
 {
-    return pier__queued_handle_close(dir, cb, user);
+    return pier__handle_close(dir, cb, user);
 }
-
-typedef struct open_op {
-    pier__work_op base;
-    pier_dir *dir;
-} open_op;
 
 static pier_status run_open(pier__work *work)
 {
-    open_op *self = PIER__CONTAINER_OF(work, open_op, base.work);
-    return pier__directory_open(&work->caller, (pier__path_at){self->base.path, true},
-                                &self->dir->directory);
-}
-
-static pier_status after_open(pier__work_op *base, pier_status status)
-{
-    open_op *self = PIER__CONTAINER_OF(base, open_op, base);
-    self->dir = pier__queued_handle_open_or_free(&self->dir->base, status);
-    return status;
+    pier__work_op *self = PIER__CONTAINER_OF(work, pier__work_op, work);
+    pier_dir *dir = self->handle;
+    return pier__directory_open(&work->caller, (pier__path_at){self->path, true}, &dir->directory);
 }
 
 static void fill_open_result(const pier__op *op, pier_result *result)
 {
-    result->dir = ((const open_op *)op->data)->dir;
+    result->dir = ((const pier__work_op *)op->data)->handle;
 }
 
 static const pier__work_op_type open_type = {
-    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(open_op)},
+    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(pier__work_op)},
     .run = run_open,
-    .after_work = after_open,
 };
 
 pier_op pier_dir_open(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    open_op *self;
-    pier_status status = path && cb
-                             ? pier__work_op_new(loop, &open_type, path, NULL, cb, user, &self)
-                             : PIER_INVALID;
+    if (!path || !cb)
+        return PIER_INVALID;
+    pier__work_op *self;
+    pier_status status = pier__work_op_new(loop, &open_type, path, NULL, cb, user, &self);
     if (status != PIER_OK)
         return status;
-    status = pier__queued_handle_new(loop, &dir_type, &self->dir);
-    return pier__work_op_start_or_refuse(&self->base, status);
+    status = pier__queued_handle_new(loop, &dir_type, &self->handle);
+    return pier__work_op_start_or_refuse(self, status);
 }

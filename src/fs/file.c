@@ -4,7 +4,7 @@
 #include "base/opts.h"
 #include "base/path.h"
 #include "loop/fork.h"
-#include "loop/op.h"
+#include "loop/work_op.h"
 
 #include <pier/native.h>
 
@@ -35,17 +35,13 @@ static void release_file(pier__handle *handle)
     pier__work_submit(handle->loop, &file->closing);
 }
 
-static void free_file(pier__handle *handle)
-{
-    pier__pooled_free(pier__file_of(handle));
-}
-
 static void close_after_fork(pier__handle *handle)
 {
     pier__endpoint_close_after_fork(handle->loop, &pier__file_of(handle)->endpoint);
 }
 
-static const pier__handle_type file_type = {NULL, release_file, free_file, close_after_fork};
+static const pier__handle_type file_type = {NULL, release_file, pier__handle_free_pooled,
+                                            close_after_fork};
 
 pier_file *pier__file_new(pier_loop *loop, uint32_t flags)
 {
@@ -55,19 +51,9 @@ pier_file *pier__file_new(pier_loop *loop, uint32_t flags)
     return file;
 }
 
-pier_file *pier__file_open_or_free(pier_file *file, pier_status status)
-{
-    if (status != PIER_OK) {
-        pier__pooled_free(file);
-        return NULL;
-    }
-    pier__handle_open(&file->handle);
-    return file;
-}
-
 pier_status pier_file_close(pier_file *file, pier_cb *cb, void *user)
 {
-    return pier__handle_close(file ? &file->handle : NULL, cb, user);
+    return pier__handle_close(file, cb, user);
 }
 
 pier_native pier_file_native(const pier_file *file)
@@ -85,44 +71,29 @@ pier_native pier__file_take_native(pier_file *file)
     return native;
 }
 
+/* The work operation's `other` path is the `beneath` directory. */
 typedef struct open_op {
-    pier__work work;
+    pier__work_op base;
     pier__open_args arguments;
-    pier__op *op;
-    /* Allocated before the open, so that lack of memory cannot lose an open file. */
-    pier_file *file;
-    char text[]; /* the path, followed by the `beneath` directory */
 } open_op;
 
-static void finish_open(open_op *self, pier_status status, int32_t os_error)
+static pier_status after_open(pier__work_op *base, pier_status status)
 {
-    pier_loop *loop = self->file->handle.loop;
-    self->file = pier__file_open_or_free(self->file, status);
-    pier__op_complete(loop, self->op, status, os_error);
-}
-
-static void on_opened(pier__request *request)
-{
-    open_op *self = PIER__CONTAINER_OF(request, open_op, work.call.request);
-    self->file->is_stream = self->arguments.is_stream;
-    finish_open(self, request->status, request->os_error);
-}
-
-static void interrupt_open(pier_loop *loop, pier__op *op)
-{
-    open_op *self = op->data;
-    pier__work_cancel(loop, &self->work);
+    ((pier_file *)base->handle)->is_stream = ((open_op *)base)->arguments.is_stream;
+    return status;
 }
 
 static void fill_open_result(const pier__op *op, pier_result *result)
 {
     open_op *self = op->data;
-    result->file = self->file;
-    result->stat = self->file ? &self->arguments.stat : NULL;
+    result->file = self->base.handle;
+    result->stat = result->file ? &self->arguments.stat : NULL;
 }
 
-static const pier__op_type open_type = {interrupt_open, fill_open_result,
-                                        .state_size = sizeof(open_op)};
+static const pier__work_op_type open_type = {
+    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(open_op)},
+    .after_work = after_open,
+};
 
 /* Normalises, in place, a path that must stay beneath a directory. It removes "." and repeated
  * separators, and keeps a trailing "/". An absolute path, or a path that contains "..", fails with
@@ -174,59 +145,36 @@ static bool names_directory(const pier__fs_calls *fs, const char *path)
     return !is_bare_root && !pier__path_ends_in_name(&fs->syntax, path);
 }
 
-static void begin_open(pier_loop *loop, open_op *self)
-{
-    pier_status status = self->arguments.beneath ? normalise_confined_path(self->text) : PIER_OK;
-    if (status != PIER_OK) {
-        finish_open(self, status, 0);
-        return;
-    }
-    /* Such a path names either a directory or nothing, so the open must not create a file. */
-    if (names_directory(loop->system->fs, self->text))
-        self->arguments.flags = PIER_FILE_READ;
-    pier__work_init(&self->work, &self->file->endpoint, on_opened);
-    self->work.call.request.kind = PIER__FILE_OPEN;
-    self->work.call.request.data = &self->arguments;
-    pier__work_submit(loop, &self->work);
-}
-
 static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, bool allows_streams,
                           const pier_file_opts *opts, pier_cb *cb, void *user)
 {
     pier_file_opts chosen;
-    pier_status status =
-        loop && path && cb ? pier__opts_read(&chosen, sizeof chosen, opts) : PIER_INVALID;
+    pier_status status = path && cb ? pier__opts_read(&chosen, sizeof chosen, opts) : PIER_INVALID;
     if (status == PIER_OK)
         status = chosen.mode > PIER__MAX_MODE ? PIER_INVALID : pier__file_check_flags(flags);
+    open_op *self;
+    if (status == PIER_OK)
+        status = pier__work_op_new(loop, &open_type, path, chosen.beneath, cb, user, &self);
     if (status != PIER_OK)
         return status;
-    size_t path_size = pier__path_size(path);
-    size_t beneath_size = pier__path_size(chosen.beneath ? chosen.beneath : "");
-    if (!path_size || !beneath_size)
-        return PIER_LIMIT;
+    pier_file *file = self->base.handle = pier__file_new(loop, flags);
+    if (!file)
+        return pier__op_refuse(loop, self->base.op, PIER_NO_MEMORY);
+    status = chosen.beneath ? normalise_confined_path(self->base.path) : PIER_OK;
+    if (status != PIER_OK)
+        return pier__work_op_complete(&self->base, status, 0);
 
-    pier_file *file = pier__file_new(loop, flags);
-    pier__op *op;
-    status = file ? pier__op_create(loop, NULL, &open_type, path_size + beneath_size, cb, user, &op)
-                  : PIER_NO_MEMORY;
-    if (status != PIER_OK) {
-        pier__pooled_free(file);
-        return status;
-    }
-
-    open_op *self = op->data;
-    self->op = op;
-    self->file = file;
+    /* Such a path names either a directory or nothing, so the open must not create a file. */
+    if (names_directory(loop->system->fs, self->base.path))
+        flags = PIER_FILE_READ;
     self->arguments = (pier__open_args){
-        .path = memcpy(self->text, path, path_size),
-        .beneath =
-            chosen.beneath ? memcpy(self->text + path_size, chosen.beneath, beneath_size) : NULL,
+        .path = self->base.path,
+        .beneath = self->base.other,
         .flags = flags & ~(uint32_t)PIER_FILE_UNCHANGING, /* the OS has no such flag */
         .mode = chosen.mode ? chosen.mode : PIER__DEFAULT_MODE,
         .allows_streams = allows_streams && !chosen.beneath,
     };
-    begin_open(loop, self);
-    return pier__op_id(op);
+    return pier__work_op_submit(&self->base, &file->endpoint, PIER__FILE_OPEN, &self->arguments);
 }
 
 pier_op pier_file_open(pier_loop *loop, const char *path, uint32_t flags,

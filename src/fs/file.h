@@ -28,10 +28,6 @@ pier_status pier__file_check_flags(uint32_t flags);
 /* Allocates a file that is not open yet. Returns NULL if there is no memory. */
 pier_file *pier__file_new(pier_loop *loop, uint32_t flags);
 
-/* If `status` is PIER_OK, opens the file's handle and returns the file. Otherwise frees the file
- * and returns NULL. */
-pier_file *pier__file_open_or_free(pier_file *file, pier_status status);
-
 /* Like pier_file_open() for reading, but also opens a pipe or a device. In that case the file has
  * `is_stream` set, and may only be passed to pier__file_take_native(). If `opts->beneath` is set,
  * only files are opened, so that an untrusted path cannot make the open block. */

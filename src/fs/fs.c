@@ -23,14 +23,6 @@ static pier_status run(pier__work *work)
     return status;
 }
 
-static pier_status after_work(pier__work_op *base, pier_status status)
-{
-    pier__fs_call *call = PIER__CONTAINER_OF(base, pier__fs_call, base);
-    if (call->file)
-        call->file = pier__file_open_or_free(call->file, status);
-    return status;
-}
-
 static void fill_result(const pier__op *op, pier_result *result)
 {
     const pier__fs_call *call = op->data;
@@ -40,7 +32,7 @@ static void fill_result(const pier__op *op, pier_result *result)
     result->volume = call->volume;
     result->text = call->text;
     result->bytes = call->bytes;
-    result->file = call->file;
+    result->file = call->base.handle;
 }
 
 static void release(pier__op *op)
@@ -52,7 +44,6 @@ static void release(pier__op *op)
 static const pier__work_op_type call_type = {
     .op = {pier__work_op_interrupt, fill_result, release, sizeof(pier__fs_call)},
     .run = run,
-    .after_work = after_work,
 };
 
 pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *path,
@@ -62,16 +53,16 @@ pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *p
     pier_status status =
         path ? pier__work_op_new(loop, &call_type, path, other, cb, user, &copy) : PIER_INVALID;
     if (status != PIER_OK) {
-        pier__pooled_free(call->file);
+        pier__pooled_free(call->base.handle);
         return status;
     }
     copy->base.lane = call->base.lane;
+    copy->base.handle = call->base.handle;
     copy->function = call->function;
     copy->retries = call->retries;
     copy->flags = call->flags;
     copy->attributes = call->attributes;
     copy->data = call->data;
-    copy->file = call->file;
     return pier__work_op_start(&copy->base);
 }
 

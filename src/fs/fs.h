@@ -24,7 +24,6 @@ struct pier__fs_call {
     const pier_volume *volume;
     char *text; /* from malloc; freed after the callback */
     uint64_t bytes;
-    pier_file *file; /* allocated before the start, and opened by `function` */
     union {
         pier_stat stat;
         pier_volume volume;
@@ -33,7 +32,7 @@ struct pier__fs_call {
 
 /* Starts an operation on `path` and, unless it is NULL, on `other`. `call` is a template, from
  * which this copies `function`, `base.lane`, `retries` and the arguments. This takes ownership of
- * `call->file`, even if the operation is refused. */
+ * `call->base.handle`, even if the operation is refused. */
 pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *path,
                        const char *other, pier_cb *cb, void *user);
 

@@ -47,9 +47,9 @@ static pier_status make_temporary(pier__caller *caller, pier__fs_call *call)
                                               PIER__RANDOM_CHARACTERS, &call->text);
     if (status != PIER_OK)
         return status;
-    return call->file
-               ? pier__fs_create_temp(caller, call->text, PRIVATE_FILE, &call->file->endpoint)
-               : pier__fs(caller)->mkdir(caller, call->text, PRIVATE_DIRECTORY);
+    pier_file *file = call->base.handle;
+    return file ? pier__fs_create_temp(caller, call->text, PRIVATE_FILE, &file->endpoint)
+                : pier__fs(caller)->mkdir(caller, call->text, PRIVATE_DIRECTORY);
 }
 
 static pier_op start_temporary(pier_loop *loop, bool is_file, const char *directory,
@@ -64,8 +64,8 @@ static pier_op start_temporary(pier_loop *loop, bool is_file, const char *direct
     pier_op id = directory ? PIER_OK : loop->system->fs->temp_root(&caller, &root);
     pier__fs_call call = {.function = make_temporary};
     if (id == PIER_OK && is_file) {
-        call.file = pier__file_new(loop, PIER_FILE_READ | PIER_FILE_WRITE);
-        id = call.file ? PIER_OK : PIER_NO_MEMORY;
+        call.base.handle = pier__file_new(loop, PIER_FILE_READ | PIER_FILE_WRITE);
+        id = call.base.handle ? PIER_OK : PIER_NO_MEMORY;
     }
     if (id == PIER_OK)
         id = pier__fs_start(loop, &call, directory ? directory : root, prefix ? prefix : "", cb,

@@ -11,6 +11,15 @@ void pier__handle_open(pier__handle *handle)
     handle->loop->handle_count++;
 }
 
+void *pier__handle_open_or_free(void *handle, pier_status status)
+{
+    if (handle && status == PIER_OK)
+        pier__handle_open(handle);
+    else if (handle)
+        pier__handle_type_of(handle)->free(handle);
+    return status == PIER_OK ? handle : NULL;
+}
+
 void pier__handle_unregister(pier__handle *handle)
 {
     pier__list_remove(&handle->loop->open_handles, &handle->link);
@@ -44,7 +53,7 @@ pier_status pier__handle_close_when_idle(pier__handle *handle, pier_cb *cb, void
     return PIER_OK;
 }
 
-pier_status pier__handle_close(pier__handle *handle, pier_cb *cb, void *user)
+pier_status pier__handle_close(void *handle, pier_cb *cb, void *user)
 {
     if (!handle)
         return PIER_INVALID;
@@ -73,4 +82,9 @@ void pier__handle_finish_close(pier__handle *handle)
     loop->completed++;
     if (cb)
         cb(user, &(pier_result){.loop = loop});
+}
+
+void pier__handle_free_pooled(pier__handle *handle)
+{
+    pier__pooled_free(handle);
 }

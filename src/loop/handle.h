@@ -41,6 +41,7 @@ typedef struct pier__handle_extension {
     const pier__handle_type *type;
 } pier__handle_extension;
 
+/* The first member of every public handle. A parameter `void *handle` points to any of them. */
 struct pier__handle {
     union {
         const pier__handle_type *type;     /* if `is_extended` is false */
@@ -77,6 +78,10 @@ static inline const pier__handle_type *pier__handle_type_of(const pier__handle *
  * handle. If the handle is still open when the loop is freed, the loop closes it. */
 void pier__handle_open(pier__handle *handle);
 
+/* Takes a new handle, which may be NULL. If `status` is PIER_OK, opens the handle and returns it.
+ * Otherwise frees the handle without closing anything, and returns NULL. */
+void *pier__handle_open_or_free(void *handle, pier_status status);
+
 /* Reverses pier__handle_open(), without closing or freeing the handle. The handle must have no
  * operations. */
 void pier__handle_unregister(pier__handle *handle);
@@ -90,7 +95,7 @@ pier_status pier__handle_close_when_idle(pier__handle *handle, pier_cb *cb, void
 
 /* Starts to close a handle as pier__handle_close_when_idle() does, and also aborts its pending
  * operations. Returns PIER_INVALID if `handle` is NULL. */
-pier_status pier__handle_close(pier__handle *handle, pier_cb *cb, void *user);
+pier_status pier__handle_close(void *handle, pier_cb *cb, void *user);
 
 /* Replaces a close in the child of a fork(). It calls the type's `close_after_fork`, unregisters
  * the handle and marks it as closing. The handle is not freed, and no callback runs. */
@@ -101,6 +106,9 @@ void pier__handle_abort(pier__handle *handle);
 /* Frees a closing handle, and then runs its close callback. Because it runs a callback, call it
  * only from a request's `on_complete`, and never directly from the type's `close`. */
 void pier__handle_finish_close(pier__handle *handle);
+
+/* The `free` function for a handle that is in pooled memory. */
+void pier__handle_free_pooled(pier__handle *handle);
 
 /* Returns the status with which a closing or internal handle refuses an operation or a close. */
 static inline pier_status pier__handle_refusal(const pier__handle *handle)

@@ -121,9 +121,11 @@ static inline bool pier__loop_is_inherited(const pier_loop *loop)
 }
 
 /* Returns PIER_OK if the loop accepts new operations and handles. Returns PIER_CLOSED if the loop
- * is being freed, and PIER_FORKED if the loop is inherited. */
+ * is being freed, PIER_FORKED if the loop is inherited, and PIER_INVALID if `loop` is NULL. */
 static inline pier_status pier__loop_check(const pier_loop *loop)
 {
+    if (!loop)
+        return PIER_INVALID;
     if (loop->run.state < PIER__LOOP_FREEING)
         return PIER_OK;
     return pier__loop_is_inherited(loop) ? PIER_FORKED : PIER_CLOSED;

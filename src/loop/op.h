@@ -106,7 +106,7 @@ pier_status pier__op_create(pier_loop *loop, pier__handle *handle, const pier__o
 static inline pier_status pier__op_new(pier_loop *loop, const pier__op_type *type, pier_cb *cb,
                                        void *user, pier__op **op)
 {
-    return loop ? pier__op_create(loop, NULL, type, 0, cb, user, op) : PIER_INVALID;
+    return pier__op_create(loop, NULL, type, 0, cb, user, op);
 }
 
 /* Calls pier__op_create() for an operation on `handle`, which must not be NULL. */

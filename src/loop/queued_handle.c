@@ -43,7 +43,7 @@ static void close_handle(pier__handle *handle)
     pier__queued_handle *base = base_of(handle);
     if (base->type->drop_input)
         base->type->drop_input(base);
-    pier__control_run(handle->loop, &base->large.endpoint, &(pier__control){.kind = PIER__DETACH});
+    pier__control_do(handle->loop, &base->large.endpoint, PIER__DETACH);
     if (base->type->dispose_blocks) {
         pier__work_run(handle->loop, &base->work, PIER__FILE_LANE, dispose, on_disposed);
         return;
@@ -57,11 +57,6 @@ static void close_handle(pier__handle *handle)
     pier__request_complete(handle->loop, request);
 }
 
-static void free_handle(pier__handle *handle)
-{
-    pier__pooled_free(base_of(handle));
-}
-
 static void close_after_fork(pier__handle *handle)
 {
     const pier__queued_handle *base = base_of(handle);
@@ -69,7 +64,7 @@ static void close_after_fork(pier__handle *handle)
         pier__endpoint_close_after_fork(handle->loop, &base->large.endpoint);
 }
 
-static const pier__handle_type handle_type = {abort_handle, close_handle, free_handle,
+static const pier__handle_type handle_type = {abort_handle, close_handle, pier__handle_free_pooled,
                                               close_after_fork};
 
 pier_status pier__queued_handle_new(pier_loop *loop, const pier__queued_handle_type *type,
@@ -87,16 +82,6 @@ pier_status pier__queued_handle_new(pier_loop *loop, const pier__queued_handle_t
     created->queue.type = &type->queue;
     memcpy(base, &memory, sizeof memory);
     return PIER_OK;
-}
-
-void *pier__queued_handle_open_or_free(pier__queued_handle *base, pier_status status)
-{
-    if (status != PIER_OK) {
-        pier__pooled_free(base);
-        return NULL;
-    }
-    pier__handle_open(&base->handle);
-    return base;
 }
 
 pier_op pier__queued_handle_start(void *base, const pier__op_type *type, pier_cb *cb, void *user)
@@ -140,11 +125,5 @@ void pier__queued_handle_cancel(pier__op_queue *queue)
 
 void pier__queued_handle_discard(pier__queued_handle *base)
 {
-    pier__control_run(base->handle.loop, &base->large.endpoint,
-                      &(pier__control){.kind = PIER__DISCARD});
-}
-
-pier_status pier__queued_handle_close(void *base, pier_cb *cb, void *user)
-{
-    return pier__handle_close(base ? &((pier__queued_handle *)base)->handle : NULL, cb, user);
+    pier__control_do(base->handle.loop, &base->large.endpoint, PIER__DISCARD);
 }

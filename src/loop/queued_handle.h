@@ -42,15 +42,11 @@ struct pier__queued_handle {
 /* Allocates a zeroed handle of `type->size` bytes, and initialises its base. Here `base` is the
  * address of a pointer, which receives the new handle.
  *
- * The handle is not open yet. The caller passes it to pier__queued_handle_open_or_free(), or frees
+ * The handle is not open yet. The caller passes it to pier__handle_open_or_free(), or frees
  * it with pier__pooled_free(). Fails with PIER_NO_MEMORY, or with the status of
  * pier__loop_check(). */
 pier_status pier__queued_handle_new(pier_loop *loop, const pier__queued_handle_type *type,
                                     void *base);
-
-/* If `status` is PIER_OK, opens a new handle and returns it. Otherwise frees the handle without
- * calling `dispose`, and returns NULL. */
-void *pier__queued_handle_open_or_free(pier__queued_handle *base, pier_status status);
 
 /* A whole start function: creates an operation, zeroes its state, adds it to the handle's queue,
  * and returns its id. Returns PIER_INVALID if `base` or `cb` is NULL, and can fail as
@@ -74,9 +70,6 @@ void pier__queued_handle_cancel(pier__op_queue *queue);
 
 /* A `dispose` function for a handle whose endpoint is a socket. It closes the socket. */
 void pier__queued_handle_discard(pier__queued_handle *base);
-
-/* Calls pier__handle_close(). Returns PIER_INVALID if `base` is NULL. */
-pier_status pier__queued_handle_close(void *base, pier_cb *cb, void *user);
 
 /* The first check of a public function that is not a start function. Returns PIER_INVALID if `base`
  * is NULL or the arguments are not valid, PIER_FORKED if the loop is inherited, PIER_CLOSED if the

@@ -117,7 +117,7 @@ static bool collect_list(const pier_loop *loop, pier__list requests)
 {
     bool any = !pier__list_empty(&requests);
     for (pier__link *link; (link = pier__list_pop(&requests));)
-        call_on_complete(loop, PIER__CONTAINER_OF(link, pier__request, scratch));
+        call_on_complete(loop, pier__request_of_link(link));
     return any;
 }
 

@@ -58,6 +58,13 @@ bool pier__requests_collect(pier_loop *loop);
  * saves the OS's error code for pier_loop_os_error(). */
 pier_status pier__control_run(pier_loop *loop, pier__endpoint *endpoint, pier__control *call);
 
+/* Calls pier__control_run() for a control that has no arguments and no results. */
+static inline pier_status pier__control_do(pier_loop *loop, pier__endpoint *endpoint,
+                                           pier__control_kind kind)
+{
+    return pier__control_run(loop, endpoint, &(pier__control){.kind = kind});
+}
+
 /* Returns `status`, which is the result of a system.h call on the loop's thread. If `status` is a
  * failure, saves the OS's error code from `caller` for pier_loop_os_error(). */
 pier_status pier__save_os_error(pier_loop *loop, const pier__caller *caller, pier_status status);

@@ -45,6 +45,13 @@ pier_status pier__work_op_new(pier_loop *loop, const pier__work_op_type *type, c
     return PIER_OK;
 }
 
+pier_op pier__work_op_complete(pier__work_op *self, pier_status status, int32_t os_error)
+{
+    self->handle = pier__handle_open_or_free(self->handle, status);
+    pier__op_complete(self->loop, self->op, status, os_error);
+    return pier__op_id(self->op);
+}
+
 static void on_complete(pier__request *request)
 {
     pier__work_op *self = PIER__CONTAINER_OF(request, pier__work_op, work.call.request);
@@ -52,12 +59,22 @@ static void on_complete(pier__request *request)
     if (self->type->after_work)
         status = self->type->after_work(self, status);
     if (status != PIER__AGAIN)
-        pier__op_complete(self->loop, self->op, status, request->os_error);
+        pier__work_op_complete(self, status, request->os_error);
 }
 
 pier_op pier__work_op_start(pier__work_op *self)
 {
     pier__work_run(self->loop, &self->work, self->lane, self->type->run, on_complete);
+    return pier__op_id(self->op);
+}
+
+pier_op pier__work_op_submit(pier__work_op *self, pier__endpoint *endpoint, pier__request_kind kind,
+                             void *data)
+{
+    pier__work_init(&self->work, endpoint, on_complete);
+    self->work.call.request.kind = (uint8_t)kind;
+    self->work.call.request.data = data;
+    pier__work_submit(self->loop, &self->work);
     return pier__op_id(self->op);
 }
 

@@ -10,7 +10,7 @@ typedef struct pier__work_op pier__work_op;
 
 typedef struct pier__work_op_type {
     pier__op_type op; /* its `interrupt` must be, or must call, pier__work_op_interrupt() */
-    /* Runs on a pool thread. See pier__work_run(). */
+    /* Runs on a pool thread. See pier__work_run(). It is NULL if the back end performs the work. */
     pier__work_fn *run;
     /* Optional: runs on the loop's thread when the work has completed with `status`, even if `run`
      * was never called. Returns the status with which the operation completes, or PIER__AGAIN to
@@ -34,6 +34,10 @@ struct pier__work_op {
     pier__op *op;
     char *path, *other; /* copies of the operation's one or two paths, or NULL */
     pier__lane lane;    /* the type's lane, unless the start function changes it */
+    /* The handle that the operation creates, or NULL. The start function allocates it, so that lack
+     * of memory cannot lose what the work has opened. If the operation succeeds, the handle is
+     * opened. Otherwise the handle is freed, and this becomes NULL. */
+    void *handle;
 };
 
 /* Creates a work operation. `state` is the address of a pointer, which receives the operation's
@@ -48,6 +52,13 @@ pier_status pier__work_op_new(pier_loop *loop, const pier__work_op_type *type, c
 
 /* Submits the operation's work, and returns the operation's id. */
 pier_op pier__work_op_start(pier__work_op *self);
+
+/* Starts an operation whose type has no `run`, with a request that the back end performs. */
+pier_op pier__work_op_submit(pier__work_op *self, pier__endpoint *endpoint, pier__request_kind kind,
+                             void *data);
+
+/* Completes an operation whose work is not in flight, and returns the operation's id. */
+pier_op pier__work_op_complete(pier__work_op *self, pier_status status, int32_t os_error);
 
 /* If `status` is PIER_OK, starts the operation and returns its id. Otherwise refuses the operation
  * and returns `status`. */

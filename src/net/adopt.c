@@ -25,7 +25,7 @@ pier_status pier_adopt_stream(pier_loop *loop, pier_native native, pier_stream *
     pier_status status = pier__stream_adopt(loop, native, stream);
     if (status == PIER_OK && (*stream)->handle.kind == PIER__KIND_TCP)
         status = pier__tcp_apply_defaults(loop, &(*stream)->endpoint);
-    *stream = pier__stream_open_or_free(*stream, status);
+    *stream = pier__handle_open_or_free(*stream, status);
     return status;
 }
 
@@ -45,7 +45,7 @@ pier_status pier_adopt_listener(pier_loop *loop, pier_native native, pier_listen
         return status;
     (*listener)->is_adopted_tcp = info.kind == PIER__KIND_TCP_LISTENER;
     status = adopt(loop, &(*listener)->base.large.endpoint, native, info);
-    *listener = pier__queued_handle_open_or_free(&(*listener)->base, status);
+    *listener = pier__handle_open_or_free(*listener, status);
     return status;
 }
 
@@ -64,7 +64,7 @@ pier_status pier_adopt_udp(pier_loop *loop, pier_native native, pier_udp **udp)
     (*udp)->may_get_gro_packets = true;
     if (status == PIER_OK)
         status = pier__udp_query_addresses(*udp);
-    *udp = pier__queued_handle_open_or_free(&(*udp)->base, status);
+    *udp = pier__handle_open_or_free(*udp, status);
     return status;
 }
 
@@ -87,7 +87,7 @@ pier_status pier_adopt_file(pier_loop *loop, pier_native native, uint32_t flags,
     if (!made)
         return PIER_NO_MEMORY;
     status = adopt(loop, &made->endpoint, native, info);
-    *file = pier__file_open_or_free(made, status);
+    *file = pier__handle_open_or_free(made, status);
     return status;
 }
 

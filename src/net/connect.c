@@ -27,8 +27,7 @@ static void on_complete(pier__request *request)
         pier__op_complete(stream->handle.loop, self->op, PIER_OK, 0);
         return;
     }
-    pier__control_run(stream->handle.loop, &stream->endpoint,
-                      &(pier__control){.kind = PIER__DISCARD});
+    pier__control_do(stream->handle.loop, &stream->endpoint, PIER__DISCARD);
     fail(self, request->status, request->os_error);
 }
 

@@ -48,7 +48,7 @@ static void attempt(pier__op_queue *queue, pier__op *first)
     pier_loop *loop = stream->handle.loop;
     if (listener->unclaimed) {
         pier__stream_free(stream);
-        first->data = pier__stream_open_or_free(listener->unclaimed, PIER_OK);
+        first->data = pier__handle_open_or_free(listener->unclaimed, PIER_OK);
         listener->unclaimed = NULL;
         pier__op_queue_end_attempt(queue, PIER_OK, 0);
         return;
@@ -116,7 +116,7 @@ static void drop_unclaimed(pier__queued_handle *base)
 {
     pier_stream *stream = PIER__CONTAINER_OF(base, pier_listener, base)->unclaimed;
     if (stream)
-        pier_reset(pier__stream_open_or_free(stream, PIER_OK), NULL, NULL);
+        pier_reset(pier__handle_open_or_free(stream, PIER_OK), NULL, NULL);
 }
 
 static const pier__queued_handle_type tcp_type = {sizeof(pier_listener),
@@ -166,13 +166,13 @@ pier_status pier_listen(pier_loop *loop, const char *host, uint16_t port, const 
 
     pier__queued_handle *made = &(*listener)->base;
     status = pier__listen_tcp(loop, &made->large.endpoint, &addr, &chosen);
-    *listener = pier__queued_handle_open_or_free(made, status);
+    *listener = pier__handle_open_or_free(made, status);
     return status;
 }
 
 pier_status pier_listener_close(pier_listener *listener, pier_cb *cb, void *user)
 {
-    return pier__queued_handle_close(listener, cb, user);
+    return pier__handle_close(listener, cb, user);
 }
 
 pier_status pier_listener_addr(pier_listener *listener, pier_addr *addr)

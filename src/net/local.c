@@ -15,48 +15,31 @@
 typedef struct local_op {
     pier__work_op base;
     uint32_t flags;
-    pier_listener *listener;
-    pier_stream *stream;
+    pier__handle_kind kind;
     pier__timer timer;
     pier_time pause;
 } local_op;
 
-static local_op *local_of(pier__work *work)
-{
-    return PIER__CONTAINER_OF(work, local_op, base.work);
-}
-
 static void fill_result(const pier__op *op, pier_result *result)
 {
     const local_op *self = op->data;
-    result->listener = self->listener;
-    result->stream = self->stream;
+    result->listener = self->kind == PIER__KIND_LOCAL_LISTENER ? self->base.handle : NULL;
+    result->stream = self->kind == PIER__KIND_LOCAL ? self->base.handle : NULL;
 }
 
-static pier_status run_listen(pier__work *work)
+static pier_status run(pier__work *work)
 {
-    local_op *self = local_of(work);
-    if (!*self->base.path)
+    local_op *self = PIER__CONTAINER_OF(work, local_op, base.work);
+    const pier__local_calls *calls = pier__system_of(&work->caller)->local;
+    const char *name = self->base.path;
+    if (!*name)
         return PIER_BAD_NAME;
-    return pier__system_of(&work->caller)
-        ->local->listen(&work->caller, &self->listener->base.large, self->base.path, self->flags);
-}
-
-static pier_status after_listen(pier__work_op *base, pier_status status)
-{
-    local_op *self = local_of(&base->work);
-    self->listener = pier__queued_handle_open_or_free(&self->listener->base, status);
-    return status;
-}
-
-static pier_status run_connect(pier__work *work)
-{
-    local_op *self = local_of(work);
-    if (!*self->base.path)
-        return PIER_BAD_NAME;
-    pier_status status =
-        pier__system_of(&work->caller)
-            ->local->connect(&work->caller, &self->stream->endpoint, self->base.path, self->flags);
+    if (self->kind == PIER__KIND_LOCAL_LISTENER) {
+        pier_listener *listener = self->base.handle;
+        return calls->listen(&work->caller, &listener->base.large, name, self->flags);
+    }
+    pier_stream *stream = self->base.handle;
+    pier_status status = calls->connect(&work->caller, &stream->endpoint, name, self->flags);
     /* Windows cannot distinguish a name that does not exist from a name that has no listener. */
     return status == PIER_NOT_FOUND ? PIER_REFUSED : status;
 }
@@ -66,43 +49,37 @@ static void on_pause_over(pier__timer *timer)
     pier__work_op_start(&PIER__CONTAINER_OF(timer, local_op, timer)->base);
 }
 
-static pier_status after_connect(pier__work_op *base, pier_status status)
+/* A connect ends with PIER__AGAIN while the listener's backlog is full. */
+static pier_status after_work(pier__work_op *base, pier_status status)
 {
-    local_op *self = local_of(&base->work);
-    if (status == PIER__AGAIN && pier__op_interrupted(base->op))
-        status = PIER_CANCELLED;
-    if (status == PIER__AGAIN) {
-        pier__timer_start(base->loop, &self->timer, self->pause);
-        self->pause *= self->pause < LONGEST_PAUSE ? 2 : 1;
-        return PIER__AGAIN;
-    }
-    self->stream = pier__stream_open_or_free(self->stream, status);
-    return status;
+    local_op *self = PIER__CONTAINER_OF(base, local_op, base);
+    if (status != PIER__AGAIN)
+        return status;
+    if (pier__op_interrupted(base->op))
+        return PIER_CANCELLED;
+    pier__timer_start(base->loop, &self->timer, self->pause);
+    self->pause *= self->pause < LONGEST_PAUSE ? 2 : 1;
+    return PIER__AGAIN;
 }
 
-static void interrupt_connect(pier_loop *loop, pier__op *op)
+static void interrupt(pier_loop *loop, pier__op *op)
 {
     local_op *self = op->data;
     if (pier__timer_is_set(&self->timer)) {
         pier__timer_stop(loop, &self->timer);
-        pier__op_complete(loop, op, after_connect(&self->base, PIER_CANCELLED), 0);
+        pier__work_op_complete(&self->base, PIER_CANCELLED, 0);
     } else {
         pier__work_op_interrupt(loop, op);
     }
 }
 
-static const pier__work_op_type listen_type = {
-    .op = {pier__work_op_interrupt, fill_result, .state_size = sizeof(local_op)},
-    .run = run_listen,
-    .after_work = after_listen,
-};
-static const pier__work_op_type connect_type = {
-    .op = {interrupt_connect, fill_result, .state_size = sizeof(local_op)},
-    .run = run_connect,
-    .after_work = after_connect,
+static const pier__work_op_type local_type = {
+    .op = {interrupt, fill_result, .state_size = sizeof(local_op)},
+    .run = run,
+    .after_work = after_work,
 };
 
-static pier_op start(pier_loop *loop, const pier__work_op_type *type, const char *name,
+static pier_op start(pier_loop *loop, pier__handle_kind kind, const char *name,
                      const pier_local_opts *opts, pier_cb *cb, void *user)
 {
     pier_local_opts chosen;
@@ -111,18 +88,20 @@ static pier_op start(pier_loop *loop, const pier__work_op_type *type, const char
         status = pier__check_flags(chosen.flags, PIER_LOCAL_PUBLIC | PIER_LOCAL_ABSTRACT);
     local_op *self;
     if (status == PIER_OK)
-        status = pier__work_op_new(loop, type, name, NULL, cb, user, &self);
+        status = pier__work_op_new(loop, &local_type, name, NULL, cb, user, &self);
     if (status != PIER_OK)
         return status;
 
     self->flags = chosen.flags;
     self->pause = FIRST_PAUSE;
     self->timer = pier__timer_for(on_pause_over);
-    if (type == &listen_type) {
-        status = pier__listener_new(loop, PIER__KIND_LOCAL_LISTENER, &self->listener);
-    } else {
-        self->stream = pier__stream_new(loop, PIER__KIND_LOCAL);
-        status = self->stream ? PIER_OK : PIER_NO_MEMORY;
+    self->kind = kind;
+    if (kind == PIER__KIND_LOCAL_LISTENER) {
+        pier_listener *listener = NULL;
+        status = pier__listener_new(loop, kind, &listener);
+        self->base.handle = listener;
+    } else if (!(self->base.handle = pier__stream_new(loop, kind))) {
+        status = PIER_NO_MEMORY;
     }
     return pier__work_op_start_or_refuse(&self->base, status);
 }
@@ -130,13 +109,13 @@ static pier_op start(pier_loop *loop, const pier__work_op_type *type, const char
 pier_op pier_local_listen(pier_loop *loop, const char *name, const pier_local_opts *opts,
                           pier_cb *cb, void *user)
 {
-    return start(loop, &listen_type, name, opts, cb, user);
+    return start(loop, PIER__KIND_LOCAL_LISTENER, name, opts, cb, user);
 }
 
 pier_op pier_local_connect(pier_loop *loop, const char *name, const pier_local_opts *opts,
                            pier_cb *cb, void *user)
 {
-    return start(loop, &connect_type, name, opts, cb, user);
+    return start(loop, PIER__KIND_LOCAL, name, opts, cb, user);
 }
 
 static pier_status make_pair(pier_loop *loop, pier__handle_kind kind, pier_stream **first,
@@ -157,8 +136,8 @@ static pier_status make_pair(pier_loop *loop, pier__handle_kind kind, pier_strea
         status = loop->system->local->pair(&caller,
                                            (pier__endpoint *[]){&one->endpoint, &other->endpoint},
                                            kind == PIER__KIND_LOCAL);
-    *first = pier__stream_open_or_free(one, status);
-    *second = pier__stream_open_or_free(other, status);
+    *first = pier__handle_open_or_free(one, status);
+    *second = pier__handle_open_or_free(other, status);
     return pier__save_os_error(loop, &caller, status);
 }
 

@@ -75,10 +75,8 @@ static pier_op start(pier_loop *loop, lookup_op *query, pier_cb *cb, void *user)
         return status;
     query->base = self->base;
     *self = *query;
-    if (!self->resolver.resolve && !self->resolver.reverse) {
-        pier__op_complete(loop, self->base.op, self->status, 0);
-        return pier__op_id(self->base.op);
-    }
+    if (!self->resolver.resolve && !self->resolver.reverse)
+        return pier__work_op_complete(&self->base, self->status, 0);
     PIER__PIN(self->resolver.resolve);
     PIER__PIN(self->resolver.reverse);
     return pier__work_op_start(&self->base);

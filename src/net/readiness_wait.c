@@ -22,7 +22,7 @@ static void on_complete(pier__request *request)
         pier__request_submit(self->loop, &self->large.endpoint, request);
         return;
     }
-    pier__control_run(self->loop, &self->large.endpoint, &(pier__control){.kind = PIER__DISCARD});
+    pier__control_do(self->loop, &self->large.endpoint, PIER__DISCARD);
     pier__op_complete(self->loop, self->op, status == PIER__AGAIN ? PIER_CANCELLED : status,
                       request->os_error);
 }

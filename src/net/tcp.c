@@ -90,7 +90,7 @@ pier_status pier__tcp_open(pier_loop *loop, pier__endpoint *endpoint, const pier
         status = pier__control_run(loop, endpoint, &call);
     }
     if (status != PIER_OK)
-        pier__control_run(loop, endpoint, &(pier__control){.kind = PIER__DISCARD});
+        pier__control_do(loop, endpoint, PIER__DISCARD);
     return status;
 }
 
@@ -100,7 +100,7 @@ pier_status pier__tcp_apply_defaults(pier_loop *loop, pier__endpoint *endpoint)
 {
     pier_status status = set_option(loop, endpoint, PIER_TCP_NO_DELAY, 1);
     if (!pier__is_shortage(status))
-        status = pier__control_run(loop, endpoint, &(pier__control){.kind = PIER__RESET_OPTIONS});
+        status = pier__control_do(loop, endpoint, PIER__RESET_OPTIONS);
     return pier__is_shortage(status) ? status : PIER_OK;
 }
 

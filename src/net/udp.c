@@ -40,7 +40,7 @@ pier_status pier_udp_open(pier_loop *loop, const char *host, uint16_t port,
     if (status != PIER_OK)
         return status;
     status = open_socket(*udp, &addr, chosen.flags);
-    *udp = pier__queued_handle_open_or_free(&(*udp)->base, status);
+    *udp = pier__handle_open_or_free(*udp, status);
     return status;
 }
 
@@ -67,7 +67,7 @@ pier_status pier__udp_query_addresses(pier_udp *udp)
 
 pier_status pier_udp_close(pier_udp *udp, pier_cb *cb, void *user)
 {
-    return pier__queued_handle_close(udp, cb, user);
+    return pier__handle_close(udp, cb, user);
 }
 
 /* Connects to the previous peer again after a connect has failed. The OS disconnects from the old

@@ -128,5 +128,5 @@ int64_t pier_process_id(const pier_process *process)
 
 pier_status pier_process_close(pier_process *process, pier_cb *cb, void *user)
 {
-    return pier__queued_handle_close(process, cb, user);
+    return pier__handle_close(process, cb, user);
 }

@@ -66,11 +66,10 @@ static pier_status run(pier__work *work)
 static pier_status after_work(pier__work_op *base, pier_status status)
 {
     spawn_op *self = PIER__CONTAINER_OF(base, spawn_op, base);
-    if (self->process)
-        self->process = pier__queued_handle_open_or_free(&self->process->base, status);
+    self->process = pier__handle_open_or_free(self->process, status);
     for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
         pier__close_on_fork_end(&self->close_on_fork[which]);
-        self->pipes[which] = pier__stream_open_or_free(self->pipes[which], status);
+        self->pipes[which] = pier__handle_open_or_free(self->pipes[which], status);
     }
     return status;
 }

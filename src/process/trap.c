@@ -69,7 +69,7 @@ pier_status pier_trap_open(pier_loop *loop, const int *numbers, size_t count, pi
     pier__pin_self(); /* the application may save pier's signal handler, and call it later */
     pier__caller caller = {loop->backend};
     status = loop->system->traps->open(&caller, &(*trap)->base.large, signals);
-    *trap = pier__queued_handle_open_or_free(&(*trap)->base, status);
+    *trap = pier__handle_open_or_free(*trap, status);
     return pier__save_os_error(loop, &caller, status);
 }
 
@@ -80,5 +80,5 @@ pier_op pier_trap_wait(pier_trap *trap, pier_cb *cb, void *user)
 
 pier_status pier_trap_close(pier_trap *trap, pier_cb *cb, void *user)
 {
-    return pier__queued_handle_close(trap, cb, user);
+    return pier__handle_close(trap, cb, user);
 }

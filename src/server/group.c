@@ -216,7 +216,7 @@ static bool close_members(pier_group *group, bool force)
 
 pier_status pier_group_close(pier_group *group, pier_cb *cb, void *user)
 {
-    pier_status status = pier__handle_close(group ? &group->handle : NULL, cb, user);
+    pier_status status = pier__handle_close(group, cb, user);
     if (status == PIER_OK)
         close_members(group, true);
     return status;

@@ -168,7 +168,7 @@ static pier_status bind_listeners(pier_server *server, const pier_tcp_opts *tcp)
     }
     for (size_t i = 0; i < count && status != PIER_OK; i++) {
         if (first[i].listen_state == PIER__LISTEN_BOUND)
-            pier__control_run(loop, &first[i].socket, &(pier__control){.kind = PIER__DISCARD});
+            pier__control_do(loop, &first[i].socket, PIER__DISCARD);
     }
     return status;
 }
@@ -244,7 +244,7 @@ pier_status pier_server_get_stats(pier_server *server, pier_server_stats *stats)
 
 pier_status pier_server_close(pier_server *server, pier_cb *cb, void *user)
 {
-    return pier__handle_close(server ? &server->handle : NULL, cb, user);
+    return pier__handle_close(server, cb, user);
 }
 
 pier_op pier_server_shutdown(pier_server *server, pier_cb *cb, void *user)

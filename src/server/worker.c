@@ -41,17 +41,11 @@ static void free_connection(const pier__worker *worker, connection *conn)
     pier__deallocate(&worker->loop->allocator, conn, sizeof *conn);
 }
 
-static void discard_socket(const pier__worker *worker, pier__endpoint *socket)
-{
-    pier__control_run(worker->loop, socket, &(pier__control){.kind = PIER__DISCARD});
-}
-
 /* Resets a connection that will not be served. */
 static void reject(const pier__worker *worker, connection *rejected)
 {
-    pier__control_run(worker->loop, &rejected->socket,
-                      &(pier__control){.kind = PIER__RESET_ON_CLOSE});
-    discard_socket(worker, &rejected->socket);
+    pier__control_do(worker->loop, &rejected->socket, PIER__RESET_ON_CLOSE);
+    pier__control_do(worker->loop, &rejected->socket, PIER__DISCARD);
 }
 
 static void notify_self(pier__worker *self)
@@ -158,7 +152,7 @@ static pier_stream *create_stream(pier__worker *self, connection *conn)
     stream->endpoint = conn->socket;
     conn->served = (pier__server_attachment){{.free = on_stream_freed, .is_owner_state = true},
                                              &self->is_stopping};
-    return pier__stream_open_or_free(stream,
+    return pier__handle_open_or_free(stream,
                                      pier__attachment_add(&conn->served.attachment, stream));
 }
 
@@ -250,7 +244,7 @@ static pier_status accept_next(pier__worker *self)
         if (status != PIER_OK)
             return status;
         self->listener->base.large.endpoint = self->socket;
-        pier__queued_handle_open_or_free(&self->listener->base, PIER_OK);
+        pier__handle_open_or_free(self->listener, PIER_OK);
         self->listen_state = PIER__LISTEN_OPEN;
     }
     if (self->listen_state != PIER__LISTEN_OPEN || self->accepting)
@@ -276,7 +270,7 @@ static void on_listener_closed(void *user, const pier_result *result)
 void pier__worker_stop_listening(pier__worker *worker)
 {
     if (worker->listen_state == PIER__LISTEN_BOUND) {
-        discard_socket(worker, &worker->socket);
+        pier__control_do(worker->loop, &worker->socket, PIER__DISCARD);
         worker->listen_state = PIER__NOT_LISTENING;
     } else if (worker->listen_state == PIER__LISTEN_OPEN) {
         pier_listener_close(worker->listener, on_listener_closed, worker);

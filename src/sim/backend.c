@@ -79,8 +79,7 @@ static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__reque
 
 static pier__request *reap(pier__backend *backend)
 {
-    pier__link *link = pier__fair_queue_pop(&((pier__sim_loop *)backend)->completed);
-    return link ? PIER__CONTAINER_OF(link, pier__request, scratch) : NULL;
+    return pier__request_of_link(pier__fair_queue_pop(&((pier__sim_loop *)backend)->completed));
 }
 
 static bool reap_early(pier__backend *backend, pier__endpoint *endpoint, pier__request *request)

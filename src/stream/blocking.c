@@ -57,9 +57,7 @@ static blocking *blocking_of(pier__transport *transport)
 
 static void complete_request(direction *side, pier_status status, int32_t os_error)
 {
-    pier__request_set_status(side->waiting, status, os_error);
-    pier__request_complete(side->owner->loop, side->waiting);
-    side->waiting = NULL;
+    pier__transport_complete(side->owner->loop, &side->waiting, status, os_error);
     side->is_cancelled = false;
 }
 
@@ -170,7 +168,7 @@ static void close_if_idle(blocking *self)
 {
     if (is_awaited(&self->input) || is_awaited(&self->output))
         return;
-    pier__control_run(self->loop, &self->large.endpoint, &(pier__control){.kind = PIER__DETACH});
+    pier__control_do(self->loop, &self->large.endpoint, PIER__DETACH);
     pier_pool_free(self->pool);
     if (self->input.abandoned || self->output.abandoned) {
         pier__request_complete(self->loop, self->close);

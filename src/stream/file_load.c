@@ -135,7 +135,7 @@ static void read_as_stream(load_state *self, bool is_pipe)
     pier__handle_info pipe = {PIER__KIND_PIPE, .readable = true};
     pier_status status = is_pipe ? pier__stream_of_native(self->loop, native, pipe, &self->stream)
                                  : pier__stream_adopt(self->loop, native, &self->stream);
-    self->stream = pier__stream_open_or_free(self->stream, status);
+    self->stream = pier__handle_open_or_free(self->stream, status);
     if (status == PIER_OK) {
         read_more(self, BLOCK);
     } else {

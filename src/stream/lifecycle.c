@@ -82,17 +82,6 @@ void pier__stream_free(pier_stream *stream)
     PIER__POISON((char *)stream + sizeof(void *), sizeof *stream - sizeof(void *));
 }
 
-pier_stream *pier__stream_open_or_free(pier_stream *stream, pier_status status)
-{
-    if (stream && status == PIER_OK) {
-        pier__handle_open(&stream->handle);
-        return stream;
-    }
-    if (stream)
-        pier__stream_free(stream);
-    return NULL;
-}
-
 pier__endpoint pier__stream_take_socket(pier_stream *stream)
 {
     pier__endpoint endpoint = stream->endpoint;
@@ -108,7 +97,7 @@ pier_status pier_close(pier_stream *stream, pier_cb *cb, void *user)
         if (pier__stream_has_transport(bottom) && bottom->transport->type->on_close_requested)
             bottom->transport->type->on_close_requested(bottom->transport);
     }
-    return pier__handle_close(stream ? &stream->handle : NULL, cb, user);
+    return pier__handle_close(stream, cb, user);
 }
 
 pier_status pier_reset(pier_stream *stream, pier_cb *cb, void *user)

@@ -10,10 +10,6 @@ pier_stream *pier__stream_new(pier_loop *loop, pier__handle_kind kind);
 pier_stream *pier__pipe_end_new(pier_loop *loop, bool reads);
 void pier__stream_free(pier_stream *stream);
 
-/* If `status` is PIER_OK, opens the stream's handle and returns the stream. Otherwise frees the
- * stream and returns NULL. `stream` may be NULL. */
-pier_stream *pier__stream_open_or_free(pier_stream *stream, pier_status status);
-
 /* Frees a stream that has just been accepted, and returns its socket, which stays open. Any loop
  * with the same back end can then use the socket. */
 pier__endpoint pier__stream_take_socket(pier_stream *stream);

@@ -8,25 +8,14 @@ enum { CAPACITY = 64 * 1024 };
 
 typedef struct end {
     pier__transport transport;
-    struct pair *pair;
+    pier_loop *loop;
+    struct end *pair; /* the memory of both ends */
     struct end *peer;
     pier__span input;
     pier__request *read, *send; /* the pending requests, or NULL */
     bool has_ended, is_closed;  /* `has_ended`: its output has ended, by a shutdown or a close */
     bool dropped_input;         /* this end was closed with unread input */
 } end;
-
-typedef struct pair {
-    pier_loop *loop;
-    end ends[2];
-} pair;
-
-static void complete_request(end *self, pier__request **waiting, pier_status status)
-{
-    pier__request_set_status(*waiting, status, 0);
-    pier__request_complete(self->pair->loop, *waiting);
-    *waiting = NULL;
-}
 
 static void try_send(end *self)
 {
@@ -38,21 +27,22 @@ static void try_send(end *self)
     const pier_bytes *pieces = send->source;
     for (uint32_t i = 0; i < send->size && held->size < CAPACITY && status == PIER_OK; i++) {
         size_t share = pier__min_size(pieces[i].size, CAPACITY - held->size);
-        if (pier__span_append(self->pair->loop->buffers, held, pieces[i].data, share, CAPACITY))
+        if (pier__span_append(self->loop->buffers, held, pieces[i].data, share, CAPACITY))
             send->bytes += (uint32_t)share;
         else
             status = PIER_NO_MEMORY;
     }
-    complete_request(self, &self->send, status);
+    pier__transport_complete(self->loop, &self->send, status, 0);
 }
 
 static void try_read(end *self)
 {
     if (self->read && self->input.size > 0)
-        complete_request(self, &self->read,
-                         pier__transport_fill(self->pair->loop, self->read, &self->input));
+        pier__transport_complete(self->loop, &self->read,
+                                 pier__transport_fill(self->loop, self->read, &self->input), 0);
     else if (self->read && self->peer->has_ended)
-        complete_request(self, &self->read, self->peer->dropped_input ? PIER_RESET : PIER_END);
+        pier__transport_complete(self->loop, &self->read,
+                                 self->peer->dropped_input ? PIER_RESET : PIER_END, 0);
 }
 
 static void move_bytes(end *from)
@@ -74,7 +64,7 @@ static void submit(pier__transport *transport, pier__request *request)
         self->has_ended = true;
         self->is_closed = request->kind == PIER__CLOSE;
         self->dropped_input = self->is_closed && self->input.size > 0;
-        pier__request_complete(self->pair->loop, request);
+        pier__request_complete(self->loop, request);
     }
     if (self->is_closed)
         pier__span_clear(&self->input);
@@ -88,9 +78,9 @@ static void cancel(pier__transport *transport, pier__request *request)
 {
     end *self = PIER__CONTAINER_OF(transport, end, transport);
     if (request == self->read)
-        complete_request(self, &self->read, PIER_CANCELLED);
+        pier__transport_complete(self->loop, &self->read, PIER_CANCELLED, 0);
     else if (request == self->send)
-        complete_request(self, &self->send, PIER_CANCELLED);
+        pier__transport_complete(self->loop, &self->send, PIER_CANCELLED, 0);
 }
 
 static const pier__transport_type transport_type = {submit, cancel};
@@ -108,14 +98,14 @@ pier_status pier_memory_pair(pier_loop *loop, pier_stream **first, pier_stream *
 
     pier_stream *streams[] = {pier__stream_new(loop, PIER__KIND_MEMORY),
                               pier__stream_new(loop, PIER__KIND_MEMORY)};
-    pair *made = streams[0] && streams[1] ? pier__pooled_alloc(loop->buffers, sizeof *made) : NULL;
+    end *made =
+        streams[0] && streams[1] ? pier__pooled_alloc(loop->buffers, 2 * sizeof *made) : NULL;
     for (size_t i = 0; made && i < 2; i++) {
-        made->loop = loop;
-        made->ends[i] = (end){{&transport_type}, made, &made->ends[1 - i]};
-        streams[i]->transport = &made->ends[i].transport;
+        made[i] = (end){{&transport_type}, loop, made, &made[1 - i]};
+        streams[i]->transport = &made[i].transport;
     }
     pier_status status = made ? PIER_OK : PIER_NO_MEMORY;
-    *first = pier__stream_open_or_free(streams[0], status);
-    *second = pier__stream_open_or_free(streams[1], status);
+    *first = pier__handle_open_or_free(streams[0], status);
+    *second = pier__handle_open_or_free(streams[1], status);
     return status;
 }

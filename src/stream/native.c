@@ -7,8 +7,6 @@
 
 pier_status pier__native_examine(pier_loop *loop, pier_native native, pier__handle_info *info)
 {
-    if (!loop)
-        return PIER_INVALID;
     if (pier__loop_check(loop) != PIER_OK)
         return pier__loop_check(loop);
     pier__caller caller = {loop->backend};
@@ -62,7 +60,7 @@ pier_status pier_stdio(pier_loop *loop, int which, pier_stream **stream)
 
     pier__handle_info info = {PIER__KIND_BLOCKING, which == PIER_STDIN, which != PIER_STDIN};
     status = pier__stream_of_native(loop, native, info, stream);
-    *stream = pier__stream_open_or_free(*stream, status);
+    *stream = pier__handle_open_or_free(*stream, status);
     if (status != PIER_OK)
         pier_native_close(loop, native);
     return status;

@@ -11,7 +11,7 @@
 pier_status pier__native_examine(pier_loop *loop, pier_native native, pier__handle_info *info);
 
 /* Creates a stream that owns `native`, which `info` describes. The stream's handle is not open yet.
- * The caller must pass `*stream` to pier__stream_open_or_free(), even after a failure, when
+ * The caller must pass `*stream` to pier__handle_open_or_free(), even after a failure, when
  * `*stream` may be NULL. */
 pier_status pier__stream_of_native(pier_loop *loop, pier_native native, pier__handle_info info,
                                    pier_stream **stream);

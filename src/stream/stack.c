@@ -33,8 +33,7 @@ void pier__stream_reset_on_close(pier_stream *stream)
         pier__layer_transport_of(stream)->resets = true;
     /* This call fails only if the connection has already ended. */
     if (stream->handle.kind == PIER__KIND_TCP)
-        pier__control_run(stream->handle.loop, &stream->endpoint,
-                          &(pier__control){.kind = PIER__RESET_ON_CLOSE});
+        pier__control_do(stream->handle.loop, &stream->endpoint, PIER__RESET_ON_CLOSE);
 }
 
 bool pier__stream_force_close(pier_stream *stream)
@@ -59,8 +58,7 @@ bool pier__stream_force_close(pier_stream *stream)
     stream->write_status = PIER_ABORTED;
     if (stream->handle.closing || stream->request.in_flight || stream->writer)
         return false;
-    pier__control_run(stream->handle.loop, &stream->endpoint,
-                      &(pier__control){.kind = PIER__DISCARD});
+    pier__control_do(stream->handle.loop, &stream->endpoint, PIER__DISCARD);
     stream->handle.kind = PIER__KIND_FORCE_CLOSED;
     return true;
 }

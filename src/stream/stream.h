@@ -36,6 +36,15 @@ struct pier__transport {
  * request. The only failure is PIER_NO_MEMORY. */
 pier_status pier__transport_fill(pier_loop *loop, pier__request *read, pier__span *input);
 
+/* Completes the request that a transport holds in `*held`, and sets `*held` to NULL. */
+static inline void pier__transport_complete(pier_loop *loop, pier__request **held,
+                                            pier_status status, int32_t os_error)
+{
+    pier__request_set_status(*held, status, os_error);
+    pier__request_complete(loop, *held);
+    *held = NULL;
+}
+
 struct pier_stream {
     pier__handle handle;
     union {

@@ -240,7 +240,7 @@ void pier__reactor_cancel(pier__backend *backend, pier__endpoint *endpoint, pier
 
 static pier__request *run_next(pier__reactor *self, pier__list *list)
 {
-    for (pier__request *request; (request = pier__request_of(pier__list_pop(list)));) {
+    for (pier__request *request; (request = pier__request_of_link(pier__list_pop(list)));) {
         if (attempt_again(self, request))
             return request;
         park(self, pier__request_state_of(request)->descriptor, request);
@@ -259,7 +259,7 @@ static pier__request *reap_ordinary(pier__reactor *self)
 
     pier__request *request =
         !has_completed || self->round_position >= COMPLETED_FIRST ? run_next(self, runnable) : NULL;
-    return request ? request : pier__request_of(pier__list_pop(&self->completed));
+    return request ? request : pier__request_of_link(pier__list_pop(&self->completed));
 }
 
 /* Reads are attempted here, one for each reap, so that the loop controls how much input a turn
@@ -296,7 +296,7 @@ short pier__reactor_wanted_events(const pier__descriptor *descriptor)
     const pier__list *parked = &descriptor->parked;
     int events = 0;
     for (pier__link *link = parked->first; link; link = pier__list_next(parked, link))
-        events |= wanted_by(pier__request_of(link));
+        events |= wanted_by(pier__request_of_link(link));
     return (short)events;
 }
 
@@ -308,7 +308,7 @@ void pier__reactor_report(pier__reactor *self, pier__descriptor *descriptor, int
         descriptor->drained = false;
 
     pier__list parked = pier__list_take(&descriptor->parked);
-    for (pier__request *request; (request = pier__request_of(pier__list_pop(&parked)));)
+    for (pier__request *request; (request = pier__request_of_link(pier__list_pop(&parked)));)
         pier__requests_put(events & wanted_by(request) ? pier__run_list(self, request)
                                                        : &descriptor->parked,
                            request);

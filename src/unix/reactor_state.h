@@ -63,11 +63,6 @@ static inline pier__list *pier__run_list(pier__reactor *self, const pier__reques
     return &self->runnable.classes[pier__class_of(request)];
 }
 
-static inline pier__request *pier__request_of(pier__link *link)
-{
-    return link ? PIER__CONTAINER_OF(link, pier__request, scratch) : NULL;
-}
-
 static inline bool pier__reactor_is_idle(const pier__reactor *self)
 {
     return pier__fair_queue_empty(&self->runnable) && pier__list_empty(&self->completed);
@@ -84,7 +79,7 @@ static inline void pier__reactor_detach(pier__reactor *self, pier__descriptor *d
 /* Completes every request on the list with the errno value `error`. */
 static inline void pier__reactor_fail_all(pier__reactor *self, pier__list *requests, int error)
 {
-    for (pier__request *request; (request = pier__request_of(pier__list_pop(requests)));) {
+    for (pier__request *request; (request = pier__request_of_link(pier__list_pop(requests)));) {
         pier__set_result(request, error);
         pier__requests_put(&self->completed, request);
     }

@@ -98,7 +98,7 @@ void pier__readiness_waits_report(pier__reactor *self, pier__descriptor *descrip
     for (uint32_t asked = 1; asked <= EITHER; asked++) {
         pier__list *waits = &((foreign_descriptor *)descriptor)->waits[asked];
         while (events & (poll_bits_of(asked) | ERROR_EVENTS) && !pier__list_empty(waits)) {
-            pier__request *request = pier__request_of(waits->first);
+            pier__request *request = pier__request_of_link(waits->first);
             set_result(request, events);
             pier__requests_move(&self->completed, request);
         }

@@ -247,7 +247,7 @@ void pier__notifier_leave(pier__mailbox *mailbox)
     loop_of(self)->notifier = NULL;
     pier__timer_stop(loop_of(self), &self->retry);
     pier__handle_open(&self->base.handle);
-    pier__queued_handle_close(self, NULL, NULL);
+    pier__handle_close(self, NULL, NULL);
 }
 
 /* Changes the mark of a subscription under one lock, so that no notification is lost between the

@@ -288,21 +288,19 @@ static const pier__queued_handle_type watch_type = {sizeof(pier_watch),
 
 pier_status pier_watch_close(pier_watch *watch, pier_cb *cb, void *user)
 {
-    return pier__queued_handle_close(watch, cb, user);
+    return pier__handle_close(watch, cb, user);
 }
 
 typedef struct open_op {
     pier__work_op base;
-    pier_watch *watch;
-    pier_status
-        notifier_status; /* why the watch could not join the notifier; reported in the callback */
+    pier_status notifier_status; /* why the watch could not join the notifier */
     int32_t os_error;
 } open_op;
 
 static pier_status run_open(pier__work *work)
 {
     open_op *self = PIER__CONTAINER_OF(work, open_op, base.work);
-    pier__watch_target *target = &self->watch->target;
+    pier__watch_target *target = &((pier_watch *)self->base.handle)->target;
     work->caller.os_error = self->os_error;
     pier_status status = self->notifier_status;
     if (status == PIER_OK)
@@ -314,21 +312,18 @@ static pier_status run_open(pier__work *work)
 
 static pier_status after_open(pier__work_op *base, pier_status status)
 {
-    open_op *self = PIER__CONTAINER_OF(base, open_op, base);
-    pier__queued_handle *handle = &self->watch->base;
     if (status == PIER_OK) {
-        plan_update(self->watch);
+        plan_update(base->handle);
     } else {
-        dispose(handle);
-        leave_notifier(handle);
+        dispose(base->handle);
+        leave_notifier(base->handle);
     }
-    self->watch = pier__queued_handle_open_or_free(handle, status);
     return status;
 }
 
 static void fill_open_result(const pier__op *op, pier_result *result)
 {
-    result->watch = ((const open_op *)op->data)->watch;
+    result->watch = ((const open_op *)op->data)->base.handle;
 }
 
 static const pier__work_op_type open_type = {
@@ -354,7 +349,7 @@ static pier_status read_opts(pier_watch_opts *opts, const pier_watch_opts *given
 /* Joins the loop's notifier, or falls back on scanning if the flags allow that. */
 static void choose_method(pier_loop *loop, open_op *self, uint32_t flags)
 {
-    pier__watch_target *target = &self->watch->target;
+    pier__watch_target *target = &((pier_watch *)self->base.handle)->target;
     pier__caller caller = {loop->backend};
     target->may_scan = !(flags & PIER_WATCH_NOTIFY);
     bool prefers_scans = (flags & PIER_WATCH_SCAN) || loop->backend->prefers_scans;
@@ -380,10 +375,10 @@ pier_op pier_watch_open(pier_loop *loop, const char *path, const pier_watch_opts
         status = pier__work_op_new(loop, &open_type, path, NULL, cb, user, &self);
     if (status != PIER_OK)
         return status;
-    status = pier__queued_handle_new(loop, &watch_type, &self->watch);
+    status = pier__queued_handle_new(loop, &watch_type, &self->base.handle);
     if (status != PIER_OK)
         return pier__op_refuse(loop, self->base.op, status);
-    pier_watch *watch = self->watch;
+    pier_watch *watch = self->base.handle;
     watch->interval = chosen.interval ? chosen.interval : DEFAULT_INTERVAL;
     watch->ends_at = PIER_FOREVER;
     watch->timer = pier__timer_for(on_due);

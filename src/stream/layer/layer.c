@@ -155,7 +155,7 @@ static void open_if_ready(pier__layer *self)
     } else if (!self->is_handshaking && pier__layer_output_is_flushed(&self->out)) {
         self->phase = PIER__LAYER_OPEN;
         pier_cancel(self->loop, self->notice);
-        self->opening->data = pier__stream_open_or_free(self->above, PIER_OK);
+        self->opening->data = pier__handle_open_or_free(self->above, PIER_OK);
         pier__op_complete(self->loop, self->opening, PIER_OK, 0);
         self->opening = NULL;
     }

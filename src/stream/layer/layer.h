@@ -209,9 +209,7 @@ static inline bool pier__layer_output_is_flushed(const pier__layer_output *out)
 static inline void pier__layer_complete_request(pier__layer *self, pier__request **request,
                                                 pier__error error)
 {
-    pier__request_set_status(*request, error.status, error.os_error);
-    pier__request_complete(self->loop, *request);
-    *request = NULL;
+    pier__transport_complete(self->loop, request, error.status, error.os_error);
 }
 
 #endif

@@ -75,11 +75,11 @@ static void start_transfers(pier__uring *self)
     for (pier__link *link = self->queued_transfers.first;
          link && self->active_count + count < DEPTH;
          link = pier__list_next(&self->queued_transfers, link), count++)
-        prepare(io_uring_get_sqe(uring), pier__request_of(link));
+        prepare(io_uring_get_sqe(uring), pier__request_of_link(link));
     pier__ring_check_result(self, &self->disk, io_uring_submit(uring));
     for (count -= io_uring_sq_ready(uring); count > 0; count--, self->active_count++)
         pier__requests_move(&self->active_transfers,
-                            pier__request_of(self->queued_transfers.first));
+                            pier__request_of_link(self->queued_transfers.first));
 }
 
 void pier__disk_advance(pier__uring *self)
@@ -91,6 +91,6 @@ void pier__disk_advance(pier__uring *self)
         start_transfers(self);
     for (pier__request *transfer;
          has_failed(self) &&
-         (transfer = pier__request_of(pier__list_pop(&self->queued_transfers)));)
+         (transfer = pier__request_of_link(pier__list_pop(&self->queued_transfers)));)
         pier__ring_fall_back(self, transfer);
 }

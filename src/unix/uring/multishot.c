@@ -220,7 +220,7 @@ bool pier__multishots_prepare(pier__uring *self)
     }
     while (!pier__list_empty(&multishots->unarmed) &&
            io_uring_sq_space_left(&self->sockets.uring) > 0) {
-        pier__request *receive = pier__request_of(multishots->unarmed.first);
+        pier__request *receive = pier__request_of_link(multishots->unarmed.first);
         multishot *stream = multishot_of(pier__request_state_of(receive)->descriptor);
         struct io_uring_sqe *sqe = pier__ring_get_sqe(self);
         prepare_multishot(sqe, stream->fd);
@@ -276,7 +276,8 @@ void pier__multishots_on_ring_abandoned(pier__uring *self)
     multishots->armed_count = multishots->idle_count = 0;
     for (pier__link *link;
          (link = multishots->waiting.first) || (link = multishots->unarmed.first);)
-        wake_waiter(self, multishot_of(pier__request_state_of(pier__request_of(link))->descriptor));
+        wake_waiter(self,
+                    multishot_of(pier__request_state_of(pier__request_of_link(link))->descriptor));
 }
 
 static void stop(pier__uring *self, multishot *stream)

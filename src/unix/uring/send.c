@@ -31,7 +31,7 @@ static pier__link *submit_batch(pier__uring *self, pier__link *link)
 {
     for (; link && io_uring_sq_space_left(&self->sockets.uring) > 0;
          link = pier__list_next(&self->sends, link)) {
-        pier__request *send = pier__request_of(link);
+        pier__request *send = pier__request_of_link(link);
         const pier_bytes *piece = send->source;
         struct io_uring_sqe *sqe = pier__ring_get_sqe(self);
         io_uring_prep_send(sqe, pier__request_state_of(send)->descriptor->fd, piece->data,
@@ -51,6 +51,6 @@ void pier__sends_flush(pier__uring *self)
     }
     /* The remaining sends use ordinary system calls. That includes a single send, for which an
      * ordinary call is cheaper. */
-    for (pier__request *send; (send = pier__request_of(pier__list_pop(&self->sends)));)
+    for (pier__request *send; (send = pier__request_of_link(pier__list_pop(&self->sends)));)
         pier__ring_fall_back(self, send);
 }
