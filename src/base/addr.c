@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* The first 12 bytes of an IPv4-mapped IPv6 address. */
 static const uint8_t mapped_prefix[12] = {[10] = 0xff, [11] = 0xff};

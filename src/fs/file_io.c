@@ -8,7 +8,6 @@
 #include "buf/pieces.h"
 #include "fs/file.h"
 #include "loop/op.h"
-#include "loop/request.h"
 
 #include <assert.h>
 

@@ -1,7 +1,6 @@
 /* UDP multicast. pier keeps its own record of a socket's memberships, because systems disagree on
  * the result of joining a group twice, or of leaving a group that was not joined. */
 #include "base/addr.h"
-#include "loop/loop.h"
 #include "net/udp.h"
 
 #include <string.h>

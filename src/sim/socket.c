@@ -3,7 +3,6 @@
 #include "sim/socket.h"
 
 #include "base/addr.h"
-#include "sim/network.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -5,8 +5,6 @@
 
 #include "tls/errors.h"
 
-#include <openssl/x509v3.h>
-
 #include <stdio.h>
 #include <string.h>
 

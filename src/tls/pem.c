@@ -5,8 +5,6 @@
  * space, and reports an error if the text between blocks contains the remains of a block. */
 #include "tls/pem.h"
 
-#include <pier/buf.h>
-
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 

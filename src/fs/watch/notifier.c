@@ -5,7 +5,6 @@
 #include "base/splay.h"
 #include "base/thread.h"
 #include "loop/queued_handle.h"
-#include "loop/request.h"
 #include "loop/timer.h"
 
 #include <string.h>

@@ -3,7 +3,6 @@
 
 #include "backend/walk.h"
 #include "base/memory.h"
-#include "base/path.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,6 @@
 #include "base/opts.h"
 #include "fs/watch/target.h"
 #include "loop/queued_handle.h"
-#include "loop/request.h"
 #include "loop/timer.h"
 
 #define DEFAULT_INTERVAL (250 * PIER_MILLISECOND)

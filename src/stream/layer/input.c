@@ -1,7 +1,6 @@
 /* A layer's input: the handshake and decoding. Nothing is received or decoded until a read or the
  * handshake needs it. Each step decodes at most one buffer of output, so backpressure works however
  * much the layer expands the bytes. */
-#include "base/memory.h"
 #include "stream/layer/layer.h"
 #include "stream/throttle.h"
 
