@@ -130,7 +130,7 @@ static void spawn_in_pier(void)
 
 /* libuv */
 
-static uv_timer_t ticker, sleeper;
+static uv_timer_t tick_timer, sleeper;
 static uv_fs_t request;
 static uv_dirent_t batch[BATCH];
 static uv_process_t child;
@@ -144,7 +144,8 @@ static void on_libuv_tick(uv_timer_t *timer)
 
 static void run_libuv(int started)
 {
-    require(started == 0 && uv_timer_start(&ticker, on_libuv_tick, 1, 1) == 0, "starting libuv");
+    require(started == 0 && uv_timer_start(&tick_timer, on_libuv_tick, 1, 1) == 0,
+            "starting libuv");
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 }
 
@@ -290,7 +291,7 @@ static void make_directory(void)
 int main(void)
 {
     require(pier_loop_new(NULL, &loop) == PIER_OK, "making a loop");
-    uv_timer_init(uv_default_loop(), &ticker);
+    uv_timer_init(uv_default_loop(), &tick_timer);
     uv_timer_init(uv_default_loop(), &sleeper);
     make_directory();
     printf(

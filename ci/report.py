@@ -55,18 +55,18 @@ def cases_in(program: str, output: str) -> Iterator[tuple[Result, bool]]:
 
 def results_of_program(line: str, is_check: bool, may_be_empty: bool) -> Iterator[Result]:
     entry = json.loads(line)
-    program, verdict = entry["name"].split(" / ")[-1], entry["result"]
+    program, outcome = entry["name"].split(" / ")[-1], entry["result"]
     output = entry["stdout"].replace("\r", "")
-    how_it_ended = f"\nThe program ended with {verdict}, exit status {entry['returncode']}."
+    how_it_ended = f"\nThe program ended with {outcome}, exit status {entry['returncode']}."
     outcomes = set()
     for result, has_ended in cases_in(program, output):
         outcomes.add(result.outcome)
         yield result if has_ended else dataclasses.replace(result, output=result.output + how_it_ended)
-    if verdict not in ("OK", "SKIP"):
+    if outcome not in ("OK", "SKIP"):
         if FAILED not in outcomes:  # for example, a sanitizer found a leak at exit
             yield Result(FAILED, program, "", output + how_it_ended)
-    elif is_check or verdict == "SKIP":
-        yield Result(PASSED if verdict == "OK" else SKIPPED, program, "", output)
+    elif is_check or outcome == "SKIP":
+        yield Result(PASSED if outcome == "OK" else SKIPPED, program, "", output)
     elif not outcomes and not (may_be_empty and "Running 0 test(s)" in output):
         yield Result(FAILED, program, "", output + "\nThe program reported no case.")
 

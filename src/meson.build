@@ -2,7 +2,7 @@ platform = windows ? 'win' : 'unix'
 export = windows ? '__declspec(dllexport)' : '__attribute__((visibility("default")))'
 
 private_headers = include_directories('.')
-# Back ends keep their own types in the opaque fields of the core's.
+# Back ends keep their own types in the opaque fields of endpoints and requests.
 library_args = os_args + ['-fno-strict-aliasing']
 # gcc would clear each pier_result with `rep stos`, which takes longer than the rest of a delivery.
 library_args += cc.get_supported_arguments('-mstringop-strategy=libcall')

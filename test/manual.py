@@ -31,6 +31,22 @@ def broken_links(page):
             yield link
 
 
+def missing_functions(page):
+    """A link whose text is `name()` leads to the file that defines that function."""
+    for name, path in re.findall(r"\[`(\w+)\(\)`\]\(([^)\s]+)\)", text_of(page)):
+        target = page.parent / path
+        if target.is_file() and not re.search(rf"(?m)^\w[^;(]*\b{name}\([^;{{]*\)\n\{{", text_of(target)):
+            yield f"{name}() in {path}"
+
+
+def missing_sources(page):
+    """A path such as `loop/run.c` that begins with a folder of src or test names a file there."""
+    for path in re.findall(r"`((?:\w+/)+\w+\.[ch])`", text_of(page)):
+        target = ROOT / path if path.startswith("test/") else ROOT / "src" / path
+        if target.parents[path.count("/") - 1].is_dir() and not target.exists():
+            yield path
+
+
 def known_names():
     places = ["include/**/*.h", "src/**/*.[ch]", "test/**/*.[ch]", "test/*/*.py", "package/*", "ci/test"]
     return {name for place in places for path in ROOT.glob(place) for name in NAME.findall(text_of(path))}
@@ -46,7 +62,9 @@ def unknown_names(page, known):
 def check():
     known = known_names()
     faults = [f"{page.relative_to(ROOT)}: there is no {what}"
-              for page in PAGES for what in [*broken_links(page), *unknown_names(page, known)]]
+              for page in PAGES
+              for what in [*broken_links(page), *missing_functions(page), *missing_sources(page),
+                           *unknown_names(page, known)]]
     faults += [f"README.md does not lead to {page.name}"
                for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in text_of(PAGES[0])]
     sys.exit("\n".join(faults) or None)

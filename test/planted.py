@@ -1,4 +1,4 @@
-"""Puts faults into a copy of the core, one at a time, and shows which tests catch each.
+"""Puts faults into a copy of the library, one at a time, and shows which tests catch each.
 
 usage: planted.py TREE BUILD
 """

@@ -195,7 +195,8 @@ bool os_touch(const char *path)
 
 bool os_make_private(const char *path)
 {
-    return CALL(change, (pier__path_at){path}, &(pier__attributes){PIER__SET_MODE, .mode = 0600});
+    return CALL(set_attributes, (pier__path_at){path},
+                &(pier__attributes){PIER__SET_MODE, .mode = 0600});
 }
 
 bool os_is_private(const char *path)
