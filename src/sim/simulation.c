@@ -45,7 +45,7 @@ void pier_sim_free(pier_sim *sim)
 {
     if (!sim || --sim->references > 0)
         return;
-    pier__sim_udp_drop_all(sim);
+    pier__sim_udp_drop(&sim->datagrams);
     for (size_t i = 0; i < sim->host_count; i++)
         pier__sim_drop_sockets(sim->hosts[i]);
     for (size_t i = 0; i < sim->host_count; i++) {

@@ -89,7 +89,7 @@ void pier__sim_socket_free(pier__sim_socket *socket)
 {
     disconnect(socket);
     if (socket->role == PIER__SIM_DATAGRAMS)
-        pier__sim_udp_drop(socket);
+        pier__sim_udp_drop(&socket->queue);
     free(socket->incoming.memory);
     free(socket->outgoing.memory);
     free(socket);

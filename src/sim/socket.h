@@ -171,9 +171,7 @@ void pier__sim_tcp_retry(pier__sim_socket *socket, pier_time timeout);
 
 pier_status pier__sim_try_receive_from(pier__sim_socket *socket, pier__large_request *request);
 pier_status pier__sim_try_send_to(pier__sim_socket *socket, pier__large_request *request);
-/* Frees the datagrams in a socket's receive queue. */
-void pier__sim_udp_drop(pier__sim_socket *socket);
-/* Frees all the datagrams that are in flight. */
-void pier__sim_udp_drop_all(pier_sim *sim);
+/* Frees all the datagrams in a socket's `queue`, or in the simulation's `datagrams`. */
+void pier__sim_udp_drop(pier__list *packets);
 
 #endif

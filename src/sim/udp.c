@@ -22,23 +22,13 @@ typedef struct packet {
     uint8_t data[];
 } packet;
 
-static void drop(pier__list *packets)
+void pier__sim_udp_drop(pier__list *packets)
 {
     for (pier__link *link; (link = pier__list_pop(packets));) {
         packet *dropped = PIER__CONTAINER_OF(link, packet, link);
         pier__event_set(dropped->sender->sim, &dropped->arrival, PIER_FOREVER);
         free(dropped);
     }
-}
-
-void pier__sim_udp_drop(pier__sim_socket *socket)
-{
-    drop(&socket->queue);
-}
-
-void pier__sim_udp_drop_all(pier_sim *sim)
-{
-    drop(&sim->datagrams);
 }
 
 /* Reports "port unreachable" to the sender. Only a connected socket receives that error. */
