@@ -38,7 +38,7 @@ static void on_cancel(pier__event *cancel)
     complete(slot, PIER_CANCELLED);
 }
 
-pier__sim_socket *pier__sim_socket_new(pier_sim_host *host, uint16_t family, pier__sim_role role)
+pier__sim_socket *pier__sim_socket_new(pier_sim_host *host, pier__sim_role role)
 {
     static const int32_t tcp_defaults[PIER__SIM_OPTIONS] = {0, 0, TCP_BUFFER, TCP_BUFFER};
     static const int32_t udp_defaults[PIER__SIM_OPTIONS] = {0, 64, 1, 1, UDP_BUFFER, UDP_BUFFER};
@@ -51,8 +51,6 @@ pier__sim_socket *pier__sim_socket_new(pier_sim_host *host, uint16_t family, pie
                                .number = ++host->sim->last_number,
                                .role = role,
                                .is_owned = true,
-                               .family = family,
-                               .local.family = family,
                                .input = slot,
                                .output = slot,
                                .transmit = pier__event_for(NULL),
@@ -214,10 +212,11 @@ static pier_status open_socket(pier_sim_host *host, pier__endpoint *endpoint,
     if (host->descriptors_left == 0)
         return PIER_NO_DESCRIPTORS;
     bool is_udp = call->kind == PIER__OPEN_UDP;
-    pier__sim_socket *made = pier__sim_socket_new(
-        host, call->addr.family, is_udp ? PIER__SIM_DATAGRAMS : PIER__SIM_UNCONNECTED);
+    pier__sim_socket *made =
+        pier__sim_socket_new(host, is_udp ? PIER__SIM_DATAGRAMS : PIER__SIM_UNCONNECTED);
     if (!made)
         return PIER_NO_MEMORY;
+    made->local.family = call->addr.family;
     made->is_shared = is_udp && call->shares_port;
     host->descriptors_left--;
     *pier__sim_socket_in(endpoint) = made;

@@ -48,9 +48,8 @@ struct pier__sim_socket {
     bool is_owned; /* by a file descriptor, or by a listener's accept queue */
     bool is_shared, is_ipv6_only, resets_on_close;
     int32_t options[PIER__SIM_OPTIONS]; /* TCP or UDP options, counted from the first */
-    uint16_t family;
-    pier_addr local, remote; /* never IPv4-mapped */
-    pier_status failure;     /* TCP: permanent. UDP: reported once, to the next request */
+    pier_addr local, remote;            /* never IPv4-mapped */
+    pier_status failure; /* TCP: permanent. UDP: reported once, to the next request */
     pier__sim_slot input, output;
 
     pier__list queue;     /* connections to accept, or datagrams to receive */
@@ -94,7 +93,7 @@ void pier__sim_socket_cancel(pier__endpoint *endpoint, const pier__request *requ
 bool pier__sim_socket_is_pending(pier__endpoint *endpoint, const pier__request *request);
 
 /* Returns NULL if memory runs out. */
-pier__sim_socket *pier__sim_socket_new(pier_sim_host *host, uint16_t family, pier__sim_role role);
+pier__sim_socket *pier__sim_socket_new(pier_sim_host *host, pier__sim_role role);
 void pier__sim_socket_free(pier__sim_socket *socket);
 
 /* Stops the socket's transmissions and keep-alive probes, and unlinks it from its peer. No FIN or

@@ -33,10 +33,9 @@ static void on_syn(pier__event *transmit)
     bool is_partitioned = pier__sim_is_partitioned(client->host, remote_host);
     pier__sim_socket *listener =
         pier__sim_find_socket(remote_host, PIER__SIM_LISTENING, &client->local, &client->remote);
-    pier__sim_socket *server =
-        !is_partitioned && listener && listener->backlog_space > 0
-            ? pier__sim_socket_new(remote_host, listener->family, PIER__SIM_CONNECTED)
-            : NULL;
+    pier__sim_socket *server = !is_partitioned && listener && listener->backlog_space > 0
+                                   ? pier__sim_socket_new(remote_host, PIER__SIM_CONNECTED)
+                                   : NULL;
     if (server)
         establish(client, server, listener);
     else if (!is_partitioned && !listener)
