@@ -87,12 +87,19 @@ void pier__sim_unbind(pier__sim_socket *socket)
         pier__splay_remove(&socket->host->ports, by_precedence, socket);
 }
 
-void pier__sim_set_peer(pier__sim_socket *socket, const pier_addr *peer)
+pier_status pier__sim_set_peer(pier__sim_socket *socket, pier_addr peer)
 {
+    pier_addr source;
+    pier_sim_host *remote_host;
+    pier__addr_unmap(&peer);
+    pier_status status = pier__sim_route(socket, &peer, &source, &remote_host);
+    if (status != PIER_OK)
+        return status;
     pier__sim_unbind(socket);
-    socket->remote = *peer;
+    socket->remote = peer;
     if (socket->list == &socket->host->bound)
         pier__splay_add(&socket->host->ports, by_precedence, socket, &socket->by_port);
+    return PIER_OK;
 }
 
 static void mark_taken(pier_sim_host *host, const pier__list *sockets)

@@ -2,8 +2,6 @@
  * requests. */
 #include "sim/socket.h"
 
-#include "base/addr.h"
-
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
@@ -234,17 +232,6 @@ static pier_status listen_on(pier__sim_socket *socket, const pier__control *call
     return status;
 }
 
-static pier_status set_peer(pier__sim_socket *socket, pier_addr peer)
-{
-    pier_addr source;
-    pier_sim_host *remote_host;
-    pier__addr_unmap(&peer);
-    pier_status status = pier__sim_route(socket, &peer, &source, &remote_host);
-    if (status == PIER_OK)
-        pier__sim_set_peer(socket, &peer);
-    return status;
-}
-
 /* A connected datagram socket reports the local address that its peer sees. */
 static pier_addr local_of(const pier__sim_socket *socket)
 {
@@ -273,7 +260,7 @@ static pier_status configure(pier__sim_socket *socket, pier__control *call)
     case PIER__LISTEN:
         return listen_on(socket, call);
     case PIER__SET_PEER:
-        return set_peer(socket, call->addr);
+        return pier__sim_set_peer(socket, call->addr);
     case PIER__SET_OPTION:
     case PIER__SET_UDP_OPTION:
         *option_of(socket, call->option) = call->value;

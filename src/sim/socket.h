@@ -116,8 +116,8 @@ pier_status pier__sim_bind(pier__sim_socket *socket, const pier_addr *addr);
 /* Releases the socket's port, if it is bound. The caller removes the socket from its list. */
 void pier__sim_unbind(pier__sim_socket *socket);
 
-/* Sets the peer of a datagram socket. */
-void pier__sim_set_peer(pier__sim_socket *socket, const pier_addr *peer);
+/* Sets the peer of a datagram socket. The errors are those of pier__sim_route(). */
+pier_status pier__sim_set_peer(pier__sim_socket *socket, pier_addr peer);
 
 /* Finds the simulated host at `to`. `from` receives the source address that this simulated host
  * would see, with the socket's port. */
