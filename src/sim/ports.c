@@ -7,9 +7,13 @@
 
 enum { FIRST_EPHEMERAL_PORT = 32768 };
 
-static pier__sim_socket *next_in(const pier__list *sockets, const pier__sim_socket *after)
+/* Iterates over the sockets of a simulated host: first the `bound` list, and then `connected`. */
+static pier__sim_socket *next_socket(const pier_sim_host *host, const pier__sim_socket *after)
 {
-    pier__link *link = after ? pier__list_next(sockets, &after->link) : sockets->first;
+    const pier__list *list = after ? after->list : &host->bound;
+    pier__link *link = after ? pier__list_next(list, &after->link) : list->first;
+    if (!link && list == &host->bound)
+        link = host->connected.first;
     return link ? PIER__CONTAINER_OF(link, pier__sim_socket, link) : NULL;
 }
 
@@ -102,9 +106,10 @@ pier_status pier__sim_set_peer(pier__sim_socket *socket, pier_addr peer)
     return PIER_OK;
 }
 
-static void mark_taken(pier_sim_host *host, const pier__list *sockets)
+static void collect_taken_ports(pier_sim_host *host)
 {
-    for (const pier__sim_socket *each = NULL; (each = next_in(sockets, each));) {
+    memset(host->taken_ports, 0, sizeof host->taken_ports);
+    for (const pier__sim_socket *each = NULL; (each = next_socket(host, each));) {
         uint32_t index = each->local.port - (uint32_t)FIRST_EPHEMERAL_PORT;
         if (index < PIER__SIM_EPHEMERAL_PORTS)
             host->taken_ports[index / 8] |= (uint8_t)(1U << index % 8);
@@ -118,11 +123,8 @@ uint16_t pier__sim_ephemeral_port(pier_sim_host *host)
     for (size_t left = 2 * (size_t)PIER__SIM_EPHEMERAL_PORTS - host->next_port; left > 0; left--) {
         uint32_t index = host->next_port;
         host->next_port = (index + 1) % PIER__SIM_EPHEMERAL_PORTS;
-        if (index == 0) {
-            memset(host->taken_ports, 0, sizeof host->taken_ports);
-            mark_taken(host, &host->bound);
-            mark_taken(host, &host->connected);
-        }
+        if (index == 0)
+            collect_taken_ports(host);
         uint16_t port = (uint16_t)(FIRST_EPHEMERAL_PORT + index);
         if (!(host->taken_ports[index / 8] >> index % 8 & 1) && !is_bound(host, port))
             return port;
@@ -234,17 +236,11 @@ pier__sim_socket *pier__sim_find_socket(pier_sim_host *host, pier__sim_role role
     return found;
 }
 
-static void update_keep_alives(const pier__list *sockets)
+void pier__sim_update_all_keep_alives(const pier_sim_host *host)
 {
-    for (pier__sim_socket *each = NULL; (each = next_in(sockets, each));) {
+    for (pier__sim_socket *each = NULL; (each = next_socket(host, each));) {
         pier__sim_tcp_update_keep_alive(each);
         if (each->peer)
             pier__sim_tcp_update_keep_alive(each->peer);
     }
-}
-
-void pier__sim_update_all_keep_alives(const pier_sim_host *host)
-{
-    update_keep_alives(&host->bound);
-    update_keep_alives(&host->connected);
 }
