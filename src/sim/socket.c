@@ -2,7 +2,6 @@
  * requests. */
 #include "sim/socket.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -242,13 +241,6 @@ static pier_addr local_of(const pier__sim_socket *socket)
     return local;
 }
 
-static_assert((int)PIER_TCP_NO_DELAY == (int)PIER_UDP_BROADCAST, "both kinds count from there");
-
-static int32_t *option_of(pier__sim_socket *socket, uint32_t option)
-{
-    return &socket->options[option - PIER_TCP_NO_DELAY];
-}
-
 static pier_status configure(pier__sim_socket *socket, pier__control *call)
 {
     switch (call->kind) {
@@ -263,13 +255,13 @@ static pier_status configure(pier__sim_socket *socket, pier__control *call)
         return pier__sim_set_peer(socket, call->addr);
     case PIER__SET_OPTION:
     case PIER__SET_UDP_OPTION:
-        *option_of(socket, call->option) = call->value;
+        socket->options[call->option - PIER_TCP_NO_DELAY] = call->value;
         pier__sim_tcp_transmit(socket->peer ? socket->peer : socket); /* a buffer may have grown */
         pier__sim_tcp_update_keep_alive(socket);
         return PIER_OK;
     case PIER__GET_OPTION:
     case PIER__GET_UDP_OPTION:
-        call->value = *option_of(socket, call->option);
+        call->value = pier__sim_option(socket, call->option);
         return PIER_OK;
     case PIER__GET_LOCAL:
         call->addr = local_of(socket);

@@ -5,6 +5,8 @@
 
 #include "sim/loop.h"
 
+#include <assert.h>
+
 typedef struct pier__sim_socket pier__sim_socket;
 
 /* Holds a socket's pending input request or its pending output request. */
@@ -75,7 +77,11 @@ static inline pier__sim_socket **pier__sim_socket_in(pier__endpoint *endpoint)
     return (pier__sim_socket **)endpoint->opaque;
 }
 
-static inline int32_t pier__sim_tcp_option(const pier__sim_socket *socket, pier_tcp_option option)
+static_assert((int)PIER_TCP_NO_DELAY == (int)PIER_UDP_BROADCAST,
+              "TCP and UDP options begin at the same number");
+
+/* Returns the value of a pier_tcp_option or a pier_udp_option. */
+static inline int32_t pier__sim_option(const pier__sim_socket *socket, uint32_t option)
 {
     return socket->options[option - PIER_TCP_NO_DELAY];
 }

@@ -132,7 +132,7 @@ void pier__sim_tcp_update_keep_alive(pier__sim_socket *socket)
 {
     if (socket->role != PIER__SIM_CONNECTED || socket->failure)
         return;
-    pier_time idle = pier__sim_tcp_option(socket, PIER_TCP_KEEP_ALIVE) * PIER_SECOND;
+    pier_time idle = pier__sim_option(socket, PIER_TCP_KEEP_ALIVE) * PIER_SECOND;
     bool is_lost = is_unreachable(socket) || (!socket->peer && !socket->has_received_fin);
     socket->probe.fire = on_probe;
     if (idle && is_lost && pier__event_is_set(&socket->probe))

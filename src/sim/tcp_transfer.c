@@ -49,7 +49,7 @@ static void consume(pier__sim_buffer *buffer, size_t size)
 
 static size_t free_space(const pier__sim_socket *socket, const pier__sim_buffer *buffer)
 {
-    size_t size = (size_t)pier__sim_tcp_option(
+    size_t size = (size_t)pier__sim_option(
         socket, buffer == &socket->incoming ? PIER_TCP_RECEIVE_BUFFER : PIER_TCP_SEND_BUFFER);
     size = size > MIN_BUFFER ? size : MIN_BUFFER;
     return size > buffer->size ? size - buffer->size : 0;

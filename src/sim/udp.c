@@ -44,8 +44,7 @@ static void refuse(const packet *refused)
 
 static bool has_room(const pier__sim_socket *socket)
 {
-    return socket->queued_bytes <
-           (size_t)socket->options[PIER_UDP_RECEIVE_BUFFER - PIER_UDP_BROADCAST];
+    return socket->queued_bytes < (size_t)pier__sim_option(socket, PIER_UDP_RECEIVE_BUFFER);
 }
 
 static void on_arrival(pier__event *arrival)
