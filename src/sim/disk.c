@@ -60,7 +60,7 @@ void pier__sim_node_recount(pier__sim_node *node)
 
 void pier__sim_node_release(pier__sim_node *node)
 {
-    if (--node->references > 0)
+    if (!node || --node->references > 0)
         return;
     pier__list_remove(&node->disk->nodes, &node->link);
     free_node(node);

@@ -99,6 +99,7 @@ void pier__sim_node_close(pier__sim_node *node);
  * file descriptors or pages. */
 void pier__sim_node_recount(pier__sim_node *node);
 
+/* Releases one reference. Does nothing if `node` is NULL. */
 void pier__sim_node_release(pier__sim_node *node);
 
 /* lookup.c */

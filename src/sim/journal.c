@@ -95,20 +95,13 @@ pier_status pier__sim_relink(pier__sim_node *node, const pier__sim_lookup *from,
     return PIER_OK;
 }
 
-static void release_directories(const record *done)
-{
-    if (done->from)
-        pier__sim_node_release(done->from);
-    if (done->to)
-        pier__sim_node_release(done->to);
-}
-
 void pier__sim_journal_commit(pier__sim_disk *disk)
 {
     for (size_t i = 0; i < disk->journal_count; i++) {
         free_dentry(disk->journal[i].removed);
         free_dentry(disk->journal[i].replaced);
-        release_directories(&disk->journal[i]);
+        pier__sim_node_release(disk->journal[i].from);
+        pier__sim_node_release(disk->journal[i].to);
     }
     disk->journal_count = 0;
 }
@@ -121,7 +114,8 @@ void pier__sim_journal_recover(pier__sim_disk *disk, size_t kept)
             free_dentry(extract(last->to, last->added->text));
         insert(last->to, last->replaced);
         insert(last->from, last->removed);
-        release_directories(last);
+        pier__sim_node_release(last->from);
+        pier__sim_node_release(last->to);
     }
     pier__sim_journal_commit(disk);
 }
