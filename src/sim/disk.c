@@ -190,9 +190,3 @@ pier_status pier__sim_disk_check_space(pier__sim_disk *disk)
         pier__sim_fault_is_on(sim, PIER_SIM_FULL_DISK) && sim->now < disk->full_until;
     return is_full_by_fault || disk->used_pages >= disk->pages ? PIER_NO_SPACE : PIER_OK;
 }
-
-uint64_t pier__sim_disk_available_pages(const pier__sim_disk *disk)
-{
-    uint64_t used = disk->used_pages - disk->reclaimable_pages;
-    return disk->pages > used ? disk->pages - used : 0;
-}

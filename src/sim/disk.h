@@ -79,10 +79,6 @@ pier_status pier__sim_disk_inject_error(pier__sim_disk *disk);
  * PIER_NO_SPACE. */
 pier_status pier__sim_disk_check_space(pier__sim_disk *disk);
 
-/* Returns the number of free pages. Reclaimable pages count as free, because they are freed when
- * the space is needed. */
-uint64_t pier__sim_disk_available_pages(const pier__sim_disk *disk);
-
 /* Creates a node under the look-up's name, and stores it in `lookup->node`. Returns PIER_EXISTS if
  * the name is taken. */
 pier_status pier__sim_node_create(pier__sim_lookup *lookup, uint32_t type, uint32_t mode,

@@ -91,10 +91,12 @@ static pier_status check_access(pier__caller *caller, const char *path, uint32_t
     return stat.type == PIER_TYPE_DIRECTORY || stat.mode & 0111 ? PIER_OK : PIER_DENIED;
 }
 
+/* Reclaimable pages count as free, because they are freed when the space is needed. */
 static pier_status get_volume(pier__caller *caller, const char *path, pier_volume *volume)
 {
     const pier__sim_disk *disk = disk_of(caller);
-    uint64_t unused = pier__sim_disk_available_pages(disk);
+    uint64_t used = disk->used_pages - disk->reclaimable_pages;
+    uint64_t unused = disk->pages > used ? disk->pages - used : 0;
     *volume = (pier_volume){disk->pages * PIER__SIM_PAGE, unused * PIER__SIM_PAGE,
                             unused * PIER__SIM_PAGE};
     return check_access(caller, path, 0);
