@@ -146,11 +146,6 @@ void pier__sim_park(pier__backend *backend, pier_time until)
     set_turn(self, pier__fair_queue_empty(&self->completed) ? until : 0);
 }
 
-static pier__sim_loop *woken_loop(pier__link *wake)
-{
-    return PIER__CONTAINER_OF(wake, pier__sim_loop, wake);
-}
-
 void pier__sim_wake(pier__backend *backend)
 {
     pier__sim_loop *self = (pier__sim_loop *)backend;
@@ -172,8 +167,9 @@ static bool advance(pier_sim *sim)
         pier__mutex_lock(&sim->lock);
         atomic_store(&sim->has_wakes, false);
         for (pier__link *wake; (wake = pier__splay_pop(&sim->wakes));) {
-            woken_loop(wake)->is_woken = false;
-            schedule_turn_soon(woken_loop(wake));
+            pier__sim_loop *each = PIER__CONTAINER_OF(wake, pier__sim_loop, wake);
+            each->is_woken = false;
+            schedule_turn_soon(each);
         }
         pier__mutex_unlock(&sim->lock);
     }
