@@ -274,25 +274,18 @@ static pier_status visit_bytes(pier__pem_loader *loader, pier_bytes bytes, pier_
     return status;
 }
 
-static pier_status visit_file(pier__pem_loader *loader, pier__pem_visitor *visit, void *context)
-{
-    pier_bytes bytes;
-    pier_status status = pier__pem_loader_load(loader, loader->path, &bytes);
-    return status == PIER_OK ? visit_bytes(loader, bytes, visit, context)
-                             : pier__pem_fail(loader, status, NULL);
-}
-
 pier_status pier__pem_visit(pier__pem_loader *loader, const pier_pem *pem, pier__pem_visitor *visit,
                             void *context)
 {
     loader->path = pem->path;
     if (!!pem->path + !!pem->text + !!pem->data != 1 || (pem->size && !pem->data))
         return pier__pem_fail(loader, PIER_INVALID, "set one of path, text, and data with size");
+    pier_bytes bytes = {pem->data, pem->size};
+    if (pem->text)
+        bytes = (pier_bytes){pem->text, strlen(pem->text)};
+    pier_status status = bytes.size > PIER_MAX_PEM ? PIER_TOO_LARGE : PIER_OK;
     if (pem->path)
-        return visit_file(loader, visit, context);
-    const char *text = pem->text ? pem->text : pem->data;
-    size_t size = pem->text ? strlen(text) : pem->size;
-    if (size > PIER_MAX_PEM)
-        return pier__pem_fail(loader, PIER_TOO_LARGE, NULL);
-    return visit_bytes(loader, (pier_bytes){text, size}, visit, context);
+        status = pier__pem_loader_load(loader, pem->path, &bytes);
+    return status == PIER_OK ? visit_bytes(loader, bytes, visit, context)
+                             : pier__pem_fail(loader, status, NULL);
 }
