@@ -109,11 +109,13 @@ void pier__session_cache_put(pier__session_cache *sessions, const char *host, ui
     clear(old);
 }
 
-SSL_SESSION *pier__session_cache_take(pier__session_cache *sessions, const char *host,
-                                      uint16_t port)
+/* A resumed handshake presents no certificate, so the session must be one that was verified for
+ * exactly this name. */
+pier_status pier__session_cache_resume(pier__session_cache *sessions, const char *host,
+                                       uint16_t port, SSL *ssl)
 {
     if (!CRYPTO_THREAD_write_lock(sessions->lock))
-        return NULL;
+        return PIER_OK;
     slot none = {0};
     slot *newest = &none;
     for (slot *each = sessions->slots; each < sessions->slots + SLOTS; each++) {
@@ -123,11 +125,8 @@ SSL_SESSION *pier__session_cache_take(pier__session_cache *sessions, const char 
     slot taken = *newest;
     *newest = (slot){0};
     CRYPTO_THREAD_unlock(sessions->lock);
-    SSL_SESSION *session = NULL;
-    if (pier__session_is_usable(taken.session, (pier_bytes){0})) {
-        session = taken.session;
-        taken.session = NULL;
-    }
+    bool has_failed = pier__session_is_usable(taken.session, (pier_bytes){0}) &&
+                      !SSL_set_session(ssl, taken.session);
     clear(taken);
-    return session;
+    return has_failed ? PIER_NO_MEMORY : PIER_OK;
 }

@@ -3,7 +3,7 @@
 #ifndef PIER_TLS_SESSIONS_H
 #define PIER_TLS_SESSIONS_H
 
-#include <pier/base.h>
+#include <pier/status.h>
 
 #include <openssl/ssl.h>
 
@@ -20,11 +20,12 @@ void pier__session_cache_free(pier__session_cache *sessions);
 void pier__session_cache_put(pier__session_cache *sessions, const char *host, uint16_t port,
                              const SSL_SESSION *session);
 
-/* Removes the newest session for `host` and `port`, and returns it. The caller frees it. Returns
- * NULL if there is no session, or if the session has expired. The session is removed because a TLS
- * 1.3 ticket that is used twice lets an observer link the two connections. */
-SSL_SESSION *pier__session_cache_take(pier__session_cache *sessions, const char *host,
-                                      uint16_t port);
+/* Removes the newest session for `host` and `port`, and sets it on `ssl`. If there is no session,
+ * or if the session has expired, `ssl` is unchanged. The only error is PIER_NO_MEMORY. The session
+ * is removed because a TLS 1.3 ticket that is used twice lets an observer link the two connections.
+ */
+pier_status pier__session_cache_resume(pier__session_cache *sessions, const char *host,
+                                       uint16_t port, SSL *ssl);
 
 /* Records in a new session of `ssl` when the peer's certificates expire, and which server name the
  * session is for. A client passes an empty name, because its cache is already indexed by name.

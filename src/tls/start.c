@@ -64,17 +64,6 @@ static pier_status expect_host(pier__connection *self, const char *host)
     return error && !ERR_COMMON_ERROR(error) ? PIER_BAD_ADDRESS : PIER_NO_MEMORY;
 }
 
-/* A resumed handshake presents no certificate, so the session must be one that was verified for
- * exactly this name. */
-static pier_status resume(pier__connection *self)
-{
-    SSL_SESSION *session =
-        pier__session_cache_take(self->settings->sessions, self->host, self->port);
-    bool is_set = !session || SSL_set_session(self->ssl, session);
-    SSL_SESSION_free(session);
-    return is_set ? PIER_OK : PIER_NO_MEMORY;
-}
-
 static pier_status new_client(pier_tls *tls, const char *host, uint16_t port,
                               pier__connection **made)
 {
@@ -87,7 +76,8 @@ static pier_status new_client(pier_tls *tls, const char *host, uint16_t port,
     self->port = port;
     if (self->settings->identities && !pier__identity_use(self->settings->identities, self->ssl))
         return PIER_NO_MEMORY;
-    return self->settings->sessions ? resume(self) : PIER_OK;
+    pier__session_cache *sessions = self->settings->sessions;
+    return sessions ? pier__session_cache_resume(sessions, self->host, port, self->ssl) : PIER_OK;
 }
 
 /* The steps of a layer cannot query the loop or the stream, so this records the time and the local
