@@ -17,22 +17,20 @@ static struct {
     bool releases_at_exit;
 } holders;
 
-typedef struct key {
-    uint64_t id;
-    uintptr_t holder;
-} key;
-
-static key key_of(const pier__terminal *terminal)
+/* Orders a terminal's id before all of that terminal's holders, so that a seek finds the first
+ * holder. */
+static int by_id(const void *id, const pier__link *node)
 {
-    return (key){terminal->id, (uintptr_t)terminal};
+    const pier__terminal *holder = PIER__CONST_CONTAINER_OF(node, pier__terminal, link);
+    return *(const uint64_t *)id <= holder->id ? -1 : 1;
 }
 
-static int compare(const void *wanted, const pier__link *node)
+static int compare(const void *holder, const pier__link *node)
 {
-    const key *one = wanted;
-    key other = key_of(PIER__CONST_CONTAINER_OF(node, pier__terminal, link));
-    return one->id != other.id ? pier__compare_numbers(one->id, other.id)
-                               : pier__compare_numbers(one->holder, other.holder);
+    const pier__terminal *one = holder;
+    const pier__terminal *other = PIER__CONST_CONTAINER_OF(node, pier__terminal, link);
+    int order = pier__compare_numbers(one->id, other->id);
+    return order ? order : pier__compare_numbers((uintptr_t)one, (uintptr_t)other);
 }
 
 static pier__terminal *holder_at(pier__link *link)
@@ -43,14 +41,13 @@ static pier__terminal *holder_at(pier__link *link)
 /* Returns NULL if the terminal has no holder. */
 static pier__terminal *any_holder_of(uint64_t id)
 {
-    pier__terminal *found = holder_at(pier__splay_seek(&holders.tree, compare, &(key){id}));
+    pier__terminal *found = holder_at(pier__splay_seek(&holders.tree, by_id, &id));
     return found && found->id == id ? found : NULL;
 }
 
 static void remove_holder(pier__terminal *holder)
 {
-    key holder_key = key_of(holder);
-    pier__splay_remove(&holders.tree, compare, &holder_key);
+    pier__splay_remove(&holders.tree, compare, holder);
     holder->holds_raw = false;
 }
 
@@ -74,10 +71,9 @@ static void release(pier__terminal *holder)
 static void release_all_of(const pier_loop *loop)
 {
     for (pier__terminal *each = holder_at(pier__splay_first(&holders.tree)); each;) {
-        key holder_key = key_of(each);
         if (!loop || each->loop == loop)
             release(each);
-        each = holder_at(pier__splay_after(&holders.tree, compare, &holder_key));
+        each = holder_at(pier__splay_after(&holders.tree, compare, each));
     }
 }
 
@@ -95,10 +91,9 @@ static void release_at_exit(void)
 static void replace_uncooked(uint64_t id, const pier__terminal_mode *mode)
 {
     for (pier__terminal *each = any_holder_of(id); each && each->id == id;) {
-        key holder_key = key_of(each);
         if (!each->saved.is_cooked)
             each->saved = *mode;
-        each = holder_at(pier__splay_after(&holders.tree, compare, &holder_key));
+        each = holder_at(pier__splay_after(&holders.tree, compare, each));
     }
 }
 
@@ -117,8 +112,7 @@ static pier_status enter_raw(pier__caller *caller, pier__terminal *terminal)
     const pier__terminal *other = any_holder_of(terminal->id);
     terminal->saved = other ? other->saved : before;
     terminal->holds_raw = true;
-    key holder_key = key_of(terminal);
-    pier__splay_add(&holders.tree, compare, &holder_key, &terminal->link);
+    pier__splay_add(&holders.tree, compare, terminal, &terminal->link);
     return PIER_OK;
 }
 
