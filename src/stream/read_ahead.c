@@ -1,13 +1,6 @@
 /* The read-ahead: keeping bytes and received descriptors for a stream's next read. */
 #include "stream/read_ahead.h"
 
-/* The read-ahead of a stream that has never read a frame. It holds only bytes that were put
- * back. */
-typedef struct plain_read_ahead {
-    pier__read_ahead read_ahead;
-    pier__attachment attachment;
-} plain_read_ahead;
-
 static pier_status skip_nothing(pier__read_ahead *read_ahead)
 {
     (void)read_ahead;
@@ -16,25 +9,27 @@ static pier_status skip_nothing(pier__read_ahead *read_ahead)
 
 static void free_read_ahead(pier__attachment *attachment)
 {
-    plain_read_ahead *self = PIER__CONTAINER_OF(attachment, plain_read_ahead, attachment);
-    pier__input_buffer_take(&self->read_ahead.buffer, NULL, SIZE_MAX);
+    pier__read_ahead *self = PIER__CONTAINER_OF(attachment, pier__read_ahead, attachment);
+    pier__input_buffer_take(&self->buffer, NULL, SIZE_MAX);
     pier__pooled_free(self);
 }
 
+/* Creates the read-ahead of a stream that has never read a frame. Such a read-ahead holds only
+ * bytes that were put back. */
 static pier__read_ahead *add_read_ahead(pier_stream *stream)
 {
     pier__buffers *buffers = stream->handle.loop->buffers;
-    plain_read_ahead *made = pier__pooled_alloc(buffers, sizeof *made);
+    pier__read_ahead *made = pier__pooled_alloc(buffers, sizeof *made);
     if (!made)
         return NULL;
-    *made =
-        (plain_read_ahead){{{buffers}, skip_nothing, .last_read = -1}, {.free = free_read_ahead}};
+    *made = (pier__read_ahead){
+        {buffers}, skip_nothing, .last_read = -1, .attachment.free = free_read_ahead};
     if (pier__attachment_add_unchecked(&made->attachment, stream) != PIER_OK) {
         pier__pooled_free(made);
         return NULL;
     }
-    pier__stream_set_read_ahead(stream, &made->read_ahead);
-    return &made->read_ahead;
+    pier__stream_set_read_ahead(stream, made);
+    return made;
 }
 
 void pier__stream_set_read_ahead(pier_stream *stream, pier__read_ahead *read_ahead)
@@ -45,9 +40,8 @@ void pier__stream_set_read_ahead(pier_stream *stream, pier__read_ahead *read_ahe
         return;
     assert(!old->next_frame);
     read_ahead->buffer = old->buffer;
-    plain_read_ahead *replaced = PIER__CONTAINER_OF(old, plain_read_ahead, read_ahead);
-    pier__attachment_remove(&replaced->attachment);
-    pier__pooled_free(replaced);
+    pier__attachment_remove(&old->attachment);
+    pier__pooled_free(old);
 }
 
 bool pier__stream_put_back(pier_stream *stream, pier_buf *input)

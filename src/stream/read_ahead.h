@@ -17,7 +17,8 @@ typedef struct pier__read_ahead {
      * until the stream first reads a frame. */
     pier_status (*next_frame)(struct pier__read_ahead *read_ahead, void **framing, bool ended,
                               pier_buf **frame);
-    pier_op last_read; /* the read that completed most recently */
+    pier_op last_read;           /* the read that completed most recently */
+    pier__attachment attachment; /* used only if a stream owns the read-ahead */
 } pier__read_ahead;
 
 static inline pier__read_ahead *pier__read_ahead_of(const pier_stream *stream)

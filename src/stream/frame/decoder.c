@@ -26,8 +26,7 @@ typedef enum progress {
 
 struct pier_decoder {
     pier__read_ahead read_ahead;
-    pier__attachment attachment; /* used only if a stream owns the decoder */
-    framing_copy *copy;          /* the most recent framing */
+    framing_copy *copy; /* the most recent framing */
     progress progress;
     bool ended;     /* pier_decoder_end() has been called */
     uint64_t start; /* the input position of the frame that `scan` describes */
@@ -275,7 +274,7 @@ pier_status pier_decoder_next(pier_decoder *decoder, const pier_framing *framing
 
 static void free_with_stream(pier__attachment *attachment)
 {
-    pier_decoder_free(PIER__CONTAINER_OF(attachment, pier_decoder, attachment));
+    pier_decoder_free(PIER__CONTAINER_OF(attachment, pier_decoder, read_ahead.attachment));
 }
 
 static pier_status attach_decoder(pier_stream *stream)
@@ -284,8 +283,8 @@ static pier_status attach_decoder(pier_stream *stream)
     pier_decoder *decoder = set_up(pier__pooled_alloc(buffers, sizeof *decoder), buffers);
     if (!decoder)
         return PIER_NO_MEMORY;
-    decoder->attachment.free = free_with_stream;
-    pier_status status = pier__attachment_add(&decoder->attachment, stream);
+    decoder->read_ahead.attachment.free = free_with_stream;
+    pier_status status = pier__attachment_add(&decoder->read_ahead.attachment, stream);
     if (status == PIER_OK)
         pier__stream_set_read_ahead(stream, &decoder->read_ahead);
     else
