@@ -80,12 +80,10 @@ void pier__attachments_abort(pier_stream *stream)
 
 void pier__attachments_free_owner_state(pier_stream *stream)
 {
-    for (pier__attachment *each = pier__attachment_next(stream, NULL), *next; each; each = next) {
-        next = pier__attachment_next(stream, each);
-        if (each->is_owner_state) {
-            pier__attachment_remove(each);
-            each->free(each);
-        }
+    pier__attachment *first = pier__attachment_next(stream, NULL);
+    if (first && first->is_owner_state) {
+        pier__attachment_remove(first);
+        first->free(first);
     }
 }
 

@@ -16,7 +16,7 @@ typedef struct pier__attachment {
     /* Frees attached state. It is called when the stream is freed. */
     void (*free)(struct pier__attachment *attachment);
     /* The state belongs to the stream's owner, and ends when that owner has closed the stream, even
-     * if a layer keeps the socket open for longer. */
+     * if a layer keeps the socket open for longer. Only the first attachment may set this. */
     bool is_owner_state;
     bool does_io; /* `op` reads and writes the stream */
 } pier__attachment;
@@ -81,8 +81,8 @@ void pier__attached_op_release(pier__op *op);
 /* Interrupts every attached operation with PIER_CLOSED. */
 void pier__attachments_abort(pier_stream *stream);
 
-/* Removes and frees the attachments that have `is_owner_state` set. This is for an underlying
- * stream that stays open after its layer has been closed. */
+/* Removes and frees the attachment that has `is_owner_state` set, if there is one. This is for an
+ * underlying stream that stays open after its layer has been closed. */
 void pier__attachments_free_owner_state(pier_stream *stream);
 
 /* Frees the stream's extension, which must exist, and all the attached state. */
