@@ -10,25 +10,19 @@ typedef struct connect_op {
     pier_stream *stream;
 } connect_op;
 
-static void fail(connect_op *self, pier_status status, int32_t os_error)
+static void finish(connect_op *self, pier_status status, int32_t os_error)
 {
     pier_loop *loop = self->stream->handle.loop;
-    pier__stream_free(self->stream);
-    self->stream = NULL;
-    pier__op_complete(loop, self->op, status, os_error);
+    self->stream = pier__handle_open_or_free(self->stream, status);
+    pier__op_complete(loop, self->op, status, status == PIER_OK ? 0 : os_error);
 }
 
 static void on_complete(pier__request *request)
 {
     connect_op *self = PIER__CONTAINER_OF(request, connect_op, call.request);
-    pier_stream *stream = self->stream;
-    if (request->status == PIER_OK) {
-        pier__handle_open(&stream->handle);
-        pier__op_complete(stream->handle.loop, self->op, PIER_OK, 0);
-        return;
-    }
-    pier__control_do(stream->handle.loop, &stream->endpoint, PIER__DISCARD);
-    fail(self, request->status, request->os_error);
+    if (request->status != PIER_OK)
+        pier__control_do(self->stream->handle.loop, &self->stream->endpoint, PIER__DISCARD);
+    finish(self, request->status, request->os_error);
 }
 
 static void interrupt(pier_loop *loop, pier__op *op)
@@ -56,7 +50,7 @@ static void begin(pier_loop *loop, connect_op *self, const pier_tcp_opts *opts)
     if (status == PIER_OK)
         pier__request_submit(loop, &self->stream->endpoint, &self->call.request);
     else
-        fail(self, status, loop->os_error);
+        finish(self, status, loop->os_error);
 }
 
 pier_op pier_connect_addr(pier_loop *loop, const pier_addr *addr, const pier_tcp_opts *opts,

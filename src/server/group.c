@@ -152,14 +152,12 @@ pier_status pier_group_open(pier_loop *home, size_t count, pier_group **group)
         status = start_loop_thread(created, &created->threads[i], &opts);
     if (status == PIER_OK) {
         created->is_open = true;
-        pier__handle_open(&created->handle);
-        *group = created;
-        return PIER_OK;
+    } else {
+        close_group(&created->handle);
+        for (size_t i = 0; has_threads(created) && i < created->running; i++)
+            pier__thread_join(&created->threads[i].thread);
     }
-    close_group(&created->handle);
-    for (size_t i = 0; has_threads(created) && i < created->running; i++)
-        pier__thread_join(&created->threads[i].thread);
-    free_group(&created->handle);
+    *group = pier__handle_open_or_free(created, status);
     return status;
 }
 
