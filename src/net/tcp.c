@@ -78,17 +78,15 @@ static pier_status apply(pier_loop *loop, pier__endpoint *endpoint, const pier_a
 }
 
 pier_status pier__tcp_open(pier_loop *loop, pier__endpoint *endpoint, const pier_addr *addr,
-                           const pier_tcp_opts *opts, const pier__control *last)
+                           const pier_tcp_opts *opts, pier__control *last)
 {
     pier__control call = {PIER__OPEN_TCP, .addr = *addr};
     pier_status status = pier__control_run(loop, endpoint, &call);
     if (status != PIER_OK)
         return status;
     status = apply(loop, endpoint, addr, opts);
-    if (status == PIER_OK && last) {
-        call = *last;
-        status = pier__control_run(loop, endpoint, &call);
-    }
+    if (status == PIER_OK && last)
+        status = pier__control_run(loop, endpoint, last);
     if (status != PIER_OK)
         pier__control_do(loop, endpoint, PIER__DISCARD);
     return status;

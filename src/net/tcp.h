@@ -24,7 +24,7 @@ pier_status pier__tcp_target_read(pier__tcp_target *target, const char *host, ui
  * `last`, unless `last` is NULL. After a failure, no socket is open, and pier_loop_os_error()
  * returns the OS's error code. */
 pier_status pier__tcp_open(pier_loop *loop, pier__endpoint *endpoint, const pier_addr *addr,
-                           const pier_tcp_opts *opts, const pier__control *last);
+                           const pier_tcp_opts *opts, pier__control *last);
 
 /* Sets pier's default options on a socket that other code created. Keep-alive and the buffer sizes
  * are not changed. This fails only if memory or file descriptors are short. */
