@@ -9,25 +9,25 @@
  * work, and for any work. */
 enum { MAX_PAUSE_MS = 32, BRIEF_PAUSE_MS = 7, TOTAL_PAUSE_MS = 2000 };
 
-bool pier__fs_should_retry(pier__caller *caller, pier__fs_retry *retry, pier_status *status)
+bool pier__fs_should_retry(pier__caller *caller, uint32_t *paused_ms, pier_status *status)
 {
     const pier__fs_calls *fs = pier__fs(caller);
-    if (*status == PIER_BUSY && retry->paused_ms == 0) {
-        retry->paused_ms = caller->paused_ms;
+    if (*status == PIER_BUSY && *paused_ms == 0) {
+        *paused_ms = caller->paused_ms;
         caller->paused_ms = 0;
     }
-    uint32_t remaining_ms = TOTAL_PAUSE_MS - retry->paused_ms;
+    uint32_t remaining_ms = TOTAL_PAUSE_MS - *paused_ms;
     if (*status != PIER_BUSY || !fs->pause || remaining_ms == 0)
         return false;
-    if (caller->is_brief && retry->paused_ms >= BRIEF_PAUSE_MS) {
-        caller->paused_ms = retry->paused_ms;
+    if (caller->is_brief && *paused_ms >= BRIEF_PAUSE_MS) {
+        caller->paused_ms = *paused_ms;
         *status = PIER__TOO_LONG;
         return false;
     }
-    uint32_t pause = retry->paused_ms < MAX_PAUSE_MS ? retry->paused_ms + 1 : MAX_PAUSE_MS;
+    uint32_t pause = *paused_ms < MAX_PAUSE_MS ? *paused_ms + 1 : MAX_PAUSE_MS;
     pause = pause < remaining_ms ? pause : remaining_ms;
     fs->pause(pause);
-    retry->paused_ms += pause;
+    *paused_ms += pause;
     if (pier__is_cancelled(caller))
         *status = PIER_CANCELLED;
     return *status == PIER_BUSY;

@@ -36,24 +36,20 @@ struct pier__fs_call {
 pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *path,
                        const char *other, pier_cb *cb, void *user);
 
-/* The retry state of one step. It must be zeroed at first. */
-typedef struct pier__fs_retry {
-    uint32_t paused_ms;
-} pier__fs_retry;
-
 /* Returns whether to retry a step that ended with `*status`. Before it returns true, it sleeps for
  * the backoff. If the work is cancelled during that pause, `*status` becomes PIER_CANCELLED. If the
- * work is brief, `*status` becomes PIER__TOO_LONG after a few pauses. */
-bool pier__fs_should_retry(pier__caller *caller, pier__fs_retry *retry, pier_status *status);
+ * work is brief, `*status` becomes PIER__TOO_LONG after a few pauses. `*paused_ms` is the sum of
+ * the step's pauses, and must be 0 at first. */
+bool pier__fs_should_retry(pier__caller *caller, uint32_t *paused_ms, pier_status *status);
 
 /* Evaluates `step`, again and again while a file is busy, and stores its final status in
  * `status`. */
 #define PIER__FS_RETRY(caller, status, step)                                                       \
     do {                                                                                           \
-        pier__fs_retry retry_of_step = {0};                                                        \
+        uint32_t step_paused_ms = 0;                                                               \
         do                                                                                         \
             (status) = (step);                                                                     \
-        while (pier__fs_should_retry(caller, &retry_of_step, &(status)));                          \
+        while (pier__fs_should_retry(caller, &step_paused_ms, &(status)));                         \
     } while (0)
 
 /* These two functions block, and retry while a file is busy. A rename fails with the same statuses
