@@ -76,15 +76,6 @@ static pier_op start_query(pier_loop *loop, pier__fs_call_fn *function, uint32_t
                           cb, user);
 }
 
-static pier_op start_with_two_paths(pier_loop *loop, pier__fs_call_fn *function, uint32_t flags,
-                                    const char *path, const char *other, pier_cb *cb, void *user)
-{
-    pier__fs_call call = {.function = function,
-                          .base.lane = flags & PIER_FS_DURABLE ? PIER__SYNC_LANE : PIER__FILE_LANE,
-                          .flags = flags};
-    return other ? pier__fs_start(loop, &call, path, other, cb, user) : PIER_INVALID;
-}
-
 static pier__path_at path_at_of(const pier__fs_call *call)
 {
     return (pier__path_at){call->base.path, !(call->flags & PIER_FS_NO_FOLLOW)};
@@ -329,8 +320,12 @@ pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *to, uint32
                        pier_cb *cb, void *user)
 {
     pier_status status = pier__check_flags(flags, PIER_FS_EXCLUSIVE | PIER_FS_DURABLE);
-    return status == PIER_OK ? start_with_two_paths(loop, rename_path, flags, from, to, cb, user)
-                             : status;
+    if (status != PIER_OK)
+        return status;
+    pier__fs_call call = {.function = rename_path,
+                          .base.lane = flags & PIER_FS_DURABLE ? PIER__SYNC_LANE : PIER__FILE_LANE,
+                          .flags = flags};
+    return to ? pier__fs_start(loop, &call, from, to, cb, user) : PIER_INVALID;
 }
 
 static pier_status make_link(pier__caller *caller, pier__fs_call *call)
@@ -344,21 +339,20 @@ static pier_status make_link(pier__caller *caller, pier__fs_call *call)
 pier_op pier_fs_link(pier_loop *loop, const char *existing, const char *path, pier_cb *cb,
                      void *user)
 {
-    return start_with_two_paths(loop, make_link, 0, existing, path, cb, user);
+    pier__fs_call call = {.function = make_link};
+    return path ? pier__fs_start(loop, &call, existing, path, cb, user) : PIER_INVALID;
 }
 
 static pier_status make_symlink(pier__caller *caller, pier__fs_call *call)
 {
-    pier_status status;
-    PIER__FS_RETRY(caller, status,
-                   pier__fs(caller)->symlink(caller, call->base.path, call->base.other));
-    return status;
+    return pier__fs(caller)->symlink(caller, call->base.path, call->base.other);
 }
 
 pier_op pier_fs_symlink(pier_loop *loop, const char *target, const char *path, pier_cb *cb,
                         void *user)
 {
-    return start_with_two_paths(loop, make_symlink, 0, target, path, cb, user);
+    pier__fs_call call = {.function = make_symlink, .retries = true};
+    return path ? pier__fs_start(loop, &call, target, path, cb, user) : PIER_INVALID;
 }
 
 static pier_status change_attributes(pier__caller *caller, pier__fs_call *call)
