@@ -88,4 +88,9 @@ static inline size_t pier__min_size(size_t size, size_t limit)
     return size < limit ? size : limit;
 }
 
+static inline uint64_t pier__min_u64(uint64_t one, uint64_t other)
+{
+    return one < other ? one : other;
+}
+
 #endif

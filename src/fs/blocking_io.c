@@ -1,6 +1,8 @@
 /* Blocking file I/O for work that already runs on a pool thread. */
 #include "fs/blocking_io.h"
 
+#include "base/memory.h"
+
 static pier_status perform(pier__caller *caller, pier__endpoint *file, pier__work_request *call)
 {
     call->endpoint = file;
@@ -62,8 +64,7 @@ pier_status pier__io_write(pier__caller *caller, pier__cursor *to, pier_bytes da
     pier_status status = PIER_OK;
     for (uint64_t start = to->offset, done;
          status == PIER_OK && (done = to->offset - start) < data.size;) {
-        size_t size = data.size - done < PIER__IO_CHUNK_SIZE ? (size_t)(data.size - done)
-                                                             : PIER__IO_CHUNK_SIZE;
+        size_t size = pier__min_size((size_t)(data.size - done), PIER__IO_CHUNK_SIZE);
         status = transfer(caller, to, PIER__FILE_WRITE,
                           (pier_bytes){(const char *)data.data + done, size});
     }

@@ -3,6 +3,8 @@
  * file may grow or shrink during the copy. */
 #include "fs/copy_contents.h"
 
+#include "base/memory.h"
+
 #include <stdlib.h>
 
 enum {
@@ -20,11 +22,6 @@ typedef struct copier {
     bool has_holes;
 } copier;
 
-static uint64_t min_u64(uint64_t one, uint64_t other)
-{
-    return one < other ? one : other;
-}
-
 static pier_status copy_some(copier *self, uint64_t max_bytes)
 {
     pier__caller *caller = self->caller;
@@ -32,12 +29,12 @@ static pier_status copy_some(copier *self, uint64_t max_bytes)
     if (self->uses_copy_range && !pier__is_cancelled(caller)) {
         size_t copied =
             pier__fs(caller)->copy_range(self->from.file, self->to->file, start,
-                                         (size_t)min_u64(max_bytes, PIER__IO_CHUNK_SIZE));
+                                         (size_t)pier__min_u64(max_bytes, PIER__IO_CHUNK_SIZE));
         self->from.offset = self->to->offset = start + copied;
         self->uses_copy_range = copied > 0;
         return PIER_OK;
     }
-    pier_space space = {self->buffer, (size_t)min_u64(max_bytes, BUFFER_SIZE)};
+    pier_space space = {self->buffer, (size_t)pier__min_u64(max_bytes, BUFFER_SIZE)};
     pier_status status = pier__io_read(caller, &self->from, space);
     pier_bytes got = {self->buffer, (size_t)(self->from.offset - start)};
     return status == PIER_OK ? pier__io_write(caller, self->to, got) : status;
@@ -71,7 +68,7 @@ static pier_status copy_extents(copier *self, uint64_t sparse_end, uint64_t limi
             status = pier__fs(caller)->find_data(caller, self->from.file, data.start, &data);
         if (status == PIER_OK && data.start > self->from.offset)
             status = skip_hole(self, data.start);
-        while (status == PIER_OK && self->from.offset < min_u64(data.end, limit))
+        while (status == PIER_OK && self->from.offset < pier__min_u64(data.end, limit))
             status = copy_some(self, data.end - self->from.offset);
     }
     return status;
@@ -117,7 +114,7 @@ pier_status pier__measure_data(pier__caller *caller, pier__endpoint *file, pier_
         pier_status status = pier__fs(caller)->find_data(caller, file, data.end, &data);
         if (status != PIER_OK)
             return status;
-        uint64_t size = min_u64(data.end, range.end) - min_u64(data.start, range.end);
+        uint64_t size = pier__min_u64(data.end, range.end) - pier__min_u64(data.start, range.end);
         *bytes += (size + BLOCK_SIZE - 1) / BLOCK_SIZE * BLOCK_SIZE;
     }
     return PIER_OK;

@@ -259,8 +259,7 @@ static pier_op receive(pier_udp *udp, const pier__op_type *type, pier_space into
     pier_status status = new_op(udp, type, max_count, cb, user, &op);
     if (status != PIER_OK)
         return status;
-    ((batch *)op->data)->into =
-        (pier_space){into.data, into.size < PIER__BUF_MAX ? into.size : PIER__BUF_MAX};
+    ((batch *)op->data)->into = (pier_space){into.data, pier__min_size(into.size, PIER__BUF_MAX)};
     return pier__op_queue_add(&udp->base.queue, op);
 }
 

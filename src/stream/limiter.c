@@ -130,11 +130,6 @@ void pier_limiter_free(pier_limiter *limiter)
     pier__deallocate(&limiter->allocator, limiter, sizeof *limiter);
 }
 
-static uint64_t lesser(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 static uint64_t greater(uint64_t a, uint64_t b)
 {
     return a > b ? a : b;
@@ -143,7 +138,7 @@ static uint64_t greater(uint64_t a, uint64_t b)
 uint64_t pier__limiter_quantum(pier_limiter *limiter, uint64_t last, pier_time now)
 {
     lock_and_refill(limiter, now);
-    uint64_t full = lesser((limiter->rate - 1) / QUANTA_PER_SECOND + 1, limiter->burst);
+    uint64_t full = pier__min_u64((limiter->rate - 1) / QUANTA_PER_SECOND + 1, limiter->burst);
     int64_t queues = shortfall(limiter, limiter->claimed) / (int64_t)(SHORT_QUEUE * full);
     uint64_t even_share = limiter->burst / atomic_load(&limiter->references);
     pier__mutex_unlock(&limiter->lock);
@@ -151,8 +146,8 @@ uint64_t pier__limiter_quantum(pier_limiter *limiter, uint64_t last, pier_time n
     /* The requests of many quiet streams may all complete at once, so those streams divide one
      * burst between them. */
     uint64_t quantum =
-        lesser(greater(even_share, 2 * last), queues > 1 ? full / (uint64_t)queues : full);
-    return lesser(greater(quantum, MIN_QUANTUM), lesser(full, MAX_QUANTUM));
+        pier__min_u64(greater(even_share, 2 * last), queues > 1 ? full / (uint64_t)queues : full);
+    return pier__min_u64(greater(quantum, MIN_QUANTUM), pier__min_u64(full, MAX_QUANTUM));
 }
 
 uint64_t pier__limiter_claim(pier_limiter *limiter, uint64_t bytes, pier_time now)

@@ -121,8 +121,7 @@ static void submit_read(pier_stream *stream, const pier__op *op, uint64_t got)
     } else {
         request->kind = PIER__READ;
         request->data = (char *)op->data + got;
-        request->size =
-            op->size - got < MAX_READ_BYTES ? (uint32_t)(op->size - got) : MAX_READ_BYTES;
+        request->size = (uint32_t)pier__min_u64(op->size - got, MAX_READ_BYTES);
     }
     pier__stream_submit(stream, request);
 }

@@ -124,8 +124,7 @@ static void attempt(pier__writer *writer, pier__op *op)
         pier__writer_advance(writer, 0, PIER_ABORTED, 0);
     } else if (self->direct) {
         self->stream->handle.loop->sends++;
-        submit(self, PIER__SEND_FILE, &self->stream->endpoint,
-               (uint32_t)(rest < step ? rest : step));
+        submit(self, PIER__SEND_FILE, &self->stream->endpoint, (uint32_t)pier__min_u64(rest, step));
     } else if (writer->sent < self->buf_end) {
         pier__piece_from(pier_buf_data(self->buf), self->buf_end - self->buf_start,
                          writer->sent - self->buf_start, &writer->piece);

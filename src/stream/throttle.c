@@ -109,10 +109,9 @@ static uint64_t quantum_of(side *self, pier_time now)
 {
     uint64_t least = UINT64_MAX;
     for (size_t i = 0; i < LIMITERS; i++) {
-        uint64_t quantum = self->limiters[i]
-                               ? pier__limiter_quantum(self->limiters[i], self->last_bytes, now)
-                               : least;
-        least = quantum < least ? quantum : least;
+        pier_limiter *limiter = self->limiters[i];
+        if (limiter)
+            least = pier__min_u64(least, pier__limiter_quantum(limiter, self->last_bytes, now));
     }
     return least;
 }
@@ -248,7 +247,7 @@ void pier__throttle_note_sent(pier__throttle *self, uint64_t bytes)
     self->sent_since_check += bytes;
     output->last_bytes = bytes;
     uint64_t prepaid = output->credit; /* 0 if the send began before the limit was set */
-    output->credit -= bytes < prepaid ? bytes : prepaid;
+    output->credit -= pier__min_u64(bytes, prepaid);
     if (output->last_activity - output->submitted_at <= SLOW_SEND)
         return;
     for (size_t i = 0; i < LIMITERS; i++) {

@@ -35,8 +35,7 @@ typedef struct batch {
 /* Adds as much of a piece as fits. Returns whether the request has room for more. */
 static bool add_piece(batch *self, pier_bytes piece)
 {
-    if (piece.size > PIER__MAX_SEND_BYTES - self->bytes)
-        piece.size = PIER__MAX_SEND_BYTES - self->bytes;
+    piece.size = pier__min_size(piece.size, PIER__MAX_SEND_BYTES - self->bytes);
     bool copy = piece.size <= SMALL_PIECE && self->copied + piece.size <= MAX_COPIED_BYTES;
     bool joins = copy && self->ends_in_copy;
 
@@ -120,8 +119,7 @@ static void attempt(pier__writer *writer, pier__op *first)
 
     /* Sending a single piece allocates nothing, so writes continue even when memory has run out. */
     writer->piece = rest.items[0];
-    if (writer->piece.size > PIER__MAX_SEND_BYTES)
-        writer->piece.size = PIER__MAX_SEND_BYTES;
+    writer->piece.size = pier__min_size(writer->piece.size, PIER__MAX_SEND_BYTES);
     pier__writer_send(writer, &writer->piece, 1);
 }
 
@@ -287,8 +285,7 @@ static void attempt_message(pier__writer *writer, pier__op *op)
 {
     pier__descriptor_message *message = op->data;
     pier__piece_from(message->piece.data, op->size, writer->sent, &writer->piece);
-    if (writer->piece.size > PIER__MAX_SEND_BYTES)
-        writer->piece.size = PIER__MAX_SEND_BYTES;
+    writer->piece.size = pier__min_size(writer->piece.size, PIER__MAX_SEND_BYTES);
     if (writer->sent > 0 || message->count == 0) {
         pier__writer_send(writer, &writer->piece, 1);
         return;

@@ -133,7 +133,7 @@ static const pier__write_type noop_shutdown_type = {
 static void count_sent(pier__writer *writer, uint64_t bytes)
 {
     for (pier__op *op; (op = first_write(writer)) && op->type != &shutdown_type.op;) {
-        uint64_t share = op->size - writer->sent < bytes ? op->size - writer->sent : bytes;
+        uint64_t share = pier__min_u64(op->size - writer->sent, bytes);
         subtract_queued(writer, op, share);
         writer->sent += share;
         bytes -= share;
@@ -219,8 +219,7 @@ static void attempt_shutdown(pier__writer *writer, pier__op *op)
 static size_t on_end_of_turn(pier__turn_hook *hook)
 {
     pier__writer *writer = PIER__CONTAINER_OF(hook, pier__writer, hook);
-    size_t bytes = writer->queued_memory < PIER__MAX_SEND_BYTES ? (size_t)writer->queued_memory
-                                                                : PIER__MAX_SEND_BYTES;
+    size_t bytes = (size_t)pier__min_u64(writer->queued_memory, PIER__MAX_SEND_BYTES);
     writer->state = PIER__WRITER_SENDING;
     writer->last_in_request = first_write(writer);
     pier__write_type_of(writer->last_in_request)->attempt(writer, writer->last_in_request);
