@@ -7,9 +7,7 @@
 #ifndef PIER_UNIX_ATTRIBUTES_H
 #define PIER_UNIX_ATTRIBUTES_H
 
-#include "backend/system.h"
-
-#include <errno.h>
+#include "unix/error.h"
 
 /* Copies the file flags, such as "no dump". Fails with EPERM if the flags forbid replacing the
  * file, and with ENOTSUP if they cannot be copied. */
@@ -40,12 +38,6 @@ bool pier__may_be_unmapped(uint32_t id);
 
 /* Syncs the whole file system that contains `directory`, which must be writable. */
 int pier__sync_file_system(const char *directory);
-
-static inline int pier__fail_with(int error)
-{
-    errno = error;
-    return -1;
-}
 
 static inline int pier__permissions_by_mode(uint32_t mode)
 {

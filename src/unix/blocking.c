@@ -74,9 +74,7 @@ static void unblock_job_control_signals(void)
 static int check_ready(const pier__shared_stream *self, short wanted)
 {
     int events = pier__ready_events(self->descriptor.fd, wanted);
-    if (events == 0)
-        errno = EAGAIN;
-    return events ? events : -1;
+    return events ? events : pier__fail_with(EAGAIN);
 }
 
 /* Readiness is checked again, because another reader may have consumed the input since the loop saw
@@ -95,10 +93,8 @@ static ssize_t write_if_ready(const pier__shared_stream *self, const char *bytes
     int events = check_ready(self, POLLOUT);
     if (events < 0)
         return -1;
-    if (self->kind == PIER__SHARED_TERMINAL && !(events & POLLOUT)) {
-        errno = EIO;
-        return -1;
-    }
+    if (self->kind == PIER__SHARED_TERMINAL && !(events & POLLOUT))
+        return pier__fail_with(EIO);
     return write(self->descriptor.fd, bytes, size);
 }
 

@@ -81,10 +81,8 @@ static ssize_t transfer_if_ready(int fd, bool reads, pier_bytes piece)
 {
     struct pollfd wanted = {fd, reads ? POLLIN : POLLOUT};
     int ready = poll(&wanted, 1, WAIT_MS);
-    if (ready <= 0) {
-        errno = ready == 0 ? EAGAIN : pier__poll_error();
-        return -1;
-    }
+    if (ready <= 0)
+        return pier__fail_with(ready == 0 ? EAGAIN : pier__poll_error());
     return reads ? read(fd, (void *)(uintptr_t)piece.data, piece.size)
                  : write(fd, piece.data, piece.size);
 }

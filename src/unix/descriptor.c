@@ -12,8 +12,5 @@ int pier__ready_events(int fd, short events)
     do
         count = poll(&entry, 1, 0);
     while (count < 0 && errno == EINTR);
-    if (count >= 0)
-        return entry.revents;
-    errno = pier__poll_error();
-    return -1;
+    return count >= 0 ? entry.revents : pier__fail_with(pier__poll_error());
 }

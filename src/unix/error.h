@@ -8,6 +8,13 @@
 
 pier_status pier__status_of(int error);
 
+/* Sets errno and returns -1, as a failed system call does. */
+static inline int pier__fail_with(int error)
+{
+    errno = error;
+    return -1;
+}
+
 static inline void pier__set_result(pier__request *request, int error)
 {
     pier__request_set_status(request, pier__status_of(error), error);

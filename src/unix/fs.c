@@ -128,8 +128,7 @@ static int rename_by_claiming(const char *from, const char *to)
         return 0;
     int error = errno;
     unlinkat(AT_FDCWD, to, is_directory ? AT_REMOVEDIR : 0);
-    errno = error;
-    return -1;
+    return pier__fail_with(error);
 }
 
 /* Call this function after an exclusive rename has failed. It returns whether the system call is

@@ -37,8 +37,7 @@ static int open_file(launch *self, const char *path, int flags)
     if (fd < 0 || fstat(fd, &info) != 0)
         return -1;
     pier__set_blocking(fd, true);
-    errno = EISDIR;
-    return S_ISDIR(info.st_mode) ? -1 : fd;
+    return S_ISDIR(info.st_mode) ? pier__fail_with(EISDIR) : fd;
 }
 
 /* Returns the index of the pipe end that the parent keeps. */

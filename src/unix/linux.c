@@ -1,10 +1,10 @@
 /* The Linux implementation of kernel.h. If a sandbox rejects a system call, an older call is used
  * instead. */
+#include "unix/error.h"
 #include "unix/kernel.h"
 #include "unix/open.h"
 #include "unix/tables.h"
 
-#include <errno.h>
 #include <linux/magic.h>
 #include <netinet/udp.h>
 #include <poll.h>
@@ -134,10 +134,8 @@ int pier__access(const char *path, int mode)
     int result = faccessat(AT_FDCWD, path, mode, AT_EACCESS);
     if (result == 0 || errno != EPERM)
         return result;
-    if (faccessat(AT_FDCWD, "/", F_OK, AT_EACCESS) == 0) {
-        errno = EPERM;
-        return -1;
-    }
+    if (faccessat(AT_FDCWD, "/", F_OK, AT_EACCESS) == 0)
+        return pier__fail_with(EPERM);
     /* musl implements eaccess() with the call that has just been rejected, so access() is
      * preferred. */
     return getuid() == geteuid() && getgid() == getegid() ? access(path, mode)
@@ -156,8 +154,7 @@ int pier__get_entropy(void *into, size_t size)
     ssize_t got = read(fd, into, size);
     int error = got < 0 ? errno : EIO;
     close(fd);
-    errno = error;
-    return got == (ssize_t)size ? 0 : -1;
+    return got == (ssize_t)size ? 0 : pier__fail_with(error);
 }
 
 int pier__open_cached(int directory, const char *path, int flags, bool confined)
@@ -170,8 +167,7 @@ int pier__open_cached(int directory, const char *path, int flags, bool confined)
     return (int)syscall(SYS_openat2, directory, path, &how, sizeof how);
 #else
     (void)directory, (void)path, (void)flags, (void)confined;
-    errno = ENOSYS;
-    return -1;
+    return pier__fail_with(ENOSYS);
 #endif
 }
 

@@ -1,8 +1,8 @@
 /* The implementation of kernel.h for POSIX systems without Linux's system calls. */
+#include "unix/error.h"
 #include "unix/kernel.h"
 #include "unix/tables.h"
 
-#include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -19,12 +19,6 @@ const pier__kernel_traits pier__kernel = {
 #endif
     .share_option = SO_REUSEPORT,
 };
-
-static int unsupported(void)
-{
-    errno = ENOSYS;
-    return -1;
-}
 
 static int set_flags_of_both(const int ends[2], bool blocks)
 {
@@ -103,7 +97,7 @@ int pier__get_entropy(void *into, size_t size)
 int pier__open_cached(int directory, const char *path, int flags, bool confined)
 {
     (void)directory, (void)path, (void)flags, (void)confined;
-    return unsupported();
+    return pier__fail_with(ENOSYS);
 }
 
 uint64_t pier__device_of_file(int fd)
@@ -121,25 +115,25 @@ bool pier__is_on_local_disk(int fd)
 ssize_t pier__read_cached(int fd, const struct iovec *pieces, int count, off_t offset)
 {
     (void)fd, (void)pieces, (void)count, (void)offset;
-    return unsupported();
+    return pier__fail_with(ENOSYS);
 }
 
 ssize_t pier__write_without_waiting(int fd, const struct iovec *piece)
 {
     (void)fd, (void)piece;
-    return unsupported();
+    return pier__fail_with(ENOSYS);
 }
 
 ssize_t pier__send_file(int socket, int file, off_t offset, size_t size)
 {
     (void)socket, (void)file, (void)offset, (void)size;
-    return unsupported();
+    return pier__fail_with(ENOSYS);
 }
 
 ssize_t pier__copy_range(int from, int to, off_t offset, size_t size)
 {
     (void)from, (void)to, (void)offset, (void)size;
-    return unsupported();
+    return pier__fail_with(ENOSYS);
 }
 
 int pier__sync(int fd, bool data_only)
@@ -159,19 +153,19 @@ int pier__sync(int fd, bool data_only)
 int pier__rename_exclusive(const char *from, const char *to)
 {
     (void)from, (void)to;
-    return unsupported();
+    return pier__fail_with(ENOSYS);
 }
 
 int pier__open_process(pid_t id)
 {
     (void)id;
-    return unsupported();
+    return pier__fail_with(ENOSYS);
 }
 
 int pier__wait_for_process(int fd, siginfo_t *info, int flags)
 {
     (void)fd, (void)info, (void)flags;
-    return unsupported();
+    return pier__fail_with(ENOSYS);
 }
 
 bool pier__recover_exit(int fd, int *status)
