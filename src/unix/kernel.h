@@ -51,9 +51,6 @@ int pier__stat_at(int fd, const char *path, int flags, pier_stat *stat);
 /* Like access(), but for the effective user. */
 int pier__access(const char *path, int mode);
 
-/* Like getentropy(). */
-int pier__get_entropy(void *into, size_t size);
-
 /* Like openat(), but fails if the path look-up would block. If `confined` is true, the path must
  * also stay beneath `directory` and contain no symbolic link. */
 int pier__open_cached(int directory, const char *path, int flags, bool confined);

@@ -142,19 +142,19 @@ int pier__access(const char *path, int mode)
                                                           : eaccess(path, mode);
 }
 
-int pier__get_entropy(void *into, size_t size)
+pier_status pier__unix_random(pier__caller *caller, void *into, size_t size)
 {
     int result = getentropy(into, size);
     if (result == 0 || !pier__is_call_refused())
-        return result;
+        return pier__checked(caller, result);
     int fd = pier__open_at(AT_FDCWD, "/dev/urandom", O_RDONLY, 0);
     if (fd < 0)
-        return -1;
+        return pier__failure(caller);
     /* Linux never returns a short count for a read of up to 256 bytes. */
     ssize_t got = read(fd, into, size);
     int error = got < 0 ? errno : EIO;
     close(fd);
-    return got == (ssize_t)size ? 0 : pier__fail_with(error);
+    return pier__checked(caller, got == (ssize_t)size ? 0 : pier__fail_with(error));
 }
 
 int pier__open_cached(int directory, const char *path, int flags, bool confined)

@@ -25,7 +25,6 @@ sources += files(
   'poll.c',
   'process.c',
   'process_lock.c',
-  'random.c',
   'reactor.c',
   'readiness_wait.c',
   'reaper.c',

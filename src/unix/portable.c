@@ -89,9 +89,9 @@ int pier__access(const char *path, int mode)
     return faccessat(AT_FDCWD, path, mode, AT_EACCESS);
 }
 
-int pier__get_entropy(void *into, size_t size)
+pier_status pier__unix_random(pier__caller *caller, void *into, size_t size)
 {
-    return getentropy(into, size);
+    return pier__checked(caller, getentropy(into, size));
 }
 
 int pier__open_cached(int directory, const char *path, int flags, bool confined)

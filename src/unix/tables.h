@@ -14,6 +14,8 @@ extern const pier__native_calls pier__unix_natives;
 extern const pier__process_calls pier__unix_processes;
 extern const pier__trap_calls pier__unix_traps;
 extern const struct pier__watch_calls pier__inotify_watches;
+
+/* The `random` function of pier__system. linux.c and portable.c each define it. */
 pier_status pier__unix_random(pier__caller *caller, void *into, size_t size);
 
 /* The initialiser of pier__unix_system. `watch_calls` is NULL if the build has no file system
