@@ -73,10 +73,8 @@ static void add_message(send_batch *self, const pier_datagram *first, pier_bytes
                        &(uint16_t){(uint16_t)first->size}, sizeof(uint16_t));
 }
 
-/* Returns the number of datagrams sent, or 0 with errno set. After a failure, `*began_with_gso`
- * tells whether the failed message was a GSO packet. */
-static size_t send_some(int fd, const pier_datagram *datagrams, size_t count, size_t largest,
-                        bool *began_with_gso)
+/* Returns the number of datagrams sent, or 0 with errno set. */
+static size_t send_some(int fd, const pier_datagram *datagrams, size_t count, size_t largest)
 {
     send_batch self;
     self.count = 0;
@@ -85,8 +83,6 @@ static size_t send_some(int fd, const pier_datagram *datagrams, size_t count, si
          done += segments) {
         segments = count_segments(&datagrams[done], count - done, largest);
         add_message(&self, &datagrams[done], &self.pieces[done], (uint16_t)segments);
-        if (done == 0)
-            *began_with_gso = segments > 1;
     }
     int messages;
     do
@@ -104,13 +100,13 @@ static size_t send_some(int fd, const pier_datagram *datagrams, size_t count, si
 static size_t send_or_fall_back(pier__udp_socket *self, const pier_datagram *datagrams,
                                 size_t count)
 {
-    bool was_gso = false;
-    size_t sent = send_some(self->descriptor.fd, datagrams, count,
-                            count > 1 ? largest_segment(self) : 0, &was_gso);
+    size_t largest = count > 1 ? largest_segment(self) : 0;
+    size_t sent = send_some(self->descriptor.fd, datagrams, count, largest);
     int error = errno;
-    if (sent > 0 || !was_gso || (error != EINVAL && error != EMSGSIZE && error != EIO))
+    if (sent > 0 || (error != EINVAL && error != EMSGSIZE && error != EIO) ||
+        count_segments(datagrams, count, largest) == 1)
         return sent;
-    sent = send_some(self->descriptor.fd, datagrams, count, 0, &was_gso);
+    sent = send_some(self->descriptor.fd, datagrams, count, 0);
     if (sent > 0)
         self->largest_segment = error == EIO ? 0 : (uint32_t)datagrams->size - 1;
     return sent;
