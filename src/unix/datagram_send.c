@@ -25,8 +25,7 @@ typedef struct send_batch {
 static uint32_t largest_segment(pier__udp_socket *self)
 {
     if (!self->has_probed_gso && pier__kernel.gso_option &&
-        getsockopt(self->descriptor.fd, IPPROTO_UDP, pier__kernel.gso_option, &(int){0},
-                   &(socklen_t){sizeof(int)}) == 0)
+        pier__socket_get(self->descriptor.fd, IPPROTO_UDP, pier__kernel.gso_option, &(int32_t){0}))
         self->largest_segment = MAX_GSO_BYTES;
     self->has_probed_gso = true;
     return self->largest_segment;

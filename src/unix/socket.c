@@ -55,9 +55,8 @@ static bool share_listener(pier__descriptor *self, pier__descriptor *listener)
  * only one call. */
 static int take_error(const pier__descriptor *self)
 {
-    int error = 0;
-    socklen_t size = sizeof error;
-    return getsockopt(self->fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+    int32_t error;
+    return pier__socket_get(self->fd, SOL_SOCKET, SO_ERROR, &error) ? error : errno;
 }
 
 /* Returns whether the connection has failed. SO_ERROR alone would also report errors that the
