@@ -8,9 +8,12 @@
 
 enum { DEPTH = 128 };
 
+/* A transfer can last longer than a turn, and another thread may run the next turn. So this ring is
+ * not bound to one thread. */
 int pier__disk_open(pier__uring *self)
 {
-    int error = pier__ring_open_for_disk(self, DEPTH);
+    const struct io_uring_params params = {.flags = IORING_SETUP_COOP_TASKRUN};
+    int error = pier__ring_open(&self->disk, DEPTH, params);
     if (error)
         return error;
     return pier__epoll_wake_on(&self->epoll, self->disk.uring.ring_fd) ? 0 : ENOMEM;

@@ -3,32 +3,12 @@
 #include "unix/tables.h"
 #include "unix/uring/uring.h"
 
-enum { COMPLETIONS = 2 * PIER__CHUNKS };
-
-static int open_ring(pier__ring *ring, unsigned entries, struct io_uring_params *params)
+int pier__ring_open(pier__ring *ring, unsigned entries, struct io_uring_params params)
 {
-    params->flags |= IORING_SETUP_SUBMIT_ALL;
-    int result = io_uring_queue_init_params(entries, &ring->uring, params);
+    params.flags |= IORING_SETUP_SUBMIT_ALL;
+    int result = io_uring_queue_init_params(entries, &ring->uring, &params);
     ring->is_open = result == 0;
     return -result;
-}
-
-int pier__ring_open_for_sockets(pier__uring *self)
-{
-    struct io_uring_params params = {
-        .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_R_DISABLED |
-                 IORING_SETUP_CQSIZE,
-        .cq_entries = COMPLETIONS,
-    };
-    return open_ring(&self->sockets, PIER__RING_ENTRIES, &params);
-}
-
-/* A transfer can last longer than a turn, and another thread may run the next turn. So this ring is
- * not bound to one thread. */
-int pier__ring_open_for_disk(pier__uring *self, unsigned entries)
-{
-    return open_ring(&self->disk, entries,
-                     &(struct io_uring_params){.flags = IORING_SETUP_COOP_TASKRUN});
 }
 
 void pier__ring_close(pier__ring *ring)

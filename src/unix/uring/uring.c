@@ -112,6 +112,13 @@ static void after_fork(pier__backend *backend)
     pier__epoll_type.after_fork(backend);
 }
 
+/* The socket ring belongs to the first thread that enters it. */
+static const struct io_uring_params socket_ring_params = {
+    .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_R_DISABLED |
+             IORING_SETUP_CQSIZE,
+    .cq_entries = 2 * PIER__CHUNKS,
+};
+
 static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
 {
     pier__uring *self = (pier__uring *)backend;
@@ -123,7 +130,7 @@ static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
 
     int error = pier__disk_open(self);
     if (!error)
-        error = pier__ring_open_for_sockets(self);
+        error = pier__ring_open(&self->sockets, PIER__RING_ENTRIES, socket_ring_params);
     if (!error)
         error = pier__multishots_open(self);
     if (!error)

@@ -66,10 +66,8 @@ typedef struct pier__uring {
 
 /* ring.c */
 
-/* These functions return 0 or an errno value. The socket ring belongs to the first thread that
- * enters it. */
-int pier__ring_open_for_sockets(pier__uring *self);
-int pier__ring_open_for_disk(pier__uring *self, unsigned entries);
+/* Returns 0 or an errno value. */
+int pier__ring_open(pier__ring *ring, unsigned entries, struct io_uring_params params);
 void pier__ring_close(pier__ring *ring);
 
 /* Checks the result of entering a ring. Returns false if the ring must not be entered again. */
