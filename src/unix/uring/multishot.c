@@ -93,15 +93,14 @@ static int probe(struct io_uring *uring, bool *has_limit)
 
 int pier__multishots_open(pier__uring *self)
 {
-    bool has_limit = false;
-    int error = probe(&self->disk.uring, &has_limit);
+    int error = probe(&self->disk.uring, &self->multishots.is_supported);
+    if (error)
+        return error;
     chunks *all =
-        error ? NULL
-              : mmap(NULL, sizeof *all, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (!all || all == MAP_FAILED)
-        return error ? error : ENOMEM;
+        mmap(NULL, sizeof *all, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (all == MAP_FAILED)
+        return ENOMEM;
     self->multishots.chunks = all;
-    self->multishots.is_supported = has_limit;
     for (unsigned number = 1; number <= PIER__CHUNKS; number++)
         provide(all, number);
     struct io_uring_buf_reg group = {.ring_addr = (uintptr_t)all->provided,
