@@ -94,21 +94,18 @@ static uint32_t index_of(const pier_interface *via)
     return via ? via->index : 0;
 }
 
-static bool set_ipv4_membership(pier__socket socket, const pier__control *call)
+static bool set_ipv4_membership(pier__socket socket, const pier__control *call, bool joins)
 {
     if (!call->source) {
         struct ip_mreq any = {.imr_multiaddr = ipv4_of(&call->addr),
                               .imr_interface = address_of(call->via)};
-        return set(socket, IPPROTO_IP,
-                   call->kind == PIER__JOIN_GROUP ? IP_ADD_MEMBERSHIP : IP_DROP_MEMBERSHIP, &any,
+        return set(socket, IPPROTO_IP, joins ? IP_ADD_MEMBERSHIP : IP_DROP_MEMBERSHIP, &any,
                    sizeof any);
     }
     struct ip_mreq_source one = {.imr_multiaddr = ipv4_of(&call->addr),
                                  .imr_interface = address_of(call->via),
                                  .imr_sourceaddr = ipv4_of(call->source)};
-    return set(socket, IPPROTO_IP,
-               call->kind == PIER__JOIN_GROUP ? IP_ADD_SOURCE_MEMBERSHIP
-                                              : IP_DROP_SOURCE_MEMBERSHIP,
+    return set(socket, IPPROTO_IP, joins ? IP_ADD_SOURCE_MEMBERSHIP : IP_DROP_SOURCE_MEMBERSHIP,
                &one, sizeof one);
 }
 
@@ -119,27 +116,26 @@ static void store(void *storage, const pier_addr *addr)
     memcpy(storage, &native, (size_t)size);
 }
 
-static bool set_ipv6_membership(pier__socket socket, const pier__control *call)
+static bool set_ipv6_membership(pier__socket socket, const pier__control *call, bool joins)
 {
     if (!call->source) {
         struct ipv6_mreq any = {.ipv6mr_interface = index_of(call->via)};
         memcpy(&any.ipv6mr_multiaddr, call->addr.ip, sizeof any.ipv6mr_multiaddr);
-        return set(socket, IPPROTO_IPV6,
-                   call->kind == PIER__JOIN_GROUP ? IPV6_JOIN_GROUP : IPV6_LEAVE_GROUP, &any,
+        return set(socket, IPPROTO_IPV6, joins ? IPV6_JOIN_GROUP : IPV6_LEAVE_GROUP, &any,
                    sizeof any);
     }
     struct group_source_req one = {.gsr_interface = index_of(call->via)};
     store(&one.gsr_group, &call->addr);
     store(&one.gsr_source, call->source);
-    return set(socket, IPPROTO_IPV6,
-               call->kind == PIER__JOIN_GROUP ? MCAST_JOIN_SOURCE_GROUP : MCAST_LEAVE_SOURCE_GROUP,
+    return set(socket, IPPROTO_IPV6, joins ? MCAST_JOIN_SOURCE_GROUP : MCAST_LEAVE_SOURCE_GROUP,
                &one, sizeof one);
 }
 
 bool pier__udp_set_membership(pier__socket socket, const pier__control *call)
 {
-    return call->addr.family == PIER_IPV6 ? set_ipv6_membership(socket, call)
-                                          : set_ipv4_membership(socket, call);
+    bool joins = call->kind == PIER__JOIN_GROUP;
+    return call->addr.family == PIER_IPV6 ? set_ipv6_membership(socket, call, joins)
+                                          : set_ipv4_membership(socket, call, joins);
 }
 
 bool pier__udp_set_multicast_via(pier__socket socket, const pier__control *call)
