@@ -2,7 +2,7 @@
  * to, and taking ownership of the handle. */
 #include "backend/sockets/sockets.h"
 #include "win/blocking.h"
-#include "win/datagram.h"
+#include "win/drivers.h"
 #include "win/error.h"
 #include "win/file.h"
 #include "win/nt.h"

@@ -1,10 +1,9 @@
 /* The driver for UDP sockets. It makes non-blocking calls, and waits for readiness with an AFD
  * poll. It does not use overlapped receives, because they hold a buffer while they wait, and
  * cancelling them can lose a datagram. */
-#include "win/datagram.h"
-
 #include "backend/sockets/udp.h"
 #include "win/afd.h"
+#include "win/drivers.h"
 #include "win/error.h"
 #include "win/socket.h"
 #include "win/wine.h"

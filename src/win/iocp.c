@@ -3,20 +3,15 @@
 #include "backend/embed_thread.h"
 #include "backend/sockets/names.h"
 #include "win/afd.h"
-#include "win/datagram.h"
+#include "win/drivers.h"
 #include "win/error.h"
-#include "win/local.h"
 #include "win/nt.h"
 #include "win/object_wait.h"
 #include "win/pipe.h"
-#include "win/pipe_io.h"
-#include "win/readiness_wait.h"
 #include "win/socket.h"
-#include "win/socket_io.h"
 #include "win/system.h"
 #include "win/timer.h"
 #include "win/wine.h"
-#include "win/work_request.h"
 
 #include <bcrypt.h>
 

@@ -4,8 +4,7 @@
  * its listen backlog. The instances signal an event, and are not associated with the completion
  * port. A handle's completion key can never change, and an instance's stream is not known until the
  * instance is accepted. */
-#include "win/local.h"
-
+#include "win/drivers.h"
 #include "win/error.h"
 #include "win/object_wait.h"
 #include "win/pipe.h"

@@ -4,9 +4,8 @@
  *
  * Pipes never use FILE_SKIP_COMPLETION_PORT_ON_SUCCESS. Windows does not document whether it would
  * skip the packet for a partial message, which is neither a success nor an error. */
-#include "win/pipe_io.h"
-
 #include "base/memory.h"
+#include "win/drivers.h"
 #include "win/error.h"
 #include "win/pipe.h"
 

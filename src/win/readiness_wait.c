@@ -1,7 +1,6 @@
 /* The driver for readiness waits (PIER__WAIT_READY), which uses the socket's AFD poll. */
-#include "win/readiness_wait.h"
-
 #include "win/afd.h"
+#include "win/drivers.h"
 #include "win/error.h"
 
 DWORD pier__readiness_wait_open(pier__object *object, pier_native native)

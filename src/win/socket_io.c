@@ -1,9 +1,8 @@
 /* The driver for stream sockets, except for PIER__SEND. It accepts, connects, reads and sends files
  * (TransmitFile), with one overlapped call for each request. */
-#include "win/socket_io.h"
-
 #include "backend/sockets/sockets.h"
 #include "base/addr.h"
+#include "win/drivers.h"
 #include "win/error.h"
 #include "win/socket.h"
 #include "win/version.h"

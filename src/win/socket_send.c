@@ -4,8 +4,8 @@
  * on an AFD poll, which is safe to cancel. */
 #include "base/memory.h"
 #include "win/afd.h"
+#include "win/drivers.h"
 #include "win/error.h"
-#include "win/socket_io.h"
 #include "win/wine.h"
 
 /* The maximum number of bytes in one send. If the send buffer has any room, Windows copies the

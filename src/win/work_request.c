@@ -1,9 +1,8 @@
 /* The driver for work requests, which it returns as PIER__WOULD_BLOCK so that a pool thread
  * performs them. There are two exceptions. A file read that cannot block its caller goes through
  * the completion port, and the shutdown of a blocking stream is performed immediately. */
-#include "win/work_request.h"
-
 #include "win/blocking.h"
+#include "win/drivers.h"
 #include "win/file.h"
 
 static bool is_overlapped(const pier__object *object, const pier__request *request)
