@@ -8,7 +8,6 @@
 #include "win/nt.h"
 #include "win/socket.h"
 #include "win/system.h"
-#include "win/terminal.h"
 
 #include <pier/stdio.h>
 

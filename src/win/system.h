@@ -8,6 +8,7 @@ extern const pier__fs_calls pier__win_fs;
 extern const struct pier__watch_calls pier__win_watches;
 extern const pier__local_calls pier__win_local;
 extern const pier__native_calls pier__win_natives;
+extern const pier__terminal_calls pier__win_terminals;
 extern const pier__process_calls pier__win_processes;
 extern const pier__trap_calls pier__win_traps;
 

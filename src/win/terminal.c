@@ -1,11 +1,10 @@
 /* The terminal functions for the Windows console: its size, and raw and cooked mode. The console's
  * input and its screen buffer have separate modes. */
-#include "win/terminal.h"
-
 #include "win/blocking.h"
 #include "win/console_line.h"
 #include "win/error.h"
 #include "win/object.h"
+#include "win/system.h"
 
 enum {
     COOKED_INPUT = ENABLE_LINE_INPUT | ENABLE_ECHO_INPUT | ENABLE_PROCESSED_INPUT,
