@@ -6,7 +6,6 @@
 #include "win/error.h"
 #include "win/metadata.h"
 #include "win/nt.h"
-#include "win/open.h"
 #include "win/version.h"
 
 /* The offset that tells WriteFile to append at the end of the file. */

@@ -1,7 +1,6 @@
 /* Opens a file for reading or writing (PIER__FILE_OPEN). The handle is overlapped. */
-#include "win/open.h"
-
 #include "win/error.h"
+#include "win/file.h"
 #include "win/metadata.h"
 #include "win/nt.h"
 #include "win/wine.h"
