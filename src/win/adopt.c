@@ -4,7 +4,6 @@
 #include "win/blocking.h"
 #include "win/drivers.h"
 #include "win/error.h"
-#include "win/file.h"
 #include "win/nt.h"
 #include "win/socket.h"
 #include "win/system.h"
@@ -117,7 +116,10 @@ static pier_status adopt_by_kind(pier__caller *caller, pier__endpoint *endpoint,
     pier__object *object = pier__object_of(endpoint);
     switch (kind) {
     case PIER__KIND_FILE:
-        return pier__file_adopt(caller, endpoint, (HANDLE)native);
+        /* The thread pool can use any file handle: a synchronous handle, an overlapped handle, or a
+         * handle that is already associated with another completion port. */
+        *object = (pier__object){.handle = (HANDLE)native};
+        return PIER_OK;
     case PIER__KIND_BLOCKING:
         return pier__blocking_init(caller, (pier__large_endpoint *)endpoint, (HANDLE)native);
     case PIER__KIND_PIPE:

@@ -99,15 +99,6 @@ static DWORD perform(pier__object *file, pier__request *request)
     }
 }
 
-/* The thread pool can use any file handle: a synchronous handle, an overlapped handle, or a handle
- * that is already associated with another completion port. */
-pier_status pier__file_adopt(pier__caller *caller, pier__endpoint *endpoint, HANDLE handle)
-{
-    (void)caller;
-    *pier__object_of(endpoint) = (pier__object){.handle = handle};
-    return PIER_OK;
-}
-
 void pier__file_perform(pier__work_request *work)
 {
     pier__set_result(&work->request, perform(pier__object_of(work->endpoint), &work->request));

@@ -13,10 +13,6 @@ DWORD pier__file_open(pier__open_args *arguments, pier__object *file);
  * Windows error code. */
 DWORD pier__file_begin_read(const pier__object *file, pier__request *request);
 
-/* Initialises a zeroed endpoint with a file's Windows handle, which may be synchronous. If the call
- * fails, the handle stays open. */
-pier_status pier__file_adopt(pier__caller *caller, pier__endpoint *endpoint, HANDLE handle);
-
 /* Implements `perform` of the back-end interface for file requests. The call blocks. */
 void pier__file_perform(pier__work_request *work);
 
