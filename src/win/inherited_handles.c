@@ -70,21 +70,19 @@ static DWORD open_file(const pier_redirect *redirect, bool reads, HANDLE *handle
                : pier__error_unless(SetEndOfFile(*handle));
 }
 
-static pier_status open_pipe(pier__caller *caller, pier__endpoint *parent_end, int which,
-                             pier__inherited_handles *inherited)
+static DWORD open_pipe(pier__endpoint *parent_end, int which, pier__inherited_handles *inherited)
 {
-    HANDLE child_end;
-    pier_status status = pier__pipe_for_child(caller, parent_end, &child_end, which == PIER_STDIN);
-    if (status != PIER_OK)
-        return status;
-    inherited->standard[which] = child_end;
+    DWORD error =
+        pier__pipe_for_child(parent_end, &inherited->standard[which], which == PIER_STDIN);
+    if (error)
+        return error;
     inherited->piped[which] = true;
-    return pier__call_result(caller, pier__error_unless(SetHandleInformation(
-                                         child_end, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT)));
+    return pier__error_unless(
+        SetHandleInformation(inherited->standard[which], HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT));
 }
 
-static pier_status open_standard(pier__caller *caller, const pier__command *command, int which,
-                                 pier__inherited_handles *inherited)
+static DWORD open_standard(const pier__command *command, int which,
+                           pier__inherited_handles *inherited)
 {
     static const DWORD ids[] = {STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE};
     const pier_redirect *redirect = &command->redirects[which];
@@ -92,19 +90,17 @@ static pier_status open_standard(pier__caller *caller, const pier__command *comm
     bool reads = which == PIER_STDIN;
     switch (redirect->to) {
     case PIER_TO_PARENT:
-        return pier__call_result(caller, duplicate_if_valid(GetStdHandle(ids[which]), handle));
+        return duplicate_if_valid(GetStdHandle(ids[which]), handle);
     case PIER_TO_NOTHING:
-        return pier__call_result(
-            caller, open_wide(L"NUL", reads ? GENERIC_READ : GENERIC_WRITE, OPEN_EXISTING, handle));
+        return open_wide(L"NUL", reads ? GENERIC_READ : GENERIC_WRITE, OPEN_EXISTING, handle);
     case PIER_TO_PIPE:
-        return open_pipe(caller, command->pipes[which], which, inherited);
+        return open_pipe(command->pipes[which], which, inherited);
     case PIER_TO_NATIVE:
-        return pier__call_result(caller, duplicate((HANDLE)redirect->native, handle));
+        return duplicate((HANDLE)redirect->native, handle);
     case PIER_TO_OUTPUT:
-        return pier__call_result(caller,
-                                 duplicate_if_valid(inherited->standard[PIER_STDOUT], handle));
+        return duplicate_if_valid(inherited->standard[PIER_STDOUT], handle);
     default:
-        return pier__call_result(caller, open_file(redirect, reads, handle));
+        return open_file(redirect, reads, handle);
     }
 }
 
@@ -130,13 +126,13 @@ pier_status pier__inherited_handles_begin(pier__caller *caller, const pier__comm
             return pier__call_result(caller, ERROR_INVALID_HANDLE);
         add_unique(inherited, extra);
     }
-    pier_status status = PIER_OK;
-    for (int which = PIER_STDIN; status == PIER_OK && which <= PIER_STDERR; which++) {
-        status = open_standard(caller, command, which, inherited);
+    DWORD error = 0;
+    for (int which = PIER_STDIN; !error && which <= PIER_STDERR; which++) {
+        error = open_standard(command, which, inherited);
         if (inherited->standard[which])
             add_unique(inherited, inherited->standard[which]);
     }
-    return status;
+    return pier__call_result(caller, error);
 }
 
 void pier__inherited_handles_end(pier__inherited_handles *inherited, const pier__command *command,

@@ -193,15 +193,14 @@ pier_status pier__pipe_pair(pier__caller *caller, pier__endpoint *const ends[2],
                                                pier__object_of(ends[1])));
 }
 
-pier_status pier__pipe_for_child(pier__caller *caller, pier__endpoint *ours, HANDLE *theirs,
-                                 bool child_reads)
+DWORD pier__pipe_for_child(pier__endpoint *ours, HANDLE *theirs, bool child_reads)
 {
     pier__object client = {0};
     DWORD error = make_pair(child_reads ? PIPE_ACCESS_OUTBOUND : PIPE_ACCESS_INBOUND, 0,
                             pier__object_of(ours), &client);
     if (!error)
         *theirs = client.handle;
-    return pier__call_result(caller, error);
+    return error;
 }
 
 void pier__pipe_close(pier__endpoint *end)

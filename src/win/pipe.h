@@ -14,12 +14,6 @@
  * write has sent nothing. */
 enum { PIER__MAX_PIPE_WRITE = 64 * 1024, PIER__PIPE_BUFFER = 2 * PIER__MAX_PIPE_WRITE };
 
-/* Creates a one-way pipe between a stream and a child process. `*theirs` receives the child's end.
- * That handle is synchronous, as programs expect of a standard stream, and is not yet
- * inheritable. */
-pier_status pier__pipe_for_child(pier__caller *caller, pier__endpoint *ours, HANDLE *theirs,
-                                 bool child_reads);
-
 /* Closes a pipe end that has no request in flight. Does nothing if the end is already closed. */
 void pier__pipe_close(pier__endpoint *end);
 
@@ -27,6 +21,11 @@ void pier__pipe_close(pier__endpoint *end);
 pier_status pier__pipe_pair(pier__caller *caller, pier__endpoint *const ends[2], bool duplex);
 
 /* The remaining functions return 0 or a Windows error code. */
+
+/* Creates a one-way pipe between a stream and a child process. `*theirs` receives the child's end.
+ * That handle is synchronous, as programs expect of a standard stream, and is not yet
+ * inheritable. */
+DWORD pier__pipe_for_child(pier__endpoint *ours, HANDLE *theirs, bool child_reads);
 
 /* Windows allows 256 characters in a pipe name, including the prefix but not the terminator. */
 enum { PIER__PIPE_PREFIX_LENGTH = 9, PIER__MAX_PIPE_NAME = 247 };
