@@ -81,7 +81,7 @@ static DWORD check_deleted(HANDLE directory, const char *name)
         return 0;
     bool is_wine = pier__is_wine();
     pier__open_params params = {is_wine ? DELETE : 0, FILE_OPEN, FILE_OPEN_REPARSE_POINT,
-                                .is_exclusive = is_wine};
+                                .unshared = is_wine ? PIER__SHARE_ALL : 0};
     pier__path path;
     DWORD error = pier__path_relative(&path, name);
     if (!error)

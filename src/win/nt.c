@@ -49,10 +49,7 @@ static DWORD create(HANDLE from, const WCHAR *text, size_t length, pier__open_pa
         .ObjectName = &name,
         .Attributes = OBJ_CASE_INSENSITIVE | (params.refuses_links ? NT_DONT_REPARSE : 0),
     };
-    ULONG sharing =
-        params.is_exclusive ? 0 : FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
-    if (params.shares_only_delete)
-        sharing = FILE_SHARE_DELETE;
+    ULONG sharing = PIER__SHARE_ALL & ~params.unshared;
     IO_STATUS_BLOCK io_status;
     return pier__nt_error(NtCreateFile(handle, params.access | FILE_READ_ATTRIBUTES | SYNCHRONIZE,
                                        &target, &io_status, NULL, params.attributes, sharing,

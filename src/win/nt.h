@@ -8,13 +8,14 @@
 
 #include <winternl.h>
 
+enum { PIER__SHARE_ALL = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE };
+
 typedef struct pier__open_params {
     ACCESS_MASK access;
     ULONG disposition, options;
     ULONG attributes; /* the attributes of a newly created file */
     bool refuses_links;
-    bool is_exclusive;       /* the open fails if the file is already open */
-    bool shares_only_delete; /* others may rename and delete the file, but not read or write it */
+    ULONG unshared; /* the FILE_SHARE_ flags to leave out, which denies that access to others */
 } pier__open_params;
 
 /* Converts an NTSTATUS to a Windows error code, or to 0 for success. */

@@ -195,7 +195,7 @@ static DWORD create(pier__replacement *replacement, const file *old, file *new)
         .options = FILE_OPEN_REPARSE_POINT,
         .attributes =
             FILE_ATTRIBUTE_ARCHIVE | (old->basic.FileAttributes & FILE_ATTRIBUTE_ENCRYPTED),
-        .shares_only_delete = true,
+        .unshared = FILE_SHARE_READ | FILE_SHARE_WRITE,
     };
     pier__path path;
     DWORD error = pier__path_absolute(&path, replacement->path);
