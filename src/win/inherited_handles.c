@@ -139,8 +139,7 @@ void pier__inherited_handles_end(pier__inherited_handles *inherited, const pier_
                                  bool started)
 {
     for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
-        if (inherited->standard[which])
-            CloseHandle(inherited->standard[which]);
+        pier__close_if_open(inherited->standard[which]);
         if (inherited->piped[which] && !started)
             pier__pipe_close(command->pipes[which]);
     }

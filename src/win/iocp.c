@@ -280,8 +280,7 @@ static void destroy(pier__backend *backend)
     if (self->embedding.parked)
         unpark(self);
     pier__embed_thread_stop(&self->embedding.embed_thread);
-    if (self->embedding.event)
-        CloseHandle(self->embedding.event);
+    pier__close_if_open(self->embedding.event);
     while (pier__afd_is_busy(&self->port))
         wait_for_packets(backend, PIER_FOREVER);
     pier__afd_destroy(&self->port);

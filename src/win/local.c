@@ -95,8 +95,7 @@ static void stop_listening(pier__large_endpoint *endpoint)
     listener *self = (listener *)endpoint;
     for (size_t i = 0; i < INSTANCES && self->backlog->instances[i].pipe; i++)
         close_instance(&self->backlog->instances[i], self->awaitable.signal);
-    if (self->awaitable.signal)
-        CloseHandle(self->awaitable.signal);
+    pier__close_if_open(self->awaitable.signal);
     free(self->backlog);
 }
 

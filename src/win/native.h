@@ -34,4 +34,11 @@ static inline void pier__sockets_end(void)
     WSACleanup();
 }
 
+/* Closes `handle`, unless it is NULL. */
+static inline void pier__close_if_open(HANDLE handle)
+{
+    if (handle)
+        CloseHandle(handle);
+}
+
 #endif

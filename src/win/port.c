@@ -36,10 +36,8 @@ void pier__port_close(pier__port *port)
 {
     assert(port->pending.count == 0);
     pier__hash_destroy(&port->pending);
-    if (port->event)
-        CloseHandle(port->event);
-    if (port->handle)
-        CloseHandle(port->handle);
+    pier__close_if_open(port->event);
+    pier__close_if_open(port->handle);
 }
 
 void pier__port_finish(pier__port *port, pier__object *object, pier__request *request)

@@ -135,8 +135,7 @@ static void release(pier__large_endpoint *endpoint)
 {
     const process *self = (process *)endpoint;
     CloseHandle(self->awaitable.signal);
-    if (self->job)
-        CloseHandle(self->job);
+    pier__close_if_open(self->job);
 }
 
 static pier_status start(pier__caller *caller, pier__large_endpoint *endpoint,
@@ -158,8 +157,8 @@ static pier_status start(pier__caller *caller, pier__large_endpoint *endpoint,
         self->awaitable.signal = info.hProcess;
         *id = info.dwProcessId;
         CloseHandle(info.hThread);
-    } else if (self->job) {
-        CloseHandle(self->job);
+    } else {
+        pier__close_if_open(self->job);
     }
     pier__inherited_handles_end(&inherited, command, status == PIER_OK);
     return status;

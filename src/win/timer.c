@@ -33,10 +33,8 @@ DWORD pier__port_timer_open(pier__port_timer *self)
 
 void pier__port_timer_close(pier__port_timer *self)
 {
-    if (self->packet)
-        CloseHandle(self->packet);
-    if (self->timer)
-        CloseHandle(self->timer);
+    pier__close_if_open(self->packet);
+    pier__close_if_open(self->timer);
 }
 
 /* If the timer is already due sooner, it is left alone. That costs one needless wake-up, whereas

@@ -132,10 +132,8 @@ static void free_mark(directory_mark *self)
     if (self->wait)
         UnregisterWaitEx(self->wait, INVALID_HANDLE_VALUE);
     cancel_read(self);
-    if (self->event)
-        CloseHandle(self->event);
-    if (self->directory)
-        CloseHandle(self->directory);
+    pier__close_if_open(self->event);
+    pier__close_if_open(self->directory);
     free(self);
 }
 
