@@ -41,4 +41,13 @@ static inline void pier__close_if_open(HANDLE handle)
         CloseHandle(handle);
 }
 
+/* Returns `error`, the result of preparing a newly opened `handle`. If `error` is not 0, this also
+ * closes the handle. */
+static inline DWORD pier__close_on_error(HANDLE handle, DWORD error)
+{
+    if (error)
+        CloseHandle(handle);
+    return error;
+}
+
 #endif

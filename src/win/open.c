@@ -42,11 +42,9 @@ static DWORD open_beneath(const pier__open_args *arguments, pier__path *path, HA
     error = pier__path_relative(path, arguments->path);
     if (!error)
         error = pier__nt_open(directory, path, params_of(arguments), file);
-    if (!error) {
-        error = pier__wine_refuse_link(directory, path, *file, ERROR_ACCESS_DENIED);
-        if (error)
-            CloseHandle(*file);
-    }
+    if (!error)
+        error = pier__close_on_error(
+            *file, pier__wine_refuse_link(directory, path, *file, ERROR_ACCESS_DENIED));
     CloseHandle(directory);
     return error;
 }
@@ -116,8 +114,5 @@ DWORD pier__file_open(pier__open_args *arguments, pier__object *file)
         return ERROR_SHARING_VIOLATION;
     if (error)
         return error;
-    error = prepare(arguments, file);
-    if (error)
-        CloseHandle(file->handle);
-    return error;
+    return pier__close_on_error(file->handle, prepare(arguments, file));
 }

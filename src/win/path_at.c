@@ -37,10 +37,7 @@ static DWORD open_path(pier__path_at path_at, const pier__path *path, ACCESS_MAS
     DWORD error = pier__nt_open(directory, path, params, handle);
     if (error || !path_at.follow)
         return error;
-    error = refuse_link(*handle);
-    if (error)
-        CloseHandle(*handle);
-    return error;
+    return pier__close_on_error(*handle, refuse_link(*handle));
 }
 
 DWORD pier__path_at_open(pier__path_at path_at, ACCESS_MASK access, HANDLE *handle)
@@ -68,7 +65,5 @@ DWORD pier__node_open(pier__path_at path_at, ACCESS_MASK access, pier__node *nod
     if (!error && !path_at.follow)
         error = pier__wine_refuse_link(pier__directory_handle(path_at.directory), &path,
                                        node->handle, ERROR_NOT_SUPPORTED);
-    if (error)
-        CloseHandle(node->handle);
-    return error;
+    return pier__close_on_error(node->handle, error);
 }

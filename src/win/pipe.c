@@ -116,10 +116,7 @@ DWORD pier__pipe_connect(const WCHAR *name, pier__object *stream)
     DWORD error = open_client(name, LEAST_ACCESS, FILE_FLAG_OVERLAPPED, &stream->handle);
     if (error)
         return error;
-    error = match_read_mode(stream);
-    if (error)
-        CloseHandle(stream->handle);
-    return error;
+    return pier__close_on_error(stream->handle, match_read_mode(stream));
 }
 
 static WCHAR *append_number(WCHAR *text, uint64_t number)

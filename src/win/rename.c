@@ -85,9 +85,7 @@ static DWORD clear_read_only(const pier__node *node, HANDLE *writer)
     if (error)
         return error;
     error = pier__file_set_attributes(*writer, node->attributes & ~(DWORD)FILE_ATTRIBUTE_READONLY);
-    if (error)
-        CloseHandle(*writer);
-    return error;
+    return pier__close_on_error(*writer, error);
 }
 
 static DWORD remove_legacy(const pier__node *node)
