@@ -10,18 +10,6 @@
 
 #include <pier/stdio.h>
 
-/* Returns whether the socket was opened for synchronous I/O. An overlapped call on such a socket
- * would block the loop. */
-static bool is_synchronous(SOCKET socket)
-{
-    IO_STATUS_BLOCK io_status;
-    ULONG mode = 0;
-    NTSTATUS status =
-        NtQueryInformationFile((HANDLE)socket, &io_status, &mode, sizeof mode, FileModeInformation);
-    return NT_SUCCESS(status) &&
-           (mode & (FILE_SYNCHRONOUS_IO_ALERT | FILE_SYNCHRONOUS_IO_NONALERT));
-}
-
 static bool is_bound(SOCKET socket)
 {
     pier__control local = {.kind = PIER__GET_LOCAL};
@@ -47,7 +35,9 @@ static pier_status examine_socket(SOCKET socket, const WSAPROTOCOL_INFOW *provid
     bool is_ip = provider->iAddressFamily == AF_INET || provider->iAddressFamily == AF_INET6;
     bool is_stream = provider->iSocketType == SOCK_STREAM;
     *info = (pier__handle_info){.readable = true, .writable = true};
-    if (is_synchronous(socket) || (!is_ip && provider->iAddressFamily != AF_UNIX))
+    /* An overlapped call on a synchronous socket would block the loop. */
+    if (pier__nt_is_synchronous((HANDLE)socket, false) ||
+        (!is_ip && provider->iAddressFamily != AF_UNIX))
         return PIER_INVALID;
     if (is_stream && is_listening(socket)) {
         info->kind = PIER__KIND_TCP_LISTENER;

@@ -60,11 +60,7 @@ static BOOL CALLBACK query_handle_once(INIT_ONCE *once, void *context, void **un
     (void)once, (void)unused;
     blocking *self = context;
     HANDLE handle = self->object.handle;
-    IO_STATUS_BLOCK io_status;
-    ULONG mode = 0;
-    self->synchronous = !NT_SUCCESS(NtQueryInformationFile(handle, &io_status, &mode, sizeof mode,
-                                                           FileModeInformation)) ||
-                        (mode & (FILE_SYNCHRONOUS_IO_ALERT | FILE_SYNCHRONOUS_IO_NONALERT));
+    self->synchronous = pier__nt_is_synchronous(handle, true);
     if (self->medium == PIPE) {
         /* A handle that has the type of a pipe but is not a pipe is a socket. Winsock is not asked,
          * because on Wine it recognises only its own sockets. */

@@ -80,6 +80,16 @@ DWORD pier__nt_reopen(HANDLE handle, ACCESS_MASK access, HANDLE *other)
     return create(handle, L"", 0, params, other);
 }
 
+bool pier__nt_is_synchronous(HANDLE handle, bool if_unknown)
+{
+    IO_STATUS_BLOCK io_status;
+    ULONG mode = 0;
+    if (!NT_SUCCESS(
+            NtQueryInformationFile(handle, &io_status, &mode, sizeof mode, FileModeInformation)))
+        return if_unknown;
+    return mode & (FILE_SYNCHRONOUS_IO_ALERT | FILE_SYNCHRONOUS_IO_NONALERT);
+}
+
 ACCESS_MASK pier__nt_granted_access(HANDLE handle)
 {
     PUBLIC_OBJECT_BASIC_INFORMATION info;

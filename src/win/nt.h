@@ -41,6 +41,9 @@ DWORD pier__nt_reopen(HANDLE handle, ACCESS_MASK access, HANDLE *other);
  * winternl.h defines only the older classes. */
 DWORD pier__nt_set(HANDLE handle, int info_class, void *information, size_t size);
 
+/* Returns whether a handle was opened for synchronous I/O, or `if_unknown` if the query fails. */
+bool pier__nt_is_synchronous(HANDLE handle, bool if_unknown);
+
 /* Returns the access rights of a handle, or FILE_ALL_ACCESS if the query fails. */
 ACCESS_MASK pier__nt_granted_access(HANDLE handle);
 
