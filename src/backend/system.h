@@ -356,12 +356,13 @@ static inline uint64_t pier__signal_bit(int signal)
 typedef struct pier__system {
     const pier__fs_calls *fs;
     const pier__name_calls *names;
-    const pier__local_calls *local;
     const pier__native_calls *natives;
+    /* Each of the next four is NULL if the system lacks the feature. The program then gets
+     * PIER_UNSUPPORTED, except that a watch scans instead. */
+    const pier__local_calls *local;
     const pier__process_calls *processes;
     const pier__trap_calls *traps;
-    /* See watch_calls.h. This is NULL if the system has no file notifications. */
-    const struct pier__watch_calls *watches;
+    const struct pier__watch_calls *watches; /* see watch_calls.h */
     /* Fills `into` with `size` random bytes, where `size` is at most 256. The function does not
      * block, and any thread may call it. */
     pier_status (*random)(pier__caller *caller, void *into, size_t size);

@@ -34,6 +34,8 @@ static pier_status run(pier__work *work)
     const char *name = self->base.path;
     if (!*name)
         return PIER_BAD_NAME;
+    if (!calls)
+        return PIER_UNSUPPORTED;
     if (self->kind == PIER__KIND_LOCAL_LISTENER) {
         pier_listener *listener = self->base.handle;
         return calls->listen(&work->caller, &listener->base.large, name, self->flags);
@@ -131,8 +133,8 @@ static pier_status make_pair(pier_loop *loop, pier__handle_kind kind, pier_strea
     pier_stream *other =
         kind == PIER__KIND_PIPE ? pier__pipe_end_new(loop, false) : pier__stream_new(loop, kind);
     pier__caller caller = {loop->backend};
-    pier_status status = PIER_NO_MEMORY;
-    if (one && other)
+    pier_status status = one && other ? PIER_UNSUPPORTED : PIER_NO_MEMORY;
+    if (one && other && loop->system->local)
         status = loop->system->local->pair(&caller,
                                            (pier__endpoint *[]){&one->endpoint, &other->endpoint},
                                            kind == PIER__KIND_LOCAL);

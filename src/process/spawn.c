@@ -170,7 +170,8 @@ static pier_status prepare(spawn_op *self, const char *const *arguments,
     /* Copy the environment now, because the application may change it after pier_spawn()
      * returns. */
     pier__caller caller = {loop->backend};
-    pier_status status = loop->system->processes->environment(&caller, &self->inherited);
+    const pier__process_calls *calls = loop->system->processes;
+    pier_status status = calls ? calls->environment(&caller, &self->inherited) : PIER_UNSUPPORTED;
     if (status == PIER_OK)
         status = pier__process_new(loop, &self->process);
     if (status == PIER_OK)

@@ -68,7 +68,8 @@ pier_status pier_trap_open(pier_loop *loop, const int *numbers, size_t count, pi
         return status;
     pier__pin_self(); /* the application may save pier's signal handler, and call it later */
     pier__caller caller = {loop->backend};
-    status = loop->system->traps->open(&caller, &(*trap)->base.large, signals);
+    const pier__trap_calls *calls = loop->system->traps;
+    status = calls ? calls->open(&caller, &(*trap)->base.large, signals) : PIER_UNSUPPORTED;
     *trap = pier__handle_open_or_free(*trap, status);
     return pier__save_os_error(loop, &caller, status);
 }

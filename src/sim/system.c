@@ -1,29 +1,9 @@
-/* The simulator's tables of system calls (see backend/system.h). A feature that is not simulated
- * fails with PIER_UNSUPPORTED at its first call, so the other entries of its table are never
- * used. */
+/* The simulator's tables of system calls (see backend/system.h). It has no local sockets,
+ * processes, signals or file notifications. Native handles fail at the first call, so the other
+ * entries of their table are never used. */
 #include "sim/loop.h"
 
 /* NOLINTBEGIN(readability-non-const-parameter): the tables fix the parameter types */
-
-static pier_status no_listener(pier__caller *caller, pier__large_endpoint *listener,
-                               const char *name, uint32_t flags)
-{
-    (void)caller, (void)listener, (void)name, (void)flags;
-    return PIER_UNSUPPORTED;
-}
-
-static pier_status no_connection(pier__caller *caller, pier__endpoint *stream, const char *name,
-                                 uint32_t flags)
-{
-    (void)caller, (void)stream, (void)name, (void)flags;
-    return PIER_UNSUPPORTED;
-}
-
-static pier_status no_pair(pier__caller *caller, pier__endpoint *const ends[2], bool duplex)
-{
-    (void)caller, (void)ends, (void)duplex;
-    return PIER_UNSUPPORTED;
-}
 
 static pier_status no_handle_info(pier__caller *caller, pier_native native, pier__handle_info *info)
 {
@@ -54,18 +34,6 @@ static void no_close(pier_native native)
     (void)native;
 }
 
-static pier_status no_environment(pier__caller *caller, char **block)
-{
-    (void)caller, (void)block;
-    return PIER_UNSUPPORTED;
-}
-
-static pier_status no_trap(pier__caller *caller, pier__large_endpoint *trap, uint64_t signals)
-{
-    (void)caller, (void)trap, (void)signals;
-    return PIER_UNSUPPORTED;
-}
-
 /* NOLINTEND(readability-non-const-parameter) */
 
 static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
@@ -78,14 +46,10 @@ static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
 const pier__system pier__sim_system = {
     .fs = &pier__sim_fs_calls,
     .names = &pier__sim_name_calls,
-    .local = &(
-        const pier__local_calls){.listen = no_listener, .connect = no_connection, .pair = no_pair},
     .natives = &(const pier__native_calls){.examine = no_handle_info,
                                            .native_of = no_native,
                                            .duplicate_standard = no_standard,
                                            .pipe = no_pipe,
                                            .close = no_close},
-    .processes = &(const pier__process_calls){.environment = no_environment},
-    .traps = &(const pier__trap_calls){.open = no_trap},
     .random = fill_randomly,
 };
