@@ -19,7 +19,8 @@ enum {
     LARGEST_UNALIGNED = 8 * 1024,
     KEPT_BYTES = 128 * 1024, /* a cache of this size does not justify waking the loop to trim */
 };
-static_assert(1 << (SMALLEST_SHIFT + CLASS_COUNT - 1) == PIER__BULK_MAX, "the classes end there");
+static_assert(1 << (SMALLEST_SHIFT + CLASS_COUNT - 1) == PIER__BULK_MAX,
+              "the last class is the largest");
 
 struct pier_buf {
     union {

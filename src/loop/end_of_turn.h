@@ -4,9 +4,9 @@
  *
  * - `end_of_turn`: the hook starts its owner's output, and returns the approximate number of bytes.
  * - `catch_up_hooks`: the owner has several sends queued, and each needs its own request. A turn
- * normally collects only one of these requests, so the queue could keep growing unnoticed. The hook
- *   collects one request early, and returns the number of messages in that request, or 0 if the
- *   request has not completed.
+ *   normally collects only one of these requests, so the queue could keep growing unnoticed. The
+ *   hook collects one request early, and returns the number of messages in that request, or 0 if
+ *   the request has not completed.
  *
  * The loop removes a hook from its list before it runs the hook. The owner may add the hook
  * again. */

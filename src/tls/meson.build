@@ -25,7 +25,7 @@ tls_settings = {
   'gnu_symbol_visibility': 'hidden',
 }
 
-# It uses pier's public functions alone, and shares the one file that reads option structs.
+# pier-tls calls only pier's public functions. It has its own copy of the code that reads option structs.
 shared_tls = shared_library(
   'pier-tls',
   tls_sources,

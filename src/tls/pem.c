@@ -19,15 +19,15 @@
 
 enum { LABEL_SIZE = 64, HEADERS_SIZE = 256, BASE64_LINE = 64 };
 
-typedef struct scanner {
+typedef struct parser {
     pier__pem_loader *loader; /* `loader->line` is the line number of `at` */
     char *at;
     unsigned char *decoded; /* a buffer as large as the whole text */
     size_t end_line;        /* the line on which the previous block ended */
     bool may_have_der;
-} scanner;
+} parser;
 
-static pier_status fail(const scanner *self, const char *why)
+static pier_status fail(const parser *self, const char *why)
 {
     return pier__pem_fail(self->loader, PIER_BAD_CREDENTIAL, why);
 }
@@ -37,7 +37,7 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-static void advance(scanner *self, size_t count)
+static void advance(parser *self, size_t count)
 {
     for (; count > 0; count--)
         self->loader->line += *self->at++ == '\n';
@@ -144,7 +144,7 @@ static const char *error_in_line(const char *line, bool is_whole)
     return NULL;
 }
 
-static pier_status skip_line(scanner *self)
+static pier_status skip_line(parser *self)
 {
     size_t size = strcspn(self->at, "\n");
     char end = self->at[size];
@@ -159,7 +159,7 @@ static pier_status skip_line(scanner *self)
     return PIER_OK;
 }
 
-static pier_status read_label(scanner *self, char label[LABEL_SIZE])
+static pier_status read_label(parser *self, char label[LABEL_SIZE])
 {
     advance(self, strlen(BEGIN));
     const char *end = strstr(self->at, DASHES);
@@ -172,7 +172,7 @@ static pier_status read_label(scanner *self, char label[LABEL_SIZE])
     return PIER_OK;
 }
 
-static pier_status read_headers(scanner *self, char headers[HEADERS_SIZE])
+static pier_status read_headers(parser *self, char headers[HEADERS_SIZE])
 {
     for (size_t used = 0;;) {
         advance(self, strspn(self->at, BLANKS "\n"));
@@ -189,7 +189,7 @@ static pier_status read_headers(scanner *self, char headers[HEADERS_SIZE])
     }
 }
 
-static pier_status read_end(scanner *self, const char *label)
+static pier_status read_end(parser *self, const char *label)
 {
     char end[LABEL_SIZE + sizeof DASHES "END " DASHES];
     snprintf(end, sizeof end, DASHES "END %s" DASHES, label);
@@ -202,7 +202,7 @@ static pier_status read_end(scanner *self, const char *label)
                           : "the block has a character that is not base64");
 }
 
-static pier_status decode(const scanner *self, const char *base64, size_t size, long *decoded_size)
+static pier_status decode(const parser *self, const char *base64, size_t size, long *decoded_size)
 {
     EVP_ENCODE_CTX *decoder = EVP_ENCODE_CTX_new();
     if (!decoder)
@@ -218,7 +218,7 @@ static pier_status decode(const scanner *self, const char *base64, size_t size, 
     return is_decoded && *decoded_size > 0 ? PIER_OK : fail(self, "the block is damaged");
 }
 
-static pier_status read_block(scanner *self, pier__pem_visitor *visit, void *context)
+static pier_status read_block(parser *self, pier__pem_visitor *visit, void *context)
 {
     char label[LABEL_SIZE];
     char headers[HEADERS_SIZE];
@@ -245,7 +245,7 @@ static pier_status read_block(scanner *self, pier__pem_visitor *visit, void *con
     return status;
 }
 
-static pier_status scan(scanner *self, pier__pem_visitor *visit, void *context)
+static pier_status parse(parser *self, pier__pem_visitor *visit, void *context)
 {
     pier_status status = PIER_OK;
     for (self->loader->line = 1; status == PIER_OK && *self->at;) {
@@ -263,12 +263,12 @@ static pier_status visit_bytes(pier__pem_loader *loader, pier_bytes bytes, pier_
     char *text = OPENSSL_malloc(2 * room);
     if (!text)
         return pier__pem_fail(loader, PIER_NO_MEMORY, NULL);
-    scanner self = {loader, text, (unsigned char *)text + room};
+    parser self = {loader, text, (unsigned char *)text + room};
     bool is_text = copy_as_ascii(bytes, text);
     bool may_be_utf16 = bytes.size > 0 && memchr(bytes.data, 0, bytes.size);
     self.may_have_der = is_text && (!may_be_utf16 || has_der_contents(text));
     pier_status status =
-        is_text ? scan(&self, visit, context)
+        is_text ? parse(&self, visit, context)
                 : fail(&self, "this has a run of zero bytes, so it is damaged or is not PEM text");
     OPENSSL_clear_free(text, 2 * room);
     return status;

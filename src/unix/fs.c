@@ -53,7 +53,8 @@ static pier_status stat_path(pier__caller *caller, pier__path_at path_at, pier_s
                          pier__stat_at(base_of(path_at), path_at.path, flags_of(path_at), stat));
 }
 
-static pier_status change(pier__caller *caller, pier__path_at path_at, const pier__attributes *to)
+static pier_status set_attributes(pier__caller *caller, pier__path_at path_at,
+                                  const pier__attributes *to)
 {
     return pier__checked(
         caller, pier__set_attributes_at(base_of(path_at), path_at.path, flags_of(path_at), to));
@@ -230,7 +231,7 @@ const pier__fs_calls pier__unix_fs = {
     .syntax.root_length = root_length,
     .temp_root = temp_root,
     .stat = stat_path,
-    .set_attributes = change,
+    .set_attributes = set_attributes,
     .access = check_access,
     .volume = stat_volume,
     .real_path = real_path,

@@ -56,7 +56,7 @@ static pier_status spawn(pier__caller *caller, pier__large_endpoint *endpoint,
     return status;
 }
 
-static pier_status outcome(pier__caller *caller, pier__large_endpoint *endpoint, pier__exit *exit)
+static pier_status get_exit(pier__caller *caller, pier__large_endpoint *endpoint, pier__exit *exit)
 {
     pier__child_state state = pier__child_check(((process *)endpoint)->child);
     *exit = state.exit;
@@ -106,7 +106,7 @@ const pier__process_calls pier__unix_processes = {
     .program_extensions = (const char *const[]){NULL},
     .environment = copy_environment,
     .spawn = spawn,
-    .get_exit = outcome,
+    .get_exit = get_exit,
     .needs_exit_callback = needs_exit_callback,
     .set_exit_callback = set_exit_callback,
     .kill = send_signal,

@@ -37,9 +37,9 @@ static bool bind_port(const pier__descriptor *self, pier__control *call)
     if (errno != EADDRINUSE)
         return false;
     pier__pending_spawns_wait();
-    bool taken = pier__socket_control(self->fd, call);
+    bool is_bound = pier__socket_control(self->fd, call);
     errno = EADDRINUSE;
-    return taken;
+    return is_bound;
 }
 
 /* Duplicates the listener's descriptor. SO_REUSEPORT is not used, because it would let any other

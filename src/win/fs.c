@@ -40,7 +40,8 @@ static pier_status get_stat(pier__caller *caller, pier__path_at path_at, pier_st
     return close_and_report(caller, file, pier__file_get_stat(file, stat, NULL));
 }
 
-static pier_status change(pier__caller *caller, pier__path_at path_at, const pier__attributes *to)
+static pier_status set_attributes(pier__caller *caller, pier__path_at path_at,
+                                  const pier__attributes *to)
 {
     HANDLE file;
     DWORD error = to->which == PIER__SET_OWNER
@@ -148,7 +149,7 @@ const pier__fs_calls pier__win_fs = {
     .syntax.root_length = pier__path_root_length,
     .temp_root = temp_root,
     .stat = get_stat,
-    .set_attributes = change,
+    .set_attributes = set_attributes,
     .access = check_access,
     .volume = measure_volume,
     .real_path = real_path,

@@ -57,7 +57,6 @@ pier_status pier__framing_read(pier_framing *framing, const pier_framing *given)
     switch (framing->kind) {
     case 0:
         return PIER_INVALID;
-
     case PIER_FRAME_DELIMITED:
         return check_delimiter(framing);
     case PIER_FRAME_LENGTH:

@@ -8,7 +8,7 @@
  * plus this many. */
 enum { MIN_GROWTH = 256 };
 
-static_assert(PIER_LAYER_ROOM == PIER__BUF_MAX, "a landing area has that room");
+static_assert(PIER_LAYER_ROOM == PIER__BUF_MAX, "a receive area has that room");
 
 /* A partial record counts as activity for the idle waits of the streams above, although those
  * streams receive no bytes yet. */

@@ -155,11 +155,11 @@ static void fail(pier__layer *self, pier__error why)
         self->out.request->bytes = 0;
 }
 
-static void set_holds_completed_write(pier__layer *self, bool owes)
+static void set_holds_completed_write(pier__layer *self, bool holds)
 {
-    self->out.holds_completed_write = owes;
+    self->out.holds_completed_write = holds;
     for (pier_stream *each = self->transport.below; each; each = pier__stream_below(each))
-        pier__extension_of(each)->upper.holds_completed_write = owes;
+        pier__extension_of(each)->upper.holds_completed_write = holds;
 }
 
 static void on_written(void *user, const pier_result *result)
