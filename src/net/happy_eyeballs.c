@@ -14,7 +14,10 @@
 
 #define RESOLUTION_DELAY (50 * PIER_MILLISECOND)
 
+/* The attempt delay is pier_tcp_opts.lead. The maximum, about 146 years, keeps the timer from
+ * reaching PIER_FOREVER, at which it would count as stopped. */
 #define DEFAULT_ATTEMPT_DELAY (250 * PIER_MILLISECOND)
+#define MAX_ATTEMPT_DELAY (PIER_FOREVER / 2)
 
 enum { MAX_ADDRS = 2 * PIER_MAX_ADDRS };
 
@@ -218,6 +221,7 @@ static pier_status begin(happy_eyeballs *self)
 {
     pier__tcp_target *to = &self->target;
     to->opts.lead = to->opts.lead ? to->opts.lead : DEFAULT_ATTEMPT_DELAY;
+    to->opts.lead = to->opts.lead < MAX_ATTEMPT_DELAY ? to->opts.lead : MAX_ATTEMPT_DELAY;
     self->lookup = track(
         self, pier_resolve(self->loop, to->host, to->port, to->opts.family, on_resolved, self));
     if (!self->lookup)

@@ -126,6 +126,19 @@ TEST(the_first_address_wins_if_it_answers_and_no_other_is_tried)
     assert_nobody_came(others[1]);
 }
 
+TEST(a_lead_of_forever_tries_one_address_at_a_time)
+{
+    name_has(FIRST " " SECOND " " THIRD);
+    listen_at(SECOND, 0);
+    pier_listener *last = listen_at(THIRD, 0);
+    for (pier_time less = 0; less < 2; less++) {
+        pier_op op = pier_connect(loop, NAME, port,
+                                  PIER_OPTS(pier_tcp_opts, .lead = PIER_FOREVER - less), RECORD);
+        assert_winner(op, SECOND);
+        assert_nobody_came(last);
+    }
+}
+
 TEST(the_families_take_turns_and_each_keeps_its_order)
 {
     name_has(FIRST " " THIRD " " SECOND " ::1");
@@ -467,6 +480,7 @@ int main(void)
         CASE(localhost_connects_through_the_system),
         SCRIPTED_CASE(of_an_ipv6_and_an_ipv4_address_the_one_that_listens_is_reached),
         SCRIPTED_CASE(the_first_address_wins_if_it_answers_and_no_other_is_tried),
+        SCRIPTED_CASE(a_lead_of_forever_tries_one_address_at_a_time),
         SCRIPTED_CASE(the_families_take_turns_and_each_keeps_its_order),
         SCRIPTED_CASE(an_address_that_is_silent_keeps_its_lead_and_then_loses),
         SCRIPTED_CASE(an_attempt_goes_on_after_its_lead_and_can_still_win),
