@@ -149,7 +149,8 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
                           const pier_file_opts *opts, pier_cb *cb, void *user)
 {
     pier_file_opts chosen;
-    pier_status status = path && cb ? pier__opts_read(&chosen, sizeof chosen, opts) : PIER_INVALID;
+    pier_status status =
+        loop && path && cb ? pier__opts_read(&chosen, sizeof chosen, opts) : PIER_INVALID;
     if (status == PIER_OK)
         status = chosen.mode > PIER__MAX_MODE ? PIER_INVALID : pier__file_check_flags(flags);
     open_op *self;

@@ -14,8 +14,8 @@ static pier_status adopt(pier_loop *loop, pier__endpoint *endpoint, pier_native 
     pier__caller caller = {loop->backend};
     pier_status status = pier__save_os_error(
         loop, &caller, loop->system->natives->adopt(&caller, endpoint, native, info));
-    bool is_tcp = info.kind == PIER__KIND_TCP_LISTENER;
-    return status == PIER_OK && is_tcp ? pier__tcp_apply_defaults(loop, endpoint) : status;
+    bool listens_on_tcp = info.kind == PIER__KIND_TCP_LISTENER;
+    return status == PIER_OK && listens_on_tcp ? pier__tcp_apply_defaults(loop, endpoint) : status;
 }
 
 pier_status pier_adopt_stream(pier_loop *loop, pier_native native, pier_stream **stream)

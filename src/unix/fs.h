@@ -15,6 +15,6 @@ size_t pier__unix_copy_range(pier__endpoint *from, pier__endpoint *to, uint64_t 
                              size_t size);
 
 /* replacement.c */
-pier_status pier__unix_make_replacement(pier__caller *caller, pier__replacement *made);
+pier_status pier__unix_make_replacement(pier__caller *caller, pier__replacement *replacement);
 
 #endif
