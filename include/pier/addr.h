@@ -1,5 +1,5 @@
 /** @file
- * IP addresses as plain values. Any thread may call the functions in this header. */
+ * IP addresses as plain values. */
 #ifndef PIER_ADDR_H
 #define PIER_ADDR_H
 
@@ -51,7 +51,7 @@ PIER_API pier_status pier_addr_parse(const char *host, uint16_t port, pier_addr 
  *
  * @param text  Receives the text. If `addr` is NULL or is not a valid address, the text is the
  *     empty string.
- * @return The `text` argument. */
+ * @return The `text` argument. If `text` is NULL, nothing is written. */
 PIER_API char *pier_addr_format(const pier_addr *addr, char text[PIER_ADDR_TEXT_SIZE]);
 
 PIER_END_DECLS

@@ -35,13 +35,13 @@ PIER_API pier_buf *pier_buf_copy(pier_loop *loop, const void *data, size_t size)
  *
  * When the last reference to the buffer is released, pier calls `release`. Unlike the callback of
  * an operation, `release` runs inside whichever call releases that reference. The only pier
- * functions that `release` may call are therefore pier_buf_release() and those documented as
- * callable from any thread.
+ * functions that `release` may call are therefore pier_buf_release() and those that any thread may
+ * call.
  *
- * @param data     The memory, which pier never modifies. It must stay valid until the last
- *                 reference is released. It may be NULL if `size` is 0.
+ * @param data  The memory, which pier never modifies. It must stay valid until the last reference
+ *     is released. It may be NULL if `size` is 0.
  * @param release  The function that frees the memory, or NULL. If pier_buf_wrap() fails, pier does
- *                 not call `release`.
+ *     not call `release`.
  * @param context  The argument that pier passes to `release`.
  * @return The new buffer, which the caller releases with pier_buf_release(), or NULL on failure.
  * @par Errors
@@ -55,9 +55,9 @@ PIER_API pier_buf *pier_buf_wrap(pier_loop *loop, const void *data, size_t size,
  * While the slice exists, none of the memory of `buf` can be reused. To keep a small part of a
  * buffer for a long time, use pier_buf_copy() instead.
  *
- * @param buf     The buffer to share. The caller keeps its own reference.
+ * @param buf  The buffer to share. The caller keeps its own reference.
  * @param offset  The start of the range in `buf`, in bytes.
- * @param size    The size of the range, in bytes.
+ * @param size  The size of the range, in bytes.
  * @return The new buffer, which the caller releases with pier_buf_release(), or NULL on failure.
  * @par Errors
  * - NULL: `buf` is NULL, or the range extends beyond the end of `buf`.

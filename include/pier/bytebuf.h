@@ -2,8 +2,8 @@
  * Growing buffers, for building and parsing messages, and functions that encode integers.
  *
  * A growing buffer is a queue of bytes. The put functions append bytes at the end, and the get
- * functions remove bytes from the front. pier_bytebuf_extend() and pier_bytebuf_printf() count as
- * put functions. An empty buffer holds no memory for bytes.
+ * functions remove bytes from the front. pier_bytebuf_extend(), pier_bytebuf_printf() and
+ * pier_bytebuf_put_frame() count as put functions. An empty buffer holds no memory for bytes.
  *
  * A growing buffer may be used only on the thread of the loop that created it. The buffer may
  * outlive that loop.
@@ -42,29 +42,29 @@ typedef enum pier_order {
 
 /** Decodes a fixed-width unsigned integer from memory.
  *
- * This function may be called from any thread.
+ * Any thread may call this function.
  *
- * @param data   The encoded integer, at any alignment.
+ * @param data  The encoded integer, at any alignment.
  * @param width  The size of the encoded integer, from 1 to 8 bytes.
  * @return The integer, or 0 if `width` is out of range or `data` is NULL. */
 PIER_API uint64_t pier_load_uint(const void *data, size_t width, pier_order order);
 
 /** Encodes the lowest `width` bytes of an unsigned integer into memory.
  *
- * This function may be called from any thread.
+ * Any thread may call this function.
  *
- * @param into   Receives `width` bytes, at any alignment. If it is NULL, nothing is written.
+ * @param into  Receives `width` bytes, at any alignment. If it is NULL, nothing is written.
  * @param width  The size of the encoded integer, from 1 to 8 bytes. With any other value, nothing
- *               is written. */
+ *     is written. */
 PIER_API void pier_store_uint(void *into, uint64_t value, size_t width, pier_order order);
 
 /** Decodes a variable-length integer (varint) in the format of Protocol Buffers.
  *
- * Each byte holds 7 bits of the integer, and the least significant bits are first. This function
- * may be called from any thread.
+ * Each byte holds 7 bits of the integer, and the least significant bits are first. Any thread may
+ * call this function.
  *
- * @param data   The bytes to decode. It may be NULL if `size` is 0.
- * @param size   The number of bytes that are available at `data`.
+ * @param data  The bytes to decode. It may be NULL if `size` is 0.
+ * @param size  The number of bytes that are available at `data`.
  * @param value  Receives the integer, or 0 if the bytes are incomplete or malformed.
  * @return The number of bytes that the varint occupies, or a negative status.
  * @par Errors
@@ -119,7 +119,7 @@ PIER_API pier_status pier_bytebuf_put(pier_bytebuf *bytebuf, const void *data, s
 /** Appends `size` uninitialised bytes to a growing buffer, for the caller to fill.
  *
  * @param space  Receives a pointer to the new bytes, or NULL if the call fails or `size` is 0. The
- *               pointer is valid until the next call that appends or removes bytes.
+ *     pointer is valid until the next call that appends or removes bytes.
  * @return PIER_OK, or a negative status. The buffer stores the error until pier_bytebuf_clear().
  * @par Errors
  * - PIER_INVALID: `bytebuf` or `space` is NULL.
@@ -173,7 +173,7 @@ PIER_API pier_status pier_bytebuf_put_varint(pier_bytebuf *bytebuf, uint64_t val
 /** Appends formatted text to a growing buffer, without a terminating NUL byte.
  *
  * @param format  A printf() format string. Neither `format` nor any other argument may point into
- *                the buffer.
+ *     the buffer.
  * @return PIER_OK, or a negative status. The buffer stores the error until pier_bytebuf_clear().
  * @par Errors
  * - PIER_INVALID: `bytebuf` or `format` is NULL, or the C library could not format the text.
@@ -229,7 +229,7 @@ PIER_API pier_status pier_bytebuf_get_varint(pier_bytebuf *bytebuf, uint64_t *va
 /** Removes `size` bytes from the front of a growing buffer as a pier_buf, without copying them.
  *
  * @param buf  Receives a buffer that holds the bytes, or NULL on failure. The caller releases the
- *             buffer with pier_buf_release().
+ *     buffer with pier_buf_release().
  * @return PIER_OK, or a negative status. A failed call removes nothing.
  * @par Errors
  * - PIER_INVALID: `bytebuf` or `buf` is NULL.
@@ -243,16 +243,16 @@ PIER_API pier_status pier_bytebuf_take(pier_bytebuf *bytebuf, size_t size, pier_
  * The write follows the same rules as pier_write().
  *
  * @param bytebuf  The bytes to write. If the write starts, the buffer is empty when this function
- *                 returns, and the caller may reuse or free the buffer immediately. If the write is
- *                 refused, the buffer is unchanged.
+ *     returns, and the caller may reuse or free the buffer immediately. If the write is refused,
+ *     the buffer is unchanged.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `stream` is the stream. `bytes` is the number of bytes that the OS accepted, also after a
  * failure.
  * @par Errors
  * - PIER_INVALID (returned): `bytebuf` is NULL.
- * - PIER_INVALID, PIER_LIMIT, PIER_TOO_LARGE, PIER_NO_MEMORY (returned): an earlier put failed with
- *   that status, and pier_bytebuf_clear() has not been called since.
+ * - The stored error of an earlier put (returned), if a put has failed since the last
+ *   pier_bytebuf_clear().
  * - PIER_QUEUE_FULL (returned): the write would exceed the stream's cap, or the stream already has
  *   PIER_MAX_QUEUED_WRITES queued writes. See pier_stream_set_cap().
  * - PIER_CLOSED (returned): pier_shutdown() has been called on the stream.

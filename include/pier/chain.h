@@ -32,8 +32,8 @@ PIER_API void pier_chain_free(pier_chain *chain);
 
 /** Adds the bytes of a buffer to the end of a chain, without copying them.
  *
- * @param buf  The buffer to add. The chain adds its own reference, and the caller keeps the
- *             caller's reference. An empty buffer adds no piece.
+ * @param buf  The buffer to add. The chain adds its own reference, so the caller must still release
+ *     its reference. An empty buffer adds no piece.
  * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `chain` or `buf` is NULL.
@@ -43,8 +43,8 @@ PIER_API pier_status pier_chain_append(pier_chain *chain, pier_buf *buf);
 
 /** Adds the bytes of a buffer to the front of a chain, without copying them.
  *
- * @param buf  The buffer to add. The chain adds its own reference, and the caller keeps the
- *             caller's reference. An empty buffer adds no piece.
+ * @param buf  The buffer to add. The chain adds its own reference, so the caller must still release
+ *     its reference. An empty buffer adds no piece.
  * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `chain` or `buf` is NULL.
@@ -59,7 +59,7 @@ PIER_API size_t pier_chain_size(const pier_chain *chain);
  *
  * @param index  The position of the piece. The first piece has index 0.
  * @return The bytes of the piece, which are valid until the chain changes. If `index` is past the
- *         last piece, the size is 0. A piece that exists is never empty. */
+ *     last piece, the size is 0. A piece that exists is never empty. */
 PIER_API pier_bytes pier_chain_piece(const pier_chain *chain, size_t index);
 
 /** Copies a range of bytes out of a chain, without removing them.
@@ -67,7 +67,7 @@ PIER_API pier_bytes pier_chain_piece(const pier_chain *chain, size_t index);
  * The time to find `offset` is logarithmic in the number of pieces.
  *
  * @param offset  The start of the range, in bytes from the front of the chain.
- * @param into    Receives `size` bytes. It may be NULL if `size` is 0.
+ * @param into  Receives `size` bytes. It may be NULL if `size` is 0.
  * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `chain` is NULL, or `into` is NULL and `size` is not 0.
@@ -88,7 +88,7 @@ PIER_API pier_status pier_chain_skip(pier_chain *chain, size_t size);
  * The bytes are copied only if they span more than one piece.
  *
  * @param buf  Receives a buffer that holds the bytes, or NULL on failure. The caller releases the
- *             buffer with pier_buf_release().
+ *     buffer with pier_buf_release().
  * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `chain` or `buf` is NULL.
@@ -99,7 +99,7 @@ PIER_API pier_status pier_chain_take(pier_chain *chain, size_t size, pier_buf **
 /** Moves the first `size` bytes of a chain to the end of another chain, without copying them.
  *
  * @param chain  The chain that the bytes are removed from.
- * @param to     The chain that receives the bytes. It must not be the same chain as `chain`.
+ * @param to  The chain that receives the bytes. It must not be the same chain as `chain`.
  * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `chain` or `to` is NULL, or both are the same chain.
@@ -113,8 +113,8 @@ PIER_API pier_status pier_chain_move(pier_chain *chain, size_t size, pier_chain 
  * The write follows the same rules as pier_write().
  *
  * @param chain  The bytes to write. The write holds its own references to the buffers and does not
- *               change the chain. The caller may therefore write one chain to many streams, and may
- *               change or free the chain as soon as this function returns.
+ *     change the chain. The caller may therefore write one chain to many streams, and may change or
+ *     free the chain as soon as this function returns.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `stream` is the stream. `bytes` is the number of bytes that the OS accepted, also after a

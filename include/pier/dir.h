@@ -62,11 +62,11 @@ PIER_API pier_op pier_dir_read(pier_dir *dir, pier_cb *cb, void *user);
 
 /** Closes a directory. The rules of pier_close() apply.
  *
- * @return PIER_OK if the close has started. `cb` runs only in that case.
+ * @return PIER_OK if the close has started, or a negative status. `cb` runs only after PIER_OK.
  * @par Errors
  * - PIER_INVALID: `dir` is NULL.
  * - PIER_CLOSED: `dir` is already closing.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_dir_close(pier_dir *dir, pier_cb *cb, void *user);
 
 PIER_END_DECLS

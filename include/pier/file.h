@@ -56,9 +56,10 @@ enum {
  * PIER_BAD_NAME. */
 #define PIER_MAX_PATH 131071
 
-/** Options for pier_file_open() and pier_file_load(). See PIER_OPTS. */
+/** Options for pier_file_open() and pier_file_load(). See PIER_OPTS for the rules of option
+ * structs. */
 typedef struct pier_file_opts {
-    uint32_t size; /**< sizeof(pier_file_opts). */
+    uint32_t size; /**< Must be sizeof(pier_file_opts). */
     /** The permission bits of a new file, up to 07777. The bits in the umask are cleared. The
      * default is 0666. Windows makes the file read-only if the bit 0200 is not set, and ignores
      * the other bits. */
@@ -124,7 +125,7 @@ typedef struct pier_stat {
  *   07777.
  * - PIER_INVALID (returned): `flags` allows no reads, writes or appends, or is a combination that
  *   the description of a flag forbids.
- * - PIER_UNSUPPORTED (returned): an unknown flag or option is set.
+ * - PIER_UNSUPPORTED (returned): `flags` has an unknown flag, or `opts` sets an unknown field.
  * - PIER_LIMIT (returned): `path` or `opts->beneath` is longer than PIER_MAX_PATH bytes.
  * - PIER_NOT_FOUND: the file or one of its parent directories does not exist.
  * - PIER_EXISTS: PIER_FILE_EXCLUSIVE is set and the name exists.
@@ -290,8 +291,8 @@ PIER_API pier_op pier_file_append_buf(pier_file *file, pier_buf *buf, pier_cb *c
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_stat(pier_file *file, pier_cb *cb, void *user);
 
-/** Sets the size of a file to `size` bytes. A longer file is cut, and a shorter file is extended
- * with zeros.
+/** Sets the size of a file to `size` bytes. A longer file is truncated, and a shorter file is
+ * extended with zeros.
  *
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
@@ -396,11 +397,11 @@ PIER_API pier_op pier_file_set_times(pier_file *file, int64_t accessed, int64_t 
  * The rules of pier_close() apply, except that pending operations are not interrupted: they run to
  * completion first. When `cb` runs, the file descriptor or Windows handle has been closed.
  *
- * @return PIER_OK if the close has started. `cb` runs only in that case.
+ * @return PIER_OK if the close has started, or a negative status. `cb` runs only after PIER_OK.
  * @par Errors
  * - PIER_INVALID: `file` is NULL.
  * - PIER_CLOSED: `file` is already closing.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_file_close(pier_file *file, pier_cb *cb, void *user);
 
 /** Opens a file, reads all of it into one buffer, and closes it.
@@ -421,7 +422,7 @@ PIER_API pier_status pier_file_close(pier_file *file, pier_cb *cb, void *user);
  * @par Errors
  * - PIER_INVALID (returned): `path` is NULL, `opts->size` is not valid, or `opts->mode` is above
  *   07777.
- * - PIER_UNSUPPORTED (returned): an unknown option is set.
+ * - PIER_UNSUPPORTED (returned): `opts` sets an unknown field.
  * - PIER_LIMIT (returned): `path` or `opts->beneath` is longer than PIER_MAX_PATH bytes.
  * - PIER_TOO_LARGE: the file has more than `limit` bytes.
  * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.

@@ -22,8 +22,7 @@ enum {
  *
  * The following events count as activity:
  *
- * - Any progress of a read, a frame, a write or a layer's record counts, even if that item is not
- *   yet complete.
+ * - Any progress of a read or a write counts, even part of a frame or part of a layer's record.
  * - Waiting for a rate limit counts.
  * - Input counts only when a read receives it, either from the OS or from the read-ahead of a frame
  *   read. Input that nobody reads is not activity.
@@ -32,13 +31,13 @@ enum {
  *   `after`, so the measured idle time may be wrong by up to a quarter of `after`.
  *
  * @param directions  PIER_READS, PIER_WRITES or PIER_BOTH.
- * @param after       The idle time in nanoseconds. It must be greater than 0.
+ * @param after  The idle time in nanoseconds. It must be greater than 0.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `stream` is the stream.
  * @par Errors
- * - PIER_INVALID (returned): `directions` is not one of the three values, or `after` is 0 or
- *   negative.
+ * - PIER_INVALID (returned): `directions` is not PIER_READS, PIER_WRITES or PIER_BOTH, or `after`
+ *   is 0 or negative.
  * - PIER_CLOSED: the stream was closed. pier_flush_close() also ends the wait, as soon as the flush
  *   starts.
  * - The [common errors](@ref op.h) of every operation. */
@@ -60,11 +59,12 @@ PIER_API pier_op pier_idle(pier_stream *stream, uint32_t directions, pier_time a
  * cancelled, or if a send had to wait for the peer. pier then delays later transfers to compensate.
  *
  * @param directions  PIER_READS, PIER_WRITES or PIER_BOTH. With PIER_BOTH, each direction is
- *                    limited to `rate` separately.
- * @param rate        The limit in bytes per second, at most PIER_MAX_RATE. 0 removes the limit.
+ *     limited to `rate` separately.
+ * @param rate  The limit in bytes per second, at most PIER_MAX_RATE. 0 removes the limit.
  * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `stream` is NULL, or `directions` is not one of the three values.
+ * - PIER_INVALID: `stream` is NULL, or `directions` is not PIER_READS, PIER_WRITES or PIER_BOTH.
+ * - PIER_INVALID: a layer has taken over the stream (see pier_wrap()).
  * - PIER_LIMIT: `rate` is greater than PIER_MAX_RATE.
  * - PIER_CLOSED: the stream is closing.
  * - PIER_NO_MEMORY: pier could not allocate the state of the limit. */
@@ -94,23 +94,23 @@ typedef struct pier_limiter_opts {
  *
  * The limiter uses the allocator of `loop`, but may outlive the loop.
  *
- * @param rate     The limit in bytes per second, from 1 to PIER_MAX_RATE.
- * @param opts     The options, or NULL for the defaults.
+ * @param rate  The limit in bytes per second, from 1 to PIER_MAX_RATE.
+ * @param opts  The options, or NULL for the defaults.
  * @param limiter  Receives the new limiter, or NULL on failure. The caller releases its reference
- *                 with pier_limiter_free().
+ *     with pier_limiter_free().
  * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `loop` or `limiter` is NULL, `rate` is 0, or the `size` of `opts` is invalid.
+ * - PIER_INVALID: `loop` or `limiter` is NULL, `rate` is 0, or `opts->size` is not valid.
  * - PIER_LIMIT: `rate` or `burst` is greater than PIER_MAX_RATE.
- * - PIER_UNSUPPORTED: `flags` is not zero, or `opts` sets a field from a later release.
+ * - PIER_UNSUPPORTED: `flags` is not zero, or `opts` sets an unknown field.
  * - PIER_NO_MEMORY: pier could not allocate the limiter. */
 PIER_API pier_status pier_limiter_new(pier_loop *loop, uint64_t rate, const pier_limiter_opts *opts,
                                       pier_limiter **limiter);
 
 /** Changes the rate of a limiter.
  *
- * Streams that are waiting for the limiter adopt the new rate within 100 ms. This function may be
- * called from any thread.
+ * Streams that are waiting for the limiter adopt the new rate within 100 ms. Any thread may call
+ * this function.
  *
  * @param rate  The new limit in bytes per second, from 1 to PIER_MAX_RATE.
  * @return PIER_OK, or a negative status.
@@ -121,8 +121,7 @@ PIER_API pier_status pier_limiter_set_rate(pier_limiter *limiter, uint64_t rate)
 
 /** Releases the caller's reference to a limiter.
  *
- * pier frees the limiter when no stream uses it any more. This function may be called from any
- * thread.
+ * pier frees the limiter when no stream uses it any more. Any thread may call this function.
  *
  * @param limiter  The limiter to release. NULL is ignored. */
 PIER_API void pier_limiter_free(pier_limiter *limiter);
@@ -133,17 +132,18 @@ PIER_API void pier_limiter_free(pier_limiter *limiter);
  * set with pier_stream_set_rate() applies in addition.
  *
  * @param directions  PIER_READS, PIER_WRITES or PIER_BOTH. With PIER_BOTH, the limit applies to the
- *                    sum of the two directions.
- * @param limiter     The limiter, or NULL for none. The stream holds its own reference.
+ *     sum of the two directions.
+ * @param limiter  The limiter, or NULL for none. The stream holds its own reference.
  * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `stream` is NULL, or `directions` is not one of the three values.
+ * - PIER_INVALID: `stream` is NULL, or `directions` is not PIER_READS, PIER_WRITES or PIER_BOTH.
+ * - PIER_INVALID: a layer has taken over the stream (see pier_wrap()).
  * - PIER_CLOSED: the stream is closing.
  * - PIER_NO_MEMORY: pier could not allocate the state of the limit. */
 PIER_API pier_status pier_stream_set_limiter(pier_stream *stream, uint32_t directions,
                                              pier_limiter *limiter);
 
-/** The values for `flags` in pier_relay_opts. */
+/** The flags of pier_relay_opts. */
 enum {
     /** Forwards data only from the first stream to the second stream. */
     PIER_RELAY_ONE_WAY = 1 << 0,
@@ -179,8 +179,8 @@ typedef struct pier_relay_opts {
  * relay has already read stays queued on the destination stream, as a write without a callback.
  *
  * @param second  The second stream, which must belong to the same loop as `first`. With
- *                PIER_RELAY_ONE_WAY, it may be the same stream as `first`.
- * @param opts    The options, or NULL for the defaults.
+ *     PIER_RELAY_ONE_WAY, it may be the same stream as `first`.
+ * @param opts  The options, or NULL for the defaults.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `bytes` is the number of bytes that were forwarded to `second`, and `bytes_back` is the number
@@ -188,8 +188,8 @@ typedef struct pier_relay_opts {
  * first. Otherwise `stream` is NULL.
  * @par Errors
  * - PIER_INVALID (returned): the streams belong to different loops, the streams are the same and
- *   PIER_RELAY_ONE_WAY is not set, `idle` is negative, or the `size` of `opts` is invalid.
- * - PIER_UNSUPPORTED (returned): `opts` has an unknown flag, or sets a field from a later release.
+ *   PIER_RELAY_ONE_WAY is not set, `idle` is negative, or `opts->size` is not valid.
+ * - PIER_UNSUPPORTED (returned): `opts` sets an unknown flag or field.
  * - PIER_IDLE: neither stream had any activity for the `idle` time.
  * - PIER_RESET, PIER_NO_RESPONSE, PIER_UNREACHABLE: the connection failed. A firewall can also
  *   cause PIER_DENIED or PIER_REFUSED.
@@ -210,14 +210,14 @@ PIER_API pier_op pier_relay(pier_stream *first, pier_stream *second, const pier_
  * buffers up to 64 KiB. If one stream is closed while it has unread input, the opposite stream
  * receives PIER_RESET.
  *
- * @param first   Receives one stream, or NULL on failure. The caller closes the stream.
+ * @param first  Receives one stream, or NULL on failure. The caller closes the stream.
  * @param second  Receives the opposite stream, or NULL on failure. The caller closes the stream.
  * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `loop`, `first` or `second` is NULL.
  * - PIER_NO_MEMORY: pier could not allocate the streams.
  * - PIER_CLOSED: the loop is being freed.
- * - PIER_FORKED: the loop was created before a fork(), and the caller is the child process. */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_memory_pair(pier_loop *loop, pier_stream **first, pier_stream **second);
 
 PIER_END_DECLS

@@ -23,7 +23,7 @@ enum {
     PIER_FRAME_CUSTOM = 6,    /**< `decode` finds the end of a frame. Only reads support it. */
 };
 
-/** Flags of pier_framing. */
+/** The flags of pier_framing. */
 enum {
     /** If a frame is over the limit, the read fails and the frame is skipped, so the next read
      * begins after that frame. By default, the frame stays in the input, so the same read fails
@@ -97,16 +97,17 @@ typedef pier_status pier_decode_fn(void *context, pier_scan *scan);
  * bytes except the first `strip`. By default, a read delivers the bytes after the length field.
  *
  * @par Errors
- * Every function that has a framing as an argument returns these statuses for a bad framing:
- * - PIER_INVALID: `size` is not valid, or `kind` is 0. Or a field that the kind uses is not valid:
- *   `delimiter` is NULL or empty, `width` is above 8, `order` is not a pier_order, or `decode` is
- *   NULL.
+ * Every function that has a framing as an argument returns these statuses if the framing is not
+ * valid:
+ * - PIER_INVALID: `size` is not valid, or `kind` is 0.
+ * - PIER_INVALID: a field that the kind uses is not valid: `delimiter` is NULL or empty, `width` is
+ *   above 8, `order` is not a pier_order, or `decode` is NULL.
  * - PIER_LIMIT: `limit` is above PIER_MAX_FRAME, or the delimiter is longer than
- *   PIER_MAX_DELIMITER. Or `strip`, or the sum of `offset` and `width`, is above
- *   PIER_MAX_FRAME_HEAD.
+ *   PIER_MAX_DELIMITER.
+ * - PIER_LIMIT: `strip`, or the sum of `offset` and `width`, is above PIER_MAX_FRAME_HEAD.
  * - PIER_UNSUPPORTED: the framing has an unknown kind, flag or field. */
 typedef struct pier_framing {
-    uint32_t size;  /**< sizeof(pier_framing). */
+    uint32_t size;  /**< Must be sizeof(pier_framing). */
     uint32_t kind;  /**< One of the PIER_FRAME_ kinds. There is no default. */
     uint32_t flags; /**< A combination of PIER_FRAME_ flags. */
     /** The maximum size of a frame, in bytes. The line ending, delimiter or header does not count,
@@ -135,14 +136,15 @@ typedef struct pier_framing {
     void *context;          /**< For PIER_FRAME_CUSTOM: the first argument of `decode`. */
 } pier_framing;
 
-/** Creates a pier_framing and yields a pointer to it, as PIER_OPTS does. The first argument is the
- * kind, as in `PIER_FRAMING(PIER_FRAME_LINE, .limit = 512)`. */
+/** Creates a pier_framing and evaluates to a pointer to it, as PIER_OPTS does. The first argument
+ * is the kind, as in `PIER_FRAMING(PIER_FRAME_LINE, .limit = 512)`. */
 #define PIER_FRAMING(...) PIER_OPTS(pier_framing, .kind = __VA_ARGS__)
 
 /** Reads one frame from a stream.
  *
  * The read is queued in order with the stream's other reads. If the frame has already arrived, the
- * callback may run in the same turn. The replies to a series of such frames are then sent together.
+ * callback may run in the same turn. If the application replies to each of several such frames, the
+ * replies are then sent together.
  *
  * A read that fails or is cancelled consumes no bytes, except that PIER_FRAME_DISCARD skips a frame
  * that is too large.
@@ -155,16 +157,17 @@ typedef struct pier_framing {
  * buffer that holds it. To keep the buffer after the callback, call pier_buf_retain(). If the frame
  * arrived in one piece, `buf` is a slice of the receive buffer and not a copy.
  * @par Errors
- * - PIER_INVALID, PIER_LIMIT, PIER_UNSUPPORTED (returned): `framing` is NULL, or is bad as
- *   pier_framing describes.
+ * - PIER_INVALID, PIER_LIMIT, PIER_UNSUPPORTED (returned): `framing` is NULL or is not valid.
+ *   pier_framing lists the cases.
  * - PIER_END: the stream ended between two frames.
  * - PIER_TRUNCATED: the stream ended inside a frame. For a line or a delimited frame, see
  *   PIER_FRAME_NEED_END.
  * - PIER_TOO_LARGE: the frame is over the limit, or the `head` or `tail` from `decode` is above
  *   PIER_MAX_FRAME_HEAD. The read fails as soon as this is known.
  * - PIER_BAD_FRAME: the frame's length is less than its own header, or than the bytes to be removed
- *   from it. Or a varint has more than 32 bits. Or PIER_FRAME_DISCARD cannot skip a custom frame,
- *   because its length is unknown.
+ *   from it.
+ * - PIER_BAD_FRAME: a varint has more than 32 bits.
+ * - PIER_BAD_FRAME: PIER_FRAME_DISCARD cannot skip a custom frame, because its length is unknown.
  * - PIER_INVALID: `decode` returned a positive value, or returned PIER_OK with a `length` of 0.
  * - Any failure that `decode` returns.
  * - Any error of pier_recv(), such as PIER_RESET, PIER_NO_RESPONSE or PIER_UNREACHABLE for a
@@ -189,14 +192,17 @@ PIER_API pier_op pier_read_frame(pier_stream *stream, const pier_framing *framin
  * framing adds.
  * @par Errors
  * - PIER_INVALID (returned): `data` is NULL and `size` is not 0, or the kind is PIER_FRAME_CUSTOM.
- * - PIER_INVALID, PIER_LIMIT, PIER_UNSUPPORTED (returned): `framing` is NULL, or is bad as
- *   pier_framing describes.
+ * - PIER_INVALID, PIER_LIMIT, PIER_UNSUPPORTED (returned): `framing` is NULL or is not valid.
+ *   pier_framing lists the cases.
  * - PIER_TOO_LARGE (returned): the frame is over the limit, or its length does not fit in the
  *   length field.
  * - PIER_BAD_FRAME (returned): `size` differs from the fixed length, or is too small for the
- *   `offset`, `strip` or `adjustment`. Or a reader would find the delimiter or line ending before
- *   the end of `data`. Or a line ends with CR, and PIER_FRAME_CRLF is not set.
- * - PIER_QUEUE_FULL (returned): the write would exceed the stream's cap.
+ *   `offset`, `strip` or `adjustment`.
+ * - PIER_BAD_FRAME (returned): a reader would find the delimiter or line ending before the end of
+ *   `data`.
+ * - PIER_BAD_FRAME (returned): a line ends with CR, and PIER_FRAME_CRLF is not set.
+ * - PIER_QUEUE_FULL (returned): the write would exceed the stream's cap, or the stream already has
+ *   PIER_MAX_QUEUED_WRITES queued writes. See pier_stream_set_cap().
  * - PIER_CLOSED (returned): pier_shutdown() has been called on the stream.
  * - Any error of pier_write(), such as PIER_RESET or PIER_ABORTED.
  * - The [common errors](@ref op.h) of every operation. */
@@ -237,8 +243,8 @@ PIER_API pier_op pier_write_frame_buf(pier_stream *stream, const pier_framing *f
 
 /** Appends one frame to a pier_bytebuf, encoded as pier_write_frame() would write it.
  *
- * As with every put, a failure is remembered: later puts on `bytebuf` fail with the same status
- * until pier_bytebuf_clear() is called.
+ * As with every put, `bytebuf` stores a failure: later puts fail with the same status until
+ * pier_bytebuf_clear() is called.
  *
  * @param data  The contents of the frame, which are copied. `data` must not point into `bytebuf`.
  *     It may be NULL if `size` is 0.
@@ -246,15 +252,15 @@ PIER_API pier_op pier_write_frame_buf(pier_stream *stream, const pier_framing *f
  * @par Errors
  * - PIER_INVALID: `bytebuf` is NULL, or `data` is NULL and `size` is not 0, or the kind is
  *   PIER_FRAME_CUSTOM.
- * - PIER_INVALID, PIER_LIMIT, PIER_UNSUPPORTED: `framing` is NULL, or is bad as pier_framing
- *   describes.
+ * - PIER_INVALID, PIER_LIMIT, PIER_UNSUPPORTED: `framing` is NULL or is not valid. pier_framing
+ *   lists the cases.
  * - PIER_TOO_LARGE: the frame is over the framing's limit, or its length does not fit in the length
  *   field.
  * - PIER_BAD_FRAME: the bytes would not be read back as one frame. pier_write_frame() lists the
  *   cases.
  * - PIER_LIMIT: `bytebuf` would grow beyond its own limit.
  * - PIER_NO_MEMORY: there is not enough memory for `bytebuf` to grow.
- * - The status of an earlier put on `bytebuf` that failed. */
+ * - The stored error of an earlier put, if a put has failed since the last pier_bytebuf_clear(). */
 PIER_API pier_status pier_bytebuf_put_frame(pier_bytebuf *bytebuf, const pier_framing *framing,
                                             const void *data, size_t size);
 
@@ -266,14 +272,15 @@ typedef struct pier_decoder pier_decoder;
 
 /** Creates a decoder.
  *
- * @return The decoder, or NULL on failure. The caller must free the decoder with
- *     pier_decoder_free().
+ * @return The new decoder, which the caller frees with pier_decoder_free(), or NULL on failure.
  * @par Errors
- * - NULL: `loop` is NULL, or there is not enough memory. */
+ * - NULL: `loop` is NULL.
+ * - NULL: pier could not allocate the decoder. */
 PIER_API pier_decoder *pier_decoder_new(pier_loop *loop);
 
-/** Frees a decoder and the input that it still holds. If `decoder` is NULL, the call does
- * nothing. */
+/** Frees a decoder and the input that it still holds.
+ *
+ * @param decoder  The decoder to free. NULL is ignored. */
 PIER_API void pier_decoder_free(pier_decoder *decoder);
 
 /** Appends the bytes of a buffer to the input of a decoder.
@@ -290,13 +297,15 @@ PIER_API void pier_decoder_free(pier_decoder *decoder);
  * - PIER_NO_MEMORY: there is not enough memory. The bytes were not added. */
 PIER_API pier_status pier_decoder_feed(pier_decoder *decoder, pier_buf *buf);
 
-/** Tells a decoder that its input has ended. If `decoder` is NULL, the call does nothing. */
+/** Tells a decoder that its input has ended.
+ *
+ * @param decoder  The decoder. NULL is ignored. */
 PIER_API void pier_decoder_end(pier_decoder *decoder);
 
 /** Removes the next frame from the input of a decoder.
  *
- * @param framing  The framing, which is copied. If it is NULL, the result is the next bytes of the
- *     input, without any framing.
+ * @param framing  The framing, which is copied. If it is NULL, `frame` receives the next bytes of
+ *     the input, without any framing.
  * @param frame  Receives the frame, or NULL on failure. The caller must release the frame with
  *     pier_buf_release().
  * @return PIER_OK, or a negative status.
@@ -306,9 +315,10 @@ PIER_API void pier_decoder_end(pier_decoder *decoder);
  * - PIER_TRUNCATED: the input ended inside a frame.
  * - PIER_TOO_LARGE: the frame is over the limit.
  * - PIER_BAD_FRAME: the input breaks the rules of the framing. pier_read_frame() lists the cases.
- * - PIER_INVALID: `decoder` or `frame` is NULL. Or `decode` returned a positive value, or returned
- *   PIER_OK with a `length` of 0.
- * - PIER_INVALID, PIER_LIMIT, PIER_UNSUPPORTED: `framing` is bad, as pier_framing describes.
+ * - PIER_INVALID: `decoder` or `frame` is NULL.
+ * - PIER_INVALID: `decode` returned a positive value, or returned PIER_OK with a `length` of 0.
+ * - PIER_INVALID, PIER_LIMIT, PIER_UNSUPPORTED: `framing` is not valid. pier_framing lists the
+ *   cases.
  * - PIER_NO_MEMORY: there is not enough memory.
  * - Any failure that `decode` returns. */
 PIER_API pier_status pier_decoder_next(pier_decoder *decoder, const pier_framing *framing,

@@ -164,6 +164,7 @@ PIER_API pier_op pier_fs_mkdir(pier_loop *loop, const char *path, uint32_t mode,
  * - PIER_INVALID (returned): `path` is NULL.
  * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
  * - PIER_NOT_EMPTY: the directory has entries.
+ * - PIER_INVALID: on POSIX, the last component of `path` is ".".
  * - PIER_NOT_DIRECTORY: the path names something other than a directory, such as a symbolic link.
  * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
  * - PIER_DENIED: this process may not remove the directory.
@@ -241,7 +242,8 @@ PIER_API pier_op pier_fs_remove_tree(pier_loop *loop, const char *path, pier_cb 
  * - PIER_CROSS_DEVICE: `from` and `to` are on different file systems.
  * - PIER_INVALID: `to` is inside the directory `from`.
  * - PIER_DENIED: this process may not remove the old name, or create or replace the new name.
- * - PIER_BUSY: a path is a mount point. On Windows, a name stayed in use for about 2 seconds.
+ * - PIER_BUSY: a path is a mount point, or on Linux ends in "." or "..". On Windows, a name stayed
+ *   in use for about 2 seconds.
  * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
  * - PIER_READ_ONLY: the file system is read-only.
  * - PIER_NO_SPACE: the disk or the quota is full.
@@ -258,7 +260,8 @@ PIER_API pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *t
  *
  * A new copy of a regular file gets the permission bits of the source, regardless of the umask. A
  * default ACL of the directory can reduce those bits. An existing destination keeps its owner,
- * access rights, extended attributes and hard links. It loses its set-ID bits and capabilities.
+ * access rights, extended attributes and hard links. The destination loses its set-ID bits and
+ * capabilities.
  *
  * pier writes the copy under a temporary name and renames it when it is complete, so a failure or a
  * cancellation changes nothing. If a rename is not possible, or cannot preserve everything that an
@@ -282,8 +285,9 @@ PIER_API pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *t
  * - PIER_NOT_A_FILE: a path names a socket.
  * - PIER_BUSY: `to` is a running program. On Windows, another program kept a file in use for about
  *   2 seconds.
- * - PIER_TOO_LARGE: `from` is not a pipe and supplied over 64 MiB more than its reported size, as
- *   /dev/zero does. Or the copy would exceed the maximum file size.
+ * - PIER_TOO_LARGE: `from` is not a pipe and supplied over 64 MiB more than its reported size, and
+ *   that size did not grow. /dev/zero is an example.
+ * - PIER_TOO_LARGE: the copy would exceed the maximum file size.
  * - PIER_RESET: `to` is a pipe whose reader has closed it.
  * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.
  * - PIER_READ_ONLY: the file system is read-only.

@@ -99,8 +99,8 @@ PIER_API pier_status pier_group_close(pier_group *group, pier_cb *cb, void *user
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Errors
  * - PIER_CLOSED (returned): the group is already closing or shutting down.
- * - PIER_TIMED_OUT, PIER_CANCELLED: the deadline or a cancel reset a connection, or ended the wait
- *   for a closed layer.
+ * - PIER_TIMED_OUT, PIER_CANCELLED: the deadline passed or the operation was cancelled, so pier
+ *   reset a connection or stopped waiting for a closed layer.
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_group_shutdown(pier_group *group, pier_cb *cb, void *user);
 

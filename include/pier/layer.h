@@ -80,18 +80,20 @@ typedef struct pier_passage {
      * `os_error` of the result. */
     int32_t os_error;
     bool ended; /**< The peer has ended its side, and no bytes will follow `input`. */
-    /** `handshake` sets this field to pause for work on the thread pool. Since 1.1. */
+    /** `handshake` sets this field to pause for work on the thread pool. Available since
+     * version 1.1. */
     pier_layer_work work;
-    /** For `handshake`: the `data` of the work that has just finished, or NULL. Since 1.1. */
+    /** For `handshake`: the `data` of the work that has just finished, or NULL. Available since
+     * version 1.1. */
     void *work_done;
     /** `handshake` sets this field when it returns PIER_OK, if the peer is going to send more
      * handshake messages without being asked. For example, a TLS 1.3 server sends session tickets.
      * A close then waits for that input, because input that arrives at a closed socket resets the
-     * connection. See pier_wrap(). Since 1.1. */
+     * connection. See pier_wrap(). Available since version 1.1. */
     bool expects_more;
     /** A function that fails sets this field if the failure ends both directions, as a damaged TLS
      * record does. Every later operation on the stream, including a drain, then fails with the same
-     * status. Since 1.1. */
+     * status. Available since version 1.1. */
     bool is_fatal;
 } pier_passage;
 
@@ -104,16 +106,16 @@ typedef struct pier_passage {
  * If appending to `wire` fails, the stream's write side ends with that failure.
  *
  * @param state  The `state` argument of pier_wrap().
- * @return PIER_OK, or another status that pier_layer lists for the function, or a failure. A
- *     failure of `decode` ends the read side, and a failure of `encode` or `finish` ends the write
- *     side. A failure of `handshake`, or a failure with `is_fatal` set, ends both sides. The
- *     operations on a side that has ended fail with the same status from then on. Even after a
- *     failure, `used` and `made` take effect, and the bytes in `wire` are sent. */
+ * @return PIER_OK, another status that pier_layer lists for the function, or a failure. A failure
+ *     of `decode` ends the read side, and a failure of `encode` or `finish` ends the write side. A
+ *     failure of `handshake`, or a failure with `is_fatal` set, ends both sides. The operations on
+ *     a side that has ended fail with the same status from then on. Even after a failure, `used`
+ *     and `made` take effect, and the bytes in `wire` are sent. */
 typedef pier_status pier_layer_fn(void *state, pier_passage *passage);
 
 /** The functions of a layer. Each function may be NULL. This is an option struct: see PIER_OPTS. */
 typedef struct pier_layer {
-    uint32_t size;  /**< sizeof(pier_layer). */
+    uint32_t size;  /**< Must be sizeof(pier_layer). */
     uint32_t flags; /**< No flags are defined, so this field must be 0. */
     /** Exchanges messages with the peer before the stream is ready. The first call has no input. By
      * default, there is no handshake.
@@ -154,7 +156,7 @@ typedef struct pier_layer {
 
 /** Wraps a stream in a layer, and completes when the layer's handshake has finished.
  *
- * Set a deadline on this operation, because the peer may never answer.
+ * Set a deadline on this operation, because the peer may never reply.
  *
  * Once the operation has started, it owns `state` and `stream`. If the operation fails, pier frees
  * `state` and closes `stream`. The caller must not use `stream` again. As long as `stream` exists,
@@ -169,9 +171,10 @@ typedef struct pier_layer {
  * the OS has accepted all of its encoded bytes. If a write ends early, the bytes that the layer has
  * already encoded count as written, and they are still sent.
  *
- * When the new stream is closed, the callback of the close does not wait for the peer to read. If
- * `expects_more` announced input that has not arrived, and that input could destroy written data by
- * causing a reset, the callback waits for the input for up to 5 seconds.
+ * When the new stream is closed, the callback of the close does not wait for the peer to read.
+ * However, input that arrives after a close resets the connection, which can destroy written data.
+ * If `expects_more` announced input that has not arrived, and written data is at risk, the callback
+ * waits for that input for up to 5 seconds.
  *
  * After the close, the underlying stream stays open in the background while the encoded bytes and
  * the end mark are sent. Meanwhile pier discards input, which would otherwise reset the connection.
@@ -195,7 +198,8 @@ typedef struct pier_layer {
  * - PIER_TRUNCATED: the peer ended the stream during the handshake, or `handshake` returned
  *   PIER_END.
  * - PIER_CLOSED: the server that accepted the stream is shutting down, and the handshake did not
- *   finish within 100 ms. Or that server has reset the connection.
+ *   finish within 100 ms.
+ * - PIER_CLOSED: the server that accepted the stream has reset the connection.
  * - PIER_TOO_LARGE, PIER_QUEUE_FULL: the handshake's unused input, or its unsent output, exceeded
  *   PIER_LAYER_HELD.
  * - PIER_INVALID: `handshake` returned a positive value, or set `used` or `made` too high.
@@ -238,8 +242,8 @@ PIER_API pier_op pier_connect_wrap(pier_loop *loop, const char *host, uint16_t p
 /** Returns the `state` of the uppermost layer of `stream` that has the same functions as `layer`.
  *
  * @par Errors
- * - NULL: the stream has no such layer, or is closing. Or `stream` or `layer` is NULL, or `layer`
- *   is not valid. */
+ * - NULL: the stream has no such layer, or is closing.
+ * - NULL: `stream` or `layer` is NULL, or `layer` is not valid. */
 PIER_API void *pier_layer_state(const pier_stream *stream, const pier_layer *layer);
 
 PIER_END_DECLS

@@ -12,7 +12,7 @@
 
 PIER_BEGIN_DECLS
 
-/** The values of pier_local_opts.flags. */
+/** The flags of pier_local_opts. */
 enum {
     /** Lets other users connect too. It affects only pier_local_listen(). */
     PIER_LOCAL_PUBLIC = 1 << 0,
@@ -21,9 +21,10 @@ enum {
     PIER_LOCAL_ABSTRACT = 1 << 1,
 };
 
-/** Options for pier_local_listen() and pier_local_connect(). See PIER_OPTS. */
+/** Options for pier_local_listen() and pier_local_connect(). See PIER_OPTS for the rules of option
+ * structs. */
 typedef struct pier_local_opts {
-    uint32_t size;  /**< sizeof(pier_local_opts). */
+    uint32_t size;  /**< Must be sizeof(pier_local_opts). */
     uint32_t flags; /**< A combination of PIER_LOCAL_ values. */
 } pier_local_opts;
 
@@ -43,7 +44,7 @@ typedef struct pier_local_opts {
  * On success, `listener` is the new listener, for use with pier_accept(). The caller must close it.
  * @par Errors
  * - PIER_INVALID (returned): `name` is NULL, or `opts->size` is not valid.
- * - PIER_UNSUPPORTED (returned): an unknown flag or option is set.
+ * - PIER_UNSUPPORTED (returned): `opts` sets an unknown flag or field.
  * - PIER_LIMIT (returned): `name` is longer than PIER_MAX_PATH bytes.
  * - PIER_ADDRESS_IN_USE: a running server has the name, or the name is a file that is not a socket.
  * - PIER_NOT_FOUND: the directory for the socket file does not exist.
@@ -72,7 +73,7 @@ PIER_API pier_op pier_local_listen(pier_loop *loop, const char *name, const pier
  * On success, `stream` is the connected stream, which the caller must close.
  * @par Errors
  * - PIER_INVALID (returned): `name` is NULL, or `opts->size` is not valid.
- * - PIER_UNSUPPORTED (returned): an unknown flag or option is set.
+ * - PIER_UNSUPPORTED (returned): `opts` sets an unknown flag or field.
  * - PIER_LIMIT (returned): `name` is longer than PIER_MAX_PATH bytes.
  * - PIER_REFUSED: the name does not exist, or no server listens on it.
  * - PIER_DENIED: this process may not connect to the name.
@@ -89,14 +90,14 @@ PIER_API pier_op pier_local_connect(pier_loop *loop, const char *name, const pie
  *
  * @param one  Receives the first stream.
  * @param other  Receives the second stream.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `loop`, `one` or `other` is NULL.
  * - PIER_NO_DESCRIPTORS: the process or the system is out of file descriptors.
- * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_NO_MEMORY: there is not enough memory.
  * - PIER_UNSUPPORTED: the loop runs on the simulator.
  * - PIER_CLOSED: the loop is being freed.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_local_pair(pier_loop *loop, pier_stream **one, pier_stream **other);
 
 /** Creates a one-way pipe, with a stream for each end.
@@ -106,14 +107,14 @@ PIER_API pier_status pier_local_pair(pier_loop *loop, pier_stream **one, pier_st
  *
  * @param reader  Receives the read end.
  * @param writer  Receives the write end.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `loop`, `reader` or `writer` is NULL.
  * - PIER_NO_DESCRIPTORS: the process or the system is out of file descriptors.
- * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_NO_MEMORY: there is not enough memory.
  * - PIER_UNSUPPORTED: the loop runs on the simulator.
  * - PIER_CLOSED: the loop is being freed.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_pipe(pier_loop *loop, pier_stream **reader, pier_stream **writer);
 
 /** The maximum number of file descriptors that one pier_write_natives() can send. */

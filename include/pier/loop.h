@@ -28,7 +28,7 @@ enum {
     PIER_SEND_FILE_BUFFERED = 2,
 };
 
-/** The values for `flags` in pier_loop_opts. */
+/** The flags of pier_loop_opts. */
 enum {
     /** Measures how long the loop waits for events, and reports the total in the `idle` field of
      * pier_loop_stats. The measurement reads the clock twice for each wait. */
@@ -70,11 +70,11 @@ typedef struct pier_loop_opts {
  *
  * @param opts  The options, or NULL for the defaults.
  * @param loop  Receives the new loop, or NULL on failure. The caller frees the loop with
- *              pier_loop_free().
+ *     pier_loop_free().
  * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `loop` is NULL, the `size` of `opts` is invalid, a function of the allocator is
- *   NULL, or `host` is set and `backend` is a name other than "sim".
+ * - PIER_INVALID: `loop` is NULL, `opts->size` is not valid, a function of the allocator is NULL,
+ *   or `host` is set and `backend` is a name other than "sim".
  * - PIER_INVALID: the back end is "sim", `host` is not set, and one of the environment variables
  *   PIER_SIM_SEED, PIER_SIM_FAULTS and PIER_SIM_TRACE has an invalid value.
  * - PIER_UNSUPPORTED: this build or this kernel has no back end of that name.
@@ -100,8 +100,8 @@ PIER_API pier_status pier_loop_new(const pier_loop_opts *opts, pier_loop **loop)
  * pier_loop_step() returns. After this function has been called, no other thread may begin a call
  * of pier_post() or pier_loop_stop() on the loop.
  *
- * In the child of a fork(), this function only closes the child's copies of the sockets and files
- * of an inherited loop.
+ * In the child of a fork(), this function runs no callbacks. It only closes the child's copies of
+ * the sockets and files of an inherited loop.
  *
  * @param loop  The loop to free. NULL is ignored. */
 PIER_API void pier_loop_free(pier_loop *loop);
@@ -112,8 +112,8 @@ PIER_API void pier_loop_free(pier_loop *loop);
  * @par Errors
  * - PIER_INVALID: `loop` is NULL, or the call was made from one of the loop's callbacks.
  * - PIER_CLOSED: a callback called pier_loop_free(). The loop has been freed.
- * - PIER_FORKED: the loop was created before a fork(), and the caller is the child process. The
- *   child must create a new loop. */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. Create a
+ *   new loop in the child. */
 PIER_API pier_status pier_loop_run(pier_loop *loop);
 
 /** Runs the loop for a bounded amount of work.
@@ -122,14 +122,14 @@ PIER_API pier_status pier_loop_run(pier_loop *loop);
  * called or the timeout expires. The function waits even if pier_loop_busy() is false.
  *
  * @param timeout  The longest wait, in nanoseconds. With zero or less, the function does not wait.
- *                 With PIER_FOREVER, the wait has no time limit.
- * @return The number of operations, closes and posts that completed, which may be 0, or a negative
- *         status.
+ *     With PIER_FOREVER, the wait has no time limit.
+ * @return The number of operations, closes and posts that completed, or a negative status. The
+ *     number may be 0.
  * @par Errors
  * - PIER_INVALID: `loop` is NULL, or the call was made from one of the loop's callbacks.
  * - PIER_CLOSED: a callback called pier_loop_free(). The loop has been freed.
- * - PIER_FORKED: the loop was created before a fork(), and the caller is the child process. The
- *   child must create a new loop. */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. Create a
+ *   new loop in the child. */
 PIER_API int pier_loop_step(pier_loop *loop, pier_time timeout);
 
 /** Makes pier_loop_run() or pier_loop_step() return after the current turn.
@@ -137,7 +137,7 @@ PIER_API int pier_loop_step(pier_loop *loop, pier_time timeout);
  * If the loop is not running, the stop applies to the next call of either function. Operations stay
  * pending, and the loop can be run again.
  *
- * This function may be called from any thread, but not from a signal handler. */
+ * Any thread may call this function, but not from a signal handler. */
 PIER_API void pier_loop_stop(pier_loop *loop);
 
 /** Returns whether the loop has work that keeps pier_loop_run() from returning.
@@ -152,8 +152,8 @@ PIER_API bool pier_loop_busy(const pier_loop *loop);
 
 /** Schedules a callback to run on the loop's thread.
  *
- * This function may be called from any thread. If it succeeds, `cb` runs exactly once with PIER_OK,
- * even if the loop is freed first. If it fails, `cb` never runs. A post has no id, so it cannot be
+ * Any thread may call this function. If it succeeds, `cb` runs exactly once with PIER_OK, even if
+ * the loop is freed first. If it fails, `cb` never runs. A post has no id, so it cannot be
  * cancelled.
  *
  * The posts of one thread run in the order in which that thread made them. While the loop is
@@ -161,14 +161,14 @@ PIER_API bool pier_loop_busy(const pier_loop *loop);
  *
  * To keep pier_loop_run() waiting for future posts, start a timer for PIER_FOREVER.
  *
- * @param cb  The callback. It must not be NULL.
+ * @param cb  Must not be NULL.
  * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `loop` or `cb` is NULL.
  * - PIER_LIMIT: PIER_MAX_POSTS posts are already waiting for the loop.
  * - PIER_NO_MEMORY: pier could not allocate memory for the post.
  * - PIER_CLOSED: the loop is being freed.
- * - PIER_FORKED: the loop was created before a fork(), and the caller is the child process. */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_post(pier_loop *loop, pier_cb *cb, void *user);
 
 /** Returns the current time on the loop's monotonic clock, in nanoseconds.
@@ -181,7 +181,7 @@ PIER_API pier_time pier_now(const pier_loop *loop);
  * A typical use is the key of a hash table. A simulated loop derives the bytes from the seed of its
  * simulation instead. The call does not block, except on a system that has only just booted.
  *
- * Since 1.1.
+ * Available since version 1.1.
  *
  * @param into  Receives `size` random bytes. It may be NULL if `size` is 0.
  * @return PIER_OK, or a negative status.

@@ -31,7 +31,8 @@ PIER_BEGIN_DECLS
  * @par Errors
  * - PIER_INVALID: `text`, `host` or `port` is NULL.
  * - PIER_BAD_ADDRESS: the host is neither a valid host name nor a valid numeric address, or its
- *   zone names no interface of this machine. Or the port is not a number from 0 to 65535.
+ *   zone names no interface of this machine.
+ * - PIER_BAD_ADDRESS: the port is not a number from 0 to 65535.
  * - PIER_NO_DESCRIPTORS, PIER_NO_MEMORY: the OS lacked the resources to look up the interface that
  *   the zone names, or to load its case-mapping table.
  * - PIER_UNSUPPORTED: the OS has no case-mapping table, and the name may contain a non-ASCII
@@ -133,7 +134,7 @@ PIER_API pier_op pier_resolve(pier_loop *loop, const char *host, uint16_t port, 
 PIER_API pier_op pier_resolve_reverse(pier_loop *loop, const pier_addr *addr, pier_cb *cb,
                                       void *user);
 
-/** Flags of pier_interface. */
+/** The flags of pier_interface. */
 enum {
     PIER_INTERFACE_UP = 1 << 0,        /**< The interface can carry traffic. */
     PIER_INTERFACE_LOOPBACK = 1 << 1,  /**< The interface reaches only this machine. */

@@ -26,15 +26,15 @@ PIER_BEGIN_DECLS
  * @param native  On success, the stream owns this native handle, and child processes do not inherit
  *     it. On failure, the caller still owns it.
  * @param stream  Receives the new stream, which the caller must close, or NULL on failure.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `loop` or `stream` is NULL, or `native` is not open or is not one of the kinds
- *   above.
+ * - PIER_INVALID: `loop` or `stream` is NULL, or `native` is not an open file, pipe, terminal or
+ *   connected stream socket.
  * - PIER_INVALID: on Windows, the socket is not overlapped.
- * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_NO_MEMORY: there is not enough memory.
  * - PIER_UNSUPPORTED: the loop runs on the simulator.
  * - PIER_CLOSED: the loop is being freed.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_adopt_stream(pier_loop *loop, pier_native native, pier_stream **stream);
 
 /** Creates a listener from a listening TCP socket or Unix socket.
@@ -48,14 +48,14 @@ PIER_API pier_status pier_adopt_stream(pier_loop *loop, pier_native native, pier
  * @param native  On success, the listener owns this native handle, and child processes do not
  *     inherit it. On failure, the caller still owns it.
  * @param listener  Receives the new listener, which the caller must close, or NULL on failure.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `loop` or `listener` is NULL, or `native` is not a listening TCP or Unix socket.
  * - PIER_INVALID: on Windows, the socket is not overlapped.
  * - PIER_UNSUPPORTED: `native` is a Unix socket on Windows, or the loop runs on the simulator.
- * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_NO_MEMORY: there is not enough memory.
  * - PIER_CLOSED: the loop is being freed.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_adopt_listener(pier_loop *loop, pier_native native,
                                          pier_listener **listener);
 
@@ -67,14 +67,14 @@ PIER_API pier_status pier_adopt_listener(pier_loop *loop, pier_native native,
  * @param native  On success, the UDP handle owns this native handle, and child processes do not
  *     inherit it. On failure, the caller still owns it.
  * @param udp  Receives the new handle, which the caller must close, or NULL on failure.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `loop` or `udp` is NULL, or `native` is not a UDP socket.
  * - PIER_INVALID: on Windows, the socket is not bound or not overlapped.
- * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_NO_MEMORY: there is not enough memory.
  * - PIER_UNSUPPORTED: the loop runs on the simulator.
  * - PIER_CLOSED: the loop is being freed.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_adopt_udp(pier_loop *loop, pier_native native, pier_udp **udp);
 
 /** Creates a file handle from an open file.
@@ -85,20 +85,20 @@ PIER_API pier_status pier_adopt_udp(pier_loop *loop, pier_native native, pier_ud
  *     file descriptor must have O_APPEND for PIER_FILE_APPEND, and must not have O_APPEND for
  *     PIER_FILE_WRITE.
  * @param file  Receives the new handle, which the caller must close, or NULL on failure.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `loop` or `file` is NULL, or `native` is not an open file. Directories, pipes,
  *   sockets and terminals are refused.
  * - PIER_INVALID: `flags` is not valid for pier_file_open(), or asks for access that `native` does
  *   not have.
  * - PIER_UNSUPPORTED: `flags` has an unknown flag, or the loop runs on the simulator.
- * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_NO_MEMORY: there is not enough memory.
  * - PIER_CLOSED: the loop is being freed.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_adopt_file(pier_loop *loop, pier_native native, uint32_t flags,
                                      pier_file **file);
 
-/** Gets the native handle of a stream.
+/** Returns the native handle of a stream.
  *
  * The stream still owns the native handle. Use the native handle to set options or to pass it to
  * other code, but do not perform I/O on it. For a stream with a layer, the result is the native
@@ -109,30 +109,34 @@ PIER_API pier_status pier_adopt_file(pier_loop *loop, pier_native native, uint32
  * calls on the native handle and wait for their events, and pier ignores those completions. Other
  * code cannot associate the native handle with another port.
  *
- * @return The native handle, or PIER_NO_NATIVE if `stream` is NULL, is closing or has no native
- *     handle. In-memory streams and simulated streams have none. */
+ * @par Errors
+ * - PIER_NO_NATIVE: `stream` is NULL or is closing, or the server that accepted it has reset it.
+ * - PIER_NO_NATIVE: the stream is an in-memory stream or a simulated stream. */
 PIER_API pier_native pier_stream_native(const pier_stream *stream);
 
-/** Gets the native handle of a listener.
+/** Returns the native handle of a listener.
  *
  * The listener still owns the native handle, and the rules of pier_stream_native() apply.
  *
- * @return The native handle, or PIER_NO_NATIVE if `listener` is NULL, is closing, is simulated or
- *     listens on a Windows named pipe. */
+ * @par Errors
+ * - PIER_NO_NATIVE: `listener` is NULL, is closing, is simulated or listens on a Windows named
+ *   pipe. */
 PIER_API pier_native pier_listener_native(const pier_listener *listener);
 
-/** Gets the native handle of a UDP socket.
+/** Returns the native handle of a UDP socket.
  *
  * The UDP handle still owns the native handle, and the rules of pier_stream_native() apply.
  *
- * @return The native handle, or PIER_NO_NATIVE if `udp` is NULL, is closing or is simulated. */
+ * @par Errors
+ * - PIER_NO_NATIVE: `udp` is NULL, is closing or is simulated. */
 PIER_API pier_native pier_udp_native(const pier_udp *udp);
 
-/** Gets the native handle of a file.
+/** Returns the native handle of a file.
  *
  * The file handle still owns the native handle, and the rules of pier_stream_native() apply.
  *
- * @return The native handle, or PIER_NO_NATIVE if `file` is NULL, is closing or is simulated. */
+ * @par Errors
+ * - PIER_NO_NATIVE: `file` is NULL, is closing or is simulated. */
 PIER_API pier_native pier_file_native(const pier_file *file);
 
 /** Creates an ordinary blocking pipe, for example to connect two child processes.
@@ -141,11 +145,11 @@ PIER_API pier_native pier_file_native(const pier_file *file);
  *
  * @param reader  Receives the read end.
  * @param writer  Receives the write end.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `loop`, `reader` or `writer` is NULL.
  * - PIER_NO_DESCRIPTORS: the process or the system is out of file descriptors.
- * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_NO_MEMORY: there is not enough memory.
  * - PIER_UNSUPPORTED: the loop runs on the simulator. */
 PIER_API pier_status pier_native_pipe(pier_loop *loop, pier_native *reader, pier_native *writer);
 
@@ -194,14 +198,14 @@ PIER_API pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events,
  * Use a level-triggered wait on the native handle. Do not read from it, reset it or close it.
  *
  * @param waitable  Receives the native handle, which the loop still owns.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `loop` or `waitable` is NULL.
  * - PIER_NO_THREADS: the poll or IOCP back end could not start the thread that waits between steps.
  * - PIER_NO_DESCRIPTORS: the process or the system is out of file descriptors.
- * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_NO_MEMORY: there is not enough memory.
  * - PIER_UNSUPPORTED: the loop runs on the simulator.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_loop_waitable(pier_loop *loop, pier_native *waitable);
 
 PIER_END_DECLS

@@ -15,7 +15,8 @@
  * without the mark arrives in the callback, in the `status` field of the pier_result. An error from
  * the OS, such as a refused connection, always arrives in the callback, even if the error is known
  * immediately. The lists of other functions have no marks, because those functions return every
- * status directly.
+ * status directly. If a function returns a pointer or a native handle, each item begins with the
+ * value that reports the failure: NULL or PIER_NO_NATIVE.
  *
  * @par Common errors
  * The following errors apply to every operation. The list of each start function adds only the
@@ -25,8 +26,7 @@
  * - PIER_NO_MEMORY (returned): pier could not allocate memory for the operation.
  * - PIER_CLOSED (returned): the handle is closing, or the loop is being freed.
  * - PIER_LIMIT (returned): the loop already has PIER_MAX_OPS pending operations.
- * - PIER_FORKED (returned): the loop was created before a fork(), and the caller is the child
- *   process.
+ * - PIER_FORKED (returned): the loop was created before a fork(), and this process is the child.
  * - PIER_CANCELLED: pier_cancel() ended the operation.
  * - PIER_TIMED_OUT: the deadline from pier_timeout() or pier_deadline() passed.
  * - PIER_CLOSED: the handle was closed, or the loop was freed, while the operation was pending.
@@ -65,7 +65,7 @@ typedef struct pier_result {
     /** The errno value or Windows error code that caused `status`, or 0 if there is none. */
     int32_t os_error;
     /** The id of the operation. It is 0 in the callback of pier_post(), and in the callback of a
-     * close that has no id, such as pier_close(). */
+     * close function that returns a pier_status, such as pier_close(). */
     pier_op op;
     /** The loop that runs the callback. */
     pier_loop *loop;
@@ -133,7 +133,7 @@ typedef struct pier_result {
  * A callback runs on the loop's thread, inside pier_loop_run(), pier_loop_step() or
  * pier_loop_free().
  *
- * @param user    The pointer that the caller passed to the start function.
+ * @param user  The pointer that the caller passed to the start function.
  * @param result  The result of the operation. It is valid only until the callback returns. */
 typedef void pier_cb(void *user, const pier_result *result);
 
@@ -143,7 +143,7 @@ typedef void pier_cb(void *user, const pier_result *result);
  * before the cancellation takes effect, the callback receives the operation's real result instead.
  *
  * @param op  The id of the operation. The call does nothing if `op` is zero or negative, or if the
- *            operation has already completed. */
+ *     operation has already completed. */
 PIER_API void pier_cancel(pier_loop *loop, pier_op op);
 
 /** Sets the deadline of an operation, relative to the current time.
@@ -158,10 +158,10 @@ PIER_API void pier_cancel(pier_loop *loop, pier_op op);
  *
  *     if (pier_timeout(loop, pier_recv(stream, on_data, conn), 30 * PIER_SECOND) < 0) ...
  *
- * @param op     The id of the operation. The call does nothing if `op` is zero or negative, or if
- *               the operation's callback has already run.
+ * @param op  The id of the operation. The call does nothing if `op` is zero or negative, or if the
+ *     operation's callback has already run.
  * @param after  The timeout in nanoseconds. PIER_FOREVER removes the deadline. A negative value is
- *               a deadline that has already passed, with the effect that pier_deadline() describes.
+ *     a deadline that has already passed, with the effect that pier_deadline() describes.
  * @return `op`, unchanged. */
 PIER_API pier_op pier_timeout(pier_loop *loop, pier_op op, pier_time after);
 
@@ -176,14 +176,15 @@ PIER_API pier_op pier_timeout(pier_loop *loop, pier_op op, pier_time after);
  * - A read, an accept or a wait completes with PIER_TIMED_OUT, even if input is ready. The input
  *   stays available for the next operation.
  * - Any other operation is cancelled, and its result reports what the operation really did.
- * - If the loop has already completed the operation, and only the callback has yet to run, an
- *   operation that has consumed something keeps its result. pier_drain(), pier_poll(), a file read
- *   and pier_wait_for_shutdown() consume nothing, so they complete with PIER_TIMED_OUT.
+ * - If the operation has already completed and only its callback has yet to run, the operation
+ *   keeps its result. The exceptions are pier_drain(), pier_poll(), a file read and
+ *   pier_wait_for_shutdown(). These operations consume nothing, so their status becomes
+ *   PIER_TIMED_OUT.
  *
  * @param op  The id of the operation. The call does nothing if `op` is zero or negative, or if the
- *            operation's callback has already run.
+ *     operation's callback has already run.
  * @param at  The deadline in nanoseconds, on the clock of pier_now(). PIER_FOREVER removes the
- *            deadline.
+ *     deadline.
  * @return `op`, unchanged. */
 PIER_API pier_op pier_deadline(pier_loop *loop, pier_op op, pier_time at);
 
@@ -192,8 +193,8 @@ PIER_API pier_op pier_deadline(pier_loop *loop, pier_op op, pier_time at);
  * A background operation runs like any other operation, but it does not keep pier_loop_run() from
  * returning. This function cannot fail.
  *
- * @param op          The id of the operation. The call does nothing if `op` is zero or negative, or
- *                    if the operation's callback has already run.
+ * @param op  The id of the operation. The call does nothing if `op` is zero or negative, or if the
+ *     operation's callback has already run.
  * @param background  True to set the mark, or false to remove it.
  * @return `op`, unchanged. */
 PIER_API pier_op pier_background(pier_loop *loop, pier_op op, bool background);

@@ -20,7 +20,7 @@
  *   threads.
  *
  * If the OS cannot start a thread, work in a lane that has no thread fails with PIER_NO_THREADS.
- * The work does not wait behind another lane whose work may take a long time. */
+ * Such work does not wait for a thread of another lane, which may stay busy for a long time. */
 #ifndef PIER_POOL_H
 #define PIER_POOL_H
 
@@ -54,13 +54,13 @@ typedef struct pier_pool_opts {
  *
  * @param opts  The options, or NULL for the defaults.
  * @param pool  Receives the new pool, or NULL on failure. The caller releases its reference with
- *              pier_pool_free().
+ *     pier_pool_free().
  * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `pool` is NULL, the `size` of `opts` is invalid, `threads` is 1, `idle` is
- *   negative, or a function of the allocator is NULL.
+ * - PIER_INVALID: `pool` is NULL, `opts->size` is not valid, `threads` is 1, `idle` is negative, or
+ *   a function of the allocator is NULL.
  * - PIER_LIMIT: `threads` or `lookup_threads` is greater than PIER_MAX_THREADS.
- * - PIER_UNSUPPORTED: `reserved` is not zero, or `opts` sets a field from a later release.
+ * - PIER_UNSUPPORTED: `reserved` is not zero, or `opts` sets an unknown field.
  * - PIER_NO_MEMORY: pier could not allocate the pool. */
 PIER_API pier_status pier_pool_new(const pier_pool_opts *opts, pier_pool **pool);
 
@@ -69,7 +69,7 @@ PIER_API pier_status pier_pool_new(const pier_pool_opts *opts, pier_pool **pool)
  * pier destroys the pool, and joins its threads, when every loop that uses the pool has also been
  * freed. pier does not wait for a thread that is stuck in a name look-up.
  *
- * This function may be called from any thread.
+ * Any thread may call this function.
  *
  * @param pool  The pool to release. NULL is ignored. */
 PIER_API void pier_pool_free(pier_pool *pool);
@@ -80,13 +80,13 @@ typedef struct pier_job pier_job;
 /** The function that does the work of a job.
  *
  * The function runs on a thread of the pool, with signals blocked. The only pier functions that it
- * may call are those documented as callable from any thread.
+ * may call are those that any thread may call.
  *
  * @param user  The pointer that the caller passed to pier_job_start().
- * @param job   The running job. It is valid until the function returns.
+ * @param job  The running job. It is valid until the function returns.
  * @return The `status` for the job's callback. A job that stops early because pier_job_cancelled()
- *         is true should return PIER_CANCELLED. pier replaces that value with the actual reason:
- *         PIER_CANCELLED, PIER_TIMED_OUT or PIER_CLOSED. */
+ *     is true should return PIER_CANCELLED. pier replaces that value with the actual reason:
+ *     PIER_CANCELLED, PIER_TIMED_OUT or PIER_CLOSED. */
 typedef pier_status pier_job_fn(void *user, const pier_job *job);
 
 /** Runs a function on the thread pool, and then runs a callback on the loop.
@@ -114,7 +114,7 @@ PIER_API pier_op pier_job_start(pier_loop *loop, pier_job_fn *work, pier_cb *cb,
  * The result is true if the job was cancelled, its deadline has passed or its loop is being freed.
  * A long job should call this function at intervals.
  *
- * This function may be called from any thread, until the job's function returns. */
+ * Any thread may call this function, until the job's function returns. */
 PIER_API bool pier_job_cancelled(const pier_job *job);
 
 PIER_END_DECLS

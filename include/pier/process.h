@@ -39,7 +39,7 @@ typedef struct pier_redirect {
     pier_native native;
 } pier_redirect;
 
-/** The values of pier_spawn_opts.flags. */
+/** The flags of pier_spawn_opts. */
 enum {
     /** Groups the child with its descendants, so that pier_process_kill_tree() can signal them all.
      * On POSIX they get their own session, so Ctrl-C in this process's terminal does not reach
@@ -54,10 +54,10 @@ enum {
     PIER_SPAWN_CLEAR_ENVIRONMENT = 1 << 3,
 };
 
-/** Options for pier_spawn(). See PIER_OPTS. pier_spawn() copies all the strings and arrays that the
- * options point to. */
+/** Options for pier_spawn(). See PIER_OPTS for the rules of option structs. pier_spawn() copies all
+ * the strings and arrays that the options point to. */
 typedef struct pier_spawn_opts {
-    uint32_t size;       /**< sizeof(pier_spawn_opts). */
+    uint32_t size;       /**< Must be sizeof(pier_spawn_opts). */
     uint32_t flags;      /**< A combination of PIER_SPAWN_ values. */
     const char *program; /**< The program to run. The default is the first argument. */
     /** The child's working directory. The default is this process's working directory. */
@@ -158,13 +158,13 @@ PIER_API pier_op pier_process_wait(pier_process *process, pier_cb *cb, void *use
  *
  * @param signal  A signal number from 1 to PIER_MAX_SIGNAL. Windows supports only PIER_SIGNAL_KILL
  *     and PIER_SIGNAL_TERMINATE, and both end the child at once.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `process` is NULL, or `signal` is not a valid signal number.
  * - PIER_UNSUPPORTED: Windows cannot send that signal.
  * - PIER_DENIED: on POSIX, this process may not signal the child.
  * - PIER_CLOSED: the handle is closing.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_process_kill(pier_process *process, int signal);
 
 /** Sends a signal to a child process and all its descendants.
@@ -174,7 +174,7 @@ PIER_API pier_status pier_process_kill(pier_process *process, int signal);
  * to a descendant that has broken away from the job object.
  *
  * @param signal  A signal number, as for pier_process_kill().
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: the child was not started with PIER_SPAWN_TREE.
  * - PIER_NOT_FOUND: on POSIX, other code has reaped the child, so its process group id may have
@@ -191,11 +191,11 @@ PIER_API int64_t pier_process_id(const pier_process *process);
  *
  * A child that is still running continues to run, and it does not remain as a zombie when it exits.
  *
- * @return PIER_OK if the close has started. `cb` runs only in that case.
+ * @return PIER_OK if the close has started, or a negative status. `cb` runs only after PIER_OK.
  * @par Errors
  * - PIER_INVALID: `process` is NULL.
  * - PIER_CLOSED: `process` is already closing.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_process_close(pier_process *process, pier_cb *cb, void *user);
 
 PIER_END_DECLS

@@ -7,7 +7,7 @@
 
 PIER_BEGIN_DECLS
 
-/** Flags of pier_retry_opts. */
+/** The flags of pier_retry_opts. */
 enum {
     /** Every pause has its full length. By default, each pause is a random time between half of its
      * full length and its full length, so that clients that failed together do not retry
@@ -15,15 +15,16 @@ enum {
     PIER_RETRY_NO_JITTER = 1 << 0,
 };
 
-/** The value of pier_retry_opts.attempts that sets no limit on the number of attempts. A cancel or
- * a deadline still ends the operation. */
+/** The value of pier_retry_opts.attempts that sets no limit on the number of attempts. A
+ * cancellation or a deadline still ends the operation. */
 #define PIER_RETRY_FOREVER UINT32_MAX
 
-/** Options that set the number of attempts and the pauses between them. See PIER_OPTS.
+/** Options that set the number of attempts and the pauses between them. See PIER_OPTS for the rules
+ * of option structs.
  *
  * All times are in nanoseconds, and must not be negative. */
 typedef struct pier_retry_opts {
-    uint32_t size;  /**< sizeof(pier_retry_opts). */
+    uint32_t size;  /**< Must be sizeof(pier_retry_opts). */
     uint32_t flags; /**< PIER_RETRY_NO_JITTER, or 0. */
     /** The maximum number of attempts, including the first, or PIER_RETRY_FOREVER. The default
      * is 10. */
@@ -55,12 +56,13 @@ typedef struct pier_retry_opts {
  * `count` is the number of attempts that were started. On success, `stream` is the new connection,
  * which the caller must close.
  * @par Errors
- * - PIER_INVALID (returned): `host` is NULL, or `port` is 0. Or, in `retry`, `size` is not valid, a
- *   time is negative, or `growth` is from 1 to 99.
+ * - PIER_INVALID (returned): `host` is NULL, `port` is 0, or `opts` is not valid.
+ * - PIER_INVALID (returned): `retry->size` is not valid, a time in `retry` is negative, or
+ *   `retry->growth` is from 1 to 99.
  * - PIER_UNSUPPORTED (returned): `opts` or `retry` sets an unknown flag or field.
  * - PIER_BAD_ADDRESS (returned): `host` is neither a valid host name nor a valid numeric address.
- * - PIER_NO_RESPONSE: the last attempt exceeded the `timeout` in `retry`, or the OS gave up waiting
- *   for the peer.
+ * - PIER_NO_RESPONSE: the last attempt exceeded the `timeout` in `retry`, or the OS timed out while
+ *   it waited for the peer.
  * - Any error of pier_connect(), such as PIER_REFUSED, PIER_UNREACHABLE or PIER_UNKNOWN_HOST.
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_connect_retry(pier_loop *loop, const char *host, uint16_t port,
@@ -74,8 +76,9 @@ PIER_API pier_op pier_connect_retry(pier_loop *loop, const char *host, uint16_t 
  * @param failures  The number of failures so far, which must be at least 1.
  * @return The pause in nanoseconds, or a negative status.
  * @par Errors
- * - PIER_INVALID: `loop` is NULL, or `failures` is 0. Or, in `retry`, `size` is not valid, a time
- *   is negative, or `growth` is from 1 to 99.
+ * - PIER_INVALID: `loop` is NULL, or `failures` is 0.
+ * - PIER_INVALID: `retry->size` is not valid, a time in `retry` is negative, or `retry->growth` is
+ *   from 1 to 99.
  * - PIER_UNSUPPORTED: `retry` sets an unknown flag or field. */
 PIER_API pier_time pier_retry_pause(pier_loop *loop, const pier_retry_opts *retry,
                                     uint32_t failures);

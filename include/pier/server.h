@@ -23,7 +23,7 @@ typedef struct pier_server pier_server;
  *     it. */
 typedef void pier_handler(void *user, pier_stream *stream);
 
-/** Flags of pier_server_opts. */
+/** The flags of pier_server_opts. */
 enum {
     /** Every loop of the group accepts connections from the listening socket. A loop keeps each
      * connection that it accepts, unless it has clearly more connections than another loop.
@@ -36,9 +36,9 @@ enum {
     PIER_SERVE_EVERY_LOOP = 1 << 0,
 };
 
-/** Options for pier_serve(). See PIER_OPTS. */
+/** Options for pier_serve(). See PIER_OPTS for the rules of option structs. */
 typedef struct pier_server_opts {
-    uint32_t size;  /**< sizeof(pier_server_opts). */
+    uint32_t size;  /**< Must be sizeof(pier_server_opts). */
     uint32_t flags; /**< PIER_SERVE_EVERY_LOOP, or 0. */
     /** The maximum number of open connections. While the server is at the limit, new connections
      * wait. By default, there is no limit. */
@@ -64,10 +64,11 @@ typedef struct pier_server_opts {
  * @param server  Receives the server, or NULL on failure. It is set before any handler runs.
  * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `loop`, `host`, `handler` or `server` is NULL, or the `size` field of `opts` is
- *   not valid. Or `loop` is not the home loop of the group, or a TCP option is not valid.
+ * - PIER_INVALID: `loop`, `host`, `handler` or `server` is NULL, or `opts->size` is not valid.
+ * - PIER_INVALID: `loop` is not the home loop of the group, or a TCP option is not valid.
  * - PIER_UNSUPPORTED: the options set an unknown flag or field, or the OS does not support the
- *   address family. Or the server has a group and PIER_SERVE_EVERY_LOOP, and the platform or back
+ *   address family.
+ * - PIER_UNSUPPORTED: the server has a group and PIER_SERVE_EVERY_LOOP, and the platform or back
  *   end does not support that flag.
  * - PIER_LIMIT: a TCP option is above its maximum, or the loop has PIER_MAX_OPS pending operations.
  * - PIER_BAD_ADDRESS: `host` is not a numeric address, or its zone names no interface.
@@ -149,7 +150,8 @@ PIER_API pier_status pier_server_close(pier_server *server, pier_cb *cb, void *u
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Errors
  * - PIER_CLOSED (returned): the server is already closing or shutting down.
- * - PIER_TIMED_OUT, PIER_CANCELLED: the deadline or a cancel reset the remaining connections.
+ * - PIER_TIMED_OUT, PIER_CANCELLED: the deadline passed or the operation was cancelled, so pier
+ *   reset the remaining connections.
  * - PIER_CLOSED: the remaining connections were reset because the server's group was closed, or the
  *   group's shutdown ended early, or the loop was freed.
  * - The [common errors](@ref op.h) of every operation. */

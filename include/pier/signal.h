@@ -19,9 +19,9 @@ enum {
     /** SIGQUIT: the user pressed Ctrl-Backslash, or Ctrl-Break on Windows. */
     PIER_SIGNAL_QUIT = 3,
     PIER_SIGNAL_KILL = 9, /**< SIGKILL, which cannot be caught. */
-    /** SIGTERM. On Windows it means that the system is shutting down, which only a service is told.
-     * If no trap catches PIER_SIGNAL_HANGUP, Windows also reports the closing of the console as
-     * this signal. */
+    /** SIGTERM. On Windows it means that the system is shutting down. Only a service receives that
+     * event. If no trap catches PIER_SIGNAL_HANGUP, Windows also reports the closing of the console
+     * as this signal. */
     PIER_SIGNAL_TERMINATE = 15,
     /** SIGWINCH: the terminal's size has changed. pier_terminal_size() gets the new size. On
      * Windows this event arrives with the console's input, so keep a read pending on the input in
@@ -46,17 +46,17 @@ enum {
  *
  * @param numbers  An array of `count` signal numbers. It is read only during the call.
  * @param trap  Receives the new handle, which the caller must close, or NULL on failure.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `loop`, `numbers` or `trap` is NULL, or `count` is 0.
  * - PIER_INVALID: a number is outside the range 1 to PIER_MAX_SIGNAL, or is a signal that cannot be
  *   caught, or is a signal that reports a crash, such as SIGSEGV.
  * - PIER_UNSUPPORTED: Windows has no event for one of the signals, or the loop runs on the
  *   simulator.
- * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_NO_MEMORY: there is not enough memory.
  * - PIER_NO_DESCRIPTORS: the process or the system is out of file descriptors.
  * - PIER_CLOSED: the loop is being freed.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_trap_open(pier_loop *loop, const int *numbers, size_t count,
                                     pier_trap **trap);
 
@@ -75,11 +75,11 @@ PIER_API pier_op pier_trap_wait(pier_trap *trap, pier_cb *cb, void *user);
 
 /** Closes a signal trap, which then stops catching its signals. The rules of pier_close() apply.
  *
- * @return PIER_OK if the close has started. `cb` runs only in that case.
+ * @return PIER_OK if the close has started, or a negative status. `cb` runs only after PIER_OK.
  * @par Errors
  * - PIER_INVALID: `trap` is NULL.
  * - PIER_CLOSED: `trap` is already closing.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_trap_close(pier_trap *trap, pier_cb *cb, void *user);
 
 PIER_END_DECLS

@@ -14,7 +14,7 @@
  *
  * Local streams, standard streams, native handles, processes, signals, multicast and broadcast are
  * not simulated, and fail with PIER_UNSUPPORTED. There is no OS error code, so `os_error` holds the
- * negated status. */
+ * status with its sign reversed. */
 #ifndef PIER_SIM_H
 #define PIER_SIM_H
 
@@ -40,15 +40,16 @@ enum {
     PIER_SIM_IO_ERRORS = 1 << 8,   /**< Disk operations fail with PIER_IO_ERROR. */
     PIER_SIM_TORN_WRITES = 1 << 9, /**< A crash keeps part of the data that was not synced. */
 
-    /** The first four faults, which never make an operation fail. */
+    /** The faults that never make an operation fail: PIER_SIM_SHORT_IO, PIER_SIM_DELAYS,
+     * PIER_SIM_REORDER and PIER_SIM_LATE_CANCELS. */
     PIER_SIM_TIMING_FAULTS = (1 << 4) - 1,
     /** All the faults in this release. */
     PIER_SIM_ALL_FAULTS = (1 << 10) - 1,
 };
 
-/** Options for pier_sim_new(). See PIER_OPTS. */
+/** Options for pier_sim_new(). See PIER_OPTS for the rules of option structs. */
 typedef struct pier_sim_opts {
-    uint32_t size;   /**< sizeof(pier_sim_opts). */
+    uint32_t size;   /**< Must be sizeof(pier_sim_opts). */
     uint32_t faults; /**< A combination of PIER_SIM_ faults. The default is no faults. */
     /** The seed of the simulation's PRNG. With the same release of pier, a seed produces the same
      * sequence of events on every platform. */
@@ -69,26 +70,26 @@ typedef struct pier_sim_opts {
  *
  * @param opts  The options, or NULL for the defaults.
  * @param sim  Receives the simulation, or NULL on failure. Free it with pier_sim_free().
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `sim` is NULL, or `opts->size` is not valid.
  * - PIER_UNSUPPORTED: an unknown fault or option is set, or `opts->reserved` is not zero.
- * - PIER_NO_MEMORY: memory could not be allocated. */
+ * - PIER_NO_MEMORY: there is not enough memory. */
 PIER_API pier_status pier_sim_new(const pier_sim_opts *opts, pier_sim **sim);
 
 /** Releases the caller's reference to a simulation.
  *
  * The simulation and its simulated hosts are freed when all its loops have been freed too.
  *
- * @param sim  If it is NULL, the call does nothing. */
+ * @param sim  The simulation to release. NULL is ignored. */
 PIER_API void pier_sim_free(pier_sim *sim);
 
 /** The maximum number of simulated hosts in one simulation. */
 #define PIER_MAX_SIM_HOSTS 4096
 
-/** Options for pier_sim_add_host(). See PIER_OPTS. */
+/** Options for pier_sim_add_host(). See PIER_OPTS for the rules of option structs. */
 typedef struct pier_sim_host_opts {
-    uint32_t size; /**< sizeof(pier_sim_host_opts). */
+    uint32_t size; /**< Must be sizeof(pier_sim_host_opts). */
     /** The number of file descriptors that the simulated host has for its loops, sockets, files and
      * directories. The default is 65,536. */
     uint32_t descriptors;
@@ -105,16 +106,16 @@ typedef struct pier_sim_host_opts {
  * @param name  The host name that the other simulated hosts can look up. The string is copied.
  * @param opts  The options, or NULL for the defaults.
  * @param host  Receives the simulated host, or NULL on failure. The simulation owns it.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `sim`, `name` or `host` is NULL, or `opts->size` is not valid.
- * - PIER_UNSUPPORTED: an unknown option is set.
+ * - PIER_UNSUPPORTED: `opts` sets an unknown field.
  * - PIER_BAD_ADDRESS: `name` is not a valid host name.
  * - PIER_UNSUPPORTED, PIER_NO_DESCRIPTORS: `name` is not ASCII, and pier_host_to_ascii() could not
  *   convert it.
  * - PIER_EXISTS: another simulated host has that name, or the name is "localhost".
  * - PIER_LIMIT: the simulation already has PIER_MAX_SIM_HOSTS simulated hosts.
- * - PIER_NO_MEMORY: memory could not be allocated. */
+ * - PIER_NO_MEMORY: there is not enough memory. */
 PIER_API pier_status pier_sim_add_host(pier_sim *sim, const char *name,
                                        const pier_sim_host_opts *opts, pier_sim_host **host);
 
@@ -136,7 +137,7 @@ PIER_API pier_status pier_sim_run(pier_sim *sim, pier_time duration);
  * For example, a test can turn all faults off so that the system can recover before it is checked.
  *
  * @param faults  A combination of PIER_SIM_ faults, or 0 for none.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `sim` is NULL.
  * - PIER_UNSUPPORTED: `faults` has a bit that is not in PIER_SIM_ALL_FAULTS. */
@@ -149,7 +150,7 @@ PIER_API pier_status pier_sim_set_faults(pier_sim *sim, uint32_t faults);
  * PIER_NO_RESPONSE after 15 minutes.
  *
  * @param other  The second simulated host, or NULL to separate `host` from all the others.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `host` is NULL, `other` is the same as `host`, or `other` belongs to another
  *   simulation. */
@@ -158,18 +159,18 @@ PIER_API pier_status pier_sim_cut(pier_sim_host *host, pier_sim_host *other);
 /** Removes the network partition between two simulated hosts.
  *
  * @param other  The second simulated host, or NULL to remove all the partitions of `host`.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `host` is NULL, `other` is the same as `host`, or `other` belongs to another
  *   simulation. */
 PIER_API pier_status pier_sim_heal(pier_sim_host *host, pier_sim_host *other);
 
-/** Suspends the loops and jobs of a simulated host, as if it were swapping.
+/** Suspends the loops and jobs of a simulated host, as heavy swapping would on a real machine.
  *
  * The sockets and the disk of the simulated host continue to work.
  *
  * @param duration  The length of the pause, in nanoseconds of simulated time.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `host` is NULL, `duration` is negative, or the pause would end more than 146
  *   years after the start of the simulation. PIER_FOREVER is therefore not valid. */
@@ -184,7 +185,7 @@ PIER_API pier_status pier_sim_pause(pier_sim_host *host, pier_time duration);
  * while one of them is being run or freed. Free those loops, which delivers their remaining
  * callbacks, and create new loops to restart the application.
  *
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `host` is NULL. */
 PIER_API pier_status pier_sim_crash(pier_sim_host *host);

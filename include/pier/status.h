@@ -30,7 +30,7 @@ enum {
     PIER_ABORTED = -5,
     /** A relay moved no data for its idle timeout, or a simulation can make no more progress. */
     PIER_IDLE = -6,
-    /** The loop was created before a fork(), and the caller is the child process. */
+    /** The loop was created before a fork(), and this process is the child. */
     PIER_FORKED = -7,
 
     /** An argument is invalid, or the handle does not allow this call. */
@@ -141,19 +141,19 @@ enum {
 
 /** Returns the name of a status constant, such as "PIER_REFUSED".
  *
- * This function may be called from any thread.
+ * Any thread may call this function.
  *
  * @param status  A pier_status. The parameter has 64 bits so that a negative pier_op can be passed
- *                without a cast.
+ *     without a cast.
  * @return A static string. If the value is not a known status, the string is "PIER_UNKNOWN". */
 PIER_API const char *pier_status_name(int64_t status);
 
 /** Returns a short, human-readable description of a status, such as "connection refused".
  *
- * This function may be called from any thread.
+ * Any thread may call this function.
  *
  * @param status  A pier_status. The parameter has 64 bits so that a negative pier_op can be passed
- *                without a cast.
+ *     without a cast.
  * @return A static string. If the value is not a known status, the string is "unknown status". */
 PIER_API const char *pier_status_message(int64_t status);
 

@@ -34,33 +34,34 @@ enum {
  *
  * @param which  PIER_STDIN, PIER_STDOUT or PIER_STDERR.
  * @param stream  Receives the new stream, which the caller must close, or NULL on failure.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `loop` or `stream` is NULL, or `which` is not one of the three values.
+ * - PIER_INVALID: `loop` or `stream` is NULL, or `which` is not PIER_STDIN, PIER_STDOUT or
+ *   PIER_STDERR.
  * - PIER_CLOSED: the process does not have that standard stream, or the loop is being freed.
- * - PIER_NO_MEMORY: memory could not be allocated.
+ * - PIER_NO_MEMORY: there is not enough memory.
  * - PIER_NO_DESCRIPTORS: the process or the system is out of file descriptors.
  * - PIER_UNSUPPORTED: the loop runs on the simulator.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_stdio(pier_loop *loop, int which, pier_stream **stream);
 
 /** Returns whether a stream is a terminal or a Windows console.
  *
- * The result is false if `stream` is NULL or pier_terminal_size() would fail for another reason. A
- * Windows console stream reads and writes UTF-8, like all other text in pier. */
+ * The result is false whenever pier_terminal_size() would fail, for example if the stream is
+ * closing. A Windows console stream reads and writes UTF-8, like all other text in pier. */
 PIER_API bool pier_is_terminal(pier_stream *stream);
 
 /** Gets the size of a terminal.
  *
  * @param columns  Receives the width, in characters.
  * @param rows  Receives the height, in characters.
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `stream`, `columns` or `rows` is NULL.
  * - PIER_NOT_A_TERMINAL: the stream is not a terminal.
  * - PIER_IO_ERROR: on POSIX, the terminal has hung up.
  * - PIER_CLOSED: the stream is closing.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_terminal_size(pier_stream *stream, uint32_t *columns, uint32_t *rows);
 
 /** Turns a terminal's raw mode on or off, even if another program set the current mode.
@@ -73,9 +74,10 @@ PIER_API pier_status pier_terminal_size(pier_stream *stream, uint32_t *columns, 
  * pier restores the earlier mode when the last stream that turned raw mode on is closed. The mode
  * is restored before pier_close() or pier_loop_free() returns, even if the call is made in a
  * callback. If the stream is never closed, the mode is restored at exit(). A forked child does not
- * restore its parent's mode. A job that is in the background does not restore the mode either.
+ * restore its parent's mode. A process that the shell has moved to the background does not restore
+ * the mode either.
  *
- * @return PIER_OK, or a negative status on failure.
+ * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `stream` is NULL.
  * - PIER_NOT_A_TERMINAL: the stream is not a terminal.
@@ -83,7 +85,7 @@ PIER_API pier_status pier_terminal_size(pier_stream *stream, uint32_t *columns, 
  * - PIER_IO_ERROR: on POSIX, the terminal has hung up.
  * - PIER_NO_MEMORY: the atexit() handler could not be registered.
  * - PIER_CLOSED: the stream is closing.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_terminal_set_raw(pier_stream *stream, bool raw);
 
 PIER_END_DECLS

@@ -37,8 +37,8 @@
  * - The stream is a Windows pipe that another program created. See pier_local_connect().
  * - The write is a pier_send_file() with PIER_SEND_FILE_DIRECT on Windows.
  * @par
- * In the first two cases, earlier writes that shared one system call with the interrupted write
- * also fail, with PIER_ABORTED.
+ * For a standard stream and for such a Windows pipe, earlier writes that shared one system call
+ * with the interrupted write also fail, with PIER_ABORTED.
  * @par
  * On a stream with a layer, `bytes` includes the bytes that the layer has encoded and not yet sent.
  * A close allows only a limited time to send those bytes, as pier_wrap() describes. */
@@ -55,12 +55,12 @@ PIER_BEGIN_DECLS
  *
  * @param into  The destination. The memory is borrowed: it must stay valid until the callback runs.
  * @param size  The size of `into` in bytes. It must not be 0.
- * @param cb    The callback. It must not be NULL.
+ * @param cb  Must not be NULL.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `stream` is the stream, `data` is `into`, and `bytes` is the number of bytes that were read.
  * @par Errors
- * - PIER_INVALID (returned): `into` or `cb` is NULL, or `size` is 0.
+ * - PIER_INVALID (returned): `into` is NULL, or `size` is 0.
  * - PIER_END: the peer has ended its side of the stream, and all input has been read.
  * - PIER_RESET, PIER_NO_RESPONSE, PIER_UNREACHABLE: the connection failed. A firewall can also
  *   cause PIER_DENIED or PIER_REFUSED.
@@ -68,22 +68,22 @@ PIER_BEGIN_DECLS
  * - PIER_IO_ERROR: the stream reads from a file or a device, and the device failed.
  * - PIER_TRUNCATED: the stream has a layer, and the transport ended without the layer's end mark or
  *   in the middle of a record.
- * - PIER_BAD_TLS, PIER_REJECTED, or any other status with which a layer of the stream fails.
+ * - Any status with which a layer of the stream fails, such as PIER_BAD_TLS or PIER_REJECTED.
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_read(pier_stream *stream, void *into, size_t size, pier_cb *cb, void *user);
 
 /** Reads exactly `size` bytes from a stream into the caller's memory.
  *
  * @param into  The destination. The memory is borrowed: it must stay valid until the callback runs.
- *              It may be NULL if `size` is 0.
- * @param cb    The callback. It must not be NULL.
+ *     It may be NULL if `size` is 0.
+ * @param cb  Must not be NULL.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `stream` is the stream, `data` is `into`, and `bytes` is the number of bytes that were read. If
  * the read ends early for any reason, the first `bytes` bytes of `into` are valid input. Later
  * reads do not receive those bytes again.
  * @par Errors
- * - PIER_INVALID (returned): `cb` is NULL, or `into` is NULL and `size` is not 0.
+ * - PIER_INVALID (returned): `into` is NULL and `size` is not 0.
  * - PIER_END: the peer ended its side of the stream before `size` bytes had arrived.
  * - PIER_RESET, PIER_NO_RESPONSE, PIER_UNREACHABLE: the connection failed. A firewall can also
  *   cause PIER_DENIED or PIER_REFUSED.
@@ -91,7 +91,7 @@ PIER_API pier_op pier_read(pier_stream *stream, void *into, size_t size, pier_cb
  * - PIER_IO_ERROR: the stream reads from a file or a device, and the device failed.
  * - PIER_TRUNCATED: the stream has a layer, and the transport ended without the layer's end mark or
  *   in the middle of a record.
- * - PIER_BAD_TLS, PIER_REJECTED, or any other status with which a layer of the stream fails.
+ * - Any status with which a layer of the stream fails, such as PIER_BAD_TLS or PIER_REJECTED.
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_read_exactly(pier_stream *stream, void *into, size_t size, pier_cb *cb,
                                    void *user);
@@ -101,14 +101,13 @@ PIER_API pier_op pier_read_exactly(pier_stream *stream, void *into, size_t size,
  * The read completes as soon as at least one byte has arrived. pier allocates the buffer only at
  * that point, so a read that is waiting holds no buffer.
  *
- * @param cb  The callback. It must not be NULL.
+ * @param cb  Must not be NULL.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `stream` is the stream. On success, `buf` is the buffer, `data` points to its bytes, and `bytes`
  * is their number. pier releases the buffer when the callback returns. To keep the buffer, call
  * pier_buf_retain().
  * @par Errors
- * - PIER_INVALID (returned): `cb` is NULL.
  * - PIER_END: the peer has ended its side of the stream, and all input has been read.
  * - PIER_NO_MEMORY: pier could not allocate the buffer. The stream stays usable.
  * - PIER_RESET, PIER_NO_RESPONSE, PIER_UNREACHABLE: the connection failed. A firewall can also
@@ -117,7 +116,7 @@ PIER_API pier_op pier_read_exactly(pier_stream *stream, void *into, size_t size,
  * - PIER_IO_ERROR: the stream reads from a file or a device, and the device failed.
  * - PIER_TRUNCATED: the stream has a layer, and the transport ended without the layer's end mark or
  *   in the middle of a record.
- * - PIER_BAD_TLS, PIER_REJECTED, or any other status with which a layer of the stream fails.
+ * - Any status with which a layer of the stream fails, such as PIER_BAD_TLS or PIER_REJECTED.
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_recv(pier_stream *stream, pier_cb *cb, void *user);
 
@@ -128,7 +127,7 @@ PIER_API pier_op pier_recv(pier_stream *stream, pier_cb *cb, void *user);
  * stream.h describes. A write that is refused has no effect on the stream.
  *
  * @param data  The bytes to write. The memory is borrowed: it must stay valid until the callback
- *              runs. It may be NULL if `size` is 0.
+ *     runs. It may be NULL if `size` is 0.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `stream` is the stream. `bytes` is the number of bytes that the OS accepted, also after a
@@ -155,9 +154,9 @@ PIER_API pier_op pier_write(pier_stream *stream, const void *data, size_t size, 
  * The write follows the same rules as pier_write().
  *
  * @param pieces  An array of `count` pieces. pier copies the array. The bytes that the pieces point
- *                to are borrowed: they must stay valid until the callback runs. The array may be
- *                NULL if `count` is 0.
- * @param count   The number of pieces, at most PIER_MAX_PIECES.
+ *     to are borrowed: they must stay valid until the callback runs. The array may be NULL if
+ *     `count` is 0.
+ * @param count  The number of pieces, at most PIER_MAX_PIECES.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `stream` is the stream. `bytes` is the number of bytes that the OS accepted, also after a
@@ -180,7 +179,7 @@ PIER_API pier_op pier_writev(pier_stream *stream, const pier_bytes *pieces, size
  * The write follows the same rules as pier_write().
  *
  * @param data  The bytes to write. The caller may reuse or free the memory as soon as this function
- *              returns. It may be NULL if `size` is 0.
+ *     returns. It may be NULL if `size` is 0.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `stream` is the stream. `bytes` is the number of bytes that the OS accepted, also after a
@@ -201,8 +200,8 @@ PIER_API pier_op pier_write_copy(pier_stream *stream, const void *data, size_t s
  * The write follows the same rules as pier_write().
  *
  * @param buf  The buffer to write. The write holds its own reference. The caller may therefore pass
- *             the `buf` of a pier_result directly, and may write one buffer to many streams. Do not
- *             modify the bytes until the callback runs.
+ *     the `buf` of a pier_result directly, and may write one buffer to many streams. Do not modify
+ *     the bytes until the callback runs.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `stream` is the stream. `bytes` is the number of bytes that the OS accepted, also after a
@@ -225,14 +224,14 @@ PIER_API pier_op pier_write_buf(pier_stream *stream, pier_buf *buf, pier_cb *cb,
  * before this call have completed.
  *
  * By default, pier copies the bytes through buffers, so a change to the file after the callback
- * does not reach the peer. PIER_FILE_UNCHANGING and PIER_SEND_FILE_DIRECT give up that guarantee in
- * exchange for speed.
+ * does not reach the peer. PIER_FILE_UNCHANGING and PIER_SEND_FILE_DIRECT can avoid the copy, and
+ * then that guarantee does not hold.
  *
- * @param file    The file to read. It must belong to the same loop as `stream`, and must be open
- *                with PIER_FILE_READ and without PIER_FILE_DIRECT. The caller may close the file
- *                immediately, because the close waits for this operation.
+ * @param file  The file to read. It must belong to the same loop as `stream`, and must be open with
+ *     PIER_FILE_READ and without PIER_FILE_DIRECT. The caller may close the file immediately,
+ *     because the close waits for this operation.
  * @param offset  The start of the range in the file, in bytes.
- * @param size    The size of the range, in bytes.
+ * @param size  The size of the range, in bytes.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `stream` is the stream, and `file` is the file. `bytes` is the number of bytes that the OS
@@ -260,6 +259,9 @@ PIER_API pier_op pier_send_file(pier_stream *stream, pier_file *file, uint64_t o
  *
  * After this call, new writes are refused with PIER_CLOSED. A second shutdown is allowed, and sends
  * nothing more.
+ *
+ * A shutdown that fails, is cancelled or times out has the same effect as a failed write (see
+ * stream.h). In that case the peer may not see the end of the stream until the stream is closed.
  *
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
@@ -289,7 +291,7 @@ PIER_API pier_op pier_shutdown(pier_stream *stream, pier_cb *cb, void *user);
  * - PIER_RESET, PIER_NO_RESPONSE, PIER_UNREACHABLE: the connection failed. A firewall can also
  *   cause PIER_DENIED or PIER_REFUSED.
  * - PIER_ABORTED: a write failed, was cancelled or timed out, which ended the write side.
- * - PIER_INVALID: the stream is the read end of a pipe.
+ * - PIER_INVALID: the stream is not open for writing, like the read end of a pipe.
  * - Any status with which a layer has ended the connection.
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_drain(pier_stream *stream, uint64_t low, pier_cb *cb, void *user);
@@ -318,8 +320,7 @@ PIER_API uint64_t pier_stream_queued(const pier_stream *stream);
  * towards the cap.
  *
  * @param cap  The cap in bytes, which must be less than 4 GiB, or PIER_NO_CAP to remove both
- *             limits. UINT32_MAX has the same effect as PIER_NO_CAP. A new stream has
- *             PIER_DEFAULT_CAP.
+ *     limits. UINT32_MAX has the same effect as PIER_NO_CAP. A new stream has PIER_DEFAULT_CAP.
  * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `stream` is NULL.
@@ -338,14 +339,13 @@ PIER_API pier_loop *pier_stream_loop(const pier_stream *stream);
  * Closing an open stream cannot fail. The callbacks of the pending operations may safely call this
  * function again. Such a call returns PIER_CLOSED and does nothing.
  *
- * @param cb  The callback, or NULL. It runs only if this call returns PIER_OK.
- * @return PIER_OK if this call began the close, or a negative status.
+ * @return PIER_OK if the close has started, or a negative status. `cb` runs only after PIER_OK.
  * @par Errors
  * - PIER_CLOSED: the stream is already closing. The call does nothing.
  * - PIER_INVALID: `stream` is NULL, or a layer has taken over the stream (see pier_wrap()). The
  *   call does nothing.
- * - PIER_FORKED: the loop was created before a fork(), and the caller is the child process. The
- *   call closes only the child's copy of the file descriptor. */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. The call
+ *   closes only the child's copy of the file descriptor. */
 PIER_API pier_status pier_close(pier_stream *stream, pier_cb *cb, void *user);
 
 /** Closes a stream abortively, so that the peer of a TCP connection receives PIER_RESET.
@@ -354,14 +354,13 @@ PIER_API pier_status pier_close(pier_stream *stream, pier_cb *cb, void *user);
  * not yet sent. If the stream has a layer, the layer sends no end mark, and the reset applies to
  * the transport. Any other stream that is not TCP is closed as by pier_close().
  *
- * @param cb  The callback, or NULL. It runs only if this call returns PIER_OK.
- * @return PIER_OK if this call began the close, or a negative status.
+ * @return PIER_OK if the close has started, or a negative status. `cb` runs only after PIER_OK.
  * @par Errors
  * - PIER_CLOSED: the stream is already closing. The call does nothing.
  * - PIER_INVALID: `stream` is NULL, or a layer has taken over the stream (see pier_wrap()). The
  *   call does nothing.
- * - PIER_FORKED: the loop was created before a fork(), and the caller is the child process. The
- *   call closes only the child's copy of the file descriptor. */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. The call
+ *   closes only the child's copy of the file descriptor. */
 PIER_API pier_status pier_reset(pier_stream *stream, pier_cb *cb, void *user);
 
 /** Closes a stream gracefully: sends the queued writes, waits for the peer, and then closes.
@@ -380,8 +379,9 @@ PIER_API pier_status pier_reset(pier_stream *stream, pier_cb *cb, void *user);
  * pier treats the peer's end of stream or silence as the acknowledgement, and reports any reset as
  * a failure.
  *
- * A peer may never read, so give this operation a deadline. Only a deadline, pier_cancel() or
- * pier_loop_free() interrupts the operation.
+ * A peer may never read, so give this operation a deadline. pier_close() cannot interrupt the
+ * operation. Only a deadline, pier_cancel(), pier_loop_free() or a reset by the server that
+ * accepted the stream can interrupt it.
  *
  * If the operation starts, pier closes and frees the stream whatever the outcome, and `cb` is the
  * last callback of the stream. If the operation is refused, the stream is unchanged.
@@ -396,6 +396,8 @@ PIER_API pier_status pier_reset(pier_stream *stream, pier_cb *cb, void *user);
  *   failed before the peer had acknowledged everything.
  * - PIER_ABORTED: an earlier write failed, was cancelled or timed out, so some data was not sent.
  * - PIER_REJECTED: the TLS peer rejected the connection.
+ * - PIER_CLOSED: the server that accepted the stream reset the connection (see
+ *   pier_server_close()).
  * - Any other status with which a layer of the stream fails to send.
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_flush_close(pier_stream *stream, pier_cb *cb, void *user);

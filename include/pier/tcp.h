@@ -12,7 +12,7 @@
 
 PIER_BEGIN_DECLS
 
-/** Flags of pier_tcp_opts. */
+/** The flags of pier_tcp_opts. */
 enum {
     /** Leaves Nagle's algorithm on. By default, pier sets TCP_NODELAY. */
     PIER_TCP_DELAY = 1 << 0,
@@ -24,12 +24,12 @@ enum {
 /** The longest keep-alive time, in seconds. */
 #define PIER_MAX_KEEP_ALIVE 32767
 
-/** Options for pier_listen() and pier_connect(). See PIER_OPTS.
+/** Options for pier_listen() and pier_connect(). See PIER_OPTS for the rules of option structs.
  *
  * Accepted connections inherit the options of their listener. The buffer sizes and the backlog can
  * be at most INT32_MAX, and the OS may round or reduce them. */
 typedef struct pier_tcp_opts {
-    uint32_t size;  /**< sizeof(pier_tcp_opts). */
+    uint32_t size;  /**< Must be sizeof(pier_tcp_opts). */
     uint32_t flags; /**< Any combination of PIER_TCP_DELAY and PIER_TCP_IPV6_ONLY. */
     /** How many seconds the connection must be idle before the OS sends keep-alive probes. The
      * maximum is PIER_MAX_KEEP_ALIVE. By default, the OS sends no probes.
@@ -139,7 +139,7 @@ PIER_API pier_status pier_listener_addr(pier_listener *listener, pier_addr *addr
  * failed or has run for the `lead` time in `opts`. The first connection that succeeds is used. One
  * deadline covers the look-up and all the attempts.
  *
- * If every attempt fails, the status is the failure that says most about the peer. For example,
+ * If every attempt fails, the operation reports the most informative failure. For example,
  * PIER_REFUSED takes precedence over PIER_UNREACHABLE.
  *
  * @param host  A host name or a numeric address, as for pier_resolve(). The text is copied.
@@ -151,8 +151,9 @@ PIER_API pier_status pier_listener_addr(pier_listener *listener, pier_addr *addr
  * On success, `stream` is the new connection, which the caller must close.
  * @par Errors
  * - PIER_INVALID (returned): `host` is NULL, or `port` is 0, or the `size`, `family`, `lead` or
- *   `source` field of `opts` is not valid. Or `host` is a numeric address, and `family` or `source`
- *   selects the other address family.
+ *   `source` field of `opts` is not valid.
+ * - PIER_INVALID (returned): `host` is a numeric address, and `family` or `source` selects the
+ *   other address family.
  * - PIER_LIMIT (returned): the keep-alive time, a buffer size or the backlog in `opts` is above its
  *   maximum.
  * - PIER_UNSUPPORTED (returned): `opts` sets an unknown flag or field.
@@ -162,7 +163,7 @@ PIER_API pier_status pier_listener_addr(pier_listener *listener, pier_addr *addr
  * - PIER_LOOKUP_FAILED: the resolver got no definite answer. A later look-up may succeed.
  * - PIER_REFUSED: nothing listens on the peer's port.
  * - PIER_UNREACHABLE: there is no route to the peer.
- * - PIER_NO_RESPONSE: the OS gave up waiting for the peer.
+ * - PIER_NO_RESPONSE: the OS timed out while it waited for the peer.
  * - PIER_RESET: the peer reset the connection while it was being established.
  * - PIER_DENIED: a firewall forbids the connection, or the process is not permitted to use the port
  *   of `source`.
@@ -183,15 +184,15 @@ PIER_API pier_op pier_connect(pier_loop *loop, const char *host, uint16_t port,
  * @par Result
  * On success, `stream` is the new connection, which the caller must close.
  * @par Errors
- * - PIER_INVALID (returned): `addr` is NULL, is not a valid address or has port 0. Or the `size`,
- *   `family`, `lead` or `source` field of `opts` is not valid, or `family` or `source` selects the
- *   other address family.
+ * - PIER_INVALID (returned): `addr` is NULL, is not a valid address or has port 0.
+ * - PIER_INVALID (returned): the `size`, `family`, `lead` or `source` field of `opts` is not valid,
+ *   or `family` or `source` selects the other address family.
  * - PIER_LIMIT (returned): the keep-alive time, a buffer size or the backlog in `opts` is above its
  *   maximum.
  * - PIER_UNSUPPORTED (returned): `opts` sets an unknown flag or field.
  * - PIER_REFUSED: nothing listens on the peer's port.
  * - PIER_UNREACHABLE: there is no route to the peer.
- * - PIER_NO_RESPONSE: the OS gave up waiting for the peer.
+ * - PIER_NO_RESPONSE: the OS timed out while it waited for the peer.
  * - PIER_RESET: the peer reset the connection while it was being established.
  * - PIER_DENIED: a firewall forbids the connection, or the process is not permitted to use the port
  *   of `source`.
@@ -251,8 +252,8 @@ typedef enum pier_tcp_option {
  * @param value  The new value. pier_tcp_option gives the unit and the range for each option.
  * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `stream` is NULL or is not a TCP stream. Or `value` is above 1 for
- *   PIER_TCP_NO_DELAY, or is 0 for a buffer size.
+ * - PIER_INVALID: `stream` is NULL or is not a TCP stream.
+ * - PIER_INVALID: `value` is above 1 for PIER_TCP_NO_DELAY, or is 0 for a buffer size.
  * - PIER_LIMIT: `value` is above PIER_MAX_KEEP_ALIVE for PIER_TCP_KEEP_ALIVE, or above INT32_MAX
  *   for a buffer size.
  * - PIER_UNSUPPORTED: `option` is not a pier_tcp_option.

@@ -45,7 +45,7 @@ typedef struct pier_tls pier_tls;
 #define PIER_MAX_PROTOCOLS 32
 
 /** The size in bytes of the array that pier_tls_opts.reason points to, including the terminating
- * zero. Since 1.1. */
+ * zero. Available since version 1.1. */
 #define PIER_TLS_REASON_SIZE 512
 
 /** Certificates or a key in PEM form, from a file or from memory.
@@ -75,7 +75,7 @@ typedef struct pier_identity {
     const void *reserved; /**< Must be NULL. */
 } pier_identity;
 
-/** Flags of pier_tls_opts. */
+/** The flags of pier_tls_opts. */
 enum {
     PIER_TLS_ONLY_1_2 = 1 << 0,      /**< Disables TLS 1.3. */
     PIER_TLS_ONLY_1_3 = 1 << 1,      /**< Disables TLS 1.2. */
@@ -89,7 +89,8 @@ enum {
     PIER_TLS_INSECURE = 1 << 5,
 };
 
-/** Options for pier_tls_client_new(), pier_tls_server_new() and pier_tls_update(). See PIER_OPTS.
+/** Options for pier_tls_client_new(), pier_tls_server_new() and pier_tls_update(). See PIER_OPTS
+ * for the rules of option structs.
  *
  * Those functions return PIER_INVALID for these uses of the flags:
  * - A client sets a flag that is for servers, or a server sets a flag that is for clients.
@@ -97,7 +98,7 @@ enum {
  * - PIER_TLS_INSECURE is set together with `trust`.
  * - PIER_TLS_ANONYMOUS is set without `trust` and without `configure`. */
 typedef struct pier_tls_opts {
-    uint32_t size;  /**< sizeof(pier_tls_opts). */
+    uint32_t size;  /**< Must be sizeof(pier_tls_opts). */
     uint32_t flags; /**< A combination of PIER_TLS_ flags. */
     /** The timeout that each handshake operation starts with, in nanoseconds. pier_timeout()
      * changes the deadline of one operation. The default is 30 s. */
@@ -141,7 +142,7 @@ typedef struct pier_tls_opts {
     /** If this field is not NULL, it must point to PIER_TLS_REASON_SIZE bytes. The array receives
      * the cause of a failure as readable text, such as
      * "roots.pem: line 31: the certificate is damaged". On success, the array receives the empty
-     * string. Since 1.1. */
+     * string. Available since version 1.1. */
     char *reason;
 } pier_tls_opts;
 
@@ -161,17 +162,22 @@ typedef struct pier_tls_opts {
  * @return PIER_OK, or a negative status.
  * @par Errors
  * The options `culprit` and `reason` receive the details of a failure.
- * - PIER_INVALID: `tls` is NULL, or the flags break the rules of pier_tls_opts, or `size` is not
- *   valid, or `timeout` is negative. Or there is more than one identity, or only one of
- *   `identities` and `identity_count` is set. Or a protocol name is empty. Or a pier_pem that is
- *   needed does not have exactly one of `path`, `text` and `data`, or has `size` without `data`.
+ * - PIER_INVALID: `tls` is NULL, the flags break the rules of pier_tls_opts, `opts->size` is not
+ *   valid, or `opts->timeout` is negative.
+ * - PIER_INVALID: there is more than one identity, or only one of `identities` and `identity_count`
+ *   is set.
+ * - PIER_INVALID: a protocol name is empty.
+ * - PIER_INVALID: a pier_pem that is needed does not have exactly one of `path`, `text` and `data`,
+ *   or has `size` without `data`.
  * - PIER_LIMIT: there are more than PIER_MAX_PROTOCOLS protocols, or a protocol name has more than
- *   255 bytes. Or a directory of the system's root certificates has too many files.
+ *   255 bytes.
+ * - PIER_LIMIT: a directory of the system's root certificates has too many files.
  * - PIER_UNSUPPORTED: the options set an unknown flag or field, or the `reserved` field of the
- *   identity. Or OpenSSL lacks the TLS versions or the ciphers that pier uses.
+ *   identity.
+ * - PIER_UNSUPPORTED: OpenSSL lacks the TLS versions or the ciphers that pier uses.
  * - PIER_BAD_CREDENTIAL: a certificate or a key is missing from its text, is damaged or is too
- *   weak. Or the key is encrypted, and the password is missing or wrong. This status also applies
- *   to the files of the system's root certificates.
+ *   weak. This status also applies to the files of the system's root certificates.
+ * - PIER_BAD_CREDENTIAL: the key is encrypted, and the password is missing or wrong.
  * - PIER_KEY_MISMATCH: the private key does not belong to the first certificate of the identity.
  * - PIER_NOT_FOUND: a file does not exist, or the client needs the system's root certificates and
  *   the system has none.
@@ -197,17 +203,21 @@ PIER_TLS_API pier_status pier_tls_client_new(const pier_tls_opts *opts, pier_tls
  * @return PIER_OK, or a negative status.
  * @par Errors
  * The options `culprit` and `reason` receive the details of a failure.
- * - PIER_INVALID: `opts` or `tls` is NULL, or the flags break the rules of pier_tls_opts, or `size`
- *   is not valid, or `timeout` is negative. Or there is neither an identity nor `configure`, or
- *   only one of `identities` and `identity_count` is set. Or a protocol name is empty. Or a
- *   pier_pem that is needed does not have exactly one of `path`, `text` and `data`, or has `size`
- *   without `data`.
+ * - PIER_INVALID: `opts` or `tls` is NULL, the flags break the rules of pier_tls_opts, `opts->size`
+ *   is not valid, or `opts->timeout` is negative.
+ * - PIER_INVALID: there is neither an identity nor `configure`, or only one of `identities` and
+ *   `identity_count` is set.
+ * - PIER_INVALID: a protocol name is empty.
+ * - PIER_INVALID: a pier_pem that is needed does not have exactly one of `path`, `text` and `data`,
+ *   or has `size` without `data`.
  * - PIER_LIMIT: there are more than PIER_MAX_IDENTITIES identities or PIER_MAX_PROTOCOLS protocols,
  *   or a protocol name has more than 255 bytes.
  * - PIER_UNSUPPORTED: the options set an unknown flag or field, or the `reserved` field of an
- *   identity. Or OpenSSL lacks the TLS versions or the ciphers that pier uses.
+ *   identity.
+ * - PIER_UNSUPPORTED: OpenSSL lacks the TLS versions or the ciphers that pier uses.
  * - PIER_BAD_CREDENTIAL: a certificate or a key is missing from its text, is damaged or is too
- *   weak. Or a key is encrypted, and the password is missing or wrong.
+ *   weak.
+ * - PIER_BAD_CREDENTIAL: a key is encrypted, and the password is missing or wrong.
  * - PIER_KEY_MISMATCH: a private key does not belong to the first certificate of its identity.
  * - PIER_NOT_FOUND: a file does not exist.
  * - PIER_TOO_LARGE: a PEM text has more than PIER_MAX_PEM bytes.
@@ -238,8 +248,9 @@ PIER_TLS_API pier_status pier_tls_update(pier_tls *tls, const pier_tls_opts *opt
 
 /** Frees the settings of a TLS client or server.
  *
- * Connections that use the settings continue to work. If `tls` is NULL, the call does nothing. Any
- * thread may call this function. */
+ * Connections that use the settings continue to work. Any thread may call this function.
+ *
+ * @param tls  The settings to free. NULL is ignored. */
 PIER_TLS_API void pier_tls_free(pier_tls *tls);
 
 /** Opens a TCP connection as pier_connect() does, and then performs a TLS handshake as the client.
@@ -263,8 +274,8 @@ PIER_TLS_API void pier_tls_free(pier_tls *tls);
  *   or OpenSSL refuses to send it as the server name.
  * - PIER_UNSUPPORTED, PIER_NO_DESCRIPTORS (returned): pier_host_to_ascii() failed for `host` with
  *   that status.
- * - PIER_UNTRUSTED: the server's certificate does not lead to a trusted certificate, or is not fit
- *   for this use.
+ * - PIER_UNTRUSTED: the server's certificate does not lead to a trusted certificate, or is not
+ *   valid for this purpose.
  * - PIER_EXPIRED: the server's certificate has expired, or is not yet valid.
  * - PIER_WRONG_NAME: the server's certificate is not for `host`.
  * - PIER_NO_PROTOCOL: the two sides share no TLS version, cipher or application protocol.
@@ -303,8 +314,8 @@ PIER_TLS_API pier_op pier_tls_connect(pier_loop *loop, pier_tls *tls, const char
  * - PIER_UNSUPPORTED, PIER_NO_DESCRIPTORS (returned): pier_host_to_ascii() failed for `host` with
  *   that status.
  * - PIER_BUSY (returned): a read or a relay is pending on `stream`.
- * - PIER_UNTRUSTED: the server's certificate does not lead to a trusted certificate, or is not fit
- *   for this use.
+ * - PIER_UNTRUSTED: the server's certificate does not lead to a trusted certificate, or is not
+ *   valid for this purpose.
  * - PIER_EXPIRED: the server's certificate has expired, or is not yet valid.
  * - PIER_WRONG_NAME: the server's certificate is not for `host`.
  * - PIER_NO_PROTOCOL: the two sides share no TLS version, cipher or application protocol.
@@ -337,8 +348,8 @@ PIER_TLS_API pier_op pier_tls_start(pier_stream *stream, pier_tls *tls, const ch
  *   been wrapped.
  * - PIER_BUSY (returned): a read or a relay is pending on `stream`.
  * - PIER_NO_CERTIFICATE: the server requires a client certificate, and the client presented none.
- * - PIER_UNTRUSTED: the client's certificate does not lead to a trusted certificate, or is not fit
- *   for this use.
+ * - PIER_UNTRUSTED: the client's certificate does not lead to a trusted certificate, or is not
+ *   valid for this purpose.
  * - PIER_EXPIRED: the client's certificate has expired, or is not yet valid.
  * - PIER_NO_PROTOCOL: the two sides share no TLS version, cipher or application protocol.
  * - PIER_REJECTED: the client aborted the handshake with an alert, for example because of the
@@ -379,8 +390,8 @@ typedef struct pier_tls_info {
  *     `size` is the number of bytes that were filled.
  * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `stream` is NULL, has no TLS layer or is closing. Or `info` is NULL, or its
- *   `size` field is less than 8.
+ * - PIER_INVALID: `stream` is NULL, has no TLS layer or is closing.
+ * - PIER_INVALID: `info` is NULL, or its `size` field is less than 8.
  * - PIER_NO_MEMORY: there is not enough memory for the protocol name or the details of the peer's
  *   certificate. */
 PIER_TLS_API pier_status pier_tls_get_info(const pier_stream *stream, pier_tls_info *info);

@@ -13,7 +13,7 @@
 
 PIER_BEGIN_DECLS
 
-/** Flags of pier_udp_opts. */
+/** The flags of pier_udp_opts. */
 enum {
     /** Shares the port with other sockets that also set this flag. It is meant for multicast. */
     PIER_UDP_SHARED = 1 << 0,
@@ -22,13 +22,13 @@ enum {
     PIER_UDP_IPV6_ONLY = 1 << 1,
 };
 
-/** Options for pier_udp_open(). See PIER_OPTS. */
+/** Options for pier_udp_open(). See PIER_OPTS for the rules of option structs. */
 typedef struct pier_udp_opts {
-    uint32_t size;  /**< sizeof(pier_udp_opts). */
+    uint32_t size;  /**< Must be sizeof(pier_udp_opts). */
     uint32_t flags; /**< Any combination of PIER_UDP_SHARED and PIER_UDP_IPV6_ONLY. */
 } pier_udp_opts;
 
-/** Flags of pier_datagram. */
+/** The flags of pier_datagram. */
 enum {
     /** The datagram was larger than the memory it was read into, and the remaining bytes are
      * lost. */
@@ -69,7 +69,7 @@ typedef struct pier_datagram {
  *     pier_udp_close().
  * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `loop`, `host` or `udp` is NULL, or the `size` field of `opts` is not valid.
+ * - PIER_INVALID: `loop`, `host` or `udp` is NULL, or `opts->size` is not valid.
  * - PIER_UNSUPPORTED: `opts` sets an unknown flag or field, or the OS does not support the address
  *   family.
  * - PIER_BAD_ADDRESS: `host` is not a numeric address, or its zone names no interface.
@@ -95,8 +95,9 @@ PIER_API pier_status pier_udp_open(pier_loop *loop, const char *host, uint16_t p
  * @param peer  The peer's address, whose port must not be 0. The address is copied.
  * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `udp` or `peer` is NULL. Or `peer` is not a valid address, has port 0, or is an
- *   IPv6 address while the socket is IPv4.
+ * - PIER_INVALID: `udp` or `peer` is NULL.
+ * - PIER_INVALID: `peer` is not a valid address, has port 0, or is an IPv6 address while the socket
+ *   is IPv4.
  * - PIER_BUSY: a send is pending. The peer cannot change until all sends have completed.
  * - PIER_UNREACHABLE: there is no route to the peer.
  * - PIER_DENIED: the OS forbids the peer's address, as Linux does for a broadcast address while
@@ -117,13 +118,17 @@ PIER_API pier_status pier_udp_connect(pier_udp *udp, const pier_addr *peer);
  * @par Result
  * `count` is 1 if the datagram was sent, and otherwise 0. `bytes` is the number of bytes sent.
  * @par Errors
- * - PIER_INVALID (returned): `data` is NULL and `size` is not 0. Or `peer` is not a valid address,
- *   has port 0, or is an IPv6 address while the socket is IPv4. Or `peer` is NULL and the socket is
- *   not connected, or the socket is connected to a different peer.
+ * - PIER_INVALID (returned): `data` is NULL and `size` is not 0.
+ * - PIER_INVALID (returned): `peer` is not a valid address, has port 0, or is an IPv6 address while
+ *   the socket is IPv4.
+ * - PIER_INVALID (returned): `peer` is NULL and the socket is not connected, or the socket is
+ *   connected to a different peer.
  * - PIER_TOO_LARGE: the datagram is larger than the OS can send.
  * - PIER_UNREACHABLE: there is no route to the peer.
  * - PIER_DENIED: the destination is a broadcast address and PIER_UDP_BROADCAST is off, or a
  *   firewall forbids the datagram.
+ * - PIER_UNSUPPORTED: the loop runs on the simulator, and the destination is a multicast or
+ *   broadcast address.
  * - PIER_REFUSED: the socket is connected, and an earlier datagram found nothing listening on the
  *   peer's port.
  * - The [common errors](@ref op.h) of every operation. */
@@ -132,7 +137,8 @@ PIER_API pier_op pier_udp_send(pier_udp *udp, const void *data, size_t size, con
 
 /** Sends several datagrams in order, each to its own destination.
  *
- * The operation stops at the first datagram that fails.
+ * The operation stops at the first datagram that fails. If any datagram is not valid, the call is
+ * refused and no datagram is sent.
  *
  * @param datagrams  The array is copied. The payloads are borrowed: their memory must stay valid
  *     until the callback runs. The array may be NULL if `count` is 0.
@@ -142,9 +148,10 @@ PIER_API pier_op pier_udp_send(pier_udp *udp, const void *data, size_t size, con
  * `count` is the number of datagrams that were sent, and `bytes` is their total size. Both are also
  * set after a failure.
  * @par Errors
- * - PIER_INVALID (returned): `datagrams` is NULL and `count` is not 0. Or, in a datagram,
- *   `reserved` is not zero, or `local` is set and its family differs from the peer's. Or
- *   pier_udp_send() would refuse the `data` or the `peer` of a datagram. No datagram is sent.
+ * - PIER_INVALID (returned): `datagrams` is NULL and `count` is not 0.
+ * - PIER_INVALID (returned): the `reserved` field of a datagram is not zero, or its `local` is set
+ *   and has a different family from its peer.
+ * - PIER_INVALID (returned): pier_udp_send() would refuse the `data` or the `peer` of a datagram.
  * - PIER_LIMIT (returned): `count` is above PIER_MAX_DATAGRAMS.
  * - PIER_ADDRESS_UNAVAILABLE: the `local` address of a datagram is not an address of this machine.
  * - Any error of pier_udp_send().
@@ -168,8 +175,8 @@ PIER_API pier_op pier_udp_send_batch(pier_udp *udp, const pier_datagram *datagra
  * - PIER_INVALID (returned): `into` is NULL and `size` is not 0.
  * - PIER_REFUSED: the socket is connected, and an earlier datagram found nothing listening on the
  *   peer's port.
- * - PIER_UNREACHABLE: the socket is connected, and the OS has learnt that the peer cannot be
- *   reached.
+ * - PIER_UNREACHABLE: the socket is connected, and the OS has reported that the peer is
+ *   unreachable.
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_udp_read(pier_udp *udp, void *into, size_t size, pier_cb *cb, void *user);
 
@@ -188,8 +195,8 @@ PIER_API pier_op pier_udp_read(pier_udp *udp, void *into, size_t size, pier_cb *
  * - PIER_LIMIT (returned): `most` is above PIER_MAX_DATAGRAMS.
  * - PIER_REFUSED: the socket is connected, and an earlier datagram found nothing listening on the
  *   peer's port.
- * - PIER_UNREACHABLE: the socket is connected, and the OS has learnt that the peer cannot be
- *   reached.
+ * - PIER_UNREACHABLE: the socket is connected, and the OS has reported that the peer is
+ *   unreachable.
  * - PIER_NO_MEMORY: a buffer could not be allocated.
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_udp_recv(pier_udp *udp, size_t most, pier_cb *cb, void *user);
@@ -294,10 +301,12 @@ PIER_API pier_status pier_udp_get(pier_udp *udp, pier_udp_option option, uint32_
  * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `udp` or `group` is NULL, or `group` is not a multicast address, or `source` is a
- *   multicast address. Or `group`, `via` or `source` has the wrong address family.
+ *   multicast address.
+ * - PIER_INVALID: `group`, `via` or `source` has the wrong address family.
  * - PIER_ADDRESS_IN_USE: the socket already has this membership, or has the other kind of
  *   membership of this group on this interface.
  * - PIER_ADDRESS_UNAVAILABLE: the interface does not exist, or the OS found no interface to use.
+ * - PIER_UNSUPPORTED: the loop runs on the simulator.
  * - PIER_NO_MEMORY: there is not enough memory, or the socket has reached the OS's limit on
  *   memberships.
  * - PIER_CLOSED: the socket is closing.
@@ -315,7 +324,8 @@ PIER_API pier_status pier_udp_join(pier_udp *udp, const pier_addr *group, const 
  * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `udp` or `group` is NULL, or `group` is not a multicast address, or `source` is a
- *   multicast address. Or `group`, `via` or `source` has the wrong address family.
+ *   multicast address.
+ * - PIER_INVALID: `group`, `via` or `source` has the wrong address family.
  * - PIER_ADDRESS_UNAVAILABLE: the socket has no such membership.
  * - PIER_CLOSED: the socket is closing.
  * - PIER_FORKED: the loop was created before a fork(), and this process is the child.
@@ -332,6 +342,7 @@ PIER_API pier_status pier_udp_leave(pier_udp *udp, const pier_addr *group,
  * @par Errors
  * - PIER_INVALID: `udp` is NULL, or the socket is IPv4 and the address of `via` is not.
  * - PIER_ADDRESS_UNAVAILABLE: the interface does not exist.
+ * - PIER_UNSUPPORTED: the loop runs on the simulator.
  * - PIER_CLOSED: the socket is closing.
  * - PIER_FORKED: the loop was created before a fork(), and this process is the child.
  * - Another status, such as PIER_NO_MEMORY or PIER_OS_ERROR: the OS call failed.

@@ -22,12 +22,12 @@ PIER_BEGIN_DECLS
 
 /** Returns the version of the library that is running, in the format of PIER_VERSION_OF().
  *
- * This function may be called from any thread. */
+ * Any thread may call this function. */
 PIER_API uint32_t pier_version(void);
 
 /** Returns the version of the library that is running, in the format of PIER_VERSION_TEXT.
  *
- * The string is static. This function may be called from any thread. */
+ * The string is static. Any thread may call this function. */
 PIER_API const char *pier_version_text(void);
 
 PIER_END_DECLS

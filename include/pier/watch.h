@@ -14,7 +14,7 @@
 
 PIER_BEGIN_DECLS
 
-/** The values of pier_watch_opts.flags. */
+/** The flags of pier_watch_opts. */
 enum {
     /** Also watches subdirectories. Symbolic links to directories are not followed. */
     PIER_WATCH_RECURSIVE = 1 << 0,
@@ -28,9 +28,9 @@ enum {
     PIER_WATCH_NOTIFY = 1 << 2,
 };
 
-/** Options for pier_watch_open(). See PIER_OPTS. */
+/** Options for pier_watch_open(). See PIER_OPTS for the rules of option structs. */
 typedef struct pier_watch_opts {
-    uint32_t size;  /**< sizeof(pier_watch_opts). */
+    uint32_t size;  /**< Must be sizeof(pier_watch_opts). */
     uint32_t flags; /**< A combination of PIER_WATCH_ values. */
     /** The time between scans, in nanoseconds. The default is 250 ms. pier waits longer if scanning
      * would otherwise take more than about a tenth of the time. */
@@ -76,7 +76,7 @@ typedef struct pier_change {
  * @par Errors
  * - PIER_INVALID (returned): `path` is NULL, `opts->size` is not valid, `opts->interval` is
  *   negative, or both PIER_WATCH_SCAN and PIER_WATCH_NOTIFY are set.
- * - PIER_UNSUPPORTED (returned): an unknown flag or option is set.
+ * - PIER_UNSUPPORTED (returned): `opts` sets an unknown flag or field.
  * - PIER_LIMIT (returned): `path` is longer than PIER_MAX_PATH bytes.
  * - PIER_NOT_FOUND: the path does not exist, or one of its parents is not a directory.
  * - PIER_DENIED: this process may not read the directory, or may not search a directory in the
@@ -115,11 +115,11 @@ PIER_API pier_op pier_watch_read(pier_watch *watch, pier_cb *cb, void *user);
 
 /** Closes a watch. The rules of pier_close() apply.
  *
- * @return PIER_OK if the close has started. `cb` runs only in that case.
+ * @return PIER_OK if the close has started, or a negative status. `cb` runs only after PIER_OK.
  * @par Errors
  * - PIER_INVALID: `watch` is NULL.
  * - PIER_CLOSED: `watch` is already closing.
- * - PIER_FORKED: the loop was inherited through fork(). */
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_watch_close(pier_watch *watch, pier_cb *cb, void *user);
 
 PIER_END_DECLS
