@@ -11,7 +11,7 @@ sources += files(
   'file.c',
   'fs.c',
   'journal.c',
-  'lookup.c',
+  'resolve_path.c',
   'network.c',
   'pages.c',
   'ports.c',

@@ -7,9 +7,9 @@
  * waiting for the other side. */
 #include "unix/blocking.h"
 
+#include "unix/blocking_stream.h"
 #include "unix/error.h"
 #include "unix/kernel.h"
-#include "unix/shared_stream.h"
 #include "unix/terminal.h"
 
 #include <limits.h>

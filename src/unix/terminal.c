@@ -2,9 +2,9 @@
  * mode. */
 #include "unix/terminal.h"
 
+#include "unix/blocking_stream.h"
 #include "unix/error.h"
 #include "unix/process_lock.h"
-#include "unix/shared_stream.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The state of a blocking stream, whose descriptor is shared with other processes. */
-#ifndef PIER_UNIX_SHARED_STREAM_H
-#define PIER_UNIX_SHARED_STREAM_H
+#ifndef PIER_UNIX_BLOCKING_STREAM_H
+#define PIER_UNIX_BLOCKING_STREAM_H
 
 #include "unix/descriptor.h"
 
