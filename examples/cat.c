@@ -53,7 +53,7 @@ static void on_sent(void *user, const pier_result *result)
         pier_loop_stop(loop);
 }
 
-static void on_shown(void *user, const pier_result *result)
+static void on_output_done(void *user, const pier_result *result)
 {
     (void)user;
     if (result->status != PIER_OK)
@@ -85,7 +85,7 @@ static void on_ready(void *user, const pier_result *result)
     }
     peer = result->stream;
     relay(input, peer, on_sent);
-    relay(peer, output, on_shown);
+    relay(peer, output, on_output_done);
 }
 
 static void on_connected(void *user, const pier_result *result)
@@ -152,7 +152,7 @@ int main(int argc, char **argv)
     if (host)
         connect_to_peer();
     else
-        relay(input, output, on_shown);
+        relay(input, output, on_output_done);
     pier_loop_run(loop);
     /* After a failure, reset the connection. A close would send the layers' end marks, and the peer
      * would mistake truncated data for complete data. */

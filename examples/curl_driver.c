@@ -23,7 +23,7 @@ static int give_up(curl_driver *self)
     return -1;
 }
 
-static void act(curl_driver *self, curl_socket_t socket, int events)
+static void socket_action(curl_driver *self, curl_socket_t socket, int events)
 {
     int count;
     if (curl_multi_socket_action(self->multi, socket, events, &count) != CURLM_OK)
@@ -57,10 +57,10 @@ static void on_ready(void *user, const pier_result *result)
      * reused. */
     if (!self->withdrawn) {
         bool broken = result->status != PIER_OK;
-        act(self->driver, self->socket,
-            (result->events & PIER_READABLE ? CURL_CSELECT_IN : 0) |
-                (result->events & PIER_WRITABLE ? CURL_CSELECT_OUT : 0) |
-                (broken ? CURL_CSELECT_ERR : 0));
+        socket_action(self->driver, self->socket,
+                      (result->events & PIER_READABLE ? CURL_CSELECT_IN : 0) |
+                          (result->events & PIER_WRITABLE ? CURL_CSELECT_OUT : 0) |
+                          (broken ? CURL_CSELECT_ERR : 0));
     }
     if (self->withdrawn)
         free(self);
@@ -95,7 +95,7 @@ static void on_timer(void *user, const pier_result *result)
 {
     curl_driver *self = user;
     if (result->status == PIER_OK && result->op == self->timer)
-        act(self, CURL_SOCKET_TIMEOUT, 0);
+        socket_action(self, CURL_SOCKET_TIMEOUT, 0);
 }
 
 static int on_timer_change(CURLM *multi, long ms, void *user)

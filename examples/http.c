@@ -41,7 +41,7 @@ static const char *after(const char *text, const char *prefix)
     return text;
 }
 
-static bool is(const char *text, const char *word)
+static bool equals(const char *text, const char *word)
 {
     const char *rest = after(text, word);
     return rest && !*rest;
@@ -104,16 +104,16 @@ static bool parse_header(char *line, headers *seen, http_request *request)
     const char *name = cut(&line, ':');
     char *value = cut(&line, '\n');
 
-    seen->hosts += is(name, "host");
-    seen->conditional_range |= is(name, "if-range");
-    seen->has_body |=
-        is(name, "transfer-encoding") || (is(name, "content-length") && !is(value, "0"));
-    if (is(name, "range"))
+    seen->hosts += equals(name, "host");
+    seen->conditional_range |= equals(name, "if-range");
+    seen->has_body |= equals(name, "transfer-encoding") ||
+                      (equals(name, "content-length") && !equals(value, "0"));
+    if (equals(name, "range"))
         request->range = value;
-    while (is(name, "connection") && *value) {
+    while (equals(name, "connection") && *value) {
         const char *option = cut(&value, ',');
-        seen->close |= is(option, "close");
-        seen->keep_alive |= is(option, "keep-alive");
+        seen->close |= equals(option, "close");
+        seen->keep_alive |= equals(option, "keep-alive");
     }
     return true;
 }
@@ -243,7 +243,7 @@ const char *http_media_type(const char *path)
     };
     const char *extension = strrchr(path, '.');
     for (size_t i = 0; extension && i < sizeof types / sizeof *types; i++) {
-        if (is(extension, types[i][0]))
+        if (equals(extension, types[i][0]))
             return types[i][1];
     }
     return "application/octet-stream";

@@ -10,10 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef struct backlog {
+typedef struct remainder_to_send {
     size_t sent, size;
     char data[];
-} backlog;
+} remainder_to_send;
 
 /* On Linux, connections inherit TCP_NODELAY. */
 int open_listener(uint16_t *port, const service *how)
@@ -52,9 +52,9 @@ static size_t send_replies(int fd, const char *data, size_t size, const service 
     return sent;
 }
 
-static interest send_backlog(int fd, void **unsent)
+static interest send_remainder(int fd, void **unsent)
 {
-    backlog *rest = *unsent;
+    remainder_to_send *rest = *unsent;
     ssize_t taken = send(fd, rest->data + rest->sent, rest->size - rest->sent, 0);
     rest->sent += taken > 0 ? (size_t)taken : 0;
     if (taken < 0 ? errno == EAGAIN : rest->sent < rest->size)
@@ -68,7 +68,7 @@ interest attend(int fd, void **unsent, const service *how)
 {
     static char input[READ_SIZE];
     if (*unsent)
-        return send_backlog(fd, unsent);
+        return send_remainder(fd, unsent);
     ssize_t size = recv(fd, input, sizeof input, 0);
     if (size <= 0)
         return size < 0 && errno == EAGAIN ? READABLE : NOTHING;
@@ -77,7 +77,7 @@ interest attend(int fd, void **unsent, const service *how)
     size_t left = (size_t)size - sent;
     if (!left)
         return READABLE;
-    backlog *rest = allocate(1, sizeof *rest + left);
+    remainder_to_send *rest = allocate(1, sizeof *rest + left);
     rest->size = left;
     memcpy(rest->data, input + sent, left);
     *unsent = rest;

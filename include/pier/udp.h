@@ -180,26 +180,26 @@ PIER_API pier_op pier_udp_send_batch(pier_udp *udp, const pier_datagram *datagra
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_udp_read(pier_udp *udp, void *into, size_t size, pier_cb *cb, void *user);
 
-/** Receives between 1 and `most` whole datagrams into pooled buffers.
+/** Receives between 1 and `max_count` whole datagrams into pooled buffers.
  *
  * The operation holds no buffer while it waits for datagrams to arrive.
  *
- * @param most  The maximum number of datagrams, from 1 to PIER_MAX_DATAGRAMS.
+ * @param max_count  The maximum number of datagrams, from 1 to PIER_MAX_DATAGRAMS.
  * @param cb  Must not be NULL.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * On success, `datagrams` is an array of `count` datagrams, and `bytes` is their total size. To
  * keep a payload after the callback, call pier_buf_retain() on the `buf` of its datagram.
  * @par Errors
- * - PIER_INVALID (returned): `most` is 0.
- * - PIER_LIMIT (returned): `most` is above PIER_MAX_DATAGRAMS.
+ * - PIER_INVALID (returned): `max_count` is 0.
+ * - PIER_LIMIT (returned): `max_count` is above PIER_MAX_DATAGRAMS.
  * - PIER_REFUSED: the socket is connected, and an earlier datagram found nothing listening on the
  *   peer's port.
  * - PIER_UNREACHABLE: the socket is connected, and the OS has reported that the peer is
  *   unreachable.
  * - PIER_NO_MEMORY: a buffer could not be allocated.
  * - The [common errors](@ref op.h) of every operation. */
-PIER_API pier_op pier_udp_recv(pier_udp *udp, size_t most, pier_cb *cb, void *user);
+PIER_API pier_op pier_udp_recv(pier_udp *udp, size_t max_count, pier_cb *cb, void *user);
 
 /** Closes a UDP socket.
  *

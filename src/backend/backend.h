@@ -279,7 +279,7 @@ typedef struct pier__descriptor_message {
  * point from which it can restart or resume. */
 typedef enum pier__lane {
     /* Calls that do a small, bounded amount of work, such as a stat or a read. */
-    PIER__FILE_LANE,
+    PIER__SHORT_LANE,
     /* Calls that wait for the disk to write: syncs, truncations, large writes and replacements. */
     PIER__SYNC_LANE,
     /* Work whose size is not known in advance, such as a copy, a tree removal or a scan. */
@@ -294,7 +294,7 @@ typedef enum pier__lane {
     /* The application's jobs. */
     PIER__JOB_LANE,
     /* Calls that may never return: name look-ups, and the reads and writes of blocking streams. */
-    PIER__WAITING_LANE,
+    PIER__UNBOUNDED_LANE,
     /* The work that a layer's handshake pauses for, which may also never return. */
     PIER__HANDSHAKE_LANE,
     PIER__LANE_COUNT,
@@ -304,7 +304,7 @@ typedef enum pier__lane {
  * the pool thread may still be running the work after the loop has been freed. */
 static inline bool pier__can_be_abandoned(pier__lane lane)
 {
-    return lane >= PIER__WAITING_LANE;
+    return lane >= PIER__UNBOUNDED_LANE;
 }
 
 /* The limits of brief work: the most bytes that it may copy, the most bytes of file contents that
@@ -335,7 +335,7 @@ typedef struct pier__work_request {
     uint8_t lane;
     /* The back end has returned the request with PIER__WOULD_BLOCK, and the request has been passed
      * to the pool. */
-    bool is_pooled;
+    bool is_offloaded;
     /* A pool thread is performing the work in one of the first three lanes. Only then may the work
      * stop with PIER__TOO_LONG. */
     bool is_brief;

@@ -22,21 +22,21 @@ typedef enum pier__mark_scope {
     PIER__MARK_TREE,     /* as PIER__MARK_ENTRIES, at any depth; requires `marks_trees` */
 } pier__mark_scope;
 
-typedef enum pier__notice_kind {
-    PIER__NOTICE_CREATED,
-    PIER__NOTICE_REMOVED,
-    PIER__NOTICE_WRITTEN,
-    PIER__NOTICE_METADATA,
+typedef enum pier__fs_event_kind {
+    PIER__FS_EVENT_CREATED,
+    PIER__FS_EVENT_REMOVED,
+    PIER__FS_EVENT_WRITTEN,
+    PIER__FS_EVENT_METADATA,
     /* Events of this mark were lost, and the mark may have stopped working. */
-    PIER__NOTICE_MARK_LOST,
+    PIER__FS_EVENT_MARK_LOST,
     /* The last two kinds do not belong to a mark. */
-    PIER__NOTICE_OVERFLOW, /* events were lost, and they may belong to any mark */
-    PIER__NOTICE_MOUNTS,   /* a file system was mounted or unmounted */
-} pier__notice_kind;
+    PIER__FS_EVENT_OVERFLOW, /* events were lost, and they may belong to any mark */
+    PIER__FS_EVENT_MOUNTS,   /* a file system was mounted or unmounted */
+} pier__fs_event_kind;
 
 /* One event from the OS. */
-typedef struct pier__notice {
-    pier__notice_kind kind;
+typedef struct pier__fs_event {
+    pier__fs_event_kind kind;
     uint64_t mark;
     /* The path below the marked directory, with "/" between names, or "" for the marked file
      * itself. */
@@ -45,9 +45,9 @@ typedef struct pier__notice {
     bool is_directory;
     /* `name` may be an alias, such as a Windows 8.3 name, which `long_name` can translate. */
     bool may_be_alias;
-} pier__notice;
+} pier__fs_event;
 
-typedef void pier__notice_fn(void *context, const pier__notice *notice);
+typedef void pier__fs_event_fn(void *context, const pier__fs_event *event);
 
 typedef struct pier__watch_calls {
     /* The back end supports PIER__MARK_TREE. */
@@ -57,7 +57,7 @@ typedef struct pier__watch_calls {
      * on the queue waits for events. `read` calls `receive` for a bounded number of the queued
      * events. */
     pier_status (*open)(pier__caller *caller, pier__large_endpoint *queue);
-    void (*read)(pier__large_endpoint *queue, pier__notice_fn *receive, void *context);
+    void (*read)(pier__large_endpoint *queue, pier__fs_event_fn *receive, void *context);
     /* Closes a queue that has no marks left. This function blocks. */
     void (*close)(pier__large_endpoint *queue);
 

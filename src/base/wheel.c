@@ -1,10 +1,10 @@
-/* The hierarchical timing wheel. A time is read as a number in base 64. An alarm's level is the
+/* The hierarchical timing wheel. A time is read as a number in base 64. An entry's level is the
  * highest digit in which its time differs from the wheel's position, and its slot is the value of
- * that digit in its time. So a lower level always has earlier alarms, and an alarm's slot can be
+ * that digit in its time. So a lower level always has earlier entries, and an entry's slot can be
  * computed from its time.
  *
- * The position only ever advances into the first occupied slot. The alarms of that slot then
- * cascade to lower levels, and no other alarm moves.
+ * The position only ever advances into the first occupied slot. The entries of that slot then
+ * cascade to lower levels, and no other entry moves.
  *
  * A slot has several sublists. Traversing one long list causes one cache miss after another, but
  * the cache misses of several lists can overlap. */
@@ -43,29 +43,29 @@ static bool is_empty(const pier__wheel_slot *slot)
     return true;
 }
 
-static void insert(pier__wheel *wheel, pier__alarm *alarm)
+static void insert(pier__wheel *wheel, pier__wheel_entry *entry)
 {
-    if (alarm->at <= wheel->position) {
-        pier__list_push(&wheel->due, &alarm->link);
+    if (entry->at <= wheel->position) {
+        pier__list_push(&wheel->due, &entry->link);
         return;
     }
-    slot_index where = slot_index_of(wheel, alarm->at);
+    slot_index where = slot_index_of(wheel, entry->at);
     pier__wheel_slot *slot = &wheel->slots[where.level][where.digit];
-    if (is_empty(slot) || alarm->at < slot->earliest)
-        slot->earliest = alarm->at;
-    pier__list_push(sublist_of(slot, alarm->at), &alarm->link);
+    if (is_empty(slot) || entry->at < slot->earliest)
+        slot->earliest = entry->at;
+    pier__list_push(sublist_of(slot, entry->at), &entry->link);
     wheel->occupied[where.level] |= UINT64_C(1) << where.digit;
 }
 
-static void extract(pier__wheel *wheel, pier__alarm *alarm)
+static void extract(pier__wheel *wheel, pier__wheel_entry *entry)
 {
-    if (alarm->at <= wheel->position) {
-        pier__list_remove(&wheel->due, &alarm->link);
+    if (entry->at <= wheel->position) {
+        pier__list_remove(&wheel->due, &entry->link);
         return;
     }
-    slot_index where = slot_index_of(wheel, alarm->at);
+    slot_index where = slot_index_of(wheel, entry->at);
     pier__wheel_slot *slot = &wheel->slots[where.level][where.digit];
-    pier__list_remove(sublist_of(slot, alarm->at), &alarm->link);
+    pier__list_remove(sublist_of(slot, entry->at), &entry->link);
     if (is_empty(slot))
         wheel->occupied[where.level] &= ~(UINT64_C(1) << where.digit);
 }
@@ -81,20 +81,20 @@ static bool find_first_occupied(const pier__wheel *wheel, slot_index *first)
     return false;
 }
 
-void pier__wheel_set(pier__wheel *wheel, pier__alarm *alarm, pier_time at)
+void pier__wheel_set(pier__wheel *wheel, pier__wheel_entry *entry, pier_time at)
 {
-    if (alarm->at != PIER_FOREVER) {
-        extract(wheel, alarm);
+    if (entry->at != PIER_FOREVER) {
+        extract(wheel, entry);
         wheel->count--;
     }
-    alarm->at = at;
+    entry->at = at;
     if (at != PIER_FOREVER) {
-        insert(wheel, alarm);
+        insert(wheel, entry);
         wheel->count++;
     }
 }
 
-/* Empties a slot, and inserts its alarms again relative to the new position. The sublists are
+/* Empties a slot, and inserts its entries again relative to the new position. The sublists are
  * traversed in step with each other, so that their prefetches overlap. */
 static void cascade(pier__wheel *wheel, pier__wheel_slot *slot)
 {
@@ -108,14 +108,14 @@ static void cascade(pier__wheel *wheel, pier__wheel_slot *slot)
                 continue;
             left.sublists[i].first = pier__list_next(&whole.sublists[i], link);
             PIER__PREFETCH(link->next);
-            PIER__PREFETCH(&PIER__CONTAINER_OF(link->next, pier__alarm, link)->at);
-            insert(wheel, PIER__CONTAINER_OF(link, pier__alarm, link));
+            PIER__PREFETCH(&PIER__CONTAINER_OF(link->next, pier__wheel_entry, link)->at);
+            insert(wheel, PIER__CONTAINER_OF(link, pier__wheel_entry, link));
         }
     }
 }
 
 /* Advances the position into the first occupied slot, unless that slot is later than `now`. Returns
- * whether it advanced. It handles only one slot, so that the slot's alarms are still in the CPU's
+ * whether it advanced. It handles only one slot, so that the slot's entries are still in the CPU's
  * cache when they expire. */
 static bool advance(pier__wheel *wheel, pier_time now)
 {
@@ -137,15 +137,15 @@ void pier__wheel_catch_up(pier__wheel *wheel, pier_time now)
     }
 }
 
-pier__alarm *pier__wheel_pop(pier__wheel *wheel, pier_time now)
+pier__wheel_entry *pier__wheel_pop(pier__wheel *wheel, pier_time now)
 {
     while (pier__list_empty(&wheel->due)) {
         if (!advance(wheel, now))
             return NULL;
     }
-    pier__alarm *alarm = PIER__CONTAINER_OF(wheel->due.first, pier__alarm, link);
-    pier__wheel_set(wheel, alarm, PIER_FOREVER);
-    return alarm;
+    pier__wheel_entry *entry = PIER__CONTAINER_OF(wheel->due.first, pier__wheel_entry, link);
+    pier__wheel_set(wheel, entry, PIER_FOREVER);
+    return entry;
 }
 
 pier_time pier__wheel_next(const pier__wheel *wheel)

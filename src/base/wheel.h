@@ -1,6 +1,7 @@
-/* A hierarchical timing wheel. An alarm is an entry that expires at a given time. Adding and
- * removing an alarm take constant time. Alarms expire exactly in the order of their times, and
- * alarms with equal times expire in the order in which they were added. A zeroed wheel is empty. */
+/* A hierarchical timing wheel. Each entry expires at a given time. Adding and
+ * removing an entry take constant time. Entries expire exactly in the order of their times, and
+ * entries with equal times expire in the order in which they were added. A zeroed wheel is empty.
+ */
 #ifndef PIER_BASE_WHEEL_H
 #define PIER_BASE_WHEEL_H
 
@@ -15,20 +16,21 @@ enum {
     PIER__WHEEL_SUBLISTS = 4,
 };
 
-typedef struct pier__alarm {
+typedef struct pier__wheel_entry {
     pier__link link;
-    pier_time at; /* the expiry time, or PIER_FOREVER while the alarm is not on the wheel */
-} pier__alarm;
+    pier_time at; /* the expiry time, or PIER_FOREVER while the entry is not on the wheel */
+} pier__wheel_entry;
 
 typedef struct pier__wheel_slot {
-    pier__list sublists[PIER__WHEEL_SUBLISTS]; /* alarms with equal times are in the same sublist */
+    pier__list
+        sublists[PIER__WHEEL_SUBLISTS]; /* entries with equal times are in the same sublist */
     pier_time earliest; /* a lower bound on the times in this slot; a removal does not update it */
 } pier__wheel_slot;
 
 typedef struct pier__wheel {
     pier_time position;
-    pier__list due; /* the alarms whose time is at or before `position` */
-    size_t count;   /* the number of alarms, including the due ones */
+    pier__list due; /* the entries whose time is at or before `position` */
+    size_t count;   /* the number of entries, including the due ones */
     /* For each level, a bit mask of the slots that are not empty. */
     uint64_t occupied[PIER__WHEEL_LEVELS];
     pier__wheel_slot slots[PIER__WHEEL_LEVELS][PIER__WHEEL_SLOTS];
@@ -40,18 +42,18 @@ static inline pier_time pier__time_add(pier_time start, pier_time after)
     return after < PIER_FOREVER - start ? start + after : PIER_FOREVER;
 }
 
-/* Adds `alarm` to the wheel, or changes its time. If `at` is PIER_FOREVER, removes the alarm. */
-void pier__wheel_set(pier__wheel *wheel, pier__alarm *alarm, pier_time at);
+/* Adds `entry` to the wheel, or changes its time. If `at` is PIER_FOREVER, removes the entry. */
+void pier__wheel_set(pier__wheel *wheel, pier__wheel_entry *entry, pier_time at);
 
-/* Call this before a series of pier__wheel_pop() calls. If some alarms are already due, it queues
- * the other alarms up to `now` behind them. Otherwise a steady supply of alarms for times in the
+/* Call this before a series of pier__wheel_pop() calls. If some entries are already due, it queues
+ * the other entries up to `now` behind them. Otherwise a steady supply of entries for times in the
  * past could prevent the wheel from advancing. */
 void pier__wheel_catch_up(pier__wheel *wheel, pier_time now);
 
-/* Removes and returns the first alarm, if its time is not after `now`. Otherwise returns NULL. */
-pier__alarm *pier__wheel_pop(pier__wheel *wheel, pier_time now);
+/* Removes and returns the first entry, if its time is not after `now`. Otherwise returns NULL. */
+pier__wheel_entry *pier__wheel_pop(pier__wheel *wheel, pier_time now);
 
-/* Returns a time that is not after the time of the next alarm, or PIER_FOREVER if the wheel is
+/* Returns a time that is not after the time of the next entry, or PIER_FOREVER if the wheel is
  * empty. */
 pier_time pier__wheel_next(const pier__wheel *wheel);
 

@@ -71,7 +71,7 @@ static void attempt(pier__op_queue *queue, pier__op *first)
         dir->unread = NULL;
         pier__op_queue_end_attempt(queue, PIER_OK, 0);
     } else if (dir->end == PIER_OK) {
-        pier__work_run(first->handle->loop, &dir->base.work, PIER__FILE_LANE, fill, on_filled);
+        pier__work_run(first->handle->loop, &dir->base.work, PIER__SHORT_LANE, fill, on_filled);
     } else {
         pier__op_queue_end_attempt(queue, dir->end, dir->os_error);
     }

@@ -97,7 +97,7 @@ static bool is_slow(const file_op *self)
 
 static void attempt(file_op *self)
 {
-    self->work.call.lane = is_slow(self) ? PIER__SYNC_LANE : PIER__FILE_LANE;
+    self->work.call.lane = is_slow(self) ? PIER__SYNC_LANE : PIER__SHORT_LANE;
     if (is_transfer(self))
         choose_pieces(self);
     pier__work_submit(self->op->handle->loop, &self->work);

@@ -323,7 +323,7 @@ pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *to, uint32
     if (status != PIER_OK)
         return status;
     pier__fs_call call = {.function = rename_path,
-                          .base.lane = flags & PIER_FS_DURABLE ? PIER__SYNC_LANE : PIER__FILE_LANE,
+                          .base.lane = flags & PIER_FS_DURABLE ? PIER__SYNC_LANE : PIER__SHORT_LANE,
                           .flags = flags};
     return to ? pier__fs_start(loop, &call, from, to, cb, user) : PIER_INVALID;
 }

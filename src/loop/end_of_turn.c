@@ -5,10 +5,10 @@
  * delaying other work. */
 enum { HOOKS_PER_TURN = 1024, BYTES_PER_TURN = 4 * 1024 * 1024 };
 
-/* A turn may always collect CATCH_UP_REQUESTS requests early. It then continues until it has
- * collected CATCH_UP_MESSAGES messages, but only while fewer than CATCH_UP_READY callbacks are
+/* A turn may always collect EARLY_REAP_REQUESTS requests early. It then continues until it has
+ * collected EARLY_REAP_MESSAGES messages, but only while fewer than EARLY_REAP_READY callbacks are
  * ready. More ready callbacks would only delay the callbacks of other work. */
-enum { CATCH_UP_REQUESTS = 128, CATCH_UP_MESSAGES = 1024, CATCH_UP_READY = 1024 };
+enum { EARLY_REAP_REQUESTS = 128, EARLY_REAP_MESSAGES = 1024, EARLY_REAP_READY = 1024 };
 
 static size_t run_first(pier__list *hooks)
 {
@@ -26,13 +26,13 @@ bool pier__turn_hooks_run(pier_loop *loop)
     return count > 0;
 }
 
-size_t pier__turn_hooks_catch_up(pier_loop *loop)
+size_t pier__turn_hooks_reap_early(pier_loop *loop)
 {
     size_t requests = 0, messages = 0;
-    while (!pier__list_empty(&loop->catch_up_hooks) &&
-           (requests < CATCH_UP_REQUESTS ||
-            (messages < CATCH_UP_MESSAGES && loop->ready_count < CATCH_UP_READY))) {
-        size_t collected = run_first(&loop->catch_up_hooks);
+    while (!pier__list_empty(&loop->early_reap_hooks) &&
+           (requests < EARLY_REAP_REQUESTS ||
+            (messages < EARLY_REAP_MESSAGES && loop->ready_count < EARLY_REAP_READY))) {
+        size_t collected = run_first(&loop->early_reap_hooks);
         requests += collected > 0;
         messages += collected;
     }

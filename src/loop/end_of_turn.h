@@ -3,7 +3,7 @@
  * lists of hooks, and the owner of a hook adds it to a list directly:
  *
  * - `end_of_turn`: the hook starts its owner's output, and returns the approximate number of bytes.
- * - `catch_up_hooks`: the owner has several sends queued, and each needs its own request. A turn
+ * - `early_reap_hooks`: the owner has several sends queued, and each needs its own request. A turn
  *   normally collects only one of these requests, so the queue could keep growing unnoticed. The
  *   hook collects one request early, and returns the number of messages in that request, or 0 if
  *   the request has not completed.
@@ -23,8 +23,8 @@ typedef struct pier__turn_hook {
 /* Runs a bounded number of the `end_of_turn` hooks. Returns whether any hook ran. */
 bool pier__turn_hooks_run(pier_loop *loop);
 
-/* Runs the hooks of the `catch_up_hooks` list in rotation, until the list is empty or the turn's
+/* Runs the hooks of the `early_reap_hooks` list in rotation, until the list is empty or the turn's
  * limit is reached. Returns the number of requests that the hooks collected. */
-size_t pier__turn_hooks_catch_up(pier_loop *loop);
+size_t pier__turn_hooks_reap_early(pier_loop *loop);
 
 #endif

@@ -14,7 +14,7 @@
 
 /* An entry of the loop's timing wheel. It is a member of an operation or of an internal timer. */
 typedef struct pier__timeout {
-    pier__alarm alarm;
+    pier__wheel_entry entry;
     pier_op op_id; /* the operation's id, or 0 in an internal timer */
 } pier__timeout;
 
@@ -73,7 +73,7 @@ struct pier_loop {
     pier__list completed_requests; /* see pier__request_complete() */
     pier__list deferred;           /* see defer.h */
     pier__list end_of_turn;        /* see end_of_turn.h */
-    pier__list catch_up_hooks;     /* see end_of_turn.h */
+    pier__list early_reap_hooks;   /* see end_of_turn.h */
     pier__list slice_waiters;      /* see time_slice.h */
     /* The nanoseconds of the current time slice that have been used. */
     pier_time slice_used;

@@ -22,7 +22,7 @@ static void prepare_slot(void *item, size_t index, uint32_t generation)
 {
     pier__op *op = item;
     op->timeout.op_id = generation * GENERATION + (pier_op)index + 1;
-    op->timeout.alarm.at = PIER_FOREVER;
+    op->timeout.entry.at = PIER_FOREVER;
 }
 
 static uint32_t generation_of(const void *item)
@@ -131,8 +131,8 @@ pier_op pier_background(pier_loop *loop, pier_op op, bool background)
 
 static void clear_timeout(pier_loop *loop, pier__op *op)
 {
-    if (op->timeout.alarm.at != PIER_FOREVER)
-        pier__wheel_set(&loop->wheel, &op->timeout.alarm, PIER_FOREVER);
+    if (op->timeout.entry.at != PIER_FOREVER)
+        pier__wheel_set(&loop->wheel, &op->timeout.entry, PIER_FOREVER);
 }
 
 /* Returns whether this call interrupted the operation. If an operation is interrupted twice, it

@@ -90,11 +90,11 @@ static bool may_take_thread(const pier_pool *pool, const load *counts, int lane)
     uint32_t taken = counts->running[lane];
     if (taken == 0)
         return true;
-    if (pool->thread_error && !counts->running[PIER__FILE_LANE] && count_free_threads(pool) <= 1)
+    if (pool->thread_error && !counts->running[PIER__SHORT_LANE] && count_free_threads(pool) <= 1)
         return false; /* during a shortage, keep the last thread for short file calls */
-    if (lane == PIER__FILE_LANE || lane == PIER__JOB_LANE) {
+    if (lane == PIER__SHORT_LANE || lane == PIER__JOB_LANE) {
         uint32_t other =
-            counts->running[lane == PIER__FILE_LANE ? PIER__JOB_LANE : PIER__FILE_LANE];
+            counts->running[lane == PIER__SHORT_LANE ? PIER__JOB_LANE : PIER__SHORT_LANE];
         taken += other ? other : 1;
     }
     return taken < pool->lane_limits[lane];
@@ -278,10 +278,10 @@ static int32_t add_thread(pier_pool *pool)
  * work may also wait for the other file lanes, in which it began. */
 static bool may_wait_for_another_lane(const pier_pool *pool, int lane)
 {
-    if (lane == PIER__FILE_LANE || lane >= PIER__JOB_LANE || pool->overtaking >= MAX_OVERTAKING)
+    if (lane == PIER__SHORT_LANE || lane >= PIER__JOB_LANE || pool->overtaking >= MAX_OVERTAKING)
         return false;
-    int last = lane == PIER__LONG_LANE ? PIER__SLOW_LANE : PIER__FILE_LANE;
-    for (int other = PIER__FILE_LANE; other <= last; other++) {
+    int last = lane == PIER__LONG_LANE ? PIER__SLOW_LANE : PIER__SHORT_LANE;
+    for (int other = PIER__SHORT_LANE; other <= last; other++) {
         if (pool->load.running[other] || pool->load.waiting[other])
             return true;
     }
@@ -315,7 +315,7 @@ static void start_needed_threads(pier_pool *pool)
     pool->thread_error = 0;
     const load *counts = &pool->load;
     bool wants_spare =
-        error && !counts->running[PIER__FILE_LANE] && !counts->waiting[PIER__FILE_LANE];
+        error && !counts->running[PIER__SHORT_LANE] && !counts->waiting[PIER__SHORT_LANE];
     uint32_t wanted = count_startable(pool) + wants_spare;
     bool has_failed = false;
     while (!has_failed && count_free_threads(pool) < wanted && pool->threads < pool->max_threads) {

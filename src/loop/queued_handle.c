@@ -45,7 +45,7 @@ static void close_handle(pier__handle *handle)
         base->type->drop_input(base);
     pier__control_do(handle->loop, &base->large.endpoint, PIER__DETACH);
     if (base->type->dispose_blocks) {
-        pier__work_run(handle->loop, &base->work, PIER__FILE_LANE, dispose, on_disposed);
+        pier__work_run(handle->loop, &base->work, PIER__SHORT_LANE, dispose, on_disposed);
         return;
     }
     base->type->dispose(base);

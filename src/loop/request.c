@@ -96,7 +96,7 @@ static bool collect_from_backend(pier_loop *loop)
         if (!request)
             break;
         if (request->status == PIER__WOULD_BLOCK) {
-            pier__work_of(request)->call.is_pooled = true;
+            pier__work_of(request)->call.is_offloaded = true;
             pier__list_push(&blocked, &pier__work_of(request)->link);
             work_count += request->kind == PIER__WORK;
             count += request->kind != PIER__WORK;

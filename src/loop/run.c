@@ -99,7 +99,7 @@ static size_t run_callbacks(pier_loop *loop)
         pier__fair_queue_has_urgent(&loop->ready) ? CALLBACKS_PER_URGENT_TURN : CALLBACKS_PER_TURN;
     /* While an output queue needs to catch up, callbacks do not reduce `post_debt`. Only the sends
      * that end_turn() collects do. */
-    bool pays_debt = pier__list_empty(&loop->catch_up_hooks);
+    bool pays_debt = pier__list_empty(&loop->early_reap_hooks);
     size_t called = 0;
     for (size_t ops = loop->ready_count;
          ops > 0 && called < limit && !pier__loop_is_inherited(loop); ops--)
@@ -115,9 +115,9 @@ static bool end_turn(pier_loop *loop)
     bool any = !pier__list_empty(&loop->deferred);
     pier__defer_run_all(loop);
     any |= pier__turn_hooks_run(loop);
-    if (!pier__list_empty(&loop->catch_up_hooks)) {
-        size_t sends = pier__turn_hooks_catch_up(loop);
-        if (!pier__list_empty(&loop->catch_up_hooks))
+    if (!pier__list_empty(&loop->early_reap_hooks)) {
+        size_t sends = pier__turn_hooks_reap_early(loop);
+        if (!pier__list_empty(&loop->early_reap_hooks))
             pay_post_debt(loop, sends);
         any |= sends > 0;
     }

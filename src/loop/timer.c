@@ -9,7 +9,7 @@ static const pier__op_type timer_type = {.interrupt = pier__op_complete_cancelle
 
 static void arm_timer(pier_loop *loop, pier__op *timer)
 {
-    pier__wheel_set(&loop->wheel, &timer->timeout.alarm,
+    pier__wheel_set(&loop->wheel, &timer->timeout.entry,
                     timer->due < timer->deadline ? timer->due : timer->deadline);
 }
 
@@ -24,15 +24,16 @@ pier_time pier__from_now(const pier_loop *loop, pier_time after)
 void pier__timer_set(pier_loop *loop, pier__timer *timer, pier_time at)
 {
     pier__loop_wake_if_parked(loop);
-    pier__wheel_set(&loop->wheel, &timer->timeout.alarm, at);
+    pier__wheel_set(&loop->wheel, &timer->timeout.entry, at);
 }
 
 void pier__timers_expire(pier_loop *loop, size_t limit)
 {
     pier_time now = pier_now(loop);
     pier__wheel_catch_up(&loop->wheel, now);
-    for (pier__alarm *alarm; limit > 0 && (alarm = pier__wheel_pop(&loop->wheel, now)); limit--) {
-        pier__timeout *timeout = PIER__CONTAINER_OF(alarm, pier__timeout, alarm);
+    for (pier__wheel_entry *entry; limit > 0 && (entry = pier__wheel_pop(&loop->wheel, now));
+         limit--) {
+        pier__timeout *timeout = PIER__CONTAINER_OF(entry, pier__timeout, entry);
         if (!timeout->op_id) {
             pier__timer *timer = PIER__CONTAINER_OF(timeout, pier__timer, timeout);
             timer->on_expired(timer);
@@ -89,7 +90,7 @@ static void set_deadline(pier_loop *loop, pier_op id, pier_time at)
         op->deadline = at;
         arm_timer(loop, op);
     } else {
-        pier__wheel_set(&loop->wheel, &op->timeout.alarm, at);
+        pier__wheel_set(&loop->wheel, &op->timeout.entry, at);
     }
 }
 

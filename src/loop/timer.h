@@ -19,7 +19,7 @@ pier_time pier__from_now(const pier_loop *loop, pier_time after);
  * loop calls `on_expired`. */
 static inline pier__timer pier__timer_for(void (*on_expired)(pier__timer *timer))
 {
-    return (pier__timer){.timeout.alarm.at = PIER_FOREVER, .on_expired = on_expired};
+    return (pier__timer){.timeout.entry.at = PIER_FOREVER, .on_expired = on_expired};
 }
 
 /* Makes the timer expire once, at the time `at`. This replaces any earlier setting. PIER_FOREVER
@@ -39,7 +39,7 @@ static inline void pier__timer_stop(pier_loop *loop, pier__timer *timer)
 
 static inline bool pier__timer_is_set(const pier__timer *timer)
 {
-    return timer->timeout.alarm.at != PIER_FOREVER;
+    return timer->timeout.entry.at != PIER_FOREVER;
 }
 
 /* Expires up to `limit` of the timers, internal timers and deadlines that are due. */

@@ -65,5 +65,5 @@ void pier__trim_init(pier_loop *loop)
 
 void pier__trim_schedule(pier_loop *loop)
 {
-    pier__wheel_set(&loop->wheel, &loop->trim.timeout.alarm, pier__from_now(loop, TRIM_PERIOD));
+    pier__wheel_set(&loop->wheel, &loop->trim.timeout.entry, pier__from_now(loop, TRIM_PERIOD));
 }

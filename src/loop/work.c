@@ -15,7 +15,7 @@ void pier__work_init(pier__work *work, pier__endpoint *endpoint,
     work->call.request.in_flight = false;
     work->call.endpoint = endpoint;
     work->call.perform = perform_in_backend;
-    work->call.lane = PIER__FILE_LANE;
+    work->call.lane = PIER__SHORT_LANE;
     work->call.is_brief = false;
     atomic_init(&work->call.cancelled, false);
     work->pool = NULL;
@@ -29,7 +29,7 @@ void pier__work_submit(pier_loop *loop, pier__work *work)
         pier__pin_self();
     work->inbox = &loop->inbox;
     work->call.backend = loop->backend;
-    work->call.is_pooled = false;
+    work->call.is_offloaded = false;
     pier__request_submit(loop, work->call.endpoint, &work->call.request);
 }
 
@@ -64,7 +64,7 @@ void pier__work_cancel(pier_loop *loop, pier__work *work)
     atomic_store(&work->call.cancelled, true);
     if (!work->call.request.in_flight)
         return;
-    if (!work->call.is_pooled)
+    if (!work->call.is_offloaded)
         pier__request_cancel(loop, work->call.endpoint, &work->call.request);
     else if (pool_of(loop, work))
         pier__pool_cancel_queued(pool_of(loop, work), work);
@@ -74,6 +74,6 @@ bool pier__work_abandon(pier_loop *loop, pier__work *work)
 {
     assert(pier__can_be_abandoned(work->call.lane));
     pier__work_cancel(loop, work);
-    return work->call.request.in_flight && work->call.is_pooled && pool_of(loop, work) &&
+    return work->call.request.in_flight && work->call.is_offloaded && pool_of(loop, work) &&
            pier__pool_abandon(pool_of(loop, work), work);
 }

@@ -14,7 +14,7 @@
 #include "loop/request.h"
 
 /* Prepares work that the back end performs on `endpoint`. The caller then sets the request's kind
- * and arguments, and calls pier__work_submit(). The lane is PIER__FILE_LANE unless the caller
+ * and arguments, and calls pier__work_submit(). The lane is PIER__SHORT_LANE unless the caller
  * changes it. */
 void pier__work_init(pier__work *work, pier__endpoint *endpoint,
                      void (*on_complete)(pier__request *));

@@ -13,7 +13,7 @@ struct pier_udp {
     pier__queued_handle base;
     pier__op_queue sends;
     pier__large_request receiving, sending;
-    pier__turn_hook catch_up; /* on the loop's `catch_up_hooks` list while `is_behind` is set */
+    pier__turn_hook early_reap; /* on the loop's `early_reap_hooks` list while `is_behind` is set */
     bool is_behind;
     uint16_t family;
     uint16_t port;  /* the local port, or 0 until a connect or an adoption has read it */

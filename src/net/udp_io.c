@@ -162,12 +162,12 @@ static void note_if_behind(pier_udp *udp)
     if (udp->is_behind || pier__list_empty(sends) || !pier__list_next(sends, sends->first))
         return;
     udp->is_behind = true;
-    pier__list_push(&udp->base.handle.loop->catch_up_hooks, &udp->catch_up.link);
+    pier__list_push(&udp->base.handle.loop->early_reap_hooks, &udp->early_reap.link);
 }
 
-static size_t catch_up(pier__turn_hook *hook)
+static size_t reap_early(pier__turn_hook *hook)
 {
-    pier_udp *udp = PIER__CONTAINER_OF(hook, pier_udp, catch_up);
+    pier_udp *udp = PIER__CONTAINER_OF(hook, pier_udp, early_reap);
     udp->is_behind = false;
     pier__request *send = &udp->sending.request;
     size_t datagrams = send->size;
@@ -216,7 +216,7 @@ static void dispose(pier__queued_handle *base)
 {
     pier_udp *udp = PIER__CONTAINER_OF(base, pier_udp, base);
     if (udp->is_behind)
-        pier__list_remove(&base->handle.loop->catch_up_hooks, &udp->catch_up.link);
+        pier__list_remove(&base->handle.loop->early_reap_hooks, &udp->early_reap.link);
     pier__queued_handle_discard(base);
     pier__udp_free_memberships(udp);
     pier__gro_queue_clear(&udp->gro_queue);
@@ -231,7 +231,7 @@ pier_status pier__udp_new(pier_loop *loop, pier_udp **udp)
     pier_status status = pier__queued_handle_new(loop, &udp_type, udp);
     if (status == PIER_OK) {
         (*udp)->sends.type = &sends_type;
-        (*udp)->catch_up.run = catch_up;
+        (*udp)->early_reap.run = reap_early;
         (*udp)->receiving.request.on_complete = on_received;
         (*udp)->sending.request.on_complete = on_sent;
     }

@@ -45,7 +45,7 @@ static void set_turn(pier__sim_loop *self, pier_time at)
 
 static void schedule_turn_soon(pier__sim_loop *self)
 {
-    if (self->turn.alarm.at - self->host->sim->now > TURN_TIME)
+    if (self->turn.entry.at - self->host->sim->now > TURN_TIME)
         set_turn(self, 0);
 }
 

@@ -17,7 +17,7 @@
 
 /* A callback that is scheduled at a simulated time. It fits in a request's scratch area. */
 typedef struct pier__event {
-    pier__alarm alarm;
+    pier__wheel_entry entry;
     void (*fire)(struct pier__event *event);
 } pier__event;
 
@@ -120,12 +120,12 @@ void pier__sim_log(const pier_sim_host *host, pier__sim_log_entry entry);
 
 static inline pier__event pier__event_for(void (*fire)(pier__event *event))
 {
-    return (pier__event){.alarm.at = PIER_FOREVER, .fire = fire};
+    return (pier__event){.entry.at = PIER_FOREVER, .fire = fire};
 }
 
 static inline bool pier__event_is_set(const pier__event *event)
 {
-    return event->alarm.at != PIER_FOREVER;
+    return event->entry.at != PIER_FOREVER;
 }
 
 /* Schedules the event to fire once, `after` nanoseconds from now. PIER_FOREVER cancels the event.

@@ -96,7 +96,7 @@ static void start_call(direction *side, pier__request_kind kind, size_t size)
     side->work.call.perform = perform;
     side->work.discard = discard;
     side->work.pool = self->pool;
-    side->work.call.lane = PIER__WAITING_LANE;
+    side->work.call.lane = PIER__UNBOUNDED_LANE;
     side->interrupts = 0;
     pier__work_submit(self->loop, &side->work);
 }
@@ -174,7 +174,7 @@ static void close_if_idle(blocking *self)
         pier__request_complete(self->loop, self->close);
         release(self);
     } else {
-        pier__work_run(self->loop, &self->closing, PIER__FILE_LANE, run_close, on_closed);
+        pier__work_run(self->loop, &self->closing, PIER__SHORT_LANE, run_close, on_closed);
     }
 }
 
@@ -211,7 +211,7 @@ static void interrupt_call(direction *side)
 {
     blocking *self = side->owner;
     pier__work_cancel(self->loop, &side->work);
-    bool may_return = !side->work.call.is_pooled || !self->natives->interrupt ||
+    bool may_return = !side->work.call.is_offloaded || !self->natives->interrupt ||
                       self->natives->interrupt(&side->work.call, self->close != NULL);
     bool waits = may_return && side->interrupts < MAX_INTERRUPTS;
     side->interrupts += waits;
@@ -317,7 +317,7 @@ pier_status pier__blocking_adopt(pier_stream *stream, pier__caller *caller, pier
     atomic_init(&self->references, 1);
 
     pier_status status =
-        pier__pool_new_private(&loop->allocator, PIER__WAITING_LANE, 2, &self->pool);
+        pier__pool_new_private(&loop->allocator, PIER__UNBOUNDED_LANE, 2, &self->pool);
     if (status == PIER_OK)
         status = self->natives->adopt(caller, &self->large.endpoint, native, info);
     if (status == PIER_OK) {

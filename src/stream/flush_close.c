@@ -12,10 +12,10 @@
  * it checks whether to continue waiting. */
 #define LINGER (2 * PIER_SECOND)
 
-/* The OS has no event for an acknowledgement. So after the input has ended, the flush polls for
+/* The OS has no event for an acknowledgement. So after the input has ended, the flush checks for
  * unsent bytes, at intervals that double between these limits. */
-#define FIRST_POLL_INTERVAL PIER_MILLISECOND
-#define MAX_POLL_INTERVAL (128 * PIER_MILLISECOND)
+#define FIRST_CHECK_INTERVAL PIER_MILLISECOND
+#define MAX_CHECK_INTERVAL (128 * PIER_MILLISECOND)
 
 /* A peer can prolong the wait for at most this many LINGER periods just by sending data. */
 enum { MAX_LINGER_PERIODS = 15 };
@@ -30,7 +30,7 @@ typedef struct flush {
     unsigned linger_periods;
     bool had_read_end;  /* the stream had read its end when the flush began */
     bool was_cut_short; /* the wait was interrupted before the peer ended its side or fell silent */
-    pier_time poll_interval;
+    pier_time check_interval;
     pier_status status;
     int32_t os_error;
 } flush;
@@ -75,9 +75,9 @@ static void close_if_done(flush *self)
         return;
     pier_status status = self->status == PIER_OK ? delivery_status(self) : self->status;
     if (status == PIER__AGAIN) {
-        check_after(self, self->poll_interval);
-        self->poll_interval =
-            self->poll_interval < MAX_POLL_INTERVAL ? 2 * self->poll_interval : MAX_POLL_INTERVAL;
+        check_after(self, self->check_interval);
+        self->check_interval = self->check_interval < MAX_CHECK_INTERVAL ? 2 * self->check_interval
+                                                                         : MAX_CHECK_INTERVAL;
         return;
     }
     self->status = status;
@@ -215,6 +215,6 @@ pier_op pier_flush_close(pier_stream *stream, pier_cb *cb, void *user)
 
     flush *self = op->data;
     *self = (flush){
-        {.op = op}, pier__timer_for(on_timer), stream, op, .poll_interval = FIRST_POLL_INTERVAL};
+        {.op = op}, pier__timer_for(on_timer), stream, op, .check_interval = FIRST_CHECK_INTERVAL};
     return pier__op_id_or_refuse(loop, op, start_flush(self));
 }

@@ -86,7 +86,7 @@ static side *side_of(pier__throttle *self, const pier__request *request)
 }
 
 /* Shortens a request to at most `most` bytes, and returns its new size in bytes. */
-static uint64_t trim(pier__request *request, uint64_t most)
+static uint64_t clamp_request(pier__request *request, uint64_t most)
 {
     if (!is_send(request))
         return request->size = most < request->size ? (uint32_t)most : request->size;
@@ -143,11 +143,11 @@ static void pace(side *self, pier__request *request)
 {
     pier_time now = pier_now(loop_of(self));
     if (!is_send(request)) {
-        trim(request, quantum_of(self, now));
+        clamp_request(request, quantum_of(self, now));
     } else if (self->credit > 0) {
-        trim(request, self->credit);
+        clamp_request(request, self->credit);
     } else {
-        self->credit = trim(request, quantum_of(self, now));
+        self->credit = clamp_request(request, quantum_of(self, now));
         claim(self, self->credit, now);
     }
     if (must_wait(self, now)) {
@@ -164,7 +164,7 @@ void pier__throttle_submit(pier__throttle *self, pier__request *request)
     side *direction = side_of(self, request);
     direction->stage = PASSED;
     if (is_send(request) && sends_in_steps(self))
-        trim(request, MAX_WATCHED_SEND);
+        clamp_request(request, MAX_WATCHED_SEND);
     if (is_paced(direction) && request->kind != PIER__SHUTDOWN)
         pace(direction, request);
     if (direction->stage == PASSED)
@@ -301,11 +301,11 @@ uint32_t pier__throttle_max_send_file(const pier_stream *stream)
 }
 
 /* A new limit also applies to a read that is already in flight. */
-static void trim_pending_read(pier_stream *stream)
+static void clamp_pending_read(pier_stream *stream)
 {
     side *input = &pier__throttle_of(stream)->sides[INPUT];
     if (stream->request.in_flight && input->stage == PASSED)
-        trim(&stream->request, quantum_of(input, pier_now(stream->handle.loop)));
+        clamp_request(&stream->request, quantum_of(input, pier_now(stream->handle.loop)));
 }
 
 static void replace_limiter(pier_stream *stream, size_t which_side, size_t which,
@@ -339,7 +339,7 @@ pier_status pier_stream_set_limiter(pier_stream *stream, uint32_t directions, pi
             replace_limiter(stream, i, SHARED, pier__limiter_retain(limiter));
     }
     if (status == PIER_OK)
-        trim_pending_read(stream);
+        clamp_pending_read(stream);
     return status;
 }
 
@@ -363,7 +363,7 @@ pier_status pier_stream_set_rate(pier_stream *stream, uint32_t directions, uint6
         else if (includes(directions, i))
             status = pier_limiter_set_rate(sides[i].limiters[OWN], rate);
     }
-    trim_pending_read(stream);
+    clamp_pending_read(stream);
     return status;
 }
 

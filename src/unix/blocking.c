@@ -27,26 +27,26 @@ enum { TERMINAL_WRITE_SIZE = 1 };
 
 bool pier__blocking_init(pier__endpoint *endpoint, int fd, pier__handle_info info)
 {
-    pier__shared_stream *self = pier__shared_stream_of(endpoint);
+    pier__blocking_stream *self = pier__blocking_stream_of(endpoint);
     struct stat stat;
     if (fstat(fd, &stat) != 0)
         return false;
     bool is_terminal = isatty(fd) || errno == EIO; /* EIO means a terminal that has hung up */
-    self->kind = S_ISFIFO(stat.st_mode)   ? PIER__SHARED_PIPE
-                 : S_ISSOCK(stat.st_mode) ? PIER__SHARED_SOCKET
-                 : is_terminal            ? PIER__SHARED_TERMINAL
-                                          : PIER__SHARED_FILE;
-    self->reopened = self->kind == PIER__SHARED_TERMINAL ? pier__terminal_reopen(fd) : -1;
+    self->kind = S_ISFIFO(stat.st_mode)   ? PIER__BLOCKS_ON_PIPE
+                 : S_ISSOCK(stat.st_mode) ? PIER__BLOCKS_ON_SOCKET
+                 : is_terminal            ? PIER__BLOCKS_ON_TERMINAL
+                                          : PIER__BLOCKS_ON_FILE;
+    self->reopened = self->kind == PIER__BLOCKS_ON_TERMINAL ? pier__terminal_reopen(fd) : -1;
     self->reads = info.readable;
     self->descriptor.fd = fd;
     /* The shutdown of a write-only pipe closes the pipe. */
-    self->descriptor.is_pipe = self->kind == PIER__SHARED_PIPE && !info.readable;
+    self->descriptor.is_pipe = self->kind == PIER__BLOCKS_ON_PIPE && !info.readable;
     return true;
 }
 
 void pier__blocking_close(pier__large_endpoint *stream)
 {
-    const pier__shared_stream *self = pier__shared_stream_of(stream);
+    const pier__blocking_stream *self = pier__blocking_stream_of(stream);
     pier__close_if_open(self->reopened);
     pier__close_if_open(self->descriptor.fd);
 }
@@ -71,7 +71,7 @@ static void unblock_job_control_signals(void)
 }
 
 /* Returns poll()'s events, or -1 with errno set. If there are no events, errno is EAGAIN. */
-static int check_ready(const pier__shared_stream *self, short wanted)
+static int check_ready(const pier__blocking_stream *self, short wanted)
 {
     int events = pier__ready_events(self->descriptor.fd, wanted);
     return events ? events : pier__fail_with(EAGAIN);
@@ -79,7 +79,7 @@ static int check_ready(const pier__shared_stream *self, short wanted)
 
 /* Readiness is checked again, because another reader may have consumed the input since the loop saw
  * it. */
-static ssize_t read_if_ready(const pier__shared_stream *self, const struct iovec *space)
+static ssize_t read_if_ready(const pier__blocking_stream *self, const struct iovec *space)
 {
     return check_ready(self, POLLIN) < 0
                ? -1
@@ -88,24 +88,24 @@ static ssize_t read_if_ready(const pier__shared_stream *self, const struct iovec
 
 /* If the slave of a pseudo-terminal has been closed, a full master stays full, and a write to the
  * master would block for ever. */
-static ssize_t write_if_ready(const pier__shared_stream *self, const char *bytes, size_t size)
+static ssize_t write_if_ready(const pier__blocking_stream *self, const char *bytes, size_t size)
 {
     int events = check_ready(self, POLLOUT);
     if (events < 0)
         return -1;
-    if (self->kind == PIER__SHARED_TERMINAL && !(events & POLLOUT))
+    if (self->kind == PIER__BLOCKS_ON_TERMINAL && !(events & POLLOUT))
         return pier__fail_with(EIO);
     return write(self->descriptor.fd, bytes, size);
 }
 
 /* A writable pipe or terminal is only certain to have room for a small piece. A device may treat
  * each write as one record, so a device receives all the bytes in one write. */
-static ssize_t write_in_pieces(const pier__shared_stream *self, const pier__work_request *work)
+static ssize_t write_in_pieces(const pier__blocking_stream *self, const pier__work_request *work)
 {
     size_t size = work->request.size;
-    size_t room = self->kind == PIER__SHARED_PIPE       ? PIPE_BUF
-                  : self->kind == PIER__SHARED_TERMINAL ? TERMINAL_WRITE_SIZE
-                                                        : size;
+    size_t room = self->kind == PIER__BLOCKS_ON_PIPE       ? PIPE_BUF
+                  : self->kind == PIER__BLOCKS_ON_TERMINAL ? TERMINAL_WRITE_SIZE
+                                                           : size;
     const char *bytes = work->request.source;
     size_t done = 0;
     ssize_t count;
@@ -116,17 +116,18 @@ static ssize_t write_in_pieces(const pier__shared_stream *self, const pier__work
     return done > 0 ? (ssize_t)done : count;
 }
 
-static ssize_t transfer(const pier__shared_stream *self, const pier__work_request *work, bool reads)
+static ssize_t transfer(const pier__blocking_stream *self, const pier__work_request *work,
+                        bool reads)
 {
     int fd = self->descriptor.fd;
     const struct iovec piece = {work->request.data, work->request.size};
-    if (self->kind == PIER__SHARED_SOCKET)
+    if (self->kind == PIER__BLOCKS_ON_SOCKET)
         return reads ? recv(fd, piece.iov_base, piece.iov_len, MSG_DONTWAIT)
                      : send(fd, piece.iov_base, piece.iov_len, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (self->reopened >= 0)
         return reads ? read(self->reopened, piece.iov_base, piece.iov_len)
                      : write(self->reopened, piece.iov_base, piece.iov_len);
-    if (self->kind == PIER__SHARED_PIPE) {
+    if (self->kind == PIER__BLOCKS_ON_PIPE) {
         /* These calls use RWF_NOWAIT. Only Linux 6.4 and later support that flag on a pipe, and not
          * on a FIFO. */
         ssize_t count =
@@ -139,10 +140,10 @@ static ssize_t transfer(const pier__shared_stream *self, const pier__work_reques
 
 void pier__blocking_perform(pier__work_request *work)
 {
-    const pier__shared_stream *self = pier__shared_stream_of(work->endpoint);
+    const pier__blocking_stream *self = pier__blocking_stream_of(work->endpoint);
     pier__request *request = &work->request;
     bool reads = request->kind == PIER__BLOCKING_READ;
-    bool is_terminal = self->kind == PIER__SHARED_TERMINAL;
+    bool is_terminal = self->kind == PIER__BLOCKS_ON_TERMINAL;
     if (is_terminal)
         /* This is never undone, because the thread serves only this stream. */
         unblock_job_control_signals();

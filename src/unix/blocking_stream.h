@@ -4,23 +4,23 @@
 
 #include "unix/descriptor.h"
 
-typedef enum pier__shared_kind {
-    PIER__SHARED_FILE, /* a file, or a device that is not a terminal */
-    PIER__SHARED_PIPE,
-    PIER__SHARED_SOCKET,
-    PIER__SHARED_TERMINAL,
-} pier__shared_kind;
+typedef enum pier__blocking_kind {
+    PIER__BLOCKS_ON_FILE, /* a file, or a device that is not a terminal */
+    PIER__BLOCKS_ON_PIPE,
+    PIER__BLOCKS_ON_SOCKET,
+    PIER__BLOCKS_ON_TERMINAL,
+} pier__blocking_kind;
 
 /* Stored in a large endpoint. */
-typedef struct pier__shared_stream {
+typedef struct pier__blocking_stream {
     pier__descriptor descriptor;
-    pier__shared_kind kind;
+    pier__blocking_kind kind;
     int reopened; /* the result of pier__terminal_reopen(), or -1 */
     bool reads;
-} pier__shared_stream;
-PIER__FITS_LARGE_ENDPOINT(pier__shared_stream);
+} pier__blocking_stream;
+PIER__FITS_LARGE_ENDPOINT(pier__blocking_stream);
 
-static inline pier__shared_stream *pier__shared_stream_of(void *endpoint)
+static inline pier__blocking_stream *pier__blocking_stream_of(void *endpoint)
 {
     return endpoint;
 }

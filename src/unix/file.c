@@ -144,7 +144,7 @@ static ssize_t call(int fd, pier__request *request)
  * errno holds the error. */
 static bool wait_until_writable(int fd, pier__work_request *work, int paused_ms)
 {
-    bool waits = work->is_pooled && isatty(fd) && paused_ms < WRITABLE_TIMEOUT_MS;
+    bool waits = work->is_offloaded && isatty(fd) && paused_ms < WRITABLE_TIMEOUT_MS;
     errno = EAGAIN;
     if (waits && atomic_load(&work->cancelled))
         work->request.status = PIER_CANCELLED;

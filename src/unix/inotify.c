@@ -125,21 +125,21 @@ static pier_status mark_path(pier__caller *caller, pier__large_endpoint *endpoin
     }
 }
 
-static pier__notice_kind kind_of(uint32_t mask)
+static pier__fs_event_kind kind_of(uint32_t mask)
 {
     if (mask & IN_Q_OVERFLOW)
-        return PIER__NOTICE_OVERFLOW;
+        return PIER__FS_EVENT_OVERFLOW;
     if (mask & IN_UNMOUNT)
-        return PIER__NOTICE_MOUNTS;
+        return PIER__FS_EVENT_MOUNTS;
     if (mask & CREATED)
-        return PIER__NOTICE_CREATED;
+        return PIER__FS_EVENT_CREATED;
     if (mask & (REMOVED | SELF_REMOVED))
-        return PIER__NOTICE_REMOVED;
-    return mask & IN_ATTRIB ? PIER__NOTICE_METADATA : PIER__NOTICE_WRITTEN;
+        return PIER__FS_EVENT_REMOVED;
+    return mask & IN_ATTRIB ? PIER__FS_EVENT_METADATA : PIER__FS_EVENT_WRITTEN;
 }
 
 /* Reads one buffer of events. Returns whether more events may be queued. */
-static bool read_some(const queue *self, pier__notice_fn *receive, void *context)
+static bool read_some(const queue *self, pier__fs_event_fn *receive, void *context)
 {
     _Alignas(struct inotify_event) char events[16 * 1024];
     ssize_t size = read(self->inotify, events, sizeof events);
@@ -147,9 +147,9 @@ static bool read_some(const queue *self, pier__notice_fn *receive, void *context
         const struct inotify_event *event = (const void *)(events + at);
         at += (ssize_t)(sizeof *event + event->len);
         if (!(event->mask & IN_IGNORED))
-            receive(context,
-                    &(pier__notice){kind_of(event->mask), (uint64_t)event->wd,
-                                    event->len ? event->name : "", (event->mask & IN_ISDIR) != 0});
+            receive(context, &(pier__fs_event){kind_of(event->mask), (uint64_t)event->wd,
+                                               event->len ? event->name : "",
+                                               (event->mask & IN_ISDIR) != 0});
     }
     return size > (ssize_t)sizeof events / 2;
 }
@@ -161,11 +161,11 @@ static bool have_mounts_changed(const queue *self)
     return (count > 0 && ready[0].data.fd == self->mounts) || count > 1;
 }
 
-static void read_events(pier__large_endpoint *endpoint, pier__notice_fn *receive, void *context)
+static void read_events(pier__large_endpoint *endpoint, pier__fs_event_fn *receive, void *context)
 {
     const queue *self = (queue *)endpoint;
     if (have_mounts_changed(self))
-        receive(context, &(pier__notice){PIER__NOTICE_MOUNTS});
+        receive(context, &(pier__fs_event){PIER__FS_EVENT_MOUNTS});
     for (int reads = 0; reads < READS_PER_TURN && read_some(self, receive, context);)
         reads++;
 }

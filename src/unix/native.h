@@ -13,7 +13,7 @@ typedef int pier__socket;
 
 /* The option that lets a listener's port be bound again after a restart, but not while the port is
  * in use. */
-#define PIER__SO_OWN_PORT SO_REUSEADDR
+#define PIER__SO_LISTEN_REUSE SO_REUSEADDR
 
 /* Only Winsock needs initialisation, so these functions do nothing. */
 static inline bool pier__sockets_begin(void)

@@ -76,7 +76,7 @@ static pier_status get_size(pier__caller *caller, pier__large_endpoint *stream, 
                             uint32_t *rows)
 {
     struct winsize size;
-    if (pier__shared_stream_of(stream)->kind != PIER__SHARED_TERMINAL)
+    if (pier__blocking_stream_of(stream)->kind != PIER__BLOCKS_ON_TERMINAL)
         return PIER_NOT_A_TERMINAL;
     if (ioctl(fd_of(stream), TIOCGWINSZ, &size) != 0)
         return pier__failure(caller);
@@ -106,7 +106,7 @@ static pier_status identify(pier__caller *caller, pier__large_endpoint *stream, 
 {
     struct stat info;
     uint64_t file_system;
-    if (!pier__shared_stream_of(stream)->reads)
+    if (!pier__blocking_stream_of(stream)->reads)
         return PIER_OK;
     if (fstat(fd_of(stream), &info) != 0 || !find_file_system(&info, &file_system))
         return pier__failure(caller);

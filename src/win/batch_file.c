@@ -22,7 +22,7 @@ typedef struct file_list {
 } file_list;
 
 /* The scanner's state within one line. */
-typedef struct scanner {
+typedef struct parser {
     const char *at;
     const char *word;       /* the start of the current word */
     const char *callee;     /* the batch file that the command names, or NULL */
@@ -32,7 +32,7 @@ typedef struct scanner {
     bool is_indirect; /* the command is CALL, SET or FOR */
     bool is_set;      /* the command is SET */
     bool uses_argument, has_delayed_expansion;
-} scanner;
+} parser;
 
 static bool is_in(char character, const char *set)
 {
@@ -67,7 +67,7 @@ static const char *find_parameter(const char *text)
 
 /* Advances past a percent sign and the parameter or variable that it expands. Returns false if the
  * expansion could change a caret. */
-static bool scan_expansion(scanner *self)
+static bool parse_expansion(parser *self)
 {
     const char *name = self->at + 1;
     bool is_deferred = *name == '%'; /* a doubled percent sign, which CALL would expand */
@@ -87,7 +87,7 @@ static bool scan_expansion(scanner *self)
     return !is_deferred && !self->is_indirect && !escaped && self->in_quotes == loses_quotes;
 }
 
-static void scan_character(scanner *self)
+static void parse_character(parser *self)
 {
     const char *at = self->at++;
     bool is_syntax = !self->in_quotes && !self->escaped;
@@ -161,7 +161,7 @@ static bool add_file(file_list *files, const WCHAR *from, const char *name, cons
 /* Called at the end of each word. A batch file can also be run by a path without an extension, or
  * through a variable that is set to its path, so this adds such files to `files`. Returns false if
  * such a file cannot be added, and so cannot be checked. */
-static bool add_indirect_files(file_list *files, const WCHAR *from, const scanner *self)
+static bool add_indirect_files(file_list *files, const WCHAR *from, const parser *self)
 {
     const char *name = self->word + (*self->word == '"');
     const char *end = self->at - (self->at > name && self->at[-1] == '"');
@@ -183,17 +183,17 @@ static bool add_indirect_files(file_list *files, const WCHAR *from, const scanne
 
 static bool keeps_carets(file_list *files, const WCHAR *path, const char *text)
 {
-    for (scanner self = {text, text}; *self.at;) {
+    for (parser self = {text, text}; *self.at;) {
         bool ends_word = !self.in_quotes && self.at > self.word && is_in(*self.at, " \t\r\n&|)<>");
         if (ends_word && !add_indirect_files(files, path, &self))
             return false;
         if (*self.at == '\r')
             self.at++;
         else if (*self.at == '\n' && !self.escaped)
-            self = (scanner){self.at + 1, self.at + 1};
+            self = (parser){self.at + 1, self.at + 1};
         else if (*self.at != '%')
-            scan_character(&self);
-        else if (!scan_expansion(&self))
+            parse_character(&self);
+        else if (!parse_expansion(&self))
             return false;
         if (!self.uses_argument)
             continue;

@@ -9,7 +9,7 @@
 #include <winioctl.h>
 
 /* The interval at which a wait for I/O checks whether the operation was cancelled. */
-enum { CANCEL_POLL_MS = 20 };
+enum { CANCEL_CHECK_MS = 20 };
 
 static HANDLE handle_of(pier__endpoint *file)
 {
@@ -47,7 +47,7 @@ static DWORD wait_for_result(const pier__caller *caller, HANDLE file, OVERLAPPED
                              DWORD error, DWORD *count)
 {
     if (error == ERROR_IO_PENDING) {
-        while (caller && WaitForSingleObject(overlapped->hEvent, CANCEL_POLL_MS) == WAIT_TIMEOUT) {
+        while (caller && WaitForSingleObject(overlapped->hEvent, CANCEL_CHECK_MS) == WAIT_TIMEOUT) {
             if (pier__is_cancelled(caller))
                 CancelIoEx(file, overlapped);
         }

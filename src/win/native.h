@@ -17,7 +17,7 @@ typedef SOCKET pier__socket;
 /* The option that lets a listener's port be bound again after a restart, but not while the port is
  * in use. Windows always allows binding again after a restart. On Windows, SO_REUSEADDR would let
  * any other socket take over the port. */
-#define PIER__SO_OWN_PORT SO_EXCLUSIVEADDRUSE
+#define PIER__SO_LISTEN_REUSE SO_EXCLUSIVEADDRUSE
 
 /* Initialises Winsock. On failure, returns false and sets the thread's last error. Winsock keeps a
  * reference count, so code that may outlive a loop must call this for itself. */

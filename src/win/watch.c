@@ -231,18 +231,18 @@ static void unmark(pier__large_endpoint *endpoint, uint64_t mark)
         free_mark(self);
 }
 
-static pier__notice_kind kind_of(const directory_mark *self, DWORD action)
+static pier__fs_event_kind kind_of(const directory_mark *self, DWORD action)
 {
     switch (action) {
     case FILE_ACTION_ADDED:
     case FILE_ACTION_RENAMED_NEW_NAME:
-        return PIER__NOTICE_CREATED;
+        return PIER__FS_EVENT_CREATED;
     case FILE_ACTION_REMOVED:
     case FILE_ACTION_RENAMED_OLD_NAME:
-        return PIER__NOTICE_REMOVED;
+        return PIER__FS_EVENT_REMOVED;
     default:
-        return self->identity.scope == PIER__MARK_NAMES ? PIER__NOTICE_METADATA
-                                                        : PIER__NOTICE_WRITTEN;
+        return self->identity.scope == PIER__MARK_NAMES ? PIER__FS_EVENT_METADATA
+                                                        : PIER__FS_EVENT_WRITTEN;
     }
 }
 
@@ -263,7 +263,7 @@ static void use_slashes(char *name)
 }
 
 /* Passes each change record to `receive`. Returns false if any change was lost. */
-static bool deliver_records(const directory_mark *self, size_t size, pier__notice_fn *receive,
+static bool deliver_records(const directory_mark *self, size_t size, pier__fs_event_fn *receive,
                             void *context)
 {
     for (size_t at = 0; at < size;) {
@@ -273,8 +273,8 @@ static bool deliver_records(const directory_mark *self, size_t size, pier__notic
             return false;
         use_slashes(name);
         if (*name)
-            receive(context, &(pier__notice){kind_of(self, record->Action), (uintptr_t)self, name,
-                                             .may_be_alias = may_be_short_name(name)});
+            receive(context, &(pier__fs_event){kind_of(self, record->Action), (uintptr_t)self, name,
+                                               .may_be_alias = may_be_short_name(name)});
         free(name);
         at = record->NextEntryOffset ? at + record->NextEntryOffset : size;
     }
@@ -291,7 +291,7 @@ static bool has_lost_changes(DWORD error)
 /* Delivers the result of the last read, and starts the next read. After an error, this closes the
  * directory's handle: reads fail on a directory that is being removed, and the removal may not
  * finish until the handle is closed. */
-static void process_mark(directory_mark *self, pier__notice_fn *receive, void *context)
+static void process_mark(directory_mark *self, pier__fs_event_fn *receive, void *context)
 {
     if (self->is_reading && !has_result(self))
         return;
@@ -312,10 +312,10 @@ static void process_mark(directory_mark *self, pier__notice_fn *receive, void *c
         self->directory = NULL;
     }
     if (error || !is_complete)
-        receive(context, &(pier__notice){PIER__NOTICE_MARK_LOST, (uintptr_t)self, ""});
+        receive(context, &(pier__fs_event){PIER__FS_EVENT_MARK_LOST, (uintptr_t)self, ""});
 }
 
-static void read_events(pier__large_endpoint *endpoint, pier__notice_fn *receive, void *context)
+static void read_events(pier__large_endpoint *endpoint, pier__fs_event_fn *receive, void *context)
 {
     queue *self = (queue *)endpoint;
     AcquireSRWLockExclusive(&self->lock);

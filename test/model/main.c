@@ -80,7 +80,7 @@ int main(void)
         CASE(random_calls_keep_the_contract),
         CASE(random_calls_keep_the_contract_under_simulated_faults_and_a_seed_repeats_its_history),
     };
-    further_warm_up = look_up_a_name;
+    extra_warm_up = look_up_a_name;
     start_watchdog();
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     stop_watchdog();

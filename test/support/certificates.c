@@ -259,7 +259,7 @@ static void use_tls(void)
 int set_up_for_tls(void **state)
 {
     (void)state;
-    further_warm_up = use_tls;
+    extra_warm_up = use_tls;
     return 0;
 }
 
@@ -278,6 +278,6 @@ static void use_system_trust(void)
 int set_up_for_system_trust(void **state)
 {
     (void)state;
-    further_warm_up = use_system_trust;
+    extra_warm_up = use_system_trust;
     return 0;
 }

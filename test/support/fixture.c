@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 pier_loop *loop;
-void (*further_warm_up)(void);
+void (*extra_warm_up)(void);
 int close_timeout_ms = 2000;
 
 static atomic_size_t live_bytes, allocation_count, successes_left, failure_count;
@@ -262,8 +262,8 @@ static void warm_up(void)
 {
     replace_loop((pier_loop_opts){0});
     connect_pair();
-    if (further_warm_up)
-        further_warm_up();
+    if (extra_warm_up)
+        extra_warm_up();
     make_file("warm", "", 0);
     free_loop();
     clear_fixture();

@@ -29,7 +29,7 @@ int fixture_tear_down(void **state);
 
 /* If set, this runs before the first test. Use it to call libraries that open handles at their
  * first use and never close them. */
-extern void (*further_warm_up)(void);
+extern void (*extra_warm_up)(void);
 
 /* How long the leak check waits for other threads to close their descriptors. */
 extern int close_timeout_ms;
@@ -39,7 +39,7 @@ extern pier_loop *loop;
 void replace_loop(pier_loop_opts opts);
 void free_loop(void);
 /* Options for a further loop. */
-#define ON_THIS_HOST PIER_OPTS(pier_loop_opts, .host = os_sim_host())
+#define SAME_HOST_OPTS PIER_OPTS(pier_loop_opts, .host = os_sim_host())
 pier_loop_stats stats(void);
 
 /* The loop's allocator. It counts allocations, and a test can make it fail. */

@@ -27,7 +27,7 @@ void close_watch(pier_watch *watch)
     await_ok(*closed);
 }
 
-void note(const pier_result *result)
+void record_changes(const pier_result *result)
 {
     assert_in_range(result->count, 1, MAX_SEEN - seen_count);
     memcpy(seen + seen_count, result->changes, result->count * sizeof *seen);
@@ -38,7 +38,7 @@ void await_change(pier_watch *watch, int kinds, const char *path)
 {
     for (;; awaited_count++) {
         if (awaited_count == seen_count)
-            note(await_ok(pier_watch_read(watch, RECORD)));
+            record_changes(await_ok(pier_watch_read(watch, RECORD)));
         const pier_change *change = &seen[awaited_count];
         assert_int_not_equal(change->kind, PIER_CHANGE_LOST);
         if ((kinds & 1 << change->kind) && strcmp(change->path, path) == 0)
@@ -82,7 +82,7 @@ void await_loss_or(pier_watch *watch, const char *path)
 {
     seen_count = awaited_count = 0;
     while (!has_seen(LOST, "") && !(path && has_seen(CREATED | MODIFIED | REMOVED, path)))
-        note(await_ok(pier_watch_read(watch, RECORD)));
+        record_changes(await_ok(pier_watch_read(watch, RECORD)));
 }
 
 void await_quiet(pier_watch *watch)

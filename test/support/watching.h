@@ -27,7 +27,7 @@ extern size_t seen_count, awaited_count;
 pier_watch *watch_with(const char *name, uint32_t flags);
 pier_watch *watch_of(const char *name, uint32_t flags);
 void close_watch(pier_watch *watch);
-void note(const pier_result *result);
+void record_changes(const pier_result *result);
 /* Reads until a change of one of these kinds is reported for `path`. Only changes after the last
  * awaited change count. */
 void await_change(pier_watch *watch, int kinds, const char *path);

@@ -5,21 +5,21 @@
 
 #include <string.h>
 
-enum { ALARMS = 200 };
+enum { ENTRIES = 200 };
 
 typedef struct modelled {
-    pier__alarm alarm;
+    pier__wheel_entry entry;
     pier_time at;
     uint64_t order;
 } modelled;
 
 static pier__wheel wheel;
-static modelled alarms[ALARMS];
+static modelled entries[ENTRIES];
 
 static modelled *first_in_model(void)
 {
-    modelled *first = &alarms[0];
-    for (modelled *each = alarms; each < alarms + ALARMS; each++) {
+    modelled *first = &entries[0];
+    for (modelled *each = entries; each < entries + ENTRIES; each++) {
         if (each->at < first->at || (each->at == first->at && each->order < first->order))
             first = each;
     }
@@ -35,25 +35,25 @@ static void expire(pier_time now)
 {
     assert_true(pier__wheel_next(&wheel) <= first_in_model()->at);
     for (modelled *first; (first = first_in_model())->at <= now; first->at = PIER_FOREVER)
-        assert_ptr_equal(pier__wheel_pop(&wheel, now), &first->alarm);
+        assert_ptr_equal(pier__wheel_pop(&wheel, now), &first->entry);
     assert_null(pier__wheel_pop(&wheel, now));
     assert_true(pier__wheel_next(&wheel) > now);
 }
 
-TEST(alarms_come_out_when_due_in_order_of_time_and_then_of_setting)
+TEST(entries_come_out_when_due_in_order_of_time_and_then_of_setting)
 {
     for (uint32_t bits = 1; bits <= 54; bits++) {
         uint64_t seed = bits;
         pier_time now = 0;
         memset(&wheel, 0, sizeof wheel);
-        for (size_t i = 0; i < ALARMS; i++)
-            alarms[i].at = alarms[i].alarm.at = PIER_FOREVER;
+        for (size_t i = 0; i < ENTRIES; i++)
+            entries[i].at = entries[i].entry.at = PIER_FOREVER;
 
         for (uint64_t step = 0; step < 3000; step++) {
-            modelled *chosen = &alarms[random_below(&seed, ALARMS)];
+            modelled *chosen = &entries[random_below(&seed, ENTRIES)];
             chosen->at = random_below(&seed, 8) ? now + random_duration(&seed, bits) : PIER_FOREVER;
             chosen->order = step;
-            pier__wheel_set(&wheel, &chosen->alarm, chosen->at);
+            pier__wheel_set(&wheel, &chosen->entry, chosen->at);
             if (random_below(&seed, 8) == 0) {
                 now += random_duration(&seed, bits) / 64;
                 expire(now);
@@ -67,7 +67,7 @@ TEST(alarms_come_out_when_due_in_order_of_time_and_then_of_setting)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(alarms_come_out_when_due_in_order_of_time_and_then_of_setting),
+        cmocka_unit_test(entries_come_out_when_due_in_order_of_time_and_then_of_setting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,7 +35,7 @@ bool pier__socket_control(pier__socket socket, pier__control *call)
     case PIER__BIND:
         return pier__socket_bind(socket, &call->addr);
     case PIER__LISTEN:
-        return pier__socket_set(socket, SOL_SOCKET, PIER__SO_OWN_PORT, 1) &&
+        return pier__socket_set(socket, SOL_SOCKET, PIER__SO_LISTEN_REUSE, 1) &&
                pier__socket_bind(socket, &call->addr) && listen(socket, call->backlog) == 0;
     case PIER__SET_OPTION:
     case PIER__GET_OPTION:

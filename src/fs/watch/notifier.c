@@ -78,35 +78,35 @@ static void post_to_all(pier__notifier *self, uint32_t events)
         post(PIER__CONTAINER_OF(link, pier__mailbox, link), events);
 }
 
-static uint32_t add_entry(const pier__subscription *to, const pier__notice *notice)
+static uint32_t add_entry(const pier__subscription *to, const pier__fs_event *event)
 {
     /* A change to a subdirectory's own metadata is usually reported by its parent, but not if the
      * subdirectory is a mount point. So the subdirectory's own notification is used too. */
-    bool is_itself = !*notice->name;
-    if (is_itself && (notice->kind != PIER__NOTICE_METADATA || !*to->name))
+    bool is_itself = !*event->name;
+    if (is_itself && (event->kind != PIER__FS_EVENT_METADATA || !*to->name))
         return 0;
-    uint32_t kind = notice->kind;
-    if (is_itself || notice->is_directory)
+    uint32_t kind = event->kind;
+    if (is_itself || event->is_directory)
         kind |= PIER__ENTRY_IS_DIRECTORY;
-    pier__changes_add(&to->mailbox->entries, kind, to->name, notice->name);
+    pier__changes_add(&to->mailbox->entries, kind, to->name, event->name);
     return PIER__WATCH_ENTRIES;
 }
 
-static uint32_t events_of(const pier__subscription *to, const pier__notice *notice)
+static uint32_t events_of(const pier__subscription *to, const pier__fs_event *event)
 {
-    if (notice->kind == PIER__NOTICE_MARK_LOST)
+    if (event->kind == PIER__FS_EVENT_MARK_LOST)
         return to->interest == PIER__FOR_ROUTE ? PIER__WATCH_RECHECK : PIER__WATCH_LOST;
     if (to->interest == PIER__FOR_ENTRIES)
-        return add_entry(to, notice);
-    if (notice->may_be_alias)
+        return add_entry(to, event);
+    if (event->may_be_alias)
         return PIER__WATCH_RECHECK;
     uint32_t written = to->interest == PIER__FOR_FILE ? PIER__WATCH_WRITTEN : 0;
-    switch (notice->kind) {
-    case PIER__NOTICE_CREATED:
+    switch (event->kind) {
+    case PIER__FS_EVENT_CREATED:
         return written | PIER__WATCH_MOVED;
-    case PIER__NOTICE_REMOVED:
+    case PIER__FS_EVENT_REMOVED:
         return PIER__WATCH_MOVED;
-    case PIER__NOTICE_METADATA:
+    case PIER__FS_EVENT_METADATA:
         return written | PIER__WATCH_RECHECK;
     default:
         return written;
@@ -115,34 +115,35 @@ static uint32_t events_of(const pier__subscription *to, const pier__notice *noti
 
 /* Delivers a notification to the subscribers to `name` on its mark. If `to_all` is set, this also
  * delivers to the subscribers to every later name on that mark. */
-static void deliver(pier__notifier *self, const pier__notice *notice, const char *name, bool to_all)
+static void deliver(pier__notifier *self, const pier__fs_event *event, const char *name,
+                    bool to_all)
 {
-    const key first = {self->calls, notice->mark, name};
+    const key first = {self->calls, event->mark, name};
     pier__link *node = pier__splay_seek(&self->subscriptions, compare, &first);
     while (node) {
         const pier__subscription *to = PIER__CONTAINER_OF(node, pier__subscription, node);
-        if (to->mark != notice->mark || (!to_all && compare_names(&first, to) != 0))
+        if (to->mark != event->mark || (!to_all && compare_names(&first, to) != 0))
             return;
-        post(to->mailbox, events_of(to, notice));
+        post(to->mailbox, events_of(to, event));
         const key last = key_of(self, to);
         node = pier__splay_after(&self->subscriptions, compare, &last);
     }
 }
 
-static void receive(void *context, const pier__notice *notice)
+static void receive(void *context, const pier__fs_event *event)
 {
     pier__notifier *self = context;
-    if (notice->kind == PIER__NOTICE_OVERFLOW || notice->kind == PIER__NOTICE_MOUNTS) {
+    if (event->kind == PIER__FS_EVENT_OVERFLOW || event->kind == PIER__FS_EVENT_MOUNTS) {
         post_to_all(self,
-                    notice->kind == PIER__NOTICE_MOUNTS ? PIER__WATCH_RECHECK : PIER__WATCH_LOST);
+                    event->kind == PIER__FS_EVENT_MOUNTS ? PIER__WATCH_RECHECK : PIER__WATCH_LOST);
         return;
     }
-    bool to_all = notice->kind == PIER__NOTICE_MARK_LOST || notice->may_be_alias;
+    bool to_all = event->kind == PIER__FS_EVENT_MARK_LOST || event->may_be_alias;
     pier__mutex_lock(&self->lock);
     self->received++;
-    deliver(self, notice, NULL, to_all);
+    deliver(self, event, NULL, to_all);
     if (!to_all)
-        deliver(self, notice, notice->name, false);
+        deliver(self, event, event->name, false);
     pier__mutex_unlock(&self->lock);
 }
 

@@ -22,7 +22,7 @@ enum {
     PIER__WATCH_ENTRIES = 1 << 4, /* the mailbox's `entries` is not empty */
 };
 
-/* The `kind` of an item in a mailbox's `entries` is a pier__notice_kind. This bit is added if the
+/* The `kind` of an item in a mailbox's `entries` is a pier__fs_event_kind. This bit is added if the
  * entry is a directory. */
 enum { PIER__ENTRY_IS_DIRECTORY = 1 << 8 };
 

@@ -266,9 +266,9 @@ static pier_status apply_to_directory(pier__watch_tree *tree, const char *name, 
         return PIER_NO_MEMORY;
     directory *known = find(tree, key_of(path));
     pier_status status = PIER_OK;
-    if (kind == PIER__NOTICE_CREATED || kind == PIER__NOTICE_REMOVED) {
+    if (kind == PIER__FS_EVENT_CREATED || kind == PIER__FS_EVENT_REMOVED) {
         remove_subtree(tree, known);
-        status = add(tree, path, kind == PIER__NOTICE_REMOVED ? REMOVED : UNVISITED);
+        status = add(tree, path, kind == PIER__FS_EVENT_REMOVED ? REMOVED : UNVISITED);
     } else {
         plan_subtree(tree, known);
     }
@@ -279,10 +279,10 @@ static pier_status apply_to_directory(pier__watch_tree *tree, const char *name, 
 static pier_status report(pier__caller *caller, const pier__watch_tree *tree, const char *path,
                           uint32_t kind, pier__changes *changes)
 {
-    static const uint32_t change_of[] = {[PIER__NOTICE_CREATED] = PIER_CHANGE_CREATED,
-                                         [PIER__NOTICE_REMOVED] = PIER_CHANGE_REMOVED,
-                                         [PIER__NOTICE_WRITTEN] = PIER_CHANGE_MODIFIED,
-                                         [PIER__NOTICE_METADATA] = PIER_CHANGE_MODIFIED};
+    static const uint32_t change_of[] = {[PIER__FS_EVENT_CREATED] = PIER_CHANGE_CREATED,
+                                         [PIER__FS_EVENT_REMOVED] = PIER_CHANGE_REMOVED,
+                                         [PIER__FS_EVENT_WRITTEN] = PIER_CHANGE_MODIFIED,
+                                         [PIER__FS_EVENT_METADATA] = PIER_CHANGE_MODIFIED};
     const pier__watch_calls *calls = pier__system_of(caller)->watches;
     char *long_name = NULL;
     pier_status status =
@@ -318,7 +318,8 @@ pier_status pier__watch_tree_apply(pier__caller *caller, pier__watch_tree *tree,
     pier_status status = PIER_OK;
     for (size_t i = 0; status == PIER_OK && i < entries->count; i++) {
         const pier_change *entry = &entries->items[i];
-        if (!is_gone || (entry->kind & ~(uint32_t)PIER__ENTRY_IS_DIRECTORY) == PIER__NOTICE_REMOVED)
+        if (!is_gone ||
+            (entry->kind & ~(uint32_t)PIER__ENTRY_IS_DIRECTORY) == PIER__FS_EVENT_REMOVED)
             status = apply(caller, tree, entry, changes);
     }
     return status;

@@ -196,8 +196,9 @@ static void start_update(pier_watch *watch)
     if (events_of(watch) & PIER__WATCH_RECHECK)
         watch->recheck_at =
             pier__from_now(loop, (pier_time)loop->notified_watches * DELAY_PER_SCANNING_WATCH);
-    pier__work_run(loop, &watch->base.work, watch->target.scans ? PIER__SLOW_LANE : PIER__FILE_LANE,
-                   run_update, on_updated);
+    pier__work_run(loop, &watch->base.work,
+                   watch->target.scans ? PIER__SLOW_LANE : PIER__SHORT_LANE, run_update,
+                   on_updated);
 }
 
 static void attempt(pier__op_queue *queue, pier__op *first)

@@ -14,8 +14,8 @@
 #include "stream/lifecycle.h"
 #include "stream/writer.h"
 
-#define FIRST_POLL_INTERVAL (10 * PIER_MILLISECOND)
-#define MAX_POLL_INTERVAL (250 * PIER_MILLISECOND)
+#define FIRST_CHECK_INTERVAL (10 * PIER_MILLISECOND)
+#define MAX_CHECK_INTERVAL (250 * PIER_MILLISECOND)
 
 /* How long the last bytes may make no progress. The shorter time applies to delaying the end of the
  * program, and to the bytes of a write that has failed. */
@@ -68,10 +68,10 @@ static uint64_t count_unsent(pier_stream *below)
 static void schedule_check(pier__layer *self, pier_time now)
 {
     pier__linger *linger = &self->linger;
-    pier__timer_set(self->loop, &self->timer, now + linger->poll_interval);
-    linger->poll_interval = 2 * linger->poll_interval < MAX_POLL_INTERVAL
-                                ? 2 * linger->poll_interval
-                                : MAX_POLL_INTERVAL;
+    pier__timer_set(self->loop, &self->timer, now + linger->check_interval);
+    linger->check_interval = 2 * linger->check_interval < MAX_CHECK_INTERVAL
+                                 ? 2 * linger->check_interval
+                                 : MAX_CHECK_INTERVAL;
 }
 
 /* Decides whether to wait for late input, and sets the deadlines of that wait. Only the lowest
@@ -103,7 +103,7 @@ void pier__layer_begin_close(pier__layer *self)
     pier__footprint_subtract(pier__buffers_footprint(self->loop->buffers), PIER__LAYER_STATE_SIZE);
     pier__attachments_abort(self->transport.below);
     self->linger.last_progress = now;
-    self->linger.poll_interval = FIRST_POLL_INTERVAL;
+    self->linger.check_interval = FIRST_CHECK_INTERVAL;
     plan_late_input_wait(self, now);
     pier__layer_limit_time(self, self->out.write);
     schedule_check(self, now);

@@ -76,7 +76,7 @@ typedef struct pier__layer_output {
 
 /* The state of a layer's lingering close. */
 typedef struct pier__linger {
-    pier_time poll_interval;         /* the time until the next check */
+    pier_time check_interval;        /* the time until the next check */
     uint64_t unsent;                 /* the unsent bytes at the last check */
     pier_time last_progress;         /* when `unsent` last decreased */
     pier_time late_until;            /* when the wait for late input ends, or 0 */

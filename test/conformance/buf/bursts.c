@@ -215,7 +215,7 @@ static size_t make_resident_burst(void)
 {
     enum { COUNT = 30000, SIZE = 2000 };
     free_loop();
-    assert_status(pier_loop_new(ON_THIS_HOST, &loop), PIER_OK);
+    assert_status(pier_loop_new(SAME_HOST_OPTS, &loop), PIER_OK);
     size_t before = os_resident_bytes();
     pair ends = memory_pair();
     const uint8_t *data = patterned(SIZE);
@@ -265,7 +265,7 @@ TEST(with_the_default_allocator_a_burst_of_layers_stops_being_resident)
     NEEDS_RESIDENT_SIZE();
     enum { COUNT = 3000, SIZE = 24 * 1024 };
     free_loop();
-    assert_status(pier_loop_new(ON_THIS_HOST, &loop), PIER_OK);
+    assert_status(pier_loop_new(SAME_HOST_OPTS, &loop), PIER_OK);
     size_t before = os_resident_bytes();
     pair *all = scratch(COUNT * sizeof *all);
     for (size_t i = 0; i < COUNT; i++) {
@@ -301,7 +301,7 @@ TEST(a_small_burst_does_not_make_the_loop_go_through_a_large_heap)
     for (size_t i = 0; i < BLOCKS; i += 2)
         free(blocks[i]);
     size_t before = os_resident_bytes();
-    assert_status(pier_loop_new(ON_THIS_HOST, &loop), PIER_OK);
+    assert_status(pier_loop_new(SAME_HOST_OPTS, &loop), PIER_OK);
     pier_buf_release(pier_buf_new(loop, 2 * MIB));
     free_loop();
     size_t after = os_resident_bytes();

@@ -191,7 +191,7 @@ TEST(cancelled_reads_lose_no_change)
             pier_loop_step(loop, 2 * MS);
         pier_cancel(loop, read);
         if (await(read)->status == PIER_OK)
-            note(await(read));
+            record_changes(await(read));
         else
             assert_int_equal(await_status(read, PIER_CANCELLED)->count, 0);
     }

@@ -124,7 +124,7 @@ static void provide_unseen(pier_op waiting, pier_op (*provide)(pier_loop *other,
 {
     run_for(MS);
     pier_loop *other;
-    assert_status(pier_loop_new(ON_THIS_HOST, &other), PIER_OK);
+    assert_status(pier_loop_new(SAME_HOST_OPTS, &other), PIER_OK);
     assert_true(provide(other, target) > 0);
     pier_loop_run(other);
     pier_loop_free(other);

@@ -160,7 +160,7 @@ TEST(running_out_of_descriptors_is_a_status_nothing_spins_and_work_resumes)
 
     pier_loop *other;
     pier_listener *second;
-    assert_status(pier_loop_new(ON_THIS_HOST, &other), PIER_NO_DESCRIPTORS);
+    assert_status(pier_loop_new(SAME_HOST_OPTS, &other), PIER_NO_DESCRIPTORS);
     assert_status(pier_listen(loop, "127.0.0.1", 0, NULL, &second), PIER_NO_DESCRIPTORS);
     await_status(pier_connect(loop, "127.0.0.1", port_of(listener), NULL, RECORD),
                  PIER_NO_DESCRIPTORS);

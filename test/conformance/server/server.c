@@ -421,7 +421,7 @@ TEST(without_memory_no_connection_is_lost_and_serving_resumes)
 {
     for (size_t successes = 0; successes < 7; successes++) {
         pier_loop *clients;
-        assert_status(pier_loop_new(ON_THIS_HOST, &clients), PIER_OK);
+        assert_status(pier_loop_new(SAME_HOST_OPTS, &clients), PIER_OK);
         IN_EACH_SHAPE(which, count_and_close, 0) {
             fail_allocations_after(successes);
             for (int i = 0; i < 8; i++)
@@ -439,7 +439,7 @@ TEST(without_memory_no_connection_is_lost_and_serving_resumes)
 TEST(a_server_that_makes_no_sense_is_refused)
 {
     pier_loop *other;
-    pier_loop_new(ON_THIS_HOST, &other);
+    pier_loop_new(SAME_HOST_OPTS, &other);
     pier_group_open(loop, 1, &group);
     const pier_server_opts *opts = PIER_OPTS(pier_server_opts, .group = group);
     assert_status(pier_serve(other, "127.0.0.1", 0, opts, echo, NULL, &server), PIER_INVALID);

@@ -54,7 +54,7 @@ TEST(a_fin_that_comes_in_one_event_with_the_data_is_not_lost)
 {
     /* The peer has its own loop, so that the data and the FIN arrive before this loop runs. */
     pier_loop *other;
-    assert_status(pier_loop_new(ON_THIS_HOST, &other), PIER_OK);
+    assert_status(pier_loop_new(SAME_HOST_OPTS, &other), PIER_OK);
     pier_listener *listener = listen_on("127.0.0.1", NULL);
     pier_connect(other, "127.0.0.1", port_of(listener), NULL, say_and_hang_up, NULL);
     pier_stream *server = await_ok(pier_accept(listener, RECORD))->stream;

@@ -175,7 +175,7 @@ TEST(a_relay_refuses_streams_that_it_cannot_join)
     pair ends = memory_pair();
     pier_loop *other;
     pair strangers;
-    pier_loop_new(ON_THIS_HOST, &other);
+    pier_loop_new(SAME_HOST_OPTS, &other);
     pier_memory_pair(other, &strangers.client, &strangers.server);
     assert_status(pier_relay(ends.client, strangers.client, NULL, RECORD), PIER_INVALID);
     pier_loop_free(other);

@@ -229,7 +229,7 @@ TEST(a_write_that_is_cut_short_does_not_cost_the_one_that_succeeded_before_it)
 TEST(a_layer_with_no_mark_resets_if_it_loses_bytes_that_it_had_counted)
 {
     pier_loop *other;
-    assert_status(pier_loop_new(ON_THIS_HOST, &other), PIER_OK);
+    assert_status(pier_loop_new(SAME_HOST_OPTS, &other), PIER_OK);
     const pier_tcp_opts *narrow =
         PIER_OPTS(pier_tcp_opts, .send_buffer = 4096, .receive_buffer = 4096);
     pier_listener *listener;
@@ -327,7 +327,7 @@ TEST(freeing_a_loop_sends_the_end_marks_that_can_leave)
     for (int way = 0; way < 3; way++) {
         replace_loop((pier_loop_opts){0});
         pier_loop *other;
-        assert_status(pier_loop_new(ON_THIS_HOST, &other), PIER_OK);
+        assert_status(pier_loop_new(SAME_HOST_OPTS, &other), PIER_OK);
         pier_listener *listener;
         assert_status(pier_listen(other, "127.0.0.1", 0, NULL, &listener), PIER_OK);
         pier_stream *client =
