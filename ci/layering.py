@@ -11,66 +11,94 @@ from collections.abc import Iterator
 
 # Each folder may use itself and the folders before it.
 ORDER = ["base", "buf", "backend", "loop", "fs", "stream", "net", "process", "server"]
-# These stand outside that order. Each may include itself and the folders listed, and may call any
-# public function.
+# These stand outside that order. Each may use itself and the folders listed.
 BACK_END = ["base", "buf", "backend"]
 OUTSIDE = {"tls": ["base"], "sim": BACK_END, "unix": BACK_END, "win": BACK_END}
+# These are also clients of the library, so they may call public functions.
+CLIENTS = ["tls", "sim"]
 PLATFORMS = ["unix", "win"]
+# Only these may include the OS's headers. native.h stands for those, and each platform has its own.
+NATIVE = [*PLATFORMS, "backend/sockets", "tls"]
+PORTABLE_HEADER = re.compile(r"pier/\w+\.h|sanitizer/\w+\.h|"
+                             r"(assert|errno|inttypes|limits|string|time|std\w+)\.h")
 MOST_FILES = 25
 
-Sources = dict[pathlib.PurePosixPath, str]
+Path = pathlib.PurePosixPath
+Sources = dict[Path, str]
 
 
 def read_sources(root: pathlib.Path) -> Sources:
     """The text of each file without its comments, by its path from the root."""
     return {
-        pathlib.PurePosixPath(path.relative_to(root).as_posix()):
+        Path(path.relative_to(root).as_posix()):
         re.sub(r"(?s)/\*.*?\*/", "", path.read_text(encoding="utf-8"))
         for path in sorted(root.rglob("*.[ch]"))
     }
 
 
-def includes_of(text: str, sources: Sources) -> list[pathlib.PurePosixPath]:
-    """native.h is left out: it stands for the OS's headers, and each platform folder has its own."""
-    lines = re.findall(r'(?m)^\s*#\s*include\s*([<"])([^>"]+)', text)
-    headers = [(mark, pathlib.PurePosixPath(name)) for mark, name in lines if name != "native.h"]
-    return [header for mark, header in headers if mark == '"' or header in sources]
+def is_native(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in NATIVE)
 
 
-def may_use(user: pathlib.PurePosixPath, used: pathlib.PurePosixPath) -> bool:
-    """Within one folder of the order, a subfolder may use its parents, and nothing else."""
+def includes_of(path: Path, sources: Sources) -> Iterator[Path]:
+    """Leaves out the headers from outside src that the file may include."""
+    for mark, name in re.findall(r'(?m)^\s*#\s*include\s*([<"])([^>"]+)', sources[path]):
+        is_external = name == "native.h" or (mark == "<" and Path(name) not in sources and ".." not in name)
+        if not (is_external and (is_native(path) or PORTABLE_HEADER.fullmatch(name))):
+            yield Path(name)
+
+
+def may_use(user: Path, used: Path) -> bool:
+    """Within one top folder, a subfolder may use its parents, and nothing else."""
     folder, other = user.parts[0], used.parts[0]
     if folder == other:
-        return folder in OUTSIDE or user.is_relative_to(used.parent)
+        return user.is_relative_to(used.parent)
     return other in (OUTSIDE[folder] if folder in OUTSIDE else ORDER[:ORDER.index(folder)])
 
 
 def wrong_includes(sources: Sources) -> Iterator[str]:
-    for path, text in sources.items():
-        for header in includes_of(text, sources):
+    for path in sources:
+        for header in includes_of(path, sources):
             if header not in sources:
-                yield f"{path} includes {header}, which is not a path from the top of src"
+                yield f"{path} includes {header}, which is neither portable nor a path from the top of src"
             elif not may_use(path, header):
                 yield f"{path} must not include {header}"
 
 
+def names_in(text: str) -> set[str]:
+    return set(re.findall(r"\bpier_\w+", text))
+
+
 def wrong_calls(sources: Sources) -> Iterator[str]:
-    """A public header would otherwise let a folder call one that comes after it."""
-    ordered = {path: text for path, text in sources.items() if path.parts[0] in ORDER}
-    homes = {name: path for path, text in ordered.items()
-             for name in re.findall(r"(?m)^\w[^\n(;=]*\b(pier_[a-z]\w*)\([^;{]*\)\n\{", text)}
-    for path, text in ordered.items():
-        for name in sorted(set(re.findall(r"\bpier_[a-z]\w*", text)) & homes.keys()):
-            if not may_use(path, homes[name]):
-                yield f"{path} must not call {name}(), which is in {homes[name]}"
+    """A public header or a local declaration would otherwise let a folder call a later one.
+
+    A function that a back-end header declares, and that native code defines, belongs to that header.
+    Any file may call a public function that a platform defines, such as pier_cores().
+    """
+    homes: dict[str, list[Path]] = {}
+    for path, text in sources.items():
+        for name in re.findall(r"(?m)^(?!static)\w[^\n(;=]*\b(pier_\w+)\([^;{]*\)\n\{", text):
+            homes.setdefault(name, []).append(path)
+    native_names = {name for name, paths in homes.items() if all(map(is_native, paths))}
+    for path, text in sources.items():
+        if path.suffix == ".h" and path.parts[0] in BACK_END:
+            for name in names_in(text) & native_names:
+                homes[name].append(path)
+    for path, text in sources.items():
+        for name in sorted(names_in(text) & homes.keys()):
+            is_open = path.parts[0] in CLIENTS or homes[name][0].parts[0] in PLATFORMS
+            if is_open and not name.startswith("pier__"):
+                continue
+            if not any(may_use(path, home) for home in homes[name]):
+                yield f"{path} must not call {name}(), which is in {homes[name][0]}"
 
 
 def cycles(sources: Sources) -> Iterator[str]:
     """A header and the .c file of the same name count as one module."""
     modules: dict[str, set[str]] = {}
-    for path, text in sources.items():
+    for path in sources:
         module = str(path.with_suffix(""))
-        used = {str(header.with_suffix("")) for header in includes_of(text, sources)}
+        used = {str(header.with_suffix("")) for header in includes_of(path, sources)}
         modules.setdefault(module, set()).update(used - {module})
     try:
         graphlib.TopologicalSorter(modules).prepare()

@@ -45,11 +45,38 @@ class Layering(unittest.TestCase):
         self.assertIn("unix/poll.c must not include", complaint({"unix/poll.c": '#include "loop/op.h"'}))
 
     def test_an_include_cannot_go_round_the_rules(self):
-        for line in ['#include "../stream/stream.h"', "#include <stream/stream.h>"]:
+        for line in ['#include "../stream/stream.h"', "#include <stream/stream.h>",
+                     "#include <../src/stream/stream.h>"]:
             self.assertIn("stream/stream.h", complaint({"loop/run.c": line}))
 
     def test_a_folder_cannot_call_a_later_one_through_a_public_header(self):
         self.assertIn("must not call pier_read()", complaint({"loop/run.c": "    pier_read(stream, into);"}))
+
+    def test_a_folder_cannot_call_a_private_function_of_a_later_one(self):
+        abort = {"stream/reads.c": "void pier__reads_abort(void)\n{\n}\n"}
+        self.assertIn("must not call pier__reads_abort()",
+                      complaint(abort | {"loop/run.c": "void pier__reads_abort(void);"}))
+
+    def test_the_loop_cannot_call_the_simulator(self):
+        simulator = {"sim/world.c": "void pier_sim_free(pier_sim *sim)\n{\n}\n"}
+        self.assertIn("must not call pier_sim_free()",
+                      complaint(simulator | {"loop/run.c": "pier_sim_free(sim);"}))
+
+    def test_only_a_client_can_call_public_functions_from_outside_the_order(self):
+        self.assertEqual(complaint({"tls/session.c": "pier_read(stream, into);"}), "")
+        self.assertIn("must not call pier_read()", complaint({"unix/poll.c": "pier_read(stream, into);"}))
+
+    def test_a_platform_function_is_called_through_a_header_below_the_loop(self):
+        call = {"unix/thread.c": "void pier__sleep(void)\n{\n}\n", "loop/run.c": "pier__sleep();"}
+        self.assertEqual(complaint(call | {"base/thread.h": "void pier__sleep(void);"}), "")
+        self.assertIn("must not call pier__sleep()",
+                      complaint(call | {"loop/run.h": "void pier__sleep(void);"}))
+
+    def test_only_native_code_can_include_a_header_of_the_os(self):
+        for header in ['"native.h"', "<windows.h>", "<sys/socket.h>"]:
+            self.assertEqual(complaint({"backend/sockets/udp.c": f"#include {header}"}), "")
+            self.assertIn("neither portable", complaint({"loop/run.c": f"#include {header}"}))
+        self.assertEqual(complaint({"loop/run.c": "#include <stdint.h>\n#include <pier/loop.h>"}), "")
 
     def test_modules_cannot_include_each_other(self):
         cycle = {"loop/timer.h": "", "loop/timer.c": '#include "loop/op.h"'}
