@@ -349,7 +349,7 @@ pier_status pier_stream_set_rate(pier_stream *stream, uint32_t directions, uint6
     if (status != PIER_OK)
         return status;
     /* Keep an existing bucket. A new bucket would allow a new burst at each change of rate. */
-    const side *sides = pier__throttle_of(stream)->sides;
+    const side *sides = pier__extension_of(stream)->throttle->sides;
     pier_limiter *made[SIDES] = {NULL, NULL};
     for (size_t i = 0; i < SIDES && status == PIER_OK; i++) {
         if (includes(directions, i) && rate > 0 && !sides[i].limiters[OWN])
