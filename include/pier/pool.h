@@ -7,14 +7,15 @@
  *
  * - Short file system calls and jobs share up to `threads` threads. One of those threads is always
  *   reserved for short file system calls, and one is always reserved for jobs.
- * - Syncs, truncations, writes of more than 1 MiB and small file replacements have up to `threads`
- *   threads.
+ * - Syncs, truncations, writes of more than 1 MiB, durable renames and small file replacements have
+ *   up to `threads` threads.
  * - Small copies, small tree removals and the scans of a watch have up to `threads` threads.
  * - Long file work has up to `threads` threads. File work is long if it copies or replaces more
  *   than 4 MiB, frees more than 32 MiB, visits more than 1,024 directory entries, or waits for a
- *   busy file on Windows.
+ *   lease on Linux or a busy file on Windows.
  * - Spawns of child processes have up to `threads` threads.
- * - Copies from or to a pipe or a device have up to 64 threads.
+ * - Copies from or to a pipe or a device, and writes that wait for a terminal, have up to 64
+ *   threads.
  * - Name look-ups have up to `lookup_threads` threads.
  * - The work that a layer's handshake pauses for (pier_layer_work) has up to `lookup_threads`
  *   threads.

@@ -363,7 +363,8 @@ PIER_API pier_status pier_close(pier_stream *stream, pier_cb *cb, void *user);
  *   closes only the child's copy of the file descriptor. */
 PIER_API pier_status pier_reset(pier_stream *stream, pier_cb *cb, void *user);
 
-/** Closes a stream gracefully: sends the queued writes, waits for the peer, and then closes.
+/** Closes a stream gracefully: sends the queued writes, half-closes the stream as pier_shutdown()
+ * does, waits for the peer, and then closes.
  *
  * Pending reads complete with PIER_CLOSED. pier then reads and discards the connection's input,
  * because unread input would make the OS reset the connection, and the peer could lose the last

@@ -14,7 +14,8 @@
  *   passes the request to the thread pool, and a pool thread calls `perform`.
  *
  * Queues, deadlines, retries and the order of closing belong to the portable code, so they are the
- * same on every platform. A back end never calls the application's code.
+ * same on every platform. A back end never calls the application's code. The one exception is
+ * the simulator, which also runs jobs and steps its loops (see `drives_loops`).
  *
  * Everything here runs on the loop's thread, unless its comment names another thread. */
 #ifndef PIER_BACKEND_BACKEND_H
@@ -329,7 +330,7 @@ typedef struct pier__work_request {
      * `perform`. */
     void (*perform)(struct pier__work_request *work);
     /* The loop's thread sets this flag to cancel the work. Work that waits or takes many steps
-     * polls the flag, and stops with PIER_CANCELLED. */
+     * checks the flag, and stops with PIER_CANCELLED. */
     atomic_bool cancelled;
     /* A pier__lane. */
     uint8_t lane;

@@ -43,9 +43,9 @@ void pier__deallocate(const pier_allocator *allocator, void *memory, size_t size
  * fails, returns NULL and `memory` stays valid. */
 void *pier__reallocate(const pier_allocator *allocator, void *memory, size_t size, size_t new_size);
 
-/* Grows an array that comes from malloc(), as the arrays of pool threads do, so that it has space
- * for `count` + 1 items. Returns the array, which may have moved. If memory runs out, returns NULL
- * and `items` stays valid. */
+/* Grows an array from malloc(), so that it has space for `count` + 1 items. This is for code on
+ * pool threads, which cannot use the loop's allocator. Returns the array, which may have moved. If
+ * memory runs out, returns NULL and `items` stays valid. */
 void *pier__array_reserve(void *items, size_t count, size_t *capacity, size_t item_size);
 
 /* A loop's memory footprint: how many bytes the loop holds in buffers and slabs, and its recent

@@ -59,14 +59,14 @@ struct pier_loop {
     bool allows_run_next;
     size_t op_counts[3]; /* undelivered operations, indexed by pier__op_role */
 
-    /* Memory for the most numerous kind of handle. That handle's code sets the slab's type. */
+    /* Memory for streams, which are the most numerous handles. src/stream sets the slab's type. */
     pier__slab handle_slab;
     /* Handles (see handle.h). `handle_count` includes the handles that are closing. */
     pier__list open_handles;
     size_t handle_count, closing_count;
     /* A lingering handle is a handle that the application has closed, but that still keeps the loop
-     * busy, for example to send its last bytes. Each has one inner operation. Another thread may
-     * read the count, and may set the flag to make these handles stop lingering. */
+     * busy. A closed layer lingers in order to send its last bytes. Each such handle has one inner
+     * operation. A group's thread may read the count, and may set the flag to end the lingering. */
     atomic_size_t lingering_count;
     atomic_bool skips_lingering;
 
@@ -89,14 +89,15 @@ struct pier_loop {
     uint64_t completed, turns, waits, sends;
     pier_time idle;
 
-    /* Optional: runs at the start of pier_loop_free(), even if the freeing itself happens later. */
+    /* Optional: runs at the start of pier_loop_free(), even if the freeing itself happens later.
+     * Terminals use it to restore their modes. */
     void (*on_free_requested)(const pier_loop *loop);
     /* Optional: if this is set, pier_loop_free() does not destroy the loop. Its last step is to
      * call this function with `run.owner`, and the owner calls pier__loop_destroy() later. Until
      * then, other threads can safely call pier_post(), which refuses the post. */
     void (*on_ended)(void *owner);
 
-    /* Per-loop state of the modules that are built on the loop. Nothing in src/loop uses it. */
+    /* Per-loop state of rate limiters and of file watches. Nothing in src/loop uses it. */
     pier__splay limiter_waiters;
     struct pier__notifier *notifier;
     size_t notified_watches, periodic_watches;

@@ -275,7 +275,7 @@ static int32_t add_thread(pier_pool *pool)
 
 /* Returns whether a lane without a thread may wait for the thread of another lane. pier's own work
  * may wait for a thread that runs short file calls, because that thread will soon be free. Long
- * work may also wait for the other file lanes, in which it began. */
+ * work may also wait for a thread of the sync lane or the slow lane, where such work begins. */
 static bool may_wait_for_another_lane(const pier_pool *pool, int lane)
 {
     if (lane == PIER__SHORT_LANE || lane >= PIER__JOB_LANE || pool->overtaking >= MAX_OVERTAKING)

@@ -1,6 +1,6 @@
-/* Stacks of streams, which layers create. This header is all that the other files in this folder
- * know about layers, which layer/ implements. Each function also accepts a stream without layers,
- * as a stack of one stream. */
+/* Stacks of streams, which layers create. The other files in this folder reach layers, which layer/
+ * implements, only through this header and through pier__upper_layer in extension.h. Each function
+ * also accepts a stream without layers, as a stack of one stream. */
 #ifndef PIER_STREAM_STACK_H
 #define PIER_STREAM_STACK_H
 

@@ -69,6 +69,8 @@ pier_op pier__write_add(pier_stream *stream, pier__op *op);
 pier_op pier__write_spans(pier_stream *stream, const pier__span *spans, size_t count, pier_cb *cb,
                           void *user);
 
+/* The functions of a write's pier__op_type. The result has `stream`, and the number of bytes that
+ * were sent in `bytes`. */
 void pier__write_interrupt(pier_loop *loop, pier__op *op);
 void pier__write_fill_result(const pier__op *op, pier_result *result);
 

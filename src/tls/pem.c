@@ -109,7 +109,7 @@ static bool has_folded_block(const char *text)
     return false;
 }
 
-/* A line with any other label is treated as a decorative banner. */
+/* Only the labels that pier loads count. A line with another label is a decorative banner. */
 static bool is_damaged_boundary(const char *line)
 {
     return (strstr(line, "--BEGIN") || strstr(line, "--END")) &&

@@ -106,8 +106,9 @@ static pier_status adopt_by_kind(pier__caller *caller, pier__endpoint *endpoint,
     pier__object *object = pier__object_of(endpoint);
     switch (kind) {
     case PIER__KIND_FILE:
-        /* The thread pool can use any file handle: a synchronous handle, an overlapped handle, or a
-         * handle that is already associated with another completion port. */
+        /* A file needs no check, and is not associated with the port. Its I/O runs on the thread
+         * pool, which can use a synchronous handle, an overlapped handle, or a handle that belongs
+         * to another completion port. */
         *object = (pier__object){.handle = (HANDLE)native};
         return PIER_OK;
     case PIER__KIND_BLOCKING:

@@ -17,7 +17,8 @@ pier_status pier__win_allow_holes(pier__caller *caller, pier__endpoint *file);
 
 /* Calls DeviceIoControl on an overlapped handle, and waits for the result. On entry, `*size` is the
  * capacity of `output` in bytes. On return, it is the number of bytes written there. Returns 0 or a
- * Windows error code. */
+ * Windows error code. Truncated output (ERROR_MORE_DATA) counts as success. The wait cannot be
+ * cancelled. */
 DWORD pier__file_control(HANDLE file, DWORD code, pier_space input, void *output, DWORD *size);
 
 /* directory.c */

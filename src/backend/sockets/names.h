@@ -4,7 +4,8 @@
 
 #include "backend/system.h"
 
-/* The two functions of a pier_resolver. They block, and they ignore `context`. */
+/* The two functions of a pier_resolver. They block, and they ignore `context`. pier/name.h lists
+ * their statuses. */
 pier_status pier__system_resolve(void *context, const char *name, uint32_t family,
                                  pier_addr addrs[PIER_MAX_ADDRS], size_t *count);
 pier_status pier__system_reverse(void *context, const pier_addr *addr, char name[PIER_NAME_SIZE]);

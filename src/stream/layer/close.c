@@ -125,7 +125,8 @@ void pier__layer_on_close_timer(pier__layer *self)
         if (self->loop->skips_lingering ||
             now >= self->linger.last_progress + (uses_long_linger ? LONG_LINGER : LINGER))
             pier_timeout(self->loop, self->out.write, 0);
-        /* The connection's server need not wait as long as the layer does. */
+        /* A server counts the connection as open until its state is freed. Free that state after
+         * LINGER, so that the long linger does not delay the server's shutdown. */
         else if (now >= self->linger.last_progress + LINGER)
             pier__attachments_free_owner_state(self->transport.below);
     }

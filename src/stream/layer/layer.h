@@ -145,8 +145,8 @@ typedef pier_op pier__layer_start_fn(pier__layer *self, pier_stream *below);
  * operations from any other code. Returns the id, or a negative status. */
 pier_op pier__layer_start_below(pier__layer *self, pier__layer_start_fn *start);
 
-/* If the loop is being freed, sets the grace period as the timeout of `below`, an operation on the
- * stream below. Returns `below`. */
+/* If the loop is being freed, gives `below`, an operation on the stream below, the timeout of
+ * pier__handle_type.grace_period. Returns `below`. */
 pier_op pier__layer_limit_time(pier__layer *self, pier_op below);
 
 /* close.c */
