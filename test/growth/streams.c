@@ -156,8 +156,11 @@ static pier_op start_write_and_drain(void)
     return write;
 }
 
+/* This uses the simulator's clock. On a real clock, the loop would trim its memory during any run
+ * that takes over a second, so a slow machine would count more steps. */
 static void stall_pair(void)
 {
+    SIMULATE(.seed = 1);
     fill_pair();
     pier_write(ends.client, bytes, PAIR_CAPACITY, NULL, NULL);
 }
@@ -278,7 +281,7 @@ int main(void)
         CASE(a_write_queue_that_is_taken_a_little_at_a_time_costs_in_step_with_its_length),
         SIM_CASE(small_writes_cost_in_step_with_their_number_under_a_rate_tiny_buffers_or_a_layer),
         CASE(drains_cost_in_step_with_their_number_whatever_their_marks),
-        CASE(writes_and_drains_that_are_interrupted_cost_in_step_with_their_number),
+        SIM_CASE(writes_and_drains_that_are_interrupted_cost_in_step_with_their_number),
         CASE(cancels_that_lose_to_their_writes_cost_in_step_with_their_number),
         CASE(reads_and_idle_waits_that_are_interrupted_cost_in_step_with_their_number),
         CASE(a_frame_that_arrives_a_byte_at_a_time_costs_in_step_with_its_length),
