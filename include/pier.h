@@ -27,12 +27,14 @@
 #include <pier/pool.h>
 #include <pier/process.h>
 #include <pier/retry.h>
+#include <pier/scope.h>
 #include <pier/server.h>
 #include <pier/signal.h>
 #include <pier/sim.h>
 #include <pier/status.h>
 #include <pier/stdio.h>
 #include <pier/stream.h>
+#include <pier/task.h>
 #include <pier/tcp.h>
 #include <pier/timer.h>
 #include <pier/tls.h>

@@ -116,6 +116,48 @@ PIER_API void pier_loop_free(pier_loop *loop);
  *   new loop in the child. */
 PIER_API pier_status pier_loop_run(pier_loop *loop);
 
+/** Runs the loop until one operation has completed, and returns that operation's result.
+ *
+ * Use this function in `main`, in tests and in set-up code. The operation's own callback still
+ * runs, and other operations make progress meanwhile. pier_loop_stop() cancels the operation, and
+ * this function still waits for it. If the operation does not then complete with PIER_CANCELLED,
+ * the stop applies to the next run.
+ *
+ * Available since version 1.1.
+ *
+ * @param op  What a start function returned. If it is a negative status, the result has that
+ *     status. If it is PIER_OK, as from pier_close(), the loop runs until no handle is closing.
+ * @return The result, which is never NULL. The result and the memory that it points to are valid
+ *     until the loop is run again or freed. For the errors below, the result's `loop` is NULL.
+ * @par Errors
+ * - PIER_INVALID: `loop` is NULL, the call was made from one of the loop's callbacks or tasks, or
+ *   the callback of `op` has already run.
+ * - PIER_CLOSED: a callback called pier_loop_free(). The loop has been freed.
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
+PIER_API const pier_result *pier_loop_run_until(pier_loop *loop, pier_op op);
+
+/** Starts an operation, and calls pier_loop_run_until() for it.
+ *
+ * Write the start function, and then all of its arguments except the last two:
+ *
+ *     const pier_result *result = PIER_RUN(loop, pier_fs_stat, loop, path);
+ *
+ * If the loop is already running, the operation is not started, and the status is PIER_INVALID.
+ * The macro evaluates `loop` twice. Available since version 1.1. */
+#define PIER_RUN(loop, start, ...)                                                                 \
+    pier_loop_run_until((loop), pier_loop_is_running(loop)                                         \
+                                    ? (pier_op)PIER_INVALID                                        \
+                                    : (pier_op)start(__VA_ARGS__, pier_ignore_result, NULL))
+
+/** A callback that does nothing, for an operation that requires a callback although
+ * pier_loop_run_until() receives its result. Available since version 1.1. */
+PIER_API void pier_ignore_result(void *user, const pier_result *result);
+
+/** Returns whether the loop is being run or freed, which is true in its callbacks and tasks.
+ *
+ * Available since version 1.1. */
+PIER_API bool pier_loop_is_running(const pier_loop *loop);
+
 /** Runs the loop for a bounded amount of work.
  *
  * If no callback is ready to run, the function waits until a callback is ready, pier_loop_stop() is

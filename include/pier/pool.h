@@ -110,6 +110,22 @@ typedef pier_status pier_job_fn(void *user, const pier_job *job);
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_job_start(pier_loop *loop, pier_job_fn *work, pier_cb *cb, void *user);
 
+/** Does what pier_job_start() does, but passes different pointers to `work` and to `cb`.
+ *
+ * Available since version 1.1.
+ *
+ * @param argument  The pointer that pier passes to `work`.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * If `work` ran, `status` is its return value, as pier_job_fn describes.
+ * @par Errors
+ * - PIER_INVALID (returned): `work` is NULL.
+ * - PIER_NO_THREADS: the pool has no thread for jobs and cannot start one. `work` did not run.
+ * - Any status that `work` returns.
+ * - The [common errors](@ref op.h) of every operation. */
+PIER_API pier_op pier_job_start_with(pier_loop *loop, pier_job_fn *work, void *argument,
+                                     pier_cb *cb, void *user);
+
 /** Returns whether a running job should stop early.
  *
  * The result is true if the job was cancelled, its deadline has passed or its loop is being freed.
