@@ -128,7 +128,8 @@ PIER_API pier_status pier_loop_run(pier_loop *loop);
  * @param op  What a start function returned. If it is a negative status, the result has that
  *     status. If it is PIER_OK, as from pier_close(), the loop runs until no handle is closing.
  * @return The result, which is never NULL. The result and the memory that it points to are valid
- *     until the loop is run again or freed. For the errors below, the result's `loop` is NULL.
+ *     until the next run of the loop has returned, or the loop is freed. So the next operation may
+ *     borrow that memory. For the errors below, the result's `loop` is NULL.
  * @par Errors
  * - PIER_INVALID: `loop` is NULL, the call was made from one of the loop's callbacks or tasks, or
  *   the callback of `op` has already run.

@@ -64,6 +64,7 @@ PIER_API pier_op pier_in(pier_scope *scope, pier_op op);
  * The scope closes the handle after the last callback of its members. It closes a stream as
  * pier_close() does, so writes that are still queued are not sent. Until the scope's close callback
  * begins, the pointer to the handle stays valid, and operations on it are refused with PIER_CLOSED.
+ * A server or a group is the exception, and is freed as soon as it has closed.
  *
  * The ownership ends if the application closes the handle itself, or wraps the stream in a layer.
  * The scope does not wait for a close that the application started, unless that close is a member,
@@ -108,8 +109,10 @@ PIER_API void pier_scope_cancel(pier_scope *scope);
 
 /** Cancels a scope, and ends it as soon as its members have completed.
  *
- * The scopes inside the scope are closed too. Any callback may call this function, any number of
- * times, until the close callback has returned. The close callback never runs inside this call.
+ * The members complete with PIER_CANCELLED. The scopes inside the scope are cancelled at once, and
+ * are closed after the other members have completed. Any callback may call this function, any
+ * number of times, until the close callback has returned. The close callback never runs inside this
+ * call.
  *
  * For the scope of a task, this function is the same as pier_scope_cancel(). */
 PIER_API void pier_scope_close(pier_scope *scope);
@@ -131,7 +134,7 @@ PIER_API void pier_scope_finish(pier_scope *scope);
  * - PIER_TIMED_OUT: the deadline of the scope, or of a scope that contains it, has passed.
  * - PIER_CLOSED: the loop is being freed.
  * - PIER_INVALID: `scope` is NULL. */
-PIER_API pier_status pier_scope_status(pier_scope *scope);
+PIER_API pier_status pier_scope_status(const pier_scope *scope);
 
 /** Returns the id of a scope, or 0 if `scope` is NULL.
  *

@@ -90,8 +90,10 @@ PIER_API pier_op pier_task_start(pier_loop *loop, const pier_task_opts *opts,
  *
  *     const pier_result *result = PIER_AWAIT(task, pier_read, stream, bytes, sizeof bytes);
  *
- * The result is never NULL. It is valid until the task's next await, wait or return. The operation
- * may borrow the task's local variables.
+ * The result is never NULL. It is valid until the task's next await, wait or return. The memory
+ * that it points to, such as `data`, also stays valid while the next awaited operation borrows that
+ * memory. So a task can write what it has just received. An operation may borrow the task's local
+ * variables too.
  *
  * If the operation was not started, the result has only a `status` and a `loop`, and its `op` is 0.
  * The caller then still owns whatever the operation would have taken over. This happens in three

@@ -54,17 +54,53 @@ static pier_status add_vacant_entry(pier__slab *slab)
     return PIER_OK;
 }
 
+static bool add_extensions(pier__slab *slab, pier__slab_entry *entry)
+{
+    size_t size = PIER__SLAB_BLOCK_ITEMS * slab->extension_size;
+    entry->extensions = pier__footprint_allocate(slab->footprint, size);
+    return entry->extensions && memset(entry->extensions, 0, size);
+}
+
+static void free_extensions(pier__slab *slab, pier__slab_entry *entry)
+{
+    if (entry->extensions)
+        pier__footprint_release(slab->footprint, entry->extensions,
+                                PIER__SLAB_BLOCK_ITEMS * slab->extension_size);
+    entry->extensions = NULL;
+}
+
+pier_status pier__slab_extend(pier__slab *slab, size_t size)
+{
+    if (slab->extension_size)
+        return PIER_OK;
+    slab->extension_size = size;
+    size_t done = 0;
+    while (done < slab->entry_count &&
+           (!slab->table[done].items || add_extensions(slab, &slab->table[done])))
+        done++;
+    if (done == slab->entry_count)
+        return PIER_OK;
+    while (done > 0)
+        free_extensions(slab, &slab->table[--done]);
+    slab->extension_size = 0;
+    return PIER_NO_MEMORY;
+}
+
 static pier_status add_block(pier__slab *slab)
 {
     pier_status status = slab->first_vacant ? PIER_OK : add_vacant_entry(slab);
     if (status != PIER_OK)
         return status;
-    block *added = pier__footprint_allocate(slab->footprint, size_of_block(slab));
-    if (!added)
+    pier__slab_entry *entry = &slab->table[slab->first_vacant - 1];
+    if (slab->extension_size && !add_extensions(slab, entry))
         return PIER_NO_MEMORY;
+    block *added = pier__footprint_allocate(slab->footprint, size_of_block(slab));
+    if (!added) {
+        free_extensions(slab, entry);
+        return PIER_NO_MEMORY;
+    }
     memset(added, 0, size_of_block(slab));
     added->entry = slab->first_vacant - 1;
-    pier__slab_entry *entry = &slab->table[added->entry];
     slab->first_vacant = entry->next_vacant;
     entry->items = added->items;
     pier__splay_add(&slab->by_address, by_address, &added->node, &added->node);
@@ -103,6 +139,7 @@ static void free_block(pier__slab *slab, block *idle)
         entry->generation = generation > entry->generation ? generation : entry->generation;
     }
     entry->items = NULL;
+    free_extensions(slab, entry);
     entry->next_vacant = slab->first_vacant;
     slab->first_vacant = idle->entry + 1;
     slab->block_count--;
@@ -144,6 +181,7 @@ bool pier__slab_sweep(pier__slab *slab)
 void pier__slab_destroy(pier__slab *slab)
 {
     for (size_t i = 0; i < slab->entry_count; i++) {
+        free_extensions(slab, &slab->table[i]);
         if (slab->table[i].items)
             pier__footprint_release(slab->footprint,
                                     PIER__CONTAINER_OF(slab->table[i].items, block, items),

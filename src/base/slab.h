@@ -29,7 +29,8 @@ typedef struct pier__slab_type {
 
 /* An entry in the table of blocks. The entry is vacant after its block has been freed. */
 typedef struct pier__slab_entry {
-    char *items; /* NULL while the entry is vacant */
+    char *items;      /* NULL while the entry is vacant */
+    char *extensions; /* see pier__slab_extend(); may be NULL */
     uint32_t generation;
     uint32_t next_vacant; /* the index of the next vacant entry plus 1, or 0 if there is none */
 } pier__slab_entry;
@@ -39,6 +40,7 @@ typedef struct pier__slab {
     size_t available; /* the number of free items, in the free list or in their blocks */
     const pier__slab_type *type;
     pier__footprint *footprint;
+    size_t extension_size; /* see pier__slab_extend(); 0 until then */
     pier__slab_entry *table;
     size_t entry_count, table_capacity, block_count;
     uint32_t first_vacant;
@@ -50,6 +52,10 @@ typedef struct pier__slab {
 /* Adds items to the free list, which must be empty. Fails with PIER_LIMIT if the slab has reached
  * its type's limit, or with PIER_NO_MEMORY. */
 pier_status pier__slab_refill(pier__slab *slab);
+
+/* Gives every present and future item an extension of `size` zeroed bytes, which is stored apart
+ * from the item. Every call for one slab must pass the same size. Fails with PIER_NO_MEMORY. */
+pier_status pier__slab_extend(pier__slab *slab, size_t size);
 
 /* The two phases of a trim: freeing the idle blocks, and sweeping the free list. Each call does a
  * bounded amount of work, and returns true if its phase is complete. */
@@ -101,6 +107,13 @@ static inline void *pier__slab_at(const pier__slab *slab, size_t index)
     size_t entry = index / PIER__SLAB_BLOCK_ITEMS;
     char *items = entry < slab->entry_count ? slab->table[entry].items : NULL;
     return items ? items + index % PIER__SLAB_BLOCK_ITEMS * slab->type->item_size : NULL;
+}
+
+/* Returns the extension of the item at `index`, after pier__slab_extend() has succeeded. */
+static inline void *pier__slab_extension_at(const pier__slab *slab, size_t index)
+{
+    return slab->table[index / PIER__SLAB_BLOCK_ITEMS].extensions +
+           index % PIER__SLAB_BLOCK_ITEMS * slab->extension_size;
 }
 
 /* Returns whether the slab has many free items, and a trim would have work to do. */

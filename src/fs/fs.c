@@ -42,7 +42,8 @@ static void release(pier__op *op)
 }
 
 static const pier__work_op_type call_type = {
-    .op = {pier__work_op_interrupt, fill_result, release, sizeof(pier__fs_call)},
+    .op = {pier__work_op_interrupt, fill_result, release, sizeof(pier__fs_call),
+           .releases_result = true},
     .run = run,
 };
 

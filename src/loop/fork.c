@@ -6,7 +6,7 @@
  * changing it. Those pages are shared with the parent, so they cost the child nothing. */
 #include "loop/fork.h"
 
-#include "loop/loop.h"
+#include "loop/scope.h"
 
 void pier__loop_after_fork(pier__mutex *inbox_lock)
 {
@@ -20,6 +20,10 @@ void pier__loop_after_fork(pier__mutex *inbox_lock)
 
 void pier__loop_free_inherited(pier_loop *loop)
 {
+    for (pier_scope *scope = NULL; (scope = pier__scope_next(loop, scope));) {
+        for (pier__handle *handle; (handle = pier__owned_handles_next(&scope->handles, NULL));)
+            pier_disown(handle);
+    }
     while (!pier__list_empty(&loop->open_handles))
         pier__handle_close_inherited(
             PIER__CONTAINER_OF(loop->open_handles.first, pier__handle, link));

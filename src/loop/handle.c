@@ -5,6 +5,11 @@
 
 #include <assert.h>
 
+typedef struct close_result {
+    pier_result result;
+    pier__handle *kept;
+} close_result;
+
 void pier__handle_open(pier__handle *handle)
 {
     pier__list_push(&handle->loop->open_handles, &handle->link);
@@ -75,13 +80,27 @@ void pier__handle_finish_close(pier__handle *handle)
     pier_loop *loop = handle->loop;
     pier_cb *cb = handle->cb;
     void *user = handle->user;
+    close_result closed = {{.loop = loop}, handle->is_kept ? handle : NULL};
 
-    pier__handle_type_of(handle)->free(handle);
+    if (!closed.kept)
+        pier__handle_type_of(handle)->free(handle);
+    else if (pier__handle_type_of(handle)->retire)
+        pier__handle_type_of(handle)->retire(handle);
     loop->handle_count--;
     loop->closing_count--;
     loop->completed++;
     if (cb)
-        cb(user, &(pier_result){.loop = loop});
+        cb(user, &closed.result);
+}
+
+pier__handle *pier__handle_kept_by(const pier_result *result)
+{
+    return PIER__CONST_CONTAINER_OF(result, close_result, result)->kept;
+}
+
+void pier__handle_free_kept(pier__handle *handle)
+{
+    pier__handle_type_of(handle)->free(handle);
 }
 
 void pier__handle_free_pooled(pier__handle *handle)

@@ -32,6 +32,13 @@ typedef struct pier__handle_type {
     /* Only for handles that can become internal: returns the time, in nanoseconds, for which an
      * inner operation on the handle may continue while the loop is being freed. */
     pier_time (*grace_period)(const pier__handle *handle);
+    /* Optional: the public close function, if it does more than pier__handle_close(). */
+    pier_status (*public_close)(void *handle, pier_cb *cb, void *user);
+    /* Optional: for a closed handle that is kept, frees everything but the handle's own memory, and
+     * leaves a handle on which every public function is safe. */
+    void (*retire)(pier__handle *handle);
+    /* True if other handles depend on `free`, so that it must not be postponed. */
+    bool cannot_be_kept;
 } pier__handle_type;
 
 /* The first member of a handle's extension, which is optional state that is allocated separately. A
@@ -49,7 +56,7 @@ struct pier__handle {
     };
     pier_loop *loop;
     union {
-        pier__link link; /* while the handle is open: in the loop's `open_handles` */
+        pier__link link; /* while the handle is open: in `open_handles`, or with its owner */
         struct {         /* while the handle is closing: the close callback */
             pier_cb *cb;
             void *user;
@@ -62,6 +69,8 @@ struct pier__handle {
      * in the loop's `open_handles`. */
     bool is_internal : 1;
     bool is_extended : 1;
+    /* The handle's memory is kept after the close, until pier__handle_free_kept(). */
+    bool is_kept : 1;
     /* The remaining fields are for the use of the handle's type. They are in this struct because
      * they fit in its padding. */
     bool is_start_deferred : 1;
@@ -106,6 +115,13 @@ void pier__handle_abort(pier__handle *handle);
 /* Frees a closing handle, and then runs its close callback. Because it runs a callback, call it
  * only from a request's `on_complete`, and never directly from the type's `close`. */
 void pier__handle_finish_close(pier__handle *handle);
+
+/* In the close callback of a handle that `is_kept`, returns that handle. In any other close
+ * callback, returns NULL. */
+pier__handle *pier__handle_kept_by(const pier_result *result);
+
+/* Frees a closed handle that was kept. */
+void pier__handle_free_kept(pier__handle *handle);
 
 /* The `free` function for a handle that is in pooled memory. */
 void pier__handle_free_pooled(pier__handle *handle);

@@ -1,4 +1,6 @@
 /* Jobs: operations that run a function of the application on the thread pool. */
+#include "loop/job.h"
+
 #include "loop/work_op.h"
 
 #include <pier/pool.h>
@@ -6,7 +8,7 @@
 struct pier_job {
     pier__work_op base;
     pier_job_fn *function;
-    void *user;
+    void *argument;
     /* The job's return value. It is not stored in the request, because a job may return any value,
      * including one that the pool would treat as an internal status. */
     pier_status returned;
@@ -15,7 +17,7 @@ struct pier_job {
 static pier_status run(pier__work *work)
 {
     pier_job *job = PIER__CONTAINER_OF(work, pier_job, base.work);
-    job->returned = job->function(job->user, job);
+    job->returned = job->function(job->argument, job);
     return job->returned == PIER_CANCELLED ? PIER_CANCELLED : PIER_OK;
 }
 
@@ -32,7 +34,8 @@ static const pier__work_op_type job_type = {
     .lane = PIER__JOB_LANE,
 };
 
-pier_op pier_job_start(pier_loop *loop, pier_job_fn *work, pier_cb *cb, void *user)
+pier_op pier_job_start_with(pier_loop *loop, pier_job_fn *work, void *argument, pier_cb *cb,
+                            void *user)
 {
     pier_job *job;
     pier_status status =
@@ -40,8 +43,20 @@ pier_op pier_job_start(pier_loop *loop, pier_job_fn *work, pier_cb *cb, void *us
     if (status != PIER_OK)
         return status;
     job->function = work;
-    job->user = user;
+    job->argument = argument;
     return pier__work_op_start(&job->base);
+}
+
+pier_op pier_job_start(pier_loop *loop, pier_job_fn *work, pier_cb *cb, void *user)
+{
+    return pier_job_start_with(loop, work, user, cb, user);
+}
+
+void pier__job_replace_argument(pier__op *op, const void *old, void *argument)
+{
+    pier_job *job = op->data;
+    if (op->type == &job_type.op && job->argument == old)
+        job->argument = argument;
 }
 
 bool pier_job_cancelled(const pier_job *job)

@@ -113,6 +113,9 @@ pier_status pier_loop_new(const pier_loop_opts *opts, pier_loop **loop)
 
 void pier__loop_destroy(pier_loop *loop)
 {
+    pier__result_memory_release(&loop->last_memory);
+    if (loop->task_stacks)
+        loop->task_stacks->free(loop->task_stacks);
     pier__loop_release_pool(loop);
     pier__inbox_destroy(&loop->inbox);
     pier__slab_destroy(&loop->ops);

@@ -6,6 +6,7 @@
 #define PIER_LOOP_LOOP_H
 
 #include "backend/system.h"
+#include "base/fiber.h"
 #include "base/slab.h"
 #include "base/wheel.h"
 #include "loop/inbox.h"
@@ -35,6 +36,18 @@ typedef enum pier__op_role {
      * keep the loop busy, and it does not count in the loop's statistics. */
     PIER__OP_INNER,
 } pier__op_role;
+
+/* The memory that a result points to, kept beyond its callback. See pier__result_memory_take(). A
+ * zeroed value holds nothing. */
+typedef struct pier__result_memory {
+    const struct pier__op_type *type;
+    void *data;
+} pier__result_memory;
+
+/* The first member of state that a later folder keeps in a loop, and that ends with the loop. */
+typedef struct pier__loop_part {
+    void (*free)(struct pier__loop_part *part);
+} pier__loop_part;
 
 struct pier_loop {
     pier__run_state run;
@@ -101,6 +114,17 @@ struct pier_loop {
     pier__splay limiter_waiters;
     struct pier__notifier *notifier;
     size_t notified_watches, periodic_watches;
+
+    /* Scopes, including those of tasks (see scope.h). `open_scope_count` counts the scopes that are
+     * open and are not a task's. */
+    pier__list scopes, scopes_to_cancel;
+    size_t open_scope_count;
+    pier__loop_part *task_stacks; /* NULL until the first task starts */
+    pier__fiber_thread fiber_thread;
+
+    /* What pier_loop_run_until() returned. The memory is released when the next run ends. */
+    pier_result last_result;
+    pier__result_memory last_memory;
 
     pier__inbox inbox;
     pier__wheel wheel;

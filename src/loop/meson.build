@@ -1,4 +1,4 @@
-# The event loop: operations, turns, timers, handles and the thread pool.
+# The event loop: operations, turns, timers, handles, scopes and the thread pool.
 sources += files(
   'buffers.c',
   'end_of_turn.c',
@@ -10,11 +10,14 @@ sources += files(
   'loop.c',
   'op.c',
   'op_queue.c',
+  'owned_handles.c',
   'pool.c',
   'queued_handle.c',
   'random.c',
   'request.c',
   'run.c',
+  'run_until.c',
+  'scope.c',
   'time_slice.c',
   'timer.c',
   'trim.c',

@@ -30,14 +30,19 @@ static uint32_t generation_of(const void *item)
     return (uint32_t)(pier__op_id(item) / GENERATION);
 }
 
+static size_t slot_of(pier_op id)
+{
+    return (size_t)(id % GENERATION) - 1;
+}
+
 const pier__slab_type pier__op_slots = {sizeof(pier__op), PIER_MAX_OPS, prepare_slot,
                                         generation_of};
 
 static void free_op(pier_loop *loop, pier__op *op)
 {
-    if (op->type->release)
+    if (op->type->release && !(op->is_taken && op->type->releases_result))
         op->type->release(op);
-    if (op->type->state_size)
+    if (op->type->state_size && !op->is_taken)
         pier__pooled_free(op->data);
     pier__handle *handle = op->handle;
     /* A slot that has used all its generations is never reused, so that no id is ever repeated. */
@@ -69,6 +74,7 @@ pier_status pier__op_create(pier_loop *loop, pier__handle *handle, const pier__o
     created->handle = handle;
     created->state = PIER__OP_PENDING;
     created->role = PIER__OP_FOREGROUND;
+    created->is_taken = false;
     created->data = state;
     created->size = 0;
     if (handle)
@@ -87,9 +93,9 @@ pier_op pier__op_refuse(pier_loop *loop, pier__op *op, pier_status status)
     return status;
 }
 
-static pier__op *look_up(const pier_loop *loop, pier_op id)
+pier__op *pier__op_look_up(const pier_loop *loop, pier_op id)
 {
-    pier__op *op = loop && id > 0 ? pier__slab_at(&loop->ops, (size_t)(id % GENERATION) - 1) : NULL;
+    pier__op *op = loop && id > 0 ? pier__slab_at(&loop->ops, slot_of(id)) : NULL;
     if (!op)
         return NULL;
     return pier__op_id(op) == id && op->state != PIER__OP_UNUSED ? op : NULL;
@@ -97,17 +103,22 @@ static pier__op *look_up(const pier_loop *loop, pier_op id)
 
 pier__op *pier__op_find(const pier_loop *loop, pier_op id)
 {
-    pier__op *op = look_up(loop, id);
+    pier__op *op = pier__op_look_up(loop, id);
     return op && op->state == PIER__OP_PENDING ? op : NULL;
+}
+
+pier__op_extension *pier__op_extension_of(const pier_loop *loop, const pier__op *op)
+{
+    return pier__slab_extension_at(&loop->ops, slot_of(pier__op_id(op)));
 }
 
 static pier_op set_role(pier_loop *loop, pier_op id, pier__op_role role)
 {
-    pier__op *op = look_up(loop, id);
+    pier__op *op = pier__op_look_up(loop, id);
     if (op) {
         loop->op_counts[op->role]--;
         loop->op_counts[role]++;
-        op->role = (uint8_t)role;
+        op->role = role & 3;
     }
     return id;
 }
@@ -119,7 +130,7 @@ pier_op pier__op_make_inner(pier_loop *loop, pier_op id)
 
 void pier__op_detach(pier_loop *loop, pier_op id)
 {
-    pier__op *op = look_up(loop, set_role(loop, id, PIER__OP_FOREGROUND));
+    pier__op *op = pier__op_look_up(loop, set_role(loop, id, PIER__OP_FOREGROUND));
     if (op)
         op->cb = NULL;
 }
@@ -154,15 +165,14 @@ void pier__op_interrupt(pier_loop *loop, pier__op *op, pier_status reason)
         op->type->interrupt(loop, op);
 }
 
-void pier__op_time_out_now(pier_loop *loop, pier_op id)
+void pier__op_end_now(pier_loop *loop, pier__op *op, pier_status reason)
 {
-    pier__op *op = look_up(loop, id);
-    if (op && mark_interrupted(loop, op, PIER_TIMED_OUT)) {
+    if (op && mark_interrupted(loop, op, reason)) {
         op->state = PIER__OP_OVERDUE;
         op->type->interrupt(loop, op);
     } else if (op && op->state == PIER__OP_COMPLETE && op->type->consumes_nothing &&
                op->status != PIER_CANCELLED && op->status != PIER_CLOSED) {
-        op->status = PIER_TIMED_OUT;
+        op->status = (int16_t)reason;
         op->os_error = 0;
     }
 }
@@ -228,6 +238,33 @@ static void deliver(pier_loop *loop, pier__op *op)
         loop->delivering = 0;
     }
     free_op(loop, op);
+}
+
+void pier__op_deliver_now(pier_loop *loop, pier__op *op)
+{
+    pier__op_complete(loop, op, PIER_OK, 0);
+    pier__list_remove(&loop->ready.classes[op->type->fairness_class], &op->link);
+    loop->ready_count--;
+    deliver(loop, op);
+}
+
+void pier__result_memory_take(pier_loop *loop, pier__result_memory *memory)
+{
+    pier__op *op = loop->delivering ? pier__slab_at(&loop->ops, slot_of(loop->delivering)) : NULL;
+    if (op && !op->is_taken && (op->type->state_size || op->type->releases_result)) {
+        op->is_taken = true;
+        *memory = (pier__result_memory){op->type, op->data};
+    }
+}
+
+void pier__result_memory_release(pier__result_memory *memory)
+{
+    const pier__op_type *type = memory->type;
+    if (type && type->releases_result)
+        type->release(&(pier__op){.data = memory->data});
+    if (type && type->state_size)
+        pier__pooled_free(memory->data);
+    memory->type = NULL;
 }
 
 static pier__op *take_ready(pier_loop *loop)

@@ -39,6 +39,12 @@ typedef struct pier__op_type {
      * PIER_TIMED_OUT even if it has a result. */
     bool consumes_nothing;
     pier__fairness_class fairness_class; /* the class of the ready queue for its callback */
+    /* True if `release` frees memory that the result points to. The call may then be postponed (see
+     * pier__result_memory_take()), so it must use only the operation's `data`. */
+    bool releases_result;
+    /* True for a kind of operation that often waits for long, and that never reads the caller's
+     * memory while it is pending. */
+    bool borrows_nothing;
 } pier__op_type;
 
 typedef enum pier__op_state {
@@ -47,9 +53,10 @@ typedef enum pier__op_state {
     PIER__OP_PENDING,
     /* The operation is still pending, and `status` holds the reason for the interrupt. */
     PIER__OP_INTERRUPTED,
-    /* The operation was interrupted by a deadline that had already passed when it was set. An
-     * overdue read, accept or wait must not consume input. If its request still receives input, the
-     * handle keeps that input for the next operation. */
+    /* The operation was interrupted by a deadline that had already passed when it was set, or it
+     * joined a scope that was already cancelled. An overdue read, accept or wait must not consume
+     * input. If its request still receives input, the handle keeps that input for the next
+     * operation. */
     PIER__OP_OVERDUE,
     /* The operation has its result, and waits for its callback. */
     PIER__OP_COMPLETE,
@@ -62,8 +69,9 @@ struct pier__op {
     pier_cb *cb;
     void *user;
     pier__handle *handle; /* retained until the callback has returned; may be NULL */
-    /* A pier__op_state and a pier__op_role. */
-    uint8_t state, role;
+    uint8_t state;        /* a pier__op_state */
+    uint8_t role : 2;     /* a pier__op_role */
+    bool is_taken : 1;    /* see pier__result_memory_take() */
     int16_t status;
     int32_t os_error;
     union { /* for the use of the operation's type */
@@ -85,6 +93,18 @@ struct pier__op {
         };
     };
 };
+
+/* State that only some loops need for their operations. It is stored apart, so that the other loops
+ * do not pay for it. */
+typedef struct pier__op_extension {
+    /* The scope of which the operation is a member, or NULL. The four fields after this one are
+     * valid only for a member. */
+    struct pier_scope *scope;
+    pier__link link; /* in the scope */
+    pier__op *op;
+    pier_cb *cb; /* the operation's own callback, which the scope has replaced */
+    void *user;
+} pier__op_extension;
 
 /* The slab type of a loop's `ops`. */
 extern const pier__slab_type pier__op_slots;
@@ -120,6 +140,10 @@ static inline pier_status pier__op_new_on(pier__handle *handle, const pier__op_t
  * Returns `status`, for the start function to return. */
 pier_op pier__op_refuse(pier_loop *loop, pier__op *op, pier_status status);
 
+/* Returns the operation that has this id, if its callback has not begun. Otherwise returns NULL.
+ * `loop` may be NULL. */
+pier__op *pier__op_look_up(const pier_loop *loop, pier_op id);
+
 /* Returns the operation that has this id, if it is pending and has not been interrupted. Otherwise
  * returns NULL. `loop` may be NULL. */
 pier__op *pier__op_find(const pier_loop *loop, pier_op id);
@@ -137,11 +161,12 @@ void pier__op_detach(pier_loop *loop, pier_op id);
  * Does nothing if the operation is already interrupted or complete, or if the loop is inherited. */
 void pier__op_interrupt(pier_loop *loop, pier__op *op, pier_status reason);
 
-/* Applies a deadline that has already passed. If the operation is pending and not interrupted, it
- * becomes overdue, and its type's `interrupt` is called. If it is complete and its type
- * `consumes_nothing`, its status changes to PIER_TIMED_OUT, unless that status is PIER_CANCELLED or
- * PIER_CLOSED. Any other operation is unchanged. */
-void pier__op_time_out_now(pier_loop *loop, pier_op id);
+/* Applies a deadline that has already passed, or the earlier cancellation of a scope. If the
+ * operation is pending and not interrupted, it becomes overdue, and its type's `interrupt` is
+ * called. If it is complete and its type `consumes_nothing`, its status changes to `reason`, unless
+ * that status is PIER_CANCELLED or PIER_CLOSED. Any other operation is unchanged. `op` may be
+ * NULL. */
+void pier__op_end_now(pier_loop *loop, pier__op *op, pier_status reason);
 
 /* An `interrupt` function that completes the operation immediately. It suits a type that has no
  * request to cancel and nothing else to wait for. */
@@ -169,6 +194,26 @@ void pier__op_run_next(pier_loop *loop, pier__op *op);
 /* Delivers the next operation of the ready queue, which must not be empty. Then delivers the
  * operations that pier__op_run_next() chains to it. Returns the number of operations delivered. */
 size_t pier__op_deliver(pier_loop *loop);
+
+/* Completes a pending operation with PIER_OK, and runs its callback inside this call. Call it only
+ * from a request's `on_complete`. */
+void pier__op_deliver_now(pier_loop *loop, pier__op *op);
+
+/* Takes the memory that the result of the running callback points to, so that the memory outlives
+ * the callback. `memory` must hold nothing. It stays so if no operation is being delivered. */
+void pier__result_memory_take(pier_loop *loop, pier__result_memory *memory);
+
+/* Frees the memory, and leaves `memory` holding nothing. */
+void pier__result_memory_release(pier__result_memory *memory);
+
+/* Gives every operation of the loop an extension, from now on. Fails with PIER_NO_MEMORY. */
+static inline pier_status pier__ops_extend(pier_loop *loop)
+{
+    return pier__slab_extend(&loop->ops, sizeof(pier__op_extension));
+}
+
+/* Returns an operation's extension, after pier__ops_extend() has succeeded. */
+pier__op_extension *pier__op_extension_of(const pier_loop *loop, const pier__op *op);
 
 static inline pier_op pier__op_id(const pier__op *op)
 {

@@ -4,12 +4,14 @@
  * those callbacks queued. A pass asks the OS for events once, and then runs a few turns. Only the
  * first turn of a pass expires timers and runs posts. Every part has a limit, so that no kind of
  * work can starve another. */
+#include "loop/run.h"
+
 #include "base/memory.h"
 #include "loop/end_of_turn.h"
 #include "loop/fork.h"
 #include "loop/lifecycle.h"
-#include "loop/op.h"
 #include "loop/request.h"
+#include "loop/scope.h"
 #include "loop/time_slice.h"
 #include "loop/timer.h"
 #include "loop/trim.h"
@@ -26,7 +28,7 @@ enum {
     TIMERS_PER_PASS = 1024,
     /* Posts are paused while the loop's `post_debt` is at least this many operations. */
     MAX_POST_DEBT = 4096,
-    /* A pass that runs this many callbacks counts as busy. See run_pass(). */
+    /* A pass that runs this many callbacks counts as busy. See pier__run_pass(). */
     BUSY_PASS_CALLBACKS = 512,
     /* A turn that runs this many callbacks may have taken long enough for a timer to become due. */
     LONG_TURN_CALLBACKS = 8,
@@ -158,8 +160,7 @@ static bool run_turns(pier_loop *loop)
     return any_posted;
 }
 
-/* Runs one pass. If the loop has no work, it first sleeps until an event or the time `until`. */
-static void run_pass(pier_loop *loop, pier_time until)
+void pier__run_pass(pier_loop *loop, pier_time until)
 {
     end_turn(loop); /* for operations that were started while the loop was not running */
     wait_for_events(loop, until);
@@ -181,11 +182,14 @@ static bool has_foreground_work(const pier_loop *loop)
            pier__inbox_count_posts(&loop->inbox) > 0;
 }
 
-/* Returns whether nothing is pending, except perhaps the inner operations of lingering handles. */
+/* Returns whether nothing is pending, except perhaps open scopes and the inner operations of
+ * lingering handles. */
 static bool has_only_lingering_work(const pier_loop *loop)
 {
-    return !has_foreground_work(loop) && loop->op_counts[PIER__OP_BACKGROUND] == 0 &&
-           loop->op_counts[PIER__OP_INNER] <= loop->lingering_count;
+    const size_t *counts = loop->op_counts;
+    return counts[PIER__OP_FOREGROUND] + counts[PIER__OP_BACKGROUND] <= loop->open_scope_count &&
+           counts[PIER__OP_INNER] <= loop->lingering_count && loop->closing_count == 0 &&
+           pier__inbox_count_posts(&loop->inbox) == 0;
 }
 
 /* Interrupts the operations of a loop that is being freed. An inner operation on an internal handle
@@ -195,6 +199,7 @@ static void interrupt_everything(pier_loop *loop)
     const pier__list *handles = &loop->open_handles;
     for (pier__link *link = handles->first; link; link = pier__list_next(handles, link))
         pier__handle_abort(PIER__CONTAINER_OF(link, pier__handle, link));
+    pier__scopes_abort_handles(loop);
 
     for (size_t slot = 0; slot < pier__slab_extent(&loop->ops); slot++) {
         pier__op *op = pier__slab_at(&loop->ops, slot);
@@ -209,19 +214,26 @@ static void interrupt_everything(pier_loop *loop)
     }
 }
 
-/* Runs the remaining callbacks of a loop that is being freed, and then closes its open handles. The
- * handles stay open until every callback has run, because any callback may still close a handle.
- * They are closed without waiting for the lingering handles, because a lingering handle may be
- * waiting for a peer that is one of the open handles. */
+static void run_remaining_callbacks(pier_loop *loop)
+{
+    while (!has_only_lingering_work(loop) && !pier__loop_is_inherited(loop))
+        pier__run_pass(loop, PIER_FOREVER);
+}
+
+/* Runs the remaining callbacks of a loop that is being freed, and then closes its open scopes and
+ * its open handles. These stay open until every other callback has run, because any callback may
+ * still close them. The handles are closed without waiting for the lingering handles, because a
+ * lingering handle may be waiting for a peer that is one of the open handles. */
 static void finish_all_work(pier_loop *loop)
 {
     loop->run.state = PIER__LOOP_FREEING;
     pier__inbox_refuse_posts(&loop->inbox);
     interrupt_everything(loop);
-    while (!has_only_lingering_work(loop) && !pier__loop_is_inherited(loop))
-        run_pass(loop, PIER_FOREVER);
+    do
+        run_remaining_callbacks(loop);
+    while (!pier__loop_is_inherited(loop) && pier__scopes_close_all(loop));
 
-    for (; !pier__loop_is_inherited(loop); run_pass(loop, PIER_FOREVER)) {
+    for (; !pier__loop_is_inherited(loop); pier__run_pass(loop, PIER_FOREVER)) {
         while (!pier__list_empty(&loop->open_handles))
             pier__handle_close(PIER__CONTAINER_OF(loop->open_handles.first, pier__handle, link),
                                NULL, NULL);
@@ -233,6 +245,7 @@ static void finish_all_work(pier_loop *loop)
 static void tear_down(pier_loop *loop)
 {
     finish_all_work(loop);
+    pier__fiber_thread_restore(&loop->fiber_thread);
     if (pier__loop_is_inherited(loop)) /* one of the last callbacks called fork() */
         pier__loop_free_inherited(loop);
     else if (loop->on_ended)
@@ -249,7 +262,7 @@ static void park(pier_loop *loop)
     loop->backend->type->park(loop->backend, next_wake_time(loop));
 }
 
-static pier_status begin_run(pier_loop *loop)
+pier_status pier__run_begin(pier_loop *loop)
 {
     if (!loop || loop->run.state != PIER__LOOP_IDLE)
         return loop && pier__loop_is_inherited(loop) ? PIER_FORKED : PIER_INVALID;
@@ -258,7 +271,7 @@ static pier_status begin_run(pier_loop *loop)
     return PIER_OK;
 }
 
-static pier_status end_run(pier_loop *loop)
+pier_status pier__run_end(pier_loop *loop)
 {
     if (pier__loop_is_inherited(loop))
         return PIER_FORKED;
@@ -267,13 +280,14 @@ static pier_status end_run(pier_loop *loop)
         return PIER_CLOSED;
     }
     loop->run.state = PIER__LOOP_IDLE;
+    pier__fiber_thread_restore(&loop->fiber_thread);
+    pier__result_memory_release(&loop->last_memory);
     if (loop->run.is_embedded)
         park(loop);
     return PIER_OK;
 }
 
-/* Returns the result of must_return(). If that is true, also clears the stop request. */
-static bool consume_stop(pier_loop *loop)
+bool pier__run_consume_stop(pier_loop *loop)
 {
     if (!must_return(loop))
         return false;
@@ -283,28 +297,28 @@ static bool consume_stop(pier_loop *loop)
 
 pier_status pier_loop_run(pier_loop *loop)
 {
-    pier_status status = begin_run(loop);
+    pier_status status = pier__run_begin(loop);
     if (status != PIER_OK)
         return status;
-    while (!consume_stop(loop) && pier_loop_busy(loop))
-        run_pass(loop, PIER_FOREVER);
-    return end_run(loop);
+    while (!pier__run_consume_stop(loop) && pier_loop_busy(loop))
+        pier__run_pass(loop, PIER_FOREVER);
+    return pier__run_end(loop);
 }
 
 int pier_loop_step(pier_loop *loop, pier_time timeout)
 {
-    pier_status status = begin_run(loop);
+    pier_status status = pier__run_begin(loop);
     if (status != PIER_OK)
         return status;
     pier_time until = timeout > 0 ? pier__from_now(loop, timeout) : 0;
     uint64_t before = loop->completed;
 
-    for (bool is_done = false; !consume_stop(loop) && !is_done;) {
-        run_pass(loop, until);
+    for (bool is_done = false; !pier__run_consume_stop(loop) && !is_done;) {
+        pier__run_pass(loop, until);
         is_done = loop->completed != before || until == 0 || pier_now(loop) >= until;
     }
     int completed = (int)(loop->completed - before);
-    status = end_run(loop);
+    status = pier__run_end(loop);
     return status == PIER_OK ? completed : status;
 }
 
@@ -342,6 +356,11 @@ bool pier_loop_busy(const pier_loop *loop)
 {
     return loop && !pier__loop_is_inherited(loop) &&
            (has_foreground_work(loop) || loop->lingering_count > 0);
+}
+
+bool pier_loop_is_running(const pier_loop *loop)
+{
+    return loop && loop->run.state != PIER__LOOP_IDLE && !pier__loop_is_inherited(loop);
 }
 
 void pier_loop_stop(pier_loop *loop)

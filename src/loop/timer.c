@@ -5,7 +5,7 @@
 
 #include "loop/op.h"
 
-static const pier__op_type timer_type = {.interrupt = pier__op_complete_cancelled};
+static const pier__op_type timer_type = {pier__op_complete_cancelled, .borrows_nothing = true};
 
 static void arm_timer(pier_loop *loop, pier__op *timer)
 {
@@ -94,12 +94,17 @@ static void set_deadline(pier_loop *loop, pier_op id, pier_time at)
     }
 }
 
+static void time_out_now(pier_loop *loop, pier_op id)
+{
+    pier__op_end_now(loop, pier__op_look_up(loop, id), PIER_TIMED_OUT);
+}
+
 pier_op pier_deadline(pier_loop *loop, pier_op op, pier_time at)
 {
     if (!loop || op <= 0)
         return op;
     if (at <= pier_now(loop))
-        pier__op_time_out_now(loop, op);
+        time_out_now(loop, op);
     else
         set_deadline(loop, op, at);
     return op;
@@ -108,7 +113,7 @@ pier_op pier_deadline(pier_loop *loop, pier_op op, pier_time at)
 pier_op pier_timeout(pier_loop *loop, pier_op op, pier_time after)
 {
     if (after < 0)
-        pier__op_time_out_now(loop, op);
+        time_out_now(loop, op);
     else if (loop && op > 0)
         set_deadline(loop, op, pier__from_now(loop, after));
     return op;

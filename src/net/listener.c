@@ -88,7 +88,8 @@ static void release_accept(pier__op *op)
 }
 
 static const pier__op_type accept_type = {pier__op_queue_interrupt, fill_accept_result,
-                                          release_accept, .fairness_class = PIER__ACCEPTS};
+                                          release_accept, .fairness_class = PIER__ACCEPTS,
+                                          .borrows_nothing = true};
 
 pier_op pier_accept(pier_listener *listener, pier_cb *cb, void *user)
 {

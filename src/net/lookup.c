@@ -59,7 +59,7 @@ static void fill_result(const pier__op *op, pier_result *result)
 }
 
 static const pier__work_op_type lookup_type = {
-    .op = {pier__work_op_interrupt, fill_result, pier__work_op_release},
+    .op = {pier__work_op_interrupt, fill_result, pier__work_op_release, .releases_result = true},
     .run = run,
     .lane = PIER__UNBOUNDED_LANE,
     .heap_size = sizeof(lookup_op),

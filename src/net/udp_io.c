@@ -39,10 +39,14 @@ static const pier__op_type send_type = {pier__op_queue_interrupt, fill_send_resu
                                         .state_size = sizeof(batch)};
 static const pier__op_type read_type = {pier__op_queue_interrupt, fill_receive_result,
                                         .fairness_class = PIER__DATAGRAMS,
-                                        .state_size = sizeof(batch)};
-static const pier__op_type receive_type = {pier__op_queue_interrupt, fill_receive_result,
-                                           release_receive, .fairness_class = PIER__DATAGRAMS,
-                                           .state_size = sizeof(batch)};
+                                        .state_size = sizeof(batch), .borrows_nothing = true};
+static const pier__op_type receive_type = {pier__op_queue_interrupt,
+                                           fill_receive_result,
+                                           release_receive,
+                                           .fairness_class = PIER__DATAGRAMS,
+                                           .state_size = sizeof(batch),
+                                           .releases_result = true,
+                                           .borrows_nothing = true};
 
 static void submit(pier_udp *udp, pier__large_request *call, pier__request_kind kind, batch *rest)
 {

@@ -108,7 +108,7 @@ static void close_after_fork(pier__handle *handle)
 }
 
 static const pier__handle_type server_type = {abort_server, close_server, free_server,
-                                              close_after_fork};
+                                              close_after_fork, .cannot_be_kept = true};
 static const pier__op_type keep_alive_type = {.interrupt = ignore_interrupt};
 
 static pier_status read_opts(const pier_loop *loop, pier_server_opts *opts,

@@ -181,7 +181,7 @@ static void release(pier__op *op)
 }
 
 static const pier__op_type load_type = {interrupt, fill_result, release,
-                                        .state_size = sizeof(load_state)};
+                                        .state_size = sizeof(load_state), .releases_result = true};
 
 pier_op pier_file_load(pier_loop *loop, const char *path, size_t limit, const pier_file_opts *opts,
                        pier_cb *cb, void *user)

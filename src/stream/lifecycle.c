@@ -49,8 +49,31 @@ static void close_after_fork(pier__handle *handle)
         pier__endpoint_close_after_fork(handle->loop, &bottom->endpoint);
 }
 
-static const pier__handle_type stream_type = {abort_stream, release_stream, free_stream,
-                                              close_after_fork, pier__stack_grace_period};
+static pier_status public_close(void *stream, pier_cb *cb, void *user)
+{
+    return pier_close(stream, cb, user);
+}
+
+static void free_extension(pier_stream *stream)
+{
+    if (stream->handle.is_extended) {
+        pier__stream_close_natives(stream);
+        pier__extension_free(stream);
+    }
+}
+
+static void retire(pier__handle *handle)
+{
+    const pier__handle_type *type = pier__handle_type_of(handle);
+    free_extension(pier__stream_of(handle));
+    handle->type = type;
+    handle->is_extended = false;
+    handle->kind = PIER__KIND_FORCE_CLOSED;
+}
+
+static const pier__handle_type stream_type = {
+    abort_stream, release_stream, free_stream, close_after_fork, pier__stack_grace_period,
+    public_close, retire};
 
 pier_stream *pier__stream_new(pier_loop *loop, pier__handle_kind kind)
 {
@@ -74,10 +97,7 @@ pier_stream *pier__pipe_end_new(pier_loop *loop, bool reads)
 
 void pier__stream_free(pier_stream *stream)
 {
-    if (stream->handle.is_extended) {
-        pier__stream_close_natives(stream);
-        pier__extension_free(stream);
-    }
+    free_extension(stream);
     pier__slab_put(&stream->handle.loop->handle_slab, stream);
     PIER__POISON((char *)stream + sizeof(void *), sizeof *stream - sizeof(void *));
 }

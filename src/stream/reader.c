@@ -69,14 +69,19 @@ static void release_framing(pier__op *op)
 
 /* A receive that also accepts descriptors. When the operation has its input, its type changes to
  * `message_type` or `receive_type`. */
-static const pier__op_type natives_type = {interrupt, pier__stream_fill_result, NULL};
-static const pier__op_type message_type = {interrupt, fill_message_result, release_message};
-static const pier__op_type read_type = {interrupt, fill_read_result, NULL};
-static const pier__op_type exact_type = {interrupt, fill_read_result, NULL};
-static const pier__op_type receive_type = {interrupt, fill_receive_result, release_receive};
+static const pier__op_type natives_type = {interrupt, pier__stream_fill_result, NULL,
+                                           .borrows_nothing = true};
+static const pier__op_type message_type = {interrupt, fill_message_result, release_message,
+                                           .releases_result = true, .borrows_nothing = true};
+static const pier__op_type read_type = {interrupt, fill_read_result, NULL, .borrows_nothing = true};
+static const pier__op_type exact_type = {interrupt, fill_read_result, NULL,
+                                         .borrows_nothing = true};
+static const pier__op_type receive_type = {interrupt, fill_receive_result, release_receive,
+                                           .releases_result = true, .borrows_nothing = true};
 static const pier__op_type discard_type = {interrupt, NULL, NULL};
 /* When a frame read has its frame, its type changes to `receive_type`. */
-static const pier__op_type frame_type = {interrupt, pier__stream_fill_result, release_framing};
+static const pier__op_type frame_type = {interrupt, pier__stream_fill_result, release_framing,
+                                         .borrows_nothing = true};
 
 static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status status,
                    int32_t os_error)

@@ -7,7 +7,6 @@ pier_status pier__stack_push(pier_stream *stream, pier_stream *above)
     if (!pier__extension_ensure(stream))
         return PIER_NO_MEMORY;
     pier__extension_of(stream)->upper.stream = above;
-    pier__handle_unregister(&stream->handle);
     stream->handle.is_internal = true;
     return PIER_OK;
 }
@@ -16,7 +15,6 @@ void pier__stack_pop(pier_stream *stream)
 {
     pier__extension_of(stream)->upper.stream = NULL;
     stream->handle.is_internal = false;
-    pier__handle_open(&stream->handle);
 }
 
 pier_time pier__stack_grace_period(const pier__handle *below)

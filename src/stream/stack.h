@@ -42,11 +42,11 @@ static inline pier_stream *pier__stream_bottom(pier_stream *stream)
     return stream;
 }
 
-/* Makes an open stream internal, as the underlying stream of `above`. The only failure is
- * PIER_NO_MEMORY. */
+/* Makes an open stream internal, as the underlying stream of `above`. The caller then unregisters
+ * the stream's handle. The only failure is PIER_NO_MEMORY. */
 pier_status pier__stack_push(pier_stream *stream, pier_stream *above);
 
-/* Undoes pier__stack_push(), so that the stream is an ordinary open handle again. */
+/* Undoes pier__stack_push(), so that the stream is no longer internal. */
 void pier__stack_pop(pier_stream *stream);
 
 /* The `grace_period` function of a stream's handle type. The period is long only if the layer above

@@ -260,8 +260,12 @@ static void release_read(pier__op *op)
     pier__changes_free(op->data);
 }
 
-static const pier__op_type read_type = {pier__op_queue_interrupt, fill_read_result, release_read,
-                                        .state_size = sizeof(pier__changes)};
+static const pier__op_type read_type = {pier__op_queue_interrupt,
+                                        fill_read_result,
+                                        release_read,
+                                        .state_size = sizeof(pier__changes),
+                                        .releases_result = true,
+                                        .borrows_nothing = true};
 
 pier_op pier_watch_read(pier_watch *watch, pier_cb *cb, void *user)
 {

@@ -292,6 +292,7 @@ void pier__layer_advance_close(pier__layer *self)
     self->phase = PIER__LAYER_CLOSING;
     pier__timer_stop(self->loop, &self->timer);
     pier__stack_pop(self->transport.below);
+    pier__handle_open(&self->transport.below->handle);
     if (self->transport.below->handle.kind == PIER__KIND_LAYERED && self->linger.can_delay_reset)
         pier__layer_of(self->transport.below->transport)->linger.can_delay_reset = true;
     (self->transport.resets ? pier_reset : pier_close)(self->transport.below, on_below_closed,

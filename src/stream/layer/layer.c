@@ -233,7 +233,10 @@ static pier_status set_up(pier__layer *self, pier_stream *below)
     pier_status status = pier__stack_push(below, self->above);
     if (status == PIER_OK && (status = pier__layer_output_drain_below(self)) != PIER_OK)
         pier__stack_pop(below);
-    if (status != PIER_OK)
+    /* This comes last, so that a stream keeps its owner if the wrap is refused. */
+    if (status == PIER_OK)
+        pier__handle_unregister(&below->handle);
+    else
         pier__stream_free(self->above);
     return status;
 }

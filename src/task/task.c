@@ -1,0 +1,147 @@
+/* Starting, resuming, cancelling and ending a task. */
+#include "task/task.h"
+
+#include "base/opts.h"
+
+const pier_result pier__task_misuse = {PIER_INVALID};
+
+const pier_result *pier__task_report(pier_task *task, pier__task_event event)
+{
+    if (event.status != PIER_OK)
+        task->last_failure = event;
+    task->result = (pier_result){event.status, event.os_error, event.op, task->scope.loop};
+    return &task->result;
+}
+
+/* After its function has returned PIER_OK, a task fails with the first failure of a child. */
+static void adopt_failure(pier_task *task, pier__task_event failure)
+{
+    if (task->state == PIER__TASK_RETURNED && task->scope.outcome == PIER_OK) {
+        task->scope.outcome = failure.status;
+        task->scope.os_error = failure.os_error;
+    }
+}
+
+static void run_function(pier__fiber *fiber)
+{
+    pier_task *task = PIER__CONTAINER_OF(fiber, pier__task_stack, fiber)->task;
+    pier_status returned = task->function(task, task->argument);
+    pier_scope *scope = &task->scope;
+    task->state = PIER__TASK_RETURNED;
+    scope->outcome = returned == PIER_CANCELLED && scope->reason ? scope->reason : returned;
+    scope->os_error = returned == task->last_failure.status ? task->last_failure.os_error : 0;
+    adopt_failure(task, task->first_failure);
+    if (scope->reason != PIER_OK && !pier__list_empty(&scope->members))
+        adopt_failure(task, (pier__task_event){.status = scope->reason});
+    pier__scope_begin_finish(scope, returned != PIER_OK);
+}
+
+void pier__task_resume(pier_task *task)
+{
+    task->state = PIER__TASK_RUNNING;
+    pier__fiber_resume(&task->stack->fiber, &task->scope.loop->fiber_thread);
+}
+
+static void on_wake(pier_scope *scope)
+{
+    pier_task *task = pier__task_of(scope);
+    if (task->state == PIER__TASK_RUNNABLE || task->state == PIER__TASK_WAITING)
+        pier__task_resume(task);
+}
+
+static void on_cancelled(pier_scope *scope)
+{
+    pier_task *task = pier__task_of(scope);
+    pier__op *awaited = pier__op_find(scope->loop, task->awaited);
+    /* A loop that is being freed has its own rules for each kind of operation. */
+    if (awaited && !task->is_shielded && scope->reason != PIER_CLOSED)
+        pier__op_interrupt(scope->loop, awaited, scope->reason);
+    if (pier__scope_has_members(scope))
+        adopt_failure(task, (pier__task_event){.status = scope->reason});
+}
+
+static void on_member_done(pier_scope *scope, const pier_result *result, bool has_callback)
+{
+    pier_task *task = pier__task_of(scope);
+    pier__task_event event = {result->op, result->status, result->os_error};
+    if (!task->first_ended.op) {
+        task->first_ended = event;
+        pier__scope_wake(scope);
+    }
+    if (!has_callback && task->first_failure.status == PIER_OK) {
+        task->first_failure = event;
+        adopt_failure(task, event);
+    }
+}
+
+/* The stack is kept until the children have ended. If a child wrongly uses a local variable of the
+ * returned function, it then cannot damage another task. */
+static void release(pier__op *op)
+{
+    pier_task *task = op->data;
+    pier__result_memory_release(&task->memory);
+    pier__task_stack_put(task->scope.loop, task->stack);
+}
+
+static const pier__scope_hooks hooks = {on_cancelled, on_member_done, on_wake};
+static const pier__op_type task_type = {pier__scope_interrupt, pier__scope_fill_result, release,
+                                        sizeof(pier_task)};
+
+static pier_status read_opts(pier_task_opts *opts, const pier_task_opts *given)
+{
+    pier_status status = pier__opts_read(opts, sizeof *opts, given);
+    if (status != PIER_OK)
+        return status;
+    if (!opts->stack_size)
+        opts->stack_size = PIER_DEFAULT_STACK;
+    return opts->stack_size <= PIER_MAX_STACK ? PIER_OK : PIER_LIMIT;
+}
+
+pier_op pier_task_start(pier_loop *loop, const pier_task_opts *opts, pier_task_fn *function,
+                        void *argument, pier_cb *cb, void *user)
+{
+    pier_task_opts chosen;
+    pier__task_stack *stack;
+    pier_status status = function ? pier__loop_check(loop) : PIER_INVALID;
+    if (status == PIER_OK)
+        status = read_opts(&chosen, opts);
+    if (status == PIER_OK)
+        status = pier__task_stack_take(loop, chosen.stack_size, run_function, &stack);
+    if (status != PIER_OK)
+        return status;
+    pier_scope *scope;
+    status = pier__scope_new(loop, &task_type, &hooks, cb, user, &scope);
+    if (status != PIER_OK) {
+        pier__task_stack_put(loop, stack);
+        return status;
+    }
+    scope->name = chosen.name;
+    stack->task = pier__task_of(scope);
+    *stack->task = (pier_task){*scope, stack, function, argument, PIER__TASK_RUNNABLE};
+    pier__scope_wake(scope);
+    return pier_scope_id(scope);
+}
+
+pier_loop *pier_task_loop(const pier_task *task)
+{
+    return task ? task->scope.loop : NULL;
+}
+
+pier_scope *pier_task_scope(pier_task *task)
+{
+    return task ? &task->scope : NULL;
+}
+
+void *pier_task_own(pier_task *task, void *handle)
+{
+    return pier_scope_own(pier_task_scope(task), handle);
+}
+
+bool pier_task_shield(pier_task *task, bool shielded)
+{
+    if (!pier__task_is_current(task))
+        return false;
+    bool was_shielded = task->is_shielded;
+    task->is_shielded = shielded;
+    return was_shielded;
+}
