@@ -3,6 +3,8 @@ sources += files(
   'adopt.c',
   'blocking.c',
   'contents.c',
+  'context_portable.c',
+  'context_registers.c',
   'datagram.c',
   'datagram_receive.c',
   'datagram_send.c',
@@ -11,6 +13,8 @@ sources += files(
   'disposition.c',
   'error.c',
   'exec.c',
+  'fiber.c',
+  'fiber_tools.c',
   'file.c',
   'fork_backend.c',
   'fs.c',
@@ -44,6 +48,15 @@ sources += portable ? files('portable.c') : files('epoll.c', 'inotify.c', 'linux
 if cc.has_function('posix_spawn_file_actions_addclosefrom_np')
   library_args += '-DPIER_HAVE_SPAWN_CLOSEFROM'
 endif
+
+# musl declares the ucontext functions but does not define them, so this links a call.
+if cc.has_function('makecontext', prefix: '#include <ucontext.h>', args: os_args)
+  library_args += '-DPIER_HAVE_UCONTEXT'
+endif
+if get_option('portable')
+  library_args += '-DPIER_PORTABLE_CONTEXT'
+endif
+
 if liburing.found()
   subdir('uring')
 endif

@@ -12,6 +12,7 @@ sources += files(
   'datagram.c',
   'directory.c',
   'error.c',
+  'fiber.c',
   'file.c',
   'fs.c',
   'heap.c',
