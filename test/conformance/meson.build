@@ -17,6 +17,7 @@ unsimulated = []
 subdir('base')
 subdir('buf')
 subdir('loop')
+subdir('task')
 subdir('fs')
 subdir('stream')
 subdir('stream/frame')

@@ -1,4 +1,4 @@
-# The event loop: operations, timers, handles, the thread pool and embedding.
+# The event loop: operations, timers, handles, scopes, the thread pool and embedding.
 subjects += {'loop': {
   'cancel': ['streams', 'threads'],
   'cancel_open': ['threads'],
@@ -9,6 +9,9 @@ subjects += {'loop': {
   'loop': ['threads'],
   'pool': ['threads'],
   'resources': ['threads'],
+  'run_until': [],
+  'scope': ['ring'],
+  'scope_handles': ['streams'],
   'timer': [],
 }}
 unsimulated += ['embed', 'pool']

@@ -1,0 +1,5 @@
+# Tasks.
+subjects += {'task': {
+  'task': ['streams', 'threads'],
+  'task_children': [],
+}}
