@@ -130,8 +130,8 @@ static void use_closed_stream(void *user, const pier_result *result)
     assert_status(pier_write(self->stream, "x", 1, RECORD), PIER_CLOSED);
     assert_status(pier_recv(self->stream, RECORD), PIER_CLOSED);
     assert_status(pier_flush_close(self->stream, RECORD), PIER_CLOSED);
-    assert_status(pier_idle(self->stream, PIER_READING, MS, RECORD), PIER_CLOSED);
-    assert_status(pier_stream_set_rate(self->stream, PIER_READING, 1), PIER_CLOSED);
+    assert_status(pier_idle(self->stream, PIER_READS, MS, RECORD), PIER_CLOSED);
+    assert_status(pier_stream_set_rate(self->stream, PIER_READS, 1), PIER_CLOSED);
     assert_status(pier_reset(self->stream, NULL, NULL), PIER_CLOSED);
     assert_int_equal(pier_stream_queued(self->stream), 0);
     assert_false(pier_is_terminal(self->stream));
