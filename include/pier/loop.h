@@ -89,8 +89,8 @@ PIER_API pier_status pier_loop_new(const pier_loop_opts *opts, pier_loop **loop)
 /** Frees a loop, even if it still has pending operations or open handles.
  *
  * Pending operations complete with PIER_CLOSED, and their callbacks run inside this call. Those
- * callbacks may close handles, but cannot start operations. pier then closes every handle that is
- * still open.
+ * callbacks may close handles, but cannot start operations. Tasks are unwound in the same way. pier
+ * then closes every scope and every handle that is still open.
  *
  * The call waits for running jobs, for running file system calls and for the operations of open
  * files. It also waits for a limited time if data that was written through a layer would otherwise
@@ -251,7 +251,7 @@ typedef struct pier_loop_stats {
     /** The caller sets this field to sizeof(pier_loop_stats). pier_loop_get_stats() replaces the
      * value with the number of bytes that it filled. */
     uint64_t size;
-    /** The number of pending operations, including background operations. */
+    /** The number of pending operations, including background operations, scopes and tasks. */
     uint64_t operations;
     /** The number of handles that are open or closing. */
     uint64_t handles;

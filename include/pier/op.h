@@ -130,8 +130,8 @@ typedef struct pier_result {
 
 /** The callback type of every operation.
  *
- * A callback runs on the loop's thread, inside pier_loop_run(), pier_loop_step() or
- * pier_loop_free().
+ * A callback runs on the loop's thread, inside pier_loop_run(), pier_loop_run_until(),
+ * pier_loop_step() or pier_loop_free().
  *
  * @param user  The pointer that the caller passed to the start function.
  * @param result  The result of the operation. It is valid only until the callback returns. */

@@ -22,12 +22,22 @@ static void adopt_failure(pier_task *task, pier__task_event failure)
     }
 }
 
+/* A child that wrongly outlives the function may still write to the function's local variables. The
+ * gap keeps those variables clear of the registers that the last switch saves. */
 static void run_function(pier__fiber *fiber)
 {
+    volatile char gap[256];
+    gap[0] = 0;
+    (void)gap;
     pier_task *task = PIER__CONTAINER_OF(fiber, pier__task_stack, fiber)->task;
-    pier_status returned = task->function(task, task->argument);
-    pier_scope *scope = &task->scope;
+    task->scope.outcome = task->function(task, task->argument);
     task->state = PIER__TASK_RETURNED;
+}
+
+static void begin_finish(pier_task *task)
+{
+    pier_scope *scope = &task->scope;
+    pier_status returned = scope->outcome;
     scope->outcome = returned == PIER_CANCELLED && scope->reason ? scope->reason : returned;
     scope->os_error = returned == task->last_failure.status ? task->last_failure.os_error : 0;
     adopt_failure(task, task->first_failure);
@@ -40,6 +50,8 @@ void pier__task_resume(pier_task *task)
 {
     task->state = PIER__TASK_RUNNING;
     pier__fiber_resume(&task->stack->fiber, &task->scope.loop->fiber_thread);
+    if (task->state == PIER__TASK_RETURNED)
+        begin_finish(task);
 }
 
 static void on_wake(pier_scope *scope)

@@ -23,7 +23,10 @@ FIELD(pier_passage, is_fatal, 97);
 
 FIELD(pier_tls_opts, reason, 96);
 _Static_assert(PIER_TLS_REASON_SIZE == 512, "PIER_TLS_REASON_SIZE");
+FIELD(pier_task_opts, stack_size, 4);
+FIELD(pier_task_opts, name, 8);
 
+_Static_assert(PIER_MAX_STACK == 1073741824, "PIER_MAX_STACK");
 _Static_assert(PIER_FORKED == -7, "PIER_FORKED");
 _Static_assert(PIER_SIGNAL_RESIZE == 28, "PIER_SIGNAL_RESIZE");
 _Static_assert(PIER_FILE_UNCHANGING == 128, "PIER_FILE_UNCHANGING");
@@ -73,11 +76,78 @@ static void tour_layer_work(pier_loop *loop)
     CHECK(status == PIER_OK && answer == 42);
 }
 
+static pier_status double_it(void *number, const pier_job *job)
+{
+    *(int *)number *= 2;
+    return pier_job_cancelled(job) ? PIER_CANCELLED : PIER_OK;
+}
+
+static void tour_scopes(pier_loop *loop)
+{
+    pier_scope *outer, *inner;
+    pier_stream *ends[2];
+    pier_status closed = PIER_INCOMPLETE, slept = PIER_INCOMPLETE;
+    int number = 21;
+    CHECK(pier_scope_open(loop, NULL, keep_status, &closed, &outer) == PIER_OK);
+    CHECK(pier_scope_open(loop, outer, NULL, NULL, &inner) == PIER_OK);
+    pier_scope_set_name(outer, "tour");
+    CHECK(pier_memory_pair(loop, &ends[0], &ends[1]) == PIER_OK);
+    CHECK(pier_scope_own(outer, ends[0]) && pier_disown(pier_scope_own(outer, ends[1])));
+    pier_scope_timeout(outer, 60 * PIER_SECOND);
+    pier_scope_deadline(inner, PIER_FOREVER);
+    CHECK(pier_in(inner, pier_timer(loop, PIER_FOREVER, keep_status, &slept)) > 0);
+    pier_scope_cancel(inner);
+    CHECK(pier_scope_status(inner) == PIER_CANCELLED);
+    pier_scope_close(inner);
+    CHECK(pier_in(outer, pier_job_start_with(loop, double_it, &number, pier_ignore_result, NULL)) >
+          0);
+    pier_scope_finish(outer);
+    CHECK(pier_loop_run_until(loop, pier_scope_id(outer))->status == PIER_OK);
+    CHECK(closed == PIER_OK && slept == PIER_CANCELLED && number == 42);
+    CHECK(PIER_RUN(loop, pier_recv, ends[1])->status == PIER_END);
+}
+
+static pier_status sleep_for(pier_task *task, void *time)
+{
+    return PIER_AWAIT(task, pier_timer, pier_task_loop(task), *(pier_time *)time)->status;
+}
+
+static pier_status tour_in_task(pier_task *task, void *stream)
+{
+    pier_time no_time = 0, for_ever = PIER_FOREVER;
+    CHECK(pier_loop_is_running(pier_task_loop(task)) && pier_task_own(task, stream));
+    CHECK(PIER_AWAIT_WITHIN(task, 0, pier_recv, stream)->status == PIER_TIMED_OUT);
+    pier_op quick = pier_task_start_child(task, sleep_for, &no_time);
+    CHECK(pier_task_start_child(task, sleep_for, &for_ever) > 0);
+    CHECK(pier_task_wait_first(task)->op == quick);
+    CHECK(pier_task_cancel_children(task) == PIER_OK);
+    CHECK(pier_task_wait_all(task)->status == PIER_OK);
+    pier_scope_cancel(pier_task_scope(task));
+    CHECK(!pier_task_shield(task, true));
+
+    /* A program that was compiled with PIER_AWAIT makes these calls. */
+    CHECK(pier_await_begin(task, sizeof(pier_op)));
+    pier_op timer = pier_timer(pier_task_loop(task), 0, pier_await_callback, task);
+    return pier_await_end(task, timer, PIER_FOREVER)->status;
+}
+
+static void tour_tasks(pier_loop *loop)
+{
+    pier_stream *ends[2];
+    pier_task_fn *function = tour_in_task;
+    CHECK(pier_memory_pair(loop, &ends[0], &ends[1]) == PIER_OK);
+    const pier_task_opts *opts =
+        PIER_OPTS(pier_task_opts, .stack_size = PIER_DEFAULT_STACK, .name = "tour");
+    CHECK(PIER_RUN(loop, pier_task_start, loop, opts, function, ends[0])->status == PIER_OK);
+}
+
 int main(void)
 {
     pier_loop *loop;
     CHECK(pier_loop_new(NULL, &loop) == PIER_OK);
     tour_layer_work(loop);
+    tour_scopes(loop);
+    tour_tasks(loop);
     CHECK(pier_random(loop, &(uint64_t){0}, sizeof(uint64_t)) == PIER_OK);
     pier_loop_free(loop);
     puts("toured");
