@@ -136,11 +136,15 @@ PIER_API void pier_scope_finish(pier_scope *scope);
  * - PIER_INVALID: `scope` is NULL. */
 PIER_API pier_status pier_scope_status(const pier_scope *scope);
 
-/** Returns the id of a scope, or 0 if `scope` is NULL.
+/** Returns the id of a scope.
  *
  * A scope is also an operation, whose callback is the close callback. So the id works with
  * pier_loop_run_until(), pier_in() and the other functions that accept the id of an operation. The
- * scope of a task has the task's id. */
+ * scope of a task has the task's id.
+ *
+ * @return The id, which is positive.
+ * @par Errors
+ * - 0: `scope` is NULL. */
 PIER_API pier_op pier_scope_id(const pier_scope *scope);
 
 /** Names a scope or a task for diagnostics.
