@@ -95,7 +95,7 @@ static void open_one(void)
     if (!has_room_for(UDP_SOCKET, MAX_SOCKETS) ||
         !created("open UDP", pier_udp_open(model.loop, "127.0.0.1", 0, NULL, &udp)))
         return;
-    udp_socket *self = new_handle(UDP_SOCKET, sizeof *self);
+    udp_socket *self = new_handle(UDP_SOCKET, sizeof *self, udp);
     self->udp = udp;
     REQUIRE(pier_udp_local_addr(udp, &self->addr) == PIER_OK, "a socket has an address");
 }
@@ -190,6 +190,12 @@ static void final_check(void)
                 "sends count every datagram that left");
 }
 
+static void close_udp(handle *each)
+{
+    if (each->kind == UDP_SOCKET)
+        close_socket((udp_socket *)each);
+}
+
 static const action actions[] = {
     {open_one, 3}, {send_some, 10}, {receive_some, 12}, {close_one, 1}};
-const topic udp_topic = {actions, COUNT_OF(actions), wind_down, final_check};
+const topic udp_topic = {actions, COUNT_OF(actions), wind_down, final_check, close_udp};

@@ -1,22 +1,24 @@
 /* Runs one seed. It creates a loop, and performs random actions both from outside and from
  * callbacks. It ends in one of three ways: an orderly wind-down, an abrupt free, or a free from a
  * callback. */
-#include "model.h"
+#include "scopes.h"
 
 #include "fixture.h"
 
 struct model model;
 
 /* The final check of streams must follow that of reads, whose kept buffers are compared with the
- * write logs. */
-static const topic *const topics[] = {&operation_topic, &work_topic, &read_topic, &write_topic,
-                                      &stream_topic,    &tcp_topic,  &udp_topic,  &file_topic};
+ * write logs. A task can await the operations of the topics from FIRST_AWAITABLE on. */
+static const topic *const topics[] = {
+    &operation_topic, &scope_topic,  &ownership_topic, &task_topic, &work_topic, &read_topic,
+    &write_topic,     &stream_topic, &tcp_topic,       &udp_topic,  &file_topic};
+enum { FIRST_AWAITABLE = 3 };
 
 enum { MAX_ACTIONS = 64, LAST_ACTIONS = 20 };
 
 static struct driver {
     action actions[MAX_ACTIONS];
-    unsigned total_weight;
+    unsigned total_weight, awaitable_weight;
     unsigned budget;           /* actions that are left */
     unsigned callback_actions; /* the maximum number of actions in one callback */
     bool is_stopped, frees_in_callback;
@@ -35,18 +37,44 @@ static void choose_weights(void)
             action each = topics[i]->actions[k];
             each.weight *= boost * factors[random_int(COUNT_OF(factors))];
             driver.total_weight += each.weight;
+            driver.awaitable_weight += i >= FIRST_AWAITABLE ? each.weight : 0;
             driver.actions[count++] = each;
         }
     }
 }
 
+static void act_at(unsigned weight)
+{
+    const action *each = driver.actions;
+    for (; weight >= each->weight; each++)
+        weight -= each->weight;
+    each->act();
+}
+
+bool spend_action(void)
+{
+    if (driver.budget == 0)
+        return false;
+    driver.budget--;
+    return true;
+}
+
 static void act(unsigned count)
 {
-    for (; count > 0 && driver.budget > 0; count--, driver.budget--) {
-        const action *each = driver.actions;
-        for (unsigned left = random_int(driver.total_weight); left >= each->weight; each++)
-            left -= each->weight;
-        each->act();
+    for (; count > 0 && spend_action(); count--)
+        act_at(random_int(driver.total_weight));
+}
+
+void act_to_await(void)
+{
+    act_at(driver.total_weight - 1 - random_int(driver.awaitable_weight));
+}
+
+void close_handle(handle *each)
+{
+    for (size_t i = 0; i < COUNT_OF(topics); i++) {
+        if (topics[i]->close)
+            topics[i]->close(each);
     }
 }
 
@@ -54,12 +82,21 @@ void stop_loop(void)
 {
     pier_loop_stop(model.loop);
     driver.is_stopped = true;
+    if (model.goal && model.goal->state == PENDING)
+        model.goal->is_at_risk = true;
+}
+
+bool was_stopped(void)
+{
+    return driver.is_stopped;
 }
 
 void act_in_callback(void)
 {
     if (driver.budget > 0 && one_in(64)) {
         REQUIRE(pier_loop_step(model.loop, 0) == PIER_INVALID, "a callback cannot run its loop");
+        REQUIRE(pier_loop_run_until(model.loop, model.newest->id)->status == PIER_INVALID,
+                "a callback cannot run its loop");
         stop_loop();
     }
     act(random_int(driver.callback_actions + 1));
@@ -71,27 +108,34 @@ void act_in_callback(void)
     }
 }
 
-static void check_return(int status)
+void begin_run(void)
+{
+    driver.is_stopped = false;
+    model.in_loop = true;
+}
+
+void check_return(int status)
 {
     model.in_loop = false;
     REQUIRE(model.state == LIVE ? status >= 0 : status == PIER_CLOSED,
             "a run says whether a callback freed the loop");
-    if (model.state == LIVE)
-        check_counters();
-    else
+    if (model.state != LIVE) {
         model.state = FREED;
+        return;
+    }
+    catch_up(NULL);
+    check_counters();
 }
 
 static void step(pier_time timeout)
 {
-    model.in_loop = true;
+    begin_run();
     check_return(pier_loop_step(model.loop, timeout));
 }
 
 static void run(void)
 {
-    driver.is_stopped = false;
-    model.in_loop = true;
+    begin_run();
     check_return(pier_loop_run(model.loop));
 }
 
@@ -144,9 +188,13 @@ static void wind_down(void)
         step_until(give_up, "what is cancelled, late, closed or due completes");
     while (!wind_down_handles())
         step_until(give_up, "all that was written arrives, and every close completes");
+    if (one_in(2))
+        end_all_scopes();
+    while (is_self_completing_pending())
+        step_until(give_up, "a scope or a task that has nothing to wait for ends");
 
-    while (start_endless_timer()->began_overdue)
-        continue;
+    for (const operation *timer = NULL; !timer || timer->began_overdue || timer->scope;)
+        timer = start_endless_timer();
     for (size_t i = 0; i < model.pending_count; i++) {
         model.pending[i]->is_background = true;
         pier_background(model.loop, model.pending[i]->id, true);
@@ -170,8 +218,10 @@ static void free_from_inside(void)
     driver.frees_in_callback = true;
     start_post();
     while (model.state != FREED) {
-        if (one_in(2))
+        if (one_in(3))
             run();
+        else if (one_in(2))
+            run_until_some_operation();
         else
             step(PIER_FOREVER);
     }
@@ -187,6 +237,8 @@ static void run_seed(void)
         model.focus = NULL;
         if (one_in(16))
             run_briefly();
+        else if (one_in(24))
+            run_until_some_operation();
         else
             step(one_in(4) ? random_delay() / 4 : 0);
     }
@@ -216,6 +268,7 @@ static void open_loop(pier_sim_host *host)
 
 static void final_check(size_t bytes_before)
 {
+    end_silent_children();
     for (size_t i = 0; i < model.pending_count; i++)
         note("#%u %s had no callback", model.pending[i]->number, model.pending[i]->type->name);
     REQUIRE(model.pending_count == 0,

@@ -159,7 +159,8 @@ static void check_open(operation *op, const pier_result *result)
     if (!result->file)
         return;
     bool is_source = op->offset == SOURCE;
-    model_file *self = new_handle(OPEN_FILE, sizeof *self + (is_source ? 0 : MAX_SIZE));
+    model_file *self =
+        new_handle(OPEN_FILE, sizeof *self + (is_source ? 0 : MAX_SIZE), result->file);
     self->file = result->file;
     self->purpose = (purpose)op->offset;
     self->size = is_source ? SOURCE_SIZE : 0;
@@ -321,4 +322,4 @@ static void final_check(void)
 static const action actions[] = {{open_one, 6},    {load_source, 1},  {read_some, 8},
                                  {write_some, 10}, {truncate_one, 2}, {stat_one, 2},
                                  {sync_one, 2},    {close_one, 2}};
-const topic file_topic = {actions, COUNT_OF(actions), wind_down, final_check};
+const topic file_topic = {actions, COUNT_OF(actions), wind_down, final_check, wind_down};

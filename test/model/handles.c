@@ -1,12 +1,12 @@
 /* Tracks which handles may be used, and checks that a close's callback is a handle's last. */
 #include "model.h"
 
-void *new_handle(handle_kind kind, size_t size)
+void *new_handle(handle_kind kind, size_t size, void *real)
 {
     REQUIRE(model.handle_count < MAX_HANDLES, "the model has room");
     handle *made = zeroed(size);
     model.handles[model.handle_count++] = made;
-    *made = (handle){kind, OPEN, (unsigned)model.handle_count};
+    *made = (handle){kind, OPEN, (unsigned)model.handle_count, .real = real};
     model.focus = made;
     note("h%u is new", made->number);
     return made;

@@ -1,7 +1,7 @@
 /* Checks the rules that hold for every operation. Its callback runs exactly once, never inside the
  * call that started it, and never after a refusal. It reports no cancel, deadline or close that did
  * not happen. */
-#include "model.h"
+#include "scopes.h"
 
 #include <stdlib.h>
 
@@ -16,8 +16,12 @@ void *zeroed(size_t size)
 operation *new_operation(const operation_type *type, handle *on)
 {
     operation *op = zeroed(sizeof *op);
-    *op = (operation){type, .number = model.newest ? model.newest->number + 1 : 1, .on = on,
-                      .older = model.newest, .deadline = PIER_FOREVER};
+    *op = (operation){type,
+                      .number = model.newest ? model.newest->number + 1 : 1,
+                      .on = on,
+                      .older = model.newest,
+                      .deadline = PIER_FOREVER,
+                      .deadline_by = PIER_FOREVER};
     model.newest = op;
     return op;
 }
@@ -63,6 +67,7 @@ bool created(const char *what, pier_status status)
 static void enter(operation *op, pier_op id)
 {
     op->state = id < 0 ? REFUSED : PENDING;
+    offer_to_awaiter(op, id);
     if (id < 0) {
         free_buffer(op);
         return;
@@ -75,6 +80,8 @@ static void enter(operation *op, pier_op id)
     model.pending[model.pending_count++] = op;
     if (op->on)
         op->on->pending++;
+    if (op->scope)
+        note_joined(op, op->scope);
 }
 
 bool started(operation *op, pier_op id, pier_status allowed_refusal)
@@ -87,8 +94,11 @@ bool started(operation *op, pier_op id, pier_status allowed_refusal)
     if (id > 0 && one_in(op->type->op_queue == OUTPUT ? 100 : 16)) {
         note("deadline of #%u: past", op->number);
         op->was_late = op->began_overdue = true;
-        pier_deadline(model.loop, id, pier_now(model.loop));
+        op->deadline_by = pier_now(model.loop);
+        pier_deadline(model.loop, id, op->deadline_by);
     }
+    if (id > 0 && !op->scope && one_in(op->type->op_queue == OUTPUT ? 16 : 3))
+        op->began_cancelled = put_in_some_scope(op);
     return id >= 0;
 }
 
@@ -102,17 +112,8 @@ void close_started(operation *op, pier_status status)
     if (status == PIER_OK) {
         closed->state = CLOSING;
         closed->closer = op;
+        closed->owner = NULL;
     }
-}
-
-static bool is_late(const operation *op)
-{
-    return op->was_late || (op->deadline != PIER_FOREVER && pier_now(model.loop) >= op->deadline);
-}
-
-bool may_be_interrupted(const operation *op)
-{
-    return op->is_cancelled || is_late(op) || model.state != LIVE;
 }
 
 static bool may_be_closed(const operation *op)
@@ -129,15 +130,21 @@ static bool may_be_closed(const operation *op)
 
 static void check_overdue(const operation *op, const pier_result *result)
 {
-    if (op->began_overdue && (op->type->op_queue == INPUT || op->type->waits))
-        REQUIRE(result->status == PIER_TIMED_OUT && result->bytes == 0 && result->count == 0,
+    if (op->type->op_queue != INPUT && !op->type->waits)
+        return;
+    bool is_empty = result->bytes == 0 && result->count == 0;
+    if (op->began_overdue)
+        REQUIRE(result->status == PIER_TIMED_OUT && is_empty,
                 "a deadline that has passed ends a read, accept or wait, which takes no input");
+    if (op->began_cancelled)
+        REQUIRE((result->status == PIER_CANCELLED || result->status == PIER_TIMED_OUT) && is_empty,
+                "a cancelled scope ends a new read, accept or wait, which takes no input");
 }
 
 static void check_status(const operation *op, pier_status status)
 {
     if (status == PIER_CANCELLED)
-        REQUIRE(op->is_cancelled, "only what was cancelled ends as cancelled");
+        REQUIRE(may_be_cancelled(op), "only what was cancelled ends as cancelled");
     else if (status == PIER_TIMED_OUT)
         REQUIRE(is_late(op), "nothing times out before its deadline");
     else if (status == PIER_CLOSED)
@@ -146,7 +153,7 @@ static void check_status(const operation *op, pier_status status)
         REQUIRE(op->type->allows && op->type->allows(op, status), "a failure has a cause");
 }
 
-static void mark_done(operation *op, pier_status status)
+void mark_done(operation *op, pier_status status)
 {
     size_t kept = 0;
     for (size_t i = 0; i < model.pending_count; i++) {
@@ -155,14 +162,28 @@ static void mark_done(operation *op, pier_status status)
     }
     model.pending_count = kept;
     op->was_late = is_late(op);
+    op->is_at_risk = may_be_cancelled(op);
     op->deadline = PIER_FOREVER;
     op->state = DONE;
     op->status = status;
+    if (op->scope)
+        note_child_ended(op);
+    op->awaiter = NULL;
+    if (!op->is_silent) /* a cancel can still reach a silent child, whose end is not seen */
+        op->scope = NULL;
 }
 
 void on_result(void *user, const pier_result *result)
 {
     operation *op = user;
+    if (op->awaiter)
+        pass_to_awaiter(op, result);
+    else
+        check_result(op, result);
+}
+
+void check_result(operation *op, const pier_result *result)
+{
     note("#%u %s on h%u -> %s, %lu bytes", op->number, op->type->name, op->on ? op->on->number : 0,
          pier_status_name(result->status), (unsigned long)result->bytes);
     REQUIRE(model.in_loop && !model.in_callback, "a callback never runs inline");
@@ -170,7 +191,11 @@ void on_result(void *user, const pier_result *result)
     REQUIRE(op->state == PENDING, "a callback comes only once");
     REQUIRE(result->op == op->id && result->loop == model.loop, "a result names its operation");
     REQUIRE(result->status != PIER_OK || result->os_error == 0, "success has no OS error");
-    check_status(op, result->status);
+    catch_up(op);
+    if (op->type->is_scope)
+        check_scope_end(op, result);
+    else
+        check_status(op, result->status);
     check_overdue(op, result);
     mark_done(op, result->status);
 
@@ -213,7 +238,8 @@ bool is_self_completing_pending(void)
 {
     for (size_t i = 0; i < model.pending_count; i++) {
         const operation *op = model.pending[i];
-        if (op->type->self_completing || op->is_cancelled || op->deadline < FAR_FUTURE)
+        if (op->type->is_scope ? must_advance(op)
+                               : op->type->self_completing || will_be_interrupted(op))
             return true;
     }
     return false;
@@ -226,7 +252,9 @@ void check_counters(void)
         with_id += model.pending[i]->id > 0;
     pier_loop_stats now = {.size = sizeof now};
     pier_loop_get_stats(model.loop, &now);
-    REQUIRE(now.operations == with_id, "the loop counts the operations whose callbacks are owed");
+    REQUIRE(now.operations >= with_id && now.operations <= with_id + model.silent_count,
+            "the loop counts the operations whose callbacks are owed");
+    model.silent_count = (size_t)now.operations - with_id;
     REQUIRE(pier_loop_busy(model.loop) || !is_foreground_pending(),
             "a foreground operation keeps the loop busy");
 }
@@ -234,14 +262,14 @@ void check_counters(void)
 void cancel(operation *op)
 {
     note("cancel #%u", op->number);
-    op->is_cancelled |= op->state == PENDING;
+    mark_cancelled(op);
     pier_cancel(model.loop, op->id);
 }
 
 /* Usually picks a pending operation, and prefers one on the callback's handle. Otherwise it picks a
  * recent one, whose id may be stale. Mishandling a stale id shows as harm to the operation that
  * reuses its slot. */
-static operation *pick_operation(void)
+operation *pick_operation(void)
 {
     operation *op = model.newest;
     if (model.pending_count > 0 && !one_in(3)) {
@@ -254,6 +282,7 @@ static operation *pick_operation(void)
     }
     /* A write that ends early ends all later writes, so most writes are skipped. */
     bool is_skipped = op && op->type->op_queue == OUTPUT && !one_in(3);
+    is_skipped |= op && op->is_silent && op->state == DONE; /* its id may not be stale yet */
     return op && op->id > 0 && !is_skipped ? op : NULL;
 }
 
@@ -271,24 +300,36 @@ static void cancel_nothing(void)
         pier_cancel(model.loop, one_in(2) ? -op->id : (int32_t)op->id);
 }
 
-static void set_deadline(void)
+void set_deadline_of(operation *op)
 {
-    operation *op = pick_operation();
-    if (!op)
-        return;
     pier_time after = one_in(4) ? FAR_FUTURE : random_delay();
     if (one_in(5))
         after = -1 - after % FAR_FUTURE;
     bool clears = one_in(6);
     note("deadline of #%u: %ld us", op->number, clears ? -1 : (long)(after % FAR_FUTURE / 1000));
     pier_time at = clears ? PIER_FOREVER : pier_now(model.loop) + after;
-    if (op->state == PENDING) {
-        op->was_late = is_late(op);
-        op->deadline = at;
-    }
-    pier_op id = one_in(2) ? pier_deadline(model.loop, op->id, at)
-                           : pier_timeout(model.loop, op->id, clears ? PIER_FOREVER : after);
+    pier_scope *scope = op->type->is_scope && one_in(2) ? scope_of(op)->real : NULL;
+    pier_op id = op->id;
+    if (scope && one_in(2))
+        pier_scope_deadline(scope, at);
+    else if (scope)
+        pier_scope_timeout(scope, clears ? PIER_FOREVER : after);
+    else
+        id = one_in(2) ? pier_deadline(model.loop, op->id, at)
+                       : pier_timeout(model.loop, op->id, clears ? PIER_FOREVER : after);
     REQUIRE(id == op->id, "setting a deadline returns the id");
+    if (op->state != PENDING)
+        return;
+    remember_causes();
+    op->deadline = at;
+    op->deadline_by = clears ? PIER_FOREVER : pier_now(model.loop) + after;
+}
+
+static void set_deadline(void)
+{
+    operation *op = pick_operation();
+    if (op)
+        set_deadline_of(op);
 }
 
 static void set_background(void)

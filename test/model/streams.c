@@ -64,7 +64,7 @@ void check_failure(end *self, const operation *op, const pier_result *result)
 end *new_end(pier_stream *stream, unsigned layers)
 {
     REQUIRE(stream && pier_stream_loop(stream) == model.loop, "success brings a stream");
-    end *self = new_handle(STREAM, sizeof *self);
+    end *self = new_handle(STREAM, sizeof *self, stream);
     self->stream = stream;
     self->layers = layers;
     return self;
@@ -95,7 +95,7 @@ static void check_wrap(operation *op, const pier_result *result)
     end *self = op->subject;
     REQUIRE((result->stream != NULL) == (result->status == PIER_OK), "success brings a stream");
     self->handle.state = result->stream ? OPEN : CLOSED;
-    self->stream = result->stream;
+    self->handle.real = self->stream = result->stream;
     model.focus = &self->handle;
     self->layers_on++;
     if (result->stream)
@@ -187,6 +187,7 @@ static void flush_one(void)
     REQUIRE(is_open, "the first close succeeds, and no other");
     self->handle.state = FLUSHING;
     self->handle.closer = op;
+    self->handle.owner = NULL;
 }
 
 /* An end whose write side has failed cannot half-close, so it may have to close before its peer
@@ -240,6 +241,12 @@ static void final_check(void)
     }
 }
 
+static void close_stream(handle *each)
+{
+    if (each->kind == STREAM)
+        close_end((end *)each);
+}
+
 static const action actions[] = {
     {make_memory_pair, 3}, {close_one, 2}, {reset_one, 2}, {flush_one, 2}};
-const topic stream_topic = {actions, COUNT_OF(actions), wind_down, final_check};
+const topic stream_topic = {actions, COUNT_OF(actions), wind_down, final_check, close_stream};

@@ -125,7 +125,7 @@ static void listen_somewhere(void)
     if (!has_room_for(LISTENER, MAX_LISTENERS) ||
         !created("listen", pier_listen(model.loop, "127.0.0.1", 0, &opts, &listener)))
         return;
-    acceptor *self = new_handle(LISTENER, sizeof *self);
+    acceptor *self = new_handle(LISTENER, sizeof *self, listener);
     self->listener = listener;
     self->layers = random_layers();
     REQUIRE(pier_listener_addr(listener, &self->addr) == PIER_OK, "a listener has an address");
@@ -201,6 +201,12 @@ static void wind_down(handle *each)
         start_accept((acceptor *)each);
 }
 
+static void close_listener(handle *each)
+{
+    if (each->kind == LISTENER)
+        close_acceptor((acceptor *)each);
+}
+
 static const action actions[] = {
     {listen_somewhere, 8}, {accept_one, 8}, {connect_one, 14}, {close_one, 1}};
-const topic tcp_topic = {actions, COUNT_OF(actions), wind_down};
+const topic tcp_topic = {actions, COUNT_OF(actions), wind_down, .close = close_listener};

@@ -33,7 +33,7 @@ static operation *new_timer(const operation_type *type, pier_time at)
     return op;
 }
 
-static void start_timer(void)
+void start_timer(void)
 {
     pier_time after = random_delay();
     operation *op = new_timer(&timer_type, pier_now(model.loop) + after);
@@ -58,13 +58,18 @@ static void check_stop_timer(operation *op, const pier_result *result)
     stop_loop();
 }
 
+void start_alarm(const operation_type *type)
+{
+    pier_time at = pier_now(model.loop) + random_delay();
+    operation *op = new_timer(type, at);
+    started(op, pier_timer_at(model.loop, at, on_result, op), PIER_OK);
+}
+
 void start_stop_timer(void)
 {
     static const operation_type stop_timer_type = {"alarm", check_stop_timer,
                                                    .self_completing = true};
-    pier_time at = pier_now(model.loop) + random_delay();
-    operation *op = new_timer(&stop_timer_type, at);
-    started(op, pier_timer_at(model.loop, at, on_result, op), PIER_OK);
+    start_alarm(&stop_timer_type);
 }
 
 static void start_idle_timer(void)

@@ -1,0 +1,82 @@
+/* Gives handles to scopes and tasks, takes them back, and checks when their owners close them. */
+#include "scopes.h"
+
+/* A listener or a UDP socket must not close at an unknown moment on a real machine, because another
+ * program may get its port while the model still sends to it. */
+static handle *pick_ownable(void)
+{
+    static const handle_kind kinds[] = {STREAM, STREAM, OPEN_FILE, LISTENER, UDP_SOCKET};
+    return pick_handle(kinds[random_int(model.is_simulated ? COUNT_OF(kinds) : 3)]);
+}
+
+/* The model does not see the end of a silent child, so it could not follow that child's handles. */
+void own_some_handle(operation *scope)
+{
+    handle *each = pick_ownable();
+    if (!each || scope->is_silent)
+        return;
+    const scope_model *self = scope_of(scope);
+    note("#%u owns h%u", scope->number, each->number);
+    void *taken =
+        self->task ? pier_task_own(self->task, each->real) : pier_scope_own(self->real, each->real);
+    REQUIRE(taken == (each->state == OPEN ? each->real : NULL),
+            "a scope takes an open handle, and no other");
+    if (taken)
+        each->owner = scope;
+}
+
+bool owns_a_file(const operation *scope)
+{
+    for (size_t i = 0; i < model.handle_count; i++) {
+        if (model.handles[i]->owner == scope && model.handles[i]->kind == OPEN_FILE)
+            return true;
+    }
+    return false;
+}
+
+void close_owned_handles(const operation *scope)
+{
+    for (size_t i = 0; i < model.handle_count; i++) {
+        if (model.handles[i]->owner == scope) {
+            note("h%u was closed by #%u", model.handles[i]->number, scope->number);
+            model.handles[i]->owner = NULL;
+            mark_closed(model.handles[i]);
+        }
+    }
+}
+
+/* No callback says that an owner has begun to close a handle, so the model asks by giving the
+ * handle to the same owner again. It asks only if that close is allowed. An earlier close therefore
+ * shows as a PIER_CLOSED that has no cause. */
+void find_handles_closed_by_owners(void)
+{
+    for (size_t i = 0; i < model.handle_count; i++) {
+        handle *each = model.handles[i];
+        if (each->owner && each->state == OPEN && may_be_ending(each->owner) &&
+            !has_members(each->owner) && !pier_scope_own(scope_of(each->owner)->real, each->real)) {
+            note("h%u is being closed by #%u", each->number, each->owner->number);
+            each->state = CLOSING;
+        }
+    }
+}
+
+static void own_one(void)
+{
+    operation *scope = pick_scope();
+    if (scope)
+        own_some_handle(scope);
+}
+
+static void disown_one(void)
+{
+    handle *each = pick_ownable();
+    if (!each)
+        return;
+    note("h%u is disowned", each->number);
+    REQUIRE(pier_disown(each->real) == each->real, "pier_disown() returns the handle");
+    if (each->state == OPEN)
+        each->owner = NULL;
+}
+
+static const action actions[] = {{own_one, 4}, {disown_one, 2}};
+const topic ownership_topic = {actions, COUNT_OF(actions)};
