@@ -248,9 +248,14 @@ void pier__op_deliver_now(pier_loop *loop, pier__op *op)
     deliver(loop, op);
 }
 
+static pier__op *delivering_op(const pier_loop *loop)
+{
+    return loop->delivering ? pier__slab_at(&loop->ops, slot_of(loop->delivering)) : NULL;
+}
+
 void pier__result_memory_take(pier_loop *loop, pier__result_memory *memory)
 {
-    pier__op *op = loop->delivering ? pier__slab_at(&loop->ops, slot_of(loop->delivering)) : NULL;
+    pier__op *op = delivering_op(loop);
     if (op && !op->is_taken && (op->type->state_size || op->type->releases_result)) {
         op->is_taken = true;
         *memory = (pier__result_memory){op->type, op->data};
@@ -265,6 +270,16 @@ void pier__result_memory_release(pier__result_memory *memory)
     if (type && type->state_size)
         pier__pooled_free(memory->data);
     memory->type = NULL;
+}
+
+void pier__result_memory_give_up(pier_loop *loop, pier__result_memory *memory)
+{
+    pier__op *op = memory->type ? delivering_op(loop) : NULL;
+    if (op && op->is_taken && op->data == memory->data) {
+        op->is_taken = false;
+        memory->type = NULL;
+    }
+    pier__result_memory_release(memory);
 }
 
 static pier__op *take_ready(pier_loop *loop)

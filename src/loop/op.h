@@ -206,6 +206,10 @@ void pier__result_memory_take(pier_loop *loop, pier__result_memory *memory);
 /* Frees the memory, and leaves `memory` holding nothing. */
 void pier__result_memory_release(pier__result_memory *memory);
 
+/* Like pier__result_memory_release(), for memory that may be that of the running callback. Such
+ * memory goes back to its operation, whose `release` function has not run yet. */
+void pier__result_memory_give_up(pier_loop *loop, pier__result_memory *memory);
+
 /* Gives every operation of the loop an extension, from now on. Fails with PIER_NO_MEMORY. */
 static inline pier_status pier__ops_extend(pier_loop *loop)
 {

@@ -56,7 +56,7 @@ static void attach(pier_task *task, pier__op *op, pier_time timeout)
     /* The task's own operation decides whether the loop keeps running. */
     task->awaited = pier_background(loop, pier__op_id(op), true);
     if (op->type->borrows_nothing)
-        pier__result_memory_release(&task->memory); /* so that an idle task holds no buffer */
+        pier__result_memory_give_up(loop, &task->memory); /* so that an idle task holds no buffer */
     pier__job_replace_argument(op, task, task->argument);
     if (timeout != PIER_FOREVER)
         pier_timeout(loop, task->awaited, timeout);

@@ -379,6 +379,24 @@ TEST(a_task_that_cannot_start_is_refused)
     }
 }
 
+static pier_status write_and_sleep(pier_task *task, void *file)
+{
+    pier_buf *buf = pier_buf_copy(loop, "text", 4);
+    pier_status status = PIER_AWAIT(task, pier_file_write_buf, file, buf, 0)->status;
+    pier_buf_release(buf);
+    if (status == PIER_OK)
+        status = PIER_AWAIT(task, pier_timer, loop, 0)->status;
+    if (status == PIER_OK)
+        status = PIER_AWAIT(task, pier_task_start, loop, NULL, count, &(int){0})->status;
+    return status == PIER_OK ? PIER_AWAIT(task, pier_timer, loop, 0)->status : status;
+}
+
+TEST(a_task_may_sleep_after_a_result_that_its_operation_still_has_to_release)
+{
+    await_ok(start(write_and_sleep, open_file("file", PIER_FILE_WRITE | PIER_FILE_CREATE)));
+    assert_int_equal(stats().buffers, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -397,6 +415,7 @@ int main(void)
         CASE(an_await_outside_its_task_is_invalid_and_starts_nothing),
         CASE(awaiting_an_operation_of_another_loop_is_invalid_and_harms_neither),
         CASE(a_task_that_cannot_start_is_refused),
+        CASE(a_task_may_sleep_after_a_result_that_its_operation_still_has_to_release),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
