@@ -171,7 +171,8 @@ void pier__op_end_now(pier_loop *loop, pier__op *op, pier_status reason)
         op->state = PIER__OP_OVERDUE;
         op->type->interrupt(loop, op);
     } else if (op && op->state == PIER__OP_COMPLETE && op->type->consumes_nothing &&
-               op->status != PIER_CANCELLED && op->status != PIER_CLOSED) {
+               op->status != PIER_CANCELLED && op->status != PIER_TIMED_OUT &&
+               op->status != PIER_CLOSED) {
         op->status = (int16_t)reason;
         op->os_error = 0;
     }

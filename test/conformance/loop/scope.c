@@ -317,6 +317,14 @@ TEST(misuse_of_a_scope_is_refused_or_ignored)
     assert_int_equal(self.remaining, 1);
 }
 
+TEST(a_cancelled_scope_does_not_replace_the_timeout_of_an_operation_that_joins_it)
+{
+    pier_scope *scope = open_scope(NULL);
+    pier_scope_cancel(scope);
+    pier_op drain = pier_drain(memory_pair().client, 0, RECORD);
+    await_status(pier_in(scope, pier_deadline(loop, drain, 0)), PIER_TIMED_OUT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -336,6 +344,7 @@ int main(void)
         CASE(scopes_nest_deeper_than_any_stack),
         CASE(joining_a_scope_needs_no_memory_and_other_loops_pay_nothing),
         CASE(misuse_of_a_scope_is_refused_or_ignored),
+        CASE(a_cancelled_scope_does_not_replace_the_timeout_of_an_operation_that_joins_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
