@@ -31,6 +31,7 @@ struct pier_task {
     void *argument;
     pier__task_state state;
     bool is_shielded;
+    pier_status cancelled_with; /* the first failure that pier__task_status() returned */
 
     pier_op awaited;    /* the id of the operation of this loop that the task awaits, or 0 */
     int64_t ops_before; /* the loop's number of operations before the awaited start */
@@ -71,10 +72,16 @@ static inline bool pier__task_is_current(const pier_task *task)
     return task && pier__fiber_is_current(&task->stack->fiber);
 }
 
-/* Returns the status with which the task's awaits fail, or PIER_OK. */
-static inline pier_status pier__task_status(const pier_task *task)
+/* Returns the status with which the task's awaits fail, or PIER_OK. The first failure is kept,
+ * because a deadline that has passed can be moved or overtaken by a cancel until the loop expires
+ * it. */
+static inline pier_status pier__task_status(pier_task *task)
 {
-    return task->is_shielded ? PIER_OK : pier_scope_status(&task->scope);
+    if (task->is_shielded)
+        return PIER_OK;
+    if (task->cancelled_with == PIER_OK)
+        task->cancelled_with = pier_scope_status(&task->scope);
+    return task->cancelled_with;
 }
 
 /* Returns the task that a scope belongs to, or NULL. */

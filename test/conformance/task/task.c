@@ -397,6 +397,24 @@ TEST(a_task_may_sleep_after_a_result_that_its_operation_still_has_to_release)
     assert_int_equal(stats().buffers, 0);
 }
 
+static pier_status outlast_the_deadline(pier_task *task, void *unused)
+{
+    (void)unused;
+    pier_scope *scope = pier_task_scope(task);
+    pier_scope_timeout(scope, 0);
+    pier_status first = pier_task_wait_all(task)->status;
+    pier_scope_timeout(scope, PIER_FOREVER);
+    pier_status second = PIER_AWAIT(task, pier_timer, loop, 0)->status;
+    pier_scope_cancel(scope);
+    pier_status third = PIER_AWAIT(task, pier_timer, loop, 0)->status;
+    return first == second && second == third ? first : PIER_INVALID;
+}
+
+TEST(a_task_that_has_seen_its_deadline_pass_stays_timed_out)
+{
+    await_status(start(outlast_the_deadline, NULL), PIER_TIMED_OUT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -416,6 +434,7 @@ int main(void)
         CASE(awaiting_an_operation_of_another_loop_is_invalid_and_harms_neither),
         CASE(a_task_that_cannot_start_is_refused),
         CASE(a_task_may_sleep_after_a_result_that_its_operation_still_has_to_release),
+        CASE(a_task_that_has_seen_its_deadline_pass_stays_timed_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
