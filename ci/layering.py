@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 
 # Each folder may use itself and the folders before it.
-ORDER = ["base", "buf", "backend", "loop", "task", "fs", "stream", "net", "process", "server"]
+ORDER = ["base", "buf", "backend", "loop", "task", "fs", "stream", "net", "process", "server", "inspect"]
 # These stand outside that order. Each may use itself and the folders listed.
 BACK_END = ["base", "buf", "backend"]
 OUTSIDE = {"tls": ["base"], "sim": BACK_END, "unix": BACK_END, "win": BACK_END}

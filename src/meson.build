@@ -9,7 +9,7 @@ library_args += cc.get_supported_arguments('-mstringop-strategy=libcall')
 
 # Each folder adds its files to `sources`. A folder includes only those before it; ci/layering.py checks that.
 sources = []
-foreach folder : ['base', 'buf', 'backend', 'loop', 'task', 'fs', 'stream', 'net', 'process', 'server', 'sim', platform]
+foreach folder : ['base', 'buf', 'backend', 'loop', 'task', 'fs', 'stream', 'net', 'process', 'server', 'inspect', 'sim', platform]
   subdir(folder)
 endforeach
 

@@ -12,6 +12,7 @@ sources += files(
   'descriptor_passing.c',
   'disposition.c',
   'error.c',
+  'error_message.c',
   'exec.c',
   'fiber.c',
   'fiber_tools.c',

@@ -12,6 +12,7 @@ sources += files(
   'datagram.c',
   'directory.c',
   'error.c',
+  'error_message.c',
   'fiber.c',
   'file.c',
   'fs.c',

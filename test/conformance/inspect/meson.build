@@ -1,0 +1,4 @@
+# Diagnostics.
+subjects += {'inspect': {
+  'format_result': ['threads'],
+}}
