@@ -6,7 +6,8 @@
  * client costs no buffer.
  *
  * Datagrams are handled in the same way, one batch at a time. TLS and compression are layers, so
- * they change none of this. */
+ * they change none of this. echo_tasks.c serves connections in the same way from tasks. */
+#include "echo_tasks.h"
 #include "secure.h"
 #include "zlib_layer.h"
 
@@ -16,7 +17,7 @@ enum { BATCH = 64 };
 
 const char program_name[] = "pier-echo";
 
-static bool compresses;
+static bool compresses, uses_tasks;
 
 static void receive(pier_stream *stream);
 static void receive_datagrams(pier_udp *udp);
@@ -24,9 +25,10 @@ static pier_handler on_connection;
 static bool take_own_option(char ***argument);
 
 static server echo = {
-    .usage = " [--udp] [--zlib]" SECURE_USAGE,
+    .usage = " [--udp] [--tasks] [--zlib]" SECURE_USAGE,
     .about = "Sends back whatever it receives.",
     .options = "  --udp              serve datagrams instead of TCP connections\n"
+               "  --tasks            serve each connection from a task instead of callbacks\n"
                "  --zlib             speak one zlib stream each way, inside TLS if there is "
                "any\n" SECURE_OPTIONS,
     .take_option = take_own_option,
@@ -122,6 +124,8 @@ static bool take_own_option(char ***argument)
 {
     if (strcmp(**argument, "--udp") == 0)
         echo.on_udp = receive_datagrams;
+    else if (strcmp(**argument, "--tasks") == 0)
+        uses_tasks = true;
     else if (strcmp(**argument, "--zlib") == 0)
         compresses = true;
     else
@@ -136,5 +140,11 @@ int main(int argc, char **argv)
         fail(BAD_ARGUMENTS, "--zlib", "does not go with --udp");
     if (compresses && !has_zlib)
         fail(BAD_ARGUMENTS, "--zlib", "needs a build with zlib");
+    if (uses_tasks && echo.on_udp)
+        fail(BAD_ARGUMENTS, "--tasks", "does not go with --udp");
+    if (uses_tasks) {
+        echo_tasks_configure(echo.timeout, compresses);
+        echo.on_connection = echo_tasks_on_connection;
+    }
     return secure_run(&echo, NULL);
 }

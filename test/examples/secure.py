@@ -372,12 +372,14 @@ class Cat(Secure):
 
 
 class Echo(Secure):
+    mode = []
+
     @classmethod
     def setUpClass(cls):
-        cls.bare = Server("pier-echo", "--zlib")
+        cls.bare = Server("pier-echo", *cls.mode, "--zlib")
         cls.addClassCleanup(cls.bare.stop)
         cls.addClassCleanup(cls.bare.check_exit)
-        cls.stacked = Server("pier-echo", "--zlib", *FILES.options("server"), "--client-ca", ROOT)
+        cls.stacked = Server("pier-echo", *cls.mode, "--zlib", *FILES.options("server"), "--client-ca", ROOT)
         cls.addClassCleanup(cls.stacked.stop)
         cls.addClassCleanup(cls.stacked.check_exit)
 
@@ -401,8 +403,8 @@ class Echo(Secure):
     def test_pier_cat_gets_everything_back_through_each_stack(self):
         data = LARGE[:MIB] + LINES
         tls = ["--tls", "--ca", ROOT, *FILES.options("client")]
-        for server, options in [(self.bare, ["--zlib"]), (self.stacked, [*tls, "--zlib"]),
-                                (self.start_checked("pier-echo", *FILES.options("server")), tls)]:
+        secure = self.start_checked("pier-echo", *self.mode, *FILES.options("server"))
+        for server, options in [(self.bare, ["--zlib"]), (self.stacked, [*tls, "--zlib"]), (secure, tls)]:
             for sent in b"", data:
                 with self.subTest(options=options, size=len(sent)):
                     self.assert_output(piped(sent, "pier-cat", *options, "127.0.0.1", str(server.port)), sent)
@@ -432,6 +434,10 @@ class Echo(Secure):
             size += len(inflater.decompress(more))
         self.assertEqual(size, 32 * MIB)
         self.assertLess(self.stacked.peak_memory() - before, 16 * MIB)  # a sanitizer uses 8 MiB
+
+
+class EchoFromTasks(Echo):
+    mode = ["--tasks"]
 
 
 if __name__ == "__main__":

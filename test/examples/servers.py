@@ -4,6 +4,7 @@ import concurrent.futures
 import os
 import pathlib
 import random
+import resource
 import socket
 import subprocess
 import tempfile
@@ -27,7 +28,7 @@ class CommandLine(Case):
             (["--port", "65536"], "--port"), (["--port=80x"], "--port"), (["--port"], "needs a value"),
             (["--host", "nowhere"], "not a numeric"), (["--timeout", "-1"], "--timeout"),
             (["--timeout", "nan"], "--timeout"), (["--bogus"], "unknown option"),
-            (["extra"], "unexpected"),
+            (["extra"], "unexpected"), (["--tasks", "--udp"], "--tasks: does not go with --udp"),
         ]:
             with self.subTest(arguments):
                 self.assert_refused(run("pier-echo", *arguments), 2, words)
@@ -44,8 +45,19 @@ class CommandLine(Case):
 
 
 class Echo(Case):
+    mode = []
+
+    def echo(self, *options):
+        return self.start_checked("pier-echo", *self.mode, *options)
+
+    def served(self, server):
+        connection = self.connect(server)
+        connection.sendall(b"hello")
+        self.assertEqual(connection.recv(5), b"hello")
+        return connection
+
     def test_everything_comes_back_before_the_end(self):
-        server = self.start("pier-echo", "--port=0")
+        server = self.echo("--port=0")
         self.assertIn(server.backend, [BACKEND] if BACKEND else ["epoll", "poll"])
         connection = self.connect(server)
         data = random.Random(1).randbytes(8 * MIB)
@@ -56,20 +68,52 @@ class Echo(Case):
             self.assertTrue(echoed.result() == data)
 
     def test_a_client_that_never_reads_is_held_back_and_others_are_served(self):
-        server = self.start("pier-echo")
+        server = self.echo()
         before = server.memory()
         greedy = self.connect(server)
         self.assertLess(flood(greedy, bytes(MIB)), 64 * MIB)
         self.assertLess(server.memory() - before, 4 * MIB)
-        polite = self.connect(server)
-        polite.sendall(b"hello")
-        self.assertEqual(polite.recv(5), b"hello")
+        self.served(server)
         reset(greedy)
         eventually(lambda: server.sockets() == 1)
 
     def test_a_silent_client_is_dropped_at_the_timeout(self):
-        self.assertEqual(self.connect(self.start("pier-echo", "--timeout", "0.1")).recv(1), b"")
+        self.assertEqual(self.connect(self.echo("--timeout", "0.1")).recv(1), b"")
 
+    def test_a_client_that_never_reads_is_reset_at_the_timeout(self):
+        connection = self.connect(self.echo("--timeout", "0.3"))
+        with self.assertRaises(ConnectionError):
+            for _ in range(256):
+                connection.sendall(bytes(MIB))
+
+    def test_an_interrupt_resets_the_clients(self):
+        server = self.echo()
+        connections = [self.served(server) for _ in range(3)]
+        server.check_exit()
+        for connection in connections:
+            self.assertRaises(ConnectionResetError, connection.recv, 1)
+
+
+class EchoFromTasks(Echo):
+    mode = ["--tasks"]
+
+    def test_without_room_for_a_stack_a_client_is_reset_and_the_others_are_served(self):
+        server = self.echo()
+        first = self.served(server)
+        pid = server.process.pid
+        size = int(pathlib.Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
+        limits = resource.prlimit(pid, resource.RLIMIT_AS)
+        resource.prlimit(pid, resource.RLIMIT_AS, (size + 128 * 1024, limits[1]))
+        with self.assertRaises(ConnectionError):
+            for _ in range(500):
+                self.served(server)
+        first.sendall(b"again")
+        self.assertEqual(first.recv(5), b"again")
+        resource.prlimit(pid, resource.RLIMIT_AS, limits)
+        self.served(server)
+
+
+class EchoDatagrams(Case):
     def test_datagrams_of_every_size_come_back_to_their_own_senders(self):
         server = self.start("pier-echo", "--udp")
         clients = [socket.socket(type=socket.SOCK_DGRAM) for _ in range(2)]
