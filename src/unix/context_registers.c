@@ -34,13 +34,11 @@
     "stmxcsr (%rsp)\n" \
     "fnstcw 4(%rsp)\n"
 
-#define LOAD_FLOAT_CONTROL \
-    "ldmxcsr (%rsp)\n" \
-    "fldcw 4(%rsp)\n"
-
 /* This ends with a jump, because the processor would always mispredict a return. A return address
  * has no landing pad, so the jump is marked "notrack". */
 #define RESTORE \
+    "ldmxcsr (%rsp)\n" \
+    "fldcw 4(%rsp)\n" \
     "addq $8, %rsp\n .cfi_adjust_cfa_offset -8\n" \
     POP("r15") POP("r14") POP("r13") POP("r12") POP("rbx") POP("rbp") \
     "popq %rcx\n .cfi_adjust_cfa_offset -8\n .cfi_register %rip, %rcx\n" \
@@ -49,25 +47,10 @@
 __asm__(
     BEGIN("pier__context_swap") /* rdi: other */
     SAVE
-    "movl (%rsp), %eax\n"
-    "movzwl 4(%rsp), %ecx\n"
     "movq (%rdi), %rdx\n"
     "movq %rsp, (%rdi)\n"
     "movq %rdx, %rsp\n"
-    /* Loading the control state is slow, and it seldom differs. The low six bits of MXCSR are
-     * exception flags, which a call need not preserve. */
-    "xorl (%rsp), %eax\n"
-    "xorw 4(%rsp), %cx\n"
-    "andl $0xffc0, %eax\n"
-    "orl %ecx, %eax\n"
-    "jnz 2f\n"
-    ".cfi_remember_state\n"
-    "1:\n"
     RESTORE
-    ".cfi_restore_state\n"
-    "2:\n"
-    LOAD_FLOAT_CONTROL
-    "jmp 1b\n"
     END("pier__context_swap"));
 
 __asm__(
@@ -76,14 +59,13 @@ __asm__(
     "movq %rsp, (%rsi)\n"
     "movq %rsi, %rbx\n"
     ".cfi_remember_state\n .cfi_undefined %rip\n"
-    /* The CFA stays inside the stack, for tools that read the frame before they look for its end. */
+    /* This frame stays inside the stack, because a tool may read the saved registers from it. */
     "leaq -64(%rcx, %r8), %rsp\n"
     "xorl %ebp, %ebp\n"
     "callq *%rdx\n"
     "movq (%rbx), %rsp\n"
     ".cfi_restore_state\n"
     "movq $0, (%rbx)\n"
-    LOAD_FLOAT_CONTROL
     RESTORE
     END("pier__context_start"));
 
@@ -143,7 +125,7 @@ __asm__(
     "mov x19, x1\n"
     "add x3, x3, x4\n"
     ".cfi_remember_state\n .cfi_undefined x30\n"
-    /* The CFA stays inside the stack, for tools that read the frame before they look for its end. */
+    /* This frame stays inside the stack, because a tool may read the saved registers from it. */
     "sub sp, x3, #176\n"
     "mov x29, #0\n"
     "blr x2\n"

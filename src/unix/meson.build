@@ -58,6 +58,16 @@ if get_option('portable')
   library_args += '-DPIER_PORTABLE_CONTEXT'
 endif
 
+# A switch between fibers does not change the processor's shadow stack, so the compiler must not mark the
+# library as compatible with one. The other protections stay as they were chosen.
+cet = cc.get_define('__CET__')
+if cet in ['2', '3']
+  library_args += cet == '3' ? '-fcf-protection=branch' : '-fcf-protection=none'
+endif
+if cc.get_define('__ARM_FEATURE_GCS_DEFAULT') != ''
+  library_args += '-mbranch-protection=pac-ret+bti'
+endif
+
 if liburing.found()
   subdir('uring')
 endif

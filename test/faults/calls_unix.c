@@ -70,6 +70,7 @@ WRAPPER(char *, realpath, text path, char *into)
 }
 
 WRAP(void *, MAP_FAILED, MEMORY, mmap, 6, void *, size_t, int, int, int, off_t);
+WRAP(int, -1, MEMORY, mprotect, 3, void *, size_t, int);
 
 /* Threads and processes. Most of these return their error. */
 

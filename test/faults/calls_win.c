@@ -63,6 +63,8 @@ WRAPPER(WCHAR *, GetEnvironmentStringsW, void)
 
 WRAP(uintptr_t, 0, THREADS, _beginthreadex, 6, void *, unsigned, _beginthreadex_proc_type, void *,
      unsigned, unsigned *);
+WRAP(void *, NULL, MEMORY, CreateFiberEx, 5, SIZE_T, SIZE_T, DWORD, LPFIBER_START_ROUTINE, void *);
+WRAP(void *, NULL, MEMORY, ConvertThreadToFiberEx, 2, void *, DWORD);
 WRAP(BOOL, FALSE, MEMORY | THREADS, CreateProcessW, 10, LPCWSTR, LPWSTR, security, security, BOOL,
      DWORD, void *, LPCWSTR, STARTUPINFOW *, PROCESS_INFORMATION *);
 WRAP(HANDLE, NULL, MEMORY, CreateJobObjectW, 2, security, LPCWSTR);
