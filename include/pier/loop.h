@@ -120,8 +120,8 @@ PIER_API pier_status pier_loop_run(pier_loop *loop);
  *
  * Use this function in `main`, in tests and in set-up code. The operation's own callback still
  * runs, and other operations make progress meanwhile. pier_loop_stop() cancels the operation, and
- * this function still waits for it. If the operation does not then complete with PIER_CANCELLED,
- * the stop applies to the next run.
+ * closes it if it is a scope. This function still waits for the operation. If the operation does
+ * not then complete with PIER_CANCELLED, the stop applies to the next run.
  *
  * Available since version 1.1.
  *

@@ -20,9 +20,12 @@ typedef struct pier_scope pier_scope;
 
 /** Opens a scope.
  *
- * The scope ends after pier_scope_close() or pier_scope_finish(), when its parent is closed, or
- * when the loop is freed. In each of these cases `on_closed` runs exactly once. An open scope does
- * not keep pier_loop_run() from returning, but its members do.
+ * The scope ends after pier_scope_close() or pier_scope_finish(), or when the loop is freed. It is
+ * also closed by a parent that cancels its members and waits for them: a scope that is closed, a
+ * finishing scope that is cancelled, or a task. In each case `on_closed` runs exactly once.
+ *
+ * An open scope does not keep pier_loop_run() from returning, but its members do. It does keep its
+ * parent from finishing.
  *
  * @param parent  The scope of which the new scope becomes a member, or NULL.
  * @param on_closed  The close callback, or NULL. It runs after every callback of the scope's
@@ -51,20 +54,28 @@ PIER_API pier_status pier_scope_open(pier_loop *loop, pier_scope *parent, pier_c
  * or its deadline has passed, the operation ends immediately with the scope's status. As with a
  * pier_deadline() in the past, a read, an accept or a wait then consumes no input.
  *
- * An operation is a member of one scope at a time, so a second call moves the operation.
+ * An operation is a member of one scope at a time, so a second call moves the operation. In the
+ * scope's own close callback it is too late to join, and the operation is only cancelled.
  *
  * @param op  The id of an operation of the scope's loop. The call does nothing if `op` is zero or
- *     negative, or if the operation's callback has already run. It also does nothing if `op` is a
- *     task or a scope that contains `scope`.
+ *     negative, or if the operation's callback has already run. It also does nothing if `scope` is
+ *     `op` itself, or is inside `op`.
  * @return `op`, unchanged. */
 PIER_API pier_op pier_in(pier_scope *scope, pier_op op);
 
 /** Makes a scope the owner of a handle, so that the handle is closed when the scope ends.
  *
  * The scope closes the handle after the last callback of its members. It closes a stream as
- * pier_close() does, so writes that are still queued are not sent. Until the scope's close callback
- * begins, the pointer to the handle stays valid, and operations on it are refused with PIER_CLOSED.
- * A server or a group is the exception, and is freed as soon as it has closed.
+ * pier_close() does, so writes that are still queued are not sent.
+ *
+ * If the scope ends with a failure, it resets its streams as pier_reset() does, so that no peer
+ * mistakes truncated data for complete data. A failure is any status for the close callback except
+ * PIER_OK and PIER_END. Freeing the loop does not reset the streams of a scope that is not a
+ * task's.
+ *
+ * Until the scope's close callback begins, the pointer to the handle stays valid, and operations on
+ * it are refused with PIER_CLOSED. A server or a group is the exception, and is freed as soon as it
+ * has closed.
  *
  * The ownership ends if the application closes the handle itself, or wraps the stream in a layer.
  * The scope does not wait for a close that the application started, unless that close is a member,
@@ -91,7 +102,9 @@ PIER_API void *pier_disown(void *handle);
 /** Sets the deadline of a scope, relative to the current time.
  *
  * When the deadline passes, pier cancels the scope, and its members complete with PIER_TIMED_OUT.
- * The new deadline replaces the earlier one, unless the scope has already been cancelled.
+ * The new deadline replaces the earlier one, unless the scope has already been cancelled. The loop
+ * notices a deadline between callbacks. Until then, a deadline that has passed can still be moved,
+ * although pier_scope_status() already reports it.
  *
  * @param after  The timeout in nanoseconds. PIER_FOREVER removes the deadline. */
 PIER_API void pier_scope_timeout(pier_scope *scope, pier_time after);
@@ -142,9 +155,9 @@ PIER_API pier_status pier_scope_status(const pier_scope *scope);
  * pier_loop_run_until(), pier_in() and the other functions that accept the id of an operation. The
  * scope of a task has the task's id.
  *
- * @return The id, which is positive.
- * @par Errors
- * - 0: `scope` is NULL. */
+ * This function cannot fail.
+ *
+ * @return The id, or 0 if `scope` is NULL. */
 PIER_API pier_op pier_scope_id(const pier_scope *scope);
 
 /** Names a scope or a task for diagnostics.

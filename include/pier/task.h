@@ -69,9 +69,15 @@ typedef struct pier_task_opts {
  * @param argument  The pointer that pier passes to `function`.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
- * `status` is the return value of `function`. If that is the status of the task's last failed
- * await, `os_error` is the error code of that await. If `function` returned PIER_OK, the result is
- * the first failure of a child that has no callback and that no wait has reported, if there is one.
+ * `status` is the return value of `function`, with these exceptions:
+ *
+ * - PIER_CANCELLED becomes the reason why the task was cancelled, such as PIER_TIMED_OUT.
+ * - PIER_OK becomes the first failure of a child that has no callback, if no wait has reported it.
+ * - PIER_OK becomes the reason why the task was cancelled, if children were still pending then and
+ *   the function did not wait for them.
+ *
+ * If the status is that of the task's last failed await, `os_error` is the code of that await. The
+ * same holds for a call such as pier_listen() that failed after the last await.
  * @par Errors
  * - PIER_INVALID (returned): `function` is NULL, or `opts->size` is not valid.
  * - PIER_UNSUPPORTED (returned): `opts` sets an unknown field, or the platform cannot switch
@@ -101,7 +107,7 @@ PIER_API pier_op pier_task_start(pier_loop *loop, const pier_task_opts *opts,
  *
  * - The start function refused the operation.
  * - The task has been cancelled, or its deadline has passed. The status is that of
- *   pier_scope_status().
+ *   pier_task_status().
  * - The code is not running in `task`. The status is PIER_INVALID, and `loop` is NULL.
  *
  * A close function, such as pier_close(), can be awaited too. It starts even in a cancelled task.
@@ -145,12 +151,32 @@ PIER_API pier_loop *pier_task_loop(const pier_task *task);
 /** Returns the scope of a task, or NULL if `task` is NULL.
  *
  * Cancelling the scope cancels the task, and the scope's deadline is the task's deadline. An
- * operation that pier_in() puts in the scope becomes a child of the task. */
+ * operation that pier_in() puts in the scope becomes a child of the task. The pointer to the scope
+ * is valid until the task's callback has returned. */
 PIER_API pier_scope *pier_task_scope(pier_task *task);
+
+/** Sets the deadline of a task, as pier_scope_timeout() does for the task's scope. */
+PIER_API void pier_task_timeout(pier_task *task, pier_time after);
+
+/** Returns whether a task has been cancelled, and why.
+ *
+ * A loop that continues after a failed await must end when this function returns a failure. The
+ * function also tells the timeout of one await from the deadline of the task.
+ *
+ * @return PIER_OK if the task's next await may start, or the status with which it will fail. A
+ *     shielded task has the status PIER_OK, until its loop is being freed.
+ * @par Errors
+ * - PIER_CANCELLED: the task, or a scope that contains it, was cancelled.
+ * - PIER_TIMED_OUT: the deadline of the task, or of a scope that contains it, has passed.
+ * - PIER_CLOSED: the loop is being freed.
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child.
+ * - PIER_INVALID: `task` is NULL. */
+PIER_API pier_status pier_task_status(pier_task *task);
 
 /** Makes a task the owner of a handle, so that the handle is closed when the task ends.
  *
- * This is pier_scope_own() for the task's scope. The task may still close the handle itself.
+ * This is pier_scope_own() for the task's scope, so a task that fails resets its streams. The task
+ * may still close the handle itself.
  *
  * @return `handle`, or NULL in the cases that pier_scope_own() lists. */
 PIER_API void *pier_task_own(pier_task *task, void *handle);
@@ -185,10 +211,11 @@ PIER_API const pier_result *pier_task_wait_all(pier_task *task);
  * for them.
  *
  * @return A result that is valid until the task's next await, wait or return. It has the `status`,
- *     `os_error` and `op` of the first child that has ended since the last wait.
+ *     `os_error` and `op` of the first child that has ended since the last wait. A child that
+ *     pier_task_start_child() could not start has ended with that refusal, and its `op` is 0.
  * @par Errors
  * - PIER_INVALID: the code is not running in `task`, or the task has had no child since the last
- *   wait. If a child could not be started, the status is that of the refusal instead.
+ *   wait.
  * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API const pier_result *pier_task_wait_first(pier_task *task);
 

@@ -32,8 +32,9 @@ typedef struct pier__handle_type {
     /* Only for handles that can become internal: returns the time, in nanoseconds, for which an
      * inner operation on the handle may continue while the loop is being freed. */
     pier_time (*grace_period)(const pier__handle *handle);
-    /* Optional: the public close function, if it does more than pier__handle_close(). */
-    pier_status (*public_close)(void *handle, pier_cb *cb, void *user);
+    /* Optional: closes the handle for the scope that owns it, if that takes more than
+     * pier__handle_close(). `has_failed` is true if the scope's work was not completed. */
+    void (*close_for_owner)(pier__handle *handle, bool has_failed, pier_cb *cb, void *user);
     /* Optional: for a closed handle that is kept, frees everything but the handle's own memory, and
      * leaves a handle on which every public function is safe. */
     void (*retire)(pier__handle *handle);

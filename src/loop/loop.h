@@ -55,7 +55,9 @@ struct pier_loop {
     const pier__system *system;
     pier__buffers *buffers;
     pier_pool *pool; /* the thread pool; NULL until it is needed */
+    /* The last failure of a synchronous call. A task clears the status whenever it continues. */
     int32_t os_error;
+    pier_status os_error_status;
 
     /* Copied from pier_loop_opts. */
     pier_allocator allocator;

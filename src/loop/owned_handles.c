@@ -32,13 +32,17 @@ void *pier_disown(void *handle)
     return handle;
 }
 
-bool pier__owned_handles_close(pier__owned_handles *owned, pier_cb *on_closed, void *user)
+bool pier__owned_handles_close(pier__owned_handles *owned, bool has_failed, pier_cb *on_closed,
+                               void *user)
 {
     for (pier__handle *handle; (handle = pier__owned_handles_next(owned, NULL));) {
         const pier__handle_type *type = pier__handle_type_of(handle);
         handle->is_kept = !type->cannot_be_kept;
         owned->closing_count++;
-        (type->public_close ? type->public_close : pier__handle_close)(handle, on_closed, user);
+        if (type->close_for_owner)
+            type->close_for_owner(handle, has_failed, on_closed, user);
+        else
+            pier__handle_close(handle, on_closed, user);
     }
     return owned->closing_count == 0;
 }

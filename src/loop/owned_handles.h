@@ -23,8 +23,10 @@ void pier__owned_handles_init(pier__owned_handles *owned);
 bool pier__owned_handles_add(pier__owned_handles *owned, pier__handle *handle);
 
 /* Starts to close every open handle. Returns whether all the closes have already ended. `on_closed`
- * runs once for each close, and must call pier__owned_handles_note_closed(). */
-bool pier__owned_handles_close(pier__owned_handles *owned, pier_cb *on_closed, void *user);
+ * runs once for each close, and must call pier__owned_handles_note_closed(). If `has_failed` is
+ * true, streams are reset. */
+bool pier__owned_handles_close(pier__owned_handles *owned, bool has_failed, pier_cb *on_closed,
+                               void *user);
 
 /* Records the end of one close. Returns whether it was the last. */
 bool pier__owned_handles_note_closed(pier__owned_handles *owned, const pier_result *result);

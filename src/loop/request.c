@@ -131,14 +131,14 @@ bool pier__requests_collect(pier_loop *loop)
 pier_status pier__control_run(pier_loop *loop, pier__endpoint *endpoint, pier__control *call)
 {
     pier_status status = loop->backend->type->control(loop->backend, endpoint, call);
-    if (status != PIER_OK)
-        loop->os_error = call->os_error;
-    return status;
+    return pier__save_os_error(loop, &(pier__caller){.os_error = call->os_error}, status);
 }
 
 pier_status pier__save_os_error(pier_loop *loop, const pier__caller *caller, pier_status status)
 {
-    if (status != PIER_OK)
+    if (status != PIER_OK) {
         loop->os_error = caller->os_error;
+        loop->os_error_status = status;
+    }
     return status;
 }

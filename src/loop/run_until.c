@@ -1,6 +1,6 @@
 /* pier_loop_run_until(): running a loop until one operation has completed. */
-#include "loop/op.h"
 #include "loop/run.h"
+#include "loop/scope.h"
 
 void pier_ignore_result(void *user, const pier_result *result)
 {
@@ -32,12 +32,20 @@ static bool is_pending(const pier_loop *loop, pier_op id)
     return id > 0 ? pier__op_look_up(loop, id) != NULL : loop->closing_count > 0;
 }
 
+/* A cancel alone would not end an open scope. */
+static void cancel(pier_loop *loop, pier_op id)
+{
+    const pier__op *op = pier__op_look_up(loop, id);
+    pier_cancel(loop, id);
+    pier_scope_close(op ? pier__scope_of_op(op) : NULL);
+}
+
 static void run_to_goal(pier_loop *loop, goal *self)
 {
     while (loop->run.state == PIER__LOOP_RUNNING && is_pending(loop, self->id)) {
         if (pier__run_consume_stop(loop)) {
             self->is_stopped = true;
-            pier_cancel(loop, self->id);
+            cancel(loop, self->id);
         }
         pier__run_pass(loop, PIER_FOREVER);
     }

@@ -191,6 +191,14 @@ static void on_handle_closed(void *user, const pier_result *result)
         pier__scope_wake(scope);
 }
 
+/* A program may leave a scope open after its work is done, and free the loop. A reset would then
+ * discard data that was written successfully. */
+static bool has_failed(const pier_scope *scope)
+{
+    return scope->outcome != PIER_OK && scope->outcome != PIER_END &&
+           (scope->outcome != PIER_CLOSED || scope->hooks);
+}
+
 /* The operation is delivered here, and not from the ready queue. Otherwise another callback could
  * add a member between the last check and the close callback. */
 static void on_wake(pier__request *request)
@@ -201,7 +209,7 @@ static void on_wake(pier__request *request)
         return;
     }
     if (!pier__scope_settle(scope) ||
-        !pier__owned_handles_close(&scope->handles, on_handle_closed, scope))
+        !pier__owned_handles_close(&scope->handles, has_failed(scope), on_handle_closed, scope))
         return;
     scope->state = PIER__SCOPE_ENDED;
     pier__owned_handles_free(&scope->handles);

@@ -100,16 +100,17 @@ static void close_after_fork(pier__handle *handle)
         pier__loop_release_pool(group->threads[i].loop);
 }
 
-static pier_status public_close(void *group, pier_cb *cb, void *user)
+static void close_for_owner(pier__handle *handle, bool has_failed, pier_cb *cb, void *user)
 {
-    return pier_group_close(group, cb, user);
+    (void)has_failed;
+    pier_group_close(PIER__CONTAINER_OF(handle, pier_group, handle), cb, user);
 }
 
 static const pier__handle_type group_type = {NULL,
                                              close_group,
                                              free_group,
                                              close_after_fork,
-                                             .public_close = public_close,
+                                             .close_for_owner = close_for_owner,
                                              .cannot_be_kept = true};
 
 static pier_status start_loop_thread(pier_group *group, loop_thread *self,

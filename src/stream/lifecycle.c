@@ -49,9 +49,9 @@ static void close_after_fork(pier__handle *handle)
         pier__endpoint_close_after_fork(handle->loop, &bottom->endpoint);
 }
 
-static pier_status public_close(void *stream, pier_cb *cb, void *user)
+static void close_for_owner(pier__handle *handle, bool has_failed, pier_cb *cb, void *user)
 {
-    return pier_close(stream, cb, user);
+    (has_failed ? pier_reset : pier_close)(pier__stream_of(handle), cb, user);
 }
 
 static void free_extension(pier_stream *stream)
@@ -72,8 +72,8 @@ static void retire(pier__handle *handle)
 }
 
 static const pier__handle_type stream_type = {
-    abort_stream, release_stream, free_stream, close_after_fork, pier__stack_grace_period,
-    public_close, retire};
+    abort_stream,    release_stream, free_stream, close_after_fork, pier__stack_grace_period,
+    close_for_owner, retire};
 
 pier_stream *pier__stream_new(pier_loop *loop, pier__handle_kind kind)
 {

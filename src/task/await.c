@@ -12,7 +12,7 @@ bool pier_await_begin(pier_task *task, size_t id_size)
         return false;
     task->arrived = NULL;
     task->ops_before = pier__op_count(task->scope.loop);
-    task->refusal = id_size == sizeof(pier_op) ? pier__task_status(task) : PIER_OK;
+    task->refusal = id_size == sizeof(pier_op) ? pier_task_status(task) : PIER_OK;
     return task->refusal == PIER_OK;
 }
 

@@ -8,8 +8,8 @@ pier_op pier_task_start_child(pier_task *task, pier_task_fn *function, void *arg
     pier_op child = pier_task_start(task->scope.loop,
                                     PIER_OPTS(pier_task_opts, .stack_size = task->stack->size),
                                     function, argument, NULL, NULL);
-    if (child < 0 && task->first_failure.status == PIER_OK)
-        task->first_failure = (pier__task_event){.status = (pier_status)child};
+    if (child < 0)
+        pier__task_note_child(task, (pier__task_event){.status = (pier_status)child}, false);
     return pier_in(&task->scope, child);
 }
 
@@ -49,7 +49,7 @@ const pier_result *pier_task_wait_all(pier_task *task)
         return refusal;
     wait_for_all(task);
     if (task->first_failure.status == PIER_OK)
-        return end_wait(task, (pier__task_event){.status = pier__task_status(task)});
+        return end_wait(task, (pier__task_event){.status = pier_task_status(task)});
     return end_wait(task, task->first_failure);
 }
 
@@ -58,13 +58,12 @@ const pier_result *pier_task_wait_first(pier_task *task)
     const pier_result *refusal = check(task);
     if (refusal)
         return refusal;
-    while (!task->first_ended.op && !pier__scope_settle(&task->scope))
+    while (!pier__task_event_is_set(task->first_ended) && !pier__scope_settle(&task->scope))
         pier__task_suspend(task, PIER__TASK_WAITING);
     cancel_all(task);
-    if (task->first_ended.op)
+    if (pier__task_event_is_set(task->first_ended))
         return end_wait(task, task->first_ended);
-    pier_status not_started = task->first_failure.status;
-    return end_wait(task, (pier__task_event){.status = not_started ? not_started : PIER_INVALID});
+    return end_wait(task, (pier__task_event){.status = PIER_INVALID});
 }
 
 pier_status pier_task_cancel_children(pier_task *task)

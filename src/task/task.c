@@ -39,7 +39,10 @@ static void begin_finish(pier_task *task)
     pier_scope *scope = &task->scope;
     pier_status returned = scope->outcome;
     scope->outcome = returned == PIER_CANCELLED && scope->reason ? scope->reason : returned;
-    scope->os_error = returned == task->last_failure.status ? task->last_failure.os_error : 0;
+    if (returned != PIER_OK && returned == scope->loop->os_error_status)
+        scope->os_error = scope->loop->os_error;
+    else if (returned == task->last_failure.status)
+        scope->os_error = task->last_failure.os_error;
     adopt_failure(task, task->first_failure);
     if (scope->reason != PIER_OK && !pier__list_empty(&scope->members))
         adopt_failure(task, (pier__task_event){.status = scope->reason});
@@ -49,6 +52,7 @@ static void begin_finish(pier_task *task)
 void pier__task_resume(pier_task *task)
 {
     task->state = PIER__TASK_RUNNING;
+    task->scope.loop->os_error_status = PIER_OK;
     pier__fiber_resume(&task->stack->fiber, &task->scope.loop->fiber_thread);
     if (task->state == PIER__TASK_RETURNED)
         begin_finish(task);
@@ -72,18 +76,22 @@ static void on_cancelled(pier_scope *scope)
         adopt_failure(task, (pier__task_event){.status = scope->reason});
 }
 
-static void on_member_done(pier_scope *scope, const pier_result *result, bool has_callback)
+void pier__task_note_child(pier_task *task, pier__task_event event, bool is_seen)
 {
-    pier_task *task = pier__task_of(scope);
-    pier__task_event event = {result->op, result->status, result->os_error};
-    if (!task->first_ended.op) {
+    if (!pier__task_event_is_set(task->first_ended)) {
         task->first_ended = event;
-        pier__scope_wake(scope);
+        pier__scope_wake(&task->scope);
     }
-    if (!has_callback && task->first_failure.status == PIER_OK) {
+    if (!is_seen && task->first_failure.status == PIER_OK) {
         task->first_failure = event;
         adopt_failure(task, event);
     }
+}
+
+static void on_member_done(pier_scope *scope, const pier_result *result, bool has_callback)
+{
+    pier__task_event event = {result->op, result->status, result->os_error};
+    pier__task_note_child(pier__task_of(scope), event, has_callback);
 }
 
 /* The stack is kept until the children have ended. If a child wrongly uses a local variable of the
@@ -142,6 +150,24 @@ pier_loop *pier_task_loop(const pier_task *task)
 pier_scope *pier_task_scope(pier_task *task)
 {
     return task ? &task->scope : NULL;
+}
+
+void pier_task_timeout(pier_task *task, pier_time after)
+{
+    pier_scope_timeout(pier_task_scope(task), after);
+}
+
+/* The first failure is kept, because a deadline that has passed can be moved, or overtaken by a
+ * cancel, until the loop expires it. */
+pier_status pier_task_status(pier_task *task)
+{
+    if (!task)
+        return PIER_INVALID;
+    if (task->is_shielded || pier__loop_is_inherited(task->scope.loop))
+        return pier__loop_check(task->scope.loop);
+    if (task->cancelled_with == PIER_OK)
+        task->cancelled_with = pier_scope_status(&task->scope);
+    return task->cancelled_with;
 }
 
 void *pier_task_own(pier_task *task, void *handle)

@@ -24,6 +24,11 @@ typedef struct pier__task_event {
     int32_t os_error;
 } pier__task_event;
 
+static inline bool pier__task_event_is_set(pier__task_event event)
+{
+    return event.op != 0 || event.status != PIER_OK;
+}
+
 struct pier_task {
     pier_scope scope;
     pier__task_stack *stack;
@@ -31,7 +36,7 @@ struct pier_task {
     void *argument;
     pier__task_state state;
     bool is_shielded;
-    pier_status cancelled_with; /* the first failure that pier__task_status() returned */
+    pier_status cancelled_with; /* the first failure that pier_task_status() returned */
 
     pier_op awaited;    /* the id of the operation of this loop that the task awaits, or 0 */
     int64_t ops_before; /* the loop's number of operations before the awaited start */
@@ -63,6 +68,9 @@ static inline void pier__task_suspend(pier_task *task, pier__task_state state)
     pier__fiber_suspend(&task->stack->fiber);
 }
 
+/* Records how a child ended, for the next wait. `is_seen` is true if a callback had the result. */
+void pier__task_note_child(pier_task *task, pier__task_event event, bool is_seen);
+
 /* Fills the task's own result from `event`, and returns that result. */
 const pier_result *pier__task_report(pier_task *task, pier__task_event event);
 
@@ -70,18 +78,6 @@ const pier_result *pier__task_report(pier_task *task, pier__task_event event);
 static inline bool pier__task_is_current(const pier_task *task)
 {
     return task && pier__fiber_is_current(&task->stack->fiber);
-}
-
-/* Returns the status with which the task's awaits fail, or PIER_OK. The first failure is kept,
- * because a deadline that has passed can be moved or overtaken by a cancel until the loop expires
- * it. */
-static inline pier_status pier__task_status(pier_task *task)
-{
-    if (task->is_shielded)
-        return PIER_OK;
-    if (task->cancelled_with == PIER_OK)
-        task->cancelled_with = pier_scope_status(&task->scope);
-    return task->cancelled_with;
 }
 
 /* Returns the task that a scope belongs to, or NULL. */

@@ -113,6 +113,14 @@ TEST(a_callback_may_free_the_loop)
     }
 }
 
+TEST(a_stop_ends_the_run_of_an_open_scope)
+{
+    pier_scope *scope;
+    assert_status(pier_scope_open(loop, NULL, RECORD, &scope), PIER_OK);
+    pier_timer(loop, MS, stop, NULL);
+    assert_status(pier_loop_run_until(loop, pier_scope_id(scope))->status, PIER_CANCELLED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +131,7 @@ int main(void)
         CASE(a_run_inside_a_callback_starts_nothing),
         CASE(a_stop_cancels_the_operation_or_else_applies_to_the_next_run),
         CASE(a_callback_may_free_the_loop),
+        CASE(a_stop_ends_the_run_of_an_open_scope),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

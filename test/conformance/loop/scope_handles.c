@@ -183,6 +183,29 @@ TEST(a_scope_does_not_take_a_handle_of_another_loop)
     pier_loop_free(other);
 }
 
+TEST(a_scope_that_timed_out_resets_its_streams_but_a_freed_loop_does_not)
+{
+    pair ends = connect_pair();
+    pier_scope *scope = open_scope();
+    pier_scope_own(scope, ends.server);
+    pier_scope_timeout(scope, -1);
+    pier_scope_close(scope);
+    await_status(pier_recv(ends.client, RECORD), PIER_RESET);
+
+    pier_loop *other;
+    assert_status(pier_loop_new(SAME_HOST_OPTS, &other), PIER_OK);
+    pier_listener *listener = listen_on("127.0.0.1", NULL);
+    pier_stream *client =
+        PIER_RUN(other, pier_connect, other, "127.0.0.1", port_of(listener), NULL)->stream;
+    pier_stream *server = await_ok(pier_accept(listener, RECORD))->stream;
+    assert_status(pier_scope_open(other, NULL, NULL, NULL, &scope), PIER_OK);
+    assert_status(PIER_RUN(other, pier_write, pier_scope_own(scope, client), "all", 3)->status,
+                  PIER_OK);
+    pier_loop_free(other);
+    expect_text(server, "all");
+    await_status(pier_recv(server, RECORD), PIER_END);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -193,6 +216,7 @@ int main(void)
         CASE(a_closed_handle_refuses_work_until_the_callback_of_its_scope),
         CASE(freeing_the_loop_aborts_and_closes_owned_handles),
         CASE(a_scope_does_not_take_a_handle_of_another_loop),
+        CASE(a_scope_that_timed_out_resets_its_streams_but_a_freed_loop_does_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

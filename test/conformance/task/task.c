@@ -415,6 +415,50 @@ TEST(a_task_that_has_seen_its_deadline_pass_stays_timed_out)
     await_status(start(outlast_the_deadline, NULL), PIER_TIMED_OUT);
 }
 
+static pier_status send_part(pier_task *task, void *argument)
+{
+    pier_stream *stream = pier_task_own(task, argument);
+    const pier_result *result = PIER_AWAIT(task, pier_recv, stream);
+    return result->status == PIER_OK ? PIER_IO_ERROR : result->status;
+}
+
+TEST(a_task_that_fails_resets_its_streams_but_the_end_of_input_is_no_failure)
+{
+    pair failing = connect_pair(), ending = connect_pair();
+    send_text(failing.client, "x");
+    await_status(start(send_part, failing.server), PIER_IO_ERROR);
+    await_status(pier_recv(failing.client, RECORD), PIER_RESET);
+    pier_shutdown(ending.client, RECORD);
+    await_status(start(send_part, ending.server), PIER_END);
+    await_status(pier_recv(ending.client, RECORD), PIER_END);
+}
+
+static pier_status listen_on_port(pier_task *task, void *port)
+{
+    pier_listener *listener;
+    return pier_listen(pier_task_loop(task), "127.0.0.1", *(uint16_t *)port, NULL, &listener);
+}
+
+static pier_status claim_port_is_in_use(pier_task *task, void *unused)
+{
+    (void)unused;
+    pier_task_timeout(task, 0);
+    assert_status(pier_task_status(task), PIER_TIMED_OUT);
+    pier_task_shield(task, true);
+    assert_status(pier_task_status(task), PIER_OK);
+    return PIER_ADDRESS_IN_USE;
+}
+
+TEST(the_result_of_a_task_has_the_os_error_of_its_own_synchronous_failure)
+{
+    uint16_t port = port_of(listen_on("127.0.0.1", NULL));
+    int32_t error = await_status(start(listen_on_port, &port), PIER_ADDRESS_IN_USE)->os_error;
+    assert_int_equal(error, pier_loop_os_error(loop));
+    assert_true(error != 0 || os_sim_host());
+    assert_int_equal(await_status(start(claim_port_is_in_use, NULL), PIER_ADDRESS_IN_USE)->os_error,
+                     0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -435,6 +479,8 @@ int main(void)
         CASE(a_task_that_cannot_start_is_refused),
         CASE(a_task_may_sleep_after_a_result_that_its_operation_still_has_to_release),
         CASE(a_task_that_has_seen_its_deadline_pass_stays_timed_out),
+        CASE(a_task_that_fails_resets_its_streams_but_the_end_of_input_is_no_failure),
+        CASE(the_result_of_a_task_has_the_os_error_of_its_own_synchronous_failure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -203,6 +203,20 @@ TEST(a_cancel_from_a_small_stack_reaches_the_end_of_a_long_chain_of_tasks)
     await_status(top, PIER_CANCELLED);
 }
 
+static pier_status race_with_refusal(pier_task *task, void *watcher)
+{
+    pier_task_start_child(task, follow, watcher);
+    pier_task_start_child(task, NULL, NULL);
+    return pier_task_wait_first(task)->status;
+}
+
+TEST(a_child_that_could_not_start_ends_a_wait_for_the_first)
+{
+    plan watcher = {PIER_FOREVER};
+    await_status(start(race_with_refusal, &watcher), PIER_INVALID);
+    assert_status(watcher.woke_with, PIER_CANCELLED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +229,7 @@ int main(void)
         CASE(cancelling_the_children_leaves_the_task_usable),
         CASE(a_child_that_could_not_start_is_not_forgotten),
         CASE(a_cancel_from_a_small_stack_reaches_the_end_of_a_long_chain_of_tasks),
+        CASE(a_child_that_could_not_start_ends_a_wait_for_the_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

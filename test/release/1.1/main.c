@@ -122,7 +122,9 @@ static pier_status tour_in_task(pier_task *task, void *stream)
     CHECK(pier_task_wait_first(task)->op == quick);
     CHECK(pier_task_cancel_children(task) == PIER_OK);
     CHECK(pier_task_wait_all(task)->status == PIER_OK);
+    pier_task_timeout(task, 60 * PIER_SECOND);
     pier_scope_cancel(pier_task_scope(task));
+    CHECK(pier_task_status(task) == PIER_CANCELLED);
     CHECK(!pier_task_shield(task, true));
 
     /* A program that was compiled with PIER_AWAIT makes these calls. */
