@@ -119,14 +119,18 @@ PIER_API pier_status pier_loop_run(pier_loop *loop);
 /** Runs the loop until one operation has completed, and returns that operation's result.
  *
  * Use this function in `main`, in tests and in set-up code. The operation's own callback still
- * runs, and other operations make progress meanwhile. pier_loop_stop() cancels the operation, and
- * closes it if it is a scope. This function still waits for the operation. If the operation does
- * not then complete with PIER_CANCELLED, the stop applies to the next run.
+ * runs, and other operations make progress meanwhile. If the operation is an open scope, a cancel
+ * or a deadline also closes that scope.
+ *
+ * pier_loop_stop() cancels the operation, and this function still waits for it. If the operation
+ * is not a task or a scope, and does not then complete with PIER_CANCELLED, the stop applies to the
+ * next run.
  *
  * Available since version 1.1.
  *
  * @param op  What a start function returned. If it is a negative status, the result has that
- *     status. If it is PIER_OK, as from pier_close(), the loop runs until no handle is closing.
+ *     status. If it is PIER_OK, as from pier_close(), the loop runs until no close and no post is
+ *     pending. PIER_RUN() waits only for its own close.
  * @return The result, which is never NULL. The result and the memory that it points to are valid
  *     until the next run of the loop has returned, or the loop is freed. So the next operation may
  *     borrow that memory. For the errors below, the result's `loop` is NULL.
@@ -148,7 +152,10 @@ PIER_API const pier_result *pier_loop_run_until(pier_loop *loop, pier_op op);
 #define PIER_RUN(loop, start, ...)                                                                 \
     pier_loop_run_until((loop), pier_loop_is_running(loop)                                         \
                                     ? (pier_op)PIER_INVALID                                        \
-                                    : (pier_op)start(__VA_ARGS__, pier_ignore_result, NULL))
+                                    : (pier_op)start(__VA_ARGS__, pier_run_callback, NULL))
+
+/** The callback that PIER_RUN() passes to the start function. Use the macro instead. */
+PIER_API void pier_run_callback(void *user, const pier_result *result);
 
 /** A callback that does nothing, for an operation that requires a callback although
  * pier_loop_run_until() receives its result. Available since version 1.1. */

@@ -22,7 +22,8 @@ typedef struct pier_scope pier_scope;
  *
  * The scope ends after pier_scope_close() or pier_scope_finish(), or when the loop is freed. It is
  * also closed by a parent that cancels its members and waits for them: a scope that is closed, a
- * finishing scope that is cancelled, or a task. In each case `on_closed` runs exactly once.
+ * finishing scope that is cancelled, or a task that fails or stops its children. In each case
+ * `on_closed` runs exactly once.
  *
  * An open scope does not keep pier_loop_run() from returning, but its members do. It does keep its
  * parent from finishing.
@@ -70,16 +71,17 @@ PIER_API pier_op pier_in(pier_scope *scope, pier_op op);
  *
  * If the scope ends with a failure, it resets its streams as pier_reset() does, so that no peer
  * mistakes truncated data for complete data. A failure is any status for the close callback except
- * PIER_OK and PIER_END. Freeing the loop does not reset the streams of a scope that is not a
- * task's.
+ * PIER_OK and PIER_END. Freeing the loop is no failure for a scope that is not a task's. A stream
+ * on which a write was cancelled or has timed out is reset too.
  *
  * Until the scope's close callback begins, the pointer to the handle stays valid, and operations on
  * it are refused with PIER_CLOSED. A server or a group is the exception, and is freed as soon as it
  * has closed.
  *
  * The ownership ends if the application closes the handle itself, or wraps the stream in a layer.
- * The scope does not wait for a close that the application started, unless that close is a member,
- * as pier_flush_close() can be. A second call moves the handle to another scope.
+ * The handle is then freed as usual, so clear every pointer to it. The scope does not wait for such
+ * a close, unless the close is a member, as pier_flush_close() can be. A second call moves the
+ * handle to another scope.
  *
  * This function allocates no memory, and cannot fail for an open handle of the scope's loop.
  *
@@ -122,8 +124,8 @@ PIER_API void pier_scope_cancel(pier_scope *scope);
 
 /** Cancels a scope, and ends it as soon as its members have completed.
  *
- * The members complete with PIER_CANCELLED. The scopes inside the scope are cancelled at once, and
- * are closed after the other members have completed. Any callback may call this function, any
+ * Each member is cancelled as by pier_cancel(). The scopes inside the scope are cancelled at once,
+ * and are closed after the other members have completed. Any callback may call this function, any
  * number of times, until the close callback has returned. The close callback never runs inside this
  * call.
  *
@@ -153,7 +155,8 @@ PIER_API pier_status pier_scope_status(const pier_scope *scope);
  *
  * A scope is also an operation, whose callback is the close callback. So the id works with
  * pier_loop_run_until(), pier_in() and the other functions that accept the id of an operation. The
- * scope of a task has the task's id.
+ * scope of a task has the task's id. If a task awaits the id of an open scope, cancelling that
+ * await closes the scope.
  *
  * This function cannot fail.
  *

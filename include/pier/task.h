@@ -24,7 +24,8 @@ typedef struct pier_task pier_task;
  * The function must end by returning. It must not be left by longjmp() or by a C++ exception.
  *
  * The function's local variables end when it returns. If a child uses one of them, call
- * pier_task_wait_all() or pier_task_cancel_children() first.
+ * pier_task_wait_all() or pier_task_cancel_children() first. If the handler of a server uses one,
+ * await the server's close first.
  *
  * @param argument  The `argument` that was passed to pier_task_start().
  * @return PIER_OK to wait for the remaining children, or a failure to cancel them. The value
@@ -111,6 +112,7 @@ PIER_API pier_op pier_task_start(pier_loop *loop, const pier_task_opts *opts,
  * - The code is not running in `task`. The status is PIER_INVALID, and `loop` is NULL.
  *
  * A close function, such as pier_close(), can be awaited too. It starts even in a cancelled task.
+ * Awaiting pier_post() on the task's own loop lets other work run, and then continues the task.
  * An awaited pier_job_start() passes the task's `argument` to the job's function. To pass another
  * pointer, await pier_job_start_with().
  *
@@ -196,7 +198,8 @@ PIER_API pier_op pier_task_start_child(pier_task *task, pier_task_fn *function, 
 
 /** Suspends a task until it has no children left.
  *
- * If the task is cancelled, its children are cancelled, and this function still waits for them.
+ * A child that is an open scope counts until it is closed or finished. If the task is cancelled,
+ * its children are cancelled or closed, and this function still waits for them.
  *
  * @return A result that is valid until the task's next await, wait or return. If a child that has
  *     no callback has failed since the last wait, the result has the `status`, `os_error` and `op`
@@ -221,7 +224,8 @@ PIER_API const pier_result *pier_task_wait_first(pier_task *task);
 
 /** Cancels the children of a task, waits for them, and discards their failures.
  *
- * The task itself is not cancelled, and can start new children afterwards.
+ * The task itself is not cancelled, and can start new children afterwards. A child that is an open
+ * scope is closed, and so it is no longer valid afterwards. pier_task_wait_first() does the same.
  *
  * @return PIER_OK, or a negative status.
  * @par Errors

@@ -127,6 +127,7 @@ struct pier_loop {
     /* What pier_loop_run_until() returned. The memory is released when the next run ends. */
     pier_result last_result;
     pier__result_memory last_memory;
+    bool has_run_ended; /* the close that PIER_RUN() started has ended */
 
     pier__inbox inbox;
     pier__wheel wheel;

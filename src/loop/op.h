@@ -42,7 +42,7 @@ typedef struct pier__op_type {
     /* True if `release` frees memory that the result points to. The call may then be postponed (see
      * pier__result_memory_take()), so it must use only the operation's `data`. */
     bool releases_result;
-    /* True for a kind of operation that often waits for long, and that never reads the caller's
+    /* True for a kind of operation that often waits for long, and that never uses the caller's
      * memory while it is pending. */
     bool borrows_nothing;
 } pier__op_type;

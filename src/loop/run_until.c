@@ -8,12 +8,17 @@ void pier_ignore_result(void *user, const pier_result *result)
     (void)result;
 }
 
+void pier_run_callback(void *user, const pier_result *result)
+{
+    (void)user;
+    result->loop->has_run_ended |= result->op == 0;
+}
+
 /* The operation that a run waits for. */
 typedef struct goal {
     pier_op id;
     pier_cb *cb; /* the operation's own callback */
     void *user;
-    bool is_stopped; /* the run has received a stop, and has cancelled the operation */
     pier_result result;
     pier__result_memory memory;
 } goal;
@@ -29,27 +34,27 @@ static void on_goal(void *user, const pier_result *result)
 
 static bool is_pending(const pier_loop *loop, pier_op id)
 {
-    return id > 0 ? pier__op_look_up(loop, id) != NULL : loop->closing_count > 0;
+    if (id > 0)
+        return pier__op_look_up(loop, id) != NULL;
+    return !loop->has_run_ended &&
+           (loop->closing_count > 0 || pier__inbox_count_posts(&loop->inbox) > 0);
 }
 
-/* A cancel alone would not end an open scope. */
-static void cancel(pier_loop *loop, pier_op id)
-{
-    const pier__op *op = pier__op_look_up(loop, id);
-    pier_cancel(loop, id);
-    pier_scope_close(op ? pier__scope_of_op(op) : NULL);
-}
-
+/* A stop must not be lost. It is used up only if the program learns of it: through the status, or
+ * through the cancellation of a task or a scope, whatever status that ends with. */
 static void run_to_goal(pier_loop *loop, goal *self)
 {
+    bool is_stop_unseen = false;
+    loop->has_run_ended = false;
     while (loop->run.state == PIER__LOOP_RUNNING && is_pending(loop, self->id)) {
         if (pier__run_consume_stop(loop)) {
-            self->is_stopped = true;
-            cancel(loop, self->id);
+            const pier__op *op = pier__op_look_up(loop, self->id);
+            is_stop_unseen = !op || !pier__scope_of_op(op);
+            pier_cancel(loop, self->id);
         }
         pier__run_pass(loop, PIER_FOREVER);
     }
-    if (self->is_stopped && self->result.status != PIER_CANCELLED)
+    if (is_stop_unseen && self->result.status != PIER_CANCELLED)
         pier_loop_stop(loop);
 }
 
@@ -72,6 +77,8 @@ const pier_result *pier_loop_run_until(pier_loop *loop, pier_op op)
         self.user = found->user;
         found->cb = on_goal;
         found->user = &self;
+        if (pier__scope_of_op(found))
+            pier__scope_await(pier__scope_of_op(found));
     }
     if (op >= 0)
         run_to_goal(loop, &self);

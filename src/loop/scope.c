@@ -110,43 +110,6 @@ pier_op pier_in(pier_scope *scope, pier_op op)
     return op;
 }
 
-static void interrupt_members(pier_scope *scope, pier_status reason)
-{
-    const pier__list *lists[] = {&scope->members, &scope->open_scopes};
-    for (size_t i = 0; i < 2; i++) {
-        for (pier__link *link = lists[i]->first; link; link = pier__list_next(lists[i], link))
-            pier__op_interrupt(scope->loop, member_of(link)->op, reason);
-    }
-}
-
-/* Scopes may be nested to any depth, and this code may run on a task's small stack. So a
- * cancellation spreads through a queue, and not by recursion. Only the outermost call serves the
- * queue. */
-void pier__scope_interrupt(pier_loop *loop, pier__op *op)
-{
-    pier_scope *scope = op->data;
-    scope->reason = op->status;
-    pier__list *queue = &loop->scopes_to_cancel;
-    bool is_outermost = pier__list_empty(queue);
-    pier__list_push(queue, &scope->cancel_link);
-    for (; is_outermost && !pier__list_empty(queue); pier__list_pop(queue)) {
-        scope = PIER__CONTAINER_OF(queue->first, pier_scope, cancel_link);
-        if (scope->hooks)
-            scope->hooks->on_cancelled(scope);
-        else
-            scope->outcome = scope->reason;
-        if (scope->reason != PIER_CLOSED)
-            interrupt_members(scope, scope->reason);
-        notify(scope);
-    }
-}
-
-void pier__scope_drain(pier_scope *scope)
-{
-    scope->is_draining = true;
-    interrupt_members(scope, PIER_CANCELLED);
-}
-
 static void set_finishing(pier_scope *scope)
 {
     if (is_open_scope(scope)) {
@@ -159,6 +122,66 @@ static void set_finishing(pier_scope *scope)
         pier_background(scope->loop, pier__op_id(scope->op), false);
     }
     scope->state = PIER__SCOPE_FINISHING;
+}
+
+static void close_if_awaited(pier_scope *scope)
+{
+    if (scope->is_awaited && scope->reason != PIER_OK && is_open_scope(scope)) {
+        set_finishing(scope);
+        pier__scope_wake(scope);
+    }
+}
+
+void pier__scope_await(pier_scope *scope)
+{
+    scope->is_awaited = true;
+    close_if_awaited(scope);
+}
+
+static void interrupt_members(pier_scope *scope, pier_status reason)
+{
+    const pier__list *lists[] = {&scope->members, &scope->open_scopes};
+    for (size_t i = 0; i < 2; i++) {
+        for (pier__link *link = lists[i]->first; link; link = pier__list_next(lists[i], link))
+            pier__op_interrupt(scope->loop, member_of(link)->op, reason);
+    }
+}
+
+/* Scopes may be nested to any depth, and this code may run on a task's small stack. So a
+ * cancellation spreads through a queue, and not by recursion. Only the outermost call serves the
+ * queue, so no scope's lists change while they are being walked. */
+static void spread(pier_scope *scope)
+{
+    pier__list *queue = &scope->loop->scopes_to_cancel;
+    bool is_outermost = pier__list_empty(queue);
+    pier__list_push(queue, &scope->cancel_link);
+    for (; is_outermost && !pier__list_empty(queue); pier__list_pop(queue)) {
+        scope = PIER__CONTAINER_OF(queue->first, pier_scope, cancel_link);
+        if (scope->hooks && scope->reason != PIER_OK)
+            scope->hooks->on_cancelled(scope);
+        /* A loop that is being freed has its own rules for each kind of operation. */
+        if (scope->reason != PIER_CLOSED)
+            interrupt_members(scope, scope->reason != PIER_OK ? scope->reason : PIER_CANCELLED);
+        notify(scope);
+        close_if_awaited(scope);
+    }
+}
+
+void pier__scope_interrupt(pier_loop *loop, pier__op *op)
+{
+    (void)loop;
+    pier_scope *scope = op->data;
+    scope->reason = op->status;
+    if (!scope->hooks)
+        scope->outcome = scope->reason;
+    spread(scope);
+}
+
+void pier__scope_drain(pier_scope *scope)
+{
+    scope->is_draining = true;
+    if (scope->reason == PIER_OK)
+        spread(scope);
 }
 
 void pier__scope_begin_finish(pier_scope *scope, bool cancels)

@@ -52,6 +52,7 @@ struct pier_scope {
 
     pier__scope_state state;
     pier_status reason; /* why the scope was cancelled, or PIER_OK */
+    bool is_awaited;    /* see pier__scope_await() */
     bool is_draining;   /* the members are being cancelled, although the scope may not be */
     /* The result for the close callback. */
     pier_status outcome;
@@ -75,6 +76,10 @@ void pier__scope_wake(pier_scope *scope);
 /* Begins to finish a scope. If `cancels` is true, also cancels the members that remain. That
  * cancellation does not change the scope's `outcome`. */
 void pier__scope_begin_finish(pier_scope *scope, bool cancels);
+
+/* Records that a task or a run waits for the scope to end. A cancellation must end that wait, so it
+ * then also closes the scope. */
+void pier__scope_await(pier_scope *scope);
 
 /* Cancels the members of a scope, and the members that are added while `is_draining` stays set. */
 void pier__scope_drain(pier_scope *scope);

@@ -39,7 +39,7 @@ static const pier__op_type send_type = {pier__op_queue_interrupt, fill_send_resu
                                         .state_size = sizeof(batch)};
 static const pier__op_type read_type = {pier__op_queue_interrupt, fill_receive_result,
                                         .fairness_class = PIER__DATAGRAMS,
-                                        .state_size = sizeof(batch), .borrows_nothing = true};
+                                        .state_size = sizeof(batch)};
 static const pier__op_type receive_type = {pier__op_queue_interrupt,
                                            fill_receive_result,
                                            release_receive,

@@ -51,7 +51,9 @@ static void close_after_fork(pier__handle *handle)
 
 static void close_for_owner(pier__handle *handle, bool has_failed, pier_cb *cb, void *user)
 {
-    (has_failed ? pier_reset : pier_close)(pier__stream_of(handle), cb, user);
+    pier_stream *stream = pier__stream_of(handle);
+    bool is_truncated = has_failed || stream->write_status == PIER_ABORTED;
+    (is_truncated ? pier_reset : pier_close)(stream, cb, user);
 }
 
 static void free_extension(pier_stream *stream)

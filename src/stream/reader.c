@@ -73,9 +73,8 @@ static const pier__op_type natives_type = {interrupt, pier__stream_fill_result, 
                                            .borrows_nothing = true};
 static const pier__op_type message_type = {interrupt, fill_message_result, release_message,
                                            .releases_result = true, .borrows_nothing = true};
-static const pier__op_type read_type = {interrupt, fill_read_result, NULL, .borrows_nothing = true};
-static const pier__op_type exact_type = {interrupt, fill_read_result, NULL,
-                                         .borrows_nothing = true};
+static const pier__op_type read_type = {interrupt, fill_read_result, NULL};
+static const pier__op_type exact_type = {interrupt, fill_read_result, NULL};
 static const pier__op_type receive_type = {interrupt, fill_receive_result, release_receive,
                                            .releases_result = true, .borrows_nothing = true};
 static const pier__op_type discard_type = {interrupt, NULL, NULL};

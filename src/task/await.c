@@ -6,13 +6,19 @@
 #include "loop/request.h"
 #include "task/task.h"
 
+static void prepare(pier_task *task, pier_status refusal)
+{
+    task->arrived = NULL;
+    task->ops_before = pier__op_count(task->scope.loop);
+    task->closes_before = task->scope.loop->closing_count;
+    task->refusal = refusal;
+}
+
 bool pier_await_begin(pier_task *task, size_t id_size)
 {
     if (!pier__task_is_current(task))
         return false;
-    task->arrived = NULL;
-    task->ops_before = pier__op_count(task->scope.loop);
-    task->refusal = id_size == sizeof(pier_op) ? pier_task_status(task) : PIER_OK;
+    prepare(task, id_size == sizeof(pier_op) ? pier_task_status(task) : PIER_OK);
     return task->refusal == PIER_OK;
 }
 
@@ -55,14 +61,19 @@ static void attach(pier_task *task, pier__op *op, pier_time timeout)
     pier_loop *loop = task->scope.loop;
     /* The task's own operation decides whether the loop keeps running. */
     task->awaited = pier_background(loop, pier__op_id(op), true);
-    if (op->type->borrows_nothing)
-        pier__result_memory_give_up(loop, &task->memory); /* so that an idle task holds no buffer */
+    /* An idle task should hold no buffer. But the application's own start function may have given
+     * the memory to a second operation, or to a later one. */
+    if (op->type->borrows_nothing && op->user == task &&
+        pier__op_count(loop) == task->ops_before + 1)
+        pier__result_memory_give_up(loop, &task->memory);
     pier__job_replace_argument(op, task, task->argument);
     if (timeout != PIER_FOREVER)
         pier_timeout(loop, task->awaited, timeout);
+    pier_scope *inner = pier__scope_of_op(op);
+    if (inner)
+        pier__scope_await(inner);
     if (task->is_shielded)
         return;
-    pier_scope *inner = pier__scope_of_op(op);
     if (inner && !inner->outer)
         pier__scope_set_outer(inner, &task->scope);
     if (task->scope.reason != PIER_OK) /* the arguments of the start function cancelled the task */
@@ -93,6 +104,7 @@ static void detach(pier_task *task)
 
 static const pier_result *wait_for_result(pier_task *task, pier_op id, pier_time timeout)
 {
+    bool is_post = id == 0 && task->scope.loop->closing_count == task->closes_before;
     if (!task->arrived) {
         pier__op *op = started_op(task, id);
         if (op)
@@ -100,6 +112,9 @@ static const pier_result *wait_for_result(pier_task *task, pier_op id, pier_time
         pier__task_suspend(task, PIER__TASK_AWAITING);
         detach(task);
     }
+    /* A post cannot be cancelled, but a task that yields with posts must see its cancellation. */
+    if (is_post && pier_task_status(task) != PIER_OK)
+        return pier__task_report(task, (pier__task_event){.status = pier_task_status(task)});
     const pier_result *result = task->arrived;
     if (result->status != PIER_OK)
         task->last_failure = (pier__task_event){result->op, result->status, result->os_error};
@@ -114,8 +129,6 @@ const pier_result *pier_await_end(pier_task *task, pier_op op, pier_time timeout
                                     ? wait_for_result(task, op, timeout)
                                     : refuse(task, task->refusal ? task->refusal : (pier_status)op);
     /* This await may be an argument of another, which has already begun. */
-    task->arrived = NULL;
-    task->ops_before = pier__op_count(task->scope.loop);
-    task->refusal = PIER_OK;
+    prepare(task, PIER_OK);
     return result;
 }

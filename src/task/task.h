@@ -38,8 +38,11 @@ struct pier_task {
     bool is_shielded;
     pier_status cancelled_with; /* the first failure that pier_task_status() returned */
 
-    pier_op awaited;    /* the id of the operation of this loop that the task awaits, or 0 */
-    int64_t ops_before; /* the loop's number of operations before the awaited start */
+    pier_op awaited; /* the id of the operation of this loop that the task awaits, or 0 */
+    /* The loop's numbers of operations and of closing handles, before the awaited start. They show
+     * what the start function has done. */
+    int64_t ops_before;
+    size_t closes_before;
     /* Why pier_await_begin() did not let the operation start, or PIER_OK. */
     pier_status refusal;
     pier__request foreign; /* says that another loop has completed the awaited operation */

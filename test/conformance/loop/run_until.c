@@ -121,6 +121,33 @@ TEST(a_stop_ends_the_run_of_an_open_scope)
     assert_status(pier_loop_run_until(loop, pier_scope_id(scope))->status, PIER_CANCELLED);
 }
 
+static pier_status shut_down_in_order(pier_task *task, void *unused)
+{
+    (void)unused;
+    pier_loop_stop(loop);
+    PIER_AWAIT(task, pier_timer, loop, PIER_FOREVER);
+    return PIER_OK;
+}
+
+TEST(a_stop_that_a_task_has_handled_does_not_cancel_the_next_run)
+{
+    assert_status(PIER_RUN(loop, pier_task_start, loop, NULL, shut_down_in_order, NULL)->status,
+                  PIER_OK);
+    assert_status(PIER_RUN(loop, pier_fs_replace, loop, path_of("state"), "saved", 5, 0)->status,
+                  PIER_OK);
+}
+
+TEST(the_run_of_a_close_does_not_wait_for_other_closes)
+{
+    pair stuck = connect_narrow_pair(), ends = memory_pair();
+    stall(stuck.server);
+    pier_op flush = pier_flush_close(stuck.server, RECORD);
+    uint64_t handles = stats().handles;
+    assert_status(PIER_RUN(loop, pier_close, ends.server)->status, PIER_OK);
+    assert_int_equal(stats().handles, handles - 1);
+    assert_null(outcome_of(flush));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +159,8 @@ int main(void)
         CASE(a_stop_cancels_the_operation_or_else_applies_to_the_next_run),
         CASE(a_callback_may_free_the_loop),
         CASE(a_stop_ends_the_run_of_an_open_scope),
+        CASE(a_stop_that_a_task_has_handled_does_not_cancel_the_next_run),
+        CASE(the_run_of_a_close_does_not_wait_for_other_closes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -206,6 +206,16 @@ TEST(a_scope_that_timed_out_resets_its_streams_but_a_freed_loop_does_not)
     await_status(pier_recv(server, RECORD), PIER_END);
 }
 
+TEST(a_close_that_cuts_a_write_short_resets_the_stream)
+{
+    pair ends = connect_narrow_pair();
+    pier_scope *scope = open_scope();
+    pier_op write = pier_in(scope, stall(pier_scope_own(scope, ends.server)));
+    close_and_await(scope);
+    await_status(write, PIER_CANCELLED);
+    assert_true(expect_pattern_until(ends.client, 0, PIER_RESET) < STALLING_SIZE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +227,7 @@ int main(void)
         CASE(freeing_the_loop_aborts_and_closes_owned_handles),
         CASE(a_scope_does_not_take_a_handle_of_another_loop),
         CASE(a_scope_that_timed_out_resets_its_streams_but_a_freed_loop_does_not),
+        CASE(a_close_that_cuts_a_write_short_resets_the_stream),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

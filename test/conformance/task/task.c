@@ -459,6 +459,76 @@ TEST(the_result_of_a_task_has_the_os_error_of_its_own_synchronous_failure)
                      0);
 }
 
+/* Start functions of the application's own. */
+static pier_op send_and_receive(pier_stream *stream, const void *data, size_t size, pier_cb *cb,
+                                void *user)
+{
+    pier_op write = pier_write(stream, data, size, NULL, NULL);
+    return write < 0 ? write : pier_recv(stream, cb, user);
+}
+
+static pier_op open_event(pier_scope **event, pier_cb *cb, void *user)
+{
+    pier_status status = pier_scope_open(loop, NULL, cb, user, event);
+    return status == PIER_OK ? pier_scope_id(*event) : status;
+}
+
+static pier_status lend_results(pier_task *task, void *stream)
+{
+    const pier_result *result = PIER_AWAIT(task, pier_recv, stream);
+    result = PIER_AWAIT(task, send_and_receive, stream, result->data, (size_t)result->bytes);
+    result = PIER_AWAIT(task, pier_read_exactly, stream, pier_buf_data(result->buf), 3);
+    return result->status;
+}
+
+TEST(a_read_or_a_start_function_of_the_application_may_borrow_the_last_result)
+{
+    pair ends = connect_pair();
+    pier_op task = start(lend_results, ends.server);
+    send_text(ends.client, "one");
+    expect_text(ends.client, "one");
+    send_text(ends.client, "two");
+    run_for(5 * MS);
+    assert_true(stats().buffers > 0);
+    send_text(ends.client, "end");
+    await_ok(task);
+}
+
+static pier_status await_event(pier_task *task, void *is_shielded)
+{
+    pier_scope *event;
+    pier_task_shield(task, is_shielded);
+    assert_status(PIER_AWAIT_WITHIN(task, 0, open_event, &event)->status, PIER_TIMED_OUT);
+    return PIER_AWAIT(task, open_event, &event)->status;
+}
+
+TEST(a_timeout_a_cancel_or_a_freed_loop_ends_the_await_of_an_open_scope)
+{
+    pier_op plain = start(await_event, NULL), shielded = start(await_event, &plain);
+    for (int i = 0; i < 10; i++)
+        run_for(MS);
+    pier_cancel(loop, plain);
+    pier_cancel(loop, shielded);
+    await_status(plain, PIER_CANCELLED);
+    assert_null(outcome_of(shielded));
+    free_loop();
+    assert_status(outcome_of(shielded)->result.status, PIER_CLOSED);
+}
+
+static pier_status yield_for_ever(pier_task *task, void *unused)
+{
+    (void)unused;
+    const pier_result *result;
+    while ((result = PIER_AWAIT(task, pier_post, loop))->status == PIER_OK)
+        continue;
+    return result->status;
+}
+
+TEST(a_task_that_yields_with_posts_sees_its_deadline)
+{
+    await_status(pier_timeout(loop, start(yield_for_ever, NULL), MS), PIER_TIMED_OUT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -481,6 +551,9 @@ int main(void)
         CASE(a_task_that_has_seen_its_deadline_pass_stays_timed_out),
         CASE(a_task_that_fails_resets_its_streams_but_the_end_of_input_is_no_failure),
         CASE(the_result_of_a_task_has_the_os_error_of_its_own_synchronous_failure),
+        CASE(a_read_or_a_start_function_of_the_application_may_borrow_the_last_result),
+        CASE(a_timeout_a_cancel_or_a_freed_loop_ends_the_await_of_an_open_scope),
+        CASE(a_task_that_yields_with_posts_sees_its_deadline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -105,6 +105,8 @@ static void tour_scopes(pier_loop *loop)
     CHECK(pier_loop_run_until(loop, pier_scope_id(outer))->status == PIER_OK);
     CHECK(closed == PIER_OK && slept == PIER_CANCELLED && number == 42);
     CHECK(PIER_RUN(loop, pier_recv, ends[1])->status == PIER_END);
+    CHECK(pier_loop_run_until(loop, pier_close(ends[1], pier_run_callback, NULL))->status ==
+          PIER_OK);
 }
 
 static pier_status sleep_for(pier_task *task, void *time)
