@@ -38,6 +38,15 @@ liburing = dependency(
 backends += liburing.found() ? ['io_uring'] : []
 backends += get_option('sim') ? ['sim'] : []
 
+# pier.hpp is only headers. C++ is needed just for its tests and its example.
+has_cpp20 = false
+if not meson.is_subproject() and add_languages('cpp', native: false, required: get_option('cxx'))
+  cxx = meson.get_compiler('cpp')
+  has_cpp20 = cxx.has_header_symbol('coroutine', 'std::suspend_always', args: '-std=c++20', required: get_option('cxx'))
+endif
+# Keyword arguments of executable(). On Windows a program then needs none of the compiler's DLLs.
+as_cpp20 = {'override_options': ['cpp_std=c++20'], 'link_args': windows ? ['-static'] : []}
+
 if get_option('strict')
   add_project_arguments(
     cc.get_supported_arguments(
@@ -49,6 +58,15 @@ if get_option('strict')
     ),
     language: 'c',
   )
+  if has_cpp20
+    add_project_arguments(
+      cxx.get_supported_arguments(
+        '-Wall', '-Wextra', '-Wpedantic', '-Wconversion', '-Wsign-conversion', '-Wshadow',
+        '-Wcast-qual', '-Wundef', '-Wformat=2', '-Wnon-virtual-dtor', '-Wno-missing-field-initializers',
+      ),
+      language: 'cpp',
+    )
+  endif
 endif
 
 public_headers = include_directories('include')
@@ -96,6 +114,7 @@ summary(
     'back ends': backends,
     'pier-tls (needs OpenSSL 3 or 4)': openssl.found(),
     'examples': examples,
+    'tests and example of pier.hpp (need C++20)': has_cpp20,
     'their --zlib (needs zlib)': zlib.found(),
     'tests (need cmocka and sim)': cmocka.found(),
     'benchmarks (need libuv)': libuv.found(),

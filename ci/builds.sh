@@ -45,7 +45,7 @@ prepare_windows_openssl() {
 
 prepare_native() {
     need "${test_packages[@]}"
-    configure native "${strict[@]}" -Dtls=enabled -Dio_uring=enabled
+    configure native "${strict[@]}" -Dtls=enabled -Dio_uring=enabled -Dcxx=enabled
 }
 prepare_epoll() { prepare native; }
 prepare_io_uring() { prepare native; }
@@ -57,7 +57,7 @@ prepare_windows() {
     prepare windows_openssl
     local tls=(-Dtls=auto) # the TLS topics are then reported as skipped
     [[ -z $WINDOWS_OPENSSL ]] || tls=(-Dtls=enabled "-Dpkg_config_path=$WINDOWS_OPENSSL/lib/pkgconfig")
-    configure windows "${strict[@]}" -Ddebug=false "${tls[@]}" --cross-file "$root/ci/mingw64.ini"
+    configure windows "${strict[@]}" -Ddebug=false -Dcxx=enabled "${tls[@]}" --cross-file "$root/ci/mingw64.ini"
     if [[ ! -d $build/windows/test ]]; then
         rm "$build/windows/recipe" # so that the next run searches again
         fail "cmocka for Windows was not found; see $build/windows/meson-logs/meson-log.txt"
@@ -67,12 +67,12 @@ prepare_windows() {
 # This build also checks that pier builds without OpenSSL.
 prepare_portable() {
     need "${test_packages[@]}"
-    configure portable "${strict[@]}" -Dbuildtype=plain -Dportable=true -Dtls=disabled
+    configure portable "${strict[@]}" -Dbuildtype=plain -Dportable=true -Dtls=disabled -Dcxx=disabled
 }
 
 prepare_asan() {
     need "${test_packages[@]}"
-    configure asan "${sanitized[@]}" "${asan[@]}"
+    configure asan "${sanitized[@]}" "${asan[@]}" -Dcxx=enabled '-Dcpp_args=-g1 -fno-sanitize-recover=all'
 }
 
 # Leaves NEWEST_OPENSSL empty if the newest OpenSSL is not available.
@@ -85,7 +85,7 @@ prepare_newest_openssl() {
     fi
     [[ -n $NEWEST_OPENSSL ]] || return 0
     configure newest_openssl "${sanitized[@]}" "${asan[@]}" -Dstrict=true -Dwerror=true -Doptimization=0 \
-        -Dexamples=false -Dio_uring=disabled -Dtls=enabled "-Dpkg_config_path=$NEWEST_OPENSSL/lib/pkgconfig"
+        -Dexamples=false -Dcxx=disabled -Dio_uring=disabled -Dtls=enabled "-Dpkg_config_path=$NEWEST_OPENSSL/lib/pkgconfig"
 }
 
 prepare_tsan() {

@@ -5,9 +5,9 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
-native_packages=(gcc libc6-dev meson ninja-build pkg-config)
+native_packages=(gcc g++ libc6-dev meson ninja-build pkg-config)
 # shellcheck disable=SC2034 # for the scripts that source this
-windows_packages=(gcc-mingw-w64-x86-64 wine wine64 util-linux ca-certificates xz-utils)
+windows_packages=(gcc-mingw-w64-x86-64 g++-mingw-w64-x86-64-win32 wine wine64 util-linux ca-certificates xz-utils)
 # shellcheck disable=SC2034
 fuzz_packages=(clang libclang-rt-dev libcmocka-dev util-linux)
 # shellcheck disable=SC2034

@@ -1,7 +1,5 @@
-common = files('program.c')
-if windows
-  common += import('windows').compile_resources('utf8.rc', depend_files: 'utf8.manifest')
-endif
+utf8_arguments = windows ? import('windows').compile_resources('utf8.rc', depend_files: 'utf8.manifest') : []
+common = [files('program.c'), utf8_arguments]
 
 # If a library is missing, a stub makes the programs reject the options that need it.
 with_tls = declare_dependency(
@@ -34,4 +32,9 @@ if not meson.is_cross_build()
 endif
 if libcurl.found()
   example_programs += executable('pier-fetch', 'fetch.c', 'curl_driver.c', common, dependencies: [static_pier_dep, libcurl])
+endif
+
+if has_cpp20
+  pier_ask_cpp = executable('pier-ask-cpp', 'tutorial/ask_cpp.cpp', utf8_arguments, dependencies: static_pier_dep, kwargs: as_cpp20)
+  example_programs += pier_ask_cpp
 endif

@@ -1,6 +1,6 @@
 # Installs everything other than the libraries: the headers, and the files for pkg-config and CMake.
 
-install_headers('../include/pier.h')
+install_headers('../include/pier.h', '../include/pier.hpp')
 install_subdir('../include/pier', install_dir: get_option('includedir'))
 
 pkgconfig = import('pkgconfig')

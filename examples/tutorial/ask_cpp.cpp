@@ -1,0 +1,35 @@
+/* Sends one line to a server and prints the reply, under one deadline. This is the C++ form. */
+#include <pier.hpp>
+
+#include <charconv>
+#include <iostream>
+
+using namespace std::chrono_literals;
+
+static pier::task<> ask(pier::loop &loop, std::string host, uint16_t port, std::string request)
+{
+    pier::stream stream = co_await pier::connect(loop, host, port);
+    co_await stream.write(request + "\n");
+    pier::buf reply = co_await stream.read_line(4096);
+    if (!reply)
+        throw pier::error(PIER_END);
+    if (!(std::cout << reply.text() << std::endl))
+        throw pier::error(PIER_IO_ERROR);
+}
+
+int main(int argc, char **argv)
+try {
+    bool wants_help = argc == 2 && std::string_view(argv[1]) == "--help";
+    std::string_view digits = argc == 4 ? argv[2] : "";
+    const char *end = digits.data() + digits.size();
+    uint16_t port = 0;
+    if (std::from_chars(digits.data(), end, port).ptr != end || port == 0) {
+        (wants_help ? std::cout : std::cerr) << "usage: pier-ask-cpp HOST PORT REQUEST\n";
+        return wants_help ? 0 : 2;
+    }
+    pier::loop loop;
+    loop.run(ask(loop, argv[1], port, argv[3]).timeout(5s));
+} catch (const std::exception &failure) {
+    std::cerr << "pier-ask-cpp: " << failure.what() << '\n';
+    return 1;
+}
