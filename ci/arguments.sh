@@ -34,9 +34,10 @@ topic_of() {
 # This searches the sources, so that a wrong name is rejected before anything is installed or built.
 find_name() {
     local file candidates=(test/conformance/{*,*/*}/*.c
-        test/{unit,growth,sim,unix,windows,faults,model,soak}/*.c test/{examples,faults,interop,release}/*.py)
+        test/{unit,growth,sim,unix,windows,faults,model,soak}/*.c test/{examples,faults,interop,release}/*.py
+        test/cpp/*.{cpp,py})
     for file in "${candidates[@]}"; do
-        [[ $(topic_of "$file") != "$name" ]] || sources+=("$file")
+        [[ $(topic_of "$file") != "$name" && $file != test/"$name"/"$name"_* ]] || sources+=("$file")
     done
     if ((${#sources[@]} == 0)); then
         mapfile -t sources < <(grep -slPz "((TEST|CASE|SCENARIO)\(\s*|def (?=test)|RUN +] )$name\b" "${candidates[@]}")

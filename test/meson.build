@@ -28,12 +28,14 @@ not_optimized = {'override_options': ['optimization=0']}
 # the helpers, where both it and the scripts in ci/ expect it.
 declared = [] # [name, sources, suites, keyword arguments of executable()]
 programs = [] # [executable, suites]
+also_simulated = {} # the declared C++ programs that also run on the simulator, and their suites there
 
 subdir('conformance')
 subdir('sim')
 subdir('unit')
 subdir(windows ? 'windows' : 'unix')
 subdir('growth')
+subdir('cpp')
 
 foreach subject, topics : subjects
   foreach topic, suites : topics
@@ -53,7 +55,17 @@ foreach subject, topics : subjects
 endforeach
 
 foreach entry : declared
-  programs += [[executable(entry[0], entry[1], kwargs: entry[3]), entry[2]]]
+  program = executable(entry[0], entry[1], kwargs: entry[3])
+  programs += [[program, entry[2]]]
+  if entry[0] in also_simulated and not meson.is_cross_build()
+    simulated = executable(
+      entry[0] + '-sim',
+      objects: [program.extract_all_objects(recursive: false), os_sim.extract_all_objects(recursive: false)],
+      link_language: 'cpp',
+      kwargs: with_fixture,
+    )
+    programs += [[simulated, also_simulated[entry[0]]]]
+  endif
 endforeach
 
 stacks = openssl.found() ? ['blocks', 'tls', 'both'] : ['blocks']
