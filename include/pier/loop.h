@@ -33,6 +33,10 @@ enum {
     /** Measures how long the loop waits for events, and reports the total in the `idle` field of
      * pier_loop_stats. The measurement reads the clock twice for each wait. */
     PIER_LOOP_MEASURE_IDLE = 1 << 0,
+    /** Records when each operation starts and each handle opens, so that pier_loop_list() can
+     * report their ages. That takes one reading of the clock and some memory for each of them.
+     * Available since version 1.1. */
+    PIER_LOOP_RECORD_AGES = 1 << 1,
 };
 
 /** Options for pier_loop_new(). See PIER_OPTS for the rules of option structs. */
@@ -60,7 +64,7 @@ typedef struct pier_loop_opts {
     const pier_resolver *resolver;
     /** The simulated host that the loop runs on. By default, the loop runs on this machine. */
     pier_sim_host *host;
-    /** Zero or PIER_LOOP_MEASURE_IDLE. */
+    /** A combination of PIER_LOOP_ flags. */
     uint32_t flags;
     /** Must be zero. */
     uint32_t reserved;
@@ -225,6 +229,17 @@ PIER_API pier_status pier_post(pier_loop *loop, pier_cb *cb, void *user);
  *
  * The value is not cached: every call reads the clock. */
 PIER_API pier_time pier_now(const pier_loop *loop);
+
+/** Returns the wall-clock time, in nanoseconds since 1970-01-01 00:00 UTC, without leap seconds.
+ *
+ * The times in a pier_stat are on the same scale. The system's clock can be set forwards or
+ * backwards, so use pier_now() for durations and deadlines. On a simulated loop, the date is
+ * 2030-01-01 when the simulation starts, and advances with the simulated clock.
+ *
+ * Available since version 1.1.
+ *
+ * @return The time, or 0 if `loop` is NULL. */
+PIER_API int64_t pier_wall_time(const pier_loop *loop);
 
 /** Fills memory with bytes from the system's cryptographic random number generator.
  *

@@ -366,6 +366,8 @@ typedef struct pier__system {
     /* Fills `into` with `size` random bytes, where `size` is at most 256. The function does not
      * block, and any thread may call it. */
     pier_status (*random)(pier__caller *caller, void *into, size_t size);
+    /* Returns the number of nanoseconds since 1970. Any thread may call this function. */
+    int64_t (*wall_time)(const pier__backend *backend);
 } pier__system;
 
 static inline const pier__system *pier__system_of(const pier__caller *caller)

@@ -17,9 +17,11 @@
 #include <sanitizer/asan_interface.h>
 #define PIER__POISON(memory, size) ASAN_POISON_MEMORY_REGION(memory, size)
 #define PIER__UNPOISON(memory, size) ASAN_UNPOISON_MEMORY_REGION(memory, size)
+#define PIER__IS_POISONED(memory) __asan_address_is_poisoned(memory)
 #else
 #define PIER__POISON(memory, size) ((void)0)
 #define PIER__UNPOISON(memory, size) ((void)0)
+#define PIER__IS_POISONED(memory) false
 #endif
 
 enum { PIER__CACHE_LINE = 64 };

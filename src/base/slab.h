@@ -54,7 +54,7 @@ typedef struct pier__slab {
 pier_status pier__slab_refill(pier__slab *slab);
 
 /* Gives every present and future item an extension of `size` zeroed bytes, which is stored apart
- * from the item. Every call for one slab must pass the same size. Fails with PIER_NO_MEMORY. */
+ * from the item. Only the size of the first successful call counts. Fails with PIER_NO_MEMORY. */
 pier_status pier__slab_extend(pier__slab *slab, size_t size);
 
 /* The two phases of a trim: freeing the idle blocks, and sweeping the free list. Each call does a

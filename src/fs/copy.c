@@ -335,6 +335,7 @@ pier_op pier_fs_copy(pier_loop *loop, const char *from, const char *to, uint32_t
     pier_status status = to ? pier__check_flags(flags, PIER_FS_EXCLUSIVE) : PIER_INVALID;
     if (status != PIER_OK)
         return status;
-    pier__fs_call call = {.function = copy_file, .base.lane = PIER__SLOW_LANE, .flags = flags};
+    pier__fs_call call = {
+        .name = "fs_copy", .function = copy_file, .base.lane = PIER__SLOW_LANE, .flags = flags};
     return pier__fs_start(loop, &call, from, to, cb, user);
 }

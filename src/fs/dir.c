@@ -86,7 +86,7 @@ static void fill_read_result(const pier__op *op, pier_result *result)
 }
 
 static const pier__op_type read_type = {pier__op_queue_interrupt, fill_read_result,
-                                        .state_size = sizeof(batch)};
+                                        .state_size = sizeof(batch), .name = "dir_read"};
 
 pier_op pier_dir_read(pier_dir *dir, pier_cb *cb, void *user)
 {
@@ -108,7 +108,8 @@ static const pier__queued_handle_type dir_type = {sizeof(pier_dir),
                                                   {attempt, pier__queued_handle_cancel},
                                                   dispose,
                                                   .dispose_blocks = true,
-                                                  .drop_input = drop_unread};
+                                                  .drop_input = drop_unread,
+                                                  .name = "dir"};
 
 pier_status pier_dir_close(pier_dir *dir, pier_cb *cb, void *user)
 {
@@ -128,7 +129,8 @@ static void fill_open_result(const pier__op *op, pier_result *result)
 }
 
 static const pier__work_op_type open_type = {
-    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(pier__work_op)},
+    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(pier__work_op),
+           .name = "dir_open", .describe = pier__work_op_describe},
     .run = run_open,
 };
 

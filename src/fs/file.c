@@ -41,7 +41,7 @@ static void close_after_fork(pier__handle *handle)
 }
 
 static const pier__handle_type file_type = {NULL, release_file, pier__handle_free_pooled,
-                                            close_after_fork};
+                                            close_after_fork, .name = "file"};
 
 pier_file *pier__file_new(pier_loop *loop, uint32_t flags)
 {
@@ -91,7 +91,8 @@ static void fill_open_result(const pier__op *op, pier_result *result)
 }
 
 static const pier__work_op_type open_type = {
-    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(open_op)},
+    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(open_op),
+           .name = "file_open", .describe = pier__work_op_describe},
     .after_work = after_open,
 };
 

@@ -8,6 +8,7 @@
 
 struct pier_file {
     pier__handle handle;
+    pier__closing_link closing_link;
     pier__endpoint endpoint;
     uint32_t flags;
     bool is_stream; /* see pier__file_open_source() */
@@ -20,6 +21,7 @@ struct pier_file {
     const struct pier__op *failed;
     pier__work closing;
 };
+PIER__CHECK_CLOSING_LINK(pier_file, closing_link);
 
 enum { PIER__DEFAULT_MODE = 0666, PIER__MAX_MODE = 07777 };
 

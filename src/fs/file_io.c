@@ -223,10 +223,42 @@ static void release(pier__op *op)
     pier_buf_release(self->buf);
 }
 
-static const pier__op_type file_op_type = {interrupt, fill_result, release,
-                                           .state_size = sizeof(file_op)};
-static const pier__op_type read_type = {interrupt, fill_result, release, .consumes_nothing = true,
-                                        .state_size = sizeof(file_op)};
+static const char *name_of(const file_op *self)
+{
+    switch (self->work.call.request.kind) {
+    case PIER__FILE_WRITE:
+        return "file_write";
+    case PIER__FILE_APPEND:
+        return "file_append";
+    case PIER__FILE_STAT:
+        return "file_stat";
+    case PIER__FILE_TRUNCATE:
+        return "file_truncate";
+    case PIER__FILE_SYNC:
+        return "file_sync";
+    case PIER__FILE_SYNC_DATA:
+        return "file_sync_data";
+    default:
+        if (self->attributes.which == PIER__SET_MODE)
+            return "file_chmod";
+        return self->attributes.which == PIER__SET_OWNER ? "file_chown" : "file_set_times";
+    }
+}
+
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    subject->kind = name_of(op->data);
+}
+
+static const pier__op_type file_op_type = {
+    interrupt,           fill_result, release, .state_size = sizeof(file_op), .name = "file_write",
+    .describe = describe};
+static const pier__op_type read_type = {interrupt,
+                                        fill_result,
+                                        release,
+                                        .consumes_nothing = true,
+                                        .state_size = sizeof(file_op),
+                                        .name = "file_read"};
 
 /* The arguments of a start function. */
 typedef struct file_args {

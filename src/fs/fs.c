@@ -41,9 +41,15 @@ static void release(pier__op *op)
     free(call->text);
 }
 
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    pier__work_op_describe(op, subject);
+    subject->kind = ((const pier__fs_call *)op->data)->name;
+}
+
 static const pier__work_op_type call_type = {
     .op = {pier__work_op_interrupt, fill_result, release, sizeof(pier__fs_call),
-           .releases_result = true},
+           .releases_result = true, .name = "fs", .describe = describe},
     .run = run,
 };
 
@@ -59,6 +65,7 @@ pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *p
     }
     copy->base.lane = call->base.lane;
     copy->base.handle = call->base.handle;
+    copy->name = call->name;
     copy->function = call->function;
     copy->retries = call->retries;
     copy->flags = call->flags;
@@ -68,13 +75,14 @@ pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *p
 }
 
 /* Starts an operation that exists only for its result, and therefore needs a callback. */
-static pier_op start_query(pier_loop *loop, pier__fs_call_fn *function, uint32_t flags,
-                           const char *path, pier_cb *cb, void *user)
+static pier_op start_query(pier_loop *loop, const char *name, pier__fs_call_fn *function,
+                           uint32_t flags, const char *path, pier_cb *cb, void *user)
 {
     if (!cb)
         return PIER_INVALID;
-    return pier__fs_start(loop, &(pier__fs_call){.function = function, .flags = flags}, path, NULL,
-                          cb, user);
+    return pier__fs_start(loop,
+                          &(pier__fs_call){.name = name, .function = function, .flags = flags},
+                          path, NULL, cb, user);
 }
 
 static pier__path_at path_at_of(const pier__fs_call *call)
@@ -96,12 +104,12 @@ static pier_status get_stat(pier__caller *caller, pier__fs_call *call)
 
 pier_op pier_fs_stat(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return start_query(loop, get_stat, 0, path, cb, user);
+    return start_query(loop, "fs_stat", get_stat, 0, path, cb, user);
 }
 
 pier_op pier_fs_lstat(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return start_query(loop, get_stat, PIER_FS_NO_FOLLOW, path, cb, user);
+    return start_query(loop, "fs_lstat", get_stat, PIER_FS_NO_FOLLOW, path, cb, user);
 }
 
 static pier_status check_access(pier__caller *caller, pier__fs_call *call)
@@ -113,7 +121,8 @@ pier_op pier_fs_access(pier_loop *loop, const char *path, uint32_t rights, pier_
 {
     pier_status status =
         pier__check_flags(rights, PIER_MAY_READ | PIER_MAY_WRITE | PIER_MAY_EXECUTE);
-    return status == PIER_OK ? start_query(loop, check_access, rights, path, cb, user) : status;
+    return status == PIER_OK ? start_query(loop, "fs_access", check_access, rights, path, cb, user)
+                             : status;
 }
 
 static pier_status get_real_path(pier__caller *caller, pier__fs_call *call)
@@ -123,7 +132,7 @@ static pier_status get_real_path(pier__caller *caller, pier__fs_call *call)
 
 pier_op pier_fs_real_path(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return start_query(loop, get_real_path, 0, path, cb, user);
+    return start_query(loop, "fs_real_path", get_real_path, 0, path, cb, user);
 }
 
 static pier_status get_volume(pier__caller *caller, pier__fs_call *call)
@@ -134,7 +143,7 @@ static pier_status get_volume(pier__caller *caller, pier__fs_call *call)
 
 pier_op pier_fs_volume(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return start_query(loop, get_volume, 0, path, cb, user);
+    return start_query(loop, "fs_volume", get_volume, 0, path, cb, user);
 }
 
 static pier_status read_link(pier__caller *caller, pier__fs_call *call)
@@ -146,7 +155,7 @@ static pier_status read_link(pier__caller *caller, pier__fs_call *call)
 
 pier_op pier_fs_read_link(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return start_query(loop, read_link, 0, path, cb, user);
+    return start_query(loop, "fs_read_link", read_link, 0, path, cb, user);
 }
 
 /* Makes a new parent directory writable and searchable by its owner. Whatever the umask is, the
@@ -201,10 +210,19 @@ static pier_status make_with_parents(pier__caller *caller, char *path, uint32_t 
     return status == PIER_EXISTS && length < full_length ? PIER_NOT_FOUND : status;
 }
 
+/* make_with_parents() changes its path, and the loop's thread may be reading the operation's. */
+static pier_status make_with_parents_in_copy(pier__caller *caller, const char *path, uint32_t mode)
+{
+    char *copy = pier__concatenate(path, "", "");
+    pier_status status = copy ? make_with_parents(caller, copy, mode) : PIER_NO_MEMORY;
+    free(copy);
+    return status;
+}
+
 static pier_status make_directory(pier__caller *caller, pier__fs_call *call)
 {
     if (call->flags & PIER_FS_PARENTS)
-        return make_with_parents(caller, call->base.path, call->attributes.mode);
+        return make_with_parents_in_copy(caller, call->base.path, call->attributes.mode);
     pier_status status = pier__fs(caller)->mkdir(caller, call->base.path, call->attributes.mode);
     return status != PIER_OK && lstat_type(caller, call->base.path) ? PIER_EXISTS : status;
 }
@@ -212,7 +230,8 @@ static pier_status make_directory(pier__caller *caller, pier__fs_call *call)
 pier_op pier_fs_mkdir(pier_loop *loop, const char *path, uint32_t mode, uint32_t flags, pier_cb *cb,
                       void *user)
 {
-    pier__fs_call call = {.function = make_directory,
+    pier__fs_call call = {.name = "fs_mkdir",
+                          .function = make_directory,
                           .retries = true,
                           .flags = flags,
                           .attributes.mode = mode ? mode : DIRECTORY_MODE};
@@ -232,7 +251,7 @@ static pier_status remove_directory(pier__caller *caller, pier__fs_call *call)
 
 pier_op pier_fs_rmdir(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    pier__fs_call call = {.function = remove_directory, .retries = true};
+    pier__fs_call call = {.name = "fs_rmdir", .function = remove_directory, .retries = true};
     return pier__fs_start(loop, &call, path, NULL, cb, user);
 }
 
@@ -250,7 +269,8 @@ static pier_status remove_file(pier__caller *caller, pier__fs_call *call)
 
 pier_op pier_fs_unlink(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
-    return pier__fs_start(loop, &(pier__fs_call){.function = remove_file}, path, NULL, cb, user);
+    return pier__fs_start(loop, &(pier__fs_call){.name = "fs_unlink", .function = remove_file},
+                          path, NULL, cb, user);
 }
 
 /* Like lstat_type(), but fails if memory or file descriptors are short, so that a shortage is not
@@ -323,7 +343,8 @@ pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *to, uint32
     pier_status status = pier__check_flags(flags, PIER_FS_EXCLUSIVE | PIER_FS_DURABLE);
     if (status != PIER_OK)
         return status;
-    pier__fs_call call = {.function = rename_path,
+    pier__fs_call call = {.name = "fs_rename",
+                          .function = rename_path,
                           .base.lane = flags & PIER_FS_DURABLE ? PIER__SYNC_LANE : PIER__SHORT_LANE,
                           .flags = flags};
     return to ? pier__fs_start(loop, &call, from, to, cb, user) : PIER_INVALID;
@@ -340,7 +361,7 @@ static pier_status make_link(pier__caller *caller, pier__fs_call *call)
 pier_op pier_fs_link(pier_loop *loop, const char *existing, const char *path, pier_cb *cb,
                      void *user)
 {
-    pier__fs_call call = {.function = make_link};
+    pier__fs_call call = {.name = "fs_link", .function = make_link};
     return path ? pier__fs_start(loop, &call, existing, path, cb, user) : PIER_INVALID;
 }
 
@@ -352,7 +373,7 @@ static pier_status make_symlink(pier__caller *caller, pier__fs_call *call)
 pier_op pier_fs_symlink(pier_loop *loop, const char *target, const char *path, pier_cb *cb,
                         void *user)
 {
-    pier__fs_call call = {.function = make_symlink, .retries = true};
+    pier__fs_call call = {.name = "fs_symlink", .function = make_symlink, .retries = true};
     return path ? pier__fs_start(loop, &call, target, path, cb, user) : PIER_INVALID;
 }
 
@@ -361,10 +382,11 @@ static pier_status change_attributes(pier__caller *caller, pier__fs_call *call)
     return pier__fs(caller)->set_attributes(caller, path_at_of(call), &call->attributes);
 }
 
-static pier_op start_change_attributes(pier_loop *loop, const char *path, pier__attributes to,
-                                       uint32_t flags, pier_cb *cb, void *user)
+static pier_op start_change_attributes(pier_loop *loop, const char *name, const char *path,
+                                       pier__attributes to, uint32_t flags, pier_cb *cb, void *user)
 {
-    pier__fs_call call = {.function = change_attributes, .flags = flags, .attributes = to};
+    pier__fs_call call = {
+        .name = name, .function = change_attributes, .flags = flags, .attributes = to};
     pier_status status =
         to.mode > PIER__MAX_MODE ? PIER_INVALID : pier__check_flags(flags, PIER_FS_NO_FOLLOW);
     return status == PIER_OK ? pier__fs_start(loop, &call, path, NULL, cb, user) : status;
@@ -372,20 +394,20 @@ static pier_op start_change_attributes(pier_loop *loop, const char *path, pier__
 
 pier_op pier_fs_chmod(pier_loop *loop, const char *path, uint32_t mode, pier_cb *cb, void *user)
 {
-    return start_change_attributes(loop, path, (pier__attributes){PIER__SET_MODE, .mode = mode}, 0,
-                                   cb, user);
+    return start_change_attributes(loop, "fs_chmod", path,
+                                   (pier__attributes){PIER__SET_MODE, .mode = mode}, 0, cb, user);
 }
 
 pier_op pier_fs_chown(pier_loop *loop, const char *path, uint32_t owner, uint32_t group,
                       uint32_t flags, pier_cb *cb, void *user)
 {
     pier__attributes to = {PIER__SET_OWNER, .owner = owner, .group = group};
-    return start_change_attributes(loop, path, to, flags, cb, user);
+    return start_change_attributes(loop, "fs_chown", path, to, flags, cb, user);
 }
 
 pier_op pier_fs_set_times(pier_loop *loop, const char *path, int64_t accessed, int64_t modified,
                           uint32_t flags, pier_cb *cb, void *user)
 {
     pier__attributes to = {PIER__SET_TIMES, .accessed = accessed, .modified = modified};
-    return start_change_attributes(loop, path, to, flags, cb, user);
+    return start_change_attributes(loop, "fs_set_times", path, to, flags, cb, user);
 }

@@ -11,6 +11,7 @@ typedef pier_status pier__fs_call_fn(pier__caller *caller, pier__fs_call *call);
 /* The state of an operation on paths. `function` runs on a pool thread. */
 struct pier__fs_call {
     pier__work_op base;
+    const char *name; /* the operation's kind in a listing */
     pier__fs_call_fn *function;
     bool retries; /* `function` is a single step, which is retried while a file is busy */
 
@@ -31,8 +32,8 @@ struct pier__fs_call {
 };
 
 /* Starts an operation on `path` and, unless it is NULL, on `other`. `call` is a template, from
- * which this copies `function`, `base.lane`, `retries` and the arguments. This takes ownership of
- * `call->base.handle`, even if the operation is refused. */
+ * which this copies `name`, `function`, `base.lane`, `retries` and the arguments. This takes
+ * ownership of `call->base.handle`, even if the operation is refused. */
 pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *path,
                        const char *other, pier_cb *cb, void *user);
 

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "fs/fs.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Some systems omit entries from the listing of a directory that is being emptied. A later pass
@@ -88,10 +89,9 @@ static pier_status remove_directory(pier__caller *caller, pier__path_at root)
     }
 }
 
-static pier_status remove_tree(pier__caller *caller, pier__fs_call *call)
+static pier_status remove_path(pier__caller *caller, char *path)
 {
     const pier__fs_calls *fs = pier__fs(caller);
-    char *path = call->base.path;
     pier__path_at root = {path};
     if (!*path)
         return PIER_NOT_FOUND;
@@ -114,9 +114,19 @@ static pier_status remove_tree(pier__caller *caller, pier__fs_call *call)
     return status == PIER_NOT_DIRECTORY ? PIER_NOT_FOUND : status;
 }
 
+static pier_status remove_tree(pier__caller *caller, pier__fs_call *call)
+{
+    char *copy = pier__concatenate(call->base.path, "", "");
+    pier_status status = copy ? remove_path(caller, copy) : PIER_NO_MEMORY;
+    free(copy);
+    return status;
+}
+
 pier_op pier_fs_remove_tree(pier_loop *loop, const char *path, pier_cb *cb, void *user)
 {
     return pier__fs_start(loop,
-                          &(pier__fs_call){.function = remove_tree, .base.lane = PIER__SLOW_LANE},
+                          &(pier__fs_call){.name = "fs_remove_tree",
+                                           .function = remove_tree,
+                                           .base.lane = PIER__SLOW_LANE},
                           path, NULL, cb, user);
 }

@@ -33,7 +33,8 @@ pier_op pier_fs_replace(pier_loop *loop, const char *path, const void *data, siz
 {
     if ((size && !data) || mode > PIER__MAX_MODE)
         return PIER_INVALID;
-    pier__fs_call call = {.function = replace,
+    pier__fs_call call = {.name = "fs_replace",
+                          .function = replace,
                           .base.lane = PIER__SYNC_LANE,
                           .attributes.mode = mode ? mode : PIER__DEFAULT_MODE,
                           .data = {data, size}};

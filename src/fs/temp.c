@@ -62,7 +62,8 @@ static pier_op start_temporary(pier_loop *loop, bool is_file, const char *direct
     pier__caller caller = {loop->backend};
     char *root = NULL;
     pier_op id = directory ? PIER_OK : loop->system->fs->temp_root(&caller, &root);
-    pier__fs_call call = {.function = make_temporary};
+    pier__fs_call call = {.name = is_file ? "fs_temp_file" : "fs_temp_dir",
+                          .function = make_temporary};
     if (id == PIER_OK && is_file) {
         call.base.handle = pier__file_new(loop, PIER_FILE_READ | PIER_FILE_WRITE);
         id = call.base.handle ? PIER_OK : PIER_NO_MEMORY;

@@ -11,6 +11,7 @@
 #define PIER_LOOP_HANDLE_H
 
 #include "base/list.h"
+#include "loop/subject.h"
 
 #include <pier/op.h>
 
@@ -40,6 +41,12 @@ typedef struct pier__handle_type {
     void (*retire)(pier__handle *handle);
     /* True if other handles depend on `free`, so that it must not be postponed. */
     bool cannot_be_kept;
+    /* The kind that a listing shows. It never changes, and docs/diagnostics.md lists it. */
+    const char *name;
+    /* Optional: says what the handle stands for. The handle may be closing. */
+    void (*describe)(pier__handle *handle, pier__subject *subject);
+    /* True if the handles are in the loop's `handle_slab`. Otherwise see pier__closing_link. */
+    bool is_in_slab;
 } pier__handle_type;
 
 /* The first member of a handle's extension, which is optional state that is allocated separately. A
@@ -72,12 +79,36 @@ struct pier__handle {
     bool is_extended : 1;
     /* The handle's memory is kept after the close, until pier__handle_free_kept(). */
     bool is_kept : 1;
+    /* The close has ended. This stays set in a handle that is kept, and in a free slot of the slab.
+     */
+    bool is_closed : 1;
+    /* pier uses or closes the handle for its own work, so the close callback is pier's. */
+    bool is_inner : 1;
+    /* A scope closes the handle, and is the `user` of the close callback. */
+    bool is_closed_by_owner : 1;
     /* The remaining fields are for the use of the handle's type. They are in this struct because
      * they fit in its padding. */
     bool is_start_deferred : 1;
     uint8_t kind; /* a pier__handle_kind */
     int16_t failure;
 };
+
+/* A closing handle has no use of its `link`. A listing finds a closing stream in the slab. Every
+ * other handle has this link directly after its pier__handle. */
+typedef struct pier__closing_link {
+    pier__link link; /* in the loop's `closing_handles` */
+} pier__closing_link;
+
+#define PIER__CHECK_CLOSING_LINK(type, member)                                                     \
+    _Static_assert(offsetof(type, member) == sizeof(pier__handle), "it must follow the handle")
+
+/* A position in a list of handles. While the cursor is in the loop's `handle_cursors`, it moves on
+ * if its next handle leaves the list. */
+typedef struct pier__handle_cursor {
+    pier__link link;
+    const pier__list *list;
+    pier__link *next; /* NULL at the end */
+} pier__handle_cursor;
 
 static inline const pier__handle_type *pier__handle_type_of(const pier__handle *handle)
 {
@@ -95,6 +126,12 @@ void *pier__handle_open_or_free(void *handle, pier_status status);
 /* Reverses pier__handle_open(), without closing or freeing the handle. The handle must have no
  * operations. */
 void pier__handle_unregister(pier__handle *handle);
+
+/* Like pier__handle_unregister(), for a handle that becomes internal. The handle keeps its age. */
+void pier__handle_unlist(pier__handle *handle);
+
+/* Removes an open handle from the loop's `open_handles`, or from its owner. */
+void pier__handle_leave_list(pier__handle *handle);
 
 /* Starts to close a handle, but lets its pending operations finish normally. `cb` may be NULL.
  *
@@ -131,6 +168,12 @@ void pier__handle_free_pooled(pier__handle *handle);
 static inline pier_status pier__handle_refusal(const pier__handle *handle)
 {
     return handle->is_internal ? PIER_INVALID : PIER_CLOSED;
+}
+
+/* Returns whether the type's `close` has been called, so that the OS's object may be gone. */
+static inline bool pier__handle_is_released(const pier__handle *handle)
+{
+    return handle->closing && handle->use_count == 0;
 }
 
 /* Delays the type's `close` until the matching pier__handle_release(). */

@@ -120,6 +120,19 @@ pier__post pier__inbox_take_post(pier__inbox *inbox)
     return inbox->read_page->posts[inbox->taken++ % PIER__POSTS_PER_PAGE];
 }
 
+bool pier__inbox_peek(const pier__inbox *inbox, pier__post_cursor *cursor, pier__post *post)
+{
+    size_t waiting = pier__inbox_count_posts(inbox);
+    if (!cursor->page || cursor->index - inbox->taken > waiting)
+        *cursor = (pier__post_cursor){inbox->taken, inbox->read_page};
+    if (cursor->index - inbox->taken == waiting)
+        return false;
+    if (cursor->index % PIER__POSTS_PER_PAGE == 0)
+        cursor->page = cursor->page ? cursor->page->next : inbox->first_page;
+    *post = cursor->page->posts[cursor->index++ % PIER__POSTS_PER_PAGE];
+    return true;
+}
+
 static bool is_empty(const pier__inbox *inbox)
 {
     return pier__inbox_count_posts(inbox) == 0 && !atomic_load(&inbox->has_requests);

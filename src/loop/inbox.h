@@ -20,6 +20,11 @@ typedef struct pier__post_page {
     pier__post posts[PIER__POSTS_PER_PAGE];
 } pier__post_page;
 
+typedef struct pier__post_cursor {
+    size_t index;                /* the number of posts before the next one */
+    const pier__post_page *page; /* the page of the post before the next one, or NULL */
+} pier__post_cursor;
+
 /* The padding keeps fields that different threads write on different cache lines, to avoid false
  * sharing. */
 typedef struct pier__inbox {
@@ -73,6 +78,9 @@ void pier__inbox_refuse_posts(pier__inbox *inbox);
 pier__list pier__inbox_take_requests(pier__inbox *inbox);
 /* Removes the oldest post, and returns it. pier__inbox_count_posts() must be above 0. */
 pier__post pier__inbox_take_post(pier__inbox *inbox);
+/* Reads the next waiting post without removing it. Returns false if there is none. The cursor is
+ * zero at first, and stays valid while posts are taken. */
+bool pier__inbox_peek(const pier__inbox *inbox, pier__post_cursor *cursor, pier__post *post);
 /* Returns false if a post or a request is waiting, so that the loop must not sleep. Otherwise
  * returns true, and the next sender will wake the back end. */
 bool pier__inbox_prepare_to_sleep(pier__inbox *inbox);

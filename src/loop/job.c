@@ -28,8 +28,16 @@ static void fill_result(const pier__op *op, pier_result *result)
         result->status = job->returned;
 }
 
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    const pier_job *job = op->data;
+    subject->function = (pier_function *)job->function;
+    subject->argument = job->argument;
+}
+
 static const pier__work_op_type job_type = {
-    .op = {pier__work_op_interrupt, fill_result, .state_size = sizeof(pier_job)},
+    .op = {pier__work_op_interrupt, fill_result, .state_size = sizeof(pier_job), .name = "job",
+           .describe = describe},
     .run = run,
     .lane = PIER__JOB_LANE,
 };

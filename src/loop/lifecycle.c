@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/opts.h"
 #include "loop/fork.h"
+#include "loop/handle_ages.h"
 #include "loop/op.h"
 #include "loop/pool.h"
 #include "loop/trim.h"
@@ -54,6 +55,7 @@ static void free_base_state(pier_loop *loop)
         loop->backend->type->destroy(loop->backend);
         pier__deallocate(&loop->allocator, loop->backend, loop->backend->type->size);
     }
+    pier__handle_ages_free(loop);
     if (loop->buffers)
         pier__buffers_close(loop->buffers);
     pier__deallocate(&loop->allocator, loop, sizeof *loop);
@@ -64,6 +66,9 @@ static pier_status set_up(pier_loop *loop, const pier_loop_opts *opts)
     loop->buffers = pier__buffers_new(&loop->allocator);
     if (!loop->buffers)
         return PIER_NO_MEMORY;
+    loop->records_ages = opts->flags & PIER_LOOP_RECORD_AGES;
+    if (loop->records_ages && !pier__handle_ages_new(loop))
+        return PIER_NO_MEMORY;
     pier_status status = choose_backend(loop, opts);
     if (status != PIER_OK)
         return status;
@@ -73,6 +78,8 @@ static pier_status set_up(pier_loop *loop, const pier_loop_opts *opts)
 
     pier__footprint *footprint = pier__buffers_footprint(loop->buffers);
     loop->ops = (pier__slab){.type = &pier__op_slots, footprint};
+    if (loop->records_ages) /* the slab is empty, so this cannot fail */
+        pier__slab_extend(&loop->ops, sizeof(pier__op_extension) + sizeof(pier_time));
     loop->handle_slab = (pier__slab){.footprint = footprint};
     loop->system = loop->backend->type->system;
     loop->resolver = opts->resolver ? *opts->resolver : (pier_resolver){0};
@@ -96,7 +103,7 @@ pier_status pier_loop_new(const pier_loop_opts *opts, pier_loop **loop)
     if (status != PIER_OK)
         return status;
     if (chosen.send_file > PIER_SEND_FILE_BUFFERED || chosen.reserved ||
-        chosen.flags & ~(uint32_t)PIER_LOOP_MEASURE_IDLE)
+        chosen.flags & ~(uint32_t)(PIER_LOOP_MEASURE_IDLE | PIER_LOOP_RECORD_AGES))
         return PIER_UNSUPPORTED;
 
     pier_loop *created = pier__allocate_zeroed(&allocator, sizeof *created);

@@ -22,6 +22,11 @@ pier_time pier_now(const pier_loop *loop)
     return loop ? loop->backend->type->now(loop->backend) : 0;
 }
 
+int64_t pier_wall_time(const pier_loop *loop)
+{
+    return loop ? loop->system->wall_time(loop->backend) : 0;
+}
+
 const char *pier_loop_backend(const pier_loop *loop)
 {
     return loop ? loop->backend->name : "";

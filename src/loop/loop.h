@@ -10,6 +10,7 @@
 #include "base/slab.h"
 #include "base/wheel.h"
 #include "loop/inbox.h"
+#include "loop/timing.h"
 
 #include <pier/loop.h>
 
@@ -72,12 +73,17 @@ struct pier_loop {
     pier_op delivering;        /* the operation whose callback is running, or 0 */
     struct pier__op *run_next; /* see pier__op_run_next(); may be NULL */
     bool allows_run_next;
-    size_t op_counts[3]; /* undelivered operations, indexed by pier__op_role */
+    bool records_ages;          /* the loop has PIER_LOOP_RECORD_AGES */
+    const pier__timing *timing; /* NULL unless the loop has a hook for slow callbacks */
+    size_t op_counts[3];        /* undelivered operations, indexed by pier__op_role */
 
     /* Memory for streams, which are the most numerous handles. src/stream sets the slab's type. */
     pier__slab handle_slab;
     /* Handles (see handle.h). `handle_count` includes the handles that are closing. */
     pier__list open_handles;
+    pier__list closing_handles;     /* the pier__closing_link of each closing handle that has one */
+    pier__list handle_cursors;      /* see pier__handle_cursor */
+    struct pier__hash *handle_ages; /* see handle_ages.h; NULL unless `records_ages` is set */
     size_t handle_count, closing_count;
     /* A lingering handle is a handle that the application has closed, but that still keeps the loop
      * busy. A closed layer lingers in order to send its last bytes. Each such handle has one inner
@@ -128,6 +134,8 @@ struct pier_loop {
     pier_result last_result;
     pier__result_memory last_memory;
     bool has_run_ended; /* the close that PIER_RUN() started has ended */
+
+    pier__slow_hook slow;
 
     pier__inbox inbox;
     pier__wheel wheel;

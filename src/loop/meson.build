@@ -4,6 +4,7 @@ sources += files(
   'end_of_turn.c',
   'fork.c',
   'handle.c',
+  'handle_ages.c',
   'inbox.c',
   'job.c',
   'lifecycle.c',

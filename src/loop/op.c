@@ -52,6 +52,13 @@ static void free_op(pier_loop *loop, pier__op *op)
         pier__handle_release(handle);
 }
 
+static void note_start(pier_loop *loop, const pier__op *op)
+{
+    pier__loop_wake_if_parked(loop);
+    if (loop->records_ages)
+        *pier__op_start_time(loop, op) = pier_now(loop);
+}
+
 pier_status pier__op_create(pier_loop *loop, pier__handle *handle, const pier__op_type *type,
                             size_t extra, pier_cb *cb, void *user, pier__op **op)
 {
@@ -74,14 +81,15 @@ pier_status pier__op_create(pier_loop *loop, pier__handle *handle, const pier__o
     created->handle = handle;
     created->state = PIER__OP_PENDING;
     created->role = PIER__OP_FOREGROUND;
-    created->is_taken = false;
+    created->is_taken = created->is_awaited = false;
     created->data = state;
     created->size = 0;
     if (handle)
         pier__handle_retain(handle);
     loop->op_counts[PIER__OP_FOREGROUND]++;
-    pier__loop_wake_if_parked(loop);
     *op = created;
+    if (loop->run.is_parked | loop->records_ages) /* both are rare, so they share one branch */
+        note_start(loop, created);
     return PIER_OK;
 }
 
@@ -232,7 +240,10 @@ static void deliver(pier_loop *loop, pier__op *op)
         if (op->type->fill_result)
             op->type->fill_result(op, &result);
         loop->delivering = pier__op_id(op);
-        op->cb(op->user, &result);
+        if (loop->timing)
+            loop->timing->deliver(loop, op, &result);
+        else
+            op->cb(op->user, &result);
         if (pier__loop_is_inherited(loop))
             return;
         pier__defer_run_all(loop);

@@ -45,6 +45,11 @@ typedef struct pier__op_type {
     /* True for a kind of operation that often waits for long, and that never uses the caller's
      * memory while it is pending. */
     bool borrows_nothing;
+    /* The kind that a listing shows. It never changes, and docs/diagnostics.md lists it. */
+    const char *name;
+    /* Optional: says what the operation works on, if that is more than its `handle`. It is also
+     * called when the operation is complete, and after its callback. */
+    void (*describe)(const pier__op *op, pier__subject *subject);
 } pier__op_type;
 
 typedef enum pier__op_state {
@@ -72,6 +77,7 @@ struct pier__op {
     uint8_t state;        /* a pier__op_state */
     uint8_t role : 2;     /* a pier__op_role */
     bool is_taken : 1;    /* see pier__result_memory_take() */
+    bool is_awaited : 1;  /* the operation is the `awaited` of a task */
     int16_t status;
     int32_t os_error;
     union { /* for the use of the operation's type */
@@ -219,6 +225,12 @@ static inline pier_status pier__ops_extend(pier_loop *loop)
 /* Returns an operation's extension, after pier__ops_extend() has succeeded. */
 pier__op_extension *pier__op_extension_of(const pier_loop *loop, const pier__op *op);
 
+/* In a loop that records ages, the time at which an operation started follows its extension. */
+static inline pier_time *pier__op_start_time(const pier_loop *loop, const pier__op *op)
+{
+    return (void *)(pier__op_extension_of(loop, op) + 1);
+}
+
 static inline pier_op pier__op_id(const pier__op *op)
 {
     return op->timeout.op_id;
@@ -243,6 +255,12 @@ static inline int64_t pier__op_count(const pier_loop *loop)
 static inline pier__op *pier__op_of(pier__link *link)
 {
     return link ? PIER__CONTAINER_OF(link, pier__op, link) : NULL;
+}
+
+/* Returns whether the operation has yet to complete, even if it is interrupted. */
+static inline bool pier__op_is_pending(const pier__op *op)
+{
+    return op->state != PIER__OP_UNUSED && op->state != PIER__OP_COMPLETE;
 }
 
 static inline bool pier__op_is_overdue(const pier__op *op)

@@ -14,7 +14,7 @@ static bool move_to(pier__handle *handle, pier__list *list)
 {
     if (handle->closing || handle->is_internal)
         return false;
-    pier__list_remove(&handle->loop->open_handles, &handle->link);
+    pier__handle_leave_list(handle);
     pier__list_push(list, &handle->link);
     return true;
 }
@@ -38,6 +38,7 @@ bool pier__owned_handles_close(pier__owned_handles *owned, bool has_failed, pier
     for (pier__handle *handle; (handle = pier__owned_handles_next(owned, NULL));) {
         const pier__handle_type *type = pier__handle_type_of(handle);
         handle->is_kept = !type->cannot_be_kept;
+        handle->is_closed_by_owner = true;
         owned->closing_count++;
         if (type->close_for_owner)
             type->close_for_owner(handle, has_failed, on_closed, user);

@@ -64,8 +64,17 @@ static void close_after_fork(pier__handle *handle)
         pier__endpoint_close_after_fork(handle->loop, &base->large.endpoint);
 }
 
-static const pier__handle_type handle_type = {abort_handle, close_handle, pier__handle_free_pooled,
-                                              close_after_fork};
+static void describe(pier__handle *handle, pier__subject *subject)
+{
+    pier__queued_handle *base = base_of(handle);
+    subject->kind = base->type->name;
+    if (base->type->describe)
+        base->type->describe(base, subject);
+}
+
+static const pier__handle_type handle_type = {
+    abort_handle,     close_handle,     pier__handle_free_pooled,
+    close_after_fork, .name = "handle", .describe = describe};
 
 pier_status pier__queued_handle_new(pier_loop *loop, const pier__queued_handle_type *type,
                                     void *base)
@@ -126,4 +135,9 @@ void pier__queued_handle_cancel(pier__op_queue *queue)
 void pier__queued_handle_discard(pier__queued_handle *base)
 {
     pier__control_do(base->handle.loop, &base->large.endpoint, PIER__DISCARD);
+}
+
+void pier__queued_handle_describe_socket(pier__queued_handle *base, pier__subject *subject)
+{
+    subject->socket = pier__handle_is_released(&base->handle) ? NULL : &base->large.endpoint;
 }

@@ -29,15 +29,20 @@ typedef struct pier__queued_handle_type {
     /* Optional: releases what the handle shares with other handles. It runs on the loop's thread,
      * after `dispose`. */
     void (*after_dispose)(pier__queued_handle *base);
+    /* These two fields are as in pier__handle_type. */
+    const char *name;
+    void (*describe)(pier__queued_handle *base, pier__subject *subject);
 } pier__queued_handle_type;
 
 struct pier__queued_handle {
     pier__handle handle;
+    pier__closing_link closing_link;
     const pier__queued_handle_type *type;
     pier__large_endpoint large;
     pier__op_queue queue;
     pier__work work; /* used by the first operation's attempt, and finally by the close */
 };
+PIER__CHECK_CLOSING_LINK(pier__queued_handle, closing_link);
 
 /* Allocates a zeroed handle of `type->size` bytes, and initialises its base. Here `base` is the
  * address of a pointer, which receives the new handle.
@@ -70,6 +75,9 @@ void pier__queued_handle_cancel(pier__op_queue *queue);
 
 /* A `dispose` function for a handle whose endpoint is a socket. It closes the socket. */
 void pier__queued_handle_discard(pier__queued_handle *base);
+
+/* A `describe` function for a handle whose subject is the local address of its socket. */
+void pier__queued_handle_describe_socket(pier__queued_handle *base, pier__subject *subject);
 
 /* The first check of a public function that is not a start function. Returns PIER_INVALID if `base`
  * is NULL or the arguments are not valid, PIER_FORKED if the loop is inherited, PIER_CLOSED if the

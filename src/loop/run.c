@@ -80,7 +80,10 @@ static bool run_posts(pier_loop *loop, size_t count)
          ran++) {
         int64_t before = pier__op_count(loop);
         pier__post post = pier__inbox_take_post(&loop->inbox);
-        post.cb(post.user, &result);
+        if (loop->timing)
+            loop->timing->post(post.cb, post.user, &result);
+        else
+            post.cb(post.user, &result);
         loop->post_debt += pier__op_count(loop) - before;
     }
     loop->completed += ran;

@@ -17,4 +17,8 @@ bool pier__run_consume_stop(pier_loop *loop);
  * the remaining callbacks, destroys the loop and returns PIER_CLOSED. */
 pier_status pier__run_end(pier_loop *loop);
 
+/* If pier_loop_run_until() has put `*cb` and `*user` in the place of an operation's own, replaces
+ * them with the originals and returns true. */
+bool pier__goal_unwrap(pier_cb **cb, void **user);
+
 #endif

@@ -32,6 +32,16 @@ static void on_goal(void *user, const pier_result *result)
     pier__result_memory_take(result->loop, &self->memory);
 }
 
+bool pier__goal_unwrap(pier_cb **cb, void **user)
+{
+    const goal *self = *user;
+    if (*cb != on_goal)
+        return false;
+    *cb = self->cb;
+    *user = self->user;
+    return true;
+}
+
 static bool is_pending(const pier_loop *loop, pier_op id)
 {
     if (id > 0)

@@ -34,8 +34,17 @@ typedef enum pier__scope_state {
 
 /* The first member of the state of a scope's operation. */
 struct pier_scope {
-    pier__link link;        /* in the loop's `scopes` */
-    pier__link cancel_link; /* in the loop's `scopes_to_cancel` */
+    pier__link link; /* in the loop's `scopes` */
+    union {
+        pier__link cancel_link; /* in the loop's `scopes_to_cancel` */
+        struct {                /* at any other time: scratch space for src/inspect/deadline.c */
+            uintptr_t stamp;
+            union {
+                pier_time deadline;
+                pier_scope *inner;
+            };
+        } memo;
+    };
     pier_loop *loop;
     pier__op *op;
     const pier__scope_hooks *hooks; /* NULL, unless the scope belongs to a task */

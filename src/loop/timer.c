@@ -5,7 +5,14 @@
 
 #include "loop/op.h"
 
-static const pier__op_type timer_type = {pier__op_complete_cancelled, .borrows_nothing = true};
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    subject->is_timer = true;
+    subject->due = op->due;
+}
+
+static const pier__op_type timer_type = {pier__op_complete_cancelled, .borrows_nothing = true,
+                                         .name = "timer", .describe = describe};
 
 static void arm_timer(pier_loop *loop, pier__op *timer)
 {

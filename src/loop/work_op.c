@@ -95,3 +95,10 @@ void pier__work_op_release(pier__op *op)
     if (self)
         discard(&self->work);
 }
+
+void pier__work_op_describe(const pier__op *op, pier__subject *subject)
+{
+    const pier__work_op *self = op->data;
+    subject->text = self ? self->path : NULL;
+    subject->other = self ? self->other : NULL;
+}

@@ -32,8 +32,10 @@ struct pier__work_op {
     const pier__work_op_type *type;
     pier_loop *loop;
     pier__op *op;
-    char *path, *other; /* copies of the operation's one or two paths, or NULL */
-    pier__lane lane;    /* the type's lane, unless the start function changes it */
+    /* Copies of the operation's one or two paths, or NULL. A listing may read them at any time, so
+     * a pool thread must not change them. */
+    char *path, *other;
+    pier__lane lane; /* the type's lane, unless the start function changes it */
     /* The handle that the operation creates, or NULL. The start function allocates it, so that lack
      * of memory cannot lose what the work has opened. If the operation succeeds, the handle is
      * opened. Otherwise the handle is freed, and this becomes NULL. */
@@ -76,5 +78,8 @@ void pier__work_op_interrupt(pier_loop *loop, pier__op *op);
 /* The `release` function for a type that has a `heap_size`. It calls the type's `discard` and frees
  * the state, unless the work was abandoned. */
 void pier__work_op_release(pier__op *op);
+
+/* A `describe` function whose subject is the operation's paths. */
+void pier__work_op_describe(const pier__op *op, pier__subject *subject);
 
 #endif

@@ -37,8 +37,13 @@ static void fill_result(const pier__op *op, pier_result *result)
     result->stream = self->stream;
 }
 
-static const pier__op_type connect_type = {interrupt, fill_result,
-                                           .state_size = sizeof(connect_op)};
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    subject->addr = &((const connect_op *)op->data)->call.peer;
+}
+
+static const pier__op_type connect_type = {interrupt, fill_result, .state_size = sizeof(connect_op),
+                                           .name = "connect", .describe = describe};
 
 static void begin(pier_loop *loop, connect_op *self, const pier_tcp_opts *opts)
 {

@@ -42,8 +42,14 @@ static void fill_result(const pier__op *op, pier_result *result)
     result->stream = ((const connect_wrap_op *)op->data)->stream;
 }
 
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    subject->step = ((const connect_wrap_op *)op->data)->inner;
+}
+
 static const pier__op_type connect_wrap_type = {interrupt, fill_result,
-                                                .state_size = sizeof(connect_wrap_op)};
+                                                .state_size = sizeof(connect_wrap_op),
+                                                .name = "connect_wrap", .describe = describe};
 
 pier_op pier_connect_wrap(pier_loop *loop, const char *host, uint16_t port,
                           const pier_tcp_opts *opts, const pier_layer *layer, void *state,

@@ -214,8 +214,16 @@ static void fill_result(const pier__op *op, pier_result *result)
     result->stream = self->winner;
 }
 
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    const happy_eyeballs *self = op->data;
+    subject->text = self->target.host;
+    subject->port = self->target.port;
+}
+
 static const pier__op_type happy_eyeballs_type = {interrupt, fill_result,
-                                                  .state_size = sizeof(happy_eyeballs)};
+                                                  .state_size = sizeof(happy_eyeballs),
+                                                  .name = "connect", .describe = describe};
 
 static pier_status begin(happy_eyeballs *self)
 {

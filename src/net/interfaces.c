@@ -31,7 +31,7 @@ static void release(pier__op *op)
 
 static const pier__work_op_type interfaces_type = {
     .op = {pier__work_op_interrupt, fill_result, release, sizeof(interfaces_op),
-           .releases_result = true},
+           .releases_result = true, .name = "interfaces"},
     .run = run,
 };
 

@@ -88,8 +88,8 @@ static void release_accept(pier__op *op)
 }
 
 static const pier__op_type accept_type = {pier__op_queue_interrupt, fill_accept_result,
-                                          release_accept, .fairness_class = PIER__ACCEPTS,
-                                          .borrows_nothing = true};
+                                          release_accept,           .fairness_class = PIER__ACCEPTS,
+                                          .borrows_nothing = true,  .name = "accept"};
 
 pier_op pier_accept(pier_listener *listener, pier_cb *cb, void *user)
 {
@@ -124,10 +124,13 @@ static const pier__queued_handle_type tcp_type = {sizeof(pier_listener),
                                                   {attempt, cancel},
                                                   pier__queued_handle_discard,
                                                   .is_socket = true,
-                                                  .drop_input = drop_unclaimed};
+                                                  .drop_input = drop_unclaimed,
+                                                  .name = "listener",
+                                                  .describe = pier__queued_handle_describe_socket};
 static const pier__queued_handle_type local_type = {
     sizeof(pier_listener),  {attempt, cancel}, dispose_local,
-    .dispose_blocks = true, .is_socket = true, .drop_input = drop_unclaimed};
+    .dispose_blocks = true, .is_socket = true, .drop_input = drop_unclaimed,
+    .name = "listener"};
 
 pier_status pier__listener_new(pier_loop *loop, pier__handle_kind kind, pier_listener **listener)
 {

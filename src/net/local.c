@@ -75,8 +75,17 @@ static void interrupt(pier_loop *loop, pier__op *op)
     }
 }
 
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    const local_op *self = op->data;
+    pier__work_op_describe(op, subject);
+    if (self->kind == PIER__KIND_LOCAL_LISTENER)
+        subject->kind = "local_listen";
+}
+
 static const pier__work_op_type local_type = {
-    .op = {interrupt, fill_result, .state_size = sizeof(local_op)},
+    .op = {interrupt, fill_result, .state_size = sizeof(local_op), .name = "local_connect",
+           .describe = describe},
     .run = run,
     .after_work = after_work,
 };

@@ -58,8 +58,30 @@ static void fill_result(const pier__op *op, pier_result *result)
     result->text = self->count ? NULL : self->name;
 }
 
+/* A pool thread may be writing the answer, so this reads only the question. */
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    const lookup_op *self = op->data;
+    if (!self)
+        return;
+    if (self->resolver.reverse || (!self->resolver.resolve && self->count > 0)) {
+        subject->addr = self->addrs;
+    } else {
+        subject->text = self->name;
+        subject->port = self->port;
+    }
+}
+
 static const pier__work_op_type lookup_type = {
-    .op = {pier__work_op_interrupt, fill_result, pier__work_op_release, .releases_result = true},
+    .op = {pier__work_op_interrupt, fill_result, pier__work_op_release, .releases_result = true,
+           .name = "resolve", .describe = describe},
+    .run = run,
+    .lane = PIER__UNBOUNDED_LANE,
+    .heap_size = sizeof(lookup_op),
+};
+static const pier__work_op_type reverse_type = {
+    .op = {pier__work_op_interrupt, fill_result, pier__work_op_release, .releases_result = true,
+           .name = "resolve_reverse", .describe = describe},
     .run = run,
     .lane = PIER__UNBOUNDED_LANE,
     .heap_size = sizeof(lookup_op),
@@ -70,7 +92,8 @@ static const pier__work_op_type lookup_type = {
 static pier_op start(pier_loop *loop, lookup_op *query, pier_cb *cb, void *user)
 {
     lookup_op *self;
-    pier_status status = pier__work_op_new(loop, &lookup_type, NULL, NULL, cb, user, &self);
+    const pier__work_op_type *type = query->resolver.reverse ? &reverse_type : &lookup_type;
+    pier_status status = pier__work_op_new(loop, type, NULL, NULL, cb, user, &self);
     if (status != PIER_OK)
         return status;
     query->base = self->base;

@@ -42,7 +42,7 @@ static void fill_result(const pier__op *op, pier_result *result)
 }
 
 static const pier__op_type poll_type = {interrupt, fill_result, .consumes_nothing = true,
-                                        .state_size = sizeof(readiness_op)};
+                                        .state_size = sizeof(readiness_op), .name = "poll"};
 
 pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb *cb, void *user)
 {

@@ -123,7 +123,15 @@ static void fill_result(const pier__op *op, pier_result *result)
     result->count = self->count;
 }
 
-static const pier__op_type retry_type = {interrupt, fill_result, .state_size = sizeof(retry_op)};
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    const retry_op *self = op->data;
+    subject->text = self->target.host;
+    subject->port = self->target.port;
+}
+
+static const pier__op_type retry_type = {interrupt, fill_result, .state_size = sizeof(retry_op),
+                                         .name = "connect_retry", .describe = describe};
 
 pier_op pier_connect_retry(pier_loop *loop, const char *host, uint16_t port,
                            const pier_tcp_opts *opts, const pier_retry_opts *retry, pier_cb *cb,

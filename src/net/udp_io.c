@@ -36,17 +36,14 @@ static void release_receive(pier__op *op)
 }
 
 static const pier__op_type send_type = {pier__op_queue_interrupt, fill_send_result,
-                                        .state_size = sizeof(batch)};
+                                        .state_size = sizeof(batch), .name = "udp_send"};
 static const pier__op_type read_type = {pier__op_queue_interrupt, fill_receive_result,
                                         .fairness_class = PIER__DATAGRAMS,
-                                        .state_size = sizeof(batch)};
-static const pier__op_type receive_type = {pier__op_queue_interrupt,
-                                           fill_receive_result,
-                                           release_receive,
-                                           .fairness_class = PIER__DATAGRAMS,
-                                           .state_size = sizeof(batch),
-                                           .releases_result = true,
-                                           .borrows_nothing = true};
+                                        .state_size = sizeof(batch), .name = "udp_read"};
+static const pier__op_type receive_type = {
+    pier__op_queue_interrupt,          fill_receive_result,         release_receive,
+    .fairness_class = PIER__DATAGRAMS, .state_size = sizeof(batch), .releases_result = true,
+    .borrows_nothing = true,           .name = "udp_recv"};
 
 static void submit(pier_udp *udp, pier__large_request *call, pier__request_kind kind, batch *rest)
 {
@@ -227,8 +224,13 @@ static void dispose(pier__queued_handle *base)
 }
 
 static const pier__op_queue_type sends_type = {attempt_send, cancel, .is_output = true};
-static const pier__queued_handle_type udp_type = {
-    sizeof(pier_udp), {attempt_receive, cancel}, dispose, .is_socket = true, .abort = abort_sends};
+static const pier__queued_handle_type udp_type = {sizeof(pier_udp),
+                                                  {attempt_receive, cancel},
+                                                  dispose,
+                                                  .is_socket = true,
+                                                  .abort = abort_sends,
+                                                  .name = "udp",
+                                                  .describe = pier__queued_handle_describe_socket};
 
 pier_status pier__udp_new(pier_loop *loop, pier_udp **udp)
 {

@@ -84,9 +84,14 @@ static void dispose(pier__queued_handle *base)
 }
 
 static const pier__op_type wait_type = {pier__op_queue_interrupt, fill_result,
-                                        .state_size = sizeof(pier__exit)};
+                                        .state_size = sizeof(pier__exit), .name = "process_wait"};
+static void describe(pier__queued_handle *base, pier__subject *subject)
+{
+    subject->process_id = PIER__CONTAINER_OF(base, pier_process, base)->id;
+}
+
 static const pier__queued_handle_type process_type = {
-    sizeof(pier_process), {attempt, cancel}, dispose};
+    sizeof(pier_process), {attempt, cancel}, dispose, .name = "process", .describe = describe};
 
 pier_status pier__process_new(pier_loop *loop, pier_process **process)
 {

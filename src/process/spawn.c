@@ -88,8 +88,14 @@ static void release(pier__op *op)
     pier__pooled_free(self->copies);
 }
 
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    subject->text = ((const spawn_op *)op->data)->base.path;
+}
+
 static const pier__work_op_type spawn_type = {
-    .op = {pier__work_op_interrupt, fill_result, release, sizeof(spawn_op)},
+    .op = {pier__work_op_interrupt, fill_result, release, sizeof(spawn_op), .name = "spawn",
+           .describe = describe},
     .run = run,
     .after_work = after_work,
     .lane = PIER__SPAWN_LANE,

@@ -47,9 +47,9 @@ static void dispose(pier__queued_handle *base)
 }
 
 static const pier__op_type wait_type = {pier__op_queue_interrupt, fill_result,
-                                        .state_size = sizeof(int)};
+                                        .state_size = sizeof(int), .name = "trap_wait"};
 static const pier__queued_handle_type trap_type = {
-    sizeof(pier_trap), {attempt, pier__queued_handle_cancel}, dispose};
+    sizeof(pier_trap), {attempt, pier__queued_handle_cancel}, dispose, .name = "trap"};
 
 pier_status pier_trap_open(pier_loop *loop, const int *numbers, size_t count, pier_trap **trap)
 {

@@ -13,8 +13,8 @@ typedef bool pier__force_close_fn(pier__handle *handle);
  *
  * If the operation is interrupted, it calls `force_close`. If that call returns true, the operation
  * completes with the reason for the interrupt. Otherwise it still completes with PIER_OK. */
-pier_op pier__graceful_close(pier__handle *handle, pier__force_close_fn *force_close, pier_cb *cb,
-                             void *user);
+pier_op pier__graceful_close(pier__handle *handle, const char *name,
+                             pier__force_close_fn *force_close, pier_cb *cb, void *user);
 
 /* If a graceful close of `handle` is in progress, interrupts it with PIER_CLOSED. */
 void pier__graceful_close_abort(pier__handle *handle);

@@ -22,6 +22,7 @@ typedef struct loop_thread {
 
 struct pier_group {
     pier__handle handle;
+    pier__closing_link closing_link;
     pier__list members; /* each member retains the handle */
     /* Members that were removed while the group was closing. They are freed with the group. */
     pier__list former_members;
@@ -31,6 +32,7 @@ struct pier_group {
     size_t count, running;
     loop_thread threads[];
 };
+PIER__CHECK_CLOSING_LINK(pier_group, closing_link);
 
 static size_t size_for(size_t count)
 {
@@ -111,7 +113,8 @@ static const pier__handle_type group_type = {NULL,
                                              free_group,
                                              close_after_fork,
                                              .close_for_owner = close_for_owner,
-                                             .cannot_be_kept = true};
+                                             .cannot_be_kept = true,
+                                             .name = "group"};
 
 static pier_status start_loop_thread(pier_group *group, loop_thread *self,
                                      const pier_loop_opts *opts)
@@ -244,7 +247,9 @@ static bool force_close(pier__handle *handle)
 
 pier_op pier_group_shutdown(pier_group *group, pier_cb *cb, void *user)
 {
-    pier_op id = group ? pier__graceful_close(&group->handle, force_close, cb, user) : PIER_INVALID;
+    pier_op id = group
+                     ? pier__graceful_close(&group->handle, "group_shutdown", force_close, cb, user)
+                     : PIER_INVALID;
     if (id > 0)
         close_members(group, false);
     return id;

@@ -107,9 +107,18 @@ static void close_after_fork(pier__handle *handle)
     }
 }
 
-static const pier__handle_type server_type = {abort_server, close_server, free_server,
-                                              close_after_fork, .cannot_be_kept = true};
-static const pier__op_type keep_alive_type = {.interrupt = ignore_interrupt};
+static void describe(pier__handle *handle, pier__subject *subject)
+{
+    const pier_server *server = server_of(handle);
+    subject->addr = &server->addr;
+    subject->function = (pier_function *)server->handler;
+    subject->argument = server->user;
+}
+
+static const pier__handle_type server_type = {
+    abort_server,           close_server,     free_server,         close_after_fork,
+    .cannot_be_kept = true, .name = "server", .describe = describe};
+static const pier__op_type keep_alive_type = {.interrupt = ignore_interrupt, .name = "serve"};
 
 static pier_status read_opts(const pier_loop *loop, pier_server_opts *opts,
                              const pier_server_opts *user_opts)
@@ -250,7 +259,8 @@ pier_status pier_server_close(pier_server *server, pier_cb *cb, void *user)
 pier_op pier_server_shutdown(pier_server *server, pier_cb *cb, void *user)
 {
     pier_op id =
-        server ? pier__graceful_close(&server->handle, force_close, cb, user) : PIER_INVALID;
+        server ? pier__graceful_close(&server->handle, "server_shutdown", force_close, cb, user)
+               : PIER_INVALID;
     if (id > 0)
         enter_phase(server, PIER__DRAINING);
     return id;

@@ -52,6 +52,7 @@ typedef struct pier__worker {
 
 struct pier_server {
     pier__handle handle;
+    pier__closing_link closing_link;
     pier__op *keep_alive_op; /* keeps the loop busy; NULL once the server is closing */
     pier_group *group;
     pier__group_member member;
@@ -74,6 +75,7 @@ struct pier_server {
 
     pier__worker workers[]; /* the first is on the handle's loop, the others on the group's loops */
 };
+PIER__CHECK_CLOSING_LINK(pier_server, closing_link);
 
 void pier__worker_init(pier__worker *worker, pier_server *server, pier_loop *loop);
 

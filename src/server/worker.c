@@ -170,7 +170,10 @@ static void serve_pending(pier__worker *self)
         }
         pier__list_push(&self->connections, pier__list_pop(&self->pending));
         self->loop->completed++;
-        self->server->handler(self->server->user, stream);
+        if (self->loop->timing)
+            self->loop->timing->serve(self->server, stream);
+        else
+            self->server->handler(self->server->user, stream);
     }
 }
 
@@ -244,6 +247,7 @@ static pier_status accept_next(pier__worker *self)
         if (status != PIER_OK)
             return status;
         self->listener->base.large.endpoint = self->socket;
+        self->listener->base.handle.is_inner = true;
         pier__handle_open_or_free(self->listener, PIER_OK);
         self->listen_state = PIER__LISTEN_OPEN;
     }

@@ -5,15 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define START_DATE (INT64_C(1893456000) * PIER_SECOND) /* 2030-01-01 */
 #define MAX_FULL_DISK_TIME PIER_SECOND
 
 enum { UMASK = 022 };
 
 int64_t pier__sim_disk_time(const pier__sim_disk *disk)
 {
-    pier_time passed = disk->host->sim->now - PIER__SIM_START;
-    return passed < INT64_MAX - START_DATE ? START_DATE + passed : INT64_MAX;
+    return pier__sim_date(disk->host->sim);
 }
 
 /* The caller owns the new node's only reference. Returns NULL if memory runs out. */

@@ -43,6 +43,11 @@ static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
     return PIER_OK;
 }
 
+static int64_t wall_time(const pier__backend *backend)
+{
+    return pier__sim_date(pier__sim_host_of(backend)->sim);
+}
+
 const pier__system pier__sim_system = {
     .fs = &pier__sim_fs_calls,
     .names = &pier__sim_name_calls,
@@ -52,4 +57,5 @@ const pier__system pier__sim_system = {
                                            .pipe = no_pipe,
                                            .close = no_close},
     .random = fill_randomly,
+    .wall_time = wall_time,
 };

@@ -139,4 +139,12 @@ void pier__events_fire_immediate(pier_sim *sim);
 /* Moves the clock to the next event and fires that event. Returns false if there is none. */
 bool pier__events_advance(pier_sim *sim);
 
+/* Returns the wall-clock time of every host, in nanoseconds since 1970. */
+static inline int64_t pier__sim_date(const pier_sim *sim)
+{
+    const int64_t start = INT64_C(1893456000) * PIER_SECOND; /* 2030-01-01 */
+    pier_time passed = sim->now - PIER__SIM_START;
+    return passed < INT64_MAX - start ? start + passed : INT64_MAX;
+}
+
 #endif

@@ -96,3 +96,8 @@ void pier__extension_free(pier_stream *stream)
     }
     pier__pooled_free(extension);
 }
+
+void pier__attached_op_describe(const pier__op *op, pier__subject *subject)
+{
+    pier__attachment_describe(op->data, subject);
+}

@@ -31,7 +31,8 @@ typedef struct pier__upper_layer {
     bool is_flush_over;
     /* The layer had already read the peer's end mark when its own shutdown completed. */
     bool peer_ended_first;
-    uint64_t mark_bytes; /* the number of bytes of end marks that the layer has written */
+    bool keeps_loop_busy; /* the layer is counted in the loop's `lingering_count` */
+    uint64_t mark_bytes;  /* the number of bytes of end marks that the layer has written */
 } pier__upper_layer;
 
 typedef struct pier__stream_extension {
@@ -77,6 +78,14 @@ pier__attachment *pier__attachment_next(const pier_stream *stream, const pier__a
 pier_status pier__attached_op_new(pier_stream *stream, const pier__op_type *type, pier_cb *cb,
                                   void *user, pier__op **op);
 void pier__attached_op_release(pier__op *op);
+void pier__attached_op_describe(const pier__op *op, pier__subject *subject);
+
+/* Makes the attachment's stream the subject, if the attachment still has a stream. */
+static inline void pier__attachment_describe(const pier__attachment *attachment,
+                                             pier__subject *subject)
+{
+    subject->handle = attachment->stream ? &attachment->stream->handle : NULL;
+}
 
 /* Interrupts every attached operation with PIER_CLOSED. */
 void pier__attachments_abort(pier_stream *stream);

@@ -137,6 +137,7 @@ static void read_as_stream(load_state *self, bool is_pipe)
                                  : pier__stream_adopt(self->loop, native, &self->stream);
     self->stream = pier__handle_open_or_free(self->stream, status);
     if (status == PIER_OK) {
+        self->stream->handle.is_inner = true;
         read_more(self, BLOCK);
     } else {
         pier_native_close(self->loop, native);
@@ -148,6 +149,8 @@ static void on_opened(void *user, const pier_result *result)
 {
     load_state *self = user;
     self->file = result->file;
+    if (self->file)
+        self->file->handle.is_inner = true;
     if (result->status != PIER_OK)
         finish(self, result->status, result->os_error);
     else if (self->file->is_stream)
@@ -180,8 +183,18 @@ static void release(pier__op *op)
     pier_buf_release(self->buf);
 }
 
-static const pier__op_type load_type = {interrupt, fill_result, release,
-                                        .state_size = sizeof(load_state), .releases_result = true};
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    subject->step = ((const load_state *)op->data)->step;
+}
+
+static const pier__op_type load_type = {interrupt,
+                                        fill_result,
+                                        release,
+                                        .state_size = sizeof(load_state),
+                                        .releases_result = true,
+                                        .name = "file_load",
+                                        .describe = describe};
 
 pier_op pier_file_load(pier_loop *loop, const char *path, size_t limit, const pier_file_opts *opts,
                        pier_cb *cb, void *user)

@@ -161,9 +161,17 @@ static void interrupt_flush(pier_loop *loop, pier__op *op)
         check_after(self, 0);
 }
 
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    if (pier__op_is_pending(op))
+        subject->handle = &((const flush *)op->data)->stream->handle;
+}
+
 static const pier__op_type flush_type = {.interrupt = interrupt_flush,
                                          .release = pier__attached_op_release,
-                                         .state_size = sizeof(flush)};
+                                         .state_size = sizeof(flush),
+                                         .name = "flush_close",
+                                         .describe = describe};
 
 /* Aborts the stream's reads and attached operations, and then starts or refuses `discard`. */
 static void take_over_input(flush *self, pier__op *discard)
@@ -200,6 +208,7 @@ static pier_status start_flush(flush *self)
     if (self->shutdown < 0)
         return (pier_status)pier__op_refuse(loop, discard, (pier_status)self->shutdown);
     take_over_input(self, discard);
+    stream->handle.is_inner = true;
     return pier__handle_close_when_idle(&stream->handle, on_closed, self);
 }
 

@@ -73,9 +73,24 @@ static void retire(pier__handle *handle)
     handle->kind = PIER__KIND_FORCE_CLOSED;
 }
 
+static void describe(pier__handle *handle, pier__subject *subject)
+{
+    static const char *const names[] = {[PIER__KIND_LOCAL] = "local socket",
+                                        [PIER__KIND_PIPE] = "pipe",
+                                        [PIER__KIND_BLOCKING] = "blocking",
+                                        [PIER__KIND_MEMORY] = "memory",
+                                        [PIER__KIND_FORCE_CLOSED] = "reset"};
+    if (pier__handle_is_released(handle))
+        return;
+    pier_stream *bottom = pier__stream_bottom(pier__stream_of(handle));
+    subject->text = names[bottom->handle.kind];
+    subject->socket = bottom->handle.kind == PIER__KIND_TCP ? &bottom->endpoint : NULL;
+    subject->shows_peer = true;
+}
+
 static const pier__handle_type stream_type = {
-    abort_stream,    release_stream, free_stream, close_after_fork, pier__stack_grace_period,
-    close_for_owner, retire};
+    abort_stream,    release_stream, free_stream,        close_after_fork, pier__stack_grace_period,
+    close_for_owner, retire,         .is_in_slab = true, .name = "stream", .describe = describe};
 
 pier_stream *pier__stream_new(pier_loop *loop, pier__handle_kind kind)
 {

@@ -68,19 +68,40 @@ static void release_framing(pier__op *op)
 }
 
 /* A receive that also accepts descriptors. When the operation has its input, its type changes to
- * `message_type` or `receive_type`. */
+ * `message_type` or `no_natives_type`. */
 static const pier__op_type natives_type = {interrupt, pier__stream_fill_result, NULL,
-                                           .borrows_nothing = true};
-static const pier__op_type message_type = {interrupt, fill_message_result, release_message,
-                                           .releases_result = true, .borrows_nothing = true};
-static const pier__op_type read_type = {interrupt, fill_read_result, NULL};
-static const pier__op_type exact_type = {interrupt, fill_read_result, NULL};
-static const pier__op_type receive_type = {interrupt, fill_receive_result, release_receive,
-                                           .releases_result = true, .borrows_nothing = true};
-static const pier__op_type discard_type = {interrupt, NULL, NULL};
-/* When a frame read has its frame, its type changes to `receive_type`. */
+                                           .borrows_nothing = true, .name = "recv_natives"};
+static const pier__op_type message_type = {interrupt,
+                                           fill_message_result,
+                                           release_message,
+                                           .releases_result = true,
+                                           .borrows_nothing = true,
+                                           .name = "recv_natives"};
+static const pier__op_type read_type = {interrupt, fill_read_result, NULL, .name = "read"};
+static const pier__op_type exact_type = {interrupt, fill_read_result, NULL, .name = "read_exactly"};
+static const pier__op_type receive_type = {interrupt,
+                                           fill_receive_result,
+                                           release_receive,
+                                           .releases_result = true,
+                                           .borrows_nothing = true,
+                                           .name = "recv"};
+static const pier__op_type discard_type = {interrupt, NULL, NULL, .name = "discard"};
+/* When a frame read has its frame, its type changes to `found_frame_type`. */
 static const pier__op_type frame_type = {interrupt, pier__stream_fill_result, release_framing,
-                                         .borrows_nothing = true};
+                                         .borrows_nothing = true, .name = "read_frame"};
+
+static const pier__op_type found_frame_type = {interrupt,
+                                               fill_receive_result,
+                                               release_receive,
+                                               .releases_result = true,
+                                               .borrows_nothing = true,
+                                               .name = "read_frame"};
+static const pier__op_type no_natives_type = {interrupt,
+                                              fill_receive_result,
+                                              release_receive,
+                                              .releases_result = true,
+                                              .borrows_nothing = true,
+                                              .name = "recv_natives"};
 
 static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status status,
                    int32_t os_error)
@@ -145,7 +166,10 @@ static void finish_with_buffer(pier_stream *stream, pier__op *op, pier_buf *buf)
     pier__descriptor_message *message =
         op->type == &natives_type ? pier__stream_take_natives(stream) : NULL;
     pier__pooled_free(op->data); /* the framing, if this is a frame read */
-    op->type = message ? &message_type : &receive_type;
+    if (op->type == &frame_type)
+        op->type = &found_frame_type;
+    else if (op->type == &natives_type)
+        op->type = message ? &message_type : &no_natives_type;
     op->data = message ? (void *)message : buf;
     if (message)
         message->buf = buf;
@@ -322,10 +346,11 @@ static bool put_back(pier_stream *stream, pier__op *op, uint64_t got)
     pier_buf_release(input);
     if (!is_kept || op->type == &read_type || op->type == &exact_type)
         return is_kept;
-    if (op->type == &message_type)
+    if (op->type == &message_type) {
         pier__stream_keep_natives(stream, op->data);
+        op->type = &no_natives_type;
+    }
     pier_buf_release(input); /* the operation's own reference */
-    op->type = &receive_type;
     op->data = NULL;
     return true;
 }

@@ -158,7 +158,8 @@ static void release(pier__op *op)
 }
 
 static const pier__write_type send_file_type = {
-    .op = {pier__write_interrupt, fill_result, release, sizeof(send_file_state)},
+    .op = {pier__write_interrupt, fill_result, release, sizeof(send_file_state),
+           .name = "send_file"},
     .attempt = attempt,
     .cancel = cancel,
 };

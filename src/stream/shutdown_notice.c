@@ -3,9 +3,13 @@
 
 #include "stream/stack.h"
 
-static const pier__op_type notice_type = {pier__op_complete_cancelled, pier__stream_fill_result,
-                                          pier__attached_op_release, sizeof(pier__attachment),
-                                          .consumes_nothing = true};
+static const pier__op_type notice_type = {pier__op_complete_cancelled,
+                                          pier__stream_fill_result,
+                                          pier__attached_op_release,
+                                          sizeof(pier__attachment),
+                                          .consumes_nothing = true,
+                                          .name = "wait_for_shutdown",
+                                          .describe = pier__attached_op_describe};
 
 void pier__shutdown_notify(const pier_stream *stream)
 {

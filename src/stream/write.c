@@ -158,25 +158,27 @@ static void release_buffer(pier__op *op)
 }
 
 static const pier__write_type borrowed_type = {
-    .op = {pier__write_interrupt, pier__write_fill_result, NULL},
+    .op = {pier__write_interrupt, pier__write_fill_result, NULL, .name = "write"},
     .attempt = attempt,
     .is_memory = true,
     .pieces = borrowed_pieces,
 };
 static const pier__write_type buffer_type = {
-    .op = {pier__write_interrupt, pier__write_fill_result, release_buffer},
+    .op = {pier__write_interrupt, pier__write_fill_result, release_buffer, .name = "write"},
     .attempt = attempt,
     .is_memory = true,
     .pieces = buffer_pieces,
 };
 static const pier__write_type vector_type = {
-    .op = {pier__write_interrupt, pier__write_fill_result, NULL, sizeof(pier__pieces)},
+    .op = {pier__write_interrupt, pier__write_fill_result, NULL, sizeof(pier__pieces),
+           .name = "write"},
     .attempt = attempt,
     .is_memory = true,
     .pieces = vector_pieces,
 };
 static const pier__write_type spans_type = {
-    .op = {pier__write_interrupt, pier__write_fill_result, release_spans, sizeof(pier__pieces)},
+    .op = {pier__write_interrupt, pier__write_fill_result, release_spans, sizeof(pier__pieces),
+           .name = "write"},
     .attempt = attempt,
     .is_memory = true,
     .pieces = vector_pieces,
@@ -298,7 +300,8 @@ static void attempt_message(pier__writer *writer, pier__op *op)
 }
 
 static const pier__write_type message_type = {
-    .op = {pier__write_interrupt, pier__write_fill_result, NULL, sizeof(pier__descriptor_message)},
+    .op = {pier__write_interrupt, pier__write_fill_result, NULL, sizeof(pier__descriptor_message),
+           .name = "write_natives"},
     .attempt = attempt_message,
     .is_memory = true,
 };

@@ -121,12 +121,14 @@ static void attempt_nothing(pier__writer *writer, pier__op *op)
 }
 
 static const pier__op_type drain_type = {interrupt_drain, pier__stream_fill_result,
-                                         .consumes_nothing = true};
+                                         .consumes_nothing = true, .name = "drain"};
 static const pier__write_type shutdown_type = {
-    .op = {pier__write_interrupt, pier__stream_fill_result, NULL}, .attempt = attempt_shutdown};
+    .op = {pier__write_interrupt, pier__stream_fill_result, NULL, .name = "shutdown"},
+    .attempt = attempt_shutdown};
 /* A shutdown that needs no request. It completes as soon as it is first in the queue. */
 static const pier__write_type noop_shutdown_type = {
-    .op = {pier__write_interrupt, pier__stream_fill_result, NULL}, .attempt = attempt_nothing};
+    .op = {pier__write_interrupt, pier__stream_fill_result, NULL, .name = "shutdown"},
+    .attempt = attempt_nothing};
 
 /* Divides `bytes` sent bytes among the writes at the front of the queue, and completes each write
  * that has been sent entirely. */

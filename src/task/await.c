@@ -61,6 +61,7 @@ static void attach(pier_task *task, pier__op *op, pier_time timeout)
     pier_loop *loop = task->scope.loop;
     /* The task's own operation decides whether the loop keeps running. */
     task->awaited = pier_background(loop, pier__op_id(op), true);
+    op->is_awaited = true;
     /* An idle task should hold no buffer. But the application's own start function may have given
      * the memory to a second operation, or to a later one. */
     if (op->type->borrows_nothing && op->user == task &&
@@ -99,6 +100,8 @@ static void detach(pier_task *task)
     pier_scope *inner = op ? pier__scope_of_op(op) : NULL;
     if (inner && !pier__op_extension_of(inner->loop, op)->scope)
         inner->outer = NULL;
+    if (op)
+        op->is_awaited = false;
     task->awaited = 0;
 }
 

@@ -53,7 +53,10 @@ void pier__task_resume(pier_task *task)
 {
     task->state = PIER__TASK_RUNNING;
     task->scope.loop->os_error_status = PIER_OK;
-    pier__fiber_resume(&task->stack->fiber, &task->scope.loop->fiber_thread);
+    if (task->scope.loop->timing)
+        task->scope.loop->timing->resume(task);
+    else
+        pier__fiber_resume(&task->stack->fiber, &task->scope.loop->fiber_thread);
     if (task->state == PIER__TASK_RETURNED)
         begin_finish(task);
 }
@@ -105,7 +108,7 @@ static void release(pier__op *op)
 
 static const pier__scope_hooks hooks = {on_cancelled, on_member_done, on_wake};
 static const pier__op_type task_type = {pier__scope_interrupt, pier__scope_fill_result, release,
-                                        sizeof(pier_task)};
+                                        sizeof(pier_task), .name = "task"};
 
 static pier_status read_opts(pier_task_opts *opts, const pier_task_opts *given)
 {

@@ -55,6 +55,8 @@ struct pier_task {
     /* Since the last wait: the first child to end, and the first failure that no callback saw. */
     pier__task_event first_ended, first_failure;
 
+    pier__link node; /* scratch space for src/inspect/awaiters.c */
+
     pier_result result; /* a result that pier makes itself, such as that of a refusal */
 };
 

@@ -42,6 +42,7 @@ sources += files(
   'thread.c',
   'trap.c',
   'unicode.c',
+  'wall_time.c',
 )
 sources += files(host_machine.system() == 'linux' ? 'attributes_linux.c' : 'attributes_bsd.c')
 sources += portable ? files('portable.c') : files('epoll.c', 'inotify.c', 'linux.c')

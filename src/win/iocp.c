@@ -5,6 +5,7 @@
 #include "win/afd.h"
 #include "win/drivers.h"
 #include "win/error.h"
+#include "win/metadata.h"
 #include "win/nt.h"
 #include "win/object_wait.h"
 #include "win/pipe.h"
@@ -325,6 +326,7 @@ static const pier__system windows = {
     .traps = &pier__win_traps,
     .watches = &pier__win_watches,
     .random = fill_random,
+    .wall_time = pier__win_wall_time,
 };
 
 static const pier__backend_type iocp_type = {

@@ -170,3 +170,13 @@ DWORD pier__file_change(HANDLE file, const pier__attributes *to)
         return ERROR_NOT_SUPPORTED;
     }
 }
+
+/* GetSystemTimeAsFileTime advances only with the timer's tick, which may be 16 milliseconds. */
+int64_t pier__win_wall_time(const pier__backend *backend)
+{
+    (void)backend;
+    FILETIME now;
+    GetSystemTimePreciseAsFileTime(&now);
+    return nanoseconds_of(
+        (LARGE_INTEGER){.LowPart = now.dwLowDateTime, .HighPart = (LONG)now.dwHighDateTime});
+}

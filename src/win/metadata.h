@@ -21,4 +21,7 @@ DWORD pier__file_resize(HANDLE file, uint64_t size);
 DWORD pier__file_set_attributes(HANDLE file, DWORD attributes);
 DWORD pier__file_change(HANDLE file, const pier__attributes *to);
 
+/* The `wall_time` function of pier__system. It is on the scale of the times of files. */
+int64_t pier__win_wall_time(const pier__backend *backend);
+
 #endif

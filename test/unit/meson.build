@@ -8,7 +8,7 @@ foreach topic : ['splay', 'wheel']
 endforeach
 
 # These topics wrap functions of the back end's interface.
-foreach topic : ['lanes', 'watch_traversal']
+foreach topic : ['clock_readings', 'lanes', 'watch_traversal']
   declared += [[topic, files(topic + '.c'), ['unit', 'threads'], with_fixture + with_private_headers]]
 endforeach
 

@@ -491,9 +491,30 @@ TEST(the_child_of_a_callback_on_a_groups_loop_ends_when_that_returns)
     assert_int_equal(ended, *id);
 }
 
+static void fork_in_visitor(void *child_id, const pier_item *item)
+{
+    (void)item;
+    if (*(pid_t *)child_id == 0)
+        abort(); /* the child's listing must not continue */
+    if (*(pid_t *)child_id < 0)
+        *(pid_t *)child_id = fork_child();
+}
+
+TEST(the_child_cannot_list_an_inherited_loop)
+{
+    pid_t id = -1;
+    memory_pair();
+    pier_status status = pier_loop_list(loop, fork_in_visitor, &id);
+    if (id == 0)
+        _exit(status != PIER_FORKED || pier_loop_list(loop, fork_in_visitor, &id) != PIER_FORKED);
+    assert_status(status, PIER_OK);
+    expect_success_of(id);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        CASE(the_child_cannot_list_an_inherited_loop),
         FOREIGN_CASE(an_inherited_loop_refuses_all_work_with_one_status),
         FOREIGN_CASE(the_parent_keeps_its_input_and_its_registrations),
         FOREIGN_CASE(what_was_queued_at_the_fork_is_written_once),

@@ -5,6 +5,7 @@ windows_topics = [
   'completions',
   'console',
   'files',
+  'messages',
   'pipes',
   'polls',
   'replacements',

@@ -191,8 +191,9 @@ static void dispose(pier__queued_handle *base)
     pier__mutex_destroy(&self->lock);
 }
 
-static const pier__queued_handle_type notifier_type = {
-    sizeof(pier__notifier), .dispose = dispose, .dispose_blocks = true, .abort = cancel_await};
+static const pier__queued_handle_type notifier_type = {sizeof(pier__notifier), .dispose = dispose,
+                                                       .dispose_blocks = true,
+                                                       .abort = cancel_await, .name = "watch"};
 
 static pier_status set_up(pier__caller *caller, pier__notifier *self)
 {

@@ -265,7 +265,8 @@ static const pier__op_type read_type = {pier__op_queue_interrupt,
                                         release_read,
                                         .state_size = sizeof(pier__changes),
                                         .releases_result = true,
-                                        .borrows_nothing = true};
+                                        .borrows_nothing = true,
+                                        .name = "watch_read"};
 
 pier_op pier_watch_read(pier_watch *watch, pier_cb *cb, void *user)
 {
@@ -284,11 +285,19 @@ static void leave_notifier(pier__queued_handle *base)
     pier__notifier_leave(&watch->target.mailbox);
 }
 
+static void describe(pier__queued_handle *base, pier__subject *subject)
+{
+    if (!pier__handle_is_released(&base->handle))
+        subject->text = PIER__CONTAINER_OF(base, pier_watch, base)->target.path;
+}
+
 static const pier__queued_handle_type watch_type = {sizeof(pier_watch),
                                                     {attempt, cancel},
                                                     dispose,
                                                     .dispose_blocks = true,
-                                                    .after_dispose = leave_notifier};
+                                                    .after_dispose = leave_notifier,
+                                                    .name = "watch",
+                                                    .describe = describe};
 
 pier_status pier_watch_close(pier_watch *watch, pier_cb *cb, void *user)
 {
@@ -331,7 +340,8 @@ static void fill_open_result(const pier__op *op, pier_result *result)
 }
 
 static const pier__work_op_type open_type = {
-    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(open_op)},
+    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(open_op),
+           .name = "watch_open", .describe = pier__work_op_describe},
     .run = run_open,
     .after_work = after_open,
     .lane = PIER__SLOW_LANE,

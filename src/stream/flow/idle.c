@@ -63,9 +63,12 @@ static void interrupt(pier_loop *loop, pier__op *op)
     pier__op_complete(loop, op, PIER_CANCELLED, 0);
 }
 
-static const pier__op_type idle_type = {interrupt, pier__stream_fill_result,
+static const pier__op_type idle_type = {interrupt,
+                                        pier__stream_fill_result,
                                         pier__attached_op_release,
-                                        .state_size = sizeof(idle_state)};
+                                        .state_size = sizeof(idle_state),
+                                        .name = "idle",
+                                        .describe = pier__attached_op_describe};
 
 pier_op pier__idle_together(pier_stream *stream, pier_stream *other, uint32_t directions,
                             pier_time after, pier_cb *cb, void *user)

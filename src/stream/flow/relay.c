@@ -194,8 +194,14 @@ static void release(pier__op *op)
     pier__attachment_remove(&self->directions[1].attachment);
 }
 
-static const pier__op_type relay_type = {interrupt, fill_result, release,
-                                         .state_size = sizeof(relay)};
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    pier__attachment_describe(&((const relay *)op->data)->directions[0].attachment, subject);
+}
+
+static const pier__op_type relay_type = {interrupt,       fill_result,
+                                         release,         .state_size = sizeof(relay),
+                                         .name = "relay", .describe = describe};
 
 static pier_status read_opts(pier_relay_opts *opts, const pier_relay_opts *given,
                              bool is_one_stream)

@@ -119,6 +119,17 @@ static pier_status skip(pier__read_ahead *read_ahead)
     return status;
 }
 
+/* A decoder that has no stream runs in the application's own call, which is timed already. */
+static pier_status scan_input(pier_decoder *self)
+{
+    const pier_framing *framing = &self->copy->framing;
+    pier_stream *stream =
+        framing->kind == PIER_FRAME_CUSTOM ? self->read_ahead.attachment.stream : NULL;
+    const pier__timing *timing = stream ? stream->handle.loop->timing : NULL;
+    return timing ? timing->decode(stream, framing, &self->scan)
+                  : pier__framing_scan(framing, &self->scan);
+}
+
 /* Scans a growing part of the input buffer, until the framing can determine the frame's length. */
 static pier_status measure(pier_decoder *self, bool ended)
 {
@@ -135,7 +146,7 @@ static pier_status measure(pier_decoder *self, bool ended)
             scan->data = front->data;
             scan->size = front->size;
             scan->ended = ended && is_all;
-            status = pier__framing_scan(framing, scan);
+            status = scan_input(self);
         }
         if (status != PIER_INCOMPLETE || is_all)
             return status;

@@ -52,9 +52,10 @@ static void complete_close(pier__layer *self)
  * as written. */
 static void keep_loop_busy(pier__layer *self, bool keeps)
 {
-    if (keeps != self->linger.keeps_loop_busy)
+    pier__upper_layer *upper = &pier__extension_of(self->transport.below)->upper;
+    if (keeps != upper->keeps_loop_busy)
         self->loop->lingering_count += keeps ? 1 : (size_t)-1;
-    self->linger.keeps_loop_busy = keeps;
+    upper->keeps_loop_busy = keeps;
 }
 
 /* Returns the number of unsent bytes, as far as it is known. Only a change in this number is
@@ -99,7 +100,10 @@ void pier__layer_begin_close(pier__layer *self)
     pier_time now = pier_now(self->loop);
     self->phase = PIER__LAYER_FLUSHING;
     pier__layer_input_stop(self);
-    self->hooks.free(self->state);
+    if (self->loop->timing)
+        self->loop->timing->free_layer(self);
+    else
+        self->hooks.free(self->state);
     pier__footprint_subtract(pier__buffers_footprint(self->loop->buffers), PIER__LAYER_STATE_SIZE);
     pier__attachments_abort(self->transport.below);
     self->linger.last_progress = now;
@@ -293,6 +297,7 @@ void pier__layer_advance_close(pier__layer *self)
     pier__timer_stop(self->loop, &self->timer);
     pier__stack_pop(self->transport.below);
     pier__handle_open(&self->transport.below->handle);
+    self->transport.below->handle.is_inner = true;
     if (self->transport.below->handle.kind == PIER__KIND_LAYERED && self->linger.can_delay_reset)
         pier__layer_of(self->transport.below->transport)->linger.can_delay_reset = true;
     (self->transport.resets ? pier_reset : pier_close)(self->transport.below, on_below_closed,

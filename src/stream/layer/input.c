@@ -86,7 +86,7 @@ static pier__error step(pier__layer *self, pier_layer_fn *hook, pier_passage *pa
     passage->input = (pier_bytes){shown ? front->source : "", shown};
     passage->wire = &self->out.wire;
     passage->ended = in->saw_end;
-    pier_status status = hook(self->state, passage);
+    pier_status status = pier__layer_call(self, hook, passage);
     if (status > 0 || passage->used > shown || passage->made > room) {
         passage->made = 0;
         return (pier__error){PIER_INVALID};

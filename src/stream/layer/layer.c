@@ -220,7 +220,14 @@ static void fill_opening_result(const pier__op *op, pier_result *result)
     result->stream = op->status == PIER_OK ? op->data : NULL;
 }
 
-static const pier__op_type opening_type = {interrupt_opening, fill_opening_result, NULL};
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    if (pier__op_is_pending(op))
+        subject->handle = &((const pier__layer *)op->data)->transport.below->handle;
+}
+
+static const pier__op_type opening_type = {interrupt_opening, fill_opening_result, NULL,
+                                           .name = "wrap", .describe = describe};
 
 static pier_status set_up(pier__layer *self, pier_stream *below)
 {
@@ -235,7 +242,7 @@ static pier_status set_up(pier__layer *self, pier_stream *below)
         pier__stack_pop(below);
     /* This comes last, so that a stream keeps its owner if the wrap is refused. */
     if (status == PIER_OK)
-        pier__handle_unregister(&below->handle);
+        pier__handle_unlist(&below->handle);
     else
         pier__stream_free(self->above);
     return status;

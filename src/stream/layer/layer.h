@@ -84,7 +84,7 @@ typedef struct pier__linger {
     /* The reset only tells the peer that bytes were lost, so it must wait until it cannot destroy
      * the data of earlier writes. */
     bool can_delay_reset;
-    bool keeps_loop_busy, delays_callback;
+    bool delays_callback;
 } pier__linger;
 
 typedef enum pier__layer_phase {
@@ -200,6 +200,14 @@ void pier__layer_output_shut_down(pier__layer *self);
 
 /* Cancels the pending write and drops `wire`. The layer sends nothing after this. */
 void pier__layer_output_abort(pier__layer *self, pier__error why);
+
+/* Calls `hook`, which is one of the layer's own functions. */
+static inline pier_status pier__layer_call(pier__layer *self, pier_layer_fn *hook,
+                                           pier_passage *passage)
+{
+    const pier__timing *timing = self->loop->timing;
+    return timing ? timing->step_layer(self, hook, passage) : hook(self->state, passage);
+}
 
 static inline bool pier__layer_output_is_flushed(const pier__layer_output *out)
 {

@@ -65,7 +65,7 @@ void pier__layer_output_abort(pier__layer *self, pier__error why)
 static bool step(pier__layer *self, pier_layer_fn *hook, pier_bytes input)
 {
     pier_passage passage = {input, .wire = &self->out.wire};
-    pier_status status = hook(self->state, &passage);
+    pier_status status = pier__layer_call(self, hook, &passage);
     if (status == PIER_INCOMPLETE) {
         self->is_handshaking = true;
         self->in.needs_input = false;

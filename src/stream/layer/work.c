@@ -28,7 +28,7 @@ static void discard(pier__work_op *base)
 }
 
 static const pier__work_op_type work_type = {
-    .op = {pier__work_op_interrupt, .release = pier__work_op_release},
+    .op = {pier__work_op_interrupt, .release = pier__work_op_release, .name = "layer_work"},
     .run = run,
     .lane = PIER__HANDSHAKE_LANE,
     .heap_size = sizeof(paused_work),
