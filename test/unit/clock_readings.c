@@ -25,9 +25,9 @@ static pier_status write_once(pier_task *task, void *stream)
     return PIER_AWAIT(task, pier_write, stream, "x", 1)->status;
 }
 
-/* A round opens two handles, and starts three operations. It runs a post, two close callbacks, a
- * task of two stretches and two callbacks of operations. */
-static size_t readings_per_round(void)
+/* A round opens two handles, starts a read and a write, and runs five callbacks. It has two
+ * runs of the loop. */
+static size_t readings_per_round(bool uses_task)
 {
     real_type = loop->backend->type;
     pier__backend_type counting = *real_type;
@@ -38,7 +38,10 @@ static size_t readings_per_round(void)
         pair ends = memory_pair();
         pier_post(loop, pier_ignore_result, NULL);
         pier_recv(ends.server, pier_ignore_result, NULL);
-        pier_task_start(loop, NULL, write_once, ends.client, pier_ignore_result, NULL);
+        if (uses_task)
+            pier_task_start(loop, NULL, write_once, ends.client, NULL, NULL);
+        else
+            pier_write(ends.client, "x", 1, pier_ignore_result, NULL);
         pier_loop_run(loop);
         pier_close(ends.client, pier_ignore_result, NULL);
         pier_close(ends.server, pier_ignore_result, NULL);
@@ -50,17 +53,20 @@ static size_t readings_per_round(void)
 
 TEST(a_loop_without_diagnostics_does_not_read_the_clock)
 {
-    assert_int_equal(readings_per_round(), 0);
+    assert_int_equal(readings_per_round(false), 0);
     pier_loop_on_slow(loop, PIER_FOREVER, ignore_item, NULL);
-    assert_in_range(readings_per_round(), 2 * 7, 2 * 8);
+    assert_int_equal(readings_per_round(false), 2 * 5);
     pier_loop_on_slow(loop, 0, NULL, NULL);
-    assert_int_equal(readings_per_round(), 0);
+    assert_int_equal(readings_per_round(false), 0);
+    /* The pool of stacks has a timer, for which each run reads the clock once. That timer also
+     * takes a reading whenever it is set. */
+    assert_in_range(readings_per_round(true), 0, 3);
 }
 
 TEST(ages_take_one_reading_for_each_operation_and_handle)
 {
     replace_loop((pier_loop_opts){sizeof(pier_loop_opts), .flags = PIER_LOOP_RECORD_AGES});
-    assert_int_equal(readings_per_round(), 5);
+    assert_int_equal(readings_per_round(false), 4);
 }
 
 int main(void)
