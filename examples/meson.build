@@ -25,6 +25,12 @@ if get_option('sim')
   example_programs += executable('pier-sim', 'sim.c', 'ledger.c', 'ledger_client.c', 'ledger_server.c', common, dependencies: static_pier_dep)
 endif
 
+# Each program of the tutorial is one file, which shares no code with the others.
+foreach name : ['ask', 'ask_callbacks', 'chat', 'jobs', 'retry'] + (openssl.found() ? ['download'] : [])
+  library = name == 'download' ? static_tls_dep : static_pier_dep
+  example_programs += executable('pier-' + name.replace('_', '-'), 'tutorial' / name + '.c', utf8_arguments, dependencies: library)
+endforeach
+
 # A cross build would find this machine's libcurl, or none.
 libcurl = dependency('', required: false)
 if not meson.is_cross_build()

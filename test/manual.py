@@ -1,6 +1,6 @@
 """Checks the manual against the code, and extracts its example programs.
 
-usage: manual.py check               checks that every link has a target, and that every pier name exists
+usage: manual.py check               checks the links, the pier names and the excerpts of source files
        manual.py errors              checks that every function that can fail lists its errors
        manual.py extract DIRECTORY   writes each complete program, and its expected output, to DIRECTORY
 """
@@ -11,6 +11,8 @@ import sys
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+# An excerpt is a block of code that follows a comment with the path of its source file.
+EXCERPT = re.compile(r"(?ms)^<!-- (\S+) -->\n```\w*\n(.*?)^```$")
 NAME = re.compile(r"\b(?:pier|PIER)_\w+")
 
 
@@ -47,6 +49,15 @@ def missing_sources(page):
             yield path
 
 
+def stale_excerpts(page):
+    """An excerpt is a run of whole lines of its file. All the code of the tutorial must be excerpts."""
+    for path, code in EXCERPT.findall(text_of(page)):
+        if not (ROOT / path).is_file() or "\n" + code not in "\n" + text_of(ROOT / path):
+            yield f"such code in {path} as the block that begins: {code.splitlines()[0].strip()}"
+    if page.name == "tutorial.md" and re.search(r"(?m)^```(c|cpp)$", EXCERPT.sub("", text_of(page))):
+        yield "source file named for a block of code"
+
+
 def known_names():
     places = ["include/**/*.h", "src/**/*.[ch]", "test/**/*.[ch]", "test/*/*.py", "package/*", "ci/test"]
     return {name for place in places for path in ROOT.glob(place) for name in NAME.findall(text_of(path))}
@@ -64,7 +75,7 @@ def check():
     faults = [f"{page.relative_to(ROOT)}: there is no {what}"
               for page in PAGES
               for what in [*broken_links(page), *missing_functions(page), *missing_sources(page),
-                           *unknown_names(page, known)]]
+                           *stale_excerpts(page), *unknown_names(page, known)]]
     faults += [f"README.md does not lead to {page.name}"
                for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in text_of(PAGES[0])]
     sys.exit("\n".join(faults) or None)
@@ -84,7 +95,7 @@ def errors():
 
 def extract(directory):
     for page in PAGES:
-        blocks = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", text_of(page)) + [("", "")]
+        blocks = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", EXCERPT.sub("", text_of(page))) + [("", "")]
         for index, (language, code) in enumerate(blocks):
             if language == "c" and "int main(" in code:
                 if blocks[index + 1][0] != "text":
