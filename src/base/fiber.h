@@ -30,7 +30,8 @@ void pier__fiber_destroy(pier__fiber *fiber);
 
 /* Runs `main` in an idle fiber, or continues a suspended fiber. Returns when the fiber suspends
  * itself, or when `main` has returned and the fiber is idle again. The caller may itself be running
- * in another fiber. */
+ * in another fiber. Each run of `main` begins with the caller's floating-point control state, and
+ * then has its own. */
 void pier__fiber_resume(pier__fiber *fiber, pier__fiber_thread *thread);
 
 /* Suspends the running fiber, so that its pier__fiber_resume() returns. */
