@@ -8,7 +8,7 @@ shared_only=-Ddefault_library=shared
 strict=("$shared_only" -Dstrict=true -Dwerror=true)
 sanitized=("$shared_only" -Db_lundef=false -Doptimization=1 -Ddebug=false)
 asan=('-Db_sanitize=address,undefined' '-Dc_args=-g1 -fno-sanitize-recover=all')
-test_packages=(libcmocka-dev python3 libssl-dev ca-certificates liburing-dev)
+test_packages=(libcmocka-dev gdb python3 libssl-dev ca-certificates liburing-dev)
 declare -A prepared=()
 
 # prepare NAME... runs each prepare_NAME once. A name without such a function needs nothing.

@@ -104,11 +104,26 @@ static void buffers_are_joined_and_split(void)
     pier_bytebuf_free(bytebuf);
 }
 
+static pier_status end_at_once(pier_task *task, void *argument)
+{
+    (void)task, (void)argument;
+    return PIER_OK;
+}
+
+static void tasks_get_their_stacks(void)
+{
+    pier_op first = START(pier_task_start(loop, NULL, end_at_once, NULL, RECORD));
+    pier_op second = START(pier_task_start(loop, NULL, end_at_once, NULL, RECORD));
+    FINISH(first);
+    FINISH(second);
+}
+
 const scenario loop_scenarios[] = {
     SCENARIO(a_loop_is_made_on_each_back_end, find_backends),
     SCENARIO(another_event_loop_drives_a_loop, NULL),
     SCENARIO(jobs_run_side_by_side, NULL),
     SCENARIO(timers_outgrow_a_block_of_operations, NULL),
     SCENARIO(buffers_are_joined_and_split, NULL),
+    SCENARIO(tasks_get_their_stacks, NULL),
     {0},
 };

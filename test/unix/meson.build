@@ -16,4 +16,32 @@ if host_machine.system() == 'linux'
   foreach topic : ['like_rm', 'sandbox', 'special_files']
     declared += [[topic, files(topic + '.c'), ['conformance'], settings]]
   endforeach
+
+  sanitizers = get_option('b_sanitize')
+  is_sanitized = sanitizers.contains('address') or sanitizers.contains('thread')
+  settings += {'c_args': os_args + ['-DTEST_SANITIZED=@0@'.format(is_sanitized.to_int())]}
+  declared += [['stack_mappings', files('stack_mappings.c'), ['unit'], settings]]
+
+  # A sanitized build inspects a program with its own sanitizer. Any other build inspects a program with
+  # each sanitizer that the compiler has, and one with none.
+  inspections = []
+  inspected = []
+  foreach tool : ['plain', 'address', 'thread']
+    flags = tool == 'plain' ? [] : ['-fsanitize=' + tool]
+    if is_sanitized ? sanitizers.contains(tool) : cc.has_multi_link_arguments(flags + ['-g'])
+      inspected += executable(
+        'inspected_' + tool,
+        '../helpers/inspected.c',
+        c_args: os_args + flags + ['-g'],
+        link_args: flags,
+        dependencies: [shared_pier_dep, os_deps],
+        kwargs: not_optimized,
+      )
+      inspections += '-DINSPECTS_@0@=1'.format(tool.to_upper())
+    else
+      inspections += '-DINSPECTS_@0@=0'.format(tool.to_upper())
+    endif
+  endforeach
+  settings += {'c_args': os_args + inspections, 'link_depends': inspected}
+  declared += [['stack_tools', files('stack_tools.c'), ['unit', 'threads'], settings]]
 endif

@@ -4,6 +4,7 @@ windows_topics = [
   'children',
   'completions',
   'console',
+  'fibers',
   'files',
   'messages',
   'pipes',
