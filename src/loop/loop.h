@@ -135,12 +135,13 @@ struct pier_loop {
     pier__result_memory last_memory;
     bool has_run_ended; /* the close that PIER_RUN() started has ended */
 
+    bool is_trim_sweeping; /* the trim is in its second phase, the sweep */
+    pier__timer trim;      /* see trim.h */
+
     pier__slow_hook slow;
 
     pier__inbox inbox;
     pier__wheel wheel;
-    pier__timer trim;      /* see trim.h */
-    bool is_trim_sweeping; /* the trim is in its second phase, the sweep */
 };
 
 /* Creates a thread pool for the loop, unless the loop already has a pool. */

@@ -169,7 +169,7 @@ static void keep_stream(void *served, pier_stream *stream)
 TEST(servers_and_groups)
 {
     pier_server *server;
-    pier_stream *served = NULL;
+    static pier_stream *served;
     pier_addr addr;
     assert_status(pier_serve(loop, "127.0.0.1", 0, NULL, keep_stream, &served, &server), PIER_OK);
     pier_server_addr(server, &addr);
