@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The structs, as they are on every platform with pointers of 64 bits. */
 #define HOLDS(condition, what) _Static_assert(sizeof(void *) != 8 || (condition), what)
@@ -25,7 +26,29 @@ FIELD(pier_tls_opts, reason, 96);
 _Static_assert(PIER_TLS_REASON_SIZE == 512, "PIER_TLS_REASON_SIZE");
 FIELD(pier_task_opts, stack_size, 4);
 FIELD(pier_task_opts, name, 8);
+FIELD(pier_item, flags, 4);
+FIELD(pier_item, kind, 8);
+FIELD(pier_item, id, 16);
+FIELD(pier_item, handle, 24);
+FIELD(pier_item, subject, 32);
+FIELD(pier_item, scope, 40);
+FIELD(pier_item, scope_name, 48);
+FIELD(pier_item, now, 56);
+FIELD(pier_item, age, 64);
+FIELD(pier_item, deadline, 72);
+FIELD(pier_item, effective_deadline, 80);
+FIELD(pier_item, duration, 88);
+FIELD(pier_item, callback, 96);
+FIELD(pier_item, user, 104);
+FIELD(pier_item, function, 112);
+FIELD(pier_item, argument, 120);
 
+_Static_assert(PIER_ITEM_HANDLE == 2 && PIER_ITEM_CLOSING == 3 && PIER_ITEM_LINGERING == 4 &&
+                   PIER_ITEM_POST == 5 && PIER_ITEM_FUNCTION == 6,
+               "the types of pier_item");
+_Static_assert(PIER_ITEM_KEEPS_RUNNING == 1 && PIER_ITEM_AWAITED == 2 &&
+                   PIER_ITEM_INTERRUPTED == 4 && PIER_ITEM_COMPLETE == 8,
+               "the flags of pier_item");
 _Static_assert(PIER_MAX_STACK == 1073741824, "PIER_MAX_STACK");
 _Static_assert(PIER_FORKED == -7, "PIER_FORKED");
 _Static_assert(PIER_SIGNAL_RESIZE == 28, "PIER_SIGNAL_RESIZE");
@@ -145,6 +168,41 @@ static void tour_tasks(pier_loop *loop)
     CHECK(PIER_RUN(loop, pier_task_start, loop, opts, function, ends[0])->status == PIER_OK);
 }
 
+static void check_timer_item(void *count, const pier_item *item)
+{
+    char line[PIER_LINE_SIZE];
+    CHECK(item->type == PIER_ITEM_OPERATION && strcmp(item->kind, "timer") == 0);
+    CHECK(item->function == (pier_function *)NULL && item->age != PIER_UNKNOWN_TIME);
+    CHECK(strstr(pier_format_item(item, line, sizeof line), "timer"));
+    ++*(int *)count;
+}
+
+static void take_some_time(void *user, const pier_result *result)
+{
+    (void)user;
+    for (pier_time start = pier_now(result->loop);
+         pier_now(result->loop) - start < PIER_MILLISECOND;)
+        continue;
+}
+
+static void tour_diagnostics(void)
+{
+    pier_loop *loop;
+    pier_item_fn *check_item = check_timer_item;
+    int listed = 0, slow = 0;
+    char line[PIER_LINE_SIZE];
+    CHECK(pier_loop_new(PIER_OPTS(pier_loop_opts, .flags = PIER_LOOP_RECORD_AGES), &loop) ==
+          PIER_OK);
+    CHECK(pier_wall_time(loop) > 1700000000 * PIER_SECOND);
+    CHECK(pier_loop_on_slow(loop, PIER_MICROSECOND, check_item, &slow) == PIER_OK);
+    CHECK(pier_timer(loop, 0, take_some_time, NULL) > 0);
+    CHECK(pier_loop_list(loop, check_item, &listed) == PIER_OK);
+    CHECK(pier_loop_run(loop) == PIER_OK && listed == 1 && slow == 1);
+    pier_loop_free(loop);
+    CHECK(strstr(pier_format_result(&(pier_result){.status = PIER_REFUSED}, line, sizeof line),
+                 "refused"));
+}
+
 int main(void)
 {
     pier_loop *loop;
@@ -154,6 +212,7 @@ int main(void)
     tour_tasks(loop);
     CHECK(pier_random(loop, &(uint64_t){0}, sizeof(uint64_t)) == PIER_OK);
     pier_loop_free(loop);
+    tour_diagnostics();
     puts("toured");
     return EXIT_SUCCESS;
 }
