@@ -57,6 +57,9 @@ void find_handles_closed_by_owners(void)
             note("h%u is being closed by #%u", each->number, each->owner->number);
             each->state = CLOSING;
         }
+        /* The owner's callback may be far off, because the owner can still get new members. */
+        if (each->owner && each->state == CLOSING && each->pending == 0)
+            each->state = CLOSED;
     }
 }
 

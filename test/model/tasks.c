@@ -83,6 +83,9 @@ static pier_status run_task(pier_task *task, void *argument)
 
     self->returned = take_steps(op);
 
+    /* A return completes nothing, so it would not end the step in which the driver waits for it. */
+    if (!spend_action())
+        start_post();
     note("#%u returns %s", op->number, pier_status_name(self->returned));
     self->task = NULL;
     if (op->is_silent)
