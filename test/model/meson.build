@@ -37,3 +37,15 @@ test(
   suite: ['model', 'ring', 'threads'],
   timeout: 300,
 )
+
+# The program in task_program.c is also a scenario of the fault injection test.
+every_await = executable('every_await', 'every_await.c', 'task_program.c', kwargs: with_fixture)
+test(
+  'every_await',
+  launcher.length() > 0 ? launcher[0] : every_await,
+  args: launcher.length() > 0 ? [every_await.full_path()] : [],
+  depends: every_await,
+  env: test_env,
+  suite: ['model', 'ring', 'every_await'],
+  timeout: 300,
+)
