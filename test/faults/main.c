@@ -32,6 +32,7 @@ int main(int count, char **arguments)
         service_scenarios,
         file_scenarios,
         system_scenarios,
+        task_scenarios,
 #if TEST_TLS
         tls_scenarios,
 #endif
