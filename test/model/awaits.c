@@ -50,10 +50,7 @@ static pier_op start_operation(operation *task, pier_time timeout, pier_time sin
                                void *user)
 {
     scope_model *self = scope_of(task);
-    if (!self->is_shielded) {
-        REQUIRE(self->cancelled_with == PIER_OK, "no await starts after a cancel has refused one");
-        check_scope_status(task, PIER_OK, since);
-    }
+    check_task_status(task, PIER_OK, since);
     begin_search(task, false, cb, user);
     for (int tries = 0; search.task && tries < MAX_TRIES; tries++)
         act_to_await();
@@ -85,15 +82,10 @@ static void check_refusal(operation *task, const pier_result *result)
     note("the await of #%u is refused: %s", task->number, pier_status_name(result->status));
     REQUIRE(result->op == 0 && result->loop == model.loop && result->status != PIER_OK,
             "an await that starts nothing has only a status and a loop");
-    if (self->resume) {
+    if (self->resume)
         REQUIRE(result->status == self->started_id, "an await passes on a refusal");
-        return;
-    }
-    REQUIRE(!self->is_shielded, "a shield lets an await start");
-    check_scope_status(task, result->status, 0);
-    REQUIRE(self->cancelled_with == PIER_OK || self->cancelled_with == result->status,
-            "every await of a cancelled task fails with the same status");
-    self->cancelled_with = result->status;
+    else
+        check_task_status(task, result->status, INT64_MIN);
 }
 
 static pier_status end_await(operation *task, const pier_result *result)
@@ -107,7 +99,11 @@ static pier_status end_await(operation *task, const pier_result *result)
     if (awaited) {
         REQUIRE(!self->resume, "an await lasts until its operation has completed");
         self->state = RUNNING;
-        check_result(awaited, result);
+        /* A post cannot fail, so its await has the status of the task. */
+        bool is_post = awaited->type->has_no_id && !awaited->subject;
+        if (is_post)
+            check_task_status(task, status, INT64_MIN);
+        check_result(awaited, is_post ? &(pier_result){.loop = result->loop} : result);
         model.in_callback = true;
     } else {
         resume(task);

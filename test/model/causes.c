@@ -21,7 +21,8 @@ bool is_draining(const operation *scope)
 {
     const scope_model *self = scope ? scope_of(scope) : NULL;
     return self && (self->state == CANCELLING_CHILDREN ||
-                    (self->state == WAITING_FOR_FIRST && self->children.ended_count > 0));
+                    (self->state == WAITING_FOR_FIRST &&
+                     (self->children.ended_count > 0 || self->children.refusal != PIER_OK)));
 }
 
 bool may_be_cancelled(const operation *op)
@@ -66,20 +67,27 @@ void mark_cancelled(operation *op)
     }
 }
 
+static bool is_awaited(const operation *scope)
+{
+    return scope->awaiter || scope == model.goal;
+}
+
 static bool is_waiting(const operation *scope)
 {
     task_state state = scope_of(scope)->state;
     return state == WAITING_FOR_ALL || state == WAITING_FOR_FIRST || state == CANCELLING_CHILDREN;
 }
 
-/* A cancelled parent closes the scopes inside it, if it is ending or is waiting for them. */
+/* A cancelled parent closes the scopes inside it, if it is ending or is waiting for them. A scope
+ * that a run or a task awaits is closed by its own cancellation. */
 bool may_be_ending(const operation *scope)
 {
     const scope_model *self = scope_of(scope);
     const operation *parent = scope->scope;
     if (self->is_ending || self->state != NOT_A_TASK)
         return self->is_ending;
-    if (self->may_be_ending || model.state != LIVE || is_draining(parent))
+    if (self->may_be_ending || model.state != LIVE || is_draining(parent) ||
+        (is_awaited(scope) && may_be_interrupted(scope)))
         return true;
     return parent && may_be_interrupted(parent) && (is_waiting(parent) || may_be_ending(parent));
 }
@@ -89,18 +97,23 @@ static bool is_open_scope(const operation *op)
     return op->type->is_scope && scope_of(op)->state == NOT_A_TASK && !scope_of(op)->is_ending;
 }
 
-static bool will_be_closed_by_parent(const operation *scope)
+static bool will_be_closed(const operation *scope)
 {
     const operation *parent = scope->scope;
+    if (is_open_scope(scope) && is_awaited(scope) && will_be_interrupted(scope))
+        return true;
     if (!parent || !is_open_scope(scope))
         return false;
     for (size_t i = 0; i < model.pending_count; i++) {
-        if (model.pending[i]->scope == parent && !is_open_scope(model.pending[i]))
+        /* The parent may already have closed a sibling, and then waits for that sibling first. */
+        const operation *other = model.pending[i];
+        if (other->scope == parent && other != scope &&
+            (!is_open_scope(other) || has_members(other) || owns_a_file(other)))
             return false;
     }
     return is_draining(parent) ||
-           (will_be_interrupted(parent) && (is_waiting(parent) || scope_of(parent)->is_ending ||
-                                            will_be_closed_by_parent(parent)));
+           (will_be_interrupted(parent) &&
+            (is_waiting(parent) || scope_of(parent)->is_ending || will_be_closed(parent)));
 }
 
 /* The close of a file waits for the sends from that file, and so depends on a peer. */
@@ -111,8 +124,7 @@ bool must_advance(const operation *scope)
         return true;
     if (has_members(scope))
         return false;
-    return is_waiting(scope) ||
-           ((self->is_ending || will_be_closed_by_parent(scope)) && !owns_a_file(scope));
+    return is_waiting(scope) || ((self->is_ending || will_be_closed(scope)) && !owns_a_file(scope));
 }
 
 void remember_causes(void)

@@ -111,10 +111,7 @@ pier_status wait_for_all(operation *task)
                 "a wait for all reports only a failure that no callback has seen");
     } else if (self->children.refusal == PIER_OK || result->status != self->children.refusal) {
         REQUIRE(!has_unreported_failure(self), "a wait for all reports a silent child's failure");
-        if (self->is_shielded)
-            REQUIRE(result->status == PIER_OK, "a shielded wait ignores the task's cancellation");
-        else
-            check_scope_status(task, result->status, INT64_MIN);
+        check_task_status(task, result->status, INT64_MIN);
     }
     return end_wait(task, result);
 }
@@ -125,10 +122,11 @@ pier_status wait_for_first(operation *task)
     begin_wait(task, WAITING_FOR_FIRST, "waits for the first");
     const pier_result *result = pier_task_wait_first(self->task);
     check_no_child_is_left(task);
-    if (self->children.ended_count == 0) {
-        pier_status refusal = self->children.refusal;
-        REQUIRE(result->status == (refusal != PIER_OK ? refusal : PIER_INVALID),
-                "a wait for the first of no children fails");
+    pier_status refusal = self->children.refusal;
+    if (self->children.ended_count == 0 || self->children.is_refusal_first ||
+        (refusal != PIER_OK && result->op == 0)) {
+        REQUIRE(result->op == 0 && result->status == (refusal != PIER_OK ? refusal : PIER_INVALID),
+                "a wait for the first fails if there is no child, or if the first was refused");
         return end_wait(task, result);
     }
     /* A silent child ends later than the model records, so only a callback fixes the order. */

@@ -310,7 +310,9 @@ void set_deadline_of(operation *op)
     pier_time at = clears ? PIER_FOREVER : pier_now(model.loop) + after;
     pier_scope *scope = op->type->is_scope && one_in(2) ? scope_of(op)->real : NULL;
     pier_op id = op->id;
-    if (scope && one_in(2))
+    if (scope && scope_of(op)->task && one_in(2))
+        pier_task_timeout(scope_of(op)->task, clears ? PIER_FOREVER : after);
+    else if (scope && one_in(2))
         pier_scope_deadline(scope, at);
     else if (scope)
         pier_scope_timeout(scope, clears ? PIER_FOREVER : after);

@@ -1,5 +1,6 @@
 /* Gives handles to scopes and tasks, takes them back, and checks when their owners close them. */
 #include "scopes.h"
+#include "streams.h"
 
 /* A listener or a UDP socket must not close at an unknown moment on a real machine, because another
  * program may get its port while the model still sends to it. */
@@ -34,14 +35,44 @@ bool owns_a_file(const operation *scope)
     return false;
 }
 
+static bool is_failure(pier_status status)
+{
+    return status != PIER_OK && status != PIER_END;
+}
+
+/* An owner that is about to end with a failure resets its streams. */
+static void note_closing(handle *each)
+{
+    const operation *owner = each->owner;
+    const scope_model *self = scope_of(owner);
+    bool has_failed, may_have_failed;
+    if (self->state != NOT_A_TASK) {
+        has_failed = is_failure(self->returned);
+        may_have_failed = self->returned == PIER_OK && self->children.has_had_child;
+        may_have_failed |= self->children.refusal != PIER_OK;
+    } else if (self->is_closed) {
+        has_failed = is_failure(self->status_at_close) && self->status_at_close != PIER_CLOSED;
+        may_have_failed = self->was_late_at_close;
+    } else {
+        has_failed = owner->is_cancelled && model.state == LIVE;
+        may_have_failed = may_be_cancelled(owner) || is_late(owner);
+    }
+    note("h%u is being closed by #%u", each->number, owner->number);
+    each->state = CLOSING;
+    if (each->kind == STREAM)
+        note_closed_by_owner((end *)each, has_failed, may_have_failed);
+}
+
 void close_owned_handles(const operation *scope)
 {
     for (size_t i = 0; i < model.handle_count; i++) {
-        if (model.handles[i]->owner == scope) {
-            note("h%u was closed by #%u", model.handles[i]->number, scope->number);
-            model.handles[i]->owner = NULL;
-            mark_closed(model.handles[i]);
-        }
+        handle *each = model.handles[i];
+        if (each->owner != scope)
+            continue;
+        if (each->state == OPEN)
+            note_closing(each);
+        each->owner = NULL;
+        mark_closed(each);
     }
 }
 
@@ -53,10 +84,8 @@ void find_handles_closed_by_owners(void)
     for (size_t i = 0; i < model.handle_count; i++) {
         handle *each = model.handles[i];
         if (each->owner && each->state == OPEN && may_be_ending(each->owner) &&
-            !has_members(each->owner) && !pier_scope_own(scope_of(each->owner)->real, each->real)) {
-            note("h%u is being closed by #%u", each->number, each->owner->number);
-            each->state = CLOSING;
-        }
+            !has_members(each->owner) && !pier_scope_own(scope_of(each->owner)->real, each->real))
+            note_closing(each);
         /* The owner's callback may be far off, because the owner can still get new members. */
         if (each->owner && each->state == CLOSING && each->pending == 0)
             each->state = CLOSED;

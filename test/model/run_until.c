@@ -8,11 +8,9 @@ static unsigned alarms; /* how many have rung in this run */
 static void on_alarm(operation *alarm, const pier_result *result);
 static const operation_type alarm_type = {"alarm", on_alarm, .self_completing = true};
 
-/* A cancel alone does not end an open scope or a shielded task. Nor does it end the close of a file
- * that is being sent. */
+/* A cancel alone does not end a shielded task, nor the close of a file that is being sent. */
 static void remove_obstacles(void)
 {
-    end_all_scopes();
     for (size_t i = 0; i < model.pending_count; i++) {
         operation *op = model.pending[i];
         if (op->id > 0 && (op->is_shielded || op->type->op_queue == OUTPUT))
@@ -34,11 +32,11 @@ static void on_alarm(operation *alarm, const pier_result *result)
     start_alarm(&alarm_type);
 }
 
-/* A stop that has not cancelled the goal is still due, and ends the next run before its first
- * turn. */
-static void check_leftover_stop(pier_status status)
+/* A stop that has not cancelled a plain operation is still due, and ends the next run before its
+ * first turn. */
+static void check_leftover_stop(const operation *goal)
 {
-    bool is_due = was_stopped() && status != PIER_CANCELLED;
+    bool is_due = !goal->type->is_scope && goal->status != PIER_CANCELLED;
     start_post();
     begin_run();
     int completed = pier_loop_step(model.loop, 0);
@@ -70,5 +68,5 @@ void run_until_some_operation(void)
     REQUIRE(result->op == goal->id && result->status == goal->status,
             "a run returns the result of its goal");
     if (was_stopped())
-        check_leftover_stop(result->status);
+        check_leftover_stop(goal);
 }

@@ -150,7 +150,7 @@ void catch_up(const operation *completing)
 
 static const operation_type scope_type = {"scope", use_ended_scope, .is_scope = true};
 
-static void open_one(void)
+void open_scope(void)
 {
     if (!has_room_for_scope(&scope_type, MAX_SCOPES))
         return;
@@ -255,7 +255,7 @@ static void move_operation(void)
         put_in_some_scope(op);
 }
 
-static const action actions[] = {{open_one, 10},      {close_one, 4},    {finish_one, 4},
+static const action actions[] = {{open_scope, 10},    {close_one, 4},    {finish_one, 4},
                                  {cancel_one, 2},     {set_deadline, 4}, {ask_status, 4},
                                  {move_operation, 10}};
 const topic scope_topic = {actions, COUNT_OF(actions)};

@@ -43,6 +43,7 @@ typedef struct scope_model {
         size_t ended_count;
         bool has_had_child;
         pier_status refusal;
+        bool is_refusal_first; /* no child had ended before that refusal */
     } children;
 } scope_model;
 
@@ -62,6 +63,7 @@ bool may_have_reason(const operation *op, pier_status status);
 bool must_advance(const operation *scope);
 
 /* scopes.c */
+void open_scope(void);
 /* Returns a random scope or task that may be passed to pier, or NULL. */
 operation *pick_scope(void);
 bool has_room_for_scope(const operation_type *type, size_t most);
@@ -86,6 +88,8 @@ void find_handles_closed_by_owners(void);
 
 /* tasks.c */
 void start_child(operation *parent);
+/* Checks a value of pier_task_status() that pier computed at `since` or later. */
+void check_task_status(const operation *task, pier_status status, pier_time since);
 /* These two surround each call that may suspend a task. */
 void suspend(operation *task, task_state state);
 void resume(operation *task);

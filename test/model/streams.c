@@ -40,7 +40,8 @@ bool may_see_reset(const end *self)
     if (!peer || self->layers > 0)
         return peer_may_have_closed(self);
     /* A plain close causes a reset only if the closed end had unread bytes. */
-    return peer_may_have_closed(self) && (peer->has_reset || self->log_size > peer->received);
+    return peer_may_have_closed(self) &&
+           (peer->has_reset || peer->may_have_reset || self->log_size > peer->received);
 }
 
 bool may_see_truncation(const end *self)
@@ -81,6 +82,15 @@ void close_end(end *self)
 {
     operation *op = new_close(&self->handle);
     close_started(op, pier_close(self->stream, on_result, op));
+}
+
+void note_closed_by_owner(end *self, bool has_failed, bool may_have_failed)
+{
+    pier_status write_end = self->first_failure ? self->first_failure->status : PIER_OK;
+    self->has_reset = has_failed || write_end == PIER_CANCELLED || write_end == PIER_TIMED_OUT;
+    self->may_have_reset = may_have_failed || write_end != PIER_OK;
+    for (const operation *op = self->last_write; op; op = op->subject)
+        self->may_have_reset |= op->state == PENDING && may_be_interrupted(op);
 }
 
 static bool wrap_allows(const operation *op, pier_status status)

@@ -15,6 +15,7 @@ typedef struct end {
     unsigned layers, layers_on;
     operation *wrap; /* the latest wrap */
     bool has_reset, has_cap;
+    bool may_have_reset; /* its owner closed it, and may have failed */
 
     uint8_t *write_log;
     size_t log_size, log_capacity;
@@ -38,6 +39,8 @@ void put_layers_on(end *self);
 unsigned random_layers(void);
 void join_ends(end *one, end *other);
 void close_end(end *self);
+/* Records that a scope or a task has closed the stream, or reset it. */
+void note_closed_by_owner(end *self, bool has_failed, bool may_have_failed);
 bool may_have_closed(const end *self);
 bool may_see_end(const end *self);
 bool may_see_reset(const end *self);

@@ -20,6 +20,29 @@ void resume(operation *task)
     model.in_callback = true;
 }
 
+void check_task_status(const operation *task, pier_status status, pier_time since)
+{
+    scope_model *self = scope_of(task);
+    if (self->is_shielded) {
+        REQUIRE(status == PIER_OK ? model.state != FREEING
+                                  : status == PIER_CLOSED && model.state != LIVE,
+                "only a free gets through a shield");
+        return;
+    }
+    check_scope_status(task, status, since);
+    REQUIRE(self->cancelled_with == PIER_OK || self->cancelled_with == status,
+            "every later await of a cancelled task fails with the same status");
+    self->cancelled_with = status;
+}
+
+static pier_status ask_status(operation *task)
+{
+    pier_time now = pier_now(model.loop);
+    pier_status status = pier_task_status(scope_of(task)->task);
+    check_task_status(task, status, now);
+    return status;
+}
+
 static pier_status toggle_shield(operation *task)
 {
     scope_model *self = scope_of(task);
@@ -54,7 +77,7 @@ static pier_status take_step(operation *task)
 {
     static pier_status (*const steps[])(operation * task) = {
         await_close,  toggle_shield,  toggle_shield,   start_children, own_a_handle,
-        wait_for_all, wait_for_first, cancel_children, act_freely};
+        wait_for_all, wait_for_first, cancel_children, act_freely,     ask_status};
     return one_in(2) ? await_operation(task) : steps[random_int(COUNT_OF(steps))](task);
 }
 
@@ -122,8 +145,10 @@ void start_child(operation *parent)
         op->is_silent
             ? pier_task_start_child(outer->task, run_task, op)
             : pier_in(outer->real, pier_task_start(model.loop, NULL, run_task, op, on_result, op));
-    if (!started(op, id, PIER_OK) && op->is_silent)
-        outer->children.refusal = (pier_status)id;
+    if (started(op, id, PIER_OK) || !op->is_silent)
+        return;
+    outer->children.refusal = (pier_status)id;
+    outer->children.is_refusal_first |= outer->children.ended_count == 0;
 }
 
 static void start_task(void)
@@ -151,5 +176,6 @@ static void use_from_outside(void)
     start_child(op);
 }
 
-static const action actions[] = {{start_task, 16}, {use_from_outside, 2}};
+/* Scopes also open in this topic, so that tasks await some of them. */
+static const action actions[] = {{start_task, 16}, {open_scope, 3}, {use_from_outside, 2}};
 const topic task_topic = {actions, COUNT_OF(actions)};
