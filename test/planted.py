@@ -46,7 +46,7 @@ FAULTS = [
           "awaited && !task->is_shielded && ", "awaited && ", "task"),
     Fault("A scope closes its handles before its members end", "loop/scope.c",
           "    if (!pier__scope_settle(scope) ||\n",
-          "    pier__owned_handles_close(&scope->handles, on_handle_closed, scope);\n"
+          "    pier__owned_handles_close(&scope->handles, false, on_handle_closed, scope);\n"
           "    if (!pier__scope_settle(scope) ||\n", "scope_handles"),
     Fault("A cancel misses the open scopes inside a scope", "loop/scope.c",
           "for (size_t i = 0; i < 2; i++) {", "for (size_t i = 0; i < 1; i++) {", "scope"),
