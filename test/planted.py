@@ -48,8 +48,8 @@ FAULTS = [
           "    if (!pier__scope_settle(scope) ||\n",
           "    pier__owned_handles_close(&scope->handles, false, on_handle_closed, scope);\n"
           "    if (!pier__scope_settle(scope) ||\n", "scope_handles"),
-    Fault("A cancel misses the open scopes inside a scope", "loop/scope.c",
-          "for (size_t i = 0; i < 2; i++) {", "for (size_t i = 0; i < 1; i++) {", "scope"),
+    Fault("A scope closes the scopes inside it before its other members end", "loop/scope.c",
+          "if (pier__list_empty(&scope->members) && (scope->reason", "if ((scope->reason", "scope"),
 ]
 
 LONGEST_RUN = 90

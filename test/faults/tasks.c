@@ -77,7 +77,7 @@ static void a_scope_closes_many_members_and_a_connection(void)
         members[i] = START(pier_timer(loop, PIER_FOREVER, RECORD));
     for (size_t i = 0; i < COUNT_OF(members); i++)
         pier_in(i % 2 ? inner : outer, members[i]);
-    assert_non_null(pier_scope_own(inner, ends.server));
+    assert_non_null(pier_scope_own(outer, ends.server));
     pier_op id = pier_scope_id(outer);
     pier_scope_close(outer);
     FINISH(id);

@@ -2,6 +2,8 @@
  * They come from the operation's scope and from the task that awaits it, and from nowhere else. */
 #include "scopes.h"
 
+/* NOLINTBEGIN(misc-no-recursion): the model has only a few scopes and tasks at a time */
+
 /* Returns the awaiting task, if its cancellation applies to the operation. */
 static const operation *canceller_of(const operation *op)
 {
@@ -78,23 +80,44 @@ static bool is_waiting(const operation *scope)
     return state == WAITING_FOR_ALL || state == WAITING_FOR_FIRST || state == CANCELLING_CHILDREN;
 }
 
-/* A cancelled parent closes the scopes inside it, if it is ending or is waiting for them. A scope
- * that a run or a task awaits is closed by its own cancellation. */
+static bool is_open_scope(const operation *op)
+{
+    return op->type->is_scope && scope_of(op)->state == NOT_A_TASK && !scope_of(op)->is_ending;
+}
+
+/* Looks at the members of `parent`, or at every operation of the loop if `parent` is NULL. */
+static bool are_only_open_scopes_left(const operation *parent)
+{
+    for (size_t i = 0; i < model.pending_count; i++) {
+        if ((!parent || model.pending[i]->scope == parent) && !is_open_scope(model.pending[i]))
+            return false;
+    }
+    return true;
+}
+
+/* A scope that a run or a task awaits is closed by its own cancellation. A cancelled parent closes
+ * the scopes inside it if it is ending or is waiting for them, and a loop does so when it is freed.
+ * Both first wait for their other operations. */
 bool may_be_ending(const operation *scope)
 {
     const scope_model *self = scope_of(scope);
     const operation *parent = scope->scope;
-    if (self->is_ending || self->state != NOT_A_TASK)
+    if (!is_open_scope(scope))
         return self->is_ending;
-    if (self->may_be_ending || model.state != LIVE || is_draining(parent) ||
-        (is_awaited(scope) && may_be_interrupted(scope)))
+    if (self->may_be_ending || (is_awaited(scope) && may_be_interrupted(scope)) ||
+        (model.state != LIVE && are_only_open_scopes_left(NULL)))
         return true;
-    return parent && may_be_interrupted(parent) && (is_waiting(parent) || may_be_ending(parent));
+    return parent && are_only_open_scopes_left(parent) &&
+           (is_draining(parent) ||
+            (may_be_interrupted(parent) && (is_waiting(parent) || may_be_ending(parent))));
 }
 
-static bool is_open_scope(const operation *op)
+void remember_endings(void)
 {
-    return op->type->is_scope && scope_of(op)->state == NOT_A_TASK && !scope_of(op)->is_ending;
+    for (size_t i = 0; i < model.pending_count; i++) {
+        if (model.pending[i]->type->is_scope)
+            scope_of(model.pending[i])->may_be_ending = may_be_ending(model.pending[i]);
+    }
 }
 
 static bool will_be_closed(const operation *scope)
@@ -116,6 +139,8 @@ static bool will_be_closed(const operation *scope)
             (is_waiting(parent) || scope_of(parent)->is_ending || will_be_closed(parent)));
 }
 
+/* NOLINTEND(misc-no-recursion) */
+
 /* The close of a file waits for the sends from that file, and so depends on a peer. */
 bool must_advance(const operation *scope)
 {
@@ -133,8 +158,6 @@ void remember_causes(void)
         operation *op = model.pending[i];
         op->was_late = is_late(op);
         op->is_at_risk = may_be_cancelled(op);
-        if (op->type->is_scope)
-            scope_of(op)->may_be_ending = may_be_ending(op);
     }
     /* pier may not have ended these silent children yet. */
     for (operation *op = model.newest; model.silent_count > 0 && op; op = op->older) {

@@ -43,6 +43,7 @@ static bool has_unreported_failure(const scope_model *self)
     return self->children.refusal != PIER_OK;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): it follows a short chain of children */
 bool may_end_with(const operation *task, pier_status status)
 {
     const scope_model *self = scope_of(task);

@@ -46,6 +46,6 @@ test(
   args: launcher.length() > 0 ? [every_await.full_path()] : [],
   depends: every_await,
   env: test_env,
-  suite: ['model', 'ring', 'every_await'],
+  suite: ['model', 'ring'],
   timeout: 300,
 )

@@ -46,9 +46,12 @@ void note_joined(operation *op, operation *scope)
 
 static bool is_inside(const operation *op, const operation *outer)
 {
-    return op && (op == outer || is_inside(op->scope, outer));
+    while (op && op != outer)
+        op = op->scope;
+    return op != NULL;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the model has only a few scopes and tasks at a time */
 static bool is_waited_for_by(const operation *op, const operation *outer)
 {
     return op && (op == outer || is_waited_for_by(op->scope, outer) ||
@@ -80,7 +83,9 @@ bool put_in_some_scope(operation *op)
 
 static bool is_overdue(const operation *scope, pier_time now)
 {
-    return scope && (scope->deadline_by <= now || is_overdue(scope->scope, now));
+    while (scope && scope->deadline_by > now)
+        scope = scope->scope;
+    return scope != NULL;
 }
 
 void check_scope_status(const operation *scope, pier_status status, pier_time since)
@@ -143,6 +148,7 @@ void use_ended_scope(operation *scope, const pier_result *result)
 void catch_up(const operation *completing)
 {
     end_silent_children();
+    remember_endings();
     if (completing && completing->type->is_scope)
         close_owned_handles(completing);
     find_handles_closed_by_owners();

@@ -19,7 +19,7 @@ typedef enum task_state {
 typedef struct scope_model {
     pier_scope *real;   /* NULL while the model may not use the pointer */
     bool is_ending;     /* it was closed or finished, or its function has returned */
-    bool may_be_ending; /* an earlier parent may have closed it */
+    bool may_be_ending; /* pier may have closed it */
     bool is_closed;
     pier_status status_at_close;
     bool was_late_at_close;
@@ -57,6 +57,8 @@ bool has_members(const operation *scope);
 /* Whether a task is cancelling its children in a wait, or is about to. */
 bool is_draining(const operation *scope);
 bool may_be_ending(const operation *scope);
+/* Records what may_be_ending() says now, because later calls can hide the cause. */
+void remember_endings(void);
 /* Whether a cancel or a deadline that explains `status` may have reached the operation. */
 bool may_have_reason(const operation *op, pier_status status);
 /* Whether a scope or a task will end or continue, whatever the application does next. */
