@@ -29,7 +29,7 @@ typedef struct member {
 } member;
 
 /* The tasks share these without a lock, because only one of them runs at a time. */
-static member room = {&room, &room}; /* the head of a circular list */
+static member room = {.previous = &room, .next = &room}; /* the head of a circular list */
 static int client_count;
 static unsigned long long last_number;
 
@@ -86,7 +86,8 @@ static void say_goodbye(pier_task *task, pier_stream *stream)
 
 static pier_status serve_client(pier_task *task, void *stream)
 {
-    member self = {room.previous, &room, pier_task_own(task, stream), pier_task_scope(task)};
+    member self = {.previous = room.previous, .next = &room, .scope = pier_task_scope(task)};
+    self.stream = pier_task_own(task, stream);
     snprintf(self.name, sizeof self.name, "guest%llu", ++last_number);
     pier_stream_set_cap(stream, MAX_QUEUED);
 

@@ -98,14 +98,18 @@ class EchoFromTasks(Echo):
     mode = ["--tasks"]
 
     def test_without_room_for_a_stack_a_client_is_reset_and_the_others_are_served(self):
+        # Wine reserves address space at its start, which has room for well over a thousand stacks.
+        most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         server = self.echo()
         first = self.served(server)
         pid = server.process.pid
         size = int(pathlib.Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
         limits = resource.prlimit(pid, resource.RLIMIT_AS)
         resource.prlimit(pid, resource.RLIMIT_AS, (size + 128 * 1024, limits[1]))
+        self.addCleanup(resource.prlimit, pid, resource.RLIMIT_AS, limits)
         with self.assertRaises(ConnectionError):
-            for _ in range(500):
+            for _ in range(3000):
                 self.served(server)
         first.sendall(b"again")
         self.assertEqual(first.recv(5), b"again")
