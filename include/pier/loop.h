@@ -126,9 +126,9 @@ PIER_API pier_status pier_loop_run(pier_loop *loop);
  * runs, and other operations make progress meanwhile. If the operation is an open scope, a cancel
  * or a deadline also closes that scope.
  *
- * pier_loop_stop() cancels the operation, and this function still waits for it. If the operation
- * is not a task or a scope, and does not then complete with PIER_CANCELLED, the stop applies to the
- * next run.
+ * pier_loop_stop() cancels the operation, and this function still waits for it. The stop is used up
+ * if it cancels a task or a scope, or if the operation completes with PIER_CANCELLED. Otherwise the
+ * stop applies to the next run.
  *
  * Available since version 1.1.
  *

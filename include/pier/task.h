@@ -107,13 +107,14 @@ PIER_API pier_op pier_task_start(pier_loop *loop, const pier_task_opts *opts,
  * cases:
  *
  * - The start function refused the operation.
- * - The task has been cancelled, or its deadline has passed. The status is that of
- *   pier_task_status().
+ * - pier_task_status() is a failure, for example because the task has been cancelled. The result
+ * has that status.
  * - The code is not running in `task`. The status is PIER_INVALID, and `loop` is NULL.
  *
  * A close function, such as pier_close(), can be awaited too. It starts even in a cancelled task.
- * Awaiting pier_post() on the task's own loop lets other work run, and then continues the task.
- * An awaited pier_job_start() passes the task's `argument` to the job's function. To pass another
+ * Awaiting pier_post() on the task's own loop lets other work run, and then continues the task. In
+ * a cancelled task, that await lets other work run too, and then fails with the task's status. An
+ * awaited pier_job_start() passes the task's `argument` to the job's function. To pass another
  * pointer, await pier_job_start_with().
  *
  * The operation must belong to the task's loop. Otherwise the await fails with PIER_INVALID, after
@@ -205,7 +206,8 @@ PIER_API pier_op pier_task_start_child(pier_task *task, pier_task_fn *function, 
  *     no callback has failed since the last wait, the result has the `status`, `os_error` and `op`
  *     of the first such child. Otherwise its `status` is PIER_OK or one of the errors below.
  * @par Errors
- * - PIER_CANCELLED, PIER_TIMED_OUT, PIER_CLOSED: the task has been cancelled, and is not shielded.
+ * - PIER_CANCELLED, PIER_TIMED_OUT: the task has been cancelled, and is not shielded.
+ * - PIER_CLOSED: the loop is being freed.
  * - PIER_INVALID: the code is not running in `task`.
  * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API const pier_result *pier_task_wait_all(pier_task *task);

@@ -58,7 +58,7 @@ static void run_to_goal(pier_loop *loop, goal *self)
     loop->has_run_ended = false;
     while (loop->run.state == PIER__LOOP_RUNNING && is_pending(loop, self->id)) {
         if (pier__run_consume_stop(loop)) {
-            const pier__op *op = pier__op_look_up(loop, self->id);
+            const pier__op *op = pier__op_find(loop, self->id);
             is_stop_unseen = !op || !pier__scope_of_op(op);
             pier_cancel(loop, self->id);
         }

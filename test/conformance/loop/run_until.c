@@ -148,6 +148,16 @@ TEST(the_run_of_a_close_does_not_wait_for_other_closes)
     assert_null(outcome_of(flush));
 }
 
+TEST(a_stop_that_comes_after_a_scope_was_closed_applies_to_the_next_run)
+{
+    pier_scope *scope;
+    assert_status(pier_scope_open(loop, NULL, RECORD, &scope), PIER_OK);
+    pier_scope_close(scope);
+    pier_loop_stop(loop);
+    assert_status(pier_loop_run_until(loop, pier_scope_id(scope))->status, PIER_OK);
+    assert_status(PIER_RUN(loop, pier_timer, loop, PIER_SECOND)->status, PIER_CANCELLED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +171,7 @@ int main(void)
         CASE(a_stop_ends_the_run_of_an_open_scope),
         CASE(a_stop_that_a_task_has_handled_does_not_cancel_the_next_run),
         CASE(the_run_of_a_close_does_not_wait_for_other_closes),
+        CASE(a_stop_that_comes_after_a_scope_was_closed_applies_to_the_next_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
