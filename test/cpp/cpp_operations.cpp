@@ -162,6 +162,29 @@ TASK_TEST(connections_are_made_in_every_way_and_none_leaks)
     assert_int_not_equal(refused.os_error(), 0);
 }
 
+static task<> send_part(pier::stream writer, bool fails)
+{
+    co_await writer.write("part");
+    if (fails)
+        throw pier::error(PIER_IO_ERROR);
+}
+
+TASK_TEST(a_task_that_fails_resets_its_streams)
+{
+    for (int way = 0; way < 4; way++) {
+        const bool fails = way % 2;
+        auto [writer, reader] = co_await tcp_pair(home);
+        task<> sending = send_part(std::move(writer), fails);
+        const pier::scope members(home);
+        if (way >= 2) {
+            members.spawn(std::move(sending));
+            sending = members.join();
+        }
+        co_await std::move(sending).nothrow();
+        assert_fails(fails ? PIER_RESET : PIER_OK, co_await text_until_end(reader));
+    }
+}
+
 TASK_TEST(a_relay_counts_both_directions)
 {
     auto [left, first] = pier::memory_pair(home);
@@ -464,10 +487,14 @@ static task<size_t> count_allocations_of_awaits(pier::loop &home, const pier::st
 
 TEST(awaits_and_lambdas_allocate_nothing)
 {
-    pier::loop home = new_loop();
+    /* When the pool starts a thread depends on timing, so the pool has another allocator. */
     const size_t at_first = news;
-    auto [writer, reader] = home.run(tcp_pair(home));
-    assert_true(news > at_first); /* the counter works, because frames are allocated */
+    const pier::pool threads = pier::pool::create();
+    pier::loop home({.allocator = &counting_allocator,
+                     .pool = os_sim_host() ? nullptr : threads.get(),
+                     .host = os_sim_host()});
+    auto [writer, reader] = pier::memory_pair(home);
+    assert_true(news > at_first); /* the counter works, because a loop has state */
     assert_int_equal(home.run(count_allocations_of_awaits(home, writer, reader)), 0);
 
     size_t before = 0;
@@ -489,6 +516,7 @@ int main(int, char **arguments)
         CASE(the_end_of_a_stream_is_not_a_failure),
         CASE(a_stream_is_taken_over_only_by_an_operation_that_starts),
         CASE(connections_are_made_in_every_way_and_none_leaks),
+        CASE(a_task_that_fails_resets_its_streams),
         CASE(a_relay_counts_both_directions),
         CASE(names_and_datagrams_outlive_their_callbacks),
         CASE(every_operation_on_a_file_works),

@@ -75,6 +75,7 @@ TEST(a_status_is_an_error_code)
     assert_string_equal(failure.code().category().name(), "pier");
     assert_string_equal(failure.what(), pier_status_message(PIER_REFUSED));
     assert_int_equal(failure.os_error(), 111);
+    assert_non_null(std::strstr(failure.describe().c_str(), "111"));
     assert_false(pier::make_error_code(PIER_OK));
     assert_true(&pier::make_error_code(PIER_BAD_TLS).default_error_condition().category() ==
                 &pier::category());
@@ -115,6 +116,35 @@ TASK_TEST(awaits_do_not_grow_the_stack)
     assert_int_equal(sum, 200000);
     sum = co_await count_down(100000);
     assert_int_equal(sum, 100000);
+}
+
+/* GCC 12 lays out the frames of these two wrongly, because they have no local variable. */
+static task<int> await_in_conditions(const pier::stream &reader, tracked)
+{
+    while (co_await reader.recv()) {
+    }
+    if (co_await number(1) == 1)
+        co_return 7;
+    co_return 0;
+}
+
+static task<> await_in_a_condition(int &steps)
+{
+    if (co_await pier::current_status() == PIER_OK)
+        steps++;
+}
+
+TASK_TEST(a_task_without_variables_can_await_in_a_condition)
+{
+    auto [writer, reader] = pier::memory_pair(home);
+    co_await pier::when_all(writer.write("text"), writer.shutdown());
+    static_cast<void>(await_in_conditions(reader, tracked()));
+    int steps = co_await await_in_conditions(reader, tracked());
+    const pier::scope members(home);
+    members.spawn(await_in_a_condition(steps));
+    co_await members.join();
+    assert_int_equal(steps, 8);
+    assert_int_equal(tracked::alive, 0);
 }
 
 static task<> outlast_deadline(pier::loop_ref home, pier::stream &writer, int &steps)
@@ -344,6 +374,10 @@ TEST(a_stop_cancels_the_task_that_is_run)
     pier_status ended = PIER_OK;
     pier::sleep(home, 1ms).then([&](auto) { home.stop(); });
     assert_fails(PIER_CANCELLED, home.run(hang(home, ended)));
+    bool is_clean = false;
+    home.stop();
+    home.run(clean_up_slowly(home, is_clean));
+    assert_true(is_clean);
     assert_int_equal(home.run(number_after(home, 1ms, 1)), 1);
 }
 
@@ -518,6 +552,7 @@ int main()
         CASE(a_status_is_an_error_code),
         CASE(run_gives_the_value_or_the_exception),
         CASE(awaits_do_not_grow_the_stack),
+        CASE(a_task_without_variables_can_await_in_a_condition),
         CASE(a_deadline_fails_every_later_await_except_in_a_shield),
         CASE(a_timeout_fails_only_its_own_await),
         CASE(a_join_waits_for_tasks_and_operations_and_throws_the_first_failure),

@@ -112,6 +112,16 @@ class error : public std::system_error
     /** Returns the errno value or Windows error code that caused the failure, or 0. */
     int32_t os_error() const noexcept { return os_error_; }
 
+    /** Returns one line with the status and the OS's own message. See pier_format_result(). */
+    std::string describe() const
+    {
+        pier_result failure{};
+        failure.status = status();
+        failure.os_error = os_error_;
+        char line[PIER_LINE_SIZE];
+        return pier_format_result(&failure, line, sizeof line);
+    }
+
   private:
     int32_t os_error_;
 };
@@ -187,18 +197,6 @@ inline pier_status status_of(const std::exception_ptr &exception) noexcept
     } catch (...) {
         return PIER_OK;
     }
-}
-
-/* GCC before 12.3 destroys the captures of a lambda twice, if the lambda is written inside a
- * co_await expression (GCC bug 99576). The functions that are used there refuse such a lambda. F is
- * the type that a forwarding reference deduces. A lambda with captures cannot be assigned. */
-template <class F> constexpr void check_temporary_lambda() noexcept
-{
-#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ * 100 + __GNUC_MINOR__ < 1203
-    static_assert(std::is_trivially_destructible_v<F> || std::is_move_assignable_v<F>,
-                  "This GCC destroys a temporary lambda's captures twice in co_await. Capture by "
-                  "reference, or store the lambda in a variable and pass that variable.");
-#endif
 }
 
 } // namespace detail

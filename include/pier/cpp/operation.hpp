@@ -43,8 +43,9 @@ template <class T, class F> struct callback final : pooled {
     converter<T> convert;
     F function;
 
-    callback(context &&from, converter<T> how, F &&given)
-        : plan(std::move(from)), convert(how), function(std::move(given))
+    template <class Given>
+    callback(context &&from, converter<T> how, Given &&given)
+        : plan(std::move(from)), convert(how), function(std::forward<Given>(given))
     {
     }
 
@@ -117,14 +118,15 @@ template <class T = void, bool Throws = true> class [[nodiscard]] operation
      *
      * @return The operation's id, or 0 for a close. If the operation is refused, the function is
      *     never called, and the status is thrown. After nothrow(), the status is returned. */
-    template <class F> pier_op then(F function) &&
+    template <class F> pier_op then(F &&function) &&
     {
-        static_assert(std::is_invocable_v<F &, result<T>>, "A callback takes a pier::result<T>.");
-        using stored_type = detail::callback<T, F>;
+        static_assert(std::is_void_v<std::invoke_result_t<std::decay_t<F> &, result<T>>>,
+                      "A callback returns nothing. To start a task, spawn it.");
+        using stored_type = detail::callback<T, std::decay_t<F>>;
         const loop_ref &home = plan_.shared.loop;
         pier_op id = home ? PIER_NO_MEMORY : home.absence();
         auto stored = detail::make_pooled<stored_type>(home.get(), std::move(plan_.shared),
-                                                       convert_, std::move(function));
+                                                       convert_, std::forward<F>(function));
         if (stored)
             id = plan_.start(stored->plan, stored_type::run, stored.get());
         if (id >= 0)
@@ -175,7 +177,7 @@ template <class T = void, bool Throws = true> class [[nodiscard]] operation
         template <detail::task_promise P>
         bool await_suspend(std::coroutine_handle<P> waiting) noexcept
         {
-            waiting_ = &waiting.promise();
+            waiting_ = &P::promise_of(waiting);
             bool is_member = !awaited_->plan_.is_close && !awaited_->plan_.limit.is_shielded;
             pier_op id = start(waiting_->root->loop->raw, is_member ? waiting_->refusal() : 0);
             if (is_member && waiting_->scope)

@@ -3,9 +3,8 @@
 #ifndef PIER_CPP_PROMISE_HPP
 #define PIER_CPP_PROMISE_HPP
 
+#include <pier/cpp/frame.hpp>
 #include <pier/cpp/loop.hpp>
-
-#include <coroutine>
 
 namespace pier::detail
 {
@@ -92,8 +91,7 @@ using scope_ptr = std::shared_ptr<scope_state>;
  * Tasks that await each other form a chain, whose first task is the root. Control passes along the
  * chain through the loop in resume(). Returning a handle from await_suspend() would do the same,
  * but GCC turns that into a jump only when it optimises, and otherwise the stack grows. */
-struct promise_base {
-    std::coroutine_handle<> frame;
+struct promise_base : frame {
     promise_base *root = this, *caller = nullptr;
     scope_state *scope = nullptr; /* what the awaits are members of, or null in a shield */
     scope_ptr own_scope;
@@ -141,9 +139,9 @@ struct promise_base {
         if (std::exchange(first.is_resuming, true))
             return;
         while (promise_base *current = std::exchange(first.next, nullptr))
-            current->frame.resume();
+            current->run();
         first.is_resuming = false;
-        if (first.frame.done())
+        if (first.is_done())
             first.end_root();
     }
 
@@ -163,13 +161,24 @@ struct promise_base {
             (failure ? pier_scope_close : pier_scope_finish)(own_scope->get());
     }
 
+    /* The parameters are destroyed as the local variables were, so a stream among them is reset. */
+    void destroy_while_unwinding() noexcept
+    {
+        try {
+            const std::unique_ptr<frame, void (*)(frame *)> ended(
+                this, [](frame *self) { self->destroy(); });
+            std::rethrow_exception(failure);
+        } catch (...) { // NOLINT(bugprone-empty-catch): the failure has been reported
+        }
+    }
+
     void end_root() noexcept
     {
         const scope_ptr joined = parent;
         if (failure && !was_cancelled())
             joined ? joined->fail(failure) : loop->fail(failure);
         end_own_scope();
-        std::coroutine_handle<>(frame).destroy();
+        failure ? destroy_while_unwinding() : destroy();
         if (joined) {
             joined->running--;
             joined->notify();
@@ -179,7 +188,7 @@ struct promise_base {
     struct final_awaiter : std::suspend_always {
         template <class P> void await_suspend(std::coroutine_handle<P> ended) const noexcept
         {
-            promise_base &promise = ended.promise();
+            promise_base &promise = promise_of(ended);
             if (promise.caller) {
                 promise.end_own_scope();
                 promise.caller->resume();
@@ -189,7 +198,6 @@ struct promise_base {
         }
     };
 
-    std::suspend_always initial_suspend() const noexcept { return {}; }
     final_awaiter final_suspend() const noexcept { return {}; }
     void unhandled_exception() noexcept { failure = std::current_exception(); }
 };
@@ -212,7 +220,7 @@ template <class T, T (*Get)(promise_base &)> struct query : std::suspend_always 
 
     template <task_promise P> bool await_suspend(std::coroutine_handle<P> asking) noexcept
     {
-        promise = &asking.promise();
+        promise = &P::promise_of(asking);
         return false;
     }
 
@@ -229,7 +237,7 @@ class scope_end
 
     template <task_promise P> void await_suspend(std::coroutine_handle<P> waiting) const noexcept
     {
-        state_->joiner = &waiting.promise();
+        state_->joiner = &P::promise_of(waiting);
         pier_scope_finish(state_->get());
     }
 

@@ -76,11 +76,28 @@ inline relayed count_relayed(context &, const pier_result &from)
 /** A stream of bytes in each direction.
  *
  * The end of the stream is not a failure. Each read reports it with a value that converts to false.
- * The destructor does not send queued writes. To send them, await flush_close(). */
+ * The destructor does not send queued writes. To send them, await flush_close().
+ *
+ * If an exception destroys the object, the stream is reset, as by a C task that fails. So no peer
+ * mistakes truncated data for complete data. */
 class stream : public handle<pier_stream, pier_close>
 {
   public:
     using handle::handle;
+
+    /** Creates an empty object. */
+    stream() noexcept = default;
+    /** Takes the stream of `other`. Pending operations continue. */
+    stream(stream &&other) noexcept = default;
+    /** Closes this object's stream, and takes the stream of `other`. */
+    stream &operator=(stream &&other) noexcept = default;
+
+    /** Starts to close the stream, or to reset it if an exception is unwinding the stack. */
+    ~stream()
+    {
+        if (get() && std::uncaught_exceptions() > exceptions_at_first_)
+            pier_reset(release(), nullptr, nullptr);
+    }
 
     /** Takes over a native socket, pipe, terminal or file. See pier_adopt_stream(). */
     static stream adopt(const loop_ref &home, pier_native raw)
@@ -236,6 +253,8 @@ class stream : public handle<pier_stream, pier_close>
     {
         return detail::on_handle(detail::to_nothing, std::move(*this), function);
     }
+
+    int exceptions_at_first_ = std::uncaught_exceptions();
 };
 
 namespace detail

@@ -73,7 +73,7 @@ template <class T> class [[nodiscard]] task
     ~task()
     {
         if (promise_)
-            std::coroutine_handle<>(promise_->frame).destroy();
+            promise_->destroy();
     }
 
     /** Gives the task a timeout, counted from when it is awaited, spawned or run.
@@ -112,7 +112,7 @@ template <class T> class [[nodiscard]] task
     /** @cond */
     explicit task(promise_type &made) noexcept : promise_(&made)
     {
-        made.frame = std::coroutine_handle<promise_type>::from_promise(made);
+        made.attach(std::coroutine_handle<promise_type>::from_promise(made));
     }
 
     /* Makes the task a root that begins now, in `scope` itself. The task must have no timeout. */
@@ -150,6 +150,9 @@ template <class T> class [[nodiscard]] task
         std::exception_ptr failure;
         pier_op id = home.spawn(keep_failure(detail::store(std::move(*this), value), failure));
         pier_status status = pier_loop_run_until(home.get(), id)->status;
+        /* A stop closes the scope, which does not wait for a shielded await. */
+        while (!value && !failure && status != PIER_FORKED && home)
+            status = pier_loop_step(home.get(), PIER_FOREVER) == PIER_FORKED ? PIER_FORKED : status;
         if (failure && detail::status_of(failure) == PIER_OK)
             std::rethrow_exception(failure);
         home.rethrow(); /* which is the cause, if the task was cancelled */
@@ -192,7 +195,7 @@ template <class T> class task<T>::awaiter
 
     template <detail::task_promise P> void await_suspend(std::coroutine_handle<P> waiting)
     {
-        detail::promise_base &caller = waiting.promise(), &callee = awaited_.promise();
+        detail::promise_base &caller = P::promise_of(waiting), &callee = awaited_.promise();
         callee.enter(*caller.root, caller.scope, false);
         callee.caller = &caller;
         callee.resume();
