@@ -108,7 +108,11 @@ prepare_benchmarks() {
 
 prepare_slow() { prepare native windows; }
 prepare_histories() { prepare native windows; }
-prepare_warnings() { prepare benchmarks portable; }
+prepare_warnings() {
+    need clang
+    prepare benchmarks portable
+}
+
 prepare_manual() { need doxygen python3; }
 prepare_fuzz() { need "${fuzz_packages[@]}"; }
 

@@ -25,7 +25,10 @@ def flags_by_source(build: pathlib.Path) -> dict[str, list[str]]:
     """Returns each source's flags. A source that is compiled twice, as the library's are, appears once."""
     found: dict[str, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if entry["file"].endswith(".c") and "subprojects" not in pathlib.Path(entry["file"]).parts:
+        path = pathlib.Path(entry["file"])
+        # The benchmarks' one C++ file is mostly Asio's templates, and is built only on request.
+        is_checked = path.suffix == ".c" or (path.suffix == ".cpp" and "bench" not in path.parts)
+        if is_checked and "subprojects" not in path.parts:
             words = shlex.split(entry["command"])
             first_flag = next(i for i, word in enumerate(words) if word.startswith("-"))
             flags = words[first_flag:words.index("-MD")]

@@ -97,13 +97,13 @@ def extract(directory):
     for page in PAGES:
         blocks = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", EXCERPT.sub("", text_of(page))) + [("", "")]
         for index, (language, code) in enumerate(blocks):
-            if language == "c" and "int main(" in code:
+            if language in ("c", "cpp") and "int main(" in code:
                 if blocks[index + 1][0] != "text":
                     sys.exit(f"{page.name}: a whole program is not followed by its output, as a text block")
                 stem = pathlib.Path(directory, f"{page.stem}-{index}")
-                stem.with_suffix(".c").write_text(code, encoding="utf-8")
+                stem.with_suffix("." + language).write_text(code, encoding="utf-8")
                 stem.with_suffix(".out").write_text(blocks[index + 1][1], encoding="utf-8")
-                print(stem.with_suffix(".c"))
+                print(stem.with_suffix("." + language))
 
 
 {"check": check, "errors": errors, "extract": extract}[sys.argv[1]](*sys.argv[2:])

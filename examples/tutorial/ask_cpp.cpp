@@ -8,13 +8,13 @@ using namespace std::chrono_literals;
 
 static pier::task<> ask(pier::loop &loop, std::string host, uint16_t port, std::string request)
 {
-    pier::stream stream = co_await pier::connect(loop, host, port);
-    co_await stream.write(request + "\n");
-    pier::buf reply = co_await stream.read_line(4096);
+    pier::stream server = co_await pier::connect(loop, host, port);
+    co_await server.write(request + "\n");
+    pier::buf reply = co_await server.read_line(4096, PIER_FRAME_NEED_END);
     if (!reply)
         throw pier::error(PIER_END);
-    if (!(std::cout << reply.text() << std::endl))
-        throw pier::error(PIER_IO_ERROR);
+    pier::stream output = pier::stdio(loop, PIER_STDOUT);
+    co_await output.write(std::string(reply.text()) + "\n");
 }
 
 int main(int argc, char **argv)
