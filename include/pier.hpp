@@ -13,6 +13,7 @@
 #include <pier/cpp/call.hpp>
 #include <pier/cpp/file.hpp>
 #include <pier/cpp/fs.hpp>
+#include <pier/cpp/inspect.hpp>
 #include <pier/cpp/job.hpp>
 #include <pier/cpp/net.hpp>
 #include <pier/cpp/process.hpp>

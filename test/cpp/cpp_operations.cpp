@@ -180,7 +180,7 @@ TASK_TEST(a_task_that_fails_resets_its_streams)
             members.spawn(std::move(sending));
             sending = members.join();
         }
-        co_await std::move(sending).nothrow();
+        static_cast<void>(co_await std::move(sending).nothrow());
         assert_fails(fails ? PIER_RESET : PIER_OK, co_await text_until_end(reader));
     }
 }
@@ -416,7 +416,9 @@ TASK_TEST(a_job_gives_its_value_or_its_exception)
     assert_gives(pier::job(home, join, std::make_unique<int>(3), text + text),
                  "capcapturedcaptured");
     assert_int_equal(tracked::alive, 1);
-    assert_throws("job", co_await pier::job(home, [] { throw std::logic_error("job"); }).nothrow());
+    assert_throws("job", static_cast<void>(co_await pier::job(home, [] {
+                                               throw std::logic_error("job");
+                                           }).nothrow()));
     const pier::result<> failed =
         co_await pier::job(home, [] { throw pier::error(PIER_DENIED, 5); }).nothrow();
     assert_status(failed.status(), PIER_DENIED);
@@ -474,7 +476,7 @@ static task<size_t> count_allocations_of_awaits(pier::loop &home, const pier::st
         if (round == 0)
             before = news + allocations();
         co_await writer.write("one\n").timeout(1h);
-        co_await reader.read(into).nothrow();
+        static_cast<void>(co_await reader.read(into).nothrow());
         co_await writer.write(std::string("two\n"));
         co_await reader.read_line();
         co_await pier::sleep(home, 0s);

@@ -108,7 +108,7 @@ TEST(a_server_on_a_group_ends_safely_in_every_order)
             assert_int_equal(loops.size(), 2);
             pier::server echoing(loops, "127.0.0.1", 0,
                                  [kept = tracked()](pier::stream client) -> task<> {
-                                     const tracked local = kept;
+                                     const tracked local;
                                      co_await echo(std::move(client));
                                  });
             home.run(end_group(home, loops, echoing, way));

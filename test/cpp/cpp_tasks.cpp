@@ -18,7 +18,7 @@ static task<int> number_after(pier::loop_ref home, std::chrono::milliseconds del
 
 static task<> throw_after(pier::loop_ref home, std::chrono::milliseconds delay, const char *text)
 {
-    co_await pier::sleep(home, delay).nothrow();
+    static_cast<void>(co_await pier::sleep(home, delay).nothrow());
     throw std::logic_error(text);
 }
 
@@ -29,6 +29,7 @@ static task<> fail_with(pier_status status)
 }
 
 /* Waits for ever at the given depth, and records why the wait ended. */
+// NOLINTNEXTLINE(misc-no-recursion)
 static task<> hang(pier::loop_ref home, pier_status &ended, int depth = 2)
 {
     const tracked local;
@@ -44,7 +45,7 @@ static task<> hang(pier::loop_ref home, pier_status &ended, int depth = 2)
 /* Needs more turns of the loop after it has been cancelled. */
 static task<> clean_up_slowly(pier::loop_ref home, bool &is_clean)
 {
-    co_await pier::sleep(home, pier::forever).nothrow();
+    static_cast<void>(co_await pier::sleep(home, pier::forever).nothrow());
     co_await pier::sleep(home, 2ms).shielded();
     is_clean = true;
 }
@@ -99,7 +100,8 @@ TEST(run_gives_the_value_or_the_exception)
     assert_int_equal(home.stats().operations, 0);
 }
 
-static task<int> count_down(int depth)
+static task<int> count_down(int depth) // NOLINT(misc-no-recursion)
+
 {
     if (depth == 0)
         co_return 0;
@@ -217,8 +219,7 @@ TASK_TEST(a_cancel_reaches_nested_tasks_and_is_not_a_failure)
     assert_int_equal(tracked::alive, 6);
 
     home.cancel(id);
-    co_await pier::sleep(home, 0s);
-    while (first == PIER_OK)
+    while (tracked::alive > 3)
         co_await pier::sleep(home, 1ms);
     assert_status(first, PIER_CANCELLED);
     assert_status(second, PIER_OK);
@@ -280,6 +281,7 @@ TASK_TEST(when_all_gives_every_value)
     assert_status(failed.status(), PIER_RESET);
 
     std::vector<task<int>> tasks;
+    tasks.reserve(3);
     for (int i = 0; i < 3; i++)
         tasks.push_back(number_after(home, (3 - i) * 1ms, i));
     std::vector<int> values = co_await pier::when_all(std::move(tasks));
@@ -387,7 +389,9 @@ static task<> hold_everything(pier::loop_ref home, pier_status &ended, pier_stat
     auto [writer, reader] = pier::memory_pair(home);
     pier::scope members = co_await pier::open_scope();
     members.spawn(hang(home, ended).shielded());
-    co_await pier::when_all(members.join(), reader.recv(), hang(home, ended).timeout(1h)).nothrow();
+    static_cast<void>(
+        co_await pier::when_all(members.join(), reader.recv(), hang(home, ended).timeout(1h))
+            .nothrow());
     const pier::result<> late = co_await pier::sleep(home, 0s).shielded().nothrow();
     in_shield = late.status();
     co_await writer.write("throws");
@@ -527,6 +531,31 @@ TEST(a_lack_of_memory_at_any_point_is_a_status)
     assert_true(successes > 4);
 }
 
+TEST(diagnostics_take_lambdas)
+{
+    pier::loop home = new_loop();
+    assert_true(home.wall_time() > std::chrono::sys_seconds(1000000000s));
+    const pier_op timer = pier::sleep(home, 1h).background().detach();
+    std::string lines;
+    pier::for_each_item(home, [&](const pier_item &item) {
+        lines += item.id == timer ? pier::to_string(item) : "";
+    });
+    assert_true(lines.starts_with("timer"));
+    assert_throws("visit",
+                  pier::for_each_item(home, [](auto &) { throw std::logic_error("visit"); }));
+
+    pier::on_slow(home, 1ms,
+                  [home = pier::loop_ref(home), kept = tracked()](const pier_item &item) {
+                      pier::on_slow(home, 1h, [kept](auto &) {});
+                      throw std::logic_error(item.kind);
+                  });
+    pier::sleep(home, 0s).then([](auto) { os_sleep(20 * MS); });
+    assert_throws("timer", home.run());
+    assert_int_equal(tracked::alive, 1);
+    home.close();
+    assert_int_equal(tracked::alive, 0);
+}
+
 static pier_status c_function(pier_task *self, void *argument) noexcept
 {
     const pier_result *result = PIER_AWAIT(self, pier_timer, pier_task_loop(self), 0);
@@ -569,6 +598,7 @@ int main()
         CASE(misuse_is_invalid),
         CASE(a_task_can_await_the_applications_own_awaitable),
         CASE(a_lack_of_memory_at_any_point_is_a_status),
+        CASE(diagnostics_take_lambdas),
         CASE(the_c_macros_and_c_tasks_work_in_cpp),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -88,6 +88,9 @@ template <class Start> constexpr void check_start() noexcept
  *
  * At most three arguments can be strings or buffers. More fail with PIER_LIMIT.
  *
+ * The pier::completion owns each handle in the result that was not an argument. If your own start
+ * function reports a handle that it neither created nor received, use the other call().
+ *
  * @param home  The loop on which the function starts its operation. */
 template <class Start, class... Args>
 operation<completion> call(const loop_ref &home, Start *function, Args &&...arguments)

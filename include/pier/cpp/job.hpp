@@ -50,6 +50,7 @@ template <class F, class... Args> struct job_state final : pooled {
     {
     }
 
+    // NOLINTNEXTLINE(bugprone-exception-escape): `call` is called only in the try block
     static pier_status run(void *user, const pier_job *running) noexcept
     {
         auto &self = *static_cast<job_state *>(user);

@@ -85,13 +85,22 @@ class exception_queue
 };
 
 /* What the C++ objects of a loop share. It outlives the loop, and tells them that it has gone. */
-struct loop_state {
+struct loop_state : std::enable_shared_from_this<loop_state> {
     pier_loop *raw = nullptr; /* null once the loop has been freed */
     bool is_freed = false;    /* its owner has begun to free it */
     /* The loop that exceptions stop, and their queue. In a group, both are the home loop's. */
     pier_loop *home = nullptr;
     std::shared_ptr<exception_queue> exceptions;
-    pier_scope *watcher = nullptr; /* if other code frees the loop */
+    pier_scope *watcher = nullptr;   /* if other code frees the loop */
+    std::shared_ptr<void> slow_hook; /* the function of on_slow() */
+
+    /* The loop may outlast this state by a few callbacks, so the hook is removed first. */
+    void begin_to_free() noexcept
+    {
+        is_freed = true;
+        if (std::exchange(slow_hook, nullptr))
+            pier_loop_on_slow(raw, 0, nullptr, nullptr);
+    }
 
     bool is_ending() const noexcept
     {
@@ -124,9 +133,9 @@ inline pier_status watch_for_free(const loop_ptr &state)
 {
     auto on_closed = [](void *user, const pier_result *) noexcept {
         std::unique_ptr<loop_ptr> ended(static_cast<loop_ptr *>(user));
+        (*ended)->begin_to_free();
         (*ended)->raw = nullptr;
         (*ended)->watcher = nullptr;
-        (*ended)->is_freed = true;
     };
     auto *held = new loop_ptr(state);
     pier_status status = pier_scope_open(state->raw, nullptr, on_closed, held, &state->watcher);
@@ -220,6 +229,12 @@ class loop_ref
 
     /** Returns the time on the loop's clock. See pier_now(). */
     time_point now() const { return time_point(clock::duration(pier_now(open()))); }
+
+    /** Returns the time of day, which a simulation replays. See pier_wall_time(). */
+    std::chrono::sys_time<clock::duration> wall_time() const
+    {
+        return std::chrono::sys_time<clock::duration>(clock::duration(pier_wall_time(open())));
+    }
 
     /** Fills memory with random bytes. See pier_random(). */
     void random(std::span<std::byte> into) const
@@ -353,8 +368,9 @@ class loop : public loop_ref
     void destroy() noexcept
     {
         const detail::loop_ptr ending = state();
-        if (!ending || std::exchange(ending->is_freed, true))
+        if (!ending || ending->is_freed)
             return;
+        ending->begin_to_free();
         pier_loop_free(ending->raw);
         ending->raw = nullptr;
     }

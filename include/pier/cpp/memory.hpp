@@ -51,7 +51,7 @@ class bytes
 {
   public:
     /** Refers to a contiguous range of bytes or characters. */
-    template <detail::readable_range R>
+    template <detail::readable_range R> // NOLINTNEXTLINE(bugprone-forwarding-*): R is a range
     bytes(R &&range) noexcept
         : data_(std::data(range)), size_(std::size(range)), is_temporary_(!detail::is_lasting<R>)
     {
@@ -92,7 +92,7 @@ class space
 {
   public:
     /** Refers to a contiguous range of writable bytes or characters. */
-    template <detail::writable_range R>
+    template <detail::writable_range R> // NOLINTNEXTLINE(bugprone-forwarding-*): R is a range
     space(R &&range) noexcept : data_(std::data(range)), size_(std::size(range))
     {
     }

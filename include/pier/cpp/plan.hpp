@@ -119,10 +119,16 @@ template <class Arg> auto hold(context &plan, Arg &&argument) noexcept
     }
 }
 
+/* The handles that a result either repeats from the arguments, or has created. */
+template <class T>
+inline constexpr bool is_result_handle =
+    std::is_same_v<T, pier_stream *> || std::is_same_v<T, pier_listener *> ||
+    std::is_same_v<T, pier_file *> || std::is_same_v<T, pier_dir *> ||
+    std::is_same_v<T, pier_watch *>;
+
 template <class T> T pass(context &plan, const T &held) noexcept
 {
-    if constexpr (std::is_pointer_v<T> && std::is_class_v<std::remove_pointer_t<T>> &&
-                  !std::is_same_v<T, pier_loop *>)
+    if constexpr (is_result_handle<T>)
         plan.note_use(held);
     return held;
 }
@@ -194,6 +200,8 @@ class plan
                       "The arguments are too large. Pass pointers to them.");
         static_assert((std::is_trivially_copyable_v<Held> && ...),
                       "A C function cannot take an argument of this type.");
+        static_assert((is_result_handle<decltype(pass(shared, held))> + ... + 0) <= 3,
+                      "At most three arguments can be handles.");
         is_close = sizeof(call(shared, nullptr, nullptr)) < sizeof(pier_op);
         new (call_) call_type(call);
         invoke_ = [](const void *stored, context &owner, pier_cb *cb, void *user) -> pier_op {

@@ -132,7 +132,8 @@ struct promise_base : frame {
     }
 
     /* Continues this task. Any frame of the chain may have been destroyed on return. */
-    void resume() noexcept
+    void resume() noexcept // NOLINT(misc-no-recursion): see end_root()
+
     {
         promise_base &first = *root;
         first.next = this;
@@ -172,7 +173,9 @@ struct promise_base : frame {
         }
     }
 
-    void end_root() noexcept
+    /* If its scope has already ended, this resumes the joiner. That nests once for each join. */
+    void end_root() noexcept // NOLINT(misc-no-recursion)
+
     {
         const scope_ptr joined = parent;
         if (failure && !was_cancelled())
@@ -202,7 +205,8 @@ struct promise_base : frame {
     void unhandled_exception() noexcept { failure = std::current_exception(); }
 };
 
-inline void scope_state::notify() noexcept
+inline void scope_state::notify() noexcept // NOLINT(misc-no-recursion): see end_root()
+
 {
     if (!is_done())
         return;

@@ -100,25 +100,36 @@ struct group_state {
     pier_group *get() const noexcept { return raw; }
     void abandon() noexcept { raw = nullptr; }
 
-    /* Returns an empty reference if the loop is being freed, or has no memory. */
+    loop_state state_for(pier_loop *member) const noexcept
+    {
+        loop_state made;
+        made.raw = member;
+        made.home = home;
+        made.exceptions = exceptions;
+        return made;
+    }
+
+    /* The reference is empty if the loop is being freed. */
     loop_ref enter(pier_loop *member)
     {
         loop_ref &known = loops[pier_group_index(open, member)];
         if (known.state())
             return known;
-        auto made = std::make_shared<loop_state>(loop_state{member, false, home, exceptions});
+        auto made = std::make_shared<loop_state>(state_for(member));
         pier_status status = watch_for_free(made);
-        if (status != PIER_CLOSED)
+        if (status == PIER_CLOSED) {
+            made->begin_to_free();
+            made->raw = nullptr;
+        } else {
             check(status);
-        else
-            *made = {nullptr, true, home, exceptions};
+        }
         return known = loop_ref(made);
     }
 
     /* Calls `function(loop)` on the thread of a loop of the group. */
     template <class F> void run_on(pier_loop *member, F &&function) noexcept
     {
-        loop_state{member, false, home, exceptions}.guard([&] {
+        state_for(member).guard([&] {
             const loop_ref entered = enter(member);
             entered.state()->guard([&] { function(entered); });
         });
