@@ -18,7 +18,7 @@ foreach script : scripts
       launcher.length() > 0 ? launcher[0].full_path() : [],
     ],
     depends: [example_programs, child],
-    env: test_env,
+    env: test_env + {'PIER_ASK_CPP': has_cpp20 ? 'pier-ask-cpp' : ''},
     suite: ['examples', script],
     timeout: 300,
   )
