@@ -21,6 +21,13 @@ static inline unsigned pier__count_bits(uint64_t bits)
     return (unsigned)__builtin_popcountll(bits);
 }
 
-#define PIER__PREFETCH(address) __builtin_prefetch(address)
+/* Without the empty statement, gcc deletes every call of a function that only prefetches. */
+static inline void pier__prefetch(const void *address)
+{
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
+#define PIER__FRAME_ADDRESS() __builtin_frame_address(0)
 
 #endif

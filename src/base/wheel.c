@@ -107,8 +107,8 @@ static void cascade(pier__wheel *wheel, pier__wheel_slot *slot)
             if (!link)
                 continue;
             left.sublists[i].first = pier__list_next(&whole.sublists[i], link);
-            PIER__PREFETCH(link->next);
-            PIER__PREFETCH(&PIER__CONTAINER_OF(link->next, pier__wheel_entry, link)->at);
+            pier__prefetch(link->next);
+            pier__prefetch(&PIER__CONTAINER_OF(link->next, pier__wheel_entry, link)->at);
             insert(wheel, PIER__CONTAINER_OF(link, pier__wheel_entry, link));
         }
     }

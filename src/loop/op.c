@@ -123,11 +123,8 @@ pier__op_extension *pier__op_extension_of(const pier_loop *loop, const pier__op 
 static pier_op set_role(pier_loop *loop, pier_op id, pier__op_role role)
 {
     pier__op *op = pier__op_look_up(loop, id);
-    if (op) {
-        loop->op_counts[op->role]--;
-        loop->op_counts[role]++;
-        op->role = role & 3;
-    }
+    if (op)
+        pier__op_set_role(loop, op, role);
     return id;
 }
 

@@ -244,6 +244,13 @@ static inline pier_op pier__op_id_or_refuse(pier_loop *loop, pier__op *op, pier_
     return outcome >= 0 ? pier__op_id(op) : pier__op_refuse(loop, op, (pier_status)outcome);
 }
 
+static inline void pier__op_set_role(pier_loop *loop, pier__op *op, pier__op_role role)
+{
+    loop->op_counts[op->role]--;
+    loop->op_counts[role]++;
+    op->role = role & 3;
+}
+
 /* Returns the number of operations, in all roles, that have not been delivered yet. */
 static inline int64_t pier__op_count(const pier_loop *loop)
 {

@@ -2,6 +2,8 @@
  *
  * The awaited operation is not a member of the task's scope. The task cannot end before that
  * operation, and a shield must be able to separate the operation from the task's children. */
+#include "base/builtins.h"
+#include "base/memory.h"
 #include "loop/job.h"
 #include "loop/request.h"
 #include "task/task.h"
@@ -28,6 +30,33 @@ static void on_foreign_result(pier__request *request)
     pier_await_callback(task, &(pier_result){PIER_INVALID, .loop = task->scope.loop});
 }
 
+static const pier_task *task_of_ready(const pier__link *link)
+{
+    const pier__op *op = link ? PIER__CONST_CONTAINER_OF(link, pier__op, link) : NULL;
+    return op && op->is_awaited && op->cb == pier_await_callback ? op->user : NULL;
+}
+
+/* Most of the cost of an await is that the task's stack has left the CPU's caches. So while one
+ * task runs, the CPU loads the stack of the next task, and the state of the task after that. */
+static void prefetch_next_tasks(const pier_loop *loop)
+{
+    const pier__list *ready = &loop->ready.classes[PIER__ORDINARY];
+    const pier_task *next = task_of_ready(ready->first);
+    if (!next)
+        return;
+    pier__prefetch(&next->stack->fiber);
+    for (ptrdiff_t line = -2; line < 3; line++)
+        pier__prefetch(next->frame + line * PIER__CACHE_LINE);
+    pier__prefetch(&next->scope.op->timeout.entry.at);
+    const pier_task *later = task_of_ready(pier__list_next(ready, ready->first));
+    if (later) {
+        pier__prefetch(&later->scope.op);
+        pier__prefetch(&later->scope.reason);
+        pier__prefetch(&later->stack);
+        pier__prefetch(&later->memory);
+    }
+}
+
 void pier_await_callback(void *user, const pier_result *result)
 {
     pier_task *task = user;
@@ -36,9 +65,11 @@ void pier_await_callback(void *user, const pier_result *result)
          * may have borrowed its memory. */
         pier__request_send(task->scope.loop, &task->foreign, on_foreign_result);
     } else if (task->state == PIER__TASK_AWAITING) {
-        pier__result_memory_release(&task->memory);
+        if (task->memory.type)
+            pier__result_memory_release(&task->memory);
         pier__result_memory_take(result->loop, &task->memory);
         task->arrived = result;
+        prefetch_next_tasks(result->loop);
         pier__task_resume(task);
     } else {
         /* The application's own start function has called its callback before returning. */
@@ -60,11 +91,12 @@ static void attach(pier_task *task, pier__op *op, pier_time timeout)
 {
     pier_loop *loop = task->scope.loop;
     /* The task's own operation decides whether the loop keeps running. */
-    task->awaited = pier_background(loop, pier__op_id(op), true);
+    pier__op_set_role(loop, op, PIER__OP_BACKGROUND);
+    task->awaited = pier__op_id(op);
     op->is_awaited = true;
     /* An idle task should hold no buffer. But the application's own start function may have given
      * the memory to a second operation, or to a later one. */
-    if (op->type->borrows_nothing && op->user == task &&
+    if (task->memory.type && op->type->borrows_nothing && op->user == task &&
         pier__op_count(loop) == task->ops_before + 1)
         pier__result_memory_give_up(loop, &task->memory);
     pier__job_replace_argument(op, task, task->argument);
@@ -102,7 +134,6 @@ static void detach(pier_task *task)
         inner->outer = NULL;
     if (op)
         op->is_awaited = false;
-    task->awaited = 0;
 }
 
 static const pier_result *wait_for_result(pier_task *task, pier_op id, pier_time timeout)
@@ -112,8 +143,11 @@ static const pier_result *wait_for_result(pier_task *task, pier_op id, pier_time
         pier__op *op = started_op(task, id);
         if (op)
             attach(task, op, timeout);
+        task->frame = PIER__FRAME_ADDRESS();
         pier__task_suspend(task, PIER__TASK_AWAITING);
-        detach(task);
+        if (task->awaited != task->scope.loop->delivering)
+            detach(task);
+        task->awaited = 0;
     }
     /* A post cannot be cancelled, but a task that yields with posts must see its cancellation. */
     if (is_post && pier_task_status(task) != PIER_OK)

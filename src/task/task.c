@@ -140,7 +140,8 @@ pier_op pier_task_start(pier_loop *loop, const pier_task_opts *opts, pier_task_f
     }
     scope->name = chosen.name;
     stack->task = pier__task_of(scope);
-    *stack->task = (pier_task){*scope, stack, function, argument, PIER__TASK_RUNNABLE};
+    *stack->task = (pier_task){*scope, stack, .state = PIER__TASK_RUNNABLE, .argument = argument,
+                               .function = function};
     pier__scope_wake(scope);
     return pier_scope_id(scope);
 }

@@ -29,27 +29,29 @@ static inline bool pier__task_event_is_set(pier__task_event event)
     return event.op != 0 || event.status != PIER_OK;
 }
 
+/* The fields that every await uses come first, so that they share few cache lines. */
 struct pier_task {
     pier_scope scope;
     pier__task_stack *stack;
-    pier_task_fn *function;
-    void *argument;
+    const char *frame; /* the stack frame of the current await, for prefetching */
     pier__task_state state;
     bool is_shielded;
     pier_status cancelled_with; /* the first failure that pier_task_status() returned */
-
+    /* Why pier_await_begin() did not let the operation start, or PIER_OK. */
+    pier_status refusal;
     pier_op awaited; /* the id of the operation of this loop that the task awaits, or 0 */
     /* The loop's numbers of operations and of closing handles, before the awaited start. They show
      * what the start function has done. */
     int64_t ops_before;
     size_t closes_before;
-    /* Why pier_await_begin() did not let the operation start, or PIER_OK. */
-    pier_status refusal;
-    pier__request foreign; /* says that another loop has completed the awaited operation */
     /* The result of the current await, as soon as it has arrived. */
     const pier_result *arrived;
     /* The memory of the last result, which the next awaited operation may borrow. */
     pier__result_memory memory;
+
+    void *argument;
+    pier_task_fn *function;
+    pier__request foreign;         /* says that another loop has completed the awaited operation */
     pier__task_event last_failure; /* of an await or a wait */
 
     /* Since the last wait: the first child to end, and the first failure that no callback saw. */
