@@ -178,7 +178,8 @@ PIER_API bool pier_loop_is_running(const pier_loop *loop);
  * @param timeout  The longest wait, in nanoseconds. With zero or less, the function does not wait.
  *     With PIER_FOREVER, the wait has no time limit.
  * @return The number of operations, closes and posts that completed, or a negative status. The
- *     number may be 0.
+ *     number may be 0. It also counts each time that a task began, or continued without an
+ * operation.
  * @par Errors
  * - PIER_INVALID: `loop` is NULL, or the call was made from one of the loop's callbacks.
  * - PIER_CLOSED: a callback called pier_loop_free(). The loop has been freed.

@@ -64,8 +64,10 @@ void pier__task_resume(pier_task *task)
 static void on_wake(pier_scope *scope)
 {
     pier_task *task = pier__task_of(scope);
-    if (task->state == PIER__TASK_RUNNABLE || task->state == PIER__TASK_WAITING)
-        pier__task_resume(task);
+    if (task->state != PIER__TASK_RUNNABLE && task->state != PIER__TASK_WAITING)
+        return;
+    scope->loop->completed++; /* so that pier_loop_step() returns after the task's code has run */
+    pier__task_resume(task);
 }
 
 static void on_cancelled(pier_scope *scope)

@@ -529,6 +529,14 @@ TEST(a_task_that_yields_with_posts_sees_its_deadline)
     await_status(pier_timeout(loop, start(yield_for_ever, NULL), MS), PIER_TIMED_OUT);
 }
 
+TEST(a_step_returns_after_a_task_has_begun)
+{
+    pier_task *task = NULL;
+    start(publish, &task);
+    assert_int_equal(pier_loop_step(loop, TEST_TIMEOUT), 1);
+    assert_non_null(task);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -554,6 +562,7 @@ int main(void)
         CASE(a_read_or_a_start_function_of_the_application_may_borrow_the_last_result),
         CASE(a_timeout_a_cancel_or_a_freed_loop_ends_the_await_of_an_open_scope),
         CASE(a_task_that_yields_with_posts_sees_its_deadline),
+        CASE(a_step_returns_after_a_task_has_begun),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
