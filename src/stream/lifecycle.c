@@ -70,7 +70,8 @@ static void retire(pier__handle *handle)
     free_extension(pier__stream_of(handle));
     handle->type = type;
     handle->is_extended = false;
-    handle->kind = PIER__KIND_FORCE_CLOSED;
+    if (pier__stream_has_transport(pier__stream_of(handle))) /* the transport has been freed */
+        handle->kind = PIER__KIND_FORCE_CLOSED;
 }
 
 static void describe(pier__handle *handle, pier__subject *subject)

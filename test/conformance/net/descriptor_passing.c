@@ -180,6 +180,28 @@ TEST(only_a_unix_socket_passes_descriptors)
     }
 }
 
+/* Keeps the scope from ending until the stream that it owns has closed. */
+static void pass_until_closed(void *scope, const pier_result *result)
+{
+    static pier_stream *stream;
+    stream = result->stream ? result->stream : stream;
+    assert_status(pier_recv_natives(stream, RECORD), PIER_CLOSED);
+    assert_status(pier_write_natives(stream, "x", 1, NULL, 0, RECORD), PIER_CLOSED);
+    if (stats().handles > 1)
+        pier_in(scope, pier_timer(loop, 0, pass_until_closed, scope));
+}
+
+TEST(a_socket_that_its_scope_has_closed_refuses_passing_as_closed)
+{
+    NEEDS_UNIX_SOCKETS();
+    pier_scope *scope;
+    assert_status(pier_scope_open(loop, NULL, RECORD, &scope), PIER_OK);
+    pier_op id = pier_scope_id(scope);
+    pier_recv(pier_scope_own(scope, make_pair().server), pass_until_closed, scope);
+    pier_scope_close(scope);
+    await_ok(id);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -191,6 +213,7 @@ int main(void)
         CASE(without_room_for_descriptors_the_bytes_still_come),
         CASE(misuse_of_passing_is_refused),
         CASE(only_a_unix_socket_passes_descriptors),
+        CASE(a_socket_that_its_scope_has_closed_refuses_passing_as_closed),
     };
     return cmocka_run_group_tests(tests, files_warm_up, NULL);
 }
