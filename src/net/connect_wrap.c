@@ -44,7 +44,9 @@ static void fill_result(const pier__op *op, pier_result *result)
 
 static void describe(const pier__op *op, pier__subject *subject)
 {
-    subject->step = ((const connect_wrap_op *)op->data)->inner;
+    const connect_wrap_op *self = op->data;
+    subject->step = self->inner;
+    subject->handle = self->stream ? &self->stream->handle : NULL;
 }
 
 static const pier__op_type connect_wrap_type = {interrupt, fill_result,

@@ -224,6 +224,8 @@ static void describe(const pier__op *op, pier__subject *subject)
 {
     if (pier__op_is_pending(op))
         subject->handle = &((const pier__layer *)op->data)->transport.below->handle;
+    else if (op->status == PIER_OK)
+        subject->handle = &((pier_stream *)op->data)->handle;
 }
 
 static const pier__op_type opening_type = {interrupt_opening, fill_opening_result, NULL,

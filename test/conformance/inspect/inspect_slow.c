@@ -69,6 +69,22 @@ TEST(the_callback_of_an_operation_is_reported_with_its_scope_and_its_peer)
     assert_string_equal(item->subject, loopback(local_port_of(ends.server)));
 }
 
+TEST(the_callback_of_a_handshake_is_reported_with_its_peer)
+{
+    static const pier_layer plain = {sizeof plain};
+    pier_listener *listener = listen_on("127.0.0.1", NULL);
+    uint16_t port = port_of(listener);
+    pier_stream *bare = connect_to(listener, "127.0.0.1", NULL).client;
+    begin();
+    pier_wrap(bare, &plain, NULL, slow_callback, NULL);
+    run();
+    assert_string_equal(REPORTS(slow_callback, 1, "wrap")->subject, loopback(port));
+    begin();
+    pier_connect_wrap(loop, "127.0.0.1", port, NULL, &plain, NULL, slow_callback, NULL);
+    run();
+    assert_string_equal(REPORTS(slow_callback, 1, "connect_wrap")->subject, loopback(port));
+}
+
 static void free_name_slowly(void *name, const pier_result *result)
 {
     (void)result;
@@ -268,6 +284,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(the_callback_of_an_operation_is_reported_with_its_scope_and_its_peer),
+        CASE(the_callback_of_a_handshake_is_reported_with_its_peer),
         CASE(posts_and_the_close_callbacks_of_handles_and_scopes_are_reported),
         CASE(each_stretch_of_a_task_is_reported_once),
         CASE(a_handler_is_reported_and_the_steps_of_its_server_are_not),
