@@ -161,7 +161,8 @@ static pier_status create_temporary(pier_task *task, download *self, pier_file *
         return old->status;
     if (old->status == PIER_OK && old->stat->type != PIER_TYPE_FILE)
         return refuse(self, "not a regular file"); /* the rename would replace a device or a link */
-    uint32_t mode = old->status == PIER_OK ? old->stat->mode & 0777 : 0666;
+    bool replaces = old->status == PIER_OK;
+    uint32_t old_mode = replaces ? old->stat->mode & 0777 : 0;
 
     unsigned long long bits;
     pier_status status = pier_random(loop, &bits, sizeof bits);
@@ -169,11 +170,16 @@ static pier_status create_temporary(pier_task *task, download *self, pier_file *
     if (status != PIER_OK || !(self->temporary = malloc(size)))
         return status != PIER_OK ? status : PIER_NO_MEMORY;
     snprintf(self->temporary, size, "%s.%016llx.part", self->path, bits);
-    const pier_file_opts *opts = PIER_OPTS(pier_file_opts, .mode = mode);
+    const pier_file_opts *opts = PIER_OPTS(pier_file_opts, .mode = replaces ? 0600 : 0666);
     const pier_result *result = PIER_AWAIT(task, pier_file_open, loop, self->temporary,
                                            PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE, opts);
+    if (result->status != PIER_OK)
+        return result->status;
     *file = result->file;
-    return result->status;
+    /* The umask does not apply to this call. If it fails, the file only stays private. */
+    if (replaces)
+        PIER_AWAIT(task, pier_file_chmod, *file, old_mode);
+    return PIER_OK;
 }
 
 static pier_status save(pier_task *task, void *argument)

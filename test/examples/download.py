@@ -1,6 +1,7 @@
 """Tests the tutorial's pier-download against pier-serve, and against servers that misbehave."""
 
 import contextlib
+import os
 import pathlib
 import random
 import shutil
@@ -102,7 +103,6 @@ class Download(Case):
         self.assert_saved(self.launch(port=port, path="/large"), data)
 
     def test_a_body_ends_at_its_length_or_at_close_notify(self):
-        self.file.chmod(0o600)
         for reply, body in [(OK + b"content-LENGTH:\t4 \r\n\r\nbodyextra", b"body"),
                             (b"HTTP/1.0 200\nContent-Length: 0\n\n", b"")]:
             process = self.launch()
@@ -111,8 +111,18 @@ class Download(Case):
         process = self.launch()
         self.send_close_notify(self.answer(OK + b"\r\nall\r\nof it"))
         self.assert_saved(process, b"all\r\nof it")
-        if not LAUNCHER:  # Windows has no such permission bits
-            self.assertEqual(self.file.stat().st_mode & 0o777, 0o600)
+
+    def test_the_new_file_keeps_the_mode_of_the_old_one_whatever_the_umask(self):
+        self.addCleanup(os.umask, os.umask(0o022))
+        for mode in [0o644] if LAUNCHER else [0o600, 0o775, 0o444, 0]:  # Windows has no such bits
+            with self.subTest(oct(mode)):
+                self.file.chmod(mode)
+                process = self.launch()
+                self.answer(OK + b"Content-Length: 3\r\n\r\nnew")
+                process.wait(TIMEOUT)
+                self.assertEqual(self.file.stat().st_mode & 0o777, mode)
+                self.file.chmod(0o600)
+                self.assert_saved(process, b"new")
 
     def test_a_truncated_reply_leaves_the_old_file(self):
         for reply, end in [(OK + b"Content-Length: 5\r\n\r\nhalf", self.send_close_notify),
