@@ -18,12 +18,17 @@ typedef struct batch {
     const char **command; /* the program and its arguments, a slot for the item, and NULL */
     size_t slot;
     char **items; /* the items that no worker has taken, up to a NULL */
+    pier_stream *errors;
     bool has_failure;
 } batch;
 
+/* With fprintf(), a full pipe would block the loop, and a closed pipe would end the process. Either
+ * would leave the jobs running without their deadline. `item` may be NULL. */
 static void report(batch *self, const char *item, const char *problem)
 {
-    fprintf(stderr, "pier-jobs: %s: %s\n", item, problem);
+    const char *parts[] = {"pier-jobs: ", item ? item : "", item ? ": " : "", problem, "\n"};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        pier_write_copy(self->errors, parts[i], strlen(parts[i]), NULL, NULL);
     self->has_failure = true;
 }
 
@@ -100,6 +105,19 @@ static pier_status run_batch(pier_task *task, void *argument)
     return pier_task_wait_first(task)->status; /* a child that could not start has ended first */
 }
 
+static pier_status run_and_report(pier_loop *loop, batch *self)
+{
+    char text[PIER_LINE_SIZE];
+    pier_stream_set_cap(self->errors, PIER_NO_CAP); /* there is at most one line for each item */
+    pier_result result = *PIER_RUN(loop, pier_task_start, loop, NULL, run_batch, self);
+    while (*self->items)
+        report(self, *self->items++, "not started");
+    if (result.status != PIER_OK)
+        report(self, NULL, pier_format_result(&result, text, sizeof text));
+    PIER_RUN(loop, pier_drain, self->errors, 0);
+    return result.status;
+}
+
 /* Returns the decimal number in `text`, or 0 if it is not a number from 1 to `most`. */
 static long number(const char *text, long most)
 {
@@ -131,18 +149,16 @@ int main(int argc, char **argv)
     }
     pier_loop *loop = NULL;
     self.command = calloc(self.slot + 2, sizeof *self.command);
-    pier_result result = {.status = self.command ? pier_loop_new(NULL, &loop) : PIER_NO_MEMORY};
-    if (result.status == PIER_OK) {
+    pier_status status = self.command ? pier_loop_new(NULL, &loop) : PIER_NO_MEMORY;
+    if (status == PIER_OK)
+        status = pier_stdio(loop, PIER_STDERR, &self.errors);
+    if (status == PIER_OK) {
         memcpy(self.command, argv + 3, self.slot * sizeof *self.command);
-        result = *PIER_RUN(loop, pier_task_start, loop, NULL, run_batch, &self);
+        status = run_and_report(loop, &self);
+    } else {
+        fprintf(stderr, "pier-jobs: %s\n", pier_status_message(status));
     }
     pier_loop_free(loop);
     free(self.command);
-    while (*self.items)
-        report(&self, *self.items++, "not started");
-    if (result.status == PIER_OK)
-        return self.has_failure ? 1 : 0;
-    char text[PIER_LINE_SIZE];
-    fprintf(stderr, "pier-jobs: %s\n", pier_format_result(&result, text, sizeof text));
-    return 3;
+    return status != PIER_OK ? 3 : self.has_failure ? 1 : 0;
 }

@@ -149,11 +149,12 @@ static void on_opened(void *user, const pier_result *result)
 {
     load_state *self = user;
     self->file = result->file;
-    if (self->file)
-        self->file->handle.is_inner = true;
-    if (result->status != PIER_OK)
+    if (result->status != PIER_OK) {
         finish(self, result->status, result->os_error);
-    else if (self->file->is_stream)
+        return;
+    }
+    self->file->handle.is_inner = true;
+    if (self->file->is_stream)
         read_as_stream(self, result->stat->type == PIER_TYPE_PIPE);
     else if (result->stat->size > self->limit && result->stat->size > LARGEST_NOMINAL_SIZE)
         finish(self, PIER_TOO_LARGE, 0);

@@ -8,6 +8,8 @@
 #include "loop/request.h"
 #include "task/task.h"
 
+#include <assert.h>
+
 static void prepare(pier_task *task, pier_status refusal)
 {
     task->arrived = NULL;
@@ -153,6 +155,7 @@ static const pier_result *wait_for_result(pier_task *task, pier_op id, pier_time
     if (is_post && pier_task_status(task) != PIER_OK)
         return pier__task_report(task, (pier__task_event){.status = pier_task_status(task)});
     const pier_result *result = task->arrived;
+    assert(result);
     if (result->status != PIER_OK)
         task->last_failure = (pier__task_event){result->op, result->status, result->os_error};
     return result;

@@ -167,6 +167,14 @@ class Jobs(Program):
                          (1, ["pier-jobs: 42: exit status 42", "pier-jobs: 7: exit status 7"]))
         self.assert_failed(self.launch("pier-jobs", "2", "60", "missing", ":::", "a"), "a: program not found")
 
+    def test_a_closed_standard_error_does_not_end_the_run(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        with open(writer, "wb") as errors:
+            run = subprocess.run(command("pier-jobs", "1", "60", CHILD, "exit", ":::", "7", "8"),
+                                 stderr=errors, timeout=TIMEOUT)
+        self.assertEqual(run.returncode, 1)
+
     def test_items_stay_text_and_there_may_be_none(self):
         items = ["", "two words", '"', "& %PATH% $HOME *", ":::", "naïve 文件"]
         process = self.launch("pier-jobs", "1", "60", CHILD, "arguments", ":::", *items)

@@ -171,6 +171,7 @@ static void note_if_untracked(const char *name, any_function **entry, void *coun
                                         "Register", "accept", "beginthread"};
     static const char *const make_no_handle[] = {
         "CreateDirectoryW",
+        "CreateFiberEx",
         "CreateHardLinkW",
         "CreateSymbolicLinkW",
         "CreateWellKnownSid",

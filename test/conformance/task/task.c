@@ -330,7 +330,8 @@ TEST(an_await_outside_its_task_is_invalid_and_starts_nothing)
 {
     pier_task *task = NULL;
     pier_op id = start(publish, &task);
-    RUN_UNTIL(task);
+    pier_loop_step(loop, TEST_TIMEOUT);
+    assert_non_null(task);
     assert_cannot_await(NULL);
     assert_cannot_await(task);
     await_status(start(misuse_other, task), PIER_INVALID);

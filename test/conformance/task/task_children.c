@@ -195,9 +195,10 @@ static pier_status cancel_other(pier_task *task, void *id)
 
 TEST(a_cancel_from_a_small_stack_reaches_the_end_of_a_long_chain_of_tasks)
 {
-    int depth = 1500;
-    pier_op top = start(descend, &depth);
-    RUN_UNTIL(depth == 0);
+    int *depth = scratch(sizeof *depth);
+    *depth = 1500;
+    pier_op top = start(descend, depth);
+    RUN_UNTIL(*depth == 0);
     await_ok(pier_task_start(loop, PIER_OPTS(pier_task_opts, .stack_size = 1), cancel_other, &top,
                              RECORD));
     await_status(top, PIER_CANCELLED);
