@@ -191,6 +191,19 @@ TASK_TEST(a_timeout_fails_only_its_own_await)
     assert_true(home.now() >= due);
 }
 
+TEST(no_modifier_lifts_a_timeout)
+{
+    pier::loop home = new_loop();
+    const pier::time_point soon = home.now() + 1ms, late = soon + 1h;
+    auto slow = [&] { return number_after(home, 10s, 1); };
+    assert_status(home.run(slow().shielded().nothrow().timeout(1ms)).status(), PIER_TIMED_OUT);
+    assert_status(home.run(slow().timeout(1ms).nothrow().shielded()).status(), PIER_TIMED_OUT);
+    assert_fails(PIER_TIMED_OUT, home.run(slow().timeout(1ms).timeout(1h)));
+    assert_fails(PIER_TIMED_OUT, home.run(slow().deadline(soon).deadline(late)));
+    assert_fails(PIER_TIMED_OUT, home.run(pier::sleep(home, 10s).timeout(1ms).timeout(1h)));
+    assert_fails(PIER_TIMED_OUT, home.run(pier::sleep(home, 10s).deadline(soon).deadline(late)));
+}
+
 TASK_TEST(a_join_waits_for_tasks_and_operations_and_throws_the_first_failure)
 {
     pier::scope members = co_await pier::open_scope();
@@ -584,6 +597,7 @@ int main()
         CASE(a_task_without_variables_can_await_in_a_condition),
         CASE(a_deadline_fails_every_later_await_except_in_a_shield),
         CASE(a_timeout_fails_only_its_own_await),
+        CASE(no_modifier_lifts_a_timeout),
         CASE(a_join_waits_for_tasks_and_operations_and_throws_the_first_failure),
         CASE(a_cancel_reaches_nested_tasks_and_is_not_a_failure),
         CASE(a_join_reports_deadlines),

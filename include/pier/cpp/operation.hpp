@@ -83,14 +83,14 @@ template <class T = void, bool Throws = true> class [[nodiscard]] operation
      * If the timeout expires, only this operation fails. A close has no timeout. */
     operation timeout(duration after) &&noexcept
     {
-        plan_.limit.after = after.count();
+        detail::limits::shorten(plan_.limit.after, after);
         return std::move(*this);
     }
 
     /** Gives the operation a deadline on the loop's clock. See pier_deadline(). */
     operation deadline(instant<clock> at) &&noexcept
     {
-        plan_.limit.at = at.count();
+        detail::limits::shorten(plan_.limit.at, at);
         return std::move(*this);
     }
 

@@ -16,6 +16,13 @@ struct limits {
     std::optional<pier_time> after, at;
     bool is_shielded = false;
 
+    /* A function may return work that has a limit already, and its caller must not lift that. */
+    static void shorten(std::optional<pier_time> &limit, duration time) noexcept
+    {
+        if (!limit || time.count() < *limit)
+            limit = time.count();
+    }
+
     /* If there is both a timeout and a deadline, the earlier one applies. */
     void apply(pier_loop *raw, pier_op id) const noexcept
     {

@@ -82,14 +82,14 @@ template <class T> class [[nodiscard]] task
      * cancelled. */
     task timeout(duration after) &&
     {
-        promise().limit.after = after.count();
+        detail::limits::shorten(promise().limit.after, after);
         return std::move(*this);
     }
 
     /** Gives the task a deadline on the loop's clock. See timeout(). */
     task deadline(instant<clock> at) &&
     {
-        promise().limit.at = at.count();
+        detail::limits::shorten(promise().limit.at, at);
         return std::move(*this);
     }
 
@@ -104,7 +104,14 @@ template <class T> class [[nodiscard]] task
     }
 
     /** Returns a task that gives a pier::error as a result. Other exceptions are still thrown. */
-    auto nothrow() && { return detail::catch_error(std::move(*this)); }
+    auto nothrow() &&
+    {
+        /* A shield that stayed on the inner task would keep a later timeout() out. */
+        const detail::limits limit = std::exchange(promise().limit, {});
+        task<result<T>> outer = detail::catch_error(std::move(*this));
+        outer.promise().limit = limit;
+        return outer;
+    }
 
     /** Runs the task, and gives its value. Only another task can await a task. */
     auto operator co_await() && { return awaiter(std::move(*this)); }
@@ -165,6 +172,7 @@ template <class T> class [[nodiscard]] task
     /** @endcond */
 
   private:
+    template <class> friend class task;
     class awaiter;
 
     promise_type &promise() const
