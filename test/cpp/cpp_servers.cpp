@@ -43,6 +43,16 @@ TASK_TEST(a_handler_lives_as_long_as_its_tasks)
     assert_fails(PIER_RESET, co_await client.recv());
 }
 
+TASK_TEST(a_handler_can_take_its_stream_by_reference)
+{
+    const pier::server greeting(home, "127.0.0.1", 0, [](const pier::stream &client) -> task<> {
+        co_await client.write(co_await client.recv());
+    });
+    const pier::stream client = co_await talk_to(home, greeting.addr());
+    const pier::buf rest = co_await client.recv();
+    assert_false(rest);
+}
+
 TASK_TEST(a_server_shuts_down_or_closes)
 {
     pier::server waiting(home, "127.0.0.1", 0, [](pier::stream client) -> task<> {
@@ -189,6 +199,7 @@ int main()
 {
     const CMUnitTest tests[] = {
         CASE(a_handler_lives_as_long_as_its_tasks),
+        CASE(a_handler_can_take_its_stream_by_reference),
         CASE(a_server_shuts_down_or_closes),
         CASE(an_exception_of_a_handler_goes_to_the_home_loop),
         CASE(a_server_on_a_group_ends_safely_in_every_order),

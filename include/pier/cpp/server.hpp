@@ -183,13 +183,17 @@ template <class F> struct server_with final : server_state {
             handler(std::move(connection));
         } else {
             const loop_ref own = connection.loop();
-            own.spawn(keep_handler(shared_from_this(), handler(std::move(connection))));
+            auto argument = std::make_unique<stream>(std::move(connection));
+            auto work = handler(std::move(*argument));
+            own.spawn(keep_handler(shared_from_this(), std::move(argument), std::move(work)));
         }
     }
 
-    /* A lambda's coroutine uses the captures in place, and may outlive the server. */
+    /* A lambda's coroutine uses the captures in place, and may outlive the server. A handler
+     * that takes a reference uses the argument in place too. */
     template <class T>
-    static task<> keep_handler([[maybe_unused]] std::shared_ptr<server_state> self, task<T> work)
+    static task<> keep_handler([[maybe_unused]] std::shared_ptr<server_state> self,
+                               [[maybe_unused]] std::unique_ptr<stream> argument, task<T> work)
     {
         co_await std::move(work);
     }
@@ -251,9 +255,10 @@ class group : public detail::kept_handle<detail::group_state>
  * starts to close the server.
  *
  * The handler takes a pier::stream. If it returns a task, the task is spawned on the stream's loop.
- * The handler is kept until those tasks have ended, so it may be a lambda that has captures and is
- * a coroutine. An exception that leaves the handler or its task goes to the loop and stops it, so
- * catch the failures that a client can cause. */
+ * The handler and its argument are kept until that task has ended. So the handler may be a lambda
+ * that has captures and is a coroutine, and it may take the stream by const reference. An exception
+ * that leaves the handler or its task goes to the loop and stops it, so catch the failures that a
+ * client can cause. */
 class server : public detail::kept_handle<detail::server_state>
 {
   public:
