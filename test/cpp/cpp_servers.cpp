@@ -129,6 +129,16 @@ TEST(a_server_on_a_group_ends_safely_in_every_order)
     }
 }
 
+TASK_TEST(a_group_does_not_collect_closed_servers)
+{
+    const pier::group loops(home, 1);
+    for (int round = 0; round < 20; round++) {
+        pier::server brief(loops, "127.0.0.1", 0, [kept = tracked()](pier::stream) {});
+        co_await brief.close();
+    }
+    assert_in_range(tracked::alive, 1, 3);
+}
+
 TEST(a_running_job_hears_of_its_deadline_and_can_post)
 {
     NEEDS_THREADS();
@@ -203,6 +213,7 @@ int main()
         CASE(a_server_shuts_down_or_closes),
         CASE(an_exception_of_a_handler_goes_to_the_home_loop),
         CASE(a_server_on_a_group_ends_safely_in_every_order),
+        CASE(a_group_does_not_collect_closed_servers),
         CASE(a_running_job_hears_of_its_deadline_and_can_post),
 #if TEST_TLS
         CASE(tls_takes_a_stream_over_only_if_it_starts),

@@ -100,6 +100,14 @@ struct group_state {
     pier_group *get() const noexcept { return raw; }
     void abandon() noexcept { raw = nullptr; }
 
+    /* A server that the group closes is in use until the group has closed. The group is open here,
+     * so a server that nothing else refers to has finished a close of its own. */
+    void keep(std::shared_ptr<void> server)
+    {
+        std::erase_if(servers, [](const auto &each) { return each.use_count() == 1; });
+        servers.push_back(std::move(server));
+    }
+
     loop_state state_for(pier_loop *member) const noexcept
     {
         loop_state made;
@@ -303,7 +311,7 @@ class server : public detail::kept_handle<detail::server_state>
                   opts.group = loops->get();
                   made->group = loops->state();
                   made->loops = loops->state().get();
-                  made->loops->servers.push_back(made);
+                  made->loops->keep(made);
               }
               return pier_serve(home.get(), detail::terminated(host).c_str(), port,
                                 detail::sized(opts), detail::server_state::on_connection,
