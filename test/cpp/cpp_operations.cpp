@@ -4,11 +4,11 @@
 using pier::task;
 
 static std::atomic<size_t> news = 0;
+static std::atomic<size_t> news_limit = SIZE_MAX; /* every `new` after this many fails */
 
 void *operator new(size_t size)
 {
-    news++;
-    void *memory = std::malloc(size ? size : 1);
+    void *memory = news++ < news_limit ? std::malloc(size ? size : 1) : nullptr;
     if (!memory)
         throw std::bad_alloc();
     return memory;
@@ -510,6 +510,49 @@ TEST(awaits_and_lambdas_allocate_nothing)
     assert_int_equal(news + allocations() - before, 0);
 }
 
+static task<> count_down_later(pier::loop &home, int &running)
+{
+    static_cast<void>(co_await pier::sleep(home, 1ms).nothrow());
+    running--;
+}
+
+static task<> use_new(pier::loop &home, int &running, int &left_running)
+{
+    try {
+        co_await pier::with_scope([&](pier::scope &members) -> task<> {
+            for (; running < 2; running++)
+                members.spawn(count_down_later(home, running));
+            co_return;
+        });
+    } catch (...) {
+        left_running = running;
+        throw;
+    }
+    co_await pier::when_any(pier::sleep(home, 0s), pier::sleep(home, 1h)).timeout(1h);
+}
+
+TEST(bad_alloc_at_any_point_reaches_the_caller_after_the_members_have_ended)
+{
+    size_t successes = 0;
+    for (bool has_failed = true; has_failed; successes++) {
+        pier::loop home = new_loop();
+        int running = 0, left_running = 0;
+        bool has_thrown = false;
+        news_limit = news + successes;
+        try {
+            home.spawn(use_new(home, running, left_running));
+            home.run();
+        } catch (const std::bad_alloc &) {
+            has_thrown = true;
+        }
+        has_failed = news > news_limit.exchange(SIZE_MAX);
+        assert_int_equal(has_thrown, has_failed);
+        assert_int_equal(left_running, 0);
+        home.close();
+    }
+    assert_true(successes > 10);
+}
+
 int main(int, char **arguments)
 {
     find_programs(arguments[0]);
@@ -530,6 +573,7 @@ int main(int, char **arguments)
         CASE(a_job_with_a_callback_sends_its_exception_to_the_loop),
         CASE(a_refused_operation_never_calls_its_lambda_and_destroys_it),
         CASE(awaits_and_lambdas_allocate_nothing),
+        CASE(bad_alloc_at_any_point_reaches_the_caller_after_the_members_have_ended),
     };
     return cmocka_run_group_tests(tests, os_sim_host() ? nullptr : warm_up_children, nullptr);
 }

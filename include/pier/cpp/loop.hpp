@@ -41,24 +41,37 @@ class exception_queue
   public:
     ~exception_queue()
     {
-        if (!waiting_.empty() && std::uncaught_exceptions() == 0)
-            terminate_with(waiting_.front());
+        const std::exception_ptr oldest = pop();
+        if (oldest && std::uncaught_exceptions() == 0)
+            terminate_with(oldest);
     }
 
-    void push(std::exception_ptr exception)
+    /* The oldest exception needs no memory. A later one is dropped if there is none. */
+    void push(const std::exception_ptr &exception) noexcept
     {
-        std::list<std::exception_ptr> added{std::move(exception)};
-        locked([&] { waiting_.splice(waiting_.end(), added); });
+        std::list<std::exception_ptr> added;
+        try {
+            added.push_back(exception);
+        } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): `added` stays empty
+        }
+        locked([&] {
+            if (oldest_)
+                later_.splice(later_.end(), added);
+            else
+                oldest_ = exception;
+        });
     }
 
     std::exception_ptr pop() noexcept
     {
-        std::list<std::exception_ptr> taken;
+        std::exception_ptr taken;
+        std::list<std::exception_ptr> next;
         locked([&] {
-            if (!waiting_.empty())
-                taken.splice(taken.end(), waiting_, waiting_.begin());
+            if (!later_.empty())
+                next.splice(next.end(), later_, later_.begin());
+            taken = std::exchange(oldest_, next.empty() ? nullptr : next.front());
         });
-        return taken.empty() ? nullptr : taken.front();
+        return taken;
     }
 
   private:
@@ -80,7 +93,8 @@ class exception_queue
         is_locked_.store(false, std::memory_order_release);
     }
 
-    std::list<std::exception_ptr> waiting_;
+    std::exception_ptr oldest_;
+    std::list<std::exception_ptr> later_;
     std::atomic<bool> is_locked_ = false;
 };
 
@@ -108,11 +122,11 @@ struct loop_state : std::enable_shared_from_this<loop_state> {
     }
 
     /* Takes an exception that has no caller to go to. */
-    void fail(std::exception_ptr exception) noexcept
+    void fail(const std::exception_ptr &exception) noexcept
     {
         if (is_ending() && status_of(exception) == PIER_CLOSED)
             return;
-        exceptions->push(std::move(exception));
+        exceptions->push(exception);
         pier_loop_stop(home ? home : raw);
     }
 

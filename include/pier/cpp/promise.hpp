@@ -77,7 +77,7 @@ struct scope_state {
         if (!is_abandoned && !failure)
             failure = std::move(exception);
         else if (is_abandoned || status_of(exception) == PIER_OK)
-            loop->fail(std::move(exception));
+            loop->fail(exception);
     }
 
     inline void notify() noexcept;

@@ -172,6 +172,7 @@ template <class T, class F> task<T> with_scope(F body)
 {
     scope children = co_await query<scope, open_scope_in>();
     const scope_ptr state = children.state();
+    task<> joining = join(state); /* allocated now, because the wait must not fail later */
     std::optional<value_of<T>> value;
     try {
         co_await store(body(children), value);
@@ -180,7 +181,7 @@ template <class T, class F> task<T> with_scope(F body)
             state->fail(earlier);
         pier_scope_close(state->get());
     }
-    co_await join(state);
+    co_await std::move(joining);
     co_return static_cast<T>(std::move(*value));
 }
 
