@@ -284,6 +284,16 @@ TASK_TEST(with_scope_waits_for_its_members_after_an_exception)
     assert_false(is_clean);
 }
 
+TASK_TEST(with_scope_keeps_a_failure_that_came_before_its_cancellation)
+{
+    auto body = [&](pier::scope &members) -> task<> {
+        members.spawn(fail_with(PIER_RESET));
+        co_await pier::sleep(home, 1ms).shielded();
+        co_await pier::sleep(home, 1h);
+    };
+    assert_fails(PIER_RESET, co_await pier::with_scope(body).timeout(1ms));
+}
+
 TASK_TEST(when_all_gives_every_value)
 {
     auto [one, nothing, two, failed] =
@@ -602,6 +612,7 @@ int main()
         CASE(a_cancel_reaches_nested_tasks_and_is_not_a_failure),
         CASE(a_join_reports_deadlines),
         CASE(with_scope_waits_for_its_members_after_an_exception),
+        CASE(with_scope_keeps_a_failure_that_came_before_its_cancellation),
         CASE(when_all_gives_every_value),
         CASE(when_all_and_when_any_cancel_the_rest_and_wait),
         CASE(the_loser_of_when_any_keeps_its_bytes_and_leaks_no_handle),

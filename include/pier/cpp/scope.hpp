@@ -177,8 +177,11 @@ template <class T, class F> task<T> with_scope(F body)
     try {
         co_await store(body(children), value);
     } catch (...) {
-        if (auto earlier = std::exchange(state->failure, std::current_exception()))
-            state->fail(earlier);
+        std::exception_ptr other = std::current_exception();
+        if (!state->failure || status_of(other) == PIER_OK)
+            std::swap(other, state->failure);
+        if (other)
+            state->fail(other);
         pier_scope_close(state->get());
     }
     co_await std::move(joining);
@@ -199,7 +202,8 @@ template <class T, class F> task<T> with_scope(F body)
 /** Returns a task that opens a scope, awaits `body(scope)`, and then joins the scope.
  *
  * If the body throws, the members are cancelled, and the exception is thrown after they have ended.
- * So the members may use the caller's variables. They must not use the body's own variables.
+ * So the members may use the caller's variables. They must not use the body's own variables. If
+ * the body throws a pier::error after a member has failed, the member's failure is thrown instead.
  *
  * @param body  A function that takes a `pier::scope &` and returns a task. It is kept until the
  *     join has ended, so it may be a lambda that has captures and is a coroutine. */
