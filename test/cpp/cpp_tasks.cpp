@@ -452,6 +452,23 @@ TEST(freeing_the_loop_unwinds_every_task)
     }
 }
 
+TEST(a_callback_can_cancel_tasks_and_then_free_the_loop)
+{
+    pier::loop home = new_loop();
+    const pier::scope members(home);
+    pier_status member = PIER_OK, alone = PIER_OK;
+    members.spawn(hang(home, member));
+    const pier_op id = home.spawn(hang(home, alone));
+    pier::sleep(home, 1ms).then([&](auto) {
+        members.cancel();
+        home.cancel(id);
+        home.close();
+    });
+    assert_fails(PIER_CLOSED, home.run());
+    assert_status(member, PIER_CANCELLED);
+    assert_status(alone, PIER_CANCELLED);
+}
+
 TEST(handles_and_scopes_that_outlive_their_loop_are_empty)
 {
     pier::loop home = new_loop();
@@ -619,6 +636,7 @@ int main()
         CASE(an_exception_with_no_caller_stops_the_loop_and_none_is_lost),
         CASE(a_stop_cancels_the_task_that_is_run),
         CASE(freeing_the_loop_unwinds_every_task),
+        CASE(a_callback_can_cancel_tasks_and_then_free_the_loop),
         CASE(handles_and_scopes_that_outlive_their_loop_are_empty),
         CASE(misuse_is_invalid),
         CASE(a_task_can_await_the_applications_own_awaitable),

@@ -71,6 +71,12 @@ struct scope_state {
         return get() ? pier_scope_status(raw) : ended != PIER_OK ? ended : PIER_CLOSED;
     }
 
+    /* If a callback frees the loop, get() is null at once, but the C scope still has its status. */
+    bool was_ended_by(pier_status status) const noexcept
+    {
+        return status == refusal() || (raw && status == pier_scope_status(raw));
+    }
+
     /* Keeps the first failure for the join. As in C, later failures of pier are dropped. */
     void fail(std::exception_ptr exception) noexcept
     {
@@ -153,12 +159,12 @@ struct promise_base : frame {
             first.end_root();
     }
 
-    /* A task that unwinds because somebody cancelled it has not failed. */
+    /* A task that unwinds because somebody cancelled it has not failed. A root has a scope. */
     bool was_cancelled() const noexcept
     {
         pier_status status = status_of(failure);
-        return status != PIER_OK && ((parent && status == parent->refusal()) ||
-                                     (status != PIER_TIMED_OUT && status == refusal()));
+        return status != PIER_OK && ((parent && parent->was_ended_by(status)) ||
+                                     (status != PIER_TIMED_OUT && scope->was_ended_by(status)));
     }
 
     /* As in C, success lets the remaining members of the task's scope finish, and a failure cancels
