@@ -425,6 +425,41 @@ TASK_TEST(a_job_gives_its_value_or_its_exception)
     assert_int_equal(failed.os_error(), 5);
 }
 
+/* It cannot be moved, and one of its copies throws. */
+struct fragile : tracked {
+    static inline int copies_left = 0;
+
+    fragile() = default;
+    fragile(const fragile &other) : tracked(other)
+    {
+        if (copies_left-- == 0)
+            throw std::logic_error("copy");
+    }
+};
+
+TEST(a_job_keeps_the_text_of_its_error_and_its_value_may_throw)
+{
+    pier::loop home = new_loop();
+    std::string text;
+    try {
+        home.run(pier::job(home, [] { throw pier::error(PIER_DENIED, 0, "the reason"); }));
+    } catch (const pier::error &failure) {
+        text = failure.what();
+    }
+    assert_true(text.starts_with("the reason"));
+
+    auto make = [] { return fragile(); };
+    fragile::copies_left = 100;
+    home.run(pier::job(home, make));
+    const int copies = 100 - fragile::copies_left;
+    assert_true(copies > 1);
+    for (int successes = 0; successes < copies; successes++) {
+        fragile::copies_left = successes;
+        assert_throws("copy", home.run(pier::job(home, make)));
+        assert_int_equal(tracked::alive, 0);
+    }
+}
+
 TEST(a_job_with_a_callback_sends_its_exception_to_the_loop)
 {
     pier::loop home = new_loop();
@@ -570,6 +605,7 @@ int main(int, char **arguments)
         CASE(processes_signals_and_local_streams_work),
         CASE(any_c_function_can_be_awaited),
         CASE(a_job_gives_its_value_or_its_exception),
+        CASE(a_job_keeps_the_text_of_its_error_and_its_value_may_throw),
         CASE(a_job_with_a_callback_sends_its_exception_to_the_loop),
         CASE(a_refused_operation_never_calls_its_lambda_and_destroys_it),
         CASE(awaits_and_lambdas_allocate_nothing),

@@ -17,7 +17,8 @@ template <class T> struct converter {
     /* The statuses that `convert` also turns into a value, such as PIER_END. */
     pier_status tolerated = PIER_OK, also_tolerated = PIER_OK;
 
-    /* Only a job or the application's own conversion throws anything but a pier::error. */
+    /* `thrown` receives what `convert` throws. Only a job or the application's own conversion
+     * throws anything but a pier::error. */
     result<T> operator()(context &plan, const pier_result &from, std::exception_ptr &thrown) const
     {
         try {
@@ -30,6 +31,7 @@ template <class T> struct converter {
                 return {std::in_place, convert(plan, from), from.bytes};
             }
         } catch (const error &failure) {
+            thrown = std::current_exception();
             return result<T>(failure.status(), failure.os_error(), from.bytes);
         } catch (...) {
             thrown = std::current_exception();
@@ -55,7 +57,7 @@ template <class T, class F> struct callback final : pooled {
         loop_state &home = *self->plan.loop.state();
         std::exception_ptr thrown;
         result<T> outcome = self->convert(self->plan, *from, thrown);
-        if (thrown)
+        if (thrown && status_of(thrown) == PIER_OK)
             home.fail(thrown);
         home.guard([&] { self->function(std::move(outcome)); });
     }
@@ -160,7 +162,7 @@ template <class T = void, bool Throws = true> class [[nodiscard]] operation
         pier_op id = waiting.start(home.get(), PIER_OK);
         if (id >= 0)
             waiting.note_failure(pier_loop_run_until(home.get(), id)->status);
-        waiting.rethrow();
+        waiting.rethrow_unless_error();
         home.rethrow();
         return waiting.await_resume();
     }
@@ -187,7 +189,9 @@ template <class T = void, bool Throws = true> class [[nodiscard]] operation
 
         value_type await_resume()
         {
-            rethrow();
+            if (Throws && thrown_) /* a pier::error keeps its type and its text */
+                std::rethrow_exception(thrown_);
+            rethrow_unless_error();
             if constexpr (Throws)
                 return std::move(*result_).value();
             else
@@ -211,9 +215,9 @@ template <class T = void, bool Throws = true> class [[nodiscard]] operation
                 result_.emplace(status);
         }
 
-        void rethrow() const
+        void rethrow_unless_error() const
         {
-            if (thrown_)
+            if (thrown_ && detail::status_of(thrown_) == PIER_OK)
                 std::rethrow_exception(thrown_);
         }
 
@@ -222,7 +226,12 @@ template <class T = void, bool Throws = true> class [[nodiscard]] operation
         {
             auto &self = *static_cast<awaiter *>(user);
             detail::context ended = std::move(self.awaited_->plan_.shared);
-            self.result_.emplace(self.awaited_->convert_(ended, *from, self.thrown_));
+            try {
+                self.result_.emplace(self.awaited_->convert_(ended, *from, self.thrown_));
+            } catch (...) { /* moving the value threw */
+                self.thrown_ = std::current_exception();
+                self.note_failure(PIER_ABORTED);
+            }
             ended = {};
             if (self.waiting_)
                 self.waiting_->resume();
