@@ -374,6 +374,8 @@ TEST(processes_signals_and_local_streams_work)
         home.run(pier::process::spawn(home, {child_program, "exit", "3"}));
     assert_int_equal(home.run(leaving.wait()).code, 3);
     assert_fails(PIER_INVALID, home.run(pier::process::spawn(home, {std::string_view("a\0b", 3)})));
+    const char *as_in_c[] = {child_program, nullptr};
+    assert_fails(PIER_INVALID, home.run(pier::process::spawn(home, as_in_c)));
 }
 
 static uint16_t first_port(const pier::loop_ref &, const pier_result &from)

@@ -27,23 +27,23 @@ class process : public handle<pier_process, pier_process_close>
     /** Starts a child process. See pier_spawn().
      *
      * @param arguments  An array or a container of strings, which are copied. A string that
-     *     contains a NUL is refused with PIER_INVALID. */
+     *     contains a NUL, or a null pointer, is refused with PIER_INVALID. */
     template <class R = std::initializer_list<std::string_view>>
     static operation<process> spawn(const loop_ref &home, const R &arguments,
                                     pier_spawn_opts opts = {})
     {
         size_t count = 1, size = 0;
-        for (std::string_view argument : arguments) {
+        for (const auto &argument : arguments) {
             count++;
-            size += argument.size() + 1;
+            size += text_of(argument).size() + 1;
         }
         buf memory(pier_buf_new(home.get(), count * sizeof(char *) + size));
         auto **pointers = static_cast<char **>(pier_buf_data(memory.get()));
         detail::plan call(home, pier_spawn, home.get(), pointers, opts);
         if (call.shared.keep(memory.release())) {
             auto *next = reinterpret_cast<char *>(pointers + count);
-            for (std::string_view argument : arguments)
-                next = call.shared.put_text(*pointers++ = next, argument);
+            for (const auto &argument : arguments)
+                next = call.shared.put_text(*pointers++ = next, text_of(argument));
             *pointers = nullptr;
         }
         return {std::move(call), {adopt}};
@@ -80,6 +80,14 @@ class process : public handle<pier_process, pier_process_close>
         return made;
     }
     /** @endcond */
+
+  private:
+    static std::string_view text_of(std::string_view argument) noexcept { return argument; }
+    /* A null pointer becomes a NUL, which is refused. */
+    static std::string_view text_of(const char *argument) noexcept
+    {
+        return argument ? std::string_view(argument) : std::string_view("\0", 1);
+    }
 };
 
 /** A signal trap, which catches a set of signals while it is open. */
