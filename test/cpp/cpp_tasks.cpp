@@ -96,6 +96,9 @@ TEST(run_gives_the_value_or_the_exception)
     const pier::result<> failed = home.run(fail_with(PIER_RESET).nothrow());
     assert_status(failed.status(), PIER_RESET);
     assert_int_equal(failed.os_error(), 7);
+    assert_fails(PIER_RESET, failed.value());
+    const auto boxes = home.run(boxed(6).nothrow());
+    assert_int_equal(**boxes + *boxes->get(), 12);
     assert_false(home.busy());
     assert_int_equal(home.stats().operations, 0);
 }

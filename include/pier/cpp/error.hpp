@@ -163,12 +163,18 @@ template <class T = void> class [[nodiscard]] result
         return *value_;
     }
 
+    /** Returns a const reference to the value, or throws the failure as a pier::error. */
+    const detail::value_of<T> &value() const & { return const_cast<result *>(this)->value(); }
     /** Moves the value out, or throws the failure as a pier::error. */
     T value() && { return static_cast<T>(std::move(value())); }
     /** Is the same as value(). */
     detail::value_of<T> &operator*() { return value(); }
     /** Gives access to the members of value(). */
     detail::value_of<T> *operator->() { return &value(); }
+    /** Is the same as value(). */
+    const detail::value_of<T> &operator*() const { return value(); }
+    /** Gives access to the members of value(). */
+    const detail::value_of<T> *operator->() const { return &value(); }
 
   private:
     std::optional<detail::value_of<T>> value_;
