@@ -48,7 +48,7 @@ inline pier_status status_of_task(promise_base &promise)
  * await then fails with the same status, unless it is shielded. pier never ends a task by force.
  *
  * An exception that leaves an awaited task is thrown in its caller. Awaits may nest to any depth,
- * and use no more of the thread's stack when they do.
+ * and use no more of the thread's stack when they do. when_all() and when_any() are the exception.
  *
  * As in any coroutine, a parameter that is a reference or a view must outlive the task. So must a
  * lambda that is a coroutine and has captures. */
