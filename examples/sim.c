@@ -64,7 +64,7 @@ static void build(world *self, uint64_t seed)
             "server");
     start_server(self);
     for (int i = 0; i < CLIENTS; i++) {
-        char name[16];
+        char name[24];
         snprintf(name, sizeof name, "client%d", i);
         require(pier_sim_add_host(self->sim, name, NULL, &self->client_hosts[i]), EXIT_FAILURE,
                 name);

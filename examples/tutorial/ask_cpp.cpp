@@ -9,12 +9,12 @@ using namespace std::chrono_literals;
 static pier::task<> ask(pier::loop &loop, std::string host, uint16_t port, std::string request)
 {
     pier::stream server = co_await pier::connect(loop, host, port);
-    co_await server.write(request + "\n");
+    co_await server.write_line(request);
     pier::buf reply = co_await server.read_line(4096, PIER_FRAME_NEED_END);
     if (!reply)
         throw pier::error(PIER_END);
     pier::stream output = pier::stdio(loop, PIER_STDOUT);
-    co_await output.write(std::string(reply.text()) + "\n");
+    co_await output.write_line(reply.text());
 }
 
 int main(int argc, char **argv)
@@ -29,6 +29,9 @@ try {
     }
     pier::loop loop;
     loop.run(ask(loop, argv[1], port, argv[3]).timeout(5s));
+} catch (const pier::error &failure) {
+    std::cerr << "pier-ask-cpp: " << failure.describe() << '\n';
+    return 1;
 } catch (const std::exception &failure) {
     std::cerr << "pier-ask-cpp: " << failure.what() << '\n';
     return 1;

@@ -129,6 +129,11 @@ class Ask(Program):
             self.assert_failed(self.launch(name, "127.0.0.1", self.refusing_port(), "ping"), "refused")
             self.assert_failed(self.launch(name, "", "1", "ping"), "not a valid")
 
+    def test_a_request_of_two_lines_is_refused(self):
+        _, port = self.listen()
+        for name in ASKERS:
+            self.assert_failed(self.launch(name, "127.0.0.1", port, "one\ntwo"), "frame")
+
     def test_a_loop_that_cannot_be_created_is_explained(self):
         for name in ASKERS:
             self.assert_refused(run(name, "localhost", "1", "ping", PIER_BACKEND="none"), 1, "not supported")

@@ -46,19 +46,25 @@ class exception_queue
             terminate_with(oldest);
     }
 
-    /* The oldest exception needs no memory. A later one is dropped if there is none. */
-    void push(const std::exception_ptr &exception) noexcept
+    /* The oldest exception needs no memory. A later one is dropped if there is none.
+     *
+     * The caller should keep no reference to the exception. ThreadSanitizer cannot see the
+     * runtime's reference count, so it would report a race if this thread destroyed the exception
+     * later. */
+    void push(std::exception_ptr exception) noexcept
     {
         std::list<std::exception_ptr> added;
         try {
-            added.push_back(exception);
+            added.emplace_back();
         } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): `added` stays empty
         }
         locked([&] {
-            if (oldest_)
+            if (!oldest_) {
+                oldest_.swap(exception);
+            } else if (!added.empty()) {
+                added.front().swap(exception);
                 later_.splice(later_.end(), added);
-            else
-                oldest_ = exception;
+            }
         });
     }
 
@@ -122,21 +128,24 @@ struct loop_state : std::enable_shared_from_this<loop_state> {
     }
 
     /* Takes an exception that has no caller to go to. */
-    void fail(const std::exception_ptr &exception) noexcept
+    void fail(std::exception_ptr exception) noexcept
     {
         if (is_ending() && status_of(exception) == PIER_CLOSED)
             return;
-        exceptions->push(exception);
+        exceptions->push(std::move(exception));
         pier_loop_stop(home ? home : raw);
     }
 
     template <class F> void guard(F &&function) noexcept
     {
+        std::exception_ptr thrown;
         try {
             function();
         } catch (...) {
-            fail(std::current_exception());
+            thrown = std::current_exception();
         }
+        if (thrown)
+            fail(std::move(thrown));
     }
 };
 

@@ -58,7 +58,7 @@ template <class T, class F> struct callback final : pooled {
         std::exception_ptr thrown;
         result<T> outcome = self->convert(self->plan, *from, thrown);
         if (thrown && status_of(thrown) == PIER_OK)
-            home.fail(thrown);
+            home.fail(std::move(thrown));
         home.guard([&] { self->function(std::move(outcome)); });
     }
 };

@@ -83,7 +83,7 @@ struct scope_state {
         if (!is_abandoned && !failure)
             failure = std::move(exception);
         else if (is_abandoned || status_of(exception) == PIER_OK)
-            loop->fail(exception);
+            loop->fail(std::move(exception));
     }
 
     inline void notify() noexcept;
@@ -181,20 +181,21 @@ struct promise_base : frame {
         try {
             const std::unique_ptr<frame, void (*)(frame *)> ended(
                 this, [](frame *self) { self->destroy(); });
-            std::rethrow_exception(failure);
-        } catch (...) { // NOLINT(bugprone-empty-catch): the failure has been reported
+            throw std::exception();
+        } catch (...) { // NOLINT(bugprone-empty-catch): it was thrown only to unwind
         }
     }
 
     /* If its scope has already ended, this resumes the joiner. That nests once for each join. */
     void end_root() noexcept // NOLINT(misc-no-recursion)
-
     {
         const scope_ptr joined = parent;
-        if (failure && !was_cancelled())
-            joined ? joined->fail(failure) : loop->fail(failure);
+        const bool has_failed = failure != nullptr;
+        const bool is_reported = has_failed && !was_cancelled();
         end_own_scope();
-        failure ? destroy_while_unwinding() : destroy();
+        if (is_reported)
+            joined ? joined->fail(std::move(failure)) : loop->fail(std::move(failure));
+        has_failed ? destroy_while_unwinding() : destroy();
         if (joined) {
             joined->running--;
             joined->notify();
