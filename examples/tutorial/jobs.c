@@ -152,7 +152,8 @@ int main(int argc, char **argv)
     pier_status status = self.command ? pier_loop_new(NULL, &loop) : PIER_NO_MEMORY;
     if (status == PIER_OK)
         status = pier_stdio(loop, PIER_STDERR, &self.errors);
-    if (status == PIER_OK) {
+    /* Without a standard error, `errors` stays NULL, and pier refuses the reports. */
+    if (status == PIER_OK || status == PIER_CLOSED) {
         memcpy(self.command, argv + 3, self.slot * sizeof *self.command);
         status = run_and_report(loop, &self);
     } else {

@@ -180,6 +180,12 @@ class Jobs(Program):
                                  stderr=errors, timeout=TIMEOUT)
         self.assertEqual(run.returncode, 1)
 
+    def test_the_jobs_run_without_a_standard_error(self):
+        for item, status in ("0", 0), ("7", 1):
+            run = subprocess.run(command("pier-jobs", "1", "60", CHILD, "exit", ":::", item),
+                                 preexec_fn=lambda: os.close(2), timeout=TIMEOUT)
+            self.assertEqual(run.returncode, status)
+
     def test_items_stay_text_and_there_may_be_none(self):
         items = ["", "two words", '"', "& %PATH% $HOME *", ":::", "naïve 文件"]
         process = self.launch("pier-jobs", "1", "60", CHILD, "arguments", ":::", *items)
