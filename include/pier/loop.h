@@ -179,7 +179,7 @@ PIER_API bool pier_loop_is_running(const pier_loop *loop);
  *     With PIER_FOREVER, the wait has no time limit.
  * @return The number of operations, closes and posts that completed, or a negative status. The
  *     number may be 0. It also counts each time that a task began, or continued without an
- * operation.
+ *     operation.
  * @par Errors
  * - PIER_INVALID: `loop` is NULL, or the call was made from one of the loop's callbacks.
  * - PIER_CLOSED: a callback called pier_loop_free(). The loop has been freed.

@@ -370,12 +370,16 @@ TEST(processes_signals_and_local_streams_work)
     NOT_SIMULATED("it has no processes");
     pier::loop home = new_loop();
     home.run(use_the_real_system(home).timeout(60s));
-    const pier::process leaving =
-        home.run(pier::process::spawn(home, {child_program, "exit", "3"}));
+    pier::process leaving = home.run(pier::process::spawn(home, {child_program, "exit", "3"}));
     assert_int_equal(home.run(leaving.wait()).code, 3);
     assert_fails(PIER_INVALID, home.run(pier::process::spawn(home, {std::string_view("a\0b", 3)})));
     const char *as_in_c[] = {child_program, nullptr};
     assert_fails(PIER_INVALID, home.run(pier::process::spawn(home, as_in_c)));
+    assert_fails(PIER_INVALID, home.run(pier::process::spawn(home, {child_program, as_in_c[1]})));
+    assert_fails(PIER_INVALID, home.run(pier::process::spawn(home, {child_program, nullptr})));
+    const std::string code = "4";
+    leaving = home.run(pier::process::spawn(home, {child_program, "exit", code}));
+    assert_int_equal(home.run(leaving.wait()).code, 4);
 }
 
 static uint16_t first_port(const pier::loop_ref &, const pier_result &from)
@@ -442,13 +446,16 @@ struct fragile : tracked {
 TEST(a_job_keeps_the_text_of_its_error_and_its_value_may_throw)
 {
     pier::loop home = new_loop();
-    std::string text;
-    try {
-        home.run(pier::job(home, [] { throw pier::error(PIER_DENIED, 0, "the reason"); }));
-    } catch (const pier::error &failure) {
-        text = failure.what();
+    auto fail = [](pier_status status) { throw pier::error(status, 0, "the reason"); };
+    for (const pier_status status : {PIER_DENIED, PIER_CANCELLED}) {
+        std::string text;
+        try {
+            home.run(pier::job(home, fail, status));
+        } catch (const pier::error &failure) {
+            text = failure.what();
+        }
+        assert_true(text.starts_with("the reason"));
     }
-    assert_true(text.starts_with("the reason"));
 
     auto make = [] { return fragile(); };
     fragile::copies_left = 100;

@@ -67,14 +67,15 @@ template <class F, class... Args> struct job_state final : pooled {
         } catch (...) {
             self.failure = std::current_exception();
         }
-        return self.failure && status_of(self.failure) == PIER_CANCELLED ? PIER_CANCELLED : PIER_OK;
+        const bool has_given_up = self.failure && status_of(self.failure) == PIER_CANCELLED;
+        return has_given_up && pier_job_cancelled(running) ? PIER_CANCELLED : PIER_OK;
     }
 
     static value_type take(context &plan, const pier_result &)
     {
         auto &self = static_cast<job_state &>(*plan.state);
         if (self.failure)
-            std::rethrow_exception(self.failure);
+            std::rethrow_exception(std::exchange(self.failure, nullptr));
         return static_cast<value_type>(std::move(*self.value));
     }
 };

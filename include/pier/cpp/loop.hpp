@@ -217,7 +217,7 @@ class loop_ref
 
     /** Runs the loop for a bounded amount of work. See pier_loop_step().
      *
-     * @return The number of operations, closes and posts that completed. */
+     * @return The number that pier_loop_step() returns. */
     int step(duration timeout) const
     {
         return drive([timeout](pier_loop *raw) { return pier_loop_step(raw, timeout.count()); });

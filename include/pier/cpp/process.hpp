@@ -14,6 +14,25 @@ struct exit_status {
     int32_t signal; /**< The signal that ended the child, or 0. */
 };
 
+namespace detail
+{
+
+/* One argument of a child. A null pointer becomes a NUL, which is refused. */
+struct child_argument {
+    std::string_view text;
+
+    child_argument(const char *given) noexcept
+        : text(given ? std::string_view(given) : std::string_view("\0", 1))
+    {
+    }
+    template <class S, class = std::enable_if_t<!std::is_convertible_v<const S &, const char *>>>
+    child_argument(const S &given) : text(given)
+    {
+    }
+};
+
+} // namespace detail
+
 /** A child process, with the pipes to it. Closing the handle does not end the child. */
 class process : public handle<pier_process, pier_process_close>
 {
@@ -28,14 +47,14 @@ class process : public handle<pier_process, pier_process_close>
      *
      * @param arguments  An array or a container of strings, which are copied. A string that
      *     contains a NUL, or a null pointer, is refused with PIER_INVALID. */
-    template <class R = std::initializer_list<std::string_view>>
+    template <class R = std::initializer_list<detail::child_argument>>
     static operation<process> spawn(const loop_ref &home, const R &arguments,
                                     pier_spawn_opts opts = {})
     {
         size_t count = 1, size = 0;
         for (const auto &argument : arguments) {
             count++;
-            size += text_of(argument).size() + 1;
+            size += detail::child_argument(argument).text.size() + 1;
         }
         buf memory(pier_buf_new(home.get(), count * sizeof(char *) + size));
         auto **pointers = static_cast<char **>(pier_buf_data(memory.get()));
@@ -43,7 +62,8 @@ class process : public handle<pier_process, pier_process_close>
         if (call.shared.keep(memory.release())) {
             auto *next = reinterpret_cast<char *>(pointers + count);
             for (const auto &argument : arguments)
-                next = call.shared.put_text(*pointers++ = next, text_of(argument));
+                next =
+                    call.shared.put_text(*pointers++ = next, detail::child_argument(argument).text);
             *pointers = nullptr;
         }
         return {std::move(call), {adopt}};
@@ -80,14 +100,6 @@ class process : public handle<pier_process, pier_process_close>
         return made;
     }
     /** @endcond */
-
-  private:
-    static std::string_view text_of(std::string_view argument) noexcept { return argument; }
-    /* A null pointer becomes a NUL, which is refused. */
-    static std::string_view text_of(const char *argument) noexcept
-    {
-        return argument ? std::string_view(argument) : std::string_view("\0", 1);
-    }
 };
 
 /** A signal trap, which catches a set of signals while it is open. */

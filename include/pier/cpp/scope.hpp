@@ -174,14 +174,17 @@ template <class T, class F> task<T> with_scope(F body)
     const scope_ptr state = children.state();
     task<> joining = join(state); /* allocated now, because the wait must not fail later */
     std::optional<value_of<T>> value;
+    std::exception_ptr other;
     try {
         co_await store(body(children), value);
     } catch (...) {
-        std::exception_ptr other = std::current_exception();
+        other = std::current_exception();
+    }
+    if (other) {
         if (!state->failure || status_of(other) == PIER_OK)
             std::swap(other, state->failure);
         if (other)
-            state->fail(other);
+            state->fail(std::move(other));
         pier_scope_close(state->get());
     }
     co_await std::move(joining);

@@ -175,13 +175,14 @@ class stream : public handle<pier_stream, pier_close>
         return act(pier_write_frame, framing, data, data.size());
     }
     /** Writes bytes and a line feed. Bytes that contain a line feed are refused, because the peer
-     * would read them as two lines. See pier_write_frame(). */
+     * would read them as two lines. If the bytes end with a carriage return, the line ends with
+     * CRLF. The limit is PIER_DEFAULT_FRAME_LIMIT. See pier_write_frame(). */
     operation<> write_line(bytes data) const
     {
         pier_framing line{};
         line.kind = PIER_FRAME_DELIMITED;
         line.delimiter = "\n";
-        return write_frame(line, std::move(data));
+        return write_frame(line, data);
     }
     /** Writes a buffer as one frame. See pier_write_frame_buf(). */
     operation<> write_frame(pier_framing framing, const buf &data) const

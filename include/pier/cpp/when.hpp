@@ -61,16 +61,18 @@ class race
   private:
     task<> branch(task<> awaited, size_t index)
     {
+        std::exception_ptr thrown;
         try {
             co_await std::move(awaited);
             if (ends_at_first_)
                 decide(index);
         } catch (...) {
-            if (decide(index))
-                failure_ = std::current_exception();
-            else if (status_of(std::current_exception()) == PIER_OK)
-                scope_->loop->fail(std::current_exception());
+            thrown = std::current_exception();
         }
+        if (thrown && decide(index))
+            failure_ = std::move(thrown);
+        else if (thrown && status_of(thrown) == PIER_OK)
+            scope_->loop->fail(std::move(thrown));
     }
 
     bool decide(size_t index) noexcept
