@@ -19,8 +19,7 @@ faults_settings = {
   'c_args': os_args + ['-DTEST_TLS=@0@'.format(openssl.found().to_int())],
   'include_directories': [public_headers, support_headers],
   'dependencies': imported,
-  # Under Wine, longjmp() never gets through some of the frames that gcc does not optimize.
-  'override_options': [windows ? 'optimization=1' : 'optimization=0'],
+  'override_options': ['optimization=0'],
 }
 wrappers = static_library('wrappers', wrapper_sources, kwargs: faults_settings)
 
@@ -28,15 +27,14 @@ wrappers = static_library('wrappers', wrapper_sources, kwargs: faults_settings)
 rewire = files('rewire.py')
 rewired = custom_target(
   input: library_objects,
-  output: 'rewired.o',
+  output: 'librewired.a',
   command: [python, '-B', rewire, 'link', '@OUTPUT@', wrappers, '@INPUT@', '--', cc.cmd_array()],
 )
 
 faults = executable(
   'faults',
   ['main.c', 'steps.c', 'runner.c'] + scenario_sources,
-  rewired,
-  link_whole: wrappers,
+  link_whole: [rewired, wrappers],
   link_with: support,
   kwargs: faults_settings,
 )

@@ -3,9 +3,11 @@
 usage: rewire.py link OUTPUT WRAPPERS OBJECT... -- COMPILER...
        rewire.py check REWIRED EXEMPTIONS -- COMPILER...
 
-`link` joins the objects into one, and renames each import that has a wrapper. Unlike the linker's
---wrap, this does not affect the tests' own calls. `check` fails if an import has no wrapper and is not
-listed, with a reason, in the file of exemptions.
+`link` puts the objects in an archive, and renames each import that has a wrapper. Unlike the linker's
+--wrap, this does not affect the tests' own calls. The objects are not joined with `ld -r`, because that
+corrupts the unwind tables of Windows, which longjmp() uses.
+
+`check` fails if an import has no wrapper and is not listed, with a reason, in the file of exemptions.
 """
 
 import fnmatch
@@ -21,9 +23,17 @@ def output_of(*command: str) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def symbols(compiler: list[str], path: str, which: str) -> set[str]:
-    nm = output_of(*compiler, "-print-prog-name=nm").strip()
-    return {line.split()[0] for line in output_of(nm, "-P", which, path).splitlines() if line}
+def run_tool(compiler: list[str], name: str, *arguments: str) -> str:
+    return output_of(output_of(*compiler, f"-print-prog-name={name}").strip(), *arguments)
+
+
+def symbols(compiler: list[str], archive: str, which: str) -> set[str]:
+    lines = run_tool(compiler, "nm", "-P", "--extern-only", which, archive).splitlines()
+    return {line.split()[0] for line in lines if line and not line.endswith(":")}
+
+
+def imports(compiler: list[str], archive: str) -> set[str]:
+    return symbols(compiler, archive, "--undefined-only") - symbols(compiler, archive, "--defined-only")
 
 
 def call_of(symbol: str) -> str:
@@ -35,14 +45,15 @@ def call_of(symbol: str) -> str:
 
 
 def link(compiler: list[str], output: str, wrappers: str, *objects: str) -> int:
-    output_of(*compiler, "-r", "-nostdlib", "-o", output, *objects)
+    pathlib.Path(output).unlink(missing_ok=True)
+    run_tool(compiler, "ar", "qcs", output, *objects)
     wrapped = symbols(compiler, wrappers, "--defined-only")
     renames = []
-    for symbol in sorted(symbols(compiler, output, "--undefined-only")):
+    for symbol in sorted(imports(compiler, output)):
         wrapper = ("faulty_pointer_to_" if symbol.startswith(POINTER) else "faulty_") + call_of(symbol)
         if wrapper in wrapped:
             renames.append(f"--redefine-sym={symbol}={wrapper}")
-    output_of(output_of(*compiler, "-print-prog-name=objcopy").strip(), *renames, output)
+    run_tool(compiler, "objcopy", *renames, output)
     return 0
 
 
@@ -58,7 +69,7 @@ def exempt_patterns(path: str) -> list[str]:
 
 def check(compiler: list[str], rewired: str, exemptions: str) -> int:
     patterns = ["faulty_*"] + exempt_patterns(exemptions)
-    calls = {call_of(symbol) for symbol in symbols(compiler, rewired, "--undefined-only")}
+    calls = {call_of(symbol) for symbol in imports(compiler, rewired)}
     strays = sorted(call for call in calls if not any(fnmatch.fnmatchcase(call, p) for p in patterns))
     print("[ RUN      ] every_import_is_wrapped_or_exempt")  # as cmocka does, for ci/report.py
     if strays:

@@ -4,14 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* On 64-bit Windows, longjmp() unwinds each frame unless the jump buffer has a NULL frame. Wine's
- * unwinder can loop for ever, and no frame here has anything to clean up. */
-#if defined(__MINGW32__) && defined(__x86_64__)
-#define SET_JUMP(buffer) _setjmp(buffer, NULL)
-#else
-#define SET_JUMP(buffer) setjmp(buffer)
-#endif
-
 #define HANG (3 * PIER_SECOND)
 
 enum {
@@ -212,7 +204,7 @@ static void prepare_files(const scenario *self)
 /* Returns whether the scenario ran to its end. */
 static bool execute(const scenario *self)
 {
-    if (SET_JUMP(run.ended))
+    if (setjmp(run.ended))
         return false;
     self->execute();
     return true;
