@@ -95,4 +95,9 @@ static inline uint64_t pier__min_u64(uint64_t one, uint64_t other)
     return one < other ? one : other;
 }
 
+static inline pier_time pier__min_time(pier_time one, pier_time other)
+{
+    return one < other ? one : other;
+}
+
 #endif

@@ -18,8 +18,7 @@ pier_time pier__effective_deadline(pier_scope *scope, uintptr_t stamp)
     pier_time deadline = scope ? scope->memo.deadline : PIER_FOREVER;
     while ((scope = inner)) {
         inner = scope->memo.inner;
-        pier_time own = scope->op->timeout.entry.at;
-        deadline = own < deadline ? own : deadline;
+        deadline = pier__min_time(deadline, scope->op->timeout.entry.at);
         scope->memo.deadline = deadline;
         scope->memo.stamp = stamp;
     }

@@ -105,11 +105,6 @@ static void list_stream_slot(listing *self, pier_stream *stream)
     }
 }
 
-static pier_time earlier_of(pier_time one, pier_time other)
-{
-    return one < other ? one : other;
-}
-
 /* `awaiter` is the task that awaits the operation, or NULL. */
 static void set_deadlines(listing *self, const pier__op *op, bool is_timer, pier_task *awaiter)
 {
@@ -119,9 +114,9 @@ static void set_deadlines(listing *self, const pier__op *op, bool is_timer, pier
     item->deadline = is_timer ? op->deadline : op->timeout.entry.at;
     pier_scope *around = pier__scope_around(self->loop, op);
     pier_scope *awaiting = awaiter && !awaiter->is_shielded ? &awaiter->scope : NULL;
-    item->effective_deadline =
-        earlier_of(item->deadline, earlier_of(pier__effective_deadline(around, self->stamp),
-                                              pier__effective_deadline(awaiting, self->stamp)));
+    item->effective_deadline = pier__min_time(
+        item->deadline, pier__min_time(pier__effective_deadline(around, self->stamp),
+                                       pier__effective_deadline(awaiting, self->stamp)));
 }
 
 static void describe_op(listing *self, const pier__op *op, pier_task *awaiter)

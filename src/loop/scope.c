@@ -337,10 +337,8 @@ pier_status pier_scope_status(const pier_scope *scope)
         return scope->reason;
     pier_time deadline = PIER_FOREVER;
     const pier_scope *each = scope;
-    for (int level = 0; each && level < LEVELS_CHECKED; level++, each = each->outer) {
-        if (each->op->timeout.entry.at < deadline)
-            deadline = each->op->timeout.entry.at;
-    }
+    for (int level = 0; each && level < LEVELS_CHECKED; level++, each = each->outer)
+        deadline = pier__min_time(deadline, each->op->timeout.entry.at);
     return deadline != PIER_FOREVER && deadline <= pier_now(scope->loop) ? PIER_TIMED_OUT : PIER_OK;
 }
 

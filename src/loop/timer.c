@@ -17,7 +17,7 @@ static const pier__op_type timer_type = {pier__op_complete_cancelled, .borrows_n
 static void arm_timer(pier_loop *loop, pier__op *timer)
 {
     pier__wheel_set(&loop->wheel, &timer->timeout.entry,
-                    timer->due < timer->deadline ? timer->due : timer->deadline);
+                    pier__min_time(timer->due, timer->deadline));
 }
 
 pier_time pier__from_now(const pier_loop *loop, pier_time after)

@@ -1,6 +1,7 @@
 /* Fibers on POSIX. Each stack is a mapping of its own, with a guard at its low end. */
 #include "base/fiber.h"
 
+#include "base/builtins.h"
 #include "unix/fiber_tools.h"
 
 #include <assert.h>
@@ -79,7 +80,7 @@ void pier__fiber_suspend(pier__fiber *fiber)
 bool pier__fiber_is_current(const pier__fiber *fiber)
 {
     const pier__fiber_stack *stack = (const void *)fiber->opaque;
-    return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack->bottom < stack->size;
+    return (uintptr_t)PIER__FRAME_ADDRESS() - (uintptr_t)stack->bottom < stack->size;
 }
 
 void pier__fiber_thread_restore(pier__fiber_thread *thread)

@@ -4,6 +4,7 @@
  * code here, and each function returns in the ThreadSanitizer fiber that called it. */
 #include "unix/fiber_tools.h"
 
+#include "base/builtins.h"
 #include "base/memory.h"
 
 /* Valgrind's requests are a few instructions that do nothing outside Valgrind. */
@@ -119,7 +120,7 @@ WITHOUT_ASAN static void asan_switch(asan_stack *from, const asan_stack *to)
  * telling AddressSanitizer. */
 static size_t used_size(const asan_stack *stack)
 {
-    size_t unused = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack->bottom;
+    size_t unused = (uintptr_t)PIER__FRAME_ADDRESS() - (uintptr_t)stack->bottom;
     if (unused > stack->size)
         return 0;
     return pier__min_size(stack->size - unused + SAVED_CONTEXT_REACH, stack->size);

@@ -1,4 +1,5 @@
 /* The wall clock of POSIX. */
+#include "unix/kernel.h"
 #include "unix/tables.h"
 
 #include <time.h>
@@ -8,5 +9,5 @@ int64_t pier__unix_wall_time(const pier__backend *backend)
     (void)backend;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * PIER_SECOND + now.tv_nsec;
+    return pier__nanoseconds_of(now.tv_sec, now.tv_nsec);
 }

@@ -48,11 +48,6 @@ static pier_loop *loop_of(const pier_watch *watch)
     return watch->base.handle.loop;
 }
 
-static pier_time shorter_of(pier_time one, pier_time other)
-{
-    return one < other ? one : other;
-}
-
 static pier_time longer_of(pier_time one, pier_time other)
 {
     return one > other ? one : other;
@@ -112,9 +107,9 @@ static pier_time update_delay(const pier_watch *watch)
                           ? longer_of(watch->interval, watch->update_duration * DELAY_TO_SCAN_RATIO)
                           : DEFAULT_INTERVAL;
     if (watch->state == FAILED && !scans)
-        delay = shorter_of(delay, watch->interval);
+        delay = pier__min_time(delay, watch->interval);
     else if (watch->state != FAILED && watch->ends_at != PIER_FOREVER)
-        delay = shorter_of(delay, GRACE_PERIOD / UPDATES_PER_GRACE_PERIOD);
+        delay = pier__min_time(delay, GRACE_PERIOD / UPDATES_PER_GRACE_PERIOD);
     pier_time watches = (pier_time)loop_of(watch)->periodic_watches;
     return longer_of(delay,
                      watches * (scans ? DELAY_PER_SCANNING_WATCH : DELAY_PER_NOTIFIED_WATCH));
@@ -187,7 +182,7 @@ static pier_time next_update_time(const pier_watch *watch)
     uint32_t events = watch->state == FAILED ? 0 : events_of(watch);
     if (watch->state == INTERRUPTED || (events & ~(uint32_t)PIER__WATCH_RECHECK))
         return 0;
-    return events ? shorter_of(watch->due, watch->recheck_at) : watch->due;
+    return events ? pier__min_time(watch->due, watch->recheck_at) : watch->due;
 }
 
 static void start_update(pier_watch *watch)
