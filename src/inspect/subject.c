@@ -3,7 +3,6 @@
 
 #include "base/addr.h"
 #include "inspect/line.h"
-#include "task/task.h"
 
 #include <string.h>
 
@@ -21,16 +20,8 @@ pier__subject pier__subject_of_handle(pier__handle *handle)
 static pier__subject ask_type(const pier__op *op)
 {
     pier__subject subject = {op->type->name, op->handle};
-    pier_scope *scope = pier__scope_of_op(op);
-    const pier_task *task = pier__task_of(scope);
     if (op->type->describe)
         op->type->describe(op, &subject);
-    if (scope)
-        subject.text = scope->name;
-    if (task) {
-        subject.function = (pier_function *)task->function;
-        subject.argument = task->argument;
-    }
     return subject;
 }
 

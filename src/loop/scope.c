@@ -267,8 +267,14 @@ pier_status pier__scope_new(pier_loop *loop, const pier__op_type *type,
     return PIER_OK;
 }
 
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    subject->text = ((const pier_scope *)op->data)->name;
+}
+
 static const pier__op_type scope_type = {pier__scope_interrupt, pier__scope_fill_result,
-                                         .state_size = sizeof(pier_scope), .name = "scope"};
+                                         .state_size = sizeof(pier_scope), .name = "scope",
+                                         .describe = describe};
 
 pier_status pier_scope_open(pier_loop *loop, pier_scope *parent, pier_cb *on_closed, void *user,
                             pier_scope **scope)

@@ -108,9 +108,18 @@ static void release(pier__op *op)
     pier__task_stack_put(task->scope.loop, task->stack);
 }
 
+static void describe(const pier__op *op, pier__subject *subject)
+{
+    const pier_task *task = op->data;
+    subject->text = task->scope.name;
+    subject->function = (pier_function *)task->function;
+    subject->argument = task->argument;
+}
+
 static const pier__scope_hooks hooks = {on_cancelled, on_member_done, on_wake};
-static const pier__op_type task_type = {pier__scope_interrupt, pier__scope_fill_result, release,
-                                        sizeof(pier_task), .name = "task"};
+static const pier__op_type task_type = {
+    pier__scope_interrupt, pier__scope_fill_result, release,
+    sizeof(pier_task),     .name = "task",          .describe = describe};
 
 static pier_status read_opts(pier_task_opts *opts, const pier_task_opts *given)
 {
