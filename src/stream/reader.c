@@ -79,29 +79,20 @@ static const pier__op_type message_type = {interrupt,
                                            .name = "recv_natives"};
 static const pier__op_type read_type = {interrupt, fill_read_result, NULL, .name = "read"};
 static const pier__op_type exact_type = {interrupt, fill_read_result, NULL, .name = "read_exactly"};
-static const pier__op_type receive_type = {interrupt,
-                                           fill_receive_result,
-                                           release_receive,
-                                           .releases_result = true,
-                                           .borrows_nothing = true,
-                                           .name = "recv"};
 static const pier__op_type discard_type = {interrupt, NULL, NULL, .name = "discard"};
 /* When a frame read has its frame, its type changes to `found_frame_type`. */
 static const pier__op_type frame_type = {interrupt, pier__stream_fill_result, release_framing,
                                          .borrows_nothing = true, .name = "read_frame"};
 
-static const pier__op_type found_frame_type = {interrupt,
-                                               fill_receive_result,
-                                               release_receive,
-                                               .releases_result = true,
-                                               .borrows_nothing = true,
-                                               .name = "read_frame"};
-static const pier__op_type no_natives_type = {interrupt,
-                                              fill_receive_result,
-                                              release_receive,
-                                              .releases_result = true,
-                                              .borrows_nothing = true,
-                                              .name = "recv_natives"};
+/* The types whose result is one buffer. They differ only in the name that a listing shows. */
+#define BUFFER_TYPE(kind)                                                                          \
+    {                                                                                              \
+        interrupt, fill_receive_result, release_receive, .releases_result = true,                  \
+                                                         .borrows_nothing = true, .name = (kind)   \
+    }
+static const pier__op_type receive_type = BUFFER_TYPE("recv");
+static const pier__op_type found_frame_type = BUFFER_TYPE("read_frame");
+static const pier__op_type no_natives_type = BUFFER_TYPE("recv_natives");
 
 static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status status,
                    int32_t os_error)
