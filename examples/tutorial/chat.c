@@ -100,9 +100,8 @@ static pier_status serve_client(pier_task *task, void *stream)
     bool is_server_closing = status == PIER_CANCELLED && !self.has_missed_a_line;
     if (!is_server_closing)
         tell_everyone(&self, " has left", "", 0);
-    if (self.has_missed_a_line)
-        pier_reset(stream, NULL,
-                   NULL); /* so that the client knows that it has not seen everything */
+    if (self.has_missed_a_line) /* a reset tells the client that it has not seen everything */
+        pier_reset(stream, NULL, NULL);
     else
         say_goodbye(task, stream);
     client_count--;

@@ -170,8 +170,8 @@ void pier__op_interrupt(pier_loop *loop, pier__op *op, pier_status reason);
 /* Applies a deadline that has already passed, or the earlier cancellation of a scope. If the
  * operation is pending and not interrupted, it becomes overdue, and its type's `interrupt` is
  * called. If it is complete and its type `consumes_nothing`, its status changes to `reason`, unless
- * that status is PIER_CANCELLED or PIER_CLOSED. Any other operation is unchanged. `op` may be
- * NULL. */
+ * that status is PIER_CANCELLED, PIER_TIMED_OUT or PIER_CLOSED. Any other operation is unchanged.
+ * `op` may be NULL. */
 void pier__op_end_now(pier_loop *loop, pier__op *op, pier_status reason);
 
 /* An `interrupt` function that completes the operation immediately. It suits a type that has no

@@ -9,7 +9,7 @@
 typedef bool pier__force_close_fn(pier__handle *handle);
 
 /* Starts an operation that closes `handle` when the handle is idle, and returns the operation's id.
- * If the operation is refused, the handle is unchanged.
+ * If the operation is refused, the handle is unchanged. `name` is its kind in a listing.
  *
  * If the operation is interrupted, it calls `force_close`. If that call returns true, the operation
  * completes with the reason for the interrupt. Otherwise it still completes with PIER_OK. */
