@@ -21,7 +21,7 @@ void pier__os_error_describe(int32_t code, pier__os_error *error)
     WCHAR text[CAPACITY];
     size_t length = FormatMessageW(flags, NULL, (DWORD)code, 0, text, CAPACITY, NULL);
     if (length > MAX_UNITS)
-        length = MAX_UNITS - IS_HIGH_SURROGATE(text[MAX_UNITS - 1]);
+        length = IS_HIGH_SURROGATE(text[MAX_UNITS - 1]) ? MAX_UNITS - 1 : MAX_UNITS;
     for (size_t i = 0; i < length; i++)
         text[i] = text[i] < L' ' ? L' ' : text[i];
     while (length > 0 &&
