@@ -14,146 +14,10 @@
 #ifndef PIER_BACKEND_SYSTEM_H
 #define PIER_BACKEND_SYSTEM_H
 
-#include "backend/backend.h"
+#include "backend/fs_calls.h"
+#include "backend/local_calls.h"
+#include "backend/process_calls.h"
 #include "base/addr.h"
-#include "base/path.h"
-
-#include <pier/dir.h>
-#include <pier/fs.h>
-#include <pier/process.h>
-
-/* The context of a system call: who makes the call, what the call may do, and where its error code
- * is stored. */
-typedef struct pier__caller {
-    pier__backend *backend;
-    /* On a pool thread, the work's cancellation flag. It is NULL on the loop's thread. */
-    const atomic_bool *cancelled;
-    /* Receives the OS's error code when a call fails. */
-    int32_t os_error;
-    /* The work is brief, as pier__lane defines that word. A call may fail with PIER__TOO_LONG,
-     * provided that the work can be run again afterwards. */
-    bool is_brief;
-    /* The work is in PIER__PIPE_LANE, so a call may wait for the other end of a pipe. If this is
-     * false, a call that would have to wait fails with PIER__NEEDS_PIPE_LANE. */
-    bool may_wait;
-    /* The number of directory entries that the work has visited while it was brief. */
-    uint32_t entries;
-    /* How long the work had waited for a busy file when it stopped with PIER__TOO_LONG. */
-    uint32_t paused_ms;
-} pier__caller;
-
-/* Counts one visited directory entry. Returns true if the work is brief and has exceeded
- * PIER__BRIEF_ENTRIES, in which case the work should stop with PIER__TOO_LONG. */
-static inline bool pier__exceeds_entry_limit(pier__caller *caller)
-{
-    return caller->is_brief && ++caller->entries > PIER__BRIEF_ENTRIES;
-}
-
-/* An open directory. Only the back end knows what this pointer refers to. */
-typedef struct pier__directory pier__directory;
-
-/* A path, or a name in an open directory, as the arguments of openat() give it. */
-typedef struct pier__path_at {
-    const char *path;
-    bool follow;                /* follow a symbolic link at the end of `path` */
-    pier__directory *directory; /* if not NULL, `path` is a name in this directory */
-} pier__path_at;
-
-/* A new file that will be renamed over a regular file, the target. The caller of `make_replacement`
- * sets `path`, `target` and `old`, and `make_replacement` sets the other fields. */
-typedef struct pier__replacement {
-    char *path, *target;
-    /* The target's metadata, with the mode that the new file must have. */
-    pier_stat old;
-    pier__endpoint file;
-    /* The new file has been created, and `file` is open. This can be true after a failure too. */
-    bool is_open;
-    /* If this is false, the new file's metadata differs from the target's, but in a way that
-     * changes nobody's access. */
-    bool is_exact;
-} pier__replacement;
-
-/* A range of bytes in a file, from `start` up to but not including `end`. */
-typedef struct pier__extent {
-    uint64_t start, end;
-} pier__extent;
-
-/* The file system calls. All of these functions block, except `temp_root`. */
-typedef struct pier__fs_calls {
-    pier__path_syntax syntax;
-    /* The OS resolves ".." by removing the preceding name from the path, even if that name is a
-     * symbolic link. Windows does so. */
-    bool folds_dots;
-    /* Returns the path of the directory for temporary files. */
-    pier_status (*temp_root)(pier__caller *caller, char **path);
-
-    /* These functions read metadata, change metadata, check the PIER_MAY_ `rights`, and read the
-     * size of a volume. They correspond to stat(), chmod() and its relatives, access() and
-     * statvfs(). */
-    pier_status (*stat)(pier__caller *caller, pier__path_at path_at, pier_stat *stat);
-    pier_status (*set_attributes)(pier__caller *caller, pier__path_at path_at,
-                                  const pier__attributes *to);
-    pier_status (*access)(pier__caller *caller, const char *path, uint32_t rights);
-    pier_status (*volume)(pier__caller *caller, const char *path, pier_volume *volume);
-    /* These functions correspond to realpath() and readlink(). */
-    pier_status (*real_path)(pier__caller *caller, const char *path, char **real);
-    pier_status (*read_link)(pier__caller *caller, const char *path, char **target);
-
-    /* These functions correspond to the POSIX calls of the same names. An `exclusive` rename fails
-     * if `to` exists. */
-    pier_status (*mkdir)(pier__caller *caller, const char *path, uint32_t mode);
-    pier_status (*remove)(pier__caller *caller, pier__path_at path_at, bool is_directory);
-    pier_status (*rename)(pier__caller *caller, const char *from, const char *to, bool exclusive);
-    pier_status (*link)(pier__caller *caller, const char *existing, const char *path);
-    pier_status (*symlink)(pier__caller *caller, const char *target, const char *path);
-    /* Flushes a directory's entries to the disk. */
-    pier_status (*sync_directory)(pier__caller *caller, const char *path);
-
-    /* Optional. Fails with PIER_DENIED if a name that is created in `directory` could never be
-     * removed again. `entry` is a path in that directory, and does not have to exist. */
-    pier_status (*check_removals)(pier__caller *caller, const char *directory, const char *entry);
-    /* Optional. Sets `*has` to whether the directory's own ACL determines the access rights of new
-     * files in the directory. */
-    pier_status (*has_default_acl)(pier__caller *caller, const char *directory, bool *has);
-    /* Creates the new file, empty and open for reading and writing, with the target's owner, access
-     * rights and attributes. At no moment can the new file be opened by a user who could not open
-     * the target. Fails with PIER_DENIED if a user would gain or lose access, or if an attribute
-     * would be lost. */
-    pier_status (*make_replacement)(pier__caller *caller, pier__replacement *replacement);
-    /* Optional. Opens a file for reading or for writing, as PIER__FILE_OPEN does, but also opens a
-     * pipe. If the function fails with PIER__NEEDS_PIPE_LANE, it must do so before it has touched
-     * the pipe. */
-    pier_status (*open_any)(pier__caller *caller, pier__open_args *open, pier__endpoint *file);
-    /* Required if `open_any` is present. Reads (PIER__FILE_READ) or writes the next bytes of a file
-     * that has no offsets, and stores their number in `*moved`. `open_any` and `transfer` wait for
-     * as long as necessary, but return soon after the work is cancelled. */
-    pier_status (*transfer)(pier__caller *caller, pier__endpoint *file, pier__request_kind kind,
-                            pier_bytes piece, size_t *moved);
-    /* Finds the first extent at or after `offset` that is not a hole in a sparse file. If the OS
-     * cannot tell where the data ends, `end` is UINT64_MAX. If only a hole remains, `start` is the
-     * size of the file and `end` is UINT64_MAX. */
-    pier_status (*find_data)(pier__caller *caller, pier__endpoint *file, uint64_t offset,
-                             pier__extent *data);
-    /* Optional. Makes the file sparse if the file system supports that, so that ranges that are
-     * never written become holes. */
-    pier_status (*allow_holes)(pier__caller *caller, pier__endpoint *file);
-    /* Optional. Copies up to `size` bytes at `offset` inside the OS, as copy_file_range() does.
-     * Returns the number of bytes copied, or 0 if it cannot copy them. */
-    size_t (*copy_range)(pier__endpoint *from, pier__endpoint *to, uint64_t offset, size_t size);
-
-    /* Opens a directory for listing. The caller closes it with `close_directory`. */
-    pier_status (*open_directory)(pier__caller *caller, pier__path_at path_at,
-                                  pier__directory **opened);
-    /* Reads the next entry, or returns PIER_END. The entry's name belongs to the directory, and
-     * stays valid until the next call. The name may be "." or "..". The type is 0 if it is not
-     * known. */
-    pier_status (*next_entry)(pier__caller *caller, pier__directory *directory, pier_entry *entry);
-    void (*close_directory)(pier__directory *directory);
-
-    /* Optional. Sleeps. A system provides this function if PIER_BUSY is often temporary there, as
-     * on Windows. The portable code then retries a call that fails with PIER_BUSY. */
-    void (*pause)(uint32_t milliseconds);
-} pier__fs_calls;
 
 /* Name resolution and network interfaces. */
 typedef struct pier__name_calls {
@@ -164,25 +28,6 @@ typedef struct pier__name_calls {
     pier_status (*interfaces)(pier__caller *caller, pier_interface **all, size_t *count);
     pier__interface_finder *find_interface;
 } pier__name_calls;
-
-/* Local streams: Unix domain sockets, named pipes and anonymous pipes. `flags` has PIER_LOCAL_
- * flags. */
-typedef struct pier__local_calls {
-    /* The back end supports PIER__SEND_NATIVES and PIER__RECEIVE_NATIVES on a local socket. */
-    bool passes_natives;
-    /* These three functions block. `listen` and `connect` open the zeroed endpoint that they are
-     * given, and `stop_listening` closes a listener and removes its name. `connect` returns
-     * PIER__AGAIN if the listener's backlog is full, and the portable code retries after a
-     * pause. */
-    pier_status (*listen)(pier__caller *caller, pier__large_endpoint *listener, const char *name,
-                          uint32_t flags);
-    void (*stop_listening)(pier__large_endpoint *listener);
-    pier_status (*connect)(pier__caller *caller, pier__endpoint *stream, const char *name,
-                           uint32_t flags);
-    /* Opens two endpoints that are connected to each other. If `duplex` is false, the first end can
-     * only read and the second end can only write. */
-    pier_status (*pair)(pier__caller *caller, pier__endpoint *const ends[2], bool duplex);
-} pier__local_calls;
 
 /* The kind of object that underlies a handle. */
 typedef enum pier__handle_kind {
@@ -271,63 +116,6 @@ typedef struct pier__native_calls {
     bool (*interrupt)(pier__work_request *work, bool is_closing);
     const pier__terminal_calls *terminals;
 } pier__native_calls;
-
-/* Everything that `spawn` needs to start a child process. */
-typedef struct pier__command {
-    const char *program;   /* the program's absolute path */
-    const char *directory; /* the child's working directory, or NULL to inherit it */
-    char **arguments;
-    char **environment; /* the child's complete environment, sorted by name */
-    uint32_t flags;
-    pier_redirect redirects[3];
-    /* For each PIER_TO_PIPE redirect, a zeroed endpoint. A successful `spawn` opens it as the
-     * parent's end of the pipe. */
-    pier__endpoint *pipes[3];
-    const pier_native *extras;
-    size_t extra_count;
-} pier__command;
-
-typedef struct pier__exit {
-    int64_t code;
-    int32_t signal;
-} pier__exit;
-
-/* Reports that a child process has exited. It may be called on any thread. */
-typedef void pier__exit_callback(pier__large_endpoint *process);
-
-/* Child processes. The back end keeps its state for a child in a large endpoint. */
-typedef struct pier__process_calls {
-    /* The separator of the directories in PATH, and the search path to use if PATH is not set. */
-    const char *search_separator, *default_search_path;
-    /* The file name extensions of programs, such as ".exe", with NULL at the end. */
-    const char *const *program_extensions;
-    /* The name of an environment variable that every child must have, or NULL. */
-    const char *essential_variable;
-    /* Optional. Compares the names of two environment variables, as strcmp() does. If this is NULL,
-     * names are compared byte by byte. */
-    int (*compare_names)(const char *one, size_t one_size, const char *other, size_t other_size);
-
-    /* Copies this process's environment into one block. Each variable ends with a zero byte, and an
-     * empty string follows the last variable. */
-    pier_status (*environment)(pier__caller *caller, char **block);
-    /* Starts a child, opens `process` for it, and stores its process id in `*id`. This function
-     * blocks. */
-    pier_status (*spawn)(pier__caller *caller, pier__large_endpoint *process,
-                         const pier__command *command, int64_t *id);
-    /* Stores the child's exit status in `*exit`. Returns PIER__AGAIN if the child is still
-     * running. */
-    pier_status (*get_exit)(pier__caller *caller, pier__large_endpoint *process, pier__exit *exit);
-    /* These two functions are optional. `needs_exit_callback` returns true if PIER__WAIT_EVENT
-     * cannot wait for this child. The portable code then uses `set_exit_callback` instead, and the
-     * callback is called once. A NULL `callback` withdraws the callback, and then
-     * `set_exit_callback` returns false if the callback has already been called. */
-    bool (*needs_exit_callback)(const pier__large_endpoint *process);
-    bool (*set_exit_callback)(pier__large_endpoint *process, pier__exit_callback *callback);
-    /* Sends `signal` to the child or, if `tree` is true, to the child and its descendants. */
-    pier_status (*kill)(pier__caller *caller, pier__large_endpoint *process, int signal, bool tree);
-    /* Releases the back end's state for the child. */
-    void (*release)(pier__large_endpoint *process);
-} pier__process_calls;
 
 /* Signal traps. A set of signals is a bit mask in which bit N - 1 stands for signal N. `open`
  * starts to catch `signals`, and `close` stops. PIER__WAIT_EVENT on the endpoint waits for a

@@ -1,0 +1,35 @@
+/* The arguments of the file requests in backend.h. */
+#ifndef PIER_BACKEND_FILE_ARGS_H
+#define PIER_BACKEND_FILE_ARGS_H
+
+#include <pier/file.h>
+
+/* The arguments and results of PIER__FILE_OPEN, and of `open_any` in fs_calls.h. */
+typedef struct pier__open_args {
+    const char *path;
+    /* If this is not NULL, it is the directory that `path` is relative to and confined to. `path`
+     * is then one or more names joined by "/", with an optional "/" at the end, and no name is "."
+     * or "..". */
+    const char *beneath;
+    /* The PIER_FILE_ flags, and the permissions for a new file. */
+    uint32_t flags, mode;
+    /* A result: the metadata of the open file. */
+    pier_stat stat;
+    /* A result of `open_any`: the number of bytes that the file occupies on its disk, or 0. */
+    uint64_t allocated_bytes;
+    /* If this is true, a pipe is opened too, and the open does not wait for the pipe's other
+     * end. */
+    bool allows_streams;
+    /* A result, if `allows_streams` is true: the file has no offsets, or a read may wait for
+     * ever. */
+    bool is_stream;
+} pier__open_args;
+
+/* One change to a file's metadata. `which` selects the fields that apply. */
+typedef struct pier__attributes {
+    enum { PIER__SET_MODE, PIER__SET_OWNER, PIER__SET_TIMES } which;
+    uint32_t mode, owner, group;
+    int64_t accessed, modified;
+} pier__attributes;
+
+#endif
