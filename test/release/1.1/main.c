@@ -1,15 +1,10 @@
-/* A program that was written for release 1.1, and uses the API that it added. It must go on
- * compiling and running as it is, so it shares no code with the other tests. */
-#include <pier.h>
+/* The layouts and constants of release 1.1, its scopes, tasks and diagnostics, and `main`. */
+#include "tour.h"
+
 #include <pier/tls.h>
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* The structs, as they are on every platform with pointers of 64 bits. */
-#define HOLDS(condition, what) _Static_assert(sizeof(void *) != 8 || (condition), what)
-#define FIELD(type, name, offset) HOLDS(offsetof(type, name) == (offset), #type "." #name)
 
 HOLDS(sizeof(pier_layer_work) == 24, "pier_layer_work");
 FIELD(pier_layer_work, run, 0);
@@ -54,14 +49,28 @@ _Static_assert(PIER_FORKED == -7, "PIER_FORKED");
 _Static_assert(PIER_SIGNAL_RESIZE == 28, "PIER_SIGNAL_RESIZE");
 _Static_assert(PIER_FILE_UNCHANGING == 128, "PIER_FILE_UNCHANGING");
 
-#define CHECK(condition) check(condition, #condition, __LINE__)
-
-static void check(bool holds, const char *what, int line)
+void check(bool holds, const char *what, const char *file, int line)
 {
     if (!holds) {
-        fprintf(stderr, "%s:%d: %s\n", __FILE__, line, what);
+        fprintf(stderr, "%s:%d: %s\n", file, line, what);
         exit(EXIT_FAILURE);
     }
+}
+
+void record(void *kept, const pier_result *result)
+{
+    *(pier_result *)kept = *result;
+}
+
+pier_result last;
+
+pier_status wait_for(pier_loop *loop, pier_op started)
+{
+    CHECK(started >= 0);
+    last = (pier_result){0};
+    while (!last.loop)
+        CHECK(pier_loop_step(loop, PIER_FOREVER) >= 0);
+    return last.status;
 }
 
 static void find_answer(void *data)
