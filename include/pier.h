@@ -18,6 +18,7 @@
 #include <pier/frame.h>
 #include <pier/fs.h>
 #include <pier/group.h>
+#include <pier/handover.h>
 #include <pier/inspect.h>
 #include <pier/layer.h>
 #include <pier/local.h>

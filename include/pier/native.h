@@ -19,9 +19,10 @@ PIER_BEGIN_DECLS
  * POSIX, TCP_CORK and SO_RCVLOWAT are turned off too. The socket's keep-alive settings and buffer
  * sizes do not change.
  *
- * On Windows, a socket must be overlapped, as socket() creates it, and must never have been
- * associated with a completion port. Adopting or closing a synchronous two-way Windows pipe waits
- * for any call that other code has in progress on that pipe.
+ * On Windows, a socket must be overlapped, as socket() creates it. A socket that is associated with
+ * another completion port works too, but each read then needs the help of a system thread. Adopting
+ * or closing a synchronous two-way Windows pipe waits for any call that other code has in progress
+ * on that pipe.
  *
  * @param native  On success, the stream owns this native handle, and child processes do not inherit
  *     it. On failure, the caller still owns it.
@@ -42,8 +43,7 @@ PIER_API pier_status pier_adopt_stream(pier_loop *loop, pier_native native, pier
  * Closing the listener does not remove a socket file. Each TCP connection that the listener accepts
  * gets pier's default options, as described for pier_adopt_stream().
  *
- * On Windows, the socket must be overlapped and must never have been associated with a completion
- * port.
+ * On Windows, the socket must be overlapped.
  *
  * @param native  On success, the listener owns this native handle, and child processes do not
  *     inherit it. On failure, the caller still owns it.
@@ -61,8 +61,7 @@ PIER_API pier_status pier_adopt_listener(pier_loop *loop, pier_native native,
 
 /** Creates a UDP handle from a bound UDP socket.
  *
- * On Windows, the socket must be overlapped and must never have been associated with a completion
- * port.
+ * On Windows, the socket must be overlapped.
  *
  * @param native  On success, the UDP handle owns this native handle, and child processes do not
  *     inherit it. On failure, the caller still owns it.
@@ -98,13 +97,38 @@ PIER_API pier_status pier_adopt_udp(pier_loop *loop, pier_native native, pier_ud
 PIER_API pier_status pier_adopt_file(pier_loop *loop, pier_native native, uint32_t flags,
                                      pier_file **file);
 
+/** The maximum number of native handles that socket activation can pass to one process. */
+#define PIER_MAX_ACTIVATED 4096
+
+/** Takes the next socket that a service manager such as systemd has passed to this process.
+ *
+ * The sockets are those that the environment variables LISTEN_FDS and LISTEN_PID describe. Each is
+ * given out once in a process, in order, whichever loop or thread asks. pier leaves the variables
+ * set, which is harmless because LISTEN_PID does not match any child process. Pass the socket to
+ * pier_adopt_listener(), pier_adopt_udp() or pier_adopt_stream().
+ *
+ * Available since version 1.1.
+ *
+ * @param name  Takes only a socket that has this name in LISTEN_FDNAMES, or any socket if NULL.
+ * @param native  Receives the socket, or PIER_NO_NATIVE on failure. The caller must adopt or close
+ *     the socket. Child processes do not inherit it.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_NOT_FOUND: no such socket was passed, or none is left. This is always the status on
+ *   Windows, which has no socket activation, and on the simulator.
+ * - PIER_INVALID: `loop` or `native` is NULL, or LISTEN_FDS is not a decimal number.
+ * - PIER_INVALID: LISTEN_FDS counts a file descriptor that this process did not inherit, or that
+ *   other code has taken. The next call goes on to the next socket.
+ * - PIER_LIMIT: LISTEN_FDS is above PIER_MAX_ACTIVATED. */
+PIER_API pier_status pier_activation_take(pier_loop *loop, const char *name, pier_native *native);
+
 /** Returns the native handle of a stream.
  *
  * The stream still owns the native handle. Use the native handle to set options or to pass it to
  * other code, but do not perform I/O on it. For a stream with a layer, the result is the native
  * handle of the underlying stream.
  *
- * On Windows, pier's first read, write, accept or connect may permanently associate the native
+ * On Windows, pier's first read, write, accept or connect may associate the native
  * handle and its duplicates with the loop's completion port. Other code can still make overlapped
  * calls on the native handle and wait for their events, and pier ignores those completions. Other
  * code cannot associate the native handle with another port.

@@ -1,6 +1,6 @@
 /** @file
- * TCP servers. A server listens on a port and passes each connection to a handler, which runs on
- * the server's own loop or on the loops of a group. */
+ * Servers. A server accepts the connections of a TCP or local listener, and passes each to a
+ * handler, which runs on the server's own loop or on the loops of a group. */
 #ifndef PIER_SERVER_H
 #define PIER_SERVER_H
 
@@ -9,7 +9,7 @@
 
 PIER_BEGIN_DECLS
 
-/** A TCP server, which accepts the connections to one port. */
+/** A server, which accepts the connections of one listener. */
 typedef struct pier_server pier_server;
 
 /** The function that a server calls for each new connection.
@@ -36,7 +36,8 @@ enum {
     PIER_SERVE_EVERY_LOOP = 1 << 0,
 };
 
-/** Options for pier_serve(). See PIER_OPTS for the rules of option structs. */
+/** Options for pier_serve() and pier_serve_listener(). See PIER_OPTS for the rules of option
+ * structs. */
 typedef struct pier_server_opts {
     uint32_t size;  /**< Must be sizeof(pier_server_opts). */
     uint32_t flags; /**< PIER_SERVE_EVERY_LOOP, or 0. */
@@ -46,7 +47,7 @@ typedef struct pier_server_opts {
     /** The group whose loops serve the connections. Its home loop must be the loop that is passed
      * to pier_serve(). By default, that loop serves all the connections itself. */
     pier_group *group;
-    /** The TCP options, as for pier_listen(), or NULL for the defaults. */
+    /** For pier_serve(): the TCP options, as for pier_listen(), or NULL for the defaults. */
     const pier_tcp_opts *tcp;
 } pier_server_opts;
 
@@ -83,7 +84,36 @@ PIER_API pier_status pier_serve(pier_loop *loop, const char *host, uint16_t port
                                 const pier_server_opts *opts, pier_handler *handler, void *user,
                                 pier_server **server);
 
-/** Gets the address and port that a server is bound to.
+/** Starts a server on a listener that exists already, and calls `handler` for each connection.
+ *
+ * The listener may be from pier_listen(), pier_local_listen() or pier_adopt_listener(), and so also
+ * from socket activation. The server belongs to the listener's loop, and works as pier_serve()
+ * describes. A local connection cannot be reset, so where a server would reset one, its peer sees
+ * the end of the stream.
+ *
+ * Available since version 1.1.
+ *
+ * @param listener  On success, the server owns the listener and closes it, and the caller must not
+ *     use it again. On failure, the caller still owns it.
+ * @param opts  The options, or NULL for the defaults.
+ * @param server  Receives the server, or NULL on failure. It is set before any handler runs.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `listener`, `handler` or `server` is NULL, `opts->size` is not valid, or
+ *   `opts->tcp` is not NULL.
+ * - PIER_INVALID: the listener's loop is not the home loop of the group.
+ * - PIER_BUSY: an accept is pending on the listener.
+ * - PIER_UNSUPPORTED: the options set an unknown flag or field.
+ * - PIER_UNSUPPORTED: the server has a group and PIER_SERVE_EVERY_LOOP, and the platform or back
+ *   end does not support that flag.
+ * - PIER_LIMIT: the loop has PIER_MAX_OPS pending operations.
+ * - PIER_NO_MEMORY, PIER_NO_DESCRIPTORS: there is not enough memory, or no free file descriptor.
+ * - PIER_CLOSED: the listener or the group is closing, or the loop is being freed.
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
+PIER_API pier_status pier_serve_listener(pier_listener *listener, const pier_server_opts *opts,
+                                         pier_handler *handler, void *user, pier_server **server);
+
+/** Gets the address and port that a TCP server is bound to.
  *
  * Any thread may call this function, until the callback of the close or shutdown of the server or
  * its group runs.
@@ -92,7 +122,7 @@ PIER_API pier_status pier_serve(pier_loop *loop, const char *host, uint16_t port
  *     that the OS chose.
  * @return PIER_OK, or a negative status.
  * @par Errors
- * - PIER_INVALID: `server` or `addr` is NULL. */
+ * - PIER_INVALID: `server` or `addr` is NULL, or the server's listener is not a TCP listener. */
 PIER_API pier_status pier_server_addr(const pier_server *server, pier_addr *addr);
 
 /** The counters of a server. Later releases may append fields. */

@@ -120,6 +120,30 @@ PIER_API pier_op pier_read_exactly(pier_stream *stream, void *into, size_t size,
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_recv(pier_stream *stream, pier_cb *cb, void *user);
 
+/** The most bytes that a stream's read-ahead may hold after a pier_unread(): 64 MiB. */
+#define PIER_MAX_UNREAD (UINT32_C(64) << 20)
+
+/** Puts bytes back into a stream, so that the next read receives them first.
+ *
+ * Use this function to look at the start of a connection before you choose its protocol. Every kind
+ * of read receives the bytes, and so do a relay and a layer that you add afterwards, such as TLS.
+ * The bytes do not have to be the ones that were read, and the stream may have reached its end.
+ *
+ * Available since version 1.1.
+ *
+ * @param data  The bytes, which are copied. It may be NULL if `size` is 0.
+ * @return PIER_OK, or a negative status. After a failure, the stream is unchanged.
+ * @par Errors
+ * - PIER_INVALID: `stream` is NULL, cannot be read or is owned by a layer, or `data` is NULL and
+ *   `size` is not 0.
+ * - PIER_BUSY: a read has not had its callback yet, or the stream is part of a relay.
+ * - PIER_BUSY: the stream has yet to skip the rest of a frame that was too large.
+ * - PIER_LIMIT: the read-ahead would hold more than PIER_MAX_UNREAD bytes.
+ * - PIER_NO_MEMORY: there is not enough memory.
+ * - PIER_CLOSED: the stream is closing, or the server that accepted it has reset it.
+ * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
+PIER_API pier_status pier_unread(pier_stream *stream, const void *data, size_t size);
+
 /** Writes `size` bytes from the caller's memory to a stream, without copying them first.
  *
  * The write is queued behind the stream's earlier writes, and completes when the OS has accepted

@@ -31,8 +31,8 @@
 /* An endpoint is a back end's state for one socket, pipe or file, such as its file descriptor. The
  * portable code allocates and zeroes the endpoint, and only the back end interprets its contents.
  *
- * An endpoint never moves in memory while it is open, with one exception: a TCP socket that has not
- * had a request yet may move, even to another loop. */
+ * An endpoint never moves in memory while it is open, with one exception: a socket or a pipe may
+ * move, even to another loop, before its first request and after PIER__LET_GO. */
 typedef struct pier__endpoint {
     uint64_t opaque[2];
 } pier__endpoint;
@@ -368,8 +368,10 @@ typedef struct pier__backend {
     const char *name;   /* the type's name, unless the back end has fallen back to another */
     bool may_fall_back; /* the application chose "auto", and not this back end by name */
 
-    /* The following fields are false unless `create` sets them. */
+    /* The following fields are zero unless `create` sets them. */
 
+    /* Identifies a simulated host. Loops with the same value can use each other's endpoints. */
+    const void *machine;
     /* PIER__SEND_FILE is faster than copying, and reports an exact count when it is cancelled. */
     bool prefers_send_file;
     /* The OS's file notifications miss changes, so a watch should scan. */

@@ -39,6 +39,10 @@ typedef enum pier__control_kind {
     /* Unregisters an endpoint from the back end, and leaves its native handle open. The endpoint
      * has no request in flight. */
     PIER__DETACH,
+    /* Like PIER__DETACH, for a stream, and sets `input` and `input_status`. The endpoint may then
+     * move in memory and to any loop on its machine, or may go on being used where it is. The only
+     * failure is PIER_NO_MEMORY. */
+    PIER__LET_GO,
     /* Closes a socket or a pipe synchronously. The endpoint has no request in flight. */
     PIER__DISCARD,
 } pier__control_kind;
@@ -56,6 +60,10 @@ typedef struct pier__control {
     const pier_addr *source;   /* NULL for any source */
     struct pier__endpoint *listener;
     pier_native native;
+    /* Results: the bytes that the back end has read and no request has received, or NULL, and the
+     * status that a read would get after those bytes if the OS will not report it again. */
+    pier_buf *input;
+    pier_status input_status;
     int32_t unsent;   /* a result: the bytes that the peer has not acknowledged */
     int32_t os_error; /* a result: the OS's error code, after a failure */
 } pier__control;

@@ -37,7 +37,7 @@ typedef enum pier__handle_kind {
     PIER__KIND_BLOCKING, /* a stream that can only be used with blocking calls */
     PIER__KIND_MEMORY,
     PIER__KIND_LAYERED,
-    PIER__KIND_FORCE_CLOSED, /* an open stream whose socket pier has already closed */
+    PIER__KIND_FORCE_CLOSED, /* a stream whose socket pier has closed or handed over */
     PIER__KIND_TCP_LISTENER,
     PIER__KIND_LOCAL_LISTENER,
     PIER__KIND_UDP,
@@ -109,6 +109,10 @@ typedef struct pier__native_calls {
     void (*close)(pier_native native);
     /* Closes the endpoint of a PIER__KIND_BLOCKING stream. Any thread may call this function. */
     void (*close_blocking)(pier__large_endpoint *stream);
+    /* Makes `close_blocking` leave the stream's native handle open. */
+    void (*forget_blocking)(pier__large_endpoint *stream);
+    /* Optional. Does the work of pier_activation_take(). */
+    pier_status (*take_activated)(const char *name, pier_native *native);
     /* Optional. Tries to interrupt a PIER__BLOCKING_READ or PIER__BLOCKING_WRITE that a pool thread
      * is performing. `is_closing` is true if the stream is being closed. The function may be called
      * repeatedly for one request. It returns false if it knows that the call will not be

@@ -37,6 +37,34 @@ void pier__input_buffer_add(pier__input_buffer *buffer, pier_buf *piece)
     buffer->latest = pier__span_of(piece);
 }
 
+/* If the bytes are the ones that were just taken, they are still in place. So a reader that peeks
+ * at every message does not make the rest of the input be copied each time. */
+static bool step_back(pier__input_buffer *self, const void *data, size_t size)
+{
+    pier__span *front = self->joined.size > 0 ? &self->joined : &self->latest;
+    if (!front->buf || pier__buf_is_shared(front->buf) ||
+        size > (size_t)(front->data - (uint8_t *)pier_buf_data(front->buf)) ||
+        memcmp(front->data - size, data, size) != 0)
+        return false;
+    front->data -= size;
+    front->size += size;
+    self->position -= size;
+    return true;
+}
+
+bool pier__input_buffer_unread(pier__input_buffer *buffer, const void *data, size_t size)
+{
+    if (step_back(buffer, data, size))
+        return true;
+    pier_buf *all = pier__buf_new(buffer->buffers, size + pier__input_buffer_size(buffer));
+    if (!all)
+        return false;
+    memcpy(pier_buf_data(all), data, size);
+    pier__input_buffer_take(buffer, (char *)pier_buf_data(all) + size, SIZE_MAX);
+    pier__input_buffer_add(buffer, all);
+    return true;
+}
+
 size_t pier__input_buffer_take(pier__input_buffer *buffer, void *into, size_t size)
 {
     size_t only_joined = buffer->joined.size - buffer->overlap;

@@ -43,6 +43,11 @@ bool pier__input_buffer_prepare(pier__input_buffer *buffer);
  * buffer takes ownership of the caller's reference. */
 void pier__input_buffer_add(pier__input_buffer *buffer, pier_buf *piece);
 
+/* Puts a copy of `size` bytes before the buffered bytes. Returns false if memory runs out. No
+ * position comes to stand for other bytes than before, so `position` may move in either
+ * direction. */
+bool pier__input_buffer_unread(pier__input_buffer *buffer, const void *data, size_t size);
+
 /* Removes up to `size` bytes, and returns the number removed. The bytes are copied to `into`,
  * unless `into` is NULL. */
 size_t pier__input_buffer_take(pier__input_buffer *buffer, void *into, size_t size);

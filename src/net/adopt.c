@@ -1,5 +1,5 @@
-/* Adopting native handles as streams, listeners, UDP sockets and files, and getting the native
- * handle of a listener or a UDP socket. */
+/* Adopting native handles as streams, listeners, UDP sockets and files, and getting native handles:
+ * of a listener, of a UDP socket, and from socket activation. */
 #include "fs/file.h"
 #include "net/listener.h"
 #include "net/tcp.h"
@@ -105,4 +105,14 @@ pier_native pier_listener_native(const pier_listener *listener)
 pier_native pier_udp_native(const pier_udp *udp)
 {
     return udp ? native_of(&udp->base.handle, &udp->base.large.endpoint) : PIER_NO_NATIVE;
+}
+
+pier_status pier_activation_take(pier_loop *loop, const char *name, pier_native *native)
+{
+    if (native)
+        *native = PIER_NO_NATIVE;
+    if (!loop || !native)
+        return PIER_INVALID;
+    const pier__native_calls *natives = loop->system->natives;
+    return natives->take_activated ? natives->take_activated(name, native) : PIER_NOT_FOUND;
 }

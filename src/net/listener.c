@@ -100,8 +100,7 @@ pier_op pier_accept(pier_listener *listener, pier_cb *cb, void *user)
     pier_status status = pier__op_new_on(handle, &accept_type, cb, user, &op);
     if (status != PIER_OK)
         return status;
-    op->data = pier__stream_new(
-        handle->loop, handle->kind == PIER__KIND_TCP_LISTENER ? PIER__KIND_TCP : PIER__KIND_LOCAL);
+    op->data = pier__stream_new(handle->loop, pier__kind_accepted_by(handle->kind));
     if (!op->data)
         return pier__op_refuse(handle->loop, op, PIER_NO_MEMORY);
     return pier__op_queue_add(&listener->base.queue, op);
@@ -145,8 +144,8 @@ pier_status pier__listener_new(pier_loop *loop, pier__handle_kind kind, pier_lis
     return status;
 }
 
-pier_status pier__listen_tcp(pier_loop *loop, pier__endpoint *socket, const pier_addr *addr,
-                             const pier_tcp_opts *opts)
+static pier_status listen_tcp(pier_loop *loop, pier__endpoint *socket, const pier_addr *addr,
+                              const pier_tcp_opts *opts)
 {
     pier__control listen = {PIER__LISTEN, .addr = *addr};
     listen.backlog = opts->backlog ? (int32_t)opts->backlog : INT32_MAX;
@@ -169,7 +168,7 @@ pier_status pier_listen(pier_loop *loop, const char *host, uint16_t port, const 
         return status;
 
     pier__queued_handle *made = &(*listener)->base;
-    status = pier__listen_tcp(loop, &made->large.endpoint, &addr, &chosen);
+    status = listen_tcp(loop, &made->large.endpoint, &addr, &chosen);
     *listener = pier__handle_open_or_free(made, status);
     return status;
 }

@@ -17,8 +17,9 @@ struct pier_listener {
 /* Allocates a listener that is not open yet. See pier__queued_handle_new(). */
 pier_status pier__listener_new(pier_loop *loop, pier__handle_kind kind, pier_listener **listener);
 
-/* Opens a TCP socket that listens on `addr`. `opts` must come from pier__tcp_read_opts(). */
-pier_status pier__listen_tcp(pier_loop *loop, pier__endpoint *socket, const pier_addr *addr,
-                             const pier_tcp_opts *opts);
+static inline pier__handle_kind pier__kind_accepted_by(pier__handle_kind listener)
+{
+    return listener == PIER__KIND_TCP_LISTENER ? PIER__KIND_TCP : PIER__KIND_LOCAL;
+}
 
 #endif

@@ -1,4 +1,4 @@
-/* The server handle: binding the port, closing, and graceful shutdown. worker.c accepts and serves
+/* The server handle: starting, closing, and graceful shutdown. worker.c accepts and serves
  * the connections. */
 #include "server/server.h"
 
@@ -7,8 +7,9 @@
 #include "loop/fork.h"
 #include "loop/request.h"
 #include "net/listener.h"
-#include "net/tcp.h"
 #include "server/graceful_close.h"
+
+#include <pier/scope.h>
 
 static size_t size_for(size_t worker_count)
 {
@@ -110,7 +111,8 @@ static void close_after_fork(pier__handle *handle)
 static void describe(pier__handle *handle, pier__subject *subject)
 {
     const pier_server *server = server_of(handle);
-    subject->addr = &server->addr;
+    subject->addr = server->addr.family ? &server->addr : NULL;
+    subject->text = server->addr.family ? NULL : "local socket";
     subject->function = (pier_function *)server->handler;
     subject->argument = server->user;
 }
@@ -145,7 +147,7 @@ static pier_server *new_server(pier_loop *loop, const pier_server_opts *opts)
     server->group = opts->group;
     server->member = (pier__group_member){.close = close_member, .free = free_member};
     server->limit = opts->limit ? opts->limit : UINT64_MAX;
-    server->has_single_acceptor = opts->group && !(opts->flags & PIER_SERVE_EVERY_LOOP);
+    server->shares_listener = opts->group && (opts->flags & PIER_SERVE_EVERY_LOOP);
     server->worker_count = server->close_waits = count;
     for (size_t i = 0; i < count; i++)
         pier__worker_init(&server->workers[i], server,
@@ -153,48 +155,94 @@ static pier_server *new_server(pier_loop *loop, const pier_server_opts *opts)
     return server;
 }
 
-/* Creates the listening sockets of all the workers, so that any failure is known before a
- * connection is served. */
-static pier_status bind_listeners(pier_server *server, const pier_tcp_opts *tcp)
+/* Gives each of the group's workers a socket that shares the listener. This is not left to their
+ * threads, so that any failure is known before a connection is served. */
+static pier_status share_listener(pier_server *server, pier_listener *listener)
 {
     pier_loop *loop = server->handle.loop;
-    bool shares = server->group && !server->has_single_acceptor;
-    pier__worker *first = &server->workers[shares ? 1 : 0];
-    size_t count = shares ? pier_group_size(server->group) : 1;
-
-    pier_status status = pier__listen_tcp(loop, &first->socket, &server->addr, tcp);
-    if (status != PIER_OK)
-        return status;
-    first->listen_state = PIER__LISTEN_BOUND;
-    pier_addr bound;
-    status = pier__socket_address(loop, &first->socket, PIER__GET_LOCAL, &bound);
-    server->addr.port = bound.port;
-    for (size_t i = 1; i < count && status == PIER_OK; i++) {
-        status =
-            pier__control_run(loop, &first[i].socket,
-                              &(pier__control){PIER__SHARE_LISTENER, .listener = &first->socket});
-        first[i].listen_state = status == PIER_OK ? PIER__LISTEN_BOUND : PIER__NOT_LISTENING;
+    pier__worker *workers = server->workers;
+    pier__control share = {PIER__SHARE_LISTENER, .listener = &listener->base.large.endpoint};
+    for (size_t i = 1; i < server->worker_count; i++) {
+        pier_status status = pier__control_run(loop, &workers[i].socket, &share);
+        if (status != PIER_OK) {
+            while (--i > 0)
+                pier__control_do(loop, &workers[i].socket, PIER__DISCARD);
+            return status;
+        }
+        workers[i].listen_state = PIER__LISTEN_BOUND;
     }
-    for (size_t i = 0; i < count && status != PIER_OK; i++) {
-        if (first[i].listen_state == PIER__LISTEN_BOUND)
-            pier__control_do(loop, &first[i].socket, PIER__DISCARD);
-    }
-    return status;
+    return PIER_OK;
 }
 
-static pier_status start(pier_server *server, const pier_tcp_opts *tcp)
+/* The steps that can fail. They leave the listener unchanged. */
+static pier_status prepare(pier_server *server, pier_listener *listener)
 {
-    pier_status status =
-        pier__op_new_on(&server->handle, &keep_alive_type, NULL, NULL, &server->keep_alive_op);
-    if (status != PIER_OK)
+    server->listener_kind = listener->base.handle.kind;
+    server->is_adopted_tcp = listener->is_adopted_tcp;
+    pier_status status = server->listener_kind == PIER__KIND_TCP_LISTENER
+                             ? pier_listener_addr(listener, &server->addr)
+                             : PIER_OK;
+    if (status == PIER_OK)
+        status =
+            pier__op_new_on(&server->handle, &keep_alive_type, NULL, NULL, &server->keep_alive_op);
+    if (status != PIER_OK || !server->shares_listener)
         return status;
-    status = bind_listeners(server, tcp);
-    if (status != PIER_OK)
-        return (pier_status)pier__op_refuse(server->handle.loop, server->keep_alive_op, status);
+    status = share_listener(server, listener);
+    return status == PIER_OK
+               ? status
+               : (pier_status)pier__op_refuse(server->handle.loop, server->keep_alive_op, status);
+}
+
+static void start(pier_server *server, pier_listener *listener)
+{
     pier__handle_open(&server->handle);
+    /* This also puts the listener after the server in the loop's list, so that a loop that is being
+     * freed closes the server first. */
+    server->workers[0].listener = pier_disown(listener);
+    server->workers[0].listen_state = PIER__LISTEN_OPEN;
+    listener->base.handle.is_inner = true;
     if (server->group)
         pier__group_add_member(server->group, &server->member);
+    pier__mutex_lock(&server->lock);
+    for (size_t i = 0; i < server->worker_count; i++)
+        pier__worker_notify(&server->workers[i]);
+    pier__mutex_unlock(&server->lock);
+}
+
+static pier_status serve(pier_listener *listener, const pier_server_opts *opts,
+                         pier_handler *handler, void *user, pier_server **server)
+{
+    pier_server *created = new_server(listener->base.handle.loop, opts);
+    if (!created)
+        return PIER_NO_MEMORY;
+    created->handler = handler;
+    created->user = user;
+    pier_status status = prepare(created, listener);
+    if (status != PIER_OK) {
+        free_memory(created);
+        return status;
+    }
+    *server = created; /* set before any handler can run */
+    start(created, listener);
     return PIER_OK;
+}
+
+pier_status pier_serve_listener(pier_listener *listener, const pier_server_opts *opts,
+                                pier_handler *handler, void *user, pier_server **server)
+{
+    if (server)
+        *server = NULL;
+    pier_server_opts chosen;
+    pier_status status = pier__queued_handle_check(listener, handler && server);
+    if (status == PIER_OK)
+        status = read_opts(listener->base.handle.loop, &chosen, opts);
+    if (status != PIER_OK)
+        return status;
+    if (chosen.tcp || listener->base.handle.is_inner)
+        return PIER_INVALID;
+    return pier__op_queue_first(&listener->base.queue)
+               ? PIER_BUSY
+               : serve(listener, &chosen, handler, user, server);
 }
 
 pier_status pier_serve(pier_loop *loop, const char *host, uint16_t port,
@@ -204,38 +252,24 @@ pier_status pier_serve(pier_loop *loop, const char *host, uint16_t port,
     if (server)
         *server = NULL;
     pier_server_opts chosen;
-    pier_tcp_opts tcp;
-    pier_addr addr;
+    pier_listener *listener;
     pier_status status = loop && handler && server ? read_opts(loop, &chosen, opts) : PIER_INVALID;
     if (status == PIER_OK)
-        status = pier__tcp_read_opts(&tcp, chosen.tcp);
-    if (status == PIER_OK)
-        status = pier__addr_parse(loop->system->names->find_interface, host, port, &addr);
+        status = pier_listen(loop, host, port, chosen.tcp, &listener);
     if (status != PIER_OK)
         return status;
-
-    pier_server *created = new_server(loop, &chosen);
-    if (!created)
-        return PIER_NO_MEMORY;
-    created->addr = addr;
-    created->handler = handler;
-    created->user = user;
-    status = start(created, &tcp);
-    if (status != PIER_OK) {
-        free_memory(created);
-        return status;
+    status = serve(listener, &chosen, handler, user, server);
+    if (status != PIER_OK) { /* not a close, so that nothing is left when this function returns */
+        pier__queued_handle_discard(&listener->base);
+        pier__handle_unregister(&listener->base.handle);
+        pier__pooled_free(listener);
     }
-    *server = created; /* set before any handler can run */
-    pier__mutex_lock(&created->lock);
-    for (size_t i = 0; i < created->worker_count; i++)
-        pier__worker_notify(&created->workers[i]);
-    pier__mutex_unlock(&created->lock);
-    return PIER_OK;
+    return status;
 }
 
 pier_status pier_server_addr(const pier_server *server, pier_addr *addr)
 {
-    if (!server || !addr)
+    if (!server || !addr || !server->addr.family)
         return PIER_INVALID;
     *addr = server->addr;
     return PIER_OK;

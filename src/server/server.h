@@ -20,7 +20,8 @@ typedef enum pier__server_phase {
 
 typedef enum pier__listen_state {
     PIER__NOT_LISTENING, /* the worker never accepts, or has stopped accepting */
-    PIER__LISTEN_BOUND,  /* `socket` is listening, but `listener` does not exist yet */
+    PIER__LISTEN_BOUND,  /* `socket` shares the server's listener, and `listener` does not exist yet
+                          */
     PIER__LISTEN_OPEN,
     PIER__LISTEN_CLOSING,
 } pier__listen_state;
@@ -56,11 +57,15 @@ struct pier_server {
     pier__op *keep_alive_op; /* keeps the loop busy; NULL once the server is closing */
     pier_group *group;
     pier__group_member member;
-    pier_addr addr;
+    pier_addr addr; /* all zeros unless the listener is TCP */
+    /* These two fields are copies from the server's listener, for the other workers' listeners. */
+    pier__handle_kind listener_kind;
+    bool is_adopted_tcp;
     pier_handler *handler;
     void *user;
     uint64_t limit;
-    bool has_single_acceptor; /* the first worker accepts for all the group's workers */
+    /* The group's workers accept. The first worker only keeps the server's listener open. */
+    bool shares_listener;
     size_t worker_count;
 
     /* Guards the fields below, and some fields of each worker. */

@@ -93,11 +93,11 @@ static pier__worker *least_loaded(pier_server *server)
 static pier__worker *choose_worker(pier__worker *acceptor)
 {
     pier_server *server = acceptor->server;
-    if (!server->group || (!server->has_single_acceptor && acceptor->load <= LOAD_TOLERANCE))
+    bool is_in_group = acceptor != &server->workers[0];
+    if (!server->group || (is_in_group && acceptor->load <= LOAD_TOLERANCE))
         return acceptor;
     pier__worker *least = least_loaded(server);
-    bool keeps = !server->has_single_acceptor &&
-                 acceptor->load <= least->load + least->load / 4 + LOAD_TOLERANCE;
+    bool keeps = is_in_group && acceptor->load <= least->load + least->load / 4 + LOAD_TOLERANCE;
     return keeps ? acceptor : least;
 }
 
@@ -146,7 +146,8 @@ static void on_stream_freed(pier__attachment *attachment)
 
 static pier_stream *create_stream(pier__worker *self, connection *conn)
 {
-    pier_stream *stream = pier__stream_new(self->loop, PIER__KIND_TCP);
+    pier_stream *stream =
+        pier__stream_new(self->loop, pier__kind_accepted_by(self->server->listener_kind));
     if (!stream)
         return NULL;
     stream->endpoint = conn->socket;
@@ -241,17 +242,20 @@ static void on_accepted(void *user, const pier_result *result)
 
 static pier_status accept_next(pier__worker *self)
 {
+    const pier_server *server = self->server;
     if (self->listen_state == PIER__LISTEN_BOUND) {
-        pier_status status =
-            pier__listener_new(self->loop, PIER__KIND_TCP_LISTENER, &self->listener);
+        pier_status status = pier__listener_new(self->loop, server->listener_kind, &self->listener);
         if (status != PIER_OK)
             return status;
+        self->listener->is_adopted_tcp = server->is_adopted_tcp;
         self->listener->base.large.endpoint = self->socket;
         self->listener->base.handle.is_inner = true;
         pier__handle_open_or_free(self->listener, PIER_OK);
         self->listen_state = PIER__LISTEN_OPEN;
     }
     if (self->listen_state != PIER__LISTEN_OPEN || self->accepting)
+        return PIER_OK;
+    if (server->shares_listener && self == &server->workers[0] && !self->listener->unclaimed)
         return PIER_OK;
     self->accepting = pier__allocate(&self->loop->allocator, sizeof *self->accepting);
     pier_op accept =

@@ -20,7 +20,7 @@ static pier_status prepare_sibling(const pier__backend *backend, pier_loop_opts 
 static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
 {
     pier__sim_loop *self = (pier__sim_loop *)backend;
-    self->host = opts->host;
+    self->base.machine = self->host = opts->host;
     pier_status status = opts->host ? PIER_OK : pier__sim_from_environment(&self->host);
     if (status != PIER_OK)
         return status;

@@ -288,7 +288,7 @@ pier_status pier__sim_socket_control(pier__sim_loop *loop, pier__endpoint *endpo
 {
     if (call->kind == PIER__DISCARD)
         close_socket(endpoint);
-    if (call->kind == PIER__DISCARD || call->kind == PIER__DETACH)
+    if (call->kind == PIER__DISCARD || call->kind == PIER__DETACH || call->kind == PIER__LET_GO)
         return PIER_OK;
     if (loop->has_crashed)
         return PIER_CLOSED;

@@ -294,8 +294,30 @@ static void close_after_fork(pier__transport *transport)
     close_native(blocking_of(transport));
 }
 
-static const pier__transport_type transport_type = {
-    submit, cancel, endpoint_of, is_terminal, release_terminal, close_after_fork};
+static pier_status let_go(pier__transport *transport, pier__control *call)
+{
+    blocking *self = blocking_of(transport);
+    direction *input = &self->input;
+    if (is_awaited(input) || is_awaited(&self->output))
+        return PIER_BUSY; /* a cancelled call has not returned yet */
+    pier__request receive = {.kind = PIER__RECEIVE, .size = UINT32_MAX};
+    if (input->start < input->end && copy_input(input, &receive) != PIER_OK)
+        return PIER_NO_MEMORY;
+    call->input = receive.data;
+    call->input_status = input->end_status;
+    input->end_status = PIER_OK;
+    return pier__control_do(self->loop, &self->large.endpoint, PIER__DETACH);
+}
+
+static void take_native(pier__transport *transport)
+{
+    release_terminal(transport);
+    blocking_of(transport)->natives->forget_blocking(&blocking_of(transport)->large);
+}
+
+static const pier__transport_type transport_type = {submit,      cancel,           endpoint_of,
+                                                    is_terminal, release_terminal, close_after_fork,
+                                                    let_go,      take_native};
 
 pier_status pier__blocking_adopt(pier_stream *stream, pier__caller *caller, pier_native native,
                                  pier__handle_info info)

@@ -5,6 +5,7 @@ sources += files(
   'extension.c',
   'file_load.c',
   'flush_close.c',
+  'handover.c',
   'lifecycle.c',
   'limiter.c',
   'limiter_queue.c',
@@ -18,6 +19,7 @@ sources += files(
   'stream.c',
   'terminal.c',
   'throttle.c',
+  'unread.c',
   'write.c',
   'writer.c',
 )

@@ -14,6 +14,18 @@ pier_status pier__native_examine(pier_loop *loop, pier_native native, pier__hand
                                loop->system->natives->examine(&caller, native, info));
 }
 
+pier_status pier__stream_open_native(pier_stream *stream, pier_native native,
+                                     pier__handle_info info)
+{
+    pier_loop *loop = stream->handle.loop;
+    pier__caller caller = {loop->backend};
+    pier_status status =
+        info.kind == PIER__KIND_BLOCKING
+            ? pier__blocking_adopt(stream, &caller, native, info)
+            : loop->system->natives->adopt(&caller, &stream->endpoint, native, info);
+    return pier__save_os_error(loop, &caller, status);
+}
+
 pier_status pier__stream_of_native(pier_loop *loop, pier_native native, pier__handle_info info,
                                    pier_stream **stream)
 {
@@ -22,11 +34,7 @@ pier_status pier__stream_of_native(pier_loop *loop, pier_native native, pier__ha
         return PIER_NO_MEMORY;
     made->read_status = info.readable ? PIER_OK : PIER_INVALID;
     made->write_status = info.writable ? PIER_OK : PIER_INVALID;
-    pier__caller caller = {loop->backend};
-    pier_status status = info.kind == PIER__KIND_BLOCKING
-                             ? pier__blocking_adopt(made, &caller, native, info)
-                             : loop->system->natives->adopt(&caller, &made->endpoint, native, info);
-    return pier__save_os_error(loop, &caller, status);
+    return pier__stream_open_native(made, native, info);
 }
 
 pier_status pier__stream_adopt(pier_loop *loop, pier_native native, pier_stream **stream)

@@ -10,6 +10,10 @@
  * is. It does not modify `native`. */
 pier_status pier__native_examine(pier_loop *loop, pier_native native, pier__handle_info *info);
 
+/* Gives `native`, which `info` describes, to a new stream that has no socket or pipe yet. */
+pier_status pier__stream_open_native(pier_stream *stream, pier_native native,
+                                     pier__handle_info info);
+
 /* Creates a stream that owns `native`, which `info` describes. The stream's handle is not open yet.
  * The caller must pass `*stream` to pier__handle_open_or_free(), even after a failure, when
  * `*stream` may be NULL. */

@@ -44,10 +44,14 @@ void pier__stream_set_read_ahead(pier_stream *stream, pier__read_ahead *read_ahe
     pier__pooled_free(old);
 }
 
+pier__read_ahead *pier__read_ahead_ensure(pier_stream *stream)
+{
+    return pier__read_ahead_of(stream) ? pier__read_ahead_of(stream) : add_read_ahead(stream);
+}
+
 bool pier__stream_put_back(pier_stream *stream, pier_buf *input)
 {
-    pier__read_ahead *read_ahead =
-        pier__read_ahead_of(stream) ? pier__read_ahead_of(stream) : add_read_ahead(stream);
+    pier__read_ahead *read_ahead = pier__read_ahead_ensure(stream);
     if (!read_ahead)
         return false;
     assert(pier__input_buffer_size(&read_ahead->buffer) == 0);

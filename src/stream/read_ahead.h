@@ -26,6 +26,16 @@ static inline pier__read_ahead *pier__read_ahead_of(const pier_stream *stream)
     return stream->handle.is_extended ? pier__extension_of(stream)->read_ahead : NULL;
 }
 
+static inline size_t pier__read_ahead_size(const pier_stream *stream)
+{
+    const pier__read_ahead *read_ahead = pier__read_ahead_of(stream);
+    return read_ahead ? pier__input_buffer_size(&read_ahead->buffer) : 0;
+}
+
+/* Returns the stream's read-ahead, which it creates if there is none, or NULL if there is no
+ * memory. */
+pier__read_ahead *pier__read_ahead_ensure(pier_stream *stream);
+
 /* Sets the read-ahead of a stream, which must have an extension. The new read-ahead takes over any
  * input that was put back. */
 void pier__stream_set_read_ahead(pier_stream *stream, pier__read_ahead *read_ahead);

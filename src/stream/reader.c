@@ -94,10 +94,20 @@ static const pier__op_type receive_type = BUFFER_TYPE("recv");
 static const pier__op_type found_frame_type = BUFFER_TYPE("read_frame");
 static const pier__op_type no_natives_type = BUFFER_TYPE("recv_natives");
 
+/* While the queue is empty, the request is unused. The end of its scratch space then holds the id
+ * of the read that left the queue last. */
+static pier_op *last_read_of(pier_stream *stream)
+{
+    static_assert(sizeof(pier__deferred) <= 3 * sizeof(uint64_t), "deferral_of() leaves it free");
+    return (pier_op *)&stream->request.scratch[3];
+}
+
 static void finish(pier_stream *stream, pier__op *op, uint64_t got, pier_status status,
                    int32_t os_error)
 {
     pier__list_remove(&stream->reads, &op->link);
+    if (pier__list_empty(&stream->reads))
+        *last_read_of(stream) = pier__op_id(op);
     op->size = got;
     pier_loop *loop = stream->handle.loop;
     pier__op_complete(loop, op, status, os_error);
@@ -372,7 +382,6 @@ static void on_complete(pier__request *request)
  * call. */
 static pier__deferred *deferral_of(pier_stream *stream)
 {
-    static_assert(sizeof(pier__deferred) <= sizeof stream->request.scratch, "it fits a request");
     return (pier__deferred *)stream->request.scratch;
 }
 
@@ -436,6 +445,21 @@ void pier__reads_add(pier_stream *stream, pier__op *op)
     }
     stream->handle.is_start_deferred = true;
     pier__defer(stream->handle.loop, deferral_of(stream), on_deferred);
+}
+
+bool pier__stream_is_being_read(const pier_stream *stream)
+{
+    for (pier__attachment *each = NULL; (each = pier__attachment_next(stream, each));) {
+        if (each->does_io && pier__op_find(stream->handle.loop, pier__op_id(each->op)))
+            return true;
+    }
+    return !pier__list_empty(&stream->reads);
+}
+
+bool pier__reads_await_callback(pier_stream *stream)
+{
+    assert(pier__list_empty(&stream->reads));
+    return pier__op_look_up(stream->handle.loop, *last_read_of(stream)) != NULL;
 }
 
 pier_status pier__discard_new(pier_stream *stream, pier_cb *cb, void *user, pier__op **op)

@@ -18,6 +18,12 @@ pier_op pier__recv_bulk(pier_stream *stream, pier_cb *cb, void *user);
  * of `framing`, which is pooled memory, even if the read is refused. */
 pier_op pier__read_frame(pier_stream *stream, void *framing, pier_cb *cb, void *user);
 
+/* Returns whether a read is queued, or an operation such as a relay is using the stream. */
+bool pier__stream_is_being_read(const pier_stream *stream);
+
+/* Returns whether a read has completed and its callback has yet to begin. No read may be queued. */
+bool pier__reads_await_callback(pier_stream *stream);
+
 /* Ends the pending reads with PIER_CLOSED, in order. */
 void pier__reads_abort(pier_stream *stream);
 

@@ -36,7 +36,7 @@ void pier__stream_reset_on_close(pier_stream *stream)
 
 bool pier__stream_force_close(pier_stream *stream)
 {
-    assert(stream->handle.kind == PIER__KIND_TCP);
+    assert(!pier__stream_has_transport(stream));
     pier_stream *top = stream;
     while (pier__stream_above(top))
         top = pier__stream_above(top);

@@ -56,8 +56,8 @@ pier_time pier__stack_grace_period(const pier__handle *below);
 /* Makes the close of the stream reset its connection, if it has one. */
 void pier__stream_reset_on_close(pier_stream *stream);
 
-/* Ends the pending operations of a TCP stream and of its layers with PIER_CLOSED, and resets the
- * connection. The stream's owner must still close the handle.
+/* Ends the pending operations of a TCP or local stream and of its layers with PIER_CLOSED, and
+ * resets the connection. The stream's owner must still close the handle.
  *
  * Returns false if the socket could not be closed yet, for example because a request is still in
  * flight. The caller must then call this function again later, unless the stream has been freed. */

@@ -24,6 +24,10 @@ typedef struct pier__transport_type {
     /* Runs inside pier_close(), because the process may exit before the close completes. */
     void (*on_close_requested)(pier__transport *transport);
     void (*close_after_fork)(pier__transport *transport);
+    /* Performs a PIER__LET_GO. It may also fail with PIER_BUSY. */
+    pier_status (*let_go)(pier__transport *transport, pier__control *call);
+    /* After `let_go`: makes the close leave the native handle open. */
+    void (*take_native)(pier__transport *transport);
 } pier__transport_type;
 
 /* A transport performs a stream's requests in place of the back end, and follows the same rules as

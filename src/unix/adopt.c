@@ -1,6 +1,7 @@
 /* Adopting file descriptors that other code opened, and creating descriptors for other code: the
  * POSIX pier__native_calls. */
 #include "backend/sockets/sockets.h"
+#include "unix/activation.h"
 #include "unix/blocking.h"
 #include "unix/datagram.h"
 #include "unix/error.h"
@@ -144,6 +145,11 @@ static void close_native(pier_native native)
     close((int)native);
 }
 
+static void forget_blocking(pier__large_endpoint *stream)
+{
+    pier__descriptor_of(&stream->endpoint)->fd = -1;
+}
+
 const pier__native_calls pier__unix_natives = {
     .examine = examine,
     .adopt = adopt,
@@ -152,5 +158,7 @@ const pier__native_calls pier__unix_natives = {
     .pipe = make_pipe,
     .close = close_native,
     .close_blocking = pier__blocking_close,
+    .forget_blocking = forget_blocking,
+    .take_activated = pier__activation_take,
     .terminals = &pier__unix_terminals,
 };

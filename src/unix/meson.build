@@ -1,5 +1,6 @@
 # The POSIX back ends, epoll and poll, and the POSIX system calls.
 sources += files(
+  'activation.c',
   'adopt.c',
   'blocking.c',
   'contents.c',

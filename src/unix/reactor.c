@@ -333,6 +333,10 @@ pier_status pier__reactor_control(pier__backend *backend, pier__endpoint *endpoi
     case PIER__DETACH:
         pier__reactor_detach(self, descriptor);
         return PIER_OK;
+    case PIER__LET_GO:
+        pier__reactor_detach(self, descriptor);
+        descriptor->slot = 0; /* each back end has its own meaning for it */
+        return PIER_OK;
     case PIER__DISCARD:
         if (!descriptor->is_foreign)
             discard(self, descriptor);

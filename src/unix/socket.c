@@ -44,10 +44,11 @@ static bool bind_port(const pier__descriptor *self, pier__control *call)
 
 /* Duplicates the listener's descriptor. SO_REUSEPORT is not used, because it would let any other
  * program of the same user bind the port. */
-static bool share_listener(pier__descriptor *self, pier__descriptor *listener)
+static bool share_listener(pier__descriptor *self, const pier__descriptor *listener)
 {
     self->fd = fcntl(listener->fd, F_DUPFD_CLOEXEC, 0);
-    self->is_shared = listener->is_shared = true;
+    self->is_shared = true;
+    self->is_local = listener->is_local;
     return self->fd >= 0;
 }
 

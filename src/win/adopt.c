@@ -187,6 +187,11 @@ static void close_blocking(pier__large_endpoint *stream)
         close_native(native);
 }
 
+static void forget_blocking(pier__large_endpoint *stream)
+{
+    pier__object_of(&stream->endpoint)->handle = INVALID_HANDLE_VALUE;
+}
+
 const pier__native_calls pier__win_natives = {
     .examine = examine,
     .adopt = adopt,
@@ -195,6 +200,7 @@ const pier__native_calls pier__win_natives = {
     .pipe = make_pipe,
     .close = close_native,
     .close_blocking = close_blocking,
+    .forget_blocking = forget_blocking,
     .interrupt = pier__blocking_interrupt,
     .terminals = &pier__win_terminals,
 };

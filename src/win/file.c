@@ -20,18 +20,18 @@ DWORD pier__file_begin_read(const pier__object *file, pier__request *request)
 {
     const pier_space *piece = request->data;
     OVERLAPPED *overlapped = pier__overlapped_of(request);
-    *overlapped = pier__overlapped_at(offset_of(request));
+    *overlapped = pier__overlapped_at(offset_of(request), overlapped->hEvent);
     return pier__error_unless(
         ReadFile(file->handle, piece->data, (DWORD)piece->size, NULL, overlapped));
 }
 
 static DWORD transfer_piece(HANDLE file, pier__request *request, pier_space piece, HANDLE event)
 {
-    OVERLAPPED overlapped = pier__overlapped_at(
-        request->kind == PIER__FILE_APPEND ? AT_THE_END : offset_of(request) + request->bytes);
     /* If the low bit of the event handle is set, Windows does not queue the completion to the
      * loop's completion port. */
-    overlapped.hEvent = (HANDLE)((uintptr_t)event | 1);
+    OVERLAPPED overlapped = pier__overlapped_at(
+        request->kind == PIER__FILE_APPEND ? AT_THE_END : offset_of(request) + request->bytes,
+        (HANDLE)((uintptr_t)event | 1));
 
     bool reads = request->kind == PIER__FILE_READ;
     BOOL done = reads ? ReadFile(file, piece.data, (DWORD)piece.size, NULL, &overlapped)

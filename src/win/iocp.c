@@ -114,7 +114,9 @@ static DWORD discard(pier__object *object)
 
 static DWORD configure(pier__port *port, pier__object *object, pier__control *call)
 {
-    if (call->kind == PIER__DETACH)
+    if (call->kind == PIER__LET_GO)
+        pier__port_let_go(object);
+    if (call->kind == PIER__DETACH || call->kind == PIER__LET_GO)
         return 0; /* the port tracks only requests, so there is nothing to forget */
     if (call->kind == PIER__DISCARD)
         return discard(object);

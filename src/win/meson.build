@@ -13,6 +13,7 @@ sources += files(
   'directory.c',
   'error.c',
   'error_message.c',
+  'event_calls.c',
   'fiber.c',
   'file.c',
   'fs.c',

@@ -31,7 +31,8 @@ typedef struct pier__object {
     /* Which of these options were set. A listener applies them to accepted sockets. */
     bool no_delay : 1, sized_send : 1, sized_receive : 1;
     bool bound : 1;
-    bool associated : 1; /* the handle is associated with the completion port */
+    bool associated : 1;       /* the handle is associated with the completion port */
+    bool has_foreign_port : 1; /* the handle is associated with another port; see event_calls.h */
     bool skips_port : 1; /* after association, a call that succeeds immediately queues no packet */
     bool has_more : 1;   /* the last receive filled its buffer, so more input is likely */
     bool never_blocks : 1;     /* a file whose overlapped reads never block the caller */
@@ -54,9 +55,9 @@ static inline OVERLAPPED *pier__overlapped_of(pier__request *request)
     return (OVERLAPPED *)request->scratch;
 }
 
-static inline OVERLAPPED pier__overlapped_at(uint64_t offset)
+static inline OVERLAPPED pier__overlapped_at(uint64_t offset, HANDLE event)
 {
-    OVERLAPPED overlapped = {0};
+    OVERLAPPED overlapped = {.hEvent = event};
     overlapped.Offset = (DWORD)offset;
     overlapped.OffsetHigh = (DWORD)(offset >> 32);
     return overlapped;

@@ -2,6 +2,8 @@
 #include "win/port.h"
 
 #include "win/error.h"
+#include "win/event_calls.h"
+#include "win/nt.h"
 
 #include <string.h>
 
@@ -26,6 +28,7 @@ DWORD pier__port_open(pier__port *port, pier__buffers *buffers)
 {
     port->buffers = buffers;
     pier__hash_init(&port->pending, buffers, address_of_overlapped);
+    pier__event_calls_init(&port->event_calls, buffers);
     /* The concurrency limit is as high as possible, because any thread that has ever waited on a
      * port counts against that limit whenever the thread runs. */
     port->handle = CreateIoCompletionPort(INVALID_HANDLE_VALUE, NULL, 0, MAXLONG);
@@ -36,6 +39,7 @@ void pier__port_close(pier__port *port)
 {
     assert(port->pending.count == 0);
     pier__hash_destroy(&port->pending);
+    pier__hash_destroy(&port->event_calls);
     pier__close_if_open(port->event);
     pier__close_if_open(port->handle);
 }
@@ -66,12 +70,14 @@ HANDLE pier__port_event(pier__port *port)
     return port->event ? (HANDLE)((uintptr_t)port->event | 1) : NULL;
 }
 
-/* The association is delayed until the first overlapped call, because an associated handle can
- * never move to another port, and therefore never to another loop. */
+/* The association is delayed until the first overlapped call, so that a server can pass a new
+ * connection to another loop without undoing it. */
 static DWORD associate(const pier__port *port, pier__object *object)
 {
-    if (!CreateIoCompletionPort(object->handle, port->handle, (ULONG_PTR)object, 0))
-        return GetLastError();
+    if (!CreateIoCompletionPort(object->handle, port->handle, (ULONG_PTR)object, 0)) {
+        object->has_foreign_port = GetLastError() == ERROR_INVALID_PARAMETER;
+        return object->has_foreign_port ? 0 : GetLastError();
+    }
     object->associated = true;
     if (object->skips_port)
         object->skips_port = SetFileCompletionNotificationModes(
@@ -82,12 +88,31 @@ static DWORD associate(const pier__port *port, pier__object *object)
 DWORD pier__port_prepare(pier__port *port, pier__object *object, pier__request *request)
 {
     *pier__overlapped_of(request) = (OVERLAPPED){0};
-    return object->associated ? 0 : associate(port, object);
+    DWORD error = object->associated || object->has_foreign_port ? 0 : associate(port, object);
+    if (error || !object->has_foreign_port)
+        return error;
+    return pier__event_call_begin(&port->event_calls, port->handle, object,
+                                  pier__overlapped_of(request));
+}
+
+/* Wine cannot remove an association. The next associate() then finds a foreign port. */
+void pier__port_let_go(pier__object *object)
+{
+    enum { FILE_REPLACE_COMPLETION_INFORMATION = 61 };
+    struct {
+        HANDLE port;
+        void *key;
+    } none = {0};
+    if (object->associated)
+        pier__nt_set(object->handle, FILE_REPLACE_COMPLETION_INFORMATION, &none, sizeof none);
+    object->associated = false;
 }
 
 static void finish_call(pier__port *port, pier__object *object, pier__request *request, DWORD error,
                         ULONG_PTR bytes)
 {
+    if (object->has_foreign_port)
+        pier__event_call_end(&port->event_calls, pier__overlapped_of(request));
     request->bytes = (uint32_t)bytes;
     pier__set_result(request, error);
     pier__port_finish(port, object, request);
@@ -134,11 +159,8 @@ void pier__port_cancel(pier__port *port, pier__object *object, pier__request *re
 
 void pier__port_post(HANDLE port, pier__request *request)
 {
-    /* Posting fails only while the kernel is out of memory. The loop must not miss the packet, so
-     * retry until it succeeds. */
-    while (!PostQueuedCompletionStatus(port, 0, request ? PIER__KEY_POSTED : PIER__KEY_WAKE,
-                                       request ? pier__overlapped_of(request) : NULL))
-        Sleep(1);
+    pier__post_packet(port, request ? PIER__KEY_POSTED : PIER__KEY_WAKE,
+                      request ? pier__overlapped_of(request) : NULL);
 }
 
 /* Translates the NTSTATUS in an OVERLAPPED to the error code that the call would have reported if

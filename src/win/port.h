@@ -34,7 +34,8 @@ enum { PIER__WATCHED_ACCEPTS = 8 };
 typedef struct pier__port {
     HANDLE handle;
     pier__buffers *buffers;
-    pier__hash pending; /* the requests that wait for a packet, keyed by OVERLAPPED address */
+    pier__hash pending;     /* the requests that wait for a packet, keyed by OVERLAPPED address */
+    pier__hash event_calls; /* see event_calls.h */
     pier__fair_queue finished;
     /* Sends that succeeded immediately. If they queued behind all the input that has arrived, every
      * connection would hold a buffer meanwhile. So this list alternates with `finished`. */
@@ -108,6 +109,9 @@ HANDLE pier__port_event(pier__port *port);
 /* Prepares for an overlapped call: zeroes the request's OVERLAPPED, and associates the object with
  * the port if necessary. Returns 0 or a Windows error code. */
 DWORD pier__port_prepare(pier__port *port, pier__object *object, pier__request *request);
+
+/* Performs PIER__LET_GO. */
+void pier__port_let_go(pier__object *object);
 
 /* Records the outcome of starting an overlapped call. `error` is 0, ERROR_IO_PENDING or another
  * Windows error code. If no completion packet will arrive, this finishes the request. */

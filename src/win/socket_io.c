@@ -67,7 +67,7 @@ static DWORD begin_send_file(pier__port *port, const pier__object *self, pier__w
     const pier__object *file = (const void *)call->file;
     const pier__tcp_provider *provider = pier__socket_provider(port, self);
     OVERLAPPED *overlapped = pier__overlapped_of(&call->request);
-    *overlapped = pier__overlapped_at(call->offset);
+    *overlapped = pier__overlapped_at(call->offset, overlapped->hEvent);
     return pier__error_unless(
         provider &&
         provider->transmit(self->socket, file->handle, call->request.size, 0, overlapped, NULL, 0));

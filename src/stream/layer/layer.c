@@ -6,6 +6,7 @@
 #include "base/opts.h"
 #include "loop/timer.h"
 #include "stream/lifecycle.h"
+#include "stream/reader.h"
 #include "stream/shutdown_notice.h"
 
 #include <string.h>
@@ -250,15 +251,6 @@ static pier_status set_up(pier__layer *self, pier_stream *below)
     return status;
 }
 
-static bool is_in_use(const pier_stream *stream)
-{
-    for (pier__attachment *each = NULL; (each = pier__attachment_next(stream, each));) {
-        if (each->does_io && pier__op_find(stream->handle.loop, pier__op_id(each->op)))
-            return true;
-    }
-    return !pier__list_empty(&stream->reads);
-}
-
 pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pier_cb *cb,
                   void *user)
 {
@@ -266,7 +258,7 @@ pier_op pier_wrap(pier_stream *stream, const pier_layer *layer, void *state, pie
         return PIER_INVALID;
     if (stream->handle.closing)
         return PIER_CLOSED;
-    if (is_in_use(stream))
+    if (pier__stream_is_being_read(stream))
         return PIER_BUSY;
     pier_loop *loop = stream->handle.loop;
     pier_layer hooks;

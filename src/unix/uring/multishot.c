@@ -292,6 +292,22 @@ void pier__multishot_end(pier__uring *self, pier__descriptor *descriptor)
     drop_input(self->multishots.chunks, multishot_of(descriptor));
 }
 
+bool pier__multishot_let_go(pier__uring *self, pier__descriptor *descriptor, pier__control *call)
+{
+    multishot *stream = multishot_of(descriptor);
+    stop(self, stream);
+    pier__request receive = {.kind = PIER__RECEIVE, .size = UINT32_MAX};
+    if (stream->first)
+        copy_to_request(self, stream, &receive);
+    if (receive.status != PIER_OK)
+        return false;
+    if (stream->error)
+        pier__set_result(&receive, stream->error);
+    call->input = receive.data;
+    call->input_status = receive.status;
+    return true;
+}
+
 /* Requests. */
 
 static bool is_tcp_input(const pier__descriptor *descriptor, const pier__request *request)

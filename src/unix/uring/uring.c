@@ -45,6 +45,9 @@ static void cancel(pier__backend *backend, pier__endpoint *endpoint, pier__reque
 
 static pier_status control(pier__backend *backend, pier__endpoint *endpoint, pier__control *call)
 {
+    if (call->kind == PIER__LET_GO &&
+        !pier__multishot_let_go((pier__uring *)backend, pier__descriptor_of(endpoint), call))
+        return PIER_NO_MEMORY;
     if (call->kind == PIER__DETACH || call->kind == PIER__DISCARD)
         pier__multishot_end((pier__uring *)backend, pier__descriptor_of(endpoint));
     return pier__reactor_control(backend, endpoint, call);

@@ -127,6 +127,10 @@ bool pier__multishot_intercept_close(pier__uring *self, pier__descriptor *descri
 /* Stops the multishot of a descriptor that has no request in flight, and discards its input. */
 void pier__multishot_end(pier__uring *self, pier__descriptor *descriptor);
 
+/* Like pier__multishot_end(), but stores the input in the results of a PIER__LET_GO. Returns false
+ * if there is no memory, and then keeps the input. */
+bool pier__multishot_let_go(pier__uring *self, pier__descriptor *descriptor, pier__control *call);
+
 /* Queues the entries that cancel and arm multishots, which must be submitted before any input is
  * read. Returns false if some entries did not fit. */
 bool pier__multishots_prepare(pier__uring *self);
