@@ -5,8 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static pier_server *tcp; /* NULL when serving datagrams */
-static pier_op shutdown_op;
+/* There is one of these for each socket, and only socket activation gives more than one. */
+static struct service {
+    pier_server *server; /* NULL when serving datagrams */
+    pier_op shutdown;
+    char address[PIER_ADDR_TEXT_SIZE];
+} services[PIER_MAX_ACTIVATED];
+static size_t service_count, shutdowns_left;
 static bool signalled;
 
 static _Noreturn void show_help(const server *self)
@@ -16,7 +21,8 @@ static _Noreturn void show_help(const server *self)
     printf("usage: %s%s [--host ADDRESS] [--port PORT] [%s]\n\n%s\n\n%s"
            "  --host ADDRESS     a numeric IPv4 or IPv6 address (default: 127.0.0.1)\n"
            "  --port PORT        0 takes any free one (default: 0)\n"
-           "  %-17s  how long a connection may stand still, 0 for ever (default: %d)\n",
+           "  %-17s  how long a connection may stand still, 0 for ever (default: %d)\n\n"
+           "Sockets that are passed by LISTEN_FDS and LISTEN_PID replace --host and --port.\n",
            program_name, self->usage, timeout, self->about, self->options, timeout,
            self->timeout == PIER_FOREVER ? 0 : (int)(self->timeout / PIER_SECOND));
     finish(EXIT_SUCCESS);
@@ -56,50 +62,51 @@ void server_init(server *self, int argc, char **argv)
     make_loop();
 }
 
-/* These two store the address that they are bound to in `addr`. */
-static pier_status serve_tcp(server *self, pier_addr *addr)
+static pier_status serve_connections(server *self, pier_listener *listener)
 {
-    const pier_server_opts *opts = PIER_OPTS(pier_server_opts, .group = self->group);
-    pier_status status =
-        pier_serve(loop, self->host, self->port, opts, self->on_connection, NULL, &tcp);
-    return status == PIER_OK ? pier_server_addr(tcp, addr) : status;
-}
-
-static pier_status serve_udp(server *self, pier_addr *addr)
-{
-    pier_udp *udp;
-    pier_status status = pier_udp_open(loop, self->host, self->port, NULL, &udp);
-    if (status != PIER_OK)
-        return status;
-    self->on_udp(udp);
-    return pier_udp_local_addr(udp, addr);
-}
-
-static void on_shut_down(void *trap, const pier_result *result)
-{
-    (void)result;
-    pier_trap_close(trap, NULL, NULL); /* so that a further signal can end a slow exit */
-    pier_loop_stop(loop);
-}
-
-static void on_second_signal(void *user, const pier_result *result)
-{
-    (void)user;
-    pier_cancel(result->loop, shutdown_op);
-}
-
-static void on_signal(void *user, const pier_result *result)
-{
-    const server *self = user;
-    signalled = result->status == PIER_OK;
-    shutdown_op = pier_server_shutdown(tcp, on_shut_down, result->trap);
-    if (pier_timeout(loop, shutdown_op, self->grace) > 0)
-        pier_trap_wait(result->trap, on_second_signal, NULL);
+    struct service *service = &services[service_count++];
+    pier_addr addr;
+    if (pier_listener_addr(listener, &addr) == PIER_OK)
+        pier_addr_format(&addr, service->address);
     else
-        on_shut_down(result->trap, result);
+        strcpy(service->address, "a local socket");
+    return pier_serve_listener(listener, PIER_OPTS(pier_server_opts, .group = self->group),
+                               self->on_connection, NULL, &service->server);
 }
 
-int server_run(server *self)
+static pier_status serve_datagrams(server *self, pier_udp *udp)
+{
+    pier_addr addr;
+    pier_status status = pier_udp_local_addr(udp, &addr);
+    if (status == PIER_OK)
+        pier_addr_format(&addr, services[service_count++].address);
+    self->on_udp(udp);
+    return status;
+}
+
+static void serve_inherited_sockets(server *self)
+{
+    pier_native socket;
+    for (pier_status status;
+         (status = pier_activation_take(loop, NULL, &socket)) != PIER_NOT_FOUND;) {
+        if (status == PIER_INVALID)
+            fail(EXIT_FAILURE, "LISTEN_FDS", "is not the number of the inherited sockets");
+        require(status, EXIT_FAILURE, "LISTEN_FDS");
+        pier_udp *udp;
+        pier_listener *listener;
+        status = self->on_udp ? pier_adopt_udp(loop, socket, &udp)
+                              : pier_adopt_listener(loop, socket, &listener);
+        if (status == PIER_INVALID)
+            fail(EXIT_FAILURE, "LISTEN_FDS",
+                 self->on_udp ? "passes something that is not a UDP socket"
+                              : "passes something that is not a listening socket");
+        require(status, EXIT_FAILURE, "LISTEN_FDS");
+        require(self->on_udp ? serve_datagrams(self, udp) : serve_connections(self, listener),
+                EXIT_FAILURE, "LISTEN_FDS");
+    }
+}
+
+static void serve_own_socket(server *self)
 {
     pier_addr addr;
     char text[PIER_ADDR_TEXT_SIZE];
@@ -109,7 +116,49 @@ int server_run(server *self)
              "not a numeric IPv4 or IPv6 address, or its zone is no interface");
     require(parsed, EXIT_FAILURE, self->host);
     pier_addr_format(&addr, text);
-    require(self->on_udp ? serve_udp(self, &addr) : serve_tcp(self, &addr), EXIT_FAILURE, text);
+    pier_udp *udp;
+    pier_listener *listener;
+    require(self->on_udp ? pier_udp_open(loop, self->host, self->port, NULL, &udp)
+                         : pier_listen(loop, self->host, self->port, NULL, &listener),
+            EXIT_FAILURE, text);
+    require(self->on_udp ? serve_datagrams(self, udp) : serve_connections(self, listener),
+            EXIT_FAILURE, text);
+}
+
+static void on_shut_down(void *trap, const pier_result *result)
+{
+    (void)result;
+    if (--shutdowns_left > 0)
+        return;
+    pier_trap_close(trap, NULL, NULL); /* so that a further signal can end a slow exit */
+    pier_loop_stop(loop);
+}
+
+static void on_second_signal(void *user, const pier_result *result)
+{
+    (void)user;
+    for (size_t i = 0; i < service_count; i++)
+        pier_cancel(result->loop, services[i].shutdown);
+}
+
+static void on_signal(void *user, const pier_result *result)
+{
+    const server *self = user;
+    signalled = result->status == PIER_OK;
+    pier_trap_wait(result->trap, on_second_signal, NULL);
+    shutdowns_left = service_count;
+    for (struct service *each = services; each < services + service_count; each++) {
+        each->shutdown = pier_server_shutdown(each->server, on_shut_down, result->trap);
+        if (pier_timeout(loop, each->shutdown, self->grace) < 0)
+            on_shut_down(result->trap, result);
+    }
+}
+
+int server_run(server *self)
+{
+    serve_inherited_sockets(self);
+    if (service_count == 0)
+        serve_own_socket(self);
 
     static const int signals[] = {PIER_SIGNAL_INTERRUPT, PIER_SIGNAL_TERMINATE};
     pier_trap *trap;
@@ -117,7 +166,8 @@ int server_run(server *self)
             "catching signals");
     require(pier_trap_wait(trap, on_signal, self), EXIT_FAILURE, "catching signals");
 
-    printf("listening on %s (%s)\n", pier_addr_format(&addr, text), pier_loop_backend(loop));
+    for (size_t i = 0; i < service_count; i++)
+        printf("listening on %s (%s)\n", services[i].address, pier_loop_backend(loop));
     fflush(stdout);
     pier_loop_run(loop);
     if (!signalled)

@@ -74,7 +74,8 @@ PIER_API pier_status pier_detached_close(pier_loop *loop, pier_detached *detache
  * non-blocking or overlapped. Child processes do not inherit the native handle.
  *
  * On Windows, the native handle leaves the loop's completion port. A socket that has had a read or
- * a connect keeps FILE_SKIP_COMPLETION_PORT_ON_SUCCESS, because Windows cannot clear that mode.
+ * a connect keeps FILE_SKIP_COMPLETION_PORT_ON_SUCCESS, because Windows cannot clear that mode. If
+ * the socket must outlive your last loop, call WSAStartup() before you free that loop.
  *
  * @param stream  On success, the stream is closed. On failure, it is unchanged.
  * @param native  Receives the native handle, which the caller must close, or PIER_NO_NATIVE on

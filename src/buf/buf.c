@@ -285,7 +285,7 @@ pier_buf *pier__buf_view(pier_buf *buf, pier_bytes bytes)
 
 bool pier__buf_is_shared(const pier_buf *buf)
 {
-    return buf->references > 1;
+    return buf->references > 1 || buf->is_view;
 }
 
 void *pier__buffers_receive_area(pier__buffers *buffers, size_t size)

@@ -48,7 +48,7 @@ pier_buf *pier__buf_wrap(pier__buffers *buffers, pier_bytes bytes, void (*releas
  * Returns NULL if memory runs out. */
 pier_buf *pier__buf_view(pier_buf *buf, pier_bytes bytes);
 
-/* Returns whether `buf` has more than one reference. */
+/* Returns whether other code may be using the bytes of `buf`. */
 bool pier__buf_is_shared(const pier_buf *buf);
 
 /* Returns the receive area: at least `size` bytes for a back end to receive into. `size` must not

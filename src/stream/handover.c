@@ -107,10 +107,13 @@ pier_status pier_stream_detach(pier_stream *stream, pier_detached **detached)
     if (status != PIER_OK)
         return status;
     const pier_loop *loop = stream->handle.loop;
-    pier_detached *made =
-        pier__allocate(&loop->allocator, sizeof *made + pier__read_ahead_size(stream));
-    if (!made)
+    size_t size = sizeof(pier_detached) + pier__read_ahead_size(stream);
+    pier_detached *made = pier__allocate(&loop->allocator, size);
+    const pier__native_calls *natives = loop->system->natives;
+    if (!made || (natives->retain_sockets && !natives->retain_sockets())) {
+        pier__deallocate(&loop->allocator, made, size);
         return PIER_NO_MEMORY;
+    }
     *made = (pier_detached){.allocator = loop->allocator,
                             .machine = loop->backend->machine,
                             .kind = stream->handle.kind,
@@ -125,8 +128,10 @@ pier_status pier_stream_detach(pier_stream *stream, pier_detached **detached)
     return PIER_OK;
 }
 
-static void free_detached(pier_detached *detached)
+static void free_detached(const pier_loop *loop, pier_detached *detached)
 {
+    if (loop->system->natives->release_sockets)
+        loop->system->natives->release_sockets();
     pier__deallocate(&detached->allocator, detached, sizeof *detached + detached->unread_size);
 }
 
@@ -159,7 +164,7 @@ pier_status pier_stream_attach(pier_loop *loop, pier_detached *detached, pier_st
     status = made ? restore(made, detached) : PIER_NO_MEMORY;
     *stream = pier__handle_open_or_free(made, status);
     if (status == PIER_OK)
-        free_detached(detached);
+        free_detached(loop, detached);
     return status;
 }
 
@@ -173,6 +178,6 @@ pier_status pier_detached_close(pier_loop *loop, pier_detached *detached)
         pier_native_close(loop, detached->native);
     else
         pier__control_do(loop, &detached->endpoint, PIER__DISCARD);
-    free_detached(detached);
+    free_detached(loop, detached);
     return PIER_OK;
 }

@@ -201,6 +201,8 @@ const pier__native_calls pier__win_natives = {
     .close = close_native,
     .close_blocking = close_blocking,
     .forget_blocking = forget_blocking,
+    .retain_sockets = pier__sockets_begin,
+    .release_sockets = pier__sockets_end,
     .interrupt = pier__blocking_interrupt,
     .terminals = &pier__win_terminals,
 };

@@ -53,6 +53,24 @@ TASK_TEST(a_handler_can_take_its_stream_by_reference)
     assert_false(rest);
 }
 
+TASK_TEST(a_server_takes_a_listener_over_only_if_it_starts)
+{
+    auto peek_and_echo = [](pier::stream client) -> task<> {
+        const pier::buf first = co_await client.recv();
+        client.unread(first.text());
+        co_await echo(std::move(client));
+    };
+    pier::listener source = pier::listen(home, "127.0.0.1", 0);
+    const pier_addr addr = source.addr();
+    /* NOLINTBEGIN(bugprone-use-after-move): the move happens only on success */
+    assert_fails(PIER_UNSUPPORTED, pier::server(std::move(source), peek_and_echo, {.flags = 64}));
+    assert_true(source);
+    const pier::server echoing(std::move(source), peek_and_echo);
+    assert_false(source);
+    /* NOLINTEND(bugprone-use-after-move) */
+    co_await talk_to(home, addr);
+}
+
 TASK_TEST(a_server_shuts_down_or_closes)
 {
     pier::server waiting(home, "127.0.0.1", 0, [](pier::stream client) -> task<> {
@@ -210,6 +228,7 @@ int main()
     const CMUnitTest tests[] = {
         CASE(a_handler_lives_as_long_as_its_tasks),
         CASE(a_handler_can_take_its_stream_by_reference),
+        CASE(a_server_takes_a_listener_over_only_if_it_starts),
         CASE(a_server_shuts_down_or_closes),
         CASE(an_exception_of_a_handler_goes_to_the_home_loop),
         CASE(a_server_on_a_group_ends_safely_in_every_order),

@@ -3,7 +3,7 @@ if not get_option('examples') or not python.found()
   subdir_done()
 endif
 
-scripts = ['kv', 'proxy', 'servers', 'sim', 'tools', 'tutorial']
+scripts = ['activation', 'kv', 'proxy', 'servers', 'sim', 'tools', 'tutorial']
 scripts += openssl.found() ? ['download'] : []
 scripts += libcurl.found() ? ['fetch'] : []
 scripts += openssl.found() and zlib.found() ? ['secure'] : []

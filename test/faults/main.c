@@ -29,6 +29,7 @@ int main(int count, char **arguments)
     const scenario *const lists[] = {
         loop_scenarios,
         stream_scenarios,
+        handover_scenarios,
         service_scenarios,
         file_scenarios,
         system_scenarios,

@@ -27,7 +27,7 @@ typedef struct scenario {
 
 /* Each list ends with an empty entry. */
 extern const scenario loop_scenarios[], stream_scenarios[], service_scenarios[], file_scenarios[],
-    system_scenarios[], task_scenarios[], tls_scenarios[];
+    system_scenarios[], task_scenarios[], tls_scenarios[], handover_scenarios[];
 
 /* A cmocka test whose state is a scenario, and its tear-down. */
 void try_every_fault(void **state);

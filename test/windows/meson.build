@@ -7,6 +7,7 @@ windows_topics = [
   'fibers',
   'files',
   'messages',
+  'other_ports',
   'pipes',
   'polls',
   'replacements',

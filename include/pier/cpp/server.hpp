@@ -3,8 +3,8 @@
 #ifndef PIER_CPP_SERVER_HPP
 #define PIER_CPP_SERVER_HPP
 
+#include <pier/cpp/net.hpp>
 #include <pier/cpp/scope.hpp>
-#include <pier/cpp/stream.hpp>
 
 #include <vector>
 
@@ -257,7 +257,7 @@ class group : public detail::kept_handle<detail::group_state>
     friend class server;
 };
 
-/** A TCP server, which calls a handler for each connection. It can only be moved.
+/** A server, which calls a handler for each connection. It can only be moved.
  *
  * It has get(), release(), loop() and a conversion to bool, as pier::handle has. The destructor
  * starts to close the server.
@@ -279,8 +279,7 @@ class server : public detail::kept_handle<detail::server_state>
     template <class F>
     server(const loop_ref &home, std::string_view host, uint16_t port, F handler,
            pier_server_opts opts = {})
-        : server(home, nullptr, host, port,
-                 std::make_shared<detail::server_with<F>>(std::move(handler)), opts)
+        : server(home, nullptr, state_for(std::move(handler)), opts, at{home, host, port})
     {
     }
 
@@ -288,8 +287,22 @@ class server : public detail::kept_handle<detail::server_state>
     template <class F>
     server(const group &loops, std::string_view host, uint16_t port, F handler,
            pier_server_opts opts = {})
-        : server(loops.loop(), &loops, host, port,
-                 std::make_shared<detail::server_with<F>>(std::move(handler)), opts)
+        : server(loops.loop(), &loops, state_for(std::move(handler)), opts,
+                 at{loops.loop(), host, port})
+    {
+    }
+
+    /** Serves a listener on its loop, which makes `source` empty. See pier_serve_listener(). */
+    template <class F>
+    server(listener &&source, F handler, pier_server_opts opts = {})
+        : server(source.loop(), nullptr, state_for(std::move(handler)), opts, on{source})
+    {
+    }
+
+    /** Serves a listener on the loops of a group, which makes `source` empty. */
+    template <class F>
+    server(const group &loops, listener &&source, F handler, pier_server_opts opts = {})
+        : server(loops.loop(), &loops, state_for(std::move(handler)), opts, on{source})
     {
     }
 
@@ -301,8 +314,38 @@ class server : public detail::kept_handle<detail::server_state>
     operation<> shutdown() { return end<pier_server_shutdown>(); }
 
   private:
-    server(const loop_ref &home, const group *loops, std::string_view host, uint16_t port,
-           const std::shared_ptr<detail::server_state> &made, pier_server_opts opts)
+    /* These two structs start a server. They take the arguments that both C functions have. */
+    struct at {
+        const loop_ref &home;
+        std::string_view host;
+        uint16_t port;
+
+        template <class... Args> pier_status operator()(Args... arguments) const
+        {
+            return pier_serve(home.get(), detail::terminated(host).c_str(), port, arguments...);
+        }
+    };
+
+    struct on {
+        listener &source;
+
+        template <class... Args> pier_status operator()(Args... arguments) const
+        {
+            const pier_status status = pier_serve_listener(source.get(), arguments...);
+            if (status == PIER_OK)
+                static_cast<void>(source.release());
+            return status;
+        }
+    };
+
+    template <class F> static std::shared_ptr<detail::server_state> state_for(F handler)
+    {
+        return std::make_shared<detail::server_with<F>>(std::move(handler));
+    }
+
+    template <class Start>
+    server(const loop_ref &home, const group *loops,
+           const std::shared_ptr<detail::server_state> &made, pier_server_opts opts, Start start)
         : kept_handle(home, made, [&](pier_server **raw) -> pier_status {
               if (opts.group || (loops && !*loops))
                   return PIER_INVALID;
@@ -313,9 +356,8 @@ class server : public detail::kept_handle<detail::server_state>
                   made->loops = loops->state().get();
                   made->loops->keep(made);
               }
-              return pier_serve(home.get(), detail::terminated(host).c_str(), port,
-                                detail::sized(opts), detail::server_state::on_connection,
-                                made.get(), raw);
+              return start(detail::sized(opts), detail::server_state::on_connection, made.get(),
+                           raw);
           })
     {
     }

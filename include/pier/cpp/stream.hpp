@@ -128,6 +128,12 @@ class stream : public handle<pier_stream, pier_close>
         return detail::on_handle(detail::to_buf_or_end, *this, pier_recv);
     }
 
+    /** Puts bytes back, so that the next read receives them first. See pier_unread(). */
+    void unread(bytes content) const
+    {
+        loop().check(pier_unread(get(), content.data(), content.size()));
+    }
+
     /** Gives one frame, or an empty object at the end. See pier_read_frame(). */
     operation<buf> read_frame(pier_framing framing) const
     {

@@ -1,5 +1,6 @@
 # Loop groups and servers.
 subjects += {'server': {
   'group': ['threads'],
+  'serve_listener': ['threads'],
   'server': ['ring', 'threads'],
 }}

@@ -1,6 +1,7 @@
 # Reading and writing streams, including the standard streams and terminals.
 subjects += {'stream': {
   'failure': ['streams'],
+  'handover': ['ring', 'threads'],
   'huge': ['slow'],
   'read': ['streams'],
   'send_file': ['streams', 'threads'],
@@ -8,6 +9,7 @@ subjects += {'stream': {
   'terminal': ['threads'],
   'terminal_close': ['threads'],
   'terminal_mode': ['threads'],
+  'unread': ['streams'],
   'write': ['streams'],
 }}
 unsimulated += ['huge', 'stdio', 'terminal', 'terminal_close', 'terminal_mode']

@@ -39,6 +39,21 @@ static tapped tap(uint32_t version)
     return (tapped){ends.client, way.front, way.back, ends.server};
 }
 
+TEST(a_server_can_look_at_the_first_bytes_before_it_chooses_tls)
+{
+    enum { HANDSHAKE_RECORD = 22 };
+    pier_identity own = ISSUE("a", "DNS:a.test");
+    pair ends;
+    pier_memory_pair(loop, &ends.client, &ends.server);
+    handshakes both;
+    both.client = pier_tls_start(ends.client, CLIENT(.trust = own.certificate), "a.test", RECORD);
+    const uint8_t *first = await_ok(pier_read_exactly(ends.server, scratch(3), 3, RECORD))->data;
+    assert_int_equal(first[0], HANDSHAKE_RECORD);
+    assert_status(pier_unread(ends.server, first, 3), PIER_OK);
+    both.server = pier_tls_accept(ends.server, SERVER(AS(&own)), RECORD);
+    check_exchange(await_pair(both));
+}
+
 TEST(small_writes_share_a_record_and_nothing_is_in_the_clear)
 {
     tapped way = tap(0);
@@ -300,6 +315,7 @@ TEST(openssl_running_out_of_memory_is_a_failure_and_no_hang)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        CASE(a_server_can_look_at_the_first_bytes_before_it_chooses_tls),
         CASE(small_writes_share_a_record_and_nothing_is_in_the_clear),
         CASE(an_end_with_no_close_notify_gives_the_data_and_then_an_error),
         CASE(a_last_line_that_was_cut_short_is_no_line),

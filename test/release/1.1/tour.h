@@ -20,4 +20,6 @@ pier_cb record;
 #define KEEP record, &last
 pier_status wait_for(pier_loop *loop, pier_op started);
 
+void tour_handover(pier_loop *loop);
+
 #endif

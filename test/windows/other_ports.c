@@ -1,0 +1,102 @@
+/* Sockets that belong to another completion port, and sockets that leave the loop's port. */
+#include "imports_win.h"
+
+#include "foreign.h"
+
+#include <winternl.h>
+
+#define HOST "127.0.0.1"
+
+static void close_port(void *port)
+{
+    CloseHandle(port);
+}
+
+static HANDLE put_on_new_port(pier_native socket)
+{
+    HANDLE port = CreateIoCompletionPort((HANDLE)socket, NULL, 1, 0);
+    assert_non_null(port);
+    at_end_of_test(close_port, port);
+    return port;
+}
+
+static void assert_no_packet(HANDLE port)
+{
+    OVERLAPPED_ENTRY packet;
+    assert_false(GetQueuedCompletionStatusEx(port, &packet, 1, &(ULONG){0}, 0, FALSE));
+}
+
+TEST(a_connection_of_another_port_is_adopted_and_that_port_gets_nothing)
+{
+    pier_listener *listener = listen_on(HOST, NULL);
+    pier_native socket = give_away(foreign_client(port_of(listener)));
+    HANDLE port = put_on_new_port(socket);
+    pier_stream *server = await_ok(pier_accept(listener, RECORD))->stream;
+    pier_stream *client;
+    assert_status(pier_adopt_stream(loop, socket, &client), PIER_OK);
+
+    send_text(server, "early");
+    expect_text(client, "early");
+    await_status(pier_timeout(loop, pier_recv(client, RECORD), MS), PIER_TIMED_OUT);
+    pier_write(server, patterned(MIB), MIB, NULL, NULL);
+    pier_shutdown(server, NULL, NULL);
+    assert_int_equal(expect_pattern_until(client, 0, PIER_END), MIB);
+    assert_no_packet(port);
+}
+
+TEST(a_listener_of_another_port_is_adopted_and_that_port_gets_nothing)
+{
+    pier_native socket = give_away(foreign_listener());
+    HANDLE port = put_on_new_port(socket);
+    pier_listener *listener;
+    assert_status(pier_adopt_listener(loop, socket, &listener), PIER_OK);
+    await_status(pier_timeout(loop, pier_accept(listener, RECORD), MS), PIER_TIMED_OUT);
+    for (int i = 0; i < 3; i++) {
+        pair ends = connect_to(listener, HOST, NULL);
+        send_text(ends.client, "hello");
+        expect_text(ends.server, "hello");
+    }
+    pier_op pending = pier_accept(listener, RECORD);
+    close_listener(listener);
+    await_status(pending, PIER_CLOSED);
+    assert_no_packet(port);
+}
+
+static HANDLE removed_from_port;
+
+/* Wine does not have FileReplaceCompletionInformation, so this checks the documented call. */
+static NTSTATUS NTAPI note_removal(HANDLE handle, IO_STATUS_BLOCK *status, void *information,
+                                   ULONG size, FILE_INFORMATION_CLASS kind)
+{
+    if (kind == 61 && size == 2 * sizeof(void *) && *(HANDLE *)information == NULL)
+        removed_from_port = handle;
+    return NtSetInformationFile(handle, status, information, size, kind);
+}
+
+TEST(a_released_socket_leaves_the_loops_port)
+{
+    WRAP_IMPORT(NtSetInformationFile, note_removal);
+    pair ends = connect_pair();
+    pier_native socket;
+    assert_status(pier_stream_release(ends.client, &socket, NULL), PIER_OK);
+    assert_ptr_equal(removed_from_port, (HANDLE)socket);
+    if (!os_is_wine())
+        put_on_new_port(socket);
+    pier_native_close(loop, socket);
+}
+
+TEST(there_is_no_socket_activation)
+{
+    assert_status(pier_activation_take(loop, NULL, &(pier_native){0}), PIER_NOT_FOUND);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FOREIGN_CASE(a_connection_of_another_port_is_adopted_and_that_port_gets_nothing),
+        FOREIGN_CASE(a_listener_of_another_port_is_adopted_and_that_port_gets_nothing),
+        FOREIGN_CASE(a_released_socket_leaves_the_loops_port),
+        FOREIGN_CASE(there_is_no_socket_activation),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
