@@ -84,7 +84,8 @@ typedef enum pier__request_kind {
     /* Sends from the array of pier_datagram at `data`, which has `size` elements. */
     PIER__SEND_TO,
     /* Waits until the native handle is ready for any of `events`, and then sets `events` to the
-     * events that occurred. */
+     * events that occurred, which may include others. The wait is level-triggered. `cancel` gives
+     * the request its result at once, and may be called again before the request is reaped. */
     PIER__WAIT_READY,
 
     /* Waits until a process may have exited, a trap may have caught a signal, or a queue of file

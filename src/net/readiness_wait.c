@@ -1,69 +1,255 @@
-/* Readiness waits (pier_poll): waiting until a socket that other code owns is readable or
- * writable. */
+/* Readiness waits: waiting until a socket that other code owns is ready, either once (pier_poll) or
+ * repeatedly (pier_poller). */
 #include "loop/op.h"
 #include "loop/request.h"
 
-#include <pier/native.h>
+#include <pier/poller.h>
 
-typedef struct readiness_op {
+enum { REQUESTABLE = PIER_READABLE | PIER_WRITABLE | PIER_HANG_UP | PIER_PRIORITY };
+
+/* The state of a pier_poll() operation, and the core of a poller. */
+typedef struct readiness {
     pier__large_request call;
     pier__large_endpoint large;
     pier_loop *loop;
-    pier__op *op;
-    uint32_t wanted;
-} readiness_op;
+    uint32_t interest;
+} readiness;
 
-static void on_complete(pier__request *request)
+static void submit(readiness *self)
 {
-    readiness_op *self = PIER__CONTAINER_OF(request, readiness_op, call.request);
-    pier_status status = request->status;
-    if (status == PIER__AGAIN && !pier__op_interrupted(self->op)) {
-        self->call.events = self->wanted;
-        pier__request_submit(self->loop, &self->large.endpoint, request);
-        return;
-    }
+    self->call.events = self->interest;
+    pier__request_submit(self->loop, &self->large.endpoint, &self->call.request);
+}
+
+static void cancel(readiness *self)
+{
+    pier__request_cancel(self->loop, &self->large.endpoint, &self->call.request);
+}
+
+/* Afterwards the socket's owner may close the socket. */
+static void discard(readiness *self)
+{
     pier__control_do(self->loop, &self->large.endpoint, PIER__DISCARD);
-    pier__op_complete(self->loop, self->op, status == PIER__AGAIN ? PIER_CANCELLED : status,
-                      request->os_error);
 }
 
-static void interrupt(pier_loop *loop, pier__op *op)
+/* Returns the events that the completed request found and that are still of interest. */
+static uint32_t ready_events(const readiness *self)
 {
-    readiness_op *self = op->data;
-    pier__request_cancel(loop, &self->large.endpoint, &self->call.request);
+    if (self->call.request.status != PIER_OK || !self->interest)
+        return 0;
+    return self->call.events & PIER_BROKEN ? self->interest | PIER_BROKEN
+                                           : self->call.events & self->interest;
 }
 
-static void fill_result(const pier__op *op, pier_result *result)
+typedef struct single_wait {
+    readiness core;
+    pier__op *op;
+} single_wait;
+
+static void on_single_complete(pier__request *request)
 {
-    const readiness_op *self = op->data;
+    single_wait *self = PIER__CONTAINER_OF(request, single_wait, core.call.request);
+    discard(&self->core);
+    pier__op_complete(self->core.loop, self->op, request->status, request->os_error);
+}
+
+static void interrupt_single(pier_loop *loop, pier__op *op)
+{
+    (void)loop;
+    cancel(op->data);
+    discard(op->data);
+}
+
+static void fill_single_result(const pier__op *op, pier_result *result)
+{
     if (result->status == PIER_OK)
-        result->events = self->call.events & PIER_BROKEN ? self->wanted | PIER_BROKEN
-                                                         : self->call.events & self->wanted;
+        result->events = ready_events(op->data);
 }
 
-static const pier__op_type poll_type = {interrupt, fill_result, .consumes_nothing = true,
-                                        .state_size = sizeof(readiness_op), .name = "poll"};
+static const pier__op_type poll_type = {interrupt_single, fill_single_result,
+                                        .consumes_nothing = true, .state_size = sizeof(single_wait),
+                                        .name = "poll"};
 
 pier_op pier_poll(pier_loop *loop, pier_native socket, uint32_t events, pier_cb *cb, void *user)
 {
-    if (!loop || !cb || !events || (events & ~(uint32_t)(PIER_READABLE | PIER_WRITABLE)))
+    if (!loop || !cb || !events || (events & ~(uint32_t)REQUESTABLE))
         return PIER_INVALID;
     pier__op *op;
     pier_status status = pier__op_new(loop, &poll_type, cb, user, &op);
     if (status != PIER_OK)
         return status;
 
-    readiness_op *self = op->data;
-    *self = (readiness_op){
-        .call = {{.on_complete = on_complete, .kind = PIER__WAIT_READY}, .events = events},
-        .loop = loop,
-        .op = op,
-        .wanted = events};
+    single_wait *self = op->data;
+    *self = (single_wait){{.call = {{.on_complete = on_single_complete, .kind = PIER__WAIT_READY}},
+                           .loop = loop,
+                           .interest = events},
+                          op};
     pier__control open = {PIER__OPEN_READINESS_WAIT, .native = socket};
-    status = pier__control_run(loop, &self->large.endpoint, &open);
+    status = pier__control_run(loop, &self->core.large.endpoint, &open);
     if (status == PIER_OK)
-        pier__request_submit(loop, &self->large.endpoint, &self->call.request);
+        submit(&self->core);
     else
         pier__op_complete(loop, op, status, open.os_error);
     return pier__op_id(op);
+}
+
+/* The request serves the first of the waits. Its last use is to finish the close. */
+struct pier_poller {
+    pier__handle handle;
+    pier__closing_link closing_link;
+    pier__list waits;
+    bool is_in_callback;
+    readiness core;
+};
+PIER__CHECK_CLOSING_LINK(pier_poller, closing_link);
+
+static pier_poller *poller_of(pier__handle *handle)
+{
+    return PIER__CONTAINER_OF(handle, pier_poller, handle);
+}
+
+/* A wait that starts in the poller's callback is submitted after the callback. Until then, the
+ * socket's owner may still read the input and change the interest. */
+static void submit_if_needed(pier_poller *poller)
+{
+    if (!poller->is_in_callback && !poller->core.call.request.in_flight && poller->core.interest &&
+        !pier__list_empty(&poller->waits))
+        submit(&poller->core);
+}
+
+/* Ends the request, which is for an earlier interest, without a last look at the socket. */
+static void withdraw(pier_poller *poller)
+{
+    poller->core.call.request.is_input_unwanted = true;
+    cancel(&poller->core);
+}
+
+static void end_wait(pier_poller *poller, pier__op *op, pier_status status, int32_t os_error)
+{
+    pier__list_remove(&poller->waits, &op->link);
+    pier__op_complete(poller->core.loop, op, status, os_error);
+}
+
+/* A wait that succeeds bypasses the ready queue. So no other callback can change the interest, or
+ * close the socket, between the choice of the events and their delivery. */
+static void on_poller_complete(pier__request *request)
+{
+    pier_poller *poller = PIER__CONTAINER_OF(request, pier_poller, core.call.request);
+    pier_loop *loop = poller->core.loop;
+    pier__op *op = pier__op_of(poller->waits.first);
+    if (!op) {
+        if (pier__handle_is_released(&poller->handle))
+            pier__handle_finish_close(&poller->handle);
+        return;
+    }
+    if (ready_events(&poller->core)) {
+        pier__list_remove(&poller->waits, &op->link);
+        poller->is_in_callback = true;
+        pier__op_deliver_now(loop, op);
+        if (pier__loop_is_inherited(loop))
+            return;
+        poller->is_in_callback = false;
+    } else if (pier__op_interrupted(op)) {
+        end_wait(poller, op, PIER_CANCELLED, 0);
+    } else if (request->status != PIER_OK && !request->is_input_unwanted) {
+        end_wait(poller, op, request->status, request->os_error);
+    }
+    submit_if_needed(poller);
+}
+
+static void interrupt_wait(pier_loop *loop, pier__op *op)
+{
+    (void)loop;
+    pier_poller *poller = poller_of(op->handle);
+    if (&op->link == poller->waits.first && poller->core.call.request.in_flight)
+        cancel(&poller->core);
+    else
+        end_wait(poller, op, PIER_CANCELLED, 0);
+}
+
+static void fill_wait_result(const pier__op *op, pier_result *result)
+{
+    result->poller = poller_of(op->handle);
+    if (result->status == PIER_OK)
+        result->events = ready_events(&result->poller->core);
+}
+
+static void abort_poller(pier__handle *handle)
+{
+    pier_poller *poller = poller_of(handle);
+    pier__op_interrupt_queue(handle->loop, &poller->waits, PIER_CLOSED);
+    while (!pier__list_empty(&poller->waits))
+        end_wait(poller, pier__op_of(poller->waits.first), PIER_CANCELLED, 0);
+    withdraw(poller);
+    discard(&poller->core);
+}
+
+static void close_poller(pier__handle *handle)
+{
+    abort_poller(handle);
+    pier__request *request = &poller_of(handle)->core.call.request;
+    if (!request->in_flight) {
+        pier__request_begin(request);
+        pier__request_complete(handle->loop, request);
+    }
+}
+
+static const pier__op_type wait_type = {interrupt_wait, fill_wait_result, .consumes_nothing = true,
+                                        .borrows_nothing = true, .name = "poller_wait"};
+static const pier__handle_type poller_type = {abort_poller, close_poller, pier__handle_free_pooled,
+                                              .name = "poller"};
+
+pier_status pier_poller_open(pier_loop *loop, pier_native socket, pier_poller **poller)
+{
+    if (!poller)
+        return PIER_INVALID;
+    *poller = NULL;
+    pier_status status = pier__loop_check(loop);
+    if (status != PIER_OK)
+        return status;
+    pier_poller *self = pier__pooled_alloc(loop->buffers, sizeof *self);
+    if (!self)
+        return PIER_NO_MEMORY;
+    *self = (pier_poller){
+        .handle = {.type = &poller_type, loop},
+        .core = {.call = {{.on_complete = on_poller_complete, .kind = PIER__WAIT_READY}},
+                 .loop = loop}};
+    pier__control open = {PIER__OPEN_READINESS_WAIT, .native = socket};
+    status = pier__control_run(loop, &self->core.large.endpoint, &open);
+    *poller = pier__handle_open_or_free(self, status);
+    return status;
+}
+
+pier_status pier_poller_set(pier_poller *poller, uint32_t events)
+{
+    if (!poller || (events & ~(uint32_t)REQUESTABLE))
+        return PIER_INVALID;
+    if (pier__loop_is_inherited(poller->handle.loop))
+        return PIER_FORKED;
+    if (poller->handle.closing)
+        return PIER_CLOSED;
+    if (events == poller->core.interest)
+        return PIER_OK;
+    poller->core.interest = events;
+    withdraw(poller);
+    submit_if_needed(poller);
+    pier__loop_wake_if_parked(poller->handle.loop);
+    return PIER_OK;
+}
+
+pier_op pier_poller_wait(pier_poller *poller, pier_cb *cb, void *user)
+{
+    pier__op *op;
+    pier_status status =
+        poller && cb ? pier__op_new_on(&poller->handle, &wait_type, cb, user, &op) : PIER_INVALID;
+    if (status != PIER_OK)
+        return status;
+    pier__list_push(&poller->waits, &op->link);
+    submit_if_needed(poller);
+    return pier__op_id(op);
+}
+
+pier_status pier_poller_close(pier_poller *poller, pier_cb *cb, void *user)
+{
+    return pier__handle_close(poller, cb, user);
 }

@@ -1,11 +1,9 @@
-/* The epoll back end. A descriptor is registered once, when the first request is parked on it. The
- * registration is edge-triggered and for both directions.
- *
- * epoll accepts each descriptor only once. So if pier_poll() waits on a descriptor that pier has
- * registered for its own use, the readiness waits share that registration. They take the
- * registration over when pier no longer needs it. */
+/* The epoll back end. One of pier's own descriptors is registered once, when the first request is
+ * parked on it. The registration is edge-triggered and for both directions. epoll_foreign.c
+ * registers the descriptors of readiness waits. */
 #include "unix/epoll.h"
 
+#include "unix/epoll_foreign.h"
 #include "unix/error.h"
 #include "unix/kernel.h"
 #include "unix/readiness_wait.h"
@@ -18,11 +16,8 @@
 
 enum { EVENTS_PER_WAIT = 256, ALL_EVENTS = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI };
 
-/* The `slot` of a foreign descriptor says which registration reports its events. */
-enum { SHARED_REGISTRATION, OWN_REGISTRATION };
-
 static_assert(EPOLLIN == POLLIN && EPOLLOUT == POLLOUT && EPOLLERR == POLLERR &&
-                  EPOLLHUP == POLLHUP,
+                  EPOLLHUP == POLLHUP && EPOLLPRI == POLLPRI && EPOLLRDHUP == POLLRDHUP,
               "events are poll()'s");
 
 static bool add(const pier__epoll *self, int fd, uint32_t events, void *tag)
@@ -31,45 +26,47 @@ static bool add(const pier__epoll *self, int fd, uint32_t events, void *tag)
     return fd >= 0 && epoll_ctl(self->epoll, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-/* The tag of an event is the address of the descriptor's state, which is even. For a foreign
- * descriptor, the tag is 2 * fd + 1, which is odd. */
+/* The tag of an event is the address of the descriptor's state, which is even. */
 static bool update_registration(const pier__epoll *self, int operation,
                                 const pier__descriptor *descriptor)
 {
-    uint64_t tag =
-        descriptor->is_foreign ? 2 * (uint64_t)descriptor->fd + 1 : (uintptr_t)descriptor;
     uint32_t events = descriptor->is_shared ? EPOLLIN | EPOLLEXCLUSIVE : ALL_EVENTS;
-    struct epoll_event event = {.events = events | EPOLLET, .data.u64 = tag};
+    struct epoll_event event = {.events = events | EPOLLET, .data.u64 = (uintptr_t)descriptor};
     return epoll_ctl(self->epoll, operation, descriptor->fd, &event) == 0;
 }
 
+/* epoll accepts each descriptor only once. So readiness waits on the same descriptor give up their
+ * registration, and then share pier's. */
 static bool watch(pier__reactor *reactor, pier__descriptor *descriptor)
 {
-    const pier__epoll *self = (pier__epoll *)reactor;
-    bool is_added = update_registration(self, EPOLL_CTL_ADD, descriptor);
-    if (!is_added && errno != EEXIST)
-        return false;
-    if (descriptor->is_foreign) {
-        descriptor->slot = is_added ? OWN_REGISTRATION : SHARED_REGISTRATION;
-        return true;
-    }
-    pier__descriptor *foreign = pier__readiness_waits_find(reactor, descriptor->fd);
+    pier__epoll *self = (pier__epoll *)reactor;
+    if (descriptor->is_foreign)
+        return pier__epoll_foreign_watch(self, pier__foreign_of(descriptor));
+    pier__foreign *foreign = pier__readiness_waits_find(reactor, descriptor->fd);
     if (foreign)
-        foreign->slot = SHARED_REGISTRATION;
-    return is_added || update_registration(self, EPOLL_CTL_MOD, descriptor);
+        pier__reactor_detach(reactor, &foreign->descriptor);
+    bool is_added = update_registration(self, EPOLL_CTL_ADD, descriptor) ||
+                    (errno == EEXIST && update_registration(self, EPOLL_CTL_MOD, descriptor));
+    int error = errno;
+    if (foreign)
+        pier__readiness_waits_renew(reactor, foreign);
+    errno = error;
+    return is_added;
 }
 
 /* Closing the descriptor is not enough. If a duplicate exists, for example in a forked child, epoll
  * continues to report its events. */
 static void forget(pier__reactor *reactor, pier__descriptor *descriptor)
 {
-    const pier__epoll *self = (pier__epoll *)reactor;
-    pier__descriptor *foreign =
-        descriptor->is_foreign ? NULL : pier__readiness_waits_find(reactor, descriptor->fd);
-    if (foreign && update_registration(self, EPOLL_CTL_MOD, foreign))
-        foreign->slot = OWN_REGISTRATION;
-    else if (!descriptor->is_foreign || descriptor->slot == OWN_REGISTRATION)
-        epoll_ctl(self->epoll, EPOLL_CTL_DEL, descriptor->fd, NULL);
+    pier__epoll *self = (pier__epoll *)reactor;
+    if (descriptor->is_foreign) {
+        pier__epoll_foreign_forget(self, pier__foreign_of(descriptor));
+        return;
+    }
+    epoll_ctl(self->epoll, EPOLL_CTL_DEL, descriptor->fd, NULL);
+    pier__foreign *foreign = pier__readiness_waits_find(reactor, descriptor->fd);
+    if (foreign)
+        pier__readiness_waits_renew(reactor, foreign);
 }
 
 static void on_edge(pier__epoll *self, pier__descriptor *descriptor, uint32_t events)
@@ -79,8 +76,11 @@ static void on_edge(pier__epoll *self, pier__descriptor *descriptor, uint32_t ev
         events |= EPOLLIN;
     }
     pier__reactor_report(&self->reactor, descriptor, (int)events);
-    if (self->reactor.foreign.count > 0)
-        pier__readiness_waits_check(&self->reactor, descriptor->fd);
+    pier__foreign *foreign = self->reactor.foreign.count > 0
+                                 ? pier__readiness_waits_find(&self->reactor, descriptor->fd)
+                                 : NULL;
+    if (foreign)
+        pier__readiness_waits_check(&self->reactor, foreign);
 }
 
 /* Makes the timer expire no later than `until`. A timerfd has no slack and does not round to
@@ -96,35 +96,81 @@ static void arm_timer(pier__epoll *self, pier_time until)
     self->timer_due = until;
 }
 
-bool pier__epoll_may_sleep(pier__epoll *self, pier_time until)
+static int get_events(int epoll, struct epoll_event *events, int capacity, bool sleeps)
 {
-    bool sleeps = until > 0 && pier__reactor_is_idle(&self->reactor);
-    if (sleeps)
-        arm_timer(self, until);
-    return sleeps;
-}
-
-void pier__epoll_poll(pier__epoll *self, bool sleeps)
-{
-    struct epoll_event events[EVENTS_PER_WAIT];
     int count;
     /* Signals interrupt epoll_wait(). So does the teardown of any io_uring ring that this thread
      * has used. */
     do
-        count = epoll_wait(self->epoll, events, EVENTS_PER_WAIT, sleeps ? -1 : 0);
+        count = epoll_wait(epoll, events, capacity, sleeps ? -1 : 0);
     while (count < 0 && errno == EINTR);
     if (count < 0)
         pier__reactor_back_off();
-    for (int i = 0; i < count; i++) {
-        uintptr_t tag = (uintptr_t)events[i].data.u64;
-        if (tag % 2)
-            pier__readiness_waits_check(&self->reactor, (int)(tag / 2));
-        else if (tag == (uintptr_t)&self->timer)
-            self->timer_due = PIER_FOREVER;
-        else if (tag != (uintptr_t)&self->waker)
-            /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel carries it as a number */
-            on_edge(self, (pier__descriptor *)tag, events[i].events);
+    return count;
+}
+
+/* Handles one event. Returns false if the event is from an orphaned registration. */
+static bool dispatch(pier__epoll *self, const struct epoll_event *event)
+{
+    uint64_t tag = event->data.u64;
+    if (tag % 2)
+        return pier__epoll_foreign_report(self, tag, event->events);
+    if (tag == (uintptr_t)&self->timer)
+        self->timer_due = PIER_FOREVER;
+    else if (tag != (uintptr_t)&self->waker)
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel carries it as a number */
+        on_edge(self, (pier__descriptor *)(uintptr_t)tag, event->events);
+    return true;
+}
+
+/* Handles a batch of events, and returns whether any was not an orphan's. epoll rotates through
+ * the descriptors that stay ready. So if orphans fill the batch, the search for other events goes
+ * on until it has passed all the orphans that there can be. */
+static bool handle_events(pier__epoll *self, bool sleeps)
+{
+    struct epoll_event events[EVENTS_PER_WAIT];
+    uint64_t orphans = 0;
+    int count, live = 0;
+    do {
+        count = get_events(self->epoll, events, EVENTS_PER_WAIT, sleeps && orphans == 0);
+        for (int i = 0; i < count; i++) {
+            if (dispatch(self, &events[i]))
+                live++;
+            else
+                orphans++;
+        }
+    } while (count == EVENTS_PER_WAIT && live == 0 && orphans <= self->most_orphans);
+    if (self->has_ready_orphans != (orphans > 0))
+        pier__epoll_note_orphans(self, orphans > 0);
+    return live > 0;
+}
+
+/* While an orphan is ready, the loop sleeps until the next edge of `epoll`. Events that came before
+ * have no edge any more, so they are collected first. */
+bool pier__epoll_may_sleep(pier__epoll *self, pier_time until)
+{
+    if (until == 0 || !pier__reactor_is_idle(&self->reactor))
+        return false;
+    if (self->has_ready_orphans) {
+        bool sees_edges = pier__epoll_open_outer(self);
+        if (sees_edges)
+            get_events(self->outer, &(struct epoll_event){0}, 1, false);
+        if (handle_events(self, false))
+            return false;
+        if (!sees_edges) {
+            pier__reactor_back_off();
+            return false;
+        }
     }
+    arm_timer(self, until);
+    return true;
+}
+
+void pier__epoll_poll(pier__epoll *self, bool sleeps)
+{
+    if (sleeps && self->has_ready_orphans)
+        get_events(self->outer, &(struct epoll_event){0}, 1, true);
+    handle_events(self, sleeps && !self->has_ready_orphans);
 }
 
 static void wait_for_events(pier__backend *backend, pier_time until)
@@ -144,10 +190,18 @@ void pier__epoll_wake(pier__backend *backend)
     }
 }
 
+static pier_status status_of_errno(void)
+{
+    return errno == ENOSPC ? PIER_NO_MEMORY : pier__status_of(errno);
+}
+
 /* An epoll descriptor is readable while it has events, so another event loop can wait on it. */
 static pier_status get_waitable(pier__backend *backend, pier_native *waitable)
 {
-    *waitable = ((pier__epoll *)backend)->epoll;
+    pier__epoll *self = (pier__epoll *)backend;
+    if (!pier__epoll_open_outer(self))
+        return status_of_errno();
+    *waitable = self->outer;
     return PIER_OK;
 }
 
@@ -159,6 +213,7 @@ void pier__epoll_park(pier__backend *backend, pier_time until)
 
 static void close_descriptors(const pier__epoll *self)
 {
+    pier__close_if_open(self->outer);
     pier__close_if_open(self->timer);
     pier__close_if_open(self->waker);
     pier__close_if_open(self->epoll);
@@ -197,11 +252,11 @@ static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
     self->reactor.watch = watch;
     self->reactor.forget = forget;
     pier__readiness_waits_init(&self->reactor);
-    self->waker = self->timer = -1;
+    self->waker = self->timer = self->outer = -1;
     self->timer_due = PIER_FOREVER;
     if (open_descriptors(self))
         return PIER_OK;
-    pier_status status = errno == ENOSPC ? PIER_NO_MEMORY : pier__status_of(errno);
+    pier_status status = status_of_errno();
     destroy(backend);
     return status;
 }

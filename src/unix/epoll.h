@@ -11,7 +11,22 @@ typedef struct pier__epoll {
      * is the tag of its events. */
     int waker, timer;
     pier_time timer_due;
+
+    /* These fields are for foreign descriptors. epoll_foreign.h explains orphans. */
+    uint32_t generation;   /* the number of the latest registration */
+    uint64_t most_orphans; /* the number of registrations that could not be changed or removed */
+    bool has_ready_orphans;
+    /* An epoll descriptor that contains only `epoll`, or -1 until one is needed. It is
+     * edge-triggered while `has_ready_orphans` is set. It is also the loop's waitable. */
+    int outer;
 } pier__epoll;
+
+/* Returns the descriptor that becomes readable when there is a new event. The result is valid after
+ * pier__epoll_may_sleep() has returned true. */
+static inline int pier__epoll_descriptor(const pier__epoll *self)
+{
+    return self->has_ready_orphans && self->outer >= 0 ? self->outer : self->epoll;
+}
 
 /* Returns whether the loop has nothing to do before `until`. If so, this function also arms the
  * timer, so that epoll reports an event by that time. */

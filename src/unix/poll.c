@@ -71,6 +71,10 @@ static bool watch(pier__reactor *reactor, pier__descriptor *descriptor)
 {
     poll_backend *self = (poll_backend *)reactor;
     disarm_embed_thread(self);
+    if (descriptor->is_foreign) /* each wait polls for the events that are wanted by then */
+        pier__foreign_of(descriptor)->covered = UINT8_MAX;
+    if (descriptor->registered)
+        return true;
     if (self->count == self->capacity && !grow(self))
         return false;
     assign_slot(self, descriptor, self->count++);
@@ -160,11 +164,12 @@ static void prepare_wait(poll_backend *self)
 static void report(poll_backend *self, pier__descriptor *descriptor, const struct pollfd *entry)
 {
     if (entry->fd == REJECTED && descriptor->is_foreign)
-        pier__readiness_waits_fail(&self->reactor, descriptor, self->rejection_error);
+        pier__readiness_waits_fail(&self->reactor, pier__foreign_of(descriptor),
+                                   self->rejection_error);
     else if (entry->fd == REJECTED)
         pier__reactor_fail_all(&self->reactor, &descriptor->parked, self->rejection_error);
     else if (descriptor->is_foreign)
-        pier__readiness_waits_report(&self->reactor, descriptor, entry->revents);
+        pier__readiness_waits_report(&self->reactor, pier__foreign_of(descriptor), entry->revents);
     else
         pier__reactor_report(&self->reactor, descriptor, entry->revents);
 }

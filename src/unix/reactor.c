@@ -140,9 +140,11 @@ static void park(pier__reactor *self, pier__descriptor *descriptor, pier__reques
 /* Closes the descriptor. Any readiness wait on the same descriptor completes first. */
 static void discard(pier__reactor *self, pier__descriptor *descriptor)
 {
-    pier__descriptor *foreign = pier__readiness_waits_find(self, descriptor->fd);
-    if (foreign)
+    pier__foreign *foreign = pier__readiness_waits_find(self, descriptor->fd);
+    if (foreign) {
         pier__readiness_waits_report(self, foreign, POLLNVAL);
+        pier__reactor_detach(self, &foreign->descriptor);
+    }
     pier__reactor_detach(self, descriptor);
     pier__close_if_open(descriptor->fd);
     descriptor->fd = -1;
@@ -170,6 +172,9 @@ void pier__reactor_submit(pier__backend *backend, pier__endpoint *endpoint, pier
     pier__list *next = &self->completed;
 
     switch (request->kind) {
+    case PIER__WAIT_READY:
+        pier__readiness_waits_submit(self, request);
+        return;
     case PIER__ACCEPT:
     case PIER__READ:
     case PIER__RECEIVE:
@@ -182,7 +187,6 @@ void pier__reactor_submit(pier__backend *backend, pier__endpoint *endpoint, pier
     case PIER__FILE_OPEN:
     case PIER__FILE_READ:
     case PIER__FILE_CLOSE:
-    case PIER__WAIT_READY:
     case PIER__WAIT_EVENT:
     case PIER__BLOCKING_READ:
         next = pier__run_list(self, request);
@@ -232,7 +236,7 @@ void pier__reactor_cancel(pier__backend *backend, pier__endpoint *endpoint, pier
     pier__list_remove(pier__request_state_of(request)->list,
                       &pier__request_state_of(request)->link);
     if (request->kind == PIER__WAIT_READY)
-        pier__readiness_waits_cancel(self, request);
+        pier__readiness_waits_cancel(request);
     else if (!finds_input(self, request))
         pier__request_set_status(request, PIER_CANCELLED, 0);
     pier__requests_put(&self->completed, request);
@@ -289,10 +293,10 @@ bool pier__reactor_reap_early(pier__backend *backend, pier__endpoint *endpoint,
     return true;
 }
 
-short pier__reactor_wanted_events(const pier__descriptor *descriptor)
+short pier__reactor_wanted_events(pier__descriptor *descriptor)
 {
     if (descriptor->is_foreign)
-        return pier__readiness_waits_wanted_events(descriptor);
+        return pier__readiness_waits_wanted_events(pier__foreign_of(descriptor));
     const pier__list *parked = &descriptor->parked;
     int events = 0;
     for (pier__link *link = parked->first; link; link = pier__list_next(parked, link))
@@ -329,7 +333,7 @@ pier_status pier__reactor_control(pier__backend *backend, pier__endpoint *endpoi
     pier__descriptor *descriptor = pier__descriptor_of(endpoint);
     switch (call->kind) {
     case PIER__OPEN_READINESS_WAIT:
-        return pier__readiness_waits_open(descriptor, call);
+        return pier__readiness_waits_open(self, descriptor, call);
     case PIER__DETACH:
         pier__reactor_detach(self, descriptor);
         return PIER_OK;
@@ -338,7 +342,9 @@ pier_status pier__reactor_control(pier__backend *backend, pier__endpoint *endpoi
         descriptor->slot = 0; /* each back end has its own meaning for it */
         return PIER_OK;
     case PIER__DISCARD:
-        if (!descriptor->is_foreign)
+        if (descriptor->is_foreign)
+            pier__readiness_waits_discard(self, descriptor);
+        else
             discard(self, descriptor);
         return PIER_OK;
     default:

@@ -5,7 +5,7 @@
 #include "unix/reactor_state.h"
 
 /* Returns the poll() events that the descriptor's parked requests wait for. */
-short pier__reactor_wanted_events(const pier__descriptor *descriptor);
+short pier__reactor_wanted_events(pier__descriptor *descriptor);
 /* Reports the poll() events that have occurred on a descriptor. The parked requests that wait for
  * those events become runnable. */
 void pier__reactor_report(pier__reactor *self, pier__descriptor *descriptor, int events);

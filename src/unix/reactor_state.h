@@ -11,7 +11,8 @@
 typedef struct pier__reactor {
     pier__backend base;
     /* `watch` starts reporting a descriptor's events, and `forget` stops reporting them. `watch`
-     * returns false and sets errno on failure. */
+     * returns false and sets errno on failure. For a foreign descriptor, `watch` is also called to
+     * renew the registration: see readiness_wait.h. */
     bool (*watch)(struct pier__reactor *self, pier__descriptor *descriptor);
     void (*forget)(struct pier__reactor *self, pier__descriptor *descriptor);
     /* Optional hooks, for a back end that can also serve requests in another way. `attempt`

@@ -13,6 +13,7 @@ enum {
     AFD_POLL = 0x12024,
 
     AFD_RECEIVE = 0x1,
+    AFD_RECEIVE_EXPEDITED = 0x2,
     AFD_SEND = 0x4,
     AFD_DISCONNECT = 0x8,
     AFD_ABORT = 0x10,
@@ -23,6 +24,31 @@ enum {
     AFD_READABLE = AFD_RECEIVE | AFD_ACCEPT | AFD_DISCONNECT,
     AFD_BROKEN = AFD_ABORT | AFD_LOCAL_CLOSE | AFD_CONNECT_FAIL,
 };
+
+static const struct {
+    uint32_t pier;
+    ULONG afd;
+} event_names[] = {
+    {PIER_READABLE, AFD_READABLE},  {PIER_WRITABLE, AFD_SEND},
+    {PIER_HANG_UP, AFD_DISCONNECT}, {PIER_PRIORITY, AFD_RECEIVE_EXPEDITED},
+    {PIER_BROKEN, AFD_BROKEN},
+};
+
+static ULONG to_afd_events(uint32_t events)
+{
+    ULONG result = 0;
+    for (size_t i = 0; i < ARRAYSIZE(event_names); i++)
+        result |= events & event_names[i].pier ? event_names[i].afd : 0;
+    return result;
+}
+
+static uint32_t from_afd_events(ULONG events)
+{
+    uint32_t result = 0;
+    for (size_t i = 0; i < ARRAYSIZE(event_names); i++)
+        result |= events & event_names[i].afd ? event_names[i].pier : 0;
+    return result;
+}
 
 /* Both the input and the output of AFD_POLL, for one socket. */
 typedef struct afd_poll_info {
@@ -45,9 +71,10 @@ typedef struct afd_handle {
 enum { POLLS_PER_HANDLE = 64 };
 
 /* Indexes into `waiters`. A waiter is normally in the list whose index is the mask of events that
- * it wants, so that a packet visits only the waiters that it concerns. TIMED holds the few waiters
- * that have a timeout. JOINED holds the waiters that were added after the poll started. */
-enum { TIMED = 0, JOINED = (PIER_READABLE | PIER_WRITABLE) + 1, WAITER_LISTS };
+ * it wants, so that a packet visits only the waiters that it concerns. MIXED holds the few waiters
+ * that have a timeout, or that want a hang-up or urgent data. JOINED holds the waiters that were
+ * added after the poll started. */
+enum { MIXED = 0, JOINED = (PIER_READABLE | PIER_WRITABLE) + 1, WAITER_LISTS };
 
 /* The poll of one socket. It exists from the socket's first wait until no more packets are due. */
 typedef struct socket_poll {
@@ -171,7 +198,7 @@ static pier__list *list_of(socket_poll *poll, const pier__request_state *waiter)
 {
     if (!waiter->is_polled)
         return &poll->waiters[JOINED];
-    return &poll->waiters[waiter->timeout_ms ? TIMED : waiter->wanted];
+    return &poll->waiters[waiter->timeout_ms || waiter->wanted >= JOINED ? MIXED : waiter->wanted];
 }
 
 /* Returns any waiter of the poll, or NULL if there is none. */
@@ -219,8 +246,7 @@ static DWORD call_driver(socket_poll *poll)
         .timeout = from_now ? from_now : INT64_MAX,
         .count = 1,
         .socket = poll->socket,
-        .events = AFD_BROKEN | (poll->interest.events & PIER_READABLE ? AFD_READABLE : 0U) |
-                  (poll->interest.events & PIER_WRITABLE ? AFD_SEND : 0U),
+        .events = to_afd_events(poll->interest.events | PIER_BROKEN),
     };
     NTSTATUS status =
         NtDeviceIoControlFile(poll->afd->handle, NULL, NULL, poll, &poll->io_status, AFD_POLL,
@@ -241,7 +267,7 @@ static void start_poll(pier__port *port, socket_poll *poll)
     }
     for (size_t i = 0; i < JOINED; i++) {
         for (pier__request_state *waiter = (pier__request_state *)poll->waiters[i].first; waiter;
-             waiter = i == TIMED ? waiter_after(poll, waiter) : NULL)
+             waiter = i == MIXED ? waiter_after(poll, waiter) : NULL)
             extend_interest(&poll->interest, waiter);
     }
     DWORD error = first_waiter(poll) ? call_driver(poll) : 0;
@@ -312,9 +338,7 @@ pier_time pier__afd_retry_sends(pier__port *port, pier_time now)
 
 static uint32_t events_of(const socket_poll *poll)
 {
-    ULONG ready = poll->io_status.Status == 0 && poll->info.count ? poll->info.events : 0;
-    return (ready & AFD_READABLE ? PIER_READABLE : 0U) | (ready & AFD_SEND ? PIER_WRITABLE : 0U) |
-           (ready & AFD_BROKEN ? PIER_BROKEN : 0U);
+    return from_afd_events(poll->io_status.Status == 0 && poll->info.count ? poll->info.events : 0);
 }
 
 /* A waiter that joined after the poll started gets no events from it. The input that the poll found
@@ -328,7 +352,7 @@ void pier__afd_receive(pier__port *port, const OVERLAPPED_ENTRY *packet)
         error = 0;
     uint32_t ready = events_of(poll);
     for (size_t i = 0; i < JOINED; i++) {
-        /* Except in TIMED, all the waiters in a list want the same events. If the first waiter is
+        /* Except in MIXED, all the waiters in a list want the same events. If the first waiter is
          * not ready, neither are the others. */
         for (pier__request_state *waiter = (pier__request_state *)poll->waiters[i].first, *next;
              waiter; waiter = next) {
@@ -336,7 +360,7 @@ void pier__afd_receive(pier__port *port, const OVERLAPPED_ENTRY *packet)
             waiter->ready = (uint8_t)(ready & (waiter->wanted | PIER_BROKEN));
             if (error || waiter->ready || (waiter->timeout_ms && !ready))
                 finish_waiter(port, &poll->waiters[i], waiter, error);
-            else if (i != TIMED)
+            else if (i != MIXED)
                 break;
         }
     }

@@ -7,7 +7,7 @@
 
 #include "win/port.h"
 
-#include <pier/native.h>
+#include <pier/poller.h>
 
 void pier__afd_init(pier__port *port);
 
@@ -27,7 +27,7 @@ SOCKET pier__afd_base(SOCKET socket);
 
 typedef struct pier__afd_interest {
     SOCKET base;
-    uint32_t events;     /* PIER_READABLE, PIER_WRITABLE or both */
+    uint32_t events;     /* the events of pier_poll(); not 0 */
     uint16_t timeout_ms; /* 0 for none; only Wine needs a timeout */
 } pier__afd_interest;
 

@@ -20,11 +20,13 @@ static void submit(pier__port *port, pier__object *object, pier__request *reques
 /* Returns the socket's current events, as an AFD poll would report them. */
 static uint32_t current_events(SOCKET socket)
 {
-    WSAPOLLFD entry = {socket, POLLRDNORM | POLLWRNORM};
+    WSAPOLLFD entry = {socket, POLLRDNORM | POLLWRNORM | POLLRDBAND};
     if (WSAPoll(&entry, 1, 0) <= 0)
         return 0;
     return (entry.revents & (POLLRDNORM | POLLHUP) ? PIER_READABLE : 0U) |
            (entry.revents & POLLWRNORM ? PIER_WRITABLE : 0U) |
+           (entry.revents & POLLHUP ? PIER_HANG_UP : 0U) |
+           (entry.revents & POLLRDBAND ? PIER_PRIORITY : 0U) |
            (entry.revents & POLLERR ? PIER_BROKEN : 0U);
 }
 
@@ -37,6 +39,8 @@ static void cancel(pier__port *port, pier__object *object, pier__request *reques
     if (!state->is_waiting)
         return;
     pier__afd_cancel(port, object, request);
+    if (request->is_input_unwanted)
+        return;
     state->ready = (uint8_t)(current_events(object->socket) & (state->wanted | PIER_BROKEN));
     if (state->ready)
         pier__set_result(request, 0);

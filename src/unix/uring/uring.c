@@ -62,7 +62,7 @@ static void flush(pier__backend *backend)
 static void poll_epoll(pier__uring *self)
 {
     struct io_uring_sqe *sqe = pier__ring_get_sqe(self);
-    io_uring_prep_poll_add(sqe, self->epoll.epoll, POLLIN);
+    io_uring_prep_poll_add(sqe, pier__epoll_descriptor(&self->epoll), POLLIN);
     pier__ring_tag(sqe, PIER__TAG_EPOLL, NULL);
     self->polls_epoll = true;
 }
@@ -79,7 +79,7 @@ static void wait_for_events(pier__backend *backend, pier_time until)
         if (!self->polls_epoll)
             poll_epoll(self);
         pier__ring_poll(self, sleeps);
-        if (!self->polls_epoll)
+        if (!self->polls_epoll || self->epoll.has_ready_orphans) /* the poll sees only edges */
             pier__epoll_poll(&self->epoll, false);
     }
     pier__disk_advance(self);
