@@ -64,6 +64,15 @@ REPLIES = Row("16 replies a read, one write call each", "serve",
 QUIET = {"connections": 16, "size": 64, "turn_ms": 100}
 ALL_BUT_LIBUV = (*LIMITS, "libevent", "libev", "Asio", "Netty")
 
+
+def polled(connections: int, changes: bool) -> Row:
+    base = echo(connections)
+    kind = "changing" if changes else "same"
+    return Row(f"Poller, {kind} interest, {base.name.partition(', ')[2]}", "serve",
+               {**base.settings, "polls": 1, "asks_first": int(changes)}, at_least(1.0, 1.0),
+               without=ALL_BUT_LIBUV)
+
+
 GROUPS = [
     Group("A server on one core", methods.on_one_core, 100, [CPU, WITH_LOAD], [
         replace(echo(1), ratios=at_least(1.05, 1.05)),
@@ -76,6 +85,9 @@ GROUPS = [
         Row("Accept and close", "serve", {"hangs_up": 1}, at_least(1.05, 1.25), without=()),
         Row("Accept and close, libuv's options inherited by hand", "serve", {"hangs_up": 1, "by_hand": 1},
             without=ALL_BUT_LIBUV, turns=40),
+    ]),
+    Group("Foreign sockets", methods.on_one_core, 100, [CPU, WITH_LOAD], [
+        polled(connections, changes) for changes in (False, True) for connections in (1, 64)
     ]),
     Group("Across two cores", methods.across_two_cores, 50, [RATE, P50, P99], [
         echo(1), echo(64), echo(1000), echo(64, 16384), REPLIES,

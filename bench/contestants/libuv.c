@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <uv.h>
 
 static uv_loop_t loop;
@@ -151,11 +152,53 @@ static void run_on_thread(void *serving)
     uv_run(serving, UV_RUN_DEFAULT);
 }
 
+/* The handle stays started, and uv_poll_start() is called only when the interest changes. */
+typedef struct polled {
+    uv_poll_t handle;
+    int fd;
+    interest next;
+    void *unsent;
+} polled;
+
+static void start_polling(int fd, uv_poll_cb on_ready)
+{
+    polled *self = allocate(1, sizeof *self);
+    self->fd = fd;
+    must(uv_poll_init(&loop, &self->handle, fd));
+    must(uv_poll_start(&self->handle, UV_READABLE, on_ready));
+}
+
+static void on_connection_ready(uv_poll_t *handle, int status, int events)
+{
+    polled *self = (polled *)handle;
+    (void)events;
+    interest next = status < 0 ? NOTHING : attend(self->fd, &self->unsent, how);
+    if (next == NOTHING) {
+        uv_close((uv_handle_t *)handle, on_closed);
+        close(self->fd);
+    } else if (next != self->next) {
+        must(uv_poll_start(handle, UV_READABLE | (next == WRITABLE ? UV_WRITABLE : 0),
+                           on_connection_ready));
+    }
+    self->next = next;
+}
+
+static void on_listener_ready(uv_poll_t *handle, int status, int events)
+{
+    (void)events;
+    must(status);
+    for (int fd; (fd = next_connection(((polled *)handle)->fd, how)) >= 0;)
+        start_polling(fd, on_connection_ready);
+}
+
 static uint16_t start_server(const service *chosen)
 {
     uint16_t port = 0;
     how = chosen;
-    listen_on(&loop, &port);
+    if (how->polls)
+        start_polling(open_listener(&port, how), on_listener_ready);
+    else
+        listen_on(&loop, &port);
     for (size_t i = 1; i < how->loops; i++) {
         uv_loop_t *another = allocate(1, sizeof *another);
         must(uv_loop_init(another));

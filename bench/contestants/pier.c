@@ -2,8 +2,11 @@
 #include "contestant.h"
 #include "measure.h"
 #include "settings.h"
+#include "sockets.h"
 
 #include <pier.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static pier_loop *loop;
 static bool loads;       /* read a small file with pier_file_load */
@@ -87,11 +90,56 @@ static void on_accepted(void *user, const pier_result *result)
     must(pier_accept(result->listener, on_accepted, user));
 }
 
+typedef struct polled {
+    int fd;
+    interest next;
+    void *unsent;
+} polled;
+
+static void start_polling(int fd, pier_cb *on_ready)
+{
+    pier_poller *poller;
+    polled *self = allocate(1, sizeof *self);
+    self->fd = fd;
+    must(pier_poller_open(loop, fd, &poller));
+    must(pier_poller_set(poller, PIER_READABLE));
+    must(pier_poller_wait(poller, on_ready, self));
+}
+
+static void on_connection_ready(void *user, const pier_result *result)
+{
+    polled *self = user;
+    must(result->status);
+    interest next = attend(self->fd, &self->unsent, how);
+    if (next == NOTHING) {
+        pier_poller_close(result->poller, NULL, NULL);
+        close(self->fd);
+        free(self);
+        return;
+    }
+    if (next != self->next)
+        must(pier_poller_set(result->poller,
+                             PIER_READABLE | (next == WRITABLE ? PIER_WRITABLE : 0U)));
+    self->next = next;
+    must(pier_poller_wait(result->poller, on_connection_ready, self));
+}
+
+static void on_listener_ready(void *user, const pier_result *result)
+{
+    const polled *self = user;
+    must(result->status);
+    for (int fd; (fd = next_connection(self->fd, how)) >= 0;)
+        start_polling(fd, on_connection_ready);
+    must(pier_poller_wait(result->poller, on_listener_ready, user));
+}
+
 static uint16_t start_server(const service *chosen)
 {
-    pier_addr addr;
+    pier_addr addr = {0};
     how = chosen;
-    if (how->loops) {
+    if (how->polls) {
+        start_polling(open_listener(&addr.port, how), on_listener_ready);
+    } else if (how->loops) {
         pier_group *group;
         pier_server *server;
         must(pier_group_open(loop, how->loops, &group));

@@ -73,7 +73,7 @@ interest attend(int fd, void **unsent, const service *how)
     if (size <= 0)
         return size < 0 && errno == EAGAIN ? READABLE : NOTHING;
 
-    size_t sent = send_replies(fd, input, (size_t)size, how);
+    size_t sent = how->asks_first ? 0 : send_replies(fd, input, (size_t)size, how);
     size_t left = (size_t)size - sent;
     if (!left)
         return READABLE;

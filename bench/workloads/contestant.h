@@ -16,6 +16,8 @@ typedef struct service {
     size_t loops;      /* if not 0, on this many threads */
     bool hangs_up;     /* close each connection as soon as it is accepted */
     bool by_hand;      /* other libraries batch replies and inherit socket options */
+    bool polls;        /* the program does the I/O, and the library only reports readiness */
+    bool asks_first;   /* wait until the socket is writable before each reply */
 } service;
 
 typedef struct job {

@@ -58,7 +58,9 @@ static void serve(void)
     how = (service){.reply_size = setting("reply_size"),
                     .loops = setting("loops"),
                     .hangs_up = setting("hangs_up"),
-                    .by_hand = setting("by_hand")};
+                    .by_hand = setting("by_hand"),
+                    .polls = setting("polls"),
+                    .asks_first = setting("asks_first")};
     printf("port=%u\n", library.listen(&how));
     library.run();
 }
