@@ -48,6 +48,7 @@ static bool watch(pier__reactor *reactor, pier__descriptor *descriptor)
     bool is_added = update_registration(self, EPOLL_CTL_ADD, descriptor) ||
                     (errno == EEXIST && update_registration(self, EPOLL_CTL_MOD, descriptor));
     int error = errno;
+    pier__epoll_note_own(self, descriptor->fd, is_added);
     if (foreign)
         pier__readiness_waits_renew(reactor, foreign);
     errno = error;
@@ -64,6 +65,7 @@ static void forget(pier__reactor *reactor, pier__descriptor *descriptor)
         return;
     }
     epoll_ctl(self->epoll, EPOLL_CTL_DEL, descriptor->fd, NULL);
+    pier__epoll_note_own(self, descriptor->fd, false);
     pier__foreign *foreign = pier__readiness_waits_find(reactor, descriptor->fd);
     if (foreign)
         pier__readiness_waits_renew(reactor, foreign);
@@ -145,31 +147,41 @@ static bool handle_events(pier__epoll *self, bool sleeps)
     return live > 0;
 }
 
-/* While an orphan is ready, the loop sleeps until the next edge of `epoll`. Events that came before
- * have no edge any more, so they are collected first. */
+static bool take_edge(const pier__epoll *self, bool sleeps)
+{
+    return get_events(self->outer, &(struct epoll_event){0}, 1, sleeps) > 0;
+}
+
+/* Prepares to sleep until the next edge of `epoll`, and returns false if the loop must not sleep.
+ * The events of earlier edges are collected first. Before Linux 5.5, collecting an orphan's event
+ * causes another edge. There, and if `outer` cannot be opened, the loop can only sleep briefly. */
+static bool may_sleep_beside_orphans(pier__epoll *self)
+{
+    bool sees_edges = pier__epoll_open_outer(self);
+    if (sees_edges)
+        take_edge(self, false);
+    if (handle_events(self, false))
+        return false;
+    if (!self->has_ready_orphans || (sees_edges && !take_edge(self, false)))
+        return true;
+    if (!handle_events(self, false))
+        pier__reactor_back_off();
+    return false;
+}
+
 bool pier__epoll_may_sleep(pier__epoll *self, pier_time until)
 {
-    if (until == 0 || !pier__reactor_is_idle(&self->reactor))
-        return false;
-    if (self->has_ready_orphans) {
-        bool sees_edges = pier__epoll_open_outer(self);
-        if (sees_edges)
-            get_events(self->outer, &(struct epoll_event){0}, 1, false);
-        if (handle_events(self, false))
-            return false;
-        if (!sees_edges) {
-            pier__reactor_back_off();
-            return false;
-        }
-    }
-    arm_timer(self, until);
-    return true;
+    bool sleeps = until > 0 && pier__reactor_is_idle(&self->reactor) &&
+                  (!self->has_ready_orphans || may_sleep_beside_orphans(self));
+    if (sleeps)
+        arm_timer(self, until);
+    return sleeps;
 }
 
 void pier__epoll_poll(pier__epoll *self, bool sleeps)
 {
     if (sleeps && self->has_ready_orphans)
-        get_events(self->outer, &(struct epoll_event){0}, 1, true);
+        take_edge(self, true);
     handle_events(self, sleeps && !self->has_ready_orphans);
 }
 
@@ -222,6 +234,7 @@ static void close_descriptors(const pier__epoll *self)
 static void destroy(pier__backend *backend)
 {
     pier__readiness_waits_destroy((pier__reactor *)backend);
+    pier__pooled_free(((pier__epoll *)backend)->numbers);
     close_descriptors((pier__epoll *)backend);
 }
 
