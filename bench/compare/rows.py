@@ -87,7 +87,7 @@ GROUPS = [
             without=ALL_BUT_LIBUV, turns=40),
     ]),
     Group("Foreign sockets", methods.on_one_core, 100, [CPU, WITH_LOAD], [
-        polled(connections, changes) for changes in (False, True) for connections in (1, 64)
+        polled(connections, changes) for changes in (False, True) for connections in (1, 64, 1000)
     ]),
     Group("Across two cores", methods.across_two_cores, 50, [RATE, P50, P99], [
         echo(1), echo(64), echo(1000), echo(64, 16384), REPLIES,

@@ -9,10 +9,10 @@ enum { REQUESTABLE = PIER_READABLE | PIER_WRITABLE | PIER_HANG_UP | PIER_PRIORIT
 
 /* The state of a pier_poll() operation, and the core of a poller. */
 typedef struct readiness {
-    pier__large_request call;
-    pier__large_endpoint large;
     pier_loop *loop;
     uint32_t interest;
+    pier__large_request call;
+    pier__large_endpoint large;
 } readiness;
 
 static void submit(readiness *self)

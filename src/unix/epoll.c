@@ -35,6 +35,15 @@ static bool update_registration(const pier__epoll *self, int operation,
     return epoll_ctl(self->epoll, operation, descriptor->fd, &event) == 0;
 }
 
+/* Tells the readiness waits on one of pier's own descriptors whether pier has registered it. */
+static void note_own_registration(pier__reactor *reactor, pier__foreign *foreign, bool exists)
+{
+    int error = errno;
+    foreign->is_own_now = exists;
+    pier__readiness_waits_renew(reactor, foreign);
+    errno = error;
+}
+
 /* epoll accepts each descriptor only once. So readiness waits on the same descriptor give up their
  * registration, and then share pier's. */
 static bool watch(pier__reactor *reactor, pier__descriptor *descriptor)
@@ -47,11 +56,8 @@ static bool watch(pier__reactor *reactor, pier__descriptor *descriptor)
         pier__reactor_detach(reactor, &foreign->descriptor);
     bool is_added = update_registration(self, EPOLL_CTL_ADD, descriptor) ||
                     (errno == EEXIST && update_registration(self, EPOLL_CTL_MOD, descriptor));
-    int error = errno;
-    pier__epoll_note_own(self, descriptor->fd, is_added);
     if (foreign)
-        pier__readiness_waits_renew(reactor, foreign);
-    errno = error;
+        note_own_registration(reactor, foreign, is_added);
     return is_added;
 }
 
@@ -65,10 +71,9 @@ static void forget(pier__reactor *reactor, pier__descriptor *descriptor)
         return;
     }
     epoll_ctl(self->epoll, EPOLL_CTL_DEL, descriptor->fd, NULL);
-    pier__epoll_note_own(self, descriptor->fd, false);
     pier__foreign *foreign = pier__readiness_waits_find(reactor, descriptor->fd);
     if (foreign)
-        pier__readiness_waits_renew(reactor, foreign);
+        note_own_registration(reactor, foreign, false);
 }
 
 static void on_edge(pier__epoll *self, pier__descriptor *descriptor, uint32_t events)
@@ -78,9 +83,7 @@ static void on_edge(pier__epoll *self, pier__descriptor *descriptor, uint32_t ev
         events |= EPOLLIN;
     }
     pier__reactor_report(&self->reactor, descriptor, (int)events);
-    pier__foreign *foreign = self->reactor.foreign.count > 0
-                                 ? pier__readiness_waits_find(&self->reactor, descriptor->fd)
-                                 : NULL;
+    pier__foreign *foreign = pier__readiness_waits_find(&self->reactor, descriptor->fd);
     if (foreign)
         pier__readiness_waits_check(&self->reactor, foreign);
 }
@@ -234,7 +237,6 @@ static void close_descriptors(const pier__epoll *self)
 static void destroy(pier__backend *backend)
 {
     pier__readiness_waits_destroy((pier__reactor *)backend);
-    pier__pooled_free(((pier__epoll *)backend)->numbers);
     close_descriptors((pier__epoll *)backend);
 }
 
@@ -264,7 +266,6 @@ static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
     backend->shares_listeners = pier__kernel.shares_listeners;
     self->reactor.watch = watch;
     self->reactor.forget = forget;
-    pier__readiness_waits_init(&self->reactor);
     self->waker = self->timer = self->outer = -1;
     self->timer_due = PIER_FOREVER;
     if (open_descriptors(self))

@@ -16,10 +16,6 @@ typedef struct pier__epoll {
     uint32_t generation;   /* the number of the latest registration */
     uint64_t most_orphans; /* the number of registrations that could not be changed or removed */
     bool has_ready_orphans;
-    /* What is known of each descriptor number below `number_count`. NULL while there can be no
-     * orphan. */
-    uint8_t *numbers;
-    size_t number_count;
     /* An epoll descriptor that contains only `epoll`, or -1 until one is needed. It is
      * edge-triggered while `has_ready_orphans` is set. It is also the loop's waitable. */
     int outer;

@@ -1,45 +1,10 @@
 /* The level-triggered epoll registrations of foreign descriptors. */
 #include "unix/epoll_foreign.h"
 
-#include <string.h>
 #include <sys/epoll.h>
 
-/* The values of `numbers`. If an orphan's file returns to its number, epoll says that the
- * descriptor is registered already. It says the same of pier's own descriptors, whose registrations
- * must not be changed. These values tell the two apart. */
-enum { HAS_NO_ORPHAN, MAY_HAVE_ORPHAN, IS_OWN_FOR_NOW };
-
-static int state_of_number(const pier__epoll *self, int fd)
-{
-    return (size_t)fd < self->number_count ? self->numbers[fd] : HAS_NO_ORPHAN;
-}
-
-static void note_possible_orphan(pier__epoll *self, int fd)
-{
-    self->most_orphans++;
-    if ((size_t)fd >= self->number_count) {
-        size_t count = 2 * (size_t)fd + 1;
-        uint8_t *numbers = pier__pooled_alloc(self->reactor.base.buffers, count);
-        if (!numbers)
-            return;
-        memset(numbers, HAS_NO_ORPHAN, count);
-        if (self->numbers)
-            memcpy(numbers, self->numbers, self->number_count);
-        pier__pooled_free(self->numbers);
-        self->numbers = numbers;
-        self->number_count = count;
-    }
-    self->numbers[fd] = MAY_HAVE_ORPHAN;
-}
-
-void pier__epoll_note_own(pier__epoll *self, int fd, bool is_registered)
-{
-    if (state_of_number(self, fd) != HAS_NO_ORPHAN)
-        self->numbers[fd] = is_registered ? IS_OWN_FOR_NOW : MAY_HAVE_ORPHAN;
-}
-
-/* A foreign descriptor's `generation` is 0 unless it has a registration of its own. The generation
- * is part of the tag, so that an orphan's events do not reach a later file with the same number. */
+/* The generation is part of the tag, so that an orphan's events do not reach a later file with the
+ * same number. */
 static bool update_registration(const pier__epoll *self, int operation,
                                 const pier__foreign *foreign)
 {
@@ -52,24 +17,24 @@ static bool update_registration(const pier__epoll *self, int operation,
 
 /* Changes or removes the descriptor's own registration. Returns false if there is none, which
  * includes the case that the owner has closed the file. */
-static bool update_if_registered(pier__epoll *self, int operation, const pier__foreign *foreign)
+static bool update_if_registered(pier__epoll *self, int operation, pier__foreign *foreign)
 {
     if (!foreign->generation)
         return false;
     bool is_updated = update_registration(self, operation, foreign);
-    if (!is_updated)
-        note_possible_orphan(self, foreign->descriptor.fd);
+    self->most_orphans += !is_updated;
+    foreign->may_have_orphan |= !is_updated;
     return is_updated;
 }
 
+/* If an orphan's file has returned to its number, this takes the orphan over. */
 static bool add_registration(pier__epoll *self, pier__foreign *foreign)
 {
     self->generation = self->generation % UINT32_MAX + 1;
     foreign->generation = self->generation;
-    bool is_added =
-        update_registration(self, EPOLL_CTL_ADD, foreign) ||
-        (errno == EEXIST && state_of_number(self, foreign->descriptor.fd) == MAY_HAVE_ORPHAN &&
-         update_registration(self, EPOLL_CTL_MOD, foreign));
+    bool is_added = update_registration(self, EPOLL_CTL_ADD, foreign) ||
+                    (errno == EEXIST && foreign->may_have_orphan && !foreign->is_own_now &&
+                     update_registration(self, EPOLL_CTL_MOD, foreign));
     if (!is_added)
         foreign->generation = 0;
     return is_added;

@@ -15,9 +15,6 @@
 bool pier__epoll_foreign_watch(pier__epoll *self, pier__foreign *foreign);
 void pier__epoll_foreign_forget(pier__epoll *self, pier__foreign *foreign);
 
-/* Records whether pier has registered `fd` as a descriptor of its own. */
-void pier__epoll_note_own(pier__epoll *self, int fd, bool is_registered);
-
 /* Handles the events of an odd tag. Returns false if they are from an orphan. */
 bool pier__epoll_foreign_report(pier__epoll *self, uint64_t tag, uint32_t events);
 

@@ -263,7 +263,6 @@ static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
     backend->shares_listeners = pier__kernel.shares_listeners;
     self->reactor.watch = watch;
     self->reactor.forget = forget;
-    pier__readiness_waits_init(&self->reactor);
     self->count = 1;
     if (!pier__self_pipe_open(&self->waker))
         return pier__status_of(errno);

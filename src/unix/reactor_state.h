@@ -3,7 +3,6 @@
 #ifndef PIER_UNIX_REACTOR_STATE_H
 #define PIER_UNIX_REACTOR_STATE_H
 
-#include "backend/hash.h"
 #include "unix/error.h"
 #include "unix/open.h"
 
@@ -28,7 +27,9 @@ typedef struct pier__reactor {
     pier__list completed;
     uint32_t round_position; /* counts the reaps at which both lists had ordinary requests */
     pier__disks disks;
-    pier__hash foreign; /* the descriptors of readiness waits; see readiness_wait.h */
+    /* The descriptors of readiness waits, indexed by number. See readiness_wait.h. */
+    struct pier__foreign **foreign;
+    size_t foreign_capacity;
 } pier__reactor;
 
 /* The reactor's state for one request, stored in the request's `scratch`. */

@@ -64,26 +64,13 @@ static uint32_t from_poll_events(int events)
            (events & POLLPRI ? PIER_PRIORITY : 0U) | (is_broken ? PIER_BROKEN : 0U);
 }
 
-static uintptr_t key_of(void **link)
-{
-    return (uintptr_t)PIER__CONTAINER_OF(link, pier__foreign, hash_link)->descriptor.fd;
-}
-
-void pier__readiness_waits_init(pier__reactor *self)
-{
-    pier__hash_init(&self->foreign, self->base.buffers, key_of);
-}
-
 void pier__readiness_waits_destroy(pier__reactor *self)
 {
-    assert(self->foreign.count == 0);
-    pier__hash_destroy(&self->foreign);
-}
-
-pier__foreign *pier__readiness_waits_find(const pier__reactor *self, int fd)
-{
-    void **link = self->foreign.count > 0 ? pier__hash_find(&self->foreign, (uintptr_t)fd) : NULL;
-    return link ? PIER__CONTAINER_OF(link, pier__foreign, hash_link) : NULL;
+    for (size_t fd = 0; fd < self->foreign_capacity; fd++) {
+        assert(!self->foreign[fd] || self->foreign[fd]->endpoints == 0);
+        pier__pooled_free(self->foreign[fd]);
+    }
+    pier__pooled_free((void *)self->foreign);
 }
 
 uint8_t pier__readiness_waits_interest(const pier__foreign *foreign)
@@ -150,16 +137,31 @@ void pier__readiness_waits_renew(pier__reactor *self, pier__foreign *foreign)
     pier__reactor_detach(self, &foreign->descriptor);
 }
 
-/* Returns NULL if the allocation fails. */
+static bool grow_table(pier__reactor *self, size_t capacity)
+{
+    pier__foreign **table = (pier__foreign **)pier__pooled_alloc(
+        self->base.buffers, capacity * sizeof(pier__foreign *));
+    if (!table)
+        return false;
+    for (size_t fd = 0; fd < capacity; fd++)
+        table[fd] = fd < self->foreign_capacity ? self->foreign[fd] : NULL;
+    pier__pooled_free((void *)self->foreign);
+    self->foreign = table;
+    self->foreign_capacity = capacity;
+    return true;
+}
+
+/* Returns NULL if an allocation fails. */
 static pier__foreign *find_or_add(pier__reactor *self, int fd)
 {
-    pier__foreign *found = pier__readiness_waits_find(self, fd);
-    pier__foreign *added = found ? NULL : pier__pooled_alloc(self->base.buffers, sizeof *added);
-    if (!added)
-        return found;
-    *added = (pier__foreign){.descriptor = {.fd = fd, .is_foreign = true}};
-    pier__hash_add(&self->foreign, &added->hash_link);
-    return added;
+    if ((size_t)fd >= self->foreign_capacity && !grow_table(self, (size_t)fd + (size_t)fd / 2 + 1))
+        return NULL;
+    if (self->foreign[fd])
+        return self->foreign[fd];
+    pier__foreign *added = pier__pooled_alloc(self->base.buffers, sizeof *added);
+    if (added)
+        *added = (pier__foreign){.descriptor = {.fd = fd, .is_foreign = true}};
+    return self->foreign[fd] = added;
 }
 
 pier_status pier__readiness_waits_open(pier__reactor *self, pier__descriptor *own,
@@ -191,7 +193,9 @@ void pier__readiness_waits_discard(pier__reactor *self, pier__descriptor *own)
         return;
     assert(!foreign->occupied);
     pier__reactor_detach(self, &foreign->descriptor);
-    pier__hash_remove(&self->foreign, &foreign->hash_link);
+    if (foreign->may_have_orphan)
+        return;
+    self->foreign[own->fd] = NULL;
     pier__pooled_free(foreign);
 }
 

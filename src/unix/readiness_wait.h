@@ -16,9 +16,11 @@ enum { PIER__EVENT_SETS = 16 };
 /* The state of one foreign descriptor. It exists while an endpoint is open for its number. */
 typedef struct pier__foreign {
     pier__descriptor descriptor;
-    void *hash_link;
-    size_t endpoints;
-    uint32_t generation; /* for the back end's own use */
+    uint32_t endpoints;
+    /* These three fields belong to the epoll back end. See epoll_foreign.h. */
+    uint32_t generation;  /* identifies the descriptor's own registration, or is 0 if it has none */
+    bool may_have_orphan; /* the state then exists until the loop is freed */
+    bool is_own_now;      /* pier is known to have registered the number for itself */
     /* The PIER_ events that the registration is known to report for as long as they last. A wait
      * for these needs no system call. The back end's `watch` sets this field. */
     uint8_t covered;
@@ -33,11 +35,13 @@ static inline pier__foreign *pier__foreign_of(pier__descriptor *descriptor)
     return PIER__CONTAINER_OF(descriptor, pier__foreign, descriptor);
 }
 
-void pier__readiness_waits_init(pier__reactor *self);
 void pier__readiness_waits_destroy(pier__reactor *self);
 
 /* Returns the state of the foreign descriptor `fd`, or NULL if it has none. */
-pier__foreign *pier__readiness_waits_find(const pier__reactor *self, int fd);
+static inline pier__foreign *pier__readiness_waits_find(const pier__reactor *self, int fd)
+{
+    return (size_t)fd < self->foreign_capacity ? self->foreign[fd] : NULL;
+}
 
 /* These return what any of the descriptor's waits requests, as PIER_ events and as poll()
  * events. */
