@@ -306,7 +306,7 @@ void pier__afd_wait(pier__port *port, pier__object *object, pier__request *reque
         return;
     if (is_new)
         start_poll(port, poll);
-    else if (extend_interest(&poll->interest, waiter))
+    else if (extend_interest(&poll->interest, waiter) || interest.may_be_new_socket)
         cancel_poll(poll);
 }
 

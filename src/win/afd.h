@@ -29,6 +29,9 @@ typedef struct pier__afd_interest {
     SOCKET base;
     uint32_t events;     /* the events of pier_poll(); not 0 */
     uint16_t timeout_ms; /* 0 for none; only Wine needs a timeout */
+    /* A poll in flight may be for an earlier socket that had the same handle value. Such a poll
+     * does not end by itself while the earlier socket has a duplicate. */
+    bool may_be_new_socket;
 } pier__afd_interest;
 
 /* Finishes `request` when the socket is ready or broken. The `ready` field of the request's state

@@ -3,6 +3,12 @@
 #include "win/drivers.h"
 #include "win/error.h"
 
+typedef struct foreign_socket {
+    pier__object object;
+    bool has_waited;
+} foreign_socket;
+static_assert(sizeof(foreign_socket) <= sizeof(pier__large_endpoint), "it fits a large endpoint");
+
 DWORD pier__readiness_wait_open(pier__object *object, pier_native native)
 {
     object->role = PIER__AS_READINESS_WAIT;
@@ -14,7 +20,11 @@ DWORD pier__readiness_wait_open(pier__object *object, pier_native native)
 static void submit(pier__port *port, pier__object *object, pier__request *request)
 {
     uint32_t events = ((pier__large_request *)request)->events;
-    pier__afd_wait(port, object, request, (pier__afd_interest){object->socket, events});
+    foreign_socket *self = (foreign_socket *)object;
+    pier__afd_wait(
+        port, object, request,
+        (pier__afd_interest){object->socket, events, .may_be_new_socket = !self->has_waited});
+    self->has_waited = true;
 }
 
 /* Returns the socket's current events, as an AFD poll would report them. */
