@@ -106,6 +106,12 @@ bool os_admits_other_users(const char *name, pier_native client)
 }
 #endif
 
+#if defined _WIN32 || defined POLLRDHUP
+const bool foreign_reports_hang_ups = true;
+#else
+const bool foreign_reports_hang_ups = false;
+#endif
+
 static pier_native kept[16];
 static size_t kept_count;
 
@@ -207,6 +213,11 @@ void foreign_send(pier_native socket, const char *text)
     assert_int_equal(send((os_socket)socket, text, (uint16_t)strlen(text), 0), strlen(text));
 }
 
+void foreign_send_urgent(pier_native socket)
+{
+    assert_int_equal(send((os_socket)socket, "!", 1, MSG_OOB), 1);
+}
+
 void foreign_expect(pier_native socket, const char *text)
 {
     char got[64] = "";
@@ -266,4 +277,54 @@ bool foreign_has_odd_options(pier_native socket)
     assert_true(get_option(socket, SOL_SOCKET, SO_RCVLOWAT, &low_water, sizeof low_water));
 #endif
     return linger.l_onoff || corks || low_water > 1;
+}
+
+void step_until_quiet(pier_native waitable)
+{
+    for (int steps = 0; foreign_wait(waitable, 5 * MS); steps++) {
+        assert_in_range(steps, 0, 12);
+        pier_loop_step(loop, 0);
+    }
+}
+
+const pier_result *await_through(pier_native waitable, pier_op op)
+{
+    while (!outcome_of(op)) {
+        assert_true(foreign_wait(waitable, TEST_TIMEOUT));
+        pier_loop_step(loop, 0);
+    }
+    return await_ok(op);
+}
+
+pier_poller *open_poller(pier_native socket, uint32_t interest)
+{
+    pier_poller *poller;
+    assert_status(pier_poller_open(loop, socket, &poller), PIER_OK);
+    set_interest(poller, interest);
+    return poller;
+}
+
+void set_interest(pier_poller *poller, uint32_t interest)
+{
+    assert_status(pier_poller_set(poller, interest), PIER_OK);
+}
+
+uint32_t next_events(pier_poller *poller)
+{
+    return await_ok(pier_poller_wait(poller, RECORD))->events;
+}
+
+void assert_stays_pending(pier_op op)
+{
+    uint64_t before = stats().waits;
+    run_for(10 * MS);
+    assert_in_range(stats().waits - before, 0, 12);
+    assert_true(op > 0 && !outcome_of(op));
+}
+
+pier_op begin_idle_wait(pier_poller *poller)
+{
+    pier_op wait = pier_poller_wait(poller, RECORD);
+    assert_stays_pending(wait);
+    return wait;
 }

@@ -19,6 +19,7 @@ pier_native give_away(pier_native socket);
 uint16_t foreign_port(pier_native socket);
 void foreign_send(pier_native socket, const char *text);
 void foreign_expect(pier_native socket, const char *text);
+void foreign_send_urgent(pier_native socket);
 /* Sends until the socket's buffer is full. */
 void foreign_fill(pier_native socket);
 
@@ -40,6 +41,22 @@ int foreign_tear_down(void **state);
 /* Whether the loop's waitable becomes ready within the time `most`. */
 bool foreign_wait(pier_native waitable, pier_time most);
 
+/* Drive the loop as another event loop would: until the waitable stays quiet, which must be soon,
+ * or until the operation has succeeded. */
+void step_until_quiet(pier_native waitable);
+const pier_result *await_through(pier_native waitable, pier_op op);
+
+pier_poller *open_poller(pier_native socket, uint32_t interest);
+void set_interest(pier_poller *poller, uint32_t interest);
+/* Waits, and returns the events of the result. */
+uint32_t next_events(pier_poller *poller);
+/* Asserts for a short time that the operation does not complete, and that the loop does not spin.
+ */
+void assert_stays_pending(pier_op op);
+/* Starts a wait that stays pending. */
+pier_op begin_idle_wait(pier_poller *poller);
+
+extern const bool foreign_reports_hang_ups;
 extern const bool os_has_unix_sockets, os_has_abstract_names;
 
 /* Returns a listening Unix socket. Closing it leaves its file behind, as a crashed server would. */

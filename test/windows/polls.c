@@ -61,6 +61,24 @@ TEST(a_wait_that_follows_a_cancelled_one_does_not_overlap_its_poll)
     assert_int_equal(polls->begun, 2);
 }
 
+TEST(a_poller_needs_one_poll_for_each_wait_however_often_its_interest_changes)
+{
+    enum { WAITS = 10 };
+    const poll_counts *polls = count_polls();
+    pier_poller *poller = open_poller(foreign_udp(), PIER_WRITABLE);
+    for (int i = 0; i < WAITS; i++)
+        next_events(poller);
+    assert_int_equal(polls->begun, WAITS);
+
+    set_interest(poller, PIER_READABLE);
+    pier_op wait = pier_poller_wait(poller, RECORD);
+    for (uint32_t i = 0; i < 100; i++)
+        set_interest(poller, i % 2 ? PIER_WRITABLE : PIER_PRIORITY);
+    await_ok(wait);
+    assert_in_range(polls->begun, WAITS + 2, WAITS + 3);
+    assert_int_equal(polls->doubled, 0);
+}
+
 TEST(thousands_of_sockets_are_spread_over_many_handles_and_leave_none_behind)
 {
     enum { SOCKETS = 2000, WOKEN = 20 };
@@ -108,6 +126,7 @@ int main(void)
         FOREIGN_CASE(waits_for_different_events_share_one_poll_and_each_gets_its_own),
         CASE(a_wait_on_one_of_piers_own_sockets_shares_the_poll_of_its_write_or_its_receive),
         FOREIGN_CASE(a_wait_that_follows_a_cancelled_one_does_not_overlap_its_poll),
+        FOREIGN_CASE(a_poller_needs_one_poll_for_each_wait_however_often_its_interest_changes),
         CASE(thousands_of_sockets_are_spread_over_many_handles_and_leave_none_behind),
         FOREIGN_CASE(freeing_the_loop_waits_until_the_kernel_has_let_go_of_every_poll),
     };
