@@ -2,24 +2,8 @@
 #ifndef PIER_UNIX_EPOLL_H
 #define PIER_UNIX_EPOLL_H
 
+#include "unix/epoll_state.h"
 #include "unix/reactor.h"
-
-typedef struct pier__epoll {
-    pier__reactor reactor;
-    int epoll;
-    /* An eventfd and a timerfd. Both are edge-triggered and never read. The address of each field
-     * is the tag of its events. */
-    int waker, timer;
-    pier_time timer_due;
-
-    /* These fields are for foreign descriptors. epoll_foreign.h explains orphans. */
-    uint32_t generation;   /* the number of the latest registration */
-    uint64_t most_orphans; /* the number of registrations that could not be changed or removed */
-    bool has_ready_orphans;
-    /* An epoll descriptor that contains only `epoll`, or -1 until one is needed. It is
-     * edge-triggered while `has_ready_orphans` is set. It is also the loop's waitable. */
-    int outer;
-} pier__epoll;
 
 /* Returns the descriptor that becomes readable when there is a new event. The result is valid after
  * pier__epoll_may_sleep() has returned true. */

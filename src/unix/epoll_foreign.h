@@ -8,7 +8,7 @@
 #ifndef PIER_UNIX_EPOLL_FOREIGN_H
 #define PIER_UNIX_EPOLL_FOREIGN_H
 
-#include "unix/epoll.h"
+#include "unix/epoll_state.h"
 #include "unix/readiness_wait.h"
 
 /* The reactor's `watch` and `forget`, for a foreign descriptor. The tags of its events are odd. */
