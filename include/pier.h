@@ -26,6 +26,7 @@
 #include <pier/name.h>
 #include <pier/native.h>
 #include <pier/op.h>
+#include <pier/poller.h>
 #include <pier/pool.h>
 #include <pier/process.h>
 #include <pier/retry.h>

@@ -16,6 +16,7 @@
 #include <pier/cpp/inspect.hpp>
 #include <pier/cpp/job.hpp>
 #include <pier/cpp/net.hpp>
+#include <pier/cpp/poller.hpp>
 #include <pier/cpp/process.hpp>
 #include <pier/cpp/scope.hpp>
 #include <pier/cpp/server.hpp>

@@ -45,6 +45,8 @@ typedef struct pier_process pier_process;
 typedef struct pier_trap pier_trap;
 /** A handle that watches a file or a directory for changes. */
 typedef struct pier_watch pier_watch;
+/** A handle that waits for a socket that other code owns. Available since version 1.1. */
+typedef struct pier_poller pier_poller;
 /** A simulated host: one machine in a simulation. */
 typedef struct pier_sim_host pier_sim_host;
 

@@ -182,7 +182,7 @@ PIER_API pier_status pier_native_pipe(pier_loop *loop, pier_native *reader, pier
  * The call does nothing if `loop` is NULL or `native` is PIER_NO_NATIVE. */
 PIER_API void pier_native_close(pier_loop *loop, pier_native native);
 
-/** The events of pier_poll(). */
+/** The events of pier_poll() and of a poller. See also PIER_HANG_UP and PIER_PRIORITY. */
 enum {
     PIER_READABLE = 1 << 0, /**< A read or an accept would not block. */
     PIER_WRITABLE = 1 << 1, /**< A write would not block, or a connect has finished. */
@@ -194,19 +194,20 @@ enum {
 /** Starts a readiness wait, which completes once when a socket is ready for one of `events`.
  *
  * Several waits may be pending on the same socket. Cancel the wait before closing the socket. After
- * the cancellation, the socket can be closed at once, without waiting for the callback.
+ * the cancellation, the socket can be closed at once, without waiting for the callback. To wait
+ * repeatedly, a poller is faster: see pier_poller_open().
  *
  * @param socket  The caller still owns the socket. On POSIX it may be any file descriptor, and the
  *     wait opens no additional file descriptor.
- * @param events  PIER_READABLE, PIER_WRITABLE, or both.
+ * @param events  Any of PIER_READABLE and PIER_WRITABLE, and since version 1.1 of PIER_HANG_UP and
+ *     PIER_PRIORITY.
  * @param cb  Must not be NULL.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * On success, `events` holds the requested events that are ready. If it includes PIER_BROKEN, it
  * also includes all the requested events.
  * @par Errors
- * - PIER_INVALID (returned): `events` is 0, or has a bit other than PIER_READABLE and
- *   PIER_WRITABLE.
+ * - PIER_INVALID (returned): `events` is 0, or has any other bit.
  * - PIER_INVALID: `socket` is not an open file descriptor, or on Windows is not a socket.
  * - PIER_UNSUPPORTED: the loop runs on the simulator.
  * - The [common errors](@ref op.h) of every operation. */

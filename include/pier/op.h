@@ -126,6 +126,8 @@ typedef struct pier_result {
     uint32_t events;
     /** The number of bytes that a relay forwarded from its second stream to its first stream. */
     uint64_t bytes_back;
+    /** The poller that the operation waited on. Available since version 1.1. */
+    pier_poller *poller;
 } pier_result;
 
 /** The callback type of every operation.

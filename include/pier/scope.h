@@ -86,7 +86,7 @@ PIER_API pier_op pier_in(pier_scope *scope, pier_op op);
  * This function allocates no memory, and cannot fail for an open handle of the scope's loop.
  *
  * @param handle  A pier_stream, pier_listener, pier_file, pier_dir, pier_udp, pier_process,
- *     pier_trap, pier_watch, pier_server or pier_group.
+ *     pier_trap, pier_watch, pier_poller, pier_server or pier_group.
  * @return `handle`, or NULL if the scope did not take it.
  * @par Errors
  * - NULL: `scope` or `handle` is NULL, or the handle belongs to another loop.

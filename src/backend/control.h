@@ -43,7 +43,10 @@ typedef enum pier__control_kind {
      * move in memory and to any loop on its machine, or may go on being used where it is. The only
      * failure is PIER_NO_MEMORY. */
     PIER__LET_GO,
-    /* Closes a socket or a pipe synchronously. The endpoint has no request in flight. */
+    /* Closes a socket or a pipe synchronously. The endpoint has no request in flight.
+     *
+     * An endpoint for readiness waits leaves its socket open, and may be discarded again. It may
+     * still have a request in flight that has been cancelled. */
     PIER__DISCARD,
 } pier__control_kind;
 

@@ -201,7 +201,7 @@ void pier_cancel(pier_loop *loop, pier_op op)
         pier__op_interrupt(loop, found, PIER_CANCELLED);
 }
 
-void pier__op_complete(pier_loop *loop, pier__op *op, pier_status status, int32_t os_error)
+static void store_result(pier_loop *loop, pier__op *op, pier_status status, int32_t os_error)
 {
     assert(op->state == PIER__OP_PENDING || pier__op_interrupted(op));
     if (pier__op_is_overdue(op) && op->type->consumes_nothing)
@@ -211,6 +211,11 @@ void pier__op_complete(pier_loop *loop, pier__op *op, pier_status status, int32_
     op->os_error = status == PIER_CANCELLED ? 0 : os_error;
     op->state = PIER__OP_COMPLETE;
     clear_timeout(loop, op);
+}
+
+void pier__op_complete(pier_loop *loop, pier__op *op, pier_status status, int32_t os_error)
+{
+    store_result(loop, op, status, os_error);
     pier__list_push(&loop->ready.classes[op->type->fairness_class], &op->link);
     loop->ready_count++;
 }
@@ -251,9 +256,8 @@ static void deliver(pier_loop *loop, pier__op *op)
 
 void pier__op_deliver_now(pier_loop *loop, pier__op *op)
 {
-    pier__op_complete(loop, op, PIER_OK, 0);
-    pier__list_remove(&loop->ready.classes[op->type->fairness_class], &op->link);
-    loop->ready_count--;
+    store_result(loop, op, PIER_OK, 0);
+    loop->post_debt -= loop->post_debt > 0; /* as run.c does for the ready queue */
     deliver(loop, op);
 }
 

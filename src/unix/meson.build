@@ -46,7 +46,7 @@ sources += files(
   'wall_time.c',
 )
 sources += files(host_machine.system() == 'linux' ? 'attributes_linux.c' : 'attributes_bsd.c')
-sources += portable ? files('portable.c') : files('epoll.c', 'inotify.c', 'linux.c')
+sources += portable ? files('portable.c') : files('epoll.c', 'epoll_foreign.c', 'inotify.c', 'linux.c')
 
 if cc.has_function('posix_spawn_file_actions_addclosefrom_np')
   library_args += '-DPIER_HAVE_SPAWN_CLOSEFROM'

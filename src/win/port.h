@@ -68,7 +68,7 @@ typedef struct pier__request_state {
     pier__object *object;
     /* The remaining fields are zero unless the request has waited for socket readiness. See
      * afd.h. */
-    uint8_t wanted, ready; /* masks of PIER_READABLE, PIER_WRITABLE and PIER_BROKEN */
+    uint8_t wanted, ready; /* masks of the events of pier_poll() */
     uint16_t timeout_ms;
     bool is_waiting;
     bool is_polled; /* the request was already waiting when the current poll started */

@@ -363,6 +363,10 @@ static task<> use_the_real_system(pier::loop &home)
 
     const pier::udp socket = pier::udp::open(home, "127.0.0.1", 0);
     assert_gives(pier::poll(home, pier_udp_native(socket.get()), PIER_WRITABLE), PIER_WRITABLE);
+    pier::poller watcher = pier::poller::open(home, pier_udp_native(socket.get()));
+    watcher.set(PIER_WRITABLE);
+    assert_gives(watcher.wait(), PIER_WRITABLE);
+    co_await watcher.close();
 }
 
 TEST(processes_signals_and_local_streams_work)

@@ -34,6 +34,7 @@ int main(int count, char **arguments)
         file_scenarios,
         system_scenarios,
         task_scenarios,
+        poller_scenarios,
 #if TEST_TLS
         tls_scenarios,
 #endif

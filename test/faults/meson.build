@@ -4,7 +4,16 @@ if not python.found() or not (windows or cc.has_header_symbol('stdio.h', '__GLIB
 endif
 
 wrapper_sources = ['inject.c', f'calls_@os@.c'] + (liburing.found() ? ['calls_uring.c'] : [])
-scenario_sources = ['disk.c', 'handover.c', 'loops.c', 'services.c', 'streams.c', 'system.c', 'tasks.c']
+scenario_sources = [
+  'disk.c',
+  'handover.c',
+  'loops.c',
+  'poller.c',
+  'services.c',
+  'streams.c',
+  'system.c',
+  'tasks.c',
+]
 scenario_sources += files('../model/task_program.c')
 library_objects = [shared_pier.extract_all_objects(recursive: false)]
 imported = [cmocka, os_deps, liburing]

@@ -17,7 +17,13 @@ tour_1_0 = executable(
   dependencies: tested,
   override_options: ['optimization=0'],
 )
-tour_1_1 = executable('tour-1.1', '1.1/handover.c', '1.1/main.c', dependencies: tested)
+tour_1_1 = executable(
+  'tour-1.1',
+  '1.1/handover.c',
+  '1.1/main.c',
+  '1.1/poller.c',
+  dependencies: tested,
+)
 
 if python.found() and find_program('openssl', native: true, required: false).found()
   foreach release, tour : {'1.0': tour_1_0, '1.1': tour_1_1}

@@ -206,6 +206,7 @@ TEST(what_is_not_modelled_is_unsupported)
     assert_status(pier_trap_open(loop, (int[]){PIER_SIGNAL_INTERRUPT}, 1, &trap), PIER_UNSUPPORTED);
     assert_status(pier_spawn(loop, (const char *[]){"true", NULL}, NULL, RECORD), PIER_UNSUPPORTED);
     await_status(pier_poll(loop, 1, PIER_READABLE, RECORD), PIER_UNSUPPORTED);
+    assert_status(pier_poller_open(loop, 1, &(pier_poller *){0}), PIER_UNSUPPORTED);
     await_status(pier_local_listen(loop, "name", NULL, RECORD), PIER_UNSUPPORTED);
     await_status(pier_local_connect(loop, "name", NULL, RECORD), PIER_UNSUPPORTED);
     pier_udp *udp = open_udp("0.0.0.0", NULL);

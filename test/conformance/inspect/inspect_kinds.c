@@ -267,6 +267,11 @@ TEST(local_streams_and_polls)
     check_handle(one, "stream", "local socket");
     CHECK_WAIT(pier_poll(loop, pier_udp_native(open_udp("127.0.0.1", NULL)), PIER_READABLE, RECORD),
                "poll", "");
+    pier_poller *poller;
+    assert_status(pier_poller_open(loop, pier_udp_native(open_udp("127.0.0.1", NULL)), &poller),
+                  PIER_OK);
+    CHECK_WAIT(pier_poller_wait(poller, RECORD), "poller_wait", "");
+    check_handle(poller, "poller", "");
 }
 
 TEST(descriptor_passing)

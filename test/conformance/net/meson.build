@@ -6,6 +6,7 @@ subjects += {'net': {
   'local': ['threads'],
   'name_forms': [],
   'names': ['threads'],
+  'poller': [],
   'readiness': [],
   'retry': [],
   'tcp': [],
@@ -15,4 +16,4 @@ subjects += {'net': {
   'udp_peer': [],
 }}
 lengthy += ['happy_eyeballs']
-unsimulated += ['adopt', 'local', 'descriptor_passing', 'readiness']
+unsimulated += ['adopt', 'local', 'descriptor_passing', 'poller', 'readiness']

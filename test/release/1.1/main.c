@@ -220,6 +220,7 @@ int main(void)
     tour_scopes(loop);
     tour_tasks(loop);
     tour_handover(loop);
+    tour_poller(loop);
     CHECK(pier_random(loop, &(uint64_t){0}, sizeof(uint64_t)) == PIER_OK);
     pier_loop_free(loop);
     tour_diagnostics();

@@ -21,5 +21,6 @@ pier_cb record;
 pier_status wait_for(pier_loop *loop, pier_op started);
 
 void tour_handover(pier_loop *loop);
+void tour_poller(pier_loop *loop);
 
 #endif
