@@ -7,6 +7,8 @@
 
 #include <pier/local.h>
 
+#include <string.h>
+
 /* No system reports when a full backlog has space again, so a connect retries at growing
  * intervals. */
 #define FIRST_PAUSE PIER_MILLISECOND
@@ -14,7 +16,8 @@
 
 typedef struct local_op {
     pier__work_op base;
-    uint32_t flags;
+    pier_local_name name; /* empty if the given name is malformed */
+    uint32_t backlog;
     pier__handle_kind kind;
     pier__timer timer;
     pier_time pause;
@@ -31,17 +34,16 @@ static pier_status run(pier__work *work)
 {
     local_op *self = PIER__CONTAINER_OF(work, local_op, base.work);
     const pier__local_calls *calls = pier__system_of(&work->caller)->local;
-    const char *name = self->base.path;
-    if (!*name)
+    if (self->name.length == 0)
         return PIER_BAD_NAME;
     if (!calls)
         return PIER_UNSUPPORTED;
     if (self->kind == PIER__KIND_LOCAL_LISTENER) {
         pier_listener *listener = self->base.handle;
-        return calls->listen(&work->caller, &listener->base.large, name, self->flags);
+        return calls->listen(&work->caller, &listener->base.large, &self->name, self->backlog);
     }
     pier_stream *stream = self->base.handle;
-    pier_status status = calls->connect(&work->caller, &stream->endpoint, name, self->flags);
+    pier_status status = calls->connect(&work->caller, &stream->endpoint, &self->name);
     /* Windows cannot distinguish a name that does not exist from a name that has no listener. */
     return status == PIER_NOT_FOUND ? PIER_REFUSED : status;
 }
@@ -90,20 +92,58 @@ static const pier__work_op_type local_type = {
     .after_work = after_work,
 };
 
-static pier_op start(pier_loop *loop, pier__handle_kind kind, const char *name,
+static pier_status read_opts(pier_local_opts *opts, const pier_local_opts *given)
+{
+    const uint32_t one_way = PIER_LOCAL_READ_ONLY | PIER_LOCAL_WRITE_ONLY;
+    pier_status status = pier__opts_read(opts, sizeof *opts, given);
+    if (status != PIER_OK)
+        return status;
+    if ((opts->flags & one_way) == one_way)
+        return PIER_INVALID;
+    if (opts->name_length > PIER_MAX_PATH || opts->backlog > INT32_MAX)
+        return PIER_LIMIT;
+    return pier__check_flags(opts->flags, PIER_LOCAL_PUBLIC | PIER_LOCAL_ABSTRACT | one_way);
+}
+
+/* Returns an empty name if the text is too long, or if it is a path with a zero byte. */
+static pier_local_name name_of(const char *text, const pier_local_opts *opts)
+{
+    pier_local_name name = {opts->flags};
+    size_t length = opts->name_length ? opts->name_length : strlen(text);
+    if (length >= sizeof name.text ||
+        (!(opts->flags & PIER_LOCAL_ABSTRACT) && memchr(text, '\0', length)))
+        return name;
+    name.length = (uint32_t)length;
+    memcpy(name.text, text, length);
+    return name;
+}
+
+static pier_stream *new_client(pier_loop *loop, uint32_t flags)
+{
+    pier_stream *stream = pier__stream_new(loop, PIER__KIND_LOCAL);
+    if (stream && (flags & PIER_LOCAL_READ_ONLY))
+        stream->write_status = PIER_INVALID;
+    if (stream && (flags & PIER_LOCAL_WRITE_ONLY))
+        stream->read_status = PIER_INVALID;
+    return stream;
+}
+
+static pier_op start(pier_loop *loop, pier__handle_kind kind, const char *text,
                      const pier_local_opts *opts, pier_cb *cb, void *user)
 {
     pier_local_opts chosen;
-    pier_status status = name && cb ? pier__opts_read(&chosen, sizeof chosen, opts) : PIER_INVALID;
-    if (status == PIER_OK)
-        status = pier__check_flags(chosen.flags, PIER_LOCAL_PUBLIC | PIER_LOCAL_ABSTRACT);
+    pier_status status = text && cb ? read_opts(&chosen, opts) : PIER_INVALID;
+    if (status != PIER_OK)
+        return status;
+    pier_local_name name = name_of(text, &chosen);
     local_op *self;
-    if (status == PIER_OK)
-        status = pier__work_op_new(loop, &local_type, name, NULL, cb, user, &self);
+    status = pier__work_op_new(loop, &local_type, chosen.name_length ? name.text : text, NULL, cb,
+                               user, &self);
     if (status != PIER_OK)
         return status;
 
-    self->flags = chosen.flags;
+    self->name = name;
+    self->backlog = chosen.backlog;
     self->pause = FIRST_PAUSE;
     self->timer = pier__timer_for(on_pause_over);
     self->kind = kind;
@@ -111,7 +151,7 @@ static pier_op start(pier_loop *loop, pier__handle_kind kind, const char *name,
         pier_listener *listener = NULL;
         status = pier__listener_new(loop, kind, &listener);
         self->base.handle = listener;
-    } else if (!(self->base.handle = pier__stream_new(loop, kind))) {
+    } else if (!(self->base.handle = new_client(loop, chosen.flags))) {
         status = PIER_NO_MEMORY;
     }
     return pier__work_op_start_or_refuse(&self->base, status);

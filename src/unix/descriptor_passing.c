@@ -18,21 +18,27 @@ typedef struct control_buffer {
     _Alignas(struct cmsghdr) char bytes[sizeof(int[2][PIER_MAX_NATIVES])];
 } control_buffer;
 
-bool pier__descriptors_try_send(const pier__descriptor *socket, pier__request *request)
+ssize_t pier__send_descriptors(int socket, pier_bytes piece, const pier_native *natives,
+                               size_t count)
 {
-    pier__descriptor_message *message = request->data;
     int fds[PIER_MAX_NATIVES];
-    for (size_t i = 0; i < message->count; i++)
-        fds[i] = message->natives[i] == (int)message->natives[i] ? (int)message->natives[i] : -1;
+    for (size_t i = 0; i < count; i++)
+        fds[i] = natives[i] == (int)natives[i] ? (int)natives[i] : -1;
 
     control_buffer control;
-    struct msghdr header = {.msg_iov = (struct iovec *)&message->piece, .msg_iovlen = 1};
-    if (message->count > 0) { /* the BSDs reject an empty control buffer */
+    struct msghdr header = {.msg_iov = (struct iovec *)&piece, .msg_iovlen = 1};
+    if (count > 0) { /* the BSDs reject an empty control buffer */
         header.msg_control = &control;
-        pier__cmsg_add(&header, SOL_SOCKET, SCM_RIGHTS, fds,
-                       (uint16_t)(message->count * sizeof *fds));
+        pier__cmsg_add(&header, SOL_SOCKET, SCM_RIGHTS, fds, (uint16_t)(count * sizeof *fds));
     }
-    ssize_t sent = sendmsg(socket->fd, &header, MSG_NOSIGNAL);
+    return sendmsg(socket, &header, MSG_NOSIGNAL);
+}
+
+bool pier__descriptors_try_send(const pier__descriptor *socket, pier__request *request)
+{
+    const pier__descriptor_message *message = request->data;
+    ssize_t sent =
+        pier__send_descriptors(socket->fd, message->piece, message->natives, message->count);
     if (sent >= 0)
         request->bytes = (uint32_t)sent;
     /* ETOOMANYREFS: more descriptors are in flight than a process may have open. */
@@ -43,22 +49,35 @@ bool pier__descriptors_try_send(const pier__descriptor *socket, pier__request *r
     return true;
 }
 
-static void unpack(struct msghdr *header, pier__descriptor_message *message)
+static void unpack(struct msghdr *header, pier__received_descriptors *received)
 {
     struct cmsghdr *cmsg = pier__cmsg_find(header, SOL_SOCKET, SCM_RIGHTS);
     size_t count = cmsg ? (cmsg->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
-    message->count = 0;
     for (size_t i = 0; i < count; i++) {
         int fd;
         memcpy(&fd, CMSG_DATA(cmsg) + i * sizeof fd, sizeof fd);
-        if (i < PIER_MAX_NATIVES) {
+        if (i < received->room) {
             fcntl(fd, F_SETFD, FD_CLOEXEC);
-            message->natives[message->count++] = fd;
+            received->natives[received->count++] = fd;
         } else {
             close(fd);
-            header->msg_flags |= MSG_CTRUNC;
         }
     }
+    received->is_truncated = count > received->room || (header->msg_flags & MSG_CTRUNC);
+}
+
+ssize_t pier__receive_descriptors(int socket, struct iovec area,
+                                  pier__received_descriptors *received)
+{
+    control_buffer control;
+    struct msghdr header = {.msg_iov = &area,
+                            .msg_iovlen = 1,
+                            .msg_control = &control,
+                            .msg_controllen = sizeof control};
+    ssize_t got = recvmsg(socket, &header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
+    if (got >= 0)
+        unpack(&header, received);
+    return got;
 }
 
 static bool receive_into(pier__descriptor_message *message, pier__descriptor *socket,
@@ -69,12 +88,8 @@ static bool receive_into(pier__descriptor_message *message, pier__descriptor *so
         request->status = PIER_NO_MEMORY;
         return true;
     }
-    control_buffer control;
-    struct msghdr header = {.msg_iov = &area,
-                            .msg_iovlen = 1,
-                            .msg_control = &control,
-                            .msg_controllen = sizeof control};
-    ssize_t got = recvmsg(socket->fd, &header, MSG_CMSG_CLOEXEC);
+    pier__received_descriptors received = {message->natives, PIER_MAX_NATIVES};
+    ssize_t got = pier__receive_descriptors(socket->fd, area, &received);
     socket->drained = got < 0 && errno == EAGAIN;
     if (got < 0)
         return pier__fail_unless_would_block(request);
@@ -86,8 +101,8 @@ static bool receive_into(pier__descriptor_message *message, pier__descriptor *so
     request->data = message;
     request->bytes = (uint32_t)got;
     message->buf = pier__buffers_claim(buffers, request->bytes);
-    unpack(&header, message);
-    message->is_truncated = header.msg_flags & MSG_CTRUNC;
+    message->count = received.count;
+    message->is_truncated = received.is_truncated;
     return true;
 }
 

@@ -1,10 +1,24 @@
-/* Passing file descriptors over a Unix socket. These functions set the request's result and return
- * true, or return false if the request must wait for readiness. */
+/* Passing file descriptors over a Unix socket. */
 #ifndef PIER_UNIX_DESCRIPTOR_PASSING_H
 #define PIER_UNIX_DESCRIPTOR_PASSING_H
 
 #include "unix/descriptor.h"
 
+/* The caller sets the first two fields, and zeroes the others. */
+typedef struct pier__received_descriptors {
+    pier_native *natives;
+    size_t room, count;
+    bool is_truncated; /* descriptors were closed, because `natives` or the process had no room */
+} pier__received_descriptors;
+
+/* Like sendmsg() and recvmsg(). The received descriptors are close-on-exec. */
+ssize_t pier__send_descriptors(int socket, pier_bytes piece, const pier_native *natives,
+                               size_t count);
+ssize_t pier__receive_descriptors(int socket, struct iovec area,
+                                  pier__received_descriptors *received);
+
+/* These functions set the request's result and return true, or return false if the request must
+ * wait for readiness. */
 bool pier__descriptors_try_send(const pier__descriptor *socket, pier__request *request);
 bool pier__descriptors_try_receive(pier__descriptor *socket, pier__request *request,
                                    pier__buffers *buffers);

@@ -1,11 +1,11 @@
 /* Named Unix domain sockets, and pairs of connected streams: the POSIX pier__local_calls. */
+#include "unix/local.h"
+
 #include "unix/error.h"
 #include "unix/kernel.h"
 #include "unix/pending_spawns.h"
 #include "unix/stream.h"
 #include "unix/tables.h"
-
-#include <pier/local.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,11 +30,11 @@ typedef struct address {
 } address;
 
 /* Builds the socket address for `name`, and creates a socket to use with that address. */
-static pier_status open_socket(pier__caller *caller, const char *name, uint32_t flags,
-                               address *addr, pier__descriptor *socket)
+static pier_status open_socket(pier__caller *caller, const pier_local_name *name, address *addr,
+                               pier__descriptor *socket)
 {
-    bool abstract = flags & PIER_LOCAL_ABSTRACT;
-    size_t length = strlen(name);
+    bool abstract = name->flags & PIER_LOCAL_ABSTRACT;
+    size_t length = name->length;
     if (abstract && !pier__kernel.has_abstract_names)
         return PIER_UNSUPPORTED;
     if (length >= sizeof addr->local.sun_path)
@@ -42,7 +42,7 @@ static pier_status open_socket(pier__caller *caller, const char *name, uint32_t 
     /* An abstract name begins with a zero byte, and a path ends with a zero byte. */
     *addr = (address){.local.sun_family = AF_UNIX,
                       .size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length + 1)};
-    memcpy(addr->local.sun_path + abstract, name, length);
+    memcpy(addr->local.sun_path + abstract, name->text, length);
 
     *socket = (pier__descriptor){.fd = pier__new_socket(AF_UNIX, SOCK_STREAM), .is_local = true};
     return pier__checked(caller, socket->fd);
@@ -104,30 +104,31 @@ static void stop_listening(pier__large_endpoint *listener)
     close(self->descriptor.fd);
 }
 
-static pier_status listen_on(pier__caller *caller, pier__large_endpoint *listener, const char *name,
-                             uint32_t flags)
+static pier_status listen_on(pier__caller *caller, pier__large_endpoint *listener,
+                             const pier_local_name *name, uint32_t backlog)
 {
     local_listener *self = (local_listener *)listener;
     address addr;
-    pier_status status = open_socket(caller, name, flags, &addr, &self->descriptor);
+    pier_status status = open_socket(caller, name, &addr, &self->descriptor);
     if (status != PIER_OK)
         return status;
     status = pier__checked(caller, bind_name(self->descriptor.fd, &addr));
-    if (status == PIER_OK && !(flags & PIER_LOCAL_ABSTRACT))
-        status = set_up_socket_file(caller, self, name, flags);
+    if (status == PIER_OK && !(name->flags & PIER_LOCAL_ABSTRACT))
+        status = set_up_socket_file(caller, self, name->text, name->flags);
     if (status == PIER_OK)
-        status = pier__checked(caller, listen(self->descriptor.fd, SOMAXCONN));
+        status =
+            pier__checked(caller, listen(self->descriptor.fd, backlog ? (int)backlog : SOMAXCONN));
     if (status != PIER_OK)
         stop_listening(listener);
     return status;
 }
 
-static pier_status connect_to(pier__caller *caller, pier__endpoint *stream, const char *name,
-                              uint32_t flags)
+static pier_status connect_to(pier__caller *caller, pier__endpoint *stream,
+                              const pier_local_name *name)
 {
     pier__descriptor *socket = pier__descriptor_of(stream);
     address addr;
-    pier_status status = open_socket(caller, name, flags, &addr, socket);
+    pier_status status = open_socket(caller, name, &addr, socket);
     if (status != PIER_OK || connect(socket->fd, &addr.any, addr.size) == 0)
         return status;
 
@@ -161,4 +162,6 @@ const pier__local_calls pier__unix_local = {
     .stop_listening = stop_listening,
     .connect = connect_to,
     .pair = make_pair,
+    .identities = &pier__unix_identities,
+    .handoffs = &pier__unix_handoffs,
 };

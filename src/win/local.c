@@ -4,38 +4,27 @@
  * its listen backlog. The instances signal an event, and are not associated with the completion
  * port. A handle's completion key can never change, and an instance's stream is not known until the
  * instance is accepted. */
+#include "win/local.h"
+
+#include "base/memory.h"
 #include "win/drivers.h"
 #include "win/error.h"
-#include "win/object_wait.h"
-#include "win/pipe.h"
 #include "win/system.h"
 #include "win/utf16.h"
 
-#include <pier/local.h>
-
 #include <stdlib.h>
-#include <string.h>
 #include <wchar.h>
 
-enum { INSTANCES = 16 };
+/* Each accept looks at every instance, so their number has a limit. */
+enum { DEFAULT_INSTANCES = 16, MAX_INSTANCES = 256 };
 
-typedef struct instance {
+typedef struct pier__pipe_instance {
     HANDLE pipe;
     OVERLAPPED wait;
     enum { IDLE, WAITING, CONNECTED } state;
 } instance;
 
-typedef struct backlog {
-    pier__pipe_config config;
-    size_t oldest;
-    instance instances[INSTANCES];
-} backlog;
-
-typedef struct listener {
-    pier__awaitable awaitable; /* its event is set when the wait of any instance ends */
-    backlog *backlog;
-} listener;
-static_assert(sizeof(listener) <= sizeof(pier__large_endpoint), "it fits an endpoint");
+typedef pier__pipe_listener listener;
 
 static bool is_separator(WCHAR character)
 {
@@ -51,19 +40,19 @@ static bool has_prefix(const WCHAR *text)
 /* Stores the full pipe name in `config`, with the prefix \\?\pipe\ . With the prefix \\.\ , Windows
  * would let ".." escape from the pipe namespace to any file or device. Separators are normalised as
  * Windows does for \\.\ , so that other programs find the same pipe. */
-static DWORD normalise_name(pier__pipe_config *config, const char *name)
+static DWORD normalise_name(pier__pipe_config *config, const pier_local_name *name)
 {
     WCHAR given[sizeof config->name / sizeof(WCHAR)];
     size_t length;
     DWORD error =
-        pier__widen_into(given, sizeof given / sizeof *given, name, strlen(name), &length);
+        pier__widen_into(given, sizeof given / sizeof *given, name->text, name->length, &length);
     if (error)
         return error;
     const WCHAR *next = has_prefix(given) ? given + PIER__PIPE_PREFIX_LENGTH : given;
     if (wcslen(next) > PIER__MAX_PIPE_NAME)
         return ERROR_FILENAME_EXCED_RANGE;
 
-    WCHAR *start = wcscpy(config->name, L"\\\\?\\pipe\\") + PIER__PIPE_PREFIX_LENGTH;
+    WCHAR *start = wcscpy(config->name, PIER__PIPE_PREFIX) + PIER__PIPE_PREFIX_LENGTH;
     WCHAR *end = start;
     for (; *next; next++) {
         if (!is_separator(*next))
@@ -93,15 +82,20 @@ static void close_instance(instance *slot, HANDLE signal)
 static void stop_listening(pier__large_endpoint *endpoint)
 {
     listener *self = (listener *)endpoint;
-    for (size_t i = 0; i < INSTANCES && self->backlog->instances[i].pipe; i++)
-        close_instance(&self->backlog->instances[i], self->awaitable.signal);
+    for (size_t i = 0; i < self->count; i++)
+        close_instance(&self->instances[i], self->awaitable.signal);
     pier__close_if_open(self->awaitable.signal);
-    free(self->backlog);
+    free(self->instances);
+    free(self->config);
 }
 
-static DWORD open_listener(listener *self, const char *name, bool is_public)
+static DWORD open_listener(listener *self, const pier_local_name *name, size_t count)
 {
-    pier__pipe_config *config = &self->backlog->config;
+    SID everyone = {SID_REVISION, 1, {SECURITY_WORLD_SID_AUTHORITY}, {SECURITY_WORLD_RID}};
+    self->instances = calloc(count, sizeof *self->instances);
+    pier__pipe_config *config = self->config = calloc(1, sizeof *config);
+    if (!self->instances || !config)
+        return ERROR_NOT_ENOUGH_MEMORY;
     config->direction = PIPE_ACCESS_DUPLEX;
     config->instances = PIPE_UNLIMITED_INSTANCES;
     self->awaitable.object =
@@ -109,37 +103,36 @@ static DWORD open_listener(listener *self, const char *name, bool is_public)
     self->awaitable.signal = CreateEventW(NULL, TRUE, FALSE, NULL);
     DWORD error = self->awaitable.signal ? normalise_name(config, name) : GetLastError();
     if (!error)
-        error = pier__pipe_restrict(config, is_public);
-    for (size_t i = 0; i < INSTANCES && !error; i++)
-        error = pier__pipe_create(config, i == 0, &self->backlog->instances[i].pipe);
+        error = pier__pipe_restrict(config, name->flags & PIER_LOCAL_PUBLIC ? &everyone : NULL);
+    while (!error && self->count < count) {
+        error = pier__pipe_create(config, self->count == 0, &self->instances[self->count].pipe);
+        self->count += !error;
+    }
     return error;
 }
 
-static pier_status listen_on(pier__caller *caller, pier__large_endpoint *endpoint, const char *name,
-                             uint32_t flags)
+static pier_status listen_on(pier__caller *caller, pier__large_endpoint *endpoint,
+                             const pier_local_name *name, uint32_t backlog)
 {
-    if (flags & PIER_LOCAL_ABSTRACT)
+    if (name->flags & PIER_LOCAL_ABSTRACT)
         return PIER_UNSUPPORTED;
-    listener *self = (listener *)endpoint;
-    self->backlog = calloc(1, sizeof *self->backlog);
-    if (!self->backlog)
-        return PIER_NO_MEMORY;
+    size_t count = backlog ? pier__min_size(backlog, MAX_INSTANCES) : DEFAULT_INSTANCES;
     pier_status status =
-        pier__call_result(caller, open_listener(self, name, flags & PIER_LOCAL_PUBLIC));
+        pier__call_result(caller, open_listener((listener *)endpoint, name, count));
     if (status != PIER_OK)
         stop_listening(endpoint);
     return status == PIER_EXISTS ? PIER_ADDRESS_IN_USE : status;
 }
 
-static pier_status connect_to(pier__caller *caller, pier__endpoint *stream, const char *name,
-                              uint32_t flags)
+static pier_status connect_to(pier__caller *caller, pier__endpoint *stream,
+                              const pier_local_name *name)
 {
-    if (flags & PIER_LOCAL_ABSTRACT)
+    if (name->flags & PIER_LOCAL_ABSTRACT)
         return PIER_UNSUPPORTED;
     pier__pipe_config config;
     DWORD error = normalise_name(&config, name);
     if (!error)
-        error = pier__pipe_connect(config.name, pier__object_of(stream));
+        error = pier__pipe_connect(config.name, name->flags, pier__object_of(stream));
     return error == ERROR_PIPE_BUSY ? PIER__AGAIN : pier__call_result(caller, error);
 }
 
@@ -148,6 +141,8 @@ const pier__local_calls pier__win_local = {
     .stop_listening = stop_listening,
     .connect = connect_to,
     .pair = pier__pipe_pair,
+    .identities = &pier__win_identities,
+    .handoffs = &pier__win_handoffs,
 };
 
 /* Starts to wait for a client on an idle instance. Returns an error only for lack of resources, and
@@ -177,16 +172,15 @@ static void update_state(instance *slot)
 static instance *find_connected(listener *self, DWORD *shortage)
 {
     *shortage = 0;
-    backlog *all = self->backlog;
     ResetEvent(self->awaitable.signal);
-    for (size_t i = 0; i < INSTANCES; i++) {
-        instance *slot = &all->instances[(all->oldest + i) % INSTANCES];
+    for (size_t i = 0; i < self->count; i++) {
+        instance *slot = &self->instances[(self->oldest + i) % self->count];
         update_state(slot);
         if (slot->state == IDLE && !*shortage)
             *shortage = begin_wait(slot, self->awaitable.signal);
     }
-    for (size_t i = 0; i < INSTANCES; i++) {
-        instance *slot = &all->instances[(all->oldest + i) % INSTANCES];
+    for (size_t i = 0; i < self->count; i++) {
+        instance *slot = &self->instances[(self->oldest + i) % self->count];
         update_state(slot);
         if (slot->state == CONNECTED)
             return slot;
@@ -201,14 +195,13 @@ static instance *find_connected(listener *self, DWORD *shortage)
 static void accept_instance(listener *self, instance *slot, pier__tcp_request *call)
 {
     HANDLE replacement = NULL;
-    pier__set_result(&call->request,
-                     pier__pipe_create(&self->backlog->config, false, &replacement));
+    pier__set_result(&call->request, pier__pipe_create(self->config, false, &replacement));
     if (call->request.status != PIER_OK)
         return;
     *pier__object_of(call->accepted) =
         (pier__object){.handle = slot->pipe, .role = PIER__AS_PIPE, .has_messages = true};
     *slot = (instance){.pipe = replacement};
-    self->backlog->oldest = (size_t)(slot - self->backlog->instances + 1) % INSTANCES;
+    self->oldest = (size_t)(slot - self->instances + 1) % self->count;
 }
 
 static void submit(pier__port *port, pier__object *object, pier__request *request)

@@ -9,6 +9,10 @@
 
 enum { NAMES_TO_TRY = 16 };
 
+/* A private name is this stem and two numbers. Each number is a hyphen and 16 digits. */
+#define PRIVATE_STEM L"pier"
+enum { NUMBER_LENGTH = 17 };
+
 /* The access that a public pipe grants to other users. Other programs' clients ask for GENERIC_READ
  * and GENERIC_WRITE. This mask has all of those rights except the right to create instances, which
  * would let a client pose as the server. Windows ignores that right when it checks a client's
@@ -16,39 +20,44 @@ enum { NAMES_TO_TRY = 16 };
 #define CLIENT_ACCESS (FILE_GENERIC_READ | (FILE_GENERIC_WRITE & ~(DWORD)FILE_CREATE_PIPE_INSTANCE))
 
 /* pier's own client asks only for the access that it needs, because another program's server may
- * grant no more. */
-#define LEAST_ACCESS (FILE_GENERIC_READ | FILE_WRITE_DATA | FILE_WRITE_ATTRIBUTES)
+ * grant no more. A one-way end also gets access to attributes, to query the pipe and set its mode.
+ */
+#define READ_ACCESS (FILE_GENERIC_READ | FILE_WRITE_ATTRIBUTES)
+#define WRITE_ACCESS (FILE_WRITE_DATA | FILE_READ_ATTRIBUTES | READ_CONTROL | SYNCHRONIZE)
 
-typedef union user {
-    TOKEN_USER token;
-    BYTE room[sizeof(TOKEN_USER) + SECURITY_MAX_SID_SIZE];
-} user;
-
-static DWORD get_user(user *self)
+DWORD pier__user_of_token(HANDLE token, pier__user *user)
 {
-    HANDLE token;
+    union {
+        TOKEN_USER token;
+        BYTE room[sizeof(TOKEN_USER) + sizeof *user];
+    } found;
     DWORD size;
-    if (!OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token))
-        return GetLastError();
     DWORD error =
-        pier__error_unless(GetTokenInformation(token, TokenUser, self, sizeof *self, &size));
+        pier__error_unless(GetTokenInformation(token, TokenUser, &found, sizeof found, &size) &&
+                           CopySid(sizeof *user, user, found.token.User.Sid));
     CloseHandle(token);
     return error;
 }
 
-/* The default access list would let everyone read, even anonymous users. */
-DWORD pier__pipe_restrict(pier__pipe_config *config, bool is_public)
+DWORD pier__user_of_process(pier__user *user)
 {
-    SID everyone = {SID_REVISION, 1, {SECURITY_WORLD_SID_AUTHORITY}, {SECURITY_WORLD_RID}};
+    HANDLE token;
+    return OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token)
+               ? pier__user_of_token(token, user)
+               : GetLastError();
+}
+
+/* The default access list would let everyone read, even anonymous users. */
+DWORD pier__pipe_restrict(pier__pipe_config *config, SID *guest)
+{
     ACL *acl = &config->access.acl;
-    user self = {0};
-    DWORD error = get_user(&self);
+    DWORD error = pier__user_of_process(&config->owner);
     if (error)
         return error;
     return pier__error_unless(
         InitializeAcl(acl, sizeof config->access, ACL_REVISION) &&
-        AddAccessAllowedAce(acl, ACL_REVISION, FILE_ALL_ACCESS, self.token.User.Sid) &&
-        (!is_public || AddAccessAllowedAce(acl, ACL_REVISION, CLIENT_ACCESS, &everyone)));
+        AddAccessAllowedAce(acl, ACL_REVISION, FILE_ALL_ACCESS, &config->owner) &&
+        (!guest || AddAccessAllowedAce(acl, ACL_REVISION, CLIENT_ACCESS, guest)));
 }
 
 /* Wine 8 ignores FILE_FLAG_FIRST_PIPE_INSTANCE. */
@@ -64,6 +73,7 @@ DWORD pier__pipe_create(pier__pipe_config *config, bool first, HANDLE *server)
     SECURITY_DESCRIPTOR descriptor;
     SECURITY_ATTRIBUTES security = {sizeof security, &descriptor, FALSE};
     if (!InitializeSecurityDescriptor(&descriptor, SECURITY_DESCRIPTOR_REVISION) ||
+        !SetSecurityDescriptorOwner(&descriptor, &config->owner, FALSE) ||
         !SetSecurityDescriptorDacl(&descriptor, TRUE, &config->access.acl, FALSE))
         return GetLastError();
 
@@ -86,7 +96,8 @@ DWORD pier__pipe_create(pier__pipe_config *config, bool first, HANDLE *server)
     return 0;
 }
 
-/* With SECURITY_IDENTIFICATION, the server can identify the client but cannot impersonate it. */
+/* With SECURITY_IDENTIFICATION, the server can identify the client but cannot impersonate it.
+ * Without SECURITY_CONTEXT_TRACKING, it can do so before the client has written anything. */
 static DWORD open_client(const WCHAR *name, DWORD access, DWORD flags, HANDLE *client)
 {
     *client = CreateFileW(name, access, 0, NULL, OPEN_EXISTING,
@@ -96,7 +107,7 @@ static DWORD open_client(const WCHAR *name, DWORD access, DWORD flags, HANDLE *c
 
 /* A client starts in byte read mode even on a message pipe, and would then miss an empty
  * message. */
-static DWORD match_read_mode(pier__object *stream)
+static DWORD match_read_mode(pier__object *stream, bool reads)
 {
     DWORD kind;
     DWORD out;
@@ -105,18 +116,21 @@ static DWORD match_read_mode(pier__object *stream)
     if (!GetNamedPipeInfo(stream->handle, &kind, &out, &in, NULL))
         return GetLastError();
     stream->has_small_buffer = out < PIER__PIPE_BUFFER || in < PIER__PIPE_BUFFER;
-    stream->has_messages = kind & PIPE_TYPE_MESSAGE;
+    stream->has_messages = reads && (kind & PIPE_TYPE_MESSAGE);
     return pier__error_unless(!stream->has_messages ||
                               SetNamedPipeHandleState(stream->handle, &mode, NULL, NULL));
 }
 
-DWORD pier__pipe_connect(const WCHAR *name, pier__object *stream)
+DWORD pier__pipe_connect(const WCHAR *name, uint32_t flags, pier__object *stream)
 {
-    *stream = (pier__object){.role = PIER__AS_PIPE};
-    DWORD error = open_client(name, LEAST_ACCESS, FILE_FLAG_OVERLAPPED, &stream->handle);
+    bool reads = !(flags & PIER_LOCAL_WRITE_ONLY);
+    bool writes = !(flags & PIER_LOCAL_READ_ONLY);
+    *stream = (pier__object){.role = PIER__AS_PIPE, .one_way = !reads || !writes};
+    DWORD error = open_client(name, (reads ? READ_ACCESS : 0) | (writes ? WRITE_ACCESS : 0),
+                              FILE_FLAG_OVERLAPPED, &stream->handle);
     if (error)
         return error;
-    return pier__close_on_error(stream->handle, match_read_mode(stream));
+    return pier__close_on_error(stream->handle, match_read_mode(stream, reads));
 }
 
 static WCHAR *append_number(WCHAR *text, uint64_t number)
@@ -127,15 +141,26 @@ static WCHAR *append_number(WCHAR *text, uint64_t number)
     return text;
 }
 
+void pier__pipe_name_privately(pier__pipe_config *config, const uint64_t id[2])
+{
+    WCHAR *end = wcscpy(config->name, PIER__PIPE_PREFIX PRIVATE_STEM);
+    *append_number(append_number(end + wcslen(end), id[0]), id[1]) = L'\0';
+}
+
+bool pier__pipe_is_private(const WCHAR *name, size_t length)
+{
+    const size_t stem = wcslen(PRIVATE_STEM);
+    return length == stem + 2 * (size_t)NUMBER_LENGTH && wcsncmp(name, PRIVATE_STEM, stem) == 0 &&
+           wcsspn(name + stem, L"-0123456789abcdef") >= length - stem;
+}
+
 static void generate_name(pier__pipe_config *config)
 {
-    static const WCHAR start[] = L"\\\\?\\pipe\\pier";
     static atomic_uint count;
     LARGE_INTEGER ticks;
     QueryPerformanceCounter(&ticks);
-    WCHAR *end = wcscpy(config->name, start) + wcslen(start);
-    end = append_number(end, (uint64_t)GetCurrentProcessId() << 32 | atomic_fetch_add(&count, 1));
-    *append_number(end, (uint64_t)ticks.QuadPart) = L'\0';
+    uint64_t serial = (uint64_t)GetCurrentProcessId() << 32 | atomic_fetch_add(&count, 1);
+    pier__pipe_name_privately(config, (uint64_t[]){serial, (uint64_t)ticks.QuadPart});
 }
 
 /* A one-way end also gets access to attributes, because programs query a standard stream and set
@@ -143,7 +168,7 @@ static void generate_name(pier__pipe_config *config)
 static DWORD open_other_end(const pier__pipe_config *config, DWORD flags, pier__object *client)
 {
     if (config->direction == PIPE_ACCESS_DUPLEX)
-        return pier__pipe_connect(config->name, client);
+        return pier__pipe_connect(config->name, 0, client);
     DWORD access = config->direction == PIPE_ACCESS_INBOUND ? GENERIC_WRITE | FILE_READ_ATTRIBUTES
                                                             : GENERIC_READ | FILE_WRITE_ATTRIBUTES;
     *client = (pier__object){.role = PIER__AS_PIPE, .one_way = true};
@@ -172,7 +197,7 @@ static DWORD try_pair(pier__pipe_config *config, DWORD flags, pier__object *serv
 static DWORD make_pair(DWORD direction, DWORD flags, pier__object *server, pier__object *client)
 {
     pier__pipe_config config = {.direction = direction, .instances = 1};
-    DWORD error = pier__pipe_restrict(&config, false);
+    DWORD error = pier__pipe_restrict(&config, NULL);
     if (error)
         return error;
     for (int i = 0; i < NAMES_TO_TRY; i++) {

@@ -27,6 +27,18 @@ pier_status pier__pipe_pair(pier__caller *caller, pier__endpoint *const ends[2],
  * inheritable. */
 DWORD pier__pipe_for_child(pier__endpoint *ours, HANDLE *theirs, bool child_reads);
 
+/* A security identifier of any length. */
+typedef union pier__user {
+    SID sid;
+    BYTE room[SECURITY_MAX_SID_SIZE];
+} pier__user;
+
+/* Gets the user of an access token, and closes the token. */
+DWORD pier__user_of_token(HANDLE token, pier__user *user);
+DWORD pier__user_of_process(pier__user *user);
+
+#define PIER__PIPE_PREFIX L"\\\\?\\pipe\\"
+
 /* Windows allows 256 characters in a pipe name, including the prefix but not the terminator. */
 enum { PIER__PIPE_PREFIX_LENGTH = 9, PIER__MAX_PIPE_NAME = 247 };
 
@@ -36,21 +48,29 @@ typedef struct pier__pipe_config {
     /* A PIPE_ACCESS_ value. A duplex pipe is a message pipe, and a one-way pipe is a byte pipe. */
     DWORD direction;
     DWORD instances;
+    /* A client learns the server's user from the owner. The default owner may be a group. */
+    pier__user owner;
     union {
         ACL acl;
         DWORD room[64];
     } access;
 } pier__pipe_config;
 
-/* Builds the access control list in `config`. The current user gets full access. If `is_public` is
- * true, any other user may connect as a client. */
-DWORD pier__pipe_restrict(pier__pipe_config *config, bool is_public);
+/* Sets the owner and builds the access control list in `config`. The current user gets full access.
+ * If `guest` is not NULL, that user or group may connect as a client. */
+DWORD pier__pipe_restrict(pier__pipe_config *config, SID *guest);
+
+/* Gives `config` a private name, for a pipe that has no name as far as the application knows. */
+void pier__pipe_name_privately(pier__pipe_config *config, const uint64_t id[2]);
+
+/* Returns whether a name is private. The name has no prefix, and has a terminator. */
+bool pier__pipe_is_private(const WCHAR *name, size_t length);
 
 /* Creates an overlapped instance of the pipe. If `first` is true and the pipe already exists,
  * returns ERROR_ALREADY_EXISTS. */
 DWORD pier__pipe_create(pier__pipe_config *config, bool first, HANDLE *server);
 
-/* Connects `stream` to a duplex pipe, which may belong to any program. */
-DWORD pier__pipe_connect(const WCHAR *name, pier__object *stream);
+/* Connects `stream` to a pipe, which may belong to any program. `flags` has PIER_LOCAL_ flags. */
+DWORD pier__pipe_connect(const WCHAR *name, uint32_t flags, pier__object *stream);
 
 #endif

@@ -1,0 +1,352 @@
+/* pier_send_socket() and pier_recv_socket(). An inner write and an inner read carry an offer on the
+ * stream, and the socket then travels on a private channel, as pier__handoff_calls describes.
+ *
+ * A hand-off can outlive its operation, so that an interrupt neither waits for the peer nor leaves
+ * part of a message on the stream. A sender's hand-off lives until its offer has been written. A
+ * receiver's hand-off lives as long as its stream, and the next operation continues it. */
+#include "loop/timer.h"
+#include "loop/work.h"
+#include "stream/extension.h"
+#include "stream/reader.h"
+
+#include <pier/frame.h>
+#include <pier/native.h>
+
+#include <string.h>
+
+/* If a channel does not report that the peer has gone, the sender checks at growing intervals. */
+#define FIRST_CHECK (8 * PIER_MILLISECOND)
+#define LONGEST_CHECK (512 * PIER_MILLISECOND)
+
+typedef enum stage { EMPTY, HAS_OFFER, HAS_CHANNEL } stage;
+
+typedef struct pier__handoff {
+    pier__attachment attachment; /* only a receiver's hand-off is attached to the stream */
+    pier_stream *stream;
+    const pier__handoff_calls *calls;
+    /* Makes all the progress that needs no wait. Returns the result, or PIER__AGAIN. */
+    pier_status (*step)(struct pier__handoff *self, pier__caller *caller);
+    pier__op *op;  /* the pending operation, or NULL */
+    pier_op inner; /* the pending write or read of the offer, or 0 */
+    stage stage;
+    pier__offer offer;
+    pier__large_endpoint channel;
+    pier__work wait;
+    pier__timer timer;
+    pier_time check_after;
+} handoff;
+
+typedef struct handoff_op {
+    pier__attachment attachment;
+    handoff *handoff;   /* valid only while the operation is pending */
+    pier_native socket; /* the socket to send, or the socket that was received */
+} handoff_op;
+
+static pier_loop *loop_of(const handoff *self)
+{
+    return self->stream->handle.loop;
+}
+
+static handoff_op *state_of(const pier__op *op)
+{
+    return op->data;
+}
+
+static bool is_sender(const handoff *self)
+{
+    return !self->attachment.stream;
+}
+
+static void close_offer(handoff *self)
+{
+    pier_native_close(loop_of(self), self->offer.native);
+    self->offer.native = PIER_NO_NATIVE;
+}
+
+static void close_channel(handoff *self)
+{
+    if (self->stage == HAS_CHANNEL) {
+        pier__control_do(loop_of(self), &self->channel.endpoint, PIER__DETACH);
+        self->calls->close(&self->channel);
+    }
+    self->stage = EMPTY;
+}
+
+static void free_handoff(handoff *self)
+{
+    close_channel(self);
+    close_offer(self);
+    pier__pooled_free(self);
+}
+
+/* Completes the operation. This call may free the hand-off. */
+static void finish(handoff *self, pier_status status, int32_t os_error)
+{
+    pier__timer_stop(loop_of(self), &self->timer);
+    pier__op_complete(loop_of(self), self->op, status, os_error);
+    self->op = NULL;
+    if (is_sender(self) && self->inner) {
+        close_channel(self);
+    } else if (is_sender(self)) {
+        free_handoff(self);
+    } else if (!pier__is_transient(status)) {
+        close_channel(self);
+        close_offer(self);
+    }
+}
+
+static void on_ready(pier__request *request);
+
+static void advance(handoff *self)
+{
+    pier_loop *loop = loop_of(self);
+    pier__caller caller = {loop->backend};
+    bool may_step = !pier__op_is_overdue(self->op) && !self->stream->handle.closing;
+    pier_status status = may_step ? self->step(self, &caller) : PIER_CANCELLED;
+    if (status != PIER__AGAIN) {
+        finish(self, status, status == PIER_OK ? 0 : caller.os_error);
+    } else if (pier__op_interrupted(self->op)) {
+        finish(self, PIER_CANCELLED, 0);
+    } else {
+        pier__work_init(&self->wait, &self->channel.endpoint, on_ready);
+        self->wait.call.request.kind = PIER__WAIT_EVENT;
+        pier__work_submit(loop, &self->wait);
+    }
+}
+
+static void on_ready(pier__request *request)
+{
+    handoff *self = PIER__CONTAINER_OF(request, handoff, wait.call.request);
+    if (request->status == PIER_OK || request->status == PIER_CANCELLED)
+        advance(self);
+    else
+        finish(self, request->status, request->os_error);
+}
+
+/* Leads to the next step, without waiting for the channel. */
+static void wake(handoff *self)
+{
+    if (self->wait.call.request.in_flight)
+        pier__work_cancel(loop_of(self), &self->wait);
+    else
+        advance(self);
+}
+
+static void on_timer(pier__timer *timer)
+{
+    wake(PIER__CONTAINER_OF(timer, handoff, timer));
+}
+
+static handoff *new_handoff(pier_stream *stream, pier_status (*step)(handoff *, pier__caller *))
+{
+    handoff *self = pier__pooled_alloc(stream->handle.loop->buffers, sizeof *self);
+    if (self)
+        *self = (handoff){.stream = stream,
+                          .calls = stream->handle.loop->system->local->handoffs,
+                          .step = step,
+                          .offer.native = PIER_NO_NATIVE,
+                          .timer = pier__timer_for(on_timer),
+                          .check_after = FIRST_CHECK};
+    return self;
+}
+
+static bool carries_offers(pier_stream *stream)
+{
+    bool is_blocking = stream->handle.kind == PIER__KIND_BLOCKING;
+    return (is_blocking || stream->handle.kind == PIER__KIND_LOCAL) &&
+           stream->handle.loop->system->local->handoffs->carries_offers(
+               pier__stream_endpoint(stream), is_blocking);
+}
+
+static pier_status new_op(pier_stream *stream, const pier__op_type *type, pier_cb *cb, void *user,
+                          pier__op **op)
+{
+    pier_status status = stream ? pier__attached_op_new(stream, type, cb, user, op) : PIER_INVALID;
+    if (status != PIER_OK)
+        return status;
+    state_of(*op)->attachment.does_io = true;
+    if (carries_offers(stream))
+        return PIER_OK;
+    pier__op_refuse(stream->handle.loop, *op, PIER_UNSUPPORTED);
+    return PIER_UNSUPPORTED;
+}
+
+/* Sending. */
+
+static pier_status give(handoff *self, pier__caller *caller)
+{
+    if (pier__op_interrupted(self->op))
+        return PIER_CANCELLED;
+    pier_status status = self->calls->give(caller, &self->channel, state_of(self->op)->socket);
+    if (status != PIER__AGAIN || !self->calls->has_peer_closed)
+        return status;
+    if (self->calls->has_peer_closed(pier__stream_endpoint(self->stream)))
+        return PIER_RESET;
+    pier__timer_start(loop_of(self), &self->timer, self->check_after);
+    self->check_after *= self->check_after < LONGEST_CHECK ? 2 : 1;
+    return PIER__AGAIN;
+}
+
+static void on_offer_written(void *user, const pier_result *result)
+{
+    handoff *self = user;
+    self->inner = 0;
+    close_offer(self);
+    if (!self->op)
+        free_handoff(self);
+    else if (result->status != PIER_OK)
+        finish(self, result->status, result->os_error);
+    else
+        advance(self);
+}
+
+static pier_op write_offer(handoff *self)
+{
+    const pier__offer *offer = &self->offer;
+    size_t size = self->calls->offer_size;
+    if (!pier__stream_passes_natives(self->stream))
+        return pier_write(self->stream, offer->bytes, size, on_offer_written, self);
+    return pier_write_natives(self->stream, offer->bytes, size, &offer->native, 1, on_offer_written,
+                              self);
+}
+
+static void interrupt_send(pier_loop *loop, pier__op *op)
+{
+    (void)loop;
+    wake(state_of(op)->handoff);
+}
+
+static const pier__op_type send_type = {interrupt_send, pier__stream_fill_result,
+                                        pier__attached_op_release, sizeof(handoff_op),
+                                        .name = "send_socket"};
+
+pier_op pier_send_socket(pier_stream *stream, pier_native socket, pier_cb *cb, void *user)
+{
+    pier__op *op;
+    pier_status status = new_op(stream, &send_type, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    pier_loop *loop = stream->handle.loop;
+    handoff *self = state_of(op)->handoff = new_handoff(stream, give);
+    if (!self)
+        return pier__op_refuse(loop, op, PIER_NO_MEMORY);
+    state_of(op)->socket = socket;
+    self->op = op;
+
+    pier__caller caller = {loop->backend};
+    status = self->calls->offer(&caller, &self->channel, pier__stream_endpoint(stream), socket,
+                                &self->offer);
+    if (status != PIER_OK) {
+        finish(self, status, caller.os_error);
+        return pier__op_id(op);
+    }
+    self->stage = HAS_CHANNEL;
+    pier_op write = self->inner = pier__op_make_inner(loop, write_offer(self));
+    if (write < 0)
+        free_handoff(self);
+    return pier__op_id_or_refuse(loop, op, write);
+}
+
+/* Receiving. */
+
+static pier_status take(handoff *self, pier__caller *caller)
+{
+    if (self->stage == HAS_OFFER) {
+        self->channel = (pier__large_endpoint){0};
+        pier_status status = self->calls->join(caller, &self->channel, &self->offer);
+        if (status != PIER_OK)
+            return status;
+        self->offer.native = PIER_NO_NATIVE;
+        self->stage = HAS_CHANNEL;
+    }
+    return self->calls->take(caller, &self->channel, &state_of(self->op)->socket);
+}
+
+static void on_offer_read(void *user, const pier_result *result)
+{
+    handoff *self = user;
+    self->inner = 0;
+    pier_status status = result->status;
+    if (status == PIER_TRUNCATED || (status == PIER_OK && result->count > 1))
+        status = PIER_BAD_FRAME;
+    if (status != PIER_OK) {
+        for (size_t i = 0; i < result->count; i++)
+            pier_native_close(result->loop, result->natives[i]);
+        finish(self, status, result->os_error);
+        return;
+    }
+    memcpy(self->offer.bytes, result->data, self->calls->offer_size);
+    self->offer.native = result->count ? result->natives[0] : PIER_NO_NATIVE;
+    self->stage = HAS_OFFER;
+    advance(self);
+}
+
+/* Neither read consumes part of an offer. */
+static pier_op read_offer(handoff *self)
+{
+    if (pier__stream_passes_natives(self->stream))
+        return pier__recv_natives(self->stream, self->calls->offer_size, on_offer_read, self);
+    return pier_read_frame(self->stream,
+                           PIER_FRAMING(PIER_FRAME_FIXED, .length = self->calls->offer_size),
+                           on_offer_read, self);
+}
+
+static void interrupt_receive(pier_loop *loop, pier__op *op)
+{
+    handoff *self = state_of(op)->handoff;
+    if (!self->inner)
+        wake(self);
+    else if (pier__op_is_overdue(op))
+        pier__op_end_now(loop, pier__op_look_up(loop, self->inner), PIER_CANCELLED);
+    else
+        pier_cancel(loop, self->inner);
+}
+
+static void fill_received(const pier__op *op, pier_result *result)
+{
+    pier__stream_fill_result(op, result);
+    result->natives = op->status == PIER_OK ? &state_of(op)->socket : NULL;
+    result->count = op->status == PIER_OK;
+}
+
+static const pier__op_type receive_type = {interrupt_receive,         fill_received,
+                                           pier__attached_op_release, sizeof(handoff_op),
+                                           .borrows_nothing = true,   .name = "recv_socket"};
+
+static void free_with_stream(pier__attachment *attachment)
+{
+    free_handoff(PIER__CONTAINER_OF(attachment, handoff, attachment));
+}
+
+/* Returns the hand-off of a stream that has an extension, or NULL if there is no memory. */
+static handoff *receiver_of(pier_stream *stream)
+{
+    handoff **self = &pier__extension_of(stream)->handoff;
+    if (!*self && (*self = new_handoff(stream, take))) {
+        (*self)->attachment.free = free_with_stream;
+        pier__attachment_add_unchecked(&(*self)->attachment, stream);
+    }
+    return *self;
+}
+
+pier_op pier_recv_socket(pier_stream *stream, pier_cb *cb, void *user)
+{
+    pier__op *op;
+    pier_status status = cb ? new_op(stream, &receive_type, cb, user, &op) : PIER_INVALID;
+    if (status != PIER_OK)
+        return status;
+    pier_loop *loop = stream->handle.loop;
+    handoff *self = state_of(op)->handoff = receiver_of(stream);
+    if (!self || self->op)
+        return pier__op_refuse(loop, op, self ? PIER_LIMIT : PIER_NO_MEMORY);
+
+    pier_op read = self->stage == EMPTY ? pier__op_make_inner(loop, read_offer(self)) : 0;
+    if (read < 0)
+        return pier__op_refuse(loop, op, (pier_status)read);
+    self->op = op;
+    self->inner = read;
+    /* The caller may still set a deadline that has passed, so the first step is not taken here. */
+    if (!read)
+        pier__timer_start(loop, &self->timer, 0);
+    return pier__op_id(op);
+}

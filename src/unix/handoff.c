@@ -1,0 +1,110 @@
+/* The POSIX pier__handoff_calls. The channel is a socket pair, and the offer carries one of its
+ * ends. The receiver asks with a half-close, and the sender replies with the socket. If the offer
+ * is discarded unread, the OS closes that end, and the reply fails. */
+#include "unix/descriptor_passing.h"
+#include "unix/error.h"
+#include "unix/kernel.h"
+#include "unix/local.h"
+
+/* The byte that each descriptor is passed with. It is in no UTF-8 text. */
+static const uint8_t mark = 0xf5;
+
+static int fd_of(pier__large_endpoint *channel)
+{
+    return pier__descriptor_of(&channel->endpoint)->fd;
+}
+
+static bool is_socket(pier_native native)
+{
+    int type;
+    return native == (int)native &&
+           (getsockopt((int)native, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 ||
+            (errno != ENOTSOCK && errno != EBADF));
+}
+
+static bool carries_offers(const pier__endpoint *stream, bool is_blocking)
+{
+    (void)stream;
+    return !is_blocking;
+}
+
+static pier_status make_offer(pier__caller *caller, pier__large_endpoint *channel,
+                              const pier__endpoint *stream, pier_native socket, pier__offer *offer)
+{
+    (void)stream;
+    int ends[2];
+    if (!is_socket(socket))
+        return PIER_INVALID;
+    if (pier__new_socket_pair(ends) != 0)
+        return pier__failure(caller);
+    *pier__descriptor_of(&channel->endpoint) = (pier__descriptor){.fd = ends[0], .is_local = true};
+    *offer = (pier__offer){{mark}, ends[1]};
+    return PIER_OK;
+}
+
+static pier_status failure_or_again(pier__caller *caller)
+{
+    return errno == EAGAIN || errno == EINTR ? PIER__AGAIN : pier__failure(caller);
+}
+
+static pier_status give(pier__caller *caller, pier__large_endpoint *channel, pier_native socket)
+{
+    uint8_t byte;
+    if (recv(fd_of(channel), &byte, 1, MSG_PEEK) < 0)
+        return failure_or_again(caller);
+    if (pier__send_descriptors(fd_of(channel), (pier_bytes){&mark, 1}, &socket, 1) > 0)
+        return PIER_OK;
+    pier_status status = failure_or_again(caller);
+    return errno == ETOOMANYREFS ? PIER_NO_DESCRIPTORS : status;
+}
+
+static pier_status join(pier__caller *caller, pier__large_endpoint *channel,
+                        const pier__offer *offer)
+{
+    if (offer->bytes[0] != mark || !is_socket(offer->native))
+        return PIER_BAD_FRAME;
+    int fd = (int)offer->native;
+    /* Any other failure means that the sender has closed its end, which take() reports. */
+    if (shutdown(fd, SHUT_WR) != 0 && pier__is_shortage(pier__status_of(errno)))
+        return pier__failure(caller);
+    *pier__descriptor_of(&channel->endpoint) = (pier__descriptor){.fd = fd, .is_local = true};
+    return PIER_OK;
+}
+
+static pier_status take(pier__caller *caller, pier__large_endpoint *channel, pier_native *socket)
+{
+    /* If the process had no room for another descriptor, the receive would close the socket. */
+    int spare = fcntl(fd_of(channel), F_DUPFD_CLOEXEC, 0);
+    if (spare < 0)
+        return errno == EINVAL ? PIER_NO_DESCRIPTORS : pier__failure(caller);
+    close(spare);
+
+    uint8_t byte = 0;
+    pier__received_descriptors received = {socket, 1};
+    ssize_t got = pier__receive_descriptors(fd_of(channel), (struct iovec){&byte, 1}, &received);
+    if (got < 0) {
+        pier_status status = failure_or_again(caller);
+        return status == PIER_RESET ? PIER_ABORTED : status;
+    }
+    if (received.count == 0)
+        return got == 0 || received.is_truncated ? PIER_ABORTED : PIER_BAD_FRAME;
+    if (byte == mark && !received.is_truncated && is_socket(*socket))
+        return PIER_OK;
+    close((int)*socket);
+    return PIER_BAD_FRAME;
+}
+
+static void close_channel(pier__large_endpoint *channel)
+{
+    close(fd_of(channel));
+}
+
+const pier__handoff_calls pier__unix_handoffs = {
+    .offer_size = sizeof mark,
+    .carries_offers = carries_offers,
+    .offer = make_offer,
+    .give = give,
+    .join = join,
+    .take = take,
+    .close = close_channel,
+};
