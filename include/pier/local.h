@@ -234,7 +234,7 @@ PIER_API pier_status pier_pipe(pier_loop *loop, pier_stream **reader, pier_strea
  * then fails with PIER_ABORTED. The message is still written, so the write side does not end.
  *
  * @param stream  A stream without layers from pier_local_connect(), pier_local_pair() or a local
- *     listener, or such a stream that was inherited and passed to pier_adopt_stream().
+ *     listener, or a Unix socket or two-way Windows pipe that was passed to pier_adopt_stream().
  * @param socket  A socket, such as the native handle of a TCP stream, a listener or a UDP socket.
  *     The caller still owns it, and it must stay open until the callback runs.
  * @return The operation's id, or a negative status if the operation was not started.

@@ -105,16 +105,17 @@ static pier_status read_opts(pier_local_opts *opts, const pier_local_opts *given
     return pier__check_flags(opts->flags, PIER_LOCAL_PUBLIC | PIER_LOCAL_ABSTRACT | one_way);
 }
 
-/* Returns an empty name if the text is too long, or if it is a path with a zero byte. */
+/* The name's length is 0 if the text is too long, or if it is a path with a zero byte. */
 static pier_local_name name_of(const char *text, const pier_local_opts *opts)
 {
     pier_local_name name = {opts->flags};
     size_t length = opts->name_length ? opts->name_length : strlen(text);
-    if (length >= sizeof name.text ||
-        (!(opts->flags & PIER_LOCAL_ABSTRACT) && memchr(text, '\0', length)))
+    if (length >= sizeof name.text)
         return name;
-    name.length = (uint32_t)length;
     memcpy(name.text, text, length);
+    name.text[length] = '\0';
+    if ((opts->flags & PIER_LOCAL_ABSTRACT) || strlen(name.text) == length)
+        name.length = (uint32_t)length;
     return name;
 }
 

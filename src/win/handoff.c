@@ -128,36 +128,48 @@ static bool take_permit(HANDLE permit)
     return WaitForSingleObject(permit, 0) == WAIT_OBJECT_0;
 }
 
-static HANDLE handle_of(const pier__endpoint *stream)
+static const pier__object *object_of(const pier__endpoint *stream)
 {
-    return ((const pier__object *)stream)->handle;
+    return (const pier__object *)stream;
 }
 
 static bool carries_offers(const pier__endpoint *stream, bool is_blocking)
 {
-    return is_blocking ? pier__blocking_is_local(stream)
-                       : ((const pier__object *)stream)->role == PIER__AS_PIPE;
+    return is_blocking ? pier__blocking_is_two_way_pipe(stream)
+                       : object_of(stream)->role == PIER__AS_PIPE;
+}
+
+/* A query on a synchronous pipe would block the loop for as long as a read is in progress. */
+static bool can_be_queried(const pier__endpoint *stream)
+{
+    return object_of(stream)->role == PIER__AS_PIPE || pier__blocking_is_local(stream);
+}
+
+static bool is_disconnected(HANDLE pipe)
+{
+    IO_STATUS_BLOCK io_status;
+    FILE_PIPE_LOCAL_INFORMATION info;
+    NTSTATUS status =
+        NtQueryInformationFile(pipe, &io_status, &info, sizeof info, FilePipeLocalInformation);
+    return NT_SUCCESS(status) ? info.NamedPipeState != PIPE_CONNECTED_STATE
+                              : status == NT_PIPE_DISCONNECTED;
 }
 
 static bool has_peer_closed(const pier__endpoint *stream)
 {
-    IO_STATUS_BLOCK io_status;
-    FILE_PIPE_LOCAL_INFORMATION info;
-    NTSTATUS status = NtQueryInformationFile(handle_of(stream), &io_status, &info, sizeof info,
-                                             FilePipeLocalInformation);
-    return NT_SUCCESS(status) ? info.NamedPipeState != PIPE_CONNECTED_STATE
-                              : status == NT_PIPE_DISCONNECTED;
+    return can_be_queried(stream) && is_disconnected(object_of(stream)->handle);
 }
 
 /* The sender. */
 
 /* Only this user and the user of the stream's peer can connect to the pipe. */
-static DWORD create_pipe(channel *self, HANDLE stream, const pier__pipe_offer *offer)
+static DWORD create_pipe(channel *self, const pier__endpoint *stream, const pier__pipe_offer *offer)
 {
     pier__pipe_config config = {.direction = PIPE_ACCESS_DUPLEX, .instances = 1};
     pier__pipe_name_privately(&config, offer->id);
-    pier__user peer;
-    DWORD error = pier__pipe_peer_user(stream, &peer);
+    pier__user peer = {0};
+    DWORD error =
+        can_be_queried(stream) ? pier__pipe_peer_user(object_of(stream)->handle, &peer) : 0;
     if (!error)
         error = pier__pipe_restrict(&config, peer.sid.Revision ? &peer.sid : NULL);
     return error ? error : pier__pipe_create(&config, true, &self->awaitable.object.handle);
@@ -178,7 +190,7 @@ static pier_status make_offer(pier__caller *caller, pier__large_endpoint *endpoi
     memcpy(offer->bytes, &made, sizeof made);
     DWORD error = prepare(self, &made);
     if (!error)
-        error = create_pipe(self, handle_of(stream), &made);
+        error = create_pipe(self, stream, &made);
     if (error)
         release(self);
     return pier__call_result(caller, error);
@@ -196,15 +208,17 @@ static DWORD await_receiver(channel *self)
     return 0;
 }
 
-static DWORD take_permit_from(HANDLE process, const pier__socket_request *request)
+/* Opens the receiver's process and its permit. The process handle keeps the id from being reused.
+ * If the pipe is still connected afterwards, then neither the id nor the permit's handle value had
+ * been reused before, because the receiver closes its pipe first. */
+static DWORD open_receiver(channel *self, DWORD id, HANDLE *process, HANDLE *permit)
 {
-    HANDLE permit;
-    if (!DuplicateHandle(process, (HANDLE)(uintptr_t)request->permit, GetCurrentProcess(), &permit,
-                         SYNCHRONIZE, FALSE, 0))
-        return pier__is_shortage_error(GetLastError()) ? GetLastError() : ERROR_BROKEN_PIPE;
-    bool is_taken = take_permit(permit);
-    CloseHandle(permit);
-    return is_taken ? 0 : ERROR_BROKEN_PIPE;
+    *process = OpenProcess(PROCESS_DUP_HANDLE, FALSE, id);
+    DWORD error = pier__error_unless(
+        *process && DuplicateHandle(*process, (HANDLE)(uintptr_t)self->input->request.permit,
+                                    GetCurrentProcess(), permit, SYNCHRONIZE, FALSE, 0));
+    bool is_gone = error == ERROR_INVALID_HANDLE || is_disconnected(pipe_of(self));
+    return is_gone ? ERROR_BROKEN_PIPE : error;
 }
 
 /* After the duplicate exists, only the reply lets the receiver use or close it. So a shortage must
@@ -220,22 +234,18 @@ static DWORD duplicate_into(channel *self, DWORD process_id, SOCKET socket)
     return error;
 }
 
-/* The process handle keeps its id from being reused. The pipe is still connected after the handle
- * was opened, so the id had not been reused before that either. */
 static DWORD reply(channel *self, SOCKET socket)
 {
     ULONG id;
     if (memcmp(self->input->request.secret, self->secret, sizeof self->secret) != 0 ||
         !GetNamedPipeClientProcessId(pipe_of(self), &id))
         return ERROR_BROKEN_PIPE;
-    HANDLE process = OpenProcess(PROCESS_DUP_HANDLE, FALSE, id);
-    DWORD error = pier__error_unless(process != NULL);
-    if (has_peer_closed((pier__endpoint *)self))
-        error = ERROR_BROKEN_PIPE;
+    HANDLE process;
+    HANDLE permit = NULL;
+    DWORD error = open_receiver(self, id, &process, &permit);
     if (!error)
-        error = take_permit_from(process, &self->input->request);
-    if (!error)
-        error = duplicate_into(self, id, socket);
+        error = take_permit(permit) ? duplicate_into(self, id, socket) : ERROR_BROKEN_PIPE;
+    pier__close_if_open(permit);
     pier__close_if_open(process);
     return error;
 }
@@ -276,7 +286,7 @@ static pier_status join(pier__caller *caller, pier__large_endpoint *endpoint,
         return PIER_BAD_FRAME;
     pier__pipe_config config;
     pier__pipe_name_privately(&config, given.id);
-    pier__object pipe;
+    pier__object pipe = {0};
     DWORD error = prepare(self, &given);
     if (!error) {
         self->permit = CreateEventW(NULL, FALSE, TRUE, NULL);
