@@ -3,7 +3,9 @@
 
 #include "fixture.h"
 
+#include <sddl.h>
 #include <stdio.h>
+#include <winternl.h>
 
 /* The rights that a pipe's access list gives to everyone. */
 static ACCESS_MASK rights_of_everyone(uint32_t flags)
@@ -96,12 +98,114 @@ TEST(no_write_is_sent_again_after_a_cancel_on_a_pipe_that_hides_how_much_was_rea
     CloseHandle(server);
 }
 
+static pier_stream *connect_one_way(DWORD direction, uint32_t flag, HANDLE *server)
+{
+    char name[64];
+    snprintf(name, sizeof name, "\\\\.\\pipe\\pier-one-way-%lu-%u", GetCurrentProcessId(), flag);
+    *server = CreateNamedPipeA(name, direction, PIPE_TYPE_BYTE, 1, KIB, KIB, 0, NULL);
+    const pier_local_opts *opts = PIER_OPTS(pier_local_opts, .flags = flag);
+    pier_stream *stream = await_ok(pier_local_connect(loop, name, opts, RECORD))->stream;
+    /* Windows would refuse access in the other direction, but Wine does not. */
+    PUBLIC_OBJECT_BASIC_INFORMATION info;
+    assert_int_equal(NtQueryObject((HANDLE)pier_stream_native(stream), ObjectBasicInformation,
+                                   &info, sizeof info, NULL),
+                     0);
+    assert_int_equal(info.GrantedAccess & (FILE_READ_DATA | FILE_WRITE_DATA),
+                     direction == PIPE_ACCESS_OUTBOUND ? FILE_READ_DATA : FILE_WRITE_DATA);
+    return stream;
+}
+
+TEST(another_programs_one_way_pipe_can_be_read_or_written)
+{
+    HANDLE server;
+    pier_stream *reader = connect_one_way(PIPE_ACCESS_OUTBOUND, PIER_LOCAL_READ_ONLY, &server);
+    assert_true(WriteFile(server, "out", 3, &(DWORD){0}, NULL));
+    CloseHandle(server);
+    expect_text(reader, "out");
+    await_status(pier_recv(reader, RECORD), PIER_END);
+
+    pier_stream *writer = connect_one_way(PIPE_ACCESS_INBOUND, PIER_LOCAL_WRITE_ONLY, &server);
+    send_text(writer, "in");
+    await_ok(pier_shutdown(writer, RECORD));
+    char text[8] = "";
+    assert_true(ReadFile(server, text, sizeof text, &(DWORD){0}, NULL));
+    assert_string_equal(text, "in");
+    assert_false(ReadFile(server, text, sizeof text, &(DWORD){0}, NULL));
+    CloseHandle(server);
+}
+
+static pier_credentials credentials_of(pier_stream *stream)
+{
+    pier_credentials peer;
+    assert_status(pier_local_peer_credentials(stream, &peer), PIER_OK);
+    return peer;
+}
+
+static bool is_impersonating(void)
+{
+    HANDLE token;
+    return OpenThreadToken(GetCurrentThread(), TOKEN_QUERY, TRUE, &token) && CloseHandle(token);
+}
+
+TEST(credentials_are_those_of_windows_and_leave_the_threads_token_as_it_was)
+{
+    HANDLE token;
+    char *expected = NULL;
+    TOKEN_USER *user = scratch(KIB);
+    assert_true(OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token));
+    assert_true(GetTokenInformation(token, TokenUser, user, KIB, &(DWORD){0}));
+    assert_true(CloseHandle(token) && ConvertSidToStringSidA(user->User.Sid, &expected));
+    pier_stream *ends[2];
+    assert_status(pier_local_pair(loop, &ends[0], &ends[1]), PIER_OK);
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        assert_string_equal(credentials_of(ends[i]).sid, expected);
+        assert_int_equal(credentials_of(ends[i]).process_id, GetCurrentProcessId());
+        assert_false(is_impersonating());
+        assert_true(ImpersonateSelf(SecurityImpersonation));
+        assert_true(credentials_of(ends[i]).is_same_user);
+        assert_true(is_impersonating() && RevertToSelf());
+    }
+    LocalFree(expected);
+}
+
+static BOOL WINAPI need_a_read_first(HANDLE pipe)
+{
+    (void)pipe;
+    SetLastError(ERROR_CANNOT_IMPERSONATE);
+    return FALSE;
+}
+
+static BOOL WINAPI belong_to_the_system(HANDLE pipe, SECURITY_INFORMATION which, void *descriptor,
+                                        DWORD size, DWORD *needed)
+{
+    static SID system = {SID_REVISION, 1, {SECURITY_NT_AUTHORITY}, {SECURITY_LOCAL_SYSTEM_RID}};
+    (void)pipe, (void)which;
+    *needed = size;
+    return InitializeSecurityDescriptor(descriptor, SECURITY_DESCRIPTOR_REVISION) &&
+           SetSecurityDescriptorOwner(descriptor, &system, FALSE);
+}
+
+TEST(neither_an_unknown_user_nor_another_user_is_the_same_user)
+{
+    pair ends;
+    assert_status(pier_local_pair(loop, &ends.server, &ends.client), PIER_OK);
+    WRAP_IMPORT(ImpersonateNamedPipeClient, need_a_read_first);
+    WRAP_IMPORT(GetKernelObjectSecurity, belong_to_the_system);
+    assert_string_equal(credentials_of(ends.server).sid, "");
+    assert_false(credentials_of(ends.server).is_same_user);
+    assert_string_equal(credentials_of(ends.client).sid, "S-1-5-18");
+    assert_false(credentials_of(ends.client).is_same_user);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(any_user_can_open_a_public_pipe_as_programs_do_but_cannot_pose_as_its_server),
         CASE(no_write_is_large_enough_to_be_pending_when_the_peer_gets_to_it),
         CASE(no_write_is_sent_again_after_a_cancel_on_a_pipe_that_hides_how_much_was_read),
+        CASE(another_programs_one_way_pipe_can_be_read_or_written),
+        CASE(credentials_are_those_of_windows_and_leave_the_threads_token_as_it_was),
+        CASE(neither_an_unknown_user_nor_another_user_is_the_same_user),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -286,6 +286,44 @@ TEST(a_connect_to_a_full_backlog_waits_until_its_deadline_or_until_there_is_room
     await_ok(patient);
 }
 
+TEST(the_backlog_sets_how_many_clients_can_wait)
+{
+    listen_by(NAME, PIER_OPTS(pier_local_opts, .backlog = 20));
+    for (int i = 0; i < 20; i++)
+        await_ok(pier_local_connect(loop, NAME, NULL, RECORD));
+    /* Linux admits one more client than the backlog says, and the BSDs half as many again. */
+    pier_op more[20];
+    size_t admitted = 0;
+    for (size_t i = 0; i < COUNT_OF(more); i++)
+        more[i] = pier_timeout(loop, pier_local_connect(loop, NAME, NULL, RECORD), 30 * MS);
+    for (size_t i = 0; i < COUNT_OF(more); i++)
+        admitted += await(more[i])->status == PIER_OK;
+    assert_in_range(admitted, 0, 11);
+    assert_status(
+        pier_local_listen(loop, NAME, PIER_OPTS(pier_local_opts, .backlog = 1U << 31), RECORD),
+        PIER_LIMIT);
+}
+
+TEST(a_client_can_choose_to_only_read_or_only_write)
+{
+    pier_listener *listener = listen_by(NAME, NULL);
+    pair ends = connect_by(listener, NAME, LOCAL_OPTS(PIER_LOCAL_READ_ONLY));
+    await_status(pier_write(ends.client, "x", 1, RECORD), PIER_INVALID);
+    send_text(ends.server, "news");
+    await_ok(pier_shutdown(ends.server, RECORD));
+    expect_text(ends.client, "news");
+    await_status(pier_recv(ends.client, RECORD), PIER_END);
+
+    ends = connect_by(listener, NAME, LOCAL_OPTS(PIER_LOCAL_WRITE_ONLY));
+    await_status(pier_recv(ends.client, RECORD), PIER_INVALID);
+    pier_write(ends.client, patterned(MIB), MIB, NULL, NULL);
+    pier_op close = pier_flush_close(ends.client, RECORD);
+    assert_int_equal(expect_pattern_until(ends.server, 0, PIER_END), MIB);
+    await_ok(close);
+    const pier_local_opts *neither = LOCAL_OPTS(PIER_LOCAL_READ_ONLY | PIER_LOCAL_WRITE_ONLY);
+    assert_status(pier_local_connect(loop, NAME, neither, RECORD), PIER_INVALID);
+}
+
 TEST(a_client_that_has_come_and_gone_leaves_its_bytes)
 {
     pier_listener *listener = listen_by(NAME, NULL);
@@ -432,6 +470,8 @@ int main(void)
         CASE(a_pipe_goes_one_way_and_no_local_stream_has_tcps_options),
         CASE(more_clients_than_wait_at_once_each_get_their_own_connection),
         CASE(a_connect_to_a_full_backlog_waits_until_its_deadline_or_until_there_is_room),
+        CASE(the_backlog_sets_how_many_clients_can_wait),
+        CASE(a_client_can_choose_to_only_read_or_only_write),
         CASE(a_client_that_has_come_and_gone_leaves_its_bytes),
         CASE(an_accept_that_is_cancelled_loses_no_client),
         CASE(a_name_has_one_server_and_is_free_once_that_has_closed),
