@@ -15,6 +15,7 @@
 #include <pier/cpp/fs.hpp>
 #include <pier/cpp/inspect.hpp>
 #include <pier/cpp/job.hpp>
+#include <pier/cpp/local.hpp>
 #include <pier/cpp/net.hpp>
 #include <pier/cpp/poller.hpp>
 #include <pier/cpp/process.hpp>

@@ -87,11 +87,12 @@ size_t pier__input_buffer_take(pier__input_buffer *buffer, void *into, size_t si
     return from_joined + from_latest;
 }
 
-pier_buf *pier__input_buffer_take_front(pier__input_buffer *buffer)
+pier_buf *pier__input_buffer_take_front(pier__input_buffer *buffer, size_t most)
 {
     const pier__span *front = pier__input_buffer_front(buffer);
-    pier_buf *slice = pier__span_slice(buffer->buffers, front, 0, front->size);
+    size_t size = pier__min_size(front->size, most);
+    pier_buf *slice = pier__span_slice(buffer->buffers, front, 0, size);
     if (slice)
-        pier__input_buffer_take(buffer, NULL, front->size);
+        pier__input_buffer_take(buffer, NULL, size);
     return slice;
 }

@@ -52,8 +52,8 @@ bool pier__input_buffer_unread(pier__input_buffer *buffer, const void *data, siz
  * unless `into` is NULL. */
 size_t pier__input_buffer_take(pier__input_buffer *buffer, void *into, size_t size);
 
-/* Removes the front, which must not be empty, and returns it as a slice. If memory runs out,
- * returns NULL and removes nothing. */
-pier_buf *pier__input_buffer_take_front(pier__input_buffer *buffer);
+/* Removes up to `most` bytes of the front, which must not be empty, and returns them as a slice. If
+ * memory runs out, returns NULL and removes nothing. */
+pier_buf *pier__input_buffer_take_front(pier__input_buffer *buffer, size_t most);
 
 #endif

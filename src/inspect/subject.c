@@ -54,6 +54,17 @@ static void add_socket(pier__line *line, pier_loop *loop, const pier__subject *s
     add_addr(line, &call.addr);
 }
 
+/* An abstract name is shown after "@", up to its first zero byte. */
+static void add_local_name(pier__line *line, pier_loop *loop, const pier__endpoint *listener)
+{
+    pier_local_name name = {0};
+    if (loop->system->local->identities->name(&(pier__caller){loop->backend}, listener, false,
+                                              &name) != PIER_OK)
+        return;
+    pier__line_add(line, name.flags & PIER_LOCAL_ABSTRACT ? "@" : "");
+    pier__line_add_at_most(line, name.text, MAX_TEXT);
+}
+
 static void add_due(pier__line *line, pier_time due, pier_time now)
 {
     if (due == PIER_FOREVER) {
@@ -86,7 +97,9 @@ void pier__subject_format(pier_loop *loop, const pier__subject *subject, pier_ti
                           char into[PIER__SUBJECT_SIZE])
 {
     pier__line line = pier__line_begin(into, PIER__SUBJECT_SIZE);
-    if (subject->socket) {
+    if (subject->socket && subject->handle->kind == PIER__KIND_LOCAL_LISTENER) {
+        add_local_name(&line, loop, subject->socket);
+    } else if (subject->socket) {
         add_socket(&line, loop, subject);
     } else if (subject->addr) {
         add_addr(&line, subject->addr);

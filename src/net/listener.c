@@ -127,9 +127,10 @@ static const pier__queued_handle_type tcp_type = {sizeof(pier_listener),
                                                   .name = "listener",
                                                   .describe = pier__queued_handle_describe_socket};
 static const pier__queued_handle_type local_type = {
-    sizeof(pier_listener),  {attempt, cancel}, dispose_local,
-    .dispose_blocks = true, .is_socket = true, .drop_input = drop_unclaimed,
-    .name = "listener"};
+    sizeof(pier_listener), {attempt, cancel},
+    dispose_local,         .dispose_blocks = true,
+    .is_socket = true,     .drop_input = drop_unclaimed,
+    .name = "listener",    .describe = pier__queued_handle_describe_socket};
 
 pier_status pier__listener_new(pier_loop *loop, pier__handle_kind kind, pier_listener **listener)
 {

@@ -143,7 +143,7 @@ static void submit_read(pier_stream *stream, const pier__op *op, uint64_t got)
         request->size = op->type == &receive_type ? (uint32_t)op->size : PIER__BUF_MAX;
     } else if (op->type == &natives_type) {
         request->kind = PIER__RECEIVE_NATIVES;
-        request->size = PIER__BUF_MAX;
+        request->size = (uint32_t)op->size;
     } else {
         request->kind = PIER__READ;
         request->data = (char *)op->data + got;
@@ -208,7 +208,8 @@ static pier_status read_buffered(pier_stream *stream, pier__read_ahead *read_ahe
             copy_buffered(stream, &read_ahead->buffer, op);
             return PIER_OK;
         }
-        buf = pier__input_buffer_take_front(&read_ahead->buffer);
+        buf = pier__input_buffer_take_front(
+            &read_ahead->buffer, op->type == &natives_type ? (size_t)op->size : SIZE_MAX);
         status = buf ? PIER_OK : PIER_NO_MEMORY;
     }
     if (status == PIER_INCOMPLETE)
@@ -510,11 +511,16 @@ pier_op pier__read_frame(pier_stream *stream, void *framing, pier_cb *cb, void *
     return id;
 }
 
+pier_op pier__recv_natives(pier_stream *stream, size_t size, pier_cb *cb, void *user)
+{
+    return start(stream, &natives_type, NULL, size, cb, user);
+}
+
 pier_op pier_recv_natives(pier_stream *stream, pier_cb *cb, void *user)
 {
     if (!stream || !cb)
         return PIER_INVALID;
     if (!pier__stream_passes_natives(stream))
         return PIER_UNSUPPORTED;
-    return start(stream, &natives_type, NULL, PIER__BUF_MAX, cb, user);
+    return pier__recv_natives(stream, PIER__BUF_MAX, cb, user);
 }

@@ -14,6 +14,9 @@ void pier__reads_add(pier_stream *stream, pier__op *op);
 /* Like pier_recv(), but receives up to PIER__BULK_MAX bytes. */
 pier_op pier__recv_bulk(pier_stream *stream, pier_cb *cb, void *user);
 
+/* Like pier_recv_natives() on a stream that supports it, but receives up to `size` bytes. */
+pier_op pier__recv_natives(pier_stream *stream, size_t size, pier_cb *cb, void *user);
+
 /* Starts a frame read on a stream whose read-ahead has a `next_frame` function. It takes ownership
  * of `framing`, which is pooled memory, even if the read is refused. */
 pier_op pier__read_frame(pier_stream *stream, void *framing, pier_cb *cb, void *user);

@@ -91,6 +91,14 @@ static inline void pier__stream_cancel_unthrottled(pier_stream *stream, pier__re
         pier__request_cancel(stream->handle.loop, &stream->endpoint, request);
 }
 
+/* Returns the endpoint of a stream that has no transport, or of a blocking stream. */
+static inline const pier__endpoint *pier__stream_endpoint(const pier_stream *stream)
+{
+    return stream->handle.kind == PIER__KIND_BLOCKING
+               ? stream->transport->type->endpoint(stream->transport)
+               : &stream->endpoint;
+}
+
 /* Returns whether the stream can send and receive file descriptors. */
 static inline bool pier__stream_passes_natives(const pier_stream *stream)
 {

@@ -77,6 +77,22 @@ static void query_handle(blocking *self)
     InitOnceExecuteOnce(&self->queried, query_handle_once, self, NULL);
 }
 
+bool pier__blocking_is_two_way_pipe(const pier__endpoint *endpoint)
+{
+    const ACCESS_MASK both = FILE_READ_DATA | FILE_WRITE_DATA;
+    blocking *self = (blocking *)(uintptr_t)endpoint;
+    if (self->medium != PIPE || self->object.handle == INVALID_HANDLE_VALUE ||
+        (pier__nt_granted_access(self->object.handle) & both) != both)
+        return false;
+    query_handle(self);
+    return !self->is_socket;
+}
+
+bool pier__blocking_is_local(const pier__endpoint *endpoint)
+{
+    return pier__blocking_is_two_way_pipe(endpoint) && !((const blocking *)endpoint)->synchronous;
+}
+
 /* Records the call in `slot`, where another thread can find it to cancel it. */
 static void publish_call(blocking *self, OVERLAPPED **slot, OVERLAPPED *call)
 {

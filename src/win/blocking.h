@@ -24,6 +24,12 @@ void pier__blocking_shutdown(pier__endpoint *endpoint, pier__request *request);
 /* Implements `interrupt` in pier__native_calls. */
 bool pier__blocking_interrupt(pier__work_request *work, bool is_closing);
 
+bool pier__blocking_is_two_way_pipe(const pier__endpoint *endpoint);
+
+/* Returns whether the stream is a two-way pipe that is also overlapped. Only then does a query not
+ * wait for a read that is in progress. */
+bool pier__blocking_is_local(const pier__endpoint *endpoint);
+
 /* Returns the stream's console state, or NULL if the stream is not a console. */
 pier__console *pier__blocking_console(pier__large_endpoint *stream);
 

@@ -367,6 +367,16 @@ static task<> use_the_real_system(pier::loop &home)
     watcher.set(PIER_WRITABLE);
     assert_gives(watcher.wait(), PIER_WRITABLE);
     co_await watcher.close();
+
+    assert_string_equal(pier::local_peer_name(client).text, pier::local_name(door).text);
+    co_await pier::local_connect(home, pier::local_name(door));
+    assert_fails(PIER_ADDRESS_IN_USE, co_await pier::local_listen(home, pier::local_name(door)));
+    assert_int_equal(pier::local_name(client).length, 0);
+    assert_true(pier::local_peer_credentials(served).is_same_user);
+    auto passed = co_await pier::when_all(pier::recv_socket(client),
+                                          pier::send_socket(served, pier_udp_native(socket.get())));
+    const pier::udp twin = pier::udp::adopt(home, std::get<0>(passed).release());
+    assert_int_equal(twin.local_addr().port, socket.local_addr().port);
 }
 
 TEST(processes_signals_and_local_streams_work)

@@ -30,6 +30,7 @@ int main(int count, char **arguments)
         loop_scenarios,
         stream_scenarios,
         handover_scenarios,
+        local_scenarios,
         service_scenarios,
         file_scenarios,
         system_scenarios,

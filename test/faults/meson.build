@@ -7,6 +7,7 @@ wrapper_sources = ['inject.c', f'calls_@os@.c'] + (liburing.found() ? ['calls_ur
 scenario_sources = [
   'disk.c',
   'handover.c',
+  'local.c',
   'loops.c',
   'poller.c',
   'services.c',

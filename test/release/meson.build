@@ -20,6 +20,7 @@ tour_1_0 = executable(
 tour_1_1 = executable(
   'tour-1.1',
   '1.1/handover.c',
+  '1.1/local.c',
   '1.1/main.c',
   '1.1/poller.c',
   dependencies: tested,

@@ -11,6 +11,7 @@ windows_topics = [
   'pipes',
   'polls',
   'replacements',
+  'socket_offers',
   'sockets',
   'timers',
   'without_wine',

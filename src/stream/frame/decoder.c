@@ -259,7 +259,7 @@ static pier_status take_raw(pier__input_buffer *buffer, pier_buf **bytes)
 {
     if (pier__input_buffer_size(buffer) == 0)
         return PIER_INCOMPLETE;
-    *bytes = pier__input_buffer_take_front(buffer);
+    *bytes = pier__input_buffer_take_front(buffer, SIZE_MAX);
     return *bytes ? PIER_OK : PIER_NO_MEMORY;
 }
 

@@ -262,9 +262,12 @@ TEST(local_streams_and_polls)
     check_handle(one, "stream", "pipe");
     const char *name = strcmp(os_backend, "iocp") == 0 ? "pier-inspect-kinds" : path_of("socket");
     check_handle(CHECK(pier_local_listen(loop, name, NULL, RECORD), "local_listen", name)->listener,
-                 "listener", "");
+                 "listener", *name == '/' ? name : "\\\\.\\pipe\\pier-inspect-kinds");
     one = CHECK(pier_local_connect(loop, name, NULL, RECORD), "local_connect", name)->stream;
     check_handle(one, "stream", "local socket");
+    CHECK_WAIT(pier_send_socket(one, pier_udp_native(open_udp("127.0.0.1", NULL)), RECORD),
+               "send_socket", "local socket");
+    CHECK_WAIT(pier_recv_socket(one, RECORD), "recv_socket", "local socket");
     CHECK_WAIT(pier_poll(loop, pier_udp_native(open_udp("127.0.0.1", NULL)), PIER_READABLE, RECORD),
                "poll", "");
     pier_poller *poller;

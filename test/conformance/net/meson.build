@@ -4,11 +4,13 @@ subjects += {'net': {
   'descriptor_passing': [],
   'happy_eyeballs': ['threads'],
   'local': ['threads'],
+  'local_identity': [],
   'name_forms': [],
   'names': ['threads'],
   'poller': [],
   'readiness': [],
   'retry': [],
+  'socket_passing': [],
   'tcp': [],
   'udp': [],
   'udp_offload': [],
@@ -17,3 +19,4 @@ subjects += {'net': {
 }}
 lengthy += ['happy_eyeballs']
 unsimulated += ['adopt', 'local', 'descriptor_passing', 'poller', 'readiness']
+unsimulated += ['local_identity', 'socket_passing']
