@@ -46,6 +46,9 @@ typedef struct pier_retry_opts {
  * PIER_UNSUPPORTED and PIER_CLOSED. If the last permitted attempt fails, the operation completes
  * with the status of that attempt. One deadline covers all the attempts and pauses.
  *
+ * The `configure` hook of `opts` runs for every socket of every attempt. To end the retries, the
+ * hook can return PIER_DENIED.
+ *
  * @param host  A host name or a numeric address. The text is copied.
  * @param port  The peer's port, which must not be 0.
  * @param opts  The TCP options, or NULL for the defaults.

@@ -165,6 +165,18 @@ PIER_API pier_status pier_sim_cut(pier_sim_host *host, pier_sim_host *other);
  *   simulation. */
 PIER_API pier_status pier_sim_heal(pier_sim_host *host, pier_sim_host *other);
 
+/** Sets the MTU of the link between a simulated host and the network.
+ *
+ * The MTU affects only the datagrams that must not be fragmented; see PIER_UDP_FRAGMENTATION. If
+ * such a datagram exceeds the sender's MTU, the send fails. If it exceeds only the receiver's MTU,
+ * it is lost, and the sender gets an ICMP error. Available since version 1.1.
+ *
+ * @param mtu  The MTU in bytes, from 1,280 to 65,535. The default is 1,500.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `host` is NULL, or `mtu` is outside its range. */
+PIER_API pier_status pier_sim_set_mtu(pier_sim_host *host, uint32_t mtu);
+
 /** Suspends the loops and jobs of a simulated host, as heavy swapping would on a real machine.
  *
  * The sockets and the disk of the simulated host continue to work.

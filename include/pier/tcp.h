@@ -19,7 +19,36 @@ enum {
     /** A listener on "::" accepts only IPv6 connections. By default, such a listener is dual-stack
      * and also accepts IPv4 connections. */
     PIER_TCP_IPV6_ONLY = 1 << 1,
+    /** For listening: shares the port with the same user's other listeners that also set this flag,
+     * and the OS spreads the connections among them (SO_REUSEPORT). If the OS has no such load
+     * balancing, as on Windows and macOS, the listen fails with PIER_UNSUPPORTED. Available since
+     * version 1.1. */
+    PIER_TCP_REUSE_PORT = 1 << 2,
 };
+
+/** A function that sets options on a new native socket, before pier binds or connects the socket.
+ *
+ * The hook runs after pier has set its own options, so the hook's values replace pier's. It runs on
+ * the loop's thread, once for each socket. It may run inside the call that was given the options,
+ * or later from the loop, as it does for each address of a host name.
+ *
+ * The hook must not block or throw. It must not call any function of pier on the loop or on
+ * anything that belongs to the loop, except pier_post() and pier_loop_stop(). So it cannot start,
+ * cancel, close or free anything. To end the attempt, return a failure.
+ *
+ * pier still owns the socket. The hook must not bind, connect or close it, or change its blocking
+ * mode. It must also leave the options that change what a receive returns, such as UDP_GRO and
+ * IP_RECVERR.
+ *
+ * Available since version 1.1.
+ *
+ * @param context  The `context` field of the options.
+ * @param socket  The native socket. On the simulator it is PIER_NO_NATIVE.
+ * @param addr  The peer's address for a connect, and otherwise the address to bind to. It has the
+ *     socket's family, and is valid only during the call.
+ * @return PIER_OK, or a negative status. After a failure pier closes the socket, and the call or
+ *     the connection attempt fails with that status. Any other value becomes PIER_INVALID. */
+typedef pier_status pier_socket_hook(void *context, pier_native socket, const pier_addr *addr);
 
 /** The longest keep-alive time, in seconds. */
 #define PIER_MAX_KEEP_ALIVE 32767
@@ -29,8 +58,9 @@ enum {
  * Accepted connections inherit the options of their listener. The buffer sizes and the backlog can
  * be at most INT32_MAX, and the OS may round or reduce them. */
 typedef struct pier_tcp_opts {
-    uint32_t size;  /**< Must be sizeof(pier_tcp_opts). */
-    uint32_t flags; /**< Any combination of PIER_TCP_DELAY and PIER_TCP_IPV6_ONLY. */
+    uint32_t size; /**< Must be sizeof(pier_tcp_opts). */
+    /** Any combination of PIER_TCP_DELAY, PIER_TCP_IPV6_ONLY and PIER_TCP_REUSE_PORT. */
+    uint32_t flags;
     /** How many seconds the connection must be idle before the OS sends keep-alive probes. The
      * maximum is PIER_MAX_KEEP_ALIVE. By default, the OS sends no probes.
      *
@@ -56,6 +86,12 @@ typedef struct pier_tcp_opts {
      * free port. The address is copied. Only peer addresses of the same family are used, and
      * `family` must be 0 or that family. */
     const pier_addr *source;
+    /** Sets further options on each socket that listens or connects, or NULL. It does not run for
+     * accepted connections. Available since version 1.1. */
+    pier_socket_hook *configure;
+    /** The first argument of `configure`. It must stay valid until a listen has returned, or until
+     * the callback of a connect runs. Available since version 1.1. */
+    void *context;
 } pier_tcp_opts;
 
 /** Creates a TCP listener on a local address and port.
@@ -76,7 +112,10 @@ typedef struct pier_tcp_opts {
  * - PIER_UNSUPPORTED: `opts` sets an unknown flag or field, or the OS does not support the address
  *   family.
  * - PIER_BAD_ADDRESS: `host` is not a numeric address, or its zone names no interface.
- * - PIER_ADDRESS_IN_USE: another socket is using the address and port.
+ * - PIER_UNSUPPORTED: `opts` sets PIER_TCP_REUSE_PORT, and the OS has no load balancing.
+ * - Any status that the `configure` hook of `opts` returns.
+ * - PIER_ADDRESS_IN_USE: another socket is using the address and port, and the two sockets do not
+ *   both set PIER_TCP_REUSE_PORT.
  * - PIER_ADDRESS_UNAVAILABLE: `host` is not an address of this machine.
  * - PIER_DENIED: the process is not permitted to use the port.
  * - PIER_NO_MEMORY, PIER_NO_DESCRIPTORS: there is not enough memory, or no free file descriptor.
@@ -171,6 +210,8 @@ PIER_API pier_status pier_listener_addr(pier_listener *listener, pier_addr *addr
  * - PIER_ADDRESS_UNAVAILABLE: `source` is not an address of this machine, or no local port is free.
  * - PIER_UNSUPPORTED: the OS does not support the address family, or cannot convert the name to
  *   lower case (see pier_host_to_ascii()).
+ * - Any status that the `configure` hook of `opts` returns. The hook fails only one attempt, so
+ *   pier still tries the remaining addresses.
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_connect(pier_loop *loop, const char *host, uint16_t port,
                               const pier_tcp_opts *opts, pier_cb *cb, void *user);
@@ -199,6 +240,7 @@ PIER_API pier_op pier_connect(pier_loop *loop, const char *host, uint16_t port,
  * - PIER_ADDRESS_IN_USE: another socket is using the address and port of `source`.
  * - PIER_ADDRESS_UNAVAILABLE: `source` is not an address of this machine, or no local port is free.
  * - PIER_UNSUPPORTED: the OS does not support the address family.
+ * - Any status that the `configure` hook of `opts` returns.
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_connect_addr(pier_loop *loop, const pier_addr *addr,
                                    const pier_tcp_opts *opts, pier_cb *cb, void *user);

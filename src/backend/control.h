@@ -13,20 +13,25 @@ enum { PIER__KEEP_ALIVE_PROBES = 10, PIER__KEEP_ALIVE_INTERVAL = 1 };
 /* A control is a synchronous call on a socket. It never blocks, and runs on the loop's thread. Each
  * comment names the fields of pier__control that the kind uses. */
 typedef enum pier__control_kind {
-    PIER__OPEN_TCP,            /* opens a TCP socket for the family of `addr` */
+    /* Opens a TCP socket for the family of `addr`. If `connects` is set, `addr` is the peer. */
+    PIER__OPEN_TCP,
     PIER__OPEN_UDP,            /* opens a UDP socket for the family of `addr`, with `shares_port` */
     PIER__OPEN_READINESS_WAIT, /* prepares a large endpoint for PIER__WAIT_READY on `native` */
     PIER__SET_IPV6_ONLY,       /* sets IPV6_V6ONLY to `is_ipv6_only` */
-    PIER__BIND,                /* binds to `addr` */
-    PIER__LISTEN,              /* binds to `addr`, and listens with `backlog` */
-    PIER__SHARE_LISTENER,      /* opens the endpoint as another loop's reference to `listener` */
-    PIER__SET_PEER,            /* connects a UDP socket to `addr`, and keeps its `local_port` */
-    PIER__SET_OPTION,          /* sets the pier_tcp_option `option` to `value` */
-    PIER__GET_OPTION,          /* reads the pier_tcp_option `option` into `value` */
-    PIER__RESET_OPTIONS, /* clears the options that delay output or change what a close does */
+    PIER__PREPARE_LISTEN, /* lets the port be bound again after a restart, but not while in use */
+    PIER__REUSE_PORT,     /* shares the port with load balancing, or fails with PIER_UNSUPPORTED */
+    PIER__BIND,           /* binds to `addr` */
+    PIER__LISTEN,         /* binds to `addr`, and listens with `backlog` */
+    PIER__SHARE_LISTENER, /* opens the endpoint as another loop's reference to `listener` */
+    PIER__SET_PEER,       /* connects a UDP socket to `addr`, and keeps its `local_port` */
+    PIER__CLEAR_PEER,     /* disconnects a UDP socket, and keeps its `local_port` */
+    PIER__SET_OPTION,     /* sets the pier_tcp_option `option` to `value` */
+    PIER__GET_OPTION,     /* reads the pier_tcp_option `option` into `value` */
+    PIER__RESET_OPTIONS,  /* clears the options that delay output or change what a close does */
     /* Sets the pier_udp_option `option` to `value`. `addr` has the socket's family. */
     PIER__SET_UDP_OPTION,
-    /* Reads the pier_udp_option `option` into `value`. `addr` has the socket's family. */
+    /* Reads the pier_udp_option `option`, which is at most PIER_UDP_RECEIVE_BUFFER, into `value`.
+     * `addr` has the socket's family. */
     PIER__GET_UDP_OPTION,
     PIER__JOIN_GROUP,     /* joins the multicast group `addr` on `via`, for `source` */
     PIER__LEAVE_GROUP,    /* undoes PIER__JOIN_GROUP, with the same fields */
@@ -56,7 +61,7 @@ typedef struct pier__control {
     uint32_t option;
     int32_t value; /* the value of `option` */
     pier_addr addr;
-    bool shares_port, is_ipv6_only;
+    bool connects, shares_port, is_ipv6_only;
     uint16_t local_port;
     int32_t backlog;
     const pier_interface *via; /* NULL for the default interface */

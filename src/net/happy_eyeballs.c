@@ -48,7 +48,8 @@ static int failure_priority(pier_status failure)
 {
     switch (failure) {
     case PIER_OK:
-    case PIER_CANCELLED:
+        return -1;
+    case PIER_CANCELLED: /* reported only if a socket hook has returned it */
         return 0;
     case PIER_UNKNOWN_HOST:
     case PIER_LOOKUP_FAILED:

@@ -13,7 +13,8 @@ pier_status pier__tcp_read_opts(pier_tcp_opts *opts, const pier_tcp_opts *given)
     pier_status status = pier__opts_read(opts, sizeof *opts, given);
     if (status != PIER_OK)
         return status;
-    if (opts->reserved || (opts->flags & ~(uint32_t)(PIER_TCP_DELAY | PIER_TCP_IPV6_ONLY)))
+    if (opts->reserved ||
+        (opts->flags & ~(uint32_t)(PIER_TCP_DELAY | PIER_TCP_IPV6_ONLY | PIER_TCP_REUSE_PORT)))
         return PIER_UNSUPPORTED;
     if (opts->keep_alive_seconds > PIER_MAX_KEEP_ALIVE || opts->send_buffer > INT32_MAX ||
         opts->receive_buffer > INT32_MAX || opts->backlog > INT32_MAX)
@@ -77,14 +78,38 @@ static pier_status apply(pier_loop *loop, pier__endpoint *endpoint, const pier_a
     return pier__control_run(loop, endpoint, &call);
 }
 
+static pier_status prepare_listen(pier_loop *loop, pier__endpoint *endpoint, uint32_t flags)
+{
+    pier_status status = pier__control_do(loop, endpoint, PIER__PREPARE_LISTEN);
+    if (status == PIER_OK && (flags & PIER_TCP_REUSE_PORT))
+        status = pier__control_do(loop, endpoint, PIER__REUSE_PORT);
+    return status;
+}
+
+pier_status pier__socket_run_hook(pier_loop *loop, const pier__endpoint *endpoint,
+                                  const pier_addr *addr, pier_socket_hook *hook, void *context)
+{
+    if (!hook)
+        return PIER_OK;
+    int status = hook(context, loop->system->natives->native_of(endpoint), addr);
+    bool is_status = status <= 0 && status >= INT16_MIN; /* an operation keeps 16 bits */
+    return pier__save_os_error(loop, &(pier__caller){0},
+                               is_status ? (pier_status)status : PIER_INVALID);
+}
+
 pier_status pier__tcp_open(pier_loop *loop, pier__endpoint *endpoint, const pier_addr *addr,
                            const pier_tcp_opts *opts, pier__control *last)
 {
-    pier__control call = {PIER__OPEN_TCP, .addr = *addr};
+    bool listens = last && last->kind == PIER__LISTEN;
+    pier__control call = {PIER__OPEN_TCP, .addr = *addr, .connects = !listens};
     pier_status status = pier__control_run(loop, endpoint, &call);
     if (status != PIER_OK)
         return status;
     status = apply(loop, endpoint, addr, opts);
+    if (status == PIER_OK && listens)
+        status = prepare_listen(loop, endpoint, opts->flags);
+    if (status == PIER_OK)
+        status = pier__socket_run_hook(loop, endpoint, addr, opts->configure, opts->context);
     if (status == PIER_OK && last)
         status = pier__control_run(loop, endpoint, last);
     if (status != PIER_OK)

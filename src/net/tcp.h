@@ -20,9 +20,13 @@ typedef struct pier__tcp_target {
 pier_status pier__tcp_target_read(pier__tcp_target *target, const char *host, uint16_t port,
                                   const pier_tcp_opts *opts);
 
-/* Opens a socket for the family of `addr`, applies the options, and then runs the control call
- * `last`, unless `last` is NULL. After a failure, no socket is open, and pier_loop_os_error()
- * returns the OS's error code. */
+/* Runs the application's `hook`, unless it is NULL, on a new TCP or UDP socket. */
+pier_status pier__socket_run_hook(pier_loop *loop, const pier__endpoint *endpoint,
+                                  const pier_addr *addr, pier_socket_hook *hook, void *context);
+
+/* Opens a socket for the family of `addr`, applies the options and their hook, and then runs the
+ * control call `last`, unless `last` is NULL. After a failure, no socket is open, and
+ * pier_loop_os_error() returns the OS's error code. */
 pier_status pier__tcp_open(pier_loop *loop, pier__endpoint *endpoint, const pier_addr *addr,
                            const pier_tcp_opts *opts, pier__control *last);
 

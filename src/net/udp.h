@@ -18,6 +18,9 @@ struct pier_udp {
     uint16_t family;
     uint16_t port;  /* the local port, or 0 until a connect or an adoption has read it */
     pier_addr peer; /* all zero unless the socket is connected */
+    uint64_t queued_bytes, queued_count; /* the datagrams in `sends` that have not been sent */
+    /* The values of the options that the OS is not asked for. See kept_value() in udp.c. */
+    uint8_t fragmentation, reports_class, reports_errors;
     pier__splay memberships;
     pier__gro_queue gro_queue;
     bool may_get_gro_packets;
@@ -40,6 +43,13 @@ void pier__udp_free_memberships(pier_udp *udp);
 
 /* Reads the family, the port and the peer of an adopted socket from the OS. */
 pier_status pier__udp_query_addresses(pier_udp *udp);
+
+/* Brings a datagram that a back end has received into the form that the application sees. */
+void pier__udp_finish_received(const pier_udp *udp, pier_datagram *datagram);
+
+/* Validates a datagram to send, and brings it into the form that a back end needs. Returns false if
+ * the datagram is not valid. */
+bool pier__udp_prepare_to_send(const pier_udp *udp, pier_datagram *datagram);
 
 /* Converts a peer's address to the form that the socket needs. Returns false if the address is not
  * valid, or if the socket cannot reach its family. */

@@ -1,5 +1,5 @@
 /* Sending and receiving UDP datagrams. The `data` of each operation is a `batch`. */
-#include "base/addr.h"
+#include "buf/pieces.h"
 #include "loop/request.h"
 #include "net/udp.h"
 
@@ -35,7 +35,24 @@ static void release_receive(pier__op *op)
         pier_buf_release(self->datagrams[i].buf);
 }
 
-static const pier__op_type send_type = {pier__op_queue_interrupt, fill_send_result,
+/* Removes the next `count` unsent datagrams of a send from the size of the send queue. */
+static void uncount(pier_udp *udp, const batch *self, size_t count)
+{
+    udp->queued_count -= count;
+    for (size_t i = 0; i < count; i++)
+        udp->queued_bytes -= self->datagrams[self->done + i].size;
+}
+
+/* The first send has a request in flight, so on_sent() accounts for its datagrams. */
+static void interrupt_send(pier_loop *loop, pier__op *op)
+{
+    const batch *self = op->data;
+    if (op != pier__op_queue_first(op->queue))
+        uncount(pier__queued_handle_of_op(op), self, self->count);
+    pier__op_queue_interrupt(loop, op);
+}
+
+static const pier__op_type send_type = {interrupt_send, fill_send_result,
                                         .state_size = sizeof(batch), .name = "udp_send"};
 static const pier__op_type read_type = {pier__op_queue_interrupt, fill_receive_result,
                                         .fairness_class = PIER__DATAGRAMS,
@@ -68,11 +85,6 @@ static pier_status fill_from_queue(pier_udp *udp, const pier__op *op)
             break;
     }
     return self->done > 0 ? PIER_OK : PIER_NO_MEMORY;
-}
-
-static bool is_link_local(const pier_addr *addr)
-{
-    return addr->family == PIER_IPV6 && addr->ip[0] == 0xfe && (addr->ip[1] & 0xc0) == 0x80;
 }
 
 /* Prepares to queue the datagrams of an overdue receive for the next receive. Returns false if
@@ -110,10 +122,7 @@ static void on_received(pier__request *request)
     bool must_copy = op->type == &read_type && request->kind == PIER__RECEIVE_FROM;
     for (size_t i = 0; i < count; i++) {
         pier_datagram *each = &self->datagrams[i];
-        pier__addr_unmap(&each->peer);
-        pier__addr_unmap(&each->local);
-        if (is_link_local(&each->local))
-            each->local.scope = each->interface_index;
+        pier__udp_finish_received(udp, each);
         if (keeps || must_copy || each->reserved || self->done < i)
             pier__gro_queue_add(&udp->gro_queue, each);
         else
@@ -180,11 +189,15 @@ static size_t reap_early(pier__turn_hook *hook)
 static void on_sent(pier__request *request)
 {
     pier_udp *udp = PIER__CONTAINER_OF(request, pier_udp, sending.request);
-    batch *self = pier__op_queue_first(&udp->sends)->data;
+    const pier__op *op = pier__op_queue_first(&udp->sends);
+    batch *self = op->data;
+    uncount(udp, self, udp->sending.count);
     self->done += udp->sending.count;
     bool has_more =
         self->done < self->count &&
         (request->status == PIER_OK || drop_source(&self->datagrams[self->done], request->status));
+    if (!has_more || pier__op_interrupted(op))
+        uncount(udp, self, self->count - self->done);
     pier__op_queue_end_attempt(&udp->sends, has_more ? PIER__AGAIN : request->status,
                                request->os_error);
     note_if_behind(udp);
@@ -244,13 +257,14 @@ pier_status pier__udp_new(pier_loop *loop, pier_udp **udp)
     return status;
 }
 
-static pier_status new_op(pier_udp *udp, const pier__op_type *type, size_t count, pier_cb *cb,
-                          void *user, pier__op **op)
+/* Creates an operation with room for `count` datagrams, and for `extra` bytes after them. */
+static pier_status new_op(pier_udp *udp, const pier__op_type *type, size_t count, size_t extra,
+                          pier_cb *cb, void *user, pier__op **op)
 {
     if (count > PIER_MAX_DATAGRAMS)
         return PIER_LIMIT;
     pier_status status = pier__op_create(udp->base.handle.loop, &udp->base.handle, type,
-                                         count * sizeof(pier_datagram), cb, user, op);
+                                         count * sizeof(pier_datagram) + extra, cb, user, op);
     if (status == PIER_OK)
         *(batch *)(*op)->data = (batch){.count = count};
     return status;
@@ -262,7 +276,7 @@ static pier_op receive(pier_udp *udp, const pier__op_type *type, pier_space into
     if (!udp || !cb || max_count == 0 || (into.size && !into.data))
         return PIER_INVALID;
     pier__op *op;
-    pier_status status = new_op(udp, type, max_count, cb, user, &op);
+    pier_status status = new_op(udp, type, max_count, 0, cb, user, &op);
     if (status != PIER_OK)
         return status;
     ((batch *)op->data)->into = (pier_space){into.data, pier__min_size(into.size, PIER__BUF_MAX)};
@@ -279,53 +293,59 @@ pier_op pier_udp_recv(pier_udp *udp, size_t max_count, pier_cb *cb, void *user)
     return receive(udp, &receive_type, (pier_space){NULL, 0}, max_count, cb, user);
 }
 
-bool pier__udp_normalise_peer(const pier_udp *udp, pier_addr *peer)
+/* Validates the datagrams of a new send operation, and starts or refuses the operation. */
+static pier_op start_send(pier_udp *udp, pier__op *op)
 {
-    if (!pier__addr_is_valid(peer) || peer->port == 0)
-        return false;
-    pier__addr_unmap(peer);
-    pier__addr_wildcard_to_loopback(peer);
-    if (udp->family == PIER_IPV6)
-        pier__addr_map(peer);
-    return peer->family == udp->family;
-}
-
-/* Validates a datagram to send, and normalises its addresses. If the socket is connected, this
- * clears the datagram's `peer`. */
-static bool prepare(const pier_udp *udp, pier_datagram *datagram)
-{
-    if ((datagram->size && !datagram->data) || datagram->reserved ||
-        !pier__is_family_or_any(datagram->local.family))
-        return false;
-    pier_addr peer = datagram->peer.family ? datagram->peer : udp->peer;
-    if (!pier__udp_normalise_peer(udp, &peer))
-        return false;
-    datagram->peer = udp->peer.family ? (pier_addr){0} : peer;
-    pier__addr_unmap(&peer);
-    pier__addr_unmap(&datagram->local);
-    if (pier__addr_is_multicast(&datagram->local))
-        datagram->local = (pier_addr){0};
-    return (!udp->peer.family || memcmp(&peer, &udp->peer, sizeof peer) == 0) &&
-           (!datagram->local.family || datagram->local.family == peer.family);
+    batch *self = op->data;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        if (!pier__udp_prepare_to_send(udp, &self->datagrams[i]))
+            return pier__op_refuse(udp->base.handle.loop, op, PIER_INVALID);
+        bytes += self->datagrams[i].size;
+    }
+    udp->queued_bytes += bytes;
+    udp->queued_count += self->count;
+    pier_op id = pier__op_queue_add(&udp->sends, op);
+    note_if_behind(udp);
+    return id;
 }
 
 pier_op pier_udp_send_batch(pier_udp *udp, const pier_datagram *datagrams, size_t count,
                             pier_cb *cb, void *user)
 {
+    if (!udp || (count && !datagrams))
+        return PIER_INVALID;
     pier__op *op;
-    pier_status status =
-        udp && (datagrams || !count) ? new_op(udp, &send_type, count, cb, user, &op) : PIER_INVALID;
+    pier_status status = new_op(udp, &send_type, count, 0, cb, user, &op);
     if (status != PIER_OK)
         return status;
-    batch *self = op->data;
-    for (size_t i = 0; i < count; i++) {
-        self->datagrams[i] = datagrams[i];
-        if (!prepare(udp, &self->datagrams[i]))
-            return pier__op_refuse(udp->base.handle.loop, op, PIER_INVALID);
+    if (count > 0)
+        memcpy(((batch *)op->data)->datagrams, datagrams, count * sizeof *datagrams);
+    return start_send(udp, op);
+}
+
+/* The pieces are joined in the operation's own memory, after its one pier_datagram. */
+pier_op pier_udp_sendv(pier_udp *udp, const pier_bytes *pieces, size_t count, const pier_addr *peer,
+                       pier_cb *cb, void *user)
+{
+    uint64_t size;
+    pier_status status = udp ? pier__pieces_measure(pieces, count, &size) : PIER_INVALID;
+    if (status != PIER_OK)
+        return status;
+    if (size > PIER_MAX_DATAGRAM_SIZE)
+        return PIER_LIMIT;
+    pier__op *op;
+    status = new_op(udp, &send_type, 1, (size_t)size, cb, user, &op);
+    if (status != PIER_OK)
+        return status;
+    pier_datagram *only = ((batch *)op->data)->datagrams;
+    char *joined = (char *)(only + 1);
+    *only = (pier_datagram){joined, (size_t)size, peer ? *peer : (pier_addr){0}};
+    for (size_t i = 0; i < count; joined += pieces[i++].size) {
+        if (pieces[i].size > 0)
+            memcpy(joined, pieces[i].data, pieces[i].size);
     }
-    pier_op id = pier__op_queue_add(&udp->sends, op);
-    note_if_behind(udp);
-    return id;
+    return start_send(udp, op);
 }
 
 pier_op pier_udp_send(pier_udp *udp, const void *data, size_t size, const pier_addr *peer,
@@ -333,4 +353,14 @@ pier_op pier_udp_send(pier_udp *udp, const void *data, size_t size, const pier_a
 {
     pier_datagram datagram = {data, size, peer ? *peer : (pier_addr){0}};
     return pier_udp_send_batch(udp, &datagram, 1, cb, user);
+}
+
+uint64_t pier_udp_queued(const pier_udp *udp)
+{
+    return udp && !udp->base.handle.closing ? udp->queued_bytes : 0;
+}
+
+uint64_t pier_udp_queued_count(const pier_udp *udp)
+{
+    return udp && !udp->base.handle.closing ? udp->queued_count : 0;
 }

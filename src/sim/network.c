@@ -1,5 +1,5 @@
-/* The simulated network: addresses, latency, partitions, interfaces, and the resolver for the names
- * of the simulated hosts. */
+/* The simulated network: addresses, latency, MTUs, partitions, interfaces, and the resolver for the
+ * names of the simulated hosts. */
 #include "sim/network.h"
 
 #include "base/addr.h"
@@ -11,6 +11,8 @@
 
 #define LOOPBACK_LATENCY (20 * PIER_MICROSECOND)
 #define NETWORK_LATENCY (250 * PIER_MICROSECOND)
+
+enum { MIN_MTU = 1280, DEFAULT_MTU = 1500, LOOPBACK_MTU = 65536 };
 
 static const char localhost[] = "localhost";
 
@@ -54,6 +56,22 @@ pier_time pier__sim_latency(const pier_sim_host *from, const pier_sim_host *to)
     if (from == to && !pier__sim_fault_is_on(from->sim, PIER_SIM_DELAYS))
         return 0;
     return pier__sim_delay(from->sim, from == to ? LOOPBACK_LATENCY : NETWORK_LATENCY);
+}
+
+uint32_t pier__sim_mtu(const pier_sim_host *host, const pier_sim_host *other)
+{
+    if (host == other)
+        return LOOPBACK_MTU;
+    return host->mtu ? host->mtu : DEFAULT_MTU;
+}
+
+pier_status pier_sim_set_mtu(pier_sim_host *host, uint32_t mtu)
+{
+    if (!host || mtu < MIN_MTU || mtu > UINT16_MAX)
+        return PIER_INVALID;
+    pier__sim_log(host, (pier__sim_log_entry){"host", .verb = "sets its MTU to", mtu});
+    host->mtu = mtu;
+    return PIER_OK;
 }
 
 static bool has_partition_bit(const pier_sim_host *host, const pier_sim_host *other)

@@ -25,6 +25,9 @@ pier_addr pier__sim_source_for(const pier_sim_host *from, const pier_addr *to);
  * unless PIER_SIM_DELAYS is on. */
 pier_time pier__sim_latency(const pier_sim_host *from, const pier_sim_host *to);
 
+/* Returns the MTU of the link by which `host` reaches `other`, in bytes. */
+uint32_t pier__sim_mtu(const pier_sim_host *host, const pier_sim_host *other);
+
 /* Returns whether a network partition separates two simulated hosts. */
 bool pier__sim_is_partitioned(const pier_sim_host *one, const pier_sim_host *other);
 

@@ -91,19 +91,29 @@ void pier__sim_unbind(pier__sim_socket *socket)
         pier__splay_remove(&socket->host->ports, by_precedence, socket);
 }
 
+static void change_peer(pier__sim_socket *socket, pier_addr peer)
+{
+    pier__sim_unbind(socket);
+    socket->remote = peer;
+    if (socket->list == &socket->host->bound)
+        pier__splay_add(&socket->host->ports, by_precedence, socket, &socket->by_port);
+}
+
+void pier__sim_clear_peer(pier__sim_socket *socket)
+{
+    change_peer(socket, no_peer);
+    socket->failure = PIER_OK;
+}
+
 pier_status pier__sim_set_peer(pier__sim_socket *socket, pier_addr peer)
 {
     pier_addr source;
     pier_sim_host *remote_host;
     pier__addr_unmap(&peer);
     pier_status status = pier__sim_route(socket, &peer, &source, &remote_host);
-    if (status != PIER_OK)
-        return status;
-    pier__sim_unbind(socket);
-    socket->remote = peer;
-    if (socket->list == &socket->host->bound)
-        pier__splay_add(&socket->host->ports, by_precedence, socket, &socket->by_port);
-    return PIER_OK;
+    if (status == PIER_OK)
+        change_peer(socket, peer);
+    return status;
 }
 
 static void collect_taken_ports(pier_sim_host *host)
@@ -147,7 +157,9 @@ static bool conflicts_with(const pier__sim_socket *socket, kind others)
 {
     binding group = {socket->local.port, others};
     for (const pier__sim_socket *each = NULL; (each = next_bound(socket->host, group, each));) {
-        if (matches_address(each, &socket->local) || matches_address(socket, &each->local))
+        bool overlaps =
+            matches_address(each, &socket->local) || matches_address(socket, &each->local);
+        if (overlaps && !(each->reuses_port && socket->reuses_port))
             return true;
     }
     return false;
@@ -210,20 +222,42 @@ pier_status pier__sim_route(const pier__sim_socket *socket, const pier_addr *to,
     return *remote_host && has_family && !leaves_loopback ? PIER_OK : PIER_UNREACHABLE;
 }
 
-static pier__sim_socket *find_in(pier_sim_host *host, binding group, pier__sim_role role,
-                                 const pier_addr *to)
+/* Ranks a socket for a sender. The same sender always prefers the same socket of a port. */
+static uint64_t affinity(const pier__sim_socket *socket, const pier_addr *from)
 {
-    pier__sim_socket *each = next_bound(host, group, NULL);
-    while (each && (each->role != role || !matches_address(each, to)))
-        each = next_bound(host, group, each);
-    return each;
+    uint64_t hash = (uint64_t)socket->number << 16 | from->port;
+    for (size_t i = 0; i < sizeof from->ip; i++)
+        hash = (hash ^ hash >> 29 ^ from->ip[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash;
+}
+
+/* Among sockets that reuse a port, one that is bound to the address itself takes precedence. */
+static bool is_preferred(const pier__sim_socket *one, const pier__sim_socket *other,
+                         const pier_addr *from)
+{
+    if (is_wildcard(&one->local) != is_wildcard(&other->local))
+        return is_wildcard(&other->local);
+    return affinity(one, from) > affinity(other, from);
+}
+
+static pier__sim_socket *find_in(pier_sim_host *host, binding group, pier__sim_role role,
+                                 const pier_addr *from, const pier_addr *to)
+{
+    pier__sim_socket *found = NULL;
+    for (pier__sim_socket *each = NULL;
+         (!found || found->reuses_port) && (each = next_bound(host, group, each));) {
+        if (each->role == role && matches_address(each, to) &&
+            (!found || is_preferred(each, found, from)))
+            found = each;
+    }
+    return found;
 }
 
 pier__sim_socket *pier__sim_find_socket(pier_sim_host *host, pier__sim_role role,
                                         const pier_addr *from, const pier_addr *to)
 {
     if (role != PIER__SIM_DATAGRAMS)
-        return find_in(host, (binding){to->port, STREAM}, role, to);
+        return find_in(host, (binding){to->port, STREAM}, role, from, to);
     const binding groups[] = {
         {to->port, DATAGRAMS, from},
         {to->port, SHARED_DATAGRAMS, from},
@@ -232,7 +266,7 @@ pier__sim_socket *pier__sim_find_socket(pier_sim_host *host, pier__sim_role role
     };
     pier__sim_socket *found = NULL;
     for (size_t i = 0; !found && i < sizeof groups / sizeof *groups; i++)
-        found = find_in(host, groups[i], role, to);
+        found = find_in(host, groups[i], role, from, to);
     return found;
 }
 

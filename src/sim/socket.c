@@ -247,12 +247,20 @@ static pier_status configure(pier__sim_socket *socket, pier__control *call)
     case PIER__SET_IPV6_ONLY:
         socket->is_ipv6_only = call->is_ipv6_only;
         return PIER_OK;
+    case PIER__PREPARE_LISTEN:
+        return PIER_OK;
+    case PIER__REUSE_PORT:
+        socket->reuses_port = true;
+        return PIER_OK;
     case PIER__BIND:
         return pier__sim_bind(socket, &call->addr);
     case PIER__LISTEN:
         return listen_on(socket, call);
     case PIER__SET_PEER:
         return pier__sim_set_peer(socket, call->addr);
+    case PIER__CLEAR_PEER:
+        pier__sim_clear_peer(socket);
+        return PIER_OK;
     case PIER__SET_OPTION:
     case PIER__SET_UDP_OPTION:
         socket->options[call->option - PIER_TCP_NO_DELAY] = call->value;

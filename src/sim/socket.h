@@ -38,7 +38,7 @@ typedef enum pier__sim_send_state {
     PIER__SIM_RST_PENDING,
 } pier__sim_send_state;
 
-enum { PIER__SIM_OPTIONS = 6 };
+enum { PIER__SIM_OPTIONS = PIER_UDP_REPORT_ERRORS - PIER_UDP_BROADCAST + 1 };
 
 struct pier__sim_socket {
     pier__link link;
@@ -48,7 +48,7 @@ struct pier__sim_socket {
     uint32_t number;
     pier__sim_role role;
     bool is_owned; /* by a file descriptor, or by a listener's accept queue */
-    bool is_shared, is_ipv6_only, resets_on_close;
+    bool is_shared, reuses_port, is_ipv6_only, resets_on_close;
     int32_t options[PIER__SIM_OPTIONS]; /* TCP or UDP options, counted from the first */
     pier_addr local, remote;            /* never IPv4-mapped */
     pier_status failure; /* TCP: permanent. UDP: reported once, to the next request */
@@ -57,6 +57,13 @@ struct pier__sim_socket {
     pier__list queue;     /* connections to accept, or datagrams to receive */
     size_t backlog_space; /* how many more connections `queue` can hold */
     size_t queued_bytes;  /* the size of the datagrams in `queue` */
+
+    /* The latest path MTU that an ICMP error has told a datagram socket. */
+    struct {
+        const pier_sim_host *to; /* NULL if there is none */
+        uint32_t mtu;
+        pier_time expiry;
+    } path;
 
     /* These fields are for a TCP connection. */
     pier__link queue_link;
@@ -124,6 +131,9 @@ void pier__sim_unbind(pier__sim_socket *socket);
 
 /* Sets the peer of a datagram socket. The errors are those of pier__sim_route(). */
 pier_status pier__sim_set_peer(pier__sim_socket *socket, pier_addr peer);
+
+/* Removes the peer of a datagram socket, and any failure that is about that peer. */
+void pier__sim_clear_peer(pier__sim_socket *socket);
 
 /* Finds the simulated host at `to`. `from` receives the source address that this simulated host
  * would see, with the socket's port. */

@@ -1,4 +1,5 @@
 /* Simulated UDP. Each datagram has its own latency, so PIER_SIM_DELAYS reorders datagrams. */
+#include "backend/datagram_flags.h"
 #include "base/addr.h"
 #include "base/memory.h"
 #include "sim/network.h"
@@ -11,13 +12,20 @@ enum {
     MAX_OVER_IPV4 = 65507,
     MAX_OVER_IPV6 = 65527,
     OVERHEAD = 256, /* the bytes of receive buffer that a datagram uses besides its data */
+    IPV4_HEADERS = 28,
+    IPV6_HEADERS = 48,
+    MAX_QUOTED = 520, /* the bytes of a datagram that an ICMP error brings back */
 };
+
+#define PATH_MTU_LIFETIME (600 * PIER_SECOND)
 
 typedef struct packet {
     pier__link link; /* in the simulation's `datagrams`, and then in a socket's `queue` */
     pier__event arrival;
     pier_sim_host *sender, *receiver;
     pier_addr from, to;
+    uint32_t flags; /* as in a received pier_datagram */
+    bool may_fragment;
     size_t size;
     uint8_t data[];
 } packet;
@@ -31,20 +39,47 @@ void pier__sim_udp_drop(pier__list *packets)
     }
 }
 
-/* Reports "port unreachable" to the sender. Only a connected socket receives that error. */
-static void refuse(const packet *refused)
+/* Gives a packet to a socket, or returns false if the socket has no room for it. */
+static bool deliver(pier__sim_socket *socket, packet *self)
 {
-    pier__sim_socket *sender =
-        pier__sim_find_socket(refused->sender, PIER__SIM_DATAGRAMS, &refused->to, &refused->from);
-    if (sender && sender->remote.family) {
-        sender->failure = PIER_REFUSED;
-        pier__sim_socket_try_requests(sender);
-    }
+    if (socket->queued_bytes >= (size_t)pier__sim_option(socket, PIER_UDP_RECEIVE_BUFFER))
+        return false;
+    pier__list_push(&socket->queue, &self->link);
+    socket->queued_bytes += OVERHEAD + self->size;
+    pier__sim_socket_try_requests(socket);
+    return true;
 }
 
-static bool has_room(const pier__sim_socket *socket)
+/* Sends an ICMP error to the sender of a packet. Returns whether the packet has become a report in
+ * the sender's queue. Without reports, only a connected socket learns of the error. */
+static bool reject(packet *self, pier_status status, uint32_t mtu)
 {
-    return socket->queued_bytes < (size_t)pier__sim_option(socket, PIER_UDP_RECEIVE_BUFFER);
+    pier__sim_socket *sender =
+        pier__sim_find_socket(self->sender, PIER__SIM_DATAGRAMS, &self->to, &self->from);
+    if (!sender)
+        return false;
+    if (status == PIER_TOO_LARGE) {
+        sender->path.to = self->receiver;
+        sender->path.mtu = mtu;
+        sender->path.expiry = self->sender->sim->now + PATH_MTU_LIFETIME;
+    }
+    if (pier__sim_option(sender, PIER_UDP_REPORT_ERRORS)) {
+        self->from = self->to;
+        self->flags = pier__flags_for_report(status, mtu);
+        self->size = pier__min_size(self->size, MAX_QUOTED);
+        return deliver(sender, self);
+    }
+    if (sender->remote.family) {
+        sender->failure = status;
+        pier__sim_socket_try_requests(sender);
+    }
+    return false;
+}
+
+static bool fits(const packet *self, uint32_t mtu)
+{
+    return self->may_fragment ||
+           self->size + (self->to.family == PIER_IPV4 ? IPV4_HEADERS : IPV6_HEADERS) <= mtu;
 }
 
 static void on_arrival(pier__event *arrival)
@@ -56,17 +91,15 @@ static void on_arrival(pier__event *arrival)
                    pier__sim_inject(sim, PIER_SIM_LOSS);
     pier__sim_socket *socket =
         pier__sim_find_socket(self->receiver, PIER__SIM_DATAGRAMS, &self->from, &self->to);
-    if (!is_lost && socket && has_room(socket)) {
-        pier__list_push(&socket->queue, &self->link);
-        socket->queued_bytes += OVERHEAD + self->size;
-        pier__sim_socket_try_requests(socket);
+    uint32_t mtu = pier__sim_mtu(self->receiver, self->sender);
+    pier_status error = socket ? PIER_OK : PIER_REFUSED;
+    error = fits(self, mtu) ? error : PIER_TOO_LARGE;
+    if (!is_lost && error == PIER_OK && deliver(socket, self))
         return;
-    }
     pier__sim_log(self->sender,
                   (pier__sim_log_entry){"network", 0, "loses", self->size, &self->to});
-    if (!is_lost && !socket)
-        refuse(self);
-    free(self);
+    if (is_lost || error == PIER_OK || !reject(self, error, mtu))
+        free(self);
 }
 
 static pier_status transmit(const packet *head, const void *data)
@@ -84,9 +117,23 @@ static pier_status transmit(const packet *head, const void *data)
     return PIER_OK;
 }
 
+static bool can_send(const pier__sim_socket *socket, const packet *head)
+{
+    bool obeys_path = pier__sim_option(socket, PIER_UDP_FRAGMENTATION) == PIER_DONT_FRAGMENT &&
+                      socket->path.to == head->receiver &&
+                      socket->host->sim->now < socket->path.expiry;
+    return head->size <= (head->to.family == PIER_IPV4 ? MAX_OVER_IPV4 : MAX_OVER_IPV6) &&
+           fits(head, pier__sim_mtu(head->sender, head->receiver)) &&
+           (!obeys_path || fits(head, socket->path.mtu));
+}
+
 static pier_status send_one(pier__sim_socket *socket, const pier_datagram *datagram)
 {
-    packet head = {.sender = socket->host, .size = datagram->size};
+    packet head = {.sender = socket->host,
+                   .flags = pier__flags_for_class(pier__class_in_flags(datagram->flags)),
+                   .may_fragment =
+                       pier__sim_option(socket, PIER_UDP_FRAGMENTATION) == PIER_MAY_FRAGMENT,
+                   .size = datagram->size};
     head.to = datagram->peer.family ? datagram->peer : socket->remote;
     pier__addr_unmap(&head.to);
     pier_status status = pier__sim_route(socket, &head.to, &head.from, &head.receiver);
@@ -95,8 +142,7 @@ static pier_status send_one(pier__sim_socket *socket, const pier_datagram *datag
         if (pier__sim_host_at(socket->host, &head.from) != socket->host)
             status = PIER_ADDRESS_UNAVAILABLE;
     }
-    if (status == PIER_OK &&
-        head.size > (head.to.family == PIER_IPV4 ? MAX_OVER_IPV4 : MAX_OVER_IPV6))
+    if (status == PIER_OK && !can_send(socket, &head))
         status = PIER_TOO_LARGE;
     if (status == PIER_OK)
         status = transmit(&head, datagram->data);
@@ -136,7 +182,8 @@ static bool receive_one(pier__sim_socket *socket, const pier__large_request *req
                         pier_datagram *into)
 {
     packet *first = PIER__CONTAINER_OF(socket->queue.first, packet, link);
-    *into = (pier_datagram){request->into.data, first->size, first->from, first->to};
+    *into = (pier_datagram){request->into.data, first->size, first->from, first->to,
+                            .flags = first->flags};
     into->interface_index =
         pier__addr_is_loopback(&first->to) ? PIER__SIM_LOOPBACK_INDEX : PIER__SIM_NETWORK_INDEX;
     if (request->request.kind == PIER__RECEIVE_FROM) {
@@ -146,7 +193,7 @@ static bool receive_one(pier__sim_socket *socket, const pier__large_request *req
         into->data = pier_buf_data(into->buf);
     } else {
         into->size = pier__min_size(first->size, request->into.size);
-        into->flags = into->size < first->size ? PIER_DATAGRAM_TRUNCATED : 0;
+        into->flags |= into->size < first->size ? PIER_DATAGRAM_TRUNCATED : 0;
         if (into->size > 0)
             memcpy(request->into.data, first->data, into->size);
     }

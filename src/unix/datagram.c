@@ -1,7 +1,8 @@
-/* The local address of a datagram (IP_PKTINFO): reading the destination of a received datagram, and
- * setting the source of a datagram to send. */
+/* The fields of a datagram's IP header: the local address (IP_PKTINFO), the traffic class, and the
+ * don't-fragment flag. */
 #include "unix/datagram.h"
 
+#include "backend/datagram_flags.h"
 #include "unix/ancillary.h"
 
 #include <errno.h>
@@ -63,11 +64,86 @@ void pier__datagram_set_source(struct msghdr *message, const pier_addr *source)
     pier__cmsg_add(message, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof info);
 }
 
+#ifdef __FreeBSD__
+typedef uint8_t tos_to_send;
+#else
+typedef int tos_to_send;
+#endif
+
+/* For the IPv4 peer of a dual-stack socket, Linux needs the IPv4 message and the BSDs need the IPv6
+ * message. */
+static bool uses_ipv4_class(uint32_t flags)
+{
+#ifdef __linux__
+    return flags & PIER__DATAGRAM_OVER_IPV4;
+#else
+    return !(flags & PIER__DATAGRAM_ON_IPV6_SOCKET);
+#endif
+}
+
+void pier__datagram_set_class(struct msghdr *message, uint32_t flags)
+{
+    uint8_t value = pier__class_in_flags(flags);
+    if (uses_ipv4_class(flags))
+        pier__cmsg_add(message, IPPROTO_IP, IP_TOS, &(tos_to_send){value}, sizeof(tos_to_send));
+    else
+        pier__cmsg_add(message, IPPROTO_IPV6, IPV6_TCLASS, &(int){value}, sizeof(int));
+}
+
+/* The IPv4 message has the type IP_TOS on Linux, and IP_RECVTOS on the BSDs. */
+uint8_t pier__datagram_read_class(struct msghdr *message)
+{
+    uint8_t tos;
+    if (pier__cmsg_read(message, IPPROTO_IP, IP_TOS, &tos, sizeof tos) ||
+        pier__cmsg_read(message, IPPROTO_IP, IP_RECVTOS, &tos, sizeof tos))
+        return tos;
+    int traffic_class = 0;
+    pier__cmsg_read(message, IPPROTO_IPV6, IPV6_TCLASS, &traffic_class, sizeof traffic_class);
+    return (uint8_t)traffic_class;
+}
+
+static bool set_fragmentation(int fd, const pier__control *call)
+{
+#ifdef IP_MTU_DISCOVER
+    static const pier__socket_option forms[] = {{IPPROTO_IP, IP_MTU_DISCOVER},
+                                                {IPPROTO_IPV6, IPV6_MTU_DISCOVER}};
+    /* The values for IPv6 are the same. */
+    static const int modes[] = {[PIER_MAY_FRAGMENT] = IP_PMTUDISC_WANT,
+                                [PIER_DONT_FRAGMENT] = IP_PMTUDISC_DO,
+                                [PIER_PROBE_MTU] = IP_PMTUDISC_PROBE};
+    return pier__udp_set_for_family(fd, call->addr.family, forms, modes[call->value]);
+#elif defined IP_DONTFRAG
+    static const pier__socket_option forms[] = {{IPPROTO_IP, IP_DONTFRAG},
+                                                {IPPROTO_IPV6, IPV6_DONTFRAG}};
+    errno = ENOPROTOOPT;
+    return call->value != PIER_PROBE_MTU &&
+           pier__udp_set_for_family(fd, call->addr.family, forms, call->value);
+#else
+    (void)fd;
+    errno = ENOPROTOOPT;
+    return call->value == PIER_MAY_FRAGMENT;
+#endif
+}
+
+bool pier__datagram_set_option(pier__udp_socket *socket, const pier__control *call)
+{
+    if (call->option == PIER_UDP_REPORT_ERRORS)
+        return pier__datagram_report_errors(socket, call);
+    if (call->option == PIER_UDP_FRAGMENTATION)
+        return set_fragmentation(socket->descriptor.fd, call);
+    return pier__udp_set_option(socket->descriptor.fd, call);
+}
+
+bool pier__udp_lacked_memory(void)
+{
+    return errno == ENOMEM || errno == ENOBUFS;
+}
+
 /* Sets a socket option, and fails only for lack of memory. A system may lack the option, and the
  * socket works without it. */
 static bool set_if_known(int fd, int level, int name, int value)
 {
-    return pier__socket_set(fd, level, name, value) || (errno != ENOMEM && errno != ENOBUFS);
+    return pier__socket_set(fd, level, name, value) || !pier__udp_lacked_memory();
 }
 
 bool pier__datagram_prepare(int fd, int family)

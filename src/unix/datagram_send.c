@@ -1,6 +1,6 @@
 /* Sending datagrams without blocking, in batches (sendmmsg). If the OS supports UDP GSO,
- * consecutive datagrams with the same size and the same peer are sent as one message, which the OS
- * splits. */
+ * consecutive datagrams with the same size, peer and traffic class are sent as one message, which
+ * the OS splits. */
 #include "unix/ancillary.h"
 #include "unix/datagram.h"
 #include "unix/error.h"
@@ -12,6 +12,10 @@ enum {
     MAX_SEGMENTS = 64,
     MAX_GSO_BYTES = 65507 - 20, /* the largest datagram, allowing for IPv6's longer header */
 };
+
+/* How often a send is tried if its failure may be an ICMP error about another datagram. A send that
+ * is itself too large adds an entry to the error queue each time, so it gets fewer tries. */
+enum { MAX_TRIES = 64, MAX_TRIES_IF_TOO_LARGE = 8 };
 
 typedef struct send_batch {
     pier__message messages[MESSAGES_PER_CALL];
@@ -31,9 +35,9 @@ static uint32_t largest_segment(pier__udp_socket *self)
     return self->largest_segment;
 }
 
-static bool have_same_addresses(const pier_datagram *one, const pier_datagram *other)
+static bool have_same_headers(const pier_datagram *one, const pier_datagram *other)
 {
-    return memcmp(&one->peer, &other->peer, sizeof one->peer) == 0 &&
+    return one->flags == other->flags && memcmp(&one->peer, &other->peer, sizeof one->peer) == 0 &&
            memcmp(&one->local, &other->local, sizeof one->local) == 0;
 }
 
@@ -46,7 +50,7 @@ static size_t count_segments(const pier_datagram *first, size_t limit, size_t la
     while (size <= largest && count < limit && count < MAX_SEGMENTS &&
            first[count - 1].size == size && first[count].size > 0 && first[count].size <= size &&
            count * size + first[count].size <= MAX_GSO_BYTES &&
-           have_same_addresses(first, &first[count]))
+           have_same_headers(first, &first[count]))
         count++;
     return count;
 }
@@ -63,17 +67,37 @@ static void add_message(send_batch *self, const pier_datagram *first, pier_bytes
         header->msg_name = &storage->peer;
         header->msg_namelen = pier__sockaddr_from(&first->peer, &storage->peer);
     }
-    if (first->local.family || count > 1)
+    if (first->local.family || first->flags || count > 1)
         header->msg_control = storage->control;
     if (first->local.family)
         pier__datagram_set_source(header, &first->local);
+    if (first->flags)
+        pier__datagram_set_class(header, first->flags);
     if (count > 1)
         pier__cmsg_add(header, IPPROTO_UDP, pier__kernel.gso_option,
                        &(uint16_t){(uint16_t)first->size}, sizeof(uint16_t));
 }
 
+/* Returns the number of messages sent, or -1 with errno set. The OS does not say whether a failure
+ * is the send's own or an ICMP error that has just arrived. But only the send's own failure comes
+ * back every time. */
+static int send_messages(const pier__udp_socket *socket, send_batch *self)
+{
+    int messages;
+    int tries = 0;
+    int too_large = 0;
+    do
+        messages = pier__send_messages(socket->descriptor.fd, self->messages, self->count);
+    while (messages < 0 &&
+           (errno == EINTR ||
+            (pier__datagram_may_be_icmp(socket, errno) &&
+             (errno == EMSGSIZE ? ++too_large < MAX_TRIES_IF_TOO_LARGE : ++tries < MAX_TRIES))));
+    return messages;
+}
+
 /* Returns the number of datagrams sent, or 0 with errno set. */
-static size_t send_some(int fd, const pier_datagram *datagrams, size_t count, size_t largest)
+static size_t send_some(const pier__udp_socket *socket, const pier_datagram *datagrams,
+                        size_t count, size_t largest)
 {
     send_batch self;
     self.count = 0;
@@ -83,10 +107,7 @@ static size_t send_some(int fd, const pier_datagram *datagrams, size_t count, si
         segments = count_segments(&datagrams[done], count - done, largest);
         add_message(&self, &datagrams[done], &self.pieces[done], (uint16_t)segments);
     }
-    int messages;
-    do
-        messages = pier__send_messages(fd, self.messages, self.count);
-    while (messages < 0 && errno == EINTR);
+    int messages = send_messages(socket, &self);
     size_t sent = 0;
     for (unsigned i = 0; i < self.count && (int)i < messages; i++)
         sent += (size_t)self.messages[i].header.msg_iovlen;
@@ -100,24 +121,23 @@ static size_t send_or_fall_back(pier__udp_socket *self, const pier_datagram *dat
                                 size_t count)
 {
     size_t largest = count > 1 ? largest_segment(self) : 0;
-    size_t sent = send_some(self->descriptor.fd, datagrams, count, largest);
+    size_t sent = send_some(self, datagrams, count, largest);
     int error = errno;
     if (sent > 0 || (error != EINVAL && error != EMSGSIZE && error != EIO) ||
         count_segments(datagrams, count, largest) == 1)
         return sent;
-    sent = send_some(self->descriptor.fd, datagrams, count, 0);
+    sent = send_some(self, datagrams, count, 0);
     if (sent > 0)
         self->largest_segment = error == EIO ? 0 : (uint32_t)datagrams->size - 1;
     return sent;
 }
 
-bool pier__datagram_try_send(pier__descriptor *descriptor, pier__large_request *request)
+static bool try_send(pier__udp_socket *self, pier__large_request *request)
 {
     const pier_datagram *datagrams = request->request.source;
     for (request->count = 0; request->count < request->request.size;) {
         const pier_datagram *next = &datagrams[request->count];
-        size_t sent = send_or_fall_back((pier__udp_socket *)descriptor, next,
-                                        request->request.size - request->count);
+        size_t sent = send_or_fall_back(self, next, request->request.size - request->count);
         /* Linux reports these two errors if the source address does not belong to this machine. */
         if (sent == 0 && next->local.family && (errno == EINVAL || errno == ENETUNREACH))
             errno = EADDRNOTAVAIL;
@@ -129,4 +149,12 @@ bool pier__datagram_try_send(pier__descriptor *descriptor, pier__large_request *
             request->request.bytes += (uint32_t)datagrams[request->count++].size;
     }
     return true;
+}
+
+bool pier__datagram_try_send(pier__descriptor *descriptor, pier__large_request *request)
+{
+    pier__udp_socket *self = (pier__udp_socket *)descriptor;
+    bool has_result = try_send(self, request);
+    pier__datagram_note_send(self, !has_result);
+    return has_result;
 }

@@ -42,6 +42,20 @@ static bool bind_port(const pier__descriptor *self, pier__control *call)
     return is_bound;
 }
 
+/* On other systems, such as macOS, SO_REUSEPORT gives all the traffic to one of the sockets. */
+static bool reuse_port(int fd)
+{
+#ifdef SO_REUSEPORT_LB
+    return pier__socket_set(fd, SOL_SOCKET, SO_REUSEPORT_LB, 1);
+#elif defined __linux__ || defined __DragonFly__
+    return pier__socket_set(fd, SOL_SOCKET, SO_REUSEPORT, 1);
+#else
+    (void)fd;
+    errno = ENOPROTOOPT;
+    return false;
+#endif
+}
+
 /* Duplicates the listener's descriptor. SO_REUSEPORT is not used, because it would let any other
  * program of the same user bind the port. */
 static bool share_listener(pier__descriptor *self, const pier__descriptor *listener)
@@ -86,6 +100,13 @@ static bool configure(pier__descriptor *self, pier__control *call)
     case PIER__BIND:
     case PIER__LISTEN:
         return bind_port(self, call);
+    case PIER__REUSE_PORT:
+        return reuse_port(self->fd);
+    case PIER__SET_PEER:
+    case PIER__CLEAR_PEER:
+        return pier__datagram_change_peer((pier__udp_socket *)self, call);
+    case PIER__SET_UDP_OPTION:
+        return pier__datagram_set_option((pier__udp_socket *)self, call);
     case PIER__SHARE_LISTENER:
         return share_listener(self, pier__descriptor_of(call->listener));
     case PIER__GET_UNSENT:

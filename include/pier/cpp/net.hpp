@@ -184,6 +184,8 @@ class udp : public handle<pier_udp, pier_udp_close>
     }
     /** Connects the socket to one peer. See pier_udp_connect(). */
     void connect(const pier_addr &peer) const { loop().check(pier_udp_connect(get(), &peer)); }
+    /** Removes the socket's peer. See pier_udp_disconnect(). */
+    void disconnect() const { loop().check(pier_udp_disconnect(get())); }
     /** Returns the address that the socket is bound to. See pier_udp_local_addr(). */
     pier_addr local_addr() const
     {
@@ -201,6 +203,21 @@ class udp : public handle<pier_udp, pier_udp_close>
     operation<> send(bytes data, const pier_addr &peer) const
     {
         return detail::on_handle(detail::to_nothing, *this, pier_udp_send, data, data.size(), peer);
+    }
+
+    /** Sends several pieces of memory as one datagram to the connected peer. See
+     * pier_udp_sendv(). */
+    operation<> sendv(std::span<const pier_bytes> pieces) const
+    {
+        return detail::on_handle(detail::to_nothing, *this, pier_udp_sendv, pieces, pieces.size(),
+                                 nullptr);
+    }
+
+    /** Sends several pieces of memory as one datagram to `peer`. See pier_udp_sendv(). */
+    operation<> sendv(std::span<const pier_bytes> pieces, const pier_addr &peer) const
+    {
+        return detail::on_handle(detail::to_nothing, *this, pier_udp_sendv, pieces, pieces.size(),
+                                 peer);
     }
 
     /** Sends several datagrams, whose payloads are borrowed. See pier_udp_send_batch(). */

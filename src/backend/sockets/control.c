@@ -34,15 +34,13 @@ bool pier__socket_control(pier__socket socket, pier__control *call)
         return pier__socket_set(socket, IPPROTO_IPV6, IPV6_V6ONLY, call->is_ipv6_only);
     case PIER__BIND:
         return pier__socket_bind(socket, &call->addr);
+    case PIER__PREPARE_LISTEN:
+        return pier__socket_set(socket, SOL_SOCKET, PIER__SO_LISTEN_REUSE, 1);
     case PIER__LISTEN:
-        return pier__socket_set(socket, SOL_SOCKET, PIER__SO_LISTEN_REUSE, 1) &&
-               pier__socket_bind(socket, &call->addr) && listen(socket, call->backlog) == 0;
+        return pier__socket_bind(socket, &call->addr) && listen(socket, call->backlog) == 0;
     case PIER__SET_OPTION:
     case PIER__GET_OPTION:
         return set_or_get_option(socket, call);
-    case PIER__SET_PEER:
-        return pier__udp_forget_peer(socket, call->local_port) &&
-               pier__udp_set_peer(socket, &call->addr);
     case PIER__SET_UDP_OPTION:
         return pier__udp_set_option(socket, call);
     case PIER__GET_UDP_OPTION:

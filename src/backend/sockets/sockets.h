@@ -34,9 +34,10 @@ bool pier__socket_bind(pier__socket socket, const pier_addr *addr);
 bool pier__socket_get_address(pier__socket socket, pier__control *call);
 
 /* Performs a control that is the same on both platforms. The caller must itself handle the controls
- * that open, share, detach or discard a socket, and also PIER__GET_UNSENT and PIER__TAKE_FAILURE.
- * For PIER_TCP_KEEP_ALIVE, this function only turns keep-alive on or off, and does not set its
- * timing. For PIER__RESET_OPTIONS, it only clears SO_LINGER. */
+ * that open, share, detach or discard a socket or change its peer, and also PIER__REUSE_PORT,
+ * PIER__GET_UNSENT, PIER__TAKE_FAILURE, and the options PIER_UDP_FRAGMENTATION and
+ * PIER_UDP_REPORT_ERRORS. For PIER_TCP_KEEP_ALIVE, this function only turns keep-alive on or off,
+ * and does not set its timing. For PIER__RESET_OPTIONS, it only clears SO_LINGER. */
 bool pier__socket_control(pier__socket socket, pier__control *call);
 
 #endif

@@ -3,14 +3,10 @@
 
 #include <string.h>
 
-typedef struct option {
-    int level, name;
-} option;
-
 enum { FIRST_OPTION = PIER_UDP_BROADCAST };
 
 /* Each row has the socket option for IPv4, and then the socket option for IPv6. */
-static const option options[][2] = {
+static const pier__socket_option options[][2] = {
     [PIER_UDP_BROADCAST - FIRST_OPTION] = {{SOL_SOCKET, SO_BROADCAST}, {SOL_SOCKET, SO_BROADCAST}},
     [PIER_UDP_TTL - FIRST_OPTION] = {{IPPROTO_IP, IP_TTL}, {IPPROTO_IPV6, IPV6_UNICAST_HOPS}},
     [PIER_UDP_MULTICAST_TTL -
@@ -19,48 +15,52 @@ static const option options[][2] = {
         FIRST_OPTION] = {{IPPROTO_IP, IP_MULTICAST_LOOP}, {IPPROTO_IPV6, IPV6_MULTICAST_LOOP}},
     [PIER_UDP_SEND_BUFFER - FIRST_OPTION] = {{SOL_SOCKET, SO_SNDBUF}, {SOL_SOCKET, SO_SNDBUF}},
     [PIER_UDP_RECEIVE_BUFFER - FIRST_OPTION] = {{SOL_SOCKET, SO_RCVBUF}, {SOL_SOCKET, SO_RCVBUF}},
+    [PIER_UDP_REPORT_TRAFFIC_CLASS -
+        FIRST_OPTION] = {{IPPROTO_IP, IP_RECVTOS}, {IPPROTO_IPV6, IPV6_RECVTCLASS}},
 };
 
-static option option_for(uint32_t which, uint16_t family)
+bool pier__udp_set_for_family(pier__socket socket, uint16_t family,
+                              const pier__socket_option forms[2], int value)
 {
-    return options[which - FIRST_OPTION][family == PIER_IPV6];
+    /* The IPv4 traffic of a dual-stack socket has separate options. Not every system accepts them
+     * on an IPv6 socket, so only a lack of memory is a failure. */
+    pier__socket_option own = forms[family == PIER_IPV6];
+    if (own.level == IPPROTO_IPV6 &&
+        !pier__socket_set(socket, forms[0].level, forms[0].name, value) &&
+        pier__udp_lacked_memory())
+        return false;
+    return pier__socket_set(socket, own.level, own.name, value);
 }
 
 bool pier__udp_set_option(pier__socket socket, const pier__control *call)
 {
-    option own = option_for(call->option, call->addr.family);
-    if (own.level == IPPROTO_IPV6) {
-        /* The IPv4 traffic of a dual-stack socket has separate options. Not every system accepts
-         * them on an IPv6 socket, so a failure is ignored. */
-        option mapped = option_for(call->option, PIER_IPV4);
-        pier__socket_set(socket, mapped.level, mapped.name, call->value);
-    }
-    return pier__socket_set(socket, own.level, own.name, call->value);
+    return pier__udp_set_for_family(socket, call->addr.family, options[call->option - FIRST_OPTION],
+                                    call->value);
 }
 
 bool pier__udp_get_option(pier__socket socket, pier__control *call)
 {
-    option own = option_for(call->option, call->addr.family);
+    pier__socket_option own = options[call->option - FIRST_OPTION][call->addr.family == PIER_IPV6];
     return pier__socket_get(socket, own.level, own.name, &call->value);
 }
 
-/* Linux keeps the source address that it chose for the previous peer, and the next peer may be
- * unreachable from that address. Disconnecting clears the source address, but also releases a port
- * that the OS chose. So this function binds to `own_port` again. If that bind fails, the next call
- * repeats it. Other systems do not need the disconnect, and may refuse it. */
-bool pier__udp_forget_peer(pier__socket socket, uint16_t own_port)
+static bool has_peer(pier__socket socket)
 {
-    pier__sockaddr native = {.v6 = {.sin6_family = AF_UNSPEC}};
-    if (pier__socket_get_address(socket, &(pier__control){.kind = PIER__GET_PEER}) &&
-        connect(socket, &native.any, sizeof native) != 0)
-        return true;
-    pier__control local = {.kind = PIER__GET_LOCAL};
-    if (!pier__socket_get_address(socket, &local))
-        return false;
-    if (local.addr.port)
-        return true;
-    local.addr.port = own_port;
-    return pier__socket_bind(socket, &local.addr);
+    return pier__socket_get_address(socket, &(pier__control){.kind = PIER__GET_PEER});
+}
+
+/* The BSDs disconnect the socket and then report that the address is not valid. So after a failure,
+ * the socket itself must show whether it still has its peer. */
+bool pier__udp_forget_peer(pier__socket socket)
+{
+    const pier__sockaddr none = {.v6 = {.sin6_family = AF_UNSPEC}};
+    if (has_peer(socket)) {
+        if (connect(socket, &none.any, sizeof none) == 0)
+            return true;
+        if (pier__udp_lacked_memory() || has_peer(socket))
+            return false;
+    }
+    return !pier__udp_lacked_memory();
 }
 
 bool pier__udp_set_peer(pier__socket socket, const pier_addr *peer)

@@ -170,7 +170,7 @@ TEST(what_is_no_option_is_refused)
     pier_udp *udp = open_udp(HOST, NULL);
     uint32_t value;
     assert_status(pier_udp_set(udp, (pier_udp_option)PIER_UDP_SHARED, 1), PIER_UNSUPPORTED);
-    assert_status(pier_udp_get(udp, PIER_UDP_RECEIVE_BUFFER + 1, &value), PIER_UNSUPPORTED);
+    assert_status(pier_udp_get(udp, PIER_UDP_REPORT_ERRORS + 1, &value), PIER_UNSUPPORTED);
     assert_status(pier_udp_get(udp, PIER_UDP_TTL, NULL), PIER_INVALID);
     assert_status(pier_udp_set(NULL, PIER_UDP_TTL, 1), PIER_INVALID);
 }
