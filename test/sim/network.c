@@ -268,6 +268,44 @@ TEST(the_smallest_buffers_still_carry_a_segment_at_a_time)
         10 * MS);
 }
 
+TEST(a_sender_discovers_the_mtu_of_the_path_from_reports_and_probes)
+{
+    enum { HEADERS = 28, PATH = 1300 };
+    SIMULATE(0);
+    assert_status(pier_sim_set_mtu(NULL, PATH), PIER_INVALID);
+    assert_status(pier_sim_set_mtu(far_host, 1279), PIER_INVALID);
+    assert_status(pier_sim_set_mtu(far_host, 65536), PIER_INVALID);
+    assert_status(pier_sim_set_mtu(far_host, PATH), PIER_OK);
+    pier_udp *receiver;
+    assert_status(pier_udp_open(far_loop, "10.0.0.2", 443, NULL, &receiver), PIER_OK);
+    const pier_addr *to = addr_of("10.0.0.2", 443);
+    const uint8_t *data = patterned(2000);
+    pier_udp *udp = open_udp("0.0.0.0", NULL);
+    await_ok(pier_udp_send(udp, data, 2000, to, RECORD));
+    assert_int_equal(await_ok(far_op(pier_udp_recv(receiver, 1, RECORD_FAR)))->bytes, 2000);
+
+    pier_udp_set(udp, PIER_UDP_REPORT_ERRORS, 1);
+    pier_udp_set(udp, PIER_UDP_FRAGMENTATION, PIER_DONT_FRAGMENT);
+    await_status(pier_udp_send(udp, data, 1501 - HEADERS, to, RECORD), PIER_TOO_LARGE);
+    await_ok(pier_udp_send(udp, data, 1500 - HEADERS, to, RECORD));
+    const pier_datagram *report = await_ok(pier_udp_recv(udp, 1, RECORD))->datagrams;
+    assert_status(pier_datagram_error(report), PIER_TOO_LARGE);
+    assert_int_equal(pier_datagram_mtu(report), PATH);
+    assert_addr(&report->peer, "10.0.0.2", 443);
+    await_status(pier_udp_send(udp, data, PATH + 1 - HEADERS, to, RECORD), PIER_TOO_LARGE);
+    await_ok(pier_udp_send(udp, data, PATH - HEADERS, to, RECORD));
+    assert_int_equal(await_ok(far_op(pier_udp_recv(receiver, 1, RECORD_FAR)))->bytes,
+                     PATH - HEADERS);
+
+    pier_sim_set_mtu(far_host, 1500);
+    pier_udp_set(udp, PIER_UDP_FRAGMENTATION, PIER_PROBE_MTU);
+    await_ok(pier_udp_send(udp, data, 1400, to, RECORD));
+    assert_int_equal(await_ok(far_op(pier_udp_recv(receiver, 1, RECORD_FAR)))->bytes, 1400);
+    pier_udp_set(udp, PIER_UDP_FRAGMENTATION, PIER_DONT_FRAGMENT);
+    time_until(pier_timer(loop, 10 * MINUTE, RECORD), PIER_OK);
+    await_ok(pier_udp_send(udp, data, 1400, to, RECORD));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -283,6 +321,7 @@ int main(void)
         SIM_CASE(datagrams_are_lost_doubled_and_reordered_as_asked),
         SIM_CASE(a_host_runs_out_of_ports_and_finds_one_that_comes_free),
         SIM_CASE(the_smallest_buffers_still_carry_a_segment_at_a_time),
+        SIM_CASE(a_sender_discovers_the_mtu_of_the_path_from_reports_and_probes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -177,6 +177,61 @@ TEST(a_socket_keeps_its_peer_while_a_send_to_it_is_pending)
     expect_datagram(first, "two");
 }
 
+static void check_disconnect(const char *own_host, uint16_t port, const char *host)
+{
+    pier_udp *udp;
+    pier_udp *stranger = open_udp(host, NULL);
+    pier_addr nobody = closed_port(host);
+    assert_status(pier_udp_open(loop, own_host, port, NULL, &udp), PIER_OK);
+    port = udp_port_of(udp);
+    assert_status(pier_udp_disconnect(udp), PIER_OK);
+    pier_op waiting = pier_udp_recv(udp, 1, RECORD);
+    run_for(0);
+    assert_status(pier_udp_connect(udp, &nobody), PIER_OK);
+    assert_status(pier_udp_disconnect(udp), PIER_OK);
+
+    assert_addr(addr_of_socket(udp), own_host, port);
+    assert_status(pier_udp_peer_addr(udp, &nobody), PIER_INVALID);
+    assert_status(pier_udp_send(udp, "x", 1, NULL, RECORD), PIER_INVALID);
+    send_datagram(stranger, "heard", host, udp);
+    await_ok(pier_udp_send_batch(udp, await_ok(waiting)->datagrams, 1, RECORD));
+    assert_addr(&expect_datagram(stranger, "heard")->peer, host, port);
+}
+
+TEST(a_socket_that_disconnects_keeps_the_address_and_port_that_it_was_given)
+{
+    check_disconnect(HOST, closed_port(HOST).port, HOST);
+    check_disconnect("0.0.0.0", closed_port("0.0.0.0").port, HOST);
+}
+
+TEST(a_socket_that_disconnects_keeps_the_port_that_the_os_chose)
+{
+    NOT_UNDER_WINE("Wine cannot bind a socket again");
+    check_disconnect(HOST, 0, HOST);
+    check_disconnect("0.0.0.0", 0, HOST);
+    NEEDS_IPV6();
+    check_disconnect("::1", 0, "::1");
+    check_disconnect("::", 0, HOST);
+}
+
+TEST(a_refusal_by_the_old_peer_does_not_outlast_a_disconnect)
+{
+    pier_udp *udp;
+    pier_udp *receiver = open_udp(HOST, NULL);
+    assert_status(pier_udp_open(loop, HOST, closed_port(HOST).port, NULL, &udp), PIER_OK);
+    pier_addr nobody = closed_port(HOST);
+    assert_status(pier_udp_connect(udp, &nobody), PIER_OK);
+    pier_op lost = pier_udp_send(udp, "lost", 4, NULL, RECORD);
+    assert_status(pier_udp_disconnect(udp), PIER_BUSY);
+    await_ok(lost);
+    assert_status(pier_udp_disconnect(udp), PIER_OK);
+    send_datagram(udp, "fine", HOST, receiver);
+    expect_datagram(receiver, "fine");
+    pier_udp_close(udp, NULL, NULL);
+    assert_status(pier_udp_disconnect(udp), PIER_CLOSED);
+    assert_status(pier_udp_disconnect(NULL), PIER_INVALID);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -189,6 +244,9 @@ int main(void)
         CASE(a_refusal_that_no_receive_waits_for_reaches_a_later_send_or_receive),
         CASE(a_refusal_that_arrives_during_a_batch_is_still_reported),
         CASE(a_socket_keeps_its_peer_while_a_send_to_it_is_pending),
+        CASE(a_socket_that_disconnects_keeps_the_address_and_port_that_it_was_given),
+        CASE(a_socket_that_disconnects_keeps_the_port_that_the_os_chose),
+        CASE(a_refusal_by_the_old_peer_does_not_outlast_a_disconnect),
     };
     return cmocka_run_group_tests(tests, warm_up_network, NULL);
 }
