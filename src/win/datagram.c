@@ -45,7 +45,7 @@ static DWORD receive_message(const pier__datagram_socket *self, DWORD flags, pie
         error == WSAEMSGSIZE && (message.dwFlags & (MSG_TRUNC | MSG_CTRUNC)) != MSG_CTRUNC;
     *datagram = (pier_datagram){into.data, truncated ? into.size : size, pier__addr_from(&peer),
                                 self->local, .flags = truncated ? PIER_DATAGRAM_TRUNCATED : 0};
-    pier__cmsg_read(message.Control, self->reports_errors, datagram);
+    pier__cmsg_parse(message.Control, self->reports_errors, datagram);
     if (report != PIER_OK && !(datagram->flags & PIER__DATAGRAM_REPORT))
         *datagram = (pier_datagram){into.data, 0, datagram->peer,
                                     .flags = pier__flags_for_report(report, 0)};
@@ -85,7 +85,7 @@ static DWORD send_message(const pier__datagram_socket *self, const pier_datagram
                      (char *)(uintptr_t)(datagram->size ? datagram->data : "")};
     WSAMSG message = {.lpBuffers = &buffer,
                       .dwBufferCount = 1,
-                      .Control = pier__cmsg_write(datagram, marking, &control)};
+                      .Control = pier__cmsg_build(datagram, marking, &control)};
     if (datagram->peer.family) {
         message.name = &peer.any;
         message.namelen = pier__sockaddr_from(&datagram->peer, &peer);

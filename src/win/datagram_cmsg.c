@@ -66,7 +66,7 @@ static void append_class(WSABUF *control, uint32_t flags, pier__marking marking)
         append(control, level, IP_ECN, &ecn, sizeof ecn); /* IPV6_ECN has the same value */
 }
 
-WSABUF pier__cmsg_write(const pier_datagram *datagram, pier__marking marking,
+WSABUF pier__cmsg_build(const pier_datagram *datagram, pier__marking marking,
                         pier__cmsg_space *space)
 {
     WSABUF control = {0, space->bytes};
@@ -120,7 +120,7 @@ static pier_status status_of(const icmp_error *error)
     return is_too_large ? PIER_TOO_LARGE : PIER_UNREACHABLE;
 }
 
-void pier__cmsg_read(WSABUF control, bool reports_errors, pier_datagram *datagram)
+void pier__cmsg_parse(WSABUF control, bool reports_errors, pier_datagram *datagram)
 {
     icmp_error error;
     uint8_t traffic_class; /* the lowest byte of an int */

@@ -21,11 +21,11 @@ typedef enum pier__marking {
 } pier__marking;
 
 /* Returns the control messages for a datagram to send, which are stored in `space`. */
-WSABUF pier__cmsg_write(const pier_datagram *datagram, pier__marking marking,
+WSABUF pier__cmsg_build(const pier_datagram *datagram, pier__marking marking,
                         pier__cmsg_space *space);
 
 /* Sets the `local`, `interface_index` and `flags` of a received datagram from its messages. If
  * `reports_errors` is set, a message about an ICMP error makes the datagram a report. */
-void pier__cmsg_read(WSABUF control, bool reports_errors, pier_datagram *datagram);
+void pier__cmsg_parse(WSABUF control, bool reports_errors, pier_datagram *datagram);
 
 #endif

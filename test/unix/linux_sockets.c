@@ -110,10 +110,13 @@ TEST(a_change_of_peer_keeps_the_sockets_interface)
 static uint16_t checksum_of(const void *data, size_t size)
 {
     uint32_t sum = 0;
-    for (const uint8_t *at = data; size > 0; size -= 2, at += 2)
-        sum += (uint32_t)(at[0] << 8 | at[1]);
+    for (size_t at = 0; at < size; at += sizeof(uint16_t)) {
+        uint16_t word;
+        memcpy(&word, (const char *)data + at, sizeof word);
+        sum += word;
+    }
     sum = (sum & UINT16_MAX) + (sum >> 16);
-    return htons((uint16_t) ~(sum + (sum >> 16)));
+    return (uint16_t) ~(sum + (sum >> 16));
 }
 
 /* Answers a datagram from `udp` to `to` with "destination unreachable", as a router would. */
@@ -200,10 +203,10 @@ static bool is_full;
 
 /* Replaces the C library's function, which pier calls for a batch. A send on loopback never has to
  * wait. */
-int sendmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags)
+int sendmmsg(int fd, struct mmsghdr *vmessages, unsigned vlen, int flags)
 {
     errno = EAGAIN;
-    return is_full ? -1 : (int)syscall(SYS_sendmmsg, fd, messages, count, flags);
+    return is_full ? -1 : (int)syscall(SYS_sendmmsg, fd, vmessages, vlen, flags);
 }
 
 TEST(unread_reports_do_not_make_a_waiting_send_spin)
