@@ -34,7 +34,7 @@ struct pier__op_queue {
 };
 
 /* Appends an operation to the queue, and returns its id. The operation must have a handle, and its
- * type's `interrupt` must be pier__op_queue_interrupt(). */
+ * type's `interrupt` must be, or must call, pier__op_queue_interrupt(). */
 pier_op pier__op_queue_add(pier__op_queue *queue, pier__op *op);
 
 /* Ends the attempt in progress, completes the first operation with `status`, and serves the next

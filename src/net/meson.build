@@ -17,6 +17,7 @@ sources += files(
   'retry.c',
   'tcp.c',
   'udp.c',
+  'udp_datagram.c',
   'udp_io.c',
   'udp_multicast.c',
 )

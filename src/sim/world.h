@@ -62,6 +62,7 @@ struct pier_sim_host {
     pier_time paused_until;
     uint8_t partitions[PIER_MAX_SIM_HOSTS / 8]; /* one bit for each other simulated host */
     uint32_t descriptors_left;
+    uint32_t mtu; /* 0 for the default */
 
     pier__list bound;     /* the sockets that are bound to their own port */
     pier__list connected; /* all the other sockets */

@@ -7,6 +7,8 @@ sources += files(
   'context_portable.c',
   'context_registers.c',
   'datagram.c',
+  'datagram_errors.c',
+  'datagram_peer.c',
   'datagram_receive.c',
   'datagram_send.c',
   'descriptor.c',

@@ -10,6 +10,8 @@ sources += files(
   'console_line.c',
   'contents.c',
   'datagram.c',
+  'datagram_cmsg.c',
+  'datagram_socket.c',
   'directory.c',
   'error.c',
   'error_message.c',

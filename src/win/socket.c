@@ -2,7 +2,9 @@
 #include "win/socket.h"
 
 #include "backend/sockets/sockets.h"
+#include "base/addr.h"
 #include "win/error.h"
+#include "win/version.h"
 
 /* Windows limits an ordinary listen backlog to the first value, and a backlog that is passed with
  * SOMAXCONN_HINT to the second value. */
@@ -138,14 +140,47 @@ static int32_t hinted_backlog(int32_t backlog)
     return SOMAXCONN_HINT(backlog < MAX_HINTED_BACKLOG ? backlog : MAX_HINTED_BACKLOG);
 }
 
+/* If a connection is refused, Windows retransmits the SYN for about 2 seconds in total. Loopback
+ * loses no packets, so it needs no retries. If the retries cannot be disabled, the connect is only
+ * slower. */
+static void disable_syn_retries(SOCKET socket)
+{
+    /* Before Windows 10 version 1709, the same value requests 254 retries. */
+    enum { FIRST_BUILD = 16299 };
+    TCP_INITIAL_RTO_PARAMETERS none = {TCP_INITIAL_RTO_UNSPECIFIED_RTT,
+                                       TCP_INITIAL_RTO_NO_SYN_RETRANSMISSIONS};
+    DWORD size;
+    if (pier__windows_build() >= FIRST_BUILD)
+        WSAIoctl(socket, SIO_TCP_INITIAL_RTO, &none, sizeof none, NULL, 0, &size, NULL, NULL);
+}
+
+static DWORD open_tcp(pier__port *port, pier__object *self, const pier__control *call)
+{
+    DWORD error = pier__socket_open(port, self, pier__family_of(&call->addr));
+    if (!error && call->connects && pier__addr_is_loopback(&call->addr))
+        disable_syn_retries(self->socket);
+    return error;
+}
+
+/* The application's socket hook may have turned off an option that pier had set. Accepted sockets
+ * must then not get that option. */
+static bool is_on(SOCKET socket, int level, int name)
+{
+    int32_t value;
+    return !pier__socket_get(socket, level, name, &value) || value != 0;
+}
+
 DWORD pier__socket_configure(pier__port *port, pier__object *self, pier__control *call)
 {
     if (call->kind == PIER__OPEN_TCP)
-        return pier__socket_open(port, self, pier__family_of(&call->addr));
-    if (call->kind == PIER__GET_UNSENT)
+        return open_tcp(port, self, call);
+    if (call->kind == PIER__GET_UNSENT || call->kind == PIER__REUSE_PORT)
         return WSAEOPNOTSUPP;
-    if (call->kind == PIER__LISTEN)
+    if (call->kind == PIER__LISTEN) {
         call->backlog = hinted_backlog(call->backlog);
+        self->no_delay = is_on(self->socket, IPPROTO_TCP, TCP_NODELAY);
+        self->keep_alive = is_on(self->socket, SOL_SOCKET, SO_KEEPALIVE) ? self->keep_alive : 0;
+    }
     if (call->kind == PIER__SET_OPTION && call->option == PIER_TCP_KEEP_ALIVE) {
         self->keep_alive = (uint16_t)call->value;
         return pier__error_unless(set_keep_alive(self->socket, self->keep_alive));

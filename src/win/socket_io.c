@@ -1,11 +1,9 @@
 /* The driver for stream sockets, except for PIER__SEND. It accepts, connects, reads and sends files
  * (TransmitFile), with one overlapped call for each request. */
 #include "backend/sockets/sockets.h"
-#include "base/addr.h"
 #include "win/drivers.h"
 #include "win/error.h"
 #include "win/socket.h"
-#include "win/version.h"
 #include "win/wine.h"
 
 /* During an accept, the `scratch` of the pier__tcp_request holds two addresses of this size.
@@ -26,28 +24,12 @@ static DWORD begin_accept(pier__port *port, const pier__object *listener, pier__
                                      pier__overlapped_of(&call->request)));
 }
 
-/* If a connection is refused, Windows retransmits the SYN for about 2 seconds in total. Loopback
- * loses no packets, so it needs no retries. If the retries cannot be disabled, the connect is only
- * slower. */
-static void disable_syn_retries(SOCKET socket)
-{
-    /* Before Windows 10 version 1709, the same value requests 254 retries. */
-    enum { FIRST_BUILD = 16299 };
-    TCP_INITIAL_RTO_PARAMETERS none = {TCP_INITIAL_RTO_UNSPECIFIED_RTT,
-                                       TCP_INITIAL_RTO_NO_SYN_RETRANSMISSIONS};
-    DWORD size;
-    if (pier__windows_build() >= FIRST_BUILD)
-        WSAIoctl(socket, SIO_TCP_INITIAL_RTO, &none, sizeof none, NULL, 0, &size, NULL, NULL);
-}
-
 static bool begin_connect(pier__port *port, const pier__object *self, pier__tcp_request *call)
 {
     /* ConnectEx requires a socket that is already bound. */
     pier__control bind = {PIER__BIND, .addr.family = call->peer.family};
     pier__sockaddr *peer = (pier__sockaddr *)call->scratch;
     int size = pier__sockaddr_from(&call->peer, peer);
-    if (pier__addr_is_loopback(&call->peer))
-        disable_syn_retries(self->socket);
     LPFN_CONNECTEX connect = pier__socket_provider(port, self)->connect;
     return (self->bound || pier__socket_control(self->socket, &bind)) &&
            connect(self->socket, &peer->any, size, NULL, 0, NULL,

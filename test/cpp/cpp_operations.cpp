@@ -216,6 +216,13 @@ TASK_TEST(names_and_datagrams_outlive_their_callbacks)
     const pier::datagram two = co_await receiver.recv();
     const pier::list<pier::datagram> rest = co_await receiver.recv(8);
     assert_int_equal(one.peer.port, sender.local_addr().port);
+    const pier_bytes pieces[] = {{"fo", 2}, {"ur", 2}};
+    co_await sender.sendv(pieces);
+    if (!os_is_wine())
+        sender.disconnect();
+    co_await sender.sendv(pieces, receiver.local_addr());
+    const pier::datagram four = co_await receiver.recv();
+    assert_text(four.payload.text(), "four");
     co_await sender.close();
     assert_text(std::string_view(into, one.size), "one");
     assert_text(two.payload.text(), "two");

@@ -32,6 +32,7 @@ int main(int count, char **arguments)
         handover_scenarios,
         local_scenarios,
         service_scenarios,
+        datagram_scenarios,
         file_scenarios,
         system_scenarios,
         task_scenarios,

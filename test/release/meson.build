@@ -23,6 +23,7 @@ tour_1_1 = executable(
   '1.1/local.c',
   '1.1/main.c',
   '1.1/poller.c',
+  '1.1/sockets.c',
   dependencies: tested,
 )
 

@@ -12,6 +12,7 @@ windows_topics = [
   'polls',
   'replacements',
   'socket_offers',
+  'socket_options',
   'sockets',
   'timers',
   'without_wine',

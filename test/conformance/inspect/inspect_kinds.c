@@ -158,6 +158,7 @@ TEST(datagrams)
     CHECK_WAIT(pier_udp_read(udp, &byte, 1, RECORD), "udp_read", address);
     CHECK_WAIT(pier_udp_recv(udp, 1, RECORD), "udp_recv", address);
     CHECK(pier_udp_send(udp, "x", 1, &self, RECORD), "udp_send", address);
+    CHECK(pier_udp_sendv(udp, NULL, 0, &self, RECORD), "udp_send", address);
     CHECK(pier_udp_send_batch(udp, &(pier_datagram){"x", 1, self}, 1, RECORD), "udp_send", address);
 }
 

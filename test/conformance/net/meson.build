@@ -11,11 +11,15 @@ subjects += {'net': {
   'readiness': [],
   'retry': [],
   'socket_passing': [],
+  'socket_options': [],
   'tcp': [],
   'udp': [],
+  'udp_errors': [],
+  'udp_header': [],
   'udp_offload': [],
   'udp_options': [],
   'udp_peer': [],
+  'udp_queue': [],
 }}
 lengthy += ['happy_eyeballs']
 unsimulated += ['adopt', 'local', 'descriptor_passing', 'poller', 'readiness']

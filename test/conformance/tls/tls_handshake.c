@@ -33,6 +33,20 @@ TEST(one_call_connects_by_name_or_address_and_checks_the_chain)
     }
 }
 
+static pier_status deny(void *context, pier_native socket, const pier_addr *addr)
+{
+    (void)context, (void)socket, (void)addr;
+    return PIER_DENIED;
+}
+
+TEST(the_socket_hook_can_fail_a_tls_connect)
+{
+    pier_identity root = ISSUE("root");
+    await_status(pier_tls_connect(loop, CLIENT(.trust = root.certificate), "127.0.0.1", 1,
+                                  PIER_OPTS(pier_tcp_opts, .configure = deny), RECORD),
+                 PIER_DENIED);
+}
+
 TEST(each_fault_of_a_certificate_has_its_status_and_no_stream_comes_of_it)
 {
     pier_identity root = ISSUE("root");
@@ -339,6 +353,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(one_call_connects_by_name_or_address_and_checks_the_chain),
+        CASE(the_socket_hook_can_fail_a_tls_connect),
         CASE(each_fault_of_a_certificate_has_its_status_and_no_stream_comes_of_it),
         CASE(names_match_however_people_write_them),
         CASE(a_server_shows_the_certificate_for_the_name_then_a_wildcard_then_its_first),

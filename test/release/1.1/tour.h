@@ -23,5 +23,6 @@ pier_status wait_for(pier_loop *loop, pier_op started);
 void tour_handover(pier_loop *loop);
 void tour_poller(pier_loop *loop);
 void tour_local(pier_loop *loop);
+void tour_sockets(pier_loop *loop);
 
 #endif
