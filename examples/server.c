@@ -9,7 +9,7 @@
 static struct service {
     pier_server *server; /* NULL when serving datagrams */
     pier_op shutdown;
-    char address[PIER_ADDR_TEXT_SIZE];
+    char address[128]; /* an IP address and a port, or the name of a Unix socket */
 } services[PIER_MAX_ACTIVATED];
 static size_t service_count, shutdowns_left;
 static bool signalled;
@@ -66,10 +66,12 @@ static pier_status serve_connections(server *self, pier_listener *listener)
 {
     struct service *service = &services[service_count++];
     pier_addr addr;
+    pier_local_name name;
     if (pier_listener_addr(listener, &addr) == PIER_OK)
         pier_addr_format(&addr, service->address);
-    else
-        strcpy(service->address, "a local socket");
+    else if (pier_local_listener_name(listener, &name) == PIER_OK)
+        snprintf(service->address, sizeof service->address, "%s%.120s",
+                 name.flags & PIER_LOCAL_ABSTRACT ? "@" : "", name.text);
     return pier_serve_listener(listener, PIER_OPTS(pier_server_opts, .group = self->group),
                                self->on_connection, NULL, &service->server);
 }

@@ -33,8 +33,8 @@ typedef struct pier_detached pier_detached;
  * @par Errors
  * - PIER_INVALID: `stream` or `detached` is NULL, or a layer owns the stream.
  * - PIER_BUSY: the stream is not idle, or is part of a relay.
- * - PIER_BUSY: the stream has yet to skip the rest of a frame that was too large, or holds file
- *   descriptors that pier_recv_natives() has not received.
+ * - PIER_BUSY: the stream has yet to skip the rest of a frame that was too large, or holds native
+ *   handles that pier_recv_natives() or pier_recv_socket() has yet to receive.
  * - PIER_UNSUPPORTED: the stream has a layer, or is an in-memory stream.
  * - PIER_CLOSED: the stream is closing, or the server that accepted it has reset it.
  * - PIER_CLOSED: the stream is a one-way pipe that was shut down, which has closed the pipe.

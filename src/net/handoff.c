@@ -70,6 +70,7 @@ static void close_channel(handoff *self)
         self->calls->close(&self->channel);
     }
     self->stage = EMPTY;
+    self->attachment.holds_input = false;
 }
 
 static void free_handoff(handoff *self)
@@ -278,6 +279,7 @@ static void on_offer_read(void *user, const pier_result *result)
     memcpy(self->offer.bytes, result->data, self->calls->offer_size);
     self->offer.native = result->count ? result->natives[0] : PIER_NO_NATIVE;
     self->stage = HAS_OFFER;
+    self->attachment.holds_input = true;
     advance(self);
 }
 

@@ -18,7 +18,8 @@ typedef struct pier__attachment {
     /* The state belongs to the stream's owner, and ends when that owner has closed the stream, even
      * if a layer keeps the socket open for longer. Only the first attachment may set this. */
     bool is_owner_state;
-    bool does_io; /* `op` reads and writes the stream */
+    bool does_io;     /* `op` reads and writes the stream */
+    bool holds_input; /* the state has input for a later operation, which a hand-over would lose */
 } pier__attachment;
 
 /* What a stream records about the layer above it (see stack.h). Some of these fields are still used

@@ -26,6 +26,16 @@ static bool is_simulated(const pier_loop *loop)
     return loop->backend->machine != NULL;
 }
 
+/* Returns whether the stream holds input that is not bytes. */
+static bool holds_natives(const pier_stream *stream)
+{
+    for (pier__attachment *each = NULL; (each = pier__attachment_next(stream, each));) {
+        if (each->holds_input)
+            return true;
+    }
+    return stream->handle.is_extended && pier__extension_of(stream)->natives;
+}
+
 static pier_status check_can_hand_over(pier_stream *stream)
 {
     pier_status status = pier__stream_check_not_reading(stream);
@@ -33,7 +43,7 @@ static pier_status check_can_hand_over(pier_stream *stream)
         return status;
     if (pier__stream_has_transport(stream) && !stream->transport->type->take_native)
         return PIER_UNSUPPORTED;
-    if (stream->writer || (stream->handle.is_extended && pier__extension_of(stream)->natives))
+    if (stream->writer || holds_natives(stream))
         return PIER_BUSY;
     bool has_native =
         is_simulated(stream->handle.loop) || pier_stream_native(stream) != PIER_NO_NATIVE;

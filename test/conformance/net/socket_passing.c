@@ -169,6 +169,22 @@ TEST(a_master_hands_a_connection_a_listener_and_a_udp_socket_to_another_process)
     }
 }
 
+TEST(sockets_that_the_master_has_used_work_in_the_other_process)
+{
+    pier_process *process;
+    pier_stream *worker = start_worker(BY_NAME, "serve", &process);
+    pier_listener *listener = listen_on("127.0.0.1", NULL);
+    pair tcp = connect_to(listener, "127.0.0.1", NULL);
+    await_status(pier_timeout(loop, pier_recv(tcp.server, RECORD), MS), PIER_TIMED_OUT);
+    await_ok(send_stream(worker, tcp.server));
+    expect_text(tcp.client, "worker");
+
+    await_ok(pier_send_socket(worker, pier_listener_native(listener), RECORD));
+    expect_text(dial(port_of(listener)), "worker");
+    close_stream(worker);
+    expect_exit(process, 0, 0);
+}
+
 TEST(a_socket_outlives_the_process_that_sent_it)
 {
     for (int way = 0; way < WAYS; way++) {
@@ -270,6 +286,7 @@ TEST(a_receive_that_ends_half_done_leaves_the_socket_for_the_next)
     pair tcp = connect_pair();
     await_ok(leave_half_done(ends, tcp.server));
     await_status(pier_deadline(loop, pier_recv_socket(ends.server, RECORD), 0), PIER_TIMED_OUT);
+    assert_status(pier_stream_detach(ends.server, &(pier_detached *){NULL}), PIER_BUSY);
     expect_socket_of(tcp.client, pier_timeout(loop, pier_recv_socket(ends.server, RECORD), 0));
 }
 
@@ -437,6 +454,7 @@ int main(int count, char **arguments)
     find_programs(arguments[0]);
     const struct CMUnitTest tests[] = {
         CASE(a_master_hands_a_connection_a_listener_and_a_udp_socket_to_another_process),
+        CASE(sockets_that_the_master_has_used_work_in_the_other_process),
         CASE(a_socket_outlives_the_process_that_sent_it),
         CASE(a_peer_in_another_process_has_its_own_id_and_gets_nothing_if_it_exits),
         CASE(sockets_keep_their_places_among_bytes_and_frames),
