@@ -68,8 +68,9 @@ PIER_API pier_status pier_terminal_size(pier_stream *stream, uint32_t *columns, 
  *
  * In raw mode, input arrives one key at a time and is not echoed. Ctrl-C arrives as a byte,
  * Ctrl-Space as a NUL byte, and special keys as escape sequences. On Windows, also turn raw mode on
- * for the output stream, so that the console interprets escape sequences. To detect a resize, open
- * a signal trap for PIER_SIGNAL_RESIZE and keep a read pending.
+ * for the output stream, so that the console interprets escape sequences. On POSIX, that call has
+ * no effect on a stream that cannot read. To detect a resize, open a signal trap for
+ * PIER_SIGNAL_RESIZE and keep a read pending.
  *
  * pier restores the earlier mode when the last stream that turned raw mode on is closed. The mode
  * is restored before pier_close() or pier_loop_free() returns, even if the call is made in a
@@ -87,6 +88,24 @@ PIER_API pier_status pier_terminal_size(pier_stream *stream, uint32_t *columns, 
  * - PIER_CLOSED: the stream is closing.
  * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_terminal_set_raw(pier_stream *stream, bool raw);
+
+/** Turns a terminal's binary output on or off, even if another program set the current mode.
+ *
+ * A terminal normally converts each "\n" of its output to "\r\n". With binary output, it converts
+ * nothing. Turn on both raw mode and binary output to relay the output of another terminal, or to
+ * use a serial port on POSIX. A Windows console still takes UTF-8 text, and not arbitrary bytes.
+ *
+ * The change also applies to the writes that have not completed. pier restores the earlier setting
+ * by the rules of pier_terminal_set_raw(), independently of raw mode.
+ *
+ * Available since version 1.1.
+ *
+ * @param stream  A stream that writes to the terminal.
+ * @return PIER_OK, or a negative status.
+ * @par Errors
+ * - PIER_INVALID: `stream` is NULL, is not open for writing, or is the input of a Windows console.
+ * - Any error of pier_terminal_set_raw(). */
+PIER_API pier_status pier_terminal_set_binary(pier_stream *stream, bool binary);
 
 PIER_END_DECLS
 

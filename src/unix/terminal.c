@@ -1,5 +1,5 @@
-/* Terminals (TTYs): identifying the device, reading its size, and setting and restoring raw
- * mode. */
+/* Terminals (TTYs): identifying the device, reading its size, and setting and restoring its
+ * modes. */
 #include "unix/terminal.h"
 
 #include "unix/blocking_stream.h"
@@ -22,9 +22,10 @@ static const tcflag_t control_flags = CSIZE | PARENB;
 typedef struct settings {
     tcflag_t input, local, control;
     cc_t vmin, vtime;
-    bool was_background; /* the process was a background job when raw mode was set */
+    bool was_background; /* the process was a background job when the mode was set */
 } settings;
-static_assert(sizeof(settings) <= sizeof((pier__terminal_mode){0}.opaque), "settings fit a mode");
+static_assert(sizeof(settings) <= sizeof((pier__terminal_settings){0}.opaque),
+              "settings fit a mode");
 
 static const settings raw_settings = {.control = CS8, .vmin = 1};
 
@@ -106,8 +107,6 @@ static pier_status identify(pier__caller *caller, pier__large_endpoint *stream, 
 {
     struct stat info;
     uint64_t file_system;
-    if (!pier__blocking_stream_of(stream)->reads)
-        return PIER_OK;
     if (fstat(fd_of(stream), &info) != 0 || !find_file_system(&info, &file_system))
         return pier__failure(caller);
     unsigned device = (unsigned)info.st_rdev;
@@ -116,6 +115,11 @@ static pier_status identify(pier__caller *caller, pier__large_endpoint *stream, 
 #endif
     *id = (file_system + 1) << 32 | device;
     return PIER_OK;
+}
+
+static pier_status identify_input(pier__caller *caller, pier__large_endpoint *stream, uint64_t *id)
+{
+    return pier__blocking_stream_of(stream)->reads ? identify(caller, stream, id) : PIER_OK;
 }
 
 /* While this process is in the background, the terminal has the foreground job's mode, which pier
@@ -156,7 +160,7 @@ static pier_status apply(pier__caller *caller, int fd, struct termios *modes, se
 }
 
 static pier_status make_raw(pier__caller *caller, pier__large_endpoint *stream,
-                            pier__terminal_mode *before)
+                            pier__terminal_settings *before)
 {
     struct termios modes;
     int fd = fd_of(stream);
@@ -168,8 +172,8 @@ static pier_status make_raw(pier__caller *caller, pier__large_endpoint *stream,
                                              .vmin = modes.c_cc[VMIN],
                                              .vtime = modes.c_cc[VTIME],
                                              .was_background = is_in_background(fd)};
-    before->is_raw = !(modes.c_lflag & (ICANON | ISIG));
-    before->is_cooked = (modes.c_lflag & (ICANON | ECHO)) == (ICANON | ECHO);
+    before->is_in_mode = !(modes.c_lflag & (ICANON | ISIG));
+    before->is_usual = (modes.c_lflag & (ICANON | ECHO)) == (ICANON | ECHO);
     return apply(caller, fd, &modes, raw_settings);
 }
 
@@ -179,15 +183,20 @@ static tcflag_t restored(tcflag_t present, tcflag_t raw, tcflag_t saved)
     return (present & changed) | (saved & ~changed);
 }
 
-/* If the process has been moved to the background, the mode belongs to the shell and its next job,
- * so the mode is not restored. */
-static pier_status restore(pier__caller *caller, pier__large_endpoint *stream,
-                           const pier__terminal_mode *mode)
+/* If the process has been moved to the background, the settings belong to the shell and its next
+ * job, so they are not restored. */
+static bool may_restore(int fd, const pier__terminal_settings *mode)
+{
+    return ((const settings *)mode->opaque)->was_background || !is_in_background(fd);
+}
+
+static pier_status restore_raw(pier__caller *caller, pier__large_endpoint *stream,
+                               const pier__terminal_settings *mode)
 {
     const settings *saved = (const settings *)mode->opaque;
     struct termios modes;
     int fd = fd_of(stream);
-    if (!saved->was_background && is_in_background(fd))
+    if (!may_restore(fd, mode))
         return PIER_OK;
     if (tcgetattr(fd, &modes) != 0)
         return pier__failure(caller);
@@ -219,13 +228,48 @@ static pier_status make_cooked(pier__caller *caller, pier__large_endpoint *strea
     return pier__checked(caller, tcsetattr(fd, TCSANOW, &modes));
 }
 
+/* Sets or clears OPOST, without which the other output flags have no effect. */
+static pier_status set_processing(pier__caller *caller, int fd, bool is_on, bool *was_on)
+{
+    struct termios modes;
+    if (tcgetattr(fd, &modes) != 0)
+        return pier__failure(caller);
+    *was_on = modes.c_oflag & OPOST;
+    modes.c_oflag ^= OPOST;
+    return *was_on == is_on ? PIER_OK : pier__checked(caller, tcsetattr(fd, TCSANOW, &modes));
+}
+
+static pier_status make_binary(pier__caller *caller, pier__large_endpoint *stream,
+                               pier__terminal_settings *before)
+{
+    int fd = fd_of(stream);
+    bool was_on = false;
+    *(settings *)before->opaque = (settings){.was_background = is_in_background(fd)};
+    pier_status status = set_processing(caller, fd, false, &was_on);
+    before->is_in_mode = !was_on;
+    before->is_usual = was_on;
+    return status;
+}
+
+static pier_status restore_binary(pier__caller *caller, pier__large_endpoint *stream,
+                                  const pier__terminal_settings *mode)
+{
+    int fd = fd_of(stream);
+    bool restores = mode->is_usual && may_restore(fd, mode);
+    return restores ? set_processing(caller, fd, true, &(bool){0}) : PIER_OK;
+}
+
+static pier_status make_text(pier__caller *caller, pier__large_endpoint *stream)
+{
+    int fd = fd_of(stream);
+    return is_in_background(fd) ? PIER_OK : set_processing(caller, fd, true, &(bool){0});
+}
+
 const pier__terminal_calls pier__unix_terminals = {
     .size = get_size,
-    .identify = identify,
     .await_foreground = await_foreground,
     .lock = lock,
     .unlock = pier__process_unlock,
-    .make_raw = make_raw,
-    .restore = restore,
-    .make_cooked = make_cooked,
+    .modes = {[PIER__RAW_MODE] = {identify_input, make_raw, restore_raw, make_cooked},
+              [PIER__BINARY_MODE] = {identify, make_binary, restore_binary, make_text}},
 };

@@ -1,5 +1,5 @@
-/* Terminals (TTYs): identifying the device, reading its size, and setting and restoring raw
- * mode. */
+/* Terminals (TTYs): identifying the device, reading its size, and setting and restoring its
+ * modes. */
 #ifndef PIER_UNIX_TERMINAL_H
 #define PIER_UNIX_TERMINAL_H
 

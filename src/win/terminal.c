@@ -1,5 +1,5 @@
-/* The terminal functions for the Windows console: its size, and raw and cooked mode. The console's
- * input and its screen buffer have separate modes. */
+/* The terminal functions for the Windows console: its size, raw mode and binary output. The
+ * console's input and its screen buffer have separate modes. */
 #include "win/blocking.h"
 #include "win/console_line.h"
 #include "win/error.h"
@@ -40,10 +40,27 @@ static pier_status identify(pier__caller *caller, pier__large_endpoint *stream, 
     return PIER_OK;
 }
 
+static pier_status identify_output(pier__caller *caller, pier__large_endpoint *stream, uint64_t *id)
+{
+    return is_input(stream) ? PIER_INVALID : identify(caller, stream, id);
+}
+
 static bool lock(void)
 {
     pier__line_lock();
     return false;
+}
+
+/* Sets `flags` to their values in `wanted`, and keeps the other flags of the mode `present`. */
+static DWORD change_flags(HANDLE handle, DWORD present, DWORD flags, DWORD wanted)
+{
+    DWORD error = pier__error_unless(SetConsoleMode(handle, (present & ~flags) | (wanted & flags)));
+    if (error != ERROR_INVALID_PARAMETER)
+        return error;
+    /* The legacy console lacks the newer flags, but may have applied the other flags despite the
+     * error. */
+    SetConsoleMode(handle, present);
+    return ERROR_NOT_SUPPORTED;
 }
 
 /* Sets the flags that raw mode affects to their values in `wanted`, and keeps the other flags.
@@ -57,30 +74,23 @@ static DWORD apply(pier__large_endpoint *stream, DWORD wanted, DWORD *before)
     if (is_input(stream) && !(wanted & ENABLE_LINE_INPUT))
         pier__line_interrupt(false);
     pier__blocking_console(stream)->sizes = 0;
-
-    DWORD error = pier__error_unless(SetConsoleMode(handle, (*before & ~flags) | (wanted & flags)));
-    if (error != ERROR_INVALID_PARAMETER)
-        return error;
-    /* The legacy console does not support escape sequences, but may have applied the other flags
-     * despite the error. */
-    SetConsoleMode(handle, *before);
-    return ERROR_NOT_SUPPORTED;
+    return change_flags(handle, *before, flags, wanted);
 }
 
 static pier_status make_raw(pier__caller *caller, pier__large_endpoint *stream,
-                            pier__terminal_mode *before)
+                            pier__terminal_settings *before)
 {
     DWORD mode = 0;
     DWORD error = apply(stream, is_input(stream) ? RAW_INPUT : RAW_OUTPUT, &mode);
-    *before = (pier__terminal_mode){{mode},
-                                    .is_raw = is_input(stream) && !(mode & COOKED_INPUT),
-                                    .is_cooked =
-                                        is_input(stream) && (mode & COOKED_INPUT) == COOKED_INPUT};
+    *before = (pier__terminal_settings){{mode},
+                                        .is_in_mode = is_input(stream) && !(mode & COOKED_INPUT),
+                                        .is_usual = is_input(stream) &&
+                                                    (mode & COOKED_INPUT) == COOKED_INPUT};
     return pier__call_result(caller, error);
 }
 
-static pier_status restore(pier__caller *caller, pier__large_endpoint *stream,
-                           const pier__terminal_mode *mode)
+static pier_status restore_raw(pier__caller *caller, pier__large_endpoint *stream,
+                               const pier__terminal_settings *mode)
 {
     DWORD present;
     if (!GetConsoleMode(handle_of(stream), &present))
@@ -103,12 +113,42 @@ static pier_status make_cooked(pier__caller *caller, pier__large_endpoint *strea
     return pier__call_result(caller, apply(stream, COOKED_INPUT, &mode));
 }
 
+/* The console's only conversion of output is to return to the first column at a line feed. */
+static pier_status set_binary(pier__caller *caller, pier__large_endpoint *stream, bool is_on,
+                              bool *was_on)
+{
+    const DWORD flag = DISABLE_NEWLINE_AUTO_RETURN;
+    DWORD mode;
+    if (!GetConsoleMode(handle_of(stream), &mode))
+        return pier__call_result(caller, GetLastError());
+    *was_on = mode & flag;
+    return pier__call_result(caller, change_flags(handle_of(stream), mode, flag, is_on ? flag : 0));
+}
+
+static pier_status make_binary(pier__caller *caller, pier__large_endpoint *stream,
+                               pier__terminal_settings *before)
+{
+    bool was_on = false;
+    pier_status status = set_binary(caller, stream, true, &was_on);
+    *before = (pier__terminal_settings){.is_in_mode = was_on, .is_usual = !was_on};
+    return status;
+}
+
+static pier_status make_text(pier__caller *caller, pier__large_endpoint *stream)
+{
+    return set_binary(caller, stream, false, &(bool){0});
+}
+
+static pier_status restore_binary(pier__caller *caller, pier__large_endpoint *stream,
+                                  const pier__terminal_settings *mode)
+{
+    return mode->is_usual ? make_text(caller, stream) : PIER_OK;
+}
+
 const pier__terminal_calls pier__win_terminals = {
     .size = get_size,
-    .identify = identify,
     .lock = lock,
     .unlock = pier__line_unlock,
-    .make_raw = make_raw,
-    .restore = restore,
-    .make_cooked = make_cooked,
+    .modes = {[PIER__RAW_MODE] = {identify, make_raw, restore_raw, make_cooked},
+              [PIER__BINARY_MODE] = {identify_output, make_binary, restore_binary, make_text}},
 };

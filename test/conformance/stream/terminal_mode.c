@@ -333,6 +333,114 @@ TEST(a_raw_mode_that_its_program_has_ended_is_not_restored)
     assert_usual();
 }
 
+static pier_stream *open_output(void)
+{
+    return standard_from(PIER_STDOUT, os_terminal_native(PIER_STDOUT));
+}
+
+static void set_binary(pier_stream *stream, bool binary)
+{
+    assert_status(pier_terminal_set_binary(stream, binary), PIER_OK);
+    assert_int_equal(os_terminal_is_binary(), binary);
+}
+
+TEST(raw_mode_on_the_output_stream_leaves_the_input_in_lines)
+{
+    assert_status(pier_terminal_set_raw(open_output(), true), PIER_OK);
+    assert_false(os_terminal_is_raw());
+}
+
+TEST(binary_output_adds_no_carriage_return_to_a_line_feed)
+{
+    NOT_UNDER_WINE("its console stores DISABLE_NEWLINE_AUTO_RETURN, but ignores it");
+    pier_stream *output = open_output();
+    set_binary(output, true);
+    send_text(output, "a\nb");
+    RUN_UNTIL(os_terminal_shows("b"));
+    assert_false(os_terminal_has_returned_carriage());
+    set_binary(output, false);
+    send_text(output, "\nc");
+    RUN_UNTIL(os_terminal_shows("c"));
+    assert_true(os_terminal_has_returned_carriage());
+}
+
+TEST(the_last_binary_stream_to_close_restores_the_output)
+{
+    pier_stream *streams[] = {open_output(), open_output()};
+    set_binary(streams[0], true);
+    set_binary(streams[1], true);
+    close_stream(streams[0]);
+    assert_true(os_terminal_is_binary());
+    pier_close(streams[1], NULL, NULL);
+    assert_usual();
+
+    set_binary(open_output(), true);
+    free_loop();
+    assert_usual();
+}
+
+TEST(raw_mode_and_binary_output_end_independently)
+{
+    for (int raw_ends_first = 0; raw_ends_first < 2; raw_ends_first++) {
+        pier_stream *streams[] = {open_output(), open_input(loop)};
+        set_binary(streams[0], true);
+        set_raw(streams[1], true);
+        close_stream(streams[raw_ends_first]);
+        assert_int_equal(os_terminal_is_binary(), raw_ends_first);
+        assert_int_equal(os_terminal_is_raw(), !raw_ends_first);
+        close_stream(streams[!raw_ends_first]);
+        assert_usual();
+    }
+}
+
+TEST(a_close_ends_both_modes_of_one_stream)
+{
+    pier_stream *both;
+    assert_status(pier_adopt_stream(loop, os_terminal_native(PIER_STDOUT), &both), PIER_OK);
+    assert_status(pier_terminal_set_raw(both, true), PIER_OK);
+    set_binary(both, true);
+    close_stream(both);
+    assert_usual();
+}
+
+TEST(binary_output_that_another_program_set_outlasts_a_close_but_can_be_left)
+{
+    pier_stream *output = open_output();
+    os_terminal_make_binary();
+    set_binary(output, true);
+    close_stream(output);
+    assert_true(os_terminal_is_binary());
+    set_binary(open_output(), false);
+    assert_usual();
+}
+
+TEST(binary_output_needs_an_open_stream_that_writes_to_a_terminal)
+{
+    pier_stream *reader = standard_from(PIER_STDIN, os_terminal_native(PIER_STDIN));
+    pier_stream *closing = open_output();
+    pier_close(closing, NULL, NULL);
+    assert_status(pier_terminal_set_binary(closing, true), PIER_CLOSED);
+    assert_status(pier_terminal_set_binary(reader, true), PIER_INVALID);
+    assert_status(pier_terminal_set_binary(NULL, true), PIER_INVALID);
+    assert_status(pier_terminal_set_binary(memory_pair().client, true), PIER_NOT_A_TERMINAL);
+    assert_usual();
+}
+
+static void close_binary_in_background(void)
+{
+    pier_stream *stream = make_raw_in_new_loop(os_terminal_native(PIER_STDOUT));
+    set_binary(stream, true);
+    os_terminal_move_to_background();
+    pier_close(stream, NULL, NULL);
+}
+
+TEST(a_job_that_closes_in_the_background_leaves_binary_output_alone)
+{
+    NEEDS_FORK();
+    assert_int_equal(os_terminal_run_job(close_binary_in_background), 0);
+    assert_true(os_terminal_is_binary());
+}
+
 static int run_all(void)
 {
     const struct CMUnitTest tests[] = {
@@ -356,6 +464,14 @@ static int run_all(void)
         TERMINAL_CASE(the_controlling_terminal_has_one_mode_by_either_name),
         TERMINAL_CASE(a_close_does_not_undo_the_restoring_of_the_mode_by_another_program),
         TERMINAL_CASE(a_raw_mode_that_its_program_has_ended_is_not_restored),
+        TERMINAL_CASE(raw_mode_on_the_output_stream_leaves_the_input_in_lines),
+        TERMINAL_CASE(binary_output_adds_no_carriage_return_to_a_line_feed),
+        TERMINAL_CASE(the_last_binary_stream_to_close_restores_the_output),
+        TERMINAL_CASE(raw_mode_and_binary_output_end_independently),
+        TERMINAL_CASE(a_close_ends_both_modes_of_one_stream),
+        TERMINAL_CASE(binary_output_that_another_program_set_outlasts_a_close_but_can_be_left),
+        TERMINAL_CASE(binary_output_needs_an_open_stream_that_writes_to_a_terminal),
+        TERMINAL_CASE(a_job_that_closes_in_the_background_leaves_binary_output_alone),
     };
     return cmocka_run_group_tests_name("terminal_mode", tests, warm_up_children, NULL);
 }
