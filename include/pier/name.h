@@ -134,6 +134,31 @@ PIER_API pier_op pier_resolve(pier_loop *loop, const char *host, uint16_t port, 
 PIER_API pier_op pier_resolve_reverse(pier_loop *loop, const pier_addr *addr, pier_cb *cb,
                                       void *user);
 
+/** Looks up the canonical name of a host: the name at the end of its search domains and aliases.
+ *
+ * The answer comes from the hosts file or from DNS, so do not check a certificate against it. The
+ * simulator and the resolver of pier_loop_opts have no aliases. With them, the canonical name of a
+ * host that has an address is the ASCII form of `host`.
+ *
+ * Available since version 1.1.
+ *
+ * @param host  A host name in UTF-8, as for pier_resolve(). The text is copied.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * On success, `text` is a valid host name in ASCII, in lower case and without a final dot.
+ * @par Errors
+ * - PIER_INVALID (returned): `host` is NULL.
+ * - PIER_BAD_ADDRESS (returned): `host` is not a valid host name. For a numeric address, use
+ *   pier_resolve_reverse().
+ * - PIER_UNKNOWN_HOST: the name has no address.
+ * - PIER_LOOKUP_FAILED: the resolver got no definite answer, or its answer is not a valid host
+ *   name.
+ * - PIER_UNSUPPORTED: the OS has no case-mapping table, and the name may contain a non-ASCII
+ *   capital letter.
+ * - The [common errors](@ref op.h) of every operation. */
+PIER_API pier_op pier_resolve_canonical(pier_loop *loop, const char *host, pier_cb *cb, void *user);
+
 /** The flags of pier_interface. */
 enum {
     PIER_INTERFACE_UP = 1 << 0,        /**< The interface can carry traffic. */

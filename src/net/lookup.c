@@ -1,8 +1,10 @@
-/* Name look-ups, forward and reverse (getaddrinfo and getnameinfo). A call to a resolver cannot be
- * cancelled, so an interrupted look-up is abandoned. */
+/* Name look-ups: forward, reverse and canonical (getaddrinfo and getnameinfo). A call to a resolver
+ * cannot be cancelled, so an interrupted look-up is abandoned. */
 #include "base/addr.h"
 #include "base/pin.h"
 #include "loop/work_op.h"
+
+#include <string.h>
 
 typedef struct lookup_op {
     pier__work_op base;
@@ -13,6 +15,10 @@ typedef struct lookup_op {
     char name[PIER_NAME_SIZE];
     size_t count;
     pier_addr addrs[PIER_MAX_ADDRS];
+
+    /* Only for a canonical name. `find_canonical` is NULL if the resolver has no aliases. */
+    pier_status (*find_canonical)(const char *name, char canonical[PIER_NAME_SIZE]);
+    char canonical[PIER_NAME_SIZE];
 } lookup_op;
 
 static pier_status find_addrs(lookup_op *self)
@@ -37,15 +43,33 @@ static pier_status find_name(lookup_op *self)
     return status == PIER_OK && !*self->name ? PIER_UNKNOWN_HOST : status;
 }
 
+/* Any other status from an application's resolver would say something false about the operation. */
+static pier_status look_up_status(pier_status status)
+{
+    bool is_listed = status == PIER_OK || status == PIER_UNKNOWN_HOST || status == PIER_NO_MEMORY;
+    return is_listed ? status : PIER_LOOKUP_FAILED;
+}
+
 static pier_status run(pier__work *work)
 {
     lookup_op *self = PIER__CONTAINER_OF(work, lookup_op, base.work);
-    pier_status status = self->resolver.resolve ? find_addrs(self) : find_name(self);
-    /* Any other status from an application's resolver would say something false about the
-     * operation. */
-    if (status != PIER_OK && status != PIER_UNKNOWN_HOST && status != PIER_NO_MEMORY)
-        status = PIER_LOOKUP_FAILED;
-    return status;
+    return look_up_status(self->resolver.resolve ? find_addrs(self) : find_name(self));
+}
+
+/* The answer may come from any DNS server, so it is checked like a name from the application. */
+static pier_status run_canonical(pier__work *work)
+{
+    lookup_op *self = PIER__CONTAINER_OF(work, lookup_op, base.work);
+    char answer[PIER_NAME_SIZE];
+    memcpy(answer, self->name, sizeof answer);
+    pier_status status =
+        self->find_canonical ? self->find_canonical(self->name, answer) : find_addrs(self);
+    if (status == PIER_OK)
+        status = pier_host_to_ascii(answer, self->canonical);
+    char *dot = strrchr(self->canonical, '.');
+    if (dot && !dot[1])
+        *dot = '\0';
+    return look_up_status(status);
 }
 
 static void fill_result(const pier__op *op, pier_result *result)
@@ -56,6 +80,13 @@ static void fill_result(const pier__op *op, pier_result *result)
     result->count = self->count;
     result->addrs = self->count ? self->addrs : NULL;
     result->text = self->count ? NULL : self->name;
+}
+
+static void fill_canonical(const pier__op *op, pier_result *result)
+{
+    const lookup_op *self = op->data;
+    if (result->status == PIER_OK)
+        result->text = self->canonical;
 }
 
 /* A pool thread may be writing the answer, so this reads only the question. */
@@ -86,13 +117,20 @@ static const pier__work_op_type reverse_type = {
     .lane = PIER__UNBOUNDED_LANE,
     .heap_size = sizeof(lookup_op),
 };
+static const pier__work_op_type canonical_type = {
+    .op = {pier__work_op_interrupt, fill_canonical, pier__work_op_release, .releases_result = true,
+           .name = "resolve_canonical", .describe = describe},
+    .run = run_canonical,
+    .lane = PIER__UNBOUNDED_LANE,
+    .heap_size = sizeof(lookup_op),
+};
 
 /* Starts a look-up with a copy of `query`. If `query` has no resolver function, its result is
  * already known, and the operation completes without the pool. */
-static pier_op start(pier_loop *loop, lookup_op *query, pier_cb *cb, void *user)
+static pier_op start(pier_loop *loop, const pier__work_op_type *type, lookup_op *query, pier_cb *cb,
+                     void *user)
 {
     lookup_op *self;
-    const pier__work_op_type *type = query->resolver.reverse ? &reverse_type : &lookup_type;
     pier_status status = pier__work_op_new(loop, type, NULL, NULL, cb, user, &self);
     if (status != PIER_OK)
         return status;
@@ -112,6 +150,17 @@ static pier_resolver system_resolver(const pier_loop *loop)
     return resolver;
 }
 
+/* Prepares a query for the addresses of a host name. After a failure, the query has no resolver. */
+static pier_status ask_for_name(const pier_loop *loop, const char *host, lookup_op *query)
+{
+    pier_status status = pier_host_to_ascii(host, query->name);
+    if (status == PIER_OK) {
+        query->resolver = loop->resolver.resolve ? loop->resolver : system_resolver(loop);
+        query->resolver.reverse = NULL;
+    }
+    return status;
+}
+
 pier_op pier_resolve(pier_loop *loop, const char *host, uint16_t port, uint32_t family, pier_cb *cb,
                      void *user)
 {
@@ -122,17 +171,22 @@ pier_op pier_resolve(pier_loop *loop, const char *host, uint16_t port, uint32_t 
     if (query.status == PIER_OK) {
         query.count = !family || family == query.addrs->family;
         query.status = query.count ? PIER_OK : PIER_UNKNOWN_HOST;
-        return start(loop, &query, cb, user);
+    } else if (query.status == PIER_BAD_ADDRESS) {
+        query.status = ask_for_name(loop, host, &query);
     }
-    if (query.status == PIER_BAD_ADDRESS)
-        query.status = pier_host_to_ascii(host, query.name);
-    if (query.status == PIER_BAD_ADDRESS)
-        return PIER_BAD_ADDRESS;
-    if (query.status == PIER_OK) {
-        query.resolver = loop->resolver.resolve ? loop->resolver : system_resolver(loop);
-        query.resolver.reverse = NULL;
-    }
-    return start(loop, &query, cb, user);
+    return query.status == PIER_BAD_ADDRESS ? PIER_BAD_ADDRESS
+                                            : start(loop, &lookup_type, &query, cb, user);
+}
+
+pier_op pier_resolve_canonical(pier_loop *loop, const char *host, pier_cb *cb, void *user)
+{
+    if (!loop || !host || !cb)
+        return PIER_INVALID;
+    lookup_op query = {.find_canonical =
+                           loop->resolver.resolve ? NULL : loop->system->names->canonical};
+    query.status = ask_for_name(loop, host, &query);
+    return query.status == PIER_BAD_ADDRESS ? PIER_BAD_ADDRESS
+                                            : start(loop, &canonical_type, &query, cb, user);
 }
 
 pier_op pier_resolve_reverse(pier_loop *loop, const pier_addr *addr, pier_cb *cb, void *user)
@@ -143,5 +197,5 @@ pier_op pier_resolve_reverse(pier_loop *loop, const pier_addr *addr, pier_cb *cb
     pier__addr_unmap(query.addrs);
     query.resolver = loop->resolver.reverse ? loop->resolver : system_resolver(loop);
     query.resolver.resolve = NULL;
-    return start(loop, &query, cb, user);
+    return start(loop, &reverse_type, &query, cb, user);
 }

@@ -74,6 +74,13 @@ pier_status pier__find_interface(const char *name, uint32_t *index)
     return pier__is_shortage(status) ? status : PIER_BAD_ADDRESS;
 }
 
+/* On Linux, an address may be listed under a label, such as "eth0:1" for the device "eth0". */
+static bool is_on_device(const struct ifaddrs *entry, const char *device)
+{
+    size_t length = strcspn(entry->ifa_name, ":");
+    return strlen(device) == length && memcmp(entry->ifa_name, device, length) == 0;
+}
+
 /* Returns false and sets errno after a shortage. An interface that has just disappeared gets index
  * 0. */
 static bool describe(const struct ifaddrs *entry, const struct ifaddrs *all,
@@ -91,7 +98,7 @@ static bool describe(const struct ifaddrs *entry, const struct ifaddrs *all,
 
     for (const struct ifaddrs *link = all; link; link = link->ifa_next) {
         pier_bytes hardware = link->ifa_addr ? hardware_address(link->ifa_addr) : (pier_bytes){0};
-        if (hardware.size == sizeof interface->hardware && !strcmp(link->ifa_name, entry->ifa_name))
+        if (hardware.size == sizeof interface->hardware && is_on_device(entry, link->ifa_name))
             memcpy(interface->hardware, hardware.data, hardware.size);
     }
     return true;
@@ -126,4 +133,5 @@ const pier__name_calls pier__names = {
     .resolver = {.resolve = pier__system_resolve, .reverse = pier__system_reverse},
     .interfaces = list_interfaces,
     .find_interface = pier__find_interface,
+    .canonical = pier__system_canonical,
 };

@@ -119,4 +119,5 @@ const pier__name_calls pier__names = {
     {pier__system_resolve, pier__system_reverse, NULL},
     list_interfaces,
     pier__find_interface,
+    pier__system_canonical,
 };

@@ -496,11 +496,62 @@ TEST(a_listing_can_be_cancelled_or_outlived)
     assert_int_equal(await_status(op, PIER_CLOSED)->count, 0);
 }
 
+static pier_op canonical(const char *host)
+{
+    return pier_resolve_canonical(loop, host, RECORD);
+}
+
+TEST(the_system_has_a_canonical_name_for_localhost)
+{
+    const pier_result *found = await_ok(canonical("LocalHost."));
+    char ascii[PIER_NAME_SIZE];
+    assert_status(pier_host_to_ascii(found->text, ascii), PIER_OK);
+    assert_string_equal(found->text, ascii);
+    assert_true(ascii[strlen(ascii) - 1] != '.');
+    assert_null(found->addrs);
+    assert_int_equal(found->count, 0);
+}
+
+TEST(with_a_hook_a_name_that_has_an_address_is_its_own_canonical_name)
+{
+    answer_with(&resolver->both, "127.0.0.1");
+    assert_string_equal(await_ok(canonical("Pier.TEST."))->text, NAME);
+    assert_string_equal(resolver->name, NAME ".");
+    resolver->both.status = PIER_UNKNOWN_HOST;
+    assert_null(await_status(canonical(NAME), PIER_UNKNOWN_HOST)->text);
+    resolver->both.status = PIER_DENIED;
+    await_status(canonical(NAME), PIER_LOOKUP_FAILED);
+}
+
+TEST(a_canonical_look_up_that_hangs_ends_at_a_cancel)
+{
+    make_hang(&resolver->both);
+    pier_op op = canonical(NAME);
+    RUN_UNTIL(resolver->both.asked > 0);
+    pier_cancel(loop, op);
+    assert_null(await_status(op, PIER_CANCELLED)->text);
+}
+
+TEST(only_a_host_name_has_a_canonical_name)
+{
+    const char *const hosts[] = {"127.0.0.1", "::1", "", "two words", long_name(254, 50)};
+    for (size_t i = 0; i < COUNT_OF(hosts); i++)
+        assert_int_equal(canonical(hosts[i]), PIER_BAD_ADDRESS);
+    assert_int_equal(canonical(NULL), PIER_INVALID);
+    assert_int_equal(pier_resolve_canonical(NULL, NAME, RECORD), PIER_INVALID);
+    assert_int_equal(pier_resolve_canonical(loop, NAME, NULL, NULL), PIER_INVALID);
+    assert_int_equal(resolver->both.asked, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(the_system_knows_localhost),
         CASE(the_system_has_a_name_for_the_loopback_address),
+        CASE(the_system_has_a_canonical_name_for_localhost),
+        SCRIPTED_CASE(with_a_hook_a_name_that_has_an_address_is_its_own_canonical_name),
+        SCRIPTED_CASE(a_canonical_look_up_that_hangs_ends_at_a_cancel),
+        SCRIPTED_CASE(only_a_host_name_has_a_canonical_name),
         SCRIPTED_CASE(a_numeric_host_needs_no_look_up_and_no_thread),
         SCRIPTED_CASE(addresses_keep_their_order_get_the_port_and_come_once),
         SCRIPTED_CASE(only_the_family_that_was_asked_for_comes),
