@@ -2,6 +2,7 @@
 
 usage: manual.py check               checks the links, the pier names and the excerpts of source files
        manual.py errors              checks that every function that can fail lists its errors
+       manual.py libuv HEADER        checks that docs/from-libuv.md covers every function of that uv.h
        manual.py extract DIRECTORY   writes each complete program, and its expected output, to DIRECTORY
 """
 
@@ -93,6 +94,21 @@ def errors():
     sys.exit("\n".join(faults) or (None if names else "no function was found"))
 
 
+def libuv(header):
+    """The page names each function. Only its list of what is not I/O may use prefixes, such as `uv_os_`."""
+    code = re.sub(r"(?ms)/\*.*?\*/|^#.*?$", "", text_of(pathlib.Path(header)))
+    functions = re.findall(r"UV_EXTERN\b[^;(]*\b(uv_\w+)\s*\(", code)
+    if not functions or len(functions) != code.count("UV_EXTERN"):
+        sys.exit(f"{header}: some declarations were not understood")
+    page = text_of(ROOT / "docs/from-libuv.md")
+    not_io = page.split("\n## What pier does not have\n")[1].split("\n## ")[0]
+    names = re.findall(r"`(uv_\w+)`", page)
+    prefixes = tuple(re.findall(r"`(uv_\w+_)`", not_io))
+    faults = [f"docs/from-libuv.md does not cover {name}"
+              for name in functions if name not in names and not name.startswith(prefixes)]
+    sys.exit("\n".join(faults) or None)
+
+
 def extract(directory):
     for page in PAGES:
         blocks = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", EXCERPT.sub("", text_of(page))) + [("", "")]
@@ -106,4 +122,4 @@ def extract(directory):
                 print(stem.with_suffix("." + language))
 
 
-{"check": check, "errors": errors, "extract": extract}[sys.argv[1]](*sys.argv[2:])
+{"check": check, "errors": errors, "libuv": libuv, "extract": extract}[sys.argv[1]](*sys.argv[2:])

@@ -10,7 +10,7 @@ parts = {
   'package': ['package'],
   'format': ['clang_format', 'shell_scripts', 'python_style', 'python_types', 'workflow'],
   'tidy': ['tidy', 'tidy_portable', 'tidy_for_windows', 'clang_for_windows'],
-  'manual': ['api_reference', 'links_and_names', 'error_lists'],
+  'manual': ['api_reference', 'links_and_names', 'error_lists', 'libuv_is_covered', 'libuv_gaps_are_found'],
   'fuzz': ['fuzzers'],
   'elsewhere': ['macos', 'freebsd'],
 }
