@@ -93,7 +93,7 @@ prepare_tsan() {
     configure tsan "${sanitized[@]}" -Db_sanitize=thread -Dc_args=-g1 -Dexamples=false
 }
 
-# The benchmarks are compiled and linted, but not run. Only this step needs libuv.
+# The benchmarks are compiled and linted, but not run.
 prepare_benchmarks() {
     need libuv1-dev
     fetch_source libuv-windows libuv1
@@ -113,7 +113,7 @@ prepare_warnings() {
     prepare benchmarks portable
 }
 
-prepare_manual() { need doxygen python3; }
+prepare_manual() { need doxygen libuv1-dev python3; }
 prepare_fuzz() { need "${fuzz_packages[@]}"; }
 
 prepare_package() {

@@ -27,6 +27,9 @@ typedef struct pier__name_calls {
     /* Lists the addresses of the network interfaces. This function blocks. */
     pier_status (*interfaces)(pier__caller *caller, pier_interface **all, size_t *count);
     pier__interface_finder *find_interface;
+    /* Optional, for a resolver that has aliases. Looks up the canonical name of `name`, with the
+     * statuses of a pier_resolver. This function blocks. */
+    pier_status (*canonical)(const char *name, char canonical[PIER_NAME_SIZE]);
 } pier__name_calls;
 
 /* The kind of object that underlies a handle. */
@@ -51,12 +54,33 @@ typedef struct pier__handle_info {
     bool allows_positioned_writes, allows_appends; /* for a file: which writes it supports */
 } pier__handle_info;
 
-/* The saved values of the terminal settings that raw mode changes. */
-typedef struct pier__terminal_mode {
+/* The modes that pier can put a terminal in. Each changes its own settings. */
+typedef enum pier__mode { PIER__RAW_MODE, PIER__BINARY_MODE, PIER__MODE_COUNT } pier__mode;
+
+/* The saved values of the terminal settings that one mode changes. */
+typedef struct pier__terminal_settings {
     uint64_t opaque[4];
-    bool is_raw;    /* the terminal neither edits lines nor turns keys into signals */
-    bool is_cooked; /* the terminal edits lines and echoes them */
-} pier__terminal_mode;
+    bool
+        is_in_mode; /* for raw mode: the terminal neither edits lines nor turns keys into signals */
+    bool is_usual;  /* for raw mode: the terminal edits lines and echoes them */
+} pier__terminal_settings;
+
+/* The calls for one mode. Except for `identify`, their caller must hold the terminal lock, and may
+ * be on any thread. */
+typedef struct pier__mode_calls {
+    /* Stores a number in `*id` that is the same for all streams that share the mode's settings. If
+     * the mode does not apply to the stream, `*id` stays 0. */
+    pier_status (*identify)(pier__caller *caller, pier__large_endpoint *stream, uint64_t *id);
+    /* Saves the current settings in `*before`, and then sets the mode. */
+    pier_status (*enter)(pier__caller *caller, pier__large_endpoint *stream,
+                         pier__terminal_settings *before);
+    /* Restores the settings that `enter` saved. If other code has changed a setting since then,
+     * that setting stays as it is. */
+    pier_status (*restore)(pier__caller *caller, pier__large_endpoint *stream,
+                           const pier__terminal_settings *saved);
+    /* If the terminal is in the mode, gives it the usual settings. */
+    pier_status (*make_usual)(pier__caller *caller, pier__large_endpoint *stream);
+} pier__mode_calls;
 
 /* Terminal calls. `stream` is the endpoint of a PIER__KIND_BLOCKING stream. */
 typedef struct pier__terminal_calls {
@@ -64,9 +88,6 @@ typedef struct pier__terminal_calls {
      * The other functions of this table are called only for terminals. */
     pier_status (*size)(pier__caller *caller, pier__large_endpoint *stream, uint32_t *columns,
                         uint32_t *rows);
-    /* Stores a number in `*id` that is the same for all streams that share one terminal mode. If
-     * raw mode does not apply to the stream, `*id` stays 0. */
-    pier_status (*identify)(pier__caller *caller, pier__large_endpoint *stream, uint64_t *id);
     /* Optional. If the process is a background job of this terminal, lets job control stop the
      * process until it is in the foreground. */
     pier_status (*await_foreground)(pier__caller *caller, pier__large_endpoint *stream);
@@ -75,18 +96,7 @@ typedef struct pier__terminal_calls {
      * first call of `lock` there returns true. Every other call returns false. */
     bool (*lock)(void);
     void (*unlock)(void);
-    /* The caller of the remaining functions must hold the lock, and may be on any thread. They
-     * change only the settings that concern raw mode.
-     *
-     * `make_raw` saves the current settings in `*before`, and then sets raw mode. */
-    pier_status (*make_raw)(pier__caller *caller, pier__large_endpoint *stream,
-                            pier__terminal_mode *before);
-    /* Restores the settings that `make_raw` saved. If other code has changed a setting from its raw
-     * value in the meantime, that setting stays as it is. */
-    pier_status (*restore)(pier__caller *caller, pier__large_endpoint *stream,
-                           const pier__terminal_mode *mode);
-    /* If the terminal does not edit lines, gives it the usual settings for line editing. */
-    pier_status (*make_cooked)(pier__caller *caller, pier__large_endpoint *stream);
+    pier__mode_calls modes[PIER__MODE_COUNT];
 } pier__terminal_calls;
 
 /* Calls on native handles: the file descriptors and Windows handles that pier exchanges with other

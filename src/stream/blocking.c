@@ -379,10 +379,22 @@ bool pier_is_terminal(pier_stream *stream)
     return check_terminal(stream) == PIER_OK;
 }
 
-pier_status pier_terminal_set_raw(pier_stream *stream, bool raw)
+static pier_status set_mode(pier_stream *stream, pier__mode mode, bool is_on)
 {
     pier_status status = check_terminal(stream);
-    return status == PIER_OK
-               ? pier__terminal_set_raw(&blocking_of(stream->transport)->terminal, raw)
-               : status;
+    if (status != PIER_OK)
+        return status;
+    if (mode == PIER__BINARY_MODE && stream->write_status == PIER_INVALID)
+        return PIER_INVALID;
+    return pier__terminal_set(&blocking_of(stream->transport)->terminal, mode, is_on);
+}
+
+pier_status pier_terminal_set_raw(pier_stream *stream, bool raw)
+{
+    return set_mode(stream, PIER__RAW_MODE, raw);
+}
+
+pier_status pier_terminal_set_binary(pier_stream *stream, bool binary)
+{
+    return set_mode(stream, PIER__BINARY_MODE, binary);
 }

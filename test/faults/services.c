@@ -127,6 +127,7 @@ static void names_and_interfaces_are_looked_up(void)
     pier_addr addr = DO(pier_resolve(loop, "localhost", 1, PIER_IPV4, RECORD))->addrs[0];
     assert_int_equal(addr.ip[0], 127);
     assert_true(*DO(pier_resolve_reverse(loop, &addr, RECORD))->text);
+    assert_true(*DO(pier_resolve_canonical(loop, "localhost", RECORD))->text);
     const pier_result *listed = DO(pier_interfaces(loop, RECORD));
     assert_int_not_equal(listed->count, 0);
     for (size_t i = 0; i < listed->count; i++)

@@ -22,6 +22,7 @@ tour_1_1 = executable(
   '1.1/handover.c',
   '1.1/local.c',
   '1.1/main.c',
+  '1.1/names_and_terminals.c',
   '1.1/poller.c',
   '1.1/sockets.c',
   dependencies: tested,

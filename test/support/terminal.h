@@ -44,6 +44,14 @@ void os_terminal_toggle_setting(void); /* a setting that raw mode does not chang
 /* Whether line editing is off. */
 bool os_terminal_is_raw(void);
 
+/* Whether the conversion of output is off. os_terminal_make_binary() turns it off, as another
+ * program would. */
+bool os_terminal_is_binary(void);
+void os_terminal_make_binary(void);
+
+/* Whether a carriage return came before the last character that os_terminal_shows() has seen. */
+bool os_terminal_has_returned_carriage(void);
+
 /* Opens a device that reports itself writable, but on which a write of `bytes` blocks until that
  * many bytes have been read. */
 bool os_open_stuck_device(pier_native *device, pier_bytes *bytes);

@@ -119,6 +119,26 @@ bool os_terminal_is_raw(void)
     return !(modes.c_lflag & ICANON);
 }
 
+bool os_terminal_is_binary(void)
+{
+    struct termios modes;
+    assert_int_equal(tcgetattr(terminal.slave, &modes), 0);
+    return !(modes.c_oflag & OPOST);
+}
+
+void os_terminal_make_binary(void)
+{
+    struct termios modes;
+    assert_int_equal(tcgetattr(terminal.slave, &modes), 0);
+    modes.c_oflag &= ~(tcflag_t)OPOST;
+    assert_int_equal(tcsetattr(terminal.slave, TCSANOW, &modes), 0);
+}
+
+bool os_terminal_has_returned_carriage(void)
+{
+    return strchr(terminal.screen, '\r') != NULL;
+}
+
 bool os_open_stuck_device(pier_native *device, pier_bytes *bytes)
 {
     static const uint64_t too_much = UINT64_MAX - 1;

@@ -166,6 +166,23 @@ bool os_terminal_is_raw(void)
     return !(input_mode() & ENABLE_LINE_INPUT);
 }
 
+bool os_terminal_is_binary(void)
+{
+    return os_terminal_modes() & DISABLE_NEWLINE_AUTO_RETURN;
+}
+
+void os_terminal_make_binary(void)
+{
+    assert_true(SetConsoleMode(screen, (DWORD)os_terminal_modes() | DISABLE_NEWLINE_AUTO_RETURN));
+}
+
+bool os_terminal_has_returned_carriage(void)
+{
+    CONSOLE_SCREEN_BUFFER_INFO info;
+    assert_true(GetConsoleScreenBufferInfo(screen, &info));
+    return info.dwCursorPosition.X == 1;
+}
+
 bool os_open_stuck_device(pier_native *device, pier_bytes *bytes)
 {
     *device = PIER_NO_NATIVE;

@@ -149,6 +149,12 @@ inline operation<buf> resolve_reverse(const loop_ref &home, const pier_addr &add
     return detail::on_loop(detail::to_text, home, pier_resolve_reverse, addr);
 }
 
+/** Gives the canonical name of a host. See pier_resolve_canonical(). */
+inline operation<buf> resolve_canonical(const loop_ref &home, std::string_view host)
+{
+    return detail::on_loop(detail::to_text, home, pier_resolve_canonical, host);
+}
+
 /** Gives the addresses of this machine's network interfaces. See pier_interfaces(). */
 inline operation<list<pier_interface>> interfaces(const loop_ref &home)
 {

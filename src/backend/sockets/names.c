@@ -58,13 +58,12 @@ static size_t collect(const struct addrinfo *found, pier_addr addrs[PIER_MAX_ADD
     return count;
 }
 
-pier_status pier__system_resolve(void *context, const char *name, uint32_t family,
-                                 pier_addr addrs[PIER_MAX_ADDRS], size_t *count)
+/* After PIER_OK, the caller must call end_look_up(). */
+static pier_status look_up(const char *name, uint32_t family, int flags, struct addrinfo **found)
 {
-    (void)context;
     /* AI_ADDRCONFIG is not set, because it hides "localhost" on a machine that has no network. The
      * resolver sorts addresses that have no route to the end anyway. */
-    struct addrinfo hints = {.ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
+    struct addrinfo hints = {.ai_flags = flags, .ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
     if (family)
         hints.ai_family = family == PIER_IPV6 ? AF_INET6 : AF_INET;
     /* A hosts file lists this name only without the dot, and RFC 6761 says not to ask DNS for
@@ -73,18 +72,48 @@ pier_status pier__system_resolve(void *context, const char *name, uint32_t famil
         name = "localhost";
     if (!pier__sockets_begin())
         return PIER_LOOKUP_FAILED;
-    struct addrinfo *found;
     int error;
     do {
         errno = 0;
-        error = getaddrinfo(name, NULL, &hints, &found);
+        error = getaddrinfo(name, NULL, &hints, found);
     } while (is_due_to(error, EINTR));
-    if (!error) {
-        *count = collect(found, addrs);
-        freeaddrinfo(found);
-    }
+    pier_status status = status_of(error);
+    if (status != PIER_OK)
+        pier__sockets_end();
+    return status;
+}
+
+static void end_look_up(struct addrinfo *found)
+{
+    freeaddrinfo(found);
     pier__sockets_end();
-    return status_of(error);
+}
+
+pier_status pier__system_resolve(void *context, const char *name, uint32_t family,
+                                 pier_addr addrs[PIER_MAX_ADDRS], size_t *count)
+{
+    (void)context;
+    struct addrinfo *found;
+    pier_status status = look_up(name, family, 0, &found);
+    if (status != PIER_OK)
+        return status;
+    *count = collect(found, addrs);
+    end_look_up(found);
+    return PIER_OK;
+}
+
+pier_status pier__system_canonical(const char *name, char canonical[PIER_NAME_SIZE])
+{
+    struct addrinfo *found;
+    pier_status status = look_up(name, 0, AI_CANONNAME, &found);
+    if (status != PIER_OK)
+        return status;
+    const char *answer = found->ai_canonname ? found->ai_canonname : name;
+    size_t size = strlen(answer) + 1;
+    if (size <= PIER_NAME_SIZE)
+        memcpy(canonical, answer, size);
+    end_look_up(found);
+    return size <= PIER_NAME_SIZE ? PIER_OK : PIER_LOOKUP_FAILED;
 }
 
 pier_status pier__system_reverse(void *context, const pier_addr *addr, char name[PIER_NAME_SIZE])

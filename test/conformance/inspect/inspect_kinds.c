@@ -144,6 +144,7 @@ TEST(connections_and_names)
     CHECK(pier_resolve(loop, "127.0.0.1", port, 0, RECORD), "resolve", address);
     CHECK(pier_resolve_reverse(loop, addr_of("127.0.0.1", port), RECORD), "resolve_reverse",
           address);
+    CHECK(pier_resolve_canonical(loop, "localhost", RECORD), "resolve_canonical", "localhost");
     CHECK(pier_interfaces(loop, RECORD), "interfaces", "");
 }
 

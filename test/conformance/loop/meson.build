@@ -6,6 +6,8 @@ subjects += {'loop': {
   'deadline': ['streams', 'threads'],
   'embed': ['threads'],
   'fairness': ['ring', 'threads'],
+  'libuv_habits': ['threads'],
+  'libuv_recipes': [],
   'loop': ['threads'],
   'pool': ['threads'],
   'resources': ['threads'],
@@ -15,3 +17,4 @@ subjects += {'loop': {
   'timer': [],
 }}
 unsimulated += ['embed', 'pool']
+unsimulated += ['libuv_habits', 'libuv_recipes']

@@ -24,5 +24,6 @@ void tour_handover(pier_loop *loop);
 void tour_poller(pier_loop *loop);
 void tour_local(pier_loop *loop);
 void tour_sockets(pier_loop *loop);
+void tour_names_and_terminals(pier_loop *loop);
 
 #endif
