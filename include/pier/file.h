@@ -1,8 +1,9 @@
 /** @file
- * Opening, reading and writing files.
+ * Opening, reading, writing and locking files.
  *
  * The operations on one file handle take effect in the order in which they were started.
- * Consecutive reads run concurrently. Every operation on an open file fills `file` in its result.
+ * Consecutive reads run concurrently, and no operation waits for a pier_file_lock().
+ * Every operation on an open file fills `file` in its result.
  * Offsets and sizes are in bytes, and can be up to INT64_MAX. If the file's open flags do not allow
  * an operation, the start function returns PIER_INVALID.
  *
@@ -46,6 +47,16 @@ enum {
      * count: on Linux, for a range of more than 64 KiB that is sent to a plain TCP stream. In all
      * other cases, and with PIER_SEND_FILE_BUFFERED, the flag has no effect. */
     PIER_FILE_UNCHANGING = 1 << 7,
+    /** Fails with PIER_DENIED if the last component of the path is a symbolic link, as O_NOFOLLOW
+     * does. Available since version 1.1. */
+    PIER_FILE_NO_FOLLOW = 1 << 8,
+    /** Completes each write and append only when it is as durable as after pier_file_sync(), as
+     * O_SYNC does. It requires PIER_FILE_WRITE or PIER_FILE_APPEND. Available since version 1.1. */
+    PIER_FILE_SYNC = 1 << 9,
+    /** Completes each write and append only when it is as durable as after pier_file_sync_data(),
+     * as O_DSYNC does. It requires PIER_FILE_WRITE or PIER_FILE_APPEND. Available since version
+     * 1.1. */
+    PIER_FILE_SYNC_DATA = 1 << 10,
 };
 
 /** The alignment, in bytes, of offsets, sizes and memory addresses for PIER_FILE_DIRECT. */
@@ -72,6 +83,10 @@ typedef struct pier_file_opts {
      * PIER_DENIED. Windows device names, drive letters and alternate data streams have no special
      * meaning in the path. */
     const char *beneath;
+    /** An open directory of the same loop to confine the open to, by the rules of `beneath`, which
+     * must then be NULL. The directory may be closed as soon as the start function has returned.
+     * The default is NULL. Available since version 1.1. */
+    pier_dir *dir;
 } pier_file_opts;
 
 /** File types: the values of pier_stat.type and pier_entry.type. */
@@ -82,6 +97,12 @@ enum {
     PIER_TYPE_LINK = 4,      /**< A symbolic link, or a Windows junction. */
     PIER_TYPE_PIPE = 5,      /**< A FIFO. */
     PIER_TYPE_SOCKET = 6,    /**< A Unix socket. */
+};
+
+/** The values of pier_stat.device_type. Available since version 1.1. */
+enum {
+    PIER_DEVICE_CHARACTER = 1, /**< A character device, such as a terminal, /dev/null or NUL. */
+    PIER_DEVICE_BLOCK = 2,     /**< A block device, such as a disk. Only POSIX has these. */
 };
 
 /** A file's metadata. Times are in nanoseconds since the start of 1970 UTC. A time is 0 if the file
@@ -102,6 +123,26 @@ typedef struct pier_stat {
     int64_t modified; /**< When the contents last changed. */
     int64_t changed;  /**< When the contents or the metadata last changed. */
     int64_t created;  /**< When the file was created. */
+    /** The number of bytes that the file occupies on its disk, which is 512 times `st_blocks`. It
+     * is less than `size` if the file is sparse or compressed. Available since version 1.1. */
+    uint64_t allocated;
+    /** The preferred unit of I/O in bytes (`st_blksize`). On Windows it is the volume's cluster
+     * size. Available since version 1.1. */
+    uint32_t block_size;
+    /** A PIER_DEVICE_ value if `type` is PIER_TYPE_DEVICE, and otherwise 0. Available since version
+     * 1.1. */
+    uint32_t device_type;
+    /** The device that a PIER_TYPE_DEVICE file stands for (`st_rdev`), and otherwise 0. On Windows
+     * it is the driver's FILE_DEVICE_ constant. Available since version 1.1. */
+    uint64_t device_number;
+    /** The OS's own flags for the file, such as immutable, compressed or hidden. They are the
+     * STATX_ATTR_ bits on Linux, `st_flags` on macOS and FreeBSD, and the FILE_ATTRIBUTE_ bits on
+     * Windows. Available since version 1.1. */
+    uint64_t os_flags;
+    /** A number that changes when `inode` is reused for a new file (`st_gen`). Only macOS and
+     * FreeBSD report it, and only to a privileged process. It is otherwise 0. Available since
+     * version 1.1. */
+    uint64_t generation;
 } pier_stat;
 
 #define PIER_KEEP_ID UINT32_MAX  /**< Leaves an owner or a group unchanged. */
@@ -125,11 +166,15 @@ typedef struct pier_stat {
  *   07777.
  * - PIER_INVALID (returned): `flags` allows no reads, writes or appends, or is a combination that
  *   the description of a flag forbids.
+ * - PIER_INVALID (returned): `opts->dir` is of another loop, or is set together with
+ *   `opts->beneath`.
+ * - PIER_CLOSED (returned): `opts->dir` is closing.
  * - PIER_UNSUPPORTED (returned): `flags` has an unknown flag, or `opts` sets an unknown field.
  * - PIER_LIMIT (returned): `path` or `opts->beneath` is longer than PIER_MAX_PATH bytes.
  * - PIER_NOT_FOUND: the file or one of its parent directories does not exist.
  * - PIER_EXISTS: PIER_FILE_EXCLUSIVE is set and the name exists.
- * - PIER_DENIED: this process lacks permission, or the path breaks the rules of `opts->beneath`.
+ * - PIER_DENIED: this process lacks permission, the path breaks the rules of `opts->beneath`, or
+ *   PIER_FILE_NO_FOLLOW is set and the path names a symbolic link.
  * - PIER_IS_DIRECTORY: the path names a directory.
  * - PIER_NOT_A_FILE: the path names a pipe or a socket. The other end of a pipe is not affected.
  * - PIER_BUSY: a lease was not released in time, or the open would write to a running program. On
@@ -392,10 +437,63 @@ PIER_API pier_op pier_file_chown(pier_file *file, uint32_t owner, uint32_t group
 PIER_API pier_op pier_file_set_times(pier_file *file, int64_t accessed, int64_t modified,
                                      pier_cb *cb, void *user);
 
+/** The modes of pier_file_lock(). Available since version 1.1. */
+enum {
+    PIER_LOCK_SHARED = 1,    /**< Other handles may hold shared locks at the same time. */
+    PIER_LOCK_EXCLUSIVE = 2, /**< No other handle may hold a lock at the same time. */
+};
+
+/** Waits until this handle can lock the whole file, and locks it, as flock() does. Available since
+ * version 1.1.
+ *
+ * The lock is advisory: it excludes the locks of other handles, in this process or in another, and
+ * never a read or a write. It lasts until pier_file_unlock(), pier_file_close() or the end of the
+ * process. A handle has at most one lock. To change the mode, call pier_file_unlock() and then this
+ * function. You need not wait for the callback in between.
+ *
+ * The wait occupies no thread, and does not delay the handle's other operations. So start the reads
+ * and writes that need the lock from the callback. The waiters of one loop get a file's lock in the
+ * order in which they began to wait. With a pier_timeout() of 0, the operation is a try-lock.
+ *
+ * @param mode  PIER_LOCK_SHARED or PIER_LOCK_EXCLUSIVE. Both work with any open flags.
+ * @param cb  Must not be NULL.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file. The operation has taken the lock if, and only if, the status is PIER_OK. That
+ * is also true after a cancellation or a deadline.
+ * @par Errors
+ * - PIER_INVALID (returned): `mode` is not valid, the handle has a lock and no pending unlock, or
+ *   the callback of the handle's previous pier_file_lock() has not run yet. Nothing has changed.
+ * - PIER_INVALID: the pending unlock failed or was cancelled, so the handle still has its old lock.
+ * - PIER_INVALID: on NFS, the mode is exclusive and the file is not open for writing, or the mode
+ *   is shared and the file is not open for reading.
+ * - PIER_TIMED_OUT: at the deadline, another handle had a conflicting lock, or an earlier waiter of
+ *   this loop was still waiting.
+ * - PIER_CLOSED: the file was closed during the wait.
+ * - PIER_UNSUPPORTED: the file system or the device has no locks.
+ * - The [common errors](@ref op.h) of every operation. */
+PIER_API pier_op pier_file_lock(pier_file *file, uint32_t mode, pier_cb *cb, void *user);
+
+/** Releases the handle's lock, after the handle's earlier operations have finished. Available since
+ * version 1.1.
+ *
+ * The lock is released even if an earlier write fails. If the handle has no lock, the operation
+ * succeeds and does nothing.
+ *
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Result
+ * `file` is the file. If the status is not PIER_OK, the handle still has its lock.
+ * @par Errors
+ * - PIER_INVALID (returned): the callback of the handle's pier_file_lock() has not run yet. To end
+ *   a wait, use pier_cancel().
+ * - The [common errors](@ref op.h) of every operation. */
+PIER_API pier_op pier_file_unlock(pier_file *file, pier_cb *cb, void *user);
+
 /** Closes a file.
  *
- * The rules of pier_close() apply, except that pending operations are not interrupted: they run to
- * completion first. When `cb` runs, the file descriptor or Windows handle has been closed.
+ * The rules of pier_close() apply, except that only a wait for a lock is interrupted. The other
+ * pending operations run to completion first. When `cb` runs, the handle's lock has been released,
+ * and the file descriptor or Windows handle has been closed.
  *
  * @return PIER_OK if the close has started, or a negative status. `cb` runs only after PIER_OK.
  * @par Errors
@@ -408,7 +506,7 @@ PIER_API pier_status pier_file_close(pier_file *file, pier_cb *cb, void *user);
  *
  * `path` may name a pipe, a terminal or another device. The load then waits for the writer, as
  * `cat` does. A cancellation or a deadline ends that wait and discards the bytes that have been
- * read. If `opts->beneath` is set, the load never waits for a writer.
+ * read. If `opts->beneath` or `opts->dir` is set, the load never waits for a writer.
  *
  * @param path  A UTF-8 path, which is copied.
  * @param limit  The maximum number of bytes to accept.
@@ -422,6 +520,9 @@ PIER_API pier_status pier_file_close(pier_file *file, pier_cb *cb, void *user);
  * @par Errors
  * - PIER_INVALID (returned): `path` is NULL, `opts->size` is not valid, or `opts->mode` is above
  *   07777.
+ * - PIER_INVALID (returned): `opts->dir` is of another loop, or is set together with
+ *   `opts->beneath`.
+ * - PIER_CLOSED (returned): `opts->dir` is closing.
  * - PIER_UNSUPPORTED (returned): `opts` sets an unknown field.
  * - PIER_LIMIT (returned): `path` or `opts->beneath` is longer than PIER_MAX_PATH bytes.
  * - PIER_TOO_LARGE: the file has more than `limit` bytes.
@@ -429,7 +530,7 @@ PIER_API pier_status pier_file_close(pier_file *file, pier_cb *cb, void *user);
  * - PIER_DENIED: this process may not read the file, or the path breaks the rules of
  *   `opts->beneath`.
  * - PIER_IS_DIRECTORY: the path names a directory.
- * - PIER_NOT_A_FILE: the path names a socket, or it names a pipe and `opts->beneath` is set.
+ * - PIER_NOT_A_FILE: the path names a socket, or it names a pipe and the load is confined.
  * - PIER_BUSY: another process kept a lease on the file for 60 seconds. On Windows, another program
  *   has locked the file or has it open without sharing it.
  * - PIER_BAD_NAME: a path is too long or malformed for the OS, or has a loop of symbolic links.

@@ -31,6 +31,15 @@ enum {
     PIER_FS_EXCLUSIVE = 1 << 18,
     /** Also syncs the parent directories, so that the change survives a crash. */
     PIER_FS_DURABLE = 1 << 19,
+    /** Makes a copy that shares its disk blocks with the source until either file changes (a
+     * reflink), or fails. Available since version 1.1. */
+    PIER_FS_CLONE = 1 << 20,
+    /** Says that the target of a symbolic link is a directory, even if the target does not exist
+     * yet. Only Windows needs to know that. Available since version 1.1. */
+    PIER_FS_DIRECTORY = 1 << 21,
+    /** On Windows, links to a directory with a junction, which needs no privilege. Other platforms
+     * create a symbolic link. Available since version 1.1. */
+    PIER_FS_JUNCTION = 1 << 22,
 };
 
 /** Gets the metadata of the file or directory at `path`, following symbolic links.
@@ -110,12 +119,24 @@ PIER_API pier_op pier_fs_access(pier_loop *loop, const char *path, uint32_t righ
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_real_path(pier_loop *loop, const char *path, pier_cb *cb, void *user);
 
-/** The size of a file system. Only the library creates this struct, and later releases may append
- * fields. */
+/** The size and the type of a file system. Only the library creates this struct, and later releases
+ * may append fields. */
 typedef struct pier_volume {
     uint64_t total;     /**< The capacity in bytes, both used and unused. */
     uint64_t free;      /**< The number of unused bytes. */
     uint64_t available; /**< The number of unused bytes that this user may use. */
+    /** The unit of allocation in bytes. The three sizes above are multiples of it. Available since
+     * version 1.1. */
+    uint64_t block_size;
+    /** The number of inodes, both used and unused. It is 0 if the file system has no fixed number,
+     * as on Windows. Available since version 1.1. */
+    uint64_t files;
+    /** The number of unused inodes, or 0 if `files` is 0. Available since version 1.1. */
+    uint64_t free_files;
+    /** The OS's own number for the type of the file system, which is `f_type` of statfs() on POSIX.
+     * On Windows it holds the first 8 characters of the type's name, with the first in the lowest
+     * byte, so NTFS is 0x5346544E. Available since version 1.1. */
+    uint64_t os_type;
 } pier_volume;
 
 /** Gets the capacity and the free space of the file system that contains `path`.
@@ -268,19 +289,22 @@ PIER_API pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *t
  * existing destination keeps, pier writes to `to` in place. Only in that case can a failure leave
  * `to` with partial contents.
  *
- * @param flags  0 or PIER_FS_EXCLUSIVE.
+ * @param flags  0, or a combination of PIER_FS_EXCLUSIVE and PIER_FS_CLONE. A clone is never
+ *     written in place.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * On success, `bytes` is the size of the copy.
  * @par Errors
  * - PIER_INVALID (returned): `from` or `to` is NULL.
- * - PIER_UNSUPPORTED (returned): `flags` has a flag other than PIER_FS_EXCLUSIVE.
+ * - PIER_UNSUPPORTED (returned): `flags` has a flag that this function does not accept.
  * - PIER_LIMIT (returned): a path is longer than PIER_MAX_PATH bytes.
  * - PIER_NOT_FOUND: `from` or the parent directory of `to` does not exist, or `to` is a dangling
  *   symbolic link.
  * - PIER_EXISTS: PIER_FS_EXCLUSIVE is set and `to` exists.
  * - PIER_DENIED: this process may not read `from`, or may not write to `to`.
  * - PIER_INVALID: both paths name the same file.
+ * - PIER_UNSUPPORTED: PIER_FS_CLONE is set, and the two files cannot share blocks, or `to` would
+ *   have to be written in place. Nothing has changed.
  * - PIER_IS_DIRECTORY: a path names a directory.
  * - PIER_NOT_A_FILE: a path names a socket.
  * - PIER_BUSY: `to` is a running program. On Windows, another program kept a file in use for about
@@ -361,8 +385,8 @@ PIER_API pier_op pier_fs_link(pier_loop *loop, const char *existing, const char 
 
 /** Creates a symbolic link at `path` that points to `target`.
  *
- * Windows must know whether the target is a directory, so on Windows the target should already
- * exist.
+ * Windows must know whether the target is a directory. If the target is a directory that does not
+ * exist yet, use pier_fs_symlink_with().
  *
  * @param target  If this path is relative, it is resolved from the directory that contains the
  *     link.
@@ -383,6 +407,21 @@ PIER_API pier_op pier_fs_link(pier_loop *loop, const char *existing, const char 
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_fs_symlink(pier_loop *loop, const char *target, const char *path, pier_cb *cb,
                                  void *user);
+
+/** Creates a link to a directory or a file, as pier_fs_symlink() does, with flags. Available since
+ * version 1.1.
+ *
+ * A junction always stores an absolute path, so pier resolves a relative `target` when it creates
+ * the junction. The target of a junction must be on a local volume.
+ *
+ * @param flags  0, or a combination of PIER_FS_DIRECTORY and PIER_FS_JUNCTION.
+ * @return The operation's id, or a negative status if the operation was not started.
+ * @par Errors
+ * - PIER_UNSUPPORTED (returned): `flags` has a flag that this function does not accept.
+ * - Any error of pier_fs_symlink().
+ * - The [common errors](@ref op.h) of every operation. */
+PIER_API pier_op pier_fs_symlink_with(pier_loop *loop, const char *target, const char *path,
+                                      uint32_t flags, pier_cb *cb, void *user);
 
 /** Reads the target of a symbolic link.
  *

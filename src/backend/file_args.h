@@ -4,6 +4,9 @@
 
 #include <pier/file.h>
 
+/* An open directory. Only the back end knows what this pointer refers to. */
+typedef struct pier__directory pier__directory;
+
 /* The arguments and results of PIER__FILE_OPEN, and of `open_any` in fs_calls.h. */
 typedef struct pier__open_args {
     const char *path;
@@ -11,12 +14,12 @@ typedef struct pier__open_args {
      * is then one or more names joined by "/", with an optional "/" at the end, and no name is "."
      * or "..". */
     const char *beneath;
+    /* If this is not NULL, it takes the place of `beneath`, which is then NULL. */
+    pier__directory *directory;
     /* The PIER_FILE_ flags, and the permissions for a new file. */
     uint32_t flags, mode;
     /* A result: the metadata of the open file. */
     pier_stat stat;
-    /* A result of `open_any`: the number of bytes that the file occupies on its disk, or 0. */
-    uint64_t allocated_bytes;
     /* If this is true, a pipe is opened too, and the open does not wait for the pipe's other
      * end. */
     bool allows_streams;
@@ -24,6 +27,11 @@ typedef struct pier__open_args {
      * ever. */
     bool is_stream;
 } pier__open_args;
+
+static inline bool pier__open_is_confined(const pier__open_args *open)
+{
+    return open->beneath || open->directory;
+}
 
 /* One change to a file's metadata. `which` selects the fields that apply. */
 typedef struct pier__attributes {

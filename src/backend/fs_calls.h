@@ -8,8 +8,7 @@
 #include <pier/dir.h>
 #include <pier/fs.h>
 
-/* An open directory. Only the back end knows what this pointer refers to. */
-typedef struct pier__directory pier__directory;
+#include <string.h>
 
 /* A path, or a name in an open directory, as the arguments of openat() give it. */
 typedef struct pier__path_at {
@@ -17,6 +16,17 @@ typedef struct pier__path_at {
     bool follow;                /* follow a symbolic link at the end of `path` */
     pier__directory *directory; /* if not NULL, `path` is a name in this directory */
 } pier__path_at;
+
+/* Returns the pier__path_at that refers to an open directory itself. */
+static inline pier__path_at pier__path_at_itself(pier__directory *directory)
+{
+    return (pier__path_at){".", true, directory};
+}
+
+static inline bool pier__path_at_is_itself(pier__path_at path_at)
+{
+    return path_at.directory && strcmp(path_at.path, ".") == 0;
+}
 
 /* A new file that will be renamed over a regular file, the target. The caller of `make_replacement`
  * sets `path`, `target` and `old`, and `make_replacement` sets the other fields. */
@@ -43,12 +53,15 @@ typedef struct pier__fs_calls {
     /* The OS resolves ".." by removing the preceding name from the path, even if that name is a
      * symbolic link. Windows does so. */
     bool folds_dots;
+    /* The open applies PIER_FILE_SYNC and PIER_FILE_SYNC_DATA, and the OS then makes each write as
+     * durable as a sync would. If this is false, the portable code syncs after each write. */
+    bool syncs_writes;
     /* Returns the path of the directory for temporary files. */
     pier_status (*temp_root)(pier__caller *caller, char **path);
 
     /* These functions read metadata, change metadata, check the PIER_MAY_ `rights`, and read the
      * size of a volume. They correspond to stat(), chmod() and its relatives, access() and
-     * statvfs(). */
+     * statfs(). */
     pier_status (*stat)(pier__caller *caller, pier__path_at path_at, pier_stat *stat);
     pier_status (*set_attributes)(pier__caller *caller, pier__path_at path_at,
                                   const pier__attributes *to);
@@ -59,14 +72,16 @@ typedef struct pier__fs_calls {
     pier_status (*read_link)(pier__caller *caller, const char *path, char **target);
 
     /* These functions correspond to the POSIX calls of the same names. An `exclusive` rename fails
-     * if `to` exists. */
-    pier_status (*mkdir)(pier__caller *caller, const char *path, uint32_t mode);
+     * if `to` exists. The `flags` of `symlink` are those of pier_fs_symlink_with(). */
+    pier_status (*mkdir)(pier__caller *caller, pier__path_at path_at, uint32_t mode);
     pier_status (*remove)(pier__caller *caller, pier__path_at path_at, bool is_directory);
-    pier_status (*rename)(pier__caller *caller, const char *from, const char *to, bool exclusive);
+    pier_status (*rename)(pier__caller *caller, pier__path_at from, pier__path_at to,
+                          bool exclusive);
     pier_status (*link)(pier__caller *caller, const char *existing, const char *path);
-    pier_status (*symlink)(pier__caller *caller, const char *target, const char *path);
+    pier_status (*symlink)(pier__caller *caller, const char *target, const char *path,
+                           uint32_t flags);
     /* Flushes a directory's entries to the disk. */
-    pier_status (*sync_directory)(pier__caller *caller, const char *path);
+    pier_status (*sync_directory)(pier__caller *caller, pier__path_at path_at);
 
     /* Optional. Fails with PIER_DENIED if a name that is created in `directory` could never be
      * removed again. `entry` is a path in that directory, and does not have to exist. */
@@ -99,10 +114,17 @@ typedef struct pier__fs_calls {
     /* Optional. Copies up to `size` bytes at `offset` inside the OS, as copy_file_range() does.
      * Returns the number of bytes copied, or 0 if it cannot copy them. */
     size_t (*copy_range)(pier__endpoint *from, pier__endpoint *to, uint64_t offset, size_t size);
+    /* Optional. Makes the empty file `to` share all the disk blocks of the regular file `from`.
+     * Fails with PIER_UNSUPPORTED if the two files cannot share blocks. */
+    pier_status (*clone)(pier__caller *caller, pier__endpoint *from, pier__endpoint *to);
 
     /* Opens a directory for listing. The caller closes it with `close_directory`. */
     pier_status (*open_directory)(pier__caller *caller, pier__path_at path_at,
                                   pier__directory **opened);
+    /* Like `open_directory`, but only to look up and change names, and not to list them. It does
+     * not need the right to read the directory, if the OS allows that. */
+    pier_status (*enter_directory)(pier__caller *caller, pier__path_at path_at,
+                                   pier__directory **opened);
     /* Reads the next entry, or returns PIER_END. The entry's name belongs to the directory, and
      * stays valid until the next call. The name may be "." or "..". The type is 0 if it is not
      * known. */

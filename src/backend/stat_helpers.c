@@ -31,6 +31,14 @@ pier_status pier__fs_stat_quietly(pier__caller *caller, pier__path_at path_at, p
     return status;
 }
 
+pier_status pier__fs_find_type(pier__caller *caller, pier__path_at path_at, uint32_t *type)
+{
+    pier_stat stat;
+    pier_status status = pier__fs_stat_quietly(caller, path_at, &stat);
+    *type = status == PIER_OK ? stat.type : 0;
+    return pier__is_shortage(status) ? status : PIER_OK;
+}
+
 bool pier__fs_is_slow_to_free(const pier__caller *caller, pier__path_at path_at)
 {
     pier__caller caller_copy = *caller;

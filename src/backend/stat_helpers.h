@@ -17,6 +17,10 @@ pier_status pier__fs_check_directory(const pier__caller *caller, const char *pat
 /* Calls `stat`, but changes `caller->os_error` only if the failure is a shortage. */
 pier_status pier__fs_stat_quietly(pier__caller *caller, pier__path_at path_at, pier_stat *stat);
 
+/* Like pier__fs_type_of(), but fails if memory or file descriptors are short, so that a shortage is
+ * not mistaken for a missing file. */
+pier_status pier__fs_find_type(pier__caller *caller, pier__path_at path_at, uint32_t *type);
+
 /* Returns true if the caller's work is brief and the file is larger than PIER__BRIEF_FREE_BYTES, so
  * that removing or replacing the file would take too long. */
 bool pier__fs_is_slow_to_free(const pier__caller *caller, pier__path_at path_at);

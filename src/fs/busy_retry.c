@@ -56,11 +56,11 @@ void pier__fs_remove_temp(const pier__caller *caller, const char *path)
     pier__fs_remove(&own_caller, (pier__path_at){path}, false);
 }
 
-pier_status pier__fs_sync_directory(pier__caller *caller, const char *path)
+pier_status pier__fs_sync_directory(pier__caller *caller, pier__path_at path_at)
 {
     pier__caller own_caller = without_cancel(caller);
     pier_status status;
-    PIER__FS_RETRY(&own_caller, status, pier__fs(caller)->sync_directory(&own_caller, path));
+    PIER__FS_RETRY(&own_caller, status, pier__fs(caller)->sync_directory(&own_caller, path_at));
     caller->os_error = own_caller.os_error;
     return status;
 }

@@ -11,7 +11,6 @@ enum { PERMISSIONS = 0777 };
 typedef struct open_file {
     pier__endpoint endpoint;
     pier_stat stat;
-    uint64_t disk_usage; /* in bytes, or 0 if not known */
     bool is_open;
     pier__close_on_fork close_on_fork;
 } open_file;
@@ -19,7 +18,7 @@ typedef struct open_file {
 typedef struct copy_state {
     pier__caller *caller;
     const char *to;
-    bool exclusive;
+    bool exclusive, clones;
     open_file source, target;
     bool target_exists;
     pier__stage stage;
@@ -39,7 +38,6 @@ static pier_status record_open(const pier__caller *caller, open_file *file,
 {
     file->is_open = status == PIER_OK;
     file->stat = open->stat;
-    file->disk_usage = open->allocated_bytes;
     if (file->is_open)
         pier__close_on_fork_begin(&file->close_on_fork, caller, &file->endpoint);
     return status;
@@ -188,7 +186,7 @@ static pier_status check_rest_fits(copy_state *self)
     pier__caller *caller = self->caller;
     pier__extent rest = {self->written.offset, self->source.stat.size};
     uint64_t needed = 0;
-    uint64_t freed = self->target.disk_usage;
+    uint64_t freed = self->target.stat.allocated;
     pier_status status = pier__measure_data(caller, &self->source.endpoint, rest, &needed);
     if (status == PIER_OK && !freed)
         status = pier__measure_data(caller, &self->target.endpoint,
@@ -287,6 +285,24 @@ static pier_status stage_and_rename(copy_state *self)
     return may_reuse_space ? reuse_target_space(self) : status;
 }
 
+/* A clone never falls back to writing in place, because that would empty the target before the OS
+ * has said whether it can clone. */
+static pier_status clone_and_rename(copy_state *self)
+{
+    pier__caller *caller = self->caller;
+    const pier__fs_calls *fs = pier__fs(caller);
+    pier__endpoint *staged = &self->stage.replacement.file;
+    pier_stat clone = {0};
+    pier_status status = fs->clone ? begin_stage(self) : PIER_UNSUPPORTED;
+    if (status == PIER_OK)
+        status = fs->clone(caller, &self->source.endpoint, staged);
+    if (status == PIER_OK)
+        status = pier__io_call(caller, staged, PIER__FILE_STAT, &clone);
+    self->written.offset = clone.size;
+    pier__stage_close(caller, &self->stage);
+    return status == PIER_OK ? rename_over_target(self) : status;
+}
+
 /* Checks the target's name before a file is created there. A dangling symbolic link may have been
  * planted by an attacker, so no file is created at its destination. */
 static pier_status check_name_is_free(copy_state *self)
@@ -311,14 +327,18 @@ static pier_status copy_to_target(copy_state *self)
     if (status != PIER_OK)
         return status;
     const pier_stat *target = &self->target.stat;
-    if (self->target_exists && (target->type != PIER_TYPE_FILE || target->links > 1))
+    bool is_in_place = self->target_exists && (target->type != PIER_TYPE_FILE || target->links > 1);
+    if (self->clones && (is_in_place || self->source.stat.type != PIER_TYPE_FILE))
+        return PIER_UNSUPPORTED;
+    if (is_in_place)
         return write_in_place(self, &self->source.endpoint, &self->source.stat);
-    return stage_and_rename(self);
+    return self->clones ? clone_and_rename(self) : stage_and_rename(self);
 }
 
 static pier_status copy_file(pier__caller *caller, pier__fs_call *call)
 {
-    copy_state self = {caller, call->base.other, .exclusive = call->flags & PIER_FS_EXCLUSIVE};
+    copy_state self = {caller, call->base.other, .exclusive = call->flags & PIER_FS_EXCLUSIVE,
+                       .clones = call->flags & PIER_FS_CLONE};
     pier_status status = open_existing(caller, &self.source, call->base.path, PIER_FILE_READ);
     if (status == PIER_OK)
         status = copy_to_target(&self);
@@ -332,7 +352,8 @@ static pier_status copy_file(pier__caller *caller, pier__fs_call *call)
 pier_op pier_fs_copy(pier_loop *loop, const char *from, const char *to, uint32_t flags, pier_cb *cb,
                      void *user)
 {
-    pier_status status = to ? pier__check_flags(flags, PIER_FS_EXCLUSIVE) : PIER_INVALID;
+    pier_status status =
+        to ? pier__check_flags(flags, PIER_FS_EXCLUSIVE | PIER_FS_CLONE) : PIER_INVALID;
     if (status != PIER_OK)
         return status;
     pier__fs_call call = {

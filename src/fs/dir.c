@@ -1,6 +1,9 @@
-/* Listing a directory (opendir and readdir). The `data` of a read operation is a batch of entries,
- * which a pool thread fills. */
+/* The directory handle: opening, listing and closing (opendir, readdir and closedir). The `data` of
+ * a read operation is a batch of entries, which a pool thread fills. */
+#include "fs/dir.h"
+
 #include "backend/walk.h"
+#include "fs/beneath.h"
 #include "loop/queued_handle.h"
 
 #include <string.h>
@@ -116,11 +119,37 @@ pier_status pier_dir_close(pier_dir *dir, pier_cb *cb, void *user)
     return pier__handle_close(dir, cb, user);
 }
 
+pier__handle *pier__dir_handle(pier_dir *dir)
+{
+    return &dir->base.handle;
+}
+
+pier_status pier__dir_check(const pier_dir *dir)
+{
+    return pier__queued_handle_check(dir, true);
+}
+
+pier__directory *pier__dir_retain(pier_dir *dir)
+{
+    assert(!dir->base.handle.closing);
+    pier__handle_retain(&dir->base.handle);
+    return dir->directory;
+}
+
+typedef struct open_op {
+    pier__work_op base;
+    pier_dir *root; /* if not NULL, the path is beneath this handle, which is retained */
+} open_op;
+
 static pier_status run_open(pier__work *work)
 {
-    pier__work_op *self = PIER__CONTAINER_OF(work, pier__work_op, work);
-    pier_dir *dir = self->handle;
-    return pier__directory_open(&work->caller, (pier__path_at){self->path, true}, &dir->directory);
+    open_op *self = PIER__CONTAINER_OF(work, open_op, base.work);
+    pier_dir *dir = self->base.handle;
+    const char *path = self->base.path;
+    return self->root
+               ? pier__beneath_open_directory(&work->caller, self->root->directory, path,
+                                              &dir->directory)
+               : pier__directory_open(&work->caller, (pier__path_at){path, true}, &dir->directory);
 }
 
 static void fill_open_result(const pier__op *op, pier_result *result)
@@ -128,20 +157,42 @@ static void fill_open_result(const pier__op *op, pier_result *result)
     result->dir = ((const pier__work_op *)op->data)->handle;
 }
 
+static void release_open(pier__op *op)
+{
+    const open_op *self = op->data;
+    if (self->root)
+        pier__handle_release(&self->root->base.handle);
+}
+
 static const pier__work_op_type open_type = {
-    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(pier__work_op),
+    .op = {pier__work_op_interrupt, fill_open_result, release_open, .state_size = sizeof(open_op),
            .name = "dir_open", .describe = pier__work_op_describe},
     .run = run_open,
 };
 
-pier_op pier_dir_open(pier_loop *loop, const char *path, pier_cb *cb, void *user)
+static pier_op start_open(pier_loop *loop, pier_dir *root, const char *path, pier_cb *cb,
+                          void *user)
 {
     if (!path || !cb)
         return PIER_INVALID;
-    pier__work_op *self;
+    open_op *self;
     pier_status status = pier__work_op_new(loop, &open_type, path, NULL, cb, user, &self);
     if (status != PIER_OK)
         return status;
-    status = pier__queued_handle_new(loop, &dir_type, &self->handle);
-    return pier__work_op_start_or_refuse(self, status);
+    self->root = root;
+    if (root)
+        pier__dir_retain(root);
+    status = pier__queued_handle_new(loop, &dir_type, &self->base.handle);
+    return pier__work_op_start_or_refuse(&self->base, status);
+}
+
+pier_op pier_dir_open(pier_loop *loop, const char *path, pier_cb *cb, void *user)
+{
+    return start_open(loop, NULL, path, cb, user);
+}
+
+pier_op pier_dir_open_dir(pier_dir *dir, const char *path, pier_cb *cb, void *user)
+{
+    pier_status status = pier__dir_check(dir);
+    return status == PIER_OK ? start_open(dir->base.handle.loop, dir, path, cb, user) : status;
 }

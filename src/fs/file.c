@@ -3,6 +3,9 @@
 
 #include "base/opts.h"
 #include "base/path.h"
+#include "fs/beneath.h"
+#include "fs/dir.h"
+#include "fs/lock_queue.h"
 #include "loop/fork.h"
 #include "loop/work_op.h"
 
@@ -14,7 +17,12 @@ enum {
     KNOWN_FLAGS = PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_APPEND | PIER_FILE_CREATE |
                   PIER_FILE_EXCLUSIVE | PIER_FILE_TRUNCATE | PIER_FILE_DIRECT |
                   PIER_FILE_UNCHANGING,
+    SYNC_FLAGS = PIER_FILE_SYNC | PIER_FILE_SYNC_DATA,
+    /* These flags take effect in the open, so an adopted file cannot have them. */
+    OPEN_FLAGS = PIER_FILE_NO_FOLLOW | SYNC_FLAGS,
 };
+
+static void release_file(pier__handle *handle);
 
 static void on_released(pier__request *request)
 {
@@ -24,14 +32,21 @@ static void on_released(pier__request *request)
     pier__backend *backend = file->handle.loop->backend;
     if (request->status != PIER_OK)
         backend->type->perform(backend, &file->closing.call);
-    pier__handle_finish_close(&file->handle);
+    if (request->kind == PIER__FILE_CLOSE) {
+        pier__handle_finish_close(&file->handle);
+        return;
+    }
+    pier__file_note_unlock(file);
+    release_file(&file->handle);
 }
 
+/* A close alone would not release the lock in time. On POSIX, a child that is being spawned has a
+ * copy of the file descriptor, and Windows releases the locks of a closed handle at its leisure. */
 static void release_file(pier__handle *handle)
 {
     pier_file *file = pier__file_of(handle);
     pier__work_init(&file->closing, &file->endpoint, on_released);
-    file->closing.call.request.kind = PIER__FILE_CLOSE;
+    file->closing.call.request.kind = file->is_locked ? PIER__FILE_UNLOCK : PIER__FILE_CLOSE;
     pier__work_submit(handle->loop, &file->closing);
 }
 
@@ -40,7 +55,14 @@ static void close_after_fork(pier__handle *handle)
     pier__endpoint_close_after_fork(handle->loop, &pier__file_of(handle)->endpoint);
 }
 
-static const pier__handle_type file_type = {NULL, release_file, pier__handle_free_pooled,
+static void abort_lock(pier__handle *handle)
+{
+    pier__op *op = pier__op_find(handle->loop, pier__file_of(handle)->last_lock);
+    if (op)
+        pier__op_interrupt(handle->loop, op, PIER_CLOSED);
+}
+
+static const pier__handle_type file_type = {abort_lock, release_file, pier__handle_free_pooled,
                                             close_after_fork, .name = "file"};
 
 pier_file *pier__file_new(pier_loop *loop, uint32_t flags)
@@ -75,11 +97,17 @@ pier_native pier__file_take_native(pier_file *file)
 typedef struct open_op {
     pier__work_op base;
     pier__open_args arguments;
+    /* The retained handle that the path is beneath, or NULL. It is not the operation's `handle`, so
+     * that freeing the loop interrupts a wait for a lease. */
+    pier_dir *dir;
 } open_op;
 
 static pier_status after_open(pier__work_op *base, pier_status status)
 {
-    ((pier_file *)base->handle)->is_stream = ((open_op *)base)->arguments.is_stream;
+    pier_file *file = base->handle;
+    const pier__open_args *arguments = &((open_op *)base)->arguments;
+    file->is_stream = arguments->is_stream;
+    pier__file_set_id(file, &arguments->stat);
     return status;
 }
 
@@ -90,39 +118,18 @@ static void fill_open_result(const pier__op *op, pier_result *result)
     result->stat = result->file ? &self->arguments.stat : NULL;
 }
 
+static void release_open(pier__op *op)
+{
+    const open_op *self = op->data;
+    if (self->dir)
+        pier__handle_release(pier__dir_handle(self->dir));
+}
+
 static const pier__work_op_type open_type = {
-    .op = {pier__work_op_interrupt, fill_open_result, .state_size = sizeof(open_op),
+    .op = {pier__work_op_interrupt, fill_open_result, release_open, .state_size = sizeof(open_op),
            .name = "file_open", .describe = pier__work_op_describe},
     .after_work = after_open,
 };
-
-/* Normalises, in place, a path that must stay beneath a directory. It removes "." and repeated
- * separators, and keeps a trailing "/". An absolute path, or a path that contains "..", fails with
- * PIER_DENIED. */
-static pier_status normalise_confined_path(char *path)
-{
-    if (*path == '/')
-        return PIER_DENIED;
-    char *end = path;
-    bool ends_in_name = false;
-    for (const char *name = path; *name; name += strspn(name, "/")) {
-        size_t length = strcspn(name, "/");
-        if (length == 2 && name[0] == '.' && name[1] == '.')
-            return PIER_DENIED;
-        bool is_name = length != 1 || name[0] != '.';
-        ends_in_name = is_name && !name[length];
-        if (is_name) {
-            if (end != path)
-                *end++ = '/';
-            end = (char *)memmove(end, name, length) + length;
-        }
-        name += length;
-    }
-    if (end != path && !ends_in_name)
-        *end++ = '/';
-    *end = '\0';
-    return end == path ? PIER_IS_DIRECTORY : PIER_OK;
-}
 
 pier_status pier__file_check_flags(uint32_t flags)
 {
@@ -134,6 +141,20 @@ pier_status pier__file_check_flags(uint32_t flags)
     if ((flags & PIER_FILE_APPEND) && (flags & (PIER_FILE_WRITE | PIER_FILE_DIRECT)))
         return PIER_INVALID;
     return PIER_OK;
+}
+
+static pier_status check_open(const pier_loop *loop, uint32_t flags, const pier_file_opts *opts)
+{
+    if (opts->mode > PIER__MAX_MODE)
+        return PIER_INVALID;
+    pier_status status = pier__file_check_flags(flags & ~(uint32_t)OPEN_FLAGS);
+    if (status == PIER_OK && (flags & SYNC_FLAGS) &&
+        !(flags & (PIER_FILE_WRITE | PIER_FILE_APPEND)))
+        return PIER_INVALID;
+    if (status != PIER_OK || !opts->dir)
+        return status;
+    return opts->beneath || pier__dir_handle(opts->dir)->loop != loop ? PIER_INVALID
+                                                                      : pier__dir_check(opts->dir);
 }
 
 /* Returns whether the syntax of `path` allows only a directory. A Windows device, such as
@@ -153,7 +174,7 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
     pier_status status =
         loop && path && cb ? pier__opts_read(&chosen, sizeof chosen, opts) : PIER_INVALID;
     if (status == PIER_OK)
-        status = chosen.mode > PIER__MAX_MODE ? PIER_INVALID : pier__file_check_flags(flags);
+        status = check_open(loop, flags, &chosen);
     open_op *self;
     if (status == PIER_OK)
         status = pier__work_op_new(loop, &open_type, path, chosen.beneath, cb, user, &self);
@@ -162,19 +183,24 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
     pier_file *file = self->base.handle = pier__file_new(loop, flags);
     if (!file)
         return pier__op_refuse(loop, self->base.op, PIER_NO_MEMORY);
-    status = chosen.beneath ? normalise_confined_path(self->base.path) : PIER_OK;
+    bool is_confined = chosen.beneath || chosen.dir;
+    status = is_confined ? pier__beneath_normalise(self->base.path) : PIER_OK;
+    if (status == PIER_OK && is_confined && !*self->base.path)
+        status = PIER_IS_DIRECTORY;
     if (status != PIER_OK)
         return pier__work_op_complete(&self->base, status, 0);
 
     /* Such a path names either a directory or nothing, so the open must not create a file. */
     if (names_directory(loop->system->fs, self->base.path))
         flags = PIER_FILE_READ;
+    self->dir = chosen.dir;
     self->arguments = (pier__open_args){
         .path = self->base.path,
         .beneath = self->base.other,
+        .directory = chosen.dir ? pier__dir_retain(chosen.dir) : NULL,
         .flags = flags & ~(uint32_t)PIER_FILE_UNCHANGING, /* the OS has no such flag */
         .mode = chosen.mode ? chosen.mode : PIER__DEFAULT_MODE,
-        .allows_streams = allows_streams && !chosen.beneath,
+        .allows_streams = allows_streams && !is_confined,
     };
     return pier__work_op_submit(&self->base, &file->endpoint, PIER__FILE_OPEN, &self->arguments);
 }

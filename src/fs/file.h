@@ -6,6 +6,11 @@
 #include "loop/handle.h"
 #include "loop/work.h"
 
+/* Identifies a file, whichever handle or name refers to it. */
+typedef struct pier__file_id {
+    uint64_t device, inode;
+} pier__file_id;
+
 struct pier_file {
     pier__handle handle;
     pier__closing_link closing_link;
@@ -19,19 +24,23 @@ struct pier_file {
     bool changing;
     /* The latest change that failed, until its operation is released. */
     const struct pier__op *failed;
+    pier__file_id id; /* valid if `has_id` is set, which an adopted file's first lock does */
+    bool has_id, is_locked;
+    pier_op last_lock, last_unlock; /* the latest operation of each kind, or 0 */
     pier__work closing;
 };
 PIER__CHECK_CLOSING_LINK(pier_file, closing_link);
 
 enum { PIER__DEFAULT_MODE = 0666, PIER__MAX_MODE = 07777 };
 
+/* Checks the flags of a file that is already open. */
 pier_status pier__file_check_flags(uint32_t flags);
 
 /* Allocates a file that is not open yet. Returns NULL if there is no memory. */
 pier_file *pier__file_new(pier_loop *loop, uint32_t flags);
 
 /* Like pier_file_open() for reading, but also opens a pipe or a device. In that case the file has
- * `is_stream` set, and may only be passed to pier__file_take_native(). If `opts->beneath` is set,
+ * `is_stream` set, and may only be passed to pier__file_take_native(). If the open is confined,
  * only files are opened, so that an untrusted path cannot make the open block. */
 pier_op pier__file_open_source(pier_loop *loop, const char *path, const pier_file_opts *opts,
                                pier_cb *cb, void *user);
@@ -44,6 +53,15 @@ pier_native pier__file_take_native(pier_file *file);
  * fails, the write completes with PIER_ABORTED. If there are no earlier changes, this starts
  * nothing and returns 0. */
 pier_op pier__file_barrier(pier_file *file, pier_cb *cb, void *user);
+
+/* Starts the operation that releases the file's lock, in order with its reads and writes. */
+pier_op pier__file_start_unlock(pier_file *file, pier_cb *cb, void *user);
+
+static inline void pier__file_set_id(pier_file *file, const pier_stat *stat)
+{
+    file->id = (pier__file_id){stat->device, stat->inode};
+    file->has_id = true;
+}
 
 static inline pier_file *pier__file_of(pier__handle *handle)
 {

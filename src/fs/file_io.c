@@ -1,4 +1,4 @@
-/* The operations on an open file: read, write, append, stat, truncate, sync and changes of
+/* The operations on an open file: read, write, append, stat, truncate, sync, unlock and changes of
  * attributes. They begin in the order in which they were started. Any number of reads can run
  * together, but a change runs alone.
  *
@@ -7,6 +7,7 @@
  * including any that are started before the callback of the failed change runs. */
 #include "buf/pieces.h"
 #include "fs/file.h"
+#include "fs/lock_queue.h"
 #include "loop/op.h"
 
 #include <assert.h>
@@ -23,8 +24,9 @@ static_assert(sizeof(pier_space) == sizeof(pier_bytes) &&
 typedef struct file_op {
     pier__work work;
     pier__op *op;
-    pier_buf *buf;          /* retained by a write, or NULL */
-    pier__link change_link; /* in the file's `changes` */
+    pier_buf *buf;           /* retained by a write, or NULL */
+    pier__link change_link;  /* in the file's `changes` */
+    pier__request_kind kind; /* the request's kind too, except in the sync that ends a write */
     bool begun;
     union {
         struct {                  /* for a read or a write of `op->size` bytes */
@@ -38,26 +40,22 @@ typedef struct file_op {
     };
 } file_op;
 
-static pier__request_kind kind_of(const file_op *self)
-{
-    return self->work.call.request.kind;
-}
-
 static bool is_transfer(const file_op *self)
 {
-    return kind_of(self) == PIER__FILE_READ || kind_of(self) == PIER__FILE_WRITE ||
-           kind_of(self) == PIER__FILE_APPEND;
+    return self->kind == PIER__FILE_READ || self->kind == PIER__FILE_WRITE ||
+           self->kind == PIER__FILE_APPEND;
 }
 
 static bool is_change(const file_op *self)
 {
-    return kind_of(self) != PIER__FILE_READ && kind_of(self) != PIER__FILE_STAT;
+    return self->kind != PIER__FILE_READ && self->kind != PIER__FILE_STAT;
 }
 
 /* A sync also counts as a change of the contents. */
 static bool changes_contents(const file_op *self)
 {
-    return is_change(self) && kind_of(self) != PIER__FILE_SET_ATTRIBUTES;
+    return is_change(self) && self->kind != PIER__FILE_SET_ATTRIBUTES &&
+           self->kind != PIER__FILE_UNLOCK;
 }
 
 static bool is_direct(const pier_file *file)
@@ -91,8 +89,9 @@ static void choose_pieces(file_op *self)
 
 static bool is_slow(const file_op *self)
 {
+    bool syncs = pier__file_of(self->op->handle)->flags & (PIER_FILE_SYNC | PIER_FILE_SYNC_DATA);
     return changes_contents(self) &&
-           (!is_transfer(self) || self->op->size - self->done > MAX_QUICK_WRITE);
+           (!is_transfer(self) || syncs || self->op->size - self->done > MAX_QUICK_WRITE);
 }
 
 static void attempt(file_op *self)
@@ -101,6 +100,25 @@ static void attempt(file_op *self)
     if (is_transfer(self))
         choose_pieces(self);
     pier__work_submit(self->op->handle->loop, &self->work);
+}
+
+/* Follows a finished write with a sync, if the file's flags ask for one that the OS has not made.
+ * Returns whether it has started the sync. */
+static bool start_sync_of_write(const pier_file *file, file_op *self)
+{
+    if (!is_change(self) || !(file->flags & (PIER_FILE_SYNC | PIER_FILE_SYNC_DATA)) ||
+        file->handle.loop->system->fs->syncs_writes)
+        return false;
+    self->work.call.request.kind =
+        file->flags & PIER_FILE_SYNC ? PIER__FILE_SYNC : PIER__FILE_SYNC_DATA;
+    pier__work_submit(file->handle.loop, &self->work);
+    return true;
+}
+
+static bool has_nothing_to_do(const pier_file *file, const file_op *self)
+{
+    return is_transfer(self) ? self->op->size == 0
+                             : self->kind == PIER__FILE_UNLOCK && !file->is_locked;
 }
 
 static void start_waiting(pier_file *file, file_op *self)
@@ -125,7 +143,7 @@ static void dispatch_waiting(pier_file *file)
         if (file->running > 0 && (file->changing || is_change(next)))
             return;
         stop_waiting(file, next);
-        if (is_transfer(next) && op->size == 0) {
+        if (has_nothing_to_do(file, next)) {
             pier__op_complete(file->handle.loop, op, PIER_OK, 0);
             continue;
         }
@@ -160,14 +178,18 @@ static void on_complete(pier__request *request)
     pier_file *file = pier__file_of(self->op->handle);
     pier_status status = request->status;
 
-    if (is_transfer(self)) {
+    if (self->kind == PIER__FILE_UNLOCK && status == PIER_OK)
+        pier__file_note_unlock(file);
+    if (is_transfer(self) && request->kind == self->kind) {
         self->done += request->bytes;
         self->work.call.offset += request->bytes;
         /* A direct read that ends at an unaligned offset has reached the end of the file. Another
          * read from that offset would not be allowed. */
-        if (status == PIER_OK && kind_of(self) == PIER__FILE_READ && is_direct(file) &&
+        if (status == PIER_OK && self->kind == PIER__FILE_READ && is_direct(file) &&
             !is_aligned(self->done))
             status = PIER_END;
+        if (self->done == self->op->size && start_sync_of_write(file, self))
+            return;
         if (self->done == self->op->size || (status == PIER_END && self->done > 0)) {
             status = PIER_OK;
         } else if (status == PIER_OK && pier__op_interrupted(self->op)) {
@@ -208,9 +230,9 @@ static void fill_result(const pier__op *op, pier_result *result)
     result->file = pier__file_of(op->handle);
     if (is_transfer(self))
         result->bytes = self->done;
-    if (kind_of(self) == PIER__FILE_READ)
+    if (self->kind == PIER__FILE_READ)
         result->data = self->memory;
-    if (kind_of(self) == PIER__FILE_STAT && result->status == PIER_OK)
+    if (self->kind == PIER__FILE_STAT && result->status == PIER_OK)
         result->stat = &self->stat;
 }
 
@@ -225,7 +247,7 @@ static void release(pier__op *op)
 
 static const char *name_of(const file_op *self)
 {
-    switch (self->work.call.request.kind) {
+    switch (self->kind) {
     case PIER__FILE_WRITE:
         return "file_write";
     case PIER__FILE_APPEND:
@@ -238,6 +260,8 @@ static const char *name_of(const file_op *self)
         return "file_sync";
     case PIER__FILE_SYNC_DATA:
         return "file_sync_data";
+    case PIER__FILE_UNLOCK:
+        return "file_unlock";
     default:
         if (self->attributes.which == PIER__SET_MODE)
             return "file_chmod";
@@ -275,6 +299,7 @@ static bool is_allowed(const pier_file *file, pier__request_kind kind)
 {
     switch (kind) {
     case PIER__FILE_STAT:
+    case PIER__FILE_UNLOCK:
         return true;
     case PIER__FILE_READ:
         return file->flags & PIER_FILE_READ;
@@ -329,6 +354,7 @@ static pier_op start(pier_file *file, file_args args, pier_cb *cb, void *user)
     self->work.call.request.data = &self->stat;
     self->work.call.offset = args.offset;
     self->op = op;
+    self->kind = args.kind;
     self->buf = args.buf ? pier_buf_retain(args.buf) : NULL;
     self->begun = false;
     self->memory = args.memory;
@@ -353,6 +379,11 @@ pier_op pier__file_barrier(pier_file *file, pier_cb *cb, void *user)
         return 0;
     pier__request_kind kind = file->flags & PIER_FILE_WRITE ? PIER__FILE_WRITE : PIER__FILE_APPEND;
     return start(file, (file_args){.kind = kind}, cb, user);
+}
+
+pier_op pier__file_start_unlock(pier_file *file, pier_cb *cb, void *user)
+{
+    return start(file, (file_args){.kind = PIER__FILE_UNLOCK}, cb, user);
 }
 
 pier_op pier_file_read(pier_file *file, void *into, size_t size, uint64_t offset, pier_cb *cb,

@@ -1,17 +1,16 @@
 /* File system operations on paths that need only a few system calls: stat, mkdir, unlink, rename,
- * link, chmod and the like. Systems report different errors for the same failure. Where the right
- * status depends on the type of a file, the code calls lstat after the failure. */
+ * link, chmod and the like. */
 #include "fs/fs.h"
 
 #include "backend/stat_helpers.h"
 #include "base/opts.h"
 #include "base/path.h"
+#include "fs/dir.h"
 #include "fs/file.h"
+#include "fs/names.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { DIRECTORY_MODE = 0777 };
 
 static pier_status run(pier__work *work)
 {
@@ -26,6 +25,7 @@ static pier_status run(pier__work *work)
 static void fill_result(const pier__op *op, pier_result *result)
 {
     const pier__fs_call *call = op->data;
+    result->dir = call->dir;
     if (result->status != PIER_OK)
         return;
     result->stat = call->stat;
@@ -44,6 +44,7 @@ static void release(pier__op *op)
 static void describe(const pier__op *op, pier__subject *subject)
 {
     pier__work_op_describe(op, subject);
+    subject->handle = NULL; /* a directory's handle would hide the paths */
     subject->kind = ((const pier__fs_call *)op->data)->name;
 }
 
@@ -71,6 +72,11 @@ pier_op pier__fs_start(pier_loop *loop, const pier__fs_call *call, const char *p
     copy->flags = call->flags;
     copy->attributes = call->attributes;
     copy->data = call->data;
+    copy->dir = call->dir;
+    if (call->dir) { /* an operation releases its `handle` after the callback */
+        copy->directory = pier__dir_retain(call->dir);
+        copy->base.op->handle = pier__dir_handle(call->dir);
+    }
     return pier__work_op_start(&copy->base);
 }
 
@@ -178,7 +184,7 @@ static pier_status ensure_directory(pier__caller *caller, char *path, size_t len
 {
     char saved = path[length];
     path[length] = '\0';
-    pier_status status = pier__fs(caller)->mkdir(caller, path, mode);
+    pier_status status = pier__fs(caller)->mkdir(caller, (pier__path_at){path}, mode);
     pier_status found = status == PIER_OK ? PIER_OK : pier__fs_check_directory(caller, path);
     if (status == PIER_OK && is_parent)
         found = grant_owner_access(caller, path);
@@ -198,14 +204,14 @@ static pier_status make_with_parents(pier__caller *caller, char *path, uint32_t 
         length = pier__path_name_start(&fs->syntax, path, length);
         if (length <= fs->syntax.root_length(path))
             return status;
-        status = ensure_directory(caller, path, length, DIRECTORY_MODE, true);
+        status = ensure_directory(caller, path, length, PIER__DIRECTORY_MODE, true);
     }
     while (status == PIER_OK && length < full_length) {
         length += strspn(path + length, fs->syntax.separators);
         length += strcspn(path + length, fs->syntax.separators);
-        status =
-            ensure_directory(caller, path, length, length < full_length ? DIRECTORY_MODE : mode,
-                             length < full_length);
+        status = ensure_directory(caller, path, length,
+                                  length < full_length ? PIER__DIRECTORY_MODE : mode,
+                                  length < full_length);
     }
     return status == PIER_EXISTS && length < full_length ? PIER_NOT_FOUND : status;
 }
@@ -223,8 +229,7 @@ static pier_status make_directory(pier__caller *caller, pier__fs_call *call)
 {
     if (call->flags & PIER_FS_PARENTS)
         return make_with_parents_in_copy(caller, call->base.path, call->attributes.mode);
-    pier_status status = pier__fs(caller)->mkdir(caller, call->base.path, call->attributes.mode);
-    return status != PIER_OK && lstat_type(caller, call->base.path) ? PIER_EXISTS : status;
+    return pier__fs_mkdir(caller, (pier__path_at){call->base.path}, call->attributes.mode);
 }
 
 pier_op pier_fs_mkdir(pier_loop *loop, const char *path, uint32_t mode, uint32_t flags, pier_cb *cb,
@@ -234,7 +239,7 @@ pier_op pier_fs_mkdir(pier_loop *loop, const char *path, uint32_t mode, uint32_t
                           .function = make_directory,
                           .retries = true,
                           .flags = flags,
-                          .attributes.mode = mode ? mode : DIRECTORY_MODE};
+                          .attributes.mode = mode ? mode : PIER__DIRECTORY_MODE};
     pier_status status =
         mode > PIER__MAX_MODE ? PIER_INVALID : pier__check_flags(flags, PIER_FS_PARENTS);
     return status == PIER_OK ? pier__fs_start(loop, &call, path, NULL, cb, user) : status;
@@ -242,11 +247,7 @@ pier_op pier_fs_mkdir(pier_loop *loop, const char *path, uint32_t mode, uint32_t
 
 static pier_status remove_directory(pier__caller *caller, pier__fs_call *call)
 {
-    pier_status status = pier__fs(caller)->remove(caller, (pier__path_at){call->base.path}, true);
-    uint32_t type = status == PIER_OK ? 0 : lstat_type(caller, call->base.path);
-    if (type && type != PIER_TYPE_DIRECTORY)
-        return PIER_NOT_DIRECTORY;
-    return status == PIER_EXISTS ? PIER_NOT_EMPTY : status;
+    return pier__fs_rmdir(caller, (pier__path_at){call->base.path});
 }
 
 pier_op pier_fs_rmdir(pier_loop *loop, const char *path, pier_cb *cb, void *user)
@@ -255,16 +256,9 @@ pier_op pier_fs_rmdir(pier_loop *loop, const char *path, pier_cb *cb, void *user
     return pier__fs_start(loop, &call, path, NULL, cb, user);
 }
 
-static pier_status map_directory_error(pier__caller *caller, const char *path, pier_status status)
-{
-    bool is_directory = status != PIER_OK && lstat_type(caller, path) == PIER_TYPE_DIRECTORY;
-    return is_directory ? PIER_IS_DIRECTORY : status;
-}
-
 static pier_status remove_file(pier__caller *caller, pier__fs_call *call)
 {
-    const char *path = call->base.path;
-    return map_directory_error(caller, path, pier__fs_remove(caller, (pier__path_at){path}, false));
+    return pier__fs_unlink(caller, (pier__path_at){call->base.path});
 }
 
 pier_op pier_fs_unlink(pier_loop *loop, const char *path, pier_cb *cb, void *user)
@@ -273,59 +267,18 @@ pier_op pier_fs_unlink(pier_loop *loop, const char *path, pier_cb *cb, void *use
                           path, NULL, cb, user);
 }
 
-/* Like lstat_type(), but fails if memory or file descriptors are short, so that a shortage is not
- * mistaken for a missing file. */
-static pier_status lstat_type_checked(pier__caller *caller, const char *path, uint32_t *type)
-{
-    pier_stat stat;
-    pier_status status = pier__fs_stat_quietly(caller, (pier__path_at){path}, &stat);
-    *type = status == PIER_OK ? stat.type : 0;
-    return pier__is_shortage(status) ? status : PIER_OK;
-}
-
-static pier_status rename_once(pier__caller *caller, const char *from, const char *to,
-                               bool exclusive)
-{
-    /* The types are checked before the rename, because Windows would let a directory replace a
-     * file, and would let any name replace itself. */
-    uint32_t source;
-    uint32_t target = 0;
-    pier_status status = lstat_type_checked(caller, from, &source);
-    if (source)
-        status = lstat_type_checked(caller, to, &target);
-    if (status != PIER_OK)
-        return status;
-    if (target && exclusive)
-        return PIER_EXISTS;
-    if (target && (source == PIER_TYPE_DIRECTORY) != (target == PIER_TYPE_DIRECTORY))
-        return target == PIER_TYPE_DIRECTORY ? PIER_IS_DIRECTORY : PIER_NOT_DIRECTORY;
-    if (target == PIER_TYPE_FILE && pier__fs_is_slow_to_free(caller, (pier__path_at){to}))
-        return PIER__TOO_LONG;
-    status = pier__fs(caller)->rename(caller, from, to, exclusive);
-    return status == PIER_EXISTS && !exclusive ? PIER_NOT_EMPTY : status;
-}
-
-pier_status pier__fs_rename(pier__caller *caller, const char *from, const char *to, bool exclusive)
-{
-    pier_status status;
-    PIER__FS_RETRY(caller, status, rename_once(caller, from, to, exclusive));
-    return status;
-}
-
-/* Renames, and then syncs both parent directories. The directory of the new name is synced first,
- * so that a crash cannot leave the file with neither name. */
-static pier_status rename_durably(pier__caller *caller, const char *from, const char *to,
+/* Renames, and then syncs both parent directories. */
+static pier_status rename_durably(pier__caller *caller, pier__path_at from, pier__path_at to,
                                   bool exclusive)
 {
     const pier__fs_calls *fs = pier__fs(caller);
-    char *from_parent = pier__path_parent(&fs->syntax, from);
-    char *to_parent = pier__path_parent(&fs->syntax, to);
+    char *from_parent = pier__path_parent(&fs->syntax, from.path);
+    char *to_parent = pier__path_parent(&fs->syntax, to.path);
     pier_status status =
         from_parent && to_parent ? pier__fs_rename(caller, from, to, exclusive) : PIER_NO_MEMORY;
     if (status == PIER_OK)
-        status = pier__fs_sync_directory(caller, to_parent);
-    if (status == PIER_OK && strcmp(from_parent, to_parent) != 0)
-        status = pier__fs_sync_directory(caller, from_parent);
+        status = pier__fs_sync_rename(caller, (pier__path_at){from_parent, true},
+                                      (pier__path_at){to_parent, true});
     free(from_parent);
     free(to_parent);
     return status;
@@ -334,7 +287,8 @@ static pier_status rename_durably(pier__caller *caller, const char *from, const 
 static pier_status rename_path(pier__caller *caller, pier__fs_call *call)
 {
     return (call->flags & PIER_FS_DURABLE ? rename_durably : pier__fs_rename)(
-        caller, call->base.path, call->base.other, call->flags & PIER_FS_EXCLUSIVE);
+        caller, (pier__path_at){call->base.path}, (pier__path_at){call->base.other},
+        call->flags & PIER_FS_EXCLUSIVE);
 }
 
 pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *to, uint32_t flags,
@@ -355,7 +309,8 @@ static pier_status make_link(pier__caller *caller, pier__fs_call *call)
     const char *existing = call->base.path;
     pier_status status;
     PIER__FS_RETRY(caller, status, pier__fs(caller)->link(caller, existing, call->base.other));
-    return map_directory_error(caller, existing, status);
+    bool is_directory = status != PIER_OK && lstat_type(caller, existing) == PIER_TYPE_DIRECTORY;
+    return is_directory ? PIER_IS_DIRECTORY : status;
 }
 
 pier_op pier_fs_link(pier_loop *loop, const char *existing, const char *path, pier_cb *cb,
@@ -367,14 +322,23 @@ pier_op pier_fs_link(pier_loop *loop, const char *existing, const char *path, pi
 
 static pier_status make_symlink(pier__caller *caller, pier__fs_call *call)
 {
-    return pier__fs(caller)->symlink(caller, call->base.path, call->base.other);
+    return pier__fs(caller)->symlink(caller, call->base.path, call->base.other, call->flags);
+}
+
+pier_op pier_fs_symlink_with(pier_loop *loop, const char *target, const char *path, uint32_t flags,
+                             pier_cb *cb, void *user)
+{
+    pier__fs_call call = {
+        .name = "fs_symlink", .function = make_symlink, .retries = true, .flags = flags};
+    pier_status status =
+        path ? pier__check_flags(flags, PIER_FS_DIRECTORY | PIER_FS_JUNCTION) : PIER_INVALID;
+    return status == PIER_OK ? pier__fs_start(loop, &call, target, path, cb, user) : status;
 }
 
 pier_op pier_fs_symlink(pier_loop *loop, const char *target, const char *path, pier_cb *cb,
                         void *user)
 {
-    pier__fs_call call = {.name = "fs_symlink", .function = make_symlink, .retries = true};
-    return path ? pier__fs_start(loop, &call, target, path, cb, user) : PIER_INVALID;
+    return pier_fs_symlink_with(loop, target, path, 0, cb, user);
 }
 
 static pier_status change_attributes(pier__caller *caller, pier__fs_call *call)

@@ -5,6 +5,8 @@
 
 #include "loop/work_op.h"
 
+enum { PIER__DIRECTORY_MODE = 0777 };
+
 typedef struct pier__fs_call pier__fs_call;
 typedef pier_status pier__fs_call_fn(pier__caller *caller, pier__fs_call *call);
 
@@ -19,6 +21,8 @@ struct pier__fs_call {
     uint32_t flags;
     pier__attributes attributes;
     pier_bytes data;
+    pier_dir *dir; /* if not NULL, the paths are beneath this handle, which must not be closing */
+    pier__directory *directory; /* the open directory of `dir`; pier__fs_start() sets it */
 
     /* The results, which the callback receives on success. */
     const pier_stat *stat;
@@ -53,14 +57,12 @@ bool pier__fs_should_retry(pier__caller *caller, uint32_t *paused_ms, pier_statu
         while (pier__fs_should_retry(caller, &step_paused_ms, &(status)));                         \
     } while (0)
 
-/* These two functions block, and retry while a file is busy. A rename fails with the same statuses
- * on every system. */
-pier_status pier__fs_rename(pier__caller *caller, const char *from, const char *to, bool exclusive);
+/* Removes a name. This function blocks, and retries while the file is busy. */
 pier_status pier__fs_remove(pier__caller *caller, pier__path_at path_at, bool is_directory);
 
 /* These two functions also block and retry, but they ignore cancellation. pier__fs_remove_temp()
  * removes a temporary file if it can, and does not change `caller->os_error`. */
 void pier__fs_remove_temp(const pier__caller *caller, const char *path);
-pier_status pier__fs_sync_directory(pier__caller *caller, const char *path);
+pier_status pier__fs_sync_directory(pier__caller *caller, pier__path_at path_at);
 
 #endif

@@ -22,7 +22,7 @@ static pier_status replace(pier__caller *caller, pier__fs_call *call)
     if (status == PIER_OK)
         status = pier__stage_commit(caller, &stage, false);
     if (status == PIER_OK)
-        status = pier__fs_sync_directory(caller, stage.directory);
+        status = pier__fs_sync_directory(caller, (pier__path_at){stage.directory, true});
     pier__stage_end(caller, &stage);
     call->bytes = cursor.offset;
     return status;

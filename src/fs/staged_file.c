@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "fs/blocking_io.h"
 #include "fs/fs.h"
+#include "fs/names.h"
 #include "fs/temp.h"
 
 #include <stdlib.h>
@@ -206,8 +207,8 @@ pier_status pier__stage_commit(pier__caller *caller, pier__stage *self, bool exc
 {
     if (pier__is_cancelled(caller))
         return PIER_CANCELLED;
-    pier_status status =
-        pier__fs_rename(caller, self->replacement.path, self->replacement.target, exclusive);
+    pier_status status = pier__fs_rename(caller, (pier__path_at){self->replacement.path},
+                                         (pier__path_at){self->replacement.target}, exclusive);
     self->needs_removal = status != PIER_OK;
     return status;
 }

@@ -49,7 +49,7 @@ static pier_status make_temporary(pier__caller *caller, pier__fs_call *call)
         return status;
     pier_file *file = call->base.handle;
     return file ? pier__fs_create_temp(caller, call->text, PRIVATE_FILE, &file->endpoint)
-                : pier__fs(caller)->mkdir(caller, call->text, PRIVATE_DIRECTORY);
+                : pier__fs(caller)->mkdir(caller, (pier__path_at){call->text}, PRIVATE_DIRECTORY);
 }
 
 static pier_op start_temporary(pier_loop *loop, bool is_file, const char *directory,

@@ -7,7 +7,7 @@
 
 #define MAX_FULL_DISK_TIME PIER_SECOND
 
-enum { UMASK = 022 };
+enum { UMASK = 022, NULL_DEVICE = 0x103 /* as on Linux */ };
 
 int64_t pier__sim_disk_time(const pier__sim_disk *disk)
 {
@@ -108,6 +108,18 @@ pier_status pier__sim_node_create(pier__sim_lookup *lookup, uint32_t type, uint3
     return status == PIER_OK ? add_node(lookup, type, mode, target) : status;
 }
 
+pier_stat pier__sim_node_stat(const pier__sim_node *node)
+{
+    pier_stat stat = node->stat;
+    stat.allocated = node->page_count * PIER__SIM_PAGE;
+    stat.block_size = PIER__SIM_PAGE;
+    if (stat.type == PIER_TYPE_DEVICE) {
+        stat.device_type = PIER_DEVICE_CHARACTER;
+        stat.device_number = NULL_DEVICE;
+    }
+    return stat;
+}
+
 void pier__sim_node_set_attributes(pier__sim_node *node, const pier__attributes *to)
 {
     pier_stat *stat = &node->stat;
@@ -163,10 +175,12 @@ void pier__sim_disk_crash(pier__sim_disk *disk)
 {
     pier_sim *sim = disk->host->sim;
     bool tears = pier__sim_fault_is_on(sim, PIER_SIM_TORN_WRITES);
+    disk->crashes++;
     pier__sim_journal_recover(disk,
                               tears ? (size_t)pier_sim_random(sim, disk->journal_count + 1) : 0);
     for (pier__link *link = disk->nodes.first; link; link = pier__list_next(&disk->nodes, link)) {
         pier__sim_node *node = PIER__CONTAINER_OF(link, pier__sim_node, link);
+        node->lock_count = 0;
         if (node->stat.type == PIER_TYPE_FILE)
             pier__sim_pages_crash(node);
     }

@@ -31,6 +31,8 @@ typedef struct pier__sim_node {
     uint64_t page_count;
     uint64_t reclaimable_pages; /* this file's part of the disk's `reclaimable_pages` */
     uint64_t synced_size;
+    size_t lock_count;  /* the number of open files that have a lock */
+    uint32_t lock_mode; /* the PIER_LOCK_ mode of those locks */
 
     /* These fields are for a directory. */
     pier__splay dentries;
@@ -47,9 +49,15 @@ typedef struct pier__sim_disk {
     uint64_t pages, used_pages;
     uint64_t reclaimable_pages; /* used by deleted files that only the journal refers to */
     pier_time full_until;
+    uint32_t crashes;
     struct pier__sim_journal_record *journal;
     size_t journal_count, journal_capacity;
 } pier__sim_disk;
+
+struct pier__directory {
+    pier__sim_node *node;
+    char last[PIER__SIM_NAME_SIZE]; /* the name of the last entry that was returned */
+};
 
 /* The result of resolving a path. */
 typedef struct pier__sim_lookup {
@@ -64,8 +72,8 @@ typedef struct pier__sim_lookup {
 /* Creates a disk of `size` bytes. Returns NULL if memory runs out. */
 pier__sim_disk *pier__sim_disk_new(pier_sim_host *host, uint64_t size);
 void pier__sim_disk_free(pier__sim_disk *disk);
-/* Discards the changes that are not durable. With PIER_SIM_TORN_WRITES, a random part of them
- * survives. */
+/* Releases all locks, and discards the changes that are not durable. With PIER_SIM_TORN_WRITES, a
+ * random part of those changes survives. */
 void pier__sim_disk_crash(pier__sim_disk *disk);
 
 /* Returns the simulated wall-clock time, for a file's timestamps. */
@@ -84,6 +92,7 @@ pier_status pier__sim_disk_check_space(pier__sim_disk *disk);
 pier_status pier__sim_node_create(pier__sim_lookup *lookup, uint32_t type, uint32_t mode,
                                   const char *target);
 
+pier_stat pier__sim_node_stat(const pier__sim_node *node);
 void pier__sim_node_set_attributes(pier__sim_node *node, const pier__attributes *to);
 
 /* Opening a node uses one of the simulated host's file descriptors, and adds a reference to the

@@ -4,8 +4,11 @@
 
 typedef struct open_file {
     pier__sim_node *node;
-    bool is_direct;
+    bool is_direct, is_locked;
+    uint32_t crashes; /* the disk's count when the file was locked */
 } open_file;
+
+_Static_assert(sizeof(open_file) <= sizeof(pier__endpoint), "an open file fits an endpoint");
 
 static open_file *open_file_in(pier__endpoint *endpoint)
 {
@@ -20,10 +23,12 @@ pier__sim_node *pier__sim_node_of(pier__endpoint *file)
 static pier_status locate(pier__sim_disk *disk, const pier__open_args *open,
                           pier__sim_lookup *lookup)
 {
+    if (open->directory)
+        return pier__sim_find(open->directory->node, open->path, PIER__SIM_DENY_LINKS, lookup);
     if (!open->beneath) {
-        bool is_exclusive = open->flags & PIER_FILE_EXCLUSIVE;
+        bool follows = !(open->flags & (PIER_FILE_EXCLUSIVE | PIER_FILE_NO_FOLLOW));
         return pier__sim_find(disk->root, open->path,
-                              is_exclusive ? PIER__SIM_NO_FOLLOW_LAST : PIER__SIM_FOLLOW, lookup);
+                              follows ? PIER__SIM_FOLLOW : PIER__SIM_NO_FOLLOW_LAST, lookup);
     }
     pier_status status = pier__sim_find_node(disk->root, open->beneath, PIER__SIM_FOLLOW, lookup);
     return status == PIER_OK
@@ -38,6 +43,9 @@ static pier_status open_path(pier__sim_disk *disk, pier__open_args *open, open_f
         disk->host->descriptors_left ? locate(disk, open, &lookup) : PIER_NO_DESCRIPTORS;
     if (status != PIER_OK)
         return status;
+    if ((open->flags & PIER_FILE_NO_FOLLOW) && lookup.node &&
+        lookup.node->stat.type == PIER_TYPE_LINK)
+        return PIER_DENIED;
     if (open->flags & PIER_FILE_EXCLUSIVE || (!lookup.node && open->flags & PIER_FILE_CREATE))
         status = pier__sim_node_create(&lookup, PIER_TYPE_FILE, open->mode, "");
     else if (!lookup.node || lookup.node->stat.type == PIER_TYPE_DIRECTORY)
@@ -46,7 +54,7 @@ static pier_status open_path(pier__sim_disk *disk, pier__open_args *open, open_f
         status = pier__sim_pages_resize(lookup.node, 0);
     if (status != PIER_OK)
         return status;
-    open->stat = lookup.node->stat;
+    open->stat = pier__sim_node_stat(lookup.node);
     *file = (open_file){lookup.node, open->flags & PIER_FILE_DIRECT};
     return pier__sim_node_open(lookup.node);
 }
@@ -93,6 +101,27 @@ static pier_status write_file(pier__sim_node *file, pier__request *request, uint
     return status;
 }
 
+static pier_status lock_file(open_file *file, uint32_t mode)
+{
+    pier__sim_node *node = file->node;
+    if (node->lock_count > 0 &&
+        (mode == PIER_LOCK_EXCLUSIVE || node->lock_mode == PIER_LOCK_EXCLUSIVE))
+        return PIER_BUSY;
+    node->lock_count++;
+    node->lock_mode = mode;
+    file->is_locked = true;
+    file->crashes = node->disk->crashes;
+    return PIER_OK;
+}
+
+/* A crashed loop still closes its files, although the crash has already released their locks. */
+static void unlock_file(open_file *file)
+{
+    if (file->is_locked && file->crashes == file->node->disk->crashes)
+        file->node->lock_count--;
+    file->is_locked = false;
+}
+
 static pier_status perform_on_node(pier__sim_node *file, pier__request *request)
 {
     uint64_t offset = ((pier__work_request *)request)->offset;
@@ -104,7 +133,7 @@ static pier_status perform_on_node(pier__sim_node *file, pier__request *request)
     case PIER__FILE_APPEND:
         return write_file(file, request, file->stat.size);
     case PIER__FILE_STAT:
-        *(pier_stat *)request->data = file->stat;
+        *(pier_stat *)request->data = pier__sim_node_stat(file);
         return PIER_OK;
     case PIER__FILE_SET_ATTRIBUTES:
         pier__sim_node_set_attributes(file, request->source);
@@ -127,6 +156,7 @@ void pier__sim_perform(pier__backend *backend, pier__work_request *work)
         [PIER__FILE_STAT] = "is examined",    [PIER__FILE_SET_ATTRIBUTES] = "is changed",
         [PIER__FILE_TRUNCATE] = "is resized", [PIER__FILE_SYNC] = "syncs",
         [PIER__FILE_SYNC_DATA] = "syncs",     [PIER__FILE_CLOSE] = "closes",
+        [PIER__FILE_LOCK] = "locks",          [PIER__FILE_UNLOCK] = "unlocks",
     };
     pier__request *request = &work->request;
     pier__sim_disk *disk = pier__sim_host_of(backend)->disk;
@@ -135,6 +165,10 @@ void pier__sim_perform(pier__backend *backend, pier__work_request *work)
     if (request->kind == PIER__FILE_OPEN) {
         entry.text = ((const pier__open_args *)request->source)->path;
         entry.status = open_path(disk, request->data, file);
+    } else if (request->kind == PIER__FILE_LOCK) {
+        entry.status = lock_file(file, request->size);
+    } else if (request->kind == PIER__FILE_UNLOCK) {
+        unlock_file(file);
     } else if (request->kind != PIER__FILE_CLOSE) {
         entry.status = pier__sim_disk_inject_error(disk);
         entry.status =

@@ -6,10 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct pier__directory {
-    pier__sim_node *node;
-    char last[PIER__SIM_NAME_SIZE]; /* the name of the last entry that was returned */
-};
+/* The `os_type` of a simulated disk: the characters "pier", with the first in the lowest byte. */
+enum { VOLUME_TYPE = 0x72656970 };
 
 static pier__sim_disk *disk_of(const pier__caller *caller)
 {
@@ -39,10 +37,11 @@ static pier_status find_path_at(pier__caller *caller, pier__path_at path_at,
     return logged(caller, "finds", path_at.path, status);
 }
 
-static pier_status find_no_follow(const pier__caller *caller, const char *path,
+static pier_status find_no_follow(const pier__caller *caller, pier__path_at path_at,
                                   pier__sim_lookup *lookup)
 {
-    return pier__sim_find(disk_of(caller)->root, path, PIER__SIM_NO_FOLLOW_LAST, lookup);
+    return pier__sim_find(start_of(caller, path_at), path_at.path, PIER__SIM_NO_FOLLOW_LAST,
+                          lookup);
 }
 
 static pier_status copy_text(const char *text, char **copy)
@@ -67,7 +66,7 @@ static pier_status stat_path(pier__caller *caller, pier__path_at path_at, pier_s
     pier__sim_lookup lookup;
     pier_status status = find_path_at(caller, path_at, &lookup);
     if (status == PIER_OK)
-        *stat = lookup.node->stat;
+        *stat = pier__sim_node_stat(lookup.node);
     return status;
 }
 
@@ -98,7 +97,7 @@ static pier_status get_volume(pier__caller *caller, const char *path, pier_volum
     uint64_t used = disk->used_pages - disk->reclaimable_pages;
     uint64_t unused = disk->pages > used ? disk->pages - used : 0;
     *volume = (pier_volume){disk->pages * PIER__SIM_PAGE, unused * PIER__SIM_PAGE,
-                            unused * PIER__SIM_PAGE};
+                            unused * PIER__SIM_PAGE, PIER__SIM_PAGE, .os_type = VOLUME_TYPE};
     return check_access(caller, path, 0);
 }
 
@@ -141,25 +140,27 @@ static pier_status read_link(pier__caller *caller, const char *path, char **targ
                                                     : PIER_NOT_A_LINK;
 }
 
-static pier_status create_node(pier__caller *caller, const char *path, uint32_t type, uint32_t mode,
-                               const char *target)
+static pier_status create_node(pier__caller *caller, pier__path_at path_at, uint32_t type,
+                               uint32_t mode, const char *target)
 {
     pier__sim_lookup lookup;
-    pier_status status = find_no_follow(caller, path, &lookup);
-    return logged(caller, "makes", path,
+    pier_status status = find_no_follow(caller, path_at, &lookup);
+    return logged(caller, "makes", path_at.path,
                   status == PIER_OK ? pier__sim_node_create(&lookup, type, mode, target) : status);
 }
 
-static pier_status make_directory(pier__caller *caller, const char *path, uint32_t mode)
+static pier_status make_directory(pier__caller *caller, pier__path_at path_at, uint32_t mode)
 {
-    return create_node(caller, path, PIER_TYPE_DIRECTORY, mode, "");
+    return create_node(caller, path_at, PIER_TYPE_DIRECTORY, mode, "");
 }
 
-static pier_status make_symlink(pier__caller *caller, const char *target, const char *path)
+static pier_status make_symlink(pier__caller *caller, const char *target, const char *path,
+                                uint32_t flags)
 {
+    (void)flags;
     if (!*target || strlen(target) >= PIER__SIM_PATH_SIZE)
         return *target ? PIER_BAD_NAME : PIER_NOT_FOUND;
-    return create_node(caller, path, PIER_TYPE_LINK, 0777, target);
+    return create_node(caller, (pier__path_at){path}, PIER_TYPE_LINK, 0777, target);
 }
 
 /* Returns PIER_OK if the node can be removed or replaced. `is_directory` says whether the caller
@@ -204,20 +205,20 @@ static pier_status move(const pier__sim_lookup *from, const pier__sim_lookup *to
     return status == PIER_OK ? pier__sim_relink(from->node, from, to) : status;
 }
 
-static pier_status find_both(const pier__caller *caller, const char *existing, const char *other,
-                             pier__sim_lookup lookups[2])
+static pier_status find_both(const pier__caller *caller, pier__path_at existing,
+                             pier__path_at other, pier__sim_lookup lookups[2])
 {
-    pier_status status =
-        pier__sim_find_node(disk_of(caller)->root, existing, PIER__SIM_NO_FOLLOW_LAST, &lookups[0]);
+    pier_status status = pier__sim_find_node(start_of(caller, existing), existing.path,
+                                             PIER__SIM_NO_FOLLOW_LAST, &lookups[0]);
     return status == PIER_OK ? find_no_follow(caller, other, &lookups[1]) : status;
 }
 
-static pier_status rename_path(pier__caller *caller, const char *from, const char *to,
+static pier_status rename_path(pier__caller *caller, pier__path_at from, pier__path_at to,
                                bool exclusive)
 {
     pier__sim_lookup lookups[2];
     pier_status status = find_both(caller, from, to, lookups);
-    return logged(caller, "renames to", to,
+    return logged(caller, "renames to", to.path,
                   status == PIER_OK ? move(&lookups[0], &lookups[1], exclusive) : status);
 }
 
@@ -232,17 +233,18 @@ static pier_status add_name(pier__sim_node *node, const pier__sim_lookup *lookup
 static pier_status make_link(pier__caller *caller, const char *existing, const char *path)
 {
     pier__sim_lookup lookups[2];
-    pier_status status = find_both(caller, existing, path, lookups);
+    pier_status status =
+        find_both(caller, (pier__path_at){existing}, (pier__path_at){path}, lookups);
     return logged(caller, "links", path,
                   status == PIER_OK ? add_name(lookups[0].node, &lookups[1]) : status);
 }
 
-static pier_status sync_directory(pier__caller *caller, const char *path)
+static pier_status sync_directory(pier__caller *caller, pier__path_at path_at)
 {
     pier_status status = pier__sim_disk_inject_error(disk_of(caller));
     if (status == PIER_OK)
         pier__sim_journal_commit(disk_of(caller));
-    return logged(caller, "syncs", path, status);
+    return logged(caller, "syncs", path_at.path, status);
 }
 
 static pier_status make_replacement(pier__caller *caller, pier__replacement *made)
@@ -326,6 +328,7 @@ const pier__fs_calls pier__sim_fs_calls = {
     .make_replacement = make_replacement,
     .find_data = find_data,
     .open_directory = open_directory,
+    .enter_directory = open_directory,
     .next_entry = next_entry,
     .close_directory = close_directory,
 };

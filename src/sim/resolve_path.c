@@ -26,6 +26,8 @@ static pier_status step(pier__sim_lookup *lookup, const char *name, size_t lengt
         lookup->node = length == 1 ? directory : directory->parent;
         return PIER_OK;
     }
+    if (directory->stat.links == 0) /* a handle's directory has been removed */
+        return PIER_NOT_FOUND;
     const pier__sim_dentry *found = pier__sim_dentry_of(
         pier__splay_find(&directory->dentries, pier__sim_compare_dentry, lookup->name));
     lookup->directory = directory;

@@ -36,8 +36,9 @@ int pier__permissions_of(const char *path, uint32_t mode, uint32_t user, int *ri
  * in this process's user namespace. */
 bool pier__may_be_unmapped(uint32_t id);
 
-/* Syncs the whole file system that contains `directory`, which must be writable. */
-int pier__sync_file_system(const char *directory);
+/* Syncs the whole file system that contains `directory`, which must be writable. The path is
+ * relative to the file descriptor `base`. */
+int pier__sync_file_system(int base, const char *directory);
 
 static inline int pier__permissions_by_mode(uint32_t mode)
 {

@@ -184,9 +184,9 @@ bool pier__may_be_unmapped(uint32_t id)
     return false;
 }
 
-int pier__sync_file_system(const char *directory)
+int pier__sync_file_system(int base, const char *directory)
 {
-    (void)directory;
+    (void)base, (void)directory;
     sync();
     return 0;
 }

@@ -175,9 +175,9 @@ bool pier__may_be_unmapped(uint32_t id)
 
 /* An unnamed temporary file provides a descriptor on the file system, and leaves no entry
  * behind. */
-int pier__sync_file_system(const char *directory)
+int pier__sync_file_system(int base, const char *directory)
 {
-    int fd = pier__open_at(AT_FDCWD, directory, O_TMPFILE | O_WRONLY, 0);
+    int fd = pier__open_at(base, directory, O_TMPFILE | O_WRONLY, 0);
     if (fd < 0) {
         sync();
         return 0;

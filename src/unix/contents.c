@@ -6,6 +6,11 @@
 #include "unix/open.h"
 
 #include <poll.h>
+#include <sys/ioctl.h>
+
+#ifdef __linux__
+#include <linux/fs.h>
+#endif
 
 /* A wait checks for cancellation at this interval. */
 enum { WAIT_MS = 20 };
@@ -32,22 +37,12 @@ static pier_status open_when_ready(pier__caller *caller, const pier__open_args *
     return PIER_OK;
 }
 
-/* Like pier__stat_at(), with two additions. It finds the size of a block device, which a stat does
- * not report. It also records the disk space that the file occupies, which the copy needs if the
- * target's disk is full. */
-static int describe_with_size(int fd, pier__open_args *open)
+/* Like pier__stat_at(), but also finds the size of a block device, which a stat does not report. */
+static int describe_with_size(int fd, pier_stat *stat)
 {
-    enum { BYTES_PER_BLOCK = 512 };
-    pier_stat *stat = &open->stat;
-    struct stat info;
     if (pier__stat_at(fd, NULL, 0, stat) != 0)
         return -1;
-    if (stat->type != PIER_TYPE_DEVICE && !(open->flags & PIER_FILE_WRITE))
-        return 0;
-    if (fstat(fd, &info) != 0)
-        return -1;
-    open->allocated_bytes = (uint64_t)info.st_blocks * BYTES_PER_BLOCK;
-    off_t size = S_ISBLK(info.st_mode) ? lseek(fd, 0, SEEK_END) : 0;
+    off_t size = stat->device_type == PIER_DEVICE_BLOCK ? lseek(fd, 0, SEEK_END) : 0;
     if (size <= 0)
         return 0;
     stat->size = (uint64_t)size;
@@ -64,7 +59,7 @@ pier_status pier__unix_open_any(pier__caller *caller, pier__open_args *open, pie
     int fd;
     pier_status status = open_when_ready(caller, open, &fd);
     if (status == PIER_OK)
-        status = pier__checked(caller, describe_with_size(fd, open));
+        status = pier__checked(caller, describe_with_size(fd, &open->stat));
     if (status != PIER_OK) {
         pier__close_if_open(fd);
         return status;
@@ -131,4 +126,20 @@ size_t pier__unix_copy_range(pier__endpoint *from, pier__endpoint *to, uint64_t 
 {
     ssize_t copied = pier__copy_range(fd_of(from), fd_of(to), (off_t)offset, size);
     return copied > 0 ? (size_t)copied : 0;
+}
+
+pier_status pier__unix_clone(pier__caller *caller, pier__endpoint *from, pier__endpoint *to)
+{
+#ifdef FICLONE
+    int result;
+    do
+        result = ioctl(fd_of(to), FICLONE, fd_of(from));
+    while (result != 0 && errno == EINTR);
+#else
+    (void)from, (void)to;
+    int result = pier__fail_with(ENOSYS);
+#endif
+    pier_status status = pier__checked(caller, result);
+    return result != 0 && (errno == EXDEV || errno == EINVAL || errno == ENOTTY) ? PIER_UNSUPPORTED
+                                                                                 : status;
 }

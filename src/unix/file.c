@@ -6,6 +6,7 @@
 #include "unix/kernel.h"
 
 #include <poll.h>
+#include <sys/file.h>
 #include <time.h>
 
 /* By default, Linux breaks a lease after 45 seconds if the holder has not released it. */
@@ -133,6 +134,10 @@ static ssize_t call(int fd, pier__request *request)
         return pier__set_attributes_at(fd, NULL, 0, request->source);
     case PIER__FILE_TRUNCATE:
         return ftruncate(fd, offset_of(request));
+    case PIER__FILE_LOCK:
+        return flock(fd, (request->size == PIER_LOCK_SHARED ? LOCK_SH : LOCK_EX) | LOCK_NB);
+    case PIER__FILE_UNLOCK:
+        return flock(fd, LOCK_UN);
     default:
         assert(request->kind == PIER__FILE_SYNC || request->kind == PIER__FILE_SYNC_DATA);
         return pier__sync(fd, request->kind == PIER__FILE_SYNC_DATA);
@@ -187,7 +192,7 @@ static bool frees_large_file(const pier__work_request *work)
                      ? pier__stat_at(pier__open_file_of(work->endpoint)->fd, NULL, 0, &stat) == 0 &&
                            stat.links == 0
                      : work->request.kind == PIER__FILE_OPEN &&
-                           (open->flags & PIER_FILE_TRUNCATE) && !open->beneath &&
+                           (open->flags & PIER_FILE_TRUNCATE) && !pier__open_is_confined(open) &&
                            pier__stat_at(AT_FDCWD, open->path, 0, &stat) == 0;
     return frees && stat.size > PIER__BRIEF_FREE_BYTES;
 }

@@ -8,21 +8,21 @@
 #include "unix/open.h"
 #include "unix/tables.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/statvfs.h>
-
-static DIR *stream_of(pier__directory *directory)
-{
-    return (DIR *)directory;
-}
 
 static int base_of(pier__path_at path_at)
 {
-    return path_at.directory ? dirfd(stream_of(path_at.directory)) : AT_FDCWD;
+    return path_at.directory ? path_at.directory->fd : AT_FDCWD;
+}
+
+/* Returns NULL for an open directory itself. Looking up "." would need the right to search the
+ * directory. */
+static const char *name_or_null(pier__path_at path_at)
+{
+    return pier__path_at_is_itself(path_at) ? NULL : path_at.path;
 }
 
 static int flags_of(pier__path_at path_at)
@@ -49,15 +49,15 @@ static pier_status temp_root(pier__caller *caller, char **path)
 
 static pier_status stat_path(pier__caller *caller, pier__path_at path_at, pier_stat *stat)
 {
-    return pier__checked(caller,
-                         pier__stat_at(base_of(path_at), path_at.path, flags_of(path_at), stat));
+    return pier__checked(
+        caller, pier__stat_at(base_of(path_at), name_or_null(path_at), flags_of(path_at), stat));
 }
 
 static pier_status set_attributes(pier__caller *caller, pier__path_at path_at,
                                   const pier__attributes *to)
 {
-    return pier__checked(
-        caller, pier__set_attributes_at(base_of(path_at), path_at.path, flags_of(path_at), to));
+    return pier__checked(caller, pier__set_attributes_at(base_of(path_at), name_or_null(path_at),
+                                                         flags_of(path_at), to));
 }
 
 static pier_status check_access(pier__caller *caller, const char *path, uint32_t rights)
@@ -66,20 +66,6 @@ static pier_status check_access(pier__caller *caller, const char *path, uint32_t
                (rights & PIER_MAY_EXECUTE ? X_OK : 0);
     pier_status status = pier__checked(caller, pier__access(path, mode));
     return status == PIER_READ_ONLY || status == PIER_BUSY ? PIER_DENIED : status;
-}
-
-static pier_status stat_volume(pier__caller *caller, const char *path, pier_volume *volume)
-{
-    struct statvfs info;
-    while (statvfs(path, &info) != 0) {
-        if (errno != EINTR)
-            return pier__failure(caller);
-    }
-    uint64_t unit = info.f_frsize;
-    *volume = (pier_volume){.total = unit * info.f_blocks,
-                            .free = unit * info.f_bfree,
-                            .available = unit * info.f_bavail};
-    return PIER_OK;
 }
 
 static pier_status real_path(pier__caller *caller, const char *path, char **real)
@@ -97,9 +83,9 @@ static pier_status read_link(pier__caller *caller, const char *path, char **targ
     return status == PIER_INVALID ? PIER_NOT_A_LINK : status;
 }
 
-static pier_status make_directory(pier__caller *caller, const char *path, uint32_t mode)
+static pier_status make_directory(pier__caller *caller, pier__path_at path_at, uint32_t mode)
 {
-    return pier__checked(caller, mkdir(path, (mode_t)mode));
+    return pier__checked(caller, mkdirat(base_of(path_at), path_at.path, (mode_t)mode));
 }
 
 static pier_status remove_name(pier__caller *caller, pier__path_at path_at, bool is_directory)
@@ -110,25 +96,25 @@ static pier_status remove_name(pier__caller *caller, pier__path_at path_at, bool
 
 /* Emulates an exclusive rename. It first claims the new name with a call that fails if the name
  * exists. It then renames over the claim, or removes the old name if the claim is a hard link. */
-static int rename_by_claiming(const char *from, const char *to)
+static int rename_by_claiming(int from_base, const char *from, int to_base, const char *to)
 {
     struct stat info;
-    if (lstat(from, &info) != 0)
+    if (fstatat(from_base, from, &info, AT_SYMLINK_NOFOLLOW) != 0)
         return -1;
     bool is_directory = S_ISDIR(info.st_mode);
-    bool linked = !is_directory && linkat(AT_FDCWD, from, AT_FDCWD, to, 0) == 0;
-    if (is_directory && mkdir(to, 0700) != 0)
+    bool linked = !is_directory && linkat(from_base, from, to_base, to, 0) == 0;
+    if (is_directory && mkdirat(to_base, to, 0700) != 0)
         return -1;
     if (!is_directory && !linked) { /* the file system may not support hard links */
-        int claim = pier__open_at(AT_FDCWD, to, O_WRONLY | O_CREAT | O_EXCL, 0600);
+        int claim = pier__open_at(to_base, to, O_WRONLY | O_CREAT | O_EXCL, 0600);
         if (claim < 0)
             return -1;
         close(claim);
     }
-    if ((linked ? unlink(from) : rename(from, to)) == 0)
+    if ((linked ? unlinkat(from_base, from, 0) : renameat(from_base, from, to_base, to)) == 0)
         return 0;
     int error = errno;
-    unlinkat(AT_FDCWD, to, is_directory ? AT_REMOVEDIR : 0);
+    unlinkat(to_base, to, is_directory ? AT_REMOVEDIR : 0);
     return pier__fail_with(error);
 }
 
@@ -138,17 +124,18 @@ static bool lacks_exclusive_rename(void)
 {
     if (errno != EPERM)
         return errno == ENOSYS || errno == EINVAL;
-    bool is_filtered = pier__rename_exclusive("", "") != 0 && errno == EPERM;
+    bool is_filtered = pier__rename_exclusive(AT_FDCWD, "", AT_FDCWD, "") != 0 && errno == EPERM;
     errno = EPERM;
     return is_filtered;
 }
 
-static pier_status rename_path(pier__caller *caller, const char *from, const char *to,
+static pier_status rename_path(pier__caller *caller, pier__path_at from, pier__path_at to,
                                bool exclusive)
 {
-    int result = exclusive ? pier__rename_exclusive(from, to) : rename(from, to);
+    int result = (exclusive ? pier__rename_exclusive : renameat)(base_of(from), from.path,
+                                                                 base_of(to), to.path);
     if (result != 0 && exclusive && lacks_exclusive_rename())
-        result = rename_by_claiming(from, to);
+        result = rename_by_claiming(base_of(from), from.path, base_of(to), to.path);
     return pier__checked(caller, result);
 }
 
@@ -157,16 +144,18 @@ static pier_status make_link(pier__caller *caller, const char *existing, const c
     return pier__checked(caller, linkat(AT_FDCWD, existing, AT_FDCWD, path, 0));
 }
 
-static pier_status make_symlink(pier__caller *caller, const char *target, const char *path)
+static pier_status make_symlink(pier__caller *caller, const char *target, const char *path,
+                                uint32_t flags)
 {
+    (void)flags;
     return pier__checked(caller, symlink(target, path));
 }
 
-static pier_status sync_directory(pier__caller *caller, const char *path)
+static pier_status sync_directory(pier__caller *caller, pier__path_at path_at)
 {
-    int fd = pier__open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
+    int fd = pier__open_at(base_of(path_at), path_at.path, O_RDONLY | O_DIRECTORY, 0);
     if (fd < 0 && errno == EACCES) /* a directory can be writable but not readable */
-        return pier__checked(caller, pier__sync_file_system(path));
+        return pier__checked(caller, pier__sync_file_system(base_of(path_at), path_at.path));
     if (fd < 0)
         return pier__failure(caller);
     int result;
@@ -196,24 +185,42 @@ static pier_status has_default_acl(pier__caller *caller, const char *directory, 
     return pier__checked(caller, pier__has_default_acl(directory, has));
 }
 
+static pier_status open_directory_for(pier__caller *caller, pier__path_at path_at, bool lists,
+                                      pier__directory **opened)
+{
+    pier__directory *made = malloc(sizeof *made);
+    if (!made)
+        return pier__failure(caller);
+    int flags = lists ? O_RDONLY | O_DIRECTORY : pier__kernel.search_flags;
+    made->fd =
+        pier__open_at(base_of(path_at), path_at.path, flags | (path_at.follow ? 0 : O_NOFOLLOW), 0);
+    made->stream = lists && made->fd >= 0 ? fdopendir(made->fd) : NULL;
+    if (lists ? made->stream != NULL : made->fd >= 0) {
+        *opened = made;
+        return PIER_OK;
+    }
+    pier_status status = pier__failure(caller);
+    pier__close_if_open(made->fd);
+    free(made);
+    return status;
+}
+
 static pier_status open_directory(pier__caller *caller, pier__path_at path_at,
                                   pier__directory **opened)
 {
-    int fd = pier__open_at(base_of(path_at), path_at.path,
-                           O_RDONLY | O_DIRECTORY | (path_at.follow ? 0 : O_NOFOLLOW), 0);
-    DIR *stream = fd >= 0 ? fdopendir(fd) : NULL;
-    *opened = (pier__directory *)stream;
-    if (stream)
-        return PIER_OK;
-    pier_status status = pier__failure(caller);
-    pier__close_if_open(fd);
-    return status;
+    return open_directory_for(caller, path_at, true, opened);
+}
+
+static pier_status enter_directory(pier__caller *caller, pier__path_at path_at,
+                                   pier__directory **opened)
+{
+    return open_directory_for(caller, path_at, false, opened);
 }
 
 static pier_status next_entry(pier__caller *caller, pier__directory *directory, pier_entry *entry)
 {
     errno = 0;
-    const struct dirent *found = readdir(stream_of(directory));
+    const struct dirent *found = readdir(directory->stream);
     if (!found)
         return errno ? pier__failure(caller) : PIER_END;
     *entry =
@@ -223,17 +230,22 @@ static pier_status next_entry(pier__caller *caller, pier__directory *directory, 
 
 static void close_directory(pier__directory *directory)
 {
-    closedir(stream_of(directory));
+    if (directory->stream)
+        closedir(directory->stream);
+    else
+        close(directory->fd);
+    free(directory);
 }
 
 const pier__fs_calls pier__unix_fs = {
     .syntax.separators = "/",
     .syntax.root_length = root_length,
+    .syncs_writes = PIER__SYNCS_WRITES,
     .temp_root = temp_root,
     .stat = stat_path,
     .set_attributes = set_attributes,
     .access = check_access,
-    .volume = stat_volume,
+    .volume = pier__unix_volume,
     .real_path = real_path,
     .read_link = read_link,
     .mkdir = make_directory,
@@ -249,7 +261,9 @@ const pier__fs_calls pier__unix_fs = {
     .transfer = pier__unix_transfer,
     .find_data = pier__unix_find_data,
     .copy_range = pier__unix_copy_range,
+    .clone = pier__unix_clone,
     .open_directory = open_directory,
+    .enter_directory = enter_directory,
     .next_entry = next_entry,
     .close_directory = close_directory,
 };

@@ -13,6 +13,10 @@ pier_status pier__unix_find_data(pier__caller *caller, pier__endpoint *file, uin
                                  pier__extent *data);
 size_t pier__unix_copy_range(pier__endpoint *from, pier__endpoint *to, uint64_t offset,
                              size_t size);
+pier_status pier__unix_clone(pier__caller *caller, pier__endpoint *from, pier__endpoint *to);
+
+/* stat.c */
+pier_status pier__unix_volume(pier__caller *caller, const char *path, pier_volume *volume);
 
 /* replacement.c */
 pier_status pier__unix_make_replacement(pier__caller *caller, pier__replacement *replacement);

@@ -11,6 +11,10 @@
 #define O_DIRECT 0 /* macOS uses F_NOCACHE instead */
 #endif
 
+#ifndef O_DSYNC
+#define O_DSYNC O_SYNC /* FreeBSD before version 13 */
+#endif
+
 static int native_flags(uint32_t flags)
 {
     /* Without O_NONBLOCK, opening a FIFO would block a thread until a process opens the other
@@ -22,6 +26,8 @@ static int native_flags(uint32_t flags)
     native |= flags & PIER_FILE_CREATE ? O_CREAT : 0;
     native |= flags & PIER_FILE_EXCLUSIVE ? O_CREAT | O_EXCL : 0;
     native |= flags & PIER_FILE_TRUNCATE ? O_TRUNC : 0;
+    native |= PIER__SYNCS_WRITES && (flags & PIER_FILE_SYNC) ? O_SYNC : 0;
+    native |= PIER__SYNCS_WRITES && (flags & PIER_FILE_SYNC_DATA) ? O_DSYNC : 0;
     return flags & PIER_FILE_DIRECT ? native | O_DIRECT : native;
 }
 
@@ -39,24 +45,36 @@ bool pier__file_is_direct(int fd)
     return fcntl(fd, F_GETFL) & O_DIRECT;
 }
 
-/* This function and the next four return a descriptor, or a negated errno value. */
+/* This function and the next five return a descriptor, or a negated errno value. */
 static int open_at(int directory, const char *path, int flags, uint32_t mode)
 {
     int fd = pier__open_at(directory, path, flags, mode);
     return fd < 0 ? -errno : fd;
 }
 
+/* Returns the result of an open with O_NOFOLLOW, but EACCES if the open failed at a symbolic link.
+ * Systems report different errors for that. */
+static int deny_link(int directory, const char *path, int fd)
+{
+    struct stat info;
+    bool is_link = fd < 0 && fstatat(directory, path, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+                   S_ISLNK(info.st_mode);
+    return is_link ? -EACCES : fd;
+}
+
 /* Checks for a FIFO before the open. Opening a FIFO only to reject it would wake a process that
  * waits at the other end, and would then disconnect that process. */
 static int open_last_name(int directory, const char *path, const pier__open_args *arguments)
 {
-    int flags = native_flags(arguments->flags) | (arguments->beneath ? O_NOFOLLOW : 0);
+    bool follows = !pier__open_is_confined(arguments) && !(arguments->flags & PIER_FILE_NO_FOLLOW);
+    int flags = native_flags(arguments->flags) | (follows ? 0 : O_NOFOLLOW);
     struct stat info;
     if (!arguments->allows_streams && !(flags & O_EXCL) &&
-        fstatat(directory, path, &info, arguments->beneath ? AT_SYMLINK_NOFOLLOW : 0) == 0 &&
+        fstatat(directory, path, &info, follows ? 0 : AT_SYMLINK_NOFOLLOW) == 0 &&
         S_ISFIFO(info.st_mode))
         return -ESPIPE;
-    return open_at(directory, path, flags, arguments->mode);
+    int fd = open_at(directory, path, flags, arguments->mode);
+    return follows ? fd : deny_link(directory, path, fd);
 }
 
 /* Opens the path component that is the first `length` bytes of `rest`. Fails with EACCES if the
@@ -70,26 +88,26 @@ static int open_unless_link(int directory, const char *rest, size_t length,
     memcpy(name, rest, length);
     name[length] = '\0';
 
-    struct stat info;
-    int fd = rest[length] == '/'
-                 ? open_at(directory, name, pier__kernel.search_flags | O_NOFOLLOW, 0)
-                 : open_last_name(directory, name, arguments);
-    if (fd < 0 && fstatat(directory, name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-        S_ISLNK(info.st_mode))
-        return -EACCES;
-    return fd;
+    if (rest[length] != '/')
+        return open_last_name(directory, name, arguments);
+    return deny_link(directory, name,
+                     open_at(directory, name, pier__kernel.search_flags | O_NOFOLLOW, 0));
 }
 
 /* Opens one path component at a time, each relative to its parent's descriptor, so that no other
  * process can insert a symbolic link. */
 static int open_beneath(const pier__open_args *arguments)
 {
-    int fd = open_at(AT_FDCWD, arguments->beneath, pier__kernel.search_flags, 0);
+    int borrowed = arguments->directory ? arguments->directory->fd : -1;
+    int fd = arguments->beneath
+                 ? open_at(AT_FDCWD, arguments->beneath, pier__kernel.search_flags, 0)
+                 : borrowed;
     for (const char *rest = arguments->path; fd >= 0 && *rest;) {
         size_t length = strcspn(rest, "/");
         int parent = fd;
         fd = open_unless_link(parent, rest, length, arguments);
-        close(parent);
+        if (parent != borrowed)
+            close(parent);
         rest += length + (rest[length] == '/');
     }
     return fd;
@@ -98,7 +116,7 @@ static int open_beneath(const pier__open_args *arguments)
 static int open_path(const pier__open_args *arguments)
 {
     const char *path = arguments->path;
-    if (arguments->beneath)
+    if (pier__open_is_confined(arguments))
         return open_beneath(arguments);
     /* With O_CREAT, Linux reports EISDIR for every path that ends in a slash, even if the path does
      * not exist. */
@@ -155,11 +173,12 @@ bool pier__file_try_open(const pier__disks *disks, pier__open_args *arguments,
 {
     if (arguments->flags != PIER_FILE_READ || atomic_load(&disks->count) == 0)
         return false;
-    int root = arguments->beneath ? pier__open_cached(AT_FDCWD, arguments->beneath,
-                                                      pier__kernel.search_flags, false)
-                                  : AT_FDCWD;
+    int root = arguments->directory ? arguments->directory->fd : AT_FDCWD;
+    if (arguments->beneath)
+        root = pier__open_cached(AT_FDCWD, arguments->beneath, pier__kernel.search_flags, false);
     int fd = root == -1 ? -1 : open_if_local(disks, root, arguments->path);
-    pier__close_if_open(root);
+    if (arguments->beneath)
+        pier__close_if_open(root);
     if (fd < 0 || check_type(fd, arguments) != 0 || arguments->stat.type != PIER_TYPE_FILE) {
         pier__close_if_open(fd);
         return false;

@@ -4,6 +4,20 @@
 
 #include "unix/descriptor.h"
 
+#include <dirent.h>
+
+struct pier__directory {
+    int fd;
+    DIR *stream; /* owns `fd`; NULL if the directory is not open for listing */
+};
+
+/* On macOS, O_SYNC leaves the data in the drive's cache, as fsync() does. */
+#ifdef F_FULLFSYNC
+#define PIER__SYNCS_WRITES false
+#else
+#define PIER__SYNCS_WRITES true
+#endif
+
 enum { PIER__KNOWN_DISKS = 8 };
 
 /* The most recent local disks on which a loop has opened files. Any thread may use this

@@ -1,5 +1,6 @@
 /* The calls that a file copy uses to read and write any kind of file, including pipes, devices and
  * sparse files. */
+#include "base/memory.h"
 #include "win/error.h"
 #include "win/fs.h"
 #include "win/metadata.h"
@@ -10,6 +11,14 @@
 
 /* The interval at which a wait for I/O checks whether the operation was cancelled. */
 enum { CANCEL_CHECK_MS = 20 };
+
+enum { CLONE_BYTES = 1 << 30 };
+
+/* The FSCTL_ codes for block cloning, which MinGW-w64 10 does not have in full. */
+#define GET_INTEGRITY CTL_CODE(FILE_DEVICE_FILE_SYSTEM, 159, METHOD_BUFFERED, FILE_ANY_ACCESS)
+#define SET_INTEGRITY                                                                              \
+    CTL_CODE(FILE_DEVICE_FILE_SYSTEM, 160, METHOD_BUFFERED, FILE_READ_DATA | FILE_WRITE_DATA)
+#define DUPLICATE_EXTENTS CTL_CODE(FILE_DEVICE_FILE_SYSTEM, 209, METHOD_BUFFERED, FILE_WRITE_DATA)
 
 static HANDLE handle_of(pier__endpoint *file)
 {
@@ -30,7 +39,7 @@ pier_status pier__win_open_any(pier__caller *caller, pier__open_args *open, pier
         error = pier__nt_open(NULL, &path, params, &handle);
     if (error)
         return pier__call_result(caller, error);
-    error = pier__file_get_stat(handle, &open->stat, NULL);
+    error = pier__file_get_stat(handle, &open->stat);
     /* If Wine runs as root, it opens even a read-only file for writing. */
     if (!error && (open->flags & PIER_FILE_WRITE) && !(open->stat.mode & 0200))
         error = ERROR_ACCESS_DENIED;
@@ -103,7 +112,7 @@ pier_status pier__win_find_data(pier__caller *caller, pier__endpoint *file, uint
 {
     *data = (pier__extent){offset, UINT64_MAX};
     pier_stat stat;
-    DWORD error = pier__file_get_stat(handle_of(file), &stat, NULL);
+    DWORD error = pier__file_get_stat(handle_of(file), &stat);
     if (error || offset >= stat.size)
         return pier__call_result(caller, error);
     FILE_ALLOCATED_RANGE_BUFFER rest = {.FileOffset.QuadPart = (LONGLONG)offset,
@@ -126,4 +135,51 @@ pier_status pier__win_allow_holes(pier__caller *caller, pier__endpoint *file)
 {
     return fail_only_on_shortage(caller, pier__file_control(handle_of(file), FSCTL_SET_SPARSE,
                                                             (pier_space){0}, NULL, &(DWORD){0}));
+}
+
+/* ReFS clones only into a file that already has the source's size and integrity setting, and that
+ * is sparse if the source is. Other file systems refuse the first call. */
+static DWORD prepare_clone(HANDLE from, const pier_stat *source, HANDLE to)
+{
+    struct { /* FSCTL_GET_INTEGRITY_INFORMATION_BUFFER, whose start is the buffer for setting */
+        WORD algorithm, reserved;
+        DWORD flags, chunk_size, cluster_size;
+    } integrity = {0};
+    DWORD error = pier__file_control(from, GET_INTEGRITY, (pier_space){0}, &integrity,
+                                     &(DWORD){sizeof integrity});
+    if (!error)
+        error = pier__file_control(to, SET_INTEGRITY, (pier_space){&integrity, 2 * sizeof(DWORD)},
+                                   NULL, &(DWORD){0});
+    if (!error && (source->os_flags & FILE_ATTRIBUTE_SPARSE_FILE))
+        error = pier__file_control(to, FSCTL_SET_SPARSE, (pier_space){0}, NULL, &(DWORD){0});
+    return error ? error : pier__file_resize(to, source->size);
+}
+
+/* A cloned range consists of whole clusters, even at the end of the file, and is below 4 GiB. */
+static DWORD clone_range(HANDLE from, const pier_stat *source, HANDLE to, uint64_t offset)
+{
+    uint64_t size = pier__min_u64(source->size - offset, CLONE_BYTES);
+    struct { /* DUPLICATE_EXTENTS_DATA */
+        HANDLE file;
+        uint64_t from, to, size;
+    } range = {from, offset, offset,
+               (size + source->block_size - 1) / source->block_size * source->block_size};
+    return pier__file_control(to, DUPLICATE_EXTENTS, (pier_space){&range, sizeof range}, NULL,
+                              &(DWORD){0});
+}
+
+pier_status pier__win_clone(pier__caller *caller, pier__endpoint *from, pier__endpoint *to)
+{
+    pier_stat source;
+    DWORD error = pier__file_get_stat(handle_of(from), &source);
+    if (!error)
+        error = prepare_clone(handle_of(from), &source, handle_of(to));
+    for (uint64_t offset = 0; !error && offset < source.size; offset += CLONE_BYTES) {
+        if (pier__is_cancelled(caller))
+            return PIER_CANCELLED;
+        error = clone_range(handle_of(from), &source, handle_of(to), offset);
+    }
+    pier_status status = pier__call_result(caller, error);
+    return pier__nt_is_unsupported(error) || error == ERROR_NOT_SAME_DEVICE ? PIER_UNSUPPORTED
+                                                                            : status;
 }

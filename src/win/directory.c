@@ -17,11 +17,11 @@ struct pier__directory {
     uint64_t records[RECORDS_SIZE / sizeof(uint64_t)];
 };
 
-pier_status pier__win_open_directory(pier__caller *caller, pier__path_at path_at,
-                                     pier__directory **opened)
+static pier_status open_with(pier__caller *caller, pier__path_at path_at, ACCESS_MASK access,
+                             pier__directory **opened)
 {
     pier__node node;
-    DWORD error = pier__node_open(path_at, FILE_LIST_DIRECTORY, &node);
+    DWORD error = pier__node_open(path_at, access, &node);
     if (error)
         return pier__call_result(caller, error);
     bool is_directory = node.type == PIER_TYPE_DIRECTORY;
@@ -34,6 +34,20 @@ pier_status pier__win_open_directory(pier__caller *caller, pier__path_at path_at
     directory->next = NULL;
     *opened = directory;
     return PIER_OK;
+}
+
+pier_status pier__win_open_directory(pier__caller *caller, pier__path_at path_at,
+                                     pier__directory **opened)
+{
+    return open_with(caller, path_at, FILE_LIST_DIRECTORY, opened);
+}
+
+pier_status pier__win_enter_directory(pier__caller *caller, pier__path_at path_at,
+                                      pier__directory **opened)
+{
+    pier_status status = open_with(caller, path_at, 0, opened);
+    /* Under Wine, pier__node_open() has that status for a Unix symbolic link. */
+    return status == PIER_UNSUPPORTED && pier__is_wine() ? PIER_DENIED : status;
 }
 
 pier_status pier__win_next_entry(pier__caller *caller, pier__directory *directory,

@@ -11,6 +11,11 @@
 /* The offset that tells WriteFile to append at the end of the file. */
 #define AT_THE_END UINT64_MAX
 
+/* Windows refuses reads and writes of a locked range, so a lock covers just one byte, far beyond
+ * the end of any file. The locks that other programs put on a whole file cover this byte too,
+ * whether their length is INT64_MAX or UINT64_MAX. */
+#define LOCKED_BYTE ((uint64_t)INT64_MAX - 1)
+
 static uint64_t offset_of(const pier__request *request)
 {
     return ((const pier__work_request *)request)->offset;
@@ -25,14 +30,18 @@ DWORD pier__file_begin_read(const pier__object *file, pier__request *request)
         ReadFile(file->handle, piece->data, (DWORD)piece->size, NULL, overlapped));
 }
 
+/* Returns the OVERLAPPED for a call that this thread waits for. If the low bit of the event handle
+ * is set, Windows does not queue the completion to the loop's completion port. */
+static OVERLAPPED overlapped_for_wait(uint64_t offset, HANDLE event)
+{
+    return pier__overlapped_at(offset, (HANDLE)((uintptr_t)event | 1));
+}
+
 static DWORD transfer_piece(HANDLE file, pier__request *request, pier_space piece, HANDLE event)
 {
-    /* If the low bit of the event handle is set, Windows does not queue the completion to the
-     * loop's completion port. */
-    OVERLAPPED overlapped = pier__overlapped_at(
+    OVERLAPPED overlapped = overlapped_for_wait(
         request->kind == PIER__FILE_APPEND ? AT_THE_END : offset_of(request) + request->bytes,
-        (HANDLE)((uintptr_t)event | 1));
-
+        event);
     bool reads = request->kind == PIER__FILE_READ;
     BOOL done = reads ? ReadFile(file, piece.data, (DWORD)piece.size, NULL, &overlapped)
                       : WriteFile(file, piece.data, (DWORD)piece.size, NULL, &overlapped);
@@ -76,13 +85,29 @@ static DWORD sync_data(HANDLE file)
     return pier__nt_is_unsupported(error) ? pier__error_unless(FlushFileBuffers(file)) : error;
 }
 
+/* The call does not wait for the lock, but it can be pending while a file server answers. */
+static DWORD try_lock(HANDLE file, uint32_t mode)
+{
+    HANDLE event = CreateEventW(NULL, TRUE, FALSE, NULL);
+    if (!event)
+        return GetLastError();
+    OVERLAPPED overlapped = overlapped_for_wait(LOCKED_BYTE, event);
+    DWORD flags =
+        LOCKFILE_FAIL_IMMEDIATELY | (mode == PIER_LOCK_SHARED ? 0 : LOCKFILE_EXCLUSIVE_LOCK);
+    DWORD error = pier__error_unless(LockFileEx(file, flags, 0, 1, 0, &overlapped));
+    if (error == ERROR_IO_PENDING)
+        error = pier__error_unless(GetOverlappedResult(file, &overlapped, &(DWORD){0}, TRUE));
+    CloseHandle(event);
+    return pier__nt_is_unsupported(error) ? ERROR_NOT_SUPPORTED : error;
+}
+
 static DWORD perform(pier__object *file, pier__request *request)
 {
     switch (request->kind) {
     case PIER__FILE_OPEN:
         return pier__file_open(request->data, file);
     case PIER__FILE_STAT:
-        return pier__file_get_stat(file->handle, request->data, NULL);
+        return pier__file_get_stat(file->handle, request->data);
     case PIER__FILE_SET_ATTRIBUTES:
         return pier__file_change(file->handle, request->data);
     case PIER__FILE_TRUNCATE:
@@ -91,6 +116,11 @@ static DWORD perform(pier__object *file, pier__request *request)
         return pier__error_unless(FlushFileBuffers(file->handle));
     case PIER__FILE_SYNC_DATA:
         return sync_data(file->handle);
+    case PIER__FILE_LOCK:
+        return try_lock(file->handle, request->size);
+    case PIER__FILE_UNLOCK:
+        return pier__error_unless(
+            UnlockFile(file->handle, (DWORD)LOCKED_BYTE, (DWORD)(LOCKED_BYTE >> 32), 1, 0));
     case PIER__FILE_CLOSE:
         CloseHandle(file->handle);
         return 0;

@@ -37,7 +37,7 @@ static pier_status get_stat(pier__caller *caller, pier__path_at path_at, pier_st
     DWORD error = pier__path_at_open(path_at, 0, &file);
     if (error)
         return pier__call_result(caller, error);
-    return close_and_report(caller, file, pier__file_get_stat(file, stat, NULL));
+    return close_and_report(caller, file, pier__file_get_stat(file, stat));
 }
 
 static pier_status set_attributes(pier__caller *caller, pier__path_at path_at,
@@ -68,6 +68,23 @@ static pier_status check_access(pier__caller *caller, const char *path, uint32_t
     return close_and_report(caller, file, 0);
 }
 
+/* Windows has no number for the type of a file system, so this makes one from the type's name. A
+ * name that does not fit is truncated, which is a warning and not an error. */
+static uint64_t volume_type_of(HANDLE file)
+{
+    enum { LENGTH = sizeof(uint64_t) };
+    struct { /* FILE_FS_ATTRIBUTE_INFORMATION, with space for the name */
+        ULONG attributes, max_name_length, name_size;
+        WCHAR name[LENGTH];
+    } info = {0};
+    IO_STATUS_BLOCK io_status;
+    NtQueryVolumeInformationFile(file, &io_status, &info, sizeof info, FileFsAttributeInformation);
+    uint64_t type = 0;
+    for (size_t i = 0; i < LENGTH && i < info.name_size / sizeof(WCHAR); i++)
+        type |= (uint64_t)(uint8_t)info.name[i] << (8 * i);
+    return type;
+}
+
 static pier_status measure_volume(pier__caller *caller, const char *path, pier_volume *volume)
 {
     HANDLE file;
@@ -83,11 +100,13 @@ static pier_status measure_volume(pier__caller *caller, const char *path, pier_v
         .total = unit * (uint64_t)info.TotalAllocationUnits.QuadPart,
         .free = unit * (uint64_t)info.ActualAvailableAllocationUnits.QuadPart,
         .available = unit * (uint64_t)info.CallerAvailableAllocationUnits.QuadPart,
+        .block_size = unit,
+        .os_type = volume_type_of(file),
     };
     return close_and_report(caller, file, error);
 }
 
-static DWORD find_final_path(HANDLE file, pier__path *path)
+DWORD pier__final_path(HANDLE file, pier__path *path)
 {
     if (pier__wine_final_path(file, path))
         return 0;
@@ -114,7 +133,7 @@ static pier_status real_path(pier__caller *caller, const char *path, char **real
     if (error)
         return pier__call_result(caller, error);
     pier__path final;
-    error = find_final_path(file, &final);
+    error = pier__final_path(file, &final);
     /* Some drivers, such as those of RAM disks, cannot report a final path. The best result is then
      * the absolute form of the given path. */
     if (pier__nt_is_unsupported(error) || error == ERROR_UNRECOGNIZED_VOLUME)
@@ -126,10 +145,10 @@ static pier_status real_path(pier__caller *caller, const char *path, char **real
 
 /* If the directory cannot be flushed, the call still succeeds, because there is no other way to
  * make the directory durable. */
-static pier_status sync_directory(pier__caller *caller, const char *path)
+static pier_status sync_directory(pier__caller *caller, pier__path_at path_at)
 {
     HANDLE directory;
-    DWORD error = pier__path_at_open((pier__path_at){path, true}, FILE_ADD_FILE, &directory);
+    DWORD error = pier__path_at_open(path_at, FILE_ADD_FILE, &directory);
     if (!error) {
         error = pier__error_unless(FlushFileBuffers(directory));
         CloseHandle(directory);
@@ -165,7 +184,9 @@ const pier__fs_calls pier__win_fs = {
     .transfer = pier__win_transfer,
     .find_data = pier__win_find_data,
     .allow_holes = pier__win_allow_holes,
+    .clone = pier__win_clone,
     .open_directory = pier__win_open_directory,
+    .enter_directory = pier__win_enter_directory,
     .next_entry = pier__win_next_entry,
     .close_directory = pier__win_close_directory,
     .pause = pause_thread,

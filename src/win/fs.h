@@ -6,6 +6,10 @@
 #include "native.h"
 
 #include "backend/system.h"
+#include "win/path.h"
+
+/* fs.c. Gets the path of an open file, with links resolved. Returns 0 or a Windows error code. */
+DWORD pier__final_path(HANDLE file, pier__path *path);
 
 /* contents.c */
 pier_status pier__win_open_any(pier__caller *caller, pier__open_args *open, pier__endpoint *file);
@@ -14,6 +18,7 @@ pier_status pier__win_transfer(pier__caller *caller, pier__endpoint *file, pier_
 pier_status pier__win_find_data(pier__caller *caller, pier__endpoint *file, uint64_t offset,
                                 pier__extent *data);
 pier_status pier__win_allow_holes(pier__caller *caller, pier__endpoint *file);
+pier_status pier__win_clone(pier__caller *caller, pier__endpoint *from, pier__endpoint *to);
 
 /* Calls DeviceIoControl on an overlapped handle, and waits for the result. On entry, `*size` is the
  * capacity of `output` in bytes. On return, it is the number of bytes written there. Returns 0 or a
@@ -24,6 +29,8 @@ DWORD pier__file_control(HANDLE file, DWORD code, pier_space input, void *output
 /* directory.c */
 pier_status pier__win_open_directory(pier__caller *caller, pier__path_at path_at,
                                      pier__directory **opened);
+pier_status pier__win_enter_directory(pier__caller *caller, pier__path_at path_at,
+                                      pier__directory **opened);
 pier_status pier__win_next_entry(pier__caller *caller, pier__directory *directory,
                                  pier_entry *entry);
 void pier__win_close_directory(pier__directory *directory);
@@ -34,9 +41,9 @@ void pier__win_close_directory(pier__directory *directory);
 DWORD pier__explain_not_empty(HANDLE handle);
 
 /* rename.c */
-pier_status pier__win_mkdir(pier__caller *caller, const char *path, uint32_t mode);
+pier_status pier__win_mkdir(pier__caller *caller, pier__path_at path_at, uint32_t mode);
 pier_status pier__win_remove(pier__caller *caller, pier__path_at path_at, bool is_directory);
-pier_status pier__win_rename(pier__caller *caller, const char *from, const char *to,
+pier_status pier__win_rename(pier__caller *caller, pier__path_at from, pier__path_at to,
                              bool exclusive);
 pier_status pier__win_link(pier__caller *caller, const char *existing, const char *path);
 
@@ -49,7 +56,8 @@ DWORD pier__copy_extended_attributes(HANDLE from, HANDLE to);
 DWORD pier__copy_named_streams(const pier__caller *caller, HANDLE from, HANDLE to);
 
 /* symlink.c */
-pier_status pier__win_symlink(pier__caller *caller, const char *target, const char *path);
+pier_status pier__win_symlink(pier__caller *caller, const char *target, const char *path,
+                              uint32_t flags);
 pier_status pier__win_read_link(pier__caller *caller, const char *path, char **target);
 
 #endif

@@ -2,6 +2,7 @@
 #include "win/metadata.h"
 
 #include "win/error.h"
+#include "win/nt.h"
 #include "win/wine.h"
 
 #include <string.h>
@@ -9,6 +10,9 @@
 /* A Windows file time counts ticks of 100 ns since the year 1601. */
 #define TICKS_BEFORE_1970 INT64_C(116444736000000000)
 enum { NS_PER_TICK = 100 };
+
+/* The `block_size` of what has no clusters. Windows caches files in pages of this size. */
+enum { PAGE_BYTES = 4096 };
 
 static int64_t nanoseconds_of(LARGE_INTEGER time)
 {
@@ -85,21 +89,44 @@ static DWORD fold_long_id(HANDLE file, uint64_t *inode)
     return 0;
 }
 
-DWORD pier__file_get_stat(HANDLE file, pier_stat *stat, DWORD *attributes)
+static uint32_t cluster_size_of(HANDLE file)
+{
+    IO_STATUS_BLOCK io_status;
+    FILE_FS_SIZE_INFORMATION info = {0};
+    NtQueryVolumeInformationFile(file, &io_status, &info, sizeof info, FileFsSizeInformation);
+    uint32_t size = info.SectorsPerAllocationUnit * info.BytesPerSector;
+    return size ? size : PAGE_BYTES;
+}
+
+static pier_stat stat_of_stream(HANDLE stream, bool is_pipe)
+{
+    pier_stat stat = {.type = PIER_TYPE_PIPE, .mode = 0666, .links = 1, .block_size = PAGE_BYTES};
+    if (is_pipe)
+        return stat;
+    IO_STATUS_BLOCK io_status;
+    FILE_FS_DEVICE_INFORMATION device = {0};
+    NtQueryVolumeInformationFile(stream, &io_status, &device, sizeof device,
+                                 FileFsDeviceInformation);
+    stat.type = PIER_TYPE_DEVICE;
+    stat.device_type = PIER_DEVICE_CHARACTER;
+    stat.device_number = device.DeviceType;
+    return stat;
+}
+
+DWORD pier__file_get_stat(HANDLE file, pier_stat *stat)
 {
     DWORD kind = GetFileType(file);
     if (kind != FILE_TYPE_DISK) {
-        uint32_t type = kind == FILE_TYPE_PIPE ? PIER_TYPE_PIPE : PIER_TYPE_DEVICE;
-        *stat = (pier_stat){.type = type, .mode = 0666, .links = 1};
+        *stat = stat_of_stream(file, kind == FILE_TYPE_PIPE);
         return 0;
     }
     BY_HANDLE_FILE_INFORMATION info;
     FILE_BASIC_INFO times;
+    FILE_STANDARD_INFO sizes;
     if (!GetFileInformationByHandle(file, &info) ||
-        !GetFileInformationByHandleEx(file, FileBasicInfo, &times, sizeof times))
+        !GetFileInformationByHandleEx(file, FileBasicInfo, &times, sizeof times) ||
+        !GetFileInformationByHandleEx(file, FileStandardInfo, &sizes, sizeof sizes))
         return GetLastError();
-    if (attributes)
-        *attributes = info.dwFileAttributes;
     *stat = (pier_stat){
         .size = (uint64_t)info.nFileSizeHigh << 32 | info.nFileSizeLow,
         .mode = mode_of(info.dwFileAttributes),
@@ -110,6 +137,9 @@ DWORD pier__file_get_stat(HANDLE file, pier_stat *stat, DWORD *attributes)
         .modified = nanoseconds_of(times.LastWriteTime),
         .changed = nanoseconds_of(times.ChangeTime),
         .created = nanoseconds_of(times.CreationTime),
+        .allocated = (uint64_t)sizes.AllocationSize.QuadPart,
+        .block_size = cluster_size_of(file),
+        .os_flags = info.dwFileAttributes,
     };
     DWORD error = stat->inode == UINT64_MAX ? fold_long_id(file, &stat->inode) : 0;
     return error ? error : find_type(file, info.dwFileAttributes, &stat->type);

@@ -13,10 +13,7 @@ uint32_t pier__file_type(DWORD attributes, DWORD tag);
 /* Reads the file's attributes, and its PIER_TYPE_ value. */
 DWORD pier__file_classify(HANDLE file, uint32_t *type, DWORD *attributes);
 
-/* Fills `stat`. For a file on a disk, it also stores the Windows attributes in `attributes`, unless
- * that is NULL. */
-DWORD pier__file_get_stat(HANDLE file, pier_stat *stat, DWORD *attributes);
-
+DWORD pier__file_get_stat(HANDLE file, pier_stat *stat);
 DWORD pier__file_resize(HANDLE file, uint64_t size);
 DWORD pier__file_set_attributes(HANDLE file, DWORD attributes);
 DWORD pier__file_change(HANDLE file, const pier__attributes *to);

@@ -2,7 +2,7 @@
 #include "win/error.h"
 #include "win/file.h"
 #include "win/metadata.h"
-#include "win/nt.h"
+#include "win/path_at.h"
 #include "win/wine.h"
 
 static pier__open_params params_of(const pier__open_args *arguments)
@@ -12,7 +12,6 @@ static pier__open_params params_of(const pier__open_args *arguments)
         .disposition = flags & PIER_FILE_CREATE ? FILE_OPEN_IF : FILE_OPEN,
         .options = FILE_NON_DIRECTORY_FILE,
         .attributes = arguments->mode & 0200 ? FILE_ATTRIBUTE_NORMAL : FILE_ATTRIBUTE_READONLY,
-        .refuses_links = arguments->beneath != NULL,
     };
     if (flags & PIER_FILE_READ)
         params.access |= FILE_GENERIC_READ;
@@ -32,21 +31,62 @@ static pier__open_params params_of(const pier__open_args *arguments)
     return params;
 }
 
-static DWORD open_beneath(const pier__open_args *arguments, pier__path *path, HANDLE *file)
+/* Opens a relative path that must have no link in it. */
+static DWORD open_in(HANDLE directory, const pier__path *path, const pier__open_args *arguments,
+                     HANDLE *file)
+{
+    pier__open_params params = params_of(arguments);
+    params.refuses_links = true;
+    DWORD error = pier__nt_open(directory, path, params, file);
+    return error ? error
+                 : pier__close_on_error(
+                       *file, pier__wine_refuse_link(directory, path, *file, ERROR_ACCESS_DENIED));
+}
+
+/* Like open_in(), for the directory at the absolute path `root`. */
+static DWORD open_beneath(const pier__path *root, const pier__path *path,
+                          const pier__open_args *arguments, HANDLE *file)
 {
     const pier__open_params as_directory = {FILE_TRAVERSE, FILE_OPEN, FILE_DIRECTORY_FILE};
     HANDLE directory;
-    DWORD error = pier__nt_open(NULL, path, as_directory, &directory);
+    DWORD error = pier__nt_open(NULL, root, as_directory, &directory);
     if (error)
         return error;
-    error = pier__path_relative(path, arguments->path);
-    if (!error)
-        error = pier__nt_open(directory, path, params_of(arguments), file);
-    if (!error)
-        error = pier__close_on_error(
-            *file, pier__wine_refuse_link(directory, path, *file, ERROR_ACCESS_DENIED));
+    error = open_in(directory, path, arguments, file);
     CloseHandle(directory);
     return error;
+}
+
+static DWORD open_confined(const pier__open_args *arguments, HANDLE *file)
+{
+    pier__path root;
+    pier__path path;
+    DWORD error = arguments->beneath ? pier__path_absolute(&root, arguments->beneath) : 0;
+    if (!error && arguments->beneath && pier__path_is_pipe(&root))
+        return ERROR_SEEK_ON_DEVICE;
+    if (!error)
+        error = pier__path_relative(&path, arguments->path);
+    if (error)
+        return error;
+    return arguments->beneath
+               ? open_beneath(&root, &path, arguments, file)
+               : open_in(pier__directory_handle(arguments->directory), &path, arguments, file);
+}
+
+/* For PIER_FILE_NO_FOLLOW, the last name is opened beneath its parent. Opening the reparse point
+ * itself would also bypass the drivers that supply the contents of deduplicated and cloud files. */
+static DWORD open_unconfined(const pier__open_args *arguments, HANDLE *file)
+{
+    pier__path path;
+    DWORD error = pier__path_absolute(&path, arguments->path);
+    if (error)
+        return error;
+    if (!arguments->allows_streams && pier__path_is_pipe(&path))
+        return ERROR_SEEK_ON_DEVICE;
+    pier__path name;
+    if ((arguments->flags & PIER_FILE_NO_FOLLOW) && pier__path_split(&path, &name))
+        return open_beneath(&path, &name, arguments, file);
+    return pier__nt_open(NULL, &path, params_of(arguments), file);
 }
 
 static bool is_local(HANDLE file)
@@ -63,20 +103,20 @@ static bool is_local(HANDLE file)
  * read only cached data. When its few threads for cache misses are all busy, even an overlapped
  * read blocks the caller. So only a read that bypasses the cache is certain not to block, and only
  * if the file is on a local disk and is stored without any transformation. */
-static bool never_blocks(const pier__open_args *arguments, HANDLE file, DWORD attributes)
+static bool never_blocks(const pier__open_args *arguments, HANDLE file)
 {
     enum { RECALL_ON_DATA_ACCESS = 0x400000 }; /* cloud placeholder; not in MinGW-w64 10 */
     const DWORD transformed = FILE_ATTRIBUTE_COMPRESSED | FILE_ATTRIBUTE_ENCRYPTED |
                               FILE_ATTRIBUTE_REPARSE_POINT | FILE_ATTRIBUTE_OFFLINE |
                               RECALL_ON_DATA_ACCESS;
     return (arguments->flags & PIER_FILE_DIRECT) && arguments->stat.type == PIER_TYPE_FILE &&
-           !(attributes & transformed) && !pier__wine_blocks_on_direct_reads() && is_local(file);
+           !(arguments->stat.os_flags & transformed) && !pier__wine_blocks_on_direct_reads() &&
+           is_local(file);
 }
 
 static DWORD prepare(pier__open_args *arguments, pier__object *file)
 {
-    DWORD attributes = 0;
-    DWORD error = pier__file_get_stat(file->handle, &arguments->stat, &attributes);
+    DWORD error = pier__file_get_stat(file->handle, &arguments->stat);
     if (error)
         return error;
     uint32_t type = arguments->stat.type;
@@ -91,23 +131,16 @@ static DWORD prepare(pier__open_args *arguments, pier__object *file)
     if ((arguments->flags & PIER_FILE_TRUNCATE) && arguments->stat.size > 0) {
         error = pier__file_resize(file->handle, 0);
         if (!error)
-            error = pier__file_get_stat(file->handle, &arguments->stat, NULL);
+            error = pier__file_get_stat(file->handle, &arguments->stat);
     }
-    file->never_blocks = never_blocks(arguments, file->handle, attributes);
+    file->never_blocks = never_blocks(arguments, file->handle);
     return error;
 }
 
 DWORD pier__file_open(pier__open_args *arguments, pier__object *file)
 {
-    pier__path path;
-    DWORD error =
-        pier__path_absolute(&path, arguments->beneath ? arguments->beneath : arguments->path);
-    if (!error && !arguments->allows_streams && pier__path_is_pipe(&path))
-        return ERROR_SEEK_ON_DEVICE;
-    if (!error)
-        error = arguments->beneath
-                    ? open_beneath(arguments, &path, &file->handle)
-                    : pier__nt_open(NULL, &path, params_of(arguments), &file->handle);
+    DWORD error = pier__open_is_confined(arguments) ? open_confined(arguments, &file->handle)
+                                                    : open_unconfined(arguments, &file->handle);
     /* A deleted file keeps its name until another program closes it, so report the name as busy. */
     if (error == ERROR_DELETE_PENDING &&
         (arguments->flags & (PIER_FILE_CREATE | PIER_FILE_EXCLUSIVE)))

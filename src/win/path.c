@@ -222,6 +222,15 @@ size_t pier__path_to_parent(pier__path *path)
     return separator + 1;
 }
 
+bool pier__path_split(pier__path *path, pier__path *name)
+{
+    *name = *path;
+    size_t start = pier__path_to_parent(path);
+    name->length -= start;
+    wmemmove(name->text, name->text + start, name->length + 1);
+    return start > 0;
+}
+
 /* Some paths need their prefix. Without it, "C:" and "C:a" would be relative to a current
  * directory, and a share on a server named "." or "?" would become a device path. */
 size_t pier__path_removable_prefix(const WCHAR *text, size_t length)

@@ -35,6 +35,10 @@ bool pier__path_is_pipe(const pier__path *path);
  * the path is the root of a volume. */
 size_t pier__path_to_parent(pier__path *path);
 
+/* Moves the last name of an absolute path to `name`, and leaves the parent in `path`. Returns
+ * false, and leaves `path` unchanged, if the path is the root of a volume or a device. */
+bool pier__path_split(pier__path *path, pier__path *name);
+
 /* Returns how many leading code units can be removed from a prefixed path without changing its
  * meaning. The result is 4 for a drive path, 6 for a UNC path, and otherwise 0. For a UNC path, the
  * caller must then replace the first remaining code unit with a backslash. */

@@ -5,10 +5,12 @@
 #include "win/metadata.h"
 #include "win/wine.h"
 
-static DWORD convert(pier__path *path, pier__path_at path_at)
+/* The kernel does not know ".". An empty name opens the directory itself. */
+DWORD pier__path_at_convert(pier__path *path, pier__path_at path_at)
 {
-    return path_at.directory ? pier__path_relative(path, path_at.path)
-                             : pier__path_absolute(path, path_at.path);
+    if (!path_at.directory)
+        return pier__path_absolute(path, path_at.path);
+    return pier__path_relative(path, pier__path_at_is_itself(path_at) ? "" : path_at.path);
 }
 
 static DWORD refuse_link(HANDLE handle)
@@ -43,7 +45,7 @@ static DWORD open_path(pier__path_at path_at, const pier__path *path, ACCESS_MAS
 DWORD pier__path_at_open(pier__path_at path_at, ACCESS_MASK access, HANDLE *handle)
 {
     pier__path path;
-    DWORD error = convert(&path, path_at);
+    DWORD error = pier__path_at_convert(&path, path_at);
     if (error)
         return error;
     path_at.follow |= path.names_directory;
@@ -53,7 +55,7 @@ DWORD pier__path_at_open(pier__path_at path_at, ACCESS_MASK access, HANDLE *hand
 DWORD pier__node_open(pier__path_at path_at, ACCESS_MASK access, pier__node *node)
 {
     pier__path path;
-    DWORD error = convert(&path, path_at);
+    DWORD error = pier__path_at_convert(&path, path_at);
     if (!error)
         error = open_path(path_at, &path, access, &node->handle);
     if (error)

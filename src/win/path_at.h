@@ -7,6 +7,9 @@
 #include "backend/system.h"
 #include "win/nt.h"
 
+/* Converts the path to a kernel path, which is relative if there is a directory. */
+DWORD pier__path_at_convert(pier__path *path, pier__path_at path_at);
+
 /* If the path ends in a separator, a link at its end is followed even without `path_at.follow`, as
  * on POSIX. */
 DWORD pier__path_at_open(pier__path_at path_at, ACCESS_MASK access, HANDLE *handle);

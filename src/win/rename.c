@@ -27,13 +27,26 @@ typedef struct name_info {
     WCHAR text[PIER__PATH_CAPACITY + 1];
 } name_info;
 
-static DWORD set_name(const pier__node *node, const pier__path *path, int info_class, ULONG flags)
+/* A name that is to be created: a kernel path, which is relative if `directory` is not NULL. */
+typedef struct new_name {
+    HANDLE directory;
+    pier__path path;
+} new_name;
+
+static DWORD convert_name(new_name *name, pier__path_at path_at)
 {
+    name->directory = pier__directory_handle(path_at.directory);
+    return pier__path_at_convert(&name->path, path_at);
+}
+
+static DWORD set_name(const pier__node *node, const new_name *to, int info_class, ULONG flags)
+{
+    const pier__path *path = &to->path;
     if (path->names_directory && node->type != PIER_TYPE_DIRECTORY)
         return ERROR_DIRECTORY;
     name_info name;
     name.flags = flags;
-    name.directory = NULL;
+    name.directory = to->directory;
     name.size = (ULONG)(path->length * sizeof(WCHAR));
     wmemcpy(name.text, path->text, path->length + 1);
     /* The size that Windows expects is the size of its struct, which has room for two code units,
@@ -49,31 +62,31 @@ static DWORD busy_if_deleted(DWORD error)
     return error == ERROR_DELETE_PENDING ? ERROR_SHARING_VIOLATION : error;
 }
 
-/* Refines the `error` of a rename or a link to `path`. Windows reports that a name exists even if
+/* Refines the `error` of a rename or a link to `name`. Windows reports that a name exists even if
  * its deletion is pending, and this converts that case to ERROR_SHARING_VIOLATION. */
-static DWORD explain_collision(const pier__path *path, DWORD error)
+static DWORD explain_collision(const new_name *name, DWORD error)
 {
     if (error == ERROR_ALREADY_EXISTS) {
         const pier__open_params params = {0, FILE_OPEN, FILE_OPEN_REPARSE_POINT};
-        DWORD found = pier__nt_try_open(NULL, path, params);
+        DWORD found = pier__nt_try_open(name->directory, &name->path, params);
         if (found == ERROR_DELETE_PENDING || found == ERROR_FILE_NOT_FOUND)
             return ERROR_SHARING_VIOLATION;
     }
     return busy_if_deleted(error);
 }
 
-static DWORD make_directory(const pier__path *path)
+static DWORD make_directory(const new_name *name)
 {
     const pier__open_params params = {0, FILE_CREATE, FILE_DIRECTORY_FILE | FILE_OPEN_REPARSE_POINT,
                                       FILE_ATTRIBUTE_NORMAL};
-    return pier__nt_try_open(NULL, path, params);
+    return pier__nt_try_open(name->directory, &name->path, params);
 }
 
-pier_status pier__win_mkdir(pier__caller *caller, const char *path, uint32_t mode)
+pier_status pier__win_mkdir(pier__caller *caller, pier__path_at path_at, uint32_t mode)
 {
     (void)mode;
-    pier__path converted;
-    DWORD error = pier__path_absolute(&converted, path);
+    new_name converted;
+    DWORD error = convert_name(&converted, path_at);
     return pier__call_result(caller, error ? error : busy_if_deleted(make_directory(&converted)));
 }
 
@@ -131,21 +144,21 @@ pier_status pier__win_remove(pier__caller *caller, pier__path_at path_at, bool i
 
 typedef struct rename_state {
     pier__node source;
-    const char *to;
-    pier__path path; /* `to` as a kernel path */
+    pier__path_at to;
+    new_name name; /* `to`, converted */
     bool exclusive;
 } rename_state;
 
 static DWORD try_rename(const rename_state *self)
 {
     ULONG replace = self->exclusive ? 0 : REPLACE_NAME;
-    DWORD error = set_name(&self->source, &self->path, RENAME_EX,
+    DWORD error = set_name(&self->source, &self->name, RENAME_EX,
                            replace ? replace | REPLACE_AS_POSIX | REPLACE_READ_ONLY : 0);
     if (pier__nt_is_unsupported(error))
-        error = set_name(&self->source, &self->path, FileRenameInformation, replace);
+        error = set_name(&self->source, &self->name, FileRenameInformation, replace);
     if (error == ERROR_DIR_NOT_EMPTY)
         return ERROR_ACCESS_DENIED; /* recover_from_denial() checks whether this is temporary */
-    return explain_collision(&self->path, error);
+    return explain_collision(&self->name, error);
 }
 
 /* Refines ERROR_ACCESS_DENIED from a rename. If this process may add an entry to the target's
@@ -157,10 +170,12 @@ static DWORD explain_denial(const rename_state *self, DWORD error)
         return error;
     bool is_directory = self->source.attributes & FILE_ATTRIBUTE_DIRECTORY;
     pier__open_params params = {is_directory ? FILE_ADD_SUBDIRECTORY : FILE_ADD_FILE, FILE_OPEN};
-    pier__path path = self->path;
-    if (!pier__path_to_parent(&path))
+    pier__path path = self->name.path;
+    if (self->name.directory)
+        path.length = 0;
+    else if (!pier__path_to_parent(&path))
         return ERROR_ACCESS_DENIED;
-    error = pier__nt_try_open(NULL, &path, params);
+    error = pier__nt_try_open(self->name.directory, &path, params);
     if (!error || error == ERROR_SHARING_VIOLATION)
         return ERROR_SHARING_VIOLATION;
     return pier__is_shortage_error(error) ? error : ERROR_ACCESS_DENIED;
@@ -176,7 +191,7 @@ static DWORD replace_directory(const rename_state *self, const pier__node *targe
         return error;
     error = try_rename(self);
     if (error && target->type == PIER_TYPE_DIRECTORY)
-        make_directory(&self->path);
+        make_directory(&self->name);
     return explain_denial(self, error);
 }
 
@@ -191,8 +206,7 @@ static DWORD replace_read_only(const rename_state *self, const pier__node *targe
         return error;
     CloseHandle(writer);
     error = try_rename(self);
-    if (error &&
-        !pier__path_at_open((pier__path_at){self->to}, pier__wine_attribute_access(), &writer)) {
+    if (error && !pier__path_at_open(self->to, pier__wine_attribute_access(), &writer)) {
         pier__file_set_attributes(writer, target->attributes);
         CloseHandle(writer);
     }
@@ -204,8 +218,8 @@ static DWORD replace_read_only(const rename_state *self, const pier__node *targe
 static DWORD recover_from_denial(const rename_state *self)
 {
     pier__node target;
-    DWORD error = self->exclusive ? ERROR_FILE_NOT_FOUND
-                                  : pier__node_open((pier__path_at){self->to}, DELETE, &target);
+    DWORD error =
+        self->exclusive ? ERROR_FILE_NOT_FOUND : pier__node_open(self->to, DELETE, &target);
     if (error && error != ERROR_FILE_NOT_FOUND && error != ERROR_DELETE_PENDING)
         return error;
     if (error)
@@ -225,26 +239,46 @@ static bool is_inside(const pier__path *inner, const pier__path *outer)
                                 TRUE) == CSTR_EQUAL;
 }
 
-/* A directory cannot be moved into itself, and cannot replace one of its ancestors. Without this
- * check, the open handle of the source would make both cases look like a busy file. */
-static DWORD check_nesting(const rename_state *self, const char *from)
+/* Gets a path of `path_at` that can be compared with another path of the same rename. */
+static DWORD get_full_path(pier__path *path, pier__path_at path_at)
 {
-    pier__path source;
-    if (self->source.type != PIER_TYPE_DIRECTORY || pier__path_absolute(&source, from) != 0)
-        return 0;
-    if (is_inside(&self->path, &source))
-        return ERROR_INVALID_PARAMETER;
-    return is_inside(&source, &self->path) ? ERROR_DIR_NOT_EMPTY : 0;
+    if (!path_at.directory)
+        return pier__path_absolute(path, path_at.path);
+    DWORD error = pier__final_path(pier__directory_handle(path_at.directory), path);
+    if (error)
+        return error;
+    if (path->text[path->length - 1] != L'\\')
+        path->text[path->length++] = L'\\';
+    size_t length = 0;
+    error = pier__widen_into(path->text + path->length, PIER__PATH_CAPACITY - path->length,
+                             path_at.path, strlen(path_at.path), &length);
+    path->length += length;
+    return error;
 }
 
-pier_status pier__win_rename(pier__caller *caller, const char *from, const char *to, bool exclusive)
+/* A directory cannot be moved into itself, and cannot replace one of its ancestors. Without this
+ * check, the open handle of the source would make both cases look like a busy file. */
+static DWORD check_nesting(const rename_state *self, pier__path_at from)
+{
+    pier__path source;
+    pier__path target;
+    if (self->source.type != PIER_TYPE_DIRECTORY || get_full_path(&source, from) != 0 ||
+        get_full_path(&target, self->to) != 0)
+        return 0;
+    if (is_inside(&target, &source))
+        return ERROR_INVALID_PARAMETER;
+    return is_inside(&source, &target) ? ERROR_DIR_NOT_EMPTY : 0;
+}
+
+pier_status pier__win_rename(pier__caller *caller, pier__path_at from, pier__path_at to,
+                             bool exclusive)
 {
     rename_state self;
     self.to = to;
     self.exclusive = exclusive;
-    DWORD error = pier__path_absolute(&self.path, to);
+    DWORD error = convert_name(&self.name, to);
     if (!error)
-        error = pier__node_open((pier__path_at){from}, DELETE, &self.source);
+        error = pier__node_open(from, DELETE, &self.source);
     if (error)
         return pier__call_result(caller, error);
     error = check_nesting(&self, from);
@@ -258,9 +292,9 @@ pier_status pier__win_rename(pier__caller *caller, const char *from, const char 
 
 pier_status pier__win_link(pier__caller *caller, const char *existing, const char *path)
 {
-    pier__path converted;
+    new_name converted;
     pier__node node;
-    DWORD error = pier__path_absolute(&converted, path);
+    DWORD error = convert_name(&converted, (pier__path_at){path});
     if (!error)
         error = pier__node_open((pier__path_at){existing}, pier__wine_attribute_access(), &node);
     if (error)

@@ -1,4 +1,4 @@
-/* Creates and reads symbolic links. A junction is read in the same way as a symbolic link. */
+/* Creates and reads symbolic links and junctions. */
 #include "backend/stat_helpers.h"
 #include "win/error.h"
 #include "win/fs.h"
@@ -95,6 +95,76 @@ static DWORD make_link(const WCHAR *path, const WCHAR *target, DWORD flags)
     return GetLastError() == ERROR_INVALID_FUNCTION ? ERROR_NOT_SUPPORTED : GetLastError();
 }
 
+/* Stores a name and its terminator at byte `offset` of a junction's names. Returns the name's size.
+ */
+static USHORT put_name(reparse_point *point, size_t offset, const WCHAR *text, size_t length)
+{
+    char *name = (char *)point + offsetof(reparse_point, flags) + offset;
+    memcpy(name, text, length * sizeof(WCHAR));
+    memset(name + length * sizeof(WCHAR), 0, sizeof(WCHAR));
+    return (USHORT)(length * sizeof(WCHAR));
+}
+
+/* A junction stores its target twice: as a kernel path, and as a label for users. Sets `*size` to
+ * the size of the whole reparse point. */
+static DWORD describe_junction(const pier__path *target, reparse_point *point, DWORD *size)
+{
+    enum {
+        HEADER = offsetof(reparse_point, target_offset),
+        NAMES = offsetof(reparse_point, flags),
+        DRIVE_PREFIX = 4
+    };
+    bool is_drive = pier__path_removable_prefix(target->text, target->length) == DRIVE_PREFIX;
+    size_t prefix = is_drive ? DRIVE_PREFIX : 0;
+    *size = (DWORD)(NAMES + (2 * (target->length + 1) - prefix) * sizeof(WCHAR));
+    if (*size > MAXIMUM_REPARSE_DATA_BUFFER_SIZE)
+        return ERROR_FILENAME_EXCED_RANGE;
+    *point = (reparse_point){(ULONG)IO_REPARSE_TAG_MOUNT_POINT, (USHORT)(*size - HEADER)};
+    point->target_size = put_name(point, 0, target->text, target->length);
+    point->label_offset = (USHORT)(point->target_size + sizeof(WCHAR));
+    point->label_size =
+        put_name(point, point->label_offset, target->text + prefix, target->length - prefix);
+    return 0;
+}
+
+/* A junction is an empty directory with a reparse point. */
+static DWORD create_junction(const pier__path *link, const pier__path *target)
+{
+    const pier__open_params params = {FILE_GENERIC_WRITE | DELETE, FILE_CREATE,
+                                      FILE_DIRECTORY_FILE | FILE_OPEN_REPARSE_POINT |
+                                          FILE_SYNCHRONOUS_IO_NONALERT,
+                                      FILE_ATTRIBUTE_NORMAL};
+    reparse_point point;
+    DWORD size;
+    HANDLE directory;
+    DWORD error = describe_junction(target, &point, &size);
+    if (!error)
+        error = pier__nt_open(NULL, link, params, &directory);
+    if (error)
+        return error == ERROR_DELETE_PENDING ? ERROR_SHARING_VIOLATION : error;
+    error = pier__error_unless(DeviceIoControl(directory, FSCTL_SET_REPARSE_POINT, &point, size,
+                                               NULL, 0, &(DWORD){0}, NULL));
+    if (error)
+        pier__nt_set(directory, FileDispositionInformation, &(BOOLEAN){TRUE}, sizeof(BOOLEAN));
+    CloseHandle(directory);
+    return pier__nt_is_unsupported(error) ? ERROR_NOT_SUPPORTED : error;
+}
+
+static pier_status make_junction(pier__caller *caller, const char *target, const char *path)
+{
+    char *destination;
+    pier_status status = pier__fs_link_destination(caller, path, target, &destination);
+    if (status != PIER_OK)
+        return status;
+    pier__path link;
+    pier__path text;
+    DWORD error = pier__path_absolute(&text, destination);
+    free(destination);
+    if (!error)
+        error = pier__path_absolute(&link, path);
+    return pier__call_result(caller, error ? error : create_junction(&link, &text));
+}
+
 static bool is_delete_pending(const char *path)
 {
     HANDLE handle;
@@ -104,20 +174,25 @@ static bool is_delete_pending(const char *path)
     return error == ERROR_DELETE_PENDING;
 }
 
-pier_status pier__win_symlink(pier__caller *caller, const char *target, const char *path)
+pier_status pier__win_symlink(pier__caller *caller, const char *target, const char *path,
+                              uint32_t flags)
 {
+    if (!*target)
+        return pier__call_result(caller, ERROR_FILE_NOT_FOUND);
+    if (flags & PIER_FS_JUNCTION)
+        return make_junction(caller, target, path);
     if (pier__wine_fakes_links())
         return pier__call_result(caller, ERROR_NOT_SUPPORTED);
     pier__path link;
     pier__path text;
-    DWORD flags = 0;
-    DWORD error = *target ? pier__path_absolute(&link, path) : ERROR_FILE_NOT_FOUND;
+    DWORD link_flags = SYMBOLIC_LINK_FLAG_DIRECTORY;
+    DWORD error = pier__path_absolute(&link, path);
     if (!error)
         error = convert_target(&text, target);
+    if (!error && !(flags & PIER_FS_DIRECTORY))
+        error = find_link_flags(caller, target, path, &link_flags);
     if (!error)
-        error = find_link_flags(caller, target, path, &flags);
-    if (!error)
-        error = make_link(pier__path_for_win32(&link), text.text, flags);
+        error = make_link(pier__path_for_win32(&link), text.text, link_flags);
     /* Win32 reports ERROR_ACCESS_DENIED for a name whose deletion is pending. */
     if (error == ERROR_ACCESS_DENIED && is_delete_pending(path))
         error = ERROR_SHARING_VIOLATION;

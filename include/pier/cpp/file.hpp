@@ -33,6 +33,15 @@ inline list<pier_change> copy_changes(context &, const pier_result &from)
     return copy_named_list(from.loop, from.changes, from.count, &pier_change::path);
 }
 
+/* Calls pier_file_open() or pier_file_load() for a path beneath a directory. */
+template <auto Start, class Argument>
+pier_op start_beneath(pier_dir *root, pier_loop *raw, const char *path, Argument argument,
+                      uint32_t mode, pier_cb *cb, void *user)
+{
+    const pier_file_opts opts{sizeof opts, mode, nullptr, root};
+    return root ? Start(raw, path, argument, &opts, cb, user) : pier_op{PIER_INVALID};
+}
+
 } // namespace detail
 
 /** An open file. */
@@ -121,6 +130,14 @@ class file : public handle<pier_file, pier_file_close>
                    detail::time_or_keep(modified));
     }
 
+    /** Waits for a lock with a PIER_LOCK_ mode. See pier_file_lock(). */
+    operation<> lock(uint32_t mode = PIER_LOCK_EXCLUSIVE) const
+    {
+        return act(pier_file_lock, mode);
+    }
+    /** Releases the lock. See pier_file_unlock(). */
+    operation<> unlock() const { return act(pier_file_unlock); }
+
     /** Closes the file, which makes this object empty. See pier_file_close(). */
     operation<> close()
     {
@@ -135,7 +152,7 @@ class file : public handle<pier_file, pier_file_close>
     }
 };
 
-/** A directory that is open for listing. */
+/** An open directory. */
 class dir : public handle<pier_dir, pier_dir_close>
 {
   public:
@@ -148,11 +165,79 @@ class dir : public handle<pier_dir, pier_dir_close>
                                path);
     }
 
+    /** Opens a directory beneath this one. See pier_dir_open_dir(). */
+    operation<dir> open_dir(std::string_view path) const
+    {
+        return detail::on_handle(detail::to_handle<dir, &pier_result::dir>, *this,
+                                 pier_dir_open_dir, path);
+    }
+
+    /** Opens a file beneath this directory. See pier_file_open() and pier_file_opts.dir. */
+    operation<file> open_file(std::string_view path, uint32_t flags, uint32_t mode = 0) const
+    {
+        return detail::on_handle(detail::to_handle<file, &pier_result::file>, *this,
+                                 &detail::start_beneath<pier_file_open, uint32_t>, loop(), path,
+                                 flags, mode);
+    }
+
+    /** Gives the contents of a file beneath this directory. See pier_file_load(). */
+    operation<buf> load(std::string_view path, size_t limit) const
+    {
+        return detail::on_handle<buf>({detail::retain_buf}, *this,
+                                      &detail::start_beneath<pier_file_load, size_t>, loop(), path,
+                                      limit, 0U);
+    }
+
     /** Gives the next entries, or an empty list at the end. See pier_dir_read(). */
     operation<list<pier_entry>> read() const
     {
         return detail::on_handle<list<pier_entry>>({detail::copy_entries, PIER_END}, *this,
                                                    pier_dir_read);
+    }
+
+    /** Gives the metadata of a name beneath this directory, or its own. See pier_dir_stat(). */
+    operation<pier_stat> stat(std::string_view path = ".") const
+    {
+        return detail::on_handle(detail::to_stat, *this, pier_dir_stat, path);
+    }
+    /** Writes the directory's entries to the disk. See pier_dir_sync(). */
+    operation<> sync() const { return detail::on_handle(detail::to_nothing, *this, pier_dir_sync); }
+    /** Creates a directory beneath this one. See pier_dir_mkdir(). */
+    operation<> mkdir(std::string_view path, uint32_t mode = 0) const
+    {
+        return detail::on_handle(detail::to_nothing, *this, pier_dir_mkdir, path, mode);
+    }
+    /** Removes an empty directory beneath this one. See pier_dir_rmdir(). */
+    operation<> rmdir(std::string_view path) const
+    {
+        return detail::on_handle(detail::to_nothing, *this, pier_dir_rmdir, path);
+    }
+    /** Removes a file or a symbolic link beneath this directory. See pier_dir_unlink(). */
+    operation<> unlink(std::string_view path) const
+    {
+        return detail::on_handle(detail::to_nothing, *this, pier_dir_unlink, path);
+    }
+    /** Renames a file or a directory beneath this directory. See pier_dir_rename(). */
+    operation<> rename(std::string_view from, std::string_view to, uint32_t flags = 0) const
+    {
+        return detail::on_handle(detail::to_nothing, *this, pier_dir_rename, from, to, flags);
+    }
+    /** Sets the permission bits. See pier_dir_chmod(). */
+    operation<> chmod(uint32_t mode) const
+    {
+        return detail::on_handle(detail::to_nothing, *this, pier_dir_chmod, mode);
+    }
+    /** Sets the owner and the group. See pier_dir_chown(). */
+    operation<> chown(uint32_t user_id, uint32_t group_id) const
+    {
+        return detail::on_handle(detail::to_nothing, *this, pier_dir_chown, user_id, group_id);
+    }
+
+    /** Sets the access time and the modification time. See pier_dir_set_times(). */
+    operation<> set_times(file_time accessed, file_time modified) const
+    {
+        return detail::on_handle(detail::to_nothing, *this, pier_dir_set_times,
+                                 detail::time_or_keep(accessed), detail::time_or_keep(modified));
     }
 
     /** Closes the directory, which makes this object empty. See pier_dir_close(). */

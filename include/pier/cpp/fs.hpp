@@ -132,6 +132,13 @@ inline operation<> symlink(const loop_ref &home, std::string_view target, std::s
     return detail::on_loop(detail::to_nothing, home, pier_fs_symlink, target, path);
 }
 
+/** Creates a symbolic link or a junction. See pier_fs_symlink_with(). */
+inline operation<> symlink(const loop_ref &home, std::string_view target, std::string_view path,
+                           uint32_t flags)
+{
+    return detail::on_loop(detail::to_nothing, home, pier_fs_symlink_with, target, path, flags);
+}
+
 /** Gives the target of a symbolic link. See pier_fs_read_link(). */
 inline operation<buf> read_link(const loop_ref &home, std::string_view path)
 {
