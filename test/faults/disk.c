@@ -126,6 +126,68 @@ static void a_tree_is_made_and_removed(void)
     DO_FOR(PIER_NOT_FOUND, pier_fs_lstat(loop, scenario_path("top"), RECORD));
 }
 
+static pier_file *open_for_lock(void)
+{
+    return DO(pier_file_open(loop, scenario_path("file"), PIER_FILE_READ, NULL, RECORD))->file;
+}
+
+/* A lock that fails is not held, and an unlock that fails leaves the lock held. */
+static void a_lock_is_passed_between_handles(void)
+{
+    pier_file *one = open_for_lock(), *other = open_for_lock();
+    DO(pier_file_lock(one, PIER_LOCK_EXCLUSIVE, RECORD));
+    DO_FOR(PIER_TIMED_OUT, pier_timeout(loop, pier_file_lock(other, PIER_LOCK_SHARED, RECORD), 0));
+    pier_op wait = START(pier_file_lock(other, PIER_LOCK_SHARED, RECORD));
+    DO(pier_file_unlock(one, RECORD));
+    if (!try_step(wait, PIER_OK, HERE))
+        DO(pier_file_lock(other, PIER_LOCK_SHARED, RECORD));
+    CLOSE(pier_file_close, other);
+    DO(pier_timeout(loop, pier_file_lock(one, PIER_LOCK_EXCLUSIVE, RECORD), 0));
+    CLOSE(pier_file_close, one);
+}
+
+static void names_are_changed_beneath_a_directory(void)
+{
+    pier_dir *dir = DO(pier_dir_open(loop, scenario_path(""), RECORD))->dir;
+    const pier_file_opts *beneath = PIER_OPTS(pier_file_opts, .dir = dir);
+    DO(pier_dir_mkdir(dir, "inner", 0, RECORD));
+    DO(pier_dir_rename(dir, "file", "inner/file", 0, RECORD));
+    assert_int_equal(DO(pier_dir_stat(dir, "inner/file", RECORD))->stat->size, PAYLOAD_SIZE);
+    pier_file *file =
+        DO(pier_file_open(loop, "inner/file", PIER_FILE_WRITE | PIER_FILE_SYNC, beneath, RECORD))
+            ->file;
+    DO(pier_file_write(file, "x", 1, 0, RECORD));
+    CLOSE(pier_file_close, file);
+    pier_dir *inner = DO(pier_dir_open_dir(dir, "inner/", RECORD))->dir;
+    DO(pier_dir_unlink(inner, "file", RECORD));
+    DO(pier_dir_chmod(inner, 0700, RECORD));
+    DO(pier_dir_set_times(inner, PIER_KEEP_TIME, PIER_SECOND, RECORD));
+    if (os_files().keeps_permissions)
+        DO(pier_dir_chown(inner, PIER_KEEP_ID, PIER_KEEP_ID, RECORD));
+    DO(pier_dir_sync(inner, RECORD));
+    CLOSE(pier_dir_close, inner);
+    DO(pier_dir_rmdir(dir, "inner", RECORD));
+    CLOSE(pier_dir_close, dir);
+}
+
+static pier_status status_of_clone;
+
+static void find_status_of_clone(void)
+{
+    make_text("probe", "x");
+    status_of_clone =
+        await(pier_fs_copy(loop, path_of("probe"), path_of("clone"), PIER_FS_CLONE, RECORD))
+            ->status;
+    assert_true(status_of_clone == PIER_OK || status_of_clone == PIER_UNSUPPORTED);
+}
+
+static void a_clone_and_a_junction_are_made(void)
+{
+    DO_FOR(status_of_clone, copy_with(PIER_FS_CLONE));
+    DO_FOR(os_is_wine() ? PIER_UNSUPPORTED : PIER_OK,
+           pier_fs_symlink_with(loop, "target", scenario_path("link"), PIER_FS_JUNCTION, RECORD));
+}
+
 /* The watch ends if the tree exceeds the OS's limit on watches. */
 static const pier_result *read_changes(pier_watch *watch)
 {
@@ -188,6 +250,9 @@ const scenario file_scenarios[] = {
     SCENARIO(temporary_names_are_made, NULL),
     SCENARIO(a_name_is_examined_and_changed, NULL, create_one_file),
     SCENARIO(a_tree_is_made_and_removed, NULL),
+    SCENARIO(a_lock_is_passed_between_handles, NULL, create_one_file),
+    SCENARIO(names_are_changed_beneath_a_directory, NULL, create_one_file),
+    SCENARIO(a_clone_and_a_junction_are_made, find_status_of_clone, create_one_file),
     SCENARIO(a_tree_is_watched_by_notification, need_notification, create_a_directory),
     SCENARIO(a_tree_is_watched_by_scanning, NULL, create_a_directory),
     {0},

@@ -148,6 +148,63 @@ TEST(a_deleted_files_room_shows_once_it_is_closed_and_a_crash_takes_it_back)
     assert_int_equal(available(), GIB - PAGE);
 }
 
+TEST(a_synchronous_write_outlasts_a_crash)
+{
+    const uint32_t flags[] = {PIER_FILE_SYNC, PIER_FILE_SYNC_DATA};
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        SIMULATE(0);
+        pier_op open = pier_file_open(loop, "/log", PIER_FILE_APPEND | PIER_FILE_CREATE | flags[i],
+                                      NULL, RECORD);
+        await_ok(pier_file_append(await_ok(open)->file, "entry", 5, RECORD));
+        crash_near_host();
+        assert_string_equal(text_at("/log"), "entry");
+    }
+}
+
+TEST(a_sync_of_a_directory_makes_its_names_outlast_a_crash)
+{
+    SIMULATE(0);
+    pier_dir *dir = await_ok(pier_dir_open(loop, "/tmp", RECORD))->dir;
+    await_ok(pier_dir_mkdir(dir, "synced", 0, RECORD));
+    await_ok(pier_dir_sync(dir, RECORD));
+    await_ok(pier_dir_mkdir(dir, "lost", 0, RECORD));
+    crash_near_host();
+    await_ok(pier_fs_stat(loop, "/tmp/synced", RECORD));
+    await_status(pier_fs_stat(loop, "/tmp/lost", RECORD), PIER_NOT_FOUND);
+}
+
+static pier_op try_lock(void)
+{
+    return pier_timeout(loop, pier_file_lock(open_at("/lock"), PIER_LOCK_EXCLUSIVE, RECORD), 0);
+}
+
+TEST(a_crash_releases_a_lock_once)
+{
+    SIMULATE(0);
+    await_ok(pier_file_sync(await_ok(try_lock())->file, RECORD));
+    pier_loop *crashed = loop;
+    assert_status(pier_sim_crash(near_host), PIER_OK);
+    loop = loop_on(near_host);
+    forget_outcomes();
+    await_ok(try_lock());
+    pier_loop_free(crashed);
+    await_status(try_lock(), PIER_TIMED_OUT);
+}
+
+TEST(a_waiter_gets_a_lock_of_its_own_loop_without_waiting_for_a_pause)
+{
+    SIMULATE(0);
+    pier_file *holder = await_ok(try_lock())->file;
+    for (int round = 0; round < 10; round++) {
+        pier_op wait = pier_file_lock(open_at("/lock"), PIER_LOCK_EXCLUSIVE, RECORD);
+        await_ok(pier_timer(loop, PIER_SECOND + 10 * MS * round, RECORD));
+        pier_time released = pier_now(loop);
+        pier_file_close(holder, NULL, NULL);
+        holder = await_ok(wait)->file;
+        assert_in_range(pier_now(loop) - released, 0, 5 * MS); /* simulated time */
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -159,6 +216,10 @@ int main(void)
         SIM_CASE(a_disk_fills_up_and_deleting_makes_room),
         SIM_CASE(whatever_strikes_a_replacement_leaves_the_old_or_the_new_also_after_a_crash),
         SIM_CASE(a_deleted_files_room_shows_once_it_is_closed_and_a_crash_takes_it_back),
+        SIM_CASE(a_synchronous_write_outlasts_a_crash),
+        SIM_CASE(a_sync_of_a_directory_makes_its_names_outlast_a_crash),
+        SIM_CASE(a_crash_releases_a_lock_once),
+        SIM_CASE(a_waiter_gets_a_lock_of_its_own_loop_without_waiting_for_a_pause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
