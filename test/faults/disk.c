@@ -181,11 +181,18 @@ static void find_status_of_clone(void)
     assert_true(status_of_clone == PIER_OK || status_of_clone == PIER_UNSUPPORTED);
 }
 
+static pier_op make_junction(const char *name)
+{
+    return pier_fs_symlink_with(loop, "target", scenario_path(name), PIER_FS_JUNCTION, RECORD);
+}
+
 static void a_clone_and_a_junction_are_made(void)
 {
     DO_FOR(status_of_clone, copy_with(PIER_FS_CLONE));
-    DO_FOR(os_is_wine() ? PIER_UNSUPPORTED : PIER_OK,
-           pier_fs_symlink_with(loop, "target", scenario_path("link"), PIER_FS_JUNCTION, RECORD));
+    /* A junction begins as an empty directory, which a persistent fault can leave behind. */
+    const pier_status expected = os_is_wine() ? PIER_UNSUPPORTED : PIER_OK;
+    if (!try_step(make_junction("link"), expected, HERE))
+        retry_step(make_junction(is_shortage() ? "other" : "link"), expected, HERE);
 }
 
 /* The watch ends if the tree exceeds the OS's limit on watches. */
