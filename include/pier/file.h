@@ -454,6 +454,8 @@ enum {
  * The wait occupies no thread, and does not delay the handle's other operations. So start the reads
  * and writes that need the lock from the callback. The waiters of one loop get a file's lock in the
  * order in which they began to wait. With a pier_timeout() of 0, the operation is a try-lock.
+ * After a pending unlock, and for the first lock of an adopted or temporary file, the wait begins
+ * only when the handle's earlier changes have finished, even if that is after the deadline.
  *
  * @param mode  PIER_LOCK_SHARED or PIER_LOCK_EXCLUSIVE. Both work with any open flags.
  * @param cb  Must not be NULL.

@@ -1,8 +1,9 @@
 /* Retrying with exponential backoff while a file is busy. On Windows, a virus scanner or an indexer
  * opens each file that has changed. Until that program closes the file, the file cannot be removed,
  * renamed or replaced. */
+#include "fs/busy_retry.h"
+
 #include "backend/stat_helpers.h"
-#include "fs/fs.h"
 
 /* The first pause is 1 ms, and each pause doubles up to MAX_PAUSE_MS, which is therefore also the
  * longest delay of a cancellation. The other two limits are on the sum of the pauses: for brief

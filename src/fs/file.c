@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "fs/beneath.h"
 #include "fs/dir.h"
-#include "fs/lock_queue.h"
 #include "loop/fork.h"
 #include "loop/work_op.h"
 
@@ -36,7 +35,7 @@ static void on_released(pier__request *request)
         pier__handle_finish_close(&file->handle);
         return;
     }
-    pier__file_note_unlock(file);
+    pier__lock_note_release(file->handle.loop, &file->lock);
     release_file(&file->handle);
 }
 
@@ -46,7 +45,7 @@ static void release_file(pier__handle *handle)
 {
     pier_file *file = pier__file_of(handle);
     pier__work_init(&file->closing, &file->endpoint, on_released);
-    file->closing.call.request.kind = file->is_locked ? PIER__FILE_UNLOCK : PIER__FILE_CLOSE;
+    file->closing.call.request.kind = file->lock.is_held ? PIER__FILE_UNLOCK : PIER__FILE_CLOSE;
     pier__work_submit(handle->loop, &file->closing);
 }
 
@@ -57,7 +56,7 @@ static void close_after_fork(pier__handle *handle)
 
 static void abort_lock(pier__handle *handle)
 {
-    pier__op *op = pier__op_find(handle->loop, pier__file_of(handle)->last_lock);
+    pier__op *op = pier__op_find(handle->loop, pier__file_of(handle)->lock.last_lock);
     if (op)
         pier__op_interrupt(handle->loop, op, PIER_CLOSED);
 }
@@ -107,7 +106,7 @@ static pier_status after_open(pier__work_op *base, pier_status status)
     pier_file *file = base->handle;
     const pier__open_args *arguments = &((open_op *)base)->arguments;
     file->is_stream = arguments->is_stream;
-    pier__file_set_id(file, &arguments->stat);
+    pier__lock_set_id(&file->lock, &arguments->stat);
     return status;
 }
 
@@ -193,6 +192,9 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
     /* Such a path names either a directory or nothing, so the open must not create a file. */
     if (names_directory(loop->system->fs, self->base.path))
         flags = PIER_FILE_READ;
+    /* An exclusive open never follows a link, and must report that the name exists. */
+    if (flags & PIER_FILE_EXCLUSIVE)
+        flags &= ~(uint32_t)PIER_FILE_NO_FOLLOW;
     self->dir = chosen.dir;
     self->arguments = (pier__open_args){
         .path = self->base.path,

@@ -3,13 +3,9 @@
 #define PIER_FS_FILE_H
 
 #include "backend/backend.h"
+#include "fs/lock_queue.h"
 #include "loop/handle.h"
 #include "loop/work.h"
-
-/* Identifies a file, whichever handle or name refers to it. */
-typedef struct pier__file_id {
-    uint64_t device, inode;
-} pier__file_id;
 
 struct pier_file {
     pier__handle handle;
@@ -24,9 +20,7 @@ struct pier_file {
     bool changing;
     /* The latest change that failed, until its operation is released. */
     const struct pier__op *failed;
-    pier__file_id id; /* valid if `has_id` is set, which an adopted file's first lock does */
-    bool has_id, is_locked;
-    pier_op last_lock, last_unlock; /* the latest operation of each kind, or 0 */
+    pier__file_lock lock;
     pier__work closing;
 };
 PIER__CHECK_CLOSING_LINK(pier_file, closing_link);
@@ -56,12 +50,6 @@ pier_op pier__file_barrier(pier_file *file, pier_cb *cb, void *user);
 
 /* Starts the operation that releases the file's lock, in order with its reads and writes. */
 pier_op pier__file_start_unlock(pier_file *file, pier_cb *cb, void *user);
-
-static inline void pier__file_set_id(pier_file *file, const pier_stat *stat)
-{
-    file->id = (pier__file_id){stat->device, stat->inode};
-    file->has_id = true;
-}
 
 static inline pier_file *pier__file_of(pier__handle *handle)
 {

@@ -7,7 +7,6 @@
  * including any that are started before the callback of the failed change runs. */
 #include "buf/pieces.h"
 #include "fs/file.h"
-#include "fs/lock_queue.h"
 #include "loop/op.h"
 
 #include <assert.h>
@@ -118,7 +117,7 @@ static bool start_sync_of_write(const pier_file *file, file_op *self)
 static bool has_nothing_to_do(const pier_file *file, const file_op *self)
 {
     return is_transfer(self) ? self->op->size == 0
-                             : self->kind == PIER__FILE_UNLOCK && !file->is_locked;
+                             : self->kind == PIER__FILE_UNLOCK && !file->lock.is_held;
 }
 
 static void start_waiting(pier_file *file, file_op *self)
@@ -179,7 +178,7 @@ static void on_complete(pier__request *request)
     pier_status status = request->status;
 
     if (self->kind == PIER__FILE_UNLOCK && status == PIER_OK)
-        pier__file_note_unlock(file);
+        pier__lock_note_release(file->handle.loop, &file->lock);
     if (is_transfer(self) && request->kind == self->kind) {
         self->done += request->bytes;
         self->work.call.offset += request->bytes;

@@ -1,7 +1,7 @@
 /* Starting to lock and unlock a file. A handle has at most one lock, which is never converted to
  * the other mode: POSIX gives up the old lock before it tries for the new one, and Windows would
  * stack the two. */
-#include "fs/lock_queue.h"
+#include "fs/file.h"
 
 static void interrupt(pier_loop *loop, pier__op *op)
 {
@@ -25,12 +25,12 @@ static void on_examined(void *user, const pier_result *result)
 {
     pier__lock_waiter *waiter = user;
     pier_file *file = result->file;
-    if (result->status != PIER_OK || file->is_locked) {
+    if (result->status != PIER_OK || file->lock.is_held) {
         pier_status status = result->status == PIER_OK ? PIER_INVALID : result->status;
         pier__op_complete(result->loop, waiter->op, status, result->os_error);
         return;
     }
-    pier__file_set_id(file, result->stat);
+    pier__lock_set_id(&file->lock, result->stat);
     pier__lock_queue_join(waiter);
 }
 
@@ -44,14 +44,14 @@ static pier_status check_no_lock_is_pending(const pier_file *file)
     if (!file)
         return PIER_INVALID;
     pier_status status = file->handle.closing ? PIER_CLOSED : pier__loop_check(file->handle.loop);
-    return status == PIER_OK && is_undelivered(file, file->last_lock) ? PIER_INVALID : status;
+    return status == PIER_OK && is_undelivered(file, file->lock.last_lock) ? PIER_INVALID : status;
 }
 
 pier_op pier_file_lock(pier_file *file, uint32_t mode, pier_cb *cb, void *user)
 {
     bool is_valid = cb && (mode == PIER_LOCK_SHARED || mode == PIER_LOCK_EXCLUSIVE);
     pier_status status = is_valid ? check_no_lock_is_pending(file) : PIER_INVALID;
-    if (status == PIER_OK && file->is_locked && !is_undelivered(file, file->last_unlock))
+    if (status == PIER_OK && file->lock.is_held && !is_undelivered(file, file->lock.last_unlock))
         return PIER_INVALID;
     pier__op *op;
     if (status == PIER_OK)
@@ -61,13 +61,13 @@ pier_op pier_file_lock(pier_file *file, uint32_t mode, pier_cb *cb, void *user)
 
     pier_loop *loop = file->handle.loop;
     pier__lock_waiter *waiter = op->data;
-    *waiter = (pier__lock_waiter){op, mode};
+    *waiter = (pier__lock_waiter){op, &file->endpoint, &file->lock, mode};
     /* A stat finds the file's id, and also completes only after the pending unlocks. */
-    if (!file->has_id || is_undelivered(file, file->last_unlock))
+    if (!file->lock.has_id || is_undelivered(file, file->lock.last_unlock))
         waiter->step = pier__op_make_inner(loop, pier_file_stat(file, on_examined, waiter));
     else
         pier__lock_queue_join(waiter);
-    return file->last_lock = pier__op_id_or_refuse(loop, op, waiter->step);
+    return file->lock.last_lock = pier__op_id_or_refuse(loop, op, waiter->step);
 }
 
 pier_op pier_file_unlock(pier_file *file, pier_cb *cb, void *user)
@@ -75,6 +75,6 @@ pier_op pier_file_unlock(pier_file *file, pier_cb *cb, void *user)
     pier_status status = check_no_lock_is_pending(file);
     pier_op id = status == PIER_OK ? pier__file_start_unlock(file, cb, user) : status;
     if (id > 0)
-        file->last_unlock = id;
+        file->lock.last_unlock = id;
     return id;
 }

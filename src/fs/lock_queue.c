@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "loop/timer.h"
+#include "loop/work.h"
 
 /* Each pause is a quarter longer than the one before. So the delay in noticing a release stays a
  * small part of the time that has been waited. */
@@ -39,15 +40,15 @@ static int compare_ids(const void *key, const pier__link *node)
 
 /* The files of some network drives all have the inode number 0. Each such handle gets a queue of
  * its own, so that it never waits behind the lock of a different file. */
-static pier__file_id queue_id_of(const pier_file *file)
+void pier__lock_set_id(pier__file_lock *lock, const pier_stat *stat)
 {
-    return file->id.inode ? file->id : (pier__file_id){(uintptr_t)file, 0};
+    lock->id = (pier__file_id){stat->inode ? stat->device : (uintptr_t)lock, stat->inode};
+    lock->has_id = true;
 }
 
-static lock_queue *find_queue(const pier_file *file)
+static lock_queue *find_queue(pier_loop *loop, const pier__file_id *id)
 {
-    pier__file_id id = queue_id_of(file);
-    pier__link *found = pier__splay_find(&file->handle.loop->lock_queues, compare_ids, &id);
+    pier__link *found = pier__splay_find(&loop->lock_queues, compare_ids, id);
     return found ? PIER__CONTAINER_OF(found, lock_queue, link) : NULL;
 }
 
@@ -82,7 +83,7 @@ static void attempt(lock_queue *queue)
     pier__timer_stop(queue->loop, &queue->timer);
     queue->attempts++;
     queue->is_stale = false;
-    pier__work_init(&queue->work, &pier__file_of(first->op->handle)->endpoint, on_attempted);
+    pier__work_init(&queue->work, first->file, on_attempted);
     queue->work.call.request.kind = PIER__FILE_LOCK;
     queue->work.call.request.size = first->mode;
     pier__work_submit(queue->loop, &queue->work);
@@ -138,7 +139,7 @@ static void on_attempted(pier__request *request)
         wait_for_release(queue);
         return;
     }
-    pier__file_of(first->op->handle)->is_locked = request->status == PIER_OK;
+    first->lock->is_held = request->status == PIER_OK;
     complete(first, request->status == PIER_BUSY ? PIER_CANCELLED : request->status,
              request->os_error);
     serve_next(queue);
@@ -149,14 +150,12 @@ static void on_paused(pier__timer *timer)
     attempt(PIER__CONTAINER_OF(timer, lock_queue, timer));
 }
 
-static lock_queue *new_queue(const pier_file *file)
+static lock_queue *new_queue(pier_loop *loop, const pier__file_id *id)
 {
-    pier_loop *loop = file->handle.loop;
     lock_queue *queue = pier__pooled_alloc(loop->buffers, sizeof *queue);
     if (!queue)
         return NULL;
-    *queue =
-        (lock_queue){.loop = loop, .id = queue_id_of(file), .timer = pier__timer_for(on_paused)};
+    *queue = (lock_queue){.loop = loop, .id = *id, .timer = pier__timer_for(on_paused)};
     pier__splay_add(&loop->lock_queues, compare_ids, &queue->id, &queue->link);
     return queue;
 }
@@ -164,11 +163,11 @@ static lock_queue *new_queue(const pier_file *file)
 void pier__lock_queue_join(pier__lock_waiter *waiter)
 {
     pier__op *op = waiter->op;
-    const pier_file *file = pier__file_of(op->handle);
-    lock_queue *found = find_queue(file);
-    waiter->queue = found ? found : new_queue(file);
+    pier_loop *loop = op->handle->loop;
+    lock_queue *found = find_queue(loop, &waiter->lock->id);
+    waiter->queue = found ? found : new_queue(loop, &waiter->lock->id);
     if (!waiter->queue) {
-        pier__op_complete(file->handle.loop, op, PIER_NO_MEMORY, 0);
+        pier__op_complete(loop, op, PIER_NO_MEMORY, 0);
         return;
     }
     pier__list_push(&waiter->queue->ops, &op->link);
@@ -195,10 +194,10 @@ void pier__lock_queue_interrupt(pier__lock_waiter *waiter)
     }
 }
 
-void pier__file_note_unlock(pier_file *file)
+void pier__lock_note_release(pier_loop *loop, pier__file_lock *lock)
 {
-    file->is_locked = false;
-    lock_queue *queue = find_queue(file);
+    lock->is_held = false;
+    lock_queue *queue = find_queue(loop, &lock->id);
     if (queue)
         attempt(queue);
 }

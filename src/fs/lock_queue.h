@@ -3,12 +3,25 @@
 #ifndef PIER_FS_LOCK_QUEUE_H
 #define PIER_FS_LOCK_QUEUE_H
 
-#include "fs/file.h"
 #include "loop/op.h"
+
+/* Identifies a file, whichever handle or name refers to it. */
+typedef struct pier__file_id {
+    uint64_t device, inode;
+} pier__file_id;
+
+/* The part of a file handle's state that concerns its lock. */
+typedef struct pier__file_lock {
+    pier__file_id id; /* valid if `has_id`; pier_file_open() or the first lock sets both */
+    bool has_id, is_held;
+    pier_op last_lock, last_unlock; /* the latest operation of each kind, or 0 */
+} pier__file_lock;
 
 /* The state of a lock operation. */
 typedef struct pier__lock_waiter {
     pier__op *op;
+    pier__endpoint *file;
+    pier__file_lock *lock;
     uint32_t mode;
     pier_op step; /* the inner operation that comes before the wait, or 0 */
     /* The remaining fields belong to the queue. */
@@ -26,7 +39,10 @@ void pier__lock_queue_join(pier__lock_waiter *waiter);
 void pier__lock_queue_interrupt(pier__lock_waiter *waiter);
 
 /* Records that the file's lock has been released, and lets the next waiter try. */
-void pier__file_note_unlock(pier_file *file);
+void pier__lock_note_release(pier_loop *loop, pier__file_lock *lock);
+
+/* Sets the id from the file's metadata. */
+void pier__lock_set_id(pier__file_lock *lock, const pier_stat *stat);
 
 /* Returns whether an interrupted operation still takes a lock that is free. That is so at a
  * deadline, unless the deadline had already passed when it was set. */

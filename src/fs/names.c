@@ -3,7 +3,7 @@
 #include "fs/names.h"
 
 #include "backend/stat_helpers.h"
-#include "fs/fs.h"
+#include "fs/busy_retry.h"
 
 #include <string.h>
 

@@ -120,13 +120,13 @@ TEST(a_stat_and_a_volume_have_the_values_of_the_kernel)
 
 TEST(a_block_device_is_told_from_a_character_device)
 {
-    const char *path = NULL;
+    const char *path = "";
     DIR *devices = opendir("/dev");
     assert_non_null(devices);
-    for (const struct dirent *entry; !path && (entry = readdir(devices));)
-        path = entry->d_type == DT_BLK ? text_of("/dev/", entry->d_name) : NULL;
+    for (const struct dirent *entry; !*path && (entry = readdir(devices));)
+        path = entry->d_type == DT_BLK ? text_of("/dev/", entry->d_name) : "";
     closedir(devices);
-    SKIP_UNLESS(path, "no block device is visible");
+    SKIP_UNLESS(*path, "no block device is visible");
     expect_stat_of_kernel(path, PIER_DEVICE_BLOCK);
 }
 

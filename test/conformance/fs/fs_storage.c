@@ -91,6 +91,7 @@ TEST(an_open_that_must_not_follow_refuses_only_a_link_at_the_end)
     await_status(open_with("link", flags), PIER_DENIED);
     await_status(open_with("link", PIER_FILE_READ | PIER_FILE_NO_FOLLOW), PIER_DENIED);
     await_status(open_with("dangling", flags), PIER_DENIED);
+    await_status(open_with("dangling", flags | PIER_FILE_EXCLUSIVE), PIER_EXISTS);
     expect_text_in("real/target", "precious");
     assert_int_equal(type_of("new"), 0);
 }
