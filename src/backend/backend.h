@@ -118,6 +118,11 @@ typedef enum pier__request_kind {
     PIER__FILE_SYNC,
     /* Flushes the file's data to the disk, as fdatasync() does. */
     PIER__FILE_SYNC_DATA,
+    /* Makes one attempt to lock the file, which has no lock, in the PIER_LOCK_ mode `size`. The
+     * result is PIER_BUSY if another open file has a conflicting lock. */
+    PIER__FILE_LOCK,
+    /* Releases the file's lock, even if another process has a copy of the native handle. */
+    PIER__FILE_UNLOCK,
     /* Closes the file. */
     PIER__FILE_CLOSE,
 

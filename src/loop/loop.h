@@ -123,6 +123,8 @@ struct pier_loop {
     struct pier__notifier *notifier;
     size_t notified_watches, periodic_watches;
 
+    pier__splay lock_queues; /* see fs/lock_queue.h; nothing in src/loop uses it */
+
     /* Scopes, including those of tasks (see scope.h). `open_scope_count` counts the scopes that are
      * open and are not a task's. */
     pier__list scopes, scopes_to_cancel;

@@ -69,7 +69,7 @@ ssize_t pier__write_without_waiting(int fd, const struct iovec *piece);
 ssize_t pier__send_file(int socket, int file, off_t offset, size_t size);
 ssize_t pier__copy_range(int from, int to, off_t offset, size_t size);
 int pier__sync(int fd, bool data_only);
-int pier__rename_exclusive(const char *from, const char *to);
+int pier__rename_exclusive(int from_directory, const char *from, int to_directory, const char *to);
 
 /* Returns the number of cores that this process may use. */
 long pier__available_cores(void);
@@ -99,6 +99,12 @@ static inline bool pier__is_call_refused(void)
 /* The helpers from here on are shared by linux.c and portable.c. This function implements
  * pier__stat_at() with POSIX calls only. */
 int pier__posix_stat_at(int fd, const char *path, int flags, pier_stat *stat);
+
+/* Sets the fields of a stat that depend on the file's mode. `device_number` is the st_rdev. */
+void pier__stat_set_mode(pier_stat *stat, mode_t mode, dev_t device_number);
+
+/* The unit of st_blocks, in bytes. */
+enum { PIER__STAT_BLOCK = 512 };
 
 /* Makes `fd` close-on-exec, and blocking or non-blocking. Returns `fd`, which may be -1. */
 static inline int pier__set_descriptor_flags(int fd, bool blocks)

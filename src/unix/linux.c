@@ -111,8 +111,6 @@ int pier__stat_at(int fd, const char *path, int flags, pier_stat *stat)
     }
     *stat = (pier_stat){
         .size = info.stx_size,
-        .type = pier__type_of(info.stx_mode),
-        .mode = info.stx_mode & 07777U,
         .links = info.stx_nlink,
         .device = makedev(info.stx_dev_major, info.stx_dev_minor),
         .inode = info.stx_ino,
@@ -122,7 +120,11 @@ int pier__stat_at(int fd, const char *path, int flags, pier_stat *stat)
         .modified = time_of(info.stx_mtime),
         .changed = time_of(info.stx_ctime),
         .created = info.stx_mask & STATX_BTIME ? time_of(info.stx_btime) : 0,
+        .allocated = info.stx_blocks * PIER__STAT_BLOCK,
+        .block_size = info.stx_blksize,
+        .os_flags = info.stx_attributes,
     };
+    pier__stat_set_mode(stat, info.stx_mode, makedev(info.stx_rdev_major, info.stx_rdev_minor));
     return 0;
 }
 
@@ -215,9 +217,9 @@ int pier__sync(int fd, bool data_only)
     return !data_only || (result != 0 && pier__is_call_refused()) ? fsync(fd) : result;
 }
 
-int pier__rename_exclusive(const char *from, const char *to)
+int pier__rename_exclusive(int from_directory, const char *from, int to_directory, const char *to)
 {
-    return renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
+    return renameat2(from_directory, from, to_directory, to, RENAME_NOREPLACE);
 }
 
 int pier__open_process(pid_t id)

@@ -150,9 +150,9 @@ int pier__sync(int fd, bool data_only)
     return fsync(fd);
 }
 
-int pier__rename_exclusive(const char *from, const char *to)
+int pier__rename_exclusive(int from_directory, const char *from, int to_directory, const char *to)
 {
-    (void)from, (void)to;
+    (void)from_directory, (void)from, (void)to_directory, (void)to;
     return pier__fail_with(ENOSYS);
 }
 

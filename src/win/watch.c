@@ -149,7 +149,7 @@ static DWORD open_directory(directory_mark *self, const char *text)
         return error;
     self->directory = directory;
     pier_stat stat = {0};
-    error = pier__file_get_stat(directory, &stat, NULL);
+    error = pier__file_get_stat(directory, &stat);
     self->identity.device = stat.device;
     self->identity.inode = stat.inode;
     self->identity.unique = stat.inode ? 0 : (uintptr_t)self;

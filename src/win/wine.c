@@ -85,12 +85,35 @@ static DWORD check_last_name(const pier__path *path, HANDLE file)
     return error;
 }
 
+/* Wine keeps the name under which a directory was opened, and removes and renames the directory's
+ * entries under that name. Returns 0 if the name still refers to the directory. */
+static DWORD check_not_renamed(HANDLE directory)
+{
+    pier__path path;
+    path.names_directory = false;
+    HANDLE named;
+    DWORD error = pier__wine_final_path(directory, &path)
+                      ? pier__nt_open(NULL, &path, (pier__open_params){0, FILE_OPEN}, &named)
+                      : ERROR_FILE_NOT_FOUND;
+    if (error)
+        return error;
+    BY_HANDLE_FILE_INFORMATION one;
+    BY_HANDLE_FILE_INFORMATION other;
+    bool is_same =
+        GetFileInformationByHandle(directory, &one) && GetFileInformationByHandle(named, &other) &&
+        one.nFileIndexLow == other.nFileIndexLow && one.nFileIndexHigh == other.nFileIndexHigh;
+    CloseHandle(named);
+    return is_same ? 0 : ERROR_FILE_NOT_FOUND;
+}
+
 DWORD pier__wine_refuse_link(HANDLE directory, const pier__path *path, HANDLE file, DWORD refusal)
 {
     if (!pier__is_wine())
         return 0;
     DWORD error = directory ? check_location(directory, path->text, path->length, file)
                             : check_last_name(path, file);
+    if (!error && directory)
+        error = check_not_renamed(directory);
     return !error || pier__is_shortage_error(error) ? error : refusal;
 }
 

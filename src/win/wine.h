@@ -80,8 +80,8 @@ static inline ACCESS_MASK pier__wine_attribute_access(void)
 
 /* Wine silently follows Unix symbolic links. Returns `refusal` if Wine may have followed a link
  * when it opened `file` as `path` relative to `directory`. If `directory` is NULL, `path` is
- * absolute and only its last component is checked. Otherwise returns 0, or an error code for lack
- * of resources. */
+ * absolute and only its last component is checked. A `directory` that has been renamed since it
+ * was opened is refused too. Otherwise returns 0, or an error code for lack of resources. */
 DWORD pier__wine_refuse_link(HANDLE directory, const pier__path *path, HANDLE file, DWORD refusal);
 
 /* Gets the final path of `file` on Wine, whose GetFinalPathNameByHandleW fails for a long path.

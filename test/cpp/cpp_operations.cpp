@@ -239,6 +239,9 @@ TASK_TEST(every_operation_on_a_file_works)
     co_await out.write(pier::buf::copy(home, "cd"), 2);
     co_await out.writev(pieces, 4);
     co_await out.truncate(5);
+    co_await out.lock();
+    assert_fails(PIER_INVALID, co_await out.lock(PIER_LOCK_SHARED));
+    co_await out.unlock();
     co_await pier::when_all(out.sync(), out.sync_data(), out.chmod(0666));
     const pier::result<> owned = co_await out.chown(PIER_KEEP_ID, PIER_KEEP_ID).nothrow();
     assert_true(owned || owned.status() == PIER_UNSUPPORTED);
@@ -262,6 +265,19 @@ TASK_TEST(every_operation_on_a_file_works)
     co_await writer.send_file(out, 1, 2);
     assert_fails(PIER_END, co_await writer.send_file(out, 7, 1));
     assert_gives_text(reader.recv(), "bc");
+
+    pier::dir root = co_await pier::dir::open(home, path_of(""));
+    co_await root.mkdir("inner");
+    co_await root.rename("file", "inner/file");
+    pier::dir inner = co_await root.open_dir("inner");
+    assert_gives_text(inner.load("file", 100), "abcdexy");
+    out = co_await inner.open_file("new", PIER_FILE_WRITE | PIER_FILE_CREATE);
+    co_await pier::when_all(inner.sync(), inner.chmod(0700), inner.unlink("file"));
+    co_await inner.set_times(std::nullopt, std::chrono::sys_seconds(1s));
+    const pier_stat of_inner = co_await inner.stat();
+    assert_int_equal(of_inner.modified, PIER_SECOND);
+    assert_fails(PIER_NOT_EMPTY, co_await root.rmdir("inner"));
+    assert_fails(PIER_INVALID, co_await pier::dir().load("file", 100));
 }
 
 TASK_TEST(every_operation_on_a_path_works)

@@ -17,12 +17,12 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/uio.h>
@@ -252,7 +252,8 @@ WRAP(int, -1, MEMORY, stat, 2, text, struct stat *);
 WRAP(int, -1, MEMORY, lstat, 2, text, struct stat *);
 WRAP(int, -1, MEMORY, fstatat, 4, int, text, struct stat *, int);
 WRAP(int, -1, MEMORY, statx, 5, int, text, int, unsigned, struct statx *);
-WRAP(int, -1, SIGNAL | MEMORY, statvfs, 2, text, struct statvfs *);
+WRAP(int, -1, SIGNAL | MEMORY, statfs, 2, text, struct statfs *);
+WRAP(int, -1, SIGNAL | MEMORY, flock, 2, int, int);
 WRAP(int, -1, MEMORY, access, 2, text, int);
 WRAP(int, -1, MEMORY, eaccess, 2, text, int);
 WRAP(int, -1, MEMORY, faccessat, 4, int, text, int, int);
@@ -266,11 +267,12 @@ WRAP(int, -1, SPACE, syncfs, 1, int);
 WRAP(int, -1, MEMORY, chmod, 2, text, mode_t);
 WRAP(int, -1, MEMORY, fchmodat, 4, int, text, mode_t, int);
 WRAP(int, -1, MEMORY, fchownat, 5, int, text, uid_t, gid_t, int);
-WRAP(int, -1, MEMORY | SPACE, mkdir, 2, text, mode_t);
+WRAP(int, -1, MEMORY | SPACE, mkdirat, 3, int, text, mode_t);
 WRAP(int, -1, MEMORY | SPACE, linkat, 5, int, text, int, text, int);
 WRAP(int, -1, MEMORY | SPACE, symlink, 2, text, text);
 WRAP(ssize_t, -1, MEMORY, readlink, 3, text, char *, size_t);
 WRAP(int, -1, MEMORY | SPACE, rename, 2, text, text);
+WRAP(int, -1, MEMORY | SPACE, renameat, 4, int, text, int, text);
 WRAP(int, -1, MEMORY | SPACE, renameat2, 5, int, text, int, text, unsigned);
 WRAP(int, -1, MEMORY, unlink, 1, text);
 WRAP(int, -1, MEMORY, unlinkat, 3, int, text, int);

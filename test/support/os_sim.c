@@ -134,12 +134,12 @@ void os_remove_tree(const char *path)
 
 bool os_make_directory(const char *path)
 {
-    return CALL(mkdir, path, 0777);
+    return CALL(mkdir, (pier__path_at){path}, 0777);
 }
 
 bool os_make_link(const char *target, const char *path)
 {
-    return CALL(symlink, target, path);
+    return CALL(symlink, target, path, 0);
 }
 
 bool os_make_junction(const char *target, const char *path)
@@ -164,7 +164,7 @@ bool os_remove_directory(const char *path)
 
 bool os_replace(const char *from, const char *to)
 {
-    return CALL(rename, from, to, false);
+    return CALL(rename, (pier__path_at){from}, (pier__path_at){to}, false);
 }
 
 static bool perform(pier__endpoint *file, pier__request_kind kind, void *data)

@@ -45,6 +45,9 @@ TEST(files_are_written_read_and_described_without_the_newer_calls)
         assert_int_equal(stat_of("tree/file")->size, MIB);
         pier_file *file = open_file("tree/file", PIER_FILE_WRITE);
         await_ok(pier_file_sync_data(file, RECORD));
+        assert_in_range(await_ok(pier_file_stat(file, RECORD))->stat->allocated, 1, 4 * MIB);
+        assert_int_equal(await_ok(pier_fs_stat(loop, os_null_device, RECORD))->stat->device_type,
+                         PIER_DEVICE_CHARACTER);
         close_file(file);
         await_ok(pier_fs_remove_tree(loop, path_of("tree"), RECORD));
         await_status(pier_fs_stat(loop, path_of("tree"), RECORD), PIER_NOT_FOUND);

@@ -1,7 +1,10 @@
 # Files, paths, directories and watches.
 subjects += {'fs': {
   'dir': ['threads'],
+  'dir_beneath': ['threads'],
   'file': ['threads'],
+  'file_lock': ['threads'],
+  'file_lock_process': [],
   'file_modes': ['ring', 'threads'],
   'fs': ['threads'],
   'fs_attributes': [],
@@ -10,6 +13,7 @@ subjects += {'fs': {
   'fs_like_cp': [],
   'fs_names': ['threads'],
   'fs_replace': ['threads'],
+  'fs_storage': ['threads'],
   'fs_tree': ['threads'],
   'load': ['ring', 'threads'],
   'open': ['threads'],
@@ -20,4 +24,4 @@ subjects += {'fs': {
   'watch_shared': ['threads'],
 }}
 lengthy += ['watch_end']
-unsimulated += ['fs_attributes', 'fs_like_cp', 'load']
+unsimulated += ['file_lock_process', 'fs_attributes', 'fs_like_cp', 'load']

@@ -219,6 +219,8 @@ TEST(open_files)
     CHECK(pier_file_chmod(file, 0600, RECORD), "file_chmod", "");
     CHECK(pier_file_chown(file, stat->owner, stat->group, RECORD), "file_chown", "");
     CHECK(pier_file_set_times(file, 0, 0, RECORD), "file_set_times", "");
+    CHECK(pier_file_lock(file, PIER_LOCK_SHARED, RECORD), "file_lock", "");
+    CHECK(pier_file_unlock(file, RECORD), "file_unlock", "");
     CHECK(pier_file_load(loop, path, KIB, NULL, RECORD), "file_load", path);
 }
 
@@ -239,6 +241,7 @@ TEST(paths_directories_and_watches)
     CHECK(pier_fs_copy(loop, one, other, 0, RECORD), "fs_copy", both(one, other));
     CHECK(pier_fs_link(loop, one, other, RECORD), "fs_link", both(one, other));
     CHECK(pier_fs_symlink(loop, one, other, RECORD), "fs_symlink", both(one, other));
+    CHECK(pier_fs_symlink_with(loop, one, other, 0, RECORD), "fs_symlink", both(one, other));
     CHECK(pier_fs_rename(loop, one, other, 0, RECORD), "fs_rename", both(one, other));
     CHECK(pier_fs_unlink(loop, other, RECORD), "fs_unlink", other);
     close_file(
@@ -248,6 +251,16 @@ TEST(paths_directories_and_watches)
     pier_dir *opened = CHECK(pier_dir_open(loop, dir, RECORD), "dir_open", dir)->dir;
     check_handle(opened, "dir", "");
     CHECK(pier_dir_read(opened, RECORD), "dir_read", "");
+    CHECK(pier_dir_open_dir(opened, "a", RECORD), "dir_open", "a");
+    CHECK(pier_dir_mkdir(opened, "a", 0, RECORD), "dir_mkdir", "a");
+    CHECK(pier_dir_stat(opened, "a", RECORD), "dir_stat", "a");
+    CHECK(pier_dir_rename(opened, "a", "b", 0, RECORD), "dir_rename", both("a", "b"));
+    CHECK(pier_dir_unlink(opened, "b", RECORD), "dir_unlink", "b");
+    CHECK(pier_dir_rmdir(opened, "b", RECORD), "dir_rmdir", "b");
+    CHECK(pier_dir_sync(opened, RECORD), "dir_sync", "");
+    CHECK(pier_dir_chmod(opened, 0700, RECORD), "dir_chmod", "");
+    CHECK(pier_dir_chown(opened, stat->owner, stat->group, RECORD), "dir_chown", "");
+    CHECK(pier_dir_set_times(opened, 0, 0, RECORD), "dir_set_times", "");
     pier_watch *watch = CHECK(pier_watch_open(loop, dir, NULL, RECORD), "watch_open", dir)->watch;
     check_handle(watch, "watch", NULL);
     assert_non_null(strstr(item_of_handle(watch)->subject, "dir"));

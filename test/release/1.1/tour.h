@@ -25,5 +25,6 @@ void tour_poller(pier_loop *loop);
 void tour_local(pier_loop *loop);
 void tour_sockets(pier_loop *loop);
 void tour_names_and_terminals(pier_loop *loop);
+void tour_files(pier_loop *loop);
 
 #endif
