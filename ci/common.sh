@@ -78,11 +78,11 @@ configure() {
     shift
     local recipe="${CC:-} ${PKG_CONFIG_PATH:-} $*"
     if [[ $(cat "$directory/recipe" 2>/dev/null) == "$recipe" ]]; then
-        if [[ ! /var/lib/dpkg/status -nt $directory/recipe ]]; then
+        if [[ ! /var/lib/dpkg/status -nt $directory/recipe && ! $root/subprojects -nt $directory/recipe ]]; then
             quietly ninja -C "$directory" build.ninja # brings its list of sources up to date
             return
         fi
-        # Packages have been installed since the last set-up, so Meson may find another optional library.
+        # Packages or sources have arrived since the last set-up, so Meson may find another optional library.
         quietly meson setup --reconfigure "$directory" "$root" || return
     else
         rm -rf "$directory"
@@ -100,35 +100,70 @@ start_wine() {
     "$root/ci/wine" --start || fail "Wine did not start; see pier.log in its prefix, $build/wine"
 }
 
-# fetch_source WRAP PACKAGE unpacks the distribution's source package, whatever its version, into
-# subprojects/WRAP-apt. The build prefers that directory. Without it, Meson downloads the wrap.
+# fetch_source WRAP PACKAGE [PATH...] unpacks the distribution's source package, whatever its version, into
+# subprojects/WRAP-apt. With paths, it unpacks only those. The build prefers that directory. Without it,
+# Meson downloads the wrap, if there is one.
 fetch_source() {
-    local work=$build/apt-source tree=$root/subprojects/$1-apt
-    if [[ ! -d $tree ]]; then
-        has_apt || return 0
-        rm -rf "$work"
-        mkdir -p "$work"/{sources,lists/partial,cache,tree}
-        if ! (cd "$work" && download_source "$2") >"$work/log" 2>&1; then
-            echo "apt could not get the source of $2, so Meson will download it; see $work/log" >&2
-            return
-        fi
-        mv "$work/tree" "$tree"
-    fi
+    fetch_tree "$1" download_source "${@:2}"
+}
+
+# fetch_binary WRAP PACKAGE does the same with the files of a binary package.
+fetch_binary() {
+    fetch_tree "$1" download_binary "$2"
+}
+
+# fetch_tree WRAP DOWNLOAD PACKAGE [ARGUMENT...]
+fetch_tree() {
+    local tree=$root/subprojects/$1-apt
+    [[ -d $tree ]] || unpack "$tree" "${@:2}" || return 0
     cp -ru "$root/subprojects/packagefiles/$1/." "$tree"
 }
 
-# This works in the current directory on a copy of apt's sources, so the system's sources stay unchanged.
+# unpack DIRECTORY DOWNLOAD PACKAGE [ARGUMENT...] creates the directory, and installs nothing. DOWNLOAD is
+# one of the two functions below, which fill "tree" in the current directory.
+unpack() {
+    local work=$build/apt-unpack
+    has_apt || return
+    rm -rf "$work"
+    mkdir -p "$work/tree"
+    prepare_private_apt
+    if ! (cd "$work" && "${@:2}") >"$work.log" 2>&1; then
+        echo "apt could not get $3; see $work.log" >&2
+        return 1
+    fi
+    mv "$work/tree" "$1"
+}
+
+download_binary() {
+    apt-get "${private_apt[@]}" download "$1" && dpkg-deb -x "$1"_*.deb tree
+}
+
+# The archive of security updates may lack the upstream tarball, so this tries each listed version.
 download_source() {
-    local file
+    local version members=("${@:2}")
+    for version in $(apt-cache "${private_apt[@]}" showsrc --only-source "$1" | sed -n 's/^Version: //p' | sort -rV); do
+        apt-get "${private_apt[@]}" source --only-source --download-only --tar-only "$1=$version" || continue
+        tar -xf "$1"_*.orig.tar.*[z2] --strip-components=1 --no-same-owner -C tree \
+            --wildcards --no-wildcards-match-slash "${members[@]/#/*/}"
+        return
+    done
+    return 1
+}
+
+# Sets private_apt to options that make apt use lists of its own, which include source packages. The
+# system's sources and lists stay unchanged.
+prepare_private_apt() {
+    [[ ! -v private_apt ]] || return 0
+    local work=$build/apt-lists file
+    rm -rf "$work"
+    mkdir -p "$work"/{sources,lists/partial,cache}
     for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
         [[ ! -f $file ]] ||
-            sed -E '/^deb-src /d; s/^deb /deb-src /; s/^Types:.*/Types: deb-src/' "$file" >"sources/${file##*/}"
+            sed -E '/^deb-src /d; s/^deb (.*)/&\ndeb-src \1/; s/^Types:.*/Types: deb deb-src/' "$file" >"$work/sources/${file##*/}"
     done
-    local apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$PWD/sources"
-        -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache")
-    "${apt[@]}" update || true
-    "${apt[@]}" source --download-only --tar-only "$1" &&
-        tar -xf "$1"_*.orig.tar.?z --strip-components=1 --no-same-owner -C tree
+    private_apt=(-qq -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$work/sources"
+        -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" -o Dir::Cache::pkgcache=pkgcache.bin)
+    apt-get "${private_apt[@]}" update >"$work/log" 2>&1 || true
 }
 
 # Prints the script's first comment as its help text.
