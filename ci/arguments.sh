@@ -34,8 +34,8 @@ topic_of() {
 # This searches the sources, so that a wrong name is rejected before anything is installed or built.
 find_name() {
     local file candidates=(test/conformance/{*,*/*}/*.c
-        test/{unit,growth,sim,unix,windows,faults,model,soak}/*.c test/{examples,faults,interop,release}/*.py
-        test/cpp/*.{cpp,py})
+        test/{unit,growth,sim,unix,windows,faults,model,soak,adapters}/*.c
+        test/{examples,faults,interop,release}/*.py test/cpp/*.{cpp,py})
     for file in "${candidates[@]}"; do
         [[ $(topic_of "$file") != "$name" && $file != test/"$name"/"$name"_* ]] || sources+=("$file")
     done
@@ -86,5 +86,14 @@ needs_other_software() {
         [[ ${sources[*]} =~ test/(examples|interop|release)/ ]]
     else
         [[ $scope == all ]] || is_among portable "${parts[@]}" || is_among asan "${parts[@]}"
+    fi
+}
+
+# Succeeds if the run includes any of the tests in test/adapters.
+needs_adapters() {
+    if [[ -n $name ]]; then
+        [[ ${sources[*]} =~ test/adapters/ ]]
+    else
+        [[ $scope == all ]] || is_among asan "${parts[@]}"
     fi
 }

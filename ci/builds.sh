@@ -27,6 +27,46 @@ prepare_other_software() {
         default-jdk-headless libnetty-java libprotobuf-java
 }
 
+# Prints the name of the package of the PostgreSQL server, which is also that of libpq's source package.
+postgresql_package() {
+    dpkg-query -W -f '${source:Package}\n' libpq-dev
+}
+
+# The libraries of examples/adapters, and their servers. Installing a server's package would start a service,
+# and PostgreSQL's would also create a cluster. So PostgreSQL is only unpacked, and the Redis server is the
+# program that redis-tools contains.
+prepare_adapters() {
+    need libhiredis-dev libpq-dev libc-ares-dev redis-tools tzdata
+    has_apt || return 0
+    local server libraries
+    server=$(postgresql_package)
+    if [[ ! -d $build/postgresql ]] && ! is_installed "$server"; then
+        prepare_private_apt
+        # LLVM is only for the compilation of queries, which the tests turn off.
+        mapfile -t libraries < <(apt-cache "${private_apt[@]}" depends "$server" |
+            sed -n '/llvm/d; s/^  Depends: \(z\?lib\)/\1/p')
+        need "${libraries[@]}"
+        unpack "$build/postgresql" download_binary "$server"
+    fi
+    # Debian 12 has llhttp only as C sources in a package for Node.js.
+    if [[ ! -d $root/subprojects/llhttp-apt ]] && ! is_installed libllhttp-dev; then
+        prepare_private_apt
+        ! apt-cache "${private_apt[@]}" show libllhttp-dev &>/dev/null || need libllhttp-dev
+    fi
+    is_installed libllhttp-dev || fetch_binary llhttp node-llhttp
+}
+
+# Debian 12's own hiredis is too old for Windows, and Debian 13 has no package of llhttp's generated sources.
+# Those two come from programs that include them.
+prepare_adapters_for_windows() {
+    need bzip2
+    has_apt || return 0
+    fetch_source c-ares c-ares include src/lib
+    fetch_source hiredis redis deps/hiredis
+    fetch_source libpq "$(postgresql_package)" src/{include,common,port,interfaces/libpq}
+    ! is_installed libllhttp-dev || fetch_source llhttp python-aiohttp vendor/llhttp
+}
+
 # from_conda_forge DIRECTORY PACKAGE [OPTION...] installs what Debian lacks into build/DIRECTORY.
 from_conda_forge() {
     command -v micromamba >/dev/null || return 0
@@ -67,7 +107,8 @@ prepare_windows() {
 # This build also checks that pier builds without OpenSSL.
 prepare_portable() {
     need "${test_packages[@]}"
-    configure portable "${strict[@]}" -Dbuildtype=plain -Dportable=true -Dtls=disabled -Dcxx=disabled
+    configure portable "${strict[@]}" -Dbuildtype=plain -Dportable=true -Dtls=disabled -Dcxx=disabled \
+        -Dadapters=false
 }
 
 prepare_asan() {

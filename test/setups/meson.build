@@ -5,6 +5,7 @@
 kinds = [
   'conformance', 'unit', 'over_blocks', 'over_tls', 'over_both', 'on_sim', 'on_sim_over_layers',
   'simulator', 'examples', 'faults', 'growth', 'imports', 'interop', 'model', 'release', 'soak',
+  'adapters',
 ]
 basic = ['conformance', 'unit']
 whole_library = ['faults', 'imports', 'model', 'release', 'soak']
@@ -19,7 +20,7 @@ with_asan = {'ASAN_OPTIONS': 'quarantine_size_mb=2:detect_stack_use_after_return
 setups = {
   'default': [kinds, {}],
   'portable': [basic + whole_library + ['examples'], {}],
-  'asan': [basic + whole_library + ['examples', 'over_both', 'on_sim', 'simulator'], with_asan],
+  'asan': [basic + whole_library + ['examples', 'adapters', 'over_both', 'on_sim', 'simulator'], with_asan],
   'asan_io_uring': [kinds, with_asan + on_io_uring],
 }
 if windows
@@ -27,11 +28,11 @@ if windows
 else
   setups += {
     'epoll': [basic, {}],
-    'epoll_all': [basic + whole_library + once + ['examples'], {}],
+    'epoll_all': [basic + whole_library + once + ['examples', 'adapters'], {}],
     'io_uring': [['conformance'], on_io_uring],
-    'io_uring_all': [['conformance'] + whole_library, on_io_uring],
+    'io_uring_all': [['conformance', 'adapters'] + whole_library, on_io_uring],
     'poll': [['conformance'], on_poll],
-    'poll_all': [['conformance', 'model', 'soak'], on_poll],
+    'poll_all': [['conformance', 'adapters', 'model', 'soak'], on_poll],
   }
 endif
 
