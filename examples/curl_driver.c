@@ -1,19 +1,17 @@
 /* libcurl owns its sockets and does their I/O. It tells the driver what to wait for. The driver
- * waits with one pier_poll() for each socket and one pier_timer(), and calls libcurl when a wait
+ * waits with one poller for each socket and one pier_timer(), and calls libcurl when a wait
  * completes. */
 #include "curl_driver.h"
 
 #include <stdlib.h>
 
-/* The events that libcurl wants on one socket. The callback of the readiness wait frees this
- * struct, which is safe because that callback always runs. */
-typedef struct socket_interest {
+/* One of libcurl's sockets. A wait is always pending on its poller, and the callback of the last
+ * wait frees this struct. */
+typedef struct polled_socket {
     curl_driver *driver;
     curl_socket_t socket;
-    uint32_t events;
-    pier_op poll;
-    bool withdrawn;
-} socket_interest;
+    pier_poller *poller; /* NULL after it has been closed */
+} polled_socket;
 
 /* Stops the loop after a failure. Returns the error value of libcurl's callbacks. */
 static int give_up(curl_driver *self)
@@ -37,58 +35,59 @@ static void socket_action(curl_driver *self, curl_socket_t socket, int events)
     }
 }
 
-static pier_cb on_ready;
-
-static int await_socket(socket_interest *self)
+static void forget(polled_socket *self)
 {
-    curl_driver *driver = self->driver;
-    self->poll = pier_poll(driver->loop, (pier_native)self->socket, self->events, on_ready, self);
-    if (self->poll > 0)
-        return 0;
-    curl_multi_assign(driver->multi, self->socket, NULL);
-    free(self);
-    return give_up(driver);
+    curl_multi_assign(self->driver->multi, self->socket, NULL);
+    pier_poller_close(self->poller, NULL, NULL); /* libcurl may now close the socket at once */
+    self->poller = NULL;
 }
 
 static void on_ready(void *user, const pier_result *result)
 {
-    socket_interest *self = user;
-    /* In one turn, a wait can succeed and then be withdrawn, and the socket's number can be
-     * reused. */
-    if (!self->withdrawn) {
-        bool broken = result->status != PIER_OK;
+    polled_socket *self = user;
+    if (self->poller) {
         socket_action(self->driver, self->socket,
                       (result->events & PIER_READABLE ? CURL_CSELECT_IN : 0) |
                           (result->events & PIER_WRITABLE ? CURL_CSELECT_OUT : 0) |
-                          (broken ? CURL_CSELECT_ERR : 0));
+                          (result->status != PIER_OK ? CURL_CSELECT_ERR : 0));
     }
-    if (self->withdrawn)
+    if (self->poller && pier_poller_wait(self->poller, on_ready, self) < 0) {
+        forget(self);
+        give_up(self->driver);
+    }
+    if (!self->poller)
         free(self);
-    else
-        await_socket(self); /* a wait completes once, but libcurl still wants the events */
 }
 
-static int on_socket_change(CURL *transfer, curl_socket_t socket, int what, void *user, void *last)
+static polled_socket *start_polling(curl_driver *driver, curl_socket_t socket)
+{
+    pier_poller *poller = NULL;
+    polled_socket *self = malloc(sizeof *self);
+    if (!self || pier_poller_open(driver->loop, (pier_native)socket, &poller) != PIER_OK ||
+        pier_poller_wait(poller, on_ready, self) < 0) {
+        pier_poller_close(poller, NULL, NULL);
+        free(self);
+        return NULL;
+    }
+    *self = (polled_socket){driver, socket, poller};
+    curl_multi_assign(driver->multi, socket, self);
+    return self;
+}
+
+static int on_socket_change(CURL *transfer, curl_socket_t socket, int what, void *user, void *known)
 {
     (void)transfer;
-    curl_driver *driver = user;
-    socket_interest *self = last;
-    if (self) {
-        self->withdrawn = true;
-        pier_cancel(driver->loop, self->poll); /* libcurl may now close the socket at once */
-        curl_multi_assign(driver->multi, socket, NULL);
-    }
-    if (what == CURL_POLL_REMOVE || what == CURL_POLL_NONE)
+    if (what == CURL_POLL_REMOVE) {
+        if (known)
+            forget(known);
         return 0;
-
-    self = malloc(sizeof *self);
+    }
+    polled_socket *self = known ? known : start_polling(user, socket);
     if (!self)
-        return give_up(driver);
-    *self = (socket_interest){driver, socket,
-                              (what & CURL_POLL_IN ? PIER_READABLE : 0U) |
-                                  (what & CURL_POLL_OUT ? PIER_WRITABLE : 0U)};
-    curl_multi_assign(driver->multi, socket, self);
-    return await_socket(self);
+        return give_up(user);
+    pier_poller_set(self->poller, (what & CURL_POLL_IN ? PIER_READABLE : 0U) |
+                                      (what & CURL_POLL_OUT ? PIER_WRITABLE : 0U));
+    return 0;
 }
 
 static void on_timer(void *user, const pier_result *result)
