@@ -283,15 +283,23 @@ TEST(an_idle_connection_that_the_server_ends_is_noticed)
     assert_string_not_equal(self->message, "");
 }
 
-/* Plays a server that lets the client in without a password, and then reads nothing. */
+/* Plays a server that replies to the client's first message, and then reads nothing. */
+static pier_stream *greet(pier_listener *listener, const char *reply, size_t size)
+{
+    pier_stream *server = await_ok(pier_accept(listener, RECORD))->stream;
+    await_ok(pier_recv(server, RECORD));
+    assert_loop_sleeps();
+    await_ok(pier_write(server, reply, size, RECORD));
+    return server;
+}
+
+static const char welcome[] = "R\0\0\0\10\0\0\0\0Z\0\0\0\5I"; /* needs no password */
+
 static client *connect_to_mock(pier_stream **server)
 {
-    static const char welcome[] = "R\0\0\0\10\0\0\0\0Z\0\0\0\5I";
     pier_listener *listener = listen_on(HOST, PIER_OPTS(pier_tcp_opts, .receive_buffer = 64 * KIB));
     client *self = start_client(&(uint16_t){port_of(listener)}, 1, "");
-    *server = await_ok(pier_accept(listener, RECORD))->stream;
-    await_ok(pier_recv(*server, RECORD));
-    await_ok(pier_write(*server, welcome, sizeof welcome - 1, RECORD));
+    *server = greet(listener, welcome, sizeof welcome - 1);
     return connected(self);
 }
 
@@ -314,6 +322,17 @@ TEST(a_connection_goes_on_to_the_next_host_with_a_new_socket)
     /* Here libpq connects to the first host, rejects it, and comes back to it in a second pass. */
     client *self = start_client(ports + 1, 2, "target_session_attrs=prefer-standby");
     ask(connected(self), "SELECT 'b'", "b;");
+}
+
+TEST(a_socket_that_has_waited_for_input_is_replaced_by_one_with_the_same_number)
+{
+    static const char starting_up[] = "E\0\0\0\17C57P03\0Mx\0"; /* and the final zero */
+    pier_listener *first = listen_on(HOST, NULL);
+    pier_listener *second = listen_on(HOST, NULL);
+    client *self = start_client((uint16_t[]){port_of(first), port_of(second)}, 2, "");
+    greet(first, starting_up, sizeof starting_up);
+    greet(second, welcome, sizeof welcome - 1);
+    connected(self);
 }
 
 TEST(a_connection_that_cannot_be_made_ends_with_the_reason)
@@ -404,6 +423,7 @@ int main(void)
         CASE(an_idle_connection_that_the_server_ends_is_noticed),
         CASE(a_reset_fails_a_request_that_has_filled_the_socket),
         CASE(a_connection_goes_on_to_the_next_host_with_a_new_socket),
+        CASE(a_socket_that_has_waited_for_input_is_replaced_by_one_with_the_same_number),
         CASE(a_connection_that_cannot_be_made_ends_with_the_reason),
         CASE(a_connection_to_a_silent_server_lets_the_loop_sleep_and_can_be_closed),
         CASE(after_a_callback_closes_the_connection_only_the_end_is_reported),

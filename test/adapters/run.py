@@ -41,16 +41,15 @@ def refusing_port(stack, kind):
     return holder.getsockname()[1]
 
 
-def stop(process):
-    """Both servers end at once on SIGQUIT. PostgreSQL first ends its child processes."""
-    process.send_signal(signal.SIGQUIT)
+def stop(process, stop_signal):
+    process.send_signal(stop_signal)
     try:
         process.wait(TIMEOUT)
     finally:
         process.kill()
 
 
-def start_server(stack, directory, command, **options):
+def start_server(stack, directory, command, stop_signal, **options):
     """Appends a free port to the command, and returns that port when the server says that it listens there.
     Another program may take the port first, so this tries several."""
     log = directory / "log"
@@ -60,7 +59,7 @@ def start_server(stack, directory, command, **options):
         with log.open("w") as output:
             process = subprocess.Popen([*command, str(port)], cwd=directory, stdin=subprocess.DEVNULL,
                                        stdout=output, stderr=output, **options)
-        stack.callback(stop, process)
+        stack.callback(stop, process, stop_signal)
         give_up = time.monotonic() + TIMEOUT
         while process.poll() is None:
             if "ready to accept connections" in log.read_text().lower():
@@ -75,7 +74,7 @@ def start_redis(stack, directory):
     # Debian's redis-server is a link to redis-check-rdb, and the program acts on the name that it is given.
     program = shutil.which("redis-server") or shutil.which("redis-check-rdb") or give_up_without("Redis")
     command = ["redis-server", "--bind", HOST, "--save", "", "--port"]
-    return {"PIER_TEST_PORT": start_server(stack, directory, command, executable=program)}
+    return {"PIER_TEST_PORT": start_server(stack, directory, command, signal.SIGKILL, executable=program)}
 
 
 def find_postgresql(directory):
@@ -101,7 +100,9 @@ def start_postgresql(stack, directory):
                     "--auth=scram-sha-256"],
                    cwd=directory, stdout=subprocess.DEVNULL, timeout=TIMEOUT, check=True, **options)
     command = [programs / "postgres", "-D", "data", "-h", HOST, "-k", "", "-F", "--jit=off", "-p"]
-    return {"PIER_TEST_PORT": start_server(stack, directory, command, **options), "PGPASSWORD": password}
+    # On SIGQUIT, PostgreSQL ends its child processes and then itself, and saves nothing.
+    port = start_server(stack, directory, command, signal.SIGQUIT, **options)
+    return {"PIER_TEST_PORT": port, "PGPASSWORD": password}
 
 
 def main(library, *command):
