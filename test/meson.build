@@ -103,6 +103,7 @@ endforeach
 # ci/package builds this from outside. Here it is only for the compilers' and clang-tidy's warnings.
 static_library('consumer', 'package/consumer.c', c_args: '-DWITH_TLS', include_directories: public_headers)
 
+subdir('adapters')
 subdir('examples')
 subdir('faults')
 subdir('fuzz')
