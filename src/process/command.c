@@ -4,6 +4,7 @@
 #include "backend/stat_helpers.h"
 #include "base/path.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -97,6 +98,17 @@ static const char *value_of(const pier__process_calls *system, const char *inher
     return NULL;
 }
 
+const char *pier__search_path(const pier__process_calls *system, const char *inherited,
+                              char *const *environment)
+{
+    const char *value = environment ? NULL : value_of(system, inherited, "PATH");
+    for (; environment && *environment && !value; environment++) {
+        if (compare_names(system, *environment, "PATH") == 0)
+            value = *environment + name_length(*environment) + 1;
+    }
+    return value ? value : system->default_search_path;
+}
+
 /* Resolves `path`. If the path cannot be resolved, sets `*real` to NULL. Only a lack of memory or
  * of file descriptors is returned as a failure. */
 static pier_status try_real_path(const pier__caller *caller, const char *path, char **real)
@@ -135,9 +147,26 @@ typedef struct search {
     /* The child's working directory. It is NULL if no path to that directory is valid in both this
      * process and the child. */
     const char *base;
+    void (*visit)(struct search *self, const char *stem, const char *extension);
     char *found;
     pier_status failure;
+    char *list; /* for add_to_list() */
+    size_t list_size;
 } search;
+
+static void add_to_list(search *self, const char *stem, const char *extension)
+{
+    size_t size = strlen(stem) + strlen(extension) + 1;
+    char *list = realloc(self->list, self->list_size + size + 1);
+    if (!list) {
+        self->failure = PIER_NO_MEMORY;
+        return;
+    }
+    snprintf(list + self->list_size, size, "%s%s", stem, extension);
+    self->list = list;
+    self->list_size += size;
+    list[self->list_size] = '\0';
+}
 
 /* Checks whether one file is an executable program. A lack of memory or of file descriptors ends
  * the search, because skipping a program for that reason could start a different program. */
@@ -182,20 +211,18 @@ static void try_path(search *self, const char *path)
         return;
     }
     if (!*endings || strchr(stem + pier__path_name_start(&fs->syntax, stem, strlen(stem)), '.'))
-        try_file(self, stem, "");
+        self->visit(self, stem, "");
     for (; *endings && should_continue(self); endings++)
-        try_file(self, stem, *endings);
+        self->visit(self, stem, *endings);
     free(stem);
 }
 
 /* Tries each directory in PATH. An empty entry is skipped. It would mean the current directory, but
  * it is usually just a stray separator. */
-static void try_search_path(search *self, const char *name, const char *inherited)
+static void try_search_path(search *self, const char *name, const char *search_path)
 {
     const pier__process_calls *system = pier__system_of(self->caller)->processes;
-    const char *path_variable = value_of(system, inherited, "PATH");
-    char *entries = pier__concatenate(path_variable ? path_variable : system->default_search_path,
-                                      system->search_separator, "");
+    char *entries = pier__concatenate(search_path, system->search_separator, "");
     if (!entries)
         self->failure = PIER_NO_MEMORY;
     for (char *entry = entries, *end;
@@ -210,6 +237,15 @@ static void try_search_path(search *self, const char *name, const char *inherite
         free(path);
     }
     free(entries);
+}
+
+static void try_name(search *self, const char *name, const char *search_path)
+{
+    const pier__fs_calls *fs = pier__fs(self->caller);
+    if (strpbrk(name, fs->syntax.separators) || fs->syntax.root_length(name))
+        try_path(self, name);
+    else if (*name)
+        try_search_path(self, name, search_path);
 }
 
 /* Finds the `base` of a search, which is normally the real path of the child's directory. But a
@@ -233,21 +269,26 @@ static pier_status find_base(pier__caller *caller, const char *directory, char *
 }
 
 pier_status pier__find_program(pier__caller *caller, const char *name, const char *directory,
-                               const char *inherited, char **path)
+                               const char *search_path, char **path)
 {
     char *base = NULL;
     pier_status status = find_base(caller, directory, &base);
     if (status == PIER_OK) {
-        search self = {caller, base, .failure = PIER_NO_PROGRAM};
-        if (strpbrk(name, pier__fs(caller)->syntax.separators) ||
-            pier__fs(caller)->syntax.root_length(name))
-            try_path(&self, name);
-        else if (*name)
-            try_search_path(&self, name, inherited);
+        search self = {caller, base, try_file, .failure = PIER_NO_PROGRAM};
+        try_name(&self, name, search_path);
         *path = self.found;
         status = self.found ? PIER_OK : self.failure;
         caller->os_error = 0;
     }
     free(base);
     return status;
+}
+
+pier_status pier__list_program_paths(pier__caller *caller, const char *name,
+                                     const char *search_path, char **paths)
+{
+    search self = {caller, ".", add_to_list, .failure = PIER_NO_PROGRAM};
+    try_name(&self, name, search_path);
+    *paths = self.list;
+    return self.list && should_continue(&self) ? PIER_OK : self.failure;
 }

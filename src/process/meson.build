@@ -2,6 +2,8 @@
 sources += files(
   'command.c',
   'process.c',
+  'pty.c',
   'spawn.c',
+  'spawn_opts.c',
   'trap.c',
 )

@@ -81,6 +81,7 @@ static void fill_result(const pier__op *op, pier_result *result)
 static void dispose(pier__queued_handle *base)
 {
     base->handle.loop->system->processes->release(&base->large);
+    pier__child_terminal_release(PIER__CONTAINER_OF(base, pier_process, base)->terminal);
 }
 
 static const pier__op_type wait_type = {pier__op_queue_interrupt, fill_result,
@@ -103,17 +104,31 @@ pier_op pier_process_wait(pier_process *process, pier_cb *cb, void *user)
     return pier__queued_handle_start(process, &wait_type, cb, user);
 }
 
+static bool is_signal(int signal)
+{
+    return signal >= 0 && signal <= PIER_MAX_SIGNAL;
+}
+
+/* A child whose exit status is lost has exited too. */
+static pier_status check_running(pier_process *process)
+{
+    pier__caller caller = {process->base.handle.loop->backend};
+    pier_status status =
+        calls_of(process)->get_exit(&caller, &process->base.large, &(pier__exit){0});
+    return status == PIER__AGAIN ? PIER_OK : PIER_NOT_FOUND;
+}
+
 static pier_status send_signal(pier_process *process, int signal, bool tree)
 {
-    pier_status status =
-        pier__queued_handle_check(process, process && signal >= 1 && signal <= PIER_MAX_SIGNAL &&
-                                               (!tree || process->has_tree));
+    pier_status status = pier__queued_handle_check(
+        process, process && is_signal(signal) && (!tree || (process->has_tree && signal != 0)));
     if (status != PIER_OK)
         return status;
     pier_loop *loop = process->base.handle.loop;
     pier__caller caller = {loop->backend};
-    return pier__save_os_error(
-        loop, &caller, loop->system->processes->kill(&caller, &process->base.large, signal, tree));
+    status = signal == 0 ? check_running(process)
+                         : calls_of(process)->kill(&caller, &process->base.large, signal, tree);
+    return pier__save_os_error(loop, &caller, status);
 }
 
 pier_status pier_process_kill(pier_process *process, int signal)
@@ -124,6 +139,32 @@ pier_status pier_process_kill(pier_process *process, int signal)
 pier_status pier_process_kill_tree(pier_process *process, int signal)
 {
     return send_signal(process, signal, true);
+}
+
+/* The range of `id` matters: kill() takes 0 and negative numbers for groups of processes, and a
+ * larger number would be truncated. */
+pier_status pier_kill(pier_loop *loop, int64_t id, int signal)
+{
+    if (!loop || id < 1 || id > INT32_MAX || !is_signal(signal))
+        return PIER_INVALID;
+    if (pier__loop_is_inherited(loop))
+        return PIER_FORKED;
+    const pier__process_calls *calls = loop->system->processes;
+    pier__caller caller = {loop->backend};
+    return pier__save_os_error(
+        loop, &caller, calls ? calls->kill_by_id(&caller, (int32_t)id, signal) : PIER_UNSUPPORTED);
+}
+
+pier_status pier_process_resize(pier_process *process, uint32_t columns, uint32_t rows)
+{
+    pier_status status = pier__queued_handle_check(process, columns > 0 && rows > 0);
+    if (status != PIER_OK)
+        return status;
+    if (columns > PIER_MAX_TERMINAL_SIZE || rows > PIER_MAX_TERMINAL_SIZE)
+        return PIER_LIMIT;
+    pier__terminal_size size = {(uint16_t)columns, (uint16_t)rows};
+    return process->terminal ? pier__child_terminal_resize(process->terminal, size)
+                             : PIER_NOT_A_TERMINAL;
 }
 
 int64_t pier_process_id(const pier_process *process)

@@ -3,12 +3,15 @@
 #define PIER_PROCESS_PROCESS_H
 
 #include "loop/queued_handle.h"
+#include "process/pty.h"
 
 struct pier_process {
     pier__queued_handle base;
     int64_t id;
     /* The child was started with PIER_SPAWN_TREE. */
     bool has_tree;
+    /* NULL without PIER_SPAWN_TERMINAL. The process holds a reference. */
+    pier__child_terminal *terminal;
 };
 
 /* Allocates a process handle that is not open yet. See pier__queued_handle_new(). */

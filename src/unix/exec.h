@@ -8,9 +8,10 @@
 #include <sys/types.h>
 
 /* Starts the command. For each N below `count`, in increasing order, the child's descriptor N
- * becomes a copy of `sources[N]`. Returns 0 or an errno value. This function blocks, and the
- * calling thread must have signals blocked. */
-int pier__exec_child(const pier__command *command, const int *sources, int count, pid_t *id);
+ * becomes a copy of `sources[N]`. This function blocks, and the calling thread must have signals
+ * blocked. */
+pier_status pier__exec_child(pier__caller *caller, const pier__command *command, const int *sources,
+                             int count, pid_t *id);
 
 /* Call the first function before a trap catches SIGHUP, and the second after the trap has released
  * SIGHUP. If the application ignores SIGHUP, the first function waits for pending spawns, because

@@ -1,5 +1,4 @@
-/* Starting a child process: opening the descriptors for its redirects, and translating a failure
- * into a status. */
+/* Starting a child process: opening the descriptors for its redirects. */
 #include "unix/launch.h"
 
 #include "unix/error.h"
@@ -7,17 +6,16 @@
 #include "unix/kernel.h"
 #include "unix/open.h"
 #include "unix/pending_spawns.h"
+#include "unix/pty.h"
 #include "unix/stream.h"
-
-enum { STANDARD_COUNT = 3 };
 
 typedef struct launch {
     const pier__command *command;
     int source_count; /* the number of descriptors that the child receives */
-    int sources[STANDARD_COUNT + PIER_MAX_EXTRAS];
-    pier__pending_pipe pipes[STANDARD_COUNT];
+    int sources[PIER__MAX_STREAMS + PIER_MAX_EXTRAS];
+    pier__pending_pipe pipes[PIER__MAX_STREAMS];
     size_t temporary_count; /* descriptors that are closed again after the spawn */
-    int temporaries[2 * STANDARD_COUNT + PIER_MAX_EXTRAS];
+    int temporaries[2 * PIER__MAX_STREAMS + PIER_MAX_EXTRAS];
 } launch;
 
 /* Records `fd` to be closed after the spawn. Like the functions below that provide a source, it
@@ -46,10 +44,51 @@ static int parent_end(int which)
     return which == STDIN_FILENO;
 }
 
-static int open_pipe(launch *self, int which)
+static int open_socket_pair(int ends[2], const void *context)
+{
+    (void)context;
+    return pier__new_socket_pair(ends);
+}
+
+/* A program can open a pipe or a terminal again, as with /dev/stdout, only if its user owns it. The
+ * descriptor itself works without that, so a refusal is no failure. */
+static void give_to_user(const pier__command *command, int fd)
+{
+    if (command->flags & PIER_SPAWN_USER)
+        (void)!fchown(fd, command->user, (gid_t)-1);
+}
+
+static int open_pipe(launch *self, int which, pier__pipe_opener *open_ends, const void *context)
 {
     pier__pending_pipe *pipe = &self->pipes[which];
-    return pier__pending_pipe_open(pipe) ? pipe->ends[!parent_end(which)] : -1;
+    if (!pier__pending_pipe_open(pipe, open_ends, context))
+        return -1;
+    int fd = pipe->ends[!parent_end(which)];
+    if (open_ends == open_socket_pair)
+        pier__set_blocking(fd, true);
+    give_to_user(self->command, fd);
+    return fd;
+}
+
+/* Makes the ends of a terminal's output from the ends of its input, which are in `context`. */
+static int duplicate_reversed(int ends[2], const void *context)
+{
+    const int *original = context;
+    ends[0] = fcntl(original[1], F_DUPFD_CLOEXEC, 0);
+    ends[1] = ends[0] < 0 ? -1 : fcntl(original[0], F_DUPFD_CLOEXEC, 0);
+    if (ends[1] >= 0)
+        return 0;
+    pier__close_if_open(ends[0]);
+    return pier__fail_with(EMFILE);
+}
+
+static int open_terminal(launch *self, int which)
+{
+    if (which == STDIN_FILENO)
+        return open_pipe(self, which, pier__pty_open, &self->command->terminal_size);
+    if (which == STDOUT_FILENO)
+        return open_pipe(self, which, duplicate_reversed, self->pipes[STDIN_FILENO].ends);
+    return self->sources[STDOUT_FILENO];
 }
 
 static int checked_native(pier_native native)
@@ -60,12 +99,17 @@ static int checked_native(pier_native native)
 
 static int source_for(launch *self, int target)
 {
-    if (target >= STANDARD_COUNT)
-        return checked_native(self->command->extras[target - STANDARD_COUNT]);
+    int stream_count = (int)self->command->stream_count;
+    if (target >= stream_count)
+        return checked_native(self->command->extras[target - stream_count]);
     const pier_redirect *redirect = &self->command->redirects[target];
     switch (redirect->to) {
     case PIER_TO_PIPE:
-        return open_pipe(self, target);
+        return open_pipe(self, target, NULL, NULL);
+    case PIER_TO_DUPLEX_PIPE:
+        return open_pipe(self, target, open_socket_pair, NULL);
+    case PIER__TO_TERMINAL:
+        return open_terminal(self, target);
     case PIER_TO_FILE:
         return open_file(self, redirect->path,
                          target == STDIN_FILENO ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC);
@@ -106,36 +150,29 @@ static pier_status prepare_and_exec(pier__caller *caller, launch *self, pid_t *i
         if (caller->os_error)
             return pier__status_of(caller->os_error);
     }
-    caller->os_error = pier__exec_child(self->command, self->sources, self->source_count, id);
-    if (caller->os_error == ETXTBSY) {
-        pier__pending_spawns_wait();
-        caller->os_error = pier__exec_child(self->command, self->sources, self->source_count, id);
-    }
-    switch (caller->os_error) {
-    case 0:
-        return PIER_OK;
-    case EAGAIN:
-        return PIER_NO_THREADS;
-    case ENOENT: /* the program and the directory exist, so the interpreter is missing */
-        return PIER_NOT_EXECUTABLE;
-    default:
-        return pier__status_of(caller->os_error);
-    }
+    const pier__command *command = self->command;
+    pier_status status = pier__exec_child(caller, command, self->sources, self->source_count, id);
+    if (caller->os_error != ETXTBSY)
+        return status;
+    pier__pending_spawns_wait();
+    return pier__exec_child(caller, command, self->sources, self->source_count, id);
 }
 
 pier_status pier__launch(pier__caller *caller, const pier__command *command, pid_t *id)
 {
-    launch self = {.command = command, .source_count = STANDARD_COUNT + (int)command->extra_count};
+    launch self = {command, .source_count = (int)(command->stream_count + command->extra_count)};
     pier_status status = prepare_and_exec(caller, &self, id);
 
     for (size_t i = 0; i < self.temporary_count; i++)
         close(self.temporaries[i]);
-    for (int i = 0; i < STANDARD_COUNT; i++) {
+    for (int i = 0; i < (int)command->stream_count; i++) {
         int fd = pier__pending_pipe_take(&self.pipes[i], parent_end(i));
-        if (status == PIER_OK && fd >= 0)
-            pier__stream_adopt_pipe(command->pipes[i], fd);
-        else
+        if (status != PIER_OK || fd < 0)
             pier__close_if_open(fd);
+        else if (command->redirects[i].to == PIER_TO_DUPLEX_PIPE)
+            *pier__descriptor_of(command->pipes[i]) = (pier__descriptor){fd, .is_local = true};
+        else
+            pier__stream_adopt_pipe(command->pipes[i], fd);
     }
     return status;
 }

@@ -1,4 +1,4 @@
-/* Starting a child process without copying the parent's memory. */
+/* Starting a child process, with the descriptors for its redirects. */
 #ifndef PIER_UNIX_LAUNCH_H
 #define PIER_UNIX_LAUNCH_H
 

@@ -19,6 +19,7 @@ void pier__pending_spawns_add(pier__pending_spawn *pending_spawn)
 {
     pier__process_lock();
     pending_spawn->number = next_number++;
+    pending_spawn->thread = pthread_self();
     pier__list_push(&pending_spawns, &pending_spawn->link);
     pier__process_unlock();
 }
@@ -50,11 +51,11 @@ void pier__pending_spawns_wait(void)
     errno = error;
 }
 
-bool pier__pending_pipe_open(pier__pending_pipe *pipe)
+bool pier__pending_pipe_open(pier__pending_pipe *pipe, pier__pipe_opener *open_ends,
+                             const void *context)
 {
     pier__process_lock();
-    pipe->thread = pthread_self();
-    pipe->is_open = pier__new_pipe(pipe->ends) == 0;
+    pipe->is_open = (open_ends ? open_ends(pipe->ends, context) : pier__new_pipe(pipe->ends)) == 0;
     int error = errno;
     if (pipe->is_open)
         pier__list_push(&pipes, &pipe->link);
@@ -78,11 +79,15 @@ int pier__pending_pipe_take(pier__pending_pipe *pipe, int kept)
  * hold the pipes, can still be read. */
 void pier__pending_spawns_after_fork(void)
 {
-    pending_spawns = (pier__list){0};
+    bool will_exec = false;
+    for (pier__link *link; (link = pier__list_pop(&pending_spawns));) {
+        pthread_t thread = PIER__CONTAINER_OF(link, pier__pending_spawn, link)->thread;
+        will_exec |= pthread_equal(thread, pthread_self()) != 0;
+    }
     for (pier__link *link; (link = pier__list_pop(&pipes));) {
         const pier__pending_pipe *pipe = PIER__CONTAINER_OF(link, pier__pending_pipe, link);
-        if (pthread_equal(pipe->thread, pthread_self()))
-            continue; /* this process is the pipe's intended child, where vfork() is a fork() */
+        if (will_exec)
+            continue; /* this process is pier's child, and the exec closes the pipes of others */
         close(pipe->ends[0]);
         close(pipe->ends[1]);
     }

@@ -12,9 +12,11 @@
 typedef struct pier__pending_spawn {
     pier__link link;
     uint64_t number;
+    pthread_t thread;
 } pier__pending_spawn;
 
-/* Call the first function before each posix_spawn(), and the second function after it. */
+/* Call the first function before creating a child, and the second function after the child's
+ * exec. In between, a fork() on the same thread is taken to create that child. */
 void pier__pending_spawns_add(pier__pending_spawn *pending_spawn);
 void pier__pending_spawns_remove(pier__pending_spawn *pending_spawn);
 
@@ -27,13 +29,17 @@ void pier__pending_spawns_wait(void);
  * the pipe's reader would never see the end of the stream. */
 typedef struct pier__pending_pipe {
     pier__link link;
-    pthread_t thread;
     bool is_open;
     int ends[2];
 } pier__pending_pipe;
 
-/* Returns false and sets errno on failure. */
-bool pier__pending_pipe_open(pier__pending_pipe *pipe);
+/* Opens two descriptors that are close-on-exec. Returns 0, or -1 with errno set. */
+typedef int pier__pipe_opener(int ends[2], const void *context);
+
+/* Opens the pipe's ends with `open_ends`, or as a plain pipe if that is NULL. Returns false and
+ * sets errno on failure. */
+bool pier__pending_pipe_open(pier__pending_pipe *pipe, pier__pipe_opener *open_ends,
+                             const void *context);
 
 /* Returns `ends[kept]`, which the caller then owns, and closes the other end. Returns -1 if the
  * pipe is not open. */

@@ -1,14 +1,17 @@
 /* Child processes: the POSIX pier__process_calls. pier installs no SIGCHLD handler for them, and
  * never waits for a child that other code started. */
 #include "unix/error.h"
+#include "unix/fork_exec.h"
 #include "unix/kernel.h"
 #include "unix/launch.h"
+#include "unix/pty.h"
 #include "unix/reaper.h"
 #include "unix/tables.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #ifdef __APPLE__
 #include <crt_externs.h>
@@ -95,6 +98,25 @@ static pier_status send_signal(pier__caller *caller, pier__large_endpoint *endpo
     return errno == EPERM && state.has_exit ? PIER_OK : pier__failure(caller);
 }
 
+/* kill() succeeds for a zombie, and a child is one for as long as its handle is open. */
+static bool is_exited_child(pid_t id)
+{
+    siginfo_t info = {0};
+    while (waitid(P_PID, (id_t)id, &info, WEXITED | WNOHANG | WNOWAIT) != 0) {
+        if (errno != EINTR)
+            return false;
+    }
+    return info.si_pid != 0;
+}
+
+static pier_status kill_by_id(pier__caller *caller, int32_t id, int signal)
+{
+    if ((is_exited_child(id) ? pier__fail_with(ESRCH) : kill(id, signal)) == 0)
+        return PIER_OK;
+    pier_status status = pier__failure(caller);
+    return caller->os_error == ESRCH ? PIER_NOT_FOUND : status;
+}
+
 static void release(pier__large_endpoint *endpoint)
 {
     pier__child_release(((process *)endpoint)->child);
@@ -104,11 +126,14 @@ const pier__process_calls pier__unix_processes = {
     .search_separator = ":",
     .default_search_path = "/usr/bin:/bin",
     .program_extensions = (const char *const[]){NULL},
+    .unsupported_flags = PIER__HAS_PARENT_DEATH_SIGNAL ? 0 : PIER_SPAWN_KILL_WITH_PARENT,
     .environment = copy_environment,
     .spawn = spawn,
     .get_exit = get_exit,
     .needs_exit_callback = needs_exit_callback,
     .set_exit_callback = set_exit_callback,
     .kill = send_signal,
+    .kill_by_id = kill_by_id,
     .release = release,
+    .ptys = &pier__unix_ptys,
 };

@@ -9,6 +9,7 @@
 #include "unix/disposition.h"
 #include "unix/kernel.h"
 #include "unix/process_lock.h"
+#include "unix/reactor.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -39,12 +40,22 @@ struct pier__child {
     pier__large_endpoint *process;
 };
 
+/* A call of pier__reaper_call(). */
+typedef struct call {
+    pier__link link;
+    void (*function)(void *argument);
+    void *argument;
+    pier__condition returned;
+    bool has_returned;
+} call;
+
 /* The process lock protects this state and every pier__child. */
 static struct reaper {
     pier__thread thread;
     pier__condition changed;
     bool is_running;
     pier__list polled, unpolled;
+    pier__list calls;
     size_t children, polled_count, pidfds, callback_count;
     uint32_t interval_ms;
 } reaper;
@@ -131,17 +142,39 @@ static void poll_all(void)
     }
 }
 
+static void make_call(call *self)
+{
+    pier__process_unlock();
+    self->function(self->argument);
+    pier__process_lock();
+    self->has_returned = true;
+    pier__condition_signal(&self->returned);
+}
+
+static int64_t now_ms(void)
+{
+    return pier__reactor_now(NULL) / PIER_MILLISECOND;
+}
+
 static void run_reaper(pier__thread *thread)
 {
     (void)thread;
+    int64_t polled_at = now_ms();
     pier__process_lock();
     while (reaper.children > 0) {
         if (reaper.polled_count == 0)
             reaper.interval_ms = INT32_MAX;
         uint32_t min_ms = (uint32_t)(reaper.polled_count / CHILDREN_PER_MS);
-        if (!pier__process_lock_wait(&reaper.changed,
-                                     reaper.interval_ms > min_ms ? reaper.interval_ms : min_ms))
+        int64_t left =
+            polled_at + (reaper.interval_ms > min_ms ? reaper.interval_ms : min_ms) - now_ms();
+        if (left <= 0) {
             poll_all();
+            polled_at = now_ms();
+        } else if (pier__list_empty(&reaper.calls)) {
+            pier__process_lock_wait(&reaper.changed, (uint32_t)left);
+        }
+        if (!pier__list_empty(&reaper.calls))
+            make_call(PIER__CONTAINER_OF(pier__list_pop(&reaper.calls), call, link));
     }
     reaper.is_running = false;
     pier__condition_destroy(&reaper.changed);
@@ -149,8 +182,7 @@ static void run_reaper(pier__thread *thread)
 }
 
 /* Adds the child to the polled list and resets the interval, because most children exit soon after
- * they are started, closed or waited for. Waking the reaper restarts its interval, so it is woken
- * at most once in a round. */
+ * they are started, closed or waited for. The reaper is woken at most once in a round. */
 static void poll_soon(pier__child *self)
 {
     if (!self->is_polled) {
@@ -198,6 +230,21 @@ pier_status pier__child_new(pier__caller *caller, pier__child **child)
     }
     pier__process_unlock();
     return status;
+}
+
+bool pier__reaper_call(void (*function)(void *argument), void *argument)
+{
+    call self = {.function = function, .argument = argument};
+    if (!pier__condition_init(&self.returned))
+        return false;
+    pier__process_lock();
+    pier__list_push(&reaper.calls, &self.link);
+    pier__condition_signal(&reaper.changed);
+    while (!self.has_returned)
+        pier__process_lock_wait(&self.returned, INT32_MAX);
+    pier__process_unlock();
+    pier__condition_destroy(&self.returned);
+    return true;
 }
 
 static bool may_open_pidfd(void)

@@ -14,6 +14,10 @@ typedef struct pier__child pier__child;
  * after the child has started. */
 pier_status pier__child_new(pier__caller *caller, pier__child **child);
 
+/* Calls `function` on the reaper thread, which outlives every child, and waits until it has
+ * returned. The caller must hold a child. Returns false if memory runs out. */
+bool pier__reaper_call(void (*function)(void *argument), void *argument);
+
 /* Records that the child has started. Returns a pidfd, which is readable after the child has
  * exited, or -1 if the child has no pidfd. `self` owns the pidfd. */
 int pier__child_started(pier__child *self, pid_t id);

@@ -73,6 +73,13 @@ static pier_status put_argument(line *self, const WCHAR *argument)
     return PIER_OK;
 }
 
+static pier_status put_verbatim(line *self, const WCHAR *argument)
+{
+    put(self, L' ', 1);
+    put_text(self, argument, false);
+    return PIER_OK;
+}
+
 /* A batch file substitutes its arguments into commands, which cmd.exe then parses again. The file's
  * author decides whether an argument lands inside or outside quotes, and no escaping is correct for
  * both cases. So this rejects every character that could start a command in either case. A caret is
@@ -114,10 +121,11 @@ static pier_status put_words(pier__caller *caller, line *self, char *const *word
     return status;
 }
 
-static pier_status put_command(pier__caller *caller, line *self, char *const *arguments)
+static pier_status put_command(pier__caller *caller, line *self, const pier__command *command)
 {
-    pier_status status = put_words(caller, self, (char *[]){arguments[0], NULL}, put_name);
-    return status == PIER_OK ? put_words(caller, self, arguments + 1, put_argument) : status;
+    put_fn *put_word = command->flags & PIER_SPAWN_VERBATIM ? put_verbatim : put_argument;
+    pier_status status = put_words(caller, self, (char *[]){command->arguments[0], NULL}, put_name);
+    return status == PIER_OK ? put_words(caller, self, command->arguments + 1, put_word) : status;
 }
 
 static bool has_caret(char *const *words)
@@ -215,14 +223,15 @@ static DWORD widen_environment(char *const *variables, WCHAR **block)
     return error;
 }
 
-static pier_status make_line(pier__caller *caller, char *const *arguments, pier__wide_command *wide)
+static pier_status make_line(pier__caller *caller, const pier__command *command,
+                             pier__wide_command *wide)
 {
     wide->line = calloc(MAX_LINE + 1, sizeof *wide->line);
     if (!wide->line)
         return PIER_NO_MEMORY;
     line builder = {wide->line};
     if (is_batch_file(wide->program)) {
-        pier_status status = put_batch_command(caller, &builder, wide->program, arguments);
+        pier_status status = put_batch_command(caller, &builder, wide->program, command->arguments);
         return status == PIER_OK ? pier__call_result(caller, find_interpreter(&wide->program))
                                  : status;
     }
@@ -231,7 +240,7 @@ static pier_status make_line(pier__caller *caller, char *const *arguments, pier_
     DWORD type;
     if (pier__is_wine() && !GetBinaryTypeW(wide->program, &type))
         return pier__call_result(caller, ERROR_BAD_EXE_FORMAT);
-    return put_command(caller, &builder, arguments);
+    return put_command(caller, &builder, command);
 }
 
 pier_status pier__command_widen(pier__caller *caller, const pier__command *command,
@@ -246,7 +255,7 @@ pier_status pier__command_widen(pier__caller *caller, const pier__command *comma
         return pier__call_result(caller, error);
     if (wide->directory && wcslen(wide->directory) > MAX_DIRECTORY)
         return PIER_LIMIT;
-    return make_line(caller, command->arguments, wide);
+    return make_line(caller, command, wide);
 }
 
 void pier__command_free(pier__wide_command *wide)

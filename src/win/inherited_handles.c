@@ -1,4 +1,4 @@
-/* Prepares the Windows handles that a child process inherits. The child's standard streams are
+/* Prepares the Windows handles that a child process inherits. The child's streams are
  * temporary handles that exist for one spawn, so pier never changes the inheritance flag of the
  * application's own handles. */
 #include "win/inherited_handles.h"
@@ -6,6 +6,9 @@
 #include "win/error.h"
 #include "win/path.h"
 #include "win/pipe.h"
+#include "win/wine.h"
+
+#include <string.h>
 
 static bool is_handle(HANDLE handle)
 {
@@ -70,38 +73,66 @@ static DWORD open_file(const pier_redirect *redirect, bool reads, HANDLE *handle
                : pier__error_unless(SetEndOfFile(*handle));
 }
 
-static DWORD open_pipe(pier__endpoint *parent_end, int which, pier__inherited_handles *inherited)
+static DWORD open_pipe(const pier__command *command, size_t which, DWORD direction,
+                       pier__inherited_handles *inherited)
 {
     DWORD error =
-        pier__pipe_for_child(parent_end, &inherited->standard[which], which == PIER_STDIN);
+        pier__pipe_for_child(command->pipes[which], &inherited->streams[which], direction);
     if (error)
         return error;
     inherited->piped[which] = true;
     return pier__error_unless(
-        SetHandleInformation(inherited->standard[which], HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT));
+        SetHandleInformation(inherited->streams[which], HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT));
 }
 
-static DWORD open_standard(const pier__command *command, int which,
-                           pier__inherited_handles *inherited)
+static DWORD open_stream(const pier__command *command, size_t which,
+                         pier__inherited_handles *inherited)
 {
     static const DWORD ids[] = {STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE};
     const pier_redirect *redirect = &command->redirects[which];
-    HANDLE *handle = &inherited->standard[which];
+    HANDLE *handle = &inherited->streams[which];
     bool reads = which == PIER_STDIN;
     switch (redirect->to) {
     case PIER_TO_PARENT:
         return duplicate_if_valid(GetStdHandle(ids[which]), handle);
     case PIER_TO_NOTHING:
-        return open_wide(L"NUL", reads ? GENERIC_READ : GENERIC_WRITE, OPEN_EXISTING, handle);
+        return open_wide(L"NUL", GENERIC_READ | GENERIC_WRITE, OPEN_EXISTING, handle);
     case PIER_TO_PIPE:
-        return open_pipe(command->pipes[which], which, inherited);
+        return open_pipe(command, which, reads ? PIPE_ACCESS_OUTBOUND : PIPE_ACCESS_INBOUND,
+                         inherited);
+    case PIER_TO_DUPLEX_PIPE:
+        return open_pipe(command, which, PIPE_ACCESS_DUPLEX, inherited);
     case PIER_TO_NATIVE:
         return duplicate((HANDLE)redirect->native, handle);
     case PIER_TO_OUTPUT:
-        return duplicate_if_valid(inherited->standard[PIER_STDOUT], handle);
+        return duplicate_if_valid(inherited->streams[PIER_STDOUT], handle);
+    case PIER__TO_TERMINAL: /* Windows connects a null standard handle to the child's console */
+        return pier__wine_open_console(reads, handle);
     default:
         return open_file(redirect, reads, handle);
     }
+}
+
+/* The table has a count, then a byte of flags for each descriptor, and then a handle for each,
+ * without padding. The C runtime takes the standard handles for descriptors that are not open in
+ * the table. */
+static void fill_table(pier__inherited_handles *inherited, size_t count)
+{
+    enum { IS_OPEN = 0x01, IS_PIPE = 0x08, IS_DEVICE = 0x40 };
+    BYTE *flags = inherited->table + sizeof(int);
+    BYTE *handles = flags + count;
+    memcpy(inherited->table, &(int){(int)count}, sizeof(int));
+    for (size_t which = 0; which < count; which++) {
+        HANDLE handle = INVALID_HANDLE_VALUE;
+        if (which > PIER_STDERR) {
+            handle = inherited->streams[which];
+            DWORD type = GetFileType(handle);
+            flags[which] = IS_OPEN | (type == FILE_TYPE_PIPE ? IS_PIPE : 0) |
+                           (type == FILE_TYPE_CHAR ? IS_DEVICE : 0);
+        }
+        memcpy(handles + which * sizeof handle, &handle, sizeof handle);
+    }
+    inherited->table_size = (WORD)(sizeof(int) + count * (1 + sizeof(HANDLE)));
 }
 
 /* Windows rejects a handle list that contains the same handle twice. */
@@ -127,19 +158,21 @@ pier_status pier__inherited_handles_begin(pier__caller *caller, const pier__comm
         add_unique(inherited, extra);
     }
     DWORD error = 0;
-    for (int which = PIER_STDIN; !error && which <= PIER_STDERR; which++) {
-        error = open_standard(command, which, inherited);
-        if (inherited->standard[which])
-            add_unique(inherited, inherited->standard[which]);
+    for (size_t which = 0; !error && which < command->stream_count; which++) {
+        error = open_stream(command, which, inherited);
+        if (inherited->streams[which])
+            add_unique(inherited, inherited->streams[which]);
     }
+    if (!error && command->stream_count > PIER__STANDARD_STREAMS)
+        fill_table(inherited, command->stream_count);
     return pier__call_result(caller, error);
 }
 
 void pier__inherited_handles_end(pier__inherited_handles *inherited, const pier__command *command,
                                  bool started)
 {
-    for (int which = PIER_STDIN; which <= PIER_STDERR; which++) {
-        pier__close_if_open(inherited->standard[which]);
+    for (size_t which = 0; which < command->stream_count; which++) {
+        pier__close_if_open(inherited->streams[which]);
         if (inherited->piped[which] && !started)
             pier__pipe_close(command->pipes[which]);
     }

@@ -10,7 +10,12 @@
  *   child write-to N ...      writes "extra" to each descriptor or handle
  *   child start PROGRAM ...   runs a program as its own child
  *   child standing            prints "apart" if detached from its parent's terminal or console
- *   child signals             prints the sets of ignored and blocked signals, in hexadecimal */
+ *   child signals             prints the sets of ignored and blocked signals, in hexadecimal
+ *   child terminal            prints which standard streams are its own terminal, and the size
+ *   child lines               prints the length of each line, and the terminal's size, until the
+ * end child count N             prints the numbers from 1 to N, one in each line child echo N
+ * copies file descriptor N to itself until it has copied a newline child line                prints
+ * its command line as Windows passed it, or nothing on POSIX */
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -93,6 +98,34 @@ static bool stands_apart(void)
     return GetConsoleCP() == 0;
 }
 
+static bool is_own_terminal(int which)
+{
+    DWORD mode;
+    return GetConsoleMode((HANDLE)_get_osfhandle(which), &mode);
+}
+
+static void get_size(int *columns, int *rows)
+{
+    CONSOLE_SCREEN_BUFFER_INFO info = {0};
+    GetConsoleScreenBufferInfo(GetStdHandle(STD_OUTPUT_HANDLE), &info);
+    *columns = info.dwSize.X;
+    *rows = info.dwSize.Y;
+}
+
+/* As in most programs, Ctrl-Z then ends the input, and a newline begins a new line. Without the
+ * buffer, Wine would put escape sequences between all characters. */
+static void use_text_mode(void)
+{
+    for (int which = 0; which < 2; which++)
+        _setmode(which, _O_TEXT);
+    setvbuf(stdout, NULL, _IOFBF, 4096);
+}
+
+static bool put_command_line(void)
+{
+    return fputs(GetCommandLineA(), stdout) >= 0;
+}
+
 /* The lowest bit of ConsoleFlags ignores Ctrl-C, which is signal 2. */
 static bool put_signals(void)
 {
@@ -104,6 +137,7 @@ static bool put_signals(void)
 }
 
 #else
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -159,6 +193,28 @@ static bool stands_apart(void)
     return getsid(0) == getpid();
 }
 
+static bool is_own_terminal(int which)
+{
+    return tcgetpgrp(which) == getpid();
+}
+
+static void get_size(int *columns, int *rows)
+{
+    struct winsize size = {0};
+    ioctl(1, TIOCGWINSZ, &size);
+    *columns = size.ws_col;
+    *rows = size.ws_row;
+}
+
+static void use_text_mode(void)
+{
+}
+
+static bool put_command_line(void)
+{
+    return true;
+}
+
 /* sigaction() would not report the C library's own signals. */
 static bool put_signals(void)
 {
@@ -193,8 +249,66 @@ static bool write_to_each(char **natives)
     return !*natives;
 }
 
+/* These print no spaces, for which a Windows console may move the cursor instead. */
+static bool put_size(void)
+{
+    int columns, rows;
+    get_size(&columns, &rows);
+    return printf("%dx%d;\n", columns, rows) > 0 && fflush(stdout) == 0;
+}
+
+static bool describe_terminal(void)
+{
+    use_text_mode();
+    printf("terminal=%d%d%d,", is_own_terminal(0), is_own_terminal(1), is_own_terminal(2));
+    return put_size();
+}
+
+static bool measure_lines(void)
+{
+    use_text_mode();
+    long length = 0;
+    for (int next = 0; next != EOF;) {
+        next = getchar();
+        if (next != '\n' && next != EOF) {
+            length++;
+        } else if (length > 0) {
+            printf("length=%ld,", length);
+            put_size();
+            length = 0;
+        }
+    }
+    return puts("ended") >= 0;
+}
+
+static bool count_to(long last)
+{
+    use_text_mode();
+    for (long number = 1; number <= last; number++)
+        printf("<%ld>\n", number);
+    return true;
+}
+
+static bool echo_line(int descriptor)
+{
+    char byte = 0;
+    while (byte != '\n' && read(descriptor, &byte, 1) == 1 && write(descriptor, &byte, 1) == 1)
+        continue;
+    return byte == '\n';
+}
+
 static bool obey(const char *command, char **arguments)
 {
+    if (strcmp(command, "terminal") == 0)
+        return describe_terminal();
+    if (strcmp(command, "lines") == 0)
+        return measure_lines();
+    if (strcmp(command, "count") == 0)
+        return count_to(strtol(arguments[2], NULL, 10));
+    if (strcmp(command, "echo") == 0)
+        return echo_line((int)strtol(arguments[2], NULL, 10));
+    if (strcmp(command, "line") == 0)
+        return put_command_line();
     if (strcmp(command, "copy") == 0)
         return copy();
     if (strcmp(command, "write-to") == 0)

@@ -39,9 +39,11 @@ class process : public handle<pier_process, pier_process_close>
   public:
     using handle::handle;
 
-    stream input;  /**< The child's standard input, if it uses PIER_TO_PIPE. */
-    stream output; /**< The child's standard output, if it uses PIER_TO_PIPE. */
-    stream errors; /**< The child's standard error, if it uses PIER_TO_PIPE. */
+    stream input;  /**< The child's standard input, if it is a pipe or a terminal. */
+    stream output; /**< The child's standard output, if it is a pipe or a terminal. */
+    stream errors; /**< The child's standard error, if it is a pipe. */
+    /** The pipes of pier_spawn_opts.extra_streams, in the same order. */
+    list<stream> extra_streams;
 
     /** Starts a child process. See pier_spawn().
      *
@@ -82,6 +84,11 @@ class process : public handle<pier_process, pier_process_close>
     void kill(int signal) const { loop().check(pier_process_kill(get(), signal)); }
     /** Sends a signal to the child and its descendants. See pier_process_kill_tree(). */
     void kill_tree(int signal) const { loop().check(pier_process_kill_tree(get(), signal)); }
+    /** Changes the size of the child's terminal. See pier_process_resize(). */
+    void resize(uint32_t columns, uint32_t rows) const
+    {
+        loop().check(pier_process_resize(get(), columns, rows));
+    }
     /** Returns the OS's process id, or 0 if this object is empty. See pier_process_id(). */
     int64_t id() const noexcept { return pier_process_id(get()); }
     /** Closes the process handle, but not the pipes. See pier_process_close(). */
@@ -97,10 +104,28 @@ class process : public handle<pier_process, pier_process_close>
         made.input = stream(plan.loop, from.pipes[PIER_STDIN]);
         made.output = stream(plan.loop, from.pipes[PIER_STDOUT]);
         made.errors = stream(plan.loop, from.pipes[PIER_STDERR]);
+        const size_t count = from.count - (PIER_STDERR + 1);
+        auto take = [&](size_t index) {
+            return stream(plan.loop, from.pipes[PIER_STDERR + 1 + index]);
+        };
+        try {
+            if (count > 0)
+                made.extra_streams = list<stream>(from.loop, count, 0, take);
+        } catch (...) {
+            for (size_t index = 0; index < count; index++)
+                take(index); /* its destructor closes the stream */
+            throw;
+        }
         return made;
     }
     /** @endcond */
 };
+
+/** Sends a signal to any one process, by its process id. See pier_kill(). */
+inline void kill(const loop_ref &home, int64_t id, int signal)
+{
+    home.check(pier_kill(home.get(), id, signal));
+}
 
 /** A signal trap, which catches a set of signals while it is open. */
 class trap : public handle<pier_trap, pier_trap_close>

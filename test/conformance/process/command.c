@@ -453,7 +453,7 @@ TEST(misuse_of_spawn_is_refused_at_once)
         spawn_with(SPAWN_OPTS(.extras = &(pier_native){0}, .extra_count = PIER_MAX_EXTRAS + 1)),
         PIER_LIMIT);
     assert_status(spawn_with(SPAWN_OPTS(.flags = 1 << 20)), PIER_UNSUPPORTED);
-    assert_status(spawn_with(SPAWN_OPTS(.output = {PIER_TO_OUTPUT + 1})), PIER_UNSUPPORTED);
+    assert_status(spawn_with(SPAWN_OPTS(.output = {PIER_TO_DUPLEX_PIPE + 1})), PIER_UNSUPPORTED);
     assert_status(spawn_with(SPAWN_OPTS(.output = {.reserved = 1})), PIER_UNSUPPORTED);
     assert_false(pier_loop_busy(loop));
 }

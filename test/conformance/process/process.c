@@ -505,7 +505,6 @@ TEST(misuse_of_a_process_is_refused)
     assert_status(pier_process_wait(NULL, RECORD), PIER_INVALID);
     assert_status(pier_process_wait(copier.process, NULL, NULL), PIER_INVALID);
     assert_status(pier_process_kill(NULL, PIER_SIGNAL_KILL), PIER_INVALID);
-    assert_status(pier_process_kill(copier.process, 0), PIER_INVALID);
     assert_status(pier_process_kill(copier.process, -1), PIER_INVALID);
     assert_status(pier_process_kill(copier.process, PIER_MAX_SIGNAL + 1), PIER_INVALID);
     assert_status(pier_process_kill_tree(NULL, PIER_SIGNAL_KILL), PIER_INVALID);

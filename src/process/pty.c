@@ -1,0 +1,319 @@
+/* The transports of the two streams of a child's pseudo-terminal.
+ *
+ * The endpoints cannot be the streams' own, because closing one has effects that closing a pipe
+ * does not have. On Windows, closing the input ends the child. On POSIX, the child is hung up when
+ * the last of them closes, even if the child has finished its output and is about to exit. So both
+ * endpoints close together: when the output is closed before its end, or else with the last
+ * handle. */
+#include "process/pty.h"
+
+#include "base/memory.h"
+#include "loop/fork.h"
+#include "loop/timer.h"
+#include "stream/lifecycle.h"
+
+#include <string.h>
+
+/* A program consumes the end-of-file key, whereas every read of a pipe finds its end. So the key is
+ * offered again, at intervals that double. */
+#define FIRST_REPEAT (2 * PIER_MILLISECOND)
+#define LAST_REPEAT (256 * PIER_MILLISECOND)
+
+/* A terminal accepts about this many bytes at a time. */
+enum { MAX_SEND = 4096 };
+
+typedef enum terminal_state {
+    CONNECTED,
+    ENDED,      /* the output has reached its end */
+    HANGING_UP, /* the endpoints close as soon as the cancelled send has completed */
+    HUNG_UP,
+} terminal_state;
+
+typedef struct side {
+    pier__transport transport;
+    pier__child_terminal *owner;
+    pier__endpoint *endpoint;
+    pier__request request;  /* the request to the back end */
+    pier__request *waiting; /* the stream's request, or NULL */
+} side;
+
+struct pier__child_terminal {
+    pier_loop *loop;
+    const pier__pty_calls *calls;
+    pier__pty pty;
+    side input, output;
+    terminal_state state;
+    int references;
+
+    size_t line_size; /* the bytes that were sent since the last line ending */
+    bool sends_keys;  /* `unsent` has pier's own keys, and not the stream's bytes */
+    bool has_typed_end, is_cancelled;
+    pier__timer repeat_timer;
+    pier_time repeat_interval;
+    pier_bytes unsent;
+    char bytes[MAX_SEND];
+};
+
+static side *side_of(pier__transport *transport)
+{
+    return PIER__CONTAINER_OF(transport, side, transport);
+}
+
+static void hang_up(pier__child_terminal *self)
+{
+    self->state = HUNG_UP;
+    pier__control_do(self->loop, &self->pty.output, PIER__DISCARD);
+    pier__control_do(self->loop, &self->pty.input, PIER__DISCARD);
+    if (self->calls->hang_up)
+        self->calls->hang_up(&self->pty);
+}
+
+/* A send of a repeated key belongs to no stream, so it holds a reference, as every send does. */
+void pier__child_terminal_release(pier__child_terminal *self)
+{
+    if (!self || --self->references > 0)
+        return;
+    if (self->state != HUNG_UP)
+        hang_up(self);
+    if (self->calls->release)
+        self->calls->release(&self->pty);
+    pier__pooled_free(self);
+}
+
+static void stop_input(pier__child_terminal *self, terminal_state next)
+{
+    self->state = next;
+    pier__timer_stop(self->loop, &self->repeat_timer);
+    pier__request_cancel(self->loop, self->input.endpoint, &self->input.request);
+}
+
+static void send_unsent(pier__child_terminal *self)
+{
+    pier__request *send = &self->input.request;
+    send->kind = PIER__SEND;
+    send->source = &self->unsent;
+    send->size = 1;
+    self->references++;
+    pier__request_submit(self->loop, self->input.endpoint, send);
+}
+
+/* Starts to type the keys for `purpose`. Returns false if no key is needed. */
+static bool type_keys(pier__child_terminal *self, pier__key_purpose purpose)
+{
+    self->unsent =
+        (pier_bytes){self->bytes, self->calls->keys_for(&self->pty, purpose, self->bytes)};
+    self->sends_keys = true;
+    self->line_size = 0;
+    if (self->unsent.size > 0)
+        send_unsent(self);
+    return self->unsent.size > 0;
+}
+
+static void schedule_repeat(pier__child_terminal *self, pier_time interval)
+{
+    self->repeat_interval = interval < LAST_REPEAT ? interval : LAST_REPEAT;
+    pier__timer_start(self->loop, &self->repeat_timer, self->repeat_interval);
+}
+
+static void on_repeat(pier__timer *timer)
+{
+    pier__child_terminal *self = PIER__CONTAINER_OF(timer, pier__child_terminal, repeat_timer);
+    bool has_typed = !self->input.request.in_flight && type_keys(self, PIER__REPEAT_END);
+    schedule_repeat(self, has_typed ? FIRST_REPEAT : 2 * self->repeat_interval);
+}
+
+static void complete_input(pier__child_terminal *self, pier_status status, int32_t os_error)
+{
+    pier__transport_complete(self->loop, &self->input.waiting, status, os_error);
+}
+
+static void continue_shutdown(pier__child_terminal *self)
+{
+    if (self->line_size > 0 && type_keys(self, PIER__END_LINE))
+        return;
+    if (!self->has_typed_end) {
+        self->has_typed_end = true;
+        if (type_keys(self, PIER__END_INPUT))
+            return;
+    }
+    if (self->calls->repeats_end)
+        schedule_repeat(self, FIRST_REPEAT);
+    complete_input(self, PIER_OK, 0);
+}
+
+/* A terminal that edits lines discards the end of a line that is too long. So a send stops where
+ * the line could be full, and a full line is passed on before it continues. */
+static void continue_send(pier__child_terminal *self)
+{
+    if (self->line_size == self->calls->max_line && type_keys(self, PIER__PASS_LINE))
+        return;
+    const pier__request *send = self->input.waiting;
+    const pier_bytes *pieces = send->source;
+    size_t room = pier__min_size(MAX_SEND, self->calls->max_line - self->line_size);
+    size_t size = 0;
+    for (uint32_t i = 0; i < send->size && size < room; i++) {
+        size_t share = pier__min_size(pieces[i].size, room - size);
+        memcpy(self->bytes + size, pieces[i].data, share);
+        size += share;
+    }
+    self->unsent = (pier_bytes){self->bytes, size};
+    self->sends_keys = false;
+    send_unsent(self);
+}
+
+/* As on a pipe, a shutdown succeeds if the other side has gone. */
+static void fail_input(pier__child_terminal *self, pier_status status, int32_t os_error)
+{
+    bool is_gone = self->state != CONNECTED || status == PIER_IO_ERROR || status == PIER_RESET;
+    if (is_gone && self->input.waiting->kind == PIER__SHUTDOWN)
+        complete_input(self, PIER_OK, 0);
+    else
+        complete_input(self, is_gone ? PIER_RESET : status, os_error);
+}
+
+static void continue_input(pier__child_terminal *self)
+{
+    if (self->state != CONNECTED || self->is_cancelled)
+        fail_input(self, PIER_CANCELLED, 0);
+    else if (self->sends_keys && self->unsent.size > 0)
+        send_unsent(self);
+    else if (self->input.waiting->kind == PIER__SHUTDOWN)
+        continue_shutdown(self);
+    else
+        continue_send(self);
+}
+
+static void count_sent(pier__child_terminal *self, uint32_t size)
+{
+    const char *sent = self->unsent.data;
+    self->unsent = (pier_bytes){sent + size, self->unsent.size - size};
+    if (self->sends_keys)
+        return;
+    self->input.waiting->bytes = size;
+    for (uint32_t i = 0; i < size; i++)
+        self->line_size = sent[i] == '\r' || sent[i] == '\n' ? 0 : self->line_size + 1;
+}
+
+static void on_sent(pier__request *send)
+{
+    pier__child_terminal *self = PIER__CONTAINER_OF(send, pier__child_terminal, input.request);
+    count_sent(self, send->bytes);
+    if (self->state == HANGING_UP)
+        hang_up(self);
+    if (self->input.waiting && send->status != PIER_OK)
+        fail_input(self, send->status, send->os_error);
+    else if (self->input.waiting && self->sends_keys)
+        continue_input(self);
+    else if (self->input.waiting)
+        complete_input(self, PIER_OK, 0);
+    pier__child_terminal_release(self);
+}
+
+static void on_read(pier__request *read)
+{
+    pier__child_terminal *self = PIER__CONTAINER_OF(read, pier__child_terminal, output.request);
+    if (read->status == PIER_IO_ERROR)
+        pier__request_set_status(read, PIER_END, 0);
+    if (read->status == PIER_END)
+        stop_input(self, ENDED);
+    self->output.waiting->data = read->data;
+    self->output.waiting->bytes = read->bytes;
+    pier__transport_complete(self->loop, &self->output.waiting, read->status, read->os_error);
+}
+
+static void close_side(side *closed)
+{
+    pier__child_terminal *self = closed->owner;
+    if (closed == &self->output && self->state == CONNECTED) {
+        stop_input(self, HANGING_UP);
+        if (!self->input.request.in_flight)
+            hang_up(self);
+    }
+    pier__transport_complete(self->loop, &closed->waiting, PIER_OK, 0);
+    pier__child_terminal_release(self);
+}
+
+static void submit(pier__transport *transport, pier__request *request)
+{
+    side *self = side_of(transport);
+    pier__request_begin(request);
+    self->waiting = request;
+    if (request->kind == PIER__CLOSE) {
+        close_side(self);
+    } else if (self == &self->owner->input) {
+        self->owner->is_cancelled = false;
+        continue_input(self->owner);
+    } else {
+        self->request.kind = request->kind;
+        self->request.data = request->data;
+        self->request.size = request->size;
+        pier__request_submit(self->owner->loop, self->endpoint, &self->request);
+    }
+}
+
+static void cancel(pier__transport *transport, pier__request *request)
+{
+    side *self = side_of(transport);
+    if (request != self->waiting)
+        return;
+    self->owner->is_cancelled |= self == &self->owner->input;
+    self->request.is_input_unwanted = request->is_input_unwanted;
+    pier__request_cancel(self->owner->loop, self->endpoint, &self->request);
+}
+
+static const pier__endpoint *endpoint_of(pier__transport *transport)
+{
+    return side_of(transport)->endpoint;
+}
+
+static void close_after_fork(pier__transport *transport)
+{
+    pier__child_terminal *self = side_of(transport)->owner;
+    if (self->state == HUNG_UP)
+        return;
+    self->state = HUNG_UP;
+    pier__endpoint_close_after_fork(self->loop, &self->pty.input);
+    pier__endpoint_close_after_fork(self->loop, &self->pty.output);
+}
+
+static const pier__transport_type transport_type = {submit, cancel, endpoint_of,
+                                                    .close_after_fork = close_after_fork};
+
+pier__child_terminal *pier__child_terminal_new(pier_loop *loop, pier__command *command,
+                                               pier_stream *streams[2])
+{
+    pier_stream *input = streams[PIER_STDIN] = pier__stream_new(loop, PIER__KIND_PTY);
+    pier_stream *output = streams[PIER_STDOUT] = pier__stream_new(loop, PIER__KIND_PTY);
+    pier__child_terminal *self =
+        input && output ? pier__pooled_alloc(loop->buffers, sizeof *self) : NULL;
+    if (!self)
+        return NULL;
+    *self = (pier__child_terminal){
+        .loop = loop,
+        .calls = loop->system->processes->ptys,
+        .input = {{&transport_type}, self, &self->pty.input, {.on_complete = on_sent}},
+        .output = {{&transport_type}, self, &self->pty.output, {.on_complete = on_read}},
+        .references = 3,
+        .repeat_timer = pier__timer_for(on_repeat),
+    };
+    input->transport = &self->input.transport;
+    output->transport = &self->output.transport;
+    input->read_status = output->write_status = PIER_INVALID;
+    command->pty = &self->pty;
+    command->pipes[PIER_STDIN] = &self->pty.input;
+    command->pipes[PIER_STDOUT] = &self->pty.output;
+    return self;
+}
+
+void pier__child_terminal_discard(pier__child_terminal *self)
+{
+    pier__pooled_free(self);
+}
+
+pier_status pier__child_terminal_resize(pier__child_terminal *self, pier__terminal_size size)
+{
+    if (self->state != CONNECTED)
+        return PIER_OK;
+    pier__caller caller = {self->loop->backend};
+    return pier__save_os_error(self->loop, &caller, self->calls->resize(&caller, &self->pty, size));
+}

@@ -1,0 +1,231 @@
+/* Creating a child process with vfork() or fork(), and preparing it step by step. Until its exec,
+ * the child makes only async-signal-safe calls, and changes no memory that it may share with the
+ * parent. It reports a failure through a pipe, which a successful exec closes. */
+#include "unix/fork_exec.h"
+
+#include "unix/error.h"
+#include "unix/kernel.h"
+#include "unix/pending_spawns.h"
+#include "unix/reaper.h"
+#include "unix/user.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+
+#ifdef __linux__
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#elif defined(__FreeBSD__)
+#include <sys/procctl.h>
+#endif
+
+typedef struct new_child {
+    const pier__spawn_params *params;
+    bool ignores_hangup;
+    int end_of_inheritable;
+    pid_t parent;
+    pier__pending_pipe report;
+    pid_t id;
+    int error; /* why the process could not be created, or 0 */
+} new_child;
+
+pier__spawn_result pier__exec_result(int error)
+{
+    switch (error) {
+    case 0:
+        return (pier__spawn_result){PIER_OK};
+    case EAGAIN:
+        return (pier__spawn_result){PIER_NO_THREADS, error};
+    case ENOENT: /* the program and the directory exist, so the interpreter is missing */
+        return (pier__spawn_result){PIER_NOT_EXECUTABLE, error};
+    default:
+        return (pier__spawn_result){pier__status_of(error), error};
+    }
+}
+
+int pier__end_of_inheritable(void)
+{
+    enum { MAX_TO_TRY = 65536 };
+    DIR *directory = opendir("/proc/self/fd");
+    if (!directory) {
+        long limit = sysconf(_SC_OPEN_MAX);
+        return limit > 0 && limit < MAX_TO_TRY ? (int)limit : MAX_TO_TRY;
+    }
+    int end = 0;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd >= end && pier__is_inheritable(fd))
+            end = fd + 1;
+    }
+    closedir(directory);
+    return end;
+}
+
+/* The functions from here to run_child() run in the child. Those that return a bool set errno when
+ * they return false. */
+
+static void reset_signals(const new_child *self)
+{
+    for (int signal = 1; signal < NSIG; signal++) {
+        if (signal == SIGHUP && self->ignores_hangup)
+            sigaction(SIGHUP, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+        else
+            pier__reset_signal(signal);
+    }
+}
+
+static void close_rest_at_exec(const new_child *self)
+{
+#ifdef __NR_close_range
+    enum { ONLY_AT_EXEC = 1 << 2 }; /* CLOSE_RANGE_CLOEXEC, which came with Linux 5.11 */
+    if (syscall(__NR_close_range, self->params->count, ~0U, ONLY_AT_EXEC) == 0)
+        return;
+#endif
+    for (int fd = self->params->count; fd < self->end_of_inheritable; fd++)
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+}
+
+static bool set_descriptors(const new_child *self)
+{
+    for (int target = 0; target < self->params->count; target++) {
+        if (dup2(self->params->sources[target], target) < 0 || fcntl(target, F_SETFD, 0) < 0)
+            return false;
+    }
+    close_rest_at_exec(self);
+    return true;
+}
+
+/* A parent that died before the request sends no signal, so this checks the parent afterwards. */
+static bool die_with(pid_t parent)
+{
+#ifdef __linux__
+    int result = prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL);
+#elif defined(__FreeBSD__)
+    int result = procctl(P_PID, 0, PROC_PDEATHSIG_CTL, &(int){SIGKILL});
+#else
+    int result = pier__fail_with(ENOSYS);
+#endif
+    return result == 0 && (getppid() == parent || pier__fail_with(ESRCH) == 0);
+}
+
+/* A change of user cancels the signal for the parent's death, so it comes first. */
+static bool prepare(const new_child *self)
+{
+    const pier__command *command = self->params->command;
+    return set_descriptors(self) && (!pier__wants_session(command) || setsid() >= 0) &&
+           (!command->pty || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
+           (!(command->flags & PIER_SPAWN_USER) ||
+            pier__become_user(command->user, command->group)) &&
+           (!(command->flags & PIER_SPAWN_KILL_WITH_PARENT) || die_with(self->parent));
+}
+
+static pier__spawn_result execute(const pier__command *command, const char *program)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
+    execve(program, command->arguments, command->environment);
+    return pier__exec_result(errno);
+}
+
+/* Searches by the rules of pier__find_program(). A directory of PATH that the user may not search
+ * says nothing about the program, so it counts as a refusal only if there is no other path. */
+static pier__spawn_result search_and_execute(const pier__command *command)
+{
+    pier__spawn_result result = {PIER_NO_PROGRAM};
+    bool is_only_path = !command->program[strlen(command->program) + 1];
+    for (const char *path = command->program; *path; path += strlen(path) + 1) {
+        struct stat info;
+        bool exists = stat(path, &info) == 0;
+        if (exists && !S_ISREG(info.st_mode))
+            continue;
+        if (exists && access(path, X_OK) == 0)
+            return execute(command, path);
+        if (errno == ENOMEM)
+            return pier__exec_result(errno);
+        if (exists || (errno == EACCES && is_only_path))
+            result = pier__exec_result(EACCES);
+    }
+    return result;
+}
+
+/* Returns only on failure. */
+static pier__spawn_result prepare_and_execute(const new_child *self)
+{
+    const pier__command *command = self->params->command;
+    reset_signals(self);
+    if (!prepare(self))
+        return pier__exec_result(errno);
+    if (command->directory && chdir(command->directory) != 0)
+        return (pier__spawn_result){errno == ENOTDIR ? PIER_NOT_DIRECTORY : pier__status_of(errno),
+                                    errno};
+    return command->flags & PIER_SPAWN_USER ? search_and_execute(command)
+                                            : execute(command, command->program);
+}
+
+static _Noreturn void run_child(const new_child *self)
+{
+    /* The pipe must not have the number of one of the child's own descriptors. */
+    int report = self->report.ends[1];
+    int moved =
+        report < self->params->count ? fcntl(report, F_DUPFD_CLOEXEC, self->params->count) : report;
+    pier__spawn_result result = moved < 0 ? pier__exec_result(EMFILE) : prepare_and_execute(self);
+    while (write(moved < 0 ? report : moved, &result, sizeof result) < 0 && errno == EINTR)
+        continue;
+    _exit(127);
+}
+
+/* vfork() takes the same time however large the parent is, but see pier__become_user(). */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+static void create(new_child *self)
+{
+    /* NOLINTBEGIN(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork): as posix_spawn() does */
+    pid_t id = self->params->command->flags & PIER_SPAWN_USER ? fork() : vfork();
+    if (id == 0)
+        run_child(self);
+    /* NOLINTEND(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork) */
+    self->id = id;
+    self->error = id < 0 ? errno : 0;
+}
+
+/* Linux signals the child when the thread that created it ends, as a pool thread does when it is
+ * idle. The reaper thread ends only with the process, or after the child. */
+static void create_on_reaper(void *self)
+{
+    pier__pending_spawn on_this_thread;
+    pier__pending_spawns_add(&on_this_thread);
+    create(self);
+    pier__pending_spawns_remove(&on_this_thread);
+}
+
+/* If the child has reported a failure, this also reaps the child. */
+static pier__spawn_result await_exec(pid_t id, int report)
+{
+    pier__spawn_result result = {PIER_OK};
+    while (read(report, &result, sizeof result) < 0 && errno == EINTR)
+        continue;
+    while (result.status != PIER_OK && waitid(P_PID, (id_t)id, &(siginfo_t){0}, WEXITED) != 0 &&
+           errno == EINTR)
+        continue;
+    return result;
+}
+
+pier__spawn_result pier__fork_exec(const pier__spawn_params *params, bool ignores_hangup, pid_t *id)
+{
+    new_child self = {params, ignores_hangup, pier__end_of_inheritable(), getpid()};
+    if (!pier__pending_pipe_open(&self.report, NULL, NULL))
+        return pier__exec_result(errno);
+    if (!(params->command->flags & PIER_SPAWN_KILL_WITH_PARENT))
+        create(&self);
+    else if (!pier__reaper_call(create_on_reaper, &self))
+        self.error = ENOMEM;
+    int report = pier__pending_pipe_take(&self.report, 0);
+    pier__spawn_result result =
+        self.error ? pier__exec_result(self.error) : await_exec(self.id, report);
+    close(report);
+    *id = self.id;
+    return result;
+}

@@ -1,0 +1,117 @@
+/* Pseudo-terminals for child processes: the POSIX pier__pty_calls. Both endpoints of a pier__pty
+ * have the master. Its `state` says whether the input was last ended in raw mode. */
+#include "unix/pty.h"
+
+#include "unix/descriptor.h"
+#include "unix/error.h"
+#include "unix/process_lock.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+
+/* One byte of the terminal's buffer must remain for the line's end. Linux has a larger buffer than
+ * its MAX_CANON says. */
+#ifdef __linux__
+enum { MAX_LINE = 4095 };
+#else
+enum { MAX_LINE = MAX_CANON - 1 };
+#endif
+
+static int master_of(pier__pty *pty)
+{
+    return pier__descriptor_of(&pty->input)->fd;
+}
+
+static int open_slave(int master, int flags)
+{
+    char name[64];
+    return ptsname_r(master, name, sizeof name) == 0
+               ? openat(AT_FDCWD, name, flags | O_NOCTTY | O_CLOEXEC)
+               : -1;
+}
+
+static int set_size(int fd, pier__terminal_size size)
+{
+    return ioctl(fd, TIOCSWINSZ, &(struct winsize){.ws_row = size.rows, .ws_col = size.columns});
+}
+
+/* Makes the erase key remove a whole character of UTF-8, where the system can. */
+static int use_utf8(int slave)
+{
+    struct termios modes;
+    if (tcgetattr(slave, &modes) != 0)
+        return -1;
+#ifdef IUTF8
+    modes.c_iflag |= IUTF8;
+#endif
+    return tcsetattr(slave, TCSANOW, &modes);
+}
+
+static int prepare_slave(int master, pier__terminal_size size)
+{
+    if (grantpt(master) != 0 || unlockpt(master) != 0)
+        return -1;
+    int slave;
+    do
+        slave = open_slave(master, O_RDWR);
+    while (slave < 0 && errno == EINTR);
+    if (slave < 0 || (set_size(slave, size) == 0 && use_utf8(slave) == 0))
+        return slave;
+    int error = errno;
+    close(slave);
+    return pier__fail_with(error);
+}
+
+int pier__pty_open(int ends[2], const void *size)
+{
+    ends[1] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    ends[0] = ends[1] < 0 ? -1 : prepare_slave(ends[1], *(const pier__terminal_size *)size);
+    if (ends[0] >= 0)
+        return 0;
+    int error = errno;
+    pier__close_if_open(ends[1]);
+    if (error == ENOSPC || error == EAGAIN) /* all of the system's terminals are in use */
+        return pier__fail_with(ENFILE);
+    return pier__fail_with(error == ENOENT || error == ENODEV ? ENOSYS : error);
+}
+
+/* Only the slave can tell. If it stayed open, here or in the child of a fork(), the output would
+ * never end. */
+static bool has_consumed_input(pier__pty *pty)
+{
+    pier__process_lock();
+    int slave = open_slave(master_of(pty), O_RDONLY | O_NONBLOCK);
+    bool is_empty = slave >= 0 && pier__ready_events(slave, POLLIN) == 0;
+    pier__close_if_open(slave);
+    pier__process_unlock();
+    return is_empty;
+}
+
+/* While the terminal edits lines, the end-of-file key passes on the line so far, and an empty line
+ * is the end. In raw mode the key is an ordinary byte, which a line editor takes for the end. It is
+ * typed only once in that mode, because another program may take it for data. */
+static size_t keys_for(pier__pty *pty, pier__key_purpose purpose, char keys[PIER__MAX_KEYS])
+{
+    struct termios modes;
+    if (tcgetattr(master_of(pty), &modes) != 0 || modes.c_cc[VEOF] == _POSIX_VDISABLE)
+        return 0;
+    keys[0] = (char)modes.c_cc[VEOF];
+    bool is_raw = !(modes.c_lflag & ICANON);
+    if (purpose == PIER__PASS_LINE || purpose == PIER__END_LINE)
+        return !is_raw;
+    pty->state = pty->state && is_raw;
+    if (purpose == PIER__REPEAT_END && (pty->state || !has_consumed_input(pty)))
+        return 0;
+    pty->state = is_raw;
+    return 1;
+}
+
+static pier_status resize(pier__caller *caller, pier__pty *pty, pier__terminal_size size)
+{
+    return pier__checked(caller, set_size(master_of(pty), size));
+}
+
+const pier__pty_calls pier__unix_ptys = {MAX_LINE, .repeats_end = true, keys_for, resize};
