@@ -1,10 +1,11 @@
 /* pier-run: runs a command, relays its output, and exits with its status.
  *
- * The loop runs until the child has exited and both of its pipes have reached their end. A single
- * background operation, a wait for a signal with a deadline, handles both an interrupt and the
- * timeout. */
+ * The loop runs until the child has exited and its output has reached its end. A single background
+ * operation, a wait for a signal with a deadline, handles both an interrupt and the timeout. */
+#include "keyboard.h"
 #include "program.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,14 +16,17 @@ enum { TIMED_OUT = 124, FAILED = 125, CANNOT_RUN = 126, NOT_FOUND = 127, SIGNALL
 const char program_name[] = "pier-run";
 
 static const char help[] =
-    "usage: pier-run [--timeout SECONDS] -- COMMAND...\n\n"
+    "usage: pier-run [--timeout SECONDS] [--pty] [--user UID:GID] -- COMMAND...\n\n"
     "Runs COMMAND, relays its output and errors through pipes until those end, and exits with its\n"
     "status. A time-out or an interrupt kills it and all its descendants.\n\n"
-    "  --timeout SECONDS  how long it may take, 0 for ever (default: 0)\n\n"
+    "  --timeout SECONDS  how long it may take, 0 for ever (default: 0)\n"
+    "  --pty              give it a terminal of its own, and type the input on that terminal\n"
+    "  --user UID:GID     run it with these numeric ids, and in no other group (not on Windows)\n\n"
     "Other exit statuses: 124 timed out, 125 pier-run failed, 126 COMMAND cannot be run,\n"
     "127 there is no such program, 128+N ended by signal N.\n";
 
 static const char *const *command;
+static pier_spawn_opts opts = {.size = sizeof opts, .flags = PIER_SPAWN_TREE};
 static pier_time timeout = PIER_FOREVER;
 static pier_trap *trap;
 static pier_stream *output, *errors;
@@ -40,8 +44,8 @@ static void note_failure(int exit_status, const char *subject, int64_t status)
 
 static void on_relayed(void *pipe, const pier_result *result)
 {
-    /* If nobody reads our output any more, that is not our failure. Closing the pipe lets the child
-     * find out. */
+    /* If nobody reads our output any more, that is not our failure. Closing the pipe or the
+     * terminal lets the child find out. */
     pier_status status = result->status;
     if (status != PIER_OK && status != PIER_RESET && status != PIER_CLOSED)
         note_failure(FAILED, result->stream == pipe ? "reading the output" : "writing the output",
@@ -95,18 +99,28 @@ static void on_exited(void *user, const pier_result *result)
         note_failure(FAILED, "waiting", result->status);
 }
 
+static void on_keyboard_failed(const char *subject, int64_t status)
+{
+    note_failure(FAILED, subject, status);
+}
+
 static void on_spawned(void *user, const pier_result *result)
 {
     (void)user;
     if (result->status != PIER_OK) {
-        note_failure(result->status == PIER_NO_PROGRAM ? NOT_FOUND : CANNOT_RUN, command[0],
-                     result->status);
+        char subject[1024];
+        snprintf(subject, sizeof subject, "%s as user %" PRIu32 ":%" PRIu32, command[0], opts.user,
+                 opts.group);
+        note_failure(result->status == PIER_NO_PROGRAM ? NOT_FOUND : CANNOT_RUN,
+                     opts.flags & PIER_SPAWN_USER ? subject : command[0], result->status);
         return;
     }
     child = result->process;
     pier_op wait = relay(result->pipes[PIER_STDOUT], output);
     if (wait > 0)
-        wait = relay(result->pipes[PIER_STDERR], errors);
+        wait = opts.flags & PIER_SPAWN_TERMINAL
+                   ? keyboard_connect(child, result->pipes[PIER_STDIN], on_keyboard_failed)
+                   : relay(result->pipes[PIER_STDERR], errors);
     if (wait > 0)
         wait = pier_process_wait(child, on_exited, NULL);
     if (wait > 0)
@@ -115,6 +129,25 @@ static void on_spawned(void *user, const pier_result *result)
         note_failure(FAILED, "waiting", wait);
         kill_child();
     }
+}
+
+/* Reads decimal digits up to `end`. The largest number of 32 bits is not an id. */
+static bool parse_id(const char **text, char end, uint32_t *id)
+{
+    size_t digits = strspn(*text, "0123456789");
+    unsigned long long number = strtoull(*text, NULL, 10);
+    if (digits == 0 || (*text)[digits] != end || number >= UINT32_MAX)
+        return false;
+    *id = (uint32_t)number;
+    *text += digits + 1;
+    return true;
+}
+
+static void parse_user(const char *text)
+{
+    if (!parse_id(&text, ':', &opts.user) || !parse_id(&text, '\0', &opts.group))
+        fail(BAD_ARGUMENTS, "--user", "needs UID:GID, two whole numbers from 0 to 4294967294");
+    opts.flags |= PIER_SPAWN_USER;
 }
 
 static void parse_arguments(char **argument)
@@ -129,9 +162,14 @@ static void parse_arguments(char **argument)
             fputs(help, stdout);
             finish(EXIT_SUCCESS);
         }
-        if (!take_option(&argument, "--timeout", &value))
+        if (strcmp(*argument, "--pty") == 0)
+            opts.flags |= PIER_SPAWN_TERMINAL;
+        else if (take_option(&argument, "--user", &value))
+            parse_user(value);
+        else if (take_option(&argument, "--timeout", &value))
+            timeout = parse_timeout("--timeout", value);
+        else
             fail(BAD_ARGUMENTS, *argument, "unknown option; try --help");
-        timeout = parse_timeout("--timeout", value);
     }
     if (!*argument || !**argument)
         fail(BAD_ARGUMENTS, "COMMAND", "is missing; try --help");
@@ -152,9 +190,14 @@ int main(int argc, char **argv)
     require(pier_trap_open(loop, signals, sizeof signals / sizeof *signals, &trap), FAILED,
             "catching signals");
 
-    const pier_spawn_opts *opts = PIER_OPTS(pier_spawn_opts, .flags = PIER_SPAWN_TREE,
-                                            .output.to = PIER_TO_PIPE, .errors.to = PIER_TO_PIPE);
-    require(pier_spawn(loop, command, opts, on_spawned, NULL), CANNOT_RUN, command[0]);
+    if (opts.flags & PIER_SPAWN_TERMINAL)
+        require(keyboard_open(output, errors, &opts), FAILED, "standard input");
+    else
+        opts.output.to = opts.errors.to = PIER_TO_PIPE;
+    pier_op spawn = pier_spawn(loop, command, &opts, on_spawned, NULL);
+    if (spawn == PIER_UNSUPPORTED && (opts.flags & PIER_SPAWN_USER))
+        fail(FAILED, "--user", "is not supported, because this system has no user and group ids");
+    require(spawn, CANNOT_RUN, command[0]);
     pier_loop_run(loop);
     finish(own_status ? own_status : child_status);
 }

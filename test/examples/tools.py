@@ -1,16 +1,20 @@
 """Tests pier-cat and pier-run from outside."""
 
 import concurrent.futures
+import fcntl
 import os
 import pathlib
 import random
+import select
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
+import termios
 
-from harness import LAUNCHER, MIB, TIMEOUT, PROGRAMS, Case, command, main, piped, read_all, run
+from harness import LAUNCHER, MIB, TIMEOUT, PROGRAMS, Case, command, main, piped, read_all, run, skip
 
 DATA = b"\r\n\n\x1a\0" + random.Random(3).randbytes(4 * MIB)
 ENDING = ".exe" if LAUNCHER else ""
@@ -157,6 +161,90 @@ class Run(Tool):
             with self.subTest(arguments):
                 self.assert_refused(run("pier-run", *arguments), 2, words)
         self.assertIn("usage: pier-run", run("pier-run", "--help").stdout)
+
+
+class RunOnTerminal(Tool):
+    """A Windows console adds escape sequences to the output, so these tests look for words in it."""
+
+    def assert_shows(self, result, *words):
+        self.assertEqual((result.returncode, result.stderr), (0, b""))
+        for word in words:
+            self.assertIn(word, result.stdout)
+
+    def test_the_command_has_a_terminal_and_its_status_is_returned(self):
+        self.assert_shows(piped(b"", "pier-run", "--pty", "--", CHILD, "terminal"), b"terminal=111,80x24;")
+        self.assertEqual(piped(b"", "pier-run", "--pty", CHILD, "exit", "42").returncode, 42)
+
+    def test_a_pipe_is_typed_line_by_line_and_then_ends(self):
+        result = piped(b"a\nbb\r\nccc", "pier-run", "--pty", "--", CHILD, "lines")
+        self.assert_shows(result, b"length=1,", b"length=2,", b"length=3,", b"ended")
+
+    def test_a_file_and_the_null_device_end_too(self):
+        with tempfile.NamedTemporaryFile() as file:
+            pathlib.Path(file.name).write_bytes(b"four\n")
+            for name, words in (file.name, [b"length=4,", b"ended"]), (os.devnull, [b"ended"]):
+                with open(name, "rb") as given:
+                    result = subprocess.run(command("pier-run", "--pty", CHILD, "lines"), stdin=given,
+                                            capture_output=True, timeout=TIMEOUT, check=False)
+                self.assert_shows(result, *words)
+
+    def test_it_exits_with_the_command_although_its_input_is_silent(self):
+        self.assertEqual(self.launch("pier-run", "--pty", CHILD, "exit", "3").wait(TIMEOUT), 3)
+
+    def test_the_command_is_hung_up_when_nobody_reads(self):
+        process = self.launch("pier-run", "--pty", CHILD, "count", "2000000000")
+        process.stdout.read(1)
+        process.stdout.close()
+        process.stdout = None
+        self.assertNotIn(process.wait(TIMEOUT), (0, 124, 125))
+
+    def await_word(self, keyboard, word):
+        shown = b""
+        while word not in shown:
+            self.assertTrue(select.select([keyboard], [], [], TIMEOUT)[0], shown)
+            shown += os.read(keyboard, 4096)
+
+    def test_its_own_terminal_is_raw_meanwhile_and_gives_the_size(self):
+        if LAUNCHER:
+            skip("Wine does not pass on the modes and the resizes of a Unix terminal")
+        keyboard, terminal = os.openpty()
+        self.addCleanup(os.close, keyboard)
+        self.addCleanup(os.close, terminal)
+        fcntl.ioctl(keyboard, termios.TIOCSWINSZ, struct.pack("4H", 31, 97, 0, 0))
+        modes = termios.tcgetattr(terminal)
+        script = "trap 'stty size' WINCH; trap 'exit 5' INT; stty size; while :; do read word; done"
+        process = subprocess.Popen(command("pier-run", "--pty", "sh", "-c", script), stdin=terminal,
+                                   stdout=terminal, start_new_session=True)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        self.await_word(keyboard, b"31 97")
+        self.assertFalse(termios.tcgetattr(terminal)[3] & (termios.ICANON | termios.ECHO | termios.ISIG))
+        fcntl.ioctl(keyboard, termios.TIOCSWINSZ, struct.pack("4H", 50, 120, 0, 0))
+        process.send_signal(signal.SIGWINCH)
+        self.await_word(keyboard, b"50 120")
+        os.write(keyboard, b"\x03\r")
+        self.assertEqual(process.wait(TIMEOUT), 5)
+        self.assertEqual(termios.tcgetattr(terminal), modes)
+
+
+class RunAsUser(Tool):
+    def test_the_command_has_only_those_ids_or_does_not_run(self):
+        script = "id -u; id -G; test -t 0"
+        result = run("pier-run", "--user", "61234:62345", "sh", "-c", script)
+        if LAUNCHER:
+            self.assert_refused(result, 125, "--user: is not supported")
+        elif os.geteuid() != 0:
+            self.assert_refused(result, 126, "as user 61234:62345")
+        else:
+            self.assertEqual((result.returncode, result.stdout), (1, "61234\n62345\n"))
+            self.assert_output(piped(b"", "pier-run", "--pty", "--user=61234:0", "sh", "-c", script),
+                               b"61234\r\n0\r\n")
+
+    def test_bad_ids_are_explained(self):
+        bad = ["", "1", "1:", ":1", "root:root", "-1:1", "1:+1", "1:2:3", "4294967295:0", "0:4294967296"]
+        for value in bad:
+            with self.subTest(value):
+                self.assert_refused(run("pier-run", "--user", value, CHILD, "speak"), 2, "UID:GID")
 
 
 if __name__ == "__main__":
