@@ -61,7 +61,7 @@ enum {
      * `errors` redirects that. In the result, `pipes[PIER_STDIN]` types on the terminal, and
      * `pipes[PIER_STDOUT]` reads what the terminal shows.
      *
-     * - The output ends with PIER_END, after the last byte that the child wrote.
+     * - The output ends with PIER_END when the child has exited, after the child's last byte.
      * - A shutdown of the input types the terminal's end-of-file key. pier_close() types nothing.
      * - Closing the output before its end hangs up the terminal, as closing its window would.
      *

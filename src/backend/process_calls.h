@@ -20,7 +20,9 @@ typedef struct pier__terminal_size {
  * for a shutdown. PIER_IO_ERROR on either means that the other side has closed. */
 typedef struct pier__pty {
     pier__endpoint input, output;
-    uintptr_t state; /* for the back end's use */
+    /* For the back end's use. */
+    uintptr_t state;
+    int64_t child_id;
 } pier__pty;
 
 /* What the portable code wants to achieve by typing on a pseudo-terminal. */
@@ -41,6 +43,9 @@ typedef struct pier__pty_calls {
     /* Stores the bytes to type in `keys`, and returns their number, which may be 0. */
     size_t (*keys_for)(pier__pty *pty, pier__key_purpose purpose, char keys[PIER__MAX_KEYS]);
     pier_status (*resize)(pier__caller *caller, pier__pty *pty, pier__terminal_size size);
+    /* Optional, if the output can stay open after the child has exited. Returns true if the child
+     * has exited and the output is empty. */
+    bool (*is_finished)(pier__pty *pty);
     /* These two functions are optional. `hang_up` is called once, after both endpoints have been
      * closed. `release` follows, after the child's own `release`. */
     void (*hang_up)(pier__pty *pty);

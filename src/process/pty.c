@@ -14,10 +14,11 @@
 
 #include <string.h>
 
-/* A program consumes the end-of-file key, whereas every read of a pipe finds its end. So the key is
- * offered again, at intervals that double. */
-#define FIRST_REPEAT (2 * PIER_MILLISECOND)
-#define LAST_REPEAT (256 * PIER_MILLISECOND)
+/* The OS reports neither that the child has consumed its input, nor that only the child's
+ * descendants keep the output open. So pier checks at intervals, which double while nothing
+ * happens. */
+#define FIRST_INTERVAL (4 * PIER_MILLISECOND)
+#define LAST_INTERVAL (512 * PIER_MILLISECOND)
 
 /* A terminal accepts about this many bytes at a time. */
 enum { MAX_SEND = 4096 };
@@ -35,6 +36,10 @@ typedef struct side {
     pier__endpoint *endpoint;
     pier__request request;  /* the request to the back end */
     pier__request *waiting; /* the stream's request, or NULL */
+    pier__timer timer;
+    pier_time interval;
+    /* For the input, the stream has cancelled its request. For the output, the timer has. */
+    bool is_cancelled;
 } side;
 
 struct pier__child_terminal {
@@ -47,9 +52,7 @@ struct pier__child_terminal {
 
     size_t line_size; /* the bytes that were sent since the last line ending */
     bool sends_keys;  /* `unsent` has pier's own keys, and not the stream's bytes */
-    bool has_typed_end, is_cancelled;
-    pier__timer repeat_timer;
-    pier_time repeat_interval;
+    bool has_typed_end;
     pier_bytes unsent;
     char bytes[MAX_SEND];
 };
@@ -83,7 +86,7 @@ void pier__child_terminal_release(pier__child_terminal *self)
 static void stop_input(pier__child_terminal *self, terminal_state next)
 {
     self->state = next;
-    pier__timer_stop(self->loop, &self->repeat_timer);
+    pier__timer_stop(self->loop, &self->input.timer);
     pier__request_cancel(self->loop, self->input.endpoint, &self->input.request);
 }
 
@@ -109,17 +112,19 @@ static bool type_keys(pier__child_terminal *self, pier__key_purpose purpose)
     return self->unsent.size > 0;
 }
 
-static void schedule_repeat(pier__child_terminal *self, pier_time interval)
+static void check_after(side *self, pier_time interval)
 {
-    self->repeat_interval = interval < LAST_REPEAT ? interval : LAST_REPEAT;
-    pier__timer_start(self->loop, &self->repeat_timer, self->repeat_interval);
+    self->interval = interval < LAST_INTERVAL ? interval : LAST_INTERVAL;
+    pier__timer_start(self->owner->loop, &self->timer, self->interval);
 }
 
-static void on_repeat(pier__timer *timer)
+/* A program consumes the end-of-file key, whereas every read of a pipe finds its end. So the key is
+ * typed again. */
+static void check_input(pier__timer *timer)
 {
-    pier__child_terminal *self = PIER__CONTAINER_OF(timer, pier__child_terminal, repeat_timer);
-    bool has_typed = !self->input.request.in_flight && type_keys(self, PIER__REPEAT_END);
-    schedule_repeat(self, has_typed ? FIRST_REPEAT : 2 * self->repeat_interval);
+    side *input = PIER__CONTAINER_OF(timer, side, timer);
+    bool has_typed = !input->request.in_flight && type_keys(input->owner, PIER__REPEAT_END);
+    check_after(input, has_typed ? FIRST_INTERVAL : 2 * input->interval);
 }
 
 static void complete_input(pier__child_terminal *self, pier_status status, int32_t os_error)
@@ -137,7 +142,7 @@ static void continue_shutdown(pier__child_terminal *self)
             return;
     }
     if (self->calls->repeats_end)
-        schedule_repeat(self, FIRST_REPEAT);
+        check_after(&self->input, FIRST_INTERVAL);
     complete_input(self, PIER_OK, 0);
 }
 
@@ -173,7 +178,7 @@ static void fail_input(pier__child_terminal *self, pier_status status, int32_t o
 
 static void continue_input(pier__child_terminal *self)
 {
-    if (self->state != CONNECTED || self->is_cancelled)
+    if (self->state != CONNECTED || self->input.is_cancelled)
         fail_input(self, PIER_CANCELLED, 0);
     else if (self->sends_keys && self->unsent.size > 0)
         send_unsent(self);
@@ -209,10 +214,35 @@ static void on_sent(pier__request *send)
     pier__child_terminal_release(self);
 }
 
+/* Runs while a read is pending. */
+static void check_output(pier__timer *timer)
+{
+    side *output = PIER__CONTAINER_OF(timer, side, timer);
+    pier__child_terminal *self = output->owner;
+    output->is_cancelled = self->calls->is_finished(&self->pty);
+    if (output->is_cancelled)
+        pier__request_cancel(self->loop, output->endpoint, &output->request);
+    else
+        check_after(output, 2 * output->interval);
+}
+
+static void start_read(side *output)
+{
+    pier__child_terminal *self = output->owner;
+    output->request.kind = output->waiting->kind;
+    output->request.data = output->waiting->data;
+    output->request.size = output->waiting->size;
+    pier__request_submit(self->loop, output->endpoint, &output->request);
+    if (self->calls->is_finished)
+        check_after(output, FIRST_INTERVAL);
+}
+
 static void on_read(pier__request *read)
 {
     pier__child_terminal *self = PIER__CONTAINER_OF(read, pier__child_terminal, output.request);
-    if (read->status == PIER_IO_ERROR)
+    pier__timer_stop(self->loop, &self->output.timer);
+    if (read->status == PIER_IO_ERROR ||
+        (read->status == PIER_CANCELLED && self->output.is_cancelled))
         pier__request_set_status(read, PIER_END, 0);
     if (read->status == PIER_END)
         stop_input(self, ENDED);
@@ -238,17 +268,13 @@ static void submit(pier__transport *transport, pier__request *request)
     side *self = side_of(transport);
     pier__request_begin(request);
     self->waiting = request;
-    if (request->kind == PIER__CLOSE) {
+    self->is_cancelled = false;
+    if (request->kind == PIER__CLOSE)
         close_side(self);
-    } else if (self == &self->owner->input) {
-        self->owner->is_cancelled = false;
+    else if (self == &self->owner->input)
         continue_input(self->owner);
-    } else {
-        self->request.kind = request->kind;
-        self->request.data = request->data;
-        self->request.size = request->size;
-        pier__request_submit(self->owner->loop, self->endpoint, &self->request);
-    }
+    else
+        start_read(self);
 }
 
 static void cancel(pier__transport *transport, pier__request *request)
@@ -256,7 +282,10 @@ static void cancel(pier__transport *transport, pier__request *request)
     side *self = side_of(transport);
     if (request != self->waiting)
         return;
-    self->owner->is_cancelled |= self == &self->owner->input;
+    if (self == &self->owner->input)
+        self->is_cancelled = true;
+    else
+        pier__timer_stop(self->owner->loop, &self->timer);
     self->request.is_input_unwanted = request->is_input_unwanted;
     pier__request_cancel(self->owner->loop, self->endpoint, &self->request);
 }
@@ -294,8 +323,9 @@ pier__child_terminal *pier__child_terminal_new(pier_loop *loop, pier__command *c
         .input = {{&transport_type}, self, &self->pty.input, {.on_complete = on_sent}},
         .output = {{&transport_type}, self, &self->pty.output, {.on_complete = on_read}},
         .references = 3,
-        .repeat_timer = pier__timer_for(on_repeat),
     };
+    self->input.timer = pier__timer_for(check_input);
+    self->output.timer = pier__timer_for(check_output);
     input->transport = &self->input.transport;
     output->transport = &self->output.transport;
     input->read_status = output->write_status = PIER_INVALID;

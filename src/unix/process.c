@@ -11,7 +11,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #ifdef __APPLE__
 #include <crt_externs.h>
@@ -55,6 +54,8 @@ static pier_status spawn(pier__caller *caller, pier__large_endpoint *endpoint,
         self->descriptor.fd = pier__child_started(self->child, self->id);
     else
         pier__child_release(self->child);
+    if (command->pty)
+        command->pty->child_id = self->id;
     *id = self->id;
     return status;
 }
@@ -99,19 +100,9 @@ static pier_status send_signal(pier__caller *caller, pier__large_endpoint *endpo
 }
 
 /* kill() succeeds for a zombie, and a child is one for as long as its handle is open. */
-static bool is_exited_child(pid_t id)
-{
-    siginfo_t info = {0};
-    while (waitid(P_PID, (id_t)id, &info, WEXITED | WNOHANG | WNOWAIT) != 0) {
-        if (errno != EINTR)
-            return false;
-    }
-    return info.si_pid != 0;
-}
-
 static pier_status kill_by_id(pier__caller *caller, int32_t id, int signal)
 {
-    if ((is_exited_child(id) ? pier__fail_with(ESRCH) : kill(id, signal)) == 0)
+    if ((pier__peek_at_child(id) == PIER__ZOMBIE ? pier__fail_with(ESRCH) : kill(id, signal)) == 0)
         return PIER_OK;
     pier_status status = pier__failure(caller);
     return caller->os_error == ESRCH ? PIER_NOT_FOUND : status;

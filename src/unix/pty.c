@@ -5,6 +5,7 @@
 #include "unix/descriptor.h"
 #include "unix/error.h"
 #include "unix/process_lock.h"
+#include "unix/reaper.h"
 
 #include <limits.h>
 #include <poll.h>
@@ -114,4 +115,13 @@ static pier_status resize(pier__caller *caller, pier__pty *pty, pier__terminal_s
     return pier__checked(caller, set_size(master_of(pty), size));
 }
 
-const pier__pty_calls pier__unix_ptys = {MAX_LINE, .repeats_end = true, keys_for, resize};
+/* Linux lets the child's descendants keep the slave open. The order matters: after the exit, the
+ * child can add no output. */
+static bool is_finished(pier__pty *pty)
+{
+    return pier__peek_at_child((pid_t)pty->child_id) != PIER__RUNNING &&
+           pier__ready_events(master_of(pty), POLLIN) == 0;
+}
+
+const pier__pty_calls pier__unix_ptys = {MAX_LINE, .repeats_end = true, keys_for, resize,
+                                         is_finished};

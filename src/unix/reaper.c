@@ -286,6 +286,14 @@ pier__child_state pier__child_check(pier__child *self)
     return state;
 }
 
+pier__child_life pier__peek_at_child(pid_t id)
+{
+    siginfo_t info;
+    if (wait_without_blocking(&(pier__child){.id = id, .pidfd = -1}, &info, WNOWAIT) != 0)
+        return errno == ECHILD ? PIER__NOT_A_CHILD : PIER__RUNNING;
+    return info.si_pid != 0 ? PIER__ZOMBIE : PIER__RUNNING;
+}
+
 bool pier__child_set_exit_callback(pier__child *self, pier__exit_callback *exit_callback,
                                    pier__large_endpoint *process)
 {

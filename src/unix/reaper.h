@@ -31,6 +31,11 @@ typedef struct pier__child_state {
 /* Returns the child's current state, without blocking and without reaping the child. */
 pier__child_state pier__child_check(pier__child *self);
 
+typedef enum pier__child_life { PIER__RUNNING, PIER__ZOMBIE, PIER__NOT_A_CHILD } pier__child_life;
+
+/* Finds out, without reaping it, whether any process is a child of this process and has exited. */
+pier__child_life pier__peek_at_child(pid_t id);
+
 /* Implements `set_exit_callback` of pier__process_calls, for a child that has no pidfd. */
 bool pier__child_set_exit_callback(pier__child *self, pier__exit_callback *exit_callback,
                                    pier__large_endpoint *process);

@@ -228,4 +228,5 @@ static pier_status resize(pier__caller *caller, pier__pty *pty, pier__terminal_s
     return pier__call_result(caller, self->resize_error);
 }
 
-const pier__pty_calls pier__win_ptys = {SIZE_MAX, .keys_for = keys_for, resize, hang_up, release};
+const pier__pty_calls pier__win_ptys = {SIZE_MAX, .keys_for = keys_for, resize, .hang_up = hang_up,
+                                        release};

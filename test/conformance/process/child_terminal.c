@@ -153,6 +153,19 @@ TEST(a_child_that_has_finished_its_output_is_not_hung_up)
     expect_exit(started->process, 7, 0);
 }
 
+TEST(a_descendant_that_keeps_the_terminal_does_not_keep_the_output_from_ending)
+{
+    NEEDS_POSIX("Windows ends the descendants");
+    const pier_redirect gate = {PIER_TO_DUPLEX_PIPE};
+    const pier_result *started =
+        await_ok(pier_spawn(loop, WORDS("sh", "-c", "trap '' HUP; cat <&3 >&3 & printf last"),
+                            TERMINAL(.extra_streams = &gate, .extra_stream_count = 1), RECORD));
+    close_process(started->process);
+    assert_string_equal(read_all(started->pipes[PIER_STDOUT]).data, "last");
+    send_text(started->pipes[3], "alive");
+    expect_text(started->pipes[3], "alive");
+}
+
 static pier_op fill_input(child started)
 {
     return pier_write(started.input, memset(scratch(MIB), '\r', MIB), MIB, RECORD);
@@ -240,6 +253,7 @@ int main(int count, char **arguments)
         SLOW_CLOSE_CASE(the_interrupt_key_reaches_the_child),
         SLOW_CLOSE_CASE(closing_the_output_hangs_up_but_closing_the_input_does_not),
         SLOW_CLOSE_CASE(a_child_that_has_finished_its_output_is_not_hung_up),
+        SLOW_CLOSE_CASE(a_descendant_that_keeps_the_terminal_does_not_keep_the_output_from_ending),
         SLOW_CLOSE_CASE(a_write_fails_when_the_child_has_gone_even_if_nobody_reads_the_output),
         SLOW_CLOSE_CASE(a_stalled_write_ends_with_a_deadline_or_a_hang_up),
         SLOW_CLOSE_CASE(a_read_that_timed_out_leaves_the_terminal_usable),
