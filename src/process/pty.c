@@ -71,7 +71,6 @@ static void hang_up(pier__child_terminal *self)
         self->calls->hang_up(&self->pty);
 }
 
-/* A send of a repeated key belongs to no stream, so it holds a reference, as every send does. */
 void pier__child_terminal_release(pier__child_terminal *self)
 {
     if (!self || --self->references > 0)
@@ -96,7 +95,6 @@ static void send_unsent(pier__child_terminal *self)
     send->kind = PIER__SEND;
     send->source = &self->unsent;
     send->size = 1;
-    self->references++;
     pier__request_submit(self->loop, self->input.endpoint, send);
 }
 
@@ -199,19 +197,34 @@ static void count_sent(pier__child_terminal *self, uint32_t size)
         self->line_size = sent[i] == '\r' || sent[i] == '\n' ? 0 : self->line_size + 1;
 }
 
+/* A repeated key is sent for no stream, so the output's close waits for any send. */
+static void close_side(side *closed)
+{
+    pier__child_terminal *self = closed->owner;
+    if (closed == &self->output) {
+        if (self->state == CONNECTED)
+            stop_input(self, HANGING_UP);
+        if (self->input.request.in_flight)
+            return;
+        if (self->state == HANGING_UP)
+            hang_up(self);
+    }
+    pier__transport_complete(self->loop, &closed->waiting, PIER_OK, 0);
+    pier__child_terminal_release(self);
+}
+
 static void on_sent(pier__request *send)
 {
     pier__child_terminal *self = PIER__CONTAINER_OF(send, pier__child_terminal, input.request);
     count_sent(self, send->bytes);
-    if (self->state == HANGING_UP)
-        hang_up(self);
     if (self->input.waiting && send->status != PIER_OK)
         fail_input(self, send->status, send->os_error);
     else if (self->input.waiting && self->sends_keys)
         continue_input(self);
     else if (self->input.waiting)
         complete_input(self, PIER_OK, 0);
-    pier__child_terminal_release(self);
+    if (self->output.waiting && self->output.waiting->kind == PIER__CLOSE)
+        close_side(&self->output);
 }
 
 /* Runs while a read is pending. */
@@ -249,18 +262,6 @@ static void on_read(pier__request *read)
     self->output.waiting->data = read->data;
     self->output.waiting->bytes = read->bytes;
     pier__transport_complete(self->loop, &self->output.waiting, read->status, read->os_error);
-}
-
-static void close_side(side *closed)
-{
-    pier__child_terminal *self = closed->owner;
-    if (closed == &self->output && self->state == CONNECTED) {
-        stop_input(self, HANGING_UP);
-        if (!self->input.request.in_flight)
-            hang_up(self);
-    }
-    pier__transport_complete(self->loop, &closed->waiting, PIER_OK, 0);
-    pier__child_terminal_release(self);
 }
 
 static void submit(pier__transport *transport, pier__request *request)

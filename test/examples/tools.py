@@ -196,7 +196,7 @@ class RunOnTerminal(Tool):
         process.stdout.read(1)
         process.stdout.close()
         process.stdout = None
-        self.assertNotIn(process.wait(TIMEOUT), (0, 124, 125))
+        self.assertEqual(process.wait(TIMEOUT), 0 if LAUNCHER else 128 + signal.SIGHUP)
 
     def await_word(self, keyboard, word):
         shown = b""
@@ -206,7 +206,7 @@ class RunOnTerminal(Tool):
 
     def test_its_own_terminal_is_raw_meanwhile_and_gives_the_size(self):
         if LAUNCHER:
-            skip("Wine does not pass on the modes and the resizes of a Unix terminal")
+            skip("Wine sets the modes of a Unix terminal itself, and cannot resize")
         keyboard, terminal = os.openpty()
         self.addCleanup(os.close, keyboard)
         self.addCleanup(os.close, terminal)
