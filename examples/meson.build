@@ -17,7 +17,7 @@ endif
 pier_echo = executable('pier-echo', 'echo.c', 'echo_tasks.c', 'secure.c', 'server.c', common, dependencies: [with_tls, with_zlib])
 pier_serve = executable('pier-serve', 'serve.c', 'secure.c', 'server.c', 'http.c', common, dependencies: with_tls)
 pier_cat = executable('pier-cat', 'cat.c', common, dependencies: [with_tls, with_zlib])
-pier_run = executable('pier-run', 'run.c', common, dependencies: static_pier_dep)
+pier_run = executable('pier-run', 'run.c', 'keyboard.c', common, dependencies: static_pier_dep)
 pier_proxy = executable('pier-proxy', 'proxy.c', 'server.c', common, dependencies: static_pier_dep)
 pier_kv = executable('pier-kv', 'kv.c', 'commands.c', 'request.c', 'siphash.c', 'store.c', 'server.c', common, dependencies: static_pier_dep)
 example_programs = [pier_echo, pier_serve, pier_cat, pier_run, pier_proxy, pier_kv]

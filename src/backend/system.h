@@ -40,6 +40,7 @@ typedef enum pier__handle_kind {
     PIER__KIND_BLOCKING, /* a stream that can only be used with blocking calls */
     PIER__KIND_MEMORY,
     PIER__KIND_LAYERED,
+    PIER__KIND_PTY,          /* the input or the output of a child's pseudo-terminal */
     PIER__KIND_FORCE_CLOSED, /* a stream whose socket pier has closed or handed over */
     PIER__KIND_TCP_LISTENER,
     PIER__KIND_LOCAL_LISTENER,

@@ -185,7 +185,7 @@ static void take_over_input(flush *self, pier__op *discard)
     pier__stack_read_past_end_marks(stream);
     /* Unread input harms only a connection. A terminal's input belongs to whoever reads it next. */
     pier__handle_kind kind = pier__stream_bottom(stream)->handle.kind;
-    if (kind == PIER__KIND_BLOCKING || kind == PIER__KIND_PIPE) {
+    if (kind == PIER__KIND_BLOCKING || kind == PIER__KIND_PIPE || kind == PIER__KIND_PTY) {
         pier__op_refuse(stream->handle.loop, discard, PIER_CANCELLED);
         return;
     }

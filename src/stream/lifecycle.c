@@ -76,11 +76,10 @@ static void retire(pier__handle *handle)
 
 static void describe(pier__handle *handle, pier__subject *subject)
 {
-    static const char *const names[] = {[PIER__KIND_LOCAL] = "local socket",
-                                        [PIER__KIND_PIPE] = "pipe",
-                                        [PIER__KIND_BLOCKING] = "blocking",
-                                        [PIER__KIND_MEMORY] = "memory",
-                                        [PIER__KIND_FORCE_CLOSED] = "reset"};
+    static const char *const names[] = {
+        [PIER__KIND_LOCAL] = "local socket",  [PIER__KIND_PIPE] = "pipe",
+        [PIER__KIND_BLOCKING] = "blocking",   [PIER__KIND_MEMORY] = "memory",
+        [PIER__KIND_PTY] = "pseudo-terminal", [PIER__KIND_FORCE_CLOSED] = "reset"};
     if (pier__handle_is_released(handle))
         return;
     pier_stream *bottom = pier__stream_bottom(pier__stream_of(handle));

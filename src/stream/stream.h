@@ -70,7 +70,7 @@ void pier__stream_fill_result(const pier__op *op, pier_result *result);
 static inline bool pier__stream_has_transport(const pier_stream *stream)
 {
     return stream->handle.kind == PIER__KIND_BLOCKING || stream->handle.kind == PIER__KIND_MEMORY ||
-           stream->handle.kind == PIER__KIND_LAYERED;
+           stream->handle.kind == PIER__KIND_LAYERED || stream->handle.kind == PIER__KIND_PTY;
 }
 
 /* These two functions submit and cancel a request directly on the transport or the back end. Reads

@@ -21,6 +21,7 @@ sources += files(
   'fiber_tools.c',
   'file.c',
   'fork_backend.c',
+  'fork_exec.c',
   'fs.c',
   'handoff.c',
   'heap.c',
@@ -35,6 +36,7 @@ sources += files(
   'poll.c',
   'process.c',
   'process_lock.c',
+  'pty.c',
   'reactor.c',
   'readiness_wait.c',
   'reaper.c',
@@ -47,6 +49,7 @@ sources += files(
   'thread.c',
   'trap.c',
   'unicode.c',
+  'user.c',
   'wall_time.c',
 )
 sources += files(host_machine.system() == 'linux' ? 'attributes_linux.c' : 'attributes_bsd.c')

@@ -3,6 +3,7 @@
 
 #include "unix/error.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -72,6 +73,10 @@ static ssize_t write_to_pipe(int fd, const struct iovec *pieces, int count)
     if (written < 0 && error == EPIPE && !was_pending && is_pending(SIGPIPE))
         sigwait(&held, &(int){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    /* A pseudo-terminal's master stays full for ever after its slave has been closed. */
+    int events = written < 0 && error == EAGAIN ? pier__ready_events(fd, POLLOUT) : 0;
+    if (events > 0 && (events & POLLHUP))
+        error = EPIPE;
     errno = error;
     return written;
 }

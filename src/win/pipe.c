@@ -78,8 +78,8 @@ DWORD pier__pipe_create(pier__pipe_config *config, bool first, HANDLE *server)
         return GetLastError();
 
     DWORD flags = FILE_FLAG_OVERLAPPED | (first ? FILE_FLAG_FIRST_PIPE_INSTANCE : 0);
-    DWORD type = config->direction == PIPE_ACCESS_DUPLEX ? PIPE_TYPE_MESSAGE | PIPE_READMODE_MESSAGE
-                                                         : PIPE_TYPE_BYTE;
+    bool has_messages = config->direction == PIPE_ACCESS_DUPLEX && !config->is_for_child;
+    DWORD type = has_messages ? PIPE_TYPE_MESSAGE | PIPE_READMODE_MESSAGE : PIPE_TYPE_BYTE;
     HANDLE handle =
         CreateNamedPipeW(config->name, config->direction | flags, type | PIPE_REJECT_REMOTE_CLIENTS,
                          config->instances, PIER__PIPE_BUFFER, PIER__PIPE_BUFFER, 0, &security);
@@ -167,6 +167,10 @@ static void generate_name(pier__pipe_config *config)
  * its mode regardless of its direction. */
 static DWORD open_other_end(const pier__pipe_config *config, DWORD flags, pier__object *client)
 {
+    if (config->direction == PIPE_ACCESS_DUPLEX && config->is_for_child) {
+        *client = (pier__object){.role = PIER__AS_PIPE};
+        return open_client(config->name, GENERIC_READ | GENERIC_WRITE, flags, &client->handle);
+    }
     if (config->direction == PIPE_ACCESS_DUPLEX)
         return pier__pipe_connect(config->name, 0, client);
     DWORD access = config->direction == PIPE_ACCESS_INBOUND ? GENERIC_WRITE | FILE_READ_ATTRIBUTES
@@ -196,7 +200,7 @@ static DWORD try_pair(pier__pipe_config *config, DWORD flags, pier__object *serv
 
 static DWORD make_pair(DWORD direction, DWORD flags, pier__object *server, pier__object *client)
 {
-    pier__pipe_config config = {.direction = direction, .instances = 1};
+    pier__pipe_config config = {.direction = direction, .is_for_child = !flags, .instances = 1};
     DWORD error = pier__pipe_restrict(&config, NULL);
     if (error)
         return error;
@@ -215,11 +219,10 @@ pier_status pier__pipe_pair(pier__caller *caller, pier__endpoint *const ends[2],
                                                pier__object_of(ends[1])));
 }
 
-DWORD pier__pipe_for_child(pier__endpoint *ours, HANDLE *theirs, bool child_reads)
+DWORD pier__pipe_for_child(pier__endpoint *ours, HANDLE *theirs, DWORD direction)
 {
     pier__object client = {0};
-    DWORD error = make_pair(child_reads ? PIPE_ACCESS_OUTBOUND : PIPE_ACCESS_INBOUND, 0,
-                            pier__object_of(ours), &client);
+    DWORD error = make_pair(direction, 0, pier__object_of(ours), &client);
     if (!error)
         *theirs = client.handle;
     return error;

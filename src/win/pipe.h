@@ -22,10 +22,10 @@ pier_status pier__pipe_pair(pier__caller *caller, pier__endpoint *const ends[2],
 
 /* The remaining functions return 0 or a Windows error code. */
 
-/* Creates a one-way pipe between a stream and a child process. `*theirs` receives the child's end.
- * That handle is synchronous, as programs expect of a standard stream, and is not yet
- * inheritable. */
-DWORD pier__pipe_for_child(pier__endpoint *ours, HANDLE *theirs, bool child_reads);
+/* Creates a byte pipe between a stream and a child process. `direction` is the PIPE_ACCESS_ value
+ * of the stream's end. `*theirs` receives the child's end. That handle is synchronous, as programs
+ * expect of a standard stream, and is not yet inheritable. */
+DWORD pier__pipe_for_child(pier__endpoint *ours, HANDLE *theirs, DWORD direction);
 
 /* A security identifier of any length. */
 typedef union pier__user {
@@ -47,6 +47,7 @@ typedef struct pier__pipe_config {
     WCHAR name[PIER__PIPE_PREFIX_LENGTH + PIER__MAX_PIPE_NAME + 1];
     /* A PIPE_ACCESS_ value. A duplex pipe is a message pipe, and a one-way pipe is a byte pipe. */
     DWORD direction;
+    bool is_for_child; /* it is a byte pipe in any case, and the client's end is synchronous */
     DWORD instances;
     /* A client learns the server's user from the owner. The default owner may be a group. */
     pier__user owner;

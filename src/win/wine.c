@@ -181,3 +181,18 @@ uint16_t pier__refusal_watch_timeout(pier__refusal_watch watch)
         return 0;
     return watch == PIER__NEVER_REFUSED ? 250 : 10;
 }
+
+DWORD pier__wine_open_console(bool is_input, HANDLE *handle)
+{
+    if (!pier__is_wine())
+        return 0;
+    WCHAR input[] = L"\\Device\\ConDrv\\Input";
+    WCHAR output[] = L"\\Device\\ConDrv\\Output";
+    WCHAR *text = is_input ? input : output;
+    USHORT size = (USHORT)(wcslen(text) * sizeof *text);
+    UNICODE_STRING name = {size, size, text};
+    OBJECT_ATTRIBUTES object = {sizeof object, .ObjectName = &name, .Attributes = OBJ_INHERIT};
+    return pier__nt_error(NtCreateFile(handle, GENERIC_READ | GENERIC_WRITE | SYNCHRONIZE, &object,
+                                       &(IO_STATUS_BLOCK){0}, NULL, 0, PIER__SHARE_ALL, FILE_OPEN,
+                                       FILE_SYNCHRONOUS_IO_NONALERT, NULL, 0));
+}

@@ -84,6 +84,19 @@ static inline ACCESS_MASK pier__wine_attribute_access(void)
  * was opened is refused too. Otherwise returns 0, or an error code for lack of resources. */
 DWORD pier__wine_refuse_link(HANDLE directory, const pier__path *path, HANDLE file, DWORD refusal);
 
+/* Wine 8 gives the child of a pseudoconsole no standard handles for it. This opens a handle that
+ * the child can inherit instead, which leads to the console of whichever process uses it. On
+ * Windows,
+ * `*handle` is not changed. Returns 0 or an error code. */
+DWORD pier__wine_open_console(bool is_input, HANDLE *handle);
+
+/* The host of a pseudoconsole may start Wine's desktop process, which inherits the output pipe and
+ * keeps it open after the host has exited. */
+static inline bool pier__wine_leaks_console_output(void)
+{
+    return pier__is_wine();
+}
+
 /* Gets the final path of `file` on Wine, whose GetFinalPathNameByHandleW fails for a long path.
  * Returns true if it has set `path`, and always false on Windows. */
 bool pier__wine_final_path(HANDLE file, pier__path *path);

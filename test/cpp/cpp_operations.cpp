@@ -417,6 +417,14 @@ TEST(processes_signals_and_local_streams_work)
     const std::string code = "4";
     leaving = home.run(pier::process::spawn(home, {child_program, "exit", code}));
     assert_int_equal(home.run(leaving.wait()).code, 4);
+
+    const pier_redirect channel = {PIER_TO_DUPLEX_PIPE};
+    leaving = home.run(pier::process::spawn(home, {child_program, "echo", "3"},
+                                            {.extra_streams = &channel, .extra_stream_count = 1}));
+    pier::kill(home, leaving.id(), 0);
+    assert_fails(PIER_NOT_A_TERMINAL, leaving.resize(80, 24));
+    home.run(leaving.extra_streams[0].write("\n"));
+    assert_int_equal(home.run(leaving.wait()).code, 0);
 }
 
 static uint16_t first_port(const pier::loop_ref &, const pier_result &from)

@@ -93,6 +93,18 @@ WRAP(int, errno, MEMORY, posix_spawn_file_actions_addchdir_np, 2, actions *, tex
 WRAP(int, errno, MEMORY, posix_spawn_file_actions_addclosefrom_np, 2, actions *, int);
 #endif
 WRAP(int, errno, MEMORY, posix_spawn_file_actions_addclose, 2, actions *, int);
+WRAP(int, -1, DESCRIPTORS, posix_openpt, 1, int);
+
+/* The runner could not see a fault in the child. */
+FALLIBLE(fork);
+WRAPPER(pid_t, fork, void)
+{
+    pid_t id = fails(&fork_calls, MEMORY | THREADS) ? -1 : fork();
+    if (id == 0)
+        disarm();
+    return id;
+}
+
 WRAP(int, -1, SIGNAL, waitid, 4, idtype_t, id_t, siginfo_t *, int);
 
 /* Waiting. For these calls, ENOSPC and EMFILE refer to the call's own limits. */
@@ -239,6 +251,8 @@ FALLIBLE(openat2);
 FALLIBLE_AS(pidfd_open, PIER_NO_THREADS); /* pier falls back to a thread */
 WRAPPER(long, syscall, long number, long first, long second, long third, long fourth)
 {
+    if (number == SYS_rt_sigaction || number == SYS_close_range || number == SYS_capset)
+        return syscall(number, first, second, third, fourth); /* in a child, before its exec */
     if (number != SYS_openat2 && number != SYS_pidfd_open)
         abort(); /* add a rule for the new system call */
     bool has_failed = number == SYS_openat2 ? fails(&openat2_calls, SIGNAL | MEMORY | DESCRIPTORS)

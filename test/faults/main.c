@@ -35,6 +35,7 @@ int main(int count, char **arguments)
         datagram_scenarios,
         file_scenarios,
         system_scenarios,
+        child_scenarios,
         task_scenarios,
         poller_scenarios,
 #if TEST_TLS

@@ -5,6 +5,7 @@ endif
 
 wrapper_sources = ['inject.c', f'calls_@os@.c'] + (liburing.found() ? ['calls_uring.c'] : [])
 scenario_sources = [
+  'children.c',
   'datagrams.c',
   'disk.c',
   'handover.c',

@@ -26,9 +26,9 @@ typedef struct scenario {
 /* clang-format on */
 
 /* Each list ends with an empty entry. */
-extern const scenario datagram_scenarios[], file_scenarios[], handover_scenarios[],
-    local_scenarios[], loop_scenarios[], poller_scenarios[], service_scenarios[],
-    stream_scenarios[], system_scenarios[], task_scenarios[], tls_scenarios[];
+extern const scenario child_scenarios[], datagram_scenarios[], file_scenarios[],
+    handover_scenarios[], local_scenarios[], loop_scenarios[], poller_scenarios[],
+    service_scenarios[], stream_scenarios[], system_scenarios[], task_scenarios[], tls_scenarios[];
 
 /* A cmocka test whose state is a scenario, and its tear-down. */
 void try_every_fault(void **state);

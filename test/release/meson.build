@@ -19,6 +19,7 @@ tour_1_0 = executable(
 )
 tour_1_1 = executable(
   'tour-1.1',
+  '1.1/children.c',
   '1.1/files.c',
   '1.1/handover.c',
   '1.1/local.c',

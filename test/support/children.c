@@ -43,7 +43,8 @@ int warm_up_children(void **state)
     if (pier_loop_new(NULL, &warm_up_loop) != PIER_OK)
         return -1;
     pier_spawn(warm_up_loop, WORDS(child_program, "exit", "0"),
-               SPAWN_OPTS(.flags = PIER_SPAWN_TREE, .output = PIPED), on_warmed, NULL);
+               SPAWN_OPTS(.flags = PIER_SPAWN_TREE | PIER_SPAWN_KILL_WITH_PARENT, .output = PIPED),
+               on_warmed, NULL);
     pier_loop_run(warm_up_loop);
     pier_loop_free(warm_up_loop);
     return 0;

@@ -121,7 +121,7 @@ static void keep(pier_result *result)
     result->text = copy_of_text(result->text);
     result->stat = copy_of(result->stat, 1, sizeof(pier_stat));
     result->volume = copy_of(result->volume, 1, sizeof(pier_volume));
-    result->pipes = copy_of(result->pipes, 3, sizeof(pier_stream *));
+    result->pipes = copy_of(result->pipes, count, sizeof(pier_stream *));
     result->addrs = copy_of(result->addrs, count, sizeof(pier_addr));
     result->interfaces = copy_of(result->interfaces, count, sizeof(pier_interface));
     result->natives = copy_of(result->natives, count, sizeof(pier_native));

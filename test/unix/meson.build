@@ -13,7 +13,7 @@ endforeach
 
 if host_machine.system() == 'linux'
   settings = with_fixture + not_optimized + {'c_args': os_args + portable_args}
-  foreach topic : ['file_interop', 'like_rm', 'linux_sockets', 'poller_linux', 'private_network', 'sandbox', 'special_files']
+  foreach topic : ['file_interopchild_user', 'like_rm', 'linux_sockets', 'poller_linux', 'private_network', 'sandbox', 'special_files']
     declared += [[topic, files(topic + '.c'), ['conformance'], settings]]
   endforeach
 

@@ -210,7 +210,7 @@ class plan
     }
 
     pier_op (*invoke_)(const void *stored, context &owner, pier_cb *cb, void *user);
-    alignas(uint64_t) unsigned char call_[160];
+    alignas(uint64_t) unsigned char call_[192];
 };
 
 } // namespace pier::detail

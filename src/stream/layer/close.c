@@ -82,7 +82,7 @@ static void plan_late_input_wait(pier__layer *self, pier_time now)
     pier_stream *below = self->transport.below;
     pier__handle_kind kind = below->handle.kind;
     if (!self->out.has_payload || self->transport.resets || kind == PIER__KIND_PIPE ||
-        kind == PIER__KIND_BLOCKING)
+        kind == PIER__KIND_BLOCKING || kind == PIER__KIND_PTY)
         self->in.late = PIER__NO_LATE_INPUT;
     if (self->in.late == PIER__NO_LATE_INPUT)
         return;

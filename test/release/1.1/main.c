@@ -225,6 +225,7 @@ int main(void)
     tour_sockets(loop);
     tour_names_and_terminals(loop);
     tour_files(loop);
+    tour_children(loop);
     CHECK(pier_random(loop, &(uint64_t){0}, sizeof(uint64_t)) == PIER_OK);
     pier_loop_free(loop);
     tour_diagnostics();

@@ -26,5 +26,6 @@ void tour_local(pier_loop *loop);
 void tour_sockets(pier_loop *loop);
 void tour_names_and_terminals(pier_loop *loop);
 void tour_files(pier_loop *loop);
+void tour_children(pier_loop *loop);
 
 #endif
