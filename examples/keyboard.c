@@ -101,10 +101,12 @@ pier_op keyboard_connect(pier_process *child, pier_stream *keys, keyboard_failur
     process = child;
     child_input = keys;
     report_failure = on_failure;
-    /* On Windows, the output must be in raw mode to interpret the child's escape sequences. */
+    /* On Windows, the output must be in raw mode to interpret the child's escape sequences. The
+     * child's terminal has already converted its line endings. */
     if (is_interactive) {
         pier_terminal_set_raw(input, true);
         pier_terminal_set_raw(screen, true);
+        pier_terminal_set_binary(screen, true);
     }
     pier_op started = resizes ? in_background(pier_trap_wait(resizes, on_resized, NULL)) : 1;
     if (started < 0)

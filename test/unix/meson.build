@@ -13,7 +13,17 @@ endforeach
 
 if host_machine.system() == 'linux'
   settings = with_fixture + not_optimized + {'c_args': os_args + portable_args}
-  foreach topic : ['file_interopchild_user', 'like_rm', 'linux_sockets', 'poller_linux', 'private_network', 'sandbox', 'special_files']
+  linux_topics = [
+    'child_user',
+    'file_interop',
+    'like_rm',
+    'linux_sockets',
+    'poller_linux',
+    'private_network',
+    'sandbox',
+    'special_files',
+  ]
+  foreach topic : linux_topics
     declared += [[topic, files(topic + '.c'), ['conformance'], settings]]
   endforeach
 
