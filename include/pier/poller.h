@@ -21,9 +21,9 @@ enum {
 
 /** Opens a poller for a socket. Its interest is 0 at first. Available since version 1.1.
  *
- * A socket may have several pollers and pier_poll() waits, and may be one of pier's own. A poller
- * serves one socket: if the owner replaces the socket, open a new poller, even if the new socket
- * has the same number. The old poller may be closed before or after that.
+ * Within one loop, a socket may have several pollers and pier_poll() waits, and may be one of
+ * pier's own. A poller serves one socket: if the owner replaces the socket, open a new poller, even
+ * if the new socket has the same number. The old poller may be closed before or after that.
  *
  * @param socket  The caller still owns the socket, and pier does not change its flags. On POSIX it
  *     may be any file descriptor, and the poller opens no additional file descriptor.
@@ -59,7 +59,7 @@ PIER_API pier_status pier_poller_set(pier_poller *poller, uint32_t events);
  * The wait is level-triggered: it completes if the socket is ready, whether or not an earlier wait
  * reported the same event. To keep waiting, start the next wait anywhere in the callback. That wait
  * looks at the socket only after the callback has returned. If several waits are pending, they
- * complete one at a time, in order.
+ * complete one at a time, in order, except that a wait may be cancelled or time out sooner.
  *
  * @param cb  Must not be NULL.
  * @return The operation's id, or a negative status if the operation was not started.

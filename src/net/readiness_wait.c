@@ -98,7 +98,7 @@ struct pier_poller {
     pier__handle handle;
     pier__closing_link closing_link;
     pier__list waits;
-    bool is_in_callback;
+    size_t ended_waits; /* the waits that have a result, until their callbacks have returned */
     readiness core;
 };
 PIER__CHECK_CLOSING_LINK(pier_poller, closing_link);
@@ -108,15 +108,6 @@ static pier_poller *poller_of(pier__handle *handle)
     return PIER__CONTAINER_OF(handle, pier_poller, handle);
 }
 
-/* A wait that starts in the poller's callback is submitted after the callback. Until then, the
- * socket's owner may still read the input and change the interest. */
-static void submit_if_needed(pier_poller *poller)
-{
-    if (!poller->is_in_callback && !poller->core.call.request.in_flight && poller->core.interest &&
-        !pier__list_empty(&poller->waits))
-        submit(&poller->core);
-}
-
 /* Ends the request, which is for an earlier interest, without a last look at the socket. */
 static void withdraw(pier_poller *poller)
 {
@@ -124,10 +115,33 @@ static void withdraw(pier_poller *poller)
     cancel(&poller->core);
 }
 
-static void end_wait(pier_poller *poller, pier__op *op, pier_status status, int32_t os_error)
+static void remove_wait(pier_poller *poller, pier__op *op)
 {
     pier__list_remove(&poller->waits, &op->link);
+    poller->ended_waits++;
+}
+
+static void end_wait(pier_poller *poller, pier__op *op, pier_status status, int32_t os_error)
+{
+    remove_wait(poller, op);
     pier__op_complete(poller->core.loop, op, status, os_error);
+}
+
+/* Submits the first wait, after the callbacks of all earlier waits have returned. Until then, the
+ * socket's owner may still read the input and change the interest. A wait that is already
+ * interrupted gets one look at the socket, because its event may have arrived in time. */
+static void serve(pier_poller *poller)
+{
+    pier__op *op = pier__op_of(poller->waits.first);
+    if (!op || poller->ended_waits > 0 || poller->core.call.request.in_flight)
+        return;
+    if (poller->core.interest) {
+        submit(&poller->core);
+        if (pier__op_interrupted(op))
+            cancel(&poller->core);
+    } else if (pier__op_interrupted(op)) {
+        end_wait(poller, op, PIER_CANCELLED, 0);
+    }
 }
 
 /* A wait that succeeds bypasses the ready queue. So no other callback can change the interest, or
@@ -135,36 +149,36 @@ static void end_wait(pier_poller *poller, pier__op *op, pier_status status, int3
 static void on_poller_complete(pier__request *request)
 {
     pier_poller *poller = PIER__CONTAINER_OF(request, pier_poller, core.call.request);
-    pier_loop *loop = poller->core.loop;
     pier__op *op = pier__op_of(poller->waits.first);
-    if (!op) {
-        if (pier__handle_is_released(&poller->handle))
-            pier__handle_finish_close(&poller->handle);
-        return;
-    }
-    if (ready_events(&poller->core)) {
-        pier__list_remove(&poller->waits, &op->link);
-        poller->is_in_callback = true;
-        pier__op_deliver_now(loop, op);
-        if (pier__loop_is_inherited(loop))
-            return;
-        poller->is_in_callback = false;
-    } else if (pier__op_interrupted(op)) {
-        end_wait(poller, op, PIER_CANCELLED, 0);
-    } else if (request->status != PIER_OK && !request->is_input_unwanted) {
+    if (pier__handle_is_released(&poller->handle)) {
+        pier__handle_finish_close(&poller->handle);
+    } else if (op && ready_events(&poller->core)) {
+        remove_wait(poller, op);
+        pier__op_deliver_now(poller->core.loop, op);
+    } else if (op && request->status != PIER_OK && !request->is_input_unwanted) {
         end_wait(poller, op, request->status, request->os_error);
+    } else {
+        serve(poller);
     }
-    submit_if_needed(poller);
 }
 
 static void interrupt_wait(pier_loop *loop, pier__op *op)
 {
     (void)loop;
     pier_poller *poller = poller_of(op->handle);
-    if (&op->link == poller->waits.first && poller->core.call.request.in_flight)
-        cancel(&poller->core);
-    else
+    if (&op->link != poller->waits.first) {
         end_wait(poller, op, PIER_CANCELLED, 0);
+        return;
+    }
+    cancel(&poller->core);
+    serve(poller);
+}
+
+static void release_wait(pier__op *op)
+{
+    pier_poller *poller = poller_of(op->handle);
+    poller->ended_waits--;
+    serve(poller);
 }
 
 static void fill_wait_result(const pier__op *op, pier_result *result)
@@ -194,7 +208,8 @@ static void close_poller(pier__handle *handle)
     }
 }
 
-static const pier__op_type wait_type = {interrupt_wait, fill_wait_result, .consumes_nothing = true,
+static const pier__op_type wait_type = {interrupt_wait,          fill_wait_result,
+                                        .release = release_wait, .consumes_nothing = true,
                                         .borrows_nothing = true, .name = "poller_wait"};
 static const pier__handle_type poller_type = {abort_poller, close_poller, pier__handle_free_pooled,
                                               .name = "poller"};
@@ -232,7 +247,7 @@ pier_status pier_poller_set(pier_poller *poller, uint32_t events)
         return PIER_OK;
     poller->core.interest = events;
     withdraw(poller);
-    submit_if_needed(poller);
+    serve(poller);
     pier__loop_wake_if_parked(poller->handle.loop);
     return PIER_OK;
 }
@@ -245,7 +260,7 @@ pier_op pier_poller_wait(pier_poller *poller, pier_cb *cb, void *user)
     if (status != PIER_OK)
         return status;
     pier__list_push(&poller->waits, &op->link);
-    submit_if_needed(poller);
+    serve(poller);
     return pier__op_id(op);
 }
 

@@ -242,6 +242,48 @@ TEST(a_poller_on_a_stream_of_piers_own_and_its_reads_do_not_disturb_each_other)
     }
 }
 
+static pier_stream *move_stream(pier_stream *stream, bool releases, pier_op wait)
+{
+    pier_native native;
+    pier_detached *detached;
+    assert_status(releases ? pier_stream_release(stream, &native, NULL)
+                           : pier_stream_detach(stream, &detached),
+                  PIER_OK);
+    assert_stays_pending(wait);
+    assert_status(releases ? pier_adopt_stream(loop, native, &stream)
+                           : pier_stream_attach(loop, detached, &stream),
+                  PIER_OK);
+    return stream;
+}
+
+TEST(a_poller_stays_with_a_socket_that_leaves_its_stream_and_joins_another)
+{
+    pair ends = connect_pair();
+    pier_poller *poller = open_poller(pier_stream_native(ends.server), PIER_READABLE);
+    for (int releases = 0; releases < 2; releases++) {
+        char byte;
+        await_status(pier_timeout(loop, pier_read(ends.server, &byte, 1, RECORD), MS),
+                     PIER_TIMED_OUT);
+        pier_op wait = begin_idle_wait(poller);
+        pier_op once = pier_poll(loop, pier_stream_native(ends.server), PIER_READABLE, RECORD);
+        ends.server = move_stream(ends.server, releases, wait);
+        pier_op read = pier_read(ends.server, &byte, 1, RECORD);
+        assert_stays_pending(read);
+        send_text(ends.client, "ab");
+        await_ok(read);
+        assert_int_equal(await_ok(wait)->events, PIER_READABLE);
+        assert_int_equal(await_ok(once)->events, PIER_READABLE);
+        expect_text(ends.server, "b");
+    }
+    pier_op wait = begin_idle_wait(poller);
+    pier_native native;
+    assert_status(pier_stream_release(ends.server, &native, NULL), PIER_OK);
+    send_text(ends.client, "c");
+    assert_int_equal(await_ok(wait)->events, PIER_READABLE);
+    pier_poller_close(poller, NULL, NULL);
+    pier_native_close(loop, native);
+}
+
 TEST(waits_complete_in_order_and_each_can_end_by_itself)
 {
     polled ends = connect_polled(PIER_READABLE);
@@ -261,6 +303,54 @@ TEST(waits_complete_in_order_and_each_can_end_by_itself)
     assert_int_equal(await_status(overdue, PIER_TIMED_OUT)->events, 0);
     set_interest(ends.poller, 0);
     await_status(pier_timeout(loop, pier_poller_wait(ends.poller, RECORD), 0), PIER_TIMED_OUT);
+}
+
+TEST(a_wait_that_was_cancelled_has_its_callback_before_the_next_wait)
+{
+    pier_native udp = foreign_udp();
+    pier_poller *poller = open_poller(udp, PIER_READABLE);
+    for (int pauses = 0; pauses < 2; pauses++) {
+        set_interest(poller, pauses ? 0 : PIER_READABLE);
+        pier_op cancelled = begin_idle_wait(poller);
+        pier_cancel(loop, cancelled);
+        pier_op next = pier_poller_wait(poller, RECORD);
+        set_interest(poller, PIER_WRITABLE);
+        assert_before(cancelled, next);
+        await_ok(next);
+    }
+}
+
+TEST(a_wait_that_times_out_just_after_a_change_of_interest_still_gets_its_event)
+{
+    pier_native udp = foreign_udp();
+    pier_op waits[100]; /* more than one turn collects */
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        pier_poller *poller = open_poller(udp, PIER_READABLE);
+        waits[i] = pier_timeout(loop, pier_poller_wait(poller, RECORD), 0);
+        set_interest(poller, BOTH);
+    }
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        assert_int_equal(await_ok(waits[i])->events, PIER_WRITABLE);
+}
+
+static void wait_again_for_input_and_then_read(void *user, const pier_result *result)
+{
+    reader *self = user;
+    set_interest(result->poller, PIER_READABLE);
+    self->next = pier_poller_wait(result->poller, RECORD);
+    foreign_expect(self->socket, "x");
+}
+
+TEST(a_wait_from_the_callback_of_a_failed_wait_also_sees_only_what_is_true_afterwards)
+{
+    polled ends = connect_polled(PIER_READABLE);
+    send_text(ends.ours, "x");
+    next_events(ends.poller);
+    set_interest(ends.poller, 0);
+    reader self = {ends.theirs};
+    pier_cancel(loop, pier_poller_wait(ends.poller, wait_again_for_input_and_then_read, &self));
+    RUN_UNTIL(self.next);
+    assert_stays_pending(self.next);
 }
 
 static void close_in_callback(void *closed, const pier_result *result)
@@ -386,7 +476,12 @@ int main(void)
         FOREIGN_CASE(a_new_socket_can_take_the_number_whichever_is_closed_first),
         FOREIGN_CASE(pollers_and_single_waits_share_a_socket),
         FOREIGN_CASE(a_poller_on_a_stream_of_piers_own_and_its_reads_do_not_disturb_each_other),
+        FOREIGN_CASE(a_poller_stays_with_a_socket_that_leaves_its_stream_and_joins_another),
         FOREIGN_CASE(waits_complete_in_order_and_each_can_end_by_itself),
+        FOREIGN_CASE(a_wait_that_was_cancelled_has_its_callback_before_the_next_wait),
+        FOREIGN_CASE(a_wait_that_times_out_just_after_a_change_of_interest_still_gets_its_event),
+        FOREIGN_CASE(
+            a_wait_from_the_callback_of_a_failed_wait_also_sees_only_what_is_true_afterwards),
         FOREIGN_CASE(a_close_ends_the_waits_first_and_leaves_the_socket_open),
         FOREIGN_CASE(freeing_the_loop_closes_a_poller),
         FOREIGN_CASE(a_task_awaits_a_poller_and_closes_it_at_its_end),
