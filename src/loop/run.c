@@ -142,12 +142,14 @@ static bool run_turns(pier_loop *loop)
     size_t posts = pier__min_size(pier__inbox_count_posts(&loop->inbox), POSTS_PER_PASS);
     bool any_posted = false;
     for (int turn = 0; turn < TURNS_PER_PASS; turn++) {
+        uint64_t completed = loop->completed;
         bool collected = pier__requests_collect(loop);
+        uint64_t called = loop->completed - completed; /* such as the callbacks of pollers */
         if (turn == 0 && loop->wheel.count > 0) {
             pier__defer_run_all(loop);
             pier__timers_expire(loop, TIMERS_PER_PASS);
         }
-        size_t called = run_callbacks(loop);
+        called += run_callbacks(loop);
         bool posted = turn == 0 && posts > 0 && run_posts(loop, posts);
         any_posted |= posted;
         bool started = end_turn(loop);

@@ -353,6 +353,69 @@ TEST(a_wait_from_the_callback_of_a_failed_wait_also_sees_only_what_is_true_after
     assert_stays_pending(self.next);
 }
 
+typedef struct crowd {
+    pier_op timer;
+    size_t calls, before_timer;
+} crowd;
+
+static void count_until_the_timer(void *user, const pier_result *result)
+{
+    crowd *self = user;
+    record(NULL, result);
+    if (++self->calls == 100) /* later than the first turn, which expires timers anyway */
+        self->timer = pier_timer_at(loop, 0, RECORD);
+    self->before_timer += self->timer && !outcome_of(self->timer);
+}
+
+TEST(many_ready_pollers_do_not_hold_back_a_timer_that_is_due)
+{
+    pier_native udp = foreign_udp();
+    crowd self = {0};
+    pier_op waits[400];
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        waits[i] = pier_poller_wait(open_poller(udp, PIER_READABLE), count_until_the_timer, &self);
+    assert_stays_pending(waits[0]);
+    send_to(udp);
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        await_ok(waits[i]);
+    assert_in_range(self.before_timer, 1, COUNT_OF(waits) / 2);
+}
+
+static void wait_for_ever(void *calls, const pier_result *result)
+{
+    ++*(size_t *)calls;
+    set_interest(result->poller, 0);
+    set_interest(result->poller, PIER_WRITABLE);
+    pier_poller_wait(result->poller, result->status == PIER_OK ? wait_for_ever : record, calls);
+}
+
+static void free_the_loop(void *user, const pier_result *result)
+{
+    pier_poller_wait(result->poller, wait_for_ever, user);
+    pier_loop_free(result->loop);
+}
+
+TEST(a_poller_that_is_always_ready_lets_other_work_run_and_lets_the_loop_end)
+{
+    size_t *calls = scratch(sizeof *calls);
+    pier_udp *own = open_udp(HOST, NULL);
+    pier_poller_wait(open_poller(pier_udp_native(own), PIER_WRITABLE), wait_for_ever, calls);
+    RUN_UNTIL(*calls > 0);
+    pier_op *posted = new_tag();
+    assert_status(pier_post(loop, record_tagged, posted), PIER_OK);
+    await_ok(*posted);
+    await_ok(pier_timer(loop, MS, RECORD));
+    pair ends = connect_pair();
+    send_text(ends.client, "x");
+    expect_text(ends.server, "x");
+
+    pier_poller *poller = open_poller(foreign_udp(), PIER_WRITABLE);
+    assert_int_equal(PIER_RUN(loop, pier_poller_wait, poller)->events, PIER_WRITABLE);
+    pier_poller_wait(poller, free_the_loop, calls);
+    assert_status(pier_loop_run(loop), PIER_CLOSED);
+    loop = NULL;
+}
+
 static void close_in_callback(void *closed, const pier_result *result)
 {
     assert_status(pier_poller_close(result->poller, record_tagged, closed), PIER_OK);
@@ -482,6 +545,8 @@ int main(void)
         FOREIGN_CASE(a_wait_that_times_out_just_after_a_change_of_interest_still_gets_its_event),
         FOREIGN_CASE(
             a_wait_from_the_callback_of_a_failed_wait_also_sees_only_what_is_true_afterwards),
+        FOREIGN_CASE(many_ready_pollers_do_not_hold_back_a_timer_that_is_due),
+        FOREIGN_CASE(a_poller_that_is_always_ready_lets_other_work_run_and_lets_the_loop_end),
         FOREIGN_CASE(a_close_ends_the_waits_first_and_leaves_the_socket_open),
         FOREIGN_CASE(freeing_the_loop_closes_a_poller),
         FOREIGN_CASE(a_task_awaits_a_poller_and_closes_it_at_its_end),
