@@ -99,7 +99,8 @@ class Activation(Case):
             with self.subTest(words):
                 process = self.activate(sockets, *options, **environment)
                 output, errors = process.communicate(timeout=TIMEOUT)
-                self.assert_refused(subprocess.CompletedProcess([], process.returncode, output, errors), 1, words)
+                result = subprocess.CompletedProcess([], process.returncode, output, errors)
+                self.assert_refused(result, 1, words)
 
 
 main()
