@@ -5,6 +5,16 @@
 #include "base/opts.h"
 #include "net/tcp.h"
 
+/* An error queue that no receive empties would fill the receive buffer. A system that lacks the
+ * option has no such queue. */
+pier_status pier__udp_reclaim(pier_udp *udp)
+{
+    udp->may_get_gro_packets = true;
+    pier_status status = pier__udp_control(
+        udp, &(pier__control){PIER__SET_UDP_OPTION, PIER_UDP_REPORT_ERRORS, .addr = {udp->family}});
+    return pier__is_shortage(status) ? status : PIER_OK;
+}
+
 static pier_status bind_socket(pier_udp *udp, const pier_addr *addr, const pier_udp_opts *opts)
 {
     pier_status status = PIER_OK;
@@ -17,6 +27,8 @@ static pier_status bind_socket(pier_udp *udp, const pier_addr *addr, const pier_
     if (status == PIER_OK)
         status = pier__socket_run_hook(udp->base.handle.loop, &udp->base.large.endpoint, addr,
                                        opts->configure, opts->context);
+    if (status == PIER_OK && opts->configure)
+        status = pier__udp_reclaim(udp);
     if (status == PIER_OK)
         status = pier__udp_control(udp, &(pier__control){PIER__BIND, .addr = *addr});
     return status;
@@ -29,10 +41,10 @@ static pier_status open_socket(pier_udp *udp, const pier_addr *addr, const pier_
                               .addr = *addr});
     if (status != PIER_OK)
         return status;
+    udp->family = addr->family;
     status = bind_socket(udp, addr, opts);
     if (status != PIER_OK)
         pier__queued_handle_discard(&udp->base);
-    udp->family = addr->family;
     return status;
 }
 

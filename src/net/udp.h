@@ -44,6 +44,10 @@ void pier__udp_free_memberships(pier_udp *udp);
 /* Reads the family, the port and the peer of an adopted socket from the OS. */
 pier_status pier__udp_query_addresses(pier_udp *udp);
 
+/* Prepares a socket on which other code may have set options: an adopted socket, or one that a hook
+ * has seen. `family` must be set. */
+pier_status pier__udp_reclaim(pier_udp *udp);
+
 /* Brings a datagram that a back end has received into the form that the application sees. */
 void pier__udp_finish_received(const pier_udp *udp, pier_datagram *datagram);
 

@@ -23,14 +23,29 @@ enum { ORIGIN_ICMP = 2, ORIGIN_ICMP6 = 3 };
 
 enum { MAX_BLOCKED_SENDS = 4, MAX_DISCARDED_AT_ONCE = 1024 };
 
+static const pier__socket_option forms[] = {{IPPROTO_IP, IP_RECVERR}, {IPPROTO_IPV6, IPV6_RECVERR}};
+
+/* Sets `*is_on` if either form of the option is on, which other code may have caused. */
+static bool read_option(int fd, bool *is_on)
+{
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+        int32_t value;
+        if (!pier__socket_get(fd, forms[i].level, forms[i].name, &value) &&
+            pier__udp_lacked_memory())
+            return false;
+        *is_on |= value != 0;
+    }
+    return true;
+}
+
 /* Turning the option off empties the error queue, but leaves the error for the next call. */
 bool pier__datagram_report_errors(pier__udp_socket *socket, const pier__control *call)
 {
-    static const pier__socket_option forms[] = {{IPPROTO_IP, IP_RECVERR},
-                                                {IPPROTO_IPV6, IPV6_RECVERR}};
-    bool turns_off = socket->reports_errors && !call->value;
-    if (!pier__udp_set_for_family(socket->descriptor.fd, call->addr.family, forms, call->value) ||
-        (turns_off && !pier__datagram_clear_error(socket)))
+    int fd = socket->descriptor.fd;
+    bool was_on = socket->reports_errors;
+    if (!read_option(fd, &was_on) ||
+        !pier__udp_set_for_family(fd, call->addr.family, forms, call->value) ||
+        (was_on && !call->value && !pier__datagram_clear_error(socket)))
         return false;
     socket->reports_errors = call->value;
     return true;

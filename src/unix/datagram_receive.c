@@ -42,8 +42,7 @@ static int receive(const pier__udp_socket *self, queue from, struct iovec *space
     for (unsigned i = 0; got > 0 && i < count && i < (unsigned)got; i++) {
         struct msghdr *header = &messages[i].header;
         int segment = 0;
-        if (self->may_receive_gro)
-            pier__cmsg_read(header, IPPROTO_UDP, pier__kernel.gro_option, &segment, sizeof segment);
+        pier__cmsg_read(header, IPPROTO_UDP, pier__kernel.gro_option, &segment, sizeof segment);
         datagrams[i] = (pier_datagram){
             .data = spaces[i].iov_base,
             .size = messages[i].size,

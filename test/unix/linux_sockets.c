@@ -17,6 +17,7 @@
 #define NEEDS_NAMESPACE() SKIP_UNLESS(is_isolated, "this user cannot create a network namespace")
 
 enum { LINK_MTU = 1400, PATH_MTU = 1300, HEADERS = 28 };
+enum { GRO_OPTION = 104 }; /* UDP_GRO, which older headers lack */
 
 static bool is_isolated;
 
@@ -199,6 +200,66 @@ TEST(a_probe_may_exceed_the_path_mtu_but_not_the_links)
     check_limits("::", "127.0.0.3");
 }
 
+/* A socket that is connected to itself refuses everyone else. */
+static const pier_addr *closed_port(void)
+{
+    pier_udp *deaf = open_udp(HOST, NULL);
+    assert_status(pier_udp_connect(deaf, addr_of_socket(deaf)), PIER_OK);
+    return addr_of_socket(deaf);
+}
+
+/* Entries of the error queue would fill the receive buffer, and keep poll() from sleeping. */
+static void assert_ignores_icmp(pier_udp *udp)
+{
+    const pier_addr *nobody = closed_port();
+    assert_status(pier_udp_set(udp, PIER_UDP_RECEIVE_BUFFER, 1), PIER_OK);
+    pier_op waiting = pier_udp_recv(udp, 1, RECORD);
+    for (size_t i = 0; i < 10; i++)
+        await_ok(pier_udp_send(udp, "lost", 4, nobody, RECORD));
+    assert_loop_sleeps();
+    send_datagram(open_udp(HOST, NULL), "heard", HOST, udp);
+    assert_int_equal(await_ok(waiting)->bytes, 5);
+}
+
+TEST(an_error_queue_that_the_hook_turns_on_does_not_trouble_the_socket)
+{
+    assert_ignores_icmp(open_udp(HOST, WITH_OPTION(pier_udp_opts, IPPROTO_IP, IP_RECVERR, 1)));
+}
+
+static pier_udp *adopt_and_close(pier_udp *original)
+{
+    pier_udp *udp;
+    assert_status(pier_adopt_udp(loop, os_duplicate_native(pier_udp_native(original)), &udp),
+                  PIER_OK);
+    close_udp(original);
+    return udp;
+}
+
+TEST(an_adopted_socket_begins_without_error_reports_and_without_their_errors)
+{
+    pier_udp *original = open_reporting(HOST);
+    await_ok(pier_udp_send(original, "lost", 4, closed_port(), RECORD));
+    assert_ignores_icmp(adopt_and_close(original));
+}
+
+TEST(an_adopted_socket_keeps_a_refusal_by_its_peer)
+{
+    pier_udp *original = open_udp(HOST, NULL);
+    assert_status(pier_udp_connect(original, closed_port()), PIER_OK);
+    await_ok(pier_udp_send(original, "lost", 4, NULL, RECORD));
+    await_status(pier_udp_recv(adopt_and_close(original), 1, RECORD), PIER_REFUSED);
+}
+
+TEST(datagrams_keep_their_boundaries_if_the_hook_turns_on_receive_offload)
+{
+    SKIP_UNLESS(os_has_udp_gso, "this build sends each datagram by itself");
+    pier_udp *udp = open_udp(HOST, WITH_OPTION(pier_udp_opts, IPPROTO_UDP, GRO_OPTION, 1));
+    const pier_datagram each = {"same", 4, *addr_of_socket(udp)};
+    await_ok(pier_udp_send_batch(open_udp(HOST, NULL), (pier_datagram[]){each, each}, 2, RECORD));
+    assert_int_equal(await_ok(pier_udp_read(udp, scratch(16), 16, RECORD))->bytes, 4);
+    expect_received(udp, "same");
+}
+
 static bool is_full;
 
 /* Replaces the C library's function, which pier calls for a batch. A send on loopback never has to
@@ -213,9 +274,7 @@ TEST(unread_reports_do_not_make_a_waiting_send_spin)
 {
     SKIP_UNLESS(!TEST_PORTABLE, "a portable build does not call sendmmsg()");
     pier_udp *udp = open_reporting(HOST);
-    pier_udp *deaf = open_udp(HOST, NULL);
-    const pier_addr *nobody = addr_of_socket(deaf);
-    assert_status(pier_udp_connect(deaf, nobody), PIER_OK);
+    const pier_addr *nobody = closed_port();
     await_ok(pier_udp_send(udp, "lost", 4, nobody, RECORD));
 
     /* Corked data makes poll() find the socket full too. */
@@ -242,6 +301,10 @@ int main(void)
         CASE(a_change_of_peer_keeps_the_sockets_interface),
         CASE(a_routers_errors_become_reports_with_their_mtu_and_fail_no_send),
         CASE(a_probe_may_exceed_the_path_mtu_but_not_the_links),
+        CASE(an_error_queue_that_the_hook_turns_on_does_not_trouble_the_socket),
+        CASE(an_adopted_socket_begins_without_error_reports_and_without_their_errors),
+        CASE(an_adopted_socket_keeps_a_refusal_by_its_peer),
+        CASE(datagrams_keep_their_boundaries_if_the_hook_turns_on_receive_offload),
         CASE(unread_reports_do_not_make_a_waiting_send_spin),
     };
     return cmocka_run_group_tests(tests, isolate, NULL);
