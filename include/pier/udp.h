@@ -155,7 +155,8 @@ PIER_API pier_status pier_udp_open(pier_loop *loop, const char *host, uint16_t p
  * senders that have already arrived may still be received.
  *
  * Calling this function again changes the peer. If the call fails, the socket keeps its old peer.
- * If the OS also fails to restore the old peer, the socket has no peer.
+ * If the OS also fails to restore the old peer, the socket has no peer. On macOS and the BSDs, a
+ * change of peer replaces the address that the socket was bound to with one that the OS chooses.
  *
  * @param peer  The peer's address, whose port must not be 0. The address is copied.
  * @return PIER_OK, or a negative status.

@@ -108,7 +108,8 @@ static void restore_peer(pier_udp *udp)
     loop->os_error = os_error;
 }
 
-/* Performs PIER__SET_PEER, or PIER__CLEAR_PEER with an `addr` that is all zero. */
+/* Performs PIER__SET_PEER, or PIER__CLEAR_PEER with an `addr` that is all zero. An unsupported
+ * disconnect has changed nothing, and connecting again would lose the address that it protects. */
 static pier_status change_peer(pier_udp *udp, pier__control *call)
 {
     if (pier__op_queue_first(&udp->sends))
@@ -121,7 +122,7 @@ static pier_status change_peer(pier_udp *udp, pier__control *call)
     if (status == PIER_OK) {
         udp->peer = call->addr;
         pier__addr_unmap(&udp->peer);
-    } else {
+    } else if (call->kind == PIER__SET_PEER || status != PIER_UNSUPPORTED) {
         restore_peer(udp);
     }
     return status;

@@ -46,12 +46,23 @@ TEST(a_received_datagram_has_the_senders_traffic_class)
     assert_int_equal(pier_datagram_traffic_class(expect_received(receiver, "x")), 0x23);
 }
 
-TEST(under_wine_a_disconnect_that_would_lose_the_port_is_unsupported)
+static size_t connects;
+
+static int WSAAPI count_connect(SOCKET socket, const struct sockaddr *peer, int size)
+{
+    connects++;
+    return connect(socket, peer, size);
+}
+
+/* The BSDs refuse in the same way, and there a further connect would lose the address. */
+TEST(under_wine_a_disconnect_that_would_lose_the_port_is_unsupported_and_changes_nothing)
 {
     SKIP_UNLESS(os_is_wine(), "Windows keeps the port");
     pier_udp *udp = open_udp(HOST, NULL);
     assert_status(pier_udp_connect(udp, addr_of_socket(udp)), PIER_OK);
+    WRAP_IMPORT(connect, count_connect);
     assert_status(pier_udp_disconnect(udp), PIER_UNSUPPORTED);
+    assert_int_equal(connects, 0);
     await_ok(pier_udp_send(udp, "x", 1, NULL, RECORD));
     expect_received(udp, "x");
 }
@@ -218,7 +229,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(what_the_hook_sets_replaces_the_defaults_also_on_accepted_connections),
         CASE(a_received_datagram_has_the_senders_traffic_class),
-        CASE(under_wine_a_disconnect_that_would_lose_the_port_is_unsupported),
+        CASE(under_wine_a_disconnect_that_would_lose_the_port_is_unsupported_and_changes_nothing),
         CASE(a_mark_is_a_control_message_of_the_peers_family),
         CASE(a_system_that_refuses_part_of_a_mark_still_sends_the_rest),
         CASE(with_reports_on_a_send_outlasts_the_errors_of_earlier_datagrams),
