@@ -96,7 +96,8 @@ PIER_API pier_status pier_terminal_set_raw(pier_stream *stream, bool raw);
  * use a serial port on POSIX. A Windows console still takes UTF-8 text, and not arbitrary bytes.
  *
  * The change also applies to the writes that have not completed. pier restores the earlier setting
- * by the rules of pier_terminal_set_raw(), independently of raw mode.
+ * by the rules of pier_terminal_set_raw(), independently of raw mode. But on POSIX, turning off a
+ * raw mode that another program set also turns off binary output, so do that first.
  *
  * Available since version 1.1.
  *
