@@ -38,8 +38,8 @@ enum {
  *
  * pier still owns the socket. The hook must not bind, connect or close it, or change its blocking
  * mode. It must also leave off the options that need special reads, such as Linux's transmit
- * timestamps and Windows's UDP_RECV_MAX_COALESCED_SIZE. pier turns IP_RECVERR off
- * again on a UDP socket, so use PIER_UDP_REPORT_ERRORS instead.
+ * timestamps and Windows's UDP_RECV_MAX_COALESCED_SIZE. pier turns IP_RECVERR off again on a UDP
+ * socket, so use PIER_UDP_REPORT_ERRORS instead.
  *
  * Available since version 1.1.
  *
