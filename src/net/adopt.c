@@ -61,9 +61,10 @@ pier_status pier_adopt_udp(pier_loop *loop, pier_native native, pier_udp **udp)
     if (status != PIER_OK)
         return status;
     status = adopt(loop, &(*udp)->base.large.endpoint, native, info);
-    (*udp)->may_get_gro_packets = true;
     if (status == PIER_OK)
         status = pier__udp_query_addresses(*udp);
+    if (status == PIER_OK)
+        status = pier__udp_reclaim(*udp);
     *udp = pier__handle_open_or_free(*udp, status);
     return status;
 }
