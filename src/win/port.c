@@ -79,9 +79,11 @@ static DWORD associate(const pier__port *port, pier__object *object)
         return object->has_foreign_port ? 0 : GetLastError();
     }
     object->associated = true;
+    /* No mode can be cleared. So FILE_SKIP_SET_EVENT_ON_HANDLE is not set, because a later owner of
+     * the socket that waits on the socket itself would wait for ever. */
     if (object->skips_port)
         object->skips_port = SetFileCompletionNotificationModes(
-            object->handle, FILE_SKIP_COMPLETION_PORT_ON_SUCCESS | FILE_SKIP_SET_EVENT_ON_HANDLE);
+            object->handle, FILE_SKIP_COMPLETION_PORT_ON_SUCCESS);
     return 0;
 }
 

@@ -85,6 +85,24 @@ TEST(a_released_socket_leaves_the_loops_port)
     pier_native_close(loop, socket);
 }
 
+/* GetOverlappedResult() waits in this way if the call has no event. */
+TEST(other_code_can_wait_on_a_released_socket_for_its_own_call)
+{
+    pair ends = connect_pair();
+    pier_native native;
+    assert_status(pier_stream_release(ends.client, &native, NULL), PIER_OK);
+    HANDLE socket = (HANDLE)native;
+    OVERLAPPED *call = scratch(sizeof *call);
+    char *byte = scratch(1);
+    assert_false(ReadFile(socket, byte, 1, NULL, call));
+    assert_int_equal(GetLastError(), ERROR_IO_PENDING);
+    assert_int_equal(WaitForSingleObject(socket, 0), WAIT_TIMEOUT);
+    send_text(ends.server, "x");
+    assert_int_equal(WaitForSingleObject(socket, (DWORD)(TEST_TIMEOUT / MS)), WAIT_OBJECT_0);
+    assert_int_equal(*byte, 'x');
+    pier_native_close(loop, native);
+}
+
 TEST(there_is_no_socket_activation)
 {
     assert_status(pier_activation_take(loop, NULL, &(pier_native){0}), PIER_NOT_FOUND);
@@ -96,6 +114,7 @@ int main(void)
         FOREIGN_CASE(a_connection_of_another_port_is_adopted_and_that_port_gets_nothing),
         FOREIGN_CASE(a_listener_of_another_port_is_adopted_and_that_port_gets_nothing),
         FOREIGN_CASE(a_released_socket_leaves_the_loops_port),
+        FOREIGN_CASE(other_code_can_wait_on_a_released_socket_for_its_own_call),
         FOREIGN_CASE(there_is_no_socket_activation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
