@@ -6,9 +6,10 @@
  * write is queued. A stream is idle in the callback of its last read, or of its last write. To end
  * a pending read, cancel it and hand the stream over from its callback.
  *
- * Other pending operations, such as pier_wait_for_shutdown(), complete with PIER_CLOSED. A server
- * no longer counts the connection, a scope no longer owns it, its rate limits end, and a terminal
- * leaves raw mode. A stream that has a layer cannot be handed over, so add TLS afterwards.
+ * Pending waits, such as pier_idle() and pier_wait_for_shutdown(), complete with PIER_CLOSED. A
+ * server no longer counts the connection, a scope no longer owns it, its rate limits end, and a
+ * terminal leaves raw mode and binary mode. A stream that has a layer cannot be handed over, so add
+ * TLS afterwards.
  *
  * This header is available since version 1.1. */
 #ifndef PIER_HANDOVER_H
@@ -19,7 +20,9 @@
 PIER_BEGIN_DECLS
 
 /** A stream that belongs to no loop. It may be passed to another thread, for example with
- * pier_post(). Its owner must pass it to pier_stream_attach() or to pier_detached_close(). */
+ * pier_post(). Its owner must pass it to pier_stream_attach() or to pier_detached_close().
+ *
+ * It may outlive every loop. Its memory is from the allocator of the stream's old loop. */
 typedef struct pier_detached pier_detached;
 
 /** Takes a stream out of its loop, so that pier_stream_attach() can give it to another loop.
@@ -32,10 +35,14 @@ typedef struct pier_detached pier_detached;
  * @return PIER_OK, or a negative status.
  * @par Errors
  * - PIER_INVALID: `stream` or `detached` is NULL, or a layer owns the stream.
- * - PIER_BUSY: the stream is not idle, or is part of a relay.
+ * - PIER_BUSY: the stream is not idle, is part of a relay, or is sending or receiving a socket.
+ * - PIER_BUSY: the OS has not ended a cancelled call on a standard stream or an adopted pipe. For
+ *   example, a Windows console continues a read until the user has finished the line.
  * - PIER_BUSY: the stream has yet to skip the rest of a frame that was too large, or holds native
  *   handles that pier_recv_natives() or pier_recv_socket() has yet to receive.
  * - PIER_UNSUPPORTED: the stream has a layer, or is an in-memory stream.
+ * - PIER_UNSUPPORTED: the stream belongs to a child's terminal (PIER_SPAWN_TERMINAL), whose two
+ *   streams and process handle must stay on one loop.
  * - PIER_CLOSED: the stream is closing, or the server that accepted it has reset it.
  * - PIER_CLOSED: the stream is a one-way pipe that was shut down, which has closed the pipe.
  * - PIER_NO_MEMORY: there is not enough memory.
@@ -60,13 +67,10 @@ PIER_API pier_status pier_stream_attach(pier_loop *loop, pier_detached *detached
 
 /** Closes the connection of a detached stream, and frees the detached stream.
  *
- * @param loop  Any loop of the calling thread that is on the stream's machine. The loop may be in
- *     the process of being freed.
- * @return PIER_OK, or a negative status.
- * @par Errors
- * - PIER_INVALID: an argument is NULL, or `loop` is on another machine than the stream.
- * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
-PIER_API pier_status pier_detached_close(pier_loop *loop, pier_detached *detached);
+ * Any thread may call this function, which has closed the native handle when it returns.
+ *
+ * @param detached  The detached stream. NULL is ignored. */
+PIER_API void pier_detached_close(pier_detached *detached);
 
 /** Closes a stream, but leaves its native handle open and gives it to the caller.
  *
@@ -75,7 +79,8 @@ PIER_API pier_status pier_detached_close(pier_loop *loop, pier_detached *detache
  *
  * On Windows, the native handle leaves the loop's completion port. A socket that has had a read or
  * a connect keeps FILE_SKIP_COMPLETION_PORT_ON_SUCCESS, because Windows cannot clear that mode. If
- * the socket must outlive your last loop, call WSAStartup() before you free that loop.
+ * the socket must outlive your last loop, call WSAStartup() before you free that loop. The native
+ * handle of a local stream is a message pipe, on which one empty message marks a half-close.
  *
  * @param stream  On success, the stream is closed. On failure, it is unchanged.
  * @param native  Receives the native handle, which the caller must close, or PIER_NO_NATIVE on

@@ -136,7 +136,8 @@ PIER_API pier_op pier_recv(pier_stream *stream, pier_cb *cb, void *user);
  * @par Errors
  * - PIER_INVALID: `stream` is NULL, cannot be read or is owned by a layer, or `data` is NULL and
  *   `size` is not 0.
- * - PIER_BUSY: a read has not had its callback yet, or the stream is part of a relay.
+ * - PIER_BUSY: a read has not had its callback yet, the stream is part of a relay, or it is sending
+ *   or receiving a socket.
  * - PIER_BUSY: the stream has yet to skip the rest of a frame that was too large.
  * - PIER_LIMIT: the read-ahead would hold more than PIER_MAX_UNREAD bytes.
  * - PIER_NO_MEMORY: there is not enough memory.

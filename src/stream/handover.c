@@ -11,10 +11,11 @@
 /* It passes between threads, so it is not in a loop's pooled memory. */
 struct pier_detached {
     pier_allocator allocator;
-    const void *machine;
+    const pier__native_calls *natives;
+    void *machine;
     pier__handle_kind kind;
     pier__endpoint endpoint; /* unless the kind is PIER__KIND_BLOCKING */
-    pier_native native;      /* if the kind is PIER__KIND_BLOCKING */
+    pier_native native;      /* unless the stream is simulated */
     uint32_t cap;
     int16_t read_status, write_status, failure;
     size_t unread_size;
@@ -120,11 +121,12 @@ pier_status pier_stream_detach(pier_stream *stream, pier_detached **detached)
     size_t size = sizeof(pier_detached) + pier__read_ahead_size(stream);
     pier_detached *made = pier__allocate(&loop->allocator, size);
     const pier__native_calls *natives = loop->system->natives;
-    if (!made || (natives->retain_sockets && !natives->retain_sockets())) {
+    if (!made || (natives->retain_sockets && !natives->retain_sockets(loop->backend->machine))) {
         pier__deallocate(&loop->allocator, made, size);
         return PIER_NO_MEMORY;
     }
     *made = (pier_detached){.allocator = loop->allocator,
+                            .natives = natives,
                             .machine = loop->backend->machine,
                             .kind = stream->handle.kind,
                             .endpoint = stream->endpoint,
@@ -138,10 +140,10 @@ pier_status pier_stream_detach(pier_stream *stream, pier_detached **detached)
     return PIER_OK;
 }
 
-static void free_detached(const pier_loop *loop, pier_detached *detached)
+static void free_detached(pier_detached *detached)
 {
-    if (loop->system->natives->release_sockets)
-        loop->system->natives->release_sockets();
+    if (detached->natives->release_sockets)
+        detached->natives->release_sockets(detached->machine);
     pier__deallocate(&detached->allocator, detached, sizeof *detached + detached->unread_size);
 }
 
@@ -174,20 +176,17 @@ pier_status pier_stream_attach(pier_loop *loop, pier_detached *detached, pier_st
     status = made ? restore(made, detached) : PIER_NO_MEMORY;
     *stream = pier__handle_open_or_free(made, status);
     if (status == PIER_OK)
-        free_detached(loop, detached);
+        free_detached(detached);
     return status;
 }
 
-pier_status pier_detached_close(pier_loop *loop, pier_detached *detached)
+void pier_detached_close(pier_detached *detached)
 {
-    if (loop && pier__loop_is_inherited(loop))
-        return PIER_FORKED;
-    if (!loop || !detached || detached->machine != loop->backend->machine)
-        return PIER_INVALID;
-    if (detached->kind == PIER__KIND_BLOCKING)
-        pier_native_close(loop, detached->native);
+    if (!detached)
+        return;
+    if (detached->natives->close_endpoint)
+        detached->natives->close_endpoint(detached->machine, &detached->endpoint);
     else
-        pier__control_do(loop, &detached->endpoint, PIER__DISCARD);
-    free_detached(loop, detached);
-    return PIER_OK;
+        detached->natives->close(detached->native);
+    free_detached(detached);
 }

@@ -192,6 +192,18 @@ static void forget_blocking(pier__large_endpoint *stream)
     pier__object_of(&stream->endpoint)->handle = INVALID_HANDLE_VALUE;
 }
 
+static bool retain_sockets(void *machine)
+{
+    (void)machine;
+    return pier__sockets_begin();
+}
+
+static void release_sockets(void *machine)
+{
+    (void)machine;
+    pier__sockets_end();
+}
+
 const pier__native_calls pier__win_natives = {
     .examine = examine,
     .adopt = adopt,
@@ -201,8 +213,8 @@ const pier__native_calls pier__win_natives = {
     .close = close_native,
     .close_blocking = close_blocking,
     .forget_blocking = forget_blocking,
-    .retain_sockets = pier__sockets_begin,
-    .release_sockets = pier__sockets_end,
+    .retain_sockets = retain_sockets,
+    .release_sockets = release_sockets,
     .interrupt = pier__blocking_interrupt,
     .terminals = &pier__win_terminals,
 };

@@ -24,6 +24,22 @@ static void a_stream_is_detached_and_attached(void)
     pass_payload(ends.client, ends.server, PAYLOAD_SIZE);
 }
 
+static void an_adopted_pipe_moves_and_is_closed_while_detached(void)
+{
+    pier_native natives[2];
+    pier_stream *reader;
+    pier_detached *detached;
+    DO(pier_native_pipe(loop, &natives[0], &natives[1]));
+    pier_native_close(loop, natives[1]);
+    DO(pier_adopt_stream(loop, natives[0], &reader));
+    DO(pier_unread(reader, payload(), PEEKED));
+    DO(pier_stream_detach(reader, &detached));
+    DO(pier_stream_attach(loop, detached, &reader));
+    receive_payload(reader, PEEKED);
+    DO(pier_stream_detach(reader, &detached));
+    pier_detached_close(detached);
+}
+
 static void a_socket_is_released(void)
 {
     pair ends = connect_and_peek();
@@ -63,6 +79,7 @@ static void a_local_listener_is_served(void)
 
 const scenario handover_scenarios[] = {
     SCENARIO(a_stream_is_detached_and_attached, NULL),
+    SCENARIO(an_adopted_pipe_moves_and_is_closed_while_detached, NULL),
     SCENARIO(a_socket_is_released, NULL),
     SCENARIO(a_local_listener_is_served, NULL),
     {0},

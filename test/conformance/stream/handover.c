@@ -160,7 +160,7 @@ TEST(a_stream_is_idle_in_the_callback_of_its_last_write)
     assert_status(pier_stream_detach(ends.client, &first.detached), PIER_BUSY);
     RUN_UNTIL(last.consumed);
     assert_status(last.status, PIER_OK);
-    assert_status(pier_detached_close(loop, last.detached), PIER_OK);
+    pier_detached_close(last.detached);
     expect_text(ends.server, "bye");
     await_status(pier_recv(ends.server, RECORD), PIER_END);
 }
@@ -260,6 +260,23 @@ TEST(a_scope_no_longer_owns_the_stream_and_its_waits_end)
     expect_text(ends.client, "alive");
 }
 
+TEST(a_stream_leaves_its_rate_limits_and_their_debt_behind)
+{
+    pair ends = connect_pair();
+    pier_limiter *limiter;
+    assert_status(pier_limiter_new(loop, 1, NULL, &limiter), PIER_OK);
+    assert_status(pier_stream_set_limiter(ends.server, PIER_BOTH, limiter), PIER_OK);
+    pier_limiter_free(limiter);
+    assert_status(pier_stream_set_rate(ends.server, PIER_BOTH, 1), PIER_OK);
+    await_ok(pier_write(ends.client, patterned(KIB), KIB, RECORD));
+    uint64_t got = await_ok(pier_recv(ends.server, RECORD))->bytes;
+    got += await(pier_timeout(loop, pier_recv(ends.server, RECORD), MS))->bytes;
+    await_ok(pier_shutdown(ends.client, RECORD));
+    ends = move_to_new_loop(ends, NULL);
+    assert_int_equal(got + expect_pattern_until(ends.server, got, PIER_END), KIB);
+    await_ok(pier_write(ends.server, patterned(KIB), KIB, RECORD));
+}
+
 static void assert_unread(pier_buf *unread, const char *text)
 {
     assert_int_equal(pier_buf_size(unread), strlen(text));
@@ -343,8 +360,8 @@ TEST(a_stream_that_cannot_be_handed_over_stays_as_it_was)
     expect_text(ends.server, "ahead on");
     detached = detach(ends.server);
     assert_status(pier_stream_detach(ends.server, &(pier_detached *){NULL}), PIER_CLOSED);
-    assert_status(pier_detached_close(NULL, detached), PIER_INVALID);
-    assert_status(pier_detached_close(loop, detached), PIER_OK);
+    pier_detached_close(NULL);
+    pier_detached_close(detached);
 }
 
 TEST(a_stream_cannot_move_to_another_machine)
@@ -359,11 +376,25 @@ TEST(a_stream_cannot_move_to_another_machine)
     pier_detached *detached = detach(ends.server);
     assert_status(pier_stream_attach(elsewhere, detached, &ends.server), PIER_INVALID);
     assert_null(ends.server);
-    assert_status(pier_detached_close(elsewhere, detached), PIER_INVALID);
     pier_loop_free(elsewhere);
     pier_sim_free(sim);
     send_text(attach(detached), "home");
     expect_text(ends.client, "home");
+}
+
+/* Such a loop has the only reference to its simulation. */
+TEST(a_stream_detaches_from_a_loop_that_is_simulated_by_name)
+{
+    NOT_SIMULATED("the test makes its own simulation");
+    replace_loop((pier_loop_opts){.backend = "sim"});
+    pair ends = connect_pair();
+    assert_status(pier_stream_release(ends.server, &(pier_native){0}, NULL), PIER_UNSUPPORTED);
+    pier_detached_close(detach(attach(detach(ends.server))));
+    await_status(pier_recv(ends.client, RECORD), PIER_END);
+    pier_detached *outliving = detach(ends.client);
+    replace_loop((pier_loop_opts){.backend = "sim"});
+    assert_status(pier_stream_attach(loop, outliving, &ends.client), PIER_INVALID);
+    pier_detached_close(outliving);
 }
 
 int main(void)
@@ -378,10 +409,12 @@ int main(void)
         FOREIGN_CASE(a_failed_connection_never_looks_like_one_that_ended),
         FOREIGN_CASE(a_servers_connection_moves_to_another_thread_and_leaves_the_server),
         FOREIGN_CASE(a_scope_no_longer_owns_the_stream_and_its_waits_end),
+        FOREIGN_CASE(a_stream_leaves_its_rate_limits_and_their_debt_behind),
         FOREIGN_CASE(a_released_socket_is_the_callers_with_the_bytes_that_were_read_ahead),
         FOREIGN_CASE(a_released_pipe_can_be_adopted_again),
         FOREIGN_CASE(a_stream_that_cannot_be_handed_over_stays_as_it_was),
         FOREIGN_CASE(a_stream_cannot_move_to_another_machine),
+        FOREIGN_CASE(a_stream_detaches_from_a_loop_that_is_simulated_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
