@@ -71,6 +71,49 @@ TASK_TEST(a_server_takes_a_listener_over_only_if_it_starts)
     co_await talk_to(home, addr);
 }
 
+TASK_TEST(a_connection_moves_to_a_loop_of_a_group)
+{
+    const pier::group loops(home, 1);
+    const pier::server routing(home, "127.0.0.1", 0, [&](pier::stream client) -> task<> {
+        client.unread((co_await client.recv()).text());
+        loops.post(0, [moved = client.detach()](const pier::loop_ref &other) mutable {
+            other.spawn(echo(pier::stream::attach(other, std::move(moved))));
+        });
+    });
+    co_await talk_to(home, routing.addr());
+}
+
+TASK_TEST(a_stream_becomes_empty_only_if_it_is_handed_over)
+{
+    const pier::listener door = pier::listen(home, "127.0.0.1", 0);
+    pier::stream client = co_await pier::connect(home, door.addr());
+    pier::stream served = co_await door.accept();
+    client.write("last").detach();
+    assert_fails(PIER_BUSY, static_cast<void>(client.detach()));
+    co_await client.write("!");
+
+    pier::detached_stream moved = client.detach();
+    assert_false(client);
+    /* NOLINTBEGIN(bugprone-use-after-move): the move happens only on success */
+    assert_fails(PIER_INVALID, pier::stream::attach({}, std::move(moved)));
+    assert_true(moved);
+    moved = {};
+    /* NOLINTEND(bugprone-use-after-move) */
+    assert_text((co_await served.read_line()).text(), "last!");
+
+    served.unread("back");
+    if (home.backend() == "sim") {
+        assert_fails(PIER_UNSUPPORTED, static_cast<void>(served.release_native()));
+        assert_true(served);
+        co_return;
+    }
+    const pier_native own = pier_stream_native(served.get());
+    const pier::released parts = served.release_native();
+    assert_false(served);
+    assert_int_equal(parts.handle.get(), own);
+    assert_text(parts.unread.text(), "back");
+}
+
 TASK_TEST(a_server_shuts_down_or_closes)
 {
     pier::server waiting(home, "127.0.0.1", 0, [](pier::stream client) -> task<> {
@@ -229,6 +272,8 @@ int main()
         CASE(a_handler_lives_as_long_as_its_tasks),
         CASE(a_handler_can_take_its_stream_by_reference),
         CASE(a_server_takes_a_listener_over_only_if_it_starts),
+        CASE(a_connection_moves_to_a_loop_of_a_group),
+        CASE(a_stream_becomes_empty_only_if_it_is_handed_over),
         CASE(a_server_shuts_down_or_closes),
         CASE(an_exception_of_a_handler_goes_to_the_home_loop),
         CASE(a_server_on_a_group_ends_safely_in_every_order),

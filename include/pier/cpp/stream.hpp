@@ -8,7 +8,7 @@
 namespace pier
 {
 
-/** Owns a file descriptor that arrived on a stream, and closes it. It can only be moved.
+/** Owns a native handle that a stream received or released, and closes it. It can only be moved.
  *
  * Closing needs the loop, so destroy or release this object before the loop is freed. */
 class native
@@ -37,6 +37,15 @@ struct parcel {
     list<native> natives; /**< The file descriptors that arrived with the bytes. */
     bool is_truncated;    /**< The process had no room for some of the file descriptors. */
 };
+
+/** What stream::release_native() gives. */
+struct released {
+    native handle; /**< The stream's native handle. */
+    buf unread;    /**< The input that was read ahead. It is empty if there is none. */
+};
+
+/** Owns a stream that belongs to no loop, and closes it. It may be moved to any thread. */
+using detached_stream = owner<pier_detached, pier_detached_close>;
 
 /** What relay() gives. */
 struct relayed {
@@ -103,6 +112,37 @@ class stream : public handle<pier_stream, pier_close>
     static stream adopt(const loop_ref &home, pier_native raw)
     {
         return detail::open_handle<stream>(home, pier_adopt_stream, raw);
+    }
+
+    /** Gives a detached stream to a loop. See pier_stream_attach().
+     *
+     * On success, `source` becomes empty. Otherwise it is unchanged. */
+    static stream attach(const loop_ref &home, detached_stream &&source)
+    {
+        stream made = detail::open_handle<stream>(home, pier_stream_attach, source.get());
+        static_cast<void>(source.release());
+        return made;
+    }
+
+    /** Takes the stream out of its loop. See pier_stream_detach().
+     *
+     * On success, this object becomes empty. Otherwise it is unchanged. */
+    [[nodiscard]] detached_stream detach()
+    {
+        detached_stream made(detail::fetch<pier_detached *>(loop(), pier_stream_detach, get()));
+        static_cast<void>(release());
+        return made;
+    }
+
+    /** Closes the stream, but not its native handle. See pier_stream_release().
+     *
+     * On success, this object becomes empty. Otherwise it is unchanged. */
+    [[nodiscard]] released release_native()
+    {
+        pier_native raw = PIER_NO_NATIVE;
+        buf input(detail::fetch<pier_buf *>(loop(), pier_stream_release, get(), &raw));
+        static_cast<void>(release());
+        return {native(loop(), raw), std::move(input)};
     }
 
     /** Gives the number of bytes read, which is 0 at the end. See pier_read(). */
