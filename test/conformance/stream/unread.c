@@ -79,11 +79,25 @@ TEST(changing_a_received_frame_does_not_change_the_bytes_that_were_put_back)
     pier_buf *frame = NULL;
     const pier_framing *four = PIER_OPTS(pier_framing, .kind = PIER_FRAME_FIXED, .length = 4);
     assert_true(pier_read_frame(ends.server, four, keep_buffer, &frame) > 0);
-    RUN_UNTIL(frame);
+    assert_status(pier_loop_run(loop), PIER_OK);
     assert_status(pier_unread(ends.server, pier_buf_data(frame), 4), PIER_OK);
     memset(pier_buf_data(frame), '!', 4);
     pier_buf_release(frame);
     expect_text(ends.server, "abcdefgh");
+}
+
+TEST(a_frame_that_was_changed_in_place_and_put_back_is_scanned_again)
+{
+    pair ends = memory_pair();
+    unread_text(ends.server, "a b\nrest");
+    const pier_framing *whole_lines = lines(100, PIER_FRAME_KEEP_MARKS);
+    pier_buf *frame = NULL;
+    assert_true(pier_read_frame(ends.server, whole_lines, keep_buffer, &frame) > 0);
+    assert_status(pier_loop_run(loop), PIER_OK);
+    ((char *)pier_buf_data(frame))[1] = '\n';
+    pier_buf_release(frame);
+    unread_text(ends.server, "a\nb\n");
+    assert_int_equal(await_ok(pier_read_frame(ends.server, whole_lines, RECORD))->bytes, 2);
 }
 
 TEST(peeking_at_each_message_does_not_copy_the_rest_of_the_input)
@@ -169,6 +183,7 @@ int main(void)
         CASE(bytes_can_be_put_back_after_the_end),
         CASE(a_frame_read_that_timed_out_scans_the_new_bytes_too),
         CASE(changing_a_received_frame_does_not_change_the_bytes_that_were_put_back),
+        CASE(a_frame_that_was_changed_in_place_and_put_back_is_scanned_again),
         CASE(peeking_at_each_message_does_not_copy_the_rest_of_the_input),
         CASE(it_is_refused_until_every_read_has_had_its_callback),
         CASE(it_is_refused_while_a_frame_is_being_skipped),
