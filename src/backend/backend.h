@@ -377,7 +377,7 @@ typedef struct pier__backend {
     /* The following fields are zero unless `create` sets them. */
 
     /* Identifies a simulated host. Loops with the same value can use each other's endpoints. */
-    const void *machine;
+    void *machine;
     /* PIER__SEND_FILE is faster than copying, and reports an exact count when it is cancelled. */
     bool prefers_send_file;
     /* The OS's file notifications miss changes, so a watch should scan. */

@@ -122,10 +122,13 @@ typedef struct pier__native_calls {
     void (*close_blocking)(pier__large_endpoint *stream);
     /* Makes `close_blocking` leave the stream's native handle open. */
     void (*forget_blocking)(pier__large_endpoint *stream);
-    /* Optional. Freeing the last loop may end the OS's support for sockets, which closes them all.
-     * These two functions count one more user of that support, and one fewer. */
-    bool (*retain_sockets)(void);
-    void (*release_sockets)(void);
+    /* Optional. Freeing the last loop may end the OS's support for sockets, or a simulation, which
+     * closes them all. These two functions count one more user of the back end's `machine`, and one
+     * fewer. */
+    bool (*retain_sockets)(void *machine);
+    void (*release_sockets)(void *machine);
+    /* Only if endpoints have no native handle: closes an endpoint after PIER__LET_GO. */
+    void (*close_endpoint)(void *machine, pier__endpoint *endpoint);
     /* Optional. Does the work of pier_activation_take(). */
     pier_status (*take_activated)(const char *name, pier_native *native);
     /* Optional. Tries to interrupt a PIER__BLOCKING_READ or PIER__BLOCKING_WRITE that a pool thread

@@ -20,13 +20,14 @@ static pier_status prepare_sibling(const pier__backend *backend, pier_loop_opts 
 static pier_status create(pier__backend *backend, const pier_loop_opts *opts)
 {
     pier__sim_loop *self = (pier__sim_loop *)backend;
-    self->base.machine = self->host = opts->host;
+    self->host = opts->host;
     pier_status status = opts->host ? PIER_OK : pier__sim_from_environment(&self->host);
     if (status != PIER_OK)
         return status;
     if (self->host->descriptors_left == 0)
         return PIER_NO_DESCRIPTORS;
     self->host->descriptors_left--;
+    self->base.machine = self->host;
     pier__sim_add_loop(self);
     /* The loop holds the only reference to a simulation that was created for it. */
     if (!opts->host)

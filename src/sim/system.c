@@ -1,7 +1,7 @@
 /* The simulator's tables of system calls (see backend/system.h). It has no local sockets,
  * processes, signals or file notifications. Native handles fail at the first call, so the other
- * entries of their table are never used. */
-#include "sim/loop.h"
+ * entries for them are never used. */
+#include "sim/socket.h"
 
 /* NOLINTBEGIN(readability-non-const-parameter): the tables fix the parameter types */
 
@@ -36,6 +36,23 @@ static void no_close(pier_native native)
 
 /* NOLINTEND(readability-non-const-parameter) */
 
+static bool retain_simulation(void *host)
+{
+    ((pier_sim_host *)host)->sim->references++;
+    return true;
+}
+
+static void release_simulation(void *host)
+{
+    pier_sim_free(((pier_sim_host *)host)->sim);
+}
+
+static void close_endpoint(void *host, pier__endpoint *endpoint)
+{
+    pier__sim_socket_control(NULL, endpoint, &(pier__control){.kind = PIER__DISCARD});
+    pier__events_fire_immediate(((pier_sim_host *)host)->sim);
+}
+
 static pier_status fill_randomly(pier__caller *caller, void *into, size_t size)
 {
     for (size_t i = 0; i < size; i++)
@@ -55,7 +72,10 @@ const pier__system pier__sim_system = {
                                            .native_of = no_native,
                                            .duplicate_standard = no_standard,
                                            .pipe = no_pipe,
-                                           .close = no_close},
+                                           .close = no_close,
+                                           .retain_sockets = retain_simulation,
+                                           .release_sockets = release_simulation,
+                                           .close_endpoint = close_endpoint},
     .random = fill_randomly,
     .wall_time = wall_time,
 };

@@ -189,6 +189,7 @@ static pier_status take_frame(pier_decoder *self, pier_buf **frame)
     if (!*frame)
         return PIER_NO_MEMORY;
     pier__input_buffer_take(buffer, NULL, length);
+    restart_scan(self); /* the application may change the frame's bytes, and then put them back */
     return PIER_OK;
 }
 

@@ -2,6 +2,7 @@
 subjects += {'stream': {
   'failure': ['streams'],
   'handover': ['ring', 'threads'],
+  'handover_child': ['threads'],
   'huge': ['slow'],
   'read': ['streams'],
   'send_file': ['streams', 'threads'],
@@ -12,4 +13,4 @@ subjects += {'stream': {
   'unread': ['streams'],
   'write': ['streams'],
 }}
-unsimulated += ['huge', 'stdio', 'terminal', 'terminal_close', 'terminal_mode']
+unsimulated += ['handover_child', 'huge', 'stdio', 'terminal', 'terminal_close', 'terminal_mode']

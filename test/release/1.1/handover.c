@@ -36,6 +36,6 @@ void tour_handover(pier_loop *loop)
     pier_buf_release(unread);
     pier_native_close(loop, native);
     CHECK(pier_stream_detach(client, &detached) == PIER_OK);
-    CHECK(pier_detached_close(loop, detached) == PIER_OK);
+    pier_detached_close(detached);
     CHECK(wait_for(loop, pier_server_close(server, KEEP)) == PIER_OK);
 }
