@@ -454,8 +454,6 @@ enum {
  * The wait occupies no thread, and does not delay the handle's other operations. So start the reads
  * and writes that need the lock from the callback. The waiters of one loop get a file's lock in the
  * order in which they began to wait. With a pier_timeout() of 0, the operation is a try-lock.
- * After a pending unlock, and for the first lock of an adopted or temporary file, the wait begins
- * only when the handle's earlier changes have finished, even if that is after the deadline.
  *
  * @param mode  PIER_LOCK_SHARED or PIER_LOCK_EXCLUSIVE. Both work with any open flags.
  * @param cb  Must not be NULL.
@@ -469,8 +467,8 @@ enum {
  * - PIER_INVALID: the pending unlock failed or was cancelled, so the handle still has its old lock.
  * - PIER_INVALID: on NFS, the mode is exclusive and the file is not open for writing, or the mode
  *   is shared and the file is not open for reading.
- * - PIER_TIMED_OUT: at the deadline, another handle had a conflicting lock, or an earlier waiter of
- *   this loop was still waiting.
+ * - PIER_TIMED_OUT: at the deadline, another handle had a conflicting lock, an earlier waiter of
+ *   this loop was still waiting, or this handle's unlock was still waiting for earlier operations.
  * - PIER_CLOSED: the file was closed during the wait.
  * - PIER_UNSUPPORTED: the file system or the device has no locks.
  * - The [common errors](@ref op.h) of every operation. */
@@ -480,7 +478,8 @@ PIER_API pier_op pier_file_lock(pier_file *file, uint32_t mode, pier_cb *cb, voi
  * version 1.1.
  *
  * The lock is released even if an earlier write fails. If the handle has no lock, the operation
- * succeeds and does nothing.
+ * succeeds and does nothing. It does not wait for a pier_send_file(), which is an operation of its
+ * stream.
  *
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result

@@ -51,6 +51,9 @@ pier_op pier__file_barrier(pier_file *file, pier_cb *cb, void *user);
 /* Starts the operation that releases the file's lock, in order with its reads and writes. */
 pier_op pier__file_start_unlock(pier_file *file, pier_cb *cb, void *user);
 
+/* Follows the callback of each unlock, and begins the lock that has waited for the unlocks. */
+void pier__file_end_unlock(pier_file *file);
+
 static inline pier_file *pier__file_of(pier__handle *handle)
 {
     return PIER__CONTAINER_OF(handle, pier_file, handle);

@@ -123,6 +123,7 @@ static bool has_nothing_to_do(const pier_file *file, const file_op *self)
 static void start_waiting(pier_file *file, file_op *self)
 {
     pier__list_push(&file->waiting, &self->op->link);
+    file->lock.waiting_unlocks += self->kind == PIER__FILE_UNLOCK;
     if (changes_contents(self))
         pier__list_push(&file->changes, &self->change_link);
 }
@@ -130,6 +131,7 @@ static void start_waiting(pier_file *file, file_op *self)
 static void stop_waiting(pier_file *file, file_op *self)
 {
     pier__list_remove(&file->waiting, &self->op->link);
+    file->lock.waiting_unlocks -= self->kind == PIER__FILE_UNLOCK;
     if (changes_contents(self))
         pier__list_remove(&file->changes, &self->change_link);
 }
@@ -241,6 +243,8 @@ static void release(pier__op *op)
     pier_file *file = pier__file_of(op->handle);
     if (file->failed == op)
         file->failed = NULL;
+    if (self->kind == PIER__FILE_UNLOCK)
+        pier__file_end_unlock(file);
     pier_buf_release(self->buf);
 }
 
@@ -292,6 +296,7 @@ typedef struct file_args {
     const pier_bytes *pieces;
     size_t count;
     const pier__attributes *attributes;
+    bool is_barrier; /* an empty write, which even a read-only file allows */
 } file_args;
 
 static bool is_allowed(const pier_file *file, pier__request_kind kind)
@@ -322,7 +327,7 @@ static bool is_aligned_for_direct_io(const file_args *args)
 static pier_status check(const pier_file *file, file_args *args, pier_cb *cb)
 {
     bool has_result = args->kind == PIER__FILE_READ || args->kind == PIER__FILE_STAT;
-    if (!file || !is_allowed(file, args->kind) || (has_result && !cb) ||
+    if (!file || !(args->is_barrier || is_allowed(file, args->kind)) || (has_result && !cb) ||
         (args->size && !args->memory))
         return PIER_INVALID;
     pier_status status =
@@ -376,8 +381,7 @@ pier_op pier__file_barrier(pier_file *file, pier_cb *cb, void *user)
     bool is_changing = (file->running > 0 && file->changing) || !pier__list_empty(&file->changes);
     if (!is_changing && !has_undelivered_failure(file))
         return 0;
-    pier__request_kind kind = file->flags & PIER_FILE_WRITE ? PIER__FILE_WRITE : PIER__FILE_APPEND;
-    return start(file, (file_args){.kind = kind}, cb, user);
+    return start(file, (file_args){PIER__FILE_WRITE, .is_barrier = true}, cb, user);
 }
 
 pier_op pier__file_start_unlock(pier_file *file, pier_cb *cb, void *user)

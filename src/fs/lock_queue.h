@@ -14,16 +14,18 @@ typedef struct pier__file_id {
 typedef struct pier__file_lock {
     pier__file_id id; /* valid if `has_id`; pier_file_open() or the first lock sets both */
     bool has_id, is_held;
-    pier_op last_lock, last_unlock; /* the latest operation of each kind, or 0 */
+    pier_op last_lock;      /* the latest lock operation, or 0 */
+    size_t unlocks;         /* the unlocks whose callbacks have not returned */
+    size_t waiting_unlocks; /* those of them that wait for earlier operations of the handle */
+    pier__op *deferred;     /* the lock operation that waits for the unlocks, or NULL */
 } pier__file_lock;
 
-/* The state of a lock operation. */
+/* What a queue knows of a lock operation. It is at the start of the operation's `data`. */
 typedef struct pier__lock_waiter {
     pier__op *op;
     pier__endpoint *file;
     pier__file_lock *lock;
     uint32_t mode;
-    pier_op step; /* the inner operation that comes before the wait, or 0 */
     /* The remaining fields belong to the queue. */
     struct pier__lock_queue *queue; /* NULL until the waiter has joined */
     pier__link due_link;

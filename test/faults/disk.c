@@ -90,6 +90,7 @@ static void a_copy_keeps_the_attributes_of_its_target(void)
 static void temporary_names_are_made(void)
 {
     pier_file *file = DO(pier_fs_temp_file(loop, scenario_path(""), "file", RECORD))->file;
+    DO(pier_file_lock(file, PIER_LOCK_SHARED, RECORD)); /* it must first find the file's id */
     CLOSE(pier_file_close, file);
     DO(pier_fs_temp_dir(loop, scenario_path(""), "directory", RECORD));
     assert_true(count_names() == 2 || is_shortage());

@@ -263,6 +263,71 @@ TEST(a_temporary_file_waits_in_the_same_queue_as_other_handles)
     await_ok(wait);
 }
 
+/* Returns the last change. A change runs alone, so each one takes at least a turn of the loop. */
+static pier_op start_many_changes(pier_file *file)
+{
+    for (int i = 0; i < 200; i++)
+        assert_true(pier_file_write(file, "x", 1, 0, NULL, NULL) > 0);
+    return pier_file_write(file, "x", 1, 0, RECORD);
+}
+
+TEST(the_changes_of_a_handle_do_not_delay_the_deadline_of_its_lock)
+{
+    pier_pool *pool; /* with one thread for file calls, so that no call overtakes another */
+    assert_status(pier_pool_new(PIER_OPTS(pier_pool_opts, .threads = 2), &pool), PIER_OK);
+    replace_loop((pier_loop_opts){.pool = os_sim_host() ? NULL : pool});
+    pier_pool_free(pool);
+    pier_file *file = await_ok(pier_fs_temp_file(loop, path_of(""), NULL, RECORD))->file;
+    pier_op changes = start_many_changes(file);
+    await_ok(try_lock(file, SHARED));
+    assert_null(outcome_of(changes));
+
+    pier_op release = pier_file_unlock(file, RECORD);
+    await_status(try_lock(file, EXCLUSIVE), PIER_TIMED_OUT);
+    assert_null(outcome_of(changes));
+    pier_op wait = lock(file, EXCLUSIVE);
+    assert_before(release, wait);
+    await_ok(wait);
+}
+
+TEST(an_unlock_never_releases_a_later_lock)
+{
+    pier_file *file = new_handle();
+    start_many_changes(file);
+    pier_op first = pier_file_unlock(file, RECORD), second = pier_file_unlock(file, RECORD);
+    pier_cancel(loop, second);
+    await_status(second, PIER_CANCELLED);
+    await_ok(lock(file, EXCLUSIVE));
+    await_ok(first);
+    assert_false(is_available(SHARED));
+}
+
+TEST(a_lock_that_has_not_reached_its_queue_ends_with_a_cancel_or_a_close)
+{
+    for (int round = 0; round < 4; round++) {
+        bool follows_unlock = round & 1, closes = round & 2;
+        pier_file *file = await_ok(pier_fs_temp_file(loop, path_of(""), NULL, RECORD))->file;
+        assert_true(!follows_unlock || pier_file_unlock(file, NULL, NULL) > 0);
+        pier_op wait = lock(file, EXCLUSIVE);
+        if (closes)
+            close_file(file);
+        else
+            pier_cancel(loop, wait);
+        await_status(wait, closes ? PIER_CLOSED : PIER_CANCELLED);
+    }
+}
+
+TEST(a_read_only_file_is_sent_while_it_is_being_unlocked)
+{
+    make_text("file", "text");
+    pier_file *file = open_file("file", PIER_FILE_READ);
+    pair ends = memory_pair();
+    await_ok(lock(file, SHARED));
+    assert_true(pier_file_unlock(file, NULL, NULL) > 0);
+    await_ok(pier_send_file(ends.client, file, 0, 4, RECORD));
+    expect_text(ends.server, "text");
+}
+
 TEST(freeing_the_loop_ends_the_waits_and_releases_the_locks)
 {
     pier_file *holder = holder_of(EXCLUSIVE), *first = new_handle(), *second = new_handle();
@@ -313,6 +378,10 @@ int main(void)
         FILES_CASE(a_cancelled_unlock_keeps_the_lock_and_fails_the_lock_behind_it),
         FILES_CASE(an_unlock_follows_the_earlier_writes_even_if_they_fail),
         FILES_CASE(a_temporary_file_waits_in_the_same_queue_as_other_handles),
+        FILES_CASE(the_changes_of_a_handle_do_not_delay_the_deadline_of_its_lock),
+        FILES_CASE(an_unlock_never_releases_a_later_lock),
+        FILES_CASE(a_lock_that_has_not_reached_its_queue_ends_with_a_cancel_or_a_close),
+        FILES_CASE(a_read_only_file_is_sent_while_it_is_being_unlocked),
         FILES_CASE(freeing_the_loop_ends_the_waits_and_releases_the_locks),
         FILES_CASE(misuse_is_refused),
     };
