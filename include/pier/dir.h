@@ -85,7 +85,9 @@ PIER_API pier_op pier_dir_read(pier_dir *dir, pier_cb *cb, void *user);
 /** Makes the completed changes of a directory's entries durable: the names that were created,
  * removed and renamed in it. Available since version 1.1.
  *
- * The operation does not sync the contents of files or of other directories.
+ * The operation does not sync the contents of files or of other directories. It succeeds and does
+ * nothing if the file system cannot sync a directory, or on Windows if this process may not add
+ * files to the directory.
  *
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result

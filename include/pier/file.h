@@ -172,7 +172,8 @@ typedef struct pier_stat {
  * - PIER_UNSUPPORTED (returned): `flags` has an unknown flag, or `opts` sets an unknown field.
  * - PIER_LIMIT (returned): `path` or `opts->beneath` is longer than PIER_MAX_PATH bytes.
  * - PIER_NOT_FOUND: the file or one of its parent directories does not exist.
- * - PIER_EXISTS: PIER_FILE_EXCLUSIVE is set and the name exists.
+ * - PIER_EXISTS: PIER_FILE_EXCLUSIVE is set and the name exists. In a confined open, a name that is
+ *   a symbolic link gives PIER_DENIED instead.
  * - PIER_DENIED: this process lacks permission, the path breaks the rules of `opts->beneath`, or
  *   PIER_FILE_NO_FOLLOW is set and the path names a symbolic link.
  * - PIER_IS_DIRECTORY: the path names a directory.

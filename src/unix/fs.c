@@ -151,19 +151,27 @@ static pier_status make_symlink(pier__caller *caller, const char *target, const 
     return pier__checked(caller, symlink(target, path));
 }
 
-static pier_status sync_directory(pier__caller *caller, pier__path_at path_at)
+static pier_status sync_open_directory(pier__caller *caller, int fd)
 {
-    int fd = pier__open_at(base_of(path_at), path_at.path, O_RDONLY | O_DIRECTORY, 0);
-    if (fd < 0 && errno == EACCES) /* a directory can be writable but not readable */
-        return pier__checked(caller, pier__sync_file_system(base_of(path_at), path_at.path));
-    if (fd < 0)
-        return pier__failure(caller);
     int result;
     do
         result = pier__sync(fd, false);
     while (result != 0 && errno == EINTR);
     /* EINVAL means that this file system has nothing to sync for a directory. */
-    pier_status status = result == 0 || errno == EINVAL ? PIER_OK : pier__failure(caller);
+    return result == 0 || errno == EINVAL ? PIER_OK : pier__failure(caller);
+}
+
+static pier_status sync_directory(pier__caller *caller, pier__path_at path_at)
+{
+    /* A directory without a stream may be open with O_PATH, which cannot be synced. */
+    if (pier__path_at_is_itself(path_at) && path_at.directory->stream)
+        return sync_open_directory(caller, path_at.directory->fd);
+    int fd = pier__open_at(base_of(path_at), path_at.path, O_RDONLY | O_DIRECTORY, 0);
+    if (fd < 0 && errno == EACCES) /* a directory can be writable but not readable */
+        return pier__checked(caller, pier__sync_file_system(base_of(path_at), path_at.path));
+    if (fd < 0)
+        return pier__failure(caller);
+    pier_status status = sync_open_directory(caller, fd);
     close(fd);
     return status;
 }

@@ -31,6 +31,24 @@ static pier__open_params params_of(const pier__open_args *arguments)
     return params;
 }
 
+/* An exclusive open does not follow a link at the end of its path, so it reports only that the name
+ * exists. This returns the error for a link instead, if the name is one. */
+static DWORD explain_collision(HANDLE directory, const pier__path *path, DWORD collision)
+{
+    const pier__open_params params = {0, FILE_OPEN, FILE_OPEN_REPARSE_POINT, .refuses_links = true};
+    pier__node node = {0};
+    DWORD error = pier__nt_open(directory, path, params, &node.handle);
+    if (error)
+        return pier__is_shortage_error(error) ? error : collision;
+    error = pier__file_classify(node.handle, &node.type, &node.attributes);
+    if (!error)
+        error = node.type == PIER_TYPE_LINK
+                    ? ERROR_ACCESS_DENIED
+                    : pier__wine_refuse_link(directory, path, node.handle, ERROR_ACCESS_DENIED);
+    CloseHandle(node.handle);
+    return error ? error : collision;
+}
+
 /* Opens a relative path that must have no link in it. */
 static DWORD open_in(HANDLE directory, const pier__path *path, const pier__open_args *arguments,
                      HANDLE *file)
@@ -38,6 +56,8 @@ static DWORD open_in(HANDLE directory, const pier__path *path, const pier__open_
     pier__open_params params = params_of(arguments);
     params.refuses_links = true;
     DWORD error = pier__nt_open(directory, path, params, file);
+    if (error == ERROR_ALREADY_EXISTS)
+        return explain_collision(directory, path, error);
     return error ? error
                  : pier__close_on_error(
                        *file, pier__wine_refuse_link(directory, path, *file, ERROR_ACCESS_DENIED));

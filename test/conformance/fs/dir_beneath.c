@@ -150,6 +150,18 @@ TEST(no_link_is_followed)
     expect_text_in("outside/secret", "outside");
 }
 
+TEST(an_exclusive_open_tells_a_link_from_another_name_that_exists)
+{
+    const uint32_t flags = PIER_FILE_WRITE | PIER_FILE_EXCLUSIVE;
+    pier_dir *dir = open_root();
+    await_status(pier_file_open(loop, "file", flags, IN(dir), RECORD), PIER_EXISTS);
+    await_status(pier_file_open(loop, "inner", flags, IN(dir), RECORD), PIER_EXISTS);
+    assert_true(os_make_junction(path_of("root/inner"), path_of("root/link")));
+    pier_status status = await(pier_file_open(loop, "link", flags, IN(dir), RECORD))->status;
+    assert_true(os_remove_junction(path_of("root/link")));
+    assert_status(status, PIER_DENIED);
+}
+
 TEST(failures_have_the_statuses_of_the_operations_on_paths)
 {
     pier_dir *dir = open_root();
@@ -190,6 +202,15 @@ TEST(nothing_is_created_in_a_directory_that_has_been_removed)
     await_status(pier_dir_mkdir(dir, "new", 0, RECORD), PIER_NOT_FOUND);
     await_status(pier_file_open(loop, "new", PIER_FILE_WRITE | PIER_FILE_CREATE, IN(dir), RECORD),
                  PIER_NOT_FOUND);
+}
+
+TEST(an_open_directory_is_synced_without_a_further_descriptor)
+{
+    pier_dir *dir = open_root();
+    SKIP_UNLESS(os_forbid_new_descriptors(), "descriptors cannot be limited here");
+    pier_status status = await(pier_dir_sync(dir, RECORD))->status;
+    os_restore_limits();
+    assert_status(status, PIER_OK);
 }
 
 TEST(a_close_waits_for_the_operations_beneath_the_directory)
@@ -264,9 +285,11 @@ int main(void)
         FILES_CASE(the_directory_itself_is_examined_and_changed),
         FILES_CASE(no_path_leaves_the_directory),
         FILES_CASE(no_link_is_followed),
+        FILES_CASE(an_exclusive_open_tells_a_link_from_another_name_that_exists),
         FILES_CASE(failures_have_the_statuses_of_the_operations_on_paths),
         FILES_CASE(the_directory_itself_is_not_made_removed_or_renamed),
         FILES_CASE(nothing_is_created_in_a_directory_that_has_been_removed),
+        FILES_CASE(an_open_directory_is_synced_without_a_further_descriptor),
         FILES_CASE(a_close_waits_for_the_operations_beneath_the_directory),
         FILES_CASE(operations_beneath_a_directory_end_with_a_cancel_or_with_the_loop),
         FILES_CASE(misuse_is_refused),
