@@ -303,8 +303,8 @@ PIER_API pier_op pier_fs_rename(pier_loop *loop, const char *from, const char *t
  * - PIER_EXISTS: PIER_FS_EXCLUSIVE is set and `to` exists.
  * - PIER_DENIED: this process may not read `from`, or may not write to `to`.
  * - PIER_INVALID: both paths name the same file.
- * - PIER_UNSUPPORTED: PIER_FS_CLONE is set, and the two files cannot share blocks, or a rename
- *   would not preserve the hard links or the metadata of `to`. Nothing has changed.
+ * - PIER_UNSUPPORTED: PIER_FS_CLONE is set, and the two files cannot share blocks, or `to` could
+ *   only be written in place. Nothing has changed.
  * - PIER_IS_DIRECTORY: a path names a directory.
  * - PIER_NOT_A_FILE: a path names a socket.
  * - PIER_BUSY: `to` is a running program. On Windows, another program kept a file in use for about

@@ -300,7 +300,9 @@ static pier_status clone_and_rename(copy_state *self)
         status = pier__io_call(caller, staged, PIER__FILE_STAT, &clone);
     self->written.offset = clone.size;
     pier__stage_close(caller, &self->stage);
-    return status == PIER_OK ? rename_over_target(self) : status;
+    if (status == PIER_OK)
+        status = rename_over_target(self);
+    return self->target_exists && allows_fallback(status) ? PIER_UNSUPPORTED : status;
 }
 
 /* Checks the target's name before a file is created there. A dangling symbolic link may have been
@@ -328,11 +330,10 @@ static pier_status copy_to_target(copy_state *self)
         return status;
     const pier_stat *target = &self->target.stat;
     bool is_in_place = self->target_exists && (target->type != PIER_TYPE_FILE || target->links > 1);
-    if (self->clones && (is_in_place || self->source.stat.type != PIER_TYPE_FILE))
-        return PIER_UNSUPPORTED;
-    if (is_in_place)
-        return write_in_place(self, &self->source.endpoint, &self->source.stat);
-    return self->clones ? clone_and_rename(self) : stage_and_rename(self);
+    if (self->clones)
+        return is_in_place ? PIER_UNSUPPORTED : clone_and_rename(self);
+    return is_in_place ? write_in_place(self, &self->source.endpoint, &self->source.stat)
+                       : stage_and_rename(self);
 }
 
 static pier_status copy_file(pier__caller *caller, pier__fs_call *call)
@@ -342,6 +343,8 @@ static pier_status copy_file(pier__caller *caller, pier__fs_call *call)
     pier_status status = open_existing(caller, &self.source, call->base.path, PIER_FILE_READ);
     if (status == PIER_OK)
         status = copy_to_target(&self);
+    if (self.clones && status == PIER__NEEDS_PIPE_LANE) /* a pipe or a device has no blocks */
+        status = PIER_UNSUPPORTED;
     close_file(caller, &self.source);
     close_file(caller, &self.target);
     pier__stage_end(caller, &self.stage);

@@ -72,6 +72,13 @@ TEST(writes_and_appends_to_a_synchronous_file_report_their_bytes)
     assert_status(open_with("file", PIER_FILE_READ | PIER_FILE_SYNC_DATA), PIER_INVALID);
 }
 
+TEST(a_device_that_cannot_be_synced_accepts_synchronous_writes)
+{
+    const uint32_t flags = PIER_FILE_WRITE | PIER_FILE_SYNC;
+    pier_file *file = await_ok(pier_file_open(loop, os_null_device, flags, NULL, RECORD))->file;
+    assert_int_equal(await_ok(pier_file_write(file, "one", 3, 0, RECORD))->bytes, 3);
+}
+
 TEST(an_open_that_must_not_follow_refuses_only_a_link_at_the_end)
 {
     const uint32_t flags =
@@ -119,6 +126,26 @@ TEST(a_clone_is_a_whole_copy_or_changes_nothing)
         expect_text_in("old", "old");
         assert_string_equal(names_in(""), "old source");
     }
+}
+
+TEST(a_clone_does_not_wait_for_a_pipe)
+{
+    make_text("source", "new");
+    SKIP_UNLESS(os_make_fifo(path_of("pipe")), "pipes have no names in a directory here");
+    await_status(clone_to("pipe", 0), PIER_UNSUPPORTED);
+}
+
+TEST(a_clone_is_unsupported_where_only_a_copy_in_place_is_allowed)
+{
+    SKIP_UNLESS(os_obey_permissions(path_of("")), "permissions do not apply to this process");
+    make_text("source", "new");
+    make_directory("fixed");
+    make_text("fixed/old", "old");
+    set_mode("fixed", 0500);
+    pier_status over_old = await(clone_to("fixed/old", 0))->status;
+    set_mode("fixed", 0700);
+    assert_status(over_old, PIER_UNSUPPORTED);
+    expect_text_in("fixed/old", "old");
 }
 
 TEST(a_clone_is_never_written_in_place)
@@ -175,8 +202,11 @@ int main(void)
         FILES_CASE(the_null_device_is_a_character_device),
         FILES_CASE(a_volume_has_a_type_and_a_block_size),
         FILES_CASE(writes_and_appends_to_a_synchronous_file_report_their_bytes),
+        FILES_CASE(a_device_that_cannot_be_synced_accepts_synchronous_writes),
         FILES_CASE(an_open_that_must_not_follow_refuses_only_a_link_at_the_end),
         FILES_CASE(a_clone_is_a_whole_copy_or_changes_nothing),
+        FILES_CASE(a_clone_does_not_wait_for_a_pipe),
+        FILES_CASE(a_clone_is_unsupported_where_only_a_copy_in_place_is_allowed),
         FILES_CASE(a_clone_is_never_written_in_place),
         FILES_CASE(a_symbolic_link_can_precede_its_directory),
         FILES_CASE(a_junction_leads_to_a_directory_that_is_relative_to_it),
