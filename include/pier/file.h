@@ -57,6 +57,10 @@ enum {
      * as O_DSYNC does. It requires PIER_FILE_WRITE or PIER_FILE_APPEND. Available since version
      * 1.1. */
     PIER_FILE_SYNC_DATA = 1 << 10,
+    /** Allows syncs, and changes of the mode, the owner and the times, on a file that is open only
+     * for reading. PIER_FILE_WRITE and PIER_FILE_APPEND allow those without this flag. The OS
+     * checks the permission at each operation, and not in the open. Available since version 1.1. */
+    PIER_FILE_METADATA = 1 << 11,
 };
 
 /** The alignment, in bytes, of offsets, sizes and memory addresses for PIER_FILE_DIRECT. */
@@ -364,8 +368,11 @@ PIER_API pier_op pier_file_truncate(pier_file *file, uint64_t size, pier_cb *cb,
  * @par Result
  * `file` is the file.
  * @par Errors
- * - PIER_INVALID (returned): the file was opened with neither PIER_FILE_WRITE nor PIER_FILE_APPEND.
+ * - PIER_INVALID (returned): the file is open only for reading, without PIER_FILE_METADATA.
  * - PIER_INVALID: the file is a device that cannot be synced.
+ * - PIER_DENIED: on Windows, the file is open only for reading, and this process may not write it.
+ * - PIER_BUSY: on Windows, the file is open only for reading, and another program has it open
+ *   without sharing it for writes.
  * - PIER_NO_SPACE: the disk or the quota is full.
  * - PIER_IO_ERROR: the device failed.
  * - PIER_ABORTED: an earlier write, append, truncation or sync on this handle failed or was
@@ -382,7 +389,7 @@ PIER_API pier_op pier_file_sync(pier_file *file, pier_cb *cb, void *user);
  * @par Result
  * `file` is the file.
  * @par Errors
- * - PIER_INVALID (returned): the file was opened with neither PIER_FILE_WRITE nor PIER_FILE_APPEND.
+ * - PIER_INVALID (returned): the file is open only for reading, without PIER_FILE_METADATA.
  * - Any error of pier_file_sync().
  * - The [common errors](@ref op.h) of every operation. */
 PIER_API pier_op pier_file_sync_data(pier_file *file, pier_cb *cb, void *user);
@@ -395,7 +402,7 @@ PIER_API pier_op pier_file_sync_data(pier_file *file, pier_cb *cb, void *user);
  * @par Result
  * `file` is the file.
  * @par Errors
- * - PIER_INVALID (returned): the file was opened with neither PIER_FILE_WRITE nor PIER_FILE_APPEND.
+ * - PIER_INVALID (returned): the file is open only for reading, without PIER_FILE_METADATA.
  * - PIER_INVALID (returned): `mode` is above 07777.
  * - PIER_DENIED: this process may not change the file's permissions.
  * - PIER_READ_ONLY: the file system is read-only.
@@ -411,7 +418,7 @@ PIER_API pier_op pier_file_chmod(pier_file *file, uint32_t mode, pier_cb *cb, vo
  * @par Result
  * `file` is the file.
  * @par Errors
- * - PIER_INVALID (returned): the file was opened with neither PIER_FILE_WRITE nor PIER_FILE_APPEND.
+ * - PIER_INVALID (returned): the file is open only for reading, without PIER_FILE_METADATA.
  * - PIER_DENIED: this process may not assign that owner or group.
  * - PIER_UNSUPPORTED: the platform is Windows.
  * - PIER_NO_SPACE: the quota of the new owner or group is full.
@@ -430,7 +437,7 @@ PIER_API pier_op pier_file_chown(pier_file *file, uint32_t owner, uint32_t group
  * @par Result
  * `file` is the file.
  * @par Errors
- * - PIER_INVALID (returned): the file was opened with neither PIER_FILE_WRITE nor PIER_FILE_APPEND.
+ * - PIER_INVALID (returned): the file is open only for reading, without PIER_FILE_METADATA.
  * - PIER_DENIED: this process may not change the file's times.
  * - PIER_READ_ONLY: the file system is read-only.
  * - PIER_IO_ERROR: the device failed.

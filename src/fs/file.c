@@ -13,9 +13,10 @@
 #include <string.h>
 
 enum {
+    /* The OS has no such flags, so a back end never sees them. */
+    PORTABLE_FLAGS = PIER_FILE_UNCHANGING | PIER_FILE_METADATA,
     KNOWN_FLAGS = PIER_FILE_READ | PIER_FILE_WRITE | PIER_FILE_APPEND | PIER_FILE_CREATE |
-                  PIER_FILE_EXCLUSIVE | PIER_FILE_TRUNCATE | PIER_FILE_DIRECT |
-                  PIER_FILE_UNCHANGING,
+                  PIER_FILE_EXCLUSIVE | PIER_FILE_TRUNCATE | PIER_FILE_DIRECT | PORTABLE_FLAGS,
     SYNC_FLAGS = PIER_FILE_SYNC | PIER_FILE_SYNC_DATA,
     /* These flags take effect in the open, so an adopted file cannot have them. */
     OPEN_FLAGS = PIER_FILE_NO_FOLLOW | SYNC_FLAGS,
@@ -202,7 +203,7 @@ static pier_op start_open(pier_loop *loop, const char *path, uint32_t flags, boo
         .path = self->base.path,
         .beneath = self->base.other,
         .directory = chosen.dir ? pier__dir_retain(chosen.dir) : NULL,
-        .flags = flags & ~(uint32_t)PIER_FILE_UNCHANGING, /* the OS has no such flag */
+        .flags = flags & ~(uint32_t)PORTABLE_FLAGS,
         .mode = chosen.mode ? chosen.mode : PIER__DEFAULT_MODE,
         .allows_streams = allows_streams && !is_confined,
     };

@@ -311,8 +311,10 @@ static bool is_allowed(const pier_file *file, pier__request_kind kind)
         return file->flags & PIER_FILE_WRITE;
     case PIER__FILE_APPEND:
         return file->flags & PIER_FILE_APPEND;
-    default:
+    case PIER__FILE_TRUNCATE:
         return file->flags & (PIER_FILE_WRITE | PIER_FILE_APPEND);
+    default:
+        return file->flags & (PIER_FILE_WRITE | PIER_FILE_APPEND | PIER_FILE_METADATA);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "win/metadata.h"
 #include "win/nt.h"
 #include "win/version.h"
+#include "win/wine.h"
 
 /* The offset that tells WriteFile to append at the end of the file. */
 #define AT_THE_END UINT64_MAX
@@ -101,6 +102,32 @@ static DWORD try_lock(HANDLE file, uint32_t mode)
     return pier__nt_is_unsupported(error) ? ERROR_NOT_SUPPORTED : error;
 }
 
+static DWORD sync_or_change(HANDLE file, const pier__request *request)
+{
+    if (request->kind == PIER__FILE_SET_ATTRIBUTES)
+        return pier__file_change(file, request->data);
+    return request->kind == PIER__FILE_SYNC ? pier__error_unless(FlushFileBuffers(file))
+                                            : sync_data(file);
+}
+
+/* Unlike POSIX, Windows checks these calls against the rights of the handle. So a file that is open
+ * only for reading is opened a second time for the call. */
+static DWORD update_metadata(HANDLE file, const pier__request *request)
+{
+    bool changes = request->kind == PIER__FILE_SET_ATTRIBUTES;
+    DWORD error = sync_or_change(file, request);
+    ACCESS_MASK needed = changes ? pier__wine_attribute_access() : FILE_WRITE_DATA;
+    if (error != ERROR_ACCESS_DENIED || !(needed & ~pier__nt_granted_access(file)))
+        return error;
+    HANDLE writer;
+    error = pier__nt_reopen(file, needed, &writer);
+    if (error)
+        return error;
+    error = sync_or_change(writer, request);
+    CloseHandle(writer);
+    return error;
+}
+
 static DWORD perform(pier__object *file, pier__request *request)
 {
     switch (request->kind) {
@@ -108,14 +135,12 @@ static DWORD perform(pier__object *file, pier__request *request)
         return pier__file_open(request->data, file);
     case PIER__FILE_STAT:
         return pier__file_get_stat(file->handle, request->data);
-    case PIER__FILE_SET_ATTRIBUTES:
-        return pier__file_change(file->handle, request->data);
     case PIER__FILE_TRUNCATE:
         return pier__file_resize(file->handle, offset_of(request));
+    case PIER__FILE_SET_ATTRIBUTES:
     case PIER__FILE_SYNC:
-        return pier__error_unless(FlushFileBuffers(file->handle));
     case PIER__FILE_SYNC_DATA:
-        return sync_data(file->handle);
+        return update_metadata(file->handle, request);
     case PIER__FILE_LOCK:
         return try_lock(file->handle, request->size);
     case PIER__FILE_UNLOCK:

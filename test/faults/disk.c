@@ -147,6 +147,15 @@ static void a_lock_is_passed_between_handles(void)
     CLOSE(pier_file_close, one);
 }
 
+static void a_reader_syncs_and_changes_a_file(void)
+{
+    const uint32_t flags = PIER_FILE_READ | PIER_FILE_METADATA;
+    pier_file *file = DO(pier_file_open(loop, scenario_path("file"), flags, NULL, RECORD))->file;
+    DO(pier_file_sync(file, RECORD));
+    DO(pier_file_set_times(file, PIER_KEEP_TIME, PIER_SECOND, RECORD));
+    CLOSE(pier_file_close, file);
+}
+
 static void names_are_changed_beneath_a_directory(void)
 {
     pier_dir *dir = DO(pier_dir_open(loop, scenario_path(""), RECORD))->dir;
@@ -259,6 +268,7 @@ const scenario file_scenarios[] = {
     SCENARIO(a_name_is_examined_and_changed, NULL, create_one_file),
     SCENARIO(a_tree_is_made_and_removed, NULL),
     SCENARIO(a_lock_is_passed_between_handles, NULL, create_one_file),
+    SCENARIO(a_reader_syncs_and_changes_a_file, NULL, create_one_file),
     SCENARIO(names_are_changed_beneath_a_directory, NULL, create_one_file),
     SCENARIO(a_clone_and_a_junction_are_made, find_status_of_clone, create_one_file),
     SCENARIO(a_tree_is_watched_by_notification, need_notification, create_a_directory),

@@ -53,6 +53,29 @@ TEST(a_change_that_is_cancelled_while_it_waits_is_not_made)
     assert_true(stat_through(file)->mode & 0200);
 }
 
+TEST(a_flag_lets_a_reader_sync_and_change_the_metadata_but_not_the_contents)
+{
+    make_text("file", "text");
+    pier_file *file = open_file("file", PIER_FILE_READ | PIER_FILE_METADATA);
+    await_ok(pier_file_sync(file, RECORD));
+    await_ok(pier_file_sync_data(file, RECORD));
+    await_ok(pier_file_chmod(file, 0444, RECORD));
+    close_file(file);
+
+    file = open_file("file", PIER_FILE_READ | PIER_FILE_METADATA);
+    assert_int_equal(stat_through(file)->mode, 0444);
+    await_ok(pier_file_set_times(file, SOME_TIME, 2 * SOME_TIME, RECORD));
+    expect_times("file", SOME_TIME, 2 * SOME_TIME);
+    await_status(pier_file_chown(file, PIER_KEEP_ID, PIER_KEEP_ID, RECORD),
+                 os_files().keeps_permissions ? PIER_OK : PIER_UNSUPPORTED);
+    await_ok(pier_file_chmod(file, 0666, RECORD));
+    assert_int_equal(stat_of("file")->mode, 0666);
+    assert_status(pier_file_truncate(file, 0, RECORD), PIER_INVALID);
+    assert_status(pier_file_write(file, "x", 1, 0, RECORD), PIER_INVALID);
+    assert_status(pier_file_open(loop, path_of("file"), PIER_FILE_METADATA, NULL, RECORD),
+                  PIER_INVALID);
+}
+
 TEST(changes_need_a_file_that_is_open_to_write)
 {
     make_text("file", "x");
@@ -190,6 +213,7 @@ int main(void)
         FILES_CASE(times_that_are_set_after_a_write_outlast_the_close),
         FILES_CASE(a_sync_of_the_data_follows_the_writes_before_it),
         FILES_CASE(a_change_that_is_cancelled_while_it_waits_is_not_made),
+        FILES_CASE(a_flag_lets_a_reader_sync_and_change_the_metadata_but_not_the_contents),
         FILES_CASE(changes_need_a_file_that_is_open_to_write),
         FILES_CASE(direct_transfers_of_any_number_of_blocks_agree_with_the_cache),
         FILES_CASE(direct_transfers_can_be_vectored),
