@@ -13,7 +13,7 @@ counted_pier = static_library(
   kwargs: library_settings + unoptimized,
 )
 
-foreach topic : ['buffers', 'handles', 'listing', 'scopes', 'simulator', 'streams', 'watches']
+foreach topic : ['buffers', 'handles', 'listing', 'locks', 'scopes', 'simulator', 'streams', 'watches']
   program = executable(
     'growth_' + topic,
     [topic + '.c', 'counter.c'],
