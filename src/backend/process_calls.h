@@ -17,7 +17,8 @@ typedef struct pier__terminal_size {
 } pier__terminal_size;
 
 /* The parent's side of a pseudo-terminal. Its endpoints take the requests of one-way pipes, except
- * for a shutdown. PIER_IO_ERROR on either means that the other side has closed. */
+ * for a shutdown. PIER_IO_ERROR on either, like PIER_END, means that nobody has the other side
+ * open. */
 typedef struct pier__pty {
     pier__endpoint input, output;
     /* For the back end's use. */
@@ -43,9 +44,10 @@ typedef struct pier__pty_calls {
     /* Stores the bytes to type in `keys`, and returns their number, which may be 0. */
     size_t (*keys_for)(pier__pty *pty, pier__key_purpose purpose, char keys[PIER__MAX_KEYS]);
     pier_status (*resize)(pier__caller *caller, pier__pty *pty, pier__terminal_size size);
-    /* Optional, if the output can stay open after the child has exited. Returns true if the child
-     * has exited and the output is empty. */
-    bool (*is_finished)(pier__pty *pty);
+    /* These two functions are NULL if the output always ends by itself, and not before the child.
+     * `is_output_empty` returns false if it cannot tell. */
+    bool (*has_exited)(pier__pty *pty);
+    bool (*is_output_empty)(pier__pty *pty);
     /* These two functions are optional. `hang_up` is called once, after both endpoints have been
      * closed. `release` follows, after the child's own `release`. */
     void (*hang_up)(pier__pty *pty);

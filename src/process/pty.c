@@ -2,9 +2,7 @@
  *
  * The endpoints cannot be the streams' own, because closing one has effects that closing a pipe
  * does not have. On Windows, closing the input ends the child. On POSIX, the child is hung up when
- * the last of them closes, even if the child has finished its output and is about to exit. So both
- * endpoints close together: when the output is closed before its end, or else with the last
- * handle. */
+ * the last of them closes. So both endpoints close together, with the output stream. */
 #include "process/pty.h"
 
 #include "base/memory.h"
@@ -14,21 +12,14 @@
 
 #include <string.h>
 
-/* The OS reports neither that the child has consumed its input, nor that only the child's
- * descendants keep the output open. So pier checks at intervals, which double while nothing
- * happens. */
+/* The OS does not report that the child has consumed its input, that it has opened the terminal
+ * again, or that only its descendants keep the output open. So pier checks at intervals, which
+ * double while nothing happens. */
 #define FIRST_INTERVAL (4 * PIER_MILLISECOND)
 #define LAST_INTERVAL (512 * PIER_MILLISECOND)
 
 /* A terminal accepts about this many bytes at a time. */
 enum { MAX_SEND = 4096 };
-
-typedef enum terminal_state {
-    CONNECTED,
-    ENDED,      /* the output has reached its end */
-    HANGING_UP, /* the endpoints close as soon as the cancelled send has completed */
-    HUNG_UP,
-} terminal_state;
 
 typedef struct side {
     pier__transport transport;
@@ -38,8 +29,7 @@ typedef struct side {
     pier__request *waiting; /* the stream's request, or NULL */
     pier__timer timer;
     pier_time interval;
-    /* For the input, the stream has cancelled its request. For the output, the timer has. */
-    bool is_cancelled;
+    bool is_cancelled; /* the stream has cancelled its request */
 } side;
 
 struct pier__child_terminal {
@@ -47,8 +37,12 @@ struct pier__child_terminal {
     const pier__pty_calls *calls;
     pier__pty pty;
     side input, output;
-    terminal_state state;
     int references;
+
+    bool has_ended;    /* the output has reached its end, or has been closed */
+    bool has_exited;   /* the child had exited before the current read began */
+    bool is_exhausted; /* the read was cancelled, because the child can add nothing */
+    pier_time reopen_interval;
 
     size_t line_size; /* the bytes that were sent since the last line ending */
     bool sends_keys;  /* `unsent` has pier's own keys, and not the stream's bytes */
@@ -62,29 +56,18 @@ static side *side_of(pier__transport *transport)
     return PIER__CONTAINER_OF(transport, side, transport);
 }
 
-static void hang_up(pier__child_terminal *self)
-{
-    self->state = HUNG_UP;
-    pier__control_do(self->loop, &self->pty.output, PIER__DISCARD);
-    pier__control_do(self->loop, &self->pty.input, PIER__DISCARD);
-    if (self->calls->hang_up)
-        self->calls->hang_up(&self->pty);
-}
-
 void pier__child_terminal_release(pier__child_terminal *self)
 {
     if (!self || --self->references > 0)
         return;
-    if (self->state != HUNG_UP)
-        hang_up(self);
     if (self->calls->release)
         self->calls->release(&self->pty);
     pier__pooled_free(self);
 }
 
-static void stop_input(pier__child_terminal *self, terminal_state next)
+static void stop_input(pier__child_terminal *self)
 {
-    self->state = next;
+    self->has_ended = true;
     pier__timer_stop(self->loop, &self->input.timer);
     pier__request_cancel(self->loop, self->input.endpoint, &self->input.request);
 }
@@ -167,7 +150,7 @@ static void continue_send(pier__child_terminal *self)
 /* As on a pipe, a shutdown succeeds if the other side has gone. */
 static void fail_input(pier__child_terminal *self, pier_status status, int32_t os_error)
 {
-    bool is_gone = self->state != CONNECTED || status == PIER_IO_ERROR || status == PIER_RESET;
+    bool is_gone = self->has_ended || status == PIER_IO_ERROR || status == PIER_RESET;
     if (is_gone && self->input.waiting->kind == PIER__SHUTDOWN)
         complete_input(self, PIER_OK, 0);
     else
@@ -176,7 +159,7 @@ static void fail_input(pier__child_terminal *self, pier_status status, int32_t o
 
 static void continue_input(pier__child_terminal *self)
 {
-    if (self->state != CONNECTED || self->input.is_cancelled)
+    if (self->has_ended || self->input.is_cancelled)
         fail_input(self, PIER_CANCELLED, 0);
     else if (self->sends_keys && self->unsent.size > 0)
         send_unsent(self);
@@ -197,17 +180,24 @@ static void count_sent(pier__child_terminal *self, uint32_t size)
         self->line_size = sent[i] == '\r' || sent[i] == '\n' ? 0 : self->line_size + 1;
 }
 
+static void hang_up(pier__child_terminal *self)
+{
+    pier__control_do(self->loop, &self->pty.output, PIER__DISCARD);
+    pier__control_do(self->loop, &self->pty.input, PIER__DISCARD);
+    if (self->calls->hang_up)
+        self->calls->hang_up(&self->pty);
+}
+
 /* A repeated key is sent for no stream, so the output's close waits for any send. */
 static void close_side(side *closed)
 {
     pier__child_terminal *self = closed->owner;
     if (closed == &self->output) {
-        if (self->state == CONNECTED)
-            stop_input(self, HANGING_UP);
+        if (!self->has_ended)
+            stop_input(self);
         if (self->input.request.in_flight)
             return;
-        if (self->state == HANGING_UP)
-            hang_up(self);
+        hang_up(self);
     }
     pier__transport_complete(self->loop, &closed->waiting, PIER_OK, 0);
     pier__child_terminal_release(self);
@@ -227,38 +217,67 @@ static void on_sent(pier__request *send)
         close_side(&self->output);
 }
 
-/* Runs while a read is pending. */
+static void start_read(pier__child_terminal *self)
+{
+    side *output = &self->output;
+    output->request.kind = output->waiting->kind;
+    output->request.data = output->waiting->data;
+    output->request.size = output->waiting->size;
+    self->is_exhausted = false;
+    pier__request_submit(self->loop, output->endpoint, &output->request);
+    if (self->calls->has_exited)
+        check_after(output, FIRST_INTERVAL);
+}
+
+/* Runs while the stream has a read pending. The order of the checks matters: after its exit, the
+ * child can add no output. */
 static void check_output(pier__timer *timer)
 {
     side *output = PIER__CONTAINER_OF(timer, side, timer);
     pier__child_terminal *self = output->owner;
-    output->is_cancelled = self->calls->is_finished(&self->pty);
-    if (output->is_cancelled)
+    if (!output->request.in_flight) {
+        start_read(self);
+    } else if (self->calls->has_exited(&self->pty) && self->calls->is_output_empty(&self->pty)) {
+        self->is_exhausted = true;
         pier__request_cancel(self->loop, output->endpoint, &output->request);
-    else
+    } else {
         check_after(output, 2 * output->interval);
+    }
 }
 
-static void start_read(side *output)
+/* Nobody had the terminal open. That is the end only for a read that began after the child's exit,
+ * because a child can open its terminal again, as /dev/tty. Returns false if the read is cancelled
+ * instead. */
+static bool read_again(pier__child_terminal *self)
 {
-    pier__child_terminal *self = output->owner;
-    output->request.kind = output->waiting->kind;
-    output->request.data = output->waiting->data;
-    output->request.size = output->waiting->size;
-    pier__request_submit(self->loop, output->endpoint, &output->request);
-    if (self->calls->is_finished)
-        check_after(output, FIRST_INTERVAL);
+    side *output = &self->output;
+    self->has_exited = self->calls->has_exited(&self->pty);
+    if (self->has_exited) {
+        start_read(self);
+        if (output->is_cancelled)
+            pier__request_cancel(self->loop, output->endpoint, &output->request);
+    } else if (!output->is_cancelled) {
+        check_after(output, self->reopen_interval);
+        self->reopen_interval = 2 * output->interval;
+    }
+    return self->has_exited || !output->is_cancelled;
 }
 
 static void on_read(pier__request *read)
 {
     pier__child_terminal *self = PIER__CONTAINER_OF(read, pier__child_terminal, output.request);
     pier__timer_stop(self->loop, &self->output.timer);
-    if (read->status == PIER_IO_ERROR ||
-        (read->status == PIER_CANCELLED && self->output.is_cancelled))
+    bool is_closed = read->status == PIER_END || read->status == PIER_IO_ERROR;
+    if (is_closed && self->calls->has_exited && !self->has_exited) {
+        if (read_again(self))
+            return;
+        pier__request_set_status(read, PIER_CANCELLED, 0);
+    } else if (is_closed || (read->status == PIER_CANCELLED && self->is_exhausted)) {
         pier__request_set_status(read, PIER_END, 0);
+    }
     if (read->status == PIER_END)
-        stop_input(self, ENDED);
+        stop_input(self);
+    self->reopen_interval = FIRST_INTERVAL;
     self->output.waiting->data = read->data;
     self->output.waiting->bytes = read->bytes;
     pier__transport_complete(self->loop, &self->output.waiting, read->status, read->os_error);
@@ -275,7 +294,7 @@ static void submit(pier__transport *transport, pier__request *request)
     else if (self == &self->owner->input)
         continue_input(self->owner);
     else
-        start_read(self);
+        start_read(self->owner);
 }
 
 static void cancel(pier__transport *transport, pier__request *request)
@@ -283,10 +302,9 @@ static void cancel(pier__transport *transport, pier__request *request)
     side *self = side_of(transport);
     if (request != self->waiting)
         return;
-    if (self == &self->owner->input)
-        self->is_cancelled = true;
-    else
-        pier__timer_stop(self->owner->loop, &self->timer);
+    self->is_cancelled = true;
+    if (self == &self->owner->output && !self->request.in_flight)
+        start_read(self->owner); /* output may have arrived in time */
     self->request.is_input_unwanted = request->is_input_unwanted;
     pier__request_cancel(self->owner->loop, self->endpoint, &self->request);
 }
@@ -299,9 +317,8 @@ static const pier__endpoint *endpoint_of(pier__transport *transport)
 static void close_after_fork(pier__transport *transport)
 {
     pier__child_terminal *self = side_of(transport)->owner;
-    if (self->state == HUNG_UP)
+    if (transport != &self->output.transport)
         return;
-    self->state = HUNG_UP;
     pier__endpoint_close_after_fork(self->loop, &self->pty.input);
     pier__endpoint_close_after_fork(self->loop, &self->pty.output);
 }
@@ -324,6 +341,7 @@ pier__child_terminal *pier__child_terminal_new(pier_loop *loop, pier__command *c
         .input = {{&transport_type}, self, &self->pty.input, {.on_complete = on_sent}},
         .output = {{&transport_type}, self, &self->pty.output, {.on_complete = on_read}},
         .references = 3,
+        .reopen_interval = FIRST_INTERVAL,
     };
     self->input.timer = pier__timer_for(check_input);
     self->output.timer = pier__timer_for(check_output);
@@ -343,7 +361,7 @@ void pier__child_terminal_discard(pier__child_terminal *self)
 
 pier_status pier__child_terminal_resize(pier__child_terminal *self, pier__terminal_size size)
 {
-    if (self->state != CONNECTED)
+    if (self->has_ended)
         return PIER_OK;
     pier__caller caller = {self->loop->backend};
     return pier__save_os_error(self->loop, &caller, self->calls->resize(&caller, &self->pty, size));

@@ -115,13 +115,15 @@ static pier_status resize(pier__caller *caller, pier__pty *pty, pier__terminal_s
     return pier__checked(caller, set_size(master_of(pty), size));
 }
 
-/* Linux lets the child's descendants keep the slave open. The order matters: after the exit, the
- * child can add no output. */
-static bool is_finished(pier__pty *pty)
+static bool has_exited(pier__pty *pty)
 {
-    return pier__peek_at_child((pid_t)pty->child_id) != PIER__RUNNING &&
-           pier__ready_events(master_of(pty), POLLIN) == 0;
+    return pier__peek_at_child((pid_t)pty->child_id) != PIER__RUNNING;
 }
 
-const pier__pty_calls pier__unix_ptys = {MAX_LINE, .repeats_end = true, keys_for, resize,
-                                         is_finished};
+static bool is_output_empty(pier__pty *pty)
+{
+    return pier__ready_events(master_of(pty), POLLIN) == 0;
+}
+
+const pier__pty_calls pier__unix_ptys = {MAX_LINE, .repeats_end = true, keys_for,
+                                         resize,   has_exited,          is_output_empty};

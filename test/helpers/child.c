@@ -12,10 +12,10 @@
  *   child standing            prints "apart" if detached from its parent's terminal or console
  *   child signals             prints the sets of ignored and blocked signals, in hexadecimal
  *   child terminal            prints which standard streams are its own terminal, and the size
- *   child lines               prints the length of each line, and the terminal's size, until the
- * end child count N             prints the numbers from 1 to N, one in each line child echo N
- * copies file descriptor N to itself until it has copied a newline child line                prints
- * its command line as Windows passed it, or nothing on POSIX */
+ *   child lines               prints the length of each input line, and the terminal's size
+ *   child count N             prints the numbers from 1 to N, one in each line
+ *   child echo N              copies one line from file descriptor N to the same descriptor
+ *   child line                prints its command line on Windows, and nothing on POSIX */
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdint.h>

@@ -4,6 +4,7 @@
 #include "process_state.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/time.h>
@@ -166,21 +167,69 @@ static void end_forked(int64_t id)
     os_reap(id);
 }
 
-TEST(a_forked_process_does_not_hold_the_input_of_a_spawn_whose_callback_is_due)
+/* Forks before the callback of a spawn. Returns how the script ends after `which` is closed. */
+static const pier_result *close_despite_fork(const char *script, const pier_spawn_opts *opts,
+                                             int which)
 {
     const char *sign = path_of("started");
-    pier_op spawn = pier_spawn(loop, WORDS("sh", "-c", ": >\"$0\"; cat", sign),
-                               SPAWN_OPTS(.input = PIPED), RECORD);
+    pier_op spawn = pier_spawn(loop, WORDS("sh", "-c", script, sign), opts, RECORD);
     pier_loop_step(loop, 0);
     SLEEP_UNTIL(access(sign, F_OK) == 0);
     os_sleep(20 * MS);
     int64_t forked = os_fork(linger, NULL);
     const pier_result *spawned = await_ok(spawn);
-    close_stream(spawned->pipes[PIER_STDIN]);
+    close_stream(spawned->pipes[which]);
     pier_op wait = pier_process_wait(spawned->process, RECORD);
-    pier_status status = await(pier_timeout(loop, wait, TEST_TIMEOUT / 4))->status;
+    const pier_result *ended = await(pier_timeout(loop, wait, TEST_TIMEOUT / 4));
     end_forked(forked);
-    assert_status(status, PIER_OK);
+    return ended;
+}
+
+TEST(a_forked_process_does_not_hold_the_input_of_a_spawn_whose_callback_is_due)
+{
+    const pier_spawn_opts *opts = SPAWN_OPTS(.input = PIPED);
+    assert_status(close_despite_fork(": >\"$0\"; cat", opts, PIER_STDIN)->status, PIER_OK);
+}
+
+TEST(a_forked_process_does_not_hold_the_terminal_of_a_pending_spawn)
+{
+    const pier_spawn_opts *opts = SPAWN_OPTS(.flags = PIER_SPAWN_TERMINAL);
+    assert_int_equal(close_despite_fork(": >\"$0\"; exec sleep 60", opts, PIER_STDOUT)->signal,
+                     SIGHUP);
+}
+
+typedef struct terminal_copy {
+    pier_process *process;
+    pier_native input, output;
+} terminal_copy;
+
+static int free_copy_of_terminal(void *argument)
+{
+    const terminal_copy *copy = argument;
+    if (pier_process_resize(copy->process, 1, 1) != PIER_FORKED ||
+        pier_kill(loop, pier_process_id(copy->process), PIER_SIGNAL_KILL) != PIER_FORKED)
+        return 1;
+    pier_loop_free(loop);
+    return fcntl((int)copy->input, F_GETFD) < 0 && fcntl((int)copy->output, F_GETFD) < 0 ? 0 : 2;
+}
+
+TEST(a_forked_process_that_frees_the_loop_neither_holds_nor_disturbs_a_childs_terminal)
+{
+    child started = start_child(WORDS("sh", "-c", "read word; stty size"),
+                                SPAWN_OPTS(.flags = PIER_SPAWN_TERMINAL));
+    terminal_copy copy = {started.process, pier_stream_native(started.input),
+                          pier_stream_native(started.output)};
+    pier_op reading = pier_read_exactly(started.output, scratch(1), 1, RECORD);
+    pier_loop_step(loop, 0);
+    assert_int_equal(os_reap(os_fork(free_copy_of_terminal, &copy)), 0);
+
+    send_text(started.input, "go\r");
+    await_ok(reading);
+    close_stream(started.input);
+    assert_int_equal(os_reap(os_fork(free_copy_of_terminal, &copy)), 0);
+    assert_string_equal(read_all(started.output).data, "o\r\n24 80\r\n");
+    assert_int_equal(os_reap(os_fork(free_copy_of_terminal, &copy)), 0);
+    expect_exit(started.process, 0, 0);
 }
 
 TEST(a_forked_process_does_not_hold_the_files_of_a_copy)
@@ -241,6 +290,9 @@ int main(void)
             a_forked_process_has_the_signal_state_from_before_the_traps_and_rings_none_of_them),
         PROCESS_STATE_CASE(
             a_forked_process_does_not_hold_the_input_of_a_spawn_whose_callback_is_due),
+        PROCESS_STATE_CASE(
+            a_forked_process_that_frees_the_loop_neither_holds_nor_disturbs_a_childs_terminal),
+        PROCESS_STATE_CASE(a_forked_process_does_not_hold_the_terminal_of_a_pending_spawn),
         PROCESS_STATE_CASE(a_forked_process_does_not_hold_the_files_of_a_copy),
         PROCESS_STATE_CASE(a_signal_handler_can_fork_while_pier_looks_at_a_child),
     };

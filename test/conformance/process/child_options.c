@@ -68,6 +68,16 @@ TEST(a_standard_stream_can_be_a_two_way_pipe)
     expect_echo(start_echo("0", SPAWN_OPTS(.input = {PIER_TO_DUPLEX_PIPE})), PIER_STDIN);
 }
 
+TEST(a_two_way_pipe_is_flushed_and_ended_although_windows_cannot_half_close_it)
+{
+    child started = start_child(WORDS(child_program, "copy"),
+                                SPAWN_OPTS(.input = {PIER_TO_DUPLEX_PIPE}, .output = PIPED));
+    pier_write(started.input, "last words", 10, RECORD);
+    await_ok(pier_flush_close(started.input, RECORD));
+    assert_string_equal(read_all(started.output).data, "last words");
+    expect_exit(started.process, 0, 0);
+}
+
 TEST(extra_streams_are_the_next_descriptors_of_the_child)
 {
     pier_redirect streams[PIER_MAX_EXTRA_STREAMS] = {PIPED, {PIER_TO_FILE, .path = path_of("log")}};
@@ -178,6 +188,7 @@ int main(int count, char **arguments)
         CASE(verbatim_arguments_get_no_quotes_on_windows_and_stay_apart_elsewhere),
         CASE(cmd_gets_a_verbatim_command_but_a_batch_file_stays_protected),
         CASE(a_standard_stream_can_be_a_two_way_pipe),
+        CASE(a_two_way_pipe_is_flushed_and_ended_although_windows_cannot_half_close_it),
         CASE(extra_streams_are_the_next_descriptors_of_the_child),
         CASE(extra_handles_follow_the_extra_streams),
         CASE(bad_extra_streams_are_refused),

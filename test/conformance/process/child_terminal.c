@@ -140,26 +140,51 @@ TEST(closing_the_output_hangs_up_but_closing_the_input_does_not)
     assert_status(pier_process_resize(started.process, 1, 1), PIER_OK);
 }
 
-TEST(a_child_that_has_finished_its_output_is_not_hung_up)
+/* The script's descriptor 3 is the other end of `pipes[3]`. */
+static const pier_result *start_script_with_channel(const char *script)
 {
-    NEEDS_POSIX("a console's output cannot end before its child");
-    const pier_redirect gate = {PIER_TO_DUPLEX_PIPE};
-    const pier_result *started =
-        await_ok(pier_spawn(loop, WORDS("sh", "-c", "exec <&3 >&3 2>&3; read word; exit 7"),
-                            TERMINAL(.extra_streams = &gate, .extra_stream_count = 1), RECORD));
-    read_all(started->pipes[PIER_STDOUT]);
-    close_stream(started->pipes[PIER_STDIN]);
-    send_text(started->pipes[3], "go\n");
+    const pier_redirect channel = {PIER_TO_DUPLEX_PIPE};
+    return await_ok(pier_spawn(loop, WORDS("sh", "-c", script),
+                               TERMINAL(.extra_streams = &channel, .extra_stream_count = 1),
+                               RECORD));
+}
+
+/* A program whose streams are all redirected asks for a password in this way. */
+TEST(a_child_that_has_closed_its_terminal_can_open_it_again)
+{
+    NEEDS_POSIX("closing a console's handles has no effect on the console");
+    const pier_result *started = start_script_with_channel(
+        "exec <&3 >&3 2>&3; printf closed; read go; printf asks >/dev/tty; "
+        "read word </dev/tty; printf \"<$word>\" >/dev/tty; printf done; read go; exit 7");
+    pier_stream *output = started->pipes[PIER_STDOUT];
+    expect_text(started->pipes[3], "closed");
+    await_status(pier_timeout(loop, pier_recv(output, RECORD), 0), PIER_TIMED_OUT);
+    await_status(pier_timeout(loop, pier_recv(output, RECORD), 10 * MS), PIER_TIMED_OUT);
+    send_text(started->pipes[3], "\n");
+    await_word(output, "asks");
+    send_text(started->pipes[PIER_STDIN], "secret\r");
+    expect_text(started->pipes[3], "done");
+    await_word(output, "<secret>");
+
+    pier_op last = pier_recv(output, RECORD);
+    send_text(started->pipes[3], "\n");
+    await_status(last, PIER_END);
     expect_exit(started->process, 7, 0);
+}
+
+TEST(a_read_that_may_not_wait_finds_the_end_of_the_output)
+{
+    NEEDS_POSIX("a console's output ends a little after its child");
+    child started = start_script("exit 0");
+    expect_exit(started.process, 0, 0);
+    await_status(pier_timeout(loop, pier_recv(started.output, RECORD), 0), PIER_END);
 }
 
 TEST(a_descendant_that_keeps_the_terminal_does_not_keep_the_output_from_ending)
 {
     NEEDS_POSIX("Windows ends the descendants");
-    const pier_redirect gate = {PIER_TO_DUPLEX_PIPE};
     const pier_result *started =
-        await_ok(pier_spawn(loop, WORDS("sh", "-c", "trap '' HUP; cat <&3 >&3 & printf last"),
-                            TERMINAL(.extra_streams = &gate, .extra_stream_count = 1), RECORD));
+        start_script_with_channel("trap '' HUP; cat <&3 >&3 & printf last");
     close_process(started->process);
     assert_string_equal(read_all(started->pipes[PIER_STDOUT]).data, "last");
     send_text(started->pipes[3], "alive");
@@ -252,7 +277,8 @@ int main(int count, char **arguments)
         SLOW_CLOSE_CASE(a_child_sees_a_new_size),
         SLOW_CLOSE_CASE(the_interrupt_key_reaches_the_child),
         SLOW_CLOSE_CASE(closing_the_output_hangs_up_but_closing_the_input_does_not),
-        SLOW_CLOSE_CASE(a_child_that_has_finished_its_output_is_not_hung_up),
+        SLOW_CLOSE_CASE(a_child_that_has_closed_its_terminal_can_open_it_again),
+        SLOW_CLOSE_CASE(a_read_that_may_not_wait_finds_the_end_of_the_output),
         SLOW_CLOSE_CASE(a_descendant_that_keeps_the_terminal_does_not_keep_the_output_from_ending),
         SLOW_CLOSE_CASE(a_write_fails_when_the_child_has_gone_even_if_nobody_reads_the_output),
         SLOW_CLOSE_CASE(a_stalled_write_ends_with_a_deadline_or_a_hang_up),
