@@ -9,7 +9,7 @@ static pier_stream *sized; /* the terminal whose size the child's follows, or NU
 static pier_process *process;
 static pier_trap *resizes;
 static keyboard_failure *report_failure;
-static bool is_interactive;
+static bool is_interactive, is_binary;
 static char bytes[4096];
 
 /* A terminal that nobody has given a size reports 0, which the spawn takes for the default. */
@@ -27,6 +27,12 @@ pier_status keyboard_open(pier_stream *output, pier_stream *errors, pier_spawn_o
         return status;
     screen = output;
     is_interactive = pier_is_terminal(input);
+    /* A background job stops here. So this comes before the child starts, and before a trap keeps
+     * signals from ending this program. */
+    if (is_interactive)
+        pier_terminal_set_raw(input, true);
+    /* On Windows, the output must be in raw mode to interpret the child's escape sequences. */
+    pier_terminal_set_raw(screen, true);
     sized = is_interactive ? input : pier_is_terminal(output) ? output : errors;
     if (!pier_is_terminal(sized))
         return PIER_OK;
@@ -66,10 +72,12 @@ static size_t replace_line_endings(size_t size)
     return kept;
 }
 
-/* PIER_RESET means that the child has gone, and PIER_CLOSED that this program is ending. */
+/* PIER_RESET means that the child has gone, and PIER_CLOSED that this program is ending.
+ * PIER_INVALID means that the input is not open for reading, which is how nohup leaves it. */
 static void end_input(const char *subject, int64_t status)
 {
-    if (status != PIER_END && status != PIER_RESET && status != PIER_CLOSED)
+    if (status != PIER_END && status != PIER_RESET && status != PIER_CLOSED &&
+        status != PIER_INVALID)
         report_failure(subject, status);
     in_background(pier_shutdown(child_input, NULL, NULL));
 }
@@ -101,16 +109,17 @@ pier_op keyboard_connect(pier_process *child, pier_stream *keys, keyboard_failur
     process = child;
     child_input = keys;
     report_failure = on_failure;
-    /* On Windows, the output must be in raw mode to interpret the child's escape sequences. The
-     * child's terminal has already converted its line endings. */
-    if (is_interactive) {
-        pier_terminal_set_raw(input, true);
-        pier_terminal_set_raw(screen, true);
-        pier_terminal_set_binary(screen, true);
-    }
+    /* The child's terminal has already converted its line endings. */
+    is_binary = is_interactive && pier_terminal_set_binary(screen, true) == PIER_OK;
     pier_op started = resizes ? in_background(pier_trap_wait(resizes, on_resized, NULL)) : 1;
     if (started < 0)
         return started;
     return in_background(input ? pier_read(input, bytes, sizeof bytes, on_read, NULL)
                                : pier_shutdown(keys, NULL, NULL));
+}
+
+void keyboard_restore_newlines(void)
+{
+    if (is_binary)
+        pier_terminal_set_binary(screen, false);
 }

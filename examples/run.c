@@ -39,6 +39,7 @@ static void note_failure(int exit_status, const char *subject, int64_t status)
     if (own_status)
         return;
     own_status = exit_status;
+    keyboard_restore_newlines();
     print_error(subject, pier_status_message(status));
 }
 
@@ -82,6 +83,7 @@ static void on_interrupted(void *user, const pier_result *result)
         return; /* the child exited by itself, and the loop is being freed */
     if (result->status == PIER_TIMED_OUT) {
         own_status = TIMED_OUT;
+        keyboard_restore_newlines();
         pier_write(errors, message, sizeof message - 1, NULL, NULL); /* fprintf() could block */
     } else if (result->status == PIER_OK) {
         own_status = SIGNALLED + result->signal;
@@ -182,6 +184,10 @@ int main(int argc, char **argv)
     make_loop();
     require(pier_stdio(loop, PIER_STDOUT, &output), FAILED, "standard output");
     require(pier_stdio(loop, PIER_STDERR, &errors), FAILED, "standard error");
+    if (opts.flags & PIER_SPAWN_TERMINAL)
+        require(keyboard_open(output, errors, &opts), FAILED, "standard input");
+    else
+        opts.output.to = opts.errors.to = PIER_TO_PIPE;
 
     /* Open the signal trap before the child exists, so that no signal can end this program and
      * leave the child running. */
@@ -190,10 +196,6 @@ int main(int argc, char **argv)
     require(pier_trap_open(loop, signals, sizeof signals / sizeof *signals, &trap), FAILED,
             "catching signals");
 
-    if (opts.flags & PIER_SPAWN_TERMINAL)
-        require(keyboard_open(output, errors, &opts), FAILED, "standard input");
-    else
-        opts.output.to = opts.errors.to = PIER_TO_PIPE;
     pier_op spawn = pier_spawn(loop, command, &opts, on_spawned, NULL);
     if (spawn == PIER_UNSUPPORTED && (opts.flags & PIER_SPAWN_USER))
         fail(FAILED, "--user", "is not supported, because this system has no user and group ids");

@@ -188,6 +188,12 @@ class RunOnTerminal(Tool):
                                             capture_output=True, timeout=TIMEOUT, check=False)
                 self.assert_shows(result, *words)
 
+    def test_an_input_that_cannot_be_read_is_empty(self):
+        with open(os.devnull, "wb") as given:  # as nohup leaves it
+            result = subprocess.run(command("pier-run", "--pty", CHILD, "lines"), stdin=given,
+                                    capture_output=True, timeout=TIMEOUT, check=False)
+        self.assert_shows(result, b"ended")
+
     def test_it_exits_with_the_command_although_its_input_is_silent(self):
         self.assertEqual(self.launch("pier-run", "--pty", CHILD, "exit", "3").wait(TIMEOUT), 3)
 
@@ -204,12 +210,35 @@ class RunOnTerminal(Tool):
             self.assertTrue(select.select([keyboard], [], [], TIMEOUT)[0], shown)
             shown += os.read(keyboard, 4096)
 
-    def test_its_own_terminal_is_raw_meanwhile_and_gives_the_size(self):
+    def open_terminal(self):
         if LAUNCHER:
             skip("Wine sets the modes of a Unix terminal itself, and cannot resize")
         keyboard, terminal = os.openpty()
         self.addCleanup(os.close, keyboard)
         self.addCleanup(os.close, terminal)
+        return keyboard, terminal
+
+    def test_its_own_message_ends_at_the_left_edge(self):
+        keyboard, terminal = self.open_terminal()
+        subprocess.run(command("pier-run", "--pty", "--timeout=0.05", "sleep", "60"), stdin=terminal,
+                       stdout=terminal, stderr=terminal, timeout=TIMEOUT, check=False)
+        self.await_word(keyboard, b"timed out\r\n")
+
+    def test_a_background_job_that_waits_for_the_terminal_can_be_terminated(self):
+        if LAUNCHER:
+            skip("Windows has no background jobs")
+        shell = """if True:
+            import os, signal, subprocess, sys
+            job = subprocess.Popen(sys.argv[1:], preexec_fn=os.setpgrp)
+            os.waitpid(job.pid, os.WUNTRACED)
+            os.kill(job.pid, signal.SIGTERM)
+            os.kill(job.pid, signal.SIGCONT)
+            print("ended" if os.WIFSIGNALED(os.waitpid(job.pid, os.WUNTRACED)[1]) else "stopped")"""
+        self.assert_shows(piped(b"", "pier-run", "--pty", sys.executable, "-c", shell,
+                                *command("pier-run", "--pty", "true")), b"ended")
+
+    def test_its_own_terminal_is_raw_meanwhile_and_gives_the_size(self):
+        keyboard, terminal = self.open_terminal()
         fcntl.ioctl(keyboard, termios.TIOCSWINSZ, struct.pack("4H", 31, 97, 0, 0))
         modes = termios.tcgetattr(terminal)
         script = "trap 'stty size' WINCH; trap 'exit 5' INT; stty size; while :; do read word; done"
