@@ -56,5 +56,6 @@ sources += files(
   'version.c',
   'watch.c',
   'wine.c',
+  'wine_desktop.c',
   'work_request.c',
 )

@@ -188,6 +188,13 @@ class RunOnTerminal(Tool):
                                             capture_output=True, timeout=TIMEOUT, check=False)
                 self.assert_shows(result, *words)
 
+    def test_typing_leaves_no_process_behind_that_holds_standard_error(self):
+        other = self.launch("pier-run", CHILD, "copy")  # Wine's desktop would last as long as this
+        other.stdin.write(b"x")
+        other.stdin.flush()
+        self.assertEqual(other.stdout.read(1), b"x")
+        self.assert_shows(piped(b"a\n", "pier-run", "--pty", CHILD, "lines"), b"ended")
+
     def test_an_input_that_cannot_be_read_is_empty(self):
         with open(os.devnull, "wb") as given:  # as nohup leaves it
             result = subprocess.run(command("pier-run", "--pty", CHILD, "lines"), stdin=given,

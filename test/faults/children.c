@@ -29,10 +29,8 @@ static void a_child_on_a_terminal_is_killed_by_its_id(void)
     if (!made)
         return;
     int64_t id = pier_process_id(made->process);
-    if (!os_is_wine()) { /* Wine starts its desktop for the first key, in every run */
-        DO_ONCE(pier_write(made->pipes[PIER_STDIN], "text", 4, RECORD));
-        DO_ONCE(pier_shutdown(made->pipes[PIER_STDIN], RECORD));
-    }
+    DO_ONCE(pier_write(made->pipes[PIER_STDIN], "text", 4, RECORD));
+    DO_ONCE(pier_shutdown(made->pipes[PIER_STDIN], RECORD));
     DO(pier_kill(loop, id, PIER_SIGNAL_KILL));
     DO_FOR(PIER_END, pier_read_exactly(made->pipes[PIER_STDOUT], shown, sizeof shown, RECORD));
     assert_int_equal(DO(pier_process_wait(made->process, RECORD))->exit_code, 137);
