@@ -7,7 +7,7 @@
 #include <pier/local.h>
 
 /* The message that pier_send_socket() writes to a stream. It tells the receiver how to join the
- * channel of one hand-off. */
+ * channel for one socket. */
 typedef struct pier__offer {
     uint8_t bytes[40];
     /* If the back end `passes_natives`: a descriptor that is passed with the bytes. Otherwise
@@ -15,14 +15,14 @@ typedef struct pier__offer {
     pier_native native;
 } pier__offer;
 
-/* A hand-off passes one socket to another process. Windows can only put a socket directly into a
- * known process, where it would stay for ever if that process did not read the stream. So the
- * stream carries only an offer. The receiver joins a private channel and asks for the socket, and
- * only then does the sender give it.
+/* Passing a socket to another process. Windows can only put a socket directly into a known process,
+ * where it would stay for ever if that process did not read the stream. So the stream carries only
+ * an offer. The receiver joins a private channel and asks for the socket, and only then does the
+ * sender give it.
  *
  * `give` and `take` return PIER__AGAIN if they must wait for the other side. PIER__WAIT_EVENT on
  * the channel then waits for it. */
-typedef struct pier__handoff_calls {
+typedef struct pier__socket_passing_calls {
     /* The number of bytes of an offer that are used. It is 1 if the offer has a descriptor. */
     uint32_t offer_size;
     /* Returns whether a stream can carry offers. It is local or, if `is_blocking`, blocking. */
@@ -44,7 +44,7 @@ typedef struct pier__handoff_calls {
     pier_status (*take)(pier__caller *caller, pier__large_endpoint *channel, pier_native *socket);
     /* Closes a channel, and any socket that has arrived on it and has not been taken. */
     void (*close)(pier__large_endpoint *channel);
-} pier__handoff_calls;
+} pier__socket_passing_calls;
 
 /* Facts about the ends of local streams. The caller has set the result to "empty" or "not known",
  * and a call that fails may have changed it. */
@@ -75,7 +75,7 @@ typedef struct pier__local_calls {
      * only read and the second end can only write. */
     pier_status (*pair)(pier__caller *caller, pier__endpoint *const ends[2], bool duplex);
     const pier__identity_calls *identities;
-    const pier__handoff_calls *handoffs;
+    const pier__socket_passing_calls *socket_passing;
 } pier__local_calls;
 
 #endif

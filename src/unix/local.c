@@ -163,5 +163,5 @@ const pier__local_calls pier__unix_local = {
     .connect = connect_to,
     .pair = make_pair,
     .identities = &pier__unix_identities,
-    .handoffs = &pier__unix_handoffs,
+    .socket_passing = &pier__unix_socket_passing,
 };

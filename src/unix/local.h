@@ -5,6 +5,6 @@
 #include "backend/local_calls.h"
 
 extern const pier__identity_calls pier__unix_identities;
-extern const pier__handoff_calls pier__unix_handoffs;
+extern const pier__socket_passing_calls pier__unix_socket_passing;
 
 #endif

@@ -142,7 +142,7 @@ const pier__local_calls pier__win_local = {
     .connect = connect_to,
     .pair = pier__pipe_pair,
     .identities = &pier__win_identities,
-    .handoffs = &pier__win_handoffs,
+    .socket_passing = &pier__win_socket_passing,
 };
 
 /* Starts to wait for a client on an idle instance. Returns an error only for lack of resources, and

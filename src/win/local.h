@@ -19,6 +19,6 @@ static_assert(sizeof(pier__pipe_listener) <= sizeof(pier__large_endpoint), "it f
 DWORD pier__pipe_peer_user(HANDLE pipe, pier__user *user);
 
 extern const pier__identity_calls pier__win_identities;
-extern const pier__handoff_calls pier__win_handoffs;
+extern const pier__socket_passing_calls pier__win_socket_passing;
 
 #endif

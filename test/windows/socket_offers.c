@@ -1,7 +1,7 @@
 /* Socket passing with a peer that does not keep to pier's protocol. The test plays that peer. */
 #include "imports_win.h"
 
-#include "../../src/win/handoff.h"
+#include "../../src/win/socket_passing.h"
 #include "network.h"
 
 static pair make_pair(void)

@@ -1,7 +1,7 @@
-/* The messages of a hand-off on Windows. They have the same layout in 32-bit and 64-bit processes.
- * The sender's reply to a request is a WSAPROTOCOL_INFOW. */
-#ifndef PIER_WIN_HANDOFF_H
-#define PIER_WIN_HANDOFF_H
+/* The messages of socket passing on Windows. They have the same layout in 32-bit and 64-bit
+ * processes. The sender's reply to a request is a WSAPROTOCOL_INFOW. */
+#ifndef PIER_WIN_SOCKET_PASSING_H
+#define PIER_WIN_SOCKET_PASSING_H
 
 #include <stdint.h>
 

@@ -1,9 +1,10 @@
 /* pier_send_socket() and pier_recv_socket(). An inner write and an inner read carry an offer on the
- * stream, and the socket then travels on a private channel, as pier__handoff_calls describes.
+ * stream, and the socket then travels on a private channel, as pier__socket_passing_calls
+ * describes.
  *
- * A hand-off can outlive its operation, so that an interrupt neither waits for the peer nor leaves
- * part of a message on the stream. A sender's hand-off lives until its offer has been written. A
- * receiver's hand-off lives as long as its stream, and the next operation continues it. */
+ * The state can outlive its operation, so that an interrupt neither waits for the peer nor leaves
+ * part of a message on the stream. A sender's state lives until its offer has been written. A
+ * receiver's state lives as long as its stream, and the next operation continues from it. */
 #include "loop/timer.h"
 #include "loop/work.h"
 #include "stream/extension.h"
@@ -20,12 +21,12 @@
 
 typedef enum stage { EMPTY, HAS_OFFER, HAS_CHANNEL } stage;
 
-typedef struct pier__handoff {
-    pier__attachment attachment; /* only a receiver's hand-off is attached to the stream */
+typedef struct pier__socket_passing {
+    pier__attachment attachment; /* only a receiver's state is attached to the stream */
     pier_stream *stream;
-    const pier__handoff_calls *calls;
+    const pier__socket_passing_calls *calls;
     /* Makes all the progress that needs no wait. Returns the result, or PIER__AGAIN. */
-    pier_status (*step)(struct pier__handoff *self, pier__caller *caller);
+    pier_status (*step)(struct pier__socket_passing *self, pier__caller *caller);
     pier__op *op;  /* the pending operation, or NULL */
     pier_op inner; /* the pending write or read of the offer, or 0 */
     stage stage;
@@ -34,36 +35,36 @@ typedef struct pier__handoff {
     pier__work wait;
     pier__timer timer;
     pier_time check_after;
-} handoff;
+} passing;
 
-typedef struct handoff_op {
+typedef struct passing_op {
     pier__attachment attachment;
-    handoff *handoff;   /* valid only while the operation is pending */
+    passing *passing;   /* valid only while the operation is pending */
     pier_native socket; /* the socket to send, or the socket that was received */
-} handoff_op;
+} passing_op;
 
-static pier_loop *loop_of(const handoff *self)
+static pier_loop *loop_of(const passing *self)
 {
     return self->stream->handle.loop;
 }
 
-static handoff_op *state_of(const pier__op *op)
+static passing_op *state_of(const pier__op *op)
 {
     return op->data;
 }
 
-static bool is_sender(const handoff *self)
+static bool is_sender(const passing *self)
 {
     return !self->attachment.stream;
 }
 
-static void close_offer(handoff *self)
+static void close_offer(passing *self)
 {
     pier_native_close(loop_of(self), self->offer.native);
     self->offer.native = PIER_NO_NATIVE;
 }
 
-static void close_channel(handoff *self)
+static void close_channel(passing *self)
 {
     if (self->stage == HAS_CHANNEL) {
         pier__control_do(loop_of(self), &self->channel.endpoint, PIER__DETACH);
@@ -73,15 +74,15 @@ static void close_channel(handoff *self)
     self->attachment.holds_input = false;
 }
 
-static void free_handoff(handoff *self)
+static void free_passing(passing *self)
 {
     close_channel(self);
     close_offer(self);
     pier__pooled_free(self);
 }
 
-/* Completes the operation. This call may free the hand-off. */
-static void finish(handoff *self, pier_status status, int32_t os_error)
+/* Completes the operation. This call may free `self`. */
+static void finish(passing *self, pier_status status, int32_t os_error)
 {
     pier__timer_stop(loop_of(self), &self->timer);
     pier__op_complete(loop_of(self), self->op, status, os_error);
@@ -89,7 +90,7 @@ static void finish(handoff *self, pier_status status, int32_t os_error)
     if (is_sender(self) && self->inner) {
         close_channel(self);
     } else if (is_sender(self)) {
-        free_handoff(self);
+        free_passing(self);
     } else if (!pier__is_transient(status)) {
         close_channel(self);
         close_offer(self);
@@ -98,7 +99,7 @@ static void finish(handoff *self, pier_status status, int32_t os_error)
 
 static void on_ready(pier__request *request);
 
-static void advance(handoff *self)
+static void advance(passing *self)
 {
     pier_loop *loop = loop_of(self);
     pier__caller caller = {loop->backend};
@@ -117,7 +118,7 @@ static void advance(handoff *self)
 
 static void on_ready(pier__request *request)
 {
-    handoff *self = PIER__CONTAINER_OF(request, handoff, wait.call.request);
+    passing *self = PIER__CONTAINER_OF(request, passing, wait.call.request);
     if (request->status == PIER_OK || request->status == PIER_CANCELLED)
         advance(self);
     else
@@ -125,7 +126,7 @@ static void on_ready(pier__request *request)
 }
 
 /* Leads to the next step, without waiting for the channel. */
-static void wake(handoff *self)
+static void wake(passing *self)
 {
     if (self->wait.call.request.in_flight)
         pier__work_cancel(loop_of(self), &self->wait);
@@ -135,15 +136,15 @@ static void wake(handoff *self)
 
 static void on_timer(pier__timer *timer)
 {
-    wake(PIER__CONTAINER_OF(timer, handoff, timer));
+    wake(PIER__CONTAINER_OF(timer, passing, timer));
 }
 
-static handoff *new_handoff(pier_stream *stream, pier_status (*step)(handoff *, pier__caller *))
+static passing *new_passing(pier_stream *stream, pier_status (*step)(passing *, pier__caller *))
 {
-    handoff *self = pier__pooled_alloc(stream->handle.loop->buffers, sizeof *self);
+    passing *self = pier__pooled_alloc(stream->handle.loop->buffers, sizeof *self);
     if (self)
-        *self = (handoff){.stream = stream,
-                          .calls = stream->handle.loop->system->local->handoffs,
+        *self = (passing){.stream = stream,
+                          .calls = stream->handle.loop->system->local->socket_passing,
                           .step = step,
                           .offer.native = PIER_NO_NATIVE,
                           .timer = pier__timer_for(on_timer),
@@ -155,7 +156,7 @@ static bool carries_offers(pier_stream *stream)
 {
     bool is_blocking = stream->handle.kind == PIER__KIND_BLOCKING;
     return (is_blocking || stream->handle.kind == PIER__KIND_LOCAL) &&
-           stream->handle.loop->system->local->handoffs->carries_offers(
+           stream->handle.loop->system->local->socket_passing->carries_offers(
                pier__stream_endpoint(stream), is_blocking);
 }
 
@@ -174,7 +175,7 @@ static pier_status new_op(pier_stream *stream, const pier__op_type *type, pier_c
 
 /* Sending. */
 
-static pier_status give(handoff *self, pier__caller *caller)
+static pier_status give(passing *self, pier__caller *caller)
 {
     if (pier__op_interrupted(self->op))
         return PIER_CANCELLED;
@@ -190,18 +191,18 @@ static pier_status give(handoff *self, pier__caller *caller)
 
 static void on_offer_written(void *user, const pier_result *result)
 {
-    handoff *self = user;
+    passing *self = user;
     self->inner = 0;
     close_offer(self);
     if (!self->op)
-        free_handoff(self);
+        free_passing(self);
     else if (result->status != PIER_OK)
         finish(self, result->status, result->os_error);
     else
         advance(self);
 }
 
-static pier_op write_offer(handoff *self)
+static pier_op write_offer(passing *self)
 {
     const pier__offer *offer = &self->offer;
     size_t size = self->calls->offer_size;
@@ -214,11 +215,11 @@ static pier_op write_offer(handoff *self)
 static void interrupt_send(pier_loop *loop, pier__op *op)
 {
     (void)loop;
-    wake(state_of(op)->handoff);
+    wake(state_of(op)->passing);
 }
 
 static const pier__op_type send_type = {interrupt_send, pier__stream_fill_result,
-                                        pier__attached_op_release, sizeof(handoff_op),
+                                        pier__attached_op_release, sizeof(passing_op),
                                         .name = "send_socket"};
 
 pier_op pier_send_socket(pier_stream *stream, pier_native socket, pier_cb *cb, void *user)
@@ -228,7 +229,7 @@ pier_op pier_send_socket(pier_stream *stream, pier_native socket, pier_cb *cb, v
     if (status != PIER_OK)
         return status;
     pier_loop *loop = stream->handle.loop;
-    handoff *self = state_of(op)->handoff = new_handoff(stream, give);
+    passing *self = state_of(op)->passing = new_passing(stream, give);
     if (!self)
         return pier__op_refuse(loop, op, PIER_NO_MEMORY);
     state_of(op)->socket = socket;
@@ -244,13 +245,13 @@ pier_op pier_send_socket(pier_stream *stream, pier_native socket, pier_cb *cb, v
     self->stage = HAS_CHANNEL;
     pier_op write = self->inner = pier__op_make_inner(loop, write_offer(self));
     if (write < 0)
-        free_handoff(self);
+        free_passing(self);
     return pier__op_id_or_refuse(loop, op, write);
 }
 
 /* Receiving. */
 
-static pier_status take(handoff *self, pier__caller *caller)
+static pier_status take(passing *self, pier__caller *caller)
 {
     if (self->stage == HAS_OFFER) {
         self->channel = (pier__large_endpoint){0};
@@ -265,7 +266,7 @@ static pier_status take(handoff *self, pier__caller *caller)
 
 static void on_offer_read(void *user, const pier_result *result)
 {
-    handoff *self = user;
+    passing *self = user;
     self->inner = 0;
     pier_status status = result->status;
     if (status == PIER_TRUNCATED || (status == PIER_OK && result->count > 1))
@@ -284,7 +285,7 @@ static void on_offer_read(void *user, const pier_result *result)
 }
 
 /* Neither read consumes part of an offer. */
-static pier_op read_offer(handoff *self)
+static pier_op read_offer(passing *self)
 {
     if (pier__stream_passes_natives(self->stream))
         return pier__recv_natives(self->stream, self->calls->offer_size, on_offer_read, self);
@@ -295,7 +296,7 @@ static pier_op read_offer(handoff *self)
 
 static void interrupt_receive(pier_loop *loop, pier__op *op)
 {
-    handoff *self = state_of(op)->handoff;
+    passing *self = state_of(op)->passing;
     if (!self->inner)
         wake(self);
     else if (pier__op_is_overdue(op))
@@ -312,19 +313,19 @@ static void fill_received(const pier__op *op, pier_result *result)
 }
 
 static const pier__op_type receive_type = {interrupt_receive,         fill_received,
-                                           pier__attached_op_release, sizeof(handoff_op),
+                                           pier__attached_op_release, sizeof(passing_op),
                                            .borrows_nothing = true,   .name = "recv_socket"};
 
 static void free_with_stream(pier__attachment *attachment)
 {
-    free_handoff(PIER__CONTAINER_OF(attachment, handoff, attachment));
+    free_passing(PIER__CONTAINER_OF(attachment, passing, attachment));
 }
 
-/* Returns the hand-off of a stream that has an extension, or NULL if there is no memory. */
-static handoff *receiver_of(pier_stream *stream)
+/* Returns the receiver's state, or NULL if there is no memory. The stream has an extension. */
+static passing *receiver_of(pier_stream *stream)
 {
-    handoff **self = &pier__extension_of(stream)->handoff;
-    if (!*self && (*self = new_handoff(stream, take))) {
+    passing **self = &pier__extension_of(stream)->socket_passing;
+    if (!*self && (*self = new_passing(stream, take))) {
         (*self)->attachment.free = free_with_stream;
         pier__attachment_add_unchecked(&(*self)->attachment, stream);
     }
@@ -338,7 +339,7 @@ pier_op pier_recv_socket(pier_stream *stream, pier_cb *cb, void *user)
     if (status != PIER_OK)
         return status;
     pier_loop *loop = stream->handle.loop;
-    handoff *self = state_of(op)->handoff = receiver_of(stream);
+    passing *self = state_of(op)->passing = receiver_of(stream);
     if (!self || self->op)
         return pier__op_refuse(loop, op, self ? PIER_LIMIT : PIER_NO_MEMORY);
 

@@ -1,7 +1,8 @@
-/* The Windows pier__handoff_calls. The channel is a pipe with one instance, and the offer has its
- * name. The receiver connects and writes a request. That tells the sender which process has really
- * read the offer, even if the stream was inherited. The sender puts a duplicate of the socket into
- * that process with WSADuplicateSocketW, and replies with the description of the duplicate.
+/* The Windows pier__socket_passing_calls. The channel is a pipe with one instance, and the offer
+ * has its name. The receiver connects and writes a request. That tells the sender which process has
+ * really read the offer, even if the stream was inherited. The sender puts a duplicate of the
+ * socket into that process with WSADuplicateSocketW, and replies with the description of the
+ * duplicate.
  *
  * The request names a permit, which is a signalled auto-reset event of the receiver. The sender
  * takes the permit before it duplicates the socket. That solves two problems:
@@ -11,7 +12,7 @@
  * - A false description could make Winsock return any handle of the receiver. But only a process
  *   with PROCESS_DUP_HANDLE access can take the permit, and that access already allows it to close
  *   any handle. The receiver ignores the reply of every other process. */
-#include "win/handoff.h"
+#include "win/socket_passing.h"
 
 #include "win/blocking.h"
 #include "win/error.h"
@@ -362,7 +363,7 @@ static void close_channel(pier__large_endpoint *endpoint)
     release(self);
 }
 
-const pier__handoff_calls pier__win_handoffs = {
+const pier__socket_passing_calls pier__win_socket_passing = {
     .offer_size = sizeof(pier__pipe_offer),
     .carries_offers = carries_offers,
     .offer = make_offer,

@@ -1,6 +1,6 @@
-/* The POSIX pier__handoff_calls. The channel is a socket pair, and the offer carries one of its
- * ends. The receiver asks with a half-close, and the sender replies with the socket. If the offer
- * is discarded unread, the OS closes that end, and the reply fails. */
+/* The POSIX pier__socket_passing_calls. The channel is a socket pair, and the offer carries one of
+ * its ends. The receiver asks with a half-close, and the sender replies with the socket. If the
+ * offer is discarded unread, the OS closes that end, and the reply fails. */
 #include "unix/descriptor_passing.h"
 #include "unix/error.h"
 #include "unix/kernel.h"
@@ -102,7 +102,7 @@ static void close_channel(pier__large_endpoint *channel)
     close(fd_of(channel));
 }
 
-const pier__handoff_calls pier__unix_handoffs = {
+const pier__socket_passing_calls pier__unix_socket_passing = {
     .offer_size = sizeof mark,
     .carries_offers = carries_offers,
     .offer = make_offer,
