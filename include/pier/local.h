@@ -173,7 +173,8 @@ typedef struct pier_credentials {
 /** Gets the credentials of a local stream's peer. Available since version 1.1.
  *
  * The OS records the credentials when the peer connects or listens, so a peer cannot choose them.
- * Both ends of a pier_local_pair() have the credentials of the process that created the pair.
+ * Both ends of a pier_local_pair() or a PIER_TO_DUPLEX_PIPE have the credentials of the process
+ * that created them, and not those of a child.
  *
  * On Windows, the user of a client that does not use pier may be unknown until a read has received
  * bytes from that client. The user of a server is the owner of its pipe. If that server does not
@@ -233,8 +234,8 @@ PIER_API pier_status pier_pipe(pier_loop *loop, pier_stream **reader, pier_strea
  * A cancellation, a deadline or a close withdraws the socket, and the peer's pier_recv_socket()
  * then fails with PIER_ABORTED. The message is still written, so the write side does not end.
  *
- * @param stream  A stream without layers from pier_local_connect(), pier_local_pair() or a local
- *     listener, or a Unix socket or two-way Windows pipe that was passed to pier_adopt_stream().
+ * @param stream  A stream without layers that is a Unix socket on POSIX, or a two-way pipe on
+ *     Windows. It may be adopted, be a standard stream, or be a PIER_TO_DUPLEX_PIPE.
  * @param socket  A socket, such as the native handle of a TCP stream, a listener or a UDP socket.
  *     The caller still owns it, and it must stay open until the callback runs.
  * @return The operation's id, or a negative status if the operation was not started.
@@ -292,8 +293,8 @@ PIER_API pier_op pier_recv_socket(pier_stream *stream, pier_cb *cb, void *user);
  * @par Errors
  * - PIER_INVALID (returned): `data` is NULL, `size` is 0, or `natives` is NULL and `count` is not
  *   0.
- * - PIER_UNSUPPORTED (returned): the stream is not a plain Unix socket, the stream is from
- *   pier_stdio(), or the platform is Windows.
+ * - PIER_UNSUPPORTED (returned): the stream is not a plain Unix socket, or the platform is Windows.
+ *   Before version 1.1, a stream from pier_stdio() was refused too.
  * - PIER_LIMIT (returned): `count` exceeds PIER_MAX_NATIVES.
  * - PIER_INVALID: one of the file descriptors is not open.
  * - PIER_NO_DESCRIPTORS: too many file descriptors have been sent and not yet received.
@@ -315,8 +316,8 @@ PIER_API pier_op pier_write_natives(pier_stream *stream, const void *data, size_
  * received bytes, and `buf` is the buffer that holds them. `natives` is an array of `count` file
  * descriptors, or NULL if none arrived. The caller must adopt or close each file descriptor.
  * @par Errors
- * - PIER_UNSUPPORTED (returned): the stream is not a plain Unix socket, the stream is from
- *   pier_stdio(), or the platform is Windows.
+ * - PIER_UNSUPPORTED (returned): the stream is not a plain Unix socket, or the platform is Windows.
+ *   Before version 1.1, a stream from pier_stdio() was refused too.
  * - PIER_NO_DESCRIPTORS: the process had no room for some of the file descriptors. The result still
  *   has the bytes and the file descriptors that were received.
  * - Any error of pier_recv().

@@ -60,7 +60,8 @@ typedef struct pier__identity_calls {
 
 /* Local streams: Unix domain sockets, named pipes and anonymous pipes. */
 typedef struct pier__local_calls {
-    /* The back end supports PIER__SEND_NATIVES and PIER__RECEIVE_NATIVES on a local socket. */
+    /* The back end supports PIER__SEND_NATIVES and PIER__RECEIVE_NATIVES on a local socket, and on
+     * a blocking stream that `identities` calls local. */
     bool passes_natives;
     /* These three functions block. `listen` and `connect` open the zeroed endpoint that they are
      * given, and `stop_listening` closes a listener and removes its name. `connect` returns

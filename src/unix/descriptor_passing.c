@@ -8,6 +8,8 @@
 
 #include "unix/musl.h"
 
+#include <poll.h>
+
 #ifndef MSG_CMSG_CLOEXEC
 #define MSG_CMSG_CLOEXEC 0 /* macOS */
 #endif
@@ -31,14 +33,22 @@ ssize_t pier__send_descriptors(int socket, pier_bytes piece, const pier_native *
         header.msg_control = &control;
         pier__cmsg_add(&header, SOL_SOCKET, SCM_RIGHTS, fds, (uint16_t)(count * sizeof *fds));
     }
-    return sendmsg(socket, &header, MSG_NOSIGNAL);
+    return sendmsg(socket, &header, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 bool pier__descriptors_try_send(const pier__descriptor *socket, pier__request *request)
 {
     const pier__descriptor_message *message = request->data;
-    ssize_t sent =
-        pier__send_descriptors(socket->fd, message->piece, message->natives, message->count);
+    pier_bytes piece = message->piece;
+    /* The socket of a blocking stream is in blocking mode, and not every OS lets a send ignore that
+     * mode. But a writable socket has room for one byte. The writer sends the rest as plain bytes.
+     */
+    if (!socket->is_local) {
+        if (pier__ready_events(socket->fd, POLLOUT) == 0)
+            return false;
+        piece.size = 1;
+    }
+    ssize_t sent = pier__send_descriptors(socket->fd, piece, message->natives, message->count);
     if (sent >= 0)
         request->bytes = (uint32_t)sent;
     /* ETOOMANYREFS: more descriptors are in flight than a process may have open. */

@@ -1,4 +1,5 @@
 /* The names of Unix sockets and the credentials of their peers: the POSIX pier__identity_calls. */
+#include "unix/blocking_stream.h"
 #include "unix/error.h"
 #include "unix/kernel.h"
 #include "unix/local.h"
@@ -28,8 +29,12 @@ static int fd_of(const pier__endpoint *endpoint)
 static bool is_local(const pier__endpoint *stream)
 {
     address own = {0};
-    return getsockname(fd_of(stream), &own.any, &(socklen_t){sizeof own}) == 0 &&
-           own.any.sa_family == AF_UNIX;
+    int type = 0;
+    return ((const pier__blocking_stream *)stream)->kind == PIER__BLOCKS_ON_SOCKET &&
+           getsockname(fd_of(stream), &own.any, &(socklen_t){sizeof own}) == 0 &&
+           own.any.sa_family == AF_UNIX &&
+           getsockopt(fd_of(stream), SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 &&
+           type == SOCK_STREAM;
 }
 
 /* On macOS, a socket whose peer has closed reports EINVAL. */

@@ -24,8 +24,7 @@ static bool is_socket(pier_native native)
 
 static bool carries_offers(const pier__endpoint *stream, bool is_blocking)
 {
-    (void)stream;
-    return !is_blocking;
+    return !is_blocking || pier__unix_identities.is_local(stream);
 }
 
 static pier_status make_offer(pier__caller *caller, pier__large_endpoint *channel,

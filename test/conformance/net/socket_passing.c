@@ -58,19 +58,33 @@ static bool send_a_listener(pier_stream *master)
            succeeds(pier_send_socket(master, pier_listener_native(listener), LATEST));
 }
 
-/* `channel` is a listener's name, or the number of an inherited native handle. */
-static bool work(const char *job, const char *channel)
+/* `channel` is "standard", "adopted", the number of an inherited native handle, or a name. */
+static pier_stream *open_channel(const char *channel, bool serves)
 {
     char *end;
-    pier_native inherited = (pier_native)strtoll(channel, &end, 10);
+    pier_native native = (pier_native)strtoll(channel, &end, 10);
     pier_stream *master = NULL;
+    if (strcmp(channel, "standard") == 0) {
+        pier_stdio(loop, serves ? PIER_STDIN : PIER_STDOUT, &master);
+    } else if (strcmp(channel, "adopted") == 0) {
+        pier_stdio(loop, PIER_STDIN, &master);
+        pier_stream_release(master, &native, NULL);
+        pier_adopt_stream(loop, native, &master);
+    } else if (!*end) {
+        pier_adopt_stream(loop, native, &master);
+    } else if (succeeds(pier_local_connect(loop, channel, NULL, LATEST))) {
+        master = latest.stream;
+    }
+    return master;
+}
+
+static bool work(const char *job, const char *channel)
+{
     if (pier_loop_new(NULL, &loop) != PIER_OK)
         return false;
-    if (!*end)
-        pier_adopt_stream(loop, inherited, &master);
-    else if (succeeds(pier_local_connect(loop, channel, NULL, LATEST)))
-        master = latest.stream;
-    bool is_done = master && (strcmp(job, "serve") == 0 ? serve_all : send_a_listener)(master);
+    bool serves = strcmp(job, "serve") == 0;
+    pier_stream *master = open_channel(channel, serves);
+    bool is_done = master && (serves ? serve_all : send_a_listener)(master);
     pier_loop_free(loop);
     return is_done;
 }
@@ -82,7 +96,7 @@ static pair make_pair(void)
     return made;
 }
 
-enum { BY_NAME, INHERITED, WAYS };
+enum { BY_NAME, INHERITED, ADOPTED_DUPLEX_PIPE, STANDARD_DUPLEX_PIPE, WAYS };
 
 static pier_stream *start_worker(int way, const char *job, pier_process **process)
 {
@@ -91,6 +105,16 @@ static pier_stream *start_worker(int way, const char *job, pier_process **proces
         pier_listener *door = await_ok(pier_local_listen(loop, name, NULL, RECORD))->listener;
         *process = start_child(WORDS(own_program, job, name), NULL).process;
         return await_ok(pier_accept(door, RECORD))->stream;
+    }
+    if (way != INHERITED) {
+        bool is_output = way == STANDARD_DUPLEX_PIPE && strcmp(job, "send") == 0;
+        pier_spawn_opts opts = {sizeof opts};
+        (is_output ? &opts.output : &opts.input)->to = PIER_TO_DUPLEX_PIPE;
+        const char *channel = way == STANDARD_DUPLEX_PIPE ? "standard" : "adopted";
+        const pier_result *started =
+            await_ok(pier_spawn(loop, WORDS(own_program, job, channel), &opts, RECORD));
+        *process = started->process;
+        return started->pipes[is_output ? PIER_STDOUT : PIER_STDIN];
     }
     pair ends = make_pair();
     pier_native theirs = pier_stream_native(ends.client);
@@ -262,6 +286,26 @@ TEST(an_adopted_blocking_pipe_carries_sockets_while_a_read_is_pending)
     await_ok(send);
     await_ok(send_stream(ends.server, tcp.server));
     expect_socket_of(tcp.client, back);
+}
+
+TEST(a_standard_stream_carries_sockets_among_its_lines)
+{
+    pier_native natives[2];
+    os_two_way_pipe(natives);
+    pair ends = {standard_from(PIER_STDOUT, natives[0]), standard_from(PIER_STDIN, natives[1])};
+    pair tcp = connect_pair();
+    await_status(pier_timeout(loop, pier_recv_socket(ends.server, RECORD), MS), PIER_TIMED_OUT);
+    pier_write(ends.client, "one\n", 4, NULL, NULL);
+    pier_op send = send_stream(ends.client, tcp.server);
+    send_text(ends.client, "two");
+
+    pier_op line = pier_read_frame(ends.server, PIER_FRAMING(PIER_FRAME_LINE), RECORD);
+    assert_int_equal(await_ok(line)->bytes, 3);
+    expect_socket_of(tcp.client, pier_recv_socket(ends.server, RECORD));
+    expect_text(ends.server, "two");
+    await_ok(send);
+    close_stream(ends.client);
+    await_status(pier_recv_socket(ends.server, RECORD), PIER_END);
 }
 
 TEST(a_withdrawn_socket_never_arrives_and_the_stream_goes_on)
@@ -459,6 +503,7 @@ int main(int count, char **arguments)
         CASE(a_peer_in_another_process_has_its_own_id_and_gets_nothing_if_it_exits),
         CASE(sockets_keep_their_places_among_bytes_and_frames),
         CASE(an_adopted_blocking_pipe_carries_sockets_while_a_read_is_pending),
+        CASE(a_standard_stream_carries_sockets_among_its_lines),
         CASE(a_withdrawn_socket_never_arrives_and_the_stream_goes_on),
         CASE(a_receive_that_ends_half_done_leaves_the_socket_for_the_next),
         CASE(a_receive_whose_deadline_has_passed_consumes_nothing),
