@@ -5,6 +5,7 @@
 #include "win/console_line.h"
 #include "win/error.h"
 #include "win/nt.h"
+#include "win/pipe.h"
 #include "win/wine.h"
 
 /* How many times to try to cancel a call that its thread has published but has not yet made. */
@@ -91,6 +92,20 @@ bool pier__blocking_is_two_way_pipe(const pier__endpoint *endpoint)
 bool pier__blocking_is_local(const pier__endpoint *endpoint)
 {
     return pier__blocking_is_two_way_pipe(endpoint) && !((const blocking *)endpoint)->synchronous;
+}
+
+/* While this function holds `write_priority`, no write is in progress and no read can begin. */
+bool pier__blocking_has_peer_closed(const pier__endpoint *endpoint)
+{
+    blocking *self = (blocking *)(uintptr_t)endpoint;
+    if (!TryAcquireSRWLockExclusive(&self->write_priority))
+        return false;
+    AcquireSRWLockShared(&self->lock);
+    bool is_reading = self->read != NULL;
+    ReleaseSRWLockShared(&self->lock);
+    bool has_closed = !is_reading && pier__pipe_is_disconnected(self->object.handle);
+    ReleaseSRWLockExclusive(&self->write_priority);
+    return has_closed;
 }
 
 /* Records the call in `slot`, where another thread can find it to cancel it. */

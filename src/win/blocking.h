@@ -30,6 +30,10 @@ bool pier__blocking_is_two_way_pipe(const pier__endpoint *endpoint);
  * wait for a read that is in progress. */
 bool pier__blocking_is_local(const pier__endpoint *endpoint);
 
+/* Returns whether the other end of a synchronous pipe has closed. It returns false rather than wait
+ * for a call in progress, because the peer's close would end that call. */
+bool pier__blocking_has_peer_closed(const pier__endpoint *endpoint);
+
 /* Returns the stream's console state, or NULL if the stream is not a console. */
 pier__console *pier__blocking_console(pier__large_endpoint *stream);
 

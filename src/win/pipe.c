@@ -3,11 +3,15 @@
 #include "win/pipe.h"
 
 #include "win/error.h"
+#include "win/nt.h"
 #include "win/wine.h"
 
 #include <wchar.h>
 
 enum { NAMES_TO_TRY = 16 };
+
+enum { PIPE_CONNECTED_STATE = 3 };
+#define NT_PIPE_DISCONNECTED ((NTSTATUS)0xC00000B0L)
 
 /* A private name is this stem and two numbers. Each number is a hyphen and 16 digits. */
 #define PRIVATE_STEM L"pier"
@@ -226,6 +230,16 @@ DWORD pier__pipe_for_child(pier__endpoint *ours, HANDLE *theirs, DWORD direction
     if (!error)
         *theirs = client.handle;
     return error;
+}
+
+bool pier__pipe_is_disconnected(HANDLE pipe)
+{
+    IO_STATUS_BLOCK io_status;
+    FILE_PIPE_LOCAL_INFORMATION info;
+    NTSTATUS status =
+        NtQueryInformationFile(pipe, &io_status, &info, sizeof info, FilePipeLocalInformation);
+    return NT_SUCCESS(status) ? info.NamedPipeState != PIPE_CONNECTED_STATE
+                              : status == NT_PIPE_DISCONNECTED;
 }
 
 void pier__pipe_close(pier__endpoint *end)

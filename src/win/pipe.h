@@ -17,6 +17,10 @@ enum { PIER__MAX_PIPE_WRITE = 64 * 1024, PIER__PIPE_BUFFER = 2 * PIER__MAX_PIPE_
 /* Closes a pipe end that has no request in flight. Does nothing if the end is already closed. */
 void pier__pipe_close(pier__endpoint *end);
 
+/* Returns whether the other end has closed. On a synchronous pipe, this waits for any call that is
+ * in progress. */
+bool pier__pipe_is_disconnected(HANDLE pipe);
+
 /* Implements `pair` in pier__local_calls. */
 pier_status pier__pipe_pair(pier__caller *caller, pier__endpoint *const ends[2], bool duplex);
 

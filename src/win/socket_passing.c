@@ -17,7 +17,6 @@
 #include "win/blocking.h"
 #include "win/error.h"
 #include "win/local.h"
-#include "win/nt.h"
 #include "win/socket.h"
 
 #include <stdlib.h>
@@ -28,9 +27,6 @@
 /* How long a close waits for the reply of a sender that has taken the permit. The sender writes the
  * reply within microseconds, unless it is suspended. */
 enum { REPLY_WAIT_MS = 500 };
-
-enum { PIPE_CONNECTED_STATE = 3 };
-#define NT_PIPE_DISCONNECTED ((NTSTATUS)0xC00000B0L)
 
 static_assert(sizeof(pier__pipe_offer) <= sizeof((pier__offer){0}.bytes), "it fits an offer");
 
@@ -146,19 +142,10 @@ static bool can_be_queried(const pier__endpoint *stream)
     return object_of(stream)->role == PIER__AS_PIPE || pier__blocking_is_local(stream);
 }
 
-static bool is_disconnected(HANDLE pipe)
-{
-    IO_STATUS_BLOCK io_status;
-    FILE_PIPE_LOCAL_INFORMATION info;
-    NTSTATUS status =
-        NtQueryInformationFile(pipe, &io_status, &info, sizeof info, FilePipeLocalInformation);
-    return NT_SUCCESS(status) ? info.NamedPipeState != PIPE_CONNECTED_STATE
-                              : status == NT_PIPE_DISCONNECTED;
-}
-
 static bool has_peer_closed(const pier__endpoint *stream)
 {
-    return can_be_queried(stream) && is_disconnected(object_of(stream)->handle);
+    return can_be_queried(stream) ? pier__pipe_is_disconnected(object_of(stream)->handle)
+                                  : pier__blocking_has_peer_closed(stream);
 }
 
 /* The sender. */
@@ -218,7 +205,7 @@ static DWORD open_receiver(channel *self, DWORD id, HANDLE *process, HANDLE *per
     DWORD error = pier__error_unless(
         *process && DuplicateHandle(*process, (HANDLE)(uintptr_t)self->input->request.permit,
                                     GetCurrentProcess(), permit, SYNCHRONIZE, FALSE, 0));
-    bool is_gone = error == ERROR_INVALID_HANDLE || is_disconnected(pipe_of(self));
+    bool is_gone = error == ERROR_INVALID_HANDLE || pier__pipe_is_disconnected(pipe_of(self));
     return is_gone ? ERROR_BROKEN_PIPE : error;
 }
 

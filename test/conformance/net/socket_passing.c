@@ -396,6 +396,23 @@ TEST(a_receiver_that_closes_keeps_no_duplicate)
     expect_no_duplicate(tcp);
 }
 
+TEST(a_sender_on_a_blocking_pipe_learns_that_the_receiver_has_closed)
+{
+    for (int is_reading = 0; is_reading < 2; is_reading++) {
+        pier_native natives[2];
+        pier_stream *sender;
+        os_two_way_pipe(natives);
+        assert_status(pier_adopt_stream(loop, natives[1], &sender), PIER_OK);
+        if (is_reading)
+            pier_recv(sender, RECORD);
+        pier_op send = send_stream(sender, connect_pair().server);
+        send_text(sender, "behind");
+        pier_native_close(loop, natives[0]);
+        await_status(send, PIER_RESET);
+        close_stream(sender);
+    }
+}
+
 TEST(a_close_ends_both_operations_first_and_so_does_freeing_the_loop)
 {
     pair tcp = connect_pair();
@@ -510,6 +527,7 @@ int main(int count, char **arguments)
         CASE(a_program_can_poll_for_a_socket),
         CASE(whenever_either_side_is_interrupted_both_agree_on_the_outcome),
         CASE(a_receiver_that_closes_keeps_no_duplicate),
+        CASE(a_sender_on_a_blocking_pipe_learns_that_the_receiver_has_closed),
         CASE(a_close_ends_both_operations_first_and_so_does_freeing_the_loop),
         CASE(other_bytes_are_not_a_socket),
         CASE(descriptors_that_are_not_an_offer_are_closed),
