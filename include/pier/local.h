@@ -139,7 +139,8 @@ PIER_API pier_status pier_local_listener_name(pier_listener *listener, pier_loca
  * - PIER_INVALID: `stream` or `name` is NULL, or the stream is of another kind.
  * - PIER_RESET: the peer has closed its end, and the OS no longer has the information.
  * - PIER_NO_MEMORY: there is not enough memory.
- * - PIER_CLOSED: the stream is closing.
+ * - PIER_CLOSED: the stream is closing, or the server that accepted it has reset it. On Windows, a
+ *   shutdown of a stream with PIER_LOCAL_WRITE_ONLY has the same effect.
  * - PIER_FORKED: the loop was created before a fork(), and this process is the child. */
 PIER_API pier_status pier_local_own_name(pier_stream *stream, pier_local_name *name);
 
@@ -243,9 +244,11 @@ PIER_API pier_status pier_pipe(pier_loop *loop, pier_stream **reader, pier_strea
  * `stream` is the stream.
  * @par Errors
  * - PIER_UNSUPPORTED (returned): the stream is of another kind.
+ * - PIER_CLOSED (returned): the server that accepted the stream has reset it.
  * - PIER_INVALID: `socket` is not an open socket.
  * - PIER_RESET: the peer closed the stream or exited before it had the socket. On POSIX, this
- *   status also means that the peer consumed the message with another kind of read.
+ *   status also means that the peer consumed the message with another kind of read. On Windows, it
+ *   also means that a stream with PIER_LOCAL_WRITE_ONLY was shut down, which closes its pipe.
  * - PIER_DENIED: on Windows, this process may not put a handle into the peer's process.
  * - Any error of pier_write().
  * - The [common errors](@ref op.h) of every operation. */
@@ -265,6 +268,7 @@ PIER_API pier_op pier_send_socket(pier_stream *stream, pier_native socket, pier_
  * must adopt or close. Child processes do not inherit it.
  * @par Errors
  * - PIER_UNSUPPORTED (returned): the stream is of another kind.
+ * - PIER_CLOSED (returned): the server that accepted the stream has reset it.
  * - PIER_LIMIT (returned): the stream already has a pending pier_recv_socket().
  * - PIER_ABORTED: the peer's pier_send_socket() was cancelled or has failed, or the peer has
  *   exited. The message has been consumed, and the stream is as usable as before.

@@ -20,10 +20,16 @@ static pier_status find_endpoint(pier_stream *stream, const pier__endpoint **end
     if (stream->handle.closing)
         return PIER_CLOSED;
     stream = pier__stream_bottom(stream);
+    if (stream->handle.kind == PIER__KIND_FORCE_CLOSED)
+        return PIER_CLOSED;
     *endpoint = pier__stream_endpoint(stream);
     if (stream->handle.kind == PIER__KIND_BLOCKING)
         return calls_of(stream->handle.loop)->is_local(*endpoint) ? PIER_OK : PIER_INVALID;
-    return stream->handle.kind == PIER__KIND_LOCAL ? PIER_OK : PIER_INVALID;
+    if (stream->handle.kind != PIER__KIND_LOCAL)
+        return PIER_INVALID;
+    /* The shutdown of a write-only Windows pipe closes the pipe. */
+    bool is_open = stream->handle.loop->system->natives->native_of(*endpoint) != PIER_NO_NATIVE;
+    return is_open ? PIER_OK : PIER_CLOSED;
 }
 
 static pier_status ask_name(pier_loop *loop, const pier__endpoint *endpoint, bool of_peer,

@@ -169,8 +169,9 @@ static pier_status new_op(pier_stream *stream, const pier__op_type *type, pier_c
     state_of(*op)->attachment.does_io = true;
     if (carries_offers(stream))
         return PIER_OK;
-    pier__op_refuse(stream->handle.loop, *op, PIER_UNSUPPORTED);
-    return PIER_UNSUPPORTED;
+    status = stream->handle.kind == PIER__KIND_FORCE_CLOSED ? PIER_CLOSED : PIER_UNSUPPORTED;
+    pier__op_refuse(stream->handle.loop, *op, status);
+    return status;
 }
 
 /* Sending. */

@@ -142,8 +142,12 @@ static bool can_be_queried(const pier__endpoint *stream)
     return object_of(stream)->role == PIER__AS_PIPE || pier__blocking_is_local(stream);
 }
 
+/* After the shutdown of a write-only pipe, nothing would report the peer's close. So that counts as
+ * one. */
 static bool has_peer_closed(const pier__endpoint *stream)
 {
+    if (object_of(stream)->handle == INVALID_HANDLE_VALUE)
+        return true;
     return can_be_queried(stream) ? pier__pipe_is_disconnected(object_of(stream)->handle)
                                   : pier__blocking_has_peer_closed(stream);
 }

@@ -204,6 +204,73 @@ TEST(any_other_handle_has_no_name_and_its_peer_does_not_look_like_root)
     expect_no_answer(ends.client, PIER_CLOSED);
 }
 
+static void keep_stream(void *kept, pier_stream *stream)
+{
+    *(pier_stream **)kept = stream;
+}
+
+static pier_stream *move_stream(pier_stream *stream)
+{
+    pier_detached *detached;
+    assert_status(pier_stream_detach(stream, &detached), PIER_OK);
+    assert_status(pier_stream_attach(loop, detached, &stream), PIER_OK);
+    return stream;
+}
+
+/* Serves a new listener, and returns its first connection. */
+static pair serve_one(pier_server **server, pier_local_name *name)
+{
+    static pair ends;
+    ends.server = NULL;
+    pier_listener *listener = listen_by(path_of("door"), NULL);
+    *name = name_of(listener);
+    assert_status(pier_serve_listener(listener, NULL, keep_stream, &ends.server, server), PIER_OK);
+    ends.client = await_ok(pier_local_connect(loop, name->text, NULL, RECORD))->stream;
+    RUN_UNTIL(ends.server);
+    return ends;
+}
+
+TEST(a_stream_that_is_served_or_moved_keeps_its_names_and_its_peer)
+{
+    pier_server *server;
+    pier_local_name name;
+    pair ends = serve_one(&server, &name);
+    for (int moves = 0; moves < 2; moves++) {
+        expect_names(ends, name);
+        expect_this_process(ends.client);
+        expect_this_process(ends.server);
+        ends = (pair){move_stream(ends.client), move_stream(ends.server)};
+    }
+}
+
+TEST(a_stream_that_its_server_has_reset_counts_as_closed)
+{
+    pier_server *server;
+    pier_local_name name;
+    pair ends = serve_one(&server, &name);
+    pier_op receive = pier_recv_socket(ends.server, RECORD);
+    pier_op *closed = new_tag();
+    assert_status(pier_server_close(server, record_tagged, closed), PIER_OK);
+    await_ok(*closed);
+    await_status(receive, PIER_CLOSED);
+    expect_no_answer(ends.server, PIER_CLOSED);
+    pier_native socket = pier_stream_native(connect_pair().client);
+    assert_status(pier_send_socket(ends.server, socket, RECORD), PIER_CLOSED);
+    assert_status(pier_recv_socket(ends.server, RECORD), PIER_CLOSED);
+}
+
+TEST(a_pipe_that_a_shutdown_has_closed_counts_as_closed)
+{
+    SKIP_UNLESS(!os_has_unix_sockets, "a shutdown leaves a Unix socket open");
+    listen_by(path_of("door"), NULL);
+    const pier_local_opts *opts = OPTS(.flags = PIER_LOCAL_WRITE_ONLY);
+    pier_stream *client = await_ok(pier_local_connect(loop, path_of("door"), opts, RECORD))->stream;
+    pier_op send = pier_send_socket(client, pier_stream_native(connect_pair().client), RECORD);
+    await_ok(pier_shutdown(client, RECORD));
+    expect_no_answer(client, PIER_CLOSED);
+    await_status(send, PIER_RESET);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +282,9 @@ int main(void)
         CASE(a_standard_stream_answers_even_while_a_read_is_pending),
         CASE(both_ends_know_their_peer_before_any_byte_and_through_layers),
         CASE(any_other_handle_has_no_name_and_its_peer_does_not_look_like_root),
+        CASE(a_stream_that_is_served_or_moved_keeps_its_names_and_its_peer),
+        CASE(a_stream_that_its_server_has_reset_counts_as_closed),
+        CASE(a_pipe_that_a_shutdown_has_closed_counts_as_closed),
     };
     return cmocka_run_group_tests(tests, files_warm_up, NULL);
 }
