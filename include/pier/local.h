@@ -229,8 +229,8 @@ PIER_API pier_status pier_pipe(pier_loop *loop, pier_stream **reader, pier_strea
  *
  * The operation writes a short message, in order with the stream's other writes. The peer must read
  * that message with pier_recv_socket(). The operation succeeds when the peer has asked for the
- * socket and has been given it. The caller may then close the socket and the stream, or exit. After
- * any failure, the peer does not have the socket and never will.
+ * socket and has been given it. The caller may then close the stream, or exit. After any failure,
+ * the peer does not have the socket and never will.
  *
  * A cancellation, a deadline or a close withdraws the socket, and the peer's pier_recv_socket()
  * then fails with PIER_ABORTED. The message is still written, so the write side does not end.
@@ -238,7 +238,8 @@ PIER_API pier_status pier_pipe(pier_loop *loop, pier_stream **reader, pier_strea
  * @param stream  A stream without layers that is a Unix socket on POSIX, or a two-way pipe on
  *     Windows. It may be adopted, be a standard stream, or be a PIER_TO_DUPLEX_PIPE.
  * @param socket  A socket, such as the native handle of a TCP stream, a listener or a UDP socket.
- *     The caller still owns it, and it must stay open until the callback runs.
+ *     The caller still owns it, and may close it as soon as this function returns. The operation
+ *     holds a duplicate, which keeps the connection open until the operation completes.
  * @return The operation's id, or a negative status if the operation was not started.
  * @par Result
  * `stream` is the stream.

@@ -27,10 +27,13 @@ typedef struct pier__socket_passing_calls {
     uint32_t offer_size;
     /* Returns whether a stream can carry offers. It is local or, if `is_blocking`, blocking. */
     bool (*carries_offers)(const pier__endpoint *stream, bool is_blocking);
+    /* Makes a duplicate of a socket in this process, which the caller closes. Fails with
+     * PIER_INVALID if `socket` is not a socket. Sets `*copy` only on success. */
+    pier_status (*duplicate)(pier__caller *caller, pier_native socket, pier_native *copy);
     /* Opens the sender's zeroed channel, and fills in the offer to write to `stream`. The caller
      * closes the offer's descriptor. */
     pier_status (*offer)(pier__caller *caller, pier__large_endpoint *channel,
-                         const pier__endpoint *stream, pier_native socket, pier__offer *offer);
+                         const pier__endpoint *stream, pier__offer *offer);
     /* Gives the socket to the receiver, if the receiver has asked for it. */
     pier_status (*give)(pier__caller *caller, pier__large_endpoint *channel, pier_native socket);
     /* Optional, if a channel does not report that its offer was discarded unread. Returns whether

@@ -30,6 +30,7 @@ typedef struct pier__socket_passing {
     pier__op *op;  /* the pending operation, or NULL */
     pier_op inner; /* the pending write or read of the offer, or 0 */
     stage stage;
+    pier_native copy; /* a sender's duplicate of the socket, while the operation is pending */
     pier__offer offer;
     pier__large_endpoint channel;
     pier__work wait;
@@ -40,7 +41,7 @@ typedef struct pier__socket_passing {
 typedef struct passing_op {
     pier__attachment attachment;
     passing *passing;   /* valid only while the operation is pending */
-    pier_native socket; /* the socket to send, or the socket that was received */
+    pier_native socket; /* the socket that was received */
 } passing_op;
 
 static pier_loop *loop_of(const passing *self)
@@ -58,10 +59,11 @@ static bool is_sender(const passing *self)
     return !self->attachment.stream;
 }
 
-static void close_offer(passing *self)
+static void close_native(const passing *self, pier_native *native)
 {
-    pier_native_close(loop_of(self), self->offer.native);
-    self->offer.native = PIER_NO_NATIVE;
+    pier_native open = *native;
+    *native = PIER_NO_NATIVE;
+    pier_native_close(loop_of(self), open);
 }
 
 static void close_channel(passing *self)
@@ -77,7 +79,8 @@ static void close_channel(passing *self)
 static void free_passing(passing *self)
 {
     close_channel(self);
-    close_offer(self);
+    close_native(self, &self->offer.native);
+    close_native(self, &self->copy);
     pier__pooled_free(self);
 }
 
@@ -89,11 +92,12 @@ static void finish(passing *self, pier_status status, int32_t os_error)
     self->op = NULL;
     if (is_sender(self) && self->inner) {
         close_channel(self);
+        close_native(self, &self->copy);
     } else if (is_sender(self)) {
         free_passing(self);
     } else if (!pier__is_transient(status)) {
         close_channel(self);
-        close_offer(self);
+        close_native(self, &self->offer.native);
     }
 }
 
@@ -146,6 +150,7 @@ static passing *new_passing(pier_stream *stream, pier_status (*step)(passing *, 
         *self = (passing){.stream = stream,
                           .calls = stream->handle.loop->system->local->socket_passing,
                           .step = step,
+                          .copy = PIER_NO_NATIVE,
                           .offer.native = PIER_NO_NATIVE,
                           .timer = pier__timer_for(on_timer),
                           .check_after = FIRST_CHECK};
@@ -180,7 +185,7 @@ static pier_status give(passing *self, pier__caller *caller)
 {
     if (pier__op_interrupted(self->op))
         return PIER_CANCELLED;
-    pier_status status = self->calls->give(caller, &self->channel, state_of(self->op)->socket);
+    pier_status status = self->calls->give(caller, &self->channel, self->copy);
     if (status != PIER__AGAIN || !self->calls->has_peer_closed)
         return status;
     if (self->calls->has_peer_closed(pier__stream_endpoint(self->stream)))
@@ -194,7 +199,7 @@ static void on_offer_written(void *user, const pier_result *result)
 {
     passing *self = user;
     self->inner = 0;
-    close_offer(self);
+    close_native(self, &self->offer.native);
     if (!self->op)
         free_passing(self);
     else if (result->status != PIER_OK)
@@ -233,12 +238,13 @@ pier_op pier_send_socket(pier_stream *stream, pier_native socket, pier_cb *cb, v
     passing *self = state_of(op)->passing = new_passing(stream, give);
     if (!self)
         return pier__op_refuse(loop, op, PIER_NO_MEMORY);
-    state_of(op)->socket = socket;
     self->op = op;
 
     pier__caller caller = {loop->backend};
-    status = self->calls->offer(&caller, &self->channel, pier__stream_endpoint(stream), socket,
-                                &self->offer);
+    status = self->calls->duplicate(&caller, socket, &self->copy);
+    if (status == PIER_OK)
+        status = self->calls->offer(&caller, &self->channel, pier__stream_endpoint(stream),
+                                    &self->offer);
     if (status != PIER_OK) {
         finish(self, status, caller.os_error);
         return pier__op_id(op);

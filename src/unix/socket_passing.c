@@ -27,13 +27,22 @@ static bool carries_offers(const pier__endpoint *stream, bool is_blocking)
     return !is_blocking || pier__unix_identities.is_local(stream);
 }
 
+static pier_status duplicate(pier__caller *caller, pier_native socket, pier_native *copy)
+{
+    if (!is_socket(socket))
+        return PIER_INVALID;
+    int fd = fcntl((int)socket, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0) /* EINVAL means that RLIMIT_NOFILE is 0 */
+        return errno == EINVAL ? PIER_NO_DESCRIPTORS : pier__failure(caller);
+    *copy = fd;
+    return PIER_OK;
+}
+
 static pier_status make_offer(pier__caller *caller, pier__large_endpoint *channel,
-                              const pier__endpoint *stream, pier_native socket, pier__offer *offer)
+                              const pier__endpoint *stream, pier__offer *offer)
 {
     (void)stream;
     int ends[2];
-    if (!is_socket(socket))
-        return PIER_INVALID;
     if (pier__new_socket_pair(ends) != 0)
         return pier__failure(caller);
     *pier__descriptor_of(&channel->endpoint) = (pier__descriptor){.fd = ends[0], .is_local = true};
@@ -73,16 +82,17 @@ static pier_status join(pier__caller *caller, pier__large_endpoint *channel,
 static pier_status take(pier__caller *caller, pier__large_endpoint *channel, pier_native *socket)
 {
     /* If the process had no room for another descriptor, the receive would close the socket. */
-    int spare = fcntl(fd_of(channel), F_DUPFD_CLOEXEC, 0);
-    if (spare < 0)
-        return errno == EINVAL ? PIER_NO_DESCRIPTORS : pier__failure(caller);
-    close(spare);
+    pier_native spare = PIER_NO_NATIVE;
+    pier_status status = duplicate(caller, fd_of(channel), &spare);
+    if (status != PIER_OK)
+        return status;
+    close((int)spare);
 
     uint8_t byte = 0;
     pier__received_descriptors received = {socket, 1};
     ssize_t got = pier__receive_descriptors(fd_of(channel), (struct iovec){&byte, 1}, &received);
     if (got < 0) {
-        pier_status status = failure_or_again(caller);
+        status = failure_or_again(caller);
         return status == PIER_RESET ? PIER_ABORTED : status;
     }
     if (received.count == 0)
@@ -104,6 +114,7 @@ static void close_channel(pier__large_endpoint *channel)
 const pier__socket_passing_calls pier__unix_socket_passing = {
     .offer_size = sizeof mark,
     .carries_offers = carries_offers,
+    .duplicate = duplicate,
     .offer = make_offer,
     .give = give,
     .join = join,

@@ -152,7 +152,35 @@ static bool has_peer_closed(const pier__endpoint *stream)
                                   : pier__blocking_has_peer_closed(stream);
 }
 
+/* Opens the duplicate that WSADuplicateSocketW has put into this process. */
+static DWORD open_described(WSAPROTOCOL_INFOW *description, SOCKET *socket)
+{
+    *socket = WSASocketW(FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO, description, 0,
+                         WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
+    if (*socket == INVALID_SOCKET)
+        return GetLastError();
+    /* The handle existed before that call, so the flag may have had no effect. */
+    SetHandleInformation((HANDLE)*socket, HANDLE_FLAG_INHERIT, 0);
+    return 0;
+}
+
 /* The sender. */
+
+/* A duplicate can be closed only after it has been opened, so a shortage must not prevent that. */
+static pier_status duplicate(pier__caller *caller, pier_native socket, pier_native *copy)
+{
+    WSAPROTOCOL_INFOW description;
+    if (!pier__socket_describe((SOCKET)socket, &description) ||
+        WSADuplicateSocketW((SOCKET)socket, GetCurrentProcessId(), &description) != 0)
+        return pier__call_result(caller, GetLastError());
+    SOCKET opened;
+    DWORD error;
+    while (pier__is_shortage_error(error = open_described(&description, &opened)))
+        Sleep(1);
+    if (!error)
+        *copy = (pier_native)opened;
+    return pier__call_result(caller, error);
+}
 
 /* Only this user and the user of the stream's peer can connect to the pipe. */
 static DWORD create_pipe(channel *self, const pier__endpoint *stream, const pier__pipe_offer *offer)
@@ -168,12 +196,9 @@ static DWORD create_pipe(channel *self, const pier__endpoint *stream, const pier
 }
 
 static pier_status make_offer(pier__caller *caller, pier__large_endpoint *endpoint,
-                              const pier__endpoint *stream, pier_native socket, pier__offer *offer)
+                              const pier__endpoint *stream, pier__offer *offer)
 {
     channel *self = (channel *)endpoint;
-    WSAPROTOCOL_INFOW provider;
-    if (!pier__socket_describe((SOCKET)socket, &provider))
-        return pier__call_result(caller, GetLastError());
     pier__pipe_offer made;
     pier_status status = pier__system_of(caller)->random(caller, &made, sizeof made);
     if (status != PIER_OK)
@@ -304,16 +329,8 @@ static DWORD ask(channel *self)
  * is closed unless a shortage prevented that use. */
 static DWORD open_duplicate(channel *self, SOCKET *socket)
 {
-    DWORD error = ERROR_INVALID_DATA;
-    if (!take_permit(self->permit)) {
-        *socket =
-            WSASocketW(FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO,
-                       &self->input->reply, 0, WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
-        error = pier__error_unless(*socket != INVALID_SOCKET);
-    }
-    /* The handle existed before that call, so the flag may have had no effect. */
-    if (!error)
-        SetHandleInformation((HANDLE)*socket, HANDLE_FLAG_INHERIT, 0);
+    DWORD error = take_permit(self->permit) ? ERROR_INVALID_DATA
+                                            : open_described(&self->input->reply, socket);
     if (!pier__is_shortage_error(error)) {
         CloseHandle(self->permit);
         self->permit = NULL;
@@ -357,6 +374,7 @@ static void close_channel(pier__large_endpoint *endpoint)
 const pier__socket_passing_calls pier__win_socket_passing = {
     .offer_size = sizeof(pier__pipe_offer),
     .carries_offers = carries_offers,
+    .duplicate = duplicate,
     .offer = make_offer,
     .give = give,
     .has_peer_closed = has_peer_closed,

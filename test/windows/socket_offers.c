@@ -55,14 +55,15 @@ TEST(a_reply_from_a_sender_that_has_not_taken_the_permit_never_reaches_winsock)
         snprintf(name, sizeof name, "pier-%016llx-%016llx", offer->id[0], offer->id[1]);
         pier_listener *door = await_ok(pier_local_listen(loop, name, NULL, RECORD))->listener;
 
+        sockets_opened = 0; /* the send has opened its own duplicate */
         pier_write(ends.client, offer, sizeof *offer, NULL, NULL);
         pier_op receive = pier_recv_socket(ends.server, RECORD);
         pier_stream *channel = await_ok(pier_accept(door, RECORD))->stream;
         pier_write(channel, reply, sizes[i], NULL, NULL);
         assert_null(await_status(receive, PIER_BAD_FRAME)->natives);
         close_stream(ends.server);
+        assert_int_equal(sockets_opened, 0);
     }
-    assert_int_equal(sockets_opened, 0);
 }
 
 TEST(a_receiver_that_knows_only_the_name_of_the_pipe_gets_no_socket)
@@ -96,8 +97,8 @@ TEST(both_sides_learn_that_windows_refused_the_duplicate)
 {
     pair ends = make_pair();
     pier_native socket = pier_udp_native(open_udp("127.0.0.1", NULL));
-    WRAP_IMPORT(WSADuplicateSocketW, refuse_duplicate);
     pier_op send = pier_send_socket(ends.client, socket, RECORD);
+    WRAP_IMPORT(WSADuplicateSocketW, refuse_duplicate);
     await_status(pier_recv_socket(ends.server, RECORD), PIER_ABORTED);
     assert_int_equal(await_status(send, PIER_DENIED)->os_error, WSAEACCES);
     assert_int_equal(sockets_duplicated, 1);

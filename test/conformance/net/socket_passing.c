@@ -308,6 +308,19 @@ TEST(a_standard_stream_carries_sockets_among_its_lines)
     await_status(pier_recv_socket(ends.server, RECORD), PIER_END);
 }
 
+TEST(the_peer_gets_the_right_socket_although_another_has_its_number_by_then)
+{
+    pair ends = make_pair();
+    pair tcp = connect_pair();
+    pier_op send = send_stream(ends.client, tcp.server);
+    close_stream(tcp.server);
+    for (int i = 0; i < 4; i++)
+        open_udp("127.0.0.1", NULL);
+    expect_socket_of(tcp.client, pier_recv_socket(ends.server, RECORD));
+    await_ok(send);
+    await_status(pier_recv(tcp.client, RECORD), PIER_END);
+}
+
 TEST(a_withdrawn_socket_never_arrives_and_the_stream_goes_on)
 {
     pair ends = make_pair();
@@ -521,6 +534,7 @@ int main(int count, char **arguments)
         CASE(sockets_keep_their_places_among_bytes_and_frames),
         CASE(an_adopted_blocking_pipe_carries_sockets_while_a_read_is_pending),
         CASE(a_standard_stream_carries_sockets_among_its_lines),
+        CASE(the_peer_gets_the_right_socket_although_another_has_its_number_by_then),
         CASE(a_withdrawn_socket_never_arrives_and_the_stream_goes_on),
         CASE(a_receive_that_ends_half_done_leaves_the_socket_for_the_next),
         CASE(a_receive_whose_deadline_has_passed_consumes_nothing),
