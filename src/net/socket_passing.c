@@ -5,6 +5,7 @@
  * The state can outlive its operation, so that an interrupt neither waits for the peer nor leaves
  * part of a message on the stream. A sender's state lives until its offer has been written. A
  * receiver's state lives as long as its stream, and the next operation continues from it. */
+#include "loop/fork.h"
 #include "loop/timer.h"
 #include "loop/work.h"
 #include "stream/extension.h"
@@ -36,6 +37,7 @@ typedef struct pier__socket_passing {
     pier__work wait;
     pier__timer timer;
     pier_time check_after;
+    pier__fork_hook fork_hook;
 } passing;
 
 typedef struct passing_op {
@@ -68,12 +70,25 @@ static void close_native(const passing *self, pier_native *native)
 
 static void close_channel(passing *self)
 {
-    if (self->stage == HAS_CHANNEL) {
+    bool is_open = self->stage == HAS_CHANNEL;
+    self->stage = EMPTY;
+    self->attachment.holds_input = false;
+    if (is_open) {
         pier__control_do(loop_of(self), &self->channel.endpoint, PIER__DETACH);
         self->calls->close(&self->channel);
     }
-    self->stage = EMPTY;
-    self->attachment.holds_input = false;
+}
+
+/* The child of a fork() has no other way to close these copies. They would keep a connection open,
+ * and would hide that the other side has gone. */
+static bool close_in_child(pier__fork_hook *hook)
+{
+    passing *self = PIER__CONTAINER_OF(hook, passing, fork_hook);
+    if (self->stage == HAS_CHANNEL)
+        pier__endpoint_close_after_fork(loop_of(self), &self->channel.endpoint);
+    close_native(self, &self->offer.native);
+    close_native(self, &self->copy);
+    return false;
 }
 
 static void free_passing(passing *self)
@@ -81,6 +96,7 @@ static void free_passing(passing *self)
     close_channel(self);
     close_native(self, &self->offer.native);
     close_native(self, &self->copy);
+    pier__fork_hook_remove(&self->fork_hook);
     pier__pooled_free(self);
 }
 
@@ -146,14 +162,17 @@ static void on_timer(pier__timer *timer)
 static passing *new_passing(pier_stream *stream, pier_status (*step)(passing *, pier__caller *))
 {
     passing *self = pier__pooled_alloc(stream->handle.loop->buffers, sizeof *self);
-    if (self)
-        *self = (passing){.stream = stream,
-                          .calls = stream->handle.loop->system->local->socket_passing,
-                          .step = step,
-                          .copy = PIER_NO_NATIVE,
-                          .offer.native = PIER_NO_NATIVE,
-                          .timer = pier__timer_for(on_timer),
-                          .check_after = FIRST_CHECK};
+    if (!self)
+        return NULL;
+    *self = (passing){.stream = stream,
+                      .calls = stream->handle.loop->system->local->socket_passing,
+                      .step = step,
+                      .copy = PIER_NO_NATIVE,
+                      .offer.native = PIER_NO_NATIVE,
+                      .timer = pier__timer_for(on_timer),
+                      .check_after = FIRST_CHECK,
+                      .fork_hook.run = close_in_child};
+    pier__fork_hook_add(&self->fork_hook);
     return self;
 }
 

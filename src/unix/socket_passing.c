@@ -103,8 +103,8 @@ static pier_status take(pier__caller *caller, pier__large_endpoint *channel, pie
     return PIER_BAD_FRAME;
 }
 
-/* The child of a fork() may have a copy of the descriptor, so a close alone would not tell the
- * other side. */
+/* A child that is being started may have a copy of the descriptor, so a close alone would not tell
+ * the other side. */
 static void close_channel(pier__large_endpoint *channel)
 {
     shutdown(fd_of(channel), SHUT_RDWR);
