@@ -101,6 +101,18 @@ static void start_call(direction *side, pier__request_kind kind, size_t size)
     pier__work_submit(self->loop, &side->work);
 }
 
+/* Returns a message of `size` bytes and no descriptors, or NULL if there is no memory. */
+static pier__descriptor_message *new_message(pier_loop *loop, size_t size)
+{
+    pier__descriptor_message *message = pier__pooled_alloc(loop->buffers, sizeof *message);
+    if (message)
+        *message = (pier__descriptor_message){.buf = pier_buf_new(loop, size)};
+    if (message && message->buf)
+        return message;
+    pier__pooled_free(message);
+    return NULL;
+}
+
 static pier_status copy_input(direction *input, pier__request *request)
 {
     size_t size = pier__min_size(input->end - input->start, request->size);
@@ -108,6 +120,9 @@ static pier_status copy_input(direction *input, pier__request *request)
     if (request->kind == PIER__RECEIVE) {
         request->data = pier_buf_new(input->owner->loop, size);
         into = pier_buf_data(request->data);
+    } else if (request->kind == PIER__RECEIVE_NATIVES) {
+        pier__descriptor_message *message = request->data = new_message(input->owner->loop, size);
+        into = message ? pier_buf_data(message->buf) : NULL;
     }
     if (!into)
         return PIER_NO_MEMORY;
@@ -242,10 +257,20 @@ static void begin_close(blocking *self, pier__request *request)
     close_if_idle(self);
 }
 
+/* The back end performs these requests without blocking. But a receive must not overtake the input
+ * of an earlier call. */
+static bool needs_no_thread(const blocking *self, const pier__request *request)
+{
+    const direction *input = &self->input;
+    if (request->kind == PIER__RECEIVE_NATIVES)
+        return input->start == input->end && input->end_status == PIER_OK && !is_awaited(input);
+    return request->kind == PIER__SHUTDOWN || request->kind == PIER__SEND_NATIVES;
+}
+
 static void submit(pier__transport *transport, pier__request *request)
 {
     blocking *self = blocking_of(transport);
-    if (request->kind == PIER__SHUTDOWN) {
+    if (needs_no_thread(self, request)) {
         pier__request_submit(self->loop, &self->large.endpoint, request);
         return;
     }
@@ -265,6 +290,10 @@ static void cancel(pier__transport *transport, pier__request *request)
 {
     blocking *self = blocking_of(transport);
     direction *side = request == self->input.waiting ? &self->input : &self->output;
+    bool has_natives =
+        request->kind == PIER__SEND_NATIVES || request->kind == PIER__RECEIVE_NATIVES;
+    if (request != side->waiting && has_natives)
+        pier__request_cancel(self->loop, &self->large.endpoint, request);
     if (request != side->waiting || side->is_cancelled)
         return;
     side->is_cancelled = true;

@@ -102,8 +102,13 @@ static inline const pier__endpoint *pier__stream_endpoint(const pier_stream *str
 /* Returns whether the stream can send and receive file descriptors. */
 static inline bool pier__stream_passes_natives(const pier_stream *stream)
 {
-    return stream->handle.kind == PIER__KIND_LOCAL &&
-           stream->handle.loop->system->local->passes_natives;
+    const pier__local_calls *local = stream->handle.loop->system->local;
+    if (!local || !local->passes_natives)
+        return false;
+    if (stream->handle.kind != PIER__KIND_BLOCKING)
+        return stream->handle.kind == PIER__KIND_LOCAL;
+    /* The transport of a closing stream may have been freed. */
+    return !stream->handle.closing && local->identities->is_local(pier__stream_endpoint(stream));
 }
 
 static inline pier_stream *pier__stream_of(pier__handle *handle)

@@ -1,4 +1,5 @@
 /* Passing descriptors over a Unix socket. */
+#include "children.h"
 #include "files.h"
 #include "foreign.h"
 
@@ -140,6 +141,42 @@ TEST(an_unfinished_frame_does_not_collect_descriptors)
     assert_int_equal(os_count_descriptors(), descriptors + 3);
 }
 
+TEST(standard_streams_pass_descriptors_with_a_large_write)
+{
+    NEEDS_UNIX_SOCKETS();
+    pier_native natives[2];
+    os_two_way_pipe(natives);
+    pair ends = {standard_from(PIER_STDOUT, natives[0]), standard_from(PIER_STDIN, natives[1])};
+    pier_write_natives(ends.client, patterned(MIB), MIB, natives_of_file(1), 1, NULL, NULL);
+    pier_shutdown(ends.client, NULL, NULL);
+    const pier_result *first = await_ok(pier_recv_natives(ends.server, RECORD));
+    assert_int_equal(first->count, 1);
+    close_natives(first);
+    assert_int_equal(expect_pattern_until(ends.server, first->bytes, PIER_END), MIB - first->bytes);
+}
+
+TEST(descriptors_do_not_overtake_the_bytes_that_a_standard_stream_holds)
+{
+    NEEDS_UNIX_SOCKETS();
+    pair ends = make_pair();
+    pier_stream *input = standard_on(PIER_STDIN, pier_stream_native(ends.server));
+    send_text(ends.client, "a"); /* it starts the stream's thread */
+    await_ok(pier_read(input, scratch(1), 1, RECORD));
+    await_ok(pier_write(ends.client, patterned(20 * KIB), 20 * KIB, RECORD));
+    pier_op receive = pier_recv(input, RECORD);
+    fail_allocations_after(0);
+    await_status(receive, PIER_NO_MEMORY);
+    allow_allocations();
+
+    await_ok(pier_write_natives(ends.client, "b", 1, natives_of_file(1), 1, RECORD));
+    const pier_result *held = await_ok(pier_recv_natives(input, RECORD));
+    assert_true(held->bytes == 20 * KIB && held->count == 0);
+    assert_memory_equal(held->data, patterned(20 * KIB), held->bytes);
+    const pier_result *last = await_ok(pier_recv_natives(input, RECORD));
+    assert_true(last->bytes == 1 && last->count == 1);
+    close_natives(last);
+}
+
 TEST(without_room_for_descriptors_the_bytes_still_come)
 {
     NEEDS_UNIX_SOCKETS();
@@ -210,6 +247,8 @@ int main(void)
         CASE(bytes_behind_descriptors_do_not_wait_for_more_traffic),
         CASE(descriptors_that_a_frame_has_read_ahead_stay_with_their_bytes),
         CASE(an_unfinished_frame_does_not_collect_descriptors),
+        CASE(standard_streams_pass_descriptors_with_a_large_write),
+        CASE(descriptors_do_not_overtake_the_bytes_that_a_standard_stream_holds),
         CASE(without_room_for_descriptors_the_bytes_still_come),
         CASE(misuse_of_passing_is_refused),
         CASE(only_a_unix_socket_passes_descriptors),
