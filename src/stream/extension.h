@@ -46,7 +46,7 @@ typedef struct pier__stream_extension {
     /* The position in the read-ahead just after the bytes with which `natives` arrived. */
     uint64_t natives_end;
     pier__upper_layer upper;
-    struct pier__handoff *handoff; /* the state of pier_recv_socket(), or NULL */
+    struct pier__socket_passing *socket_passing; /* the state of pier_recv_socket(), or NULL */
 } pier__stream_extension;
 
 /* The stream must have an extension (`is_extended`). */

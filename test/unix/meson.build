@@ -1,5 +1,5 @@
 # Tests of features that only POSIX or Linux has. They run on each back end.
-foreach topic : ['activation', 'fork', 'fork_children', 'fork_tasks']
+foreach topic : ['activation', 'fork', 'fork_children', 'fork_sockets', 'fork_tasks']
   program = executable(
     topic,
     topic + '.c',
