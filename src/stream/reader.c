@@ -521,6 +521,6 @@ pier_op pier_recv_natives(pier_stream *stream, pier_cb *cb, void *user)
     if (!stream || !cb)
         return PIER_INVALID;
     if (!pier__stream_passes_natives(stream))
-        return PIER_UNSUPPORTED;
+        return pier__stream_natives_refusal(stream);
     return pier__recv_natives(stream, PIER__BUF_MAX, cb, user);
 }

@@ -111,6 +111,15 @@ static inline bool pier__stream_passes_natives(const pier_stream *stream)
     return !stream->handle.closing && local->identities->is_local(pier__stream_endpoint(stream));
 }
 
+/* Returns the status that refuses descriptors on a stream that cannot pass them. */
+static inline pier_status pier__stream_natives_refusal(const pier_stream *stream)
+{
+    const pier__local_calls *local = stream->handle.loop->system->local;
+    bool may_have_passed = stream->handle.kind == PIER__KIND_FORCE_CLOSED ||
+                           (stream->handle.kind == PIER__KIND_BLOCKING && stream->handle.closing);
+    return local && local->passes_natives && may_have_passed ? PIER_CLOSED : PIER_UNSUPPORTED;
+}
+
 static inline pier_stream *pier__stream_of(pier__handle *handle)
 {
     return PIER__CONTAINER_OF(handle, pier_stream, handle);

@@ -312,7 +312,7 @@ pier_op pier_write_natives(pier_stream *stream, const void *data, size_t size,
     if (!stream || !data || !size || (count && !natives))
         return PIER_INVALID;
     if (!pier__stream_passes_natives(stream))
-        return PIER_UNSUPPORTED;
+        return pier__stream_natives_refusal(stream);
     if (count > PIER_MAX_NATIVES)
         return PIER_LIMIT;
     pier__op *op;

@@ -231,12 +231,21 @@ static void pass_until_closed(void *scope, const pier_result *result)
 TEST(a_socket_that_its_scope_has_closed_refuses_passing_as_closed)
 {
     NEEDS_UNIX_SOCKETS();
-    pier_scope *scope;
-    assert_status(pier_scope_open(loop, NULL, RECORD, &scope), PIER_OK);
-    pier_op id = pier_scope_id(scope);
-    pier_recv(pier_scope_own(scope, make_pair().server), pass_until_closed, scope);
-    pier_scope_close(scope);
-    await_ok(id);
+    for (int is_standard = 0; is_standard < 2; is_standard++) {
+        pair ends = make_pair();
+        pier_stream *stream = ends.server;
+        if (is_standard) {
+            stream = standard_on(PIER_STDIN, pier_stream_native(ends.server));
+            close_stream(ends.server);
+        }
+        pier_scope *scope;
+        assert_status(pier_scope_open(loop, NULL, RECORD, &scope), PIER_OK);
+        pier_op id = pier_scope_id(scope);
+        pier_recv(pier_scope_own(scope, stream), pass_until_closed, scope);
+        pier_scope_close(scope);
+        await_ok(id);
+        close_stream(ends.client);
+    }
 }
 
 int main(void)

@@ -257,6 +257,9 @@ TEST(a_stream_that_its_server_has_reset_counts_as_closed)
     pier_native socket = pier_stream_native(connect_pair().client);
     assert_status(pier_send_socket(ends.server, socket, RECORD), PIER_CLOSED);
     assert_status(pier_recv_socket(ends.server, RECORD), PIER_CLOSED);
+    pier_status refusal = os_has_unix_sockets ? PIER_CLOSED : PIER_UNSUPPORTED;
+    assert_status(pier_write_natives(ends.server, "x", 1, &socket, 1, RECORD), refusal);
+    assert_status(pier_recv_natives(ends.server, RECORD), refusal);
 }
 
 TEST(a_pipe_that_a_shutdown_has_closed_counts_as_closed)
