@@ -5,7 +5,9 @@
  * bytes the call transferred. But a call can be stuck, for example on a dead file server. So each
  * call uses the transport's own memory, and pier can stop waiting for it. The bytes of a cancelled
  * read are kept for the next read, and a close abandons the call. An abandoned call may outlive the
- * loop, so the transport's memory comes from malloc. */
+ * loop, so the transport's memory comes from malloc.
+ *
+ * A shutdown and the passing of descriptors never block, so they go directly to the back end. */
 #include "stream/blocking.h"
 
 #include "base/memory.h"
@@ -26,6 +28,7 @@ typedef struct direction {
     struct blocking *owner;
     pier__request *waiting; /* the stream's request, or NULL after it has completed */
     bool is_cancelled;      /* `waiting` completes when the present call ends */
+    bool is_direct;         /* the stream's latest request went directly to the back end */
     pier__timer timer;
     unsigned interrupts; /* how often the present call has been interrupted */
     bool abandoned;
@@ -132,6 +135,15 @@ static pier_status copy_input(direction *input, pier__request *request)
     return PIER_OK;
 }
 
+static void submit_directly(direction *side)
+{
+    pier__request *request = side->waiting;
+    side->waiting = NULL;
+    side->is_direct = true;
+    request->in_flight = false;
+    pier__request_submit(side->owner->loop, &side->owner->large.endpoint, request);
+}
+
 static void serve_read(direction *input)
 {
     pier__request *request = input->waiting;
@@ -142,7 +154,11 @@ static void serve_read(direction *input)
         input->end_status = PIER_OK;
     } else if (input->is_cancelled) {
         complete_request(input, PIER_CANCELLED, 0);
-    } else if (!input->work.call.request.in_flight) {
+    } else if (input->work.call.request.in_flight) {
+        return; /* the input of an earlier call comes first */
+    } else if (request->kind == PIER__RECEIVE_NATIVES) {
+        submit_directly(input);
+    } else {
         start_call(input, PIER__BLOCKING_READ, pier__min_size(request->size, PIER__BUF_MAX));
     }
 }
@@ -257,42 +273,37 @@ static void begin_close(blocking *self, pier__request *request)
     close_if_idle(self);
 }
 
-/* The back end performs these requests without blocking. But a receive must not overtake the input
- * of an earlier call. */
-static bool needs_no_thread(const blocking *self, const pier__request *request)
+static direction *side_of(blocking *self, const pier__request *request)
 {
-    const direction *input = &self->input;
-    if (request->kind == PIER__RECEIVE_NATIVES)
-        return input->start == input->end && input->end_status == PIER_OK && !is_awaited(input);
-    return request->kind == PIER__SHUTDOWN || request->kind == PIER__SEND_NATIVES;
+    bool reads = request->kind == PIER__READ || request->kind == PIER__RECEIVE ||
+                 request->kind == PIER__RECEIVE_NATIVES;
+    return reads ? &self->input : &self->output;
 }
 
 static void submit(pier__transport *transport, pier__request *request)
 {
     blocking *self = blocking_of(transport);
-    if (needs_no_thread(self, request)) {
-        pier__request_submit(self->loop, &self->large.endpoint, request);
-        return;
-    }
     pier__request_begin(request);
     if (request->kind == PIER__CLOSE) {
         begin_close(self, request);
-    } else if (request->kind == PIER__SEND) {
-        self->output.waiting = request;
-        serve_write(&self->output);
-    } else {
-        self->input.waiting = request;
-        serve_read(&self->input);
+        return;
     }
+    direction *side = side_of(self, request);
+    side->waiting = request;
+    side->is_direct = false;
+    if (side == &self->input)
+        serve_read(side);
+    else if (request->kind == PIER__SEND)
+        serve_write(side);
+    else
+        submit_directly(side);
 }
 
 static void cancel(pier__transport *transport, pier__request *request)
 {
     blocking *self = blocking_of(transport);
-    direction *side = request == self->input.waiting ? &self->input : &self->output;
-    bool has_natives =
-        request->kind == PIER__SEND_NATIVES || request->kind == PIER__RECEIVE_NATIVES;
-    if (request != side->waiting && has_natives)
+    direction *side = side_of(self, request);
+    if (side->is_direct && request->kind != PIER__SHUTDOWN) /* a shutdown never waits */
         pier__request_cancel(self->loop, &self->large.endpoint, request);
     if (request != side->waiting || side->is_cancelled)
         return;

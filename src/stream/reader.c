@@ -431,6 +431,9 @@ void pier__reads_abort(pier_stream *stream)
     if (pier__list_empty(&stream->reads))
         return;
     pier__op_interrupt_queue(stream->handle.loop, &stream->reads, PIER_CLOSED);
+    /* The input of a blocking stream belongs to whoever reads its native handle next. */
+    if (stream->handle.kind == PIER__KIND_BLOCKING)
+        stream->request.is_input_unwanted = true;
     pier__stream_cancel(stream, &stream->request);
 }
 

@@ -21,6 +21,7 @@ if host_machine.system() == 'linux'
     'poller_linux',
     'private_network',
     'sandbox',
+    'slow_read',
     'special_files',
   ]
   foreach topic : linux_topics

@@ -54,12 +54,9 @@ TEST(a_connection_and_a_file_can_be_passed_on_and_used)
     expect_contents_of(file, "contents");
 }
 
-TEST(descriptors_come_once_and_in_order_with_the_bytes_of_a_large_write)
+static void pass_between_large_writes(pair ends, const pier_native *sent)
 {
-    NEEDS_UNIX_SOCKETS();
-    pair ends = make_pair();
     const uint8_t *data = patterned(3 * MIB);
-    const pier_native *sent = natives_of_file(PIER_MAX_NATIVES);
     pier_write(ends.client, data, MIB, NULL, NULL);
     pier_write_natives(ends.client, data + MIB, MIB, sent, PIER_MAX_NATIVES, NULL, NULL);
     pier_write(ends.client, data + 2 * MIB, MIB, NULL, NULL);
@@ -77,6 +74,17 @@ TEST(descriptors_come_once_and_in_order_with_the_bytes_of_a_large_write)
     assert_status(got->status, PIER_END);
     assert_int_equal(total, 3 * MIB);
     assert_int_equal(count, PIER_MAX_NATIVES);
+}
+
+TEST(descriptors_come_once_and_in_order_with_the_bytes_of_a_large_write)
+{
+    NEEDS_UNIX_SOCKETS();
+    const pier_native *sent = natives_of_file(PIER_MAX_NATIVES);
+    pass_between_large_writes(make_pair(), sent);
+    pier_native natives[2];
+    os_two_way_pipe(natives);
+    pair ends = {standard_from(PIER_STDOUT, natives[0]), standard_from(PIER_STDIN, natives[1])};
+    pass_between_large_writes(ends, sent);
 }
 
 TEST(bytes_behind_descriptors_do_not_wait_for_more_traffic)
@@ -155,26 +163,95 @@ TEST(standard_streams_pass_descriptors_with_a_large_write)
     assert_int_equal(expect_pattern_until(ends.server, first->bytes, PIER_END), MIB - first->bytes);
 }
 
-TEST(descriptors_do_not_overtake_the_bytes_that_a_standard_stream_holds)
+/* Makes the server's end a standard stream, whose thread has read 20 KiB that no read has taken. */
+static pair make_pair_with_held_bytes(void)
 {
-    NEEDS_UNIX_SOCKETS();
     pair ends = make_pair();
-    pier_stream *input = standard_on(PIER_STDIN, pier_stream_native(ends.server));
+    ends.server = standard_on(PIER_STDIN, pier_stream_native(ends.server));
     send_text(ends.client, "a"); /* it starts the stream's thread */
-    await_ok(pier_read(input, scratch(1), 1, RECORD));
+    await_ok(pier_read(ends.server, scratch(1), 1, RECORD));
     await_ok(pier_write(ends.client, patterned(20 * KIB), 20 * KIB, RECORD));
-    pier_op receive = pier_recv(input, RECORD);
+    pier_op receive = pier_recv(ends.server, RECORD);
     fail_allocations_after(0);
     await_status(receive, PIER_NO_MEMORY);
     allow_allocations();
+    return ends;
+}
 
+TEST(descriptors_do_not_overtake_the_bytes_that_a_standard_stream_holds)
+{
+    NEEDS_UNIX_SOCKETS();
+    pair ends = make_pair_with_held_bytes();
     await_ok(pier_write_natives(ends.client, "b", 1, natives_of_file(1), 1, RECORD));
-    const pier_result *held = await_ok(pier_recv_natives(input, RECORD));
+    const pier_result *held = await_ok(pier_recv_natives(ends.server, RECORD));
     assert_true(held->bytes == 20 * KIB && held->count == 0);
     assert_memory_equal(held->data, patterned(20 * KIB), held->bytes);
-    const pier_result *last = await_ok(pier_recv_natives(input, RECORD));
+    const pier_result *last = await_ok(pier_recv_natives(ends.server, RECORD));
     assert_true(last->bytes == 1 && last->count == 1);
     close_natives(last);
+}
+
+TEST(a_cancelled_receive_gets_the_bytes_that_a_standard_stream_holds)
+{
+    NEEDS_UNIX_SOCKETS();
+    pair ends = make_pair_with_held_bytes();
+    pier_op receive = pier_recv_natives(ends.server, RECORD);
+    pier_cancel(loop, receive);
+    assert_int_equal(await_ok(receive)->bytes, 20 * KIB);
+    send_text(ends.client, "more");
+    expect_text(ends.server, "more");
+}
+
+enum { BY_CANCEL, BY_TIMEOUT, BY_CLOSE, ENDINGS };
+
+static void expect_prompt_end(pier_stream *stream, pier_op op, int ending)
+{
+    const pier_status statuses[] = {PIER_CANCELLED, PIER_TIMED_OUT, PIER_CLOSED};
+    assert_stays_pending(op);
+    if (ending == BY_CANCEL)
+        pier_cancel(loop, op);
+    else if (ending == BY_TIMEOUT)
+        pier_timeout(loop, op, 0);
+    else
+        pier_close(stream, NULL, NULL);
+    assert_int_equal(await_status(op, statuses[ending])->bytes, 0);
+}
+
+TEST(passing_on_a_standard_stream_in_blocking_mode_does_not_block_the_loop)
+{
+    NEEDS_UNIX_SOCKETS();
+    const pier_native *sent = natives_of_file(1);
+    for (int ending = 0; ending < ENDINGS; ending++) {
+        pier_native natives[2];
+        os_two_way_pipe(natives);
+        pier_stream *input = standard_on(PIER_STDIN, natives[0]);
+        expect_prompt_end(input, pier_recv_natives(input, RECORD), ending);
+
+        pier_stream *filler = standard_on(PIER_STDOUT, natives[0]);
+        pier_stream *output = standard_from(PIER_STDOUT, natives[0]);
+        stall(filler);
+        RUN_UNTIL(pier_stream_queued(filler) < STALLING_SIZE);
+        expect_prompt_end(output, pier_write_natives(output, "x", 1, sent, 1, RECORD), ending);
+        pier_native_close(loop, natives[1]);
+    }
+}
+
+TEST(a_standard_stream_that_closes_takes_nothing_from_the_next_reader)
+{
+    NEEDS_UNIX_SOCKETS();
+    for (int reads_frame = 0; reads_frame < 2; reads_frame++) {
+        pier_native natives[2];
+        os_two_way_pipe(natives);
+        pier_stream *input = standard_on(PIER_STDIN, natives[0]);
+        pier_op read = reads_frame ? pier_read_frame(input, PIER_FRAMING(PIER_FRAME_LINE), RECORD)
+                                   : pier_recv_natives(input, RECORD);
+        assert_stays_pending(read);
+        foreign_send(natives[1], "next");
+        pier_native_close(loop, natives[1]);
+        close_stream(input);
+        await_status(read, PIER_CLOSED);
+        expect_text(standard_from(PIER_STDIN, natives[0]), "next");
+    }
 }
 
 TEST(without_room_for_descriptors_the_bytes_still_come)
@@ -258,6 +335,9 @@ int main(void)
         CASE(an_unfinished_frame_does_not_collect_descriptors),
         CASE(standard_streams_pass_descriptors_with_a_large_write),
         CASE(descriptors_do_not_overtake_the_bytes_that_a_standard_stream_holds),
+        CASE(a_cancelled_receive_gets_the_bytes_that_a_standard_stream_holds),
+        CASE(passing_on_a_standard_stream_in_blocking_mode_does_not_block_the_loop),
+        CASE(a_standard_stream_that_closes_takes_nothing_from_the_next_reader),
         CASE(without_room_for_descriptors_the_bytes_still_come),
         CASE(misuse_of_passing_is_refused),
         CASE(only_a_unix_socket_passes_descriptors),
