@@ -43,6 +43,8 @@ static void free_stream(pier__handle *handle)
 static void close_after_fork(pier__handle *handle)
 {
     pier_stream *bottom = pier__stream_bottom(pier__stream_of(handle));
+    if (bottom->handle.is_extended)
+        pier__stream_close_natives(bottom);
     if (pier__stream_has_transport(bottom) && bottom->transport->type->close_after_fork)
         bottom->transport->type->close_after_fork(bottom->transport);
     else if (!pier__stream_has_transport(bottom) && bottom->handle.kind != PIER__KIND_FORCE_CLOSED)

@@ -71,7 +71,8 @@ void pier__stream_close_natives(pier_stream *stream)
     pier__descriptor_message *message = pier__stream_take_natives(stream);
     for (size_t i = 0; message && i < message->count; i++)
         stream->handle.loop->system->natives->close(message->natives[i]);
-    pier__pooled_free(message);
+    if (!pier__loop_is_inherited(stream->handle.loop)) /* its memory is never freed */
+        pier__pooled_free(message);
 }
 
 void pier__stream_close_skipped_natives(pier_stream *stream)

@@ -57,11 +57,27 @@ TEST(a_forked_child_holds_no_socket_that_has_yet_to_be_received)
     stop(child);
 }
 
+TEST(a_forked_child_holds_no_offer_that_a_frame_has_read_ahead)
+{
+    pair ends;
+    assert_status(pier_local_pair(loop, &ends.client, &ends.server), PIER_OK);
+    pier_write(ends.client, "line\n", 5, NULL, NULL);
+    pier_op send = pier_send_socket(ends.client, pier_stream_native(connect_pair().server), RECORD);
+    send_text(ends.client, "behind");
+    await_ok(pier_read_frame(ends.server, PIER_FRAMING(PIER_FRAME_LINE), RECORD));
+
+    pid_t child = start_idle_child();
+    close_stream(ends.server);
+    await_status(send, PIER_RESET);
+    stop(child);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(a_forked_child_holds_nothing_of_a_pending_send),
         CASE(a_forked_child_holds_no_socket_that_has_yet_to_be_received),
+        CASE(a_forked_child_holds_no_offer_that_a_frame_has_read_ahead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
