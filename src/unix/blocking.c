@@ -15,6 +15,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/socket.h>
 
 /* The number of bytes that fit in a terminal that poll() reports as writable. POSIX promises one
  * byte. A Linux driver either accepts a whole buffer of this size, or has a larger buffer in which
@@ -25,11 +26,23 @@ enum { TERMINAL_WRITE_SIZE = 256 };
 enum { TERMINAL_WRITE_SIZE = 1 };
 #endif
 
+/* Fails only in a shortage. A socket that rejects the queries is of another kind. */
+static bool examine_socket(pier__blocking_stream *self, int fd)
+{
+    struct sockaddr_storage own = {0};
+    int type = 0;
+    if (getsockname(fd, (struct sockaddr *)&own, &(socklen_t){sizeof own}) != 0 ||
+        getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) != 0)
+        return !pier__is_shortage(pier__status_of(errno));
+    self->is_unix_stream = own.ss_family == AF_UNIX && type == SOCK_STREAM;
+    return true;
+}
+
 bool pier__blocking_init(pier__endpoint *endpoint, int fd, pier__handle_info info)
 {
     pier__blocking_stream *self = pier__blocking_stream_of(endpoint);
     struct stat stat;
-    if (fstat(fd, &stat) != 0)
+    if (fstat(fd, &stat) != 0 || (S_ISSOCK(stat.st_mode) && !examine_socket(self, fd)))
         return false;
     bool is_terminal = isatty(fd) || errno == EIO; /* EIO means a terminal that has hung up */
     self->kind = S_ISFIFO(stat.st_mode)   ? PIER__BLOCKS_ON_PIPE

@@ -28,13 +28,7 @@ static int fd_of(const pier__endpoint *endpoint)
 
 static bool is_local(const pier__endpoint *stream)
 {
-    address own = {0};
-    int type = 0;
-    return ((const pier__blocking_stream *)stream)->kind == PIER__BLOCKS_ON_SOCKET &&
-           getsockname(fd_of(stream), &own.any, &(socklen_t){sizeof own}) == 0 &&
-           own.any.sa_family == AF_UNIX &&
-           getsockopt(fd_of(stream), SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 &&
-           type == SOCK_STREAM;
+    return ((const pier__blocking_stream *)stream)->is_unix_stream;
 }
 
 /* On macOS, a socket whose peer has closed reports EINVAL. */

@@ -1,4 +1,5 @@
 /* Scenarios of the identities of local streams, and of passing sockets. */
+#include "children.h"
 #include "steps.h"
 
 static void a_local_peer_is_identified(void)
@@ -24,11 +25,9 @@ static void a_local_peer_is_identified(void)
 }
 
 /* A failed send makes the receive fail too, so the sender's status is checked first. */
-static void a_socket_is_passed(void)
+static void pass_a_socket(pair ends)
 {
-    pair ends;
     pier_udp *udp;
-    DO(pier_local_pair(loop, &ends.client, &ends.server));
     DO(pier_udp_open(loop, "127.0.0.1", 0, NULL, &udp));
     pier_op send = START(pier_send_socket(ends.client, pier_udp_native(udp), RECORD));
     pier_op receive = START(pier_recv_socket(ends.server, RECORD));
@@ -39,8 +38,34 @@ static void a_socket_is_passed(void)
     FINISH(send);
 }
 
+static void a_socket_is_passed(void)
+{
+    pair ends;
+    DO(pier_local_pair(loop, &ends.client, &ends.server));
+    pass_a_socket(ends);
+}
+
+static pier_status open_standard(int which, pier_stream *over, pier_stream **stream)
+{
+    os_replace_standard(which, pier_stream_native(over));
+    pier_status status = pier_stdio(loop, which, stream);
+    os_restore_standard(which);
+    return status;
+}
+
+static void a_socket_is_passed_over_standard_streams(void)
+{
+    pair ends;
+    pair standard;
+    DO(pier_local_pair(loop, &ends.client, &ends.server));
+    DO(open_standard(PIER_STDOUT, ends.client, &standard.client));
+    DO(open_standard(PIER_STDIN, ends.server, &standard.server));
+    pass_a_socket(standard);
+}
+
 const scenario local_scenarios[] = {
     SCENARIO(a_local_peer_is_identified, NULL),
     SCENARIO(a_socket_is_passed, NULL),
+    SCENARIO(a_socket_is_passed_over_standard_streams, NULL),
     {0},
 };
