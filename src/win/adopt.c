@@ -77,17 +77,6 @@ static pier_status examine_handle(pier__caller *caller, HANDLE handle, pier__han
     return PIER_OK;
 }
 
-/* Filters out handles that cannot be sockets before Winsock sees them. Winsock sends a query to any
- * handle that it does not know. On a synchronous pipe, that query waits behind every call in
- * progress, in any process. A layered provider's socket has the type FILE_TYPE_UNKNOWN. */
-static bool may_be_socket(HANDLE handle)
-{
-    const ACCESS_MASK both = FILE_READ_DATA | FILE_WRITE_DATA;
-    DWORD type = GetFileType(handle);
-    return type == FILE_TYPE_UNKNOWN ||
-           (type == FILE_TYPE_PIPE && (pier__nt_granted_access(handle) & both) == both);
-}
-
 static pier_status examine(pier__caller *caller, pier_native native, pier__handle_info *info)
 {
     /* Negative values are pseudo-handles, such as those for this process and its standard
@@ -95,7 +84,7 @@ static pier_status examine(pier__caller *caller, pier_native native, pier__handl
     if (native <= 0)
         return PIER_INVALID;
     WSAPROTOCOL_INFOW provider;
-    if (may_be_socket((HANDLE)native) && pier__socket_describe((SOCKET)native, &provider))
+    if (pier__may_be_socket((HANDLE)native) && pier__socket_describe((SOCKET)native, &provider))
         return examine_socket((SOCKET)native, &provider, info);
     return examine_handle(caller, (HANDLE)native, info);
 }
@@ -173,7 +162,7 @@ static pier_status make_pipe(pier__caller *caller, pier_native ends[2])
  * Winsock may have been shut down when the last loop was freed. */
 static void close_native(pier_native native)
 {
-    DWORD error = may_be_socket((HANDLE)native)
+    DWORD error = pier__may_be_socket((HANDLE)native)
                       ? pier__error_unless(pier__socket_close((SOCKET)native))
                       : WSAENOTSOCK;
     if (error == WSAENOTSOCK || error == WSANOTINITIALISED)

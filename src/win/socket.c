@@ -4,6 +4,7 @@
 #include "backend/sockets/sockets.h"
 #include "base/addr.h"
 #include "win/error.h"
+#include "win/nt.h"
 #include "win/version.h"
 
 /* Windows limits an ordinary listen backlog to the first value, and a backlog that is passed with
@@ -17,6 +18,14 @@ enum { MAX_PLAIN_BACKLOG = 200, MAX_HINTED_BACKLOG = 65535 };
 #ifndef SOMAXCONN_HINT
 #define SOMAXCONN_HINT(backlog) (-(backlog))
 #endif
+
+bool pier__may_be_socket(HANDLE handle)
+{
+    const ACCESS_MASK both = FILE_READ_DATA | FILE_WRITE_DATA;
+    DWORD type = GetFileType(handle);
+    return type == FILE_TYPE_UNKNOWN ||
+           (type == FILE_TYPE_PIPE && (pier__nt_granted_access(handle) & both) == both);
+}
 
 bool pier__socket_describe(SOCKET socket, WSAPROTOCOL_INFOW *provider)
 {

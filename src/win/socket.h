@@ -21,6 +21,11 @@ const pier__tcp_provider *pier__socket_provider(pier__port *port, const pier__ob
 DWORD pier__socket_accepted(const pier__object *listener, SOCKET accepted);
 DWORD pier__socket_connected(SOCKET socket);
 
+/* Filters out handles that cannot be sockets before Winsock sees them. Winsock sends a query to any
+ * handle that it does not know. On a synchronous pipe, that query waits behind every call in
+ * progress, in any process. A layered provider's socket has the type FILE_TYPE_UNKNOWN. */
+bool pier__may_be_socket(HANDLE handle);
+
 /* The remaining functions work on any socket. On failure, they return false and set the thread's
  * last error. */
 bool pier__socket_describe(SOCKET socket, WSAPROTOCOL_INFOW *provider);

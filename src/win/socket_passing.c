@@ -170,6 +170,8 @@ static DWORD open_described(WSAPROTOCOL_INFOW *description, SOCKET *socket)
 static pier_status duplicate(pier__caller *caller, pier_native socket, pier_native *copy)
 {
     WSAPROTOCOL_INFOW description;
+    if (!pier__may_be_socket((HANDLE)socket))
+        return PIER_INVALID;
     if (!pier__socket_describe((SOCKET)socket, &description) ||
         WSADuplicateSocketW((SOCKET)socket, GetCurrentProcessId(), &description) != 0)
         return pier__call_result(caller, GetLastError());

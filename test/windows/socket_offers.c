@@ -104,6 +104,27 @@ TEST(both_sides_learn_that_windows_refused_the_duplicate)
     assert_int_equal(sockets_duplicated, 1);
 }
 
+static size_t queries;
+
+static int WSAAPI count_query(SOCKET socket, int level, int name, char *value, int *size)
+{
+    queries++;
+    return getsockopt(socket, level, name, value, size);
+}
+
+/* Winsock's query of a synchronous pipe would wait for any read that is in progress on it. */
+TEST(a_pipe_that_is_sent_as_a_socket_never_reaches_winsock)
+{
+    pair ends = make_pair();
+    pier_native reader, writer;
+    assert_status(pier_native_pipe(loop, &reader, &writer), PIER_OK);
+    WRAP_IMPORT(getsockopt, count_query);
+    await_status(pier_send_socket(ends.client, reader, RECORD), PIER_INVALID);
+    pier_native_close(loop, reader);
+    pier_native_close(loop, writer);
+    assert_int_equal(queries, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -111,6 +132,7 @@ int main(void)
         CASE(a_receiver_that_knows_only_the_name_of_the_pipe_gets_no_socket),
         CASE(an_offer_can_arrive_in_parts_and_works_only_once),
         CASE(both_sides_learn_that_windows_refused_the_duplicate),
+        CASE(a_pipe_that_is_sent_as_a_socket_never_reaches_winsock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
