@@ -132,7 +132,7 @@ PIER_API pier_status pier_local_listener_name(pier_listener *listener, pier_loca
  * pier_local_pair() has no name.
  *
  * @param stream  A Unix socket or a two-way, overlapped Windows pipe. It may be adopted, be a
- *     standard stream, or have layers.
+ *     standard stream, or have layers. On Windows, a Unix socket must be adopted.
  * @param name  Receives the name. It is empty if this end has no name, and on failure.
  * @return PIER_OK, or a negative status.
  * @par Errors
