@@ -56,6 +56,5 @@ sources += files(
   'version.c',
   'watch.c',
   'wine.c',
-  'wine_desktop.c',
   'work_request.c',
 )

@@ -8,7 +8,6 @@
 #include "win/system.h"
 #include "win/trap.h"
 #include "win/utf16.h"
-#include "win/wine_desktop.h"
 
 #include <stdlib.h>
 #include <wchar.h>
@@ -128,11 +127,9 @@ static DWORD create(const pier__wide_command *wide, uint32_t flags, attachments 
         DWORD error_mode = 0;
         SetThreadErrorMode(SEM_FAILCRITICALERRORS | SEM_NOOPENFILEERRORBOX, &error_mode);
         pier__ctrl_c_enable();
-        pier__wine_desktop_hold();
         error = pier__error_unless(CreateProcessW(wide->program, wide->line, NULL, NULL, inherits,
                                                   creation_flags(flags), wide->environment,
                                                   wide->directory, &start.StartupInfo, info));
-        pier__wine_desktop_release();
         pier__ctrl_c_restore();
         SetThreadErrorMode(error_mode, NULL);
     }

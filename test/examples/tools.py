@@ -188,12 +188,21 @@ class RunOnTerminal(Tool):
                                             capture_output=True, timeout=TIMEOUT, check=False)
                 self.assert_shows(result, *words)
 
-    def test_typing_leaves_no_process_behind_that_holds_standard_error(self):
-        other = self.launch("pier-run", CHILD, "copy")  # Wine's desktop would last as long as this
-        other.stdin.write(b"x")
-        other.stdin.flush()
-        self.assertEqual(other.stdout.read(1), b"x")
-        self.assert_shows(piped(b"a\n", "pier-run", "--pty", CHILD, "lines"), b"ended")
+    def test_it_exits_while_another_terminal_is_in_use(self):
+        """Wine's desktop process holds the output of the first terminal, and the second keeps it running."""
+        def start():
+            process = subprocess.Popen(command("pier-run", "--pty", CHILD, "lines"), stdin=subprocess.PIPE,
+                                       stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0,
+                                       env={**os.environ, "WINEDLLOVERRIDES": "explorer.exe=b"})
+            self.addCleanup(process.wait)
+            self.addCleanup(process.kill)
+            process.stdin.write(b"a\n")
+            self.await_word(process.stdout.fileno(), b"length=1,")
+            return process
+
+        for process in start(), start():
+            self.assertIn(b"ended", process.communicate(timeout=TIMEOUT)[0])
+            self.assertEqual(process.returncode, 0)
 
     def test_an_input_that_cannot_be_read_is_empty(self):
         with open(os.devnull, "wb") as given:  # as nohup leaves it
@@ -215,7 +224,9 @@ class RunOnTerminal(Tool):
         shown = b""
         while word not in shown:
             self.assertTrue(select.select([keyboard], [], [], TIMEOUT)[0], shown)
-            shown += os.read(keyboard, 4096)
+            more = os.read(keyboard, 4096)
+            self.assertTrue(more, shown)
+            shown += more
 
     def open_terminal(self):
         if LAUNCHER:
