@@ -44,10 +44,12 @@ typedef struct pier__pty_calls {
     /* Stores the bytes to type in `keys`, and returns their number, which may be 0. */
     size_t (*keys_for)(pier__pty *pty, pier__key_purpose purpose, char keys[PIER__MAX_KEYS]);
     pier_status (*resize)(pier__caller *caller, pier__pty *pty, pier__terminal_size size);
-    /* These two functions are NULL if the output always ends by itself, and not before the child.
-     * `is_output_empty` returns false if it cannot tell. */
+    /* These three functions are NULL if the output always ends by itself, and not before the child.
+     * `is_output_empty` returns false if it cannot tell. `stop_output` keeps the descendants of a
+     * child that has exited from adding to the output. It may be called repeatedly. */
     bool (*has_exited)(pier__pty *pty);
     bool (*is_output_empty)(pier__pty *pty);
+    void (*stop_output)(pier__pty *pty);
     /* These two functions are optional. `hang_up` is called once, after both endpoints have been
      * closed. `release` follows, after the child's own `release`. */
     void (*hang_up)(pier__pty *pty);

@@ -224,6 +224,9 @@ static void start_read(pier__child_terminal *self)
     output->request.data = output->waiting->data;
     output->request.size = output->waiting->size;
     self->is_exhausted = false;
+    self->has_exited = self->calls->has_exited && self->calls->has_exited(&self->pty);
+    if (self->has_exited)
+        self->calls->stop_output(&self->pty);
     pier__request_submit(self->loop, output->endpoint, &output->request);
     if (self->calls->has_exited)
         check_after(output, FIRST_INTERVAL);
@@ -251,16 +254,17 @@ static void check_output(pier__timer *timer)
 static bool read_again(pier__child_terminal *self)
 {
     side *output = &self->output;
-    self->has_exited = self->calls->has_exited(&self->pty);
-    if (self->has_exited) {
+    if (self->calls->has_exited(&self->pty)) {
         start_read(self);
         if (output->is_cancelled)
             pier__request_cancel(self->loop, output->endpoint, &output->request);
-    } else if (!output->is_cancelled) {
-        check_after(output, self->reopen_interval);
-        self->reopen_interval = 2 * output->interval;
+        return true;
     }
-    return self->has_exited || !output->is_cancelled;
+    if (output->is_cancelled)
+        return false;
+    check_after(output, self->reopen_interval);
+    self->reopen_interval = 2 * output->interval;
+    return true;
 }
 
 static void on_read(pier__request *read)

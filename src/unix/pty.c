@@ -79,16 +79,21 @@ int pier__pty_open(int ends[2], const void *size)
     return pier__fail_with(error == ENOENT || error == ENODEV ? ENOSYS : error);
 }
 
-/* Only the slave can tell. If it stayed open, here or in the child of a fork(), the output would
- * never end. */
-static bool has_consumed_input(pier__pty *pty)
+/* Returns the result of `use`, or false if the slave cannot be opened. If the slave stayed open,
+ * here or in the child of a fork(), the output would never end. */
+static bool with_slave(pier__pty *pty, bool (*use)(int slave))
 {
     pier__process_lock();
     int slave = open_slave(master_of(pty), O_RDONLY | O_NONBLOCK);
-    bool is_empty = slave >= 0 && pier__ready_events(slave, POLLIN) == 0;
+    bool result = slave >= 0 && use(slave);
     pier__close_if_open(slave);
     pier__process_unlock();
-    return is_empty;
+    return result;
+}
+
+static bool has_no_input(int fd)
+{
+    return pier__ready_events(fd, POLLIN) == 0;
 }
 
 /* While the terminal edits lines, the end-of-file key passes on the line so far, and an empty line
@@ -104,7 +109,7 @@ static size_t keys_for(pier__pty *pty, pier__key_purpose purpose, char keys[PIER
     if (purpose == PIER__PASS_LINE || purpose == PIER__END_LINE)
         return !is_raw;
     pty->state = pty->state && is_raw;
-    if (purpose == PIER__REPEAT_END && (pty->state || !has_consumed_input(pty)))
+    if (purpose == PIER__REPEAT_END && (pty->state || !with_slave(pty, has_no_input)))
         return 0;
     pty->state = is_raw;
     return 1;
@@ -122,8 +127,34 @@ static bool has_exited(pier__pty *pty)
 
 static bool is_output_empty(pier__pty *pty)
 {
-    return pier__ready_events(master_of(pty), POLLIN) == 0;
+    return has_no_input(master_of(pty));
 }
 
-const pier__pty_calls pier__unix_ptys = {MAX_LINE, .repeats_end = true, keys_for,
-                                         resize,   has_exited,          is_output_empty};
+/* On Linux, the output so far can still be read. Other systems would hold it back, but they have
+ * already taken the terminal from the descendants. */
+#ifdef __linux__
+static bool suspend_writes(int slave)
+{
+    return ioctl(slave, TCXONC, TCOOFF) == 0;
+}
+
+static void stop_output(pier__pty *pty)
+{
+    with_slave(pty, suspend_writes);
+}
+#else
+static void stop_output(pier__pty *pty)
+{
+    (void)pty;
+}
+#endif
+
+const pier__pty_calls pier__unix_ptys = {
+    .max_line = MAX_LINE,
+    .repeats_end = true,
+    .keys_for = keys_for,
+    .resize = resize,
+    .has_exited = has_exited,
+    .is_output_empty = is_output_empty,
+    .stop_output = stop_output,
+};

@@ -191,6 +191,28 @@ TEST(a_descendant_that_keeps_the_terminal_does_not_keep_the_output_from_ending)
     expect_text(started->pipes[3], "alive");
 }
 
+/* The reads are small, so that the descendant always refills the terminal in time. */
+TEST(a_descendant_that_keeps_writing_does_not_keep_the_output_from_ending)
+{
+    NEEDS_POSIX("Windows ends the descendants");
+    const pier_result *started =
+        start_script_with_channel("trap '' HUP; yes 2>&3 & read go <&3; exit 3");
+    pier_stream *output = started->pipes[PIER_STDOUT];
+    await_word(output, "y");
+    send_text(started->pipes[3], "\n");
+    expect_exit(started->process, 3, 0);
+    char piece[64];
+    const pier_result *read;
+    size_t total = 0;
+    while ((read = await(pier_read(output, piece, sizeof piece, RECORD)))->status == PIER_OK) {
+        total += read->bytes;
+        assert_in_range(total, 1, 128 * KIB);
+    }
+    assert_status(read->status, PIER_END);
+    close_stream(output);
+    read_all(started->pipes[3]); /* the hang-up has ended the descendant */
+}
+
 static pier_op fill_input(child started)
 {
     return pier_write(started.input, memset(scratch(MIB), '\r', MIB), MIB, RECORD);
@@ -280,6 +302,7 @@ int main(int count, char **arguments)
         SLOW_CLOSE_CASE(a_child_that_has_closed_its_terminal_can_open_it_again),
         SLOW_CLOSE_CASE(a_read_that_may_not_wait_finds_the_end_of_the_output),
         SLOW_CLOSE_CASE(a_descendant_that_keeps_the_terminal_does_not_keep_the_output_from_ending),
+        SLOW_CLOSE_CASE(a_descendant_that_keeps_writing_does_not_keep_the_output_from_ending),
         SLOW_CLOSE_CASE(a_write_fails_when_the_child_has_gone_even_if_nobody_reads_the_output),
         SLOW_CLOSE_CASE(a_stalled_write_ends_with_a_deadline_or_a_hang_up),
         SLOW_CLOSE_CASE(a_read_that_timed_out_leaves_the_terminal_usable),
