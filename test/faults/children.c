@@ -29,6 +29,9 @@ static void a_child_on_a_terminal_is_killed_by_its_id(void)
     if (!made)
         return;
     int64_t id = pier_process_id(made->process);
+    DO(pier_process_kill(made->process, 0));
+    if (!os_is_wine()) /* Wine cannot resize */
+        DO(pier_process_resize(made->process, 100, 40));
     DO_ONCE(pier_write(made->pipes[PIER_STDIN], "text", 4, RECORD));
     DO_ONCE(pier_shutdown(made->pipes[PIER_STDIN], RECORD));
     DO(pier_kill(loop, id, PIER_SIGNAL_KILL));
