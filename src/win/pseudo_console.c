@@ -28,10 +28,6 @@ typedef struct pseudo_console {
     resize_call *resize;
     close_call *close;
     DWORD resize_error; /* why this system cannot resize, or 0 */
-    /* The ends of the output pipe if pier__wine_leaks_console_output(), and otherwise NULL. Whoever
-     * swaps `reader` to NULL closes it. */
-    HANDLE writer;
-    _Atomic(HANDLE) reader;
     /* The event tells the thread that one of the fields after it has changed. */
     HANDLE changed;
     _Atomic(HANDLE) child;
@@ -46,7 +42,6 @@ static pseudo_console *console_of(const pier__pty *pty)
 
 static void destroy(pseudo_console *self)
 {
-    pier__close_if_open(self->writer);
     pier__close_if_open(self->child);
     pier__close_if_open(self->changed);
     free(self);
@@ -56,23 +51,6 @@ static void drop_reference(pseudo_console *self)
 {
     if (atomic_fetch_sub(&self->references, 1) == 1)
         destroy(self);
-}
-
-static void close_reader(pseudo_console *self)
-{
-    HANDLE reader = atomic_exchange(&self->reader, NULL);
-    if (reader)
-        DisconnectNamedPipe(reader);
-    pier__close_if_open(reader);
-}
-
-/* Ends the output although another process has the pipe open. A disconnect discards unread bytes,
- * so this first waits until the pipe is empty or has no reader. */
-static void force_end_of_output(pseudo_console *self)
-{
-    while (!FlushFileBuffers(self->writer) && pier__is_shortage_error(GetLastError()))
-        Sleep(1);
-    close_reader(self);
 }
 
 /* Returns false if the child has exited. */
@@ -91,8 +69,6 @@ static void serve(pier__thread *thread)
             self->resize(self->console, (COORD){(SHORT)LOWORD(size), (SHORT)HIWORD(size)});
     }
     self->close(self->console);
-    if (self->writer)
-        force_end_of_output(self);
     drop_reference(self);
 }
 
@@ -110,17 +86,6 @@ static DWORD error_of(HRESULT result)
     return HRESULT_FACILITY(result) == FACILITY_WIN32 ? (DWORD)HRESULT_CODE(result) : (DWORD)result;
 }
 
-static DWORD keep_output_pipe(pseudo_console *self, HANDLE from, HANDLE to)
-{
-    HANDLE process = GetCurrentProcess();
-    HANDLE reader = NULL;
-    DWORD error = pier__error_unless(
-        DuplicateHandle(process, to, process, &self->writer, 0, FALSE, DUPLICATE_SAME_ACCESS) &&
-        DuplicateHandle(process, from, process, &reader, 0, FALSE, DUPLICATE_SAME_ACCESS));
-    self->reader = reader;
-    return error;
-}
-
 static DWORD create(pseudo_console *self, pier__pty *pty, COORD size)
 {
     create_call *create_console = (create_call *)kernel_function("CreatePseudoConsole");
@@ -130,11 +95,11 @@ static DWORD create(pseudo_console *self, pier__pty *pty, COORD size)
         return ERROR_CALL_NOT_IMPLEMENTED;
     HANDLE input = NULL;
     HANDLE output = NULL;
-    DWORD error = pier__pipe_for_child(&pty->input, &input, PIPE_ACCESS_OUTBOUND);
+    DWORD error = pier__wine_start_desktop();
+    if (!error)
+        error = pier__pipe_for_child(&pty->input, &input, PIPE_ACCESS_OUTBOUND);
     if (!error)
         error = pier__pipe_for_child(&pty->output, &output, PIPE_ACCESS_INBOUND);
-    if (!error && pier__wine_leaks_console_output())
-        error = keep_output_pipe(self, pier__object_of(&pty->output)->handle, output);
     if (!error)
         error = error_of(create_console(size, input, output, 0, &self->console));
     pier__close_if_open(input);
@@ -168,7 +133,6 @@ DWORD pier__pseudo_console_open(pier__pty *pty, pier__terminal_size size)
         return 0;
     }
     close_endpoints(pty); /* first, so that the close does not wait for a reader */
-    close_reader(self);
     if (self->console)
         self->close(self->console);
     destroy(self);
@@ -190,7 +154,6 @@ void pier__pseudo_console_watch(pier__pty *pty, HANDLE child)
 
 static void hang_up(pier__pty *pty)
 {
-    close_reader(console_of(pty));
     console_of(pty)->is_hung_up = true;
     SetEvent(console_of(pty)->changed);
 }

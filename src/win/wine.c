@@ -196,3 +196,15 @@ DWORD pier__wine_open_console(bool is_input, HANDLE *handle)
                                        &(IO_STATUS_BLOCK){0}, NULL, 0, PIER__SHARE_ALL, FILE_OPEN,
                                        FILE_SYNCHRONOUS_IO_NONALERT, NULL, 0));
 }
+
+DWORD pier__wine_start_desktop(void)
+{
+    typedef HWND WINAPI desktop_call(void);
+    if (!pier__is_wine())
+        return 0;
+    HMODULE user32 = LoadLibraryExW(L"user32.dll", NULL, LOAD_LIBRARY_SEARCH_SYSTEM32);
+    if (!user32)
+        return GetLastError();
+    ((desktop_call *)(pier__any_function *)GetProcAddress(user32, "GetDesktopWindow"))();
+    return 0;
+}

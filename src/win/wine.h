@@ -90,12 +90,11 @@ DWORD pier__wine_refuse_link(HANDLE directory, const pier__path *path, HANDLE fi
  * `*handle` is not changed. Returns 0 or an error code. */
 DWORD pier__wine_open_console(bool is_input, HANDLE *handle);
 
-/* The host of a pseudoconsole may start Wine's desktop process, which inherits the output pipe and
- * keeps it open after the host has exited. */
-static inline bool pier__wine_leaks_console_output(void)
-{
-    return pier__is_wine();
-}
+/* Starts Wine's desktop process if it is not running, and keeps it running while this process runs.
+ * Otherwise the host of a pseudoconsole would start the desktop for the first key. The desktop
+ * would then keep the console's output pipe open, and it would never end if the host exited during
+ * that start. This function blocks, and returns 0 or an error code. */
+DWORD pier__wine_start_desktop(void);
 
 /* Gets the final path of `file` on Wine, whose GetFinalPathNameByHandleW fails for a long path.
  * Returns true if it has set `path`, and always false on Windows. */

@@ -145,6 +145,14 @@ class Case(unittest.TestCase):
         self.addCleanup(connection.close)
         return connection
 
+    def await_word(self, descriptor, word):
+        shown = b""
+        while word not in shown:
+            self.assertTrue(select.select([descriptor], [], [], TIMEOUT)[0], shown)
+            more = os.read(descriptor, 4096)
+            self.assertTrue(more, shown)
+            shown += more
+
     def assert_output(self, result, data):
         self.assertEqual((result.returncode, result.stderr), (0, b""))
         self.assertTrue(result.stdout == data)

@@ -7,7 +7,9 @@ scripts = ['activation', 'kv', 'proxy', 'servers', 'sim', 'tools', 'tutorial']
 scripts += openssl.found() ? ['download'] : []
 scripts += libcurl.found() ? ['fetch'] : []
 scripts += openssl.found() and zlib.found() ? ['secure'] : []
+scripts += launcher.length() > 0 ? ['wine_desktop'] : []
 foreach script : scripts
+  runs_alone = script == 'wine_desktop'
   test(
     script,
     python,
@@ -21,5 +23,7 @@ foreach script : scripts
     env: test_env + {'PIER_ASK_CPP': has_cpp20 ? 'pier-ask-cpp' : ''},
     suite: ['examples', script],
     timeout: 300,
+    is_parallel: not runs_alone,
+    priority: runs_alone ? -100 : 0,
   )
 endforeach

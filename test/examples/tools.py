@@ -5,7 +5,6 @@ import fcntl
 import os
 import pathlib
 import random
-import select
 import signal
 import socket
 import struct
@@ -188,22 +187,6 @@ class RunOnTerminal(Tool):
                                             capture_output=True, timeout=TIMEOUT, check=False)
                 self.assert_shows(result, *words)
 
-    def test_it_exits_while_another_terminal_is_in_use(self):
-        """Wine's desktop process holds the output of the first terminal, and the second keeps it running."""
-        def start():
-            process = subprocess.Popen(command("pier-run", "--pty", CHILD, "lines"), stdin=subprocess.PIPE,
-                                       stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0,
-                                       env={**os.environ, "WINEDLLOVERRIDES": "explorer.exe=b"})
-            self.addCleanup(process.wait)
-            self.addCleanup(process.kill)
-            process.stdin.write(b"a\n")
-            self.await_word(process.stdout.fileno(), b"length=1,")
-            return process
-
-        for process in start(), start():
-            self.assertIn(b"ended", process.communicate(timeout=TIMEOUT)[0])
-            self.assertEqual(process.returncode, 0)
-
     def test_an_input_that_cannot_be_read_is_empty(self):
         with open(os.devnull, "wb") as given:  # as nohup leaves it
             result = subprocess.run(command("pier-run", "--pty", CHILD, "lines"), stdin=given,
@@ -219,14 +202,6 @@ class RunOnTerminal(Tool):
         process.stdout.close()
         process.stdout = None
         self.assertEqual(process.wait(TIMEOUT), 0 if LAUNCHER else 128 + signal.SIGHUP)
-
-    def await_word(self, keyboard, word):
-        shown = b""
-        while word not in shown:
-            self.assertTrue(select.select([keyboard], [], [], TIMEOUT)[0], shown)
-            more = os.read(keyboard, 4096)
-            self.assertTrue(more, shown)
-            shown += more
 
     def open_terminal(self):
         if LAUNCHER:
