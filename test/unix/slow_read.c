@@ -9,6 +9,7 @@
 static atomic_bool holds_calls, has_held_call;
 
 /* A call that was held finds nothing, as if another process had taken the input. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 __attribute__((visibility("default"))) ssize_t recv(int fd, void *into, size_t size, int flags)
 {
     if (!holds_calls)
