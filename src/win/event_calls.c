@@ -2,10 +2,12 @@
 #include "win/event_calls.h"
 
 #include "win/error.h"
+#include "win/registered_wait.h"
 
 typedef struct event_call {
     void *link;
-    HANDLE port, event, registration;
+    HANDLE port, event;
+    pier__registered_wait wait;
     pier__object *object;
     OVERLAPPED *overlapped;
 } event_call;
@@ -49,10 +51,10 @@ DWORD pier__event_call_begin(pier__hash *calls, HANDLE port, pier__object *objec
         return ERROR_NOT_ENOUGH_MEMORY;
     *call = (event_call){.port = port, .object = object, .overlapped = overlapped};
     call->event = CreateEventW(NULL, TRUE, FALSE, NULL);
-    if (!call->event ||
-        !RegisterWaitForSingleObject(&call->registration, call->event, on_signalled, call, INFINITE,
-                                     WT_EXECUTEONLYONCE | WT_EXECUTEINWAITTHREAD)) {
-        DWORD error = GetLastError();
+    DWORD error = call->event ? pier__registered_wait_start(&call->wait, call->event,
+                                                            WT_EXECUTEONLYONCE, on_signalled, call)
+                              : GetLastError();
+    if (error) {
         free_call(call);
         return error;
     }
@@ -68,7 +70,6 @@ void pier__event_call_end(pier__hash *calls, const OVERLAPPED *overlapped)
         return;
     event_call *call = PIER__CONTAINER_OF(link, event_call, link);
     pier__hash_remove(calls, link);
-    /* This blocks until the short callback is not running, and can never run again. */
-    UnregisterWaitEx(call->registration, INVALID_HANDLE_VALUE);
+    pier__registered_wait_end(&call->wait);
     free_call(call);
 }

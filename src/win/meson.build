@@ -40,6 +40,7 @@ sources += files(
   'process.c',
   'pseudo_console.c',
   'readiness_wait.c',
+  'registered_wait.c',
   'rename.c',
   'replacement.c',
   'socket.c',

@@ -1,5 +1,5 @@
-/* Waits for a kernel object with RegisterWaitForSingleObject. The system's wait threads each wait
- * for many objects, and the callback posts a packet to the completion port. */
+/* Waits for a kernel object with a registered wait, whose callback posts a packet to the completion
+ * port. */
 #include "win/object_wait.h"
 
 #include "win/error.h"
@@ -19,11 +19,11 @@ static void submit(pier__port *port, pier__object *object, pier__request *reques
     *pier__state_of(request) = (pier__request_state){.object = object};
     self->port = port->handle;
     atomic_store(&self->request, request);
-    if (RegisterWaitForSingleObject(&self->registration, self->signal, on_signalled, self, INFINITE,
-                                    WT_EXECUTEONLYONCE | WT_EXECUTEINWAITTHREAD))
+    DWORD error = pier__registered_wait_start(&self->wait, self->signal, WT_EXECUTEONLYONCE,
+                                              on_signalled, self);
+    if (!error)
         return;
-    pier__set_result(request, GetLastError());
-    self->registration = NULL;
+    pier__set_result(request, error);
     atomic_store(&self->request, NULL);
     pier__port_finish(port, object, request);
 }
@@ -40,15 +40,10 @@ static void cancel(pier__port *port, pier__object *object, pier__request *reques
     pier__port_finish(port, object, request);
 }
 
-/* UnregisterWaitEx blocks until the callback is not running and can never run again. The callback
- * is short. */
 static void finalise(pier__port *port, pier__object *object, pier__request *request)
 {
     (void)port, (void)request;
-    pier__awaitable *self = (pier__awaitable *)object;
-    if (self->registration)
-        UnregisterWaitEx(self->registration, INVALID_HANDLE_VALUE);
-    self->registration = NULL;
+    pier__registered_wait_end(&((pier__awaitable *)object)->wait);
 }
 
 const pier__driver pier__object_wait_driver = {submit, cancel, finalise};

@@ -3,6 +3,7 @@
 #define PIER_WIN_OBJECT_WAIT_H
 
 #include "win/port.h"
+#include "win/registered_wait.h"
 
 /* The start of every large endpoint that is used with PIER__WAIT_EVENT. The rest of the endpoint
  * belongs to its owner, such as a process, a trap or a pipe listener. */
@@ -13,11 +14,12 @@ typedef struct pier__awaitable {
      * wait. */
     HANDLE signal;
     /* The remaining fields belong to the driver. */
-    HANDLE registration, port;
+    pier__registered_wait wait;
+    HANDLE port;
     _Atomic(pier__request *) request; /* the thread that swaps this to NULL finishes the request */
 } pier__awaitable;
 
-static_assert(sizeof(pier__awaitable) <= 48, "it leaves room for its owner");
+static_assert(sizeof(pier__awaitable) <= 56, "it leaves room for its owner");
 
 /* Treats any request on a pier__awaitable as a wait for its `signal`. */
 extern const pier__driver pier__object_wait_driver;

@@ -53,7 +53,8 @@ typedef struct directory_mark {
     size_t references;
     bool is_registered, is_ready;
 
-    HANDLE directory, event, wait;
+    HANDLE directory, event;
+    pier__registered_wait wait;
     OVERLAPPED overlapped;
     bool is_reading; /* a read was started, and its result has not been collected */
     DWORD size;
@@ -129,8 +130,7 @@ static void cancel_read(directory_mark *self)
 
 static void free_mark(directory_mark *self)
 {
-    if (self->wait)
-        UnregisterWaitEx(self->wait, INVALID_HANDLE_VALUE);
+    pier__registered_wait_end(&self->wait);
     cancel_read(self);
     pier__close_if_open(self->event);
     pier__close_if_open(self->directory);
@@ -165,12 +165,7 @@ static DWORD start(directory_mark *self)
     if (error)
         return pier__nt_is_unsupported(error) ? ERROR_NOT_SUPPORTED : error;
     cancel_read(self);
-    HANDLE wait;
-    if (!RegisterWaitForSingleObject(&wait, self->event, on_read_complete, self, INFINITE,
-                                     WT_EXECUTEINWAITTHREAD))
-        return GetLastError();
-    self->wait = wait;
-    return 0;
+    return pier__registered_wait_start(&self->wait, self->event, 0, on_read_complete, self);
 }
 
 /* Returns a new reference to the registered mark that has the candidate's identity. If there is no
@@ -182,7 +177,7 @@ static directory_mark *find_or_register(directory_mark *candidate)
     AcquireSRWLockExclusive(&owner->lock);
     pier__link *node = pier__splay_find(&owner->registered, compare, &candidate->identity);
     directory_mark *found = node ? PIER__CONTAINER_OF(node, directory_mark, node) : NULL;
-    if (!found && candidate->wait) {
+    if (!found && candidate->wait.registration) {
         found = candidate;
         found->is_registered = true;
         pier__splay_add(&owner->registered, compare, &found->identity, &found->node);

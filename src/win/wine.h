@@ -96,6 +96,13 @@ DWORD pier__wine_open_console(bool is_input, HANDLE *handle);
  * that start. This function blocks, and returns 0 or an error code. */
 DWORD pier__wine_start_desktop(void);
 
+/* If the object has just been signalled, the blocking form of UnregisterWaitEx can crash, or can
+ * return before the callback runs. The form that sets an event is safe. */
+static inline bool pier__wine_races_with_unregistering(void)
+{
+    return pier__is_wine();
+}
+
 /* Gets the final path of `file` on Wine, whose GetFinalPathNameByHandleW fails for a long path.
  * Returns true if it has set `path`, and always false on Windows. */
 bool pier__wine_final_path(HANDLE file, pier__path *path);

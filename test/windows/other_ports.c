@@ -62,6 +62,32 @@ TEST(a_listener_of_another_port_is_adopted_and_that_port_gets_nothing)
     assert_no_packet(port);
 }
 
+static int ended_waits, blocking_ends;
+
+static BOOL WINAPI count_ended_wait(HANDLE wait, HANDLE event)
+{
+    ended_waits++;
+    blocking_ends += event == INVALID_HANDLE_VALUE;
+    return UnregisterWaitEx(wait, event);
+}
+
+/* The read sets its event just before the wait for that event ends. In that case the blocking form
+ * of the call sometimes crashes in Wine 8. */
+TEST(a_read_that_finishes_at_once_ends_its_wait_safely)
+{
+    pier_listener *listener = listen_on(HOST, NULL);
+    pier_native socket = give_away(foreign_client(port_of(listener)));
+    put_on_new_port(socket);
+    pier_stream *server = await_ok(pier_accept(listener, RECORD))->stream;
+    pier_stream *client;
+    assert_status(pier_adopt_stream(loop, socket, &client), PIER_OK);
+    await_ok(pier_write(server, "x", 1, RECORD));
+    WRAP_IMPORT(UnregisterWaitEx, count_ended_wait);
+    await_ok(pier_read(client, scratch(1), 1, RECORD));
+    assert_int_equal(ended_waits, 1);
+    assert_int_equal(blocking_ends, os_is_wine() ? 0 : 1);
+}
+
 static HANDLE removed_from_port;
 
 /* Wine does not have FileReplaceCompletionInformation, so this checks the documented call. */
@@ -113,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FOREIGN_CASE(a_connection_of_another_port_is_adopted_and_that_port_gets_nothing),
         FOREIGN_CASE(a_listener_of_another_port_is_adopted_and_that_port_gets_nothing),
+        FOREIGN_CASE(a_read_that_finishes_at_once_ends_its_wait_safely),
         FOREIGN_CASE(a_released_socket_leaves_the_loops_port),
         FOREIGN_CASE(other_code_can_wait_on_a_released_socket_for_its_own_call),
         FOREIGN_CASE(there_is_no_socket_activation),
