@@ -276,6 +276,7 @@ TASK_TEST(every_operation_on_a_file_works)
     co_await inner.set_times(std::nullopt, std::chrono::sys_seconds(1s));
     const pier_stat of_inner = co_await inner.stat();
     assert_int_equal(of_inner.modified, PIER_SECOND);
+    co_await out.close(); /* Wine cannot tell an open file from a deleted one */
     assert_fails(PIER_NOT_EMPTY, co_await root.rmdir("inner"));
     assert_fails(PIER_INVALID, co_await pier::dir().load("file", 100));
 }
