@@ -17,7 +17,6 @@
 
 #ifdef __linux__
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #elif defined(__FreeBSD__)
 #include <sys/procctl.h>
 #endif
@@ -79,11 +78,8 @@ static void reset_signals(const new_child *self)
 
 static void close_rest_at_exec(const new_child *self)
 {
-#ifdef __NR_close_range
-    enum { ONLY_AT_EXEC = 1 << 2 }; /* CLOSE_RANGE_CLOEXEC, which came with Linux 5.11 */
-    if (syscall(__NR_close_range, self->params->count, ~0U, ONLY_AT_EXEC) == 0)
+    if (pier__close_at_exec_from(self->params->count) == 0)
         return;
-#endif
     for (int fd = self->params->count; fd < self->end_of_inheritable; fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
 }

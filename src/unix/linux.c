@@ -256,6 +256,17 @@ bool pier__recover_exit(int fd, int *status)
     return false;
 }
 
+int pier__close_at_exec_from(int first)
+{
+#ifdef SYS_close_range
+    enum { ONLY_AT_EXEC = 1 << 2 }; /* CLOSE_RANGE_CLOEXEC, which came with Linux 5.11 */
+    return (int)syscall(SYS_close_range, first, ~0U, ONLY_AT_EXEC);
+#else
+    (void)first;
+    return pier__fail_with(ENOSYS);
+#endif
+}
+
 void pier__reset_signal(int signal)
 {
     const uint64_t zeroes[4] = {0}; /* the kernel's struct sigaction, with SIG_DFL */

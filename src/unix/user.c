@@ -7,17 +7,19 @@
 
 #ifdef __linux__
 #include <linux/capability.h>
-#include <sys/syscall.h>
 
 enum { GROUPS_TO_SET = 0 };
 
+/* The C libraries have this function, but do not declare it. */
+int capset(cap_user_header_t header, cap_user_data_t sets);
+
 /* Linux clears the capabilities by itself only in a change from root, and not always then. Clearing
- * these three sets also clears the ambient set. */
+ * these three sets also clears the ambient set. The portable build must do this too. */
 static bool drop_capabilities(void)
 {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {{0}};
-    return syscall(SYS_capset, &header, none) == 0;
+    return capset(&header, none) == 0;
 }
 
 #else

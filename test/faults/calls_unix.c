@@ -251,7 +251,7 @@ FALLIBLE(openat2);
 FALLIBLE_AS(pidfd_open, PIER_NO_THREADS); /* pier falls back to a thread */
 WRAPPER(long, syscall, long number, long first, long second, long third, long fourth)
 {
-    if (number == SYS_rt_sigaction || number == SYS_close_range || number == SYS_capset)
+    if (number == SYS_rt_sigaction || number == SYS_close_range)
         return syscall(number, first, second, third, fourth); /* in a child, before its exec */
     if (number != SYS_openat2 && number != SYS_pidfd_open)
         abort(); /* add a rule for the new system call */
