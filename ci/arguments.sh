@@ -4,8 +4,8 @@
 
 back_ends=(epoll io_uring poll windows)
 further_builds=(portable asan tsan newest_openssl)
-background_checks=(format manual fuzz elsewhere tidy) # these run while the tests are waiting
-slower_checks=(warnings histories abi package "${background_checks[@]}")
+background_checks=(format manual fuzz elsewhere tidy package) # these run while the tests are waiting
+slower_checks=(warnings histories abi "${background_checks[@]}")
 checks=(layering "${slower_checks[@]}")
 
 scope=''  # "quick", "all" or nothing
