@@ -103,8 +103,8 @@ def print_failure(run: Run, result: Result) -> None:
     if len(lines) > LINES_SHOWN:
         lines[LINES_SHOWN // 2:-LINES_SHOWN // 2] = [f"... The whole log is in {run.log_directory}"]
     print(textwrap.indent("\n".join(lines), "    "))
-    topic = re.split("[ -]", result.program)[0] if run.back_end else ""
-    print(f"To run it again: ci/test {run.part} {result.case or topic}".rstrip())
+    name = result.case or re.split("[ -]", result.program)[0]
+    print(f"To run it again: ci/test {run.part} {name if run.back_end else ''}".rstrip())
 
 
 def print_table(results: list[tuple[Run, Result]]) -> None:
